@@ -1,0 +1,54 @@
+"""Validated Bayesian risk models for clinical cohorts.
+
+Only the names listed here, and those in `posterisk.stats`, are public.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from posterisk.errors import PosteriskError
+
+if TYPE_CHECKING:
+    from posterisk.api import run_study
+    from posterisk.cohort.loading import read_cohort
+    from posterisk.models.bayes.estimator import BayesianRiskClassifier
+    from posterisk.models.dropout import MCDropoutClassifier
+    from posterisk.models.ensemble import DeepEnsembleClassifier
+    from posterisk.models.forest_svm import ForestSVMClassifier
+    from posterisk.models.variational import VariationalClassifier
+    from posterisk.scoring.model_file import load
+
+__version__ = "0.1.0"
+__all__ = [
+    "BayesianRiskClassifier",
+    "DeepEnsembleClassifier",
+    "ForestSVMClassifier",
+    "MCDropoutClassifier",
+    "PosteriskError",
+    "VariationalClassifier",
+    "load",
+    "read_cohort",
+    "run_study",
+]
+
+# Imported on first use, so that `--help` and scoring never wait for JAX.
+_HOMES = {
+    "BayesianRiskClassifier": "models.bayes.estimator",
+    "DeepEnsembleClassifier": "models.ensemble",
+    "ForestSVMClassifier": "models.forest_svm",
+    "MCDropoutClassifier": "models.dropout",
+    "VariationalClassifier": "models.variational",
+    "load": "scoring.model_file",
+    "read_cohort": "cohort.loading",
+    "run_study": "api",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'posterisk' has no attribute {name!r}")
+    return getattr(import_module(f"posterisk.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

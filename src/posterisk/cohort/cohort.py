@@ -1,0 +1,41 @@
+"""Typed tables: a cohort with outcomes, and patients to score."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import final
+
+import numpy as np
+from numpy.typing import NDArray
+
+from posterisk.cohort.schema import Schema
+from posterisk.records import Finding, Floats, Ints
+
+Texts = NDArray[np.object_]
+
+
+@final
+@dataclass(frozen=True)
+class Cohort:
+    """The rows that have an outcome, in file order."""
+
+    schema: Schema
+    values: Floats  # the coded matrix
+    outcome: Ints  # 1 for the event
+    row: Ints  # position among the file's data rows, from 1
+    patient: Ints  # 0..patients-1: the rank of the id, or of the row when there are no ids
+    digest: str  # of the typed content, so the same however the file was saved
+    ids: Texts | None = None
+    site: Texts | None = None
+    subgroups: Mapping[str, Texts] = field(default_factory=dict)
+    findings: tuple[Finding, ...] = ()  # what reading noticed and decided
+
+
+@final
+@dataclass(frozen=True)
+class Patients:
+    """Rows to score, coded by a saved schema."""
+
+    values: Floats
+    ids: Texts | None = None
+    # By row position: "column: reason" for each unreadable cell or unseen level.
+    flags: Mapping[int, tuple[str, ...]] = field(default_factory=dict)

@@ -1,0 +1,1 @@
+"""Fitting, as scikit-learn estimators."""

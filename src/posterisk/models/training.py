@@ -1,0 +1,60 @@
+"""The rows that a model may learn from, and their division by patient."""
+
+from dataclasses import dataclass, replace
+from typing import final
+
+import numpy as np
+
+from posterisk.cohort.schema import Predictor
+from posterisk.records import Floats, Ints
+
+
+@final
+@dataclass(frozen=True)
+class Training:
+    """Real rows only: a model rebalances after any inner split, through `design_of`."""
+
+    predictors: tuple[Predictor, ...]
+    values: Floats  # the coded matrix
+    outcome: Ints
+    patient: Ints
+    class_weights: bool = False
+    smote: bool = False
+    interpolate_indicators: bool = False
+    # The rows of the whole cohort. Compiled programs are sized by it so that all folds share one;
+    # it never changes a result.
+    capacity: int = 0
+
+    def take(self, rows: Ints) -> "Training":
+        return replace(
+            self, values=self.values[rows], outcome=self.outcome[rows], patient=self.patient[rows]
+        )
+
+    @property
+    def weight(self) -> Floats:
+        """Each patient's rows share a weight of one, so repeating a patient adds no evidence."""
+        return 1 / np.bincount(self.patient)[self.patient]
+
+    def splits(self, folds: int, rng: np.random.Generator) -> list[tuple[Ints, Ints]]:
+        """(kept, held-out) rows of each inner fold; none when an outcome has under two patients."""
+        folds = min(folds, most_folds(self.outcome, self.patient))
+        if folds < 2:
+            return []
+        fold = assign_folds(self.outcome, self.patient, folds, rng)
+        return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(folds)]
+
+
+def most_folds(outcome: Ints, patient: Ints) -> int:
+    """How many folds could each hold a patient with the event and one without."""
+    return min(len(np.unique(patient[outcome == value])) for value in (0, 1))
+
+
+def assign_folds(outcome: Ints, patient: Ints, folds: int, rng: np.random.Generator) -> Ints:
+    """Each row's fold: patients are shuffled, sorted by their share of events, and dealt in turn."""
+    _, patient = np.unique(patient, return_inverse=True)
+    event_share = np.bincount(patient, outcome) / np.bincount(patient)
+    shuffled = rng.permutation(len(event_share))
+    dealt = shuffled[np.argsort(-event_share[shuffled], kind="stable")]
+    fold = np.empty(len(dealt), dtype=np.int64)
+    fold[dealt] = np.arange(len(dealt)) % folds
+    return fold[patient]

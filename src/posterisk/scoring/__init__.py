@@ -1,0 +1,1 @@
+"""A frozen model: draws, uncertainty, referral, explanation and the model file."""

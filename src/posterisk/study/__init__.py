@@ -1,0 +1,1 @@
+"""A plan becomes independent jobs; their predictions become results."""
