@@ -1,0 +1,1 @@
+"""The default model: a semiparametric Bayesian network, sampled by MCMC."""
