@@ -1,0 +1,1 @@
+"""Two published studies as plans, with their published figures and a cohort simulator."""
