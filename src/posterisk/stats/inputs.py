@@ -1,0 +1,77 @@
+"""Checks on the arrays that statistics take, and the one rule for risks of 0 and 1."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from posterisk.records import Bools, Floats, Ints
+
+# Risks are held this far from 0 and 1 before a logarithm is taken. No row is dropped.
+CLIP = 1e-15
+_MAX_LOG_ODDS = float(np.log1p(-CLIP) - np.log(CLIP))
+
+
+def numbers(values: ArrayLike, name: str, rows: int | None = None) -> Floats:
+    """A vector of floats, which may hold NaN."""
+    try:
+        vector = np.asarray(values, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must hold numbers.") from error
+    if vector.ndim != 1 or len(vector) == 0:
+        raise ValueError(f"{name} must have one value a row, but its shape is {vector.shape}.")
+    if rows is not None and len(vector) != rows:
+        raise ValueError(f"{name} has {len(vector)} rows, but the outcome has {rows}.")
+    return vector
+
+
+def binary(values: ArrayLike, name: str = "outcome", rows: int | None = None) -> Bools:
+    vector = numbers(values, name, rows)
+    event: Bools = vector == 1
+    if others := np.count_nonzero(~event & (vector != 0)):
+        raise ValueError(f"{name} must be 0 or 1, with 1 for the event; {others} rows are neither.")
+    return event
+
+
+def scored(outcome: ArrayLike, score: ArrayLike) -> tuple[Bools, Floats]:
+    """Outcomes with any finite score, for statistics that use only its order."""
+    y = binary(outcome)
+    vector = numbers(score, "risk", len(y))
+    if absent := np.count_nonzero(~np.isfinite(vector)):
+        raise ValueError(f"risk is missing or infinite in {absent} rows.")
+    return y, vector
+
+
+def risks(outcome: ArrayLike, risk: ArrayLike) -> tuple[Bools, Floats]:
+    y, p = scored(outcome, risk)
+    if outside := np.count_nonzero((p < 0) | (p > 1)):
+        raise ValueError(f"risk must be a probability, but {outside} rows lie outside 0 to 1.")
+    return y, p
+
+
+def fraction(value: float, name: str) -> float:
+    if not 0 < value < 1:
+        raise ValueError(f"{name} must lie strictly between 0 and 1, not {value}.")
+    return value
+
+
+def patient_codes(patient: ArrayLike | None, rows: int) -> Ints:
+    """Labels as 0..patients-1. Without labels, each row is a patient."""
+    if patient is None:
+        return np.arange(rows)
+    labels = np.asarray(patient)
+    if labels.shape != (rows,):
+        raise ValueError(f"patient has shape {labels.shape}, but there are {rows} rows.")
+    if labels.dtype.kind == "i" and labels.min() >= 0 and labels.max() < 4 * rows:
+        return (np.cumsum(np.bincount(labels) > 0) - 1)[labels]  # spares a sort
+    if np.any(labels != labels):
+        raise ValueError("patient is missing in some rows.")
+    return np.unique(labels, return_inverse=True)[1]
+
+
+def log_odds(risk: Floats) -> Floats:
+    """The logit of risks held within `CLIP` of 0 and 1."""
+    with np.errstate(divide="ignore"):
+        return np.clip(np.log(risk) - np.log1p(-risk), -_MAX_LOG_ODDS, _MAX_LOG_ODDS)
+
+
+def is_clipped(risk: Floats) -> Bools:
+    return np.minimum(risk, 1 - risk) < CLIP

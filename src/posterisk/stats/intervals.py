@@ -1,0 +1,115 @@
+"""Intervals and tests in which the patient, not the row, is the independent unit."""
+
+from dataclasses import dataclass
+from math import erfc, sqrt
+from typing import final
+
+import numpy as np
+import scipy
+from numpy.typing import ArrayLike
+
+from posterisk.records import Floats, Ints
+from posterisk.stats.inputs import binary, patient_codes
+
+Z = 1.959963984540054  # the normal quantile of a two-sided 95% interval
+NO_VARIATION = "No interval: the patients do not vary, which is not the same as certainty."
+
+
+class NotEstimable(ValueError):
+    """The input is valid but does not determine the statistic. The message says why."""
+
+
+@final
+@dataclass(frozen=True)
+class Interval:
+    """An estimate with 95% limits. When limits are absent or unusual, `note` says why."""
+
+    estimate: float
+    low: float | None = None
+    high: float | None = None
+    se: float | None = None
+    note: str | None = None
+
+
+@final
+@dataclass(frozen=True)
+class Difference:
+    """A paired difference, first minus second, with its two-sided test."""
+
+    estimate: float
+    se: float
+    statistic: float
+    p: float
+
+
+def wald(
+    estimate: float, se: float, within: tuple[float, float] = (-np.inf, np.inf), quantile: float = Z
+) -> Interval:
+    """estimate ± quantile × se, cut to the values that the statistic can take."""
+    if se <= 1e-12 * abs(estimate):
+        return Interval(estimate, note=NO_VARIATION)
+    low, high = estimate - quantile * se, estimate + quantile * se
+    return Interval(estimate, max(low, within[0]), min(high, within[1]), se)
+
+
+def normal_p(z: float) -> float:
+    return erfc(abs(z) / sqrt(2))
+
+
+def design_effect(scores: Floats, patient: Ints) -> float:
+    """How many times the variance of a sum of centred scores exceeds that of independent rows.
+
+    It is never taken below 1. Without variation to measure, a patient's rows count as copies.
+    """
+    if not scores.any():
+        scores = np.ones(len(scores))
+    by_patient = np.bincount(patient, scores)
+    return max(1.0, float(by_patient @ by_patient / (scores @ scores)))
+
+
+def mean_se(values: Floats, patient: Ints) -> float:
+    """The standard error of a mean over rows, from the spread of the patients' totals."""
+    totals = np.bincount(patient, values - values.mean())
+    if len(totals) < 2:
+        return 0.0
+    return sqrt(totals @ totals * len(totals) / (len(totals) - 1)) / len(values)
+
+
+def mean_interval(
+    values: Floats, patient: Ints, within: tuple[float, float] = (-np.inf, np.inf)
+) -> Interval:
+    """Student's interval for a mean."""
+    quantile = float(scipy.special.stdtrit(max(patient.max(), 1), 0.975))
+    return wald(float(values.mean()), mean_se(values, patient), within, quantile)
+
+
+def wilson(successes: float, trials: float) -> Interval:
+    """Wilson's score interval without continuity correction, as R's `prop.test(correct=FALSE)`.
+
+    >>> interval = wilson(8, 10)
+    >>> round(interval.low, 4), round(interval.high, 4)
+    (0.4902, 0.9433)
+    """
+    if not 0 <= successes <= trials:
+        raise ValueError(f"successes must lie between 0 and trials, not {successes} of {trials}.")
+    if trials == 0:
+        raise NotEstimable("There are no rows to count.")
+    share = float(successes / trials)
+    variance = share * (1 - share) / trials
+    centre = share + Z**2 / (2 * trials)
+    reach = Z * sqrt(variance + Z**2 / (4 * trials**2))
+    low, high = (float((centre + side * reach) / (1 + Z**2 / trials)) for side in (-1, 1))
+    return Interval(share, low if share > 0 else 0.0, high if share < 1 else 1.0, sqrt(variance))
+
+
+def proportion(success: ArrayLike, *, patient: ArrayLike | None = None) -> Interval:
+    """The share of rows that are true, with Wilson's interval on the effective number of rows.
+
+    >>> proportion([1, 1, 0, 0], patient=[7, 7, 8, 8]) == wilson(1, 2)
+    True
+    """
+    if np.size(success) == 0:
+        return wilson(0, 0)
+    hit = binary(success, "success")
+    effect = design_effect(hit - hit.mean(), patient_codes(patient, len(hit)))
+    return wilson(hit.sum() / effect, len(hit) / effect)

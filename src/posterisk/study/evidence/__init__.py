@@ -1,0 +1,1 @@
+"""Predictions become records: every number that the report shows or draws."""

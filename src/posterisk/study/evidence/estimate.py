@@ -1,0 +1,52 @@
+"""A number with its interval, or the reason why there is none."""
+
+from collections.abc import Callable, Sequence
+from statistics import fmean
+from typing import final
+
+from posterisk.records import Record
+from posterisk.stats.intervals import Interval, NotEstimable
+
+
+@final
+class Estimate(Record):
+    """A value with 95% limits. `reason` explains whatever is absent or unusual."""
+
+    estimate: float | None = None
+    low: float | None = None
+    high: float | None = None
+    reason: str | None = None
+
+
+def estimate_of(statistic: Callable[[], Interval | float]) -> Estimate:
+    """Record a statistic's value and any limits, or why it cannot be estimated."""
+    return mean_estimate([attempt(statistic)])
+
+
+def attempt(statistic: Callable[[], Interval | float]) -> Interval | str:
+    """A statistic's interval, or the reason why it cannot be estimated."""
+    try:
+        value = statistic()
+    except NotEstimable as error:
+        return str(error)
+    return value if isinstance(value, Interval) else Interval(value)
+
+
+def mean_estimate(repeats: Sequence[Interval | str]) -> Estimate:
+    """The mean over repeats of a value and of its limits.
+
+    The repeats share their patients, so averaging them must not narrow the interval. Leaving out
+    a repeat that failed would bias the rest, so one failure is a failure of the mean.
+    """
+    if failures := [repeat for repeat in repeats if isinstance(repeat, str)]:
+        return Estimate(reason=failures[0])
+    intervals = [repeat for repeat in repeats if isinstance(repeat, Interval)]
+    lows = [each.low for each in intervals if each.low is not None]
+    highs = [each.high for each in intervals if each.high is not None]
+    bounded = len(lows) == len(intervals)
+    return Estimate(
+        estimate=fmean(each.estimate for each in intervals),
+        low=fmean(lows) if bounded else None,
+        high=fmean(highs) if bounded else None,
+        reason=next((each.note for each in intervals if each.note), None),
+    )

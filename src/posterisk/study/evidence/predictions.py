@@ -1,0 +1,35 @@
+"""What is assessed: out-of-sample risks, with all that is needed to judge them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import final
+
+from posterisk.cohort.cohort import Texts
+from posterisk.records import Bools, Floats, Ints
+
+
+@final
+@dataclass(frozen=True)
+class Predicted:
+    """One model's output."""
+
+    risk: Floats  # (repeat, row)
+    threshold: float  # the one to quote, to mark on figures and to price net benefit at
+    row_threshold: Floats | None = None  # (repeat, row), when each training fold chose its own
+
+    @property
+    def positive(self) -> Bools:
+        return self.risk >= (self.threshold if self.row_threshold is None else self.row_threshold)
+
+
+@final
+@dataclass(frozen=True)
+class Predictions:
+    """Every repeat predicts the same rows, in the same order."""
+
+    outcome: Ints
+    patient: Ints  # any integer labels
+    models: Mapping[str, Predicted]
+    fold: Ints | None = None  # (repeat, row)
+    site: Texts | None = None
+    subgroups: Mapping[str, Texts] = field(default_factory=dict)
