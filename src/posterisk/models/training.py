@@ -1,5 +1,6 @@
 """The rows that a model may learn from, and their division by patient."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import final
 
@@ -18,6 +19,7 @@ class Training:
     values: Floats  # the coded matrix
     outcome: Ints
     patient: Ints
+    copies: Ints | None = None  # in a bootstrap sample, how often each row's patient was drawn
     class_weights: bool = False
     smote: bool = False
     interpolate_indicators: bool = False
@@ -27,13 +29,28 @@ class Training:
 
     def take(self, rows: Ints) -> "Training":
         return replace(
-            self, values=self.values[rows], outcome=self.outcome[rows], patient=self.patient[rows]
+            self,
+            values=self.values[rows],
+            outcome=self.outcome[rows],
+            patient=self.patient[rows],
+            copies=None if self.copies is None else self.copies[rows],
         )
+
+    def keeping(self, columns: Sequence[int]) -> "Training":
+        if len(columns) == len(self.predictors):
+            return self
+        predictors = tuple(self.predictors[column] for column in columns)
+        return replace(self, predictors=predictors, values=self.values[:, list(columns)])
+
+    @property
+    def rebalanced(self) -> bool:
+        return self.class_weights or self.smote
 
     @property
     def weight(self) -> Floats:
         """Each patient's rows share a weight of one, so repeating a patient adds no evidence."""
-        return 1 / np.bincount(self.patient)[self.patient]
+        share: Floats = 1 / np.bincount(self.patient)[self.patient]
+        return share if self.copies is None else share * self.copies
 
     def splits(self, folds: int, rng: np.random.Generator) -> list[tuple[Ints, Ints]]:
         """(kept, held-out) rows of each inner fold; none when an outcome has under two patients."""

@@ -1,0 +1,40 @@
+"""A folder of cohorts: CSV files, and a cohorts.json that says how to read each."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+
+@dataclass(frozen=True)
+class Listed:
+    name: str
+    path: Path
+    rows: int
+    events: int
+    options: dict[str, Any]  # for `run_study` or `CohortOptions`
+
+    def predictors_and_outcome(self) -> tuple[pd.DataFrame, np.ndarray]:
+        """As an estimator takes them. Only an empty cell is missing."""
+        table = pd.read_csv(self.path, keep_default_na=False, na_values=[""])
+        outcome = table.pop(self.options["outcome"]).astype(str) == self.options["event"]
+        roles = [self.options[role] for role in ("id", "site") if role in self.options]
+        return table.drop(columns=[*roles, *self.options["drop"]]), outcome.to_numpy(int)
+
+
+def listed_cohorts(folder: Path, names: list[str] | None = None) -> list[Listed]:
+    return [
+        Listed(
+            entry["name"],
+            folder / entry["file"],
+            entry["rows"],
+            entry["events"],
+            {"outcome": entry["outcome"], "event": str(entry["positive"]), "drop": entry["drop"]}
+            | {role: entry[role] for role in ("id", "site") if entry[role]},
+        )
+        for entry in json.loads((folder / "cohorts.json").read_text())
+        if not names or entry["name"] in names
+    ]

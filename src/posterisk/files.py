@@ -1,0 +1,26 @@
+"""Writing files whole or not at all."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from uuid import uuid4
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that takes the place of `path` only if the block finishes."""
+    scratch = path.with_name(f".{uuid4().hex}.partial")
+    try:
+        yield scratch
+        scratch.replace(path)
+    except OSError as error:
+        if error.filename in (None, str(scratch)):
+            error.filename = str(path)
+        raise
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    with replacing(path) as scratch:
+        scratch.write_bytes(data)

@@ -1,0 +1,140 @@
+"""`boosting`: XGBoost, with depth and rounds tuned on inner folds."""
+
+from dataclasses import dataclass
+from typing import Any, final
+
+import numpy as np
+import xgboost
+
+from posterisk.cohort.encoders import fit_encoding, z_score
+from posterisk.cohort.encoding import Encoding
+from posterisk.models.base import Fit, RiskClassifier, Seed
+from posterisk.models.design import Design, design_of
+from posterisk.models.diagnostics import Diagnostics, Importance
+from posterisk.models.training import Training
+from posterisk.models.tuning import inner_designs
+from posterisk.records import Floats
+
+_DEPTHS = (1, 2, 4)
+_MOST_ROUNDS = 1000
+_PATIENCE = 30
+_UNTUNED_ROUNDS = 100
+_MOST_EXPLAINED = 2000
+
+
+def _encode(training: Training) -> Encoding:
+    # Trees do not mind outliers, so nothing is clipped.
+    return fit_encoding(
+        training.values, training.predictors, lambda index, x: [z_score(index, x, limit=None)]
+    )
+
+
+def _matrix(design: Design) -> xgboost.DMatrix:
+    return xgboost.DMatrix(design.inputs, design.outcome, weight=design.weight, nthread=1)
+
+
+@final
+@dataclass(frozen=True)
+class _Trees:
+    encoding: Encoding
+    booster: xgboost.Booster
+
+    def risk_draws(self, values: Floats) -> Floats:
+        risk = self.booster.inplace_predict(self.encoding.apply(values))
+        return np.asarray(risk, dtype=np.float64)[None]
+
+
+@final
+class BoostingClassifier(RiskClassifier):
+    """`depth` and `rounds` are tuned when None. Each tree sees a share of the rows and columns."""
+
+    def __init__(
+        self,
+        depth: int | None = None,
+        rounds: int | None = None,
+        rate: float = 0.05,
+        row_share: float = 0.8,
+        column_share: float = 0.7,
+        bins: int = 64,
+        random_state: Seed = None,
+    ) -> None:
+        self.depth = depth
+        self.rounds = rounds
+        self.rate = rate
+        self.row_share = row_share
+        self.column_share = column_share
+        self.bins = bins
+        self.random_state = random_state
+
+    def learn(self, training: Training, rng: np.random.Generator) -> Fit:
+        if self.depth is None or self.rounds is None:
+            depth, rounds = self._tuned(training, rng)
+        else:
+            depth, rounds = self.depth, self.rounds
+        encoding = _encode(training)
+        rows = _matrix(design_of(training, encoding, rng))
+        booster = xgboost.train(self._settings(depth, rng), rows, rounds)
+        return Fit(_Trees(encoding, booster), chosen={"depth": depth, "rounds": rounds})
+
+    def diagnose(self, fit: Fit, training: Training, rng: np.random.Generator) -> Diagnostics:
+        trees = fit.posterior
+        assert isinstance(trees, _Trees)
+        rows = rng.permutation(len(training.outcome))[:_MOST_EXPLAINED]
+        inputs = xgboost.DMatrix(trees.encoding.apply(training.values[rows]), nthread=1)
+        by_input = trees.booster.predict(inputs, pred_contribs=True)[:, :-1]
+        sources = np.array(trees.encoding.sources)
+        sizes = {
+            predictor.name: float(np.abs(by_input[:, sources == index].sum(axis=1)).mean())
+            for index, predictor in enumerate(training.predictors)
+        }
+        method = "mean absolute SHAP value, in log-odds"
+        return Diagnostics(importance=Importance(method=method, by_predictor=sizes))
+
+    def _settings(self, depth: int, rng: np.random.Generator) -> dict[str, Any]:
+        return {
+            "objective": "binary:logistic",
+            "eta": self.rate,
+            "max_depth": depth,
+            "subsample": self.row_share,
+            "colsample_bytree": self.column_share,
+            "max_bin": self.bins,
+            "nthread": 1,
+            "seed": int(rng.integers(2**31)),
+        }
+
+    def _tuned(self, training: Training, rng: np.random.Generator) -> tuple[int, int]:
+        depths = _DEPTHS if self.depth is None else (self.depth,)
+        curves: dict[int, list[list[float]]] = {depth: [] for depth in depths}
+        for _, kept, held in inner_designs(training, _encode, 3, rng):
+            fitted, judged = _matrix(kept), _matrix(held)
+            for depth in depths:
+                curves[depth].append(self._loss_curve(depth, fitted, judged, rng))
+        if not curves[depths[0]]:
+            return depths[0], self.rounds or _UNTUNED_ROUNDS
+        losses = {depth: _mean_curve(folds) for depth, folds in curves.items()}
+        if self.rounds is not None:
+            return min(depths, key=lambda depth: losses[depth][-1]), self.rounds
+        best = min(depths, key=lambda depth: losses[depth].min())
+        return best, int(losses[best].argmin()) + 1
+
+    def _loss_curve(
+        self, depth: int, fitted: xgboost.DMatrix, judged: xgboost.DMatrix, rng: np.random.Generator
+    ) -> list[float]:
+        history: dict[str, Any] = {}
+        xgboost.train(
+            self._settings(depth, rng),
+            fitted,
+            self.rounds or _MOST_ROUNDS,
+            evals=[(judged, "held")],
+            evals_result=history,
+            early_stopping_rounds=None if self.rounds else _PATIENCE,
+            verbose_eval=False,
+        )
+        return list(history["held"]["logloss"])
+
+
+def _mean_curve(curves: list[list[float]]) -> Floats:
+    """A fold that stopped early keeps its last loss."""
+    longest = max(map(len, curves))
+    padded = [np.pad(curve, (0, longest - len(curve)), mode="edge") for curve in curves]
+    return np.asarray(np.mean(padded, axis=0))

@@ -1,0 +1,68 @@
+"""`logistic`: ridge regression with the penalty tuned on inner folds."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from posterisk.cohort.encoders import fit_encoding
+from posterisk.cohort.encoding import Encoding
+from posterisk.models import ridge
+from posterisk.models.base import Fit, PosteriorClassifier, Seed
+from posterisk.models.design import Design, design_of
+from posterisk.models.training import Training
+from posterisk.models.tuning import inner_designs
+from posterisk.records import Floats
+from posterisk.scoring.layers import Affine, Block
+from posterisk.scoring.posterior import FrozenPosterior
+
+# Strongest first: each fit starts from the last, and a tie goes to the simpler model.
+_PENALTIES = np.logspace(4, -2, 13)
+_UNTUNED_PENALTY = 1.0
+
+
+def with_intercept(design: Design) -> Design:
+    return replace(design, inputs=np.column_stack([np.ones(len(design.inputs)), design.inputs]))
+
+
+def linear_block(coefficients: Floats) -> Block:
+    """From draws of the intercept and of one slope for each encoded input."""
+    layer = Affine(coefficients[:, 1:, None], coefficients[:, :1])
+    return Block("linear", tuple(range(coefficients.shape[1] - 1)), (layer,))
+
+
+class LogisticClassifier(PosteriorClassifier):
+    """`penalty` is the prior precision of each standardised slope; None tunes it."""
+
+    def __init__(
+        self, penalty: float | None = None, draws: int = 400, random_state: Seed = None
+    ) -> None:
+        self.penalty = penalty
+        self.draws = draws
+        self.random_state = random_state
+
+    def learn(self, training: Training, rng: np.random.Generator) -> Fit:
+        penalty = self._tuned_penalty(training, rng) if self.penalty is None else self.penalty
+        encoding = self._encode(training)
+        design = self._expand(encoding, design_of(training, encoding, rng))
+        coefficients = ridge.laplace_draws(design, penalty, self.draws, rng)
+        posterior = FrozenPosterior(encoding, self._blocks(encoding, coefficients))
+        return Fit(posterior, chosen={"penalty": penalty})
+
+    def _tuned_penalty(self, training: Training, rng: np.random.Generator) -> float:
+        losses = np.zeros(len(_PENALTIES))
+        for encoding, kept, held in inner_designs(training, self._encode, 5, rng):
+            fitted, judged = self._expand(encoding, kept), self._expand(encoding, held)
+            coefficients = None
+            for index, penalty in enumerate(_PENALTIES):
+                coefficients = ridge.mode(fitted, penalty, coefficients)
+                losses[index] += ridge.summed_log_loss(judged, coefficients)
+        return float(_PENALTIES[losses.argmin()]) if losses.any() else _UNTUNED_PENALTY
+
+    def _encode(self, training: Training) -> Encoding:
+        return fit_encoding(training.values, training.predictors)
+
+    def _expand(self, encoding: Encoding, design: Design) -> Design:
+        return with_intercept(design)
+
+    def _blocks(self, encoding: Encoding, coefficients: Floats) -> tuple[Block, ...]:
+        return (linear_block(coefficients),)

@@ -1,0 +1,78 @@
+"""Logistic regression with a normal prior: its mode, and Gaussian draws around it.
+
+Coefficient 0 is the intercept, and column 0 of a design's inputs is all ones.
+"""
+
+import numpy as np
+from scipy.linalg import solve_triangular
+from scipy.special import expit
+
+from posterisk.models.design import Design
+from posterisk.records import Floats
+
+# All but flat, yet enough to keep the intercept finite.
+_INTERCEPT_PRECISION = 1e-3
+_NODES, _MASSES = np.polynomial.hermite_e.hermegauss(15)
+_MASSES = _MASSES / _MASSES.sum()
+
+
+def summed_log_loss(design: Design, coefficients: Floats) -> float:
+    log_odds = design.inputs @ coefficients
+    return float(design.weight @ (np.logaddexp(0, log_odds) - design.outcome * log_odds))
+
+
+def _prior_precision(design: Design, penalty: float) -> Floats:
+    return np.r_[_INTERCEPT_PRECISION, np.full(design.inputs.shape[1] - 1, penalty)]
+
+
+def _curvature(design: Design, variance: Floats, precision: Floats) -> Floats:
+    rooted = design.inputs * np.sqrt(design.weight * variance)[:, None]
+    return rooted.T @ rooted + np.diag(precision)
+
+
+def mode(
+    design: Design, penalty: float, start: Floats | None = None, spread: Floats | None = None
+) -> Floats:
+    """Minimise the summed log loss plus penalty/2 x the squared slopes, by Newton's method.
+
+    With `spread`, each row's loss is averaged over normal noise of that SD in its log-odds.
+    """
+    precision = _prior_precision(design, penalty)
+    noise = np.zeros((1, 1)) if spread is None else spread[:, None] * _NODES
+    masses = np.ones(1) if spread is None else _MASSES
+
+    def objective(coefficients: Floats) -> float:
+        log_odds = design.inputs @ coefficients
+        loss = np.logaddexp(0, log_odds[:, None] + noise) @ masses - design.outcome * log_odds
+        return float(design.weight @ loss + precision @ coefficients**2 / 2)
+
+    coefficients = np.zeros(len(precision)) if start is None else start
+    current = objective(coefficients)
+    for _ in range(100):
+        risks = expit((design.inputs @ coefficients)[:, None] + noise)
+        residual = design.weight * (design.outcome - risks @ masses)
+        descent = design.inputs.T @ residual - precision * coefficients
+        curvature = _curvature(design, (risks * (1 - risks)) @ masses, precision)
+        step = np.linalg.solve(curvature, descent)
+        if descent @ step < 1e-6:
+            return coefficients + step
+        while (tried := objective(coefficients + step)) > current:
+            step /= 2
+        coefficients, current = coefficients + step, tried
+    raise ArithmeticError("The logistic fit did not converge.")
+
+
+def laplace_draws(design: Design, penalty: float, draws: int, rng: np.random.Generator) -> Floats:
+    """Coefficients, shaped (draw, coefficient), with the covariance of Laplace's approximation.
+
+    Centred on the mode, the draws' mean risk would overstate rare events. So the centre is moved
+    to where a Gaussian of this covariance best fits the posterior.
+    """
+    peak = mode(design, penalty)
+    risk = expit(design.inputs @ peak)
+    curvature = _curvature(design, risk * (1 - risk), _prior_precision(design, penalty))
+    root = solve_triangular(np.linalg.cholesky(curvature), np.eye(len(peak)), lower=True)
+    centre = mode(design, penalty, peak, spread=np.linalg.norm(design.inputs @ root.T, axis=1))
+    # Mirrored pairs cancel most of the Monte Carlo error in a patient's mean risk.
+    half = rng.standard_normal(((draws + 1) // 2, len(peak))) @ root
+    return np.asarray(centre + np.vstack([half, -half])[:draws])
