@@ -67,7 +67,7 @@ def most_folds(outcome: Ints, patient: Ints) -> int:
 
 
 def assign_folds(outcome: Ints, patient: Ints, folds: int, rng: np.random.Generator) -> Ints:
-    """Each row's fold: patients are shuffled, sorted by their share of events, and dealt in turn."""
+    """Each row's fold: patients are shuffled, sorted by their share of events, then dealt."""
     _, patient = np.unique(patient, return_inverse=True)
     event_share = np.bincount(patient, outcome) / np.bincount(patient)
     shuffled = rng.permutation(len(event_share))
