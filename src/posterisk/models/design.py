@@ -6,6 +6,7 @@ from typing import final
 import numpy as np
 
 from posterisk.cohort.encoding import Encoding
+from posterisk.models.smote import interpolated_rows, shortfall, whole_rows
 from posterisk.models.training import Training
 from posterisk.records import Floats, Ints
 
@@ -19,7 +20,21 @@ class Design:
 
 
 def design_of(training: Training, encoding: Encoding, rng: np.random.Generator) -> Design:
-    weight, outcome = training.weight, training.outcome
-    if training.class_weights:
-        weight = weight * (weight.sum() / (2 * np.bincount(outcome, weight)))[outcome]
-    return Design(encoding.apply(training.values), outcome, weight)
+    """Class weights are N / (2 x the class's size). SMOTE levels the classes, so they are then 1."""
+    inputs, outcome, weight = encoding.apply(training.values), training.outcome, training.weight
+    if not training.smote:
+        if training.class_weights:
+            weight = weight * (weight.sum() / (2 * np.bincount(outcome, weight)))[outcome]
+        return Design(inputs, outcome, weight)
+    rarer, count = shortfall(training)
+    if count == 0:
+        return Design(inputs, outcome, weight)
+    if training.interpolate_indicators:
+        synthetic = interpolated_rows(inputs[outcome == rarer], count, rng)
+    else:
+        synthetic = encoding.apply(whole_rows(training, rarer, count, rng))
+    return Design(
+        np.vstack([inputs, synthetic]),
+        np.append(outcome, np.full(count, rarer)),
+        np.append(weight, np.ones(count)),
+    )

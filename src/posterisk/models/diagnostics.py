@@ -13,6 +13,37 @@ class Importance(Record):
 
 
 @final
+class LossCurve(Record):
+    """One network's training, per patient. A long run is thinned."""
+
+    epochs: tuple[int, ...]
+    losses: dict[str, tuple[float, ...]]  # by name, one value for each of `epochs`
+    kept_epoch: int  # whose weights the model has
+
+
+@final
+class Margins(Record):
+    """A histogram of an SVM's decision values on its training rows; the margin is at ±1."""
+
+    edges: tuple[float, ...]
+    counts: dict[str, tuple[int, ...]]  # "non-events", "events" and, after SMOTE, "synthetic"
+    means: dict[str, float]
+
+
+@final
+class Convergence(Record):
+    """How repeatable a prediction from this many draws is, by resampling the model's draws."""
+
+    draws: int
+    epistemic: float  # the patients' mean epistemic variance, averaged over repeats
+    epistemic_sd: float  # its standard deviation over repeats
+    risk_sd: float  # the standard deviation of a patient's risk over repeats, averaged
+
+
+@final
 class Diagnostics(Record):
     importance: Importance | None = None
     learned: Learned | None = None
+    loss_curves: tuple[LossCurve, ...] = ()  # one for each member of an ensemble
+    margins: Margins | None = None
+    convergence: tuple[Convergence, ...] = ()

@@ -1,0 +1,1 @@
+"""Training loops for the dropout, plain and variational networks, each one compiled program."""

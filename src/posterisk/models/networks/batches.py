@@ -1,0 +1,82 @@
+"""Rows padded to a shape that every fold shares, and their division into batches."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from posterisk.models.design import Design
+from posterisk.models.smote import shortfall
+from posterisk.models.training import Training
+
+# Unused rows are never read, so cohorts up to this size may as well share one program.
+_FEWEST_ROWS = 2**14
+_WIDTH_STEP = 16
+
+
+class Shape(NamedTuple):
+    rows: int
+    inputs: int
+
+
+class Rows(NamedTuple):
+    """`table` holds each row's inputs, outcome and weight; past `count` it is zeros."""
+
+    table: jax.Array
+    count: jax.Array
+    total_weight: jax.Array
+
+
+class Batch(NamedTuple):
+    inputs: jax.Array  # (slot, input)
+    outcome: jax.Array
+    weight: jax.Array  # zero in an empty slot
+    filled: jax.Array
+
+
+def bucket(size: int, least: int) -> int:
+    """The next power of two."""
+    return max(least, 1 << (size - 1).bit_length())
+
+
+def shape_for(training: Training) -> Shape:
+    """Room for any fold of this cohort, whichever levels and missing values it holds."""
+    gaps = np.isnan(training.values).any(axis=0)
+    inputs = 0
+    for predictor, gap in zip(training.predictors, gaps, strict=True):
+        columns = (len(predictor.levels) if predictor.kind == "category" else 1) + int(gap)
+        inputs += 1 if predictor.kind == "category" and columns == 2 else columns
+    rows = max(training.capacity, len(training.outcome))
+    if training.smote:
+        rows += max(rows, shortfall(training)[1])
+    return Shape(bucket(rows, _FEWEST_ROWS), -(-inputs // _WIDTH_STEP) * _WIDTH_STEP)
+
+
+def pad(design: Design, shape: Shape, rng: np.random.Generator) -> Rows:
+    """Rows in random order within each outcome, which makes every batch stratified."""
+    count, inputs = design.inputs.shape
+    shuffled = rng.permutation(count)
+    order = shuffled[np.argsort(design.outcome[shuffled], kind="stable")]
+    table = np.zeros((shape.rows, shape.inputs + 2), dtype=np.float32)
+    table[:count, :inputs] = design.inputs[order]
+    table[:count, -2] = design.outcome[order]
+    table[:count, -1] = design.weight[order]
+    return Rows(*jax.device_put((table, np.int32(count), np.float32(design.weight.sum()))))
+
+
+def batches_in(rows: Rows, size: int) -> jax.Array:
+    return (rows.count + size - 1) // size
+
+
+def batch_at(rows: Rows, index: jax.Array, turns: jax.Array) -> Batch:
+    """One batch of an epoch whose order is set by `turns`, a random integer for each slot.
+
+    Each slot owns a run of consecutive rows, one per batch, and starts its run at its own turn.
+    So an epoch visits each row once, without a sort, and batches differ by at most one row.
+    """
+    batches = batches_in(rows, len(turns))
+    position = jnp.arange(len(turns), dtype=jnp.int32) * batches + (index + turns) % batches
+    filled = (position < rows.count).astype(jnp.float32)
+    taken = jnp.take(rows.table, position, axis=0, mode="clip")
+    return Batch(taken[:, :-2], taken[:, -2], taken[:, -1] * filled, filled)

@@ -1,0 +1,123 @@
+"""What the dropout, plain and ensemble classifiers share: settings, and fitting one network."""
+
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Annotated, final
+
+import jax
+import numpy as np
+from pydantic import Field
+
+from posterisk.cohort.encoders import fit_encoding
+from posterisk.cohort.encoding import Encoding
+from posterisk.models.base import Fit, PosteriorClassifier, Seed
+from posterisk.models.compilation import keep_compiled_programs
+from posterisk.models.design import design_of
+from posterisk.models.diagnostics import Diagnostics, LossCurve
+from posterisk.models.networks import feedforward
+from posterisk.models.networks.batches import bucket, pad, shape_for
+from posterisk.models.networks.curves import loss_curve
+from posterisk.models.networks.feedforward import Activation, Hidden, Moments, Network, Parameters
+from posterisk.models.networks.folding import draw_masks, fold, join_draws
+from posterisk.models.probes import probed
+from posterisk.models.settings import Count, NonNegative, Positive, Several, Share
+from posterisk.models.training import Training
+from posterisk.models.tuning import judging_weight
+from posterisk.records import Finding, Status
+from posterisk.scoring.posterior import FrozenPosterior
+
+_NO_VALIDATION = Finding(
+    code="no-early-stopping",
+    status=Status.CONCERN,
+    message="One outcome has a single patient, so no rows could be held out to stop training.",
+)
+
+
+@final
+@dataclass(frozen=True)
+class Member:
+    network: Network
+    curve: LossCurve
+    validated: bool
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class FeedforwardClassifier(PosteriorClassifier):
+    """Each hidden layer is linear, batch normalisation, activation and dropout, in that order."""
+
+    hidden: Annotated[tuple[Count, ...], Field(min_length=1)] = (32, 16)
+    activation: Activation = "leaky_relu"
+    dropout: Share = 0.3
+    batch_norm: bool = True
+    learning_rate: Positive = 0.005
+    weight_decay: NonNegative = 1e-4
+    batch_size: Several = 128
+    max_epochs: Count = 200
+    patience: Count = 10
+    validation_share: Annotated[float, Field(gt=0, le=0.5)] = 0.2
+    random_state: Seed = None
+
+    def diagnose(self, fit: Fit, training: Training, rng: np.random.Generator) -> Diagnostics:
+        return probed(fit.diagnostics, fit.posterior, training, rng)
+
+    def _learn(
+        self, training: Training, rng: np.random.Generator, *, members: int, masks: int | None
+    ) -> Fit:
+        """Each member gives one draw for each of its `masks`, or a single one with dropout off."""
+        encoding = fit_encoding(training.values, training.predictors)
+        trained = [self._train(training, encoding, rng) for _ in range(members)]
+        blocks = [
+            fold(
+                member.network,
+                len(encoding.sources),
+                self.activation,
+                draw_masks(self.hidden, masks or 1, self.dropout if masks else 0.0, rng),
+            )
+            for member in trained
+        ]
+        return Fit(
+            FrozenPosterior(encoding, (join_draws(blocks),)),
+            chosen={"epochs": round(np.mean([member.curve.kept_epoch for member in trained]))},
+            findings=() if trained[0].validated else (_NO_VALIDATION,),
+            diagnostics=Diagnostics(loss_curves=tuple(member.curve for member in trained)),
+        )
+
+    def _train(self, training: Training, encoding: Encoding, rng: np.random.Generator) -> Member:
+        keep_compiled_programs()
+        splits = training.splits(round(1 / self.validation_share), rng)
+        kept, held = map(training.take, splits[0]) if splits else (training, training)
+        judged = design_of(replace(held, class_weights=False, smote=False), encoding, rng)
+        shape = shape_for(training)
+        settings = feedforward.Settings(
+            self.dropout,
+            feedforward.LEAK[self.activation],
+            self.learning_rate,
+            self.weight_decay,
+            self.max_epochs,
+            self.patience,
+        )
+        trained = feedforward.train(
+            self._start(len(encoding.sources), shape.inputs, rng),
+            pad(design_of(kept, encoding, rng), shape, rng),
+            pad(replace(judged, weight=judging_weight(held)), shape, rng),
+            settings,
+            rng.integers(2**32, dtype=np.uint32),
+            batch_size=self.batch_size,
+            batch_norm=self.batch_norm,
+            history=bucket(self.max_epochs, 1024),
+        )
+        best, best_epoch, epochs, losses = jax.device_get(trained)
+        curve = loss_curve(("training", "validation"), losses[:epochs], int(best_epoch))
+        return Member(best, curve, validated=bool(splits))
+
+    def _start(self, inputs: int, padded_inputs: int, rng: np.random.Generator) -> Network:
+        """Weights uniform within ±1/√(units in). Those of padding inputs are zero, and stay so."""
+        weights = [
+            (rng.uniform(-1, 1, shape) / np.sqrt(shape[0])).astype(np.float32)
+            for shape in pairwise((inputs, *self.hidden, 2))
+        ]
+        weights[0] = np.pad(weights[0], ((0, padded_inputs - inputs), (0, 0)))
+        ones = [np.ones(units, np.float32) for units in self.hidden]
+        hidden = tuple(Hidden(w, one, 0 * one) for w, one in zip(weights[:-1], ones, strict=True))
+        moments = tuple(Moments(0 * one, one) for one in ones)
+        return Network(Parameters(hidden, weights[-1], np.zeros(2, np.float32)), moments)

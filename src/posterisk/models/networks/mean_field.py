@@ -1,0 +1,97 @@
+"""A ReLU network whose weights are independent Gaussians, trained by reparameterisation."""
+
+from functools import partial
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+
+from posterisk.models.networks import noise
+from posterisk.models.networks.batches import Batch, Rows, batch_at, batches_in
+from posterisk.models.networks.objective import gaussian_kl, weighted_log_loss
+
+
+class Gaussian(NamedTuple):
+    """One layer, shaped (unit in, unit out). With biases, they are one more row."""
+
+    mean: jax.Array
+    log_variance: jax.Array
+
+
+class Settings(NamedTuple):
+    """Traced, so that changing one compiles nothing."""
+
+    learning_rate: float
+    epochs: int
+    cooldown: float
+
+
+def forward(weights: list[jax.Array], inputs: jax.Array) -> jax.Array:
+    """Log-odds under one draw of every layer's weights."""
+    x = inputs
+    for depth, weight in enumerate(weights):
+        x = jax.nn.relu(x) if depth else x
+        x = x @ weight if len(weight) == x.shape[1] else x @ weight[:-1] + weight[-1]
+    return x[:, 0]
+
+
+def summed_kl(layers: tuple[Gaussian, ...]) -> jax.Array:
+    return jnp.stack([gaussian_kl(*layer).sum() for layer in layers]).sum()
+
+
+@partial(jax.jit, static_argnames=("batch_size", "history"))
+def train(
+    start: tuple[Gaussian, ...],
+    rows: Rows,
+    settings: Settings,
+    seed: jax.Array,
+    *,
+    batch_size: int,
+    history: int,
+) -> tuple[tuple[Gaussian, ...], jax.Array]:
+    """Adam on the negative ELBO. Also gives each epoch's log loss and KL, per patient."""
+    batches = batches_in(rows, batch_size)
+    steps = settings.epochs * batches
+
+    def rate(step: jax.Array) -> jax.Array:
+        left = 1 - step / steps
+        return settings.learning_rate * left / jnp.maximum(left, settings.cooldown)
+
+    optimiser = optax.adam(rate)
+
+    def objective(
+        layers: tuple[Gaussian, ...], batch: Batch, seed: jax.Array
+    ) -> tuple[jax.Array, jax.Array]:
+        weights = [
+            mean + jnp.exp(log_variance / 2) * noise.normal(noise.derive(seed, depth), *mean.shape)
+            for depth, (mean, log_variance) in enumerate(layers)
+        ]
+        loss = weighted_log_loss(forward(weights, batch.inputs), batch.outcome, batch.weight)
+        # A batch stands for the whole cohort, so the KL term counts once whatever its size.
+        return loss * batches + summed_kl(layers), loss
+
+    State = tuple[tuple[Gaussian, ...], optax.OptState, jax.Array]
+
+    def epoch(number: jax.Array, state: State) -> State:
+        epoch_seed = noise.derive(seed, number)
+        turns = noise.integers(epoch_seed, batch_size)
+
+        def step(index: jax.Array, state: State) -> State:
+            layers, momentum, total = state
+            gradient, loss = jax.grad(objective, has_aux=True)(
+                layers, batch_at(rows, index, turns), noise.derive(epoch_seed, index)
+            )
+            update, momentum = optimiser.update(gradient, momentum)
+            return optax.apply_updates(layers, update), momentum, total + loss
+
+        layers, momentum, losses = state
+        layers, momentum, total = jax.lax.fori_loop(
+            0, batches, step, (layers, momentum, jnp.float32(0))
+        )
+        terms = jnp.stack([total, summed_kl(layers)]) / rows.total_weight
+        return layers, momentum, losses.at[number].set(terms)
+
+    first = (start, optimiser.init(start), jnp.zeros((history, 2), jnp.float32))
+    layers, _, losses = jax.lax.fori_loop(0, settings.epochs, epoch, first)
+    return layers, losses

@@ -1,0 +1,106 @@
+"""`variational`: a mean-field Gaussian posterior over the weights of a ReLU network."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Annotated, final
+
+import jax
+import numpy as np
+from pydantic import Field
+
+from posterisk.cohort.encoders import fit_encoding
+from posterisk.models.base import Fit, PosteriorClassifier, Seed
+from posterisk.models.compilation import keep_compiled_programs
+from posterisk.models.design import design_of
+from posterisk.models.diagnostics import Diagnostics
+from posterisk.models.networks import mean_field
+from posterisk.models.networks.batches import bucket, pad, shape_for
+from posterisk.models.networks.curves import loss_curve
+from posterisk.models.networks.mean_field import Gaussian
+from posterisk.models.probes import probed
+from posterisk.models.settings import Count, Positive, checked
+from posterisk.models.training import Training
+from posterisk.scoring.layers import Affine, Block, Elementwise, Layer
+from posterisk.scoring.posterior import FrozenPosterior
+
+_START_SD_OF_MEANS = 0.1
+_START_LOG_VARIANCE = -5.0
+
+
+@final
+@dataclass(eq=False, repr=False, kw_only=True)
+class VariationalClassifier(PosteriorClassifier):
+    """Every weight has a learned mean and variance, and a standard normal prior.
+
+    Training runs for `epochs`, or for as many as fit in `max_steps` batches. The learning rate
+    falls to zero over the last `cooldown` share of it.
+    """
+
+    hidden: tuple[Count, ...] = (64, 64)
+    biases: bool = False
+    learning_rate: Positive = 0.01
+    cooldown: Annotated[float, Field(ge=0, le=1)] = 0.25
+    epochs: Count = 1000
+    max_steps: Count = 8000
+    batch_size: Count = 512
+    draws: Count = 400
+    random_state: Seed = None
+
+    def learn(self, training: Training, rng: np.random.Generator) -> Fit:
+        return checked(self)._learn(training, rng)
+
+    def diagnose(self, fit: Fit, training: Training, rng: np.random.Generator) -> Diagnostics:
+        return probed(fit.diagnostics, fit.posterior, training, rng)
+
+    def _learn(self, training: Training, rng: np.random.Generator) -> Fit:
+        keep_compiled_programs()
+        encoding = fit_encoding(training.values, training.predictors)
+        design, shape = design_of(training, encoding, rng), shape_for(training)
+        rows, inputs = design.inputs.shape
+        batches = -(-rows // self.batch_size)
+        epochs = min(self.epochs, max(1, self.max_steps // batches))
+        trained = mean_field.train(
+            self._start(inputs, shape.inputs, rng),
+            pad(design, shape, rng),
+            mean_field.Settings(self.learning_rate, epochs, self.cooldown),
+            rng.integers(2**32, dtype=np.uint32),
+            batch_size=self.batch_size,
+            history=bucket(self.epochs, 1024),
+        )
+        layers, losses = jax.device_get(trained)
+        curve = loss_curve(("log loss", "KL"), losses[:epochs], epochs)
+        block = freeze(layers, inputs, self.draws, rng, biases=self.biases)
+        return Fit(
+            FrozenPosterior(encoding, (block,)), diagnostics=Diagnostics(loss_curves=(curve,))
+        )
+
+    def _start(
+        self, inputs: int, padded_inputs: int, rng: np.random.Generator
+    ) -> tuple[Gaussian, ...]:
+        """Padding inputs start at the prior, where they have no KL and no gradient."""
+        layers = []
+        for units_in, units_out in pairwise((inputs, *self.hidden, 1)):
+            mean = rng.normal(0, _START_SD_OF_MEANS, (units_in + self.biases, units_out))
+            both = np.stack([mean, np.full_like(mean, _START_LOG_VARIANCE)], dtype=np.float32)
+            padding = [] if layers else [inputs] * (padded_inputs - inputs)
+            layers.append(Gaussian(*np.insert(both, padding, 0.0, axis=1)))
+        return tuple(layers)
+
+
+def freeze(
+    trained: tuple[Gaussian, ...],
+    inputs: int,
+    draws: int,
+    rng: np.random.Generator,
+    *,
+    biases: bool,
+) -> Block:
+    """Draws in float16: half the file, for an error far below any weight's posterior spread."""
+    layers: list[Layer] = []
+    for mean, log_variance in trained:
+        shocks = rng.standard_normal((draws, *mean.shape), dtype=np.float32)
+        drawn = (mean + np.exp(log_variance / 2) * shocks).astype(np.float16)
+        bias = drawn[:, -1] if biases else np.zeros((1, mean.shape[1]), np.float16)
+        units_in = len(mean) - biases if layers else inputs
+        layers += [Affine(drawn[:, :units_in].copy(), bias.copy()), Elementwise("relu")]
+    return Block("network", tuple(range(inputs)), tuple(layers[:-1]))
