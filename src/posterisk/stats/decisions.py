@@ -1,0 +1,158 @@
+"""Decisions at a threshold. Everywhere, a row is positive when risk >= threshold."""
+
+from dataclasses import dataclass
+from typing import final
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from posterisk.records import Bools, Floats, Ints
+from posterisk.stats.discrimination import require_both_classes
+from posterisk.stats.inputs import binary, fraction, numbers, risks
+from posterisk.stats.intervals import NotEstimable
+
+UNDEFINED = {
+    "sensitivity": "No row has the event.",
+    "specificity": "Every row has the event.",
+    "ppv": "No row is positive at this threshold.",
+    "npv": "Every row is positive at this threshold.",
+    "f1": "No row has the event or is positive.",
+    "mcc": "Every row has the same outcome, or the same decision.",
+}
+
+
+def cell_of(y: Bools, positive: Bools) -> Ints:
+    """Each row's cell of the confusion table, in the order tp, fp, fn, tn."""
+    return 2 * (~positive).astype(np.int64) + ~y
+
+
+def rates(cells: Floats) -> dict[str, Floats]:
+    """The measures of tables whose first axis is (tp, fp, fn, tn). The undefined are NaN."""
+    tp, fp, fn, tn = cells
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return {
+            "sensitivity": tp / (tp + fn),
+            "specificity": tn / (tn + fp),
+            "ppv": tp / (tp + fp),
+            "npv": tn / (tn + fn),
+            "accuracy": (tp + tn) / (tp + fp + fn + tn),
+            "f1": 2 * tp / (2 * tp + fp + fn),
+            "mcc": (tp * tn - fp * fn) / np.sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn)),
+        }
+
+
+def benefits(cells: Floats, threshold: Floats | float) -> tuple[Floats, Floats]:
+    """The net benefit of such tables, and that of treating all."""
+    tp, fp, fn, tn = cells
+    odds, rows = threshold / (1 - threshold), cells.sum(axis=0)
+    return (tp - fp * odds) / rows, (tp + fn - (fp + tn) * odds) / rows
+
+
+def sweep_cells(controls: Floats, cases: Floats) -> Floats:
+    """Tables shaped (4, threshold, ...), from counts between one threshold and the next."""
+    tn, fn = controls.cumsum(axis=0), cases.cumsum(axis=0)
+    return np.stack([fn[-1] - fn, tn[-1] - tn, fn, tn])[:, :-1]
+
+
+@final
+@dataclass(frozen=True)
+class Confusion:
+    tp: int
+    fp: int
+    fn: int
+    tn: int
+
+    @classmethod
+    def of(cls, y: Bools, positive: Bools) -> "Confusion":
+        return cls(*np.bincount(cell_of(y, positive), minlength=4).tolist())
+
+    @property
+    def cells(self) -> Floats:
+        # Floats, because MCC's product overflows 64-bit integers near 100,000 rows.
+        return np.array([self.tp, self.fp, self.fn, self.tn], dtype=float)
+
+    def rate(self, name: str) -> float:
+        """One of sensitivity, specificity, ppv, npv, accuracy, f1 and mcc."""
+        known = rates(self.cells)
+        if name not in known:
+            raise ValueError(f"{name!r} is not one of {', '.join(known)}.")
+        if np.isnan(known[name]):
+            raise NotEstimable(UNDEFINED[name])
+        return float(known[name])
+
+
+def confusion(outcome: ArrayLike, risk: ArrayLike, threshold: float) -> Confusion:
+    """The confusion counts when risk >= threshold is positive.
+
+    >>> table = confusion([1, 1, 0, 0], [0.9, 0.5, 0.6, 0.1], threshold=0.5)
+    >>> table, table.rate("f1")
+    (Confusion(tp=2, fp=1, fn=0, tn=1), 0.8)
+    """
+    y, p = risks(outcome, risk)
+    return Confusion.of(y, p >= fraction(threshold, "threshold"))
+
+
+def row_benefit(y: Bools, positive: Bools, threshold: float) -> Floats:
+    return np.where(y, 1, -fraction(threshold, "threshold") / (1 - threshold)) * positive
+
+
+def decision_benefit(outcome: ArrayLike, positive: ArrayLike, threshold: float) -> float:
+    """The net benefit of decisions however they were made, priced at the threshold."""
+    y = binary(outcome)
+    return float(row_benefit(y, binary(positive, "positive", len(y)), threshold).mean())
+
+
+def net_benefit(outcome: ArrayLike, risk: ArrayLike, threshold: float) -> float:
+    """TP/n - FP/n × t/(1 - t). Treating none gives 0; risks of 1 give that of treating all.
+
+    >>> net_benefit([1, 1, 0, 0], [0.9, 0.7, 0.6, 0.1], threshold=0.5)
+    0.25
+    """
+    y, p = risks(outcome, risk)
+    return decision_benefit(y, p >= threshold, threshold)
+
+
+def cuts_between(p: Floats) -> Floats:
+    """Thresholds midway between the distinct risks, so that rounding moves no row across."""
+    distinct = np.unique(np.r_[0, p, 1])
+    middle = (distinct[:-1] + distinct[1:]) / 2
+    cuts = np.where(middle > distinct[:-1], middle, distinct[1:])
+    return np.minimum(cuts, np.nextafter(1, 0))
+
+
+def choose_threshold(
+    outcome: ArrayLike,
+    risk: ArrayLike,
+    *,
+    sensitivity: float | None = None,
+    specificity: float | None = None,
+    candidates: ArrayLike | None = None,
+) -> float:
+    """The most specific threshold with this sensitivity, or the most sensitive with this
+    specificity. Candidates lie midway between neighbouring risks, unless they are given.
+
+    >>> choose_threshold([0, 1, 0, 1], [0.125, 0.25, 0.5, 0.75], specificity=1.0)
+    0.625
+    """
+    asked = {"sensitivity": sensitivity, "specificity": specificity}
+    required = [(name, value) for name, value in asked.items() if value is not None]
+    if len(required) != 1 or not 0 < required[0][1] <= 1:
+        raise ValueError("Require either a sensitivity or a specificity, above 0 and at most 1.")
+    ((name, least),) = required
+    y, p = risks(outcome, risk)
+    require_both_classes(y)
+    if candidates is None:
+        cuts = cuts_between(p)
+    else:
+        cuts = np.sort([fraction(cut, "threshold") for cut in numbers(candidates, "candidates")])
+    meeting = cuts[rates(sweep(y, p, cuts))[name] >= least]
+    if len(meeting) == 0:
+        raise NotEstimable(f"No threshold gives a {name} of {least:g}.")
+    return float(meeting[-1] if name == "sensitivity" else meeting[0])
+
+
+def sweep(y: Bools, p: Floats, thresholds: Floats) -> Floats:
+    """The confusion tables at ascending thresholds, shaped (4, threshold)."""
+    passed = np.searchsorted(thresholds, p, side="right")
+    controls, cases = (np.bincount(passed, rows, len(thresholds) + 1) for rows in (~y, y))
+    return sweep_cells(controls.astype(float), cases.astype(float))

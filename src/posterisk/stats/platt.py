@@ -1,0 +1,70 @@
+"""Platt's recalibration, for a model whose risk is the mean of many draws."""
+
+import numpy as np
+import scipy
+from numpy.typing import ArrayLike
+
+from posterisk.records import Floats
+from posterisk.stats.discrimination import require_both_classes
+from posterisk.stats.inputs import binary, numbers
+
+# The slope stays positive, so that recalibration never reverses or flattens a ranking.
+MIN_SLOPE, MAX_SLOPE = 1e-3, 1e3
+_CELLS_AT_ONCE = 1 << 17
+
+
+def fit_platt(
+    outcome: ArrayLike, log_odds: ArrayLike, weight: ArrayLike | None = None
+) -> tuple[float, float]:
+    """The (a, b) for which the mean over draws of σ(a + b × log-odds) has the least log loss.
+
+    `log_odds` is shaped (draw, row), or (row,) for a point model; `weight` counts each row as that
+    many patients. The targets are Platt's, (cases + 1)/(cases + 2) and 1/(controls + 2), which
+    keep the slope finite when the classes separate.
+
+    >>> intercept, slope = fit_platt([0, 0, 1, 1], [-1, -1, 1, 1])
+    >>> round(slope, 3)  # ln 3, since the targets are 1/4 and 3/4
+    1.099
+    """
+    y = binary(outcome)
+    draws = np.atleast_2d(np.asarray(log_odds))
+    if draws.shape[1:] != y.shape or not np.isfinite(draws).all():
+        raise ValueError(f"log_odds must be finite and shaped (draw, {len(y)}).")
+    counts = np.ones(len(y)) if weight is None else numbers(weight, "weight", len(y))
+    if not np.all(np.isfinite(counts) & (counts >= 0)):
+        raise ValueError("weight must be finite and not negative.")
+    require_both_classes(y[counts > 0])
+    target = np.where(y, 1 - 1 / (counts[y].sum() + 2), 1 / (counts[~y].sum() + 2))
+    share = counts / counts.sum()
+
+    # Standardised, so that the search starts near the answer however extreme the log-odds are.
+    typical = draws.mean(axis=0, dtype=float)
+    centre = float(share @ typical)
+    scale = max(1.0, float(np.sqrt(share @ (typical - centre) ** 2)))
+    at_once = max(1, _CELLS_AT_ONCE // len(draws))
+
+    def loss_and_gradient(line: Floats) -> tuple[float, Floats]:
+        loss, gradient = 0.0, np.zeros(2)
+        for start in range(0, len(y), at_once):
+            rows = slice(start, start + at_once)
+            x = (draws[:, rows].astype(float) - centre) / scale
+            odds = np.exp((line[0] + line[1] * x).clip(-300, 300))
+            against = 1 / (1 + odds)
+            risk = odds * against
+            yes, no, rise = risk.mean(axis=0), against.mean(axis=0), risk * against
+            wanted = target[rows]
+            loss -= share[rows] @ (wanted * np.log(yes) + (1 - wanted) * np.log(no))
+            pull = share[rows] * ((1 - wanted) / no - wanted / yes)
+            gradient += pull @ rise.mean(axis=0), pull @ (rise * x).mean(axis=0)
+        return loss, gradient
+
+    fit = scipy.optimize.minimize(
+        loss_and_gradient,
+        [scipy.special.logit(share @ target), np.clip(1, MIN_SLOPE * scale, MAX_SLOPE * scale)],
+        jac=True,
+        method="L-BFGS-B",
+        bounds=[(None, None), (MIN_SLOPE * scale, MAX_SLOPE * scale)],
+        options={"ftol": 1e-14, "gtol": 1e-9},
+    )
+    slope = float(fit.x[1] / scale)
+    return float(fit.x[0]) - slope * centre, slope
