@@ -7,10 +7,19 @@ from typing import final
 import numpy as np
 from numpy.typing import NDArray
 
+from posterisk.cohort.options import CohortOptions
 from posterisk.cohort.schema import Schema
-from posterisk.records import Finding, Floats, Ints
+from posterisk.records import Finding, Floats, Ints, Record
 
 Texts = NDArray[np.object_]
+
+
+@final
+class Excluded(Record):
+    """Data rows that are not in the cohort, in the order in which they were set aside."""
+
+    outside_stratum: int = 0
+    no_outcome: int = 0
 
 
 @final
@@ -28,6 +37,8 @@ class Cohort:
     site: Texts | None = None
     subgroups: Mapping[str, Texts] = field(default_factory=dict)
     findings: tuple[Finding, ...] = ()  # what reading noticed and decided
+    options: CohortOptions = field(default_factory=CohortOptions)  # every decision written out
+    excluded: Excluded = field(default_factory=Excluded)
 
 
 @final

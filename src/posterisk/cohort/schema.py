@@ -5,11 +5,19 @@ itself, a category is the index of its level, a missing value is NaN and a level
 does not list is `UNSEEN`.
 """
 
-from typing import Literal, final
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any, Literal, Self, final
 
+from pydantic import Field, model_validator
+
+from posterisk.cohort.cells import key, tidy
 from posterisk.records import Record
 
 UNSEEN = -1
+
+Kind = Literal["number", "category"]
+Mark = Literal[".", ","]
 
 
 @final
@@ -17,9 +25,51 @@ class Predictor(Record):
     """One column of the coded matrix."""
 
     name: str
-    kind: Literal["number", "category"]
+    kind: Kind
     levels: tuple[str, ...] = ()
     label: str | None = None
+
+
+@final
+class Column(Record):
+    """One column of a file, and the rules for reading its cells."""
+
+    name: str
+    kind: Kind
+    levels: tuple[str, ...] = ()
+    label: str | None = None
+    # Other spellings, each with the level or number that it stands for: the codes behind value
+    # labels, the codes merged into one category, and synonyms of yes and no.
+    aliases: dict[str, str] = Field(default_factory=dict)
+    missing: tuple[str, ...] = ()
+    missing_ranges: tuple[tuple[float, float], ...] = ()
+    exact: bool = False  # letter case and leading zeros tell levels apart
+    labelled: bool = False  # the levels are value labels
+    unit: str | None = None  # written after the number in each cell
+    thousands: Mark | None = None
+    below_limit: float = 1.0  # "<x" is read as x times this
+
+    def key(self, text: str) -> str:
+        return tidy(text) if self.exact else key(text)
+
+    @cached_property
+    def known(self) -> dict[str, float]:
+        """The coded value of every spelling that the rules list, by its key."""
+        codes = {self.key(level): float(code) for code, level in enumerate(self.levels)}
+        codes |= {
+            self.key(alias): float(self.levels.index(target) if self.levels else target)
+            for alias, target in self.aliases.items()
+        }
+        return codes | {self.key(code): float("nan") for code in self.missing}
+
+    @model_validator(mode="after")
+    def _aliases_lead_somewhere(self) -> Self:
+        for target in self.aliases.values():
+            self.levels.index(target) if self.levels else float(target)
+        return self
+
+    def as_predictor(self) -> Predictor:
+        return Predictor(name=self.name, kind=self.kind, levels=self.levels, label=self.label)
 
 
 @final
@@ -28,11 +78,46 @@ class Outcome(Record):
     event: str
     non_event: str
     label: str | None = None
+    column: Column | None = None
+    blank_is_no: bool = False
+
+
+def _plain_columns(fields: dict[str, Any]) -> tuple[Column, ...]:
+    return tuple(Column(**dict(predictor)) for predictor in fields.get("predictors", ()))
 
 
 @final
 class Schema(Record):
+    """A predictor is the column of its name, or the sum of the columns that `sums` lists for it."""
+
     predictors: tuple[Predictor, ...]
     outcome: Outcome
     id: str | None = None
     site: str | None = None
+    columns: tuple[Column, ...] = Field(default_factory=_plain_columns)
+    sums: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    decimal: Mark = "."  # for a file whose own numbers do not show which mark it uses
+
+    def sources(self, predictor: Predictor) -> tuple[str, ...]:
+        """The names of the columns that a predictor is read from."""
+        return self.sums.get(predictor.name, (predictor.name,))
+
+    def keeping(self, positions: Iterable[int]) -> "Schema":
+        """The schema of these predictors alone, which asks for no other column."""
+        kept = tuple(self.predictors[position] for position in positions)
+        needed = {name for predictor in kept for name in self.sources(predictor)}
+        changes = {
+            "predictors": kept,
+            "columns": tuple(column for column in self.columns if column.name in needed),
+            "sums": {p.name: self.sums[p.name] for p in kept if p.name in self.sums},
+        }
+        return self.model_copy(update=changes)
+
+    @model_validator(mode="after")
+    def _columns_make_the_predictors(self) -> Self:
+        shapes = {column.name: (column.kind, column.levels) for column in self.columns}
+        for predictor in self.predictors:
+            found = {shapes.get(name) for name in self.sources(predictor)}
+            if found != {(predictor.kind, predictor.levels)}:
+                raise ValueError(f"no column matches predictor {predictor.name!r}")
+        return self
