@@ -17,13 +17,37 @@ from posterisk.records import Floats
 Parameter = NDArray[np.floating[Any]]
 Function = Literal["relu", "leaky_relu", "gelu", "tanh", "cube"]
 
-_FUNCTIONS: dict[Function, Callable[[Floats], Floats]] = {
-    "relu": lambda x: np.maximum(x, 0.0),
-    "leaky_relu": lambda x: np.maximum(x, 0.01 * x),
-    "gelu": lambda x: 0.5 * x * (1 + np.tanh(np.sqrt(2 / np.pi) * (x + 0.044715 * x * x * x))),
-    "tanh": np.tanh,
-    "cube": lambda x: x * x * x,
+_GELU_SCALE = -2 * np.sqrt(2 / np.pi)
+
+
+def _gelu(x: Floats) -> Floats:
+    """The tanh form of GELU, written as x / (1 + exp(-2u)), which is cheaper."""
+    gate = x * x
+    gate *= 0.044715 * _GELU_SCALE
+    gate += _GELU_SCALE
+    gate *= x
+    with np.errstate(over="ignore"):
+        np.exp(gate, out=gate)
+    gate += 1.0
+    x /= gate
+    return x
+
+
+# Each overwrites its argument and returns it.
+IN_PLACE: dict[Function, Callable[[Floats], Floats]] = {
+    "relu": lambda x: np.maximum(x, 0.0, out=x),
+    "leaky_relu": lambda x: np.maximum(x, 0.01 * x, out=x),
+    "gelu": _gelu,
+    "tanh": lambda x: np.tanh(x, out=x),
+    "cube": lambda x: np.multiply(x, x * x, out=x),
 }
+
+
+def _check_parameters(weight: Parameter, bias: Parameter, axes: int) -> None:
+    if weight.ndim != axes or bias.ndim != 2 or weight.shape[-1] != bias.shape[-1]:
+        raise ValueError(f"A weight shaped {weight.shape} cannot have a bias shaped {bias.shape}.")
+    if not (np.isfinite(weight).all() and np.isfinite(bias).all()):
+        raise ValueError("A layer holds a weight that is not finite.")
 
 
 @final
@@ -31,6 +55,9 @@ _FUNCTIONS: dict[Function, Callable[[Floats], Floats]] = {
 class Affine:
     weight: Parameter  # (draw, unit in, unit out)
     bias: Parameter  # (draw, unit out)
+
+    def __post_init__(self) -> None:
+        _check_parameters(self.weight, self.bias, axes=3)
 
     def __call__(self, x: Floats) -> Floats:
         return x @ self.weight + self.bias[:, None, :]
@@ -44,6 +71,9 @@ class Diagonal:
     weight: Parameter  # (draw, unit)
     bias: Parameter  # (draw, unit)
 
+    def __post_init__(self) -> None:
+        _check_parameters(self.weight, self.bias, axes=2)
+
     def __call__(self, x: Floats) -> Floats:
         return x * self.weight[:, None, :] + self.bias[:, None, :]
 
@@ -54,10 +84,29 @@ class Elementwise:
     function: Function
 
     def __call__(self, x: Floats) -> Floats:
-        return _FUNCTIONS[self.function](x)
+        return IN_PLACE[self.function](x.astype(np.float64))
 
 
 Layer = Affine | Diagonal | Elementwise
+
+
+def count_draws(*layers: Layer) -> int:
+    """The one length, other than one, that the layers' draw axes have."""
+    lengths = {
+        len(parameter)
+        for layer in layers
+        if not isinstance(layer, Elementwise)
+        for parameter in (layer.weight, layer.bias)
+    } - {1}
+    if len(lengths) > 1 or 0 in lengths:
+        raise ValueError(f"Layers disagree on the number of draws: {sorted(lengths)}.")
+    return max(lengths, default=1)
+
+
+def _take(layer: Layer, draws: slice) -> Layer:
+    if isinstance(layer, Elementwise):
+        return layer
+    return type(layer)(*(x if len(x) == 1 else x[draws] for x in (layer.weight, layer.bias)))
 
 
 @final
@@ -69,8 +118,25 @@ class Block:
     inputs: tuple[int, ...]  # positions among the encoded inputs; they may repeat
     layers: tuple[Layer, ...]
 
+    def __post_init__(self) -> None:
+        units = len(self.inputs)
+        for layer in self.layers:
+            if isinstance(layer, Elementwise):
+                continue
+            if layer.weight.shape[1] != units:
+                raise ValueError(
+                    f"Block {self.name!r} passes {units} units to a layer that takes "
+                    f"{layer.weight.shape[1]}."
+                )
+            units = layer.weight.shape[-1]
+        if units != 1:
+            raise ValueError(f"Block {self.name!r} ends in {units} units, not one.")
+
+    def take(self, draws: slice) -> "Block":
+        return Block(self.name, self.inputs, tuple(_take(layer, draws) for layer in self.layers))
+
     def __call__(self, encoded: Floats) -> Floats:
-        """From (patient, input) to (draw, patient)."""
+        """From (patient, input) to (draw, patient). The definition that `Evaluator` speeds up."""
         x = encoded[None, :, list(self.inputs)]
         for layer in self.layers:
             x = layer(x)

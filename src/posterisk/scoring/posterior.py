@@ -1,15 +1,20 @@
 """The one contract of a fitted model, and the generic form that meets it."""
 
-from dataclasses import dataclass, replace
-from typing import Protocol, final
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any, Protocol, final
 
 import numpy as np
 
 from posterisk.cohort.encoding import Encoding
-from posterisk.records import Floats
-from posterisk.scoring.layers import Block, Elementwise
+from posterisk.records import Floats, Ints
+from posterisk.scoring.evaluator import Evaluator
+from posterisk.scoring.layers import Block, count_draws
 
-_ROWS_AT_ONCE = 128
+_ROWS_AT_ONCE = 2048
+# Far past any real input; it keeps a slip such as 1e300 from overflowing into NaN.
+LARGEST_INPUT = 1e9
 
 
 class Posterior(Protocol):
@@ -27,26 +32,66 @@ class FrozenPosterior:
     intercept: float = 0.0
     slope: float = 1.0
 
+    def __post_init__(self) -> None:
+        if not self.blocks:
+            raise ValueError("A model needs at least one block.")
+        count_draws(*(layer for block in self.blocks for layer in block.layers))
+        inputs = len(self.encoding.sources)
+        for block in self.blocks:
+            if not all(0 <= position < inputs for position in block.inputs):
+                raise ValueError(f"Block {block.name!r} reads beyond the {inputs} encoded inputs.")
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Workers are sent the fields alone, and rebuild the evaluator."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @cached_property
+    def _evaluator(self) -> Evaluator:
+        return Evaluator(self.blocks)
+
     @property
     def draws(self) -> int:
-        return max(
-            max(len(layer.weight), len(layer.bias))
-            for block in self.blocks
-            for layer in block.layers
-            if not isinstance(layer, Elementwise)
-        )
+        return count_draws(*(layer for block in self.blocks for layer in block.layers))
+
+    @property
+    def feature_sources(self) -> Ints:
+        """The one predictor that each feature depends on."""
+        return np.array(self.encoding.sources, dtype=np.int64)[self._evaluator.inputs]
+
+    def features(self, values: Floats) -> Floats:
+        """The encoded inputs and their basis functions, shaped (feature, patient)."""
+        with np.errstate(over="ignore"):
+            encoded = self.encoding.apply(values)
+        return self._evaluator.features(encoded.clip(-LARGEST_INPUT, LARGEST_INPUT, out=encoded))
+
+    def log_odds_of(self, features: Floats) -> Floats:
+        total = self._evaluator.total(features)
+        total *= self.slope
+        total += self.intercept
+        return total
+
+    def risk_of(self, features: Floats) -> Floats:
+        x = self.log_odds_of(features)
+        np.negative(x, out=x)
+        np.exp(x.clip(-700.0, 700.0, out=x), out=x)
+        x += 1.0
+        return np.divide(1.0, x, out=x)
 
     def log_odds_draws(self, values: Floats) -> Floats:
-        encoded = self.encoding.apply(values)
-        total = np.zeros((self.draws, len(values)))
-        for start in range(0, len(values), _ROWS_AT_ONCE):
-            rows = slice(start, start + _ROWS_AT_ONCE)
-            for block in self.blocks:
-                total[:, rows] += block(encoded[rows])
-        return self.intercept + self.slope * total
+        return self._in_chunks(self.log_odds_of, values)
 
     def risk_draws(self, values: Floats) -> Floats:
-        return 1 / (1 + np.exp(-self.log_odds_draws(values).clip(-700, 700)))
+        return self._in_chunks(self.risk_of, values)
+
+    def _in_chunks(self, evaluate: Callable[[Floats], Floats], values: Floats) -> Floats:
+        result = np.empty((self._evaluator.draws, len(values)))
+        for start in range(0, len(values), _ROWS_AT_ONCE):
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            result[:, rows] = evaluate(self.features(values[rows]))
+        return result
+
+    def take(self, draws: slice) -> "FrozenPosterior":
+        return replace(self, blocks=tuple(block.take(draws) for block in self.blocks))
 
     def recalibrated(self, intercept: float, slope: float) -> "FrozenPosterior":
         """Map each draw's log-odds by a further line."""

@@ -1,0 +1,157 @@
+"""Shapley values of a saved model's risk, for every draw.
+
+The game is interventional: a coalition's value is the mean risk of the background patients when
+they are given the patient's values of the predictors in it.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from math import comb
+from typing import final
+
+import numpy as np
+
+from posterisk.cohort.schema import Predictor
+from posterisk.records import Bools, Floats, Ints
+from posterisk.scoring.background import make_background
+from posterisk.scoring.posterior import FrozenPosterior
+from posterisk.scoring.summary import FEWEST_DRAWS_FOR_LIMITS, limits
+
+MOST_FOR_EXACT = 8
+ROUNDS = 16
+_PATIENTS_AT_ONCE = 32
+
+
+@final
+@dataclass(frozen=True)
+class Explanation:
+    """On the risk scale, shaped (patient, predictor). A row of `values` sums to risk - baseline."""
+
+    baseline: float
+    values: Floats
+    low: Floats | None  # 95% limits over the draws, when there are enough
+    high: Floats | None
+    error: Floats  # the standard error of sampling; zero when exact
+    mean_absolute: Floats  # over these patients, shaped (draw, predictor)
+
+
+@final
+@dataclass(frozen=True)
+class Explainer:
+    """Everything is fixed in advance, so a patient's values never depend on the batch.
+
+    Past `MOST_FOR_EXACT` predictors, each round walks from each background patient to the patient
+    along one order of the predictors and along its reverse. The rounds share out the draws, so the
+    mean has the precision of all their orders for the price of one round.
+    """
+
+    background: Floats  # a coded matrix
+    orders: Ints | None  # (round, background patient, predictor); None when exact
+
+    def __post_init__(self) -> None:
+        rows, predictors = self.background.shape
+        if self.orders is None:
+            if not (rows and predictors <= MOST_FOR_EXACT):
+                raise ValueError("The background does not suit exact explanation.")
+        elif (
+            self.orders.shape[1:] != (rows, predictors)
+            or min(self.orders.shape) < 2
+            or (np.sort(self.orders) != np.arange(predictors)).any()
+        ):
+            raise ValueError("The explainer's orders are not permutations of the predictors.")
+
+    @property
+    def evaluations(self) -> int:
+        """Rows put through each draw of the model, for one patient."""
+        rows, predictors = self.background.shape
+        return int(rows * (2**predictors if self.orders is None else 2 * predictors))
+
+    def explain(self, posterior: FrozenPosterior, values: Floats) -> Explanation:
+        draws = posterior.draws
+        mean, low, high, error = np.empty((4, *values.shape))
+        absolute = np.zeros((draws, values.shape[1]))
+        for rows, shapley, sampling_error in self._chunks(posterior, values):
+            mean[rows], error[rows] = shapley.mean(axis=0), sampling_error
+            absolute += np.abs(shapley).sum(axis=1) / len(values)
+            if draws >= FEWEST_DRAWS_FOR_LIMITS:
+                low[rows], high[rows] = limits(shapley)
+        baseline = float(posterior.risk_draws(self.background).mean())
+        if draws < FEWEST_DRAWS_FOR_LIMITS:
+            return Explanation(baseline, mean, None, None, error, absolute)
+        return Explanation(baseline, mean, low, high, error, absolute)
+
+    def _chunks(
+        self, posterior: FrozenPosterior, values: Floats
+    ) -> Iterator[tuple[slice, Floats, Floats | float]]:
+        """Some rows, their values shaped (draw, patient, predictor), and the error of the mean."""
+        rounds = 0 if self.orders is None else len(self.orders)
+        shared_out = posterior.draws >= rounds
+        shares = [slice(r, None, rounds) if shared_out else slice(None) for r in range(rounds)]
+        parts = [posterior.take(share) if shared_out else posterior for share in shares]
+        background = posterior.features(self.background)
+        for start in range(0, len(values), _PATIENTS_AT_ONCE):
+            rows = slice(start, start + _PATIENTS_AT_ONCE)
+            patients = posterior.features(values[rows])
+            if self.orders is None:
+                yield rows, _exact(posterior, background, patients, values.shape[1]), 0.0
+                continue
+            shapley = np.zeros((posterior.draws, *values[rows].shape))
+            means = []
+            for orders, share, part in zip(self.orders, shares, parts, strict=True):
+                walked = _walk(part, background, patients, orders)
+                shapley[share] += walked if shared_out else walked / rounds
+                means.append(walked.mean(axis=0))
+            yield rows, shapley, np.std(means, axis=0, ddof=1) / np.sqrt(rounds)
+
+
+def _risks(
+    posterior: FrozenPosterior, background: Floats, patients: Floats, coalitions: Bools
+) -> Iterator[Floats]:
+    """For each patient, risks shaped (draw, background patient, coalition).
+
+    `coalitions` is shaped (predictor, background patient, coalition).
+    """
+    chosen = coalitions[posterior.feature_sources].reshape(len(background), -1)
+    others = np.where(chosen, 0.0, background.repeat(coalitions.shape[2], axis=1))
+    own = chosen.astype(np.float64)
+    mixed = np.empty_like(own)
+    for patient in patients.T:
+        np.multiply(own, patient[:, None], out=mixed)
+        mixed += others
+        yield posterior.risk_of(mixed).reshape(-1, *coalitions.shape[1:])
+
+
+def _exact(posterior: FrozenPosterior, background: Floats, patients: Floats, count: int) -> Floats:
+    inside = (np.arange(2**count) >> np.arange(count)[:, None]) & 1 == 1  # (predictor, coalition)
+    size = inside.sum(axis=0)
+    weight = np.array([1 / (count * comb(count - 1, others)) for others in range(count)] + [0.0])
+    kernel = np.where(inside, weight[size - 1], -weight[size]).T
+    coalitions = inside[:, None, :].repeat(background.shape[1], axis=1)
+    risks = _risks(posterior, background, patients, coalitions)
+    return np.stack([risk.mean(axis=1) @ kernel for risk in risks], axis=1)
+
+
+def _walk(posterior: FrozenPosterior, background: Floats, patients: Floats, orders: Ints) -> Floats:
+    """One round. A walk and its reverse form a loop of 2P coalitions, through empty and full."""
+    rows, count = orders.shape
+    place = orders.argsort(axis=1).T[:, :, None]  # (predictor, background patient, 1)
+    step = np.arange(2 * count)
+    # On the way out the predictors join in order; on the way back they leave in the same order.
+    inside = (place < step) & (step <= place + count)
+    # A predictor is credited with the step at which it joins, and with the one at which it leaves.
+    beside_change = np.roll(inside, 1, axis=2) != np.roll(inside, -1, axis=2)
+    kernel = (np.where(inside, 1.0, -1.0) * beside_change).reshape(count, -1).T / (2 * rows)
+    risks = _risks(posterior, background, patients, inside)
+    return np.stack([risk.reshape(len(risk), -1) @ kernel for risk in risks], axis=1)
+
+
+def fit_explainer(
+    posterior: FrozenPosterior,
+    predictors: Sequence[Predictor],
+    values: Floats,
+    rng: np.random.Generator,
+) -> Explainer:
+    background = make_background(posterior, predictors, values, rng)
+    if len(predictors) <= MOST_FOR_EXACT:
+        return Explainer(background, None)
+    return Explainer(background, rng.random((ROUNDS, *background.shape)).argsort(axis=2))

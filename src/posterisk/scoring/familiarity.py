@@ -1,0 +1,89 @@
+"""Patients unlike those a model learned from, whom posterior spread alone can miss."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import final
+
+import numpy as np
+
+from posterisk.cohort.schema import Predictor
+from posterisk.records import Bools, Floats, Record
+from posterisk.scoring.combinations import Ellipsoid, Exclusion, find_exclusions, fit_ellipsoid
+from posterisk.scoring.profile import Profile, profile_of
+
+Flags = Mapping[int, tuple[str, ...]]  # by row position, each "column: reason"
+
+# The calculator fills in these same templates.
+REASONS = {
+    "missing": "missing, which it never was in development",
+    "unobserved": "always missing in development",
+    "unseen": "a category not seen in development",
+    "below": "far below the development range",
+    "above": "far above the development range",
+    "excluded": "never seen in development with this value of {other}",
+    "unlikely": "unlikely given the patient's other values",
+}
+
+
+def _odd_values(profile: Profile, x: Floats) -> Iterator[tuple[Bools, str]]:
+    known = ~np.isnan(x)
+    if profile.missing == 0:
+        yield ~known, REASONS["missing"]
+    if profile.spread:
+        yield x < profile.spread.floor, REASONS["below"]
+        yield x > profile.spread.ceiling, REASONS["above"]
+    elif profile.shares:
+        yield known & ~np.isin(x, np.flatnonzero(profile.shares)), REASONS["unseen"]
+    else:
+        yield known, REASONS["unobserved"]
+
+
+@final
+class Familiarity(Record):
+    """Aggregates of the training rows; it holds no patient."""
+
+    rows: int
+    profiles: tuple[Profile, ...]
+    exclusions: tuple[Exclusion, ...]
+    ellipsoid: Ellipsoid | None
+
+    def flags(self, values: Floats, from_reading: Flags | None = None) -> Flags:
+        """One flag at most for a cell: what reading said of it, or else the first reason here."""
+        found = defaultdict(list, {row: list(said) for row, said in (from_reading or {}).items()})
+        for row, predictor, reason in self._oddities(values):
+            column = f"{self.profiles[predictor].name}: "
+            if not any(flag.startswith(column) for flag in found[row]):
+                found[row].append(column + reason)
+        return {row: tuple(flags) for row, flags in found.items() if flags}
+
+    def unfamiliar(self, values: Floats) -> Bools:
+        return flagged((row for row, _, _ in self._oddities(values)), len(values))
+
+    def _oddities(self, values: Floats) -> Iterator[tuple[int, int, str]]:
+        for index, profile in enumerate(self.profiles):
+            for odd, reason in _odd_values(profile, values[:, index]):
+                yield from ((row, index, reason) for row in np.flatnonzero(odd).tolist())
+        for exclusion in self.exclusions:
+            (first, second), codes = exclusion.predictors, exclusion.codes
+            odd = (values[:, first] == codes[0]) & (values[:, second] == codes[1])
+            reason = REASONS["excluded"].format(other=self.profiles[second].name)
+            yield from ((row, first, reason) for row in np.flatnonzero(odd).tolist())
+        if self.ellipsoid:
+            for row, index in self.ellipsoid.outside(values):
+                yield row, index, REASONS["unlikely"]
+
+
+def flagged(rows: Iterable[int], length: int) -> Bools:
+    mask = np.zeros(length, dtype=np.bool_)
+    mask[list(rows)] = True
+    return mask
+
+
+def fit_familiarity(predictors: Sequence[Predictor], values: Floats) -> Familiarity:
+    profiles = tuple(profile_of(p, x) for p, x in zip(predictors, values.T, strict=True))
+    return Familiarity(
+        rows=len(values),
+        profiles=profiles,
+        exclusions=find_exclusions(profiles, values),
+        ellipsoid=fit_ellipsoid(profiles, values),
+    )

@@ -1,0 +1,154 @@
+"""A model as plain data: a JSON manifest, and the arrays that it names."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, Self, final
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field, model_validator
+
+from posterisk.cohort.encoding import Encoding
+from posterisk.cohort.schema import Schema
+from posterisk.records import Floats, Record
+from posterisk.scoring.explanation import Explainer
+from posterisk.scoring.familiarity import Familiarity
+from posterisk.scoring.layers import Affine, Block, Diagonal, Elementwise, Function, Layer
+from posterisk.scoring.model import RiskModel
+from posterisk.scoring.posterior import FrozenPosterior
+from posterisk.scoring.referral import Referral, Share
+
+Array = NDArray[Any]
+Rows = tuple[tuple[float | None, ...], ...]  # a coded matrix, with null for missing
+
+
+@final
+class Weighted(Record):
+    kind: Literal["affine", "diagonal"]
+    weight: str  # the names of arrays
+    bias: str
+
+
+@final
+class Activation(Record):
+    kind: Function
+
+
+@final
+class StoredBlock(Record):
+    name: str
+    inputs: tuple[int, ...]
+    layers: tuple[Annotated[Weighted | Activation, Field(discriminator="kind")], ...]
+
+
+@final
+class Check(Record):
+    """Made-up patients, and the risks that they had when the model was saved."""
+
+    patients: Rows
+    risks: Annotated[tuple[float, ...], Field(min_length=1)]
+
+
+@final
+class Manifest(Record):
+    format: Literal["posterisk-model"] = "posterisk-model"
+    version: Literal[1] = 1
+    key: str
+    simulated: bool
+    columns: Schema
+    threshold: Share
+    referral: Referral
+    familiarity: Familiarity
+    encoding: Encoding
+    blocks: tuple[StoredBlock, ...]
+    intercept: float
+    slope: Annotated[float, Field(gt=0)]
+    background: Rows
+    orders: str | None
+    check: Check
+
+    @model_validator(mode="after")
+    def _same_predictors(self) -> Self:
+        names = [predictor.name for predictor in self.columns.predictors]
+        if names != [profile.name for profile in self.familiarity.profiles]:
+            raise ValueError("the profiles are not those of the predictors")
+        if any(len(row) != len(names) for row in (*self.background, *self.check.patients)):
+            raise ValueError("a made-up patient does not have one value for each predictor")
+        if not all(0 <= source < len(names) for source in self.encoding.sources):
+            raise ValueError("the encoding reads a predictor that is not there")
+        return self
+
+
+def _rows(values: Floats) -> Rows:
+    return tuple(tuple(None if x != x else x for x in row) for row in values.tolist())
+
+
+def matrix(rows: Rows) -> Floats:
+    return np.array(rows, dtype=np.float64)
+
+
+def _check(model: RiskModel) -> Check:
+    """The background, a patient with nothing known, and the ends of the ranges and levels."""
+    ends = [
+        (p.spread.low, p.spread.high) if p.spread else (0, max(len(p.shares) - 1, 0))
+        for p in model.familiarity.profiles
+    ]
+    patients = np.vstack([model.explainer.background, np.full(len(ends), np.nan), np.array(ends).T])
+    risks = model.posterior.risk_draws(patients).mean(axis=0)
+    return Check(patients=_rows(patients), risks=tuple(float(f"{risk:.10g}") for risk in risks))
+
+
+def take_apart(model: RiskModel) -> tuple[Manifest, dict[str, Array]]:
+    arrays: dict[str, Array] = {}
+
+    def keep(array: Array) -> str:
+        name = f"arrays/{len(arrays)}.npy"
+        arrays[name] = np.ascontiguousarray(array, dtype=array.dtype.newbyteorder("<"))
+        return name
+
+    def stored(layer: Layer) -> Weighted | Activation:
+        if isinstance(layer, Elementwise):
+            return Activation(kind=layer.function)
+        kind: Literal["affine", "diagonal"] = "affine" if isinstance(layer, Affine) else "diagonal"
+        return Weighted(kind=kind, weight=keep(layer.weight), bias=keep(layer.bias))
+
+    posterior, orders = model.posterior, model.explainer.orders
+    manifest = Manifest(
+        key=model.key,
+        simulated=model.simulated,
+        columns=model.schema,
+        threshold=model.threshold,
+        referral=model.referral,
+        familiarity=model.familiarity,
+        encoding=posterior.encoding,
+        blocks=tuple(
+            StoredBlock(name=b.name, inputs=b.inputs, layers=tuple(map(stored, b.layers)))
+            for b in posterior.blocks
+        ),
+        intercept=posterior.intercept,
+        slope=posterior.slope,
+        background=_rows(model.explainer.background),
+        orders=None if orders is None else keep(orders.astype(np.int32)),
+        check=_check(model),
+    )
+    return manifest, arrays
+
+
+def put_together(manifest: Manifest, array: Callable[[str], Array]) -> RiskModel:
+    def layer(stored: Weighted | Activation) -> Layer:
+        if isinstance(stored, Activation):
+            return Elementwise(stored.kind)
+        kind = Affine if stored.kind == "affine" else Diagonal
+        return kind(array(stored.weight), array(stored.bias))
+
+    blocks = tuple(Block(b.name, b.inputs, tuple(map(layer, b.layers))) for b in manifest.blocks)
+    orders = None if manifest.orders is None else array(manifest.orders).astype(np.int64)
+    return RiskModel(
+        key=manifest.key,
+        schema=manifest.columns,
+        posterior=FrozenPosterior(manifest.encoding, blocks, manifest.intercept, manifest.slope),
+        threshold=manifest.threshold,
+        referral=manifest.referral,
+        familiarity=manifest.familiarity,
+        explainer=Explainer(matrix(manifest.background), orders),
+        simulated=manifest.simulated,
+    )

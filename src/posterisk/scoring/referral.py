@@ -1,0 +1,129 @@
+"""Which patients a model hands to a clinician."""
+
+from typing import Annotated, Literal, Self, final
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field, model_validator
+
+from posterisk.records import Bools, Floats, Record
+from posterisk.scoring.summary import Summary
+
+Share = Annotated[float, Field(gt=0, lt=1)]
+ZONES = ("confident-low", "confident-high", "uncertain", "intermediate")
+# Identical patients' scores can differ in the last bits between batches; a tie must stay a tie.
+TIE = 1e-9
+
+
+@final
+class Zones(Record):
+    """Regions of the map of risk against posterior SD. What they leave out is intermediate."""
+
+    low_risk: Share = 0.30
+    low_sd: Share = 0.05
+    high_risk: Share = 0.65
+    uncertain_sd: Share = 0.08
+
+    def of(self, risk: Floats, sd: Floats) -> NDArray[np.str_]:
+        regions = [
+            (risk < self.low_risk) & (sd < self.low_sd),
+            (risk > self.high_risk) & (sd < self.uncertain_sd),
+            sd > self.uncertain_sd,
+        ]
+        return np.select(regions, ZONES[:3], default=ZONES[3])
+
+    @model_validator(mode="after")
+    def _apart(self) -> Self:
+        if self.low_risk > self.high_risk or self.low_sd > self.uncertain_sd:
+            raise ValueError("low_risk cannot pass high_risk, nor low_sd pass uncertain_sd")
+        return self
+
+
+@final
+class ReferralPlan(Record):
+    """The choice of rule. Each rule reads only the setting of its own name.
+
+    posterior: `p_above_threshold` lies strictly between the two limits.
+    percentile: total variance passes that percentile of the training rows'.
+    zones: the patient is in the uncertain zone.
+    budget: the most doubtful, up to that share of the training rows, the unfamiliar included.
+    """
+
+    rule: Literal["posterior", "percentile", "zones", "budget"] = "posterior"
+    posterior: tuple[Share, Share] = (0.1, 0.9)
+    percentile: Annotated[float, Field(gt=0, lt=100)] = 85.0
+    zones: Zones = Field(default_factory=Zones)
+    budget: Share = 0.1
+    unfamiliar: bool = True  # whether flagged patients are referred as well
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.posterior[0] >= self.posterior[1]:
+            raise ValueError("the lower limit of `posterior` must come first")
+        return self
+
+    @property
+    def learns(self) -> bool:
+        """Whether the rule takes a cut-off from training rows."""
+        return self.rule in ("percentile", "budget")
+
+    def doubt(self, summary: Summary) -> Floats:
+        """The order in which this rule refers patients: the highest first."""
+        if self.rule == "percentile":
+            return summary.total
+        if self.rule == "zones":
+            return summary.sd
+        # The share of draws in the minority; where all agree, how few SDs away the threshold is.
+        minority = np.minimum(summary.p_above_threshold, 1 - summary.p_above_threshold)
+        distance = np.abs(summary.risk - summary.threshold)
+        return np.where(minority > 0, minority, -distance / (summary.sd + 1e-3))
+
+    def fit(self, training: Summary, unfamiliar: Bools) -> "Referral":
+        doubt = self.doubt(training)
+        if self.rule == "percentile":
+            return Referral(plan=self, cutoff=np.percentile(doubt, self.percentile))
+        if self.rule != "budget":
+            return Referral(plan=self)
+        ranked = np.sort(doubt[~unfamiliar] if self.unfamiliar else doubt)[::-1]
+        places = int(self.budget * len(doubt) + TIE) - (len(doubt) - len(ranked))
+        # No doubt reaches one, so that cut-off leaves the whole budget to the unfamiliar.
+        return Referral(plan=self, cutoff=ranked[places] if places > 0 else 1.0)
+
+
+@final
+class Referral(Record):
+    """A rule with the cut-off that it took from training rows, if it takes one."""
+
+    plan: ReferralPlan
+    cutoff: float | None = None
+
+    @model_validator(mode="after")
+    def _fitted(self) -> Self:
+        if self.plan.learns == (self.cutoff is None):
+            raise ValueError("the percentile and budget rules have a cut-off, and no others")
+        return self
+
+    def refers(self, summary: Summary, unfamiliar: Bools) -> Bools:
+        plan = self.plan
+        if self.cutoff is not None:
+            doubtful = plan.doubt(summary) > self.cutoff + TIE * abs(self.cutoff)
+        elif plan.rule == "zones":
+            doubtful = summary.sd > plan.zones.uncertain_sd
+        else:
+            above = summary.p_above_threshold
+            doubtful = (plan.posterior[0] < above) & (above < plan.posterior[1])
+        return doubtful | (unfamiliar & plan.unfamiliar)
+
+    @property
+    def description(self) -> str:
+        """Who is referred, as a phrase to follow "Referred when"."""
+        plan = self.plan
+        low, high = plan.posterior
+        phrase = {
+            "posterior": f"between {100 * low:g}% and {100 * high:g}% of draws reach the threshold",
+            "percentile": f"total variance passes percentile {plan.percentile:g} of training rows",
+            "zones": f"the posterior SD of the risk is above {plan.zones.uncertain_sd:g}",
+            "budget": f"the decision is as doubtful as the {100 * plan.budget:g}% most doubtful "
+            "in training",
+        }[plan.rule]
+        return phrase + (", or the patient is unfamiliar" if plan.unfamiliar else "")

@@ -1,0 +1,131 @@
+"""Patients' scores, as arrays and as the table that users get."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, final
+
+import numpy as np
+from numpy.typing import NDArray
+
+from posterisk.cohort.cohort import Patients
+from posterisk.cohort.schema import Schema
+from posterisk.records import Bools, Finding, Status
+from posterisk.scoring.explanation import Explanation
+from posterisk.scoring.familiarity import Flags
+from posterisk.scoring.shift import ShiftMonitor
+from posterisk.scoring.summary import Summary, why_no_limits
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from posterisk.scoring.model import RiskModel
+
+# Ordinary batches have under 3% flagged.
+_MOST_FLAGGED = 0.2
+_FEWEST_FLAGGED = 5
+
+
+@final
+@dataclass(frozen=True)
+class Scores:
+    summary: Summary
+    referred: Bools
+    flags: Flags
+    zone: NDArray[np.str_] | None
+    explanation: Explanation | None
+
+    def columns(self, schema: Schema) -> dict[str, NDArray[Any] | None]:
+        """The output's columns, in order. None is a column that this model cannot estimate."""
+        summary = self.summary
+        forced = np.where(summary.risk >= summary.threshold, "positive", "negative")
+        flags = np.full(len(forced), "", dtype=object)
+        for row, said in self.flags.items():
+            flags[row] = "; ".join(said)
+        columns: dict[str, NDArray[Any] | None] = {
+            "risk": summary.risk,
+            "low": summary.low,
+            "high": summary.high,
+            "epistemic": summary.epistemic if summary.draws > 1 else None,
+            "aleatoric": summary.aleatoric,
+            "p_above_threshold": summary.p_above_threshold if summary.draws > 1 else None,
+            "decision": np.where(self.referred, "refer", forced),
+            "decision_if_forced": forced,
+            "flags": flags,
+        }
+        if self.zone is not None:
+            columns["zone"] = self.zone
+        if explained := self.explanation:
+            columns["baseline"] = np.full(len(forced), explained.baseline)
+            parts = {
+                "shap": explained.values,
+                "shap_low": explained.low,
+                "shap_high": explained.high,
+            }
+            for index, predictor in enumerate(schema.predictors):
+                for prefix, part in parts.items():
+                    columns[f"{prefix}:{predictor.name}"] = None if part is None else part[:, index]
+        return columns
+
+
+def id_column(schema: Schema, columns: dict[str, Any]) -> str:
+    """The id's own name, unless a score has it."""
+    name = schema.id or "id"
+    return f"id:{name}" if name in columns else name
+
+
+@final
+class ScoreStream:
+    """Scores one batch in any number of parts, then says what it noticed of the whole."""
+
+    def __init__(self, model: "RiskModel", explain: bool) -> None:
+        self._model, self._explain = model, explain
+        self._shift = ShiftMonitor(model.familiarity)
+        self._rows = self._flagged = 0
+        self._largest_error = 0.0
+
+    def columns(self, patients: Patients) -> dict[str, NDArray[Any] | None]:
+        scores = self._model.assess(patients, self._explain)
+        self._shift.add(patients.values)
+        self._rows += len(patients.values)
+        self._flagged += len(scores.flags)
+        if scores.explanation:
+            self._largest_error = scores.explanation.error.max(initial=self._largest_error)
+        columns = scores.columns(self._model.schema)
+        if patients.ids is None:
+            return columns
+        return {id_column(self._model.schema, columns): patients.ids, **columns}
+
+    def table(self, patients: Patients) -> "pd.DataFrame":
+        import pandas as pd
+
+        blank = np.full(len(patients.values), np.nan)
+        columns = self.columns(patients)
+        return pd.DataFrame({name: blank if x is None else x for name, x in columns.items()})
+
+    def findings(self) -> tuple[Finding, ...]:
+        """Concerns are warnings; the rest are notes."""
+        return (*self._shift.findings(), *self._remarks())
+
+    def _remarks(self) -> Iterator[Finding]:
+        if self._flagged >= max(_FEWEST_FLAGGED, _MOST_FLAGGED * self._rows):
+            yield Finding(
+                code="many-unfamiliar",
+                status=Status.CONCERN,
+                message=f"{self._flagged:,} of {self._rows:,} rows are flagged as unfamiliar.",
+                repair="The `flags` column names the columns to check.",
+            )
+        if reason := why_no_limits(self._model.posterior.draws):
+            yield Finding(code="no-limits", status=Status.NOT_ASSESSED, message=reason)
+        if self._largest_error:
+            yield Finding(
+                code="sampled-explanations",
+                status=Status.PASS,
+                message="Shapley values are sampled for this many predictors; their largest "
+                f"standard error in these rows is {self._largest_error:.2g} on the risk scale.",
+            )
+        if self._model.simulated:
+            yield Finding(
+                code="simulated",
+                status=Status.NOT_ASSESSED,
+                message="This model was developed on simulated data, and is for no real patient.",
+            )

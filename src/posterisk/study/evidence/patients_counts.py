@@ -1,0 +1,96 @@
+"""Counting and binning rows, and hiding the counts that are small."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import partial
+from itertools import compress
+from statistics import fmean
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from posterisk.records import Bools, Floats, Ints, Record
+from posterisk.stats.intervals import proportion
+from posterisk.study.evidence.estimate import Estimate, attempt, mean_estimate
+from posterisk.study.evidence.patients_records import Cell, Grid, Tally
+
+R = TypeVar("R", bound=Record)
+_FEWEST_SHOWN = 5
+
+
+def tally(repeats: Iterable[tuple[Bools, Bools, Ints]]) -> Tally:
+    """From each repeat's (which rows count, among which rows, each row's patient)."""
+    parts = [(hit[among], patient[among]) for hit, among, patient in repeats]
+    return Tally(
+        count=fmean(hit.sum() for hit, _ in parts),
+        of=fmean(len(hit) for hit, _ in parts),
+        share=mean_estimate([attempt(partial(proportion, h, patient=p)) for h, p in parts]),
+    )
+
+
+def edges_to(largest: float, bins: int) -> Floats:
+    """From zero to a round number, which is no patient's value."""
+    step = 10.0 ** np.floor(np.log10(max(largest, 1e-9))) / 2
+    return np.linspace(0, (largest // step + 1) * step, bins + 1)
+
+
+def _bins(x: Floats, edges: Floats) -> list[int]:
+    return list((np.searchsorted(edges, x, "right") - 1).clip(0, len(edges) - 2).tolist())
+
+
+def grid(
+    x: tuple[Floats, Floats],
+    y: tuple[Floats, Floats] | None = None,
+    *,
+    outcome: Bools | None = None,
+    groups: Sequence[str] | None = None,
+) -> Grid:
+    """Each axis is (values, edges)."""
+    rows = len(x[0])
+    labels: Sequence[str | None] = groups or [None] * rows
+    places = list(zip(_bins(*x), _bins(*y) if y else [0] * rows, labels, strict=True))
+    events = None if outcome is None else Counter(compress(places, outcome))
+    return Grid(
+        x_edges=tuple(float(f"{edge:.6g}") for edge in x[1]),
+        y_edges=tuple(float(f"{edge:.6g}") for edge in y[1]) if y else (),
+        cells=tuple(
+            Cell(
+                x=at[0], y=at[1], group=at[2], rows=n, events=None if events is None else events[at]
+            )
+            for at, n in sorted(Counter(places).items())
+        ),
+    )
+
+
+def _small(count: float | None, of: float | None = None) -> bool:
+    """Whether a count, or the rest of its total, is from one to four."""
+    if count is None:
+        return False
+    return 0 < count < _FEWEST_SHOWN or (of is not None and _small(of - count))
+
+
+def hide_small_patient_counts(record: R) -> R:
+    """A copy of any record, with the small counts of every `Tally` and `Grid` in it hidden."""
+    return cast(R, _hidden(record))
+
+
+def _hidden(part: Any) -> Any:
+    match part:
+        case Tally(count=count, of=of) if _small(count, of) or _small(of):
+            reason = Estimate(reason="Hidden: a count is under five.")
+            return Tally(count=None, of=None if _small(of) else of, share=reason)
+        case Grid(cells=cells):
+            kept = tuple(
+                cell.model_copy(update={"events": None}) if _small(cell.events, cell.rows) else cell
+                for cell in cells
+                if not _small(cell.rows)
+            )
+            hidden = part.hidden_cells + len(cells) - len(kept)
+            return part.model_copy(update={"cells": kept, "hidden_cells": hidden})
+        case Record():
+            return part.model_copy(update={name: _hidden(value) for name, value in part})
+        case tuple():
+            return tuple(map(_hidden, part))
+        case dict():
+            return {name: _hidden(value) for name, value in part.items()}
+    return part
