@@ -20,7 +20,7 @@ class Design:
 
 
 def design_of(training: Training, encoding: Encoding, rng: np.random.Generator) -> Design:
-    """Class weights are N / (2 x the class's size). SMOTE levels the classes, so they are then 1."""
+    """Class weights are N / (2 x the class's size). After SMOTE they are both 1."""
     inputs, outcome, weight = encoding.apply(training.values), training.outcome, training.weight
     if not training.smote:
         if training.class_weights:

@@ -16,12 +16,12 @@ def shortfall(training: Training) -> tuple[int, int]:
 
 
 def interpolated_rows(points: Floats, count: int, rng: np.random.Generator) -> Floats:
-    """SMOTE on the rarer outcome's `points`. With five or fewer, all are each other's neighbours."""
+    """SMOTE on the rarer outcome's `points`. With five or fewer, all are neighbours."""
     from imblearn.over_sampling import SMOTE
 
     if len(points) < 2:
         raise PosteriskError(
-            f"SMOTE needs two rows of the rarer outcome in every fit, and one fit has {len(points)}. "
+            f"SMOTE needs two rows of the rarer outcome in every fit, but one has {len(points)}. "
             "Use the condition 'weights', or move the threshold instead."
         )
     smote = SMOTE(

@@ -1,0 +1,95 @@
+"""`forest`: a random forest whose trees are grown on bootstrap samples of patients."""
+
+from dataclasses import dataclass
+from typing import final
+
+import numpy as np
+from sklearn.tree import DecisionTreeClassifier
+
+from posterisk.cohort.encoders import fit_encoding
+from posterisk.cohort.encoding import Encoding
+from posterisk.models.base import Fit, RiskClassifier, Seed
+from posterisk.models.design import Design, design_of
+from posterisk.models.diagnostics import Diagnostics, Importance
+from posterisk.models.settings import Count, checked
+from posterisk.models.training import Training
+from posterisk.records import Floats
+
+# Bounds each tree's time and memory on a very large cohort.
+_MOST_DRAWN = 50_000
+
+
+@final
+@dataclass(frozen=True)
+class Forest:
+    encoding: Encoding
+    trees: tuple[DecisionTreeClassifier, ...]
+
+    def risk_of(self, inputs: Floats) -> Floats:
+        compact = inputs.astype(np.float32)
+        total = np.zeros(len(inputs))
+        for tree in self.trees:
+            total += tree.predict_proba(compact, check_input=False)[:, 1]
+        return total / len(self.trees)
+
+    def risk_draws(self, values: Floats) -> Floats:
+        return self.risk_of(self.encoding.apply(values))[None]
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class GrowsForest:
+    """Each split tries the square root of the number of inputs."""
+
+    trees: Count = 100
+    depth: Count | None = None
+    smallest_leaf: Count = 1
+
+    def _grow(
+        self, training: Training, encoding: Encoding, design: Design, rng: np.random.Generator
+    ) -> tuple[Forest, Floats]:
+        """The forest, and each row's risk from the trees that never saw its patient.
+
+        scikit-learn's forest draws rows, so a patient's other visits would leak into that risk.
+        """
+        patient = np.unique(training.patient, return_inverse=True)[1]
+        synthetic = len(design.outcome) - len(patient)
+        patient = np.append(patient, patient.max() + 1 + np.arange(synthetic))
+        patients = patient.max() + 1
+        inputs = design.inputs.astype(np.float32)
+        trees, total, votes = [], np.zeros(len(patient)), np.zeros(len(patient))
+        for _ in range(self.trees):
+            drawn = rng.integers(patients, size=min(patients, _MOST_DRAWN))
+            copies = np.bincount(drawn, minlength=patients)[patient]
+            tree = DecisionTreeClassifier(
+                max_features="sqrt",
+                max_depth=self.depth,
+                min_samples_leaf=self.smallest_leaf,
+                random_state=int(rng.integers(2**31)),
+            )
+            trees.append(tree.fit(inputs, design.outcome, copies * design.weight))
+            unseen = copies == 0
+            total[unseen] += tree.predict_proba(inputs[unseen], check_input=False)[:, 1]
+            votes += unseen
+        # With few trees some rows are in every sample; the event rate tells nothing about them.
+        rate = np.full(len(patient), np.average(design.outcome, weights=design.weight))
+        return Forest(encoding, tuple(trees)), np.divide(total, votes, out=rate, where=votes > 0)
+
+
+@final
+@dataclass(eq=False, repr=False, kw_only=True)
+class ForestClassifier(GrowsForest, RiskClassifier):
+    """Risk is the mean over trees of the share of events in the patient's leaf."""
+
+    random_state: Seed = None
+
+    def learn(self, training: Training, rng: np.random.Generator) -> Fit:
+        encoding = fit_encoding(training.values, training.predictors)
+        design = design_of(training, encoding, rng)
+        forest, _ = checked(self)._grow(training, encoding, design, rng)
+        by_input = np.mean([tree.feature_importances_ for tree in forest.trees], axis=0)
+        shares = np.bincount(encoding.sources, by_input, minlength=len(training.predictors))
+        importance = Importance(
+            method="share of the fall in Gini impurity",
+            by_predictor={p.name: s for p, s in zip(training.predictors, shares, strict=True)},
+        )
+        return Fit(forest, diagnostics=Diagnostics(importance=importance))

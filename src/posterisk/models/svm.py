@@ -1,0 +1,133 @@
+"""`svm`: a radial support vector machine, with Platt's map from its margins to risks."""
+
+from dataclasses import dataclass
+from typing import final
+
+import numpy as np
+from scipy.special import expit
+from sklearn.svm import SVC
+
+from posterisk.cohort.encoders import fit_encoding
+from posterisk.cohort.encoding import Encoding
+from posterisk.errors import PosteriskError
+from posterisk.models.base import Fit, RiskClassifier, Seed
+from posterisk.models.design import Design, design_of
+from posterisk.models.diagnostics import Diagnostics, Margins
+from posterisk.models.forest import Forest
+from posterisk.models.probes import probed
+from posterisk.models.settings import Count, Positive, Several, checked
+from posterisk.models.smote import shortfall
+from posterisk.models.training import Training
+from posterisk.models.tuning import inner_folds, judging_weight
+from posterisk.records import Finding, Floats, Status
+from posterisk.stats.platt import fit_platt
+
+_MOST_PLOTTED = 2000
+_BINS = 30
+_NO_FOLDS = Finding(
+    code="platt-on-training-rows",
+    status=Status.CONCERN,
+    message="One outcome has a single patient, so the SVM's risks were fitted on its own "
+    "training rows and are too confident.",
+)
+
+
+@final
+@dataclass(frozen=True)
+class Machine:
+    """With a `forest`, its risk is one more input."""
+
+    encoding: Encoding
+    svc: SVC
+    forest: Forest | None = None
+
+    def margins(self, values: Floats) -> Floats:
+        inputs = self.encoding.apply(values)
+        if self.forest is not None:
+            inputs = np.column_stack([inputs, self.forest.risk_of(inputs)])
+        return np.asarray(self.svc.decision_function(inputs))
+
+
+@final
+@dataclass(frozen=True)
+class _Calibrated:
+    machine: Machine
+    intercept: float
+    slope: float
+
+    def risk_draws(self, values: Floats) -> Floats:
+        return np.asarray(expit(self.intercept + self.slope * self.machine.margins(values)))[None]
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class SVMClassifier(RiskClassifier):
+    """The kernel is exp(-gamma x distance²); gamma defaults to 1 / (inputs x their variance).
+
+    Platt's map is fitted on margins from `platt_folds` inner folds, and labels follow the risk.
+    """
+
+    cost: Positive = 1.0
+    gamma: Positive | None = None
+    platt_folds: Several = 5
+    max_rows: Count = 20_000
+    random_state: Seed = None
+
+    def learn(self, training: Training, rng: np.random.Generator) -> Fit:
+        return checked(self)._learn(training, rng)
+
+    def diagnose(self, fit: Fit, training: Training, rng: np.random.Generator) -> Diagnostics:
+        return probed(fit.diagnostics, fit.posterior, training, rng)
+
+    def _learn(self, training: Training, rng: np.random.Generator) -> Fit:
+        rows = len(training.outcome) + (shortfall(training)[1] if training.smote else 0)
+        if rows > self.max_rows:
+            raise PosteriskError(
+                f"An SVM's time grows faster than the square of its rows, and this fit has {rows:,}"
+                f"{' after SMOTE' if training.smote else ''}. Leave the model out, or raise its "
+                f"setting max_rows from {self.max_rows:,} if you can wait."
+            )
+        machine, design = self._machine(training, rng)
+        unseen = [
+            (self._machine(kept, rng)[0].margins(held.values), held.outcome, judging_weight(held))
+            for kept, held in inner_folds(training, self.platt_folds, rng)
+        ]
+        judged = unseen or [
+            (machine.margins(training.values), training.outcome, judging_weight(training))
+        ]
+        margins, outcome, weight = map(np.concatenate, zip(*judged, strict=True))
+        histogram = _histogram(machine.svc, design, len(training.outcome), rng)
+        return Fit(
+            _Calibrated(machine, *fit_platt(outcome, margins, weight)),
+            findings=() if unseen else (_NO_FOLDS,),
+            diagnostics=Diagnostics(margins=histogram),
+        )
+
+    def _machine(self, training: Training, rng: np.random.Generator) -> tuple[Machine, Design]:
+        encoding = fit_encoding(training.values, training.predictors)
+        design = design_of(training, encoding, rng)
+        return Machine(encoding, self._svc(design)), design
+
+    def _svc(self, design: Design) -> SVC:
+        svc = SVC(C=self.cost, gamma=self.gamma or "scale")
+        return svc.fit(design.inputs, design.outcome, design.weight)
+
+
+def _histogram(svc: SVC, design: Design, real: int, rng: np.random.Generator) -> Margins:
+    """Of each group's rows, or of a sample of a large group."""
+    groups = {
+        "non-events": np.flatnonzero(design.outcome[:real] == 0),
+        "events": np.flatnonzero(design.outcome[:real] == 1),
+        "synthetic": np.arange(real, len(design.outcome)),
+    }
+    margins = {
+        name: svc.decision_function(design.inputs[rng.permutation(rows)[:_MOST_PLOTTED]])
+        for name, rows in groups.items()
+        if len(rows)
+    }
+    reach = max(2.0, np.ceil(np.abs(np.concatenate(list(margins.values()))).max()))
+    edges = np.linspace(-reach, reach, _BINS + 1)
+    return Margins(
+        edges=edges.round(6).tolist(),
+        counts={name: np.histogram(each, edges)[0].tolist() for name, each in margins.items()},
+        means={name: each.mean() for name, each in margins.items()},
+    )
