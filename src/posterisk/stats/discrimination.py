@@ -72,7 +72,8 @@ def auc_interval(
     estimate = float(placed[y].mean())
     if estimate in (0, 1):
         cases, controls = (np.count_nonzero(np.bincount(codes[rows])) for rows in (y, ~y))
-        bound = 0.025 ** (1 / max(1, min(cases, controls, (int(codes.max()) + 1) // 2)))
+        pairs = int(min(cases, controls, (codes.max() + 1) // 2))
+        bound = 0.025 ** (1 / max(1, pairs))
         low, high = (bound, 1.0) if estimate == 1 else (0.0, 1 - bound)
         note = "The classes do not overlap, so the limit is an exact bound, not DeLong's."
         return Interval(estimate, low, high, note=note)

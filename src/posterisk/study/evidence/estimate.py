@@ -20,7 +20,7 @@ class Estimate(Record):
 
 def estimate_of(statistic: Callable[[], Interval | float]) -> Estimate:
     """Record a statistic's value and any limits, or why it cannot be estimated."""
-    return mean_estimate([attempt(statistic)])
+    return recorded(attempt(statistic))
 
 
 def attempt(statistic: Callable[[], Interval | float]) -> Interval | str:
@@ -32,21 +32,30 @@ def attempt(statistic: Callable[[], Interval | float]) -> Interval | str:
     return value if isinstance(value, Interval) else Interval(value)
 
 
-def mean_estimate(repeats: Sequence[Interval | str]) -> Estimate:
-    """The mean over repeats of a value and of its limits.
+def averaged(repeats: Sequence[Interval | str]) -> Interval | str:
+    """The mean over repeats of a value, its limits and its standard error.
 
     The repeats share their patients, so averaging them must not narrow the interval. Leaving out
     a repeat that failed would bias the rest, so one failure is a failure of the mean.
     """
     if failures := [repeat for repeat in repeats if isinstance(repeat, str)]:
-        return Estimate(reason=failures[0])
+        return failures[0]
     intervals = [repeat for repeat in repeats if isinstance(repeat, Interval)]
-    lows = [each.low for each in intervals if each.low is not None]
-    highs = [each.high for each in intervals if each.high is not None]
-    bounded = len(lows) == len(intervals)
-    return Estimate(
-        estimate=fmean(each.estimate for each in intervals),
-        low=fmean(lows) if bounded else None,
-        high=fmean(highs) if bounded else None,
-        reason=next((each.note for each in intervals if each.note), None),
-    )
+
+    def mean(part: str) -> float | None:
+        values = [getattr(each, part) for each in intervals]
+        return None if None in values else fmean(values)
+
+    note = next((each.note for each in intervals if each.note), None)
+    estimate = fmean(each.estimate for each in intervals)
+    return Interval(estimate, mean("low"), mean("high"), mean("se"), note)
+
+
+def recorded(value: Interval | str) -> Estimate:
+    if isinstance(value, str):
+        return Estimate(reason=value)
+    return Estimate(estimate=value.estimate, low=value.low, high=value.high, reason=value.note)
+
+
+def mean_estimate(repeats: Sequence[Interval | str]) -> Estimate:
+    return recorded(averaged(repeats))

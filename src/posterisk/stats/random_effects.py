@@ -1,0 +1,70 @@
+"""A random-effects summary of one estimate from each of several sites."""
+
+from dataclasses import dataclass
+from math import sqrt
+from typing import final
+
+import numpy as np
+import scipy
+
+from posterisk.records import Floats
+from posterisk.stats.intervals import NotEstimable
+
+
+@final
+@dataclass(frozen=True)
+class RandomEffects:
+    mean: float
+    se: float
+    tau: float
+    i_squared: float
+    sites: int
+
+    @property
+    def limits(self) -> Floats:
+        """95% limits of the mean, on sites - 1 degrees of freedom."""
+        return self._around(self.se, self.sites - 1)
+
+    @property
+    def prediction_limits(self) -> Floats:
+        """95% limits of the true value at a new site, on sites - 2 degrees of freedom."""
+        if self.sites < 3:
+            raise NotEstimable("A prediction interval needs three sites or more.")
+        return self._around(sqrt(self.se**2 + self.tau**2), self.sites - 2)
+
+    def _around(self, se: float, df: int) -> Floats:
+        return self.mean + np.array([-se, se]) * float(scipy.special.stdtrit(df, 0.975))
+
+
+def random_effects(estimates: Floats, se: Floats) -> RandomEffects:
+    """REML with Hartung and Knapp's standard error, never taken below the usual one.
+
+    This is metafor's `rma(method = "REML", test = "adhoc")`, with `pi.type = "Riley"`.
+    """
+    sites, variance = len(estimates), se**2
+    if sites < 2:
+        raise NotEstimable("Fewer than two sites have an estimate with a standard error.")
+
+    def fit(tau2: float) -> tuple[Floats, float, float]:
+        weight = 1 / (variance + tau2)
+        mean = float(np.average(estimates, weights=weight))
+        return weight, mean, float(weight @ (estimates - mean) ** 2)
+
+    def deviance(tau: float) -> float:
+        weight, _, misfit = fit(tau**2)
+        return float(misfit + np.log(weight.sum()) - np.log(weight).sum())
+
+    # The restricted likelihood can have two modes, so a grid finds the one to refine.
+    grid = np.linspace(0, 1, 33) ** 2 * 2 * (np.ptp(estimates) + se.min())
+    best = int(np.argmin([deviance(tau) for tau in grid]))
+    bounds = grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)]
+    refined = scipy.optimize.minimize_scalar(deviance, bounds=bounds, options={"xatol": 1e-12})
+    tau = float(refined.x) if refined.fun < deviance(0) - 1e-12 else 0.0
+
+    weight, mean, misfit = fit(tau**2)
+    precision = 1 / variance
+    others = precision @ (precision.sum() - precision)
+    typical = (sites - 1) * precision.sum() / others if others else 0.0
+    i_squared = float(tau**2 / (tau**2 + typical)) if tau else 0.0
+    mean_variance = max(1, misfit / (sites - 1)) / weight.sum()
+    return RandomEffects(mean, sqrt(mean_variance), tau, i_squared, sites)
