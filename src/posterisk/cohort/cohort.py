@@ -39,6 +39,8 @@ class Cohort:
     findings: tuple[Finding, ...] = ()  # what reading noticed and decided
     options: CohortOptions = field(default_factory=CohortOptions)  # every decision written out
     excluded: Excluded = field(default_factory=Excluded)
+    # When read by a saved schema: as in `Patients`.
+    flags: Mapping[int, tuple[str, ...]] = field(default_factory=dict)
 
 
 @final

@@ -68,6 +68,11 @@ class Column(Record):
             self.levels.index(target) if self.levels else float(target)
         return self
 
+    def changed(self, **changes: object) -> "Column":
+        """A validated copy; `model_copy` would carry over what `known` has cached."""
+        fields: dict[str, Any] = {name: getattr(self, name) for name in Column.model_fields}
+        return Column(**fields | changes)
+
     def as_predictor(self) -> Predictor:
         return Predictor(name=self.name, kind=self.kind, levels=self.levels, label=self.label)
 

@@ -1,6 +1,7 @@
 """CSV files that are safe to open in a spreadsheet."""
 
 import re
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import IO
@@ -23,7 +24,10 @@ def _defused(cell: object) -> object:
 
 
 def write_csv(
-    frame: pd.DataFrame, target: str | PathLike[str] | IO[str], header: bool = True
+    frame: pd.DataFrame,
+    target: str | PathLike[str] | IO[str],
+    header: bool = True,
+    float_format: str | None = None,
 ) -> None:
     """Write UTF-8 without the index, putting an apostrophe before text that reads as a formula."""
     safe = frame.copy(deep=False)
@@ -32,8 +36,11 @@ def write_csv(
             cells = [_defused(cell) for cell in column.tolist()]
             safe.isetitem(position, pd.Series(cells, dtype=object).array)
     safe.columns = pd.Index([_defused(str(name)) for name in frame.columns])
+    write = partial(
+        safe.to_csv, index=False, header=header, float_format=float_format, lineterminator="\n"
+    )
     if isinstance(target, str | PathLike):
         with replacing(Path(target)) as scratch:
-            safe.to_csv(scratch, index=False, header=header, lineterminator="\n")
+            write(scratch)
     else:
-        safe.to_csv(target, index=False, header=header, lineterminator="\n")
+        write(target)

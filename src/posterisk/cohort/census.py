@@ -1,0 +1,116 @@
+"""What a column holds: how many numbers, detection limits and words, and of what sort."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from typing import final
+
+import numpy as np
+
+from posterisk.cohort.cells import MISSING_WORDS, NO_NUMBER_WORDS, key, tidy
+from posterisk.cohort.coding import is_declared
+from posterisk.cohort.numerals import Marks, Notation, parse
+from posterisk.cohort.schema import Column, Mark
+from posterisk.cohort.table import Tally
+from posterisk.records import Floats
+
+# Only the commonest cells that are not plain numbers are examined.
+MOST_EXAMINED = 2_000
+MOST_CODES = 10
+STRAY_SHARE = 0.02
+
+_MONTH = r"(jan|feb|m[aä]r|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
+_CLOCK = r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?(z|utc|gmt|[-+]\d\d:?\d\d)?"
+_DATE = re.compile(
+    rf"""([a-z]+,?\ )?
+    ( \d{{4}}[-/.]\d\d?[-/.]\d\d? | \d\d?[-/.]\ ?\d\d?[-/.]\ ?(\d\d){{1,2}}
+    | (19|20)\d\d-[01]\d | [01]?\d/(19|20)\d\d
+    | (\d\d?(st|nd|rd|th|\.)?[-/\ ]?)?{_MONTH}[-/,\ ]*\d{{2,4}}
+    | {_MONTH}\ \d\d?(st|nd|rd|th)?,?\ \d{{4}}
+    )([t,:\ ]+{_CLOCK.replace(" ", "[ ]")})? | {_CLOCK.replace(" ", "[ ]")}""",
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
+@final
+@dataclass(frozen=True)
+class Census:
+    numbers: Floats  # distinct values
+    number_rows: float
+    limit_rows: float
+    words: Counter[str]
+    word_rows: float
+    missing_words: tuple[str, ...]
+    unit: str | None
+    thousands: Mark | None
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.number_rows or self.limit_rows or self.word_rows)
+
+    @property
+    def is_coded(self) -> bool:
+        """A few whole numbers, each used again and again, like the stages 1 to 4."""
+        whole = bool((self.numbers % 1 == 0).all())
+        return whole and len(self.numbers) <= min(MOST_CODES, self.number_rows / 2)
+
+    def is_numbers(self) -> bool:
+        """Beside a few codes a word is another category. Among measurements it is a stray."""
+        if not self.number_rows:
+            return False
+        if self.is_coded:
+            says_none = "none" in map(key, self.missing_words) and 0 not in self.numbers
+            strays = self.word_rows + self.limit_rows
+            allowed = max(1, STRAY_SHARE * self.number_rows)
+            return strays <= allowed and not says_none and not self.unit
+        few_words = len(self.numbers) > MOST_CODES and len(self.words) <= 3
+        return few_words or self.word_rows < self.number_rows + self.limit_rows
+
+    def is_dates(self) -> bool:
+        dates = sum(count for word, count in self.words.items() if _DATE.fullmatch(word))
+        if 2 * dates > self.words.total() and self.word_rows > self.number_rows:
+            return True
+        return len(self.numbers) > 2 and bool(_is_compact_date(self.numbers).all())
+
+
+def _is_compact_date(numbers: Floats) -> np.ndarray:
+    """Such as 20240131."""
+    year, month, day = numbers // 10_000, numbers // 100 % 100, numbers % 100
+    within = (abs(year - 2000) <= 100) & (abs(month - 6.5) < 6) & (abs(day - 16) <= 15)
+    return np.asarray(within & (numbers % 1 == 0))
+
+
+def take_census(tally: Tally, rules: Column, notation: Notation) -> Census:
+    """Count the cells that `rules` does not declare missing."""
+    plain = tally.plain_numbers(notation.marks(tally.cells.native, None).decimal)
+    others = np.flatnonzero(np.isnan(plain))
+    examined = others[np.argsort(-tally.counts[others], kind="stable")[:MOST_EXAMINED]]
+    scale = tally.counts[others].sum() / max(tally.counts[examined].sum(), 1)
+    texts: Counter[str] = Counter()
+    for text, count in zip(tally.texts(examined), tally.counts[examined].tolist(), strict=True):
+        if tidy(text) and rules.key(text) not in rules.known:
+            texts[tidy(text)] += count
+    missing = tuple(text for text in texts if text.lower() in MISSING_WORDS | NO_NUMBER_WORDS)
+    # The marks that are assumed here only matter for values, which are read again afterwards.
+    numerals = {text: numeral for text in texts if (numeral := parse(text, Marks(".,")))}
+
+    counted = ~np.isnan(plain) & ~is_declared(rules, plain)
+    plain_rows = int(tally.counts[counted].sum())
+    units: Counter[str] = Counter()
+    for text, numeral in numerals.items():
+        units[(numeral.unit or "").lower()] += texts[text]
+    usual = next((u for u, n in units.items() if u and 2 * n > units.total() + plain_rows), "")
+    numerals = {t: n for t, n in numerals.items() if (n.unit or "").lower() in ("", usual)}
+    exact = {text: numeral for text, numeral in numerals.items() if not numeral.bound}
+    words = Counter({t: n for t, n in texts.items() if t not in numerals and t not in missing})
+    grouping = {numeral.thousands for numeral in numerals.values()} - {None}
+    return Census(
+        numbers=np.unique(np.append(plain[counted], [n.value or 0.0 for n in exact.values()])),
+        number_rows=plain_rows + scale * sum(texts[text] for text in exact),
+        limit_rows=scale * sum(texts[text] for text in numerals if text not in exact),
+        words=words,
+        word_rows=scale * words.total(),
+        missing_words=missing,
+        unit=next((numeral.unit for numeral in numerals.values() if numeral.unit), None),
+        thousands="," if grouping == {","} else "." if grouping == {"."} else None,
+    )

@@ -1,0 +1,140 @@
+"""Type each column once: a number, a category, or something that is left out."""
+
+import re
+from enum import StrEnum
+
+import numpy as np
+
+from posterisk.cohort.categories import infer_levels, merged, with_missing, yes_or_no
+from posterisk.cohort.cells import NO_WORDS, YES_WORDS, key, tidy
+from posterisk.cohort.census import Census, take_census
+from posterisk.cohort.coding import Verdict, read_cell
+from posterisk.cohort.limits import MOST_LEVELS
+from posterisk.cohort.names import names_a_patient
+from posterisk.cohort.numerals import Marks, Notation, parse
+from posterisk.cohort.options import CohortOptions
+from posterisk.cohort.schema import Column, Kind
+from posterisk.cohort.table import Tally
+
+MANY_LEVELS = 20
+_FORM_STATUS = {"", "0", "1", "2", "incomplete", "unverified", "complete"}
+
+
+class LeftOut(StrEnum):
+    DATES = "dates or times"
+    TEXT = "free text or identifiers"
+    LEVELS = f"more than {MOST_LEVELS:,} categories"
+    EMPTY = "empty"
+    UNNAMED = "no name in the header"
+    REDCAP = "REDCap bookkeeping"
+
+
+def infer_column(
+    tally: Tally, options: CohortOptions, notation: Notation, kind: Kind | None = None
+) -> Column | LeftOut:
+    """The column's rules. With `kind`, or when an option gives one, it is not judged further."""
+    cells = tally.cells
+    if cells.name in (*options.categorical, *options.exact, *options.merge):
+        kind = kind or "category"
+    elif cells.name in options.numeric:
+        kind = kind or "number"
+    elif kind is None and (reason := _by_name(tally)):
+        return reason
+    judged = kind is None
+    if kind != "category":
+        rules = _declared(tally, "number", options)
+        census = take_census(tally, rules, notation)
+        if judged and census.is_dates():
+            return LeftOut.DATES
+        if not judged or _is_number(tally, census):
+            if judged and _is_padded_identifier(tally):
+                return LeftOut.TEXT
+            return _number(tally, rules, census, options)
+    # Far more spellings than levels are possible, but not ten times more.
+    if len(tally.counts) > 10 * MOST_LEVELS:
+        return LeftOut.TEXT if 2 * len(tally.counts) > len(tally.index) else LeftOut.LEVELS
+    column = infer_levels(tally, _declared(tally, "category", options))
+    if not column.levels:
+        return LeftOut.EMPTY
+    if cells.name in options.merge:
+        column = merged(column, options.merge[cells.name])
+    if judged and not cells.categorical and _is_free_text(tally, column):
+        return LeftOut.TEXT
+    return column if len(column.levels) <= MOST_LEVELS else LeftOut.LEVELS
+
+
+def _by_name(tally: Tally) -> LeftOut | None:
+    name = tally.cells.name.lower()
+    if tally.cells.unnamed:
+        return LeftOut.UNNAMED
+    is_form = name.endswith("_complete") and len(tally.counts) <= len(_FORM_STATUS)
+    if name.startswith("redcap_") or (is_form and set(map(key, tally.texts())) <= _FORM_STATUS):
+        return LeftOut.REDCAP
+    return None
+
+
+def _declared(tally: Tally, kind: Kind, options: CohortOptions) -> Column:
+    cells = tally.cells
+    return Column(
+        name=cells.name,
+        kind=kind,
+        label=cells.label,
+        missing=tuple(code for code in map(tidy, cells.missing_codes(kind)) if code),
+        missing_ranges=cells.missing_ranges,
+        exact=kind == "category" and cells.name in options.exact,
+    )
+
+
+def _is_number(tally: Tally, census: Census) -> bool:
+    labels = tally.cells.labels_by_key()
+    if tally.cells.categorical or census.is_empty:
+        return False
+    if labels and len(census.numbers) <= MOST_LEVELS:
+        # A scale with only its ends labelled is still a number.
+        labelled = sum(key(str(number)) in labels for number in census.numbers.tolist())
+        return 2 * labelled <= len(census.numbers) and census.is_numbers()
+    return census.is_numbers() or _is_zero_one(census)
+
+
+def _is_zero_one(census: Census) -> bool:
+    """Ones and zeros, among which some may be written as yes and no."""
+    if not 0 < len(census.numbers) <= 2 or census.limit_rows or census.unit:
+        return False
+    return bool(yes_or_no([*map(str, census.numbers.tolist()), *census.words]))
+
+
+def _number(tally: Tally, rules: Column, census: Census, options: CohortOptions) -> Column:
+    aliases = {
+        key(label): code
+        for code, label in tally.cells.labels_by_key().items()
+        if not parse(label, Marks()) and read_cell(rules, code, Marks())[1] == Verdict.VALUE
+    }
+    if np.isin(census.numbers, (0, 1)).all() and not aliases:
+        aliases = dict.fromkeys(YES_WORDS, "1") | dict.fromkeys(NO_WORDS, "0")
+    return rules.changed(
+        aliases=aliases,
+        missing=with_missing(rules, census.missing_words),
+        unit=census.unit,
+        thousands=census.thousands,
+        below_limit=0.5 if options.below_limit == "half" else 1.0,
+    )
+
+
+def _is_padded_identifier(tally: Tally) -> bool:
+    """Digits with leading zeros, which as a number would lose them."""
+    texts = [tidy(text) for text in tally.texts(np.arange(min(len(tally.counts), 1_000)))]
+    unique = len(tally.counts) == len(tally.index) and min(map(len, texts)) >= 4
+    named = names_a_patient(tally.cells.name, tally.cells.label)
+    return (named or unique) and any(re.fullmatch(r"0\d+", text) for text in texts)
+
+
+def _is_free_text(tally: Tally, column: Column) -> bool:
+    blank = [not text.strip() for text in tally.texts()]
+    filled = len(tally.index) - int(tally.counts[blank].sum())
+    levels = len(column.levels)
+    wordy = sum(len(level.split()) for level in column.levels) >= 4 * levels
+    if column.labelled:
+        return False
+    if 2 * levels > filled:
+        return levels > MANY_LEVELS or (wordy and levels > 3)
+    return wordy and levels > 3 * MANY_LEVELS

@@ -1,0 +1,25 @@
+"""The largest inputs that are read. Each is well above real use."""
+
+from posterisk.errors import PosteriskError
+
+MOST_ROWS = 5_000_000
+MOST_COLUMNS = 5_000
+MOST_CELLS = 500_000_000
+MOST_SHEET_CELLS = 50_000_000
+LONGEST_CELL = 32_767
+LONGEST_LINE = 2_000_000
+MOST_UNPACKED_BYTES = 2_000_000_000
+MOST_LEVELS = 1_000
+
+
+def check_size(source: str, rows: int, columns: int, most_cells: int = MOST_CELLS) -> None:
+    for count, most, what in (
+        (columns, MOST_COLUMNS, "columns"),
+        (rows, MOST_ROWS, "rows"),
+        (rows * columns, most_cells, "cells"),
+    ):
+        if count > most:
+            raise PosteriskError(
+                f"{source} has more than the limit of {most:,} {what}. "
+                "Save a copy with only the rows and columns that you need."
+            )

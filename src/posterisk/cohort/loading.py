@@ -1,0 +1,187 @@
+"""From a file or a data frame to a cohort."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from posterisk.cohort.cells import counted
+from posterisk.cohort.coding import Coded, Verdict, coded_matrix
+from posterisk.cohort.cohort import Cohort
+from posterisk.cohort.development import type_columns
+from posterisk.cohort.groups import in_stratum, read_ids
+from posterisk.cohort.inference import LeftOut
+from posterisk.cohort.notes import Notes
+from posterisk.cohort.options import CohortOptions
+from posterisk.cohort.patients import code_records, locate, read_patients, row_flags
+from posterisk.cohort.reader import Reader
+from posterisk.cohort.schema import Column, Predictor, Schema
+from posterisk.cohort.selection import open_reader, select
+from posterisk.cohort.sources import Source, read_table
+from posterisk.errors import PosteriskError
+from posterisk.records import Floats
+from posterisk.validation import validated
+
+__all__ = [
+    "code_records",
+    "load_cohort",
+    "load_risks",
+    "load_validation_cohort",
+    "read_cohort",
+    "read_patients",
+]
+
+
+def _open(source: Source, options: CohortOptions, wanted: Sequence[str] = ()) -> Reader:
+    named = [name for name in (options.outcome, options.id, options.site, *wanted) if name]
+    return open_reader(read_table(source, options, named), options)
+
+
+def load_cohort(source: Source, options: CohortOptions) -> Cohort:
+    """A development cohort, in which every column without another role is a predictor."""
+    selection = select(_open(source, options))
+    reader, options = selection.reader, selection.reader.options
+    typed = type_columns(reader)
+    if not typed.columns:
+        reasons = "".join(f" Left out ({why}): {name!r}." for name, why in typed.left_out.items())
+        raise PosteriskError(
+            f"{reader.table.source} has no column left to predict from.{reasons[:600]} "
+            "Drop fewer columns, or add some."
+        )
+    schema = Schema(
+        predictors=typed.predictors(options.sum),
+        outcome=selection.definition,
+        id=options.id,
+        site=options.site,
+        columns=typed.columns,
+        sums=options.sum,
+        decimal=reader.notation.decimal,
+    )
+    values = coded_matrix(schema, typed.values)
+    return selection.cohort(schema, values, typed.findings, typed.decisions, {})
+
+
+def load_validation_cohort(source: Source, schema: Schema, options: CohortOptions) -> Cohort:
+    """A cohort for a saved model. Its outcome, id and site serve unless others are named."""
+    outcome = options.outcome or schema.outcome.name
+    table = read_table(source, options, [outcome, *(column.name for column in schema.columns)])
+    positions = locate(schema, [cells.name for cells in table.columns], table.source)
+    named = {options.outcome, options.id, options.site}
+    roles = {
+        role: getattr(options, role) or (name if name and table.matches(name) else None)
+        for role, name in (("id", schema.id), ("site", schema.site))
+        if name not in named or name is None
+    }
+    options = options.model_copy(update={"outcome": outcome, **roles})
+    selection = select(open_reader(table, options, schema))
+    reader, notes = selection.reader, Notes(selection.reader)
+    values, flagged = {}, []
+    for column, position in zip(schema.columns, positions, strict=True):
+        coded = reader.code(column, reader.table.tally(reader.table.columns[position]))
+        notes.add(coded)
+        values[column.name] = coded.values
+        if coded.verdicts.max() >= Verdict.UNREADABLE:
+            flagged.append(coded)
+    here = {"outcome": selection.definition, "id": reader.options.id, "site": reader.options.site}
+    return selection.cohort(
+        schema.model_copy(update=here),
+        coded_matrix(schema, values),
+        list(notes.findings()),
+        {},
+        row_flags(flagged),
+    )
+
+
+def load_risks(source: Source, options: CohortOptions, risk_columns: Sequence[str]) -> Cohort:
+    """A cohort whose predictors are predictions that were made elsewhere."""
+    if not risk_columns:
+        raise PosteriskError("No predictions were named. Give their columns with --risk.")
+    selection = select(_open(source, options, risk_columns))
+    reader = selection.reader
+    names = dict.fromkeys(reader.table.find(name, "--risk").name for name in risk_columns)
+    if selection.definition.name in names:
+        raise PosteriskError(
+            f"{selection.definition.name!r} is the outcome. Give --risk a column of predictions."
+        )
+    risks = [_risks(reader, reader.require(name, "a risk", "number")) for name in names]
+    schema = Schema(
+        predictors=tuple(Predictor(name=name, kind="number") for name in names),
+        outcome=selection.definition,
+        id=reader.options.id,
+        site=reader.options.site,
+    )
+    return selection.cohort(schema, np.column_stack(risks), (), {}, {})
+
+
+def _risks(reader: Reader, coded: Coded) -> Floats:
+    risks = coded.values / (100 if coded.column.unit == "%" else 1)
+    percentages = np.nanmax(risks, initial=0) <= 100 and np.nanmin(risks, initial=0) >= 0
+    faults = (
+        (np.isnan(risks), "is missing or not a number", "Fill it in, or remove those rows."),
+        (
+            (risks < 0) | (risks > 1),
+            "is not between 0 and 1",
+            "If these are percentages, divide them by 100."
+            if percentages
+            else "Give probabilities, not scores or log-odds.",
+        ),
+    )
+    for wrong, fault, repair in faults:
+        if wrong.any():
+            raise PosteriskError(
+                f"{reader.table.source}: risk {coded.column.name!r} {fault} in "
+                f"{counted(int(wrong.sum()), 'row')}, first in "
+                f"{reader.table.place(int(wrong.argmax()))}. {repair}"
+            )
+    return risks
+
+
+def read_cohort(path: Source, **options: Any) -> pd.DataFrame:
+    """Read a cohort file as a study would, into a typed data frame.
+
+    Numbers are floats, categories are categoricals, and ids, dates and free text are text. The
+    options are a plan's keys about the file and its columns, such as `sheet`, `missing` or `id`.
+    With `outcome`, rows that have none are excluded. `attrs["notes"]` says what was decided.
+    """
+    reader = _open(path, validated(CohortOptions, options))
+    outcome = reader.options.outcome
+    found: dict[str, Any] = {}
+    if outcome:
+        selection = select(reader)
+        reader, levels = (
+            selection.reader,
+            (selection.definition.non_event, selection.definition.event),
+        )
+        if set(levels) == {"0", "1"}:
+            found[outcome] = np.array([int(level) for level in levels])[selection.outcome]
+        else:
+            found[outcome] = pd.Categorical.from_codes(selection.outcome, pd.Index(levels))
+    else:
+        reader = reader.where(in_stratum(reader))
+    # The site is typed like any other column.
+    typed = type_columns(replace(reader, options=reader.options.model_copy(update={"site": None})))
+    for column in typed.columns:
+        found[column.name] = _series(column, typed.values[column.name])
+    for name in (*typed.left_out, *filter(None, [reader.options.id])):
+        texts = pd.Series(read_ids(reader.tally(name)))
+        found[name] = (
+            np.nan if typed.left_out.get(name) == LeftOut.EMPTY else texts.mask(texts == "")
+        )
+    names = [cells.name for cells in reader.table.columns if cells.name in found]
+    frame = pd.DataFrame(
+        {name: found[name] for name in names}, pd.RangeIndex(len(reader.table.rows))
+    )
+    for name, parts in reader.options.sum.items():
+        frame[name] = frame[list(parts)].sum(axis=1, skipna=False)
+    frame.attrs["notes"] = [finding.message for finding in typed.findings]
+    frame.attrs["labels"] = {c.name: c.label for c in reader.table.columns if c.label}
+    return frame
+
+
+def _series(column: Column, values: Floats) -> Any:
+    if column.kind == "number":
+        return values
+    codes = np.nan_to_num(values, nan=-1).astype(int)
+    return pd.Categorical.from_codes(codes, pd.Index(column.levels))

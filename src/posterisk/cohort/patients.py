@@ -1,0 +1,115 @@
+"""Patients to score, read by a saved schema. No type or level is inferred."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+import numpy as np
+
+from posterisk.cohort.cells import quoted, spell, tidy
+from posterisk.cohort.coding import Coded, code_column, coded_matrix, flag, read_cell
+from posterisk.cohort.cohort import Patients
+from posterisk.cohort.groups import read_ids
+from posterisk.cohort.numerals import Notation, shown_mark
+from posterisk.cohort.options import ReadOptions
+from posterisk.cohort.schema import Schema
+from posterisk.cohort.sources import Source, no_rows, read_chunks
+from posterisk.cohort.summary_rows import refuse_summary_rows
+from posterisk.cohort.table import Table, matching
+from posterisk.errors import PosteriskError, suggest
+
+
+def read_patients(
+    source: Source, schema: Schema, read_options: ReadOptions | None = None
+) -> Iterator[Patients]:
+    """Every row, in order and in chunks. An odd cell gives a flag."""
+    options = read_options or ReadOptions()
+    notation, name, rows = None, str(source) if isinstance(source, str) else "The file", 0
+    for table in read_chunks(source, options, [column.name for column in schema.columns]):
+        name = table.source
+        positions = locate(schema, [cells.name for cells in table.columns], name)
+        if not len(table.rows):
+            continue
+        columns = [table.columns[position] for position in positions]
+        if notation is None:
+            notation = Notation(options.decimal, shown_mark(table.columns), schema.decimal)
+        refuse_summary_rows(table, first=not rows)
+        rows += len(table.rows)
+        coded = [
+            code_column(column, table.tally(cells), notation)
+            for column, cells in zip(schema.columns, columns, strict=True)
+        ]
+        values = coded_matrix(schema, {each.column.name: each.values for each in coded})
+        yield Patients(values, _ids(table, schema), row_flags(coded))
+    if not rows:
+        raise no_rows(name)
+
+
+def _ids(table: Table, schema: Schema) -> np.ndarray | None:
+    if schema.id is None or not table.matches(schema.id):
+        return None
+    return read_ids(table.tally(table.find(schema.id, "the model")))
+
+
+def row_flags(columns: Iterable[Coded]) -> dict[int, tuple[str, ...]]:
+    flags: dict[int, tuple[str, ...]] = defaultdict(tuple)
+    for coded in columns:
+        for row, text in coded.flags().items():
+            flags[row] += (text,)
+    return dict(sorted(flags.items()))
+
+
+def locate(schema: Schema, names: Sequence[str], source: str) -> list[int]:
+    """Where each of the schema's columns stands among these names."""
+    found = {column.name: matching(column.name, names) for column in schema.columns}
+    if repeated := [name for name, positions in found.items() if len(positions) > 1]:
+        raise PosteriskError(
+            f"{source} has duplicate columns: more than one is named {quoted(repeated)}. "
+            "Rename or remove one."
+        )
+    # A model may have both "T" and "t", and one column cannot stand for the two.
+    uses = Counter(positions[0] for positions in found.values() if positions)
+    absent = [
+        name
+        for name, positions in found.items()
+        if not positions or (uses[positions[0]] > 1 and names[positions[0]] != name)
+    ]
+    if absent:
+        spare = [name for position, name in enumerate(names) if position not in uses]
+        hint = suggest(absent[0], spare)
+        raise PosteriskError(
+            f"{source} lacks columns that the model needs: {quoted(absent, 300)}. Add them, "
+            "leaving a value blank where it is unknown."
+            + (f" For {absent[0]!r}: {hint}" if hint.startswith("Did") else "")
+        )
+    return [positions[0] for positions in found.values()]
+
+
+def code_records(records: Sequence[Mapping[str, object]], schema: Schema) -> Patients:
+    """Patients given as JSON objects. A null is missing, and an absent field is a mistake."""
+    notation = Notation(usual=schema.decimal)
+    marks = [notation.marks(False, column.thousands) for column in schema.columns]
+    values = np.empty((len(schema.columns), len(records)))
+    flags: dict[int, tuple[str, ...]] = {}
+    ids = []
+    for row, record in enumerate(records):
+        if not all(column.name in record for column in schema.columns):
+            record = _renamed(record, schema, f"Patient {row + 1}")
+        for at, column in enumerate(schema.columns):
+            cell = record[column.name]
+            rule = notation.marks(True, None) if isinstance(cell, float) else marks[at]
+            values[at, row], verdict = read_cell(column, spell(cell), rule)
+            if reason := flag(column, spell(cell), verdict):
+                flags[row] = (*flags.get(row, ()), reason)
+        ids.append(tidy(spell(record.get(schema.id))) if schema.id else "")
+    columns = {column.name: coded for column, coded in zip(schema.columns, values, strict=True)}
+    known = np.array(ids, dtype=object) if any(ids) else None
+    return Patients(coded_matrix(schema, columns), known, flags)
+
+
+def _renamed(record: Mapping[str, object], schema: Schema, source: str) -> dict[str, object]:
+    cells = list(record.values())
+    positions = locate(schema, [tidy(name) for name in record], source)
+    return {
+        **record,
+        **{c.name: cells[at] for c, at in zip(schema.columns, positions, strict=True)},
+    }

@@ -1,0 +1,151 @@
+"""A file's cells before any column is typed: the one shape that every format is read into."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, final
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from posterisk.cohort.cells import MISSING_WORDS, NO_NUMBER_WORDS, key, name_key, quoted, tidy
+from posterisk.cohort.schema import Kind
+from posterisk.errors import PosteriskError, suggest
+from posterisk.records import Bools, Floats, Ints
+
+# Rows are read this many at a time, which bounds memory when scoring.
+CHUNK_ROWS = 10_000
+
+
+@final
+@dataclass(frozen=True)
+class Cells:
+    """One column, with what its file declares about it."""
+
+    name: str
+    data: pa.ChunkedArray  # text, or numbers where the format has them
+    label: str | None = None
+    value_labels: Mapping[str, str] = field(default_factory=dict)
+    missing: tuple[str, ...] = ()
+    missing_ranges: tuple[tuple[float, float], ...] = ()
+    native: bool = False  # holds real numbers, so a point is always a decimal point
+    categorical: bool = False
+    unnamed: bool = False
+
+    def labels_by_key(self) -> dict[str, str]:
+        return {key(code): label for code, label in self.value_labels.items()}
+
+    def missing_codes(self, kind: Kind) -> tuple[str, ...]:
+        """Those that are declared, and those whose label says as much."""
+        # "None" labels a count of zero.
+        words = MISSING_WORDS | NO_NUMBER_WORDS - {"none"} if kind == "number" else {"missing"}
+        labelled = (code for code, label in self.value_labels.items() if label.lower() in words)
+        return (*self.missing, *labelled)
+
+
+@final
+@dataclass(frozen=True)
+class Tally:
+    """A column's distinct cells. Rules run on these, and `index` spreads them over the rows."""
+
+    cells: Cells
+    distinct: pa.Array
+    index: Ints
+    counts: Ints
+
+    def texts(self, positions: Ints | None = None) -> list[str]:
+        chosen = self.distinct if positions is None else self.distinct.take(positions)
+        return ["" if text is None else text for text in chosen.cast(pa.string()).to_pylist()]
+
+    def plain_numbers(self, marks: str) -> Floats:
+        """The value of each cell that is only digits and one of these decimal marks, else NaN."""
+        cells = self.distinct
+        if pa.types.is_string(cells.type):
+            pattern = rf"^-?\d+([{marks}]\d+)?([eE][-+]?\d+)?$" if marks else r"^-?\d+$"
+            cells = pc.if_else(pc.match_substring_regex(cells, pattern), cells, None)
+            cells = pc.replace_substring(cells, ",", ".") if "," in marks else cells
+        values = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+        return np.where(np.isfinite(values), values + 0.0, np.nan)
+
+
+@final
+@dataclass(frozen=True)
+class Table:
+    source: str  # the file's name, for messages
+    columns: tuple[Cells, ...]
+    lines: Ints  # where each row stands in the file, from 1
+    unit: str = "row"  # what `lines` counts
+    decided: Mapping[str, Any] = field(default_factory=dict)  # read options that were detected
+    skipped: Sequence[int] = ()  # lines that held titles, notes or the header again
+    keep: Bools | None = None
+
+    @property
+    def rows(self) -> Ints:
+        """The positions of the rows that are kept."""
+        return np.arange(len(self.lines)) if self.keep is None else np.flatnonzero(self.keep)
+
+    def where(self, keep: Bools) -> "Table":
+        """The table without some more of its rows; no cell is copied."""
+        mask = np.zeros(len(self.lines), dtype=bool)
+        mask[self.rows[keep]] = True
+        return self if keep.all() else replace(self, keep=mask)
+
+    def line(self, row: int) -> int:
+        return int(self.lines[self.rows[row]])
+
+    def place(self, row: int) -> str:
+        return f"{self.unit} {self.line(row)}"
+
+    def tally(self, cells: Cells) -> Tally:
+        data = cells.data if self.keep is None else cells.data.filter(self.keep)
+        encoded = data.combine_chunks().dictionary_encode(null_encoding="encode")
+        index = encoded.indices.to_numpy().astype(np.int64)
+        return Tally(cells, encoded.dictionary, index, np.bincount(index))
+
+    def matches(self, name: str) -> list[Cells]:
+        return [self.columns[at] for at in matching(name, [cells.name for cells in self.columns])]
+
+    def find(self, name: str, option: str) -> Cells:
+        """The one column that an option names."""
+        found = self.matches(name)
+        if not found:
+            header = self.decided.get("header_row", 1)
+            raise PosteriskError(
+                f"{self.source} has no column {name!r}, which {option} names. "
+                + suggest(name, (cells.name for cells in self.columns))
+                + (f" The header was taken from {self.unit} {header}." if header > 1 else "")
+            )
+        if len(found) > 1:
+            raise repeated_names(self.source, found)
+        return found[0]
+
+
+def matching(name: str, names: Sequence[str]) -> list[int]:
+    """The positions of the names that are `name`; failing any, of those spelt nearly like it."""
+    tidied = tidy(name)
+    exact = [position for position, other in enumerate(names) if other == tidied]
+    folded = name_key(name)
+    return exact or [position for position, other in enumerate(names) if name_key(other) == folded]
+
+
+def repeated_names(source: str, columns: Iterable[Cells]) -> PosteriskError:
+    names = quoted(dict.fromkeys(cells.name for cells in columns))
+    return PosteriskError(
+        f"{source} has duplicate columns: more than one is named {names}. Rename or remove one."
+    )
+
+
+def joined(chunks: Sequence[Table]) -> Table:
+    """Consecutive chunks of one file as one table."""
+    columns = tuple(
+        replace(
+            parts[0],
+            data=pa.chunked_array(
+                [chunk for part in parts for chunk in part.data.chunks], parts[0].data.type
+            ),
+            native=any(part.native for part in parts),
+        )
+        for parts in zip(*(chunk.columns for chunk in chunks), strict=True)
+    )
+    lines = np.concatenate([chunk.lines for chunk in chunks])
+    return replace(chunks[-1], columns=columns, lines=lines)

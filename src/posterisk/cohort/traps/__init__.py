@@ -1,0 +1,1 @@
+"""The checks on a cohort, by what they look for."""

@@ -1,0 +1,77 @@
+"""Whether the rows are different patients, and enough of them."""
+
+import numpy as np
+import pandas as pd
+
+from posterisk.cohort.cells import counted
+from posterisk.cohort.cohort import Cohort
+from posterisk.cohort.traps.verdicts import not_assessed
+from posterisk.records import Finding, Status
+from posterisk.stats import development_size
+
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+
+
+def check_repeated_patients(cohort: Cohort) -> Finding:
+    code, rows = "repeated-patients", np.bincount(cohort.patient)
+    if cohort.ids is None:
+        reason = "No id was named, so each row is taken to be a different patient."
+        return not_assessed(code, reason, "If a patient can have several rows, pass --id.")
+    if rows.max() == 1:
+        return Finding(code=code, status=Status.PASS, message="Every patient has one row.")
+    return Finding(
+        code=code,
+        status=Status.CONCERN,
+        message=f"{(rows > 1).sum():,} of {counted(len(rows), 'patient')} have several rows (up to "
+        f"{rows.max():,}). Rows are grouped by {cohort.schema.id!r} in every split and interval.",
+        repair="Nothing, if these are repeated visits. Otherwise remove the extra rows.",
+        columns=(cohort.schema.id,) if cohort.schema.id else (),
+    )
+
+
+def check_duplicate_rows(cohort: Cohort) -> Finding:
+    """A few coarse predictors repeat by chance, which reshuffling each column measures."""
+    rows = len(cohort.outcome)
+    rng = np.random.default_rng(0)
+    order = rng.permutation(rows)
+    real, shuffled = np.zeros((2, rows), dtype=np.uint64)
+    for column in (cohort.outcome, *cohort.values.T):
+        hashed = pd.util.hash_array(np.nan_to_num(column + 0.0, nan=np.inf))
+        real = real * _MIXER + hashed
+        shuffled = shuffled * _MIXER + np.roll(hashed[order], rng.integers(rows))
+    repeats, by_chance = (rows - len(pd.unique(hashes)) for hashes in (real, shuffled))
+    if repeats <= by_chance + 3 * np.sqrt(by_chance) or repeats < 2 * by_chance:
+        message = (
+            f"{counted(repeats, 'row')} repeat another, as is likely by chance with these predictors."
+            if repeats
+            else "No row repeats another."
+        )
+        return Finding(code="duplicate-rows", status=Status.PASS, message=message)
+    return Finding(
+        code="duplicate-rows",
+        status=Status.CONCERN,
+        message=f"Duplicates of another row, in the outcome and every predictor: "
+        f"{counted(repeats, 'row')}, where chance would give about {by_chance:,}.",
+        repair="Remove copies; a patient on both sides of a split flatters the results.",
+    )
+
+
+def check_sample_size(cohort: Cohort) -> Finding:
+    """Riley's criteria, counting patients rather than rows."""
+    patients, rate = int(cohort.patient.max()) + 1, float(cohort.outcome.mean())
+    parameters = sum(max(len(predictor.levels) - 1, 1) for predictor in cohort.schema.predictors)
+    needed = development_size(parameters, rate)
+    message = (
+        f"Riley's criteria ask for {needed.patients:,} patients ({needed.events:,} events) for "
+        f"{counted(parameters, 'parameter')} and a model of modest strength; the cohort has "
+        f"{patients:,} ({round(patients * rate):,}). They are a floor for a network."
+    )
+    if patients >= needed.patients:
+        return Finding(code="few-events", status=Status.PASS, message=message)
+    return Finding(
+        code="few-events",
+        status=Status.CONCERN,
+        message=f"Too few events. {message}",
+        repair="Choose fewer predictors on clinical grounds, merge rare categories or collect more "
+        "patients; until then expect unstable risks.",
+    )
