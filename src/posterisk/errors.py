@@ -1,4 +1,4 @@
-"""The error that marks a user's mistake, as opposed to a fault of ours."""
+"""Errors that a user can act on, as opposed to faults of ours."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -6,6 +6,10 @@ from difflib import get_close_matches
 
 class PosteriskError(ValueError):
     """Input that cannot be used. The message names the subject, the cause and the repair."""
+
+
+class StudyInterrupted(RuntimeError):
+    """The machine, not the input, stopped a study. Running it again can finish it."""
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

@@ -1,19 +1,23 @@
 """`boosting`: XGBoost, with depth and rounds tuned on inner folds."""
 
 from dataclasses import dataclass
-from typing import Any, final
+from typing import Annotated, Any, final
 
 import numpy as np
 import xgboost
+from pydantic import Field
 
 from posterisk.cohort.encoders import fit_encoding, z_score
 from posterisk.cohort.encoding import Encoding
 from posterisk.models.base import Fit, RiskClassifier, Seed
 from posterisk.models.design import Design, design_of
 from posterisk.models.diagnostics import Diagnostics, Importance
+from posterisk.models.settings import Count, Several
 from posterisk.models.training import Training
 from posterisk.models.tuning import inner_designs
 from posterisk.records import Floats
+
+_Portion = Annotated[float, Field(gt=0, le=1)]
 
 _DEPTHS = (1, 2, 4)
 _MOST_ROUNDS = 1000
@@ -45,26 +49,17 @@ class _Trees:
 
 
 @final
+@dataclass(eq=False, repr=False, kw_only=True)
 class BoostingClassifier(RiskClassifier):
     """`depth` and `rounds` are tuned when None. Each tree sees a share of the rows and columns."""
 
-    def __init__(
-        self,
-        depth: int | None = None,
-        rounds: int | None = None,
-        rate: float = 0.05,
-        row_share: float = 0.8,
-        column_share: float = 0.7,
-        bins: int = 64,
-        random_state: Seed = None,
-    ) -> None:
-        self.depth = depth
-        self.rounds = rounds
-        self.rate = rate
-        self.row_share = row_share
-        self.column_share = column_share
-        self.bins = bins
-        self.random_state = random_state
+    depth: Count | None = None
+    rounds: Count | None = None
+    rate: _Portion = 0.05
+    row_share: _Portion = 0.8
+    column_share: _Portion = 0.7
+    bins: Several = 64
+    random_state: Seed = None
 
     def learn(self, training: Training, rng: np.random.Generator) -> Fit:
         if self.depth is None or self.rounds is None:

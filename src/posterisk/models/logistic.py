@@ -1,6 +1,6 @@
 """`logistic`: ridge regression with the penalty tuned on inner folds."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from posterisk.cohort.encoding import Encoding
 from posterisk.models import ridge
 from posterisk.models.base import Fit, PosteriorClassifier, Seed
 from posterisk.models.design import Design, design_of
+from posterisk.models.settings import Count, Positive
 from posterisk.models.training import Training
 from posterisk.models.tuning import inner_designs
 from posterisk.records import Floats
@@ -30,15 +31,13 @@ def linear_block(coefficients: Floats) -> Block:
     return Block("linear", tuple(range(coefficients.shape[1] - 1)), (layer,))
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class LogisticClassifier(PosteriorClassifier):
     """`penalty` is the prior precision of each standardised slope; None tunes it."""
 
-    def __init__(
-        self, penalty: float | None = None, draws: int = 400, random_state: Seed = None
-    ) -> None:
-        self.penalty = penalty
-        self.draws = draws
-        self.random_state = random_state
+    penalty: Positive | None = None
+    draws: Count = 400
+    random_state: Seed = None
 
     def learn(self, training: Training, rng: np.random.Generator) -> Fit:
         penalty = self._tuned_penalty(training, rng) if self.penalty is None else self.penalty

@@ -1,6 +1,6 @@
 """`single`: logistic regression on the one predictor with the best training log loss."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import final
 
 import numpy as np
@@ -11,6 +11,7 @@ from posterisk.models import ridge
 from posterisk.models.base import Fit, PosteriorClassifier, Seed
 from posterisk.models.design import Design, design_of
 from posterisk.models.logistic import linear_block, with_intercept
+from posterisk.models.settings import Count
 from posterisk.models.training import Training
 from posterisk.scoring.posterior import FrozenPosterior
 
@@ -19,10 +20,10 @@ _PENALTY = 1 / 2.5**2
 
 
 @final
+@dataclass(eq=False, repr=False, kw_only=True)
 class SinglePredictorClassifier(PosteriorClassifier):
-    def __init__(self, draws: int = 400, random_state: Seed = None) -> None:
-        self.draws = draws
-        self.random_state = random_state
+    draws: Count = 400
+    random_state: Seed = None
 
     def learn(self, training: Training, rng: np.random.Generator) -> Fit:
         encoding = fit_encoding(training.values, training.predictors)

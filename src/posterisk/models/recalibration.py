@@ -1,0 +1,91 @@
+"""Maps from a model's raw output to risks, fitted on predictions for rows it had not seen."""
+
+from dataclasses import dataclass
+from typing import final
+
+import numpy as np
+from scipy.special import expit
+from sklearn.isotonic import IsotonicRegression
+
+from posterisk.models.training import Training
+from posterisk.records import Floats, Ints
+from posterisk.scoring.posterior import FrozenPosterior, Posterior
+from posterisk.stats.inputs import log_odds
+from posterisk.stats.platt import fit_platt
+
+
+@final
+@dataclass(frozen=True)
+class Unseen:
+    """Inner folds' predictions for their held-out rows."""
+
+    log_odds: Floats  # (draw, row)
+    outcome: Ints
+    weight: Floats
+
+
+@final
+@dataclass(frozen=True)
+class Line:
+    """Each draw's log-odds become intercept + slope x themselves."""
+
+    intercept: float = 0.0
+    slope: float = 1.0
+
+    def __call__(self, log_odds_draws: Floats) -> Floats:
+        return np.asarray(expit(self.intercept + self.slope * log_odds_draws))
+
+
+@final
+@dataclass(frozen=True)
+class Isotonic:
+    """A rising function of the mean risk. It leaves one draw, and so no interval."""
+
+    raw: Floats
+    risk: Floats
+
+    def __call__(self, log_odds_draws: Floats) -> Floats:
+        return np.interp(expit(log_odds_draws).mean(axis=0), self.raw, self.risk)[None]
+
+
+RiskMap = Line | Isotonic
+
+
+@final
+@dataclass(frozen=True)
+class _Mapped:
+    source: Posterior
+    risk_map: RiskMap
+
+    def risk_draws(self, values: Floats) -> Floats:
+        return self.risk_map(log_odds_draws(self.source, values))
+
+
+def log_odds_draws(posterior: Posterior, values: Floats) -> Floats:
+    if isinstance(posterior, FrozenPosterior):
+        return posterior.log_odds_draws(values)
+    return log_odds(posterior.risk_draws(values))
+
+
+def mapped(posterior: Posterior, risk_map: RiskMap) -> Posterior:
+    if isinstance(posterior, FrozenPosterior) and isinstance(risk_map, Line):
+        return posterior.recalibrated(risk_map.intercept, risk_map.slope)
+    return _Mapped(posterior, risk_map)
+
+
+def platt(unseen: Unseen) -> Line:
+    return Line(*fit_platt(unseen.outcome, unseen.log_odds, unseen.weight))
+
+
+def isotonic(unseen: Unseen) -> Isotonic:
+    # A run of non-events would otherwise get a risk of exactly 0, which the rows cannot support.
+    floor = 0.5 / (unseen.weight.sum() + 1)
+    fitted = IsotonicRegression(y_min=floor, y_max=1 - floor)
+    fitted.fit(expit(unseen.log_odds).mean(axis=0), unseen.outcome, unseen.weight)
+    return Isotonic(fitted.X_thresholds_, fitted.y_thresholds_)
+
+
+def without_offset(training: Training) -> Line:
+    """Making the classes equal adds log(non-events / events) to an ideal fit's log-odds."""
+    non_events, events = np.bincount(training.outcome, training.weight)
+    return Line(intercept=float(np.log(events / non_events)))

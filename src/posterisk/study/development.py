@@ -1,0 +1,156 @@
+"""The whole modelling procedure for one model and condition, on training rows alone.
+
+Nothing here is given a held-out row, which is what keeps every later figure honest.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from itertools import product
+from time import process_time
+from typing import final
+
+import numpy as np
+
+from posterisk import stats
+from posterisk.errors import PosteriskError
+from posterisk.models import recalibration
+from posterisk.models.base import Fit, RiskClassifier
+from posterisk.models.recalibration import Line, RiskMap, Unseen
+from posterisk.models.registry import MODELS
+from posterisk.models.training import Training
+from posterisk.models.tuning import inner_folds, judging_weight
+from posterisk.records import Floats
+from posterisk.scoring.posterior import Posterior
+from posterisk.study.keys import Key
+from posterisk.study.plan import Plan, Setting
+from posterisk.study.screening import screened
+
+
+@final
+@dataclass(frozen=True)
+class Learnt:
+    """A fit, with the screened rows that it learned from."""
+
+    columns: tuple[int, ...]
+    training: Training
+    estimator: RiskClassifier
+    fit: Fit
+    seconds: float
+
+    def inputs(self, values: Floats) -> Floats:
+        return values if values.shape[1] == len(self.columns) else values[:, list(self.columns)]
+
+
+@final
+@dataclass(frozen=True)
+class Output:
+    """One key's risks, as a function of the kept columns."""
+
+    posterior: Posterior
+    risk_map: RiskMap
+    threshold: float
+
+
+@final
+@dataclass(frozen=True)
+class Developed:
+    learnt: Learnt
+    tuned: Mapping[str, Setting]
+    outputs: Mapping[Key, Output]
+
+
+def develop(training: Training, key: Key, plan: Plan, rng: np.random.Generator) -> Developed:
+    """Screen, tune, fit, recalibrate and choose thresholds, for `key`'s model and condition."""
+    training = replace(
+        training,
+        class_weights="weights" in key.condition,
+        smote="smote" in key.condition,
+        interpolate_indicators=plan.interpolate_indicators,
+    )
+    # Separate streams, so that asking for a recalibration leaves the raw fit as it was.
+    for_tuning, for_fit, for_inner = rng.spawn(3)
+    tuned = _tuned(training, key.model, plan, for_tuning)
+    estimator = _estimator(key.model, plan, tuned)
+    learnt = _learn(training, estimator, plan, for_fit)
+
+    methods = plan.recalibrations(key.condition)
+    unseen = None
+    if {"platt", "isotonic"} & set(methods) or plan.sensitivity or plan.specificity:
+        unseen = _unseen(training, estimator, plan, for_inner)
+    outputs = {}
+    for method in (None, *methods):
+        risk_map = _risk_map(method, training, unseen)
+        raw = learnt.fit.posterior
+        outputs[key._replace(recalibration=method)] = Output(
+            recalibration.mapped(raw, risk_map) if method else raw,
+            risk_map,
+            _threshold(training, unseen, risk_map, plan),
+        )
+    return Developed(learnt, tuned, outputs)
+
+
+def _estimator(model: str, plan: Plan, tuned: Mapping[str, Setting]) -> RiskClassifier:
+    return MODELS[model].estimator(**{**plan.settings.get(model, {}), **tuned})
+
+
+def _learn(
+    training: Training, estimator: RiskClassifier, plan: Plan, rng: np.random.Generator
+) -> Learnt:
+    columns = tuple(range(len(training.predictors)))
+    if plan.screen is not None:
+        columns = screened(training, plan.screen, plan.keep, rng)
+    kept, start = training.keeping(columns), process_time()
+    fit = estimator.learn(kept, rng)
+    return Learnt(columns, kept, estimator, fit, process_time() - start)
+
+
+def _tuned(
+    training: Training, model: str, plan: Plan, rng: np.random.Generator
+) -> dict[str, Setting]:
+    """The point of the plan's grid with the best log loss on inner folds."""
+    grid = plan.grid.get(model, {})
+    points = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+    if len(points) == 1:
+        return points[0]
+    losses = np.zeros(len(points))
+    for kept, held in inner_folds(training, plan.inner_folds, rng):
+        # One seed for all points, so that they differ by their settings alone.
+        seed = rng.integers(2**63)
+        for index, point in enumerate(points):
+            learnt = _learn(kept, _estimator(model, plan, point), plan, np.random.default_rng(seed))
+            risk = learnt.fit.posterior.risk_draws(learnt.inputs(held.values)).mean(axis=0)
+            given = np.where(held.outcome == 1, risk, 1 - risk).clip(1e-15)
+            losses[index] -= judging_weight(held) @ np.log(given)
+    return points[int(losses.argmin())]
+
+
+def _unseen(
+    training: Training, estimator: RiskClassifier, plan: Plan, rng: np.random.Generator
+) -> Unseen:
+    parts = []
+    for kept, held in inner_folds(training, plan.inner_folds, rng):
+        learnt = _learn(kept, estimator, plan, rng)
+        draws = recalibration.log_odds_draws(learnt.fit.posterior, learnt.inputs(held.values))
+        parts.append((draws, held.outcome, held.weight))
+    if not parts:
+        raise PosteriskError("There are too few events for inner folds.")
+    return Unseen(*(np.concatenate(pieces, axis=-1) for pieces in zip(*parts, strict=True)))
+
+
+def _risk_map(method: str | None, training: Training, unseen: Unseen | None) -> RiskMap:
+    if method is None:
+        return Line()
+    if method == "offset":
+        return recalibration.without_offset(training)
+    assert unseen is not None
+    return recalibration.platt(unseen) if method == "platt" else recalibration.isotonic(unseen)
+
+
+def _threshold(training: Training, unseen: Unseen | None, risk_map: RiskMap, plan: Plan) -> float:
+    if plan.sensitivity is None and plan.specificity is None:
+        return plan.threshold or float(training.outcome.mean())
+    assert unseen is not None
+    risk = risk_map(unseen.log_odds).mean(axis=0)
+    return stats.choose_threshold(
+        unseen.outcome, risk, sensitivity=plan.sensitivity, specificity=plan.specificity
+    )

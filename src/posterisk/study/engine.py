@@ -1,0 +1,75 @@
+"""A prepared study, from its jobs to its results."""
+
+from dataclasses import dataclass
+from typing import final
+
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from posterisk.errors import PosteriskError
+from posterisk.models.training import Training
+from posterisk.scoring.model import RiskModel
+from posterisk.scoring.model_file import from_bytes
+from posterisk.study.assembly import assemble
+from posterisk.study.harvest import Harvest
+from posterisk.study.jobs import BootstrapJob, FinalJob, FoldJob, Job, Materials, SeedJob
+from posterisk.study.plan import Plan
+from posterisk.study.preparation import Prepared
+from posterisk.study.results import Results
+from posterisk.study.runner import Progress, Runner, quietly
+from posterisk.study.store import Store
+
+
+@final
+@dataclass(frozen=True)
+class Study:
+    """What any command puts in an output folder."""
+
+    results: Results
+    predictions: pd.DataFrame | None = None
+    model: RiskModel | None = None
+    plan: Plan | None = None
+
+
+def conduct(prepared: Prepared, store: Store | None = None, progress: Progress = quietly) -> Study:
+    plan = prepared.plan
+    runner = Runner(materials_of(prepared), store, progress)
+    harvest = Harvest(prepared, runner.finish(_main_jobs(prepared), "Fitting"))
+    if not harvest.keys:
+        key, reason = next(iter(harvest.failed.items()))
+        raise PosteriskError(f"No model could be fitted. {key}: {reason}")
+    for key in plan.save_candidates:
+        if harvest.saved is None and key in harvest.keys and FinalJob(key) not in harvest.finished:
+            harvest.finished.update(runner.finish([FinalJob(key)], f"Fitting {key} on all rows"))
+    if harvest.saved:
+        refits = [BootstrapJob(harvest.saved[0], number) for number in range(plan.refits)]
+        harvest.finished.update(runner.finish(refits, "Refitting on bootstrap samples"))
+
+    progress("Assessing", 0, 1)
+    with threadpool_limits(1):
+        results = assemble(harvest)
+    model = from_bytes(harvest.saved[1].model_file) if harvest.saved else None
+    return Study(results, harvest.table(), model, plan)
+
+
+def materials_of(prepared: Prepared) -> Materials:
+    cohort, rows = prepared.cohort, len(prepared.cohort.outcome)
+    everyone = Training(
+        cohort.schema.predictors, cohort.values, cohort.outcome, cohort.patient, capacity=rows
+    )
+    return Materials(everyone, cohort.schema, prepared.plan, prepared.folds)
+
+
+def _main_jobs(prepared: Prepared) -> list[Job]:
+    """The final fit leads, as it is the longest. Keys that share a fit share its jobs."""
+    plan, splits = prepared.plan, prepared.folds.splits
+    jobs: list[Job] = [FinalJob(key) for key in plan.save_candidates[:1]]
+    jobs += [FoldJob(key.raw.fitted_as, split) for key in plan.keys for split in splits]
+    jobs += [
+        SeedJob(key.fitted_as, split, seed)
+        for key in plan.seeded_keys
+        for seed in plan.stability_seeds
+        for split in splits
+        if split.repeat == 0
+    ]
+    return list(dict.fromkeys(jobs))

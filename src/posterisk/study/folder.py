@@ -1,0 +1,90 @@
+"""An output folder: claimed before any work, and filled only when everything is ready."""
+
+import json
+import shutil
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import final
+
+from posterisk.errors import PosteriskError
+from posterisk.files import write_atomically
+
+# Our bookkeeping: which study the folder holds, the files it wrote, and unfinished work.
+_OWN = ".posterisk"
+# Left by file browsers in any folder that they open.
+_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
+
+
+@final
+@dataclass(frozen=True)
+class Folder:
+    path: Path
+    fingerprint: str  # of the data, the plan and the version
+
+    @classmethod
+    def claim(cls, path: Path, fingerprint: str, *, overwrite: bool) -> "Folder":
+        """Refuse a folder that is not ours to fill. Nothing is written yet."""
+        folder = cls(path, fingerprint)
+        existing = next(place for place in (path, *path.absolute().parents) if place.exists())
+        if not existing.is_dir():
+            raise PosteriskError(f"{existing} is a file, not a folder. Choose another --out.")
+        held, _ = folder._contents()
+        if held is None and path.exists():
+            others = sorted({entry.name for entry in path.iterdir()} - _LITTER - {_OWN})
+            if others:
+                raise PosteriskError(
+                    f"{path} holds something else, such as {others[0]!r}, and is never "
+                    "overwritten. Give --out a new or empty folder."
+                )
+        if held not in (None, fingerprint) and not overwrite:
+            raise PosteriskError(
+                f"{path} holds the results of a different study. Add --overwrite to replace "
+                "them, or choose another --out."
+            )
+        return folder
+
+    @property
+    def finished_jobs(self) -> Path:
+        return self.path / _OWN / "jobs"
+
+    def fill(self, files: Mapping[str, bytes], inputs: Collection[Path] = ()) -> None:
+        """Replace the files that we wrote before. Others, and this run's inputs, are left alone."""
+        spared = {path.resolve() for path in inputs}
+        earlier = [n for n in self._contents()[1] if (self.path / n).resolve() not in spared]
+        for name in files:
+            if name not in earlier and (self.path / name).exists():
+                raise PosteriskError(
+                    f"{self.path / name} is an input or a file of your own, and is never "
+                    "overwritten. Move it, and run the same command again."
+                )
+        # All is staged first, so that a full disk leaves the earlier results whole.
+        staging = self.path / _OWN / "staging"
+        try:
+            for name, content in files.items():
+                (staging / name).parent.mkdir(parents=True, exist_ok=True)
+                (staging / name).write_bytes(content)
+            self._record([*earlier, *files])
+            for name in earlier:
+                (self.path / name).unlink(missing_ok=True)
+            for name in files:
+                (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+                (staging / name).replace(self.path / name)
+            self._record(list(files))
+        finally:
+            shutil.rmtree(staging, ignore_errors=True)
+        shutil.rmtree(self.finished_jobs, ignore_errors=True)
+
+    def _contents(self) -> tuple[str | None, list[str]]:
+        """The fingerprint of the study that the folder holds, if any, and its files."""
+        try:
+            record = json.loads((self.path / _OWN / "contents.json").read_bytes())
+            inside = self.path.resolve()
+            names = [n for n in record["files"] if (inside / n).resolve().is_relative_to(inside)]
+            return record["study"], names
+        except (FileNotFoundError, ValueError, KeyError, TypeError):
+            return None, []
+
+    def _record(self, names: list[str]) -> None:
+        record = {"study": self.fingerprint, "files": sorted(set(names))}
+        write_atomically(self.path / _OWN / "contents.json", json.dumps(record, indent=1).encode())

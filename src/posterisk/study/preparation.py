@@ -1,0 +1,83 @@
+"""All that can be settled, or refused, before the first model is fitted."""
+
+import json
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, final
+
+import pandas as pd
+
+from posterisk.cohort.checks import check_cohort
+from posterisk.cohort.cohort import Cohort
+from posterisk.cohort.loading import load_cohort
+from posterisk.errors import PosteriskError, suggest
+from posterisk.models.registry import MODELS
+from posterisk.models.settings import checked
+from posterisk.records import Finding
+from posterisk.study.plan import Plan
+from posterisk.study.results import library_versions
+from posterisk.study.splits import Folds, divide
+
+
+@final
+@dataclass(frozen=True)
+class Prepared:
+    cohort: Cohort
+    plan: Plan  # with every default and every decision about the data written out
+    folds: Folds
+    checks: tuple[Finding, ...]
+    fingerprint: str
+
+
+def prepare(plan: Plan, table: pd.DataFrame | None = None) -> Prepared:
+    """Read the plan's cohort, or `table` in its place."""
+    if table is not None:
+        cohort, where = load_cohort(table, plan), plan.cohort
+    elif plan.cohort is not None:
+        cohort, where = load_cohort(Path(plan.cohort), plan), str(Path(plan.cohort).resolve())
+    else:
+        raise PosteriskError("The plan names no cohort.")
+    assert isinstance(cohort.options, Plan)
+    folds = divide(cohort, cohort.options)
+    settled = {"cohort": where, "keep": _kept(plan, cohort), "settings": _settings(plan)}
+    plan = cohort.options.model_copy(update=settled)
+    choices = plan.model_dump(exclude={"cohort"})
+    return Prepared(cohort, plan, folds, check_cohort(cohort), fingerprint(cohort, choices))
+
+
+def fingerprint(cohort: Cohort, *choices: Any) -> str:
+    """Equal for two runs only if their data, choices and software are."""
+    parts = [cohort.digest, cohort.schema.model_dump(), *choices, library_versions()]
+    return sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+
+def _kept(plan: Plan, cohort: Cohort) -> tuple[str, ...]:
+    names = {predictor.name.casefold(): predictor.name for predictor in cohort.schema.predictors}
+    for name in plan.keep:
+        if name.strip().casefold() not in names:
+            raise PosteriskError(
+                f"`keep` names {name!r}, which is not a predictor. {suggest(name, names.values())}"
+            )
+    return tuple(names[name.strip().casefold()] for name in plan.keep)
+
+
+def _settings(plan: Plan) -> dict[str, dict[str, Any]]:
+    """Each model's settings with their defaults; those that are tuned are left out."""
+    written = {}
+    for model in plan.models:
+        given, grid = plan.settings.get(model, {}), plan.grid.get(model, {})
+        defaults = MODELS[model].estimator().get_params()
+        del defaults["random_state"]
+        for name in (*given, *grid):
+            if name not in defaults:
+                raise PosteriskError(
+                    f"{model!r} has no setting {name!r}. {suggest(name, defaults)}"
+                )
+        for point in ({name: value} for name, values in grid.items() for value in values):
+            checked(MODELS[model].estimator(**given | point))
+        values = checked(MODELS[model].estimator(**given)).get_params()
+        written[model] = {
+            name: values[name] for name in defaults if name not in grid and values[name] is not None
+        }
+    return written

@@ -1,0 +1,139 @@
+"""Which rows are held out together, under each design."""
+
+from dataclasses import dataclass
+from typing import final
+
+import numpy as np
+
+from posterisk.cohort.cohort import Cohort
+from posterisk.errors import PosteriskError
+from posterisk.models.training import assign_folds
+from posterisk.records import Ints
+from posterisk.study.plan import Plan
+from posterisk.study.randomness import stream
+
+NEVER_HELD_OUT = -1
+# Of each outcome, so that the inner folds can hold one out and still learn from another.
+_FEWEST_TRAINING_PATIENTS = 2
+
+
+@final
+@dataclass(frozen=True)
+class Split:
+    repeat: int
+    fold: int
+
+
+@final
+@dataclass(frozen=True)
+class Folds:
+    of_row: Ints  # (repeat, row): the fold that holds the row out
+
+    @property
+    def splits(self) -> list[Split]:
+        folds = range(self.of_row.max() + 1)
+        return [Split(repeat, fold) for repeat in range(len(self.of_row)) for fold in folds]
+
+    @property
+    def judged(self) -> Ints:
+        """The rows that get an out-of-sample risk."""
+        return np.flatnonzero(self.of_row[0] != NEVER_HELD_OUT)
+
+    def training(self, split: Split) -> Ints:
+        return np.flatnonzero(self.of_row[split.repeat] != split.fold)
+
+    def held_out(self, split: Split) -> Ints:
+        return np.flatnonzero(self.of_row[split.repeat] == split.fold)
+
+
+def divide(cohort: Cohort, plan: Plan) -> Folds:
+    design = {"cv": _cross_validation, "holdout": _hold_out, "sites": _by_site}[plan.design]
+    folds = Folds(np.atleast_2d(design(cohort, plan)))
+    for split in folds.splits:
+        fewest, kind = _rarer_outcome(cohort, folds.training(split))
+        if fewest < _FEWEST_TRAINING_PATIENTS:
+            raise PosteriskError(
+                f"Holding out fold {split.fold + 1} leaves {fewest} {kind} to learn from, which is "
+                "too few. Choose another --design, or collect more."
+            )
+    return folds
+
+
+def _rarer_outcome(cohort: Cohort, rows: Ints | slice) -> tuple[int, str]:
+    outcome, patient, named = cohort.outcome[rows], cohort.patient[rows], cohort.schema.outcome
+    return min(
+        (len(np.unique(patient[outcome == value])), f"patients with {named.name} = {label!r}")
+        for value, label in enumerate((named.non_event, named.event))
+    )
+
+
+def _cross_validation(cohort: Cohort, plan: Plan) -> Ints:
+    fewest, kind = _rarer_outcome(cohort, slice(None))
+    if fewest < plan.folds:
+        repair = f"Use --folds {fewest}, or collect more" if fewest > 2 else "Collect more"
+        raise PosteriskError(
+            f"Too few events or non-events for {plan.folds} folds: there are {fewest} {kind}, and "
+            f"each fold needs one. {repair}."
+        )
+    return np.array(
+        [
+            assign_folds(cohort.outcome, cohort.patient, plan.folds, stream(plan.seed, "folds", n))
+            for n in range(plan.repeats)
+        ]
+    )
+
+
+def _hold_out(cohort: Cohort, plan: Plan) -> Ints:
+    held = _listed_rows(cohort, plan) if plan.test_rows else _stratified_share(cohort, plan)
+    fewest, kind = _rarer_outcome(cohort, np.flatnonzero(held))
+    if fewest == 0:
+        raise PosteriskError(
+            f"The hold-out has no {kind}: there are too few events. Use --design cv, or hold "
+            "out more rows."
+        )
+    return np.where(held, 0, NEVER_HELD_OUT)
+
+
+def _stratified_share(cohort: Cohort, plan: Plan) -> Ints:
+    had_event = np.bincount(cohort.patient, cohort.outcome) > 0
+    shuffled = stream(plan.seed, "holdout").permutation(len(had_event))
+    strata = (shuffled[had_event[shuffled]], shuffled[~had_event[shuffled]])
+    events = round(plan.test_share * len(strata[0]))
+    others = max(int(plan.test_share * len(shuffled) + 1e-9) - events, 0)
+    return np.isin(cohort.patient, np.r_[strata[0][:events], strata[1][:others]]).astype(np.int64)
+
+
+def _listed_rows(cohort: Cohort, plan: Plan) -> Ints:
+    unknown = np.setdiff1d(plan.test_rows, cohort.row)
+    if len(unknown):
+        raise PosteriskError(
+            f"`test_rows` lists row {unknown[0]}, which is not among the cohort's rows with an "
+            "outcome. Rows count from 1, below the header."
+        )
+    held = np.isin(cohort.row, plan.test_rows).astype(np.int64)
+    _refuse_divided_patients(cohort, held, "both inside and outside `test_rows`")
+    return held
+
+
+def _by_site(cohort: Cohort, plan: Plan) -> Ints:
+    assert cohort.site is not None
+    sites, fold = np.unique(cohort.site, return_inverse=True)
+    if not 2 <= len(sites) <= 200:
+        raise PosteriskError(
+            f"The sites design needs 2 to 200 sites, and {plan.site!r} has {len(sites)}. "
+            "Name another column with --site, or use --design cv."
+        )
+    _refuse_divided_patients(cohort, fold, f"at more than one {plan.site!r}")
+    return fold
+
+
+def _refuse_divided_patients(cohort: Cohort, fold: Ints, where: str) -> None:
+    one_of_theirs = np.empty(cohort.patient.max() + 1, dtype=np.int64)
+    one_of_theirs[cohort.patient] = fold
+    divided = fold != one_of_theirs[cohort.patient]
+    if divided.any():
+        raise PosteriskError(
+            f"{len(np.unique(cohort.patient[divided]))} patients have rows {where}, first at row "
+            f"{cohort.row[divided][0]}, so a model would be judged on patients it had seen. Keep "
+            "each patient on one side, or make the ids unique if they are different people."
+        )

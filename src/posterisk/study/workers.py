@@ -1,0 +1,111 @@
+"""Where jobs run: processes on this machine, or a Dask cluster."""
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import BrokenExecutor, as_completed
+from typing import Any, TypeVar
+
+from posterisk.errors import PosteriskError, StudyInterrupted
+
+Shared = TypeVar("Shared")
+Item = TypeVar("Item")
+Done = TypeVar("Done")
+
+# A sum split between threads rounds differently, so every job gets exactly one. Each library
+# reads its variable when it starts, and XLA sizes its thread pool by PJRT_NPROC.
+_ONE_THREAD = {
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "VECLIB_MAXIMUM_THREADS": "1",
+    "PJRT_NPROC": "1",
+    # Workers share any GPU, so none may claim its whole memory.
+    "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
+}
+# Each worker holds its own copy of the cohort and of JAX.
+_MOST_WORKERS_BY_DEFAULT = 8
+
+
+def run_locally(
+    work: Callable[[Shared, Item], Done], shared: Shared, items: Sequence[Item], workers: int | None
+) -> Generator[tuple[Item, Done]]:
+    """Yield each item with its result as it finishes. Even one worker is a separate process."""
+    from joblib import cpu_count
+    from joblib.externals.loky import get_reusable_executor
+
+    executor = get_reusable_executor(
+        max_workers=workers or min(cpu_count(), _MOST_WORKERS_BY_DEFAULT),
+        timeout=60,
+        env=_ONE_THREAD,
+        initializer=_follow_parent,
+        initargs=(os.getpid(),),
+    )
+    finished = False
+    try:
+        futures = {executor.submit(work, shared, item): item for item in items}
+        for future in as_completed(futures):
+            yield futures.pop(future), future.result()
+        finished = True
+    except BrokenExecutor as error:
+        raise StudyInterrupted("A worker was killed; if memory ran out, lower --jobs.") from error
+    finally:
+        if not finished:
+            executor.shutdown(kill_workers=True)
+
+
+def _follow_parent(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and stop if the parent is killed before it can say so."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # On Windows a launcher stands between the two, and a parent's death does not show.
+    if os.name == "posix":
+        threading.Thread(target=watch, daemon=True).start()
+
+
+def run_on_cluster(
+    work: Callable[[Shared, Item], Done], shared: Shared, items: Sequence[Item], address: str
+) -> Generator[tuple[Item, Done]]:
+    """As `run_locally`. The scheduler keeps `shared`, so it outlives any worker."""
+    try:
+        import distributed
+    except ModuleNotFoundError as error:
+        raise PosteriskError(
+            '--scheduler needs Dask. Install the extra: pip install ".[cluster]"'
+        ) from error
+
+    dask: Any = distributed
+    try:
+        client = dask.Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise PosteriskError(
+            f"No Dask scheduler answers at {address!r}. Start one with `dask scheduler`, and "
+            "pass the address that it prints."
+        ) from error
+    with client:
+        held = client.submit(_identity, shared, pure=False)
+        futures = {client.submit(_pinned, work, held, item, pure=False): item for item in items}
+        try:
+            for future in dask.as_completed(futures, loop=client.loop):
+                yield futures.pop(future), future.result()
+        except (dask.KilledWorker, dask.client.FutureCancelledError) as error:
+            raise StudyInterrupted("The cluster lost its scheduler or its workers.") from error
+
+
+def _identity(shared: Shared) -> Shared:
+    return shared
+
+
+def _pinned(work: Callable[[Shared, Item], Done], shared: Shared, item: Item) -> Done:
+    from threadpoolctl import threadpool_limits
+
+    os.environ.update(_ONE_THREAD)
+    threadpool_limits(1)
+    return work(shared, item)

@@ -1,0 +1,46 @@
+"""A small simulated cohort with a known risk, and plans that are cheap to run."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from posterisk.study.plan import Plan
+from posterisk.validation import validated
+
+
+def simulated_cohort(rows=300, seed=0):
+    rng = np.random.default_rng(seed)
+    age, marker = rng.normal(60, 10, rows).round(1), rng.lognormal(0, 0.5, rows).round(3)
+    smoker = rng.choice(["never", "former", "current"], rows)
+    risk = expit(-1.2 + 0.09 * (age - 60) + 1.5 * np.log(marker) + 0.7 * (smoker == "current"))
+    return pd.DataFrame(
+        {
+            "patient": [f"P{number:05}" for number in range(rows)],
+            "clinic": rng.choice(["north", "south", "west"], rows),
+            "age": age,
+            "marker": np.where(rng.random(rows) < 0.05, np.nan, marker),
+            "smoker": smoker,
+            "noise": rng.normal(size=rows).round(3),
+            "died": np.where(rng.random(rows) < risk, "yes", "no"),
+        }
+    )
+
+
+QUICK = {"id": "patient", "site": "clinic", "models": ["logistic", "single"], "resamples": 200}
+
+
+def quick_plan(**options):
+    return validated(Plan, {"outcome": "died", "jobs": 1, **QUICK, **options})
+
+
+# Short runs that keep each network's compiled shape.
+QUICK_SETTINGS = {
+    "bayes": {"steps": 100, "draws": 40},
+    "dropout": {"max_epochs": 10, "draws": 40},
+    "variational": {"epochs": 100, "draws": 40},
+    "mlp": {"max_epochs": 10},
+    "ensemble": {"max_epochs": 10, "members": 2},
+    "forest": {"trees": 20},
+    "forest-svm": {"trees": 20},
+    "boosting": {"depth": 2, "rounds": 20},
+}

@@ -1,0 +1,90 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import logit
+
+from posterisk.study.development import develop
+from posterisk.study.engine import materials_of
+from posterisk.study.keys import Key
+from posterisk.study.preparation import prepare
+from tests.simulated import quick_plan, simulated_cohort
+
+TABLE = simulated_cohort(3000)
+
+
+def developed(key, table=TABLE, **options):
+    materials = materials_of(prepare(quick_plan(**options), table))
+    everyone = materials.everyone
+    return develop(everyone, Key.parse(key), materials.plan, np.random.default_rng(0)), everyone
+
+
+def draws_of(result, key, values):
+    return result.outputs[Key.parse(key)].posterior.risk_draws(result.learnt.inputs(values))
+
+
+@pytest.mark.parametrize("condition", ["weights", "smote"])
+def test_rebalancing_inflates_risks_and_each_recalibration_undoes_it(condition):
+    key = f"logistic/{condition}"
+    result, rows = developed(key, conditions=[condition])
+    rate = rows.outcome.mean()
+    assert draws_of(result, key, rows.values).mean() > rate + 0.1
+    for method in ("platt", "isotonic", "offset"):
+        assert draws_of(result, f"{key}/{method}", rows.values).mean() == pytest.approx(
+            rate, abs=0.015
+        )
+
+
+def test_the_offset_is_the_log_odds_of_the_event_rate():
+    result, rows = developed("logistic/weights", conditions=["weights"], recalibrate=["offset"])
+    raw, moved = (
+        logit(draws_of(result, key, rows.values[:5]))
+        for key in ("logistic/weights", "logistic/weights/offset")
+    )
+    assert moved - raw == pytest.approx(logit(rows.outcome.mean()))
+
+
+def test_asking_for_recalibration_leaves_the_raw_fit_as_it_was():
+    plain, rows = developed("logistic")
+    with_more, _ = developed("logistic", recalibrate_unweighted=True)
+    assert list(map(str, with_more.outputs)) == [
+        "logistic",
+        "logistic/none/platt",
+        "logistic/none/isotonic",
+    ]
+    assert (
+        draws_of(plain, "logistic", rows.values) == draws_of(with_more, "logistic", rows.values)
+    ).all()
+
+
+@pytest.mark.parametrize(("required", "outcome"), [("sensitivity", 1), ("specificity", 0)])
+def test_a_chosen_threshold_holds_on_new_patients(required, outcome):
+    result, _ = developed("logistic", **{required: 0.9})
+    new = prepare(quick_plan(), simulated_cohort(5000, seed=1)).cohort
+    positive = (
+        draws_of(result, "logistic", new.values).mean(axis=0)
+        >= result.outputs[Key("logistic")].threshold
+    )
+    assert np.mean(positive[new.outcome == outcome] == outcome) == pytest.approx(0.9, abs=0.03)
+
+
+def test_screening_drops_noise_unless_it_is_always_kept():
+    def kept(**options):
+        result, _ = developed("logistic", screen=0.001, **options)
+        return [predictor.name for predictor in result.learnt.training.predictors]
+
+    assert kept() == ["age", "marker", "smoker"]
+    assert kept(keep=["Noise"]) == ["age", "marker", "smoker", "noise"]
+
+
+def test_a_grid_picks_the_setting_with_the_best_inner_loss():
+    result, _ = developed("logistic", grid={"logistic": {"penalty": [1e6, 1.0, 1e4]}})
+    assert result.tuned == {"penalty": 1.0}
+
+
+def test_copying_each_patient_does_not_narrow_the_posterior():
+    def spread(copies):
+        table = pd.concat([simulated_cohort().dropna()] * copies, ignore_index=True)
+        result, rows = developed("logistic", table)
+        return draws_of(result, "logistic", rows.values[:200]).std(axis=0)
+
+    assert spread(4) == pytest.approx(spread(1), rel=1e-4)

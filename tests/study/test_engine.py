@@ -1,0 +1,137 @@
+import json
+
+import numpy as np
+import pytest
+from sklearn.metrics import brier_score_loss, log_loss, roc_auc_score
+
+from posterisk import PosteriskError
+from posterisk.study import runner
+from posterisk.study.engine import conduct
+from posterisk.study.jobs import FinalJob, FoldJob
+from posterisk.study.preparation import prepare
+from posterisk.study.store import Store
+from tests.simulated import quick_plan, simulated_cohort
+
+TABLE = simulated_cohort()
+
+
+def studied(store=None, **options):
+    return conduct(prepare(quick_plan(**options), TABLE), store)
+
+
+@pytest.fixture
+def ran(monkeypatch):
+    """Jobs run in this process, and are listed."""
+    jobs = []
+
+    def here(work, shared, items, workers):
+        for item in items:
+            jobs.append(item)
+            yield item, work(shared, item)
+
+    monkeypatch.setattr(runner, "run_locally", here)
+    return jobs
+
+
+def test_results_are_the_mean_over_repeats_of_each_repeats_predictions(ran):
+    study = studied(repeats=2)
+    table = study.predictions
+    assert list(table) == ["row", "patient", "repeat", "fold", "outcome", "logistic", "single"]
+    assert table["patient"].tolist() == TABLE["patient"].tolist() * 2
+    assert table["outcome"].tolist() == (TABLE["died"] == "yes").tolist() * 2
+    peers = {"auc": roc_auc_score, "brier": brier_score_loss, "log_loss": log_loss}
+    for name, peer in peers.items():
+        each = [peer(rows["outcome"], rows["logistic"]) for _, rows in table.groupby("repeat")]
+        assert getattr(study.results.models["logistic"], name).estimate == pytest.approx(
+            np.mean(each)
+        )
+
+
+def test_a_hold_out_predicts_only_its_test_rows(ran):
+    study = studied(design="holdout", test_rows=list(range(201, 301)))
+    assert study.predictions["row"].tolist() == list(range(201, 301))
+    assert study.results.models["logistic"].threshold == np.mean(TABLE["died"][:200] == "yes")
+    assert study.results.plan.test_rows == ()
+
+
+def test_results_do_not_depend_on_the_workers_but_do_on_the_seed():
+    one, two = studied(jobs=1), studied(jobs=2)
+    assert one.results.model_dump_json() == two.results.model_dump_json()
+    assert one.predictions.equals(two.predictions)
+    assert not one.predictions.equals(studied(jobs=2, seed=1).predictions)
+
+
+def test_a_models_risks_do_not_depend_on_the_others_in_the_study(ran):
+    assert studied(models="single").predictions["single"].equals(studied().predictions["single"])
+
+
+def test_the_two_smote_conditions_share_their_fits(ran):
+    study = studied(models="logistic", conditions="smote,smote+weights", recalibrate="offset")
+    assert sum(isinstance(job, FoldJob) for job in ran) == 10
+    table = study.predictions
+    assert table["logistic/smote/offset"].equals(table["logistic/smote+weights/offset"])
+    assert study.results.fits["logistic/smote+weights"].same_as == "logistic/smote"
+
+
+def test_a_recalibrated_model_can_be_saved(ran):
+    study = studied(models="logistic", conditions="weights", save="logistic/weights/platt")
+    assert study.results.saved_model == "logistic/weights/platt"
+    rate = np.mean(TABLE["died"] == "yes")
+    assert study.model.score(TABLE)["risk"].mean() == pytest.approx(rate, abs=0.02)
+
+
+def test_a_screened_model_asks_only_for_the_columns_it_kept(ran):
+    model = studied(screen=0.001).model
+    assert model.score(TABLE[["age", "marker"]])["risk"].equals(model.score(TABLE)["risk"])
+
+
+def test_a_failed_model_is_listed_while_the_others_finish(ran, monkeypatch):
+    monkeypatch.setattr("posterisk.models.logistic.LogisticClassifier.learn", lambda *_: 1 / 0)
+    results = studied().results
+    assert results.failed == {"logistic": "ZeroDivisionError: division by zero"}
+    assert list(results.models) == ["single"]
+    assert results.saved_model == "single"
+    assert "model-failed" in [finding.code for finding in results.findings]
+    with pytest.raises(PosteriskError, match="No model could be fitted"):
+        studied(models="logistic")
+
+
+def test_comparators_alone_save_nothing_and_say_why(ran):
+    study = studied(models="boosting", settings={"boosting": {"depth": 2, "rounds": 20}})
+    assert study.model is None
+    assert not any(isinstance(job, FinalJob) for job in ran)
+    (note,) = [f for f in study.results.findings if f.code == "no-saved-model"]
+    assert "comparator only" in note.message
+
+
+def test_the_threshold_is_called_a_choice_only_when_none_is_given(ran):
+    def codes(**options):
+        return [finding.code for finding in studied(**options).results.findings]
+
+    assert "threshold" in codes()
+    assert "threshold" not in codes(threshold=0.2)
+
+
+def test_stability_seeds_reach_the_model(ran):
+    results = studied(stability_seeds=[0, 1, 2], timing=True, folds=2, models="logistic").results
+    losses = results.seeds["logistic"].metrics["log_loss"]
+    assert losses.values[0] == pytest.approx(results.models["logistic"].log_loss.estimate)
+    assert len(set(losses.values)) == 3
+    assert results.fits["logistic"].timing.training > 0
+
+
+def test_stored_jobs_are_not_run_again_and_give_the_same_results(ran, tmp_path):
+    store = Store(tmp_path, "a study")
+    whole = studied(store, refits=3)
+    lost, damaged, *_ = sorted(tmp_path.iterdir())
+    lost.unlink()
+    damaged.write_bytes(damaged.read_bytes()[:200])
+    ran.clear()
+    resumed = studied(store, refits=3)
+    assert len(ran) == 2
+    assert resumed.results.model_dump_json() == whole.results.model_dump_json()
+    assert resumed.predictions.equals(whole.predictions)
+
+
+def test_results_hold_no_id(ran):
+    assert "P000" not in json.dumps(studied().results.model_dump(mode="json"))

@@ -1,0 +1,60 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from posterisk.scoring.summary import Summary
+from posterisk.study.engine import conduct, materials_of
+from posterisk.study.instability import bootstrap_rows, instability
+from posterisk.study.jobs import BootstrapJob
+from posterisk.study.keys import Key
+from posterisk.study.preparation import prepare
+from tests.simulated import quick_plan, simulated_cohort
+
+
+def test_a_bootstrap_sample_draws_whole_patients():
+    patient = np.repeat(np.arange(500), 3)
+    copies = np.bincount(bootstrap_rows(patient, 0, 0), minlength=1500).reshape(-1, 3)
+    assert (copies == copies[:, :1]).all()
+    assert copies.sum() == 1500
+    assert np.mean(copies == 0) == pytest.approx(np.exp(-1), abs=0.06)
+
+
+def test_figures_match_their_definitions():
+    cohort = prepare(quick_plan(), simulated_cohort(100)).cohort
+    risk = np.linspace(0.105, 0.6, 100)
+    refits = {0: (risk + 0.1, 0.3), 1: (risk - 0.05, 0.3), 2: (risk[::-1], 0.3)}
+    original = Summary(1, 0.3, risk, None, None, risk, risk, risk)
+
+    found = instability("logistic", cohort, original, refits, seed=7)
+
+    samples = [(bootstrap_rows(cohort.patient, 7, n), refit) for n, (refit, _) in refits.items()]
+    gaps = [
+        roc_auc_score(cohort.outcome[rows], refit[rows]) - roc_auc_score(cohort.outcome, refit)
+        for rows, refit in samples
+    ]
+    expected = roc_auc_score(cohort.outcome, risk) - np.mean(gaps)
+    assert found.optimism["auc"].corrected == pytest.approx(expected)
+    assert found.overall.absolute_change == pytest.approx((0.1 + 0.05 + 0.25) / 3)
+    assert found.overall.crossing == pytest.approx((20 + 10 + 78) / 300, abs=0.007)
+
+
+def test_refits_spread_like_the_posterior_of_a_well_specified_model():
+    plan = quick_plan(models="logistic", refits=100, settings={"logistic": {"penalty": 1.0}})
+    found = conduct(prepare(plan, simulated_cohort(600))).results.instability
+    overall = found.overall
+    ratio = (overall.refit_high - overall.refit_low) / (
+        overall.posterior_high - overall.posterior_low
+    )
+    assert ratio == pytest.approx(1, abs=0.15)
+    # Akaike: the summed log loss is optimistic by about one for each of the seven parameters.
+    assert found.optimism["log_loss"].optimism * 600 == pytest.approx(-7, abs=4)
+
+
+def test_a_refit_counts_a_patient_as_often_as_drawn_whatever_their_rows():
+    def refit(copies):
+        table = pd.concat([simulated_cohort().dropna()] * copies, ignore_index=True)
+        materials = materials_of(prepare(quick_plan(), table))
+        return BootstrapJob(Key("logistic"), 0).run(materials).risk[:200]
+
+    assert refit(3) == pytest.approx(refit(1), rel=1e-4)

@@ -1,0 +1,82 @@
+"""Nothing learns from the rows it is judged on."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from posterisk.models.registry import MODELS
+from posterisk.study.engine import materials_of
+from posterisk.study.jobs import FoldJob
+from posterisk.study.keys import Key
+from posterisk.study.preparation import prepare
+from posterisk.study.splits import Split
+from tests.simulated import QUICK_SETTINGS, quick_plan, simulated_cohort
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_changing_held_out_rows_changes_nothing_fitted(model):
+    plan = quick_plan(
+        models=[model],
+        conditions=["smote"],
+        settings=QUICK_SETTINGS,
+        grid={"logistic": {"penalty": [0.1, 10.0]}},
+        screen=0.2,
+        sensitivity=0.8,
+        inner_folds=2,
+        referral={"rule": "budget"},
+    )
+    materials = materials_of(prepare(plan, simulated_cohort(200)))
+    job = FoldJob(Key(model, "smote"), Split(0, 1))
+    changed, witnesses = np.split(materials.folds.held_out(job.split), [30])
+    values, outcome = materials.everyone.values.copy(), materials.everyone.outcome.copy()
+    values[changed] = values[changed] * [9, -4, 0, np.nan]
+    outcome[changed] = 1 - outcome[changed]
+    tampered = replace(
+        materials, everyone=replace(materials.everyone, values=values, outcome=outcome)
+    )
+
+    before, after = job.run(materials), job.run(tampered)
+
+    assert before.choices == after.choices
+    assert len(before.held_out) == 4
+    for key, fold in before.held_out.items():
+        assert fold.referral == after.held_out[key].referral
+        kept = slice(-len(witnesses), None)
+        assert after.held_out[key].summary.risk[kept] == pytest.approx(
+            fold.summary.risk[kept], abs=1e-12
+        )
+    raw = str(job.key)
+    assert (before.held_out[raw].summary.risk != after.held_out[raw].summary.risk).any()
+
+
+def out_of_fold_auc(table, **options):
+    prepared = prepare(quick_plan(site=None, **options), table)
+    materials, key = materials_of(prepared), prepared.plan.keys[0]
+    risk = np.empty(len(table))
+    for split in prepared.folds.splits:
+        judged = FoldJob(key, split).run(materials)
+        risk[prepared.folds.held_out(split)] = judged.held_out[str(key)].summary.risk
+    return roc_auc_score(prepared.cohort.outcome, risk)
+
+
+def pure_noise(patients, columns, seed):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(rng.normal(size=(patients, columns)).round(3)).add_prefix("x")
+    return table.assign(patient=np.arange(patients), died=rng.permutation(patients) % 2)
+
+
+def test_screening_noise_gives_a_chance_auc():
+    # Screening these before the split gives about 0.8. The mean of four has an SE near 0.04.
+    options = {"screen": 0.05, "models": ["logistic"], "settings": {"logistic": {"penalty": 1.0}}}
+    aucs = [out_of_fold_auc(pure_noise(100, 200, seed), **options) for seed in range(4)]
+    assert np.mean(aucs) == pytest.approx(0.5, abs=0.1)
+
+
+def test_repeated_visits_give_a_chance_auc_only_when_grouped():
+    visits = pd.concat([pure_noise(200, 5, seed=0)] * 4, ignore_index=True)
+    options = {"models": ["boosting"], "settings": {"boosting": {"depth": 6, "rounds": 100}}}
+    assert out_of_fold_auc(visits, **options) == pytest.approx(0.5, abs=0.1)
+    assert out_of_fold_auc(visits.drop(columns="patient"), id=None, **options) > 0.9

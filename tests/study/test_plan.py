@@ -1,0 +1,78 @@
+import pytest
+
+from posterisk import PosteriskError
+from posterisk.study.plan_file import plan_text, read_plan
+from posterisk.study.preparation import prepare
+from tests.simulated import quick_plan, simulated_cohort
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"models": "bayes,logistik"}, "no model 'logistik'. Did you mean 'logistic'"),
+        ({"treshold": 0.1}, "no option 'treshold'. Did you mean 'threshold'"),
+        ({"referral": {"budgt": 0.1}}, "no option 'referral.budgt'. Did you mean 'budget'"),
+        ({"threshold": 10}, "'threshold' cannot be 10"),
+        ({"threshold": 0}, "'threshold' cannot be 0"),
+        ({"threshold": 0.1, "sensitivity": 0.9}, "only one of"),
+        ({"conditions": "undersample"}, "'weights', 'smote'"),
+        ({"design": "sites", "site": None}, "--site"),
+        ({"design": "holdout", "repeats": 3}, "Only the cv design"),
+        ({"models": "boosting", "save": "boosting"}, "comparator only"),
+        ({"models": "svm", "save": "svm"}, "holds its training patients"),
+        ({"conditions": "weights", "save": "logistic/weights"}, "Save 'logistic/weights/platt'"),
+        ({"conditions": "weights", "save": "logistic/weights/isotonic"}, "collapses intervals"),
+        ({"save": "bayes"}, "no result 'bayes'"),
+        ({"settings": {"logistic": {"penalti": 1}}}, "Did you mean 'penalty'"),
+        ({"settings": {"logistic": {"penalty": -1}}}, "cannot use penalty = -1"),
+        ({"grid": {"logistic": {"draws": [10, 0]}}}, "cannot use draws = 0"),
+        ({"keep": "agee"}, "Did you mean 'age'"),
+    ],
+)
+def test_a_mistake_is_named_before_any_fitting(options, message):
+    with pytest.raises(PosteriskError, match=message):
+        prepare(quick_plan(**options), simulated_cohort(50))
+
+
+def test_rebalanced_keys_come_with_the_unweighted_and_the_recalibrated():
+    plan = quick_plan(models=" Logistic ", conditions="weights", recalibrate="platt")
+    assert list(map(str, plan.keys)) == ["logistic", "logistic/weights", "logistic/weights/platt"]
+
+
+@pytest.mark.parametrize(
+    ("models", "saved"),
+    [("logistic,bayes", ["bayes", "logistic"]), ("forest,spline", ["spline"]), ("forest", [])],
+)
+def test_bayes_is_saved_before_the_first_that_can_be(models, saved):
+    assert list(map(str, quick_plan(models=models).save_candidates)) == saved
+
+
+def test_a_written_plan_reads_back_as_the_same_study(tmp_path):
+    simulated_cohort().to_csv(tmp_path / "cohort.csv", index=False)
+    plan = quick_plan(
+        cohort=str(tmp_path / "cohort.csv"),
+        models="dropout,logistic",
+        grid={"dropout": {"hidden": [[8], [8, 4]]}},
+        merge={"smoker": {"ever": ["former", "current"]}},
+    )
+    first = prepare(plan)
+    (tmp_path / "plan.toml").write_text(plan_text(first.plan), encoding="utf-8-sig")
+    again = prepare(read_plan(tmp_path / "plan.toml", {}))
+    assert again.fingerprint == first.fingerprint
+    assert again.plan.settings["logistic"] == {"draws": 400}
+    assert again.plan.event == "yes"
+    assert prepare(read_plan(tmp_path / "plan.toml", {"seed": 1})).fingerprint != first.fingerprint
+
+
+def test_a_plan_finds_its_cohort_beside_itself(tmp_path):
+    (tmp_path / "plan.toml").write_text('cohort = "data/cohort.csv"')
+    assert read_plan(tmp_path / "plan.toml", {}).cohort == str(tmp_path / "data" / "cohort.csv")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"), [("outcome = died", "not a TOML plan.*line 1"), ("", "names no cohort")]
+)
+def test_a_broken_plan_names_its_fault(tmp_path, text, message):
+    (tmp_path / "plan.toml").write_text(text)
+    with pytest.raises(PosteriskError, match=message):
+        read_plan(tmp_path / "plan.toml", {})
