@@ -1,0 +1,94 @@
+"""Flags that stand for a plan's keys, declared once so that they mean the same everywhere."""
+
+from collections.abc import Callable
+from functools import wraps
+from inspect import Parameter, signature
+from typing import Annotated, Any
+
+import typer
+
+from posterisk.errors import PosteriskError
+from posterisk.models.registry import MODELS
+
+Command = Callable[..., None]
+Flag = tuple[type | Any, str, str, str]  # its type, name, placeholder and help
+
+_FILE: dict[str, Flag] = {
+    "sheet": (str, "--sheet", "NAME", "The sheet of a workbook."),
+    "encoding": (str, "--encoding", "NAME", "If not UTF-8, UTF-16 or Windows-1252."),
+    "separator": (str, "--separator", "CHAR", "Between cells, if it is not found by itself."),
+    "decimal": (str, "--decimal", "CHAR", "The decimal mark: a point or a comma."),
+    "header_row": (int, "--header-row", "LINE", "The line with the column names, from 1."),
+    "skip_rows": (list[int], "--skip-row", "LINE", "A line to leave out, such as a total."),
+    "pad_rows": (bool, "--pad-rows", "", "Read cells absent from a short row as missing."),
+}
+_COLUMNS: dict[str, Flag] = {
+    "outcome": (str, "--outcome", "COL", "The column to predict, which has two values."),
+    "event": (str, "--event", "VALUE", "The value that is the event, unless 1, yes or true."),
+    "blank_is_no": (bool, "--blank-is-no", "", "Read a blank outcome as no event."),
+    "id": (str, "--id", "COL", "The patient's id; a patient's rows stay together."),
+    "site": (str, "--site", "COL", "The centre; results are also given for each."),
+    "subgroup": (list[str], "--subgroup", "COL", "Also give results for each of its levels."),
+    "missing": (list[str], "--missing", "COL=VALUE", "A code that means missing, such as chol=0."),
+    "drop": (list[str], "--drop", "COL", "A column that is not a predictor."),
+    "categorical": (list[str], "--categorical", "COL", "A column of numbers that are codes."),
+    "numeric": (list[str], "--numeric", "COL", "A column to read as numbers despite its text."),
+}
+_STUDY: dict[str, Flag] = {
+    "models": (str, "--models", "A,B", f"From {', '.join(MODELS)}."),
+    "conditions": (str, "--conditions", "A,B", "From none, weights, smote, smote+weights."),
+    "save": (str, "--save", "KEY", "The model to save; bayes by default."),
+    "threshold": (float, "--threshold", "RISK", "The risk at which you would act, such as 0.1."),
+    "design": (str, "--design", "NAME", "cv (the default), holdout or sites."),
+    "folds": (int, "--folds", "K", "Folds of cross-validation; 5 by default."),
+    "refits": (int, "--refits", "B", "Bootstrap refits, for optimism and instability."),
+    "seed": (int, "--seed", "N", "The random seed; 0 by default."),
+    "jobs": (int, "--jobs", "N", "Worker processes; by default one a core, up to 8."),
+    "scheduler": (str, "--scheduler", "ADDRESS", "Send the jobs and rows to a Dask cluster."),
+}
+_PANELS = {"Columns": _COLUMNS, "Study": _STUDY, "Reading the file": _FILE}
+
+READING = tuple(_FILE)
+COLUMNS = tuple(_COLUMNS)
+ROLES = ("outcome", "event", "blank_is_no", "id", "site", "subgroup", "missing")
+STUDY = tuple(_STUDY)
+RUNNING = ("seed", "jobs", "scheduler")
+
+
+def with_flags(*keys: str) -> Callable[[Command], Command]:
+    """Add flags to a command, whose `options` parameter gets those that the user gave."""
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def run(**arguments: Any) -> None:
+            given = {key: arguments.pop(key) for key in keys}
+            options = {k: v for k, v in given.items() if v is not None and v is not False}
+            if "missing" in options:
+                options["missing"] = _by_column(options["missing"])
+            command(**arguments, options=options)
+
+        own = [p for p in signature(command).parameters.values() if p.name != "options"]
+        parameters = [*own, *map(_parameter, keys)]
+        run.__signature__ = signature(command).replace(parameters=parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return run
+
+    return decorate
+
+
+def _parameter(key: str) -> Parameter:
+    panel = next(name for name, flags in _PANELS.items() if key in flags)
+    kind, flag, placeholder, text = _PANELS[panel][key]
+    option = typer.Option(flag, metavar=placeholder or None, help=text, rich_help_panel=panel)
+    annotation = Annotated[kind | None, option]  # type: ignore[valid-type]
+    return Parameter(key, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+
+
+def _by_column(pairs: list[str]) -> dict[str, list[str]]:
+    codes: dict[str, list[str]] = {}
+    for pair in pairs:
+        column, equals, code = pair.partition("=")
+        if not equals:
+            raise PosteriskError(f"--missing takes COL=VALUE, such as chol=0, and not {pair!r}.")
+        codes.setdefault(column, []).append(code)
+    return codes

@@ -1,0 +1,119 @@
+"""What the commands print. Progress and warnings go to standard error."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rich.console import Console
+
+from posterisk.records import Finding, Status
+
+if TYPE_CHECKING:
+    from posterisk.study.evidence.cohort_records import CohortSummary
+    from posterisk.study.evidence.estimate import Estimate
+    from posterisk.study.results import Results
+    from posterisk.study.runner import Progress
+    from posterisk.workflows.studies import Destination
+
+_HEADLINE = {"auc": "AUC", "log_loss": "Log loss", "calibration_slope": "Calibration slope"}
+_STYLES = {Status.CONCERN: "yellow", Status.NOT_ASSESSED: "dim", Status.PASS: "green"}
+
+
+def _console(*, stderr: bool = False) -> Console:
+    # Column names and file names are users' text, never markup.
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+def run_into(out: Path, overwrite: bool, work: "Callable[[Destination], Results]") -> None:
+    from posterisk.workflows.studies import Destination
+
+    console, shown = _console(stderr=True), set()
+
+    def show_concerns(findings: Sequence[Finding]) -> None:
+        concerns = [f for f in findings if f.status is Status.CONCERN and f not in shown]
+        shown.update(concerns)
+        _print_findings(console, concerns)
+
+    with _progress(console) as progress:
+        results = work(Destination(out, overwrite, progress, show_concerns))
+    show_concerns(results.findings)
+    _show_results(results, out)
+
+
+def warn(findings: Iterable[Finding]) -> None:
+    console = _console(stderr=True)
+    for finding in findings:
+        kind = "Warning" if finding.status is Status.CONCERN else "Note"
+        console.print(f"{kind}: {finding.message} {finding.repair or ''}".rstrip())
+
+
+def show_checks(cohort: "CohortSummary", findings: Iterable[Finding]) -> None:
+    console = _console()
+    console.print(f"{cohort.rows:,} rows, {cohort.events:,} events, {cohort.predictors} predictors")
+    _print_findings(console, findings)
+
+
+def _print_findings(console: Console, findings: Iterable[Finding]) -> None:
+    for finding in findings:
+        console.print(f"{finding.status} [{finding.code}]", style=_STYLES[finding.status], end=" ")
+        console.print(f"{finding.message} {finding.repair or ''}".rstrip())
+
+
+@contextmanager
+def _progress(console: Console) -> "Iterator[Progress]":
+    """A bar on a terminal; in a log, a line for each stage and for each tenth of it."""
+    from rich import progress
+
+    bar = progress.Progress(
+        progress.SpinnerColumn(),
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeElapsedColumn(),
+        console=console,
+        transient=True,
+        disable=not console.is_terminal,
+    )
+    task, logged = bar.add_task("Reading", total=None), ("", 0)
+
+    def show(stage: str, done: int, total: int) -> None:
+        nonlocal logged
+        bar.update(task, description=stage, completed=done, total=total)
+        if not console.is_terminal and (stage, 10 * done // total) != logged:
+            logged = (stage, 10 * done // total)
+            console.print(f"{stage}: {done}/{total}" if total > 1 else stage)
+
+    with bar:
+        yield show
+
+
+def _show_results(results: "Results", out: Path) -> None:
+    console, cohort, outcome = _console(), results.cohort, results.outcome
+    console.print(
+        f"\n{cohort.rows:,} {'simulated ' * results.simulated}rows, {cohort.events:,} events "
+        f"({outcome.name} = {outcome.event}).\n"
+    )
+    rows = [["Model", *_HEADLINE.values()]] + [
+        [key, *(_with_limits(performance.headline(metric)) for metric in _HEADLINE)]
+        for key, performance in results.models.items()
+    ]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for number, row in enumerate(rows):
+        line = "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True))
+        console.print(line.rstrip(), style=None if number else "bold")
+    for key in results.failed:
+        console.print(f"{key.ljust(widths[0])}  failed")
+    over = "Means over held-out sites" if results.assessed.sites_held_out else "Estimates"
+    console.print(f"{over}, with 95% intervals.\n")
+    console.print(f"Report: {out / 'report.html'}")
+    if results.command != "validate" and results.saved_model:
+        console.print(f"Model:  {out / 'model.posterisk'} ({results.saved_model})")
+
+
+def _with_limits(value: "Estimate") -> str:
+    if value.estimate is None:
+        return "not estimable"
+    if value.low is None or value.high is None:
+        return f"{value.estimate:.3f}"
+    return f"{value.estimate:.3f} ({value.low:.3f} to {value.high:.3f})"

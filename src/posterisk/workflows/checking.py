@@ -1,0 +1,29 @@
+"""`posterisk check`: the checks that a study runs first, alone."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, final
+
+from posterisk.cohort.checks import check_cohort
+from posterisk.cohort.loading import load_cohort
+from posterisk.records import Finding, Record
+from posterisk.study.evidence.cohort_records import CohortSummary
+from posterisk.study.plan_file import plan_from
+
+
+@final
+class Checked(Record):
+    cohort: CohortSummary
+    findings: tuple[Finding, ...]
+
+
+def check(source: Path, options: Mapping[str, Any]) -> Checked:
+    plan = plan_from(source, options)
+    cohort = load_cohort(Path(str(plan.cohort)), plan)
+    summary = CohortSummary(
+        rows=len(cohort.outcome),
+        events=cohort.outcome.sum(),
+        predictors=len(cohort.schema.predictors),
+        patients=cohort.patient.max() + 1,
+    )
+    return Checked(cohort=summary, findings=check_cohort(cohort))
