@@ -51,7 +51,7 @@ def _observed(
     return y[known], place, rows, patient_codes(patient, len(y))[known]
 
 
-def _pearson(events: Floats, rows: Floats, rate: float) -> Floats:
+def _pearson(events: Floats, rows: Ints, rate: float) -> Floats:
     statistic: Floats = ((events - rows * rate) ** 2 / rows).sum(axis=-1) / (rate * (1 - rate))
     return statistic
 
@@ -74,8 +74,8 @@ def chi_square(
     """
     y, place, rows, codes = _observed(outcome, values, patient)
     rate, df = float(y.mean()), len(rows) - 1
-    raw = float(_pearson(np.bincount(place, y).astype(float), rows.astype(float), rate))
-    effect = _table_effect(y - rate, place, rows, codes)
+    raw = float(_pearson(np.bincount(place, y).astype(float), rows, rate))
+    effect = _table_effect(y.astype(float) - rate, place, rows, codes)
     statistic = raw / effect
     simulated = None
     if rng is not None:
@@ -83,7 +83,7 @@ def chi_square(
         margin = np.rint(rows / effect).clip(1).astype(np.int64)
         events = int(np.clip(round(rate * margin.sum()), 1, margin.sum() - 1))
         tables = rng.multivariate_hypergeometric(margin, events, size=simulations).astype(float)
-        extreme = _pearson(tables, margin * 1.0, events / margin.sum()) >= statistic * (1 - 1e-12)
+        extreme = _pearson(tables, margin, events / margin.sum()) >= statistic * (1 - 1e-12)
         simulated = (1 + int(extreme.sum())) / (1 + simulations)
     p = float(scipy.special.chdtrc(df, statistic))
     return ChiSquare(len(y), statistic, df, p, simulated, sqrt(raw / len(y)))

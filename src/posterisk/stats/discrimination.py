@@ -29,20 +29,22 @@ def placements(y: Bools, score: Floats) -> Floats:
     place, cases, controls = _tally(y, score)
     controls_below = (controls.cumsum() - controls / 2) / controls.sum()
     cases_above = 1 - (cases.cumsum() - cases / 2) / cases.sum()
-    return np.where(y, controls_below[place], cases_above[place])
+    placed: Floats = np.where(y, controls_below[place], cases_above[place])
+    return placed
 
 
 def _delong_se(y: Bools, placed: Floats, patient: Ints) -> float:
-    """DeLong's standard error, with each patient's placements summed as Obuchowski's are."""
-    influence = np.empty(len(y))
+    """Obuchowski's standard error, which is DeLong's when each patient has one row."""
+    size, totals, variance = int(patient.max()) + 1, [], 0.0
     for members in (y, ~y):
         patients = np.count_nonzero(np.bincount(patient[members]))
         if patients < 2:
             raise NotEstimable("A variance needs two patients with the event and two without.")
         centred = placed[members] - placed[members].mean()
-        influence[members] = centred / len(centred) * sqrt(patients / (patients - 1))
-    se = float(np.linalg.norm(np.bincount(patient, influence)))
-    return se if se > 1e-12 else 0.0
+        totals.append(np.bincount(patient[members], centred, size) / len(centred))
+        variance += totals[-1] @ totals[-1] * patients / (patients - 1)
+    variance += 2 * totals[0] @ totals[1] * size / (size - 1)
+    return sqrt(variance) if variance > 1e-20 else 0.0
 
 
 def auc(outcome: ArrayLike, risk: ArrayLike) -> float:

@@ -61,7 +61,7 @@ def patient_codes(patient: ArrayLike | None, rows: int) -> Ints:
     if labels.shape != (rows,):
         raise ValueError(f"patient has shape {labels.shape}, but there are {rows} rows.")
     if labels.dtype.kind == "i" and labels.min() >= 0 and labels.max() < 4 * rows:
-        return (np.cumsum(np.bincount(labels) > 0) - 1)[labels]  # spares a sort
+        return np.take(np.cumsum(np.bincount(labels) > 0) - 1, labels)  # spares a sort
     if np.any(labels != labels):
         raise ValueError("patient is missing in some rows.")
     return np.unique(labels, return_inverse=True)[1]
@@ -70,7 +70,8 @@ def patient_codes(patient: ArrayLike | None, rows: int) -> Ints:
 def log_odds(risk: Floats) -> Floats:
     """The logit of risks held within `CLIP` of 0 and 1."""
     with np.errstate(divide="ignore"):
-        return np.clip(np.log(risk) - np.log1p(-risk), -_MAX_LOG_ODDS, _MAX_LOG_ODDS)
+        logit: Floats = np.log(risk) - np.log1p(-risk)
+    return logit.clip(-_MAX_LOG_ODDS, _MAX_LOG_ODDS)
 
 
 def is_clipped(risk: Floats) -> Bools:

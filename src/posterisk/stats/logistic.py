@@ -22,7 +22,8 @@ class LogisticFit:
 
     @property
     def se(self) -> Floats:
-        return np.sqrt(np.diag(self.covariance).clip(0))
+        se: Floats = np.sqrt(np.diag(self.covariance).clip(0))
+        return se
 
 
 def fit_logistic(x: Floats, y: Bools, patient: Ints, offset: Floats | float = 0.0) -> LogisticFit:

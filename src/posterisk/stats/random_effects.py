@@ -33,13 +33,14 @@ class RandomEffects:
         return self._around(sqrt(self.se**2 + self.tau**2), self.sites - 2)
 
     def _around(self, se: float, df: int) -> Floats:
-        return self.mean + np.array([-se, se]) * float(scipy.special.stdtrit(df, 0.975))
+        reach = se * float(scipy.special.stdtrit(df, 0.975))
+        return np.array([self.mean - reach, self.mean + reach])
 
 
 def random_effects(estimates: Floats, se: Floats) -> RandomEffects:
     """REML with Hartung and Knapp's standard error, never taken below the usual one.
 
-    This is metafor's `rma(method = "REML", test = "adhoc")`, with `pi.type = "Riley"`.
+    This is metafor's `rma(method = "REML", test = "adhoc")`, with `pi.type = "riley"`.
     """
     sites, variance = len(estimates), se**2
     if sites < 2:

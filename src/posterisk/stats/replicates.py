@@ -15,7 +15,7 @@ _QUANTILE_KNOTS = 40
 def _between_or_at(knots: Floats, p: Floats) -> Ints:
     """Cell 2k holds the risks just below knot k, and cell 2k + 1 those equal to it."""
     below = np.searchsorted(knots, p)
-    return 2 * below + (np.r_[knots, np.inf][below] == p)
+    return np.where(np.append(knots, np.inf)[below] == p, 2 * below + 1, 2 * below)
 
 
 def of_decisions(y: Bools, positive: Bools, threshold: float, by: Resamples) -> dict[str, Floats]:

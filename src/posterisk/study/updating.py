@@ -1,0 +1,68 @@
+"""A saved model's intercept and slope, refitted to a new cohort."""
+
+from typing import NamedTuple, final
+
+import numpy as np
+
+from posterisk.cohort.cohort import Cohort
+from posterisk.models.training import assign_folds
+from posterisk.records import Floats, Ints, Record
+from posterisk.scoring.model import RiskModel
+from posterisk.scoring.summary import summarise
+from posterisk.stats import NotEstimable
+from posterisk.stats.platt import MIN_SLOPE, fit_platt
+
+_FOLDS = 5
+_FEWEST_PATIENTS = 10  # of each outcome
+# Two parameters need no more rows of each outcome than this, and every row holds all its draws.
+_MOST_ROWS = 25_000
+
+
+@final
+class Update(Record):
+    """Each draw's log-odds become intercept + slope × log-odds."""
+
+    key: str
+    intercept: float
+    slope: float
+    folds: int  # of the cross-validation behind this key's performance
+
+
+class Updated(NamedTuple):
+    record: Update
+    model: RiskModel  # fitted on all rows
+    risk: Floats  # each from a line fitted without that patient
+
+
+def updated(model: RiskModel, cohort: Cohort, rng: np.random.Generator) -> Updated:
+    y = cohort.outcome
+    if min(len(np.unique(cohort.patient[y == value])) for value in (0, 1)) < _FEWEST_PATIENTS:
+        raise NotEstimable(f"It needs {_FEWEST_PATIENTS} patients with each outcome.")
+    rows, weight = _sample(y, rng)
+    weight *= len(np.unique(cohort.patient)) / len(y)
+    log_odds = model.posterior.log_odds_draws(cohort.values[rows])
+    intercept, slope = fit_platt(y[rows], log_odds, weight)
+    if slope < 2 * MIN_SLOPE:
+        raise NotEstimable("In this cohort, higher risks do not go with more events.")
+
+    fold = assign_folds(y, cohort.patient, _FOLDS, rng)
+    risk = np.empty(len(y))
+    for held_out in range(_FOLDS):
+        kept = fold[rows] != held_out
+        line = fit_platt(y[rows][kept], log_odds[:, kept], weight[kept])
+        values = cohort.values[fold == held_out]
+        summary = summarise(model.posterior.recalibrated(*line), values, model.threshold)
+        risk[fold == held_out] = summary.risk
+
+    record = Update(key=f"{model.key}/updated", intercept=intercept, slope=slope, folds=_FOLDS)
+    return Updated(
+        record, model.recalibrated(intercept, slope, cohort.values, key=record.key), risk
+    )
+
+
+def _sample(y: Ints, rng: np.random.Generator) -> tuple[Ints, Floats]:
+    """Rows drawn within each outcome, and how many rows each stands for."""
+    strata = [np.flatnonzero(y == value) for value in (0, 1)]
+    drawn = [rng.permutation(stratum)[:_MOST_ROWS] for stratum in strata]
+    rows = np.sort(np.concatenate(drawn))
+    return rows, (np.bincount(y) / np.bincount(y[rows]))[y[rows]]
