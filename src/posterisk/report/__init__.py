@@ -1,0 +1,1 @@
+"""Results become figures, tables and a page. Nothing here computes a statistic."""

@@ -1,0 +1,83 @@
+"""Records' values as table cells. A cell without a value says why."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from posterisk.records import Record
+from posterisk.report import numbers
+from posterisk.report.document import Cell
+from posterisk.report.numbers import Style
+from posterisk.stats.metrics import METRICS
+from posterisk.study.evidence.estimate import Estimate
+from posterisk.study.evidence.patients_records import Tally
+from posterisk.study.evidence.records import Confusion, CoreMetrics
+
+HIDDEN = "Hidden, because it would reveal a count under five."
+
+
+def absent(reason: str | None) -> Cell:
+    return Cell("–", {"": None}, note=reason, numeric=True)
+
+
+def number(value: float | None, style: Style = numbers.fixed, why: str | None = None) -> Cell:
+    return absent(why) if value is None else Cell(style(value), {"": value}, numeric=True)
+
+
+def count(value: float | None) -> Cell:
+    return number(value, numbers.whole, HIDDEN)
+
+
+def estimate(value: Estimate, style: Style = numbers.fixed) -> Cell:
+    return Cell(
+        "–" if value.estimate is None else style(value.estimate),
+        {"": value.estimate, "low": value.low, "high": value.high},
+        aside=numbers.limits(value, style),
+        note=value.reason,
+        numeric=True,
+    )
+
+
+def tally(value: Tally) -> Cell:
+    """A share with its counts. The interval is left to the file."""
+    share = estimate(value.share, numbers.percent)
+    known = value.count is not None and value.of is not None
+    return Cell(
+        share.text,
+        {**share.values, "count": value.count, "of": value.of},
+        aside=f"{numbers.whole(value.count or 0)} of {numbers.whole(value.of or 0)}" * known,
+        note=share.note or (None if known else HIDDEN),
+        numeric=True,
+    )
+
+
+def metric(name: str, value: Estimate) -> Cell:
+    return estimate(value, numbers.style_of(name))
+
+
+def metrics(record: CoreMetrics, names: Iterable[str]) -> dict[str, Cell]:
+    return {METRICS[name].label: metric(name, getattr(record, name)) for name in names}
+
+
+def confusion(table: Confusion | None) -> dict[str, Cell]:
+    fields = {
+        "True positives": "tp",
+        "False negatives": "fn",
+        "False positives": "fp",
+        "True negatives": "tn",
+    }
+    return {label: count(table and getattr(table, name)) for label, name in fields.items()}
+
+
+def flat(record: Record) -> dict[str, Any]:
+    """A record's single values, for a listing; nested names are joined by spaces."""
+    return _flattened(record.model_dump(mode="json"))
+
+
+def _flattened(fields: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    values = {}
+    for name, value in fields.items():
+        if isinstance(value, dict):
+            values |= _flattened(value, f"{prefix}{name} ")
+        elif not isinstance(value, list):
+            values[f"{prefix}{name}"] = value
+    return values

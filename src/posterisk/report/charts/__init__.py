@@ -1,0 +1,1 @@
+"""Drawings of records. Each function returns a new Matplotlib figure."""

@@ -1,0 +1,125 @@
+"""Observed rates against risks, and the spread of the risks, as small multiples."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from posterisk.report.charts.canvas import FAINT, INK, MUTED, panels, swatch
+from posterisk.report.charts.curves import THRESHOLD, Groups
+from posterisk.report.charts.scales import log_odds, log_odds_scale, risk_scale
+from posterisk.report.lineup import Scored
+from posterisk.study.evidence.records import RiskBin, SmoothCurve
+
+_DASHES = ("--", ":", "-.")
+
+
+def say(axes: Axes, text: str) -> None:
+    """Fill a panel that has nothing to draw."""
+    axes.text(0.5, 0.5, text, transform=axes.transAxes, ha="center", va="center", color=MUTED)
+
+
+def _dots(axes: Axes, bins: Sequence[RiskBin], colour: str) -> None:
+    x = [each.mean_risk for each in bins]
+    observed, low, high = (
+        np.array([getattr(each.observed, part) for each in bins], dtype=float)
+        for part in ("estimate", "low", "high")
+    )
+    axes.vlines(x, low, high, color=colour, lw=0.6, alpha=0.7)
+    axes.plot(x, observed, "o", ms=2.8, color=colour, mfc="white", mew=0.8, clip_on=False)
+
+
+def _square(axes: Axes, highest: float, root: bool) -> None:
+    axes.plot([0, 1], [0, 1], color=FAINT, lw=0.8, zorder=0)
+    risk_scale(axes, "x", highest, root=root)
+    risk_scale(axes, "y", highest, root=root)
+
+
+def _reach(curve: SmoothCurve | None, bins: Sequence[RiskBin]) -> float:
+    dots = [max(each.mean_risk, each.observed.estimate or 0) for each in bins]
+    return max([0.0, *dots, *(curve.risk + curve.observed if curve else ())])
+
+
+def smooth(groups: Groups, *, root: bool, columns: int = 4, width: float = 3.2) -> Figure:
+    """A panel's first model has the band and the tenths; its recalibrations are thin lines."""
+    methods = list(dict.fromkeys(e.recalibration for g in groups.values() for e, _ in g[1:]))
+    dashes = {method: _DASHES[place % len(_DASHES)] for place, method in enumerate(methods)}
+    legend = [swatch(f"Recalibrated: {m}", INK, ls=dash, lw=0.9) for m, dash in dashes.items()]
+    figure, grid = panels(
+        list(groups),
+        "Predicted risk",
+        "Observed rate",
+        columns=columns,
+        aspect=0.8 if len(groups) == 1 else 0.95,
+        widest=width,
+        legend=legend,
+    )
+    everything = [performance.curves for models in groups.values() for _, performance in models]
+    highest = max(_reach(curves.calibration, curves.tenths) for curves in everything)
+    for axes, ((entry, performance), *recalibrated) in zip(grid, groups.values(), strict=True):
+        _square(axes, highest, root)
+        if curve := performance.curves.calibration:
+            axes.fill_between(curve.risk, curve.low, curve.high, color=entry.colour, alpha=0.16)
+            axes.plot(curve.risk, curve.observed, color=entry.colour, lw=1.5)
+        else:
+            say(axes, "No smooth curve")
+        _dots(axes, performance.curves.tenths, entry.colour)
+        for other, its in recalibrated:
+            if curve := its.curves.calibration:
+                dash = dashes[other.recalibration]
+                axes.plot(curve.risk, curve.observed, color=INK, lw=0.9, ls=dash)
+    return figure
+
+
+def binned(models: Sequence[Scored], columns: int) -> Figure:
+    titles = [entry.label for entry, _ in models]
+    figure, grid = panels(
+        titles, "Mean risk in the bin", "Observed rate", columns=columns, widest=2.4
+    )
+    for axes, (entry, performance) in zip(grid, models, strict=True):
+        _square(axes, 1, root=False)
+        _dots(axes, performance.curves.bins, entry.colour)
+    return figure
+
+
+def distributions(
+    models: Sequence[Scored], *, columns: int = 4, width: float = 3.2, named: bool = True
+) -> Figure:
+    """Mirrored histograms, each as shares of its own class so that a rare one is seen."""
+    figure, grid = panels(
+        [entry.label if named else "" for entry, _ in models],
+        "Predicted risk",
+        "Share of each group" if named else "",
+        columns=columns,
+        aspect=0.8,
+        widest=width,
+    )
+    histograms = [performance.curves.log_odds_distribution for _, performance in models]
+    filled = [
+        place
+        for each in histograms
+        for index in np.flatnonzero(np.add(each.events, each.non_events))
+        for place in log_odds(each.edges[index : index + 2])
+    ]
+    span = [*filled, *log_odds([performance.threshold for _, performance in models])]
+    for axes, (entry, performance), histogram in zip(grid, models, histograms, strict=True):
+        edges = log_odds(histogram.edges)
+        above, below = (
+            np.divide(n, max(1, sum(n))) for n in (histogram.events, histogram.non_events)
+        )
+        if len(edges) > 1:
+            axes.stairs(above, edges, fill=True, color=entry.colour)
+            axes.stairs(-below, edges, fill=True, color=FAINT)
+        axes.axvline(log_odds([performance.threshold])[0], **THRESHOLD)
+        reach = 1.35 * max([0.01, *above, *below])
+        axes.set(ylim=(-reach, reach))
+        axes.set_yticks([-reach / 2, reach / 2], ["No event", "Event"])
+        axes.tick_params(axis="y", length=0)
+        log_odds_scale(
+            axes,
+            min(span) - 0.5,
+            max(span) + 0.5,
+            ticks=5 if width > 1.9 and len(models) < 3 else 4,
+        )
+    return figure

@@ -1,0 +1,110 @@
+"""Where a figure's panels, labels and legend go. Lengths are in inches, from the top left.
+
+Matplotlib's layout engines draw each figure twice more, and their output varies between runs.
+"""
+
+from collections.abc import Sequence
+from math import ceil
+from typing import Any, final
+
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from posterisk.report.charts.lettering import LINE, fitted, width_of
+
+WIDTH = 7.2  # two columns of a journal
+INK, MUTED, FAINT = "#1f2933", "#5f6b76", "#c3cad1"
+TICKS = 0.22  # the height of an axis's tick labels
+_GUTTER = 0.5  # the width of its tick labels
+_EDGE = 0.2  # for the half of a tick label that overhangs its panel
+_LEGEND_ROW, _LEGEND_HANDLE, _LONGEST_IN_LEGEND = 0.18, 0.5, 2.9
+
+
+def swatch(label: str, colour: str, **style: Any) -> Line2D:
+    """An item of a legend: a line, or a marker when one is given."""
+    return Line2D(
+        [], [], label=label, color=colour, **{"ls": "" if "marker" in style else "-"} | style
+    )
+
+
+@final
+class Canvas:
+    """A figure of a given height, with more above it for its legend."""
+
+    def __init__(self, width: float, height: float, legend: Sequence[Artist] = ()) -> None:
+        room = min(_LONGEST_IN_LEGEND, width - _LEGEND_HANDLE - 0.1)
+        labels = [fitted(str(item.get_label()), room) for item in legend]
+        columns = _legend_columns(labels, width - 0.1)
+        self._width, self._height = width, height
+        self._whole = height + (ceil(len(labels) / columns) * _LEGEND_ROW + 0.1) * bool(labels)
+        self.figure = Figure(figsize=(width, self._whole))
+        if legend:
+            self.figure.legend(legend, labels, loc="upper center", ncols=columns)
+
+    def axes(self, left: float, top: float, width: float, height: float) -> Axes:
+        x, y = self._place(left, top + height)
+        axes = self.figure.add_axes((x, y, width / self._width, height / self._whole))
+        # Fixed places spare Matplotlib from measuring every tick label on every drawing.
+        axes.xaxis.set_label_coords(0.5, 0)
+        axes.yaxis.set_label_coords(0, 0.5)
+        return axes
+
+    def text(self, left: float, top: float, text: str, **style: Any) -> None:
+        self.figure.text(*self._place(left, top), text, **style)
+
+    def _place(self, left: float, top: float) -> tuple[float, float]:
+        return left / self._width, (self._height - top) / self._whole
+
+
+def _legend_columns(labels: list[str], room: float) -> int:
+    widths = [width_of(label) + _LEGEND_HANDLE for label in labels]
+    if sum(widths) <= room:
+        return max(1, len(labels))
+    return max(1, int(room / max(widths)))
+
+
+def panels(
+    titles: Sequence[str],
+    x: str,
+    y: str,
+    *,
+    columns: int = 4,
+    aspect: float = 0.85,
+    widest: float = 4.2,
+    shared: bool = True,
+    legend: Sequence[Artist] = (),
+) -> tuple[Figure, list[Axes]]:
+    """A grid of titled panels. With `shared`, the caller gives them all the same scales."""
+    columns = min(columns, len(titles))
+    gap = 0.3 if shared else _GUTTER + 0.1
+    left = _GUTTER + LINE + 0.06
+    wide = min(widest, (WIDTH - left - _EDGE + gap) / columns - gap)
+    high = wide * aspect
+    titles = [fitted(title, wide + _EDGE - 0.05, lines=3) for title in titles]
+    heading = 0.1 + LINE * max(title.count("\n") + 1 if title else 0 for title in titles)
+    pitch = heading + high + (0.08 if shared else TICKS + 0.04)
+    bottom = (ceil(len(titles) / columns) - 1) * pitch + heading + high
+    right = left + columns * (wide + gap) - gap
+    canvas = Canvas(right + _EDGE, bottom + TICKS + LINE + 0.08, legend)
+    canvas.text((left + right) / 2, bottom + TICKS + 0.02, x, ha="center", va="top")
+    canvas.text(LINE, (heading + bottom) / 2, y, ha="center", rotation=90, rotation_mode="anchor")
+    made = []
+    for index, title in enumerate(titles):
+        row, column = divmod(index, columns)
+        start, top = left + column * (wide + gap), row * pitch + heading
+        axes = canvas.axes(start, top, wide, high)
+        canvas.text(start, top - 0.05, title, va="bottom")
+        if shared:
+            axes.tick_params(labelleft=column == 0, labelbottom=index + columns >= len(titles))
+        axes.locator_params(nbins=4 if wide < 2.5 else 6, steps=[1, 2, 5, 10])
+        made.append(axes)
+    return canvas.figure, made
+
+
+def panel(
+    x: str, y: str, *, width: float = 4.6, aspect: float = 0.62, legend: Sequence[Artist] = ()
+) -> tuple[Figure, Axes]:
+    figure, (axes,) = panels([""], x, y, aspect=aspect, widest=width, legend=legend)
+    return figure, axes

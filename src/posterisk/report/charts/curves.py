@@ -1,0 +1,115 @@
+"""ROC curves, decision curves and the threshold sweep: models overlaid, a panel to a variant."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from posterisk.report.charts.canvas import FAINT, INK, MUTED, panel, panels, swatch
+from posterisk.report.charts.scales import as_number, as_percent
+from posterisk.report.lineup import Entry, Scored
+from posterisk.study.evidence.records import Performance
+
+Groups = Mapping[str, Sequence[Scored]]  # by the title of their panel
+THRESHOLD: dict[str, Any] = {"color": MUTED, "ls": ":", "lw": 0.9}
+_TREAT_ALL: dict[str, Any] = {"color": "#98a2ac", "lw": 1.0, "ls": (0, (6, 2))}
+
+
+def stroke(entry: Entry, *, bold: bool = False) -> dict[str, Any]:
+    return {
+        "color": entry.colour,
+        "ls": (0, (4, 1.2)) if entry.dashed else "-",
+        "lw": 1.8 if bold else 1.0,
+        "zorder": 3 if bold else 2,
+    }
+
+
+def _models(groups: Groups) -> list[Line2D]:
+    entries = {entry.model: entry for models in groups.values() for entry, _ in models}
+    return [
+        Line2D([], [], label=name, **stroke(each) | {"lw": 1.6}) for name, each in entries.items()
+    ]
+
+
+def roc(groups: Groups, focus: str, *, width: float = 3.9, named: bool = True) -> Figure:
+    figure, grid = panels(
+        list(groups),
+        "1 − specificity",
+        "Sensitivity",
+        columns=3 if len(groups) not in (2, 4) else 2,
+        aspect=0.9 if named else 0.8,
+        widest=width,
+        legend=_models(groups) if named else (),
+    )
+    for axes, models in zip(grid, groups.values(), strict=True):
+        axes.plot([0, 1], [0, 1], color=FAINT, lw=0.8)
+        for entry, performance in models:
+            if curve := performance.curves.roc:
+                style = stroke(entry, bold=entry.key == focus)
+                axes.plot(curve.false_positive_rate, curve.sensitivity, **style)
+        axes.set(xlim=(-0.01, 1), ylim=(0, 1.01))
+        as_percent(axes, "x", "y")
+    return figure
+
+
+def _last_threshold(threshold: float, event_rate: float) -> float:
+    return max(threshold, min(0.95, max(2 * threshold, min(0.4, 12 * event_rate), 0.02)))
+
+
+def _benefit(axes: Axes, models: Sequence[Scored], focus: str, last: float, rate: float) -> None:
+    everyone = max((performance.curves.sweep for _, performance in models), key=len)
+    axes.plot([c.threshold for c in everyone], [c.treat_all for c in everyone], **_TREAT_ALL)
+    axes.axhline(0, color=INK, lw=0.6)
+    for entry, performance in models:
+        sweep, bold = performance.curves.sweep, entry.key == focus
+        x = [cut.threshold for cut in sweep]
+        axes.plot(x, [cut.net_benefit for cut in sweep], **stroke(entry, bold=bold))
+        if bold:
+            low, high = [c.net_benefit_low for c in sweep], [c.net_benefit_high for c in sweep]
+            axes.fill_between(x, low, high, color=entry.colour, alpha=0.14)
+            axes.axvline(performance.threshold, **THRESHOLD)
+    top = 1.12 * max(rate, 0.001)
+    axes.set(xlim=(0, last), ylim=(-0.15 * top, top))
+    as_percent(axes, "x")
+    as_number(axes, "y")
+
+
+def decision_curves(
+    groups: Groups, focus: Scored, event_rate: float, *, width: float = 5.6, named: bool = True
+) -> Figure:
+    others = [Line2D([], [], label="Treat all", **_TREAT_ALL), swatch("Treat none", INK, lw=0.6)]
+    figure, grid = panels(
+        list(groups),
+        "Threshold",
+        "Net benefit",
+        columns=2 if len(groups) in (2, 4) else 3,
+        aspect=0.55 if named and len(groups) == 1 else 0.8,
+        widest=width,
+        legend=[*_models(groups), *others] if named else (),
+    )
+    last = _last_threshold(focus[1].threshold, event_rate)
+    for axes, models in zip(grid, groups.values(), strict=True):
+        _benefit(axes, models, focus[0].key, last, event_rate)
+    return figure
+
+
+def sweep(entry: Entry, performance: Performance) -> Figure:
+    lines: dict[str, tuple[str, dict[str, Any]]] = {
+        "sensitivity": ("Sensitivity", {"color": entry.colour, "lw": 1.8}),
+        "specificity": ("Specificity", {"color": entry.colour, "lw": 1.8, "ls": "--"}),
+        "ppv": ("PPV", {"color": MUTED, "lw": 1.0}),
+        "npv": ("NPV", {"color": MUTED, "lw": 1.0, "ls": "--"}),
+        "f1": ("F1", {"color": FAINT, "lw": 1.2}),
+        "mcc": ("MCC", {"color": FAINT, "lw": 1.2, "ls": "--"}),
+    }
+    legend = [Line2D([], [], label=label, **style) for label, style in lines.values()]
+    figure, axes = panel("Threshold", "Value", width=5.6, aspect=0.5, legend=legend)
+    cuts = performance.curves.sweep
+    for name, (_, style) in lines.items():
+        axes.plot([cut.threshold for cut in cuts], [getattr(cut, name) for cut in cuts], **style)
+    axes.axvline(performance.threshold, **THRESHOLD)
+    axes.set(xlim=(0, 1), ylim=(min(0, *(cut.mcc or 0 for cut in cuts), 0), 1.02))
+    as_percent(axes, "x")
+    return figure

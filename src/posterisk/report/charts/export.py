@@ -1,0 +1,112 @@
+"""A chart as SVG and PNG bytes, the same on every run and whatever the user's own settings."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from threading import RLock
+from typing import final
+
+import matplotlib.style
+from matplotlib.font_manager import fontManager
+from matplotlib.transforms import Bbox
+
+from posterisk.report.charts.canvas import INK, MUTED
+from posterisk.report.charts.lettering import LINE, SIZE
+from posterisk.report.document import Chart
+
+_PNG_DPI, _SVG_RASTER_DPI = 300, 200
+# For scripts that DejaVu Sans lacks. A browser finds its own; a PNG needs one of these.
+_OTHER_SCRIPTS = (
+    "Noto Sans CJK JP",
+    "Microsoft YaHei",
+    "Malgun Gothic",
+    "Nirmala UI",
+    "Arial Unicode MS",
+)
+_STYLE = {
+    "font.size": SIZE,
+    "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
+    "text.color": INK,
+    "text.parse_math": False,
+    "text.hinting": "none",
+    "axes.edgecolor": MUTED,
+    "axes.facecolor": "none",
+    "axes.linewidth": 0.6,
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titley": 1.0,
+    "legend.borderaxespad": 0.2,
+    "legend.columnspacing": 1.4,
+    "legend.frameon": False,
+    "legend.handletextpad": 0.5,
+    "legend.labelspacing": 0.4,
+    "lines.linewidth": 1.2,
+    "lines.markersize": 3.5,
+    "patch.linewidth": 0,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "posterisk",
+    **{
+        f"{side}tick.{name}": value
+        for side in "xy"
+        for name, value in {
+            "color": MUTED,
+            "labelsize": SIZE - 1,
+            "major.pad": 2.5,
+            "major.size": 2.5,
+            "major.width": 0.6,
+        }.items()
+    },
+}
+# Matplotlib reads some settings only from its process-wide table, so drawing borrows that.
+_BORROWING = RLock()
+
+
+@final
+@dataclass(frozen=True)
+class Picture:
+    svg: bytes
+    png: bytes
+    width: float  # in inches
+    height: float
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    installed = {font.name for font in fontManager.ttflist}
+    families = ["sans-serif", *(name for name in _OTHER_SCRIPTS if name in installed)]
+    style = ["default", _STYLE | {"font.family": families}]
+    with _BORROWING, matplotlib.style.context(style), warnings.catch_warnings():
+        warnings.filterwarnings(
+            "ignore", "Glyph .* missing from font|Matplotlib currently does not"
+        )
+        yield
+
+
+def exported(chart: Chart, *, simulated: bool) -> Picture:
+    with house_style():
+        figure = chart.draw()
+        width, height = figure.get_size_inches()
+        margin = LINE + 0.04 if simulated else 0
+        if simulated:
+            figure.text(0.03 / width, -LINE / height, "Simulated data", color=MUTED, style="italic")
+        frame = Bbox.from_extents(0, -margin, width, height) if simulated else None
+        title = {"Title": chart.title + (" (simulated data)" if simulated else "")}
+        svg, png = io.BytesIO(), io.BytesIO()
+        figure.savefig(
+            svg,
+            format="svg",
+            dpi=_SVG_RASTER_DPI,
+            bbox_inches=frame,
+            metadata=title | dict.fromkeys(("Creator", "Date", "Format", "Type")),
+        )
+        figure.savefig(
+            png,
+            format="png",
+            dpi=_PNG_DPI,
+            bbox_inches=frame,
+            metadata=title | {"Software": None},
+            pil_kwargs={"compress_level": 3},
+        )
+    return Picture(svg.getvalue(), png.getvalue(), width, height + margin)

@@ -1,0 +1,123 @@
+"""The models of a report: each one's name and colour, and how they group into panels."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import final
+
+from posterisk.models.registry import MODELS
+from posterisk.report.document import Cell
+from posterisk.study.evidence.records import Performance
+from posterisk.study.keys import Key
+from posterisk.study.results import Results
+
+# Okabe and Ito's colours for the default models; the rest are Tol's, and have dashed lines.
+_SOLID = {
+    "bayes": "#0072b2",
+    "logistic": "#d55e00",
+    "single": "#333333",
+    "spline": "#e69f00",
+    "boosting": "#009e73",
+    "dropout": "#cc79a7",
+    "variational": "#56b4e9",
+}
+_DASHED = {
+    "mlp": "#882255",
+    "ensemble": "#332288",
+    "forest": "#999933",
+    "svm": "#44aa99",
+    "forest-svm": "#aa4499",
+}
+_COLOURS = _SOLID | _DASHED
+CONDITIONS = {
+    "none": "no rebalancing",
+    "weights": "class weights",
+    "smote": "SMOTE",
+    "smote+weights": "SMOTE + weights",
+}
+RECALIBRATIONS = {"platt": "Platt", "isotonic": "isotonic", "offset": "offset removed"}
+
+
+@final
+@dataclass(frozen=True)
+class Entry:
+    """One key of the results."""
+
+    key: str
+    model: str
+    condition: str  # in words; empty without rebalancing
+    recalibration: str  # likewise
+    colour: str
+    dashed: bool
+
+    @property
+    def variant(self) -> str:
+        return ", ".join(filter(None, (self.condition, self.recalibration)))
+
+    @property
+    def fit(self) -> str:
+        """The label of the raw output that this one comes from."""
+        return ", ".join(filter(None, (self.model, self.condition)))
+
+    @property
+    def label(self) -> str:
+        return ", ".join(filter(None, (self.model, self.variant)))
+
+    @property
+    def cell(self) -> Cell:
+        return Cell(self.label, {"": self.label, "key": self.key}, colour=self.colour)
+
+
+Scored = tuple[Entry, Performance]
+
+
+@final
+class Lineup:
+    """Iterates over the models that have results, in the plan's order."""
+
+    def __init__(self, results: Results) -> None:
+        self._results = results
+
+    def __getitem__(self, key: str) -> Entry:
+        parts = Key.parse(key)
+        if self._results.command == "evaluate" or parts.model not in MODELS:
+            return self._named_by_user(key)
+        return Entry(
+            key=key,
+            model=MODELS[parts.model].label,
+            condition="" if parts.condition == "none" else CONDITIONS[parts.condition],
+            recalibration=RECALIBRATIONS.get(parts.recalibration or "", parts.recalibration or ""),
+            colour=_COLOURS.get(parts.model, _SOLID["single"]),
+            dashed=parts.model not in _SOLID,
+        )
+
+    def _named_by_user(self, key: str) -> Entry:
+        place = list(self._results.models).index(key) % len(_COLOURS)
+        return Entry(key, key, "", "", list(_COLOURS.values())[place], place >= len(_SOLID))
+
+    def __iter__(self) -> Iterator[Scored]:
+        return ((self[key], performance) for key, performance in self._results.models.items())
+
+    @property
+    def focus(self) -> Scored:
+        return self[self._results.focus], self._results.models[self._results.focus]
+
+    @property
+    def main(self) -> list[Scored]:
+        """The raw outputs and the focus: what a figure shows when there is no room for all."""
+        return [each for each in self if self.is_main(each[0].key)]
+
+    def is_main(self, key: str) -> bool:
+        return key == self._results.focus or not self[key].recalibration
+
+    @property
+    def columns(self) -> int:
+        """Of small multiples, so that each model's conditions share a row."""
+        conditions = len({entry.condition for entry, _ in self})
+        return 3 if conditions == 3 else 4
+
+
+def grouped(models: Iterable[Scored], by: Callable[[Entry], str]) -> dict[str, list[Scored]]:
+    groups: dict[str, list[Scored]] = {}
+    for scored in models:
+        groups.setdefault(by(scored[0]), []).append(scored)
+    return groups

@@ -1,0 +1,101 @@
+"""The first screen: the cohort, the model, the essential measures, the verdict and concerns."""
+
+from dataclasses import dataclass
+from typing import final
+
+from posterisk.records import Finding, Status
+from posterisk.report import numbers
+from posterisk.report.essentials import Measure, essentials
+from posterisk.report.lineup import Entry, Lineup
+from posterisk.report.verdict import Answer, answers
+from posterisk.study.results import Results
+
+_MOST_CONCERNS = 4
+_KINDS = {
+    "study": "Development and internal validation",
+    "validate": "External validation",
+    "evaluate": "Evaluation of predictions",
+    "replicate": "Replication",
+}
+
+
+@final
+@dataclass(frozen=True)
+class Overview:
+    kind: str
+    title: str
+    notice: str | None  # what a reader must know before any number
+    cohort: str
+    model: Entry
+    role: str  # of the model, and how it was tested
+    measures: list[Measure]
+    answers: list[Answer]
+    concerns: list[Finding]  # one of each kind, and only the first few
+    other_concerns: int
+    caveat: str
+
+
+def overview_of(results: Results) -> Overview:
+    lineup = Lineup(results)
+    verdict = answers(results, lineup)
+    covered = [finding for answer in verdict for finding in answer.covers]
+    concerns = [f for f in results.findings if f.status is Status.CONCERN and f not in covered]
+    by_code: dict[str, Finding] = {}
+    for finding in concerns:
+        by_code.setdefault(finding.code, finding)
+    leading = list(by_code.values())[:_MOST_CONCERNS]
+    return Overview(
+        kind=_KINDS[results.command],
+        title=results.title or f"Risk of {event_of(results)}",
+        notice="Simulated data. No figure here describes real patients." * results.simulated
+        or None,
+        cohort=_cohort(results),
+        model=lineup.focus[0],
+        role=_role(results),
+        measures=essentials(results, lineup),
+        answers=verdict,
+        concerns=leading,
+        other_concerns=len(concerns) - len(leading),
+        caveat="Ranges are 95% intervals. They hold the fitted models fixed, and so leave out the "
+        "variance of refitting.",
+    )
+
+
+def event_of(results: Results) -> str:
+    outcome = results.outcome
+    return f"{outcome.label or outcome.name} = {outcome.event}"
+
+
+def _cohort(results: Results) -> str:
+    cohort = results.cohort
+    size = numbers.counted(cohort.patients, "patient")
+    if cohort.rows != cohort.patients:
+        size = f"{cohort.rows:,} rows of {size}"
+    text = f"{size}, {cohort.events:,} ({numbers.percent(cohort.events / cohort.rows)}) with "
+    text += event_of(results)
+    if cohort.predictors and results.command != "evaluate":
+        text += f"; {numbers.counted(cohort.predictors, 'predictor')}"
+    return text + "."
+
+
+def design_of(results: Results) -> str:
+    """How the rows that judged the models were kept from them, to follow "tested"."""
+    plan, assessed = results.plan, results.assessed
+    if plan is None:
+        return "on this cohort, without refitting"
+    if plan.design == "holdout":
+        return (
+            f"on {assessed.rows:,} held-out rows with {numbers.counted(assessed.events, 'event')}"
+        )
+    if plan.design == "sites":
+        return f"by holding out each of {len(results.splits)} sites in turn"
+    repeats = f", repeated {plan.repeats} times" if plan.repeats > 1 else ""
+    return f"by {plan.folds}-fold cross-validation{repeats}"
+
+
+def _role(results: Results) -> str:
+    among = f" of {len(results.models)} compared" if len(results.models) > 1 else ""
+    role = "the saved model" if results.focus == results.saved_model else f"the first{among}"
+    if results.command == "replicate":
+        role = "the main model"
+    return f"{role}, tested {design_of(results)}."

@@ -1,0 +1,65 @@
+"""Parts become HTML. The templates only lay out; they escape everything that they are given."""
+
+from base64 import b64encode
+from collections.abc import Mapping, Sequence
+from itertools import count
+from string import ascii_lowercase
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from posterisk.report.charts.export import Picture
+from posterisk.report.document import Chart, Listing, Section, Table
+from posterisk.report.overview import Overview
+
+
+def _footnotes(table: Table) -> dict[str, str]:
+    """Each distinct note's mark."""
+    notes = dict.fromkeys(cell.note for row in table.cells for cell in row if cell.note)
+    letters = len(ascii_lowercase)
+    return {note: ascii_lowercase[n % letters] * (1 + n // letters) for n, note in enumerate(notes)}
+
+
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("posterisk.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "base64": lambda content: b64encode(content).decode(),
+        "footnotes": _footnotes,
+    }
+    environment.tests |= {
+        "chart": lambda part: isinstance(part, Chart),
+        "table": lambda part: isinstance(part, Table),
+        "listing": lambda part: isinstance(part, Listing),
+    }
+    return environment
+
+
+def _references(sections: Sequence[Section]) -> dict[str, str]:
+    """What a link to each section, table and figure reads."""
+    references = {section.name: section.title for section in sections}
+    tables, figures = count(1), count(1)
+    for part in (part for section in sections for part in section.parts):
+        if isinstance(part, Table):
+            references[part.name] = f"Table {next(tables)}"
+        elif isinstance(part, Chart):
+            references[part.name] = f"Figure {next(figures)}"
+    return references
+
+
+def report_page(
+    overview: Overview, sections: Sequence[Section], pictures: Mapping[str, Picture]
+) -> str:
+    template = _environment().get_template("report.html")
+    return template.render(
+        overview=overview, sections=sections, pictures=pictures, references=_references(sections)
+    )
+
+
+def summary_fragment(overview: Overview, models: Table) -> str:
+    template = _environment().get_template("summary.html")
+    return template.render(overview=overview, models=models, references={})

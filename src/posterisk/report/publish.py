@@ -1,0 +1,31 @@
+"""The report's files, as a pure function of a study's results."""
+
+from posterisk.report.charts.export import exported
+from posterisk.report.contents import sections_of
+from posterisk.report.document import Chart, Listing, Table
+from posterisk.report.lineup import Lineup
+from posterisk.report.overview import overview_of
+from posterisk.report.page import report_page, summary_fragment
+from posterisk.report.sections.performance import model_table
+from posterisk.report.spreadsheets import csv_of
+from posterisk.study.results import Results
+
+
+def publish(results: Results) -> dict[str, bytes]:
+    """report.html, figures/ and tables/, by relative path."""
+    overview, sections = overview_of(results), sections_of(results)
+    parts = [measure.chart for measure in overview.measures]
+    pictures, files = {}, {}
+    for part in (*parts, *(part for section in sections for part in section.parts)):
+        if isinstance(part, Chart):
+            picture = pictures[part.name] = exported(part, simulated=results.simulated)
+            files[f"figures/{part.name}.svg"] = picture.svg
+            files[f"figures/{part.name}.png"] = picture.png
+        elif isinstance(part, Table | Listing):
+            files[f"tables/{part.name}.csv"] = csv_of(part, simulated=results.simulated)
+    return {"report.html": report_page(overview, sections, pictures).encode(), **files}
+
+
+def summary_html(results: Results) -> str:
+    """The first screen's words and the model table, as a fragment for a notebook."""
+    return summary_fragment(overview_of(results), model_table(results, Lineup(results)))

@@ -1,0 +1,105 @@
+"""Whether the risks are right."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from posterisk.report import cells, numbers
+from posterisk.report.charts import calibration
+from posterisk.report.charts.scales import is_rare
+from posterisk.report.document import Chart, Listing, Part, Table
+from posterisk.report.essentials import event_rate
+from posterisk.report.lineup import Lineup, grouped
+from posterisk.report.sections.performance import pooling_note
+from posterisk.study.results import Results
+
+
+def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
+    root = is_rare(event_rate(results))
+    fits = grouped(lineup, lambda entry: entry.fit if results.plan else entry.label)
+    yield Chart(
+        "calibration-curves",
+        "Calibration curves",
+        "Where a curve is below the diagonal the risks are too high, and above it too low. The "
+        "curve is a lowess smooth with a 95% band; the dots are tenths of the patients, with "
+        "their intervals."
+        + " The outcome is rare, so both scales are square roots, to spread out low risks." * root
+        + pooling_note(results),
+        partial(calibration.smooth, fits, root=root, columns=lineup.columns),
+    )
+    yield from _tables(results, lineup)
+    yield Chart(
+        "calibration-bins",
+        "Calibration in ten bins of equal width",
+        "The bins behind ECE, MCE and the parts of the Brier score. A bin with few patients has "
+        "a long interval, and an empty one is left out." + pooling_note(results),
+        partial(calibration.binned, lineup.main, lineup.columns),
+        folded=True,
+    )
+    yield from _listings(lineup)
+
+
+def _tables(results: Results, lineup: Lineup) -> Iterator[Table]:
+    lines = ("oe_ratio", "calibration_in_the_large", "calibration_slope", "calibration_intercept")
+    yield Table(
+        "calibration-lines",
+        "Calibration on average and in spread",
+        "Calibration in the large is the intercept with the slope held at 1: below 0, the risks "
+        "are too high on average. The Cox intercept is fitted jointly with the slope. A slope "
+        "under 1 means risks that are too extreme." + pooling_note(results),
+        [{"Model": entry.cell} | cells.metrics(model, lines) for entry, model in lineup],
+        folded=True,
+    )
+    yield Table(
+        "calibration-errors",
+        "Calibration errors",
+        "Gaps between risk and observed rate, ideally 0. ICI, E90 and Emax are the mean, 90th "
+        "percentile and largest gap to the smooth curve; ECE and MCE are the mean and largest "
+        "over ten bins of equal width." + pooling_note(results),
+        [
+            {"Model": entry.cell} | cells.metrics(model, ("ici", "e90", "emax", "ece", "mce"))
+            for entry, model in lineup
+        ],
+        folded=True,
+    )
+    yield Table(
+        "brier-parts",
+        "The parts of the Brier score",
+        "Brier = reliability − resolution + uncertainty + remainder. Reliability is "
+        "miscalibration (lower is better) and resolution is separation (higher is better). "
+        "Uncertainty is also the no-skill score, that of giving everyone the event rate. The "
+        "last column counts risks of 0 or 1, on which log loss and the slope depend heavily."
+        + pooling_note(results),
+        [
+            {"Model": entry.cell, "Brier score": cells.metric("brier", model.brier)}
+            | {
+                name.capitalize(): cells.number(part, numbers.four)
+                for name, part in model.brier_parts
+            }
+            | {"Rows at 0 or 1": cells.count(model.clipped_rows)}
+            for entry, model in lineup
+        ],
+        folded=True,
+    )
+
+
+def _listings(lineup: Lineup) -> Iterator[Listing]:
+    yield Listing(
+        "calibration-points",
+        "The points of the calibration curves",
+        [
+            {"key": entry.key} | dict(zip(("risk", "observed", "low", "high"), row, strict=True))
+            for entry, model in lineup
+            if (curve := model.curves.calibration)
+            for row in zip(curve.risk, curve.observed, curve.low, curve.high, strict=True)
+        ],
+    )
+    yield Listing(
+        "calibration-groups",
+        "Observed rates by tenth and by bin",
+        [
+            {"key": entry.key, "grouping": name} | cells.flat(each)
+            for entry, model in lineup
+            for name, bins in (("tenths", model.curves.tenths), ("equal width", model.curves.bins))
+            for each in bins
+        ],
+    )

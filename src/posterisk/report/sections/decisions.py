@@ -1,0 +1,83 @@
+"""What comes of acting on the risks."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from posterisk.report import cells, numbers
+from posterisk.report.charts import curves
+from posterisk.report.document import Chart, Listing, Part, Table
+from posterisk.report.essentials import event_rate
+from posterisk.report.lineup import Lineup
+from posterisk.report.sections.performance import by_variant, pooling_note
+from posterisk.study.results import Results
+
+
+def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
+    focus, model = lineup.focus
+    yield Chart(
+        "decision-curves",
+        "Decision curves",
+        "Net benefit is the share of patients rightly treated, less the share needlessly "
+        "treated weighted by the threshold's odds. Find the thresholds at which you would act: "
+        "there, a model is useful if it is above both treating all and treating none. The band "
+        f"(95%) and the dotted threshold belong to {focus.label}." + pooling_note(results),
+        partial(
+            curves.decision_curves, by_variant(list(lineup)), lineup.focus, event_rate(results)
+        ),
+    )
+    yield from _tables(results, lineup)
+    yield Chart(
+        "threshold-sweep",
+        f"Other thresholds: {focus.label}",
+        "Raising the threshold trades sensitivity for specificity. The dotted line is the "
+        "study's. Choose a threshold by clinical costs: one picked from this figure will do "
+        "worse on new patients." + pooling_note(results),
+        partial(curves.sweep, focus, model),
+        folded=True,
+    )
+    yield Listing(
+        "thresholds",
+        "Every model at every threshold",
+        [{"key": e.key} | cells.flat(cut) for e, model in lineup for cut in model.curves.sweep],
+    )
+
+
+def _tables(results: Results, lineup: Lineup) -> Iterator[Table]:
+    yield Table(
+        "at-threshold",
+        "Decisions at the threshold",
+        "Every patient is decided here, with no referral: positive at or above the threshold. "
+        "PPV is the share of positives who had the event, and NPV the share of negatives who did "
+        "not." + pooling_note(results),
+        [
+            {"Model": entry.cell, "Threshold": cells.number(model.threshold, numbers.level)}
+            | cells.metrics(model, ("sensitivity", "specificity", "ppv", "npv"))
+            for entry, model in lineup
+        ],
+        folded=len(results.models) > 12,
+    )
+    yield Table(
+        "net-benefit",
+        "Net benefit at the threshold",
+        "Multiply by 100 to read it as true cases found per 100 patients, net of false alarms. "
+        "Treating none has a net benefit of 0." + pooling_note(results),
+        [
+            {"Model": entry.cell, "Treating all": cells.number(model.treat_all, numbers.four)}
+            | cells.metrics(model, ("net_benefit", "net_benefit_gain"))
+            for entry, model in lineup
+        ],
+        folded=True,
+    )
+    yield Table(
+        "confusion",
+        "Confusion matrices, accuracy, F1 and MCC",
+        "These depend on the threshold and the event rate and ignore the costs of errors, so "
+        "they are a poor guide to choosing a model." + pooling_note(results),
+        [
+            {"Model": entry.cell}
+            | cells.confusion(model.confusion)
+            | cells.metrics(model, ("accuracy", "f1", "mcc"))
+            for entry, model in lineup
+        ],
+        folded=True,
+    )

@@ -1,0 +1,157 @@
+"""The table of models, and how well each ranks patients."""
+
+from collections.abc import Iterator
+from functools import partial
+from math import inf
+
+from posterisk.report import cells, numbers
+from posterisk.report.charts import calibration, curves
+from posterisk.report.document import Cell, Chart, Listing, Part, Row, Table
+from posterisk.report.lineup import Entry, Lineup, Scored, grouped
+from posterisk.stats.metrics import METRICS
+from posterisk.study.results import Results
+
+_HEADLINES = ("log_loss", "auc", "brier", "oe_ratio", "calibration_slope")
+
+
+def pooling_note(results: Results) -> str:
+    """For the caption of anything that pools held-out sites."""
+    note = " The held-out sites are pooled here, which can mislead: see Sites."
+    return note if results.assessed.sites_held_out else ""
+
+
+def by_variant(models: list[Scored]) -> dict[str, list[Scored]]:
+    """A panel for each way of rebalancing and recalibrating; a lone one needs no title."""
+    if len({entry.model for entry, _ in models}) == 1 and len(models) == 1:
+        return {"": models}
+    groups = grouped(models, lambda entry: _capitalised(entry.variant) or "As fitted")
+    return groups if len(groups) > 1 else {"": models}
+
+
+def _capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def _keyed(entry: Entry) -> Cell:
+    aside = entry.key if entry.key != entry.label else ""
+    return Cell(entry.label, entry.cell.values, aside=aside, colour=entry.colour)
+
+
+def _ranked(models: list[Scored]) -> list[Row]:
+    def loss(scored: Scored) -> float:
+        value = scored[1].headline("log_loss").estimate
+        return inf if value is None else value
+
+    return [
+        {"Model": _keyed(entry)}
+        | {METRICS[name].label: cells.metric(name, model.headline(name)) for name in _HEADLINES}
+        for entry, model in sorted(models, key=loss)
+    ]
+
+
+def model_table(results: Results, lineup: Lineup) -> Table:
+    failed: list[Row] = [
+        {"Model": _keyed(lineup[key])}
+        | {METRICS[name].label: cells.absent(f"The model failed. {why}") for name in _HEADLINES}
+        for key, why in results.failed.items()
+    ]
+    caption = (
+        "Best first by log loss, which rewards both ranking and right risks; lower is better, as "
+        "for the Brier score. The O:E ratio (observed over expected events) and the slope are "
+        "ideally 1. Whether a gap in rank is real is tested under Comparisons."
+    )
+    if results.assessed.sites_held_out:
+        caption += " Each figure is a random-effects mean over the held-out sites."
+    shown = lineup.main if results.plan else list(lineup)
+    return Table("models", "The models, out of sample", caption, [*_ranked(shown), *failed])
+
+
+def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
+    yield model_table(results, lineup)
+    yield Table(
+        "recalibrated-models",
+        "The recalibrated outputs",
+        "As in the table of models. Each recalibration was fitted inside the training rows.",
+        _ranked([each for each in lineup if each[0].recalibration and results.plan]),
+        folded=True,
+    )
+    if any(model.curves.roc for _, model in lineup):
+        yield Chart(
+            "roc",
+            "ROC curves",
+            "Each point is one threshold. A curve nearer the top left corner separates cases "
+            "from non-cases better; the diagonal is chance. It says nothing of whether the risks "
+            "are right." + pooling_note(results),
+            partial(curves.roc, by_variant(lineup.main), results.focus),
+        )
+    yield Chart(
+        "risk-distributions",
+        "Risks by outcome",
+        "Patients with the event are above the middle and the rest below, each as a share of "
+        "their own group. The less they overlap, the better. The dotted line is the threshold; "
+        "the scale is log-odds, and the end bars hold everything beyond them."
+        + pooling_note(results),
+        partial(calibration.distributions, lineup.main, columns=lineup.columns),
+    )
+    yield from _in_detail(results, lineup)
+    yield from _listings(lineup)
+
+
+def _in_detail(results: Results, lineup: Lineup) -> Iterator[Part]:
+    names = ("auc", "average_precision", "log_loss", "brier", "scaled_brier")
+    yield Table(
+        "scores",
+        "Discrimination and overall scores",
+        "Average precision is the area under the precision-recall curve, and is the event rate "
+        "by chance. The scaled Brier score is 0 for giving everyone the event rate, and 1 for "
+        "perfect foresight." + pooling_note(results),
+        [{"Model": entry.cell} | cells.metrics(model, names) for entry, model in lineup],
+        folded=True,
+    )
+    yield Table(
+        "fold-means",
+        "Means over the folds",
+        "Each fold is judged apart, so rows scored by different fits are never ranked together.",
+        [
+            {
+                "Model": entry.cell,
+                "AUC": cells.estimate(model.fold_auc),
+                "Accuracy": cells.estimate(model.fold_accuracy, numbers.percent),
+            }
+            for entry, model in lineup
+            if model.fold_auc and model.fold_accuracy and len(model.folds) > 1
+        ],
+        folded=True,
+    )
+
+
+def _listings(lineup: Lineup) -> Iterator[Listing]:
+    yield Listing(
+        "folds",
+        "Each model in each fold",
+        [{"key": e.key} | cells.flat(fold) for e, model in lineup for fold in model.folds],
+    )
+    yield Listing(
+        "roc-points",
+        "The points of the ROC curves",
+        [
+            {"key": entry.key, "false_positive_rate": x, "sensitivity": y}
+            for entry, model in lineup
+            if (roc := model.curves.roc)
+            for x, y in zip(roc.false_positive_rate, roc.sensitivity, strict=True)
+        ],
+    )
+    yield Listing(
+        "risk-histograms",
+        "Rows by risk and outcome",
+        [
+            {"key": entry.key, "bins": name}
+            | dict(zip(("start", "stop", "events", "non_events"), row, strict=True))
+            for entry, model in lineup
+            for name, each in (
+                ("even", model.curves.distribution),
+                ("log-odds", model.curves.log_odds_distribution),
+            )
+            for row in zip(each.edges, each.edges[1:], each.events, each.non_events, strict=False)
+        ],
+    )

@@ -1,0 +1,33 @@
+"""Tables and listings as CSV files, with unrounded numbers."""
+
+import io
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+
+from posterisk.cohort.writing import write_csv
+from posterisk.report.document import Listing, Table
+
+
+def _unrounded(table: Table) -> Sequence[Mapping[str, object]]:
+    """A column of cells becomes one column for each kind of value that any of them holds."""
+    columns: dict[str, list[object]] = {}
+    for name, cells in zip(table.columns, zip(*table.cells, strict=True), strict=True):
+        held = [{**(cell.values or {"": cell.text}), "note": cell.note} for cell in cells]
+        kinds = dict.fromkeys(kind for cell in cells for kind in cell.values or [""])
+        for kind in (*kinds, "note"):
+            values = [each.get(kind) for each in held]
+            if kind == "" or any(value is not None for value in values):
+                columns[f"{name} {kind}".strip()] = values
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def csv_of(part: Table | Listing, *, simulated: bool) -> bytes:
+    rows = _unrounded(part) if isinstance(part, Table) else part.rows
+    # As objects, so that a count stays whole in a column with gaps.
+    frame = pd.DataFrame(list(rows), dtype=object)
+    if simulated:
+        frame["Data"] = "simulated"
+    text = io.StringIO()
+    write_csv(frame, text)
+    return text.getvalue().encode()

@@ -1,0 +1,168 @@
+"""The first screen's questions, answered in plain words from the study's own findings."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal, final
+
+from posterisk.records import Finding, Status
+from posterisk.report import numbers
+from posterisk.report.lineup import Lineup
+from posterisk.study.evidence.records import Comparison, Verdict
+from posterisk.study.results import Results
+
+_BASELINES = {"logistic": "logistic regression", "single": "the best single predictor"}
+_OPPOSITE = {Verdict.BETTER: Verdict.WORSE, Verdict.WORSE: Verdict.BETTER}
+
+
+@final
+@dataclass(frozen=True)
+class Answer:
+    question: str
+    answer: str
+    tone: Literal["good", "doubt", "bad", "none"]
+    detail: str
+    link: str  # the section with the evidence
+    covers: tuple[Finding, ...] = ()  # which the first screen then need not repeat
+
+
+def answers(results: Results, lineup: Lineup) -> list[Answer]:
+    found = [_calibrated(results), _useful(results)]
+    if results.plan is not None:
+        found += [_beats(results, baseline) for baseline in _BASELINES]
+    found += _bettered(results, lineup)
+    if results.focus in results.patients:
+        found.append(_referred(results))
+    return found
+
+
+def _about_focus(results: Results, *codes: str) -> tuple[Finding, ...]:
+    """Findings name their model by its key, and may be about several."""
+    return tuple(
+        finding
+        for code in codes
+        for finding in results.findings
+        if finding.code == code and _key(results).search(finding.message)
+    )[: len(codes)]
+
+
+def _key(results: Results) -> re.Pattern[str]:
+    return re.compile(
+        rf"(?:^|(?<=of )|(?<=in )|(?<=by )|(?<=, )){re.escape(results.focus)}(?=[ :])"
+    )
+
+
+def _calibrated(results: Results) -> Answer:
+    question, link = "Can its risks be taken at face value?", "calibration"
+    covers = _about_focus(results, "calibration")
+    if not covers:
+        return Answer(question, "Not assessed", "none", "", link)
+    detail = _key(results).sub("this model", covers[0].message, count=1)
+    if covers[0].status is Status.CONCERN:
+        return Answer(question, "No", "bad", f"{detail} {covers[0].repair or ''}", link, covers)
+    if covers[0].status is Status.NOT_ASSESSED:
+        return Answer(question, "Not assessed", "none", detail, link, covers)
+    ratio = results.models[results.focus].headline("oe_ratio")
+    if ratio.estimate is not None:
+        occurred = numbers.quoted(ratio, lambda value: numbers.fixed(100 * value, 0))
+        detail = f"For every 100 events that it predicted, {occurred} occurred."
+    return Answer(question, "No clear fault", "good", detail, link, covers)
+
+
+def _per_hundred(value: float) -> str:
+    return numbers.fixed(100 * value, 1)
+
+
+def _useful(results: Results) -> Answer:
+    model = results.models[results.focus]
+    question = f"Is it useful at the {numbers.level(model.threshold)} threshold?"
+    gain, covers = model.net_benefit_gain, _about_focus(results, "net-benefit")
+    if gain.estimate is None or gain.low is None or gain.high is None:
+        return Answer(question, "Not shown", "none", gain.reason or "", "decisions")
+    detail = (
+        f"it gains {numbers.quoted(gain, _per_hundred)} true cases per 100, net of false alarms, "
+        "over treating everyone or no one."
+    )
+    if model.sites_held_out:
+        detail = f"Only with the sites pooled, which can mislead, {detail}"
+        return Answer(question, "Judge by site", "doubt", detail, "sites", covers)
+    detail = detail.capitalize()
+    if gain.low > 0:
+        return Answer(question, "Yes", "good", detail, "decisions", covers)
+    if gain.high < 0:
+        return Answer(question, "No", "bad", detail, "decisions", covers)
+    return Answer(question, "Not clearly", "doubt", detail, "decisions", covers)
+
+
+def _against(results: Results) -> dict[str, tuple[Verdict, Comparison]]:
+    """How the focus fared against each other key, whichever of the two was the reference."""
+    fared = {}
+    for each in results.comparisons:
+        if each.model == results.focus:
+            fared[each.reference] = each.verdict, each
+        elif each.reference == results.focus:
+            fared[each.model] = _OPPOSITE.get(each.verdict, each.verdict), each
+    return fared
+
+
+def _beats(results: Results, baseline: str) -> Answer:
+    name, link = _BASELINES[baseline], "comparisons"
+    question = f"Does it beat {name}?"
+    if results.focus == baseline:
+        return Answer(question, "Same model", "none", f"This model is {name}.", link)
+    verdict, comparison = _against(results).get(baseline, (Verdict.NOT_ASSESSED, None))
+    if comparison is None or comparison.log_loss_test.adjusted is None:
+        why = "It failed." if baseline in results.failed else "The study did not include it."
+        why = comparison.log_loss_test.reason or "" if comparison else why
+        return Answer(question, "Not assessed", "none", why, link)
+    losses = [
+        results.models[key].headline("log_loss").estimate for key in (results.focus, baseline)
+    ]
+    figures = " against ".join(numbers.fixed(loss) for loss in losses if loss is not None)
+    p = numbers.p_value(comparison.log_loss_test.adjusted)
+    evidence = f"log loss {figures}, " * (None not in losses)
+    evidence += f"p {p.replace('<', '< ') if '<' in p else f'= {p}'}"
+    covers = _about_focus(results, f"gain-over-{baseline}")
+    if verdict is Verdict.BETTER:
+        return Answer(question, "Yes", "good", f"It predicts better ({evidence}).", link, covers)
+    if verdict is Verdict.WORSE:
+        detail = f"{name.capitalize()} predicts better ({evidence})."
+        return Answer(question, "No, it is worse", "bad", detail, link, covers)
+    detail = f"{name.capitalize()} does as well, as far as these data can tell ({evidence})."
+    return Answer(question, "No", "doubt", detail, link, covers)
+
+
+def _bettered(results: Results, lineup: Lineup) -> list[Answer]:
+    better = [
+        lineup[key].label
+        for key, (verdict, _) in _against(results).items()
+        if verdict is Verdict.WORSE and (key not in _BASELINES or results.plan is None)
+    ]
+    if not better:
+        return []
+    more = f"; and {len(better) - 2} more" if len(better) > 2 else ""
+    detail = f"On log loss: {'; '.join(better[:2])}{more}."
+    return [Answer("Does another model do better?", "Yes", "bad", detail, "comparisons")]
+
+
+def _referred(results: Results) -> Answer:
+    question, link = "How many does it refer to a clinician?", "referral"
+    evidence = results.patients[results.focus].referral
+    share = evidence.rule.referred.share
+    if share.estimate is None:
+        return Answer(question, "Not shown", "none", share.reason or "", link)
+    rest, everyone = evidence.rule.errors.share.estimate, evidence.nobody.errors.share.estimate
+    detail = "It refers no one."
+    if share.estimate > 0:
+        detail = {
+            "better": "That is safer than referring those nearest the threshold.",
+            "no-better": "Referring those nearest the threshold does as well.",
+            "worse": "Referring those nearest the threshold does better.",
+            "not-assessed": "",
+        }[evidence.verdict]
+        if rest is not None and everyone is not None:
+            errors = f"{numbers.percent(rest)} in the rest, against {numbers.percent(everyone)}"
+            detail = f"Errors are {errors} with no referral. {detail}"
+    covers = _about_focus(results, "referral-value")
+    doubtful = evidence.verdict in ("no-better", "worse")
+    tone: Literal["doubt", "none"] = "doubt" if doubtful else "none"
+    return Answer(question, numbers.percent(share.estimate), tone, detail, link, covers)
