@@ -78,7 +78,7 @@ class VariationalClassifier(PosteriorClassifier):
         self, inputs: int, padded_inputs: int, rng: np.random.Generator
     ) -> tuple[Gaussian, ...]:
         """Padding inputs start at the prior, where they have no KL and no gradient."""
-        layers = []
+        layers: list[Gaussian] = []
         for units_in, units_out in pairwise((inputs, *self.hidden, 1)):
             mean = rng.normal(0, _START_SD_OF_MEANS, (units_in + self.biases, units_out))
             both = np.stack([mean, np.full_like(mean, _START_LOG_VARIANCE)], dtype=np.float32)
@@ -99,7 +99,7 @@ def freeze(
     layers: list[Layer] = []
     for mean, log_variance in trained:
         shocks = rng.standard_normal((draws, *mean.shape), dtype=np.float32)
-        drawn = (mean + np.exp(log_variance / 2) * shocks).astype(np.float16)
+        drawn = np.asarray(mean + np.exp(log_variance / 2) * shocks, np.float16)
         bias = drawn[:, -1] if biases else np.zeros((1, mean.shape[1]), np.float16)
         units_in = len(mean) - biases if layers else inputs
         layers += [Affine(drawn[:, :units_in].copy(), bias.copy()), Elementwise("relu")]

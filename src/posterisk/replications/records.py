@@ -3,6 +3,7 @@
 from typing import Literal, final
 
 from posterisk.records import Record
+from posterisk.study.results import Results
 
 Verdict = Literal["reproduced", "not-reproduced", "not-assessed"]
 
@@ -23,10 +24,17 @@ class SideBySide(Record):
 
 
 @final
-class Replication(Record):
+class Agreement(Record):
     paper: str
-    title: str
-    simulated: bool
+    source: str
     statement: str  # what agreement here does and does not show; it belongs on every output
     summary: str
+    studies: tuple[str, ...]  # the first is this folder's; each other has a subfolder of its name
     figures: tuple[SideBySide, ...]
+
+
+@final
+class ReplicationResults(Results):
+    """The main study's results, and how all the studies compare with the paper."""
+
+    replication: Agreement

@@ -18,13 +18,14 @@ CHILDREN = {"yes": (267, 234), "no": (64, 7991)}
 _POPULATION = 60_000
 
 _DR4 = ("DR4-0401", "DR4-0402", "DR4-0404", "DR4-0405", "DR4-0408")
-HLA_CODES = {
+_HAPLOTYPE_PAIRS = {
     "DR3/4": tuple(product(["DR3-0301"], _DR4)),
     "DR4/4": tuple(combinations_with_replacement(_DR4, 2)),
     "DR4/8": tuple(product(_DR4, ["DR8-0801", "DR8-0802"])),
     "DR3/3": (("DR3-0301", "DR3-0301"),),
     "other": tuple(product(_DR4[:3], ["DR1-0101", "DR9-0901", "DR13-1302"])),
 }
+HLA_CODES = {name: tuple(map("/".join, pairs)) for name, pairs in _HAPLOTYPE_PAIRS.items()}
 # By level: its share, and its log odds ratios for autoantibodies and, given those, for diabetes.
 _HLA = {
     "DR3/4": (0.393, 0.0, 0.0),
@@ -80,9 +81,7 @@ def simulate_teddy(seed: int = 0) -> pd.DataFrame:
     ]
     children = pd.concat(taken).sample(frac=1, random_state=rng).reset_index(drop=True)
     size = len(children)
-    children["hla"] = [
-        "/".join(codes[rng.integers(len(codes))]) for codes in children.hla.map(HLA_CODES)
-    ]
+    children["hla"] = [codes[rng.integers(len(codes))] for codes in children.hla.map(HLA_CODES)]
     answers = [children.pop("diabetes"), children.pop("true_risk").round(6)]
     for trimester, share in enumerate(_DRINKERS_BY_TRIMESTER, start=1):
         drinks = (rng.random(size) < share) * rng.geometric(0.3, size)
@@ -91,9 +90,10 @@ def simulate_teddy(seed: int = 0) -> pd.DataFrame:
         children[name] = rng.normal(mean, sd, size).clip(mean - 3 * sd).round(decimals)
     for name, share in _EXPOSURES.items():
         children[name] = np.where(rng.random(size) < share, "yes", "no")
-    for name in children.select_dtypes("number"):
+    for name in children.select_dtypes("number").columns:
         most = _MOST_MISSING / (3 if name.startswith("alcohol") else 1)
-        children.loc[rng.permutation(size)[: int(size * rng.uniform(0.002, most))], name] = np.nan
+        blank = rng.permutation(size) < size * rng.uniform(0.002, most)
+        children[name] = children[name].mask(blank)
     children.insert(0, "child", [f"simulated-{number:04}" for number in range(1, size + 1)])
     return pd.concat([children, *answers], axis=1)
 

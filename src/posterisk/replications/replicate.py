@@ -1,0 +1,84 @@
+"""A paper as plans for the study engine, and their results set beside the published figures."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import final
+
+import pandas as pd
+
+from posterisk.cohort.loading import read_cohort
+from posterisk.errors import PosteriskError, suggest
+from posterisk.records import Finding, Status
+from posterisk.replications.figures import judge
+from posterisk.replications.paper import Paper
+from posterisk.replications.records import Agreement, ReplicationResults
+from posterisk.replications.teddy import TEDDY
+from posterisk.replications.wdbc import WDBC
+from posterisk.study.engine import Study
+from posterisk.study.plan import Plan
+
+PAPERS: dict[str, Paper] = {"wdbc": WDBC, "teddy": TEDDY}
+OWN_COHORT = "cohort.csv"
+SIMULATED = (
+    "The data are simulated, to the paper's own margins. Agreement tests the method and does not "
+    "confirm the paper."
+)
+
+
+@final
+@dataclass(frozen=True)
+class Replication:
+    paper: str
+    table: pd.DataFrame | None  # to be read as `OWN_COHORT`; None when the user gave a cohort
+    plans: dict[str, Plan]  # the main study first
+
+    def compare(self, studies: Mapping[str, Study]) -> ReplicationResults:
+        """The main study's results, with every published figure judged."""
+        paper, main = PAPERS[self.paper], studies[next(iter(self.plans))].results
+        figures = tuple(
+            judge(item, name, studies[name].results if name in studies else None)
+            for name, items in paper.published.items()
+            for item in items
+        )
+        verdicts = Counter(figure.verdict for figure in figures)
+        summary = (
+            f"Of {len(figures)} published figures and claims, {verdicts['reproduced']} were "
+            f"reproduced, {verdicts['not-reproduced']} were not, and {verdicts['not-assessed']} "
+            "could not be assessed."
+        )
+        agreement = Agreement(
+            paper=self.paper,
+            source=paper.source,
+            statement=SIMULATED if main.simulated else paper.statement,
+            summary=summary,
+            studies=tuple(studies),
+            figures=figures,
+        )
+        finding = Finding(
+            code="replication",
+            status=Status.CONCERN if verdicts["reproduced"] < len(figures) else Status.PASS,
+            message=f"{summary} {agreement.statement}",
+        )
+        # The other findings are in order of status already, and the sort is stable.
+        findings = sorted((finding, *main.findings), key=lambda f: f.status != Status.CONCERN)
+        changed = {"command": "replicate", "findings": tuple(findings), "replication": agreement}
+        return ReplicationResults.model_validate(dict(main) | changed)
+
+
+def replication(
+    paper: str, cohort: Path | None = None, seed: int | None = None, plan: Plan | None = None
+) -> Replication:
+    """The paper's studies on `cohort`, or on an edited `plan`'s cohort, or on the paper's own."""
+    if paper not in PAPERS:
+        raise PosteriskError(f"There is no paper {paper!r}. {suggest(paper, PAPERS)}")
+    chosen, table = PAPERS[paper], None
+    if cohort is not None:
+        plan = (plan or chosen.plan(read_cohort(cohort))).model_copy(update={"cohort": str(cohort)})
+    elif plan is None:
+        table = chosen.table(seed or 0)
+        plan = chosen.plan(table).model_copy(update={"cohort": OWN_COHORT})
+    if seed is not None:
+        plan = plan.model_copy(update={"seed": seed})
+    return Replication(paper, table, chosen.studies(plan))
