@@ -78,7 +78,7 @@ def evaluate(cohort: Cohort, plan: Plan, source_name: str | None) -> Study:
 def validate(model: RiskModel, cohort: Cohort, plan: Plan, source_name: str | None) -> Study:
     """The study's model is the updated one, if there is one. The given model is left as it is."""
     model = replace(model, threshold=plan.threshold or model.threshold)
-    held_out = judge_new(model, cohort.values)
+    held_out = judge_new(model, cohort.values, cohort.flags)
     risks = {model.key: held_out.summary.risk}
     try:
         new = updated(model, cohort, stream(plan.seed, "update"))

@@ -1,0 +1,73 @@
+"""How often each 95% interval covers the truth, in simulated cohorts.
+
+Usage: python -m benchmarks.intervals [--cohorts N]
+"""
+
+import argparse
+from collections import Counter
+
+import numpy as np
+from scipy.special import expit
+
+from posterisk.records import Status
+from posterisk.stats.metrics import METRICS
+from posterisk.study.evidence.assess import assess
+from posterisk.study.evidence.predictions import Predicted, Predictions
+
+THRESHOLD = 0.2
+SHOWN = (
+    *("auc", "average_precision", "log_loss", "brier", "oe_ratio", "calibration_in_the_large"),
+    *("calibration_slope", "ece", "ici", "sensitivity", "mcc", "net_benefit"),
+)
+# Patients, rows a patient, and the line from the true log-odds to the predicted.
+SCENARIOS = {
+    "Calibrated": (600, 1, 0.0, 1.0),
+    "Miscalibrated": (600, 1, 1.2, 1.5),
+    "Four rows a patient": (300, 4, 0.0, 1.0),
+}
+
+
+def simulate(patients, visits, intercept, slope, rng):
+    """A patient has one outcome, and a noisy view of their risk at each visit."""
+    y = (rng.random(patients) < 0.15).repeat(visits)
+    noise = 0.8 * rng.normal(size=patients).repeat(visits) + 0.6 * rng.normal(size=len(y))
+    log_odds = np.log(0.15 / 0.85) + 1.3 * (1.3 * (y - 0.5) + noise)
+    return y, expit(intercept + slope * log_odds), np.arange(patients).repeat(visits)
+
+
+def true_values(intercept, slope, rng):
+    y, risk, _ = simulate(2_000_000, 1, intercept, slope, rng)
+    truth = {
+        name: METRICS[name].compute(y, risk, *[THRESHOLD] * METRICS[name].at_threshold)
+        for name in SHOWN
+    }
+    return truth | ({"ece": 0.0, "ici": 0.0} if (intercept, slope) == (0, 1) else {})
+
+
+def shares(patients, visits, intercept, slope, cohorts):
+    rng = np.random.default_rng(0)
+    truth, hits = true_values(intercept, slope, rng), Counter()
+    for seed in range(cohorts):
+        y, risk, patient = simulate(patients, visits, intercept, slope, rng)
+        predictions = Predictions(y, patient, {"model": Predicted(risk[None], THRESHOLD)})
+        evidence = assess(predictions, seed=seed, resamples=500)
+        for name in SHOWN:
+            found = getattr(evidence.models["model"], name)
+            hits[METRICS[name].label] += found.low <= truth[name] <= found.high
+        (finding,) = (each for each in evidence.findings if each.code == "calibration")
+        hits["Called miscalibrated"] += finding.status is Status.CONCERN
+    return {label: count / cohorts for label, count in hits.items()}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cohorts", type=int, default=500)
+    cohorts = parser.parse_known_args()[0].cohorts
+    columns = [shares(*scenario, cohorts) for scenario in SCENARIOS.values()]
+    print(f"| Of {cohorts} cohorts | {' | '.join(SCENARIOS)} |\n|{' --- |' * (len(columns) + 1)}")
+    for label in columns[0]:
+        print(f"| {label} | {' | '.join(f'{column[label]:.1%}' for column in columns)} |")
+
+
+if __name__ == "__main__":
+    main()
