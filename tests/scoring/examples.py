@@ -76,8 +76,11 @@ def posterior(schema, values, draws=48, seed=0):
     return FrozenPosterior(encoding, (*blocks, Block("smooth", (0, 0, 2, 2), smooth)), -0.8, 0.9)
 
 
-def model(extra=0, draws=48, threshold=0.3, **referral):
-    schema, values = cohort(extra=extra)
+def model(extra=0, draws=48, **referral):
+    return model_of(*cohort(extra=extra), draws, **referral)
+
+
+def model_of(schema, values, draws=48, threshold=0.15, **referral):
     return build_model(
         "made-up",
         schema,
@@ -96,3 +99,10 @@ def table(schema, values):
         named = [None if v != v else predictor.levels[int(v)] for v in x] if predictor.levels else x
         columns[predictor.name] = named
     return pd.DataFrame(columns)
+
+
+class Given:
+    """A posterior whose "coded matrix" is its draws: one row a patient, one column a draw."""
+
+    def risk_draws(self, values):
+        return values.T

@@ -11,7 +11,7 @@ from typing import final
 
 import numpy as np
 
-from posterisk.records import Floats
+from posterisk.records import Floats, Ints
 from posterisk.scoring.layers import IN_PLACE, Affine, Block, Diagonal, Elementwise, Layer
 from posterisk.scoring.layers import count_draws as _draws
 
@@ -64,7 +64,7 @@ def _fan_out(layer: Affine) -> _Step:
     stacked[:, :, -1] = layer.bias
 
     def step(x: Floats, draws: slice) -> Floats:
-        product = stacked[draws].reshape(-1, units_in + 1) @ x[0]
+        product: Floats = stacked[draws].reshape(-1, units_in + 1) @ x[0]
         return product.reshape(-1, units_out, x.shape[2])
 
     return step
@@ -120,7 +120,7 @@ class Evaluator:
     def __init__(self, blocks: Sequence[Block]) -> None:
         self._terms = [_Term(block) for block in blocks]
         self.draws = _draws(*(layer for block in blocks for layer in block.layers))
-        self.inputs = np.concatenate([term.inputs for term in self._terms])  # of each feature
+        self.inputs: Ints = np.concatenate([term.inputs for term in self._terms])  # of each feature
 
     def features(self, encoded: Floats) -> Floats:
         """From (patient, input) to (feature, patient)."""

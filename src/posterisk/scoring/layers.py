@@ -35,7 +35,7 @@ def _gelu(x: Floats) -> Floats:
 
 # Each overwrites its argument and returns it.
 IN_PLACE: dict[Function, Callable[[Floats], Floats]] = {
-    "relu": lambda x: np.maximum(x, 0.0, out=x),
+    "relu": lambda x: x.clip(0.0, np.inf, out=x),
     "leaky_relu": lambda x: np.maximum(x, 0.01 * x, out=x),
     "gelu": _gelu,
     "tanh": lambda x: np.tanh(x, out=x),

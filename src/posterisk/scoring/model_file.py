@@ -47,32 +47,39 @@ def to_bytes(model: RiskModel) -> bytes:
     return packed.getvalue()
 
 
+def from_bytes(data: bytes) -> RiskModel:
+    return _read(io.BytesIO(data), "The model file")
+
+
 def save(model: RiskModel, path: Path) -> None:
     data = to_bytes(model)
-    _unpack(io.BytesIO(data), path)
+    from_bytes(data)
     write_atomically(path, data)
 
 
 def load(path: str | PathLike[str]) -> RiskModel:
     """Read a model file, and check that it still gives the risks that it gave when saved."""
-    path = Path(path)
     try:
-        file = path.open("rb")
+        with Path(path).open("rb") as file:
+            return _read(file, f"The model file {path}")
     except OSError as error:
         raise PosteriskError(
             f"Cannot read the model file {path}: {error.strerror}. "
             "Give the path of the model.posterisk in a study's folder."
         ) from error
-    with file:
-        try:
-            return _unpack(file, path)
-        except PosteriskError:
-            raise
-        except _DAMAGE as error:
-            raise PosteriskError(
-                f"{path} is damaged or is not a posterisk model file ({_cause(error)}). "
-                "Copy model.posterisk from the study's folder again, or rerun the study."
-            ) from error
+
+
+def _read(file: BinaryIO, subject: str) -> RiskModel:
+    try:
+        with np.errstate(over="raise", divide="raise", invalid="raise"):
+            return _unpack(file, subject)
+    except PosteriskError:
+        raise
+    except _DAMAGE as error:
+        raise PosteriskError(
+            f"{subject} is damaged, or is not a posterisk model ({_cause(error)}). "
+            "Copy model.posterisk from the study's folder again, or rerun the study."
+        ) from error
 
 
 def _cause(error: Exception) -> str:
@@ -82,7 +89,7 @@ def _cause(error: Exception) -> str:
     return str(error).strip("\"'.")[:200] or "it ends too soon"
 
 
-def _unpack(file: BinaryIO, path: Path) -> RiskModel:
+def _unpack(file: BinaryIO, subject: str) -> RiskModel:
     with ZipFile(file) as archive:
         unread = MOST_UNPACKED_BYTES
 
@@ -93,7 +100,7 @@ def _unpack(file: BinaryIO, path: Path) -> RiskModel:
                 raise ValueError(f"{name} is packed in an unknown way")
             if member.file_size > min(most, unread):
                 raise PosteriskError(
-                    f"The model file {path} unpacks to more than the limit of {most // 2**20} MiB. "
+                    f"{subject} unpacks to more than the limit of {most // 2**20} MiB. "
                     "If it is not damaged, fit the model with fewer draws or predictors."
                 )
             unread -= member.file_size
@@ -103,7 +110,7 @@ def _unpack(file: BinaryIO, path: Path) -> RiskModel:
         text = read(MANIFEST, MOST_MANIFEST_BYTES)
         if (version := _Version.model_validate_json(text).version) > 1:
             raise PosteriskError(
-                f"The model file {path} has format version {version}, and this posterisk reads "
+                f"{subject} has format version {version}, and this posterisk reads "
                 "version 1. Upgrade posterisk."
             )
         manifest = Manifest.model_validate_json(text)
@@ -121,8 +128,7 @@ def _array(data: bytes) -> Array:
 
 def _verify(model: RiskModel, manifest: Manifest) -> None:
     """Score the made-up patients by the whole path, so that a fault shows now and not in use."""
-    with np.errstate(over="raise", divide="raise", invalid="raise"):
-        risks = model.assess(Patients(matrix(manifest.check.patients))).summary.risk
+    risks = model.assess(Patients(matrix(manifest.check.patients))).summary.risk
     stored = manifest.check.risks
     if len(risks) != len(stored) or not np.allclose(risks, stored, rtol=1e-7, atol=0):
         raise ValueError("its check patients no longer get the risks stored with them")

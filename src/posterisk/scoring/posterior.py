@@ -56,7 +56,7 @@ class FrozenPosterior:
     @property
     def feature_sources(self) -> Ints:
         """The one predictor that each feature depends on."""
-        return np.array(self.encoding.sources, dtype=np.int64)[self._evaluator.inputs]
+        return np.array(self.encoding.sources, dtype=np.int64).take(self._evaluator.inputs)
 
     def features(self, values: Floats) -> Floats:
         """The encoded inputs and their basis functions, shaped (feature, patient)."""

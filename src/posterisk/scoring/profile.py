@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable
-from typing import Annotated, Self, final
+from statistics import NormalDist
+from typing import Annotated, Literal, Self, final
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -12,8 +13,11 @@ from posterisk.records import Floats, Record
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
 _KNOT_LEVELS = np.array([0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.975, 0.99])
-# "Far" is this much of a tail's length, from the median to its end, beyond that end.
+# "Far" is half as far again from the median as the range's end. A small cohort's range is short,
+# so it is also at least as far as 4.25 SDs would be, were the values normal.
 _FAR = 0.5
+_FAR_IN_SDS = 4.25
+_MOST_CODES = 4  # with so few distinct knots, a number is a code or a count
 
 
 @final
@@ -29,6 +33,7 @@ class Spread(Record):
     ceiling: float
     knots: Annotated[tuple[float, ...], Field(min_length=1, max_length=32)]
     ranks: tuple[Annotated[float, Field(gt=0, lt=1)], ...]  # each knot's mid-rank, as a share
+    codes: tuple[float, ...] = ()  # when the only values are two such as 0 and 1
 
     @model_validator(mode="after")
     def _paired(self) -> Self:
@@ -59,19 +64,41 @@ def _rounded(x: float, scale: float, direction: Callable[[float], float] = round
     return float(round(direction(round(x * 10.0**places, 6)) / 10.0**places, places))
 
 
+def _outwards(end: float, tail: float, direction: Callable[[float], float]) -> float:
+    """To a multiple of 1, 2 or 5 times a power of ten, that is at most a third of the tail."""
+    if not tail > 0:
+        return end
+    power = 10.0 ** math.floor(math.log10(tail / 3) + 1e-9)
+    multiple = max(m for m in (1, 2, 5) if m == 1 or m * power <= tail / 3)
+    return _rounded(multiple * _rounded(end / multiple, 1.5 * power, direction), 1.5 * power)
+
+
 def twice_ranks(ordered: Floats, knots: Floats) -> Floats:
     """The count of values below each knot plus the count not above it."""
     below = np.searchsorted(ordered, knots, "left") + np.searchsorted(ordered, knots, "right")
     return below.astype(np.float64)
 
 
+def _edge(count: int) -> float:
+    return min(max(0.001, 2 / max(count - 1, 1)), 0.5)
+
+
 def quantiles(observed: Floats, levels: Floats) -> Floats:
     """Quantiles that stay clear of the extremes, rounded to a hundredth of the spread or less."""
-    edge = min(max(0.001, 2 / max(len(observed) - 1, 1)), 0.5)
+    method: Literal["linear", "nearest"] = "linear" if (observed % 1).any() else "nearest"
+    edge = _edge(len(observed))
     wanted = np.clip([0.0, 0.25, 0.75, 1.0, *levels], edge, 1 - edge)
-    low, lower, upper, high, *points = np.quantile(observed, wanted, method="nearest").tolist()
+    low, lower, upper, high, *points = np.quantile(observed, wanted, method=method).tolist()
     scale = (upper - lower or high - low or abs(low)) / 100
     return np.array([_rounded(point, scale) for point in points])
+
+
+def _reach(count: int, down: float, up: float) -> Floats:
+    """How many of its own lengths each tail may run past its end before a value is far."""
+    end_in_sds = max(-NormalDist().inv_cdf(_edge(count)), 1.0)
+    # The longer tail of a skewed measurement is also the heavier, so it gets more room.
+    skew = math.sqrt(up / down)
+    return np.clip([1 / skew, skew], 1, 3) * max(_FAR, _FAR_IN_SDS / end_in_sds - 1)
 
 
 def _spread(observed: Floats) -> Spread:
@@ -80,23 +107,32 @@ def _spread(observed: Floats) -> Spread:
     # A tail of no length, as in a pile of zeros, borrows some from the other.
     least = (high - low or abs(median)) / 20
     down, up = median - low or least, high - median or least
-    floor = _rounded(low - _FAR * max(down, least), down / 10, math.floor)
-    ceiling = _rounded(high + _FAR * max(up, least), up / 10, math.ceil)
-    low, high = _rounded(low, down, math.floor), _rounded(high, up, math.ceil)
     knots = np.unique(points)
+    reach = _reach(len(observed), down, up) if len(knots) > _MOST_CODES else np.full(2, _FAR)
+    below, above = reach * np.maximum([down, up], least)
+    # A measurement that keeps well away from zero is far below its range before it gets there.
+    lowest = low / 3 if observed.min() > median / 5 > 0 else -math.inf
+    # Where nobody had a negative value, one is more likely a code for missing.
+    floor = max(low - below, lowest, 0.0 if observed.min() >= 0 else -math.inf)
+    floor, ceiling = (
+        _rounded(floor, down / 10, math.floor),
+        _rounded(high + above, up / 10, math.ceil),
+    )
+    low, high = _outwards(low, down, math.floor), _outwards(high, up, math.ceil)
     ranks = (twice_ranks(np.sort(observed), knots) + 1) / (2 * len(observed) + 2)
     sd = float(observed.std(ddof=1)) if len(observed) > 1 else 0.0
+    ends, whole = (observed.min(), observed.max()), not (observed % 1).any()
     return Spread(
         mean=_rounded(float(observed.mean()), sd / 100),
         sd=_digits(sd),
         quartiles=(lower, median, upper),
         low=low,
         high=high,
-        # Where nobody had a negative value, one is more likely a code for missing.
-        floor=min(low, floor if observed.min() < 0 else max(floor, 0.0)),
+        floor=min(low, floor),
         ceiling=max(high, ceiling),
         knots=tuple(knots.tolist()),
         ranks=tuple(ranks.round(4).clip(1e-4, 1 - 1e-4).tolist()),
+        codes=ends if whole and ends[1] - ends[0] == 1 else (),
     )
 
 

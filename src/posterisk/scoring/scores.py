@@ -67,12 +67,6 @@ class Scores:
         return columns
 
 
-def id_column(schema: Schema, columns: dict[str, Any]) -> str:
-    """The id's own name, unless a score has it."""
-    name = schema.id or "id"
-    return f"id:{name}" if name in columns else name
-
-
 @final
 class ScoreStream:
     """Scores one batch in any number of parts, then says what it noticed of the whole."""
@@ -93,7 +87,8 @@ class ScoreStream:
         columns = scores.columns(self._model.schema)
         if patients.ids is None:
             return columns
-        return {id_column(self._model.schema, columns): patients.ids, **columns}
+        name = str(self._model.schema.id)
+        return {f"id:{name}" if name in columns else name: patients.ids, **columns}
 
     def table(self, patients: Patients) -> "pd.DataFrame":
         import pandas as pd

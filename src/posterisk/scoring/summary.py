@@ -57,7 +57,7 @@ def limits(draws: Floats) -> Floats:
 def _percentile(ordered: Floats, level: float) -> Floats:
     below, fraction = divmod(level * (ordered.shape[-1] - 1), 1)
     lower, upper = ordered[..., int(below)], ordered[..., int(below) + 1]
-    return lower + fraction * (upper - lower)
+    return np.asarray(lower + fraction * (upper - lower))
 
 
 def summarise(posterior: Posterior, values: Floats, threshold: float) -> Summary:

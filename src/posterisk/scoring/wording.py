@@ -28,6 +28,10 @@ def percent_of_risk(risk: float) -> str:
     return percent(min(max(risk, 1e-6), 1 - 1e-6))
 
 
+def threshold_percent(threshold: float) -> str:
+    return f"{100 * threshold:.3g}" if threshold < 0.999 else f"{100 * threshold:g}"
+
+
 def _reasons(shapley: Floats, names: Sequence[str]) -> str:
     """The predictors that push the risk the way it went from the baseline."""
     push = (shapley * np.sign(shapley.sum())).clip(0).round(9)
@@ -50,7 +54,7 @@ def sentence(summary: Summary, row: int, shapley: Floats, names: Sequence[str]) 
         text += f" ({low}-{high}%)" if plain else f" ({low}% to {high}%)"
     above = summary.p_above_threshold[row]
     side, share = ("above", above) if risk >= summary.threshold else ("below", 1 - above)
-    text += f", {side} the {100 * summary.threshold:.3g}% threshold"
+    text += f", {side} the {threshold_percent(summary.threshold)}% threshold"
     if summary.draws > 1:
         text += f" in {percent(round(share, 9))}% of draws"
     return f"{text}{_reasons(shapley, names)}."

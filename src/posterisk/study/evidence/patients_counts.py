@@ -1,21 +1,17 @@
-"""Counting and binning rows, and hiding the counts that are small."""
+"""Counting and binning rows."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import compress
 from statistics import fmean
-from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from posterisk.records import Bools, Floats, Ints, Record
+from posterisk.records import Bools, Floats, Ints
 from posterisk.stats.intervals import proportion
-from posterisk.study.evidence.estimate import Estimate, attempt, mean_estimate
+from posterisk.study.evidence.estimate import attempt, mean_estimate
 from posterisk.study.evidence.patients_records import Cell, Grid, Tally
-
-R = TypeVar("R", bound=Record)
-_FEWEST_SHOWN = 5
 
 
 def tally(repeats: Iterable[tuple[Bools, Bools, Ints]]) -> Tally:
@@ -60,37 +56,3 @@ def grid(
             for at, n in sorted(Counter(places).items())
         ),
     )
-
-
-def _small(count: float | None, of: float | None = None) -> bool:
-    """Whether a count, or the rest of its total, is from one to four."""
-    if count is None:
-        return False
-    return 0 < count < _FEWEST_SHOWN or (of is not None and _small(of - count))
-
-
-def hide_small_patient_counts(record: R) -> R:
-    """A copy of any record, with the small counts of every `Tally` and `Grid` in it hidden."""
-    return cast(R, _hidden(record))
-
-
-def _hidden(part: Any) -> Any:
-    match part:
-        case Tally(count=count, of=of) if _small(count, of) or _small(of):
-            reason = Estimate(reason="Hidden: a count is under five.")
-            return Tally(count=None, of=None if _small(of) else of, share=reason)
-        case Grid(cells=cells):
-            kept = tuple(
-                cell.model_copy(update={"events": None}) if _small(cell.events, cell.rows) else cell
-                for cell in cells
-                if not _small(cell.rows)
-            )
-            hidden = part.hidden_cells + len(cells) - len(kept)
-            return part.model_copy(update={"cells": kept, "hidden_cells": hidden})
-        case Record():
-            return part.model_copy(update={name: _hidden(value) for name, value in part})
-        case tuple():
-            return tuple(map(_hidden, part))
-        case dict():
-            return {name: _hidden(value) for name, value in part.items()}
-    return part

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from posterisk.cohort.cohort import Patients
 from posterisk.cohort.schema import Predictor
 from posterisk.records import Bools, Floats, Ints
-from posterisk.scoring.familiarity import fit_familiarity, flagged
+from posterisk.scoring.familiarity import Flags, fit_familiarity, flagged
 from posterisk.scoring.model import RiskModel
 from posterisk.scoring.posterior import Posterior
 from posterisk.scoring.referral import Referral, ReferralPlan
@@ -58,9 +58,9 @@ def judge_fold(
     return HeldOut(summary, unfamiliar, referral.refers(summary, unfamiliar), referral, cuts)
 
 
-def judge_new(model: RiskModel, values: Floats) -> HeldOut:
+def judge_new(model: RiskModel, values: Floats, flags: Flags | None = None) -> HeldOut:
     """A new cohort under a saved model's own rule. Its training rows are no longer at hand."""
-    scores = model.assess(Patients(values))
+    scores = model.assess(Patients(values, flags=flags or {}))
     unfamiliar = flagged(scores.flags, len(values))
     return HeldOut(scores.summary, unfamiliar, scores.referred, model.referral, None)
 

@@ -1,0 +1,1 @@
+"""A saved model for colleagues: the calculator page and the HTTP service."""

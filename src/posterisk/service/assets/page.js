@@ -1,0 +1,114 @@
+// Joins the form to the results.
+
+const element = (id) => document.getElementById(id);
+const say = (id, text) => (element(id).textContent = text);
+const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+
+/** What is on show: `result`, and `explanation` once that is ready. */
+let shown = {};
+
+function showMessage(text) {
+  say("message", text);
+  element("results").dataset.state = "message";
+  element("results").setAttribute("aria-busy", false);
+  element("dock").hidden = true;
+}
+
+function showFlags(model, flags) {
+  const columnsByReason = new Map();
+  for (const [predictor, reason] of flags) {
+    const earlier = columnsByReason.get(reason) ?? [];
+    columnsByReason.set(reason, [...earlier, labelOf(model.predictors[predictor])]);
+  }
+  const items = [...columnsByReason].map(([reason, labels]) =>
+    html("li", {}, html("b", {}, labels.join(", ")), `: ${reason}`),
+  );
+  element("flags").replaceChildren(...items);
+}
+
+function showResult(model, result) {
+  const { risk, low, high, above, decision } = result;
+  const verdict = { positive: "Positive", negative: "Negative", refer: "Refer" }[decision];
+  const interval = low === null ? "" : `${percentOfRisk(low)}% to ${percentOfRisk(high)}%`;
+  document.body.dataset.decision = decision;
+  element("results").dataset.state = "result";
+  say("risk", `${percentOfRisk(risk)}%`);
+  say("interval", model.whyNoLimits ?? `95% interval ${interval}`);
+  say("decision", verdict);
+  say("decision-text", decisionText(model, result));
+  say("dock-risk", `Risk ${percentOfRisk(risk)}%${interval && ` (${interval})`}`);
+  say("dock-decision", verdict);
+  element("dock").hidden = false;
+  showFlags(model, result.flags);
+  drawPeople(element("people"), result);
+  say("people-text", peopleText(result));
+  if (model.draws > 1) {
+    drawPosterior(element("posterior"), model, result);
+    say(
+      "posterior-text",
+      `Each of the model's ${model.draws} draws is a plausible risk for this patient, and ` +
+        `${percentOfDraws(above)}% of them reach the threshold.`,
+    );
+  }
+}
+
+function showExplanation(model) {
+  const { result, explanation } = shown;
+  if (!explanation) return;
+  say("sentence", sentence(model, result, explanation.reasons));
+  const rows = waterfallRows(model, result, explanation, element("show-all").checked);
+  drawWaterfall(element("waterfall"), rows);
+  const error = Math.max(0.01, 100 * explanation.error).toFixed(2);
+  say("sampling", model.orders ? `They are sampled, with a standard error of up to ${error}.` : "");
+}
+
+/** Works in slices between keystrokes, and gives up when the patient changes. */
+async function explainInSlices(model, current) {
+  const work = explain(model, current.result.values);
+  await pause(60);
+  while (shown === current) {
+    for (const until = performance.now() + 30; performance.now() < until; ) {
+      const { done, value } = work.next();
+      if (!done) continue;
+      current.explanation = value;
+      showExplanation(model);
+      return element("results").setAttribute("aria-busy", false);
+    }
+    await pause(0);
+  }
+}
+
+function update(model, controls) {
+  const readings = controls.map((control, place) => readControl(model.fields[place], control));
+  const wrong = model.fields.filter((_, place) => readings[place].error).map(({ label }) => label);
+  const empty = controls.every((control) => !control.value.trim());
+  shown = wrong.length || empty ? {} : { result: assess(model, patientOf(model, readings)) };
+  annotate(model, controls, readings, shown.result?.flags ?? new Map());
+  if (wrong.length) return showMessage(`Correct ${listed(wrong)} to see a risk.`);
+  if (empty) return showMessage("Enter what is known of the patient, and the risk appears here.");
+  showResult(model, shown.result);
+  say("sentence", "Working out the reasons…");
+  element("results").setAttribute("aria-busy", true);
+  explainInSlices(model, shown);
+}
+
+function start(model) {
+  const controls = model.fields.map((_, place) => element(`field-${place}`));
+  const fill = (valueOf) => {
+    controls.forEach((control, place) => (control.value = valueOf(model.fields[place]) ?? ""));
+    update(model, controls);
+  };
+  element("patient").addEventListener("input", () => update(model, controls));
+  element("patient").addEventListener("submit", (event) => event.preventDefault());
+  element("example").addEventListener("click", () => fill((field) => field.example));
+  element("clear").addEventListener("click", () => fill(() => ""));
+  element("show-all").addEventListener("change", () => showExplanation(model));
+  element("show-all").parentElement.hidden = model.predictors.length <= STEPS_SHOWN + 1;
+  update(model, controls);
+}
+
+Promise.resolve()
+  .then(() => loadModel(JSON.parse(element("data").textContent)))
+  .then(start, (error) =>
+    showMessage(`This file is damaged, or the browser is too old for it (${error.message}).`),
+  );

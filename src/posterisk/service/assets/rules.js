@@ -1,0 +1,74 @@
+// Flags and the decision. It mirrors posterisk.scoring's familiarity and referral.
+
+const dot = (a, b) => sum(a.map((x, index) => x * b[index]));
+
+function oddValue({ missing, spread, shares }, x) {
+  if (Number.isNaN(x)) return missing === 0 ? "missing" : null;
+  if (spread) return x < spread.floor ? "below" : x > spread.ceiling ? "above" : null;
+  if (shares.length) return shares[x] ? null : "unseen";
+  return "unobserved";
+}
+
+/** Gauss-Jordan on rows of [matrix, right side]. The matrix is positive definite. */
+function solve(rows) {
+  rows.forEach((pivot, at) => {
+    for (const row of rows) {
+      const factor = row === pivot ? 0 : row[at] / pivot[at];
+      pivot.forEach((x, column) => (row[column] -= factor * x));
+    }
+  });
+  return rows.map((row, at) => row.at(-1) / row[at]);
+}
+
+/** The predictor that the others least expect, if the patient lies outside the ellipsoid. */
+function unlikelyValue({ familiarity: { ellipsoid }, precision }, values) {
+  if (!ellipsoid) return null;
+  const scores = ellipsoid.axes.map((a) => interpolate(values[a.predictor], a.knots, a.scores));
+  const gaps = range(scores.length).filter((axis) => Number.isNaN(scores[axis]));
+  const z = scores.map((score) => score || 0);
+  const system = gaps.map((a) => [...gaps.map((b) => precision[a][b]), -dot(precision[a], z)]);
+  solve(system).forEach((likeliest, place) => (z[gaps[place]] = likeliest));
+  const pull = precision.map((row) => dot(row, z));
+  if (dot(pull, z) <= ellipsoid.limit) return null;
+  const surprise = pull.map((x, axis) => Math.round((1e6 * x * x) / precision[axis][axis]));
+  return ellipsoid.axes[surprise.indexOf(Math.max(...surprise))].predictor;
+}
+
+/** A map from each flagged predictor to the first reason found. */
+function flagsOf(model, values) {
+  const { reasons, predictors, familiarity } = model;
+  const flags = new Map();
+  const note = (predictor, reason) => flags.has(predictor) || flags.set(predictor, reason);
+  familiarity.profiles.forEach((profile, predictor) => {
+    const odd = oddValue(profile, values[predictor]);
+    if (odd) note(predictor, reasons[odd]);
+  });
+  for (const { predictors: [first, second], codes } of familiarity.exclusions) {
+    if (values[first] === codes[0] && values[second] === codes[1]) {
+      note(first, reasons.excluded.replace("{other}", () => predictors[second].name));
+    }
+  }
+  const unlikely = unlikelyValue(model, values);
+  if (unlikely !== null) note(unlikely, reasons.unlikely);
+  return flags;
+}
+
+function isDoubtful({ referral: { plan, cutoff }, threshold, tie }, { risk, sd, above }) {
+  if (plan.rule === "posterior") return plan.posterior[0] < above && above < plan.posterior[1];
+  if (plan.rule === "zones") return sd > plan.zones.uncertain_sd;
+  const doubt =
+    plan.rule === "percentile"
+      ? risk * (1 - risk)
+      : Math.min(above, 1 - above) || -Math.abs(risk - threshold) / (sd + 1e-3);
+  return doubt > cutoff + tie * Math.abs(cutoff);
+}
+
+function assess(model, values) {
+  const summary = summarise(model, values);
+  const flags = flagsOf(model, values);
+  const doubtful = isDoubtful(model, summary);
+  const unfamiliar = model.referral.plan.unfamiliar && flags.size > 0;
+  const forced = summary.risk >= model.threshold ? "positive" : "negative";
+  const decision = doubtful || unfamiliar ? "refer" : forced;
+  return { ...summary, values, flags, doubtful, unfamiliar, forced, decision };
+}

@@ -1,0 +1,71 @@
+// Results in words. `percent` and `sentence` mirror posterisk.scoring.wording.
+
+const labelOf = (predictor) => predictor.label || predictor.name;
+const listed = (names) => [names.slice(0, -1).join(", "), names.at(-1)].filter(Boolean).join(" and ");
+
+function percent(share) {
+  if (share > 0 && share < 0.001) return "<0.1";
+  if (share > 0.99 && share < 1) return ">99";
+  const parts = share < 0.1 ? 10 : 1;
+  return String(Math.floor(100 * parts * share + 0.5) / parts);
+}
+
+const percentOfRisk = (risk) => percent(clamp(risk, 1e-6, 1 - 1e-6));
+const percentOfDraws = (share) => percent(Number(share.toFixed(9)));
+
+/** A change in risk, in percentage points. */
+function points(change) {
+  const size = Math.abs(100 * change).toFixed(1);
+  return size === "0.0" ? size : (change > 0 ? "+" : "−") + size;
+}
+
+function leadingReasons(model, reasons) {
+  const direction = Math.sign(sum(reasons.map(({ value }) => value)));
+  const push = reasons.map(({ value }) => Number(Math.max(value * direction, 0).toFixed(9)));
+  if (!sum(push)) return "";
+  const leading = range(push.length).sort((a, b) => push[b] - push[a]).slice(0, 3);
+  const covered = leading.map((_, place) => sum(leading.slice(0, place + 1).map((at) => push[at])));
+  const enough = covered.findIndex((part) => part > sum(push) / 2) + 1;
+  const names = leading.slice(0, enough || 3).map((at) => labelOf(model.predictors[at]));
+  return `; ${enough ? "mostly from" : "led by"} ${listed(names)}`;
+}
+
+function sentence(model, result, reasons) {
+  let text = `Risk ${percentOfRisk(result.risk)}%`;
+  if (result.low !== null) {
+    const [low, high] = [result.low, result.high].map(percentOfRisk);
+    text += /[<>]/.test(low + high) ? ` (${low}% to ${high}%)` : ` (${low}-${high}%)`;
+  }
+  const positive = result.forced === "positive";
+  text += `, ${positive ? "above" : "below"} the ${model.thresholdPercent}% threshold`;
+  if (model.draws > 1) {
+    text += ` in ${percentOfDraws(positive ? result.above : 1 - result.above)}% of draws`;
+  }
+  return `${text}${leadingReasons(model, reasons)}.`;
+}
+
+function decisionText(model, { doubtful, unfamiliar, forced }) {
+  const side = forced === "positive" ? "at or above" : "below";
+  const placed = `risk is ${side} the ${model.thresholdPercent}% threshold`;
+  const doubt =
+    model.referral.plan.rule === "posterior"
+      ? "the model is split on which side of the threshold this patient lies"
+      : "the model is too unsure of this patient";
+  const strange = "these values are unlike those seen in development";
+  const causes = [doubtful && doubt, unfamiliar && strange].filter(Boolean).join(", and ");
+  return `${causes && `A clinician should decide: ${causes}. `}The estimated ${placed}.`;
+}
+
+function peopleText({ risk, low, high }) {
+  const count = (share) =>
+    share < 0.005 ? "fewer than 1" : share >= 0.995 ? "more than 99" : Math.round(100 * share);
+  const about = typeof count(risk) === "number" ? "about " : "";
+  const text = `Of 100 patients with these values, ${about}${count(risk)} would have the outcome.`;
+  if (low === null || count(low) === count(high)) return text;
+  return `${text} It could be from ${count(low)} to ${count(high)}; pale figures show the upper limit.`;
+}
+
+function valueText(predictor, value) {
+  if (Number.isNaN(value)) return "unknown";
+  return predictor.kind === "category" ? predictor.levels[value] : String(+value.toPrecision(10));
+}

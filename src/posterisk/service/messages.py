@@ -1,0 +1,144 @@
+"""What the service takes and gives, and the same in OpenAPI's terms."""
+
+from typing import Annotated, Any, Literal, final
+
+from pydantic import ConfigDict, Field, JsonValue, ValidationError
+
+from posterisk.cohort.cohort import Patients
+from posterisk.cohort.patients import code_records
+from posterisk.errors import PosteriskError
+from posterisk.records import Finding, Record
+from posterisk.scoring.model import RiskModel
+
+MOST_BYTES = 4 * 2**20
+MOST_PATIENTS = 1000
+MOST_EXPLAINED = 100
+
+
+@final
+class Problem(Record):
+    loc: tuple[str | int, ...]
+    msg: str
+
+
+@final
+class Refusal(Exception):
+    """A request that cannot be answered. It names fields, and never repeats a value."""
+
+    def __init__(self, status: int, message: str, *field: str | int) -> None:
+        self.status, self.problem = status, Problem(loc=field, msg=message)
+
+
+@final
+class Problems(Record):
+    detail: tuple[Problem, ...]
+
+
+@final
+class ScoreRequest(Record):
+    model_config = ConfigDict(strict=True)
+
+    patients: Annotated[list[dict[str, JsonValue]], Field(min_length=1)]
+    explain: bool = False
+
+
+@final
+class Score(Record):
+    """The columns of `posterisk score`. What the model cannot estimate is null."""
+
+    model_config = ConfigDict(extra="allow")
+
+    risk: float
+    low: float | None
+    high: float | None
+    epistemic: float | None
+    aleatoric: float
+    p_above_threshold: float | None
+    decision: Literal["positive", "negative", "refer"]
+    decision_if_forced: Literal["positive", "negative"]
+    flags: str
+
+
+@final
+class ScoreResponse(Record):
+    patients: tuple[Score, ...]
+    findings: tuple[Finding, ...] = Field((), description="About the batch; absent when none.")
+
+
+def request_schema(model: RiskModel) -> dict[str, Any]:
+    columns = {
+        column.name: {"title": column.label or column.name}
+        | (
+            {"type": ["string", "number", "null"], "examples": column.levels}
+            if column.kind == "category"
+            else {"type": ["number", "null"]}
+        )
+        for column in model.schema.columns
+    }
+    patient = {"type": "object", "properties": columns, "required": list(columns)}
+    schema = ScoreRequest.model_json_schema()
+    schema["properties"]["patients"] |= {"items": patient, "maxItems": MOST_PATIENTS}
+    return schema
+
+
+def parse_request(body: bytes) -> ScoreRequest:
+    try:
+        request = ScoreRequest.model_validate_json(body)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise Refusal(422, first["msg"], "body", *first["loc"][:3]) from None
+    most = MOST_EXPLAINED if request.explain else MOST_PATIENTS
+    if len(request.patients) > most:
+        kind = " with `explain`" if request.explain else ""
+        raise Refusal(413, f"Send at most {most:,} patients at a time{kind}.", "body", "patients")
+    return request
+
+
+def _patients(model: RiskModel, request: ScoreRequest) -> Patients:
+    """Odd values are flagged as in a file, but a wrong type is a fault in the calling program."""
+    for row, patient in enumerate(request.patients):
+        for name, value in patient.items():
+            if isinstance(value, list | dict):
+                raise Refusal(422, "Give a number, text or null.", "body", "patients", row, name)
+    try:
+        patients = code_records(request.patients, model.schema)
+    except PosteriskError as error:
+        raise Refusal(422, str(error), "body", "patients") from None
+    numbers = [column.name for column in model.schema.columns if column.kind == "number"]
+    for row, flags in patients.flags.items():
+        for name in numbers:
+            if any(flag.startswith(f"{name}: ") for flag in flags):
+                raise Refusal(422, "Give a number, or null.", "body", "patients", row, name)
+    return patients
+
+
+def answer(model: RiskModel, request: ScoreRequest) -> dict[str, Any]:
+    stream = model.stream(request.explain)
+    blank = [None] * len(request.patients)
+    columns = stream.columns(_patients(model, request))
+    rows = zip(*(blank if x is None else x.tolist() for x in columns.values()), strict=True)
+    response: dict[str, Any] = {"patients": [dict(zip(columns, row, strict=True)) for row in rows]}
+    if findings := stream.findings():
+        response["findings"] = [finding.model_dump(mode="json") for finding in findings]
+    return response
+
+
+def description(model: RiskModel) -> dict[str, Any]:
+    schema = model.schema
+    spreads = {profile.name: profile.spread for profile in model.familiarity.profiles}
+    return {
+        "key": model.key,
+        "outcome": schema.outcome.model_dump(include={"name", "label", "event"}),
+        "id": schema.id,
+        "columns": [
+            column.model_dump(include={"name", "label", "kind", "levels", "unit"})
+            | {"range": (s.low, s.high) if (s := spreads.get(column.name)) else None}
+            for column in schema.columns
+        ],
+        "predictors": [predictor.name for predictor in schema.predictors],
+        "threshold": model.threshold,
+        "referred_when": model.referral.description,
+        "draws": model.posterior.draws,
+        "development_rows": model.familiarity.rows,
+        "simulated": model.simulated,
+    }

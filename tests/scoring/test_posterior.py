@@ -1,0 +1,116 @@
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.special import expit
+
+from posterisk.cohort.encoding import Encoding, Standardised
+from posterisk.scoring.layers import IN_PLACE, Affine, Block, Diagonal, Elementwise
+from posterisk.scoring.posterior import FrozenPosterior
+from tests.scoring import examples
+
+UNCHANGED = Encoding(
+    steps=tuple(Standardised(predictor=i, fill=0, centre=0, scale=1) for i in range(3))
+)
+FORMULAS = {
+    "relu": lambda x: np.where(x > 0, x, 0),
+    "leaky_relu": lambda x: np.where(x > 0, x, x / 100),
+    "gelu": lambda x: x / 2 * (1 + np.tanh(np.sqrt(2 / np.pi) * (x + 0.044715 * x**3))),
+    "tanh": lambda x: 2 * expit(2 * x) - 1,
+    "cube": lambda x: x**3,
+}
+
+
+@pytest.mark.parametrize("name", IN_PLACE)
+def test_functions_follow_their_formulas_and_leave_the_input_alone(name):
+    x = np.array([[[-500, -3, -0.2, 0, 0.7, 4, 500]]])
+    assert Elementwise(name)(x) == pytest.approx(FORMULAS[name](x), abs=1e-12)
+    assert x[0, 0, 0] == -500
+
+
+def test_a_network_worked_by_hand():
+    hidden = Affine(np.array([[[1.0, -1.0], [2.0, 0.0]]]), np.array([[0.0, 0.5]]))
+    output = Affine(np.array([[[1.0], [1.0]], [[-1.0], [4.0]]]), np.array([[0.25]]))
+    block = Block("network", (2, 0), (hidden, Elementwise("relu"), output))
+    posterior = FrozenPosterior(UNCHANGED, (block,), intercept=1.0, slope=2.0)
+    # The hidden units are relu(1 + 2 x 3) = 7 and relu(-1 + 0.5) = 0.
+    assert posterior.log_odds_draws(np.array([[3.0, 9.0, 1.0]]))[:, 0] == pytest.approx(
+        [15.5, -12.5]
+    )
+
+
+kinds = st.sampled_from(["affine", "diagonal", *IN_PLACE])
+
+
+@given(st.lists(st.tuples(kinds, st.booleans(), st.booleans()), max_size=6), st.integers(0, 99))
+@settings(max_examples=150)
+def test_fusing_and_tiling_change_no_arrangement_of_layers(plan, seed):
+    rng, layers, units = np.random.default_rng(seed), [], 4
+    for place, (kind, weight_varies, bias_varies) in enumerate([*plan, ("affine", seed % 2, 0)]):
+        w, b = (70 if varies else 1 for varies in (weight_varies, bias_varies))
+        if kind == "affine":
+            before, units = units, 1 if place == len(plan) else rng.integers(1, 6)
+            layers.append(Affine(rng.normal(size=(w, before, units)), rng.normal(size=(b, units))))
+        elif kind == "diagonal":
+            layers.append(Diagonal(rng.normal(size=(w, units)), rng.normal(size=(b, units))))
+        else:
+            layers.append(Elementwise(kind))
+    block, x = Block("any", (0, 2, 2, 1), tuple(layers)), rng.normal(size=(260, 3)) / 2
+    found = FrozenPosterior(UNCHANGED, (block, block)).log_odds_draws(x)
+    np.testing.assert_allclose(found, 2 * block(x), rtol=1e-7, atol=1e-9)
+
+
+def test_a_patient_has_the_same_draws_alone_shuffled_and_in_a_long_batch():
+    schema, values = examples.cohort(rows=2100)
+    posterior, order = (
+        examples.posterior(schema, values),
+        np.random.default_rng(0).permutation(2100),
+    )
+    draws = posterior.risk_draws(values)
+    np.testing.assert_allclose(posterior.risk_draws(values[order]), draws[:, order], rtol=1e-12)
+    np.testing.assert_allclose(posterior.risk_draws(values[-1:]), draws[:, -1:], rtol=1e-12)
+    assert posterior.risk_draws(values[:0]).shape == (48, 0)
+
+
+def test_taking_recalibrating_and_sending_to_a_worker():
+    schema, values = examples.cohort(rows=50)
+    posterior = examples.posterior(schema, values)
+    log_odds = posterior.log_odds_draws(values)
+    assert posterior.take(slice(3, None, 5)).log_odds_draws(values) == pytest.approx(log_odds[3::5])
+    assert posterior.recalibrated(0.3, 1.7).risk_draws(values) == pytest.approx(
+        expit(0.3 + 1.7 * log_odds)
+    )
+    assert pickle.loads(pickle.dumps(posterior)).log_odds_draws(values) == pytest.approx(log_odds)
+
+
+def test_an_absurd_value_gives_a_risk_and_no_nan():
+    layers = (Elementwise("cube"), Affine(np.array([[[1.0], [-2.0], [0.0]]]), np.zeros((1, 1))))
+    posterior = FrozenPosterior(UNCHANGED, (Block("spline", (0, 1, 2), layers),))
+    assert posterior.risk_draws(np.full((1, 3), 1e308))[0, 0] == pytest.approx(0)
+
+
+def linear(draws=1, units_in=3, units_out=1, weight=1.0):
+    return Affine(np.full((draws, units_in, units_out), weight), np.zeros((1, units_out)))
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: Affine(np.ones((1, 3, 2)), np.ones((1, 3))), "cannot have a bias"),
+        (lambda: linear(weight=np.nan), "not finite"),
+        (lambda: Block("b", (0, 1), (linear(),)), "passes 2 units"),
+        (lambda: Block("b", (0, 1, 2), (linear(units_out=2),)), "ends in 2 units"),
+        (lambda: FrozenPosterior(UNCHANGED, (Block("b", (0, 1, 3), (linear(),)),)), "reads beyond"),
+        (
+            lambda: FrozenPosterior(
+                UNCHANGED, [Block("b", (0, 1, 2), (linear(d),)) for d in (2, 3)]
+            ),
+            "number of draws",
+        ),
+    ],
+)
+def test_shapes_that_do_not_fit_are_refused(make, message):
+    with pytest.raises(ValueError, match=message):
+        make()

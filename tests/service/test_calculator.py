@@ -1,0 +1,186 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from posterisk.cohort.cohort import Patients
+from posterisk.cohort.schema import Column, Outcome, Predictor, Schema
+from posterisk.models.registry import MODELS
+from posterisk.models.training import Training
+from posterisk.scoring.model import build_model
+from posterisk.scoring.referral import ReferralPlan
+from posterisk.scoring.wording import percent_of_risk, sentence
+from posterisk.service.calculator import render_calculator
+from tests.scoring import examples
+from tests.simulated import QUICK_SETTINGS
+
+READY = '#results[aria-busy="false"]'
+ENTER = """(texts) => {
+  texts.forEach((text, place) => (document.getElementById(`field-${place}`).value = text));
+  document.getElementById("patient").dispatchEvent(new Event("input"));
+}"""
+SHOWN = """() => ({
+  ...shown.result, ...shown.explanation, flags: [...shown.result.flags], draws: null,
+  sentence: document.getElementById("sentence").textContent,
+})"""
+
+
+@pytest.fixture
+def opened(browser, tmp_path):
+    """Opens a model's calculator, and afterwards checks that it asked for and logged nothing."""
+    page, noise, path = browser.new_page(), [], tmp_path / "calculator.html"
+    page.on("request", lambda request: request.url == path.as_uri() or noise.append(request.url))
+    for event in ("console", "pageerror", "dialog"):
+        page.on(event, lambda said: noise.append(said))
+
+    def open_calculator(model, edit=str):
+        path.write_text(edit(render_calculator(model)), encoding="utf-8")
+        page.goto(path.as_uri())
+        page.wait_for_selector(READY)
+        return page
+
+    yield open_calculator
+    page.close()
+    assert not noise
+
+
+def patients(extra=0):
+    """An ordinary patient, one with gaps, and two who between them earn every kind of flag."""
+    values = examples.cohort(rows=4, extra=extra, seed=1)[1]
+    values[1, [1, 2, 5]] = np.nan
+    values[2, :6] = 152, 91, np.nan, 1, 1, 3
+    values[3, :3] = 1.7, 75, 900
+    return values
+
+
+def assert_agrees(page, model, values):
+    scores = model.assess(Patients(values), explain=True)
+    summary, explained, predictors = scores.summary, scores.explanation, model.schema.predictors
+    decisions = scores.columns(model.schema)["decision"]
+    for row, patient in enumerate(values):
+        page.evaluate(ENTER, ["" if np.isnan(x) else f"{x:g}" for x in patient])
+        page.wait_for_selector(READY)
+        shown = page.evaluate(SHOWN)
+        found = [[reason[name] for reason in shown["reasons"]] for name in ("value", "low", "high")]
+        assert shown["risk"] == pytest.approx(summary.risk[row], abs=1e-9)
+        assert shown["baseline"] == pytest.approx(explained.baseline, abs=1e-9)
+        assert shown["error"] == pytest.approx(explained.error[row].max(), abs=1e-9)
+        assert found[0] == pytest.approx(explained.values[row], abs=1e-9)
+        if summary.low is None:
+            assert {shown["low"], shown["high"], *found[1], *found[2]} == {None}
+        else:
+            expected = [
+                summary.low[row],
+                summary.high[row],
+                *explained.low[row],
+                *explained.high[row],
+            ]
+            limits = [shown["low"], shown["high"], *found[1], *found[2]]
+            assert limits == pytest.approx(expected, abs=1e-9)
+        flags = tuple(f"{predictors[index].name}: {reason}" for index, reason in shown["flags"])
+        assert flags == scores.flags.get(row, ())
+        labels = [predictor.label or predictor.name for predictor in predictors]
+        assert shown["sentence"] == sentence(summary, row, explained.values[row], labels)
+        assert page.inner_text("#risk") == f"{percent_of_risk(summary.risk[row])}%"
+        assert page.inner_text("#decision").lower() == decisions[row]
+
+
+@pytest.mark.parametrize(("extra", "draws"), [(0, 48), (3, 50), (3, 5)])
+def test_every_step_layer_and_flag_agrees_with_python(opened, extra, draws):
+    model = examples.model(extra, draws)
+    said = " ".join(sum(model.familiarity.flags(patients(extra)).values(), ()))
+    assert all(kind in said for kind in ("never was", "not seen", "below", "above", "with this"))
+    assert extra or "unlikely" in said
+    assert_agrees(opened(model), model, patients(extra))
+
+
+@pytest.mark.parametrize("name", [name for name, row in MODELS.items() if not row.why_not_saved])
+def test_every_saveable_model_agrees_with_python(opened, name):
+    schema, values = examples.cohort(rows=200)
+    rng = np.random.default_rng(0)
+    outcome = (values[:, 0] + rng.normal(0, 9, 200) > 175).astype(int)
+    training = Training(schema.predictors, values, outcome, np.arange(200))
+    fit = MODELS[name].estimator(**QUICK_SETTINGS.get(name, {})).learn(training, rng)
+    posterior = fit.posterior.recalibrated(-0.2, 0.9)
+    model = build_model(
+        name, schema, posterior, values, threshold=0.3, referral=ReferralPlan(), rng=rng
+    )
+    assert_agrees(opened(model), model, patients()[:2])
+
+
+@pytest.mark.parametrize("rule", ["posterior", "percentile", "zones", "budget"])
+def test_each_referral_rule_and_the_flags_agree_on_many_patients(opened, rule):
+    model = examples.model(extra=2, rule=rule, budget=0.7, unfamiliar=rule == "posterior")
+    rng = np.random.default_rng(0)
+    values = examples.cohort(rows=150, extra=2, seed=1)[1]
+    values[::3, 1] = rng.permutation(values[::3, 1])
+    values[rng.random(values.shape) < 0.03] = np.nan
+    found = opened(model).evaluate(
+        """async (rows) => {
+          const model = await loadModel(JSON.parse(element("data").textContent));
+          return rows.map((row) => assess(model, row)).map(({ decision, flags }) => [
+            decision,
+            [...flags].map(([at, why]) => `${model.predictors[at].name}: ${why}`).join("; "),
+          ]);
+        }""",
+        values.tolist(),
+    )
+    expected = model.assess(Patients(values)).columns(model.schema)
+    assert 0.05 < (expected["decision"] == "refer").mean() < 0.95
+    assert found == np.column_stack([expected["decision"], expected["flags"]]).tolist()
+
+
+def test_the_form_by_keyboard_with_sums_missing_codes_and_mistakes(opened):
+    model = examples.model()
+    height, _, marker, *rest = model.schema.columns
+    parts = [Column(name=name, kind="number") for name in ("lean", "fat")]
+    columns = (height, *parts, Column(**dict(marker) | {"missing": ("-9",)}), *rest)
+    schema = Schema(
+        **dict(model.schema) | {"columns": columns, "sums": {"weight": ("lean", "fat")}}
+    )
+    page = opened(model := replace(model, schema=schema))
+    assert page.locator("#risk").is_hidden()
+    page.focus("#clear")
+    for typed in ("170,5", "60", "14", "-9.0", "f", "1", ""):
+        page.keyboard.press("Tab")
+        page.keyboard.type(typed)
+    page.keyboard.press("Shift+Tab")
+    page.wait_for_selector(READY)
+    risk = model.posterior.risk_draws(np.array([[170.5, 74, np.nan, 0, 1, np.nan]])).mean()
+    assert page.evaluate("shown.result.risk") == pytest.approx(risk)
+    assert page.locator("#people path").count() == 100
+    assert page.locator("#people .likely").count() == round(100 * risk)
+    assert page.locator("#waterfall li").count() == 8
+
+    for mistake in ("1,705", "tall", "1e999"):
+        page.get_by_label("Height, cm").fill(mistake)
+        assert page.inner_text("#message") == "Correct Height, cm to see a risk."
+        assert page.locator("#risk").is_hidden()
+    page.click("#example")
+    assert page.locator("#risk").is_visible()
+    assert page.locator("#flags li").count() == 0
+
+
+def test_hostile_names_stay_text_and_fit_a_phone(opened):
+    hostile = "</script><img src=x onerror=alert(1)> \"'$& {{7*7}} <!-- \u2028" + "W" * 50
+    schema, values = examples.cohort()
+    predictors = [
+        Predictor(name=f"{place}{hostile}", kind=p.kind, levels=[hostile + x for x in p.levels])
+        for place, p in enumerate(schema.predictors)
+    ]
+    outcome = Outcome(name=hostile, event=hostile, non_event="no")
+    model = examples.model_of(Schema(predictors=predictors, outcome=outcome), values)
+    page = opened(model)
+    page.set_viewport_size({"width": 320, "height": 640})
+    assert_agrees(page, model, patients()[2:3])
+    for place in ("h1", "label >> nth=0", "#field-3", "#flags", "#waterfall"):
+        assert hostile in page.text_content(place)
+    assert (page.locator("img").count(), page.locator("script").count()) == (0, 2)
+    assert page.evaluate("document.documentElement.scrollWidth") == 320
+
+
+def test_an_altered_page_refuses_to_score(opened):
+    page = opened(examples.model(), lambda html: html.replace('"slope": 0.9', '"slope": 0.8'))
+    page.get_by_label("Height, cm").fill("170")
+    assert "damaged" in page.inner_text("#message")
+    assert page.locator("#risk").is_hidden()

@@ -1,0 +1,144 @@
+import json
+import os
+import re
+import socket
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import httpx
+import pandas as pd
+import pytest
+
+from posterisk import PosteriskError
+from posterisk.service.calculator import render_calculator
+from posterisk.service.messages import MOST_BYTES
+from posterisk.service.server import serve
+from tests.scoring import examples
+
+MODEL = examples.model()
+TABLE = examples.table(MODEL.schema, examples.cohort(rows=30, seed=1)[1])
+PATIENTS = json.loads(TABLE.to_json(orient="records"))
+FIRST = PATIENTS[0]
+SCRIPT = "import posterisk, posterisk.service.server as s; s.serve(posterisk.load('m'), port=0)"
+
+
+@contextmanager
+def running(folder, model, token=""):
+    """The real service on loopback. Whatever it is sent, it must log nothing but its address."""
+    model.save(folder / "m")
+    with subprocess.Popen(
+        [sys.executable, "-c", SCRIPT],
+        cwd=folder,
+        env=os.environ | {"POSTERISK_TOKEN": token},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    ) as server:
+        try:
+            url = re.search(r"http://127\.0\.0\.1:\d+", server.stdout.readline())[0]
+            with httpx.Client(base_url=url, trust_env=False, timeout=60) as client:
+                yield client
+        finally:
+            server.terminate()
+        assert server.stdout.read() == ""
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    with running(tmp_path_factory.mktemp("service"), MODEL) as client:
+        yield client
+
+
+@pytest.mark.parametrize(("rows", "explain"), [(1, False), (30, False), (2, True)])
+def test_scores_are_those_of_the_python_api(client, rows, explain):
+    response = client.post("/v1/score", json={"patients": PATIENTS[:rows], "explain": explain})
+    assert list(response.json()) == ["patients"]
+    found = pd.DataFrame(response.json()["patients"])
+    pd.testing.assert_frame_equal(found, MODEL.score(TABLE[:rows], explain), rtol=1e-12)
+
+
+def test_odd_values_are_flagged_and_a_shifted_batch_has_a_finding(client):
+    patients = [patient | {"height": 1.7, "stage": "V", "other": 1} for patient in PATIENTS]
+    answer = client.post("/v1/score?height=1.7", json={"patients": patients}).json()
+    assert re.fullmatch("stage: .*'V'.*height: far below.*", answer["patients"][0]["flags"])
+    assert answer["findings"][0]["columns"] == ["height"]
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "named"),
+    [
+        (b"", 422, "JSON"),
+        (b'{"patients": [secret', 422, "JSON"),
+        (b"\xff\xfe", 422, "JSON"),
+        (b'{"patients": [{"height": ' + b"[" * 5000, 422, "JSON"),
+        ([FIRST], 422, "object"),
+        ({}, 422, "patients"),
+        ({"patients": []}, 422, "patients"),
+        ({"patients": ["secret"]}, 422, '"patients",0'),
+        ({"patients": [FIRST], "explain": "secret"}, 422, "explain"),
+        ({"patients": [FIRST], "explian": True}, 422, "explian"),
+        ({"patients": [FIRST, {"height": 170}]}, 422, "Patient 2 lacks.*weight"),
+        ({"patients": [FIRST, FIRST | {"weight": "secret"}]}, 422, '1,"weight"'),
+        ({"patients": [FIRST | {"weight": ["secret"]}]}, 422, '0,"weight"'),
+        ({"patients": [FIRST | {"weight": float("inf")}]}, 422, '0,"weight"'),
+        ({"patients": [FIRST | {"weight": 10**400}]}, 422, '0,"weight"'),
+        ({"patients": [FIRST] * 1001}, 413, "1,000 patients"),
+        ({"patients": [FIRST] * 101, "explain": True}, 413, "100 patients"),
+        (b" " * (MOST_BYTES + 1), 413, "4 MiB"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_bad_input_names_the_field_and_repeats_no_value(client, body, status, named):
+    response = client.post(
+        "/v1/score", content=body if isinstance(body, bytes) else json.dumps(body)
+    )
+    assert response.status_code == status
+    assert re.search(named, response.text)
+    assert "secret" not in response.text
+
+
+def test_the_model_is_described_and_the_calculator_is_served(client):
+    described = client.get("/v1/model").json()
+    assert (described["threshold"], described["outcome"]["event"]) == (0.15, "yes")
+    assert described["columns"][3]["levels"] == ["female", "male"]
+    operation = client.get("/openapi.json").json()["paths"]["/v1/score"]["post"]
+    schema = operation["requestBody"]["content"]["application/json"]["schema"]
+    assert schema["properties"]["patients"]["items"]["required"] == list(TABLE)[1:]
+    assert "$ref" not in json.dumps(schema)
+    assert client.get("/").text == render_calculator(MODEL)
+
+
+@pytest.mark.parametrize(
+    ("host", "status"), [("localhost:1", 200), ("[::1]:1", 200), ("a.test", 403)]
+)
+def test_without_a_token_only_local_names_are_answered(client, host, status):
+    assert client.get("/v1/model", headers={"Host": host}).status_code == status
+
+
+def test_a_token_guards_everything_but_health(tmp_path):
+    with running(tmp_path, examples.model(draws=1), token="sesame") as client:
+        assert client.get("/health").json() == {"status": "ok"}
+        for given in (b"", b"Bearer wrong", b"Basic sesame", b"Bearer \xe9"):
+            client.headers = {b"Authorization": given}
+            refused = [client.get(path) for path in ("/", "/v1/model", "/openapi.json")]
+            assert {r.status_code for r in (*refused, client.post("/v1/score"))} == {401}
+        client.headers = {"Authorization": "Bearer sesame"}
+        answer = client.post("/v1/score", json={"patients": [FIRST]}).json()
+    assert answer["patients"][0]["low"] is None
+    assert answer["findings"][0]["code"] == "no-limits"
+
+
+def test_another_address_needs_a_token_before_anything_listens(monkeypatch):
+    monkeypatch.delenv("POSTERISK_TOKEN", raising=False)
+    monkeypatch.setattr(socket, "create_server", lambda *_, **__: pytest.fail("It listened."))
+    with pytest.raises(PosteriskError, match="POSTERISK_TOKEN"):
+        serve(MODEL, host="0.0.0.0")
+
+
+def test_a_busy_port_is_a_plain_error():
+    with (
+        socket.create_server(("127.0.0.1", 0)) as busy,
+        pytest.raises(PosteriskError, match="--port"),
+    ):
+        serve(MODEL, port=busy.getsockname()[1])
