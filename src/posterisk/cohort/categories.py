@@ -83,11 +83,8 @@ def _distinct_labels(labels: Mapping[str, str]) -> dict[str, str]:
 def _is_genotypes(spellings: Iterable[str]) -> bool:
     """AA, Aa and aa differ only by case."""
     texts = set(spellings)
-    return (
-        len(texts) > 1
-        and all(re.fullmatch(r"([a-z])/?\1", text.lower()) for text in texts)
-        and (len({text[0].lower() for text in texts}) == 1)
-    )
+    pairs = all(re.fullmatch(r"([a-z])/?\1", text.lower()) for text in texts)
+    return pairs and len(texts) > 1 and len({text[0].lower() for text in texts}) == 1
 
 
 def _shown(text: str, exact: bool) -> str:

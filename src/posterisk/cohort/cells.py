@@ -2,13 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime, time
 
 import numpy as np
 
 MISSING_WORDS = frozenset(
-    {"", "na", "n/a", "n.a.", "nan", "nat", "null", "<na>", "\\n", "missing", "(missing)"}
+    {"", "na", "n/a", "n.a", "n.a.", "nan", "nat", "null", "<na>", "\\n", "missing", "(missing)"}
     | {".", "..", "?", "-", "--", "---", "–", "—"}
     | {"#n/a", "#null!", "#div/0!", "#value!", "#num!", "#ref!", "#name?"}
 )
@@ -21,7 +21,9 @@ NO_NUMBER_WORDS = frozenset(
 YES_WORDS = ("yes", "y", "true", "t")
 NO_WORDS = ("no", "n", "false", "f")
 
-_INVISIBLE = str.maketrans("−", "-", "\u200b\u200e\u200f\u2060\ufeff\u00ad")
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+_INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\u200e\u200f\u2060\ufeff\u00ad"))
+_PLAIN = {**_FULL_WIDTH, **_INVISIBLE, ord("−"): ord("-")}
 # The two ways in which an export makes a spreadsheet keep text as text: ="007" and '007.
 _GUARDED = re.compile(r"""="(.*)"|'([-+=@\d][^']*)""")
 _DECIMAL = re.compile(r"(?![1-9]\d{0,2},\d{3}$)(?=.*\d)([-+]?)0*(\d*?)(?:[.,](\d*?)0*)?")
@@ -46,8 +48,8 @@ def spell(value: object) -> str:
 
 def tidy(text: str) -> str:
     """Text without stray spaces or invisible characters."""
-    if not text.isascii():
-        text = unicodedata.normalize("NFC", text).translate(_INVISIBLE)
+    if not text.isascii() or "\0" in text:
+        text = unicodedata.normalize("NFC", text).translate(_PLAIN)
     text = " ".join(text.split())
     guarded = _GUARDED.fullmatch(text)
     return (guarded[1] or guarded[2] or "") if guarded else text
@@ -56,13 +58,13 @@ def tidy(text: str) -> str:
 def key(text: str) -> str:
     """What two spellings of one category share.
 
-    >>> [key(text) for text in (" Stage  II", "01", "1.0", "1,50", "-0.0")]
+    >>> [key(text) for text in (" Stage  II.", "01", "1.0", "1,50", "-0.0")]
     ['stage ii', '1', '1', '1.5', '0']
     """
     text = tidy(text).lower()
     number = _DECIMAL.fullmatch(text) if len(text) < 40 else None
     if number is None:
-        return text
+        return text.removesuffix(".") if text[-2:-1].isalpha() else text
     digits = (number[2] or "0") + (f".{number[3]}" if number[3] else "")
     return f"-{digits}" if number[1] == "-" and digits != "0" else digits
 
@@ -72,17 +74,27 @@ def name_key(name: str) -> str:
     return re.sub(r"[ .]", "_", tidy(name).lower())
 
 
-def natural_order(text: str) -> tuple[float, list[str], str]:
-    """A sort key that puts numbers first, by value, and 'site 2' before 'site 10'."""
+def natural_order(text: str) -> tuple[float, int, list[str], str]:
+    """A sort key that reads numbers by value.
+
+    >>> sorted(["site 10", "≥65", "site 2", "9 to <65", "<9"], key=natural_order)
+    ['<9', '9 to <65', '≥65', 'site 2', 'site 10']
+    """
     folded = key(text)
-    value = float(folded) if re.fullmatch(r"-?\d+(\.\d+)?", folded) else np.inf
-    parts = re.split(r"(\d+)", folded)
-    return value, [part.zfill(24) if part.isdigit() else part for part in parts], text
+    start = re.match(r"([<≤]?)([>≥]?)=? ?(-?\d+(?:\.\d+)?)", folded)
+    value, side = (float(start[3]), len(start[2]) - len(start[1])) if start else (np.inf, 0)
+    parts = [part.zfill(24) if part.isdigit() else part for part in re.split(r"(\d+)", folded)]
+    return value, side, parts, text
 
 
 def quoted(names: Iterable[str], most: int = 40) -> str:
     """Names for a message."""
     return listed((repr(name if len(name) <= 60 else f"{name[:57]}...") for name in names), most)
+
+
+def detailed(details: Mapping[str, str]) -> str:
+    """Names for a message, each with something about it."""
+    return listed(f"{name!r} ({detail})" for name, detail in details.items())
 
 
 def listed(items: Iterable[str], most: int = 40) -> str:

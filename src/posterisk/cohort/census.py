@@ -12,15 +12,18 @@ from posterisk.cohort.coding import is_declared
 from posterisk.cohort.numerals import Marks, Notation, parse
 from posterisk.cohort.schema import Column, Mark
 from posterisk.cohort.table import Tally
-from posterisk.records import Floats
+from posterisk.records import Bools, Floats
 
 # Only the commonest cells that are not plain numbers are examined.
 MOST_EXAMINED = 2_000
 MOST_CODES = 10
 STRAY_SHARE = 0.02
+# A spreadsheet counts a date in days from 1900.
+FIRST_SERIAL_DATE = 3_650
 
+_NEARLY_A_NUMBER = re.compile(r"\W{0,2}\d[\d\W]{0,12}(?<![\d-]{8})[^\d]{0,8}")
 _MONTH = r"(jan|feb|m[aä]r|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
-_CLOCK = r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?(z|utc|gmt|[-+]\d\d:?\d\d)?"
+_CLOCK = r"\d{1,2}:[0-5]\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?(z|utc|gmt|[-+]\d\d:?\d\d)?"
 _DATE = re.compile(
     rf"""([a-z]+,?\ )?
     ( \d{{4}}[-/.]\d\d?[-/.]\d\d? | \d\d?[-/.]\ ?\d\d?[-/.]\ ?(\d\d){{1,2}}
@@ -63,17 +66,27 @@ class Census:
             strays = self.word_rows + self.limit_rows
             allowed = max(1, STRAY_SHARE * self.number_rows)
             return strays <= allowed and not says_none and not self.unit
-        few_words = len(self.numbers) > MOST_CODES and len(self.words) <= 3
-        return few_words or self.word_rows < self.number_rows + self.limit_rows
+        numbers = self.number_rows + self.limit_rows
+        if len(self.numbers) > MOST_CODES:
+            return len(self.words) <= 3 or self.word_rows < 3 * numbers
+        return self.word_rows < numbers
 
-    def is_dates(self) -> bool:
-        dates = sum(count for word, count in self.words.items() if _DATE.fullmatch(word))
-        if 2 * dates > self.words.total() and self.word_rows > self.number_rows:
+    def is_dates(self, named_a_date: bool) -> bool:
+        if self.word_rows > self.number_rows:
+            return self._share_of_words(_DATE) > 2 / 3
+        if named_a_date and len(self.numbers) and np.median(self.numbers) > FIRST_SERIAL_DATE:
             return True
         return len(self.numbers) > 2 and bool(_is_compact_date(self.numbers).all())
 
+    def is_written_numbers(self) -> bool:
+        """Such as 120/80, (2.5), or weights in several units."""
+        return self._share_of_words(_NEARLY_A_NUMBER) > 2 / 3
 
-def _is_compact_date(numbers: Floats) -> np.ndarray:
+    def _share_of_words(self, pattern: re.Pattern[str]) -> float:
+        return sum(bool(pattern.fullmatch(word)) for word in self.words) / max(len(self.words), 1)
+
+
+def _is_compact_date(numbers: Floats) -> Bools:
     """Such as 20240131."""
     year, month, day = numbers // 10_000, numbers // 100 % 100, numbers % 100
     within = (abs(year - 2000) <= 100) & (abs(month - 6.5) < 6) & (abs(day - 16) <= 15)

@@ -1,4 +1,4 @@
-"""Apply a column's rules to cells. Nothing is inferred here, so a cell reads the same in any batch."""
+"""Apply a column's rules to cells. Nothing is inferred, so a cell reads the same in any batch."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -46,17 +46,18 @@ def read_cell(column: Column, text: str, marks: Marks) -> tuple[float, Verdict]:
     if word in MISSING_WORDS or (column.kind == "number" and word in NO_NUMBER_WORDS):
         return nan, Verdict.MISSING
     numeral = parse(text, marks)
-    if numeral and numeral.value is not None and is_declared(column, np.array(numeral.value)):
+    value = numeral.value if numeral else None
+    if value is not None and any(low <= value <= high for low, high in column.missing_spans):
         return nan, Verdict.MISSING
     if column.kind == "category":
         return UNSEEN, Verdict.UNSEEN
     if numeral is None or (numeral.unit and numeral.unit.lower() != (column.unit or "").lower()):
         return nan, Verdict.UNREADABLE
-    if numeral.value is None:
+    if value is None:
         return nan, Verdict.AMBIGUOUS
-    if numeral.bound == "<" and numeral.value > 0:
-        return numeral.value * column.below_limit, Verdict.LIMIT
-    return numeral.value + 0.0, Verdict.LIMIT if numeral.bound else Verdict.VALUE
+    if numeral.bound == "<" and value > 0:
+        return value * column.below_limit, Verdict.LIMIT
+    return value + 0.0, Verdict.LIMIT if numeral.bound else Verdict.VALUE
 
 
 def flag(column: Column, text: str, verdict: Verdict) -> str | None:
@@ -66,9 +67,7 @@ def flag(column: Column, text: str, verdict: Verdict) -> str | None:
 
 def is_declared(column: Column, values: Floats) -> Bools:
     declared = np.zeros(values.shape, dtype=bool)
-    numerals = (parse(key(code), Marks()) for code in column.missing)
-    codes = [n.value for n in numerals if n and n.value is not None and not n.bound and not n.unit]
-    for low, high in (*zip(codes, codes, strict=True), *column.missing_ranges):
+    for low, high in column.missing_spans:
         declared |= (low <= values) & (values <= high)
     return declared
 

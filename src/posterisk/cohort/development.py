@@ -29,10 +29,8 @@ class Typed:
         predictors: dict[str, Predictor] = {}
         for column in self.columns:
             totals = [name for name, parts in sums.items() if column.name in parts]
-            for predictor in [Predictor(name=n, kind="number") for n in totals] or [
-                column.as_predictor()
-            ]:
-                predictors.setdefault(predictor.name, predictor)
+            made = [Predictor(name=name, kind="number") for name in totals]
+            predictors |= {p.name: p for p in made or [column.as_predictor()]}
         return tuple(predictors.values())
 
 

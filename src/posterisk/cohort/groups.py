@@ -21,8 +21,12 @@ MOST_OWN_GROUPS = 10
 _WHOLE = re.compile(r"(\d+)[.,]0+")
 _CONDITION = re.compile(r"(<=|>=|<|>|≤|≥|=|) ?([-+]?\d*\.?\d+)")
 _COMPARISONS = {
-    **{"<": operator.lt, "<=": operator.le, "≤": operator.le},
-    **{">": operator.gt, ">=": operator.ge, "≥": operator.ge},
+    "<": operator.lt,
+    "<=": operator.le,
+    "≤": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "≥": operator.ge,
 }
 
 

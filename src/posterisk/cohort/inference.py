@@ -10,7 +10,7 @@ from posterisk.cohort.cells import NO_WORDS, YES_WORDS, key, tidy
 from posterisk.cohort.census import Census, take_census
 from posterisk.cohort.coding import Verdict, read_cell
 from posterisk.cohort.limits import MOST_LEVELS
-from posterisk.cohort.names import names_a_patient
+from posterisk.cohort.names import names_a_date, names_a_patient
 from posterisk.cohort.numerals import Marks, Notation, parse
 from posterisk.cohort.options import CohortOptions
 from posterisk.cohort.schema import Column, Kind
@@ -24,7 +24,9 @@ class LeftOut(StrEnum):
     DATES = "dates or times"
     TEXT = "free text or identifiers"
     LEVELS = f"more than {MOST_LEVELS:,} categories"
+    NUMBERS = "numbers in a form that cannot be read"
     EMPTY = "empty"
+    ROW_NAMES = "row names"
     UNNAMED = "no name in the header"
     REDCAP = "REDCap bookkeeping"
 
@@ -40,33 +42,40 @@ def infer_column(
         kind = kind or "number"
     elif kind is None and (reason := _by_name(tally)):
         return reason
-    judged = kind is None
-    if kind != "category":
-        rules = _declared(tally, "number", options)
-        census = take_census(tally, rules, notation)
-        if judged and census.is_dates():
-            return LeftOut.DATES
-        if not judged or _is_number(tally, census):
-            if judged and _is_padded_identifier(tally):
-                return LeftOut.TEXT
-            return _number(tally, rules, census, options)
-    # Far more spellings than levels are possible, but not ten times more.
+    if kind == "category":
+        return _category(tally, options)
+    rules = _declared(tally, "number", options)
+    census = take_census(tally, rules, notation)
+    if kind == "number":
+        return _number(tally, rules, census, options)
+    if census.is_dates(names_a_date(cells.name)):
+        return LeftOut.DATES
+    if _is_number(tally, census):
+        padded = _is_padded_identifier(tally)
+        return LeftOut.TEXT if padded else _number(tally, rules, census, options)
+    column = _category(tally, options)
+    if not cells.categorical and _is_free_text(tally, column):
+        written = census.is_written_numbers() and not names_a_patient(cells.name, cells.label)
+        return LeftOut.NUMBERS if written else LeftOut.TEXT
+    return column
+
+
+def _category(tally: Tally, options: CohortOptions) -> Column | LeftOut:
+    # Spellings outnumber levels, but not ten times over.
     if len(tally.counts) > 10 * MOST_LEVELS:
-        return LeftOut.TEXT if 2 * len(tally.counts) > len(tally.index) else LeftOut.LEVELS
+        return LeftOut.LEVELS
     column = infer_levels(tally, _declared(tally, "category", options))
     if not column.levels:
         return LeftOut.EMPTY
-    if cells.name in options.merge:
-        column = merged(column, options.merge[cells.name])
-    if judged and not cells.categorical and _is_free_text(tally, column):
-        return LeftOut.TEXT
+    if column.name in options.merge:
+        column = merged(column, options.merge[column.name])
     return column if len(column.levels) <= MOST_LEVELS else LeftOut.LEVELS
 
 
 def _by_name(tally: Tally) -> LeftOut | None:
     name = tally.cells.name.lower()
     if tally.cells.unnamed:
-        return LeftOut.UNNAMED
+        return LeftOut.ROW_NAMES if name == "column 1" else LeftOut.UNNAMED
     is_form = name.endswith("_complete") and len(tally.counts) <= len(_FORM_STATUS)
     if name.startswith("redcap_") or (is_form and set(map(key, tally.texts())) <= _FORM_STATUS):
         return LeftOut.REDCAP
@@ -128,13 +137,14 @@ def _is_padded_identifier(tally: Tally) -> bool:
     return (named or unique) and any(re.fullmatch(r"0\d+", text) for text in texts)
 
 
-def _is_free_text(tally: Tally, column: Column) -> bool:
-    blank = [not text.strip() for text in tally.texts()]
-    filled = len(tally.index) - int(tally.counts[blank].sum())
-    levels = len(column.levels)
-    wordy = sum(len(level.split()) for level in column.levels) >= 4 * levels
+def _is_free_text(tally: Tally, column: Column | LeftOut) -> bool:
+    if isinstance(column, LeftOut):
+        return column == LeftOut.LEVELS and 2 * (tally.counts == 1).sum() > len(tally.counts)
     if column.labelled:
         return False
+    filled = int(tally.counts[[bool(text.strip()) for text in tally.texts()]].sum())
+    levels = len(column.levels)
+    wordy = sum(len(level.split()) for level in column.levels) >= 4 * levels
     if 2 * levels > filled:
         return levels > MANY_LEVELS or (wordy and levels > 3)
     return wordy and levels > 3 * MANY_LEVELS

@@ -1,5 +1,9 @@
 """The largest inputs that are read. Each is well above real use."""
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from posterisk.cohort.table import Table
 from posterisk.errors import PosteriskError
 
 MOST_ROWS = 5_000_000
@@ -23,3 +27,14 @@ def check_size(source: str, rows: int, columns: int, most_cells: int = MOST_CELL
                 f"{source} has more than the limit of {most:,} {what}. "
                 "Save a copy with only the rows and columns that you need."
             )
+
+
+def check_cell_lengths(table: Table) -> None:
+    for cells in table.columns:
+        if pa.types.is_string(cells.data.type):
+            row = pc.index(pc.greater(pc.utf8_length(cells.data), LONGEST_CELL), True).as_py()
+            if row >= 0:
+                raise PosteriskError(
+                    f"{table.source}, {table.unit} {table.lines[row]}: a cell of {cells.name!r} is "
+                    f"longer than the limit of {LONGEST_CELL:,} characters. Remove that column."
+                )

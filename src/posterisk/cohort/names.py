@@ -23,6 +23,7 @@ _NOT_FOLLOW_UP = re.compile(
     r"\b(age|per|pack|education|school\w*|prothrombin|thromboplastin|clotting|bleeding|refill"
     r"|reaction|since|onset|history|prior|previous|past)\b"
 )
+_DATE = re.compile(r"\b(date|dob|datum|datetime|timestamp|birthday|birthdate)\b")
 _CODE = re.compile(
     r"\b(code|type|group|grp|cat|category|class|race|ethnic\w*|region|site|cent(er|re)|hospital"
     r"|ward|arm|trt|treatment|status|marital|occupation|dx|diagnosis|cause|country|month)\b"
@@ -51,6 +52,10 @@ def names_follow_up(name: str, label: str | None = None) -> bool:
 
 def names_a_duration(name: str, label: str | None = None) -> bool:
     return _mentions(_DURATION, name, label) and not _mentions(_NOT_FOLLOW_UP, name, label)
+
+
+def names_a_date(name: str) -> bool:
+    return _mentions(_DATE, name)
 
 
 def names_a_code(name: str, label: str | None = None) -> bool:

@@ -7,7 +7,7 @@ from typing import final
 
 import numpy as np
 
-from posterisk.cohort.cells import counted, key, listed, quoted
+from posterisk.cohort.cells import counted, detailed, listed, quoted
 from posterisk.cohort.coding import Coded, Verdict
 from posterisk.cohort.groups import distinct_ids
 from posterisk.cohort.inference import LeftOut
@@ -71,7 +71,7 @@ class Notes:
         rule = "the limit" + (" (half of it, when below)" if half else "")
         for code, (message, repair) in _COLUMN_NOTES.items():
             if details := self._details[code]:
-                columns = listed(f"{name!r} ({detail})" for name, detail in details.items())
+                columns = detailed(details)
                 if code == "detection-limits":
                     columns = f"{rule} in {columns}"
                 elif code == "redcap-checkbox":
@@ -120,7 +120,7 @@ def left_out_findings(left_out: Mapping[str, str]) -> Iterator[Finding]:
         by_reason[reason].append(name)
     for reason, names in by_reason.items():
         # These may be predictors that the user expects to be used.
-        doubtful = reason in (LeftOut.LEVELS, LeftOut.UNNAMED)
+        doubtful = reason in (LeftOut.LEVELS, LeftOut.NUMBERS, LeftOut.UNNAMED)
         repair = _LEFT_OUT_REPAIRS.get(reason, "To use one, pass --categorical or --numeric.")
         yield Finding(
             code="left-out",
@@ -135,7 +135,9 @@ _LEFT_OUT_REPAIRS: Mapping[str, str | None] = {
     LeftOut.DATES: "To use a date, add a column with an age or a duration.",
     LeftOut.LEVELS: "Join its categories into a few, with `merge` in a plan.",
     LeftOut.UNNAMED: "Give it a name in the header, or pass --drop.",
+    LeftOut.NUMBERS: "Write one plain number in each cell, in one unit, or pass --drop.",
     LeftOut.EMPTY: None,
+    LeftOut.ROW_NAMES: None,
 }
 
 
@@ -155,7 +157,7 @@ def undeclared_patient_findings(reader: Reader) -> Iterator[Finding]:
     for cells in reader.table.columns:
         if names_a_patient(cells.name, cells.label) and cells.name != reader.options.site:
             tally = reader.table.tally(cells)
-            rows = tally.counts[[bool(key(text)) for text in distinct_ids(tally)]]
+            rows = tally.counts[[bool(text) for text in distinct_ids(tally)]]
             if max(3, rows.sum() / 100) <= len(rows) < rows.sum():
                 repeats[cells.name] = f"{len(rows):,} values in {counted(int(rows.sum()), 'row')}"
     if repeats:
@@ -163,7 +165,7 @@ def undeclared_patient_findings(reader: Reader) -> Iterator[Finding]:
             code="repeated-patients",
             status=Status.CONCERN,
             message="Patients seem to have several rows, which would fall on both sides of a "
-            f"split and flatter every result: {listed(f'{n!r} ({d})' for n, d in repeats.items())}.",
+            f"split and flatter every result: {detailed(repeats)}.",
             repair="Name the column that identifies a patient with --id.",
             columns=tuple(repeats),
         )

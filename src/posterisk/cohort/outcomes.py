@@ -3,7 +3,7 @@
 import numpy as np
 
 from posterisk.cohort.categories import yes_or_no
-from posterisk.cohort.cells import counted, key, listed, quoted
+from posterisk.cohort.cells import counted, listed, quoted
 from posterisk.cohort.coding import Coded, Verdict
 from posterisk.cohort.inference import LeftOut
 from posterisk.cohort.reader import Reader
@@ -99,11 +99,8 @@ def _plain_event(coded: Coded) -> str | None:
     """The event, when it is yes, true, or the 1 of 0 and 1. It is never chosen by order."""
     column = coded.column
     answers = yes_or_no(column.levels)
-    if answers is None and column.labelled:
-        codes = {code: level for code, level in column.aliases.items() if level in column.levels}
-        answers = (
-            {codes["1"]: True} if codes.keys() == {"0", "1"} and codes["0"] != codes["1"] else None
-        )
+    if answers is None and column.labelled and column.aliases.keys() == {"0", "1"}:
+        answers = {column.aliases["1"]: True, column.aliases["0"]: False}
     if answers is None and len(column.levels) == 1:
         return column.levels[0]
     return next((level for level, yes in (answers or {}).items() if yes), None)
@@ -123,13 +120,14 @@ def _with_counts(coded: Coded) -> list[str]:
 
 def _too_many_values(reader: Reader, subject: str, coded: Coded) -> PosteriskError:
     levels, counts = coded.column.levels, _counts(coded)
-    message = f"{subject} has {len(levels):,} values, and must have two: {listed(_with_counts(coded), 6)}. "
+    values = listed(_with_counts(coded), 6)
+    message = f"{subject} has {len(levels):,} values, and must have two: {values}. "
     if len(levels) > 10:
         return PosteriskError(message + "Name a column that says whether the event happened.")
     rarest = int(np.argmin(counts))
     row = int((coded.values == rarest).argmax())
     return PosteriskError(
         f"{message}The rarest is first in {reader.table.place(row)}. If it means unknown, add "
-        f"--missing '{coded.column.name}={key(levels[rarest])}'; if that row is not a patient, add "
+        f"--missing '{coded.column.name}={levels[rarest]}'; if that row is not a patient, add "
         f"--skip-row {reader.table.line(row)}; or join values with `merge` in a plan."
     )

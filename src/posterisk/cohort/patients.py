@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from posterisk.cohort.cells import quoted, spell, tidy
+from posterisk.cohort.cells import key, quoted, spell, tidy
 from posterisk.cohort.coding import Coded, code_column, coded_matrix, flag, read_cell
-from posterisk.cohort.cohort import Patients
+from posterisk.cohort.cohort import Patients, Texts
 from posterisk.cohort.groups import read_ids
 from posterisk.cohort.numerals import Notation, shown_mark
 from posterisk.cohort.options import ReadOptions
@@ -23,16 +23,16 @@ def read_patients(
 ) -> Iterator[Patients]:
     """Every row, in order and in chunks. An odd cell gives a flag."""
     options = read_options or ReadOptions()
-    notation, name, rows = None, str(source) if isinstance(source, str) else "The file", 0
+    notation, rows = None, 0
+    levels = {key(level) for column in schema.columns for level in column.levels}
     for table in read_chunks(source, options, [column.name for column in schema.columns]):
-        name = table.source
-        positions = locate(schema, [cells.name for cells in table.columns], name)
+        positions = locate(schema, [cells.name for cells in table.columns], table.source)
         if not len(table.rows):
             continue
         columns = [table.columns[position] for position in positions]
         if notation is None:
             notation = Notation(options.decimal, shown_mark(table.columns), schema.decimal)
-        refuse_summary_rows(table, first=not rows)
+        refuse_summary_rows(table, not rows, levels)
         rows += len(table.rows)
         coded = [
             code_column(column, table.tally(cells), notation)
@@ -41,10 +41,10 @@ def read_patients(
         values = coded_matrix(schema, {each.column.name: each.values for each in coded})
         yield Patients(values, _ids(table, schema), row_flags(coded))
     if not rows:
-        raise no_rows(name)
+        raise no_rows(table.source)
 
 
-def _ids(table: Table, schema: Schema) -> np.ndarray | None:
+def _ids(table: Table, schema: Schema) -> Texts | None:
     if schema.id is None or not table.matches(schema.id):
         return None
     return read_ids(table.tally(table.find(schema.id, "the model")))

@@ -86,8 +86,9 @@ def _refuse_conflicts(table: Table, options: CohortOptions) -> None:
 def with_missing_codes(table: Table, options: CohortOptions) -> Table:
     """The table with the user's missing codes beside those that its file declares."""
     everywhere = options.missing.get(EVERY_COLUMN, ())
-    columns = (
-        replace(cells, missing=(*options.missing.get(cells.name, ()), *everywhere, *cells.missing))
-        for cells in table.columns
-    )
+    columns = []
+    for cells in table.columns:
+        given = options.missing.get(cells.name, ())
+        given += () if cells.name == options.id else everywhere
+        columns.append(replace(cells, missing=given + cells.missing))
     return replace(table, columns=tuple(columns))

@@ -5,8 +5,10 @@ itself, a category is the index of its level, a missing value is NaN and a level
 does not list is `UNSEEN`.
 """
 
+import re
 from collections.abc import Iterable
 from functools import cached_property
+from math import isfinite
 from typing import Any, Literal, Self, final
 
 from pydantic import Field, model_validator
@@ -62,10 +64,17 @@ class Column(Record):
         }
         return codes | {self.key(code): float("nan") for code in self.missing}
 
+    @cached_property
+    def missing_spans(self) -> tuple[tuple[float, float], ...]:
+        """The missing ranges, and each missing code that is a number as a range of its own."""
+        codes = [float(c) for c in map(key, self.missing) if re.fullmatch(r"-?\d+(\.\d+)?", c)]
+        return (*zip(codes, codes, strict=True), *self.missing_ranges)
+
     @model_validator(mode="after")
     def _aliases_lead_somewhere(self) -> Self:
         for target in self.aliases.values():
-            self.levels.index(target) if self.levels else float(target)
+            if target not in self.levels and (self.levels or not isfinite(float(target))):
+                raise ValueError(f"column {self.name!r} has an alias for nothing")
         return self
 
     def changed(self, **changes: object) -> "Column":

@@ -9,7 +9,7 @@ import pandas as pd
 
 from posterisk.cohort.formats.delimited import read_delimited
 from posterisk.cohort.formats.typed import frame_table, read_parquet
-from posterisk.cohort.limits import check_size
+from posterisk.cohort.limits import check_cell_lengths, check_size
 from posterisk.cohort.options import ReadOptions
 from posterisk.cohort.summary_rows import refuse_summary_rows
 from posterisk.cohort.table import Table, joined
@@ -54,7 +54,7 @@ def read_chunks(
         elif suffix in PARQUET:
             yield from (_without_skipped(table, options) for table in read_parquet(path, whole))
         else:
-            yield from read_delimited(path, options)
+            yield from read_delimited(path, options, wanted)
     except OSError as error:
         raise PosteriskError(f"{path} cannot be read: {error.strerror}.") from error
 
@@ -68,6 +68,7 @@ def read_table(source: Source, options: ReadOptions, wanted: Sequence[str]) -> T
     table = joined(chunks)
     if not len(table.rows):
         raise no_rows(table.source)
+    check_cell_lengths(table)
     refuse_summary_rows(table)
     return table
 

@@ -1,6 +1,7 @@
 """Rows that are not patients: units or labels under the header, and totals at the foot."""
 
 import re
+from collections.abc import Collection
 
 from posterisk.cohort.cells import MISSING_WORDS, NO_NUMBER_WORDS, key, spell, tidy
 from posterisk.cohort.numerals import Marks, parse
@@ -15,12 +16,12 @@ _SUMMARY = re.compile(
 )
 
 
-def refuse_summary_rows(table: Table, first: bool = True) -> None:
-    """Only a file that was typed or exported for the eye can have them."""
+def refuse_summary_rows(table: Table, first: bool = True, levels: Collection[str] = ()) -> None:
+    """Only text files and workbooks have them. `levels` holds keys that are known categories."""
     if "header_row" in table.decided:
         if first:
             _refuse_units_row(table)
-        _refuse_total_row(table)
+        _refuse_total_row(table, levels)
 
 
 def _texts(table: Table, start: int) -> list[list[str]]:
@@ -52,19 +53,16 @@ def _refuse_units_row(table: Table) -> None:
         raise _not_a_patient(table, 0, "has words above columns of numbers, like units or labels")
 
 
-def _refuse_total_row(table: Table) -> None:
-    start = max(0, len(table.lines) - SAMPLE_ROWS)
-    columns = _texts(table, start)
-    for row in range(len(columns[0]))[-FOOT_ROWS:]:
-        cells, texts = next(
-            (pair for pair in zip(table.columns, columns, strict=True) if _is_word(pair[1][row])),
-            (None, []),
-        )
-        if cells is None or not _SUMMARY.fullmatch(texts[row].lower()):
-            continue
-        # A "Total" hip replacement, or "Average" health, is shared by other patients.
-        if cells.data.to_pylist().count(cells.data[start + row].as_py()) == 1 < len(texts) - 1:
-            raise _not_a_patient(table, start + row, f"is marked {texts[row]!r}, like a summary")
+def _refuse_total_row(table: Table, levels: Collection[str]) -> None:
+    start = max(1, len(table.lines) - FOOT_ROWS)
+    for row, texts in enumerate(zip(*_texts(table, start), strict=True), start):
+        words = [at for at, text in enumerate(texts) if _is_word(text)]
+        word = key(texts[words[0]]) if len(words) == 1 else ""
+        if _SUMMARY.fullmatch(word) and word not in levels:
+            # A "Total" hip replacement, or "Average" health, is shared by other patients.
+            data = table.columns[words[0]].data
+            if data.to_pylist().count(data[row].as_py()) == 1:
+                raise _not_a_patient(table, row, f"is marked {texts[words[0]]!r}, like a summary")
 
 
 def _not_a_patient(table: Table, row: int, sign: str) -> PosteriskError:

@@ -109,11 +109,14 @@ class Table:
         """The one column that an option names."""
         found = self.matches(name)
         if not found:
-            header = self.decided.get("header_row", 1)
+            hint = suggest(name, (cells.name for cells in self.columns))
+            if "header_row" in self.decided and not hint.startswith("Did"):
+                hint += (
+                    f" These names are from {self.unit} {self.decided['header_row']}; "
+                    "--header-row chooses another."
+                )
             raise PosteriskError(
-                f"{self.source} has no column {name!r}, which {option} names. "
-                + suggest(name, (cells.name for cells in self.columns))
-                + (f" The header was taken from {self.unit} {header}." if header > 1 else "")
+                f"{self.source} has no column {name!r}, which {option} names. {hint}"
             )
         if len(found) > 1:
             raise repeated_names(self.source, found)

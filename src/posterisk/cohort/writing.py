@@ -16,11 +16,10 @@ _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _INNER_FORMULA = re.compile(r"""([;\t\r\n][ "]*)(?=[=@]|[-+](?![\d.]+\s*(?:;|$)))""")
 
 
-def _defused(cell: object) -> object:
-    if not isinstance(cell, str) or _NUMBER.fullmatch(cell):
-        return cell
-    text = _INNER_FORMULA.sub(r"\1'", cell)
-    return f"'{text}" if _FORMULA.match(cell) else text
+def _defused(text: str) -> str:
+    if _NUMBER.fullmatch(text):
+        return text
+    return ("'" if _FORMULA.match(text) else "") + _INNER_FORMULA.sub(r"\1'", text)
 
 
 def write_csv(
@@ -33,7 +32,9 @@ def write_csv(
     safe = frame.copy(deep=False)
     for position, (_, column) in enumerate(frame.items()):
         if column.dtype.kind not in "biufmM":
-            cells = [_defused(cell) for cell in column.tolist()]
+            cells = column.tolist()
+            texts = {text: _defused(text) for text in {c for c in cells if isinstance(c, str)}}
+            cells = [texts[cell] if isinstance(cell, str) else cell for cell in cells]
             safe.isetitem(position, pd.Series(cells, dtype=object).array)
     safe.columns = pd.Index([_defused(str(name)) for name in frame.columns])
     write = partial(

@@ -1,7 +1,7 @@
 """Delimited text: .csv, .tsv and .txt."""
 
 import csv
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import IO
@@ -16,25 +16,29 @@ BLOCK_BYTES = 1 << 22
 SAMPLE_CHARACTERS = 30_000
 
 
-def read_delimited(path: Path, options: ReadOptions) -> Iterator[Table]:
+def read_delimited(path: Path, options: ReadOptions, wanted: Sequence[str]) -> Iterator[Table]:
     encoding = options.encoding or _encoding(path)
+    unreadable = PosteriskError(
+        f"{path.name} cannot be read as {encoding!r} text. "
+        "Name its encoding with --encoding, such as utf-8, utf-16 or cp1252."
+    )
     try:
-        with path.open(encoding=encoding, newline="") as file:
+        file = path.open(encoding=encoding, newline="")
+    except LookupError as error:
+        raise unreadable from error
+    with file:
+        try:
             separator = options.separator or _separator(file)
             file.seek(0)
-            grid = Grid(path.name, "line", options, {"encoding": encoding, "separator": separator})
+            decided = {"encoding": encoding, "separator": separator}
+            grid = Grid(path.name, "line", options, wanted, decided)
             yield from grid.tables(_rows(file, path.name, separator))
-    except (UnicodeError, LookupError) as error:
-        if isinstance(error, KeyError | IndexError):
-            raise
-        raise PosteriskError(
-            f"{path.name} cannot be read as {encoding!r} text. "
-            "Name its encoding with --encoding, such as utf-8, utf-16 or cp1252."
-        ) from error
+        except UnicodeError as error:
+            raise unreadable from error
 
 
 def _encoding(path: Path) -> str:
-    # ASCII says nothing about the encoding, and the first accent may come at the end of a long file.
+    # ASCII says nothing about the encoding, and the first accent may come late in a long file.
     with path.open("rb") as file:
         blocks = iter(partial(file.read, BLOCK_BYTES), b"")
         raw = next((block for block in blocks if not block.isascii() or b"\0" in block), None)
@@ -57,7 +61,12 @@ def _separator(file: IO[str]) -> str:
 
     sample = "".join(file.readline(SAMPLE_CHARACTERS) for _ in range(3))
     sample += "".join(file.read(SAMPLE_CHARACTERS).splitlines(keepends=True)[:100])
-    dialect = clevercsv.Detector().detect(sample, delimiters=[",", ";", "\t", "|"])
+    try:
+        dialect = clevercsv.Detector().detect(
+            sample.replace("\0", ""), delimiters=[",", ";", "\t", "|"]
+        )
+    except clevercsv.Error:  # the strict reader will name the line
+        return ","
     return str(dialect.delimiter) if dialect and dialect.delimiter else ","
 
 

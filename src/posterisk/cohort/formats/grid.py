@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from typing import Any, final
 
 import numpy as np
@@ -13,7 +13,7 @@ from posterisk.cohort.cells import counted, name_key, tidy
 from posterisk.cohort.limits import check_size
 from posterisk.cohort.numerals import Marks, parse
 from posterisk.cohort.options import ReadOptions
-from posterisk.cohort.table import CHUNK_ROWS, Cells, Table
+from posterisk.cohort.table import CHUNK_ROWS, Cells, Table, matching
 from posterisk.errors import PosteriskError
 
 Row = tuple[int, list[str]]  # the line number, and the cells
@@ -28,21 +28,30 @@ def filled_rows(rows: Iterable[Row], options: ReadOptions) -> Iterator[Row]:
     return (row for row in rows if row[0] not in skip and any(map(str.strip, row[1])))
 
 
-def header_position(head: Sequence[Row], options: ReadOptions) -> int | None:
-    """The first row that is about as full as any; an index column may have no name."""
+def header_position(head: Sequence[Row], options: ReadOptions, wanted: Sequence[str]) -> int | None:
+    """The first row that is about as full as any, or a row of names under it with these columns."""
     if options.header_row is not None:
         return next((at for at, (line, _) in enumerate(head) if line == options.header_row), None)
     filled = [[at for at, cell in enumerate(cells) if cell.strip()] for _, cells in head]
     first = min(positions[0] for positions in filled)
+    # An index column may have no name.
     widths = [len(positions) + (positions[0] == first + 1 < positions[-1]) for positions in filled]
-    # The upper quartile, so that one row with stray cells does not raise the bar.
-    full = sorted(widths)[3 * len(widths) // 4]
+    # The runner-up, so that one row with stray cells does not raise the bar.
+    full = sorted(widths)[-2:][0]
     rows = [at for at, width in enumerate(widths) if width > 0.7 * full]
-    return next((at for at in rows if not _is_comment(head[at][1])), rows[0])
+    for at in takewhile(lambda at: not _share_of_numbers(head[at][1]), rows[:3]):
+        if has_columns(head[at], wanted):
+            return at
+    return rows[0]
 
 
-def _is_comment(cells: Sequence[str]) -> bool:
-    return cells[0].startswith("#") and not any(map(str.strip, cells[1:]))
+def has_columns(header: Row, wanted: Sequence[str]) -> bool:
+    return all(matching(name, header[1]) for name in wanted)
+
+
+def _share_of_numbers(cells: Sequence[str]) -> float:
+    numerals = [parse(tidy(cell), Marks()) for cell in cells if cell.strip()]
+    return sum(numeral is not None and not numeral.unit for numeral in numerals) / len(numerals)
 
 
 @final
@@ -51,6 +60,7 @@ class Grid:
     source: str
     unit: str
     options: ReadOptions
+    wanted: Sequence[str]
     decided: Mapping[str, Any]
 
     def tables(self, rows: Iterable[Row]) -> Iterator[Table]:
@@ -61,9 +71,12 @@ class Grid:
         line, header = head[position]
         check_size(self.source, 0, len(header))
         skipped = [title for title, _ in head[:position]]
+        # A rule of dashes under the header.
+        if len(head) > position + 2 and not "".join(head[position + 1][1]).strip("-–—=: "):
+            skipped.append(head.pop(position + 1)[0])
         lengths = Counter(len(cells) for _, cells in head[position + 1 :])
         usual = lengths.most_common(1)[0][0] if lengths else len(header)
-        body = self._without_notes(chain(head[position + 1 :], remaining), header, skipped)
+        body = _without_notes(chain(head[position + 1 :], remaining), header, skipped)
         size = min(CHUNK_ROWS, max(1_000, CHUNK_CELLS // len(header)))
         names = [tidy(name) for name in header]
         while True:
@@ -89,53 +102,23 @@ class Grid:
     def _header(self, head: Sequence[Row]) -> int:
         if not head:
             raise PosteriskError(f"{self.source} is empty. It needs a header and a row a patient.")
-        position = header_position(head, self.options)
+        position = header_position(head, self.options, self.wanted)
         if position is None:
             raise PosteriskError(
                 f"{self.source} has nothing in {self.unit} {self.options.header_row}, "
                 "which --header-row names. Give the line that holds the columns' names."
             )
         line, cells = head[position]
-        numerals = [parse(tidy(cell), Marks()) for cell in cells if cell.strip()]
-        numbers = sum(numeral is not None and not numeral.unit for numeral in numerals)
-        if self.options.header_row is None and 2 * numbers >= len(numerals):
+        named = self.options.header_row or (
+            self.wanted and has_columns(head[position], self.wanted)
+        )
+        if not named and _share_of_numbers(cells) >= 0.5:
             raise PosteriskError(
                 f"{self.source} seems to have no header: {self.unit} {line} holds numbers where "
                 "the columns' names should be. Add a row of names, or say where they are with "
                 "--header-row."
             )
         return position
-
-    @staticmethod
-    def _without_notes(rows: Iterable[Row], header: list[str], skipped: list[int]) -> Iterator[Row]:
-        """Leave out comments, the header repeated, and footnotes that no data row follows."""
-        names = [name_key(name) for name in header]
-        first = next(at for at, name in enumerate(names) if name)
-        last = max(at for at, name in enumerate(names) if name)
-        notes: list[Row] = []
-        previous = 0
-        for row in rows:
-            line, cells = row
-            after_gap, previous = line > previous + 1 > 1, line
-            end = cells[last] if len(cells) > last else ""
-            if end == header[last] and [name_key(cell) for cell in cells] == names:
-                skipped.append(line)
-            elif end or last == first or any(map(str.strip, cells[first + 1 :])):
-                if notes:
-                    yield from notes
-                    notes = []
-                yield row
-            elif cells[0].startswith("# "):
-                skipped.append(line)
-            elif len("".join(cells).split()) >= (2 if after_gap or notes else 3):
-                notes.append(row)
-                if len(notes) > MOST_NOTE_ROWS:
-                    yield notes.pop(0)
-            else:
-                yield from notes
-                notes = []
-                yield row
-        skipped += [line for line, _ in notes]
 
     def _fit(self, line: int, cells: list[str], names: list[str], usual: int) -> list[str]:
         """A row at the header's length, unless its cells may have shifted."""
@@ -152,3 +135,27 @@ class Grid:
             f"{self.source}, {self.unit} {line}: the row has {counted(len(cells), 'cell')} but the "
             f"header has {width}. {repair} or leave it out with --skip-row {line}."
         )
+
+
+def _without_notes(rows: Iterable[Row], header: list[str], skipped: list[int]) -> Iterator[Row]:
+    """Leave out comments, the header repeated, and footnotes that no data row follows."""
+    names = [name_key(name) for name in header]
+    named = [at for at, name in enumerate(header) if name.strip()]
+    first, last = named[0], named[-1]
+    notes: list[Row] = []
+    previous = 0
+    for line, cells in rows:
+        set_apart, previous = bool(notes) or line > previous + 1 > 1, line
+        end = cells[last] if len(cells) > last else ""
+        alone = not (end or last == first or any(map(str.strip, cells[first + 1 :])))
+        if (alone and cells[0].startswith("# ")) or (
+            end == header[last] and [name_key(cell) for cell in cells] == names
+        ):
+            skipped.append(line)
+        elif alone and len("".join(cells).split()) > 2 - set_apart and len(notes) < MOST_NOTE_ROWS:
+            notes.append((line, cells))
+        else:
+            yield from notes
+            notes.clear()
+            yield line, cells
+    skipped += [line for line, _ in notes]

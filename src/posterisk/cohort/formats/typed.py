@@ -1,7 +1,9 @@
 """Sources whose columns already have types: Parquet files and data frames."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +24,10 @@ def read_parquet(path: Path, whole: bool) -> Iterator[Table]:
         with pq.ParquetFile(path, buffer_size=1 << 16, pre_buffer=False) as file:
             names = file.schema_arrow.names
             check_size(path.name, file.metadata.num_rows if whole else 0, len(names))
-            batches = [file.read()] if whole else file.iter_batches(CHUNK_ROWS, use_threads=False)
+            streamed = file.metadata.num_rows and not whole
+            batches = (
+                file.iter_batches(CHUNK_ROWS, use_threads=False) if streamed else [file.read()]
+            )
             start = 1
             for batch in batches:
                 columns = map(_arrow_cells, names, batch.columns)
@@ -49,15 +54,16 @@ def frame_table(frame: pd.DataFrame, source: str = "The table") -> Table:
 
 
 def _series_cells(name: str, column: pd.Series) -> Cells:
-    try:
-        return _arrow_cells(name, pa.array(column, from_pandas=True))
-    except (pa.ArrowException, OverflowError):  # its cells are of several types
-        values = column.astype(object).where(column.notna(), None).tolist()
-        return replace(
-            _arrow_cells(name, pa.array(map(spell, values), pa.string())),
-            native=any(isinstance(value, float) for value in values),
-            categorical=isinstance(column.dtype, pd.CategoricalDtype),
-        )
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        levels = pa.array(["", *map(spell, column.cat.categories)], pa.string())
+        texts = levels.take(column.cat.codes.to_numpy(np.int64) + 1)
+        return replace(_arrow_cells(name, texts), native=True, categorical=True)
+    if column.dtype != object:
+        with suppress(pa.ArrowException, TypeError):
+            return _arrow_cells(name, pa.array(column, from_pandas=True))
+    values = column.astype(object).where(column.notna(), None).tolist()
+    native = any(isinstance(value, float | Decimal) for value in values)
+    return replace(_arrow_cells(name, pa.array(map(spell, values), pa.string())), native=native)
 
 
 def _arrow_cells(name: str, data: pa.Array | pa.ChunkedArray) -> Cells:
@@ -74,6 +80,9 @@ def _arrow_cells(name: str, data: pa.Array | pa.ChunkedArray) -> Cells:
         data = pc.if_else(data, "TRUE", "FALSE")
     elif data.type in (pa.string(), pa.large_string(), pa.string_view(), pa.null()):
         data = data.cast(pa.string())
+    elif data.type in (pa.binary(), pa.large_binary()):
+        texts = (cell and cell.decode(errors="replace") for cell in data.to_pylist())
+        data = pa.chunked_array([pa.array(texts, pa.string())])
     elif not pa.types.is_integer(data.type):
         data = pa.chunked_array([pa.array(map(spell, data.to_pylist()), pa.string())])
     return Cells(tidy(name), data, native=native, categorical=categorical)

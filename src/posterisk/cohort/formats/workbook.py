@@ -11,7 +11,14 @@ from pathlib import Path
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from posterisk.cohort.cells import quoted, spell
-from posterisk.cohort.formats.grid import HEAD_ROWS, Grid, Row, filled_rows, header_position
+from posterisk.cohort.formats.grid import (
+    HEAD_ROWS,
+    Grid,
+    Row,
+    filled_rows,
+    has_columns,
+    header_position,
+)
 from posterisk.cohort.limits import MOST_SHEET_CELLS, MOST_UNPACKED_BYTES
 from posterisk.cohort.options import ReadOptions
 from posterisk.cohort.table import Table, matching
@@ -31,7 +38,7 @@ def read_workbook(path: Path, options: ReadOptions, wanted: Sequence[str]) -> It
             f"{path.name} cannot be read as a workbook ({error}). It may be damaged, protected "
             "by a password or in another format; open it and save it again as .xlsx or .csv."
         ) from error
-    grid = Grid(f"{path.name}, sheet {sheet.name!r}", "row", options, {"sheet": sheet.name})
+    grid = Grid(f"{path.name}, sheet {sheet.name!r}", "row", options, wanted, {"sheet": sheet.name})
     native: set[int] = set()
     for table in grid.tables(_rows(sheet, native)):
         columns = (replace(cells, native=at in native) for at, cells in enumerate(table.columns))
@@ -80,7 +87,7 @@ def _choose_sheet(
     sheets = [sheet for sheet in map(book.get_sheet_by_name, visible) if sheet.height]
     if not sheets:
         raise PosteriskError(f"{source} is empty: no visible sheet has any cells.")
-    fitting = [sheet for sheet in sheets if _has_columns(sheet, options, wanted)] or sheets
+    fitting = [sheet for sheet in sheets if _fits(sheet, options, wanted)] or sheets
     if len(fitting) > 1:
         raise PosteriskError(
             f"{source} has several sheets that may hold the patients: "
@@ -89,14 +96,14 @@ def _choose_sheet(
     return fitting[0]
 
 
-def _has_columns(sheet: CalamineSheet, options: ReadOptions, wanted: Sequence[str]) -> bool:
+def _fits(sheet: CalamineSheet, options: ReadOptions, wanted: Sequence[str]) -> bool:
     head = list(islice(filled_rows(_rows(sheet, set()), options), HEAD_ROWS))
-    position = header_position(head, options) if head else None
-    return position is not None and all(matching(name, head[position][1]) for name in wanted)
+    position = header_position(head, options, wanted) if head else None
+    return position is not None and sheet.width > 1 and has_columns(head[position], wanted)
 
 
 def _rows(sheet: CalamineSheet, native: set[int]) -> Iterator[Row]:
-    """Rows as text, noting which columns hold fractions as numbers. A merged cell fills downwards."""
+    """Rows as text, noting the columns with true fractions. A merged cell fills downwards."""
     if sheet.start is None:
         return
     left = sheet.start[1]

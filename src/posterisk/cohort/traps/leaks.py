@@ -10,7 +10,7 @@ from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.names import names_a_duration, names_follow_up
 from posterisk.cohort.schema import Predictor
 from posterisk.cohort.traps.verdicts import not_assessed, verdict
-from posterisk.records import Finding, Floats, Ints
+from posterisk.records import Bools, Finding, Floats, Ints
 from posterisk.stats import auc
 
 LEAK_AUC = 0.99
@@ -121,10 +121,10 @@ def _strength(predictor: Predictor, x: Floats, groups: Ints, outcome: Ints, half
 
 
 def _group_rates(groups: Ints, outcome: Ints, half: Ints) -> Floats:
-    """Each row's group's event rate; from other patients when groups are small enough to flatter."""
+    """Each row's group's event rate; from other patients, if small groups would flatter."""
     size = groups.max() + 1
 
-    def rates(rows: np.ndarray) -> Floats:
+    def rates(rows: Bools) -> Floats:
         events = np.bincount(groups[rows], outcome[rows], size) + outcome.mean()
         return np.asarray(events / (np.bincount(groups[rows], minlength=size) + 1))[groups]
 
@@ -134,7 +134,7 @@ def _group_rates(groups: Ints, outcome: Ints, half: Ints) -> Floats:
 
 
 def _pure_group(predictor: Predictor, x: Floats, outcome: Ints) -> str | None:
-    """A level, or the missing or recorded rows, with a quarter of one class and none of the other."""
+    """A level, or the missing or recorded rows: a quarter of one class and none of the other."""
     missing = np.isnan(x)
     splits = [(missing.astype(np.int64), ("where it is recorded", "where it is missing"))]
     if predictor.kind == "category":
@@ -156,7 +156,7 @@ def _pure_group(predictor: Predictor, x: Floats, outcome: Ints) -> str | None:
 
 
 def _is_follow_up(predictor: Predictor, x: Floats, strength: Strength) -> bool:
-    """An event ends follow-up, so a vaguely named time counts mostly when events have less of it."""
+    """An event ends follow-up, so a vaguely named time counts most when events have less of it."""
     shift = strength.shift
     if abs(shift) < 3 * strength.shift_error or abs(shift) < 0.05:
         return False

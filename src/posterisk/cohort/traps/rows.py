@@ -1,5 +1,7 @@
 """Whether the rows are different patients, and enough of them."""
 
+from math import ceil
+
 import numpy as np
 import pandas as pd
 
@@ -42,7 +44,7 @@ def check_duplicate_rows(cohort: Cohort) -> Finding:
     repeats, by_chance = (rows - len(pd.unique(hashes)) for hashes in (real, shuffled))
     if repeats <= by_chance + 3 * np.sqrt(by_chance) or repeats < 2 * by_chance:
         message = (
-            f"{counted(repeats, 'row')} repeat another, as is likely by chance with these predictors."
+            f"Chance explains the {counted(repeats, 'row')} with the same values as another."
             if repeats
             else "No row repeats another."
         )
@@ -62,7 +64,7 @@ def check_sample_size(cohort: Cohort) -> Finding:
     parameters = sum(max(len(predictor.levels) - 1, 1) for predictor in cohort.schema.predictors)
     needed = development_size(parameters, rate)
     message = (
-        f"Riley's criteria ask for {needed.patients:,} patients ({needed.events:,} events) for "
+        f"Riley's criteria ask for {needed.patients:,} patients ({ceil(needed.events):,} events) for "
         f"{counted(parameters, 'parameter')} and a model of modest strength; the cohort has "
         f"{patients:,} ({round(patients * rate):,}). They are a floor for a network."
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from posterisk.cohort.cells import listed
+from posterisk.cohort.cells import detailed
 from posterisk.records import Finding, Status
 
 
@@ -10,11 +10,10 @@ def verdict(code: str, found: Mapping[str, str], concern: str, repair: str, clea
     """A concern that lists each column with its evidence, or a pass when none was found."""
     if not found:
         return Finding(code=code, status=Status.PASS, message=clear)
-    columns = listed(f"{name!r} ({evidence})" for name, evidence in found.items())
     return Finding(
         code=code,
         status=Status.CONCERN,
-        message=f"{concern}: {columns}.",
+        message=f"{concern}: {detailed(found)}.",
         repair=repair,
         columns=tuple(found),
     )
