@@ -1,6 +1,6 @@
 """Records' values as table cells. A cell without a value says why."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from posterisk.records import Record
@@ -9,7 +9,7 @@ from posterisk.report.document import Cell
 from posterisk.report.numbers import Style
 from posterisk.stats.metrics import METRICS
 from posterisk.study.evidence.estimate import Estimate
-from posterisk.study.evidence.patients_records import Tally
+from posterisk.study.evidence.patients_records import Grid, Tally
 from posterisk.study.evidence.records import Confusion, CoreMetrics
 
 HIDDEN = "Hidden, because it would reveal a count under five."
@@ -50,6 +50,12 @@ def tally(value: Tally) -> Cell:
     )
 
 
+def predictor(name: str, label: str | None, level: str | None = None) -> Cell:
+    """The heading of a predictor's row, or of the row of one of its levels."""
+    values = {"": name, "label": label, "level": level}
+    return Cell((label or name) if level is None else level, values, indented=level is not None)
+
+
 def metric(name: str, value: Estimate) -> Cell:
     return estimate(value, numbers.style_of(name))
 
@@ -81,3 +87,12 @@ def _flattened(fields: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
         elif not isinstance(value, list):
             values[f"{prefix}{name}"] = value
     return values
+
+
+def bins(grid: Grid) -> Iterator[dict[str, Any]]:
+    """A grid's cells with their edges, for a listing."""
+    for cell in grid.cells:
+        edges = (*grid.x_edges[cell.x : cell.x + 2], *grid.y_edges[cell.y : cell.y + 2])
+        yield dict(zip(("x_start", "x_stop", "y_start", "y_stop"), edges, strict=False)) | {
+            name: value for name, value in cell if name not in ("x", "y") and value is not None
+        }

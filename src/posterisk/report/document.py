@@ -20,6 +20,8 @@ class Cell:
     aside: str = ""  # in lighter type: an interval, a share or a key
     note: str | None = None  # a footnote, such as why there is no value
     numeric: bool = False
+    indented: bool = False
+    code: bool = False
     colour: str | None = None
     tone: str | None = None  # "good", "doubt", "bad" or "none"
     links: tuple[str, ...] = ()  # names of parts or sections

@@ -28,6 +28,7 @@ _DASHED = {
     "forest-svm": "#aa4499",
 }
 _COLOURS = _SOLID | _DASHED
+_UPDATED = "/updated"  # `validate` adds this to a key
 CONDITIONS = {
     "none": "no rebalancing",
     "weights": "class weights",
@@ -78,14 +79,15 @@ class Lineup:
         self._results = results
 
     def __getitem__(self, key: str) -> Entry:
-        parts = Key.parse(key)
+        parts = Key.parse(key.replace(_UPDATED, ""))
         if self._results.command == "evaluate" or parts.model not in MODELS:
             return self._named_by_user(key)
+        steps = [RECALIBRATIONS.get(parts.recalibration or ""), *["updated"] * key.count(_UPDATED)]
         return Entry(
             key=key,
             model=MODELS[parts.model].label,
-            condition="" if parts.condition == "none" else CONDITIONS[parts.condition],
-            recalibration=RECALIBRATIONS.get(parts.recalibration or "", parts.recalibration or ""),
+            condition="" if parts.condition == "none" else CONDITIONS.get(parts.condition, ""),
+            recalibration=", ".join(filter(None, steps)),
             colour=_COLOURS.get(parts.model, _SOLID["single"]),
             dashed=parts.model not in _SOLID,
         )
@@ -107,7 +109,8 @@ class Lineup:
         return [each for each in self if self.is_main(each[0].key)]
 
     def is_main(self, key: str) -> bool:
-        return key == self._results.focus or not self[key].recalibration
+        results = self._results
+        return key == results.focus or not self[key].recalibration or results.plan is None
 
     @property
     def columns(self) -> int:

@@ -38,6 +38,16 @@ def significant(value: float, digits: int = 3) -> str:
     return _signed(f"{value:z.{digits}g}")
 
 
+def ratio(value: float) -> str:
+    """
+    >>> [ratio(value) for value in (1.0004, 0.0312, 115.653)]
+    ['1.0004', '0.0312', '115.65']
+    """
+    if value < 0.1:
+        return significant(value)
+    return fixed(value, 4 if abs(value - 1) < 0.01 else 3 if abs(value - 1) < 0.1 else 2)
+
+
 def percent(share: float) -> str:
     """
     >>> [percent(share) for share in (0, 0.0002, 0.1234, 0.9998, 1)]

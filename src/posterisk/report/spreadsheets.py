@@ -8,17 +8,20 @@ import pandas as pd
 from posterisk.cohort.writing import write_csv
 from posterisk.report.document import Listing, Table
 
+_ALWAYS = ("", "low", "high")  # even when empty, so that a script finds its columns
+
 
 def _unrounded(table: Table) -> Sequence[Mapping[str, object]]:
     """A column of cells becomes one column for each kind of value that any of them holds."""
     columns: dict[str, list[object]] = {}
     for name, cells in zip(table.columns, zip(*table.cells, strict=True), strict=True):
-        held = [{**(cell.values or {"": cell.text}), "note": cell.note} for cell in cells]
-        kinds = dict.fromkeys(kind for cell in cells for kind in cell.values or [""])
-        for kind in (*kinds, "note"):
+        held = [cell.values or ({"": cell.text} if cell.text else {}) for cell in cells]
+        for kind in dict.fromkeys(kind for each in held for kind in each):
             values = [each.get(kind) for each in held]
-            if kind == "" or any(value is not None for value in values):
+            if kind in _ALWAYS or any(value is not None for value in values):
                 columns[f"{name} {kind}".strip()] = values
+        if any(cell.note for cell in cells):
+            columns[f"{name} note"] = [cell.note for cell in cells]
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 

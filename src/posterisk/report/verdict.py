@@ -52,7 +52,7 @@ def _key(results: Results) -> re.Pattern[str]:
 
 
 def _calibrated(results: Results) -> Answer:
-    question, link = "Can its risks be taken at face value?", "calibration"
+    question, link = "Are its risks calibrated?", "calibration"
     covers = _about_focus(results, "calibration")
     if not covers:
         return Answer(question, "Not assessed", "none", "", link)

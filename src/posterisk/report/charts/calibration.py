@@ -6,18 +6,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from posterisk.report.charts.canvas import FAINT, INK, MUTED, panels, swatch
+from posterisk.report.charts.canvas import FAINT, INK, panels, say, swatch
 from posterisk.report.charts.curves import THRESHOLD, Groups
 from posterisk.report.charts.scales import log_odds, log_odds_scale, risk_scale
 from posterisk.report.lineup import Scored
 from posterisk.study.evidence.records import RiskBin, SmoothCurve
 
 _DASHES = ("--", ":", "-.")
-
-
-def say(axes: Axes, text: str) -> None:
-    """Fill a panel that has nothing to draw."""
-    axes.text(0.5, 0.5, text, transform=axes.transAxes, ha="center", va="center", color=MUTED)
 
 
 def _dots(axes: Axes, bins: Sequence[RiskBin], colour: str) -> None:

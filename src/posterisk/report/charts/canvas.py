@@ -13,12 +13,14 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from posterisk.report.charts.lettering import LINE, fitted, width_of
+from posterisk.report.charts.scales import as_number
 
 WIDTH = 7.2  # two columns of a journal
 INK, MUTED, FAINT = "#1f2933", "#5f6b76", "#c3cad1"
 TICKS = 0.22  # the height of an axis's tick labels
 _GUTTER = 0.5  # the width of its tick labels
 _EDGE = 0.2  # for the half of a tick label that overhangs its panel
+_STEPS = (1, 2, 5, 10)
 _LEGEND_ROW, _LEGEND_HANDLE, _LONGEST_IN_LEGEND = 0.18, 0.5, 2.9
 
 
@@ -49,10 +51,16 @@ class Canvas:
         # Fixed places spare Matplotlib from measuring every tick label on every drawing.
         axes.xaxis.set_label_coords(0.5, 0)
         axes.yaxis.set_label_coords(0, 0.5)
+        axes.locator_params("x", nbins=min(7, max(2, int(width / 0.5))), steps=_STEPS)
+        axes.locator_params("y", nbins=min(6, max(3, int(height / 0.3))), steps=_STEPS)
+        as_number(axes, "x", "y")
         return axes
 
     def text(self, left: float, top: float, text: str, **style: Any) -> None:
         self.figure.text(*self._place(left, top), text, **style)
+
+    def upright(self, left: float, middle: float, text: str) -> None:
+        self.text(left, middle, text, ha="center", rotation=90, rotation_mode="anchor")
 
     def _place(self, left: float, top: float) -> tuple[float, float]:
         return left / self._width, (self._height - top) / self._whole
@@ -89,7 +97,7 @@ def panels(
     right = left + columns * (wide + gap) - gap
     canvas = Canvas(right + _EDGE, bottom + TICKS + LINE + 0.08, legend)
     canvas.text((left + right) / 2, bottom + TICKS + 0.02, x, ha="center", va="top")
-    canvas.text(LINE, (heading + bottom) / 2, y, ha="center", rotation=90, rotation_mode="anchor")
+    canvas.upright(LINE, (heading + bottom) / 2, y)
     made = []
     for index, title in enumerate(titles):
         row, column = divmod(index, columns)
@@ -98,7 +106,6 @@ def panels(
         canvas.text(start, top - 0.05, title, va="bottom")
         if shared:
             axes.tick_params(labelleft=column == 0, labelbottom=index + columns >= len(titles))
-        axes.locator_params(nbins=4 if wide < 2.5 else 6, steps=[1, 2, 5, 10])
         made.append(axes)
     return canvas.figure, made
 
@@ -108,3 +115,32 @@ def panel(
 ) -> tuple[Figure, Axes]:
     figure, (axes,) = panels([""], x, y, aspect=aspect, widest=width, legend=legend)
     return figure, axes
+
+
+def mosaic(
+    labels: Sequence[tuple[str, str, str]],
+    *,
+    columns: int,
+    aspect: float = 0.75,
+    legend: Sequence[Artist] = (),
+) -> tuple[Figure, list[Axes]]:
+    """Panels that show different things, each with its own (title, x label, y label)."""
+    pitch, left = WIDTH / columns, _GUTTER + LINE + 0.1
+    wide = pitch - left - _EDGE
+    high, heading = wide * aspect, LINE + 0.14
+    drop = heading + high + TICKS + LINE + 0.12
+    canvas = Canvas(WIDTH, ceil(len(labels) / columns) * drop, legend)
+    made = []
+    for index, (title, x, y) in enumerate(labels):
+        row, column = divmod(index, columns)
+        start, top = column * pitch + left, row * drop + heading
+        canvas.text(start, top - 0.06, title, va="bottom")
+        canvas.text(start + wide / 2, top + high + TICKS + 0.02, x, ha="center", va="top")
+        canvas.upright(start - left + LINE, top + high / 2, y)
+        made.append(canvas.axes(start, top, wide, high))
+    return canvas.figure, made
+
+
+def say(axes: Axes, text: str) -> None:
+    """Fill a panel that has nothing to draw."""
+    axes.text(0.5, 0.5, text, transform=axes.transAxes, ha="center", va="center", color=MUTED)

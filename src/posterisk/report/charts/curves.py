@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from posterisk.report.charts.canvas import FAINT, INK, MUTED, panel, panels, swatch
-from posterisk.report.charts.scales import as_number, as_percent
+from posterisk.report.charts.scales import as_percent
 from posterisk.report.lineup import Entry, Scored
 from posterisk.study.evidence.records import Performance
 
@@ -73,7 +73,6 @@ def _benefit(axes: Axes, models: Sequence[Scored], focus: str, last: float, rate
     top = 1.12 * max(rate, 0.001)
     axes.set(xlim=(0, last), ylim=(-0.15 * top, top))
     as_percent(axes, "x")
-    as_number(axes, "y")
 
 
 def decision_curves(

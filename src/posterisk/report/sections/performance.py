@@ -22,8 +22,6 @@ def pooling_note(results: Results) -> str:
 
 def by_variant(models: list[Scored]) -> dict[str, list[Scored]]:
     """A panel for each way of rebalancing and recalibrating; a lone one needs no title."""
-    if len({entry.model for entry, _ in models}) == 1 and len(models) == 1:
-        return {"": models}
     groups = grouped(models, lambda entry: _capitalised(entry.variant) or "As fitted")
     return groups if len(groups) > 1 else {"": models}
 
@@ -62,8 +60,7 @@ def model_table(results: Results, lineup: Lineup) -> Table:
     )
     if results.assessed.sites_held_out:
         caption += " Each figure is a random-effects mean over the held-out sites."
-    shown = lineup.main if results.plan else list(lineup)
-    return Table("models", "The models, out of sample", caption, [*_ranked(shown), *failed])
+    return Table("models", "The models, out of sample", caption, [*_ranked(lineup.main), *failed])
 
 
 def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
@@ -72,7 +69,7 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
         "recalibrated-models",
         "The recalibrated outputs",
         "As in the table of models. Each recalibration was fitted inside the training rows.",
-        _ranked([each for each in lineup if each[0].recalibration and results.plan]),
+        _ranked([each for each in lineup if not lineup.is_main(each[0].key)]),
         folded=True,
     )
     if any(model.curves.roc for _, model in lineup):

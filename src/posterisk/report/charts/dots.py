@@ -1,0 +1,33 @@
+"""Binned patients as dots, sized by their number: no dot is one patient's exact place."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from posterisk.records import Floats
+from posterisk.study.evidence.patients_records import Cell, Grid
+
+# A few sizes, so that an SVG file defines each marker once.
+_FEWEST_ROWS = (1, 3, 10, 30, 100, 1000)
+_DIAMETERS = (0.4, 0.55, 0.7, 0.85, 1.0, 1.15)
+
+
+def centres(edges: Sequence[float]) -> Floats:
+    return np.convolve(edges, [0.5, 0.5], mode="valid")
+
+
+def dots(
+    axes: Axes, grid: Grid, counts: Iterable[tuple[Cell, int]], size: float, **style: Any
+) -> None:
+    x, y = centres(grid.x_edges), centres(grid.y_edges)
+    by_size: dict[int, list[Cell]] = {}
+    for cell, rows in counts:
+        if rows:
+            by_size.setdefault(bisect_right(_FEWEST_ROWS, rows) - 1, []).append(cell)
+    for rank, cells in sorted(by_size.items()):
+        places = x[[cell.x for cell in cells]], y[[cell.y for cell in cells]]
+        axes.plot(*places, ls="", ms=size * _DIAMETERS[rank], **{"marker": "o", "mew": 0} | style)
+    axes.set(xlim=(grid.x_edges[0], grid.x_edges[-1]), ylim=(grid.y_edges[0], grid.y_edges[-1]))

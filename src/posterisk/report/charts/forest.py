@@ -1,0 +1,133 @@
+"""Forest plots: a row for each thing, and a panel for each measure of it."""
+
+from collections.abc import Sequence
+from math import ceil, floor, log10
+from typing import NamedTuple, final
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from posterisk.report.charts.canvas import FAINT, INK, MUTED, TICKS, WIDTH, Canvas, panel
+from posterisk.report.charts.lettering import LINE, SIZE, fitted, width_of
+from posterisk.report.charts.scales import as_percent
+from posterisk.report.numbers import significant
+from posterisk.study.evidence.estimate import Estimate
+
+MOST_ROWS = 36  # what a page holds
+_GAP = 0.32
+
+
+@final
+class Line(NamedTuple):
+    label: str
+    values: Sequence[Estimate | None] = ()  # one for each panel; a heading has none
+    colour: str = INK
+    summary: bool = False
+
+
+@final
+class Scale(NamedTuple):
+    title: str
+    reference: float | None = None
+    log: bool = False
+    percent: bool = False
+
+    def place(self, value: float | None) -> float:
+        if value is None or (self.log and value <= 0):
+            return np.nan
+        return log10(value) if self.log else value
+
+
+def _log_ticks(axes: Axes, low: float, high: float, most: int) -> None:
+    """The finest round values whose labels have room."""
+    decades = range(floor(low), ceil(high) + 1)
+    fine = ((1, 1.05, 1.1, 9, 9.5), (1, 1.1, 1.25, 8, 9), (1, 1.25, 1.6, 6, 8), (1, 1.5, 2.5, 4, 6))
+    sets = [[d + log10(m) for d in decades for m in ms] for ms in (*fine, (1, 2, 5), (1, 3))]
+    sets += [[d for d in decades if d % step == 0] for step in (1, 2, 3, 5, 10, 25, 100, 300)]
+    for ticks in sets:
+        inside = [tick for tick in ticks if low <= tick <= high]
+        if len(inside) < 2 or np.diff(inside).min() * most >= high - low:
+            break
+    axes.set_xticks(inside, [significant(10.0**tick) for tick in inside])
+
+
+def _intervals(
+    axes: Axes, scale: Scale, lines: Sequence[Line], column: int, y: Sequence[float], wide: float
+) -> None:
+    rows = [
+        (at, line, line.values[column]) for at, line in zip(y, lines, strict=True) if line.values
+    ]
+    drawn = []
+    for at, line, value in rows:
+        if value is None:
+            continue
+        x = [scale.place(each) for each in (value.estimate, value.low, value.high)]
+        if np.isnan(x[0]):
+            style = {"color": MUTED, "size": SIZE - 1, "va": "center", "style": "italic"}
+            axes.text(0.02, at, "see table", transform=axes.get_yaxis_transform(), **style)
+        else:
+            drawn.append((at, line, *x))
+    reference = [] if scale.reference is None else [scale.place(scale.reference)]
+    low, high = _window([row[2:] for row in drawn], reference)
+    for at, line, middle, start, stop in drawn:
+        weight = 1.8 if line.summary else 1.1
+        axes.plot([max(start, low), min(stop, high)], [at, at], color=line.colour, lw=weight)
+        axes.plot(middle, at, "D" if line.summary else "o", color=line.colour, ms=4)
+        for end, beyond, marker in ((low, start < low, "<"), (high, stop > high, ">")):
+            if beyond:
+                axes.plot(end, at, marker, color=line.colour, clip_on=False)
+    for x in reference:
+        axes.axvline(x, color=FAINT, lw=0.9, zorder=0)
+    axes.set(xlim=(low, high), yticks=[])
+    axes.spines["left"].set_visible(False)
+    if scale.log:
+        _log_ticks(axes, low, high, max(2, int(wide / 0.4)))
+    if scale.percent:
+        as_percent(axes, "x")
+
+
+def _window(rows: Sequence[Sequence[float]], reference: list[float]) -> tuple[float, float]:
+    """Holds every estimate. One vast interval runs off it, rather than flattening the rest."""
+    table = np.array(rows, dtype=float).reshape(-1, 3)
+    anchors = [*table[:, 0], *reference] or [0.0]
+    widths = np.sort((table[:, 2] - table[:, 1])[~np.isnan(table).any(axis=1)])
+    reach = 2 * max([np.ptp(anchors), *widths[(len(widths) - 1) // 2 :][:1]])
+    everything = [*table[~np.isnan(table)], *anchors]
+    low = max(min(everything), min(anchors) - reach)
+    high = min(max(everything), max(anchors) + reach)
+    margin = 0.07 * (high - low) if high - low > 1e-9 else 0.1
+    return low - margin, high + margin
+
+
+def forest(lines: Sequence[Line], scales: Sequence[Scale]) -> Figure:
+    room = 2.9 if len(scales) < 3 else 1.7
+    labels = [fitted(line.label, room if line.values else room / 1.2, lines=2) for line in lines]
+    heights = [LINE * (label.count("\n") + 1) + 0.06 for label in labels]
+    y = (np.cumsum(heights) - np.divide(heights, 2)).tolist()
+    left = 0.25 + max(
+        width_of(label) * (1 if line.values else 1.2)
+        for label, line in zip(labels, lines, strict=True)
+    )
+    wide = min(4.0, (WIDTH - left) / len(scales) - _GAP)
+    titles = [fitted(scale.title, wide + 0.2, lines=3) for scale in scales]
+    top, high = 0.12 + LINE * max(title.count("\n") + 1 for title in titles), sum(heights) + 0.04
+    canvas = Canvas(left + len(scales) * (wide + _GAP), top + high + TICKS + 0.04)
+    for label, line, at in zip(labels, lines, y, strict=True):
+        weight = "normal" if line.values else "bold"
+        canvas.text(0.04, top + at, label, va="center", weight=weight)
+    for column, (scale, title) in enumerate(zip(scales, titles, strict=True)):
+        start = left + column * (wide + _GAP)
+        canvas.text(start + wide / 2, top - 0.06, title, ha="center", va="bottom")
+        axes = canvas.axes(start, top, wide, high)
+        _intervals(axes, scale, lines, column, y, wide)
+        axes.set_ylim(high, 0)
+    return canvas.figure
+
+
+def strip(lines: Sequence[Line], scale: Scale, label: str, width: float) -> Figure:
+    """One small panel with no room for the rows' names."""
+    figure, axes = panel(scale.title, label, width=width, aspect=0.8)
+    _intervals(axes, scale, lines, 0, range(len(lines)), width)
+    axes.set_ylim(len(lines), -1)
+    return figure

@@ -1,0 +1,96 @@
+"""Why the saved model gives the risks that it does."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from posterisk.report import cells, numbers
+from posterisk.report.charts import reasons
+from posterisk.report.charts.forest import Line, Scale, forest
+from posterisk.report.document import Chart, Listing, Part, Table
+from posterisk.report.lineup import Lineup
+from posterisk.report.sections.uncertainty import binned_note
+from posterisk.study.evidence.patients_records import Explanations
+from posterisk.study.results import Results
+
+_MOST_PREDICTORS = 12
+
+
+def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
+    found = results.explanations
+    if found is None:
+        return
+    entry, leading = lineup[found.key], found.importance[:_MOST_PREDICTORS]
+    error = f"sampled, with an error of about {numbers.points(found.sampling_error)} points each"
+    yield (
+        "A Shapley value is a predictor's share of the gap between a patient's risk and the "
+        f"baseline of {numbers.percent(found.baseline)}. These are of the saved model "
+        f"({entry.label}) for {found.patients:,} of its own patients, and are "
+        f"{'exact' if found.exact else error}. They describe the model, not causes, and "
+        "correlated predictors share their credit."
+    )
+    some = f" These are the leading {len(leading)} of {len(found.importance)} predictors."
+    some *= len(leading) < len(found.importance)
+    lines = [Line(each.label, [each.mean_absolute], entry.colour) for each in leading]
+    yield Chart(
+        "importance-plot",
+        "Which predictors matter most",
+        "How far each moves a patient's risk on average, up or down, with a 95% posterior "
+        "interval." + some,
+        partial(forest, lines, [Scale("Mean absolute change in risk", 0, percent=True)]),
+    )
+    hidden = any(each.beeswarm.hidden_cells for each in leading)
+    yield Chart(
+        "beeswarm",
+        "Which way each predictor pushes",
+        "Each dot is a patient, scattered within a bin and coloured by their value of the "
+        "predictor. Right of the line, it raised their risk."
+        + some
+        + " Bins of under five patients are hidden." * hidden,
+        partial(reasons.beeswarm, leading),
+    )
+    if found.map is not None:
+        yield Chart(
+            "leading-reasons",
+            "The uncertainty map, by leading reason",
+            "Each patient is marked by the predictor that moves their risk most, which shows "
+            "what drives high risks and what lies behind doubtful ones." + binned_note(found.map),
+            partial(reasons.leading_reasons, found.map, found.example.threshold),
+            folded=True,
+        )
+    yield Chart(
+        "waterfall",
+        "One made-up patient",
+        f"“{found.example.sentence}” From the top, each bar adds one predictor's share, in "
+        "percentage points; thin lines are its 95% interval, and the dotted line is the "
+        "threshold. score --explain gives the same for real patients.",
+        partial(reasons.waterfall, found, entry.colour),
+    )
+    yield from _numbers(found)
+
+
+def _numbers(found: Explanations) -> Iterator[Part]:
+    yield Table(
+        "importance",
+        "Every predictor's importance",
+        "The mean absolute Shapley value, on the scale of risk, with its 95% posterior interval.",
+        [
+            {
+                "Predictor": cells.predictor(each.predictor, each.label),
+                "Importance": cells.estimate(each.mean_absolute, numbers.four),
+            }
+            for each in found.importance
+        ],
+        folded=True,
+    )
+    steps = [{"step": "contribution"} | cells.flat(each) for each in found.example.contributions]
+    yield Listing(
+        "waterfall-steps", "The made-up patient", [{"step": "total"} | cells.flat(found), *steps]
+    )
+    grids = [(each.predictor, each.beeswarm) for each in found.importance]
+    yield Listing(
+        "beeswarm-bins",
+        "The bins of the beeswarm",
+        [{"predictor": name} | row for name, grid in grids for row in cells.bins(grid)],
+    )
+    if found.map is not None:
+        yield Listing("leading-reason-bins", "The bins of the map", list(cells.bins(found.map)))

@@ -1,0 +1,155 @@
+"""Performance within subgroups and sites."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from posterisk.report import cells, numbers
+from posterisk.report.charts.forest import MOST_ROWS, Line, Scale, forest
+from posterisk.report.document import Cell, Chart, Listing, Part, Row, Table
+from posterisk.report.lineup import Entry, Lineup
+from posterisk.stats.metrics import METRICS
+from posterisk.study.evidence.records import Group, Performance, SiteSummary
+from posterisk.study.results import Results
+
+SCALES = {
+    "auc": Scale("AUC"),
+    "oe_ratio": Scale("O:E ratio", 1, log=True),
+    "calibration_slope": Scale("Calibration slope", 1),
+    "net_benefit": Scale("Net benefit", 0),
+    "sensitivity": Scale("Sensitivity", percent=True),
+    "specificity": Scale("Specificity", percent=True),
+}
+_BY_SUBGROUP = ("auc", "oe_ratio", "sensitivity", "specificity")
+_BY_SITE = ("auc", "oe_ratio", "calibration_slope", "net_benefit")
+_IN_TABLES = ("auc", "oe_ratio", "calibration_slope", "sensitivity", "specificity", "net_benefit")
+_READING = "Small groups have long intervals, and an arrowhead marks one that runs off the scale."
+
+
+def _row(heading: str, group: Group) -> Row:
+    sizes = {"Rows": cells.count(group.rows), "Events": cells.count(group.events)}
+    return {heading: group.level} | sizes | cells.metrics(group, _IN_TABLES)
+
+
+def group_lines(groups: Sequence[Group], names: Sequence[str], entry: Entry) -> list[Line]:
+    return [Line(each.level, [getattr(each, n) for n in names], entry.colour) for each in groups]
+
+
+def _capped(lines: list[Line]) -> tuple[list[Line], str]:
+    note = " Only the first groups are drawn; the table has all." * (len(lines) > MOST_ROWS)
+    return lines[:MOST_ROWS], note
+
+
+def subgroups(results: Results, lineup: Lineup) -> Iterator[Part]:
+    entry, model = lineup.focus
+    if not model.subgroups:
+        return
+    lines, note = _capped(
+        [
+            line
+            for column, groups in model.subgroups.items()
+            for line in (Line(column), *group_lines(groups, _BY_SUBGROUP, entry))
+        ]
+    )
+    yield Chart(
+        "subgroups-plot",
+        f"By subgroup: {entry.label}",
+        "Look for a group that is served worse than the rest. An O:E ratio above 1 means that "
+        f"its risks are too low. {_READING}{note}",
+        partial(forest, lines, [SCALES[name] for name in _BY_SUBGROUP]),
+    )
+    yield Table(
+        "by-subgroup",
+        f"By subgroup: {entry.label}",
+        "The same model and threshold serve every group. AUC is lower within a group whose "
+        "patients are more alike, even when the model is right.",
+        [
+            {"Column": column, **_row("Group", group)}
+            for column, groups in model.subgroups.items()
+            for group in groups
+        ],
+        grouped=True,
+        folded=True,
+    )
+    yield Listing(
+        "subgroups-in-full",
+        "Every model and measure in every subgroup",
+        [
+            {"key": entry.key, "column": column} | cells.flat(group)
+            for entry, model in lineup
+            for column, groups in model.subgroups.items()
+            for group in groups
+        ],
+    )
+
+
+def summary_lines(model: Performance, names: Sequence[str]) -> list[Line]:
+    summaries = [model.across_sites.get(name) for name in names]
+    return [
+        Line("Mean over sites", [each and each.mean for each in summaries], summary=True),
+        Line("At a new site", [each and each.new_site for each in summaries], summary=True),
+    ]
+
+
+def _summary(name: str, summary: SiteSummary) -> dict[str, Cell | str]:
+    why = summary.mean.reason
+    return {
+        "Measure": METRICS[name].label,
+        "Sites": cells.count(summary.sites),
+        "Mean": cells.metric(name, summary.mean),
+        "At a new site": cells.metric(name, summary.new_site),
+        "τ": cells.number(summary.tau, why=why),
+        "Scale of τ": summary.scale,
+        "I²": cells.number(summary.i_squared, numbers.percent, why),
+    }
+
+
+def sites(results: Results, lineup: Lineup) -> Iterator[Part]:
+    entry, model = lineup.focus
+    if not model.sites:
+        return
+    if results.assessed.sites_held_out:
+        yield "Each site was scored by a model that had seen none of its patients."
+    elif results.plan is not None:
+        yield (
+            "The sites were not held out, so these figures may flatter a model at a new site. "
+            "To test that, run the study with --design sites."
+        )
+    lines, note = _capped(group_lines(model.sites, _BY_SITE, entry))
+    yield Chart(
+        "sites-plot",
+        f"By site: {entry.label}",
+        "The mean is a random-effects summary. The last row is a 95% prediction interval: where "
+        f"a new site's true figure is likely to lie. {_READING}{note}",
+        partial(
+            forest, lines + summary_lines(model, _BY_SITE), [SCALES[name] for name in _BY_SITE]
+        ),
+    )
+    yield Table(
+        "by-site",
+        f"By site: {entry.label}",
+        "Net benefit cannot exceed a site's event rate, so compare it with that, not across sites.",
+        [_row("Site", site) for site in model.sites],
+        folded=True,
+    )
+    yield Table(
+        "across-sites",
+        f"Variation between sites: {entry.label}",
+        "τ is the standard deviation of the sites' true figures, and I² the share of their "
+        "observed variation that is more than chance. Both are imprecise with few sites.",
+        [_summary(name, summary) for name, summary in model.across_sites.items()],
+        folded=True,
+    )
+    yield Listing(
+        "sites-in-full",
+        "Every model and measure at every site",
+        [{"key": entry.key} | cells.flat(site) for entry, model in lineup for site in model.sites],
+    )
+    yield Listing(
+        "across-sites-in-full",
+        "Every model's summaries over sites",
+        [
+            {"key": entry.key, "metric": name} | cells.flat(summary)
+            for entry, model in lineup
+            for name, summary in model.across_sites.items()
+        ],
+    )

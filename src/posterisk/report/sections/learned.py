@@ -1,0 +1,133 @@
+"""What the fitted models learned: effects, their shapes, and what each model leans on."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from posterisk.models.learned import Credible, Effect, Learned
+from posterisk.report import cells, numbers
+from posterisk.report.charts import fits as charts
+from posterisk.report.charts.forest import MOST_ROWS, Line, Scale, forest
+from posterisk.report.document import Chart, Listing, Part, Table
+from posterisk.report.lineup import Entry, Lineup
+from posterisk.report.sections.odds_ratios import predictor_labels
+from posterisk.study.evidence.estimate import Estimate
+from posterisk.study.keys import Key
+from posterisk.study.results import Fits, Results
+
+_MOST_CURVES = 12
+_FEWEST_ON_A_CURVE = 3
+
+
+def illustrated(results: Results) -> dict[str, Fits]:
+    """The fits that get a panel: the focus's first, then those without rebalancing."""
+    focus = str(Key.parse(results.focus).raw)
+    keys = [focus, *(key for key in results.fits if Key.parse(key).condition == "none")]
+    return {key: results.fits[key] for key in keys if key in results.fits}
+
+
+def origin(fits: Fits) -> str:
+    return "the fit on all rows" if fits.final else "the first fold's fit"
+
+
+def _estimate(value: Credible) -> Estimate:
+    return Estimate(estimate=value.estimate, low=value.low, high=value.high)
+
+
+def _height(effect: Effect) -> float:
+    heights = [each.estimate for each in effect.log_odds] or [0]
+    return max(heights) - min(heights)
+
+
+def _is_curve(effect: Effect) -> bool:
+    return len(effect.at) >= _FEWEST_ON_A_CURVE and not isinstance(effect.at[0], str)
+
+
+def _effects(entry: Entry, learned: Learned, basis: str, labels: dict[str, str]) -> Iterator[Part]:
+    ranked = sorted(learned.effects, key=_height, reverse=True)
+    named = [(labels.get(effect.predictor, effect.predictor), effect) for effect in ranked]
+    curves = [each for each in named if _is_curve(each[1])]
+    reading = f"against the cohort's average, with 95% credible limits, from {basis}."
+    some = " The largest effects are drawn; the file has all."
+    if curves:
+        yield Chart(
+            "effect-curves",
+            f"Effects of numbers: {entry.label}",
+            f"Each curve is the change in log-odds {reading} Above 0 the risk is raised, and a "
+            "band that holds 0 throughout shows no clear effect."
+            + some
+            * (len(curves) > _MOST_CURVES),
+            partial(charts.effects, curves[:_MOST_CURVES], entry.colour),
+        )
+    lines = []
+    for name, effect in named:
+        if not _is_curve(effect):
+            levels = [at if isinstance(at, str) else numbers.significant(at) for at in effect.at]
+            lines.append(Line(name))
+            lines += [
+                Line(level, [_estimate(value)], entry.colour)
+                for level, value in zip(levels, effect.log_odds, strict=True)
+            ]
+    if shown := lines[:MOST_ROWS]:
+        yield Chart(
+            "effect-levels",
+            f"Effects of categories: {entry.label}",
+            f"Each level's change in log-odds {reading}" + some * (len(lines) > MOST_ROWS),
+            partial(forest, shown if shown[-1].values else shown[:-1], [Scale("Log-odds", 0)]),
+            folded=bool(curves),
+        )
+
+
+def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
+    shown = illustrated(results)
+    for key, fits in shown.items():
+        if fits.diagnostics.learned:
+            labels = predictor_labels(results)
+            yield from _effects(lineup[key], fits.diagnostics.learned, origin(fits), labels)
+            break
+    learned = {k: f.diagnostics.learned for k, f in results.fits.items() if f.diagnostics.learned}
+    yield Table(
+        "shapes",
+        "How much is linear",
+        "Shares of the variance of the log-odds, with 95% credible limits. When nearly all is "
+        "linear, logistic regression should do as well.",
+        [
+            {"Model": lineup[key].cell}
+            | {
+                name.capitalize(): cells.estimate(_estimate(share), numbers.percent)
+                for name, share in each.shares.items()
+            }
+            for key, each in learned.items()
+        ],
+    )
+    ranked = [
+        (lineup[k], f.diagnostics.importance) for k, f in shown.items() if f.diagnostics.importance
+    ]
+    if ranked:
+        yield Chart(
+            "importance-by-model",
+            "What each model leans on",
+            "Each model's leading predictors, by its own measure on training rows. Compare the "
+            "orders, not the lengths.",
+            partial(charts.importance, ranked),
+            folded=True,
+        )
+    yield Listing(
+        "effects",
+        "Every effect",
+        [
+            {"key": key, "predictor": effect.predictor, "at": at} | dict(value)
+            for key, each in learned.items()
+            for effect in each.effects
+            for at, value in zip(effect.at, effect.log_odds, strict=True)
+        ],
+    )
+    yield Listing(
+        "importance-by-model-in-full",
+        "Every fit's importance of every predictor",
+        [
+            {"key": key, "method": importance.method, "predictor": name, "importance": size}
+            for key, fits in results.fits.items()
+            if (importance := fits.diagnostics.importance)
+            for name, size in importance.by_predictor.items()
+        ],
+    )

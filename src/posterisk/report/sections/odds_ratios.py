@@ -1,0 +1,71 @@
+"""Each predictor's association with the outcome, alone and adjusted for the others."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from posterisk.report import cells, numbers
+from posterisk.report.charts.forest import MOST_ROWS, Line, Scale, forest
+from posterisk.report.document import Cell, Chart, Part, Row, Table
+from posterisk.study.evidence.cohort_records import OddsRatio
+from posterisk.study.results import Results
+
+
+def predictor_labels(results: Results) -> dict[str, str]:
+    return {each.name: each.label or each.name for each in results.cohort.table}
+
+
+def _name(term: OddsRatio, labels: dict[str, str]) -> str:
+    name = labels.get(term.predictor, term.predictor)
+    return name if term.level is None else f"{name}: {term.level} vs {term.reference}"
+
+
+def _row(term: OddsRatio, labels: dict[str, str]) -> Row:
+    row = {
+        "Predictor": Cell(_name(term, labels), {"": _name(term, labels), "SD": term.sd}),
+        "Crude": cells.estimate(term.crude, numbers.ratio),
+        "Adjusted": cells.estimate(term.adjusted, numbers.ratio),
+        "p": cells.number(term.p, numbers.p_value, term.adjusted.reason),
+    }
+    if term.adjusted_per_sd is not None:
+        row["Adjusted, per SD"] = cells.estimate(term.adjusted_per_sd, numbers.ratio)
+    return row
+
+
+def parts(results: Results) -> Iterator[Part]:
+    ratios, labels = results.cohort.odds_ratios, predictor_labels(results)
+    if ratios is None:
+        return
+    basis = "rows with no value missing"
+    if ratios.rows is not None and ratios.events is not None:
+        basis = f"the {ratios.rows:,} {basis} ({numbers.counted(ratios.events, 'event')})"
+    separated = [labels.get(name, name) for name in ratios.separated]
+    about = (
+        f"From unpenalised logistic regression on {basis}. These describe the cohort; they are "
+        "not the models' coefficients, and not causes."
+    )
+    if separated:
+        about += f" The outcomes are separated by {numbers.listed(separated)}."
+    known = [term for term in ratios.terms if term.adjusted.estimate is not None]
+    clearest = sorted(known, key=lambda term: 1 if term.p is None else term.p)[:MOST_ROWS]
+    lines = [
+        Line(_name(term, labels), [term.adjusted_per_sd or term.adjusted])
+        for term in known
+        if term in clearest
+    ]
+    if lines:
+        some = f" Of {len(ratios.terms)} terms, the {len(lines)} with the smallest p are drawn."
+        yield Chart(
+            "odds-ratios-plot",
+            "Adjusted odds ratios",
+            "Right of the line, the odds of the event are higher. Numbers are per standard "
+            f"deviation. {about}" + some * (len(lines) < len(ratios.terms)),
+            partial(forest, lines, [Scale("Odds ratio", 1, log=True)]),
+            folded=True,
+        )
+    yield Table(
+        "odds-ratios",
+        "Odds ratios",
+        f"Per unit of a number, or against a category's reference level. Adjusted: {about}",
+        [_row(term, labels) for term in ratios.terms],
+        folded=True,
+    )

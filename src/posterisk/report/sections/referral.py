@@ -1,0 +1,118 @@
+"""Whether handing doubtful patients to a clinician works."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from posterisk.report import cells, numbers
+from posterisk.report.charts.uncertainty import coverage
+from posterisk.report.document import Cell, Chart, Listing, Part, Table
+from posterisk.report.lineup import Lineup
+from posterisk.study.evidence.patients_records import ReferralEvidence, ReferralOutcome
+from posterisk.study.results import Results
+
+_VERDICTS = {
+    "better": Cell("Better", tone="good"),
+    "no-better": Cell("No better", tone="none"),
+    "worse": Cell("Worse", tone="bad"),
+    "not-assessed": Cell("None referred", tone="none"),
+}
+
+
+def _outcome(outcome: ReferralOutcome) -> dict[str, Cell]:
+    return {
+        "Referred": cells.tally(outcome.referred),
+        "Cases referred": cells.tally(outcome.cases_referred),
+        "Errors in the rest": cells.tally(outcome.errors),
+        "Cases missed in the rest": cells.tally(outcome.missed_cases),
+        "Net benefit, referred treated": cells.estimate(outcome.net_benefit_treated, numbers.four),
+        "Net benefit, referred untreated": cells.estimate(
+            outcome.net_benefit_untreated, numbers.four
+        ),
+    }
+
+
+def _of_focus(evidence: ReferralEvidence, lineup: Lineup) -> Iterator[Part]:
+    entry = lineup.focus[0]
+    share = evidence.unfamiliar.share
+    yield (
+        f"A patient is referred when {evidence.description}. An unfamiliar patient is one unlike "
+        "those that the model learned from"
+        + ("." if share.estimate is None else f"; {numbers.percent(share.estimate)} were.")
+    )
+    ways = {
+        "No one": evidence.nobody,
+        "By the rule": evidence.rule,
+        "As many, nearest the threshold": evidence.nearest,
+    }
+    yield Table(
+        "referral-outcomes",
+        f"What referral achieves: {entry.label}",
+        "Referring any borderline patients lowers the error rate of the rest, so the rule's rival "
+        "is the last row, not the first. Net benefit is of the whole cohort, with the referred "
+        "all treated and then all untreated; what a clinician would achieve is not measured.",
+        [{"Who is referred": name} | _outcome(outcome) for name, outcome in ways.items()],
+    )
+    if evidence.coverage:
+        yield Chart(
+            "risk-coverage",
+            f"Errors as more patients are referred: {entry.label}",
+            "Read from right to left: more are referred, and errors among the rest should fall. "
+            "The posterior adds something only where the solid line is below the dashed one.",
+            partial(coverage, entry, evidence),
+        )
+    yield Table(
+        "referral-by-group",
+        f"Referral by group: {entry.label}",
+        "A group that is referred far more often gets less help from the model.",
+        [
+            {
+                "Column": group.column,
+                "Group": group.level,
+                "By the rule": cells.tally(group.rule),
+                "Nearest the threshold": cells.tally(group.nearest),
+            }
+            for group in evidence.subgroups
+        ],
+        grouped=True,
+        folded=True,
+    )
+
+
+def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
+    evidence = {key: each.referral for key, each in results.patients.items()}
+    if results.focus in evidence:
+        yield from _of_focus(evidence[results.focus], lineup)
+    yield Table(
+        "referral-by-model",
+        "The rule against referring those nearest the threshold",
+        "Differences are per patient of the cohort, and below 0 favour the rule. The verdict is "
+        "on harm: missed cases, plus false positives weighted by the threshold's odds.",
+        [
+            {
+                "Model": lineup[key].cell,
+                "Referred": cells.tally(each.rule.referred),
+                "Errors": cells.estimate(each.errors_difference, numbers.four),
+                "Missed cases": cells.estimate(each.missed_difference, numbers.four),
+                "Harm": cells.estimate(each.harm_difference, numbers.four),
+                "Verdict": _VERDICTS[each.verdict],
+            }
+            for key, each in evidence.items()
+            if lineup.is_main(key)
+        ],
+        folded=True,
+    )
+    yield Listing(
+        "referral-in-full",
+        "Every model's referral",
+        [{"key": key} | cells.flat(each) for key, each in evidence.items()],
+    )
+    yield Listing(
+        "referral-by-group-in-full",
+        "Every model's referral by group",
+        [{"key": key} | cells.flat(g) for key, each in evidence.items() for g in each.subgroups],
+    )
+    yield Listing(
+        "coverage-points",
+        "The points of every model's risk-coverage curve",
+        [{"key": key} | cells.flat(p) for key, each in evidence.items() for p in each.coverage],
+    )

@@ -1,0 +1,54 @@
+"""What `replicate` adds: each published figure beside the reproduced one."""
+
+from collections.abc import Iterator
+
+from posterisk.replications.records import ReplicationResults, SideBySide
+from posterisk.report.document import Cell, Part, Row, Table
+from posterisk.report.lineup import Lineup
+from posterisk.study.results import Results
+
+_VERDICTS = {
+    "reproduced": Cell("Reproduced", tone="good"),
+    "not-reproduced": Cell("Not reproduced", tone="bad"),
+    "not-assessed": Cell("Not assessed", tone="none"),
+}
+
+
+def _row(figure: SideBySide, main: str) -> Row:
+    where = "" if figure.study == main else f" (in {figure.study}/)"
+    return {
+        "Subject": Cell(figure.subject + where, {"": figure.subject, "study": figure.study}),
+        "Measure": figure.measure,
+        "Published": figure.published,
+        "Here": Cell(
+            figure.reproduced, {"": figure.reproduced, "value": figure.value}, note=figure.note
+        ),
+        "Agreement means": figure.rule,
+        "Verdict": _VERDICTS[figure.verdict],
+    }
+
+
+def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
+    if not isinstance(results, ReplicationResults):
+        return
+    agreement = results.replication
+    main, *others = agreement.studies
+    yield f"{agreement.source.rstrip('.')}. {agreement.summary} {agreement.statement}"
+    if others:
+        folders = ", ".join(f"{name}/" for name in others)
+        yield f"This report is of the {main} study. Each other has its own, in {folders}."
+    yield Table(
+        "not-reproduced",
+        "What was not reproduced, or could not be assessed",
+        "Published figures that miss the stated rule for agreement, or have nothing to match.",
+        [_row(each, main) for each in agreement.figures if each.verdict != "reproduced"],
+        grouped=True,
+    )
+    yield Table(
+        "side-by-side",
+        "Every published figure beside this run's",
+        "Figures are given to the digits that were published.",
+        [_row(each, main) for each in agreement.figures],
+        grouped=True,
+        folded=len(agreement.figures) > 40,
+    )

@@ -1,0 +1,100 @@
+"""What `validate` adds: the two cohorts side by side, and the updated model."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from posterisk.report import cells, numbers
+from posterisk.report.charts.forest import MOST_ROWS, Line, Scale, forest
+from posterisk.report.document import Cell, Chart, Part, Row, Table
+from posterisk.report.lineup import Lineup
+from posterisk.study.evidence.case_mix import Outline, PredictorShift
+from posterisk.study.evidence.estimate import Estimate
+from posterisk.study.external import ValidationResults
+from posterisk.study.results import Results
+
+_NO_SUMMARY = "There are too few values to summarise, or they do not vary."
+
+
+def _summary(outline: Outline) -> Cell:
+    if outline.quartiles is None or outline.mean is None or outline.sd is None:
+        return cells.absent(_NO_SUMMARY)
+    values = dict(zip(("q1", "median", "q3"), outline.quartiles, strict=True))
+    values |= {"mean": outline.mean, "sd": outline.sd}
+    shown = {name: numbers.significant(value) for name, value in values.items()}
+    text, aside = "{median} ({q1} to {q3})", "mean {mean}, SD {sd}"
+    return Cell(text.format_map(shown), values, aside=aside.format_map(shown), numeric=True)
+
+
+def _share(share: float | None) -> Cell:
+    if share is None:
+        return cells.absent(cells.HIDDEN)
+    return Cell(numbers.percent(share), {"share": share}, numeric=True)
+
+
+def _rows_of(shift: PredictorShift) -> Iterator[Row]:
+    sides = {"Development": shift.development, "Validation": shift.validation}
+    yield (
+        {"Predictor": cells.predictor(shift.name, shift.label)}
+        | {name: _summary(each) if shift.kind == "number" else "" for name, each in sides.items()}
+        | {"Difference": cells.number(shift.standardised_difference, numbers.two, _NO_SUMMARY)}
+    )
+    for level in shift.development.shares | shift.validation.shares:
+        shares = {name: _share(each.shares.get(level)) for name, each in sides.items()}
+        yield {"Predictor": cells.predictor(shift.name, shift.label, level)} | shares
+    if any(each.missing != 0 for each in sides.values()):
+        missing = {name: _share(each.missing) for name, each in sides.items()}
+        yield {"Predictor": cells.predictor(shift.name, shift.label, "(missing)")} | missing
+
+
+def case_mix(results: Results, lineup: Lineup) -> Iterator[Part]:
+    if not isinstance(results, ValidationResults):
+        return
+    mix = results.case_mix
+    known = [each for each in mix.predictors if each.standardised_difference is not None]
+    known.sort(key=lambda each: -abs(each.standardised_difference or 0))
+    lines = [
+        Line(each.label or each.name, [Estimate(estimate=each.standardised_difference)])
+        for each in known[:MOST_ROWS]
+    ]
+    meaning = (
+        "The difference is this cohort's mean less the development cohort's, in pooled standard "
+        "deviations; for a category, that of the level that differs most."
+    )
+    if lines:
+        yield Chart(
+            "case-mix-plot",
+            "How this cohort differs from the development cohort",
+            f"{meaning} Under 0.1 either way is commonly taken as small; a very large one may be "
+            "a change of units. The largest come first.",
+            partial(forest, lines, [Scale("Standardised difference", 0)]),
+        )
+    yield Table(
+        "case-mix",
+        "The predictors in the two cohorts",
+        f"Medians with quartiles, or shares, among {mix.development_rows:,} development and "
+        f"{mix.validation_rows:,} validation rows, rounded as in the model file. {meaning}",
+        [row for shift in mix.predictors for row in _rows_of(shift)],
+        folded=True,
+    )
+
+
+def updated_model(results: Results, lineup: Lineup) -> Iterator[Part]:
+    if not isinstance(results, ValidationResults):
+        return
+    yield from (each.message for each in results.findings if each.code == "updated-model")
+    if (update := results.update) is None:
+        return
+    names = ("oe_ratio", "calibration_slope", "log_loss", "net_benefit")
+    line = {"Intercept": cells.number(update.intercept), "Slope": cells.number(update.slope)}
+    yield Table(
+        "update",
+        "Before and after updating",
+        "Each draw's log-odds become intercept + slope × log-odds. The updated model is in "
+        f"updated.posterisk; its figures come from {update.folds}-fold cross-validation.",
+        [
+            {"Model": entry.cell}
+            | (line if entry.key == update.key else dict.fromkeys(line, ""))
+            | cells.metrics(model, names)
+            for entry, model in lineup
+        ],
+    )
