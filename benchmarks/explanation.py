@@ -16,8 +16,8 @@ from posterisk.replications.wdbc import EVENT, OUTCOME, wdbc_table
 from posterisk.scoring.explanation import Explainer, fit_explainer
 
 PATIENTS = 100
-REFERENCE_REPEATS = 16
-KERNEL_SAMPLES = (250, 2000)
+REFERENCE_REPEATS = 8
+KERNEL_SAMPLES = (250, 1000)
 
 
 def timed(function, *arguments, **options):
@@ -61,13 +61,13 @@ def main():
             f"| {taken:.1f} | {taken / seconds:.0f} |"
         )
 
-    real = resampled(rng.permutation(cohort)[:128], rng).explain(posterior, patients)
+    real = resampled(rng.permutation(cohort)[:64], rng).explain(posterior, patients)
     widening = (ours.high - ours.low).mean() / (truth.high - truth.low).mean() - 1
     correlation = np.corrcoef(ours.values.ravel(), real.values.ravel())[0, 1]
     print(f"\nRoot mean square of the values: {rms(truth.values):.4f}")
     print(f"Root mean square of the stated error: {rms(ours.error):.4f}")
     print(f"Intervals wider than the reference's by: {widening:.0%}")
-    print(f"Correlation with values against 128 real patients: {correlation:.3f}")
+    print(f"Correlation with values against 64 real patients: {correlation:.3f}")
     print(f"Baseline {ours.baseline:.3f}; mean risk {posterior.risk_draws(cohort).mean():.3f}")
 
 

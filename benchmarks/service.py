@@ -24,7 +24,10 @@ from posterisk.service.form import form_fields
 CLIENTS = 32
 # Patients in a request, whether they are explained, and requests from each client.
 LOADS = ((1, False, 100), (100, False, 8), (1, True, 6))
-SERVER = "import sys, posterisk.service.server as s; s.serve(posterisk.load(sys.argv[1]), port=0)"
+SERVER = """
+import sys, posterisk, posterisk.service.server as server
+server.serve(posterisk.load(sys.argv[1]), port=0)
+"""
 
 
 def typical_patient(model):

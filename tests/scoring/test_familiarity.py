@@ -85,7 +85,6 @@ def test_one_slip_in_development_neither_shows_nor_widens_the_range():
         [0.0] * 9,
         [7.5] * 9,
         [np.nan] * 9,
-        [np.nan] * 8 + [2.0],
         [1e-9, 2e-9, 3e-9] * 3,
         [1e15, -1e15, 0] * 3,
     ],
@@ -95,6 +94,13 @@ def test_degenerate_columns_accept_their_own_values_and_flag_others(x):
     familiarity = fit_familiarity([NUMBER], values)
     assert not familiarity.unfamiliar(values).any()
     assert familiarity.unfamiliar(np.array([[1e17]])).all()
+
+
+def test_a_column_with_a_few_values_is_not_described():
+    familiarity = fit_familiarity([NUMBER], np.array([[np.nan] * 20 + [3.5, 4.25]]).T)
+    assert familiarity.profiles[0].spread is None
+    flags = familiarity.flags(np.array([[np.nan], [3.5]]))
+    assert flags == {1: ("x: hardly ever recorded in development",)}
 
 
 def shifted_columns(*parts):

@@ -137,4 +137,5 @@ def _common_levels(profile: Profile, x: Floats) -> Floats:
     if profile.spread and len(profile.spread.knots) > 2:
         return np.empty(0)
     codes, counts = np.unique(x[~np.isnan(x)], return_counts=True)
-    return codes[counts >= _EXPECTED_TOGETHER] if profile.shares or len(codes) == 2 else np.empty(0)
+    common = counts >= max(_EXPECTED_TOGETHER, len(x) / 100)
+    return codes[common] if profile.shares or len(codes) == 2 else np.empty(0)

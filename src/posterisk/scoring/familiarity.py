@@ -16,7 +16,7 @@ Flags = Mapping[int, tuple[str, ...]]  # by row position, each "column: reason"
 # The calculator fills in these same templates.
 REASONS = {
     "missing": "missing, which it never was in development",
-    "unobserved": "always missing in development",
+    "unobserved": "hardly ever recorded in development",
     "unseen": "a category not seen in development",
     "below": "far below the development range",
     "above": "far above the development range",

@@ -17,6 +17,7 @@ _KNOT_LEVELS = np.array([0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.9
 # so it is also at least as far as 4.25 SDs would be, were the values normal.
 _FAR = 0.5
 _FAR_IN_SDS = 4.25
+_FEWEST_DESCRIBED = 5  # a summary of fewer values would give them away
 _MOST_CODES = 4  # with so few distinct knots, a number is a code or a count
 
 
@@ -27,7 +28,7 @@ class Spread(Record):
     mean: float
     sd: float
     quartiles: tuple[float, float, float]
-    low: float  # the development range, rounded outwards
+    low: float  # the development range, rounded
     high: float
     floor: float  # beyond these, a value is far outside it
     ceiling: float
@@ -48,7 +49,7 @@ class Profile(Record):
 
     name: str
     missing: Fraction
-    spread: Spread | None = None  # for a number that was ever observed
+    spread: Spread | None = None  # for a number that was observed five times or more
     shares: tuple[Fraction, ...] = ()  # for a category: each level's share of the observed values
 
 
@@ -64,13 +65,13 @@ def _rounded(x: float, scale: float, direction: Callable[[float], float] = round
     return float(round(direction(round(x * 10.0**places, 6)) / 10.0**places, places))
 
 
-def _outwards(end: float, tail: float, direction: Callable[[float], float]) -> float:
-    """To a multiple of 1, 2 or 5 times a power of ten, that is at most a third of the tail."""
+def _range_end(end: float, tail: float) -> float:
+    """To a multiple of 1, 2 or 5 times a power of ten, that is at most a fifth of the tail."""
     if not tail > 0:
         return end
-    power = 10.0 ** math.floor(math.log10(tail / 3) + 1e-9)
-    multiple = max(m for m in (1, 2, 5) if m == 1 or m * power <= tail / 3)
-    return _rounded(multiple * _rounded(end / multiple, 1.5 * power, direction), 1.5 * power)
+    power = 10.0 ** math.floor(math.log10(tail / 5) + 1e-9)
+    step = power * max(m for m in (1, 2, 5) if m == 1 or m * power <= tail / 5)
+    return _rounded(step * round(end / step), 1.5 * power)
 
 
 def twice_ranks(ordered: Floats, knots: Floats) -> Floats:
@@ -114,13 +115,11 @@ def _spread(observed: Floats) -> Spread:
     lowest = low / 3 if observed.min() > median / 5 > 0 else -math.inf
     # Where nobody had a negative value, one is more likely a code for missing.
     floor = max(low - below, lowest, 0.0 if observed.min() >= 0 else -math.inf)
-    floor, ceiling = (
-        _rounded(floor, down / 10, math.floor),
-        _rounded(high + above, up / 10, math.ceil),
-    )
-    low, high = _outwards(low, down, math.floor), _outwards(high, up, math.ceil)
+    floor = _rounded(floor, down / 10, math.floor)
+    ceiling = _rounded(high + above, up / 10, math.ceil)
+    low, high = _range_end(low, down), _range_end(high, up)
     ranks = (twice_ranks(np.sort(observed), knots) + 1) / (2 * len(observed) + 2)
-    sd = float(observed.std(ddof=1)) if len(observed) > 1 else 0.0
+    sd = float(observed.std(ddof=1))
     ends, whole = (observed.min(), observed.max()), not (observed % 1).any()
     return Spread(
         mean=_rounded(float(observed.mean()), sd / 100),
@@ -140,7 +139,7 @@ def profile_of(predictor: Predictor, x: Floats) -> Profile:
     observed = x[~np.isnan(x)]
     missing = _digits(1 - len(observed) / len(x))
     if predictor.kind == "number":
-        spread = _spread(observed) if observed.size else None
+        spread = _spread(observed) if len(observed) >= _FEWEST_DESCRIBED else None
         return Profile(name=predictor.name, missing=missing, spread=spread)
     counts = np.bincount(observed[observed >= 0].astype(int), minlength=len(predictor.levels))
     shares = tuple(_digits(count / max(len(observed), 1)) for count in counts)

@@ -30,7 +30,10 @@ class ShiftMonitor:
         self._familiarity = familiarity
         self._rows = 0
         self._observed = [0] * len(familiarity.profiles)
-        self._counts = [_counts(profile, np.empty(0)) for profile in familiarity.profiles]
+        self._counts = [
+            np.zeros(len(profile.spread.knots if profile.spread else profile.shares))
+            for profile in familiarity.profiles
+        ]
 
     def add(self, values: Floats) -> None:
         self._rows += len(values)

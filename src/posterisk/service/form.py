@@ -54,7 +54,7 @@ def _field(model: RiskModel, column: Column) -> FormField:
     if len(parts) > 1:
         hint = f"Added into {predictor.label or predictor.name}"
     elif spread and not options:
-        hint = f"Developed on {spread.low:,.10g} to {spread.high:,.10g} {column.unit or ''}".strip()
+        hint = f"Seen: {spread.low:,.10g} to {spread.high:,.10g} {column.unit or ''}".strip()
     return FormField(
         name=column.name,
         label=column.label or column.name,

@@ -87,6 +87,8 @@ function update(model, controls) {
   if (wrong.length) return showMessage(`Correct ${listed(wrong)} to see a risk.`);
   if (empty) return showMessage("Enter what is known of the patient, and the risk appears here.");
   showResult(model, shown.result);
+  const unknown = readings.filter(({ value }) => Number.isNaN(value)).length;
+  say("unknown", unknown ? `Unknown: ${unknown} of ${readings.length} values` : "");
   say("sentence", "Working out the reasons…");
   element("results").setAttribute("aria-busy", true);
   explainInSlices(model, shown);

@@ -22,8 +22,8 @@ from posterisk.study.evidence.patients_uncertainty import map_axes
 MOST_PATIENTS = 500
 _FEWEST_PATIENTS = 50
 # In multiplications; about ten seconds of one core. A clock would make results unrepeatable.
-_WORK_ALLOWED = 2.5e11
-_WORK_PER_UNIT = 80
+_WORK_ALLOWED = 1.5e11
+_WORK_PER_UNIT = 40
 _FIFTHS = ("lowest", "low", "middle", "high", "highest")
 
 
