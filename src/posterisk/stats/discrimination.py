@@ -37,13 +37,13 @@ def _delong_se(y: Bools, placed: Floats, patient: Ints) -> float:
     """Obuchowski's standard error, which is DeLong's when each patient has one row."""
     size, totals, variance = int(patient.max()) + 1, [], 0.0
     for members in (y, ~y):
-        patients = np.count_nonzero(np.bincount(patient[members]))
+        patients = int(np.count_nonzero(np.bincount(patient[members])))
         if patients < 2:
             raise NotEstimable("A variance needs two patients with the event and two without.")
         centred = placed[members] - placed[members].mean()
         totals.append(np.bincount(patient[members], centred, size) / len(centred))
-        variance += totals[-1] @ totals[-1] * patients / (patients - 1)
-    variance += 2 * totals[0] @ totals[1] * size / (size - 1)
+        variance += float(totals[-1] @ totals[-1]) * patients / (patients - 1)
+    variance += 2 * float(totals[0] @ totals[1]) * size / (size - 1)
     return sqrt(variance) if variance > 1e-20 else 0.0
 
 

@@ -67,3 +67,16 @@ def test_a_separating_column_is_named(table, share):
     assert ratios.separated == ("autopsy",)
     assert ratios.terms[-1].adjusted.estimate is None
     assert (ratios.terms[0].adjusted.estimate is None) == (share == 1)
+
+
+def test_no_ratio_is_labelled_with_a_reference_that_it_does_not_have(table):
+    gaps = table.assign(age=table.age.mask(table.stage == "a"))
+    _, a, c, _ = described(gaps).odds_ratios.terms
+    assert (a.level, a.adjusted.estimate) == ("a", None)
+    against_b = smf.logit("died ~ stage + age", gaps.dropna(subset="age")).fit(disp=0)
+    assert (c.level, c.reference) == ("c", "b")
+    assert c.adjusted.estimate == pytest.approx(np.exp(against_b.params["stage[T.c]"]))
+
+    twice = pd.concat([(table.stage == "a").astype(int).rename("early"), table], axis=1)
+    stages = [term for term in described(twice).odds_ratios.terms if term.predictor == "stage"]
+    assert [term.adjusted.estimate for term in stages] == [None, None]

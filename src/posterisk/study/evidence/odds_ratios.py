@@ -9,12 +9,13 @@ from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.schema import UNSEEN
 from posterisk.records import Bools, Floats
 from posterisk.stats.intervals import Interval, NotEstimable, normal_p
-from posterisk.stats.odds import ALL_SEPARATED, SEPARATED, log_odds_ratios
+from posterisk.stats.odds import ALL_SEPARATED, REDUNDANT, SEPARATED, log_odds_ratios
 from posterisk.study.evidence.cohort_records import OddsRatio, OddsRatios
 from posterisk.study.evidence.estimate import Estimate
 
 _MAX_LOG_ODDS = 700  # beyond this, exp overflows
 _TOO_SPARSE = "Left out of the adjusted model, which would otherwise keep under half of the rows."
+_ENTANGLED = "Earlier predictors determine one of its levels, so the levels cannot be compared."
 
 
 class _Term(NamedTuple):
@@ -26,8 +27,9 @@ def odds_ratios(cohort: Cohort) -> OddsRatios:
     predictors = cohort.schema.predictors
     is_category = np.array([predictor.kind == "category" for predictor in predictors])
     known = ~np.isnan(cohort.values) & ~((cohort.values == UNSEEN) & is_category)
+    included, complete = _complete_rows(known)
     reference = {
-        index: _reference(cohort.values[known[:, index], index], len(predictors[index].levels))
+        index: _reference(cohort.values[complete if index in included else known[:, index], index])
         for index in np.flatnonzero(is_category).tolist()
     }
     terms = [
@@ -40,7 +42,6 @@ def odds_ratios(cohort: Cohort) -> OddsRatios:
     for index, own in enumerate(terms):
         alone = _fit(cohort, own, known[:, index])
         crude |= {term: SEPARATED if b == ALL_SEPARATED else b for term, b in alone.items()}
-    included, complete = _complete_rows(known)
     adjusted = _fit(cohort, [term for index in included for term in terms[index]], complete)
 
     records = []
@@ -75,9 +76,9 @@ def odds_ratios(cohort: Cohort) -> OddsRatios:
     )
 
 
-def _reference(codes: Floats, levels: int) -> int:
+def _reference(codes: Floats) -> int:
     """The first level, as in R, unless it is so rare that it would blur every ratio."""
-    rows = np.bincount(codes.astype(np.int64), minlength=max(levels, 1))
+    rows = np.bincount(codes.astype(np.int64), minlength=1)
     return 0 if rows[0] >= 0.05 * rows.sum() else int(rows.argmax())
 
 
@@ -100,7 +101,16 @@ def _fit(cohort: Cohort, terms: list[_Term], rows: Bools) -> dict[_Term, Interva
         fitted = log_odds_ratios(cohort.outcome[rows] == 1, columns, cohort.patient[rows])
     except NotEstimable as error:
         return dict.fromkeys(terms, str(error))
-    return dict(zip(terms, fitted, strict=True))
+    # A level that is dropped as redundant joins the reference, which changes what the others mean.
+    entangled = {
+        term.predictor
+        for term, value, column in zip(terms, fitted, columns, strict=True)
+        if value == REDUNDANT and term.level is not None and column.any()
+    }
+    return {
+        term: _ENTANGLED if term.predictor in entangled else value
+        for term, value in zip(terms, fitted, strict=True)
+    }
 
 
 def _ratio(value: Interval | str, unit: float = 1.0) -> Estimate:
