@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterable
 
-from posterisk.report.document import Listing, Part, Section, Table
+from posterisk.report.document import Listing, Part, Quotation, Section, Table, references
 from posterisk.report.lineup import Lineup
+from posterisk.report.methods import statements
 from posterisk.report.sections import (
     calibration,
+    checklists,
     checks,
     cohort,
     comparisons,
@@ -15,6 +17,7 @@ from posterisk.report.sections import (
     groups,
     learned,
     performance,
+    provenance,
     rebalancing,
     referral,
     replication,
@@ -43,6 +46,7 @@ _SECTIONS: dict[str, tuple[str, Callable[[Results, Lineup], Iterable[Part]]]] = 
     "learned": ("What the models learned", learned.parts),
     "stability": ("Stability", stability.parts),
     "fitting": ("Fitting", fitting.parts),
+    "repeating": ("Provenance", provenance.parts),
 }
 
 
@@ -51,8 +55,22 @@ def sections_of(results: Results) -> list[Section]:
     for name, (title, write) in _SECTIONS.items():
         if parts := tuple(filter(_has_content, write(results, lineup))):
             sections.append(Section(name, title, parts))
+    sections.append(_for_a_manuscript(results, lineup, sections))
     return sections
 
 
 def _has_content(part: Part) -> bool:
     return bool(part.rows if isinstance(part, Table | Listing) else part)
+
+
+def _for_a_manuscript(results: Results, lineup: Lineup, earlier: list[Section]) -> Section:
+    """It comes last because its checklists link to whatever the other sections hold."""
+    said = statements(results, lineup)
+    sources = checklists.Sources(results, said, references(earlier))
+    parts = (
+        "This paragraph is drafted from what was run. Check it, and add the clinical context.",
+        Quotation(" ".join(said.values())),
+        *checklists.tripod(sources),
+        checklists.probast(sources),
+    )
+    return Section("methods", "Methods and checklists", parts)

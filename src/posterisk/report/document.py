@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
+from itertools import count
 from typing import TYPE_CHECKING, final
 
 if TYPE_CHECKING:
@@ -76,7 +77,15 @@ class Chart:
     folded: bool = False
 
 
-Part = str | Table | Listing | Chart  # text is a paragraph
+@final
+@dataclass(frozen=True)
+class Quotation:
+    """Text for the reader to copy."""
+
+    text: str
+
+
+Part = str | Quotation | Table | Listing | Chart  # text is a paragraph
 
 
 @final
@@ -85,3 +94,15 @@ class Section:
     name: str
     title: str
     parts: tuple[Part, ...]
+
+
+def references(sections: Sequence[Section]) -> dict[str, str]:
+    """What a link to each section, table and figure reads."""
+    names = {section.name: section.title for section in sections}
+    tables, figures = count(1), count(1)
+    for part in (part for section in sections for part in section.parts):
+        if isinstance(part, Table):
+            names[part.name] = f"Table {next(tables)}"
+        elif isinstance(part, Chart):
+            names[part.name] = f"Figure {next(figures)}"
+    return names

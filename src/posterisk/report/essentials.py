@@ -6,9 +6,11 @@ from typing import final
 
 from posterisk.report import numbers
 from posterisk.report.charts import calibration, curves
+from posterisk.report.charts.forest import strip
 from posterisk.report.charts.scales import is_rare
 from posterisk.report.document import Chart
-from posterisk.report.lineup import Lineup
+from posterisk.report.lineup import Entry, Lineup
+from posterisk.report.sections.groups import SCALES, group_lines, summary_lines
 from posterisk.stats.metrics import METRICS
 from posterisk.study.evidence.estimate import Estimate
 from posterisk.study.evidence.records import Performance
@@ -42,8 +44,10 @@ def _headline(chart: Chart, model: Performance, metric: str, name: str) -> Measu
 
 def essentials(results: Results, lineup: Lineup) -> list[Measure]:
     focus = entry, model = lineup.focus
+    if model.sites_held_out:
+        return _by_site(entry, model)
     alone, rate = {"": [focus]}, event_rate(results)
-    root = is_rare(rate)
+    root, specificity = is_rare(rate), model.specificity.estimate
     ranking = Chart(
         "essential-roc",
         "Discrimination",
@@ -65,10 +69,8 @@ def essentials(results: Results, lineup: Lineup) -> list[Measure]:
     spread = Chart(
         "essential-risks",
         "Risks by outcome",
-        f"Right of the dotted threshold is positive. Specificity "
-        f"{numbers.quoted(Estimate(estimate=model.specificity.estimate), numbers.percent)}."
-        if model.specificity.estimate is not None
-        else "Right of the dotted threshold is positive.",
+        "Right of the dotted threshold is positive."
+        + ("" if specificity is None else f" Specificity {numbers.percent(specificity)}."),
         partial(calibration.distributions, [focus], width=_PANEL, named=False),
     )
     return [
@@ -76,4 +78,29 @@ def essentials(results: Results, lineup: Lineup) -> list[Measure]:
         _headline(agreement, model, "calibration_slope", "Slope"),
         _measure(benefit, "Net benefit", model.net_benefit, numbers.fixed),
         _headline(spread, model, "sensitivity", "Sensitivity"),
+    ]
+
+
+def _by_site(entry: Entry, model: Performance) -> list[Measure]:
+    """Curves of pooled sites would credit the model with the differences between them."""
+
+    def chart(metric: str, title: str, caption: str) -> Chart:
+        mean = [line for line in summary_lines(model, [metric])[:1] if any(line.values)]
+        lines = group_lines(model.sites, [metric], entry) + mean
+        draw = partial(strip, lines, SCALES[metric], "Each site", _PANEL)
+        return Chart(f"essential-{metric.replace('_', '-')}-by-site", title, caption, draw)
+
+    ranking = chart("auc", "Discrimination", "A dot for each site, and a diamond for their mean.")
+    level = chart("oe_ratio", "Calibration: level", "Observed over expected events; 1 is ideal.")
+    spread = chart("calibration_slope", "Calibration: spread", "Under 1, risks are too extreme.")
+    benefit = chart("net_benefit", "Clinical usefulness", "The range over sites, at the threshold.")
+    gains = sorted(
+        s.net_benefit.estimate for s in model.sites if s.net_benefit.estimate is not None
+    )
+    span = f"{numbers.two(gains[0])} to {numbers.two(gains[-1])}" if gains else "–"
+    return [
+        _headline(ranking, model, "auc", "Mean AUC"),
+        _headline(level, model, "oe_ratio", "Mean O:E"),
+        _headline(spread, model, "calibration_slope", "Mean slope"),
+        Measure(benefit, "Net benefit", span, ""),
     ]

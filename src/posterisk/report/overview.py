@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import final
 
 from posterisk.records import Finding, Status
+from posterisk.replications.records import ReplicationResults
 from posterisk.report import numbers
 from posterisk.report.essentials import Measure, essentials
 from posterisk.report.lineup import Entry, Lineup
@@ -40,6 +41,7 @@ def overview_of(results: Results) -> Overview:
     verdict = answers(results, lineup)
     covered = [finding for answer in verdict for finding in answer.covers]
     concerns = [f for f in results.findings if f.status is Status.CONCERN and f not in covered]
+    concerns = [f for f in concerns if f.code != "replication"]  # the notice has it
     by_code: dict[str, Finding] = {}
     for finding in concerns:
         by_code.setdefault(finding.code, finding)
@@ -47,8 +49,7 @@ def overview_of(results: Results) -> Overview:
     return Overview(
         kind=_KINDS[results.command],
         title=results.title or f"Risk of {event_of(results)}",
-        notice="Simulated data. No figure here describes real patients." * results.simulated
-        or None,
+        notice=_notice(results),
         cohort=_cohort(results),
         model=lineup.focus[0],
         role=_role(results),
@@ -56,9 +57,16 @@ def overview_of(results: Results) -> Overview:
         answers=verdict,
         concerns=leading,
         other_concerns=len(concerns) - len(leading),
-        caveat="Ranges are 95% intervals. They hold the fitted models fixed, and so leave out the "
-        "variance of refitting.",
+        caveat="Ranges are 95% intervals, which leave out the variance of refitting."
+        + " p is corrected for the number of comparisons."
+        * bool(results.plan and results.comparisons),
     )
+
+
+def _notice(results: Results) -> str | None:
+    if isinstance(results, ReplicationResults):
+        return f"{results.replication.statement} {results.replication.summary}"
+    return "The data are simulated. No figure here is of real patients." * results.simulated or None
 
 
 def event_of(results: Results) -> str:
@@ -78,7 +86,7 @@ def _cohort(results: Results) -> str:
     return text + "."
 
 
-def design_of(results: Results) -> str:
+def _design(results: Results) -> str:
     """How the rows that judged the models were kept from them, to follow "tested"."""
     plan, assessed = results.plan, results.assessed
     if plan is None:
@@ -94,8 +102,10 @@ def design_of(results: Results) -> str:
 
 
 def _role(results: Results) -> str:
-    among = f" of {len(results.models)} compared" if len(results.models) > 1 else ""
-    role = "the saved model" if results.focus == results.saved_model else f"the first{among}"
-    if results.command == "replicate":
-        role = "the main model"
-    return f"{role}, tested {design_of(results)}."
+    if results.command == "evaluate":
+        columns = len(results.models)
+        return (
+            "predictions made elsewhere" + f", the first of {columns} columns" * (columns > 1) + "."
+        )
+    role = "the saved model" if results.focus == results.saved_model else "the main model"
+    return f"{role}, tested {_design(results)}."

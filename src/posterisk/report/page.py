@@ -2,13 +2,12 @@
 
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
-from itertools import count
 from string import ascii_lowercase
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from posterisk.report.charts.export import Picture
-from posterisk.report.document import Chart, Listing, Section, Table
+from posterisk.report.document import Chart, Listing, Quotation, Section, Table, references
 from posterisk.report.overview import Overview
 
 
@@ -33,22 +32,10 @@ def _environment() -> Environment:
     }
     environment.tests |= {
         "chart": lambda part: isinstance(part, Chart),
-        "table": lambda part: isinstance(part, Table),
+        "quotation": lambda part: isinstance(part, Quotation),
         "listing": lambda part: isinstance(part, Listing),
     }
     return environment
-
-
-def _references(sections: Sequence[Section]) -> dict[str, str]:
-    """What a link to each section, table and figure reads."""
-    references = {section.name: section.title for section in sections}
-    tables, figures = count(1), count(1)
-    for part in (part for section in sections for part in section.parts):
-        if isinstance(part, Table):
-            references[part.name] = f"Table {next(tables)}"
-        elif isinstance(part, Chart):
-            references[part.name] = f"Figure {next(figures)}"
-    return references
 
 
 def report_page(
@@ -56,7 +43,7 @@ def report_page(
 ) -> str:
     template = _environment().get_template("report.html")
     return template.render(
-        overview=overview, sections=sections, pictures=pictures, references=_references(sections)
+        overview=overview, sections=sections, pictures=pictures, references=references(sections)
     )
 
 

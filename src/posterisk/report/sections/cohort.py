@@ -125,7 +125,8 @@ def _sample_size(results: Results) -> Table:
             f"Riley's minimum numbers for {numbers.counted(size.parameters, 'parameter')}, an "
             f"event rate of {numbers.percent(size.event_rate)} and a Cox-Snell R² of "
             f"{numbers.fixed(size.cox_snell_r2)} (15% of its maximum). The cohort has "
-            f"{results.cohort.patients:,}. They were made for regression, so are a floor for a network."
+            f"{results.cohort.patients:,}. They were made for regression, so for a network they "
+            "are a floor."
         )
     return Table("sample-size", "Patients needed", caption, rows, folded=True)
 

@@ -110,9 +110,9 @@ def _tables(results: Results, lineup: Lineup, sites: str) -> Iterator[Table]:
     yield Table(
         "other-differences",
         "Differences in Brier score and at the threshold",
-        "The model's figure less the other's. McNemar's p, with Bonferroni's correction, is followed by the "
-        "rows that only the model decided rightly, against those that only the other did. On "
-        "cases it compares sensitivity, and on all rows accuracy." + sites,
+        "The model's figure less the other's. McNemar's p, with Bonferroni's correction, is "
+        "followed by the rows that only the model decided rightly, against those that only the "
+        "other did. On cases it compares sensitivity, and on all rows accuracy." + sites,
         [
             pair(each)
             | _gaps(each, "brier", "f1", "mcc")

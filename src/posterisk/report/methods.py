@@ -1,0 +1,209 @@
+"""Sentences on what was really run, by topic. The methods paragraph and checklists share them."""
+
+from posterisk.cohort.encoders import FEWEST_MISSING_FOR_FLAG
+from posterisk.report import numbers
+from posterisk.report.lineup import CONDITIONS, Lineup
+from posterisk.report.numbers import counted, listed
+from posterisk.report.overview import event_of
+from posterisk.study.external import ValidationResults
+from posterisk.study.keys import Key
+from posterisk.study.plan import Plan
+from posterisk.study.results import Results
+
+# A model that is not here goes by its label.
+_MODELS = {
+    "bayes": "a Bayesian neural network with linear, smooth and interaction terms",
+    "dropout": "a neural network with Monte Carlo dropout",
+    "variational": "a mean-field variational neural network",
+    "mlp": "a plain neural network",
+    "ensemble": "a deep ensemble",
+    "logistic": "ridge logistic regression",
+    "spline": "ridge logistic regression with restricted cubic splines",
+    "single": "logistic regression on the one best predictor",
+    "forest": "a random forest",
+    "boosting": "gradient-boosted trees (XGBoost)",
+    "svm": "a radial support vector machine",
+    "forest-svm": "a support vector machine that also takes a random forest's risk",
+}
+_RECALIBRATIONS = {
+    "platt": "Platt scaling on inner folds",
+    "isotonic": "isotonic regression on inner folds",
+    "offset": "removing the offset that equal classes add to the log-odds",
+}
+
+
+def statements(results: Results, lineup: Lineup) -> dict[str, str]:
+    """In the order of the paragraph. A topic that does not apply is absent."""
+    plan = results.plan
+    found = {
+        "data": _data(results),
+        "exclusions": _exclusions(results),
+        **(_given(results, lineup) if plan is None else _developed(results, plan, lineup)),
+        **_evaluated(results),
+        "software": f"The analysis used posterisk {results.provenance.versions['posterisk']}, "
+        f"with seed {results.provenance.seed}.",
+    }
+    return {topic: text for topic, text in found.items() if text}
+
+
+def _data(results: Results) -> str:
+    cohort = results.cohort
+    size = counted(cohort.patients, "simulated patient" if results.simulated else "patient")
+    if cohort.rows == cohort.patients:
+        return f"The cohort held {size}, {cohort.events:,} with the event ({event_of(results)})."
+    return (
+        f"The cohort held {cohort.rows:,} rows of {size}, with the event ({event_of(results)}) in "
+        f"{cohort.events:,} rows; every split, interval and test treated the patient as the unit."
+    )
+
+
+def _exclusions(results: Results) -> str:
+    stratum = results.plan.stratum if results.plan else {}
+    bounds = "; ".join(f"{column}: {', '.join(values)}" for column, values in stratum.items())
+    reasons = {
+        "outside the stratum" + f" ({bounds})" * bool(bounds): results.excluded.outside_stratum,
+        "without an outcome": results.excluded.no_outcome,
+    }
+    groups = [f"{counted(rows, 'row')} {why}" for why, rows in reasons.items() if rows]
+    text = f"We excluded {listed(groups)}." if groups else "No row was excluded."
+    return text + " A blank outcome was counted as no event." * results.outcome.blank_is_no
+
+
+def _given(results: Results, lineup: Lineup) -> dict[str, str]:
+    threshold = f"Decisions were taken at a risk of {numbers.level(lineup.focus[1].threshold)}."
+    if not isinstance(results, ValidationResults):
+        made = f"Predictions made elsewhere ({listed(list(results.models))}) were judged as given."
+        return {"predictions": made, "threshold": threshold}
+    update = results.update
+    return {
+        "predictions": f"A saved model ({lineup.focus[0].label}), developed on "
+        f"{results.case_mix.development_rows:,} rows, was applied unchanged.",
+        "missing": "Missing values were filled as the model's development rows had fixed.",
+        "case-mix": "The two cohorts' predictors were compared by standardised differences.",
+        "updating": ""
+        if update is None
+        else "An intercept and slope were then fitted to this cohort, and that updated model was "
+        f"judged by {update.folds}-fold cross-validation.",
+        "threshold": threshold,
+    }
+
+
+def _developed(results: Results, plan: Plan, lineup: Lineup) -> dict[str, str]:
+    models = listed([_MODELS.get(name, lineup[name].label) for name in plan.models], most=99)
+    failed = listed([lineup[key].label for key in results.failed if key == str(Key.parse(key).raw)])
+    saved = results.saved_model
+    return {
+        "predictors": _predictors(results, plan),
+        "coding": "Categories were coded as indicators, and numbers scaled within training rows.",
+        "missing": _missing(results),
+        "models": f"We fitted {models}."
+        + f" These failed, and have no results: {failed}." * bool(failed),
+        "tuning": "Any tuning used the training rows alone"
+        + f", with a grid of settings for {listed(list(plan.grid))}" * bool(plan.grid)
+        + ".",
+        "rebalancing": _rebalancing(plan),
+        "design": _design(results, plan),
+        "predictions": "Each row's risk, the mean over the model's draws, came from a fit that "
+        "had not seen it; all preprocessing was repeated within each fit.",
+        "threshold": _threshold(plan),
+        "saved": f"The final model ({lineup[saved].label}) was refitted on all rows."
+        if saved
+        else "",
+    }
+
+
+def _predictors(results: Results, plan: Plan) -> str:
+    count = results.cohort.predictors
+    text = f"There {'was' if count == 1 else 'were'} {counted(count, 'candidate predictor')}"
+    if plan.screen is None:
+        return f"{text}, and no screening."
+    text += f", screened within training rows at p < {plan.screen:g} by Wilcoxon's or the "
+    return (
+        text
+        + "chi-square test"
+        + f", always keeping {listed(list(plan.keep))}" * bool(plan.keep)
+        + "."
+    )
+
+
+def _missing(results: Results) -> str:
+    gaps = sum(each.overall.missing.rows != 0 for each in results.cohort.table)
+    if not gaps:
+        return "No predictor had missing values."
+    return (
+        f"{counted(gaps, 'predictor')} had missing values: a number took its training median (its "
+        f"mean, if two-valued), with an indicator when {FEWEST_MISSING_FOR_FLAG} or more were "
+        "missing, and a missing category was a level of its own."
+    )
+
+
+def _rebalancing(plan: Plan) -> str:
+    conditions = [CONDITIONS[each] for each in plan.conditions if each != "none"]
+    text = "The classes were not rebalanced."
+    if conditions:
+        text = (
+            f"Each model was also fitted with {listed(conditions)}, applied to training rows only."
+        )
+    for condition, outputs in (("weights", "Rebalanced"), ("none", "Unweighted")):
+        methods = [_RECALIBRATIONS[each] for each in plan.recalibrations(condition)]
+        if methods and (conditions or condition == "none"):
+            text += f" {outputs} outputs were also recalibrated by {listed(methods)}."
+    return text
+
+
+def _design(results: Results, plan: Plan) -> str:
+    assessed = results.assessed
+    if plan.design == "sites":
+        return f"Each of {len(results.splits)} sites was held out in turn."
+    if plan.design == "holdout":
+        return (
+            f"We held out {assessed.rows:,} rows, {assessed.events:,} with the event, for testing."
+        )
+    repeats = f", repeated {plan.repeats} times with the measures averaged" * (plan.repeats > 1)
+    return f"Performance was measured by stratified {plan.folds}-fold cross-validation{repeats}."
+
+
+def _threshold(plan: Plan) -> str:
+    if plan.threshold is not None:
+        return f"The decision threshold was set at {numbers.level(plan.threshold)}."
+    for name, required in (("sensitivity", plan.sensitivity), ("specificity", plan.specificity)):
+        if required is not None:
+            return (
+                f"The decision threshold was chosen on inner folds for a {name} of "
+                f"{numbers.level(required)} or more."
+            )
+    return "No clinical threshold was given, so the training rows' event rate served as one."
+
+
+def _evaluated(results: Results) -> dict[str, str]:
+    model, patients = results.models[results.focus], results.patients.get(results.focus)
+    size, refits, reasons = results.cohort.sample_size, results.instability, results.explanations
+    found = {
+        "measures": "We assessed discrimination by the AUC, calibration by a lowess curve, the "
+        "O:E ratio and the slope, and clinical usefulness by net benefit. The 95% intervals are "
+        "DeLong's for the AUC, Wilson's for proportions, Wald's for the O:E ratio, intercepts and "
+        f"slope, and otherwise from {results.assessed.resamples:,} bootstrap resamples; they "
+        "leave out the variance of refitting."
+    }
+    if results.comparisons:
+        found["comparisons"] = "Models were compared by paired log loss, with Holm's correction."
+    if model.sites:
+        found["sites"] = (
+            f"Results at {counted(len(model.sites), 'site')} were summarised by random effects "
+            "(REML, with Hartung and Knapp's interval)."
+        )
+    if model.subgroups:
+        found["subgroups"] = f"Performance was also measured by {listed(list(model.subgroups))}."
+    if patients is not None:
+        found["referral"] = f"A patient was referred when {patients.referral.description}."
+    if reasons is not None:
+        found["explanations"] = f"Shapley values explained {reasons.patients:,} patients' risks."
+    if refits is not None:
+        found["refits"] = (
+            f"Optimism and instability were estimated by repeating the whole procedure on "
+            f"{refits.refits:,} bootstrap samples."
+        )
+    if size is not None:
+        needs = f"{size.development:,} patients for development and " * (results.plan is not None)
+        found["size"] = f"Riley's criteria ask for {needs}{size.validation:,} for validation."
+    return found
