@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import mahalanobis
 
+from benchmarks.cohorts import listed_cohorts
+from benchmarks.familiarity import folds_of, warned_columns
 from posterisk.cohort.schema import UNSEEN, Predictor
 from posterisk.scoring.combinations import Axis, Ellipsoid
 from posterisk.scoring.familiarity import fit_familiarity
@@ -130,3 +132,24 @@ def test_a_column_left_empty_or_recoded_is_named():
 @pytest.mark.parametrize("rows", [0, 1, 50, 20_000])
 def test_ordinary_batches_of_any_size_raise_no_alarm(rows):
     assert not shifted_columns(examples.cohort(rows=rows, seed=2)[1])
+
+
+def real_folds(shared, name, column):
+    names, folds = folds_of(*listed_cohorts(shared / "cohorts", [name]))
+    return np.array(names) == column, folds
+
+
+def test_glucose_in_other_units_flags_nearly_every_pima_patient(shared):
+    glucose, folds = real_folds(shared, "pima", "glucose")
+    ordinary, converted = (
+        np.concatenate([known.unfamiliar(x / np.where(glucose, by, 1)) for known, x in folds])
+        for by in (1, 18)
+    )
+    assert ordinary.mean() <= 0.03
+    assert converted.mean() >= 0.95
+
+
+def test_bilirubin_in_other_units_is_named_in_every_batch_of_support2(shared):
+    bilirubin, ((known, x), *_) = real_folds(shared, "support2", "bili")
+    named = list(warned_columns(known, x * np.where(bilirubin, 17.1, 1)))
+    assert named == [{"bili"}] * 36

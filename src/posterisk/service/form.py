@@ -37,6 +37,8 @@ def _recoded(column: Column) -> tuple[tuple[float, float | None], ...]:
 
 
 def _typical(profile: Profile) -> float | None:
+    if profile.missing > 0.5:
+        return None
     if profile.spread:
         return profile.spread.quartiles[1]
     return profile.shares.index(max(profile.shares)) if any(profile.shares) else None

@@ -76,7 +76,7 @@ function waterfallRows(model, result, { baseline, reasons }, showAll) {
   const rest = showAll || ranked.length <= STEPS_SHOWN + 1 ? [] : ranked.splice(STEPS_SHOWN);
   const steps = ranked.map((reason) => {
     const predictor = model.predictors[reason.predictor];
-    const detail = valueText(predictor, result.values[reason.predictor]);
+    const detail = `=\u00a0${valueText(predictor, result.values[reason.predictor])}`;
     return { ...reason, label: labelOf(predictor), detail };
   });
   if (rest.length) {

@@ -49,7 +49,7 @@ function decisionText(model, { doubtful, unfamiliar, forced }) {
   const placed = `risk is ${side} the ${model.thresholdPercent}% threshold`;
   const doubt =
     model.referral.plan.rule === "posterior"
-      ? "the model is split on which side of the threshold this patient lies"
+      ? "the model is split on whether this patient reaches the threshold"
       : "the model is too unsure of this patient";
   const strange = "these values are unlike those seen in development";
   const causes = [doubtful && doubt, unfamiliar && strange].filter(Boolean).join(", and ");
