@@ -17,6 +17,12 @@ class Listed:
     events: int
     options: dict[str, Any]  # for `run_study` or `CohortOptions`
 
+    @property
+    def flags(self) -> list[str]:
+        """The options as the command line takes them."""
+        single = [f"--{key}={value}" for key, value in self.options.items() if key != "drop"]
+        return [*single, *(f"--drop={column}" for column in self.options["drop"])]
+
     def predictors_and_outcome(self) -> tuple[pd.DataFrame, np.ndarray]:
         """As an estimator takes them. Only an empty cell is missing."""
         table = pd.read_csv(self.path, keep_default_na=False, na_values=[""])

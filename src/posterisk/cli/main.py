@@ -160,7 +160,7 @@ def simulate(
 ) -> None:
     """Write a simulated cohort with known risks, as CSV."""
     from posterisk.cohort.writing import write_csv
-    from posterisk.replications.teddy_simulator import simulate_teddy
+    from posterisk.replications.simulator import simulate_teddy
 
     table = simulate_teddy(seed)
     write_csv(table, out)

@@ -89,6 +89,8 @@ def _progress(console: Console) -> "Iterator[Progress]":
 
 
 def _show_results(results: "Results", out: Path) -> None:
+    from posterisk.replications.records import ReplicationResults
+
     console, cohort, outcome = _console(), results.cohort, results.outcome
     console.print(
         f"\n{cohort.rows:,} {'simulated ' * results.simulated}rows, {cohort.events:,} events "
@@ -106,6 +108,8 @@ def _show_results(results: "Results", out: Path) -> None:
         console.print(f"{key.ljust(widths[0])}  failed")
     over = "Means over held-out sites" if results.assessed.sites_held_out else "Estimates"
     console.print(f"{over}, with 95% intervals.\n")
+    if isinstance(results, ReplicationResults):
+        console.print(f"{results.replication.summary} {results.replication.statement}\n")
     console.print(f"Report: {out / 'report.html'}")
     if results.command != "validate" and results.saved_model:
         console.print(f"Model:  {out / 'model.posterisk'} ({results.saved_model})")

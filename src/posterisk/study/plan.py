@@ -63,7 +63,7 @@ class Plan(CohortOptions):
     stability_seeds: tuple[Seed, ...] = ()
     stability_of: Annotated[tuple[str, ...], Names] = ()
     refits: Annotated[int, Field(ge=0, le=2000)] = 0
-    resamples: Annotated[int, Field(ge=100, le=100_000)] = 2000
+    resamples: Annotated[int, Field(ge=100, le=20_000)] = 2000
     timing: bool = False
     hide_small_counts: bool = False
     authors: dict[str, str] = Field(default_factory=dict)

@@ -29,7 +29,6 @@ _LIBRARIES = (
     "pandas",
     "scikit-learn",
     "scipy",
-    "statsmodels",
     "xgboost",
     "xgboost-cpu",
 )

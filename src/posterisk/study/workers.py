@@ -5,7 +5,8 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import BrokenExecutor, as_completed
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from itertools import islice
 from typing import Any, TypeVar
 
 from posterisk.errors import PosteriskError, StudyInterrupted
@@ -36,19 +37,24 @@ def run_locally(
     from joblib import cpu_count
     from joblib.externals.loky import get_reusable_executor
 
+    workers = workers or min(cpu_count(), _MOST_WORKERS_BY_DEFAULT)
     executor = get_reusable_executor(
-        max_workers=workers or min(cpu_count(), _MOST_WORKERS_BY_DEFAULT),
+        max_workers=workers,
         timeout=60,
         env=_ONE_THREAD,
-        initializer=_follow_parent,
+        initializer=_start_worker,
         initargs=(os.getpid(),),
     )
-    finished = False
+    waiting, finished = iter(items), False
+    running: dict[Future[Done], Item] = {}
     try:
-        futures = {executor.submit(work, shared, item): item for item in items}
-        for future in as_completed(futures):
-            yield futures.pop(future), future.result()
-        finished = True
+        while not finished:
+            # A short queue: loky cannot shut down cleanly with a long one.
+            for item in islice(waiting, workers + 1 - len(running)):
+                running[executor.submit(work, shared, item)] = item
+            finished = not running
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                yield running.pop(future), future.result()
     except BrokenExecutor as error:
         raise StudyInterrupted("A worker was killed; if memory ran out, lower --jobs.") from error
     finally:
@@ -56,8 +62,12 @@ def run_locally(
             executor.shutdown(kill_workers=True)
 
 
-def _follow_parent(parent: int) -> None:
+def _start_worker(parent: int) -> None:
     """Leave Ctrl-C to the parent, and stop if the parent is killed before it can say so."""
+    from joblib.externals.loky import process_executor
+
+    # loky takes compiled programs for a leak, and would restart the worker that holds them.
+    process_executor._MAX_MEMORY_LEAK_SIZE = float("inf")
 
     def watch() -> None:
         while os.getppid() == parent:

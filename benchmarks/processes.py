@@ -1,0 +1,54 @@
+"""Whole commands, measured from outside."""
+
+import os
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+from platformdirs import user_cache_path
+
+
+@dataclass(frozen=True)
+class Measured:
+    seconds: float
+    gigabytes: float  # the peak resident memory of the process and its children together
+    output: str
+
+
+def measured(*command: object, cache: Path | None = None) -> Measured:
+    """`cache` is the folder for compiled programs; an empty one makes the run cold."""
+    environment = os.environ | ({"JAX_COMPILATION_CACHE_DIR": str(cache)} if cache else {})
+    start, peak = time.perf_counter(), 0
+    with psutil.Popen(
+        list(map(str, command)),
+        env=environment,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    ) as process:
+        while True:
+            with suppress(psutil.NoSuchProcess):
+                family = [process, *process.children(recursive=True)]
+                peak = max(peak, sum(member.memory_info().rss for member in family))
+            with suppress(subprocess.TimeoutExpired):
+                output, errors = process.communicate(timeout=0.25)
+                break
+    if process.returncode:
+        raise RuntimeError(f"{command} failed:\n{errors}")
+    return Measured(time.perf_counter() - start, peak / 1e9, output)
+
+
+def posterisk(*arguments: object, cache: Path | None = None) -> Measured:
+    return measured(sys.executable, "-m", "posterisk", *arguments, cache=cache)
+
+
+def python_with(name: str, *packages: str) -> Path:
+    """An interpreter with a peer library, kept apart from our own dependencies."""
+    folder = user_cache_path("posterisk") / "benchmarks" / name
+    subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+    subprocess.run([folder / "bin/pip", "install", "-q", *packages], check=True)
+    return folder / "bin/python"

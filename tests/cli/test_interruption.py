@@ -1,0 +1,128 @@
+"""Real processes, really killed."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, contextmanager, suppress
+
+import psutil
+import pytest
+
+from posterisk.study.engine import conduct
+from posterisk.study.plan_file import plan_text, read_plan
+from posterisk.study.preparation import prepare
+from tests.simulated import QUICK_SETTINGS, quick_plan, simulated_cohort
+
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs process groups")
+
+
+@pytest.fixture(scope="module")
+def plan_file(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("study")
+    simulated_cohort().to_csv(folder / "cohort.csv", index=False)
+    plan = quick_plan(
+        cohort="cohort.csv",
+        models="logistic,bayes",
+        save="logistic",
+        settings=QUICK_SETTINGS,
+        refits=100,
+        folds=2,
+    )
+    (folder / "plan.toml").write_text(plan_text(plan))
+    return folder / "plan.toml"
+
+
+@pytest.fixture(scope="module")
+def undisturbed(plan_file):
+    return conduct(prepare(read_plan(plan_file, {"jobs": 1}))).results.model_dump(mode="json")
+
+
+@contextmanager
+def running(*arguments):
+    command = [sys.executable, "-m", *map(str, arguments)]
+    with subprocess.Popen(
+        command,
+        stderr=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        text=True,
+        start_new_session=True,
+    ) as process:
+        try:
+            yield process
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 240
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def stored(folder):
+    return {path: path.stat().st_mtime_ns for path in folder.glob(".posterisk/jobs/*.npz")}
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def press_ctrl_c(study, children):
+    os.killpg(study.pid, signal.SIGINT)
+
+
+def kill_a_worker(study, children):
+    max(children, key=lambda child: child.memory_info().rss).kill()
+
+
+def kill_the_command(study, children):
+    study.kill()
+
+
+def test_a_study_survives_each_kind_of_interruption(plan_file, undisturbed, tmp_path):
+    command = ["posterisk", "study", plan_file, "--jobs", 1, "--out", tmp_path]
+    for interrupt, status in ((press_ctrl_c, 130), (kill_a_worker, 1), (kill_the_command, -9)):
+        before = stored(tmp_path)
+        with running(*command) as study:
+            wait_until(lambda before=before: len(stored(tmp_path)) > max(len(before), 5))
+            children = psutil.Process(study.pid).children(recursive=True)
+            interrupt(study, children)
+            assert study.wait(60) == status
+            wait_until(lambda children=children: all(map(has_ended, children)))
+            assert "Traceback" not in study.stderr.read()
+        assert before.items() <= stored(tmp_path).items()
+        assert not (tmp_path / "results.json").exists()
+    with running(*command) as study:
+        assert "kept from an interrupted run" in study.communicate()[1]
+    assert json.loads((tmp_path / "results.json").read_bytes()) == undisturbed
+    assert not stored(tmp_path)
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_local_results(plan_file, undisturbed, tmp_path):
+    card, out = tmp_path / "scheduler.json", tmp_path / "run"
+    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    with ExitStack() as processes:
+        processes.enter_context(
+            running("dask", "scheduler", *local, "--port", 0, "--scheduler-file", card)
+        )
+        wait_until(lambda: card.exists() and card.read_text().endswith("}"))
+        address = json.loads(card.read_text())["address"]
+        worker = ["dask", "worker", address, *local, "--nthreads", 1, "--no-nanny"]
+        doomed, _ = (processes.enter_context(running(*worker)) for _ in range(2))
+        study = processes.enter_context(
+            running("posterisk", "study", plan_file, "--scheduler", address, "--out", out)
+        )
+        wait_until(lambda: len(stored(out)) > 10 or study.poll() is not None)
+        doomed.kill()
+        assert len(stored(out)) < 100
+        errors = study.communicate(timeout=240)[1]
+    assert study.returncode == 0, errors
+    assert json.loads((out / "results.json").read_bytes()) == undisturbed

@@ -1,0 +1,67 @@
+"""The manual's commands and examples run, and its links lead somewhere."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from posterisk.cli.main import main
+from posterisk.replications.wdbc import wdbc_table
+from posterisk.study.plan import Plan
+from posterisk.study.plan_file import read_plan
+from posterisk.study.preparation import prepare
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    text = (ROOT / page).read_text(encoding="utf-8")
+    return re.findall(rf"^```{language}\n(.*?)^```", text, flags=re.M | re.S)
+
+
+@pytest.fixture
+def beside_the_cohort(tmp_path, monkeypatch):
+    wdbc_table().to_csv(tmp_path / "cohort.csv", index=False)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+def test_the_tutorials_commands_run(beside_the_cohort, capsys):
+    for command in "".join(blocks("docs/tutorial.md", "sh")).splitlines():
+        arguments = shlex.split(command)[1:]
+        # The full seven models run in the demo, which CI makes from the wheel.
+        fewer = ["--models", "logistic", "--jobs", "1"] if arguments[0] == "study" else []
+        with pytest.raises(SystemExit, match=r"^0$"):
+            main([*arguments, *fewer])
+    assert "[very-strong]" in capsys.readouterr().out
+    assert len((beside_the_cohort / "scores.csv").read_text().splitlines()) == 570
+    assert (beside_the_cohort / "calculator.html").exists()
+
+
+def test_the_python_examples_run(beside_the_cohort):
+    names = {}
+    for block in blocks("docs/python.md", "python"):
+        exec(block, names)
+    assert names["result"].to_dict()["models"]["logistic"]["auc"]["estimate"] > 0.98
+    assert names["draws"].mean(axis=0) == pytest.approx(names["risk"])
+
+
+def test_the_example_plan_is_accepted(beside_the_cohort):
+    (beside_the_cohort / "plan.toml").write_text(blocks("docs/plan.md", "toml")[0])
+    assert len(prepare(read_plan(beside_the_cohort / "plan.toml", {})).folds.splits) == 10
+
+
+def test_every_plan_key_is_documented():
+    manual = "".join(
+        (ROOT / "docs" / page).read_text(encoding="utf-8")
+        for page in ("plan.md", "cohort-files.md")
+    )
+    assert [key for key in Plan.model_fields if not re.search(rf"[`\[\n]{key}\b", manual)] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
