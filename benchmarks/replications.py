@@ -30,7 +30,9 @@ def judged(paper: str, seed: int, **changes):
     """The main study's figures."""
     replicated = replication(paper, seed=seed)
     name, plan = next(iter(replicated.plans.items()))
-    study = conduct(prepare(varied(plan, "benchmark", resamples=100, **changes), replicated.table))
+    study = conduct(
+        prepare(varied(plan, "benchmark", resamples=100, jobs=1, **changes), replicated.table)
+    )
     return [f for f in replicated.compare({name: study}).replication.figures if f.study == name]
 
 

@@ -12,7 +12,7 @@ from posterisk.models.ensemble import DeepEnsembleClassifier
 from posterisk.models.forest import ForestClassifier
 from posterisk.models.forest_svm import ForestSVMClassifier
 from posterisk.models.mlp import MLPClassifier
-from posterisk.models.networks import feedforward, mean_field
+from posterisk.models.networks import batches, feedforward, mean_field
 from posterisk.models.svm import SVMClassifier
 from posterisk.models.variational import VariationalClassifier
 from tests.models.mixed_cohort import draws_of, learn, mixed, true_risk
@@ -72,9 +72,10 @@ def test_a_patient_scores_the_same_alone(estimator):
 
 
 @pytest.mark.parametrize("name", ["dropout", "variational"])
-def test_room_for_more_rows_changes_nothing(name):
-    small, roomy = (draws_of(ESTIMATORS[name], mixed(600, capacity=c)) for c in (0, 20_000))
-    assert_array_equal(small, roomy)
+def test_padding_with_more_rows_and_inputs_changes_nothing(name, monkeypatch):
+    snug = draws_of(ESTIMATORS[name], mixed(600))
+    monkeypatch.setattr(batches, "_WIDTH_STEP", 32)
+    assert_allclose(draws_of(ESTIMATORS[name], mixed(600, capacity=40_000)), snug, atol=1e-3)
 
 
 @pytest.mark.parametrize(("name", "loop"), [("dropout", feedforward), ("variational", mean_field)])

@@ -82,8 +82,8 @@ class VariationalClassifier(PosteriorClassifier):
         for units_in, units_out in pairwise((inputs, *self.hidden, 1)):
             mean = rng.normal(0, _START_SD_OF_MEANS, (units_in + self.biases, units_out))
             both = np.stack([mean, np.full_like(mean, _START_LOG_VARIANCE)], dtype=np.float32)
-            padding = [] if layers else [inputs] * (padded_inputs - inputs)
-            layers.append(Gaussian(*np.insert(both, padding, 0.0, axis=1)))
+            padding = 0 if layers else padded_inputs - inputs
+            layers.append(Gaussian(*np.pad(both, ((0, 0), (0, padding), (0, 0)))))
         return tuple(layers)
 
 
@@ -97,10 +97,10 @@ def freeze(
 ) -> Block:
     """Draws in float16: half the file, for an error far below any weight's posterior spread."""
     layers: list[Layer] = []
-    for mean, log_variance in trained:
+    for layer in trained:
+        mean, log_variance = (part if layers else part[: biases + inputs] for part in layer)
         shocks = rng.standard_normal((draws, *mean.shape), dtype=np.float32)
         drawn = np.asarray(mean + np.exp(log_variance / 2) * shocks, np.float16)
-        bias = drawn[:, -1] if biases else np.zeros((1, mean.shape[1]), np.float16)
-        units_in = len(mean) - biases if layers else inputs
-        layers += [Affine(drawn[:, :units_in].copy(), bias.copy()), Elementwise("relu")]
+        bias = drawn[:, 0].copy() if biases else np.zeros((1, mean.shape[1]), np.float16)
+        layers += [Affine(drawn[:, int(biases) :].copy(), bias), Elementwise("relu")]
     return Block("network", tuple(range(inputs)), tuple(layers[:-1]))

@@ -29,16 +29,16 @@ HLA_CODES = {name: tuple(map("/".join, pairs)) for name, pairs in _HAPLOTYPE_PAI
 # By level: its share, and its log odds ratios for autoantibodies and, given those, for diabetes.
 _HLA = {
     "DR3/4": (0.393, 0.0, 0.0),
-    "DR4/4": (0.195, -0.3, -0.25),
-    "DR4/8": (0.173, -0.55, -0.5),
-    "DR3/3": (0.204, -1.05, -0.6),
-    "other": (0.035, -0.4, -0.3),
+    "DR4/4": (0.195, -0.2, -0.45),
+    "DR4/8": (0.173, -0.35, -0.85),
+    "DR3/3": (0.204, -0.7, -1.15),
+    "other": (0.035, -0.3, -0.5),
 }
 _COUNTRY = {
     "United States": (0.416, 0.0, 0.0),
-    "Sweden": (0.292, 0.2, 0.0),
-    "Finland": (0.224, 0.35, 0.25),
-    "Germany": (0.068, 0.2, 0.25),
+    "Sweden": (0.292, 0.15, 0.1),
+    "Finland": (0.224, 0.25, 0.55),
+    "Germany": (0.068, 0.15, 0.5),
 }
 _RELATIVE = {"no": (0.89, 0.0, 0.0), "yes": (0.11, 1.1, np.log(2.08))}
 _SEX = {"female": (0.491, 0.0, 0.0), "male": (0.509, 0.0, 0.0)}
@@ -110,7 +110,7 @@ def _population(rng: np.random.Generator) -> pd.DataFrame:
         log_odds += table[level, 1:]
     age = rng.normal(30.6, 5.2, _POPULATION).clip(16, 48).round(1)
     weeks = (42.5 - rng.gamma(3.5, 0.86, _POPULATION)).round(1)
-    log_odds += np.outer(age, [0.025, 0.03]) + np.outer(weeks, [-0.05, -0.08])
+    log_odds += np.outer(age, [0.02, 0.04]) + np.outer(weeks, [-0.03, -0.12])
 
     positive_share = sum(CHILDREN["yes"]) / sum(map(sum, CHILDREN.values()))
     positive = rng.random(_POPULATION) < _with_mean(log_odds[:, 0], positive_share)

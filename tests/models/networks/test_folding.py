@@ -79,10 +79,11 @@ def test_variational(biases):
     )
     block = variational.freeze(layers, INPUTS, 4, np.random.default_rng(4), biases=biases)
     same = np.random.default_rng(4)
+    unpadded = ([part[: biases + INPUTS] for part in layers[0]], *layers[1:])
     weights = [
         mean + np.exp(log_variance) ** 0.5 * same.standard_normal((4, *mean.shape), np.float32)
-        for mean, log_variance in layers
+        for mean, log_variance in unpadded
     ]
-    expected = jax.jit(jax.vmap(mean_field.forward, (0, None)))(weights, X_PADDED)
+    expected = jax.jit(jax.vmap(mean_field.forward, (0, None)))(weights, X)
     # The frozen draws are float16.
     assert_allclose(scored(block), expected, atol=2e-3 * np.abs(expected).max())

@@ -11,7 +11,7 @@ from posterisk.models.smote import shortfall
 from posterisk.models.training import Training
 
 # Unused rows are never read, so cohorts up to this size may as well share one program.
-_FEWEST_ROWS = 2**14
+_FEWEST_ROWS = 2**15
 _WIDTH_STEP = 16
 
 

@@ -13,7 +13,7 @@ from posterisk.models.networks.objective import gaussian_kl, weighted_log_loss
 
 
 class Gaussian(NamedTuple):
-    """One layer, shaped (unit in, unit out). With biases, they are one more row."""
+    """One layer, shaped (unit in, unit out). With biases, they are an extra first row."""
 
     mean: jax.Array
     log_variance: jax.Array
@@ -32,7 +32,7 @@ def forward(weights: list[jax.Array], inputs: jax.Array) -> jax.Array:
     x = inputs
     for depth, weight in enumerate(weights):
         x = jax.nn.relu(x) if depth else x
-        x = x @ weight if len(weight) == x.shape[1] else x @ weight[:-1] + weight[-1]
+        x = x @ weight if len(weight) == x.shape[1] else x @ weight[1:] + weight[0]
     return x[:, 0]
 
 
