@@ -116,7 +116,7 @@ class Lineup:
     def columns(self) -> int:
         """Of small multiples, so that each model's conditions share a row."""
         conditions = len({entry.condition for entry, _ in self})
-        return 3 if conditions == 3 else 4
+        return 3 if conditions == 3 or (conditions == 1 and len(self.main) in (5, 6, 9)) else 4
 
 
 def grouped(models: Iterable[Scored], by: Callable[[Entry], str]) -> dict[str, list[Scored]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from math import floor, log10
 
 from posterisk.study.evidence.estimate import Estimate
 
@@ -38,14 +39,15 @@ def significant(value: float, digits: int = 3) -> str:
     return _signed(f"{value:z.{digits}g}")
 
 
-def ratio(value: float) -> str:
+def ratio_style(ratio: Estimate) -> Style:
+    """Enough decimals to tell the limits apart, as a ratio per unit can lie very near 1.
+
+    >>> near = Estimate(estimate=1.00412, low=1.00201, high=1.00633)
+    >>> quoted(near, ratio_style(near))
+    '1.0041 (1.0020 to 1.0063)'
     """
-    >>> [ratio(value) for value in (1.0004, 0.0312, 115.653)]
-    ['1.0004', '0.0312', '115.65']
-    """
-    if value < 0.1:
-        return significant(value)
-    return fixed(value, 4 if abs(value - 1) < 0.01 else 3 if abs(value - 1) < 0.1 else 2)
+    width = 1.0 if ratio.low is None or ratio.high is None else ratio.high - ratio.low
+    return partial(fixed, digits=max(2, 1 - floor(log10(max(width, _LEAST_SHOWN)))))
 
 
 def percent(share: float) -> str:

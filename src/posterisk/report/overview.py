@@ -1,6 +1,7 @@
 """The first screen: the cohort, the model, the essential measures, the verdict and concerns."""
 
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import final
 
 from posterisk.records import Finding, Status
@@ -11,7 +12,12 @@ from posterisk.report.lineup import Entry, Lineup
 from posterisk.report.verdict import Answer, answers
 from posterisk.study.results import Results
 
-_MOST_CONCERNS = 4
+_ROOM_FOR_CONCERNS = 700  # letters
+# Those that can void a whole study come first, whichever check raised them.
+_GRAVEST = (
+    *("leak", "follow-up-time", "development-cohort", "reversed-risks", "id-as-predictor"),
+    *("model-failed", "batch-shift", "repeated-patients", "very-strong", "few-events", "threshold"),
+)
 _KINDS = {
     "study": "Development and internal validation",
     "validate": "External validation",
@@ -42,10 +48,7 @@ def overview_of(results: Results) -> Overview:
     covered = [finding for answer in verdict for finding in answer.covers]
     concerns = [f for f in results.findings if f.status is Status.CONCERN and f not in covered]
     concerns = [f for f in concerns if f.code != "replication"]  # the notice has it
-    by_code: dict[str, Finding] = {}
-    for finding in concerns:
-        by_code.setdefault(finding.code, finding)
-    leading = list(by_code.values())[:_MOST_CONCERNS]
+    leading = _leading(concerns)
     return Overview(
         kind=_KINDS[results.command],
         title=results.title or f"Risk of {event_of(results)}",
@@ -61,6 +64,15 @@ def overview_of(results: Results) -> Overview:
         + " p is corrected for the number of comparisons."
         * bool(results.plan and results.comparisons),
     )
+
+
+def _leading(concerns: list[Finding]) -> list[Finding]:
+    by_code: dict[str, Finding] = {}
+    for finding in concerns:
+        by_code.setdefault(finding.code, finding)
+    ordered = [by_code.pop(code) for code in _GRAVEST if code in by_code] + list(by_code.values())
+    used = accumulate(len(finding.message) + 40 for finding in ordered)
+    return ordered[: max(2, sum(letters <= _ROOM_FOR_CONCERNS for letters in used))]
 
 
 def _notice(results: Results) -> str | None:

@@ -11,6 +11,8 @@ from posterisk.study.evidence.records import Comparison, Verdict
 from posterisk.study.results import Results
 
 _BASELINES = {"logistic": "logistic regression", "single": "the best single predictor"}
+# A test that finds no gap can also lack power. Only losses this close are called as good.
+_SAME_LOSS = 0.02
 _OPPOSITE = {Verdict.BETTER: Verdict.WORSE, Verdict.WORSE: Verdict.BETTER}
 
 
@@ -114,21 +116,24 @@ def _beats(results: Results, baseline: str) -> Answer:
         why = "It failed." if baseline in results.failed else "The study did not include it."
         why = comparison.log_loss_test.reason or "" if comparison else why
         return Answer(question, "Not assessed", "none", why, link)
-    losses = [
+    own, other = (
         results.models[key].headline("log_loss").estimate for key in (results.focus, baseline)
-    ]
-    figures = " against ".join(numbers.fixed(loss) for loss in losses if loss is not None)
+    )
     p = numbers.p_value(comparison.log_loss_test.adjusted)
-    evidence = f"log loss {figures}, " * (None not in losses)
-    evidence += f"p {p.replace('<', '< ') if '<' in p else f'= {p}'}"
+    evidence = f"p\u00a0{p}" if p.startswith("<") else f"p\u00a0=\u00a0{p}"
+    if own is not None and other is not None:
+        evidence = f"log loss {numbers.fixed(own)} against {numbers.fixed(other)}, {evidence}"
     covers = _about_focus(results, f"gain-over-{baseline}")
     if verdict is Verdict.BETTER:
         return Answer(question, "Yes", "good", f"It predicts better ({evidence}).", link, covers)
     if verdict is Verdict.WORSE:
         detail = f"{name.capitalize()} predicts better ({evidence})."
         return Answer(question, "No, it is worse", "bad", detail, link, covers)
-    detail = f"{name.capitalize()} does as well, as far as these data can tell ({evidence})."
-    return Answer(question, "No", "doubt", detail, link, covers)
+    if own is not None and other is not None and other <= own * (1 + _SAME_LOSS):
+        detail = f"{name.capitalize()} does as well ({evidence})."
+        return Answer(question, "No", "doubt", detail, link, covers)
+    detail = f"The gap could be chance, so {name} may do as well ({evidence})."
+    return Answer(question, "Not clearly", "doubt", detail, link, covers)
 
 
 def _bettered(results: Results, lineup: Lineup) -> list[Answer]:

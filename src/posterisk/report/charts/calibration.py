@@ -111,10 +111,5 @@ def distributions(
         axes.set(ylim=(-reach, reach))
         axes.set_yticks([-reach / 2, reach / 2], ["No event", "Event"])
         axes.tick_params(axis="y", length=0)
-        log_odds_scale(
-            axes,
-            min(span) - 0.5,
-            max(span) + 0.5,
-            ticks=5 if width > 1.9 and len(models) < 3 else 4,
-        )
+        log_odds_scale(axes, min(span) - 0.5, max(span) + 0.5)
     return figure

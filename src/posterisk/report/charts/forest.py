@@ -1,7 +1,7 @@
 """Forest plots: a row for each thing, and a panel for each measure of it."""
 
 from collections.abc import Sequence
-from math import ceil, floor, log10
+from math import log10
 from typing import NamedTuple, final
 
 import numpy as np
@@ -10,8 +10,7 @@ from matplotlib.figure import Figure
 
 from posterisk.report.charts.canvas import FAINT, INK, MUTED, TICKS, WIDTH, Canvas, panel
 from posterisk.report.charts.lettering import LINE, SIZE, fitted, width_of
-from posterisk.report.charts.scales import as_percent
-from posterisk.report.numbers import significant
+from posterisk.report.charts.scales import as_percent, log_scale
 from posterisk.study.evidence.estimate import Estimate
 
 MOST_ROWS = 36  # what a page holds
@@ -39,21 +38,8 @@ class Scale(NamedTuple):
         return log10(value) if self.log else value
 
 
-def _log_ticks(axes: Axes, low: float, high: float, most: int) -> None:
-    """The finest round values whose labels have room."""
-    decades = range(floor(low), ceil(high) + 1)
-    fine = ((1, 1.05, 1.1, 9, 9.5), (1, 1.1, 1.25, 8, 9), (1, 1.25, 1.6, 6, 8), (1, 1.5, 2.5, 4, 6))
-    sets = [[d + log10(m) for d in decades for m in ms] for ms in (*fine, (1, 2, 5), (1, 3))]
-    sets += [[d for d in decades if d % step == 0] for step in (1, 2, 3, 5, 10, 25, 100, 300)]
-    for ticks in sets:
-        inside = [tick for tick in ticks if low <= tick <= high]
-        if len(inside) < 2 or np.diff(inside).min() * most >= high - low:
-            break
-    axes.set_xticks(inside, [significant(10.0**tick) for tick in inside])
-
-
 def _intervals(
-    axes: Axes, scale: Scale, lines: Sequence[Line], column: int, y: Sequence[float], wide: float
+    axes: Axes, scale: Scale, lines: Sequence[Line], column: int, y: Sequence[float]
 ) -> None:
     rows = [
         (at, line, line.values[column]) for at, line in zip(y, lines, strict=True) if line.values
@@ -82,7 +68,7 @@ def _intervals(
     axes.set(xlim=(low, high), yticks=[])
     axes.spines["left"].set_visible(False)
     if scale.log:
-        _log_ticks(axes, low, high, max(2, int(wide / 0.4)))
+        log_scale(axes, low, high)
     if scale.percent:
         as_percent(axes, "x")
 
@@ -120,7 +106,7 @@ def forest(lines: Sequence[Line], scales: Sequence[Scale]) -> Figure:
         start = left + column * (wide + _GAP)
         canvas.text(start + wide / 2, top - 0.06, title, ha="center", va="bottom")
         axes = canvas.axes(start, top, wide, high)
-        _intervals(axes, scale, lines, column, y, wide)
+        _intervals(axes, scale, lines, column, y)
         axes.set_ylim(high, 0)
     return canvas.figure
 
@@ -128,6 +114,6 @@ def forest(lines: Sequence[Line], scales: Sequence[Scale]) -> Figure:
 def strip(lines: Sequence[Line], scale: Scale, label: str, width: float) -> Figure:
     """One small panel with no room for the rows' names."""
     figure, axes = panel(scale.title, label, width=width, aspect=0.8)
-    _intervals(axes, scale, lines, 0, range(len(lines)), width)
+    _intervals(axes, scale, lines, 0, range(len(lines)))
     axes.set_ylim(len(lines), -1)
     return figure

@@ -42,7 +42,7 @@ def fitted(text: str, room: float, lines: int = 1) -> str:
     wrapped: list[str] = []
     while len(wrapped) < lines - 1 and width_of(rest) > room:
         end = _fitting(rest, room)
-        space = rest.rfind(" ", end // 3, end + 1)
+        space = rest.rfind(", ", end // 2, end + 1) + 1 or rest.rfind(" ", end // 3, end + 1)
         end = space if space > 0 else end
         wrapped.append(rest[:end])
         rest = rest[end:].lstrip()

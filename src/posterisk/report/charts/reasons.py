@@ -1,7 +1,7 @@
 """Shapley values: over the cohort, over the uncertainty map, and for one patient."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -10,10 +10,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from posterisk.report import numbers
-from posterisk.report.charts.canvas import FAINT, INK, TICKS, WIDTH, Canvas, panel, swatch
+from posterisk.report.charts.canvas import FAINT, INK, MUTED, TICKS, WIDTH, Canvas, panel, swatch
 from posterisk.report.charts.curves import THRESHOLD
 from posterisk.report.charts.dots import centres, dots
-from posterisk.report.charts.lettering import LINE, fitted, width_of
+from posterisk.report.charts.lettering import LINE, SIZE, fitted, width_of
 from posterisk.report.charts.scales import as_percent
 from posterisk.report.charts.uncertainty import RISK, SD
 from posterisk.study.evidence.patients_records import Explanations, Grid, Importance
@@ -49,28 +49,60 @@ def _colour(predictor: Importance, group: str | None) -> str:
     return _LOW_TO_HIGH[place] if place < len(_LOW_TO_HIGH) else _MISSING
 
 
+def _swarm(predictor: Importance, rng: np.random.Generator) -> Iterator[tuple[float, float, str]]:
+    """Each patient's place about the row, and colour."""
+    edges = predictor.beeswarm.x_edges
+    bins: dict[int, list[str]] = {}
+    for cell in predictor.beeswarm.cells:
+        bins.setdefault(cell.x, []).extend([_colour(predictor, cell.group)] * cell.rows)
+    half = 0.4 if predictor.ordered else 0.24  # which leaves room for the levels' names
+    for place, members in bins.items():
+        reach = min(half, 0.035 * (len(members) - 1) ** 0.6)
+        y = rng.permutation(np.linspace(-reach, reach, len(members))) + (0.4 - half)
+        x = 100 * rng.uniform(edges[place], edges[place + 1], len(members))
+        yield from zip(x, y, members, strict=True)
+
+
+def _name_levels(axes: Axes, row: int, predictor: Importance) -> None:
+    """Each level is named over the middle of its dots, the commonest first, while there is room."""
+    places: dict[str, list[float]] = {}
+    middles = 100 * centres(predictor.beeswarm.x_edges)
+    for cell in predictor.beeswarm.cells:
+        places.setdefault(cell.group or "", []).extend([middles[cell.x]] * cell.rows)
+    low, high = axes.get_xlim()
+    per_inch = (high - low) * axes.figure.dpi / axes.bbox.width
+    taken: list[tuple[float, float]] = []
+    for level, xs in sorted(places.items(), key=lambda item: -len(item[1])):
+        name = fitted(level, 1.3)
+        half = per_inch * (width_of(name) / 2 * (SIZE - 1.5) / SIZE + 0.03)
+        x = min(max(xs[len(xs) // 2], low + half), high - half)
+        if all(abs(x - other) > half + reach for other, reach in taken):
+            taken.append((x, half))
+            axes.text(x, row - 0.27, name, ha="center", va="center", size=SIZE - 1.5, color=MUTED)
+
+
 def beeswarm(predictors: Sequence[Importance]) -> Figure:
-    names = ("Lowest fifth", "Low", "Middle", "High", "Highest fifth", "Missing", "A category")
-    colours = (*_LOW_TO_HIGH, _MISSING, _UNORDERED)
     rng = np.random.default_rng(0)
-    swarm = []
-    for row, predictor in enumerate(predictors):
-        edges = predictor.beeswarm.x_edges
-        bins: dict[int, list[str]] = {}
-        for cell in predictor.beeswarm.cells:
-            bins.setdefault(cell.x, []).extend([_colour(predictor, cell.group)] * cell.rows)
-        for place, members in bins.items():
-            half = min(0.4, 0.035 * (len(members) - 1) ** 0.6)
-            y = row + rng.permutation(np.linspace(-half, half, len(members)))
-            x = 100 * rng.uniform(edges[place], edges[place + 1], len(members))
-            swarm += zip(x, y, members, strict=True)
+    swarm = [
+        (x, row + y, colour)
+        for row, predictor in enumerate(predictors)
+        for x, y, colour in _swarm(predictor, rng)
+    ]
+    names = ("Lowest fifth", "Low", "Middle", "High", "Highest fifth", "Missing")
     used = {colour for *_, colour in swarm}
-    key = [swatch(n, c, marker="o") for n, c in zip(names, colours, strict=True) if c in used]
-    canvas, axes = _rows([each.label for each in predictors], 0.36, _SHAPLEY, key)
+    key = [
+        swatch(name, colour, marker="o")
+        for name, colour in zip(names, (*_LOW_TO_HIGH, _MISSING), strict=True)
+        if colour in used
+    ]
+    canvas, axes = _rows([each.label for each in predictors], 0.4, _SHAPLEY, key)
     axes.axvline(0, color=FAINT, lw=0.9, zorder=0)
     if swarm:
         xs, ys, shades = zip(*(swarm[index] for index in rng.permutation(len(swarm))), strict=True)
         axes.scatter(xs, ys, s=5, c=shades, lw=0, rasterized=True)
+    for row, predictor in enumerate(predictors):
+        if not predictor.ordered:
+            _name_levels(axes, row, predictor)
     return canvas.figure
 
 

@@ -1,6 +1,7 @@
 """Axes for shares and risks, which must stay legible when the outcome is rare."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from math import ceil, floor, log10
 from typing import Literal
 
 import numpy as np
@@ -8,10 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 
 from posterisk.records import Floats
+from posterisk.report.charts.lettering import width_of
 from posterisk.report.numbers import level, significant
 
 Side = Literal["x", "y"]
 _RARE = 0.1
+_BETWEEN_LABELS = 0.08  # inches
 _ROOT_TICKS = {
     0.01: (0.001, 0.004),
     0.02: (0.002, 0.01),
@@ -62,16 +65,30 @@ def log_odds(risks: Sequence[float]) -> Floats:
     return np.log(places / (1 - places))
 
 
-def log_odds_scale(axes: Axes, low: float, high: float, ticks: int) -> None:
-    """An x axis that is drawn in log-odds and labelled in risks, with at most so many `ticks`."""
-    choices = (
-        (0.001, 0.01, 0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97, 0.99, 0.999),
-        (0.001, 0.01, 0.1, 0.5, 0.9, 0.99, 0.999),
-        (0.0002, 0.01, 0.5, 0.99),
-    )
-    risks = next(
-        (risks for risks in choices if np.diff(log_odds(risks)).min() * ticks >= high - low),
-        (0.001, 0.5, 0.999),
-    )
-    axes.set_xticks(log_odds(risks), [level(risk) for risk in risks])
+def _spaced_ticks(axes: Axes, candidates: Mapping[float, str], low: float, high: float) -> None:
+    """Label the x axis with each candidate, in order of preference, that still has room."""
+    inches = axes.bbox.width / axes.figure.dpi
+    ticks: dict[float, str] = {}
+    for place, label in candidates.items():
+        gaps = (
+            abs(place - other) * inches / (high - low) - (width_of(label) + width_of(text)) / 2
+            for other, text in ticks.items()
+        )
+        if low <= place <= high and all(gap > _BETWEEN_LABELS for gap in gaps):
+            ticks[place] = label
+    axes.set_xticks(sorted(ticks), [ticks[place] for place in sorted(ticks)])
     axes.set_xlim(low, high)
+
+
+def log_odds_scale(axes: Axes, low: float, high: float) -> None:
+    """An x axis that is drawn in log-odds and labelled in risks."""
+    risks = (0.5, 0.01, 0.99, 0.1, 0.9, 0.001, 0.999, 0.03, 0.97, 0.25, 0.75)
+    _spaced_ticks(axes, dict(zip(log_odds(risks), map(level, risks), strict=True)), low, high)
+
+
+def log_scale(axes: Axes, low: float, high: float) -> None:
+    """An x axis that is drawn in powers of ten and labelled in ratios."""
+    decades = sorted(range(max(-300, floor(low)), min(300, ceil(high)) + 1), key=abs)
+    mantissas = ((1,), (2, 5), (3,), (1.5, 7), (1.2, 8), (1.1, 9), (1.05, 9.5))
+    ratios = [m * 10.0**decade for group in mantissas for decade in decades for m in group]
+    _spaced_ticks(axes, {log10(ratio): significant(ratio) for ratio in ratios}, low, high)

@@ -20,15 +20,25 @@ RISK, SD = "Predicted risk", "Posterior SD of the risk"
 
 
 def _by_outcome(axes: Axes, grid: Grid, colour: str, size: float) -> None:
-    dots(axes, grid, ((cell, cell.rows) for cell in grid.cells), size, color=_OTHERS)
-    dots(axes, grid, ((cell, cell.events or 0) for cell in grid.cells), size, color=colour)
+    known = [(cell, cell.events) for cell in grid.cells if cell.events is not None]
+    hidden = [(cell, cell.rows) for cell in grid.cells if cell.events is None]
+    dots(
+        axes,
+        grid,
+        [(cell, cell.rows - events) for cell, events in known],
+        size,
+        -0.2,
+        color=_OTHERS,
+    )
+    dots(axes, grid, known, size, 0.2, color=colour)
+    dots(axes, grid, hidden, size, color=MUTED, mfc="none", mew=0.6)
 
 
-def _key(colour: str) -> list[Line2D]:
-    return [
-        swatch("All patients", _OTHERS, marker="o"),
-        swatch("With the event", colour, marker="o"),
-    ]
+def _key(grid: Grid, colour: str) -> list[Line2D]:
+    key = [swatch("No event", _OTHERS, marker="o"), swatch("Event", colour, marker="o")]
+    if any(cell.events is None for cell in grid.cells):
+        key.append(swatch("Outcomes hidden", MUTED, marker="o", mfc="none"))
+    return key
 
 
 def risk_map(entry: Entry, grid: Grid, referral: ReferralEvidence) -> Figure:
@@ -36,13 +46,15 @@ def risk_map(entry: Entry, grid: Grid, referral: ReferralEvidence) -> Figure:
     regions = {
         "Confident low": ("#e2f1ec", (0, 0), zones.low_risk, zones.low_sd),
         "Confident high": ("#e9e4f2", (zones.high_risk, 0), 1, zones.uncertain_sd),
-        "Uncertain": ("#fdf3dc", (0, zones.uncertain_sd), 1, 1),
+        "Uncertain": ("#fdf7e8", (0, zones.uncertain_sd), 1, 1),
     }
     shades = [Patch(color=shade, label=name) for name, (shade, *_) in regions.items()]
-    figure, axes = panel(RISK, SD, width=6.0, aspect=0.5, legend=[*_key(entry.colour), *shades])
+    figure, axes = panel(
+        RISK, SD, width=6.0, aspect=0.5, legend=[*_key(grid, entry.colour), *shades]
+    )
     for shade, corner, width, height in regions.values():
         axes.add_patch(Rectangle(corner, width, height, color=shade, zorder=0))
-    _by_outcome(axes, grid, entry.colour, size=7.5)
+    _by_outcome(axes, grid, entry.colour, size=7)
     axes.axvline(referral.threshold, **THRESHOLD)
     as_percent(axes, "x")
     return figure
@@ -65,13 +77,15 @@ def variances(entry: Entry, uncertainty: Uncertainty) -> Figure:
         ("Chance in the outcome", "Aleatoric variance", "Patients"),
         ("Both", "Epistemic variance", "Aleatoric variance"),
     ]
-    figure, (*histograms, both) = mosaic(labels, columns=3, aspect=1, legend=_key(entry.colour))
+    figure, (*histograms, both) = mosaic(
+        labels, columns=3, aspect=1, legend=_key(uncertainty.variances, entry.colour)
+    )
     for axes, each in zip(histograms, (uncertainty.epistemic, uncertainty.aleatoric), strict=True):
         edges = each.histogram.x_edges
         rows = np.zeros(len(edges) - 1)
         for cell in each.histogram.cells:
             rows[cell.x] += cell.rows
-        axes.stairs(rows, edges, fill=True, color=_OTHERS)
+        axes.stairs(rows, edges, fill=True, color=entry.colour, alpha=0.45)
         axes.axvline(each.mean, color=INK, lw=0.8, ls="--")
         axes.set_xlim(edges[0], edges[-1])
     _by_outcome(both, uncertainty.variances, entry.colour, size=4)

@@ -13,7 +13,7 @@ from posterisk.study.results import Results
 
 
 def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
-    focus, model = lineup.focus
+    (focus, model), rate = lineup.focus, event_rate(results)
     yield Chart(
         "decision-curves",
         "Decision curves",
@@ -21,10 +21,17 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
         "treated weighted by the threshold's odds. Find the thresholds at which you would act: "
         "there, a model is useful if it is above both treating all and treating none. The band "
         f"(95%) and the dotted threshold belong to {focus.label}." + pooling_note(results),
-        partial(
-            curves.decision_curves, by_variant(list(lineup)), lineup.focus, event_rate(results)
-        ),
+        partial(curves.decision_curves, by_variant(lineup.main), lineup.focus, rate),
     )
+    if recalibrated := [each for each in lineup if not lineup.is_main(each[0].key)]:
+        yield Chart(
+            "recalibrated-decision-curves",
+            "Decision curves after recalibration",
+            "A threshold means what it says only for calibrated risks, so these are the fair "
+            "curves of the rebalanced models." + pooling_note(results),
+            partial(curves.decision_curves, by_variant(recalibrated), lineup.focus, rate),
+            folded=True,
+        )
     yield from _tables(results, lineup)
     yield Chart(
         "threshold-sweep",

@@ -42,10 +42,9 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
     yield Chart(
         "beeswarm",
         "Which way each predictor pushes",
-        "Each dot is a patient, scattered within a bin and coloured by their value of the "
-        "predictor. Right of the line, it raised their risk."
-        + some
-        + " Bins of under five patients are hidden." * hidden,
+        "Each dot is a patient, scattered within a bin and coloured by their value of a "
+        "number; a category's levels are named where there is room. Right of the line, the "
+        "predictor raised their risk." + some + " Bins of under five patients are hidden." * hidden,
         partial(reasons.beeswarm, leading),
     )
     if found.map is not None:

@@ -136,5 +136,5 @@ def _timing(results: Results, lineup: Lineup) -> Table:
         for key, fits in results.fits.items()
         if (timing := fits.timing)
     ]
-    caption = "CPU time on the machine that ran the study, as medians over the folds."
+    caption = "CPU time on the machine that ran the study, for one warm fit in the first fold."
     return Table("timing", "Time to train and to score", caption, rows, folded=True)

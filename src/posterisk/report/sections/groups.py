@@ -7,6 +7,7 @@ from posterisk.report import cells, numbers
 from posterisk.report.charts.forest import MOST_ROWS, Line, Scale, forest
 from posterisk.report.document import Cell, Chart, Listing, Part, Row, Table
 from posterisk.report.lineup import Entry, Lineup
+from posterisk.report.sections.performance import pooling_note
 from posterisk.stats.metrics import METRICS
 from posterisk.study.evidence.records import Group, Performance, SiteSummary
 from posterisk.study.results import Results
@@ -22,7 +23,7 @@ SCALES = {
 _BY_SUBGROUP = ("auc", "oe_ratio", "sensitivity", "specificity")
 _BY_SITE = ("auc", "oe_ratio", "calibration_slope", "net_benefit")
 _IN_TABLES = ("auc", "oe_ratio", "calibration_slope", "sensitivity", "specificity", "net_benefit")
-_READING = "Small groups have long intervals, and an arrowhead marks one that runs off the scale."
+_READING = "Events are in brackets. An arrowhead marks an interval that runs off the scale."
 
 
 def _row(heading: str, group: Group) -> Row:
@@ -31,7 +32,14 @@ def _row(heading: str, group: Group) -> Row:
 
 
 def group_lines(groups: Sequence[Group], names: Sequence[str], entry: Entry) -> list[Line]:
-    return [Line(each.level, [getattr(each, n) for n in names], entry.colour) for each in groups]
+    return [
+        Line(
+            each.level + ("" if each.events is None else f" ({each.events:,})"),
+            [getattr(each, name) for name in names],
+            entry.colour,
+        )
+        for each in groups
+    ]
 
 
 def _capped(lines: list[Line]) -> tuple[list[Line], str]:
@@ -54,7 +62,7 @@ def subgroups(results: Results, lineup: Lineup) -> Iterator[Part]:
         "subgroups-plot",
         f"By subgroup: {entry.label}",
         "Look for a group that is served worse than the rest. An O:E ratio above 1 means that "
-        f"its risks are too low. {_READING}{note}",
+        f"its risks are too low. {_READING}{note}{pooling_note(results)}",
         partial(forest, lines, [SCALES[name] for name in _BY_SUBGROUP]),
     )
     yield Table(

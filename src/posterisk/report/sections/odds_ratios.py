@@ -7,6 +7,7 @@ from posterisk.report import cells, numbers
 from posterisk.report.charts.forest import MOST_ROWS, Line, Scale, forest
 from posterisk.report.document import Cell, Chart, Part, Row, Table
 from posterisk.study.evidence.cohort_records import OddsRatio
+from posterisk.study.evidence.estimate import Estimate
 from posterisk.study.results import Results
 
 
@@ -19,15 +20,19 @@ def _name(term: OddsRatio, labels: dict[str, str]) -> str:
     return name if term.level is None else f"{name}: {term.level} vs {term.reference}"
 
 
+def _ratio(value: Estimate) -> Cell:
+    return cells.estimate(value, numbers.ratio_style(value))
+
+
 def _row(term: OddsRatio, labels: dict[str, str]) -> Row:
     row = {
         "Predictor": Cell(_name(term, labels), {"": _name(term, labels), "SD": term.sd}),
-        "Crude": cells.estimate(term.crude, numbers.ratio),
-        "Adjusted": cells.estimate(term.adjusted, numbers.ratio),
+        "Crude": _ratio(term.crude),
+        "Adjusted": _ratio(term.adjusted),
         "p": cells.number(term.p, numbers.p_value, term.adjusted.reason),
     }
     if term.adjusted_per_sd is not None:
-        row["Adjusted, per SD"] = cells.estimate(term.adjusted_per_sd, numbers.ratio)
+        row["Adjusted, per SD"] = _ratio(term.adjusted_per_sd)
     return row
 
 
@@ -35,24 +40,23 @@ def parts(results: Results) -> Iterator[Part]:
     ratios, labels = results.cohort.odds_ratios, predictor_labels(results)
     if ratios is None:
         return
-    basis = "rows with no value missing"
+    basis = "rows that have all its predictors"
     if ratios.rows is not None and ratios.events is not None:
         basis = f"the {ratios.rows:,} {basis} ({numbers.counted(ratios.events, 'event')})"
     separated = [labels.get(name, name) for name in ratios.separated]
     about = (
-        f"From unpenalised logistic regression on {basis}. These describe the cohort; they are "
-        "not the models' coefficients, and not causes."
+        f"Adjusted ratios are from unpenalised logistic regression on {basis}. They describe the "
+        "cohort, and are neither the models' coefficients nor causes."
     )
     if separated:
         about += f" The outcomes are separated by {numbers.listed(separated)}."
-    known = [term for term in ratios.terms if term.adjusted.estimate is not None]
-    clearest = sorted(known, key=lambda term: 1 if term.p is None else term.p)[:MOST_ROWS]
+    clearest = sorted(ratios.terms, key=lambda term: 2 if term.p is None else term.p)[:MOST_ROWS]
     lines = [
         Line(_name(term, labels), [term.adjusted_per_sd or term.adjusted])
-        for term in known
+        for term in ratios.terms
         if term in clearest
     ]
-    if lines:
+    if any(term.adjusted.estimate is not None for term in ratios.terms):
         some = f" Of {len(ratios.terms)} terms, the {len(lines)} with the smallest p are drawn."
         yield Chart(
             "odds-ratios-plot",
@@ -65,7 +69,7 @@ def parts(results: Results) -> Iterator[Part]:
     yield Table(
         "odds-ratios",
         "Odds ratios",
-        f"Per unit of a number, or against a category's reference level. Adjusted: {about}",
+        f"Per unit of a number, or against a category's reference level. {about}",
         [_row(term, labels) for term in ratios.terms],
         folded=True,
     )

@@ -23,7 +23,7 @@ def pooling_note(results: Results) -> str:
 def by_variant(models: list[Scored]) -> dict[str, list[Scored]]:
     """A panel for each way of rebalancing and recalibrating; a lone one needs no title."""
     groups = grouped(models, lambda entry: _capitalised(entry.variant) or "As fitted")
-    return groups if len(groups) > 1 else {"": models}
+    return {"": models} if list(groups) == ["As fitted"] else groups
 
 
 def _capitalised(text: str) -> str:
@@ -64,6 +64,11 @@ def model_table(results: Results, lineup: Lineup) -> Table:
 
 
 def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
+    if (repeats := results.assessed.repeats) > 1:
+        yield (
+            f"Throughout, measures are means over {repeats} repeats of the cross-validation, "
+            "while curves and confusion counts are of the first."
+        )
     yield model_table(results, lineup)
     yield Table(
         "recalibrated-models",
