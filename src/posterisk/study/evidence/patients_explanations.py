@@ -68,7 +68,9 @@ def _credible(draws: Floats) -> Estimate:
 
 def _importance(model: RiskModel, values: Floats, explained: Explanation) -> list[Importance]:
     reach = edges_to(np.abs(explained.values).max(), 1)[-1]
-    edges = np.linspace(-reach, reach, 62)
+    # Finer near zero, where nearly every value lies when the outcome is rare.
+    even = np.linspace(-1, 1, 62)
+    edges = reach * even * np.abs(even)
     ranked = []
     for index in np.argsort(-explained.mean_absolute.mean(axis=0), kind="stable"):
         predictor = model.schema.predictors[index]
