@@ -7,6 +7,7 @@ from posterisk.records import Record
 from posterisk.report import numbers
 from posterisk.report.document import Cell
 from posterisk.report.numbers import Style
+from posterisk.report.phrases import when
 from posterisk.stats.metrics import METRICS
 from posterisk.study.evidence.estimate import Estimate
 from posterisk.study.evidence.patients_records import Grid, Tally
@@ -44,7 +45,7 @@ def tally(value: Tally) -> Cell:
     return Cell(
         share.text,
         {**share.values, "count": value.count, "of": value.of},
-        aside=f"{numbers.whole(value.count or 0)} of {numbers.whole(value.of or 0)}" * known,
+        aside=when(known, f"{numbers.whole(value.count or 0)} of {numbers.whole(value.of or 0)}"),
         note=share.note or (None if known else HIDDEN),
         numeric=True,
     )
@@ -76,15 +77,15 @@ def confusion(table: Confusion | None) -> dict[str, Cell]:
 
 def flat(record: Record) -> dict[str, Any]:
     """A record's single values, for a listing; nested names are joined by spaces."""
-    return _flattened(record.model_dump(mode="json"))
+    return _flattened(dict(record))
 
 
 def _flattened(fields: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    values = {}
+    values: dict[str, Any] = {}
     for name, value in fields.items():
-        if isinstance(value, dict):
-            values |= _flattened(value, f"{prefix}{name} ")
-        elif not isinstance(value, list):
+        if isinstance(value, Record | dict):
+            values |= _flattened(dict(value), f"{prefix}{name} ")
+        elif not isinstance(value, tuple):
             values[f"{prefix}{name}"] = value
     return values
 

@@ -10,7 +10,9 @@ from posterisk.report.charts.forest import strip
 from posterisk.report.charts.scales import is_rare
 from posterisk.report.document import Chart
 from posterisk.report.lineup import Entry, Lineup
+from posterisk.report.phrases import when
 from posterisk.report.sections.groups import SCALES, group_lines, summary_lines
+from posterisk.report.subject import event_rate
 from posterisk.stats.metrics import METRICS
 from posterisk.study.evidence.estimate import Estimate
 from posterisk.study.evidence.records import Performance
@@ -26,10 +28,6 @@ class Measure:
     name: str
     value: str
     interval: str  # or why there is no value
-
-
-def event_rate(results: Results) -> float:
-    return results.assessed.events / results.assessed.rows
 
 
 def _measure(chart: Chart, name: str, value: Estimate, style: numbers.Style) -> Measure:
@@ -57,7 +55,7 @@ def essentials(results: Results, lineup: Lineup) -> list[Measure]:
     agreement = Chart(
         "essential-calibration",
         "Calibration",
-        "Right risks lie on the diagonal, with slope 1." + " Square-root scales." * root,
+        "Right risks lie on the diagonal, with slope 1." + when(root, " Square-root scales."),
         partial(calibration.smooth, alone, root=root, width=_PANEL),
     )
     benefit = Chart(

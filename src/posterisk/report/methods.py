@@ -3,8 +3,8 @@
 from posterisk.cohort.encoders import FEWEST_MISSING_FOR_FLAG
 from posterisk.report import numbers
 from posterisk.report.lineup import CONDITIONS, Lineup
-from posterisk.report.numbers import counted, listed
-from posterisk.report.overview import event_of
+from posterisk.report.phrases import counted, listed, when
+from posterisk.report.subject import event_of
 from posterisk.study.external import ValidationResults
 from posterisk.study.keys import Key
 from posterisk.study.plan import Plan
@@ -61,12 +61,12 @@ def _exclusions(results: Results) -> str:
     stratum = results.plan.stratum if results.plan else {}
     bounds = "; ".join(f"{column}: {', '.join(values)}" for column, values in stratum.items())
     reasons = {
-        "outside the stratum" + f" ({bounds})" * bool(bounds): results.excluded.outside_stratum,
+        "outside the stratum" + when(bounds, f" ({bounds})"): results.excluded.outside_stratum,
         "without an outcome": results.excluded.no_outcome,
     }
     groups = [f"{counted(rows, 'row')} {why}" for why, rows in reasons.items() if rows]
     text = f"We excluded {listed(groups)}." if groups else "No row was excluded."
-    return text + " A blank outcome was counted as no event." * results.outcome.blank_is_no
+    return text + when(results.outcome.blank_is_no, " A blank outcome was counted as no event.")
 
 
 def _given(results: Results, lineup: Lineup) -> dict[str, str]:
@@ -93,13 +93,14 @@ def _developed(results: Results, plan: Plan, lineup: Lineup) -> dict[str, str]:
     failed = listed([lineup[key].label for key in results.failed if key == str(Key.parse(key).raw)])
     saved = results.saved_model
     return {
+        "preparation": _preparation(plan),
         "predictors": _predictors(results, plan),
         "coding": "Categories were coded as indicators, and numbers scaled within training rows.",
         "missing": _missing(results),
         "models": f"We fitted {models}."
-        + f" These failed, and have no results: {failed}." * bool(failed),
+        + when(failed, f" These failed, and have no results: {failed}."),
         "tuning": "Any tuning used the training rows alone"
-        + f", with a grid of settings for {listed(list(plan.grid))}" * bool(plan.grid)
+        + when(plan.grid, f", with a grid of settings for {listed(list(plan.grid))}")
         + ".",
         "rebalancing": _rebalancing(plan),
         "design": _design(results, plan),
@@ -112,17 +113,28 @@ def _developed(results: Results, plan: Plan, lineup: Lineup) -> dict[str, str]:
     }
 
 
+def _preparation(plan: Plan) -> str:
+    steps = {
+        "left out {}": [*plan.drop, *plan.left_out],
+        "declared codes for missing in {}": [
+            "all columns" if c == "*" else c for c in plan.missing
+        ],
+        "merged the categories of {}": list(plan.merge),
+        "formed {} as a sum": list(plan.sum),
+    }
+    done = [step.format(listed(columns)) for step, columns in steps.items() if columns]
+    return when(done, f"Before modelling, we {'; '.join(done)}.")
+
+
 def _predictors(results: Results, plan: Plan) -> str:
     count = results.cohort.predictors
     text = f"There {'was' if count == 1 else 'were'} {counted(count, 'candidate predictor')}"
     if plan.screen is None:
         return f"{text}, and no screening."
-    text += f", screened within training rows at p < {plan.screen:g} by Wilcoxon's or the "
+    kept = when(plan.keep, f", always keeping {listed(list(plan.keep))}")
     return (
-        text
-        + "chi-square test"
-        + f", always keeping {listed(list(plan.keep))}" * bool(plan.keep)
-        + "."
+        f"{text}, screened within training rows at p < {plan.screen:g} by Wilcoxon's or the "
+        f"chi-square test{kept}."
     )
 
 
@@ -159,7 +171,7 @@ def _design(results: Results, plan: Plan) -> str:
         return (
             f"We held out {assessed.rows:,} rows, {assessed.events:,} with the event, for testing."
         )
-    repeats = f", repeated {plan.repeats} times with the measures averaged" * (plan.repeats > 1)
+    repeats = when(plan.repeats > 1, f", repeated {plan.repeats} times with the measures averaged")
     return f"Performance was measured by stratified {plan.folds}-fold cross-validation{repeats}."
 
 
@@ -204,6 +216,8 @@ def _evaluated(results: Results) -> dict[str, str]:
             f"{refits.refits:,} bootstrap samples."
         )
     if size is not None:
-        needs = f"{size.development:,} patients for development and " * (results.plan is not None)
+        needs = when(
+            results.plan is not None, f"{size.development:,} patients for development and "
+        )
         found["size"] = f"Riley's criteria ask for {needs}{size.validation:,} for validation."
     return found

@@ -81,10 +81,6 @@ def whole(count: float) -> str:
     return f"{count:,.0f}" if count == round(count) else f"{count:,.1f}"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def p_value(p: float) -> str:
     """
     >>> p_value(0.0004), p_value(0.0496), p_value(0.31)
@@ -121,13 +117,3 @@ def quoted(value: Estimate, style: Style) -> str:
         return "not estimable"
     span = limits(value, style)
     return style(value.estimate) + (f" ({span})" if span else "")
-
-
-def listed(names: list[str], most: int = 8) -> str:
-    """
-    >>> listed(["a"]), listed(["a", "b", "c"]), listed(list("abcde"), most=3)
-    ('a', 'a, b and c', 'a, b, c and 2 more')
-    """
-    if len(names) > most:
-        names = [*names[:most], f"{len(names) - most} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

@@ -9,6 +9,8 @@ from posterisk.replications.records import ReplicationResults
 from posterisk.report import numbers
 from posterisk.report.essentials import Measure, essentials
 from posterisk.report.lineup import Entry, Lineup
+from posterisk.report.phrases import counted, when
+from posterisk.report.subject import event_of
 from posterisk.report.verdict import Answer, answers
 from posterisk.study.results import Results
 
@@ -31,7 +33,7 @@ _KINDS = {
 class Overview:
     kind: str
     title: str
-    notice: str | None  # what a reader must know before any number
+    notice: str  # what a reader must know before any number
     cohort: str
     model: Entry
     role: str  # of the model, and how it was tested
@@ -61,8 +63,9 @@ def overview_of(results: Results) -> Overview:
         concerns=leading,
         other_concerns=len(concerns) - len(leading),
         caveat="Ranges are 95% intervals, which leave out the variance of refitting."
-        + " p is corrected for the number of comparisons."
-        * bool(results.plan and results.comparisons),
+        + when(
+            results.plan and results.comparisons, " p is corrected for the number of comparisons."
+        ),
     )
 
 
@@ -75,26 +78,21 @@ def _leading(concerns: list[Finding]) -> list[Finding]:
     return ordered[: max(2, sum(letters <= _ROOM_FOR_CONCERNS for letters in used))]
 
 
-def _notice(results: Results) -> str | None:
+def _notice(results: Results) -> str:
     if isinstance(results, ReplicationResults):
         return f"{results.replication.statement} {results.replication.summary}"
-    return "The data are simulated. No figure here is of real patients." * results.simulated or None
-
-
-def event_of(results: Results) -> str:
-    outcome = results.outcome
-    return f"{outcome.label or outcome.name} = {outcome.event}"
+    return when(results.simulated, "The data are simulated. No figure here is of real patients.")
 
 
 def _cohort(results: Results) -> str:
     cohort = results.cohort
-    size = numbers.counted(cohort.patients, "patient")
+    size = counted(cohort.patients, "patient")
     if cohort.rows != cohort.patients:
         size = f"{cohort.rows:,} rows of {size}"
     text = f"{size}, {cohort.events:,} ({numbers.percent(cohort.events / cohort.rows)}) with "
     text += event_of(results)
     if cohort.predictors and results.command != "evaluate":
-        text += f"; {numbers.counted(cohort.predictors, 'predictor')}"
+        text += f"; {counted(cohort.predictors, 'predictor')}"
     return text + "."
 
 
@@ -104,9 +102,7 @@ def _design(results: Results) -> str:
     if plan is None:
         return "on this cohort, without refitting"
     if plan.design == "holdout":
-        return (
-            f"on {assessed.rows:,} held-out rows with {numbers.counted(assessed.events, 'event')}"
-        )
+        return f"on {assessed.rows:,} held-out rows with {counted(assessed.events, 'event')}"
     if plan.design == "sites":
         return f"by holding out each of {len(results.splits)} sites in turn"
     repeats = f", repeated {plan.repeats} times" if plan.repeats > 1 else ""
@@ -117,7 +113,9 @@ def _role(results: Results) -> str:
     if results.command == "evaluate":
         columns = len(results.models)
         return (
-            "predictions made elsewhere" + f", the first of {columns} columns" * (columns > 1) + "."
+            "predictions made elsewhere"
+            + when(columns > 1, f", the first of {columns} columns")
+            + "."
         )
     role = "the saved model" if results.focus == results.saved_model else "the main model"
     return f"{role}, tested {_design(results)}."

@@ -37,20 +37,21 @@ def answers(results: Results, lineup: Lineup) -> list[Answer]:
     return found
 
 
-def _about_focus(results: Results, *codes: str) -> tuple[Finding, ...]:
-    """Findings name their model by its key, and may be about several."""
-    return tuple(
-        finding
-        for code in codes
-        for finding in results.findings
-        if finding.code == code and _key(results).search(finding.message)
-    )[: len(codes)]
+def _about_focus(results: Results, code: str) -> tuple[Finding, ...]:
+    """A study's findings are of its focus, but `evaluate` has one for each column, by name."""
+    found = [finding for finding in results.findings if finding.code == code]
+    if len(found) > 1:
+        found = [each for each in found if _subject(each, results) == results.focus]
+    return tuple(found[:1])
 
 
-def _key(results: Results) -> re.Pattern[str]:
-    return re.compile(
-        rf"(?:^|(?<=of )|(?<=in )|(?<=by )|(?<=, )){re.escape(results.focus)}(?=[ :])"
-    )
+def _subject(finding: Finding, results: Results) -> str:
+    named = [key for key in results.models if _mention(key).search(finding.message)]
+    return max(named, key=len, default="")
+
+
+def _mention(key: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<=of |in |\d, ){re.escape(key)}(?=[ :])")
 
 
 def _calibrated(results: Results) -> Answer:
@@ -58,7 +59,7 @@ def _calibrated(results: Results) -> Answer:
     covers = _about_focus(results, "calibration")
     if not covers:
         return Answer(question, "Not assessed", "none", "", link)
-    detail = _key(results).sub("this model", covers[0].message, count=1)
+    detail = _mention(results.focus).sub("this model", covers[0].message, count=1)
     if covers[0].status is Status.CONCERN:
         return Answer(question, "No", "bad", f"{detail} {covers[0].repair or ''}", link, covers)
     if covers[0].status is Status.NOT_ASSESSED:

@@ -13,22 +13,20 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from posterisk.report.charts.lettering import LINE, fitted, width_of
-from posterisk.report.charts.scales import as_number
+from posterisk.report.charts.scales import round_ticks
 
 WIDTH = 7.2  # two columns of a journal
 INK, MUTED, FAINT = "#1f2933", "#5f6b76", "#c3cad1"
 TICKS = 0.22  # the height of an axis's tick labels
 _GUTTER = 0.5  # the width of its tick labels
 _EDGE = 0.2  # for the half of a tick label that overhangs its panel
-_STEPS = (1, 2, 5, 10)
 _LEGEND_ROW, _LEGEND_HANDLE, _LONGEST_IN_LEGEND = 0.18, 0.5, 2.9
 
 
 def swatch(label: str, colour: str, **style: Any) -> Line2D:
     """An item of a legend: a line, or a marker when one is given."""
-    return Line2D(
-        [], [], label=label, color=colour, **{"ls": "" if "marker" in style else "-"} | style
-    )
+    style.setdefault("ls", "" if "marker" in style else "-")
+    return Line2D([], [], label=label, color=colour, **style)
 
 
 @final
@@ -51,9 +49,7 @@ class Canvas:
         # Fixed places spare Matplotlib from measuring every tick label on every drawing.
         axes.xaxis.set_label_coords(0.5, 0)
         axes.yaxis.set_label_coords(0, 0.5)
-        axes.locator_params("x", nbins=min(7, max(2, int(width / 0.5))), steps=_STEPS)
-        axes.locator_params("y", nbins=min(6, max(3, int(height / 0.3))), steps=_STEPS)
-        as_number(axes, "x", "y")
+        round_ticks(axes, height)
         return axes
 
     def text(self, left: float, top: float, text: str, **style: Any) -> None:

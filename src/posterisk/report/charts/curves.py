@@ -29,7 +29,7 @@ def stroke(entry: Entry, *, bold: bool = False) -> dict[str, Any]:
 def _models(groups: Groups) -> list[Line2D]:
     entries = {entry.model: entry for models in groups.values() for entry, _ in models}
     return [
-        Line2D([], [], label=name, **stroke(each) | {"lw": 1.6}) for name, each in entries.items()
+        swatch(name, each.colour, lw=1.6, ls=stroke(each)["ls"]) for name, each in entries.items()
     ]
 
 

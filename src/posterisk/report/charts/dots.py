@@ -30,16 +30,12 @@ def dots(
     """`shift` is in bins, to the right, so that two kinds of dot can share a bin."""
     x = centres(grid.x_edges) + shift * np.diff(grid.x_edges)
     y = centres(grid.y_edges)
+    edge = style.pop("mew", 0)
     by_size: dict[int, list[Cell]] = {}
     for cell, rows in counts:
         if rows:
             by_size.setdefault(bisect_right(_FEWEST_ROWS, rows) - 1, []).append(cell)
     for rank, cells in sorted(by_size.items()):
         places = x[[cell.x for cell in cells]], y[[cell.y for cell in cells]]
-        axes.plot(
-            *places,
-            ls="",
-            ms=size * _DIAMETERS[rank],
-            **{"marker": "o", "mew": 0, "clip_on": False} | style,
-        )
+        axes.plot(*places, "o", ms=size * _DIAMETERS[rank], mew=edge, clip_on=False, **style)
     axes.set(xlim=(grid.x_edges[0], grid.x_edges[-1]), ylim=(grid.y_edges[0], grid.y_edges[-1]))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from threading import RLock
-from typing import final
+from typing import Any, final
 
 import matplotlib.style
 from matplotlib.font_manager import fontManager
@@ -25,7 +25,7 @@ _OTHER_SCRIPTS = (
     "Nirmala UI",
     "Arial Unicode MS",
 )
-_STYLE = {
+_STYLE: dict[str, Any] = {
     "font.size": SIZE,
     "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
     "text.color": INK,
@@ -76,7 +76,7 @@ class Picture:
 def house_style() -> Iterator[None]:
     installed = {font.name for font in fontManager.ttflist}
     families = ["sans-serif", *(name for name in _OTHER_SCRIPTS if name in installed)]
-    style = ["default", _STYLE | {"font.family": families}]
+    style: list[str | dict[str, Any]] = ["default", _STYLE | {"font.family": families}]
     with _BORROWING, matplotlib.style.context(style), warnings.catch_warnings():
         warnings.filterwarnings(
             "ignore", "Glyph .* missing from font|Matplotlib currently does not"

@@ -41,19 +41,19 @@ class Scale(NamedTuple):
 def _intervals(
     axes: Axes, scale: Scale, lines: Sequence[Line], column: int, y: Sequence[float]
 ) -> None:
-    rows = [
-        (at, line, line.values[column]) for at, line in zip(y, lines, strict=True) if line.values
-    ]
     drawn = []
-    for at, line, value in rows:
+    for at, line in zip(y, lines, strict=True):
+        value = line.values[column] if line.values else None
         if value is None:
             continue
-        x = [scale.place(each) for each in (value.estimate, value.low, value.high)]
-        if np.isnan(x[0]):
-            style = {"color": MUTED, "size": SIZE - 1, "va": "center", "style": "italic"}
-            axes.text(0.02, at, "see table", transform=axes.get_yaxis_transform(), **style)
+        middle, start, stop = map(scale.place, (value.estimate, value.low, value.high))
+        if np.isnan(middle):
+            across = axes.get_yaxis_transform()
+            axes.text(
+                0.02, at, "see table", transform=across, color=MUTED, size=SIZE - 1, va="center"
+            )
         else:
-            drawn.append((at, line, *x))
+            drawn.append((at, line, middle, start, stop))
     reference = [] if scale.reference is None else [scale.place(scale.reference)]
     low, high = _window([row[2:] for row in drawn], reference)
     for at, line, middle, start, stop in drawn:

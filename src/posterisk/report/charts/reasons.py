@@ -14,8 +14,9 @@ from posterisk.report.charts.canvas import FAINT, INK, MUTED, TICKS, WIDTH, Canv
 from posterisk.report.charts.curves import THRESHOLD
 from posterisk.report.charts.dots import centres, dots
 from posterisk.report.charts.lettering import LINE, SIZE, fitted, width_of
-from posterisk.report.charts.scales import as_percent
+from posterisk.report.charts.scales import as_percent, inches_across
 from posterisk.report.charts.uncertainty import RISK, SD
+from posterisk.report.phrases import counted, when
 from posterisk.study.evidence.patients_records import Explanations, Grid, Importance
 
 # Purple to brown, so that no colour here is taken for a model's.
@@ -70,7 +71,7 @@ def _name_levels(axes: Axes, row: int, predictor: Importance) -> None:
     for cell in predictor.beeswarm.cells:
         places.setdefault(cell.group or "", []).extend([middles[cell.x]] * cell.rows)
     low, high = axes.get_xlim()
-    per_inch = (high - low) * axes.figure.dpi / axes.bbox.width
+    per_inch = (high - low) / inches_across(axes)
     taken: list[tuple[float, float]] = []
     for level, xs in sorted(places.items(), key=lambda item: -len(item[1])):
         name = fitted(level, 1.3)
@@ -136,24 +137,27 @@ def waterfall(explanations: Explanations, colour: str) -> Figure:
     example, baseline = explanations.example, explanations.baseline
     shown, rest = example.contributions[:_MOST_STEPS], example.contributions[_MOST_STEPS:]
     labels = ["Baseline risk", *(f"{step.label} = {step.value}" for step in shown)]
-    labels += [numbers.counted(len(rest), "other predictor")] * bool(rest) + ["This patient's risk"]
-    canvas, axes = _rows(labels, 0.3, RISK, [])
     risk = example.risk.estimate or 0.0
     stops = (baseline + np.cumsum([0, *(step.shapley.estimate or 0 for step in shown)])).tolist()
-    stops += [risk] * bool(rest)
+    if rest:
+        labels.append(counted(len(rest), "other predictor"))
+        stops.append(risk)
+    labels.append("This patient's risk")
+    canvas, axes = _rows(labels, 0.3, RISK, [])
     amounts = [numbers.percent(baseline)]
     for row, (start, stop) in enumerate(pairwise(stops), start=1):
         shade = _LOW_TO_HIGH[3] if stop > start else _LOW_TO_HIGH[1]
         axes.barh(row, stop - start, 0.6, start, color=shade).patches[0].sticky_edges.x.clear()
         axes.plot([start, start], [row - 1, row], color=FAINT, lw=0.6, zorder=0)
-        amounts.append("+" * (stop > start) + numbers.points(stop - start))
+        amounts.append(when(stop > start, "+") + numbers.points(stop - start))
     for row, (start, step) in enumerate(zip(stops, shown, strict=False), start=1):
         if step.shapley.low is not None and step.shapley.high is not None:
             ends = [start + step.shapley.low, start + step.shapley.high]
             axes.plot(ends, [row, row], color=INK, lw=0.7)
     last = len(labels) - 1
     axes.plot([risk, risk], [last - 1, last], color=FAINT, lw=0.6, zorder=0)
-    axes.plot([example.risk.low, example.risk.high], [last, last], color=colour, lw=1.8)
+    if example.risk.low is not None and example.risk.high is not None:
+        axes.plot([example.risk.low, example.risk.high], [last, last], color=colour, lw=1.8)
     axes.plot([baseline, risk], [0, last], "D", color=colour, ms=5)
     axes.axvline(example.threshold, **THRESHOLD)
     for row, amount in enumerate([*amounts, numbers.percent(risk)]):

@@ -2,19 +2,22 @@
 
 from collections.abc import Mapping, Sequence
 from math import ceil, floor, log10
-from typing import Literal
+from typing import Literal, final
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.ticker import MaxNLocator
 
 from posterisk.records import Floats
-from posterisk.report.charts.lettering import width_of
+from posterisk.report.charts.lettering import SIZE, width_of
 from posterisk.report.numbers import level, significant
 
 Side = Literal["x", "y"]
 _RARE = 0.1
-_BETWEEN_LABELS = 0.08  # inches
+_STEPS = (1, 2, 5, 10)
+_BETWEEN_LABELS, _OVERHANG = 0.1, 0.17  # inches
+_TICK_TYPE = (SIZE - 1) / SIZE
 _ROOT_TICKS = {
     0.01: (0.001, 0.004),
     0.02: (0.002, 0.01),
@@ -38,7 +41,40 @@ def as_percent(axes: Axes, *sides: Side) -> None:
 def as_number(axes: Axes, *sides: Side) -> None:
     """Without the offset or power of ten that Matplotlib would set apart in a corner."""
     for side in sides:
-        _axis(axes, side).set_major_formatter(lambda value, _: significant(round(value, 12), 4))
+        _axis(axes, side).set_major_formatter(
+            lambda value, _: significant(float(f"{value:.14f}"), 8)
+        )
+
+
+@final
+class _Roomy(MaxNLocator):
+    """As many round ticks along an x axis as their labels have room for."""
+
+    def __init__(self, axes: Axes) -> None:
+        super().__init__(steps=_STEPS, min_n_ticks=1)
+        self._axes = axes
+
+    def tick_values(self, vmin: float, vmax: float) -> Sequence[float]:
+        per_inch = (vmax - vmin) / inches_across(self._axes)
+        label = self._axes.xaxis.get_major_formatter()
+        for bins in range(min(8, 2 + int(inches_across(self._axes) / 0.45)), 0, -1):
+            self.set_params(nbins=bins)
+            ticks = [x for x in super().tick_values(vmin, vmax) if vmin <= round(x, 12) <= vmax]
+            halves = [per_inch * _TICK_TYPE * width_of(label(x, 0)) / 2 for x in ticks]
+            if len(ticks) < 2 or ticks[1] - ticks[0] > 2 * max(halves) + per_inch * _BETWEEN_LABELS:
+                break
+        low, high = vmin - per_inch * _OVERHANG, vmax + per_inch * _OVERHANG
+        return [x for x, half in zip(ticks, halves, strict=True) if low + half <= x <= high - half]
+
+
+def inches_across(axes: Axes) -> float:
+    return axes.bbox.width / axes.figure.dpi
+
+
+def round_ticks(axes: Axes, height: float) -> None:
+    axes.xaxis.set_major_locator(_Roomy(axes))
+    axes.yaxis.set_major_locator(MaxNLocator(min(6, max(3, int(height / 0.3))), steps=_STEPS))
+    as_number(axes, "x", "y")
 
 
 def is_rare(event_rate: float) -> bool:
@@ -62,19 +98,22 @@ def risk_scale(axes: Axes, side: Side, highest: float, *, root: bool) -> None:
 
 def log_odds(risks: Sequence[float]) -> Floats:
     places = np.asarray(risks, dtype=float).clip(1e-5, 1 - 1e-5)
-    return np.log(places / (1 - places))
+    return np.asarray(np.log(places / (1 - places)))
 
 
 def _spaced_ticks(axes: Axes, candidates: Mapping[float, str], low: float, high: float) -> None:
     """Label the x axis with each candidate, in order of preference, that still has room."""
-    inches = axes.bbox.width / axes.figure.dpi
+    inches = inches_across(axes)
     ticks: dict[float, str] = {}
     for place, label in candidates.items():
         gaps = (
-            abs(place - other) * inches / (high - low) - (width_of(label) + width_of(text)) / 2
+            abs(place - other) * inches / (high - low)
+            - _TICK_TYPE * (width_of(label) + width_of(text)) / 2
             for other, text in ticks.items()
         )
-        if low <= place <= high and all(gap > _BETWEEN_LABELS for gap in gaps):
+        inside = min(place - low, high - place) * inches / (high - low)
+        fits = inside >= max(0, _TICK_TYPE * width_of(label) / 2 - _OVERHANG)
+        if fits and all(gap > _BETWEEN_LABELS for gap in gaps):
             ticks[place] = label
     axes.set_xticks(sorted(ticks), [ticks[place] for place in sorted(ticks)])
     axes.set_xlim(low, high)

@@ -7,9 +7,9 @@ from posterisk.report import cells, numbers
 from posterisk.report.charts import calibration
 from posterisk.report.charts.scales import is_rare
 from posterisk.report.document import Chart, Listing, Part, Table
-from posterisk.report.essentials import event_rate
 from posterisk.report.lineup import Lineup, grouped
-from posterisk.report.sections.performance import pooling_note
+from posterisk.report.phrases import pooling_note, when
+from posterisk.report.subject import event_rate
 from posterisk.study.results import Results
 
 
@@ -22,7 +22,9 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
         "Where a curve is below the diagonal the risks are too high, and above it too low. The "
         "curve is a lowess smooth with a 95% band; the dots are tenths of the patients, with "
         "their intervals."
-        + " The outcome is rare, so both scales are square roots, to spread out low risks." * root
+        + when(
+            root, " The outcome is rare, so both scales are square roots, to spread out low risks."
+        )
         + pooling_note(results),
         partial(calibration.smooth, fits, root=root, columns=lineup.columns),
     )
@@ -46,7 +48,7 @@ def _tables(results: Results, lineup: Lineup) -> Iterator[Table]:
         "Calibration in the large is the intercept with the slope held at 1: below 0, the risks "
         "are too high on average. The Cox intercept is fitted jointly with the slope. A slope "
         "under 1 means risks that are too extreme." + pooling_note(results),
-        [{"Model": entry.cell} | cells.metrics(model, lines) for entry, model in lineup],
+        [{"Model": entry.cell, **cells.metrics(model, lines)} for entry, model in lineup],
         folded=True,
     )
     yield Table(
@@ -56,7 +58,7 @@ def _tables(results: Results, lineup: Lineup) -> Iterator[Table]:
         "percentile and largest gap to the smooth curve; ECE and MCE are the mean and largest "
         "over ten bins of equal width." + pooling_note(results),
         [
-            {"Model": entry.cell} | cells.metrics(model, ("ici", "e90", "emax", "ece", "mce"))
+            {"Model": entry.cell, **cells.metrics(model, ("ici", "e90", "emax", "ece", "mce"))}
             for entry, model in lineup
         ],
         folded=True,
@@ -70,12 +72,15 @@ def _tables(results: Results, lineup: Lineup) -> Iterator[Table]:
         "last column counts risks of 0 or 1, on which log loss and the slope depend heavily."
         + pooling_note(results),
         [
-            {"Model": entry.cell, "Brier score": cells.metric("brier", model.brier)}
-            | {
-                name.capitalize(): cells.number(part, numbers.four)
-                for name, part in model.brier_parts
+            {
+                "Model": entry.cell,
+                "Brier score": cells.metric("brier", model.brier),
+                **{
+                    name.capitalize(): cells.number(part, numbers.four)
+                    for name, part in model.brier_parts
+                },
+                "Rows at 0 or 1": cells.count(model.clipped_rows),
             }
-            | {"Rows at 0 or 1": cells.count(model.clipped_rows)}
             for entry, model in lineup
         ],
         folded=True,
@@ -87,7 +92,7 @@ def _listings(lineup: Lineup) -> Iterator[Listing]:
         "calibration-points",
         "The points of the calibration curves",
         [
-            {"key": entry.key} | dict(zip(("risk", "observed", "low", "high"), row, strict=True))
+            {"key": entry.key, **dict(zip(("risk", "observed", "low", "high"), row, strict=True))}
             for entry, model in lineup
             if (curve := model.curves.calibration)
             for row in zip(curve.risk, curve.observed, curve.low, curve.high, strict=True)
@@ -97,7 +102,7 @@ def _listings(lineup: Lineup) -> Iterator[Listing]:
         "calibration-groups",
         "Observed rates by tenth and by bin",
         [
-            {"key": entry.key, "grouping": name} | cells.flat(each)
+            {"key": entry.key, "grouping": name, **cells.flat(each)}
             for entry, model in lineup
             for name, bins in (("tenths", model.curves.tenths), ("equal width", model.curves.bins))
             for each in bins

@@ -8,8 +8,8 @@ from importlib.resources import files
 from typing import Literal, final
 
 from posterisk.records import Record
-from posterisk.report import numbers
 from posterisk.report.document import Cell, Part, Row, Table
+from posterisk.report.phrases import listed, when
 from posterisk.study.results import Results
 
 _ANSWERED, _DRAFTED = Cell("Answered", tone="good"), Cell("To finish", tone="doubt")
@@ -56,7 +56,8 @@ class Sources:
         sentences = [self.statements[topic] for topic in item.drafts if topic in self.statements]
         for code in item.findings:
             found = [each.message for each in self.results.findings if each.code == code]
-            sentences += found[:1] + [f"({len(found) - 1} more under Checks.)"] * (len(found) > 1)
+            if found:
+                sentences.append(found[0] + when(found[1:], " More are under Checks."))
         return " ".join(sentences), tuple(name for name in item.links if name in self.names)
 
 
@@ -90,14 +91,19 @@ def tripod(sources: Sources) -> Iterator[Part]:
         status, answer = _answer(item, sources, authors.pop(item.number, ""))
         statuses[status.text] += 1
         rows.append(
-            {"Part": item.heading, "Item": Cell(item.number, code=True), "Report": item.asks}
-            | {"Status": status, "Answer and evidence": answer}
+            {
+                "Part": item.heading,
+                "Item": Cell(item.number, code=True),
+                "Report": item.asks,
+                "Status": status,
+                "Answer and evidence": answer,
+            }
         )
     counts = [f"{count} {status.lower()}" for status, count in statuses.most_common()]
-    how = " To answer an item, give its text under [authors] in plan.toml." * (plan is not None)
-    yield f"TRIPOD+AI has {len(rows)} rows. Here: {numbers.listed(counts)}.{how}"
+    how = when(plan is not None, " To answer an item, give its text under [authors] in plan.toml.")
+    yield f"TRIPOD+AI has {len(rows)} rows. Here: {listed(counts)}.{how}"
     if authors:
-        yield f"The plan's authors field names what is no item: {numbers.listed(list(authors))}."
+        yield f"These answers in the plan match no item: {listed(list(authors))}."
     yield Table(
         "tripod",
         "TRIPOD+AI",
@@ -118,8 +124,12 @@ def probast(sources: Sources) -> Table:
             text, links = "Not applicable: no model was developed in this run.", ()
         evidence = _cell(text, links) if text or links else Cell("None from the run", tone="none")
         rows.append(
-            {"Domain": item.heading, "Item": Cell(item.number, code=True), "Question": item.asks}
-            | {"Evidence": evidence}
+            {
+                "Domain": item.heading,
+                "Item": Cell(item.number, code=True),
+                "Question": item.asks,
+                "Evidence": evidence,
+            }
         )
     return Table(
         "probast",

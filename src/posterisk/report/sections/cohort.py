@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from posterisk.report import cells, numbers
 from posterisk.report.document import Cell, Listing, Part, Row, Table
 from posterisk.report.lineup import Lineup
-from posterisk.report.overview import event_of
+from posterisk.report.phrases import counted
 from posterisk.report.sections import odds_ratios
+from posterisk.report.subject import event_of
 from posterisk.study.evidence.cohort_records import Association, Characteristic, Count, Spread
 from posterisk.study.results import Results
 
@@ -22,7 +23,7 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
     yield Listing(
         "associations",
         "Each predictor's test",
-        [{"predictor": each.name} | cells.flat(each.association) for each in results.cohort.table],
+        [{"predictor": each.name, **cells.flat(each.association)} for each in results.cohort.table],
     )
 
 
@@ -37,7 +38,7 @@ def _flow(results: Results) -> Table:
     ]
     for stage, each in (("In the cohort", cohort), ("Used to measure performance", assessed)):
         sizes = {"Rows": each.rows, "Patients": each.patients, "Events": each.events}
-        rows.append({"Stage": stage} | {name: cells.count(size) for name, size in sizes.items()})
+        rows.append({"Stage": stage, **{name: cells.count(size) for name, size in sizes.items()}})
     caption = f"The event is {event_of(results)}, as against {results.outcome.non_event}."
     return Table("flow", "Rows, patients and events", caption, rows)
 
@@ -105,8 +106,8 @@ def _characteristics(results: Results) -> Table:
 
 
 def _sample_size(results: Results) -> Table:
-    size, rows = results.cohort.sample_size, []
-    caption = ""
+    size, caption = results.cohort.sample_size, ""
+    rows: list[Row] = []
     if size is not None:
         needs = {
             "Development: shrinkage of at most 10%": size.for_shrinkage,
@@ -122,7 +123,7 @@ def _sample_size(results: Results) -> Table:
             for name, need in needs.items()
         ]
         caption = (
-            f"Riley's minimum numbers for {numbers.counted(size.parameters, 'parameter')}, an "
+            f"Riley's minimum numbers for {counted(size.parameters, 'parameter')}, an "
             f"event rate of {numbers.percent(size.event_rate)} and a Cox-Snell R² of "
             f"{numbers.fixed(size.cox_snell_r2)} (15% of its maximum). The cohort has "
             f"{results.cohort.patients:,}. They were made for regression, so for a network they "
@@ -133,9 +134,10 @@ def _sample_size(results: Results) -> Table:
 
 def _splits(results: Results) -> Table:
     rows: list[Row] = [
-        {"Fold": str(split.fold), "Repeat": str(split.repeat)}
-        | ({} if split.site is None else {"Site held out": split.site})
-        | {
+        {
+            "Fold": str(split.fold),
+            "Repeat": str(split.repeat),
+            **({} if split.site is None else {"Site held out": split.site}),
             "Training rows": cells.count(split.training_rows),
             "Training events": cells.count(split.training_events),
             "Test rows": cells.count(split.test_rows),

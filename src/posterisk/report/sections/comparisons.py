@@ -7,6 +7,7 @@ from posterisk.report import cells, numbers
 from posterisk.report.charts.forest import Line, Scale, forest
 from posterisk.report.document import Cell, Chart, Listing, Part, Row, Table
 from posterisk.report.lineup import Lineup
+from posterisk.report.phrases import when
 from posterisk.stats.metrics import METRICS
 from posterisk.study.evidence.estimate import Estimate
 from posterisk.study.evidence.records import Comparison, McNemar, Significance, Verdict
@@ -55,10 +56,11 @@ def _mcnemar(test: McNemar) -> Cell:
 
 
 def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
-    sites = (
+    sites = when(
+        results.assessed.sites_held_out,
         " With sites held out, verdicts come from a random-effects test over the sites, while the "
-        "differences pool them."
-    ) * results.assessed.sites_held_out
+        "differences pool them.",
+    )
     if lines := list(_against_focus(results, lineup)):
         yield Chart(
             "differences",

@@ -6,9 +6,10 @@ from functools import partial
 from posterisk.report import cells, numbers
 from posterisk.report.charts import curves
 from posterisk.report.document import Chart, Listing, Part, Table
-from posterisk.report.essentials import event_rate
 from posterisk.report.lineup import Lineup
-from posterisk.report.sections.performance import by_variant, pooling_note
+from posterisk.report.phrases import pooling_note
+from posterisk.report.sections.performance import by_variant
+from posterisk.report.subject import event_rate
 from posterisk.study.results import Results
 
 
@@ -45,7 +46,7 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
     yield Listing(
         "thresholds",
         "Every model at every threshold",
-        [{"key": e.key} | cells.flat(cut) for e, model in lineup for cut in model.curves.sweep],
+        [{"key": e.key, **cells.flat(cut)} for e, model in lineup for cut in model.curves.sweep],
     )
 
 
@@ -57,8 +58,11 @@ def _tables(results: Results, lineup: Lineup) -> Iterator[Table]:
         "PPV is the share of positives who had the event, and NPV the share of negatives who did "
         "not." + pooling_note(results),
         [
-            {"Model": entry.cell, "Threshold": cells.number(model.threshold, numbers.level)}
-            | cells.metrics(model, ("sensitivity", "specificity", "ppv", "npv"))
+            {
+                "Model": entry.cell,
+                "Threshold": cells.number(model.threshold, numbers.level),
+                **cells.metrics(model, ("sensitivity", "specificity", "ppv", "npv")),
+            }
             for entry, model in lineup
         ],
         folded=len(results.models) > 12,
@@ -69,8 +73,11 @@ def _tables(results: Results, lineup: Lineup) -> Iterator[Table]:
         "Multiply by 100 to read it as true cases found per 100 patients, net of false alarms. "
         "Treating none has a net benefit of 0." + pooling_note(results),
         [
-            {"Model": entry.cell, "Treating all": cells.number(model.treat_all, numbers.four)}
-            | cells.metrics(model, ("net_benefit", "net_benefit_gain"))
+            {
+                "Model": entry.cell,
+                "Treating all": cells.number(model.treat_all, numbers.four),
+                **cells.metrics(model, ("net_benefit", "net_benefit_gain")),
+            }
             for entry, model in lineup
         ],
         folded=True,
@@ -81,9 +88,11 @@ def _tables(results: Results, lineup: Lineup) -> Iterator[Table]:
         "These depend on the threshold and the event rate and ignore the costs of errors, so "
         "they are a poor guide to choosing a model." + pooling_note(results),
         [
-            {"Model": entry.cell}
-            | cells.confusion(model.confusion)
-            | cells.metrics(model, ("accuracy", "f1", "mcc"))
+            {
+                "Model": entry.cell,
+                **cells.confusion(model.confusion),
+                **cells.metrics(model, ("accuracy", "f1", "mcc")),
+            }
             for entry, model in lineup
         ],
         folded=True,

@@ -8,7 +8,7 @@ from posterisk.report.charts import reasons
 from posterisk.report.charts.forest import Line, Scale, forest
 from posterisk.report.document import Chart, Listing, Part, Table
 from posterisk.report.lineup import Lineup
-from posterisk.report.sections.uncertainty import binned_note
+from posterisk.report.phrases import binned_note, when
 from posterisk.study.evidence.patients_records import Explanations
 from posterisk.study.results import Results
 
@@ -28,8 +28,10 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
         f"{'exact' if found.exact else error}. They describe the model, not causes, and "
         "correlated predictors share their credit."
     )
-    some = f" These are the leading {len(leading)} of {len(found.importance)} predictors."
-    some *= len(leading) < len(found.importance)
+    every = len(found.importance)
+    some = when(
+        len(leading) < every, f" These are the leading {len(leading)} of {every} predictors."
+    )
     lines = [Line(each.label, [each.mean_absolute], entry.colour) for each in leading]
     yield Chart(
         "importance-plot",
@@ -44,7 +46,9 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
         "Which way each predictor pushes",
         "Each dot is a patient, scattered within a bin and coloured by their value of a "
         "number; a category's levels are named where there is room. Right of the line, the "
-        "predictor raised their risk." + some + " Bins of under five patients are hidden." * hidden,
+        "predictor raised their risk."
+        + some
+        + when(hidden, " Bins of under five patients are hidden."),
         partial(reasons.beeswarm, leading),
     )
     if found.map is not None:
@@ -81,15 +85,15 @@ def _numbers(found: Explanations) -> Iterator[Part]:
         ],
         folded=True,
     )
-    steps = [{"step": "contribution"} | cells.flat(each) for each in found.example.contributions]
+    steps = [{"step": "contribution", **cells.flat(each)} for each in found.example.contributions]
     yield Listing(
-        "waterfall-steps", "The made-up patient", [{"step": "total"} | cells.flat(found), *steps]
+        "waterfall-steps", "The made-up patient", [{"step": "total", **cells.flat(found)}, *steps]
     )
     grids = [(each.predictor, each.beeswarm) for each in found.importance]
     yield Listing(
         "beeswarm-bins",
         "The bins of the beeswarm",
-        [{"predictor": name} | row for name, grid in grids for row in cells.bins(grid)],
+        [{"predictor": name, **row} for name, grid in grids for row in cells.bins(grid)],
     )
     if found.map is not None:
         yield Listing("leading-reason-bins", "The bins of the map", list(cells.bins(found.map)))

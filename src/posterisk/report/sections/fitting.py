@@ -7,6 +7,7 @@ from functools import partial
 from posterisk.report import cells, numbers
 from posterisk.report.document import Cell, Listing, Part, Row, Table
 from posterisk.report.lineup import Lineup
+from posterisk.report.phrases import when
 from posterisk.report.sections import training
 from posterisk.study.results import Choices, Fits, Results
 
@@ -58,10 +59,16 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
         "choices-in-full",
         "Each fit's settings, threshold, recalibration line and screened predictors",
         [
-            {"key": output, "fit": name, "threshold": threshold}
-            | dict(zip(("intercept", "slope"), choices.recalibration.get(output, ()), strict=False))
-            | {"predictors": choices.predictors and ", ".join(choices.predictors)}
-            | {f"setting {setting}": value for setting, value in choices.settings.items()}
+            {
+                "key": output,
+                "fit": name,
+                "threshold": threshold,
+                **dict(
+                    zip(("intercept", "slope"), choices.recalibration.get(output, ()), strict=False)
+                ),
+                "predictors": choices.predictors and ", ".join(choices.predictors),
+                **{f"setting {setting}": value for setting, value in choices.settings.items()},
+            }
             for fits in results.fits.values()
             for name, choices in _named(results, fits)
             for output, threshold in choices.thresholds.items()
@@ -80,7 +87,7 @@ def _choices(results: Results, lineup: Lineup) -> Table:
             chosen = Counter(
                 setting_text(f.settings[name]) for f in fits.folds if name in f.settings
             )
-            values = [value + f" (×{times})" * (times > 1) for value, times in chosen.items()]
+            values = [value + when(times > 1, f" (×{times})") for value, times in chosen.items()]
             row: dict[str, Cell | str] = {
                 "Model": lineup[key].cell,
                 "Setting": name,

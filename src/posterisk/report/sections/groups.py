@@ -7,7 +7,7 @@ from posterisk.report import cells, numbers
 from posterisk.report.charts.forest import MOST_ROWS, Line, Scale, forest
 from posterisk.report.document import Cell, Chart, Listing, Part, Row, Table
 from posterisk.report.lineup import Entry, Lineup
-from posterisk.report.sections.performance import pooling_note
+from posterisk.report.phrases import pooling_note, when
 from posterisk.stats.metrics import METRICS
 from posterisk.study.evidence.records import Group, Performance, SiteSummary
 from posterisk.study.results import Results
@@ -28,7 +28,7 @@ _READING = "Events are in brackets. An arrowhead marks an interval that runs off
 
 def _row(heading: str, group: Group) -> Row:
     sizes = {"Rows": cells.count(group.rows), "Events": cells.count(group.events)}
-    return {heading: group.level} | sizes | cells.metrics(group, _IN_TABLES)
+    return {heading: group.level, **sizes, **cells.metrics(group, _IN_TABLES)}
 
 
 def group_lines(groups: Sequence[Group], names: Sequence[str], entry: Entry) -> list[Line]:
@@ -43,7 +43,7 @@ def group_lines(groups: Sequence[Group], names: Sequence[str], entry: Entry) -> 
 
 
 def _capped(lines: list[Line]) -> tuple[list[Line], str]:
-    note = " Only the first groups are drawn; the table has all." * (len(lines) > MOST_ROWS)
+    note = when(len(lines) > MOST_ROWS, " Only the first groups are drawn; the table has all.")
     return lines[:MOST_ROWS], note
 
 
@@ -82,7 +82,7 @@ def subgroups(results: Results, lineup: Lineup) -> Iterator[Part]:
         "subgroups-in-full",
         "Every model and measure in every subgroup",
         [
-            {"key": entry.key, "column": column} | cells.flat(group)
+            {"key": entry.key, "column": column, **cells.flat(group)}
             for entry, model in lineup
             for column, groups in model.subgroups.items()
             for group in groups
@@ -150,13 +150,13 @@ def sites(results: Results, lineup: Lineup) -> Iterator[Part]:
     yield Listing(
         "sites-in-full",
         "Every model and measure at every site",
-        [{"key": entry.key} | cells.flat(site) for entry, model in lineup for site in model.sites],
+        [{"key": entry.key, **cells.flat(site)} for entry, model in lineup for site in model.sites],
     )
     yield Listing(
         "across-sites-in-full",
         "Every model's summaries over sites",
         [
-            {"key": entry.key, "metric": name} | cells.flat(summary)
+            {"key": entry.key, "metric": name, **cells.flat(summary)}
             for entry, model in lineup
             for name, summary in model.across_sites.items()
         ],

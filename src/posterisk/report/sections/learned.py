@@ -9,7 +9,8 @@ from posterisk.report.charts import fits as charts
 from posterisk.report.charts.forest import MOST_ROWS, Line, Scale, forest
 from posterisk.report.document import Chart, Listing, Part, Table
 from posterisk.report.lineup import Entry, Lineup
-from posterisk.report.sections.odds_ratios import predictor_labels
+from posterisk.report.phrases import when
+from posterisk.report.subject import predictor_labels
 from posterisk.study.evidence.estimate import Estimate
 from posterisk.study.keys import Key
 from posterisk.study.results import Fits, Results
@@ -54,8 +55,7 @@ def _effects(entry: Entry, learned: Learned, basis: str, labels: dict[str, str])
             f"Effects of numbers: {entry.label}",
             f"Each curve is the change in log-odds {reading} Above 0 the risk is raised, and a "
             "band that holds 0 throughout shows no clear effect."
-            + some
-            * (len(curves) > _MOST_CURVES),
+            + when(len(curves) > _MOST_CURVES, some),
             partial(charts.effects, curves[:_MOST_CURVES], entry.colour),
         )
     lines = []
@@ -71,7 +71,7 @@ def _effects(entry: Entry, learned: Learned, basis: str, labels: dict[str, str])
         yield Chart(
             "effect-levels",
             f"Effects of categories: {entry.label}",
-            f"Each level's change in log-odds {reading}" + some * (len(lines) > MOST_ROWS),
+            f"Each level's change in log-odds {reading}" + when(len(lines) > MOST_ROWS, some),
             partial(forest, shown if shown[-1].values else shown[:-1], [Scale("Log-odds", 0)]),
             folded=bool(curves),
         )
@@ -91,10 +91,12 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
         "Shares of the variance of the log-odds, with 95% credible limits. When nearly all is "
         "linear, logistic regression should do as well.",
         [
-            {"Model": lineup[key].cell}
-            | {
-                name.capitalize(): cells.estimate(_estimate(share), numbers.percent)
-                for name, share in each.shares.items()
+            {
+                "Model": lineup[key].cell,
+                **{
+                    name.capitalize(): cells.estimate(_estimate(share), numbers.percent)
+                    for name, share in each.shares.items()
+                },
             }
             for key, each in learned.items()
         ],
@@ -115,7 +117,7 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
         "effects",
         "Every effect",
         [
-            {"key": key, "predictor": effect.predictor, "at": at} | dict(value)
+            {"key": key, "predictor": effect.predictor, "at": at, **dict(value)}
             for key, each in learned.items()
             for effect in each.effects
             for at, value in zip(effect.at, effect.log_odds, strict=True)

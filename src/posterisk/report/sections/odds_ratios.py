@@ -6,13 +6,11 @@ from functools import partial
 from posterisk.report import cells, numbers
 from posterisk.report.charts.forest import MOST_ROWS, Line, Scale, forest
 from posterisk.report.document import Cell, Chart, Part, Row, Table
+from posterisk.report.phrases import counted, listed, when
+from posterisk.report.subject import predictor_labels
 from posterisk.study.evidence.cohort_records import OddsRatio
 from posterisk.study.evidence.estimate import Estimate
 from posterisk.study.results import Results
-
-
-def predictor_labels(results: Results) -> dict[str, str]:
-    return {each.name: each.label or each.name for each in results.cohort.table}
 
 
 def _name(term: OddsRatio, labels: dict[str, str]) -> str:
@@ -42,14 +40,14 @@ def parts(results: Results) -> Iterator[Part]:
         return
     basis = "rows that have all its predictors"
     if ratios.rows is not None and ratios.events is not None:
-        basis = f"the {ratios.rows:,} {basis} ({numbers.counted(ratios.events, 'event')})"
+        basis = f"the {ratios.rows:,} {basis} ({counted(ratios.events, 'event')})"
     separated = [labels.get(name, name) for name in ratios.separated]
     about = (
         f"Adjusted ratios are from unpenalised logistic regression on {basis}. They describe the "
         "cohort, and are neither the models' coefficients nor causes."
     )
     if separated:
-        about += f" The outcomes are separated by {numbers.listed(separated)}."
+        about += f" The outcomes are separated by {listed(separated)}."
     clearest = sorted(ratios.terms, key=lambda term: 2 if term.p is None else term.p)[:MOST_ROWS]
     lines = [
         Line(_name(term, labels), [term.adjusted_per_sd or term.adjusted])
@@ -62,7 +60,7 @@ def parts(results: Results) -> Iterator[Part]:
             "odds-ratios-plot",
             "Adjusted odds ratios",
             "Right of the line, the odds of the event are higher. Numbers are per standard "
-            f"deviation. {about}" + some * (len(lines) < len(ratios.terms)),
+            f"deviation. {about}" + when(len(lines) < len(ratios.terms), some),
             partial(forest, lines, [Scale("Odds ratio", 1, log=True)]),
             folded=True,
         )

@@ -8,16 +8,11 @@ from posterisk.report import cells, numbers
 from posterisk.report.charts import calibration, curves
 from posterisk.report.document import Cell, Chart, Listing, Part, Row, Table
 from posterisk.report.lineup import Entry, Lineup, Scored, grouped
+from posterisk.report.phrases import pooling_note
 from posterisk.stats.metrics import METRICS
 from posterisk.study.results import Results
 
 _HEADLINES = ("log_loss", "auc", "brier", "oe_ratio", "calibration_slope")
-
-
-def pooling_note(results: Results) -> str:
-    """For the caption of anything that pools held-out sites."""
-    note = " The held-out sites are pooled here, which can mislead: see Sites."
-    return note if results.assessed.sites_held_out else ""
 
 
 def by_variant(models: list[Scored]) -> dict[str, list[Scored]]:
@@ -41,16 +36,24 @@ def _ranked(models: list[Scored]) -> list[Row]:
         return inf if value is None else value
 
     return [
-        {"Model": _keyed(entry)}
-        | {METRICS[name].label: cells.metric(name, model.headline(name)) for name in _HEADLINES}
+        {
+            "Model": _keyed(entry),
+            **{
+                METRICS[name].label: cells.metric(name, model.headline(name)) for name in _HEADLINES
+            },
+        }
         for entry, model in sorted(models, key=loss)
     ]
 
 
 def model_table(results: Results, lineup: Lineup) -> Table:
     failed: list[Row] = [
-        {"Model": _keyed(lineup[key])}
-        | {METRICS[name].label: cells.absent(f"The model failed. {why}") for name in _HEADLINES}
+        {
+            "Model": _keyed(lineup[key]),
+            **{
+                METRICS[name].label: cells.absent(f"The model failed. {why}") for name in _HEADLINES
+            },
+        }
         for key, why in results.failed.items()
     ]
     caption = (
@@ -107,7 +110,7 @@ def _in_detail(results: Results, lineup: Lineup) -> Iterator[Part]:
         "Average precision is the area under the precision-recall curve, and is the event rate "
         "by chance. The scaled Brier score is 0 for giving everyone the event rate, and 1 for "
         "perfect foresight." + pooling_note(results),
-        [{"Model": entry.cell} | cells.metrics(model, names) for entry, model in lineup],
+        [{"Model": entry.cell, **cells.metrics(model, names)} for entry, model in lineup],
         folded=True,
     )
     yield Table(
@@ -131,7 +134,7 @@ def _listings(lineup: Lineup) -> Iterator[Listing]:
     yield Listing(
         "folds",
         "Each model in each fold",
-        [{"key": e.key} | cells.flat(fold) for e, model in lineup for fold in model.folds],
+        [{"key": e.key, **cells.flat(fold)} for e, model in lineup for fold in model.folds],
     )
     yield Listing(
         "roc-points",
@@ -147,8 +150,11 @@ def _listings(lineup: Lineup) -> Iterator[Listing]:
         "risk-histograms",
         "Rows by risk and outcome",
         [
-            {"key": entry.key, "bins": name}
-            | dict(zip(("start", "stop", "events", "non_events"), row, strict=True))
+            {
+                "key": entry.key,
+                "bins": name,
+                **dict(zip(("start", "stop", "events", "non_events"), row, strict=True)),
+            }
             for entry, model in lineup
             for name, each in (
                 ("even", model.curves.distribution),

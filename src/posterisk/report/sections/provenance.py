@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from posterisk.report.document import Part, Table
 from posterisk.report.lineup import Lineup
+from posterisk.report.phrases import when
 from posterisk.study.results import Results
 
 
@@ -12,7 +13,7 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
     origin = results.provenance
     facts = {
         "Command": f"posterisk {results.command}",
-        "Data": (origin.source or "A data frame") + " (simulated)" * results.simulated,
+        "Data": (origin.source or "A data frame") + when(results.simulated, " (simulated)"),
         "Hash of the data": origin.data_hash,
         "Seed": str(origin.seed),
         "Versions": ", ".join(f"{name} {version}" for name, version in origin.versions.items()),

@@ -7,7 +7,7 @@ from posterisk.report import cells, numbers
 from posterisk.report.charts.forest import Line, Scale, forest
 from posterisk.report.document import Cell, Chart, Listing, Part, Row, Table
 from posterisk.report.lineup import Lineup
-from posterisk.report.sections.performance import pooling_note
+from posterisk.report.phrases import pooling_note
 from posterisk.study.evidence.records import Decisions
 from posterisk.study.results import Results
 
@@ -47,7 +47,7 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
         ),
     )
     rows: list[Row] = [
-        {"Model": lineup[each.model].cell} | _decisions(name, decisions)
+        {"Model": lineup[each.model].cell, **_decisions(name, decisions)}
         for each in results.rebalancing
         for name, decisions in (
             ("The rebalanced model", each.rebalanced),

@@ -50,7 +50,7 @@ def _of_focus(evidence: ReferralEvidence, lineup: Lineup) -> Iterator[Part]:
         "Referring any borderline patients lowers the error rate of the rest, so the rule's rival "
         "is the last row, not the first. Net benefit is of the whole cohort, with the referred "
         "all treated and then all untreated; what a clinician would achieve is not measured.",
-        [{"Who is referred": name} | _outcome(outcome) for name, outcome in ways.items()],
+        [{"Who is referred": name, **_outcome(outcome)} for name, outcome in ways.items()],
     )
     if evidence.coverage:
         yield Chart(
@@ -104,15 +104,15 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
     yield Listing(
         "referral-in-full",
         "Every model's referral",
-        [{"key": key} | cells.flat(each) for key, each in evidence.items()],
+        [{"key": key, **cells.flat(each)} for key, each in evidence.items()],
     )
     yield Listing(
         "referral-by-group-in-full",
         "Every model's referral by group",
-        [{"key": key} | cells.flat(g) for key, each in evidence.items() for g in each.subgroups],
+        [{"key": key, **cells.flat(g)} for key, each in evidence.items() for g in each.subgroups],
     )
     yield Listing(
         "coverage-points",
         "The points of every model's risk-coverage curve",
-        [{"key": key} | cells.flat(p) for key, each in evidence.items() for p in each.coverage],
+        [{"key": key, **cells.flat(p)} for key, each in evidence.items() for p in each.coverage],
     )

@@ -32,11 +32,15 @@ def _seeds(entry: Entry, found: SeedStability) -> Iterator[Row]:
     for name, spread in found.metrics.items():
         style = numbers.style_of(name)
         yield (
-            {"Model": entry.cell, "Measure": METRICS[name].label}
-            | {"Mean": cells.number(spread.mean, style), "SD": cells.number(spread.sd, style)}
-            | {
-                f"Seed {seed}": cells.number(value, style)
-                for seed, value in zip(found.seeds, spread.values, strict=True)
+            {
+                "Model": entry.cell,
+                "Measure": METRICS[name].label,
+                "Mean": cells.number(spread.mean, style),
+                "SD": cells.number(spread.sd, style),
+                **{
+                    f"Seed {seed}": cells.number(value, style)
+                    for seed, value in zip(found.seeds, spread.values, strict=True)
+                },
             }
         )
     yield {
@@ -79,12 +83,15 @@ def _refits(found: Instability, entry: Entry) -> Iterator[Part]:
         }
         style = numbers.style_of(name)
         rows.append(
-            {"Measure": METRICS[name].label}
-            | {label: cells.number(value, style, each.reason) for label, value in figures.items()}
-            | {
+            {
+                "Measure": METRICS[name].label,
+                **{
+                    label: cells.number(value, style, each.reason)
+                    for label, value in figures.items()
+                },
                 "Refits": Cell(
                     f"{each.refits:,}", {"": each.refits}, note=each.reason, numeric=True
-                )
+                ),
             }
         )
     yield Table(
@@ -95,17 +102,17 @@ def _refits(found: Instability, entry: Entry) -> Iterator[Part]:
         "away, and should be near the out-of-sample one.",
         rows,
     )
-    groups = {"all": overall} | {str(number): band for number, band in enumerate(found.bands, 1)}
+    groups = {"all": overall, **{str(number): band for number, band in enumerate(found.bands, 1)}}
     yield Listing(
         "instability-groups",
         "The movement of risks, by group",
-        [{"group": name} | dict(band) for name, band in groups.items()],
+        [{"group": name, **dict(band)} for name, band in groups.items()],
     )
     yield Listing(
         "instability-curves",
         "The spread of the curves",
         [
-            {"curve": name} | dict(zip(("x", "original", "low", "high"), point, strict=True))
+            {"curve": name, **dict(zip(("x", "original", "low", "high"), point, strict=True))}
             for name, each in (
                 ("calibration", found.calibration),
                 ("net benefit", found.net_benefit),

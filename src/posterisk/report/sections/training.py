@@ -61,8 +61,13 @@ def _listings(diagnostics: Mapping[str, Diagnostics]) -> Iterator[Listing]:
         "losses",
         "Losses by epoch",
         [
-            {"key": key, "network": network, "kept_epoch": curve.kept_epoch, "epoch": epoch}
-            | {name: values[place] for name, values in curve.losses.items()}
+            {
+                "key": key,
+                "network": network,
+                "kept_epoch": curve.kept_epoch,
+                "epoch": epoch,
+                **{name: values[place] for name, values in curve.losses.items()},
+            }
             for key, each in diagnostics.items()
             for network, curve in enumerate(each.loss_curves, 1)
             for place, epoch in enumerate(curve.epochs)
@@ -71,14 +76,20 @@ def _listings(diagnostics: Mapping[str, Diagnostics]) -> Iterator[Listing]:
     yield Listing(
         "draws",
         "Repeatability by the number of draws",
-        [{"key": key} | dict(at) for key, each in diagnostics.items() for at in each.convergence],
+        [{"key": key, **dict(at)} for key, each in diagnostics.items() for at in each.convergence],
     )
     yield Listing(
         "margin-bins",
         "Decision values, with each group's mean",
         [
-            {"key": key, "group": group, "mean": margins.means.get(group)}
-            | {"start": start, "stop": stop, "rows": rows}
+            {
+                "key": key,
+                "group": group,
+                "mean": margins.means.get(group),
+                "start": start,
+                "stop": stop,
+                "rows": rows,
+            }
             for key, each in diagnostics.items()
             if (margins := each.margins)
             for group, counts in margins.counts.items()

@@ -7,13 +7,9 @@ from posterisk.report import cells, numbers
 from posterisk.report.charts import uncertainty as charts
 from posterisk.report.document import Cell, Chart, Listing, Part, Row, Table
 from posterisk.report.lineup import Entry, Lineup
-from posterisk.study.evidence.patients_records import Grid, ReferralEvidence, Uncertainty
+from posterisk.report.phrases import binned_note
+from posterisk.study.evidence.patients_records import ReferralEvidence, Uncertainty
 from posterisk.study.results import Results
-
-
-def binned_note(grid: Grid) -> str:
-    hidden = f" Bins of under five patients are hidden ({grid.hidden_cells:,} here)."
-    return " Patients are binned; a larger dot holds more." + hidden * bool(grid.hidden_cells)
 
 
 def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
@@ -136,18 +132,18 @@ def _listings(known: Mapping[str, Uncertainty]) -> Iterator[Listing]:
     yield Listing(
         "uncertainty-in-full",
         "Every output's uncertainty",
-        [{"key": key} | cells.flat(each) for key, each in known.items()],
+        [{"key": key, **cells.flat(each)} for key, each in known.items()],
     )
     yield Listing(
         "zones-in-full",
         "Its zones",
-        [{"key": key} | cells.flat(zone) for key, each in known.items() for zone in each.zones],
+        [{"key": key, **cells.flat(zone)} for key, each in known.items() for zone in each.zones],
     )
     yield Listing(
         "certainty-in-full",
         "Its certain and uncertain patients, overall and by fold",
         [
-            {"key": key, "percentile": level.percentile} | cells.flat(part)
+            {"key": key, "percentile": level.percentile, **cells.flat(part)}
             for key, each in known.items()
             for level in each.percentiles
             for part in (level, *level.folds)
@@ -157,7 +153,7 @@ def _listings(known: Mapping[str, Uncertainty]) -> Iterator[Listing]:
         "uncertainty-bins",
         "The bins of its maps and histograms",
         [
-            {"key": key, "plot": name} | row
+            {"key": key, "plot": name, **row}
             for key, each in known.items()
             for name, grid in (
                 ("risk against SD", each.map),

@@ -34,16 +34,21 @@ def _share(share: float | None) -> Cell:
 def _rows_of(shift: PredictorShift) -> Iterator[Row]:
     sides = {"Development": shift.development, "Validation": shift.validation}
     yield (
-        {"Predictor": cells.predictor(shift.name, shift.label)}
-        | {name: _summary(each) if shift.kind == "number" else "" for name, each in sides.items()}
-        | {"Difference": cells.number(shift.standardised_difference, numbers.two, _NO_SUMMARY)}
+        {
+            "Predictor": cells.predictor(shift.name, shift.label),
+            **{
+                name: _summary(each) if shift.kind == "number" else ""
+                for name, each in sides.items()
+            },
+            "Difference": cells.number(shift.standardised_difference, numbers.two, _NO_SUMMARY),
+        }
     )
     for level in shift.development.shares | shift.validation.shares:
         shares = {name: _share(each.shares.get(level)) for name, each in sides.items()}
-        yield {"Predictor": cells.predictor(shift.name, shift.label, level)} | shares
+        yield {"Predictor": cells.predictor(shift.name, shift.label, level), **shares}
     if any(each.missing != 0 for each in sides.values()):
         missing = {name: _share(each.missing) for name, each in sides.items()}
-        yield {"Predictor": cells.predictor(shift.name, shift.label, "(missing)")} | missing
+        yield {"Predictor": cells.predictor(shift.name, shift.label, "(missing)"), **missing}
 
 
 def case_mix(results: Results, lineup: Lineup) -> Iterator[Part]:
@@ -92,9 +97,11 @@ def updated_model(results: Results, lineup: Lineup) -> Iterator[Part]:
         "Each draw's log-odds become intercept + slope × log-odds. The updated model is in "
         f"updated.posterisk; its figures come from {update.folds}-fold cross-validation.",
         [
-            {"Model": entry.cell}
-            | (line if entry.key == update.key else dict.fromkeys(line, ""))
-            | cells.metrics(model, names)
+            {
+                "Model": entry.cell,
+                **(line if entry.key == update.key else dict.fromkeys(line, "")),
+                **cells.metrics(model, names),
+            }
             for entry, model in lineup
         ],
     )

@@ -1,0 +1,35 @@
+import pytest
+
+from posterisk.report.publish import publish
+from posterisk.study.results import finished
+from tests.report import examples
+from tests.service.conftest import browser  # noqa: F401
+
+
+@pytest.fixture(scope="session")
+def small_study():
+    return examples.study()
+
+
+@pytest.fixture(scope="session")
+def results(small_study):
+    return examples.with_diagnostics(small_study.results)
+
+
+@pytest.fixture(scope="session")
+def kinds(results, small_study):
+    """Every kind of results that the report must show, by name."""
+    return {
+        "study": results,
+        "crowded": examples.crowded(results),
+        "hidden": finished(results, hide_counts=True),
+        "sites": examples.by_held_out_sites(results),
+        "validate": examples.validation(small_study.model),
+        "evaluate": examples.evaluation(),
+        "replicate": examples.replication(results),
+    }
+
+
+@pytest.fixture(scope="session")
+def files(results):
+    return publish(results)

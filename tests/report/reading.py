@@ -1,0 +1,28 @@
+"""Ways to read a report without drawing it."""
+
+import csv
+import io
+
+from posterisk.report.contents import sections_of
+from posterisk.report.document import Chart, Listing, Table
+from posterisk.report.overview import overview_of
+from posterisk.report.spreadsheets import csv_of
+
+
+def parts_of(results):
+    return [part for section in sections_of(results) for part in section.parts]
+
+
+def charts_of(results):
+    essentials = [measure.chart for measure in overview_of(results).measures]
+    return essentials + [part for part in parts_of(results) if isinstance(part, Chart)]
+
+
+def rows_of(content):
+    return list(csv.DictReader(io.StringIO(content.decode(), newline="")))
+
+
+def tables_of(results):
+    """Each CSV file's rows, by name."""
+    tables = [part for part in parts_of(results) if isinstance(part, Table | Listing)]
+    return {part.name: rows_of(csv_of(part, simulated=False)) for part in tables}

@@ -1,0 +1,116 @@
+from itertools import combinations
+
+import numpy as np
+import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.text import Text
+
+from posterisk.report.charts.export import house_style
+from posterisk.report.charts.forest import Line, Scale, forest
+from posterisk.report.charts.lettering import fitted, width_of
+from posterisk.study.evidence.estimate import Estimate
+from tests.report.examples import LONG
+from tests.report.reading import charts_of
+
+
+def collisions(figure):
+    """The labels that leave the figure or touch another, among those that are really drawn."""
+    renderer, drawn = FigureCanvasAgg(figure).get_renderer(), []
+    renderer.draw_text = lambda *arguments, **options: None
+    original = Text.draw
+
+    def record(text, renderer):
+        if text.get_visible() and text.get_text().strip():
+            drawn.append((text.get_text(), text.get_window_extent(renderer)))
+        original(text, renderer)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Text, "draw", record)
+        figure.draw(renderer)
+    frame = figure.bbox.padded(0.5)
+    clipped = [name for name, box in drawn if frame.count_contains(box.corners()) < 4]
+    return clipped + [
+        (a, b) for (a, one), (b, other) in combinations(drawn, 2) if one.overlaps(other)
+    ]
+
+
+def test_collisions_are_noticed():
+    with house_style():
+        figure = forest([Line("row", [Estimate(estimate=1)])], [Scale("title")])
+        assert collisions(figure) == []
+        figure.text(0.5, 0.5, "one")
+        figure.text(0.5, 0.5, "two")
+        figure.text(0.99, 0.5, "outside")
+        assert collisions(figure) == ["outside", ("one", "two")]
+
+
+@pytest.mark.parametrize(
+    ("kind", "only"),
+    [
+        ("crowded", ""),
+        ("evaluate", ""),
+        ("study", ("beeswarm", "waterfall", "odds")),
+        ("hidden", ("essential", "uncertainty-map", "subgroups", "beeswarm", "leading", "risk-")),
+        ("sites", "essential"),
+        ("validate", ("case-mix", "calibration-curves", "decision-curves")),
+    ],
+)
+def test_no_label_is_clipped_or_overlaps(kinds, kind, only):
+    charts = [chart for chart in charts_of(kinds[kind]) if chart.name.startswith(only)]
+    with house_style():
+        faults = {chart.name: collisions(chart.draw()) for chart in charts}
+    assert len(charts) >= 3
+    assert {name: found for name, found in faults.items() if found} == {}
+
+
+def drawn(results, name):
+    with house_style():
+        return next(chart for chart in charts_of(results) if chart.name == name).draw()
+
+
+def test_curves_are_the_results_own_points_in_each_models_one_colour(results):
+    colours = []
+    for name, points in {
+        "roc": lambda curves: curves.roc.sensitivity,
+        "calibration-curves": lambda curves: curves.calibration.observed,
+        "decision-curves": lambda curves: tuple(cut.net_benefit for cut in curves.sweep),
+    }.items():
+        lines = [line for axes in drawn(results, name).axes for line in axes.lines]
+        by_points = {tuple(line.get_ydata()): line.get_color() for line in lines}
+        keys = ("logistic", "logistic/weights", "single")
+        colours.append(tuple(by_points[points(results.models[key].curves)] for key in keys))
+    (logistic, weighted, single), *others = set(colours)
+    assert not others
+    assert logistic == weighted != single
+
+
+@pytest.mark.parametrize("kind", ["study", "crowded"])
+def test_the_waterfall_runs_from_the_baseline_to_the_risk(kinds, kind):
+    reasons = kinds[kind].explanations
+    bars = drawn(kinds[kind], "waterfall").axes[0].patches
+    starts, stops = np.transpose([(bar.get_x(), bar.get_x() + bar.get_width()) for bar in bars])
+    assert [*starts, reasons.example.risk.estimate] == pytest.approx([reasons.baseline, *stops])
+
+
+def test_the_beeswarm_has_a_dot_for_each_patient_and_predictor(results):
+    dots = drawn(results, "beeswarm").axes[0].collections[0].get_offsets()
+    assert len(dots) == results.explanations.patients * len(results.explanations.importance)
+
+
+def test_a_vast_interval_runs_off_a_forest_plot_and_an_absent_one_says_so():
+    usual = [Estimate(estimate=x, low=x / 2, high=2 * x) for x in (0.5, 1, 2)]
+    values = [*usual, Estimate(estimate=1, low=1e-200, high=1e200), Estimate(reason="Separated.")]
+    with house_style():
+        figure = forest([Line("row", [each]) for each in values], [Scale("Ratio", 1, log=True)])
+    (axes,) = figure.axes
+    assert np.ptp(axes.get_xlim()) < 5
+    assert {"<", ">"} <= {line.get_marker() for line in axes.lines}
+    assert [text.get_text() for text in axes.texts] == ["see table"]
+
+
+def test_long_names_fit_and_keep_the_ends_that_tell_them_apart():
+    first, second = (fitted(f"{LONG} {number}", 1.5, lines=2) for number in (17, 18))
+    assert first != second
+    assert first.startswith("=Highest")
+    assert width_of(first) <= 1.5
+    assert fitted("tab\tand\x00bell\x07", 5) == "tab and bell"

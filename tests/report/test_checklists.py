@@ -1,0 +1,81 @@
+import re
+
+import pytest
+
+from posterisk.report.contents import sections_of
+from posterisk.report.document import references
+from posterisk.report.lineup import Lineup
+from posterisk.report.methods import statements
+from posterisk.report.sections.checklists import items_of
+from tests.report.examples import SCRIPT, changed
+from tests.report.reading import parts_of, tables_of
+
+
+def tripod(results):
+    return {row["Item"]: row for row in tables_of(results)["tripod"]}
+
+
+def test_tripod_has_27_items_in_52_rows():
+    numbers = [item.number for item in items_of("tripod")]
+    assert len(set(numbers)) == 52
+    assert {int(re.match(r"\d+", number)[0]) for number in numbers} == set(range(1, 28))
+    assert sum(item.complete for item in items_of("tripod")) == 13
+
+
+def test_every_link_and_draft_of_the_checklists_exists_in_some_report(kinds):
+    names = {name for results in kinds.values() for name in references(sections_of(results))}
+    topics = {topic for results in kinds.values() for topic in statements(results, Lineup(results))}
+    items = items_of("tripod") + items_of("probast")
+    assert {link for item in items for link in item.links} <= names
+    assert {topic for item in items for topic in item.drafts} <= topics
+
+
+def test_rows_are_answered_by_the_run_or_the_authors_or_left_open(results):
+    rows = tripod(results)
+    assert (rows["18a"]["Status"], rows["18a"]["Answer and evidence"]) == (
+        "Answered",
+        f"Funded by {SCRIPT}",
+    )
+    assert (rows["18b"]["Status"], rows["18b"]["Answer and evidence"]) == ("Open", "")
+    assert rows["10"]["Status"] == "To finish"
+    assert rows["13"]["Status"] == "Answered"
+    assert rows["24"]["Status"] == "Not applicable"
+    assert any("match no item: 99" in part for part in parts_of(results) if isinstance(part, str))
+
+
+def test_only_what_was_done_counts_as_answered(kinds):
+    validated, evaluated = tripod(kinds["validate"]), tripod(kinds["evaluate"])
+    assert {validated[item]["Status"] for item in ("12f", "20c", "24")} == {"Answered"}
+    assert validated["12c"]["Status"] == "Not applicable"
+    assert evaluated["12g"]["Status"] == "To finish"
+    assert evaluated["23b"]["Status"] == "Open"
+
+
+def test_probast_quotes_the_runs_findings(results):
+    size = next(each.message for each in results.findings if each.code == "validation-size")
+    rows = {(row["Domain"], row["Item"]): row["Evidence"] for row in tables_of(results)["probast"]}
+    assert rows["Analysis: evaluation", "4.2"] == size
+    assert rows["Outcome", "3.3"] == "None from the run"
+
+
+@pytest.mark.parametrize(
+    ("options", "said", "unsaid"),
+    [
+        ({}, "stratified 2-fold cross-validation.", "held out"),
+        ({}, "also fitted with class weights", "SMOTE"),
+        ({}, "removing the offset", "Platt"),
+        ({}, "1,500 simulated patients", "Bayesian"),
+        ({"conditions": ("none",)}, "The classes were not rebalanced.", "recalibrated"),
+        ({"drop": ["a", "b"]}, "we left out a and b.", "merged"),
+        ({"screen": None}, "no screening", "screened"),
+        ({"repeats": 3}, "repeated 3 times", "held out"),
+        ({"design": "holdout"}, "We held out 1,500 rows", "cross-validation"),
+        ({"threshold": None, "specificity": 0.95}, "for a specificity of 95%", "was set at"),
+        ({"threshold": None}, "No clinical threshold was given", "was set at"),
+    ],
+)
+def test_the_methods_say_what_was_run_and_nothing_else(results, options, said, unsaid):
+    results = changed(results, plan=changed(results.plan, **options))
+    paragraph = " ".join(statements(results, Lineup(results)).values())
+    assert said in paragraph
+    assert unsaid not in paragraph

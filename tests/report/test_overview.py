@@ -1,0 +1,114 @@
+import pytest
+
+from posterisk.records import Finding, Status
+from posterisk.report.overview import overview_of
+from posterisk.study.evidence.estimate import Estimate
+from posterisk.study.evidence.records import Significance, Verdict
+from tests.report.examples import changed
+
+
+def answer(results, words):
+    return next(each for each in overview_of(results).answers if words in each.question)
+
+
+def against_logistic(results, verdict, loss, *, recorded_backwards=False):
+    """`spline` leads, with this log loss against logistic regression's 0.2."""
+    model = results.models["logistic"]
+    pair = ("logistic", "spline") if recorded_backwards else ("spline", "logistic")
+    comparison = changed(
+        results.comparisons[0],
+        model=pair[0],
+        reference=pair[1],
+        verdict=verdict,
+        log_loss_test=Significance(statistic=1, p=0.01, adjusted=0.03),
+    )
+    models = {
+        "spline": changed(model, log_loss=Estimate(estimate=loss)),
+        "logistic": changed(model, log_loss=Estimate(estimate=0.2)),
+    }
+    return changed(results, focus="spline", models=models, comparisons=[comparison])
+
+
+@pytest.mark.parametrize(
+    ("verdict", "loss", "backwards", "said", "detail"),
+    [
+        (Verdict.BETTER, 0.15, False, "Yes", "It predicts better (log loss 0.150 against 0.200"),
+        (Verdict.WORSE, 0.15, True, "Yes", "It predicts better"),
+        (Verdict.WORSE, 0.25, False, "No, it is worse", "Logistic regression predicts better"),
+        (Verdict.BETTER, 0.25, True, "No, it is worse", "Logistic regression predicts better"),
+        (Verdict.INDISTINGUISHABLE, 0.199, False, "No", "Logistic regression does as well"),
+        (Verdict.INDISTINGUISHABLE, 0.15, False, "Not clearly", "The gap could be chance"),
+    ],
+)
+def test_the_verdict_tells_the_truth_about_logistic_regression(
+    results, verdict, loss, backwards, said, detail
+):
+    judged = against_logistic(results, verdict, loss, recorded_backwards=backwards)
+    assert answer(judged, "logistic").answer == said
+    assert answer(judged, "logistic").detail.startswith(detail)
+    assert answer(judged, "single").answer == "Not assessed"
+
+
+def test_a_better_model_than_the_saved_one_is_named(results):
+    comparison = changed(
+        results.comparisons[0], model="svm", reference="logistic", verdict=Verdict.BETTER
+    )
+    found = answer(changed(results, comparisons=[comparison]), "another model")
+    assert "Support vector machine" in found.detail
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "said"),
+    [(0.01, 0.03, "Yes"), (-0.01, 0.03, "Not clearly"), (-0.03, -0.01, "No")],
+)
+def test_usefulness_follows_the_interval_of_the_gain(results, low, high, said):
+    gain = Estimate(estimate=(low + high) / 2, low=low, high=high)
+    models = results.models | {
+        "logistic": changed(results.models["logistic"], net_benefit_gain=gain)
+    }
+    assert answer(changed(results, models=models), "useful at the 5% threshold").answer == said
+
+
+def test_calibration_is_judged_by_the_finding_about_the_leading_model(kinds):
+    findings = [
+        Finding(
+            code="calibration", status=Status.CONCERN, message="The risks of a/b/c/d 2 are odd."
+        ),
+        Finding(code="calibration", status=Status.PASS, message="None was found in a/b/c/d: fine."),
+    ]
+    models = kinds["evaluate"].models
+    results = changed(
+        kinds["evaluate"], findings=findings, models=models | {"a/b/c/d 2": models["bayes"]}
+    )
+    assert answer(results, "calibrated").answer == "No clear fault"
+    assert overview_of(results).concerns == findings[:1]
+
+
+def test_the_studys_own_findings_reach_the_verdict(results):
+    covered = {each.code for found in overview_of(results).answers for each in found.covers}
+    assert covered == {"calibration", "net-benefit", "gain-over-single", "referral-value"}
+
+
+def test_held_out_sites_are_never_pooled_in_a_headline(kinds):
+    results = kinds["sites"]
+    model, measures = results.models["logistic"], overview_of(results).measures
+    assert all(measure.chart.name.endswith("by-site") for measure in measures)
+    mean = model.across_sites["auc"].mean
+    assert measures[0].interval == f"{mean.low:.3f} to {mean.high:.3f}"
+    assert f"{model.auc.low:.3f}" not in measures[0].interval
+    assert answer(results, "useful").answer == "Judge by site"
+
+
+def test_a_leak_leads_however_many_concerns_come_before_it(results):
+    minor = [
+        Finding(code=f"c{n}", status=Status.CONCERN, message="Minor. " * 15) for n in range(20)
+    ]
+    leak = Finding(code="leak", status=Status.CONCERN, message="A leak.")
+    overview = overview_of(changed(results, findings=[*minor, leak]))
+    assert overview.concerns[0] == leak
+    assert len(overview.concerns) < 8
+    assert len(overview.concerns) + overview.other_concerns == 21
+
+
+def test_a_replication_says_first_what_agreement_shows(kinds):
+    assert "does not confirm the paper" in overview_of(kinds["replicate"]).notice

@@ -1,0 +1,95 @@
+import html
+import io
+import re
+from xml.etree import ElementTree
+
+import matplotlib
+import pytest
+from PIL import Image
+
+from posterisk.report.charts.export import exported
+from posterisk.report.publish import publish, summary_html
+from tests.report.examples import DOLLARS, SCRIPT, SCRIPTS, changed
+from tests.report.reading import charts_of, rows_of
+
+
+def named(files, suffix):
+    return {name: content for name, content in files.items() if name.endswith(suffix)}
+
+
+def words_in(svg):
+    texts = ElementTree.fromstring(svg).iter("{http://www.w3.org/2000/svg}text")
+    return [text.text for text in texts]
+
+
+def test_the_page_names_exactly_the_files_beside_it(files):
+    mentioned = set(re.findall(r"(?:figures|tables)/[\w-]+\.\w+", files["report.html"].decode()))
+    essentials = {name for name in files if name.startswith("figures/essential-")}
+    pictures = {name.replace(".svg", ".png") for name in mentioned}
+    assert {"report.html", *mentioned, *pictures, *essentials} == set(files)
+    assert len(essentials) == 8
+
+
+def test_the_bytes_depend_on_the_results_alone_and_no_setting_is_left_changed(results, files):
+    users = {"font.size": 30, "axes.grid": True, "svg.fonttype": "path", "savefig.bbox": "tight"}
+    with matplotlib.rc_context(users):
+        before = dict(matplotlib.rcParams)
+        assert publish(results) == files
+        assert dict(matplotlib.rcParams) == before
+
+
+def test_pngs_are_300_dpi_and_at_most_two_columns_wide(files):
+    for content in named(files, ".png").values():
+        image = Image.open(io.BytesIO(content))
+        assert image.info["dpi"] == pytest.approx((300, 300), abs=0.01)
+        assert image.width <= 7.2 * 300
+
+
+def test_every_file_of_simulated_data_says_so(results, files):
+    assert "The data are simulated" in files["report.html"].decode().split("</header>")[0]
+    assert all("Simulated data" in words_in(svg) for svg in named(files, ".svg").values())
+    assert all(b"(simulated data)" in png for png in named(files, ".png").values())
+    assert all(rows_of(table)[0]["Data"] == "simulated" for table in named(files, ".csv").values())
+    assert b"imulated" not in exported(charts_of(results)[0], simulated=False).svg
+    assert "imulated" not in summary_html(changed(results, simulated=False))
+
+
+def test_users_text_stays_text(results, files):
+    assert {SCRIPT, DOLLARS, SCRIPTS} <= set(words_in(files["figures/importance-plot.svg"]))
+    for page in (files["report.html"].decode(), summary_html(results)):
+        assert SCRIPT in html.unescape(page)
+        assert not re.search("<img src=x|</script>|<i>|<b>'", page)
+
+
+def test_no_cell_of_a_table_is_a_formula(files):
+    cells = {c for t in named(files, ".csv").values() for row in rows_of(t) for c in row.values()}
+    assert any(cell.startswith("'=Highest") for cell in cells)
+    assert not [cell for cell in cells if cell.startswith("=")]
+
+
+def test_the_page_gives_its_caveats_and_provenance(results, files):
+    page = files["report.html"].decode()
+    assert page.count("research software, not a medical device") == 1
+    assert "leave out the variance of refitting" in page.split("</header>")[0]
+    assert "leaves out modelling choices and population shift" in page
+    assert results.provenance.data_hash in page
+    assert f"numpy {results.provenance.versions['numpy']}" in page
+
+
+def test_every_link_has_one_target(files):
+    page = files["report.html"].decode()
+    targets = re.findall(r' id="([^"]+)"', page)
+    assert len(targets) == len(set(targets))
+    assert {"checks", "splits"} <= set(re.findall(r' href="#([^"]+)"', page)) <= set(targets)
+
+
+@pytest.mark.parametrize("kind", ["study", "hidden", "sites", "validate", "evaluate", "replicate"])
+def test_the_notebook_summary_is_small_and_styles_only_itself(kinds, kind):
+    fragment = summary_html(kinds[kind])
+    style = re.sub(r"/\*.*?\*/", "", re.search("<style>(.*)</style>", fragment, re.S)[1])
+    selectors = [
+        each.strip() for rule in re.findall(r"([^{}]+)\{", style) for each in rule.split(",")
+    ]
+    assert all(selector.startswith(".posterisk") for selector in selectors)
+    assert "Are its risks calibrated?" in fragment
+    assert len(fragment) < 20_000
