@@ -38,9 +38,10 @@ def spell(value: object) -> str:
     if isinstance(value, bool | np.bool_):
         return str(value).upper()
     if isinstance(value, float | np.floating):
-        if value != value:
+        number = float(value)
+        if number != number:
             return ""
-        return str(int(value)) if abs(value) < 1e18 and value.is_integer() else str(value)
+        return str(int(number)) if abs(number) < 1e18 and number.is_integer() else str(value)
     if isinstance(value, datetime) and value.time() == time():
         return str(value.date())
     return str(value)

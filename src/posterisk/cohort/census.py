@@ -12,7 +12,7 @@ from posterisk.cohort.coding import is_declared
 from posterisk.cohort.numerals import Marks, Notation, parse
 from posterisk.cohort.schema import Column, Mark
 from posterisk.cohort.table import Tally
-from posterisk.records import Bools, Floats
+from posterisk.records import Floats
 
 # Only the commonest cells that are not plain numbers are examined.
 MOST_EXAMINED = 2_000
@@ -76,7 +76,7 @@ class Census:
             return self._share_of_words(_DATE) > 2 / 3
         if named_a_date and len(self.numbers) and np.median(self.numbers) > FIRST_SERIAL_DATE:
             return True
-        return len(self.numbers) > 2 and bool(_is_compact_date(self.numbers).all())
+        return len(self.numbers) > 2 and _are_compact_dates(self.numbers)
 
     def is_written_numbers(self) -> bool:
         """Such as 120/80, (2.5), or weights in several units."""
@@ -86,11 +86,12 @@ class Census:
         return sum(bool(pattern.fullmatch(word)) for word in self.words) / max(len(self.words), 1)
 
 
-def _is_compact_date(numbers: Floats) -> Bools:
+def _are_compact_dates(ascending: Floats) -> bool:
     """Such as 20240131."""
-    year, month, day = numbers // 10_000, numbers // 100 % 100, numbers % 100
-    within = (abs(year - 2000) <= 100) & (abs(month - 6.5) < 6) & (abs(day - 16) <= 15)
-    return np.asarray(within & (numbers % 1 == 0))
+    if not 1900_00_00 < ascending[0] < ascending[-1] < 2100_00_00:
+        return False
+    month, day = ascending // 100 % 100, ascending % 100
+    return bool(np.isin(month, range(1, 13)).all() and np.isin(day, range(1, 32)).all())
 
 
 def take_census(tally: Tally, rules: Column, notation: Notation) -> Census:
@@ -105,7 +106,7 @@ def take_census(tally: Tally, rules: Column, notation: Notation) -> Census:
             texts[tidy(text)] += count
     missing = tuple(text for text in texts if text.lower() in MISSING_WORDS | NO_NUMBER_WORDS)
     # The marks that are assumed here only matter for values, which are read again afterwards.
-    numerals = {text: numeral for text in texts if (numeral := parse(text, Marks(".,")))}
+    numerals = {t: n for t in texts if (n := parse(t, Marks(".,"))) and not _DATE.fullmatch(t)}
 
     counted = ~np.isnan(plain) & ~is_declared(rules, plain)
     plain_rows = int(tally.counts[counted].sum())

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from decimal import Decimal
-from numbers import Real
+from numbers import Integral, Real
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from posterisk.cohort.cells import spell
 from posterisk.cohort.schema import UNSEEN, Predictor
 from posterisk.errors import PosteriskError
 from posterisk.records import Floats
@@ -38,9 +39,9 @@ def code_frame(frame: pd.DataFrame, predictors: Sequence[Predictor]) -> Floats:
 
 def _level(value: object) -> str:
     """A category's text, in which 1, 1.0 and True agree: pandas turns each into the others."""
-    if isinstance(value, NUMBERS) and float(value).is_integer():
-        return str(int(float(value)) if isinstance(value, Decimal) else int(value))  # type: ignore[arg-type]
-    return str(value)
+    if isinstance(value, Integral | np.bool_):
+        return str(int(value))
+    return spell(value)
 
 
 def _infer(name: str, column: pd.Series) -> Predictor:
@@ -84,5 +85,5 @@ def _levels(predictor: Predictor, column: pd.Series) -> Floats:
         column = column.map(_level, na_action="ignore")
     positions, distinct = column.factorize()
     # A missing cell has position -1, and so takes the NaN at the end.
-    codes = np.array([known.get(_level(value), UNSEEN) for value in distinct] + [np.nan])
-    return codes[positions]
+    codes: Floats = np.array([known.get(_level(value), UNSEEN) for value in distinct] + [np.nan])
+    return codes.take(positions)

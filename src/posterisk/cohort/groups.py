@@ -63,7 +63,8 @@ def rank_patients(ids: Texts) -> Ints:
 
 def level_names(levels: Sequence[str], codes: Floats) -> Texts:
     names = np.array([*levels, NOT_RECORDED], dtype=object)
-    return names[np.nan_to_num(codes, nan=-1).astype(int)]
+    named: Texts = names[np.nan_to_num(codes, nan=-1).astype(int)]
+    return named
 
 
 def read_subgroup(reader: Reader, name: str) -> tuple[Texts, tuple[float, ...]]:

@@ -86,7 +86,9 @@ class Notes:
 
     def _located(self, coded: Coded, verdict: Verdict) -> str | None:
         count = _cells(coded, verdict)
-        return count and f"{count}, from {self._reader.table.place(coded.rows(verdict).argmax())}"
+        if count is None:
+            return None
+        return f"{count}, from {self._reader.table.place(int(coded.rows(verdict).argmax()))}"
 
     def _other_decimals(self, coded: Coded) -> str | None:
         if coded.column.kind == "category" or coded.tally.distinct.type != "string":

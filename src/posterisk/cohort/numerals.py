@@ -15,6 +15,10 @@ from posterisk.cohort.table import Cells
 
 EVIDENCE_ROWS = 1_000
 
+# A number whose mark cannot be a thousands separator.
+_PROOF = (
+    r"^\s*[-<>]?((0|\d{{4,}}|\d+([{group}]\d{{3}})+)[{mark}]\d+|\d+[{mark}](\d\d?|\d{{4,}}))\s*$"
+)
 _NUMERAL = re.compile(
     r"""(?P<bound>[<>]=?|[≤≥])?\ ?(?P<sign>[-+–])?(?P<currency>[$€£]\ ?)?
     (?: (?P<lone>[1-9]\d{0,2}(?P<lone_mark>[.,])\d{3})
@@ -39,8 +43,7 @@ class Numeral(NamedTuple):
     value: float | None  # None when it is ambiguous
     bound: str  # "<", ">" or nothing
     unit: str | None
-    decimal: str | None  # the decimal mark, when the text proves which it is
-    thousands: str | None  # likewise
+    thousands: str | None  # the mark that groups its digits, when the text proves it
 
 
 def parse(text: str, marks: Marks) -> Numeral | None:
@@ -52,24 +55,22 @@ def parse(text: str, marks: Marks) -> Numeral | None:
     found = _NUMERAL.fullmatch(text)
     if found is None:
         return None
-    decimal = thousands = None
+    thousands = None
     if found["lone"]:
         mark = found["lone_mark"]
         reading = "" if mark in marks.thousands else "." if mark in marks.decimal else None
         digits = None if reading is None else found["lone"].replace(mark, reading)
     elif found["grouped"]:
         digits = f"{found['grouped'].replace(found['group'], '')}.{found['fraction'] or 0}"
-        if found["group"] in ".,":
-            decimal, thousands = other_mark(found["group"]), found["group"]
+        thousands = found["group"] if found["group"] in ".," else None
     else:
         digits = found["simple"].replace(",", ".")
-        decimal = next((mark for mark in ".," if mark in found["simple"].rstrip(".,")), None)
     value = None if digits is None else float(digits) * (1 if found["sign"] in (None, "+") else -1)
     if value is not None and not isfinite(value):
         return None
     bound = {"≤": "<", "≥": ">"}.get(found["bound"], (found["bound"] or "")[:1])
     unit = (found["currency"] or found["unit"] or "").strip() or None
-    return Numeral(value, bound, unit, decimal, thousands)
+    return Numeral(value, bound, unit, thousands)
 
 
 def other_mark(mark: str) -> Mark:
@@ -83,13 +84,8 @@ def shown_mark(columns: Iterable[Cells]) -> Mark | None:
         if pa.types.is_string(cells.data.type):
             head = cells.data.slice(0, EVIDENCE_ROWS)
             for mark in "," if cells.native else ".,":
-                proof = (
-                    rf"^\s*[-<>]?((0|\d{{4,}})[{mark}]\d+|[\d.,]*\d[{mark}](\d\d?|\d{{4,}}))\s*$"
-                )
-                dates = r"\d\.\d+\.|\d,\d+,"
-                proven = head.filter(pc.match_substring_regex(head, proof))
-                lists = pc.sum(pc.match_substring_regex(proven, dates), min_count=0).as_py()
-                votes[mark] += len(proven) - lists
+                proof = _PROOF.format(mark=mark, group=other_mark(mark))
+                votes[mark] += len(head.filter(pc.match_substring_regex(head, proof)))
     return None if not votes.total() else "," if votes[","] > votes["."] else "."
 
 

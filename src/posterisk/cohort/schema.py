@@ -79,8 +79,7 @@ class Column(Record):
 
     def changed(self, **changes: object) -> "Column":
         """A validated copy; `model_copy` would carry over what `known` has cached."""
-        fields: dict[str, Any] = {name: getattr(self, name) for name in Column.model_fields}
-        return Column(**fields | changes)
+        return Column.model_validate(self.model_dump() | changes)
 
     def as_predictor(self) -> Predictor:
         return Predictor(name=self.name, kind=self.kind, levels=self.levels, label=self.label)

@@ -1,6 +1,7 @@
 """Delimited text: .csv, .tsv and .txt."""
 
 import csv
+import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -57,14 +58,17 @@ def _encoding(path: Path) -> str:
 
 
 def _separator(file: IO[str]) -> str:
-    import clevercsv
-
     sample = "".join(file.readline(SAMPLE_CHARACTERS) for _ in range(3))
     sample += "".join(file.read(SAMPLE_CHARACTERS).splitlines(keepends=True)[:100])
+    candidates = [separator for separator in ",;\t|" if separator in sample]
+    if len(candidates) < 2:  # which spares one patient's score the detector's slow import
+        return "".join(candidates) or ","
+    import clevercsv
+
+    # Its time grows with the square of a cell's length, and it cannot read a NUL.
+    sample = re.sub(r'[^,;\t|"\r\n]{50,}', "text", sample.replace("\0", ""))
     try:
-        dialect = clevercsv.Detector().detect(
-            sample.replace("\0", ""), delimiters=[",", ";", "\t", "|"]
-        )
+        dialect = clevercsv.Detector().detect(sample, delimiters=candidates)
     except clevercsv.Error:  # the strict reader will name the line
         return ","
     return str(dialect.delimiter) if dialect and dialect.delimiter else ","

@@ -20,7 +20,7 @@ VERY_STRONG_AUC = 0.92
 FEWEST_OF_A_CLASS = 5
 # This many of each class put an AUC within about 0.005.
 MOST_OF_A_CLASS = 20_000
-BINS = 12
+BINS, MOST_BINS = 12, 60
 # A group with one outcome only is reported when this many of the other were to be expected.
 FEWEST_EXPECTED = 10
 
@@ -104,7 +104,8 @@ def _groups(predictor: Predictor, x: Floats) -> Ints:
     missing = np.isnan(x)
     edges = np.unique(x[~missing])
     if predictor.kind == "number" and len(edges) > BINS:
-        edges = np.unique(np.quantile(x[~missing], np.linspace(0, 1, BINS + 1)[1:]))
+        bins = int(np.clip((~missing).sum() // 20, BINS, MOST_BINS))
+        edges = np.unique(np.quantile(x[~missing], np.linspace(0, 1, bins + 1)[1:]))
     return np.where(missing, 0, 1 + np.searchsorted(edges, x))
 
 
@@ -136,7 +137,8 @@ def _group_rates(groups: Ints, outcome: Ints, half: Ints) -> Floats:
 def _pure_group(predictor: Predictor, x: Floats, outcome: Ints) -> str | None:
     """A level, or the missing or recorded rows: a quarter of one class and none of the other."""
     missing = np.isnan(x)
-    splits = [(missing.astype(np.int64), ("where it is recorded", "where it is missing"))]
+    names: tuple[str, ...] = ("where it is recorded", "where it is missing")
+    splits = [(missing.astype(np.int64), names)]
     if predictor.kind == "category":
         levels = ("", *(f"at {level!r}" for level in predictor.levels))
         splits.append((np.nan_to_num(x + 1).astype(np.int64), levels))

@@ -19,27 +19,29 @@ def likely_missing_codes(spread: Spread) -> Bools:
         # 97 is judged without 98, 99 and 999, which would hide it.
         kin = customary & (spread.values * np.sign(code) >= abs(code) - max(2, abs(code) / 4))
         kin &= spread.values * code > 0
-        suspect[at] = _stands_apart(code, int(spread.counts[at]), spread.only(~kin))
+        suspect[at] = _stands_apart(code, int(spread.counts[at]), spread.only(~kin), spread)
     if _has_impossible_zeros(spread.only(~suspect)):
         suspect |= spread.values == 0
     return suspect
 
 
-def _stands_apart(code: float, count: int, rest: Spread) -> bool:
+def _stands_apart(code: float, count: int, rest: Spread, whole: Spread) -> bool:
     """Beyond every other value, and either far off, piled up or the only negative."""
     if not len(rest.values):
         return False
     low, high = rest.values[[0, -1]]
-    gap = code - high if code > 0 else low - code
-    if gap <= 0:
+    if (code <= high) if code > 0 else (code >= low):
         return False
+    # Up to the nearest code: saturations of 96, 97, 98 and 99 leave no gap.
+    beyond = whole.values - high if code > 0 else low - whole.values
+    gap = beyond[beyond > 0].min()
     if code == -1:  # not the -1 of -1, 0 and 1
         return bool(low >= 0 and len(rest.values) > 2)
     if code == 9:
         return bool(rest.is_whole and len(rest.values) > 1 and gap > max(high - low, 2))
     nearest = rest.counts[-5:] if code > 0 else rest.counts[:5]
     piled = count >= 5 * np.median(nearest) and count >= 2 * nearest.max()
-    far = gap > (high - low) * (0.25 if count > 1 or abs(code) > 100 else 1)
+    far = gap > max(1, (high - low) * (0.25 if count > 1 or abs(code) > 100 else 1))
     return bool(far or (piled and len(rest.values) > MOST_INTEGER_CODES) or code < 0 <= low)
 
 

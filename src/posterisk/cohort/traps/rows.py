@@ -35,13 +35,15 @@ def check_duplicate_rows(cohort: Cohort) -> Finding:
     """A few coarse predictors repeat by chance, which reshuffling each column measures."""
     rows = len(cohort.outcome)
     rng = np.random.default_rng(0)
-    order = rng.permutation(rows)
-    real, shuffled = np.zeros((2, rows), dtype=np.uint64)
+    # One reshuffle is a steady enough estimate for many rows, but not for few.
+    orders = np.array([rng.permutation(rows) for _ in range(min(30, 1 + 100_000 // rows))])
+    real, shuffled = np.zeros(rows, np.uint64), np.zeros(orders.shape, np.uint64)
     for column in (cohort.outcome, *cohort.values.T):
         hashed = pd.util.hash_array(np.nan_to_num(column + 0.0, nan=np.inf))
         real = real * _MIXER + hashed
-        shuffled = shuffled * _MIXER + np.roll(hashed[order], rng.integers(rows))
-    repeats, by_chance = (rows - len(pd.unique(hashes)) for hashes in (real, shuffled))
+        shuffled = shuffled * _MIXER + np.roll(hashed[orders], rng.integers(rows), axis=1)
+    repeats = rows - len(pd.unique(real))
+    by_chance = rows - np.mean([len(pd.unique(hashes)) for hashes in shuffled])
     if repeats <= by_chance + 3 * np.sqrt(by_chance) or repeats < 2 * by_chance:
         message = (
             f"Chance explains the {counted(repeats, 'row')} with the same values as another."
@@ -53,7 +55,7 @@ def check_duplicate_rows(cohort: Cohort) -> Finding:
         code="duplicate-rows",
         status=Status.CONCERN,
         message=f"Duplicates of another row, in the outcome and every predictor: "
-        f"{counted(repeats, 'row')}, where chance would give about {by_chance:,}.",
+        f"{counted(repeats, 'row')}, where chance would give about {by_chance:,.0f}.",
         repair="Remove copies; a patient on both sides of a split flatters the results.",
     )
 
@@ -64,9 +66,9 @@ def check_sample_size(cohort: Cohort) -> Finding:
     parameters = sum(max(len(predictor.levels) - 1, 1) for predictor in cohort.schema.predictors)
     needed = development_size(parameters, rate)
     message = (
-        f"Riley's criteria ask for {needed.patients:,} patients ({ceil(needed.events):,} events) for "
-        f"{counted(parameters, 'parameter')} and a model of modest strength; the cohort has "
-        f"{patients:,} ({round(patients * rate):,}). They are a floor for a network."
+        f"Riley's criteria ask for {needed.patients:,} patients ({ceil(needed.events):,} events) "
+        f"for {counted(parameters, 'parameter')} and a model of modest strength; the cohort "
+        f"has {patients:,} ({round(patients * rate):,}). They are a floor for a network."
     )
     if patients >= needed.patients:
         return Finding(code="few-events", status=Status.PASS, message=message)
