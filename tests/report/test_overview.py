@@ -81,7 +81,7 @@ def test_calibration_is_judged_by_the_finding_about_the_leading_model(kinds):
         kinds["evaluate"], findings=findings, models=models | {"a/b/c/d 2": models["bayes"]}
     )
     assert answer(results, "calibrated").answer == "No clear fault"
-    assert overview_of(results).concerns == findings[:1]
+    assert overview_of(results).concerns == [findings[0].message]
 
 
 def test_the_studys_own_findings_reach_the_verdict(results):
@@ -105,7 +105,7 @@ def test_a_leak_leads_however_many_concerns_come_before_it(results):
     ]
     leak = Finding(code="leak", status=Status.CONCERN, message="A leak.")
     overview = overview_of(changed(results, findings=[*minor, leak]))
-    assert overview.concerns[0] == leak
+    assert overview.concerns[0] == "A leak."
     assert len(overview.concerns) < 8
     assert len(overview.concerns) + overview.other_concerns == 21
 

@@ -49,13 +49,14 @@ def essentials(results: Results, lineup: Lineup) -> list[Measure]:
     ranking = Chart(
         "essential-roc",
         "Discrimination",
-        "How often a case ranks above a non-case; 0.5 is chance.",
+        "How often a case gets the higher risk of a pair; 0.5 is chance.",
         partial(curves.roc, alone, entry.key, width=_PANEL, named=False),
     )
     agreement = Chart(
         "essential-calibration",
         "Calibration",
-        "Right risks lie on the diagonal, with slope 1." + when(root, " Square-root scales."),
+        "Accurate risks lie on the diagonal, whose slope is 1."
+        + when(root, " Square-root scales."),
         partial(calibration.smooth, alone, root=root, width=_PANEL),
     )
     benefit = Chart(

@@ -101,8 +101,16 @@ _METRIC_STYLES: dict[str, Style] = {
 }
 
 
+def _short_of_one(value: float) -> str:
+    """
+    >>> [_short_of_one(value) for value in (0.8456, 0.9996, 1)]
+    ['0.846', '>0.999', '1.000']
+    """
+    return ">0.999" if 0.9995 <= value < 1 else fixed(value)
+
+
 def style_of(metric: str) -> Style:
-    return _METRIC_STYLES.get(metric, fixed)
+    return _METRIC_STYLES.get(metric, _short_of_one)
 
 
 def limits(value: Estimate, style: Style) -> str:

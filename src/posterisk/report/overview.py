@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import accumulate
+from textwrap import shorten
 from typing import final
 
 from posterisk.records import Finding, Status
@@ -14,7 +15,7 @@ from posterisk.report.subject import event_of
 from posterisk.report.verdict import Answer, answers
 from posterisk.study.results import Results
 
-_ROOM_FOR_CONCERNS = 700  # letters
+_ROOM_FOR_CONCERNS, _LONGEST_CONCERN, _PART_LINE = 780, 220, 40  # letters
 # Those that can void a whole study come first, whichever check raised them.
 _GRAVEST = (
     *("leak", "follow-up-time", "development-cohort", "reversed-risks", "id-as-predictor"),
@@ -39,7 +40,7 @@ class Overview:
     role: str  # of the model, and how it was tested
     measures: list[Measure]
     answers: list[Answer]
-    concerns: list[Finding]  # one of each kind, and only the first few
+    concerns: list[str]  # one of each kind, as many as there is room for
     other_concerns: int
     caveat: str
 
@@ -69,13 +70,14 @@ def overview_of(results: Results) -> Overview:
     )
 
 
-def _leading(concerns: list[Finding]) -> list[Finding]:
+def _leading(concerns: list[Finding]) -> list[str]:
     by_code: dict[str, Finding] = {}
     for finding in concerns:
         by_code.setdefault(finding.code, finding)
     ordered = [by_code.pop(code) for code in _GRAVEST if code in by_code] + list(by_code.values())
-    used = accumulate(len(finding.message) + 40 for finding in ordered)
-    return ordered[: max(2, sum(letters <= _ROOM_FOR_CONCERNS for letters in used))]
+    messages = [shorten(each.message, _LONGEST_CONCERN, placeholder=" …") for each in ordered]
+    used = accumulate(len(message) + _PART_LINE for message in messages)
+    return messages[: sum(letters <= _ROOM_FOR_CONCERNS for letters in used)]
 
 
 def _notice(results: Results) -> str:

@@ -12,7 +12,7 @@ from posterisk.study.results import Results
 
 _BASELINES = {"logistic": "logistic regression", "single": "the best single predictor"}
 # A test that finds no gap can also lack power. Only losses this close are called as good.
-_SAME_LOSS = 0.02
+_SAME_LOSS = 0.05
 _OPPOSITE = {Verdict.BETTER: Verdict.WORSE, Verdict.WORSE: Verdict.BETTER}
 
 
@@ -121,7 +121,8 @@ def _beats(results: Results, baseline: str) -> Answer:
         results.models[key].headline("log_loss").estimate for key in (results.focus, baseline)
     )
     p = numbers.p_value(comparison.log_loss_test.adjusted)
-    evidence = f"p\u00a0{p}" if p.startswith("<") else f"p\u00a0=\u00a0{p}"
+    evidence = "p " + (p.replace("<", "< ") if "<" in p else f"= {p}")
+    evidence = evidence.replace(" ", "\N{NO-BREAK SPACE}")
     if own is not None and other is not None:
         evidence = f"log loss {numbers.fixed(own)} against {numbers.fixed(other)}, {evidence}"
     covers = _about_focus(results, f"gain-over-{baseline}")
@@ -160,14 +161,14 @@ def _referred(results: Results) -> Answer:
     detail = "It refers no one."
     if share.estimate > 0:
         detail = {
-            "better": "That is safer than referring those nearest the threshold.",
-            "no-better": "Referring those nearest the threshold does as well.",
-            "worse": "Referring those nearest the threshold does better.",
+            "better": "That beats referring borderline risks.",
+            "no-better": "Referring borderline risks does as well.",
+            "worse": "Referring borderline risks does better.",
             "not-assessed": "",
         }[evidence.verdict]
         if rest is not None and everyone is not None:
-            errors = f"{numbers.percent(rest)} in the rest, against {numbers.percent(everyone)}"
-            detail = f"Errors are {errors} with no referral. {detail}"
+            errors = f"{numbers.percent(rest)} of the rest, against {numbers.percent(everyone)}"
+            detail = f"It errs in {errors} of all. {detail}"
     covers = _about_focus(results, "referral-value")
     doubtful = evidence.verdict in ("no-better", "worse")
     tone: Literal["doubt", "none"] = "doubt" if doubtful else "none"

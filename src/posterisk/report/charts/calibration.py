@@ -100,12 +100,13 @@ def distributions(
     span = [*filled, *log_odds([performance.threshold for _, performance in models])]
     for axes, (entry, performance), histogram in zip(grid, models, histograms, strict=True):
         edges = log_odds(histogram.edges)
+        # Bins that were merged to hide small counts are wider, so heights are densities.
         above, below = (
-            np.divide(n, max(1, sum(n))) for n in (histogram.events, histogram.non_events)
+            np.divide(rows, max(1, sum(rows))) / np.diff(edges)
+            for rows in (histogram.events, histogram.non_events)
         )
-        if len(edges) > 1:
-            axes.stairs(above, edges, fill=True, color=entry.colour)
-            axes.stairs(-below, edges, fill=True, color=FAINT)
+        axes.stairs(above, edges, fill=True, color=entry.colour)
+        axes.stairs(-below, edges, fill=True, color=FAINT)
         axes.axvline(log_odds([performance.threshold])[0], **THRESHOLD)
         reach = 1.35 * max([0.01, *above, *below])
         axes.set(ylim=(-reach, reach))

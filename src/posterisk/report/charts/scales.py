@@ -1,6 +1,7 @@
 """Axes for shares and risks, which must stay legible when the outcome is rare."""
 
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from math import ceil, floor, log10
 from typing import Literal, final
 
@@ -55,16 +56,29 @@ class _Roomy(MaxNLocator):
         self._axes = axes
 
     def tick_values(self, vmin: float, vmax: float) -> Sequence[float]:
-        per_inch = (vmax - vmin) / inches_across(self._axes)
-        label = self._axes.xaxis.get_major_formatter()
-        for bins in range(min(8, 2 + int(inches_across(self._axes) / 0.45)), 0, -1):
+        inches, label = inches_across(self._axes), self._axes.xaxis.get_major_formatter()
+        scale = (vmax - vmin) / inches
+
+        def half(x: float) -> float:
+            return scale * _TICK_TYPE * width_of(label(x, 0)) / 2
+
+        def has_room(ticks: list[float]) -> bool:
+            gaps = (b - a - half(a) - half(b) for a, b in pairwise(ticks))
+            return len(ticks) > 1 and min(gaps) > scale * _BETWEEN_LABELS
+
+        sets = []
+        for bins in range(min(8, 3 + int(inches / 0.45)), 0, -1):
             self.set_params(nbins=bins)
-            ticks = [x for x in super().tick_values(vmin, vmax) if vmin <= round(x, 12) <= vmax]
-            halves = [per_inch * _TICK_TYPE * width_of(label(x, 0)) / 2 for x in ticks]
-            if len(ticks) < 2 or ticks[1] - ticks[0] > 2 * max(halves) + per_inch * _BETWEEN_LABELS:
-                break
-        low, high = vmin - per_inch * _OVERHANG, vmax + per_inch * _OVERHANG
-        return [x for x, half in zip(ticks, halves, strict=True) if low + half <= x <= high - half]
+            sets.append(
+                [
+                    x
+                    for x in MaxNLocator.tick_values(self, vmin, vmax)
+                    if min(x - vmin, vmax - x) >= max(half(x) - scale * _OVERHANG, -1e-9 * scale)
+                ]
+            )
+        # One label alone gives no scale, so the ends of a crowded set come before it.
+        choices = (*sets, *(ticks[:1] + ticks[-1:] for ticks in sets))
+        return next(filter(has_room, choices), sets[0][:1])
 
 
 def inches_across(axes: Axes) -> float:

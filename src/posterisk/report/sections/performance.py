@@ -8,7 +8,7 @@ from posterisk.report import cells, numbers
 from posterisk.report.charts import calibration, curves
 from posterisk.report.document import Cell, Chart, Listing, Part, Row, Table
 from posterisk.report.lineup import Entry, Lineup, Scored, grouped
-from posterisk.report.phrases import pooling_note
+from posterisk.report.phrases import pooling_note, when
 from posterisk.stats.metrics import METRICS
 from posterisk.study.results import Results
 
@@ -63,7 +63,12 @@ def model_table(results: Results, lineup: Lineup) -> Table:
     )
     if results.assessed.sites_held_out:
         caption += " Each figure is a random-effects mean over the held-out sites."
-    return Table("models", "The models, out of sample", caption, [*_ranked(lineup.main), *failed])
+    return Table(
+        "models",
+        "The models" + when(results.plan, ", out of sample"),
+        caption,
+        [*_ranked(lineup.main), *failed],
+    )
 
 
 def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
@@ -72,6 +77,8 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
             f"Throughout, measures are means over {repeats} repeats of the cross-validation, "
             "while curves and confusion counts are of the first."
         )
+    if results.plan and results.plan.hide_small_counts:
+        yield "To hide counts under five, bins are merged and curves have fewer points."
     yield model_table(results, lineup)
     yield Table(
         "recalibrated-models",
