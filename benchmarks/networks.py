@@ -15,7 +15,7 @@ from statistics import median
 from tempfile import TemporaryDirectory
 from time import process_time
 
-from platformdirs import user_cache_path
+from benchmarks.processes import python_with
 
 ROUNDS = 5
 # By task: its description, the target ratio, and how many times one timing does the work.
@@ -25,13 +25,6 @@ TASKS = {
     "many": ("50 dropout passes, 100,000 rows", 30, 1),
     "one": ("50 dropout passes, one row", 10, 100),
 }
-
-
-def torch_python() -> Path:
-    folder = user_cache_path("posterisk") / "benchmarks" / "torch"
-    subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-    subprocess.run([folder / "bin/pip", "install", "-q", "torch==2.13.0", "numpy"], check=True)
-    return folder / "bin/python"
 
 
 def our_tasks(arrays: Path):
@@ -92,7 +85,7 @@ def seconds(task) -> float:
 
 def main() -> None:
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    python = sys.argv[1] if sys.argv[1:] else torch_python()
+    python = sys.argv[1] if sys.argv[1:] else python_with("torch", "torch==2.13.0", "numpy")
     print("| Work | First run | Warm | PyTorch, warm | Ratio | Target |")
     print("| --- | --- | --- | --- | --- | --- |")
     with TemporaryDirectory() as scratch:

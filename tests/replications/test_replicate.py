@@ -24,7 +24,9 @@ def main_study(paper, **changes):
 
 
 def test_wdbc_is_judged_on_the_papers_114_rows():
-    study, results, figures = main_study("wdbc", models=("variational", "forest-svm", "boosting"))
+    study, results, figures = main_study(
+        "wdbc", models=("variational", "forest-svm", "boosting", "single"), save="single"
+    )
     assert (len(study.predictions), study.predictions.outcome.sum()) == (114, 42)
     for subject in ("Variational network", "Forest-SVM", "XGBoost"):
         assert figures[subject, "Accuracy"].verdict == "reproduced"

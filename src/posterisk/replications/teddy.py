@@ -9,6 +9,9 @@ from posterisk.scoring.referral import ReferralPlan
 from posterisk.study.plan import Plan
 
 _TITLE = "Type 1 diabetes: MC dropout with class weights"
+_SIMULATED_TITLE = (
+    "Type 1 diabetes on simulated data, which test the method and do not confirm the paper"
+)
 _ANTIBODIES = "autoantibodies"
 
 
@@ -17,7 +20,7 @@ def _plan(table: pd.DataFrame) -> Plan:
     simulated = "true_risk" in table
     merged = HLA_CODES | {"other": ("*",)}
     return Plan(
-        title=_TITLE + ", on simulated data" * simulated,
+        title=_SIMULATED_TITLE if simulated else _TITLE,
         simulated=simulated,
         outcome="diabetes",
         id="child" if "child" in table else None,
