@@ -12,6 +12,8 @@ from posterisk.study.evidence.estimate import Estimate
 from tests.report.examples import LONG
 from tests.report.reading import charts_of
 
+PAGE = 10.5  # inches of A4 inside the margins
+
 
 def collisions(figure):
     """The labels that leave the figure or touch another, among those that are really drawn."""
@@ -55,11 +57,13 @@ def test_collisions_are_noticed():
         ("validate", ("case-mix", "calibration-curves", "decision-curves")),
     ],
 )
-def test_no_label_is_clipped_or_overlaps(kinds, kind, only):
+def test_no_label_is_clipped_or_overlaps_and_each_figure_fits_a_page(kinds, kind, only):
     charts = [chart for chart in charts_of(kinds[kind]) if chart.name.startswith(only)]
     with house_style():
-        faults = {chart.name: collisions(chart.draw()) for chart in charts}
+        figures = {chart.name: chart.draw() for chart in charts}
+        faults = {name: collisions(figure) for name, figure in figures.items()}
     assert len(charts) >= 3
+    assert [name for name, each in figures.items() if each.get_figheight() > PAGE] == []
     assert {name: found for name, found in faults.items() if found} == {}
 
 

@@ -51,10 +51,13 @@ def test_the_verdict_tells_the_truth_about_logistic_regression(
 
 def test_a_better_model_than_the_saved_one_is_named(results):
     comparison = changed(
-        results.comparisons[0], model="svm", reference="logistic", verdict=Verdict.BETTER
+        results.comparisons[0],
+        model="logistic/weights",
+        reference="logistic",
+        verdict=Verdict.BETTER,
     )
     found = answer(changed(results, comparisons=[comparison]), "another model")
-    assert "Support vector machine" in found.detail
+    assert found.detail.startswith("Logistic regression, class weights predicts better")
 
 
 @pytest.mark.parametrize(

@@ -57,7 +57,7 @@ def essentials(results: Results, lineup: Lineup) -> list[Measure]:
         "Calibration",
         "Accurate risks lie on the diagonal, whose slope is 1."
         + when(root, " Square-root scales."),
-        partial(calibration.smooth, alone, root=root, width=_PANEL),
+        partial(calibration.smooth, [("", [focus])], 1, root=root, width=_PANEL),
     )
     benefit = Chart(
         "essential-decision-curve",
@@ -70,7 +70,7 @@ def essentials(results: Results, lineup: Lineup) -> list[Measure]:
         "Risks by outcome",
         "Right of the dotted threshold is positive."
         + ("" if specificity is None else f" Specificity {numbers.percent(specificity)}."),
-        partial(calibration.distributions, [focus], width=_PANEL, named=False),
+        partial(calibration.distributions, [focus], 1, width=_PANEL, named=False),
     )
     return [
         _headline(ranking, model, "auc", METRICS["auc"].label),

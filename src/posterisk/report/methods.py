@@ -4,7 +4,7 @@ from posterisk.cohort.encoders import FEWEST_MISSING_FOR_FLAG
 from posterisk.report import numbers
 from posterisk.report.lineup import CONDITIONS, Lineup
 from posterisk.report.phrases import counted, listed, when
-from posterisk.report.subject import event_of
+from posterisk.report.subject import event_of, patients_of
 from posterisk.study.external import ValidationResults
 from posterisk.study.keys import Key
 from posterisk.study.plan import Plan
@@ -48,7 +48,7 @@ def statements(results: Results, lineup: Lineup) -> dict[str, str]:
 
 def _data(results: Results) -> str:
     cohort = results.cohort
-    size = counted(cohort.patients, "simulated patient" if results.simulated else "patient")
+    size = patients_of(results)
     if cohort.rows == cohort.patients:
         return f"The cohort held {size}, {cohort.events:,} with the event ({event_of(results)})."
     return (

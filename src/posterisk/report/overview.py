@@ -11,7 +11,7 @@ from posterisk.report import numbers
 from posterisk.report.essentials import Measure, essentials
 from posterisk.report.lineup import Entry, Lineup
 from posterisk.report.phrases import counted, when
-from posterisk.report.subject import event_of
+from posterisk.report.subject import event_of, patients_of
 from posterisk.report.verdict import Answer, answers
 from posterisk.study.results import Results
 
@@ -88,7 +88,7 @@ def _notice(results: Results) -> str:
 
 def _cohort(results: Results) -> str:
     cohort = results.cohort
-    size = counted(cohort.patients, "patient")
+    size = patients_of(results)
     if cohort.rows != cohort.patients:
         size = f"{cohort.rows:,} rows of {size}"
     text = f"{size}, {cohort.events:,} ({numbers.percent(cohort.events / cohort.rows)}) with "

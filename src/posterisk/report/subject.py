@@ -1,11 +1,16 @@
-"""What a study is about: its event, and the names of its predictors."""
+"""What a study is about: its patients, its event and the names of its predictors."""
 
+from posterisk.report.phrases import counted
 from posterisk.study.results import Results
 
 
 def event_of(results: Results) -> str:
     outcome = results.outcome
     return f"{outcome.label or outcome.name} = {outcome.event}"
+
+
+def patients_of(results: Results) -> str:
+    return counted(results.cohort.patients, "simulated patient" if results.simulated else "patient")
 
 
 def event_rate(results: Results) -> float:

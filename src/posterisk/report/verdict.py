@@ -13,6 +13,12 @@ from posterisk.study.results import Results
 _BASELINES = {"logistic": "logistic regression", "single": "the best single predictor"}
 # A test that finds no gap can also lack power. Only losses this close are called as good.
 _SAME_LOSS = 0.05
+_REFERRAL = {
+    "better": "That beats referring borderline risks.",
+    "no-better": "Referring borderline risks does as well.",
+    "worse": "Referring borderline risks does better.",
+    "not-assessed": "",
+}
 _OPPOSITE = {Verdict.BETTER: Verdict.WORSE, Verdict.WORSE: Verdict.BETTER}
 
 
@@ -140,14 +146,16 @@ def _beats(results: Results, baseline: str) -> Answer:
 
 def _bettered(results: Results, lineup: Lineup) -> list[Answer]:
     better = [
-        lineup[key].label
+        key
         for key, (verdict, _) in _against(results).items()
         if verdict is Verdict.WORSE and (key not in _BASELINES or results.plan is None)
     ]
     if not better:
         return []
-    more = f"; and {len(better) - 2} more" if len(better) > 2 else ""
-    detail = f"On log loss: {'; '.join(better[:2])}{more}."
+    best = min(better, key=lambda key: results.models[key].headline("log_loss").estimate or 0)
+    detail = f"{lineup[best].label} predicts better, on log loss."
+    if len(better) > 1:
+        detail = f"{len(better)} predict better on log loss; the best is {lineup[best].label}."
     return [Answer("Does another model do better?", "Yes", "bad", detail, "comparisons")]
 
 
@@ -157,19 +165,19 @@ def _referred(results: Results) -> Answer:
     share = evidence.rule.referred.share
     if share.estimate is None:
         return Answer(question, "Not shown", "none", share.reason or "", link)
-    rest, everyone = evidence.rule.errors.share.estimate, evidence.nobody.errors.share.estimate
-    detail = "It refers no one."
-    if share.estimate > 0:
-        detail = {
-            "better": "That beats referring borderline risks.",
-            "no-better": "Referring borderline risks does as well.",
-            "worse": "Referring borderline risks does better.",
-            "not-assessed": "",
-        }[evidence.verdict]
-        if rest is not None and everyone is not None:
-            errors = f"{numbers.percent(rest)} of the rest, against {numbers.percent(everyone)}"
-            detail = f"It errs in {errors} of all. {detail}"
-    covers = _about_focus(results, "referral-value")
-    doubtful = evidence.verdict in ("no-better", "worse")
-    tone: Literal["doubt", "none"] = "doubt" if doubtful else "none"
-    return Answer(question, numbers.percent(share.estimate), tone, detail, link, covers)
+    if share.estimate == 0:
+        return Answer(question, "None", "none", "It refers no one.", link)
+    rule, nobody = evidence.rule, evidence.nobody
+    # With a rare outcome a model can err seldom and yet miss every case, so both are given.
+    wrong, missed, before = (
+        t.share.estimate for t in (rule.errors, rule.missed_cases, nobody.errors)
+    )
+    sentences = [_REFERRAL[evidence.verdict]]
+    if wrong is not None and before is not None:
+        misses = "" if missed is None else f", and misses {numbers.percent(missed)} of the cases"
+        errors = f"{numbers.percent(wrong)} wrong ({numbers.percent(before)} with no referral)"
+        sentences.insert(0, f"Of the rest, it gets {errors}{misses}.")
+    judged = (*_about_focus(results, "referral-value"), *_about_focus(results, "referral-rate"))
+    doubtful = any(finding.status is Status.CONCERN for finding in judged)
+    answer, detail = numbers.percent(share.estimate), " ".join(sentences)
+    return Answer(question, answer, "doubt" if doubtful else "none", detail, link, judged[:1])

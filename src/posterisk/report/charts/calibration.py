@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from posterisk.report.charts.canvas import FAINT, INK, panels, say, swatch
-from posterisk.report.charts.curves import THRESHOLD, Groups
+from posterisk.report.charts.curves import THRESHOLD
 from posterisk.report.charts.scales import log_odds, log_odds_scale, risk_scale
 from posterisk.report.lineup import Scored
 from posterisk.study.evidence.records import RiskBin, SmoothCurve
@@ -36,8 +36,11 @@ def _reach(curve: SmoothCurve | None, bins: Sequence[RiskBin]) -> float:
     return max([0.0, *dots, *(curve.risk + curve.observed if curve else ())])
 
 
-def smooth(groups: Groups, *, root: bool, columns: int = 4, width: float = 3.2) -> Figure:
+def smooth(
+    titled: Sequence[tuple[str, Sequence[Scored]]], columns: int, *, root: bool, width: float = 3.2
+) -> Figure:
     """A panel's first model has the band and the tenths; its recalibrations are thin lines."""
+    groups = dict(titled)
     methods = list(dict.fromkeys(e.recalibration for g in groups.values() for e, _ in g[1:]))
     dashes = {method: _DASHES[place % len(_DASHES)] for place, method in enumerate(methods)}
     legend = [swatch(f"Recalibrated: {m}", INK, ls=dash, lw=0.9) for m, dash in dashes.items()]
@@ -79,7 +82,7 @@ def binned(models: Sequence[Scored], columns: int) -> Figure:
 
 
 def distributions(
-    models: Sequence[Scored], *, columns: int = 4, width: float = 3.2, named: bool = True
+    models: Sequence[Scored], columns: int, *, width: float = 3.2, named: bool = True
 ) -> Figure:
     """Mirrored histograms, each as shares of its own class so that a rare one is seen."""
     figure, grid = panels(

@@ -55,7 +55,9 @@ def roc(groups: Groups, focus: str, *, width: float = 3.9, named: bool = True) -
 
 
 def _last_threshold(threshold: float, event_rate: float) -> float:
-    return max(threshold, min(0.95, max(2 * threshold, min(0.4, 12 * event_rate), 0.02)))
+    """Past the study's threshold, and past the range in which such an outcome is acted on."""
+    usual = max(0.02, min(0.4, 12 * event_rate), 2 * event_rate)
+    return max(threshold, min(0.95, max(threshold + min(threshold, 0.15), usual)))
 
 
 def _benefit(axes: Axes, models: Sequence[Scored], focus: str, last: float, rate: float) -> None:

@@ -14,7 +14,8 @@ from posterisk.report.charts.scales import as_percent, log_scale
 from posterisk.study.evidence.estimate import Estimate
 
 MOST_ROWS = 36  # what a page holds
-_GAP = 0.32
+_GAP, _TALLEST = 0.36, 8.8  # inches
+_BOLD = 1.2  # how much wider a heading's letters are
 
 
 @final
@@ -88,11 +89,16 @@ def _window(rows: Sequence[Sequence[float]], reference: list[float]) -> tuple[fl
 
 def forest(lines: Sequence[Line], scales: Sequence[Scale]) -> Figure:
     room = 2.9 if len(scales) < 3 else 1.7
-    labels = [fitted(line.label, room if line.values else room / 1.2, lines=2) for line in lines]
-    heights = [LINE * (label.count("\n") + 1) + 0.06 for label in labels]
+    for wrapped in (2, 1):
+        labels = [
+            fitted(each.label, room / (1 if each.values else _BOLD), wrapped) for each in lines
+        ]
+        heights = [LINE * (label.count("\n") + 1) + 0.06 for label in labels]
+        if sum(heights) <= _TALLEST:
+            break
     y = (np.cumsum(heights) - np.divide(heights, 2)).tolist()
     left = 0.25 + max(
-        width_of(label) * (1 if line.values else 1.2)
+        width_of(label) * (1 if line.values else _BOLD)
         for label, line in zip(labels, lines, strict=True)
     )
     wide = min(4.0, (WIDTH - left) / len(scales) - _GAP)

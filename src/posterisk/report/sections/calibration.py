@@ -6,9 +6,10 @@ from functools import partial
 from posterisk.report import cells, numbers
 from posterisk.report.charts import calibration
 from posterisk.report.charts.scales import is_rare
-from posterisk.report.document import Chart, Listing, Part, Table
+from posterisk.report.document import Listing, Part, Table
 from posterisk.report.lineup import Lineup, grouped
 from posterisk.report.phrases import pooling_note, when
+from posterisk.report.sections.paging import paged
 from posterisk.report.subject import event_rate
 from posterisk.study.results import Results
 
@@ -16,7 +17,7 @@ from posterisk.study.results import Results
 def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
     root = is_rare(event_rate(results))
     fits = grouped(lineup, lambda entry: entry.fit if results.plan else entry.label)
-    yield Chart(
+    yield from paged(
         "calibration-curves",
         "Calibration curves",
         "Where a curve is below the diagonal the risks are too high, and above it too low. The "
@@ -26,15 +27,19 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
             root, " The outcome is rare, so both scales are square roots, to spread out low risks."
         )
         + pooling_note(results),
-        partial(calibration.smooth, fits, root=root, columns=lineup.columns),
+        partial(calibration.smooth, root=root),
+        list(fits.items()),
+        columns=lineup.columns,
     )
     yield from _tables(results, lineup)
-    yield Chart(
+    yield from paged(
         "calibration-bins",
         "Calibration in ten bins of equal width",
         "The bins behind ECE, MCE and the parts of the Brier score. A bin with few patients has "
         "a long interval, and an empty one is left out." + pooling_note(results),
-        partial(calibration.binned, lineup.main, lineup.columns),
+        calibration.binned,
+        lineup.main,
+        columns=lineup.columns,
         folded=True,
     )
     yield from _listings(lineup)

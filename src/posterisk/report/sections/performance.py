@@ -9,6 +9,7 @@ from posterisk.report.charts import calibration, curves
 from posterisk.report.document import Cell, Chart, Listing, Part, Row, Table
 from posterisk.report.lineup import Entry, Lineup, Scored, grouped
 from posterisk.report.phrases import pooling_note, when
+from posterisk.report.sections.paging import paged
 from posterisk.stats.metrics import METRICS
 from posterisk.study.results import Results
 
@@ -96,14 +97,16 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
             "are right." + pooling_note(results),
             partial(curves.roc, by_variant(lineup.main), results.focus),
         )
-    yield Chart(
+    yield from paged(
         "risk-distributions",
         "Risks by outcome",
         "Patients with the event are above the middle and the rest below, each as a share of "
         "their own group. The less they overlap, the better. The dotted line is the threshold; "
         "the scale is log-odds, and the end bars hold everything beyond them."
         + pooling_note(results),
-        partial(calibration.distributions, lineup.main, columns=lineup.columns),
+        calibration.distributions,
+        lineup.main,
+        columns=lineup.columns,
     )
     yield from _in_detail(results, lineup)
     yield from _listings(lineup)

@@ -34,11 +34,13 @@ def _outcome(outcome: ReferralOutcome) -> dict[str, Cell]:
 def _of_focus(evidence: ReferralEvidence, lineup: Lineup) -> Iterator[Part]:
     entry = lineup.focus[0]
     share = evidence.unfamiliar.share
-    yield (
-        f"A patient is referred when {evidence.description}. An unfamiliar patient is one unlike "
-        "those that the model learned from"
-        + ("." if share.estimate is None else f"; {numbers.percent(share.estimate)} were.")
-    )
+    text = f"A patient is referred when {evidence.description}."
+    if share.estimate is not None:
+        text += (
+            f" Of all patients, {numbers.percent(share.estimate)} were unfamiliar: unlike those "
+            "that the model learned from."
+        )
+    yield text
     ways = {
         "No one": evidence.nobody,
         "By the rule": evidence.rule,

@@ -8,6 +8,7 @@ from posterisk.report.charts import uncertainty as charts
 from posterisk.report.document import Cell, Chart, Listing, Part, Row, Table
 from posterisk.report.lineup import Entry, Lineup
 from posterisk.report.phrases import binned_note
+from posterisk.report.sections.paging import paged
 from posterisk.study.evidence.patients_records import ReferralEvidence, Uncertainty
 from posterisk.study.results import Results
 
@@ -26,12 +27,14 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
     if leading is not None:
         yield from _of_one(lineup[leading], known[leading], results.patients[leading].referral)
     if len(main) > 1:
-        yield Chart(
+        yield from paged(
             "uncertainty-maps",
             "Risk against uncertainty, by model",
             "Each panel has its own scales. Models differ widely in how sure they claim to be, "
             "and a lower SD is no merit unless it is honest. Patients are binned.",
-            partial(charts.risk_maps, [(lineup[key], each.map) for key, each in main.items()], 3),
+            charts.risk_maps,
+            [(lineup[key], each.map) for key, each in main.items()],
+            columns=3,
             folded=True,
         )
     yield Table(
