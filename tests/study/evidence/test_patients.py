@@ -69,6 +69,11 @@ def test_referral_worked_by_hand():
     assert (*curve[1], *curve[0.75]) == pytest.approx((4 / 8, 4 / 8, 2 / 6, 4 / 6))
 
 
+def test_a_low_threshold_is_not_near_the_safest_patients():
+    fold = held_out([0.001, 0.05, 0.5], [0, 0, 0.49], threshold=0.02)
+    assert counts(evidence_of(fold, [0, 1, 0]).referral.nearest.cases_referred) == [(1, 1)]
+
+
 def test_uncertainty_worked_by_hand():
     found = BY_HAND.uncertainty
     assert found.epistemic.maximum == pytest.approx(0.16)

@@ -77,8 +77,8 @@ class Repeat:
         self.case: Bools = outcome[self.rows] == 1
         self.patient: Ints = np.unique(patient[self.rows], return_inverse=True)[1]
         self.risk: Floats = self.pooled(lambda fold: fold.summary.risk)
-        self.margin: Floats = self.pooled(lambda fold: fold.summary.risk - fold.summary.threshold)
-        self.positive: Bools = self.margin >= 0
+        self.threshold: Floats = np.array([f.summary.threshold for f in self.folds])[self.fold]
+        self.positive: Bools = self.risk >= self.threshold
         self.correct: Bools = self.positive == self.case
 
     def pooled(self, part: Callable[[HeldOut], NDArray[Any]]) -> NDArray[Any]:

@@ -75,7 +75,7 @@ class ReferralEvidence(Record):
     unfamiliar: Tally
     nobody: ReferralOutcome  # every decision forced
     rule: ReferralOutcome
-    nearest: ReferralOutcome  # as many rows as the rule refers, those nearest the threshold
+    nearest: ReferralOutcome  # as many rows, those nearest the threshold in log-odds
     # Rule minus nearest, for each row of the cohort, so below zero favours the rule. Harm is missed
     # cases plus false positives at the threshold's odds: the net benefit that errors lose.
     errors_difference: Estimate

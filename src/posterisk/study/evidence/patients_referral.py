@@ -8,6 +8,7 @@ import numpy as np
 from posterisk.cohort.cohort import Texts
 from posterisk.records import Bools, Finding, Floats, Ints, Status
 from posterisk.stats.decisions import row_benefit
+from posterisk.stats.inputs import log_odds
 from posterisk.stats.intervals import mean_interval
 from posterisk.study.evidence.estimate import Estimate, mean_estimate
 from posterisk.study.evidence.patients_counts import tally
@@ -32,7 +33,8 @@ def _order(repeat: Repeat, *keys: Floats | Bools) -> Ints:
 
 
 def _by_distance(repeat: Repeat) -> Ints:
-    return _order(repeat, np.abs(repeat.margin))
+    """In log-odds. By risk, a low threshold is near every safe patient, which is no fair rival."""
+    return _order(repeat, np.abs(log_odds(repeat.risk) - log_odds(repeat.threshold)))
 
 
 def _by_doubt(repeat: Repeat) -> Ints:
