@@ -64,7 +64,7 @@ def test_probast_quotes_the_runs_findings(results):
         ({}, "stratified 2-fold cross-validation.", "held out"),
         ({}, "also fitted with class weights", "SMOTE"),
         ({}, "removing the offset", "Platt"),
-        ({}, "1,500 simulated patients", "Bayesian"),
+        ({}, "1,500 simulated patients", "dropout"),
         ({"conditions": ("none",)}, "The classes were not rebalanced.", "recalibrated"),
         ({"drop": ["a", "b"]}, "we left out a and b.", "merged"),
         ({"screen": None}, "no screening", "screened"),

@@ -32,12 +32,24 @@ def against_logistic(results, verdict, loss, *, recorded_backwards=False):
 @pytest.mark.parametrize(
     ("verdict", "loss", "backwards", "said", "detail"),
     [
-        (Verdict.BETTER, 0.15, False, "Yes", "It predicts better (log loss 0.150 against 0.200"),
-        (Verdict.WORSE, 0.15, True, "Yes", "It predicts better"),
+        (
+            Verdict.BETTER,
+            0.15,
+            False,
+            "Yes",
+            "predicts worse (log loss 0.200 to this model's 0.150",
+        ),
+        (Verdict.WORSE, 0.15, True, "Yes", "Logistic regression predicts worse"),
         (Verdict.WORSE, 0.25, False, "No, it is worse", "Logistic regression predicts better"),
         (Verdict.BETTER, 0.25, True, "No, it is worse", "Logistic regression predicts better"),
         (Verdict.INDISTINGUISHABLE, 0.199, False, "No", "Logistic regression does as well"),
-        (Verdict.INDISTINGUISHABLE, 0.15, False, "Not clearly", "The gap could be chance"),
+        (
+            Verdict.INDISTINGUISHABLE,
+            0.15,
+            False,
+            "Not clearly",
+            "Logistic regression may do as well",
+        ),
     ],
 )
 def test_the_verdict_tells_the_truth_about_logistic_regression(
@@ -45,7 +57,7 @@ def test_the_verdict_tells_the_truth_about_logistic_regression(
 ):
     judged = against_logistic(results, verdict, loss, recorded_backwards=backwards)
     assert answer(judged, "logistic").answer == said
-    assert answer(judged, "logistic").detail.startswith(detail)
+    assert detail in answer(judged, "logistic").detail
     assert answer(judged, "single").answer == "Not assessed"
 
 
@@ -83,8 +95,17 @@ def test_calibration_is_judged_by_the_finding_about_the_leading_model(kinds):
     results = changed(
         kinds["evaluate"], findings=findings, models=models | {"a/b/c/d 2": models["bayes"]}
     )
-    assert answer(results, "calibrated").answer == "No clear fault"
+    assert answer(results, "calibrated").answer != "No"
     assert overview_of(results).concerns == [findings[0].message]
+
+
+@pytest.mark.parametrize(("low", "said"), [(0.8, "No clear fault"), (0.3, "Unclear")])
+def test_a_pass_for_want_of_power_is_not_called_calibrated(results, low, said):
+    slope = Estimate(estimate=1, low=low, high=2 - low)
+    model = changed(results.models["logistic"], calibration_slope=slope)
+    passed = Finding(code="calibration", status=Status.PASS, message="None was found.")
+    results = changed(results, models=results.models | {"logistic": model}, findings=[passed])
+    assert answer(results, "calibrated").answer == said
 
 
 def test_the_studys_own_findings_reach_the_verdict(results):
@@ -100,6 +121,14 @@ def test_held_out_sites_are_never_pooled_in_a_headline(kinds):
     assert measures[0].interval == f"{mean.low:.3f} to {mean.high:.3f}"
     assert f"{model.auc.low:.3f}" not in measures[0].interval
     assert answer(results, "useful").answer == "Judge by site"
+
+
+def test_a_site_without_a_figure_is_counted_on_the_first_screen(kinds):
+    results = kinds["sites"]
+    model = results.models["logistic"]
+    sites = [changed(model.sites[0], auc=Estimate(reason="One class.")), *model.sites[1:]]
+    results = changed(results, models=results.models | {"logistic": changed(model, sites=sites)})
+    assert overview_of(results).measures[0].chart.caption.endswith("Not available at 1 site.")
 
 
 def test_a_leak_leads_however_many_concerns_come_before_it(results):

@@ -91,7 +91,7 @@ def fit_encoding(
     predictors: Sequence[Predictor],
     continuous: ContinuousSteps = lambda predictor, x: [z_score(predictor, x)],
 ) -> Encoding:
-    """Encode every predictor; `continuous` gives the steps for a number with three values or more."""
+    """Encode every predictor; `continuous` gives the steps for a number with over two values."""
     steps: list[Step] = []
     for index, (predictor, x) in enumerate(zip(predictors, values.T, strict=True)):
         if predictor.kind == "category":
@@ -100,6 +100,6 @@ def fit_encoding(
         missing = np.isnan(x)
         distinct = np.unique(x[~missing])
         steps += continuous(index, x) if len(distinct) > 2 else [_two_valued(index, x, distinct)]
-        if missing.sum() >= FEWEST_MISSING_FOR_FLAG:
+        if FEWEST_MISSING_FOR_FLAG <= missing.sum() < len(x):
             steps.append(MissingFlag(predictor=index, share=missing.mean()))
     return Encoding(steps=tuple(steps))

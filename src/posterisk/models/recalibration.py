@@ -45,7 +45,7 @@ class Isotonic:
     risk: Floats
 
     def __call__(self, log_odds_draws: Floats) -> Floats:
-        return np.interp(expit(log_odds_draws).mean(axis=0), self.raw, self.risk)[None]
+        return np.atleast_2d(np.interp(expit(log_odds_draws).mean(axis=0), self.raw, self.risk))
 
 
 RiskMap = Line | Isotonic

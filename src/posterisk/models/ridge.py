@@ -22,7 +22,7 @@ def summed_log_loss(design: Design, coefficients: Floats) -> float:
 
 
 def _prior_precision(design: Design, penalty: float) -> Floats:
-    return np.r_[_INTERCEPT_PRECISION, np.full(design.inputs.shape[1] - 1, penalty)]
+    return np.append(_INTERCEPT_PRECISION, np.full(design.inputs.shape[1] - 1, penalty))
 
 
 def _curvature(design: Design, variance: Floats, precision: Floats) -> Floats:

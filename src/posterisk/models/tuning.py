@@ -31,7 +31,8 @@ def judging_weight(held_out: Training) -> Floats:
     weight = held_out.weight
     if not held_out.rebalanced:
         return weight
-    return weight * weight.sum() / (2 * np.bincount(held_out.outcome, weight)[held_out.outcome])
+    of_class = np.bincount(held_out.outcome, weight)[held_out.outcome]
+    return np.asarray(weight * weight.sum() / (2 * of_class))
 
 
 def inner_designs(

@@ -10,7 +10,7 @@ from posterisk.report.charts.forest import strip
 from posterisk.report.charts.scales import is_rare
 from posterisk.report.document import Chart
 from posterisk.report.lineup import Entry, Lineup
-from posterisk.report.phrases import when
+from posterisk.report.phrases import counted, when
 from posterisk.report.sections.groups import SCALES, group_lines, summary_lines
 from posterisk.report.subject import event_rate
 from posterisk.stats.metrics import METRICS
@@ -84,8 +84,12 @@ def _by_site(entry: Entry, model: Performance) -> list[Measure]:
     """Curves of pooled sites would credit the model with the differences between them."""
 
     def chart(metric: str, title: str, caption: str) -> Chart:
-        mean = [line for line in summary_lines(model, [metric])[:1] if any(line.values)]
-        lines = group_lines(model.sites, [metric], entry) + mean
+        known = [site for site in model.sites if getattr(site, metric).estimate is not None]
+        lines = group_lines(known, [metric], entry)
+        if metric in model.across_sites and model.headline(metric).estimate is not None:
+            lines += summary_lines(model, [metric])[:1]
+        if absent := len(model.sites) - len(known):
+            caption += f" Not available at {counted(absent, 'site')}."
         draw = partial(strip, lines, SCALES[metric], "Each site", _PANEL)
         return Chart(f"essential-{metric.replace('_', '-')}-by-site", title, caption, draw)
 

@@ -95,10 +95,14 @@ def _developed(results: Results, plan: Plan, lineup: Lineup) -> dict[str, str]:
     return {
         "preparation": _preparation(plan),
         "predictors": _predictors(results, plan),
-        "coding": "Categories were coded as indicators, and numbers scaled within training rows.",
+        "coding": "Categories became indicators, and numbers were standardised in training rows."
+        + when(
+            {"bayes", "spline"} & set(plan.models), " Smooth terms took normal scores of ranks."
+        ),
         "missing": _missing(results),
         "models": f"We fitted {models}."
         + when(failed, f" These failed, and have no results: {failed}."),
+        "sampling": _sampling(results),
         "tuning": "Any tuning used the training rows alone"
         + when(plan.grid, f", with a grid of settings for {listed(list(plan.grid))}")
         + ".",
@@ -146,6 +150,17 @@ def _missing(results: Results) -> str:
         f"{counted(gaps, 'predictor')} had missing values: a number took its training median (its "
         f"mean, if two-valued), with an indicator when {FEWEST_MISSING_FOR_FLAG} or more were "
         "missing, and a missing category was a level of its own."
+    )
+
+
+def _sampling(results: Results) -> str:
+    choices = [each for fits in results.fits.values() for each in (*fits.folds, fits.final)]
+    r_hats = [each.mixing.r_hat for each in choices if each and each.mixing]
+    if not r_hats:
+        return ""
+    return (
+        "The Bayesian network's posterior was sampled by Markov chain Monte Carlo (largest R-hat "
+        f"{numbers.fixed(max(r_hats))})."
     )
 
 

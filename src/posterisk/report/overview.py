@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from itertools import accumulate
-from textwrap import shorten
 from typing import final
 
 from posterisk.records import Finding, Status
@@ -54,7 +53,7 @@ def overview_of(results: Results) -> Overview:
     leading = _leading(concerns)
     return Overview(
         kind=_KINDS[results.command],
-        title=results.title or f"Risk of {event_of(results)}",
+        title=results.title or _title(results),
         notice=_notice(results),
         cohort=_cohort(results),
         model=lineup.focus[0],
@@ -70,14 +69,27 @@ def overview_of(results: Results) -> Overview:
     )
 
 
+def _title(results: Results) -> str:
+    outcome = results.outcome
+    plain = outcome.event.casefold() in ("1", "yes", "true")
+    return f"Predicting {(outcome.label or outcome.name) if plain else event_of(results)}"
+
+
 def _leading(concerns: list[Finding]) -> list[str]:
     by_code: dict[str, Finding] = {}
     for finding in concerns:
         by_code.setdefault(finding.code, finding)
     ordered = [by_code.pop(code) for code in _GRAVEST if code in by_code] + list(by_code.values())
-    messages = [shorten(each.message, _LONGEST_CONCERN, placeholder=" …") for each in ordered]
+    messages = [_shortened(each.message) for each in ordered]
     used = accumulate(len(message) + _PART_LINE for message in messages)
     return messages[: sum(letters <= _ROOM_FOR_CONCERNS for letters in used)]
+
+
+def _shortened(message: str) -> str:
+    """A long message lists columns, so it is cut after a whole one."""
+    if len(message) <= _LONGEST_CONCERN:
+        return message
+    return message[:_LONGEST_CONCERN].rsplit(", ", 1)[0] + " …"
 
 
 def _notice(results: Results) -> str:

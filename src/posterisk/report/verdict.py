@@ -7,12 +7,16 @@ from typing import Literal, final
 from posterisk.records import Finding, Status
 from posterisk.report import numbers
 from posterisk.report.lineup import Lineup
+from posterisk.report.phrases import when
+from posterisk.study.evidence.estimate import Estimate
 from posterisk.study.evidence.records import Comparison, Verdict
 from posterisk.study.results import Results
 
 _BASELINES = {"logistic": "logistic regression", "single": "the best single predictor"}
 # A test that finds no gap can also lack power. Only losses this close are called as good.
 _SAME_LOSS = 0.05
+# An O:E ratio or a slope that could be out by this factor is no evidence of calibration.
+_GROSS = 2
 _REFERRAL = {
     "better": "That beats referring borderline risks.",
     "no-better": "Referring borderline risks does as well.",
@@ -70,11 +74,19 @@ def _calibrated(results: Results) -> Answer:
         return Answer(question, "No", "bad", f"{detail} {covers[0].repair or ''}", link, covers)
     if covers[0].status is Status.NOT_ASSESSED:
         return Answer(question, "Not assessed", "none", detail, link, covers)
-    ratio = results.models[results.focus].headline("oe_ratio")
+    model = results.models[results.focus]
+    ratio, slope = model.headline("oe_ratio"), model.headline("calibration_slope")
     if ratio.estimate is not None:
         occurred = numbers.quoted(ratio, lambda value: numbers.fixed(100 * value, 0))
         detail = f"For every 100 events that it predicted, {occurred} occurred."
+    if any(_is_vague(each) for each in (ratio, slope)):
+        detail += " No fault was found, but the intervals are wide enough to hide a large one."
+        return Answer(question, "Unclear", "doubt", detail, link, covers)
     return Answer(question, "No clear fault", "good", detail, link, covers)
+
+
+def _is_vague(ratio: Estimate) -> bool:
+    return ratio.low is None or ratio.high is None or ratio.low < 1 / _GROSS or ratio.high > _GROSS
 
 
 def _per_hundred(value: float) -> str:
@@ -113,6 +125,22 @@ def _against(results: Results) -> dict[str, tuple[Verdict, Comparison]]:
     return fared
 
 
+def _loss(results: Results, key: str) -> float | None:
+    return results.models[key].headline("log_loss").estimate
+
+
+def _evidence(results: Results, key: str) -> str:
+    """Another model's log loss beside the focus's, and the test of their gap."""
+    p = numbers.p_value(_against(results)[key][1].log_loss_test.adjusted or 0)
+    test = ("p " + p.replace("<", "< ") if "<" in p else f"p = {p}").replace(" ", "\u00a0")
+    own, other = _loss(results, results.focus), _loss(results, key)
+    if own is None or other is None:
+        return test
+    digits = 4 if numbers.fixed(own) == numbers.fixed(other) else 3
+    own_text, other_text = numbers.fixed(own, digits), numbers.fixed(other, digits)
+    return f"log loss {other_text} to this model's {own_text}, {test}"
+
+
 def _beats(results: Results, baseline: str) -> Answer:
     name, link = _BASELINES[baseline], "comparisons"
     question = f"Does it beat {name}?"
@@ -123,24 +151,25 @@ def _beats(results: Results, baseline: str) -> Answer:
         why = "It failed." if baseline in results.failed else "The study did not include it."
         why = comparison.log_loss_test.reason or "" if comparison else why
         return Answer(question, "Not assessed", "none", why, link)
-    own, other = (
-        results.models[key].headline("log_loss").estimate for key in (results.focus, baseline)
-    )
-    p = numbers.p_value(comparison.log_loss_test.adjusted)
-    evidence = "p " + (p.replace("<", "< ") if "<" in p else f"= {p}")
-    evidence = evidence.replace(" ", "\N{NO-BREAK SPACE}")
-    if own is not None and other is not None:
-        evidence = f"log loss {numbers.fixed(own)} against {numbers.fixed(other)}, {evidence}"
+    own, other = _loss(results, results.focus), _loss(results, baseline)
+    evidence = _evidence(results, baseline)
     covers = _about_focus(results, f"gain-over-{baseline}")
     if verdict is Verdict.BETTER:
-        return Answer(question, "Yes", "good", f"It predicts better ({evidence}).", link, covers)
+        return Answer(
+            question,
+            "Yes",
+            "good",
+            f"{name.capitalize()} predicts worse ({evidence}).",
+            link,
+            covers,
+        )
     if verdict is Verdict.WORSE:
         detail = f"{name.capitalize()} predicts better ({evidence})."
         return Answer(question, "No, it is worse", "bad", detail, link, covers)
     if own is not None and other is not None and other <= own * (1 + _SAME_LOSS):
         detail = f"{name.capitalize()} does as well ({evidence})."
         return Answer(question, "No", "doubt", detail, link, covers)
-    detail = f"The gap could be chance, so {name} may do as well ({evidence})."
+    detail = f"{name.capitalize()} may do as well: the gap could be chance ({evidence})."
     return Answer(question, "Not clearly", "doubt", detail, link, covers)
 
 
@@ -152,11 +181,14 @@ def _bettered(results: Results, lineup: Lineup) -> list[Answer]:
     ]
     if not better:
         return []
-    best = min(better, key=lambda key: results.models[key].headline("log_loss").estimate or 0)
-    detail = f"{lineup[best].label} predicts better, on log loss."
-    if len(better) > 1:
-        detail = f"{len(better)} predict better on log loss; the best is {lineup[best].label}."
-    return [Answer("Does another model do better?", "Yes", "bad", detail, "comparisons")]
+    best = min(better, key=lambda key: _loss(results, key) or 0)
+    detail = f"{lineup[best].label} predicts better ({_evidence(results, best)})"
+    others = when(
+        better[1:], f", as do {len(better) - 1} more" if better[2:] else ", as does one more"
+    )
+    return [
+        Answer("Does another model do better?", "Yes", "doubt", f"{detail}{others}.", "comparisons")
+    ]
 
 
 def _referred(results: Results) -> Answer:

@@ -99,7 +99,8 @@ def _reach(count: int, down: float, up: float) -> Floats:
     end_in_sds = max(-NormalDist().inv_cdf(_edge(count)), 1.0)
     # The longer tail of a skewed measurement is also the heavier, so it gets more room.
     skew = math.sqrt(up / down)
-    return np.clip([1 / skew, skew], 1, 3) * max(_FAR, _FAR_IN_SDS / end_in_sds - 1)
+    room: Floats = np.clip([1 / skew, skew], 1, 3)
+    return room * max(_FAR, _FAR_IN_SDS / end_in_sds - 1)
 
 
 def _spread(observed: Floats) -> Spread:

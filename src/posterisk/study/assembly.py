@@ -1,7 +1,6 @@
 """A study's predictions become its results."""
 
 from pathlib import Path
-from statistics import median
 
 from posterisk.study.evidence.assess import assess
 from posterisk.study.evidence.description import describe_cohort
@@ -11,7 +10,7 @@ from posterisk.study.instability import instability
 from posterisk.study.keys import Key
 from posterisk.study.preparation import Prepared
 from posterisk.study.remarks import study_findings
-from posterisk.study.results import Fits, Results, SplitSize, Timing, finished, provenance_of
+from posterisk.study.results import Fits, Results, SplitSize, finished, provenance_of
 from posterisk.study.seeds import seed_stability
 from posterisk.study.splits import Split
 
@@ -111,12 +110,10 @@ def _size(split: Split, prepared: Prepared) -> SplitSize:
 def _fits(key: Key, harvest: Harvest) -> Fits:
     folds = list(harvest.judged(key).values())
     final = harvest.saved[1] if harvest.saved and harvest.saved[0].raw == key else None
-    timings = [fold.timing.model_dump() for fold in folds if fold.timing]
-    medians = {name: median(each[name] for each in timings) for name in (timings or [{}])[0]}
     return Fits(
         folds=tuple(fold.choices for fold in folds),
         final=final.choices if final else None,
         diagnostics=(final or folds[0]).diagnostics,
         same_as=None if key.fitted_as == key else str(key.fitted_as),
-        timing=Timing(**medians) if medians else None,
+        timing=folds[0].timing,
     )

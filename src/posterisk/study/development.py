@@ -6,7 +6,6 @@ Nothing here is given a held-out row, which is what keeps every later figure hon
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import product
-from time import process_time
 from typing import final
 
 import numpy as np
@@ -35,7 +34,6 @@ class Learnt:
     training: Training
     estimator: RiskClassifier
     fit: Fit
-    seconds: float
 
     def inputs(self, values: Floats) -> Floats:
         return values if values.shape[1] == len(self.columns) else values[:, list(self.columns)]
@@ -99,9 +97,8 @@ def _learn(
     columns = tuple(range(len(training.predictors)))
     if plan.screen is not None:
         columns = screened(training, plan.screen, plan.keep, rng)
-    kept, start = training.keeping(columns), process_time()
-    fit = estimator.learn(kept, rng)
-    return Learnt(columns, kept, estimator, fit, process_time() - start)
+    kept = training.keeping(columns)
+    return Learnt(columns, kept, estimator, estimator.learn(kept, rng))
 
 
 def _tuned(

@@ -154,7 +154,8 @@ def _movement(by_row: Mapping[str, Floats | None], rows: Ints) -> Movement:
 
 
 def _calibration_spread(outcome: Ints, risks: list[Floats]) -> CurveSpread:
-    grid = np.linspace(*np.quantile(risks[0], [0.01, 0.99]).round(3), 40)
+    lowest, highest = np.quantile(risks[0], [0.01, 0.99]).round(3)
+    grid = np.linspace(lowest, highest, 40)
     smooths = (lowess(outcome == 1, risk) for risk in risks)
     return _spread(grid, [np.interp(grid, s.windows.anchors, s.fitted).clip(0, 1) for s in smooths])
 

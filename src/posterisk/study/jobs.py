@@ -102,7 +102,7 @@ class FoldJob:
             raise ArithmeticError("The fit gave risks that are not numbers.")
         first = self.split == Split(0, 0)
         diagnostics, doubts = _diagnosed(learnt, plan) if first else (Diagnostics(), ())
-        timing = _timed(learnt, values) if plan.timing else None
+        timing = _timed(learnt, values, plan) if first and plan.timing else None
         findings = (*learnt.fit.findings, *doubts)
         return Judged(_choices(developed, plan), findings, diagnostics, timing, held_out)
 
@@ -239,15 +239,18 @@ def _not_made(what: str, error: Exception) -> Finding:
     return Finding(code=f"no-{what}", status=Status.NOT_ASSESSED, message=message)
 
 
-def _timed(learnt: Learnt, values: Floats) -> Timing:
+def _timed(learnt: Learnt, values: Floats, plan: Plan) -> Timing:
     def seconds(rows: Floats) -> float:
         timer = Timer(lambda: learnt.fit.posterior.risk_draws(rows), timer=process_time)
         calls, total = timer.autorange()
         return total / calls
 
-    batch = values[:1000]
+    # A second fit, because the first may have paid for compilation.
+    start = process_time()
+    learnt.estimator.learn(learnt.training, stream(plan.seed, "timing"))
+    training, batch = process_time() - start, values[:1000]
     return Timing(
-        training=learnt.seconds,
+        training=training,
         scoring_one_patient=seconds(batch[:1]),
         scoring_per_thousand=seconds(batch) * 1000 / len(batch),
     )

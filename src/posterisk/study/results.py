@@ -68,7 +68,7 @@ class Choices(Record):
 
 @final
 class Timing(Record):
-    """CPU seconds, as medians over the folds."""
+    """CPU seconds in the first fold, without compilation."""
 
     training: float
     scoring_one_patient: float

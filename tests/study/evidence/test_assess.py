@@ -229,3 +229,9 @@ def test_the_smallest_cohorts_give_reasons_and_no_false_certainty(y, patients):
         for found in (getattr(model, name) for name in METRICS):
             assert found.reason or found.low < found.high
     assert (evidence.assessed.unusable_resamples > 0) == (patients > 1 or not y.any())
+
+
+def test_subgroups_are_in_the_order_of_their_numbers():
+    ordered = ["<50", "50 to <65", "65 to <100", "≥100", "(missing)"]
+    assert list(partition(np.array(["≥100", None, "65 to <100", "<50", "50 to <65"]))) == ordered
+    assert list(partition(np.array(["b", "10", "-1", "9.5", "a"]))) == ["-1", "9.5", "10", "a", "b"]

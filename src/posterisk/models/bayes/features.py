@@ -10,16 +10,20 @@ from posterisk.cohort.encoding import Encoding, Interpolated
 from posterisk.models.training import Training
 from posterisk.records import Floats, Ints
 
-KNOTS = np.array([-1.5, -0.75, 0.0, 0.75, 1.5])
-SHARPNESS = np.full(5, 1.5)
+# Overlapping steps that add up to smooth curves, well into the tails.
+KNOTS = np.linspace(-2.4, 2.4, 9)
+SHARPNESS = 2.0
 
 
 @final
 @dataclass(frozen=True)
 class Features:
+    """Inputs and steps are measured from these centres."""
+
     encoding: Encoding
-    ranks: Ints  # the positions of the normal scores among the inputs
-    centres: Floats  # (curve, step): each step's mean over the training rows
+    ranks: Ints  # the positions of the normal scores; each is followed by its z-score
+    input_centres: Floats
+    step_centres: Floats  # (curve, step)
 
 
 def steps_of(ranks: Floats) -> Floats:
@@ -27,12 +31,16 @@ def steps_of(ranks: Floats) -> Floats:
     return np.tanh(SHARPNESS * (ranks[..., None] - KNOTS))
 
 
-def fit_features(training: Training) -> Features:
-    encoding = fit_encoding(
+def encoding_of(training: Training) -> Encoding:
+    return fit_encoding(
         training.values,
         training.predictors,
-        lambda predictor, x: [normal_score(predictor, x), z_score(predictor, x, limit=4.0)],
+        lambda predictor, x: [normal_score(predictor, x), z_score(predictor, x, limit=6.0)],
     )
+
+
+def centred(encoding: Encoding, inputs: Floats, share: Floats) -> Features:
+    """Centre on the mean of rows that count by `share`, which sums to one."""
     ranks = encoding.inputs_of(Interpolated)
-    centres = [steps_of(q).mean(axis=0) for q in encoding.apply(training.values).T[ranks]]
-    return Features(encoding, ranks, np.reshape(centres, (len(ranks), len(KNOTS))))
+    steps = [share @ steps_of(inputs[:, position]) for position in ranks]
+    return Features(encoding, ranks, share @ inputs, np.reshape(steps, (len(ranks), len(KNOTS))))

@@ -4,31 +4,57 @@ import numpy as np
 
 from posterisk.models.bayes.features import KNOTS, SHARPNESS, Features
 from posterisk.models.bayes.likelihood import Weights
-from posterisk.scoring.layers import Affine, Block, Diagonal, Elementwise
+from posterisk.records import Floats
+from posterisk.scoring.layers import Affine, Block, Diagonal, Elementwise, Parameter
 from posterisk.scoring.posterior import FrozenPosterior
+
+NETWORK = "network"
+
+
+def _uncentred(weight: Parameter, bias: Parameter | float, centres: Floats) -> Affine:
+    """The layer (x - centres) @ weight + bias."""
+    return Affine(np.ascontiguousarray(weight), (bias - centres @ weight).astype(np.float32))
+
+
+def _summed(heights: Parameter) -> Affine:
+    return Affine(heights.reshape(len(heights), -1, 1).copy(), np.zeros((1, 1), np.float32))
+
+
+def _smooth(weights: Weights, features: Features) -> Block:
+    knots = np.tile(KNOTS, (1, len(features.ranks))).astype(np.float32)
+    heights = np.asarray(weights.smooth)[:, : len(features.ranks)]
+    layers = (
+        Diagonal(np.full_like(knots, SHARPNESS), -SHARPNESS * knots),
+        Elementwise("tanh"),
+        _uncentred(heights.reshape(len(heights), -1, 1), 0.0, features.step_centres.ravel()),
+    )
+    return Block("smooth", tuple(features.ranks.repeat(len(KNOTS)).tolist()), layers)
+
+
+def _cut_offs(weights: Weights, features: Features) -> Block:
+    slope, bias, height = (
+        np.asarray(each)[:, :, : len(features.ranks)].reshape(len(each), -1)
+        for each in (weights.cut_slope, weights.cut_bias, weights.cut_height)
+    )
+    inputs = np.tile(features.ranks, weights.cut_slope.shape[1])
+    bias = (bias - slope * features.input_centres[inputs]).astype(np.float32)
+    layers = (Diagonal(slope, bias), Elementwise("tanh"), _summed(height))
+    return Block("cut-offs", tuple(inputs.tolist()), layers)
 
 
 def freeze(weights: Weights, features: Features) -> FrozenPosterior:
     """The weights have a leading axis of draws, and lose their padding here."""
-    intercept, linear, smooth, hidden, hidden_bias, output = (np.asarray(w) for w in weights)
-    width, curves = len(features.encoding.sources), len(features.ranks)
-    everything = tuple(range(width))
+    centres = features.input_centres
+    every = tuple(range(len(centres)))
+    linear = np.asarray(weights.linear)[:, : len(every), None]
+    hidden = np.asarray(weights.hidden)[:, :, : len(every)].transpose(0, 2, 1)
+    line = _uncentred(linear, np.asarray(weights.intercept)[:, None], centres)
     network = (
-        Affine(hidden[:, :, :width].transpose(0, 2, 1).copy(), hidden_bias),
+        _uncentred(hidden, np.asarray(weights.hidden_bias), centres),
         Elementwise("gelu"),
-        Affine(output[:, :, None], np.zeros((1, 1), np.float32)),
+        _summed(np.asarray(weights.output)),
     )
-    blocks = [
-        Block("linear", everything, (Affine(linear[:, :width, None].copy(), intercept[:, None]),)),
-        Block("network", everything, network),
-    ]
-    if curves:
-        heights = smooth[:, :curves].reshape(len(smooth), -1, 1)
-        slopes, offsets = np.tile([SHARPNESS, -SHARPNESS * KNOTS], curves).astype(np.float32)
-        layers = (
-            Diagonal(slopes[None], offsets[None]),
-            Elementwise("tanh"),
-            Affine(heights, -features.centres.ravel().astype(np.float32) @ heights),
-        )
-        blocks.append(Block("smooth", tuple(features.ranks.repeat(len(KNOTS)).tolist()), layers))
+    blocks = [Block("linear", every, (line,)), Block(NETWORK, every, network)]
+    if len(features.ranks):
+        blocks += [_smooth(weights, features), _cut_offs(weights, features)]
     return FrozenPosterior(features.encoding, tuple(blocks))

@@ -4,7 +4,7 @@ The number of blocks in use is a traced value. One compiled program therefore se
 and the unused blocks cost no time and cannot change a result.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import jax
 import jax.numpy as jnp
@@ -12,15 +12,19 @@ import numpy as np
 from jax import Array
 
 from posterisk.models.bayes.features import KNOTS, Features, steps_of
-from posterisk.models.design import Design
+from posterisk.models.bayes.pilot import Piloted
 
 BLOCK = 256
+_FEWEST_BLOCKS, _FEWEST_INPUTS, _FEWEST_CURVES = 64, 16, 8
 
 
 class Weights(NamedTuple):
     intercept: Array
     linear: Array  # (input,)
     smooth: Array  # (curve, step)
+    cut_slope: Array  # (cut-off, curve)
+    cut_bias: Array  # (cut-off, curve)
+    cut_height: Array  # (cut-off, curve)
     hidden: Array  # (unit, input)
     hidden_bias: Array  # (unit,)
     output: Array  # (unit,)
@@ -28,56 +32,70 @@ class Weights(NamedTuple):
 
 class Rows(NamedTuple):
     inputs: Array  # (block, input, row)
+    ranks: Array  # (block, curve, row): the normal scores among the inputs
     steps: Array  # (block, curve x step, row)
+    offset: Array  # (block, row)
     outcome: Array  # (block, row)
     weight: Array  # (block, row); zero for padding
     blocks: Array  # how many are in use
 
 
-def padded(width: int, least: int) -> int:
-    """The next of least x 1, 1.5, 2, 3, 4, 6 ..., so that similar cohorts share a program."""
-    size = least
-    while size < width:
-        size = size * 3 // 2 if size & (size - 1) == 0 else size * 4 // 3
-    return size
+def padded(size: int, least: int) -> int:
+    """The next of least x 1, 1.5, 2, 3, 4, 6 ..., so that similar cohorts share a program.
+
+    >>> [padded(size, 16) for size in (1, 17, 25, 33, 64, 65)]
+    [16, 24, 32, 48, 64, 96]
+    """
+    while 2 * least < size:
+        least *= 2
+    return next(bucket for bucket in (least, least * 3 // 2, least * 2) if bucket >= size)
 
 
-def rows_of(design: Design, features: Features, capacity: int) -> Rows:
+def rows_of(pilot: Piloted, features: Features, capacity: int) -> Rows:
+    design = pilot.design
     count, width = design.inputs.shape
     used = -(-count // BLOCK)
-    held = padded(max(used, -(-capacity // BLOCK)), 64)
-    inputs = np.zeros((held, padded(width, 16), BLOCK), np.float32)
-    steps = np.zeros((held, padded(len(features.ranks), 8) * len(KNOTS), BLOCK), np.float32)
-    outcome, weight = np.zeros((2, held, BLOCK), np.float32)
-    outcome.flat[:count], weight.flat[:count] = design.outcome, design.weight
+    held = padded(max(used, -(-capacity // BLOCK)), _FEWEST_BLOCKS)
+    curves = padded(len(features.ranks), _FEWEST_CURVES)
+    inputs = np.zeros((held, padded(width, _FEWEST_INPUTS), BLOCK), np.float32)
+    ranks = np.zeros((held, curves, BLOCK), np.float32)
+    steps = np.zeros((held, curves * len(KNOTS), BLOCK), np.float32)
     for block in range(used):
         part = design.inputs[block * BLOCK : (block + 1) * BLOCK]
-        inputs[block, :width, : len(part)] = part.T
-        centred = steps_of(part[:, features.ranks]) - features.centres
-        steps[block, : features.centres.size, : len(part)] = centred.reshape(len(part), -1).T
-    return Rows(*jax.device_put((inputs, steps, outcome, weight, np.int32(used))))
+        inputs[block, :width, : len(part)] = (part - features.input_centres).T
+        ranks[block, : len(features.ranks)] = inputs[block, features.ranks]
+        basis = steps_of(part[:, features.ranks]) - features.step_centres
+        steps[block, : features.step_centres.size, : len(part)] = basis.reshape(len(part), -1).T
+    columns = np.zeros((3, held * BLOCK), np.float32)
+    columns[:, :count] = pilot.offset, design.outcome, design.weight
+    arrays = (inputs, ranks, steps, *columns.reshape(3, held, BLOCK), np.int32(used))
+    return Rows(*jax.device_put(arrays))
 
 
 def _of_block(weights: Weights, rows: Rows, block: Array) -> Array:
     inputs = rows.inputs[block]
-    units = jax.nn.gelu(weights.hidden @ inputs + weights.hidden_bias[:, None])
+    cuts = jnp.tanh(weights.cut_slope[..., None] * rows.ranks[block] + weights.cut_bias[..., None])
     log_odds = (
-        weights.intercept
+        rows.offset[block]
+        + weights.intercept
         + weights.linear @ inputs
         + weights.smooth.ravel() @ rows.steps[block]
-        + weights.output @ units
+        + weights.cut_height.ravel() @ cuts.reshape(-1, BLOCK)
+        + weights.output @ jax.nn.gelu(weights.hidden @ inputs + weights.hidden_bias[:, None])
     )
     return rows.weight[block] @ (rows.outcome[block] * log_odds - jax.nn.softplus(log_odds))
 
 
 def log_likelihood(weights: Weights, rows: Rows) -> Array:
-    """Differentiable in the weights."""
+    """Differentiable, once, in the weights."""
     fixed = jax.lax.stop_gradient(weights)
 
     def add(block: Array, total: tuple[Array, Weights]) -> tuple[Array, Weights]:
-        return jax.tree.map(jnp.add, total, jax.value_and_grad(_of_block)(fixed, rows, block))
+        part = jax.value_and_grad(_of_block)(fixed, rows, block)
+        return cast(tuple[Array, Weights], jax.tree.map(jnp.add, total, part))
 
     zero = (jnp.float32(0), jax.tree.map(jnp.zeros_like, fixed))
+    value: Array
     value, gradient = jax.lax.fori_loop(0, rows.blocks, add, zero)
-    # JAX cannot differentiate a loop of traced length, so attach the gradient summed within it.
+    # JAX cannot reverse a loop of traced length, so attach the gradient that was summed within it.
     return value + sum(jnp.vdot(g, w - f) for g, w, f in zip(gradient, weights, fixed, strict=True))

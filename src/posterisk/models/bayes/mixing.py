@@ -1,11 +1,15 @@
-"""Whether chains agree: split R-hat and effective sample size (Vehtari and others, 2021).
+"""Whether chains agree: split R-hat and effective sample size.
 
 Arrays are shaped (chain, draw, quantity).
 """
 
 import numpy as np
 
-from posterisk.records import Floats
+from posterisk.models.learned import Mixing
+from posterisk.records import Finding, Floats, Status
+
+HIGHEST_R_HAT = 1.1
+FEWEST_EFFECTIVE_DRAWS = 20
 
 
 def _halves(draws: Floats) -> Floats:
@@ -16,6 +20,8 @@ def _halves(draws: Floats) -> Floats:
 def _variances(chains: Floats) -> tuple[Floats, Floats]:
     """Within chains, and pooled over them."""
     within = chains.var(axis=1, ddof=1).mean(axis=0)
+    # Chains that never move would otherwise divide by zero.
+    within = within.clip(1e-24)
     return within, within * (1 - 1 / chains.shape[1]) + chains.mean(axis=1).var(axis=0, ddof=1)
 
 
@@ -35,4 +41,32 @@ def effective_draws(draws: Floats) -> Floats:
     correlation[0] = 1
     pairs = correlation[0 : length - 1 : 2] + correlation[1:length:2]
     time = 2 * np.minimum.accumulate(pairs).clip(0).sum(axis=0) - 1
-    return count * length / np.maximum(time, 1 / np.log10(count * length))
+    return np.asarray(count * length / np.maximum(time, 1 / np.log10(count * length)))
+
+
+def mixing_of(log_odds: Floats, chains: int, *, lengthened: bool) -> Mixing:
+    """Medians over patients, from (draw, patient) with one chain's draws after another's."""
+    draws = log_odds.reshape(chains, -1, log_odds.shape[1])
+    return Mixing(
+        r_hat=np.median(r_hat(draws)),
+        effective_draws=np.median(effective_draws(draws)),
+        lengthened=lengthened,
+    )
+
+
+def is_poor(mixing: Mixing) -> bool:
+    return mixing.r_hat > HIGHEST_R_HAT or mixing.effective_draws < FEWEST_EFFECTIVE_DRAWS
+
+
+def findings_of(mixing: Mixing, steps: int) -> tuple[Finding, ...]:
+    if not is_poor(mixing):
+        return ()
+    finding = Finding(
+        code="poor-mixing",
+        status=Status.CONCERN,
+        message=f"The sampler mixed poorly, even in a run of twice the length (R-hat "
+        f"{mixing.r_hat:.2f}, {mixing.effective_draws:.0f} effective draws). Risks and their "
+        "limits will vary with the seed.",
+        repair=f"Raise the `steps` setting of `bayes`, say to {4 * steps}.",
+    )
+    return (finding,)

@@ -21,10 +21,10 @@ class Shape(NamedTuple):
 
 
 class Rows(NamedTuple):
-    """`table` holds each row's inputs, outcome and weight; past `count` it is zeros."""
+    """`table` holds each row's inputs, outcome and weight; past `used` it is zeros."""
 
     table: jax.Array
-    count: jax.Array
+    used: jax.Array
     total_weight: jax.Array
 
 
@@ -42,7 +42,7 @@ def bucket(size: int, least: int) -> int:
 
 def shape_for(training: Training) -> Shape:
     """Room for any fold of this cohort, whichever levels and missing values it holds."""
-    gaps = np.isnan(training.values).any(axis=0)
+    gaps = np.isnan(training.values).sum(axis=0) > 0
     inputs = 0
     for predictor, gap in zip(training.predictors, gaps, strict=True):
         columns = (len(predictor.levels) if predictor.kind == "category" else 1) + int(gap)
@@ -66,7 +66,7 @@ def pad(design: Design, shape: Shape, rng: np.random.Generator) -> Rows:
 
 
 def batches_in(rows: Rows, size: int) -> jax.Array:
-    return (rows.count + size - 1) // size
+    return (rows.used + size - 1) // size
 
 
 def batch_at(rows: Rows, index: jax.Array, turns: jax.Array) -> Batch:
@@ -77,6 +77,6 @@ def batch_at(rows: Rows, index: jax.Array, turns: jax.Array) -> Batch:
     """
     batches = batches_in(rows, len(turns))
     position = jnp.arange(len(turns), dtype=jnp.int32) * batches + (index + turns) % batches
-    filled = (position < rows.count).astype(jnp.float32)
+    filled = (position < rows.used).astype(jnp.float32)
     taken = jnp.take(rows.table, position, axis=0, mode="clip")
     return Batch(taken[:, :-2], taken[:, -2], taken[:, -1] * filled, filled)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Annotated, final
+from typing import Annotated, Any, final
 
 import jax
 import numpy as np
@@ -117,7 +117,8 @@ class FeedforwardClassifier(PosteriorClassifier):
             for shape in pairwise((inputs, *self.hidden, 2))
         ]
         weights[0] = np.pad(weights[0], ((0, padded_inputs - inputs), (0, 0)))
-        ones = [np.ones(units, np.float32) for units in self.hidden]
-        hidden = tuple(Hidden(w, one, 0 * one) for w, one in zip(weights[:-1], ones, strict=True))
-        moments = tuple(Moments(0 * one, one) for one in ones)
-        return Network(Parameters(hidden, weights[-1], np.zeros(2, np.float32)), moments)
+        # NumPy arrays, which JAX takes as they are; making its own would cost a compilation each.
+        ones: list[Any] = [np.ones(units, np.float32) for units in (*self.hidden, 2)]
+        *hidden, output = (Hidden(w, one, 0 * one) for w, one in zip(weights, ones, strict=True))
+        moments = tuple(Moments(0 * one, one) for one in ones[:-1])
+        return Network(Parameters(tuple(hidden), output.weight, output.shift), moments)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +21,8 @@ def draw_masks(
 def fold(network: Network, inputs: int, activation: Activation, masks: Sequence[Floats]) -> Block:
     """A mask scales the next layer's weights, so the first layer is shared by all draws."""
     parameters = network.parameters
-    weights, biases = [], []
+    weights: list[Any] = []
+    biases: list[Any] = []
     for layer, moments in zip(parameters.hidden, network.moments, strict=True):
         gain = layer.scale / np.sqrt(np.asarray(moments.variance, np.float64) + NORM_EPSILON)
         weights.append(layer.weight * gain)

@@ -15,7 +15,7 @@ def _mix(x: jax.Array) -> jax.Array:
     """MurmurHash3's finaliser: each input bit flips each output bit about half the time."""
     x = (x ^ (x >> 16)) * jnp.uint32(0x85EBCA6B)
     x = (x ^ (x >> 13)) * jnp.uint32(0xC2B2AE35)
-    return x ^ (x >> 16)
+    return jnp.bitwise_xor(x, x >> 16)
 
 
 def derive(seed: jax.Array, index: jax.Array | int) -> jax.Array:

@@ -1,6 +1,7 @@
 """What fitted models tell about themselves: effects, importance, training and margins."""
 
 from collections.abc import Sequence
+from itertools import cycle
 from math import ceil
 
 import numpy as np
@@ -15,7 +16,7 @@ from posterisk.report.charts.lettering import LINE, SIZE, fitted
 from posterisk.report.lineup import Entry
 
 MOST_BARS = 8
-_DASHES = ("-", "--", ":")
+_DASHES = ("-", "--", (0, (1, 1)), "-.")
 
 
 def effects(named: Sequence[tuple[str, Effect]], colour: str) -> Figure:
@@ -66,14 +67,8 @@ def importance(models: Sequence[tuple[Entry, Importance]]) -> Figure:
 
 def losses(models: Sequence[tuple[Entry, Sequence[LossCurve]]]) -> Figure:
     names = list(dict.fromkeys(n for _, curves in models for each in curves for n in each.losses))
-    # The first loss of each network is what it trains on, and the others are measured beside it.
-    dashes = {
-        name: _DASHES[place % len(_DASHES)]
-        for _, curves in models
-        for place, name in enumerate(curves[0].losses)
-    }
-    by_dash = {dash: [name for name in names if dashes[name] == dash] for dash in dashes.values()}
-    key = [swatch(" or ".join(each), INK, ls=dash) for dash, each in by_dash.items()]
+    dashes = dict(zip(names, cycle(_DASHES), strict=False))
+    key = [swatch(name, INK, ls=dash) for name, dash in dashes.items()]
     titles = [entry.label for entry, _ in models]
     figure, grid = panels(
         titles,

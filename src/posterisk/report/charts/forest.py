@@ -15,6 +15,7 @@ from posterisk.study.evidence.estimate import Estimate
 
 MOST_ROWS = 36  # what a page holds
 _GAP, _TALLEST = 0.36, 8.8  # inches
+_ROOMY_STRIP = 14  # rows
 _BOLD = 1.2  # how much wider a heading's letters are
 
 
@@ -40,7 +41,12 @@ class Scale(NamedTuple):
 
 
 def _intervals(
-    axes: Axes, scale: Scale, lines: Sequence[Line], column: int, y: Sequence[float]
+    axes: Axes,
+    scale: Scale,
+    lines: Sequence[Line],
+    column: int,
+    y: Sequence[float],
+    size: float = 1,
 ) -> None:
     drawn = []
     for at, line in zip(y, lines, strict=True):
@@ -58,12 +64,12 @@ def _intervals(
     reference = [] if scale.reference is None else [scale.place(scale.reference)]
     low, high = _window([row[2:] for row in drawn], reference)
     for at, line, middle, start, stop in drawn:
-        weight = 1.8 if line.summary else 1.1
+        weight, marker, diameter = (1.8, "D", 4) if line.summary else (1.1 * size, "o", 4 * size)
         axes.plot([max(start, low), min(stop, high)], [at, at], color=line.colour, lw=weight)
-        axes.plot(middle, at, "D" if line.summary else "o", color=line.colour, ms=4)
-        for end, beyond, marker in ((low, start < low, "<"), (high, stop > high, ">")):
+        axes.plot(middle, at, marker, color=line.colour, ms=diameter)
+        for end, beyond, arrow in ((low, start < low, "<"), (high, stop > high, ">")):
             if beyond:
-                axes.plot(end, at, marker, color=line.colour, clip_on=False)
+                axes.plot(end, at, arrow, color=line.colour, ms=diameter, clip_on=False)
     for x in reference:
         axes.axvline(x, color=FAINT, lw=0.9, zorder=0)
     axes.set(xlim=(low, high), yticks=[])
@@ -120,6 +126,8 @@ def forest(lines: Sequence[Line], scales: Sequence[Scale]) -> Figure:
 def strip(lines: Sequence[Line], scale: Scale, label: str, width: float) -> Figure:
     """One small panel with no room for the rows' names."""
     figure, axes = panel(scale.title, label, width=width, aspect=0.8)
-    _intervals(axes, scale, lines, 0, range(len(lines)))
-    axes.set_ylim(len(lines), -1)
+    apart = len(lines) / _ROOMY_STRIP  # sets a summary off from a crowd
+    y = [row + apart * line.summary for row, line in enumerate(lines)]
+    _intervals(axes, scale, lines, 0, y, size=min(1, (_ROOMY_STRIP / max(1, len(lines))) ** 0.6))
+    axes.set_ylim(len(lines) + 2 * apart, -1)
     return figure

@@ -135,7 +135,7 @@ def _spaced_ticks(axes: Axes, candidates: Mapping[float, str], low: float, high:
 
 def log_odds_scale(axes: Axes, low: float, high: float) -> None:
     """An x axis that is drawn in log-odds and labelled in risks."""
-    risks = (0.5, 0.01, 0.99, 0.1, 0.9, 0.001, 0.999, 0.03, 0.97, 0.25, 0.75)
+    risks = (0.5, 0.01, 0.99, 0.1, 0.9, 0.001, 0.999, 0.03, 0.97, 0.25, 0.75, 0.0002, 0.003)
     _spaced_ticks(axes, dict(zip(log_odds(risks), map(level, risks), strict=True)), low, high)
 
 

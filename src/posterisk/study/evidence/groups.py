@@ -1,5 +1,6 @@
 """Performance within subgroups, sites and folds, and its summary across sites."""
 
+import re
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import NamedTuple
@@ -28,6 +29,7 @@ class Scale(NamedTuple):
     derivative: Callable[[Floats], Floats]
 
 
+_NUMBER_OR_BAND = re.compile(r"[<≥]?(-?\d*\.?\d+(?:e[-+]?\d+)?)(?: to <\S+)?")
 _PLAIN = Scale("plain", np.positive, np.positive, np.ones_like)
 _LOG = Scale("log", np.log, lambda x: np.exp(np.minimum(x, 700)), np.reciprocal)
 _LOGIT = Scale("logit", logit, expit, lambda x: 1 / (x * (1 - x)))
@@ -41,11 +43,17 @@ _SCALES = {
 }
 
 
+def _place(level: str) -> tuple[float, bool, str]:
+    """A band, such as "<50", "50 to <65" or "≥65", stands at the first number in its name."""
+    band = _NUMBER_OR_BAND.fullmatch(level)
+    return (float(band[1]) if band else np.inf, not level.startswith("<"), level)
+
+
 def partition(labels: NDArray[np.generic]) -> Partition:
-    """The rows of each level, with numbers in their order and before text."""
+    """The rows of each level, with numbers and bands in their order and before text."""
     codes, levels = pd.factorize(pd.Series(labels, dtype=object).fillna("(missing)").astype(str))
     members = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
-    order = np.lexsort([levels.to_numpy(), pd.to_numeric(levels, errors="coerce").to_numpy()])
+    order = sorted(range(len(levels)), key=lambda index: _place(levels[index]))
     return {levels[index]: members[index] for index in order}
 
 

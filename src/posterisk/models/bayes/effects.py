@@ -1,0 +1,122 @@
+"""What the network learned: each predictor's effect, and how much of the whole is linear.
+
+An effect is the partial dependence of the log-odds, so it includes whatever the hidden units carry
+of that predictor alone. The interaction is what remains when every effect is taken away.
+"""
+
+from dataclasses import dataclass
+from typing import cast, final
+
+import numpy as np
+
+from posterisk.cohort.encoding import Interpolated
+from posterisk.models.bayes.freezing import NETWORK
+from posterisk.models.learned import Credible, Effect, Learned
+from posterisk.models.training import Training
+from posterisk.records import Bools, Floats, Ints
+from posterisk.scoring.layers import IN_PLACE, Affine, Block, Elementwise
+from posterisk.scoring.posterior import FrozenPosterior
+
+_ROWS_FOR_SHARES = 2000
+_ROWS_AVERAGED_OVER = 200
+
+
+@final
+@dataclass(frozen=True)
+class _Grid:
+    """The values at which one predictor is described. The last may be NaN, for missing."""
+
+    points: Floats
+    nearest: Ints  # each training row's point
+    share: Floats  # of the cohort at each point
+
+
+def _grid(posterior: FrozenPosterior, training: Training, column: int) -> _Grid:
+    x = training.values[:, column]
+    for step in posterior.encoding.steps:
+        if isinstance(step, Interpolated) and step.predictor == column:
+            knots = np.array(step.knots)
+            x = np.where(np.isnan(x), x, knots[np.searchsorted((knots[1:] + knots[:-1]) / 2, x)])
+    points, nearest = np.unique(x, return_inverse=True)
+    weight = np.bincount(nearest, training.weight)
+    return _Grid(points, nearest, weight / weight.sum())
+
+
+def _averaged_units(block: Block, others: Floats, points: Floats, own: Bools) -> Floats:
+    """A hidden layer's mean output over `others` as their `own` inputs take each point."""
+    hidden, activation, output = cast(tuple[Affine, Elementwise, Affine], block.layers)
+    # Single precision is ample for a figure, and several times faster.
+    from_others = others[:, ~own].astype(np.float32) @ hidden.weight[:, ~own] + hidden.bias[:, None]
+    average = np.full(len(others), 1 / len(others), np.float32)
+    units = [
+        average @ IN_PLACE[activation.function](from_others + from_own[:, None])
+        for from_own in (points[:, own].astype(np.float32) @ hidden.weight[:, own]).swapaxes(0, 1)
+    ]
+    return np.asarray(np.stack(units, axis=1) @ output.weight, np.float64)[:, :, 0]
+
+
+def _partial_dependence(
+    posterior: FrozenPosterior, background: Floats, column: int, grid: _Grid
+) -> Floats:
+    """Shaped (draw, point), and zero on average over the cohort."""
+    varied = np.tile(background[0], (len(grid.points), 1))
+    varied[:, column] = grid.points
+    others, points = posterior.encoding.apply(background), posterior.encoding.apply(varied)
+    own = np.array(posterior.encoding.sources) == column
+    effect = np.zeros((posterior.draws, len(points)))
+    for block in posterior.blocks:
+        additive = block.name != NETWORK
+        effect += block(points) if additive else _averaged_units(block, others, points, own)
+    return effect - (effect @ grid.share)[:, None]
+
+
+def _straightened(effect: Floats, grid: _Grid) -> Floats:
+    """The best straight line through a number's effect. Being missing keeps its own term."""
+    missing = np.isnan(grid.points)
+    x = np.where(missing, np.nanmean(grid.points), grid.points)
+    terms = np.column_stack([np.ones(len(x)), (x - x.mean()) / (x.std() or 1), missing])
+    root = np.sqrt(grid.share)[:, None]
+    return np.asarray(terms @ np.linalg.lstsq(root * terms, root * effect.T)[0]).T
+
+
+def _credible(draws: Floats) -> Credible:
+    low, high = np.quantile(draws, [0.025, 0.975])
+    return Credible(estimate=draws.mean(), low=low, high=high)
+
+
+def learned_of(posterior: FrozenPosterior, training: Training, rng: np.random.Generator) -> Learned:
+    weight = training.weight
+    rows = rng.choice(len(weight), _ROWS_FOR_SHARES, p=weight / weight.sum())
+    sample = training.values[rows]
+    background = sample[:_ROWS_AVERAGED_OVER].copy()
+    linear, additive = np.zeros((2, posterior.draws, len(rows)))
+    effects = []
+    for column, predictor in enumerate(training.predictors):
+        grid = _grid(posterior, training, column)
+        nearest = grid.nearest[rows]
+        sample[:, column] = grid.points[nearest]
+        if len(grid.points) == 1:
+            continue
+        effect = _partial_dependence(posterior, background, column, grid)
+        additive += effect[:, nearest]
+        observed = grid.points[~np.isnan(grid.points)]
+        at: tuple[float, ...] | tuple[str, ...]
+        if predictor.kind == "category":
+            linear += effect[:, nearest]
+            at = tuple(predictor.levels[int(code)] for code in observed)
+            at += ("(missing)",) * (len(grid.points) - len(observed))
+        else:
+            linear += _straightened(effect, grid)[:, nearest]
+            at = tuple(observed.tolist())
+        log_odds = tuple(_credible(draws) for draws in effect.T[: len(at)])
+        effects.append(Effect(predictor=predictor.name, at=at, log_odds=log_odds))
+    if not effects:
+        return Learned(effects=(), shares={})
+    parts = {
+        "linear": linear.var(axis=1),
+        "smooth": (additive - linear).var(axis=1),
+        "interaction": (posterior.log_odds_draws(sample) - additive).var(axis=1),
+    }
+    whole = sum(parts.values())
+    shares = {name: _credible(variance / whole) for name, variance in parts.items()}
+    return Learned(effects=tuple(effects), shares=shares)
