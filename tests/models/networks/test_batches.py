@@ -4,8 +4,8 @@ import pytest
 from scipy import stats
 
 from posterisk.cohort.encoders import fit_encoding
+from posterisk.models import noise
 from posterisk.models.design import Design
-from posterisk.models.networks import noise
 from posterisk.models.networks.batches import Shape, batch_at, pad, shape_for
 from tests.models.mixed_cohort import mixed
 

@@ -13,11 +13,13 @@ import jax.numpy as jnp
 import numpy as np
 from blackjax.mcmc.integrators import (
     IntegratorState,
-    isokinetic_mclachlan,
-    partially_refresh_momentum,
+    generate_isokinetic_integrator,
+    mclachlan_coefficients,
 )
 from jax import Array
 from numpy.typing import NDArray
+
+from posterisk.models import noise
 
 CHAINS = 4
 _ENERGY_VARIANCE = 0.002  # the squared energy error aimed at, per dimension
@@ -28,14 +30,24 @@ _JITTER = 0.6  # random shorter steps free a chain from a region too stiff for t
 _MARGIN = 0.85  # the chains will meet stiffer regions than warm-up saw
 _WINDOW = 10  # steps between adjustments
 
+# McLachlan's step as two mirrored stages. Looping over them compiles the gradient only once.
+_OUTER = mclachlan_coefficients[0]
+_STAGES = np.array([[_OUTER, 0.5, 0.5 - _OUTER], [0.5 - _OUTER, 0.5, _OUTER]], np.float32)
+
 LogDensity = Callable[[Array, Any], Array]
 
 
 class _Travel(NamedTuple):
     state: IntegratorState
-    key: Array
     error: Array  # summed over steps, as multiples of the aim
     squared_gradient: Array  # summed over steps
+
+
+def _refreshed(momentum: Array, seed: Array, distance: Array) -> Array:
+    dimension = momentum.size
+    spread = jnp.sqrt(jnp.expm1(2 * distance / (_MEMORY * dimension**0.5)) / dimension)
+    shaken = momentum + spread * noise.normal(seed, dimension)
+    return shaken / jnp.sqrt(shaken @ shaken)
 
 
 @partial(jax.jit, static_argnums=0)
@@ -49,29 +61,26 @@ def _advance(
     step_size: Array,
     steps: Array,
 ) -> tuple[IntegratorState, Array, Array]:
-    integrate = isokinetic_mclachlan(lambda position: log_density(position, data), variance)
-    dimension = variance.size
+    def stage(state: IntegratorState, lengths: Array) -> Any:
+        integrator = generate_isokinetic_integrator(list(lengths))
+        return integrator(lambda position: log_density(position, data), variance)(state, 1.0)
 
-    def move(_: Array, so_far: _Travel) -> _Travel:
-        key, size_key, noise_key = jax.random.split(so_far.key, 3)
-        size = step_size * (1 - _JITTER * jax.random.uniform(size_key))
+    def move(step: Array, so_far: _Travel) -> _Travel:
+        size = step_size * (1 - _JITTER * noise.uniform(noise.derive(seed, 2 * step)))
         old = so_far.state
-        momentum = partially_refresh_momentum(
-            old.momentum, noise_key, size, _MEMORY * dimension**0.5
-        )
-        new, kinetic_change = integrate(old._replace(momentum=momentum), size)
-        energy_change = kinetic_change - new.logdensity + old.logdensity
-        error = energy_change**2 / (dimension * _ENERGY_VARIANCE)
+        momentum = _refreshed(old.momentum, noise.derive(seed, 2 * step + 1), size)
+        new, kinetic_changes = jax.lax.scan(stage, old._replace(momentum=momentum), size * _STAGES)
+        energy_change = kinetic_changes.sum() - new.logdensity + old.logdensity
+        error = energy_change**2 / (variance.size * _ENERGY_VARIANCE)
         taken = (error < _REFUSED) | jnp.isneginf(old.logdensity)
         new = jax.tree.map(partial(jnp.where, taken), new, old._replace(momentum=-momentum))
         return _Travel(
             new,
-            key,
             so_far.error + jnp.fmin(error, _MOST_COUNTED),
             so_far.squared_gradient + new.logdensity_grad**2,
         )
 
-    start = _Travel(state, jax.random.key(seed), jnp.float32(0), jnp.zeros_like(variance))
+    start = _Travel(state, jnp.float32(0), jnp.zeros_like(variance))
     end = jax.lax.fori_loop(0, steps, move, start)
     return end.state, end.error / steps, end.squared_gradient / steps
 

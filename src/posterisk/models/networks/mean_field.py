@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import optax
 
-from posterisk.models.networks import noise
+from posterisk.models import noise
 from posterisk.models.networks.batches import Batch, Rows, batch_at, batches_in
 from posterisk.models.networks.objective import gaussian_kl, weighted_log_loss
 
