@@ -8,6 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from posterisk.cohort.frames import code_frame, infer_predictors
+from posterisk.models.training import Training
+
 
 @dataclass(frozen=True)
 class Listed:
@@ -29,6 +32,12 @@ class Listed:
         outcome = table.pop(self.options["outcome"]).astype(str) == self.options["event"]
         roles = [self.options[role] for role in ("id", "site") if role in self.options]
         return table.drop(columns=[*roles, *self.options["drop"]]), outcome.to_numpy(int)
+
+    def training(self) -> Training:
+        """As a study codes it, with each row its own patient."""
+        table, outcome = self.predictors_and_outcome()
+        predictors = infer_predictors(table)
+        return Training(predictors, code_frame(table, predictors), outcome, np.arange(len(table)))
 
 
 def listed_cohorts(folder: Path, names: list[str] | None = None) -> list[Listed]:

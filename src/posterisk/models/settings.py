@@ -18,14 +18,15 @@ Estimator = TypeVar("Estimator", bound=Any)
 
 
 @cache
-def _adapters(kind: type[Any]) -> dict[str, TypeAdapter[Any]]:
-    return {f.name: TypeAdapter(f.type) for f in fields(kind) if f.name != "random_state"}
+def _adapters(kind: Any) -> dict[str, TypeAdapter[Any]]:
+    declared: dict[str, Any] = {field.name: field.type for field in fields(kind)}
+    return {name: TypeAdapter(each) for name, each in declared.items() if name != "random_state"}
 
 
 def checked(estimator: Estimator) -> Estimator:
     """A copy whose settings have their declared types, such as a tuple for a plan's list."""
     settings = {}
-    kind: type[Any] = type(estimator)
+    kind: Any = type(estimator)
     for name, adapter in _adapters(kind).items():
         value = getattr(estimator, name)
         try:

@@ -1,0 +1,90 @@
+"""The sampled network is the one that gets saved, however it was padded or thinned."""
+
+from dataclasses import replace
+
+import jax
+import numpy as np
+import pytest
+from scipy.special import expit, log_expit, logit
+
+from posterisk.models.bayes import estimator
+from posterisk.models.bayes.estimator import BayesianRiskClassifier, frozen, posed
+from posterisk.models.bayes.pilot import piloted
+from posterisk.models.bayes.prior import dimension_of, log_posterior
+from posterisk.models.design import Design
+from posterisk.models.ridge import mode
+from tests.models.mixed_cohort import draws_of, learn, mixed
+
+QUICK = BayesianRiskClassifier(steps=100, draws=40)
+
+
+def test_the_density_and_its_gradient_are_those_of_the_saved_model():
+    training, rng = mixed(600), np.random.default_rng(0)
+    problem, features = posed(training, 1000, rng)
+    position, direction = rng.normal(size=(2, dimension_of(problem.layout))).astype(np.float32)
+    step = 0.002
+    nearby = np.stack([position, position + step * direction, position - step * direction])
+    log_odds = frozen(nearby[None], problem, features).log_odds_draws(training.values)
+    at, ahead, behind = log_expit((2 * training.outcome - 1) * log_odds).sum(axis=1) - (
+        np.square(nearby, dtype=np.float64).sum(axis=1) / 2
+    )
+    value, gradient = jax.jit(jax.value_and_grad(log_posterior))(position, problem)
+    assert value == pytest.approx(at, rel=1e-5)
+    assert gradient @ direction == pytest.approx((ahead - behind) / (2 * step), rel=0.005)
+
+
+def test_padding_with_rows_changes_nothing():
+    training = mixed(300)
+    roomy = replace(training, capacity=20_000)
+    small, large = (posed(each, 50_000, np.random.default_rng(0))[0] for each in (training, roomy))
+    assert small.rows.weight.size < large.rows.weight.size
+    assert draws_of(QUICK, roomy) == pytest.approx(draws_of(QUICK, training), abs=1e-12)
+
+
+def test_copying_each_patient_four_times_does_not_narrow_the_posterior():
+    training = mixed(300)
+    once, copied = (
+        logit(draws_of(BayesianRiskClassifier(steps=400), each)).std(axis=0).mean()
+        for each in (training, training.take(np.arange(300).repeat(4)))
+    )
+    assert copied == pytest.approx(once, rel=0.1)
+
+
+def test_one_seed_gives_the_same_draws_and_two_differ():
+    first, again, other = (draws_of(QUICK, mixed(300), seed) for seed in (0, 0, 1))
+    assert np.array_equal(first, again)
+    assert np.abs(first - other).mean() > 0.005
+
+
+def test_poor_mixing_lengthens_the_run_once_and_keeps_the_number_of_draws(monkeypatch):
+    asked = []
+    monkeypatch.setattr(estimator, "is_poor", lambda mixing: asked.append(mixing) or True)
+    fit = learn(QUICK, mixed(300))
+    assert [mixing.lengthened for mixing in (*asked, fit.mixing)] == [False, True]
+    assert fit.posterior.draws == 40
+
+
+def test_thinned_rows_with_their_offsets_estimate_the_whole_cohorts_model():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(200_000, 2))
+    truth = np.array([-4.0, 1.0, -0.5])
+    outcome = rng.binomial(1, expit(truth[0] + x @ truth[1:]))
+    pilot = piloted(Design(x, outcome, np.ones(len(x))), 20_000, rng)
+    kept = pilot.design
+    assert len(kept.outcome) == pytest.approx(20_000, rel=0.03)
+
+    inputs = np.column_stack([np.ones(len(kept.outcome)), kept.inputs])
+    risk = expit(inputs @ truth + pilot.offset)
+    information = inputs.T @ (inputs * (risk * (1 - risk))[:, None])
+    score = inputs.T @ (kept.outcome - risk)
+    assert score @ np.linalg.solve(information, score) < 16.3  # chi-square on 3, at 0.001
+    without_offsets = mode(Design(inputs, kept.outcome, kept.weight), 0.0)
+    assert without_offsets[0] > truth[0] + 1
+
+
+def test_a_thinned_fit_says_so_and_keeps_the_event_rate():
+    training = mixed(6000)
+    fit = learn(BayesianRiskClassifier(steps=200, draws=40, max_rows=1500), training)
+    assert fit.chosen["rows used"] == pytest.approx(1500, rel=0.1)
+    risk = fit.posterior.risk_draws(training.values).mean()
+    assert risk == pytest.approx(training.outcome.mean(), abs=0.03)
