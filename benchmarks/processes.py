@@ -6,6 +6,7 @@ import sys
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from math import inf
 from pathlib import Path
 
 import psutil
@@ -19,8 +20,11 @@ class Measured:
     output: str
 
 
-def measured(*command: object, cache: Path | None = None) -> Measured:
-    """`cache` is the folder for compiled programs; an empty one makes the run cold."""
+def measured(*command: object, cache: Path | None = None, limit: float = inf) -> Measured:
+    """`cache` is the folder for compiled programs; an empty one makes the run cold.
+
+    A command that is still running after `limit` seconds is stopped, and takes infinitely long.
+    """
     environment = os.environ | ({"JAX_COMPILATION_CACHE_DIR": str(cache)} if cache else {})
     start, peak = time.perf_counter(), 0
     with psutil.Popen(
@@ -34,6 +38,10 @@ def measured(*command: object, cache: Path | None = None) -> Measured:
             with suppress(psutil.NoSuchProcess):
                 family = [process, *process.children(recursive=True)]
                 peak = max(peak, sum(member.memory_info().rss for member in family))
+                if time.perf_counter() - start > limit:
+                    for member in reversed(family):
+                        member.kill()
+                    return Measured(inf, peak / 1e9, "")
             with suppress(subprocess.TimeoutExpired):
                 output, errors = process.communicate(timeout=0.25)
                 break

@@ -14,14 +14,15 @@ from scipy.special import expit
 from benchmarks.processes import posterisk
 
 
-def simulated(rows: int) -> pd.DataFrame:
-    """Twenty measurements and ten categories; about one row in ten has the event."""
+def simulated(rows: int) -> tuple[pd.DataFrame, np.ndarray]:
+    """Twenty measurements and ten categories, and the true risks, which average about 10%."""
     rng = np.random.default_rng(0)
     x, codes = rng.normal(size=(rows, 20)), rng.integers(3, size=(rows, 10))
     log_odds = x[:, :5].sum(axis=1) / 3 + np.abs(x[:, 5]) + x[:, 6] * x[:, 7] / 2 + codes[:, 0] / 2
     table = pd.DataFrame(x.round(3)).add_prefix("x")
     table = table.join(pd.DataFrame(np.array(["a", "b", "c"])[codes]).add_prefix("c"))
-    return table.assign(event=rng.binomial(1, expit(log_odds - 4)))
+    risk = expit(log_odds - 4)
+    return table.assign(event=rng.binomial(1, risk)), risk
 
 
 def main() -> None:
@@ -35,7 +36,7 @@ def main() -> None:
     for rows in given.rows:
         with TemporaryDirectory() as scratch:
             cohort, run = Path(scratch, "cohort.csv"), Path(scratch, "run")
-            simulated(rows).to_csv(cohort, index=False)
+            simulated(rows)[0].to_csv(cohort, index=False)
             flags = ["--outcome=event", "--models", given.models, "--design", given.design]
             study = posterisk("study", cohort, *flags, "--out", run)
             score = posterisk("score", run / "model.posterisk", cohort, "--out", run / "scores.csv")

@@ -3,7 +3,7 @@
     python -m benchmarks.speed COHORTS_FOLDER [bde] [ebm] [commands]
 
 Times are by the clock, with every core free, and include starting Python. "Cold" has no compiled
-programs on disk; "warm" is the same command again.
+programs on disk; "warm" is the same command again. EBM is stopped once it has clearly lost.
 """
 
 import sys
@@ -17,11 +17,14 @@ from sklearn.model_selection import StratifiedKFold
 from benchmarks.cohorts import Listed, listed_cohorts
 from benchmarks.processes import measured, posterisk, python_with
 
+CLEAR_MARGIN = 1.25
 FITS = Path(__file__).with_name("speed_fits.py")
 
 
 def peers_python() -> Path:
-    return python_with("peers", "sklearn-contrib-bde==1.0.2", "interpret-core==0.7.8", "pandas")
+    # bde's sampler fails on later versions of JAX.
+    peers = "sklearn-contrib-bde==1.0.2", "jax==0.7.1", "interpret-core==0.7.8", "pandas"
+    return python_with("peers", *peers)
 
 
 def fold_files(cohort: Listed, scratch: Path) -> list[Path]:
@@ -41,24 +44,26 @@ def beside_bde(cohorts: dict[str, Listed], scratch: Path) -> Iterator[str]:
     yield "| Pima | One cold fit, s | One warm fit, s | Log loss over five folds |"
     yield "| --- | --- | --- | --- |"
     for name, python in (("bayes", sys.executable), ("bde", peers_python())):
-        cold, warm, five = (
+        cold, warm, others = (
             measured(python, FITS, name, *files, cache=scratch / name)
-            for files in (folds[:1], folds[:1], folds)
+            for files in (folds[:1], folds[:1], folds[1:])
         )
-        loss = float(five.output.split()[-1])
+        loss = np.average([float(run.output.split()[-1]) for run in (cold, others)], weights=[1, 4])
         yield f"| `{name}` | {cold.seconds:.1f} | {warm.seconds:.1f} | {loss:.3f} |"
 
 
 def beside_ebm(cohorts: dict[str, Listed], scratch: Path) -> Iterator[str]:
-    yield "| Cohort | `study --models bayes`, cold, s | Warm, s | Six EBM fits, s | Cold / EBM |"
-    yield "| --- | --- | --- | --- | --- |"
+    yield "| Cohort | `study --models bayes`, cold, s | Warm, s | Six EBM fits, s |"
+    yield "| --- | --- | --- | --- |"
     python = peers_python()
     for name in ("pima", "nwtco", "support2"):
         cohort, cache = cohorts[name], scratch / f"{name}-cache"
         study = ["study", cohort.path, *cohort.flags, "--models=bayes", "--out", scratch / name]
         cold, warm = (posterisk(*study, cache=cache).seconds for _ in range(2))
-        ebm = measured(python, FITS, "ebm", *fold_files(cohort, scratch)).seconds
-        yield f"| {name} | {cold:.0f} | {warm:.0f} | {ebm:.0f} | {cold / ebm:.2f} |"
+        limit = CLEAR_MARGIN * cold
+        ebm = measured(python, FITS, "ebm", *fold_files(cohort, scratch), limit=limit).seconds
+        theirs = f"over {limit:.0f}" if ebm > limit else f"{ebm:.0f}"
+        yield f"| {name} | {cold:.0f} | {warm:.0f} | {theirs} |"
 
 
 def commands(cohorts: dict[str, Listed], scratch: Path) -> Iterator[str]:

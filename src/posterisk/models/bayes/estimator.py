@@ -32,8 +32,6 @@ from posterisk.scoring.posterior import FrozenPosterior
 _WARM_UP_SHARE, _SHORTEST_WARM_UP = 0.4, 100
 _WATCHED_ROWS = 200
 
-_weights_of_draws = jax.jit(jax.vmap(weights_of, in_axes=(0, None)))
-
 
 def posed(training: Training, max_rows: int, rng: np.random.Generator) -> tuple[Problem, Features]:
     """The posterior to be sampled, and what is needed to freeze its draws."""
@@ -45,7 +43,9 @@ def posed(training: Training, max_rows: int, rng: np.random.Generator) -> tuple[
 
 def frozen(positions: NDArray[np.float32], problem: Problem, features: Features) -> FrozenPosterior:
     """From positions shaped (chain, draw, dimension), keeping each chain's draws together."""
-    return freeze(_weights_of_draws(np.concatenate(positions), problem.layout), features)
+    layout = jax.device_get(problem.layout)
+    draws = [weights_of(position, layout) for position in np.concatenate(positions)]
+    return freeze(jax.tree.map(lambda *parts: np.stack(parts), *draws), features)
 
 
 @final

@@ -4,11 +4,10 @@ Each weight is a normal variable times a scale, and the scale's logarithm sums t
 part, the predictor and the weight itself. So most weights stay near zero and a few can be large.
 """
 
-from math import prod
-from typing import NamedTuple
+from math import log, pi, prod, sqrt
+from typing import Any, NamedTuple, cast
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
@@ -78,12 +77,15 @@ def dimension_of(layout: Layout) -> int:
 
 def _tempered(log_scale: Array, bend: float) -> Array:
     """Exponential below `bend` and linear above, which keeps the posterior's curvature bounded."""
-    return bend * jax.nn.softplus(log_scale - np.log(bend))
+    xp: Any = log_scale.__array_namespace__()
+    return cast(Array, bend * xp.logaddexp(log_scale - log(bend), 0))
 
 
 def weights_of(position: Array, layout: Layout) -> Weights:
+    """In JAX for the sampler, and in NumPy for kept draws, which saves a second compilation."""
+    xp: Any = position.__array_namespace__()
     shapes = _shapes(layout)
-    pieces = jnp.split(position, np.cumsum([prod(shape) for shape in shapes.values()])[:-1])
+    pieces = xp.split(position, np.cumsum([prod(shape) for shape in shapes.values()])[:-1])
     p = {name: piece.reshape(shapes[name]) for name, piece in zip(shapes, pieces, strict=True)}
     of_linear, of_smooth, of_cuts, of_gain, of_network = p["parts"]
     relevance = p["relevance"][layout.owner]
@@ -99,15 +101,16 @@ def weights_of(position: Array, layout: Layout) -> Weights:
     height = p["cut_height"] * cut_scale * layout.curve_factor
 
     attention = 0.6 * relevance + 0.5 * p["network_relevance"][layout.owner]
-    attention = jnp.exp(attention + 0.6 * p["hidden_scale"]) * layout.network_factor
-    attention /= jnp.linalg.norm(attention, axis=1, keepdims=True)
-    gain = jnp.exp(0.5 * of_gain + 0.5 * p["gain"])
+    attention = xp.exp(attention + 0.6 * p["hidden_scale"]) * layout.network_factor
+    attention /= xp.linalg.norm(attention, axis=1, keepdims=True)
+    gain = xp.exp(0.5 * of_gain + 0.5 * p["gain"])
     hidden_bias = p["hidden_bias"] * gain
     # The part's scale varies little, so a small cohort cannot rule out interactions.
     output = p["output"] * _tempered(-1.25 + 0.5 * of_network + 0.7 * p["output_scale"], 0.5)
 
     # Roughly what the uncentred terms add on average, which the intercept need not chase.
-    drift = output @ jax.nn.gelu(hidden_bias) - jnp.vdot(height, jnp.tanh(0.85 * place))
+    gate = (1 + xp.tanh(sqrt(2 / pi) * (hidden_bias + 0.044715 * hidden_bias**3))) / 2  # of GELU
+    drift = output @ (gate * hidden_bias) - xp.vdot(height, xp.tanh(0.85 * place))
     return Weights(
         intercept=layout.base_log_odds + 2 * p["intercept"] - drift,
         linear=p["linear"] * linear_scale,
