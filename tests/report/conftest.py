@@ -3,6 +3,7 @@ import pytest
 from posterisk.report.publish import publish
 from posterisk.study.results import finished
 from tests.report import examples
+from tests.report.reading import COARSE
 from tests.service.conftest import browser  # noqa: F401
 
 
@@ -32,4 +33,7 @@ def kinds(results, small_study):
 
 @pytest.fixture(scope="session")
 def files(results):
-    return publish(results)
+    """With coarse PNG files, whose pixels would take nearly half of the time."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("posterisk.report.charts.export._PNG_DPI", COARSE)
+        return publish(results)

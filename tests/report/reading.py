@@ -8,6 +8,8 @@ from posterisk.report.document import Chart, Listing, Table
 from posterisk.report.overview import overview_of
 from posterisk.report.spreadsheets import csv_of
 
+COARSE = 20  # dots an inch
+
 
 def parts_of(results):
     return [part for section in sections_of(results) for part in section.parts]

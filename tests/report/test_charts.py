@@ -12,7 +12,7 @@ from posterisk.study.evidence.estimate import Estimate
 from tests.report.examples import LONG
 from tests.report.reading import charts_of
 
-PAGE = 10.5  # inches of A4 inside the margins
+PAGE = (7.201, 10.5)  # inches: a journal's two columns, and A4 inside the margins
 
 
 def collisions(figure):
@@ -63,7 +63,7 @@ def test_no_label_is_clipped_or_overlaps_and_each_figure_fits_a_page(kinds, kind
         figures = {chart.name: chart.draw() for chart in charts}
         faults = {name: collisions(figure) for name, figure in figures.items()}
     assert len(charts) >= 3
-    assert [name for name, each in figures.items() if each.get_figheight() > PAGE] == []
+    assert [name for name, each in figures.items() if any(each.get_size_inches() > PAGE)] == []
     assert {name: found for name, found in faults.items() if found} == {}
 
 

@@ -79,3 +79,13 @@ def test_the_methods_say_what_was_run_and_nothing_else(results, options, said, u
     paragraph = " ".join(statements(results, Lineup(results)).values())
     assert said in paragraph
     assert unsaid not in paragraph
+
+
+@pytest.mark.parametrize("settings", [{}, {"rows used": 50_123}])
+def test_the_methods_own_up_to_a_subsample_and_to_r_hat_being_a_median(results, settings):
+    fits = results.fits["logistic"]
+    fits = changed(fits, final=changed(fits.final, settings=settings))
+    results = changed(results, fits={"bayes": fits})
+    sampling = statements(results, Lineup(results))["sampling"]
+    assert "median over patients of the split R-hat of the log-odds was at most 1.012" in sampling
+    assert ("kept at most 50,123" in sampling) == bool(settings)

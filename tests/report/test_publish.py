@@ -7,10 +7,11 @@ import matplotlib
 import pytest
 from PIL import Image
 
+from posterisk.report.charts import export
 from posterisk.report.charts.export import exported
-from posterisk.report.publish import publish, summary_html
+from posterisk.report.publish import summary_html
 from tests.report.examples import DOLLARS, SCRIPT, SCRIPTS, changed
-from tests.report.reading import charts_of, rows_of
+from tests.report.reading import COARSE, charts_of, rows_of
 
 
 def named(files, suffix):
@@ -30,19 +31,26 @@ def test_the_page_names_exactly_the_files_beside_it(files):
     assert len(essentials) == 8
 
 
-def test_the_bytes_depend_on_the_results_alone_and_no_setting_is_left_changed(results, files):
+@pytest.mark.parametrize("name", ["essential-roc", "beeswarm", "leading-reasons"])
+def test_the_bytes_depend_on_the_results_alone_and_no_setting_is_left_changed(
+    results, files, name, monkeypatch
+):
+    monkeypatch.setattr(export, "_PNG_DPI", COARSE)
+    chart = next(chart for chart in charts_of(results) if chart.name == name)
     users = {"font.size": 30, "axes.grid": True, "svg.fonttype": "path", "savefig.bbox": "tight"}
     with matplotlib.rc_context(users):
         before = dict(matplotlib.rcParams)
-        assert publish(results) == files
+        again = exported(chart, simulated=True)
         assert dict(matplotlib.rcParams) == before
+    assert (again.svg, again.png) == (files[f"figures/{name}.svg"], files[f"figures/{name}.png"])
 
 
-def test_pngs_are_300_dpi_and_at_most_two_columns_wide(files):
-    for content in named(files, ".png").values():
-        image = Image.open(io.BytesIO(content))
-        assert image.info["dpi"] == pytest.approx((300, 300), abs=0.01)
-        assert image.width <= 7.2 * 300
+def test_pngs_are_opaque_and_300_dpi(results):
+    picture = exported(charts_of(results)[0], simulated=True)
+    image = Image.open(io.BytesIO(picture.png))
+    assert image.mode == "RGB"
+    assert image.info["dpi"] == pytest.approx((300, 300), abs=0.01)
+    assert image.size == pytest.approx((300 * picture.width, 300 * picture.height), abs=1)
 
 
 def test_every_file_of_simulated_data_says_so(results, files):

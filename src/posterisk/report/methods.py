@@ -12,7 +12,7 @@ from posterisk.study.results import Results
 
 # A model that is not here goes by its label.
 _MODELS = {
-    "bayes": "a Bayesian neural network with linear, smooth and interaction terms",
+    "bayes": "a semiparametric Bayesian neural network",
     "dropout": "a neural network with Monte Carlo dropout",
     "variational": "a mean-field variational neural network",
     "mlp": "a plain neural network",
@@ -91,25 +91,27 @@ def _given(results: Results, lineup: Lineup) -> dict[str, str]:
 def _developed(results: Results, plan: Plan, lineup: Lineup) -> dict[str, str]:
     models = listed([_MODELS.get(name, lineup[name].label) for name in plan.models], most=99)
     failed = listed([lineup[key].label for key in results.failed if key == str(Key.parse(key).raw)])
-    saved = results.saved_model
+    saved, repeated = results.saved_model, results.cohort.rows > results.cohort.patients
     return {
         "preparation": _preparation(plan),
         "predictors": _predictors(results, plan),
-        "coding": "Categories became indicators, and numbers were standardised in training rows."
-        + when(
-            {"bayes", "spline"} & set(plan.models), " Smooth terms took normal scores of ranks."
-        ),
         "missing": _missing(results),
         "models": f"We fitted {models}."
+        + when(repeated, " Each patient's rows shared a weight of one.")
         + when(failed, f" These failed, and have no results: {failed}."),
+        "coding": _coding(results, plan),
         "sampling": _sampling(results),
-        "tuning": "Any tuning used the training rows alone"
+        "laplace": when(
+            {"logistic", "spline", "single"} & set(plan.models),
+            "Regression coefficients were drawn from the Laplace approximation to their posterior.",
+        ),
+        "tuning": "Any tuning or early stopping used the training rows alone"
         + when(plan.grid, f", with a grid of settings for {listed(list(plan.grid))}")
         + ".",
         "rebalancing": _rebalancing(plan),
         "design": _design(results, plan),
-        "predictions": "Each row's risk, the mean over the model's draws, came from a fit that "
-        "had not seen it; all preprocessing was repeated within each fit.",
+        "predictions": "Each tested row's risk, the mean over the model's draws, came from a fit "
+        "that had not seen it; all preprocessing was repeated within each fit.",
         "threshold": _threshold(plan),
         "saved": f"The final model ({lineup[saved].label}) was refitted on all rows."
         if saved
@@ -142,6 +144,20 @@ def _predictors(results: Results, plan: Plan) -> str:
     )
 
 
+def _coding(results: Results, plan: Plan) -> str:
+    kinds = {each.kind for each in results.cohort.table}
+    ranked = {
+        "bayes": " The semiparametric network also took the normal scores of their ranks.",
+        "spline": " The splines took the normal scores of their ranks instead.",
+    }
+    return (
+        when("category" in kinds, "Categories became indicators. ")
+        + "Numbers were standardised in training rows, and extreme values were capped"
+        + when("boosting" in plan.models, ", except for boosting")
+        + "."
+    ) + "".join(text for name, text in ranked.items() if name in plan.models)
+
+
 def _missing(results: Results) -> str:
     gaps = sum(each.overall.missing.rows != 0 for each in results.cohort.table)
     if not gaps:
@@ -158,9 +174,18 @@ def _sampling(results: Results) -> str:
     r_hats = [each.mixing.r_hat for each in choices if each and each.mixing]
     if not r_hats:
         return ""
+    used = [each.settings.get("rows used") for each in choices if each]
+    most = max((rows for rows in used if isinstance(rows, int)), default=0)
     return (
-        "The Bayesian network's posterior was sampled by Markov chain Monte Carlo (largest R-hat "
-        f"{numbers.fixed(max(r_hats))})."
+        "The semiparametric network's log-odds summed linear terms, smooth curves, learned "
+        "cut-offs and one hidden layer for interactions, under a hierarchical shrinkage prior. "
+        "Its posterior was sampled by four chains of unadjusted microcanonical Langevin Monte "
+        "Carlo; the median over patients of the split R-hat of the log-odds was at most "
+        f"{numbers.fixed(max(r_hats))} in any fit."
+    ) + when(
+        most,
+        f" Where the rows were too many, it kept at most {most:,} by local case-control sampling, "
+        "with an offset that corrects for the selection.",
     )
 
 
@@ -209,11 +234,14 @@ def _evaluated(results: Results) -> dict[str, str]:
         "measures": "We assessed discrimination by the AUC, calibration by a lowess curve, the "
         "O:E ratio and the slope, and clinical usefulness by net benefit. The 95% intervals are "
         "DeLong's for the AUC, Wilson's for proportions, Wald's for the O:E ratio, intercepts and "
-        f"slope, and otherwise from {results.assessed.resamples:,} bootstrap resamples; they "
-        "leave out the variance of refitting."
+        f"slope, and percentile intervals of {results.assessed.resamples:,} bootstrap resamples "
+        "for net benefit, log loss and the Brier score"
+        + when(model.sites or model.subgroups, " (Student's, within a subgroup or site)")
+        + "; they leave out the variance of refitting."
     }
     if results.comparisons:
-        found["comparisons"] = "Models were compared by paired log loss, with Holm's correction."
+        test = "a random-effects test over sites" if model.sites_held_out else "paired t-tests"
+        found["comparisons"] = f"Log losses were compared by {test}, with Holm's correction."
     if model.sites:
         found["sites"] = (
             f"Results at {counted(len(model.sites), 'site')} were summarised by random effects "
@@ -222,9 +250,14 @@ def _evaluated(results: Results) -> dict[str, str]:
     if model.subgroups:
         found["subgroups"] = f"Performance was also measured by {listed(list(model.subgroups))}."
     if patients is not None:
-        found["referral"] = f"A patient was referred when {patients.referral.description}."
+        found["referral"] = (
+            f"The model refers a patient to a clinician when {patients.referral.description}."
+        )
     if reasons is not None:
-        found["explanations"] = f"Shapley values explained {reasons.patients:,} patients' risks."
+        found["explanations"] = (
+            f"The final model was explained by {'exact' if reasons.exact else 'sampled'} Shapley "
+            f"values on the scale of risk, for {counted(reasons.patients, 'patient')}."
+        )
     if refits is not None:
         found["refits"] = (
             f"Optimism and instability were estimated by repeating the whole procedure on "

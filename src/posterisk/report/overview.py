@@ -14,7 +14,7 @@ from posterisk.report.subject import event_of, patients_of
 from posterisk.report.verdict import Answer, answers
 from posterisk.study.results import Results
 
-_ROOM_FOR_CONCERNS, _LONGEST_CONCERN, _PART_LINE = 780, 220, 40  # letters
+_ROOM_FOR_CONCERNS, _LONGEST_CONCERN, _SHORTENED, _PART_LINE = 780, 220, 150, 40  # letters
 # Those that can void a whole study come first, whichever check raised them.
 _GRAVEST = (
     *("leak", "follow-up-time", "development-cohort", "reversed-risks", "id-as-predictor"),
@@ -89,7 +89,7 @@ def _shortened(message: str) -> str:
     """A long message lists columns, so it is cut after a whole one."""
     if len(message) <= _LONGEST_CONCERN:
         return message
-    return message[:_LONGEST_CONCERN].rsplit(", ", 1)[0] + " …"
+    return message[:_SHORTENED].rsplit(", ", 1)[0] + ",\u00a0…"
 
 
 def _notice(results: Results) -> str:

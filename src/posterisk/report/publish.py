@@ -1,5 +1,8 @@
 """The report's files, as a pure function of a study's results."""
 
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
 from posterisk.report.charts.export import exported
 from posterisk.report.contents import sections_of
 from posterisk.report.document import Chart, Listing, Table
@@ -14,14 +17,17 @@ from posterisk.study.results import Results
 def publish(results: Results) -> dict[str, bytes]:
     """report.html, figures/ and tables/, by relative path."""
     overview, sections = overview_of(results), sections_of(results)
-    parts = [measure.chart for measure in overview.measures]
-    pictures, files = {}, {}
-    for part in (*parts, *(part for section in sections for part in section.parts)):
-        if isinstance(part, Chart):
-            picture = pictures[part.name] = exported(part, simulated=results.simulated)
-            files[f"figures/{part.name}.svg"] = picture.svg
-            files[f"figures/{part.name}.png"] = picture.png
-        elif isinstance(part, Table | Listing):
+    parts = [part for section in sections for part in section.parts]
+    charts = [measure.chart for measure in overview.measures]
+    charts += [part for part in parts if isinstance(part, Chart)]
+    with ThreadPoolExecutor(2) as threads:
+        drawn = threads.map(partial(exported, simulated=results.simulated), charts)
+        pictures = {chart.name: picture for chart, picture in zip(charts, drawn, strict=True)}
+    files: dict[str, bytes] = {}
+    for name, picture in pictures.items():
+        files |= {f"figures/{name}.svg": picture.svg, f"figures/{name}.png": picture.png}
+    for part in parts:
+        if isinstance(part, Table | Listing):
             files[f"tables/{part.name}.csv"] = csv_of(part, simulated=results.simulated)
     return {"report.html": report_page(overview, sections, pictures).encode(), **files}
 

@@ -100,8 +100,8 @@ def _useful(results: Results) -> Answer:
     if gain.estimate is None or gain.low is None or gain.high is None:
         return Answer(question, "Not shown", "none", gain.reason or "", "decisions")
     detail = (
-        f"it gains {numbers.quoted(gain, _per_hundred)} true cases per 100, net of false alarms, "
-        "over treating everyone or no one."
+        f"it gains {numbers.quoted(gain, _per_hundred)} true cases per 100 patients, net of false "
+        "alarms, over the better of treating everyone and no one."
     )
     if model.sites_held_out:
         detail = f"Only with the sites pooled, which can mislead, {detail}"
@@ -206,9 +206,9 @@ def _referred(results: Results) -> Answer:
     )
     sentences = [_REFERRAL[evidence.verdict]]
     if wrong is not None and before is not None:
-        misses = "" if missed is None else f", and misses {numbers.percent(missed)} of the cases"
+        misses = "" if missed is None else f", and misses {numbers.percent(missed)} of their cases"
         errors = f"{numbers.percent(wrong)} wrong ({numbers.percent(before)} with no referral)"
-        sentences.insert(0, f"Of the rest, it gets {errors}{misses}.")
+        sentences.insert(0, f"Of the other patients, it gets {errors}{misses}.")
     judged = (*_about_focus(results, "referral-value"), *_about_focus(results, "referral-rate"))
     doubtful = any(finding.status is Status.CONCERN for finding in judged)
     answer, detail = numbers.percent(share.estimate), " ".join(sentences)

@@ -14,7 +14,8 @@ from posterisk.study.evidence.records import Performance
 
 Groups = Mapping[str, Sequence[Scored]]  # by the title of their panel
 THRESHOLD: dict[str, Any] = {"color": MUTED, "ls": ":", "lw": 0.9}
-_TREAT_ALL: dict[str, Any] = {"color": "#98a2ac", "lw": 1.0, "ls": (0, (6, 2))}
+_GREY = "#98a2ac"
+_TREAT_ALL: dict[str, Any] = {"color": _GREY, "lw": 1.0, "ls": (0, (6, 2))}
 
 
 def stroke(entry: Entry, *, bold: bool = False) -> dict[str, Any]:
@@ -100,10 +101,10 @@ def sweep(entry: Entry, performance: Performance) -> Figure:
     lines: dict[str, tuple[str, dict[str, Any]]] = {
         "sensitivity": ("Sensitivity", {"color": entry.colour, "lw": 1.8}),
         "specificity": ("Specificity", {"color": entry.colour, "lw": 1.8, "ls": "--"}),
-        "ppv": ("PPV", {"color": MUTED, "lw": 1.0}),
-        "npv": ("NPV", {"color": MUTED, "lw": 1.0, "ls": "--"}),
-        "f1": ("F1", {"color": FAINT, "lw": 1.2}),
-        "mcc": ("MCC", {"color": FAINT, "lw": 1.2, "ls": "--"}),
+        "ppv": ("PPV", {"color": INK, "lw": 1.0}),
+        "npv": ("NPV", {"color": INK, "lw": 1.0, "ls": "--"}),
+        "f1": ("F1", {"color": _GREY, "lw": 1.2}),
+        "mcc": ("MCC", {"color": _GREY, "lw": 1.2, "ls": "--"}),
     }
     legend = [Line2D([], [], label=label, **style) for label, style in lines.values()]
     figure, axes = panel("Threshold", "Value", width=5.6, aspect=0.5, legend=legend)

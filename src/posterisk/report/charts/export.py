@@ -11,6 +11,8 @@ from typing import Any, final
 import matplotlib.style
 from matplotlib.font_manager import fontManager
 from matplotlib.transforms import Bbox
+from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 
 from posterisk.report.charts.canvas import INK, MUTED
 from posterisk.report.charts.lettering import LINE, SIZE
@@ -92,21 +94,23 @@ def exported(chart: Chart, *, simulated: bool) -> Picture:
         if simulated:
             figure.text(0.03 / width, -LINE / height, "Simulated data", color=MUTED, style="italic")
         frame = Bbox.from_extents(0, -margin, width, height) if simulated else None
-        title = {"Title": chart.title + (" (simulated data)" if simulated else "")}
-        svg, png = io.BytesIO(), io.BytesIO()
+        title = chart.title + (" (simulated data)" if simulated else "")
+        svg, pixels = io.BytesIO(), io.BytesIO()
         figure.savefig(
             svg,
             format="svg",
             dpi=_SVG_RASTER_DPI,
             bbox_inches=frame,
-            metadata=title | dict.fromkeys(("Creator", "Date", "Format", "Type")),
+            metadata={"Title": title} | dict.fromkeys(("Creator", "Date", "Format", "Type")),
         )
-        figure.savefig(
-            png,
-            format="png",
-            dpi=_PNG_DPI,
-            bbox_inches=frame,
-            metadata=title | {"Software": None},
-            pil_kwargs={"compress_level": 3},
-        )
-    return Picture(svg.getvalue(), png.getvalue(), width, height + margin)
+        figure.savefig(pixels, format="tiff", dpi=_PNG_DPI, bbox_inches=frame)
+    return Picture(svg.getvalue(), _png(pixels, title), width, height + margin)
+
+
+def _png(pixels: io.BytesIO, title: str) -> bytes:
+    """Compressing needs no lock, so one thread can do it while another draws."""
+    png, text = io.BytesIO(), PngInfo()
+    text.add_text("Title", title)
+    opaque = Image.open(pixels).convert("RGB")
+    opaque.save(png, "png", dpi=(_PNG_DPI, _PNG_DPI), pnginfo=text, compress_level=3)
+    return png.getvalue()

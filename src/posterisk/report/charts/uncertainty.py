@@ -66,7 +66,7 @@ def risk_maps(models: Sequence[tuple[Entry, Grid]], columns: int) -> Figure:
     for axes, (entry, cells) in zip(grid, models, strict=True):
         # A dozen panels of several hundred dots each would outweigh the rest of the page.
         axes.set_rasterization_zorder(1)
-        dots(axes, cells, ((c, c.rows) for c in cells.cells), 3, color=entry.colour, zorder=0)
+        dots(axes, cells, ((c, c.rows) for c in cells.cells), 4, color=entry.colour, zorder=0)
         as_percent(axes, "x")
     return figure
 
@@ -88,7 +88,7 @@ def variances(entry: Entry, uncertainty: Uncertainty) -> Figure:
         axes.stairs(rows, edges, fill=True, color=entry.colour, alpha=0.45)
         axes.axvline(each.mean, color=INK, lw=0.8, ls="--")
         axes.set_xlim(edges[0], edges[-1])
-    _by_outcome(both, uncertainty.variances, entry.colour, size=4)
+    _by_outcome(both, uncertainty.variances, entry.colour, size=5)
     return figure
 
 

@@ -104,8 +104,9 @@ def _tables(results: Results, lineup: Lineup, sites: str) -> Iterator[Table]:
         "verdicts",
         "Paired tests",
         "Differences are the model's figure less the other's. The verdict is "
-        "from paired log loss with Holm's correction; DeLong's p has Bonferroni's. No clear gap "
-        "does not show that two models are equal." + sites,
+        "from paired log loss with Holm's correction; DeLong's p has Bonferroni's. The intervals "
+        "are not corrected, so one may exclude 0 beside “No clear gap”. That verdict does not "
+        "show that two models are equal." + sites,
         verdicts,
         folded=True,
     )

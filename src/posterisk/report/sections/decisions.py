@@ -21,7 +21,8 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
         "Net benefit is the share of patients rightly treated, less the share needlessly "
         "treated weighted by the threshold's odds. Find the thresholds at which you would act: "
         "there, a model is useful if it is above both treating all and treating none. The band "
-        f"(95%) and the dotted threshold belong to {focus.label}." + pooling_note(results),
+        f"(95%) and the dotted threshold belong to the bold curve ({focus.label})."
+        + pooling_note(results),
         partial(curves.decision_curves, by_variant(lineup.main), lineup.focus, rate),
     )
     if recalibrated := [each for each in lineup if not lineup.is_main(each[0].key)]:

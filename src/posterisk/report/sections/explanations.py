@@ -20,7 +20,8 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
     if found is None:
         return
     entry, leading = lineup[found.key], found.importance[:_MOST_PREDICTORS]
-    error = f"sampled, with an error of about {numbers.points(found.sampling_error)} points each"
+    error = numbers.points(found.sampling_error)
+    error = f"sampled, with a standard error of about {error} percentage points"
     yield (
         "A Shapley value is a predictor's share of the gap between a patient's risk and the "
         f"baseline of {numbers.percent(found.baseline)}. These are of the saved model "
@@ -65,7 +66,7 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
         "One made-up patient",
         f"“{found.example.sentence}” From the top, each bar adds one predictor's share, in "
         "percentage points; thin lines are its 95% interval, and the dotted line is the "
-        "threshold. score --explain gives the same for real patients.",
+        "threshold. The command “posterisk score --explain” gives the same for real patients.",
         partial(reasons.waterfall, found, entry.colour),
     )
     yield from _numbers(found)
@@ -79,7 +80,7 @@ def _numbers(found: Explanations) -> Iterator[Part]:
         [
             {
                 "Predictor": cells.predictor(each.predictor, each.label),
-                "Importance": cells.estimate(each.mean_absolute, numbers.four),
+                "Importance": cells.estimate(each.mean_absolute, numbers.percent),
             }
             for each in found.importance
         ],

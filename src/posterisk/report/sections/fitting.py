@@ -33,9 +33,9 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
     yield Table(
         "mixing",
         "How the sampler mixed",
-        "Of the predicted log-odds. R-hat near 1 means that independent chains agree; effective "
-        "draws are how many independent ones the sample is worth. A poor run is lengthened "
-        "once, and raises a concern if it stays poor.",
+        "Medians over patients, for the predicted log-odds. R-hat near 1 means that independent "
+        "chains agree; effective draws are how many independent ones the sample is worth. A poor "
+        "run is lengthened once, and raises a concern if it stays poor.",
         [
             {
                 "Model": lineup[key].cell,
@@ -143,5 +143,9 @@ def _timing(results: Results, lineup: Lineup) -> Table:
         for key, fits in results.fits.items()
         if (timing := fits.timing)
     ]
-    caption = "CPU time on the machine that ran the study, for one warm fit in the first fold."
+    caption = (
+        "CPU time on the machine that ran the study, in the first fold. Training is one repeat of "
+        "that fit, so it leaves out compilation, screening, a plan's grid and recalibration. "
+        "Scoring 1,000 is scaled up when the fold has fewer."
+    )
     return Table("timing", "Time to train and to score", caption, rows, folded=True)

@@ -50,8 +50,9 @@ def _of_focus(evidence: ReferralEvidence, lineup: Lineup) -> Iterator[Part]:
         "referral-outcomes",
         f"What referral achieves: {entry.label}",
         "Referring any borderline patients lowers the error rate of the rest, so the rule's rival "
-        "is the last row, not the first. Net benefit is of the whole cohort, with the referred "
-        "all treated and then all untreated; what a clinician would achieve is not measured.",
+        "is the last row (nearest in log-odds), not the first. Net benefit, with Student's "
+        "interval, is of the whole cohort, with the referred all treated and then all untreated; "
+        "what a clinician would achieve is not measured.",
         [{"Who is referred": name, **_outcome(outcome)} for name, outcome in ways.items()],
     )
     if evidence.coverage:
@@ -88,7 +89,8 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
         "referral-by-model",
         "The rule against referring those nearest the threshold",
         "Differences are per patient of the cohort, and below 0 favour the rule. The verdict is "
-        "on harm: missed cases, plus false positives weighted by the threshold's odds.",
+        "on harm: missed cases, plus false positives weighted by the threshold's odds. It is “No "
+        "better” whatever the interval when the two ways differ on fewer than ten errors.",
         [
             {
                 "Model": lineup[key].cell,

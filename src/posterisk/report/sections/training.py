@@ -24,7 +24,7 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
             "loss-curves",
             "Loss during training",
             "A validation loss that rises while the training loss falls is overfitting. The "
-            "dotted line is the epoch whose weights were kept; an ensemble has one for each "
+            "vertical line is the epoch whose weights were kept; an ensemble has one for each "
             "member." + _WHICH,
             partial(charts.losses, curves),
             folded=True,
