@@ -17,6 +17,14 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Several hours on two cores. Timings need the machine to themselves.
+benchmark: .venv/installed
+	for name in intervals coverage hard_cohorts explanation networks replications service scale thinning; \
+		do $(BIN)/python -m benchmarks.$$name || exit; done
+	for name in accuracy fidelity familiarity resampling speed; \
+		do $(BIN)/python -m benchmarks.$$name $(COHORTS) || exit; done
+	$(BIN)/python -m benchmarks.studies $(COHORTS) "$$(mktemp -d)"
+
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
