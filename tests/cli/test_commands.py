@@ -1,8 +1,10 @@
+import errno
 import io
 import json
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
@@ -90,6 +92,26 @@ def test_a_different_study_is_replaced_only_with_overwrite(posterisk, cohort, ru
     ran = posterisk("study", cohort, *STUDY, "--seed", 1, "--out", run)
     assert (ran.status, results_in(run)) == (2, before)
     assert "--overwrite" in ran.err
+
+
+def test_a_study_that_fills_the_disk_finishes_when_run_again(
+    posterisk, cohort, run, tmp_path, monkeypatch
+):
+    save, room = np.savez, iter(range(4))
+
+    def until_full(file, **arrays):
+        save(file, **arrays)
+        if next(room, None) is None:
+            file.truncate(100)
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(np, "savez", until_full)
+        stopped = posterisk("study", cohort, *STUDY, "--out", tmp_path)
+    assert (stopped.status, "No space left" in stopped.err) == (1, True)
+    assert [path.suffix for path in tmp_path.rglob("*") if path.is_file()] == [".npz"] * 4
+    assert "4 kept" in posterisk("study", cohort, *STUDY, "--out", tmp_path).err
+    assert results_in(tmp_path) == results_in(run)
 
 
 def test_a_patient_scores_the_same_alone_shuffled_and_with_columns_reordered(

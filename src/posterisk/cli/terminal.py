@@ -99,6 +99,7 @@ def _show_results(results: "Results", out: Path) -> None:
     rows = [["Model", *_HEADLINE.values()]] + [
         [key, *(_with_limits(performance.headline(metric)) for metric in _HEADLINE)]
         for key, performance in results.models.items()
+        if results.is_main(key)
     ]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for number, row in enumerate(rows):
@@ -107,7 +108,8 @@ def _show_results(results: "Results", out: Path) -> None:
     for key in results.failed:
         console.print(f"{key.ljust(widths[0])}  failed")
     over = "Means over held-out sites" if results.assessed.sites_held_out else "Estimates"
-    console.print(f"{over}, with 95% intervals.\n")
+    rest = " The report adds the recalibrated outputs." * (len(rows) <= len(results.models))
+    console.print(f"{over}, with 95% intervals.{rest}\n")
     if isinstance(results, ReplicationResults):
         console.print(f"{results.replication.summary} {results.replication.statement}\n")
     console.print(f"Report: {out / 'report.html'}")

@@ -16,10 +16,13 @@ Texts = NDArray[np.object_]
 
 @final
 class Excluded(Record):
-    """Data rows that are not in the cohort, in the order in which they were set aside."""
+    """Data rows that are not in the cohort, in the order in which they were set aside.
 
-    outside_stratum: int = 0
-    no_outcome: int = 0
+    None stands for a count under five that the plan hides.
+    """
+
+    outside_stratum: int | None = 0
+    no_outcome: int | None = 0
 
 
 @final

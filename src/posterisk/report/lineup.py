@@ -105,12 +105,7 @@ class Lineup:
 
     @property
     def main(self) -> list[Scored]:
-        """The raw outputs and the focus: what a figure shows when there is no room for all."""
-        return [each for each in self if self.is_main(each[0].key)]
-
-    def is_main(self, key: str) -> bool:
-        results = self._results
-        return key == results.focus or not self[key].recalibration or results.plan is None
+        return [each for each in self if self._results.is_main(each[0].key)]
 
     @property
     def columns(self) -> int:

@@ -64,7 +64,11 @@ def _exclusions(results: Results) -> str:
         "outside the stratum" + when(bounds, f" ({bounds})"): results.excluded.outside_stratum,
         "without an outcome": results.excluded.no_outcome,
     }
-    groups = [f"{counted(rows, 'row')} {why}" for why, rows in reasons.items() if rows]
+    groups = [
+        f"{'under five rows' if rows is None else counted(rows, 'row')} {why}"
+        for why, rows in reasons.items()
+        if rows != 0
+    ]
     text = f"We excluded {listed(groups)}." if groups else "No row was excluded."
     return text + when(results.outcome.blank_is_no, " A blank outcome was counted as no event.")
 

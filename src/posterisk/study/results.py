@@ -17,6 +17,7 @@ from posterisk.study.evidence.patients_disclosure import hide_small_patient_coun
 from posterisk.study.evidence.patients_records import Explanations, PatientEvidence
 from posterisk.study.evidence.records import Assessed, Comparison, Performance, Rebalancing
 from posterisk.study.instability import Instability
+from posterisk.study.keys import Key
 from posterisk.study.plan import Plan, Setting
 from posterisk.study.seeds import SeedStability
 
@@ -111,6 +112,10 @@ class Results(Record):
     instability: Instability | None = None
     plan: Plan | None = None  # without the cohort's folder or the test rows
     provenance: Provenance
+
+    def is_main(self, key: str) -> bool:
+        """The raw outputs and the focus: what is shown where there is no room for all."""
+        return key == self.focus or self.plan is None or not Key.parse(key).recalibration
 
 
 AnyResults = TypeVar("AnyResults", bound=Results)

@@ -4,12 +4,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from posterisk import run_study
 from posterisk.cohort.loading import load_cohort
 from posterisk.cohort.options import CohortOptions
 from posterisk.study.evidence.coarsening import to_hide
 from posterisk.study.evidence.description import describe_cohort
 from posterisk.study.evidence.disclosure import HIDDEN, hide_small_counts
 from posterisk.study.evidence.records import Evidence
+from tests.simulated import QUICK, simulated_cohort
 from tests.study.evidence.simulated import assessed, simulate
 
 Y, TRUTH, RNG = simulate(400)
@@ -94,3 +96,16 @@ def test_table_one():
     assert [count.share for count in stage.events.levels.values()].count(None) == 2
     assert (stage.association.statistic, x.overall.missing.share) == (None, None)
     assert (summary.odds_ratios.rows, summary.odds_ratios.terms[1].crude) == (None, HIDDEN)
+
+
+def test_findings_and_exclusions():
+    table = simulated_cohort().astype(object)
+    table.loc[:2, "died"], table.loc[5:6, "age"], table.loc[10:21, "marker"] = None, 999, "<0.1"
+    table.loc[31, "patient"] = table.patient[30]
+    results = run_study(table, "died", **QUICK, jobs=1, hide_small_counts=True).to_dict()
+    said = {finding["code"]: finding["message"] for finding in results["findings"]}
+    assert results["excluded"] == {"outside_stratum": 0, "no_outcome": None}
+    assert said["missing-outcome"] == "Excluded under five rows with no outcome in 'died'."
+    assert "999 in under five rows" in said["missing-codes"]
+    assert "under five of 296 patients" in said["repeated-patients"]
+    assert "12 cells" in said["detection-limits"]

@@ -24,8 +24,9 @@ def check_repeated_patients(cohort: Cohort) -> Finding:
     return Finding(
         code=code,
         status=Status.CONCERN,
-        message=f"{(rows > 1).sum():,} of {counted(len(rows), 'patient')} have several rows (up to "
-        f"{rows.max():,}). Rows are grouped by {cohort.schema.id!r} in every split and interval.",
+        message=f"An id repeats for {(rows > 1).sum():,} of {counted(len(rows), 'patient')}, up to "
+        f"{rows.max():,} times. Rows are grouped by {cohort.schema.id!r} in every split and "
+        "interval.",
         repair="Nothing, if these are repeated visits. Otherwise remove the extra rows.",
         columns=(cohort.schema.id,) if cohort.schema.id else (),
     )

@@ -34,7 +34,7 @@ def _flow(results: Results) -> Table:
         "Excluded: no outcome": excluded.no_outcome,
     }
     rows: list[Row] = [
-        {"Stage": stage, "Rows": cells.count(count)} for stage, count in left_out.items() if count
+        {"Stage": stage, "Rows": cells.count(n)} for stage, n in left_out.items() if n != 0
     ]
     for stage, each in (("In the cohort", cohort), ("Used to measure performance", assessed)):
         sizes = {"Rows": each.rows, "Patients": each.patients, "Events": each.events}

@@ -85,7 +85,7 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
 
 def _tables(results: Results, lineup: Lineup, sites: str) -> Iterator[Table]:
     shown = [
-        c for c in results.comparisons if lineup.is_main(c.model) and lineup.is_main(c.reference)
+        c for c in results.comparisons if results.is_main(c.model) and results.is_main(c.reference)
     ]
 
     def pair(each: Comparison) -> dict[str, Cell | str]:

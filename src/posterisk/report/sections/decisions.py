@@ -25,7 +25,7 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
         + pooling_note(results),
         partial(curves.decision_curves, by_variant(lineup.main), lineup.focus, rate),
     )
-    if recalibrated := [each for each in lineup if not lineup.is_main(each[0].key)]:
+    if recalibrated := [each for each in lineup if not results.is_main(each[0].key)]:
         yield Chart(
             "recalibrated-decision-curves",
             "Decision curves after recalibration",

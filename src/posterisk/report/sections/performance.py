@@ -85,7 +85,7 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
         "recalibrated-models",
         "The recalibrated outputs",
         "As in the table of models. Each recalibration was fitted inside the training rows.",
-        _ranked([each for each in lineup if not lineup.is_main(each[0].key)]),
+        _ranked([each for each in lineup if not results.is_main(each[0].key)]),
         folded=True,
     )
     if any(model.curves.roc for _, model in lineup):

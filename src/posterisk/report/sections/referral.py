@@ -101,7 +101,7 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
                 "Verdict": _VERDICTS[each.verdict],
             }
             for key, each in evidence.items()
-            if lineup.is_main(key)
+            if results.is_main(key)
         ],
         folded=True,
     )

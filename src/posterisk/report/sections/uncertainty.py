@@ -22,7 +22,7 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
         "patients from another place or time."
     )
     known = {key: each.uncertainty for key, each in results.patients.items() if each.uncertainty}
-    main = {key: each for key, each in known.items() if lineup.is_main(key)}
+    main = {key: each for key, each in known.items() if results.is_main(key)}
     leading = results.focus if results.focus in known else next(iter(main), None)
     if leading is not None:
         yield from _of_one(lineup[leading], known[leading], results.patients[leading].referral)
@@ -45,7 +45,7 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
         [
             {"Model": lineup[key].cell, **_sizes(each.uncertainty, each.reason)}
             for key, each in results.patients.items()
-            if lineup.is_main(key)
+            if results.is_main(key)
         ],
         folded=True,
     )

@@ -3,10 +3,12 @@
 A study's totals of rows and events stay. This is not formal anonymisation.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 
-from posterisk.records import Record
+from posterisk.cohort.cohort import Excluded
+from posterisk.records import Finding, Record
 from posterisk.study.evidence.coarsening import coarsened, is_small, to_hide
 from posterisk.study.evidence.cohort_records import (
     Association,
@@ -35,6 +37,8 @@ _FROM_DECISIONS = (
     *("sensitivity", "specificity", "ppv", "npv", "accuracy", "f1", "mcc"),
     *("net_benefit", "net_benefit_gain", "fold_accuracy"),
 )
+# As findings word it, with any share that follows: "3 rows (1.2%)", "2 of 90 patients".
+_SMALL_COUNT = re.compile(r"(?<![\w.,])[1-4]( (?:of [\d,]+ )?(?:row|cell|patient))s?\b( \(\S+%\))?")
 
 
 def hide_small_counts(record: R) -> R:
@@ -64,6 +68,11 @@ def _walk(value: Any, hidden_keys: set[str]) -> Any:
             return _without_decisions(value) if _is_revealing(value.confusion) else value
         case CohortSummary():
             return _cohort(value)
+        case Excluded():
+            return value.model_copy(update={why: None for why, n in value if is_small(n or 0)})
+        case Finding():
+            message = _SMALL_COUNT.sub(r"under five\1s", value.message)
+            return value.model_copy(update={"message": message})
         case Record():
             return value.model_copy(update={name: _walk(each, hidden_keys) for name, each in value})
         case dict():
