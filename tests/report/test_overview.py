@@ -11,7 +11,7 @@ def answer(results, words):
     return next(each for each in overview_of(results).answers if words in each.question)
 
 
-def against_logistic(results, verdict, loss, *, recorded_backwards=False):
+def against_logistic(results, verdict, loss, *, recorded_backwards=False, gap=(-0.1, 0.1)):
     """`spline` leads, with this log loss against logistic regression's 0.2."""
     model = results.models["logistic"]
     pair = ("logistic", "spline") if recorded_backwards else ("spline", "logistic")
@@ -21,6 +21,7 @@ def against_logistic(results, verdict, loss, *, recorded_backwards=False):
         reference=pair[1],
         verdict=verdict,
         log_loss_test=Significance(statistic=1, p=0.01, adjusted=0.03),
+        differences={"log_loss": Estimate(estimate=loss - 0.2, low=gap[0], high=gap[1])},
     )
     models = {
         "spline": changed(model, log_loss=Estimate(estimate=loss)),
@@ -59,6 +60,19 @@ def test_the_verdict_tells_the_truth_about_logistic_regression(
     assert answer(judged, "logistic").answer == said
     assert detail in answer(judged, "logistic").detail
     assert answer(judged, "single").answer == "Not assessed"
+
+
+@pytest.mark.parametrize(
+    ("gap", "backwards", "said"),
+    [((-2, -1), False, "Not clearly"), ((1, 2), True, "Not clearly"), ((1, 2), False, "No")],
+)
+def test_a_baseline_does_not_do_as_well_if_the_paired_interval_is_against_it(
+    results, gap, backwards, said
+):
+    judged = against_logistic(
+        results, Verdict.INDISTINGUISHABLE, 0.199, recorded_backwards=backwards, gap=gap
+    )
+    assert answer(judged, "logistic").answer == said
 
 
 def test_a_better_model_than_the_saved_one_is_named(results):

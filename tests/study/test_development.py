@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import logit
+from scipy.special import expit, logit
 
 from posterisk.study.development import develop
 from posterisk.study.engine import materials_of
@@ -88,3 +88,21 @@ def test_copying_each_patient_does_not_narrow_the_posterior():
         return draws_of(result, "logistic", rows.values[:200]).std(axis=0)
 
     assert spread(4) == pytest.approx(spread(1), rel=1e-4)
+
+
+def test_risks_are_right_when_an_event_ends_the_visits():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(1500, 8))
+    event = rng.random(x.shape) < expit(x - 2.5)
+    patient, visit = np.nonzero(event.cumsum(axis=1) - event == 0)
+    table = pd.DataFrame(
+        {"patient": patient, "x": x[patient, visit], "died": event[patient, visit]}
+    )
+    result, _ = developed("logistic", table, site=None)
+    risk = draws_of(result, "logistic", np.zeros((1, 1))).mean()
+    assert risk == pytest.approx(expit(-2.5), abs=0.012)
+
+
+def test_a_strict_screen_keeps_a_strong_category():
+    result, _ = developed("logistic", screen=1e-6)
+    assert "smoker" in [predictor.name for predictor in result.learnt.training.predictors]

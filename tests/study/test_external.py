@@ -9,6 +9,7 @@ from sklearn.metrics import roc_auc_score
 from posterisk import load
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.loading import load_risks
+from posterisk.cohort.schema import UNSEEN
 from posterisk.study.external import evaluate, validate
 from posterisk.study.plan import Plan
 from posterisk.study.updating import updated
@@ -86,6 +87,16 @@ def test_the_cohorts_are_compared(model):
     assert shifts == pytest.approx([2, 0, 0, 0, 0, 0], abs=0.02)
     assert codes(study)["batch-shift"].columns == ("height",)
     assert study.results.models[model.key].threshold == study.model.threshold == 0.6
+
+
+def test_levels_that_development_never_saw_count_in_the_case_mix(model):
+    cohort = new_cohort(model, 400, seed=0)
+    at = [each.kind for each in cohort.schema.predictors].index("category")
+    column = cohort.values[:, at]
+    column[np.flatnonzero(~np.isnan(column))[::2]] = UNSEEN
+    shift = validate(model, cohort, PLAN, None).results.case_mix.predictors[at]
+    assert sum(shift.validation.shares.values()) == pytest.approx(1, abs=0.002)
+    assert shift.standardised_difference == pytest.approx(0.5 / np.sqrt(0.25 / 2), abs=0.01)
 
 
 def test_evaluate_compares_every_pair_of_columns():

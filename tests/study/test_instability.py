@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import mannwhitneyu
 from sklearn.metrics import roc_auc_score
 
 from posterisk.scoring.summary import Summary
@@ -9,6 +10,7 @@ from posterisk.study.instability import bootstrap_rows, instability
 from posterisk.study.jobs import BootstrapJob
 from posterisk.study.keys import Key
 from posterisk.study.preparation import prepare
+from posterisk.study.screening import screened
 from tests.simulated import quick_plan, simulated_cohort
 
 
@@ -58,3 +60,20 @@ def test_a_refit_counts_a_patient_as_often_as_drawn_whatever_their_rows():
         return BootstrapJob(Key("logistic"), 0).run(materials).risk[:200]
 
     assert refit(3) == pytest.approx(refit(1), rel=1e-4)
+
+
+def test_a_refit_screens_its_sample_as_if_the_copies_were_different_patients(monkeypatch):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 60))).add_prefix("x")
+    table["died"] = np.arange(300) % 3 == 0
+    materials = materials_of(prepare(quick_plan(id=None, site=None, screen=0.05), table))
+    kept = []
+
+    def recording(*arguments):
+        kept.append(screened(*arguments))
+        return kept[-1]
+
+    monkeypatch.setattr("posterisk.study.development.screened", recording)
+    BootstrapJob(Key("logistic"), 0).run(materials)
+    sample = table.iloc[bootstrap_rows(materials.everyone.patient, 0, 0)]
+    p = mannwhitneyu(*(rows.drop(columns="died") for _, rows in sample.groupby("died"))).pvalue
+    assert kept == [tuple(np.flatnonzero(p < 0.05))]

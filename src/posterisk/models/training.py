@@ -19,7 +19,7 @@ class Training:
     values: Floats  # the coded matrix
     outcome: Ints
     patient: Ints
-    copies: Ints | None = None  # in a bootstrap sample, how often each row's patient was drawn
+    copy: Ints | None = None  # in a bootstrap sample, which copy of its patient a row is from
     class_weights: bool = False
     smote: bool = False
     interpolate_indicators: bool = False
@@ -33,7 +33,7 @@ class Training:
             values=self.values[rows],
             outcome=self.outcome[rows],
             patient=self.patient[rows],
-            copies=None if self.copies is None else self.copies[rows],
+            copy=None if self.copy is None else self.copy[rows],
         )
 
     def keeping(self, columns: Sequence[int]) -> "Training":
@@ -47,10 +47,20 @@ class Training:
         return self.class_weights or self.smote
 
     @property
+    def unit(self) -> Ints:
+        """Each row's independent unit: its patient, or one bootstrap copy of its patient."""
+        if self.copy is None:
+            return self.patient
+        units: Ints = self.patient * (self.copy.max() + 1) + self.copy
+        return units
+
+    @property
     def weight(self) -> Floats:
-        """Each patient's rows share a weight of one, so repeating a patient adds no evidence."""
-        share: Floats = 1 / np.bincount(self.patient)[self.patient]
-        return share if self.copies is None else share * self.copies
+        """Equal weights that sum to the patients, so repeating every patient adds no evidence.
+
+        Weighting a row by its own patient's rows would bias risks when an event ends the visits.
+        """
+        return np.full(len(self.outcome), len(np.unique(self.unit)) / len(self.outcome))
 
     def splits(self, folds: int, rng: np.random.Generator) -> list[tuple[Ints, Ints]]:
         """(kept, held-out) rows of each inner fold; none when an outcome has under two patients."""

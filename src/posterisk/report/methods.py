@@ -101,7 +101,7 @@ def _developed(results: Results, plan: Plan, lineup: Lineup) -> dict[str, str]:
         "predictors": _predictors(results, plan),
         "missing": _missing(results),
         "models": f"We fitted {models}."
-        + when(repeated, " Each patient's rows shared a weight of one.")
+        + when(repeated, " Rows had equal weights that summed to the number of patients.")
         + when(failed, f" These failed, and have no results: {failed}."),
         "coding": _coding(results, plan),
         "sampling": _sampling(results),
@@ -249,7 +249,8 @@ def _evaluated(results: Results) -> dict[str, str]:
     if model.sites:
         found["sites"] = (
             f"Results at {counted(len(model.sites), 'site')} were summarised by random effects "
-            "(REML, with Hartung and Knapp's interval)."
+            "(REML, with Hartung and Knapp's interval; variances were smoothed by site size for "
+            "log loss and the Brier score, and for all measures if sites averaged under 25 events)."
         )
     if model.subgroups:
         found["subgroups"] = f"Performance was also measured by {listed(list(model.subgroups))}."

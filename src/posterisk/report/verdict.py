@@ -13,7 +13,8 @@ from posterisk.study.evidence.records import Comparison, Verdict
 from posterisk.study.results import Results
 
 _BASELINES = {"logistic": "logistic regression", "single": "the best single predictor"}
-# A test that finds no gap can also lack power. Only losses this close are called as good.
+# A test that finds no gap can also lack power. Only losses this close are called as good,
+# and not even those when the paired interval puts the model ahead.
 _SAME_LOSS = 0.05
 # An O:E ratio or a slope that could be out by this factor is no evidence of calibration.
 _GROSS = 2
@@ -166,7 +167,9 @@ def _beats(results: Results, baseline: str) -> Answer:
     if verdict is Verdict.WORSE:
         detail = f"{name.capitalize()} predicts better ({evidence})."
         return Answer(question, "No, it is worse", "bad", detail, link, covers)
-    if own is not None and other is not None and other <= own * (1 + _SAME_LOSS):
+    gap = comparison.differences["log_loss"]
+    ahead = (gap.high or 0) < 0 if comparison.model == results.focus else (gap.low or 0) > 0
+    if own is not None and other is not None and other <= own * (1 + _SAME_LOSS) and not ahead:
         detail = f"{name.capitalize()} does as well ({evidence})."
         return Answer(question, "No", "doubt", detail, link, covers)
     detail = f"{name.capitalize()} may do as well: the gap could be chance ({evidence})."

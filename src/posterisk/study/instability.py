@@ -67,7 +67,7 @@ class Instability(Record):
 
 
 def bootstrap_rows(patient: Ints, seed: int, number: int) -> Ints:
-    """The rows of a sample of patients drawn with replacement."""
+    """The rows of a sample of patients drawn with replacement, in order."""
     patients = patient.max() + 1
     drawn = stream(seed, "bootstrap", number).integers(patients, size=patients)
     return np.repeat(np.arange(len(patient)), np.bincount(drawn, minlength=patients)[patient])

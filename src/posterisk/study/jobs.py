@@ -12,7 +12,7 @@ from posterisk.errors import PosteriskError
 from posterisk.models.diagnostics import Diagnostics
 from posterisk.models.recalibration import Line
 from posterisk.models.training import Training
-from posterisk.records import Finding, Floats, Ints, Status
+from posterisk.records import Finding, Floats, Status
 from posterisk.scoring.model import build_model
 from posterisk.scoring.model_file import to_bytes
 from posterisk.scoring.posterior import FrozenPosterior
@@ -173,8 +173,8 @@ class BootstrapJob:
     def run(self, materials: Materials) -> Risks:
         plan, everyone = materials.plan, materials.everyone
         rows = bootstrap_rows(everyone.patient, plan.seed, self.number)
-        copies: Ints = np.bincount(rows)[rows]
-        sample = replace(everyone.take(rows), copies=copies)
+        copy = np.arange(len(rows)) - np.searchsorted(rows, rows)
+        sample = replace(everyone.take(rows), copy=copy)
         if len(np.unique(sample.outcome)) < 2:
             raise PosteriskError("The bootstrap sample holds one outcome only.")
         rng = stream(plan.seed, "refit", self.key.model, self.number)

@@ -7,6 +7,8 @@ import numpy as np
 from posterisk import stats
 from posterisk.models.training import Training
 
+_SIMULATIONS = 2000
+
 
 def screened(
     training: Training, level: float, always: Collection[str], rng: np.random.Generator
@@ -25,8 +27,12 @@ def _p_value(training: Training, column: int, rng: np.random.Generator) -> float
     values = training.values[:, column]
     try:
         if training.predictors[column].kind == "number":
-            return stats.wilcoxon(training.outcome, values, patient=training.patient).p
-        test = stats.chi_square(training.outcome, values, patient=training.patient, rng=rng)
+            return stats.wilcoxon(training.outcome, values, patient=training.unit).p
+        test = stats.chi_square(
+            training.outcome, values, patient=training.unit, rng=rng, simulations=_SIMULATIONS
+        )
     except stats.NotEstimable:
         return 1.0
-    return test.p if test.p_monte_carlo is None else test.p_monte_carlo
+    simulated = test.p_monte_carlo or test.p
+    # Simulation has a floor, which a strict level would be under.
+    return min(simulated, test.p) if simulated <= 1 / (1 + _SIMULATIONS) else simulated

@@ -235,3 +235,11 @@ def test_subgroups_are_in_the_order_of_their_numbers():
     ordered = ["<50", "50 to <65", "65 to <100", "≥100", "(missing)"]
     assert list(partition(np.array(["≥100", None, "65 to <100", "<50", "50 to <65"]))) == ordered
     assert list(partition(np.array(["b", "10", "-1", "9.5", "a"]))) == ["-1", "9.5", "10", "a", "b"]
+
+
+def test_net_benefits_at_different_thresholds_are_not_subtracted():
+    risk = expit(TRUTH)[None]
+    models = {"a": Predicted(risk, 0.2), "logistic": Predicted(risk, 0.3)}
+    (found,) = assess(Predictions(Y, np.arange(len(Y)), models), seed=0, resamples=50).comparisons
+    assert found.differences["net_benefit"].estimate is None
+    assert found.differences["sensitivity"].estimate > 0

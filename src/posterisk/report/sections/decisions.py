@@ -72,10 +72,12 @@ def _tables(results: Results, lineup: Lineup) -> Iterator[Table]:
         "net-benefit",
         "Net benefit at the threshold",
         "Multiply by 100 to read it as true cases found per 100 patients, net of false alarms. "
-        "Treating none has a net benefit of 0." + pooling_note(results),
+        "Treating none has a net benefit of 0. Compare only models with the same threshold."
+        + pooling_note(results),
         [
             {
                 "Model": entry.cell,
+                "Threshold": cells.number(model.threshold, numbers.level),
                 "Treating all": cells.number(model.treat_all, numbers.four),
                 **cells.metrics(model, ("net_benefit", "net_benefit_gain")),
             }

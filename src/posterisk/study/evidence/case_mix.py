@@ -3,12 +3,15 @@
 from math import sqrt
 from typing import Literal, final
 
+import numpy as np
+
 from posterisk.cohort.cohort import Cohort
-from posterisk.cohort.schema import Predictor
+from posterisk.cohort.schema import UNSEEN, Predictor
 from posterisk.records import Record
 from posterisk.scoring.familiarity import Familiarity
 from posterisk.scoring.profile import Profile, profile_of
 from posterisk.study.evidence.coarsening import is_small
+from posterisk.study.evidence.description import UNSEEN_LABEL
 
 
 @final
@@ -41,19 +44,21 @@ class CaseMix(Record):
     predictors: tuple[PredictorShift, ...]
 
 
-def _profiles(cohort: Cohort) -> tuple[Profile, ...]:
-    return tuple(map(profile_of, cohort.schema.predictors, cohort.values.T))
-
-
 def is_development_cohort(development: Familiarity, cohort: Cohort) -> bool:
-    return development.rows == len(cohort.outcome) and development.profiles == _profiles(cohort)
+    profiles = tuple(map(profile_of, cohort.schema.predictors, cohort.values.T))
+    return development.rows == len(cohort.outcome) and development.profiles == profiles
 
 
 def case_mix(development: Familiarity, cohort: Cohort, *, hide_counts: bool) -> CaseMix:
     shifts = []
-    for predictor, old, new in zip(
-        cohort.schema.predictors, development.profiles, _profiles(cohort), strict=True
+    for predictor, old, x in zip(
+        cohort.schema.predictors, development.profiles, cohort.values.T, strict=True
     ):
+        if predictor.kind == "category" and np.any(x == UNSEEN):
+            x = np.where(x == UNSEEN, len(predictor.levels), x)
+            predictor = predictor.model_copy(update={"levels": (*predictor.levels, UNSEEN_LABEL)})
+            old = old.model_copy(update={"shares": (*old.shares, 0.0)})
+        new = profile_of(predictor, x)
         before = _outline(predictor, old, development.rows, hide_counts)
         after = _outline(predictor, new, len(cohort.outcome), hide_counts)
         shifts.append(

@@ -2,19 +2,20 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
+from math import isclose
 
 import numpy as np
 
 from posterisk import stats
 from posterisk.records import Bools
-from posterisk.stats.intervals import Difference, mean_se, normal_p
+from posterisk.stats.intervals import Difference, normal_p
 from posterisk.stats.paired import discordance, holm, paired_test, student_test
-from posterisk.stats.random_effects import random_effects
 from posterisk.stats.resampling import percentile_interval
 from posterisk.study.evidence.estimate import Estimate, recorded
 from posterisk.study.evidence.performance import Judged, Setting
 from posterisk.study.evidence.records import Comparison, McNemar, Significance, Verdict
 from posterisk.study.evidence.sample import Sample
+from posterisk.study.evidence.sites import site_of_rows, weighted_by_size
 
 _ALPHA = 0.05
 _DIFFERENCES = (
@@ -64,6 +65,8 @@ def compare(
 
 
 def difference(metric: str, first: Judged, second: Judged) -> Estimate:
+    if metric == "net_benefit" and not isclose(first.sample.threshold, second.sample.threshold):
+        return Estimate(reason="The thresholds differ, and so do the prices of a false positive.")
     one, other = (getattr(each.performance, metric) for each in (first, second))
     if one.estimate is None or other.estimate is None:
         return Estimate(reason=one.reason if one.estimate is None else other.reason)
@@ -92,11 +95,7 @@ def _log_loss_test(first: Sample, second: Sample, setting: Setting) -> Differenc
     gap = first.row_loss - second.row_loss
     if not setting.sites_held_out or np.abs(gap).max() < 1e-12:
         return paired_test(gap, first.patient)
-    sites = [
-        (gap[rows].mean(), mean_se(gap[rows], first.take(rows).patient))
-        for rows in setting.sites.values()
-    ]
-    fit = random_effects(*np.array([site for site in sites if site[1] > 1e-12]).reshape(-1, 2).T)
+    fit = weighted_by_size((gap, np.ones(len(gap))), site_of_rows(setting.sites), first.patient)
     return student_test(fit.mean, fit.se, fit.sites - 1)
 
 

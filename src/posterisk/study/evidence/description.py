@@ -19,7 +19,7 @@ from posterisk.study.evidence.odds_ratios import odds_ratios
 
 # The quartiles of fewer values are the patients' own values.
 _FEWEST_TO_SUMMARISE = 5
-_UNSEEN_LABEL = "(not seen in development)"
+UNSEEN_LABEL = "(not seen in development)"
 
 
 def describe_cohort(cohort: Cohort, *, seed: int = 0) -> CohortSummary:
@@ -45,7 +45,7 @@ def _characteristic(
 ) -> Characteristic:
     levels = dict(enumerate(predictor.levels))
     if predictor.kind == "category" and np.any(x == UNSEEN):
-        levels[UNSEEN] = _UNSEEN_LABEL
+        levels[UNSEEN] = UNSEEN_LABEL
     if predictor.kind == "number" and np.all((x == 0) | (x == 1) | np.isnan(x)):
         levels = {0: "0", 1: "1"}  # counts say more about an indicator than quartiles do
     return Characteristic(

@@ -1,46 +1,21 @@
-"""Performance within subgroups, sites and folds, and its summary across sites."""
+"""Performance within subgroups, sites and folds."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import expit, logit
 
 from posterisk import stats
-from posterisk.records import Floats, Ints
-from posterisk.stats.random_effects import random_effects
+from posterisk.records import Ints
 from posterisk.study.evidence.estimate import Estimate, estimate_of, recorded
-from posterisk.study.evidence.records import CoreMetrics, Fold, Group, SiteSummary
+from posterisk.study.evidence.records import CoreMetrics, Fold, Group
 from posterisk.study.evidence.sample import Measured, Sample
 
 Partition = Mapping[str, Ints]  # the rows of each level
-
-
-class Scale(NamedTuple):
-    """A scale on which a metric's true values may be taken as normal between sites."""
-
-    name: str
-    onto: Callable[[Floats], Floats]
-    back: Callable[[Floats], Floats]
-    derivative: Callable[[Floats], Floats]
-
-
 _NUMBER_OR_BAND = re.compile(r"[<≥]?(-?\d*\.?\d+(?:e[-+]?\d+)?)(?: to <\S+)?")
-_PLAIN = Scale("plain", np.positive, np.positive, np.ones_like)
-_LOG = Scale("log", np.log, lambda x: np.exp(np.minimum(x, 700)), np.reciprocal)
-_LOGIT = Scale("logit", logit, expit, lambda x: 1 / (x * (1 - x)))
-_SCALES = {
-    "auc": _LOGIT,
-    "log_loss": _LOG,
-    "brier": _LOGIT,
-    "oe_ratio": _LOG,
-    "calibration_in_the_large": _PLAIN,
-    "calibration_slope": _PLAIN,
-}
 
 
 def _place(level: str) -> tuple[float, bool, str]:
@@ -73,38 +48,6 @@ def assess_groups(sample: Sample, levels: Partition) -> tuple[tuple[Group, ...],
             )
         )
     return tuple(groups), measured
-
-
-def across_sites(sites: list[Measured]) -> dict[str, SiteSummary]:
-    return {
-        name: _summary([site[name] for site in sites], scale) for name, scale in _SCALES.items()
-    }
-
-
-def _summary(sites: list[stats.Interval | str], scale: Scale) -> SiteSummary:
-    usable = [site for site in sites if isinstance(site, stats.Interval) and site.se]
-    values, se = np.array([(site.estimate, site.se) for site in usable]).reshape(-1, 2).T
-    try:
-        fit = random_effects(scale.onto(values), se * scale.derivative(values))
-    except stats.NotEstimable as error:
-        absent = Estimate(reason=str(error))
-        return SiteSummary(sites=len(usable), mean=absent, new_site=absent, scale=scale.name)
-    note = None
-    if len(usable) < len(sites):
-        note = f"From {len(usable)} of {len(sites)} sites; the rest give it no standard error."
-
-    def around(limits: Floats) -> stats.Interval:
-        mean, low, high = scale.back(np.r_[fit.mean, limits]).tolist()
-        return stats.Interval(mean, low, high, note=note)
-
-    return SiteSummary(
-        sites=len(usable),
-        mean=recorded(around(fit.limits)),
-        new_site=estimate_of(lambda: around(fit.prediction_limits)),
-        tau=fit.tau,
-        i_squared=fit.i_squared,
-        scale=scale.name,
-    )
 
 
 def assess_folds(sample: Sample, folds: list[Partition]) -> tuple[Fold, ...]:

@@ -18,6 +18,7 @@ from posterisk.study.evidence.groups import Partition
 from posterisk.study.evidence.records import BrierParts, Performance
 from posterisk.study.evidence.resampled import resample
 from posterisk.study.evidence.sample import Sample
+from posterisk.study.evidence.sites import across_sites
 
 
 @final
@@ -69,7 +70,7 @@ def judge(sample: Sample, setting: Setting) -> Judged:
             for column, levels in setting.subgroups.items()
         },
         sites=sites,
-        across_sites=groups.across_sites(at_sites) if sites else {},
+        across_sites=across_sites(sample, setting.sites, at_sites) if sites else {},
         sites_held_out=setting.sites_held_out,
     )
     return Judged(sample, performance, resampled.replicates)
