@@ -10,7 +10,7 @@ from posterisk.errors import PosteriskError
 
 if TYPE_CHECKING:
     from posterisk.api import run_study
-    from posterisk.cohort.loading import read_cohort
+    from posterisk.cohort.typed_frame import read_cohort
     from posterisk.models.bayes.estimator import BayesianRiskClassifier
     from posterisk.models.dropout import MCDropoutClassifier
     from posterisk.models.ensemble import DeepEnsembleClassifier
@@ -39,7 +39,7 @@ _HOMES = {
     "MCDropoutClassifier": "models.dropout",
     "VariationalClassifier": "models.variational",
     "load": "scoring.model_file",
-    "read_cohort": "cohort.loading",
+    "read_cohort": "cohort.typed_frame",
     "run_study": "api",
 }
 

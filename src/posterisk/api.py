@@ -45,7 +45,7 @@ class StudyResult:
 
     def write(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write the study's folder. Another study's results are replaced only with `overwrite`."""
-        claimed = Folder.claim(Path(folder), self._fingerprint, overwrite=overwrite)
+        claimed = Folder.claim(Path(folder).expanduser(), self._fingerprint, overwrite=overwrite)
         claimed.fill(files_of(self._study))
 
     def __repr__(self) -> str:

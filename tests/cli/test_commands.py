@@ -207,3 +207,20 @@ def test_help_and_score_load_no_fitting_library(model, cohort):
         loaded = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
         assert "typer" in loaded
         assert not loaded & {"jax", "xgboost", "sklearn", "matplotlib", "statsmodels"}
+
+
+def test_a_folder_is_refused_as_the_file_to_write(posterisk, model, cohort, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    assert posterisk("score", model, cohort, "--out", ".").status == 2
+
+
+def test_scores_that_do_not_line_up_with_the_file_come_with_a_warning(posterisk, model, tmp_path):
+    lines = TABLE.drop(columns="patient").head(3).to_csv(index=False).splitlines()
+    (tmp_path / "gap.csv").write_text("\n".join([*lines[:2], ",,,,,", *lines[2:]]))
+    assert "before line 4" in posterisk("score", model, tmp_path / "gap.csv").err
+
+
+def test_a_tilde_is_the_home_folder(cohort, monkeypatch):
+    monkeypatch.setenv("HOME", str(cohort.parent))
+    run_study("~/cohort.csv", "died", **QUICK, jobs=1).model.save("~/home.posterisk")
+    assert load("~/home.posterisk").key == load(cohort.parent / "home.posterisk").key

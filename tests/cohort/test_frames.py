@@ -45,3 +45,8 @@ def test_a_number_column_refuses_anything_else(cell):
     predictors = infer_predictors(pd.DataFrame({"age": [1.0]}))
     with pytest.raises(ValueError, match="'age'"):
         code_frame(pd.DataFrame({"age": [cell]}), predictors)
+
+
+def test_a_measurement_held_as_text_is_refused():
+    with pytest.raises(ValueError, match="'x' holds numbers as text"):
+        infer_predictors(pd.DataFrame({"x": ["<0.1", *map(str, range(30))]}))

@@ -175,7 +175,7 @@ def test_validation_reads_by_the_schema_and_infers_nothing():
 
 def test_validation_does_not_carry_the_event_over_to_another_coding():
     schema = load(with_outcome(died=[1, 2]), event=2).schema
-    recoded = load_validation_cohort(with_outcome(died=[1, 0]), schema, CohortOptions())
+    recoded = load_validation_cohort(with_outcome(died=[1, 0]), schema, CohortOptions(event=1))
     assert recoded.outcome.tolist() == [1, 0]
     with pytest.raises(PosteriskError, match="--event"):
         load_validation_cohort(with_outcome(died=[2, 3]), schema, CohortOptions())

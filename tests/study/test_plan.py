@@ -76,3 +76,11 @@ def test_a_broken_plan_names_its_fault(tmp_path, text, message):
     (tmp_path / "plan.toml").write_text(text)
     with pytest.raises(PosteriskError, match=message):
         read_plan(tmp_path / "plan.toml", {})
+
+
+def test_repeatable_flags_add_to_a_plan(tmp_path):
+    path = tmp_path / "plan.toml"
+    path.write_text('cohort = "c.csv"\ndrop = "leak"\ncategorical = ["A", "b"]\nmissing = {a = 4}')
+    plan = read_plan(path, {"drop": ["noise"], "numeric": ["a"], "missing": {"a": ["9"]}})
+    assert (plan.drop, plan.categorical, plan.numeric) == (("leak", "noise"), ("b",), ("a",))
+    assert plan.missing == {"a": ("4", "9")}

@@ -25,7 +25,9 @@ CohortOrPlan = Annotated[Path, typer.Argument(help="A cohort file, or a plan end
 ModelFile = Annotated[Path, typer.Argument(help="A model.posterisk file.")]
 OutFolder = Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")]
 OutFile = Annotated[Path, typer.Option(metavar="FILE", help="The file to write.")]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace another study's results.")]
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", metavar=" ", help="Replace another study's results.")
+]
 
 
 class Paper(StrEnum):
@@ -46,7 +48,8 @@ def _show_version(asked: bool) -> None:
 @app.callback()
 def _global_options(
     version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+        bool,
+        typer.Option("--version", metavar=" ", callback=_show_version, help="Show the version."),
     ] = False,
 ) -> None:
     pass
@@ -68,7 +71,7 @@ def study(
 @with_flags(*COLUMNS, *READING)
 def check(
     cohort: CohortOrPlan,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", metavar=" ", help="Print JSON.")] = False,
     *,
     options: Options,
 ) -> None:
@@ -88,7 +91,9 @@ def check(
 def score(
     model: ModelFile,
     patients: Annotated[Path, typer.Argument(help="A table with the model's columns.")],
-    explain: Annotated[bool, typer.Option("--explain", help="Add Shapley values.")] = False,
+    explain: Annotated[
+        bool, typer.Option("--explain", metavar=" ", help="Add Shapley values.")
+    ] = False,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write here.")] = None,
     *,
     options: Options,

@@ -79,7 +79,7 @@ def with_flags(*keys: str) -> Callable[[Command], Command]:
 def _parameter(key: str) -> Parameter:
     panel = next(name for name, flags in _PANELS.items() if key in flags)
     kind, flag, placeholder, text = _PANELS[panel][key]
-    option = typer.Option(flag, metavar=placeholder or None, help=text, rich_help_panel=panel)
+    option = typer.Option(flag, metavar=placeholder or " ", help=text, rich_help_panel=panel)
     annotation = Annotated[kind | None, option]  # type: ignore[valid-type]
     return Parameter(key, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
 

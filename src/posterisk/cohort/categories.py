@@ -26,11 +26,11 @@ def yes_or_no(texts: Iterable[str]) -> dict[str, bool] | None:
     """Each text's answer, when they all are answers. T beside N is tumour and normal."""
     words = {text: key(text) for text in texts}
     found = set(words.values())
-    if not found <= {*YES_WORDS, *NO_WORDS, "1", "0"} or not found:
+    if not found <= {*YES_WORDS, *NO_WORDS, "t", "f", "1", "0"} or not found:
         return None
     if found & {"t", "f"} and (found == {"f"} or not found <= {"t", "f", "true", "false"}):
         return None
-    return {text: word in (*YES_WORDS, "1") for text, word in words.items()}
+    return {text: word in (*YES_WORDS, "t", "1") for text, word in words.items()}
 
 
 def with_missing(rules: Column, spellings: Iterable[str]) -> tuple[str, ...]:
@@ -40,7 +40,13 @@ def with_missing(rules: Column, spellings: Iterable[str]) -> tuple[str, ...]:
 
 def infer_levels(tally: Tally, rules: Column) -> Column:
     """`rules` gives the name, the missing codes and whether spellings are matched exactly."""
-    labels = _distinct_labels(tally.cells.labels_by_key())
+    labels = tally.cells.labels_by_key()
+    clashing = tally.cells.clashing_codes()
+    if doubtful := sorted(clashing & set(map(key, rules.missing))):
+        raise PosteriskError(
+            f"In column {rules.name!r}, the missing code {doubtful[0]!r} is both a code and the "
+            "label of another. Blank those cells in the file, or change its labels."
+        )
     spellings: Counter[str] = Counter()
     words: Counter[str] = Counter()
     for raw, count in zip(tally.texts(), tally.counts.tolist(), strict=True):
@@ -65,19 +71,13 @@ def infer_levels(tally: Tally, rules: Column) -> Column:
     aliases |= {key(text): shown[text] for text in answers or ()}
     codes = {code: shown[label] for code, label in labels.items() if label in shown}
     taken = {rules.key(level): level for level in shown.values()}
-    aliases |= codes
+    aliases |= {} if clashing else codes
     return rules.changed(
         levels=sorted(set(shown.values()), key=natural_order),
         aliases={alias: level for alias, level in aliases.items() if alias not in taken},
         labelled=bool(codes),
         missing=with_missing(rules, (word for word in words if word not in spellings)),
     )
-
-
-def _distinct_labels(labels: Mapping[str, str]) -> dict[str, str]:
-    """Codes that share a label stay apart, since a label may have been cut short."""
-    uses = Counter(map(key, labels.values()))
-    return {c: text if uses[key(text)] == 1 else f"{text} ({c})" for c, text in labels.items()}
 
 
 def _is_genotypes(spellings: Iterable[str]) -> bool:

@@ -18,8 +18,9 @@ NO_NUMBER_WORDS = frozenset(
     | {"not available", "not done", "not measured", "not recorded"}
     | {f".{letter}" for letter in "abcdefghijklmnopqrstuvwxyz"}
 )
-YES_WORDS = ("yes", "y", "true", "t")
-NO_WORDS = ("no", "n", "false", "f")
+# T and F are answers only beside each other: alone, F is as likely female.
+YES_WORDS = ("yes", "y", "true")
+NO_WORDS = ("no", "n", "false")
 
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\u200e\u200f\u2060\ufeff\u00ad"))

@@ -9,7 +9,7 @@ import numpy as np
 
 from posterisk.cohort.cells import MISSING_WORDS, NO_NUMBER_WORDS, key, tidy
 from posterisk.cohort.coding import is_declared
-from posterisk.cohort.numerals import Marks, Notation, parse
+from posterisk.cohort.numerals import Marks, Notation, other_mark, parse
 from posterisk.cohort.schema import Column, Mark
 from posterisk.cohort.table import Tally
 from posterisk.records import Floats
@@ -30,7 +30,8 @@ _DATE = re.compile(
     | (19|20)\d\d-[01]\d | [01]?\d/(19|20)\d\d
     | (\d\d?(st|nd|rd|th|\.)?[-/\ ]?)?{_MONTH}[-/,\ ]*\d{{2,4}}
     | {_MONTH}\ \d\d?(st|nd|rd|th)?,?\ \d{{4}}
-    )([t,:\ ]+{_CLOCK.replace(" ", "[ ]")})? | {_CLOCK.replace(" ", "[ ]")}""",
+    )([t,:\ ]+{_CLOCK.replace(" ", "[ ]")})?
+    | (-?\d+\ days?,?\ \+?)?{_CLOCK.replace(" ", "[ ]")}""",
     re.VERBOSE | re.IGNORECASE,
 )
 
@@ -118,6 +119,10 @@ def take_census(tally: Tally, rules: Column, notation: Notation) -> Census:
     exact = {text: numeral for text, numeral in numerals.items() if not numeral.bound}
     words = Counter({t: n for t, n in texts.items() if t not in numerals and t not in missing})
     grouping = {numeral.thousands for numeral in numerals.values()} - {None}
+    if (stated := notation.stated) and any(
+        found.value is None for text in numerals if (found := parse(text, Marks(stated)))
+    ):
+        grouping.add(other_mark(stated))
     return Census(
         numbers=np.unique(np.append(plain[counted], [n.value or 0.0 for n in exact.values()])),
         number_rows=plain_rows + scale * sum(texts[text] for text in exact),

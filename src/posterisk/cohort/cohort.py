@@ -55,3 +55,4 @@ class Patients:
     ids: Texts | None = None
     # By row position: "column: reason" for each unreadable cell or unseen level.
     flags: Mapping[int, tuple[str, ...]] = field(default_factory=dict)
+    after_gap: str | None = None  # without ids: the first place that follows skipped lines

@@ -19,6 +19,7 @@ from posterisk.records import Floats
 
 # Fewer missing values than this say nothing reliable about the outcome.
 FEWEST_MISSING_FOR_FLAG = 5
+_FEWEST_RECORDED = 5
 MOST_KNOTS = 32
 # An outlier past this many standard deviations is more likely a slip than a stronger signal.
 STANDARD_LIMIT = 8.0
@@ -99,6 +100,9 @@ def fit_encoding(
             continue
         missing = np.isnan(x)
         distinct = np.unique(x[~missing])
+        # The centre and scale of so few values would give them away, and teach nothing.
+        if (~missing).sum() < _FEWEST_RECORDED <= missing.sum():
+            distinct = distinct[:1]
         steps += continuous(index, x) if len(distinct) > 2 else [_two_valued(index, x, distinct)]
         if FEWEST_MISSING_FOR_FLAG <= missing.sum() < len(x):
             steps.append(MissingFlag(predictor=index, share=missing.mean()))

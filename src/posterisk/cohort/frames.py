@@ -58,7 +58,14 @@ def _infer(name: str, column: pd.Series) -> Predictor:
     numbers = [value for value in present if isinstance(value, NUMBERS)]
     if len(numbers) == len(present) or len(set(numbers)) > MOST_CODES:
         return Predictor(name=name, kind="number")
-    return Predictor(name=name, kind="category", levels=tuple(sorted(set(map(_level, present)))))
+    levels = sorted(set(map(_level, present)))
+    numerals = pd.to_numeric(pd.Series(levels), errors="coerce").count()
+    if numerals > max(MOST_CODES, len(levels) / 2):
+        raise PosteriskError(
+            f"Column {name!r} holds numbers as text. Convert it, as `read_cohort` does, or give "
+            "it the dtype 'category'."
+        )
+    return Predictor(name=name, kind="category", levels=tuple(levels))
 
 
 def _numbers(predictor: Predictor, column: pd.Series) -> Floats:

@@ -54,7 +54,7 @@ def infer_column(
         padded = _is_padded_identifier(tally)
         return LeftOut.TEXT if padded else _number(tally, rules, census, options)
     column = _category(tally, options)
-    if not cells.categorical and _is_free_text(tally, column):
+    if _is_free_text(tally, column):
         written = census.is_written_numbers() and not names_a_patient(cells.name, cells.label)
         return LeftOut.NUMBERS if written else LeftOut.TEXT
     return column
@@ -140,11 +140,11 @@ def _is_padded_identifier(tally: Tally) -> bool:
 def _is_free_text(tally: Tally, column: Column | LeftOut) -> bool:
     if isinstance(column, LeftOut):
         return column == LeftOut.LEVELS and 2 * (tally.counts == 1).sum() > len(tally.counts)
-    if column.labelled:
-        return False
-    filled = int(tally.counts[[bool(text.strip()) for text in tally.texts()]].sum())
-    levels = len(column.levels)
+    cells, levels = tally.cells, len(column.levels)
+    unique = 2 * levels > tally.counts[[bool(text.strip()) for text in tally.texts()]].sum()
+    # Levels are named in the report and the model file, where no id may stand.
+    if levels > MANY_LEVELS and (unique or names_a_patient(cells.name, cells.label)):
+        return True
     wordy = sum(len(level.split()) for level in column.levels) >= 4 * levels
-    if 2 * levels > filled:
-        return levels > MANY_LEVELS or (wordy and levels > 3)
-    return wordy and levels > 3 * MANY_LEVELS
+    typed = cells.categorical or column.labelled
+    return wordy and not typed and levels > (3 if unique else 3 * MANY_LEVELS)

@@ -1,8 +1,6 @@
 """From a file or a data frame to a cohort."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,37 +9,31 @@ from posterisk.cohort.cells import counted
 from posterisk.cohort.coding import Coded, Verdict, coded_matrix
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.development import type_columns
-from posterisk.cohort.groups import in_stratum, read_ids
-from posterisk.cohort.inference import LeftOut
 from posterisk.cohort.notes import Notes
 from posterisk.cohort.options import CohortOptions
 from posterisk.cohort.patients import code_records, locate, read_patients, row_flags
 from posterisk.cohort.reader import Reader
-from posterisk.cohort.schema import Column, Predictor, Schema
-from posterisk.cohort.selection import open_reader, select
+from posterisk.cohort.schema import Predictor, Schema
+from posterisk.cohort.selection import open_reader, open_source, select
 from posterisk.cohort.sources import Source, read_table
+from posterisk.cohort.typed_frame import with_reading_rules
 from posterisk.errors import PosteriskError
 from posterisk.records import Floats
-from posterisk.validation import validated
 
 __all__ = [
     "code_records",
     "load_cohort",
     "load_risks",
     "load_validation_cohort",
-    "read_cohort",
     "read_patients",
 ]
 
 
-def _open(source: Source, options: CohortOptions, wanted: Sequence[str] = ()) -> Reader:
-    named = [name for name in (options.outcome, options.id, options.site, *wanted) if name]
-    return open_reader(read_table(source, options, named), options)
-
-
 def load_cohort(source: Source, options: CohortOptions) -> Cohort:
     """A development cohort, in which every column without another role is a predictor."""
-    selection = select(_open(source, options))
+    if isinstance(source, pd.DataFrame):
+        options = with_reading_rules(source, options)
+    selection = select(open_source(source, options))
     reader, options = selection.reader, selection.reader.options
     typed = type_columns(reader)
     if not typed.columns:
@@ -98,7 +90,7 @@ def load_risks(source: Source, options: CohortOptions, risk_columns: Sequence[st
     """A cohort whose predictors are predictions that were made elsewhere."""
     if not risk_columns:
         raise PosteriskError("No predictions were named. Give their columns with --risk.")
-    selection = select(_open(source, options, risk_columns))
+    selection = select(open_source(source, options, risk_columns))
     reader = selection.reader
     names = dict.fromkeys(reader.table.find(name, "--risk").name for name in risk_columns)
     if selection.definition.name in names:
@@ -136,52 +128,3 @@ def _risks(reader: Reader, coded: Coded) -> Floats:
                 f"{reader.table.place(int(wrong.argmax()))}. {repair}"
             )
     return risks
-
-
-def read_cohort(path: Source, **options: Any) -> pd.DataFrame:
-    """Read a cohort file as a study would, into a typed data frame.
-
-    Numbers are floats, categories are categoricals, and ids, dates and free text are text. The
-    options are a plan's keys about the file and its columns, such as `sheet`, `missing` or `id`.
-    With `outcome`, rows that have none are excluded. `attrs["notes"]` says what was decided.
-    """
-    reader = _open(path, validated(CohortOptions, options))
-    outcome = reader.options.outcome
-    found: dict[str, Any] = {}
-    if outcome:
-        selection = select(reader)
-        reader, levels = (
-            selection.reader,
-            (selection.definition.non_event, selection.definition.event),
-        )
-        if set(levels) == {"0", "1"}:
-            found[outcome] = np.array([int(level) for level in levels])[selection.outcome]
-        else:
-            found[outcome] = pd.Categorical.from_codes(selection.outcome, pd.Index(levels))
-    else:
-        reader = reader.where(in_stratum(reader))
-    # The site is typed like any other column.
-    typed = type_columns(replace(reader, options=reader.options.model_copy(update={"site": None})))
-    for column in typed.columns:
-        found[column.name] = _series(column, typed.values[column.name])
-    for name in (*typed.left_out, *filter(None, [reader.options.id])):
-        texts = pd.Series(read_ids(reader.tally(name)))
-        found[name] = (
-            np.nan if typed.left_out.get(name) == LeftOut.EMPTY else texts.mask(texts == "")
-        )
-    names = [cells.name for cells in reader.table.columns if cells.name in found]
-    frame = pd.DataFrame(
-        {name: found[name] for name in names}, pd.RangeIndex(len(reader.table.rows))
-    )
-    for name, parts in reader.options.sum.items():
-        frame[name] = frame[list(parts)].sum(axis=1, skipna=False)
-    frame.attrs["notes"] = [finding.message for finding in typed.findings]
-    frame.attrs["labels"] = {c.name: c.label for c in reader.table.columns if c.label}
-    return frame
-
-
-def _series(column: Column, values: Floats) -> Any:
-    if column.kind == "number":
-        return values
-    codes = np.nan_to_num(values, nan=-1).astype(int)
-    return pd.Categorical.from_codes(codes, pd.Index(column.levels))

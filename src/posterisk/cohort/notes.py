@@ -1,13 +1,13 @@
 """What reading decided and doubted, as findings. They are the same when a plan is run again."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from typing import final
 
 import numpy as np
 
-from posterisk.cohort.cells import counted, detailed, listed, quoted
+from posterisk.cohort.cells import counted, detailed, key, listed, quoted
 from posterisk.cohort.coding import Coded, Verdict
 from posterisk.cohort.groups import distinct_ids
 from posterisk.cohort.inference import LeftOut
@@ -29,6 +29,15 @@ _COLUMN_NOTES: Mapping[str, tuple[str, str | None]] = {
     "mixed-decimals": (
         "Numbers with the other decimal mark were read as decimals too in {}.",
         "Check them; if they are lists of codes, such as 1,3, pass --categorical.",
+    ),
+    "numeric-labels": (
+        "Value labels are numbers that differ from their codes in {}. The model goes by the "
+        "labels, so it would misread a file of bare codes.",
+        "Score files that hold the labels, or make each code equal its label.",
+    ),
+    "unused-missing": (
+        "A code that was declared missing matches no cell in {}.",
+        "Check its spelling, and give --missing once for each code.",
     ),
     "redcap-checkbox": (
         "In REDCap checkboxes a 0 also stands for a question that was never asked: {}.",
@@ -55,6 +64,9 @@ class Notes:
             "stray-text": self._located(coded, Verdict.UNREADABLE),
             "unseen-levels": self._located(coded, Verdict.UNSEEN),
             "mixed-decimals": self._other_decimals(coded),
+            "numeric-labels": column.kind == "category"
+            and quoted(sorted(coded.tally.cells.clashing_codes()), 4),
+            "unused-missing": quoted(self._unused_codes(coded)),
             "redcap-checkbox": "checkbox" if re.search(r".___\w+$", column.name) else None,
             "detection-limits": _cells(coded, Verdict.LIMIT),
             "missing-values": (count := _cells(coded, Verdict.MISSING))
@@ -89,6 +101,14 @@ class Notes:
         if count is None:
             return None
         return f"{count}, from {self._reader.table.place(int(coded.rows(verdict).argmax()))}"
+
+    def _unused_codes(self, coded: Coded) -> list[str]:
+        """Not those for every column, or the file's own, which a written plan lists here too."""
+        cells, found = coded.tally.cells, set(map(key, coded.spellings(Verdict.MISSING)))
+        found |= {key(label) for code, label in cells.labels_by_key().items() if code in found}
+        declared = Counter(map(key, cells.missing_codes(coded.column.kind)))
+        given = self._reader.options.missing.get(cells.name, ())
+        return [code for code in given if key(code) not in found and declared[key(code)] == 1]
 
     def _other_decimals(self, coded: Coded) -> str | None:
         if coded.column.kind == "category" or coded.tally.distinct.type != "string":

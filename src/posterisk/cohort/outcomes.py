@@ -69,8 +69,14 @@ def _inferred(reader: Reader, name: str) -> tuple[Outcome, Coded]:
             )
         )
     event = _plain_event(coded) if options.event is None else _level_named(column, options.event)
+    values = " and ".join(_with_counts(coded))
+    saved = reader.schema.outcome if reader.schema and options.event is None else None
+    if saved and not (yes_or_no([saved.event]) or {}).get(saved.event):
+        raise PosteriskError(
+            f"{subject} has the values {values}, but the model predicts {saved.name!r} = "
+            f"{saved.event!r}. Say which value means that with --event."
+        )
     if event is None:
-        values = " and ".join(_with_counts(coded))
         raise PosteriskError(
             f"{subject} has the values {values}. Say which is the event with --event."
             if options.event is None

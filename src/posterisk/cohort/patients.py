@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
+import pyarrow.compute as pc
 
 from posterisk.cohort.cells import key, quoted, spell, tidy
 from posterisk.cohort.coding import Coded, code_column, coded_matrix, flag, read_cell
@@ -23,7 +24,7 @@ def read_patients(
 ) -> Iterator[Patients]:
     """Every row, in order and in chunks. An odd cell gives a flag."""
     options = read_options or ReadOptions()
-    notation, rows = None, 0
+    notation, rows, next_line = None, 0, None
     levels = {key(level) for column in schema.columns for level in column.levels}
     for table in read_chunks(source, options, [column.name for column in schema.columns]):
         positions = locate(schema, [cells.name for cells in table.columns], table.source)
@@ -39,7 +40,8 @@ def read_patients(
             for column, cells in zip(schema.columns, columns, strict=True)
         ]
         values = coded_matrix(schema, {each.column.name: each.values for each in coded})
-        yield Patients(values, _ids(table, schema), row_flags(coded))
+        ids, (gap, next_line) = _ids(table, schema), _first_gap(table, next_line)
+        yield Patients(values, ids, row_flags(coded), gap if ids is None else None)
     if not rows:
         raise no_rows(table.source)
 
@@ -48,6 +50,17 @@ def _ids(table: Table, schema: Schema) -> Texts | None:
     if schema.id is None or not table.matches(schema.id):
         return None
     return read_ids(table.tally(table.find(schema.id, "the model")))
+
+
+def _first_gap(table: Table, start: int | None) -> tuple[str | None, int]:
+    """Where a row first follows skipped lines, and the line on which the next row is due."""
+    lines = table.lines[table.rows]
+    due = lines + 1
+    if table.unit == "line":  # a quoted cell may span several
+        for cells in table.columns:
+            due += pc.count_substring(cells.data, "\n").to_numpy()
+    late = np.flatnonzero(lines > np.r_[start or lines[0], due[:-1]])
+    return (table.place(int(late[0])) if late.size else None), int(due[-1])
 
 
 def row_flags(columns: Iterable[Coded]) -> dict[int, tuple[str, ...]]:
@@ -100,10 +113,14 @@ def code_records(records: Sequence[Mapping[str, object]], schema: Schema) -> Pat
             values[at, row], verdict = read_cell(column, spell(cell), rule)
             if reason := flag(column, spell(cell), verdict):
                 flags[row] = (*flags.get(row, ()), reason)
-        ids.append(tidy(spell(record.get(schema.id))) if schema.id else "")
+        ids.append(tidy(spell(_id_of(record, schema.id))) if schema.id else "")
     columns = {column.name: coded for column, coded in zip(schema.columns, values, strict=True)}
     known = np.array(ids, dtype=object) if any(ids) else None
     return Patients(coded_matrix(schema, columns), known, flags)
+
+
+def _id_of(record: Mapping[str, object], name: str) -> object:
+    return next((list(record.values())[at] for at in matching(name, list(record))), None)
 
 
 def _renamed(record: Mapping[str, object], schema: Schema, source: str) -> dict[str, object]:

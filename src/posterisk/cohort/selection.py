@@ -18,6 +18,7 @@ from posterisk.cohort.outcomes import read_outcome
 from posterisk.cohort.reader import Reader
 from posterisk.cohort.roles import resolve_names, with_missing_codes
 from posterisk.cohort.schema import Outcome, Schema
+from posterisk.cohort.sources import Source, read_table
 from posterisk.cohort.table import Table
 from posterisk.errors import PosteriskError
 from posterisk.records import Finding, Floats, Ints, Status
@@ -29,6 +30,11 @@ def open_reader(table: Table, options: CohortOptions, schema: Schema | None = No
     columns = (cells for cells in table.columns if cells.name != options.id)
     notation = Notation(options.decimal, shown_mark(columns), schema.decimal if schema else ".")
     return Reader(with_missing_codes(table, options), options, notation, schema)
+
+
+def open_source(source: Source, options: CohortOptions, wanted: Sequence[str] = ()) -> Reader:
+    named = [name for name in (options.outcome, options.id, options.site, *wanted) if name]
+    return open_reader(read_table(source, options, named), options)
 
 
 @final
@@ -62,7 +68,7 @@ class Selection:
         decided = {
             **reader.table.decided,
             **decisions,
-            "decimal": reader.notation.decimal,
+            "decimal": reader.notation.stated or reader.notation.shown,
             "event": self.definition.event,
             "blank_is_no": self.definition.blank_is_no,
             "subgroup": tuple(grouped),

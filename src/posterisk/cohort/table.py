@@ -1,5 +1,6 @@
 """A file's cells before any column is typed: the one shape that every format is read into."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, final
@@ -8,7 +9,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from posterisk.cohort.cells import MISSING_WORDS, NO_NUMBER_WORDS, key, name_key, quoted, tidy
+from posterisk.cohort.cells import (
+    MISSING_WORDS,
+    NO_NUMBER_WORDS,
+    key,
+    name_key,
+    quoted,
+    spell,
+    tidy,
+)
 from posterisk.cohort.schema import Kind
 from posterisk.errors import PosteriskError, suggest
 from posterisk.records import Bools, Floats, Ints
@@ -33,7 +42,17 @@ class Cells:
     unnamed: bool = False
 
     def labels_by_key(self) -> dict[str, str]:
-        return {key(code): label for code, label in self.value_labels.items()}
+        """Codes that share a label stay apart, since a label may have been cut short."""
+        uses = Counter(map(key, self.value_labels.values()))
+        return {
+            key(code): label if uses[key(label)] == 1 else f"{label} ({key(code)})"
+            for code, label in self.value_labels.items()
+        }
+
+    def clashing_codes(self) -> set[str]:
+        """Those that are also another code's label, as when 1 to 4 are labelled 0 to 3."""
+        labels = self.labels_by_key()
+        return {key(label) for code, label in labels.items() if key(label) != code} & set(labels)
 
     def missing_codes(self, kind: Kind) -> tuple[str, ...]:
         """Those that are declared, and those whose label says as much."""
@@ -55,7 +74,10 @@ class Tally:
 
     def texts(self, positions: Ints | None = None) -> list[str]:
         chosen = self.distinct if positions is None else self.distinct.take(positions)
-        return ["" if text is None else text for text in chosen.cast(pa.string()).to_pylist()]
+        texts = [text or "" for text in chosen.cast(pa.string()).to_pylist()]
+        if pa.types.is_floating(chosen.type):  # Arrow gives a long code an exponent
+            return [spell(float(text)) if "e+" in text else text for text in texts]
+        return texts
 
     def plain_numbers(self, marks: str) -> Floats:
         """The value of each cell that is only digits and one of these decimal marks, else NaN."""

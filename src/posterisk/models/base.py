@@ -72,6 +72,8 @@ class RiskClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
             raise ValueError("The outcome has one class only; a risk model needs both.")
         patient = np.arange(len(outcome))
         if groups is not None:
+            if pd.isna(np.asarray(groups)).any():
+                raise ValueError("`groups` has missing values; give each such row its own.")
             patient = np.unique(np.asarray(groups), return_inverse=True)[1]
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
         self._fit = self.learn(Training(self._predictors, values, outcome, patient), rng)

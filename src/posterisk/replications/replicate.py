@@ -8,7 +8,7 @@ from typing import final
 
 import pandas as pd
 
-from posterisk.cohort.loading import read_cohort
+from posterisk.cohort.typed_frame import read_cohort
 from posterisk.errors import PosteriskError, suggest
 from posterisk.records import Finding, Status
 from posterisk.replications.figures import judge

@@ -70,7 +70,7 @@ class RiskModel:
         """Write the model file, whole or not at all, having checked that it loads."""
         from posterisk.scoring.model_file import save
 
-        save(self, Path(path))
+        save(self, Path(path).expanduser())
 
     def stream(self, explain: bool = False) -> ScoreStream:
         return ScoreStream(self, explain)

@@ -60,7 +60,7 @@ def save(model: RiskModel, path: Path) -> None:
 def load(path: str | PathLike[str]) -> RiskModel:
     """Read a model file, and check that it still gives the risks that it gave when saved."""
     try:
-        with Path(path).open("rb") as file:
+        with Path(path).expanduser().open("rb") as file:
             return _read(file, f"The model file {path}")
     except OSError as error:
         raise PosteriskError(

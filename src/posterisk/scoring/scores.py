@@ -76,12 +76,14 @@ class ScoreStream:
         self._shift = ShiftMonitor(model.familiarity)
         self._rows = self._flagged = 0
         self._largest_error = 0.0
+        self._after_gap: str | None = None
 
     def columns(self, patients: Patients) -> dict[str, NDArray[Any] | None]:
         scores = self._model.assess(patients, self._explain)
         self._shift.add(patients.values)
         self._rows += len(patients.values)
         self._flagged += len(scores.flags)
+        self._after_gap = self._after_gap or patients.after_gap
         if scores.explanation:
             self._largest_error = scores.explanation.error.max(initial=self._largest_error)
         columns = scores.columns(self._model.schema)
@@ -108,6 +110,14 @@ class ScoreStream:
                 status=Status.CONCERN,
                 message=f"{self._flagged:,} of {self._rows:,} rows are flagged as unfamiliar.",
                 repair="The `flags` column names the columns to check.",
+            )
+        if self._after_gap:
+            yield Finding(
+                code="skipped-rows",
+                status=Status.CONCERN,
+                message=f"Empty or skipped rows come before {self._after_gap} and have no score, "
+                "so the scores do not line up with the file's rows from there.",
+                repair="Remove those rows, or write NA in each cell of an unknown patient.",
             )
         if reason := why_no_limits(self._model.posterior.draws):
             yield Finding(code="no-limits", status=Status.NOT_ASSESSED, message=reason)

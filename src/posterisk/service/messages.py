@@ -6,6 +6,7 @@ from pydantic import ConfigDict, Field, JsonValue, ValidationError
 
 from posterisk.cohort.cohort import Patients
 from posterisk.cohort.patients import code_records
+from posterisk.cohort.table import matching
 from posterisk.errors import PosteriskError
 from posterisk.records import Finding, Record
 from posterisk.scoring.model import RiskModel
@@ -96,9 +97,10 @@ def parse_request(body: bytes) -> ScoreRequest:
 
 def _patients(model: RiskModel, request: ScoreRequest) -> Patients:
     """Odd values are flagged as in a file, but a wrong type is a fault in the calling program."""
+    read = [*(column.name for column in model.schema.columns), model.schema.id or ""]
     for row, patient in enumerate(request.patients):
         for name, value in patient.items():
-            if isinstance(value, list | dict):
+            if isinstance(value, list | dict) and matching(name, read):
                 raise Refusal(422, "Give a number, text or null.", "body", "patients", row, name)
     try:
         patients = code_records(request.patients, model.schema)

@@ -7,11 +7,18 @@ from typing import Any
 
 import tomli_w
 
+from posterisk.cohort.cells import name_key
+from posterisk.cohort.options import CohortOptions
 from posterisk.errors import PosteriskError
 from posterisk.study.plan import Plan
 from posterisk.validation import validated
 
 _HEADING = "# Run `posterisk study` on this file to repeat the study.\n"
+_FROM_A_FRAME = (
+    '# The cohort was a data frame. Save it, and add cohort = "FILE" to run this plan.\n'
+)
+_REPEATABLE = ("drop", "categorical", "numeric", "subgroup", "skip_rows")
+_OTHER_TYPE = {"categorical": "numeric", "numeric": "categorical"}
 
 
 def plan_from(source: Path, options: Mapping[str, Any]) -> Plan:
@@ -37,8 +44,24 @@ def read_plan(path: Path, overrides: Mapping[str, Any]) -> Plan:
     written["cohort"] = str(path.parent / Path(written["cohort"]).expanduser())
     if "threshold" in overrides:
         written = {k: v for k, v in written.items() if k not in ("sensitivity", "specificity")}
-    return validated(Plan, {**written, **overrides}, source=f"{path}: ")
+    return validated(Plan, {**written, **_added(written, overrides, path)}, source=f"{path}: ")
+
+
+def _added(written: Mapping[str, Any], flags: Mapping[str, Any], path: Path) -> dict[str, Any]:
+    """A repeatable flag adds to the plan's entries, or it would bring back a dropped leak."""
+    lists = {key: written[key] for key in (*_REPEATABLE, "missing") if key in written}
+    planned, result = validated(CohortOptions, lists, source=f"{path}: "), dict(flags)
+    for key in _REPEATABLE:
+        retyped = set(map(name_key, flags.get(_OTHER_TYPE.get(key, ""), ())))
+        kept = [each for each in getattr(planned, key) if name_key(str(each)) not in retyped]
+        result[key] = [*kept, *flags.get(key, ())]
+    added = flags.get("missing", {}).items()
+    result["missing"] = planned.missing | {
+        name: (*planned.missing.get(name, ()), *codes) for name, codes in added
+    }
+    return result
 
 
 def plan_text(plan: Plan) -> str:
-    return _HEADING + tomli_w.dumps(plan.model_dump(mode="json", exclude_none=True))
+    heading = _HEADING if plan.cohort else _FROM_A_FRAME
+    return heading + tomli_w.dumps(plan.model_dump(mode="json", exclude_none=True))

@@ -35,7 +35,8 @@ def prepare(plan: Plan, table: pd.DataFrame | None = None) -> Prepared:
     if table is not None:
         cohort, where = load_cohort(table, plan), plan.cohort
     elif plan.cohort is not None:
-        cohort, where = load_cohort(Path(plan.cohort), plan), str(Path(plan.cohort).resolve())
+        path = Path(plan.cohort).expanduser()
+        cohort, where = load_cohort(path, plan), str(path.resolve())
     else:
         raise PosteriskError("The plan names no cohort.")
     assert isinstance(cohort.options, Plan)

@@ -42,8 +42,8 @@ class Scale(NamedTuple):
 
 def _auc(y: Bools, p: Floats, site: Ints) -> Terms:
     """Mann and Whitney's statistic. A site with one class has no weight."""
-    excess = y - _site_means(y.astype(np.float64), np.ones(len(y)), site)
-    rank = pd.Series(p).groupby(site).rank(pct=True).to_numpy()
+    excess = y - _site_means(y, np.ones(len(y)), site)
+    rank = np.asarray(pd.Series(p).groupby(site).rank(pct=True), np.float64)
     centred = rank - _site_means(rank, np.ones(len(y)), site)
     return excess**2 / 2 + excess * centred, excess**2
 
@@ -67,7 +67,7 @@ def _slope(y: Bools, p: Floats, site: Ints) -> Terms:
     return slope * information + centred * (y - fitted), information
 
 
-def _site_means(values: Floats, weight: Floats, site: Ints) -> Floats:
+def _site_means(values: Floats | Bools, weight: Floats, site: Ints) -> Floats:
     means: Floats = (np.bincount(site, values * weight) / np.bincount(site, weight))[site]
     return means
 
