@@ -80,3 +80,9 @@ def test_no_ratio_is_labelled_with_a_reference_that_it_does_not_have(table):
     twice = pd.concat([(table.stage == "a").astype(int).rename("early"), table], axis=1)
     stages = [term for term in described(twice).odds_ratios.terms if term.predictor == "stage"]
     assert [term.adjusted.estimate for term in stages] == [None, None]
+
+
+def test_an_indicator_has_no_ratio_per_sd(table):
+    terms = described(table.assign(old=(table.age > table.age.median()) + 1)).odds_ratios.terms
+    assert terms[-1].adjusted.estimate > 0
+    assert terms[-1].adjusted_per_sd is None

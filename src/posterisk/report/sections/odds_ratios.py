@@ -60,7 +60,8 @@ def parts(results: Results) -> Iterator[Part]:
             "odds-ratios-plot",
             "Adjusted odds ratios",
             "Right of the line, the odds of the event are higher. Numbers are per standard "
-            f"deviation. {about}" + when(len(lines) < len(ratios.terms), some),
+            f"deviation, and indicators per unit. {about}"
+            + when(len(lines) < len(ratios.terms), some),
             partial(forest, lines, [Scale("Odds ratio", 1, log=True)]),
             folded=True,
         )

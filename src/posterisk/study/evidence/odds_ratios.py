@@ -48,7 +48,9 @@ def odds_ratios(cohort: Cohort) -> OddsRatios:
     for term, alone_value in crude.items():
         predictor, value = predictors[term.predictor], adjusted.get(term, _TOO_SPARSE)
         x = cohort.values[known[:, term.predictor], term.predictor]
-        sd = float(x.std(ddof=1)) if term.level is None and len(x) > 1 else None
+        # An indicator, coded 0/1 or 1/2, is read per unit: its SD only says how common it is.
+        measured = term.level is None and len(x) > 1 and not np.isin(x - x.min(), (0, 1)).all()
+        sd = float(x.std(ddof=1)) if measured else None
         z = value.estimate / value.se if isinstance(value, Interval) and value.se else None
         levels = predictor.levels
         records.append(
