@@ -97,7 +97,7 @@ def _show_results(results: "Results", out: Path) -> None:
         f"({outcome.name} = {outcome.event}).\n"
     )
     rows = [["Model", *_HEADLINE.values()]] + [
-        [key, *(_with_limits(performance.headline(metric)) for metric in _HEADLINE)]
+        [key, *(_with_limits(metric, performance.headline(metric)) for metric in _HEADLINE)]
         for key, performance in results.models.items()
         if results.is_main(key)
     ]
@@ -117,9 +117,9 @@ def _show_results(results: "Results", out: Path) -> None:
         console.print(f"Model:  {out / 'model.posterisk'} ({results.saved_model})")
 
 
-def _with_limits(value: "Estimate") -> str:
+def _with_limits(metric: str, value: "Estimate") -> str:
+    from posterisk.report import numbers
+
     if value.estimate is None:
         return "not estimable"
-    if value.low is None or value.high is None:
-        return f"{value.estimate:.3f}"
-    return f"{value.estimate:.3f} ({value.low:.3f} to {value.high:.3f})"
+    return numbers.quoted(value, numbers.style_of(metric))
