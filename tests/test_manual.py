@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from posterisk.cli.main import main
+from posterisk.replications.simulator import simulate_teddy
 from posterisk.replications.wdbc import wdbc_table
 from posterisk.study.plan import Plan
 from posterisk.study.plan_file import read_plan
@@ -51,6 +52,11 @@ def test_the_python_examples_run(beside_the_cohort):
 def test_the_example_plan_is_accepted(beside_the_cohort):
     (beside_the_cohort / "plan.toml").write_text(blocks("docs/plan.md", "toml")[0])
     assert len(prepare(read_plan(beside_the_cohort / "plan.toml", {})).folds.splits) == 10
+
+
+def test_the_rebalancing_example_is_accepted():
+    plan = read_plan(ROOT / "examples" / "rebalancing.toml", {})
+    assert "alcohol" in [p.name for p in prepare(plan, simulate_teddy(0)).cohort.schema.predictors]
 
 
 def test_every_plan_key_is_documented():

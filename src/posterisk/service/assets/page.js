@@ -104,6 +104,7 @@ function start(model) {
   element("patient").addEventListener("submit", (event) => event.preventDefault());
   element("example").addEventListener("click", () => fill((field) => field.example));
   element("clear").addEventListener("click", () => fill(() => ""));
+  element("example").disabled = element("clear").disabled = false;
   element("show-all").addEventListener("change", () => showExplanation(model));
   element("show-all").parentElement.hidden = model.predictors.length <= STEPS_SHOWN + 1;
   update(model, controls);
