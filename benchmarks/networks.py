@@ -70,7 +70,9 @@ def our_tasks(arrays: Path):
         return risks.mean(axis=0), risks.std(axis=0)
 
     return {
-        "variational": lambda: VariationalClassifier(draws=100, cooldown=0).learn(wdbc, rng),
+        "variational": lambda: VariationalClassifier(biases=False, draws=100, cooldown=0).learn(
+            wdbc, rng
+        ),
         "dropout": train_dropout,
         "many": lambda: fifty_passes(many),
         "one": lambda: [fifty_passes(row[None]) for row in many[:100]],

@@ -55,6 +55,19 @@ def test_single_uses_only_the_strongest_predictor():
     assert draws[:, 0] == pytest.approx(draws[:, 1])
 
 
+def test_single_is_not_won_by_a_noise_category_with_many_levels():
+    rng = np.random.default_rng(0)
+    values = np.column_stack([rng.normal(size=400), rng.integers(40, size=400)])
+    predictors = (
+        Predictor(name="marker", kind="number"),
+        Predictor(name="ward", kind="category", levels=tuple(f"w{k}" for k in range(40))),
+    )
+    training = Training(
+        predictors, values, rng.binomial(1, expit(values[:, 0] / 2)), np.arange(400)
+    )
+    assert MODELS["single"].estimator().learn(training, rng).chosen == {"predictor": "marker"}
+
+
 def test_boosting_deepens_for_an_interaction_and_names_its_parts():
     fit, error, diagnostics = learned("boosting", lambda x: 2 * np.sign(x[:, 0] * x[:, 1]), 1500)
     assert fit.chosen["depth"] > 1

@@ -88,3 +88,12 @@ def test_smote_grows_whichever_outcome_is_rarer_and_leaves_a_level_cohort_alone(
 def test_smote_refuses_a_single_case():
     with pytest.raises(PosteriskError, match=r"SMOTE needs two rows.*'weights'"):
         design(with_events(mixed(30, smote=True), 1))
+
+
+@pytest.mark.parametrize(
+    ("rows_each", "effective"), [([1, 1, 1], 3), ([4, 4, 4], 3), ([1, 1, 4], 2)]
+)
+def test_rows_weigh_equally_and_sum_to_the_effective_patients(rows_each, effective):
+    rows = sum(rows_each)
+    visits = mixed(3).take(np.repeat(np.arange(3), rows_each))
+    assert_allclose(visits.weight, np.full(rows, effective / rows))

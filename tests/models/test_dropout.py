@@ -65,3 +65,13 @@ def test_variance_splits_into_epistemic_and_aleatoric():
     assert summary.epistemic == pytest.approx([(0.09 + 0 + 0.09) / 3])
     assert summary.aleatoric == pytest.approx([(0.16 + 0.25 + 0.16) / 3])
     assert summary.total == pytest.approx([0.5 * 0.5])
+
+
+def test_dropout_does_not_inflate_a_rare_risk():
+    ratios = []
+    for seed in range(4):
+        training = mixed(1500, seed)
+        rare = training.outcome * (np.random.default_rng(seed).random(1500) < 0.1)
+        fit = learn(MCDropoutClassifier(), replace(training, outcome=rare), seed)
+        ratios.append(fit.posterior.risk_draws(training.values).mean() / rare.mean())
+    assert np.mean(ratios) == pytest.approx(1, abs=0.2)

@@ -1,4 +1,4 @@
-"""`single`: logistic regression on the one predictor with the best training log loss."""
+"""`single`: logistic regression on the one predictor with the best AIC."""
 
 from dataclasses import dataclass, replace
 from typing import final
@@ -35,7 +35,8 @@ class SinglePredictorClassifier(PosteriorClassifier):
 
         def loss(predictor: int) -> float:
             own = alone(predictor)
-            return ridge.summed_log_loss(own, ridge.mode(own, _PENALTY))
+            # On log loss alone, a category with many levels would win even if it were noise.
+            return ridge.summed_log_loss(own, ridge.mode(own, _PENALTY)) + own.inputs.shape[1]
 
         best = min(range(len(training.predictors)), key=loss)
         coefficients = ridge.laplace_draws(alone(best), _PENALTY, self.draws, rng)

@@ -56,11 +56,12 @@ class Training:
 
     @property
     def weight(self) -> Floats:
-        """Equal weights that sum to the patients, so repeating every patient adds no evidence.
+        """Equal weights that sum to Kish's effective number of patients: repeats add no evidence.
 
         Weighting a row by its own patient's rows would bias risks when an event ends the visits.
         """
-        return np.full(len(self.outcome), len(np.unique(self.unit)) / len(self.outcome))
+        _, rows_each = np.unique(self.unit, return_counts=True)
+        return np.full(len(self.outcome), rows_each.sum() / (rows_each @ rows_each))
 
     def splits(self, folds: int, rng: np.random.Generator) -> list[tuple[Ints, Ints]]:
         """(kept, held-out) rows of each inner fold; none when an outcome has under two patients."""

@@ -37,7 +37,7 @@ class VariationalClassifier(PosteriorClassifier):
     """
 
     hidden: tuple[Count, ...] = (64, 64)
-    biases: bool = False
+    biases: bool = True
     learning_rate: Positive = 0.01
     cooldown: Annotated[float, Field(ge=0, le=1)] = 0.25
     epochs: Count = 1000

@@ -41,7 +41,7 @@ def _plan(table: pd.DataFrame) -> Plan:
         referral=ReferralPlan(rule="percentile", percentile=85, unfamiliar=False),
         models=("variational", "forest-svm", "mlp", "boosting"),
         settings={
-            "variational": {"draws": 100, "batch_size": 569, "cooldown": 0.0},
+            "variational": {"biases": False, "draws": 100, "batch_size": 569, "cooldown": 0.0},
             "mlp": {
                 "hidden": (64, 64),
                 "activation": "relu",

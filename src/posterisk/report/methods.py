@@ -101,7 +101,7 @@ def _developed(results: Results, plan: Plan, lineup: Lineup) -> dict[str, str]:
         "predictors": _predictors(results, plan),
         "missing": _missing(results),
         "models": f"We fitted {models}."
-        + when(repeated, " Rows had equal weights that summed to the number of patients.")
+        + when(repeated, " Rows had equal weights, summing to the effective number of patients.")
         + when(failed, f" These failed, and have no results: {failed}."),
         "coding": _coding(results, plan),
         "sampling": _sampling(results),

@@ -88,3 +88,12 @@ def test_a_thinned_fit_says_so_and_keeps_the_event_rate():
     assert fit.chosen["rows used"] == pytest.approx(1500, rel=0.1)
     risk = fit.posterior.risk_draws(training.values).mean()
     assert risk == pytest.approx(training.outcome.mean(), abs=0.03)
+
+
+def test_thinning_keeps_rare_events_under_class_weights():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(100_000, 1))
+    outcome = rng.binomial(1, expit(x[:, 0] / 2 - 5))
+    weight = (len(x) / (2 * np.bincount(outcome)))[outcome]
+    kept = piloted(Design(x, outcome, weight), 10_000, rng).design
+    assert kept.outcome.sum() > 0.95 * outcome.sum()

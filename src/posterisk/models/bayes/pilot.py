@@ -59,7 +59,9 @@ def piloted(design: Design, max_rows: int, rng: np.random.Generator) -> Piloted:
     if rows <= max_rows:
         return Piloted(design, np.zeros(rows), log_odds)
     bounded = log_odds.clip(-_SUREST, _SUREST)
-    surprise = expit(np.stack([bounded, -bounded]))  # (outcome, row)
+    # Class weights make rare events unsurprising, and without this most would be left out.
+    class_weight = np.bincount(design.outcome, design.weight) / np.bincount(design.outcome)
+    surprise = class_weight[:, None] * expit(np.stack([bounded, -bounded]))  # (outcome, row)
     own = surprise[design.outcome, np.arange(rows)]
     scale = brentq(lambda scale: np.minimum(scale * own, 1).sum() - max_rows, 0, 2 / own.min())
     kept = rng.random(rows) < scale * own

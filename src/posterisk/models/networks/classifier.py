@@ -12,7 +12,7 @@ from posterisk.cohort.encoders import fit_encoding
 from posterisk.cohort.encoding import Encoding
 from posterisk.models.base import Fit, PosteriorClassifier, Seed
 from posterisk.models.compilation import keep_compiled_programs
-from posterisk.models.design import design_of
+from posterisk.models.design import Design, design_of
 from posterisk.models.diagnostics import Diagnostics, LossCurve
 from posterisk.models.networks import feedforward
 from posterisk.models.networks.batches import bucket, pad, shape_for
@@ -87,7 +87,7 @@ class FeedforwardClassifier(PosteriorClassifier):
         splits = training.splits(round(1 / self.validation_share), rng)
         kept, held = map(training.take, splits[0]) if splits else (training, training)
         judged = design_of(replace(held, class_weights=False, smote=False), encoding, rng)
-        shape = shape_for(training)
+        design, shape = design_of(kept, encoding, rng), shape_for(training)
         settings = feedforward.Settings(
             self.dropout,
             feedforward.LEAK[self.activation],
@@ -97,8 +97,8 @@ class FeedforwardClassifier(PosteriorClassifier):
             self.patience,
         )
         trained = feedforward.train(
-            self._start(len(encoding.sources), shape.inputs, rng),
-            pad(design_of(kept, encoding, rng), shape, rng),
+            self._start(design, shape.inputs, rng),
+            pad(design, shape, rng),
             pad(replace(judged, weight=judging_weight(held)), shape, rng),
             settings,
             rng.integers(2**32, dtype=np.uint32),
@@ -110,8 +110,15 @@ class FeedforwardClassifier(PosteriorClassifier):
         curve = loss_curve(("training", "validation"), losses[:epochs], int(best_epoch))
         return Member(best, curve, validated=bool(splits))
 
-    def _start(self, inputs: int, padded_inputs: int, rng: np.random.Generator) -> Network:
-        """Weights uniform within ±1/√(units in). Those of padding inputs are zero, and stay so."""
+    def _start(self, design: Design, padded_inputs: int, rng: np.random.Generator) -> Network:
+        """Weights uniform within ±1/√(units in). Those of padding inputs are zero, and stay so.
+
+        The output starts at the event rate. Otherwise hidden units come to stand in for the
+        intercept, and dropping them inflates rare risks.
+        """
+        inputs = design.inputs.shape[1]
+        classes = np.bincount(design.outcome, design.weight, minlength=2) + 0.5
+        bias: Any = np.log(classes / classes[0]).astype(np.float32)
         weights = [
             (rng.uniform(-1, 1, shape) / np.sqrt(shape[0])).astype(np.float32)
             for shape in pairwise((inputs, *self.hidden, 2))
@@ -121,4 +128,4 @@ class FeedforwardClassifier(PosteriorClassifier):
         ones: list[Any] = [np.ones(units, np.float32) for units in (*self.hidden, 2)]
         *hidden, output = (Hidden(w, one, 0 * one) for w, one in zip(weights, ones, strict=True))
         moments = tuple(Moments(0 * one, one) for one in ones[:-1])
-        return Network(Parameters(tuple(hidden), output.weight, output.shift), moments)
+        return Network(Parameters(tuple(hidden), output.weight, bias), moments)

@@ -89,7 +89,8 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
         "shapes",
         "How much is linear",
         "Shares of the variance of the log-odds, with 95% credible limits. When nearly all is "
-        "linear, logistic regression should do as well.",
+        "linear, logistic regression should do as well. Uncertainty adds to the other two shares, "
+        "so a lower limit above 0 is no evidence of a curve or an interaction.",
         [
             {
                 "Model": lineup[key].cell,
