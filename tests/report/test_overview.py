@@ -134,7 +134,31 @@ def test_held_out_sites_are_never_pooled_in_a_headline(kinds):
     mean = model.across_sites["auc"].mean
     assert measures[0].interval == f"{mean.low:.3f} to {mean.high:.3f}"
     assert f"{model.auc.low:.3f}" not in measures[0].interval
-    assert answer(results, "useful").answer == "Judge by site"
+
+
+@pytest.mark.parametrize(
+    ("status", "said"),
+    [("pass", "At most sites"), ("concern", "Not everywhere"), ("not-assessed", "Not clearly")],
+)
+def test_usefulness_at_held_out_sites_is_answered_from_the_sites(kinds, status, said):
+    message = "At a threshold of 0.3, logistic has clearly more at 2 of 3 held-out sites."
+    finding = Finding(code="net-benefit", status=Status(status), message=message)
+    found = answer(changed(kinds["sites"], findings=[finding]), "useful")
+    assert (found.answer, found.detail) == (said, "It has clearly more at 2 of 3 held-out sites.")
+
+
+@pytest.mark.parametrize(("span", "noted"), [((0.299, 0.301), False), ((0.2, 0.45), True)])
+def test_the_first_screen_says_when_the_folds_thresholds_differ(results, span, noted):
+    model = changed(results.models[results.focus], threshold=0.3, threshold_range=span)
+    caveat = overview_of(changed(results, models=results.models | {results.focus: model})).caveat
+    assert ("from 20.0% to 45.0%; net benefit is priced at 30%" in caveat) == noted
+    assert ("own threshold" in caveat) == noted
+
+
+def test_repeated_visits_are_counted_as_rows(results):
+    visits = changed(results, assessed=changed(results.assessed, patients=100))
+    assert "per 100 patients" in answer(results, "useful").detail
+    assert "per 100 rows" in answer(visits, "useful").detail
 
 
 def test_a_site_without_a_figure_is_counted_on_the_first_screen(kinds):

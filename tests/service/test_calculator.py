@@ -9,7 +9,7 @@ from posterisk.models.registry import MODELS
 from posterisk.models.training import Training
 from posterisk.scoring.model import build_model
 from posterisk.scoring.referral import ReferralPlan
-from posterisk.scoring.wording import percent_of_risk, sentence
+from posterisk.scoring.wording import percent_beside, sentence
 from posterisk.service.calculator import render_calculator
 from tests.scoring import examples
 from tests.simulated import QUICK_SETTINGS
@@ -81,7 +81,9 @@ def assert_agrees(page, model, values):
         assert flags == scores.flags.get(row, ())
         labels = [predictor.label or predictor.name for predictor in predictors]
         assert shown["sentence"] == sentence(summary, row, explained.values[row], labels)
-        assert page.inner_text("#risk") == f"{percent_of_risk(summary.risk[row])}%"
+        assert (
+            page.inner_text("#risk") == f"{percent_beside(summary.risk[row], summary.threshold)}%"
+        )
         assert page.inner_text("#decision").lower() == decisions[row]
 
 
@@ -184,3 +186,10 @@ def test_an_altered_page_refuses_to_score(opened):
     page.get_by_label("Height, cm").fill("170")
     assert "damaged" in page.inner_text("#message")
     assert page.locator("#risk").is_hidden()
+
+
+@pytest.mark.parametrize(("risk", "shown"), [(0.0996, "9.96"), (0.09996, "9.996"), (0.1004, "10")])
+def test_a_risk_is_never_rounded_across_the_threshold(opened, risk, shown):
+    script = "(result) => percentBeside({ thresholdPercent: '10' }, result)"
+    result = {"risk": risk, "forced": "positive" if risk >= 0.1 else "negative"}
+    assert opened(examples.model()).evaluate(script, result) == percent_beside(risk, 0.1) == shown

@@ -36,7 +36,8 @@ class SinglePredictorClassifier(PosteriorClassifier):
         def loss(predictor: int) -> float:
             own = alone(predictor)
             # On log loss alone, a category with many levels would win even if it were noise.
-            return ridge.summed_log_loss(own, ridge.mode(own, _PENALTY)) + own.inputs.shape[1]
+            coefficients = ridge.mode(own, _PENALTY)
+            return ridge.summed_log_loss(own, coefficients) + len(coefficients)
 
         best = min(range(len(training.predictors)), key=loss)
         coefficients = ridge.laplace_draws(alone(best), _PENALTY, self.draws, rng)

@@ -96,14 +96,14 @@ def _by_site(entry: Entry, model: Performance) -> list[Measure]:
     ranking = chart("auc", "Discrimination", "A dot for each site, and a diamond for their mean.")
     level = chart("oe_ratio", "Calibration: level", "Observed over expected events; 1 is ideal.")
     spread = chart("calibration_slope", "Calibration: spread", "Under 1, risks are too extreme.")
-    benefit = chart("net_benefit", "Clinical usefulness", "The range over sites, at the threshold.")
-    gains = sorted(
-        s.net_benefit.estimate for s in model.sites if s.net_benefit.estimate is not None
+    benefit = chart(
+        "net_benefit_gain", "Clinical usefulness", "Net benefit over treating all or none."
     )
+    gains = sorted(g for site in model.sites if (g := site.net_benefit_gain.estimate) is not None)
     span = f"{numbers.two(gains[0])} to {numbers.two(gains[-1])}" if gains else "–"
     return [
         _headline(ranking, model, "auc", "Mean AUC"),
         _headline(level, model, "oe_ratio", "Mean O:E"),
         _headline(spread, model, "calibration_slope", "Mean slope"),
-        Measure(benefit, "Net benefit", span, ""),
+        Measure(benefit, "Gain", span, ""),
     ]

@@ -39,7 +39,7 @@ def statements(results: Results, lineup: Lineup) -> dict[str, str]:
         "data": _data(results),
         "exclusions": _exclusions(results),
         **(_given(results, lineup) if plan is None else _developed(results, plan, lineup)),
-        **_evaluated(results),
+        **_evaluated(results, lineup),
         "software": f"The analysis used posterisk {results.provenance.versions['posterisk']}, "
         f"with seed {results.provenance.seed}.",
     }
@@ -231,7 +231,7 @@ def _threshold(plan: Plan) -> str:
     return "No clinical threshold was given, so the training rows' event rate served as one."
 
 
-def _evaluated(results: Results) -> dict[str, str]:
+def _evaluated(results: Results, lineup: Lineup) -> dict[str, str]:
     model, patients = results.models[results.focus], results.patients.get(results.focus)
     size, refits, reasons = results.cohort.sample_size, results.instability, results.explanations
     found = {
@@ -256,7 +256,8 @@ def _evaluated(results: Results) -> dict[str, str]:
         found["subgroups"] = f"Performance was also measured by {listed(list(model.subgroups))}."
     if patients is not None:
         found["referral"] = (
-            f"The model refers a patient to a clinician when {patients.referral.description}."
+            f"The main model ({lineup.focus[0].label}) refers a patient to a clinician when "
+            f"{patients.referral.description}."
         )
     if reasons is not None:
         found["explanations"] = (

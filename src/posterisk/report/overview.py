@@ -9,7 +9,7 @@ from posterisk.replications.records import ReplicationResults
 from posterisk.report import numbers
 from posterisk.report.essentials import Measure, essentials
 from posterisk.report.lineup import Entry, Lineup
-from posterisk.report.phrases import counted, when
+from posterisk.report.phrases import counted, threshold_note, when
 from posterisk.report.subject import event_of, patients_of
 from posterisk.report.verdict import Answer, answers
 from posterisk.study.results import Results
@@ -65,7 +65,8 @@ def overview_of(results: Results) -> Overview:
         caveat="Ranges are 95% intervals, which leave out the variance of refitting."
         + when(
             results.plan and results.comparisons, " p is corrected for the number of comparisons."
-        ),
+        )
+        + threshold_note(results),
     )
 
 

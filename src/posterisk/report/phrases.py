@@ -1,7 +1,11 @@
 """Small pieces of English that captions and sentences share."""
 
+from posterisk.report import numbers
 from posterisk.study.evidence.patients_records import Grid
 from posterisk.study.results import Results
+
+# The event rates of stratified folds differ by less than this share, which is not worth a sentence.
+_SAME_THRESHOLD = 0.05
 
 
 def when(condition: object, text: str) -> str:
@@ -28,6 +32,17 @@ def pooling_note(results: Results) -> str:
     return when(results.assessed.sites_held_out, note)
 
 
+def threshold_note(results: Results) -> str:
+    """For anything decided at the threshold, when the folds' own thresholds differ."""
+    model = results.models[results.focus]
+    low, high = model.threshold_range or (0, 0)
+    return when(
+        high - low > _SAME_THRESHOLD * model.threshold,
+        f" Each fit of the main model chose its own threshold, from {numbers.percent(low)} to "
+        f"{numbers.percent(high)}; net benefit is priced at {numbers.level(model.threshold)}.",
+    )
+
+
 def binned_note(grid: Grid) -> str:
-    hidden = f" Bins of under five patients are hidden ({grid.hidden_cells:,} here)."
+    hidden = f" Small bins are hidden ({grid.hidden_cells:,} here)."
     return " Patients are binned; a larger dot holds more." + when(grid.hidden_cells, hidden)

@@ -13,6 +13,11 @@ def patients_of(results: Results) -> str:
     return counted(results.cohort.patients, "simulated patient" if results.simulated else "patient")
 
 
+def unit_of(results: Results) -> str:
+    """What the metrics count, which is not patients when they have several rows."""
+    return "patient" if results.assessed.rows == results.assessed.patients else "row"
+
+
 def event_rate(results: Results) -> float:
     return results.assessed.events / results.assessed.rows
 

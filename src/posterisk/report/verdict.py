@@ -8,6 +8,7 @@ from posterisk.records import Finding, Status
 from posterisk.report import numbers
 from posterisk.report.lineup import Lineup
 from posterisk.report.phrases import when
+from posterisk.report.subject import unit_of
 from posterisk.study.evidence.estimate import Estimate
 from posterisk.study.evidence.records import Comparison, Verdict
 from posterisk.study.results import Results
@@ -98,16 +99,19 @@ def _useful(results: Results) -> Answer:
     model = results.models[results.focus]
     question = f"Is it useful at the {numbers.level(model.threshold)} threshold?"
     gain, covers = model.net_benefit_gain, _about_focus(results, "net-benefit")
+    if model.sites_held_out and covers:
+        detail = "It " + _mention(results.focus).split(covers[0].message)[-1].lstrip()
+        if covers[0].status is Status.CONCERN:
+            return Answer(question, "Not everywhere", "bad", detail, "sites", covers)
+        if covers[0].status is Status.PASS:
+            return Answer(question, "At most sites", "good", detail, "sites", covers)
+        return Answer(question, "Not clearly", "doubt", detail, "sites", covers)
     if gain.estimate is None or gain.low is None or gain.high is None:
         return Answer(question, "Not shown", "none", gain.reason or "", "decisions")
     detail = (
-        f"it gains {numbers.quoted(gain, _per_hundred)} true cases per 100 patients, net of false "
-        "alarms, over the better of treating everyone and no one."
+        f"It gains {numbers.quoted(gain, _per_hundred)} true cases per 100 {unit_of(results)}s, "
+        "net of false alarms, over the better of treating everyone and no one."
     )
-    if model.sites_held_out:
-        detail = f"Only with the sites pooled, which can mislead, {detail}"
-        return Answer(question, "Judge by site", "doubt", detail, "sites", covers)
-    detail = detail.capitalize()
     if gain.low > 0:
         return Answer(question, "Yes", "good", detail, "decisions", covers)
     if gain.high < 0:
@@ -211,7 +215,7 @@ def _referred(results: Results) -> Answer:
     if wrong is not None and before is not None:
         misses = "" if missed is None else f", and misses {numbers.percent(missed)} of their cases"
         errors = f"{numbers.percent(wrong)} wrong ({numbers.percent(before)} with no referral)"
-        sentences.insert(0, f"Of the other patients, it gets {errors}{misses}.")
+        sentences.insert(0, f"Of the other {unit_of(results)}s, it gets {errors}{misses}.")
     judged = (*_about_focus(results, "referral-value"), *_about_focus(results, "referral-rate"))
     doubtful = any(finding.status is Status.CONCERN for finding in judged)
     answer, detail = numbers.percent(share.estimate), " ".join(sentences)

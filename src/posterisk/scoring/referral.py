@@ -114,10 +114,13 @@ class Referral(Record):
             doubtful = (plan.posterior[0] < above) & (above < plan.posterior[1])
         return doubtful | (unfamiliar & plan.unfamiliar)
 
-    @property
-    def description(self) -> str:
+    def description(self, draws: int) -> str:
         """Who is referred, as a phrase to follow "Referred when"."""
         plan = self.plan
+        if draws == 1 and not plan.learns:
+            if plan.unfamiliar:
+                return "the patient is unfamiliar, as a point model has no draws to disagree"
+            return "draws disagree, which for a point model is never"
         low, high = plan.posterior
         phrase = {
             "posterior": f"between {100 * low:g}% and {100 * high:g}% of draws reach the threshold",

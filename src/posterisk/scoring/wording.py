@@ -32,6 +32,20 @@ def threshold_percent(threshold: float) -> str:
     return f"{100 * threshold:.3g}" if threshold < 0.999 else f"{100 * threshold:g}"
 
 
+def percent_beside(risk: float, threshold: float) -> str:
+    """With more digits when rounding would carry the risk across the threshold.
+
+    >>> percent_beside(0.0996, 0.1), percent_beside(0.348, 0.349), percent_beside(0.348, 0.5)
+    ('9.96', '34.8', '35')
+    """
+    text, line = percent_of_risk(risk), float(threshold_percent(threshold))
+    for parts in (10, 100, 1000):
+        if not text[0].isdigit() or (float(text) >= line) == (risk >= threshold):
+            break
+        text = f"{math.floor(100 * parts * risk + 0.5) / parts:g}"
+    return text
+
+
 def _reasons(shapley: Floats, names: Sequence[str]) -> str:
     """The predictors that push the risk the way it went from the baseline."""
     push = (shapley * np.sign(shapley.sum())).clip(0).round(9)
@@ -47,7 +61,7 @@ def _reasons(shapley: Floats, names: Sequence[str]) -> str:
 def sentence(summary: Summary, row: int, shapley: Floats, names: Sequence[str]) -> str:
     """Such as "Risk 31% (19-45%), above the 10% threshold in 99% of draws; mostly from age." """
     risk = summary.risk[row]
-    text = f"Risk {percent_of_risk(risk)}%"
+    text = f"Risk {percent_beside(risk, summary.threshold)}%"
     if summary.low is not None and summary.high is not None:
         low, high = percent_of_risk(summary.low[row]), percent_of_risk(summary.high[row])
         plain = low[0].isdigit() and high[0].isdigit()

@@ -139,7 +139,7 @@ def description(model: RiskModel) -> dict[str, Any]:
         ],
         "predictors": [predictor.name for predictor in schema.predictors],
         "threshold": model.threshold,
-        "referred_when": model.referral.description,
+        "referred_when": model.referral.description(model.posterior.draws),
         "draws": model.posterior.draws,
         "development_rows": model.familiarity.rows,
         "simulated": model.simulated,

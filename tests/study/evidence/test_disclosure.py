@@ -3,14 +3,19 @@ from itertools import accumulate, combinations
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit
 
 from posterisk import run_study
 from posterisk.cohort.loading import load_cohort
 from posterisk.cohort.options import CohortOptions
+from posterisk.models.diagnostics import Diagnostics, Margins
 from posterisk.study.evidence.coarsening import to_hide
 from posterisk.study.evidence.description import describe_cohort
 from posterisk.study.evidence.disclosure import HIDDEN, hide_small_counts
+from posterisk.study.evidence.patients_disclosure import hide_small_patient_counts
+from posterisk.study.evidence.patients_records import Cell, Grid
 from posterisk.study.evidence.records import Evidence
+from posterisk.study.seeds import seed_stability
 from tests.simulated import QUICK, simulated_cohort
 from tests.study.evidence.simulated import assessed, simulate
 
@@ -109,3 +114,25 @@ def test_findings_and_exclusions():
     assert "999 in under five rows" in said["missing-codes"]
     assert "under five of 296 patients" in said["repeated-patients"]
     assert "12 cells" in said["detection-limits"]
+
+
+def test_a_number_with_two_values_has_no_mean_to_give_its_count_away():
+    sex = np.where(np.arange(400) < 3, 1, 2)
+    cohort = load_cohort(pd.DataFrame({"y": Y, "sex": sex, "x": TRUTH}), CohortOptions(outcome="y"))
+    shown = describe_cohort(cohort).table[0].overall
+    assert {level: count.rows for level, count in shown.levels.items()} == {"1": 3, "2": 397}
+    hidden = hide_small_counts(describe_cohort(cohort)).table[0].overall
+    assert (hidden.spread, [count.rows for count in hidden.levels.values()]) == (None, [None, None])
+
+
+def test_margins_and_rates_by_seed_are_left_out():
+    margins = Margins(edges=(0, 1, 2), counts={"events": (1, 9)}, means={"events": 1.4})
+    assert hide_small_counts(Diagnostics(margins=margins)).margins is None
+    seeds = seed_stability(Y, {seed: (expit(TRUTH + seed / 50), 0.3) for seed in (1, 2)})
+    assert list(hide_small_counts(seeds).metrics) == ["auc", "log_loss", "brier"]
+
+
+def test_the_bins_left_out_of_a_map_hold_five_patients_or_more():
+    cells = tuple(Cell(x=x, y=0, rows=rows) for x, rows in enumerate((2, 30, 8)))
+    grid = hide_small_patient_counts(Grid(x_edges=(0, 1, 2, 3), y_edges=(), cells=cells))
+    assert ([cell.rows for cell in grid.cells], grid.hidden_cells) == ([30], 2)

@@ -3,8 +3,10 @@ import pytest
 from scipy.special import expit
 from sklearn.metrics import log_loss, roc_auc_score
 
+from posterisk.study.evidence.assess import assess
+from posterisk.study.evidence.predictions import Predicted, Predictions
 from posterisk.study.evidence.records import Verdict
-from tests.study.evidence.simulated import assessed
+from tests.study.evidence.simulated import assessed, statuses
 
 ROWS = 16_000
 RNG = np.random.default_rng(0)
@@ -54,3 +56,33 @@ def test_sparse_sites_get_no_credit_for_differences_between_them():
     assert model.auc.low > 0.68
     assert model.headline("auc").estimate == pytest.approx(0.5, abs=0.025)
     assert model.headline("calibration_slope").estimate == pytest.approx(0, abs=0.4)
+
+
+def test_a_site_that_loses_is_a_concern_however_much_the_pool_gains():
+    site, truth = np.arange(ROWS) % 4, TRUTH + 2.6
+    y = (np.random.default_rng(1).random(ROWS) < expit(truth + 3 * (site == 0))).astype(int)
+    evidence = held_out({"a": truth}, site, y)
+    model, there = evidence.models["a"], site == 0
+    untreated = expit(truth[there]) < 0.3
+    forgone = (y[there] - (1 - y[there]) * 3 / 7) @ untreated / there.sum()
+    assert model.sites[0].net_benefit_gain.estimate == pytest.approx(-forgone)
+    assert statuses(evidence)["net-benefit"] == "concern"
+    others = held_out({"a": truth[~there]}, site[~there], y[~there])
+    assert statuses(others)["net-benefit"] == "pass"
+
+
+def test_telling_sites_apart_is_no_benefit_at_any_of_them():
+    site = np.arange(ROWS) % 4
+    level = np.array([-3.0, -2.0, 0.0, 1.0])[site]
+    y = (np.random.default_rng(1).random(ROWS) < expit(level)).astype(int)
+    evidence = held_out({"a": level}, site, y)
+    assert evidence.models["a"].net_benefit_gain.low > 0.1
+    assert statuses(evidence)["net-benefit"] == "not-assessed"
+
+
+def test_each_site_has_the_threshold_that_decided_it():
+    site = np.arange(ROWS) % 2
+    predicted = Predicted(expit(TRUTH)[None], 0.05, np.array([0.04, 0.07])[site][None])
+    predictions = Predictions(Y, np.arange(ROWS), {"a": predicted}, site=site.astype(str))
+    model = assess(predictions, seed=0, resamples=20).models["a"]
+    assert model.threshold_range == tuple(each.threshold for each in model.sites) == (0.04, 0.07)

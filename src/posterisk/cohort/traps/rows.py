@@ -66,10 +66,13 @@ def check_sample_size(cohort: Cohort) -> Finding:
     patients, rate = int(cohort.patient.max()) + 1, float(cohort.outcome.mean())
     parameters = sum(max(len(predictor.levels) - 1, 1) for predictor in cohort.schema.predictors)
     needed = development_size(parameters, rate)
+    events = f"{round(patients * rate):,}"
+    if patients < len(cohort.outcome):
+        events = f"about {events} at its rows' event rate"
     message = (
         f"Riley's criteria ask for {needed.patients:,} patients ({ceil(needed.events):,} events) "
         f"for {counted(parameters, 'parameter')} and a model of modest strength; the cohort "
-        f"has {patients:,} ({round(patients * rate):,}). They are a floor for a network."
+        f"has {patients:,} ({events}). They are a floor for a network."
     )
     if patients >= needed.patients:
         return Finding(code="few-events", status=Status.PASS, message=message)

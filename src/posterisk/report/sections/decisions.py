@@ -7,9 +7,9 @@ from posterisk.report import cells, numbers
 from posterisk.report.charts import curves
 from posterisk.report.document import Chart, Listing, Part, Table
 from posterisk.report.lineup import Lineup
-from posterisk.report.phrases import pooling_note
+from posterisk.report.phrases import pooling_note, threshold_note
 from posterisk.report.sections.performance import by_variant
-from posterisk.report.subject import event_rate
+from posterisk.report.subject import event_rate, unit_of
 from posterisk.study.results import Results
 
 
@@ -18,10 +18,10 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
     yield Chart(
         "decision-curves",
         "Decision curves",
-        "Net benefit is the share of patients rightly treated, less the share needlessly "
-        "treated weighted by the threshold's odds. Find the thresholds at which you would act: "
-        "there, a model is useful if it is above both treating all and treating none. The band "
-        f"(95%) and the dotted threshold belong to the bold curve ({focus.label})."
+        f"Net benefit is the share of {unit_of(results)}s rightly treated, less the share "
+        "needlessly treated weighted by the threshold's odds. Find the thresholds at which you "
+        "would act: there, a model is useful if it is above both treating all and treating none. "
+        f"The band (95%) and the dotted threshold belong to the bold curve ({focus.label})."
         + pooling_note(results),
         partial(curves.decision_curves, by_variant(lineup.main), lineup.focus, rate),
     )
@@ -52,12 +52,13 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
 
 
 def _tables(results: Results, lineup: Lineup) -> Iterator[Table]:
+    unit, notes = unit_of(results), threshold_note(results) + pooling_note(results)
     yield Table(
         "at-threshold",
         "Decisions at the threshold",
-        "Every patient is decided here, with no referral: positive at or above the threshold. "
+        f"Every {unit} is decided here, with no referral: positive at or above the threshold. "
         "PPV is the share of positives who had the event, and NPV the share of negatives who did "
-        "not." + pooling_note(results),
+        f"not.{notes}",
         [
             {
                 "Model": entry.cell,
@@ -71,9 +72,9 @@ def _tables(results: Results, lineup: Lineup) -> Iterator[Table]:
     yield Table(
         "net-benefit",
         "Net benefit at the threshold",
-        "Multiply by 100 to read it as true cases found per 100 patients, net of false alarms. "
+        f"Multiply by 100 to read it as true cases found per 100 {unit}s, net of false alarms. "
         "Treating none has a net benefit of 0. Compare only models with the same threshold."
-        + pooling_note(results),
+        + notes,
         [
             {
                 "Model": entry.cell,

@@ -7,7 +7,7 @@ from posterisk.report import cells, numbers
 from posterisk.report.charts.forest import MOST_ROWS, Line, Scale, forest
 from posterisk.report.document import Cell, Chart, Listing, Part, Row, Table
 from posterisk.report.lineup import Entry, Lineup
-from posterisk.report.phrases import pooling_note, when
+from posterisk.report.phrases import pooling_note, threshold_note, when
 from posterisk.stats.metrics import METRICS
 from posterisk.study.evidence.records import Group, Performance, SiteSummary
 from posterisk.study.results import Results
@@ -16,12 +16,12 @@ SCALES = {
     "auc": Scale("AUC"),
     "oe_ratio": Scale("O:E ratio", 1, log=True),
     "calibration_slope": Scale("Calibration slope", 1),
-    "net_benefit": Scale("Net benefit", 0),
+    "net_benefit_gain": Scale("Gain in net benefit", 0),
     "sensitivity": Scale("Sensitivity", percent=True),
     "specificity": Scale("Specificity", percent=True),
 }
 _BY_SUBGROUP = ("auc", "oe_ratio", "sensitivity", "specificity")
-_BY_SITE = ("auc", "oe_ratio", "calibration_slope", "net_benefit")
+_BY_SITE = ("auc", "oe_ratio", "calibration_slope", "net_benefit_gain")
 _IN_TABLES = ("auc", "oe_ratio", "calibration_slope", "sensitivity", "specificity", "net_benefit")
 _READING = "Events are in brackets. An arrowhead marks an interval that runs off the scale."
 
@@ -29,6 +29,13 @@ _READING = "Events are in brackets. An arrowhead marks an interval that runs off
 def _row(heading: str, group: Group) -> Row:
     sizes = {"Rows": cells.count(group.rows), "Events": cells.count(group.events)}
     return {heading: group.level, **sizes, **cells.metrics(group, _IN_TABLES)}
+
+
+def _site_row(site: Group, *, own_threshold: bool) -> Row:
+    row = {**_row("Site", site), "Gain": cells.metric("net_benefit_gain", site.net_benefit_gain)}
+    if own_threshold:
+        row["Threshold"] = cells.number(site.threshold, numbers.percent)
+    return row
 
 
 def group_lines(groups: Sequence[Group], names: Sequence[str], entry: Entry) -> list[Line]:
@@ -68,8 +75,8 @@ def subgroups(results: Results, lineup: Lineup) -> Iterator[Part]:
     yield Table(
         "by-subgroup",
         f"By subgroup: {entry.label}",
-        "The same model and threshold serve every group. AUC is lower within a group whose "
-        "patients are more alike, even when the model is right.",
+        "No model or threshold is fitted to one group. AUC is lower within a group whose patients "
+        "are more alike, even when the model is right." + threshold_note(results),
         [
             {"Column": column, **_row("Group", group)}
             for column, groups in model.subgroups.items()
@@ -135,8 +142,10 @@ def sites(results: Results, lineup: Lineup) -> Iterator[Part]:
     yield Table(
         "by-site",
         f"By site: {entry.label}",
-        "Net benefit cannot exceed a site's event rate, so compare it with that, not across sites.",
-        [_row("Site", site) for site in model.sites],
+        "Net benefit cannot exceed a site's event rate, so do not compare it across sites. The "
+        "gain is over the better there of treating all and treating none."
+        + threshold_note(results),
+        [_site_row(site, own_threshold=bool(threshold_note(results))) for site in model.sites],
         folded=True,
     )
     yield Table(

@@ -7,6 +7,7 @@ from posterisk.report import cells, numbers
 from posterisk.report.charts.uncertainty import coverage
 from posterisk.report.document import Cell, Chart, Listing, Part, Table
 from posterisk.report.lineup import Lineup
+from posterisk.report.subject import unit_of
 from posterisk.study.evidence.patients_records import ReferralEvidence, ReferralOutcome
 from posterisk.study.results import Results
 
@@ -31,14 +32,14 @@ def _outcome(outcome: ReferralOutcome) -> dict[str, Cell]:
     }
 
 
-def _of_focus(evidence: ReferralEvidence, lineup: Lineup) -> Iterator[Part]:
+def _of_focus(evidence: ReferralEvidence, lineup: Lineup, unit: str) -> Iterator[Part]:
     entry = lineup.focus[0]
     share = evidence.unfamiliar.share
     text = f"A patient is referred when {evidence.description}."
     if share.estimate is not None:
         text += (
-            f" Of all patients, {numbers.percent(share.estimate)} were unfamiliar: unlike those "
-            "that the model learned from."
+            f" Of the tested {unit}s, {numbers.percent(share.estimate)} were unfamiliar: unlike "
+            "those that the model learned from."
         )
     yield text
     ways = {
@@ -51,8 +52,8 @@ def _of_focus(evidence: ReferralEvidence, lineup: Lineup) -> Iterator[Part]:
         f"What referral achieves: {entry.label}",
         "Referring any borderline patients lowers the error rate of the rest, so the rule's rival "
         "is the last row (nearest in log-odds), not the first. Net benefit, with Student's "
-        "interval, is of the whole cohort, with the referred all treated and then all untreated; "
-        "what a clinician would achieve is not measured.",
+        f"interval, is of every tested {unit}, with the referred all treated and then all "
+        "untreated; what a clinician would achieve is not measured.",
         [{"Who is referred": name, **_outcome(outcome)} for name, outcome in ways.items()],
     )
     if evidence.coverage:
@@ -84,13 +85,13 @@ def _of_focus(evidence: ReferralEvidence, lineup: Lineup) -> Iterator[Part]:
 def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
     evidence = {key: each.referral for key, each in results.patients.items()}
     if results.focus in evidence:
-        yield from _of_focus(evidence[results.focus], lineup)
+        yield from _of_focus(evidence[results.focus], lineup, unit_of(results))
     yield Table(
         "referral-by-model",
         "The rule against referring those nearest the threshold",
-        "Differences are per patient of the cohort, and below 0 favour the rule. The verdict is "
-        "on harm: missed cases, plus false positives weighted by the threshold's odds. It is “No "
-        "better” whatever the interval when the two ways differ on fewer than ten errors.",
+        f"Differences are per tested {unit_of(results)}, and below 0 favour the rule. The verdict "
+        "is on harm: missed cases, plus false positives weighted by the threshold's odds. It is "
+        "“No better” whatever the interval when the two ways differ on fewer than ten errors.",
         [
             {
                 "Model": lineup[key].cell,

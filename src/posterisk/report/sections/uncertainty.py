@@ -9,6 +9,7 @@ from posterisk.report.document import Cell, Chart, Listing, Part, Row, Table
 from posterisk.report.lineup import Entry, Lineup
 from posterisk.report.phrases import binned_note
 from posterisk.report.sections.paging import paged
+from posterisk.report.subject import unit_of
 from posterisk.study.evidence.patients_records import ReferralEvidence, Uncertainty
 from posterisk.study.results import Results
 
@@ -25,7 +26,9 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
     main = {key: each for key, each in known.items() if results.is_main(key)}
     leading = results.focus if results.focus in known else next(iter(main), None)
     if leading is not None:
-        yield from _of_one(lineup[leading], known[leading], results.patients[leading].referral)
+        yield from _of_one(
+            lineup[leading], known[leading], results.patients[leading].referral, unit_of(results)
+        )
     if len(main) > 1:
         yield from paged(
             "uncertainty-maps",
@@ -69,7 +72,9 @@ def _sizes(found: Uncertainty | None, reason: str | None) -> Row:
     return row
 
 
-def _of_one(entry: Entry, found: Uncertainty, referral: ReferralEvidence) -> Iterator[Part]:
+def _of_one(
+    entry: Entry, found: Uncertainty, referral: ReferralEvidence, unit: str
+) -> Iterator[Part]:
     zones = referral.plan.zones
     yield Chart(
         "uncertainty-map",
@@ -89,7 +94,7 @@ def _of_one(entry: Entry, found: Uncertainty, referral: ReferralEvidence) -> Ite
         [
             {
                 "Zone": zone.name.replace("-", " ").capitalize(),
-                "Patients": cells.tally(zone.rows),
+                f"{unit.capitalize()}s": cells.tally(zone.rows),
                 "With the event": cells.tally(zone.events),
                 "Decided rightly": cells.tally(zone.correct),
             }

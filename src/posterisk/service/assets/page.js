@@ -27,16 +27,17 @@ function showFlags(model, flags) {
 }
 
 function showResult(model, result) {
-  const { risk, low, high, above, decision } = result;
+  const { low, high, above, decision } = result;
+  const risk = percentBeside(model, result);
   const verdict = { positive: "Positive", negative: "Negative", refer: "Refer" }[decision];
   const interval = low === null ? "" : `${percentOfRisk(low)}% to ${percentOfRisk(high)}%`;
   document.body.dataset.decision = decision;
   element("results").dataset.state = "result";
-  say("risk", `${percentOfRisk(risk)}%`);
+  say("risk", `${risk}%`);
   say("interval", model.whyNoLimits ?? `95% interval ${interval}`);
   say("decision", verdict);
   say("decision-text", decisionText(model, result));
-  say("dock-risk", `Risk ${percentOfRisk(risk)}%${interval && ` (${interval})`}`);
+  say("dock-risk", `Risk ${risk}%${interval && ` (${interval})`}`);
   say("dock-decision", verdict);
   element("dock").hidden = false;
   showFlags(model, result.flags);

@@ -13,6 +13,17 @@ function percent(share) {
 const percentOfRisk = (risk) => percent(clamp(risk, 1e-6, 1 - 1e-6));
 const percentOfDraws = (share) => percent(Number(share.toFixed(9)));
 
+/** With more digits when rounding would carry the risk across the threshold. */
+function percentBeside(model, { risk, forced }) {
+  let text = percentOfRisk(risk);
+  for (const parts of [10, 100, 1000]) {
+    const reaches = Number(text) >= Number(model.thresholdPercent);
+    if (/[<>]/.test(text) || reaches === (forced === "positive")) break;
+    text = String(Math.floor(100 * parts * risk + 0.5) / parts);
+  }
+  return text;
+}
+
 /** A change in risk, in percentage points. */
 function points(change) {
   const size = Math.abs(100 * change).toFixed(1);
@@ -31,7 +42,7 @@ function leadingReasons(model, reasons) {
 }
 
 function sentence(model, result, reasons) {
-  let text = `Risk ${percentOfRisk(result.risk)}%`;
+  let text = `Risk ${percentBeside(model, result)}%`;
   if (result.low !== null) {
     const [low, high] = [result.low, result.high].map(percentOfRisk);
     text += /[<>]/.test(low + high) ? ` (${low}% to ${high}%)` : ` (${low}-${high}%)`;

@@ -46,8 +46,9 @@ def assess(
     judged = {}
     for key, model in predictions.models.items():
         risk = np.ascontiguousarray(model.risk, dtype=float)
-        sample = Sample(y, patient, risk, model.positive, model.threshold)
-        content = sha256(risk.tobytes() + sample.positive.tobytes()).digest(), model.threshold
+        applied = model.threshold if model.row_threshold is None else model.row_threshold
+        sample = Sample(y, patient, risk, model.threshold, np.broadcast_to(applied, risk.shape))
+        content = sha256(risk.tobytes() + sample.row_threshold.tobytes()).digest(), model.threshold
         if content not in distinct:
             distinct[content] = judge(sample, setting)
         judged[key] = distinct[content]

@@ -43,11 +43,16 @@ def describe_cohort(cohort: Cohort, *, seed: int = 0) -> CohortSummary:
 def _characteristic(
     predictor: Predictor, x: Floats, y: Bools, patient: Ints, rng: np.random.Generator
 ) -> Characteristic:
-    levels = dict(enumerate(predictor.levels))
+    levels: dict[float, str] = dict(enumerate(predictor.levels))
     if predictor.kind == "category" and np.any(x == UNSEEN):
         levels[UNSEEN] = UNSEEN_LABEL
-    if predictor.kind == "number" and np.all((x == 0) | (x == 1) | np.isnan(x)):
-        levels = {0: "0", 1: "1"}  # counts say more about an indicator than quartiles do
+    if predictor.kind == "number":
+        # Counts say more about two values than quartiles do, and a mean would give them away.
+        known = x[~np.isnan(x)]
+        values = set(np.unique(known)[:3].tolist())
+        if values <= {0, 1} or (len(values) == 2 and len(known) >= _FEWEST_TO_SUMMARISE):
+            codes = (0, 1) if values <= {0, 1} else sorted(values)
+            levels = {code: f"{code:.15g}" for code in codes}
     return Characteristic(
         name=predictor.name,
         label=predictor.label,
@@ -63,7 +68,7 @@ def _count(rows: int, among: int) -> Count:
     return Count(rows=rows, share=rows / among if among else None)
 
 
-def _column(x: Floats, levels: dict[int, str]) -> Column:
+def _column(x: Floats, levels: dict[float, str]) -> Column:
     known = x[~np.isnan(x)]
     missing = _count(len(x) - len(known), len(x))
     if levels or len(known) < _FEWEST_TO_SUMMARISE:

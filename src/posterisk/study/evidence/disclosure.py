@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 
 from posterisk.cohort.cohort import Excluded
+from posterisk.models.diagnostics import Margins
 from posterisk.records import Finding, Record
 from posterisk.study.evidence.coarsening import coarsened, is_small, to_hide
 from posterisk.study.evidence.cohort_records import (
@@ -29,6 +30,7 @@ from posterisk.study.evidence.records import (
     McNemar,
     Performance,
 )
+from posterisk.study.seeds import SeedStability
 
 R = TypeVar("R", bound=Record)
 
@@ -70,6 +72,14 @@ def _walk(value: Any, hidden_keys: set[str]) -> Any:
             return _cohort(value)
         case Excluded():
             return value.model_copy(update={why: None for why, n in value if is_small(n or 0)})
+        case Margins():
+            return None
+        case SeedStability():
+            # Two seeds' rates differ by a few patients.
+            kept = {
+                name: each for name, each in value.metrics.items() if name not in _FROM_DECISIONS
+            }
+            return value.model_copy(update={"metrics": kept})
         case Finding():
             message = _SMALL_COUNT.sub(r"under five\1s", value.message)
             return value.model_copy(update={"message": message})

@@ -145,6 +145,8 @@ def _calibration(key: str, performance: Performance) -> Finding:
 
 
 def _utility(key: str, performance: Performance) -> Finding:
+    if performance.sites_held_out:
+        return _utility_by_site(key, performance)
     direction = _departure(performance.net_benefit_gain, 0)
     relation = {1: "more", 0: "no clearly greater", -1: "less"}[direction]
     return Finding(
@@ -152,6 +154,20 @@ def _utility(key: str, performance: Performance) -> Finding:
         status=Status.PASS if direction > 0 else Status.CONCERN,
         message=f"At a threshold of {performance.threshold:.3g}, {key} has {relation} net benefit "
         "than the better of treating everyone and treating no one.",
+    )
+
+
+def _utility_by_site(key: str, performance: Performance) -> Finding:
+    """Pooled, a model would gain merely by telling high-risk sites from low-risk ones."""
+    directions = [_departure(site.net_benefit_gain, 0) for site in performance.sites]
+    gains, losses, sites = directions.count(1), directions.count(-1), len(directions)
+    status = Status.PASS if gains > sites / 2 else Status.NOT_ASSESSED
+    return Finding(
+        code="net-benefit",
+        status=Status.CONCERN if losses else status,
+        message=f"At a threshold of {performance.threshold:.3g}, {key} has clearly more net "
+        f"benefit than the better of treating everyone and no one at {gains or 'none'} of {sites} "
+        f"held-out sites, and clearly less at {losses or 'none'}.",
     )
 
 

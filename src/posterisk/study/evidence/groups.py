@@ -41,6 +41,7 @@ def assess_groups(sample: Sample, levels: Partition) -> tuple[tuple[Group, ...],
         groups.append(
             Group(
                 level=level,
+                threshold=part.row_threshold.mean().round(12),
                 rows=len(rows),
                 events=int(part.y.sum()),
                 confusion=part.confusion,

@@ -49,12 +49,13 @@ def _partition(parts: Sequence[R]) -> tuple[R, ...]:
 
 
 def _grid(grid: Grid) -> Grid:
+    dropped = to_hide([(cell.rows,) for cell in grid.cells])
+    classes = [(cell.events or 0, cell.rows - (cell.events or 0)) for cell in grid.cells]
+    unlabelled = to_hide(classes, dropped)
     kept = tuple(
-        cell.model_copy(update={"events": None})
-        if cell.events and is_small(cell.events, cell.rows - cell.events)
-        else cell
-        for cell in grid.cells
-        if not is_small(cell.rows)
+        cell.model_copy(update={"events": None}) if index in unlabelled else cell
+        for index, cell in enumerate(grid.cells)
+        if index not in dropped
     )
     hidden = grid.hidden_cells + len(grid.cells) - len(kept)
     return grid.model_copy(update={"cells": kept, "hidden_cells": hidden})

@@ -108,10 +108,11 @@ def referral_evidence(
     extra = [(r, ~r.correct * (1.0 * b - a)) for (r, a), (_, b) in zip(rule, nearest, strict=True)]
     odds = threshold / (1 - threshold)
     harm = _mean([(r, x * np.where(r.case, 1, odds)) for r, x in extra])
-    referral = repeats[0].folds[0].referral
+    first = repeats[0].folds[0]
+    referral = first.referral
     return ReferralEvidence(
         plan=referral.plan,
-        description=referral.description,
+        description=referral.description(first.summary.draws),
         threshold=threshold,
         unfamiliar=tally(
             (r.pooled(lambda f: f.unfamiliar), r.everyone, r.patient) for r in repeats

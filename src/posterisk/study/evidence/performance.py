@@ -52,9 +52,11 @@ def judge(sample: Sample, setting: Setting) -> Judged:
     parts = [stats.brier_parts(y, risk) for risk in sample.risk]
     sites, at_sites = groups.assess_groups(sample, setting.sites)
     folds = groups.assess_folds(sample, setting.folds) if setting.folds else ()
+    lowest, highest = sample.row_threshold.min(), sample.row_threshold.max()
     performance = Performance(
         **{name: recorded(metrics[name]) for name in METRICS},
         threshold=sample.threshold,
+        threshold_range=(lowest, highest) if lowest < highest else None,
         treat_all=stats.net_benefit(y, np.ones(len(y)), sample.threshold),
         confusion=sample.confusion,
         brier_parts=BrierParts(

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import final
 
 from posterisk.cohort.cohort import Texts
-from posterisk.records import Bools, Floats, Ints
+from posterisk.records import Floats, Ints
 
 
 @final
@@ -16,10 +16,6 @@ class Predicted:
     risk: Floats  # (repeat, row)
     threshold: float  # the one to quote, to mark on figures and to price net benefit at
     row_threshold: Floats | None = None  # (repeat, row), when each training fold chose its own
-
-    @property
-    def positive(self) -> Bools:
-        return self.risk >= (self.threshold if self.row_threshold is None else self.row_threshold)
 
 
 @final

@@ -34,7 +34,8 @@ def _beside(key: str, unweighted: str, judged: Mapping[str, Judged]) -> Rebalanc
     rebalanced, plain = judged[key], judged[unweighted]
     flagged = rebalanced.sample.positive.sum(axis=1)
     cuts = np.array([_flagging(*pair) for pair in zip(plain.sample.risk, flagged, strict=True)])
-    moved = replace(plain.sample, positive=plain.sample.risk >= cuts[:, None], threshold=cuts[0])
+    by_row = np.broadcast_to(cuts[:, None], plain.sample.risk.shape)
+    moved = replace(plain.sample, threshold=cuts[0], row_threshold=by_row)
     return Rebalancing(
         model=key,
         unweighted=unweighted,

@@ -113,6 +113,7 @@ class CoreMetrics(Record):
     ppv: Estimate
     npv: Estimate
     net_benefit: Estimate
+    net_benefit_gain: Estimate  # over the better of treating all and treating none
 
 
 @final
@@ -120,6 +121,7 @@ class Group(CoreMetrics):
     """One level of a subgroup column, or one site."""
 
     level: str
+    threshold: float  # the mean of those that its rows were decided at
     rows: int | None
     events: int | None
     confusion: Confusion | None
@@ -163,9 +165,9 @@ class Performance(CoreMetrics):
     accuracy: Estimate
     f1: Estimate
     mcc: Estimate
-    net_benefit_gain: Estimate  # over the better of treating all and treating none
 
     threshold: float
+    threshold_range: tuple[float, float] | None = None  # of the folds', if each chose its own
     treat_all: float  # the net benefit of treating all, at the threshold
     confusion: Confusion | None
     brier_parts: BrierParts

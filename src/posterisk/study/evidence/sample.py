@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import final
 
 import numpy as np
@@ -25,14 +25,18 @@ class Sample:
     y: Bools
     patient: Ints  # 0..patients-1
     risk: Floats  # (repeat, row)
-    positive: Bools  # (repeat, row)
-    threshold: float
+    threshold: float  # which prices net benefit
+    row_threshold: Floats  # (repeat, row), which decided each row
 
     def take(self, rows: Ints) -> "Sample":
         patient = patient_codes(self.patient[rows], len(rows))
         return Sample(
-            self.y[rows], patient, self.risk[:, rows], self.positive[:, rows], self.threshold
+            self.y[rows], patient, self.risk[:, rows], self.threshold, self.row_threshold[:, rows]
         )
+
+    @cached_property
+    def positive(self) -> Bools:
+        return self.risk >= self.row_threshold
 
     @property
     def repeats(self) -> Iterator[tuple[Floats, Bools]]:
@@ -73,6 +77,8 @@ class Sample:
             "calibration_in_the_large": stats.calibration_in_the_large,
         }
         benefit = row_benefit(y, positive, self.threshold)
+        treating_all = row_benefit(y, np.ones_like(y), self.threshold)
+        gain = benefit - treating_all if treating_all.mean() > 0 else benefit
         return {
             **{
                 name: attempt(partial(of, y, p, patient=patient)) for name, of in statistics.items()
@@ -82,6 +88,7 @@ class Sample:
             "log_loss": mean_interval(row_log_loss(y, p), patient, within=(0, np.inf)),
             "brier": mean_interval((y - p) ** 2, patient, within=(0, 1)),
             "net_benefit": mean_interval(benefit, patient, within=(-np.inf, 1)),
+            "net_benefit_gain": mean_interval(gain, patient),
         }
 
     def _of_decisions(self, positive: Bools) -> Measured:
