@@ -40,6 +40,14 @@ def undisturbed(plan_file):
     return conduct(prepare(read_plan(plan_file, {"jobs": 1}))).results.model_dump(mode="json")
 
 
+@pytest.fixture
+def ctrl_c_is_heard():
+    """A shell's background job ignores Ctrl-C, and would pass that on to the study."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, inherited)
+
+
 @contextmanager
 def running(*arguments):
     command = [sys.executable, "-m", *map(str, arguments)]
@@ -87,6 +95,7 @@ def kill_the_command(study, children):
     study.kill()
 
 
+@pytest.mark.usefixtures("ctrl_c_is_heard")
 def test_a_study_survives_each_kind_of_interruption(plan_file, undisturbed, tmp_path):
     command = ["posterisk", "study", plan_file, "--jobs", 1, "--out", tmp_path]
     for interrupt, status in ((press_ctrl_c, 130), (kill_a_worker, 1), (kill_the_command, -9)):
