@@ -139,13 +139,13 @@ def sites(results: Results, lineup: Lineup) -> Iterator[Part]:
             forest, lines + summary_lines(model, _BY_SITE), [SCALES[name] for name in _BY_SITE]
         ),
     )
+    thresholds = threshold_note(results)
     yield Table(
         "by-site",
         f"By site: {entry.label}",
         "Net benefit cannot exceed a site's event rate, so do not compare it across sites. The "
-        "gain is over the better there of treating all and treating none."
-        + threshold_note(results),
-        [_site_row(site, own_threshold=bool(threshold_note(results))) for site in model.sites],
+        "gain is over the better there of treating all and treating none." + thresholds,
+        [_site_row(site, own_threshold=bool(thresholds)) for site in model.sites],
         folded=True,
     )
     yield Table(

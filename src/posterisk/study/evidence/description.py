@@ -50,9 +50,10 @@ def _characteristic(
         # Counts say more about two values than quartiles do, and a mean would give them away.
         known = x[~np.isnan(x)]
         values = set(np.unique(known)[:3].tolist())
-        if values <= {0, 1} or (len(values) == 2 and len(known) >= _FEWEST_TO_SUMMARISE):
-            codes = (0, 1) if values <= {0, 1} else sorted(values)
-            levels = {code: f"{code:.15g}" for code in codes}
+        if values <= {0, 1}:
+            levels = {0: "0", 1: "1"}
+        elif len(values) == 2 and len(known) >= _FEWEST_TO_SUMMARISE:
+            levels = {code: f"{code:.15g}" for code in sorted(values)}
     return Characteristic(
         name=predictor.name,
         label=predictor.label,
