@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from posterisk.cohort.frames import code_frame, infer_predictors
+from posterisk.cohort.target import BinaryTarget
+from posterisk.models.frames import code_frame, infer_predictors
 from posterisk.models.training import Training
 
 
@@ -37,7 +38,9 @@ class Listed:
         """As a study codes it, with each row its own patient."""
         table, outcome = self.predictors_and_outcome()
         predictors = infer_predictors(table)
-        return Training(predictors, code_frame(table, predictors), outcome, np.arange(len(table)))
+        return Training(
+            predictors, code_frame(table, predictors), BinaryTarget(outcome), np.arange(len(table))
+        )
 
 
 def listed_cohorts(folder: Path, names: list[str] | None = None) -> list[Listed]:

@@ -15,6 +15,7 @@ import pandas as pd
 from benchmarks.known_risks import SHAPES, simulate
 from benchmarks.tables import print_table
 from posterisk.cohort.schema import Predictor
+from posterisk.cohort.target import BinaryTarget
 from posterisk.models.registry import MODELS
 from posterisk.models.training import Training
 from posterisk.study.workers import run_locally
@@ -29,7 +30,7 @@ def coverage_and_width(_, case):
     rng = np.random.default_rng([seed, rows, list(SHAPES).index(shape), EVENT_RATES.index(rate)])
     x, outcome, risk = simulate(shape, rate, rows + NEW_PATIENTS, rng)
     predictors = tuple(Predictor(name=f"x{k}", kind="number") for k in range(x.shape[1]))
-    training = Training(predictors, x[:rows], outcome[:rows], np.arange(rows))
+    training = Training(predictors, x[:rows], BinaryTarget(outcome[:rows]), np.arange(rows))
     draws = MODELS[model].estimator().learn(training, rng).posterior.risk_draws(x[rows:])
     low, high = np.quantile(draws, [0.025, 0.975], axis=0)
     return np.mean((low <= risk[rows:]) & (risk[rows:] <= high)), np.mean(high - low)

@@ -9,7 +9,8 @@ import numpy as np
 import shap
 from threadpoolctl import threadpool_limits
 
-from posterisk.cohort.frames import code_frame, infer_predictors
+from posterisk.cohort.target import BinaryTarget
+from posterisk.models.frames import code_frame, infer_predictors
 from posterisk.models.registry import MODELS
 from posterisk.models.training import Training
 from posterisk.replications.wdbc import EVENT, OUTCOME, wdbc_table
@@ -38,7 +39,7 @@ def main():
     outcome = (table.pop(OUTCOME) == EVENT).to_numpy(int)
     predictors = infer_predictors(table)
     cohort = code_frame(table, predictors)
-    training = Training(predictors, cohort, outcome, np.arange(len(outcome)))
+    training = Training(predictors, cohort, BinaryTarget(outcome), np.arange(len(outcome)))
     posterior = MODELS["bayes"].estimator().learn(training, rng).posterior
     explainer = fit_explainer(posterior, predictors, cohort, rng)
     background, patients = explainer.background, rng.permutation(cohort)[:PATIENTS]

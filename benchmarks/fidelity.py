@@ -51,7 +51,7 @@ def differences(log_odds, reference):
 
 def compared(listed):
     cohort = listed.training()
-    held = np.arange(len(cohort.outcome)) % 5 == 0
+    held = np.arange(len(cohort.target)) % 5 == 0
     training, values = cohort.take(np.flatnonzero(~held)), cohort.values[held]
     # The same seed poses the same problem to both samplers.
     estimator = BayesianRiskClassifier()

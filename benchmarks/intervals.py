@@ -9,10 +9,10 @@ from collections import Counter
 import numpy as np
 from scipy.special import expit
 
-from posterisk.records import Status
+from posterisk.core.findings import Status
+from posterisk.evidence.assess import assess
+from posterisk.evidence.predictions import Predicted, Predictions
 from posterisk.stats.metrics import METRICS
-from posterisk.study.evidence.assess import assess
-from posterisk.study.evidence.predictions import Predicted, Predictions
 
 THRESHOLD = 0.2
 SHOWN = (

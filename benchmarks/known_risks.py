@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit
 
-from posterisk.records import Floats, Ints
+from posterisk.core.records import Floats, Ints
 
 CORRELATION = 0.5  # between neighbouring predictors
 SPREAD = 1.3  # the standard deviation of the true log-odds, which gives an AUC near 0.8

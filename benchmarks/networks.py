@@ -31,8 +31,8 @@ def our_tasks(arrays: Path):
     """Also writes the same rows, encoded, for PyTorch. Imports wait until the core is pinned."""
     import numpy as np
 
-    from posterisk.cohort.encoders import fit_encoding
     from posterisk.models.dropout import MCDropoutClassifier
+    from posterisk.models.encoders import fit_encoding
     from posterisk.models.training import Training
     from posterisk.models.variational import VariationalClassifier
     from posterisk.replications.replicate import replication
@@ -42,7 +42,7 @@ def our_tasks(arrays: Path):
         replicated = replication(paper)
         prepared = prepare(next(iter(replicated.plans.values())), replicated.table)
         cohort, folds = prepared.cohort, prepared.folds
-        everyone = Training(cohort.schema.predictors, cohort.values, cohort.outcome, cohort.patient)
+        everyone = Training(cohort.schema.predictors, cohort.values, cohort.target, cohort.patient)
         return everyone.take(folds.training(folds.splits[0]))
 
     def encoded(training):

@@ -12,10 +12,10 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from threadpoolctl import threadpool_limits
 
 from benchmarks.cohorts import listed_cohorts
+from posterisk.evidence.assess import assess
+from posterisk.evidence.predictions import Predicted, Predictions
 from posterisk.models.registry import DEFAULT_MODELS, MODELS
 from posterisk.models.training import assign_folds
-from posterisk.study.evidence.assess import assess
-from posterisk.study.evidence.predictions import Predicted, Predictions
 
 
 def main():

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from posterisk.core.options import validated
 from posterisk.study.plan import Plan
-from posterisk.validation import validated
 
 
 def simulated_cohort(rows=300, seed=0):

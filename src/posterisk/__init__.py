@@ -6,11 +6,11 @@ Only the names listed here, and those in `posterisk.stats`, are public.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from posterisk.errors import PosteriskError
+from posterisk.core.errors import PosteriskError
 
 if TYPE_CHECKING:
-    from posterisk.api import run_study
-    from posterisk.cohort.typed_frame import read_cohort
+    from posterisk.api.results import run_study
+    from posterisk.cohort.loading.typed_frame import read_cohort
     from posterisk.models.bayes.estimator import BayesianRiskClassifier
     from posterisk.models.dropout import MCDropoutClassifier
     from posterisk.models.ensemble import DeepEnsembleClassifier
@@ -39,8 +39,8 @@ _HOMES = {
     "MCDropoutClassifier": "models.dropout",
     "VariationalClassifier": "models.variational",
     "load": "scoring.model_file",
-    "read_cohort": "cohort.typed_frame",
-    "run_study": "api",
+    "read_cohort": "cohort.loading.typed_frame",
+    "run_study": "api.results",
 }
 
 

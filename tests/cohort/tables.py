@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pyreadstat
 
-from posterisk.cohort.loading import load_cohort
+from posterisk.cohort.loading.cohorts import load_cohort
 from posterisk.cohort.options import CohortOptions
 
 WRITERS = {

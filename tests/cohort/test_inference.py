@@ -1,7 +1,7 @@
 import pytest
 
 from posterisk import PosteriskError
-from posterisk.cohort.loading import load_cohort
+from posterisk.cohort.loading.cohorts import load_cohort
 from tests.cohort.tables import column, finding, load, with_outcome
 
 

@@ -5,7 +5,8 @@ from numpy.testing import assert_array_equal
 from pydantic import ValidationError
 
 from posterisk import PosteriskError, read_cohort
-from posterisk.cohort.loading import load_cohort, load_risks, load_validation_cohort, read_patients
+from posterisk.cohort.loading.cohorts import load_cohort, load_risks, load_validation_cohort
+from posterisk.cohort.loading.patients import read_patients
 from posterisk.cohort.options import CohortOptions
 from posterisk.cohort.schema import UNSEEN, Schema
 from tests.cohort.tables import column, finding, load, saved, simulated, with_outcome
@@ -28,7 +29,7 @@ from tests.cohort.tables import column, finding, load, saved, simulated, with_ou
 )
 def test_the_event_is_plain_or_named(cells, options, event):
     cohort = load(with_outcome(died=cells), **options)
-    assert cohort.outcome.tolist() == [1, 0, 1]
+    assert cohort.target.event.tolist() == [1, 0, 1]
     assert cohort.options.event == cohort.schema.outcome.event == event
     assert f"{event!r}, in 2 of 3 rows" in finding(cohort.findings, "outcome").message
 
@@ -79,7 +80,7 @@ def test_excluded_rows_are_counted_and_leave_no_trace_in_the_schema():
 
 def test_blank_means_no_but_a_word_for_missing_does_not():
     cohort = load(with_outcome(died=["Y", "", "NA"]), blank_is_no=True)
-    assert (cohort.outcome.tolist(), cohort.excluded.no_outcome) == ([1, 0], 1)
+    assert (cohort.target.event.tolist(), cohort.excluded.no_outcome) == ([1, 0], 1)
 
 
 def test_a_stratum_can_bound_a_number():
@@ -167,7 +168,7 @@ def test_validation_reads_by_the_schema_and_infers_nothing():
     )
     cohort = load_validation_cohort(later, schema, CohortOptions(subgroup="drug"))
     assert_array_equal(cohort.values, [[2, np.nan], [UNSEEN, 50]])
-    assert (cohort.outcome.tolist(), cohort.patient.tolist()) == ([0, 1], [0, 0])
+    assert (cohort.target.event.tolist(), cohort.patient.tolist()) == ([0, 1], [0, 0])
     assert cohort.subgroups["drug"].tolist() == ["c", "z"]
     assert [flags[0].split(":")[0] for flags in cohort.flags.values()] == ["age", "drug"]
     assert finding(cohort.findings, "unseen-levels").columns == ("drug",)
@@ -176,7 +177,7 @@ def test_validation_reads_by_the_schema_and_infers_nothing():
 def test_validation_does_not_carry_the_event_over_to_another_coding():
     schema = load(with_outcome(died=[1, 2]), event=2).schema
     recoded = load_validation_cohort(with_outcome(died=[1, 0]), schema, CohortOptions(event=1))
-    assert recoded.outcome.tolist() == [1, 0]
+    assert recoded.target.event.tolist() == [1, 0]
     with pytest.raises(PosteriskError, match="--event"):
         load_validation_cohort(with_outcome(died=[2, 3]), schema, CohortOptions())
 

@@ -7,10 +7,10 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from posterisk import PosteriskError
-from posterisk.cohort.formats import delimited, grid, typed
-from posterisk.cohort.loading import code_records, read_patients
-from posterisk.cohort.options import ReadOptions
+from posterisk.cohort.loading.patients import code_records, read_patients
 from posterisk.cohort.schema import UNSEEN
+from posterisk.tables import delimited, grid, typed
+from posterisk.tables.options import ReadOptions
 from tests.cohort.tables import WRITERS, load, saved, simulated, text_file, with_outcome
 
 FRAME = simulated()
@@ -58,7 +58,7 @@ def test_columns_match_by_name_and_extras_are_ignored():
 
 
 def test_absent_and_duplicate_columns_are_refused():
-    with pytest.raises(PosteriskError, match=r"'bmi', 'crp'.*Did you mean 'bmi2'"):
+    with pytest.raises(PosteriskError, match=r"'bmi' and 'crp'.*Did you mean 'bmi2'"):
         coded(FRAME.drop(columns="crp").rename(columns={"bmi": "bmi2"}))
     with pytest.raises(PosteriskError, match=r"duplicate.*'bmi'"):
         coded(pd.concat([FRAME, FRAME["bmi"]], axis=1))

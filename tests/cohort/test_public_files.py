@@ -5,7 +5,7 @@ import json
 import pytest
 
 from posterisk import PosteriskError, read_cohort
-from posterisk.cohort.checks import check_cohort
+from posterisk.cohort.checks.suite import check_cohort
 from tests.cohort.tables import load
 
 
@@ -56,7 +56,11 @@ def flagged(cohort):
 def test_statistical_formats(shared, name, shape, options, rows, events, traps):
     path = shared / "formats" / name
     cohort = load(path, **options)
-    assert (read_cohort(path).shape, len(cohort.row), cohort.outcome.sum()) == (shape, rows, events)
+    assert (read_cohort(path).shape, len(cohort.row), cohort.target.event.sum()) == (
+        shape,
+        rows,
+        events,
+    )
     found = flagged(cohort)
     assert all(column in found[code] for code, column in traps.items())
 
@@ -86,7 +90,7 @@ def test_cohorts_with_nothing_dropped(shared, name):
     (entry,) = (entry for entry in listing if entry["name"] == name)
     roles = {"event": entry["positive"], "id": entry["id"], "site": entry["site"]}
     cohort = load(shared / "cohorts" / entry["file"], entry["outcome"], **roles)
-    assert (len(cohort.row), cohort.outcome.sum()) == (entry["rows"], entry["events"])
+    assert (len(cohort.row), cohort.target.event.sum()) == (entry["rows"], entry["events"])
     assert not cohort.options.left_out
     found = flagged(cohort)
     assert found.get("leak") == LEAKS.get(name)

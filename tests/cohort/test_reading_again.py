@@ -7,12 +7,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from posterisk import PosteriskError, read_cohort
-from posterisk.cohort.loading import (
-    code_records,
-    load_cohort,
-    load_validation_cohort,
-    read_patients,
-)
+from posterisk.cohort.loading.cohorts import load_cohort, load_validation_cohort
+from posterisk.cohort.loading.patients import code_records, read_patients
 from posterisk.cohort.options import CohortOptions
 from tests.cohort.tables import column, finding, load, saved, text_file, with_outcome
 
@@ -65,7 +61,7 @@ def test_validation_never_guesses_an_event_that_was_not_yes():
     def events(developed_on, **options):
         schema = load(with_outcome(died=["yes", "no"]), event=developed_on).schema
         new = with_outcome(died=[1, 0, 0])
-        return load_validation_cohort(new, schema, CohortOptions(**options)).outcome.tolist()
+        return load_validation_cohort(new, schema, CohortOptions(**options)).target.event.tolist()
 
     assert events("yes") == [1, 0, 0]
     assert events("no", event=0) == [0, 1, 1]

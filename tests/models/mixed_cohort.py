@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import expit
 
 from posterisk.cohort.schema import Predictor
+from posterisk.cohort.target import BinaryTarget
 from posterisk.models.training import Training
 
 PREDICTORS = (
@@ -26,7 +27,7 @@ def mixed(rows, seed=0, **options):
     values[rng.random(rows) < 0.2, 1] = np.nan
     values[rng.random(rows) < 0.1, 3] = np.nan
     outcome = (rng.random(rows) < true_risk(values)).astype(np.int64)
-    return Training(PREDICTORS, values, outcome, np.arange(rows), **options)
+    return Training(PREDICTORS, values, BinaryTarget(outcome), np.arange(rows), **options)
 
 
 def learn(estimator, training, seed=0):

@@ -3,6 +3,7 @@ import pytest
 from scipy.special import expit, logit
 
 from posterisk.cohort.schema import Predictor
+from posterisk.cohort.target import BinaryTarget
 from posterisk.models.registry import MODELS
 from posterisk.models.training import Training, assign_folds
 
@@ -12,7 +13,7 @@ def learned(name, truth, rows=3000, **settings):
     values = rng.normal(size=(rows, 3))
     outcome = rng.binomial(1, expit(truth(values)))
     predictors = tuple(Predictor(name=name, kind="number") for name in ("a[1]", "b<2", "c"))
-    training = Training(predictors, values, outcome, np.arange(rows))
+    training = Training(predictors, values, BinaryTarget(outcome), np.arange(rows))
     estimator = MODELS[name].estimator(**settings)
     fit = estimator.learn(training, rng)
     new = rng.normal(size=(500, 3))
@@ -63,7 +64,7 @@ def test_single_is_not_won_by_a_noise_category_with_many_levels():
         Predictor(name="ward", kind="category", levels=tuple(f"w{k}" for k in range(40))),
     )
     training = Training(
-        predictors, values, rng.binomial(1, expit(values[:, 0] / 2)), np.arange(400)
+        predictors, values, BinaryTarget(rng.binomial(1, expit(values[:, 0] / 2))), np.arange(400)
     )
     assert MODELS["single"].estimator().learn(training, rng).chosen == {"predictor": "marker"}
 

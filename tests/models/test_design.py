@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from posterisk.cohort.encoders import fit_encoding
-from posterisk.cohort.encoding import Indicators
-from posterisk.errors import PosteriskError
+from posterisk.core.errors import PosteriskError
 from posterisk.models.design import design_of
+from posterisk.models.encoders import fit_encoding
 from posterisk.models.smote import whole_rows
+from posterisk.scoring.encoding import Indicators
 from tests.models.mixed_cohort import mixed
 
 
@@ -18,7 +18,7 @@ def design(training):
 
 
 def with_events(training, events):
-    return replace(training, outcome=(np.arange(len(training.outcome)) < events).astype(int))
+    return replace(training, outcome=(np.arange(len(training.target)) < events).astype(int))
 
 
 def test_class_weights_are_the_cohort_over_twice_the_class():

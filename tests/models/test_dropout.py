@@ -21,8 +21,8 @@ def test_training_stops_after_the_patience_and_keeps_the_best_epoch(weighted):
 
     held = training.take(training.splits(5, np.random.default_rng(0))[0][1])
     risk = fit.posterior.risk_draws(held.values)[0]
-    losses = -np.log(np.where(held.outcome == 1, risk, 1 - risk))
-    by_class = [losses[held.outcome == outcome].mean() for outcome in (0, 1)]
+    losses = -np.log(np.where(held.target.event == 1, risk, 1 - risk))
+    by_class = [losses[held.target.event == outcome].mean() for outcome in (0, 1)]
     expected = np.mean(by_class) if weighted else losses.mean()
     assert min(curve.losses["validation"]) == pytest.approx(expected, abs=2e-5)
 
@@ -71,7 +71,7 @@ def test_dropout_does_not_inflate_a_rare_risk():
     ratios = []
     for seed in range(4):
         training = mixed(1500, seed)
-        rare = training.outcome * (np.random.default_rng(seed).random(1500) < 0.1)
+        rare = training.target.event * (np.random.default_rng(seed).random(1500) < 0.1)
         fit = learn(MCDropoutClassifier(), replace(training, outcome=rare), seed)
         ratios.append(fit.posterior.risk_draws(training.values).mean() / rare.mean())
     assert np.mean(ratios) == pytest.approx(1, abs=0.2)

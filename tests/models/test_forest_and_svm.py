@@ -5,9 +5,9 @@ import pytest
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
 
-from posterisk.cohort.encoders import fit_encoding
-from posterisk.errors import PosteriskError
+from posterisk.core.errors import PosteriskError
 from posterisk.models.design import design_of
+from posterisk.models.encoders import fit_encoding
 from posterisk.models.forest import ForestClassifier
 from posterisk.models.forest_svm import ForestSVMClassifier
 from posterisk.models.svm import SVMClassifier
@@ -45,7 +45,7 @@ def test_an_svm_that_memorises_noise_still_gives_modest_risks():
 def test_margins_count_real_and_synthetic_rows_apart():
     training = mixed(300, smote=True)
     margins = learn(SVMClassifier(platt_folds=2), training).diagnostics.margins
-    events = training.outcome.sum()
+    events = training.target.event.sum()
     totals = {name: sum(counts) for name, counts in margins.counts.items()}
     assert totals == {"non-events": 300 - events, "events": events, "synthetic": 300 - 2 * events}
     assert margins.means["non-events"] < 0 < margins.means["synthetic"]

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from posterisk.errors import PosteriskError
+from posterisk.core.errors import PosteriskError
 from posterisk.models.dropout import MCDropoutClassifier
 from posterisk.models.ensemble import DeepEnsembleClassifier
 from posterisk.models.forest import ForestClassifier
@@ -44,7 +44,7 @@ def test_it_learns_the_true_risk_and_what_drives_it(estimator):
 @pytest.mark.parametrize("condition", ["class_weights", "smote"])
 def test_rebalancing_raises_the_risks(estimator, condition):
     training = mixed(600)
-    rare = training.take(np.flatnonzero((training.outcome == 0) | (np.arange(600) % 3 == 0)))
+    rare = training.take(np.flatnonzero((training.target.event == 0) | (np.arange(600) % 3 == 0)))
     raised = draws_of(estimator, replace(rare, **{condition: True}))
     assert raised.mean() > draws_of(estimator, rare).mean() + 0.03
 

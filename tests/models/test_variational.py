@@ -3,6 +3,7 @@ import pytest
 from scipy.special import expit, log_expit, logit
 
 from posterisk.cohort.schema import Predictor
+from posterisk.cohort.target import BinaryTarget
 from posterisk.models.training import Training
 from posterisk.models.variational import VariationalClassifier
 from tests.models.mixed_cohort import learn, mixed
@@ -19,7 +20,9 @@ def test_one_weight_has_the_posterior_found_on_a_grid_at_any_batch_size(batch_si
     mean = np.average(grid, weights=density)
     sd = np.average((grid - mean) ** 2, weights=density) ** 0.5
 
-    training = Training((Predictor(name="x", kind="number"),), x[:, None], outcome, np.arange(120))
+    training = Training(
+        (Predictor(name="x", kind="number"),), x[:, None], BinaryTarget(outcome), np.arange(120)
+    )
     estimator = VariationalClassifier(
         hidden=(),
         biases=False,
@@ -55,6 +58,8 @@ def test_an_average_patient_is_not_held_at_even_odds():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(2000, 1))
     outcome = (rng.random(2000) < expit(x[:, 0] - 3)).astype(int)
-    training = Training((Predictor(name="x", kind="number"),), x, outcome, np.arange(2000))
+    training = Training(
+        (Predictor(name="x", kind="number"),), x, BinaryTarget(outcome), np.arange(2000)
+    )
     risk = learn(VariationalClassifier(), training).posterior.risk_draws(np.zeros((1, 1))).mean()
     assert risk == pytest.approx(expit(-3), abs=0.04)

@@ -2,14 +2,14 @@ import json
 
 import pytest
 
-from posterisk.cohort.writing import write_csv
-from posterisk.errors import PosteriskError
+from posterisk.core.errors import PosteriskError
 from posterisk.replications.paper import varied
 from posterisk.replications.replicate import replication
 from posterisk.replications.simulator import simulate_teddy
 from posterisk.replications.wdbc import wdbc_table
 from posterisk.study.engine import conduct
 from posterisk.study.preparation import prepare
+from posterisk.tables.writing import write_csv
 
 
 def main_study(paper, **changes):
@@ -67,7 +67,7 @@ def test_teddy_says_what_reproduces_and_that_it_is_simulated():
 def test_every_further_study_can_start():
     teddy, wdbc = replication("teddy"), replication("wdbc")
     negative = prepare(teddy.plans["autoantibody-negative"], teddy.table).cohort
-    assert (len(negative.outcome), negative.outcome.sum()) == (8055, 64)
+    assert (len(negative.target.event), negative.target.event.sum()) == (8055, 64)
     assert all(plan.simulated and "simulated" in plan.title for plan in teddy.plans.values())
     assert prepare(teddy.plans["threshold"], teddy.table).plan.specificity == 0.95
     assert len(prepare(wdbc.plans["five-fold"], wdbc.table).folds.splits) == 5
@@ -95,7 +95,7 @@ def test_an_edited_plan_reaches_every_study(tmp_path):
 
 def test_the_original_wdbc_file_gives_the_same_test_set(shared):
     prepared = prepare(replication("wdbc", shared / "cohorts/wdbc.csv").plans["hold-out"])
-    assert (prepared.cohort.outcome == (wdbc_table().diagnosis == "malignant")).all()
+    assert (prepared.cohort.target.event == (wdbc_table().diagnosis == "malignant")).all()
     assert prepared.cohort.values.shape == (569, 30)
 
 

@@ -4,13 +4,22 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from posterisk.cohort.loading import load_risks, load_validation_cohort
-from posterisk.models.diagnostics import Convergence, Diagnostics, Importance, LossCurve, Margins
-from posterisk.models.learned import Credible, Effect, Learned, Mixing
+from posterisk.cohort.loading.cohorts import load_risks, load_validation_cohort
+from posterisk.core.estimates import Estimate
+from posterisk.models.diagnostics import (
+    Convergence,
+    Diagnostics,
+    Effect,
+    Importance,
+    Learned,
+    LossCurve,
+    Margins,
+    Mixing,
+)
+from posterisk.models.keys import Key
 from posterisk.replications.records import Agreement, ReplicationResults, SideBySide
 from posterisk.study import external
 from posterisk.study.engine import conduct
-from posterisk.study.keys import Key
 from posterisk.study.plan import Plan
 from posterisk.study.preparation import prepare
 
@@ -75,7 +84,7 @@ def with_diagnostics(results):
     rng = np.random.default_rng(1)
 
     def credible(count):
-        return [Credible(estimate=x, low=x - 0.21, high=x + 0.33) for x in rng.random(count)]
+        return [Estimate(estimate=x, low=x - 0.21, high=x + 0.33) for x in rng.random(count)]
 
     def effect(predictor, at):
         return Effect(predictor=predictor, at=tuple(at), log_odds=credible(len(at)))

@@ -5,10 +5,10 @@ import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.text import Text
 
+from posterisk.core.estimates import Estimate
 from posterisk.report.charts.export import house_style
 from posterisk.report.charts.forest import Line, Scale, forest
 from posterisk.report.charts.lettering import fitted, width_of
-from posterisk.study.evidence.estimate import Estimate
 from tests.report.examples import LONG
 from tests.report.reading import charts_of
 

@@ -1,9 +1,9 @@
 import pytest
 
-from posterisk.records import Finding, Status
+from posterisk.core.estimates import Estimate
+from posterisk.core.findings import Finding, Status
+from posterisk.evidence.records import Significance, Verdict
 from posterisk.report.overview import overview_of
-from posterisk.study.evidence.estimate import Estimate
-from posterisk.study.evidence.records import Significance, Verdict
 from tests.report.examples import changed
 
 

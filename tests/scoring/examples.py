@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from posterisk.cohort.encoders import fit_encoding, normal_score, z_score
 from posterisk.cohort.schema import Outcome, Predictor, Schema
+from posterisk.models.encoders import fit_encoding, normal_score, z_score
 from posterisk.scoring.layers import Affine, Block, Diagonal, Elementwise
 from posterisk.scoring.model import build_model
 from posterisk.scoring.posterior import FrozenPosterior

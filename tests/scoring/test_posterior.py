@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import expit
 
-from posterisk.cohort.encoding import Encoding, Standardised
+from posterisk.scoring.encoding import Encoding, Standardised
 from posterisk.scoring.layers import IN_PLACE, Affine, Block, Diagonal, Elementwise
 from posterisk.scoring.posterior import FrozenPosterior
 from tests.scoring import examples

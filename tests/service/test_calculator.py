@@ -5,6 +5,7 @@ import pytest
 
 from posterisk.cohort.cohort import Patients
 from posterisk.cohort.schema import Column, Outcome, Predictor, Schema
+from posterisk.cohort.target import BinaryTarget
 from posterisk.models.registry import MODELS
 from posterisk.models.training import Training
 from posterisk.scoring.model import build_model
@@ -101,7 +102,7 @@ def test_every_saveable_model_agrees_with_python(opened, name):
     schema, values = examples.cohort(rows=200)
     rng = np.random.default_rng(0)
     outcome = (values[:, 0] + rng.normal(0, 9, 200) > 175).astype(int)
-    training = Training(schema.predictors, values, outcome, np.arange(200))
+    training = Training(schema.predictors, values, BinaryTarget(outcome), np.arange(200))
     fit = MODELS[name].estimator(**QUICK_SETTINGS.get(name, {})).learn(training, rng)
     posterior = fit.posterior.recalibrated(-0.2, 0.9)
     model = build_model(

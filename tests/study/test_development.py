@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 from scipy.special import expit, logit
 
+from posterisk.models.keys import Key
 from posterisk.study.development import develop
 from posterisk.study.engine import materials_of
-from posterisk.study.keys import Key
 from posterisk.study.preparation import prepare
 from tests.simulated import quick_plan, simulated_cohort
 

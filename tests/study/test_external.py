@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 from posterisk import load
 from posterisk.cohort.cohort import Cohort
-from posterisk.cohort.loading import load_risks
+from posterisk.cohort.loading.cohorts import load_risks
 from posterisk.cohort.schema import UNSEEN
 from posterisk.study.external import evaluate, validate
 from posterisk.study.plan import Plan
@@ -41,7 +41,7 @@ def test_validation_judges_the_model_as_it_is_and_offers_an_update(model, tmp_pa
     results, risk = study.results, model.posterior.risk_draws(cohort.values).mean(axis=0)
     assert study.predictions[model.key].to_numpy() == pytest.approx(risk)
     before, after = results.models[model.key], results.models[results.update.key]
-    assert before.auc.estimate == pytest.approx(roc_auc_score(cohort.outcome, risk))
+    assert before.auc.estimate == pytest.approx(roc_auc_score(cohort.target.event, risk))
     assert before.calibration_in_the_large.low > 0.5
     assert after.calibration_in_the_large.low < 0 < after.calibration_in_the_large.high
     assert (results.update.intercept, results.update.slope) == pytest.approx((1, 0.5), abs=0.2)
@@ -61,7 +61,9 @@ def test_no_patients_updated_risk_depends_on_their_own_outcome(model, monkeypatc
         "posterisk.study.updating.assign_folds", lambda y, *_: np.arange(len(y)) % 5
     )
     cohort, held_out = new_cohort(model, 300), np.arange(300) % 5 == 0
-    flipped = replace(cohort, outcome=np.where(held_out, 1 - cohort.outcome, cohort.outcome))
+    flipped = replace(
+        cohort, outcome=np.where(held_out, 1 - cohort.target.event, cohort.target.event)
+    )
     old, new = (updated(model, each, np.random.default_rng(0)).risk for each in (cohort, flipped))
     assert (old[held_out] == new[held_out]).all()
     assert (old[~held_out] != new[~held_out]).all()

@@ -4,11 +4,11 @@ import pytest
 from scipy.stats import mannwhitneyu
 from sklearn.metrics import roc_auc_score
 
+from posterisk.models.keys import Key
 from posterisk.scoring.summary import Summary
 from posterisk.study.engine import conduct, materials_of
 from posterisk.study.instability import bootstrap_rows, instability
 from posterisk.study.jobs import BootstrapJob
-from posterisk.study.keys import Key
 from posterisk.study.preparation import prepare
 from posterisk.study.screening import screened
 from tests.simulated import quick_plan, simulated_cohort
@@ -32,10 +32,11 @@ def test_figures_match_their_definitions():
 
     samples = [(bootstrap_rows(cohort.patient, 7, n), refit) for n, (refit, _) in refits.items()]
     gaps = [
-        roc_auc_score(cohort.outcome[rows], refit[rows]) - roc_auc_score(cohort.outcome, refit)
+        roc_auc_score(cohort.target.event[rows], refit[rows])
+        - roc_auc_score(cohort.target.event, refit)
         for rows, refit in samples
     ]
-    expected = roc_auc_score(cohort.outcome, risk) - np.mean(gaps)
+    expected = roc_auc_score(cohort.target.event, risk) - np.mean(gaps)
     assert found.optimism["auc"].corrected == pytest.approx(expected)
     assert found.overall.absolute_change == pytest.approx((0.1 + 0.05 + 0.25) / 3)
     assert found.overall.crossing == pytest.approx((20 + 10 + 78) / 300, abs=0.007)

@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from posterisk.models.keys import Key
 from posterisk.models.registry import MODELS
 from posterisk.study.engine import materials_of
 from posterisk.study.jobs import FoldJob
-from posterisk.study.keys import Key
 from posterisk.study.preparation import prepare
 from posterisk.study.splits import Split
 from tests.simulated import QUICK_SETTINGS, quick_plan, simulated_cohort
@@ -59,7 +59,7 @@ def out_of_fold_auc(table, **options):
     for split in prepared.folds.splits:
         judged = FoldJob(key, split).run(materials)
         risk[prepared.folds.held_out(split)] = judged.held_out[str(key)].summary.risk
-    return roc_auc_score(prepared.cohort.outcome, risk)
+    return roc_auc_score(prepared.cohort.target.event, risk)
 
 
 def pure_noise(patients, columns, seed):

@@ -43,7 +43,9 @@ def test_the_hold_out_takes_its_share_of_rows_and_of_events():
     prepared = prepare(quick_plan(design="holdout"), simulated_cohort(1000))
     held = prepared.folds.held_out(Split(0, 0))
     assert len(held) == 300
-    assert prepared.cohort.outcome[held].sum() == round(0.3 * prepared.cohort.outcome.sum())
+    assert prepared.cohort.target.event[held].sum() == round(
+        0.3 * prepared.cohort.target.event.sum()
+    )
 
 
 def test_listed_test_rows_count_from_one():

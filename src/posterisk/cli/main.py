@@ -9,8 +9,9 @@ from typing import Annotated, Any
 import typer
 
 from posterisk import __version__
-from posterisk.cli.options import COLUMNS, READING, ROLES, RUNNING, STUDY, with_flags
-from posterisk.errors import PosteriskError, StudyInterrupted
+from posterisk.cli.options import COLUMNS, READING, ROLES, RUNNING, STUDY, as_flag, with_flags
+from posterisk.core.errors import PosteriskError, StudyInterrupted
+from posterisk.core.phrases import worded
 
 app = typer.Typer(
     help="Validated Bayesian risk models from a cohort file. Try: posterisk demo --out demo",
@@ -61,8 +62,8 @@ def study(
     cohort: CohortOrPlan, out: OutFolder, overwrite: Overwrite = False, *, options: Options
 ) -> None:
     """Fit and validate risk models, and write a report and a model file."""
+    from posterisk.api import studies
     from posterisk.cli.terminal import run_into
-    from posterisk.workflows import studies
 
     run_into(out, overwrite, lambda destination: studies.study(cohort, options, destination))
 
@@ -76,12 +77,12 @@ def check(
     options: Options,
 ) -> None:
     """Check a cohort's data and sample size, without fitting anything."""
+    from posterisk.api import checking
     from posterisk.cli.terminal import show_checks
-    from posterisk.workflows import checking
 
     checked = checking.check(cohort, options)
     if as_json:
-        print(checked.model_dump_json(indent=1))
+        print(checked.model_dump_json(indent=1, context=as_flag))
     else:
         show_checks(checked.cohort, checked.findings)
 
@@ -99,8 +100,8 @@ def score(
     options: Options,
 ) -> None:
     """Give each patient's risk, interval and decision, as CSV."""
+    from posterisk.api import saved_models
     from posterisk.cli.terminal import warn
-    from posterisk.workflows import saved_models
 
     warn(saved_models.score(model, patients, options, explain, out))
 
@@ -116,8 +117,8 @@ def validate(
     options: Options,
 ) -> None:
     """Validate a saved model on a new cohort."""
+    from posterisk.api import judging
     from posterisk.cli.terminal import run_into
-    from posterisk.workflows import judging
 
     run_into(out, overwrite, lambda place: judging.validate(model, cohort, options, place))
 
@@ -133,8 +134,8 @@ def evaluate(
     options: Options,
 ) -> None:
     """Evaluate and compare risks that were predicted elsewhere."""
+    from posterisk.api import judging
     from posterisk.cli.terminal import run_into
-    from posterisk.workflows import judging
 
     run_into(out, overwrite, lambda place: judging.evaluate(file, risk, options, place))
 
@@ -151,8 +152,8 @@ def replicate(
     options: Options,
 ) -> None:
     """Reproduce a published study, with its figures beside ours."""
+    from posterisk.api import studies
     from posterisk.cli.terminal import run_into
-    from posterisk.workflows import studies
 
     run_into(out, overwrite, lambda place: studies.replicate(paper, cohort, plan, options, place))
 
@@ -164,8 +165,8 @@ def simulate(
     seed: Annotated[int, typer.Option(min=0, metavar="N", help="The random seed.")] = 0,
 ) -> None:
     """Write a simulated cohort with known risks, as CSV."""
-    from posterisk.cohort.writing import write_csv
     from posterisk.replications.simulator import simulate_teddy
+    from posterisk.tables.writing import write_csv
 
     table = simulate_teddy(seed)
     write_csv(table, out)
@@ -176,8 +177,8 @@ def simulate(
 @with_flags(*RUNNING)
 def demo(out: OutFolder, overwrite: Overwrite = False, *, options: Options) -> None:
     """Run a study of the Wisconsin breast cancer cohort."""
+    from posterisk.api import studies
     from posterisk.cli.terminal import run_into
-    from posterisk.workflows import studies
 
     run_into(out, overwrite, lambda destination: studies.demo(options, destination))
 
@@ -200,7 +201,7 @@ def serve(
 @app.command()
 def calculator(model: ModelFile, out: OutFile) -> None:
     """Write a model as one web page that works offline."""
-    from posterisk.workflows import saved_models
+    from posterisk.api import saved_models
 
     saved_models.calculator(model, out)
     print(f"Wrote {out}")
@@ -213,9 +214,11 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         app(arguments, prog_name="posterisk")
     except PosteriskError as error:
-        _stop(2, str(error))
+        _stop(2, worded(error.message, as_flag))
     except StudyInterrupted as error:
-        _stop(1, f"{error} Run the same command again to finish the study.")
+        _stop(
+            1, f"{worded(error.message, as_flag)} Run the same command again to finish the study."
+        )
     except (FileNotFoundError, PermissionError, IsADirectoryError, NotADirectoryError) as error:
         _stop(2, f"{error.filename}: {error.strerror}. Check the path, and close the file if open.")
     except OSError as error:

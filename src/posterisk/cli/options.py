@@ -1,5 +1,6 @@
 """Flags that stand for a plan's keys, declared once so that they mean the same everywhere."""
 
+import shlex
 from collections.abc import Callable
 from functools import wraps
 from inspect import Parameter, signature
@@ -7,7 +8,8 @@ from typing import Annotated, Any
 
 import typer
 
-from posterisk.errors import PosteriskError
+from posterisk.core.errors import PosteriskError
+from posterisk.core.phrases import Option
 from posterisk.models.registry import MODELS
 
 Command = Callable[..., None]
@@ -92,3 +94,19 @@ def _by_column(pairs: list[str]) -> dict[str, list[str]]:
             raise PosteriskError(f"--missing takes COL=VALUE, such as chol=0, and not {pair!r}.")
         codes.setdefault(column, []).append(code)
     return codes
+
+
+def as_flag(option: Option) -> str:
+    """An option as it is typed after a command, or as a plan's key if it has no flag."""
+    flags = next((flags for flags in _PANELS.values() if option.key in flags), None)
+    if flags is None:
+        return f"{option} in a plan"
+    flag, values = flags[option.key][1], option.value
+    if values is None or values is True:
+        return flag
+    if isinstance(values, dict):
+        values = [f"{column}={code}" for column, codes in values.items() for code in codes]
+    return " ".join(
+        f"{flag} {shlex.quote(str(value))}"
+        for value in (values if isinstance(values, list | tuple) else [values])
+    )

@@ -7,14 +7,16 @@ from typing import TYPE_CHECKING
 
 from rich.console import Console
 
-from posterisk.records import Finding, Status
+from posterisk.cli.options import as_flag
+from posterisk.core.findings import Finding, Status
+from posterisk.core.phrases import worded
 
 if TYPE_CHECKING:
-    from posterisk.study.evidence.cohort_records import CohortSummary
-    from posterisk.study.evidence.estimate import Estimate
+    from posterisk.api.studies import Destination
+    from posterisk.core.estimates import Estimate
+    from posterisk.evidence.cohort_records import CohortSummary
     from posterisk.study.results import Results
     from posterisk.study.runner import Progress
-    from posterisk.workflows.studies import Destination
 
 _HEADLINE = {"auc": "AUC", "log_loss": "Log loss", "calibration_slope": "Calibration slope"}
 _STYLES = {Status.CONCERN: "yellow", Status.NOT_ASSESSED: "dim", Status.PASS: "green"}
@@ -26,7 +28,7 @@ def _console(*, stderr: bool = False) -> Console:
 
 
 def run_into(out: Path, overwrite: bool, work: "Callable[[Destination], Results]") -> None:
-    from posterisk.workflows.studies import Destination
+    from posterisk.api.studies import Destination
 
     console, shown = _console(stderr=True), set()
 
@@ -45,7 +47,7 @@ def warn(findings: Iterable[Finding]) -> None:
     console = _console(stderr=True)
     for finding in findings:
         kind = "Warning" if finding.status is Status.CONCERN else "Note"
-        console.print(f"{kind}: {finding.message} {finding.repair or ''}".rstrip())
+        console.print(f"{kind}: {_with_repair(finding)}")
 
 
 def show_checks(cohort: "CohortSummary", findings: Iterable[Finding]) -> None:
@@ -54,10 +56,14 @@ def show_checks(cohort: "CohortSummary", findings: Iterable[Finding]) -> None:
     _print_findings(console, findings)
 
 
+def _with_repair(finding: Finding) -> str:
+    return " ".join(worded(text, as_flag) for text in (finding.message, finding.repair) if text)
+
+
 def _print_findings(console: Console, findings: Iterable[Finding]) -> None:
     for finding in findings:
         console.print(f"{finding.status} [{finding.code}]", style=_STYLES[finding.status], end=" ")
-        console.print(f"{finding.message} {finding.repair or ''}".rstrip())
+        console.print(_with_repair(finding))
 
 
 @contextmanager
@@ -118,8 +124,8 @@ def _show_results(results: "Results", out: Path) -> None:
 
 
 def _with_limits(metric: str, value: "Estimate") -> str:
-    from posterisk.report import numbers
+    from posterisk.core import numbers
 
     if value.estimate is None:
         return "not estimable"
-    return numbers.quoted(value, numbers.style_of(metric))
+    return numbers.with_limits(value, numbers.style_of(metric))

@@ -1,1 +1,1 @@
-"""From a file to a typed cohort: reading, the schema, encoding and checks."""
+"""Cells to a typed cohort: its columns, its target and the checks on it."""

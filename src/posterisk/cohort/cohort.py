@@ -4,14 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import final
 
-import numpy as np
-from numpy.typing import NDArray
-
 from posterisk.cohort.options import CohortOptions
 from posterisk.cohort.schema import Schema
-from posterisk.records import Finding, Floats, Ints, Record
-
-Texts = NDArray[np.object_]
+from posterisk.cohort.target import Target
+from posterisk.core.counts import Count
+from posterisk.core.findings import Finding
+from posterisk.core.records import Floats, Ints, Record, Texts
 
 
 @final
@@ -21,8 +19,8 @@ class Excluded(Record):
     None stands for a count under five that the plan hides.
     """
 
-    outside_stratum: int | None = 0
-    no_outcome: int | None = 0
+    outside_stratum: Count = 0
+    no_outcome: Count = 0
 
 
 @final
@@ -32,7 +30,7 @@ class Cohort:
 
     schema: Schema
     values: Floats  # the coded matrix
-    outcome: Ints  # 1 for the event
+    target: Target
     row: Ints  # position among the file's data rows, from 1
     patient: Ints  # 0..patients-1: the rank of the id, or of the row when there are no ids
     digest: str  # of the typed content, so the same however the file was saved

@@ -9,17 +9,16 @@ import re
 from collections.abc import Iterable
 from functools import cached_property
 from math import isfinite
-from typing import Any, Literal, Self, final
+from typing import Any, Self, final
 
 from pydantic import Field, model_validator
 
-from posterisk.cohort.cells import key, tidy
-from posterisk.records import Record
+from posterisk.core.records import Record
+from posterisk.tables.cells import key, tidy
+from posterisk.tables.numerals import Mark
+from posterisk.tables.table import Kind
 
 UNSEEN = -1
-
-Kind = Literal["number", "category"]
-Mark = Literal[".", ","]
 
 
 @final

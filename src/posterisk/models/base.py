@@ -14,10 +14,11 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from posterisk.cohort.schema import Predictor
-from posterisk.models.diagnostics import Diagnostics
-from posterisk.models.learned import Mixing
+from posterisk.cohort.target import BinaryTarget
+from posterisk.core.findings import Finding
+from posterisk.core.records import Floats
+from posterisk.models.diagnostics import Diagnostics, Mixing
 from posterisk.models.training import Training
-from posterisk.records import Finding, Floats
 from posterisk.scoring.posterior import Posterior
 
 Table = pd.DataFrame | ArrayLike
@@ -50,7 +51,7 @@ class RiskClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
     def fit(self, X: Table, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit on an array or data frame. Rows that share a `groups` value are one patient's."""
         if isinstance(X, pd.DataFrame):
-            from posterisk.cohort.frames import code_frame, infer_predictors
+            from posterisk.models.frames import code_frame, infer_predictors
 
             validate_data(self, X, y, skip_check_array=True)
             self._predictors = infer_predictors(X)
@@ -76,13 +77,15 @@ class RiskClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
                 raise ValueError("`groups` has missing values; give each such row its own.")
             patient = np.unique(np.asarray(groups), return_inverse=True)[1]
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
-        self._fit = self.learn(Training(self._predictors, values, outcome, patient), rng)
+        self._fit = self.learn(
+            Training(self._predictors, values, BinaryTarget(outcome), patient), rng
+        )
         return self
 
     def _risk_draws(self, X: Table) -> Floats:
         check_is_fitted(self)
         if isinstance(X, pd.DataFrame) or any(p.kind == "category" for p in self._predictors):
-            from posterisk.cohort.frames import code_frame
+            from posterisk.models.frames import code_frame
 
             validate_data(self, X, reset=False, skip_check_array=True)
             values = code_frame(pd.DataFrame(X), self._predictors)  # type: ignore[arg-type]

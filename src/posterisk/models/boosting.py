@@ -7,15 +7,15 @@ import numpy as np
 import xgboost
 from pydantic import Field
 
-from posterisk.cohort.encoders import fit_encoding, z_score
-from posterisk.cohort.encoding import Encoding
+from posterisk.core.records import Floats
 from posterisk.models.base import Fit, RiskClassifier, Seed
 from posterisk.models.design import Design, design_of
 from posterisk.models.diagnostics import Diagnostics, Importance
+from posterisk.models.encoders import fit_encoding, z_score
 from posterisk.models.settings import Count, Several
 from posterisk.models.training import Training
 from posterisk.models.tuning import inner_designs
-from posterisk.records import Floats
+from posterisk.scoring.encoding import Encoding
 
 _Portion = Annotated[float, Field(gt=0, le=1)]
 
@@ -74,7 +74,7 @@ class BoostingClassifier(RiskClassifier):
     def diagnose(self, fit: Fit, training: Training, rng: np.random.Generator) -> Diagnostics:
         trees = fit.posterior
         assert isinstance(trees, _Trees)
-        rows = rng.permutation(len(training.outcome))[:_MOST_EXPLAINED]
+        rows = rng.permutation(len(training.target))[:_MOST_EXPLAINED]
         inputs = xgboost.DMatrix(trees.encoding.apply(training.values[rows]), nthread=1)
         by_input = trees.booster.predict(inputs, pred_contribs=True)[:, :-1]
         sources = np.array(trees.encoding.sources)

@@ -5,10 +5,10 @@ from typing import final
 
 import numpy as np
 
-from posterisk.cohort.encoding import Encoding
+from posterisk.core.records import Floats, Ints
 from posterisk.models.smote import interpolated_rows, shortfall, whole_rows
 from posterisk.models.training import Training
-from posterisk.records import Floats, Ints
+from posterisk.scoring.encoding import Encoding
 
 
 @final
@@ -21,7 +21,11 @@ class Design:
 
 def design_of(training: Training, encoding: Encoding, rng: np.random.Generator) -> Design:
     """Class weights are N / (2 x the class's size). After SMOTE they are both 1."""
-    inputs, outcome, weight = encoding.apply(training.values), training.outcome, training.weight
+    inputs, outcome, weight = (
+        encoding.apply(training.values),
+        training.target.event,
+        training.weight,
+    )
     if not training.smote:
         if training.class_weights:
             weight = weight * (weight.sum() / (2 * np.bincount(outcome, weight)))[outcome]

@@ -1,9 +1,34 @@
 """What a fitted model can tell about itself, as aggregates for the report."""
 
-from typing import final
+from typing import Self, final
 
-from posterisk.models.learned import Learned
-from posterisk.records import Record
+from posterisk.core.counts import BinCount, Shown
+from posterisk.core.estimates import Estimate
+from posterisk.core.records import Record
+
+
+@final
+class Mixing(Record):
+    """Of the predicted log-odds, over training patients."""
+
+    r_hat: float
+    effective_draws: float
+    lengthened: bool
+
+
+@final
+class Effect(Record):
+    """One predictor's effect on the log-odds, against the cohort's average."""
+
+    predictor: str
+    at: tuple[float, ...] | tuple[str, ...]  # rounded values, or levels
+    log_odds: tuple[Estimate, ...]
+
+
+@final
+class Learned(Record):
+    effects: tuple[Effect, ...]
+    shares: dict[str, Estimate]  # of the log-odds' variance: linear, smooth and interaction
 
 
 @final
@@ -16,9 +41,9 @@ class Importance(Record):
 class LossCurve(Record):
     """One network's training, per patient. A long run is thinned."""
 
-    epochs: tuple[int, ...]
+    epochs: tuple[Shown, ...]
     losses: dict[str, tuple[float, ...]]  # by name, one value for each of `epochs`
-    kept_epoch: int  # whose weights the model has
+    kept_epoch: Shown  # whose weights the model has
 
 
 @final
@@ -26,7 +51,7 @@ class Margins(Record):
     """A histogram of an SVM's decision values on its training rows; the margin is at ±1."""
 
     edges: tuple[float, ...]
-    counts: dict[str, tuple[int, ...]]  # "non-events", "events" and, after SMOTE, "synthetic"
+    counts: dict[str, tuple[BinCount, ...]]  # "non-events", "events" and, after SMOTE, "synthetic"
     means: dict[str, float]
 
 
@@ -34,7 +59,7 @@ class Margins(Record):
 class Convergence(Record):
     """How repeatable a prediction from this many draws is, by resampling the model's draws."""
 
-    draws: int
+    draws: Shown
     epistemic: float  # the patients' mean epistemic variance, averaged over repeats
     epistemic_sd: float  # its standard deviation over repeats
     risk_sd: float  # the standard deviation of a patient's risk over repeats, averaged
@@ -47,3 +72,6 @@ class Diagnostics(Record):
     loss_curves: tuple[LossCurve, ...] = ()  # one for each member of an ensemble
     margins: Margins | None = None
     convergence: tuple[Convergence, ...] = ()
+
+    def suppressed(self) -> Self:
+        return self.model_copy(update={"margins": None})

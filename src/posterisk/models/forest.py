@@ -6,14 +6,14 @@ from typing import final
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
-from posterisk.cohort.encoders import fit_encoding
-from posterisk.cohort.encoding import Encoding
+from posterisk.core.records import Floats
 from posterisk.models.base import Fit, RiskClassifier, Seed
 from posterisk.models.design import Design, design_of
 from posterisk.models.diagnostics import Diagnostics, Importance
+from posterisk.models.encoders import fit_encoding
 from posterisk.models.settings import Count, checked
 from posterisk.models.training import Training
-from posterisk.records import Floats
+from posterisk.scoring.encoding import Encoding
 
 # Bounds each tree's time and memory on a very large cohort.
 _MOST_DRAWN = 50_000

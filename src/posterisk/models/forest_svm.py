@@ -5,8 +5,8 @@ from typing import final
 
 import numpy as np
 
-from posterisk.cohort.encoders import fit_encoding
 from posterisk.models.design import Design, design_of
+from posterisk.models.encoders import fit_encoding
 from posterisk.models.forest import GrowsForest
 from posterisk.models.svm import Machine, SVMClassifier
 from posterisk.models.training import Training

@@ -4,15 +4,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from posterisk.cohort.encoders import fit_encoding
-from posterisk.cohort.encoding import Encoding
+from posterisk.core.records import Floats
 from posterisk.models import ridge
 from posterisk.models.base import Fit, PosteriorClassifier, Seed
 from posterisk.models.design import Design, design_of
+from posterisk.models.encoders import fit_encoding
 from posterisk.models.settings import Count, Positive
 from posterisk.models.training import Training
 from posterisk.models.tuning import inner_designs
-from posterisk.records import Floats
+from posterisk.scoring.encoding import Encoding
 from posterisk.scoring.layers import Affine, Block
 from posterisk.scoring.posterior import FrozenPosterior
 

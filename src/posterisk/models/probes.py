@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from posterisk.core.records import Floats
 from posterisk.models.diagnostics import Convergence, Diagnostics, Importance
 from posterisk.models.training import Training
-from posterisk.records import Floats
 from posterisk.scoring.posterior import Posterior
 
 DRAW_COUNTS = (10, 25, 50, 100, 200, 500)
@@ -20,7 +20,7 @@ def probed(
     known: Diagnostics, posterior: Posterior, training: Training, rng: np.random.Generator
 ) -> Diagnostics:
     """`known`, with importance by shuffling and, given enough draws, their convergence."""
-    rows = rng.permutation(len(training.outcome))[:_MOST_ROWS]
+    rows = rng.permutation(len(training.target))[:_MOST_ROWS]
     draws = posterior.risk_draws(training.values[rows])
     importance = known.importance or shuffled_importance(posterior, training.take(rows), rng)
     repeatability = convergence(draws, rng) if len(draws) >= _FEWEST_DRAWS else ()

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import expit
 from sklearn.isotonic import IsotonicRegression
 
+from posterisk.core.records import Floats, Ints
 from posterisk.models.training import Training
-from posterisk.records import Floats, Ints
 from posterisk.scoring.posterior import FrozenPosterior, Posterior
 from posterisk.stats.inputs import log_odds
 from posterisk.stats.platt import fit_platt
@@ -87,5 +87,5 @@ def isotonic(unseen: Unseen) -> Isotonic:
 
 def without_offset(training: Training) -> Line:
     """Making the classes equal adds log(non-events / events) to an ideal fit's log-odds."""
-    non_events, events = np.bincount(training.outcome, training.weight)
+    non_events, events = np.bincount(training.target.event, training.weight)
     return Line(intercept=float(np.log(events / non_events)))

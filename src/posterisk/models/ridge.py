@@ -7,8 +7,8 @@ import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.special import expit
 
+from posterisk.core.records import Floats
 from posterisk.models.design import Design
-from posterisk.records import Floats
 
 # All but flat, yet enough to keep the intercept finite.
 _INTERCEPT_PRECISION = 1e-3

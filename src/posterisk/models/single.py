@@ -5,14 +5,14 @@ from typing import final
 
 import numpy as np
 
-from posterisk.cohort.encoders import fit_encoding
-from posterisk.cohort.encoding import Encoding
 from posterisk.models import ridge
 from posterisk.models.base import Fit, PosteriorClassifier, Seed
 from posterisk.models.design import Design, design_of
+from posterisk.models.encoders import fit_encoding
 from posterisk.models.logistic import linear_block, with_intercept
 from posterisk.models.settings import Count
 from posterisk.models.training import Training
+from posterisk.scoring.encoding import Encoding
 from posterisk.scoring.posterior import FrozenPosterior
 
 # A prior SD of 2.5 on each standardised slope: weak, but finite under separation.

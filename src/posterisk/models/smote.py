@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from posterisk.errors import PosteriskError
+from posterisk.core.errors import PosteriskError
+from posterisk.core.records import Floats
 from posterisk.models.training import Training
-from posterisk.records import Floats
 
 _NEIGHBOURS = 5
 
 
 def shortfall(training: Training) -> tuple[int, int]:
     """The rarer outcome, and how many rows of weight one would bring it level with the other."""
-    totals = np.bincount(training.outcome, training.weight, minlength=2)
+    totals = np.bincount(training.target.event, training.weight, minlength=2)
     return int(totals.argmin()), round(float(np.ptp(totals)))
 
 
@@ -44,7 +44,7 @@ def whole_rows(training: Training, outcome: int, count: int, rng: np.random.Gene
         _Column(x, predictor.kind == "category")
         for predictor, x in zip(training.predictors, training.values.T, strict=True)
     ]
-    real = training.values[training.outcome == outcome]
+    real = training.values[training.target.event == outcome]
     points = [column.points(x) for column, x in zip(columns, real.T, strict=True)]
     synthetic = interpolated_rows(np.hstack(points), count, rng)
     parts = np.hsplit(synthetic, np.cumsum([part.shape[1] for part in points[:-1]], dtype=int))

@@ -5,12 +5,12 @@ from typing import final
 
 import numpy as np
 
-from posterisk.cohort.encoders import fit_encoding, normal_score
-from posterisk.cohort.encoding import Encoding, Interpolated
+from posterisk.core.records import Floats
 from posterisk.models.design import Design
+from posterisk.models.encoders import fit_encoding, normal_score
 from posterisk.models.logistic import LogisticClassifier, linear_block, with_intercept
 from posterisk.models.training import Training
-from posterisk.records import Floats
+from posterisk.scoring.encoding import Encoding, Interpolated
 from posterisk.scoring.layers import Affine, Block, Diagonal, Elementwise
 
 # Harrell's five knots (5, 27.5, 50, 72.5 and 95%), as normal scores.

@@ -7,19 +7,20 @@ import numpy as np
 from scipy.special import expit
 from sklearn.svm import SVC
 
-from posterisk.cohort.encoders import fit_encoding
-from posterisk.cohort.encoding import Encoding
-from posterisk.errors import PosteriskError
+from posterisk.core.errors import PosteriskError
+from posterisk.core.findings import Finding, Status
+from posterisk.core.records import Floats
 from posterisk.models.base import Fit, RiskClassifier, Seed
 from posterisk.models.design import Design, design_of
 from posterisk.models.diagnostics import Diagnostics, Margins
+from posterisk.models.encoders import fit_encoding
 from posterisk.models.forest import Forest
 from posterisk.models.probes import probed
 from posterisk.models.settings import Count, Positive, Several, checked
 from posterisk.models.smote import shortfall
 from posterisk.models.training import Training
 from posterisk.models.tuning import inner_folds, judging_weight
-from posterisk.records import Finding, Floats, Status
+from posterisk.scoring.encoding import Encoding
 from posterisk.stats.platt import fit_platt
 
 _MOST_PLOTTED = 2000
@@ -79,7 +80,7 @@ class SVMClassifier(RiskClassifier):
         return probed(fit.diagnostics, fit.posterior, training, rng)
 
     def _learn(self, training: Training, rng: np.random.Generator) -> Fit:
-        rows = len(training.outcome) + (shortfall(training)[1] if training.smote else 0)
+        rows = len(training.target) + (shortfall(training)[1] if training.smote else 0)
         if rows > self.max_rows:
             raise PosteriskError(
                 f"An SVM's time grows faster than the square of its rows, and this fit has {rows:,}"
@@ -88,14 +89,18 @@ class SVMClassifier(RiskClassifier):
             )
         machine, design = self._machine(training, rng)
         unseen = [
-            (self._machine(kept, rng)[0].margins(held.values), held.outcome, judging_weight(held))
+            (
+                self._machine(kept, rng)[0].margins(held.values),
+                held.target.event,
+                judging_weight(held),
+            )
             for kept, held in inner_folds(training, self.platt_folds, rng)
         ]
         judged = unseen or [
-            (machine.margins(training.values), training.outcome, judging_weight(training))
+            (machine.margins(training.values), training.target.event, judging_weight(training))
         ]
         margins, outcome, weight = map(np.concatenate, zip(*judged, strict=True))
-        histogram = _histogram(machine.svc, design, len(training.outcome), rng)
+        histogram = _histogram(machine.svc, design, len(training.target), rng)
         return Fit(
             _Calibrated(machine, *fit_platt(outcome, margins, weight)),
             findings=() if unseen else (_NO_FOLDS,),

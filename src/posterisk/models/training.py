@@ -7,7 +7,8 @@ from typing import final
 import numpy as np
 
 from posterisk.cohort.schema import Predictor
-from posterisk.records import Floats, Ints
+from posterisk.cohort.target import Target
+from posterisk.core.records import Floats, Ints
 
 
 @final
@@ -17,7 +18,7 @@ class Training:
 
     predictors: tuple[Predictor, ...]
     values: Floats  # the coded matrix
-    outcome: Ints
+    target: Target
     patient: Ints
     copy: Ints | None = None  # in a bootstrap sample, which copy of its patient a row is from
     class_weights: bool = False
@@ -31,7 +32,7 @@ class Training:
         return replace(
             self,
             values=self.values[rows],
-            outcome=self.outcome[rows],
+            target=self.target.take(rows),
             patient=self.patient[rows],
             copy=None if self.copy is None else self.copy[rows],
         )
@@ -61,14 +62,14 @@ class Training:
         Weighting a row by its own patient's rows would bias risks when an event ends the visits.
         """
         _, rows_each = np.unique(self.unit, return_counts=True)
-        return np.full(len(self.outcome), rows_each.sum() / (rows_each @ rows_each))
+        return np.full(len(self.target), rows_each.sum() / (rows_each @ rows_each))
 
     def splits(self, folds: int, rng: np.random.Generator) -> list[tuple[Ints, Ints]]:
         """(kept, held-out) rows of each inner fold; none when an outcome has under two patients."""
-        folds = min(folds, most_folds(self.outcome, self.patient))
+        folds = min(folds, most_folds(self.target.strata, self.patient))
         if folds < 2:
             return []
-        fold = assign_folds(self.outcome, self.patient, folds, rng)
+        fold = assign_folds(self.target.strata, self.patient, folds, rng)
         return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(folds)]
 
 

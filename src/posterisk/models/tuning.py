@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from posterisk.cohort.encoding import Encoding
+from posterisk.core.records import Floats
 from posterisk.models.design import Design, design_of
 from posterisk.models.training import Training
-from posterisk.records import Floats
+from posterisk.scoring.encoding import Encoding
 
 # Held-out rows of the rarer outcome. Past this, another fold costs much and changes little.
 _ENOUGH_HELD_OUT = 1000
@@ -21,7 +21,7 @@ def inner_folds(
     held_out = 0
     for kept, held in training.splits(folds, rng):
         yield training.take(kept), training.take(held)
-        held_out += np.bincount(training.outcome[held], minlength=2).min()
+        held_out += np.bincount(training.target.event[held], minlength=2).min()
         if held_out >= _ENOUGH_HELD_OUT:
             return
 
@@ -31,7 +31,7 @@ def judging_weight(held_out: Training) -> Floats:
     weight = held_out.weight
     if not held_out.rebalanced:
         return weight
-    of_class = np.bincount(held_out.outcome, weight)[held_out.outcome]
+    of_class = np.bincount(held_out.target.event, weight)[held_out.target.event]
     return np.asarray(weight * weight.sum() / (2 * of_class))
 
 

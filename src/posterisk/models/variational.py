@@ -8,11 +8,11 @@ import jax
 import numpy as np
 from pydantic import Field
 
-from posterisk.cohort.encoders import fit_encoding
 from posterisk.models.base import Fit, PosteriorClassifier, Seed
 from posterisk.models.compilation import keep_compiled_programs
 from posterisk.models.design import design_of
 from posterisk.models.diagnostics import Diagnostics
+from posterisk.models.encoders import fit_encoding
 from posterisk.models.networks import mean_field
 from posterisk.models.networks.batches import bucket, pad, shape_for
 from posterisk.models.networks.curves import loss_curve

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import final
 
+from posterisk.core.estimates import NotEstimable
 from posterisk.replications.records import SideBySide, Verdict
-from posterisk.stats.intervals import NotEstimable
 from posterisk.study.results import Results
 
 Reading = Callable[[Results], float]

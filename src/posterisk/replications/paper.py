@@ -6,9 +6,9 @@ from typing import Any, final
 
 import pandas as pd
 
+from posterisk.core.options import validated
 from posterisk.replications.figures import Claim, Figure
 from posterisk.study.plan import Plan
-from posterisk.validation import validated
 
 
 @final

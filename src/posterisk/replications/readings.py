@@ -6,12 +6,11 @@ An edited plan may lack a model, a column or a level; a reading then says so wit
 from collections.abc import Mapping
 from typing import TypeVar
 
+from posterisk.core.estimates import Estimate, NotEstimable
+from posterisk.evidence.cohort_records import Association
+from posterisk.evidence.patients_records import Uncertainty
+from posterisk.evidence.records import Performance
 from posterisk.replications.figures import Reading
-from posterisk.stats.intervals import NotEstimable
-from posterisk.study.evidence.cohort_records import Association
-from posterisk.study.evidence.estimate import Estimate
-from posterisk.study.evidence.patients_records import Uncertainty
-from posterisk.study.evidence.records import Performance
 from posterisk.study.results import Fits, Results
 
 Found = TypeVar("Found")

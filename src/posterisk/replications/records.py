@@ -2,7 +2,7 @@
 
 from typing import Literal, final
 
-from posterisk.records import Record
+from posterisk.core.records import Record
 from posterisk.study.results import Results
 
 Verdict = Literal["reproduced", "not-reproduced", "not-assessed"]

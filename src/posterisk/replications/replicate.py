@@ -8,9 +8,10 @@ from typing import final
 
 import pandas as pd
 
-from posterisk.cohort.typed_frame import read_cohort
-from posterisk.errors import PosteriskError, suggest
-from posterisk.records import Finding, Status
+from posterisk.cohort.loading.typed_frame import read_cohort
+from posterisk.core.errors import PosteriskError
+from posterisk.core.findings import Finding, Status
+from posterisk.core.wording import suggest
 from posterisk.replications.figures import judge
 from posterisk.replications.paper import Paper
 from posterisk.replications.records import Agreement, ReplicationResults

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.optimize import brentq
 from scipy.special import expit
 
-from posterisk.records import Floats
+from posterisk.core.records import Floats
 
 # (with diabetes, without) by autoantibody status: the counts that fit the published statistics.
 CHILDREN = {"yes": (267, 234), "no": (64, 7991)}

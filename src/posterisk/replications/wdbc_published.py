@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from posterisk.evidence.patients_records import Certainty, Percentile
 from posterisk.replications.figures import (
     Claim,
     Figure,
@@ -12,7 +13,6 @@ from posterisk.replications.figures import (
     within_share,
 )
 from posterisk.replications.readings import fits, metric, needed, number, performance, uncertainty
-from posterisk.study.evidence.patients_records import Certainty, Percentile
 from posterisk.study.results import Results
 
 _NETWORK, _HYBRID, _MLP, _TREES = "Variational network", "Forest-SVM", "MLP", "XGBoost"

@@ -3,17 +3,16 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from posterisk.records import Record
-from posterisk.report import numbers
+from posterisk.core import numbers
+from posterisk.core.counts import WHY_HIDDEN
+from posterisk.core.estimates import Estimate
+from posterisk.core.numbers import Style
+from posterisk.core.records import Record
+from posterisk.core.wording import when
+from posterisk.evidence.patients_records import Grid, Tally
+from posterisk.evidence.records import Confusion, CoreMetrics
 from posterisk.report.document import Cell
-from posterisk.report.numbers import Style
-from posterisk.report.phrases import when
 from posterisk.stats.metrics import METRICS
-from posterisk.study.evidence.estimate import Estimate
-from posterisk.study.evidence.patients_records import Grid, Tally
-from posterisk.study.evidence.records import Confusion, CoreMetrics
-
-HIDDEN = "Hidden, because it would reveal a count under five."
 
 
 def absent(reason: str | None) -> Cell:
@@ -25,14 +24,14 @@ def number(value: float | None, style: Style = numbers.fixed, why: str | None = 
 
 
 def count(value: float | None) -> Cell:
-    return number(value, numbers.whole, HIDDEN)
+    return number(value, numbers.whole, WHY_HIDDEN)
 
 
 def estimate(value: Estimate, style: Style = numbers.fixed) -> Cell:
     return Cell(
         "–" if value.estimate is None else style(value.estimate),
         {"": value.estimate, "low": value.low, "high": value.high},
-        aside=numbers.limits(value, style),
+        aside=numbers.span(value, style),
         note=value.reason,
         numeric=True,
     )
@@ -46,7 +45,7 @@ def tally(value: Tally) -> Cell:
         share.text,
         {**share.values, "count": value.count, "of": value.of},
         aside=when(known, f"{numbers.whole(value.count or 0)} of {numbers.whole(value.of or 0)}"),
-        note=share.note or (None if known else HIDDEN),
+        note=share.note or (None if known else WHY_HIDDEN),
         numeric=True,
     )
 
@@ -75,17 +74,18 @@ def confusion(table: Confusion | None) -> dict[str, Cell]:
     return {label: count(table and getattr(table, name)) for label, name in fields.items()}
 
 
-def flat(record: Record) -> dict[str, Any]:
+def flat(record: Record | Estimate) -> dict[str, Any]:
     """A record's single values, for a listing; nested names are joined by spaces."""
-    return _flattened(dict(record))
+    return _flattened(record)
 
 
-def _flattened(fields: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+def _flattened(record: Record | Estimate | Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     values: dict[str, Any] = {}
+    fields = vars(record) if isinstance(record, Estimate) else dict(record)
     for name, value in fields.items():
-        if isinstance(value, Record | dict):
-            values |= _flattened(dict(value), f"{prefix}{name} ")
-        elif not isinstance(value, tuple):
+        if isinstance(value, Record | Estimate | dict):
+            values |= _flattened(value, f"{prefix}{name} ")
+        elif not isinstance(value, tuple) and name != "se":
             values[f"{prefix}{name}"] = value
     return values
 

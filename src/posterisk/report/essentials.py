@@ -4,18 +4,18 @@ from dataclasses import dataclass
 from functools import partial
 from typing import final
 
-from posterisk.report import numbers
+from posterisk.core import numbers
+from posterisk.core.estimates import Estimate
+from posterisk.core.wording import counted, when
+from posterisk.evidence.records import Performance
 from posterisk.report.charts import calibration, curves
 from posterisk.report.charts.forest import strip
 from posterisk.report.charts.scales import is_rare
 from posterisk.report.document import Chart
 from posterisk.report.lineup import Entry, Lineup
-from posterisk.report.phrases import counted, when
 from posterisk.report.sections.groups import SCALES, group_lines, summary_lines
 from posterisk.report.subject import event_rate
 from posterisk.stats.metrics import METRICS
-from posterisk.study.evidence.estimate import Estimate
-from posterisk.study.evidence.records import Performance
 from posterisk.study.results import Results
 
 _PANEL = 1.55  # inches
@@ -33,7 +33,7 @@ class Measure:
 def _measure(chart: Chart, name: str, value: Estimate, style: numbers.Style) -> Measure:
     if value.estimate is None:
         return Measure(chart, name, "–", value.reason or "")
-    return Measure(chart, name, style(value.estimate), numbers.limits(value, style))
+    return Measure(chart, name, style(value.estimate), numbers.span(value, style))
 
 
 def _headline(chart: Chart, model: Performance, metric: str, name: str) -> Measure:

@@ -4,30 +4,12 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import final
 
+from posterisk.evidence.records import Performance
+from posterisk.models.keys import Key
 from posterisk.models.registry import MODELS
 from posterisk.report.document import Cell
-from posterisk.study.evidence.records import Performance
-from posterisk.study.keys import Key
 from posterisk.study.results import Results
 
-# Okabe and Ito's colours for the default models; the rest are Tol's, and have dashed lines.
-_SOLID = {
-    "bayes": "#0072b2",
-    "logistic": "#d55e00",
-    "single": "#333333",
-    "spline": "#e69f00",
-    "boosting": "#009e73",
-    "dropout": "#cc79a7",
-    "variational": "#56b4e9",
-}
-_DASHED = {
-    "mlp": "#882255",
-    "ensemble": "#332288",
-    "forest": "#999933",
-    "svm": "#44aa99",
-    "forest-svm": "#aa4499",
-}
-_COLOURS = _SOLID | _DASHED
 _UPDATED = "/updated"  # `validate` adds this to a key
 CONDITIONS = {
     "none": "no rebalancing",
@@ -88,13 +70,13 @@ class Lineup:
             model=MODELS[parts.model].label,
             condition="" if parts.condition == "none" else CONDITIONS.get(parts.condition, ""),
             recalibration=", ".join(filter(None, steps)),
-            colour=_COLOURS.get(parts.model, _SOLID["single"]),
-            dashed=parts.model not in _SOLID,
+            colour=MODELS[parts.model].colour,
+            dashed=not MODELS[parts.model].by_default,
         )
 
     def _named_by_user(self, key: str) -> Entry:
-        place = list(self._results.models).index(key) % len(_COLOURS)
-        return Entry(key, key, "", "", list(_COLOURS.values())[place], place >= len(_SOLID))
+        look = list(MODELS.values())[list(self._results.models).index(key) % len(MODELS)]
+        return Entry(key, key, "", "", look.colour, dashed=not look.by_default)
 
     def __iter__(self) -> Iterator[Scored]:
         return ((self[key], performance) for key, performance in self._results.models.items())

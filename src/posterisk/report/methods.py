@@ -1,30 +1,16 @@
 """Sentences on what was really run, by topic. The methods paragraph and checklists share them."""
 
-from posterisk.cohort.encoders import FEWEST_MISSING_FOR_FLAG
-from posterisk.report import numbers
+from posterisk.core import numbers
+from posterisk.core.wording import counted, listed, when
+from posterisk.models.encoders import FEWEST_MISSING_FOR_FLAG
+from posterisk.models.keys import Key
+from posterisk.models.registry import MODELS
 from posterisk.report.lineup import CONDITIONS, Lineup
-from posterisk.report.phrases import counted, listed, when
 from posterisk.report.subject import event_of, patients_of
 from posterisk.study.external import ValidationResults
-from posterisk.study.keys import Key
 from posterisk.study.plan import Plan
 from posterisk.study.results import Results
 
-# A model that is not here goes by its label.
-_MODELS = {
-    "bayes": "a semiparametric Bayesian neural network",
-    "dropout": "a neural network with Monte Carlo dropout",
-    "variational": "a mean-field variational neural network",
-    "mlp": "a plain neural network",
-    "ensemble": "a deep ensemble",
-    "logistic": "ridge logistic regression",
-    "spline": "ridge logistic regression with restricted cubic splines",
-    "single": "logistic regression on the one best predictor",
-    "forest": "a random forest",
-    "boosting": "gradient-boosted trees (XGBoost)",
-    "svm": "a radial support vector machine",
-    "forest-svm": "a support vector machine that also takes a random forest's risk",
-}
 _RECALIBRATIONS = {
     "platt": "Platt scaling on inner folds",
     "isotonic": "isotonic regression on inner folds",
@@ -93,8 +79,9 @@ def _given(results: Results, lineup: Lineup) -> dict[str, str]:
 
 
 def _developed(results: Results, plan: Plan, lineup: Lineup) -> dict[str, str]:
-    models = listed([_MODELS.get(name, lineup[name].label) for name in plan.models], most=99)
+    models = listed([MODELS[name].description for name in plan.models], most=99)
     failed = listed([lineup[key].label for key in results.failed if key == str(Key.parse(key).raw)])
+    kinds = {each.kind for each in results.cohort.table}
     saved, repeated = results.saved_model, results.cohort.rows > results.cohort.patients
     return {
         "preparation": _preparation(plan),
@@ -103,12 +90,10 @@ def _developed(results: Results, plan: Plan, lineup: Lineup) -> dict[str, str]:
         "models": f"We fitted {models}."
         + when(repeated, " Rows had equal weights, summing to the effective number of patients.")
         + when(failed, f" These failed, and have no results: {failed}."),
-        "coding": _coding(results, plan),
+        "coding": when("category" in kinds, "Categories became indicators. ")
+        + "Numbers were standardised in training rows, and extreme values were capped.",
+        "fitting": " ".join(dict.fromkeys(s for name in plan.models for s in MODELS[name].methods)),
         "sampling": _sampling(results),
-        "laplace": when(
-            {"logistic", "spline", "single"} & set(plan.models),
-            "Regression coefficients were drawn from the Laplace approximation to their posterior.",
-        ),
         "tuning": "Any tuning or early stopping used the training rows alone"
         + when(plan.grid, f", with a grid of settings for {listed(list(plan.grid))}")
         + ".",
@@ -148,20 +133,6 @@ def _predictors(results: Results, plan: Plan) -> str:
     )
 
 
-def _coding(results: Results, plan: Plan) -> str:
-    kinds = {each.kind for each in results.cohort.table}
-    ranked = {
-        "bayes": " The semiparametric network also took the normal scores of their ranks.",
-        "spline": " The splines took the normal scores of their ranks instead.",
-    }
-    return (
-        when("category" in kinds, "Categories became indicators. ")
-        + "Numbers were standardised in training rows, and extreme values were capped"
-        + when("boosting" in plan.models, ", except for boosting")
-        + "."
-    ) + "".join(text for name, text in ranked.items() if name in plan.models)
-
-
 def _missing(results: Results) -> str:
     gaps = sum(each.overall.missing.rows != 0 for each in results.cohort.table)
     if not gaps:
@@ -181,15 +152,12 @@ def _sampling(results: Results) -> str:
     used = [each.settings.get("rows used") for each in choices if each]
     most = max((rows for rows in used if isinstance(rows, int)), default=0)
     return (
-        "The semiparametric network's log-odds summed linear terms, smooth curves, learned "
-        "cut-offs and one hidden layer for interactions, under a hierarchical shrinkage prior. "
-        "Its posterior was sampled by four chains of unadjusted microcanonical Langevin Monte "
-        "Carlo; the median over patients of the split R-hat of the log-odds was at most "
+        "The median over patients of the split R-hat of the log-odds was at most "
         f"{numbers.fixed(max(r_hats))} in any fit."
     ) + when(
         most,
-        f" Where the rows were too many, it kept at most {most:,} by local case-control sampling, "
-        "with an offset that corrects for the selection.",
+        f" Where the rows were too many, the sampler kept at most {most:,} by local "
+        "case-control sampling, with an offset that corrects for the selection.",
     )
 
 

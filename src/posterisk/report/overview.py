@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import final
 
-from posterisk.records import Finding, Status
+from posterisk.core import numbers
+from posterisk.core.findings import Finding, Status
+from posterisk.core.wording import counted, when
 from posterisk.replications.records import ReplicationResults
-from posterisk.report import numbers
 from posterisk.report.essentials import Measure, essentials
 from posterisk.report.lineup import Entry, Lineup
-from posterisk.report.phrases import counted, threshold_note, when
-from posterisk.report.subject import event_of, patients_of
+from posterisk.report.subject import event_of, patients_of, threshold_note
 from posterisk.report.verdict import Answer, answers
 from posterisk.study.results import Results
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from posterisk.cohort.writing import write_csv
 from posterisk.report.document import Listing, Table
+from posterisk.tables.writing import write_csv
 
 _ALWAYS = ("", "low", "high")  # even when empty, so that a script finds its columns
 

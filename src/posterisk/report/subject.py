@@ -1,7 +1,12 @@
-"""What a study is about: its patients, its event and the names of its predictors."""
+"""Words for a study's patients, event and design, which captions and sentences share."""
 
-from posterisk.report.phrases import counted
+from posterisk.core import numbers
+from posterisk.core.wording import counted, when
+from posterisk.evidence.patients_records import Grid
 from posterisk.study.results import Results
+
+# The event rates of stratified folds differ by less than this share, which is not worth a sentence.
+_SAME_THRESHOLD = 0.05
 
 
 def event_of(results: Results) -> str:
@@ -24,3 +29,25 @@ def event_rate(results: Results) -> float:
 
 def predictor_labels(results: Results) -> dict[str, str]:
     return {each.name: each.label or each.name for each in results.cohort.table}
+
+
+def pooling_note(results: Results) -> str:
+    """For the caption of anything that pools held-out sites."""
+    note = " The held-out sites are pooled here, which can mislead: see Sites."
+    return when(results.assessed.sites_held_out, note)
+
+
+def threshold_note(results: Results) -> str:
+    """For anything decided at the threshold, when the folds' own thresholds differ."""
+    model = results.models[results.focus]
+    low, high = model.threshold_range or (0, 0)
+    return when(
+        high - low > _SAME_THRESHOLD * model.threshold,
+        f" Each fit of the main model chose its own threshold, from {numbers.percent(low)} to "
+        f"{numbers.percent(high)}; net benefit is priced at {numbers.level(model.threshold)}.",
+    )
+
+
+def binned_note(grid: Grid) -> str:
+    hidden = f" Small bins are hidden ({grid.hidden_cells:,} here)."
+    return " Patients are binned; a larger dot holds more." + when(grid.hidden_cells, hidden)

@@ -4,13 +4,13 @@ import re
 from dataclasses import dataclass
 from typing import Literal, final
 
-from posterisk.records import Finding, Status
-from posterisk.report import numbers
+from posterisk.core import numbers
+from posterisk.core.estimates import Estimate
+from posterisk.core.findings import Finding, Status
+from posterisk.core.wording import when
+from posterisk.evidence.records import Comparison, Verdict
 from posterisk.report.lineup import Lineup
-from posterisk.report.phrases import when
 from posterisk.report.subject import unit_of
-from posterisk.study.evidence.estimate import Estimate
-from posterisk.study.evidence.records import Comparison, Verdict
 from posterisk.study.results import Results
 
 _BASELINES = {"logistic": "logistic regression", "single": "the best single predictor"}
@@ -79,7 +79,7 @@ def _calibrated(results: Results) -> Answer:
     model = results.models[results.focus]
     ratio, slope = model.headline("oe_ratio"), model.headline("calibration_slope")
     if ratio.estimate is not None:
-        occurred = numbers.quoted(ratio, lambda value: numbers.fixed(100 * value, 0))
+        occurred = numbers.with_limits(ratio, lambda value: numbers.fixed(100 * value, 0))
         detail = f"For every 100 events that it predicted, {occurred} occurred."
     if any(_is_vague(each) for each in (ratio, slope)):
         detail += " No fault was found, but the intervals are wide enough to hide a large one."
@@ -109,8 +109,9 @@ def _useful(results: Results) -> Answer:
     if gain.estimate is None or gain.low is None or gain.high is None:
         return Answer(question, "Not shown", "none", gain.reason or "", "decisions")
     detail = (
-        f"It gains {numbers.quoted(gain, _per_hundred)} true cases per 100 {unit_of(results)}s, "
-        "net of false alarms, over the better of treating everyone and no one."
+        f"It gains {numbers.with_limits(gain, _per_hundred)} true cases per 100 "
+        f"{unit_of(results)}s, net of false alarms, over the better of treating everyone "
+        "and no one."
     )
     if gain.low > 0:
         return Answer(question, "Yes", "good", detail, "decisions", covers)

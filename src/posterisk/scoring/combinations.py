@@ -7,7 +7,7 @@ from typing import final
 
 import numpy as np
 
-from posterisk.records import Floats, Record
+from posterisk.core.records import Floats, Record
 from posterisk.scoring.profile import Profile, Spread
 
 _MOST_ROWS = 5000

@@ -11,7 +11,7 @@ from typing import final
 
 import numpy as np
 
-from posterisk.records import Floats, Ints
+from posterisk.core.records import Floats, Ints
 from posterisk.scoring.layers import IN_PLACE, Affine, Block, Diagonal, Elementwise, Layer
 from posterisk.scoring.layers import count_draws as _draws
 

@@ -12,7 +12,7 @@ from typing import final
 import numpy as np
 
 from posterisk.cohort.schema import Predictor
-from posterisk.records import Bools, Floats, Ints
+from posterisk.core.records import Bools, Floats, Ints
 from posterisk.scoring.background import make_background
 from posterisk.scoring.posterior import FrozenPosterior
 from posterisk.scoring.summary import FEWEST_DRAWS_FOR_LIMITS, limits

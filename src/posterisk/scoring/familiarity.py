@@ -7,7 +7,7 @@ from typing import final
 import numpy as np
 
 from posterisk.cohort.schema import Predictor
-from posterisk.records import Bools, Floats, Record
+from posterisk.core.records import Bools, Floats, Record
 from posterisk.scoring.combinations import Ellipsoid, Exclusion, find_exclusions, fit_ellipsoid
 from posterisk.scoring.profile import Profile, profile_of
 

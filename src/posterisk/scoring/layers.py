@@ -11,7 +11,7 @@ from typing import Any, Literal, final
 import numpy as np
 from numpy.typing import NDArray
 
-from posterisk.records import Floats
+from posterisk.core.records import Floats
 
 # Kept in the precision it was frozen in, which sets the file's size. Arithmetic is float64.
 Parameter = NDArray[np.floating[Any]]

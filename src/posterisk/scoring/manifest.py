@@ -7,15 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
-from posterisk.cohort.encoding import Encoding
 from posterisk.cohort.schema import Schema
-from posterisk.records import Floats, Record
+from posterisk.core.records import Floats, Probability, Record
+from posterisk.scoring.encoding import Encoding
 from posterisk.scoring.explanation import Explainer
 from posterisk.scoring.familiarity import Familiarity
 from posterisk.scoring.layers import Affine, Block, Diagonal, Elementwise, Function, Layer
 from posterisk.scoring.model import RiskModel
 from posterisk.scoring.posterior import FrozenPosterior
-from posterisk.scoring.referral import Referral, Share
+from posterisk.scoring.referral import Referral
 
 Array = NDArray[Any]
 Rows = tuple[tuple[float | None, ...], ...]  # a coded matrix, with null for missing
@@ -55,7 +55,7 @@ class Manifest(Record):
     key: str
     simulated: bool
     columns: Schema
-    threshold: Share
+    threshold: Probability
     referral: Referral
     familiarity: Familiarity
     encoding: Encoding

@@ -10,7 +10,8 @@ import numpy as np
 
 from posterisk.cohort.cohort import Patients
 from posterisk.cohort.schema import Schema
-from posterisk.records import Floats, Status
+from posterisk.core.findings import Status
+from posterisk.core.records import Floats
 from posterisk.scoring.explanation import Explainer, fit_explainer
 from posterisk.scoring.familiarity import Familiarity, fit_familiarity, flagged
 from posterisk.scoring.posterior import FrozenPosterior
@@ -53,7 +54,7 @@ class RiskModel:
         """
         import pandas as pd
 
-        from posterisk.cohort.patients import read_patients
+        from posterisk.cohort.loading.patients import read_patients
 
         stream = self.stream(explain)
         scored = pd.concat(map(stream.table, read_patients(table, self.schema)), ignore_index=True)

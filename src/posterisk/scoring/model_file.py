@@ -12,8 +12,8 @@ import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from posterisk.cohort.cohort import Patients
-from posterisk.errors import PosteriskError
-from posterisk.files import write_atomically
+from posterisk.core.errors import PosteriskError
+from posterisk.core.files import write_atomically
 from posterisk.scoring.manifest import Array, Manifest, matrix, put_together, take_apart
 from posterisk.scoring.model import RiskModel
 

@@ -7,8 +7,8 @@ from typing import Any, Protocol, final
 
 import numpy as np
 
-from posterisk.cohort.encoding import Encoding
-from posterisk.records import Floats, Ints
+from posterisk.core.records import Floats, Ints
+from posterisk.scoring.encoding import Encoding
 from posterisk.scoring.evaluator import Evaluator
 from posterisk.scoring.layers import Block, count_draws
 

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from posterisk.cohort.schema import Predictor
-from posterisk.records import Floats, Record
+from posterisk.core.records import Floats, Record
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
 _KNOT_LEVELS = np.array([0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.975, 0.99])

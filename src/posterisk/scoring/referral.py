@@ -6,10 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
-from posterisk.records import Bools, Floats, Record
+from posterisk.core.records import Bools, Floats, Probability, Record
 from posterisk.scoring.summary import Summary
 
-Share = Annotated[float, Field(gt=0, lt=1)]
 ZONES = ("confident-low", "confident-high", "uncertain", "intermediate")
 # Identical patients' scores can differ in the last bits between batches; a tie must stay a tie.
 TIE = 1e-9
@@ -19,10 +18,10 @@ TIE = 1e-9
 class Zones(Record):
     """Regions of the map of risk against posterior SD. What they leave out is intermediate."""
 
-    low_risk: Share = 0.30
-    low_sd: Share = 0.05
-    high_risk: Share = 0.65
-    uncertain_sd: Share = 0.08
+    low_risk: Probability = 0.30
+    low_sd: Probability = 0.05
+    high_risk: Probability = 0.65
+    uncertain_sd: Probability = 0.08
 
     def of(self, risk: Floats, sd: Floats) -> NDArray[np.str_]:
         regions = [
@@ -50,10 +49,10 @@ class ReferralPlan(Record):
     """
 
     rule: Literal["posterior", "percentile", "zones", "budget"] = "posterior"
-    posterior: tuple[Share, Share] = (0.1, 0.9)
+    posterior: tuple[Probability, Probability] = (0.1, 0.9)
     percentile: Annotated[float, Field(gt=0, lt=100)] = 85.0
     zones: Zones = Field(default_factory=Zones)
-    budget: Share = 0.1
+    budget: Probability = 0.1
     unfamiliar: bool = True  # whether flagged patients are referred as well
 
     @model_validator(mode="after")

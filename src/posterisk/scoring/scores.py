@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from posterisk.cohort.cohort import Patients
 from posterisk.cohort.schema import Schema
-from posterisk.records import Bools, Finding, Status
+from posterisk.core.findings import Finding, Status
+from posterisk.core.records import Bools
 from posterisk.scoring.explanation import Explanation
 from posterisk.scoring.familiarity import Flags
 from posterisk.scoring.shift import ShiftMonitor

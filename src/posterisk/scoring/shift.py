@@ -6,7 +6,8 @@ from typing import final
 
 import numpy as np
 
-from posterisk.records import Finding, Floats, Status
+from posterisk.core.findings import Finding, Status
+from posterisk.core.records import Floats
 from posterisk.scoring.familiarity import Familiarity
 from posterisk.scoring.profile import Profile, twice_ranks
 

@@ -5,7 +5,7 @@ from typing import final
 
 import numpy as np
 
-from posterisk.records import Floats
+from posterisk.core.records import Floats
 from posterisk.scoring.posterior import Posterior
 
 # With fewer, a 2.5% tail holds no draw at all.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from posterisk.records import Floats
+from posterisk.core.records import Floats
 from posterisk.scoring.summary import Summary
 
 

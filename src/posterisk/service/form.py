@@ -4,7 +4,7 @@ import math
 from typing import final
 
 from posterisk.cohort.schema import Column
-from posterisk.records import Record
+from posterisk.core.records import Record
 from posterisk.scoring.model import RiskModel
 from posterisk.scoring.profile import Profile
 

@@ -5,11 +5,12 @@ from typing import Annotated, Any, Literal, final
 from pydantic import ConfigDict, Field, JsonValue, ValidationError
 
 from posterisk.cohort.cohort import Patients
-from posterisk.cohort.patients import code_records
-from posterisk.cohort.table import matching
-from posterisk.errors import PosteriskError
-from posterisk.records import Finding, Record
+from posterisk.cohort.loading.patients import code_records
+from posterisk.core.errors import PosteriskError
+from posterisk.core.findings import Finding
+from posterisk.core.records import Record
 from posterisk.scoring.model import RiskModel
+from posterisk.tables.table import matching
 
 MOST_BYTES = 4 * 2**20
 MOST_PATIENTS = 1000

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 
 from threadpoolctl import threadpool_limits
 
-from posterisk.errors import PosteriskError
+from posterisk.core.errors import PosteriskError
 from posterisk.scoring.model import RiskModel
 
 TOKEN_VARIABLE = "POSTERISK_TOKEN"

@@ -5,6 +5,7 @@ Invalid input raises `ValueError`; valid input that does not determine the answe
 `NotEstimable`, which says why.
 """
 
+from posterisk.core.estimates import Estimate, NotEstimable
 from posterisk.stats.association import chi_square, wilcoxon
 from posterisk.stats.calibration import (
     brier_parts,
@@ -16,11 +17,13 @@ from posterisk.stats.calibration import (
 )
 from posterisk.stats.decisions import choose_threshold, confusion, net_benefit
 from posterisk.stats.discrimination import auc, auc_interval, average_precision, delong_test
-from posterisk.stats.intervals import Interval, NotEstimable, proportion, wilson
+from posterisk.stats.intervals import proportion, wilson
 from posterisk.stats.paired import mcnemar_test
 from posterisk.stats.sample_size import development_size, validation_size
 from posterisk.stats.scores import brier, log_loss, scaled_brier
 from posterisk.stats.smoothing import e90, ici
+
+Interval = Estimate
 
 __all__ = [
     "Interval",

@@ -12,10 +12,11 @@ import numpy as np
 import scipy
 from numpy.typing import ArrayLike
 
-from posterisk.records import Bools, Floats, Ints
+from posterisk.core.estimates import NotEstimable
+from posterisk.core.records import Bools, Floats, Ints
 from posterisk.stats.discrimination import require_both_classes
-from posterisk.stats.inputs import binary, numbers, patient_codes
-from posterisk.stats.intervals import NotEstimable, design_effect, normal_p
+from posterisk.stats.inputs import binary, patient_codes, vector
+from posterisk.stats.intervals import design_effect, normal_p
 
 
 @final
@@ -42,7 +43,7 @@ def _observed(
 ) -> tuple[Bools, Ints, Ints, Ints]:
     """Outcome, place among the distinct values, rows at each place, and patient."""
     y = binary(outcome)
-    x = numbers(values, "values", len(y))
+    x = vector(values, "values", len(y))
     known = ~np.isnan(x)
     _, place, rows = np.unique(x[known], return_inverse=True, return_counts=True)
     if len(rows) < 2:

@@ -5,17 +5,18 @@ from math import exp, sqrt
 import numpy as np
 from numpy.typing import ArrayLike
 
-from posterisk.records import Bools, Floats, Ints
+from posterisk.core.estimates import Estimate, NotEstimable
+from posterisk.core.records import Bools, Floats, Ints
 from posterisk.stats.discrimination import require_both_classes
 from posterisk.stats.inputs import CLIP, log_odds, patient_codes, risks
-from posterisk.stats.intervals import Interval, NotEstimable, Z, mean_se, wald
+from posterisk.stats.intervals import Z, mean_se, wald
 from posterisk.stats.logistic import fit_logistic
 
 # Divided, not spaced by `linspace`, whose fourth edge exceeds 0.3.
 BIN_EDGES = np.arange(11) / 10
 
 
-def oe_ratio(outcome: ArrayLike, risk: ArrayLike, *, patient: ArrayLike | None = None) -> Interval:
+def oe_ratio(outcome: ArrayLike, risk: ArrayLike, *, patient: ArrayLike | None = None) -> Estimate:
     """Observed over expected events; above 1, risks are too low.
 
     The interval is symmetric in ln(O/E), by the delta method, with both O and E as random.
@@ -32,12 +33,12 @@ def oe_ratio(outcome: ArrayLike, risk: ArrayLike, *, patient: ArrayLike | None =
     se = mean_se(y / y.mean() - p / p.mean(), patient_codes(patient, len(y)))
     if se < 1e-12:
         return wald(ratio, 0.0)
-    return Interval(ratio, ratio * exp(-Z * se), ratio * exp(Z * se), ratio * se)
+    return Estimate(ratio, ratio * exp(-Z * se), ratio * exp(Z * se), ratio * se)
 
 
 def calibration_in_the_large(
     outcome: ArrayLike, risk: ArrayLike, *, patient: ArrayLike | None = None
-) -> Interval:
+) -> Estimate:
     """The a in logit P(event) = a + logit(risk), the slope held at 1, with Wald's interval.
 
     >>> round(calibration_in_the_large([1, 0], [0.2, 0.2]).estimate, 4)
@@ -53,7 +54,7 @@ def calibration_in_the_large(
 
 def cox_calibration(
     outcome: ArrayLike, risk: ArrayLike, *, patient: ArrayLike | None = None
-) -> tuple[Interval, Interval]:
+) -> tuple[Estimate, Estimate]:
     """(a, b) of logit P(event) = a + b logit(risk), fitted jointly, with Wald's intervals.
 
     A slope below 1 means that risks are too extreme.

@@ -6,10 +6,10 @@ from typing import final
 import numpy as np
 from numpy.typing import ArrayLike
 
-from posterisk.records import Bools, Floats, Ints
+from posterisk.core.estimates import NotEstimable
+from posterisk.core.records import Bools, Floats, Ints
 from posterisk.stats.discrimination import require_both_classes
-from posterisk.stats.inputs import binary, fraction, numbers, risks
-from posterisk.stats.intervals import NotEstimable
+from posterisk.stats.inputs import binary, fraction, risks, vector
 
 UNDEFINED = {
     "sensitivity": "No row has the event.",
@@ -144,7 +144,7 @@ def choose_threshold(
     if candidates is None:
         cuts = cuts_between(p)
     else:
-        cuts = np.sort([fraction(cut, "threshold") for cut in numbers(candidates, "candidates")])
+        cuts = np.sort([fraction(cut, "threshold") for cut in vector(candidates, "candidates")])
     meeting = cuts[rates(sweep(y, p, cuts))[name] >= least]
     if len(meeting) == 0:
         raise NotEstimable(f"No threshold gives a {name} of {least:g}.")

@@ -5,9 +5,10 @@ from math import sqrt
 import numpy as np
 from numpy.typing import ArrayLike
 
-from posterisk.records import Bools, Floats, Ints
+from posterisk.core.estimates import Estimate, NotEstimable
+from posterisk.core.records import Bools, Floats, Ints
 from posterisk.stats.inputs import patient_codes, scored
-from posterisk.stats.intervals import Difference, Interval, NotEstimable, normal_p, wald
+from posterisk.stats.intervals import Difference, normal_p, wald
 
 
 def require_both_classes(y: Bools) -> None:
@@ -59,7 +60,7 @@ def auc(outcome: ArrayLike, risk: ArrayLike) -> float:
 
 def auc_interval(
     outcome: ArrayLike, risk: ArrayLike, *, patient: ArrayLike | None = None
-) -> Interval:
+) -> Estimate:
     """The AUC with DeLong's interval, symmetric and cut to 0..1, as pROC's `ci.auc`.
 
     At an AUC of 1 DeLong's variance is 0. The cohort then holds m independent case-control
@@ -78,11 +79,11 @@ def auc_interval(
         bound = 0.025 ** (1 / max(1, pairs))
         low, high = (bound, 1.0) if estimate == 1 else (0.0, 1 - bound)
         note = "The classes do not overlap, so the limit is an exact bound, not DeLong's."
-        return Interval(estimate, low, high, note=note)
+        return Estimate(estimate, low, high, reason=note)
     try:
         return wald(estimate, _delong_se(y, placed, codes), within=(0.0, 1.0))
     except NotEstimable as error:
-        return Interval(estimate, note=str(error))
+        return Estimate(estimate, reason=str(error))
 
 
 def delong_test(

@@ -3,30 +3,30 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from posterisk.records import Bools, Floats, Ints
+from posterisk.core.records import Bools, Floats, Ints
 
 # Risks are held this far from 0 and 1 before a logarithm is taken. No row is dropped.
 CLIP = 1e-15
 _MAX_LOG_ODDS = float(np.log1p(-CLIP) - np.log(CLIP))
 
 
-def numbers(values: ArrayLike, name: str, rows: int | None = None) -> Floats:
+def vector(values: ArrayLike, name: str, rows: int | None = None) -> Floats:
     """A vector of floats, which may hold NaN."""
     try:
-        vector = np.asarray(values, dtype=np.float64)
+        column = np.asarray(values, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must hold numbers.") from error
-    if vector.ndim != 1 or len(vector) == 0:
-        raise ValueError(f"{name} must have one value a row, but its shape is {vector.shape}.")
-    if rows is not None and len(vector) != rows:
-        raise ValueError(f"{name} has {len(vector)} rows, but the outcome has {rows}.")
-    return vector
+    if column.ndim != 1 or len(column) == 0:
+        raise ValueError(f"{name} must have one value a row, but its shape is {column.shape}.")
+    if rows is not None and len(column) != rows:
+        raise ValueError(f"{name} has {len(column)} rows, but the outcome has {rows}.")
+    return column
 
 
 def binary(values: ArrayLike, name: str = "outcome", rows: int | None = None) -> Bools:
-    vector = numbers(values, name, rows)
-    event: Bools = vector == 1
-    if others := np.count_nonzero(~event & (vector != 0)):
+    column = vector(values, name, rows)
+    event: Bools = column == 1
+    if others := np.count_nonzero(~event & (column != 0)):
         raise ValueError(f"{name} must be 0 or 1, with 1 for the event; {others} rows are neither.")
     return event
 
@@ -34,10 +34,10 @@ def binary(values: ArrayLike, name: str = "outcome", rows: int | None = None) ->
 def scored(outcome: ArrayLike, score: ArrayLike) -> tuple[Bools, Floats]:
     """Outcomes with any finite score, for statistics that use only its order."""
     y = binary(outcome)
-    vector = numbers(score, "risk", len(y))
-    if absent := np.count_nonzero(~np.isfinite(vector)):
+    column = vector(score, "risk", len(y))
+    if absent := np.count_nonzero(~np.isfinite(column)):
         raise ValueError(f"risk is missing or infinite in {absent} rows.")
-    return y, vector
+    return y, column
 
 
 def risks(outcome: ArrayLike, risk: ArrayLike) -> tuple[Bools, Floats]:

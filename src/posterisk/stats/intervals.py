@@ -8,27 +8,12 @@ import numpy as np
 import scipy
 from numpy.typing import ArrayLike
 
-from posterisk.records import Floats, Ints
+from posterisk.core.estimates import Estimate, NotEstimable
+from posterisk.core.records import Floats, Ints
 from posterisk.stats.inputs import binary, patient_codes
 
 Z = 1.959963984540054  # the normal quantile of a two-sided 95% interval
 NO_VARIATION = "No interval: the patients do not vary, which is not the same as certainty."
-
-
-class NotEstimable(ValueError):
-    """The input is valid but does not determine the statistic. The message says why."""
-
-
-@final
-@dataclass(frozen=True)
-class Interval:
-    """An estimate with 95% limits. When limits are absent or unusual, `note` says why."""
-
-    estimate: float
-    low: float | None = None
-    high: float | None = None
-    se: float | None = None
-    note: str | None = None
 
 
 @final
@@ -44,12 +29,12 @@ class Difference:
 
 def wald(
     estimate: float, se: float, within: tuple[float, float] = (-np.inf, np.inf), quantile: float = Z
-) -> Interval:
+) -> Estimate:
     """estimate ± quantile × se, cut to the values that the statistic can take."""
     if se <= 1e-12 * abs(estimate):
-        return Interval(estimate, note=NO_VARIATION)
+        return Estimate(estimate, reason=NO_VARIATION)
     low, high = estimate - quantile * se, estimate + quantile * se
-    return Interval(estimate, max(low, within[0]), min(high, within[1]), se)
+    return Estimate(estimate, max(low, within[0]), min(high, within[1]), se)
 
 
 def normal_p(z: float) -> float:
@@ -77,13 +62,13 @@ def mean_se(values: Floats, patient: Ints) -> float:
 
 def mean_interval(
     values: Floats, patient: Ints, within: tuple[float, float] = (-np.inf, np.inf)
-) -> Interval:
+) -> Estimate:
     """Student's interval for a mean."""
     quantile = float(scipy.special.stdtrit(max(patient.max(), 1), 0.975))
     return wald(float(values.mean()), mean_se(values, patient), within, quantile)
 
 
-def wilson(successes: float, trials: float) -> Interval:
+def wilson(successes: float, trials: float) -> Estimate:
     """Wilson's score interval without continuity correction, as R's `prop.test(correct=FALSE)`.
 
     >>> interval = wilson(8, 10)
@@ -99,10 +84,10 @@ def wilson(successes: float, trials: float) -> Interval:
     centre = share + Z**2 / (2 * trials)
     reach = Z * sqrt(variance + Z**2 / (4 * trials**2))
     low, high = (float((centre + side * reach) / (1 + Z**2 / trials)) for side in (-1, 1))
-    return Interval(share, low if share > 0 else 0.0, high if share < 1 else 1.0, sqrt(variance))
+    return Estimate(share, low if share > 0 else 0.0, high if share < 1 else 1.0, sqrt(variance))
 
 
-def proportion(success: ArrayLike, *, patient: ArrayLike | None = None) -> Interval:
+def proportion(success: ArrayLike, *, patient: ArrayLike | None = None) -> Estimate:
     """The share of rows that are true, with Wilson's interval on the effective number of rows.
 
     >>> proportion([1, 1, 0, 0], patient=[7, 7, 8, 8]) == wilson(1, 2)

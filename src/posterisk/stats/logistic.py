@@ -6,7 +6,7 @@ from typing import final
 import numpy as np
 import scipy
 
-from posterisk.records import Bools, Floats, Ints
+from posterisk.core.records import Bools, Floats, Ints
 
 _MAX_STEPS = 200
 _ROWS_AT_ONCE = 16_384

@@ -44,21 +44,19 @@ METRICS = {
     "log_loss": Metric("Log loss", log_loss, 0.0, "lower"),
     "brier": Metric("Brier score", brier, 0.0, "lower"),
     "scaled_brier": Metric("Scaled Brier score", scaled_brier, 1.0, "higher"),
-    "oe_ratio": Metric(
-        "O:E ratio", lambda y, p: calibration.oe_ratio(y, p).estimate, 1.0, "nearer"
-    ),
+    "oe_ratio": Metric("O:E ratio", lambda y, p: calibration.oe_ratio(y, p).value, 1.0, "nearer"),
     "calibration_in_the_large": Metric(
         "Calibration in the large",
-        lambda y, p: calibration.calibration_in_the_large(y, p).estimate,
+        lambda y, p: calibration.calibration_in_the_large(y, p).value,
         0.0,
         "nearer",
     ),
     "calibration_intercept": Metric(
-        "Cox intercept", lambda y, p: calibration.cox_calibration(y, p)[0].estimate, 0.0, "nearer"
+        "Cox intercept", lambda y, p: calibration.cox_calibration(y, p)[0].value, 0.0, "nearer"
     ),
     "calibration_slope": Metric(
         "Calibration slope",
-        lambda y, p: calibration.cox_calibration(y, p)[1].estimate,
+        lambda y, p: calibration.cox_calibration(y, p)[1].value,
         1.0,
         "nearer",
     ),

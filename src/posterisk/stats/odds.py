@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from posterisk.records import Bools, Floats, Ints
+from posterisk.core.estimates import Estimate, NotEstimable
+from posterisk.core.records import Bools, Floats, Ints
 from posterisk.stats.discrimination import require_both_classes
 from posterisk.stats.inputs import patient_codes
-from posterisk.stats.intervals import Interval, NotEstimable, wald
+from posterisk.stats.intervals import wald
 from posterisk.stats.logistic import fit_logistic
 
 SEPARATED = "Separation: some of its values occur with one outcome only, so the ratio is unbounded."
@@ -13,7 +14,7 @@ REDUNDANT = "In these rows it is constant, or follows from earlier predictors."
 ALL_SEPARATED = "Separation: the predictors together tell the outcomes apart without error."
 
 
-def log_odds_ratios(y: Bools, columns: list[Floats], patient: Ints) -> list[Interval | str]:
+def log_odds_ratios(y: Bools, columns: list[Floats], patient: Ints) -> list[Estimate | str]:
     """One coefficient a column, with Wald's interval, as R's `glm` with an intercept.
 
     When only some terms separate, the others converge, and their values are given.

@@ -8,9 +8,10 @@ import numpy as np
 import scipy
 from numpy.typing import ArrayLike
 
-from posterisk.records import Bools, Floats, Ints
+from posterisk.core.estimates import NotEstimable
+from posterisk.core.records import Bools, Floats, Ints
 from posterisk.stats.inputs import fraction, patient_codes, risks
-from posterisk.stats.intervals import Difference, NotEstimable, design_effect, mean_se, normal_p
+from posterisk.stats.intervals import Difference, design_effect, mean_se, normal_p
 
 
 @final

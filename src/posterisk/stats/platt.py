@@ -4,9 +4,9 @@ import numpy as np
 import scipy
 from numpy.typing import ArrayLike
 
-from posterisk.records import Floats
+from posterisk.core.records import Floats
 from posterisk.stats.discrimination import require_both_classes
-from posterisk.stats.inputs import binary, numbers
+from posterisk.stats.inputs import binary, vector
 
 # The slope stays positive, so that recalibration never reverses or flattens a ranking.
 MIN_SLOPE, MAX_SLOPE = 1e-3, 1e3
@@ -30,7 +30,7 @@ def fit_platt(
     draws = np.atleast_2d(np.asarray(log_odds))
     if draws.shape[1:] != y.shape or not np.isfinite(draws).all():
         raise ValueError(f"log_odds must be finite and shaped (draw, {len(y)}).")
-    counts = np.ones(len(y)) if weight is None else numbers(weight, "weight", len(y))
+    counts = np.ones(len(y)) if weight is None else vector(weight, "weight", len(y))
     if not np.all(np.isfinite(counts) & (counts >= 0)):
         raise ValueError("weight must be finite and not negative.")
     require_both_classes(y[counts > 0])

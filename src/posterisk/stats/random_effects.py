@@ -7,8 +7,8 @@ from typing import final
 import numpy as np
 import scipy
 
-from posterisk.records import Floats
-from posterisk.stats.intervals import NotEstimable
+from posterisk.core.estimates import NotEstimable
+from posterisk.core.records import Floats
 
 
 @final

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from posterisk.records import Bools, Floats, Ints
+from posterisk.core.records import Bools, Floats, Ints
 from posterisk.stats.calibration import BIN_EDGES, bin_of
 from posterisk.stats.decisions import benefits, cell_of, rates, sweep_cells
 from posterisk.stats.resampling import Resamples

@@ -10,9 +10,10 @@ from typing import final
 import numpy as np
 import scipy
 
-from posterisk.records import Floats, Ints
+from posterisk.core.estimates import Estimate
+from posterisk.core.records import Floats, Ints
 from posterisk.stats.inputs import patient_codes
-from posterisk.stats.intervals import NO_VARIATION, Interval
+from posterisk.stats.intervals import NO_VARIATION
 
 # Beyond this many patients, random groups of them are resampled. The groups are independent and
 # alike, as patients are, so the intervals are the same and memory stays bounded.
@@ -51,20 +52,20 @@ class Resamples:
         return np.hstack(list(self.blocks(cell, cells, value)))
 
 
-def percentile_interval(estimate: float, replicates: Floats) -> Interval:
+def percentile_interval(estimate: float, replicates: Floats) -> Estimate:
     """The 2.5th and 97.5th percentiles of the replicates; NaN marks an unusable resample."""
     usable = replicates[np.isfinite(replicates)]
     lost = len(replicates) - len(usable)
     note = f"It was undefined in {lost:,} of {len(replicates):,} resamples." if lost else None
     if lost > _MAX_UNUSABLE * len(replicates):
-        return Interval(estimate, note=f"No interval. {note}")
+        return Estimate(estimate, reason=f"No interval. {note}")
     low, high = np.quantile(usable, [0.025, 0.975]).tolist()
     if high - low <= 1e-12 * abs(high):
-        return Interval(estimate, note=NO_VARIATION)
-    return Interval(estimate, low, high, note=note)
+        return Estimate(estimate, reason=NO_VARIATION)
+    return Estimate(estimate, low, high, reason=note)
 
 
-def distance_interval(estimate: float, drift: Floats) -> Interval:
+def distance_interval(estimate: float, drift: Floats) -> Estimate:
     """Limits for a distance from perfect calibration, from how far each resample's curve drifts.
 
     Noise adds to such a distance, and resampling adds noise again, so a percentile interval lies
@@ -73,5 +74,5 @@ def distance_interval(estimate: float, drift: Floats) -> Interval:
     """
     reach = float(np.quantile(drift, 0.95))
     if reach < 1e-12:
-        return Interval(estimate, note=NO_VARIATION)
-    return Interval(estimate, max(0.0, estimate - reach), min(1.0, estimate + reach))
+        return Estimate(estimate, reason=NO_VARIATION)
+    return Estimate(estimate, max(0.0, estimate - reach), min(1.0, estimate + reach))

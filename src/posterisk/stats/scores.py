@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from posterisk.records import Bools, Floats
+from posterisk.core.records import Bools, Floats
 from posterisk.stats.discrimination import require_both_classes
 from posterisk.stats.inputs import CLIP, risks
 

@@ -9,7 +9,7 @@ from typing import final
 import numpy as np
 from numpy.typing import ArrayLike
 
-from posterisk.records import Bools, Floats
+from posterisk.core.records import Bools, Floats
 from posterisk.stats.inputs import risks
 
 _SPAN = 2 / 3

@@ -2,16 +2,16 @@
 
 from pathlib import Path
 
-from posterisk.study.evidence.assess import assess
-from posterisk.study.evidence.description import describe_cohort
-from posterisk.study.evidence.patients import patient_evidence
+from posterisk.evidence.assess import assess
+from posterisk.evidence.description import describe_cohort
+from posterisk.evidence.patients import patient_evidence
+from posterisk.evidence.seeds import seed_stability
+from posterisk.models.keys import Key
 from posterisk.study.harvest import Harvest
 from posterisk.study.instability import instability
-from posterisk.study.keys import Key
 from posterisk.study.preparation import Prepared
 from posterisk.study.remarks import study_findings
 from posterisk.study.results import Fits, Results, SplitSize, finished, provenance_of
-from posterisk.study.seeds import seed_stability
 from posterisk.study.splits import Split
 
 
@@ -36,7 +36,7 @@ def assemble(harvest: Harvest) -> Results:
         str(key): patient_evidence(
             str(key),
             harvest.held_out(key),
-            cohort.outcome,
+            cohort.target.event,
             cohort.patient,
             groups,
             threshold=predictions.models[str(key)].threshold,
@@ -94,9 +94,9 @@ def _size(split: Split, prepared: Prepared) -> SplitSize:
     training, test = prepared.folds.training(split), prepared.folds.held_out(split)
     sizes = {
         "training_rows": len(training),
-        "training_events": int(cohort.outcome[training].sum()),
+        "training_events": int(cohort.target.event[training].sum()),
         "test_rows": len(test),
-        "test_events": int(cohort.outcome[test].sum()),
+        "test_events": int(cohort.target.event[test].sum()),
     }
     return SplitSize(
         repeat=split.repeat + 1,

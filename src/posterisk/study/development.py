@@ -11,16 +11,16 @@ from typing import final
 import numpy as np
 
 from posterisk import stats
-from posterisk.errors import PosteriskError
+from posterisk.core.errors import PosteriskError
+from posterisk.core.records import Floats
 from posterisk.models import recalibration
 from posterisk.models.base import Fit, RiskClassifier
+from posterisk.models.keys import Key
 from posterisk.models.recalibration import Line, RiskMap, Unseen
 from posterisk.models.registry import MODELS
 from posterisk.models.training import Training
 from posterisk.models.tuning import inner_folds, judging_weight
-from posterisk.records import Floats
 from posterisk.scoring.posterior import Posterior
-from posterisk.study.keys import Key
 from posterisk.study.plan import Plan, Setting
 from posterisk.study.screening import screened
 
@@ -116,7 +116,7 @@ def _tuned(
         for index, point in enumerate(points):
             learnt = _learn(kept, _estimator(model, plan, point), plan, np.random.default_rng(seed))
             risk = learnt.fit.posterior.risk_draws(learnt.inputs(held.values)).mean(axis=0)
-            given = np.where(held.outcome == 1, risk, 1 - risk).clip(1e-15)
+            given = np.where(held.target.event == 1, risk, 1 - risk).clip(1e-15)
             losses[index] -= judging_weight(held) @ np.log(given)
     return points[int(losses.argmin())]
 
@@ -128,7 +128,7 @@ def _unseen(
     for kept, held in inner_folds(training, plan.inner_folds, rng):
         learnt = _learn(kept, estimator, plan, rng)
         draws = recalibration.log_odds_draws(learnt.fit.posterior, learnt.inputs(held.values))
-        parts.append((draws, held.outcome, held.weight))
+        parts.append((draws, held.target.event, held.weight))
     if not parts:
         raise PosteriskError("There are too few events for inner folds.")
     return Unseen(*(np.concatenate(pieces, axis=-1) for pieces in zip(*parts, strict=True)))
@@ -145,7 +145,7 @@ def _risk_map(method: str | None, training: Training, unseen: Unseen | None) -> 
 
 def _threshold(training: Training, unseen: Unseen | None, risk_map: RiskMap, plan: Plan) -> float:
     if plan.sensitivity is None and plan.specificity is None:
-        return plan.threshold or float(training.outcome.mean())
+        return plan.threshold or float(training.target.event.mean())
     assert unseen is not None
     risk = risk_map(unseen.log_odds).mean(axis=0)
     return stats.choose_threshold(

@@ -6,7 +6,7 @@ from typing import final
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from posterisk.errors import PosteriskError
+from posterisk.core.errors import PosteriskError
 from posterisk.models.training import Training
 from posterisk.scoring.model import RiskModel
 from posterisk.scoring.model_file import from_bytes
@@ -53,9 +53,9 @@ def conduct(prepared: Prepared, store: Store | None = None, progress: Progress =
 
 
 def materials_of(prepared: Prepared) -> Materials:
-    cohort, rows = prepared.cohort, len(prepared.cohort.outcome)
+    cohort, rows = prepared.cohort, len(prepared.cohort.target)
     everyone = Training(
-        cohort.schema.predictors, cohort.values, cohort.outcome, cohort.patient, capacity=rows
+        cohort.schema.predictors, cohort.values, cohort.target, cohort.patient, capacity=rows
     )
     return Materials(everyone, cohort.schema, prepared.plan, prepared.folds)
 

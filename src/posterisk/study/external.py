@@ -8,20 +8,21 @@ import numpy as np
 import pandas as pd
 
 from posterisk.cohort.cohort import Cohort
-from posterisk.records import Finding, Floats, Status
+from posterisk.core.findings import Finding, Status
+from posterisk.core.records import Floats
+from posterisk.evidence.assess import assess
+from posterisk.evidence.case_mix import CaseMix, case_mix, is_development_cohort
+from posterisk.evidence.cohort_records import CohortSummary
+from posterisk.evidence.description import describe_cohort
+from posterisk.evidence.findings import BASELINES
+from posterisk.evidence.patients import patient_evidence
+from posterisk.evidence.patients_folds import judge_new
+from posterisk.evidence.predictions import Predicted, Predictions
+from posterisk.evidence.records import Evidence
 from posterisk.scoring.model import RiskModel
 from posterisk.scoring.shift import ShiftMonitor
 from posterisk.stats import NotEstimable
 from posterisk.study.engine import Study
-from posterisk.study.evidence.assess import assess
-from posterisk.study.evidence.case_mix import CaseMix, case_mix, is_development_cohort
-from posterisk.study.evidence.cohort_records import CohortSummary
-from posterisk.study.evidence.description import describe_cohort
-from posterisk.study.evidence.findings import BASELINES
-from posterisk.study.evidence.patients import patient_evidence
-from posterisk.study.evidence.patients_folds import judge_new
-from posterisk.study.evidence.predictions import Predicted, Predictions
-from posterisk.study.evidence.records import Evidence
 from posterisk.study.plan import Plan
 from posterisk.study.randomness import stream
 from posterisk.study.remarks import event_rate_threshold
@@ -42,7 +43,7 @@ def evaluate(cohort: Cohort, plan: Plan, source_name: str | None) -> Study:
     """`cohort` holds the columns of risks as its predictors."""
     names = [predictor.name for predictor in cohort.schema.predictors]
     risks = dict(zip(names, cohort.values.T, strict=True))
-    threshold = plan.threshold or float(cohort.outcome.mean())
+    threshold = plan.threshold or float(cohort.target.event.mean())
     others = [name for name in names if name not in BASELINES]
     references = others if len(names) <= _MOST_FOR_ALL_PAIRS else others[:1]
     references += [name for name in BASELINES if name in names]
@@ -100,9 +101,9 @@ def validate(model: RiskModel, cohort: Cohort, plan: Plan, source_name: str | No
     groups = dict(cohort.subgroups)
     if cohort.schema.site is not None and cohort.site is not None:
         groups[cohort.schema.site] = cohort.site
-    everyone = [[(np.arange(len(cohort.outcome)), held_out)]]
+    everyone = [[(np.arange(len(cohort.target)), held_out)]]
     patients = patient_evidence(
-        model.key, everyone, cohort.outcome, cohort.patient, groups, threshold=model.threshold
+        model.key, everyone, cohort.target.event, cohort.patient, groups, threshold=model.threshold
     )
     findings = (
         *cohort.findings,
@@ -145,7 +146,9 @@ def _about_the_cohort(model: RiskModel, cohort: Cohort) -> Iterator[Finding]:
 
 def _predictions(cohort: Cohort, risks: Mapping[str, Floats], threshold: float) -> Predictions:
     models = {key: Predicted(risk[None], threshold) for key, risk in risks.items()}
-    return Predictions(cohort.outcome, cohort.patient, models, None, cohort.site, cohort.subgroups)
+    return Predictions(
+        cohort.target.event, cohort.patient, models, None, cohort.site, cohort.subgroups
+    )
 
 
 def _common(
@@ -164,7 +167,7 @@ def _common(
 
 def _table(cohort: Cohort, risks: Mapping[str, Floats]) -> pd.DataFrame:
     """The rows of predictions.csv. A user's column gives way to ours of the same name."""
-    table = pd.DataFrame({"row": cohort.row, "outcome": cohort.outcome})
+    table = pd.DataFrame({"row": cohort.row, "outcome": cohort.target.event})
     for key, risk in risks.items():
         table[f"risk:{key}" if key in table else key] = risk
     if cohort.ids is not None:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import final
 
-from posterisk.errors import PosteriskError
-from posterisk.files import write_atomically
+from posterisk.core.errors import PosteriskError
+from posterisk.core.files import write_atomically
 
 # Our bookkeeping: which study the folder holds, the files it wrote, and unfinished work.
 _OWN = ".posterisk"

@@ -8,9 +8,10 @@ from typing import final
 import numpy as np
 import pandas as pd
 
-from posterisk.records import Floats, Ints
-from posterisk.study.evidence.patients_folds import HeldOut
-from posterisk.study.evidence.predictions import Predicted, Predictions
+from posterisk.core.records import Floats, Ints
+from posterisk.evidence.patients_folds import HeldOut
+from posterisk.evidence.predictions import Predicted, Predictions
+from posterisk.models.keys import Key
 from posterisk.study.jobs import (
     BootstrapJob,
     Failure,
@@ -21,7 +22,6 @@ from posterisk.study.jobs import (
     Risks,
     SeedJob,
 )
-from posterisk.study.keys import Key
 from posterisk.study.preparation import Prepared
 from posterisk.study.runner import Finished
 from posterisk.study.splits import Split
@@ -74,7 +74,7 @@ class Harvest:
         cohort, folds = self.prepared.cohort, self.prepared.folds
         rows = folds.judged
         return Predictions(
-            outcome=cohort.outcome[rows],
+            outcome=cohort.target.event[rows],
             patient=cohort.patient[rows],
             models={str(key): self._predicted(key) for key in self.keys},
             fold=folds.of_row[:, rows] + 1,
@@ -94,7 +94,7 @@ class Harvest:
                 "row": np.tile(cohort.row[rows], repeats),
                 "repeat": np.repeat(np.arange(repeats) + 1, len(rows)),
                 "fold": np.ravel(self.prepared.folds.of_row[:, rows] + 1),
-                "outcome": np.tile(cohort.outcome[rows], repeats),
+                "outcome": np.tile(cohort.target.event[rows], repeats),
             }
             | {key: model.risk.ravel() for key, model in self.predictions.models.items()}
         )
@@ -135,12 +135,12 @@ class Harvest:
         if plan.sensitivity or plan.specificity or plan.design == "holdout":
             quoted = np.mean([fold.summary.threshold for each in repeats for _, fold in each])
         else:
-            quoted = self.prepared.cohort.outcome.mean()
+            quoted = self.prepared.cohort.target.event.mean()
         return Predicted(risk, float(quoted), row_threshold)
 
     def _by_row(self, folds: Sequence[tuple[Ints, Floats, float]]) -> tuple[Floats, Floats]:
         """One repeat's risks and thresholds, for the judged rows in file order."""
-        risk, threshold = np.empty((2, len(self.prepared.cohort.outcome)))
+        risk, threshold = np.empty((2, len(self.prepared.cohort.target)))
         for rows, fold_risk, fold_threshold in folds:
             risk[rows], threshold[rows] = fold_risk, fold_threshold
         judged = self.prepared.folds.judged

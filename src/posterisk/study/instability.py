@@ -7,7 +7,7 @@ import numpy as np
 
 from posterisk import stats
 from posterisk.cohort.cohort import Cohort
-from posterisk.records import Floats, Ints, Record
+from posterisk.core.records import Floats, Ints, Record
 from posterisk.scoring.summary import Summary, limits
 from posterisk.stats.metrics import METRICS
 from posterisk.stats.smoothing import lowess
@@ -93,15 +93,15 @@ def instability(
         optimism={name: _optimism(name, cohort, original.risk, risks, seed) for name in _CORRECTED},
         overall=_movement(by_row, order),
         bands=tuple(_movement(by_row, rows) for rows in np.array_split(order, bands)),
-        calibration=_calibration_spread(cohort.outcome, everyone),
-        net_benefit=_benefit_spread(cohort.outcome, everyone, original.threshold),
+        calibration=_calibration_spread(cohort.target.event, everyone),
+        net_benefit=_benefit_spread(cohort.target.event, everyone, original.threshold),
     )
 
 
 def _optimism(
     name: str, cohort: Cohort, original: Floats, refits: Mapping[int, Floats], seed: int
 ) -> Optimism:
-    metric, outcome = METRICS[name].compute, cohort.outcome
+    metric, outcome = METRICS[name].compute, cohort.target.event
     try:
         apparent = metric(outcome, original)
     except stats.NotEstimable as error:

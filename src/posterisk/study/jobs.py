@@ -8,21 +8,22 @@ from typing import final
 import numpy as np
 
 from posterisk.cohort.schema import Schema
-from posterisk.errors import PosteriskError
+from posterisk.core.errors import PosteriskError
+from posterisk.core.findings import Finding, Status
+from posterisk.core.records import Floats
+from posterisk.evidence.patients_explanations import explain_cohort
+from posterisk.evidence.patients_folds import HeldOut, judge_fold
+from posterisk.evidence.patients_records import Explanations
 from posterisk.models.diagnostics import Diagnostics
+from posterisk.models.keys import Key
 from posterisk.models.recalibration import Line
 from posterisk.models.training import Training
-from posterisk.records import Finding, Floats, Status
 from posterisk.scoring.model import build_model
 from posterisk.scoring.model_file import to_bytes
 from posterisk.scoring.posterior import FrozenPosterior
 from posterisk.scoring.summary import Summary, summarise
 from posterisk.study.development import Developed, Learnt, develop
-from posterisk.study.evidence.patients_explanations import explain_cohort
-from posterisk.study.evidence.patients_folds import HeldOut, judge_fold
-from posterisk.study.evidence.patients_records import Explanations
 from posterisk.study.instability import bootstrap_rows
-from posterisk.study.keys import Key
 from posterisk.study.plan import Plan
 from posterisk.study.randomness import stream
 from posterisk.study.results import Choices, Timing
@@ -175,7 +176,7 @@ class BootstrapJob:
         rows = bootstrap_rows(everyone.patient, plan.seed, self.number)
         copy = np.arange(len(rows)) - np.searchsorted(rows, rows)
         sample = replace(everyone.take(rows), copy=copy)
-        if len(np.unique(sample.outcome)) < 2:
+        if len(np.unique(sample.target.event)) < 2:
             raise PosteriskError("The bootstrap sample holds one outcome only.")
         rng = stream(plan.seed, "refit", self.key.model, self.number)
         return _risks(develop(sample, self.key.raw, plan, rng), self.key, everyone.values)

@@ -4,11 +4,13 @@ from typing import Annotated, Any, Literal, Self, final
 
 from pydantic import BeforeValidator, Field, StringConstraints, field_validator, model_validator
 
-from posterisk.cohort.options import CohortOptions, TextList
-from posterisk.errors import suggest
+from posterisk.cohort.options import CohortOptions
+from posterisk.core.records import Probability
+from posterisk.core.wording import suggest
+from posterisk.models.keys import Condition, Key, Recalibration
 from posterisk.models.registry import DEFAULT_MODELS, MODELS
 from posterisk.scoring.referral import ReferralPlan
-from posterisk.study.keys import Condition, Key, Recalibration
+from posterisk.tables.options import TextList
 
 
 def _listed(names: Any) -> Any:
@@ -22,7 +24,6 @@ def _listed(names: Any) -> Any:
 
 Names = BeforeValidator(_listed)
 KeyText = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True)]
-Share = Annotated[float, Field(gt=0, lt=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
 Setting = bool | int | float | str | tuple[int, ...]
 
@@ -41,21 +42,21 @@ class Plan(CohortOptions):
     grid: dict[str, dict[str, Annotated[tuple[Setting, ...], Field(min_length=1)]]] = Field(
         default_factory=dict
     )
-    screen: Share | None = None
+    screen: Probability | None = None
     keep: TextList = ()
     interpolate_indicators: bool = False
     recalibrate: Annotated[tuple[Recalibration, ...], Names] = ("platt", "isotonic", "offset")
     recalibrate_unweighted: bool = False
 
-    threshold: Share | None = None
-    sensitivity: Share | None = None
-    specificity: Share | None = None
+    threshold: Probability | None = None
+    sensitivity: Probability | None = None
+    specificity: Probability | None = None
     referral: ReferralPlan = Field(default_factory=ReferralPlan)
 
     design: Literal["cv", "holdout", "sites"] = "cv"
     folds: Annotated[int, Field(ge=2, le=100)] = 5
     repeats: Annotated[int, Field(ge=1, le=100)] = 1
-    test_share: Share = 0.3
+    test_share: Probability = 0.3
     test_rows: tuple[int, ...] = ()
     inner_folds: Annotated[int, Field(ge=2, le=20)] = 5
 

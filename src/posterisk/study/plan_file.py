@@ -7,11 +7,11 @@ from typing import Any
 
 import tomli_w
 
-from posterisk.cohort.cells import name_key
 from posterisk.cohort.options import CohortOptions
-from posterisk.errors import PosteriskError
+from posterisk.core.errors import PosteriskError
+from posterisk.core.options import validated
 from posterisk.study.plan import Plan
-from posterisk.validation import validated
+from posterisk.tables.cells import name_key
 
 _HEADING = "# Run `posterisk study` on this file to repeat the study.\n"
 _FROM_A_FRAME = (

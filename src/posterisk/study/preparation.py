@@ -8,13 +8,14 @@ from typing import Any, final
 
 import pandas as pd
 
-from posterisk.cohort.checks import check_cohort
+from posterisk.cohort.checks.suite import check_cohort
 from posterisk.cohort.cohort import Cohort
-from posterisk.cohort.loading import load_cohort
-from posterisk.errors import PosteriskError, suggest
+from posterisk.cohort.loading.cohorts import load_cohort
+from posterisk.core.errors import PosteriskError
+from posterisk.core.findings import Finding
+from posterisk.core.wording import suggest
 from posterisk.models.registry import MODELS
 from posterisk.models.settings import checked
-from posterisk.records import Finding
 from posterisk.study.plan import Plan
 from posterisk.study.results import library_versions
 from posterisk.study.splits import Folds, divide

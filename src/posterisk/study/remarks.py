@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from posterisk.records import Finding, Status
+from posterisk.core.findings import Finding, Status
 from posterisk.study.harvest import Harvest
 from posterisk.study.jobs import BootstrapJob, Failure, FinalJob, SeedJob
 from posterisk.study.plan import why_not_saved

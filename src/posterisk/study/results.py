@@ -8,18 +8,18 @@ from typing import Literal, TypeVar, final
 from posterisk import __version__
 from posterisk.cohort.cohort import Cohort, Excluded
 from posterisk.cohort.schema import Outcome
-from posterisk.models.diagnostics import Diagnostics
-from posterisk.models.learned import Mixing
-from posterisk.records import Finding, Record, Status
-from posterisk.study.evidence.cohort_records import CohortSummary
-from posterisk.study.evidence.disclosure import hide_small_counts
-from posterisk.study.evidence.patients_disclosure import hide_small_patient_counts
-from posterisk.study.evidence.patients_records import Explanations, PatientEvidence
-from posterisk.study.evidence.records import Assessed, Comparison, Performance, Rebalancing
+from posterisk.core.findings import Finding, Status
+from posterisk.core.records import Record
+from posterisk.evidence.cohort_records import CohortSummary
+from posterisk.evidence.disclosure import hide_small_counts
+from posterisk.evidence.patients_disclosure import hide_small_patient_counts
+from posterisk.evidence.patients_records import Explanations, PatientEvidence
+from posterisk.evidence.records import Assessed, Comparison, Performance, Rebalancing
+from posterisk.evidence.seeds import SeedStability
+from posterisk.models.diagnostics import Diagnostics, Mixing
+from posterisk.models.keys import Key
 from posterisk.study.instability import Instability
-from posterisk.study.keys import Key
 from posterisk.study.plan import Plan, Setting
-from posterisk.study.seeds import SeedStability
 
 _LIBRARIES = (
     "blackjax",

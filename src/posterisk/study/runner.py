@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import final
 
-from posterisk.errors import StudyInterrupted
+from posterisk.core.errors import StudyInterrupted
 from posterisk.study.jobs import Done, Failure, Job, Materials, attempt
 from posterisk.study.store import Store
 from posterisk.study.workers import run_locally, run_on_cluster

@@ -27,9 +27,9 @@ def _p_value(training: Training, column: int, rng: np.random.Generator) -> float
     values = training.values[:, column]
     try:
         if training.predictors[column].kind == "number":
-            return stats.wilcoxon(training.outcome, values, patient=training.unit).p
+            return stats.wilcoxon(training.target.event, values, patient=training.unit).p
         test = stats.chi_square(
-            training.outcome, values, patient=training.unit, rng=rng, simulations=_SIMULATIONS
+            training.target.event, values, patient=training.unit, rng=rng, simulations=_SIMULATIONS
         )
     except stats.NotEstimable:
         return 1.0

@@ -6,9 +6,9 @@ from typing import final
 import numpy as np
 
 from posterisk.cohort.cohort import Cohort
-from posterisk.errors import PosteriskError
+from posterisk.core.errors import PosteriskError
+from posterisk.core.records import Ints
 from posterisk.models.training import assign_folds
-from posterisk.records import Ints
 from posterisk.study.plan import Plan
 from posterisk.study.randomness import stream
 
@@ -60,7 +60,7 @@ def divide(cohort: Cohort, plan: Plan) -> Folds:
 
 
 def _rarer_outcome(cohort: Cohort, rows: Ints | slice) -> tuple[int, str]:
-    outcome, patient, named = cohort.outcome[rows], cohort.patient[rows], cohort.schema.outcome
+    outcome, patient, named = cohort.target.event[rows], cohort.patient[rows], cohort.schema.outcome
     return min(
         (len(np.unique(patient[outcome == value])), f"patients with {named.name} = {label!r}")
         for value, label in enumerate((named.non_event, named.event))
@@ -77,7 +77,9 @@ def _cross_validation(cohort: Cohort, plan: Plan) -> Ints:
         )
     return np.array(
         [
-            assign_folds(cohort.outcome, cohort.patient, plan.folds, stream(plan.seed, "folds", n))
+            assign_folds(
+                cohort.target.event, cohort.patient, plan.folds, stream(plan.seed, "folds", n)
+            )
             for n in range(plan.repeats)
         ]
     )
@@ -95,7 +97,7 @@ def _hold_out(cohort: Cohort, plan: Plan) -> Ints:
 
 
 def _stratified_share(cohort: Cohort, plan: Plan) -> Ints:
-    had_event = np.bincount(cohort.patient, cohort.outcome) > 0
+    had_event = np.bincount(cohort.patient, cohort.target.event) > 0
     shuffled = stream(plan.seed, "holdout").permutation(len(had_event))
     strata = (shuffled[had_event[shuffled]], shuffled[~had_event[shuffled]])
     events = round(plan.test_share * len(strata[0]))

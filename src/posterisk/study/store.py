@@ -14,7 +14,7 @@ from zipfile import BadZipFile
 import numpy as np
 from pydantic import ConfigDict, TypeAdapter
 
-from posterisk.files import replacing
+from posterisk.core.files import replacing
 from posterisk.study.jobs import Done, Job
 
 
@@ -40,7 +40,7 @@ class Store:
             arrays[name] = np.frombuffer(part, np.uint8) if is_bytes else part
             return {"\0bytes" if is_bytes else "\0array": name}
 
-        outline = json.dumps(_adapter().dump_python(done), default=set_aside)
+        outline = json.dumps(_adapter().dump_python(done, round_trip=True), default=set_aside)
         self.folder.mkdir(parents=True, exist_ok=True)
         with replacing(self._path(job)) as scratch, scratch.open("wb") as file:
             np.savez(file, outline=np.frombuffer(outline.encode(), np.uint8), **arrays)

@@ -5,8 +5,8 @@ from typing import NamedTuple, final
 import numpy as np
 
 from posterisk.cohort.cohort import Cohort
+from posterisk.core.records import Floats, Ints, Record
 from posterisk.models.training import assign_folds
-from posterisk.records import Floats, Ints, Record
 from posterisk.scoring.model import RiskModel
 from posterisk.scoring.summary import summarise
 from posterisk.stats import NotEstimable
@@ -35,7 +35,7 @@ class Updated(NamedTuple):
 
 
 def updated(model: RiskModel, cohort: Cohort, rng: np.random.Generator) -> Updated:
-    y = cohort.outcome
+    y = cohort.target.event
     if min(len(np.unique(cohort.patient[y == value])) for value in (0, 1)) < _FEWEST_PATIENTS:
         raise NotEstimable(f"It needs {_FEWEST_PATIENTS} patients with each outcome.")
     rows, weight = _sample(y, rng)

@@ -9,7 +9,7 @@ from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from itertools import islice
 from typing import Any, TypeVar
 
-from posterisk.errors import PosteriskError, StudyInterrupted
+from posterisk.core.errors import PosteriskError, StudyInterrupted
 
 Shared = TypeVar("Shared")
 Item = TypeVar("Item")

@@ -7,6 +7,7 @@ import pytest
 from scipy.special import expit
 
 from posterisk.cohort.schema import Predictor
+from posterisk.cohort.target import BinaryTarget
 from posterisk.models.bayes.estimator import BayesianRiskClassifier
 from posterisk.models.training import Training
 
@@ -26,7 +27,7 @@ def learned(part, seed=0):
     rng = np.random.default_rng(seed)
     values = np.column_stack([rng.normal(size=(1500, 3)), rng.integers(2, size=1500)])
     outcome = rng.binomial(1, expit(TRUTHS[part](*values.T)))
-    training = Training(PREDICTORS, values, outcome, np.arange(1500))
+    training = Training(PREDICTORS, values, BinaryTarget(outcome), np.arange(1500))
     estimator = BayesianRiskClassifier(steps=250, draws=100)
     return estimator.diagnose(estimator.learn(training, rng), training, rng).learned
 

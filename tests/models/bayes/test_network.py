@@ -25,7 +25,7 @@ def test_the_density_and_its_gradient_are_those_of_the_saved_model():
     step = 0.002
     nearby = np.stack([position, position + step * direction, position - step * direction])
     log_odds = frozen(nearby[None], problem, features).log_odds_draws(training.values)
-    at, ahead, behind = log_expit((2 * training.outcome - 1) * log_odds).sum(axis=1) - (
+    at, ahead, behind = log_expit((2 * training.target.event - 1) * log_odds).sum(axis=1) - (
         np.square(nearby, dtype=np.float64).sum(axis=1) / 2
     )
     value, gradient = jax.jit(jax.value_and_grad(log_posterior))(position, problem)
@@ -87,7 +87,7 @@ def test_a_thinned_fit_says_so_and_keeps_the_event_rate():
     fit = learn(BayesianRiskClassifier(steps=200, draws=40, max_rows=1500), training)
     assert fit.chosen["rows used"] == pytest.approx(1500, rel=0.1)
     risk = fit.posterior.risk_draws(training.values).mean()
-    assert risk == pytest.approx(training.outcome.mean(), abs=0.03)
+    assert risk == pytest.approx(training.target.event.mean(), abs=0.03)
 
 
 def test_thinning_keeps_rare_events_under_class_weights():

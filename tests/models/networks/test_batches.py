@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from posterisk.cohort.encoders import fit_encoding
 from posterisk.models import noise
 from posterisk.models.design import Design
+from posterisk.models.encoders import fit_encoding
 from posterisk.models.networks.batches import Shape, batch_at, pad, shape_for
 from tests.models.mixed_cohort import mixed
 

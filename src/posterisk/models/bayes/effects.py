@@ -9,11 +9,12 @@ from typing import cast, final
 
 import numpy as np
 
-from posterisk.cohort.encoding import Interpolated
+from posterisk.core.estimates import Estimate
+from posterisk.core.records import Bools, Floats, Ints
 from posterisk.models.bayes.freezing import NETWORK
-from posterisk.models.learned import Credible, Effect, Learned
+from posterisk.models.diagnostics import Effect, Learned
 from posterisk.models.training import Training
-from posterisk.records import Bools, Floats, Ints
+from posterisk.scoring.encoding import Interpolated
 from posterisk.scoring.layers import IN_PLACE, Affine, Block, Elementwise
 from posterisk.scoring.posterior import FrozenPosterior
 
@@ -79,9 +80,9 @@ def _straightened(effect: Floats, grid: _Grid) -> Floats:
     return np.asarray(terms @ np.linalg.lstsq(root * terms, root * effect.T)[0]).T
 
 
-def _credible(draws: Floats) -> Credible:
+def _credible(draws: Floats) -> Estimate:
     low, high = np.quantile(draws, [0.025, 0.975])
-    return Credible(estimate=draws.mean(), low=low, high=high)
+    return Estimate(estimate=draws.mean(), low=low, high=high)
 
 
 def learned_of(posterior: FrozenPosterior, training: Training, rng: np.random.Generator) -> Learned:

@@ -5,10 +5,10 @@ from typing import final
 
 import numpy as np
 
-from posterisk.cohort.encoders import fit_encoding, normal_score, z_score
-from posterisk.cohort.encoding import Encoding, Interpolated
+from posterisk.core.records import Floats, Ints
+from posterisk.models.encoders import fit_encoding, normal_score, z_score
 from posterisk.models.training import Training
-from posterisk.records import Floats, Ints
+from posterisk.scoring.encoding import Encoding, Interpolated
 
 # Overlapping steps that add up to smooth curves, well into the tails.
 KNOTS = np.linspace(-2.4, 2.4, 9)

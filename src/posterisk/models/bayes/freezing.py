@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from posterisk.core.records import Floats
 from posterisk.models.bayes.features import KNOTS, SHARPNESS, Features
 from posterisk.models.bayes.likelihood import Weights
-from posterisk.records import Floats
 from posterisk.scoring.layers import Affine, Block, Diagonal, Elementwise, Parameter
 from posterisk.scoring.posterior import FrozenPosterior
 

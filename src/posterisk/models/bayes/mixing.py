@@ -5,8 +5,9 @@ Arrays are shaped (chain, draw, quantity).
 
 import numpy as np
 
-from posterisk.models.learned import Mixing
-from posterisk.records import Finding, Floats, Status
+from posterisk.core.findings import Finding, Status
+from posterisk.core.records import Floats
+from posterisk.models.diagnostics import Mixing
 
 HIGHEST_R_HAT = 1.1
 FEWEST_EFFECTIVE_DRAWS = 20

@@ -11,9 +11,9 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit
 
+from posterisk.core.records import Floats, Ints
 from posterisk.models.design import Design
 from posterisk.models.ridge import mode
-from posterisk.records import Floats, Ints
 
 _PENALTY = 10.0
 _MOST_OF_AN_OUTCOME = 25_000

@@ -47,7 +47,7 @@ def shape_for(training: Training) -> Shape:
     for predictor, gap in zip(training.predictors, gaps, strict=True):
         columns = (len(predictor.levels) if predictor.kind == "category" else 1) + int(gap)
         inputs += 1 if predictor.kind == "category" and columns == 2 else columns
-    rows = max(training.capacity, len(training.outcome))
+    rows = max(training.capacity, len(training.target))
     if training.smote:
         rows += max(rows, shortfall(training)[1])
     return Shape(bucket(rows, _FEWEST_ROWS), -(-inputs // _WIDTH_STEP) * _WIDTH_STEP)

@@ -8,12 +8,12 @@ import jax
 import numpy as np
 from pydantic import Field
 
-from posterisk.cohort.encoders import fit_encoding
-from posterisk.cohort.encoding import Encoding
+from posterisk.core.findings import Finding, Status
 from posterisk.models.base import Fit, PosteriorClassifier, Seed
 from posterisk.models.compilation import keep_compiled_programs
 from posterisk.models.design import Design, design_of
 from posterisk.models.diagnostics import Diagnostics, LossCurve
+from posterisk.models.encoders import fit_encoding
 from posterisk.models.networks import feedforward
 from posterisk.models.networks.batches import bucket, pad, shape_for
 from posterisk.models.networks.curves import loss_curve
@@ -23,7 +23,7 @@ from posterisk.models.probes import probed
 from posterisk.models.settings import Count, NonNegative, Positive, Several, Share
 from posterisk.models.training import Training
 from posterisk.models.tuning import judging_weight
-from posterisk.records import Finding, Status
+from posterisk.scoring.encoding import Encoding
 from posterisk.scoring.posterior import FrozenPosterior
 
 _NO_VALIDATION = Finding(

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from posterisk.errors import PosteriskError
+from posterisk.core.errors import PosteriskError
+from posterisk.core.records import Floats
 from posterisk.models.diagnostics import LossCurve
-from posterisk.records import Floats
 
 _MOST_POINTS = 200
 

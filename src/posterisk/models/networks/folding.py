@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from posterisk.core.records import Floats
 from posterisk.models.networks.feedforward import NORM_EPSILON, Activation, Network
-from posterisk.records import Floats
 from posterisk.scoring.layers import Affine, Block, Elementwise, Layer
 
 

@@ -7,10 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from posterisk.evidence.records import Performance
 from posterisk.report.charts.canvas import FAINT, INK, MUTED, panel, panels, swatch
 from posterisk.report.charts.scales import as_percent
 from posterisk.report.lineup import Entry, Scored
-from posterisk.study.evidence.records import Performance
 
 Groups = Mapping[str, Sequence[Scored]]  # by the title of their panel
 THRESHOLD: dict[str, Any] = {"color": MUTED, "ls": ":", "lw": 0.9}

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from posterisk.records import Floats
-from posterisk.study.evidence.patients_records import Cell, Grid
+from posterisk.core.records import Floats
+from posterisk.evidence.patients_records import Cell, Grid
 
 # A few sizes, so that an SVG file defines each marker once.
 _FEWEST_ROWS = (1, 3, 10, 30, 100, 1000)

@@ -8,8 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from posterisk.models.diagnostics import Importance, LossCurve, Margins
-from posterisk.models.learned import Effect
+from posterisk.models.diagnostics import Effect, Importance, LossCurve, Margins
 from posterisk.report.charts.canvas import FAINT, INK, MUTED, TICKS, WIDTH, Canvas, panels, swatch
 from posterisk.report.charts.curves import THRESHOLD
 from posterisk.report.charts.lettering import LINE, SIZE, fitted
@@ -30,7 +29,9 @@ def effects(named: Sequence[tuple[str, Effect]], colour: str) -> Figure:
         widest=2.4,
         shared=False,
     )
-    reach = [abs(x) for _, effect in named for at in effect.log_odds for x in (at.low, at.high)]
+    reach = [
+        abs(x or 0) for _, effect in named for at in effect.log_odds for x in (at.low, at.high)
+    ]
     top = 1.05 * max(*reach, 0.1)
     for axes, (_, effect) in zip(grid, named, strict=True):
         middle, low, high = zip(

@@ -8,10 +8,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from posterisk.core.estimates import Estimate
 from posterisk.report.charts.canvas import FAINT, INK, MUTED, TICKS, WIDTH, Canvas, panel
 from posterisk.report.charts.lettering import LINE, SIZE, fitted, width_of
 from posterisk.report.charts.scales import as_percent, log_scale
-from posterisk.study.evidence.estimate import Estimate
 
 MOST_ROWS = 36  # what a page holds
 _GAP, _TALLEST = 0.36, 8.8  # inches

@@ -9,15 +9,15 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from posterisk.report import numbers
+from posterisk.core import numbers
+from posterisk.core.wording import counted, when
+from posterisk.evidence.patients_records import Explanations, Grid, Importance
 from posterisk.report.charts.canvas import FAINT, INK, MUTED, TICKS, WIDTH, Canvas, panel, swatch
 from posterisk.report.charts.curves import THRESHOLD
 from posterisk.report.charts.dots import centres, dots
 from posterisk.report.charts.lettering import LINE, SIZE, fitted, width_of
 from posterisk.report.charts.scales import as_percent, inches_across
 from posterisk.report.charts.uncertainty import RISK, SD
-from posterisk.report.phrases import counted, when
-from posterisk.study.evidence.patients_records import Explanations, Grid, Importance
 
 # Purple to brown, so that no colour here is taken for a model's.
 _LOW_TO_HIGH = ("#542788", "#998ec3", "#d6cfc7", "#f1a340", "#9a4a06")

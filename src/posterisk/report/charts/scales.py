@@ -10,9 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import MaxNLocator
 
-from posterisk.records import Floats
+from posterisk.core.numbers import level, significant
+from posterisk.core.records import Floats
 from posterisk.report.charts.lettering import SIZE, width_of
-from posterisk.report.numbers import level, significant
 
 Side = Literal["x", "y"]
 _RARE = 0.1

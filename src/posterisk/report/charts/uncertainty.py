@@ -8,12 +8,12 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, Rectangle
 
+from posterisk.evidence.patients_records import Grid, ReferralEvidence, Uncertainty
 from posterisk.report.charts.canvas import FAINT, INK, MUTED, mosaic, panel, panels, swatch
 from posterisk.report.charts.curves import THRESHOLD
 from posterisk.report.charts.dots import dots
 from posterisk.report.charts.scales import as_percent
 from posterisk.report.lineup import Entry
-from posterisk.study.evidence.patients_records import Grid, ReferralEvidence, Uncertainty
 
 _OTHERS = "#a9b2bb"
 RISK, SD = "Predicted risk", "Posterior SD of the risk"

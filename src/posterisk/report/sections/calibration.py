@@ -3,14 +3,15 @@
 from collections.abc import Iterator
 from functools import partial
 
-from posterisk.report import cells, numbers
+from posterisk.core import numbers
+from posterisk.core.wording import when
+from posterisk.report import cells
 from posterisk.report.charts import calibration
 from posterisk.report.charts.scales import is_rare
 from posterisk.report.document import Listing, Part, Table
 from posterisk.report.lineup import Lineup, grouped
-from posterisk.report.phrases import pooling_note, when
 from posterisk.report.sections.paging import paged
-from posterisk.report.subject import event_rate
+from posterisk.report.subject import event_rate, pooling_note
 from posterisk.study.results import Results
 
 

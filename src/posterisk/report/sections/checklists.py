@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from importlib.resources import files
 from typing import Literal, final
 
-from posterisk.records import Record
+from posterisk.core.records import Record
+from posterisk.core.wording import listed, when
 from posterisk.report.document import Cell, Part, Row, Table
-from posterisk.report.phrases import listed, when
 from posterisk.study.results import Results
 
 _ANSWERED, _DRAFTED = Cell("Answered", tone="good"), Cell("To finish", tone="doubt")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from posterisk.records import Status
+from posterisk.core.findings import Status
 from posterisk.report.document import Cell, Part, Row, Table
 from posterisk.report.lineup import Lineup
 from posterisk.study.results import Results

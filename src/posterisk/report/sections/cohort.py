@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 
-from posterisk.report import cells, numbers
+from posterisk.core import numbers
+from posterisk.core.counts import WHY_HIDDEN
+from posterisk.core.wording import counted
+from posterisk.evidence.cohort_records import Association, Characteristic, Count, Spread
+from posterisk.report import cells
 from posterisk.report.document import Cell, Listing, Part, Row, Table
 from posterisk.report.lineup import Lineup
-from posterisk.report.phrases import counted
 from posterisk.report.sections import odds_ratios
 from posterisk.report.subject import event_of
-from posterisk.study.evidence.cohort_records import Association, Characteristic, Count, Spread
 from posterisk.study.results import Results
 
 _MOST_UNFOLDED = 16
@@ -45,7 +47,7 @@ def _flow(results: Results) -> Table:
 
 def _count(count: Count) -> Cell:
     if count.rows is None or count.share is None:
-        return cells.absent(cells.HIDDEN)
+        return cells.absent(WHY_HIDDEN)
     text = f"{count.rows:,} ({numbers.percent(count.share)})"
     return Cell(text, {"rows": count.rows, "share": count.share}, numeric=True)
 

@@ -3,14 +3,16 @@
 from collections.abc import Iterator
 from functools import partial
 
-from posterisk.report import cells, numbers
+from posterisk.core import numbers
+from posterisk.core.counts import WHY_HIDDEN
+from posterisk.core.estimates import Estimate
+from posterisk.core.wording import when
+from posterisk.evidence.records import Comparison, McNemar, Significance, Verdict
+from posterisk.report import cells
 from posterisk.report.charts.forest import Line, Scale, forest
 from posterisk.report.document import Cell, Chart, Listing, Part, Row, Table
 from posterisk.report.lineup import Lineup
-from posterisk.report.phrases import when
 from posterisk.stats.metrics import METRICS
-from posterisk.study.evidence.estimate import Estimate
-from posterisk.study.evidence.records import Comparison, McNemar, Significance, Verdict
 from posterisk.study.results import Results
 
 _VERDICTS = {
@@ -50,7 +52,7 @@ def _gaps(comparison: Comparison, *names: str) -> dict[str, Cell]:
 
 def _mcnemar(test: McNemar) -> Cell:
     if test.adjusted is None:
-        return cells.absent(cells.HIDDEN)
+        return cells.absent(WHY_HIDDEN)
     counts = f"{test.only_model_correct:,} against {test.only_reference_correct:,}"
     return Cell(numbers.p_value(test.adjusted), {"": test.adjusted}, aside=counts, numeric=True)
 

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from functools import partial
 
-from posterisk.report import cells, numbers
+from posterisk.core import numbers
+from posterisk.report import cells
 from posterisk.report.charts import curves
 from posterisk.report.document import Chart, Listing, Part, Table
 from posterisk.report.lineup import Lineup
-from posterisk.report.phrases import pooling_note, threshold_note
 from posterisk.report.sections.performance import by_variant
-from posterisk.report.subject import event_rate, unit_of
+from posterisk.report.subject import event_rate, pooling_note, threshold_note, unit_of
 from posterisk.study.results import Results
 
 

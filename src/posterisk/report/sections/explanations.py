@@ -3,13 +3,15 @@
 from collections.abc import Iterator
 from functools import partial
 
-from posterisk.report import cells, numbers
+from posterisk.core import numbers
+from posterisk.core.wording import when
+from posterisk.evidence.patients_records import Explanations
+from posterisk.report import cells
 from posterisk.report.charts import reasons
 from posterisk.report.charts.forest import Line, Scale, forest
 from posterisk.report.document import Chart, Listing, Part, Table
 from posterisk.report.lineup import Lineup
-from posterisk.report.phrases import binned_note, when
-from posterisk.study.evidence.patients_records import Explanations
+from posterisk.report.subject import binned_note
 from posterisk.study.results import Results
 
 _MOST_PREDICTORS = 12

@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 
-from posterisk.report import cells, numbers
+from posterisk.core import numbers
+from posterisk.core.wording import when
+from posterisk.report import cells
 from posterisk.report.document import Cell, Listing, Part, Row, Table
 from posterisk.report.lineup import Lineup
-from posterisk.report.phrases import when
 from posterisk.report.sections import training
 from posterisk.study.results import Choices, Fits, Results
 

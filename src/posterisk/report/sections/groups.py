@@ -3,13 +3,15 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from posterisk.report import cells, numbers
+from posterisk.core import numbers
+from posterisk.core.wording import when
+from posterisk.evidence.records import Group, Performance, SiteSummary
+from posterisk.report import cells
 from posterisk.report.charts.forest import MOST_ROWS, Line, Scale, forest
 from posterisk.report.document import Cell, Chart, Listing, Part, Row, Table
 from posterisk.report.lineup import Entry, Lineup
-from posterisk.report.phrases import pooling_note, threshold_note, when
+from posterisk.report.subject import pooling_note, threshold_note
 from posterisk.stats.metrics import METRICS
-from posterisk.study.evidence.records import Group, Performance, SiteSummary
 from posterisk.study.results import Results
 
 SCALES = {

@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from functools import partial
 
-from posterisk.models.learned import Credible, Effect, Learned
-from posterisk.report import cells, numbers
+from posterisk.core import numbers
+from posterisk.core.wording import when
+from posterisk.models.diagnostics import Effect, Learned
+from posterisk.models.keys import Key
+from posterisk.report import cells
 from posterisk.report.charts import fits as charts
 from posterisk.report.charts.forest import MOST_ROWS, Line, Scale, forest
 from posterisk.report.document import Chart, Listing, Part, Table
 from posterisk.report.lineup import Entry, Lineup
-from posterisk.report.phrases import when
 from posterisk.report.subject import predictor_labels
-from posterisk.study.evidence.estimate import Estimate
-from posterisk.study.keys import Key
 from posterisk.study.results import Fits, Results
 
 _MOST_CURVES = 12
@@ -30,12 +30,8 @@ def origin(fits: Fits) -> str:
     return "the fit on all rows" if fits.final else "the first fold's fit"
 
 
-def _estimate(value: Credible) -> Estimate:
-    return Estimate(estimate=value.estimate, low=value.low, high=value.high)
-
-
 def _height(effect: Effect) -> float:
-    heights = [each.estimate for each in effect.log_odds] or [0]
+    heights = [each.value for each in effect.log_odds] or [0]
     return max(heights) - min(heights)
 
 
@@ -64,7 +60,7 @@ def _effects(entry: Entry, learned: Learned, basis: str, labels: dict[str, str])
             levels = [at if isinstance(at, str) else numbers.significant(at) for at in effect.at]
             lines.append(Line(name))
             lines += [
-                Line(level, [_estimate(value)], entry.colour)
+                Line(level, [value], entry.colour)
                 for level, value in zip(levels, effect.log_odds, strict=True)
             ]
     if shown := lines[:MOST_ROWS]:
@@ -95,7 +91,7 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
             {
                 "Model": lineup[key].cell,
                 **{
-                    name.capitalize(): cells.estimate(_estimate(share), numbers.percent)
+                    name.capitalize(): cells.estimate(share, numbers.percent)
                     for name, share in each.shares.items()
                 },
             }
@@ -118,7 +114,7 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
         "effects",
         "Every effect",
         [
-            {"key": key, "predictor": effect.predictor, "at": at, **dict(value)}
+            {"key": key, "predictor": effect.predictor, "at": at, **cells.flat(value)}
             for key, each in learned.items()
             for effect in each.effects
             for at, value in zip(effect.at, effect.log_odds, strict=True)

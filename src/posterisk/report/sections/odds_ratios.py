@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from functools import partial
 
-from posterisk.report import cells, numbers
+from posterisk.core import numbers
+from posterisk.core.estimates import Estimate
+from posterisk.core.wording import counted, listed, when
+from posterisk.evidence.cohort_records import OddsRatio
+from posterisk.report import cells
 from posterisk.report.charts.forest import MOST_ROWS, Line, Scale, forest
 from posterisk.report.document import Cell, Chart, Part, Row, Table
-from posterisk.report.phrases import counted, listed, when
 from posterisk.report.subject import predictor_labels
-from posterisk.study.evidence.cohort_records import OddsRatio
-from posterisk.study.evidence.estimate import Estimate
 from posterisk.study.results import Results
 
 

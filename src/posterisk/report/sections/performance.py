@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from functools import partial
 from math import inf
 
-from posterisk.report import cells, numbers
+from posterisk.core import numbers
+from posterisk.core.wording import when
+from posterisk.report import cells
 from posterisk.report.charts import calibration, curves
 from posterisk.report.document import Cell, Chart, Listing, Part, Row, Table
 from posterisk.report.lineup import Entry, Lineup, Scored, grouped
-from posterisk.report.phrases import pooling_note, when
 from posterisk.report.sections.paging import paged
+from posterisk.report.subject import pooling_note
 from posterisk.stats.metrics import METRICS
 from posterisk.study.results import Results
 

@@ -3,9 +3,9 @@
 import json
 from collections.abc import Iterator
 
+from posterisk.core.wording import when
 from posterisk.report.document import Part, Table
 from posterisk.report.lineup import Lineup
-from posterisk.report.phrases import when
 from posterisk.study.results import Results
 
 

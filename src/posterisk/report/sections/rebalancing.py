@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from functools import partial
 
-from posterisk.report import cells, numbers
+from posterisk.core import numbers
+from posterisk.evidence.records import Decisions
+from posterisk.report import cells
 from posterisk.report.charts.forest import Line, Scale, forest
 from posterisk.report.document import Cell, Chart, Listing, Part, Row, Table
 from posterisk.report.lineup import Lineup
-from posterisk.report.phrases import pooling_note
-from posterisk.study.evidence.records import Decisions
+from posterisk.report.subject import pooling_note
 from posterisk.study.results import Results
 
 

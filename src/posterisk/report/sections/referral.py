@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from functools import partial
 
-from posterisk.report import cells, numbers
+from posterisk.core import numbers
+from posterisk.evidence.patients_records import ReferralEvidence, ReferralOutcome
+from posterisk.report import cells
 from posterisk.report.charts.uncertainty import coverage
 from posterisk.report.document import Cell, Chart, Listing, Part, Table
 from posterisk.report.lineup import Lineup
 from posterisk.report.subject import unit_of
-from posterisk.study.evidence.patients_records import ReferralEvidence, ReferralOutcome
 from posterisk.study.results import Results
 
 _VERDICTS = {

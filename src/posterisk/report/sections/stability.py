@@ -3,14 +3,15 @@
 from collections.abc import Iterator
 from functools import partial
 
-from posterisk.report import cells, numbers
+from posterisk.core import numbers
+from posterisk.evidence.seeds import SeedStability
+from posterisk.report import cells
 from posterisk.report.charts.stability import instability
 from posterisk.report.document import Cell, Chart, Listing, Part, Row, Table
 from posterisk.report.lineup import Entry, Lineup
 from posterisk.stats.metrics import METRICS
 from posterisk.study.instability import Instability
 from posterisk.study.results import Results
-from posterisk.study.seeds import SeedStability
 
 
 def parts(results: Results, lineup: Lineup) -> Iterator[Part]:

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Mapping
 from functools import partial
 
-from posterisk.report import cells, numbers
+from posterisk.core import numbers
+from posterisk.evidence.patients_records import ReferralEvidence, Uncertainty
+from posterisk.report import cells
 from posterisk.report.charts import uncertainty as charts
 from posterisk.report.document import Cell, Chart, Listing, Part, Row, Table
 from posterisk.report.lineup import Entry, Lineup
-from posterisk.report.phrases import binned_note
 from posterisk.report.sections.paging import paged
-from posterisk.report.subject import unit_of
-from posterisk.study.evidence.patients_records import ReferralEvidence, Uncertainty
+from posterisk.report.subject import binned_note, unit_of
 from posterisk.study.results import Results
 
 

@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from functools import partial
 
-from posterisk.report import cells, numbers
+from posterisk.core import numbers
+from posterisk.core.counts import WHY_HIDDEN
+from posterisk.core.estimates import Estimate
+from posterisk.evidence.case_mix import Outline, PredictorShift
+from posterisk.report import cells
 from posterisk.report.charts.forest import MOST_ROWS, Line, Scale, forest
 from posterisk.report.document import Cell, Chart, Part, Row, Table
 from posterisk.report.lineup import Lineup
-from posterisk.study.evidence.case_mix import Outline, PredictorShift
-from posterisk.study.evidence.estimate import Estimate
 from posterisk.study.external import ValidationResults
 from posterisk.study.results import Results
 
@@ -27,7 +29,7 @@ def _summary(outline: Outline) -> Cell:
 
 def _share(share: float | None) -> Cell:
     if share is None:
-        return cells.absent(cells.HIDDEN)
+        return cells.absent(WHY_HIDDEN)
     return Cell(numbers.percent(share), {"share": share}, numeric=True)
 
 

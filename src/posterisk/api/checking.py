@@ -1,0 +1,30 @@
+"""`posterisk check`: the checks that a study runs first, alone."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, final
+
+from posterisk.cohort.checks.suite import check_cohort
+from posterisk.cohort.loading.cohorts import load_cohort
+from posterisk.core.findings import Finding
+from posterisk.core.records import Record
+from posterisk.evidence.cohort_records import CohortSummary
+from posterisk.study.plan_file import plan_from
+
+
+@final
+class Checked(Record):
+    cohort: CohortSummary
+    findings: tuple[Finding, ...]
+
+
+def check(source: Path, options: Mapping[str, Any]) -> Checked:
+    plan = plan_from(source, options)
+    cohort = load_cohort(Path(str(plan.cohort)), plan)
+    summary = CohortSummary(
+        rows=len(cohort.target),
+        events=cohort.target.event.sum(),
+        predictors=len(cohort.schema.predictors),
+        patients=cohort.patient.max() + 1,
+    )
+    return Checked(cohort=summary, findings=check_cohort(cohort))

@@ -1,0 +1,1 @@
+"""One column's type, and the rules that read its cells."""

@@ -1,0 +1,135 @@
+"""What a column holds: how many numbers, detection limits and words, and of what sort."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from typing import final
+
+import numpy as np
+
+from posterisk.cohort.columns.coding import is_declared
+from posterisk.cohort.schema import Column
+from posterisk.core.records import Floats
+from posterisk.tables.cells import MISSING_WORDS, NO_NUMBER_WORDS, key, tidy
+from posterisk.tables.numerals import Mark, Marks, Notation, other_mark, parse
+from posterisk.tables.table import Tally
+
+# Only the commonest cells that are not plain numbers are examined.
+MOST_EXAMINED = 2_000
+MOST_CODES = 10
+STRAY_SHARE = 0.02
+# A spreadsheet counts a date in days from 1900.
+FIRST_SERIAL_DATE = 3_650
+
+_NEARLY_A_NUMBER = re.compile(r"\W{0,2}\d[\d\W]{0,12}(?<![\d-]{8})[^\d]{0,8}")
+_MONTH = r"(jan|feb|m[aä]r|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
+_CLOCK = r"\d{1,2}:[0-5]\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?(z|utc|gmt|[-+]\d\d:?\d\d)?"
+_DATE = re.compile(
+    rf"""([a-z]+,?\ )?
+    ( \d{{4}}[-/.]\d\d?[-/.]\d\d? | \d\d?[-/.]\ ?\d\d?[-/.]\ ?(\d\d){{1,2}}
+    | (19|20)\d\d-[01]\d | [01]?\d/(19|20)\d\d
+    | (\d\d?(st|nd|rd|th|\.)?[-/\ ]?)?{_MONTH}[-/,\ ]*\d{{2,4}}
+    | {_MONTH}\ \d\d?(st|nd|rd|th)?,?\ \d{{4}}
+    )([t,:\ ]+{_CLOCK.replace(" ", "[ ]")})?
+    | (-?\d+\ days?,?\ \+?)?{_CLOCK.replace(" ", "[ ]")}""",
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
+@final
+@dataclass(frozen=True)
+class Census:
+    numbers: Floats  # distinct values
+    number_rows: float
+    limit_rows: float
+    words: Counter[str]
+    word_rows: float
+    missing_words: tuple[str, ...]
+    unit: str | None
+    thousands: Mark | None
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.number_rows or self.limit_rows or self.word_rows)
+
+    @property
+    def is_coded(self) -> bool:
+        """A few whole numbers, each used again and again, like the stages 1 to 4."""
+        whole = bool((self.numbers % 1 == 0).all())
+        return whole and len(self.numbers) <= min(MOST_CODES, self.number_rows / 2)
+
+    def is_numbers(self) -> bool:
+        """Beside a few codes a word is another category. Among measurements it is a stray."""
+        if not self.number_rows:
+            return False
+        if self.is_coded:
+            says_none = "none" in map(key, self.missing_words) and 0 not in self.numbers
+            strays = self.word_rows + self.limit_rows
+            allowed = max(1, STRAY_SHARE * self.number_rows)
+            return strays <= allowed and not says_none and not self.unit
+        numbers = self.number_rows + self.limit_rows
+        if len(self.numbers) > MOST_CODES:
+            return len(self.words) <= 3 or self.word_rows < 3 * numbers
+        return self.word_rows < numbers
+
+    def is_dates(self, named_a_date: bool) -> bool:
+        if self.word_rows > self.number_rows:
+            return self._share_of_words(_DATE) > 2 / 3
+        if named_a_date and len(self.numbers) and np.median(self.numbers) > FIRST_SERIAL_DATE:
+            return True
+        return len(self.numbers) > 2 and _are_compact_dates(self.numbers)
+
+    def is_written_numbers(self) -> bool:
+        """Such as 120/80, (2.5), or weights in several units."""
+        return self._share_of_words(_NEARLY_A_NUMBER) > 2 / 3
+
+    def _share_of_words(self, pattern: re.Pattern[str]) -> float:
+        return sum(bool(pattern.fullmatch(word)) for word in self.words) / max(len(self.words), 1)
+
+
+def _are_compact_dates(ascending: Floats) -> bool:
+    """Such as 20240131."""
+    if not 1900_00_00 < ascending[0] < ascending[-1] < 2100_00_00:
+        return False
+    month, day = ascending // 100 % 100, ascending % 100
+    return bool(np.isin(month, range(1, 13)).all() and np.isin(day, range(1, 32)).all())
+
+
+def take_census(tally: Tally, rules: Column, notation: Notation) -> Census:
+    """Count the cells that `rules` does not declare missing."""
+    plain = tally.plain_numbers(notation.marks(tally.cells.native, None).decimal)
+    others = np.flatnonzero(np.isnan(plain))
+    examined = others[np.argsort(-tally.counts[others], kind="stable")[:MOST_EXAMINED]]
+    scale = tally.counts[others].sum() / max(tally.counts[examined].sum(), 1)
+    texts: Counter[str] = Counter()
+    for text, count in zip(tally.texts(examined), tally.counts[examined].tolist(), strict=True):
+        if tidy(text) and rules.key(text) not in rules.known:
+            texts[tidy(text)] += count
+    missing = tuple(text for text in texts if text.lower() in MISSING_WORDS | NO_NUMBER_WORDS)
+    # The marks that are assumed here only matter for values, which are read again afterwards.
+    numerals = {t: n for t in texts if (n := parse(t, Marks(".,"))) and not _DATE.fullmatch(t)}
+
+    counted = ~np.isnan(plain) & ~is_declared(rules, plain)
+    plain_rows = int(tally.counts[counted].sum())
+    units: Counter[str] = Counter()
+    for text, numeral in numerals.items():
+        units[(numeral.unit or "").lower()] += texts[text]
+    usual = next((u for u, n in units.items() if u and 2 * n > units.total() + plain_rows), "")
+    numerals = {t: n for t, n in numerals.items() if (n.unit or "").lower() in ("", usual)}
+    exact = {text: numeral for text, numeral in numerals.items() if not numeral.bound}
+    words = Counter({t: n for t, n in texts.items() if t not in numerals and t not in missing})
+    grouping = {numeral.thousands for numeral in numerals.values()} - {None}
+    if (stated := notation.stated) and any(
+        found.value is None for text in numerals if (found := parse(text, Marks(stated)))
+    ):
+        grouping.add(other_mark(stated))
+    return Census(
+        numbers=np.unique(np.append(plain[counted], [n.value or 0.0 for n in exact.values()])),
+        number_rows=plain_rows + scale * sum(texts[text] for text in exact),
+        limit_rows=scale * sum(texts[text] for text in numerals if text not in exact),
+        words=words,
+        word_rows=scale * words.total(),
+        missing_words=missing,
+        unit=next((numeral.unit for numeral in numerals.values() if numeral.unit), None),
+        thousands="," if grouping == {","} else "." if grouping == {"."} else None,
+    )

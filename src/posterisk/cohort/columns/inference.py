@@ -1,0 +1,150 @@
+"""Type each column once: a number, a category, or something that is left out."""
+
+import re
+from enum import StrEnum
+
+import numpy as np
+
+from posterisk.cohort.columns.categories import infer_levels, merged, with_missing, yes_or_no
+from posterisk.cohort.columns.census import Census, take_census
+from posterisk.cohort.columns.coding import Verdict, read_cell
+from posterisk.cohort.columns.names import names_a_date, names_a_patient
+from posterisk.cohort.options import CohortOptions
+from posterisk.cohort.schema import Column
+from posterisk.tables.cells import NO_WORDS, YES_WORDS, key, tidy
+from posterisk.tables.limits import MOST_LEVELS
+from posterisk.tables.numerals import Marks, Notation, parse
+from posterisk.tables.table import Kind, Tally
+
+MANY_LEVELS = 20
+_FORM_STATUS = {"", "0", "1", "2", "incomplete", "unverified", "complete"}
+
+
+class LeftOut(StrEnum):
+    DATES = "dates or times"
+    TEXT = "free text or identifiers"
+    LEVELS = f"more than {MOST_LEVELS:,} categories"
+    NUMBERS = "numbers in a form that cannot be read"
+    EMPTY = "empty"
+    ROW_NAMES = "row names"
+    UNNAMED = "no name in the header"
+    REDCAP = "REDCap bookkeeping"
+
+
+def infer_column(
+    tally: Tally, options: CohortOptions, notation: Notation, kind: Kind | None = None
+) -> Column | LeftOut:
+    """The column's rules. With `kind`, or when an option gives one, it is not judged further."""
+    cells = tally.cells
+    if cells.name in (*options.categorical, *options.exact, *options.merge):
+        kind = kind or "category"
+    elif cells.name in options.numeric:
+        kind = kind or "number"
+    elif kind is None and (reason := _by_name(tally)):
+        return reason
+    if kind == "category":
+        return _category(tally, options)
+    rules = _declared(tally, "number", options)
+    census = take_census(tally, rules, notation)
+    if kind == "number":
+        return _number(tally, rules, census, options)
+    if census.is_dates(names_a_date(cells.name)):
+        return LeftOut.DATES
+    if _is_number(tally, census):
+        padded = _is_padded_identifier(tally)
+        return LeftOut.TEXT if padded else _number(tally, rules, census, options)
+    column = _category(tally, options)
+    if _is_free_text(tally, column):
+        written = census.is_written_numbers() and not names_a_patient(cells.name, cells.label)
+        return LeftOut.NUMBERS if written else LeftOut.TEXT
+    return column
+
+
+def _category(tally: Tally, options: CohortOptions) -> Column | LeftOut:
+    # Spellings outnumber levels, but not ten times over.
+    if len(tally.counts) > 10 * MOST_LEVELS:
+        return LeftOut.LEVELS
+    column = infer_levels(tally, _declared(tally, "category", options))
+    if not column.levels:
+        return LeftOut.EMPTY
+    if column.name in options.merge:
+        column = merged(column, options.merge[column.name])
+    return column if len(column.levels) <= MOST_LEVELS else LeftOut.LEVELS
+
+
+def _by_name(tally: Tally) -> LeftOut | None:
+    name = tally.cells.name.lower()
+    if tally.cells.unnamed:
+        return LeftOut.ROW_NAMES if name == "column 1" else LeftOut.UNNAMED
+    is_form = name.endswith("_complete") and len(tally.counts) <= len(_FORM_STATUS)
+    if name.startswith("redcap_") or (is_form and set(map(key, tally.texts())) <= _FORM_STATUS):
+        return LeftOut.REDCAP
+    return None
+
+
+def _declared(tally: Tally, kind: Kind, options: CohortOptions) -> Column:
+    cells = tally.cells
+    return Column(
+        name=cells.name,
+        kind=kind,
+        label=cells.label,
+        missing=tuple(code for code in map(tidy, cells.missing_codes(kind)) if code),
+        missing_ranges=cells.missing_ranges,
+        exact=kind == "category" and cells.name in options.exact,
+    )
+
+
+def _is_number(tally: Tally, census: Census) -> bool:
+    labels = tally.cells.labels_by_key()
+    if tally.cells.categorical or census.is_empty:
+        return False
+    if labels and len(census.numbers) <= MOST_LEVELS:
+        # A scale with only its ends labelled is still a number.
+        labelled = sum(key(str(number)) in labels for number in census.numbers.tolist())
+        return 2 * labelled <= len(census.numbers) and census.is_numbers()
+    return census.is_numbers() or _is_zero_one(census)
+
+
+def _is_zero_one(census: Census) -> bool:
+    """Ones and zeros, among which some may be written as yes and no."""
+    if not 0 < len(census.numbers) <= 2 or census.limit_rows or census.unit:
+        return False
+    return bool(yes_or_no([*map(str, census.numbers.tolist()), *census.words]))
+
+
+def _number(tally: Tally, rules: Column, census: Census, options: CohortOptions) -> Column:
+    aliases = {
+        key(label): code
+        for code, label in tally.cells.labels_by_key().items()
+        if not parse(label, Marks()) and read_cell(rules, code, Marks())[1] == Verdict.VALUE
+    }
+    if np.isin(census.numbers, (0, 1)).all() and not aliases:
+        aliases = dict.fromkeys(YES_WORDS, "1") | dict.fromkeys(NO_WORDS, "0")
+    return rules.changed(
+        aliases=aliases,
+        missing=with_missing(rules, census.missing_words),
+        unit=census.unit,
+        thousands=census.thousands,
+        below_limit=0.5 if options.below_limit == "half" else 1.0,
+    )
+
+
+def _is_padded_identifier(tally: Tally) -> bool:
+    """Digits with leading zeros, which as a number would lose them."""
+    texts = [tidy(text) for text in tally.texts(np.arange(min(len(tally.counts), 1_000)))]
+    unique = len(tally.counts) == len(tally.index) and min(map(len, texts)) >= 4
+    named = names_a_patient(tally.cells.name, tally.cells.label)
+    return (named or unique) and any(re.fullmatch(r"0\d+", text) for text in texts)
+
+
+def _is_free_text(tally: Tally, column: Column | LeftOut) -> bool:
+    if isinstance(column, LeftOut):
+        return column == LeftOut.LEVELS and 2 * (tally.counts == 1).sum() > len(tally.counts)
+    cells, levels = tally.cells, len(column.levels)
+    unique = 2 * levels > tally.counts[[bool(text.strip()) for text in tally.texts()]].sum()
+    # Levels are named in the report and the model file, where no id may stand.
+    if levels > MANY_LEVELS and (unique or names_a_patient(cells.name, cells.label)):
+        return True
+    wordy = sum(len(level.split()) for level in column.levels) >= 4 * levels
+    typed = cells.categorical or column.labelled
+    return wordy and not typed and levels > (3 if unique else 3 * MANY_LEVELS)

@@ -1,1 +1,0 @@
-"""One reader per family of file formats, each giving untyped tables."""

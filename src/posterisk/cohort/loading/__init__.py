@@ -1,0 +1,1 @@
+"""From a table to a cohort, or to patients to score."""

@@ -1,0 +1,140 @@
+"""Which rows belong together: one patient's, one site's, a subgroup's or the stratum's."""
+
+import operator
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from posterisk.cohort.loading.reader import Reader
+from posterisk.cohort.schema import Predictor
+from posterisk.core.errors import PosteriskError
+from posterisk.core.records import Bools, Floats, Ints, Texts
+from posterisk.core.wording import suggest
+from posterisk.tables.cells import MISSING_WORDS, key, spell, tidy
+from posterisk.tables.table import Tally
+
+NOT_RECORDED = "(missing)"
+MOST_OWN_GROUPS = 10
+
+_WHOLE = re.compile(r"(\d+)[.,]0+")
+_CONDITION = re.compile(r"(<=|>=|<|>|≤|≥|=|) ?([-+]?\d*\.?\d+)")
+_COMPARISONS = {
+    "<": operator.lt,
+    "<=": operator.le,
+    "≤": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "≥": operator.ge,
+}
+
+
+def distinct_ids(tally: Tally) -> list[str]:
+    """Each distinct cell as an id: as written, so that zeros stay, and empty if there is none."""
+    if tally.distinct.type == "double":
+        texts = [spell(value) for value in tally.distinct.to_pylist()]
+    else:
+        texts = [text if text.isalnum() else _tidy_id(text) for text in tally.texts()]
+    absent = MISSING_WORDS | {code.lower() for code in tally.cells.missing}
+    return ["" if text.lower() in absent else text for text in texts]
+
+
+def _tidy_id(text: str) -> str:
+    whole = _WHOLE.fullmatch(text := tidy(text))
+    return whole[1] if whole else text
+
+
+def read_ids(tally: Tally) -> Texts:
+    return np.array(distinct_ids(tally), dtype=object)[tally.index]
+
+
+def rank_patients(ids: Texts) -> Ints:
+    """Digits rank by value, as they would in a format that holds them as numbers.
+
+    A row without an id is a patient of its own.
+    """
+    ranked = sorted(set(ids) - {""}, key=lambda t: (len(bare := t.lstrip("0")), bare.lower(), t))
+    ranks = {text: rank for rank, text in enumerate(ranked)}
+    patient = np.array([ranks.get(text, -1) for text in ids], dtype=np.int64)
+    patient[patient < 0] = len(ranked) + np.arange((patient < 0).sum())
+    return patient
+
+
+def level_names(levels: Sequence[str], codes: Floats) -> Texts:
+    names = np.array([*levels, NOT_RECORDED], dtype=object)
+    named: Texts = names[np.nan_to_num(codes, nan=-1).astype(int)]
+    return named
+
+
+def read_subgroup(reader: Reader, name: str) -> tuple[Texts, tuple[float, ...]]:
+    """Each row's group, and the cuts that made them if the column is a measurement."""
+    predictor, values = reader.variable(name, "a subgroup")
+    cuts = tuple(sorted(set(reader.options.subgroup_cuts.get(name, ()))))
+    if predictor.kind == "category":
+        if cuts:
+            raise PosteriskError(f"Column {name!r} is a category. Take it out of `subgroup_cuts`.")
+        return level_names(predictor.levels, values), ()
+    observed = values[~np.isnan(values)]
+    distinct = np.unique(observed)
+    if not cuts and len(distinct) <= MOST_OWN_GROUPS:
+        codes = np.where(np.isnan(values), np.nan, np.searchsorted(distinct, values))
+        return level_names([spell(value) for value in distinct.tolist()], codes), ()
+    cuts = cuts or _thirds(observed)
+    edges = [spell(float(cut)) for cut in cuts]
+    bands = [f"<{edges[0]}", *(f"{a} to <{b}" for a, b in pairwise(edges)), f"≥{edges[-1]}"]
+    codes = np.where(np.isnan(values), np.nan, np.searchsorted(cuts, values, side="right"))
+    return level_names(bands, codes), cuts
+
+
+def _thirds(observed: Floats) -> tuple[float, ...]:
+    """Tertiles to three digits. A pile at the lowest value becomes a group of its own."""
+    above = observed[observed > observed.min()].min()
+    tertiles = np.maximum(np.quantile(observed, [1 / 3, 2 / 3], method="higher"), above)
+    digits = 2 + int(np.log10(max(np.abs(tertiles).max() / observed.std(), 1) * 3))
+    return tuple(sorted({float(f"{cut:.{max(digits, 3)}g}") for cut in tertiles}))
+
+
+def in_stratum(reader: Reader) -> Bools:
+    keep = np.ones(len(reader.table.rows), dtype=bool)
+    for name, wanted in reader.options.stratum.items():
+        predictor, values = reader.variable(name, "a stratum")
+        if predictor.kind == "category":
+            keep &= np.isin(values, [_level(reader, predictor, text) for text in wanted])
+        else:
+            keep &= _meets(name, values, wanted)
+    if not keep.any():
+        raise PosteriskError(f"No row of {reader.table.source} is in the `stratum`. Widen it.")
+    return keep
+
+
+def _level(reader: Reader, predictor: Predictor, text: str) -> int:
+    """The level that this text, or this code of a labelled column, names."""
+    labels = reader.table.find(predictor.name, "`stratum`").labels_by_key()
+    keys = [key(level) for level in predictor.levels]
+    if tidy(text) in predictor.levels:
+        return predictor.levels.index(tidy(text))
+    for wanted in (key(text), key(labels.get(key(text), ""))):
+        if wanted in keys:
+            return keys.index(wanted)
+    raise PosteriskError(
+        f"Column {predictor.name!r} has no value {text!r}, which `stratum` names. "
+        + suggest(text, predictor.levels)
+    )
+
+
+def _meets(name: str, values: Floats, conditions: Sequence[str]) -> Bools:
+    """Equal to any of the plain numbers, and within all of the bounds."""
+    meets, equal = ~np.isnan(values), []
+    for text in conditions:
+        condition = _CONDITION.fullmatch({"true": "1", "false": "0"}.get(key(text), tidy(text)))
+        if condition is None:
+            raise PosteriskError(
+                f"Column {name!r} holds numbers, but `stratum` gives it {text!r}. "
+                "Give a number, or a bound such as '>=65'."
+            )
+        if condition[1] in _COMPARISONS:
+            meets &= _COMPARISONS[condition[1]](values, float(condition[2]))
+        else:
+            equal.append(float(condition[2]))
+    return meets & np.isin(values, equal) if equal else meets

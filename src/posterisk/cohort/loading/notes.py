@@ -1,0 +1,194 @@
+"""What reading decided and doubted, as findings. They are the same when a plan is run again."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from typing import final
+
+import numpy as np
+
+from posterisk.cohort.columns.coding import Coded, Verdict
+from posterisk.cohort.columns.inference import LeftOut
+from posterisk.cohort.columns.names import names_a_patient
+from posterisk.cohort.loading.groups import distinct_ids
+from posterisk.cohort.loading.reader import Reader
+from posterisk.core.findings import Finding, Status
+from posterisk.core.wording import counted, detailed, listed, quoted
+from posterisk.tables.cells import key
+from posterisk.tables.numerals import other_mark
+
+# By code: the message around the list of columns, and the repair if it is a concern.
+_COLUMN_NOTES: Mapping[str, tuple[str, str | None]] = {
+    "stray-text": (
+        "Cells that are not numbers were read as missing in {}.",
+        "Correct them, list them with --missing, or pass --categorical if they are categories.",
+    ),
+    "unseen-levels": (
+        "Categories that the model has not seen were scored as an average patient in {}.",
+        "Recode them as in the development cohort, if they mean the same.",
+    ),
+    "mixed-decimals": (
+        "Numbers with the other decimal mark were read as decimals too in {}.",
+        "Check them; if they are lists of codes, such as 1,3, pass --categorical.",
+    ),
+    "numeric-labels": (
+        "Value labels are numbers that differ from their codes in {}. The model goes by the "
+        "labels, so it would misread a file of bare codes.",
+        "Score files that hold the labels, or make each code equal its label.",
+    ),
+    "unused-missing": (
+        "A code that was declared missing matches no cell in {}.",
+        "Check its spelling, and give --missing once for each code.",
+    ),
+    "redcap-checkbox": (
+        "In REDCap checkboxes a 0 also stands for a question that was never asked: {}.",
+        "Blank the cells of forms that were not filled in and of fields hidden by branching.",
+    ),
+    "detection-limits": ("Results beyond a limit, such as <0.1 or >90, were read as {}.", None),
+    "missing-values": ("Words and codes were read as missing in {}.", None),
+    "merged-spellings": ("Spellings of one category were joined in {}.", None),
+    "units": ("A unit after the numbers was removed in {}.", None),
+}
+
+
+@final
+class Notes:
+    """Collects what each column showed, so that its cells need not be kept."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        self._details: dict[str, dict[str, str]] = defaultdict(dict)
+
+    def add(self, coded: Coded) -> None:
+        column = coded.column
+        details = {
+            "stray-text": self._located(coded, Verdict.UNREADABLE),
+            "unseen-levels": self._located(coded, Verdict.UNSEEN),
+            "mixed-decimals": self._other_decimals(coded),
+            "numeric-labels": column.kind == "category"
+            and quoted(sorted(coded.tally.cells.clashing_codes()), 4),
+            "unused-missing": quoted(self._unused_codes(coded)),
+            "redcap-checkbox": "checkbox" if re.search(r".___\w+$", column.name) else None,
+            "detection-limits": _cells(coded, Verdict.LIMIT),
+            "missing-values": (count := _cells(coded, Verdict.MISSING))
+            and f"{count}: {quoted(sorted(set(coded.spellings(Verdict.MISSING))), 4)}",
+            "merged-spellings": _joined_spellings(coded),
+            "units": column.unit,
+        }
+        for code, detail in details.items():
+            if detail:
+                self._details[code][column.name] = detail
+
+    def findings(self) -> Iterator[Finding]:
+        half = self._reader.options.below_limit == "half"
+        rule = "the limit" + (" (half of it, when below)" if half else "")
+        for code, (message, repair) in _COLUMN_NOTES.items():
+            if details := self._details[code]:
+                columns: str = detailed(details)
+                if code == "detection-limits":
+                    columns = f"{rule} in {columns}"
+                elif code == "redcap-checkbox":
+                    columns = quoted(details)
+                yield Finding(
+                    code=code,
+                    status=Status.CONCERN if repair else Status.PASS,
+                    message=message.format(columns),
+                    repair=repair,
+                    columns=tuple(details),
+                )
+
+    def _located(self, coded: Coded, verdict: Verdict) -> str | None:
+        count = _cells(coded, verdict)
+        if count is None:
+            return None
+        return f"{count}, from {self._reader.table.place(int(coded.rows(verdict).argmax()))}"
+
+    def _unused_codes(self, coded: Coded) -> list[str]:
+        """Not those for every column, or the file's own, which a written plan lists here too."""
+        cells, found = coded.tally.cells, set(map(key, coded.spellings(Verdict.MISSING)))
+        found |= {key(label) for code, label in cells.labels_by_key().items() if code in found}
+        declared = Counter(map(key, cells.missing_codes(coded.column.kind)))
+        given = self._reader.options.missing.get(cells.name, ())
+        return [code for code in given if key(code) not in found and declared[key(code)] == 1]
+
+    def _other_decimals(self, coded: Coded) -> str | None:
+        if coded.column.kind == "category" or coded.tally.distinct.type != "string":
+            return None
+        mark = other_mark(self._reader.notation.decimal)
+        if coded.tally.cells.native and mark == ".":
+            return None
+        # Digits that were grouped by this mark have a value other than their decimal reading.
+        as_decimal = coded.tally.plain_numbers(mark)
+        odd = (as_decimal == coded.distinct) & (as_decimal % 1 != 0)
+        odd[odd] = [mark in text for text in coded.tally.texts(np.flatnonzero(odd))]
+        return counted(int(coded.tally.counts[odd].sum()), "cell") if odd.any() else None
+
+
+def _cells(coded: Coded, verdict: Verdict) -> str | None:
+    count = int(coded.tally.counts[coded.verdicts == verdict].sum())
+    return counted(count, "cell") if count else None
+
+
+def _joined_spellings(coded: Coded) -> str | None:
+    if coded.column.kind == "number":
+        return None
+    spellings = set(coded.spellings(Verdict.VALUE))
+    levels = len(np.unique(coded.distinct[coded.verdicts == Verdict.VALUE]))
+    return f"{len(spellings)} into {levels}" if len(spellings) > levels else None
+
+
+def left_out_findings(left_out: Mapping[str, str]) -> Iterator[Finding]:
+    by_reason: dict[str, list[str]] = defaultdict(list)
+    for name, reason in left_out.items():
+        by_reason[reason].append(name)
+    for reason, names in by_reason.items():
+        # These may be predictors that the user expects to be used.
+        doubtful = reason in (LeftOut.LEVELS, LeftOut.NUMBERS, LeftOut.UNNAMED)
+        repair = _LEFT_OUT_REPAIRS.get(reason, "To use one, pass --categorical or --numeric.")
+        yield Finding(
+            code="left-out",
+            status=Status.CONCERN if doubtful else Status.PASS,
+            message=f"Left out of the predictors ({reason}): {quoted(names)}.",
+            repair=repair,
+            columns=tuple(names),
+        )
+
+
+_LEFT_OUT_REPAIRS: Mapping[str, str | None] = {
+    LeftOut.DATES: "To use a date, add a column with an age or a duration.",
+    LeftOut.LEVELS: "Join its categories into a few, with `merge` in a plan.",
+    LeftOut.UNNAMED: "Give it a name in the header, or pass --drop.",
+    LeftOut.NUMBERS: "Write one plain number in each cell, in one unit, or pass --drop.",
+    LeftOut.EMPTY: None,
+    LeftOut.ROW_NAMES: None,
+}
+
+
+def layout_findings(reader: Reader) -> Iterator[Finding]:
+    if skipped := sorted(reader.table.skipped):
+        yield Finding(
+            code="skipped-rows",
+            status=Status.PASS,
+            message="Titles, notes or repeated headers were skipped: "
+            f"{reader.table.unit} {listed(map(str, skipped), 10)}.",
+        )
+
+
+def undeclared_patient_findings(reader: Reader) -> Iterator[Finding]:
+    """Without --id, a column that is named like one may show patients with several rows."""
+    repeats = {}
+    for cells in reader.table.columns:
+        if names_a_patient(cells.name, cells.label) and cells.name != reader.options.site:
+            tally = reader.table.tally(cells)
+            rows = tally.counts[[bool(text) for text in distinct_ids(tally)]]
+            if max(3, rows.sum() / 100) <= len(rows) < rows.sum():
+                repeats[cells.name] = f"{len(rows):,} values in {counted(int(rows.sum()), 'row')}"
+    if repeats:
+        yield Finding(
+            code="repeated-patients",
+            status=Status.CONCERN,
+            message="Patients seem to have several rows, which would fall on both sides of a "
+            f"split and flatter every result: {detailed(repeats)}.",
+            repair="Name the column that identifies a patient with --id.",
+            columns=tuple(repeats),
+        )

@@ -1,0 +1,134 @@
+"""Patients to score, read by a saved schema. No type or level is inferred."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+import numpy as np
+import pyarrow.compute as pc
+
+from posterisk.cohort.cohort import Patients
+from posterisk.cohort.columns.coding import Coded, code_column, coded_matrix, flag, read_cell
+from posterisk.cohort.loading.groups import read_ids
+from posterisk.cohort.schema import Schema
+from posterisk.core.errors import PosteriskError
+from posterisk.core.records import Texts
+from posterisk.core.wording import quoted, suggest
+from posterisk.tables.cells import key, spell, tidy
+from posterisk.tables.numerals import Notation, shown_mark
+from posterisk.tables.options import ReadOptions
+from posterisk.tables.sources import Source, no_rows, read_chunks
+from posterisk.tables.summary_rows import refuse_summary_rows
+from posterisk.tables.table import Table, matching
+
+
+def read_patients(
+    source: Source, schema: Schema, read_options: ReadOptions | None = None
+) -> Iterator[Patients]:
+    """Every row, in order and in chunks. An odd cell gives a flag."""
+    options = read_options or ReadOptions()
+    notation, rows, next_line = None, 0, None
+    levels = {key(level) for column in schema.columns for level in column.levels}
+    for table in read_chunks(source, options, [column.name for column in schema.columns]):
+        positions = locate(schema, [cells.name for cells in table.columns], table.source)
+        if not len(table.rows):
+            continue
+        columns = [table.columns[position] for position in positions]
+        if notation is None:
+            notation = Notation(options.decimal, shown_mark(table.columns), schema.decimal)
+        refuse_summary_rows(table, not rows, levels)
+        rows += len(table.rows)
+        coded = [
+            code_column(column, table.tally(cells), notation)
+            for column, cells in zip(schema.columns, columns, strict=True)
+        ]
+        values = coded_matrix(schema, {each.column.name: each.values for each in coded})
+        ids, (gap, next_line) = _ids(table, schema), _first_gap(table, next_line)
+        yield Patients(values, ids, row_flags(coded), gap if ids is None else None)
+    if not rows:
+        raise no_rows(table.source)
+
+
+def _ids(table: Table, schema: Schema) -> Texts | None:
+    if schema.id is None or not table.matches(schema.id):
+        return None
+    return read_ids(table.tally(table.find(schema.id, "the model")))
+
+
+def _first_gap(table: Table, start: int | None) -> tuple[str | None, int]:
+    """Where a row first follows skipped lines, and the line on which the next row is due."""
+    lines = table.lines[table.rows]
+    due = lines + 1
+    if table.unit == "line":  # a quoted cell may span several
+        for cells in table.columns:
+            due += pc.count_substring(cells.data, "\n").to_numpy()
+    late = np.flatnonzero(lines > np.r_[start or lines[0], due[:-1]])
+    return (table.place(int(late[0])) if late.size else None), int(due[-1])
+
+
+def row_flags(columns: Iterable[Coded]) -> dict[int, tuple[str, ...]]:
+    flags: dict[int, tuple[str, ...]] = defaultdict(tuple)
+    for coded in columns:
+        for row, text in coded.flags().items():
+            flags[row] += (text,)
+    return dict(sorted(flags.items()))
+
+
+def locate(schema: Schema, names: Sequence[str], source: str) -> list[int]:
+    """Where each of the schema's columns stands among these names."""
+    found = {column.name: matching(column.name, names) for column in schema.columns}
+    if repeated := [name for name, positions in found.items() if len(positions) > 1]:
+        raise PosteriskError(
+            f"{source} has duplicate columns: more than one is named {quoted(repeated)}. "
+            "Rename or remove one."
+        )
+    # A model may have both "T" and "t", and one column cannot stand for the two.
+    uses = Counter(positions[0] for positions in found.values() if positions)
+    absent = [
+        name
+        for name, positions in found.items()
+        if not positions or (uses[positions[0]] > 1 and names[positions[0]] != name)
+    ]
+    if absent:
+        spare = [name for position, name in enumerate(names) if position not in uses]
+        hint = suggest(absent[0], spare)
+        raise PosteriskError(
+            f"{source} lacks columns that the model needs: {quoted(absent, 300)}. Add them, "
+            "leaving a value blank where it is unknown."
+            + (f" For {absent[0]!r}: {hint}" if hint.startswith("Did") else "")
+        )
+    return [positions[0] for positions in found.values()]
+
+
+def code_records(records: Sequence[Mapping[str, object]], schema: Schema) -> Patients:
+    """Patients given as JSON objects. A null is missing, and an absent field is a mistake."""
+    notation = Notation(usual=schema.decimal)
+    marks = [notation.marks(False, column.thousands) for column in schema.columns]
+    values = np.empty((len(schema.columns), len(records)))
+    flags: dict[int, tuple[str, ...]] = {}
+    ids = []
+    for row, record in enumerate(records):
+        if not all(column.name in record for column in schema.columns):
+            record = _renamed(record, schema, f"Patient {row + 1}")
+        for at, column in enumerate(schema.columns):
+            cell = record[column.name]
+            rule = notation.marks(True, None) if isinstance(cell, float) else marks[at]
+            values[at, row], verdict = read_cell(column, spell(cell), rule)
+            if reason := flag(column, spell(cell), verdict):
+                flags[row] = (*flags.get(row, ()), reason)
+        ids.append(tidy(spell(_id_of(record, schema.id))) if schema.id else "")
+    columns = {column.name: coded for column, coded in zip(schema.columns, values, strict=True)}
+    known = np.array(ids, dtype=object) if any(ids) else None
+    return Patients(coded_matrix(schema, columns), known, flags)
+
+
+def _id_of(record: Mapping[str, object], name: str) -> object:
+    return next((list(record.values())[at] for at in matching(name, list(record))), None)
+
+
+def _renamed(record: Mapping[str, object], schema: Schema, source: str) -> dict[str, object]:
+    cells = list(record.values())
+    positions = locate(schema, [tidy(name) for name in record], source)
+    return {
+        **record,
+        **{c.name: cells[at] for c, at in zip(schema.columns, positions, strict=True)},
+    }

@@ -1,0 +1,93 @@
+"""Type every candidate predictor of a development cohort, and write the decisions out."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any, final
+
+from posterisk.cohort.columns.coding import Coded, Verdict
+from posterisk.cohort.loading.notes import Notes, left_out_findings
+from posterisk.cohort.loading.reader import Reader
+from posterisk.cohort.schema import Column, Predictor
+from posterisk.core.errors import PosteriskError
+from posterisk.core.findings import Finding
+from posterisk.core.records import Floats
+from posterisk.tables.table import Cells, repeated_names
+
+
+@final
+@dataclass(frozen=True)
+class Typed:
+    """The columns that can be predictors or parts of one, in the file's order."""
+
+    columns: tuple[Column, ...]
+    values: dict[str, Floats]
+    left_out: dict[str, str]
+    findings: tuple[Finding, ...]
+    decisions: dict[str, Any]
+
+    def predictors(self, sums: dict[str, tuple[str, ...]]) -> tuple[Predictor, ...]:
+        """A sum takes the place of its parts."""
+        predictors: dict[str, Predictor] = {}
+        for column in self.columns:
+            totals = [name for name, parts in sums.items() if column.name in parts]
+            made = [Predictor(name=name, kind="number") for name in totals]
+            predictors |= {p.name: p for p in made or [column.as_predictor()]}
+        return tuple(predictors.values())
+
+
+def type_columns(reader: Reader) -> Typed:
+    options, notes = reader.options, Notes(reader)
+    parts = {part for names in options.sum.values() for part in names}
+    stated = {*options.categorical, *options.numeric, *options.exact, *options.merge}
+    columns, values, left_out, doubtful = [], {}, {}, []
+    for cells in _candidates(reader, parts):
+        coded: Coded | str
+        if cells.name in parts:
+            coded = reader.require(cells.name, "part of a sum", "number")
+            _refuse_no_numbers(reader, coded)
+        elif cells.name in options.left_out and cells.name not in stated:
+            coded = options.left_out[cells.name]
+        else:
+            coded = reader.infer(cells)
+        if isinstance(coded, str):
+            left_out[cells.name] = str(coded)
+            continue
+        if cells.name in options.numeric:
+            _refuse_no_numbers(reader, coded)
+        notes.add(coded)
+        columns.append(coded.column)
+        values[cells.name] = coded.values
+        if (coded.verdicts == Verdict.UNREADABLE).any():
+            doubtful.append(cells.name)
+    categories = [column.name for column in columns if column.kind == "category"]
+    decisions = {
+        "categorical": tuple(dict.fromkeys((*options.categorical, *categories))),
+        "numeric": tuple(dict.fromkeys((*options.numeric, *doubtful))),
+        "left_out": left_out,
+        "missing": options.missing | {c.name: c.missing for c in columns if c.missing},
+    }
+    findings = (*left_out_findings(left_out), *notes.findings())
+    return Typed(tuple(columns), values, left_out, findings, decisions)
+
+
+def _candidates(reader: Reader, parts: set[str]) -> list[Cells]:
+    options = reader.options
+    set_aside = {options.outcome, options.id, options.site, *options.drop} - parts
+    candidates = [
+        cells
+        for cells in reader.table.columns
+        if cells.name not in set_aside
+        and not (cells.unnamed and not "".join(reader.table.tally(cells).texts()).strip())
+    ]
+    uses = Counter(cells.name for cells in candidates)
+    if repeated := [cells for cells in candidates if uses[cells.name] > 1]:
+        raise repeated_names(reader.table.source, repeated)
+    return candidates
+
+
+def _refuse_no_numbers(reader: Reader, coded: Coded) -> None:
+    if (coded.verdicts == Verdict.UNREADABLE).any() and not coded.rows(Verdict.VALUE).any():
+        raise PosteriskError(
+            f"{reader.table.source}: column {coded.column.name!r} holds no numbers. "
+            "Take it out of --numeric and `sum`."
+        )

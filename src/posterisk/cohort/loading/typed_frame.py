@@ -1,0 +1,100 @@
+"""A cohort file as a typed data frame, which remembers how it was read."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from posterisk.cohort.columns.inference import LeftOut
+from posterisk.cohort.loading.groups import in_stratum, read_ids
+from posterisk.cohort.loading.predictors import type_columns
+from posterisk.cohort.loading.selection import open_source, select
+from posterisk.cohort.options import CohortOptions
+from posterisk.cohort.schema import Column
+from posterisk.core.options import validated
+from posterisk.core.records import Floats
+from posterisk.tables.cells import spell
+from posterisk.tables.sources import Source
+
+_RULES = "reading rules"
+
+
+def read_cohort(path: Source, **options: Any) -> pd.DataFrame:
+    """Read a cohort file as a study would, into a typed data frame.
+
+    Numbers are floats, categories are categoricals, and ids, dates and free text are text. The
+    options are a plan's keys about the file and its columns, such as `sheet`, `missing` or `id`.
+    With `outcome`, rows that have none are excluded. `attrs["notes"]` says what was decided.
+    """
+    reader = open_source(path, validated(CohortOptions, options))
+    outcome = reader.options.outcome
+    found: dict[str, Any] = {}
+    if outcome:
+        selection = select(reader)
+        reader, levels = (
+            selection.reader,
+            (selection.definition.non_event, selection.definition.event),
+        )
+        if set(levels) == {"0", "1"}:
+            found[outcome] = np.array([int(level) for level in levels])[selection.outcome]
+        else:
+            found[outcome] = pd.Categorical.from_codes(selection.outcome, pd.Index(levels))
+    else:
+        reader = reader.where(in_stratum(reader))
+    # The site is typed like any other column.
+    typed = type_columns(replace(reader, options=reader.options.model_copy(update={"site": None})))
+    for column in typed.columns:
+        found[column.name] = _series(column, typed.values[column.name])
+    for name in (*typed.left_out, *filter(None, [reader.options.id])):
+        texts = pd.Series(read_ids(reader.tally(name)))
+        found[name] = (
+            np.nan if typed.left_out.get(name) == LeftOut.EMPTY else texts.mask(texts == "")
+        )
+    names = [cells.name for cells in reader.table.columns if cells.name in found]
+    frame = pd.DataFrame(
+        {name: found[name] for name in names}, pd.RangeIndex(len(reader.table.rows))
+    )
+    for name, parts in reader.options.sum.items():
+        frame[name] = frame[list(parts)].sum(axis=1, skipna=False)
+    summed = {part for names in reader.options.sum.values() for part in names}
+    frame = frame.drop(columns=list(summed))
+    frame.attrs[_RULES] = {
+        "missing": {column.name: column.missing for column in typed.columns if column.missing},
+        "below_limit": reader.options.below_limit,
+        "left_out": typed.left_out,
+    }
+    frame.attrs["notes"] = [finding.message for finding in typed.findings]
+    frame.attrs["labels"] = {c.name: c.label for c in reader.table.columns if c.label}
+    return frame
+
+
+def with_reading_rules(frame: pd.DataFrame, options: CohortOptions) -> CohortOptions:
+    """What `read_cohort` decided, so that the model can score the raw file.
+
+    A rule lapses for a column that the user has since made usable, or filled with its code.
+    """
+    rules = frame.attrs.get(_RULES)
+    if not rules:
+        return options
+    texts = frame.select_dtypes(exclude=["number", "bool", "category"]).columns
+    left_out = {name: why for name, why in rules["left_out"].items() if name in texts}
+    missing = {
+        name: tuple(codes)
+        for name, codes in rules["missing"].items()
+        if name in frame and set(codes).isdisjoint(map(spell, pd.unique(np.ravel(frame[name]))))
+    }
+    carried: dict[str, Any] = {
+        "left_out": left_out | options.left_out,
+        "missing": missing | {n: (*missing.get(n, ()), *c) for n, c in options.missing.items()},
+    }
+    if "below_limit" not in options.model_fields_set:
+        carried["below_limit"] = rules["below_limit"]
+    return options.model_copy(update=carried)
+
+
+def _series(column: Column, values: Floats) -> Any:
+    if column.kind == "number":
+        return values
+    codes = np.nan_to_num(values, nan=-1).astype(int)
+    return pd.Categorical.from_codes(codes, pd.Index(column.levels))

@@ -1,0 +1,1 @@
+"""What every layer shares: errors, findings, estimates, counts, wording and safe writing."""

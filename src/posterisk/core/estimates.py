@@ -1,0 +1,74 @@
+"""A number with its interval, or the reason why there is none."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Annotated, final
+
+from pydantic import ConfigDict, Field, with_config
+
+from posterisk.core.counts import WHY_HIDDEN
+
+
+class NotEstimable(ValueError):
+    """The input is valid but does not determine the statistic. The message says why."""
+
+
+@final
+@with_config(ConfigDict(allow_inf_nan=False, revalidate_instances="always"))
+@dataclass(frozen=True)
+class Estimate:
+    """A value with 95% limits. `reason` explains whatever is absent or unusual."""
+
+    estimate: float | None = None
+    low: float | None = None
+    high: float | None = None
+    se: Annotated[float | None, Field(exclude=True)] = None
+    reason: str | None = None
+
+    @property
+    def note(self) -> str | None:
+        """`reason`, as `posterisk.stats` documents it."""
+        return self.reason
+
+    @property
+    def value(self) -> float:
+        """The estimate, for a caller that cannot go on without one."""
+        if self.estimate is None:
+            raise NotEstimable(self.reason)
+        return self.estimate
+
+    def side_of(self, value: float) -> int:
+        """+1 or -1 when the whole interval lies above or below `value`; otherwise 0."""
+        if self.low is None or self.high is None:
+            return 0
+        return int(self.low > value) - int(self.high < value)
+
+
+HIDDEN = Estimate(reason=WHY_HIDDEN)
+
+
+def estimate_of(statistic: Callable[[], Estimate | float]) -> Estimate:
+    """A statistic's value and any limits, or why it cannot be estimated."""
+    try:
+        value = statistic()
+    except NotEstimable as error:
+        return Estimate(reason=str(error))
+    return value if isinstance(value, Estimate) else Estimate(float(value))
+
+
+def averaged(repeats: Sequence[Estimate]) -> Estimate:
+    """The mean over repeats of a value, its limits and its standard error.
+
+    The repeats share their patients, so averaging them must not narrow the interval. Leaving out
+    a repeat that failed would bias the rest, so one failure is a failure of the mean.
+    """
+    if failures := [repeat for repeat in repeats if repeat.estimate is None]:
+        return failures[0]
+
+    def mean(part: str) -> float | None:
+        values = [getattr(each, part) for each in repeats]
+        return None if None in values else fmean(values)
+
+    reason = next((each.reason for each in repeats if each.reason), None)
+    return Estimate(mean("estimate"), mean("low"), mean("high"), mean("se"), reason)

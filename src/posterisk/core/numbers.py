@@ -1,0 +1,127 @@
+"""Numbers as they are printed. Rounding never turns a little into none, or most into all."""
+
+from collections.abc import Callable
+from functools import partial
+from math import floor, log10
+
+from posterisk.core.estimates import Estimate
+
+Style = Callable[[float], str]
+
+_LEAST_SHOWN = 1e-6
+_LARGE = 1e6
+
+
+def _signed(text: str) -> str:
+    return text.replace("-", "−")
+
+
+def fixed(value: float, digits: int = 3) -> str:
+    """
+    >>> [fixed(value, 2) for value in (0.126, -0.0004, -1e-12, 1234.5, 3e12)]
+    ['0.13', '−0.0004', '0.00', '1,234.50', '3.0e+12']
+    """
+    if abs(value) >= _LARGE:
+        return _signed(f"{value:.1e}")
+    while abs(value) >= _LEAST_SHOWN and not round(value, digits):
+        digits += 1
+    return _signed(f"{value:z,.{digits}f}")
+
+
+def significant(value: float, digits: int = 3) -> str:
+    """For numbers of any size.
+
+    >>> [significant(value) for value in (0.00123456, 54.0, 12345.6, -2.5e-9)]
+    ['0.00123', '54', '12,346', '−2.5e−09']
+    """
+    if 10**digits - 0.5 <= abs(value) < 1e9:
+        return _signed(f"{value:,.0f}")
+    return _signed(f"{value:z.{digits}g}")
+
+
+def ratio_style(ratio: Estimate) -> Style:
+    """Enough decimals to tell the limits apart, as a ratio per unit can lie very near 1.
+
+    >>> near = Estimate(estimate=1.00412, low=1.00201, high=1.00633)
+    >>> with_limits(near, ratio_style(near))
+    '1.0041 (1.0020 to 1.0063)'
+    """
+    width = 1.0 if ratio.low is None or ratio.high is None else ratio.high - ratio.low
+    return partial(fixed, digits=max(2, 1 - floor(log10(max(width, _LEAST_SHOWN)))))
+
+
+def percent(share: float) -> str:
+    """
+    >>> [percent(share) for share in (0, 0.0002, 0.1234, 0.9998, 1)]
+    ['0.0%', '<0.1%', '12.3%', '>99.9%', '100.0%']
+    """
+    if 0 < share < 0.0005:
+        return "<0.1%"
+    if 0.9995 <= share < 1:
+        return ">99.9%"
+    return _signed(f"{share:z.1%}")
+
+
+def level(share: float) -> str:
+    """A chosen percentage, such as a threshold, without trailing zeros.
+
+    >>> level(0.1), level(0.3726), level(0.0005), level(0.9995)
+    ('10%', '37.3%', '0.05%', '99.95%')
+    """
+    return _signed(f"{100 * share:z.{5 if share > 0.99 else 3}g}%")
+
+
+def points(share: float) -> str:
+    """A difference between shares, in percentage points."""
+    return fixed(100 * share, 1)
+
+
+def whole(count: float) -> str:
+    """A count; one averaged over repeats keeps a decimal."""
+    return f"{count:,.0f}" if count == round(count) else f"{count:,.1f}"
+
+
+def p_value(p: float) -> str:
+    """
+    >>> p_value(0.0004), p_value(0.0496), p_value(0.31)
+    ('<0.001', '0.0496', '0.310')
+    """
+    return "<0.001" if p < 0.001 else f"{p:.{4 if 0.0495 <= p < 0.05 else 3}f}"
+
+
+two: Style = partial(fixed, digits=2)
+four: Style = partial(fixed, digits=4)
+
+_METRIC_STYLES: dict[str, Style] = {
+    **dict.fromkeys(("sensitivity", "specificity", "ppv", "npv", "accuracy"), percent),
+    **dict.fromkeys(("log_loss", "brier", "net_benefit", "net_benefit_gain"), four),
+    **dict.fromkeys(("ece", "mce", "ici", "e90", "emax"), four),
+    **dict.fromkeys(("oe_ratio", "calibration_in_the_large"), two),
+    **dict.fromkeys(("calibration_intercept", "calibration_slope"), two),
+}
+
+
+def _short_of_one(value: float) -> str:
+    """
+    >>> [_short_of_one(value) for value in (0.8456, 0.9996, 1)]
+    ['0.846', '>0.999', '1.000']
+    """
+    return ">0.999" if 0.9995 <= value < 1 else fixed(value)
+
+
+def style_of(metric: str) -> Style:
+    return _METRIC_STYLES.get(metric, _short_of_one)
+
+
+def span(value: Estimate, style: Style) -> str:
+    if value.low is None or value.high is None:
+        return ""
+    return f"{style(value.low)} to {style(value.high)}"
+
+
+def with_limits(value: Estimate, style: Style) -> str:
+    """An estimate and its interval, for a sentence."""
+    if value.estimate is None:
+        return "not estimable"
+    limits = span(value, style)
+    return style(value.estimate) + (f" ({limits})" if limits else "")

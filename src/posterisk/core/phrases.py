@@ -1,0 +1,109 @@
+"""Messages that keep their counts and options as data, to be hidden or worded for each face."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from string import Formatter
+from typing import Annotated, Any, Self, final
+
+from pydantic import PlainSerializer, PlainValidator, SerializationInfo, TypeAdapter
+
+
+@final
+@dataclass(frozen=True)
+class Counted:
+    """A number of patients, rows or cells, which is hidden when small counts are."""
+
+    number: int
+    noun: str
+    of: int | None = None
+    share: float | None = None
+
+    def __str__(self) -> str:
+        among = "" if self.of is None else f" of {self.of:,}"
+        share = "" if self.share is None else f" ({self.share:.1%})"
+        return f"{self.number:,}{among} {self.noun}{'s' * ((self.of or self.number) != 1)}{share}"
+
+
+@final
+@dataclass(frozen=True)
+class Option:
+    """A plan's key, with the value to give it when that is known."""
+
+    key: str
+    value: Any = None
+
+    def __str__(self) -> str:
+        if self.value is None:
+            return f"`{self.key}`"
+        return f"`{self.key} = {_as_toml(self.value)}`"
+
+
+def _as_toml(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_as_toml(k)} = {_as_toml(v)}" for k, v in value.items()) + "}"
+    return json.dumps(value, ensure_ascii=False)
+
+
+Piece = str | Counted | Option
+Face = Callable[[Option], str]
+
+
+@final
+class Phrase(str):
+    """Text in a plan's words that remembers its pieces. An f-string or `+` forgets them."""
+
+    pieces: tuple[Piece, ...]
+
+    def __new__(cls, *pieces: Piece) -> Self:
+        made = super().__new__(cls, "".join(map(str, pieces)))
+        made.pieces = tuple(inner for piece in pieces for inner in pieces_of(piece))
+        return made
+
+
+def pieces_of(text: Piece) -> tuple[Piece, ...]:
+    return text.pieces if isinstance(text, Phrase) else (text,)
+
+
+def phrase(template: str, /, *values: object, **options: Any) -> Phrase:
+    """As `str.format`, but a named field is an option. Users' text goes in as a value.
+
+    >>> said = phrase("{!r} is blank in {}. Use {drop}.", "age", Counted(3, "row"), drop=["age"])
+    >>> print(said)
+    'age' is blank in 3 rows. Use `drop = ["age"]`.
+    >>> worded(said, lambda option: f"--{option.key}")
+    "'age' is blank in 3 rows. Use --drop."
+    """
+    pieces: list[Piece] = []
+    remaining, formatter = iter(values), Formatter()
+    for literal, name, form, conversion in formatter.parse(template):
+        pieces.append(literal)
+        if name:
+            pieces.append(Option(name, options.get(name)))
+        elif name is not None:
+            value = formatter.convert_field(next(remaining), conversion)
+            pieces.append(value if isinstance(value, Piece) else format(value, form or ""))
+    return Phrase(*pieces)
+
+
+def worded(text: str, face: Face) -> str:
+    """The text with each option named as this face names it, such as by a flag."""
+    return "".join(face(p) if isinstance(p, Option) else str(p) for p in pieces_of(text))
+
+
+def _read(stored: object) -> str:
+    if isinstance(stored, str):
+        return stored
+    return Phrase(*TypeAdapter(list[Piece]).validate_python(stored))
+
+
+def _written(text: str, info: SerializationInfo) -> Any:
+    if info.round_trip:
+        return [piece if isinstance(piece, str) else vars(piece) for piece in pieces_of(text)]
+    return worded(text, info.context or str)
+
+
+# A record's field that keeps a phrase whole. It is written as text, for any face given as context.
+Message = Annotated[
+    str, PlainValidator(_read, json_schema_input_type=str), PlainSerializer(_written)
+]

@@ -1,0 +1,23 @@
+"""Shapes that every layer shares: array aliases and immutable records."""
+
+from typing import Annotated, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, Field
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Bools = NDArray[np.bool_]
+Texts = NDArray[np.object_]
+Probability = Annotated[float, Field(gt=0, lt=1)]
+
+
+class Record(BaseModel):
+    """Immutable data with a JSON form. Unknown fields and non-finite numbers are refused."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    def suppressed(self) -> Self:
+        """When small counts are hidden: a copy without the figures that would give one away."""
+        return self

@@ -1,0 +1,1 @@
+"""Predictions to results and verdicts, and the hiding of small counts."""

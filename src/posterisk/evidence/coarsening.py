@@ -1,0 +1,93 @@
+"""Tables and curves made coarse enough that no subtraction leaves a count of one to four."""
+
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+
+from posterisk.core.counts import is_small
+from posterisk.core.estimates import Estimate
+from posterisk.evidence.records import Confusion, Curves, Histogram, RiskBin, Roc
+
+
+class _Cuts:
+    """The places where a model's ranking may be cut, as (events, non-events) below the cut.
+
+    All of a model's curves cut one ranking, so each cut must keep its distance from every other.
+    """
+
+    def __init__(self, events: int, non_events: int) -> None:
+        self._taken = {(0, 0), (events, non_events)}
+
+    def take(self, events: int, non_events: int) -> bool:
+        cut = events, non_events
+        if all(not is_small(events - a, non_events - b) for a, b in self._taken):
+            self._taken.add(cut)
+        return cut in self._taken
+
+    def spans(self, events: Sequence[int], non_events: Sequence[int]) -> list[slice]:
+        """Runs of neighbouring bins, to be merged."""
+        below = zip(accumulate(events[:-1]), accumulate(non_events[:-1]), strict=True)
+        inner = [index for index, cut in enumerate(below, start=1) if self.take(*cut)]
+        return [slice(start, stop) for start, stop in pairwise([0, *inner, len(events)])]
+
+
+def coarsened(curves: Curves, shown: Confusion | None) -> Curves:
+    """The curves with bins merged and points dropped; those treated first keep the most."""
+    events, non_events = sum(curves.distribution.events), sum(curves.distribution.non_events)
+    cuts = _Cuts(events, non_events)
+    if shown:
+        cuts.take(shown.fn, shown.tn)
+    bins = _merged_bins(curves.bins, cuts)
+    distribution = _merged_histogram(curves.distribution, cuts)
+    tenths = _merged_bins(curves.tenths, cuts)
+    sweep = tuple(at for at in curves.sweep if cuts.take(events - at.tp, non_events - at.fp))
+    log_odds_distribution = _merged_histogram(curves.log_odds_distribution, cuts)
+    roc = curves.roc
+    if roc:
+        points = [
+            (fpr, tpr)
+            for fpr, tpr in zip(roc.false_positive_rate, roc.sensitivity, strict=True)
+            if cuts.take(round(events * (1 - tpr)), round(non_events * (1 - fpr)))
+        ]
+        # The cuts that the other curves took lie on this one too, and cost nothing more.
+        points += [(at.fp / non_events, at.tp / events) for at in sweep]
+        fprs, tprs = zip(*sorted(set(points)), strict=True)
+        roc = Roc(false_positive_rate=fprs, sensitivity=tprs)
+    return Curves(
+        roc=roc,
+        calibration=curves.calibration,
+        bins=bins,
+        tenths=tenths,
+        distribution=distribution,
+        log_odds_distribution=log_odds_distribution,
+        sweep=sweep,
+    )
+
+
+def _merged_histogram(histogram: Histogram, cuts: _Cuts) -> Histogram:
+    spans = cuts.spans(histogram.events, histogram.non_events)
+    return Histogram(
+        edges=(*(histogram.edges[span.start] for span in spans), histogram.edges[-1]),
+        events=tuple(sum(histogram.events[span]) for span in spans),
+        non_events=tuple(sum(histogram.non_events[span]) for span in spans),
+    )
+
+
+def _merged_bins(bins: tuple[RiskBin, ...], cuts: _Cuts) -> tuple[RiskBin, ...]:
+    spans = cuts.spans([each.events for each in bins], [each.rows - each.events for each in bins])
+    return tuple(_merged(bins[span]) for span in spans)
+
+
+def _merged(bins: tuple[RiskBin, ...]) -> RiskBin:
+    if len(bins) == 1:
+        return bins[0]
+    rows, events = sum(each.rows for each in bins), sum(each.events for each in bins)
+    return RiskBin(
+        start=bins[0].start,
+        stop=bins[-1].stop,
+        rows=rows,
+        events=events,
+        mean_risk=sum(each.mean_risk * each.rows for each in bins) / rows,
+        observed=Estimate(
+            estimate=events / rows, reason="No interval: bins were merged to hide small counts."
+        ),
+    )

@@ -1,0 +1,139 @@
+"""The saved model's Shapley values over a sample of its cohort, as aggregates."""
+
+import numpy as np
+
+from posterisk.cohort.schema import Predictor
+from posterisk.core.estimates import Estimate
+from posterisk.core.records import Floats, Ints
+from posterisk.evidence.patients_counts import edges_to, grid
+from posterisk.evidence.patients_records import (
+    Contribution,
+    Example,
+    Explanations,
+    Importance,
+)
+from posterisk.evidence.patients_uncertainty import map_axes
+from posterisk.scoring.explanation import Explanation
+from posterisk.scoring.layers import Elementwise
+from posterisk.scoring.model import RiskModel
+from posterisk.scoring.summary import limits, summarise, why_no_limits
+from posterisk.scoring.wording import sentence
+
+MOST_PATIENTS = 500
+_FEWEST_PATIENTS = 50
+# In multiplications; about ten seconds of one core. A clock would make results unrepeatable.
+_WORK_ALLOWED = 1.5e11
+_WORK_PER_UNIT = 40
+_FIFTHS = ("lowest", "low", "middle", "high", "highest")
+
+
+def _affordable(model: RiskModel) -> int:
+    per_row = sum(
+        layer.weight.size + _WORK_PER_UNIT * layer.bias.size
+        for block in model.posterior.blocks
+        for layer in block.layers
+        if not isinstance(layer, Elementwise)
+    )
+    patients = _WORK_ALLOWED / (per_row * model.explainer.evaluations)
+    return int(np.clip(patients // 10 * 10, _FEWEST_PATIENTS, MOST_PATIENTS))
+
+
+def _shown(predictor: Predictor, value: float) -> str:
+    if np.isnan(value):
+        return "missing"
+    return predictor.levels[int(value)] if predictor.kind == "category" else f"{value:g}"
+
+
+def _groups(predictor: Predictor, x: Floats) -> tuple[tuple[str, ...], list[str]]:
+    """The names of the groups in order, and each patient's group."""
+    missing = ("missing",) if np.isnan(x).any() else ()
+    if predictor.kind == "category":
+        names = tuple(dict.fromkeys((*predictor.levels, *missing)))
+        return names, [_shown(predictor, value) for value in x]
+    observed = np.sort(x[~np.isnan(x)])
+    # From the lowest value's mid-rank to the highest's, so that 0/1 is "lowest" and "highest".
+    ranks = np.searchsorted(observed, x, "left") + np.searchsorted(observed, x, "right")
+    known = ranks[~np.isnan(x)]
+    fifth = np.interp(ranks, (known.min(), known.max() + 1e-9), (0, 4.999)) if known.size else ranks
+    named = ["missing" if np.isnan(v) else _FIFTHS[int(f)] for v, f in zip(x, fifth, strict=True)]
+    return (*_FIFTHS, *missing), named
+
+
+def _credible(draws: Floats) -> Estimate:
+    if reason := why_no_limits(len(draws)):
+        return Estimate(estimate=draws.mean(), reason=reason)
+    low, high = limits(draws)
+    return Estimate(estimate=draws.mean(), low=low, high=high)
+
+
+def _importance(model: RiskModel, values: Floats, explained: Explanation) -> list[Importance]:
+    reach = edges_to(np.abs(explained.values).max(), 1)[-1]
+    # Finer near zero, where nearly every value lies when the outcome is rare.
+    even = np.linspace(-1, 1, 62)
+    edges = reach * even * np.abs(even)
+    ranked = []
+    for index in np.argsort(-explained.mean_absolute.mean(axis=0), kind="stable"):
+        predictor = model.schema.predictors[index]
+        names, groups = _groups(predictor, values[:, index])
+        ranked.append(
+            Importance(
+                predictor=predictor.name,
+                label=predictor.label or predictor.name,
+                mean_absolute=_credible(explained.mean_absolute[:, index]),
+                groups=names,
+                ordered=predictor.kind == "number",
+                beeswarm=grid((explained.values[:, index], edges), groups=groups),
+            )
+        )
+    return ranked
+
+
+def _example(model: RiskModel, labels: list[str]) -> Example:
+    """The background patient whose risk is well above the baseline, yet short of certainty."""
+    background = model.explainer.background
+    risk = model.posterior.risk_draws(background).mean(axis=0)
+    values = background[[((risk - risk.mean()) * (1 - risk)).argmax()]]
+    explained = model.explainer.explain(model.posterior, values)
+    shapley, low, high = explained.values[0], explained.low, explained.high
+    return Example(
+        risk=_credible(model.posterior.risk_draws(values)[:, 0]),
+        threshold=model.threshold,
+        contributions=tuple(
+            Contribution(
+                label=labels[index],
+                value=_shown(model.schema.predictors[index], values[0, index]),
+                shapley=Estimate(
+                    estimate=shapley[index],
+                    low=None if low is None else low[0, index],
+                    high=None if high is None else high[0, index],
+                    reason=why_no_limits(model.posterior.draws),
+                ),
+            )
+            for index in np.argsort(-np.abs(shapley), kind="stable")
+        ),
+        sentence=sentence(summarise(model.posterior, values, model.threshold), 0, shapley, labels),
+    )
+
+
+def explain_cohort(
+    model: RiskModel, values: Floats, patient: Ints, rng: np.random.Generator
+) -> Explanations:
+    """Explain one row each of a random sample of patients, fewer for a costly model."""
+    shuffled = rng.permutation(len(values))
+    one_each = shuffled[np.unique(patient[shuffled], return_index=True)[1]]
+    values = values[rng.permutation(one_each)[: _affordable(model)]]
+    explained = model.explainer.explain(model.posterior, values)
+    summary = summarise(model.posterior, values, model.threshold)
+    labels = [predictor.label or predictor.name for predictor in model.schema.predictors]
+    leading = [labels[index] for index in np.abs(explained.values).argmax(axis=1)]
+    spread = summary.draws > 1
+    return Explanations(
+        key=model.key,
+        patients=len(values),
+        baseline=explained.baseline,
+        exact=model.explainer.orders is None,
+        sampling_error=np.sqrt(np.mean(explained.error**2)),
+        importance=tuple(_importance(model, values, explained)),
+        map=grid(*map_axes(summary.risk, summary.sd), groups=leading) if spread else None,
+        example=_example(model, labels),
+    )

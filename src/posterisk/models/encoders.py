@@ -1,0 +1,109 @@
+"""Fit encoding steps on training rows."""
+
+from collections.abc import Callable, Sequence
+from statistics import NormalDist
+
+import numpy as np
+
+from posterisk.cohort.schema import Predictor
+from posterisk.core.records import Floats
+from posterisk.scoring.encoding import (
+    MISSING_LEVEL,
+    Encoding,
+    Indicators,
+    Interpolated,
+    MissingFlag,
+    Standardised,
+    Step,
+)
+
+# Fewer missing values than this say nothing reliable about the outcome.
+FEWEST_MISSING_FOR_FLAG = 5
+_FEWEST_RECORDED = 5
+MOST_KNOTS = 32
+# An outlier past this many standard deviations is more likely a slip than a stronger signal.
+STANDARD_LIMIT = 8.0
+
+ContinuousSteps = Callable[[int, Floats], Sequence[Step]]
+
+
+def coarsen(points: Floats, observed: Floats) -> Floats:
+    """Round to about a hundredth of the data's spread, so that a saved point is no one's value."""
+    distinct = np.unique(observed)
+    if len(distinct) < 2:
+        return points
+    spread = np.subtract(*np.quantile(observed, [0.75, 0.25])) or np.subtract(
+        *np.quantile(distinct, [0.75, 0.25])
+    )
+    return points.round(2 - int(np.floor(np.log10(spread))))
+
+
+def median_of(x: Floats) -> float:
+    observed = x[~np.isnan(x)]
+    return float(coarsen(np.median(observed, keepdims=True), observed)[0]) if observed.size else 0.0
+
+
+def z_score(predictor: int, x: Floats, limit: float | None = STANDARD_LIMIT) -> Standardised:
+    fill = median_of(x)
+    filled = np.where(np.isnan(x), fill, x)
+    return Standardised(
+        predictor=predictor, fill=fill, centre=filled.mean(), scale=filled.std() or 1.0, limit=limit
+    )
+
+
+def normal_score(predictor: int, x: Floats) -> Interpolated:
+    """The standardised normal score of the rank, through knots that leave out the extremes."""
+    fill = median_of(x)
+    observed = np.sort(x[~np.isnan(x)])
+    edge = -NormalDist().inv_cdf(min(max(0.002, 3 / len(observed)), 0.25))
+    levels = [NormalDist().cdf(z) for z in np.linspace(-edge, edge, MOST_KNOTS)]
+    knots = np.unique(coarsen(np.quantile(observed, levels), observed))
+    # Mid-ranks, so that a pile of tied values sits in the middle of the ranks it covers.
+    below = np.searchsorted(observed, knots, "left") + np.searchsorted(observed, knots, "right")
+    scores = np.array([NormalDist().inv_cdf(p) for p in (below + 1) / (2 * len(observed) + 2)])
+    scored = np.interp(np.where(np.isnan(x), fill, x), knots, scores)
+    scores = (scores - scored.mean()) / (scored.std() if len(knots) > 1 else 1.0)
+    return Interpolated(predictor=predictor, fill=fill, knots=tuple(knots), scores=tuple(scores))
+
+
+def _two_valued(predictor: int, x: Floats, distinct: Floats) -> Step:
+    """A number with at most two values, scaled like an indicator. A constant gives zeros."""
+    if len(distinct) < 2:
+        return Standardised(predictor=predictor, fill=0.0, centre=0.0, scale=1.0, limit=0.0)
+    mean = float(np.nanmean(x))
+    return Standardised(
+        predictor=predictor, fill=mean, centre=mean, scale=np.ptp(distinct) / 2, limit=4.0
+    )
+
+
+def _indicators(predictor: int, x: Floats) -> Indicators:
+    levels, counts = np.unique(np.nan_to_num(x, nan=MISSING_LEVEL).astype(int), return_counts=True)
+    first = int(len(levels) == 2)
+    return Indicators(
+        predictor=predictor,
+        levels=tuple(levels[first:].tolist()),
+        shares=tuple(counts[first:] / len(x)),
+        omitted=int(levels[0]) if first else None,
+    )
+
+
+def fit_encoding(
+    values: Floats,
+    predictors: Sequence[Predictor],
+    continuous: ContinuousSteps = lambda predictor, x: [z_score(predictor, x)],
+) -> Encoding:
+    """Encode every predictor; `continuous` gives the steps for a number with over two values."""
+    steps: list[Step] = []
+    for index, (predictor, x) in enumerate(zip(predictors, values.T, strict=True)):
+        if predictor.kind == "category":
+            steps.append(_indicators(index, x))
+            continue
+        missing = np.isnan(x)
+        distinct = np.unique(x[~missing])
+        # The centre and scale of so few values would give them away, and teach nothing.
+        if (~missing).sum() < _FEWEST_RECORDED <= missing.sum():
+            distinct = distinct[:1]
+        steps += continuous(index, x) if len(distinct) > 2 else [_two_valued(index, x, distinct)]
+        if FEWEST_MISSING_FOR_FLAG <= missing.sum() < len(x):
+            steps.append(MissingFlag(predictor=index, share=missing.mean()))
+    return Encoding(steps=tuple(steps))

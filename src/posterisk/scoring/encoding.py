@@ -1,0 +1,104 @@
+"""Fitted steps that turn the coded matrix into a model's inputs.
+
+Each step reads one predictor and holds aggregates only, so that it can be saved and shared.
+"""
+
+from functools import cached_property
+from typing import Annotated, Literal, final
+
+import numpy as np
+from pydantic import Field
+
+from posterisk.core.records import Floats, Ints, Record
+
+# In `Indicators`, a missing category is a level of its own, with this code.
+MISSING_LEVEL = -2
+
+
+@final
+class Standardised(Record):
+    """(x - centre) / scale, held within ±limit when there is one."""
+
+    kind: Literal["standardised"] = "standardised"
+    predictor: int
+    fill: float
+    centre: float
+    scale: Annotated[float, Field(gt=0)]
+    limit: float | None = None
+
+    def apply(self, x: Floats) -> Floats:
+        z = (np.where(np.isnan(x), self.fill, x) - self.centre) / self.scale
+        return (z if self.limit is None else z.clip(-self.limit, self.limit))[:, None]
+
+
+@final
+class Interpolated(Record):
+    """Straight lines through (knot, score), flat beyond the ends."""
+
+    kind: Literal["interpolated"] = "interpolated"
+    predictor: int
+    fill: float
+    knots: tuple[float, ...]
+    scores: tuple[float, ...]
+
+    def apply(self, x: Floats) -> Floats:
+        return np.interp(np.where(np.isnan(x), self.fill, x), self.knots, self.scores)[:, None]
+
+
+@final
+class MissingFlag(Record):
+    """2 (missing - share), for a number."""
+
+    kind: Literal["missing"] = "missing"
+    predictor: int
+    share: float
+
+    def apply(self, x: Floats) -> Floats:
+        return 2.0 * (np.isnan(x) - self.share)[:, None]
+
+
+@final
+class Indicators(Record):
+    """2 (x is level - share) for each level; `omitted` is known but has no column.
+
+    Any other level gives zeros. That is the training average, never a reference level.
+    """
+
+    kind: Literal["indicators"] = "indicators"
+    predictor: int
+    levels: tuple[int, ...]
+    shares: tuple[float, ...]
+    omitted: int | None = None
+
+    def apply(self, x: Floats) -> Floats:
+        codes = np.where(np.isnan(x), MISSING_LEVEL, x)[:, None]
+        matches = codes == np.array(self.levels)
+        known = matches.any(axis=1, keepdims=True) | (codes == self.omitted)
+        columns: Floats = 2.0 * (matches - np.array(self.shares)) * known
+        return columns
+
+
+Step = Standardised | Interpolated | MissingFlag | Indicators
+
+
+def step_width(step: Step) -> int:
+    return len(step.levels) if isinstance(step, Indicators) else 1
+
+
+@final
+class Encoding(Record):
+    steps: tuple[Annotated[Step, Field(discriminator="kind")], ...]
+
+    def apply(self, values: Floats) -> Floats:
+        """The coded matrix as inputs, shaped (row, input)."""
+        return np.hstack([step.apply(values[:, step.predictor]) for step in self.steps])
+
+    @cached_property
+    def sources(self) -> tuple[int, ...]:
+        """The predictor that each input comes from."""
+        return tuple(step.predictor for step in self.steps for _ in range(step_width(step)))
+
+    def inputs_of(self, *kinds: type[Step]) -> Ints:
+        """The positions of the inputs that steps of these kinds make."""
+        chosen = [isinstance(step, kinds) for step in self.steps for _ in range(step_width(step))]
+        return np.flatnonzero(chosen)

@@ -1,0 +1,71 @@
+"""What happened to each row: all that a statistic sees of the outcome."""
+
+from dataclasses import dataclass
+from typing import final
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from posterisk.core.estimates import NotEstimable
+from posterisk.core.records import Bools, Floats, Ints
+from posterisk.stats.inputs import binary, patient_codes, vector
+
+
+@final
+@dataclass(frozen=True)
+class Observed:
+    """Weights are not counts: rescaling them all changes no estimate and no interval."""
+
+    event: Bools
+    weight: Floats
+    unit: Ints  # 0..units-1: the rows of one unit, such as a patient, are not independent
+
+    @classmethod
+    def of(
+        cls, outcome: ArrayLike, patient: ArrayLike | None = None, weight: ArrayLike | None = None
+    ) -> "Observed":
+        """From arrays, which are checked. By default each row is a patient, of weight one."""
+        event = binary(outcome)
+        weights = np.ones(len(event)) if weight is None else vector(weight, "weight", len(event))
+        if not (np.all(np.isfinite(weights) & (weights >= 0)) and weights.any()):
+            raise ValueError("weight must be finite, not negative and not all zero.")
+        return cls(event, weights, patient_codes(patient, len(event)))
+
+    def __len__(self) -> int:
+        return len(self.event)
+
+    def take(self, rows: Ints | Bools) -> "Observed":
+        unit = self.unit[rows]
+        codes = patient_codes(unit, len(unit)) if len(unit) else unit
+        return Observed(self.event[rows], self.weight[rows], codes)
+
+    @property
+    def units(self) -> int:
+        return int(self.unit.max()) + 1
+
+    @property
+    def is_weighted(self) -> bool:
+        return bool(np.ptp(self.weight) > 0)
+
+    @property
+    def rate(self) -> float:
+        return self.mean(self.event)
+
+    @property
+    def rarer_units(self) -> int:
+        """How many units have a row with the rarer outcome."""
+        return min(self.units_among(rows) for rows in (self.event, ~self.event))
+
+    def units_among(self, rows: Bools) -> int:
+        return int(np.count_nonzero(np.bincount(self.unit[rows], self.weight[rows])))
+
+    def mean(self, values: Floats | Bools) -> float:
+        if not self.weight.any():
+            raise NotEstimable("There are no rows to count.")
+        return float(np.average(values, weights=self.weight))
+
+    def require_both_outcomes(self) -> None:
+        if not self.weight[self.event].any():
+            raise NotEstimable("No row has the event.")
+        if not self.weight[~self.event].any():
+            raise NotEstimable("Every row has the event.")

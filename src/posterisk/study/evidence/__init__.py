@@ -1,1 +1,0 @@
-"""Predictions become records: every number that the report shows or draws."""

@@ -1,0 +1,1 @@
+"""Any file to cells, and cells to a file. It knows nothing of outcomes."""

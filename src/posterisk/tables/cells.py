@@ -1,0 +1,88 @@
+"""The words in a cell: how they are tidied and matched, and which mean missing, yes or no."""
+
+import re
+import unicodedata
+from datetime import datetime, time
+
+import numpy as np
+
+MISSING_WORDS = frozenset(
+    {"", "na", "n/a", "n.a", "n.a.", "nan", "nat", "null", "<na>", "\\n", "missing", "(missing)"}
+    | {".", "..", "?", "-", "--", "---", "–", "—"}
+    | {"#n/a", "#null!", "#div/0!", "#value!", "#num!", "#ref!", "#name?"}
+)
+# In a category these are answers. Among numbers they can only mean that there is no number.
+NO_NUMBER_WORDS = frozenset(
+    {"none", "unknown", "unk", "not known", "don't know", "refused", "not applicable"}
+    | {"not available", "not done", "not measured", "not recorded"}
+    | {f".{letter}" for letter in "abcdefghijklmnopqrstuvwxyz"}
+)
+# T and F are answers only beside each other: alone, F is as likely female.
+YES_WORDS = ("yes", "y", "true")
+NO_WORDS = ("no", "n", "false")
+
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+_INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\u200e\u200f\u2060\ufeff\u00ad"))
+_PLAIN = {**_FULL_WIDTH, **_INVISIBLE, ord("−"): ord("-")}
+# The two ways in which an export makes a spreadsheet keep text as text: ="007" and '007.
+_GUARDED = re.compile(r"""="(.*)"|'([-+=@\d][^']*)""")
+_DECIMAL = re.compile(r"(?![1-9]\d{0,2},\d{3}$)(?=.*\d)([-+]?)0*(\d*?)(?:[.,](\d*?)0*)?")
+
+
+def spell(value: object) -> str:
+    """Any value as a cell's text, with whole numbers written without a point."""
+    if isinstance(value, str):
+        return value
+    if value is None:
+        return ""
+    if isinstance(value, bool | np.bool_):
+        return str(value).upper()
+    if isinstance(value, float | np.floating):
+        number = float(value)
+        if number != number:
+            return ""
+        return str(int(number)) if abs(number) < 1e18 and number.is_integer() else str(value)
+    if isinstance(value, datetime) and value.time() == time():
+        return str(value.date())
+    return str(value)
+
+
+def tidy(text: str) -> str:
+    """Text without stray spaces or invisible characters."""
+    if not text.isascii() or "\0" in text:
+        text = unicodedata.normalize("NFC", text).translate(_PLAIN)
+    text = " ".join(text.split())
+    guarded = _GUARDED.fullmatch(text)
+    return (guarded[1] or guarded[2] or "") if guarded else text
+
+
+def key(text: str) -> str:
+    """What two spellings of one category share.
+
+    >>> [key(text) for text in (" Stage  II.", "01", "1.0", "1,50", "-0.0")]
+    ['stage ii', '1', '1', '1.5', '0']
+    """
+    text = tidy(text).lower()
+    number = _DECIMAL.fullmatch(text) if len(text) < 40 else None
+    if number is None:
+        return text.removesuffix(".") if text[-2:-1].isalpha() else text
+    digits = (number[2] or "0") + (f".{number[3]}" if number[3] else "")
+    return f"-{digits}" if number[1] == "-" and digits != "0" else digits
+
+
+def name_key(name: str) -> str:
+    """What two spellings of one column's name share; packages trade dots for underscores."""
+    return re.sub(r"[ .]", "_", tidy(name).lower())
+
+
+def natural_order(text: str) -> tuple[float, int, list[str], str]:
+    """A sort key that reads numbers by value.
+
+    >>> sorted(["site 10", "≥65", "site 2", "9 to <65", "<9"], key=natural_order)
+    ['<9', '9 to <65', '≥65', 'site 2', 'site 10']
+    """
+    folded = key(text)
+    start = re.match(r"([<≤]?)([>≥]?)=? ?(-?\d+(?:\.\d+)?)", folded)
+    value, side = (float(start[3]), len(start[2]) - len(start[1])) if start else (np.inf, 0)
+    parts = [part.zfill(24) if part.isdigit() else part for part in re.split(r"(\d+)", folded)]
+    return value, side, parts, text

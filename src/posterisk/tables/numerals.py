@@ -1,0 +1,115 @@
+"""Numbers as people write them: decimal commas, grouped digits, detection limits and units."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from math import isfinite
+from typing import Literal, NamedTuple, final
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from posterisk.tables.table import Cells
+
+Mark = Literal[".", ","]
+
+EVIDENCE_ROWS = 1_000
+
+# A number whose mark cannot be a thousands separator.
+_PROOF = (
+    r"^\s*[-<>]?((0|\d{{4,}}|\d+([{group}]\d{{3}})+)[{mark}]\d+|\d+[{mark}](\d\d?|\d{{4,}}))\s*$"
+)
+_NUMERAL = re.compile(
+    r"""(?P<bound>[<>]=?|[≤≥])?\ ?(?P<sign>[-+–])?(?P<currency>[$€£]\ ?)?
+    (?: (?P<lone>[1-9]\d{0,2}(?P<lone_mark>[.,])\d{3})
+      | (?P<grouped>[1-9]\d{0,2}(?P<group>[.,\ '’])\d{3}(?:(?P=group)\d{3})*)
+        (?:(?!(?P=group))[.,](?P<fraction>\d+))?
+      | (?P<simple>(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d+)?) )
+    (?:\ ?(?P<unit>[%$€£]|(?:°|[^\W\d_])[\w/^°]*))?""",
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
+@final
+@dataclass(frozen=True)
+class Marks:
+    """How to read a single mark before three digits, as in 1,234. Any other is ambiguous."""
+
+    decimal: str = "."
+    thousands: str = ""
+
+
+class Numeral(NamedTuple):
+    value: float | None  # None when it is ambiguous
+    bound: str  # "<", ">" or nothing
+    unit: str | None
+    thousands: str | None  # the mark that groups its digits, when the text proves it
+
+
+def parse(text: str, marks: Marks) -> Numeral | None:
+    """Read tidied text as a number, if it is one.
+
+    >>> [parse(text, Marks()).value for text in ("53,8", "1.234,5", "<0.1", "1.234", "1,234")]
+    [53.8, 1234.5, 0.1, 1.234, None]
+    """
+    found = _NUMERAL.fullmatch(text)
+    if found is None:
+        return None
+    thousands = None
+    if found["lone"]:
+        mark = found["lone_mark"]
+        reading = "" if mark in marks.thousands else "." if mark in marks.decimal else None
+        digits = None if reading is None else found["lone"].replace(mark, reading)
+    elif found["grouped"]:
+        digits = f"{found['grouped'].replace(found['group'], '')}.{found['fraction'] or 0}"
+        thousands = found["group"] if found["group"] in ".," else None
+    else:
+        digits = found["simple"].replace(",", ".")
+    value = None if digits is None else float(digits) * (1 if found["sign"] in (None, "+") else -1)
+    if value is not None and not isfinite(value):
+        return None
+    bound = {"≤": "<", "≥": ">"}.get(found["bound"], (found["bound"] or "")[:1])
+    unit = (found["currency"] or found["unit"] or "").strip() or None
+    return Numeral(value, bound, unit, thousands)
+
+
+def other_mark(mark: str) -> Mark:
+    return "," if mark == "." else "."
+
+
+def shown_mark(columns: Iterable[Cells]) -> Mark | None:
+    """The decimal mark that most of the unambiguous numbers in the first rows use."""
+    votes: Counter[str] = Counter()
+    for cells in columns:
+        if pa.types.is_string(cells.data.type):
+            head = cells.data.slice(0, EVIDENCE_ROWS)
+            for mark in "," if cells.native else ".,":
+                proof = _PROOF.format(mark=mark, group=other_mark(mark))
+                votes[mark] += len(head.filter(pc.match_substring_regex(head, proof)))
+    return None if not votes.total() else "," if votes[","] > votes["."] else "."
+
+
+@final
+@dataclass(frozen=True)
+class Notation:
+    """What is known about one file's decimal mark."""
+
+    stated: Mark | None = None
+    shown: Mark | None = None
+    usual: Mark = "."
+
+    @property
+    def decimal(self) -> Mark:
+        return self.stated or self.shown or self.usual
+
+    def marks(self, native: bool, thousands: Mark | None) -> Marks:
+        """For one column. Digits are taken as grouped only if stated, or proven in that column."""
+        if self.stated:
+            decimal, grouping = str(self.stated), str(other_mark(self.stated))
+        else:
+            decimal = self.shown or self.usual + "."
+            grouping = thousands if thousands and thousands != self.shown else ""
+        if native:
+            decimal, grouping = decimal + ".", grouping.replace(".", "")
+        return Marks("".join(sorted(set(decimal) - set(grouping))), grouping)

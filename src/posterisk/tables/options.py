@@ -1,0 +1,43 @@
+"""What a user can say about a file. The keys are those of a plan."""
+
+from collections.abc import Iterable, Mapping
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field, PositiveInt
+
+from posterisk.core.records import Record
+from posterisk.tables.cells import spell
+from posterisk.tables.numerals import Mark
+
+
+def _as_text(value: object) -> object:
+    return value if isinstance(value, Iterable) or value is None else spell(value)
+
+
+def as_list(value: object) -> object:
+    if value is None:
+        return ()
+    if isinstance(value, str | Mapping) or not isinstance(value, Iterable):
+        return (value,)
+    return tuple(value)
+
+
+def _as_separator(value: object) -> object:
+    return "\t" if value in ("tab", "\\t") else value
+
+
+Text = Annotated[str, BeforeValidator(_as_text)]
+TextList = Annotated[tuple[Text, ...], BeforeValidator(as_list)]
+Separator = Annotated[str, Field(pattern=r'^[^\r\n"]$'), BeforeValidator(_as_separator)]
+
+
+class ReadOptions(Record):
+    """About the file itself. Lines count from 1, as in an editor or a spreadsheet."""
+
+    sheet: Text | None = None
+    encoding: str | None = None
+    separator: Separator | None = None
+    decimal: Mark | None = None
+    header_row: PositiveInt | None = None
+    skip_rows: Annotated[tuple[PositiveInt, ...], BeforeValidator(as_list)] = ()
+    pad_rows: bool = False

@@ -1,0 +1,169 @@
+"""A file's cells before any column is typed: the one shape that every format is read into."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, final
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from posterisk.core.errors import PosteriskError
+from posterisk.core.records import Bools, Floats, Ints
+from posterisk.core.wording import quoted, suggest
+from posterisk.tables.cells import MISSING_WORDS, NO_NUMBER_WORDS, key, name_key, spell, tidy
+
+Kind = Literal["number", "category"]
+# Rows are read this many at a time, which bounds memory when scoring.
+CHUNK_ROWS = 10_000
+
+
+@final
+@dataclass(frozen=True)
+class Cells:
+    """One column, with what its file declares about it."""
+
+    name: str
+    data: pa.ChunkedArray  # text, or numbers where the format has them
+    label: str | None = None
+    value_labels: Mapping[str, str] = field(default_factory=dict)
+    missing: tuple[str, ...] = ()
+    missing_ranges: tuple[tuple[float, float], ...] = ()
+    native: bool = False  # holds real numbers, so a point is always a decimal point
+    categorical: bool = False
+    unnamed: bool = False
+
+    def labels_by_key(self) -> dict[str, str]:
+        """Codes that share a label stay apart, since a label may have been cut short."""
+        uses = Counter(map(key, self.value_labels.values()))
+        return {
+            key(code): label if uses[key(label)] == 1 else f"{label} ({key(code)})"
+            for code, label in self.value_labels.items()
+        }
+
+    def clashing_codes(self) -> set[str]:
+        """Those that are also another code's label, as when 1 to 4 are labelled 0 to 3."""
+        labels = self.labels_by_key()
+        return {key(label) for code, label in labels.items() if key(label) != code} & set(labels)
+
+    def missing_codes(self, kind: Kind) -> tuple[str, ...]:
+        """Those that are declared, and those whose label says as much."""
+        # "None" labels a count of zero.
+        words = MISSING_WORDS | NO_NUMBER_WORDS - {"none"} if kind == "number" else {"missing"}
+        labelled = (code for code, label in self.value_labels.items() if label.lower() in words)
+        return (*self.missing, *labelled)
+
+
+@final
+@dataclass(frozen=True)
+class Tally:
+    """A column's distinct cells. Rules run on these, and `index` spreads them over the rows."""
+
+    cells: Cells
+    distinct: pa.Array
+    index: Ints
+    counts: Ints
+
+    def texts(self, positions: Ints | None = None) -> list[str]:
+        chosen = self.distinct if positions is None else self.distinct.take(positions)
+        texts = [text or "" for text in chosen.cast(pa.string()).to_pylist()]
+        if pa.types.is_floating(chosen.type):  # Arrow gives a long code an exponent
+            return [spell(float(text)) if "e+" in text else text for text in texts]
+        return texts
+
+    def plain_numbers(self, marks: str) -> Floats:
+        """The value of each cell that is only digits and one of these decimal marks, else NaN."""
+        cells = self.distinct
+        if pa.types.is_string(cells.type):
+            pattern = rf"^-?\d+([{marks}]\d+)?([eE][-+]?\d+)?$" if marks else r"^-?\d+$"
+            cells = pc.if_else(pc.match_substring_regex(cells, pattern), cells, None)
+            cells = pc.replace_substring(cells, ",", ".") if "," in marks else cells
+        values = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+        return np.where(np.isfinite(values), values + 0.0, np.nan)
+
+
+@final
+@dataclass(frozen=True)
+class Table:
+    source: str  # the file's name, for messages
+    columns: tuple[Cells, ...]
+    lines: Ints  # where each row stands in the file, from 1
+    unit: str = "row"  # what `lines` counts
+    decided: Mapping[str, Any] = field(default_factory=dict)  # read options that were detected
+    skipped: Sequence[int] = ()  # lines that held titles, notes or the header again
+    keep: Bools | None = None
+
+    @property
+    def rows(self) -> Ints:
+        """The positions of the rows that are kept."""
+        return np.arange(len(self.lines)) if self.keep is None else np.flatnonzero(self.keep)
+
+    def where(self, keep: Bools) -> "Table":
+        """The table without some more of its rows; no cell is copied."""
+        mask = np.zeros(len(self.lines), dtype=bool)
+        mask[self.rows[keep]] = True
+        return self if keep.all() else replace(self, keep=mask)
+
+    def line(self, row: int) -> int:
+        return int(self.lines[self.rows[row]])
+
+    def place(self, row: int) -> str:
+        return f"{self.unit} {self.line(row)}"
+
+    def tally(self, cells: Cells) -> Tally:
+        data = cells.data if self.keep is None else cells.data.filter(self.keep)
+        encoded = data.combine_chunks().dictionary_encode(null_encoding="encode")
+        index = encoded.indices.to_numpy().astype(np.int64)
+        return Tally(cells, encoded.dictionary, index, np.bincount(index))
+
+    def matches(self, name: str) -> list[Cells]:
+        return [self.columns[at] for at in matching(name, [cells.name for cells in self.columns])]
+
+    def find(self, name: str, option: str) -> Cells:
+        """The one column that an option names."""
+        found = self.matches(name)
+        if not found:
+            hint = suggest(name, (cells.name for cells in self.columns))
+            if "header_row" in self.decided and not hint.startswith("Did"):
+                hint += (
+                    f" These names are from {self.unit} {self.decided['header_row']}; "
+                    "--header-row chooses another."
+                )
+            raise PosteriskError(
+                f"{self.source} has no column {name!r}, which {option} names. {hint}"
+            )
+        if len(found) > 1:
+            raise repeated_names(self.source, found)
+        return found[0]
+
+
+def matching(name: str, names: Sequence[str]) -> list[int]:
+    """The positions of the names that are `name`; failing any, of those spelt nearly like it."""
+    tidied = tidy(name)
+    exact = [position for position, other in enumerate(names) if other == tidied]
+    folded = name_key(name)
+    return exact or [position for position, other in enumerate(names) if name_key(other) == folded]
+
+
+def repeated_names(source: str, columns: Iterable[Cells]) -> PosteriskError:
+    names = quoted(dict.fromkeys(cells.name for cells in columns))
+    return PosteriskError(
+        f"{source} has duplicate columns: more than one is named {names}. Rename or remove one."
+    )
+
+
+def joined(chunks: Sequence[Table]) -> Table:
+    """Consecutive chunks of one file as one table."""
+    columns = tuple(
+        replace(
+            parts[0],
+            data=pa.chunked_array(
+                [chunk for part in parts for chunk in part.data.chunks], parts[0].data.type
+            ),
+            native=any(part.native for part in parts),
+        )
+        for parts in zip(*(chunk.columns for chunk in chunks), strict=True)
+    )
+    lines = np.concatenate([chunk.lines for chunk in chunks])
+    return replace(chunks[-1], columns=columns, lines=lines)

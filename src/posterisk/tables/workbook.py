@@ -1,0 +1,123 @@
+"""Excel and OpenDocument workbooks."""
+
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
+
+from posterisk.core.errors import PosteriskError
+from posterisk.core.wording import quoted, suggest
+from posterisk.tables.cells import spell
+from posterisk.tables.grid import (
+    HEAD_ROWS,
+    Grid,
+    Row,
+    filled_rows,
+    has_columns,
+    header_position,
+)
+from posterisk.tables.limits import MOST_SHEET_CELLS, MOST_UNPACKED_BYTES
+from posterisk.tables.options import ReadOptions
+from posterisk.tables.table import Table, matching
+
+_DIMENSION = re.compile(rb'dimension ref="(?:[A-Z]+\d+:)?([A-Z]{1,3})(\d{1,7})"')
+
+
+def read_workbook(path: Path, options: ReadOptions, wanted: Sequence[str]) -> Iterator[Table]:
+    try:
+        if zipfile.is_zipfile(path):
+            _check_unpacked_size(path)
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+            sheet = _choose_sheet(book, path.name, options, wanted)
+    except (CalamineError, zipfile.BadZipFile, zlib.error, NotImplementedError) as error:
+        raise PosteriskError(
+            f"{path.name} cannot be read as a workbook ({error}). It may be damaged, protected "
+            "by a password or in another format; open it and save it again as .xlsx or .csv."
+        ) from error
+    grid = Grid(f"{path.name}, sheet {sheet.name!r}", "row", options, wanted, {"sheet": sheet.name})
+    native: set[int] = set()
+    for table in grid.tables(_rows(sheet, native)):
+        columns = (replace(cells, native=at in native) for at, cells in enumerate(table.columns))
+        yield replace(table, columns=tuple(columns))
+
+
+def _check_unpacked_size(path: Path) -> None:
+    with zipfile.ZipFile(path) as archive:
+        if sum(part.file_size for part in archive.infolist()) > MOST_UNPACKED_BYTES:
+            raise PosteriskError(
+                f"{path.name} unpacks to more than the limit of {MOST_UNPACKED_BYTES / 1e9:g} GB. "
+                "Save the sheet that you need as CSV."
+            )
+        for part in archive.infolist():
+            if part.filename.startswith("xl/worksheets/") and not part.flag_bits & 1:
+                with archive.open(part) as sheet:
+                    corner = _DIMENSION.search(sheet.read(4096))
+                # A sheet is held as a full rectangle, so one far-off cell can fill the memory.
+                if corner and _column_number(corner[1]) * int(corner[2]) > MOST_SHEET_CELLS:
+                    raise PosteriskError(
+                        f"{path.name} has a sheet that reaches {(corner[1] + corner[2]).decode()}, "
+                        f"beyond the limit of {MOST_SHEET_CELLS:,} cells. Copy the table alone "
+                        "to a new workbook, or save it as CSV."
+                    )
+
+
+def _column_number(letters: bytes) -> int:
+    return sum(
+        (letter - ord("@")) * int(26**place) for place, letter in enumerate(reversed(letters))
+    )
+
+
+def _choose_sheet(
+    book: CalamineWorkbook, source: str, options: ReadOptions, wanted: Sequence[str]
+) -> CalamineSheet:
+    """The sheet that is named, or the only one with cells, or the only one with these columns."""
+    if options.sheet is not None:
+        found = matching(options.sheet, book.sheet_names)
+        if not found:
+            raise PosteriskError(
+                f"{source} has no sheet {options.sheet!r}, which --sheet names. "
+                + suggest(options.sheet, book.sheet_names)
+            )
+        return book.get_sheet_by_index(found[0])
+    visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+    sheets = [sheet for sheet in map(book.get_sheet_by_name, visible) if sheet.height]
+    if not sheets:
+        raise PosteriskError(f"{source} is empty: no visible sheet has any cells.")
+    fitting = [sheet for sheet in sheets if _fits(sheet, options, wanted)] or sheets
+    if len(fitting) > 1:
+        raise PosteriskError(
+            f"{source} has several sheets that may hold the patients: "
+            f"{quoted(sheet.name for sheet in fitting)}. Name one with --sheet."
+        )
+    return fitting[0]
+
+
+def _fits(sheet: CalamineSheet, options: ReadOptions, wanted: Sequence[str]) -> bool:
+    head = list(islice(filled_rows(_rows(sheet, set()), options), HEAD_ROWS))
+    position = header_position(head, options, wanted) if head else None
+    return position is not None and sheet.width > 1 and has_columns(head[position], wanted)
+
+
+def _rows(sheet: CalamineSheet, native: set[int]) -> Iterator[Row]:
+    """Rows as text, noting the columns with true fractions. A merged cell fills downwards."""
+    if sheet.start is None:
+        return
+    left = sheet.start[1]
+    merged: dict[int, list[int]] = {}
+    for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():
+        for row in range(top + 1, min(bottom + 1, sheet.start[0] + sheet.height)):
+            merged.setdefault(row, []).append(column - left)
+    above: list[str] = []
+    for row, values in enumerate(sheet.iter_rows()):
+        cells = [spell(value) for value in values]
+        native.update(at for at, value in enumerate(values) if type(value) is float and value % 1)
+        for at in merged.get(row, ()):
+            if 0 <= at < len(above):
+                cells[at] = above[at]
+        yield row + 1, cells
+        above = cells

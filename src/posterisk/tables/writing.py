@@ -1,0 +1,47 @@
+"""CSV files that are safe to open in a spreadsheet."""
+
+import re
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import IO
+
+import pandas as pd
+
+from posterisk.core.files import replacing
+
+_FORMULA = re.compile(r"[\t\r]|\s*[-+=@＝＋－＠]")
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+# A spreadsheet that splits on semicolons or tabs starts a new cell in the middle of ours.
+_INNER_FORMULA = re.compile(r"""([;\t\r\n][ "]*)(?=[=@]|[-+](?![\d.]+\s*(?:;|$)))""")
+
+
+def _defused(text: str) -> str:
+    if _NUMBER.fullmatch(text):
+        return text
+    return ("'" if _FORMULA.match(text) else "") + _INNER_FORMULA.sub(r"\1'", text)
+
+
+def write_csv(
+    frame: pd.DataFrame,
+    target: str | PathLike[str] | IO[str],
+    header: bool = True,
+    float_format: str | None = None,
+) -> None:
+    """Write UTF-8 without the index, putting an apostrophe before text that reads as a formula."""
+    safe = frame.copy(deep=False)
+    for position, (_, column) in enumerate(frame.items()):
+        if column.dtype.kind not in "biufmM":
+            cells = column.tolist()
+            texts = {text: _defused(text) for text in {c for c in cells if isinstance(c, str)}}
+            cells = [texts[cell] if isinstance(cell, str) else cell for cell in cells]
+            safe.isetitem(position, pd.Series(cells, dtype=object).array)
+    safe.columns = pd.Index([_defused(str(name)) for name in frame.columns])
+    write = partial(
+        safe.to_csv, index=False, header=header, float_format=float_format, lineterminator="\n"
+    )
+    if isinstance(target, str | PathLike):
+        with replacing(Path(target)) as scratch:
+            write(scratch)
+    else:
+        write(target)

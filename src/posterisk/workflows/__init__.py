@@ -1,1 +1,0 @@
-"""What each command does, from its input files to its output files."""

@@ -1,0 +1,139 @@
+from itertools import accumulate, combinations
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+from posterisk import run_study
+from posterisk.cohort.loading.cohorts import load_cohort
+from posterisk.cohort.options import CohortOptions
+from posterisk.core.counts import to_hide
+from posterisk.core.estimates import HIDDEN
+from posterisk.evidence.description import describe_cohort
+from posterisk.evidence.disclosure import hide_small_counts
+from posterisk.evidence.patients_disclosure import hide_small_patient_counts
+from posterisk.evidence.patients_records import Cell, Grid
+from posterisk.evidence.records import Evidence
+from posterisk.evidence.seeds import seed_stability
+from posterisk.models.diagnostics import Diagnostics, Margins
+from tests.evidence.simulated import assessed, simulate
+from tests.simulated import QUICK, simulated_cohort
+
+Y, TRUTH, RNG = simulate(400)
+
+
+@pytest.fixture(scope="module")
+def evidence():
+    # The weighted model misses two cases.
+    shift = np.log(3 / 7) - np.sort(TRUTH[Y == 1])[1:3].mean()
+    models = {"a": TRUTH, "a/weights": TRUTH + shift, "single": TRUTH + RNG.normal(0, 1, 400)}
+    site = np.repeat(["tiny", "small", "large"], [6, 100, 294]).astype(object)
+    return assessed(Y, models, site=site, fold=np.arange(400)[None] % 20)
+
+
+def whole_numbers(part):
+    if isinstance(part, dict):
+        part = [value for name, value in part.items() if name not in NOT_COUNTS]
+    if isinstance(part, list | tuple):
+        return {number for each in part for number in whole_numbers(each)}
+    return {part} if type(part) is int else set()
+
+
+NOT_COUNTS = {"repeat", "repeats", "fold", "across_sites", "predictors", "parameters"}
+
+
+def test_no_small_count_is_left(evidence):
+    hidden = hide_small_counts(evidence)
+    assert whole_numbers(evidence.model_dump()) >= {1, 2, 3, 4}
+    assert not whole_numbers(hidden.model_dump()) & {1, 2, 3, 4}
+    assert Evidence.model_validate_json(hidden.model_dump_json()) == hidden
+    for name in ("auc", "sensitivity", "confusion"):
+        assert getattr(hidden.models["a"], name) == getattr(evidence.models["a"], name)
+
+
+def test_no_subtraction_between_curves_leaves_a_small_count(evidence):
+    events, others = Y.sum(), (1 - Y).sum()
+    for model in hide_small_counts(evidence).models.values():
+        curves, roc = model.curves, model.curves.roc
+        tables = [
+            (h.events, h.non_events) for h in (curves.distribution, curves.log_odds_distribution)
+        ]
+        for bins in (curves.bins, curves.tenths):
+            tables.append(([b.events for b in bins], [b.rows - b.events for b in bins]))
+        below = {(events - at.tp, others - at.fp) for at in curves.sweep}
+        for cases, controls in tables:
+            assert (sum(cases), sum(controls)) == (events, others)
+            below |= set(zip(accumulate(cases), accumulate(controls), strict=True))
+        for fpr, tpr in zip(roc.false_positive_rate, roc.sensitivity, strict=True):
+            below.add((round(events * (1 - tpr)), round(others * (1 - fpr))))
+        assert len(below) > 8
+        gaps = {abs(gap) for a, b in combinations(below, 2) for gap in np.subtract(a, b)}
+        assert not gaps & {1, 2, 3, 4}
+
+
+def test_rates_and_neighbours_that_give_a_count_away_go_too(evidence):
+    hidden = hide_small_counts(evidence)
+    assert evidence.models["a/weights"].confusion.fn == 2
+    assert hidden.models["a/weights"].sensitivity == HIDDEN
+    assert hidden.rebalancing[0].rebalanced.sensitivity == HIDDEN
+    (comparison,) = (each for each in hidden.comparisons if each.model == "a/weights")
+    assert comparison.differences["sensitivity"] == HIDDEN
+    assert comparison.mcnemar_cases.only_model_correct is None
+    large, small, tiny = hidden.models["a"].sites
+    assert (large.rows, small.rows, tiny.rows) == (294, None, None)
+    assert small.auc.estimate is not None
+    assert tiny.auc == HIDDEN
+
+
+def test_a_lone_hidden_row_takes_another_with_it():
+    assert to_hide([(2, 9), (0, 6), (30, 30), (8, 8)]) == {0, 3}
+    assert to_hide([(2, 9), (3, 9), (30, 30)]) == {0, 1}
+    assert to_hide([(0, 9), (5, 5)]) == set()
+
+
+def test_table_one():
+    stage = np.array(["a", "b"] * 200, dtype=object)
+    stage[np.flatnonzero(Y)[:2]] = stage[np.flatnonzero(1 - Y)[:9]] = "c"
+    table = pd.DataFrame({"y": Y, "stage": stage, "x": np.where(np.arange(400) < 3, np.nan, TRUTH)})
+    summary = hide_small_counts(describe_cohort(load_cohort(table, CohortOptions(outcome="y"))))
+    assert not whole_numbers(summary.model_dump()) & {1, 2, 3, 4}
+    stage, x = summary.table
+    assert [count.share for count in stage.events.levels.values()].count(None) == 2
+    assert (stage.association.statistic, x.overall.missing.share) == (None, None)
+    assert (summary.odds_ratios.rows, summary.odds_ratios.terms[1].crude) == (None, HIDDEN)
+
+
+def test_findings_and_exclusions():
+    table = simulated_cohort().astype(object)
+    table.loc[:2, "died"], table.loc[5:6, "age"], table.loc[10:21, "marker"] = None, 999, "<0.1"
+    table.loc[31, "patient"] = table.patient[30]
+    results = run_study(table, "died", **QUICK, jobs=1, hide_small_counts=True).to_dict()
+    said = {finding["code"]: finding["message"] for finding in results["findings"]}
+    assert results["excluded"] == {"outside_stratum": 0, "no_outcome": None}
+    assert said["missing-outcome"] == "Excluded under five rows with no outcome in 'died'."
+    assert "999 in under five rows" in said["missing-codes"]
+    assert "under five of 296 patients" in said["repeated-patients"]
+    assert "12 cells" in said["detection-limits"]
+
+
+def test_a_number_with_two_values_has_no_mean_to_give_its_count_away():
+    sex = np.where(np.arange(400) < 3, 1, 2)
+    cohort = load_cohort(pd.DataFrame({"y": Y, "sex": sex, "x": TRUTH}), CohortOptions(outcome="y"))
+    shown = describe_cohort(cohort).table[0].overall
+    assert {level: count.rows for level, count in shown.levels.items()} == {"1": 3, "2": 397}
+    hidden = hide_small_counts(describe_cohort(cohort)).table[0].overall
+    assert (hidden.spread, [count.rows for count in hidden.levels.values()]) == (None, [None, None])
+
+
+def test_margins_and_rates_by_seed_are_left_out():
+    margins = Margins(edges=(0, 1, 2), counts={"events": (1, 9)}, means={"events": 1.4})
+    assert hide_small_counts(Diagnostics(margins=margins)).margins is None
+    seeds = seed_stability(Y, {seed: (expit(TRUTH + seed / 50), 0.3) for seed in (1, 2)})
+    assert list(hide_small_counts(seeds).metrics) == ["auc", "log_loss", "brier"]
+
+
+def test_the_bins_left_out_of_a_map_hold_five_patients_or_more():
+    cells = tuple(Cell(x=x, y=0, rows=rows) for x, rows in enumerate((2, 30, 8)))
+    grid = hide_small_patient_counts(Grid(x_edges=(0, 1, 2, 3), y_edges=(), cells=cells))
+    assert ([cell.rows for cell in grid.cells], grid.hidden_cells) == ([30], 2)
