@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from posterisk.cohort.checks.suite import check_cohort
+from posterisk.cohort.checks import check_cohort
 from tests.cohort.tables import finding, load
 
 ROWS = 600

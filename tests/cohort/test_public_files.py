@@ -5,7 +5,7 @@ import json
 import pytest
 
 from posterisk import PosteriskError, read_cohort
-from posterisk.cohort.checks.suite import check_cohort
+from posterisk.cohort.checks import check_cohort
 from tests.cohort.tables import load
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, final
 
-from posterisk.cohort.checks.suite import check_cohort
+from posterisk.cohort.checks import check_cohort
 from posterisk.cohort.loading.cohorts import load_cohort
 from posterisk.core.findings import Finding
 from posterisk.core.records import Record

@@ -110,6 +110,11 @@ class Schema(Record):
     sums: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     decimal: Mark = "."  # for a file whose own numbers do not show which mark it uses
 
+    @property
+    def parameters(self) -> int:
+        """A number is one parameter, and a category one fewer than its levels."""
+        return sum(max(len(predictor.levels) - 1, 1) for predictor in self.predictors)
+
     def sources(self, predictor: Predictor) -> tuple[str, ...]:
         """The names of the columns that a predictor is read from."""
         return self.sums.get(predictor.name, (predictor.name,))

@@ -36,7 +36,7 @@ def describe_cohort(cohort: Cohort, *, seed: int = 0) -> CohortSummary:
             for predictor, x in zip(predictors, cohort.values.T, strict=True)
         ),
         odds_ratios=odds_ratios(cohort) if estimable else None,
-        sample_size=_sample_size(predictors, float(y.mean())) if estimable else None,
+        sample_size=_sample_size(cohort.schema.parameters, float(y.mean())) if estimable else None,
     )
 
 
@@ -102,8 +102,7 @@ def _association(
     )
 
 
-def _sample_size(predictors: tuple[Predictor, ...], event_rate: float) -> SampleSize:
-    parameters = sum(max(1, len(predictor.levels) - 1) for predictor in predictors)
+def _sample_size(parameters: int, event_rate: float) -> SampleSize:
     size = stats.development_size(parameters, event_rate)
     return SampleSize(
         parameters=parameters,

@@ -8,7 +8,7 @@ from typing import Any, final
 
 import pandas as pd
 
-from posterisk.cohort.checks.suite import check_cohort
+from posterisk.cohort.checks import check_cohort
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.loading.cohorts import load_cohort
 from posterisk.core.errors import PosteriskError

@@ -1,1 +1,17 @@
-"""The checks on a cohort, by what they look for."""
+"""Everything that can be said about a cohort before any model is fitted."""
+
+from posterisk.cohort.checks.duplicates import check_duplicate_rows, check_repeated_patients
+from posterisk.cohort.checks.few_events import check_sample_size
+from posterisk.cohort.checks.leaks import check_leaks
+from posterisk.cohort.checks.unfit_predictors import check_predictors
+from posterisk.cohort.cohort import Cohort
+from posterisk.core.findings import Finding, concerns_first
+
+
+def check_cohort(cohort: Cohort) -> tuple[Finding, ...]:
+    """The checks and what reading noticed, concerns first. They advise, and change nothing."""
+    findings = [*check_leaks(cohort), *cohort.findings, *check_predictors(cohort)]
+    if not any(finding.code == "repeated-patients" for finding in findings):
+        findings.append(check_repeated_patients(cohort))
+    findings += [check_duplicate_rows(cohort), check_sample_size(cohort)]
+    return concerns_first(findings)

@@ -1,16 +1,17 @@
 """Predictors that know too much about the outcome."""
 
 from dataclasses import dataclass
+from functools import partial
 from math import sqrt
 from typing import final
 
 import numpy as np
 
-from posterisk.cohort.checks.verdicts import not_assessed, verdict
+from posterisk.cohort.checks.per_column import ColumnCheck
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.columns.names import names_a_duration, names_follow_up
 from posterisk.cohort.schema import Predictor
-from posterisk.core.findings import Finding
+from posterisk.core.findings import Finding, Status
 from posterisk.core.records import Bools, Floats, Ints
 from posterisk.stats import auc
 
@@ -19,13 +20,38 @@ LEAK_AUC = 0.99
 LEAK_BY_MISSING_AUC = 0.9
 VERY_STRONG_AUC = 0.92
 FEWEST_OF_A_CLASS = 5
-# This many of each class put an AUC within about 0.005.
-MOST_OF_A_CLASS = 20_000
+MOST_OF_A_CLASS = 20_000  # which put an AUC within about 0.005
 BINS, MOST_BINS = 12, 60
 # A group with one outcome only is reported when this many of the other were to be expected.
 FEWEST_EXPECTED = 10
 
-CODES = ("leak", "separation", "follow-up-time", "very-strong")
+_CHECKS = (
+    ColumnCheck(
+        "leak",
+        "One column alone all but determines the outcome",
+        "If it was derived from the outcome or recorded after it, use {drop}.",
+        "No column all but determines the outcome.",
+    ),
+    ColumnCheck(
+        "separation",
+        "A large group of patients has only one outcome, which is a possible leak",
+        "If the group is defined by the outcome, or only known after it, use {drop}.",
+        "No large group of patients has only one outcome.",
+    ),
+    ColumnCheck(
+        "follow-up-time",
+        "A column that may be follow-up time goes with the outcome. If it is, it leaks, and "
+        "a yes-or-no outcome also ignores censoring",
+        "Use {drop}, and define the outcome at one horizon that every patient reached.",
+        "No column that is named like a follow-up time goes with the outcome.",
+    ),
+    ColumnCheck(
+        "very-strong",
+        "One column alone predicts the outcome very well",
+        "Confirm that it was known at the time of prediction; if not, use {drop}.",
+        f"Short of a leak, no column reaches an AUC of {VERY_STRONG_AUC} alone.",
+    ),
+)
 
 
 @final
@@ -41,10 +67,9 @@ class Strength:
 
 def check_leaks(cohort: Cohort) -> list[Finding]:
     if np.bincount(cohort.target.event, minlength=2).min() < FEWEST_OF_A_CLASS:
-        reason = (
-            f"With fewer than {FEWEST_OF_A_CLASS} rows of an outcome, chance looks like a leak."
-        )
-        return [not_assessed(code, reason, "Collect more patients.") for code in CODES]
+        why = f"With fewer than {FEWEST_OF_A_CLASS} rows of an outcome, chance looks like a leak."
+        unchecked = partial(Finding, status=Status.NOT_ASSESSED, repair="Collect more patients.")
+        return [unchecked(code=check.code, message=why) for check in _CHECKS]
     rng = np.random.default_rng(0)
     classes = (rng.permutation(np.flatnonzero(cohort.target.event == value)) for value in (0, 1))
     rows = np.concatenate([members[:MOST_OF_A_CLASS] for members in classes])
@@ -66,38 +91,7 @@ def check_leaks(cohort: Cohort) -> list[Finding]:
         if _is_follow_up(predictor, x[rows], strength):
             direction = "longer" if strength.shift > 0 else "shorter"
             times[name] = f"{direction} with the event, AUC {0.5 + abs(strength.shift):.2f}"
-    return [
-        verdict(
-            "leak",
-            leaks,
-            "One column alone all but determines the outcome",
-            "If it was derived from the outcome or recorded after it, pass --drop.",
-            "No column all but determines the outcome.",
-        ),
-        verdict(
-            "separation",
-            separating,
-            "A large group of patients has only one outcome, which is a possible leak",
-            "If the group is defined by the outcome, or only known after it, pass --drop.",
-            "No large group of patients has only one outcome.",
-        ),
-        verdict(
-            "follow-up-time",
-            times,
-            "A column that may be follow-up time goes with the outcome. If it is, it leaks, and "
-            "a yes-or-no outcome also ignores censoring",
-            "Pass --drop, and define the outcome at one horizon that every patient reached; "
-            "otherwise use a survival model.",
-            "No column that is named like a follow-up time goes with the outcome.",
-        ),
-        verdict(
-            "very-strong",
-            strong,
-            "One column alone predicts the outcome very well",
-            "Confirm that it was known at the time of prediction; if not, pass --drop.",
-            f"No {'other ' if leaks else ''}column reaches an AUC of {VERY_STRONG_AUC} alone.",
-        ),
-    ]
+    return list(map(ColumnCheck.finding, _CHECKS, (leaks, separating, times, strong)))
 
 
 def _groups(predictor: Predictor, x: Floats) -> Ints:
@@ -138,14 +132,13 @@ def _group_rates(groups: Ints, outcome: Ints, half: Ints) -> Floats:
 def _pure_group(predictor: Predictor, x: Floats, outcome: Ints) -> str | None:
     """A level, or the missing or recorded rows: a quarter of one class and none of the other."""
     missing = np.isnan(x)
-    names: tuple[str, ...] = ("where it is recorded", "where it is missing")
-    splits = [(missing.astype(np.int64), names)]
+    splits = [(missing.astype(np.int64), ["where it is recorded", "where it is missing"])]
     if predictor.kind == "category":
-        levels = ("", *(f"at {level!r}" for level in predictor.levels))
+        levels = ["", *(f"at {level!r}" for level in predictor.levels)]
         splits.append((np.nan_to_num(x + 1).astype(np.int64), levels))
     elif len(np.unique(x[:1_000])) <= BINS + 1 and len(values := np.unique(x[~missing])) <= BINS:
         codes = np.where(missing, 0, 1 + np.searchsorted(values, x))
-        splits.append((codes, ("", *(f"at {value:g}" for value in values))))
+        splits.append((codes, ["", *(f"at {value:g}" for value in values)]))
     totals = np.bincount(outcome)
     for groups, names in splits:
         counts = np.bincount(2 * groups + outcome, minlength=2 * len(names)).reshape(-1, 2)
@@ -161,9 +154,8 @@ def _pure_group(predictor: Predictor, x: Floats, outcome: Ints) -> str | None:
 def _is_follow_up(predictor: Predictor, x: Floats, strength: Strength) -> bool:
     """An event ends follow-up, so a vaguely named time counts most when events have less of it."""
     shift = strength.shift
-    if abs(shift) < 3 * strength.shift_error or abs(shift) < 0.05:
-        return False
-    if np.nanmax(x) <= 1 or len(np.unique(x[~np.isnan(x)])) <= 3:
+    weak = abs(shift) < max(3 * strength.shift_error, 0.05)
+    if weak or np.nanmax(x) <= 1 or len(np.unique(x[~np.isnan(x)])) <= 3:
         return False
     if names_follow_up(predictor.name, predictor.label):
         return True

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from posterisk.cohort.checks.spread import MOST_INTEGER_CODES, Spread
+from posterisk.cohort.checks.per_column import MOST_INTEGER_CODES, ValueCounts
 from posterisk.core.records import Bools
 
 _REPEATED = [digit * int("1" * length) for digit in (7, 8, 9) for length in range(2, 8)]
@@ -10,22 +10,22 @@ _HIGH = (9, 97, 98, 99.9, 99.99, 997, 998, 999.9, 999.99, 9997, 9998, 9999.9, *_
 CUSTOMARY_CODES = (*_HIGH, -1, -7, -8, *(-code for code in _HIGH))
 
 
-def likely_missing_codes(spread: Spread) -> Bools:
+def likely_missing_codes(column: ValueCounts) -> Bools:
     """Which of the distinct values look like codes."""
-    customary = np.isin(spread.values, CUSTOMARY_CODES)
-    suspect = np.zeros(len(spread.values), dtype=bool)
+    customary = np.isin(column.values, CUSTOMARY_CODES)
+    suspect = np.zeros(len(column.values), dtype=bool)
     for at in np.flatnonzero(customary):
-        code = float(spread.values[at])
+        code = float(column.values[at])
         # 97 is judged without 98, 99 and 999, which would hide it.
-        kin = customary & (spread.values * np.sign(code) >= abs(code) - max(2, abs(code) / 4))
-        kin &= spread.values * code > 0
-        suspect[at] = _stands_apart(code, int(spread.counts[at]), spread.only(~kin), spread)
-    if _has_impossible_zeros(spread.only(~suspect)):
-        suspect |= spread.values == 0
+        kin = customary & (column.values * np.sign(code) >= abs(code) - max(2, abs(code) / 4))
+        kin &= column.values * code > 0
+        suspect[at] = _stands_apart(code, int(column.counts[at]), column.only(~kin), column)
+    if _has_impossible_zeros(column.only(~suspect)):
+        suspect |= column.values == 0
     return suspect
 
 
-def _stands_apart(code: float, count: int, rest: Spread, whole: Spread) -> bool:
+def _stands_apart(code: float, count: int, rest: ValueCounts, whole: ValueCounts) -> bool:
     """Beyond every other value, and either far off, piled up or the only negative."""
     if not len(rest.values):
         return False
@@ -45,11 +45,11 @@ def _stands_apart(code: float, count: int, rest: Spread, whole: Spread) -> bool:
     return bool(far or (piled and len(rest.values) > MOST_INTEGER_CODES) or code < 0 <= low)
 
 
-def _has_impossible_zeros(spread: Spread) -> bool:
+def _has_impossible_zeros(column: ValueCounts) -> bool:
     """A true zero has small values beside it. A zero for "not measured" stands alone."""
-    if len(spread.values) <= MOST_INTEGER_CODES or spread.values[0] != 0:
+    if len(column.values) <= MOST_INTEGER_CODES or column.values[0] != 0:
         return False
-    rest = spread.only(spread.values > 0)
+    rest = column.only(column.values > 0)
     typical, step = rest.quantile(0.5), float(np.median(np.diff(rest.values)))
     apart = rest.quantile(0.01) >= max(0.1 * typical, 5 * step)
-    return bool(apart and spread.counts[0] > 3 * rest.counts[rest.values < typical / 2].sum())
+    return bool(apart and column.counts[0] > 3 * rest.counts[rest.values < typical / 2].sum())

@@ -4,16 +4,18 @@ import re
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _IDENTIFIER = re.compile(
-    r"\b(id|mrn|ssn|seqn|seqno|eid|pid|uid|uuid|identifier|identification|unnamed"
-    r"|(u?subj|subject|pat|patient|pt|case|record|person|participant|study|row|serial|hadm|nhs)"
+    r"\b(id|mrn|ssn|seqn|eid|pid|uid|uuid|identifier|identification|unnamed"
+    r"|(u?subj|subject|pat|patient|pt|case|record|person|participant|study|row|seq|serial|hadm|nhs)"
     r" ?(id|no|nr|nbr|num|number))\b"
     r"|^(subj|subject|patient|participant|person|record|row|index|obs)$"
 )
 _PLACE = re.compile(r"site|cent(er|re)|hospital id|clinic|ward|provider|doctor|type|source|unit")
 
+_SPAN = "(time|days|weeks|months|years|len|length)"
+_WATCH = "(fup?|fol|foll|follow|surv|survival|os|pfs|dfs|rfs|efs)"
 _FOLLOW_UP = re.compile(
-    r"\b(follow ?up|fup?|futime|fudays|lenfol|tte|surv(ival)?( ?time)?|(os|pfs|dfs|rfs|efs) ?"
-    r"(time|days|months|years)|censor\w*|(time|days|weeks|months|years) (to|until))\b"
+    rf"\b(follow ?up|fup?|tte|surv(ival)?|censor\w*|{_WATCH} ?{_SPAN}|{_SPAN} ?{_WATCH}"
+    r"|(time|days|weeks|months|years) (to|until))\b"
 )
 _DURATION = re.compile(
     r"\b([dfs]?time|days?|weeks|months|years|yrs|dur|duration|los|stay|\w{2,}(day|days|dur))\b"
@@ -29,7 +31,7 @@ _CODE = re.compile(
     r"|ward|arm|trt|treatment|status|marital|occupation|dx|diagnosis|cause|country|month)\b"
 )
 _QUANTITY = re.compile(
-    r"\b(n|no of|num|number|count|age|days?|hours|hrs|weeks|months|years?|score|total|rooms"
+    r"\b(n|no of|num|number|count|age|days?|hours|hrs|weeks|months|years?|score|total"
     r"|parity|pregnan\w+|visits|dose|per)\b"
 )
 

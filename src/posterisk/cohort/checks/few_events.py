@@ -1,0 +1,28 @@
+"""Whether there are enough patients and events for the number of parameters."""
+
+from math import ceil
+
+from posterisk.cohort.cohort import Cohort
+from posterisk.core.findings import Finding, Status
+from posterisk.core.wording import counted
+from posterisk.stats import development_size
+
+
+def check_sample_size(cohort: Cohort) -> Finding:
+    """Riley's criteria, counting patients rather than rows."""
+    patients, rate = int(cohort.patient.max()) + 1, float(cohort.target.event.mean())
+    parameters = cohort.schema.parameters
+    needed = development_size(parameters, rate)
+    events = f"{round(patients * rate):,}"
+    if patients < len(cohort.target):
+        events = f"about {events} at its rows' event rate"
+    message = (
+        f"Riley's criteria ask for {needed.patients:,} patients ({ceil(needed.events):,} events) "
+        f"for {counted(parameters, 'parameter')} and a model of modest strength; the cohort "
+        f"has {patients:,} ({events}). They are a floor for a network."
+    )
+    if patients >= needed.patients:
+        return Finding(code="few-events", status=Status.PASS, message=message)
+    message = f"Too few events, so expect unstable risks. {message}"
+    repair = "Choose fewer predictors on clinical grounds, merge rare categories or add patients."
+    return Finding(code="few-events", status=Status.CONCERN, message=message, repair=repair)

@@ -1,0 +1,55 @@
+"""What the checks on single columns share: counts of values, and the shape of their finding."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, final
+
+import numpy as np
+
+from posterisk.core.findings import Finding, Status
+from posterisk.core.phrases import Piece, phrase
+from posterisk.core.records import Bools, Floats, Ints
+from posterisk.core.wording import detailed
+
+MOST_INTEGER_CODES = 12
+
+
+@final
+@dataclass(frozen=True)
+class ColumnCheck:
+    code: str
+    concern: str
+    repair: str  # a phrase's template
+    clear: str  # what a pass says
+
+    def finding(self, found: Mapping[str, Piece], **options: Any) -> Finding:
+        """A concern that lists each column with its evidence, or a pass when none was found."""
+        if not found:
+            return Finding(code=self.code, status=Status.PASS, message=self.clear)
+        named = {key: list(found) for key in ("drop", "categorical", "numeric")}
+        said = phrase("{}: {}.", self.concern, detailed(found))
+        repair = phrase(self.repair, **named | options)
+        return Finding(
+            code=self.code, status=Status.CONCERN, message=said, repair=repair, columns=tuple(found)
+        )
+
+
+@final
+@dataclass(frozen=True)
+class ValueCounts:
+    values: Floats  # ascending
+    counts: Ints
+
+    @property
+    def rows(self) -> int:
+        return int(self.counts.sum())
+
+    @property
+    def is_whole(self) -> bool:
+        return bool((self.values == self.values.round()).all())
+
+    def only(self, keep: Bools) -> "ValueCounts":
+        return ValueCounts(self.values[keep], self.counts[keep])
+
+    def quantile(self, share: float) -> float:
+        return float(self.values[np.searchsorted(self.counts.cumsum(), share * self.rows)])
