@@ -12,7 +12,7 @@ from statistics import median
 
 from posterisk.replications.paper import varied
 from posterisk.replications.replicate import replication
-from posterisk.study.engine import conduct
+from posterisk.study.engine import fit_and_assess
 from posterisk.study.preparation import prepare
 
 TEDDY_FIGURES = {
@@ -30,7 +30,7 @@ def judged(paper: str, seed: int, **changes):
     """The main study's figures."""
     replicated = replication(paper, seed=seed)
     name, plan = next(iter(replicated.plans.items()))
-    study = conduct(
+    study = fit_and_assess(
         prepare(varied(plan, "benchmark", resamples=100, jobs=1, **changes), replicated.table)
     )
     return [f for f in replicated.compare({name: study}).replication.figures if f.study == name]

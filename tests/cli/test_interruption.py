@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager, suppress
 import psutil
 import pytest
 
-from posterisk.study.engine import conduct
+from posterisk.study.engine import fit_and_assess
 from posterisk.study.plan_file import plan_text, read_plan
 from posterisk.study.preparation import prepare
 from tests.simulated import QUICK_SETTINGS, quick_plan, simulated_cohort
@@ -37,7 +37,9 @@ def plan_file(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def undisturbed(plan_file):
-    return conduct(prepare(read_plan(plan_file, {"jobs": 1}))).results.model_dump(mode="json")
+    return fit_and_assess(prepare(read_plan(plan_file, {"jobs": 1}))).results.model_dump(
+        mode="json"
+    )
 
 
 @pytest.fixture

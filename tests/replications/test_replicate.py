@@ -7,7 +7,7 @@ from posterisk.replications.paper import varied
 from posterisk.replications.replicate import replication
 from posterisk.replications.simulator import simulate_teddy
 from posterisk.replications.wdbc import wdbc_table
-from posterisk.study.engine import conduct
+from posterisk.study.engine import fit_and_assess
 from posterisk.study.preparation import prepare
 from posterisk.tables.writing import write_csv
 
@@ -17,7 +17,7 @@ def main_study(paper, **changes):
     replicated = replication(paper)
     name, plan = next(iter(replicated.plans.items()))
     plan = varied(plan, "abridged", resamples=100, jobs=1, **changes)
-    study = conduct(prepare(plan, replicated.table))
+    study = fit_and_assess(prepare(plan, replicated.table))
     results = replicated.compare({name: study})
     figures = {(f.subject, f.measure): f for f in results.replication.figures if f.study == name}
     return study, results, figures

@@ -19,7 +19,7 @@ from posterisk.models.diagnostics import (
 from posterisk.models.keys import Key
 from posterisk.replications.records import Agreement, ReplicationResults, SideBySide
 from posterisk.study import external
-from posterisk.study.engine import conduct
+from posterisk.study.engine import fit_and_assess
 from posterisk.study.plan import Plan
 from posterisk.study.preparation import prepare
 
@@ -71,7 +71,7 @@ def study():
         authors={"18A": f"Funded by {SCRIPT}", "99": "No such item"},
         jobs=1,
     )
-    return conduct(prepare(plan, cohort()))
+    return fit_and_assess(prepare(plan, cohort()))
 
 
 def changed(record, **fields):

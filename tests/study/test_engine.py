@@ -6,17 +6,17 @@ from sklearn.metrics import brier_score_loss, log_loss, roc_auc_score
 
 from posterisk import PosteriskError
 from posterisk.study import runner
-from posterisk.study.engine import conduct
+from posterisk.study.engine import fit_and_assess
 from posterisk.study.jobs import FinalJob, FoldJob
 from posterisk.study.preparation import prepare
-from posterisk.study.store import Store
+from posterisk.study.runner import Store
 from tests.simulated import quick_plan, simulated_cohort
 
 TABLE = simulated_cohort()
 
 
 def studied(store=None, **options):
-    return conduct(prepare(quick_plan(**options), TABLE), store)
+    return fit_and_assess(prepare(quick_plan(**options), TABLE), store)
 
 
 @pytest.fixture
@@ -27,7 +27,7 @@ def ran(monkeypatch):
     def here(work, shared, items, workers):
         for item in items:
             jobs.append(item)
-            yield item, work(shared, item)
+            yield {item: work(shared, item)}
 
     monkeypatch.setattr(runner, "run_locally", here)
     return jobs

@@ -6,7 +6,7 @@ from sklearn.metrics import roc_auc_score
 
 from posterisk.models.keys import Key
 from posterisk.scoring.summary import Summary
-from posterisk.study.engine import conduct, materials_of
+from posterisk.study.engine import fit_and_assess, materials_of
 from posterisk.study.instability import bootstrap_rows, instability
 from posterisk.study.jobs import BootstrapJob
 from posterisk.study.preparation import prepare
@@ -44,7 +44,7 @@ def test_figures_match_their_definitions():
 
 def test_refits_spread_like_the_posterior_of_a_well_specified_model():
     plan = quick_plan(models="logistic", refits=100, settings={"logistic": {"penalty": 1.0}})
-    found = conduct(prepare(plan, simulated_cohort(600))).results.instability
+    found = fit_and_assess(prepare(plan, simulated_cohort(600))).results.instability
     overall = found.overall
     ratio = (overall.refit_high - overall.refit_low) / (
         overall.posterior_high - overall.posterior_low

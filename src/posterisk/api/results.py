@@ -12,7 +12,7 @@ import pandas as pd
 from posterisk.core.options import validated
 from posterisk.scoring.model import RiskModel
 from posterisk.scoring.model_file import to_bytes
-from posterisk.study.engine import Study, conduct
+from posterisk.study.engine import Study, fit_and_assess
 from posterisk.study.folder import Folder
 from posterisk.study.plan import Plan
 from posterisk.study.plan_file import plan_text
@@ -72,7 +72,7 @@ def run_study(
         prepared = prepare(validated(Plan, options), table_or_path)
     else:
         prepared = prepare(validated(Plan, {**options, "cohort": str(Path(table_or_path))}))
-    return StudyResult(conduct(prepared), prepared.fingerprint)
+    return StudyResult(fit_and_assess(prepared), prepared.fingerprint)
 
 
 def files_of(study: Study) -> Mapping[str, bytes]:

@@ -10,14 +10,13 @@ import pandas as pd
 from posterisk.api.results import csv_bytes, files_of
 from posterisk.core.findings import Finding
 from posterisk.core.options import validated
-from posterisk.study.engine import Study, conduct
+from posterisk.study.engine import Study, fit_and_assess
 from posterisk.study.folder import Folder
 from posterisk.study.plan import Plan
 from posterisk.study.plan_file import plan_from, read_plan
 from posterisk.study.preparation import prepare
 from posterisk.study.results import Results
-from posterisk.study.runner import Progress
-from posterisk.study.store import Store
+from posterisk.study.runner import Progress, Store
 
 # A cohort that we made ourselves is written beside its plan, so that the plan can be run again.
 _OWN_COHORT = "cohort.csv"
@@ -83,7 +82,9 @@ def _run(
     folder = destination.claim("+".join(each.fingerprint for each in prepared.values()))
     destination.checked(prepared[main].checks)
     studies = {
-        name: conduct(each, Store(folder.finished_jobs, each.fingerprint), destination.progress)
+        name: fit_and_assess(
+            each, Store(folder.finished_jobs, each.fingerprint), destination.progress
+        )
         for name, each in prepared.items()
     }
     destination.progress("Writing the report", 0, len(studies))

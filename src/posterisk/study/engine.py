@@ -16,8 +16,7 @@ from posterisk.study.jobs import BootstrapJob, FinalJob, FoldJob, Job, Materials
 from posterisk.study.plan import Plan
 from posterisk.study.preparation import Prepared
 from posterisk.study.results import Results
-from posterisk.study.runner import Progress, Runner, quietly
-from posterisk.study.store import Store
+from posterisk.study.runner import Progress, Runner, Store, quietly
 
 
 @final
@@ -31,7 +30,9 @@ class Study:
     plan: Plan | None = None
 
 
-def conduct(prepared: Prepared, store: Store | None = None, progress: Progress = quietly) -> Study:
+def fit_and_assess(
+    prepared: Prepared, store: Store | None = None, progress: Progress = quietly
+) -> Study:
     plan = prepared.plan
     runner = Runner(materials_of(prepared), store, progress)
     harvest = Harvest(prepared, runner.finish(_main_jobs(prepared), "Fitting"))

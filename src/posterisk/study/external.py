@@ -24,9 +24,9 @@ from posterisk.scoring.shift import ShiftMonitor
 from posterisk.stats import NotEstimable
 from posterisk.study.engine import Study
 from posterisk.study.plan import Plan
-from posterisk.study.randomness import stream
 from posterisk.study.remarks import event_rate_threshold
 from posterisk.study.results import Results, finished, provenance_of
+from posterisk.study.splits import stream
 from posterisk.study.updating import Update, updated
 
 # With more columns than this, each is compared with the first alone.

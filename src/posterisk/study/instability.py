@@ -11,7 +11,7 @@ from posterisk.core.records import Floats, Ints, Record
 from posterisk.scoring.summary import Summary, limits
 from posterisk.stats.metrics import METRICS
 from posterisk.stats.smoothing import lowess
-from posterisk.study.randomness import stream
+from posterisk.study.splits import stream
 
 _CORRECTED = ("auc", "log_loss", "brier", "calibration_slope", "calibration_in_the_large")
 _BANDS = 20

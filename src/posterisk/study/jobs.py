@@ -25,9 +25,8 @@ from posterisk.scoring.summary import Summary, summarise
 from posterisk.study.development import Developed, Learnt, develop
 from posterisk.study.instability import bootstrap_rows
 from posterisk.study.plan import Plan
-from posterisk.study.randomness import stream
 from posterisk.study.results import Choices, Timing
-from posterisk.study.splits import Folds, Split
+from posterisk.study.splits import Folds, Split, stream
 
 
 @final

@@ -1,22 +1,76 @@
-"""Getting a list of jobs done: from the store where possible, else on the workers."""
+"""Getting jobs done: from the store where an interrupted study left them, else on workers."""
 
+import json
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from typing import final
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, final
+from zipfile import BadZipFile
+
+import numpy as np
+from pydantic import ConfigDict, TypeAdapter
 
 from posterisk.core.errors import StudyInterrupted
+from posterisk.core.files import replacing
+from posterisk.core.phrases import phrase
 from posterisk.study.jobs import Done, Failure, Job, Materials, attempt
-from posterisk.study.store import Store
 from posterisk.study.workers import run_locally, run_on_cluster
 
-# Called with a stage's name, the steps done and their total.
+# Called with a stage, the steps done and their total, even while jobs run. Raising stops the study.
 Progress = Callable[[str, int, int], None]
 Finished = dict[Job, Done | Failure]
 
 
 def quietly(stage: str, done: int, total: int) -> None:
     """Show no progress."""
+
+
+@cache
+def _adapter() -> TypeAdapter[Done]:
+    return TypeAdapter(Done, config=ConfigDict(arbitrary_types_allowed=True))
+
+
+@final
+@dataclass(frozen=True)
+class Store:
+    """Finished jobs, each a NumPy archive of JSON and arrays. No pickle: folders get passed on."""
+
+    folder: Path
+    fingerprint: str  # of the data, the plan and the version
+
+    def _path(self, job: Job) -> Path:
+        return self.folder / f"{sha256(f'{self.fingerprint} {job}'.encode()).hexdigest()}.npz"
+
+    def put(self, job: Job, done: Done) -> None:
+        arrays: dict[str, Any] = {}
+
+        def set_aside(part: bytes | np.ndarray[Any, Any]) -> dict[str, str]:
+            name, is_bytes = str(len(arrays)), isinstance(part, bytes)
+            arrays[name] = np.frombuffer(part, np.uint8) if is_bytes else part
+            return {"\0bytes" if is_bytes else "\0array": name}
+
+        outline = json.dumps(_adapter().dump_python(done, round_trip=True), default=set_aside)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with replacing(self._path(job)) as scratch, scratch.open("wb") as file:
+            np.savez(file, outline=np.frombuffer(outline.encode(), np.uint8), **arrays)
+
+    def get(self, job: Job) -> Done | None:
+        """None if the job has not finished, or a power cut damaged its file."""
+
+        def restore(part: dict[str, Any]) -> Any:
+            if "\0bytes" in part:
+                return archive[part["\0bytes"]].tobytes()
+            return archive[part["\0array"]] if "\0array" in part else part
+
+        try:
+            with self._path(job).open("rb") as file, np.load(file) as archive:
+                outline = json.loads(archive["outline"].tobytes(), object_hook=restore)
+            return _adapter().validate_python(outline)
+        except (FileNotFoundError, BadZipFile, EOFError, KeyError, ValueError):
+            return None
 
 
 @final
@@ -44,11 +98,12 @@ class Runner:
         )
         try:
             with closing(running):
-                for job, done in running:
-                    finished[job] = done
-                    if self.store and not isinstance(done, Failure):
-                        self.store.put(job, done)
+                for batch in running:
+                    finished |= batch
+                    for job, done in batch.items():
+                        if self.store and not isinstance(done, Failure):
+                            self.store.put(job, done)
                     self.progress(stage, len(finished), len(jobs))
         except MemoryError as error:
-            raise StudyInterrupted("Memory ran out; lower --jobs.") from error
+            raise StudyInterrupted(phrase("Memory ran out; lower {jobs}.")) from error
         return finished

@@ -1,16 +1,17 @@
-"""Which rows are held out together, under each design."""
+"""A study's random streams, and which rows are held out together under each design."""
 
 from dataclasses import dataclass
 from typing import final
+from zlib import crc32
 
 import numpy as np
 
 from posterisk.cohort.cohort import Cohort
 from posterisk.core.errors import PosteriskError
+from posterisk.core.phrases import phrase
 from posterisk.core.records import Ints
 from posterisk.models.training import assign_folds
 from posterisk.study.plan import Plan
-from posterisk.study.randomness import stream
 
 NEVER_HELD_OUT = -1
 # Of each outcome, so that the inner folds can hold one out and still learn from another.
@@ -46,16 +47,21 @@ class Folds:
         return np.flatnonzero(self.of_row[split.repeat] == split.fold)
 
 
+def stream(seed: int, *purpose: str | int) -> np.random.Generator:
+    """Random numbers named by their purpose, so that none depends on what else a study runs."""
+    words = [crc32(part.encode()) if isinstance(part, str) else part for part in purpose]
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=words))
+
+
 def divide(cohort: Cohort, plan: Plan) -> Folds:
+    """The folds of the plan's design, unless one would leave too little to learn from."""
     design = {"cv": _cross_validation, "holdout": _hold_out, "sites": _by_site}[plan.design]
     folds = Folds(np.atleast_2d(design(cohort, plan)))
     for split in folds.splits:
         fewest, kind = _rarer_outcome(cohort, folds.training(split))
         if fewest < _FEWEST_TRAINING_PATIENTS:
-            raise PosteriskError(
-                f"Holding out fold {split.fold + 1} leaves {fewest} {kind} to learn from, which is "
-                "too few. Choose another --design, or collect more."
-            )
+            cause = f"Holding out fold {split.fold + 1} leaves {fewest} {kind} to learn from"
+            raise PosteriskError(phrase("{}. Choose another {design}, or collect more.", cause))
     return folds
 
 
@@ -70,11 +76,9 @@ def _rarer_outcome(cohort: Cohort, rows: Ints | slice) -> tuple[int, str]:
 def _cross_validation(cohort: Cohort, plan: Plan) -> Ints:
     fewest, kind = _rarer_outcome(cohort, slice(None))
     if fewest < plan.folds:
-        repair = f"Use --folds {fewest}, or collect more" if fewest > 2 else "Collect more"
-        raise PosteriskError(
-            f"Too few events or non-events for {plan.folds} folds: there are {fewest} {kind}, and "
-            f"each fold needs one. {repair}."
-        )
+        cause = f"Too few events or non-events for {plan.folds} folds: there are {fewest} {kind}"
+        repair = phrase("Use {folds}, or collect", folds=fewest) if fewest > 2 else "Collect"
+        raise PosteriskError(phrase("{}, and each fold needs one. {} more.", cause, repair))
     return np.array(
         [
             assign_folds(
@@ -89,10 +93,8 @@ def _hold_out(cohort: Cohort, plan: Plan) -> Ints:
     held = _listed_rows(cohort, plan) if plan.test_rows else _stratified_share(cohort, plan)
     fewest, kind = _rarer_outcome(cohort, np.flatnonzero(held))
     if fewest == 0:
-        raise PosteriskError(
-            f"The hold-out has no {kind}: there are too few events. Use --design cv, or hold "
-            "out more rows."
-        )
+        cause = f"The hold-out has no {kind}: there are too few events"
+        raise PosteriskError(phrase("{}. Use {design}, or hold out more rows.", cause, design="cv"))
     return np.where(held, 0, NEVER_HELD_OUT)
 
 
@@ -121,9 +123,9 @@ def _by_site(cohort: Cohort, plan: Plan) -> Ints:
     assert cohort.site is not None
     sites, fold = np.unique(cohort.site, return_inverse=True)
     if not 2 <= len(sites) <= 200:
+        cause = f"The sites design needs 2 to 200 sites, and {plan.site!r} has {len(sites)}"
         raise PosteriskError(
-            f"The sites design needs 2 to 200 sites, and {plan.site!r} has {len(sites)}. "
-            "Name another column with --site, or use --design cv."
+            phrase("{}. Name another {site}, or use {design}.", cause, design="cv")
         )
     _refuse_divided_patients(cohort, fold, f"at more than one {plan.site!r}")
     return fold

@@ -4,16 +4,18 @@ import os
 import signal
 import threading
 import time
+import warnings
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from itertools import islice
 from typing import Any, TypeVar
 
 from posterisk.core.errors import PosteriskError, StudyInterrupted
+from posterisk.core.phrases import phrase
 
 Shared = TypeVar("Shared")
-Item = TypeVar("Item")
-Done = TypeVar("Done")
+Task = TypeVar("Task")
+Reply = TypeVar("Reply")
 
 # A sum split between threads rounds differently, so every job gets exactly one. Each library
 # reads its variable when it starts, and XLA sizes its thread pool by PJRT_NPROC.
@@ -28,15 +30,21 @@ _ONE_THREAD = {
 }
 # Each worker holds its own copy of the cohort and of JAX.
 _MOST_WORKERS_BY_DEFAULT = 8
+_PULSE_SECONDS = 0.2
 
 
 def run_locally(
-    work: Callable[[Shared, Item], Done], shared: Shared, items: Sequence[Item], workers: int | None
-) -> Generator[tuple[Item, Done]]:
-    """Yield each item with its result as it finishes. Even one worker is a separate process."""
+    work: Callable[[Shared, Task], Reply],
+    shared: Shared,
+    tasks: Sequence[Task],
+    workers: int | None,
+) -> Generator[dict[Task, Reply]]:
+    """Yield what has finished, if anything, at each pulse. Even one worker is its own process."""
     from joblib import cpu_count
     from joblib.externals.loky import get_reusable_executor
 
+    # loky replaces a worker that has grown, as by loading JAX. No job is lost.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
     workers = workers or min(cpu_count(), _MOST_WORKERS_BY_DEFAULT)
     executor = get_reusable_executor(
         max_workers=workers,
@@ -45,18 +53,19 @@ def run_locally(
         initializer=_start_worker,
         initargs=(os.getpid(),),
     )
-    waiting, finished = iter(items), False
-    running: dict[Future[Done], Item] = {}
+    waiting, finished = iter(tasks), False
+    running: dict[Future[Reply], Task] = {}
     try:
         while not finished:
             # A short queue: loky cannot shut down cleanly with a long one.
-            for item in islice(waiting, workers + 1 - len(running)):
-                running[executor.submit(work, shared, item)] = item
+            for task in islice(waiting, workers + 1 - len(running)):
+                running[executor.submit(work, shared, task)] = task
             finished = not running
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                yield running.pop(future), future.result()
+            done = wait(running, _PULSE_SECONDS, FIRST_COMPLETED).done
+            yield {running.pop(future): future.result() for future in done}
     except BrokenExecutor as error:
-        raise StudyInterrupted("A worker was killed; if memory ran out, lower --jobs.") from error
+        cause = phrase("A worker was killed; if memory ran out, lower {jobs}.")
+        raise StudyInterrupted(cause) from error
     finally:
         if not finished:
             executor.shutdown(kill_workers=True)
@@ -64,10 +73,6 @@ def run_locally(
 
 def _start_worker(parent: int) -> None:
     """Leave Ctrl-C to the parent, and stop if the parent is killed before it can say so."""
-    from joblib.externals.loky import process_executor
-
-    # loky takes compiled programs for a leak, and would restart the worker that holds them.
-    process_executor._MAX_MEMORY_LEAK_SIZE = float("inf")
 
     def watch() -> None:
         while os.getppid() == parent:
@@ -81,15 +86,14 @@ def _start_worker(parent: int) -> None:
 
 
 def run_on_cluster(
-    work: Callable[[Shared, Item], Done], shared: Shared, items: Sequence[Item], address: str
-) -> Generator[tuple[Item, Done]]:
+    work: Callable[[Shared, Task], Reply], shared: Shared, tasks: Sequence[Task], address: str
+) -> Generator[dict[Task, Reply]]:
     """As `run_locally`. The scheduler keeps `shared`, so it outlives any worker."""
     try:
         import distributed
     except ModuleNotFoundError as error:
-        raise PosteriskError(
-            '--scheduler needs Dask. Install the extra: pip install ".[cluster]"'
-        ) from error
+        repair = phrase('{scheduler} needs Dask. Install the extra: pip install ".[cluster]"')
+        raise PosteriskError(repair) from error
 
     dask: Any = distributed
     try:
@@ -101,10 +105,12 @@ def run_on_cluster(
         ) from error
     with client:
         held = client.submit(_identity, shared, pure=False)
-        futures = {client.submit(_pinned, work, held, item, pure=False): item for item in items}
+        futures = {client.submit(_pinned, work, held, task, pure=False): task for task in tasks}
         try:
-            for future in dask.as_completed(futures, loop=client.loop):
-                yield futures.pop(future), future.result()
+            while futures:
+                time.sleep(_PULSE_SECONDS)
+                done = [future for future in futures if future.done()]
+                yield {futures.pop(future): future.result() for future in done}
         except (dask.KilledWorker, dask.client.FutureCancelledError) as error:
             raise StudyInterrupted("The cluster lost its scheduler or its workers.") from error
 
@@ -113,9 +119,9 @@ def _identity(shared: Shared) -> Shared:
     return shared
 
 
-def _pinned(work: Callable[[Shared, Item], Done], shared: Shared, item: Item) -> Done:
+def _pinned(work: Callable[[Shared, Task], Reply], shared: Shared, task: Task) -> Reply:
     from threadpoolctl import threadpool_limits
 
     os.environ.update(_ONE_THREAD)
     threadpool_limits(1)
-    return work(shared, item)
+    return work(shared, task)
