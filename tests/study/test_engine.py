@@ -24,10 +24,10 @@ def ran(monkeypatch):
     """Jobs run in this process, and are listed."""
     jobs = []
 
-    def here(work, shared, items, workers):
+    def here(work, shared, items, workers, pulse):
         for item in items:
             jobs.append(item)
-            yield {item: work(shared, item)}
+            yield item, work(shared, item)
 
     monkeypatch.setattr(runner, "run_locally", here)
     return jobs

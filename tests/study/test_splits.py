@@ -68,5 +68,5 @@ def test_a_patient_at_two_sites_is_refused():
 
 def test_too_few_events_names_the_count_and_the_repair():
     table = simulated_cohort().assign(died=["yes"] * 4 + ["no"] * 296)
-    with pytest.raises(PosteriskError, match=r"there are 4 patients with died = 'yes'.*--folds 4"):
+    with pytest.raises(PosteriskError, match=r"there are 4 patients with died = 'yes'.*folds = 4"):
         folds_by_id(table)

@@ -90,20 +90,22 @@ class Runner:
             return finished
         if finished:
             stage += f" ({len(finished)} kept from an interrupted run)"
-        self.progress(stage, len(finished), len(jobs))
+
+        def pulse() -> None:
+            self.progress(stage, len(finished), len(jobs))
+
+        pulse()
         running = (
-            run_on_cluster(attempt, self.materials, waiting, plan.scheduler)
+            run_on_cluster(attempt, self.materials, waiting, plan.scheduler, pulse)
             if plan.scheduler
-            else run_locally(attempt, self.materials, waiting, plan.jobs)
+            else run_locally(attempt, self.materials, waiting, plan.jobs, pulse)
         )
         try:
             with closing(running):
-                for batch in running:
-                    finished |= batch
-                    for job, done in batch.items():
-                        if self.store and not isinstance(done, Failure):
-                            self.store.put(job, done)
-                    self.progress(stage, len(finished), len(jobs))
+                for job, done in running:
+                    finished[job] = done
+                    if self.store and not isinstance(done, Failure):
+                        self.store.put(job, done)
         except MemoryError as error:
             raise StudyInterrupted(phrase("Memory ran out; lower {jobs}.")) from error
         return finished

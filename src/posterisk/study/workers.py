@@ -38,8 +38,9 @@ def run_locally(
     shared: Shared,
     tasks: Sequence[Task],
     workers: int | None,
-) -> Generator[dict[Task, Reply]]:
-    """Yield what has finished, if anything, at each pulse. Even one worker is its own process."""
+    pulse: Callable[[], None] = lambda: None,
+) -> Generator[tuple[Task, Reply]]:
+    """Yield each task and its reply, calling `pulse` meanwhile. Even one worker is a process."""
     from joblib import cpu_count
     from joblib.externals.loky import get_reusable_executor
 
@@ -61,8 +62,9 @@ def run_locally(
             for task in islice(waiting, workers + 1 - len(running)):
                 running[executor.submit(work, shared, task)] = task
             finished = not running
-            done = wait(running, _PULSE_SECONDS, FIRST_COMPLETED).done
-            yield {running.pop(future): future.result() for future in done}
+            for future in wait(running, _PULSE_SECONDS, FIRST_COMPLETED).done:
+                yield running.pop(future), future.result()
+            pulse()
     except BrokenExecutor as error:
         cause = phrase("A worker was killed; if memory ran out, lower {jobs}.")
         raise StudyInterrupted(cause) from error
@@ -86,8 +88,12 @@ def _start_worker(parent: int) -> None:
 
 
 def run_on_cluster(
-    work: Callable[[Shared, Task], Reply], shared: Shared, tasks: Sequence[Task], address: str
-) -> Generator[dict[Task, Reply]]:
+    work: Callable[[Shared, Task], Reply],
+    shared: Shared,
+    tasks: Sequence[Task],
+    address: str,
+    pulse: Callable[[], None],
+) -> Generator[tuple[Task, Reply]]:
     """As `run_locally`. The scheduler keeps `shared`, so it outlives any worker."""
     try:
         import distributed
@@ -109,8 +115,9 @@ def run_on_cluster(
         try:
             while futures:
                 time.sleep(_PULSE_SECONDS)
-                done = [future for future in futures if future.done()]
-                yield {futures.pop(future): future.result() for future in done}
+                for future in [future for future in futures if future.done()]:
+                    yield futures.pop(future), future.result()
+                pulse()
         except (dask.KilledWorker, dask.client.FutureCancelledError) as error:
             raise StudyInterrupted("The cluster lost its scheduler or its workers.") from error
 
