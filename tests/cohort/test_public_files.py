@@ -69,7 +69,7 @@ def test_declared_codes_patients_and_sheets(shared):
     folder = shared / "formats"
     assert read_cohort(folder / "electric.sav")["DAYOFWK"].isna().sum() == 130
     assert load(folder / "resp_gee.xlsx", "outcome", id="usubjid").patient.max() + 1 == 111
-    with pytest.raises(PosteriskError, match=r"'A participants'.*--sheet"):
+    with pytest.raises(PosteriskError, match=r"'A participants'.*`sheet`"):
         read_cohort(folder / "tb_trial.xlsx")
     assert read_cohort(folder / "tb_trial.xlsx", sheet="A participants").shape == (107, 11)
 

@@ -12,7 +12,7 @@ from numpy.testing import assert_array_equal
 from posterisk import PosteriskError, read_cohort
 from posterisk.cohort.loading.cohorts import load_cohort
 from posterisk.cohort.loading.patients import read_patients
-from posterisk.tables import limits, workbook
+from posterisk.tables import table, workbook
 from tests.cohort.tables import (
     WRITERS,
     column,
@@ -101,15 +101,15 @@ def test_ordinary_forms_give_the_clean_result(tmp_path, form):
 @pytest.mark.parametrize(
     ("text", "message", "repair"),
     [
-        (CLEAN + "Total,80.85,,2\n", "line 6.*'Total'.*--skip-row 6", {"skip_rows": 6}),
+        (CLEAN + "Total,80.85,,2\n", "line 6.*'Total'.*skip_rows = .6", {"skip_rows": 6}),
         (
             CLEAN.replace("d\n", "d\nyears,kg/m2,,\n"),
-            "line 2.*units.*--skip-row 2",
+            "line 2.*units.*skip_rows = .2",
             {"skip_rows": 2},
         ),
-        (CLEAN + "50,20,5,Leeds,1\n", "line 6.* 5 cells.*--skip-row 6", {"skip_rows": 6}),
-        (CLEAN + "50,20\n", "line 6.* 2 cells.*--pad-rows", {"pad_rows": True}),
-        (CLEAN + "58,25,,0.5\n", "3 values.*line 6.*--skip-row 6", {"skip_rows": 6}),
+        (CLEAN + "50,20,5,Leeds,1\n", "line 6.* 5 cells.*skip_rows = .6", {"skip_rows": 6}),
+        (CLEAN + "50,20\n", "line 6.* 2 cells.*pad_rows", {"pad_rows": True}),
+        (CLEAN + "58,25,,0.5\n", "3 values.*line 6.*skip_rows = .6", {"skip_rows": 6}),
     ],
 )
 def test_an_ambiguous_row_is_named_with_the_option_that_settles_it(tmp_path, text, message, repair):
@@ -125,7 +125,7 @@ def test_an_ambiguous_row_is_named_with_the_option_that_settles_it(tmp_path, tex
         ("", "is empty"),
         ("\n , ,\n", "is empty"),
         ("age,died\n", "no rows"),
-        ("61,0\n47,1\n", "no header.*--header-row"),
+        ("61,0\n47,1\n", "no header.*header_row"),
         ('age,died,note\n61,0,"open\n47,1,x\n50,1,y\n', "line 2: a quote"),
         ("age,age ,died\n1,2,0\n3,4,1\n", "duplicate columns.*'age'"),
         ("age,died\n" + "9" * 40_000 + ",0\n", "line 2.*32,767"),
@@ -148,7 +148,7 @@ def test_the_encoding_can_be_named(tmp_path):
     path = text_file(tmp_path, CLEAN.replace("Zürich", "Київ"), encoding="cp1251")
     assert column(load(path, encoding="cp1251"), "ward")[0] == "Київ"
     for wrong in ("utf-8", "klingon"):
-        with pytest.raises(PosteriskError, match="--encoding"):
+        with pytest.raises(PosteriskError, match="`encoding`"):
             load(path, encoding=wrong)
 
 
@@ -163,7 +163,7 @@ def test_paths_that_hold_no_table_are_refused(tmp_path):
 
 
 def test_rows_beyond_the_limit_are_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "MOST_ROWS", 30)
+    monkeypatch.setattr(table, "MOST_ROWS", 30)
     for extension in ("csv", "parquet", "sav"):
         with pytest.raises(PosteriskError, match="limit of 30 rows"):
             load(saved(simulated(), tmp_path, extension))
@@ -188,7 +188,7 @@ def test_the_sheet_with_the_outcome_is_found_and_two_are_asked_about(tmp_path):
     assert load(path).options.sheet == "first"
     made.copy_worksheet(made["first"]).title = "second"
     made.save(path)
-    with pytest.raises(PosteriskError, match=r"'first' and 'second'.*--sheet"):
+    with pytest.raises(PosteriskError, match=r"'first' and 'second'.*`sheet`"):
         load(path)
     with pytest.raises(PosteriskError, match="Did you mean 'second'"):
         load(path, sheet="secnd")
@@ -302,3 +302,21 @@ def test_any_dtype_in_a_data_frame_is_read():
     assert column(cohort, "mixed") == [1.5, 0.1, None, 3]
     assert column(cohort, "smoker") == ["TRUE", None, "FALSE", "TRUE"]
     assert list(cohort.options.left_out) == ["seen"]
+
+
+@pytest.mark.parametrize("cell", ["ACGT" * 8_000, '"' + "a, b; " * 5_000 + '"'], ids=len)
+def test_a_long_cell_does_not_hide_the_separator(tmp_path, cell):
+    path = text_file(tmp_path, f"age;note;died\n61;{cell};0\n47;x;1\n")
+    assert column(load(path, drop="note"), "age") == [61, 47]
+
+
+def test_a_single_column_has_no_separator(tmp_path):
+    assert read_cohort(text_file(tmp_path, "age\n61\n47.5\n"))["age"].tolist() == [61, 47.5]
+
+
+def test_an_undecided_separator_is_asked_for(tmp_path, monkeypatch):
+    monkeypatch.setattr("clevercsv.Detector.detect", lambda *_, **__: None)
+    path = text_file(tmp_path, CLEAN)
+    with pytest.raises(PosteriskError, match="`separator`"):
+        load(path)
+    assert len(load(path, separator=",").row) == 4

@@ -6,26 +6,29 @@ from pydantic import BeforeValidator, Field
 
 from posterisk.tables.options import ReadOptions, Text, TextList, as_list
 
+ByColumn = dict[Text, TextList]
+Cuts = dict[Text, Annotated[tuple[float, ...], BeforeValidator(as_list)]]
+
 
 class CohortOptions(ReadOptions):
     """About the columns, and which rows take part."""
 
-    outcome: Text | None = None
-    event: Text | None = None
-    blank_is_no: bool = False
-    id: Text | None = None
-    site: Text | None = None
-    drop: TextList = ()
-    categorical: TextList = ()
-    numeric: TextList = ()
-    exact: TextList = ()
-    left_out: dict[Text, str] = Field(default_factory=dict)
-    missing: dict[Text, TextList] = Field(default_factory=dict)
-    below_limit: Literal["limit", "half"] = "limit"
-    merge: dict[Text, dict[Text, TextList]] = Field(default_factory=dict)
-    sum: dict[Text, TextList] = Field(default_factory=dict)
-    stratum: dict[Text, TextList] = Field(default_factory=dict)
-    subgroup: TextList = ()
-    subgroup_cuts: dict[Text, Annotated[tuple[float, ...], BeforeValidator(as_list)]] = Field(
-        default_factory=dict
+    outcome: Text | None = Field(default=None, description="The column to predict.")
+    event: Text | None = Field(default=None, description="The event's value, unless 1 or yes.")
+    blank_is_no: bool = Field(default=False, description="Read a blank outcome as no event.")
+    id: Text | None = Field(default=None, description="The patient's id; their rows stay together.")
+    site: Text | None = Field(default=None, description="The centre; results are given for each.")
+    drop: TextList = Field(default=(), description="A column that is not a predictor.")
+    categorical: TextList = Field(default=(), description="A column of numbers that are codes.")
+    numeric: TextList = Field(default=(), description="A column of numbers, despite its text.")
+    exact: TextList = Field(default=(), description="A category that is matched as it is written.")
+    left_out: dict[Text, str] = Field(default={}, description="What a study left out, and why.")
+    missing: ByColumn = Field(default={}, description="A code that means missing, such as chol=0.")
+    below_limit: Literal["limit", "half"] = Field(
+        default="limit", description="Read a result such as <0.1 as the limit, or as half of it."
     )
+    merge: dict[Text, ByColumn] = Field(default={}, description="Codes to join into categories.")
+    sum: ByColumn = Field(default={}, description="A predictor that is the sum of columns.")
+    stratum: ByColumn = Field(default={}, description="Keep only the rows with these values.")
+    subgroup: TextList = Field(default=(), description="Also give results for each of its levels.")
+    subgroup_cuts: Cuts = Field(default={}, description="Where to cut a number into subgroups.")

@@ -1,77 +1,71 @@
 """Delimited text: .csv, .tsv and .txt."""
 
 import csv
-import re
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import IO
 
+import chardet
+import clevercsv
+
 from posterisk.core.errors import PosteriskError
-from posterisk.tables.grid import Grid, Row
-from posterisk.tables.limits import LONGEST_CELL, LONGEST_LINE
+from posterisk.core.phrases import phrase
+from posterisk.tables.layout import HEAD_ROWS, FileRow, TableFinder
 from posterisk.tables.options import ReadOptions
-from posterisk.tables.table import Table
+from posterisk.tables.table import LONGEST_CELL, Table
 
 BLOCK_BYTES = 1 << 22
-SAMPLE_CHARACTERS = 30_000
+LONGEST_LINE = 2_000_000
+# The detector's time grows with the square of a cell's length.
+SAMPLE_CHARACTERS = 5_000
 
 
 def read_delimited(path: Path, options: ReadOptions, wanted: Sequence[str]) -> Iterator[Table]:
+    """The file in chunks, by the encoding and separator that are given or else detected."""
     encoding = options.encoding or _encoding(path)
-    unreadable = PosteriskError(
-        f"{path.name} cannot be read as {encoding!r} text. "
-        "Name its encoding with --encoding, such as utf-8, utf-16 or cp1252."
-    )
+    message = "{} cannot be read as {!r} text. Name another with {encoding}, such as cp1252."
+    unreadable = PosteriskError(phrase(message, path.name, encoding))
     try:
         file = path.open(encoding=encoding, newline="")
     except LookupError as error:
         raise unreadable from error
-    with file:
-        try:
-            separator = options.separator or _separator(file)
+    try:
+        with file:
+            separator = options.separator or _separator(file, path.name)
             file.seek(0)
             decided = {"encoding": encoding, "separator": separator}
-            grid = Grid(path.name, "line", options, wanted, decided)
-            yield from grid.tables(_rows(file, path.name, separator))
-        except UnicodeError as error:
-            raise unreadable from error
+            finder = TableFinder(path.name, "line", options, wanted, decided)
+            yield from finder.tables(_rows(file, path.name, separator))
+    except UnicodeError as error:
+        raise unreadable from error
 
 
 def _encoding(path: Path) -> str:
     # ASCII says nothing about the encoding, and the first accent may come late in a long file.
     with path.open("rb") as file:
         blocks = iter(partial(file.read, BLOCK_BYTES), b"")
-        raw = next((block for block in blocks if not block.isascii() or b"\0" in block), None)
-    if raw is None:
-        return "utf-8"
-    import chardet
-
+        raw = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
     known = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
-    encoding = chardet.detect(raw, max_bytes=len(raw), include_encodings=known)["encoding"]
+    encoding = chardet.detect(raw, max_bytes=BLOCK_BYTES, include_encodings=known)["encoding"]
     if encoding is None:
-        raise PosteriskError(
-            f"{path.name} is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding with "
-            "--encoding or, if it is in another format, give it that format's extension."
+        message = (
+            "{} is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding with {encoding} "
+            "or, if it is in another format, give it that format's extension."
         )
+        raise PosteriskError(phrase(message, path.name))
     return encoding.lower()
 
 
-def _separator(file: IO[str]) -> str:
-    sample = "".join(file.readline(SAMPLE_CHARACTERS) for _ in range(3))
-    sample += "".join(file.read(SAMPLE_CHARACTERS).splitlines(keepends=True)[:100])
-    candidates = [separator for separator in ",;\t|" if separator in sample]
-    if len(candidates) < 2:  # which spares one patient's score the detector's slow import
-        return "".join(candidates) or ","
-    import clevercsv
-
-    # Its time grows with the square of a cell's length, and it cannot read a NUL.
-    sample = re.sub(r'[^,;\t|"\r\n]{50,}', "text", sample.replace("\0", ""))
-    try:
-        dialect = clevercsv.Detector().detect(sample, delimiters=candidates)
-    except clevercsv.Error:  # the strict reader will name the line
-        return ","
-    return str(dialect.delimiter) if dialect and dialect.delimiter else ","
+def _separator(file: IO[str], source: str) -> str | None:
+    """None for a single column."""
+    sample = "".join(islice(_lines(file, source), HEAD_ROWS))[:SAMPLE_CHARACTERS]
+    dialect = clevercsv.Detector().detect(sample, delimiters=",;\t|")
+    if dialect is None:
+        message = "{} has no clear separator between its cells. Name it with {separator}."
+        raise PosteriskError(phrase(message, source))
+    return dialect.delimiter or None
 
 
 def _lines(file: IO[str], source: str) -> Iterator[str]:
@@ -81,14 +75,13 @@ def _lines(file: IO[str], source: str) -> Iterator[str]:
                 f"{source}, line {number}: longer than the limit of {LONGEST_LINE:,} characters. "
                 "Check that the file is a table with one row on each line."
             )
-        yield line.removeprefix("\ufeff")
+        yield line.removeprefix("\ufeff").replace("\0", "")
 
 
-def _rows(file: IO[str], source: str, separator: str) -> Iterator[Row]:
+def _rows(file: IO[str], source: str, separator: str | None) -> Iterator[FileRow]:
     # Strict, since a lenient reader lets an unclosed quote swallow the rows after it.
-    reader = csv.reader(
-        _lines(file, source), delimiter=separator, strict=True, skipinitialspace=True
-    )
+    lines = _lines(file, source)
+    reader = csv.reader(lines, delimiter=separator or "\0", strict=True, skipinitialspace=True)
     line = 1
     try:
         for cells in reader:

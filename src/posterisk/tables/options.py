@@ -10,11 +10,8 @@ from posterisk.tables.cells import spell
 from posterisk.tables.numerals import Mark
 
 
-def _as_text(value: object) -> object:
-    return value if isinstance(value, Iterable) or value is None else spell(value)
-
-
 def as_list(value: object) -> object:
+    """A bare value stands for a list of one."""
     if value is None:
         return ()
     if isinstance(value, str | Mapping) or not isinstance(value, Iterable):
@@ -22,22 +19,23 @@ def as_list(value: object) -> object:
     return tuple(value)
 
 
-def _as_separator(value: object) -> object:
+def _as_tab(value: object) -> object:
     return "\t" if value in ("tab", "\\t") else value
 
 
-Text = Annotated[str, BeforeValidator(_as_text)]
+Text = Annotated[str, BeforeValidator(lambda v: v if isinstance(v, Iterable | None) else spell(v))]
 TextList = Annotated[tuple[Text, ...], BeforeValidator(as_list)]
-Separator = Annotated[str, Field(pattern=r'^[^\r\n"]$'), BeforeValidator(_as_separator)]
+Lines = Annotated[tuple[PositiveInt, ...], BeforeValidator(as_list)]
+Separator = Annotated[str, Field(pattern=r'^[^\r\n"]$'), BeforeValidator(_as_tab)]
 
 
 class ReadOptions(Record):
     """About the file itself. Lines count from 1, as in an editor or a spreadsheet."""
 
-    sheet: Text | None = None
-    encoding: str | None = None
-    separator: Separator | None = None
-    decimal: Mark | None = None
-    header_row: PositiveInt | None = None
-    skip_rows: Annotated[tuple[PositiveInt, ...], BeforeValidator(as_list)] = ()
-    pad_rows: bool = False
+    sheet: Text | None = Field(default=None, description="The sheet of a workbook.")
+    encoding: str | None = Field(default=None, description="The text's encoding, such as cp1250.")
+    separator: Separator | None = Field(default=None, description="What stands between cells.")
+    decimal: Mark | None = Field(default=None, description="The decimal mark: a point or a comma.")
+    header_row: PositiveInt | None = Field(default=None, description="The line of column names.")
+    skip_rows: Lines = Field(default=(), description="A line to leave out, such as a total.")
+    pad_rows: bool = Field(default=False, description="Read what a short row lacks as missing.")

@@ -1,18 +1,19 @@
 """The one way in: any file or data frame becomes untyped tables."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from posterisk.core.errors import PosteriskError
-from posterisk.tables.delimited import read_delimited
-from posterisk.tables.limits import check_cell_lengths, check_size
 from posterisk.tables.options import ReadOptions
 from posterisk.tables.summary_rows import refuse_summary_rows
-from posterisk.tables.table import Table, joined
+from posterisk.tables.table import LONGEST_CELL, Table, check_size
 from posterisk.tables.typed import frame_table, read_parquet
 
 Source = str | PathLike[str] | pd.DataFrame
@@ -54,21 +55,31 @@ def read_chunks(
         elif suffix in PARQUET:
             yield from (_without_skipped(table, options) for table in read_parquet(path, whole))
         else:
+            from posterisk.tables.delimited import read_delimited
+
             yield from read_delimited(path, options, wanted)
     except OSError as error:
         raise PosteriskError(f"{path} cannot be read: {error.strerror}.") from error
 
 
 def read_table(source: Source, options: ReadOptions, wanted: Sequence[str]) -> Table:
+    """The whole table, refused if it is too large or a row is not a patient's."""
     chunks, rows = [], 0
-    for chunk in read_chunks(source, options, wanted, whole=True):
-        chunks.append(chunk)
-        rows += len(chunk.lines)
-        check_size(chunk.source, rows, len(chunk.columns))
-    table = joined(chunks)
+    for table in read_chunks(source, options, wanted, whole=True):
+        chunks.append(table)
+        rows += len(table.lines)
+        check_size(table.source, rows, len(table.columns))
+    columns = []
+    lines = np.concatenate([chunk.lines for chunk in chunks])
+    for parts in zip(*(chunk.columns for chunk in chunks), strict=True):
+        data = pa.chunked_array([a for part in parts for a in part.data.chunks], parts[0].data.type)
+        columns.append(replace(parts[-1], data=data))
+        if data.type == pa.string() and (pc.max(pc.utf8_length(data)).as_py() or 0) > LONGEST_CELL:
+            limit = f"is longer than the limit of {LONGEST_CELL:,} characters. Remove that column."
+            raise table.refusal(f"a cell of {parts[0].name!r} {limit}")
+    table = replace(table, columns=tuple(columns), lines=lines)
     if not len(table.rows):
         raise no_rows(table.source)
-    check_cell_lengths(table)
     refuse_summary_rows(table)
     return table
 

@@ -10,10 +10,10 @@ import numpy as np
 import pyreadstat
 
 from posterisk.core.errors import PosteriskError
+from posterisk.core.phrases import phrase
 from posterisk.tables.cells import spell, tidy
-from posterisk.tables.limits import check_size
 from posterisk.tables.options import ReadOptions
-from posterisk.tables.table import Cells, Table
+from posterisk.tables.table import Cells, Table, check_size
 from posterisk.tables.typed import frame_table
 
 # SPSS's declared codes are kept, so that they can be counted and saved with the model.
@@ -25,6 +25,7 @@ _READERS: dict[str, Any] = {
     ".sas7bdat": pyreadstat.read_sas7bdat,
     ".xpt": pyreadstat.read_xport,
 }
+_FAULTS = (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError, OverflowError)
 
 
 def read_statistical(path: Path, options: ReadOptions) -> Table:
@@ -33,16 +34,12 @@ def read_statistical(path: Path, options: ReadOptions) -> Table:
         _, declared = read(metadataonly=True)
         check_size(path.name, declared.number_rows or 0, declared.number_columns or 0)
         frame, declared = read()
-    except (
-        pyreadstat.ReadstatError,
-        pyreadstat.PyreadstatError,
-        UnicodeError,
-        OverflowError,
-    ) as error:
-        raise PosteriskError(
-            f"{path.name} cannot be read as a {path.suffix} file ({error}). Export it again or, "
-            "if its text is at fault, name the encoding with --encoding."
-        ) from error
+    except _FAULTS as error:
+        message = (
+            "{} cannot be read as a {} file ({}). Export it again or, if its text is at fault, "
+            "name the encoding with {encoding}."
+        )
+        raise PosteriskError(phrase(message, path.name, path.suffix, error)) from error
     for name, storage in declared.readstat_variable_types.items():
         if storage == "float" and frame[name].dtype.kind == "f":
             frame[name] = frame[name].astype(np.float32)

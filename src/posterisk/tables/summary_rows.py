@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 
 from posterisk.core.errors import PosteriskError
+from posterisk.core.phrases import phrase
 from posterisk.tables.cells import MISSING_WORDS, NO_NUMBER_WORDS, key, spell, tidy
 from posterisk.tables.numerals import Marks, parse
 from posterisk.tables.table import Table
@@ -66,7 +67,5 @@ def _refuse_total_row(table: Table, levels: Collection[str]) -> None:
 
 
 def _not_a_patient(table: Table, row: int, sign: str) -> PosteriskError:
-    return PosteriskError(
-        f"{table.source}, {table.place(row)}: the row {sign}, and may not be a patient. "
-        f"Leave it out with --skip-row {table.line(row)}, or correct it."
-    )
+    message = "the row {}, and may not be a patient. Leave it out with {skip_rows}, or correct it."
+    return table.refusal(phrase(message, sign, skip_rows=[table.line(row)]), row)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
 from typing import Any, Literal, final
 
 import numpy as np
@@ -10,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from posterisk.core.errors import PosteriskError
+from posterisk.core.phrases import phrase
 from posterisk.core.records import Bools, Floats, Ints
 from posterisk.core.wording import quoted, suggest
 from posterisk.tables.cells import MISSING_WORDS, NO_NUMBER_WORDS, key, name_key, spell, tidy
@@ -17,6 +19,11 @@ from posterisk.tables.cells import MISSING_WORDS, NO_NUMBER_WORDS, key, name_key
 Kind = Literal["number", "category"]
 # Rows are read this many at a time, which bounds memory when scoring.
 CHUNK_ROWS = 10_000
+# The largest inputs that are read. Each is well above real use.
+MOST_ROWS = 5_000_000
+MOST_COLUMNS = 5_000
+MOST_CELLS = 500_000_000
+LONGEST_CELL = 32_767
 
 
 @final
@@ -111,6 +118,11 @@ class Table:
     def place(self, row: int) -> str:
         return f"{self.unit} {self.line(row)}"
 
+    def refusal(self, message: str, row: int | None = None) -> PosteriskError:
+        """An error that names the file and, if given, the place of a row."""
+        place = "" if row is None else f", {self.place(row)}"
+        return PosteriskError(phrase("{}{}: {}", self.source, place, message))
+
     def tally(self, cells: Cells) -> Tally:
         data = cells.data if self.keep is None else cells.data.filter(self.keep)
         encoded = data.combine_chunks().dictionary_encode(null_encoding="encode")
@@ -120,22 +132,21 @@ class Table:
     def matches(self, name: str) -> list[Cells]:
         return [self.columns[at] for at in matching(name, [cells.name for cells in self.columns])]
 
-    def find(self, name: str, option: str) -> Cells:
-        """The one column that an option names."""
+    def find(self, name: str, named_by: object = "an option") -> Cells:
+        """The one column of this name."""
         found = self.matches(name)
-        if not found:
-            hint = suggest(name, (cells.name for cells in self.columns))
-            if "header_row" in self.decided and not hint.startswith("Did"):
-                hint += (
-                    f" These names are from {self.unit} {self.decided['header_row']}; "
-                    "--header-row chooses another."
-                )
-            raise PosteriskError(
-                f"{self.source} has no column {name!r}, which {option} names. {hint}"
-            )
         if len(found) > 1:
-            raise repeated_names(self.source, found)
-        return found[0]
+            raise repeated_names(self.source, [name])
+        if found:
+            return found[0]
+        names = [cells.name for cells in self.columns]
+        message = "{} has no column {!r}, which {} names. {}"
+        near = get_close_matches(name.casefold(), map(str.casefold, names))
+        if "header_row" in self.decided and not near:
+            message += " These names are from {} {}; {header_row} chooses another."
+        header = (self.unit, self.decided.get("header_row"))
+        hint = suggest(name, names)
+        raise PosteriskError(phrase(message, self.source, name, named_by, hint, *header))
 
 
 def matching(name: str, names: Sequence[str]) -> list[int]:
@@ -146,24 +157,19 @@ def matching(name: str, names: Sequence[str]) -> list[int]:
     return exact or [position for position, other in enumerate(names) if name_key(other) == folded]
 
 
-def repeated_names(source: str, columns: Iterable[Cells]) -> PosteriskError:
-    names = quoted(dict.fromkeys(cells.name for cells in columns))
+def repeated_names(source: str, names: Iterable[str]) -> PosteriskError:
     return PosteriskError(
-        f"{source} has duplicate columns: more than one is named {names}. Rename or remove one."
+        f"{source} has duplicate columns: more than one is named {quoted(names)}. "
+        "Rename or remove one."
     )
 
 
-def joined(chunks: Sequence[Table]) -> Table:
-    """Consecutive chunks of one file as one table."""
-    columns = tuple(
-        replace(
-            parts[0],
-            data=pa.chunked_array(
-                [chunk for part in parts for chunk in part.data.chunks], parts[0].data.type
-            ),
-            native=any(part.native for part in parts),
-        )
-        for parts in zip(*(chunk.columns for chunk in chunks), strict=True)
-    )
-    lines = np.concatenate([chunk.lines for chunk in chunks])
-    return replace(chunks[-1], columns=columns, lines=lines)
+def check_size(source: str, rows: int, columns: int) -> None:
+    """Refuse a table that is beyond a limit, before it is read."""
+    limits = {"columns": MOST_COLUMNS, "rows": MOST_ROWS, "cells": MOST_CELLS}
+    for (what, most), count in zip(limits.items(), (columns, rows, rows * columns), strict=True):
+        if count > most:
+            raise PosteriskError(
+                f"{source} has more than the limit of {most:,} {what}. "
+                "Save a copy with only the rows and columns that you need."
+            )

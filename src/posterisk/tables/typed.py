@@ -13,11 +13,11 @@ import pyarrow.compute as pc
 
 from posterisk.core.errors import PosteriskError
 from posterisk.tables.cells import spell, tidy
-from posterisk.tables.limits import check_size
-from posterisk.tables.table import CHUNK_ROWS, Cells, Table
+from posterisk.tables.table import CHUNK_ROWS, Cells, Table, check_size
 
 
 def read_parquet(path: Path, whole: bool) -> Iterator[Table]:
+    """The file as one table if `whole`, and otherwise in chunks."""
     import pyarrow.parquet as pq
 
     try:

@@ -5,26 +5,29 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import reduce
 from itertools import islice
 from pathlib import Path
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from posterisk.core.errors import PosteriskError
+from posterisk.core.phrases import phrase
 from posterisk.core.wording import quoted, suggest
 from posterisk.tables.cells import spell
-from posterisk.tables.grid import (
+from posterisk.tables.layout import (
     HEAD_ROWS,
-    Grid,
-    Row,
+    FileRow,
+    TableFinder,
     filled_rows,
     has_columns,
     header_position,
 )
-from posterisk.tables.limits import MOST_SHEET_CELLS, MOST_UNPACKED_BYTES
 from posterisk.tables.options import ReadOptions
 from posterisk.tables.table import Table, matching
 
+MOST_SHEET_CELLS = 50_000_000
+MOST_UNPACKED_BYTES = 2_000_000_000
 _DIMENSION = re.compile(rb'dimension ref="(?:[A-Z]+\d+:)?([A-Z]{1,3})(\d{1,7})"')
 
 
@@ -39,9 +42,11 @@ def read_workbook(path: Path, options: ReadOptions, wanted: Sequence[str]) -> It
             f"{path.name} cannot be read as a workbook ({error}). It may be damaged, protected "
             "by a password or in another format; open it and save it again as .xlsx or .csv."
         ) from error
-    grid = Grid(f"{path.name}, sheet {sheet.name!r}", "row", options, wanted, {"sheet": sheet.name})
+    finder = TableFinder(
+        f"{path.name}, sheet {sheet.name!r}", "row", options, wanted, {"sheet": sheet.name}
+    )
     native: set[int] = set()
-    for table in grid.tables(_rows(sheet, native)):
+    for table in finder.tables(_rows(sheet, native)):
         columns = (replace(cells, native=at in native) for at, cells in enumerate(table.columns))
         yield replace(table, columns=tuple(columns))
 
@@ -67,9 +72,7 @@ def _check_unpacked_size(path: Path) -> None:
 
 
 def _column_number(letters: bytes) -> int:
-    return sum(
-        (letter - ord("@")) * int(26**place) for place, letter in enumerate(reversed(letters))
-    )
+    return reduce(lambda number, letter: 26 * number + letter - ord("@"), letters, 0)
 
 
 def _choose_sheet(
@@ -79,10 +82,9 @@ def _choose_sheet(
     if options.sheet is not None:
         found = matching(options.sheet, book.sheet_names)
         if not found:
-            raise PosteriskError(
-                f"{source} has no sheet {options.sheet!r}, which --sheet names. "
-                + suggest(options.sheet, book.sheet_names)
-            )
+            hint = suggest(options.sheet, book.sheet_names)
+            message = "{} has no sheet {!r}, which {sheet} names. {}"
+            raise PosteriskError(phrase(message, source, options.sheet, hint))
         return book.get_sheet_by_index(found[0])
     visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
     sheets = [sheet for sheet in map(book.get_sheet_by_name, visible) if sheet.height]
@@ -90,10 +92,8 @@ def _choose_sheet(
         raise PosteriskError(f"{source} is empty: no visible sheet has any cells.")
     fitting = [sheet for sheet in sheets if _fits(sheet, options, wanted)] or sheets
     if len(fitting) > 1:
-        raise PosteriskError(
-            f"{source} has several sheets that may hold the patients: "
-            f"{quoted(sheet.name for sheet in fitting)}. Name one with --sheet."
-        )
+        message = "{} has several sheets that may hold the patients: {}. Name one with {sheet}."
+        raise PosteriskError(phrase(message, source, quoted(sheet.name for sheet in fitting)))
     return fitting[0]
 
 
@@ -103,7 +103,7 @@ def _fits(sheet: CalamineSheet, options: ReadOptions, wanted: Sequence[str]) -> 
     return position is not None and sheet.width > 1 and has_columns(head[position], wanted)
 
 
-def _rows(sheet: CalamineSheet, native: set[int]) -> Iterator[Row]:
+def _rows(sheet: CalamineSheet, native: set[int]) -> Iterator[FileRow]:
     """Rows as text, noting the columns with true fractions. A merged cell fills downwards."""
     if sheet.start is None:
         return

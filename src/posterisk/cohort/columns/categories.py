@@ -4,9 +4,10 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
-from posterisk.cohort.columns.coding import Verdict, read_cell
+from posterisk.cohort.columns.coding import CellKind, read_cell
 from posterisk.cohort.schema import Column
 from posterisk.core.errors import PosteriskError
+from posterisk.core.phrases import phrase
 from posterisk.core.wording import quoted
 from posterisk.tables.cells import MISSING_WORDS, NO_WORDS, YES_WORDS, key, natural_order, tidy
 from posterisk.tables.numerals import Marks
@@ -27,6 +28,7 @@ def yes_or_no(texts: Iterable[str]) -> dict[str, bool] | None:
 
 
 def with_missing(rules: Column, spellings: Iterable[str]) -> tuple[str, ...]:
+    """The column's missing codes with these added, each once."""
     codes = {rules.key(code): code for code in reversed((*rules.missing, *spellings))}
     return tuple(sorted(codes.values(), key=natural_order))
 
@@ -44,8 +46,8 @@ def infer_levels(tally: Tally, rules: Column) -> Column:
     words: Counter[str] = Counter()
     for raw, count in zip(tally.texts(), tally.counts.tolist(), strict=True):
         text = tidy(raw)
-        verdict = read_cell(rules, text, Marks())[1]
-        if verdict == Verdict.UNSEEN:
+        kind = read_cell(rules, text, Marks())[1]
+        if kind == CellKind.UNSEEN:
             spellings[labels.get(key(text), text)] += count
         elif text.lower() in MISSING_WORDS - {""} and rules.key(text) not in rules.known:
             words[text] += count
@@ -103,16 +105,12 @@ def merged(column: Column, groups: Mapping[str, Sequence[str]]) -> Column:
             position = column.known.get(column.key(code), -1.0)
             level = column.levels[int(position)] if position >= 0 else code
             if listed.setdefault(level, tidy(name)) != tidy(name):
-                raise PosteriskError(
-                    f"`merge` lists {code!r} of column {column.name!r} under both "
-                    f"{listed[level]!r} and {name!r}. Keep it under one."
-                )
+                message = "{merge} lists {!r} of {!r} under both {!r} and {!r}. Keep it under one."
+                raise PosteriskError(phrase(message, code, column.name, listed[level], name))
     rest = listed.pop(THE_REST, None)
     if not listed.keys() & set(column.levels):
-        raise PosteriskError(
-            f"None of the codes that `merge` lists occurs in column {column.name!r}. "
-            f"It holds {quoted(column.levels, 12)}."
-        )
+        message = "None of the codes that {merge} lists occurs in column {!r}. It holds {}."
+        raise PosteriskError(phrase(message, column.name, quoted(column.levels, 12)))
     names = {column.key(name): tidy(name) for name in groups}
     target = {
         level: listed.get(level) or rest or names.get(column.key(level), level)
@@ -125,8 +123,6 @@ def merged(column: Column, groups: Mapping[str, Sequence[str]]) -> Column:
     }
     for level in levels:
         if aliases.pop(column.key(level), level) != level:
-            raise PosteriskError(
-                f"In column {column.name!r}, {level!r} is both a merged category and a code that "
-                "goes into another. Give the category a new name in `merge`."
-            )
+            message = "In {merge}, {!r} of column {!r} is both a name and a code. Use a new name."
+            raise PosteriskError(phrase(message, level, column.name))
     return column.changed(levels=levels, aliases=aliases)

@@ -17,7 +17,7 @@ from posterisk.tables.numerals import Marks, Notation, parse
 from posterisk.tables.table import Cells, Tally
 
 
-class Verdict(IntEnum):
+class CellKind(IntEnum):
     VALUE = 0
     BLANK = 1
     MISSING = 2  # a word or code that says so
@@ -28,45 +28,47 @@ class Verdict(IntEnum):
 
 
 _FLAGS = {
-    Verdict.UNREADABLE: "{} is not a number, so it was treated as missing",
-    Verdict.AMBIGUOUS: "{} may be a fraction or thousands, so it was treated as missing "
-    "(say which with --decimal)",
-    Verdict.UNSEEN: "unseen category {}",
+    CellKind.UNREADABLE: "{} is not a number, so it was treated as missing",
+    CellKind.AMBIGUOUS: "{} may be a fraction or thousands, so it was treated as missing "
+    "(say which with the option `decimal`)",
+    CellKind.UNSEEN: "unseen category {}",
 }
 
 
-def read_cell(column: Column, text: str, marks: Marks) -> tuple[float, Verdict]:
+def read_cell(column: Column, text: str, marks: Marks) -> tuple[float, CellKind]:
     """One cell's coded value, and what kind of cell it was."""
     text = tidy(text)
     if not text:
-        return nan, Verdict.BLANK
+        return nan, CellKind.BLANK
     value = column.known.get(column.key(text))
     if value is not None:
-        return value, Verdict.VALUE if value == value else Verdict.MISSING
+        return value, CellKind.VALUE if value == value else CellKind.MISSING
     word = text.lower()
     if word in MISSING_WORDS or (column.kind == "number" and word in NO_NUMBER_WORDS):
-        return nan, Verdict.MISSING
+        return nan, CellKind.MISSING
     numeral = parse(text, marks)
     value = numeral.value if numeral else None
     if value is not None and any(low <= value <= high for low, high in column.missing_spans):
-        return nan, Verdict.MISSING
+        return nan, CellKind.MISSING
     if column.kind == "category":
-        return UNSEEN, Verdict.UNSEEN
+        return UNSEEN, CellKind.UNSEEN
     if numeral is None or (numeral.unit and numeral.unit.lower() != (column.unit or "").lower()):
-        return nan, Verdict.UNREADABLE
+        return nan, CellKind.UNREADABLE
     if value is None:
-        return nan, Verdict.AMBIGUOUS
+        return nan, CellKind.AMBIGUOUS
     if numeral.bound == "<" and value > 0:
-        return value * column.below_limit, Verdict.LIMIT
-    return value + 0.0, Verdict.LIMIT if numeral.bound else Verdict.VALUE
+        return value * column.below_limit, CellKind.LIMIT
+    return value + 0.0, CellKind.LIMIT if numeral.bound else CellKind.VALUE
 
 
-def flag(column: Column, text: str, verdict: Verdict) -> str | None:
-    reason = _FLAGS.get(verdict)
+def flag(column: Column, text: str, kind: CellKind) -> str | None:
+    """What to say of a patient's odd cell, if anything."""
+    reason = _FLAGS.get(kind)
     return reason and f"{column.name}: {reason.format(quoted([tidy(text)]))}"
 
 
 def is_declared(column: Column, values: Floats) -> Bools:
+    """Which values the column's rules declare to be missing."""
     declared = np.zeros(values.shape, dtype=bool)
     for low, high in column.missing_spans:
         declared |= (low <= values) & (values <= high)
@@ -81,26 +83,25 @@ class Coded:
     column: Column
     tally: Tally
     distinct: Floats
-    verdicts: NDArray[np.int8]
+    kinds: NDArray[np.int8]
 
     @property
     def values(self) -> Floats:
         return self.distinct[self.tally.index]
 
-    def rows(self, verdict: Verdict) -> Bools:
-        found: Bools = (self.verdicts == verdict)[self.tally.index]
+    def rows(self, kind: CellKind) -> Bools:
+        found: Bools = (self.kinds == kind)[self.tally.index]
         return found
 
-    def spellings(self, verdict: Verdict) -> list[str]:
-        return [tidy(text) for text in self.tally.texts(np.flatnonzero(self.verdicts == verdict))]
+    def count(self, kind: CellKind) -> int:
+        return int(self.tally.counts[self.kinds == kind].sum())
 
-    def flags(self) -> dict[int, str]:
-        odd = self.verdicts >= Verdict.UNREADABLE
-        positions = np.flatnonzero(odd)
-        texts = zip(positions.tolist(), self.tally.texts(positions), strict=True)
-        flags = {at: flag(self.column, text, Verdict(self.verdicts[at])) for at, text in texts}
-        rows = np.flatnonzero(odd[self.tally.index])
-        return {row: str(flags[self.tally.index[row]]) for row in rows.tolist()}
+    def first(self, kind: CellKind) -> int:
+        """The first row with such a cell."""
+        return int(self.rows(kind).argmax())
+
+    def spellings(self, kind: CellKind) -> list[str]:
+        return [tidy(text) for text in self.tally.texts(np.flatnonzero(self.kinds == kind))]
 
 
 def code_column(column: Column, tally: Tally, notation: Notation) -> Coded:
@@ -112,13 +113,13 @@ def code_column(column: Column, tally: Tally, notation: Notation) -> Coded:
     if column.kind == "number":
         values = tally.plain_numbers(marks.decimal)
         values[is_declared(rules, values)] = nan
-    verdicts = np.zeros(len(values), dtype=np.int8)
+    kinds = np.zeros(len(values), dtype=np.int8)
     rest = np.flatnonzero(np.isnan(values))
     labels = cells.labels_by_key() if column.kind == "category" else {}
     for at, text in zip(rest.tolist(), tally.texts(rest), strict=True):
         label = labels.get(key(text)) if labels else None
-        values[at], verdicts[at] = _read_labelled(rules, text, label, marks)
-    return Coded(column, tally, values, verdicts)
+        values[at], kinds[at] = _read_labelled(rules, text, label, marks)
+    return Coded(column, tally, values, kinds)
 
 
 def _with_declared(column: Column, cells: Cells) -> Column:
@@ -133,13 +134,13 @@ def _with_declared(column: Column, cells: Cells) -> Column:
 
 def _read_labelled(
     column: Column, text: str, label: str | None, marks: Marks
-) -> tuple[float, Verdict]:
+) -> tuple[float, CellKind]:
     """Two files may give one label different codes, so a category goes by its label."""
     by_code = read_cell(column, text, marks)
-    if label is None or by_code[1] == Verdict.MISSING:
+    if label is None or by_code[1] == CellKind.MISSING:
         return by_code
     by_label = read_cell(column, label, marks)
-    return by_code if by_label[1] == Verdict.UNSEEN and not column.labelled else by_label
+    return by_code if by_label[1] == CellKind.UNSEEN and not column.labelled else by_label
 
 
 def coded_matrix(schema: Schema, columns: Mapping[str, Floats]) -> Floats:

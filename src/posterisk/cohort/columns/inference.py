@@ -6,17 +6,17 @@ from enum import StrEnum
 import numpy as np
 
 from posterisk.cohort.columns.categories import infer_levels, merged, with_missing, yes_or_no
-from posterisk.cohort.columns.census import Census, take_census
-from posterisk.cohort.columns.coding import Verdict, read_cell
+from posterisk.cohort.columns.coding import CellKind, read_cell
+from posterisk.cohort.columns.contents import Contents, count_contents
 from posterisk.cohort.columns.names import names_a_date, names_a_patient
 from posterisk.cohort.options import CohortOptions
 from posterisk.cohort.schema import Column
 from posterisk.tables.cells import NO_WORDS, YES_WORDS, key, tidy
-from posterisk.tables.limits import MOST_LEVELS
 from posterisk.tables.numerals import Marks, Notation, parse
 from posterisk.tables.table import Kind, Tally
 
 MANY_LEVELS = 20
+MOST_LEVELS = 1_000
 _FORM_STATUS = {"", "0", "1", "2", "incomplete", "unverified", "complete"}
 
 
@@ -45,17 +45,17 @@ def infer_column(
     if kind == "category":
         return _category(tally, options)
     rules = _declared(tally, "number", options)
-    census = take_census(tally, rules, notation)
+    contents = count_contents(tally, rules, notation)
     if kind == "number":
-        return _number(tally, rules, census, options)
-    if census.is_dates(names_a_date(cells.name)):
+        return _number(tally, rules, contents, options)
+    if contents.is_dates(names_a_date(cells.name)):
         return LeftOut.DATES
-    if _is_number(tally, census):
+    if _is_number(tally, contents):
         padded = _is_padded_identifier(tally)
-        return LeftOut.TEXT if padded else _number(tally, rules, census, options)
+        return LeftOut.TEXT if padded else _number(tally, rules, contents, options)
     column = _category(tally, options)
     if _is_free_text(tally, column):
-        written = census.is_written_numbers() and not names_a_patient(cells.name, cells.label)
+        written = contents.is_written_numbers() and not names_a_patient(cells.name, cells.label)
         return LeftOut.NUMBERS if written else LeftOut.TEXT
     return column
 
@@ -94,37 +94,37 @@ def _declared(tally: Tally, kind: Kind, options: CohortOptions) -> Column:
     )
 
 
-def _is_number(tally: Tally, census: Census) -> bool:
+def _is_number(tally: Tally, contents: Contents) -> bool:
     labels = tally.cells.labels_by_key()
-    if tally.cells.categorical or census.is_empty:
+    if tally.cells.categorical or contents.is_empty:
         return False
-    if labels and len(census.numbers) <= MOST_LEVELS:
+    if labels and len(contents.numbers) <= MOST_LEVELS:
         # A scale with only its ends labelled is still a number.
-        labelled = sum(key(str(number)) in labels for number in census.numbers.tolist())
-        return 2 * labelled <= len(census.numbers) and census.is_numbers()
-    return census.is_numbers() or _is_zero_one(census)
+        labelled = sum(key(str(number)) in labels for number in contents.numbers.tolist())
+        return 2 * labelled <= len(contents.numbers) and contents.is_numbers()
+    return contents.is_numbers() or _is_zero_one(contents)
 
 
-def _is_zero_one(census: Census) -> bool:
+def _is_zero_one(contents: Contents) -> bool:
     """Ones and zeros, among which some may be written as yes and no."""
-    if not 0 < len(census.numbers) <= 2 or census.limit_rows or census.unit:
+    if not 0 < len(contents.numbers) <= 2 or contents.limit_rows or contents.unit:
         return False
-    return bool(yes_or_no([*map(str, census.numbers.tolist()), *census.words]))
+    return bool(yes_or_no([*map(str, contents.numbers.tolist()), *contents.words]))
 
 
-def _number(tally: Tally, rules: Column, census: Census, options: CohortOptions) -> Column:
+def _number(tally: Tally, rules: Column, contents: Contents, options: CohortOptions) -> Column:
     aliases = {
         key(label): code
         for code, label in tally.cells.labels_by_key().items()
-        if not parse(label, Marks()) and read_cell(rules, code, Marks())[1] == Verdict.VALUE
+        if not parse(label, Marks()) and read_cell(rules, code, Marks())[1] == CellKind.VALUE
     }
-    if np.isin(census.numbers, (0, 1)).all() and not aliases:
+    if np.isin(contents.numbers, (0, 1)).all() and not aliases:
         aliases = dict.fromkeys(YES_WORDS, "1") | dict.fromkeys(NO_WORDS, "0")
     return rules.changed(
         aliases=aliases,
-        missing=with_missing(rules, census.missing_words),
-        unit=census.unit,
-        thousands=census.thousands,
+        missing=with_missing(rules, contents.missing_words),
+        unit=contents.unit,
+        thousands=contents.thousands,
         below_limit=0.5 if options.below_limit == "half" else 1.0,
     )
 

@@ -6,16 +6,17 @@ import numpy as np
 import pandas as pd
 
 from posterisk.cohort.cohort import Cohort
-from posterisk.cohort.columns.coding import Coded, Verdict, coded_matrix
-from posterisk.cohort.loading.notes import Notes
+from posterisk.cohort.columns.coding import CellKind, Coded, coded_matrix
+from posterisk.cohort.loading.findings import ColumnFindings
 from posterisk.cohort.loading.patients import locate, row_flags
 from posterisk.cohort.loading.predictors import type_columns
-from posterisk.cohort.loading.reader import Reader
-from posterisk.cohort.loading.selection import open_reader, open_source, select
+from posterisk.cohort.loading.reader import Reader, open_reader, open_source
+from posterisk.cohort.loading.selection import select
 from posterisk.cohort.loading.typed_frame import with_reading_rules
 from posterisk.cohort.options import CohortOptions
 from posterisk.cohort.schema import Predictor, Schema
 from posterisk.core.errors import PosteriskError
+from posterisk.core.phrases import Option, phrase
 from posterisk.core.records import Floats
 from posterisk.core.wording import counted
 from posterisk.tables.sources import Source, read_table
@@ -60,13 +61,13 @@ def load_validation_cohort(source: Source, schema: Schema, options: CohortOption
     }
     options = options.model_copy(update={"outcome": outcome, **roles})
     selection = select(open_reader(table, options, schema))
-    reader, notes = selection.reader, Notes(selection.reader)
+    reader, notes = selection.reader, ColumnFindings(selection.reader)
     values, flagged = {}, []
     for column, position in zip(schema.columns, positions, strict=True):
         coded = reader.code(column, reader.table.tally(reader.table.columns[position]))
         notes.add(coded)
         values[column.name] = coded.values
-        if coded.verdicts.max() >= Verdict.UNREADABLE:
+        if coded.kinds.max() >= CellKind.UNREADABLE:
             flagged.append(coded)
     here = {"outcome": selection.definition, "id": reader.options.id, "site": reader.options.site}
     return selection.cohort(
@@ -81,14 +82,13 @@ def load_validation_cohort(source: Source, schema: Schema, options: CohortOption
 def load_risks(source: Source, options: CohortOptions, risk_columns: Sequence[str]) -> Cohort:
     """A cohort whose predictors are predictions that were made elsewhere."""
     if not risk_columns:
-        raise PosteriskError("No predictions were named. Give their columns with --risk.")
+        raise PosteriskError(phrase("No predictions were named. Give their columns with {risk}."))
     selection = select(open_source(source, options, risk_columns))
     reader = selection.reader
-    names = dict.fromkeys(reader.table.find(name, "--risk").name for name in risk_columns)
+    names = dict.fromkeys(reader.table.find(name, Option("risk")).name for name in risk_columns)
     if selection.definition.name in names:
-        raise PosteriskError(
-            f"{selection.definition.name!r} is the outcome. Give --risk a column of predictions."
-        )
+        message = "{!r} is the outcome. Give {risk} a column of predictions."
+        raise PosteriskError(phrase(message, selection.definition.name))
     risks = [_risks(reader, reader.require(name, "a risk", "number")) for name in names]
     schema = Schema(
         predictors=tuple(Predictor(name=name, kind="number") for name in names),
@@ -101,22 +101,15 @@ def load_risks(source: Source, options: CohortOptions, risk_columns: Sequence[st
 
 def _risks(reader: Reader, coded: Coded) -> Floats:
     risks = coded.values / (100 if coded.column.unit == "%" else 1)
-    percentages = np.nanmax(risks, initial=0) <= 100 and np.nanmin(risks, initial=0) >= 0
-    faults = (
-        (np.isnan(risks), "is missing or not a number", "Fill it in, or remove those rows."),
-        (
-            (risks < 0) | (risks > 1),
-            "is not between 0 and 1",
-            "If these are percentages, divide them by 100."
-            if percentages
-            else "Give probabilities, not scores or log-odds.",
-        ),
-    )
-    for wrong, fault, repair in faults:
-        if wrong.any():
-            raise PosteriskError(
-                f"{reader.table.source}: risk {coded.column.name!r} {fault} in "
-                f"{counted(int(wrong.sum()), 'row')}, first in "
-                f"{reader.table.place(int(wrong.argmax()))}. {repair}"
-            )
+    if (absent := np.isnan(risks)).any():
+        wrong, fault, repair = absent, "missing or not a number", "Fill it in, or remove the rows."
+    else:
+        wrong, fault = (risks < 0) | (risks > 1), "not between 0 and 1"
+        repair = "Give probabilities, not scores or log-odds."
+        if risks.min() >= 0 and risks.max() <= 100:
+            repair = "If these are percentages, divide them by 100."
+    if wrong.any():
+        rows, place = counted(int(wrong.sum()), "row"), reader.table.place(int(wrong.argmax()))
+        message = f"risk {coded.column.name!r} is {fault} in {rows}, first in {place}. {repair}"
+        raise reader.table.refusal(message)
     return risks

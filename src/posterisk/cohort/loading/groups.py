@@ -1,15 +1,16 @@
 """Which rows belong together: one patient's, one site's, a subgroup's or the stratum's."""
 
-import operator
 import re
 from collections.abc import Sequence
 from itertools import pairwise
+from operator import ge, gt, le, lt
 
 import numpy as np
 
 from posterisk.cohort.loading.reader import Reader
 from posterisk.cohort.schema import Predictor
 from posterisk.core.errors import PosteriskError
+from posterisk.core.phrases import phrase
 from posterisk.core.records import Bools, Floats, Ints, Texts
 from posterisk.core.wording import suggest
 from posterisk.tables.cells import MISSING_WORDS, key, spell, tidy
@@ -20,14 +21,7 @@ MOST_OWN_GROUPS = 10
 
 _WHOLE = re.compile(r"(\d+)[.,]0+")
 _CONDITION = re.compile(r"(<=|>=|<|>|≤|≥|=|) ?([-+]?\d*\.?\d+)")
-_COMPARISONS = {
-    "<": operator.lt,
-    "<=": operator.le,
-    "≤": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-    "≥": operator.ge,
-}
+_COMPARISONS = {"<": lt, "<=": le, "≤": le, ">": gt, ">=": ge, "≥": ge}
 
 
 def distinct_ids(tally: Tally) -> list[str]:
@@ -62,6 +56,7 @@ def rank_patients(ids: Texts) -> Ints:
 
 
 def level_names(levels: Sequence[str], codes: Floats) -> Texts:
+    """Each row's level, with a name for the rows that have none."""
     names = np.array([*levels, NOT_RECORDED], dtype=object)
     named: Texts = names[np.nan_to_num(codes, nan=-1).astype(int)]
     return named
@@ -73,7 +68,7 @@ def read_subgroup(reader: Reader, name: str) -> tuple[Texts, tuple[float, ...]]:
     cuts = tuple(sorted(set(reader.options.subgroup_cuts.get(name, ()))))
     if predictor.kind == "category":
         if cuts:
-            raise PosteriskError(f"Column {name!r} is a category. Take it out of `subgroup_cuts`.")
+            raise PosteriskError(phrase("{!r} is a category. Remove its {subgroup_cuts}.", name))
         return level_names(predictor.levels, values), ()
     observed = values[~np.isnan(values)]
     distinct = np.unique(observed)
@@ -96,6 +91,7 @@ def _thirds(observed: Floats) -> tuple[float, ...]:
 
 
 def in_stratum(reader: Reader) -> Bools:
+    """Which rows meet every condition of the stratum."""
     keep = np.ones(len(reader.table.rows), dtype=bool)
     for name, wanted in reader.options.stratum.items():
         predictor, values = reader.variable(name, "a stratum")
@@ -104,23 +100,21 @@ def in_stratum(reader: Reader) -> Bools:
         else:
             keep &= _meets(name, values, wanted)
     if not keep.any():
-        raise PosteriskError(f"No row of {reader.table.source} is in the `stratum`. Widen it.")
+        raise reader.table.refusal(phrase("no row is within {stratum}. Widen it."))
     return keep
 
 
 def _level(reader: Reader, predictor: Predictor, text: str) -> int:
     """The level that this text, or this code of a labelled column, names."""
-    labels = reader.table.find(predictor.name, "`stratum`").labels_by_key()
+    labels = reader.table.find(predictor.name).labels_by_key()
     keys = [key(level) for level in predictor.levels]
     if tidy(text) in predictor.levels:
         return predictor.levels.index(tidy(text))
     for wanted in (key(text), key(labels.get(key(text), ""))):
         if wanted in keys:
             return keys.index(wanted)
-    raise PosteriskError(
-        f"Column {predictor.name!r} has no value {text!r}, which `stratum` names. "
-        + suggest(text, predictor.levels)
-    )
+    message = "Column {!r} has no value {!r}, which {stratum} names. {}"
+    raise PosteriskError(phrase(message, predictor.name, text, suggest(text, predictor.levels)))
 
 
 def _meets(name: str, values: Floats, conditions: Sequence[str]) -> Bools:
@@ -129,10 +123,8 @@ def _meets(name: str, values: Floats, conditions: Sequence[str]) -> Bools:
     for text in conditions:
         condition = _CONDITION.fullmatch({"true": "1", "false": "0"}.get(key(text), tidy(text)))
         if condition is None:
-            raise PosteriskError(
-                f"Column {name!r} holds numbers, but `stratum` gives it {text!r}. "
-                "Give a number, or a bound such as '>=65'."
-            )
+            message = "{!r} holds numbers, so {stratum} needs one or a bound ('>=65'), not {!r}."
+            raise PosteriskError(phrase(message, name, text))
         if condition[1] in _COMPARISONS:
             meets &= _COMPARISONS[condition[1]](values, float(condition[2]))
         else:

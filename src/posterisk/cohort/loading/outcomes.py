@@ -3,15 +3,17 @@
 import numpy as np
 
 from posterisk.cohort.columns.categories import yes_or_no
-from posterisk.cohort.columns.coding import Coded, Verdict
+from posterisk.cohort.columns.coding import CellKind, Coded
 from posterisk.cohort.columns.inference import LeftOut
 from posterisk.cohort.loading.reader import Reader
 from posterisk.cohort.schema import Column, Outcome
 from posterisk.core.errors import PosteriskError
+from posterisk.core.phrases import phrase
 from posterisk.core.records import Floats
 from posterisk.core.wording import counted, listed, quoted
 
 BLANK = "(blank)"
+_NEEDS_BOTH = "Patients with and without the event are both needed."
 
 
 def read_outcome(reader: Reader, name: str) -> tuple[Outcome, Floats]:
@@ -21,13 +23,11 @@ def read_outcome(reader: Reader, name: str) -> tuple[Outcome, Floats]:
     event = levels.index(outcome.event) if outcome.event in levels else None
     happened = np.where(np.isnan(coded.values), np.nan, coded.values == event)
     if outcome.blank_is_no:
-        happened[coded.rows(Verdict.BLANK)] = 0.0
+        happened[coded.rows(CellKind.BLANK)] = 0.0
     for value, level in ((1, outcome.event), (0, outcome.non_event)):
         if not (happened == value).any():
-            raise PosteriskError(
-                f"{reader.table.source}: outcome {name!r} has only one value, as no row is "
-                f"{level!r}. Patients with and without the event are both needed."
-            )
+            message = f"outcome {name!r} has only one value, as no row is {level!r}. {_NEEDS_BOTH}"
+            raise reader.table.refusal(message)
     return outcome, happened
 
 
@@ -43,45 +43,41 @@ def _as_saved(reader: Reader, name: str) -> tuple[Outcome, Coded] | None:
     if stated is not None and _level_named(column, stated) != saved.event:
         return None
     coded = reader.code(column, reader.tally(name))
-    if coded.rows(Verdict.UNSEEN).any():
+    if coded.count(CellKind.UNSEEN):
         return None
     blank_is_no = saved.blank_is_no or reader.options.blank_is_no
     return saved.model_copy(update={"name": name, "blank_is_no": blank_is_no}), coded
 
 
 def _inferred(reader: Reader, name: str) -> tuple[Outcome, Coded]:
-    options, subject = reader.options, f"{reader.table.source}: outcome {name!r}"
-    coded = reader.infer(reader.table.find(name, "--outcome"), "category")
+    def refusal(problem: str, *values: object) -> PosteriskError:
+        return reader.table.refusal(phrase("outcome {!r} " + problem, name, *values))
+
+    options, coded = reader.options, reader.infer(reader.table.find(name), "category")
     if isinstance(coded, LeftOut):
         state = "is blank in every row" if coded == LeftOut.EMPTY else f"has {coded}"
-        raise PosteriskError(f"{subject} {state}. Name a column with two values.")
+        raise refusal("{}. Name a column with two values.", state)
     column = coded.column
-    if len(column.levels) > 2:
-        raise _too_many_values(reader, subject, coded)
-    if len(column.levels) == 1 and not options.blank_is_no:
-        blanks = int(coded.rows(Verdict.BLANK).sum())
-        raise PosteriskError(
-            f"{subject} has only one value, {column.levels[0]!r}. "
-            + (
-                f"If its {counted(blanks, 'blank cell')} mean no event, say so with --blank-is-no."
-                if blanks
-                else "Patients with and without the event are both needed."
-            )
-        )
+    rows = coded.tally.counts
+    counts = [int(rows[coded.distinct == at].sum()) for at in range(len(column.levels))]
+    pairs = zip(column.levels, counts, strict=True)
+    values = listed((f"{quoted([level])} ({counted(count, 'row')})" for level, count in pairs), 6)
+    if len(counts) > 2:
+        repair = _to_two_values(reader, coded, int(np.argmin(counts)))
+        raise refusal("has {:,} values, and must have two: {}. {}", len(counts), values, repair)
+    if len(counts) == 1 and not options.blank_is_no:
+        blanks = phrase("If a blank means no event, say so with {blank_is_no}.", blank_is_no=True)
+        advice = blanks if coded.count(CellKind.BLANK) else _NEEDS_BOTH
+        raise refusal("has only one value, {!r}. {}", column.levels[0], advice)
     event = _plain_event(coded) if options.event is None else _level_named(column, options.event)
-    values = " and ".join(_with_counts(coded))
     saved = reader.schema.outcome if reader.schema and options.event is None else None
     if saved and not (yes_or_no([saved.event]) or {}).get(saved.event):
-        raise PosteriskError(
-            f"{subject} has the values {values}, but the model predicts {saved.name!r} = "
-            f"{saved.event!r}. Say which value means that with --event."
-        )
+        problem = "has {}, but the model predicts {!r} = {!r}. Say which means that with {event}."
+        raise refusal(problem, values, saved.name, saved.event)
+    if event is None and options.event is None:
+        raise refusal("has the values {}. Say which is the event with {event}.", values)
     if event is None:
-        raise PosteriskError(
-            f"{subject} has the values {values}. Say which is the event with --event."
-            if options.event is None
-            else f"{subject} has no value {options.event!r}, which --event names. It has {values}."
-        )
+        raise refusal("has no value {!r}, which {event} names. It has {}.", options.event, values)
     outcome = Outcome(
         name=name,
         event=event,
@@ -112,28 +108,14 @@ def _plain_event(coded: Coded) -> str | None:
     return next((level for level, yes in (answers or {}).items() if yes), None)
 
 
-def _counts(coded: Coded) -> list[int]:
-    return [
-        int(coded.tally.counts[coded.distinct == at].sum())
-        for at in range(len(coded.column.levels))
-    ]
-
-
-def _with_counts(coded: Coded) -> list[str]:
-    pairs = zip(coded.column.levels, _counts(coded), strict=True)
-    return [f"{quoted([level])} ({counted(count, 'row')})" for level, count in pairs]
-
-
-def _too_many_values(reader: Reader, subject: str, coded: Coded) -> PosteriskError:
-    levels, counts = coded.column.levels, _counts(coded)
-    values = listed(_with_counts(coded), 6)
-    message = f"{subject} has {len(levels):,} values, and must have two: {values}. "
-    if len(levels) > 10:
-        return PosteriskError(message + "Name a column that says whether the event happened.")
-    rarest = int(np.argmin(counts))
+def _to_two_values(reader: Reader, coded: Coded, rarest: int) -> str:
+    if len(coded.column.levels) > 10:
+        return "Name a column that says whether the event happened."
     row = int((coded.values == rarest).argmax())
-    return PosteriskError(
-        f"{message}The rarest is first in {reader.table.place(row)}. If it means unknown, add "
-        f"--missing '{coded.column.name}={levels[rarest]}'; if that row is not a patient, add "
-        f"--skip-row {reader.table.line(row)}; or join values with `merge` in a plan."
+    return phrase(
+        "The rarest is first in {}. If it means unknown, add {missing}; if that row is not a "
+        "patient, add {skip_rows}; or join values with {merge}.",
+        reader.table.place(row),
+        missing={coded.column.name: [coded.column.levels[rarest]]},
+        skip_rows=[reader.table.line(row)],
     )

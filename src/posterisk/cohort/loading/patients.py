@@ -2,23 +2,31 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from difflib import get_close_matches
 
 import numpy as np
 import pyarrow.compute as pc
 
 from posterisk.cohort.cohort import Patients
-from posterisk.cohort.columns.coding import Coded, code_column, coded_matrix, flag, read_cell
+from posterisk.cohort.columns.coding import (
+    CellKind,
+    Coded,
+    code_column,
+    coded_matrix,
+    flag,
+    read_cell,
+)
 from posterisk.cohort.loading.groups import read_ids
 from posterisk.cohort.schema import Schema
 from posterisk.core.errors import PosteriskError
 from posterisk.core.records import Texts
-from posterisk.core.wording import quoted, suggest
+from posterisk.core.wording import quoted, suggest, when
 from posterisk.tables.cells import key, spell, tidy
 from posterisk.tables.numerals import Notation, shown_mark
 from posterisk.tables.options import ReadOptions
 from posterisk.tables.sources import Source, no_rows, read_chunks
 from posterisk.tables.summary_rows import refuse_summary_rows
-from posterisk.tables.table import Table, matching
+from posterisk.tables.table import Table, matching, repeated_names
 
 
 def read_patients(
@@ -51,7 +59,7 @@ def read_patients(
 def _ids(table: Table, schema: Schema) -> Texts | None:
     if schema.id is None or not table.matches(schema.id):
         return None
-    return read_ids(table.tally(table.find(schema.id, "the model")))
+    return read_ids(table.tally(table.find(schema.id)))
 
 
 def _first_gap(table: Table, start: int | None) -> tuple[str | None, int]:
@@ -66,10 +74,14 @@ def _first_gap(table: Table, start: int | None) -> tuple[str | None, int]:
 
 
 def row_flags(columns: Iterable[Coded]) -> dict[int, tuple[str, ...]]:
+    """By row: what to say of each of its odd cells."""
     flags: dict[int, tuple[str, ...]] = defaultdict(tuple)
     for coded in columns:
-        for row, text in coded.flags().items():
-            flags[row] += (text,)
+        odd = np.flatnonzero(coded.kinds >= CellKind.UNREADABLE)
+        texts = zip(odd.tolist(), coded.tally.texts(odd), strict=True)
+        said = {at: str(flag(coded.column, text, coded.kinds[at])) for at, text in texts}
+        for row in np.flatnonzero(np.isin(coded.tally.index, odd)).tolist():
+            flags[row] += (said[coded.tally.index[row]],)
     return dict(sorted(flags.items()))
 
 
@@ -77,10 +89,7 @@ def locate(schema: Schema, names: Sequence[str], source: str) -> list[int]:
     """Where each of the schema's columns stands among these names."""
     found = {column.name: matching(column.name, names) for column in schema.columns}
     if repeated := [name for name, positions in found.items() if len(positions) > 1]:
-        raise PosteriskError(
-            f"{source} has duplicate columns: more than one is named {quoted(repeated)}. "
-            "Rename or remove one."
-        )
+        raise repeated_names(source, repeated)
     # A model may have both "T" and "t", and one column cannot stand for the two.
     uses = Counter(positions[0] for positions in found.values() if positions)
     absent = [
@@ -90,11 +99,11 @@ def locate(schema: Schema, names: Sequence[str], source: str) -> list[int]:
     ]
     if absent:
         spare = [name for position, name in enumerate(names) if position not in uses]
-        hint = suggest(absent[0], spare)
+        near = get_close_matches(absent[0].casefold(), map(str.casefold, spare), n=1)
         raise PosteriskError(
             f"{source} lacks columns that the model needs: {quoted(absent, 300)}. Add them, "
             "leaving a value blank where it is unknown."
-            + (f" For {absent[0]!r}: {hint}" if hint.startswith("Did") else "")
+            + when(near, f" For {absent[0]!r}: {suggest(absent[0], spare)}")
         )
     return [positions[0] for positions in found.values()]
 
@@ -112,8 +121,8 @@ def code_records(records: Sequence[Mapping[str, object]], schema: Schema) -> Pat
         for at, column in enumerate(schema.columns):
             cell = record[column.name]
             rule = notation.marks(True, None) if isinstance(cell, float) else marks[at]
-            values[at, row], verdict = read_cell(column, spell(cell), rule)
-            if reason := flag(column, spell(cell), verdict):
+            values[at, row], kind = read_cell(column, spell(cell), rule)
+            if reason := flag(column, spell(cell), kind):
                 flags[row] = (*flags.get(row, ()), reason)
         ids.append(tidy(spell(_id_of(record, schema.id))) if schema.id else "")
     columns = {column.name: coded for column, coded in zip(schema.columns, values, strict=True)}

@@ -4,19 +4,19 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any, final
 
-from posterisk.cohort.columns.coding import Coded, Verdict
-from posterisk.cohort.loading.notes import Notes, left_out_findings
+from posterisk.cohort.columns.coding import CellKind, Coded
+from posterisk.cohort.loading.findings import ColumnFindings, left_out_findings
 from posterisk.cohort.loading.reader import Reader
 from posterisk.cohort.schema import Column, Predictor
-from posterisk.core.errors import PosteriskError
 from posterisk.core.findings import Finding
+from posterisk.core.phrases import phrase
 from posterisk.core.records import Floats
 from posterisk.tables.table import Cells, repeated_names
 
 
 @final
 @dataclass(frozen=True)
-class Typed:
+class TypedColumns:
     """The columns that can be predictors or parts of one, in the file's order."""
 
     columns: tuple[Column, ...]
@@ -35,8 +35,9 @@ class Typed:
         return tuple(predictors.values())
 
 
-def type_columns(reader: Reader) -> Typed:
-    options, notes = reader.options, Notes(reader)
+def type_columns(reader: Reader) -> TypedColumns:
+    """Type each column that has no other role, or say why it is left out."""
+    options, notes = reader.options, ColumnFindings(reader)
     parts = {part for names in options.sum.values() for part in names}
     stated = {*options.categorical, *options.numeric, *options.exact, *options.merge}
     columns, values, left_out, doubtful = [], {}, {}, []
@@ -44,7 +45,6 @@ def type_columns(reader: Reader) -> Typed:
         coded: Coded | str
         if cells.name in parts:
             coded = reader.require(cells.name, "part of a sum", "number")
-            _refuse_no_numbers(reader, coded)
         elif cells.name in options.left_out and cells.name not in stated:
             coded = options.left_out[cells.name]
         else:
@@ -52,13 +52,14 @@ def type_columns(reader: Reader) -> Typed:
         if isinstance(coded, str):
             left_out[cells.name] = str(coded)
             continue
-        if cells.name in options.numeric:
-            _refuse_no_numbers(reader, coded)
+        if coded.count(CellKind.UNREADABLE):
+            doubtful.append(cells.name)
+            if cells.name in (*parts, *options.numeric) and not coded.count(CellKind.VALUE):
+                message = "column {!r} holds no numbers. Take it out of {numeric} and {sum}."
+                raise reader.table.refusal(phrase(message, cells.name))
         notes.add(coded)
         columns.append(coded.column)
         values[cells.name] = coded.values
-        if (coded.verdicts == Verdict.UNREADABLE).any():
-            doubtful.append(cells.name)
     categories = [column.name for column in columns if column.kind == "category"]
     decisions = {
         "categorical": tuple(dict.fromkeys((*options.categorical, *categories))),
@@ -67,7 +68,7 @@ def type_columns(reader: Reader) -> Typed:
         "missing": options.missing | {c.name: c.missing for c in columns if c.missing},
     }
     findings = (*left_out_findings(left_out), *notes.findings())
-    return Typed(tuple(columns), values, left_out, findings, decisions)
+    return TypedColumns(tuple(columns), values, left_out, findings, decisions)
 
 
 def _candidates(reader: Reader, parts: set[str]) -> list[Cells]:
@@ -80,14 +81,6 @@ def _candidates(reader: Reader, parts: set[str]) -> list[Cells]:
         and not (cells.unnamed and not "".join(reader.table.tally(cells).texts()).strip())
     ]
     uses = Counter(cells.name for cells in candidates)
-    if repeated := [cells for cells in candidates if uses[cells.name] > 1]:
+    if repeated := [name for name, count in uses.items() if count > 1]:
         raise repeated_names(reader.table.source, repeated)
     return candidates
-
-
-def _refuse_no_numbers(reader: Reader, coded: Coded) -> None:
-    if (coded.verdicts == Verdict.UNREADABLE).any() and not coded.rows(Verdict.VALUE).any():
-        raise PosteriskError(
-            f"{reader.table.source}: column {coded.column.name!r} holds no numbers. "
-            "Take it out of --numeric and `sum`."
-        )

@@ -1,19 +1,25 @@
-"""Read a table's columns by name, with saved rules where there are any and inferred ones if not."""
+"""Read the columns that options name, by saved rules if there are any, or else inferred ones."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import final
+from typing import Any, final
 
 import numpy as np
 
-from posterisk.cohort.columns.coding import Coded, Verdict, code_column
+from posterisk.cohort.columns.coding import CellKind, Coded, code_column
 from posterisk.cohort.columns.inference import LeftOut, infer_column
 from posterisk.cohort.options import CohortOptions
 from posterisk.cohort.schema import Column, Predictor, Schema
 from posterisk.core.errors import PosteriskError
+from posterisk.core.phrases import Option, phrase
 from posterisk.core.records import Bools, Floats
 from posterisk.core.wording import quoted
-from posterisk.tables.numerals import Notation
-from posterisk.tables.table import Cells, Kind, Table, Tally
+from posterisk.tables.cells import tidy
+from posterisk.tables.numerals import Notation, shown_mark
+from posterisk.tables.sources import Source, read_table
+from posterisk.tables.table import Cells, Kind, Table, Tally, matching
+
+EVERY_COLUMN = "*"
 
 
 @final
@@ -28,7 +34,7 @@ class Reader:
         return replace(self, table=self.table.where(keep))
 
     def tally(self, name: str) -> Tally:
-        return self.table.tally(self.table.find(name, "an option"))
+        return self.table.tally(self.table.find(name))
 
     def infer(self, cells: Cells, kind: Kind | None = None) -> Coded | LeftOut:
         tally = self.table.tally(cells)
@@ -37,23 +43,22 @@ class Reader:
 
     def require(self, name: str, role: str, kind: Kind | None = None) -> Coded:
         """A column that cannot be left out."""
-        coded = self.infer(self.table.find(name, role), kind)
+        coded = self.infer(self.table.find(name), kind)
         if isinstance(coded, LeftOut):
-            raise PosteriskError(
-                f"{self.table.source}: column {name!r} cannot serve as {role} ({coded}). "
-                "Name another column."
-            )
+            message = f"column {name!r} cannot serve as {role} ({coded}). Name another column."
+            raise self.table.refusal(message)
         return coded
 
     def code(self, column: Column, tally: Tally) -> Coded:
         coded = code_column(column, tally, self.notation)
-        if examples := coded.spellings(Verdict.AMBIGUOUS):
-            place = self.table.place(int(coded.rows(Verdict.AMBIGUOUS).argmax()))
-            raise PosteriskError(
-                f"{self.table.source}, {place}: {quoted(examples[:1])} in column {column.name!r} "
-                "is ambiguous, since its mark may be a decimal mark or a thousands separator. "
-                "Give the file's decimal mark with --decimal . or --decimal ,"
+        if examples := coded.spellings(CellKind.AMBIGUOUS):
+            message = (
+                "{} in column {!r} is ambiguous, since its mark may be a decimal mark or a "
+                "thousands separator. Give the file's decimal mark with {} or {}"
             )
+            marks = (Option("decimal", mark) for mark in ".,")
+            said = phrase(message, quoted(examples[:1]), column.name, *marks)
+            raise self.table.refusal(said, coded.first(CellKind.AMBIGUOUS))
         return coded
 
     def variable(self, name: str, role: str) -> tuple[Predictor, Floats]:
@@ -70,11 +75,78 @@ class Reader:
             ]
             total: Floats = np.sum([part.values for part in coded], axis=0)
             return Predictor(name=name, kind="number"), total
-        cells = self.table.find(name, role)
+        cells = self.table.find(name)
         for column in saved:
             if any(found is cells for found in self.table.matches(column.name)):
                 known = self.code(column, self.table.tally(cells))
-                if not known.rows(Verdict.UNSEEN).any():
+                if not known.rows(CellKind.UNSEEN).any():
                     return column.as_predictor(), known.values
         inferred = self.require(name, role)
         return inferred.column.as_predictor(), inferred.values
+
+
+def open_source(source: Source, options: CohortOptions, wanted: Sequence[str] = ()) -> Reader:
+    """A reader of every row of a file that has the options' columns and the `wanted` ones."""
+    named = [name for name in (options.outcome, options.id, options.site, *wanted) if name]
+    return open_reader(read_table(source, options, named), options)
+
+
+def open_reader(table: Table, options: CohortOptions, schema: Schema | None = None) -> Reader:
+    """A reader of every row, with the user's missing codes beside those that the file declares."""
+    options = _spelt_as_in(table, options, list(schema.sums) if schema else [])
+    _refuse_conflicts(table, options)
+    columns = []
+    for cells in table.columns:
+        given = options.missing.get(cells.name, ())
+        given += () if cells.name == options.id else options.missing.get(EVERY_COLUMN, ())
+        columns.append(replace(cells, missing=given + cells.missing))
+    mark = shown_mark(cells for cells in columns if cells.name != options.id)
+    notation = Notation(options.decimal, mark, schema.decimal if schema else ".")
+    return Reader(replace(table, columns=tuple(columns)), options, notation, schema)
+
+
+def _spelt_as_in(table: Table, options: CohortOptions, saved_sums: list[str]) -> CohortOptions:
+    sums = [*map(tidy, options.sum), *saved_sums]
+
+    def spelt(name: str, key: str) -> str:
+        if key in ("stratum", "subgroup", "subgroup_cuts") and (found := matching(name, sums)):
+            return sums[found[0]]
+        return table.find(name, Option(key)).name
+
+    def each(names: Sequence[str], key: str) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(spelt(name, key) for name in names))
+
+    given: dict[str, Any] = dict(options)
+    new: dict[str, Any] = {k: given[k] and spelt(given[k], k) for k in ("outcome", "id", "site")}
+    for key in ("categorical", "numeric", "exact", "subgroup"):
+        new[key] = each(given[key], key)
+    for key in ("merge", "stratum", "subgroup_cuts"):
+        new[key] = {spelt(name, key): value for name, value in given[key].items()}
+    missing = new["missing"] = {}
+    for name, codes in options.missing.items():
+        column = name if name == EVERY_COLUMN else spelt(name, "missing")
+        missing[column] = missing.get(column, ()) + codes
+    # Dropping a name drops every column that bears it.
+    dropped = (table.matches(name) or [table.find(name, Option("drop"))] for name in options.drop)
+    new["drop"] = tuple(dict.fromkeys(cells.name for found in dropped for cells in found))
+    new["left_out"] = {c.name: why for n, why in options.left_out.items() for c in table.matches(n)}
+    new["sum"] = {tidy(name): each(parts, "sum") for name, parts in options.sum.items()}
+    return options.model_copy(update=new)
+
+
+def _refuse_conflicts(table: Table, options: CohortOptions) -> None:
+    parts = {part for names in options.sum.values() for part in names}
+    categories = {*options.categorical, *options.exact, *options.merge}
+    roles = [name for name in (options.outcome, options.id, options.site) if name]
+    grouping = {*options.subgroup, *options.stratum}
+    for names, conflict in (
+        ({n for n in roles if roles.count(n) > 1}, "is more than one of {outcome}, {id}, {site}"),
+        ({*options.numeric, *parts} & categories, "is both a number and a category"),
+        (parts & set(roles), "is the outcome, id or site, so it cannot be summed"),
+        (grouping & {options.outcome}, "is the outcome, so it cannot make subgroups or a stratum"),
+        (set(filter(table.matches, options.sum)), "is already a column, so it cannot name a sum"),
+        ({name for name, summed in options.sum.items() if not summed}, "is a sum of no columns"),
+    ):
+        if names:
+            message = "{!r} " + conflict + ". Change one of those options."
+            raise PosteriskError(phrase(message, min(names)))

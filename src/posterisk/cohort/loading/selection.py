@@ -9,6 +9,12 @@ from typing import Any, final
 import numpy as np
 
 from posterisk.cohort.cohort import Cohort, Excluded
+from posterisk.cohort.loading.findings import (
+    concern,
+    layout_findings,
+    note,
+    undeclared_patient_findings,
+)
 from posterisk.cohort.loading.groups import (
     in_stratum,
     level_names,
@@ -16,34 +22,16 @@ from posterisk.cohort.loading.groups import (
     read_ids,
     read_subgroup,
 )
-from posterisk.cohort.loading.notes import layout_findings, undeclared_patient_findings
 from posterisk.cohort.loading.outcomes import read_outcome
 from posterisk.cohort.loading.reader import Reader
-from posterisk.cohort.loading.roles import resolve_names, with_missing_codes
-from posterisk.cohort.options import CohortOptions
 from posterisk.cohort.schema import Outcome, Schema
 from posterisk.cohort.target import BinaryTarget
 from posterisk.core.errors import PosteriskError
-from posterisk.core.findings import Finding, Status
+from posterisk.core.findings import Finding
+from posterisk.core.phrases import Counted, phrase
 from posterisk.core.records import Floats, Ints, Texts
-from posterisk.core.wording import counted, quoted
+from posterisk.core.wording import quoted, when
 from posterisk.tables.cells import key
-from posterisk.tables.numerals import Notation, shown_mark
-from posterisk.tables.sources import Source, read_table
-from posterisk.tables.table import Table
-
-
-def open_reader(table: Table, options: CohortOptions, schema: Schema | None = None) -> Reader:
-    """A reader of every row."""
-    options = resolve_names(table, options, list(schema.sums) if schema else [])
-    columns = (cells for cells in table.columns if cells.name != options.id)
-    notation = Notation(options.decimal, shown_mark(columns), schema.decimal if schema else ".")
-    return Reader(with_missing_codes(table, options), options, notation, schema)
-
-
-def open_source(source: Source, options: CohortOptions, wanted: Sequence[str] = ()) -> Reader:
-    named = [name for name in (options.outcome, options.id, options.site, *wanted) if name]
-    return open_reader(read_table(source, options, named), options)
 
 
 @final
@@ -100,50 +88,37 @@ class Selection:
         )
 
     def _findings(self, ids: Texts | None) -> Iterator[Finding]:
-        name, rows = self.definition.name, len(self.outcome)
-        yield Finding(
-            code="outcome",
-            status=Status.PASS,
-            message=f"The event is {name!r} = {self.definition.event!r}, in "
-            f"{self.outcome.sum():,} of {counted(rows, 'row')} ({self.outcome.mean():.1%})."
-            + (" A blank means no event." if self.definition.blank_is_no else ""),
-            columns=(name,),
-        )
+        name, rows, options = self.definition.name, len(self.outcome), self.reader.options
+        events = Counted(int(self.outcome.sum()), "row", rows, float(self.outcome.mean()))
+        blanks = when(self.definition.blank_is_no, " A blank means no event.")
+        said = phrase("The event is {!r} = {!r}, in {}.", name, self.definition.event, events)
+        yield note("outcome", phrase("{}{}", said, blanks), [name])
         if outside := self.excluded.outside_stratum:
-            yield Finding(
-                code="stratum",
-                status=Status.PASS,
-                message=f"Excluded {counted(outside, 'row')} outside the stratum on "
-                f"{quoted(self.reader.options.stratum)}.",
-                columns=tuple(self.reader.options.stratum),
-            )
+            message = "Excluded {} outside the stratum on {}."
+            said = phrase(message, Counted(outside, "row"), quoted(options.stratum))
+            yield note("stratum", said, options.stratum)
         if absent := self.excluded.no_outcome:
-            yield Finding(
-                code="missing-outcome",
-                status=Status.CONCERN,
-                message=f"Excluded {counted(absent, 'row')} ({absent / (absent + rows):.1%}) "
-                f"with no outcome in {name!r}.",
-                repair="Report how those patients differ from the rest or, if a blank means no "
-                "event, pass --blank-is-no.",
-                columns=(name,),
+            count = Counted(absent, "row", share=absent / (absent + rows))
+            said = phrase("Excluded {} with no outcome in {!r}.", count, name)
+            repair = (
+                "Report how those patients differ from the rest or, if a blank means no event, "
+                "pass {blank_is_no}."
             )
+            yield concern("missing-outcome", said, phrase(repair, blank_is_no=True), [name])
         yield from layout_findings(self.reader)
         if ids is None:
             yield from undeclared_patient_findings(self.reader)
         elif blank := int((ids == "").sum()):
-            yield Finding(
-                code="missing-id",
-                status=Status.CONCERN,
-                message=f"The id is missing in {counted(blank, 'row')}; each is taken to be a "
-                "different patient.",
-                repair="Fill in the ids, so that one patient's rows stay together.",
-                columns=(str(self.reader.options.id),),
-            )
+            message = "The id is missing in {}; each is taken to be a different patient."
+            said = phrase(message, Counted(blank, "row"))
+            repair = "Fill in the ids, so that one patient's rows stay together."
+            yield concern("missing-id", said, repair, [str(options.id)])
 
 
 def select(reader: Reader) -> Selection:
+    """The rows that take part, with their outcomes."""
     if not reader.options.outcome:
-        raise PosteriskError("No outcome was named. Give its column with --outcome.")
+        raise PosteriskError(phrase("No outcome was named. Give its column with {outcome}."))
     inside = in_stratum(reader)
     definition, outcome = read_outcome(reader.where(inside), reader.options.outcome)
     known = ~np.isnan(outcome)
@@ -161,10 +136,7 @@ def _digest(schema: Schema, arrays: Sequence[np.ndarray], groups: Sequence[Texts
             block = array[start : start + 10_000].astype("<f8")
             # NaN has many bit patterns.
             digest.update(np.where(np.isnan(block), np.inf, block + 0.0).tobytes())
-    for labels in groups:
-        keys = {} if labels is None else {label: key(label) for label in set(labels)}
-        digest.update(
-            "\n".join(keys[label] for label in (() if labels is None else labels)).encode()
-        )
-        digest.update(b"\0")
+    for labels in (() if group is None else group for group in groups):
+        keys = {label: key(label) for label in set(labels)}
+        digest.update("\n".join(map(keys.__getitem__, labels)).encode() + b"\0")
     return digest.hexdigest()

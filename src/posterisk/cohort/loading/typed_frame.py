@@ -9,7 +9,8 @@ import pandas as pd
 from posterisk.cohort.columns.inference import LeftOut
 from posterisk.cohort.loading.groups import in_stratum, read_ids
 from posterisk.cohort.loading.predictors import type_columns
-from posterisk.cohort.loading.selection import open_source, select
+from posterisk.cohort.loading.reader import open_source
+from posterisk.cohort.loading.selection import select
 from posterisk.cohort.options import CohortOptions
 from posterisk.cohort.schema import Column
 from posterisk.core.options import validated
@@ -32,10 +33,8 @@ def read_cohort(path: Source, **options: Any) -> pd.DataFrame:
     found: dict[str, Any] = {}
     if outcome:
         selection = select(reader)
-        reader, levels = (
-            selection.reader,
-            (selection.definition.non_event, selection.definition.event),
-        )
+        reader, definition = selection.reader, selection.definition
+        levels = (definition.non_event, definition.event)
         if set(levels) == {"0", "1"}:
             found[outcome] = np.array([int(level) for level in levels])[selection.outcome]
         else:
@@ -64,7 +63,7 @@ def read_cohort(path: Source, **options: Any) -> pd.DataFrame:
         "below_limit": reader.options.below_limit,
         "left_out": typed.left_out,
     }
-    frame.attrs["notes"] = [finding.message for finding in typed.findings]
+    frame.attrs["notes"] = [str(finding.message) for finding in typed.findings]
     frame.attrs["labels"] = {c.name: c.label for c in reader.table.columns if c.label}
     return frame
 

@@ -37,23 +37,23 @@ def test_the_event_is_plain_or_named(cells, options, event):
 @pytest.mark.parametrize(
     ("cells", "options", "message"),
     [
-        ([1, 2, 1], {}, r"'1' \(2 rows\) and '2' \(1 row\).*--event"),
-        (["case", "well"], {}, "--event"),
-        (["T", "N"], {}, "--event"),
+        ([1, 2, 1], {}, r"'1' \(2 rows\) and '2' \(1 row\).*`event`"),
+        (["case", "well"], {}, "`event`"),
+        (["T", "N"], {}, "`event`"),
         (["case", "well"], {"event": "ill"}, "no value 'ill'"),
         ([1, 1], {}, "only one value"),
-        (["Y", None], {}, "only one value.*--blank-is-no"),
+        (["Y", None], {}, "only one value.*blank_is_no"),
         (["Y", "Y"], {"blank_is_no": True}, "only one value"),
         ([None, None], {}, "blank in every row"),
-        (["yes", "no", "no", "yes", "unsure"], {}, "3 values.*row 5.*died=unsure"),
+        (["yes", "no", "no", "yes", "unsure"], {}, "3 values.*row 5.*died.*unsure"),
         ([0, 1], {"outcome": "deid"}, "Did you mean 'died'"),
-        ([0, 1], {"outcome": None}, "--outcome"),
-        ([0, 1], {"drop": "aeg"}, "'aeg', which --drop names"),
+        ([0, 1], {"outcome": None}, "`outcome`"),
+        ([0, 1], {"drop": "aeg"}, "'aeg', which `drop` names"),
         ([0, 1], {"drop": "age"}, "no column left"),
-        ([0, 1], {"id": "died"}, "more than one of the roles"),
+        ([0, 1], {"id": "died"}, "more than one of `outcome`"),
         ([0, 1], {"numeric": "age", "categorical": "AGE"}, "both a number and a category"),
         ([0, 1], {"sum": {"age": ["age"]}}, "already a column"),
-        ([0, 1], {"stratum": {"age": ">200"}}, "No row"),
+        ([0, 1], {"stratum": {"age": ">200"}}, "no row"),
         ([0, 1], {"stratum": {"age": "old"}}, "holds numbers"),
         ([0, 1], {"merge": {"age": {"a": [1]}}}, "None of the codes"),
         ([0, 1], {"merge": {"age": {"a": [40], "b": [40]}}}, "under both"),
@@ -178,7 +178,7 @@ def test_validation_does_not_carry_the_event_over_to_another_coding():
     schema = load(with_outcome(died=[1, 2]), event=2).schema
     recoded = load_validation_cohort(with_outcome(died=[1, 0]), schema, CohortOptions(event=1))
     assert recoded.target.event.tolist() == [1, 0]
-    with pytest.raises(PosteriskError, match="--event"):
+    with pytest.raises(PosteriskError, match="`event`"):
         load_validation_cohort(with_outcome(died=[2, 3]), schema, CohortOptions())
 
 

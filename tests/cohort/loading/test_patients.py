@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 from posterisk import PosteriskError
 from posterisk.cohort.loading.patients import code_records, read_patients
 from posterisk.cohort.schema import UNSEEN
-from posterisk.tables import delimited, grid, typed
+from posterisk.tables import delimited, layout, typed
 from posterisk.tables.options import ReadOptions
 from tests.cohort.tables import WRITERS, load, saved, simulated, text_file, with_outcome
 
@@ -32,7 +32,7 @@ def test_a_patient_codes_the_same_alone_and_in_any_format(tmp_path, extension):
 @pytest.mark.parametrize("extension", ["csv", "parquet"])
 @pytest.mark.parametrize("size", [10, 13])
 def test_long_files_come_in_chunks(tmp_path, monkeypatch, extension, size):
-    for module in (grid, typed):
+    for module in (layout, typed):
         monkeypatch.setattr(module, "CHUNK_ROWS", size)
     path = saved(FRAME, tmp_path, extension)
     chunks = list(read_patients(path, COHORT.schema))
@@ -95,7 +95,7 @@ def test_odd_cells_are_flagged_alike_in_a_table_and_in_json():
         assert list(patients.flags) == [1, 2, 4]
         assert patients.flags[1][0] == "health: unseen category 'Superb'"
         assert patients.flags[1][1].startswith("crp: 'high' is not a number")
-        assert "--decimal" in patients.flags[2][0]
+        assert "`decimal`" in patients.flags[2][0]
 
 
 def test_json_fields_match_by_name_and_must_be_present():
@@ -141,7 +141,7 @@ def test_booleans_match_ones_and_zeros_but_yes_does_not():
 def test_reading_a_csv_file_loads_no_other_format_s_library(tmp_path):
     script = (
         "import sys, posterisk; posterisk.read_cohort(sys.argv[1]); "
-        "print(*{'pyreadstat', 'python_calamine', 'clevercsv', 'sklearn'} & {*sys.modules})"
+        "print(*{'pyreadstat', 'python_calamine', 'sklearn'} & {*sys.modules})"
     )
     path = text_file(tmp_path, "age,died\n50,1\n")
     ran = subprocess.run([sys.executable, "-c", script, path], capture_output=True, check=True)

@@ -51,7 +51,7 @@ def test_cells_are_read_as_a_clinician_means_them(cells, expected):
 
 @pytest.mark.parametrize("cells", [["1,234", "870"], ["1,234", "2.5"], ["1.234", "2,5"]])
 def test_a_lone_mark_before_three_digits_is_never_guessed_to_be_thousands(cells):
-    with pytest.raises(PosteriskError, match=r"row 1: '1.234' in column 'x'.*--decimal"):
+    with pytest.raises(PosteriskError, match=r"row 1: '1.234' in column 'x'.*`decimal = "):
         read(cells)
     mark, other = (",", ".") if "," in cells[0] else (".", ",")
     assert column(read(cells, decimal=mark), "x")[0] == 1.234

@@ -2,18 +2,19 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
-from typing import final
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Literal, final
 
 import numpy as np
 
-from posterisk.cohort.columns.coding import Coded, Verdict
+from posterisk.cohort.columns.coding import CellKind, Coded
 from posterisk.cohort.columns.inference import LeftOut
 from posterisk.cohort.columns.names import names_a_patient
 from posterisk.cohort.loading.groups import distinct_ids
 from posterisk.cohort.loading.reader import Reader
 from posterisk.core.findings import Finding, Status
-from posterisk.core.wording import counted, detailed, listed, quoted
+from posterisk.core.phrases import Counted, Piece, phrase
+from posterisk.core.wording import detailed, listed, quoted, when
 from posterisk.tables.cells import key
 from posterisk.tables.numerals import other_mark
 
@@ -21,7 +22,7 @@ from posterisk.tables.numerals import other_mark
 _COLUMN_NOTES: Mapping[str, tuple[str, str | None]] = {
     "stray-text": (
         "Cells that are not numbers were read as missing in {}.",
-        "Correct them, list them with --missing, or pass --categorical if they are categories.",
+        "Correct them, list them with {missing}, or pass {categorical} if they are categories.",
     ),
     "unseen-levels": (
         "Categories that the model has not seen were scored as an average patient in {}.",
@@ -29,7 +30,7 @@ _COLUMN_NOTES: Mapping[str, tuple[str, str | None]] = {
     ),
     "mixed-decimals": (
         "Numbers with the other decimal mark were read as decimals too in {}.",
-        "Check them; if they are lists of codes, such as 1,3, pass --categorical.",
+        "Check them; if they are lists of codes, such as 1,3, pass {categorical}.",
     ),
     "numeric-labels": (
         "Value labels are numbers that differ from their codes in {}. The model goes by the "
@@ -38,40 +39,54 @@ _COLUMN_NOTES: Mapping[str, tuple[str, str | None]] = {
     ),
     "unused-missing": (
         "A code that was declared missing matches no cell in {}.",
-        "Check its spelling, and give --missing once for each code.",
+        "Check its spelling, and give {missing} once for each code.",
     ),
     "redcap-checkbox": (
         "In REDCap checkboxes a 0 also stands for a question that was never asked: {}.",
         "Blank the cells of forms that were not filled in and of fields hidden by branching.",
     ),
-    "detection-limits": ("Results beyond a limit, such as <0.1 or >90, were read as {}.", None),
+    "detection-limits": (
+        "Results beyond a limit, such as <0.1 or >90, were read as {} in {}.",
+        None,
+    ),
     "missing-values": ("Words and codes were read as missing in {}.", None),
     "merged-spellings": ("Spellings of one category were joined in {}.", None),
     "units": ("A unit after the numbers was removed in {}.", None),
 }
 
 
+def note(code: str, message: str, columns: Iterable[str] = ()) -> Finding:
+    """Something that was decided, and needs no action."""
+    return Finding(code=code, status=Status.PASS, message=message, columns=tuple(columns))
+
+
+def concern(code: str, message: str, repair: str, columns: Iterable[str] = ()) -> Finding:
+    """Something that the user should act on."""
+    made = note(code, message, columns)
+    return made.model_copy(update={"status": Status.CONCERN, "repair": repair})
+
+
 @final
-class Notes:
+class ColumnFindings:
     """Collects what each column showed, so that its cells need not be kept."""
 
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
-        self._details: dict[str, dict[str, str]] = defaultdict(dict)
+        self._details: dict[str, dict[str, Piece]] = defaultdict(dict)
 
     def add(self, coded: Coded) -> None:
         column = coded.column
-        details = {
-            "stray-text": self._located(coded, Verdict.UNREADABLE),
-            "unseen-levels": self._located(coded, Verdict.UNSEEN),
+        details: dict[str, Piece | Literal[False] | None] = {
+            "stray-text": self._located(coded, CellKind.UNREADABLE),
+            "unseen-levels": self._located(coded, CellKind.UNSEEN),
             "mixed-decimals": self._other_decimals(coded),
             "numeric-labels": column.kind == "category"
             and quoted(sorted(coded.tally.cells.clashing_codes()), 4),
             "unused-missing": quoted(self._unused_codes(coded)),
             "redcap-checkbox": "checkbox" if re.search(r".___\w+$", column.name) else None,
-            "detection-limits": _cells(coded, Verdict.LIMIT),
-            "missing-values": (count := _cells(coded, Verdict.MISSING))
-            and f"{count}: {quoted(sorted(set(coded.spellings(Verdict.MISSING))), 4)}",
+            "detection-limits": _cells(coded, CellKind.LIMIT),
+            "missing-values": (count := _cells(coded, CellKind.MISSING))
+            and phrase("{}: {}", count, quoted(sorted(set(coded.spellings(CellKind.MISSING))), 4)),
             "merged-spellings": _joined_spellings(coded),
             "units": column.unit,
         }
@@ -81,37 +96,29 @@ class Notes:
 
     def findings(self) -> Iterator[Finding]:
         half = self._reader.options.below_limit == "half"
-        rule = "the limit" + (" (half of it, when below)" if half else "")
+        rule = "the limit" + when(half, " (half of it, when below)")
         for code, (message, repair) in _COLUMN_NOTES.items():
             if details := self._details[code]:
-                columns: str = detailed(details)
-                if code == "detection-limits":
-                    columns = f"{rule} in {columns}"
-                elif code == "redcap-checkbox":
-                    columns = quoted(details)
-                yield Finding(
-                    code=code,
-                    status=Status.CONCERN if repair else Status.PASS,
-                    message=message.format(columns),
-                    repair=repair,
-                    columns=tuple(details),
-                )
+                columns = quoted(details) if code == "redcap-checkbox" else detailed(details)
+                said = phrase(message, *[rule] * (code == "detection-limits"), columns)
+                if repair:
+                    yield concern(code, said, phrase(repair, categorical=list(details)), details)
+                else:
+                    yield note(code, said, details)
 
-    def _located(self, coded: Coded, verdict: Verdict) -> str | None:
-        count = _cells(coded, verdict)
-        if count is None:
-            return None
-        return f"{count}, from {self._reader.table.place(int(coded.rows(verdict).argmax()))}"
+    def _located(self, coded: Coded, kind: CellKind) -> str | None:
+        count = _cells(coded, kind)
+        return count and phrase("{}, from {}", count, self._reader.table.place(coded.first(kind)))
 
     def _unused_codes(self, coded: Coded) -> list[str]:
         """Not those for every column, or the file's own, which a written plan lists here too."""
-        cells, found = coded.tally.cells, set(map(key, coded.spellings(Verdict.MISSING)))
+        cells, found = coded.tally.cells, set(map(key, coded.spellings(CellKind.MISSING)))
         found |= {key(label) for code, label in cells.labels_by_key().items() if code in found}
         declared = Counter(map(key, cells.missing_codes(coded.column.kind)))
         given = self._reader.options.missing.get(cells.name, ())
         return [code for code in given if key(code) not in found and declared[key(code)] == 1]
 
-    def _other_decimals(self, coded: Coded) -> str | None:
+    def _other_decimals(self, coded: Coded) -> Counted | None:
         if coded.column.kind == "category" or coded.tally.distinct.type != "string":
             return None
         mark = other_mark(self._reader.notation.decimal)
@@ -121,44 +128,42 @@ class Notes:
         as_decimal = coded.tally.plain_numbers(mark)
         odd = (as_decimal == coded.distinct) & (as_decimal % 1 != 0)
         odd[odd] = [mark in text for text in coded.tally.texts(np.flatnonzero(odd))]
-        return counted(int(coded.tally.counts[odd].sum()), "cell") if odd.any() else None
+        return Counted(int(coded.tally.counts[odd].sum()), "cell") if odd.any() else None
 
 
-def _cells(coded: Coded, verdict: Verdict) -> str | None:
-    count = int(coded.tally.counts[coded.verdicts == verdict].sum())
-    return counted(count, "cell") if count else None
+def _cells(coded: Coded, kind: CellKind) -> Counted | None:
+    return Counted(count, "cell") if (count := coded.count(kind)) else None
 
 
 def _joined_spellings(coded: Coded) -> str | None:
     if coded.column.kind == "number":
         return None
-    spellings = set(coded.spellings(Verdict.VALUE))
-    levels = len(np.unique(coded.distinct[coded.verdicts == Verdict.VALUE]))
+    spellings = set(coded.spellings(CellKind.VALUE))
+    levels = len(np.unique(coded.distinct[coded.kinds == CellKind.VALUE]))
     return f"{len(spellings)} into {levels}" if len(spellings) > levels else None
 
 
 def left_out_findings(left_out: Mapping[str, str]) -> Iterator[Finding]:
-    by_reason: dict[str, list[str]] = defaultdict(list)
-    for name, reason in left_out.items():
-        by_reason[reason].append(name)
-    for reason, names in by_reason.items():
+    """One finding for each reason why columns are not predictors."""
+    for reason in dict.fromkeys(left_out.values()):
+        names = [name for name, why in left_out.items() if why == reason]
         # These may be predictors that the user expects to be used.
         doubtful = reason in (LeftOut.LEVELS, LeftOut.NUMBERS, LeftOut.UNNAMED)
-        repair = _LEFT_OUT_REPAIRS.get(reason, "To use one, pass --categorical or --numeric.")
+        repair = _LEFT_OUT_REPAIRS.get(reason, "To use one, pass {categorical} or {numeric}.")
         yield Finding(
             code="left-out",
             status=Status.CONCERN if doubtful else Status.PASS,
             message=f"Left out of the predictors ({reason}): {quoted(names)}.",
-            repair=repair,
+            repair=repair and phrase(repair, drop=names),
             columns=tuple(names),
         )
 
 
 _LEFT_OUT_REPAIRS: Mapping[str, str | None] = {
     LeftOut.DATES: "To use a date, add a column with an age or a duration.",
-    LeftOut.LEVELS: "Join its categories into a few, with `merge` in a plan.",
-    LeftOut.UNNAMED: "Give it a name in the header, or pass --drop.",
-    LeftOut.NUMBERS: "Write one plain number in each cell, in one unit, or pass --drop.",
+    LeftOut.LEVELS: "Join its categories into a few, with {merge}.",
+    LeftOut.UNNAMED: "Give it a name in the header, or pass {drop}.",
+    LeftOut.NUMBERS: "Write one plain number in each cell, in one unit, or pass {drop}.",
     LeftOut.EMPTY: None,
     LeftOut.ROW_NAMES: None,
 }
@@ -166,29 +171,25 @@ _LEFT_OUT_REPAIRS: Mapping[str, str | None] = {
 
 def layout_findings(reader: Reader) -> Iterator[Finding]:
     if skipped := sorted(reader.table.skipped):
-        yield Finding(
-            code="skipped-rows",
-            status=Status.PASS,
-            message="Titles, notes or repeated headers were skipped: "
-            f"{reader.table.unit} {listed(map(str, skipped), 10)}.",
-        )
+        lines = f"{reader.table.unit} {listed(map(str, skipped), 10)}"
+        yield note("skipped-rows", f"Titles, notes or repeated headers were skipped: {lines}.")
 
 
 def undeclared_patient_findings(reader: Reader) -> Iterator[Finding]:
-    """Without --id, a column that is named like one may show patients with several rows."""
+    """Without an id, a column that is named like one may show patients with several rows."""
     repeats = {}
     for cells in reader.table.columns:
         if names_a_patient(cells.name, cells.label) and cells.name != reader.options.site:
             tally = reader.table.tally(cells)
             rows = tally.counts[[bool(text) for text in distinct_ids(tally)]]
             if max(3, rows.sum() / 100) <= len(rows) < rows.sum():
-                repeats[cells.name] = f"{len(rows):,} values in {counted(int(rows.sum()), 'row')}"
+                counts = Counted(len(rows), "value"), Counted(int(rows.sum()), "row")
+                repeats[cells.name] = phrase("{} in {}", *counts)
     if repeats:
-        yield Finding(
-            code="repeated-patients",
-            status=Status.CONCERN,
-            message="Patients seem to have several rows, which would fall on both sides of a "
-            f"split and flatter every result: {detailed(repeats)}.",
-            repair="Name the column that identifies a patient with --id.",
-            columns=tuple(repeats),
+        message = (
+            "Patients seem to have several rows, which would fall on both sides of a split and "
+            "flatter every result: {}."
         )
+        only = next(iter(repeats)) if len(repeats) == 1 else None
+        repair = phrase("Name the column that identifies a patient with {id}.", id=only)
+        yield concern("repeated-patients", phrase(message, detailed(repeats)), repair, repeats)

@@ -38,7 +38,7 @@ _DATE = re.compile(
 
 @final
 @dataclass(frozen=True)
-class Census:
+class Contents:
     numbers: Floats  # distinct values
     number_rows: float
     limit_rows: float
@@ -95,7 +95,7 @@ def _are_compact_dates(ascending: Floats) -> bool:
     return bool(np.isin(month, range(1, 13)).all() and np.isin(day, range(1, 32)).all())
 
 
-def take_census(tally: Tally, rules: Column, notation: Notation) -> Census:
+def count_contents(tally: Tally, rules: Column, notation: Notation) -> Contents:
     """Count the cells that `rules` does not declare missing."""
     plain = tally.plain_numbers(notation.marks(tally.cells.native, None).decimal)
     others = np.flatnonzero(np.isnan(plain))
@@ -123,7 +123,7 @@ def take_census(tally: Tally, rules: Column, notation: Notation) -> Census:
         found.value is None for text in numerals if (found := parse(text, Marks(stated)))
     ):
         grouping.add(other_mark(stated))
-    return Census(
+    return Contents(
         numbers=np.unique(np.append(plain[counted], [n.value or 0.0 for n in exact.values()])),
         number_rows=plain_rows + scale * sum(texts[text] for text in exact),
         limit_rows=scale * sum(texts[text] for text in numerals if text not in exact),

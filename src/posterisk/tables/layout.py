@@ -10,26 +10,29 @@ import numpy as np
 import pyarrow as pa
 
 from posterisk.core.errors import PosteriskError
+from posterisk.core.phrases import phrase
 from posterisk.core.wording import counted
 from posterisk.tables.cells import name_key, tidy
-from posterisk.tables.limits import check_size
 from posterisk.tables.numerals import Marks, parse
 from posterisk.tables.options import ReadOptions
-from posterisk.tables.table import CHUNK_ROWS, Cells, Table, matching
+from posterisk.tables.table import CHUNK_ROWS, Cells, Table, check_size, matching
 
-Row = tuple[int, list[str]]  # the line number, and the cells
+FileRow = tuple[int, list[str]]  # the line number, and the cells
 
 HEAD_ROWS = 100
 MOST_NOTE_ROWS = 100
 CHUNK_CELLS = 500_000
 
 
-def filled_rows(rows: Iterable[Row], options: ReadOptions) -> Iterator[Row]:
+def filled_rows(rows: Iterable[FileRow], options: ReadOptions) -> Iterator[FileRow]:
+    """The rows that hold anything, and are not to be skipped."""
     skip = set(options.skip_rows)
     return (row for row in rows if row[0] not in skip and any(map(str.strip, row[1])))
 
 
-def header_position(head: Sequence[Row], options: ReadOptions, wanted: Sequence[str]) -> int | None:
+def header_position(
+    head: Sequence[FileRow], options: ReadOptions, wanted: Sequence[str]
+) -> int | None:
     """The first row that is about as full as any, or a row of names under it with these columns."""
     if options.header_row is not None:
         return next((at for at, (line, _) in enumerate(head) if line == options.header_row), None)
@@ -46,7 +49,7 @@ def header_position(head: Sequence[Row], options: ReadOptions, wanted: Sequence[
     return rows[0]
 
 
-def has_columns(header: Row, wanted: Sequence[str]) -> bool:
+def has_columns(header: FileRow, wanted: Sequence[str]) -> bool:
     return all(matching(name, header[1]) for name in wanted)
 
 
@@ -57,14 +60,14 @@ def _share_of_numbers(cells: Sequence[str]) -> float:
 
 @final
 @dataclass(frozen=True)
-class Grid:
+class TableFinder:
     source: str
     unit: str
     options: ReadOptions
     wanted: Sequence[str]
     decided: Mapping[str, Any]
 
-    def tables(self, rows: Iterable[Row]) -> Iterator[Table]:
+    def tables(self, rows: Iterable[FileRow]) -> Iterator[Table]:
         """The rows under the header, in chunks; always at least one chunk."""
         remaining = filled_rows(rows, self.options)
         head = list(islice(remaining, HEAD_ROWS + (self.options.header_row or 0)))
@@ -100,25 +103,23 @@ class Grid:
             if len(lines) < size:
                 return
 
-    def _header(self, head: Sequence[Row]) -> int:
+    def _header(self, head: Sequence[FileRow]) -> int:
         if not head:
             raise PosteriskError(f"{self.source} is empty. It needs a header and a row a patient.")
         position = header_position(head, self.options, self.wanted)
         if position is None:
-            raise PosteriskError(
-                f"{self.source} has nothing in {self.unit} {self.options.header_row}, "
-                "which --header-row names. Give the line that holds the columns' names."
-            )
+            problem = phrase("nothing here, where {header_row} says that the columns' names are.")
+            raise self._refusal(self.options.header_row, problem)
         line, cells = head[position]
         named = self.options.header_row or (
             self.wanted and has_columns(head[position], self.wanted)
         )
         if not named and _share_of_numbers(cells) >= 0.5:
-            raise PosteriskError(
-                f"{self.source} seems to have no header: {self.unit} {line} holds numbers where "
-                "the columns' names should be. Add a row of names, or say where they are with "
-                "--header-row."
+            message = (
+                "there seems to be no header, as the row holds numbers where the columns' names "
+                "should be. Add a row of names, or say where they are with {header_row}."
             )
+            raise self._refusal(line, phrase(message))
         return position
 
     def _fit(self, line: int, cells: list[str], names: list[str], usual: int) -> list[str]:
@@ -127,23 +128,28 @@ class Grid:
         if len(cells) < width:
             if self.options.pad_rows or not any(names[len(cells) :]):
                 return cells + [""] * (width - len(cells))
-            repair = "Complete it, say that its last cells are blank with --pad-rows,"
+            repair = "Complete it, say that its last cells are blank with {pad_rows},"
         elif (len(cells) == usual or self.options.pad_rows) and not "".join(cells[width:]).strip():
             return cells[:width]
         else:
             repair = "Put quotes around any cell that holds the separator, name every column,"
-        raise PosteriskError(
-            f"{self.source}, {self.unit} {line}: the row has {counted(len(cells), 'cell')} but the "
-            f"header has {width}. {repair} or leave it out with --skip-row {line}."
-        )
+        message = "the row has {} but the header has {}. " + repair
+        message += " or leave it out with {skip_rows}."
+        found = counted(len(cells), "cell")
+        raise self._refusal(line, phrase(message, found, width, pad_rows=True, skip_rows=[line]))
+
+    def _refusal(self, line: int | None, message: str) -> PosteriskError:
+        return PosteriskError(phrase("{}, {} {}: {}", self.source, self.unit, line, message))
 
 
-def _without_notes(rows: Iterable[Row], header: list[str], skipped: list[int]) -> Iterator[Row]:
+def _without_notes(
+    rows: Iterable[FileRow], header: list[str], skipped: list[int]
+) -> Iterator[FileRow]:
     """Leave out comments, the header repeated, and footnotes that no data row follows."""
     names = [name_key(name) for name in header]
     named = [at for at, name in enumerate(header) if name.strip()]
     first, last = named[0], named[-1]
-    notes: list[Row] = []
+    notes: list[FileRow] = []
     previous = 0
     for line, cells in rows:
         set_apart, previous = bool(notes) or line > previous + 1 > 1, line
