@@ -116,7 +116,7 @@ def _spelt_as_in(table: Table, options: CohortOptions, saved_sums: list[str]) ->
     def each(names: Sequence[str], key: str) -> tuple[str, ...]:
         return tuple(dict.fromkeys(spelt(name, key) for name in names))
 
-    given: dict[str, Any] = dict(options)
+    given = vars(options)
     new: dict[str, Any] = {k: given[k] and spelt(given[k], k) for k in ("outcome", "id", "site")}
     for key in ("categorical", "numeric", "exact", "subgroup"):
         new[key] = each(given[key], key)
