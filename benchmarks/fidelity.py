@@ -17,19 +17,19 @@ from scipy.special import expit, logit
 
 from benchmarks.cohorts import listed_cohorts
 from benchmarks.tables import print_table
-from posterisk.models.bayes.estimator import BayesianRiskClassifier, frozen, posed
-from posterisk.models.bayes.mixing import mixing_of
+from posterisk.models.bayes.estimator import BayesianRiskClassifier, freeze_chains, prepare
 from posterisk.models.bayes.prior import dimension_of, log_posterior
+from posterisk.models.bayes.sampler import mixing_of
 
 CHAINS, WARM_UP, DRAWS = 4, 600, 1000
 TOLERANCE = {"Risk": 0.1, "Limits": 0.25}  # of the mean absolute difference
 
 
 @jax.jit
-def nuts_chain(problem, key):
-    density = partial(log_posterior, problem=problem)
+def nuts_chain(data, key):
+    density = partial(log_posterior, data=data)
     for_start, for_warm_up, for_draws = jax.random.split(key, 3)
-    start = 0.3 * jax.random.normal(for_start, (dimension_of(problem.layout),))
+    start = 0.3 * jax.random.normal(for_start, (dimension_of(data.layout),))
     adaptation = blackjax.window_adaptation(blackjax.nuts, density, target_acceptance_rate=0.9)
     (state, tuned), _ = adaptation.run(for_warm_up, start, WARM_UP)
     kernel = blackjax.nuts(density, **tuned)
@@ -53,13 +53,13 @@ def compared(listed):
     cohort = listed.training()
     held = np.arange(len(cohort.target)) % 5 == 0
     training, values = cohort.take(np.flatnonzero(~held)), cohort.values[held]
-    # The same seed poses the same problem to both samplers.
+    # The same seed gives the same data to both samplers.
     estimator = BayesianRiskClassifier()
     ours = estimator.learn(training, np.random.default_rng(0)).posterior.log_odds_draws(values)
-    problem, features = posed(training, estimator.max_rows, np.random.default_rng(0))
-    chains = [nuts_chain(problem, jax.random.key(chain)) for chain in range(CHAINS)]
+    data, features = prepare(training, estimator.max_rows, np.random.default_rng(0))
+    chains = [nuts_chain(data, jax.random.key(chain)) for chain in range(CHAINS)]
     positions, divergent = (np.stack(part) for part in zip(*chains, strict=True))
-    reference = frozen(positions, problem, features).log_odds_draws(values)
+    reference = freeze_chains(positions, data, features).log_odds_draws(values)
 
     found = differences(ours, reference)
     floor = differences(reference[:: len(reference) // len(ours)], reference)

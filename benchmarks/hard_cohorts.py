@@ -67,7 +67,10 @@ HARD = {
 
 
 def judged(make, seed, **settings):
-    """The share of the possible gain in log loss that the fit makes, its coverage and its O:E."""
+    """The share of the possible gain in log loss that the fit makes, its coverage and its O:E.
+
+    The last is the O:E on the training rows, in which chance plays no part.
+    """
     rng = np.random.default_rng(seed)
     x, risk = make(rng)
     outcome, truth = rng.binomial(1, risk)[:-NEW_PATIENTS], risk.to_numpy()[-NEW_PATIENTS:]
@@ -83,12 +86,13 @@ def judged(make, seed, **settings):
     low, high = np.quantile(draws, [0.025, 0.975], axis=0)
     slack = 1e-3 * np.isin(truth, (0, 1))
     held = (low - slack <= truth) & (truth <= high + slack)
-    return (no_skill - fitted) / (no_skill - best), held.mean(), truth.mean() / draws.mean()
+    own = outcome.mean() / model.predict_draws(x[:-NEW_PATIENTS]).mean()
+    return (no_skill - fitted) / (no_skill - best), held.mean(), truth.mean() / draws.mean(), own
 
 
 def main():
     def row(name, make):
-        gain, coverage, ratio = np.mean([judged(make, seed) for seed in range(4)], axis=0)
+        gain, coverage, ratio, _ = np.mean([judged(make, seed) for seed in range(4)], axis=0)
         cells = {"Gain": f"{gain:.0%}", "Coverage": f"{coverage:.0%}", "O:E": f"{ratio:.2f}"}
         return {"Cohort": name} | cells
 

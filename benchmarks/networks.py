@@ -31,8 +31,8 @@ def our_tasks(arrays: Path):
     """Also writes the same rows, encoded, for PyTorch. Imports wait until the core is pinned."""
     import numpy as np
 
-    from posterisk.models.dropout import MCDropoutClassifier
     from posterisk.models.encoders import fit_encoding
+    from posterisk.models.networks.classifier import MCDropoutClassifier
     from posterisk.models.training import Training
     from posterisk.models.variational import VariationalClassifier
     from posterisk.replications.replicate import replication

@@ -12,11 +12,10 @@ if TYPE_CHECKING:
     from posterisk.api.results import run_study
     from posterisk.cohort.loading.typed_frame import read_cohort
     from posterisk.models.bayes.estimator import BayesianRiskClassifier
-    from posterisk.models.dropout import MCDropoutClassifier
-    from posterisk.models.ensemble import DeepEnsembleClassifier
-    from posterisk.models.forest_svm import ForestSVMClassifier
+    from posterisk.models.networks.classifier import DeepEnsembleClassifier, MCDropoutClassifier
+    from posterisk.models.svm import ForestSVMClassifier
     from posterisk.models.variational import VariationalClassifier
-    from posterisk.scoring.model_file import load
+    from posterisk.scoring.model import load
 
 __version__ = "0.1.0"
 __all__ = [
@@ -34,9 +33,9 @@ __all__ = [
 # Imported on first use, so that `--help` and scoring never wait for JAX.
 _HOMES = {
     "BayesianRiskClassifier": "models.bayes.estimator",
-    "DeepEnsembleClassifier": "models.ensemble",
-    "ForestSVMClassifier": "models.forest_svm",
-    "MCDropoutClassifier": "models.dropout",
+    "DeepEnsembleClassifier": "models.networks.classifier",
+    "ForestSVMClassifier": "models.svm",
+    "MCDropoutClassifier": "models.networks.classifier",
     "VariationalClassifier": "models.variational",
     "load": "scoring.model_file",
     "read_cohort": "cohort.loading.typed_frame",

@@ -4,10 +4,13 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from posterisk.models.dropout import MCDropoutClassifier
-from posterisk.models.ensemble import DeepEnsembleClassifier
-from posterisk.models.mlp import MLPClassifier
+from posterisk.cohort.target import BinaryTarget
 from posterisk.models.networks import classifier
+from posterisk.models.networks.classifier import (
+    DeepEnsembleClassifier,
+    MCDropoutClassifier,
+    MLPClassifier,
+)
 from posterisk.scoring.summary import summarise
 from tests.models.mixed_cohort import draws_of, learn, mixed
 
@@ -28,19 +31,20 @@ def test_training_stops_after_the_patience_and_keeps_the_best_epoch(weighted):
 
 
 def test_validation_patients_are_set_aside_whole_and_before_smote(monkeypatch):
-    seen, design_of = {}, classifier.design_of
+    seen = []
 
-    def spy(training, encoding, rng):
-        seen[training.smote] = set(training.patient)
-        return design_of(training, encoding, rng)
+    def spy_on(made):
+        return lambda training, *rest: seen.append(set(training.patient)) or made(training, *rest)
 
-    monkeypatch.setattr(classifier, "design_of", spy)
+    for name in ("design_of", "judging_design"):
+        monkeypatch.setattr(classifier, name, spy_on(getattr(classifier, name)))
     learn(MLPClassifier(max_epochs=1), mixed(100, smote=True).take(np.arange(300) % 100))
-    assert (len(seen[True]), len(seen[False]), len(seen[True] | seen[False])) == (80, 20, 100)
+    kept, held = seen
+    assert (len(kept), len(held), len(kept | held)) == (80, 20, 100)
 
 
 def test_a_single_case_is_trained_on_with_a_finding():
-    training = replace(mixed(20), outcome=(np.arange(20) == 0).astype(int))
+    training = replace(mixed(20), target=BinaryTarget((np.arange(20) == 0).astype(int)))
     assert [f.code for f in learn(MLPClassifier(), training).findings] == ["no-early-stopping"]
 
 

@@ -9,8 +9,7 @@ from posterisk.core.errors import PosteriskError
 from posterisk.models.design import design_of
 from posterisk.models.encoders import fit_encoding
 from posterisk.models.forest import ForestClassifier
-from posterisk.models.forest_svm import ForestSVMClassifier
-from posterisk.models.svm import SVMClassifier
+from posterisk.models.svm import ForestSVMClassifier, SVMClassifier
 from tests.models.mixed_cohort import draws_of, learn, mixed
 
 

@@ -7,13 +7,14 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from posterisk.core.errors import PosteriskError
-from posterisk.models.dropout import MCDropoutClassifier
-from posterisk.models.ensemble import DeepEnsembleClassifier
 from posterisk.models.forest import ForestClassifier
-from posterisk.models.forest_svm import ForestSVMClassifier
-from posterisk.models.mlp import MLPClassifier
 from posterisk.models.networks import batches, feedforward, mean_field
-from posterisk.models.svm import SVMClassifier
+from posterisk.models.networks.classifier import (
+    DeepEnsembleClassifier,
+    MCDropoutClassifier,
+    MLPClassifier,
+)
+from posterisk.models.svm import ForestSVMClassifier, SVMClassifier
 from posterisk.models.variational import VariationalClassifier
 from tests.models.mixed_cohort import draws_of, learn, mixed, true_risk
 

@@ -5,6 +5,7 @@ import pandas as pd
 
 from posterisk.cohort.schema import Outcome, Predictor, Schema
 from posterisk.models.encoders import fit_encoding, normal_score, z_score
+from posterisk.scoring.heads import LogisticHead
 from posterisk.scoring.layers import Affine, Block, Diagonal, Elementwise
 from posterisk.scoring.model import build_model
 from posterisk.scoring.posterior import FrozenPosterior
@@ -73,7 +74,9 @@ def posterior(schema, values, draws=48, seed=0):
     }
     smooth = (knots, Elementwise("tanh"), Elementwise("cube"), affine(rng, draws, 4, 1))
     blocks = [Block(name, inputs, each) for name, each in layers.items()]
-    return FrozenPosterior(encoding, (*blocks, Block("smooth", (0, 0, 2, 2), smooth)), -0.8, 0.9)
+    return FrozenPosterior(
+        encoding, (*blocks, Block("smooth", (0, 0, 2, 2), smooth)), LogisticHead(-0.8, 0.9)
+    )
 
 
 def model(extra=0, draws=48, **referral):

@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 from posterisk import PosteriskError, load
 from posterisk.cohort.cohort import Patients
 from posterisk.scoring import model_file
-from posterisk.scoring.model_file import from_bytes, to_bytes
+from posterisk.scoring.model import from_bytes
+from posterisk.scoring.model_file import to_bytes
 from tests.scoring import examples
 
 FIXTURES = Path(__file__).parent / "fixtures"

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 from posterisk.scoring.encoding import Encoding, Standardised
+from posterisk.scoring.heads import LogisticHead
 from posterisk.scoring.layers import IN_PLACE, Affine, Block, Diagonal, Elementwise
 from posterisk.scoring.posterior import FrozenPosterior
 from tests.scoring import examples
@@ -34,7 +35,7 @@ def test_a_network_worked_by_hand():
     hidden = Affine(np.array([[[1.0, -1.0], [2.0, 0.0]]]), np.array([[0.0, 0.5]]))
     output = Affine(np.array([[[1.0], [1.0]], [[-1.0], [4.0]]]), np.array([[0.25]]))
     block = Block("network", (2, 0), (hidden, Elementwise("relu"), output))
-    posterior = FrozenPosterior(UNCHANGED, (block,), intercept=1.0, slope=2.0)
+    posterior = FrozenPosterior(UNCHANGED, (block,), LogisticHead(intercept=1.0, slope=2.0))
     # The hidden units are relu(1 + 2 x 3) = 7 and relu(-1 + 0.5) = 0.
     assert posterior.log_odds_draws(np.array([[3.0, 9.0, 1.0]]))[:, 0] == pytest.approx(
         [15.5, -12.5]

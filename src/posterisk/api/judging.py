@@ -9,7 +9,7 @@ from posterisk.api.results import files_of
 from posterisk.api.studies import Destination
 from posterisk.cohort.loading.cohorts import load_risks, load_validation_cohort
 from posterisk.core.options import validated
-from posterisk.scoring.model_file import load
+from posterisk.scoring.model import load
 from posterisk.study import external
 from posterisk.study.plan import Plan
 from posterisk.study.preparation import fingerprint

@@ -11,7 +11,7 @@ from posterisk.core.errors import PosteriskError
 from posterisk.core.files import replacing, write_atomically
 from posterisk.core.findings import Finding
 from posterisk.core.options import validated
-from posterisk.scoring.model_file import load
+from posterisk.scoring.model import load
 from posterisk.tables.options import ReadOptions
 from posterisk.tables.writing import write_csv
 

@@ -192,7 +192,7 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
 ) -> None:
     """Serve a model over HTTP, with its calculator."""
-    from posterisk.scoring.model_file import load
+    from posterisk.scoring.model import load
     from posterisk.service import server
 
     server.serve(load(model), host, port)

@@ -18,11 +18,13 @@ from posterisk.cohort.target import BinaryTarget
 from posterisk.core.findings import Finding
 from posterisk.core.records import Floats
 from posterisk.models.diagnostics import Diagnostics, Mixing
+from posterisk.models.frames import code_frame, infer_predictors
+from posterisk.models.probes import probed
+from posterisk.models.settings import checked
 from posterisk.models.training import Training
 from posterisk.scoring.posterior import Posterior
 
-Table = pd.DataFrame | ArrayLike
-Seed = int | np.random.RandomState | None
+Tabular = pd.DataFrame | ArrayLike
 
 
 @final
@@ -35,24 +37,28 @@ class Fit:
     diagnostics: Diagnostics = field(default_factory=Diagnostics)
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class RiskClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
-    """A subclass stores its settings and `random_state`, and implements `learn`."""
+    """A subclass declares its settings as typed fields, and implements `_learn`."""
 
-    random_state: Seed
+    random_state: int | np.random.RandomState | None = None
+    _is_probed = False  # whether its importance and convergence are found from its draws
 
     @abstractmethod
+    def _learn(self, training: Training, rng: np.random.Generator) -> Fit: ...
+
     def learn(self, training: Training, rng: np.random.Generator) -> Fit:
         """Fit on coded rows, leaving the estimator unchanged. Studies call this directly."""
+        return checked(self)._learn(training, rng)
 
     def diagnose(self, fit: Fit, training: Training, rng: np.random.Generator) -> Diagnostics:
         """Diagnostics that cost too much to make with every fit."""
-        return fit.diagnostics
+        known = fit.diagnostics
+        return probed(known, fit.posterior, training, rng) if self._is_probed else known
 
-    def fit(self, X: Table, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+    def fit(self, X: Tabular, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit on an array or data frame. Rows that share a `groups` value are one patient's."""
         if isinstance(X, pd.DataFrame):
-            from posterisk.models.frames import code_frame, infer_predictors
-
             validate_data(self, X, y, skip_check_array=True)
             self._predictors = infer_predictors(X)
             values = code_frame(X, self._predictors)
@@ -82,11 +88,9 @@ class RiskClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
         )
         return self
 
-    def _risk_draws(self, X: Table) -> Floats:
+    def _risk_draws(self, X: Tabular) -> Floats:
         check_is_fitted(self)
         if isinstance(X, pd.DataFrame) or any(p.kind == "category" for p in self._predictors):
-            from posterisk.models.frames import code_frame
-
             validate_data(self, X, reset=False, skip_check_array=True)
             values = code_frame(pd.DataFrame(X), self._predictors)  # type: ignore[arg-type]
         else:
@@ -95,12 +99,12 @@ class RiskClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
             )
         return self._fit.posterior.risk_draws(values)
 
-    def predict_proba(self, X: Table) -> Floats:
+    def predict_proba(self, X: Tabular) -> Floats:
         """Shaped (patient, 2); the second column is the risk of `classes_[1]`."""
         risk = self._risk_draws(X).mean(axis=0)
         return np.column_stack([1 - risk, risk])
 
-    def predict(self, X: Table) -> NDArray[Any]:
+    def predict(self, X: Tabular) -> NDArray[Any]:
         """The likelier class. For a clinical threshold, compare `predict_proba` with it."""
         likelier = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[likelier])
@@ -115,6 +119,6 @@ class RiskClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
 class PosteriorClassifier(RiskClassifier):
     """A model whose draws are worth reading one by one."""
 
-    def predict_draws(self, X: Table) -> Floats:
+    def predict_draws(self, X: Tabular) -> Floats:
         """Risks of `classes_[1]`, shaped (draw, patient). Their mean is the predicted risk."""
         return self._risk_draws(X)

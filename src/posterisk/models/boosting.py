@@ -8,11 +8,11 @@ import xgboost
 from pydantic import Field
 
 from posterisk.core.records import Floats
-from posterisk.models.base import Fit, RiskClassifier, Seed
+from posterisk.models.base import Fit, RiskClassifier
 from posterisk.models.design import Design, design_of
 from posterisk.models.diagnostics import Diagnostics, Importance
 from posterisk.models.encoders import fit_encoding, z_score
-from posterisk.models.settings import Count, Several
+from posterisk.models.settings import AtLeastOne, Several
 from posterisk.models.training import Training
 from posterisk.models.tuning import inner_designs
 from posterisk.scoring.encoding import Encoding
@@ -53,19 +53,15 @@ class _Trees:
 class BoostingClassifier(RiskClassifier):
     """`depth` and `rounds` are tuned when None. Each tree sees a share of the rows and columns."""
 
-    depth: Count | None = None
-    rounds: Count | None = None
+    depth: AtLeastOne | None = None
+    rounds: AtLeastOne | None = None
     rate: _Portion = 0.05
     row_share: _Portion = 0.8
     column_share: _Portion = 0.7
     bins: Several = 64
-    random_state: Seed = None
 
-    def learn(self, training: Training, rng: np.random.Generator) -> Fit:
-        if self.depth is None or self.rounds is None:
-            depth, rounds = self._tuned(training, rng)
-        else:
-            depth, rounds = self.depth, self.rounds
+    def _learn(self, training: Training, rng: np.random.Generator) -> Fit:
+        depth, rounds = self._tuned(training, rng)
         encoding = _encode(training)
         rows = _matrix(design_of(training, encoding, rng))
         booster = xgboost.train(self._settings(depth, rng), rows, rounds)
@@ -98,6 +94,8 @@ class BoostingClassifier(RiskClassifier):
         }
 
     def _tuned(self, training: Training, rng: np.random.Generator) -> tuple[int, int]:
+        if self.depth and self.rounds:
+            return self.depth, self.rounds
         depths = _DEPTHS if self.depth is None else (self.depth,)
         curves: dict[int, list[list[float]]] = {depth: [] for depth in depths}
         for _, kept, held in inner_designs(training, _encode, 3, rng):

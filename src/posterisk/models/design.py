@@ -21,17 +21,11 @@ class Design:
 
 def design_of(training: Training, encoding: Encoding, rng: np.random.Generator) -> Design:
     """Class weights are N / (2 x the class's size). After SMOTE they are both 1."""
-    inputs, outcome, weight = (
-        encoding.apply(training.values),
-        training.target.event,
-        training.weight,
-    )
-    if not training.smote:
-        if training.class_weights:
-            weight = weight * (weight.sum() / (2 * np.bincount(outcome, weight)))[outcome]
-        return Design(inputs, outcome, weight)
-    rarer, count = shortfall(training)
-    if count == 0:
+    inputs, weight = encoding.apply(training.values), training.weight
+    outcome, (rarer, count) = training.target.event, shortfall(training)
+    if training.class_weights and not training.smote:
+        weight = weight * (weight.sum() / (2 * np.bincount(outcome, weight)))[outcome]
+    if not (training.smote and count):
         return Design(inputs, outcome, weight)
     if training.interpolate_indicators:
         synthetic = interpolated_rows(inputs[outcome == rarer], count, rng)

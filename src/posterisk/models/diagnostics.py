@@ -1,10 +1,16 @@
 """What a fitted model can tell about itself, as aggregates for the report."""
 
+from collections.abc import Sequence
 from typing import Self, final
 
+import numpy as np
+
 from posterisk.core.counts import BinCount, Shown
+from posterisk.core.errors import PosteriskError
 from posterisk.core.estimates import Estimate
-from posterisk.core.records import Record
+from posterisk.core.records import Floats, Record
+
+_MOST_POINTS = 200
 
 
 @final
@@ -75,3 +81,15 @@ class Diagnostics(Record):
 
     def suppressed(self) -> Self:
         return self.model_copy(update={"margins": None})
+
+
+def loss_curve(names: Sequence[str], losses: Floats, kept_epoch: int) -> LossCurve:
+    """From `losses` shaped (epoch, name). A history that is not finite is a failed fit."""
+    if not np.isfinite(losses).all():
+        raise PosteriskError("The network's training diverged. Lower its learning_rate.")
+    spaced = np.linspace(1, len(losses), _MOST_POINTS).round().astype(int)
+    epochs = np.union1d(spaced, [kept_epoch])
+    shown = losses[epochs - 1].astype(np.float64).round(5).T.tolist()
+    return LossCurve(
+        epochs=epochs.tolist(), losses=dict(zip(names, shown, strict=True)), kept_epoch=kept_epoch
+    )

@@ -6,6 +6,7 @@ from statistics import NormalDist
 import numpy as np
 
 from posterisk.cohort.schema import Predictor
+from posterisk.core.counts import PRIVACY_FLOOR
 from posterisk.core.records import Floats
 from posterisk.scoring.encoding import (
     MISSING_LEVEL,
@@ -16,10 +17,10 @@ from posterisk.scoring.encoding import (
     Standardised,
     Step,
 )
+from posterisk.scoring.profile import mid_ranks
 
 # Fewer missing values than this say nothing reliable about the outcome.
 FEWEST_MISSING_FOR_FLAG = 5
-_FEWEST_RECORDED = 5
 MOST_KNOTS = 32
 # An outlier past this many standard deviations is more likely a slip than a stronger signal.
 STANDARD_LIMIT = 8.0
@@ -39,6 +40,7 @@ def coarsen(points: Floats, observed: Floats) -> Floats:
 
 
 def median_of(x: Floats) -> float:
+    """Of the observed values, coarsened; 0 when there are none."""
     observed = x[~np.isnan(x)]
     return float(coarsen(np.median(observed, keepdims=True), observed)[0]) if observed.size else 0.0
 
@@ -58,9 +60,7 @@ def normal_score(predictor: int, x: Floats) -> Interpolated:
     edge = -NormalDist().inv_cdf(min(max(0.002, 3 / len(observed)), 0.25))
     levels = [NormalDist().cdf(z) for z in np.linspace(-edge, edge, MOST_KNOTS)]
     knots = np.unique(coarsen(np.quantile(observed, levels), observed))
-    # Mid-ranks, so that a pile of tied values sits in the middle of the ranks it covers.
-    below = np.searchsorted(observed, knots, "left") + np.searchsorted(observed, knots, "right")
-    scores = np.array([NormalDist().inv_cdf(p) for p in (below + 1) / (2 * len(observed) + 2)])
+    scores = np.array([NormalDist().inv_cdf(p) for p in mid_ranks(observed, knots)])
     scored = np.interp(np.where(np.isnan(x), fill, x), knots, scores)
     scores = (scores - scored.mean()) / (scored.std() if len(knots) > 1 else 1.0)
     return Interpolated(predictor=predictor, fill=fill, knots=tuple(knots), scores=tuple(scores))
@@ -101,7 +101,7 @@ def fit_encoding(
         missing = np.isnan(x)
         distinct = np.unique(x[~missing])
         # The centre and scale of so few values would give them away, and teach nothing.
-        if (~missing).sum() < _FEWEST_RECORDED <= missing.sum():
+        if (~missing).sum() < PRIVACY_FLOOR <= missing.sum():
             distinct = distinct[:1]
         steps += continuous(index, x) if len(distinct) > 2 else [_two_valued(index, x, distinct)]
         if FEWEST_MISSING_FOR_FLAG <= missing.sum() < len(x):

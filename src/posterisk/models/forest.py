@@ -7,11 +7,11 @@ import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
 from posterisk.core.records import Floats
-from posterisk.models.base import Fit, RiskClassifier, Seed
+from posterisk.models.base import Fit, RiskClassifier
 from posterisk.models.design import Design, design_of
 from posterisk.models.diagnostics import Diagnostics, Importance
 from posterisk.models.encoders import fit_encoding
-from posterisk.models.settings import Count, checked
+from posterisk.models.settings import AtLeastOne
 from posterisk.models.training import Training
 from posterisk.scoring.encoding import Encoding
 
@@ -40,9 +40,9 @@ class Forest:
 class GrowsForest:
     """Each split tries the square root of the number of inputs."""
 
-    trees: Count = 100
-    depth: Count | None = None
-    smallest_leaf: Count = 1
+    trees: AtLeastOne = 100
+    depth: AtLeastOne | None = None
+    smallest_leaf: AtLeastOne = 1
 
     def _grow(
         self, training: Training, encoding: Encoding, design: Design, rng: np.random.Generator
@@ -80,12 +80,10 @@ class GrowsForest:
 class ForestClassifier(GrowsForest, RiskClassifier):
     """Risk is the mean over trees of the share of events in the patient's leaf."""
 
-    random_state: Seed = None
-
-    def learn(self, training: Training, rng: np.random.Generator) -> Fit:
+    def _learn(self, training: Training, rng: np.random.Generator) -> Fit:
         encoding = fit_encoding(training.values, training.predictors)
         design = design_of(training, encoding, rng)
-        forest, _ = checked(self)._grow(training, encoding, design, rng)
+        forest, _ = self._grow(training, encoding, design, rng)
         by_input = np.mean([tree.feature_importances_ for tree in forest.trees], axis=0)
         shares = np.bincount(encoding.sources, by_input, minlength=len(training.predictors))
         importance = Importance(

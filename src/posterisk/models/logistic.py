@@ -1,15 +1,16 @@
-"""`logistic`: ridge regression with the penalty tuned on inner folds."""
+"""`logistic` and `single`: ridge regression, on every predictor or on the best one."""
 
 from dataclasses import dataclass, replace
+from typing import final
 
 import numpy as np
 
 from posterisk.core.records import Floats
 from posterisk.models import ridge
-from posterisk.models.base import Fit, PosteriorClassifier, Seed
+from posterisk.models.base import Fit, PosteriorClassifier
 from posterisk.models.design import Design, design_of
 from posterisk.models.encoders import fit_encoding
-from posterisk.models.settings import Count, Positive
+from posterisk.models.settings import AtLeastOne, Positive
 from posterisk.models.training import Training
 from posterisk.models.tuning import inner_designs
 from posterisk.scoring.encoding import Encoding
@@ -19,6 +20,8 @@ from posterisk.scoring.posterior import FrozenPosterior
 # Strongest first: each fit starts from the last, and a tie goes to the simpler model.
 _PENALTIES = np.logspace(4, -2, 13)
 _UNTUNED_PENALTY = 1.0
+# A prior SD of 2.5 on each standardised slope: weak, but finite under separation.
+_WEAK_PENALTY = 1 / 2.5**2
 
 
 def with_intercept(design: Design) -> Design:
@@ -36,10 +39,9 @@ class LogisticClassifier(PosteriorClassifier):
     """`penalty` is the prior precision of each standardised slope; None tunes it."""
 
     penalty: Positive | None = None
-    draws: Count = 400
-    random_state: Seed = None
+    draws: AtLeastOne = 400
 
-    def learn(self, training: Training, rng: np.random.Generator) -> Fit:
+    def _learn(self, training: Training, rng: np.random.Generator) -> Fit:
         penalty = self._tuned_penalty(training, rng) if self.penalty is None else self.penalty
         encoding = self._encode(training)
         design = self._expand(encoding, design_of(training, encoding, rng))
@@ -65,3 +67,31 @@ class LogisticClassifier(PosteriorClassifier):
 
     def _blocks(self, encoding: Encoding, coefficients: Floats) -> tuple[Block, ...]:
         return (linear_block(coefficients),)
+
+
+@final
+@dataclass(eq=False, repr=False, kw_only=True)
+class SinglePredictorClassifier(PosteriorClassifier):
+    """Takes the one predictor with the best AIC."""
+
+    draws: AtLeastOne = 400
+
+    def _learn(self, training: Training, rng: np.random.Generator) -> Fit:
+        encoding = fit_encoding(training.values, training.predictors)
+        design = design_of(training, encoding, rng)
+
+        def alone(predictor: int) -> Design:
+            inputs = design.inputs[:, np.array(encoding.sources) == predictor]
+            return with_intercept(replace(design, inputs=inputs))
+
+        def loss(predictor: int) -> float:
+            own = alone(predictor)
+            # On log loss alone, a category with many levels would win even if it were noise.
+            coefficients = ridge.mode(own, _WEAK_PENALTY)
+            return ridge.summed_log_loss(own, coefficients) + len(coefficients)
+
+        best = min(range(len(training.predictors)), key=loss)
+        coefficients = ridge.laplace_draws(alone(best), _WEAK_PENALTY, self.draws, rng)
+        steps = tuple(step for step in encoding.steps if step.predictor == best)
+        posterior = FrozenPosterior(Encoding(steps=steps), (linear_block(coefficients),))
+        return Fit(posterior, chosen={"predictor": training.predictors[best].name})

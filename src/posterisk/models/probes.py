@@ -46,17 +46,16 @@ def shuffled_importance(
 def convergence(draws: Floats, rng: np.random.Generator) -> tuple[Convergence, ...]:
     """From risks shaped (draw, patient). Each repeat takes its draws with replacement."""
     centred = draws - draws.mean(axis=0)
-    points = []
-    for count in DRAW_COUNTS:
+
+    def at(count: int) -> Convergence:
         shares = rng.multinomial(count, np.full(len(draws), 1 / len(draws)), _REPEATS) / count
         mean = shares @ centred  # (repeat, patient)
         epistemic = (shares @ centred**2 - mean**2).mean(axis=1)
-        points.append(
-            Convergence(
-                draws=count,
-                epistemic=epistemic.mean(),
-                epistemic_sd=epistemic.std(ddof=1),
-                risk_sd=mean.std(axis=0, ddof=1).mean(),
-            )
+        return Convergence(
+            draws=count,
+            epistemic=epistemic.mean(),
+            epistemic_sd=epistemic.std(ddof=1),
+            risk_sd=mean.std(axis=0, ddof=1).mean(),
         )
-    return tuple(points)
+
+    return tuple(map(at, DRAW_COUNTS))

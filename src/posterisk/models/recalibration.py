@@ -16,7 +16,7 @@ from posterisk.stats.platt import fit_platt
 
 @final
 @dataclass(frozen=True)
-class Unseen:
+class InnerPredictions:
     """Inner folds' predictions for their held-out rows."""
 
     log_odds: Floats  # (draw, row)
@@ -26,7 +26,7 @@ class Unseen:
 
 @final
 @dataclass(frozen=True)
-class Line:
+class LogOddsLine:
     """Each draw's log-odds become intercept + slope x themselves."""
 
     intercept: float = 0.0
@@ -48,7 +48,7 @@ class Isotonic:
         return np.atleast_2d(np.interp(expit(log_odds_draws).mean(axis=0), self.raw, self.risk))
 
 
-RiskMap = Line | Isotonic
+RiskMap = LogOddsLine | Isotonic
 
 
 @final
@@ -68,24 +68,25 @@ def log_odds_draws(posterior: Posterior, values: Floats) -> Floats:
 
 
 def mapped(posterior: Posterior, risk_map: RiskMap) -> Posterior:
-    if isinstance(posterior, FrozenPosterior) and isinstance(risk_map, Line):
+    """The posterior with its risks mapped. A line leaves a frozen one able to be saved."""
+    if isinstance(posterior, FrozenPosterior) and isinstance(risk_map, LogOddsLine):
         return posterior.recalibrated(risk_map.intercept, risk_map.slope)
     return _Mapped(posterior, risk_map)
 
 
-def platt(unseen: Unseen) -> Line:
-    return Line(*fit_platt(unseen.outcome, unseen.log_odds, unseen.weight))
+def platt(inner: InnerPredictions) -> LogOddsLine:
+    return LogOddsLine(*fit_platt(inner.outcome, inner.log_odds, inner.weight))
 
 
-def isotonic(unseen: Unseen) -> Isotonic:
+def isotonic(inner: InnerPredictions) -> Isotonic:
     # A run of non-events would otherwise get a risk of exactly 0, which the rows cannot support.
-    floor = 0.5 / (unseen.weight.sum() + 1)
+    floor = 0.5 / (inner.weight.sum() + 1)
     fitted = IsotonicRegression(y_min=floor, y_max=1 - floor)
-    fitted.fit(expit(unseen.log_odds).mean(axis=0), unseen.outcome, unseen.weight)
+    fitted.fit(expit(inner.log_odds).mean(axis=0), inner.outcome, inner.weight)
     return Isotonic(fitted.X_thresholds_, fitted.y_thresholds_)
 
 
-def without_offset(training: Training) -> Line:
+def without_offset(training: Training) -> LogOddsLine:
     """Making the classes equal adds log(non-events / events) to an ideal fit's log-odds."""
     non_events, events = np.bincount(training.target.event, training.weight)
-    return Line(intercept=float(np.log(events / non_events)))
+    return LogOddsLine(intercept=float(np.log(events / non_events)))

@@ -47,7 +47,7 @@ MODELS = {
     ),
     "dropout": Model(
         "MC-dropout network",
-        "dropout.MCDropoutClassifier",
+        "networks.classifier.MCDropoutClassifier",
         "#cc79a7",
         "a neural network with Monte Carlo dropout",
         by_default=True,
@@ -86,15 +86,17 @@ MODELS = {
     ),
     "single": Model(
         "Best single predictor",
-        "single.SinglePredictorClassifier",
+        "logistic.SinglePredictorClassifier",
         "#333333",
         "logistic regression on the one best predictor",
         methods=(_LAPLACE,),
         by_default=True,
     ),
-    "mlp": Model("Plain network", "mlp.MLPClassifier", "#882255", "a plain neural network"),
+    "mlp": Model(
+        "Plain network", "networks.classifier.MLPClassifier", "#882255", "a plain neural network"
+    ),
     "ensemble": Model(
-        "Deep ensemble", "ensemble.DeepEnsembleClassifier", "#332288", "a deep ensemble"
+        "Deep ensemble", "networks.classifier.DeepEnsembleClassifier", "#332288", "a deep ensemble"
     ),
     "forest": Model(
         "Random forest",
@@ -112,7 +114,7 @@ MODELS = {
     ),
     "forest-svm": Model(
         "Forest-SVM hybrid",
-        "forest_svm.ForestSVMClassifier",
+        "svm.ForestSVMClassifier",
         "#aa4499",
         "a support vector machine that also takes a random forest's risk",
         why_not_saved=_SUPPORT_VECTORS,

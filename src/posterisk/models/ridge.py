@@ -9,6 +9,7 @@ from scipy.special import expit
 
 from posterisk.core.records import Floats
 from posterisk.models.design import Design
+from posterisk.scoring.heads import LogisticHead
 
 # All but flat, yet enough to keep the intercept finite.
 _INTERCEPT_PRECISION = 1e-3
@@ -17,8 +18,7 @@ _MASSES = _MASSES / _MASSES.sum()
 
 
 def summed_log_loss(design: Design, coefficients: Floats) -> float:
-    log_odds = design.inputs @ coefficients
-    return float(design.weight @ (np.logaddexp(0, log_odds) - design.outcome * log_odds))
+    return float(design.weight @ LogisticHead.loss(design.inputs @ coefficients, design.outcome))
 
 
 def _prior_precision(design: Design, penalty: float) -> Floats:
@@ -41,9 +41,11 @@ def mode(
     noise = np.zeros((1, 1)) if spread is None else spread[:, None] * _NODES
     masses = np.ones(1) if spread is None else _MASSES
 
+    def blurred(log_odds: Floats) -> Floats:
+        return np.logaddexp(0, log_odds[:, None] + noise) @ masses
+
     def objective(coefficients: Floats) -> float:
-        log_odds = design.inputs @ coefficients
-        loss = np.logaddexp(0, log_odds[:, None] + noise) @ masses - design.outcome * log_odds
+        loss = LogisticHead.loss(design.inputs @ coefficients, design.outcome, blurred)
         return float(design.weight @ loss + precision @ coefficients**2 / 2)
 
     coefficients = np.zeros(len(precision)) if start is None else start

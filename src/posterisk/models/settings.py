@@ -8,11 +8,10 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from posterisk.core.errors import PosteriskError
 
-Count = Annotated[int, Field(ge=1)]
+AtLeastOne = Annotated[int, Field(ge=1)]
 Several = Annotated[int, Field(ge=2)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 NonNegative = Annotated[float, Field(ge=0, allow_inf_nan=False)]
-Share = Annotated[float, Field(ge=0, lt=1)]
 
 Estimator = TypeVar("Estimator", bound=Any)
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from posterisk.core.errors import PosteriskError
+from posterisk.core.phrases import phrase
 from posterisk.core.records import Floats
 from posterisk.models.training import Training
 
@@ -21,8 +22,11 @@ def interpolated_rows(points: Floats, count: int, rng: np.random.Generator) -> F
 
     if len(points) < 2:
         raise PosteriskError(
-            f"SMOTE needs two rows of the rarer outcome in every fit, but one has {len(points)}. "
-            "Use the condition 'weights', or move the threshold instead."
+            phrase(
+                "SMOTE needs two rows of the rarer outcome in every fit. Use {conditions}, "
+                "or move the threshold instead.",
+                conditions=["weights"],
+            )
         )
     smote = SMOTE(
         sampling_strategy={1: len(points) + count},

@@ -1,22 +1,21 @@
-"""`svm`: a radial support vector machine, with Platt's map from its margins to risks."""
+"""`svm` and `forest-svm`: radial support vector machines, with Platt's map from margin to risk."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import final
 
 import numpy as np
-from scipy.special import expit
 from sklearn.svm import SVC
 
 from posterisk.core.errors import PosteriskError
 from posterisk.core.findings import Finding, Status
 from posterisk.core.records import Floats
-from posterisk.models.base import Fit, RiskClassifier, Seed
+from posterisk.models.base import Fit, RiskClassifier
 from posterisk.models.design import Design, design_of
 from posterisk.models.diagnostics import Diagnostics, Margins
 from posterisk.models.encoders import fit_encoding
-from posterisk.models.forest import Forest
-from posterisk.models.probes import probed
-from posterisk.models.settings import Count, Positive, Several, checked
+from posterisk.models.forest import Forest, GrowsForest
+from posterisk.models.recalibration import LogOddsLine
+from posterisk.models.settings import AtLeastOne, Positive, Several
 from posterisk.models.smote import shortfall
 from posterisk.models.training import Training
 from posterisk.models.tuning import inner_folds, judging_weight
@@ -41,6 +40,7 @@ class Machine:
     encoding: Encoding
     svc: SVC
     forest: Forest | None = None
+    platt: LogOddsLine = field(default_factory=LogOddsLine)
 
     def margins(self, values: Floats) -> Floats:
         inputs = self.encoding.apply(values)
@@ -48,16 +48,8 @@ class Machine:
             inputs = np.column_stack([inputs, self.forest.risk_of(inputs)])
         return np.asarray(self.svc.decision_function(inputs))
 
-
-@final
-@dataclass(frozen=True)
-class _Calibrated:
-    machine: Machine
-    intercept: float
-    slope: float
-
     def risk_draws(self, values: Floats) -> Floats:
-        return np.asarray(expit(self.intercept + self.slope * self.machine.margins(values)))[None]
+        return self.platt(self.margins(values))[None]
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -70,14 +62,8 @@ class SVMClassifier(RiskClassifier):
     cost: Positive = 1.0
     gamma: Positive | None = None
     platt_folds: Several = 5
-    max_rows: Count = 20_000
-    random_state: Seed = None
-
-    def learn(self, training: Training, rng: np.random.Generator) -> Fit:
-        return checked(self)._learn(training, rng)
-
-    def diagnose(self, fit: Fit, training: Training, rng: np.random.Generator) -> Diagnostics:
-        return probed(fit.diagnostics, fit.posterior, training, rng)
+    max_rows: AtLeastOne = 20_000
+    _is_probed = True
 
     def _learn(self, training: Training, rng: np.random.Generator) -> Fit:
         rows = len(training.target) + (shortfall(training)[1] if training.smote else 0)
@@ -88,33 +74,29 @@ class SVMClassifier(RiskClassifier):
                 f"setting max_rows from {self.max_rows:,} if you can wait."
             )
         machine, design = self._machine(training, rng)
-        unseen = [
-            (
-                self._machine(kept, rng)[0].margins(held.values),
-                held.target.event,
-                judging_weight(held),
-            )
-            for kept, held in inner_folds(training, self.platt_folds, rng)
-        ]
-        judged = unseen or [
-            (machine.margins(training.values), training.target.event, judging_weight(training))
+        folds = inner_folds(training, self.platt_folds, rng)
+        inner = [(self._machine(kept, rng)[0], held) for kept, held in folds]
+        judged = [
+            (fitted.margins(rows.values), rows.target.event, judging_weight(rows))
+            for fitted, rows in inner or [(machine, training)]
         ]
         margins, outcome, weight = map(np.concatenate, zip(*judged, strict=True))
         histogram = _histogram(machine.svc, design, len(training.target), rng)
         return Fit(
-            _Calibrated(machine, *fit_platt(outcome, margins, weight)),
-            findings=() if unseen else (_NO_FOLDS,),
+            replace(machine, platt=LogOddsLine(*fit_platt(outcome, margins, weight))),
+            findings=() if inner else (_NO_FOLDS,),
             diagnostics=Diagnostics(margins=histogram),
         )
 
     def _machine(self, training: Training, rng: np.random.Generator) -> tuple[Machine, Design]:
         encoding = fit_encoding(training.values, training.predictors)
-        design = design_of(training, encoding, rng)
-        return Machine(encoding, self._svc(design)), design
-
-    def _svc(self, design: Design) -> SVC:
+        design, forest = design_of(training, encoding, rng), None
+        if isinstance(self, GrowsForest):
+            forest, out_of_bag = self._grow(training, encoding, design, rng)
+            design = replace(design, inputs=np.column_stack([design.inputs, out_of_bag]))
         svc = SVC(C=self.cost, gamma=self.gamma or "scale")
-        return svc.fit(design.inputs, design.outcome, design.weight)
+        svc.fit(design.inputs, design.outcome, design.weight)
+        return Machine(encoding, svc, forest), design
 
 
 def _histogram(svc: SVC, design: Design, real: int, rng: np.random.Generator) -> Margins:
@@ -136,3 +118,9 @@ def _histogram(svc: SVC, design: Design, real: int, rng: np.random.Generator) ->
         counts={name: np.histogram(each, edges)[0].tolist() for name, each in margins.items()},
         means={name: each.mean() for name, each in margins.items()},
     )
+
+
+@final
+@dataclass(eq=False, repr=False, kw_only=True)
+class ForestSVMClassifier(GrowsForest, SVMClassifier):
+    """A forest's risk is one more input. It trains on out-of-bag risks, as fallible as new ones."""

@@ -44,10 +44,6 @@ class Training:
         return replace(self, predictors=predictors, values=self.values[:, list(columns)])
 
     @property
-    def rebalanced(self) -> bool:
-        return self.class_weights or self.smote
-
-    @property
     def unit(self) -> Ints:
         """Each row's independent unit: its patient, or one bootstrap copy of its patient."""
         if self.copy is None:

@@ -1,7 +1,6 @@
 """Inner folds: how settings are judged without leaving the training rows."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -9,6 +8,8 @@ from posterisk.core.records import Floats
 from posterisk.models.design import Design, design_of
 from posterisk.models.training import Training
 from posterisk.scoring.encoding import Encoding
+from posterisk.scoring.heads import LogisticHead
+from posterisk.stats.inputs import log_odds
 
 # Held-out rows of the rarer outcome. Past this, another fold costs much and changes little.
 _ENOUGH_HELD_OUT = 1000
@@ -29,10 +30,21 @@ def inner_folds(
 def judging_weight(held_out: Training) -> Floats:
     """A rebalanced fit aims at equal classes, so it is judged on real rows weighted that way."""
     weight = held_out.weight
-    if not held_out.rebalanced:
+    if not (held_out.class_weights or held_out.smote):
         return weight
     of_class = np.bincount(held_out.target.event, weight)[held_out.target.event]
     return np.asarray(weight * weight.sum() / (2 * of_class))
+
+
+def judging_design(held_out: Training, encoding: Encoding) -> Design:
+    return Design(encoding.apply(held_out.values), held_out.target.event, judging_weight(held_out))
+
+
+def held_out_loss(risk: Floats, held_out: Training) -> float:
+    """The summed log loss by which settings are compared."""
+    return float(
+        judging_weight(held_out) @ LogisticHead.loss(log_odds(risk), held_out.target.event)
+    )
 
 
 def inner_designs(
@@ -44,6 +56,4 @@ def inner_designs(
     """Each inner fold's own encoding, with the designs to fit on and to judge on."""
     for kept, held in inner_folds(training, folds, rng):
         encoding = encode(kept)
-        unbalanced = replace(held, class_weights=False, smote=False)
-        judged = replace(design_of(unbalanced, encoding, rng), weight=judging_weight(held))
-        yield encoding, design_of(kept, encoding, rng), judged
+        yield encoding, design_of(kept, encoding, rng), judging_design(held, encoding)

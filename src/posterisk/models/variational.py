@@ -8,17 +8,15 @@ import jax
 import numpy as np
 from pydantic import Field
 
-from posterisk.models.base import Fit, PosteriorClassifier, Seed
+from posterisk.models.base import Fit, PosteriorClassifier
 from posterisk.models.compilation import keep_compiled_programs
 from posterisk.models.design import design_of
-from posterisk.models.diagnostics import Diagnostics
+from posterisk.models.diagnostics import Diagnostics, loss_curve
 from posterisk.models.encoders import fit_encoding
 from posterisk.models.networks import mean_field
 from posterisk.models.networks.batches import bucket, pad, shape_for
-from posterisk.models.networks.curves import loss_curve
 from posterisk.models.networks.mean_field import Gaussian
-from posterisk.models.probes import probed
-from posterisk.models.settings import Count, Positive, checked
+from posterisk.models.settings import AtLeastOne, Positive
 from posterisk.models.training import Training
 from posterisk.scoring.layers import Affine, Block, Elementwise, Layer
 from posterisk.scoring.posterior import FrozenPosterior
@@ -36,21 +34,15 @@ class VariationalClassifier(PosteriorClassifier):
     falls to zero over the last `cooldown` share of it.
     """
 
-    hidden: tuple[Count, ...] = (64, 64)
+    hidden: tuple[AtLeastOne, ...] = (64, 64)
     biases: bool = True
     learning_rate: Positive = 0.01
     cooldown: Annotated[float, Field(ge=0, le=1)] = 0.25
-    epochs: Count = 1000
-    max_steps: Count = 8000
-    batch_size: Count = 512
-    draws: Count = 400
-    random_state: Seed = None
-
-    def learn(self, training: Training, rng: np.random.Generator) -> Fit:
-        return checked(self)._learn(training, rng)
-
-    def diagnose(self, fit: Fit, training: Training, rng: np.random.Generator) -> Diagnostics:
-        return probed(fit.diagnostics, fit.posterior, training, rng)
+    epochs: AtLeastOne = 1000
+    max_steps: AtLeastOne = 8000
+    batch_size: AtLeastOne = 512
+    draws: AtLeastOne = 400
+    _is_probed = True
 
     def _learn(self, training: Training, rng: np.random.Generator) -> Fit:
         keep_compiled_programs()
@@ -62,7 +54,7 @@ class VariationalClassifier(PosteriorClassifier):
         trained = mean_field.train(
             self._start(inputs, shape.inputs, rng),
             pad(design, shape, rng),
-            mean_field.Settings(self.learning_rate, epochs, self.cooldown),
+            mean_field.Schedule(self.learning_rate, epochs, self.cooldown),
             rng.integers(2**32, dtype=np.uint32),
             batch_size=self.batch_size,
             history=bucket(self.epochs, 1024),

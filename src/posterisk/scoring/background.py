@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from posterisk.cohort.schema import Predictor
+from posterisk.core.counts import is_small
 from posterisk.core.records import Floats
 from posterisk.scoring.posterior import FrozenPosterior
 from posterisk.scoring.profile import quantiles
@@ -12,8 +13,6 @@ from posterisk.scoring.profile import quantiles
 BACKGROUND_ROWS = 8
 _ARRANGEMENTS = 100
 _MOST_ROWS = 4000
-# A row that this many patients share, as is common with a few categories, identifies no one.
-_CROWD = 5
 
 
 def _typical(predictor: Predictor, x: Floats) -> Floats:
@@ -35,7 +34,7 @@ def _singles_out(row: Floats, values: Floats) -> bool:
         values = values[
             np.isnan(values[:, place]) if np.isnan(value) else values[:, place] == value
         ]
-    return 0 < len(values) < _CROWD
+    return is_small(len(values))
 
 
 def make_background(

@@ -74,6 +74,7 @@ class Ellipsoid(Record):
 
 
 def fit_ellipsoid(profiles: Sequence[Profile], values: Floats) -> Ellipsoid | None:
+    """None without two well-recorded measurements."""
     values = values[:: -(-len(values) // _MOST_ROWS)]
     axes = tuple(
         Axis.of(index, profile.spread)

@@ -77,7 +77,7 @@ def _run(steps: Sequence[_Step], x: Floats, draws: slice = _ALL) -> Floats:
 
 
 @final
-class _Term:
+class _StagedBlock:
     """A block in three stages: its basis, further shared layers, and layers that vary by draw."""
 
     def __init__(self, block: Block) -> None:
@@ -118,7 +118,7 @@ class Evaluator:
     """
 
     def __init__(self, blocks: Sequence[Block]) -> None:
-        self._terms = [_Term(block) for block in blocks]
+        self._terms = [_StagedBlock(block) for block in blocks]
         self.draws = _draws(*(layer for block in blocks for layer in block.layers))
         self.inputs: Ints = np.concatenate([term.inputs for term in self._terms])  # of each feature
 

@@ -76,9 +76,8 @@ class Explainer:
             if draws >= FEWEST_DRAWS_FOR_LIMITS:
                 low[rows], high[rows] = limits(shapley)
         baseline = float(posterior.risk_draws(self.background).mean())
-        if draws < FEWEST_DRAWS_FOR_LIMITS:
-            return Explanation(baseline, mean, None, None, error, absolute)
-        return Explanation(baseline, mean, low, high, error, absolute)
+        interval = (low, high) if draws >= FEWEST_DRAWS_FOR_LIMITS else (None, None)
+        return Explanation(baseline, mean, *interval, error, absolute)
 
     def _chunks(
         self, posterior: FrozenPosterior, values: Floats
@@ -151,6 +150,7 @@ def fit_explainer(
     values: Floats,
     rng: np.random.Generator,
 ) -> Explainer:
+    """Choose the background patients and, past `MOST_FOR_EXACT` predictors, the orders."""
     background = make_background(posterior, predictors, values, rng)
     if len(predictors) <= MOST_FOR_EXACT:
         return Explainer(background, None)

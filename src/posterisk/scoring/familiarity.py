@@ -74,9 +74,8 @@ class Familiarity(Record):
 
 
 def flagged(rows: Iterable[int], length: int) -> Bools:
-    mask = np.zeros(length, dtype=np.bool_)
-    mask[list(rows)] = True
-    return mask
+    """Row positions as a mask."""
+    return np.isin(np.arange(length), list(rows))
 
 
 def fit_familiarity(predictors: Sequence[Predictor], values: Floats) -> Familiarity:

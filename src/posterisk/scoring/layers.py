@@ -17,13 +17,14 @@ from posterisk.core.records import Floats
 Parameter = NDArray[np.floating[Any]]
 Function = Literal["relu", "leaky_relu", "gelu", "tanh", "cube"]
 
+GELU_CUBIC = 0.044715
 _GELU_SCALE = -2 * np.sqrt(2 / np.pi)
 
 
 def _gelu(x: Floats) -> Floats:
     """The tanh form of GELU, written as x / (1 + exp(-2u)), which is cheaper."""
     gate = x * x
-    gate *= 0.044715 * _GELU_SCALE
+    gate *= GELU_CUBIC * _GELU_SCALE
     gate += _GELU_SCALE
     gate *= x
     with np.errstate(over="ignore"):

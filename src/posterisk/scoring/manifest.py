@@ -12,24 +12,25 @@ from posterisk.core.records import Floats, Probability, Record
 from posterisk.scoring.encoding import Encoding
 from posterisk.scoring.explanation import Explainer
 from posterisk.scoring.familiarity import Familiarity
+from posterisk.scoring.heads import LogisticHead
 from posterisk.scoring.layers import Affine, Block, Diagonal, Elementwise, Function, Layer
-from posterisk.scoring.model import RiskModel
 from posterisk.scoring.posterior import FrozenPosterior
 from posterisk.scoring.referral import Referral
+from posterisk.scoring.scores import AnyScorer, Scorer
 
 Array = NDArray[Any]
-Rows = tuple[tuple[float | None, ...], ...]  # a coded matrix, with null for missing
+CodedRows = tuple[tuple[float | None, ...], ...]  # a coded matrix, with null for missing
 
 
 @final
-class Weighted(Record):
+class StoredWeights(Record):
     kind: Literal["affine", "diagonal"]
     weight: str  # the names of arrays
     bias: str
 
 
 @final
-class Activation(Record):
+class StoredFunction(Record):
     kind: Function
 
 
@@ -37,14 +38,14 @@ class Activation(Record):
 class StoredBlock(Record):
     name: str
     inputs: tuple[int, ...]
-    layers: tuple[Annotated[Weighted | Activation, Field(discriminator="kind")], ...]
+    layers: tuple[Annotated[StoredWeights | StoredFunction, Field(discriminator="kind")], ...]
 
 
 @final
 class Check(Record):
     """Made-up patients, and the risks that they had when the model was saved."""
 
-    patients: Rows
+    patients: CodedRows
     risks: Annotated[tuple[float, ...], Field(min_length=1)]
 
 
@@ -62,7 +63,7 @@ class Manifest(Record):
     blocks: tuple[StoredBlock, ...]
     intercept: float
     slope: Annotated[float, Field(gt=0)]
-    background: Rows
+    background: CodedRows
     orders: str | None
     check: Check
 
@@ -78,15 +79,15 @@ class Manifest(Record):
         return self
 
 
-def _rows(values: Floats) -> Rows:
+def _rows(values: Floats) -> CodedRows:
     return tuple(tuple(None if x != x else x for x in row) for row in values.tolist())
 
 
-def matrix(rows: Rows) -> Floats:
+def matrix(rows: CodedRows) -> Floats:
     return np.array(rows, dtype=np.float64)
 
 
-def _check(model: RiskModel) -> Check:
+def _check(model: Scorer) -> Check:
     """The background, a patient with nothing known, and the ends of the ranges and levels."""
     ends = [
         (p.spread.low, p.spread.high) if p.spread else (0, max(len(p.shares) - 1, 0))
@@ -97,7 +98,8 @@ def _check(model: RiskModel) -> Check:
     return Check(patients=_rows(patients), risks=tuple(float(f"{risk:.10g}") for risk in risks))
 
 
-def take_apart(model: RiskModel) -> tuple[Manifest, dict[str, Array]]:
+def take_apart(model: Scorer) -> tuple[Manifest, dict[str, Array]]:
+    """The manifest, and its arrays by name."""
     arrays: dict[str, Array] = {}
 
     def keep(array: Array) -> str:
@@ -105,11 +107,11 @@ def take_apart(model: RiskModel) -> tuple[Manifest, dict[str, Array]]:
         arrays[name] = np.ascontiguousarray(array, dtype=array.dtype.newbyteorder("<"))
         return name
 
-    def stored(layer: Layer) -> Weighted | Activation:
+    def stored(layer: Layer) -> StoredWeights | StoredFunction:
         if isinstance(layer, Elementwise):
-            return Activation(kind=layer.function)
+            return StoredFunction(kind=layer.function)
         kind: Literal["affine", "diagonal"] = "affine" if isinstance(layer, Affine) else "diagonal"
-        return Weighted(kind=kind, weight=keep(layer.weight), bias=keep(layer.bias))
+        return StoredWeights(kind=kind, weight=keep(layer.weight), bias=keep(layer.bias))
 
     posterior, orders = model.posterior, model.explainer.orders
     manifest = Manifest(
@@ -124,8 +126,8 @@ def take_apart(model: RiskModel) -> tuple[Manifest, dict[str, Array]]:
             StoredBlock(name=b.name, inputs=b.inputs, layers=tuple(map(stored, b.layers)))
             for b in posterior.blocks
         ),
-        intercept=posterior.intercept,
-        slope=posterior.slope,
+        intercept=posterior.head.intercept,
+        slope=posterior.head.slope,
         background=_rows(model.explainer.background),
         orders=None if orders is None else keep(orders.astype(np.int32)),
         check=_check(model),
@@ -133,19 +135,23 @@ def take_apart(model: RiskModel) -> tuple[Manifest, dict[str, Array]]:
     return manifest, arrays
 
 
-def put_together(manifest: Manifest, array: Callable[[str], Array]) -> RiskModel:
-    def layer(stored: Weighted | Activation) -> Layer:
-        if isinstance(stored, Activation):
+def put_together(
+    kind: type[AnyScorer], manifest: Manifest, array: Callable[[str], Array]
+) -> AnyScorer:
+    def layer(stored: StoredWeights | StoredFunction) -> Layer:
+        if isinstance(stored, StoredFunction):
             return Elementwise(stored.kind)
-        kind = Affine if stored.kind == "affine" else Diagonal
-        return kind(array(stored.weight), array(stored.bias))
+        return (Affine if stored.kind == "affine" else Diagonal)(
+            array(stored.weight), array(stored.bias)
+        )
 
     blocks = tuple(Block(b.name, b.inputs, tuple(map(layer, b.layers))) for b in manifest.blocks)
+    head = LogisticHead(manifest.intercept, manifest.slope)
     orders = None if manifest.orders is None else array(manifest.orders).astype(np.int64)
-    return RiskModel(
+    return kind(
         key=manifest.key,
         schema=manifest.columns,
-        posterior=FrozenPosterior(manifest.encoding, blocks, manifest.intercept, manifest.slope),
+        posterior=FrozenPosterior(manifest.encoding, blocks, head),
         threshold=manifest.threshold,
         referral=manifest.referral,
         familiarity=manifest.familiarity,

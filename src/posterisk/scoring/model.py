@@ -1,5 +1,6 @@
 """A model that can be saved and shared, with everything that scoring a patient needs."""
 
+import io
 import warnings
 from dataclasses import dataclass, replace
 from os import PathLike
@@ -8,15 +9,17 @@ from typing import TYPE_CHECKING, final
 
 import numpy as np
 
-from posterisk.cohort.cohort import Patients
 from posterisk.cohort.schema import Schema
+from posterisk.core.errors import PosteriskError
+from posterisk.core.files import write_atomically
 from posterisk.core.findings import Status
 from posterisk.core.records import Floats
-from posterisk.scoring.explanation import Explainer, fit_explainer
-from posterisk.scoring.familiarity import Familiarity, fit_familiarity, flagged
+from posterisk.scoring.explanation import fit_explainer
+from posterisk.scoring.familiarity import Familiarity, fit_familiarity
+from posterisk.scoring.model_file import read_model, to_bytes
 from posterisk.scoring.posterior import FrozenPosterior
 from posterisk.scoring.referral import Referral, ReferralPlan
-from posterisk.scoring.scores import Scores, ScoreStream
+from posterisk.scoring.scores import Scorer, ScoreStream
 from posterisk.scoring.summary import summarise
 
 if TYPE_CHECKING:
@@ -25,17 +28,8 @@ if TYPE_CHECKING:
 
 @final
 @dataclass(frozen=True, repr=False, eq=False)
-class RiskModel:
+class RiskModel(Scorer):
     """A fitted risk model. `score` and `save` are public; the fields are not."""
-
-    key: str
-    schema: Schema
-    posterior: FrozenPosterior
-    threshold: float
-    referral: Referral
-    familiarity: Familiarity
-    explainer: Explainer
-    simulated: bool = False  # whether it was developed on simulated data
 
     def __repr__(self) -> str:
         return (
@@ -69,25 +63,12 @@ class RiskModel:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model file, whole or not at all, having checked that it loads."""
-        from posterisk.scoring.model_file import save
-
-        save(self, Path(path).expanduser())
+        data = to_bytes(self)
+        from_bytes(data)
+        write_atomically(Path(path).expanduser(), data)
 
     def stream(self, explain: bool = False) -> ScoreStream:
         return ScoreStream(self, explain)
-
-    def assess(self, patients: Patients, explain: bool = False) -> Scores:
-        values = patients.values
-        summary = summarise(self.posterior, values, self.threshold)
-        flags = self.familiarity.flags(values, patients.flags)
-        zones = self.referral.plan.zones if self.referral.plan.rule == "zones" else None
-        return Scores(
-            summary=summary,
-            referred=self.referral.refers(summary, flagged(flags, len(values))),
-            flags=flags,
-            zone=zones.of(summary.risk, summary.sd) if zones else None,
-            explanation=self.explainer.explain(self.posterior, values) if explain else None,
-        )
 
     def recalibrated(
         self, intercept: float, slope: float, values: Floats, *, key: str | None = None
@@ -98,10 +79,25 @@ class RiskModel:
         the rows that the line was fitted on.
         """
         posterior = self.posterior.recalibrated(intercept, slope)
-        referral = _referral(
-            self.referral.plan, posterior, self.familiarity, values, self.threshold
-        )
+        plan, threshold = self.referral.plan, self.threshold
+        referral = _referral(plan, posterior, self.familiarity, values, threshold)
         return replace(self, key=key or self.key, posterior=posterior, referral=referral)
+
+
+def from_bytes(data: bytes) -> RiskModel:
+    return read_model(RiskModel, io.BytesIO(data), "The model file")
+
+
+def load(path: str | PathLike[str]) -> RiskModel:
+    """Read a model file, and check that it still gives the risks that it gave when saved."""
+    try:
+        with Path(path).expanduser().open("rb") as file:
+            return read_model(RiskModel, file, f"The model file {path}")
+    except OSError as error:
+        raise PosteriskError(
+            f"Cannot read the model file {path}: {error.strerror}. "
+            "Give the path of the model.posterisk in a study's folder."
+        ) from error
 
 
 def _referral(

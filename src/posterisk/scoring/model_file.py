@@ -2,8 +2,6 @@
 
 import io
 import zlib
-from os import PathLike
-from pathlib import Path
 from tokenize import TokenError
 from typing import BinaryIO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
@@ -13,9 +11,8 @@ from pydantic import BaseModel, ValidationError
 
 from posterisk.cohort.cohort import Patients
 from posterisk.core.errors import PosteriskError
-from posterisk.core.files import write_atomically
 from posterisk.scoring.manifest import Array, Manifest, matrix, put_together, take_apart
-from posterisk.scoring.model import RiskModel
+from posterisk.scoring.scores import AnyScorer, Scorer
 
 MANIFEST = "manifest.json"
 MOST_UNPACKED_BYTES = 512 * 2**20
@@ -32,7 +29,7 @@ class _Version(BaseModel):
     version: int
 
 
-def to_bytes(model: RiskModel) -> bytes:
+def to_bytes(model: Scorer) -> bytes:
     """The same bytes for the same model: no time, owner or platform is recorded."""
     manifest, arrays = take_apart(model)
     members = {MANIFEST: manifest.model_dump_json(indent=1).encode()}
@@ -47,32 +44,11 @@ def to_bytes(model: RiskModel) -> bytes:
     return packed.getvalue()
 
 
-def from_bytes(data: bytes) -> RiskModel:
-    return _read(io.BytesIO(data), "The model file")
-
-
-def save(model: RiskModel, path: Path) -> None:
-    data = to_bytes(model)
-    from_bytes(data)
-    write_atomically(path, data)
-
-
-def load(path: str | PathLike[str]) -> RiskModel:
-    """Read a model file, and check that it still gives the risks that it gave when saved."""
-    try:
-        with Path(path).expanduser().open("rb") as file:
-            return _read(file, f"The model file {path}")
-    except OSError as error:
-        raise PosteriskError(
-            f"Cannot read the model file {path}: {error.strerror}. "
-            "Give the path of the model.posterisk in a study's folder."
-        ) from error
-
-
-def _read(file: BinaryIO, subject: str) -> RiskModel:
+def read_model(kind: type[AnyScorer], file: BinaryIO, subject: str) -> AnyScorer:
+    """Whatever is wrong with the file becomes a message about `subject`."""
     try:
         with np.errstate(over="raise", divide="raise", invalid="raise"):
-            return _unpack(file, subject)
+            return _unpack(kind, file, subject)
     except PosteriskError:
         raise
     except _DAMAGE as error:
@@ -89,7 +65,7 @@ def _cause(error: Exception) -> str:
     return str(error).strip("\"'.")[:200] or "it ends too soon"
 
 
-def _unpack(file: BinaryIO, subject: str) -> RiskModel:
+def _unpack(kind: type[AnyScorer], file: BinaryIO, subject: str) -> AnyScorer:
     with ZipFile(file) as archive:
         unread = MOST_UNPACKED_BYTES
 
@@ -114,8 +90,12 @@ def _unpack(file: BinaryIO, subject: str) -> RiskModel:
                 "version 1. Upgrade posterisk."
             )
         manifest = Manifest.model_validate_json(text)
-        model = put_together(manifest, lambda name: _array(read(name, MOST_UNPACKED_BYTES)))
-    _verify(model, manifest)
+        model = put_together(kind, manifest, lambda name: _array(read(name, MOST_UNPACKED_BYTES)))
+    # Score the made-up patients by the whole path, so that a fault shows now and not in use.
+    risks = model.assess(Patients(matrix(manifest.check.patients))).summary.risk
+    stored = manifest.check.risks
+    if len(risks) != len(stored) or not np.allclose(risks, stored, rtol=1e-7, atol=0):
+        raise ValueError("its check patients no longer get the risks stored with them")
     return model
 
 
@@ -124,11 +104,3 @@ def _array(data: bytes) -> Array:
     if array.dtype.str not in _ARRAY_TYPES:
         raise ValueError(f"an array holds {array.dtype}, not plain numbers")
     return array
-
-
-def _verify(model: RiskModel, manifest: Manifest) -> None:
-    """Score the made-up patients by the whole path, so that a fault shows now and not in use."""
-    risks = model.assess(Patients(matrix(manifest.check.patients))).summary.risk
-    stored = manifest.check.risks
-    if len(risks) != len(stored) or not np.allclose(risks, stored, rtol=1e-7, atol=0):
-        raise ValueError("its check patients no longer get the risks stored with them")

@@ -1,7 +1,7 @@
 """The one contract of a fitted model, and the generic form that meets it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, Protocol, final
 
@@ -10,6 +10,7 @@ import numpy as np
 from posterisk.core.records import Floats, Ints
 from posterisk.scoring.encoding import Encoding
 from posterisk.scoring.evaluator import Evaluator
+from posterisk.scoring.heads import LogisticHead
 from posterisk.scoring.layers import Block, count_draws
 
 _ROWS_AT_ONCE = 2048
@@ -25,17 +26,16 @@ class Posterior(Protocol):
 @final
 @dataclass(frozen=True)
 class FrozenPosterior:
-    """Log-odds = intercept + slope x the sum of the blocks. The only form that can be saved."""
+    """Encoded inputs, through blocks and a head, to risks. The only form that can be saved."""
 
     encoding: Encoding
     blocks: tuple[Block, ...]
-    intercept: float = 0.0
-    slope: float = 1.0
+    head: LogisticHead = field(default_factory=LogisticHead)
 
     def __post_init__(self) -> None:
         if not self.blocks:
             raise ValueError("A model needs at least one block.")
-        count_draws(*(layer for block in self.blocks for layer in block.layers))
+        _ = self.draws  # on which the layers must agree
         inputs = len(self.encoding.sources)
         for block in self.blocks:
             if not all(0 <= position < inputs for position in block.inputs):
@@ -43,7 +43,7 @@ class FrozenPosterior:
 
     def __getstate__(self) -> dict[str, Any]:
         """Workers are sent the fields alone, and rebuild the evaluator."""
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
     @cached_property
     def _evaluator(self) -> Evaluator:
@@ -64,30 +64,20 @@ class FrozenPosterior:
             encoded = self.encoding.apply(values)
         return self._evaluator.features(encoded.clip(-LARGEST_INPUT, LARGEST_INPUT, out=encoded))
 
-    def log_odds_of(self, features: Floats) -> Floats:
-        total = self._evaluator.total(features)
-        total *= self.slope
-        total += self.intercept
-        return total
-
     def risk_of(self, features: Floats) -> Floats:
-        x = self.log_odds_of(features)
-        np.negative(x, out=x)
-        np.exp(x.clip(-700.0, 700.0, out=x), out=x)
-        x += 1.0
-        return np.divide(1.0, x, out=x)
+        return self.head.risk(self._evaluator.total(features))
 
     def log_odds_draws(self, values: Floats) -> Floats:
-        return self._in_chunks(self.log_odds_of, values)
+        return self._in_chunks(self.head.log_odds, values)
 
     def risk_draws(self, values: Floats) -> Floats:
-        return self._in_chunks(self.risk_of, values)
+        return self._in_chunks(self.head.risk, values)
 
     def _in_chunks(self, evaluate: Callable[[Floats], Floats], values: Floats) -> Floats:
         result = np.empty((self._evaluator.draws, len(values)))
         for start in range(0, len(values), _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
-            result[:, rows] = evaluate(self.features(values[rows]))
+            result[:, rows] = evaluate(self._evaluator.total(self.features(values[rows])))
         return result
 
     def take(self, draws: slice) -> "FrozenPosterior":
@@ -95,4 +85,5 @@ class FrozenPosterior:
 
     def recalibrated(self, intercept: float, slope: float) -> "FrozenPosterior":
         """Map each draw's log-odds by a further line."""
-        return replace(self, intercept=intercept + slope * self.intercept, slope=slope * self.slope)
+        head = LogisticHead(intercept + slope * self.head.intercept, slope * self.head.slope)
+        return replace(self, head=head)

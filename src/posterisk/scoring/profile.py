@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from posterisk.cohort.schema import Predictor
+from posterisk.core.counts import PRIVACY_FLOOR
 from posterisk.core.records import Floats, Record
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
@@ -17,7 +18,6 @@ _KNOT_LEVELS = np.array([0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.9
 # so it is also at least as far as 4.25 SDs would be, were the values normal.
 _FAR = 0.5
 _FAR_IN_SDS = 4.25
-_FEWEST_DESCRIBED = 5  # a summary of fewer values would give them away
 _MOST_CODES = 4  # with so few distinct knots, a number is a code or a count
 
 
@@ -74,10 +74,10 @@ def _range_end(end: float, tail: float) -> float:
     return _rounded(step * round(end / step), 1.5 * power)
 
 
-def twice_ranks(ordered: Floats, knots: Floats) -> Floats:
-    """The count of values below each knot plus the count not above it."""
+def mid_ranks(ordered: Floats, knots: Floats) -> Floats:
+    """Each knot's rank as a share. A pile of tied values sits in the middle of those it covers."""
     below = np.searchsorted(ordered, knots, "left") + np.searchsorted(ordered, knots, "right")
-    return below.astype(np.float64)
+    return (below + 1) / (2 * len(ordered) + 2)
 
 
 def _edge(count: int) -> float:
@@ -119,7 +119,7 @@ def _spread(observed: Floats) -> Spread:
     floor = _rounded(floor, down / 10, math.floor)
     ceiling = _rounded(high + above, up / 10, math.ceil)
     low, high = _range_end(low, down), _range_end(high, up)
-    ranks = (twice_ranks(np.sort(observed), knots) + 1) / (2 * len(observed) + 2)
+    ranks = mid_ranks(np.sort(observed), knots)
     sd = float(observed.std(ddof=1))
     ends, whole = (observed.min(), observed.max()), not (observed % 1).any()
     return Spread(
@@ -140,7 +140,7 @@ def profile_of(predictor: Predictor, x: Floats) -> Profile:
     observed = x[~np.isnan(x)]
     missing = _digits(1 - len(observed) / len(x))
     if predictor.kind == "number":
-        spread = _spread(observed) if len(observed) >= _FEWEST_DESCRIBED else None
+        spread = _spread(observed) if len(observed) >= PRIVACY_FLOOR else None
         return Profile(name=predictor.name, missing=missing, spread=spread)
     counts = np.bincount(observed[observed >= 0].astype(int), minlength=len(predictor.levels))
     shares = tuple(_digits(count / max(len(observed), 1)) for count in counts)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, final
+from typing import TYPE_CHECKING, Any, TypeVar, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,16 +10,17 @@ from numpy.typing import NDArray
 from posterisk.cohort.cohort import Patients
 from posterisk.cohort.schema import Schema
 from posterisk.core.findings import Finding, Status
+from posterisk.core.phrases import Counted, phrase
 from posterisk.core.records import Bools
-from posterisk.scoring.explanation import Explanation
-from posterisk.scoring.familiarity import Flags
+from posterisk.scoring.explanation import Explainer, Explanation
+from posterisk.scoring.familiarity import Familiarity, Flags, flagged
+from posterisk.scoring.posterior import FrozenPosterior
+from posterisk.scoring.referral import Referral
 from posterisk.scoring.shift import ShiftMonitor
-from posterisk.scoring.summary import Summary, why_no_limits
+from posterisk.scoring.summary import Summary, summarise, why_no_limits
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from posterisk.scoring.model import RiskModel
 
 # Ordinary batches have under 3% flagged.
 _MOST_FLAGGED = 0.2
@@ -68,11 +69,42 @@ class Scores:
         return columns
 
 
+@dataclass(frozen=True, repr=False, eq=False)
+class Scorer:
+    """Everything that scoring a patient needs, and that the model file holds."""
+
+    key: str
+    schema: Schema
+    posterior: FrozenPosterior
+    threshold: float
+    referral: Referral
+    familiarity: Familiarity
+    explainer: Explainer
+    simulated: bool = False  # whether it was developed on simulated data
+
+    def assess(self, patients: Patients, explain: bool = False) -> Scores:
+        """Risks, flags and referrals for coded patients."""
+        values = patients.values
+        summary = summarise(self.posterior, values, self.threshold)
+        flags = self.familiarity.flags(values, patients.flags)
+        zones = self.referral.plan.zones if self.referral.plan.rule == "zones" else None
+        return Scores(
+            summary=summary,
+            referred=self.referral.refers(summary, flagged(flags, len(values))),
+            flags=flags,
+            zone=zones.of(summary.risk, summary.sd) if zones else None,
+            explanation=self.explainer.explain(self.posterior, values) if explain else None,
+        )
+
+
+AnyScorer = TypeVar("AnyScorer", bound=Scorer)
+
+
 @final
 class ScoreStream:
     """Scores one batch in any number of parts, then says what it noticed of the whole."""
 
-    def __init__(self, model: "RiskModel", explain: bool) -> None:
+    def __init__(self, model: Scorer, explain: bool) -> None:
         self._model, self._explain = model, explain
         self._shift = ShiftMonitor(model.familiarity)
         self._rows = self._flagged = 0
@@ -109,7 +141,9 @@ class ScoreStream:
             yield Finding(
                 code="many-unfamiliar",
                 status=Status.CONCERN,
-                message=f"{self._flagged:,} of {self._rows:,} rows are flagged as unfamiliar.",
+                message=phrase(
+                    "{} are flagged as unfamiliar.", Counted(self._flagged, "row", self._rows)
+                ),
                 repair="The `flags` column names the columns to check.",
             )
         if self._after_gap:

@@ -9,7 +9,7 @@ import numpy as np
 from posterisk.core.findings import Finding, Status
 from posterisk.core.records import Floats
 from posterisk.scoring.familiarity import Familiarity
-from posterisk.scoring.profile import Profile, twice_ranks
+from posterisk.scoring.profile import Profile, mid_ranks
 
 # A smaller gap between the two distributions is ordinary case mix, however certain it is.
 _LEAST_GAP = 0.3
@@ -18,7 +18,9 @@ _FALSE_ALARMS = 0.001
 
 def _counts(profile: Profile, observed: Floats) -> Floats:
     if profile.spread:
-        return twice_ranks(np.sort(observed), np.array(profile.spread.knots)) / 2
+        return (
+            mid_ranks(np.sort(observed), np.array(profile.spread.knots)) * (len(observed) + 1) - 0.5
+        )
     known = observed[(observed >= 0) & (observed < len(profile.shares))].astype(int)
     return np.bincount(known, minlength=len(profile.shares)).astype(np.float64)
 
@@ -38,10 +40,8 @@ class ShiftMonitor:
 
     def add(self, values: Floats) -> None:
         self._rows += len(values)
-        for index, (profile, x) in enumerate(
-            zip(self._familiarity.profiles, values.T, strict=True)
-        ):
-            observed = x[~np.isnan(x)]
+        for index, profile in enumerate(self._familiarity.profiles):
+            observed = values[~np.isnan(values[:, index]), index]
             self._observed[index] += len(observed)
             self._counts[index] += _counts(profile, observed)
 

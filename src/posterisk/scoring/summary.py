@@ -51,19 +51,14 @@ def limits(draws: Floats) -> Floats:
     # A full sort along contiguous rows is several times faster than numpy.quantile.
     ordered = np.moveaxis(draws, 0, -1).copy()
     ordered.sort()
-    return np.stack([_percentile(ordered, level) for level in (0.025, 0.975)])
-
-
-def _percentile(ordered: Floats, level: float) -> Floats:
-    below, fraction = divmod(level * (ordered.shape[-1] - 1), 1)
-    lower, upper = ordered[..., int(below)], ordered[..., int(below) + 1]
-    return np.asarray(lower + fraction * (upper - lower))
+    below, fraction = np.divmod(np.array([0.025, 0.975]) * (len(draws) - 1), 1)
+    lower, upper = ordered[..., below.astype(int)], ordered[..., below.astype(int) + 1]
+    return np.moveaxis(lower + fraction * (upper - lower), -1, 0)
 
 
 def summarise(posterior: Posterior, values: Floats, threshold: float) -> Summary:
     """Summarise any model on a coded matrix, holding only a few thousand rows' draws at a time."""
-    columns = np.empty((6, len(values)))
-    risk, low, high, epistemic, aleatoric, above = columns
+    risk, low, high, epistemic, aleatoric, above = np.empty((6, len(values)))
     for start in range(0, max(len(values), 1), _ROWS_AT_ONCE):
         rows = slice(start, start + _ROWS_AT_ONCE)
         p = np.asarray(posterior.risk_draws(values[rows]), dtype=np.float64)
@@ -73,6 +68,5 @@ def summarise(posterior: Posterior, values: Floats, threshold: float) -> Summary
         above[rows] = (p >= threshold).mean(axis=0)
         if len(p) >= FEWEST_DRAWS_FOR_LIMITS:
             low[rows], high[rows] = limits(p)
-    if why_no_limits(len(p)):
-        return Summary(len(p), threshold, risk, None, None, epistemic, aleatoric, above)
-    return Summary(len(p), threshold, risk, low, high, epistemic, aleatoric, above)
+    interval = (None, None) if why_no_limits(len(p)) else (low, high)
+    return Summary(len(p), threshold, risk, *interval, epistemic, aleatoric, above)

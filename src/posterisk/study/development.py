@@ -16,10 +16,10 @@ from posterisk.core.records import Floats
 from posterisk.models import recalibration
 from posterisk.models.base import Fit, RiskClassifier
 from posterisk.models.keys import Key
-from posterisk.models.recalibration import Line, RiskMap, Unseen
+from posterisk.models.recalibration import InnerPredictions, LogOddsLine, RiskMap
 from posterisk.models.registry import MODELS
 from posterisk.models.training import Training
-from posterisk.models.tuning import inner_folds, judging_weight
+from posterisk.models.tuning import held_out_loss, inner_folds
 from posterisk.scoring.posterior import Posterior
 from posterisk.study.plan import Plan, Setting
 from posterisk.study.screening import screened
@@ -116,14 +116,13 @@ def _tuned(
         for index, point in enumerate(points):
             learnt = _learn(kept, _estimator(model, plan, point), plan, np.random.default_rng(seed))
             risk = learnt.fit.posterior.risk_draws(learnt.inputs(held.values)).mean(axis=0)
-            given = np.where(held.target.event == 1, risk, 1 - risk).clip(1e-15)
-            losses[index] -= judging_weight(held) @ np.log(given)
+            losses[index] += held_out_loss(risk, held)
     return points[int(losses.argmin())]
 
 
 def _unseen(
     training: Training, estimator: RiskClassifier, plan: Plan, rng: np.random.Generator
-) -> Unseen:
+) -> InnerPredictions:
     parts = []
     for kept, held in inner_folds(training, plan.inner_folds, rng):
         learnt = _learn(kept, estimator, plan, rng)
@@ -131,19 +130,23 @@ def _unseen(
         parts.append((draws, held.target.event, held.weight))
     if not parts:
         raise PosteriskError("There are too few events for inner folds.")
-    return Unseen(*(np.concatenate(pieces, axis=-1) for pieces in zip(*parts, strict=True)))
+    return InnerPredictions(
+        *(np.concatenate(pieces, axis=-1) for pieces in zip(*parts, strict=True))
+    )
 
 
-def _risk_map(method: str | None, training: Training, unseen: Unseen | None) -> RiskMap:
+def _risk_map(method: str | None, training: Training, unseen: InnerPredictions | None) -> RiskMap:
     if method is None:
-        return Line()
+        return LogOddsLine()
     if method == "offset":
         return recalibration.without_offset(training)
     assert unseen is not None
     return recalibration.platt(unseen) if method == "platt" else recalibration.isotonic(unseen)
 
 
-def _threshold(training: Training, unseen: Unseen | None, risk_map: RiskMap, plan: Plan) -> float:
+def _threshold(
+    training: Training, unseen: InnerPredictions | None, risk_map: RiskMap, plan: Plan
+) -> float:
     if plan.sensitivity is None and plan.specificity is None:
         return plan.threshold or float(training.target.event.mean())
     assert unseen is not None

@@ -8,8 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from posterisk.core.errors import PosteriskError
 from posterisk.models.training import Training
-from posterisk.scoring.model import RiskModel
-from posterisk.scoring.model_file import from_bytes
+from posterisk.scoring.model import RiskModel, from_bytes
 from posterisk.study.assembly import assemble
 from posterisk.study.harvest import Harvest
 from posterisk.study.jobs import BootstrapJob, FinalJob, FoldJob, Job, Materials, SeedJob

@@ -16,7 +16,7 @@ from posterisk.evidence.patients_folds import HeldOut, judge_fold
 from posterisk.evidence.patients_records import Explanations
 from posterisk.models.diagnostics import Diagnostics
 from posterisk.models.keys import Key
-from posterisk.models.recalibration import Line
+from posterisk.models.recalibration import LogOddsLine
 from posterisk.models.training import Training
 from posterisk.scoring.model import build_model
 from posterisk.scoring.model_file import to_bytes
@@ -219,7 +219,7 @@ def _choices(developed: Developed, plan: Plan) -> Choices:
         recalibration={
             str(key): (output.risk_map.intercept, output.risk_map.slope)
             for key, output in outputs.items()
-            if key.recalibration and isinstance(output.risk_map, Line)
+            if key.recalibration and isinstance(output.risk_map, LogOddsLine)
         },
         mixing=learnt.fit.mixing,
     )

@@ -8,8 +8,8 @@ import pytest
 from scipy.special import expit, log_expit, logit
 
 from posterisk.models.bayes import estimator
-from posterisk.models.bayes.estimator import BayesianRiskClassifier, frozen, posed
-from posterisk.models.bayes.pilot import piloted
+from posterisk.models.bayes.estimator import BayesianRiskClassifier, freeze_chains, prepare
+from posterisk.models.bayes.pilot import subsample
 from posterisk.models.bayes.prior import dimension_of, log_posterior
 from posterisk.models.design import Design
 from posterisk.models.ridge import mode
@@ -20,15 +20,15 @@ QUICK = BayesianRiskClassifier(steps=100, draws=40)
 
 def test_the_density_and_its_gradient_are_those_of_the_saved_model():
     training, rng = mixed(600), np.random.default_rng(0)
-    problem, features = posed(training, 1000, rng)
-    position, direction = rng.normal(size=(2, dimension_of(problem.layout))).astype(np.float32)
+    data, features = prepare(training, 1000, rng)
+    position, direction = rng.normal(size=(2, dimension_of(data.layout))).astype(np.float32)
     step = 0.002
     nearby = np.stack([position, position + step * direction, position - step * direction])
-    log_odds = frozen(nearby[None], problem, features).log_odds_draws(training.values)
+    log_odds = freeze_chains(nearby[None], data, features).log_odds_draws(training.values)
     at, ahead, behind = log_expit((2 * training.target.event - 1) * log_odds).sum(axis=1) - (
         np.square(nearby, dtype=np.float64).sum(axis=1) / 2
     )
-    value, gradient = jax.jit(jax.value_and_grad(log_posterior))(position, problem)
+    value, gradient = jax.jit(jax.value_and_grad(log_posterior))(position, data)
     assert value == pytest.approx(at, rel=1e-5)
     assert gradient @ direction == pytest.approx((ahead - behind) / (2 * step), rel=0.005)
 
@@ -36,7 +36,9 @@ def test_the_density_and_its_gradient_are_those_of_the_saved_model():
 def test_padding_with_rows_changes_nothing():
     training = mixed(300)
     roomy = replace(training, capacity=20_000)
-    small, large = (posed(each, 50_000, np.random.default_rng(0))[0] for each in (training, roomy))
+    small, large = (
+        prepare(each, 50_000, np.random.default_rng(0))[0] for each in (training, roomy)
+    )
     assert small.rows.weight.size < large.rows.weight.size
     assert draws_of(QUICK, roomy) == pytest.approx(draws_of(QUICK, training), abs=1e-12)
 
@@ -69,7 +71,7 @@ def test_thinned_rows_with_their_offsets_estimate_the_whole_cohorts_model():
     x = rng.normal(size=(200_000, 2))
     truth = np.array([-4.0, 1.0, -0.5])
     outcome = rng.binomial(1, expit(truth[0] + x @ truth[1:]))
-    pilot = piloted(Design(x, outcome, np.ones(len(x))), 20_000, rng)
+    pilot = subsample(Design(x, outcome, np.ones(len(x))), 20_000, rng)
     kept = pilot.design
     assert len(kept.outcome) == pytest.approx(20_000, rel=0.03)
 
@@ -95,5 +97,5 @@ def test_thinning_keeps_rare_events_under_class_weights():
     x = rng.normal(size=(100_000, 1))
     outcome = rng.binomial(1, expit(x[:, 0] / 2 - 5))
     weight = (len(x) / (2 * np.bincount(outcome)))[outcome]
-    kept = piloted(Design(x, outcome, weight), 10_000, rng).design
+    kept = subsample(Design(x, outcome, weight), 10_000, rng).design
     assert kept.outcome.sum() > 0.95 * outcome.sum()

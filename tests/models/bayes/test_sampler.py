@@ -3,12 +3,10 @@
 import jax
 import numpy as np
 import pytest
-from blackjax import diagnostics
 from scipy.signal import lfilter
 from scipy.special import expit, log_expit, softmax
 
-from posterisk.models.bayes.mixing import effective_draws, findings_of, mixing_of, r_hat
-from posterisk.models.bayes.sampler import Sampler
+from posterisk.models.bayes.sampler import Sampler, findings_of, mixing_of
 
 PRIOR_SD = np.array([2.0, 3.0], np.float32)
 # As in the network, most parameters are left to their prior.
@@ -71,14 +69,15 @@ def autoregressive(correlation, draws=2000):
 @pytest.mark.parametrize("correlation", [0.0, 0.5, 0.9])
 def test_effective_draws_follow_the_formula_for_an_autoregression(correlation):
     expected = 8000 * (1 - correlation) / (1 + correlation)
-    assert effective_draws(autoregressive(correlation)).mean() == pytest.approx(expected, rel=0.08)
+    mixing = mixing_of(np.concatenate(autoregressive(correlation)), chains=4, lengthened=False)
+    assert mixing.effective_draws == pytest.approx(expected, rel=0.08)
 
 
-def test_r_hat_equals_blackjaxs_on_split_chains():
-    draws = autoregressive(0.9, draws=100)
-    halves = np.concatenate(np.split(draws, 2, axis=1))
-    expected = np.asarray(diagnostics.potential_scale_reduction(halves))
-    assert r_hat(draws) == pytest.approx(expected, rel=1e-5)
+def test_chains_that_drift_together_have_a_high_r_hat():
+    draws = autoregressive(0.0, draws=100) + np.linspace(0, 4, 100)[:, None]
+    # Halves with means 2 apart and a variance of 1 + 1/3: sqrt(49/50 + (8/7) / (4/3)).
+    r_hat = mixing_of(np.concatenate(draws), chains=4, lengthened=False).r_hat
+    assert r_hat == pytest.approx(1.355, abs=0.03)
 
 
 @pytest.mark.parametrize(("apart", "codes"), [(0, []), (3, ["poor-mixing"])])

@@ -2,9 +2,13 @@ import jax
 import numpy as np
 import pytest
 
+from posterisk.models.networks.batches import Batch
 from posterisk.models.networks.feedforward import Hidden, Parameters, penalty
 from posterisk.models.networks.mean_field import Gaussian, summed_kl
-from posterisk.models.networks.objective import weighted_log_loss
+
+
+def weighted_log_loss(log_odds, outcome, weight):
+    return Batch(None, outcome, weight, None).loss(log_odds)
 
 
 def test_kl_is_summed_over_weights_and_layers():

@@ -86,6 +86,7 @@ def _credible(draws: Floats) -> Estimate:
 
 
 def learned_of(posterior: FrozenPosterior, training: Training, rng: np.random.Generator) -> Learned:
+    """Each predictor's effect, and the linear, smooth and interaction shares of the whole."""
     weight = training.weight
     rows = rng.choice(len(weight), _ROWS_FOR_SHARES, p=weight / weight.sum())
     sample = training.values[rows]

@@ -8,24 +8,24 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from posterisk.models.base import Fit, PosteriorClassifier, Seed
+from posterisk.models.base import Fit, PosteriorClassifier
 from posterisk.models.bayes.effects import learned_of
-from posterisk.models.bayes.features import Features, centred, encoding_of
 from posterisk.models.bayes.freezing import freeze
-from posterisk.models.bayes.mixing import findings_of, is_poor, mixing_of
-from posterisk.models.bayes.pilot import piloted
+from posterisk.models.bayes.likelihood import Features, centred
+from posterisk.models.bayes.pilot import subsample
 from posterisk.models.bayes.prior import (
-    Problem,
+    ModelData,
     dimension_of,
     log_posterior,
-    problem_of,
+    model_data,
     weights_of,
 )
-from posterisk.models.bayes.sampler import CHAINS, Sampler
+from posterisk.models.bayes.sampler import CHAINS, Sampler, findings_of, is_poor, mixing_of
 from posterisk.models.compilation import keep_compiled_programs
 from posterisk.models.design import design_of
 from posterisk.models.diagnostics import Diagnostics
-from posterisk.models.settings import Count, checked
+from posterisk.models.encoders import fit_encoding, normal_score, z_score
+from posterisk.models.settings import AtLeastOne
 from posterisk.models.training import Training
 from posterisk.scoring.posterior import FrozenPosterior
 
@@ -33,17 +33,25 @@ _WARM_UP_SHARE, _SHORTEST_WARM_UP = 0.4, 100
 _WATCHED_ROWS = 200
 
 
-def posed(training: Training, max_rows: int, rng: np.random.Generator) -> tuple[Problem, Features]:
+def prepare(
+    training: Training, max_rows: int, rng: np.random.Generator
+) -> tuple[ModelData, Features]:
     """The posterior to be sampled, and what is needed to freeze its draws."""
-    encoding = encoding_of(training)
-    pilot = piloted(design_of(training, encoding, rng), max_rows, rng)
-    features = centred(encoding, pilot.design.inputs, pilot.influence)
-    return problem_of(pilot, features, min(training.capacity, max_rows)), features
+    encoding = fit_encoding(
+        training.values,
+        training.predictors,
+        lambda index, x: [normal_score(index, x), z_score(index, x, limit=6.0)],
+    )
+    sample = subsample(design_of(training, encoding, rng), max_rows, rng)
+    features = centred(encoding, sample.design.inputs, sample.influence)
+    return model_data(sample, features, min(training.capacity, max_rows)), features
 
 
-def frozen(positions: NDArray[np.float32], problem: Problem, features: Features) -> FrozenPosterior:
+def freeze_chains(
+    positions: NDArray[np.float32], data: ModelData, features: Features
+) -> FrozenPosterior:
     """From positions shaped (chain, draw, dimension), keeping each chain's draws together."""
-    layout = jax.device_get(problem.layout)
+    layout = jax.device_get(data.layout)
     draws = [weights_of(position, layout) for position in np.concatenate(positions)]
     return freeze(jax.tree.map(lambda *parts: np.stack(parts), *draws), features)
 
@@ -58,31 +66,29 @@ class BayesianRiskClassifier(PosteriorClassifier):
     """
 
     draws: Annotated[int, Field(ge=4 * CHAINS, multiple_of=CHAINS)] = 400
-    steps: Count = 1000
+    steps: AtLeastOne = 1000
     max_rows: Annotated[int, Field(ge=1000)] = 50_000
-    random_state: Seed = None
 
-    def learn(self, training: Training, rng: np.random.Generator) -> Fit:
-        settings = checked(self)
+    def _learn(self, training: Training, rng: np.random.Generator) -> Fit:
         keep_compiled_programs()
-        problem, features = posed(training, settings.max_rows, rng)
-        sampler = Sampler(log_posterior, problem, dimension_of(problem.layout), rng)
-        sampler.warm_up(max(round(_WARM_UP_SHARE * settings.steps), _SHORTEST_WARM_UP))
+        data, features = prepare(training, self.max_rows, rng)
+        sampler = Sampler(log_posterior, data, dimension_of(data.layout), rng)
+        sampler.warm_up(max(round(_WARM_UP_SHARE * self.steps), _SHORTEST_WARM_UP))
 
         watched = training.values[rng.permutation(len(training.values))[:_WATCHED_ROWS]]
-        per_chain = settings.draws // CHAINS
-        spacing = -(-settings.steps // per_chain)
+        per_chain = self.draws // CHAINS
+        spacing = -(-self.steps // per_chain)
         positions = sampler.draw(per_chain, spacing)
-        posterior = frozen(positions, problem, features)
+        posterior = freeze_chains(positions, data, features)
         mixing = mixing_of(posterior.log_odds_draws(watched), CHAINS, lengthened=False)
         if is_poor(mixing):
             positions = np.hstack([positions, sampler.draw(per_chain, spacing)])[:, 1::2]
-            posterior = frozen(positions, problem, features)
+            posterior = freeze_chains(positions, data, features)
             mixing = mixing_of(posterior.log_odds_draws(watched), CHAINS, lengthened=True)
 
-        used = np.count_nonzero(problem.rows.weight)
+        used = np.count_nonzero(data.rows.weight)
         chosen = {"rows used": int(used)} if used < len(training.values) else {}
-        return Fit(posterior, chosen, findings_of(mixing, settings.steps), mixing)
+        return Fit(posterior, chosen, findings_of(mixing, self.steps), mixing)
 
     def diagnose(self, fit: Fit, training: Training, rng: np.random.Generator) -> Diagnostics:
         return Diagnostics(learned=learned_of(cast(FrozenPosterior, fit.posterior), training, rng))

@@ -3,8 +3,7 @@
 import numpy as np
 
 from posterisk.core.records import Floats
-from posterisk.models.bayes.features import KNOTS, SHARPNESS, Features
-from posterisk.models.bayes.likelihood import Weights
+from posterisk.models.bayes.likelihood import KNOTS, SHARPNESS, Features, Weights
 from posterisk.scoring.layers import Affine, Block, Diagonal, Elementwise, Parameter
 from posterisk.scoring.posterior import FrozenPosterior
 

@@ -1,21 +1,50 @@
-"""The network's log-likelihood, summed over blocks of rows.
+"""What the network sees, and its log-likelihood, summed over blocks of rows.
 
 The number of blocks in use is a traced value. One compiled program therefore serves every fold,
 and the unused blocks cost no time and cannot change a result.
 """
 
-from typing import NamedTuple, cast
+from dataclasses import dataclass
+from typing import NamedTuple, cast, final
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from posterisk.models.bayes.features import KNOTS, Features, steps_of
-from posterisk.models.bayes.pilot import Piloted
+from posterisk.core.records import Floats, Ints
+from posterisk.models.bayes.pilot import Subsample
+from posterisk.scoring.encoding import Encoding, Interpolated
+from posterisk.scoring.heads import LogisticHead
 
 BLOCK = 256
 _FEWEST_BLOCKS, _FEWEST_INPUTS, _FEWEST_CURVES = 64, 16, 8
+# Overlapping steps that add up to smooth curves, well into the tails.
+KNOTS = np.linspace(-2.4, 2.4, 9)
+SHARPNESS = 2.0
+
+
+@final
+@dataclass(frozen=True)
+class Features:
+    """Inputs and steps are measured from these centres."""
+
+    encoding: Encoding
+    ranks: Ints  # the positions of the normal scores; each is followed by its z-score
+    input_centres: Floats
+    step_centres: Floats  # (curve, step)
+
+
+def steps_of(ranks: Floats) -> Floats:
+    """From normal scores to soft steps, on a new last axis."""
+    return np.tanh(SHARPNESS * (ranks[..., None] - KNOTS))
+
+
+def centred(encoding: Encoding, inputs: Floats, share: Floats) -> Features:
+    """Centre on the mean of rows that count by `share`, which sums to one."""
+    ranks = encoding.inputs_of(Interpolated)
+    steps = [share @ steps_of(inputs[:, position]) for position in ranks]
+    return Features(encoding, ranks, share @ inputs, np.reshape(steps, (len(ranks), len(KNOTS))))
 
 
 class Weights(NamedTuple):
@@ -30,7 +59,7 @@ class Weights(NamedTuple):
     output: Array  # (unit,)
 
 
-class Rows(NamedTuple):
+class RowBlocks(NamedTuple):
     inputs: Array  # (block, input, row)
     ranks: Array  # (block, curve, row): the normal scores among the inputs
     steps: Array  # (block, curve x step, row)
@@ -51,8 +80,9 @@ def padded(size: int, least: int) -> int:
     return next(bucket for bucket in (least, least * 3 // 2, least * 2) if bucket >= size)
 
 
-def rows_of(pilot: Piloted, features: Features, capacity: int) -> Rows:
-    design = pilot.design
+def rows_of(sample: Subsample, features: Features, capacity: int) -> RowBlocks:
+    """The sample as padded blocks, with room for `capacity` rows."""
+    design = sample.design
     count, width = design.inputs.shape
     used = -(-count // BLOCK)
     held = padded(max(used, -(-capacity // BLOCK)), _FEWEST_BLOCKS)
@@ -67,12 +97,12 @@ def rows_of(pilot: Piloted, features: Features, capacity: int) -> Rows:
         basis = steps_of(part[:, features.ranks]) - features.step_centres
         steps[block, : features.step_centres.size, : len(part)] = basis.reshape(len(part), -1).T
     columns = np.zeros((3, held * BLOCK), np.float32)
-    columns[:, :count] = pilot.offset, design.outcome, design.weight
+    columns[:, :count] = sample.offset, design.outcome, design.weight
     arrays = (inputs, ranks, steps, *columns.reshape(3, held, BLOCK), np.int32(used))
-    return Rows(*jax.device_put(arrays))
+    return RowBlocks(*jax.device_put(arrays))
 
 
-def _of_block(weights: Weights, rows: Rows, block: Array) -> Array:
+def _of_block(weights: Weights, rows: RowBlocks, block: Array) -> Array:
     inputs = rows.inputs[block]
     cuts = jnp.tanh(weights.cut_slope[..., None] * rows.ranks[block] + weights.cut_bias[..., None])
     log_odds = (
@@ -83,10 +113,10 @@ def _of_block(weights: Weights, rows: Rows, block: Array) -> Array:
         + weights.cut_height.ravel() @ cuts.reshape(-1, BLOCK)
         + weights.output @ jax.nn.gelu(weights.hidden @ inputs + weights.hidden_bias[:, None])
     )
-    return rows.weight[block] @ (rows.outcome[block] * log_odds - jax.nn.softplus(log_odds))
+    return rows.weight[block] @ -LogisticHead.loss(log_odds, rows.outcome[block])
 
 
-def log_likelihood(weights: Weights, rows: Rows) -> Array:
+def log_likelihood(weights: Weights, rows: RowBlocks) -> Array:
     """Differentiable, once, in the weights."""
     fixed = jax.lax.stop_gradient(weights)
 

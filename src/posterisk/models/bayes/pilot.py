@@ -23,7 +23,7 @@ _SUREST = 10.0
 
 @final
 @dataclass(frozen=True)
-class Piloted:
+class Subsample:
     design: Design
     offset: Floats  # added to each row's log-odds, to undo the way rows were kept
     log_odds: Floats  # the pilot's
@@ -48,7 +48,7 @@ def _pilot_log_odds(design: Design, rng: np.random.Generator) -> Floats:
     return np.asarray(coefficients[0] + design.inputs @ coefficients[1:])
 
 
-def piloted(design: Design, max_rows: int, rng: np.random.Generator) -> Piloted:
+def subsample(design: Design, max_rows: int, rng: np.random.Generator) -> Subsample:
     """Past `max_rows`, keep about that many by local case-control sampling (Fithian and Hastie).
 
     A row is kept in proportion to how much its outcome surprises the pilot. With the offset, the
@@ -57,7 +57,7 @@ def piloted(design: Design, max_rows: int, rng: np.random.Generator) -> Piloted:
     log_odds = _pilot_log_odds(design, rng)
     rows = len(log_odds)
     if rows <= max_rows:
-        return Piloted(design, np.zeros(rows), log_odds)
+        return Subsample(design, np.zeros(rows), log_odds)
     bounded = log_odds.clip(-_SUREST, _SUREST)
     # Class weights make rare events unsurprising, and without this most would be left out.
     class_weight = np.bincount(design.outcome, design.weight) / np.bincount(design.outcome)
@@ -67,4 +67,4 @@ def piloted(design: Design, max_rows: int, rng: np.random.Generator) -> Piloted:
     kept = rng.random(rows) < scale * own
     without_event, with_event = np.minimum(scale * surprise[:, kept], 1)
     thinned = Design(design.inputs[kept], design.outcome[kept], design.weight[kept])
-    return Piloted(thinned, np.log(with_event / without_event), log_odds[kept])
+    return Subsample(thinned, np.log(with_event / without_event), log_odds[kept])

@@ -11,12 +11,48 @@ import jax
 import numpy as np
 from jax import Array
 
-from posterisk.models.bayes.features import KNOTS, Features
-from posterisk.models.bayes.likelihood import Rows, Weights, log_likelihood, rows_of
-from posterisk.models.bayes.pilot import Piloted
+from posterisk.models.bayes.likelihood import (
+    KNOTS,
+    Features,
+    RowBlocks,
+    Weights,
+    log_likelihood,
+    rows_of,
+)
+from posterisk.models.bayes.pilot import Subsample
+from posterisk.scoring.layers import GELU_CUBIC
 
 UNITS = 16
 CUT_OFFS = 2  # for each curve
+
+
+class _LogNormal(NamedTuple):
+    """A scale: the centre of its logarithm, and the SDs of the part's term and of its own."""
+
+    centre: float
+    part_sd: float
+    own_sd: float
+    bend: float  # exponential below this and linear above, which bounds the posterior's curvature
+
+    def __call__(self, part: Any, own: Array, predictor: Any = 0.0) -> Array:
+        xp: Any = own.__array_namespace__()
+        log_scale = self.centre + self.part_sd * part + predictor + self.own_sd * own
+        return cast(Array, self.bend * xp.logaddexp(log_scale - log(self.bend), 0))
+
+
+_LINEAR = _LogNormal(centre=-1.7, part_sd=1.0, own_sd=0.7, bend=2.0)
+_SMOOTH = _LogNormal(centre=-3.0, part_sd=0.6, own_sd=0.8, bend=0.5)
+_CUT_HEIGHT = _LogNormal(centre=-2.4, part_sd=0.5, own_sd=1.0, bend=0.5)
+_CUT_SHARPNESS = _LogNormal(centre=2.5, part_sd=0.0, own_sd=0.8, bend=20.0)
+# The part's scale varies little, so a small cohort cannot rule out interactions.
+_OUTPUT = _LogNormal(centre=-1.25, part_sd=0.5, own_sd=0.7, bend=0.5)
+_INTERCEPT_SD, _CUT_PLACE_SD, _HIDDEN_NORM = 2.0, 1.2, 1.5
+# The SDs of further terms in the logarithms: of a curve's scale, a unit's attention and its gain.
+_CURVE_RELEVANCE_SD, _ROUGHNESS_SD = 0.9, 0.8
+_SHARED_ATTENTION_SD, _NETWORK_ATTENTION_SD, _UNIT_ATTENTION_SD = 0.6, 0.5, 0.6
+_NETWORK_GAIN_SD, _UNIT_GAIN_SD = 0.5, 0.5
+_Z_SCORE_FACTORS = 0.5, 0.8  # beside its normal score's 1, in the linear part and in the network
+_MEAN_STEP_SLOPE = 0.85  # a sharp step at x averages -tanh(0.85 x) over normal scores
 
 
 class Layout(NamedTuple):
@@ -30,21 +66,21 @@ class Layout(NamedTuple):
     base_log_odds: Array  # at the centre of the inputs
 
 
-class Problem(NamedTuple):
-    rows: Rows
+class ModelData(NamedTuple):
+    rows: RowBlocks
     layout: Layout
 
 
-def problem_of(pilot: Piloted, features: Features, capacity: int) -> Problem:
-    rows = rows_of(pilot, features, capacity)
+def model_data(sample: Subsample, features: Features, capacity: int) -> ModelData:
+    rows = rows_of(sample, features, capacity)
     owner = np.arange(rows.inputs.shape[1])
     linear, network = np.tile(owner < len(features.input_centres), (2, 1)).astype(np.float32)
     z_scores = features.ranks + 1
-    owner[z_scores], linear[z_scores], network[z_scores] = features.ranks, 0.5, 0.8
+    owner[z_scores], (linear[z_scores], network[z_scores]) = features.ranks, _Z_SCORE_FACTORS
     ranks = np.pad(features.ranks, (0, rows.steps.shape[1] // len(KNOTS) - len(features.ranks)))
     curve = (np.arange(len(ranks)) < len(features.ranks)).astype(np.float32)
-    base = np.float32(pilot.influence @ pilot.log_odds)
-    return Problem(rows, Layout(*jax.device_put((owner, linear, network, ranks, curve, base))))
+    base = np.float32(sample.influence @ sample.log_odds)
+    return ModelData(rows, Layout(*jax.device_put((owner, linear, network, ranks, curve, base))))
 
 
 def _shapes(layout: Layout) -> dict[str, tuple[int, ...]]:
@@ -75,12 +111,6 @@ def dimension_of(layout: Layout) -> int:
     return sum(prod(shape) for shape in _shapes(layout).values())
 
 
-def _tempered(log_scale: Array, bend: float) -> Array:
-    """Exponential below `bend` and linear above, which keeps the posterior's curvature bounded."""
-    xp: Any = log_scale.__array_namespace__()
-    return cast(Array, bend * xp.logaddexp(log_scale - log(bend), 0))
-
-
 def weights_of(position: Array, layout: Layout) -> Weights:
     """In JAX for the sampler, and in NumPy for kept draws, which saves a second compilation."""
     xp: Any = position.__array_namespace__()
@@ -89,41 +119,37 @@ def weights_of(position: Array, layout: Layout) -> Weights:
     p = {name: piece.reshape(shapes[name]) for name, piece in zip(shapes, pieces, strict=True)}
     of_linear, of_smooth, of_cuts, of_gain, of_network = p["parts"]
     relevance = p["relevance"][layout.owner]
+    linear_scale = _LINEAR(of_linear, relevance) * layout.linear_factor
 
-    linear_scale = _tempered(-1.7 + of_linear + 0.7 * relevance, 2.0) * layout.linear_factor
+    of_curve = _CURVE_RELEVANCE_SD * relevance[layout.ranks] + _ROUGHNESS_SD * p["roughness"]
+    smooth_scale = _SMOOTH(of_smooth, p["step_scale"], of_curve[:, None])
+    place, slope = _CUT_PLACE_SD * p["cut_place"], _CUT_SHARPNESS(0.0, p["cut_sharpness"])
+    height = p["cut_height"] * _CUT_HEIGHT(of_cuts, p["cut_scale"], of_curve) * layout.curve_factor
 
-    of_curve = 0.9 * relevance[layout.ranks] + 0.8 * p["roughness"]
-    smooth_scale = _tempered(-3 + 0.6 * of_smooth + of_curve[:, None] + 0.8 * p["step_scale"], 0.5)
-
-    place = 1.2 * p["cut_place"]
-    slope = _tempered(2.5 + 0.8 * p["cut_sharpness"], 20.0)
-    cut_scale = _tempered(-2.4 + 0.5 * of_cuts + of_curve + p["cut_scale"], 0.5)
-    height = p["cut_height"] * cut_scale * layout.curve_factor
-
-    attention = 0.6 * relevance + 0.5 * p["network_relevance"][layout.owner]
-    attention = xp.exp(attention + 0.6 * p["hidden_scale"]) * layout.network_factor
+    attention = _SHARED_ATTENTION_SD * relevance
+    attention += _NETWORK_ATTENTION_SD * p["network_relevance"][layout.owner]
+    attention = xp.exp(attention + _UNIT_ATTENTION_SD * p["hidden_scale"]) * layout.network_factor
     attention /= xp.linalg.norm(attention, axis=1, keepdims=True)
-    gain = xp.exp(0.5 * of_gain + 0.5 * p["gain"])
+    gain = xp.exp(_NETWORK_GAIN_SD * of_gain + _UNIT_GAIN_SD * p["gain"])
     hidden_bias = p["hidden_bias"] * gain
-    # The part's scale varies little, so a small cohort cannot rule out interactions.
-    output = p["output"] * _tempered(-1.25 + 0.5 * of_network + 0.7 * p["output_scale"], 0.5)
+    output = p["output"] * _OUTPUT(of_network, p["output_scale"])
 
     # Roughly what the uncentred terms add on average, which the intercept need not chase.
-    gate = (1 + xp.tanh(sqrt(2 / pi) * (hidden_bias + 0.044715 * hidden_bias**3))) / 2  # of GELU
-    drift = output @ (gate * hidden_bias) - xp.vdot(height, xp.tanh(0.85 * place))
+    gate = (1 + xp.tanh(sqrt(2 / pi) * (hidden_bias + GELU_CUBIC * hidden_bias**3))) / 2  # of GELU
+    drift = output @ (gate * hidden_bias) - xp.vdot(height, xp.tanh(_MEAN_STEP_SLOPE * place))
     return Weights(
-        intercept=layout.base_log_odds + 2 * p["intercept"] - drift,
+        intercept=layout.base_log_odds + _INTERCEPT_SD * p["intercept"] - drift,
         linear=p["linear"] * linear_scale,
         smooth=p["smooth"] * smooth_scale,
         cut_slope=slope,
         cut_bias=-slope * place,
         cut_height=height,
-        hidden=p["hidden"] * attention * 1.5 * gain[:, None],
+        hidden=p["hidden"] * attention * _HIDDEN_NORM * gain[:, None],
         hidden_bias=hidden_bias,
         output=output,
     )
 
 
-def log_posterior(position: Array, problem: Problem) -> Array:
-    weights = weights_of(position, problem.layout)
-    return log_likelihood(weights, problem.rows) - position @ position / 2
+def log_posterior(position: Array, data: ModelData) -> Array:
+    weights = weights_of(position, data.layout)
+    return log_likelihood(weights, data.rows) - position @ position / 2

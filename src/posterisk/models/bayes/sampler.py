@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, final
 import jax
 import jax.numpy as jnp
 import numpy as np
+from blackjax.diagnostics import effective_sample_size, potential_scale_reduction
 from blackjax.mcmc.integrators import (
     IntegratorState,
     generate_isokinetic_integrator,
@@ -19,7 +20,11 @@ from blackjax.mcmc.integrators import (
 from jax import Array
 from numpy.typing import NDArray
 
+from posterisk.core.findings import Finding, Status
+from posterisk.core.phrases import phrase
+from posterisk.core.records import Floats
 from posterisk.models import noise
+from posterisk.models.diagnostics import Mixing
 
 CHAINS = 4
 _ENERGY_VARIANCE = 0.002  # the squared energy error aimed at, per dimension
@@ -29,6 +34,7 @@ _MEMORY = 2.5  # how far momentum persists, in radii of the typical set
 _JITTER = 0.6  # random shorter steps free a chain from a region too stiff for the full step
 _MARGIN = 0.85  # the chains will meet stiffer regions than warm-up saw
 _WINDOW = 10  # steps between adjustments
+HIGHEST_R_HAT, FEWEST_EFFECTIVE_DRAWS = 1.1, 20
 
 # McLachlan's step as two mirrored stages. Looping over them compiles the gradient only once.
 _OUTER = mclachlan_coefficients[0]
@@ -133,3 +139,37 @@ class Sampler:
             self._move(spacing)
             kept.append(np.asarray(self._state.position))
         return np.stack(kept, axis=1)
+
+
+@jax.jit
+def _diagnosed(draws: jax.Array) -> tuple[jax.Array, jax.Array]:
+    half = draws.shape[1] // 2
+    halves = jnp.concatenate([draws[:, :half], draws[:, -half:]])
+    return potential_scale_reduction(halves), effective_sample_size(halves)
+
+
+def mixing_of(log_odds: Floats, chains: int, *, lengthened: bool) -> Mixing:
+    """Medians over patients, from (draw, patient) with one chain's draws after another's."""
+    each = np.array(_diagnosed(log_odds.reshape(chains, -1, log_odds.shape[1])))
+    # Chains that never move have an infinite R-hat, which a record cannot hold.
+    r_hat, effective = np.nan_to_num(np.median(each, axis=1)).tolist()
+    return Mixing(r_hat=r_hat, effective_draws=effective, lengthened=lengthened)
+
+
+def is_poor(mixing: Mixing) -> bool:
+    return mixing.r_hat > HIGHEST_R_HAT or mixing.effective_draws < FEWEST_EFFECTIVE_DRAWS
+
+
+def findings_of(mixing: Mixing, steps: int) -> tuple[Finding, ...]:
+    """A concern if the chains still mix poorly."""
+    if not is_poor(mixing):
+        return ()
+    finding = Finding(
+        code="poor-mixing",
+        status=Status.CONCERN,
+        message=f"The sampler mixed poorly, even in a run of twice the length (R-hat "
+        f"{mixing.r_hat:.2f}, {mixing.effective_draws:.0f} effective draws). Risks and their "
+        "limits will vary with the seed.",
+        repair=phrase("Take more steps, say {settings}.", settings={"bayes": {"steps": 4 * steps}}),
+    )
+    return (finding,)

@@ -1,14 +1,16 @@
 """Rows padded to a shape that every fold shares, and their division into batches."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from posterisk.models import noise
 from posterisk.models.design import Design
 from posterisk.models.smote import shortfall
 from posterisk.models.training import Training
+from posterisk.scoring.heads import LogisticHead
 
 # Unused rows are never read, so cohorts up to this size may as well share one program.
 _FEWEST_ROWS = 2**15
@@ -20,7 +22,7 @@ class Shape(NamedTuple):
     inputs: int
 
 
-class Rows(NamedTuple):
+class PaddedRows(NamedTuple):
     """`table` holds each row's inputs, outcome and weight; past `used` it is zeros."""
 
     table: jax.Array
@@ -28,11 +30,23 @@ class Rows(NamedTuple):
     total_weight: jax.Array
 
 
+@jax.custom_jvp
+def _softplus(x: jax.Array) -> jax.Array:
+    return jnp.maximum(x, 0) + jnp.log1p(jnp.exp(-jnp.abs(x)))
+
+
+_softplus.defjvps(lambda tangent, _, x: tangent * jax.nn.sigmoid(x))
+
+
 class Batch(NamedTuple):
     inputs: jax.Array  # (slot, input)
     outcome: jax.Array
     weight: jax.Array  # zero in an empty slot
     filled: jax.Array
+
+    def loss(self, log_odds: jax.Array) -> jax.Array:
+        """Summed over rows. With class weights this is the weighted ELBO's likelihood."""
+        return jnp.sum(self.weight * LogisticHead.loss(log_odds, self.outcome, _softplus))
 
 
 def bucket(size: int, least: int) -> int:
@@ -53,7 +67,7 @@ def shape_for(training: Training) -> Shape:
     return Shape(bucket(rows, _FEWEST_ROWS), -(-inputs // _WIDTH_STEP) * _WIDTH_STEP)
 
 
-def pad(design: Design, shape: Shape, rng: np.random.Generator) -> Rows:
+def pad(design: Design, shape: Shape, rng: np.random.Generator) -> PaddedRows:
     """Rows in random order within each outcome, which makes every batch stratified."""
     count, inputs = design.inputs.shape
     shuffled = rng.permutation(count)
@@ -62,14 +76,14 @@ def pad(design: Design, shape: Shape, rng: np.random.Generator) -> Rows:
     table[:count, :inputs] = design.inputs[order]
     table[:count, -2] = design.outcome[order]
     table[:count, -1] = design.weight[order]
-    return Rows(*jax.device_put((table, np.int32(count), np.float32(design.weight.sum()))))
+    return PaddedRows(*jax.device_put((table, np.int32(count), np.float32(design.weight.sum()))))
 
 
-def batches_in(rows: Rows, size: int) -> jax.Array:
+def batches_in(rows: PaddedRows, size: int) -> jax.Array:
     return (rows.used + size - 1) // size
 
 
-def batch_at(rows: Rows, index: jax.Array, turns: jax.Array) -> Batch:
+def batch_at(rows: PaddedRows, index: jax.Array, turns: jax.Array) -> Batch:
     """One batch of an epoch whose order is set by `turns`, a random integer for each slot.
 
     Each slot owns a run of consecutive rows, one per batch, and starts its run at its own turn.
@@ -80,3 +94,13 @@ def batch_at(rows: Rows, index: jax.Array, turns: jax.Array) -> Batch:
     filled = (position < rows.used).astype(jnp.float32)
     taken = jnp.take(rows.table, position, axis=0, mode="clip")
     return Batch(taken[:, :-2], taken[:, -2], taken[:, -1] * filled, filled)
+
+
+def run_epoch(step: Any, state: Any, rows: PaddedRows, size: int, seed: jax.Array) -> Any:
+    """Carry `state` through `step(state, batch, seed)` for each batch."""
+    turns = noise.integers(seed, size)
+
+    def advance(index: jax.Array, state: Any) -> Any:
+        return step(state, batch_at(rows, index, turns), noise.derive(seed, index))
+
+    return jax.lax.fori_loop(0, batches_in(rows, size), advance, state)

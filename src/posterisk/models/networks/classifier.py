@@ -1,28 +1,26 @@
-"""What the dropout, plain and ensemble classifiers share: settings, and fitting one network."""
+"""`mlp`, `dropout` and `ensemble`: one network or several, scored with dropout off or on."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
-from typing import Annotated, Any, final
+from typing import Annotated, Any, Literal, final
 
 import jax
 import numpy as np
 from pydantic import Field
 
 from posterisk.core.findings import Finding, Status
-from posterisk.models.base import Fit, PosteriorClassifier, Seed
+from posterisk.models.base import Fit, PosteriorClassifier
 from posterisk.models.compilation import keep_compiled_programs
 from posterisk.models.design import Design, design_of
-from posterisk.models.diagnostics import Diagnostics, LossCurve
+from posterisk.models.diagnostics import Diagnostics, LossCurve, loss_curve
 from posterisk.models.encoders import fit_encoding
 from posterisk.models.networks import feedforward
 from posterisk.models.networks.batches import bucket, pad, shape_for
-from posterisk.models.networks.curves import loss_curve
 from posterisk.models.networks.feedforward import Activation, Hidden, Moments, Network, Parameters
 from posterisk.models.networks.folding import draw_masks, fold, join_draws
-from posterisk.models.probes import probed
-from posterisk.models.settings import Count, NonNegative, Positive, Several, Share
-from posterisk.models.training import Training
-from posterisk.models.tuning import judging_weight
+from posterisk.models.settings import AtLeastOne, NonNegative, Positive, Several
+from posterisk.models.training import Training, most_folds
+from posterisk.models.tuning import judging_design
 from posterisk.scoring.encoding import Encoding
 from posterisk.scoring.posterior import FrozenPosterior
 
@@ -33,62 +31,53 @@ _NO_VALIDATION = Finding(
 )
 
 
-@final
-@dataclass(frozen=True)
-class Member:
-    network: Network
-    curve: LossCurve
-    validated: bool
-
-
 @dataclass(eq=False, repr=False, kw_only=True)
-class FeedforwardClassifier(PosteriorClassifier):
+class MLPClassifier(PosteriorClassifier):
     """Each hidden layer is linear, batch normalisation, activation and dropout, in that order."""
 
-    hidden: Annotated[tuple[Count, ...], Field(min_length=1)] = (32, 16)
+    hidden: Annotated[tuple[AtLeastOne, ...], Field(min_length=1)] = (32, 16)
     activation: Activation = "leaky_relu"
-    dropout: Share = 0.3
+    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.3
     batch_norm: bool = True
     learning_rate: Positive = 0.005
     weight_decay: NonNegative = 1e-4
     batch_size: Several = 128
-    max_epochs: Count = 200
-    patience: Count = 10
+    max_epochs: AtLeastOne = 200
+    patience: AtLeastOne = 10
     validation_share: Annotated[float, Field(gt=0, le=0.5)] = 0.2
-    random_state: Seed = None
+    _is_probed = True
 
-    def diagnose(self, fit: Fit, training: Training, rng: np.random.Generator) -> Diagnostics:
-        return probed(fit.diagnostics, fit.posterior, training, rng)
+    def _members_and_masks(self) -> tuple[int, int | None]:
+        """Each member gives one draw for each of its masks, or a single one with dropout off."""
+        return 1, None
 
-    def _learn(
-        self, training: Training, rng: np.random.Generator, *, members: int, masks: int | None
-    ) -> Fit:
-        """Each member gives one draw for each of its `masks`, or a single one with dropout off."""
+    def _learn(self, training: Training, rng: np.random.Generator) -> Fit:
+        members, masks = self._members_and_masks()
         encoding = fit_encoding(training.values, training.predictors)
         trained = [self._train(training, encoding, rng) for _ in range(members)]
+        curves = tuple(curve for _, curve in trained)
+        inputs, dropout = len(encoding.sources), self.dropout if masks else 0.0
         blocks = [
-            fold(
-                member.network,
-                len(encoding.sources),
-                self.activation,
-                draw_masks(self.hidden, masks or 1, self.dropout if masks else 0.0, rng),
-            )
-            for member in trained
+            fold(each, inputs, self.activation, draw_masks(self.hidden, masks or 1, dropout, rng))
+            for each, _ in trained
         ]
         return Fit(
             FrozenPosterior(encoding, (join_draws(blocks),)),
-            chosen={"epochs": round(np.mean([member.curve.kept_epoch for member in trained]))},
-            findings=() if trained[0].validated else (_NO_VALIDATION,),
-            diagnostics=Diagnostics(loss_curves=tuple(member.curve for member in trained)),
+            chosen={"epochs": round(np.mean([curve.kept_epoch for curve in curves]))},
+            findings=()
+            if most_folds(training.target.strata, training.patient) > 1
+            else (_NO_VALIDATION,),
+            diagnostics=Diagnostics(loss_curves=curves),
         )
 
-    def _train(self, training: Training, encoding: Encoding, rng: np.random.Generator) -> Member:
+    def _train(
+        self, training: Training, encoding: Encoding, rng: np.random.Generator
+    ) -> tuple[Network, LossCurve]:
         keep_compiled_programs()
         splits = training.splits(round(1 / self.validation_share), rng)
         kept, held = map(training.take, splits[0]) if splits else (training, training)
-        judged = design_of(replace(held, class_weights=False, smote=False), encoding, rng)
         design, shape = design_of(kept, encoding, rng), shape_for(training)
-        settings = feedforward.Settings(
+        settings = feedforward.Hyperparameters(
             self.dropout,
             feedforward.LEAK[self.activation],
             self.learning_rate,
@@ -99,7 +88,7 @@ class FeedforwardClassifier(PosteriorClassifier):
         trained = feedforward.train(
             self._start(design, shape.inputs, rng),
             pad(design, shape, rng),
-            pad(replace(judged, weight=judging_weight(held)), shape, rng),
+            pad(judging_design(held, encoding), shape, rng),
             settings,
             rng.integers(2**32, dtype=np.uint32),
             batch_size=self.batch_size,
@@ -107,8 +96,7 @@ class FeedforwardClassifier(PosteriorClassifier):
             history=bucket(self.max_epochs, 1024),
         )
         best, best_epoch, epochs, losses = jax.device_get(trained)
-        curve = loss_curve(("training", "validation"), losses[:epochs], int(best_epoch))
-        return Member(best, curve, validated=bool(splits))
+        return best, loss_curve(("training", "validation"), losses[:epochs], int(best_epoch))
 
     def _start(self, design: Design, padded_inputs: int, rng: np.random.Generator) -> Network:
         """Weights uniform within ±1/√(units in). Those of padding inputs are zero, and stay so.
@@ -129,3 +117,31 @@ class FeedforwardClassifier(PosteriorClassifier):
         *hidden, output = (Hidden(w, one, 0 * one) for w, one in zip(weights, ones, strict=True))
         moments = tuple(Moments(0 * one, one) for one in ones[:-1])
         return Network(Parameters(tuple(hidden), output.weight, bias), moments)
+
+
+@final
+@dataclass(eq=False, repr=False, kw_only=True)
+class MCDropoutClassifier(MLPClassifier):
+    """A network that keeps dropout on when scoring: each of `draws` frozen masks is one draw.
+
+    The masks are shared by all patients, and batch normalisation uses its stored moments, so a
+    patient's risk does not depend on who else is scored. Weight decay stands for the KL term.
+    """
+
+    draws: AtLeastOne = 400
+
+    def _members_and_masks(self) -> tuple[int, int | None]:
+        return 1, self.draws
+
+
+@final
+@dataclass(eq=False, repr=False, kw_only=True)
+class DeepEnsembleClassifier(MLPClassifier):
+    """A plain member is one draw. Dropout members share `draws` frozen masks equally."""
+
+    members: AtLeastOne = 5
+    member: Literal["plain", "dropout"] = "plain"
+    draws: AtLeastOne = 400
+
+    def _members_and_masks(self) -> tuple[int, int | None]:
+        return self.members, -(-self.draws // self.members) if self.member == "dropout" else None

@@ -8,8 +8,7 @@ import jax.numpy as jnp
 import optax
 
 from posterisk.models import noise
-from posterisk.models.networks.batches import Batch, Rows, batch_at, batches_in
-from posterisk.models.networks.objective import weighted_log_loss
+from posterisk.models.networks.batches import Batch, PaddedRows, batch_at, batches_in, run_epoch
 
 Activation = Literal["relu", "leaky_relu"]
 LEAK: dict[Activation, float] = {"relu": 0.0, "leaky_relu": 0.01}
@@ -40,7 +39,7 @@ class Network(NamedTuple):
     moments: tuple[Moments, ...]  # of each hidden layer's input, as stored for scoring
 
 
-class Settings(NamedTuple):
+class Hyperparameters(NamedTuple):
     """Traced, so that changing one compiles nothing."""
 
     dropout: float
@@ -88,12 +87,12 @@ def penalty(parameters: Parameters, weight_decay: float) -> jax.Array:
     return weight_decay / 2 * (squares + jnp.sum(parameters.weight**2))
 
 
-def _validation_loss(network: Network, rows: Rows, leak: float) -> jax.Array:
+def _validation_loss(network: Network, rows: PaddedRows, leak: float) -> jax.Array:
     def add(index: jax.Array, total: jax.Array) -> jax.Array:
         batch = batch_at(rows, index, jnp.zeros(_VALIDATION_BATCH, dtype=jnp.int32))
         masks = (1.0,) * len(network.moments)
         log_odds, _ = forward(network, batch, masks, leak, use_batch_moments=False)
-        return total + weighted_log_loss(log_odds, batch.outcome, batch.weight)
+        return total + batch.loss(log_odds)
 
     total: jax.Array = jax.lax.fori_loop(
         0, batches_in(rows, _VALIDATION_BATCH), add, jnp.float32(0)
@@ -104,9 +103,9 @@ def _validation_loss(network: Network, rows: Rows, leak: float) -> jax.Array:
 @partial(jax.jit, static_argnames=("batch_size", "batch_norm", "history"))
 def train(
     start: Network,
-    rows: Rows,
-    validation: Rows,
-    settings: Settings,
+    rows: PaddedRows,
+    validation: PaddedRows,
+    settings: Hyperparameters,
     seed: jax.Array,
     *,
     batch_size: int,
@@ -118,52 +117,34 @@ def train(
     batches = batches_in(rows, batch_size)
     State = tuple[Network, optax.OptState, jax.Array]  # the last is the epoch's summed log loss
 
+    def mask(seed: jax.Array, depth: int, layer: Hidden) -> jax.Array:
+        chance = noise.uniform(noise.derive(seed, depth), batch_size, len(layer.shift))
+        return (chance >= settings.dropout) / (1 - settings.dropout)
+
     def step(state: State, batch: Batch, seed: jax.Array) -> State:
         network, momentum, total = state
-        masks = tuple(
-            (
-                noise.uniform(noise.derive(seed, depth), batch_size, len(layer.shift))
-                >= settings.dropout
-            )
-            / (1 - settings.dropout)
-            for depth, layer in enumerate(network.parameters.hidden)
-        )
+        masks = tuple(mask(seed, *each) for each in enumerate(network.parameters.hidden))
 
         def objective(parameters: Parameters) -> tuple[jax.Array, tuple[jax.Array, object]]:
-            log_odds, moments = forward(
-                Network(parameters, network.moments),
-                batch,
-                masks,
-                settings.leak,
-                use_batch_moments=batch_norm,
-            )
-            loss = weighted_log_loss(log_odds, batch.outcome, batch.weight)
+            tried, leak = Network(parameters, network.moments), settings.leak
+            log_odds, moments = forward(tried, batch, masks, leak, use_batch_moments=batch_norm)
+            loss = batch.loss(log_odds)
             mean_loss = loss * batches / rows.total_weight
             return mean_loss + penalty(parameters, settings.weight_decay), (loss, moments)
 
         gradient, (loss, moments) = jax.grad(objective, has_aux=True)(network.parameters)
         update, momentum = optimiser.update(gradient, momentum)
         stored = optax.incremental_update(moments, network.moments, _NORM_MOMENTUM)
-        return (
-            Network(optax.apply_updates(network.parameters, update), stored),
-            momentum,
-            total + loss,
-        )
+        moved = Network(optax.apply_updates(network.parameters, update), stored)
+        return moved, momentum, total + loss
 
     Progress = tuple[Network, optax.OptState, Trained, jax.Array]  # the last is the lowest loss
 
     def epoch(progress: Progress) -> Progress:
         network, momentum, trained, lowest = progress
+        state = (network, momentum, jnp.float32(0))
         epoch_seed = noise.derive(seed, trained.epochs)
-        turns = noise.integers(epoch_seed, batch_size)
-        network, momentum, total = jax.lax.fori_loop(
-            0,
-            batches,
-            lambda index, state: step(
-                state, batch_at(rows, index, turns), noise.derive(epoch_seed, index)
-            ),
-            (network, momentum, jnp.float32(0)),
-        )
+        network, momentum, total = run_epoch(step, state, rows, batch_size, epoch_seed)
         loss = _validation_loss(network, validation, settings.leak)
         losses = trained.losses.at[trained.epochs].set(jnp.stack([total / rows.total_weight, loss]))
         best, best_epoch, lowest = optax.tree.where(

@@ -8,8 +8,7 @@ import jax.numpy as jnp
 import optax
 
 from posterisk.models import noise
-from posterisk.models.networks.batches import Batch, Rows, batch_at, batches_in
-from posterisk.models.networks.objective import gaussian_kl, weighted_log_loss
+from posterisk.models.networks.batches import Batch, PaddedRows, batches_in, run_epoch
 
 
 class Gaussian(NamedTuple):
@@ -19,7 +18,7 @@ class Gaussian(NamedTuple):
     log_variance: jax.Array
 
 
-class Settings(NamedTuple):
+class Schedule(NamedTuple):
     """Traced, so that changing one compiles nothing."""
 
     learning_rate: float
@@ -37,14 +36,16 @@ def forward(weights: list[jax.Array], inputs: jax.Array) -> jax.Array:
 
 
 def summed_kl(layers: tuple[Gaussian, ...]) -> jax.Array:
-    return jnp.stack([gaussian_kl(*layer).sum() for layer in layers]).sum()
+    """KL(N(mean, variance) ‖ N(0, 1)), over every weight."""
+    terms = (0.5 * (jnp.exp(log_var) + mean**2 - 1 - log_var) for mean, log_var in layers)
+    return jnp.stack([term.sum() for term in terms]).sum()
 
 
 @partial(jax.jit, static_argnames=("batch_size", "history"))
 def train(
     start: tuple[Gaussian, ...],
-    rows: Rows,
-    settings: Settings,
+    rows: PaddedRows,
+    settings: Schedule,
     seed: jax.Array,
     *,
     batch_size: int,
@@ -67,28 +68,22 @@ def train(
             mean + jnp.exp(log_variance / 2) * noise.normal(noise.derive(seed, depth), *mean.shape)
             for depth, (mean, log_variance) in enumerate(layers)
         ]
-        loss = weighted_log_loss(forward(weights, batch.inputs), batch.outcome, batch.weight)
+        loss = batch.loss(forward(weights, batch.inputs))
         # A batch stands for the whole cohort, so the KL term counts once whatever its size.
         return loss * batches + summed_kl(layers), loss
 
     State = tuple[tuple[Gaussian, ...], optax.OptState, jax.Array]
 
+    def step(state: State, batch: Batch, seed: jax.Array) -> State:
+        layers, momentum, total = state
+        gradient, loss = jax.grad(objective, has_aux=True)(layers, batch, seed)
+        update, momentum = optimiser.update(gradient, momentum)
+        return optax.apply_updates(layers, update), momentum, total + loss
+
     def epoch(number: jax.Array, state: State) -> State:
-        epoch_seed = noise.derive(seed, number)
-        turns = noise.integers(epoch_seed, batch_size)
-
-        def step(index: jax.Array, state: State) -> State:
-            layers, momentum, total = state
-            gradient, loss = jax.grad(objective, has_aux=True)(
-                layers, batch_at(rows, index, turns), noise.derive(epoch_seed, index)
-            )
-            update, momentum = optimiser.update(gradient, momentum)
-            return optax.apply_updates(layers, update), momentum, total + loss
-
         layers, momentum, losses = state
-        layers, momentum, total = jax.lax.fori_loop(
-            0, batches, step, (layers, momentum, jnp.float32(0))
-        )
+        start, epoch_seed = (layers, momentum, jnp.float32(0)), noise.derive(seed, number)
+        layers, momentum, total = run_epoch(step, start, rows, batch_size, epoch_seed)
         terms = jnp.stack([total, summed_kl(layers)]) / rows.total_weight
         return layers, momentum, losses.at[number].set(terms)
 
