@@ -37,7 +37,7 @@ _HOMES = {
     "ForestSVMClassifier": "models.svm",
     "MCDropoutClassifier": "models.networks.classifier",
     "VariationalClassifier": "models.variational",
-    "load": "scoring.model_file",
+    "load": "scoring.model",
     "read_cohort": "cohort.loading.typed_frame",
     "run_study": "api.results",
 }

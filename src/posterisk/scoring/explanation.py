@@ -76,8 +76,8 @@ class Explainer:
             if draws >= FEWEST_DRAWS_FOR_LIMITS:
                 low[rows], high[rows] = limits(shapley)
         baseline = float(posterior.risk_draws(self.background).mean())
-        interval = (low, high) if draws >= FEWEST_DRAWS_FOR_LIMITS else (None, None)
-        return Explanation(baseline, mean, *interval, error, absolute)
+        lower, upper = (low, high) if draws >= FEWEST_DRAWS_FOR_LIMITS else (None, None)
+        return Explanation(baseline, mean, lower, upper, error, absolute)
 
     def _chunks(
         self, posterior: FrozenPosterior, values: Floats

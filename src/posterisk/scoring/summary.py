@@ -53,7 +53,7 @@ def limits(draws: Floats) -> Floats:
     ordered.sort()
     below, fraction = np.divmod(np.array([0.025, 0.975]) * (len(draws) - 1), 1)
     lower, upper = ordered[..., below.astype(int)], ordered[..., below.astype(int) + 1]
-    return np.moveaxis(lower + fraction * (upper - lower), -1, 0)
+    return np.asarray(np.moveaxis(lower + fraction * (upper - lower), -1, 0))
 
 
 def summarise(posterior: Posterior, values: Floats, threshold: float) -> Summary:
@@ -68,5 +68,5 @@ def summarise(posterior: Posterior, values: Floats, threshold: float) -> Summary
         above[rows] = (p >= threshold).mean(axis=0)
         if len(p) >= FEWEST_DRAWS_FOR_LIMITS:
             low[rows], high[rows] = limits(p)
-    interval = (None, None) if why_no_limits(len(p)) else (low, high)
-    return Summary(len(p), threshold, risk, *interval, epistemic, aleatoric, above)
+    lower, upper = (None, None) if why_no_limits(len(p)) else (low, high)
+    return Summary(len(p), threshold, risk, lower, upper, epistemic, aleatoric, above)
