@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from posterisk.cohort.target import BinaryTarget
 from posterisk.core.errors import PosteriskError
 from posterisk.models.design import design_of
 from posterisk.models.encoders import fit_encoding
@@ -18,7 +19,9 @@ def design(training):
 
 
 def with_events(training, events):
-    return replace(training, outcome=(np.arange(len(training.target)) < events).astype(int))
+    return replace(
+        training, target=BinaryTarget((np.arange(len(training.target)) < events).astype(int))
+    )
 
 
 def test_class_weights_are_the_cohort_over_twice_the_class():

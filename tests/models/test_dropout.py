@@ -76,6 +76,6 @@ def test_dropout_does_not_inflate_a_rare_risk():
     for seed in range(4):
         training = mixed(1500, seed)
         rare = training.target.event * (np.random.default_rng(seed).random(1500) < 0.1)
-        fit = learn(MCDropoutClassifier(), replace(training, outcome=rare), seed)
+        fit = learn(MCDropoutClassifier(), replace(training, target=BinaryTarget(rare)), seed)
         ratios.append(fit.posterior.risk_draws(training.values).mean() / rare.mean())
     assert np.mean(ratios) == pytest.approx(1, abs=0.2)

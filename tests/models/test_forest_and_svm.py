@@ -5,6 +5,7 @@ import pytest
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
 
+from posterisk.cohort.target import BinaryTarget
 from posterisk.core.errors import PosteriskError
 from posterisk.models.design import design_of
 from posterisk.models.encoders import fit_encoding
@@ -30,13 +31,17 @@ def test_forest_and_its_out_of_bag_risks_agree_with_scikit_learn():
 
 
 def test_a_patients_other_visits_do_not_reach_the_out_of_bag_risk():
-    coin_tosses = replace(mixed(150), outcome=np.random.default_rng(1).integers(2, size=150))
+    coin_tosses = replace(
+        mixed(150), target=BinaryTarget(np.random.default_rng(1).integers(2, size=150))
+    )
     design, _, out_of_bag = grown(coin_tosses.take(np.repeat(np.arange(150), 4)), trees=30)
     assert roc_auc_score(design.outcome, out_of_bag) < 0.65
 
 
 def test_an_svm_that_memorises_noise_still_gives_modest_risks():
-    coin_tosses = replace(mixed(150), outcome=np.random.default_rng(1).integers(2, size=150))
+    coin_tosses = replace(
+        mixed(150), target=BinaryTarget(np.random.default_rng(1).integers(2, size=150))
+    )
     visits = coin_tosses.take(np.repeat(np.arange(150), 3))
     assert np.abs(draws_of(SVMClassifier(cost=100, gamma=5), visits) - 0.5).max() < 0.3
 

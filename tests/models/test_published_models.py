@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from posterisk.cohort.target import BinaryTarget
 from posterisk.core.errors import PosteriskError
 from posterisk.models.forest import ForestClassifier
 from posterisk.models.networks import batches, feedforward, mean_field
@@ -60,7 +61,7 @@ def test_one_seed_repeats_and_another_differs(estimator):
 @every_model
 @pytest.mark.parametrize("events", [1, 2, 5])
 def test_ten_rows_are_enough(estimator, events):
-    training = replace(mixed(10), outcome=(np.arange(10) < events).astype(int))
+    training = replace(mixed(10), target=BinaryTarget((np.arange(10) < events).astype(int)))
     draws = draws_of(estimator, training)
     assert ((draws >= 0) & (draws <= 1)).all()
 
