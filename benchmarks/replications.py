@@ -16,13 +16,11 @@ from posterisk.study.engine import fit_and_assess
 from posterisk.study.preparation import prepare
 
 TEDDY_FIGURES = {
-    ("autoantibodies", "Cramér's V"),
     ("dropout/weights", "Sensitivity"),
     ("dropout/weights", "AUC"),
     ("dropout/weights", "Cox intercept"),
     ("dropout/weights/isotonic", "Brier"),
     ("dropout/weights", "SD of AUC over five seeds"),
-    ("Every model", "SMOTE, with and without weights"),
 }
 
 

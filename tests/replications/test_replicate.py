@@ -50,10 +50,17 @@ def test_teddy_says_what_reproduces_and_that_it_is_simulated():
     )
     assert study.predictions.outcome.sum() == 99
     assert study.predictions.child.str.startswith("simulated").all()
-    assert figures["autoantibodies", "Cramér's V"].verdict == "reproduced"
+    built_in = {key for key, figure in figures.items() if figure.verdict == "by-construction"}
+    assert built_in >= {
+        ("autoantibodies", "Cramér's V"),
+        ("dropout/weights", "Brier's uncertainty"),
+        ("Every model", "SMOTE, with and without weights"),
+    }
+    counted = len(results.replication.figures) - len(built_in)
+    assert results.replication.summary.startswith(f"Of {counted} published")
+    assert f"leaves out {len(built_in)} whose" in results.replication.summary
     assert figures["dropout/weights", "Cox intercept"].verdict == "reproduced"
     assert figures["dropout/weights/isotonic", "Brier"].verdict == "reproduced"
-    assert figures["Every model", "SMOTE, with and without weights"].verdict == "reproduced"
     assert figures["dropout/weights", "SD of AUC over five seeds"].verdict == "not-reproduced"
     assert figures["dropout/smote", "Specificity, hla = DR3/4"].value > 0.5
     assert figures["svm", "Sensitivity"].reproduced == "The study has no result 'svm'."

@@ -17,7 +17,7 @@ from posterisk.models.diagnostics import (
     Mixing,
 )
 from posterisk.models.keys import Key
-from posterisk.replications.records import Agreement, ReplicationResults, SideBySide
+from posterisk.replications.agreement import Agreement, ReplicationResults, SideBySide
 from posterisk.study import external
 from posterisk.study.engine import fit_and_assess
 from posterisk.study.plan import Plan
@@ -204,6 +204,7 @@ def replication(results):
         for name, value, verdict in (
             ("main", 0.91733, "reproduced"),
             ("b", 0.8411, "not-reproduced"),
+            ("b", 0.9181, "by-construction"),
         )
     ]
     agreement = Agreement(

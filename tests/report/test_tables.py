@@ -95,4 +95,5 @@ def test_a_replication_leads_with_what_was_not_reproduced(kinds):
     assert [(row["Published"], row["Here"]) for row in tables["not-reproduced"]] == [
         ("0.9181", "0.8411")
     ]
-    assert len(tables["side-by-side"]) == 2
+    verdicts = [row["Verdict"] for row in tables["side-by-side"]]
+    assert verdicts == ["Reproduced", "Not reproduced", "By construction"]

@@ -95,7 +95,7 @@ def _progress(console: Console) -> "Iterator[Progress]":
 
 
 def _show_results(results: "Results", out: Path) -> None:
-    from posterisk.replications.records import ReplicationResults
+    from posterisk.replications.agreement import ReplicationResults
 
     console, cohort, outcome = _console(), results.cohort, results.outcome
     console.print(

@@ -6,26 +6,21 @@ An edited plan may lack a model, a column or a level; a reading then says so wit
 from collections.abc import Mapping
 from typing import TypeVar
 
-from posterisk.core.estimates import Estimate, NotEstimable
+from posterisk.core.estimates import NotEstimable
 from posterisk.evidence.cohort_records import Association
 from posterisk.evidence.patients_records import Uncertainty
 from posterisk.evidence.records import Performance
-from posterisk.replications.figures import Reading
+from posterisk.replications.paper import Reading
 from posterisk.study.results import Fits, Results
 
 Found = TypeVar("Found")
 
 
 def needed(value: Found | None, what: str) -> Found:
+    """The value, unless the study lacks it."""
     if value is None:
         raise NotEstimable(f"The study has no {what}.")
     return value
-
-
-def number(estimate: Estimate) -> float:
-    if estimate.estimate is None:
-        raise NotEstimable(estimate.reason)
-    return estimate.estimate
 
 
 def _of_model(by_key: Mapping[str, Found], results: Results, key: str) -> Found:
@@ -52,13 +47,13 @@ def association(results: Results, column: str) -> Association:
 
 
 def metric(key: str, name: str) -> Reading:
-    return lambda results: number(needed(getattr(performance(results, key), name), name))
+    return lambda results: float(needed(getattr(performance(results, key), name), name).value)
 
 
 def subgroup_metric(key: str, column: str, level: str, name: str) -> Reading:
     def read(results: Results) -> float:
         groups = {g.level: g for g in performance(results, key).subgroups.get(column, ())}
-        return number(getattr(needed(groups.get(level), f"subgroup {column} = {level}"), name))
+        return float(getattr(needed(groups.get(level), f"subgroup {column} = {level}"), name).value)
 
     return read
 
@@ -78,6 +73,6 @@ def odds_ratio(column: str) -> Reading:
         terms = needed(results.cohort.odds_ratios, "odds ratios").terms
         found = next((term for term in terms if term.predictor == column), None)
         term = needed(found, f"odds ratio for {column!r}")
-        return 1 / number(term.adjusted) if term.reference == "yes" else number(term.adjusted)
+        return 1 / term.adjusted.value if term.reference == "yes" else term.adjusted.value
 
     return read

@@ -10,11 +10,10 @@ import pandas as pd
 
 from posterisk.cohort.loading.typed_frame import read_cohort
 from posterisk.core.errors import PosteriskError
-from posterisk.core.findings import Finding, Status
-from posterisk.core.wording import suggest
-from posterisk.replications.figures import judge
+from posterisk.core.findings import Finding, Status, concerns_first
+from posterisk.core.wording import suggest, when
+from posterisk.replications.agreement import Agreement, ReplicationResults, judge
 from posterisk.replications.paper import Paper
-from posterisk.replications.records import Agreement, ReplicationResults
 from posterisk.replications.teddy import TEDDY
 from posterisk.replications.wdbc import WDBC
 from posterisk.study.engine import Study
@@ -44,11 +43,12 @@ class Replication:
             for item in items
         )
         verdicts = Counter(figure.verdict for figure in figures)
+        built_in = verdicts.pop("by-construction", 0)
         summary = (
-            f"Of {len(figures)} published figures and claims, {verdicts['reproduced']} were "
+            f"Of {verdicts.total()} published figures and claims, {verdicts['reproduced']} were "
             f"reproduced, {verdicts['not-reproduced']} were not, and {verdicts['not-assessed']} "
             "could not be assessed."
-        )
+        ) + when(built_in, f" That leaves out {built_in} whose agreement is by construction.")
         agreement = Agreement(
             paper=self.paper,
             source=paper.source,
@@ -59,12 +59,11 @@ class Replication:
         )
         finding = Finding(
             code="replication",
-            status=Status.CONCERN if verdicts["reproduced"] < len(figures) else Status.PASS,
+            status=Status.CONCERN if verdicts["reproduced"] < verdicts.total() else Status.PASS,
             message=f"{summary} {agreement.statement}",
         )
-        # The other findings are in order of status already, and the sort is stable.
-        findings = sorted((finding, *main.findings), key=lambda f: f.status != Status.CONCERN)
-        changed = {"command": "replicate", "findings": tuple(findings), "replication": agreement}
+        findings = concerns_first((finding, *main.findings))
+        changed = {"command": "replicate", "findings": findings, "replication": agreement}
         return ReplicationResults.model_validate(dict(main) | changed)
 
 

@@ -5,14 +5,14 @@ about 0.02. The rules allow about one and a half of those.
 """
 
 from collections.abc import Iterator
-from functools import partial
+from dataclasses import replace
 
 from posterisk.replications import readings
-from posterisk.replications.figures import (
+from posterisk.replications.paper import (
     Claim,
-    Figure,
     below,
     between,
+    figure,
     within,
     within_points,
     within_share,
@@ -21,6 +21,7 @@ from posterisk.replications.readings import cramers_v, metric, needed, performan
 from posterisk.study.results import Results
 
 HEADLINE = "dropout/weights"
+_ISOTONIC = f"{HEADLINE}/isotonic"
 _MEASURES = {
     "sensitivity": ("Sensitivity", within_points(6)),
     "specificity": ("Specificity", within_points(2)),
@@ -44,19 +45,31 @@ _SUBGROUPS = (
 )
 
 
-def _of(key: str, note: str | None = None, **published: str) -> Iterator[Figure]:
-    for name, figure in published.items():
+def _of(key: str, note: str | None = None, **published: str) -> Iterator[Claim]:
+    for name, printed in published.items():
         read = readings.mean_sd(key) if name == "mean_sd" else metric(key, name)
-        yield Figure(key, _MEASURES[name][0], figure, read, _MEASURES[name][1], note)
+        yield figure(key, _MEASURES[name][0], printed, read, _MEASURES[name][1], note)
 
 
-def _brier_part(part: str, results: Results) -> float:
-    return float(getattr(performance(results, HEADLINE).brier_parts, part))
+def _simulated(*claims: Claim) -> Iterator[Claim]:
+    """Figures that the simulator's counts and strengths were chosen to give."""
+    return (replace(claim, fixed_by="simulator") for claim in claims)
 
 
-def _associated(column: str, expected: bool, results: Results) -> tuple[str, bool]:
-    p = needed(readings.association(results, column).p, f"test of {column!r}")
-    return f"p = {p:.2g}", (p < 0.05) == expected
+def _brier_part(part: str, published: str) -> Claim:
+    def read(results: Results) -> float:
+        return float(getattr(performance(results, HEADLINE).brier_parts, part))
+
+    return figure(HEADLINE, f"Brier's {part}", published, read, within_share(0.25))
+
+
+def _association(column: str, published: str, expected: bool) -> Claim:
+    def check(results: Results) -> tuple[str, bool]:
+        p = needed(readings.association(results, column).p, f"test of {column!r}")
+        return f"p = {p:.2g}", (p < 0.05) == expected
+
+    condition = "p below 0.05" if expected else "p of 0.05 or more"
+    return Claim(column, "Association", published, check, condition)
 
 
 def _smote_conditions_agree(results: Results) -> tuple[str, bool]:
@@ -82,62 +95,41 @@ def _most_sensitive(results: Results) -> tuple[str, bool]:
     return f"{ours:.2%}; {best} has {rivals[best]:.2%}", ours > rivals[best]
 
 
-_COHORT: tuple[Figure | Claim, ...] = (
-    Figure(
-        "autoantibodies", "Cramér's V", "0.636", cramers_v("autoantibodies"), between(0.62, 0.65)
-    ),
+_COHORT = (
     *(
-        Figure(column, "Cramér's V", published, cramers_v(column), within(0.03))
-        for column, published in (("first_degree_relative", "0.104"), ("hla", "0.079"))
-    ),
-    *(
-        Claim(column, "Association", published, partial(_associated, column, expected), condition)
-        for column, published, expected, condition in (
-            ("sex", "not significant", False, "p of 0.05 or more"),
-            ("maternal_age", "p = 0.001", True, "p below 0.05"),
+        figure(column, "Cramér's V", published, cramers_v(column), rule)
+        for column, published, rule in (
+            ("autoantibodies", "0.636", between(0.62, 0.65)),
+            ("first_degree_relative", "0.104", within(0.03)),
+            ("hla", "0.079", within(0.03)),
         )
     ),
+    _association("sex", "not significant", expected=False),
+    _association("maternal_age", "p = 0.001", expected=True),
     *(
-        Figure(column, "Odds ratio", published, readings.odds_ratio(column), within_share(0.35))
+        figure(column, "Odds ratio", published, readings.odds_ratio(column), within_share(0.35))
         for column, published in (("autoantibodies", "115.65"), ("first_degree_relative", "2.08"))
     ),
 )
 
-FACTORIAL: tuple[Figure | Claim, ...] = (
-    *_COHORT,
-    Figure(HEADLINE, "Sensitivity", "80.81%", metric(HEADLINE, "sensitivity"), between(0.75, 0.87)),
-    Figure(HEADLINE, "AUC", "0.9131", metric(HEADLINE, "auc"), between(0.89, 0.94)),
-    Figure(
+FACTORIAL = (
+    *_simulated(*_COHORT),
+    figure(HEADLINE, "Sensitivity", "80.81%", metric(HEADLINE, "sensitivity"), between(0.75, 0.87)),
+    figure(HEADLINE, "AUC", "0.9131", metric(HEADLINE, "auc"), between(0.89, 0.94)),
+    figure(
         HEADLINE, "Cox intercept", "-2.796", metric(HEADLINE, "calibration_intercept"), below(-2)
     ),
     *_of(HEADLINE, specificity="97.16%", f1="0.6426", mcc="0.6401", brier="0.0510"),
     *_of(HEADLINE, calibration_slope="1.081", ece="0.1329", mce="0.5303", mean_sd="0.0671"),
-    *(
-        Figure(
-            HEADLINE, f"Brier's {part}", published, partial(_brier_part, part), within_share(0.25)
-        )
-        for part, published in (
-            ("reliability", "0.0309"),
-            ("resolution", "0.0176"),
-            ("uncertainty", "0.0371"),
-        )
-    ),
-    Figure(
-        f"{HEADLINE}/isotonic",
-        "Brier",
-        "0.0199",
-        metric(f"{HEADLINE}/isotonic", "brier"),
-        below(0.025),
-    ),
-    *_of(
-        "dropout/smote+weights",
-        sensitivity="86.87%",
-        auc="0.9168",
-        brier="0.1841",
-        mean_sd="0.1055",
-        ece="0.3890",
-    ),
-    *_of("logistic", sensitivity="37.37%", auc="0.9181", accuracy="96.61%"),
+    _brier_part("reliability", "0.0309"),
+    _brier_part("resolution", "0.0176"),
+    *_simulated(_brier_part("uncertainty", "0.0371")),
+    figure(_ISOTONIC, "Brier", "0.0199", metric(_ISOTONIC, "brier"), below(0.025)),
+    *_of("dropout/smote+weights", sensitivity="86.87%", auc="0.9168", brier="0.1841"),
+    *_of("dropout/smote+weights", mean_sd="0.1055", ece="0.3890"),
+    *_of("logistic", sensitivity="37.37%"),
+    *_simulated(*_of("logistic", auc="0.9181")),
+    *_of("logistic", accuracy="96.61%"),
     *_of(
         "logistic/weights",
         "With these weights, autoantibodies alone give about 81% and 97%.",
@@ -152,7 +144,7 @@ FACTORIAL: tuple[Figure | Claim, ...] = (
     *_of("mlp/smote", specificity="76.22%"),
     *_of("ensemble/smote", auc="0.9098", brier="0.0279", mean_sd="0.0173"),
     *(
-        Figure(
+        figure(
             "dropout/smote",
             f"{name.title()}, {column} = {level}",
             published,
@@ -170,6 +162,8 @@ FACTORIAL: tuple[Figure | Claim, ...] = (
         "identical",
         _smote_conditions_agree,
         "in all",
+        "After SMOTE both weights are 1, so the two are one fit.",
+        fixed_by="method",
     ),
     Claim(
         HEADLINE,
@@ -189,10 +183,5 @@ FACTORIAL: tuple[Figure | Claim, ...] = (
     ),
 )
 
-THRESHOLD: tuple[Figure | Claim, ...] = tuple(
-    _of(
-        HEADLINE,
-        "Of the threshold chosen on inner folds for a specificity of 95% or more.",
-        specificity="21.56%",
-    )
-)
+_CHOSEN = "Of the threshold chosen on inner folds for a specificity of 95% or more."
+THRESHOLD = tuple(_of(HEADLINE, _CHOSEN, specificity="21.56%"))

@@ -3,21 +3,21 @@
 from functools import partial
 
 from posterisk.evidence.patients_records import Certainty, Percentile
-from posterisk.replications.figures import (
+from posterisk.replications.paper import (
     Claim,
-    Figure,
     between,
+    figure,
     within,
     within_patients,
     within_points,
     within_share,
 )
-from posterisk.replications.readings import fits, metric, needed, number, performance, uncertainty
+from posterisk.replications.readings import fits, metric, needed, performance, uncertainty
 from posterisk.study.results import Results
 
 _NETWORK, _HYBRID, _MLP, _TREES = "Variational network", "Forest-SVM", "MLP", "XGBoost"
 _TEST = within_patients(2, of=114)
-_AUC, _BRIER = within(0.004), within(0.005)
+_AUC, _BRIER, _QUARTER = within(0.004), within(0.005), within_share(0.25)
 _LEADERS = (
     "worst perimeter",
     "worst concave points",
@@ -25,6 +25,7 @@ _LEADERS = (
     "area error",
     "worst radius",
 )
+_FIRST, _FIRST_FIVE = _LEADERS[0], ", ".join(_LEADERS)
 
 
 def _benign_f1(results: Results) -> float:
@@ -41,7 +42,7 @@ def _at_85th(results: Results) -> Percentile:
 
 
 def _accuracy_of(side: str, results: Results) -> float:
-    return number(getattr(_at_85th(results).cut_from_test_rows, side).share)
+    return float(getattr(_at_85th(results).cut_from_test_rows, side).share.value)
 
 
 def _certain_did_better(accuracy: Certainty) -> bool:
@@ -79,30 +80,30 @@ def _leading(count: int, results: Results) -> tuple[str, bool]:
     return ", ".join(leaders), set(leaders) == set(_LEADERS[:count])
 
 
-HOLD_OUT: tuple[Figure | Claim, ...] = (
-    Figure(_NETWORK, "Accuracy", "96.49%", metric("variational", "accuracy"), _TEST),
-    Figure(_NETWORK, "AUC", "0.9937", metric("variational", "auc"), _AUC),
-    Figure(_NETWORK, "Brier", "0.0284", metric("variational", "brier"), _BRIER),
-    Figure(_HYBRID, "Accuracy", "98.25%", metric("forest-svm", "accuracy"), _TEST),
-    Figure(_HYBRID, "F1 of the benign class", "98.61%", _benign_f1, within_points(1.5)),
-    Figure(_HYBRID, "AUC", "0.9954", metric("forest-svm", "auc"), _AUC),
-    Figure(_HYBRID, "Brier", "0.0226", metric("forest-svm", "brier"), _BRIER),
-    Figure(_MLP, "Accuracy", "95.61%", metric("mlp", "accuracy"), _TEST),
-    Figure(_MLP, "Brier", "0.0257", metric("mlp", "brier"), _BRIER),
-    Figure(_TREES, "Accuracy", "94.74%", metric("boosting", "accuracy"), _TEST),
-    Figure(_TREES, "Brier", "0.0362", metric("boosting", "brier"), _BRIER),
+HOLD_OUT = (
+    figure(_NETWORK, "Accuracy", "96.49%", metric("variational", "accuracy"), _TEST),
+    figure(_NETWORK, "AUC", "0.9937", metric("variational", "auc"), _AUC),
+    figure(_NETWORK, "Brier", "0.0284", metric("variational", "brier"), _BRIER),
+    figure(_HYBRID, "Accuracy", "98.25%", metric("forest-svm", "accuracy"), _TEST),
+    figure(_HYBRID, "F1 of the benign class", "98.61%", _benign_f1, within_points(1.5)),
+    figure(_HYBRID, "AUC", "0.9954", metric("forest-svm", "auc"), _AUC),
+    figure(_HYBRID, "Brier", "0.0226", metric("forest-svm", "brier"), _BRIER),
+    figure(_MLP, "Accuracy", "95.61%", metric("mlp", "accuracy"), _TEST),
+    figure(_MLP, "Brier", "0.0257", metric("mlp", "brier"), _BRIER),
+    figure(_TREES, "Accuracy", "94.74%", metric("boosting", "accuracy"), _TEST),
+    figure(_TREES, "Brier", "0.0362", metric("boosting", "brier"), _BRIER),
     *(
-        Figure(_NETWORK, f"{summary.title()} {kind} variance", published, read, rule)
+        figure(_NETWORK, f"{summary.title()} {kind} variance", published, read, rule)
         for kind, summary, published, rule in (
             ("epistemic", "mean", "0.0272", between(0.02, 0.035)),
-            ("epistemic", "maximum", "0.2329", within_share(0.25)),
+            ("epistemic", "maximum", "0.2329", _QUARTER),
             ("aleatoric", "mean", "0.0042", between(0.002, 0.007)),
-            ("aleatoric", "maximum", "0.0436", within_share(0.25)),
+            ("aleatoric", "maximum", "0.0436", _QUARTER),
         )
         for read in [partial(_variance, kind, summary)]
     ),
     *(
-        Figure(
+        figure(
             _NETWORK,
             f"Accuracy of {side} patients, 85th percentile",
             published,
@@ -113,7 +114,7 @@ HOLD_OUT: tuple[Figure | Claim, ...] = (
     ),
     Claim(_NETWORK, "Percentiles where the certain did better", "5 of 5", _by_percentile, "all"),
     *(
-        Figure(
+        figure(
             _NETWORK,
             f"SD of mean epistemic variance, {draws} draws",
             published,
@@ -123,22 +124,14 @@ HOLD_OUT: tuple[Figure | Claim, ...] = (
         )
         for draws, published in ((10, "0.00360"), (100, "0.00148"), (500, "0.00090"))
     ),
-    Claim(_TREES, "Leading feature by SHAP", _LEADERS[0], partial(_leading, 1), "the same"),
-    Claim(
-        _TREES, "Five leading features", ", ".join(_LEADERS), partial(_leading, 5), "in any order"
-    ),
-    Figure(
-        _TREES,
-        "Mean absolute SHAP of worst perimeter",
-        "1.18",
-        partial(_shap, _LEADERS[0]),
-        within_share(0.25),
-    ),
+    Claim(_TREES, "Leading feature by SHAP", _FIRST, partial(_leading, 1), "the same"),
+    Claim(_TREES, "Five leading features", _FIRST_FIVE, partial(_leading, 5), "in any order"),
+    figure(_TREES, f"Mean absolute SHAP of {_FIRST}", "1.18", partial(_shap, _FIRST), _QUARTER),
 )
 
-FIVE_FOLD: tuple[Figure | Claim, ...] = (
+FIVE_FOLD = (
     *(
-        Figure(subject, "Accuracy", published, metric(key, "fold_accuracy"), within_points(1))
+        figure(subject, "Accuracy", published, metric(key, "fold_accuracy"), within_points(1))
         for subject, key, published in (
             (_NETWORK, "variational", "98.07%"),
             (_HYBRID, "forest-svm", "97.72%"),
@@ -146,6 +139,6 @@ FIVE_FOLD: tuple[Figure | Claim, ...] = (
             (_TREES, "boosting", "96.13%"),
         )
     ),
-    Figure(_NETWORK, "AUC", "0.9943", metric("variational", "fold_auc"), _AUC),
+    figure(_NETWORK, "AUC", "0.9943", metric("variational", "fold_auc"), _AUC),
     Claim(_NETWORK, "Folds where the certain did better", "4 of 5", _by_fold, "4 or more"),
 )

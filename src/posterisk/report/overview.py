@@ -7,7 +7,7 @@ from typing import final
 from posterisk.core import numbers
 from posterisk.core.findings import Finding, Status
 from posterisk.core.wording import counted, when
-from posterisk.replications.records import ReplicationResults
+from posterisk.replications.agreement import ReplicationResults
 from posterisk.report.essentials import Measure, essentials
 from posterisk.report.lineup import Entry, Lineup
 from posterisk.report.subject import event_of, patients_of, threshold_note

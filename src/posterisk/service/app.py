@@ -15,7 +15,7 @@ from posterisk import __version__
 from posterisk.scoring.model import RiskModel
 from posterisk.service import messages
 from posterisk.service.calculator import render_calculator
-from posterisk.service.messages import MOST_BYTES, Problems, Refusal, ScoreResponse
+from posterisk.service.messages import MOST_BYTES, Refusal, RefusalResponse, ScoreResponse
 
 # Up to here, handing work to a thread costs more than doing it.
 _MOST_PATIENTS_INLINE = 16
@@ -54,6 +54,7 @@ async def _body(request: Request) -> bytes:
 
 
 def create_app(model: RiskModel, token: str | None = None) -> FastAPI:
+    """The routes for one model. With a token, all but the health check ask for it."""
     # FastAPI's own documentation pages load scripts from the internet, so they are left out.
     app = FastAPI(
         title="posterisk",
@@ -74,8 +75,8 @@ def create_app(model: RiskModel, token: str | None = None) -> FastAPI:
     @app.exception_handler(Refusal)
     async def refuse(request: Request, refusal: Refusal) -> JSONResponse:
         headers = {"WWW-Authenticate": "Bearer"} if refusal.status == 401 else None
-        problems = Problems(detail=(refusal.problem,))
-        return JSONResponse(problems.model_dump(), refusal.status, headers)
+        response = RefusalResponse(detail=(refusal.reason,))
+        return JSONResponse(response.model_dump(), refusal.status, headers)
 
     @app.get("/health")
     async def health() -> dict[str, str]:
@@ -86,7 +87,7 @@ def create_app(model: RiskModel, token: str | None = None) -> FastAPI:
     @guarded.post(
         "/v1/score",
         response_model=ScoreResponse,
-        responses={413: {"model": Problems}, 422: {"model": Problems}},
+        responses={413: {"model": RefusalResponse}, 422: {"model": RefusalResponse}},
         openapi_extra={"requestBody": {"required": True, "content": body}},
     )
     async def score(request: Request) -> JSONResponse:

@@ -18,7 +18,7 @@ MOST_EXPLAINED = 100
 
 
 @final
-class Problem(Record):
+class RefusalReason(Record):
     loc: tuple[str | int, ...]
     msg: str
 
@@ -28,12 +28,12 @@ class Refusal(Exception):
     """A request that cannot be answered. It names fields, and never repeats a value."""
 
     def __init__(self, status: int, message: str, *field: str | int) -> None:
-        self.status, self.problem = status, Problem(loc=field, msg=message)
+        self.status, self.reason = status, RefusalReason(loc=field, msg=message)
 
 
 @final
-class Problems(Record):
-    detail: tuple[Problem, ...]
+class RefusalResponse(Record):
+    detail: tuple[RefusalReason, ...]
 
 
 @final
@@ -68,6 +68,7 @@ class ScoreResponse(Record):
 
 
 def request_schema(model: RiskModel) -> dict[str, Any]:
+    """The JSON Schema of a request, with this model's columns."""
     columns = {
         column.name: {"title": column.label or column.name}
         | (
@@ -84,6 +85,7 @@ def request_schema(model: RiskModel) -> dict[str, Any]:
 
 
 def parse_request(body: bytes) -> ScoreRequest:
+    """The request, or a `Refusal` if it is malformed or has too many patients."""
     try:
         request = ScoreRequest.model_validate_json(body)
     except ValidationError as error:
@@ -106,7 +108,7 @@ def _patients(model: RiskModel, request: ScoreRequest) -> Patients:
     try:
         patients = code_records(request.patients, model.schema)
     except PosteriskError as error:
-        raise Refusal(422, str(error), "body", "patients") from None
+        raise Refusal(422, error.message, "body", "patients") from None
     numbers = [column.name for column in model.schema.columns if column.kind == "number"]
     for row, flags in patients.flags.items():
         for name in numbers:
@@ -116,6 +118,7 @@ def _patients(model: RiskModel, request: ScoreRequest) -> Patients:
 
 
 def answer(model: RiskModel, request: ScoreRequest) -> dict[str, Any]:
+    """The patients' scores, in the shape of `ScoreResponse`."""
     stream = model.stream(request.explain)
     blank = [None] * len(request.patients)
     columns = stream.columns(_patients(model, request))
@@ -127,6 +130,7 @@ def answer(model: RiskModel, request: ScoreRequest) -> dict[str, Any]:
 
 
 def description(model: RiskModel) -> dict[str, Any]:
+    """What a calling program needs to know of the model."""
     schema = model.schema
     spreads = {profile.name: profile.spread for profile in model.familiarity.profiles}
     return {

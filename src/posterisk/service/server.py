@@ -19,7 +19,7 @@ def _listen(host: str, port: int) -> socket.socket:
         listener = socket.create_server((host, port), family=family, backlog=1024)
     except (OSError, OverflowError, TypeError) as error:
         raise PosteriskError(
-            f"Cannot listen on {host}, port {port}: {error}. Choose another --host or --port."
+            f"Cannot listen on {host}, port {port}: {error}. Choose another host or port."
         ) from error
     # Connections inherit this; without it each small answer waits 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -40,7 +40,7 @@ def serve(model: RiskModel, host: str = "127.0.0.1", port: int = 8000) -> None:
     if not token and not is_loopback(host):
         raise PosteriskError(
             f"Other machines could reach {host!r}, so the service needs a bearer token. Put a long "
-            f"random one in the environment variable {TOKEN_VARIABLE}, or leave out --host."
+            f"random one in the environment variable {TOKEN_VARIABLE}, or keep the default host."
         )
     if not (token.isascii() and token.isprintable()):
         raise PosteriskError(f"{TOKEN_VARIABLE} cannot be sent in a header. Use plain ASCII.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from posterisk.replications.records import ReplicationResults, SideBySide
+from posterisk.replications.agreement import ReplicationResults, SideBySide
 from posterisk.report.document import Cell, Part, Row, Table
 from posterisk.report.lineup import Lineup
 from posterisk.study.results import Results
@@ -11,7 +11,9 @@ _VERDICTS = {
     "reproduced": Cell("Reproduced", tone="good"),
     "not-reproduced": Cell("Not reproduced", tone="bad"),
     "not-assessed": Cell("Not assessed", tone="none"),
+    "by-construction": Cell("By construction", tone="none"),
 }
+_MISSES = ("not-reproduced", "not-assessed")
 
 
 def _row(figure: SideBySide, main: str) -> Row:
@@ -41,13 +43,14 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
         "not-reproduced",
         "What was not reproduced, or could not be assessed",
         "Published figures that miss the stated rule for agreement, or have nothing to match.",
-        [_row(each, main) for each in agreement.figures if each.verdict != "reproduced"],
+        [_row(each, main) for each in agreement.figures if each.verdict in _MISSES],
         grouped=True,
     )
     yield Table(
         "side-by-side",
         "Every published figure beside this run's",
-        "Figures are given to the digits that were published.",
+        "Figures are given to the digits that were published. One that agrees by construction was "
+        "built into the simulator, or compares a fit with itself, and is no evidence.",
         [_row(each, main) for each in agreement.figures],
         grouped=True,
         folded=len(agreement.figures) > 40,
