@@ -11,8 +11,11 @@ from scipy.special import expit
 
 from posterisk.core.findings import Status
 from posterisk.evidence.assess import assess
-from posterisk.evidence.predictions import Predicted, Predictions
+from posterisk.evidence.predictions import AssessedRows, Repeat
+from posterisk.evidence.verdicts.judge import judged
+from posterisk.stats.forecast import Forecast
 from posterisk.stats.metrics import METRICS
+from posterisk.stats.observed import Observed
 
 THRESHOLD = 0.2
 SHOWN = (
@@ -37,10 +40,8 @@ def simulate(patients, visits, intercept, slope, rng):
 
 def true_values(intercept, slope, rng):
     y, risk, _ = simulate(2_000_000, 1, intercept, slope, rng)
-    truth = {
-        name: METRICS[name].compute(y, risk, *[THRESHOLD] * METRICS[name].at_threshold)
-        for name in SHOWN
-    }
+    forecast = Forecast(Observed.of(y), risk, THRESHOLD)
+    truth = {name: METRICS[name].of(forecast).value for name in SHOWN}
     return truth | ({"ece": 0.0, "ici": 0.0} if (intercept, slope) == (0, 1) else {})
 
 
@@ -49,10 +50,12 @@ def shares(patients, visits, intercept, slope, cohorts):
     truth, hits = true_values(intercept, slope, rng), Counter()
     for seed in range(cohorts):
         y, risk, patient = simulate(patients, visits, intercept, slope, rng)
-        predictions = Predictions(y, patient, {"model": Predicted(risk[None], THRESHOLD)})
-        evidence = assess(predictions, seed=seed, resamples=500)
+        observed = Observed.of(y, patient)
+        models = {"model": [Repeat(Forecast(observed, risk, THRESHOLD))]}
+        options = {"focus": "model", "references": [], "seed": seed, "resamples": 500}
+        evidence = judged(assess(AssessedRows(observed), models, **options), observed, ())
         for name in SHOWN:
-            found = getattr(evidence.models["model"], name)
+            found = evidence.models["model"][name]
             hits[METRICS[name].label] += found.low <= truth[name] <= found.high
         (finding,) = (each for each in evidence.findings if each.code == "calibration")
         hits["Called miscalibrated"] += finding.status is Status.CONCERN

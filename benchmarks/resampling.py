@@ -13,9 +13,12 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.cohorts import listed_cohorts
 from posterisk.evidence.assess import assess
-from posterisk.evidence.predictions import Predicted, Predictions
+from posterisk.evidence.predictions import AssessedRows, Repeat
+from posterisk.evidence.verdicts.rivals import BASELINES
 from posterisk.models.registry import DEFAULT_MODELS, MODELS
 from posterisk.models.training import assign_folds
+from posterisk.stats.forecast import Forecast
+from posterisk.stats.observed import Observed
 
 
 def main():
@@ -26,7 +29,7 @@ def main():
     arguments = parser.parse_args()
     (cohort,) = listed_cohorts(arguments.folder, [arguments.cohort])
     table, y = cohort.predictors_and_outcome()
-    patient = np.arange(len(y))
+    patient, observed = np.arange(len(y)), Observed.of(y)
     fold = assign_folds(y, patient, 5, np.random.default_rng(0))
 
     started, models = process_time(), {}
@@ -35,9 +38,10 @@ def main():
         both = cross_val_predict(
             estimator, table, y, cv=PredefinedSplit(fold), method="predict_proba"
         )
-        models[name] = Predicted(both[None, :, 1], y.mean())
+        models[name] = [Repeat(Forecast(observed, both[:, 1], y.mean()), fold)]
     fitting, started = process_time() - started, process_time()
-    assess(Predictions(y, patient, models, fold[None]), seed=0)
+    options = {"references": list(BASELINES), "seed": 0, "resamples": 2000}
+    assess(AssessedRows(observed), models, focus=next(iter(models)), **options)
     assessing = process_time() - started
 
     print("| Cohort | Models | Five-fold fits, CPU s | Assessment, CPU s | Ratio |")

@@ -42,7 +42,7 @@ def performance(name, results):
 
 
 def referral(name, results):
-    found = results["patients"]["bayes"]["referral"]
+    found = results["referral"]["bayes"]
     both = found["rule"], found["nearest"]
     return {
         "Cohort": name,

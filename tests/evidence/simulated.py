@@ -4,7 +4,11 @@ import numpy as np
 from scipy.special import expit
 
 from posterisk.evidence.assess import assess
-from posterisk.evidence.predictions import Predicted, Predictions
+from posterisk.evidence.predictions import AssessedRows, Repeat, partition
+from posterisk.evidence.verdicts.judge import judged
+from posterisk.evidence.verdicts.rivals import BASELINES
+from posterisk.stats.forecast import Forecast
+from posterisk.stats.observed import Observed
 
 
 def simulate(rows=600, seed=0):
@@ -14,11 +18,23 @@ def simulate(rows=600, seed=0):
     return (rng.random(rows) < expit(log_odds)).astype(int), log_odds, rng
 
 
-def assessed(y, log_odds_by_key, *, patient=None, fold=None, site=None, subgroups=None, **options):
-    models = {key: Predicted(np.atleast_2d(expit(x)), 0.3) for key, x in log_odds_by_key.items()}
-    patient = np.arange(len(y)) if patient is None else patient
-    predictions = Predictions(y, patient, models, fold, site, subgroups or {})
-    return assess(predictions, **{"seed": 0, "resamples": 200} | options)
+def assessed(y, models, *, patient=None, fold=None, site=None, subgroups=None, **options):
+    """Each model is its log-odds, for one repeat or several, or else a whole forecast."""
+    observed, focus = Observed.of(y, patient), options.pop("focus", None)
+    groups = {name: partition(labels) for name, labels in (subgroups or {}).items()}
+    sites = {} if site is None else partition(site)
+    tested = AssessedRows(
+        observed, sites, groups, sites_held_out=options.pop("sites_held_out", False)
+    )
+    repeats = {
+        key: [Repeat(x)]
+        if isinstance(x, Forecast)
+        else [Repeat(Forecast(observed, p, 0.3), fold) for p in np.atleast_2d(expit(x))]
+        for key, x in models.items()
+    }
+    options = {"references": list(BASELINES), "seed": 0, "resamples": 200} | options
+    evidence = assess(tested, repeats, focus=focus or next(iter(models)), **options)
+    return judged(evidence, observed, list(BASELINES), elsewhere=focus is None)
 
 
 def statuses(evidence):

@@ -6,12 +6,13 @@ from sklearn.metrics import roc_auc_score
 from statsmodels.stats.multitest import multipletests
 
 from posterisk import stats
-from posterisk.evidence.assess import assess
-from posterisk.evidence.groups import partition
-from posterisk.evidence.predictions import Predicted, Predictions
-from posterisk.evidence.records import Evidence
+from posterisk.evidence.assess import Evidence
+from posterisk.evidence.predictions import partition
+from posterisk.stats.forecast import Forecast
 from posterisk.stats.metrics import METRICS
+from posterisk.stats.observed import Observed
 from tests.evidence.simulated import assessed, simulate, statuses
+from tests.stats.forecasts import value_of
 
 Y, TRUTH, RNG = simulate()
 MODELS = {
@@ -20,7 +21,7 @@ MODELS = {
     "logistic": TRUTH + RNG.normal(0, 0.05, len(Y)),
     "single": np.where(TRUTH > 0, 0.6, -1.5),
 }
-FOLD = np.arange(len(Y))[None] % 3 + 1
+FOLD = np.arange(len(Y)) % 3
 
 
 @pytest.fixture(scope="module")
@@ -30,15 +31,16 @@ def evidence():
 
 def test_every_metric_is_its_definition_and_lies_within_its_limits(evidence):
     for key, performance in evidence.models.items():
-        for name, metric in METRICS.items():
+        for name in METRICS:
             found = getattr(performance, name)
-            expected = metric.compute(Y, expit(MODELS[key]), *[0.3] * metric.at_threshold)
+            expected = value_of(name, Y, expit(MODELS[key]))
             assert found.estimate == pytest.approx(expected), (key, name)
             if name in ("mce", "e90", "emax"):
                 assert found.reason.startswith("No interval")
             else:
                 assert found.low <= found.estimate <= found.high, (key, name)
-    assert Evidence.model_validate_json(evidence.model_dump_json()) == evidence
+    text = evidence.model_dump_json()
+    assert Evidence.model_validate_json(text).model_dump_json() == text
 
 
 def test_calibration_error_limits_reach_0_only_for_calibrated_risks(evidence):
@@ -130,10 +132,9 @@ def test_repeats_average_metrics_and_not_predictions():
 
 
 def test_each_row_is_decided_at_its_own_threshold():
-    risk, cuts = expit(TRUTH)[None], FOLD / 10
-    predictions = Predictions(Y, np.arange(len(Y)), {"a": Predicted(risk, 0.2, cuts)})
-    model = assess(predictions, seed=0, resamples=100).models["a"]
-    assert model.sensitivity.estimate == pytest.approx((risk >= cuts)[0, Y == 1].mean())
+    risk, cuts = expit(TRUTH), (FOLD + 1) / 10
+    model = assessed(Y, {"a": Forecast(Observed.of(Y), risk, 0.2, cuts)}).models["a"]
+    assert model.sensitivity.estimate == pytest.approx((risk >= cuts)[Y == 1].mean())
 
 
 def test_copying_each_patient_narrows_no_interval(evidence):
@@ -163,7 +164,7 @@ def test_a_subgroup_of_one_class_says_why():
 
 
 def test_levels_are_in_a_natural_order():
-    labels = np.array(["10", "b", "9", None, "a", "9"], dtype=object)
+    labels = np.array(["10", "b", "9", "(missing)", "a", "9"], dtype=object)
     levels = {level: rows.tolist() for level, rows in partition(labels).items()}
     assert list(levels.items()) == [
         ("9", [2, 5]),
@@ -233,13 +234,15 @@ def test_the_smallest_cohorts_give_reasons_and_no_false_certainty(y, patients):
 
 def test_subgroups_are_in_the_order_of_their_numbers():
     ordered = ["<50", "50 to <65", "65 to <100", "≥100", "(missing)"]
-    assert list(partition(np.array(["≥100", None, "65 to <100", "<50", "50 to <65"]))) == ordered
+    assert (
+        list(partition(np.array(["≥100", "(missing)", "65 to <100", "<50", "50 to <65"])))
+        == ordered
+    )
     assert list(partition(np.array(["b", "10", "-1", "9.5", "a"]))) == ["-1", "9.5", "10", "a", "b"]
 
 
 def test_net_benefits_at_different_thresholds_are_not_subtracted():
-    risk = expit(TRUTH)[None]
-    models = {"a": Predicted(risk, 0.2), "logistic": Predicted(risk, 0.3)}
-    (found,) = assess(Predictions(Y, np.arange(len(Y)), models), seed=0, resamples=50).comparisons
+    models = {"a": Forecast(Observed.of(Y), expit(TRUTH), 0.2), "logistic": TRUTH}
+    (found,) = assessed(Y, models).comparisons
     assert found.differences["net_benefit"].estimate is None
     assert found.differences["sensitivity"].estimate > 0

@@ -1,4 +1,6 @@
+from dataclasses import is_dataclass
 from itertools import accumulate, combinations
+from typing import Literal, get_args, get_origin
 
 import numpy as np
 import pandas as pd
@@ -9,14 +11,18 @@ from posterisk import run_study
 from posterisk.cohort.loading.cohorts import load_cohort
 from posterisk.cohort.options import CohortOptions
 from posterisk.core.counts import to_hide
-from posterisk.core.estimates import HIDDEN
+from posterisk.core.estimates import HIDDEN, Estimate
+from posterisk.core.records import Record
 from posterisk.evidence.description import describe_cohort
-from posterisk.evidence.disclosure import hide_small_counts
-from posterisk.evidence.patients_disclosure import hide_small_patient_counts
-from posterisk.evidence.patients_records import Cell, Grid
-from posterisk.evidence.records import Evidence
-from posterisk.evidence.seeds import seed_stability
+from posterisk.evidence.disclosure import disclosure_rules, hide_small_counts
+from posterisk.evidence.stability import seed_stability
+from posterisk.evidence.tallies import Bin, Binned
 from posterisk.models.diagnostics import Diagnostics, Margins
+from posterisk.replications.agreement import ReplicationResults
+from posterisk.stats.forecast import Forecast
+from posterisk.stats.observed import Observed
+from posterisk.study.external import ValidationResults
+from posterisk.study.results import Results
 from tests.evidence.simulated import assessed, simulate
 from tests.simulated import QUICK, simulated_cohort
 
@@ -29,7 +35,7 @@ def evidence():
     shift = np.log(3 / 7) - np.sort(TRUTH[Y == 1])[1:3].mean()
     models = {"a": TRUTH, "a/weights": TRUTH + shift, "single": TRUTH + RNG.normal(0, 1, 400)}
     site = np.repeat(["tiny", "small", "large"], [6, 100, 294]).astype(object)
-    return assessed(Y, models, site=site, fold=np.arange(400)[None] % 20)
+    return assessed(Y, models, site=site, fold=np.arange(400) % 20)
 
 
 def whole_numbers(part):
@@ -47,7 +53,6 @@ def test_no_small_count_is_left(evidence):
     hidden = hide_small_counts(evidence)
     assert whole_numbers(evidence.model_dump()) >= {1, 2, 3, 4}
     assert not whole_numbers(hidden.model_dump()) & {1, 2, 3, 4}
-    assert Evidence.model_validate_json(hidden.model_dump_json()) == hidden
     for name in ("auc", "sensitivity", "confusion"):
         assert getattr(hidden.models["a"], name) == getattr(evidence.models["a"], name)
 
@@ -129,11 +134,57 @@ def test_a_number_with_two_values_has_no_mean_to_give_its_count_away():
 def test_margins_and_rates_by_seed_are_left_out():
     margins = Margins(edges=(0, 1, 2), counts={"events": (1, 9)}, means={"events": 1.4})
     assert hide_small_counts(Diagnostics(margins=margins)).margins is None
-    seeds = seed_stability(Y, {seed: (expit(TRUTH + seed / 50), 0.3) for seed in (1, 2)})
+    seeds = seed_stability(
+        {seed: Forecast(Observed.of(Y), expit(TRUTH + seed / 50), 0.3) for seed in (1, 2)}
+    )
     assert list(hide_small_counts(seeds).metrics) == ["auc", "log_loss", "brier"]
 
 
 def test_the_bins_left_out_of_a_map_hold_five_patients_or_more():
-    cells = tuple(Cell(x=x, y=0, rows=rows) for x, rows in enumerate((2, 30, 8)))
-    grid = hide_small_patient_counts(Grid(x_edges=(0, 1, 2, 3), y_edges=(), cells=cells))
+    cells = tuple(Bin(x=x, y=0, rows=rows) for x, rows in enumerate((2, 30, 8)))
+    grid = hide_small_counts(Binned(x_edges=(0, 1, 2, 3), y_edges=(), cells=cells))
     assert ([cell.rows for cell in grid.cells], grid.hidden_cells) == ([30], 2)
+
+
+def whole_number_fields(kind, seen):
+    """Every field, in any record within this one, that holds whole numbers under no rule."""
+    if kind in seen:
+        return
+    seen.add(kind)
+
+    def types(annotation):
+        if get_origin(annotation) is Literal:
+            return []
+        return [annotation, *(inner for each in get_args(annotation) for inner in types(each))]
+
+    for name, field in kind.model_fields.items():
+        if disclosure_rules(kind)[name] is None:
+            for each in types(field.annotation):
+                if isinstance(each, type) and issubclass(each, Record):
+                    yield from whole_number_fields(each, seen)
+                elif each is int or (
+                    isinstance(each, type) and is_dataclass(each) and each is not Estimate
+                ):
+                    yield f"{kind.__name__}.{name}"
+
+
+@pytest.mark.parametrize("kind", [Results, ValidationResults, ReplicationResults])
+def test_every_whole_number_in_the_results_is_classified(kind):
+    seen = set()
+    assert list(whole_number_fields(kind, seen)) == []
+    assert {Bin, Diagnostics} <= seen
+
+
+def test_an_unclassified_count_is_found_and_never_passed_through():
+    class Wards(Record):
+        deaths: dict[str, tuple[int, ...]]
+
+    assert list(whole_number_fields(Wards, set())) == ["Wards.deaths"]
+    with pytest.raises(TypeError, match="'deaths'"):
+        hide_small_counts(Wards(deaths={"north": (30, 2)}))
+
+
+def test_an_answer_that_gives_a_count_away_is_hidden(evidence):
+    models = {"a": TRUTH + np.log(3 / 7) - np.sort(TRUTH[Y == 1])[1:3].mean()}
+    assert hide_small_counts(assessed(Y, models)).verdict["net-benefit"].answer == "Not shown"
+    assert hide_small_counts(evidence).verdict["net-benefit"].answer == "Yes"

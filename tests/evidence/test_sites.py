@@ -3,9 +3,9 @@ import pytest
 from scipy.special import expit
 from sklearn.metrics import log_loss, roc_auc_score
 
-from posterisk.evidence.assess import assess
-from posterisk.evidence.predictions import Predicted, Predictions
-from posterisk.evidence.records import Verdict
+from posterisk.evidence.comparisons import Verdict
+from posterisk.stats.forecast import Forecast
+from posterisk.stats.observed import Observed
 from tests.evidence.simulated import assessed, statuses
 
 ROWS = 16_000
@@ -67,6 +67,7 @@ def test_a_site_that_loses_is_a_concern_however_much_the_pool_gains():
     forgone = (y[there] - (1 - y[there]) * 3 / 7) @ untreated / there.sum()
     assert model.sites[0].net_benefit_gain.estimate == pytest.approx(-forgone)
     assert statuses(evidence)["net-benefit"] == "concern"
+    assert evidence.verdict["net-benefit"].answer == "Not everywhere"
     others = held_out({"a": truth[~there]}, site[~there], y[~there])
     assert statuses(others)["net-benefit"] == "pass"
 
@@ -82,7 +83,6 @@ def test_telling_sites_apart_is_no_benefit_at_any_of_them():
 
 def test_each_site_has_the_threshold_that_decided_it():
     site = np.arange(ROWS) % 2
-    predicted = Predicted(expit(TRUTH)[None], 0.05, np.array([0.04, 0.07])[site][None])
-    predictions = Predictions(Y, np.arange(ROWS), {"a": predicted}, site=site.astype(str))
-    model = assess(predictions, seed=0, resamples=20).models["a"]
+    forecast = Forecast(Observed.of(Y), expit(TRUTH), 0.05, np.array([0.04, 0.07])[site])
+    model = assessed(Y, {"a": forecast}, site=site, resamples=20).models["a"]
     assert model.threshold_range == tuple(each.threshold for each in model.sites) == (0.04, 0.07)

@@ -1,7 +1,7 @@
 import pytest
 
+from posterisk.evidence.disclosure import hide_small_counts
 from posterisk.report.publish import publish
-from posterisk.study.results import finished
 from tests.report import examples
 from tests.report.reading import COARSE
 from tests.service.conftest import browser  # noqa: F401
@@ -23,7 +23,7 @@ def kinds(results, small_study):
     return {
         "study": results,
         "crowded": examples.crowded(results),
-        "hidden": finished(results, hide_counts=True),
+        "hidden": hide_small_counts(examples.changed(results, small_counts_hidden=True)),
         "sites": examples.by_held_out_sites(results),
         "validate": examples.validation(small_study.model),
         "evaluate": examples.evaluation(),

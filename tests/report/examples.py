@@ -142,7 +142,8 @@ def crowded(results):
         results,
         plan=plan,
         models={key: results.models[source] for key, source in sources.items()},
-        patients={key: results.patients[source] for key, source in sources.items()},
+        referral={key: results.referral[source] for key, source in sources.items()},
+        uncertainty={key: results.uncertainty[source] for key, source in sources.items()},
         fits={key: results.fits["logistic" if "/" not in key else sources[key]] for key in raw},
         comparisons=[
             changed(results.comparisons[0], model=k, reference="logistic") for k in raw[1:]

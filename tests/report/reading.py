@@ -4,7 +4,7 @@ import csv
 import io
 
 from posterisk.report.contents import sections_of
-from posterisk.report.document import Chart, Listing, Table
+from posterisk.report.document import Chart, Listing, ReportTable
 from posterisk.report.overview import overview_of
 from posterisk.report.spreadsheets import csv_of
 
@@ -26,5 +26,5 @@ def rows_of(content):
 
 def tables_of(results):
     """Each CSV file's rows, by name."""
-    tables = [part for part in parts_of(results) if isinstance(part, Table | Listing)]
+    tables = [part for part in parts_of(results) if isinstance(part, ReportTable | Listing)]
     return {part.name: rows_of(csv_of(part, simulated=False)) for part in tables}

@@ -3,7 +3,7 @@ from contextlib import suppress
 
 import pytest
 
-from posterisk.report.document import Chart, Listing, Table
+from posterisk.report.document import Chart, Listing, ReportTable
 from tests.report.examples import changed
 from tests.report.reading import parts_of, tables_of
 
@@ -26,7 +26,7 @@ def numbers_in(value, path=""):
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_number_of_the_results_is_in_a_table_unrounded_or_a_caption(kinds, kind):
     parts = parts_of(kinds[kind])
-    prose = " ".join(part.caption for part in parts if isinstance(part, Table | Chart))
+    prose = " ".join(part.caption for part in parts if isinstance(part, ReportTable | Chart))
     written = {int(count.replace(",", "")) for count in re.findall(r"\d[\d,]*", prose)}
     for cell in {c for rows in tables_of(kinds[kind]).values() for r in rows for c in r.values()}:
         with suppress(ValueError):
@@ -37,10 +37,14 @@ def test_every_number_of_the_results_is_in_a_table_unrounded_or_a_caption(kinds,
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_part_is_explained_and_every_gap_says_why(kinds, kind):
-    parts = [part for part in parts_of(kinds[kind]) if isinstance(part, Table | Chart | Listing)]
+    parts = [
+        part for part in parts_of(kinds[kind]) if isinstance(part, ReportTable | Chart | Listing)
+    ]
     assert len({part.name for part in parts}) == len(parts)
     assert all(part.caption for part in parts if not isinstance(part, Listing))
-    cells = [(p.name, c) for p in parts if isinstance(p, Table) for row in p.cells for c in row]
+    cells = [
+        (p.name, c) for p in parts if isinstance(p, ReportTable) for row in p.cells for c in row
+    ]
     assert {name for name, cell in cells if cell.text == "–" and not cell.note} == set()
     shown = [f"{cell.text} {cell.aside}" for _, cell in cells if cell.numeric]
     assert not [text for text in shown if re.search("nan|inf|None", text)]

@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 
 from posterisk import stats
-from posterisk.stats.metrics import METRICS
-from posterisk.stats.odds import log_odds_ratios
+from posterisk.stats.logistic import log_odds_ratios
+from posterisk.stats.observed import Observed
 from posterisk.stats.paired import holm, paired_test
 from posterisk.stats.random_effects import random_effects
 from posterisk.stats.scores import row_log_loss
+from tests.stats.forecasts import value_of
 
 FOLDER = Path(__file__).parent / "from_r"
 DATA = np.genfromtxt(FOLDER / "simulated.csv", delimiter=",", names=True)
@@ -25,10 +26,7 @@ each_unit = pytest.mark.parametrize(("patient", "se"), [(EACH_ROW, "se"), (PATIE
 @each_model
 def test_point_metrics(name):
     for metric, expected in R["models"][name]["metrics"].items():
-        threshold = [0.3] * METRICS[metric].at_threshold
-        assert METRICS[metric].compute(Y, DATA[name], *threshold) == pytest.approx(
-            expected, 1e-9
-        ), metric
+        assert value_of(metric, Y, DATA[name]) == pytest.approx(expected, 1e-9), metric
 
 
 @each_model
@@ -60,7 +58,7 @@ def test_calibration_lines(name, patient, se):
 @each_unit
 def test_log_odds_ratios(patient, se):
     columns = [DATA["age"], 1.0 * (DATA["stage"] == 1), 1.0 * (DATA["stage"] == 2)]
-    terms = log_odds_ratios(Y, columns, patient)
+    terms = log_odds_ratios(Observed.of(Y, patient), columns)
     assert [each.estimate for each in terms] == pytest.approx(R["glm"]["estimate"][1:], 1e-6)
     assert [each.se for each in terms] == pytest.approx(R["glm"][se][1:], 1e-6)
 
@@ -71,7 +69,7 @@ def test_paired_tests():
     assert [delong.statistic, delong.p] == pytest.approx(R["delong"], 1e-9)
     mcnemar = stats.mcnemar_test(Y, first, second, 0.3)
     assert [mcnemar.statistic, mcnemar.p, mcnemar.p_exact] == pytest.approx(R["mcnemar"], 1e-9)
-    loss = paired_test(row_log_loss(Y, first) - row_log_loss(Y, second), EACH_ROW)
+    loss = paired_test(row_log_loss(Y, first) - row_log_loss(Y, second), Observed.of(Y))
     assert [loss.statistic, loss.p] == pytest.approx(R["paired_t"], 1e-9)
     assert holm([0.04, 0.001, 0.03, 0.03, 0.6]) == pytest.approx(R["holm"])
 

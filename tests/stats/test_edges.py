@@ -8,7 +8,8 @@ from scipy.special import expit
 from scipy.stats import binomtest
 
 from posterisk import stats
-from posterisk.stats.odds import REDUNDANT, SEPARATED, log_odds_ratios
+from posterisk.stats.logistic import REDUNDANT, SEPARATED, log_odds_ratios
+from posterisk.stats.observed import Observed
 from posterisk.stats.platt import fit_platt
 
 
@@ -82,8 +83,8 @@ def test_separation_is_named_and_spares_the_other_terms(separating_level):
     y = rng.random(300) < expit((age - 60) / 10)
     odd = y & (rng.random(300) < 0.1)
     flag = 1.0 * (odd == separating_level)
-    terms = log_odds_ratios(y, [age, flag, 2 * age + 1, np.ones(300)], np.arange(300))
-    assert terms[1:] == [SEPARATED, REDUNDANT, REDUNDANT]
+    terms = log_odds_ratios(Observed.of(y), [age, flag, 2 * age + 1, np.ones(300)])
+    assert [term.reason for term in terms[1:]] == [SEPARATED, REDUNDANT, REDUNDANT]
     limit = sm.Logit(1.0 * y[~odd], sm.add_constant(age[~odd])).fit(disp=0)
     assert (terms[0].estimate, terms[0].se) == pytest.approx((limit.params[1], limit.bse[1]), 1e-5)
 
@@ -91,7 +92,7 @@ def test_separation_is_named_and_spares_the_other_terms(separating_level):
 def test_complete_separation_leaves_no_ratio():
     x = np.arange(20.0)
     with pytest.raises(stats.NotEstimable, match="Separation"):
-        log_odds_ratios(x > 7, [x, x % 3], np.arange(20))
+        log_odds_ratios(Observed.of(x > 7), [x, x % 3])
 
 
 def test_platt_fits_the_mean_of_the_draws_with_weights_as_copies():

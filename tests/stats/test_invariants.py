@@ -2,12 +2,16 @@
 
 import subprocess
 import sys
+from dataclasses import astuple
 
 import numpy as np
 import pytest
 
 from posterisk import stats
+from posterisk.stats.forecast import Forecast
 from posterisk.stats.metrics import METRICS
+from posterisk.stats.observed import Observed
+from tests.stats.forecasts import value_of
 
 each_metric = pytest.mark.parametrize("name", METRICS)
 
@@ -21,10 +25,10 @@ def cohorts():
             yield (rng.random(rows) < p).astype(int), p.round(digits)
 
 
-def value(name, y, p):
+def value(name, y, p, weight=None):
     """A metric's value, or the reason why it has none."""
     try:
-        return METRICS[name].compute(y, p, *[0.3] * METRICS[name].at_threshold)
+        return value_of(name, y, p, weight)
     except stats.NotEstimable as error:
         return str(error)
 
@@ -34,6 +38,25 @@ def test_row_order_does_not_matter(name):
     for y, p in cohorts():
         order = np.random.default_rng(1).permutation(len(y))
         assert value(name, y[order], p[order]) == pytest.approx(value(name, y, p), abs=1e-7)
+
+
+@each_metric
+def test_a_weight_of_two_gives_the_estimate_of_two_rows(name):
+    for y, p in cohorts():
+        copies = np.r_[1, np.random.default_rng(1).integers(4, size=len(y) - 1)]
+        repeated = value(name, y.repeat(copies), p.repeat(copies))
+        assert value(name, y, p, copies) == pytest.approx(repeated, abs=1e-7)
+
+
+@each_metric
+def test_rescaling_the_weights_changes_no_estimate_and_no_limit(name):
+    rng = np.random.default_rng(4)
+    p, weight = rng.beta(1, 2, 200), rng.lognormal(size=200)
+    y = rng.random(200) < p
+    once, scaled = (
+        METRICS[name].of(Forecast(Observed.of(y, weight=weight * by), p, 0.3)) for by in (1, 1000)
+    )
+    assert astuple(scaled) == pytest.approx(astuple(once))
 
 
 # E90 interpolates between two rows, so copies move it, as they move R's.
@@ -66,7 +89,16 @@ def test_the_truth_is_nearer_the_ideal_than_distorted_risks(name):
         assert (good > bad) == (metric.better == "higher")
 
 
-@each_metric
+each_function = pytest.mark.parametrize(
+    "name",
+    [
+        *("auc", "average_precision", "log_loss", "brier", "scaled_brier", "ece", "mce", "ici"),
+        *("e90", "brier_parts", "oe_ratio", "calibration_in_the_large", "cox_calibration"),
+    ],
+)
+
+
+@each_function
 @pytest.mark.parametrize(
     ("outcome", "risk", "message"),
     [
@@ -80,16 +112,16 @@ def test_the_truth_is_nearer_the_ideal_than_distorted_risks(name):
 )
 def test_invalid_input_is_refused(name, outcome, risk, message):
     with pytest.raises(ValueError, match=message):
-        value(name, outcome, risk)
+        getattr(stats, name)(outcome, risk)
 
 
-@each_metric
+@each_function
 def test_only_ranking_metrics_take_scores_that_are_not_risks(name):
     if name in ("auc", "average_precision"):
-        assert value(name, [0, 1], [-3, 40]) == 1
+        assert getattr(stats, name)([0, 1], [-3, 40]) == 1
     else:
         with pytest.raises(ValueError, match="must be a probability"):
-            value(name, [0, 1], [-3, 40])
+            getattr(stats, name)([0, 1], [-3, 40])
 
 
 def test_copies_of_each_patient_narrow_no_interval_and_move_no_test():

@@ -10,8 +10,9 @@ import pytest
 from posterisk import stats
 from posterisk.stats.calibration import bin_of
 from posterisk.stats.intervals import normal_p
-from posterisk.stats.metrics import METRICS
-from posterisk.stats.odds import log_odds_ratios
+from posterisk.stats.logistic import log_odds_ratios
+from posterisk.stats.observed import Observed
+from tests.stats.forecasts import value_of
 
 # A double holds few digits below 1e-300, and R writes 0 for less.
 exactly = partial(pytest.approx, rel=1e-9, abs=1e-300)
@@ -57,7 +58,7 @@ def test_discrimination_and_calibration(r, predictions, name):
     y, p, expected = predictions.y, predictions[name], r["models"][name]
     check_delong(y, p, expected)
     for metric in ("average_precision", "brier", "scaled_brier", "oe_ratio", "ece", "mce"):
-        assert METRICS[metric].compute(y, p) == exactly(expected[metric]), metric
+        assert value_of(metric, y, p) == exactly(expected[metric]), metric
     assert stats.brier_parts(y, p) == exactly(expected["murphy"])
     assert np.bincount(bin_of(p.to_numpy()), minlength=10).tolist() == expected["bins"]["n"]
     check_wald(stats.calibration_in_the_large(y, p), expected["calibration_in_the_large"])
@@ -65,7 +66,7 @@ def test_discrimination_and_calibration(r, predictions, name):
     check_wald(intercept, expected["cox_intercept"])
     check_wald(slope, expected["cox_slope"])
     for ours, theirs in (("ici", "eavg"), ("e90", "e90"), ("emax", "emax")):
-        assert METRICS[ours].compute(y, p) == as_fitted(expected["lowess"][theirs])
+        assert value_of(ours, y, p) == as_fitted(expected["lowess"][theirs])
 
 
 @each_model
@@ -73,7 +74,7 @@ def test_decisions(r, predictions, name):
     y, p, expected = predictions.y, predictions[name], r["models"][name]
     for threshold, at in expected["at_threshold"].items():
         table = stats.confusion(y, p, float(threshold))
-        assert table.cells.tolist() == [at["tp"], at["fp"], at["fn"], at["tn"]]
+        assert list(table.cells) == [at["tp"], at["fp"], at["fn"], at["tn"]]
         for rate in ("sensitivity", "specificity", "ppv", "npv", "accuracy", "f1", "mcc"):
             assert table.rate(rate) == exactly(at[rate])
         for rate, right, wrong in (("sensitivity", "tp", "fn"), ("specificity", "tn", "fp")):
@@ -124,7 +125,7 @@ def test_log_odds_ratios(r, gusto):
         (gusto[name] == level if level else gusto[name]).to_numpy(float)
         for name, _, level in (term.partition("=") for term in terms)
     ]
-    fitted = log_odds_ratios(gusto.day30.to_numpy() == 1, columns, np.arange(len(gusto)))
+    fitted = log_odds_ratios(Observed.of(gusto.day30), columns)
     for found, expected in zip(fitted, terms.values(), strict=True):
         check_wald(found, expected)
         z = found.estimate / found.se

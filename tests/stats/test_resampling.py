@@ -4,17 +4,19 @@ import numpy as np
 import pytest
 
 from posterisk import stats
-from posterisk.stats import replicates, resampling
+from posterisk.stats import resampling
+from posterisk.stats.forecast import Forecast
 from posterisk.stats.metrics import METRICS
+from posterisk.stats.observed import Observed
+from posterisk.stats.replicates import Replicates
 from posterisk.stats.resampling import Resamples, percentile_interval
-from posterisk.stats.smoothing import lowess
 
 
 def resampled(rows, digits, count):
     rng = np.random.default_rng(0)
     p = rng.beta(1, 3, rows).round(digits)
     y, patient = rng.random(rows) < p, rng.integers(rows // 2, size=rows)
-    by = Resamples(patient, count, rng)
+    by = Resamples(Observed.of(y, patient), count, rng)
     return y, p, patient, by, by.totals(np.arange(rows), rows).astype(int).T
 
 
@@ -26,37 +28,32 @@ def test_patients_are_drawn_whole():
     assert len(np.unique(copies, axis=0)) == 20
 
 
+@pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize(("rows", "digits"), [(8, 1), (80, 1), (80, 9)])
-def test_each_replicate_is_the_metric_of_its_resample(rows, digits):
-    y, p, _, by, copies = resampled(rows, digits, 25)
-    found = {
-        **replicates.of_ranking(y, p, by),
-        **replicates.of_scores(y, p, by.totals(y.astype(int), 2), by),
-        **replicates.of_decisions(y, p >= 0.3, 0.3, by),
-    }
-    for name, values in found.items():
-        metric = METRICS[name]
-        for value, counts in zip(values, copies, strict=True):
-            try:
-                expected = metric.compute(
-                    y.repeat(counts), p.repeat(counts), *[0.3] * metric.at_threshold
-                )
-            except stats.NotEstimable:
-                expected = np.nan
-            assert value == pytest.approx(expected, nan_ok=True), name
-    curve = replicates.of_decision_curve(y, p, np.array([0.1, 0.3, 0.5]), by)
-    assert curve[1] == pytest.approx(found["net_benefit"])
+def test_each_replicate_is_the_metric_of_its_resample(rows, digits, weighted):
+    y, p, patient, _, _ = resampled(rows, digits, 1)
+    observed = Observed.of(y, patient, 1 + weighted * np.random.default_rng(1).random(rows))
+    by = Resamples(observed, 25, np.random.default_rng(0))
+    found, weights = Replicates(Forecast(observed, p, 0.3), by), by.totals(np.arange(rows), rows).T
+    for metric in METRICS.values():
+        if metric.replicates and metric.limits != "drift":
+            exact = [
+                metric.of(Forecast(Observed.of(y, weight=w), p, 0.3)).estimate for w in weights
+            ]
+            assert metric.replicates(found) == pytest.approx(np.array(exact, float), nan_ok=True)
+    curve = found.decision_curve(np.array([0.1, 0.3, 0.5]))
+    assert curve[1] == pytest.approx(found.decisions["net_benefit"])
 
 
 @pytest.mark.parametrize("digits", [1, 9])
 def test_drift_bounds_the_change_in_calibration_error(digits):
     y, p, _, by, copies = resampled(600, digits, 30)
     samples = [(y.repeat(counts), p.repeat(counts)) for counts in copies]
-    ece_drift = replicates.ece_drift(y, p, copies.sum(axis=1), by)
+    found = Replicates(Forecast(Observed.of(y), p, 0.3), by)
+    ece_drift = found.ece_drift
     assert (np.abs([stats.ece(*each) - stats.ece(y, p) for each in samples]) <= ece_drift).all()
 
-    curve = lowess(y, p)
-    curves, ici_drift = replicates.of_lowess(y, p, curve, by)
+    curve, (curves, ici_drift) = found.forecast.curve, found.smooth
     exact = curve.windows.smooth(p, copies.T * 1.0, copies.T * y[:, None] * 1.0)
     assert curves == pytest.approx(exact, abs=0.002)
     errors = [np.abs(np.interp(p, curve.windows.anchors, each) - p) for each in exact.T]
@@ -68,7 +65,7 @@ def test_resampling_groups_of_patients_gives_the_same_spread(monkeypatch):
     monkeypatch.setattr(resampling, "_MAX_UNITS", 1000)
     rng = np.random.default_rng(0)
     values = np.sort(rng.normal(size=4500))
-    by, everyone = Resamples(np.arange(4500), 1000, rng), np.zeros(4500, dtype=int)
+    by, everyone = Resamples(Observed.of(values > 0), 1000, rng), np.zeros(4500, dtype=int)
     means = by.totals(everyone, 1, values) / by.totals(everyone, 1)
     assert means.std() == pytest.approx(values.std() / np.sqrt(4500), rel=0.1)
 

@@ -5,7 +5,7 @@ from scipy.special import expit, logit
 
 from posterisk.models.keys import Key
 from posterisk.study.development import develop
-from posterisk.study.engine import materials_of
+from posterisk.study.engine import study_data
 from posterisk.study.preparation import prepare
 from tests.simulated import quick_plan, simulated_cohort
 
@@ -13,13 +13,13 @@ TABLE = simulated_cohort(3000)
 
 
 def developed(key, table=TABLE, **options):
-    materials = materials_of(prepare(quick_plan(**options), table))
-    everyone = materials.everyone
-    return develop(everyone, Key.parse(key), materials.plan, np.random.default_rng(0)), everyone
+    data = study_data(prepare(quick_plan(**options), table))
+    everyone = data.everyone
+    return develop(everyone, Key.parse(key), data.plan, np.random.default_rng(0)), everyone
 
 
 def draws_of(result, key, values):
-    return result.outputs[Key.parse(key)].posterior.risk_draws(result.learnt.inputs(values))
+    return result.outputs[Key.parse(key)].posterior.risk_draws(result.fitted.inputs(values))
 
 
 @pytest.mark.parametrize("condition", ["weights", "smote"])
@@ -70,7 +70,7 @@ def test_a_chosen_threshold_holds_on_new_patients(required, outcome):
 def test_screening_drops_noise_unless_it_is_always_kept():
     def kept(**options):
         result, _ = developed("logistic", screen=0.001, **options)
-        return [predictor.name for predictor in result.learnt.training.predictors]
+        return [predictor.name for predictor in result.fitted.training.predictors]
 
     assert kept() == ["age", "marker", "smoker"]
     assert kept(keep=["Noise"]) == ["age", "marker", "smoker", "noise"]
@@ -105,4 +105,4 @@ def test_risks_are_right_when_an_event_ends_the_visits():
 
 def test_a_strict_screen_keeps_a_strong_category():
     result, _ = developed("logistic", screen=1e-6)
-    assert "smoker" in [predictor.name for predictor in result.learnt.training.predictors]
+    assert "smoker" in [predictor.name for predictor in result.fitted.training.predictors]

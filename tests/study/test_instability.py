@@ -1,16 +1,20 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import mannwhitneyu
 from sklearn.metrics import roc_auc_score
 
+from posterisk.evidence.stability import instability
 from posterisk.models.keys import Key
 from posterisk.scoring.summary import Summary
-from posterisk.study.engine import fit_and_assess, materials_of
-from posterisk.study.instability import bootstrap_rows, instability
+from posterisk.stats.forecast import Forecast
+from posterisk.study.development import screened
+from posterisk.study.engine import fit_and_assess, study_data
 from posterisk.study.jobs import BootstrapJob
 from posterisk.study.preparation import prepare
-from posterisk.study.screening import screened
+from posterisk.study.splits import bootstrap_rows
 from tests.simulated import quick_plan, simulated_cohort
 
 
@@ -28,7 +32,9 @@ def test_figures_match_their_definitions():
     refits = {0: (risk + 0.1, 0.3), 1: (risk - 0.05, 0.3), 2: (risk[::-1], 0.3)}
     original = Summary(1, 0.3, risk, None, None, risk, risk, risk)
 
-    found = instability("logistic", cohort, original, refits, seed=7)
+    observed = cohort.target.observed(cohort.patient)
+    forecasts = {number: Forecast(observed, *refit) for number, refit in refits.items()}
+    found = instability("logistic", original, forecasts, partial(bootstrap_rows, cohort.patient, 7))
 
     samples = [(bootstrap_rows(cohort.patient, 7, n), refit) for n, (refit, _) in refits.items()]
     gaps = [
@@ -57,8 +63,8 @@ def test_refits_spread_like_the_posterior_of_a_well_specified_model():
 def test_a_refit_counts_a_patient_as_often_as_drawn_whatever_their_rows():
     def refit(copies):
         table = pd.concat([simulated_cohort().dropna()] * copies, ignore_index=True)
-        materials = materials_of(prepare(quick_plan(), table))
-        return BootstrapJob(Key("logistic"), 0).run(materials).risk[:200]
+        data = study_data(prepare(quick_plan(), table))
+        return BootstrapJob(Key("logistic"), 0).run(data).risk[:200]
 
     assert refit(3) == pytest.approx(refit(1), rel=1e-4)
 
@@ -66,7 +72,7 @@ def test_a_refit_counts_a_patient_as_often_as_drawn_whatever_their_rows():
 def test_a_refit_screens_its_sample_as_if_the_copies_were_different_patients(monkeypatch):
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 60))).add_prefix("x")
     table["died"] = np.arange(300) % 3 == 0
-    materials = materials_of(prepare(quick_plan(id=None, site=None, screen=0.05), table))
+    data = study_data(prepare(quick_plan(id=None, site=None, screen=0.05), table))
     kept = []
 
     def recording(*arguments):
@@ -74,7 +80,7 @@ def test_a_refit_screens_its_sample_as_if_the_copies_were_different_patients(mon
         return kept[-1]
 
     monkeypatch.setattr("posterisk.study.development.screened", recording)
-    BootstrapJob(Key("logistic"), 0).run(materials)
-    sample = table.iloc[bootstrap_rows(materials.everyone.patient, 0, 0)]
+    BootstrapJob(Key("logistic"), 0).run(data)
+    sample = table.iloc[bootstrap_rows(data.everyone.patient, 0, 0)]
     p = mannwhitneyu(*(rows.drop(columns="died") for _, rows in sample.groupby("died"))).pvalue
     assert kept == [tuple(np.flatnonzero(p < 0.05))]

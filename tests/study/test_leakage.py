@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 from posterisk.models.keys import Key
 from posterisk.models.registry import MODELS
-from posterisk.study.engine import materials_of
+from posterisk.study.engine import study_data
 from posterisk.study.jobs import FoldJob
 from posterisk.study.preparation import prepare
 from posterisk.study.splits import Split
@@ -28,17 +28,15 @@ def test_changing_held_out_rows_changes_nothing_fitted(model):
         inner_folds=2,
         referral={"rule": "budget"},
     )
-    materials = materials_of(prepare(plan, simulated_cohort(200)))
+    data = study_data(prepare(plan, simulated_cohort(200)))
     job = FoldJob(Key(model, "smote"), Split(0, 1))
-    changed, witnesses = np.split(materials.folds.held_out(job.split), [30])
-    values, outcome = materials.everyone.values.copy(), materials.everyone.outcome.copy()
+    changed, witnesses = np.split(data.folds.held_out(job.split), [30])
+    values, outcome = data.everyone.values.copy(), data.everyone.outcome.copy()
     values[changed] = values[changed] * [9, -4, 0, np.nan]
     outcome[changed] = 1 - outcome[changed]
-    tampered = replace(
-        materials, everyone=replace(materials.everyone, values=values, outcome=outcome)
-    )
+    tampered = replace(data, everyone=replace(data.everyone, values=values, outcome=outcome))
 
-    before, after = job.run(materials), job.run(tampered)
+    before, after = job.run(data), job.run(tampered)
 
     assert before.choices == after.choices
     assert len(before.held_out) == 4
@@ -54,10 +52,10 @@ def test_changing_held_out_rows_changes_nothing_fitted(model):
 
 def out_of_fold_auc(table, **options):
     prepared = prepare(quick_plan(site=None, **options), table)
-    materials, key = materials_of(prepared), prepared.plan.keys[0]
+    data, key = study_data(prepared), prepared.plan.keys[0]
     risk = np.empty(len(table))
     for split in prepared.folds.splits:
-        judged = FoldJob(key, split).run(materials)
+        judged = FoldJob(key, split).run(data)
         risk[prepared.folds.held_out(split)] = judged.held_out[str(key)].summary.risk
     return roc_auc_score(prepared.cohort.target.event, risk)
 

@@ -8,7 +8,7 @@ from posterisk.cohort.checks import check_cohort
 from posterisk.cohort.loading.cohorts import load_cohort
 from posterisk.core.findings import Finding
 from posterisk.core.records import Record
-from posterisk.evidence.cohort_records import CohortSummary
+from posterisk.evidence.description import CohortSummary
 from posterisk.study.plan_file import plan_from
 
 

@@ -10,11 +10,12 @@ from rich.console import Console
 from posterisk.cli.options import as_flag
 from posterisk.core.findings import Finding, Status
 from posterisk.core.phrases import worded
+from posterisk.stats.metrics import METRICS
 
 if TYPE_CHECKING:
     from posterisk.api.studies import Destination
     from posterisk.core.estimates import Estimate
-    from posterisk.evidence.cohort_records import CohortSummary
+    from posterisk.evidence.description import CohortSummary
     from posterisk.study.results import Results
     from posterisk.study.runner import Progress
 
@@ -128,4 +129,4 @@ def _with_limits(metric: str, value: "Estimate") -> str:
 
     if value.estimate is None:
         return "not estimable"
-    return numbers.with_limits(value, numbers.style_of(metric))
+    return numbers.with_limits(value, METRICS[metric].style)

@@ -92,25 +92,13 @@ def p_value(p: float) -> str:
 two: Style = partial(fixed, digits=2)
 four: Style = partial(fixed, digits=4)
 
-_METRIC_STYLES: dict[str, Style] = {
-    **dict.fromkeys(("sensitivity", "specificity", "ppv", "npv", "accuracy"), percent),
-    **dict.fromkeys(("log_loss", "brier", "net_benefit", "net_benefit_gain"), four),
-    **dict.fromkeys(("ece", "mce", "ici", "e90", "emax"), four),
-    **dict.fromkeys(("oe_ratio", "calibration_in_the_large"), two),
-    **dict.fromkeys(("calibration_intercept", "calibration_slope"), two),
-}
 
-
-def _short_of_one(value: float) -> str:
+def short_of_one(value: float) -> str:
     """
-    >>> [_short_of_one(value) for value in (0.8456, 0.9996, 1)]
+    >>> [short_of_one(value) for value in (0.8456, 0.9996, 1)]
     ['0.846', '>0.999', '1.000']
     """
     return ">0.999" if 0.9995 <= value < 1 else fixed(value)
-
-
-def style_of(metric: str) -> Style:
-    return _METRIC_STYLES.get(metric, _short_of_one)
 
 
 def span(value: Estimate, style: Style) -> str:

@@ -1,91 +1,100 @@
 """Out-of-sample predictions become evidence."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from hashlib import sha256
+from typing import Self, final
 
 import numpy as np
 
-from posterisk.evidence.comparisons import compare
-from posterisk.evidence.findings import BASELINES, design_findings, model_findings
-from posterisk.evidence.groups import partition
-from posterisk.evidence.performance import Judged, Setting, judge
-from posterisk.evidence.predictions import Predictions
-from posterisk.evidence.rebalancing import rebalancing
-from posterisk.evidence.records import Assessed, Evidence
-from posterisk.evidence.sample import Sample
-from posterisk.stats.inputs import binary, patient_codes
+from posterisk.core.counts import Shown, is_small
+from posterisk.core.findings import Finding
+from posterisk.core.phrases import Message
+from posterisk.core.records import Record
+from posterisk.evidence.comparisons import Comparison, compare, pairs_of
+from posterisk.evidence.performance import Assessment, Performance, assess_model
+from posterisk.evidence.predictions import AssessedRows, Repeat
+from posterisk.evidence.rebalancing import Rebalancing, rebalancing
+from posterisk.evidence.referral import ReferralEvidence, referral_evidence
+from posterisk.evidence.uncertainty import Uncertainty, uncertainty_evidence
+from posterisk.evidence.verdicts.answer import Answer
 from posterisk.stats.resampling import Resamples
 
 
+@final
+class Assessed(Record):
+    """The rows behind the evidence, which under a hold-out are not the whole cohort."""
+
+    rows: Shown
+    events: Shown
+    patients: Shown
+    repeats: Shown
+    resamples: Shown
+    unusable_resamples: Shown  # those that held one class
+    sites_held_out: bool
+
+
+class Evidence(Record):
+    """Every dictionary but `verdict` is by the models' keys."""
+
+    focus: str  # the key that summaries lead with
+    verdict: dict[str, Answer] = {}  # on the focus, by the code of the finding that says the same
+    findings: tuple[Finding, ...] = ()  # concerns first
+    assessed: Assessed
+    models: dict[str, Performance]
+    failed: dict[str, Message] = {}  # why
+    comparisons: tuple[Comparison, ...] = ()
+    rebalancing: tuple[Rebalancing, ...] = ()
+    referral: dict[str, ReferralEvidence] = {}
+    uncertainty: dict[str, Uncertainty] = {}  # a point model has none
+
+    def suppressed(self) -> Self:
+        """A model's hidden decisions must not show through a difference."""
+        hidden = {key for key, model in self.models.items() if is_small(*model.cells)}
+        comparisons = tuple(
+            each.without_decisions() if hidden & {each.model, each.reference} else each
+            for each in self.comparisons
+        )
+        return self.model_copy(update={"comparisons": comparisons})
+
+
 def assess(
-    predictions: Predictions,
+    tested: AssessedRows,
+    models: Mapping[str, Sequence[Repeat]],
     *,
+    focus: str,
+    references: Sequence[str],
     seed: int,
-    references: Sequence[str] = BASELINES,
-    focus: str | None = None,
-    sites_held_out: bool = False,
-    resamples: int = 2000,
+    resamples: int,
 ) -> Evidence:
-    """Judge each model, and compare each with the references and `focus` with each.
-
-    The findings speak of `focus`, or of every model when there is none.
-    """
-    y = binary(predictions.outcome)
-    patient = patient_codes(predictions.patient, len(y))
-    by = Resamples(patient, resamples, np.random.default_rng(seed))
-    setting = Setting(
-        resamples=by,
-        classes=by.totals(y.astype(np.int64), 2),
-        folds=[] if predictions.fold is None else [partition(each) for each in predictions.fold],
-        sites={} if predictions.site is None else partition(predictions.site),
-        subgroups={name: partition(labels) for name, labels in predictions.subgroups.items()},
-        sites_held_out=sites_held_out,
-    )
-
-    distinct: dict[tuple[bytes, float], Judged] = {}
-    judged = {}
-    for key, model in predictions.models.items():
-        risk = np.ascontiguousarray(model.risk, dtype=float)
-        applied = model.threshold if model.row_threshold is None else model.row_threshold
-        sample = Sample(y, patient, risk, model.threshold, np.broadcast_to(applied, risk.shape))
-        content = sha256(risk.tobytes() + sample.row_threshold.tobytes()).digest(), model.threshold
+    """Measure each model, and compare each with the references and `focus` with each."""
+    observed = tested.observed
+    by = Resamples(observed, resamples, np.random.default_rng(seed))
+    distinct: dict[tuple[bytes, float], Assessment] = {}
+    assessed, referral, uncertainty = {}, {}, {}
+    for key, repeats in models.items():
+        arrays = np.array([(r.forecast.risk, r.forecast.thresholds) for r in repeats])
+        content = sha256(arrays.tobytes()).digest(), repeats[0].forecast.threshold
         if content not in distinct:
-            distinct[content] = judge(sample, setting)
-        judged[key] = distinct[content]
-
-    focus = focus if focus in judged else None
-    evidence = Evidence(
+            distinct[content] = assess_model(repeats, tested, by)
+        assessed[key] = distinct[content]
+        if draws := min((fit.summary.draws for r in repeats for fit in r.fits), default=0):
+            referral[key] = referral_evidence(repeats, tested)
+        if draws > 1:
+            uncertainty[key] = uncertainty_evidence(repeats, draws)
+    return Evidence(
+        focus=focus,
         assessed=Assessed(
-            rows=len(y),
-            events=int(y.sum()),
-            patients=int(patient.max()) + 1,
-            repeats=max((len(model.risk) for model in predictions.models.values()), default=1),
+            rows=len(observed),
+            events=int(observed.event.sum()),
+            patients=observed.units,
+            repeats=len(models[focus]),
             resamples=resamples,
-            unusable_resamples=int(np.sum(~setting.classes.all(axis=0))),
-            sites_held_out=sites_held_out,
+            unusable_resamples=int(np.sum(~by.classes.all(axis=0))),
+            sites_held_out=tested.sites_held_out,
         ),
-        models={key: each.performance for key, each in judged.items()},
-        comparisons=compare(_pairs(list(judged), references, focus), judged, setting),
-        rebalancing=rebalancing(judged),
-        findings=(),
+        models={key: each.performance for key, each in assessed.items()},
+        comparisons=compare(pairs_of(list(models), references, focus), assessed, tested),
+        rebalancing=rebalancing(assessed),
+        referral=referral,
+        uncertainty=uncertainty,
     )
-    cases, controls = (np.count_nonzero(np.bincount(patient[rows])) for rows in (y, ~y))
-    findings = (
-        *model_findings(evidence, focus, references),
-        *design_findings(evidence, int(min(cases, controls))),
-    )
-    return evidence.model_copy(update={"findings": findings})
-
-
-def _pairs(keys: list[str], references: Sequence[str], focus: str | None) -> list[tuple[str, str]]:
-    """Each pair once, as (model, reference). Of two references, the earlier is the model."""
-    present = [reference for reference in references if reference in keys]
-    pairs = [
-        (key, reference)
-        for rank, reference in enumerate(present)
-        for key in keys
-        if key not in present[rank:]
-    ]
-    if focus is not None and focus not in present:
-        pairs += [(focus, key) for key in keys if key != focus and key not in present]
-    return pairs

@@ -1,13 +1,13 @@
 """A validation cohort's predictors beside the aggregates that the model kept of its own."""
 
 from math import sqrt
-from typing import Literal, final
+from typing import Literal, Self, final
 
 import numpy as np
 
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.schema import UNSEEN, Predictor
-from posterisk.core.counts import is_small
+from posterisk.core.counts import PRIVACY_FLOOR, Shown, is_small
 from posterisk.core.records import Record
 from posterisk.evidence.description import UNSEEN_LABEL
 from posterisk.scoring.familiarity import Familiarity
@@ -16,13 +16,23 @@ from posterisk.scoring.profile import Profile, profile_of
 
 @final
 class Outline(Record):
-    """One predictor in one cohort, rounded. Shares are absent when small counts are hidden."""
+    """One predictor in one cohort, rounded."""
 
     missing: float | None
     mean: float | None = None
     sd: float | None = None
     quartiles: tuple[float, float, float] | None = None
     shares: dict[str, float] = {}  # of the rows that have a value
+    codes: tuple[float, ...] = ()  # of a number with two values, whose mean is then a share
+
+    def among(self, rows: int) -> "Outline":
+        """Without what would reveal a small count among this many rows."""
+        absent, mean = self.missing or 0, self.mean or 0
+        missing = None if is_small(round(absent * rows), round((1 - absent) * rows)) else absent
+        shares = (*self.shares.values(), *(abs(mean - code) for code in self.codes))
+        if is_small(*(round(share * rows * (1 - absent)) for share in shares)):
+            return Outline(missing=missing)
+        return self.model_copy(update={"missing": missing})
 
 
 @final
@@ -39,9 +49,20 @@ class PredictorShift(Record):
 
 @final
 class CaseMix(Record):
-    development_rows: int
-    validation_rows: int
+    development_rows: Shown
+    validation_rows: Shown
     predictors: tuple[PredictorShift, ...]
+
+    def suppressed(self) -> Self:
+        shifts = []
+        for shift in self.predictors:
+            before = shift.development.among(self.development_rows)
+            after = shift.validation.among(self.validation_rows)
+            gap = {"standardised_difference": _difference(before, after)}
+            shifts.append(
+                shift.model_copy(update={"development": before, "validation": after, **gap})
+            )
+        return self.model_copy(update={"predictors": tuple(shifts)})
 
 
 def is_development_cohort(development: Familiarity, cohort: Cohort) -> bool:
@@ -49,7 +70,7 @@ def is_development_cohort(development: Familiarity, cohort: Cohort) -> bool:
     return development.rows == len(cohort.target) and development.profiles == profiles
 
 
-def case_mix(development: Familiarity, cohort: Cohort, *, hide_counts: bool) -> CaseMix:
+def case_mix(development: Familiarity, cohort: Cohort) -> CaseMix:
     shifts = []
     for predictor, old, x in zip(
         cohort.schema.predictors, development.profiles, cohort.values.T, strict=True
@@ -59,8 +80,8 @@ def case_mix(development: Familiarity, cohort: Cohort, *, hide_counts: bool) -> 
             predictor = predictor.model_copy(update={"levels": (*predictor.levels, UNSEEN_LABEL)})
             old = old.model_copy(update={"shares": (*old.shares, 0.0)})
         new = profile_of(predictor, x)
-        before = _outline(predictor, old, development.rows, hide_counts)
-        after = _outline(predictor, new, len(cohort.target), hide_counts)
+        before = _outline(predictor, old, development.rows)
+        after = _outline(predictor, new, len(cohort.target))
         shifts.append(
             PredictorShift(
                 name=predictor.name,
@@ -78,21 +99,16 @@ def case_mix(development: Familiarity, cohort: Cohort, *, hide_counts: bool) -> 
     )
 
 
-def _outline(predictor: Predictor, profile: Profile, rows: int, hide_counts: bool) -> Outline:
-    def hides(among: float, *shares: float) -> bool:
-        return hide_counts and is_small(*(round(share * among) for share in shares))
-
-    observed, spread = rows * (1 - profile.missing), profile.spread
-    missing = None if hides(rows, profile.missing, 1 - profile.missing) else profile.missing
-    # A summary of under five values would quote the patients' own.
-    if observed < 4.5 or hides(observed, *profile.shares):
+def _outline(predictor: Predictor, profile: Profile, rows: int) -> Outline:
+    missing, spread = profile.missing, profile.spread
+    if round(rows * (1 - missing)) < PRIVACY_FLOOR:
         return Outline(missing=missing)
     if spread is None:
         shares = dict(zip(predictor.levels, profile.shares, strict=True))
         return Outline(missing=missing, shares=shares)
-    if spread.codes and hides(observed, *(abs(spread.mean - code) for code in spread.codes)):
-        return Outline(missing=missing)
-    return Outline(missing=missing, mean=spread.mean, sd=spread.sd, quartiles=spread.quartiles)
+    return Outline(
+        missing=missing, **spread.model_dump(include={"mean", "sd", "quartiles", "codes"})
+    )
 
 
 def _moments(outline: Outline) -> list[tuple[float, float]]:

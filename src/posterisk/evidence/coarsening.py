@@ -5,7 +5,8 @@ from itertools import accumulate, pairwise
 
 from posterisk.core.counts import is_small
 from posterisk.core.estimates import Estimate
-from posterisk.evidence.records import Confusion, Curves, Histogram, RiskBin, Roc
+from posterisk.evidence.curves import Curves, Histogram, RiskBin, Roc
+from posterisk.stats.decisions import Confusion
 
 
 class _Cuts:

@@ -1,54 +1,116 @@
 """Paired comparisons of models, corrected for their number."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from enum import StrEnum
 from functools import partial
 from math import isclose
+from typing import Self, final
 
 import numpy as np
 
-from posterisk import stats
-from posterisk.core.estimates import Estimate
-from posterisk.core.records import Bools
-from posterisk.evidence.estimate import recorded
-from posterisk.evidence.performance import Judged, Setting
-from posterisk.evidence.records import Comparison, McNemar, Significance, Verdict
-from posterisk.evidence.sample import Sample
-from posterisk.evidence.sites import site_of_rows, weighted_by_size
+from posterisk.core.counts import Count, is_small
+from posterisk.core.estimates import HIDDEN, Estimate, NotEstimable, estimate_of
+from posterisk.core.records import Bools, Record
+from posterisk.evidence.performance import Assessment
+from posterisk.evidence.predictions import AssessedRows
+from posterisk.stats.across_sites import mean_terms, weighted_by_size
+from posterisk.stats.discrimination import delong_test
 from posterisk.stats.intervals import Difference, normal_p
+from posterisk.stats.metrics import METRICS
 from posterisk.stats.paired import discordance, holm, paired_test, student_test
 from posterisk.stats.resampling import percentile_interval
 
 _ALPHA = 0.05
-_DIFFERENCES = (
-    *("auc", "average_precision", "log_loss", "brier"),
-    *("sensitivity", "specificity", "accuracy", "f1", "mcc", "net_benefit"),
-)
+
+
+@final
+class Significance(Record):
+    """A two-sided test. `adjusted` allows for the study's other comparisons."""
+
+    statistic: float | None = None
+    p: float | None = None
+    adjusted: float | None = None
+    reason: str | None = None
+
+
+@final
+class Discordance(Record):
+    """Rows on which one model alone decided rightly. `adjusted` is Bonferroni's, of `p`."""
+
+    only_model_correct: Count = None
+    only_reference_correct: Count = None
+    statistic: float | None = None
+    p: float | None = None
+    p_exact: float | None = None
+    adjusted: float | None = None
+
+
+class Verdict(StrEnum):
+    BETTER = "better"
+    WORSE = "worse"
+    INDISTINGUISHABLE = "indistinguishable"
+    NOT_ASSESSED = "not-assessed"
+
+
+@final
+class Comparison(Record):
+    """A model against a reference on the same rows; differences are model minus reference."""
+
+    model: str
+    reference: str
+    verdict: Verdict  # from `log_loss_test`
+    log_loss_test: Significance  # adjusted by Holm's method
+    delong: Significance  # adjusted by Bonferroni's
+    mcnemar_cases: Discordance
+    mcnemar_all: Discordance
+    differences: dict[str, Estimate]  # by metric, from the paired bootstrap
+
+    def without_decisions(self) -> Self:
+        hidden = {name: HIDDEN for name in self.differences if METRICS[name].at_threshold}
+        blank = dict.fromkeys(("mcnemar_cases", "mcnemar_all"), Discordance())
+        return self.model_copy(update={**blank, "differences": self.differences | hidden})
+
+    def suppressed(self) -> Self:
+        cases, everyone = (
+            np.array([test.only_model_correct or 0, test.only_reference_correct or 0])
+            for test in (self.mcnemar_cases, self.mcnemar_all)
+        )
+        return self.without_decisions() if is_small(*cases, *(everyone - cases)) else self
+
+
+def pairs_of(keys: list[str], references: Sequence[str], focus: str) -> list[tuple[str, str]]:
+    """Each pair once, as (model, reference). Of two references, the earlier is the model."""
+    present = [reference for reference in references if reference in keys]
+    pairs = [
+        (key, reference)
+        for rank, reference in enumerate(present)
+        for key in keys
+        if key not in present[rank:]
+    ]
+    if focus not in present:
+        pairs += [(focus, key) for key in keys if key != focus and key not in present]
+    return pairs
 
 
 def compare(
-    pairs: list[tuple[str, str]], judged: Mapping[str, Judged], setting: Setting
+    pairs: list[tuple[str, str]], models: Mapping[str, Assessment], tested: AssessedRows
 ) -> tuple[Comparison, ...]:
-    """Keys with identical predictions share one `Judged`, and count once in the corrections."""
-
-    def hypothesis(pair: tuple[str, str]) -> frozenset[int]:
-        return frozenset(id(judged[key]) for key in pair)
-
+    """Keys with identical predictions share one assessment, and count once in the corrections."""
+    hypotheses = {pair: frozenset(models[key] for key in pair) for pair in pairs}
     tests = {
-        (model, reference): _significance(
-            partial(_log_loss_test, judged[model].sample, judged[reference].sample, setting)
-        )
-        for model, reference in pairs
+        (a, b): _significance(partial(_log_loss_test, models[a], models[b], tested))
+        for a, b in pairs
     }
-    family = {hypothesis(pair): test.p for pair, test in tests.items() if len(hypothesis(pair)) > 1}
-    tested = {members: p for members, p in family.items() if p is not None}
-    adjusted = dict(zip(tested, holm(list(tested.values())).tolist(), strict=True))
-    size = max(1, len(family))
+    family = {each: tests[pair].p for pair, each in hypotheses.items() if len(each) > 1}
+    testable = {members: p for members, p in family.items() if p is not None}
+    adjusted = dict(zip(testable, holm(list(testable.values())).tolist(), strict=True))
+    size, y = max(1, len(family)), tested.observed.event
+    resampled = [name for name, m in METRICS.items() if m.replicates and m.limits != "drift"]
 
     comparisons = []
     for (model, reference), test in tests.items():
-        first, second = judged[model], judged[reference]
-        y = first.sample.y
-        corrected = adjusted.get(hypothesis((model, reference)), test.p)
+        first, second = models[model], models[reference]
+        corrected = adjusted.get(hypotheses[model, reference], test.p)
         loss_test = test.model_copy(update={"adjusted": corrected})
         comparisons.append(
             Comparison(
@@ -56,29 +118,28 @@ def compare(
                 reference=reference,
                 verdict=_verdict(loss_test),
                 log_loss_test=loss_test,
-                delong=_significance(partial(_delong, first.sample, second.sample), size),
-                mcnemar_cases=_mcnemar(first.sample, second.sample, y, size),
-                mcnemar_all=_mcnemar(first.sample, second.sample, np.ones_like(y), size),
-                differences={name: difference(name, first, second) for name in _DIFFERENCES},
+                delong=_significance(partial(_delong, first, second), size),
+                mcnemar_cases=_mcnemar(first, second, y, size),
+                mcnemar_all=_mcnemar(first, second, np.ones_like(y), size),
+                differences={name: difference(name, first, second) for name in resampled},
             )
         )
     return tuple(comparisons)
 
 
-def difference(metric: str, first: Judged, second: Judged) -> Estimate:
-    if metric == "net_benefit" and not isclose(first.sample.threshold, second.sample.threshold):
+def difference(metric: str, first: Assessment, second: Assessment) -> Estimate:
+    """The first's figure less the second's, with limits from the paired bootstrap."""
+    one, other = first.performance, second.performance
+    if METRICS[metric].topic == "benefit" and not isclose(one.threshold, other.threshold):
         return Estimate(reason="The thresholds differ, and so do the prices of a false positive.")
-    one, other = (getattr(each.performance, metric) for each in (first, second))
-    if one.estimate is None or other.estimate is None:
-        return Estimate(reason=one.reason if one.estimate is None else other.reason)
     gaps = first.replicates[metric] - second.replicates[metric]
-    return recorded(percentile_interval(one.estimate - other.estimate, gaps))
+    return estimate_of(lambda: percentile_interval(one[metric].value - other[metric].value, gaps))
 
 
 def _significance(test: Callable[[], Difference], family: int = 1) -> Significance:
     try:
         result = test()
-    except stats.NotEstimable as error:
+    except NotEstimable as error:
         return Significance(reason=str(error))
     return Significance(statistic=result.statistic, p=result.p, adjusted=min(1, result.p * family))
 
@@ -91,30 +152,30 @@ def _verdict(test: Significance) -> Verdict:
     return Verdict.BETTER if test.statistic < 0 else Verdict.WORSE
 
 
-def _log_loss_test(first: Sample, second: Sample, setting: Setting) -> Difference:
+def _log_loss_test(first: Assessment, second: Assessment, tested: AssessedRows) -> Difference:
     """A claim about new sites rests on the number of sites, so theirs is the test that counts."""
-    gap = first.row_loss - second.row_loss
-    if not setting.sites_held_out or np.abs(gap).max() < 1e-12:
-        return paired_test(gap, first.patient)
-    fit = weighted_by_size((gap, np.ones(len(gap))), site_of_rows(setting.sites), first.patient)
+    one, other = (np.mean([f.log_losses for f in each.forecasts], 0) for each in (first, second))
+    if not tested.sites_held_out or np.abs(one - other).max() < 1e-12:
+        return paired_test(one - other, tested.observed)
+    fit = weighted_by_size(mean_terms(one - other), tested.site_of_rows, tested.observed)
     return student_test(fit.mean, fit.se, fit.sites - 1)
 
 
-def _delong(first: Sample, second: Sample) -> Difference:
+def _delong(first: Assessment, second: Assessment) -> Difference:
     """The mean difference over the mean standard error, since repeats share their patients."""
     repeats = [
-        stats.delong_test(first.y, one, other, patient=first.patient)
-        for one, other in zip(first.risk, second.risk, strict=True)
+        delong_test(one.observed, one.risk, other.risk)
+        for one, other in zip(first.forecasts, second.forecasts, strict=True)
     ]
     estimate, se = np.mean([(each.estimate, each.se) for each in repeats], axis=0).tolist()
     z = estimate / se if se else 0.0
     return Difference(estimate, se, z, normal_p(z))
 
 
-def _mcnemar(first: Sample, second: Sample, rows: Bools, family: int) -> McNemar:
-    one, other = ((each.positive[0] == each.y)[rows] for each in (first, second))
-    test = discordance(one, other, first.patient[rows])
-    return McNemar(
+def _mcnemar(first: Assessment, second: Assessment, rows: Bools, family: int) -> Discordance:
+    one, other = first.forecasts[0], second.forecasts[0]
+    test = discordance(one.correct[rows], other.correct[rows], one.observed.take(rows))
+    return Discordance(
         only_model_correct=test.only_first_correct,
         only_reference_correct=test.only_second_correct,
         statistic=test.statistic,

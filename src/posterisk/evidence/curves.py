@@ -1,19 +1,21 @@
 """What the report draws of one model: aggregates, on grids that quote no patient's risk."""
 
 from functools import partial
+from typing import final
 
 import numpy as np
 
-from posterisk.core.records import Bools, Floats, Ints
-from posterisk.evidence.estimate import estimate_of
-from posterisk.evidence.records import Curves, CutPoint, Histogram, RiskBin, Roc, SmoothCurve
-from posterisk.evidence.sample import Sample
-from posterisk.stats import proportion, replicates
+from posterisk.core.counts import BinCount
+from posterisk.core.estimates import Estimate, estimate_of
+from posterisk.core.records import Floats, Record
 from posterisk.stats.calibration import BIN_EDGES, bin_of
 from posterisk.stats.decisions import benefits, rates, sweep
 from posterisk.stats.discrimination import roc_points
-from posterisk.stats.resampling import Resamples
-from posterisk.stats.smoothing import Lowess
+from posterisk.stats.forecast import Forecast
+from posterisk.stats.inputs import totals
+from posterisk.stats.intervals import weighted_proportion
+from posterisk.stats.observed import Observed
+from posterisk.stats.replicates import Replicates
 
 _ROC_STEPS = 200
 _CURVE_POINTS = 81
@@ -24,29 +26,99 @@ _EVEN_EDGES = np.arange(51) / 50
 _LOG_ODDS_EDGES = 1 / (1 + np.exp(-np.arange(-18, 19) / 2))
 
 
-def curves(sample: Sample, calibration: SmoothCurve | None, by: Resamples) -> Curves:
-    y, p = sample.y, sample.risk[0]
-    tenths = np.unique([0, *_rounded(np.quantile(p, BIN_EDGES[1:-1])), 1])
+@final
+class Roc(Record):
+    """A thinned curve from (0, 0) to (1, 1)."""
+
+    false_positive_rate: tuple[float, ...]
+    sensitivity: tuple[float, ...]
+
+
+@final
+class SmoothCurve(Record):
+    """Lowess of the outcome on risk, with a pointwise 95% band."""
+
+    risk: tuple[float, ...]
+    observed: tuple[float, ...]
+    low: tuple[float, ...]
+    high: tuple[float, ...]
+
+
+@final
+class RiskBin(Record):
+    """The rows whose risk lies in [start, stop). Empty bins are left out."""
+
+    start: float
+    stop: float
+    rows: BinCount
+    events: BinCount
+    mean_risk: float
+    observed: Estimate
+
+
+@final
+class Histogram(Record):
+    """Rows by risk and outcome; there is one more edge than there are counts."""
+
+    edges: tuple[float, ...]
+    events: tuple[BinCount, ...]
+    non_events: tuple[BinCount, ...]
+
+
+@final
+class CutPoint(Record):
+    """One threshold of the sweep and of the decision curve. Treating none has no net benefit."""
+
+    threshold: float
+    tp: BinCount
+    fp: BinCount
+    sensitivity: float | None
+    specificity: float | None
+    ppv: float | None
+    npv: float | None
+    f1: float | None
+    mcc: float | None
+    net_benefit: float
+    net_benefit_low: float
+    net_benefit_high: float
+    treat_all: float
+
+
+@final
+class Curves(Record):
+    roc: Roc | None  # None when there is one class
+    calibration: SmoothCurve | None  # None when the ICI is not estimable
+    bins: tuple[RiskBin, ...]  # ten of equal width, as in ECE, MCE and Brier's parts
+    tenths: tuple[RiskBin, ...]  # up to ten of equal size, which suit a rare outcome
+    distribution: Histogram  # 50 bins of equal width
+    log_odds_distribution: Histogram  # edges are risks, evenly spaced in log-odds
+    sweep: tuple[CutPoint, ...]
+
+
+def curves_of(replicates: Replicates) -> Curves:
+    forecast = replicates.forecast
+    tenths = np.unique([0, *_rounded(np.quantile(forecast.risk, BIN_EDGES[1:-1])), 1])
     return Curves(
-        roc=_roc(y, p),
-        calibration=calibration,
-        bins=_bins(y, p, sample.patient, BIN_EDGES),
-        tenths=_bins(y, p, sample.patient, tenths),
-        distribution=_histogram(y, p, _EVEN_EDGES),
-        log_odds_distribution=_histogram(y, p, _LOG_ODDS_EDGES),
-        sweep=_sweep(y, p, np.union1d(_THRESHOLDS, sample.threshold), by),
+        roc=_roc(forecast),
+        calibration=_smooth_curve(replicates),
+        bins=_bins(forecast, BIN_EDGES),
+        tenths=_bins(forecast, tenths),
+        distribution=_histogram(forecast, _EVEN_EDGES),
+        log_odds_distribution=_histogram(forecast, _LOG_ODDS_EDGES),
+        sweep=_sweep(replicates, np.union1d(_THRESHOLDS, forecast.threshold)),
     )
 
 
-def smooth_curve(p: Floats, curve: Lowess, resampled: Floats) -> SmoothCurve | None:
+def _smooth_curve(replicates: Replicates) -> SmoothCurve | None:
     """The curve and its band, short of the last few rows at each end, where it is a guess."""
+    p, curve = replicates.forecast.risk, replicates.forecast.curve
     if len(p) <= 2 * _ROWS_BEYOND_CURVE:
         return None
     start, stop = _rounded(np.sort(p)[[_ROWS_BEYOND_CURVE, -1 - _ROWS_BEYOND_CURVE]])
     grid = np.unique(np.linspace(start, stop, _CURVE_POINTS).round(7))
     observed, low, high = (
         tuple(np.interp(grid, curve.windows.anchors, line).clip(0, 1).round(7).tolist())
-        for line in (curve.fitted, *_band(resampled))
+        for line in (curve.fitted, *_band(replicates.smooth[0]))
     )
     return SmoothCurve(risk=tuple(grid.tolist()), observed=observed, low=low, high=high)
 
@@ -59,42 +131,44 @@ def _rounded(risks: Floats) -> list[float]:
     return [float(f"{risk:.3g}") for risk in risks]
 
 
-def _roc(y: Bools, p: Floats) -> Roc | None:
-    if y.all() or not y.any():
+def _roc(forecast: Forecast) -> Roc | None:
+    if not forecast.observed.rarer_units:
         return None
-    fpr, tpr = roc_points(y, p, _ROC_STEPS)
+    fpr, tpr = roc_points(forecast.observed, forecast.risk, _ROC_STEPS)
     return Roc(false_positive_rate=tuple(fpr.tolist()), sensitivity=tuple(tpr.tolist()))
 
 
-def _bins(y: Bools, p: Floats, patient: Ints, edges: Floats) -> tuple[RiskBin, ...]:
-    place = bin_of(p, edges)
-    members = {index: place == index for index in np.flatnonzero(np.bincount(place))}
+def _bins(forecast: Forecast, edges: Floats) -> tuple[RiskBin, ...]:
+    place = bin_of(forecast.risk, edges)
+    occupied = np.flatnonzero(totals(place, forecast.observed.weight))
+    parts = {index: forecast.take(np.flatnonzero(place == index)) for index in occupied}
     return tuple(
         RiskBin(
             start=edges[index],
             stop=edges[index + 1],
-            rows=int(rows.sum()),
-            events=int(y[rows].sum()),
-            mean_risk=p[rows].mean(),
-            observed=estimate_of(partial(proportion, y[rows], patient=patient[rows])),
+            rows=len(part.risk),
+            events=int(part.observed.event.sum()),
+            mean_risk=part.observed.mean(part.risk),
+            observed=estimate_of(partial(weighted_proportion, part.observed.event, part.observed)),
         )
-        for index, rows in members.items()
+        for index, part in parts.items()
     )
 
 
-def _histogram(y: Bools, p: Floats, edges: Floats) -> Histogram:
-    place = bin_of(p, edges)
+def _histogram(forecast: Forecast, edges: Floats) -> Histogram:
+    y, place = forecast.observed.event, bin_of(forecast.risk, edges)
     events, non_events = (
         tuple(np.bincount(place[rows], minlength=len(edges) - 1).tolist()) for rows in (y, ~y)
     )
     return Histogram(edges=tuple(edges.tolist()), events=events, non_events=non_events)
 
 
-def _sweep(y: Bools, p: Floats, thresholds: Floats, by: Resamples) -> tuple[CutPoint, ...]:
-    cells = sweep(y, p, thresholds)
-    columns = rates(cells) | {"threshold": thresholds, "tp": cells[0], "fp": cells[1]}
-    columns["net_benefit"], columns["treat_all"] = benefits(cells, thresholds)
-    band = _band(replicates.of_decision_curve(y, p, thresholds, by))
+def _sweep(replicates: Replicates, thresholds: Floats) -> tuple[CutPoint, ...]:
+    observed, p = replicates.forecast.observed, replicates.forecast.risk
+    cells = sweep(observed, p, thresholds)
+    columns = rates(cells) | benefits(cells, thresholds) | {"threshold": thresholds}
+    columns["tp"], columns["fp"] = sweep(Observed.of(observed.event), p, thresholds)[:2]
+    band = _band(replicates.decision_curve(thresholds))
     columns["net_benefit_low"], columns["net_benefit_high"] = band
     fields = list(CutPoint.model_fields)
     table = np.column_stack([columns[name] for name in fields])

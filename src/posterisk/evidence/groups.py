@@ -1,75 +1,106 @@
 """Performance within subgroups, sites and folds."""
 
-import re
-from collections.abc import Mapping
-from functools import partial
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Any, Self, final
 
 import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
+from pydantic import ConfigDict
 
-from posterisk import stats
-from posterisk.core.estimates import Estimate
-from posterisk.core.records import Ints
-from posterisk.evidence.estimate import estimate_of, recorded
-from posterisk.evidence.records import CoreMetrics, Fold, Group
-from posterisk.evidence.sample import Measured, Sample
+from posterisk.core.counts import Count, Disclosure, Shown, is_small, to_hide
+from posterisk.core.estimates import HIDDEN, Estimate, averaged
+from posterisk.core.records import Record
+from posterisk.evidence.predictions import Partition, Repeat, partition
+from posterisk.stats.decisions import Confusion
+from posterisk.stats.forecast import Forecast
+from posterisk.stats.metrics import METRICS
 
-Partition = Mapping[str, Ints]  # the rows of each level
-_NUMBER_OR_BAND = re.compile(r"[<≥]?(-?\d*\.?\d+(?:e[-+]?\d+)?)(?: to <\S+)?")
-
-
-def _place(level: str) -> tuple[float, bool, str]:
-    """A band, such as "<50", "50 to <65" or "≥65", stands at the first number in its name."""
-    band = _NUMBER_OR_BAND.fullmatch(level)
-    return (float(band[1]) if band else np.inf, not level.startswith("<"), level)
+ConfusionCounts = Annotated[Confusion | None, Disclosure.MERGED]
 
 
-def partition(labels: NDArray[np.generic]) -> Partition:
-    """The rows of each level, with numbers and bands in their order and before text."""
-    codes, levels = pd.factorize(pd.Series(labels, dtype=object).fillna("(missing)").astype(str))
-    members = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
-    order = sorted(range(len(levels)), key=lambda index: _place(levels[index]))
-    return {levels[index]: members[index] for index in order}
+class Measured(Record):
+    """Metrics by name, which stand in the JSON beside the record's own fields."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, Estimate]
+
+    threshold: float
+    confusion: ConfusionCounts  # in the first repeat
+
+    @classmethod
+    def of(cls, forecasts: Sequence[Forecast], names: Sequence[str], **fields: Any) -> Self:
+        """The named metrics, averaged over the repeats, with the limits that have a formula."""
+        metrics = {name: averaged([METRICS[name].of(each) for each in forecasts]) for name in names}
+        decided = {"threshold": forecasts[0].threshold, "confusion": forecasts[0].confusion}
+        return cls.model_validate(metrics | decided | fields)
+
+    def __getitem__(self, metric: str) -> Estimate:
+        return self.metrics[metric]
+
+    @property
+    def metrics(self) -> dict[str, Estimate]:
+        return self.__pydantic_extra__
+
+    @property
+    def cells(self) -> tuple[int, ...]:
+        return self.confusion.cells if self.confusion else (0, 0, 0, 0)
+
+    def without_decisions(self) -> Self:
+        hidden = {name: HIDDEN for name in self.metrics if METRICS[name].at_threshold}
+        return self.model_copy(update={**hidden, "confusion": None})
+
+    def suppressed(self) -> Self:
+        return self.without_decisions() if is_small(*self.cells) else self
 
 
-def assess_groups(sample: Sample, levels: Partition) -> tuple[tuple[Group, ...], list[Measured]]:
-    groups, measured = [], []
-    for level, rows in levels.items():
-        part = sample.take(rows)
-        metrics = part.by_formula()
-        measured.append(metrics)
-        groups.append(
-            Group(
-                level=level,
-                threshold=part.row_threshold.mean().round(12),
-                rows=len(rows),
-                events=int(part.y.sum()),
-                confusion=part.confusion,
-                **{name: recorded(metrics[name]) for name in CoreMetrics.model_fields},
-            )
+@final
+class Group(Measured):
+    """One level of a subgroup column, or one site. Its threshold is the mean of its rows'."""
+
+    level: str
+    rows: Count
+    events: Count
+
+
+@final
+class Fold(Record):
+    repeat: Shown  # from 1
+    fold: Shown
+    rows: Count
+    events: Count
+    errors: Count
+    accuracy: Estimate
+    auc: Estimate
+
+
+def assess_groups(forecasts: Sequence[Forecast], levels: Partition) -> tuple[Group, ...]:
+    names = [name for name, metric in METRICS.items() if metric.by_group]
+    parts = {level: [each.take(rows) for each in forecasts] for level, rows in levels.items()}
+    return tuple(
+        Group.of(
+            part,
+            names,
+            level=level,
+            threshold=np.mean([each.thresholds for each in part]).round(12),
+            rows=len(part[0].risk),
+            events=part[0].observed.event.sum(),
         )
-    return tuple(groups), measured
+        for level, part in parts.items()
+    )
 
 
-def assess_folds(sample: Sample, folds: list[Partition]) -> tuple[Fold, ...]:
-    records = []
-    for repeat, (risk, positive) in enumerate(sample.repeats):
-        for fold, rows in folds[repeat].items():
-            y, patient = sample.y[rows], sample.patient[rows]
-            correct = positive[rows] == y
-            records.append(
-                Fold(
-                    repeat=repeat + 1,
-                    fold=int(fold),
-                    rows=len(rows),
-                    events=int(y.sum()),
-                    errors=int(np.sum(~correct)),
-                    accuracy=recorded(stats.proportion(correct, patient=patient)),
-                    auc=estimate_of(partial(stats.auc_interval, y, risk[rows], patient=patient)),
-                )
+def assess_folds(repeats: Sequence[Repeat]) -> Iterator[Fold]:
+    for number, repeat in enumerate(repeats, start=1):
+        for fold, rows in ({} if repeat.fold is None else partition(repeat.fold + 1)).items():
+            part = repeat.forecast.take(rows)
+            yield Fold(
+                repeat=number,
+                fold=int(fold),
+                rows=len(rows),
+                events=int(part.observed.event.sum()),
+                errors=int(np.sum(~part.correct)),
+                accuracy=METRICS["accuracy"].of(part),
+                auc=METRICS["auc"].of(part),
             )
-    return tuple(records)
 
 
 def fold_mean(estimates: list[Estimate]) -> Estimate:
@@ -78,4 +109,37 @@ def fold_mean(estimates: list[Estimate]) -> Estimate:
     if not values:
         return Estimate(reason="It cannot be estimated in any fold.")
     reason = f"The mean of {len(values)} of {len(estimates)} folds, which are not independent."
-    return Estimate(estimate=float(np.mean(values)), reason=reason)
+    return Estimate(float(np.mean(values)), reason=reason)
+
+
+def classes_of(part: Group | Fold) -> tuple[int, int]:
+    """Its rows with the event, and without."""
+    return part.events or 0, (part.rows or 0) - (part.events or 0)
+
+
+def suppressed_groups(groups: Sequence[Group]) -> Iterator[Group]:
+    """Parts of a known whole, of which one alone cannot be hidden."""
+    uncounted = to_hide([classes_of(group) for group in groups])
+    undecided = to_hide([group.cells for group in groups], uncounted)
+    for index, group in enumerate(groups):
+        update: dict[str, Estimate | None] = {}
+        if index in uncounted:
+            update |= {"rows": None, "events": None}
+        if is_small(*classes_of(group)):
+            update |= dict.fromkeys(group.metrics, HIDDEN)
+        changed = group.model_copy(update=update)
+        yield changed.without_decisions() if index in undecided else changed
+
+
+def suppressed_folds(folds: list[Fold], total_is_hidden: bool) -> Iterator[Fold]:
+    """Likewise for one repeat's folds."""
+    uncounted = to_hide([classes_of(fold) for fold in folds])
+    errors = [(fold.errors or 0, (fold.rows or 0) - (fold.errors or 0)) for fold in folds]
+    unscored = to_hide(errors, uncounted)
+    for index, fold in enumerate(folds):
+        update: dict[str, Estimate | None] = {}
+        if index in uncounted:
+            update |= {"rows": None, "events": None, "auc": HIDDEN}
+        if index in unscored or total_is_hidden:
+            update |= {"errors": None, "accuracy": HIDDEN}
+        yield fold.model_copy(update=update)

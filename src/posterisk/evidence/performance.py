@@ -1,78 +1,139 @@
-"""Everything about one model on its own."""
+"""Everything about one model on its own. Metrics are means over repeats; curves are the first's."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import final
+from itertools import groupby
+from typing import Self, final
 
 import numpy as np
 
-from posterisk import stats
-from posterisk.core.records import Floats
-from posterisk.evidence import groups
-from posterisk.evidence.curves import curves
-from posterisk.evidence.estimate import recorded
-from posterisk.evidence.groups import Partition
-from posterisk.evidence.records import BrierParts, Performance
-from posterisk.evidence.resampled import resample
-from posterisk.evidence.sample import Sample
-from posterisk.evidence.sites import across_sites
+from posterisk.core.counts import Count
+from posterisk.core.estimates import HIDDEN, Estimate, averaged
+from posterisk.core.records import Floats, Record
+from posterisk.evidence.coarsening import coarsened
+from posterisk.evidence.curves import Curves, curves_of
+from posterisk.evidence.groups import (
+    Fold,
+    Group,
+    Measured,
+    assess_folds,
+    assess_groups,
+    fold_mean,
+    suppressed_folds,
+    suppressed_groups,
+)
+from posterisk.evidence.predictions import AssessedRows, Repeat
+from posterisk.evidence.sites import SiteSummary, across_sites
+from posterisk.stats.calibration import brier_parts
+from posterisk.stats.decisions import benefits
+from posterisk.stats.forecast import Forecast
 from posterisk.stats.inputs import is_clipped
 from posterisk.stats.metrics import METRICS
-from posterisk.stats.resampling import Resamples
+from posterisk.stats.replicates import Replicates
+from posterisk.stats.resampling import Resamples, distance_interval, percentile_interval
+
+_SET_BY_A_FEW = "No interval: a few rows set this figure, and resampling understates its error."
 
 
 @final
-@dataclass(frozen=True)
-class Setting:
-    """What all the models of a study share."""
+class BrierParts(Record):
+    """Brier = reliability - resolution + uncertainty + remainder.
 
-    resamples: Resamples
-    classes: Floats  # each resample's numbers of controls and cases
-    folds: list[Partition]  # by repeat
-    sites: Partition
-    subgroups: Mapping[str, Partition]
+    The uncertainty is also the no-skill score, that of giving everyone the event rate.
+    """
+
+    reliability: float
+    resolution: float
+    uncertainty: float
+    remainder: float
+
+
+@final
+class Performance(Measured):
+    """One model, over all its out-of-sample rows."""
+
+    threshold_range: tuple[float, float] | None  # of the folds', if each chose its own
+    treat_all: float  # the net benefit of treating all, at the threshold
+    brier_parts: BrierParts
+    clipped_rows: Count
+    curves: Curves
+    folds: tuple[Fold, ...]
+    fold_accuracy: Estimate | None  # means over the folds
+    fold_auc: Estimate | None
+    subgroups: dict[str, tuple[Group, ...]]  # by column
+    sites: tuple[Group, ...]
+    across_sites: dict[str, SiteSummary]  # by metric
     sites_held_out: bool
 
+    def headline(self, metric: str) -> Estimate:
+        """The figure to lead with. Pooling held-out sites misleads, so they are summarised."""
+        if self.sites_held_out and metric in self.across_sites:
+            return self.across_sites[metric].mean
+        return self[metric]
+
+    def suppressed(self) -> Self:
+        shown = super().suppressed()
+        revealing = shown.confusion is None
+        by_repeat = (list(folds) for _, folds in groupby(self.folds, lambda fold: fold.repeat))
+        update = {
+            "curves": coarsened(self.curves, shown.confusion),
+            "folds": tuple(f for folds in by_repeat for f in suppressed_folds(folds, revealing)),
+            "fold_accuracy": HIDDEN if revealing and self.folds else self.fold_accuracy,
+            "sites": tuple(suppressed_groups(self.sites)),
+            "subgroups": {name: tuple(suppressed_groups(g)) for name, g in self.subgroups.items()},
+        }
+        return shown.model_copy(update=update)
+
 
 @final
-@dataclass(frozen=True)
-class Judged:
+@dataclass(frozen=True, eq=False)
+class Assessment:
     """A model's record, with what comparing it with another needs."""
 
-    sample: Sample
+    forecasts: Sequence[Forecast]  # by repeat
     performance: Performance
-    replicates: dict[str, Floats]
+    replicates: dict[str, Floats]  # by metric, averaged over the repeats within each resample
 
 
-def judge(sample: Sample, setting: Setting) -> Judged:
-    y = sample.y
-    resampled = resample(sample, setting.resamples, setting.classes)
-    # Skewed means such as log loss take the bootstrap's limits, which need not be symmetric.
-    metrics = sample.by_formula() | resampled.metrics
-    parts = [stats.brier_parts(y, risk) for risk in sample.risk]
-    sites, at_sites = groups.assess_groups(sample, setting.sites)
-    folds = groups.assess_folds(sample, setting.folds) if setting.folds else ()
-    lowest, highest = sample.row_threshold.min(), sample.row_threshold.max()
-    performance = Performance(
-        **{name: recorded(metrics[name]) for name in METRICS},
-        threshold=sample.threshold,
-        threshold_range=(lowest, highest) if lowest < highest else None,
-        treat_all=stats.net_benefit(y, np.ones(len(y)), sample.threshold),
-        confusion=sample.confusion,
-        brier_parts=BrierParts(
-            **{name: float(np.mean([part[name] for part in parts])) for name in parts[0]}
-        ),
-        clipped_rows=int(is_clipped(sample.risk).any(axis=0).sum()),
-        curves=curves(sample, resampled.calibration, setting.resamples),
+def assess_model(
+    repeats: Sequence[Repeat], tested: AssessedRows, resamples: Resamples
+) -> Assessment:
+    forecasts = [repeat.forecast for repeat in repeats]
+    resampled = [Replicates(forecast, resamples) for forecast in forecasts]
+    replicates = {
+        name: np.mean([metric.replicates(each) for each in resampled], axis=0)
+        for name, metric in METRICS.items()
+        if metric.replicates
+    }
+    parts = [brier_parts(each.observed, each.risk) for each in forecasts]
+    sites, folds = assess_groups(forecasts, tested.sites), tuple(assess_folds(repeats))
+    applied = np.array([each.thresholds for each in forecasts])
+    performance = Performance.of(
+        forecasts,
+        (),
+        **{name: _estimate(name, forecasts, replicates.get(name)) for name in METRICS},
+        threshold_range=(applied.min(), applied.max()) if np.ptp(applied) else None,
+        treat_all=benefits(forecasts[0].cells, forecasts[0].threshold)["treat_all"],
+        brier_parts={name: np.mean([part[name] for part in parts]) for name in parts[0]},
+        clipped_rows=np.any([is_clipped(each.risk) for each in forecasts], axis=0).sum(),
+        curves=curves_of(resampled[0]),
         folds=folds,
-        fold_accuracy=groups.fold_mean([fold.accuracy for fold in folds]) if folds else None,
-        fold_auc=groups.fold_mean([fold.auc for fold in folds]) if folds else None,
-        subgroups={
-            column: groups.assess_groups(sample, levels)[0]
-            for column, levels in setting.subgroups.items()
-        },
+        fold_accuracy=fold_mean([fold.accuracy for fold in folds]) if folds else None,
+        fold_auc=fold_mean([fold.auc for fold in folds]) if folds else None,
+        subgroups={name: assess_groups(forecasts, each) for name, each in tested.subgroups.items()},
         sites=sites,
-        across_sites=across_sites(sample, setting.sites, at_sites) if sites else {},
-        sites_held_out=setting.sites_held_out,
+        across_sites=across_sites(forecasts, tested, sites) if sites else {},
+        sites_held_out=tested.sites_held_out,
     )
-    return Judged(sample, performance, resampled.replicates)
+    return Assessment(forecasts, performance, replicates)
+
+
+def _estimate(name: str, forecasts: Sequence[Forecast], replicates: Floats | None) -> Estimate:
+    metric = METRICS[name]
+    found = averaged([metric.of(forecast) for forecast in forecasts])
+    if metric.limits == "formula" or found.estimate is None:
+        return found
+    if replicates is None:
+        return Estimate(found.estimate, reason=_SET_BY_A_FEW)
+    interval = percentile_interval if metric.limits == "percentile" else distance_interval
+    return interval(found.estimate, replicates)

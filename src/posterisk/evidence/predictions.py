@@ -1,30 +1,119 @@
-"""What is assessed: out-of-sample risks, with all that is needed to judge them."""
+"""What is assessed: held-out rows, and each model's predictions for them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import final
+from typing import Any, Self, final
 
-from posterisk.core.records import Floats, Ints, Texts
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from posterisk.cohort.cohort import Cohort
+from posterisk.core.records import Bools, Floats, Ints
+from posterisk.scoring.referral import Referral
+from posterisk.scoring.summary import Summary
+from posterisk.stats.forecast import Forecast
+from posterisk.stats.observed import Observed
+from posterisk.tables.cells import natural_order
+
+PERCENTILES = (75.0, 80.0, 85.0, 90.0, 95.0)
+
+Partition = Mapping[str, Ints]  # the rows of each level
+
+
+def partition(labels: NDArray[Any]) -> Partition:
+    """The rows of each level, with numbers and bands in their order and before text."""
+    codes, levels = pd.factorize(labels.astype(str))
+    members = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
+    by_level = dict(zip(map(str, levels), members, strict=True))
+    return {level: by_level[level] for level in sorted(by_level, key=natural_order)}
 
 
 @final
 @dataclass(frozen=True)
-class Predicted:
-    """One model's output."""
+class AssessedRows:
+    """The rows that every model is judged on, in file order."""
 
-    risk: Floats  # (repeat, row)
-    threshold: float  # the one to quote, to mark on figures and to price net benefit at
-    row_threshold: Floats | None = None  # (repeat, row), when each training fold chose its own
+    observed: Observed
+    sites: Partition = field(default_factory=dict)
+    subgroups: Mapping[str, Partition] = field(default_factory=dict)  # by column
+    site_column: str = "site"
+    sites_held_out: bool = False
+
+    @classmethod
+    def of(cls, cohort: Cohort, rows: Ints | None = None, *, sites_held_out: bool = False) -> Self:
+        rows = np.arange(len(cohort.target)) if rows is None else rows
+        return cls(
+            cohort.target.take(rows).observed(cohort.patient[rows]),
+            {} if cohort.site is None else partition(cohort.site[rows]),
+            {column: partition(labels[rows]) for column, labels in cohort.subgroups.items()},
+            cohort.schema.site or "site",
+            sites_held_out,
+        )
+
+    @property
+    def site_of_rows(self) -> Ints:
+        site = np.empty(len(self.observed), dtype=np.int64)
+        for number, rows in enumerate(self.sites.values()):
+            site[rows] = number
+        return site
 
 
 @final
 @dataclass(frozen=True)
-class Predictions:
-    """Every repeat predicts the same rows, in the same order."""
+class HeldOut:
+    """What one fit made of rows that it had not seen."""
 
-    outcome: Ints
-    patient: Ints  # any integer labels
-    models: Mapping[str, Predicted]
-    fold: Ints | None = None  # (repeat, row)
-    site: Texts | None = None
-    subgroups: Mapping[str, Texts] = field(default_factory=dict)
+    summary: Summary
+    unfamiliar: Bools
+    referred: Bools
+    referral: Referral
+    variance_cuts: Floats | None = None  # its training rows' total variance, at `PERCENTILES`
+
+
+@final
+@dataclass(frozen=True)
+class Repeat:
+    """One model's prediction for each tested row, from one pass over the folds."""
+
+    forecast: Forecast
+    fold: Ints | None = None  # each row's, from 0; None without cross-validation
+    fits: Sequence[HeldOut] = ()  # by fold; none for risks that were predicted elsewhere
+
+    @classmethod
+    def joined(
+        cls, fits: Sequence[HeldOut], fold: Ints | None, observed: Observed, threshold: float
+    ) -> Self:
+        """Each row keeps its own fit's threshold; `threshold` only prices net benefit."""
+        risk = in_file_order([fit.summary.risk for fit in fits], fold)
+        applied = None if fold is None else np.array([f.summary.threshold for f in fits])[fold]
+        return cls(Forecast(observed, risk, threshold, applied), fold, fits)
+
+    def by_row(self, part: Callable[[HeldOut], NDArray[Any]]) -> NDArray[Any]:
+        return in_file_order([part(fit) for fit in self.fits], self.fold)
+
+
+def in_file_order(by_fold: Sequence[NDArray[Any]], fold: Ints | None) -> NDArray[Any]:
+    joined = np.concatenate(by_fold)
+    return joined if fold is None else joined[np.argsort(np.argsort(fold, kind="stable"))]
+
+
+def predictions_table(
+    cohort: Cohort, models: Mapping[str, Sequence[Repeat]], rows: Ints | None = None
+) -> pd.DataFrame:
+    """The rows of predictions.csv. A user's column gives way to ours of the same name."""
+    repeats = next(iter(models.values()))
+    tested = np.arange(len(cohort.target)) if rows is None else rows
+    rows = np.tile(tested, len(repeats))
+    table = pd.DataFrame({"row": cohort.row[rows]})
+    if folds := [repeat.fold + 1 for repeat in repeats if repeat.fold is not None]:
+        table["repeat"] = np.repeat(np.arange(len(repeats)) + 1, len(tested))
+        table["fold"] = np.concatenate(folds)
+    table["outcome"] = cohort.target.event[rows]
+    for key, each in models.items():
+        risk = np.concatenate([repeat.forecast.risk for repeat in each])
+        table[f"risk:{key}" if key in table else key] = risk
+    if cohort.ids is not None:
+        name = cohort.schema.id
+        table.insert(1, f"id:{name}" if name in table else name, cohort.ids[rows])
+    return table

@@ -2,18 +2,31 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import get_args
+from typing import final, get_args
 
 import numpy as np
 
-from posterisk.core.records import Floats
+from posterisk.core.estimates import Estimate
+from posterisk.core.records import Floats, Record
 from posterisk.evidence.comparisons import difference
-from posterisk.evidence.estimate import recorded
-from posterisk.evidence.performance import Judged
-from posterisk.evidence.records import Decisions, Rebalancing
-from posterisk.evidence.sample import Sample
+from posterisk.evidence.groups import Measured
+from posterisk.evidence.performance import Assessment
 from posterisk.models.keys import Condition, Key
 from posterisk.stats.decisions import cuts_between
+
+_RATES = ("sensitivity", "specificity", "ppv")
+
+
+@final
+class Rebalancing(Record):
+    """A rebalanced model beside the unweighted one, with a threshold that flags as many rows."""
+
+    model: str
+    unweighted: str
+    rebalanced: Measured
+    moved: Measured
+    auc_difference: Estimate
+    log_loss_difference: Estimate
 
 
 def is_rebalanced(key: Key) -> bool:
@@ -21,26 +34,26 @@ def is_rebalanced(key: Key) -> bool:
     return key.condition != "none" and key.condition in get_args(Condition) and key == key.raw
 
 
-def rebalancing(judged: Mapping[str, Judged]) -> tuple[Rebalancing, ...]:
-    keys = {text: Key.parse(text) for text in judged}
+def rebalancing(models: Mapping[str, Assessment]) -> tuple[Rebalancing, ...]:
+    keys = {text: Key.parse(text) for text in models}
     return tuple(
-        _beside(text, key.model, judged)
+        _beside(text, key.model, models)
         for text, key in keys.items()
-        if is_rebalanced(key) and key.model in judged
+        if is_rebalanced(key) and key.model in models
     )
 
 
-def _beside(key: str, unweighted: str, judged: Mapping[str, Judged]) -> Rebalancing:
-    rebalanced, plain = judged[key], judged[unweighted]
-    flagged = rebalanced.sample.positive.sum(axis=1)
-    cuts = np.array([_flagging(*pair) for pair in zip(plain.sample.risk, flagged, strict=True)])
-    by_row = np.broadcast_to(cuts[:, None], plain.sample.risk.shape)
-    moved = replace(plain.sample, threshold=cuts[0], row_threshold=by_row)
+def _beside(key: str, unweighted: str, models: Mapping[str, Assessment]) -> Rebalancing:
+    rebalanced, plain = models[key], models[unweighted]
+    moved = [
+        replace(one, threshold=_flagging(one.risk, int(other.positive.sum())), row_threshold=None)
+        for one, other in zip(plain.forecasts, rebalanced.forecasts, strict=True)
+    ]
     return Rebalancing(
         model=key,
         unweighted=unweighted,
-        rebalanced=_decisions(rebalanced.sample),
-        moved=_decisions(moved),
+        rebalanced=Measured.of(rebalanced.forecasts, _RATES),
+        moved=Measured.of(moved, _RATES),
         auc_difference=difference("auc", rebalanced, plain),
         log_loss_difference=difference("log_loss", rebalanced, plain),
     )
@@ -51,12 +64,3 @@ def _flagging(risk: Floats, rows: int) -> float:
     cuts = cuts_between(risk)
     flagged = len(risk) - np.searchsorted(np.sort(risk), cuts)
     return float(cuts[np.abs(flagged - rows).argmin()])
-
-
-def _decisions(sample: Sample) -> Decisions:
-    shares = sample.proportions()
-    return Decisions(
-        threshold=sample.threshold,
-        confusion=sample.confusion,
-        **{name: recorded(shares[name]) for name in ("sensitivity", "specificity", "ppv")},
-    )

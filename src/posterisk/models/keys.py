@@ -2,8 +2,19 @@
 
 from typing import Literal, NamedTuple, final
 
+from posterisk.models.registry import MODELS
+
 Condition = Literal["none", "weights", "smote", "smote+weights"]
 Recalibration = Literal["platt", "isotonic", "offset"]
+
+UPDATED = "/updated"  # `validate` adds this to a key
+CONDITIONS = {
+    "none": "no rebalancing",
+    "weights": "class weights",
+    "smote": "SMOTE",
+    "smote+weights": "SMOTE + weights",
+}
+RECALIBRATIONS = {"platt": "Platt", "isotonic": "isotonic", "offset": "offset removed"}
 
 
 @final
@@ -29,3 +40,16 @@ class Key(NamedTuple):
     @property
     def raw(self) -> "Key":
         return Key(self.model, self.condition)
+
+
+def words_of(key: str) -> tuple[str, str, str]:
+    """A key's model, condition and recalibration in words. What does not apply is empty."""
+    parts = Key.parse(key.replace(UPDATED, ""))
+    steps = [RECALIBRATIONS.get(parts.recalibration or ""), *["updated"] * key.count(UPDATED)]
+    condition = "" if parts.condition == "none" else CONDITIONS.get(parts.condition, "")
+    model = MODELS[parts.model].label if parts.model in MODELS else parts.model
+    return model, condition, ", ".join(filter(None, steps))
+
+
+def label_of(key: str) -> str:
+    return ", ".join(filter(None, words_of(key)))

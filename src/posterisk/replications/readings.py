@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from typing import TypeVar
 
 from posterisk.core.estimates import NotEstimable
-from posterisk.evidence.cohort_records import Association
-from posterisk.evidence.patients_records import Uncertainty
-from posterisk.evidence.records import Performance
+from posterisk.evidence.description import Association
+from posterisk.evidence.performance import Performance
+from posterisk.evidence.uncertainty import Uncertainty
 from posterisk.replications.paper import Reading
 from posterisk.study.results import Fits, Results
 
@@ -38,7 +38,7 @@ def fits(results: Results, key: str) -> Fits:
 
 
 def uncertainty(results: Results, key: str) -> Uncertainty:
-    return needed(_of_model(results.patients, results, key).uncertainty, f"draws of {key!r}")
+    return _of_model(results.uncertainty, results, key)
 
 
 def association(results: Results, column: str) -> Association:

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from posterisk.evidence.patients_records import Certainty, Percentile
+from posterisk.evidence.uncertainty import Certainty, Percentile
 from posterisk.replications.paper import (
     Claim,
     between,

@@ -9,10 +9,11 @@ from posterisk.core.estimates import Estimate
 from posterisk.core.numbers import Style
 from posterisk.core.records import Record
 from posterisk.core.wording import when
-from posterisk.evidence.patients_records import Grid, Tally
-from posterisk.evidence.records import Confusion, CoreMetrics
+from posterisk.evidence.groups import Measured
+from posterisk.evidence.tallies import Binned, Proportion
 from posterisk.report.document import Cell
-from posterisk.stats.metrics import METRICS
+from posterisk.stats.decisions import Confusion
+from posterisk.stats.metrics import METRICS, Topic
 
 
 def absent(reason: str | None) -> Cell:
@@ -37,7 +38,7 @@ def estimate(value: Estimate, style: Style = numbers.fixed) -> Cell:
     )
 
 
-def tally(value: Tally) -> Cell:
+def tally(value: Proportion) -> Cell:
     """A share with its counts. The interval is left to the file."""
     share = estimate(value.share, numbers.percent)
     known = value.count is not None and value.of is not None
@@ -57,11 +58,16 @@ def predictor(name: str, label: str | None, level: str | None = None) -> Cell:
 
 
 def metric(name: str, value: Estimate) -> Cell:
-    return estimate(value, numbers.style_of(name))
+    return estimate(value, METRICS[name].style)
 
 
-def metrics(record: CoreMetrics, names: Iterable[str]) -> dict[str, Cell]:
-    return {METRICS[name].label: metric(name, getattr(record, name)) for name in names}
+def metrics(record: Measured, names: Iterable[str]) -> dict[str, Cell]:
+    return {METRICS[name].label: metric(name, record[name]) for name in names}
+
+
+def topic(record: Measured, name: Topic) -> dict[str, Cell]:
+    """Every metric that the table of metrics puts under this topic."""
+    return metrics(record, (key for key, each in METRICS.items() if each.topic == name))
 
 
 def confusion(table: Confusion | None) -> dict[str, Cell]:
@@ -79,18 +85,20 @@ def flat(record: Record | Estimate) -> dict[str, Any]:
     return _flattened(record)
 
 
-def _flattened(record: Record | Estimate | Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+def _flattened(
+    record: Record | Estimate | Confusion | Mapping[str, Any], prefix: str = ""
+) -> dict[str, Any]:
     values: dict[str, Any] = {}
-    fields = vars(record) if isinstance(record, Estimate) else dict(record)
+    fields = vars(record) if isinstance(record, Estimate | Confusion) else dict(record)
     for name, value in fields.items():
-        if isinstance(value, Record | Estimate | dict):
+        if isinstance(value, Record | Estimate | Confusion | dict):
             values |= _flattened(value, f"{prefix}{name} ")
         elif not isinstance(value, tuple) and name != "se":
             values[f"{prefix}{name}"] = value
     return values
 
 
-def bins(grid: Grid) -> Iterator[dict[str, Any]]:
+def bins(grid: Binned) -> Iterator[dict[str, Any]]:
     """A grid's cells with their edges, for a listing."""
     for cell in grid.cells:
         edges = (*grid.x_edges[cell.x : cell.x + 2], *grid.y_edges[cell.y : cell.y + 2])

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from posterisk.report.document import Listing, Part, Quotation, Section, Table, references
+from posterisk.report.document import Listing, Part, Quotation, ReportTable, Section, references
 from posterisk.report.lineup import Lineup
 from posterisk.report.methods import statements
 from posterisk.report.sections import (
@@ -60,7 +60,7 @@ def sections_of(results: Results) -> list[Section]:
 
 
 def _has_content(part: Part) -> bool:
-    return bool(part.rows if isinstance(part, Table | Listing) else part)
+    return bool(part.rows if isinstance(part, ReportTable | Listing) else part)
 
 
 def _for_a_manuscript(results: Results, lineup: Lineup, earlier: list[Section]) -> Section:

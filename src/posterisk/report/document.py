@@ -33,7 +33,7 @@ Row = Mapping[str, Cell | str]
 
 @final
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     """Shown on the page, and written as tables/NAME.csv."""
 
     name: str
@@ -85,7 +85,7 @@ class Quotation:
     text: str
 
 
-Part = str | Quotation | Table | Listing | Chart  # text is a paragraph
+Part = str | Quotation | ReportTable | Listing | Chart  # text is a paragraph
 
 
 @final
@@ -101,7 +101,7 @@ def references(sections: Sequence[Section]) -> dict[str, str]:
     names = {section.name: section.title for section in sections}
     tables, figures = count(1), count(1)
     for part in (part for section in sections for part in section.parts):
-        if isinstance(part, Table):
+        if isinstance(part, ReportTable):
             names[part.name] = f"Table {next(tables)}"
         elif isinstance(part, Chart):
             names[part.name] = f"Figure {next(figures)}"

@@ -7,7 +7,7 @@ from typing import final
 from posterisk.core import numbers
 from posterisk.core.estimates import Estimate
 from posterisk.core.wording import counted, when
-from posterisk.evidence.records import Performance
+from posterisk.evidence.performance import Performance
 from posterisk.report.charts import calibration, curves
 from posterisk.report.charts.forest import strip
 from posterisk.report.charts.scales import is_rare
@@ -37,7 +37,7 @@ def _measure(chart: Chart, name: str, value: Estimate, style: numbers.Style) -> 
 
 
 def _headline(chart: Chart, model: Performance, metric: str, name: str) -> Measure:
-    return _measure(chart, name, model.headline(metric), numbers.style_of(metric))
+    return _measure(chart, name, model.headline(metric), METRICS[metric].style)
 
 
 def essentials(results: Results, lineup: Lineup) -> list[Measure]:
@@ -45,7 +45,7 @@ def essentials(results: Results, lineup: Lineup) -> list[Measure]:
     if model.sites_held_out:
         return _by_site(entry, model)
     alone, rate = {"": [focus]}, event_rate(results)
-    root, specificity = is_rare(rate), model.specificity.estimate
+    root, specificity = is_rare(rate), model["specificity"].estimate
     ranking = Chart(
         "essential-roc",
         "Discrimination",
@@ -75,7 +75,7 @@ def essentials(results: Results, lineup: Lineup) -> list[Measure]:
     return [
         _headline(ranking, model, "auc", METRICS["auc"].label),
         _headline(agreement, model, "calibration_slope", "Slope"),
-        _measure(benefit, "Net benefit", model.net_benefit, numbers.fixed),
+        _measure(benefit, "Net benefit", model["net_benefit"], numbers.fixed),
         _headline(spread, model, "sensitivity", "Sensitivity"),
     ]
 
@@ -84,7 +84,7 @@ def _by_site(entry: Entry, model: Performance) -> list[Measure]:
     """Curves of pooled sites would credit the model with the differences between them."""
 
     def chart(metric: str, title: str, caption: str) -> Chart:
-        known = [site for site in model.sites if getattr(site, metric).estimate is not None]
+        known = [site for site in model.sites if site[metric].estimate is not None]
         lines = group_lines(known, [metric], entry)
         if metric in model.across_sites and model.headline(metric).estimate is not None:
             lines += summary_lines(model, [metric])[:1]
@@ -99,7 +99,9 @@ def _by_site(entry: Entry, model: Performance) -> list[Measure]:
     benefit = chart(
         "net_benefit_gain", "Clinical usefulness", "Net benefit over treating all or none."
     )
-    gains = sorted(g for site in model.sites if (g := site.net_benefit_gain.estimate) is not None)
+    gains = sorted(
+        g for site in model.sites if (g := site["net_benefit_gain"].estimate) is not None
+    )
     span = f"{numbers.two(gains[0])} to {numbers.two(gains[-1])}" if gains else "–"
     return [
         _headline(ranking, model, "auc", "Mean AUC"),

@@ -4,20 +4,11 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import final
 
-from posterisk.evidence.records import Performance
-from posterisk.models.keys import Key
+from posterisk.evidence.performance import Performance
+from posterisk.models.keys import Key, words_of
 from posterisk.models.registry import MODELS
 from posterisk.report.document import Cell
 from posterisk.study.results import Results
-
-_UPDATED = "/updated"  # `validate` adds this to a key
-CONDITIONS = {
-    "none": "no rebalancing",
-    "weights": "class weights",
-    "smote": "SMOTE",
-    "smote+weights": "SMOTE + weights",
-}
-RECALIBRATIONS = {"platt": "Platt", "isotonic": "isotonic", "offset": "offset removed"}
 
 
 @final
@@ -61,20 +52,9 @@ class Lineup:
         self._results = results
 
     def __getitem__(self, key: str) -> Entry:
-        parts = Key.parse(key.replace(_UPDATED, ""))
-        if self._results.command == "evaluate" or parts.model not in MODELS:
-            return self._named_by_user(key)
-        steps = [RECALIBRATIONS.get(parts.recalibration or ""), *["updated"] * key.count(_UPDATED)]
-        return Entry(
-            key=key,
-            model=MODELS[parts.model].label,
-            condition="" if parts.condition == "none" else CONDITIONS.get(parts.condition, ""),
-            recalibration=", ".join(filter(None, steps)),
-            colour=MODELS[parts.model].colour,
-            dashed=not MODELS[parts.model].by_default,
-        )
-
-    def _named_by_user(self, key: str) -> Entry:
+        model = MODELS.get(Key.parse(key).model) if self._results.command != "evaluate" else None
+        if model is not None:
+            return Entry(key, *words_of(key), model.colour, dashed=not model.by_default)
         look = list(MODELS.values())[list(self._results.models).index(key) % len(MODELS)]
         return Entry(key, key, "", "", look.colour, dashed=not look.by_default)
 

@@ -3,9 +3,9 @@
 from posterisk.core import numbers
 from posterisk.core.wording import counted, listed, when
 from posterisk.models.encoders import FEWEST_MISSING_FOR_FLAG
-from posterisk.models.keys import Key
+from posterisk.models.keys import CONDITIONS, Key
 from posterisk.models.registry import MODELS
-from posterisk.report.lineup import CONDITIONS, Lineup
+from posterisk.report.lineup import Lineup
 from posterisk.report.subject import event_of, patients_of
 from posterisk.study.external import ValidationResults
 from posterisk.study.plan import Plan
@@ -200,7 +200,7 @@ def _threshold(plan: Plan) -> str:
 
 
 def _evaluated(results: Results, lineup: Lineup) -> dict[str, str]:
-    model, patients = results.models[results.focus], results.patients.get(results.focus)
+    model, referral = results.models[results.focus], results.referral.get(results.focus)
     size, refits, reasons = results.cohort.sample_size, results.instability, results.explanations
     found = {
         "measures": "We assessed discrimination by the AUC, calibration by a lowess curve, the "
@@ -222,10 +222,10 @@ def _evaluated(results: Results, lineup: Lineup) -> dict[str, str]:
         )
     if model.subgroups:
         found["subgroups"] = f"Performance was also measured by {listed(list(model.subgroups))}."
-    if patients is not None:
+    if referral is not None:
         found["referral"] = (
             f"The main model ({lineup.focus[0].label}) refers a patient to a clinician when "
-            f"{patients.referral.description}."
+            f"{referral.description}."
         )
     if reasons is not None:
         found["explanations"] = (

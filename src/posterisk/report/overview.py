@@ -7,11 +7,11 @@ from typing import final
 from posterisk.core import numbers
 from posterisk.core.findings import Finding, Status
 from posterisk.core.wording import counted, when
+from posterisk.evidence.verdicts.answer import Answer
 from posterisk.replications.agreement import ReplicationResults
 from posterisk.report.essentials import Measure, essentials
 from posterisk.report.lineup import Entry, Lineup
 from posterisk.report.subject import event_of, patients_of, threshold_note
-from posterisk.report.verdict import Answer, answers
 from posterisk.study.results import Results
 
 _ROOM_FOR_CONCERNS, _LONGEST_CONCERN, _SHORTENED, _PART_LINE = 780, 220, 150, 40  # letters
@@ -20,6 +20,7 @@ _GRAVEST = (
     *("leak", "follow-up-time", "development-cohort", "reversed-risks", "id-as-predictor"),
     *("model-failed", "batch-shift", "repeated-patients", "very-strong", "few-events", "threshold"),
 )
+_SECTIONS = {"calibration": "calibration", "referral-value": "referral"}
 _KINDS = {
     "study": "Development and internal validation",
     "validate": "External validation",
@@ -38,7 +39,7 @@ class Overview:
     model: Entry
     role: str  # of the model, and how it was tested
     measures: list[Measure]
-    answers: list[Answer]
+    answers: list[tuple[Answer, str]]  # each with the section that holds its evidence
     concerns: list[str]  # one of each kind, as many as there is room for
     other_concerns: int
     caveat: str
@@ -46,10 +47,13 @@ class Overview:
 
 def overview_of(results: Results) -> Overview:
     lineup = Lineup(results)
-    verdict = answers(results, lineup)
-    covered = [finding for answer in verdict for finding in answer.covers]
-    concerns = [f for f in results.findings if f.status is Status.CONCERN and f not in covered]
-    concerns = [f for f in concerns if f.code != "replication"]  # the notice has it
+    answered = {(code, results.focus) for code in results.verdict} | {("replication", None)}
+    concerns = [
+        finding
+        for finding in results.findings
+        if finding.status is Status.CONCERN and (finding.code, finding.subject) not in answered
+    ]
+    links = _SECTIONS | {"net-benefit": "sites" if results.assessed.sites_held_out else "decisions"}
     leading = _leading(concerns)
     return Overview(
         kind=_KINDS[results.command],
@@ -59,7 +63,7 @@ def overview_of(results: Results) -> Overview:
         model=lineup.focus[0],
         role=_role(results),
         measures=essentials(results, lineup),
-        answers=verdict,
+        answers=[(each, links.get(code, "comparisons")) for code, each in results.verdict.items()],
         concerns=leading,
         other_concerns=len(concerns) - len(leading),
         caveat="Ranges are 95% intervals, which leave out the variance of refitting."

@@ -7,11 +7,11 @@ from string import ascii_lowercase
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from posterisk.report.charts.export import Picture
-from posterisk.report.document import Chart, Listing, Quotation, Section, Table, references
+from posterisk.report.document import Chart, Listing, Quotation, ReportTable, Section, references
 from posterisk.report.overview import Overview
 
 
-def _footnotes(table: Table) -> dict[str, str]:
+def _footnotes(table: ReportTable) -> dict[str, str]:
     """Each distinct note's mark."""
     notes = dict.fromkeys(cell.note for row in table.cells for cell in row if cell.note)
     letters = len(ascii_lowercase)
@@ -47,6 +47,6 @@ def report_page(
     )
 
 
-def summary_fragment(overview: Overview, models: Table) -> str:
+def summary_fragment(overview: Overview, models: ReportTable) -> str:
     template = _environment().get_template("summary.html")
     return template.render(overview=overview, models=models, references={})

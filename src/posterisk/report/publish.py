@@ -5,7 +5,7 @@ from functools import partial
 
 from posterisk.report.charts.export import exported
 from posterisk.report.contents import sections_of
-from posterisk.report.document import Chart, Listing, Table
+from posterisk.report.document import Chart, Listing, ReportTable
 from posterisk.report.lineup import Lineup
 from posterisk.report.overview import overview_of
 from posterisk.report.page import report_page, summary_fragment
@@ -27,7 +27,7 @@ def publish(results: Results) -> dict[str, bytes]:
     for name, picture in pictures.items():
         files |= {f"figures/{name}.svg": picture.svg, f"figures/{name}.png": picture.png}
     for part in parts:
-        if isinstance(part, Table | Listing):
+        if isinstance(part, ReportTable | Listing):
             files[f"tables/{part.name}.csv"] = csv_of(part, simulated=results.simulated)
     return {"report.html": report_page(overview, sections, pictures).encode(), **files}
 

@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from posterisk.report.document import Listing, Table
+from posterisk.report.document import Listing, ReportTable
 from posterisk.tables.writing import write_csv
 
 _ALWAYS = ("", "low", "high")  # even when empty, so that a script finds its columns
 
 
-def _unrounded(table: Table) -> Sequence[Mapping[str, object]]:
+def _unrounded(table: ReportTable) -> Sequence[Mapping[str, object]]:
     """A column of cells becomes one column for each kind of value that any of them holds."""
     columns: dict[str, list[object]] = {}
     for name, cells in zip(table.columns, zip(*table.cells, strict=True), strict=True):
@@ -25,8 +25,8 @@ def _unrounded(table: Table) -> Sequence[Mapping[str, object]]:
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
-def csv_of(part: Table | Listing, *, simulated: bool) -> bytes:
-    rows = _unrounded(part) if isinstance(part, Table) else part.rows
+def csv_of(part: ReportTable | Listing, *, simulated: bool) -> bytes:
+    rows = _unrounded(part) if isinstance(part, ReportTable) else part.rows
     # As objects, so that a count stays whole in a column with gaps.
     frame = pd.DataFrame(list(rows), dtype=object)
     if simulated:

@@ -2,7 +2,7 @@
 
 from posterisk.core import numbers
 from posterisk.core.wording import counted, when
-from posterisk.evidence.patients_records import Grid
+from posterisk.evidence.tallies import Binned
 from posterisk.study.results import Results
 
 # The event rates of stratified folds differ by less than this share, which is not worth a sentence.
@@ -48,6 +48,6 @@ def threshold_note(results: Results) -> str:
     )
 
 
-def binned_note(grid: Grid) -> str:
+def binned_note(grid: Binned) -> str:
     hidden = f" Small bins are hidden ({grid.hidden_cells:,} here)."
     return " Patients are binned; a larger dot holds more." + when(grid.hidden_cells, hidden)

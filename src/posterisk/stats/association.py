@@ -1,7 +1,7 @@
 """Tests of one predictor against the outcome, for Table 1 and for screening.
 
-Rows where the predictor is NaN are left out. When patients have several rows, each statistic is
-divided by its design effect (Rao and Scott's first-order correction).
+Rows where the predictor is NaN are left out. With weights or several rows a patient, each
+statistic is divided by its design effect (Rao and Scott's first-order correction).
 """
 
 from dataclasses import dataclass
@@ -13,10 +13,10 @@ import scipy
 from numpy.typing import ArrayLike
 
 from posterisk.core.estimates import NotEstimable
-from posterisk.core.records import Bools, Floats, Ints
-from posterisk.stats.discrimination import require_both_classes
-from posterisk.stats.inputs import binary, patient_codes, vector
+from posterisk.core.records import Floats, Ints
+from posterisk.stats.inputs import totals, vector
 from posterisk.stats.intervals import design_effect, normal_p
+from posterisk.stats.observed import Observed, Outcomes
 
 
 @final
@@ -38,27 +38,29 @@ class Wilcoxon:
     p: float
 
 
-def _observed(
-    outcome: ArrayLike, values: ArrayLike, patient: ArrayLike | None
-) -> tuple[Bools, Ints, Ints, Ints]:
-    """Outcome, place among the distinct values, rows at each place, and patient."""
-    y = binary(outcome)
-    x = vector(values, "values", len(y))
-    known = ~np.isnan(x)
-    _, place, rows = np.unique(x[known], return_inverse=True, return_counts=True)
-    if len(rows) < 2:
+def _by_value(
+    outcome: Outcomes, values: ArrayLike, patient: ArrayLike | None
+) -> tuple[Observed, Ints, Floats, Floats]:
+    """The rows with a value, their places among the values, and each place's rows and events."""
+    observed = Observed.of(outcome, patient)
+    x = vector(values, "values", len(observed))
+    known = ~np.isnan(x) & (observed.weight > 0)
+    distinct, place = np.unique(x[known], return_inverse=True)
+    if len(distinct) < 2:
         raise NotEstimable("The predictor has fewer than two distinct values.")
-    require_both_classes(y[known])
-    return y[known], place, rows, patient_codes(patient, len(y))[known]
+    observed = observed.take(known)
+    observed.require_both_outcomes()
+    weight = observed.weight / observed.weight.mean()
+    return observed, place, totals(place, weight), totals(place, weight * observed.event)
 
 
-def _pearson(events: Floats, rows: Ints, rate: float) -> Floats:
+def _pearson(events: Floats, rows: Floats | Ints, rate: float) -> Floats:
     statistic: Floats = ((events - rows * rate) ** 2 / rows).sum(axis=-1) / (rate * (1 - rate))
     return statistic
 
 
 def chi_square(
-    outcome: ArrayLike,
+    outcome: Outcomes,
     values: ArrayLike,
     *,
     patient: ArrayLike | None = None,
@@ -73,10 +75,10 @@ def chi_square(
     >>> chi_square([0, 0, 1, 1], [5, 5, 7, 7]).cramers_v
     1.0
     """
-    y, place, rows, codes = _observed(outcome, values, patient)
-    rate, df = float(y.mean()), len(rows) - 1
-    raw = float(_pearson(np.bincount(place, y).astype(float), rows, rate))
-    effect = _table_effect(y.astype(float) - rate, place, rows, codes)
+    observed, place, rows, cases = _by_value(outcome, values, patient)
+    rate, df = observed.rate, len(rows) - 1
+    raw = float(_pearson(cases, rows, rate))
+    effect = _table_effect(observed, place, rows / rows.sum())
     statistic = raw / effect
     simulated = None
     if rng is not None:
@@ -87,23 +89,22 @@ def chi_square(
         extreme = _pearson(tables, margin, events / margin.sum()) >= statistic * (1 - 1e-12)
         simulated = (1 + int(extreme.sum())) / (1 + simulations)
     p = float(scipy.special.chdtrc(df, statistic))
-    return ChiSquare(len(y), statistic, df, p, simulated, sqrt(raw / len(y)))
+    return ChiSquare(len(place), statistic, df, p, simulated, sqrt(raw / len(place)))
 
 
-def _table_effect(residual: Floats, place: Ints, rows: Ints, patient: Ints) -> float:
+def _table_effect(observed: Observed, place: Ints, shares: Floats) -> float:
     """The mean design effect of the levels, each weighted as the statistic weights it."""
-    if np.bincount(patient).max() == 1:
+    if observed.units == len(place) and not observed.is_weighted:
         return 1.0
+    residual = observed.event - observed.rate
     effects = [
-        design_effect(residual * ((place == level) - share), patient)
-        for level, share in enumerate(rows / rows.sum())
+        design_effect(residual * ((place == level) - share), observed)
+        for level, share in enumerate(shares)
     ]
-    return float(np.average(effects, weights=1 - rows / rows.sum()))
+    return float(np.average(effects, weights=1 - shares))
 
 
-def wilcoxon(
-    outcome: ArrayLike, values: ArrayLike, *, patient: ArrayLike | None = None
-) -> Wilcoxon:
+def wilcoxon(outcome: Outcomes, values: ArrayLike, *, patient: ArrayLike | None = None) -> Wilcoxon:
     """The rank-sum test with tie and continuity corrections, as R's `wilcox.test(exact = FALSE)`.
 
     The statistic is the cases' Mann-Whitney U.
@@ -111,11 +112,10 @@ def wilcoxon(
     >>> wilcoxon([0, 0, 1, 1], [1.0, 3.0, 2.0, 4.0]).statistic
     3.0
     """
-    y, place, rows, codes = _observed(outcome, values, patient)
-    centred = (rows.cumsum() - (rows + len(y)) / 2)[place]
-    pairs = float(y.sum()) * float((~y).sum())
-    excess = float(centred[y].sum())
-    variance = pairs * float(centred.var(ddof=1)) / len(y)
-    effect = design_effect((y - y.mean()) * centred, codes)
+    observed, place, rows, cases = _by_value(outcome, values, patient)
+    centred = rows.cumsum() - (rows + len(place)) / 2
+    pairs, excess = float(cases.sum() * (rows - cases).sum()), float(cases @ centred)
+    variance = pairs * float(rows @ centred**2) / (len(place) - 1) / len(place)
+    effect = design_effect((observed.event - observed.rate) * centred[place], observed)
     z = max(abs(excess) - effect**2 / 2, 0) / sqrt(variance * effect)
-    return Wilcoxon(len(y), excess + pairs / 2, normal_p(z))
+    return Wilcoxon(len(place), excess + pairs / 2, normal_p(z))

@@ -6,17 +6,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from posterisk.core.estimates import Estimate, NotEstimable
-from posterisk.core.records import Bools, Floats, Ints
-from posterisk.stats.discrimination import require_both_classes
-from posterisk.stats.inputs import CLIP, log_odds, patient_codes, risks
+from posterisk.core.records import Floats, Ints
+from posterisk.stats.inputs import CLIP, log_odds, totals
 from posterisk.stats.intervals import Z, mean_se, wald
 from posterisk.stats.logistic import fit_logistic
+from posterisk.stats.observed import Observed, Outcomes, risks
+from posterisk.stats.scores import brier
 
 # Divided, not spaced by `linspace`, whose fourth edge exceeds 0.3.
 BIN_EDGES = np.arange(11) / 10
 
 
-def oe_ratio(outcome: ArrayLike, risk: ArrayLike, *, patient: ArrayLike | None = None) -> Estimate:
+def oe_ratio(outcome: Outcomes, risk: ArrayLike, *, patient: ArrayLike | None = None) -> Estimate:
     """Observed over expected events; above 1, risks are too low.
 
     The interval is symmetric in ln(O/E), by the delta method, with both O and E as random.
@@ -24,36 +25,36 @@ def oe_ratio(outcome: ArrayLike, risk: ArrayLike, *, patient: ArrayLike | None =
     >>> oe_ratio([1, 1, 0, 0], [0.25, 0.25, 0.25, 0.25]).estimate
     2.0
     """
-    y, p = risks(outcome, risk)
-    if not y.any():
+    observed, p = risks(outcome, risk, patient)
+    rate, expected = observed.rate, observed.mean(p)
+    if not rate:
         raise NotEstimable("No row has the event.")
-    if p.mean() < CLIP:
+    if expected < CLIP:
         raise NotEstimable("Every risk is 0, so no event is expected.")
-    ratio = float(y.sum() / p.sum())
-    se = mean_se(y / y.mean() - p / p.mean(), patient_codes(patient, len(y)))
+    ratio, se = rate / expected, mean_se(observed.event / rate - p / expected, observed)
     if se < 1e-12:
         return wald(ratio, 0.0)
     return Estimate(ratio, ratio * exp(-Z * se), ratio * exp(Z * se), ratio * se)
 
 
 def calibration_in_the_large(
-    outcome: ArrayLike, risk: ArrayLike, *, patient: ArrayLike | None = None
+    outcome: Outcomes, risk: ArrayLike, *, patient: ArrayLike | None = None
 ) -> Estimate:
     """The a in logit P(event) = a + logit(risk), the slope held at 1, with Wald's interval.
 
     >>> round(calibration_in_the_large([1, 0], [0.2, 0.2]).estimate, 4)
     1.3863
     """
-    y, p = risks(outcome, risk)
-    require_both_classes(y)
-    fit = fit_logistic(np.ones((len(y), 1)), y, patient_codes(patient, len(y)), log_odds(p))
+    observed, p = risks(outcome, risk, patient)
+    observed.require_both_outcomes()
+    fit = fit_logistic(np.ones((len(p), 1)), observed, log_odds(p))
     if fit.unbounded[0] or fit.se[0] > 1e3:
         raise NotEstimable("The risks are all but 0 or 1, so a wide range of shifts fits alike.")
     return wald(float(fit.coefficients[0]), float(fit.se[0]))
 
 
 def cox_calibration(
-    outcome: ArrayLike, risk: ArrayLike, *, patient: ArrayLike | None = None
+    outcome: Outcomes, risk: ArrayLike, *, patient: ArrayLike | None = None
 ) -> tuple[Estimate, Estimate]:
     """(a, b) of logit P(event) = a + b logit(risk), fitted jointly, with Wald's intervals.
 
@@ -63,15 +64,18 @@ def cox_calibration(
     >>> round(slope.estimate, 4)
     0.5
     """
-    y, p = risks(outcome, risk)
-    require_both_classes(y)
+    observed, p = risks(outcome, risk, patient)
+    observed.require_both_outcomes()
     x = log_odds(p)
-    if np.ptp(x) < 1e-9:
+    cases, controls = (
+        x[rows & (observed.weight > 0)] for rows in (observed.event, ~observed.event)
+    )
+    if np.ptp(np.r_[cases, controls]) < 1e-9:
         raise NotEstimable("Every row has the same risk.")
-    if x[y].min() >= x[~y].max() or x[y].max() <= x[~y].min():
+    if cases.min() >= controls.max() or cases.max() <= controls.min():
         raise NotEstimable("The risks separate the classes, so the slope is infinite.")
-    design = np.column_stack([np.ones(len(y)), x - x.mean()])
-    fit = fit_logistic(design, y, patient_codes(patient, len(y)))
+    design = np.column_stack([np.ones(len(x)), x - x.mean()])
+    fit = fit_logistic(design, observed)
     if fit.unbounded.any():
         raise NotEstimable("The risks all but separate the classes, so the slope has no bound.")
     at_zero = np.array([1, -x.mean()])
@@ -85,15 +89,16 @@ def bin_of(p: Floats, edges: Floats = BIN_EDGES) -> Ints:
     return np.searchsorted(edges[1:-1], p, side="right")
 
 
-def _bins(y: Bools, p: Floats) -> tuple[Floats, Floats, Floats]:
+def _bins(observed: Observed, p: Floats) -> tuple[Floats, Floats, Floats]:
     """Each occupied bin's share of the rows, event rate and mean risk."""
-    place = bin_of(p)
-    rows = np.bincount(place)
-    rate, mean = (np.bincount(place, values)[rows > 0] / rows[rows > 0] for values in (y, p))
-    return rows[rows > 0] / len(y), rate, mean
+    rows, events, expected = (
+        totals(bin_of(p), observed.weight * x) for x in (1, observed.event, p)
+    )
+    occupied = rows[rows > 0]
+    return occupied / rows.sum(), events[rows > 0] / occupied, expected[rows > 0] / occupied
 
 
-def ece(outcome: ArrayLike, risk: ArrayLike) -> float:
+def ece(outcome: Outcomes, risk: ArrayLike) -> float:
     """The mean of |event rate - mean risk| over the bins [k/10, (k+1)/10), weighted by rows.
 
     >>> ece([1, 0, 1, 1], [0.25, 0.25, 1.0, 1.0])
@@ -103,7 +108,7 @@ def ece(outcome: ArrayLike, risk: ArrayLike) -> float:
     return float(share @ np.abs(rate - mean))
 
 
-def mce(outcome: ArrayLike, risk: ArrayLike) -> float:
+def mce(outcome: Outcomes, risk: ArrayLike) -> float:
     """The largest |event rate - mean risk| among the occupied bins of `ece`.
 
     >>> mce([1, 0, 1, 1], [0.25, 0.25, 1.0, 1.0])
@@ -113,7 +118,7 @@ def mce(outcome: ArrayLike, risk: ArrayLike) -> float:
     return float(np.abs(rate - mean).max())
 
 
-def brier_parts(outcome: ArrayLike, risk: ArrayLike) -> dict[str, float]:
+def brier_parts(outcome: Outcomes, risk: ArrayLike) -> dict[str, float]:
     """Murphy's parts over the bins of `ece`; the remainder is what varies within the bins.
 
     Brier = reliability - resolution + uncertainty + remainder.
@@ -121,14 +126,14 @@ def brier_parts(outcome: ArrayLike, risk: ArrayLike) -> dict[str, float]:
     >>> brier_parts([1, 0], [0.75, 0.25])
     {'reliability': 0.0625, 'resolution': 0.25, 'uncertainty': 0.25, 'remainder': 0.0}
     """
-    y, p = risks(outcome, risk)
-    share, rate, mean = _bins(y, p)
+    observed, p = risks(outcome, risk)
+    share, rate, mean = _bins(observed, p)
     reliability = float(share @ (rate - mean) ** 2)
-    resolution = float(share @ (rate - y.mean()) ** 2)
-    uncertainty = float(y.var())
+    resolution = float(share @ (rate - observed.rate) ** 2)
+    uncertainty = observed.rate * (1 - observed.rate)
     return {
         "reliability": reliability,
         "resolution": resolution,
         "uncertainty": uncertainty,
-        "remainder": float(np.mean((y - p) ** 2)) - (reliability - resolution + uncertainty),
+        "remainder": brier(observed, p) - (reliability - resolution + uncertainty),
     }

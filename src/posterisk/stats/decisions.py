@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 
 from posterisk.core.estimates import NotEstimable
 from posterisk.core.records import Bools, Floats, Ints
-from posterisk.stats.discrimination import require_both_classes
-from posterisk.stats.inputs import binary, fraction, risks, vector
+from posterisk.stats.inputs import fraction, totals, vector
+from posterisk.stats.observed import Observed, Outcomes, risks
 
-UNDEFINED = {
+_UNDEFINED = {
     "sensitivity": "No row has the event.",
     "specificity": "Every row has the event.",
     "ppv": "No row is positive at this threshold.",
@@ -41,11 +41,27 @@ def rates(cells: Floats) -> dict[str, Floats]:
         }
 
 
-def benefits(cells: Floats, threshold: Floats | float) -> tuple[Floats, Floats]:
-    """The net benefit of such tables, and that of treating all."""
+def rate_of(cells: Floats, name: str) -> float:
+    known = rates(cells)
+    if name not in known:
+        raise ValueError(f"{name!r} is not one of {', '.join(known)}.")
+    if np.isnan(known[name]):
+        raise NotEstimable(_UNDEFINED[name])
+    return float(known[name])
+
+
+def benefits(cells: Floats, threshold: Floats | float) -> dict[str, Floats]:
+    """The net benefit of such tables, that of treating all, and the gain over all or none."""
     tp, fp, fn, tn = cells
     odds, rows = threshold / (1 - threshold), cells.sum(axis=0)
-    return (tp - fp * odds) / rows, (tp + fn - (fp + tn) * odds) / rows
+    benefit, treat_all = (tp - fp * odds) / rows, (tp + fn - (fp + tn) * odds) / rows
+    gain = benefit - np.maximum(treat_all, 0)
+    return {"net_benefit": benefit, "treat_all": treat_all, "net_benefit_gain": gain}
+
+
+def row_benefit(y: Bools, positive: Bools, threshold: float) -> Floats:
+    """Each row's part in the net benefit, which is their mean."""
+    return np.where(y, 1, -fraction(threshold, "threshold") / (1 - threshold)) * positive
 
 
 def sweep_cells(controls: Floats, cases: Floats) -> Floats:
@@ -67,49 +83,34 @@ class Confusion:
         return cls(*np.bincount(cell_of(y, positive), minlength=4).tolist())
 
     @property
-    def cells(self) -> Floats:
-        # Floats, because MCC's product overflows 64-bit integers near 100,000 rows.
-        return np.array([self.tp, self.fp, self.fn, self.tn], dtype=float)
+    def cells(self) -> tuple[int, int, int, int]:
+        return self.tp, self.fp, self.fn, self.tn
 
     def rate(self, name: str) -> float:
         """One of sensitivity, specificity, ppv, npv, accuracy, f1 and mcc."""
-        known = rates(self.cells)
-        if name not in known:
-            raise ValueError(f"{name!r} is not one of {', '.join(known)}.")
-        if np.isnan(known[name]):
-            raise NotEstimable(UNDEFINED[name])
-        return float(known[name])
+        # Floats, because MCC's product overflows 64-bit integers near 100,000 rows.
+        return rate_of(np.array(self.cells, dtype=float), name)
 
 
-def confusion(outcome: ArrayLike, risk: ArrayLike, threshold: float) -> Confusion:
+def confusion(outcome: Outcomes, risk: ArrayLike, threshold: float) -> Confusion:
     """The confusion counts when risk >= threshold is positive.
 
     >>> table = confusion([1, 1, 0, 0], [0.9, 0.5, 0.6, 0.1], threshold=0.5)
     >>> table, table.rate("f1")
     (Confusion(tp=2, fp=1, fn=0, tn=1), 0.8)
     """
-    y, p = risks(outcome, risk)
-    return Confusion.of(y, p >= fraction(threshold, "threshold"))
+    observed, p = risks(outcome, risk)
+    return Confusion.of(observed.event, p >= fraction(threshold, "threshold"))
 
 
-def row_benefit(y: Bools, positive: Bools, threshold: float) -> Floats:
-    return np.where(y, 1, -fraction(threshold, "threshold") / (1 - threshold)) * positive
-
-
-def decision_benefit(outcome: ArrayLike, positive: ArrayLike, threshold: float) -> float:
-    """The net benefit of decisions however they were made, priced at the threshold."""
-    y = binary(outcome)
-    return float(row_benefit(y, binary(positive, "positive", len(y)), threshold).mean())
-
-
-def net_benefit(outcome: ArrayLike, risk: ArrayLike, threshold: float) -> float:
+def net_benefit(outcome: Outcomes, risk: ArrayLike, threshold: float) -> float:
     """TP/n - FP/n × t/(1 - t). Treating none gives 0; risks of 1 give that of treating all.
 
     >>> net_benefit([1, 1, 0, 0], [0.9, 0.7, 0.6, 0.1], threshold=0.5)
     0.25
     """
-    y, p = risks(outcome, risk)
-    return decision_benefit(y, p >= threshold, threshold)
+    observed, p = risks(outcome, risk)
+    return observed.mean(row_benefit(observed.event, p >= threshold, threshold))
 
 
 def cuts_between(p: Floats) -> Floats:
@@ -121,7 +122,7 @@ def cuts_between(p: Floats) -> Floats:
 
 
 def choose_threshold(
-    outcome: ArrayLike,
+    outcome: Outcomes,
     risk: ArrayLike,
     *,
     sensitivity: float | None = None,
@@ -139,20 +140,19 @@ def choose_threshold(
     if len(required) != 1 or not 0 < required[0][1] <= 1:
         raise ValueError("Require either a sensitivity or a specificity, above 0 and at most 1.")
     ((name, least),) = required
-    y, p = risks(outcome, risk)
-    require_both_classes(y)
+    observed, p = risks(outcome, risk)
+    observed.require_both_outcomes()
     if candidates is None:
         cuts = cuts_between(p)
     else:
         cuts = np.sort([fraction(cut, "threshold") for cut in vector(candidates, "candidates")])
-    meeting = cuts[rates(sweep(y, p, cuts))[name] >= least]
+    meeting = cuts[rates(sweep(observed, p, cuts))[name] >= least]
     if len(meeting) == 0:
         raise NotEstimable(f"No threshold gives a {name} of {least:g}.")
     return float(meeting[-1] if name == "sensitivity" else meeting[0])
 
 
-def sweep(y: Bools, p: Floats, thresholds: Floats) -> Floats:
-    """The confusion tables at ascending thresholds, shaped (4, threshold)."""
-    passed = np.searchsorted(thresholds, p, side="right")
-    controls, cases = (np.bincount(passed, rows, len(thresholds) + 1) for rows in (~y, y))
-    return sweep_cells(controls.astype(float), cases.astype(float))
+def sweep(observed: Observed, p: Floats, thresholds: Floats) -> Floats:
+    """The weighted confusion tables at ascending thresholds, shaped (4, threshold)."""
+    passed, y = np.searchsorted(thresholds, p, side="right"), observed.event
+    return sweep_cells(*(totals(passed, observed.weight * x, len(thresholds) + 1) for x in (~y, y)))

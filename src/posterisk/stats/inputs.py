@@ -31,22 +31,6 @@ def binary(values: ArrayLike, name: str = "outcome", rows: int | None = None) ->
     return event
 
 
-def scored(outcome: ArrayLike, score: ArrayLike) -> tuple[Bools, Floats]:
-    """Outcomes with any finite score, for statistics that use only its order."""
-    y = binary(outcome)
-    column = vector(score, "risk", len(y))
-    if absent := np.count_nonzero(~np.isfinite(column)):
-        raise ValueError(f"risk is missing or infinite in {absent} rows.")
-    return y, column
-
-
-def risks(outcome: ArrayLike, risk: ArrayLike) -> tuple[Bools, Floats]:
-    y, p = scored(outcome, risk)
-    if outside := np.count_nonzero((p < 0) | (p > 1)):
-        raise ValueError(f"risk must be a probability, but {outside} rows lie outside 0 to 1.")
-    return y, p
-
-
 def fraction(value: float, name: str) -> float:
     if not 0 < value < 1:
         raise ValueError(f"{name} must lie strictly between 0 and 1, not {value}.")
@@ -76,3 +60,8 @@ def log_odds(risk: Floats) -> Floats:
 
 def is_clipped(risk: Floats) -> Bools:
     return np.minimum(risk, 1 - risk) < CLIP
+
+
+def totals(cell: Ints, values: Floats, cells: int = 0) -> Floats:
+    """The sum of the values in each cell."""
+    return np.asarray(np.bincount(cell, values, cells), np.float64)

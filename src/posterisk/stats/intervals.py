@@ -9,8 +9,9 @@ import scipy
 from numpy.typing import ArrayLike
 
 from posterisk.core.estimates import Estimate, NotEstimable
-from posterisk.core.records import Floats, Ints
-from posterisk.stats.inputs import binary, patient_codes
+from posterisk.core.records import Bools, Floats
+from posterisk.stats.inputs import binary
+from posterisk.stats.observed import Observed
 
 Z = 1.959963984540054  # the normal quantile of a two-sided 95% interval
 NO_VARIATION = "No interval: the patients do not vary, which is not the same as certainty."
@@ -41,31 +42,32 @@ def normal_p(z: float) -> float:
     return erfc(abs(z) / sqrt(2))
 
 
-def design_effect(scores: Floats, patient: Ints) -> float:
+def design_effect(scores: Floats, observed: Observed) -> float:
     """How many times the variance of a sum of centred scores exceeds that of independent rows.
 
     It is never taken below 1. Without variation to measure, a patient's rows count as copies.
     """
-    if not scores.any():
+    weight = observed.weight / observed.weight.mean()
+    if not (weight * scores).any():
         scores = np.ones(len(scores))
-    by_patient = np.bincount(patient, scores)
-    return max(1.0, float(by_patient @ by_patient / (scores @ scores)))
+    by_unit = np.bincount(observed.unit, weight * scores)
+    return max(1.0, float(by_unit @ by_unit / (weight @ scores**2)))
 
 
-def mean_se(values: Floats, patient: Ints) -> float:
-    """The standard error of a mean over rows, from the spread of the patients' totals."""
-    totals = np.bincount(patient, values - values.mean())
+def mean_se(values: Floats, observed: Observed) -> float:
+    """The standard error of a weighted mean, from the spread of the units' totals."""
+    totals = np.bincount(observed.unit, observed.weight * (values - observed.mean(values)))
     if len(totals) < 2:
         return 0.0
-    return sqrt(totals @ totals * len(totals) / (len(totals) - 1)) / len(values)
+    return sqrt(totals @ totals * len(totals) / (len(totals) - 1)) / float(observed.weight.sum())
 
 
 def mean_interval(
-    values: Floats, patient: Ints, within: tuple[float, float] = (-np.inf, np.inf)
+    values: Floats, observed: Observed, within: tuple[float, float] = (-np.inf, np.inf)
 ) -> Estimate:
-    """Student's interval for a mean."""
-    quantile = float(scipy.special.stdtrit(max(patient.max(), 1), 0.975))
-    return wald(float(values.mean()), mean_se(values, patient), within, quantile)
+    """Student's interval for a weighted mean."""
+    quantile = float(scipy.special.stdtrit(max(observed.units - 1, 1), 0.975))
+    return wald(observed.mean(values), mean_se(values, observed), within, quantile)
 
 
 def wilson(successes: float, trials: float) -> Estimate:
@@ -95,6 +97,11 @@ def proportion(success: ArrayLike, *, patient: ArrayLike | None = None) -> Estim
     """
     if np.size(success) == 0:
         return wilson(0, 0)
-    hit = binary(success, "success")
-    effect = design_effect(hit - hit.mean(), patient_codes(patient, len(hit)))
-    return wilson(hit.sum() / effect, len(hit) / effect)
+    observed = Observed.of(binary(success, "success"), patient)
+    return weighted_proportion(observed.event, observed)
+
+
+def weighted_proportion(hit: Bools, observed: Observed) -> Estimate:
+    share = observed.mean(hit)
+    trials = len(hit) / design_effect(np.subtract(hit, share, dtype=float), observed)
+    return wilson(share * trials, trials)

@@ -1,79 +1,180 @@
-"""The table of metrics: what each is called, how it is computed and what value is ideal."""
+"""The table of metrics. One row says all about a metric, and the results and report follow it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from typing import Literal, final
 
-from numpy.typing import ArrayLike
+import numpy as np
 
-from posterisk.stats import calibration
-from posterisk.stats.decisions import confusion, net_benefit
-from posterisk.stats.discrimination import auc, average_precision
-from posterisk.stats.inputs import risks
-from posterisk.stats.scores import brier, log_loss, scaled_brier
-from posterisk.stats.smoothing import e90, emax, ici
+from posterisk.core.estimates import Estimate, estimate_of
+from posterisk.core.numbers import Style, four, percent, short_of_one, two
+from posterisk.core.records import Bools, Floats
+from posterisk.stats import across_sites as sites
+from posterisk.stats import calibration, discrimination, scores
+from posterisk.stats.across_sites import LOG, LOGIT, PLAIN, Pooling
+from posterisk.stats.decisions import rate_of
+from posterisk.stats.forecast import Forecast
+from posterisk.stats.intervals import mean_interval
+from posterisk.stats.observed import Observed
+from posterisk.stats.replicates import Replicates
+
+# The report's table that shows a metric. The last three are of decisions at the threshold.
+Topic = Literal["scores", "calibration-lines", "calibration-errors", "rates", "counts", "benefit"]
 
 
 @final
 @dataclass(frozen=True)
 class Metric:
-    """`compute` takes (outcome, risk), and a threshold too when `at_threshold`."""
-
     label: str
-    compute: Callable[..., float]
+    topic: Topic
+    style: Style
     ideal: float | None  # None when it depends on the cohort
     better: Literal["higher", "lower", "nearer"]
-    at_threshold: bool = False
+    compute: Callable[[Forecast], Estimate | float]  # with its limits, if they have a formula
+    _: KW_ONLY
+    # Over all rows, limits are the formula's, the replicates' percentiles, or from their drift.
+    limits: Literal["formula", "percentile", "drift", "none"] = "formula"
+    replicates: Callable[[Replicates], Floats] | None = None
+    by_group: bool = True
+    across_sites: Pooling | None = None
+
+    def of(self, forecast: Forecast) -> Estimate:
+        return estimate_of(partial(self.compute, forecast))
+
+    @property
+    def at_threshold(self) -> bool:
+        return self.topic in ("rates", "counts", "benefit")
 
 
-def _rate(label: str, name: str) -> Metric:
-    def compute(outcome: ArrayLike, risk: ArrayLike, threshold: float) -> float:
-        return confusion(outcome, risk, threshold).rate(name)
-
-    return Metric(label, compute, 1.0, "higher", at_threshold=True)
-
-
-def _net_benefit_gain(outcome: ArrayLike, risk: ArrayLike, threshold: float) -> float:
-    y, p = risks(outcome, risk)
-    return net_benefit(y, p, threshold) - max(0.0, net_benefit(y, y | ~y, threshold))
+def _of_risks(
+    statistic: Callable[[Observed, Floats], Estimate | float],
+) -> Callable[[Forecast], Estimate | float]:
+    return lambda f: statistic(f.observed, f.risk)
 
 
+def _decided(name: str) -> Callable[[Replicates], Floats]:
+    return lambda replicates: replicates.decisions[name]
+
+
+def _share(
+    label: str, name: str, among: Callable[[Forecast], Bools], topic: Topic = "rates"
+) -> Metric:
+    return Metric(
+        label,
+        topic,
+        percent,
+        1,
+        "higher",
+        lambda f: f.share_correct(name, among(f)),
+        replicates=_decided(name),
+        by_group=topic == "rates",
+    )
+
+
+def _summary(label: str, name: str) -> Metric:
+    return Metric(
+        label,
+        "counts",
+        short_of_one,
+        1,
+        "higher",
+        lambda f: rate_of(f.cells, name),
+        limits="percentile",
+        replicates=_decided(name),
+        by_group=False,
+    )
+
+
+def _benefit(label: str, name: str, compute: Callable[[Forecast], Estimate]) -> Metric:
+    return Metric(
+        label,
+        "benefit",
+        four,
+        None,
+        "higher",
+        compute,
+        limits="percentile",
+        replicates=_decided(name),
+    )
+
+
+def _error(
+    label: str,
+    compute: Callable[[Forecast], Estimate | float],
+    drift: Callable[[Replicates], Floats] | None = None,
+) -> Metric:
+    return Metric(
+        label,
+        "calibration-errors",
+        four,
+        0,
+        "lower",
+        compute,
+        limits="drift" if drift else "none",
+        replicates=drift,
+        by_group=False,
+    )
+
+
+# fmt: off
 METRICS = {
-    "auc": Metric("AUC", auc, 1.0, "higher"),
-    "average_precision": Metric("Average precision", average_precision, 1.0, "higher"),
-    "log_loss": Metric("Log loss", log_loss, 0.0, "lower"),
-    "brier": Metric("Brier score", brier, 0.0, "lower"),
-    "scaled_brier": Metric("Scaled Brier score", scaled_brier, 1.0, "higher"),
-    "oe_ratio": Metric("O:E ratio", lambda y, p: calibration.oe_ratio(y, p).value, 1.0, "nearer"),
-    "calibration_in_the_large": Metric(
-        "Calibration in the large",
-        lambda y, p: calibration.calibration_in_the_large(y, p).value,
-        0.0,
-        "nearer",
+    "auc": Metric(
+        "AUC", "scores", short_of_one, 1, "higher", _of_risks(discrimination.auc_interval),
+        replicates=lambda r: r.ranking[0], across_sites=Pooling(LOGIT, sites.auc_terms),
     ),
-    "calibration_intercept": Metric(
-        "Cox intercept", lambda y, p: calibration.cox_calibration(y, p)[0].value, 0.0, "nearer"
+    "average_precision": Metric(
+        "Average precision", "scores", short_of_one, 1, "higher",
+        _of_risks(discrimination.average_precision),
+        limits="percentile", replicates=lambda r: r.ranking[1], by_group=False,
+    ),
+    "log_loss": Metric(
+        "Log loss", "scores", four, 0, "lower",
+        lambda f: mean_interval(f.log_losses, f.observed, within=(0, np.inf)),
+        limits="percentile", replicates=lambda r: r.resamples.mean(r.forecast.log_losses),
+        across_sites=Pooling(LOG, lambda f, _: sites.mean_terms(f.log_losses), True),
+    ),
+    "brier": Metric(
+        "Brier score", "scores", four, 0, "lower",
+        lambda f: mean_interval(f.squared_errors, f.observed, within=(0, 1)),
+        limits="percentile", replicates=lambda r: r.brier,
+        across_sites=Pooling(LOGIT, lambda f, _: sites.mean_terms(f.squared_errors), True),
+    ),
+    "scaled_brier": Metric(
+        "Scaled Brier score", "scores", short_of_one, 1, "higher", _of_risks(scores.scaled_brier),
+        limits="percentile", replicates=lambda r: r.scaled_brier, by_group=False,
+    ),
+    "oe_ratio": Metric(
+        "O:E ratio", "calibration-lines", two, 1, "nearer", _of_risks(calibration.oe_ratio),
+        across_sites=Pooling(LOG, lambda f, _: (f.observed.event.astype(float), f.risk)),
+    ),
+    "calibration_in_the_large": Metric(
+        "Calibration in the large", "calibration-lines", two, 0, "nearer",
+        _of_risks(calibration.calibration_in_the_large),
+        across_sites=Pooling(PLAIN, sites.shift_terms),
     ),
     "calibration_slope": Metric(
-        "Calibration slope",
-        lambda y, p: calibration.cox_calibration(y, p)[1].value,
-        1.0,
-        "nearer",
+        "Calibration slope", "calibration-lines", two, 1, "nearer", lambda f: f.line[1],
+        across_sites=Pooling(PLAIN, sites.slope_terms),
     ),
-    "ece": Metric("ECE", calibration.ece, 0.0, "lower"),
-    "mce": Metric("MCE", calibration.mce, 0.0, "lower"),
-    "ici": Metric("ICI", ici, 0.0, "lower"),
-    "e90": Metric("E90", e90, 0.0, "lower"),
-    "emax": Metric("Emax", emax, 0.0, "lower"),
-    "sensitivity": _rate("Sensitivity", "sensitivity"),
-    "specificity": _rate("Specificity", "specificity"),
-    "ppv": _rate("PPV", "ppv"),
-    "npv": _rate("NPV", "npv"),
-    "accuracy": _rate("Accuracy", "accuracy"),
-    "f1": _rate("F1", "f1"),
-    "mcc": _rate("MCC", "mcc"),
-    "net_benefit": Metric("Net benefit", net_benefit, None, "higher", at_threshold=True),
-    "net_benefit_gain": Metric(
-        "Net benefit over treating all or none", _net_benefit_gain, None, "higher", True
+    "calibration_intercept": Metric(
+        "Cox intercept", "calibration-lines", two, 0, "nearer", lambda f: f.line[0], by_group=False
+    ),
+    "ici": _error("ICI", lambda f: f.observed.mean(f.curve_errors), lambda r: r.smooth[1]),
+    "e90": _error("E90", lambda f: float(f.observed.quantile(f.curve_errors, 0.9))),
+    "emax": _error("Emax", lambda f: f.curve_errors[f.observed.weight > 0].max()),
+    "ece": _error("ECE", _of_risks(calibration.ece), lambda r: r.ece_drift),
+    "mce": _error("MCE", _of_risks(calibration.mce)),
+    "sensitivity": _share("Sensitivity", "sensitivity", lambda f: f.observed.event),
+    "specificity": _share("Specificity", "specificity", lambda f: ~f.observed.event),
+    "ppv": _share("PPV", "ppv", lambda f: f.positive),
+    "npv": _share("NPV", "npv", lambda f: ~f.positive),
+    "accuracy": _share("Accuracy", "accuracy", lambda f: np.ones_like(f.positive), "counts"),
+    "f1": _summary("F1", "f1"),
+    "mcc": _summary("MCC", "mcc"),
+    "net_benefit": _benefit("Net benefit", "net_benefit", Forecast.benefit),
+    "net_benefit_gain": _benefit(
+        "Net benefit over treating all or none", "net_benefit_gain", lambda f: f.benefit(True)
     ),
 }
+# fmt: on

@@ -22,9 +22,11 @@ class Observed:
 
     @classmethod
     def of(
-        cls, outcome: ArrayLike, patient: ArrayLike | None = None, weight: ArrayLike | None = None
+        cls, outcome: "Outcomes", patient: ArrayLike | None = None, weight: ArrayLike | None = None
     ) -> "Observed":
         """From arrays, which are checked. By default each row is a patient, of weight one."""
+        if isinstance(outcome, Observed):
+            return outcome
         event = binary(outcome)
         weights = np.ones(len(event)) if weight is None else vector(weight, "weight", len(event))
         if not (np.all(np.isfinite(weights) & (weights >= 0)) and weights.any()):
@@ -48,6 +50,11 @@ class Observed:
         return bool(np.ptp(self.weight) > 0)
 
     @property
+    def copies(self) -> Floats:
+        """The weights as multiples of the lightest, for rules that count rows."""
+        return self.weight / float(self.weight[self.weight > 0].min())
+
+    @property
     def rate(self) -> float:
         return self.mean(self.event)
 
@@ -64,8 +71,43 @@ class Observed:
             raise NotEstimable("There are no rows to count.")
         return float(np.average(values, weights=self.weight))
 
+    def quantile(self, values: Floats, levels: ArrayLike) -> Floats:
+        """R's type 7, as if the lightest row stood for one patient."""
+        order = np.argsort(values)
+        reached = self.copies[order].cumsum()
+        place = np.multiply(levels, reached[-1] - 1)
+        below, above = (
+            values[order[np.searchsorted(reached, np.minimum(at, reached[-1] - 1), "right")]]
+            for at in (np.floor(place), np.ceil(place))
+        )
+        return np.asarray(below + place % 1 * (above - below))
+
     def require_both_outcomes(self) -> None:
         if not self.weight[self.event].any():
             raise NotEstimable("No row has the event.")
         if not self.weight[~self.event].any():
             raise NotEstimable("Every row has the event.")
+
+
+Outcomes = Observed | ArrayLike
+
+
+def scored(
+    outcome: Outcomes, score: ArrayLike, patient: ArrayLike | None = None
+) -> tuple[Observed, Floats]:
+    """Checked outcomes with any finite score, for statistics that use only its order."""
+    observed = Observed.of(outcome, patient)
+    column = vector(score, "risk", len(observed))
+    if absent := np.count_nonzero(~np.isfinite(column)):
+        raise ValueError(f"risk is missing or infinite in {absent} rows.")
+    return observed, column
+
+
+def risks(
+    outcome: Outcomes, risk: ArrayLike, patient: ArrayLike | None = None
+) -> tuple[Observed, Floats]:
+    """Checked outcomes with their probabilities."""
+    observed, p = scored(outcome, risk, patient)
+    if outside := np.count_nonzero((p < 0) | (p > 1)):
+        raise ValueError(f"risk must be a probability, but {outside} rows lie outside 0 to 1.")
+    return observed, p

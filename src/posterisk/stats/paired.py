@@ -9,9 +9,10 @@ import scipy
 from numpy.typing import ArrayLike
 
 from posterisk.core.estimates import NotEstimable
-from posterisk.core.records import Bools, Floats, Ints
-from posterisk.stats.inputs import fraction, patient_codes, risks
+from posterisk.core.records import Bools, Floats
+from posterisk.stats.inputs import fraction
 from posterisk.stats.intervals import Difference, design_effect, mean_se, normal_p
+from posterisk.stats.observed import Observed, Outcomes, risks
 
 
 @final
@@ -24,21 +25,22 @@ class McNemar:
     p_exact: float
 
 
-def discordance(first_correct: Bools, second_correct: Bools, patient: Ints) -> McNemar:
-    """McNemar's test, on counts divided by the design effect when patients have several rows."""
+def discordance(first_correct: Bools, second_correct: Bools, observed: Observed) -> McNemar:
+    """McNemar's test, on weighted counts that are divided by the design effect."""
     lead = first_correct.astype(float) - second_correct
     first, second = int(np.sum(lead > 0)), int(np.sum(lead < 0))
-    if first == second:
+    fewer, more = sorted(float(observed.weight @ (lead == side)) for side in (1, -1))
+    if fewer == more:
         return McNemar(first, second, 0.0, 1.0, 1.0)
-    effect = design_effect(lead, patient)
-    fewer, more = min(first, second) / effect, max(first, second) / effect
+    effect = design_effect(lead, observed) * float(observed.weight.mean())
+    fewer, more = fewer / effect, more / effect
     statistic = max(more - fewer - 1, 0) ** 2 / (more + fewer)
     exact = min(1.0, 2 * float(scipy.special.betainc(more, fewer + 1, 0.5)))
     return McNemar(first, second, statistic, normal_p(sqrt(statistic)), exact)
 
 
 def mcnemar_test(
-    outcome: ArrayLike,
+    outcome: Outcomes,
     risk: ArrayLike,
     other: ArrayLike,
     threshold: float,
@@ -53,18 +55,18 @@ def mcnemar_test(
     >>> mcnemar_test([1] * 6, [0.9] * 6, [0.1] * 6, threshold=0.5).p_exact
     0.03125
     """
-    y, first = risks(outcome, risk)
-    _, second = risks(outcome, other)
-    cut = fraction(threshold, "threshold")
-    return discordance((first >= cut) == y, (second >= cut) == y, patient_codes(patient, len(y)))
+    observed, first = risks(outcome, risk, patient)
+    _, second = risks(observed, other)
+    y, cut = observed.event, fraction(threshold, "threshold")
+    return discordance((first >= cut) == y, (second >= cut) == y, observed)
 
 
-def paired_test(differences: Floats, patient: Ints) -> Difference:
+def paired_test(differences: Floats, observed: Observed) -> Difference:
     """Student's test that a mean difference is 0, with a degree of freedom a patient less one."""
-    estimate, se = float(differences.mean()), mean_se(differences, patient)
+    estimate, se = observed.mean(differences), mean_se(differences, observed)
     if np.abs(differences).max() < 1e-12:
         return Difference(estimate, se, 0.0, 1.0)
-    return student_test(estimate, se, int(patient.max()))
+    return student_test(estimate, se, observed.units - 1)
 
 
 def student_test(estimate: float, se: float, df: int) -> Difference:

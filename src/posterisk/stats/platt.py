@@ -5,8 +5,7 @@ import scipy
 from numpy.typing import ArrayLike
 
 from posterisk.core.records import Floats
-from posterisk.stats.discrimination import require_both_classes
-from posterisk.stats.inputs import binary, vector
+from posterisk.stats.observed import Observed
 
 # The slope stays positive, so that recalibration never reverses or flattens a ranking.
 MIN_SLOPE, MAX_SLOPE = 1e-3, 1e3
@@ -26,14 +25,12 @@ def fit_platt(
     >>> round(slope, 3)  # ln 3, since the targets are 1/4 and 3/4
     1.099
     """
-    y = binary(outcome)
+    observed = Observed.of(outcome, weight=weight)
+    y, counts = observed.event, observed.weight
     draws = np.atleast_2d(np.asarray(log_odds))
     if draws.shape[1:] != y.shape or not np.isfinite(draws).all():
         raise ValueError(f"log_odds must be finite and shaped (draw, {len(y)}).")
-    counts = np.ones(len(y)) if weight is None else vector(weight, "weight", len(y))
-    if not np.all(np.isfinite(counts) & (counts >= 0)):
-        raise ValueError("weight must be finite and not negative.")
-    require_both_classes(y[counts > 0])
+    observed.require_both_outcomes()
     target = np.where(y, 1 - 1 / (counts[y].sum() + 2), 1 / (counts[~y].sum() + 2))
     share = counts / counts.sum()
 

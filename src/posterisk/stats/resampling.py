@@ -5,6 +5,7 @@ So rows are sorted into cells once, and a sparse product totals them in many res
 """
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import final
 
 import numpy as np
@@ -12,8 +13,8 @@ import scipy
 
 from posterisk.core.estimates import Estimate
 from posterisk.core.records import Floats, Ints
-from posterisk.stats.inputs import patient_codes
 from posterisk.stats.intervals import NO_VARIATION
+from posterisk.stats.observed import Observed
 
 # Beyond this many patients, random groups of them are resampled. The groups are independent and
 # alike, as patients are, so the intervals are the same and memory stays bounded.
@@ -26,14 +27,12 @@ _MAX_UNUSABLE = 0.1
 class Resamples:
     """Frozen counts, so that every model is judged on the same resamples."""
 
-    def __init__(self, patient: Ints, count: int, rng: np.random.Generator) -> None:
-        self.count = count
-        self._unit = patient_codes(patient, len(patient))
-        patients = int(self._unit.max()) + 1
+    def __init__(self, observed: Observed, count: int, rng: np.random.Generator) -> None:
+        self._observed, self._unit, patients = observed, observed.unit, observed.units
         if patients > _MAX_UNITS:
             self._unit = rng.permutation(patients)[self._unit] % _MAX_UNITS
         self._units = units = min(patients, _MAX_UNITS)
-        width = max(8, _CELLS_AT_ONCE // len(patient))
+        width = max(8, _CELLS_AT_ONCE // len(observed))
         self._blocks = []
         for start in range(0, count, width):
             block = np.empty((min(width, count - start), units), dtype=np.uint8)
@@ -41,15 +40,26 @@ class Resamples:
                 resample[:] = np.bincount(rng.integers(units, size=units), minlength=units)
             self._blocks.append(np.ascontiguousarray(block.T))
 
-    def blocks(self, cell: Ints, cells: int, value: Floats | None = None) -> Iterator[Floats]:
-        """The rows in each cell, or the sum of their values, shaped (cell, some resamples)."""
-        entries = np.ones(len(cell)) if value is None else value
+    @cached_property
+    def classes(self) -> Floats:
+        """Each resample's total weight of controls, and of cases."""
+        return self.totals(self._observed.event.astype(np.int64), 2)
+
+    def blocks(self, cell: Ints, cells: int, value: Floats | float = 1.0) -> Iterator[Floats]:
+        """The weighted sum of the values in each cell, shaped (cell, some resamples)."""
+        entries = self._observed.weight * value
         matrix = scipy.sparse.csc_array((entries, (cell, self._unit)), shape=(cells, self._units))
         return (matrix @ block.astype(float) for block in self._blocks)
 
-    def totals(self, cell: Ints, cells: int, value: Floats | None = None) -> Floats:
+    def totals(self, cell: Ints, cells: int, value: Floats | float = 1.0) -> Floats:
         """All of `blocks` at once, for when the cells are few."""
         return np.hstack(list(self.blocks(cell, cells, value)))
+
+    def mean(self, values: Floats) -> Floats:
+        """The weighted mean in each resample; NaN in one that has no weight."""
+        with np.errstate(invalid="ignore"):
+            total = self.totals(np.zeros(len(values), np.int64), 1, values)[0]
+            return np.asarray(total / self.classes.sum(axis=0))
 
 
 def percentile_interval(estimate: float, replicates: Floats) -> Estimate:
@@ -72,7 +82,7 @@ def distance_interval(estimate: float, drift: Floats) -> Estimate:
     too high and never reaches 0. By the triangle inequality, the estimate errs by no more than
     the distance between the estimated and the true curve. That distance is resampled instead.
     """
-    reach = float(np.quantile(drift, 0.95))
+    reach = float(np.nanquantile(drift, 0.95))
     if reach < 1e-12:
         return Estimate(estimate, reason=NO_VARIATION)
     return Estimate(estimate, max(0.0, estimate - reach), min(1.0, estimate + reach))

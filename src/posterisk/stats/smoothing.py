@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from posterisk.core.records import Bools, Floats
-from posterisk.stats.inputs import risks
+from posterisk.stats.inputs import totals
+from posterisk.stats.observed import Observed, Outcomes, risks
 
 _SPAN = 2 / 3
 _ANCHOR_SPACING = 0.01  # of the range of the risks
@@ -67,46 +68,46 @@ class Lowess:
         return gaps
 
 
-def lowess(y: Bools, p: Floats) -> Lowess:
-    x, place, rows = np.unique(p, return_inverse=True, return_counts=True)
-    windows = _windows(x, np.repeat(x, rows))
-    events = np.bincount(place, y).astype(float)
-    return Lowess(windows, windows.smooth(x, rows[:, None].astype(float), events[:, None])[:, 0])
+def lowess(values: Floats | Bools, p: Floats, weight: Floats) -> Lowess:
+    """The values smoothed on risk. In sizing the windows, the lightest row counts as one."""
+    counted = weight > 0
+    x, place = np.unique(p[counted], return_inverse=True)
+    copies = weight[counted] / weight[counted].min()
+    rows, events = totals(place, copies), totals(place, copies * values[counted])
+    windows = _windows(x, rows)
+    return Lowess(windows, windows.smooth(x, rows[:, None], events[:, None])[:, 0])
 
 
-def _windows(distinct: Floats, ordered: Floats) -> Windows:
-    spacing = _ANCHOR_SPACING * (distinct[-1] - distinct[0])
+def _windows(x: Floats, rows: Floats) -> Windows:
+    spacing = _ANCHOR_SPACING * (x[-1] - x[0])
     chosen = [0]
-    while (last := chosen[-1]) < len(distinct) - 1:
-        within = int(np.searchsorted(distinct, distinct[last] + spacing, side="right")) - 1
-        chosen.append(max(last + 1, within))
-    anchors = distinct[chosen]
-    size = min(len(ordered), max(2, int(_SPAN * len(ordered) + 1e-7)))
-    # A window of `size` rows slides right until the row gained is no nearer than the row lost.
-    first = np.searchsorted(ordered[:-size] + ordered[size:], 2 * anchors)
-    widths = np.maximum(anchors - ordered[first], ordered[first + size - 1] - anchors)
-    return Windows(anchors, widths)
+    while (last := chosen[-1]) < len(x) - 1:
+        chosen.append(max(last + 1, int(np.searchsorted(x, x[last] + spacing, side="right")) - 1))
+    anchors, reached = x[chosen], rows.cumsum()
+    size = min(reached[-1], max(2, int(_SPAN * reached[-1] + 1e-7)))
+    ends = np.searchsorted(reached, reached - rows + size - 1e-7)  # of the window from each x
+    stop = x[ends[ends < len(x)]]
+    # The narrowest window around an anchor is the last that leans left or the first that does not.
+    first = np.searchsorted(x[: len(stop)] + stop, 2 * anchors)
+    either = np.stack([first - 1, first]).clip(0, len(stop) - 1)
+    return Windows(anchors, np.maximum(anchors - x[either], stop[either] - anchors).min(axis=0))
 
 
-def _errors(outcome: ArrayLike, risk: ArrayLike) -> Floats:
-    y, p = risks(outcome, risk)
-    return lowess(y, p).errors(p)
+def _errors(observed: Observed, p: Floats) -> Floats:
+    return lowess(observed.event, p, observed.weight).errors(p)
 
 
-def ici(outcome: ArrayLike, risk: ArrayLike) -> float:
+def ici(outcome: Outcomes, risk: ArrayLike) -> float:
     """The integrated calibration index: the mean of |lowess(risk) - risk|; `val.prob`'s Eavg.
 
     >>> ici([1, 0, 0, 0], [0.5, 0.5, 0.5, 0.5])
     0.25
     """
-    return float(_errors(outcome, risk).mean())
+    observed, p = risks(outcome, risk)
+    return observed.mean(_errors(observed, p))
 
 
-def e90(outcome: ArrayLike, risk: ArrayLike) -> float:
+def e90(outcome: Outcomes, risk: ArrayLike) -> float:
     """The 90th percentile, linearly interpolated, of |lowess(risk) - risk|."""
-    return float(np.quantile(_errors(outcome, risk), 0.9))
-
-
-def emax(outcome: ArrayLike, risk: ArrayLike) -> float:
-    """The largest |lowess(risk) - risk|."""
-    return float(_errors(outcome, risk).max())
+    observed, p = risks(outcome, risk)
+    return float(observed.quantile(_errors(observed, p), 0.9))

@@ -1,115 +1,85 @@
 """A study's predictions become its results."""
 
+from functools import partial
 from pathlib import Path
 
 from posterisk.evidence.assess import assess
 from posterisk.evidence.description import describe_cohort
-from posterisk.evidence.patients import patient_evidence
-from posterisk.evidence.seeds import seed_stability
+from posterisk.evidence.stability import Instability, instability, seed_stability
+from posterisk.evidence.verdicts.judge import judged
+from posterisk.evidence.verdicts.rivals import BASELINES
 from posterisk.models.keys import Key
-from posterisk.study.harvest import Harvest
-from posterisk.study.instability import instability
+from posterisk.study.finished_jobs import FinishedJobs
 from posterisk.study.preparation import Prepared
 from posterisk.study.remarks import study_findings
-from posterisk.study.results import Fits, Results, SplitSize, finished, provenance_of
-from posterisk.study.splits import Split
+from posterisk.study.results import Fits, Results, SplitSize
+from posterisk.study.splits import Split, bootstrap_rows
 
 
-def assemble(harvest: Harvest) -> Results:
-    prepared, predictions = harvest.prepared, harvest.predictions
+def assemble(finished: FinishedJobs) -> Results:
+    prepared = finished.prepared
     cohort, plan = prepared.cohort, prepared.plan
-    saved, final = harvest.saved or (None, None)
-    focus = str(saved or harvest.keys[0])
-    if plan.focus is not None and Key.parse(plan.focus) in harvest.keys:
+    saved, final = finished.saved or (None, None)
+    focus = str(saved or finished.keys[0])
+    if plan.focus is not None and Key.parse(plan.focus) in finished.keys:
         focus = str(Key.parse(plan.focus))
     evidence = assess(
-        predictions,
+        finished.tested,
+        finished.predictions,
+        focus=focus,
+        references=list(BASELINES),
         seed=plan.seed,
-        focus=focus,
-        sites_held_out=plan.design == "sites",
         resamples=plan.resamples,
-    )
-    groups = dict(cohort.subgroups)
-    if plan.site is not None and cohort.site is not None:
-        groups[plan.site] = cohort.site
-    patients = {
-        str(key): patient_evidence(
-            str(key),
-            harvest.held_out(key),
-            cohort.target.event,
-            cohort.patient,
-            groups,
-            threshold=predictions.models[str(key)].threshold,
-        )
-        for key in harvest.keys
-    }
-    refitted = None
-    if saved and final and final.apparent and len(refits := harvest.refits(saved)) > 1:
-        refitted = instability(
-            str(saved),
-            cohort,
-            final.apparent,
-            {number: (refit.risk, refit.threshold) for number, refit in refits.items()},
-            plan.seed,
-        )
+    ).model_copy(update={"failed": {str(key): why for key, why in finished.failed.items()}})
     source = None if plan.cohort is None else Path(plan.cohort).name
-    results = Results(
+    return Results.of(
+        judged(evidence, finished.tested.observed, list(BASELINES)),
+        cohort,
+        plan,
+        source,
         command="study",
-        title=plan.title,
-        simulated=plan.simulated,
         saved_model=str(saved) if saved else None,
-        focus=focus,
-        outcome=cohort.schema.outcome,
         cohort=describe_cohort(cohort, seed=plan.seed),
-        excluded=cohort.excluded,
-        assessed=evidence.assessed,
-        findings=(
-            *prepared.checks,
-            *study_findings(harvest),
-            *evidence.findings,
-            *patients[focus].findings,
-        ),
-        models=evidence.models,
-        failed={str(key): reason for key, reason in harvest.failed.items()},
-        comparisons=evidence.comparisons,
-        rebalancing=evidence.rebalancing,
-        patients=patients,
+        findings=(*prepared.checks, *study_findings(finished)),
         explanations=final.explanations if final else None,
         splits=tuple(_size(split, prepared) for split in prepared.folds.splits),
-        fits={str(key): _fits(key, harvest) for key in harvest.keys if not key.recalibration},
+        fits={str(key): _fits(key, finished) for key in finished.keys if not key.recalibration},
         seeds={
-            str(key): seed_stability(predictions.outcome, runs)
+            str(key): seed_stability(runs)
             for key in plan.seeded_keys
-            if len(runs := harvest.seed_runs(key)) > 1
+            if len(runs := finished.seed_runs(key)) > 1
         },
-        instability=refitted,
+        instability=_instability(finished),
         plan=plan.model_copy(update={"cohort": source, "test_rows": ()}),
-        provenance=provenance_of(cohort, source, plan.seed),
     )
-    return finished(results, hide_counts=plan.hide_small_counts)
+
+
+def _instability(finished: FinishedJobs) -> Instability | None:
+    saved, final = finished.saved or (None, None)
+    if not (saved and final and final.apparent and len(refits := finished.refits(saved)) > 1):
+        return None
+    patient, seed = finished.prepared.cohort.patient, finished.prepared.plan.seed
+    samples = partial(bootstrap_rows, patient, seed)
+    return instability(str(saved), final.apparent, refits, samples)
 
 
 def _size(split: Split, prepared: Prepared) -> SplitSize:
     cohort, by_site = prepared.cohort, prepared.plan.design == "sites"
     training, test = prepared.folds.training(split), prepared.folds.held_out(split)
-    sizes = {
-        "training_rows": len(training),
-        "training_events": int(cohort.target.event[training].sum()),
-        "test_rows": len(test),
-        "test_events": int(cohort.target.event[test].sum()),
-    }
     return SplitSize(
         repeat=split.repeat + 1,
         fold=split.fold + 1,
         site=cohort.site[test[0]] if by_site and cohort.site is not None else None,
-        # One fold's size can be worked out from the others', so all go or none.
-        **(dict.fromkeys(sizes) if prepared.plan.hide_small_counts else sizes),
+        training_rows=len(training),
+        training_events=int(cohort.target.event[training].sum()),
+        test_rows=len(test),
+        test_events=int(cohort.target.event[test].sum()),
     )
 
 
-def _fits(key: Key, harvest: Harvest) -> Fits:
-    folds = list(harvest.judged(key).values())
-    final = harvest.saved[1] if harvest.saved and harvest.saved[0].raw == key else None
+def _fits(key: Key, finished: FinishedJobs) -> Fits:
+    folds = list(finished.folds(key).values())
+    final = finished.saved[1] if finished.saved and finished.saved[0].raw == key else None
     return Fits(
         folds=tuple(fold.choices for fold in folds),
         final=final.choices if final else None,

@@ -3,7 +3,7 @@
 Nothing here is given a held-out row, which is what keeps every later figure honest.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import final
@@ -22,12 +22,13 @@ from posterisk.models.training import Training
 from posterisk.models.tuning import held_out_loss, inner_folds
 from posterisk.scoring.posterior import Posterior
 from posterisk.study.plan import Plan, Setting
-from posterisk.study.screening import screened
+
+_SIMULATIONS = 2000
 
 
 @final
 @dataclass(frozen=True)
-class Learnt:
+class ScreenedFit:
     """A fit, with the screened rows that it learned from."""
 
     columns: tuple[int, ...]
@@ -52,7 +53,7 @@ class Output:
 @final
 @dataclass(frozen=True)
 class Developed:
-    learnt: Learnt
+    fitted: ScreenedFit
     tuned: Mapping[str, Setting]
     outputs: Mapping[Key, Output]
 
@@ -69,7 +70,7 @@ def develop(training: Training, key: Key, plan: Plan, rng: np.random.Generator) 
     for_tuning, for_fit, for_inner = rng.spawn(3)
     tuned = _tuned(training, key.model, plan, for_tuning)
     estimator = _estimator(key.model, plan, tuned)
-    learnt = _learn(training, estimator, plan, for_fit)
+    fitted = _learn(training, estimator, plan, for_fit)
 
     methods = plan.recalibrations(key.condition)
     unseen = None
@@ -78,13 +79,13 @@ def develop(training: Training, key: Key, plan: Plan, rng: np.random.Generator) 
     outputs = {}
     for method in (None, *methods):
         risk_map = _risk_map(method, training, unseen)
-        raw = learnt.fit.posterior
+        raw = fitted.fit.posterior
         outputs[key._replace(recalibration=method)] = Output(
             recalibration.mapped(raw, risk_map) if method else raw,
             risk_map,
             _threshold(training, unseen, risk_map, plan),
         )
-    return Developed(learnt, tuned, outputs)
+    return Developed(fitted, tuned, outputs)
 
 
 def _estimator(model: str, plan: Plan, tuned: Mapping[str, Setting]) -> RiskClassifier:
@@ -93,12 +94,12 @@ def _estimator(model: str, plan: Plan, tuned: Mapping[str, Setting]) -> RiskClas
 
 def _learn(
     training: Training, estimator: RiskClassifier, plan: Plan, rng: np.random.Generator
-) -> Learnt:
+) -> ScreenedFit:
     columns = tuple(range(len(training.predictors)))
     if plan.screen is not None:
         columns = screened(training, plan.screen, plan.keep, rng)
     kept = training.keeping(columns)
-    return Learnt(columns, kept, estimator, estimator.learn(kept, rng))
+    return ScreenedFit(columns, kept, estimator, estimator.learn(kept, rng))
 
 
 def _tuned(
@@ -114,8 +115,8 @@ def _tuned(
         # One seed for all points, so that they differ by their settings alone.
         seed = rng.integers(2**63)
         for index, point in enumerate(points):
-            learnt = _learn(kept, _estimator(model, plan, point), plan, np.random.default_rng(seed))
-            risk = learnt.fit.posterior.risk_draws(learnt.inputs(held.values)).mean(axis=0)
+            fitted = _learn(kept, _estimator(model, plan, point), plan, np.random.default_rng(seed))
+            risk = fitted.fit.posterior.risk_draws(fitted.inputs(held.values)).mean(axis=0)
             losses[index] += held_out_loss(risk, held)
     return points[int(losses.argmin())]
 
@@ -125,8 +126,8 @@ def _unseen(
 ) -> InnerPredictions:
     parts = []
     for kept, held in inner_folds(training, plan.inner_folds, rng):
-        learnt = _learn(kept, estimator, plan, rng)
-        draws = recalibration.log_odds_draws(learnt.fit.posterior, learnt.inputs(held.values))
+        fitted = _learn(kept, estimator, plan, rng)
+        draws = recalibration.log_odds_draws(fitted.fit.posterior, fitted.inputs(held.values))
         parts.append((draws, held.target.event, held.weight))
     if not parts:
         raise PosteriskError("There are too few events for inner folds.")
@@ -154,3 +155,31 @@ def _threshold(
     return stats.choose_threshold(
         unseen.outcome, risk, sensitivity=plan.sensitivity, specificity=plan.specificity
     )
+
+
+def screened(
+    training: Training, level: float, always: Collection[str], rng: np.random.Generator
+) -> tuple[int, ...]:
+    """The columns with p below `level` or named in `always`; failing any, the smallest p."""
+    p_values = [_p_value(training, column, rng) for column in range(len(training.predictors))]
+    kept = tuple(
+        column
+        for column, predictor in enumerate(training.predictors)
+        if p_values[column] < level or predictor.name in always
+    )
+    return kept or (int(np.argmin(p_values)),)
+
+
+def _p_value(training: Training, column: int, rng: np.random.Generator) -> float:
+    values = training.values[:, column]
+    try:
+        if training.predictors[column].kind == "number":
+            return stats.wilcoxon(training.target.event, values, patient=training.unit).p
+        test = stats.chi_square(
+            training.target.event, values, patient=training.unit, rng=rng, simulations=_SIMULATIONS
+        )
+    except stats.NotEstimable:
+        return 1.0
+    simulated = test.p_monte_carlo or test.p
+    # Simulation has a floor, which a strict level would be under.
+    return min(simulated, test.p) if simulated <= 1 / (1 + _SIMULATIONS) else simulated

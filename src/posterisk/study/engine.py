@@ -7,11 +7,12 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from posterisk.core.errors import PosteriskError
+from posterisk.evidence.predictions import predictions_table
 from posterisk.models.training import Training
 from posterisk.scoring.model import RiskModel, from_bytes
 from posterisk.study.assembly import assemble
-from posterisk.study.harvest import Harvest
-from posterisk.study.jobs import BootstrapJob, FinalJob, FoldJob, Job, Materials, SeedJob
+from posterisk.study.finished_jobs import FinishedJobs
+from posterisk.study.jobs import BootstrapJob, FinalJob, FoldJob, Job, SeedJob, StudyData
 from posterisk.study.plan import Plan
 from posterisk.study.preparation import Prepared
 from posterisk.study.results import Results
@@ -33,31 +34,36 @@ def fit_and_assess(
     prepared: Prepared, store: Store | None = None, progress: Progress = quietly
 ) -> Study:
     plan = prepared.plan
-    runner = Runner(materials_of(prepared), store, progress)
-    harvest = Harvest(prepared, runner.finish(_main_jobs(prepared), "Fitting"))
-    if not harvest.keys:
-        key, reason = next(iter(harvest.failed.items()))
+    runner = Runner(study_data(prepared), store, progress)
+    finished = FinishedJobs(prepared, runner.finish(_main_jobs(prepared), "Fitting"))
+    if not finished.keys:
+        key, reason = next(iter(finished.failed.items()))
         raise PosteriskError(f"No model could be fitted. {key}: {reason}")
     for key in plan.save_candidates:
-        if harvest.saved is None and key in harvest.keys and FinalJob(key) not in harvest.finished:
-            harvest.finished.update(runner.finish([FinalJob(key)], f"Fitting {key} on all rows"))
-    if harvest.saved:
-        refits = [BootstrapJob(harvest.saved[0], number) for number in range(plan.refits)]
-        harvest.finished.update(runner.finish(refits, "Refitting on bootstrap samples"))
+        if finished.saved is None and key in finished.keys and FinalJob(key) not in finished.by_job:
+            finished.by_job.update(runner.finish([FinalJob(key)], f"Fitting {key} on all rows"))
+    if finished.saved:
+        refits = [BootstrapJob(finished.saved[0], number) for number in range(plan.refits)]
+        finished.by_job.update(runner.finish(refits, "Refitting on bootstrap samples"))
 
     progress("Assessing", 0, 1)
     with threadpool_limits(1):
-        results = assemble(harvest)
-    model = from_bytes(harvest.saved[1].model_file) if harvest.saved else None
-    return Study(results, harvest.table(), model, plan)
+        results = assemble(finished)
+    model = from_bytes(finished.saved[1].model_file) if finished.saved else None
+    return Study(
+        results,
+        predictions_table(prepared.cohort, finished.predictions, prepared.folds.judged),
+        model,
+        plan,
+    )
 
 
-def materials_of(prepared: Prepared) -> Materials:
+def study_data(prepared: Prepared) -> StudyData:
     cohort, rows = prepared.cohort, len(prepared.cohort.target)
     everyone = Training(
         cohort.schema.predictors, cohort.values, cohort.target, cohort.patient, capacity=rows
     )
-    return Materials(everyone, cohort.schema, prepared.plan, prepared.folds)
+    return StudyData(everyone, cohort.schema, prepared.plan, prepared.folds)
 
 
 def _main_jobs(prepared: Prepared) -> list[Job]:

@@ -1,37 +1,41 @@
-"""The independent pieces of a study. Each is a pure function of the materials."""
+"""The independent pieces of a study. Each is a pure function of the study's data."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from time import process_time
 from timeit import Timer
-from typing import final
+from typing import Annotated, final
 
 import numpy as np
 
-from posterisk.cohort.schema import Schema
+from posterisk.cohort.schema import Predictor, Schema
+from posterisk.core.counts import Disclosure
 from posterisk.core.errors import PosteriskError
 from posterisk.core.findings import Finding, Status
-from posterisk.core.records import Floats
-from posterisk.evidence.patients_explanations import explain_cohort
-from posterisk.evidence.patients_folds import HeldOut, judge_fold
-from posterisk.evidence.patients_records import Explanations
-from posterisk.models.diagnostics import Diagnostics
+from posterisk.core.records import Floats, Record
+from posterisk.evidence.explanations import Explanations, explain_cohort
+from posterisk.evidence.predictions import PERCENTILES, HeldOut
+from posterisk.models.diagnostics import Diagnostics, Mixing
 from posterisk.models.keys import Key
 from posterisk.models.recalibration import LogOddsLine
 from posterisk.models.training import Training
+from posterisk.scoring.familiarity import fit_familiarity
 from posterisk.scoring.model import build_model
 from posterisk.scoring.model_file import to_bytes
-from posterisk.scoring.posterior import FrozenPosterior
+from posterisk.scoring.posterior import FrozenPosterior, Posterior
+from posterisk.scoring.referral import Referral, ReferralPlan
 from posterisk.scoring.summary import Summary, summarise
-from posterisk.study.development import Developed, Learnt, develop
-from posterisk.study.instability import bootstrap_rows
-from posterisk.study.plan import Plan
-from posterisk.study.results import Choices, Timing
-from posterisk.study.splits import Folds, Split, stream
+from posterisk.study.development import Developed, ScreenedFit, develop
+from posterisk.study.plan import Plan, Setting
+from posterisk.study.splits import Folds, Split, bootstrap_rows, stream
+
+# Enough to place a percentile within half a point.
+_MOST_ROWS_FOR_CUTS = 10_000
 
 
 @final
 @dataclass(frozen=True)
-class Materials:
+class StudyData:
     """All that a worker is sent. It holds the patients' values, but not their ids."""
 
     everyone: Training
@@ -41,8 +45,28 @@ class Materials:
 
 
 @final
+class Choices(Record):
+    """What one fit decided from its training rows."""
+
+    settings: Annotated[dict[str, Setting], Disclosure.SHOWN]
+    predictors: tuple[str, ...] | None  # those that passed screening, if there was any
+    thresholds: dict[str, float]  # by key
+    recalibration: dict[str, tuple[float, float]]  # intercept and slope, by key
+    mixing: Mixing | None
+
+
+@final
+class Timing(Record):
+    """CPU seconds in the first fold, without compilation."""
+
+    training: float
+    scoring_one_patient: float
+    scoring_per_thousand: float
+
+
+@final
 @dataclass(frozen=True)
-class Judged:
+class FoldResult:
     choices: Choices
     findings: tuple[Finding, ...]
     diagnostics: Diagnostics
@@ -52,7 +76,7 @@ class Judged:
 
 @final
 @dataclass(frozen=True)
-class Refitted:
+class FinalFit:
     choices: Choices
     findings: tuple[Finding, ...]
     diagnostics: Diagnostics
@@ -63,7 +87,7 @@ class Refitted:
 
 @final
 @dataclass(frozen=True)
-class Risks:
+class RefitRisks:
     risk: Floats
     threshold: float
 
@@ -82,16 +106,16 @@ class FoldJob:
     key: Key
     split: Split
 
-    def run(self, materials: Materials) -> Judged:
-        plan = materials.plan
-        developed = _develop_without(self.split, self.key, plan.seed, materials)
-        learnt = developed.learnt
-        values = learnt.inputs(materials.everyone.values[materials.folds.held_out(self.split)])
+    def run(self, data: StudyData) -> FoldResult:
+        plan = data.plan
+        developed = _develop_without(self.split, self.key, plan.seed, data)
+        fitted = developed.fitted
+        values = fitted.inputs(data.everyone.values[data.folds.held_out(self.split)])
         held_out = {
-            str(key): judge_fold(
+            str(key): score_held_out(
                 output.posterior,
-                learnt.training.predictors,
-                learnt.training.values,
+                fitted.training.predictors,
+                fitted.training.values,
                 values,
                 threshold=output.threshold,
                 plan=plan.referral,
@@ -101,10 +125,10 @@ class FoldJob:
         if not all(np.isfinite(fold.summary.risk).all() for fold in held_out.values()):
             raise ArithmeticError("The fit gave risks that are not numbers.")
         first = self.split == Split(0, 0)
-        diagnostics, doubts = _diagnosed(learnt, plan) if first else (Diagnostics(), ())
-        timing = _timed(learnt, values, plan) if first and plan.timing else None
-        findings = (*learnt.fit.findings, *doubts)
-        return Judged(_choices(developed, plan), findings, diagnostics, timing, held_out)
+        diagnostics, doubts = _diagnosed(fitted, plan) if first else (Diagnostics(), ())
+        timing = _timed(fitted, values, plan) if first and plan.timing else None
+        findings = (*fitted.fit.findings, *doubts)
+        return FoldResult(_choices(developed, plan), findings, diagnostics, timing, held_out)
 
 
 @final
@@ -114,16 +138,16 @@ class FinalJob:
 
     key: Key
 
-    def run(self, materials: Materials) -> Refitted:
-        plan, everyone = materials.plan, materials.everyone
+    def run(self, data: StudyData) -> FinalFit:
+        plan, everyone = data.plan, data.everyone
         rng = stream(plan.seed, "final", self.key.model)
         developed = develop(everyone, self.key.raw, plan, rng)
-        learnt, output = developed.learnt, developed.outputs[self.key]
-        values = learnt.training.values
+        fitted, output = developed.fitted, developed.outputs[self.key]
+        values = fitted.training.values
         assert isinstance(output.posterior, FrozenPosterior)
         model = build_model(
             str(self.key),
-            materials.schema.keeping(learnt.columns),
+            data.schema.keeping(fitted.columns),
             output.posterior,
             values,
             threshold=output.threshold,
@@ -131,15 +155,15 @@ class FinalJob:
             rng=rng,
             simulated=plan.simulated,
         )
-        diagnostics, doubts = _diagnosed(learnt, plan)
+        diagnostics, doubts = _diagnosed(fitted, plan)
         explanations = None
         try:
             explanations = explain_cohort(model, values, everyone.patient, rng)
         except (ArithmeticError, ValueError) as error:
             doubts += (_not_made("explanations", error),)
-        return Refitted(
+        return FinalFit(
             _choices(developed, plan),
-            (*learnt.fit.findings, *doubts),
+            (*fitted.fit.findings, *doubts),
             diagnostics,
             to_bytes(model),
             explanations,
@@ -156,9 +180,9 @@ class SeedJob:
     split: Split
     seed: int
 
-    def run(self, materials: Materials) -> Risks:
-        developed = _develop_without(self.split, self.key.raw, self.seed, materials)
-        values = materials.everyone.values[materials.folds.held_out(self.split)]
+    def run(self, data: StudyData) -> RefitRisks:
+        developed = _develop_without(self.split, self.key.raw, self.seed, data)
+        values = data.everyone.values[data.folds.held_out(self.split)]
         return _risks(developed, self.key, values)
 
 
@@ -170,8 +194,8 @@ class BootstrapJob:
     key: Key
     number: int
 
-    def run(self, materials: Materials) -> Risks:
-        plan, everyone = materials.plan, materials.everyone
+    def run(self, data: StudyData) -> RefitRisks:
+        plan, everyone = data.plan, data.everyone
         rows = bootstrap_rows(everyone.patient, plan.seed, self.number)
         copy = np.arange(len(rows)) - np.searchsorted(rows, rows)
         sample = replace(everyone.take(rows), copy=copy)
@@ -182,38 +206,63 @@ class BootstrapJob:
 
 
 Job = FoldJob | FinalJob | SeedJob | BootstrapJob
-Done = Judged | Refitted | Risks
+JobResult = FoldResult | FinalFit | RefitRisks
 
 
-def attempt(materials: Materials, job: Job) -> Done | Failure:
+def attempt(data: StudyData, job: Job) -> JobResult | Failure:
     """Run a job. A model's fault is its own; the machine's stops the study, to be resumed."""
     try:
-        return job.run(materials)
+        return job.run(data)
     except (MemoryError, OSError):
         raise
     except PosteriskError as error:
-        return Failure(str(error))
+        return Failure(error.message)
     except Exception as error:  # noqa: BLE001 - it is reported, and the other models finish
         return Failure(f"{type(error).__name__}: {error}")
 
 
-def _develop_without(split: Split, key: Key, seed: int, materials: Materials) -> Developed:
-    training = materials.everyone.take(materials.folds.training(split))
+def _develop_without(split: Split, key: Key, seed: int, data: StudyData) -> Developed:
+    training = data.everyone.take(data.folds.training(split))
     rng = stream(seed, "fit", key.model, split.repeat, split.fold)
-    return develop(training, key, materials.plan, rng)
+    return develop(training, key, data.plan, rng)
 
 
-def _risks(developed: Developed, key: Key, values: Floats) -> Risks:
+def score_held_out(
+    posterior: Posterior,
+    predictors: Sequence[Predictor],
+    training: Floats,
+    held_out: Floats,
+    *,
+    threshold: float,
+    plan: ReferralPlan,
+) -> HeldOut:
+    """Summaries and referrals for coded rows, by rules fitted on the training rows alone."""
+    familiarity = fit_familiarity(predictors, training)
+    if plan.learns:
+        seen = summarise(posterior, training, threshold)
+        referral = plan.fit(seen, familiarity.unfamiliar(training))
+    else:
+        seen = summarise(
+            posterior, training[:: -(-len(training) // _MOST_ROWS_FOR_CUTS)], threshold
+        )
+        referral = Referral(plan=plan)
+    summary = summarise(posterior, held_out, threshold)
+    unfamiliar = familiarity.unfamiliar(held_out)
+    cuts = np.percentile(seen.total, PERCENTILES)
+    return HeldOut(summary, unfamiliar, referral.refers(summary, unfamiliar), referral, cuts)
+
+
+def _risks(developed: Developed, key: Key, values: Floats) -> RefitRisks:
     output = developed.outputs[key]
-    summary = summarise(output.posterior, developed.learnt.inputs(values), output.threshold)
-    return Risks(summary.risk.copy(), output.threshold)
+    summary = summarise(output.posterior, developed.fitted.inputs(values), output.threshold)
+    return RefitRisks(summary.risk.copy(), output.threshold)
 
 
 def _choices(developed: Developed, plan: Plan) -> Choices:
-    learnt, outputs = developed.learnt, developed.outputs
-    kept = tuple(predictor.name for predictor in learnt.training.predictors)
+    fitted, outputs = developed.fitted, developed.outputs
+    kept = tuple(predictor.name for predictor in fitted.training.predictors)
     return Choices(
-        settings={**developed.tuned, **learnt.fit.chosen},
+        settings={**developed.tuned, **fitted.fit.chosen},
         predictors=None if plan.screen is None else kept,
         thresholds={str(key): output.threshold for key, output in outputs.items()},
         recalibration={
@@ -221,14 +270,14 @@ def _choices(developed: Developed, plan: Plan) -> Choices:
             for key, output in outputs.items()
             if key.recalibration and isinstance(output.risk_map, LogOddsLine)
         },
-        mixing=learnt.fit.mixing,
+        mixing=fitted.fit.mixing,
     )
 
 
-def _diagnosed(learnt: Learnt, plan: Plan) -> tuple[Diagnostics, tuple[Finding, ...]]:
+def _diagnosed(fitted: ScreenedFit, plan: Plan) -> tuple[Diagnostics, tuple[Finding, ...]]:
     rng = stream(plan.seed, "diagnostics")
     try:
-        return learnt.estimator.diagnose(learnt.fit, learnt.training, rng), ()
+        return fitted.estimator.diagnose(fitted.fit, fitted.training, rng), ()
     except (ArithmeticError, ValueError) as error:
         return Diagnostics(), (_not_made("diagnostics", error),)
 
@@ -239,15 +288,15 @@ def _not_made(what: str, error: Exception) -> Finding:
     return Finding(code=f"no-{what}", status=Status.NOT_ASSESSED, message=message)
 
 
-def _timed(learnt: Learnt, values: Floats, plan: Plan) -> Timing:
+def _timed(fitted: ScreenedFit, values: Floats, plan: Plan) -> Timing:
     def seconds(rows: Floats) -> float:
-        timer = Timer(lambda: learnt.fit.posterior.risk_draws(rows), timer=process_time)
+        timer = Timer(lambda: fitted.fit.posterior.risk_draws(rows), timer=process_time)
         calls, total = timer.autorange()
         return total / calls
 
     # A second fit, because the first may have paid for compilation.
     start = process_time()
-    learnt.estimator.learn(learnt.training, stream(plan.seed, "timing"))
+    fitted.estimator.learn(fitted.training, stream(plan.seed, "timing"))
     training, batch = process_time() - start, values[:1000]
     return Timing(
         training=training,

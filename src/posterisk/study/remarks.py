@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from posterisk.core.findings import Finding, Status
-from posterisk.study.harvest import Harvest
+from posterisk.core.phrases import Phrase, phrase
+from posterisk.study.finished_jobs import FinishedJobs
 from posterisk.study.jobs import BootstrapJob, Failure, FinalJob, SeedJob
 from posterisk.study.plan import why_not_saved
 
@@ -11,19 +12,21 @@ from posterisk.study.plan import why_not_saved
 _ADVISED_REFITS = 200
 
 
-def study_findings(harvest: Harvest) -> Iterator[Finding]:
-    yield from _failures(harvest)
-    yield from _from_fits(harvest)
-    yield from _saving(harvest)
-    plan = harvest.prepared.plan
+def study_findings(finished: FinishedJobs) -> Iterator[Finding]:
+    yield from _failures(finished)
+    yield from _from_fits(finished)
+    yield from _saving(finished)
+    plan = finished.prepared.plan
     if plan.threshold is None and plan.sensitivity is None and plan.specificity is None:
-        yield event_rate_threshold(harvest.predictions.models[str(harvest.keys[0])].threshold)
+        yield event_rate_threshold(
+            finished.predictions[str(finished.keys[0])][0].forecast.threshold
+        )
     if 0 < plan.refits < _ADVISED_REFITS:
         yield Finding(
             code="few-refits",
             status=Status.CONCERN,
             message=f"Optimism and instability rest on only {plan.refits} refits.",
-            repair=f"Use --refits {_ADVISED_REFITS} or more for publication.",
+            repair=phrase("Use {refits} or more for publication.", refits=_ADVISED_REFITS),
         )
 
 
@@ -33,43 +36,45 @@ def event_rate_threshold(rate: float) -> Finding:
         status=Status.CONCERN,
         message=f"No threshold was given, so the event rate ({rate:.1%}) stands in for one. The "
         "threshold is a clinical choice: it weighs a missed case against a needless treatment.",
-        repair="Give the risk at which you would act, with --threshold.",
+        repair=phrase("Give the risk at which you would act, with {threshold}."),
     )
 
 
-def _failures(harvest: Harvest) -> Iterator[Finding]:
-    for key, reason in harvest.failed.items():
+def _failures(finished: FinishedJobs) -> Iterator[Finding]:
+    for key, reason in finished.failed.items():
         if not key.recalibration:
-            message = f"{key} failed, and has no results. {reason}"
-            yield Finding(code="model-failed", status=Status.CONCERN, message=message)
+            message = phrase("{} failed, and has no results. {}", str(key), reason)
+            yield Finding(
+                code="model-failed", status=Status.CONCERN, message=message, subject=str(key)
+            )
     kinds = {FinalJob: "fits on all rows", SeedJob: "seed runs", BootstrapJob: "bootstrap refits"}
     for kind, name in kinds.items():
-        done = {job: done for job, done in harvest.finished.items() if isinstance(job, kind)}
+        done = {job: done for job, done in finished.by_job.items() if isinstance(job, kind)}
         reasons = sorted(f"{j.key}: {d.reason}" for j, d in done.items() if isinstance(d, Failure))
         if reasons:
-            message = f"{len(reasons)} of {len(done)} {name} failed, and are left out. {reasons[0]}"
-            yield Finding(code="refit-failed", status=Status.CONCERN, message=message)
+            text = f"{len(reasons)} of {len(done)} {name} failed, and are left out. {reasons[0]}"
+            yield Finding(code="refit-failed", status=Status.CONCERN, message=text)
 
 
-def _from_fits(harvest: Harvest) -> Iterator[Finding]:
+def _from_fits(finished: FinishedJobs) -> Iterator[Finding]:
     """Each kind of doubt once a model, with how many of its fits raised it."""
-    saved, final = harvest.saved or (None, None)
-    for key in dict.fromkeys(key.raw.fitted_as for key in harvest.keys):
-        fits = [fold.findings for fold in harvest.judged(key).values()]
+    saved, final = finished.saved or (None, None)
+    for key in dict.fromkeys(key.raw.fitted_as for key in finished.keys):
+        fits = [fold.findings for fold in finished.folds(key).values()]
         if saved and final and saved.raw.fitted_as == key:
             fits.insert(0, final.findings)
         by_code: dict[str, list[Finding]] = {}
         for finding in (finding for fit in fits for finding in fit):
             by_code.setdefault(finding.code, []).append(finding)
         for raised in by_code.values():
-            message = f"{key}, in {len(raised)} of {len(fits)} fits: {raised[0].message}"
-            yield raised[0].model_copy(update={"message": message})
+            message = Phrase(f"{key}, in {len(raised)} of {len(fits)} fits: ", raised[0].message)
+            yield raised[0].model_copy(update={"message": message, "subject": str(key)})
 
 
-def _saving(harvest: Harvest) -> Iterator[Finding]:
-    if harvest.saved:
+def _saving(finished: FinishedJobs) -> Iterator[Finding]:
+    if finished.saved:
         return
-    plan = harvest.prepared.plan
+    plan = finished.prepared.plan
     reason = "every model that could be saved failed"
     if not plan.save_candidates:
         reason = f"for {plan.keys[0]}, {why_not_saved(plan.keys[0])}"

@@ -3,23 +3,23 @@
 import platform
 from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
-from typing import Literal, TypeVar, final
+from typing import Annotated, Any, Literal, Self, final
 
 from posterisk import __version__
 from posterisk.cohort.cohort import Cohort, Excluded
 from posterisk.cohort.schema import Outcome
-from posterisk.core.findings import Finding, Status
+from posterisk.core.counts import Count, Disclosure, Shown
+from posterisk.core.findings import concerns_first
 from posterisk.core.records import Record
-from posterisk.evidence.cohort_records import CohortSummary
+from posterisk.evidence.assess import Evidence
+from posterisk.evidence.description import CohortSummary
 from posterisk.evidence.disclosure import hide_small_counts
-from posterisk.evidence.patients_disclosure import hide_small_patient_counts
-from posterisk.evidence.patients_records import Explanations, PatientEvidence
-from posterisk.evidence.records import Assessed, Comparison, Performance, Rebalancing
-from posterisk.evidence.seeds import SeedStability
-from posterisk.models.diagnostics import Diagnostics, Mixing
+from posterisk.evidence.explanations import Explanations
+from posterisk.evidence.stability import Instability, SeedStability
+from posterisk.models.diagnostics import Diagnostics
 from posterisk.models.keys import Key
-from posterisk.study.instability import Instability
-from posterisk.study.plan import Plan, Setting
+from posterisk.study.jobs import Choices, Timing
+from posterisk.study.plan import Plan
 
 _LIBRARIES = (
     "blackjax",
@@ -39,7 +39,7 @@ _LIBRARIES = (
 class Provenance(Record):
     source: str | None  # the file's name, without its folder
     data_hash: str
-    seed: int
+    seed: Shown
     versions: dict[str, str]
 
 
@@ -47,33 +47,18 @@ class Provenance(Record):
 class SplitSize(Record):
     """Repeats and folds count from 1."""
 
-    repeat: int
-    fold: int
+    repeat: Shown
+    fold: Shown
     site: str | None
-    training_rows: int | None
-    training_events: int | None
-    test_rows: int | None
-    test_events: int | None
+    training_rows: Count
+    training_events: Count
+    test_rows: Count
+    test_events: Count
 
-
-@final
-class Choices(Record):
-    """What one fit decided from its training rows."""
-
-    settings: dict[str, Setting]
-    predictors: tuple[str, ...] | None  # those that passed screening, if there was any
-    thresholds: dict[str, float]  # by key
-    recalibration: dict[str, tuple[float, float]]  # intercept and slope, by key
-    mixing: Mixing | None
-
-
-@final
-class Timing(Record):
-    """CPU seconds in the first fold, without compilation."""
-
-    training: float
-    scoring_one_patient: float
-    scoring_per_thousand: float
+    def suppressed(self) -> Self:
+        """One fold's size can be worked out from the others', so all go."""
+        sizes = ("training_rows", "training_events", "test_rows", "test_events")
+        return self.model_copy(update=dict.fromkeys(sizes))
 
 
 @final
@@ -87,52 +72,49 @@ class Fits(Record):
     timing: Timing | None
 
 
-class Results(Record):
+class Results(Evidence):
     """Commands with more to say extend this."""
 
     command: Literal["study", "validate", "evaluate", "replicate"]
     title: str | None = None
     simulated: bool = False
+    small_counts_hidden: bool = False
     saved_model: str | None = None
-    focus: str  # the key that summaries lead with
-    outcome: Outcome
+    outcome: Annotated[Outcome, Disclosure.SHOWN]
     cohort: CohortSummary
     excluded: Excluded
-    assessed: Assessed
-    findings: tuple[Finding, ...]  # concerns first
-    models: dict[str, Performance]
-    failed: dict[str, str] = {}  # why, by key
-    comparisons: tuple[Comparison, ...] = ()
-    rebalancing: tuple[Rebalancing, ...] = ()
-    patients: dict[str, PatientEvidence] = {}
     explanations: Explanations | None = None
     splits: tuple[SplitSize, ...] = ()
     fits: dict[str, Fits] = {}  # by raw key
     seeds: dict[str, SeedStability] = {}
     instability: Instability | None = None
-    plan: Plan | None = None  # without the cohort's folder or the test rows
+    # Without the cohort's folder or the test rows.
+    plan: Annotated[Plan | None, Disclosure.SHOWN] = None
     provenance: Provenance
+
+    @classmethod
+    def of(
+        cls, evidence: Evidence, cohort: Cohort, options: Plan, source: str | None, /, **fields: Any
+    ) -> Self:
+        """With `findings` beside the evidence's, and with small counts hidden if asked."""
+        origin = Provenance(
+            source=source, data_hash=cohort.digest, seed=options.seed, versions=library_versions()
+        )
+        common = {
+            "title": options.title,
+            "simulated": options.simulated,
+            "small_counts_hidden": options.hide_small_counts,
+            "outcome": cohort.schema.outcome,
+            "excluded": cohort.excluded,
+            "provenance": origin,
+        }
+        fields["findings"] = concerns_first((*fields["findings"], *evidence.findings))
+        results = cls.model_validate(dict(evidence) | common | fields)
+        return hide_small_counts(results) if options.hide_small_counts else results
 
     def is_main(self, key: str) -> bool:
         """The raw outputs and the focus: what is shown where there is no room for all."""
         return key == self.focus or self.plan is None or not Key.parse(key).recalibration
-
-
-AnyResults = TypeVar("AnyResults", bound=Results)
-
-
-def finished(results: AnyResults, *, hide_counts: bool) -> AnyResults:
-    """With concerns first, and with counts under five hidden if asked."""
-    order = (Status.CONCERN, Status.NOT_ASSESSED, Status.PASS)
-    findings = sorted(results.findings, key=lambda finding: order.index(finding.status))
-    results = results.model_copy(update={"findings": tuple(findings)})
-    return hide_small_patient_counts(hide_small_counts(results)) if hide_counts else results
-
-
-def provenance_of(cohort: Cohort, source: str | None, seed: int) -> Provenance:
-    return Provenance(
-        source=source, data_hash=cohort.digest, seed=seed, versions=library_versions()
-    )
 
 
 def library_versions() -> dict[str, str]:

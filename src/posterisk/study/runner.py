@@ -16,12 +16,11 @@ from pydantic import ConfigDict, TypeAdapter
 from posterisk.core.errors import StudyInterrupted
 from posterisk.core.files import replacing
 from posterisk.core.phrases import phrase
-from posterisk.study.jobs import Done, Failure, Job, Materials, attempt
+from posterisk.study.jobs import Failure, Job, JobResult, StudyData, attempt
 from posterisk.study.workers import run_locally, run_on_cluster
 
 # Called with a stage, the steps done and their total, even while jobs run. Raising stops the study.
 Progress = Callable[[str, int, int], None]
-Finished = dict[Job, Done | Failure]
 
 
 def quietly(stage: str, done: int, total: int) -> None:
@@ -29,8 +28,8 @@ def quietly(stage: str, done: int, total: int) -> None:
 
 
 @cache
-def _adapter() -> TypeAdapter[Done]:
-    return TypeAdapter(Done, config=ConfigDict(arbitrary_types_allowed=True))
+def _adapter() -> TypeAdapter[JobResult]:
+    return TypeAdapter(JobResult, config=ConfigDict(arbitrary_types_allowed=True))
 
 
 @final
@@ -44,7 +43,7 @@ class Store:
     def _path(self, job: Job) -> Path:
         return self.folder / f"{sha256(f'{self.fingerprint} {job}'.encode()).hexdigest()}.npz"
 
-    def put(self, job: Job, done: Done) -> None:
+    def put(self, job: Job, done: JobResult) -> None:
         arrays: dict[str, Any] = {}
 
         def set_aside(part: bytes | np.ndarray[Any, Any]) -> dict[str, str]:
@@ -57,7 +56,7 @@ class Store:
         with replacing(self._path(job)) as scratch, scratch.open("wb") as file:
             np.savez(file, outline=np.frombuffer(outline.encode(), np.uint8), **arrays)
 
-    def get(self, job: Job) -> Done | None:
+    def get(self, job: Job) -> JobResult | None:
         """None if the job has not finished, or a power cut damaged its file."""
 
         def restore(part: dict[str, Any]) -> Any:
@@ -76,16 +75,16 @@ class Store:
 @final
 @dataclass(frozen=True)
 class Runner:
-    materials: Materials
+    data: StudyData
     store: Store | None
     progress: Progress
 
-    def finish(self, jobs: Sequence[Job], stage: str) -> Finished:
-        finished: Finished = {}
+    def finish(self, jobs: Sequence[Job], stage: str) -> dict[Job, JobResult | Failure]:
+        finished: dict[Job, JobResult | Failure] = {}
         for job in jobs:
             if self.store and (stored := self.store.get(job)):
                 finished[job] = stored
-        waiting, plan = [job for job in jobs if job not in finished], self.materials.plan
+        waiting, plan = [job for job in jobs if job not in finished], self.data.plan
         if not waiting:
             return finished
         if finished:
@@ -96,9 +95,9 @@ class Runner:
 
         pulse()
         running = (
-            run_on_cluster(attempt, self.materials, waiting, plan.scheduler, pulse)
+            run_on_cluster(attempt, self.data, waiting, plan.scheduler, pulse)
             if plan.scheduler
-            else run_locally(attempt, self.materials, waiting, plan.jobs, pulse)
+            else run_locally(attempt, self.data, waiting, plan.jobs, pulse)
         )
         try:
             with closing(running):

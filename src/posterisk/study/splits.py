@@ -141,3 +141,10 @@ def _refuse_divided_patients(cohort: Cohort, fold: Ints, where: str) -> None:
             f"{cohort.row[divided][0]}, so a model would be judged on patients it had seen. Keep "
             "each patient on one side, or make the ids unique if they are different people."
         )
+
+
+def bootstrap_rows(patient: Ints, seed: int, number: int) -> Ints:
+    """The rows of a sample of patients drawn with replacement, in order."""
+    patients = patient.max() + 1
+    drawn = stream(seed, "bootstrap", number).integers(patients, size=patients)
+    return np.repeat(np.arange(len(patient)), np.bincount(drawn, minlength=patients)[patient])

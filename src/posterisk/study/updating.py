@@ -5,7 +5,9 @@ from typing import NamedTuple, final
 import numpy as np
 
 from posterisk.cohort.cohort import Cohort
+from posterisk.core.counts import Shown
 from posterisk.core.records import Floats, Ints, Record
+from posterisk.models.keys import UPDATED
 from posterisk.models.training import assign_folds
 from posterisk.scoring.model import RiskModel
 from posterisk.scoring.summary import summarise
@@ -25,7 +27,7 @@ class Update(Record):
     key: str
     intercept: float
     slope: float
-    folds: int  # of the cross-validation behind this key's performance
+    folds: Shown  # of the cross-validation behind this key's performance
 
 
 class Updated(NamedTuple):
@@ -54,7 +56,7 @@ def updated(model: RiskModel, cohort: Cohort, rng: np.random.Generator) -> Updat
         summary = summarise(model.posterior.recalibrated(*line), values, model.threshold)
         risk[fold == held_out] = summary.risk
 
-    record = Update(key=f"{model.key}/updated", intercept=intercept, slope=slope, folds=_FOLDS)
+    record = Update(key=model.key + UPDATED, intercept=intercept, slope=slope, folds=_FOLDS)
     return Updated(
         record, model.recalibrated(intercept, slope, cohort.values, key=record.key), risk
     )

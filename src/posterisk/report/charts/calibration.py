@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from posterisk.evidence.records import RiskBin, SmoothCurve
+from posterisk.evidence.curves import RiskBin, SmoothCurve
 from posterisk.report.charts.canvas import FAINT, INK, panels, say, swatch
 from posterisk.report.charts.curves import THRESHOLD
 from posterisk.report.charts.scales import log_odds, log_odds_scale, risk_scale

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from posterisk.evidence.records import Performance
+from posterisk.evidence.performance import Performance
 from posterisk.report.charts.canvas import FAINT, INK, MUTED, panel, panels, swatch
 from posterisk.report.charts.scales import as_percent
 from posterisk.report.lineup import Entry, Scored

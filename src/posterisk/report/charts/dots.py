@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from posterisk.core.records import Floats
-from posterisk.evidence.patients_records import Cell, Grid
+from posterisk.evidence.tallies import Bin, Binned
 
 # A few sizes, so that an SVG file defines each marker once.
 _FEWEST_ROWS = (1, 3, 10, 30, 100, 1000)
@@ -21,8 +21,8 @@ def centres(edges: Sequence[float]) -> Floats:
 
 def dots(
     axes: Axes,
-    grid: Grid,
-    counts: Iterable[tuple[Cell, int]],
+    grid: Binned,
+    counts: Iterable[tuple[Bin, int]],
     size: float,
     shift: float = 0,
     **style: Any,
@@ -31,7 +31,7 @@ def dots(
     x = centres(grid.x_edges) + shift * np.diff(grid.x_edges)
     y = centres(grid.y_edges)
     edge = style.pop("mew", 0)
-    by_size: dict[int, list[Cell]] = {}
+    by_size: dict[int, list[Bin]] = {}
     for cell, rows in counts:
         if rows:
             by_size.setdefault(bisect_right(_FEWEST_ROWS, rows) - 1, []).append(cell)

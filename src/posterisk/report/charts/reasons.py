@@ -11,7 +11,8 @@ from matplotlib.figure import Figure
 
 from posterisk.core import numbers
 from posterisk.core.wording import counted, when
-from posterisk.evidence.patients_records import Explanations, Grid, Importance
+from posterisk.evidence.explanations import Explanations, ShapleyImportance
+from posterisk.evidence.tallies import Binned
 from posterisk.report.charts.canvas import FAINT, INK, MUTED, TICKS, WIDTH, Canvas, panel, swatch
 from posterisk.report.charts.curves import THRESHOLD
 from posterisk.report.charts.dots import centres, dots
@@ -43,14 +44,16 @@ def _rows(
     return canvas, axes
 
 
-def _colour(predictor: Importance, group: str | None) -> str:
+def _colour(predictor: ShapleyImportance, group: str | None) -> str:
     place = predictor.groups.index(group) if group in predictor.groups else len(_LOW_TO_HIGH)
     if not predictor.ordered:
         return _UNORDERED
     return _LOW_TO_HIGH[place] if place < len(_LOW_TO_HIGH) else _MISSING
 
 
-def _swarm(predictor: Importance, rng: np.random.Generator) -> Iterator[tuple[float, float, str]]:
+def _swarm(
+    predictor: ShapleyImportance, rng: np.random.Generator
+) -> Iterator[tuple[float, float, str]]:
     """Each patient's place about the row, and colour."""
     edges = predictor.beeswarm.x_edges
     bins: dict[int, list[str]] = {}
@@ -64,7 +67,7 @@ def _swarm(predictor: Importance, rng: np.random.Generator) -> Iterator[tuple[fl
         yield from zip(x, y, members, strict=True)
 
 
-def _name_levels(axes: Axes, row: int, predictor: Importance) -> None:
+def _name_levels(axes: Axes, row: int, predictor: ShapleyImportance) -> None:
     """Each level is named over the middle of its dots, the commonest first, while there is room."""
     places: dict[str, list[float]] = {}
     middles = 100 * centres(predictor.beeswarm.x_edges)
@@ -82,7 +85,7 @@ def _name_levels(axes: Axes, row: int, predictor: Importance) -> None:
             axes.text(x, row - 0.27, name, ha="center", va="center", size=SIZE - 1.5, color=MUTED)
 
 
-def beeswarm(predictors: Sequence[Importance]) -> Figure:
+def beeswarm(predictors: Sequence[ShapleyImportance]) -> Figure:
     rng = np.random.default_rng(0)
     swarm = [
         (x, row + y, colour)
@@ -107,7 +110,7 @@ def beeswarm(predictors: Sequence[Importance]) -> Figure:
     return canvas.figure
 
 
-def leading_reasons(grid: Grid, threshold: float) -> Figure:
+def leading_reasons(grid: Binned, threshold: float) -> Figure:
     totals: Counter[str] = Counter()
     for cell in grid.cells:
         totals[cell.group or ""] += cell.rows

@@ -8,12 +8,12 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from posterisk.evidence.stability import CurveSpread, Instability
 from posterisk.models.diagnostics import Convergence
 from posterisk.report.charts.canvas import FAINT, INK, mosaic, swatch
 from posterisk.report.charts.curves import THRESHOLD, stroke
 from posterisk.report.charts.scales import as_percent
 from posterisk.report.lineup import Entry
-from posterisk.study.instability import CurveSpread, Instability
 
 
 def _spread(axes: Axes, curve: CurveSpread, colour: str) -> None:

@@ -8,7 +8,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, Rectangle
 
-from posterisk.evidence.patients_records import Grid, ReferralEvidence, Uncertainty
+from posterisk.evidence.referral import ReferralEvidence
+from posterisk.evidence.tallies import Binned
+from posterisk.evidence.uncertainty import Uncertainty
 from posterisk.report.charts.canvas import FAINT, INK, MUTED, mosaic, panel, panels, swatch
 from posterisk.report.charts.curves import THRESHOLD
 from posterisk.report.charts.dots import dots
@@ -19,7 +21,7 @@ _OTHERS = "#a9b2bb"
 RISK, SD = "Predicted risk", "Posterior SD of the risk"
 
 
-def _by_outcome(axes: Axes, grid: Grid, colour: str, size: float) -> None:
+def _by_outcome(axes: Axes, grid: Binned, colour: str, size: float) -> None:
     known = [(cell, cell.events) for cell in grid.cells if cell.events is not None]
     hidden = [(cell, cell.rows) for cell in grid.cells if cell.events is None]
     dots(
@@ -34,14 +36,14 @@ def _by_outcome(axes: Axes, grid: Grid, colour: str, size: float) -> None:
     dots(axes, grid, hidden, size, color=MUTED, mfc="none", mew=0.6)
 
 
-def _key(grid: Grid, colour: str) -> list[Line2D]:
+def _key(grid: Binned, colour: str) -> list[Line2D]:
     key = [swatch("No event", _OTHERS, marker="o"), swatch("Event", colour, marker="o")]
     if any(cell.events is None for cell in grid.cells):
         key.append(swatch("Outcomes hidden", MUTED, marker="o", mfc="none"))
     return key
 
 
-def risk_map(entry: Entry, grid: Grid, referral: ReferralEvidence) -> Figure:
+def risk_map(entry: Entry, grid: Binned, referral: ReferralEvidence) -> Figure:
     zones = referral.plan.zones
     regions = {
         "Confident low": ("#e2f1ec", (0, 0), zones.low_risk, zones.low_sd),
@@ -60,7 +62,7 @@ def risk_map(entry: Entry, grid: Grid, referral: ReferralEvidence) -> Figure:
     return figure
 
 
-def risk_maps(models: Sequence[tuple[Entry, Grid]], columns: int) -> Figure:
+def risk_maps(models: Sequence[tuple[Entry, Binned]], columns: int) -> Figure:
     titles = [entry.label for entry, _ in models]
     figure, grid = panels(titles, RISK, "Posterior SD", columns=columns, widest=2.6, shared=False)
     for axes, (entry, cells) in zip(grid, models, strict=True):

@@ -8,7 +8,7 @@ from posterisk.core.wording import when
 from posterisk.report import cells
 from posterisk.report.charts import calibration
 from posterisk.report.charts.scales import is_rare
-from posterisk.report.document import Listing, Part, Table
+from posterisk.report.document import Listing, Part, ReportTable
 from posterisk.report.lineup import Lineup, grouped
 from posterisk.report.sections.paging import paged
 from posterisk.report.subject import event_rate, pooling_note
@@ -46,30 +46,32 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
     yield from _listings(lineup)
 
 
-def _tables(results: Results, lineup: Lineup) -> Iterator[Table]:
-    lines = ("oe_ratio", "calibration_in_the_large", "calibration_slope", "calibration_intercept")
-    yield Table(
+def _tables(results: Results, lineup: Lineup) -> Iterator[ReportTable]:
+    yield ReportTable(
         "calibration-lines",
         "Calibration on average and in spread",
         "Calibration in the large is the intercept with the slope held at 1: below 0, the risks "
         "are too high on average. The Cox intercept is fitted jointly with the slope. A slope "
         "under 1 means risks that are too extreme." + pooling_note(results),
-        [{"Model": entry.cell, **cells.metrics(model, lines)} for entry, model in lineup],
+        [
+            {"Model": entry.cell, **cells.topic(model, "calibration-lines")}
+            for entry, model in lineup
+        ],
         folded=True,
     )
-    yield Table(
+    yield ReportTable(
         "calibration-errors",
         "Calibration errors",
         "Gaps between risk and observed rate, ideally 0. ICI, E90 and Emax are the mean, 90th "
         "percentile and largest gap to the smooth curve; ECE and MCE are the mean and largest "
         "over ten bins of equal width." + pooling_note(results),
         [
-            {"Model": entry.cell, **cells.metrics(model, ("ici", "e90", "emax", "ece", "mce"))}
+            {"Model": entry.cell, **cells.topic(model, "calibration-errors")}
             for entry, model in lineup
         ],
         folded=True,
     )
-    yield Table(
+    yield ReportTable(
         "brier-parts",
         "The parts of the Brier score",
         "Brier = reliability − resolution + uncertainty + remainder. Reliability is "
@@ -80,7 +82,7 @@ def _tables(results: Results, lineup: Lineup) -> Iterator[Table]:
         [
             {
                 "Model": entry.cell,
-                "Brier score": cells.metric("brier", model.brier),
+                "Brier score": cells.metric("brier", model["brier"]),
                 **{
                     name.capitalize(): cells.number(part, numbers.four)
                     for name, part in model.brier_parts

@@ -9,7 +9,7 @@ from typing import Literal, final
 
 from posterisk.core.records import Record
 from posterisk.core.wording import listed, when
-from posterisk.report.document import Cell, Part, Row, Table
+from posterisk.report.document import Cell, Part, ReportTable, Row
 from posterisk.study.results import Results
 
 _ANSWERED, _DRAFTED = Cell("Answered", tone="good"), Cell("To finish", tone="doubt")
@@ -104,7 +104,7 @@ def tripod(sources: Sources) -> Iterator[Part]:
     yield f"TRIPOD+AI has {len(rows)} rows. Here: {listed(counts)}.{how}"
     if authors:
         yield f"These answers in the plan match no item: {listed(list(authors))}."
-    yield Table(
+    yield ReportTable(
         "tripod",
         "TRIPOD+AI",
         "The items are paraphrased; submit the original checklist (Collins et al., BMJ "
@@ -116,7 +116,7 @@ def tripod(sources: Sources) -> Iterator[Part]:
     )
 
 
-def probast(sources: Sources) -> Table:
+def probast(sources: Sources) -> ReportTable:
     rows: list[Row] = []
     for item in items_of("probast"):
         text, links = sources.evidence(item)
@@ -131,7 +131,7 @@ def probast(sources: Sources) -> Table:
                 "Evidence": evidence,
             }
         )
-    return Table(
+    return ReportTable(
         "probast",
         "PROBAST+AI",
         "The questions are paraphrased; assess with the original tool (Moons et al., BMJ "

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from posterisk.core.findings import Status
-from posterisk.report.document import Cell, Part, Row, Table
+from posterisk.report.document import Cell, Part, ReportTable, Row
 from posterisk.report.lineup import Lineup
 from posterisk.study.results import Results
 
@@ -40,4 +40,4 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
             for finding in results.findings
             if finding.status is status
         ]
-        yield Table(name, title, caption, rows, folded=status is not Status.CONCERN)
+        yield ReportTable(name, title, caption, rows, folded=status is not Status.CONCERN)

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from posterisk.core import numbers
 from posterisk.core.counts import WHY_HIDDEN
 from posterisk.core.wording import counted
-from posterisk.evidence.cohort_records import Association, Characteristic, Count, Spread
+from posterisk.evidence.description import Association, Characteristic, Distribution, Frequency
 from posterisk.report import cells
-from posterisk.report.document import Cell, Listing, Part, Row, Table
+from posterisk.report.document import Cell, Listing, Part, ReportTable, Row
 from posterisk.report.lineup import Lineup
 from posterisk.report.sections import odds_ratios
 from posterisk.report.subject import event_of
@@ -29,7 +29,7 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
     )
 
 
-def _flow(results: Results) -> Table:
+def _flow(results: Results) -> ReportTable:
     cohort, excluded, assessed = results.cohort, results.excluded, results.assessed
     left_out = {
         "Excluded: outside the stratum": excluded.outside_stratum,
@@ -42,17 +42,17 @@ def _flow(results: Results) -> Table:
         sizes = {"Rows": each.rows, "Patients": each.patients, "Events": each.events}
         rows.append({"Stage": stage, **{name: cells.count(size) for name, size in sizes.items()}})
     caption = f"The event is {event_of(results)}, as against {results.outcome.non_event}."
-    return Table("flow", "Rows, patients and events", caption, rows)
+    return ReportTable("flow", "Rows, patients and events", caption, rows)
 
 
-def _count(count: Count) -> Cell:
+def _count(count: Frequency) -> Cell:
     if count.rows is None or count.share is None:
         return cells.absent(WHY_HIDDEN)
     text = f"{count.rows:,} ({numbers.percent(count.share)})"
     return Cell(text, {"rows": count.rows, "share": count.share}, numeric=True)
 
 
-def _spread(spread: Spread | None) -> Cell:
+def _spread(spread: Distribution | None) -> Cell:
     if spread is None:
         return cells.absent("Fewer than five rows have a value.")
     median, q1, q3, mean, sd = (
@@ -89,7 +89,7 @@ def _rows_of(predictor: Characteristic, headings: tuple[str, str, str]) -> Itera
         yield lead("(missing)") | {name: _count(each.missing) for name, each in columns.items()}
 
 
-def _characteristics(results: Results) -> Table:
+def _characteristics(results: Results) -> ReportTable:
     cohort = results.cohort
     headings = (
         f"All ({cohort.rows:,})",
@@ -104,10 +104,10 @@ def _characteristics(results: Results) -> Table:
         "of predictors."
     )
     title = "The predictors, by outcome"
-    return Table("characteristics", title, caption, rows, folded=len(rows) > _MOST_UNFOLDED)
+    return ReportTable("characteristics", title, caption, rows, folded=len(rows) > _MOST_UNFOLDED)
 
 
-def _sample_size(results: Results) -> Table:
+def _sample_size(results: Results) -> ReportTable:
     size, caption = results.cohort.sample_size, ""
     rows: list[Row] = []
     if size is not None:
@@ -131,10 +131,10 @@ def _sample_size(results: Results) -> Table:
             f"{results.cohort.patients:,}. They were made for regression, so for a network they "
             "are a floor."
         )
-    return Table("sample-size", "Patients needed", caption, rows, folded=True)
+    return ReportTable("sample-size", "Patients needed", caption, rows, folded=True)
 
 
-def _splits(results: Results) -> Table:
+def _splits(results: Results) -> ReportTable:
     rows: list[Row] = [
         {
             "Fold": str(split.fold),
@@ -148,4 +148,4 @@ def _splits(results: Results) -> Table:
         for split in results.splits
     ]
     caption = "Tuning, recalibration and thresholds used inner folds of the training rows alone."
-    return Table("splits", "Training and test rows", caption, rows, folded=True)
+    return ReportTable("splits", "Training and test rows", caption, rows, folded=True)

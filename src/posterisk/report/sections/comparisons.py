@@ -7,10 +7,10 @@ from posterisk.core import numbers
 from posterisk.core.counts import WHY_HIDDEN
 from posterisk.core.estimates import Estimate
 from posterisk.core.wording import when
-from posterisk.evidence.records import Comparison, McNemar, Significance, Verdict
+from posterisk.evidence.comparisons import Comparison, Discordance, Significance, Verdict
 from posterisk.report import cells
 from posterisk.report.charts.forest import Line, Scale, forest
-from posterisk.report.document import Cell, Chart, Listing, Part, Row, Table
+from posterisk.report.document import Cell, Chart, Listing, Part, ReportTable, Row
 from posterisk.report.lineup import Lineup
 from posterisk.stats.metrics import METRICS
 from posterisk.study.results import Results
@@ -50,7 +50,7 @@ def _gaps(comparison: Comparison, *names: str) -> dict[str, Cell]:
     return {METRICS[name].label: cells.metric(name, comparison.differences[name]) for name in names}
 
 
-def _mcnemar(test: McNemar) -> Cell:
+def _mcnemar(test: Discordance) -> Cell:
     if test.adjusted is None:
         return cells.absent(WHY_HIDDEN)
     counts = f"{test.only_model_correct:,} against {test.only_reference_correct:,}"
@@ -85,7 +85,7 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
     )
 
 
-def _tables(results: Results, lineup: Lineup, sites: str) -> Iterator[Table]:
+def _tables(results: Results, lineup: Lineup, sites: str) -> Iterator[ReportTable]:
     shown = [
         c for c in results.comparisons if results.is_main(c.model) and results.is_main(c.reference)
     ]
@@ -102,7 +102,7 @@ def _tables(results: Results, lineup: Lineup, sites: str) -> Iterator[Table]:
         | {"p, DeLong": _p(each.delong)}
         for each in shown
     ]
-    yield Table(
+    yield ReportTable(
         "verdicts",
         "Paired tests",
         "Differences are the model's figure less the other's. The verdict is "
@@ -112,7 +112,7 @@ def _tables(results: Results, lineup: Lineup, sites: str) -> Iterator[Table]:
         verdicts,
         folded=True,
     )
-    yield Table(
+    yield ReportTable(
         "other-differences",
         "Differences in Brier score and at the threshold",
         "The model's figure less the other's. McNemar's p, with Bonferroni's correction, is "

@@ -6,7 +6,7 @@ from functools import partial
 from posterisk.core import numbers
 from posterisk.report import cells
 from posterisk.report.charts import curves
-from posterisk.report.document import Chart, Listing, Part, Table
+from posterisk.report.document import Chart, Listing, Part, ReportTable
 from posterisk.report.lineup import Lineup
 from posterisk.report.sections.performance import by_variant
 from posterisk.report.subject import event_rate, pooling_note, threshold_note, unit_of
@@ -51,9 +51,9 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
     )
 
 
-def _tables(results: Results, lineup: Lineup) -> Iterator[Table]:
+def _tables(results: Results, lineup: Lineup) -> Iterator[ReportTable]:
     unit, notes = unit_of(results), threshold_note(results) + pooling_note(results)
-    yield Table(
+    yield ReportTable(
         "at-threshold",
         "Decisions at the threshold",
         f"Every {unit} is decided here, with no referral: positive at or above the threshold. "
@@ -63,13 +63,13 @@ def _tables(results: Results, lineup: Lineup) -> Iterator[Table]:
             {
                 "Model": entry.cell,
                 "Threshold": cells.number(model.threshold, numbers.level),
-                **cells.metrics(model, ("sensitivity", "specificity", "ppv", "npv")),
+                **cells.topic(model, "rates"),
             }
             for entry, model in lineup
         ],
         folded=len(results.models) > 12,
     )
-    yield Table(
+    yield ReportTable(
         "net-benefit",
         "Net benefit at the threshold",
         f"Multiply by 100 to read it as true cases found per 100 {unit}s, net of false alarms. "
@@ -80,13 +80,13 @@ def _tables(results: Results, lineup: Lineup) -> Iterator[Table]:
                 "Model": entry.cell,
                 "Threshold": cells.number(model.threshold, numbers.level),
                 "Treating all": cells.number(model.treat_all, numbers.four),
-                **cells.metrics(model, ("net_benefit", "net_benefit_gain")),
+                **cells.topic(model, "benefit"),
             }
             for entry, model in lineup
         ],
         folded=True,
     )
-    yield Table(
+    yield ReportTable(
         "confusion",
         "Confusion matrices, accuracy, F1 and MCC",
         "These depend on the threshold and the event rate and ignore the costs of errors, so "
@@ -95,7 +95,7 @@ def _tables(results: Results, lineup: Lineup) -> Iterator[Table]:
             {
                 "Model": entry.cell,
                 **cells.confusion(model.confusion),
-                **cells.metrics(model, ("accuracy", "f1", "mcc")),
+                **cells.topic(model, "counts"),
             }
             for entry, model in lineup
         ],

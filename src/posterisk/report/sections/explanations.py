@@ -5,11 +5,11 @@ from functools import partial
 
 from posterisk.core import numbers
 from posterisk.core.wording import when
-from posterisk.evidence.patients_records import Explanations
+from posterisk.evidence.explanations import Explanations
 from posterisk.report import cells
 from posterisk.report.charts import reasons
 from posterisk.report.charts.forest import Line, Scale, forest
-from posterisk.report.document import Chart, Listing, Part, Table
+from posterisk.report.document import Chart, Listing, Part, ReportTable
 from posterisk.report.lineup import Lineup
 from posterisk.report.subject import binned_note
 from posterisk.study.results import Results
@@ -68,14 +68,14 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
         "One made-up patient",
         f"“{found.example.sentence}” From the top, each bar adds one predictor's share, in "
         "percentage points; thin lines are its 95% interval, and the dotted line is the "
-        "threshold. The command “posterisk score --explain” gives the same for real patients.",
+        "threshold. Scoring can explain real patients in the same way.",
         partial(reasons.waterfall, found, entry.colour),
     )
     yield from _numbers(found)
 
 
 def _numbers(found: Explanations) -> Iterator[Part]:
-    yield Table(
+    yield ReportTable(
         "importance",
         "Every predictor's importance",
         "The mean absolute Shapley value, on the scale of risk, with its 95% posterior interval.",

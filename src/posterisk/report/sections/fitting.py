@@ -7,10 +7,11 @@ from functools import partial
 from posterisk.core import numbers
 from posterisk.core.wording import when
 from posterisk.report import cells
-from posterisk.report.document import Cell, Listing, Part, Row, Table
+from posterisk.report.document import Cell, Listing, Part, ReportTable, Row
 from posterisk.report.lineup import Lineup
 from posterisk.report.sections import training
-from posterisk.study.results import Choices, Fits, Results
+from posterisk.study.jobs import Choices
+from posterisk.study.results import Fits, Results
 
 
 def setting_text(value: object) -> str:
@@ -31,7 +32,7 @@ def _named(results: Results, fits: Fits) -> list[tuple[str, Choices]]:
 def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
     yield _choices(results, lineup)
     yield _screening(results, lineup)
-    yield Table(
+    yield ReportTable(
         "mixing",
         "How the sampler mixed",
         "Medians over patients, for the predicted log-odds. R-hat near 1 means that independent "
@@ -77,7 +78,7 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
     )
 
 
-def _choices(results: Results, lineup: Lineup) -> Table:
+def _choices(results: Results, lineup: Lineup) -> ReportTable:
     rows: list[Row] = []
     for key, fits in results.fits.items():
         if fits.same_as:
@@ -98,10 +99,10 @@ def _choices(results: Results, lineup: Lineup) -> Table:
                 row["On all rows"] = setting_text(fits.final.settings[name])
             rows.append(row)
     caption = "Chosen from training rows alone. Choices that vary between folds are weakly held."
-    return Table("choices", "What each fit chose", caption, rows, folded=True)
+    return ReportTable("choices", "What each fit chose", caption, rows, folded=True)
 
 
-def _screening(results: Results, lineup: Lineup) -> Table:
+def _screening(results: Results, lineup: Lineup) -> ReportTable:
     screened = [
         choices.predictors
         for fits in results.fits.values()
@@ -123,10 +124,10 @@ def _screening(results: Results, lineup: Lineup) -> Table:
         if screened
     ]
     caption = "Every fit screened the predictors afresh, on its own training rows."
-    return Table("screening", "Predictors that passed screening", caption, rows, folded=True)
+    return ReportTable("screening", "Predictors that passed screening", caption, rows, folded=True)
 
 
-def _timing(results: Results, lineup: Lineup) -> Table:
+def _timing(results: Results, lineup: Lineup) -> ReportTable:
     def milliseconds(seconds: float) -> Cell:
         return Cell(f"{numbers.significant(1000 * seconds)} ms", {"seconds": seconds}, numeric=True)
 
@@ -149,4 +150,4 @@ def _timing(results: Results, lineup: Lineup) -> Table:
         "that fit, so it leaves out compilation, screening, a plan's grid and recalibration. "
         "Scoring 1,000 is scaled up when the fold has fewer."
     )
-    return Table("timing", "Time to train and to score", caption, rows, folded=True)
+    return ReportTable("timing", "Time to train and to score", caption, rows, folded=True)

@@ -4,11 +4,14 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from posterisk.core import numbers
+from posterisk.core.phrases import phrase
 from posterisk.core.wording import when
-from posterisk.evidence.records import Group, Performance, SiteSummary
+from posterisk.evidence.groups import Group
+from posterisk.evidence.performance import Performance
+from posterisk.evidence.sites import SiteSummary
 from posterisk.report import cells
 from posterisk.report.charts.forest import MOST_ROWS, Line, Scale, forest
-from posterisk.report.document import Cell, Chart, Listing, Part, Row, Table
+from posterisk.report.document import Cell, Chart, Listing, Part, ReportTable, Row
 from posterisk.report.lineup import Entry, Lineup
 from posterisk.report.subject import pooling_note, threshold_note
 from posterisk.stats.metrics import METRICS
@@ -34,7 +37,7 @@ def _row(heading: str, group: Group) -> Row:
 
 
 def _site_row(site: Group, *, own_threshold: bool) -> Row:
-    row = {**_row("Site", site), "Gain": cells.metric("net_benefit_gain", site.net_benefit_gain)}
+    row = {**_row("Site", site), "Gain": cells.metric("net_benefit_gain", site["net_benefit_gain"])}
     if own_threshold:
         row["Threshold"] = cells.number(site.threshold, numbers.percent)
     return row
@@ -44,7 +47,7 @@ def group_lines(groups: Sequence[Group], names: Sequence[str], entry: Entry) -> 
     return [
         Line(
             each.level + ("" if each.events is None else f" ({each.events:,})"),
-            [getattr(each, name) for name in names],
+            [each[name] for name in names],
             entry.colour,
         )
         for each in groups
@@ -74,7 +77,7 @@ def subgroups(results: Results, lineup: Lineup) -> Iterator[Part]:
         f"its risks are too low. {_READING}{note}{pooling_note(results)}",
         partial(forest, lines, [SCALES[name] for name in _BY_SUBGROUP]),
     )
-    yield Table(
+    yield ReportTable(
         "by-subgroup",
         f"By subgroup: {entry.label}",
         "No model or threshold is fitted to one group. AUC is lower within a group whose patients "
@@ -127,9 +130,10 @@ def sites(results: Results, lineup: Lineup) -> Iterator[Part]:
     if results.assessed.sites_held_out:
         yield "Each site was scored by a model that had seen none of its patients."
     elif results.plan is not None:
-        yield (
+        yield phrase(
             "The sites were not held out, so these figures may flatter a model at a new site. "
-            "To test that, run the study with --design sites."
+            "To test that, run the study with {design}.",
+            design="sites",
         )
     lines, note = _capped(group_lines(model.sites, _BY_SITE, entry))
     yield Chart(
@@ -142,7 +146,7 @@ def sites(results: Results, lineup: Lineup) -> Iterator[Part]:
         ),
     )
     thresholds = threshold_note(results)
-    yield Table(
+    yield ReportTable(
         "by-site",
         f"By site: {entry.label}",
         "Net benefit cannot exceed a site's event rate, so do not compare it across sites. The "
@@ -150,7 +154,7 @@ def sites(results: Results, lineup: Lineup) -> Iterator[Part]:
         [_site_row(site, own_threshold=bool(thresholds)) for site in model.sites],
         folded=True,
     )
-    yield Table(
+    yield ReportTable(
         "across-sites",
         f"Variation between sites: {entry.label}",
         "τ is the standard deviation of the sites' true figures, and I² the share of their "

@@ -10,7 +10,7 @@ from posterisk.models.keys import Key
 from posterisk.report import cells
 from posterisk.report.charts import fits as charts
 from posterisk.report.charts.forest import MOST_ROWS, Line, Scale, forest
-from posterisk.report.document import Chart, Listing, Part, Table
+from posterisk.report.document import Chart, Listing, Part, ReportTable
 from posterisk.report.lineup import Entry, Lineup
 from posterisk.report.subject import predictor_labels
 from posterisk.study.results import Fits, Results
@@ -81,7 +81,7 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
             yield from _effects(lineup[key], fits.diagnostics.learned, origin(fits), labels)
             break
     learned = {k: f.diagnostics.learned for k, f in results.fits.items() if f.diagnostics.learned}
-    yield Table(
+    yield ReportTable(
         "shapes",
         "How much is linear",
         "Shares of the variance of the log-odds, with 95% credible limits. When nearly all is "

@@ -6,10 +6,10 @@ from functools import partial
 from posterisk.core import numbers
 from posterisk.core.estimates import Estimate
 from posterisk.core.wording import counted, listed, when
-from posterisk.evidence.cohort_records import OddsRatio
+from posterisk.evidence.odds_ratios import OddsRatio
 from posterisk.report import cells
 from posterisk.report.charts.forest import MOST_ROWS, Line, Scale, forest
-from posterisk.report.document import Cell, Chart, Part, Row, Table
+from posterisk.report.document import Cell, Chart, Part, ReportTable, Row
 from posterisk.report.subject import predictor_labels
 from posterisk.study.results import Results
 
@@ -66,7 +66,7 @@ def parts(results: Results) -> Iterator[Part]:
             partial(forest, lines, [Scale("Odds ratio", 1, log=True)]),
             folded=True,
         )
-    yield Table(
+    yield ReportTable(
         "odds-ratios",
         "Odds ratios",
         f"Per unit of a number, or against a category's reference level. {about}",

@@ -8,7 +8,7 @@ from posterisk.core import numbers
 from posterisk.core.wording import when
 from posterisk.report import cells
 from posterisk.report.charts import calibration, curves
-from posterisk.report.document import Cell, Chart, Listing, Part, Row, Table
+from posterisk.report.document import Cell, Chart, Listing, Part, ReportTable, Row
 from posterisk.report.lineup import Entry, Lineup, Scored, grouped
 from posterisk.report.sections.paging import paged
 from posterisk.report.subject import pooling_note
@@ -49,7 +49,7 @@ def _ranked(models: list[Scored]) -> list[Row]:
     ]
 
 
-def model_table(results: Results, lineup: Lineup) -> Table:
+def model_table(results: Results, lineup: Lineup) -> ReportTable:
     failed: list[Row] = [
         {
             "Model": _keyed(lineup[key]),
@@ -66,7 +66,7 @@ def model_table(results: Results, lineup: Lineup) -> Table:
     )
     if results.assessed.sites_held_out:
         caption += " Each figure is a random-effects mean over the held-out sites."
-    return Table(
+    return ReportTable(
         "models",
         "The models" + when(results.plan, ", out of sample"),
         caption,
@@ -80,10 +80,10 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
             f"Throughout, measures are means over {repeats} repeats of the cross-validation, "
             "while curves and confusion counts are of the first."
         )
-    if results.plan and results.plan.hide_small_counts:
+    if results.small_counts_hidden:
         yield "To hide counts under five, bins are merged and curves have fewer points."
     yield model_table(results, lineup)
-    yield Table(
+    yield ReportTable(
         "recalibrated-models",
         "The recalibrated outputs",
         "As in the table of models. Each recalibration was fitted inside the training rows.",
@@ -115,17 +115,16 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
 
 
 def _in_detail(results: Results, lineup: Lineup) -> Iterator[Part]:
-    names = ("auc", "average_precision", "log_loss", "brier", "scaled_brier")
-    yield Table(
+    yield ReportTable(
         "scores",
         "Discrimination and overall scores",
         "Average precision is the area under the precision-recall curve, and is the event rate "
         "by chance. The scaled Brier score is 0 for giving everyone the event rate, and 1 for "
         "perfect foresight." + pooling_note(results),
-        [{"Model": entry.cell, **cells.metrics(model, names)} for entry, model in lineup],
+        [{"Model": entry.cell, **cells.topic(model, "scores")} for entry, model in lineup],
         folded=True,
     )
-    yield Table(
+    yield ReportTable(
         "fold-means",
         "Means over the folds",
         "Each fold is judged apart, so rows scored by different fits are never ranked together.",

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 
 from posterisk.core.wording import when
-from posterisk.report.document import Part, Table
+from posterisk.report.document import Part, ReportTable
 from posterisk.report.lineup import Lineup
 from posterisk.study.results import Results
 
@@ -18,7 +18,7 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
         "Seed": str(origin.seed),
         "Versions": ", ".join(f"{name} {version}" for name, version in origin.versions.items()),
     }
-    yield Table(
+    yield ReportTable(
         "provenance",
         "Data, seed and versions",
         "The hash is of the values analysed, so it does not depend on the file's format.",
@@ -26,7 +26,7 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
     )
     options = results.plan.model_dump(mode="json", exclude={"authors"}) if results.plan else {}
     options |= {f"settings.{name}": each for name, each in options.pop("settings", {}).items()}
-    yield Table(
+    yield ReportTable(
         "plan",
         "The plan",
         "Every option that has a value, defaults included. To repeat the study, run plan.toml.",

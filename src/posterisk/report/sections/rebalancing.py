@@ -4,22 +4,20 @@ from collections.abc import Iterator
 from functools import partial
 
 from posterisk.core import numbers
-from posterisk.evidence.records import Decisions
+from posterisk.evidence.groups import Measured
 from posterisk.report import cells
 from posterisk.report.charts.forest import Line, Scale, forest
-from posterisk.report.document import Cell, Chart, Listing, Part, Row, Table
+from posterisk.report.document import Cell, Chart, Listing, Part, ReportTable, Row
 from posterisk.report.lineup import Lineup
 from posterisk.report.subject import pooling_note
 from posterisk.study.results import Results
 
 
-def _decisions(name: str, decisions: Decisions) -> dict[str, Cell | str]:
+def _decisions(name: str, decisions: Measured) -> dict[str, Cell | str]:
     return {
         "Decided by": name,
         "Threshold": cells.number(decisions.threshold, numbers.level),
-        "Sensitivity": cells.estimate(decisions.sensitivity, numbers.percent),
-        "Specificity": cells.estimate(decisions.specificity, numbers.percent),
-        "PPV": cells.estimate(decisions.ppv, numbers.percent),
+        **cells.metrics(decisions, decisions.metrics),
     }
 
 
@@ -55,7 +53,7 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
             ("The unweighted model, threshold moved", each.moved),
         )
     ]
-    yield Table(
+    yield ReportTable(
         "moved-threshold",
         "Rebalancing beside moving the threshold",
         "The moved threshold flags as many patients as the rebalanced model does, as nearly as "

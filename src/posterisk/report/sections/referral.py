@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from functools import partial
 
 from posterisk.core import numbers
-from posterisk.evidence.patients_records import ReferralEvidence, ReferralOutcome
+from posterisk.evidence.referral import ReferralEvidence, ReferralOutcome
 from posterisk.report import cells
 from posterisk.report.charts.uncertainty import coverage
-from posterisk.report.document import Cell, Chart, Listing, Part, Table
+from posterisk.report.document import Cell, Chart, Listing, Part, ReportTable
 from posterisk.report.lineup import Lineup
 from posterisk.report.subject import unit_of
 from posterisk.study.results import Results
@@ -48,7 +48,7 @@ def _of_focus(evidence: ReferralEvidence, lineup: Lineup, unit: str) -> Iterator
         "By the rule": evidence.rule,
         "As many, nearest the threshold": evidence.nearest,
     }
-    yield Table(
+    yield ReportTable(
         "referral-outcomes",
         f"What referral achieves: {entry.label}",
         "Referring any borderline patients lowers the error rate of the rest, so the rule's rival "
@@ -65,7 +65,7 @@ def _of_focus(evidence: ReferralEvidence, lineup: Lineup, unit: str) -> Iterator
             "The posterior adds something only where the solid line is below the dashed one.",
             partial(coverage, entry, evidence),
         )
-    yield Table(
+    yield ReportTable(
         "referral-by-group",
         f"Referral by group: {entry.label}",
         "A group that is referred far more often gets less help from the model.",
@@ -84,10 +84,10 @@ def _of_focus(evidence: ReferralEvidence, lineup: Lineup, unit: str) -> Iterator
 
 
 def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
-    evidence = {key: each.referral for key, each in results.patients.items()}
+    evidence = results.referral
     if results.focus in evidence:
         yield from _of_focus(evidence[results.focus], lineup, unit_of(results))
-    yield Table(
+    yield ReportTable(
         "referral-by-model",
         "The rule against referring those nearest the threshold",
         f"Differences are per tested {unit_of(results)}, and below 0 favour the rule. The verdict "

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from posterisk.replications.agreement import ReplicationResults, SideBySide
-from posterisk.report.document import Cell, Part, Row, Table
+from posterisk.report.document import Cell, Part, ReportTable, Row
 from posterisk.report.lineup import Lineup
 from posterisk.study.results import Results
 
@@ -39,14 +39,14 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
     if others:
         folders = ", ".join(f"{name}/" for name in others)
         yield f"This report is of the {main} study. Each other has its own, in {folders}."
-    yield Table(
+    yield ReportTable(
         "not-reproduced",
         "What was not reproduced, or could not be assessed",
         "Published figures that miss the stated rule for agreement, or have nothing to match.",
         [_row(each, main) for each in agreement.figures if each.verdict in _MISSES],
         grouped=True,
     )
-    yield Table(
+    yield ReportTable(
         "side-by-side",
         "Every published figure beside this run's",
         "Figures are given to the digits that were published. One that agrees by construction was "

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from functools import partial
 
 from posterisk.core import numbers
-from posterisk.evidence.seeds import SeedStability
+from posterisk.core.phrases import phrase
+from posterisk.evidence.stability import Instability, SeedStability
 from posterisk.report import cells
 from posterisk.report.charts.stability import instability
-from posterisk.report.document import Cell, Chart, Listing, Part, Row, Table
+from posterisk.report.document import Cell, Chart, Listing, Part, ReportTable, Row
 from posterisk.report.lineup import Entry, Lineup
 from posterisk.stats.metrics import METRICS
-from posterisk.study.instability import Instability
 from posterisk.study.results import Results
 
 
@@ -18,8 +18,8 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
     if results.instability is not None:
         yield from _refits(results.instability, lineup[results.instability.key])
     elif results.seeds:
-        yield "Optimism and instability were not assessed: they need --refits and a saved model."
-    yield Table(
+        yield phrase("Optimism and instability need {refits} and a saved model.")
+    yield ReportTable(
         "seeds",
         "Results under other seeds",
         "The same folds, fitted again from each seed. An SD that is small beside the intervals "
@@ -31,7 +31,7 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
 
 def _seeds(entry: Entry, found: SeedStability) -> Iterator[Row]:
     for name, spread in found.metrics.items():
-        style = numbers.style_of(name)
+        style = METRICS[name].style
         yield (
             {
                 "Model": entry.cell,
@@ -82,7 +82,7 @@ def _refits(found: Instability, entry: Entry) -> Iterator[Part]:
             "Optimism": each.optimism,
             "Corrected": each.corrected,
         }
-        style = numbers.style_of(name)
+        style = METRICS[name].style
         rows.append(
             {
                 "Measure": METRICS[name].label,
@@ -95,7 +95,7 @@ def _refits(found: Instability, entry: Entry) -> Iterator[Part]:
                 ),
             }
         )
-    yield Table(
+    yield ReportTable(
         "optimism",
         f"Performance corrected for optimism: {entry.label}",
         "Apparent performance is on the rows that the model learned from. Optimism is how much "

@@ -4,30 +4,32 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 
 from posterisk.core import numbers
-from posterisk.evidence.patients_records import ReferralEvidence, Uncertainty
+from posterisk.evidence.referral import ReferralEvidence
+from posterisk.evidence.uncertainty import Uncertainty
 from posterisk.report import cells
 from posterisk.report.charts import uncertainty as charts
-from posterisk.report.document import Cell, Chart, Listing, Part, Row, Table
+from posterisk.report.document import Cell, Chart, Listing, Part, ReportTable, Row
 from posterisk.report.lineup import Entry, Lineup
 from posterisk.report.sections.paging import paged
 from posterisk.report.subject import binned_note, unit_of
+from posterisk.scoring.summary import why_no_limits
 from posterisk.study.results import Results
 
 
 def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
-    if not results.patients:
+    if not results.referral:
         return
     yield (
         "A posterior interval shows what the training data leave unknown, given the model. It "
         "leaves out modelling choices and population shift, so it understates the doubt about "
         "patients from another place or time."
     )
-    known = {key: each.uncertainty for key, each in results.patients.items() if each.uncertainty}
+    known = results.uncertainty
     main = {key: each for key, each in known.items() if results.is_main(key)}
     leading = results.focus if results.focus in known else next(iter(main), None)
     if leading is not None:
         yield from _of_one(
-            lineup[leading], known[leading], results.patients[leading].referral, unit_of(results)
+            lineup[leading], known[leading], results.referral[leading], unit_of(results)
         )
     if len(main) > 1:
         yield from paged(
@@ -40,14 +42,14 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
             columns=3,
             folded=True,
         )
-    yield Table(
+    yield ReportTable(
         "uncertainty-by-model",
         "Uncertainty by model",
         "Means over patients, with the largest in brackets. Epistemic variance is that of a "
         "patient's risk over the draws; aleatoric variance is the mean of risk × (1 − risk).",
         [
-            {"Model": lineup[key].cell, **_sizes(each.uncertainty, each.reason)}
-            for key, each in results.patients.items()
+            {"Model": lineup[key].cell, **_sizes(known.get(key))}
+            for key in results.referral
             if results.is_main(key)
         ],
         folded=True,
@@ -55,9 +57,9 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
     yield from _listings(known)
 
 
-def _sizes(found: Uncertainty | None, reason: str | None) -> Row:
+def _sizes(found: Uncertainty | None) -> Row:
     if found is None:
-        return {"Draws": cells.absent(reason)}
+        return {"Draws": cells.absent(why_no_limits(1))}
     row = {
         "Draws": cells.count(found.draws),
         "Posterior SD": cells.number(found.mean_sd, numbers.four),
@@ -84,7 +86,7 @@ def _of_one(
         "zones rule." + binned_note(found.map),
         partial(charts.risk_map, entry, found.map, referral),
     )
-    yield Table(
+    yield ReportTable(
         "zones",
         f"The zones: {entry.label}",
         f"Confident low is a risk under {numbers.level(zones.low_risk)} with an SD under "
@@ -110,7 +112,7 @@ def _of_one(
         partial(charts.variances, entry, found),
         folded=True,
     )
-    yield Table(
+    yield ReportTable(
         "certainty",
         f"Accuracy of certain and uncertain patients: {entry.label}",
         "Patients above a percentile of total variance count as uncertain. Total variance is "

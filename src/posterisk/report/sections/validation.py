@@ -9,7 +9,7 @@ from posterisk.core.estimates import Estimate
 from posterisk.evidence.case_mix import Outline, PredictorShift
 from posterisk.report import cells
 from posterisk.report.charts.forest import MOST_ROWS, Line, Scale, forest
-from posterisk.report.document import Cell, Chart, Part, Row, Table
+from posterisk.report.document import Cell, Chart, Part, ReportTable, Row
 from posterisk.report.lineup import Lineup
 from posterisk.study.external import ValidationResults
 from posterisk.study.results import Results
@@ -75,7 +75,7 @@ def case_mix(results: Results, lineup: Lineup) -> Iterator[Part]:
             "a change of units. The largest come first.",
             partial(forest, lines, [Scale("Standardised difference", 0)]),
         )
-    yield Table(
+    yield ReportTable(
         "case-mix",
         "The predictors in the two cohorts",
         f"Medians with quartiles, or shares, among {mix.development_rows:,} development and "
@@ -93,7 +93,7 @@ def updated_model(results: Results, lineup: Lineup) -> Iterator[Part]:
         return
     names = ("oe_ratio", "calibration_slope", "log_loss", "net_benefit")
     line = {"Intercept": cells.number(update.intercept), "Slope": cells.number(update.slope)}
-    yield Table(
+    yield ReportTable(
         "update",
         "Before and after updating",
         "Each draw's log-odds become intercept + slope × log-odds. The updated model is in "

@@ -3,15 +3,22 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from posterisk.cohort.cohort import Cohort
+from posterisk.cohort.target import BinaryTarget
 from posterisk.core.findings import Status
 from posterisk.core.records import Record
-from posterisk.evidence.patients import patient_evidence
-from posterisk.evidence.patients_disclosure import hide_small_patient_counts
-from posterisk.evidence.patients_explanations import explain_cohort
-from posterisk.evidence.patients_folds import HeldOut, judge_fold, judge_new
-from posterisk.evidence.patients_records import Cell, Tally
+from posterisk.evidence.assess import assess
+from posterisk.evidence.disclosure import hide_small_counts
+from posterisk.evidence.explanations import explain_cohort
+from posterisk.evidence.predictions import AssessedRows, HeldOut, Repeat, partition
+from posterisk.evidence.tallies import Bin, Proportion
+from posterisk.evidence.verdicts.judge import judged
 from posterisk.scoring.referral import Referral, ReferralPlan
 from posterisk.scoring.summary import summarise
+from posterisk.stats.observed import Observed
+from posterisk.study.external import validate
+from posterisk.study.jobs import score_held_out
+from posterisk.study.plan import Plan
 from tests.scoring import examples
 
 DEFAULT = Referral(plan=ReferralPlan())
@@ -25,12 +32,20 @@ def held_out(risk, spread, threshold=0.2):
     return HeldOut(summary, nobody, DEFAULT.refers(summary, nobody), DEFAULT, cuts)
 
 
-def evidence_of(fold, outcome, patient=None, subgroups=None):
-    rows = np.arange(len(outcome))
-    patient = rows if patient is None else patient
-    return patient_evidence(
-        "model", [[(rows, fold)]], np.array(outcome), patient, subgroups or {}, threshold=0.2
-    )
+def judged_repeats(observed, repeats, subgroups=None):
+    groups = {name: partition(labels) for name, labels in (subgroups or {}).items()}
+    options = {"focus": "model", "references": [], "seed": 0, "resamples": 20}
+    evidence = assess(AssessedRows(observed, subgroups=groups), {"model": repeats}, **options)
+    return judged(evidence, observed, ())
+
+
+def evidence_of(fit, outcome, patient=None, subgroups=None):
+    observed, fold = Observed.of(outcome, patient), np.zeros(len(outcome), int)
+    return judged_repeats(observed, [Repeat.joined([fit], fold, observed, 0.2)], subgroups)
+
+
+def finding(evidence, code):
+    return next(each for each in evidence.findings if each.code == code)
 
 
 def counts(*tallies):
@@ -46,7 +61,7 @@ BY_HAND = evidence_of(held_out(RISK, SPREAD), OUTCOME, subgroups=SEXES)
 
 
 def test_referral_worked_by_hand():
-    found = BY_HAND.referral
+    found = BY_HAND.referral["model"]
     rule, nearest = found.rule, found.nearest
     assert counts(rule.referred, rule.errors, rule.missed_cases) == [(2, 8), (2, 6), (1, 3)]
     assert counts(nearest.referred, nearest.errors, nearest.missed_cases) == [
@@ -72,11 +87,11 @@ def test_referral_worked_by_hand():
 
 def test_a_low_threshold_is_not_near_the_safest_patients():
     fold = held_out([0.001, 0.05, 0.5], [0, 0, 0.49], threshold=0.02)
-    assert counts(evidence_of(fold, [0, 1, 0]).referral.nearest.cases_referred) == [(1, 1)]
+    assert counts(evidence_of(fold, [0, 1, 0]).referral["model"].nearest.cases_referred) == [(1, 1)]
 
 
 def test_uncertainty_worked_by_hand():
-    found = BY_HAND.uncertainty
+    found = BY_HAND.uncertainty["model"]
     assert found.epistemic.maximum == pytest.approx(0.16)
     assert found.mean_sd == pytest.approx(np.mean(SPREAD))
     total = np.mean([risk * (1 - risk) for risk in RISK])
@@ -97,18 +112,20 @@ def test_uncertainty_worked_by_hand():
 
 
 def test_each_row_keeps_its_folds_threshold_and_repeats_average_their_figures():
-    risk, outcome = [0.3, 0.3], np.array([1, 1, 0, 0])
+    risk, observed, fold = [0.3, 0.3], Observed.of([1, 1, 0, 0]), np.array([1, 1, 0, 0])
     low, high = held_out(risk, 0.01, threshold=0.2), held_out(risk, 0.01, threshold=0.4)
-    cases, controls = np.array([0, 1]), np.array([2, 3])
-    repeats = [[(controls, high), (cases, low)], [(controls, low), (cases, low)]]
-    found = patient_evidence("model", repeats, outcome, np.arange(4), {}, threshold=0.3)
-    assert counts(found.referral.nobody.errors) == [((0 + 2) / 2, 4)]
-    folds = found.uncertainty.percentiles[4].folds
+    repeats = [Repeat.joined(fits, fold, observed, 0.3) for fits in ([high, low], [low, low])]
+    found = judged_repeats(observed, repeats)
+    assert counts(found.referral["model"].nobody.errors) == [((0 + 2) / 2, 4)]
+    folds = found.uncertainty["model"].percentiles[4].folds
     assert [(f.repeat, f.fold, f.accuracy.certain.count) for f in folds] == [
         (1, 1, 2), (1, 2, 2), (2, 1, 0), (2, 2, 2),
     ]  # fmt: skip
-    assert found.findings[1].status is Status.NOT_ASSESSED
-    assert "no rows" in found.uncertainty.percentiles[4].cut_from_training.uncertain.share.reason
+    assert finding(found, "referral-value").status is Status.NOT_ASSESSED
+    assert (
+        "no rows"
+        in found.uncertainty["model"].percentiles[4].cut_from_training.uncertain.share.reason
+    )
 
 
 def simulated(rows, informative):
@@ -123,20 +140,20 @@ def simulated(rows, informative):
 def test_the_verdict_follows_whether_spread_finds_errors(informative):
     risk, spread, outcome = simulated(2000, informative)
     found = evidence_of(held_out(risk, spread), outcome)
-    rate, value = found.findings
-    assert (found.referral.verdict == "better") == informative
+    rate, value = finding(found, "referral-rate"), finding(found, "referral-value")
+    assert (found.referral["model"].verdict == "better") == informative
     assert ("adds nothing" in value.message) != informative
-    assert (rate.status, "more than 30%" in rate.message) == (Status.CONCERN, True)
-    assert BY_HAND.findings[0].status is Status.PASS
+    assert (rate.status, "much undecided" in rate.message) == (Status.CONCERN, True)
+    assert finding(BY_HAND, "referral-rate").status is Status.PASS
 
 
 def test_copying_each_patient_narrows_no_interval():
     risk, spread, outcome = simulated(300, True)
-    once = evidence_of(held_out(risk, spread), outcome).referral
+    once = evidence_of(held_out(risk, spread), outcome).referral["model"]
     patient = np.arange(300).repeat(4)
     copied = evidence_of(
         held_out(risk[patient], spread[patient]), outcome[patient], patient
-    ).referral
+    ).referral["model"]
     for part in (lambda e: e.harm_difference, lambda e: e.rule.errors.share):
         assert (part(copied).low, part(copied).high) == pytest.approx(
             (part(once).low, part(once).high)
@@ -147,7 +164,7 @@ def test_a_fold_learns_nothing_from_its_held_out_rows():
     schema, values = examples.cohort()
     posterior, plan = examples.posterior(schema, values[:300]), ReferralPlan(rule="budget")
     first, second = (
-        judge_fold(posterior, schema.predictors, values[:300], rows, threshold=0.2, plan=plan)
+        score_held_out(posterior, schema.predictors, values[:300], rows, threshold=0.2, plan=plan)
         for rows in (values[300:], values[300:] * [100, 1, 1, 1, 1, 1])
     )
     assert first.referral == second.referral
@@ -159,13 +176,15 @@ def test_a_fold_learns_nothing_from_its_held_out_rows():
 
 @pytest.mark.parametrize("draws", [1, 48])
 def test_a_saved_model_on_a_new_cohort(draws):
-    model, values = examples.model(draws=draws), examples.cohort(rows=40, seed=1)[1]
-    found = evidence_of(judge_new(model, values, {0: ("marker: unreadable",)}), np.arange(40) % 2)
-    assert found.referral.unfamiliar.count == 1
+    model, (schema, values) = examples.model(draws=draws), examples.cohort(rows=40, seed=1)
+    rows, flags = np.arange(40), {0: ("marker: unreadable",)}
+    cohort = Cohort(schema, values, BinaryTarget(rows % 2), rows + 1, rows, "", flags=flags)
+    found = validate(model, cohort, Plan(resamples=100), None).results
+    assert found.referral[model.key].unfamiliar.count == 1
     if draws == 1:
-        assert (found.uncertainty, "point model" in found.reason) == (None, True)
+        assert found.uncertainty == {}
     else:
-        assert found.uncertainty.percentiles[0].cut_from_training is None
+        assert found.uncertainty[model.key].percentiles[0].cut_from_training is None
 
 
 def test_the_explanation_summary():
@@ -200,9 +219,9 @@ def test_no_more_than_500_patients_are_explained():
 
 
 def all_counts(part):
-    if isinstance(part, Tally) and part.count is not None:
+    if isinstance(part, Proportion) and part.count is not None:
         yield from (part.count, part.of - part.count)
-    elif isinstance(part, Cell):
+    elif isinstance(part, Bin):
         yield from (part.rows, part.events or 0, part.rows - (part.events or 0))
     elif isinstance(part, Record | tuple):
         for each in part:
@@ -213,11 +232,15 @@ def test_hiding_leaves_no_small_count_and_no_lone_gap_in_a_known_total():
     risk, spread, outcome = simulated(400, True)
     sites = {"site": np.array(["a"] * 3 + ["b"] * 97 + ["c"] * 300, dtype=object)}
     found = evidence_of(held_out(risk, spread), outcome, subgroups=sites)
-    hidden = hide_small_patient_counts(found)
-    assert {*all_counts(found)} >= {1, 2, 3, 4}
-    assert not {*all_counts(hidden)} & {1, 2, 3, 4}
-    assert [group.rule.count is None for group in hidden.referral.subgroups] == [True, True, False]
-    assert hidden.referral.rule == found.referral.rule
-    assert hidden.uncertainty.map.hidden_cells > 0
-    tiny = hide_small_patient_counts(BY_HAND).referral
+    hidden = hide_small_counts(found)
+    assert {*all_counts((found.referral["model"], found.uncertainty["model"]))} >= {1, 2, 3, 4}
+    assert not {*all_counts((hidden.referral["model"], hidden.uncertainty["model"]))} & {1, 2, 3, 4}
+    assert [group.rule.count is None for group in hidden.referral["model"].subgroups] == [
+        True,
+        True,
+        False,
+    ]
+    assert hidden.referral["model"].rule == found.referral["model"].rule
+    assert hidden.uncertainty["model"].map.hidden_cells > 0
+    tiny = hide_small_counts(BY_HAND).referral["model"]
     assert (tiny.rule.net_benefit_treated.estimate, tiny.harm_difference.estimate) == (None, None)

@@ -1,18 +1,15 @@
 """The saved model's Shapley values over a sample of its cohort, as aggregates."""
 
+from typing import final
+
 import numpy as np
 
 from posterisk.cohort.schema import Predictor
+from posterisk.core.counts import Shown
 from posterisk.core.estimates import Estimate
-from posterisk.core.records import Floats, Ints
-from posterisk.evidence.patients_counts import edges_to, grid
-from posterisk.evidence.patients_records import (
-    Contribution,
-    Example,
-    Explanations,
-    Importance,
-)
-from posterisk.evidence.patients_uncertainty import map_axes
+from posterisk.core.records import Floats, Ints, Record
+from posterisk.evidence.tallies import Binned, binned, edges_to
+from posterisk.evidence.uncertainty import map_axes
 from posterisk.scoring.explanation import Explanation
 from posterisk.scoring.layers import Elementwise
 from posterisk.scoring.model import RiskModel
@@ -25,6 +22,47 @@ _FEWEST_PATIENTS = 50
 _WORK_ALLOWED = 1.5e11
 _WORK_PER_UNIT = 40
 _FIFTHS = ("lowest", "low", "middle", "high", "highest")
+
+
+@final
+class ShapleyImportance(Record):
+    predictor: str
+    label: str
+    mean_absolute: Estimate  # over patients, in each draw; then the draws' mean and limits
+    groups: tuple[str, ...]  # of the predictor's values: fifths from low to high, or levels
+    ordered: bool  # whether the groups, but for a last "missing", run from low to high
+    beeswarm: Binned  # x is the Shapley value, on edges that all predictors share
+
+
+@final
+class Contribution(Record):
+    label: str
+    value: str
+    shapley: Estimate
+
+
+@final
+class Example(Record):
+    """A made-up patient's waterfall, from the baseline to the risk; the largest step first."""
+
+    risk: Estimate
+    threshold: float
+    contributions: tuple[Contribution, ...]
+    sentence: str
+
+
+@final
+class Explanations(Record):
+    """Shapley values of the saved model, on the risk scale, for a sample of its own cohort."""
+
+    key: str
+    patients: Shown
+    baseline: float
+    exact: bool
+    sampling_error: float  # the root mean square standard error of one value; zero when exact
+    importance: tuple[ShapleyImportance, ...]  # the most important first
+    map: Binned | None  # risk against SD; a cell's group is its patients' leading predictor's label
+    example: Example
 
 
 def _affordable(model: RiskModel) -> int:
@@ -66,7 +104,9 @@ def _credible(draws: Floats) -> Estimate:
     return Estimate(estimate=draws.mean(), low=low, high=high)
 
 
-def _importance(model: RiskModel, values: Floats, explained: Explanation) -> list[Importance]:
+def _importance(
+    model: RiskModel, values: Floats, explained: Explanation
+) -> list[ShapleyImportance]:
     reach = edges_to(np.abs(explained.values).max(), 1)[-1]
     # Finer near zero, where nearly every value lies when the outcome is rare.
     even = np.linspace(-1, 1, 62)
@@ -76,13 +116,13 @@ def _importance(model: RiskModel, values: Floats, explained: Explanation) -> lis
         predictor = model.schema.predictors[index]
         names, groups = _groups(predictor, values[:, index])
         ranked.append(
-            Importance(
+            ShapleyImportance(
                 predictor=predictor.name,
                 label=predictor.label or predictor.name,
                 mean_absolute=_credible(explained.mean_absolute[:, index]),
                 groups=names,
                 ordered=predictor.kind == "number",
-                beeswarm=grid((explained.values[:, index], edges), groups=groups),
+                beeswarm=binned((explained.values[:, index], edges), groups=groups),
             )
         )
     return ranked
@@ -134,6 +174,6 @@ def explain_cohort(
         exact=model.explainer.orders is None,
         sampling_error=np.sqrt(np.mean(explained.error**2)),
         importance=tuple(_importance(model, values, explained)),
-        map=grid(*map_axes(summary.risk, summary.sd), groups=leading) if spread else None,
+        map=binned(*map_axes(summary.risk, summary.sd), groups=leading) if spread else None,
         example=_example(model, labels),
     )

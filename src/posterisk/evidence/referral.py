@@ -1,0 +1,196 @@
+"""Whether a referral rule works out of sample, and better than referring the borderline risks."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
+from typing import Literal, Self, final
+
+import numpy as np
+
+from posterisk.core.counts import is_small
+from posterisk.core.estimates import HIDDEN, Estimate, averaged
+from posterisk.core.records import Bools, Floats, Ints, Record
+from posterisk.evidence.predictions import AssessedRows, Repeat, in_file_order
+from posterisk.evidence.tallies import Proportion, Proportions, suppressed_parts, tally
+from posterisk.scoring.referral import ReferralPlan
+from posterisk.stats.decisions import row_benefit
+from posterisk.stats.forecast import Forecast
+from posterisk.stats.inputs import log_odds
+from posterisk.stats.intervals import mean_interval
+from posterisk.stats.observed import Observed
+
+_COVERAGES = np.arange(40, 3, -1) / 40
+_FEWEST_DISAGREEMENTS = 10
+
+ReferralVerdict = Literal["better", "no-better", "worse", "not-assessed"]
+_Referrals = Sequence[tuple[Forecast, Bools]]  # each repeat, with the rows referred in it
+
+
+@final
+class ReferralOutcome(Proportions):
+    """What comes of referring some rows and deciding the rest at the threshold."""
+
+    referred: Proportion
+    cases_referred: Proportion  # of all cases
+    errors: Proportion  # of the rows not referred
+    missed_cases: Proportion  # of the cases not referred
+    net_benefit_treated: Estimate  # on the whole cohort, with the referred treated
+    net_benefit_untreated: Estimate
+
+    def blanked(self) -> Self:
+        benefits = dict.fromkeys(("net_benefit_treated", "net_benefit_untreated"), HIDDEN)
+        return super().blanked().model_copy(update=benefits)
+
+
+@final
+class CoveragePoint(Record):
+    """The error rate among the share of rows that remain when the most doubtful are referred."""
+
+    coverage: float
+    rule: float
+    nearest: float
+
+
+@final
+class SubgroupReferral(Proportions):
+    column: str
+    level: str
+    rule: Proportion
+    nearest: Proportion
+
+
+@final
+class ReferralEvidence(Record):
+    plan: ReferralPlan
+    description: str  # follows "Referred when"
+    threshold: float  # at which net benefit is priced
+    unfamiliar: Proportion
+    nobody: ReferralOutcome  # every decision forced
+    rule: ReferralOutcome
+    nearest: ReferralOutcome  # as many rows, those nearest the threshold in log-odds
+    # Rule minus nearest, for each row of the cohort, so below zero favours the rule. Harm is missed
+    # cases plus false positives at the threshold's odds: the net benefit that errors lose.
+    errors_difference: Estimate
+    missed_difference: Estimate
+    harm_difference: Estimate
+    verdict: ReferralVerdict
+    coverage: tuple[CoveragePoint, ...]
+    subgroups: tuple[SubgroupReferral, ...]
+
+    def suppressed(self) -> Self:
+        by_column = (list(groups) for _, groups in groupby(self.subgroups, lambda g: g.column))
+        update: dict[str, object] = {
+            "subgroups": tuple(group for groups in by_column for group in suppressed_parts(groups)),
+            "coverage": _thinned(self.coverage, self.nobody.referred.of or 0),
+        }
+        if is_small(*self.rule.sides, *self.nearest.sides):
+            update |= {f"{name}_difference": HIDDEN for name in ("errors", "missed", "harm")}
+        return self.model_copy(update=update)
+
+
+def _thinned(points: Sequence[CoveragePoint], rows: float) -> tuple[CoveragePoint, ...]:
+    """The points whose errors are not few, nor within a few of the last point kept."""
+    kept, last = [], (0, 0)
+    for point in points:
+        errors = [round(rate * point.coverage * rows) for rate in (point.rule, point.nearest)]
+        if not is_small(*errors, errors[0] - last[0], errors[1] - last[1]):
+            kept.append(point)
+            last = errors[0], errors[1]
+    return tuple(kept)
+
+
+def referral_evidence(repeats: Sequence[Repeat], tested: AssessedRows) -> ReferralEvidence:
+    observed, threshold = tested.observed, repeats[0].forecast.threshold
+    everyone, first = np.ones_like(observed.event), repeats[0].fits[0]
+    rule = [(r.forecast, r.by_row(lambda fit: fit.referred)) for r in repeats]
+    nearest = [
+        (forecast, _by_distance(repeat).argsort() < referred.sum())
+        for repeat, (forecast, referred) in zip(repeats, rule, strict=True)
+    ]
+    # +1 for an error that only the rule leaves in, and -1 for one that only the other leaves in.
+    extra = [~f.correct * (1.0 * b - a) for (f, a), (_, b) in zip(rule, nearest, strict=True)]
+
+    def difference(cost: Floats | Bools) -> Estimate:
+        return averaged([mean_interval(errors * cost, observed) for errors in extra])
+
+    harm = difference(np.abs(row_benefit(observed.event, everyone, threshold)))
+    return ReferralEvidence(
+        plan=first.referral.plan,
+        description=first.referral.description(first.summary.draws),
+        threshold=threshold,
+        unfamiliar=tally(observed, ((r.by_row(lambda f: f.unfamiliar), everyone) for r in repeats)),
+        nobody=_outcome([(forecast, ~everyone) for forecast, _ in rule], observed),
+        rule=_outcome(rule, observed),
+        nearest=_outcome(nearest, observed),
+        errors_difference=difference(everyone),
+        missed_difference=difference(observed.event),
+        harm_difference=harm,
+        verdict=_verdict(harm, extra) if any(x.any() for _, x in rule) else "not-assessed",
+        coverage=_coverage(repeats),
+        subgroups=tuple(_subgroups(rule, nearest, tested)),
+    )
+
+
+def _order(repeat: Repeat, *keys: Floats | Bools) -> Ints:
+    """Ascending by the last key. Files are often sorted by outcome, so ties ignore row order."""
+    shuffled = np.random.default_rng(0).permutation(len(repeat.forecast.risk))
+    return np.lexsort((in_file_order([shuffled], repeat.fold), *keys))
+
+
+def _by_distance(repeat: Repeat) -> Ints:
+    """In log-odds. By risk, a low threshold is near every safe patient, which is no fair rival."""
+    forecast = repeat.forecast
+    return _order(repeat, np.abs(log_odds(forecast.risk) - log_odds(forecast.thresholds)))
+
+
+def _by_doubt(repeat: Repeat) -> Ints:
+    """The referred first, so that the curve passes through the rule's own point."""
+    doubt = repeat.by_row(lambda fit: fit.referral.plan.doubt(fit.summary))
+    return _order(repeat, -doubt, ~repeat.by_row(lambda fit: fit.referred))
+
+
+def _outcome(referrals: _Referrals, observed: Observed) -> ReferralOutcome:
+    y = observed.event
+
+    def benefit(treated: Callable[[Bools, Bools], Bools]) -> Estimate:
+        by_row = (row_benefit(y, treated(f.positive, x), f.threshold) for f, x in referrals)
+        return averaged([mean_interval(each, observed) for each in by_row])
+
+    return ReferralOutcome(
+        referred=tally(observed, ((x, np.ones_like(y)) for _, x in referrals)),
+        cases_referred=tally(observed, ((x, y) for _, x in referrals)),
+        errors=tally(observed, ((~f.correct, ~x) for f, x in referrals)),
+        missed_cases=tally(observed, ((~f.positive, y & ~x) for f, x in referrals)),
+        net_benefit_treated=benefit(lambda positive, referred: positive | referred),
+        net_benefit_untreated=benefit(lambda positive, referred: positive & ~referred),
+    )
+
+
+def _coverage(repeats: Sequence[Repeat]) -> tuple[CoveragePoint, ...]:
+    def curve(forecast: Forecast, order: Ints) -> Floats:
+        last = np.maximum((_COVERAGES * len(order)).round().astype(int), 1) - 1
+        weight, wrong = forecast.observed.weight[order[::-1]], ~forecast.correct[order[::-1]]
+        return np.asarray((weight * wrong).cumsum()[last] / weight.cumsum()[last].clip(1e-300))
+
+    rule, nearest = (
+        np.mean([curve(repeat.forecast, by(repeat)) for repeat in repeats], axis=0)
+        for by in (_by_doubt, _by_distance)
+    )
+    points = zip(_COVERAGES, rule, nearest, strict=True)
+    return tuple(CoveragePoint(coverage=c, rule=a, nearest=b) for c, a, b in points)
+
+
+def _subgroups(
+    rule: _Referrals, nearest: _Referrals, tested: AssessedRows
+) -> Iterator[SubgroupReferral]:
+    sites = {tested.site_column: tested.sites} if tested.sites else {}
+    for column, levels in {**tested.subgroups, **sites}.items():
+        for level, rows in levels.items():
+            a, b = (tally(tested.observed, ((x, rows) for _, x in by)) for by in (rule, nearest))
+            yield SubgroupReferral(column=column, level=level, rule=a, nearest=b)
+
+
+def _verdict(harm: Estimate, extra_errors: list[Floats]) -> ReferralVerdict:
+    # The normal interval is too narrow when the two rules differ on only a few errors.
+    if np.abs(extra_errors).sum(axis=1).mean() < _FEWEST_DISAGREEMENTS or not harm.side_of(0):
+        return "no-better"
+    return "better" if harm.side_of(0) < 0 else "worse"

@@ -1,0 +1,1 @@
+"""What the evidence means. Each question is decided once, as a finding and a plain answer."""

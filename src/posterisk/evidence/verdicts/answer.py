@@ -1,0 +1,41 @@
+"""A question about the main model, answered in plain words."""
+
+from typing import Annotated, Literal, NamedTuple, Self, final
+
+from pydantic import Field
+
+from posterisk.core.counts import WHY_HIDDEN, Disclosure, is_small
+from posterisk.core.findings import Finding, Status
+from posterisk.core.records import Record
+
+Tone = Literal["good", "doubt", "bad", "none"]
+
+
+@final
+class Answer(Record):
+    question: str
+    answer: str
+    status: Status  # that of its finding
+    tone: Tone
+    detail: str
+    # The counts that could be worked out from it.
+    reveals: Annotated[tuple[int, ...], Disclosure.SHOWN, Field(exclude=True)] = ()
+
+    def suppressed(self) -> Self:
+        hidden = {"answer": "Not shown", "tone": "none", "detail": WHY_HIDDEN, "reveals": ()}
+        return self.model_copy(update=hidden) if is_small(*self.reveals) else self
+
+
+class Judgement(NamedTuple):
+    """A finding, and how the first screen puts it."""
+
+    finding: Finding
+    question: str
+    answer: str
+    tone: Tone
+    detail: str
+    reveals: tuple[int, ...] = ()
+
+    def answered(self) -> Answer:
+        words = {name: x for name, x in self._asdict().items() if name != "finding"}
+        return Answer(status=self.finding.status, **words)

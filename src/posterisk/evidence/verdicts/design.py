@@ -1,0 +1,123 @@
+"""Can the figures be trusted? Findings on the size and design of the evaluation."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from posterisk.core import numbers
+from posterisk.core.findings import Finding, Status
+from posterisk.core.wording import listed, when
+from posterisk.evidence.assess import Evidence
+from posterisk.evidence.groups import classes_of
+from posterisk.evidence.performance import Performance
+from posterisk.evidence.rebalancing import is_rebalanced
+from posterisk.evidence.verdicts.calibration import too_high_on_average
+from posterisk.models.keys import Key
+from posterisk.stats.observed import Observed
+from posterisk.stats.sample_size import validation_size
+
+_ENOUGH_EVENTS = 100
+_ENOUGH_IN_A_GROUP = 10
+_POOLING_GAP = 0.02
+
+
+def design_findings(evidence: Evidence, observed: Observed) -> Iterator[Finding]:
+    assessed, model = evidence.assessed, evidence.models[evidence.focus]
+    yield _size(observed)
+    if assessed.unusable_resamples:
+        yield Finding(
+            code="unusable-resamples",
+            status=Status.CONCERN,
+            message=f"{assessed.unusable_resamples:,} of {assessed.resamples:,} resamples held one "
+            "class, and are left out of the intervals that need both.",
+        )
+    if assessed.patients < assessed.rows:
+        message = "Patients have several rows, so every interval and test counts patients."
+        yield Finding(code="patient-level-intervals", status=Status.PASS, message=message)
+    if model.folds:
+        yield Finding(
+            code="refitting-variance",
+            status=Status.NOT_ASSESSED,
+            message="Intervals and tests hold the fitted models fixed. They leave out the "
+            "variance of refitting, so a close verdict could change with other training rows.",
+        )
+    if assessed.sites_held_out:
+        yield Finding(
+            code="sites-summarised",
+            status=Status.PASS,
+            message="Each site was held out in turn. Pooling them would credit a model with the "
+            "differences between sites, so headlines and verdicts are random-effects summaries.",
+        )
+    sparse = [
+        name
+        for name, groups in [*model.subgroups.items(), ("site", model.sites)]
+        if any(min(classes_of(group)) < _ENOUGH_IN_A_GROUP for group in groups)
+    ]
+    if sparse:
+        yield Finding(
+            code="sparse-groups",
+            status=Status.CONCERN,
+            message=f"Some groups by {listed(sparse, most=4)} have under {_ENOUGH_IN_A_GROUP} rows "
+            "with one of the outcomes, so their figures are unreliable.",
+        )
+
+
+def ranking_findings(key: str, model: Performance) -> Iterator[Finding]:
+    auc = model.headline("auc")
+    if auc.side_of(0.5) < 0:
+        yield Finding(
+            code="reversed-risks",
+            subject=key,
+            status=Status.CONCERN,
+            message=f"{key} ranks patients worse than chance: AUC "
+            f"{numbers.with_limits(auc, numbers.two)}.",
+            repair="Check that the event is the outcome that the risks are of.",
+        )
+    within = model.fold_auc.estimate if model.fold_auc else None
+    if model.sites_held_out or within is None or auc.estimate is None:
+        return
+    if abs(within - auc.estimate) > _POOLING_GAP:
+        yield Finding(
+            code="pooled-folds",
+            subject=key,
+            status=Status.CONCERN,
+            message=f"The AUC of {key} is {auc.estimate:.3f} over all rows but {within:.3f} within "
+            "folds. Pooling also ranks rows scored by different fits, and these fits disagree.",
+        )
+
+
+def output_findings(evidence: Evidence, subjects: list[str]) -> Iterator[Finding]:
+    """Outputs that cannot be read as risks."""
+    models = evidence.models.items()
+    if high := [
+        k for k, each in models if is_rebalanced(Key.parse(k)) and too_high_on_average(each)
+    ]:
+        yield Finding(
+            code="rebalanced-risks",
+            status=Status.CONCERN,
+            message=f"After rebalancing, the outputs of {listed(high, most=4)} are too high to "
+            "read as risks.",
+            repair="Use a recalibrated output, or move the unweighted model's threshold.",
+        )
+    if clipped := [key for key, each in models if each.clipped_rows]:
+        yield Finding(
+            code="clipped-risks",
+            status=Status.CONCERN if set(subjects) & set(clipped) else Status.PASS,
+            message=f"Some risks of {listed(clipped, most=4)} are 0 or 1, or within 1e-15 of them. "
+            "Every row is kept, at that distance, and log loss and the slope depend on it.",
+        )
+
+
+def _size(observed: Observed) -> Finding:
+    finding = partial(Finding, code="validation-size")
+    if observed.rarer_units == 0:
+        message = "Every row has the same outcome, so little can be estimated."
+        return finding(status=Status.CONCERN, message=message)
+    needed, few = validation_size(observed.rate), observed.rarer_units < _ENOUGH_EVENTS
+    message = (
+        f"Performance was measured on {observed.units:,} patients; Riley's criterion for an O:E "
+        f"interval 0.2 wide asks for {needed:,}."
+    ) + when(few, f" Fewer than {_ENOUGH_EVENTS} of them have the rarer outcome.")
+    if few or observed.units < needed:
+        repair = "Read the intervals, not the point estimates."
+        return finding(status=Status.CONCERN, message=message, repair=repair)
+    return finding(status=Status.PASS, message=message)

@@ -1,0 +1,119 @@
+"""Is the model useful at the threshold, and does referring the doubtful patients help?"""
+
+from functools import partial
+
+from posterisk.core import numbers
+from posterisk.core.findings import Finding, Status
+from posterisk.core.phrases import Counted, phrase
+from posterisk.core.wording import when
+from posterisk.evidence.performance import Performance
+from posterisk.evidence.referral import ReferralEvidence
+from posterisk.evidence.verdicts.answer import Judgement, Tone
+
+MOST_REFERRED = 0.3
+_RIVAL = "the better of treating everyone and no one"
+_NEAREST = "referring as many rows nearest the threshold"
+_BY_SIDE: dict[int, tuple[str, Status, str, Tone]] = {
+    1: ("more", Status.PASS, "Yes", "good"),
+    0: ("no clearly greater", Status.CONCERN, "Not clearly", "doubt"),
+    -1: ("less", Status.CONCERN, "No", "bad"),
+}
+# By the referral's verdict: the finding's status and message, and the first screen's sentence.
+_REFERRAL = {
+    "better": (
+        Status.PASS,
+        "Referral by {key} leaves less harm from errors than {nearest}.",
+        " That beats referring borderline risks.",
+    ),
+    "no-better": (
+        Status.CONCERN,
+        "{rule} adds nothing measurable to referral by {key}: the harm from the errors that "
+        "remain cannot be told apart from that of {nearest}.",
+        " Referring borderline risks does as well.",
+    ),
+    "worse": (
+        Status.CONCERN,
+        "{rule} adds nothing to referral by {key}: it leaves more harm from errors than {nearest}.",
+        " Referring borderline risks does better.",
+    ),
+    "not-assessed": (Status.NOT_ASSESSED, "{key} referred no one, so nothing was compared.", ""),
+}
+
+
+def useful(key: str, model: Performance, unit: str) -> Judgement:
+    """`unit` is what net benefit counts: a patient, or a row."""
+    threshold, gain = numbers.level(model.threshold), model["net_benefit_gain"]
+    question = f"Is it useful at the {threshold} threshold?"
+    finding = partial(Finding, code="net-benefit", subject=key)
+    if model.sites_held_out:
+        status, answer, tone, how = _by_site(model)
+        found = finding(status=status, message=f"At a threshold of {threshold}, {key} {how}")
+        return Judgement(found, question, answer, tone, f"It {how}")
+    relation, status, answer, tone = _BY_SIDE[gain.side_of(0)]
+    message = f"At a threshold of {threshold}, {key} has {relation} net benefit than {_RIVAL}."
+    detail = (
+        f"It gains {numbers.with_limits(gain, numbers.points)} true cases per 100 {unit}s, net of "
+        f"false alarms, over {_RIVAL}."
+    )
+    found = finding(status=status, message=message)
+    return Judgement(found, question, answer, tone, detail, model.cells)
+
+
+def _by_site(model: Performance) -> tuple[Status, str, Tone, str]:
+    """Pooled, a model would gain merely by telling high-risk sites from low-risk ones."""
+    sides = [site["net_benefit_gain"].side_of(0) for site in model.sites]
+    gains, losses = sides.count(1), sides.count(-1)
+    how = (
+        f"has clearly more net benefit than {_RIVAL} at {gains or 'none'} of {len(sides)} "
+        f"held-out sites, and clearly less at {losses or 'none'}."
+    )
+    if losses:
+        return Status.CONCERN, "Not everywhere", "bad", how
+    if gains > len(sides) / 2:
+        return Status.PASS, "At most sites", "good", how
+    return Status.NOT_ASSESSED, "Not clearly", "doubt", how
+
+
+def referral_rate(key: str, evidence: ReferralEvidence) -> Finding:
+    referred = evidence.rule.referred
+    rows = Counted(round(referred.count or 0), "held-out row", share=referred.share.value)
+    many = referred.share.value > MOST_REFERRED
+    repair = "Gather more patients, reconsider the threshold, or give referral a budget."
+    return Finding(
+        code="referral-rate",
+        subject=key,
+        status=Status.CONCERN if many else Status.PASS,
+        message=phrase("{} refers {}{}.", key, rows, when(many, ", which leaves much undecided")),
+        repair=repair if many else None,
+    )
+
+
+def referral_value(key: str, evidence: ReferralEvidence, unit: str) -> Judgement:
+    status, message, rival = _REFERRAL[evidence.verdict]
+    rule = "The percentile rule" if evidence.plan.rule == "percentile" else "The posterior"
+    repair = "Read a referral as doubt about which side of the threshold the risk lies, and do not "
+    repair += "claim that it picks out errors better than the risk alone."
+    found = Finding(
+        code="referral-value",
+        subject=key,
+        status=status,
+        message=message.format(key=key, rule=rule, nearest=_NEAREST),
+        repair=repair if status is Status.CONCERN else None,
+    )
+    question, outcome = "How many does it refer to a clinician?", evidence.rule
+    if (share := outcome.referred.share.value) == 0:
+        return Judgement(found, question, "None", "none", "It refers no one.")
+    # With a rare outcome a model can err seldom and yet miss every case, so both are given.
+    wrong, missed, before = (
+        t.share.estimate for t in (outcome.errors, outcome.missed_cases, evidence.nobody.errors)
+    )
+    detail = ""
+    if wrong is not None and before is not None:
+        misses = "" if missed is None else f", and misses {numbers.percent(missed)} of their cases"
+        errors = f"{numbers.percent(wrong)} wrong ({numbers.percent(before)} with no referral)"
+        detail = f"Of the other {unit}s, it gets {errors}{misses}."
+    tone: Tone = "doubt" if status is Status.CONCERN or share > MOST_REFERRED else "none"
+    reveals = (*outcome.sides, *evidence.nobody.sides)
+    return Judgement(
+        found, question, numbers.percent(share), tone, (detail + rival).strip(), reveals
+    )

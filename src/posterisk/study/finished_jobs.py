@@ -1,0 +1,115 @@
+"""Finished jobs, put back together by key and by row."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import fmean
+from typing import final
+
+import numpy as np
+
+from posterisk.core.records import Ints
+from posterisk.evidence.predictions import AssessedRows, Repeat, in_file_order
+from posterisk.models.keys import Key
+from posterisk.stats.forecast import Forecast
+from posterisk.study.jobs import (
+    BootstrapJob,
+    Failure,
+    FinalFit,
+    FinalJob,
+    FoldJob,
+    FoldResult,
+    Job,
+    JobResult,
+    RefitRisks,
+    SeedJob,
+)
+from posterisk.study.preparation import Prepared
+from posterisk.study.splits import Split
+
+
+@final
+@dataclass(frozen=True)
+class FinishedJobs:
+    prepared: Prepared
+    by_job: dict[Job, JobResult | Failure]
+
+    @cached_property
+    def failed(self) -> dict[Key, str]:
+        """A model that failed in any fold has no result: the other folds would flatter it."""
+        reasons: dict[Key, str] = {}
+        for key in self.prepared.plan.keys:
+            for split in self.prepared.folds.splits:
+                if isinstance(done := self.by_job[FoldJob(key.raw.fitted_as, split)], Failure):
+                    reasons.setdefault(key, done.reason)
+        return reasons
+
+    @property
+    def keys(self) -> list[Key]:
+        return [key for key in self.prepared.plan.keys if key not in self.failed]
+
+    @property
+    def saved(self) -> tuple[Key, FinalFit] | None:
+        for key in self.prepared.plan.save_candidates:
+            if isinstance(done := self.by_job.get(FinalJob(key)), FinalFit) and key in self.keys:
+                return key, done
+        return None
+
+    @cached_property
+    def tested(self) -> AssessedRows:
+        by_site = self.prepared.plan.design == "sites"
+        return AssessedRows.of(
+            self.prepared.cohort, self.prepared.folds.judged, sites_held_out=by_site
+        )
+
+    @cached_property
+    def predictions(self) -> dict[str, list[Repeat]]:
+        return {str(key): self._repeats(key) for key in self.keys}
+
+    def folds(self, key: Key) -> dict[Split, FoldResult]:
+        return {
+            split: done
+            for split in self.prepared.folds.splits
+            if isinstance(done := self.by_job[FoldJob(key.raw.fitted_as, split)], FoldResult)
+        }
+
+    def seed_runs(self, key: Key) -> dict[int, Forecast]:
+        """For each stability seed that finished in every fold."""
+        fold, runs = self._fold_of_rows(0), {}
+        splits = [split for split in self.prepared.folds.splits if split.repeat == 0]
+        for seed in self.prepared.plan.stability_seeds:
+            done = [self.by_job[SeedJob(key.fitted_as, split, seed)] for split in splits]
+            if len(fits := [each for each in done if isinstance(each, RefitRisks)]) == len(splits):
+                cuts = np.array([fit.threshold for fit in fits])
+                risk = in_file_order([fit.risk for fit in fits], fold)
+                runs[seed] = Forecast(self.tested.observed, risk, cuts.mean(), cuts[fold])
+        return runs
+
+    def refits(self, key: Key) -> dict[int, Forecast]:
+        """For the whole cohort, by the number of each bootstrap sample that could be fitted."""
+        observed = self.prepared.cohort.target.observed(self.prepared.cohort.patient)
+        return {
+            number: Forecast(observed, done.risk, done.threshold)
+            for number in range(self.prepared.plan.refits)
+            if isinstance(done := self.by_job[BootstrapJob(key, number)], RefitRisks)
+        }
+
+    def _fold_of_rows(self, repeat: int) -> Ints:
+        return np.asarray(self.prepared.folds.of_row[repeat, self.prepared.folds.judged])
+
+    def _repeats(self, key: Key) -> list[Repeat]:
+        plan, observed = self.prepared.plan, self.tested.observed
+        fits = {split: done.held_out[str(key.fitted_as)] for split, done in self.folds(key).items()}
+        threshold = plan.threshold or observed.rate
+        if not plan.threshold and (
+            plan.sensitivity or plan.specificity or plan.design == "holdout"
+        ):
+            threshold = fmean(fit.summary.threshold for fit in fits.values())
+        return [
+            Repeat.joined(
+                [fit for split, fit in fits.items() if split.repeat == repeat],
+                self._fold_of_rows(repeat),
+                observed,
+                threshold,
+            )
+            for repeat in range(plan.repeats)
+        ]
