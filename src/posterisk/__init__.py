@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from posterisk.core.errors import PosteriskError
 
 if TYPE_CHECKING:
-    from posterisk.api.results import run_study
+    from posterisk.api.studies import evaluate, run_study, validate
     from posterisk.cohort.loading.typed_frame import read_cohort
     from posterisk.models.bayes.estimator import BayesianRiskClassifier
     from posterisk.models.networks.classifier import DeepEnsembleClassifier, MCDropoutClassifier
@@ -19,16 +19,10 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
-    "BayesianRiskClassifier",
-    "DeepEnsembleClassifier",
-    "ForestSVMClassifier",
-    "MCDropoutClassifier",
-    "PosteriskError",
-    "VariationalClassifier",
-    "load",
-    "read_cohort",
-    "run_study",
-]
+    "BayesianRiskClassifier", "DeepEnsembleClassifier", "ForestSVMClassifier",
+    "MCDropoutClassifier", "PosteriskError", "VariationalClassifier", "evaluate", "load",
+    "read_cohort", "run_study", "validate",
+]  # fmt: skip
 
 # Imported on first use, so that `--help` and scoring never wait for JAX.
 _HOMES = {
@@ -39,7 +33,7 @@ _HOMES = {
     "VariationalClassifier": "models.variational",
     "load": "scoring.model",
     "read_cohort": "cohort.loading.typed_frame",
-    "run_study": "api.results",
+    **dict.fromkeys(("run_study", "validate", "evaluate"), "api.studies"),
 }
 
 

@@ -154,6 +154,20 @@ def test_validate_judges_the_saved_model_and_offers_an_update(posterisk, model, 
     assert updated.score(new)["risk"].mean() == pytest.approx(event.mean(), abs=0.005)
 
 
+@pytest.mark.parametrize("command", ["validate", "evaluate"])
+def test_a_report_that_leaves_the_hospital_can_hide_small_counts(
+    posterisk, model, command, tmp_path
+):
+    new = simulated_cohort(120, seed=1).assign(clinic=["tiny"] * 3 + ["large"] * 117)
+    new.assign(risk=load(model).score(new)["risk"]).to_csv(tmp_path / "new.csv", index=False)
+    inputs = [model] if command == "validate" else ["--risk", "risk"]
+    for flags, shown in (([], True), (["--hide-small-counts"], False)):
+        out = tmp_path / str(shown)
+        ran = posterisk(command, *inputs, tmp_path / "new.csv", *ROLES, *flags, "--out", out)
+        assert ran.status == 0
+        assert ('"rows": 3,' in (out / "results.json").read_text(encoding="utf-8")) == shown
+
+
 def test_check_exits_zero_on_a_leak(posterisk, tmp_path):
     TABLE.assign(buried=TABLE["died"]).to_csv(tmp_path / "cohort.csv", index=False)
     ran = posterisk("check", tmp_path / "cohort.csv", *ROLES, "--json")
@@ -207,6 +221,7 @@ def test_help_and_score_load_no_fitting_library(model, cohort):
         loaded = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
         assert "typer" in loaded
         assert not loaded & {"jax", "xgboost", "sklearn", "matplotlib", "statsmodels"}
+        assert ("pydantic" in loaded) == (arguments[0] == "score")
 
 
 def test_a_folder_is_refused_as_the_file_to_write(posterisk, model, cohort, monkeypatch, tmp_path):

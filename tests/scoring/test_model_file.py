@@ -17,7 +17,7 @@ from posterisk.scoring.model import from_bytes
 from posterisk.scoring.model_file import to_bytes
 from tests.scoring import examples
 
-FIXTURES = Path(__file__).parent / "fixtures"
+FIXTURES = Path(__file__).parents[1] / "released"
 MODEL = examples.model(extra=3, rule="budget")
 DATA = to_bytes(MODEL)
 TABLE = examples.table(MODEL.schema, examples.cohort(rows=3, extra=3, seed=1)[1])

@@ -43,7 +43,7 @@ def test_a_file_is_not_a_folder(tmp_path, out):
 
 def test_only_a_different_study_needs_overwrite(filled):
     Folder.claim(filled, "first", overwrite=False)
-    with pytest.raises(PosteriskError, match="--overwrite"):
+    with pytest.raises(PosteriskError, match="overwrite = true"):
         Folder.claim(filled, "second", overwrite=False)
 
 

@@ -16,7 +16,7 @@ from tests.simulated import quick_plan, simulated_cohort
         ({"threshold": 0}, "'threshold' cannot be 0"),
         ({"threshold": 0.1, "sensitivity": 0.9}, "only one of"),
         ({"conditions": "undersample"}, "'weights', 'smote'"),
-        ({"design": "sites", "site": None}, "--site"),
+        ({"design": "sites", "site": None}, "`site`"),
         ({"design": "holdout", "repeats": 3}, "Only the cv design"),
         ({"models": "boosting", "save": "boosting"}, "comparator only"),
         ({"models": "svm", "save": "svm"}, "holds its training patients"),

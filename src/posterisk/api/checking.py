@@ -9,16 +9,18 @@ from posterisk.cohort.loading.cohorts import load_cohort
 from posterisk.core.findings import Finding
 from posterisk.core.records import Record
 from posterisk.evidence.description import CohortSummary
+from posterisk.evidence.disclosure import hide_small_counts
 from posterisk.study.plan_file import plan_from
 
 
 @final
-class Checked(Record):
+class CheckResults(Record):
     cohort: CohortSummary
     findings: tuple[Finding, ...]
 
 
-def check(source: Path, options: Mapping[str, Any]) -> Checked:
+def check(source: Path, options: Mapping[str, Any]) -> CheckResults:
+    """Check a cohort file, or the cohort of a plan file."""
     plan = plan_from(source, options)
     cohort = load_cohort(Path(str(plan.cohort)), plan)
     summary = CohortSummary(
@@ -27,4 +29,5 @@ def check(source: Path, options: Mapping[str, Any]) -> Checked:
         predictors=len(cohort.schema.predictors),
         patients=cohort.patient.max() + 1,
     )
-    return Checked(cohort=summary, findings=check_cohort(cohort))
+    results = CheckResults(cohort=summary, findings=check_cohort(cohort))
+    return hide_small_counts(results) if plan.hide_small_counts else results

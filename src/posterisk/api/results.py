@@ -1,81 +1,99 @@
-"""`run_study` and its result: a study joined to its report and its output folder."""
+"""What every command that gives a report shares: how it is run, and its result."""
 
 import io
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import CancelledError
+from dataclasses import dataclass, field, fields
 from os import PathLike
 from pathlib import Path
-from typing import Any, final
+from threading import Event
+from typing import Any, Self, final
 
 import pandas as pd
 
-from posterisk.core.options import validated
+from posterisk.core.findings import Finding
 from posterisk.scoring.model import RiskModel
 from posterisk.scoring.model_file import to_bytes
-from posterisk.study.engine import Study, fit_and_assess
+from posterisk.study.engine import Study
 from posterisk.study.folder import Folder
-from posterisk.study.plan import Plan
 from posterisk.study.plan_file import plan_text
-from posterisk.study.preparation import prepare
+from posterisk.study.runner import Progress
 from posterisk.tables.writing import write_csv
+
+
+@final
+@dataclass
+class Controls:
+    """Where a run's results go, who is told along the way, and what stops it."""
+
+    out: str | PathLike[str] | None = None
+    overwrite: bool = False
+    progress: Progress | None = None
+    cancel: Event | None = None
+    checked: Callable[[Sequence[Finding]], None] = lambda _: None  # told before any fitting
+    _told: tuple[str, int, int] | None = field(default=None, init=False)
+
+    @classmethod
+    def split(cls, options: Mapping[str, Any]) -> tuple[Self, dict[str, Any]]:
+        """The controls among a caller's keywords, and the rest, which are a plan's keys."""
+        rest = dict(options)
+        return cls(**{f.name: rest.pop(f.name) for f in fields(cls) if f.name in rest}), rest
+
+    def step(self, stage: str, done: int, total: int) -> None:
+        """Pass on any progress, and stop here if cancelled."""
+        if self.progress and self._told != (stage, done, total):
+            self._told = (stage, done, total)
+            self.progress(stage, done, total)
+        if self.cancel and self.cancel.is_set():
+            raise CancelledError("The study was cancelled.")
+
+    def claim(self, fingerprint: str) -> Folder | None:
+        if self.out is None:
+            return None
+        return Folder.claim(self.out, fingerprint, overwrite=self.overwrite)
 
 
 @final
 @dataclass(frozen=True, repr=False)
 class StudyResult:
-    """A finished study. It shows its summary in a notebook."""
+    """A finished study, validation or evaluation. It shows its summary in a notebook."""
 
-    _study: Study
-    _fingerprint: str
+    study: Study
+    fingerprint: str
+    inputs: Sequence[Path]
 
     @property
     def model(self) -> RiskModel | None:
-        """The saved model, refitted on all rows; None if the study ran only comparators."""
-        return self._study.model
+        """A study's saved model or a validation's updated one, if there is one."""
+        return self.study.model
 
     @property
     def predictions(self) -> pd.DataFrame:
         """The out-of-sample risks, as in predictions.csv."""
-        assert self._study.predictions is not None
-        return self._study.predictions.copy()
+        assert self.study.predictions is not None
+        return self.study.predictions.copy()
 
     def to_dict(self) -> dict[str, Any]:
         """Every number, as in results.json."""
-        return self._study.results.model_dump(mode="json")
+        return self.study.results.model_dump(mode="json")
 
     def write(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write the study's folder. Another study's results are replaced only with `overwrite`."""
-        claimed = Folder.claim(Path(folder).expanduser(), self._fingerprint, overwrite=overwrite)
-        claimed.fill(files_of(self._study))
+        claimed = Folder.claim(folder, self.fingerprint, overwrite=overwrite)
+        claimed.fill(files_of(self.study), self.inputs)
 
     def __repr__(self) -> str:
-        results = self._study.results
+        results = self.study.results
         cohort, models = results.cohort, ", ".join(results.models)
         return f"<StudyResult: {cohort.rows:,} rows, {cohort.events:,} events; {models}>"
 
     def _repr_html_(self) -> str:
         from posterisk.report.publish import summary_html
 
-        return summary_html(self._study.results)
+        return summary_html(self.study.results)
 
 
-def run_study(
-    table_or_path: pd.DataFrame | str | PathLike[str], outcome: str, **plan_options: Any
-) -> StudyResult:
-    """Fit and validate models of `outcome` on a data frame or a cohort file.
-
-    The options are a plan's keys, such as `event="yes"`, `models=["bayes"]` or `threshold=0.1`.
-    A mistake in them, or in the data, raises `PosteriskError`.
-    """
-    options = {**plan_options, "outcome": outcome}
-    if isinstance(table_or_path, pd.DataFrame):
-        prepared = prepare(validated(Plan, options), table_or_path)
-    else:
-        prepared = prepare(validated(Plan, {**options, "cohort": str(Path(table_or_path))}))
-    return StudyResult(fit_and_assess(prepared), prepared.fingerprint)
-
-
-def files_of(study: Study) -> Mapping[str, bytes]:
+def files_of(study: Study) -> dict[str, bytes]:
     """The output folder's contents, by relative path."""
     from posterisk.report.publish import publish
 

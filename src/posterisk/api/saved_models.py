@@ -11,6 +11,7 @@ from posterisk.core.errors import PosteriskError
 from posterisk.core.files import replacing, write_atomically
 from posterisk.core.findings import Finding
 from posterisk.core.options import validated
+from posterisk.core.phrases import phrase
 from posterisk.scoring.model import load
 from posterisk.tables.options import ReadOptions
 from posterisk.tables.writing import write_csv
@@ -35,6 +36,7 @@ def score(
 
 
 def calculator(model_file: Path, out: Path) -> None:
+    """Write the model as one web page."""
     from posterisk.service.calculator import render_calculator
 
     page = render_calculator(load(model_file))
@@ -53,4 +55,4 @@ def _text_output(out: Path | None) -> Iterator[IO[str]]:
 
 def _refuse_to_replace(out: Path, *inputs: Path) -> None:
     if out.exists() and any(path.exists() and out.samefile(path) for path in inputs):
-        raise PosteriskError(f"--out would replace the input {out}. Choose another name.")
+        raise PosteriskError(phrase("{out} would replace the input {}. Choose another name.", out))

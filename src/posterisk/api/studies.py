@@ -1,104 +1,136 @@
-"""Commands that fit models and fill an output folder."""
+"""The commands that give a report. Beside a plan's keys, each takes the fields of `Controls`."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
+from hashlib import sha256
+from os import PathLike
 from pathlib import Path
-from typing import Any, final
+from typing import Any
 
 import pandas as pd
 
-from posterisk.api.results import csv_bytes, files_of
-from posterisk.core.findings import Finding
+from posterisk.api.results import Controls, StudyResult, csv_bytes, files_of
+from posterisk.cohort.loading.cohorts import load_risks, load_validation_cohort
 from posterisk.core.options import validated
+from posterisk.scoring.model import RiskModel, load
+from posterisk.scoring.model_file import to_bytes
+from posterisk.study import external
 from posterisk.study.engine import Study, fit_and_assess
-from posterisk.study.folder import Folder
-from posterisk.study.plan import Plan
+from posterisk.study.plan import Plan, assessment_plan
 from posterisk.study.plan_file import plan_from, read_plan
-from posterisk.study.preparation import prepare
+from posterisk.study.preparation import fingerprint, prepare
 from posterisk.study.results import Results
-from posterisk.study.runner import Progress, Store
+from posterisk.study.runner import Store
+from posterisk.tables.sources import Source
 
 # A cohort that we made ourselves is written beside its plan, so that the plan can be run again.
 _OWN_COHORT = "cohort.csv"
 
 
-@final
-@dataclass(frozen=True)
-class Destination:
-    """Where the results go, and who is told along the way."""
+def run_study(table_or_path: Source, outcome: str | None = None, **options: Any) -> StudyResult:
+    """Fit and validate models of `outcome` on a data frame, a cohort file or a plan file.
 
-    path: Path
-    overwrite: bool
-    progress: Progress
-    checked: Callable[[Sequence[Finding]], None]  # hears the data checks before any fitting
-
-    def claim(self, fingerprint: str) -> Folder:
-        return Folder.claim(self.path, fingerprint, overwrite=self.overwrite)
+    The options are a plan's keys, such as `models=["bayes"]`; `out`, a folder to fill and to resume
+    from; `overwrite`; `progress(stage, done, total)`; and `cancel`, a `threading.Event`.
+    """
+    controls, options = Controls.split(options | ({} if outcome is None else {"outcome": outcome}))
+    if not isinstance(table_or_path, pd.DataFrame):
+        return _fit({"": plan_from(table_or_path, options)}, None, controls)
+    return _fit({"": validated(Plan, options)}, table_or_path, controls)
 
 
-def study(source: Path, options: Mapping[str, Any], destination: Destination) -> Results:
-    return _run({"": plan_from(source, options)}, None, destination)
+def validate(model: RiskModel | str | PathLike[str], cohort: Source, **options: Any) -> StudyResult:
+    """Judge a model, or a model file, on a new cohort. The result's `model` is the updated one."""
+    controls, options = Controls.split(options)
+    plan, saved = assessment_plan(options), model if isinstance(model, RiskModel) else load(model)
+    read = load_validation_cohort(cohort, saved.schema, plan)
+    key = fingerprint(read, "validate", sha256(to_bytes(saved)).hexdigest(), plan.model_dump())
+    judge = partial(external.validate, saved, read, plan, _name(cohort))
+    return _assess(judge, key, _files(model, cohort), controls)
 
 
-def demo(options: Mapping[str, Any], destination: Destination) -> Results:
+def evaluate(table: Source, outcome: str, risk: str | Sequence[str], **options: Any) -> StudyResult:
+    """Judge and compare the risks, predicted elsewhere, in one or more columns of a table."""
+    controls, options = Controls.split(options)
+    plan = assessment_plan(options | {"outcome": outcome})
+    read = load_risks(table, plan, [risk] if isinstance(risk, str) else list(risk))
+    key = fingerprint(read, "evaluate", plan.model_dump())
+    judge = partial(external.evaluate, read, plan, _name(table))
+    return _assess(judge, key, _files(table), controls)
+
+
+def demo(**options: Any) -> StudyResult:
+    """Study the breast cancer cohort that scikit-learn ships."""
     from posterisk.replications import wdbc
 
-    plan = {
-        "title": "Malignancy in the Wisconsin Diagnostic Breast Cancer cohort",
-        "cohort": _OWN_COHORT,
-        "outcome": wdbc.OUTCOME,
-        "event": wdbc.EVENT,
-    }
-    return _run({"": validated(Plan, {**plan, **options})}, wdbc.wdbc_table(), destination)
+    controls, options = Controls.split(options)
+    title = "Malignancy in the Wisconsin Diagnostic Breast Cancer cohort"
+    plan = {"title": title, "cohort": _OWN_COHORT, "outcome": wdbc.OUTCOME, "event": wdbc.EVENT}
+    return _fit({"": validated(Plan, plan | options)}, wdbc.wdbc_table(), controls, own_table=True)
 
 
-def replicate(
-    paper: str,
-    cohort: Path | None,
-    plan: Path | None,
-    options: Mapping[str, Any],
-    destination: Destination,
-) -> Results:
+def replicate(paper: str, cohort: Path | None, plan: Path | None, **options: Any) -> StudyResult:
+    """Run a paper's studies, and set its figures beside ours."""
     from posterisk.replications.replicate import replication
 
+    controls, options = Controls.split(options)
     edited = None if plan is None else read_plan(plan, {"cohort": str(cohort)} if cohort else {})
-    chosen = replication(paper, cohort, options.get("seed"), edited)
-    where = {name: options[name] for name in ("jobs", "scheduler") if name in options}
-    plans = {
-        name: validated(Plan, {**each.model_dump(), **where}) for name, each in chosen.plans.items()
-    }
-    return _run(plans, chosen.table, destination, chosen.compare)
+    chosen = replication(paper, cohort, options.pop("seed", None), edited)
+    plans = {name: validated(Plan, p.model_dump() | options) for name, p in chosen.plans.items()}
+    return _fit(plans, chosen.table, controls, chosen.compare, own_table=chosen.table is not None)
 
 
-def _run(
+def _fit(
     plans: Mapping[str, Plan],
     table: pd.DataFrame | None,
-    destination: Destination,
+    controls: Controls,
     compare: Callable[[dict[str, Study]], Results] | None = None,
-) -> Results:
+    own_table: bool = False,
+) -> StudyResult:
     """The first plan's study fills the folder, and each other one a subfolder of its name."""
     prepared = {name: prepare(plan, table) for name, plan in plans.items()}
     main, *others = prepared
-    folder = destination.claim("+".join(each.fingerprint for each in prepared.values()))
-    destination.checked(prepared[main].checks)
+    key = "+".join(each.fingerprint for each in prepared.values())
+    inputs = _files(plans[main].cohort if table is None else None)
+    folder = controls.claim(key)
+    controls.checked(prepared[main].checks)
     studies = {
         name: fit_and_assess(
-            each, Store(folder.finished_jobs, each.fingerprint), destination.progress
+            each, Store(folder.finished_jobs, each.fingerprint) if folder else None, controls.step
         )
         for name, each in prepared.items()
     }
-    destination.progress("Writing the report", 0, len(studies))
-    results = compare(studies) if compare else studies[main].results
-    files = dict(files_of(replace(studies[main], results=results)))
-    for done, name in enumerate(others, start=1):
-        destination.progress("Writing the report", done, len(studies))
-        plan = prepared[name].plan
-        if table is not None:
-            plan = plan.model_copy(update={"cohort": f"../{_OWN_COHORT}"})
-        inner = files_of(replace(studies[name], plan=plan))
-        files |= {f"{name}/{path}": content for path, content in inner.items()}
-    if table is not None:
-        files[_OWN_COHORT] = csv_bytes(table)
-    source = plans[main].cohort
-    folder.fill(files, inputs=[Path(source)] if source and table is None else [])
-    return results
+    study = replace(studies[main], results=compare(studies)) if compare else studies[main]
+    if folder:
+        controls.step("Writing the report", 0, len(studies))
+        files = files_of(study)
+        for done, name in enumerate(others, start=1):
+            controls.step("Writing the report", done, len(studies))
+            above = {"cohort": f"../{_OWN_COHORT}"} if own_table else {}
+            inner = replace(studies[name], plan=prepared[name].plan.model_copy(update=above))
+            files |= {f"{name}/{path}": content for path, content in files_of(inner).items()}
+        if own_table and table is not None:
+            files[_OWN_COHORT] = csv_bytes(table)
+        folder.fill(files, inputs)
+    return StudyResult(study, key, inputs)
+
+
+def _assess(
+    work: Callable[[], Study], key: str, inputs: list[Path], controls: Controls
+) -> StudyResult:
+    folder = controls.claim(key)
+    controls.step("Assessing", 0, 1)
+    study = work()
+    if folder:
+        controls.step("Writing the report", 0, 1)
+        folder.fill(files_of(study), inputs)
+    return StudyResult(study, key, inputs)
+
+
+def _files(*sources: object) -> list[Path]:
+    return [Path(s).expanduser().absolute() for s in sources if isinstance(s, str | PathLike)]
+
+
+def _name(source: Source) -> str | None:
+    return None if isinstance(source, pd.DataFrame) else Path(source).name

@@ -2,16 +2,15 @@
 
 import io
 import sys
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
 from posterisk import __version__
-from posterisk.cli.options import COLUMNS, READING, ROLES, RUNNING, STUDY, as_flag, with_flags
+from posterisk.cli.options import COLUMNS, JUDGING, READING, RUNNING, STUDY, in_flags, with_flags
+from posterisk.cli.terminal import show_checks, warn, watch
 from posterisk.core.errors import PosteriskError, StudyInterrupted
-from posterisk.core.phrases import worded
 
 app = typer.Typer(
     help="Validated Bayesian risk models from a cohort file. Try: posterisk demo --out demo",
@@ -21,23 +20,16 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-Options = dict[str, Any]
+Given = dict[str, Any]
 CohortOrPlan = Annotated[Path, typer.Argument(help="A cohort file, or a plan ending in .toml.")]
 ModelFile = Annotated[Path, typer.Argument(help="A model.posterisk file.")]
+NewCohort = Annotated[Path, typer.Argument(help="A new cohort, with outcomes.")]
 OutFolder = Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")]
 OutFile = Annotated[Path, typer.Option(metavar="FILE", help="The file to write.")]
-Overwrite = Annotated[
-    bool, typer.Option("--overwrite", metavar=" ", help="Replace another study's results.")
-]
 
 
-class Paper(StrEnum):
-    WDBC = "wdbc"
-    TEDDY = "teddy"
-
-
-class Simulated(StrEnum):
-    TEDDY = "teddy"
+def _switch(flag: str, text: str, **more: Any) -> Any:
+    return typer.Option(flag, metavar=" ", help=text, **more)
 
 
 def _show_version(asked: bool) -> None:
@@ -46,45 +38,35 @@ def _show_version(asked: bool) -> None:
         raise typer.Exit
 
 
+_VERSION = _switch("--version", "Show the version.", callback=_show_version)
+
+
 @app.callback()
-def _global_options(
-    version: Annotated[
-        bool,
-        typer.Option("--version", metavar=" ", callback=_show_version, help="Show the version."),
-    ] = False,
-) -> None:
+def _global_options(version: Annotated[bool, _VERSION] = False) -> None:
     pass
 
 
 @app.command()
-@with_flags(*COLUMNS, *STUDY, *READING)
-def study(
-    cohort: CohortOrPlan, out: OutFolder, overwrite: Overwrite = False, *, options: Options
-) -> None:
+@with_flags(*COLUMNS, *STUDY, *RUNNING, *READING)
+def study(cohort: CohortOrPlan, out: OutFolder, *, options: Given) -> None:
     """Fit and validate risk models, and write a report and a model file."""
     from posterisk.api import studies
-    from posterisk.cli.terminal import run_into
 
-    run_into(out, overwrite, lambda destination: studies.study(cohort, options, destination))
+    watch(studies.run_study, cohort, out=out, **options)
 
 
 @app.command()
-@with_flags(*COLUMNS, *READING)
+@with_flags(*COLUMNS, "hide_small_counts", *READING)
 def check(
     cohort: CohortOrPlan,
-    as_json: Annotated[bool, typer.Option("--json", metavar=" ", help="Print JSON.")] = False,
+    as_json: Annotated[bool, _switch("--json", "Print JSON.")] = False,
     *,
-    options: Options,
+    options: Given,
 ) -> None:
     """Check a cohort's data and sample size, without fitting anything."""
     from posterisk.api import checking
-    from posterisk.cli.terminal import show_checks
 
-    checked = checking.check(cohort, options)
-    if as_json:
-        print(checked.model_dump_json(indent=1, context=as_flag))
-    else:
-        show_checks(checked.cohort, checked.findings)
+    show_checks(checking.check(cohort, options), as_json)
 
 
 @app.command()
@@ -92,75 +74,60 @@ def check(
 def score(
     model: ModelFile,
     patients: Annotated[Path, typer.Argument(help="A table with the model's columns.")],
-    explain: Annotated[
-        bool, typer.Option("--explain", metavar=" ", help="Add Shapley values.")
-    ] = False,
+    explain: Annotated[bool, _switch("--explain", "Add Shapley values.")] = False,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write here.")] = None,
     *,
-    options: Options,
+    options: Given,
 ) -> None:
     """Give each patient's risk, interval and decision, as CSV."""
     from posterisk.api import saved_models
-    from posterisk.cli.terminal import warn
 
     warn(saved_models.score(model, patients, options, explain, out))
 
 
 @app.command()
-@with_flags(*ROLES, "threshold", "seed", *READING)
-def validate(
-    model: ModelFile,
-    cohort: Annotated[Path, typer.Argument(help="A new cohort, with outcomes.")],
-    out: OutFolder,
-    overwrite: Overwrite = False,
-    *,
-    options: Options,
-) -> None:
+@with_flags(*JUDGING, *READING)
+def validate(model: ModelFile, cohort: NewCohort, out: OutFolder, *, options: Given) -> None:
     """Validate a saved model on a new cohort."""
-    from posterisk.api import judging
-    from posterisk.cli.terminal import run_into
+    from posterisk.api import studies
 
-    run_into(out, overwrite, lambda place: judging.validate(model, cohort, options, place))
+    watch(studies.validate, model, cohort, out=out, **options)
 
 
 @app.command()
-@with_flags(*ROLES, "threshold", "seed", *READING)
+@with_flags(*JUDGING, *READING)
 def evaluate(
     file: Annotated[Path, typer.Argument(help="A table of outcomes and risks.")],
     risk: Annotated[list[str], typer.Option(metavar="COL", help="A column of risks, 0 to 1.")],
     out: OutFolder,
-    overwrite: Overwrite = False,
     *,
-    options: Options,
+    options: Given,
 ) -> None:
     """Evaluate and compare risks that were predicted elsewhere."""
-    from posterisk.api import judging
-    from posterisk.cli.terminal import run_into
+    from posterisk.api import studies
 
-    run_into(out, overwrite, lambda place: judging.evaluate(file, risk, options, place))
+    watch(studies.evaluate, file, options.pop("outcome", None), risk, out=out, **options)
 
 
 @app.command()
 @with_flags(*RUNNING)
 def replicate(
-    paper: Paper,
+    paper: Literal["wdbc", "teddy"],
     out: OutFolder,
     cohort: Annotated[Path | None, typer.Option(metavar="FILE", help="The real data.")] = None,
     plan: Annotated[Path | None, typer.Option(metavar="FILE", help="An edited plan.")] = None,
-    overwrite: Overwrite = False,
     *,
-    options: Options,
+    options: Given,
 ) -> None:
     """Reproduce a published study, with its figures beside ours."""
     from posterisk.api import studies
-    from posterisk.cli.terminal import run_into
 
-    run_into(out, overwrite, lambda place: studies.replicate(paper, cohort, plan, options, place))
+    watch(studies.replicate, paper, cohort, plan, out=out, **options)
 
 
 @app.command()
 def simulate(
-    cohort: Simulated,
+    cohort: Literal["teddy"],
     out: OutFile,
     seed: Annotated[int, typer.Option(min=0, metavar="N", help="The random seed.")] = 0,
 ) -> None:
@@ -175,20 +142,17 @@ def simulate(
 
 @app.command()
 @with_flags(*RUNNING)
-def demo(out: OutFolder, overwrite: Overwrite = False, *, options: Options) -> None:
+def demo(out: OutFolder, *, options: Given) -> None:
     """Run a study of the Wisconsin breast cancer cohort."""
     from posterisk.api import studies
-    from posterisk.cli.terminal import run_into
 
-    run_into(out, overwrite, lambda destination: studies.demo(options, destination))
+    watch(studies.demo, out=out, **options)
 
 
 @app.command()
 def serve(
     model: ModelFile,
-    host: Annotated[
-        str, typer.Option(help="Any but loopback needs POSTERISK_TOKEN.")
-    ] = "127.0.0.1",
+    host: Annotated[str, typer.Option(help="Off loopback, set POSTERISK_TOKEN.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
 ) -> None:
     """Serve a model over HTTP, with its calculator."""
@@ -214,11 +178,9 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         app(arguments, prog_name="posterisk")
     except PosteriskError as error:
-        _stop(2, worded(error.message, as_flag))
+        _stop(2, in_flags(error.message))
     except StudyInterrupted as error:
-        _stop(
-            1, f"{worded(error.message, as_flag)} Run the same command again to finish the study."
-        )
+        _stop(1, f"{in_flags(error.message)} Run the same command again to finish.")
     except (FileNotFoundError, PermissionError, IsADirectoryError, NotADirectoryError) as error:
         _stop(2, f"{error.filename}: {error.strerror}. Check the path, and close the file if open.")
     except OSError as error:

@@ -4,13 +4,15 @@ import shlex
 from collections.abc import Callable
 from functools import wraps
 from inspect import Parameter, signature
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from posterisk.core.errors import PosteriskError
-from posterisk.core.phrases import Option
 from posterisk.models.registry import MODELS
+
+if TYPE_CHECKING:
+    from posterisk.core.phrases import Option
 
 Command = Callable[..., None]
 Flag = tuple[type | Any, str, str, str]  # its type, name, placeholder and help
@@ -44,17 +46,22 @@ _STUDY: dict[str, Flag] = {
     "design": (str, "--design", "NAME", "cv (the default), holdout or sites."),
     "folds": (int, "--folds", "K", "Folds of cross-validation; 5 by default."),
     "refits": (int, "--refits", "B", "Bootstrap refits, for optimism and instability."),
+}
+_RUN: dict[str, Flag] = {
+    "overwrite": (bool, "--overwrite", "", "Replace another study's results."),
+    "hide_small_counts": (bool, "--hide-small-counts", "", "Hide counts of patients under five."),
     "seed": (int, "--seed", "N", "The random seed; 0 by default."),
     "jobs": (int, "--jobs", "N", "Worker processes; by default one a core, up to 8."),
     "scheduler": (str, "--scheduler", "ADDRESS", "Send the jobs and rows to a Dask cluster."),
 }
-_PANELS = {"Columns": _COLUMNS, "Study": _STUDY, "Reading the file": _FILE}
+_PANELS = {"Columns": _COLUMNS, "Study": _STUDY, "Running": _RUN, "Reading the file": _FILE}
+# Messages also name the flags that single commands declare.
+_NAMES = {key: f"--{key}" for key in ("risk", "out", "explain", "host", "port", "horizon")}
+_NAMES |= {key: flag[1] for flags in _PANELS.values() for key, flag in flags.items()}
 
-READING = tuple(_FILE)
-COLUMNS = tuple(_COLUMNS)
-ROLES = ("outcome", "event", "blank_is_no", "id", "site", "subgroup", "missing")
-STUDY = tuple(_STUDY)
-RUNNING = ("seed", "jobs", "scheduler")
+READING, COLUMNS, STUDY, RUNNING = map(tuple, (_FILE, _COLUMNS, _STUDY, _RUN))
+_ROLES = ("outcome", "event", "blank_is_no", "id", "site", "subgroup", "missing")
+JUDGING = (*_ROLES, "threshold", "overwrite", "hide_small_counts", "seed")
 
 
 def with_flags(*keys: str) -> Callable[[Command], Command]:
@@ -96,12 +103,11 @@ def _by_column(pairs: list[str]) -> dict[str, list[str]]:
     return codes
 
 
-def as_flag(option: Option) -> str:
+def as_flag(option: "Option") -> str:
     """An option as it is typed after a command, or as a plan's key if it has no flag."""
-    flags = next((flags for flags in _PANELS.values() if option.key in flags), None)
-    if flags is None:
+    if option.key not in _NAMES:
         return f"{option} in a plan"
-    flag, values = flags[option.key][1], option.value
+    flag, values = _NAMES[option.key], option.value
     if values is None or values is True:
         return flag
     if isinstance(values, dict):
@@ -110,3 +116,9 @@ def as_flag(option: Option) -> str:
         f"{flag} {shlex.quote(str(value))}"
         for value in (values if isinstance(values, list | tuple) else [values])
     )
+
+
+def in_flags(message: str) -> str:
+    from posterisk.core.phrases import worded
+
+    return worded(message, as_flag)

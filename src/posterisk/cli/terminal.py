@@ -1,26 +1,25 @@
 """What the commands print. Progress and warnings go to standard error."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
 
-from posterisk.cli.options import as_flag
-from posterisk.core.findings import Finding, Status
-from posterisk.core.phrases import worded
-from posterisk.stats.metrics import METRICS
+from posterisk.cli.options import as_flag, in_flags
 
 if TYPE_CHECKING:
-    from posterisk.api.studies import Destination
-    from posterisk.core.estimates import Estimate
-    from posterisk.evidence.description import CohortSummary
+    from posterisk.api.checking import CheckResults
+    from posterisk.api.results import StudyResult
+    from posterisk.core.findings import Finding
     from posterisk.study.results import Results
     from posterisk.study.runner import Progress
 
 _HEADLINE = {"auc": "AUC", "log_loss": "Log loss", "calibration_slope": "Calibration slope"}
-_STYLES = {Status.CONCERN: "yellow", Status.NOT_ASSESSED: "dim", Status.PASS: "green"}
+_STYLES = {"concern": "yellow", "not-assessed": "dim", "pass": "green"}
 
 
 def _console(*, stderr: bool = False) -> Console:
@@ -28,37 +27,39 @@ def _console(*, stderr: bool = False) -> Console:
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
-def run_into(out: Path, overwrite: bool, work: "Callable[[Destination], Results]") -> None:
-    from posterisk.api.studies import Destination
-
+def watch(command: Callable[..., StudyResult], *inputs: Any, out: Path, **options: Any) -> None:
+    """Run a command that fills a folder, showing its progress, its concerns and its results."""
     console, shown = _console(stderr=True), set()
 
     def show_concerns(findings: Sequence[Finding]) -> None:
-        concerns = [f for f in findings if f.status is Status.CONCERN and f not in shown]
+        concerns = [f for f in findings if f.status == "concern" and f not in shown]
         shown.update(concerns)
         _print_findings(console, concerns)
 
     with _progress(console) as progress:
-        results = work(Destination(out, overwrite, progress, show_concerns))
-    show_concerns(results.findings)
-    _show_results(results, out)
+        result = command(*inputs, out=out, progress=progress, checked=show_concerns, **options)
+    show_concerns(result.study.results.findings)
+    _show_results(result.study.results, out)
 
 
 def warn(findings: Iterable[Finding]) -> None:
     console = _console(stderr=True)
     for finding in findings:
-        kind = "Warning" if finding.status is Status.CONCERN else "Note"
+        kind = "Warning" if finding.status == "concern" else "Note"
         console.print(f"{kind}: {_with_repair(finding)}")
 
 
-def show_checks(cohort: "CohortSummary", findings: Iterable[Finding]) -> None:
-    console = _console()
+def show_checks(results: CheckResults, as_json: bool) -> None:
+    if as_json:
+        print(results.model_dump_json(indent=1, context=as_flag))
+        return
+    console, cohort = _console(), results.cohort
     console.print(f"{cohort.rows:,} rows, {cohort.events:,} events, {cohort.predictors} predictors")
-    _print_findings(console, findings)
+    _print_findings(console, results.findings)
 
 
 def _with_repair(finding: Finding) -> str:
-    return " ".join(worded(text, as_flag) for text in (finding.message, finding.repair) if text)
+    return " ".join(in_flags(text) for text in (finding.message, finding.repair) if text)
 
 
 def _print_findings(console: Console, findings: Iterable[Finding]) -> None:
@@ -68,7 +69,7 @@ def _print_findings(console: Console, findings: Iterable[Finding]) -> None:
 
 
 @contextmanager
-def _progress(console: Console) -> "Iterator[Progress]":
+def _progress(console: Console) -> Iterator[Progress]:
     """A bar on a terminal; in a log, a line for each stage and for each tenth of it."""
     from rich import progress
 
@@ -95,8 +96,10 @@ def _progress(console: Console) -> "Iterator[Progress]":
         yield show
 
 
-def _show_results(results: "Results", out: Path) -> None:
+def _show_results(results: Results, out: Path) -> None:
+    from posterisk.core.numbers import with_limits
     from posterisk.replications.agreement import ReplicationResults
+    from posterisk.stats.metrics import METRICS
 
     console, cohort, outcome = _console(), results.cohort, results.outcome
     console.print(
@@ -104,7 +107,7 @@ def _show_results(results: "Results", out: Path) -> None:
         f"({outcome.name} = {outcome.event}).\n"
     )
     rows = [["Model", *_HEADLINE.values()]] + [
-        [key, *(_with_limits(metric, performance.headline(metric)) for metric in _HEADLINE)]
+        [key, *(with_limits(performance.headline(name), METRICS[name].style) for name in _HEADLINE)]
         for key, performance in results.models.items()
         if results.is_main(key)
     ]
@@ -122,11 +125,3 @@ def _show_results(results: "Results", out: Path) -> None:
     console.print(f"Report: {out / 'report.html'}")
     if results.command != "validate" and results.saved_model:
         console.print(f"Model:  {out / 'model.posterisk'} ({results.saved_model})")
-
-
-def _with_limits(metric: str, value: "Estimate") -> str:
-    from posterisk.core import numbers
-
-    if value.estimate is None:
-        return "not estimable"
-    return numbers.with_limits(value, METRICS[metric].style)

@@ -10,10 +10,10 @@ from posterisk.core.errors import PosteriskError
 from posterisk.core.phrases import Phrase
 from posterisk.core.wording import suggest
 
-Options = TypeVar("Options", bound=BaseModel)
+AnyOptions = TypeVar("AnyOptions", bound=BaseModel)
 
 
-def validated(kind: type[Options], options: Mapping[str, Any], source: str = "") -> Options:
+def validated(kind: type[AnyOptions], options: Mapping[str, Any], source: str = "") -> AnyOptions:
     """Build options, turning what pydantic finds into a message for the user."""
     try:
         return kind.model_validate(options)

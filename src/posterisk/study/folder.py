@@ -4,11 +4,13 @@ import json
 import shutil
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import final
 
 from posterisk.core.errors import PosteriskError
 from posterisk.core.files import write_atomically
+from posterisk.core.phrases import phrase
 
 # Our bookkeeping: which study the folder holds, the files it wrote, and unfinished work.
 _OWN = ".posterisk"
@@ -23,25 +25,21 @@ class Folder:
     fingerprint: str  # of the data, the plan and the version
 
     @classmethod
-    def claim(cls, path: Path, fingerprint: str, *, overwrite: bool) -> "Folder":
+    def claim(cls, out: str | PathLike[str], fingerprint: str, *, overwrite: bool) -> "Folder":
         """Refuse a folder that is not ours to fill. Nothing is written yet."""
-        folder = cls(path, fingerprint)
+        folder = cls(path := Path(out).expanduser(), fingerprint)
         existing = next(place for place in (path, *path.absolute().parents) if place.exists())
         if not existing.is_dir():
-            raise PosteriskError(f"{existing} is a file, not a folder. Choose another --out.")
+            raise PosteriskError(phrase("{} is a file. Give {out} a folder.", existing))
         held, _ = folder._contents()
         if held is None and path.exists():
             others = sorted({entry.name for entry in path.iterdir()} - _LITTER - {_OWN})
             if others:
-                raise PosteriskError(
-                    f"{path} holds something else, such as {others[0]!r}, and is never "
-                    "overwritten. Give --out a new or empty folder."
-                )
+                cause = f"{path} holds something else, such as {others[0]!r}, and is never replaced"
+                raise PosteriskError(phrase("{}. Give {out} a new or empty folder.", cause))
         if held not in (None, fingerprint) and not overwrite:
-            raise PosteriskError(
-                f"{path} holds the results of a different study. Add --overwrite to replace "
-                "them, or choose another --out."
-            )
+            said = "{} holds a different study. Add {overwrite} to replace it, or change {out}."
+            raise PosteriskError(phrase(said, path, overwrite=True))
         return folder
 
     @property

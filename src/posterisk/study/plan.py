@@ -1,16 +1,20 @@
 """Everything that decides a study's results, with its defaults and its consistency rules."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self, final
 
 from pydantic import BeforeValidator, Field, StringConstraints, field_validator, model_validator
 
 from posterisk.cohort.options import CohortOptions
+from posterisk.core.errors import PosteriskError
+from posterisk.core.options import validated
+from posterisk.core.phrases import phrase
 from posterisk.core.records import Probability
 from posterisk.core.wording import suggest
 from posterisk.models.keys import Condition, Key, Recalibration
 from posterisk.models.registry import DEFAULT_MODELS, MODELS
 from posterisk.scoring.referral import ReferralPlan
-from posterisk.tables.options import TextList
+from posterisk.tables.options import ReadOptions, TextList
 
 
 def _listed(names: Any) -> Any:
@@ -22,56 +26,67 @@ def _listed(names: Any) -> Any:
     return tuple(dict.fromkeys(str(name).strip().lower() for name in names if str(name).strip()))
 
 
-Names = BeforeValidator(_listed)
+def _key(default: Any, description: str, **limits: Any) -> Any:
+    return Field(default, description=description, **limits)
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+Conditions = Annotated[tuple[Condition, ...], BeforeValidator(_listed)]
+Recalibrations = Annotated[tuple[Recalibration, ...], BeforeValidator(_listed)]
 KeyText = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True)]
-Seed = Annotated[int, Field(ge=0, lt=2**63)]
+SeedNumber = Annotated[int, Field(ge=0, lt=2**63)]
 Setting = bool | int | float | str | tuple[int, ...]
+Alternatives = Annotated[tuple[Setting, ...], Field(min_length=1)]
+# The keys that mean something when nothing is fitted.
+_FOR_ASSESSING = (
+    *ReadOptions.model_fields, "outcome", "event", "blank_is_no", "id", "site", "missing",
+    "stratum", "subgroup", "subgroup_cuts", "threshold", "seed", "resamples", "title", "simulated",
+    "hide_small_counts",
+)  # fmt: skip
 
 
 @final
 class Plan(CohortOptions):
-    cohort: str | None = None
-    title: str | None = None
-    simulated: bool = False
+    cohort: str | None = _key(None, "The cohort's file.")
+    title: str | None = _key(None, "The report's title.")
+    simulated: bool = _key(False, "Say in every output that the data are simulated.")
 
-    models: Annotated[tuple[str, ...], Names, Field(min_length=1)] = DEFAULT_MODELS
-    conditions: Annotated[tuple[Condition, ...], Names] = ("none",)
-    save: KeyText | None = None
-    focus: KeyText | None = None
-    settings: dict[str, dict[str, Setting]] = Field(default_factory=dict)
-    grid: dict[str, dict[str, Annotated[tuple[Setting, ...], Field(min_length=1)]]] = Field(
-        default_factory=dict
-    )
-    screen: Probability | None = None
-    keep: TextList = ()
-    interpolate_indicators: bool = False
-    recalibrate: Annotated[tuple[Recalibration, ...], Names] = ("platt", "isotonic", "offset")
-    recalibrate_unweighted: bool = False
+    models: Names = _key(DEFAULT_MODELS, "The models to fit and compare.", min_length=1)
+    conditions: Conditions = _key(("none",), "The ways of rebalancing the classes to test.")
+    save: KeyText | None = _key(None, "The model to save; bayes by default.")
+    focus: KeyText | None = _key(None, "The result that the report leads with.")
+    settings: dict[str, dict[str, Setting]] = _key({}, "Each model's settings.")
+    grid: dict[str, dict[str, Alternatives]] = _key({}, "Settings to choose from on inner folds.")
+    screen: Probability | None = _key(None, "Keep only predictors with a p-value below this.")
+    keep: TextList = _key((), "Predictors that screening never drops.")
+    interpolate_indicators: bool = _key(False, "Let SMOTE blend categories.")
+    recalibrate: Recalibrations = _key(("platt", "isotonic", "offset"), "Tried after rebalancing.")
+    recalibrate_unweighted: bool = _key(False, "Also recalibrate fits that were not rebalanced.")
 
-    threshold: Probability | None = None
-    sensitivity: Probability | None = None
-    specificity: Probability | None = None
-    referral: ReferralPlan = Field(default_factory=ReferralPlan)
+    threshold: Probability | None = _key(None, "The risk at which you would act, such as 0.1.")
+    sensitivity: Probability | None = _key(None, "Choose the threshold with this sensitivity.")
+    specificity: Probability | None = _key(None, "Choose the threshold with this specificity.")
+    referral: ReferralPlan = Field(default_factory=ReferralPlan, description="When to refer.")
 
-    design: Literal["cv", "holdout", "sites"] = "cv"
-    folds: Annotated[int, Field(ge=2, le=100)] = 5
-    repeats: Annotated[int, Field(ge=1, le=100)] = 1
-    test_share: Probability = 0.3
-    test_rows: tuple[int, ...] = ()
-    inner_folds: Annotated[int, Field(ge=2, le=20)] = 5
+    design: Literal["cv", "holdout", "sites"] = _key("cv", "How patients are held out.")
+    folds: int = _key(5, "Folds of cross-validation.", ge=2, le=100)
+    repeats: int = _key(1, "Repeats of cross-validation.", ge=1, le=100)
+    test_share: Probability = _key(0.3, "The share of patients in a hold-out.")
+    test_rows: tuple[int, ...] = _key((), "The rows of a hold-out, counted from 1.")
+    inner_folds: int = _key(5, "Folds for tuning, recalibration and thresholds.", ge=2, le=20)
 
-    seed: Seed = 0
-    stability_seeds: tuple[Seed, ...] = ()
-    stability_of: Annotated[tuple[str, ...], Names] = ()
-    refits: Annotated[int, Field(ge=0, le=2000)] = 0
-    resamples: Annotated[int, Field(ge=100, le=20_000)] = 2000
-    timing: bool = False
-    hide_small_counts: bool = False
-    authors: dict[str, str] = Field(default_factory=dict)
+    seed: SeedNumber = _key(0, "The random seed.")
+    stability_seeds: tuple[SeedNumber, ...] = _key((), "Fit again with each of these seeds.")
+    stability_of: Names = _key((), "The results to fit with those seeds.")
+    refits: int = _key(0, "Bootstrap refits, for optimism and instability.", ge=0, le=2000)
+    resamples: int = _key(2000, "Bootstrap resamples behind intervals.", ge=100, le=20_000)
+    timing: bool = _key(False, "Report training and scoring times.")
+    hide_small_counts: bool = _key(False, "Hide counts of patients under five.")
+    authors: dict[str, str] = _key({}, "Your answers to TRIPOD+AI items, by number.")
 
     # Where the work runs never changes a result, so these are left out of the written plan.
-    jobs: Annotated[int | None, Field(ge=1, le=256, exclude=True)] = None
-    scheduler: Annotated[str | None, Field(exclude=True)] = None
+    jobs: int | None = _key(None, "The number of worker processes.", ge=1, le=256, exclude=True)
+    scheduler: str | None = _key(None, "The address of a Dask cluster.", exclude=True)
 
     @field_validator("models", "settings", "grid")
     @classmethod
@@ -92,7 +107,7 @@ class Plan(CohortOptions):
         if (self.threshold, self.sensitivity, self.specificity).count(None) < 2:
             raise ValueError("Give only one of threshold, sensitivity and specificity.")
         if self.design == "sites" and self.site is None:
-            raise ValueError("The sites design needs the site column: name it with --site.")
+            raise ValueError(phrase("The sites design needs the site column: name it with {site}."))
         if self.design != "cv" and self.repeats > 1:
             raise ValueError("Only the cv design can be repeated. Remove `repeats`.")
         if self.design != "holdout" and self.test_rows:
@@ -107,10 +122,8 @@ class Plan(CohortOptions):
 
     def _check_is_result(self, key: Key) -> None:
         if key not in self.keys:
-            raise ValueError(
-                f"This study has no result {str(key)!r}; see --models and --conditions. "
-                + suggest(str(key), map(str, self.keys))
-            )
+            said = "This study has no result {!r}; see {models} and {conditions}. {}"
+            raise ValueError(phrase(said, str(key), suggest(str(key), map(str, self.keys))))
 
     def _check_can_save(self, key: Key) -> None:
         if key.model in MODELS and (reason := why_not_saved(key)):
@@ -145,6 +158,13 @@ class Plan(CohortOptions):
     def seeded_keys(self) -> tuple[Key, ...]:
         """Those that are run again with each stability seed."""
         return tuple(map(Key.parse, self.stability_of)) or (*self.save_candidates, *self.keys)[:1]
+
+
+def assessment_plan(options: Mapping[str, Any]) -> Plan:
+    """The plan for judging risks that exist already, which refuses the keys about fitting."""
+    if idle := [key for key in options if key in Plan.model_fields and key not in _FOR_ASSESSING]:
+        raise PosteriskError(f"The option {idle[0]!r} is for fitting a study. Leave it out here.")
+    return validated(Plan, options)
 
 
 def why_not_saved(key: Key) -> str | None:

@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Mapping
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -21,15 +22,15 @@ _REPEATABLE = ("drop", "categorical", "numeric", "subgroup", "skip_rows")
 _OTHER_TYPE = {"categorical": "numeric", "numeric": "categorical"}
 
 
-def plan_from(source: Path, options: Mapping[str, Any]) -> Plan:
+def plan_from(source: str | PathLike[str], options: Mapping[str, Any]) -> Plan:
     """`source` is a cohort, or a plan whose keys `options` override."""
-    if source.suffix.lower() == ".toml":
-        return read_plan(source, options)
-    return validated(Plan, {**options, "cohort": str(source)})
+    if (path := Path(source).expanduser()).suffix.lower() == ".toml":
+        return read_plan(path, options)
+    return validated(Plan, {**options, "cohort": str(path)})
 
 
 def read_plan(path: Path, overrides: Mapping[str, Any]) -> Plan:
-    """A plan file with any overriding flags. Its cohort is found relative to the file."""
+    """A plan file with any overriding options. Its cohort is found relative to the file."""
     try:
         written = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
@@ -47,17 +48,17 @@ def read_plan(path: Path, overrides: Mapping[str, Any]) -> Plan:
     return validated(Plan, {**written, **_added(written, overrides, path)}, source=f"{path}: ")
 
 
-def _added(written: Mapping[str, Any], flags: Mapping[str, Any], path: Path) -> dict[str, Any]:
-    """A repeatable flag adds to the plan's entries, or it would bring back a dropped leak."""
-    lists = {key: written[key] for key in (*_REPEATABLE, "missing") if key in written}
-    planned, result = validated(CohortOptions, lists, source=f"{path}: "), dict(flags)
+def _added(written: Mapping[str, Any], overrides: Mapping[str, Any], path: Path) -> dict[str, Any]:
+    """A repeatable option adds to the plan's entries, or it would bring back a dropped leak."""
+    lists = [{k: d[k] for k in (*_REPEATABLE, "missing") if k in d} for d in (written, overrides)]
+    planned = validated(CohortOptions, lists[0], source=f"{path}: ")
+    given, result = validated(CohortOptions, lists[1]), dict(overrides)
     for key in _REPEATABLE:
-        retyped = set(map(name_key, flags.get(_OTHER_TYPE.get(key, ""), ())))
+        retyped = set(map(name_key, getattr(given, _OTHER_TYPE.get(key, ""), ())))
         kept = [each for each in getattr(planned, key) if name_key(str(each)) not in retyped]
-        result[key] = [*kept, *flags.get(key, ())]
-    added = flags.get("missing", {}).items()
+        result[key] = [*kept, *getattr(given, key)]
     result["missing"] = planned.missing | {
-        name: (*planned.missing.get(name, ()), *codes) for name, codes in added
+        name: (*planned.missing.get(name, ()), *codes) for name, codes in given.missing.items()
     }
     return result
 

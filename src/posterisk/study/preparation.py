@@ -35,11 +35,9 @@ def prepare(plan: Plan, table: pd.DataFrame | None = None) -> Prepared:
     """Read the plan's cohort, or `table` in its place."""
     if table is not None:
         cohort, where = load_cohort(table, plan), plan.cohort
-    elif plan.cohort is not None:
-        path = Path(plan.cohort).expanduser()
-        cohort, where = load_cohort(path, plan), str(path.resolve())
     else:
-        raise PosteriskError("The plan names no cohort.")
+        path = Path(str(plan.cohort))
+        cohort, where = load_cohort(path, plan), str(path.resolve())
     assert isinstance(cohort.options, Plan)
     folds = divide(cohort, cohort.options)
     settled = {"cohort": where, "keep": _kept(plan, cohort), "settings": _settings(plan)}

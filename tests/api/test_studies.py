@@ -1,0 +1,76 @@
+import json
+import threading
+from concurrent.futures import CancelledError
+
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from posterisk import PosteriskError, evaluate, run_study, validate
+from tests.simulated import QUICK, simulated_cohort
+
+TABLE, NEW = simulated_cohort(), simulated_cohort(400, seed=1)
+
+
+@pytest.fixture(scope="module")
+def result():
+    return run_study(TABLE, "died", jobs=1, **QUICK)
+
+
+def test_a_cancelled_study_keeps_its_jobs_and_resumes(result, tmp_path):
+    cancel, told = threading.Event(), []
+
+    def progress(stage, done, total):
+        told.append((stage, done, total))
+        if done >= 3:
+            cancel.set()
+
+    options = {"out": tmp_path, "progress": progress, "jobs": 1, **QUICK}
+    with pytest.raises(CancelledError):
+        run_study(TABLE, "died", cancel=cancel, **options)
+    assert told[0] == ("Fitting", 0, 11)
+    assert len(set(told)) == len(told)
+    kept = told[-1][1]
+    told.clear()
+    assert run_study(TABLE, "died", **options).to_dict() == result.to_dict()
+    assert told[0][1:] == (kept, 11)
+    assert json.loads((tmp_path / "results.json").read_bytes()) == result.to_dict()
+
+
+def test_another_thread_can_cancel_in_the_middle_of_a_fit():
+    cancel, told = threading.Event(), []
+
+    def progress(stage, done, total):
+        told.append(done)
+        threading.Timer(0.3, cancel.set).start()
+
+    with pytest.raises(CancelledError):
+        run_study(TABLE, "died", models="bayes", jobs=1, progress=progress, cancel=cancel)
+    assert told == [0]
+
+
+def test_validate_takes_a_model_or_its_file_and_a_frame_or_its_file(result, tmp_path):
+    result.model.save(tmp_path / "model.posterisk")
+    NEW.to_csv(tmp_path / "new.csv", index=False)
+    direct = validate(result.model, NEW, resamples=100)
+    by_path = validate(str(tmp_path / "model.posterisk"), tmp_path / "new.csv", resamples=100)
+    assert type(direct) is type(result)
+    assert direct.to_dict()["models"] == by_path.to_dict()["models"]
+    auc = roc_auc_score(NEW["died"] == "yes", result.model.score(NEW)["risk"])
+    assert direct.to_dict()["models"]["logistic"]["auc"]["estimate"] == pytest.approx(auc)
+
+
+def test_evaluate_takes_one_column_of_risks_or_several(result):
+    table = result.predictions
+    one = evaluate(table, "outcome", "single", resamples=100).to_dict()["models"]
+    two = evaluate(table, "outcome", ["logistic", "single"], resamples=100).to_dict()["models"]
+    assert (list(one), list(two)) == (["single"], ["logistic", "single"])
+    auc = roc_auc_score(table["outcome"], table["single"])
+    assert one["single"]["auc"]["estimate"] == pytest.approx(auc)
+
+
+@pytest.mark.parametrize("option", [{"folds": 3}, {"drop": ["age"]}, {"sensitivity": 0.9}])
+def test_options_about_fitting_are_refused_where_nothing_is_fitted(result, option):
+    with pytest.raises(PosteriskError, match=f"{next(iter(option))}' is for fitting"):
+        validate(result.model, NEW, **option)
+    with pytest.raises(PosteriskError, match="is for fitting"):
+        evaluate(result.predictions, "outcome", "single", **option)
