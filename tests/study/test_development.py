@@ -26,7 +26,7 @@ def draws_of(result, key, values):
 def test_rebalancing_inflates_risks_and_each_recalibration_undoes_it(condition):
     key = f"logistic/{condition}"
     result, rows = developed(key, conditions=[condition])
-    rate = rows.outcome.mean()
+    rate = rows.target.event.mean()
     assert draws_of(result, key, rows.values).mean() > rate + 0.1
     for method in ("platt", "isotonic", "offset"):
         assert draws_of(result, f"{key}/{method}", rows.values).mean() == pytest.approx(
@@ -40,7 +40,7 @@ def test_the_offset_is_the_log_odds_of_the_event_rate():
         logit(draws_of(result, key, rows.values[:5]))
         for key in ("logistic/weights", "logistic/weights/offset")
     )
-    assert moved - raw == pytest.approx(logit(rows.outcome.mean()))
+    assert moved - raw == pytest.approx(logit(rows.target.event.mean()))
 
 
 def test_asking_for_recalibration_leaves_the_raw_fit_as_it_was():
@@ -64,7 +64,7 @@ def test_a_chosen_threshold_holds_on_new_patients(required, outcome):
         draws_of(result, "logistic", new.values).mean(axis=0)
         >= result.outputs[Key("logistic")].threshold
     )
-    assert np.mean(positive[new.outcome == outcome] == outcome) == pytest.approx(0.9, abs=0.03)
+    assert np.mean(positive[new.target.event == outcome] == outcome) == pytest.approx(0.9, abs=0.03)
 
 
 def test_screening_drops_noise_unless_it_is_always_kept():

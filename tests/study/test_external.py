@@ -10,6 +10,7 @@ from posterisk import load
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.loading.cohorts import load_risks
 from posterisk.cohort.schema import UNSEEN
+from posterisk.cohort.target import BinaryTarget
 from posterisk.study.external import evaluate, validate
 from posterisk.study.plan import Plan
 from posterisk.study.updating import updated
@@ -28,7 +29,7 @@ def new_cohort(model, rows=1500, seed=1, intercept=1.0, slope=0.5):
     schema, values = examples.cohort(rows, seed=seed)
     truth = model.posterior.recalibrated(intercept, slope).risk_draws(values).mean(axis=0)
     y = (np.random.default_rng(seed).random(rows) < truth).astype(int)
-    return Cohort(schema, values, y, np.arange(rows) + 1, np.arange(rows), "digest")
+    return Cohort(schema, values, BinaryTarget(y), np.arange(rows) + 1, np.arange(rows), "digest")
 
 
 def codes(study):
@@ -61,9 +62,7 @@ def test_no_patients_updated_risk_depends_on_their_own_outcome(model, monkeypatc
         "posterisk.study.updating.assign_folds", lambda y, *_: np.arange(len(y)) % 5
     )
     cohort, held_out = new_cohort(model, 300), np.arange(300) % 5 == 0
-    flipped = replace(
-        cohort, outcome=np.where(held_out, 1 - cohort.target.event, cohort.target.event)
-    )
+    flipped = replace(cohort, target=BinaryTarget(cohort.target.event ^ held_out))
     old, new = (updated(model, each, np.random.default_rng(0)).risk for each in (cohort, flipped))
     assert (old[held_out] == new[held_out]).all()
     assert (old[~held_out] != new[~held_out]).all()

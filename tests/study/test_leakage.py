@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from posterisk.cohort.target import BinaryTarget
 from posterisk.models.keys import Key
 from posterisk.models.registry import MODELS
 from posterisk.study.engine import study_data
@@ -31,10 +32,12 @@ def test_changing_held_out_rows_changes_nothing_fitted(model):
     data = study_data(prepare(plan, simulated_cohort(200)))
     job = FoldJob(Key(model, "smote"), Split(0, 1))
     changed, witnesses = np.split(data.folds.held_out(job.split), [30])
-    values, outcome = data.everyone.values.copy(), data.everyone.outcome.copy()
+    values, outcome = data.everyone.values.copy(), data.everyone.target.event.copy()
     values[changed] = values[changed] * [9, -4, 0, np.nan]
     outcome[changed] = 1 - outcome[changed]
-    tampered = replace(data, everyone=replace(data.everyone, values=values, outcome=outcome))
+    tampered = replace(
+        data, everyone=replace(data.everyone, values=values, target=BinaryTarget(outcome))
+    )
 
     before, after = job.run(data), job.run(tampered)
 
