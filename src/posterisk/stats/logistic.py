@@ -9,12 +9,12 @@ import scipy
 from posterisk.core.estimates import Estimate, NotEstimable
 from posterisk.core.records import Bools, Floats
 from posterisk.stats.intervals import wald
+from posterisk.stats.newton import independent, maximise
 from posterisk.stats.observed import Observed
 
 SEPARATED = "Separation: some of its values occur with one outcome only, so the ratio is unbounded."
 REDUNDANT = "In these rows it is constant, or follows from earlier predictors."
 ALL_SEPARATED = "Separation: the predictors together tell the outcomes apart without error."
-_MAX_STEPS = 200
 _ROWS_AT_ONCE = 16_384
 
 
@@ -43,43 +43,31 @@ def fit_logistic(x: Floats, observed: Observed, offset: Floats | float = 0.0) ->
     def log_likelihood(beta: Floats) -> float:
         return float(weight @ scipy.special.log_expit(sign * (x @ beta + offset)))
 
-    beta = np.zeros(x.shape[1])
-    reached, settled = log_likelihood(beta), False
-    for _ in range(_MAX_STEPS):
-        miss = scipy.special.expit(-sign * (x @ beta + offset))
-        inverse = _inverse_information(x, weight * miss * (1 - miss))
-        gradient = (weight * sign * miss) @ x
-        step = inverse @ gradient
-        if settled:
-            break
-        settled = gradient @ step < 1e-8
-        while (trial := log_likelihood(beta + step)) < reached - 1e-10 * (1 - reached):
-            step = step / 2
-        beta, reached = beta + step, trial
+    def missed(beta: Floats) -> Floats:
+        miss: Floats = scipy.special.expit(-sign * (x @ beta + offset))
+        return miss
 
-    # Under separation the likelihood levels off while Newton's steps keep their length.
-    reach = np.maximum(x.max(axis=0), -x.min(axis=0))
-    unbounded = np.abs(step) * reach > 0.01
-    if unbounded.any():
-        unbounded |= np.sqrt(np.diag(inverse)) * reach > 1e3
+    def derivatives(beta: Floats) -> tuple[Floats, Floats]:
+        miss = missed(beta)
+        return (weight * sign * miss) @ x, _information(x, weight * miss * (1 - miss))
+
+    fit = maximise(log_likelihood, derivatives, x)
+    inverse = fit.inverse_information
     patients, rows = observed.units, np.arange(len(x))
     if patients < len(x) or observed.is_weighted:
-        by_patient = scipy.sparse.csr_array((weight * sign * miss, (observed.unit, rows)))
+        scores = weight * sign * missed(fit.coefficients)
+        by_patient = scipy.sparse.csr_array((scores, (observed.unit, rows)))
         influence = by_patient @ x @ inverse
         inverse = influence.T @ influence * (patients / (patients - 1) if patients > 1 else 0)
-    return LogisticFit(beta, inverse, reached, unbounded)
+    return LogisticFit(fit.coefficients, inverse, fit.height, fit.unbounded)
 
 
-def _inverse_information(x: Floats, variance: Floats) -> Floats:
+def _information(x: Floats, variance: Floats) -> Floats:
     information = np.zeros((x.shape[1], x.shape[1]))
     for start in range(0, len(x), _ROWS_AT_ONCE):
         rows = slice(start, start + _ROWS_AT_ONCE)
         information += x[rows].T @ (x[rows] * variance[rows, None])
-    scale = np.sqrt(np.diag(information).clip(1e-30))
-    values, vectors = np.linalg.eigh(information / np.outer(scale, scale))
-    vectors = vectors / scale[:, None]
-    inverse: Floats = (vectors / values.clip(1e-15)) @ vectors.T
-    return inverse
+    return information
 
 
 def log_odds_ratios(observed: Observed, columns: list[Floats]) -> list[Estimate]:
@@ -91,7 +79,7 @@ def log_odds_ratios(observed: Observed, columns: list[Floats]) -> list[Estimate]
     design = np.ones((len(observed), len(columns) + 1))
     for position, column in enumerate(columns, start=1):
         design[:, position] = column - column.mean() if np.ptp(column) else 0
-    kept = _independent(design.T @ design)
+    kept = independent(design.T @ design)
     if len(kept) < design.shape[1]:
         design = design[:, kept]
     fit = fit_logistic(design, observed)
@@ -104,13 +92,3 @@ def log_odds_ratios(observed: Observed, columns: list[Floats]) -> list[Estimate]
         )
     }
     return [terms.get(at + 1, Estimate(reason=REDUNDANT)) for at in range(len(columns))]
-
-
-def _independent(gram: Floats) -> list[int]:
-    """The columns that earlier ones do not determine, found by elimination in order."""
-    left, kept = gram.copy(), []
-    for position in range(len(gram)):
-        if left[position, position] > 1e-9 * gram[position, position]:
-            left -= np.outer(left[position], left[position]) / left[position, position]
-            kept.append(position)
-    return kept
