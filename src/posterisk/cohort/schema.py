@@ -11,7 +11,7 @@ from functools import cached_property
 from math import isfinite
 from typing import Any, Self, final
 
-from pydantic import Field, model_validator
+from pydantic import Field, PositiveFloat, model_validator
 
 from posterisk.core.records import Record
 from posterisk.tables.cells import key, tidy
@@ -85,6 +85,17 @@ class Column(Record):
 
 
 @final
+class TimeFrame(Record):
+    """What makes an outcome a time to event. The outcome's own column is then the status."""
+
+    time: str  # the column of follow-up times
+    horizons: tuple[PositiveFloat, ...] = Field(min_length=1)  # the first leads
+    unit: str | None = None  # of the times and the horizons, such as "days"
+    competing: tuple[str, ...] = ()
+    censored: tuple[str, ...] = ()
+
+
+@final
 class Outcome(Record):
     name: str
     event: str
@@ -92,6 +103,7 @@ class Outcome(Record):
     label: str | None = None
     column: Column | None = None
     blank_is_no: bool = False
+    follow_up: TimeFrame | None = None
 
 
 def _plain_columns(fields: dict[str, Any]) -> tuple[Column, ...]:

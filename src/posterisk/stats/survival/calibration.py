@@ -1,0 +1,105 @@
+"""Whether risks by a horizon mean what they say, on average and along a line.
+
+The line is van Geloven and others' (BMJ 2022;377:e069249): least squares of the pseudo-values,
+with a complementary log-log link and sandwich errors, as R's `geepack::geese`.
+"""
+
+from dataclasses import dataclass
+from math import exp
+from typing import final
+
+import numpy as np
+
+from posterisk.core.estimates import Estimate, NotEstimable
+from posterisk.core.records import Floats
+from posterisk.stats.inputs import CLIP
+from posterisk.stats.intervals import Z, wald
+from posterisk.stats.newton import invert, maximise
+from posterisk.stats.survival.follow_up import FollowUp
+from posterisk.stats.survival.incidence import incidence
+from posterisk.stats.survival.influence import Linearised, by_unit
+from posterisk.stats.survival.pseudo_values import pseudo_values
+
+
+def oe_ratio(follow_up: FollowUp, risk: Floats) -> Estimate:
+    """The observed risk over the mean risk, which is taken as fixed, with limits symmetric in
+    the logarithm. Above 1, risks are too low.
+    """
+    observed, expected = incidence(follow_up), float(np.average(risk, weights=follow_up.weight))
+    if not observed.value:
+        raise NotEstimable("No row has the event.")
+    if expected < CLIP:
+        raise NotEstimable("Every risk is 0, so no event is expected.")
+    ratio, se = observed.value / expected, observed.se / observed.value
+    if not se:
+        return wald(ratio, 0.0)
+    return Estimate(ratio, ratio * exp(-Z * se), ratio * exp(Z * se), ratio * se)
+
+
+def cloglog(risk: Floats) -> Floats:
+    """The logarithm of the cumulative hazard, of risks held within `CLIP` of 0 and 1."""
+    logarithm: Floats = np.log(-np.log1p(-risk.clip(CLIP, 1 - CLIP)))
+    return logarithm
+
+
+def calibration_in_the_large(follow_up: FollowUp, risk: Floats) -> Estimate:
+    """The a in cloglog(observed risk) = a + cloglog(risk), the slope held at 1."""
+    (shift,) = _fit(follow_up, np.ones((len(risk), 1)), cloglog(risk))
+    return shift.estimate
+
+
+@final
+@dataclass(frozen=True)
+class PseudoLine:
+    intercept: Estimate
+    slope: Estimate
+    p: float  # Wald's test of an intercept of 0 and a slope of 1 together
+
+
+def calibration_line(follow_up: FollowUp, risk: Floats) -> PseudoLine:
+    """cloglog(observed risk) = a + b cloglog(risk). A slope below 1 means risks too extreme."""
+    x = cloglog(risk)
+    if np.ptp(x) < 1e-9:
+        raise NotEstimable("Every row has the same risk.")
+    centre = float(x.mean())
+    level, tilt = _fit(follow_up, np.column_stack([np.ones(len(x)), x - centre]), x)
+    values = np.array([level.value, tilt.value])
+    influence = np.stack([level.influence, tilt.influence])
+    intercept = Linearised(level.value - centre * tilt.value, np.array([1, -centre]) @ influence)
+    chi_square = float(values @ invert(influence @ influence.T) @ values)
+    return PseudoLine(intercept.estimate, wald(1 + tilt.value, tilt.se), exp(-chi_square / 2))
+
+
+def _fit(follow_up: FollowUp, design: Floats, offset: Floats) -> list[Linearised]:
+    follow_up.observed().require_both_outcomes()
+    pseudo, weight = pseudo_values(follow_up), follow_up.weight / follow_up.weight.mean()
+
+    def curve(beta: Floats) -> tuple[Floats, Floats, Floats]:
+        """The residuals, and the first two derivatives of the fitted risks."""
+        hazard = np.exp((design @ beta + offset).clip(max=30))
+        rise = hazard * np.exp(-hazard)
+        return pseudo + np.expm1(-hazard), rise, rise * (1 - hazard)
+
+    def gram(values: Floats) -> Floats:
+        products: Floats = design.T @ (design * (weight * values)[:, None])
+        return products
+
+    def derivatives(beta: Floats) -> tuple[Floats, Floats]:
+        miss, rise, bend = curve(beta)
+        # Least squares is not convex here. Where it bends the wrong way, Gauss's matrix serves.
+        gradient, exact = (weight * miss * rise) @ design, gram(rise**2 - miss * bend)
+        information = exact if np.linalg.eigvalsh(exact)[0] > 0 else gram(rise**2)
+        # A long step can land where the link is flat, and stay there.
+        length = np.abs(design @ (invert(information) @ gradient)).mean()
+        return gradient, information * max(1.0, length)
+
+    fit = maximise(lambda beta: -float(weight @ curve(beta)[0] ** 2) / 2, derivatives, design)
+    miss, rise, _ = curve(fit.coefficients)
+    inverse = invert(gram(rise**2))
+    if fit.unbounded.any() or np.any(np.diag(inverse) * np.mean(design**2, axis=0) > 1e6):
+        raise NotEstimable("The best fit takes risks to 0 or 1, so it has no bound.")
+    influence = inverse @ design.T * (weight * miss * rise)
+    return [
+        Linearised(float(value), by_unit(follow_up, row))
+        for value, row in zip(fit.coefficients, influence, strict=True)
+    ]

@@ -1,0 +1,42 @@
+"""How far the predictors foretell who leaves follow-up, which the weights assume they do not."""
+
+from dataclasses import dataclass, replace
+from typing import final
+
+import numpy as np
+
+from posterisk.core.estimates import Estimate
+from posterisk.core.records import Floats
+from posterisk.stats.survival.cox import fit_cox
+from posterisk.stats.survival.discrimination import harrell_c
+from posterisk.stats.survival.follow_up import EVENT, FollowUp, share
+from posterisk.stats.survival.partial_likelihood import RiskSets
+
+_RIDGE = 10.0  # on standardised columns: enough to steady a fit to a few dozen censored rows
+
+
+@final
+@dataclass(frozen=True)
+class CensoringDependence:
+    """Harrell's C of a Cox model for censoring, on patients that it was not fitted to."""
+
+    for_censoring: Estimate
+    for_event: Estimate  # near 0.5, what foretells censoring says little about the event
+    coefficients: Floats  # for one standard deviation of each column
+
+
+def censoring_dependence(
+    follow_up: FollowUp, design: Floats, rng: np.random.Generator
+) -> CensoringDependence:
+    """Each random half of the patients is scored by the model of the other half."""
+    design = share(design - design.mean(axis=0), design.std(axis=0))
+    early = follow_up.lost & (follow_up.time < follow_up.horizon)
+    leaving = replace(follow_up, cause=early.astype(np.int64))
+    half = rng.permutation(int(follow_up.unit.max()) + 1)[follow_up.unit] % 2 == 0
+    score, coefficients = np.empty(len(follow_up)), np.zeros(design.shape[1])
+    for fitted in (half, ~half):
+        fit = fit_cox(RiskSets.of(leaving.take(fitted), EVENT), design[fitted], _RIDGE)
+        score[~fitted] = design[~fitted] @ fit.coefficients
+        coefficients += fit.coefficients / 2
+    for_censoring, for_event = (harrell_c(each, score).estimate for each in (leaving, follow_up))
+    return CensoringDependence(for_censoring, for_event, coefficients)

@@ -1,0 +1,154 @@
+"""Cause-specific Cox regression up to the horizon, and its score tests, as R's `coxph`.
+
+When a patient has several rows, or the rows have unequal weights, variances are sandwiches.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import final
+
+import numpy as np
+import scipy
+
+from posterisk.core.estimates import Estimate, NotEstimable
+from posterisk.core.records import Floats
+from posterisk.stats.intervals import wald
+from posterisk.stats.logistic import ALL_SEPARATED, REDUNDANT, SEPARATED
+from posterisk.stats.newton import Maximum, independent, invert, maximise
+from posterisk.stats.survival.follow_up import EVENT, FollowUp, products_before
+from posterisk.stats.survival.partial_likelihood import PartialLikelihood, RiskSets, sums_by
+
+
+@final
+@dataclass(frozen=True)
+class ScoreTest:
+    rows: int
+    statistic: float
+    df: int
+    p: float
+
+
+def fit_cox(sets: RiskSets, design: Floats, ridge: float = 0.0) -> Maximum:
+    """The maximum of the partial likelihood, less ridge × the sum of squared coefficients / 2."""
+
+    def height(beta: Floats) -> float:
+        return PartialLikelihood(sets, design, beta).logarithm - ridge * float(beta @ beta) / 2
+
+    def derivatives(beta: Floats) -> tuple[Floats, Floats]:
+        at = PartialLikelihood(sets, design, beta)
+        return at.score() - ridge * beta, at.information() + ridge * np.eye(len(beta))
+
+    return maximise(height, derivatives, design)
+
+
+@final
+@dataclass(frozen=True)
+class CoxRegression:
+    follow_up: FollowUp
+    columns: int
+    kept: list[int]  # the columns that are not redundant
+    fit: Maximum
+    likelihood: PartialLikelihood
+
+    @property
+    def log_hazard_ratios(self) -> list[Estimate]:
+        """One a column, with Wald's interval, or the reason why it has none."""
+        covariance = self.fit.inverse_information
+        if _needs_sandwich(self.follow_up):
+            influence = _by_unit(self.follow_up, self.likelihood.residuals()) @ covariance
+            covariance = influence.T @ influence
+        errors = np.sqrt(np.diag(covariance))
+        terms = {
+            position: Estimate(reason=SEPARATED) if unbounded else wald(float(value), float(se))
+            for position, value, se, unbounded in zip(
+                self.kept, self.fit.coefficients, errors, self.fit.unbounded, strict=True
+            )
+        }
+        return [terms.get(position, Estimate(reason=REDUNDANT)) for position in range(self.columns)]
+
+    def proportional_hazards(self, columns: Sequence[int]) -> ScoreTest:
+        """Grambsch and Therneau's test that these columns' effects stay the same over time.
+
+        It is the score test for adding them times one minus Kaplan-Meier, as R's `cox.zph`.
+        """
+        bounded = {c: k for k, c in enumerate(self.kept) if not self.fit.unbounded[k]}
+        tested = [bounded[column] for column in columns if column in bounded]
+        if not tested or self.likelihood.sets.ties < 3:
+            raise NotEstimable("The test needs a hazard ratio, and events at three or more times.")
+        score, variance = self._drift
+        return _score_test(len(self.follow_up), score[tested], variance[np.ix_(tested, tested)])
+
+    @cached_property
+    def _drift(self) -> tuple[Floats, Floats]:
+        """The score for a change over time in each effect, and its variance given the effects."""
+        at, sets = self.likelihood, self.likelihood.sets
+        at_risk = sets.over_rows(sets.weight[:, None])[sets.gone == 0, 0]
+        survival = products_before(1 - np.bincount(sets.tie, sets.tie_weight) / at_risk)[sets.tie]
+        time = survival.mean() - survival
+        shared = at.information(time)
+        explained = self.fit.inverse_information @ shared
+        if _needs_sandwich(self.follow_up):
+            parts = _by_unit(self.follow_up, at.residuals(time) - at.residuals() @ explained)
+            return at.score(time), parts.T @ parts
+        return at.score(time), at.information(time**2) - shared @ explained
+
+
+def cox_regression(follow_up: FollowUp, columns: list[Floats], cause: int = EVENT) -> CoxRegression:
+    """Where the likelihood is monotone in some terms, the others converge and are given."""
+    kept, null = _without_effects(follow_up, columns, cause)
+    fit = fit_cox(null.sets, null.design)
+    if fit.height > -1e-6:
+        raise NotEstimable(ALL_SEPARATED)
+    likelihood = PartialLikelihood(null.sets, null.design, fit.coefficients)
+    return CoxRegression(follow_up, len(columns), kept, fit, likelihood)
+
+
+def log_rank(follow_up: FollowUp, values: Floats, *, categorical: bool = False) -> ScoreTest:
+    """The score test of one predictor, on the rows where it is not NaN.
+
+    For a category it is the log-rank test, with Efron's rule for ties.
+    """
+    known = ~np.isnan(values)
+    follow_up, values = follow_up.take(known), values[known]
+    levels = np.unique(values)
+    if len(levels) < 2:
+        raise NotEstimable("The predictor has fewer than two distinct values.")
+    columns = [(values == level).astype(float) for level in levels[1:]] if categorical else [values]
+    _, null = _without_effects(follow_up, columns, EVENT)
+    if _needs_sandwich(follow_up):
+        parts = _by_unit(follow_up, null.residuals())
+        return _score_test(len(values), null.score(), parts.T @ parts)
+    return _score_test(len(values), null.score(), null.information())
+
+
+def _without_effects(
+    follow_up: FollowUp, columns: list[Floats], cause: int
+) -> tuple[list[int], PartialLikelihood]:
+    """The columns that vary independently among the rows at risk, and their null likelihood."""
+    sets = RiskSets.of(follow_up, cause)
+    at_risk = (sets.seen > 0) & (sets.weight > 0)
+    design = np.zeros((len(follow_up), len(columns)))
+    for position, column in enumerate(columns):
+        if np.ptp(column[at_risk]):
+            design[:, position] = (column - column[at_risk].mean()) * at_risk
+    kept = independent(design.T @ design)
+    if not kept:
+        raise NotEstimable(REDUNDANT)
+    return kept, PartialLikelihood(sets, design[:, kept], np.zeros(len(kept)))
+
+
+def _needs_sandwich(follow_up: FollowUp) -> bool:
+    return bool(follow_up.unit.max() + 1 < len(follow_up) or np.ptp(follow_up.weight))
+
+
+def _by_unit(follow_up: FollowUp, residuals: Floats) -> Floats:
+    return sums_by(follow_up.unit, residuals, int(follow_up.unit.max()) + 1)
+
+
+def _score_test(rows: int, score: Floats, variance: Floats) -> ScoreTest:
+    kept = independent(variance)
+    if not kept:
+        raise NotEstimable("The score does not vary, so it cannot be tested.")
+    statistic = float(score[kept] @ invert(variance[np.ix_(kept, kept)]) @ score[kept])
+    return ScoreTest(rows, statistic, len(kept), float(scipy.special.chdtrc(len(kept), statistic)))

@@ -1,0 +1,57 @@
+"""Net benefit at a horizon, as R's `dcurves::dca`, from the risk among those who are treated."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from posterisk.core.estimates import Estimate, NotEstimable
+from posterisk.core.records import Bools, Floats
+from posterisk.stats.inputs import fraction
+from posterisk.stats.survival.follow_up import FollowUp, LifeTable
+from posterisk.stats.survival.influence import Linearised, by_unit, mean_and_influence
+
+_NONE_FOLLOWED = "None of those at or above this threshold was followed as far as the horizon."
+
+
+def _benefit(risk: float, threshold: float) -> float:
+    """Of treating one patient with this risk."""
+    return (risk - fraction(threshold, "threshold")) / (1 - threshold)
+
+
+def net_benefit(follow_up: FollowUp, positive: Bools, threshold: float) -> Linearised:
+    """The share treated × (F - (1 - F) t / (1 - t)), F being the observed risk among them.
+
+    >>> follow_up = FollowUp.of([1, 2, 3, 9], [1, 0, 1, 0], horizon=5)
+    >>> net_benefit(follow_up, np.array([True] * 4), threshold=0.5).value
+    0.25
+    """
+    weight = follow_up.weight / follow_up.weight.sum()
+    treated = float(weight @ positive)
+    if not treated:
+        return Linearised(0.0, by_unit(follow_up, np.zeros(len(weight))))
+    if not follow_up.witnesses[positive].any():
+        raise NotEstimable(_NONE_FOLLOWED)
+    among = replace(follow_up, case_weight=weight * positive)
+    risk, on_risk = mean_and_influence(among, among.event)
+    each = _benefit(risk, threshold)
+    influence = each * weight * (positive - treated) + treated * on_risk / (1 - threshold)
+    return Linearised(treated * each, by_unit(follow_up, influence, bessel=True))
+
+
+def decision_curve(follow_up: FollowUp, risk: Floats, thresholds: Floats) -> list[Estimate]:
+    """The net benefit of treating at risk >= threshold, without limits, for each threshold."""
+    order = np.argsort(follow_up.step)
+    step, ending, risk = follow_up.step[order], follow_up.ending[order], risk[order]
+    weight = follow_up.weight[order] / follow_up.weight.sum()
+    witnesses = follow_up.witnesses[order]
+
+    def at(threshold: float) -> Estimate:
+        rows = risk >= threshold
+        if not weight[rows].any():
+            return Estimate(0.0)
+        if not witnesses[rows].any():
+            return Estimate(reason=_NONE_FOLLOWED)
+        table = LifeTable.of(step[rows], ending[rows], weight[rows], len(follow_up.step_times))
+        return Estimate(float(table.at_risk[0]) * _benefit(float(table.incidence[-1]), threshold))
+
+    return [at(threshold) for threshold in thresholds.tolist()]

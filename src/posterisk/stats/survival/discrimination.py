@@ -1,0 +1,118 @@
+"""How well scores rank those who have the event by a horizon, or have it sooner."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from posterisk.core.estimates import NotEstimable
+from posterisk.core.records import Floats, Ints
+from posterisk.stats.discrimination import placements
+from posterisk.stats.survival.follow_up import COMPETING, FollowUp, share
+from posterisk.stats.survival.influence import Linearised, allowing_for_censoring, by_unit
+
+
+def auc(follow_up: FollowUp, score: Floats) -> Linearised:
+    """The time-dependent AUC of R's `riskRegression::Score`. A competing event makes a control.
+
+    >>> auc(FollowUp.of([1, 2, 3, 9], [1, 0, 2, 0], horizon=5), np.array([3, 9, 1, 4])).value
+    0.5
+    """
+    observed = follow_up.observed()
+    placed, case, weight = placements(observed, score), observed.event, observed.weight
+    in_class = weight / np.where(case, weight @ case, weight @ ~case)
+    area = min(1.0, float((in_class * case) @ placed))
+    direct = in_class * (placed - area)
+    influence = allowing_for_censoring(follow_up, direct)
+    return Linearised(area, by_unit(follow_up, influence, bessel=True), (0.0, 1.0))
+
+
+class _Pairs(NamedTuple):
+    """Each case with every row of a later turn. A pair weighs the product of its two weights."""
+
+    turn: Ints
+    as_case: Floats
+    as_other: Floats
+
+
+def harrell_c(follow_up: FollowUp, score: Floats) -> Linearised:
+    """Harrell's C up to the horizon, as R's `concordance`. Tied scores count half.
+
+    A case is compared with all who outlast it, and with all who have a competing event.
+
+    >>> harrell_c(FollowUp.of([1, 2, 3, 9], [1, 0, 1, 0], 5), np.array([3, 9, 2, 1])).value
+    0.75
+    """
+    turn = np.where(follow_up.ending == COMPETING, 2 * len(follow_up) + 2, _turn(follow_up))
+    weight = follow_up.weight
+    return _concordance(follow_up, score, [_Pairs(turn, weight * follow_up.event, weight)])
+
+
+def weighted_c(follow_up: FollowUp, score: Floats) -> Linearised:
+    """The C that does not depend on the censoring: Uno's, or Wolbers' when events compete.
+
+    They are R's `concordance(timewt = "n/G2")` and `pec::cindex`. As in the first, the standard
+    error takes the censoring weights as known.
+    """
+    weight, turn = follow_up.observed().weight, _turn(follow_up)
+    cases = weight * follow_up.event
+    uncensored = np.append(follow_up.table.uncensored, 0)[follow_up.step + follow_up.competes]
+    pairs = [_Pairs(turn, share(cases, uncensored), follow_up.weight)]
+    if follow_up.competes:
+        competing = follow_up.ending == COMPETING
+        pairs.append(_Pairs(competing - 2 * follow_up.step, cases, weight * competing))
+    return _concordance(follow_up, score, pairs)
+
+
+def _turn(follow_up: FollowUp) -> Ints:
+    """The order of leaving, in which censoring comes after the events that it ties with."""
+    return 2 * follow_up.step + (follow_up.lost | follow_up.passed)
+
+
+def _concordance(follow_up: FollowUp, score: Floats, kinds: list[_Pairs]) -> Linearised:
+    rank = np.unique(score, return_inverse=True)[1]
+    # For each row, the weight of its pairs that are rightly ordered, and of all its pairs.
+    right, compared = sum(
+        _tally(rank, turn, as_case, as_other) + _tally(rank.max() - rank, -turn, as_other, as_case)
+        for turn, as_case, as_other in kinds
+    ) + np.zeros((2, len(rank)))
+    if not compared.any():
+        raise NotEstimable("No row with the event can be compared with another.")
+    c = float(np.clip(right.sum() / compared.sum(), 0, 1))
+    influence = 2 * (right - c * compared) / compared.sum()
+    return Linearised(c, by_unit(follow_up, influence), (0.0, 1.0))
+
+
+def _tally(rank: Ints, turn: Ints, own: Floats, other: Floats) -> Floats:
+    """For each row, its weight times that of the later rows: those ranked lower, and all."""
+    asking, others = np.flatnonzero(own), np.flatnonzero(other)
+    asking, others = (rows[np.argsort(-turn[rows])] for rows in (asking, others))
+    later = np.searchsorted(-turn[others], -turn[asking])
+    tally = np.zeros((2, len(rank)))
+    tally[0, asking] = _weight_below(rank[others], other[others], later, rank[asking])
+    tally[1, asking] = _running(other[others])[later]
+    return tally * own
+
+
+def _running(values: Floats) -> Floats:
+    return np.append(0, values.cumsum())
+
+
+def _weight_below(rank: Ints, weight: Floats, stop: Ints, asked: Ints) -> Floats:
+    """For each query, the weight of the first `stop` items that rank below it; ties count half.
+
+    Items are partitioned by one bit of their rank after another, as in a wavelet matrix, while
+    each query follows the stretch of items that agree with it so far.
+    """
+    start, below = np.zeros_like(stop), np.zeros(len(stop))
+    for bit in reversed(range(int(max(rank.max(initial=0), asked.max(initial=0))).bit_length())):
+        low, high_query = (rank >> bit) & 1 == 0, (asked >> bit) & 1 == 1
+        lows, low_weight = np.append(0, low.cumsum()), _running(weight * low)
+        below += high_query * (low_weight[stop] - low_weight[start])
+        start, stop = (
+            np.where(high_query, lows[-1] + end - lows[end], lows[end]) for end in (start, stop)
+        )
+        order = np.append(np.flatnonzero(low), np.flatnonzero(~low))
+        rank, weight = rank[order], weight[order]
+    tied = _running(weight)
+    total: Floats = below + (tied[stop] - tied[start]) / 2
+    return total

@@ -1,0 +1,195 @@
+"""Censored follow-up, seen from a horizon, and the weights that stand in for those who left.
+
+A case has the event at or before the horizon. At a tie, events of either kind come before
+censoring. These are the conventions of R's `riskRegression::Score`.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import final
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from posterisk.core.estimates import NotEstimable
+from posterisk.core.records import Bools, Floats, Ints
+from posterisk.stats.inputs import patient_codes, vector
+from posterisk.stats.observed import Observed
+
+CENSORED, EVENT, COMPETING = 0, 1, 2
+NOT_REACHED = "Nobody was followed as far as the horizon."
+
+
+def share(part: Floats, whole: Floats) -> Floats:
+    """part / whole, and 0 where there is nobody to divide by."""
+    ratio: Floats = np.divide(part, whole, out=np.zeros(np.shape(part)), where=whole > 0)
+    return ratio
+
+
+def tail_sums(values: Floats) -> Floats:
+    """Along the first axis, the sum of each value and all later ones."""
+    return np.cumsum(values[::-1], axis=0)[::-1]
+
+
+def following(values: Floats) -> Floats:
+    """The value at the next step, and 0 after the last."""
+    return np.append(values[1:], 0.0)
+
+
+def products_before(factors: Floats) -> Floats:
+    """The product of all earlier factors."""
+    return np.concatenate([[1.0], np.cumprod(factors[:-1])])
+
+
+@final
+@dataclass(frozen=True)
+class LifeTable:
+    """The weight of the rows that leave at each step, by cause.
+
+    A step is a distinct time up to the horizon. One more, the last, holds all who passed it.
+    """
+
+    censored: Floats
+    events: Floats
+    competing: Floats
+
+    @classmethod
+    def of(cls, step: Ints, cause: Ints, weight: Floats, steps: int) -> "LifeTable":
+        return cls(*np.bincount(cause * steps + step, weight, 3 * steps).reshape(3, steps))
+
+    @cached_property
+    def at_risk(self) -> Floats:
+        return tail_sums(self.censored + self.events + self.competing)
+
+    @cached_property
+    def spared(self) -> Floats:
+        """Those at risk who have no event of either kind at the step."""
+        return self.censored + following(self.at_risk)
+
+    @cached_property
+    def event_free(self) -> Floats:
+        """Kaplan-Meier's chance of no event of either kind before each step."""
+        return products_before(share(self.spared, self.at_risk))
+
+    @cached_property
+    def uncensored(self) -> Floats:
+        """The chance of not being censored before each step."""
+        return products_before(1 - share(self.censored, self.spared))
+
+    @cached_property
+    def incidence(self) -> Floats:
+        """Aalen-Johansen's risk by each step. With one cause it is one minus Kaplan-Meier."""
+        return np.cumsum(self.event_free * share(self.events, self.at_risk)).clip(max=1)
+
+
+@final
+@dataclass(frozen=True)
+class FollowUp:
+    """How long each row was followed, and why that ended."""
+
+    time: Floats
+    cause: Ints  # CENSORED, EVENT or COMPETING
+    horizon: float
+    unit: Ints  # as in `Observed`
+    case_weight: Floats | None = None  # not counts, as in `Observed`
+
+    @classmethod
+    def of(
+        cls, time: ArrayLike, cause: ArrayLike, horizon: float, patient: ArrayLike | None = None
+    ) -> "FollowUp":
+        """From arrays, which are checked. By default each row is a patient."""
+        causes = vector(cause, "cause")
+        times = vector(time, "time", len(causes))
+        if not np.isin(causes, (CENSORED, EVENT, COMPETING)).all():
+            raise ValueError("cause must be 0 (censored), 1 (the event) or 2 (a competing event).")
+        if not np.all(np.isfinite(times) & (times >= 0)):
+            raise ValueError("time must be finite and not negative.")
+        if not 0 < horizon < np.inf:
+            raise ValueError(f"horizon must be a positive time, not {horizon}.")
+        return cls(times, causes.astype(np.int64), horizon, patient_codes(patient, len(times)))
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    def take(self, rows: Ints | Bools) -> "FollowUp":
+        """These rows, whose censoring is then estimated among themselves."""
+        unit = self.unit[rows]
+        codes = patient_codes(unit, len(unit)) if len(unit) else unit
+        weight = None if self.case_weight is None else self.case_weight[rows]
+        return FollowUp(self.time[rows], self.cause[rows], self.horizon, codes, weight)
+
+    @cached_property
+    def weight(self) -> Floats:
+        return np.ones(len(self)) if self.case_weight is None else self.case_weight
+
+    @cached_property
+    def event(self) -> Bools:
+        """The cases."""
+        cases: Bools = (self.cause == EVENT) & (self.time <= self.horizon)
+        return cases
+
+    @cached_property
+    def passed(self) -> Bools:
+        """The rows that count as followed past the horizon.
+
+        A row censored exactly at the horizon is known to be event-free. R leaves it out, and so
+        do we while that is harmless. It is not where follow-up was cut at the horizon, since few
+        rows or none would stand for all the rest, nor where it alone would call for weights.
+        """
+        past, censored = self.time > self.horizon, self.cause == CENSORED
+        just = censored & (self.time == self.horizon)
+        lost_earlier = np.any(censored & (self.time < self.horizon))
+        return past if lost_earlier and self.weight @ just < self.weight @ past else past | just
+
+    @cached_property
+    def ending(self) -> Ints:
+        """The cause, with follow-up cut at the horizon."""
+        return np.where(self.passed, CENSORED, self.cause)
+
+    @property
+    def competes(self) -> bool:
+        """Whether any row had a competing event by the horizon."""
+        return bool(np.any(self.ending == COMPETING))
+
+    @cached_property
+    def lost(self) -> Bools:
+        """The rows whose outcome by the horizon does not count as known."""
+        lost: Bools = (self.cause == CENSORED) & ~self.passed
+        return lost
+
+    @cached_property
+    def step_times(self) -> Floats:
+        """The time of each step of the life table. The last is infinite."""
+        return np.append(np.unique(self.time[~self.passed]), np.inf)
+
+    @cached_property
+    def step(self) -> Ints:
+        """The step at which each row leaves."""
+        return np.searchsorted(self.step_times, np.where(self.passed, np.inf, self.time))
+
+    @cached_property
+    def table(self) -> LifeTable:
+        return LifeTable.of(self.step, self.ending, self.weight, len(self.step_times))
+
+    @cached_property
+    def censoring_weight(self) -> Floats:
+        """One over the chance of staying in follow-up until the outcome was known; else 0."""
+        return share((~self.lost).astype(float), self.table.uncensored[self.step])
+
+    @cached_property
+    def witnesses(self) -> Bools:
+        """A group has a risk by the horizon only if it holds one of these rows.
+
+        They are those followed that far, or all when nobody is censored. Otherwise the event of
+        the last patient left would settle the fate of all who were censored.
+        """
+        return (self.weight > 0) & ((self.time >= self.horizon) | (not self.weight @ self.lost))
+
+    def require_horizon(self) -> None:
+        if not self.witnesses.any():
+            raise NotEstimable(NOT_REACHED)
+
+    def observed(self) -> Observed:
+        """The outcome by the horizon, weighted so that its rate is Aalen-Johansen's risk."""
+        self.require_horizon()
+        return Observed(self.event, self.weight * self.censoring_weight, self.unit)

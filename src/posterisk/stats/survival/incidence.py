@@ -1,0 +1,94 @@
+"""The risk that was observed, by the horizon and over time, and how long follow-up lasted."""
+
+from dataclasses import dataclass
+from typing import final
+
+import numpy as np
+
+from posterisk.core.estimates import Estimate, NotEstimable
+from posterisk.core.records import Floats, Ints
+from posterisk.stats.intervals import Z
+from posterisk.stats.survival.follow_up import CENSORED, EVENT, FollowUp, share
+from posterisk.stats.survival.influence import Linearised, by_unit, mean_and_influence
+
+
+def incidence(follow_up: FollowUp, cause: int = EVENT) -> Linearised:
+    risk, influence = mean_and_influence(follow_up, follow_up.ending == cause)
+    return Linearised(risk, by_unit(follow_up, influence))
+
+
+def observed_risk(follow_up: FollowUp, cause: int = EVENT) -> Estimate:
+    """The risk by the horizon, with the limits of R's `survfit(conf.type = "log-log")`.
+
+    With one cause it is one minus Kaplan-Meier, with Greenwood's error and limits from log(-log)
+    of survival. When events compete it is Aalen-Johansen's, with limits from that of the risk.
+
+    >>> round(observed_risk(FollowUp.of([1, 2, 3, 9], [1, 0, 1, 0], horizon=5)).value, 3)
+    0.625
+    """
+    risk = incidence(follow_up, cause)
+    if not risk.se:
+        return risk.estimate
+    chance = risk.value if follow_up.competes else 1 - risk.value
+    reach = Z * risk.se / (chance * np.log(chance))
+    limits = chance ** np.exp(np.clip([-reach, reach], -700, 700))
+    low, high = np.sort(limits if follow_up.competes else 1 - limits).tolist()
+    return Estimate(risk.value, low, high, risk.se)
+
+
+@final
+@dataclass(frozen=True)
+class Incidence:
+    """It stops where nobody is left to follow, unless nobody was censored."""
+
+    times: Floats
+    risk: Floats
+    at_risk: Ints  # rows followed until each time or later
+
+
+def incidence_curve(follow_up: FollowUp, times: Floats) -> Incidence:
+    """The observed risk at ascending times, none of them past the horizon."""
+    if times.max() > follow_up.horizon:
+        raise ValueError("times must not pass the horizon.")
+    at_risk = len(follow_up) - np.searchsorted(np.sort(follow_up.time), times)
+    known = (at_risk > 0) | follow_up.witnesses.any()
+    steps_taken = np.searchsorted(follow_up.step_times, times, side="right")
+    risk = np.append(0, follow_up.table.incidence)[steps_taken]
+    return Incidence(times[known], risk[known], at_risk[known])
+
+
+def median_follow_up(follow_up: FollowUp) -> Estimate:
+    """By the reverse Kaplan-Meier over all follow-up, with the default limits of R's `survfit`.
+
+    >>> median_follow_up(FollowUp.of([1, 2, 3, 4], [1, 0, 0, 0], horizon=2)).value
+    3.0
+    """
+
+    def reverse(until: float) -> FollowUp:
+        left = (follow_up.cause == CENSORED).astype(np.int64)
+        return FollowUp(follow_up.time, left, until, follow_up.unit, follow_up.case_weight)
+
+    whole = reverse(np.inf)
+    table, times = whole.table, whole.step_times[:-1]
+    followed = table.event_free[1:]
+    median = _half_way(times, followed)
+    if median is None:
+        raise NotEstimable("Events ended follow-up before half of it could be censored.")
+    greenwood = np.sqrt(share(table.events, table.at_risk * table.spared).cumsum())[:-1]
+    # Greenwood's errors take rows as independent, so they are scaled to the units' at the median.
+    middle = np.searchsorted(times, median, side="right") - 1
+    if not followed[middle]:
+        return Estimate(median, reason="No interval: all who remained were censored at this time.")
+    scale = incidence(reverse(median)).se / (followed[middle] * greenwood[middle])
+    reach = np.where(followed > 0, np.exp(Z * scale * greenwood), np.nan)
+    low, high = _half_way(times, followed / reach), _half_way(times, followed * reach)
+    reason = "The upper limit lies beyond the longest follow-up." if high is None else None
+    return Estimate(median, low, high, reason=reason)
+
+
+def _half_way(times: Floats, curve: Floats) -> float | None:
+    """When a curve falls to a half. If it rests there, the middle of that stretch."""
+    reached, crossed = times[curve < 0.5 + 1e-9], times[curve < 0.5 - 1e-9]
+    if not len(reached):
+        return None
+    return float((reached[0] + crossed[0]) / 2 if len(crossed) else reached[0])

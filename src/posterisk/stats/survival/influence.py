@@ -1,0 +1,74 @@
+"""Standard errors by the infinitesimal jackknife, allowing for estimated censoring weights."""
+
+from dataclasses import dataclass
+from math import sqrt
+from typing import final
+
+import numpy as np
+
+from posterisk.core.estimates import Estimate, NotEstimable
+from posterisk.core.records import Bools, Floats
+from posterisk.stats.inputs import totals
+from posterisk.stats.intervals import normal_p, wald
+from posterisk.stats.survival.follow_up import FollowUp, following, share, tail_sums
+
+_ROUNDING = 1e-12
+
+
+@final
+@dataclass(frozen=True)
+class Linearised:
+    """A statistic with each unit's influence on it, so that two on the same rows can be paired."""
+
+    value: float
+    influence: Floats
+    within: tuple[float, float] = (-np.inf, np.inf)
+
+    @property
+    def se(self) -> float:
+        se = sqrt(self.influence @ self.influence)
+        return se if se > _ROUNDING else 0.0
+
+    @property
+    def estimate(self) -> Estimate:
+        return wald(self.value, self.se, self.within)
+
+    def minus(self, other: "Linearised") -> "Linearised":
+        return Linearised(self.value - other.value, self.influence - other.influence)
+
+    @property
+    def p(self) -> float:
+        """Wald's two-sided test of a difference against 0."""
+        if abs(self.value) < _ROUNDING:
+            return 1.0
+        if not self.se:
+            raise NotEstimable("The difference does not vary, so it cannot be tested.")
+        return normal_p(self.value / self.se)
+
+
+def allowing_for_censoring(follow_up: FollowUp, direct: Floats) -> Floats:
+    """Each row's whole influence, from the influence that it has if the weights are known.
+
+    Staying in follow-up lowers the weights of all who leave later, and being censored raises them.
+    """
+    table, step = follow_up.table, follow_up.step
+    later = following(tail_sums(totals(step, direct, len(table.at_risk))))
+    by_leaving = share(later, table.spared)
+    by_staying = by_leaving - share(later, following(table.at_risk))
+    indirect = (by_staying.cumsum() - by_staying)[step] + follow_up.lost * by_leaving[step]
+    influence: Floats = direct + follow_up.weight * indirect
+    return influence
+
+
+def mean_and_influence(follow_up: FollowUp, values: Floats | Bools) -> tuple[float, Floats]:
+    """The censoring-weighted mean of values that depend on the outcome by the horizon."""
+    observed = follow_up.observed()
+    mean = observed.mean(values)
+    direct = observed.weight * (values - mean) / observed.weight.sum()
+    return mean, allowing_for_censoring(follow_up, direct)
+
+
+def by_unit(follow_up: FollowUp, influence: Floats, *, bessel: bool = False) -> Floats:
+    """Rows' influences as units'. R applies Bessel's correction to some statistics only."""
+    units = totals(follow_up.unit, influence)
+    return units * sqrt(len(units) / max(1, len(units) - 1)) if bessel else units

@@ -1,0 +1,125 @@
+"""Cox's partial likelihood for one cause up to the horizon, with Efron's rule for ties."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import final
+
+import numpy as np
+import scipy
+
+from posterisk.core.estimates import NotEstimable
+from posterisk.core.records import Floats, Ints
+from posterisk.stats.survival.follow_up import FollowUp, share, tail_sums
+
+
+def sums_by(group: Ints, values: Floats, groups: int) -> Floats:
+    """The total of the rows of `values` in each group."""
+    rows = np.arange(len(group))
+    members = scipy.sparse.csc_array((np.ones(len(group)), (group, rows)), (groups, len(group)))
+    totals: Floats = members @ values
+    return totals
+
+
+@final
+@dataclass(frozen=True)
+class RiskSets:
+    """Who is at risk at each event. Other causes count as censoring."""
+
+    weight: Floats
+    seen: Ints  # how many of the distinct event times each row is at risk for
+    cases: Ints  # the rows with an event, in order of time
+    tie: Ints  # each case's place among the distinct event times
+    gone: Floats  # the share of its tie that Efron's rule takes to have left before a case
+    tie_weight: Floats  # the mean weight of each case's tie
+
+    @classmethod
+    def of(cls, follow_up: FollowUp, cause: int) -> "RiskSets":
+        cases = np.flatnonzero((follow_up.ending == cause) & (follow_up.weight > 0))
+        if not len(cases):
+            raise NotEstimable("No row has the event.")
+        weight = follow_up.weight / follow_up.weight.mean()
+        cases = cases[np.argsort(follow_up.step[cases], kind="stable")]
+        steps, first, tie, size = np.unique(follow_up.step[cases], True, True, True)
+        seen = np.searchsorted(steps, follow_up.step, side="right")
+        gone = (np.arange(len(cases)) - first[tie]) / size[tie]
+        return cls(weight, seen, cases, tie, gone, (np.bincount(tie, weight[cases]) / size)[tie])
+
+    @property
+    def ties(self) -> int:
+        return int(self.tie[-1]) + 1
+
+    def over_rows(self, values: Floats) -> Floats:
+        """For each case, the total of the rows at risk. Both are shaped (row, column)."""
+        at_risk = tail_sums(sums_by(self.seen, values, self.ties + 1))[1:]
+        tied = sums_by(self.tie, values[self.cases], self.ties)
+        totals: Floats = at_risk[self.tie] - self.gone[:, None] * tied[self.tie]
+        return totals
+
+    def over_cases(self, values: Floats) -> Floats:
+        """For each row, the total of the cases that it is at risk for."""
+        totals: Floats = sums_by(self.tie + 1, values, self.ties + 1).cumsum(axis=0)[self.seen]
+        totals[self.cases] -= sums_by(self.tie, self.gone[:, None] * values, self.ties)[self.tie]
+        return totals
+
+
+@final
+@dataclass(frozen=True)
+class PartialLikelihood:
+    """At one value of the coefficients.
+
+    `by_time`, a factor for each case, gives the derivatives for the design times that factor.
+    """
+
+    sets: RiskSets
+    design: Floats
+    coefficients: Floats
+
+    @cached_property
+    def _log_hazard(self) -> Floats:
+        log_hazard = self.design @ self.coefficients
+        centred: Floats = log_hazard - log_hazard[self.sets.cases].mean()
+        return centred.clip(-300, 300)
+
+    @cached_property
+    def _hazard(self) -> Floats:
+        return (self.sets.weight * np.exp(self._log_hazard))[:, None]
+
+    @cached_property
+    def _at_risk(self) -> Floats:
+        return self.sets.over_rows(self._hazard)
+
+    @cached_property
+    def _expected(self) -> Floats:
+        """The mean of the design in each case's risk set."""
+        return self.sets.over_rows(self._hazard * self.design) / self._at_risk
+
+    @property
+    def logarithm(self) -> float:
+        sets = self.sets
+        own = sets.weight[sets.cases] @ self._log_hazard[sets.cases]
+        return float(own - sets.tie_weight @ np.log(self._at_risk[:, 0]))
+
+    def score(self, by_time: Floats | float = 1.0) -> Floats:
+        sets = self.sets
+        observed = (by_time * sets.weight[sets.cases]) @ self.design[sets.cases]
+        score: Floats = observed - (by_time * sets.tie_weight) @ self._expected
+        return score
+
+    def information(self, by_time: Floats | float = 1.0) -> Floats:
+        counted = (by_time * self.sets.tie_weight)[:, None]
+        exposure = self._hazard * self.sets.over_cases(counted / self._at_risk)
+        squares = self.design.T @ (self.design * exposure)
+        information: Floats = squares - self._expected.T @ (self._expected * counted)
+        return information
+
+    def residuals(self, by_time: Floats | float = 1.0) -> Floats:
+        """Each row's part of the score."""
+        sets = self.sets
+        rise = (by_time * sets.tie_weight)[:, None] / self._at_risk
+        residuals = sets.over_cases(rise * self._expected) - self.design * sets.over_cases(rise)
+        residuals *= self._hazard
+        size = np.bincount(sets.tie).astype(float)[:, None]
+        of_tie = share(sums_by(sets.tie, self._expected, sets.ties), size)[sets.tie]
+        own = (by_time * sets.weight[sets.cases])[:, None]
+        residuals[sets.cases] += own * (self.design[sets.cases] - of_tie)
+        return residuals

@@ -1,0 +1,57 @@
+"""Riley's minimum sample size for a time to event, as R's `pmsampsize(type = "s")`."""
+
+from dataclasses import dataclass
+from math import ceil, exp, log, sqrt
+from typing import final
+
+from posterisk.core.estimates import Estimate
+
+_SHRINKAGE = 0.9
+_Z = 1.96  # rounded, as in the published criteria
+
+
+@final
+@dataclass(frozen=True)
+class FollowUpSize:
+    patients: int  # the larger of the two criteria
+    events: float
+    for_shrinkage: int
+    for_optimism: int
+    overall_risk: Estimate  # by the horizon, with the limits that so many patients would give
+    cox_snell_r2: float
+    max_cox_snell_r2: float
+
+
+def follow_up_size(
+    parameters: int,
+    rate: float,
+    mean_follow_up: float,
+    horizon: float,
+    cox_snell_r2: float | None = None,
+) -> FollowUpSize:
+    """The patients needed for a shrinkage of 0.9 and an optimism in Nagelkerke's R² of 0.05.
+
+    `rate` is the events in one unit of follow-up time. By default R² is 15% of its maximum.
+
+    >>> follow_up_size(30, 0.065, 2.07, 2, cox_snell_r2=0.051).patients
+    5143
+    """
+    if parameters < 1:
+        raise ValueError(f"parameters must be at least 1, not {parameters}.")
+    if min(rate, mean_follow_up, horizon) <= 0 or rate * mean_follow_up > 1 + 1e-9:
+        raise ValueError("rate and the times must be positive, with at most one event a patient.")
+    with_event = ceil(10_000 * rate * mean_follow_up) / 10_000
+    greatest = 1 - exp(2 * with_event * (log(with_event) - 1))
+    r2 = 0.15 * greatest if cox_snell_r2 is None else cox_snell_r2
+    if not 0 < r2 < greatest:
+        raise ValueError(f"cox_snell_r2 must lie between 0 and {greatest:.3f} at this event rate.")
+    for_shrinkage, for_optimism = (
+        ceil(parameters / ((shrinkage - 1) * log(1 - r2 / shrinkage)))
+        for shrinkage in (_SHRINKAGE, r2 / (r2 + 0.05 * greatest))
+    )
+    patients = max(for_shrinkage, for_optimism)
+    reach = _Z * sqrt(rate / (patients * mean_follow_up))
+    risk, low, high = (1 - exp(-max(0, rate + side * reach) * horizon) for side in (0, -1, 1))
+    events = patients * rate * mean_follow_up
+    overall = Estimate(risk, low, high)
+    return FollowUpSize(patients, events, for_shrinkage, for_optimism, overall, r2, greatest)

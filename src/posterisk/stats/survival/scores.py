@@ -1,0 +1,32 @@
+"""Losses at a horizon, weighted for censoring, as R's `riskRegression::Score`."""
+
+import numpy as np
+
+from posterisk.core.records import Floats
+from posterisk.stats.survival.follow_up import FollowUp
+from posterisk.stats.survival.influence import Linearised, by_unit, mean_and_influence
+
+
+def mean_loss(follow_up: FollowUp, loss: Floats) -> Linearised:
+    """The mean of any loss of each row's `follow_up.event`, or of a difference between two."""
+    mean, influence = mean_and_influence(follow_up, loss)
+    within = (0.0 if loss.min() >= 0 else -np.inf, np.inf)
+    return Linearised(mean, by_unit(follow_up, influence, bessel=True), within)
+
+
+def brier(follow_up: FollowUp, risk: Floats) -> Linearised:
+    """
+    >>> brier(FollowUp.of([1, 2, 9], [1, 0, 0], horizon=5), np.full(3, 0.5)).value
+    0.25
+    """
+    return mean_loss(follow_up, (follow_up.event - risk) ** 2)
+
+
+def scaled_brier(follow_up: FollowUp, risk: Floats) -> Linearised:
+    """The index of prediction accuracy: 1 - Brier / (F (1 - F)), F being the observed risk."""
+    observed = follow_up.observed()
+    observed.require_both_outcomes()
+    model, null = brier(follow_up, risk), brier(follow_up, np.full(len(risk), observed.rate))
+    ratio = model.value / null.value
+    influence = (ratio * null.influence - model.influence) / null.value
+    return Linearised(1 - ratio, influence, (-np.inf, 1.0))
