@@ -53,7 +53,9 @@ def shares(patients, visits, intercept, slope, cohorts):
         observed = Observed.of(y, patient)
         models = {"model": [Repeat(Forecast(observed, risk, THRESHOLD))]}
         options = {"focus": "model", "references": [], "seed": seed, "resamples": 500}
-        evidence = judged(assess(AssessedRows(observed), models, **options), observed, ())
+        evidence = judged(
+            assess(AssessedRows(observed), models, **options), observed, (), "evaluate"
+        )
         for name in SHOWN:
             found = evidence.models["model"][name]
             hits[METRICS[name].label] += found.low <= truth[name] <= found.high

@@ -34,7 +34,7 @@ def assessed(y, models, *, patient=None, fold=None, site=None, subgroups=None, *
     }
     options = {"references": list(BASELINES), "seed": 0, "resamples": 200} | options
     evidence = assess(tested, repeats, focus=focus or next(iter(models)), **options)
-    return judged(evidence, observed, list(BASELINES), elsewhere=focus is None)
+    return judged(evidence, observed, list(BASELINES), "study" if focus else "evaluate")
 
 
 def statuses(evidence):

@@ -79,7 +79,7 @@ def test_verdicts_come_from_holm_corrected_paired_log_loss(evidence):
         return np.logaddexp(0, MODELS[key] * (1 - 2 * Y))
 
     raw = [ttest_rel(loss(c.model), loss(c.reference)).pvalue for c in evidence.comparisons]
-    adjusted = [c.log_loss_test.adjusted for c in evidence.comparisons]
+    adjusted = [c.loss_test.adjusted for c in evidence.comparisons]
     assert adjusted == pytest.approx(multipletests(raw, method="holm")[1])
     verdicts = {(c.model, c.reference): c.verdict.value for c in evidence.comparisons}
     assert len(verdicts) == 6
@@ -120,7 +120,7 @@ def test_identical_predictions_count_once_in_the_corrections():
     once, twice = assessed(Y, two), assessed(Y, two | {"twin": TRUTH.copy()}, focus="bayes")
     assert twice.models["twin"] == twice.models["bayes"]
     assert twice.comparisons[0] == once.comparisons[0]
-    assert twice.comparisons[-1].log_loss_test.adjusted == 1
+    assert twice.comparisons[-1].loss_test.adjusted == 1
 
 
 def test_repeats_average_metrics_and_not_predictions():
@@ -146,7 +146,7 @@ def test_copying_each_patient_narrows_no_interval(evidence):
         slack = 0.1 if name.startswith("calibration") else 1e-3
         assert new.high - new.low == pytest.approx(old.high - old.low, rel=slack), name
     for old, new in zip(evidence.comparisons, copied.comparisons, strict=True):
-        for test in ("log_loss_test", "delong", "mcnemar_cases", "mcnemar_all"):
+        for test in ("loss_test", "delong", "mcnemar_cases", "mcnemar_all"):
             assert getattr(new, test).p == pytest.approx(getattr(old, test).p), test
 
 
@@ -187,8 +187,8 @@ def test_held_out_sites_get_no_credit_for_differences_between_them():
     assert model.auc.low > 0.75
     assert summary.new_site.low < summary.mean.low < 0.5 < summary.mean.high < 0.6
     assert model.headline("auc") == summary.mean
-    assert evidence.comparisons[0].log_loss_test.p > 0.01
-    assert assessed(y, models).comparisons[0].log_loss_test.p < 1e-9
+    assert evidence.comparisons[0].loss_test.p > 0.01
+    assert assessed(y, models).comparisons[0].loss_test.p < 1e-9
 
 
 @pytest.mark.parametrize(

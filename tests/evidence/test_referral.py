@@ -36,7 +36,7 @@ def judged_repeats(observed, repeats, subgroups=None):
     groups = {name: partition(labels) for name, labels in (subgroups or {}).items()}
     options = {"focus": "model", "references": [], "seed": 0, "resamples": 20}
     evidence = assess(AssessedRows(observed, subgroups=groups), {"model": repeats}, **options)
-    return judged(evidence, observed, ())
+    return judged(evidence, observed, (), "evaluate")
 
 
 def evidence_of(fit, outcome, patient=None, subgroups=None):

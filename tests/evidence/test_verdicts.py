@@ -1,6 +1,10 @@
+from collections import Counter
+
 import numpy as np
 import pytest
+from scipy.special import expit
 
+from posterisk import stats
 from posterisk.core.estimates import Estimate
 from posterisk.evidence.comparisons import Significance, Verdict
 from posterisk.evidence.verdicts.judge import judged
@@ -18,7 +22,7 @@ def results():
 
 
 def answer(evidence, words, patient=None):
-    verdict = judged(evidence, Observed.of(Y, patient), list(BASELINES)).verdict
+    verdict = judged(evidence, Observed.of(Y, patient), list(BASELINES), "study").verdict
     return next(each for each in verdict.values() if words in each.question)
 
 
@@ -31,7 +35,7 @@ def against_logistic(results, verdict, loss, *, recorded_backwards=False, gap=(-
         model=pair[0],
         reference=pair[1],
         verdict=verdict,
-        log_loss_test=Significance(statistic=1, p=0.01, adjusted=0.03),
+        loss_test=Significance(statistic=1, p=0.01, adjusted=0.03),
         differences={"log_loss": Estimate(estimate=loss - 0.2, low=gap[0], high=gap[1])},
     )
     models = {
@@ -60,17 +64,17 @@ def against_logistic(results, verdict, loss, *, recorded_backwards=False, gap=(-
             0.15,
             False,
             "Not clearly",
-            "Logistic regression may do as well",
+            "It is ahead, but there are too few patients",
         ),
     ],
 )
 def test_the_verdict_tells_the_truth_about_logistic_regression(
     results, verdict, loss, backwards, said, detail
 ):
-    found = against_logistic(results, verdict, loss, recorded_backwards=backwards)
-    assert answer(found, "logistic").answer == said
-    assert detail in answer(found, "logistic").detail
-    assert answer(found, "single").answer == "Not assessed"
+    given = against_logistic(results, verdict, loss, recorded_backwards=backwards)
+    assert answer(given, "logistic").answer == said
+    assert detail in answer(given, "logistic").detail
+    assert answer(given, "single").answer == "Not assessed"
 
 
 @pytest.mark.parametrize(
@@ -80,10 +84,10 @@ def test_the_verdict_tells_the_truth_about_logistic_regression(
 def test_a_baseline_does_not_do_as_well_if_the_paired_interval_is_against_it(
     results, gap, backwards, said
 ):
-    found = against_logistic(
+    given = against_logistic(
         results, Verdict.INDISTINGUISHABLE, 0.199, recorded_backwards=backwards, gap=gap
     )
-    assert answer(found, "logistic").answer == said
+    assert answer(given, "logistic").answer == said
 
 
 def test_a_better_model_than_the_saved_one_is_named(results):
@@ -93,8 +97,8 @@ def test_a_better_model_than_the_saved_one_is_named(results):
         reference="logistic",
         verdict=Verdict.BETTER,
     )
-    found = answer(changed(results, comparisons=[comparison]), "another model")
-    assert found.detail.startswith("Logistic regression, class weights predicts better")
+    given = answer(changed(results, comparisons=[comparison]), "another model")
+    assert given.detail.startswith("Logistic regression, class weights predicts better")
 
 
 @pytest.mark.parametrize(
@@ -116,9 +120,89 @@ def test_a_pass_for_want_of_power_is_not_called_calibrated(results, low, said, s
     model = changed(results.models["logistic"], calibration_slope=Estimate(1, low, 2 - low))
     evidence = changed(results, models=results.models | {"logistic": model})
     assert answer(evidence, "calibrated").answer == said
-    assert statuses(judged(evidence, Observed.of(Y), ()))["calibration"] == status
+    assert statuses(judged(evidence, Observed.of(Y), (), "study"))["calibration"] == status
 
 
 def test_repeated_visits_are_counted_as_rows(results):
     assert "per 100 patients" in answer(results, "useful").detail
     assert "per 100 rows" in answer(results, "useful", np.arange(len(Y)) // 2).detail
+
+
+def found(evidence, code):
+    return next(each for each in evidence.findings if each.code == code)
+
+
+def test_a_far_worse_baseline_is_not_advised_for_want_of_sites():
+    rng = np.random.default_rng(1)
+    site, truth = np.arange(1200) % 4, rng.normal(0, 1.6, 1200)
+    y = rng.random(1200) < expit(truth + np.array([-1.5, 0, 0.5, 1.5])[site])
+    weak = 0.25 * (truth + rng.normal(0, 3, 1200)) + np.array([-1.5, 0, 0.5, 0])[site]
+    evidence = assessed(
+        y, {"bayes": truth, "single": weak}, site=site, sites_held_out=True, focus="bayes"
+    )
+    own, other = (model.headline("auc").value for model in evidence.models.values())
+    assert own - other > 0.1
+    assert evidence.comparisons[0].verdict is Verdict.INDISTINGUISHABLE
+    gain = found(evidence, "gain-over-single")
+    assert (gain.status, gain.repair, "too few sites" in gain.message) == (
+        "not-assessed",
+        None,
+        True,
+    )
+    assert "too high at 0" in found(evidence, "calibration").message
+    assert "site's own patients" in found(evidence, "calibration").repair
+
+
+def test_a_model_that_only_needs_recalibrating_is_not_given_up():
+    weak = 0.2 * TRUTH - 0.7 + RNG.normal(0, 0.4, len(Y))
+    evidence = assessed(Y, {"bayes": TRUTH + 3, "single": weak}, focus="bayes")
+    assert "correct its calibration" in found(evidence, "gain-over-single").repair
+    assert 'save = "bayes/none/platt"' in found(evidence, "calibration").repair
+
+
+@pytest.mark.parametrize(("bend", "status"), [(0.05, "pass"), (0.3, "concern")])
+def test_a_bend_is_judged_by_its_size_and_never_sent_to_recalibration(bend, status):
+    rng = np.random.default_rng(0)
+    x = rng.normal(-1, 1.3, 40_000)
+    y = rng.random(len(x)) < expit(x + bend * (x + 1) ** 2)
+    intercept, slope = stats.cox_calibration(y, expit(x))
+    evidence = assessed(y, {"a": intercept.value + slope.value * x})
+    assert evidence.models["a"].ici.low > 0
+    assert found(evidence, "calibration").status == status
+    assert status == "pass" or "cannot mend" in found(evidence, "calibration").repair
+
+
+def test_few_calibrated_models_raise_a_concern():
+    groups, raised = {"ward": np.arange(400) % 6}, Counter()
+    for seed in range(100):
+        y, truth, _ = simulate(400, seed)
+        raised.update(statuses(assessed(y, {"a": truth}, subgroups=groups, resamples=100)).items())
+    assert raised["calibration", "concern"] <= 7
+    assert raised["subgroup-calibration", "concern"] <= 9
+
+
+def test_a_miscalibrated_subgroup_is_named():
+    y, truth, _ = simulate(2000)
+    sex = np.where(np.arange(2000) % 5, "male", "female")
+    evidence = assessed(y, {"a": truth + 0.9 * (sex == "female")}, subgroups={"sex": sex})
+    subgroups = found(evidence, "subgroup-calibration")
+    assert (subgroups.status, subgroups.columns) == ("concern", ("sex",))
+    assert "too high for sex = female, with an O:E of 0.6" in subgroups.message
+    assert "= male" not in subgroups.message
+
+
+def test_no_verdict_rests_on_clipping():
+    y, truth, rng = simulate(3000)
+    sure = np.where(np.abs(truth) > 2.5, np.inf, 1) * truth
+    evidence = assessed(
+        y,
+        {"model": 0.7 * (truth + rng.normal(0, 1, 3000)) - 0.3, "doctors": sure},
+        references=["doctors"],
+    )
+    model, doctors = evidence.models.values()
+    assert model.log_loss.estimate < doctors.log_loss.estimate
+    (comparison,) = evidence.comparisons
+    assert (comparison.loss, comparison.verdict) == ("brier", Verdict.WORSE)
+    assert comparison.differences["log_loss"].estimate is None
+    (theirs,) = (f for f in evidence.findings if (f.code, f.subject) == ("calibration", "doctors"))
+    assert "slope" not in theirs.message or theirs.status == "not-assessed"

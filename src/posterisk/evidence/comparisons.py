@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from enum import StrEnum
 from functools import partial
 from math import isclose
-from typing import Self, final
+from operator import attrgetter
+from typing import Literal, Self, final
 
 import numpy as np
 
@@ -58,8 +59,9 @@ class Comparison(Record):
 
     model: str
     reference: str
-    verdict: Verdict  # from `log_loss_test`
-    log_loss_test: Significance  # adjusted by Holm's method
+    verdict: Verdict  # from `loss_test`
+    loss: Literal["log_loss", "brier"]  # the second, where a log loss rests on clipping
+    loss_test: Significance  # adjusted by Holm's method
     delong: Significance  # adjusted by Bonferroni's
     mcnemar_cases: Discordance
     mcnemar_all: Discordance
@@ -98,8 +100,7 @@ def compare(
     """Keys with identical predictions share one assessment, and count once in the corrections."""
     hypotheses = {pair: frozenset(models[key] for key in pair) for pair in pairs}
     tests = {
-        (a, b): _significance(partial(_log_loss_test, models[a], models[b], tested))
-        for a, b in pairs
+        (a, b): _significance(partial(_loss_test, models[a], models[b], tested)) for a, b in pairs
     }
     family = {each: tests[pair].p for pair, each in hypotheses.items() if len(each) > 1}
     testable = {members: p for members, p in family.items() if p is not None}
@@ -117,7 +118,8 @@ def compare(
                 model=model,
                 reference=reference,
                 verdict=_verdict(loss_test),
-                log_loss_test=loss_test,
+                loss=_loss(first, second),
+                loss_test=loss_test,
                 delong=_significance(partial(_delong, first, second), size),
                 mcnemar_cases=_mcnemar(first, second, y, size),
                 mcnemar_all=_mcnemar(first, second, np.ones_like(y), size),
@@ -132,6 +134,8 @@ def difference(metric: str, first: Assessment, second: Assessment) -> Estimate:
     one, other = first.performance, second.performance
     if METRICS[metric].topic == "benefit" and not isclose(one.threshold, other.threshold):
         return Estimate(reason="The thresholds differ, and so do the prices of a false positive.")
+    if metric == "log_loss" and _loss(first, second) != metric:
+        return Estimate(reason="A risk of 0 or 1 was wrong, so the gap would rest on clipping.")
     gaps = first.replicates[metric] - second.replicates[metric]
     return estimate_of(lambda: percentile_interval(one[metric].value - other[metric].value, gaps))
 
@@ -152,9 +156,15 @@ def _verdict(test: Significance) -> Verdict:
     return Verdict.BETTER if test.statistic < 0 else Verdict.WORSE
 
 
-def _log_loss_test(first: Assessment, second: Assessment, tested: AssessedRows) -> Difference:
+def _loss(first: Assessment, second: Assessment) -> Literal["log_loss", "brier"]:
+    clipped = first.performance.rests_on_clipping or second.performance.rests_on_clipping
+    return "brier" if clipped else "log_loss"
+
+
+def _loss_test(first: Assessment, second: Assessment, tested: AssessedRows) -> Difference:
     """A claim about new sites rests on the number of sites, so theirs is the test that counts."""
-    one, other = (np.mean([f.log_losses for f in each.forecasts], 0) for each in (first, second))
+    of_rows = attrgetter("log_losses" if _loss(first, second) == "log_loss" else "squared_errors")
+    one, other = (np.mean([*map(of_rows, each.forecasts)], axis=0) for each in (first, second))
     if not tested.sites_held_out or np.abs(one - other).max() < 1e-12:
         return paired_test(one - other, tested.observed)
     fit = weighted_by_size(mean_terms(one - other), tested.site_of_rows, tested.observed)

@@ -56,6 +56,7 @@ class Performance(Measured):
     treat_all: float  # the net benefit of treating all, at the threshold
     brier_parts: BrierParts
     clipped_rows: Count
+    rests_on_clipping: bool  # a risk of 0 or 1 was wrong, so its true log loss is infinite
     curves: Curves
     folds: tuple[Fold, ...]
     fold_accuracy: Estimate | None  # means over the folds
@@ -116,6 +117,7 @@ def assess_model(
         treat_all=benefits(forecasts[0].cells, forecasts[0].threshold)["treat_all"],
         brier_parts={name: np.mean([part[name] for part in parts]) for name in parts[0]},
         clipped_rows=np.any([is_clipped(each.risk) for each in forecasts], axis=0).sum(),
+        rests_on_clipping=any(each.is_contradicted for each in forecasts),
         curves=curves_of(resampled[0]),
         folds=folds,
         fold_accuracy=fold_mean([fold.accuracy for fold in folds]) if folds else None,

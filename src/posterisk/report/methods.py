@@ -213,7 +213,9 @@ def _evaluated(results: Results, lineup: Lineup) -> dict[str, str]:
     }
     if results.comparisons:
         test = "a random-effects test over sites" if model.sites_held_out else "paired t-tests"
-        found["comparisons"] = f"Log losses were compared by {test}, with Holm's correction."
+        brier = any(each.loss == "brier" for each in results.comparisons)
+        losses = "Log losses" + when(brier, " (Brier scores, where a risk of 0 or 1 was wrong)")
+        found["comparisons"] = f"{losses} were compared by {test}, with Holm's correction."
     if model.sites:
         found["sites"] = (
             f"Results at {counted(len(model.sites), 'site')} were summarised by random effects "

@@ -10,7 +10,7 @@ from posterisk.core.estimates import Estimate
 from posterisk.core.records import Bools, Floats, Ints
 from posterisk.stats.calibration import cox_calibration
 from posterisk.stats.decisions import Confusion, benefits, cell_of, rate_of, row_benefit
-from posterisk.stats.inputs import totals
+from posterisk.stats.inputs import is_clipped, totals
 from posterisk.stats.intervals import mean_interval, weighted_proportion
 from posterisk.stats.observed import Observed
 from posterisk.stats.scores import row_log_loss
@@ -60,6 +60,12 @@ class Forecast:
     @property
     def log_losses(self) -> Floats:
         return row_log_loss(self.observed.event, self.risk)
+
+    @property
+    def is_contradicted(self) -> bool:
+        """Whether a risk of 0 or 1 was wrong."""
+        wrong = is_clipped(self.risk) & ((self.risk > 0.5) != self.observed.event)
+        return bool(self.observed.weight @ wrong)
 
     @property
     def squared_errors(self) -> Floats:

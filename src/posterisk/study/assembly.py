@@ -33,7 +33,7 @@ def assemble(finished: FinishedJobs) -> Results:
     ).model_copy(update={"failed": {str(key): why for key, why in finished.failed.items()}})
     source = None if plan.cohort is None else Path(plan.cohort).name
     return Results.of(
-        judged(evidence, finished.tested.observed, list(BASELINES)),
+        judged(evidence, finished.tested.observed, list(BASELINES), "study"),
         cohort,
         plan,
         source,

@@ -73,7 +73,7 @@ def evaluate(cohort: Cohort, plan: Plan, source_name: str | None) -> Study:
     )
     default = [] if plan.threshold else [event_rate_threshold(threshold)]
     results = Results.of(
-        judged(evidence, observed, baselines, elsewhere=True),
+        judged(evidence, observed, baselines, "evaluate"),
         cohort,
         plan,
         source_name,
@@ -114,7 +114,7 @@ def validate(model: RiskModel, cohort: Cohort, plan: Plan, source_name: str | No
         resamples=plan.resamples,
     )
     results = ValidationResults.of(
-        judged(evidence, observed, ()),
+        judged(evidence, observed, (), "validate"),
         cohort,
         plan,
         source_name,

@@ -1,75 +1,177 @@
-"""Are the risks calibrated?"""
+"""Are the risks calibrated, overall and in each group? A fault must be both clear and large."""
 
+from collections.abc import Iterator
 from functools import partial
+from math import log
+from statistics import NormalDist
+
+import numpy as np
 
 from posterisk.core import numbers
+from posterisk.core.counts import PRIVACY_FLOOR
 from posterisk.core.estimates import Estimate
 from posterisk.core.findings import Finding, Status
-from posterisk.core.wording import listed
+from posterisk.core.wording import counted, listed
+from posterisk.evidence.groups import Group, Measured, classes_of
 from posterisk.evidence.performance import Performance
 from posterisk.evidence.verdicts.answer import Judgement
+from posterisk.stats.inputs import log_odds
+from posterisk.stats.intervals import Z
 
 _QUESTION = "Are its risks calibrated?"
-# With many rows any departure is significant, so a concern also needs one that matters.
-_NEGLIGIBLE_SHIFT, _NEGLIGIBLE_SLOPE, _NEGLIGIBLE_ICI = 0.1, 0.1, 0.01
+# In log-odds. Odds that are out by less than a fifth move a threshold of 10% no further than 12%.
+_MATTERS = log(1.2)
+# The slope does that to a patient whose odds are four times the average's, or a quarter.
+_SLOPE_MATTERS = _MATTERS / log(4)
+_SITE_MATTERS = 0.5
+_LARGE_ICI = 0.05
+# The level, the slope, the curve and the sites share 5% of false alarms.
+_TESTS = 4
 # An O:E ratio or a slope that could be out by this factor is no evidence of calibration.
 _GROSS = 2
 _VAGUE = "No fault was found, but the intervals are wide enough to hide a large one."
+_BEYOND_A_LINE = (
+    "A new intercept and slope cannot mend that. Prefer a model that allows curves, and look at "
+    "its calibration curve near the threshold."
+)
+_AT_EACH_SITE = (
+    "One recalibration cannot suit every site. Validate and update the model on a site's own "
+    "patients before using it there."
+)
 
 
-def calibrated(key: str, model: Performance) -> Judgement:
+def calibrated(key: str, model: Performance, line_repair: str) -> Judgement:
+    """`line_repair` says how this command's user gets a new intercept and slope."""
     finding = partial(Finding, code="calibration", subject=key)
-    shift, slope = model.headline("calibration_in_the_large"), model.headline("calibration_slope")
-    figures = (
-        f"calibration in the large {numbers.with_limits(shift, numbers.two)}, "
-        f"slope {numbers.with_limits(slope, numbers.two)}"
-    )
-    if faults := listed(_faults(model)):
-        repair = "Recalibrate them before they guide decisions."
-        message = f"The risks of {key} are {faults}: {figures}."
+    ratio, slope = model.headline("oe_ratio"), model.headline("calibration_slope")
+    figures = f"O:E {numbers.with_limits(ratio, numbers.two)}"
+    if model.rests_on_clipping:
+        slope = Estimate(reason="Some risks of 0 or 1 were wrong, so no slope can be trusted.")
+    else:
+        figures += f", slope {numbers.with_limits(slope, numbers.two)}"
+    if fault := _fault(model, slope, line_repair):
+        what, repair = fault
+        message = f"The risks of {key} are {what}: {figures}."
         found = finding(status=Status.CONCERN, message=message, repair=repair)
-        return Judgement(found, _QUESTION, "No", "bad", f"They are {faults}: {figures}. {repair}")
-    if unknown := [each.reason or "" for each in (slope, shift) if each.low is None]:
+        return Judgement(found, _QUESTION, "No", "bad", f"They are {what}: {figures}. {repair}")
+    if unknown := [each.reason or "" for each in (slope, ratio) if each.low is None]:
         message = f"The calibration of {key} could not be judged. {unknown[0]}"
         found = finding(status=Status.NOT_ASSESSED, message=message)
         return Judgement(found, _QUESTION, "Not assessed", "none", unknown[0])
-    ratio = model.headline("oe_ratio")
     occurred = numbers.with_limits(ratio, lambda value: numbers.fixed(100 * value, 0))
     detail = f"For every 100 events that it predicted, {occurred} occurred."
     if _is_vague(ratio) or _is_vague(slope):
         message = f"The calibration of {key} is unclear: {figures}. {_VAGUE}"
         found = finding(status=Status.NOT_ASSESSED, message=message)
         return Judgement(found, _QUESTION, "Unclear", "doubt", f"{detail} {_VAGUE}")
-    message = f"No clear miscalibration was found in {key}: {figures}."
+    message = f"No clear miscalibration large enough to matter was found in {key}: {figures}."
     found = finding(status=Status.PASS, message=message)
     return Judgement(found, _QUESTION, "No clear fault", "good", detail)
 
 
-def too_high_on_average(model: Performance) -> bool:
-    return _departure(model["calibration_in_the_large"], 0, _NEGLIGIBLE_SHIFT) < 0
+def subgroup_findings(key: str, model: Performance) -> Iterator[Finding]:
+    """The level of the risks in the subgroups that were asked for, allowing for their number."""
+    groups = [(column, group) for column, each in model.subgroups.items() for group in each]
+    tests = sum(group["oe_ratio"].low is not None for _, group in groups)
+    if not tests:
+        return
+    finding = partial(Finding, code="subgroup-calibration", subject=key)
+    faults = [
+        (column, f"too {'low' if side > 0 else 'high'} for {column} = {group.level}{_ratio(group)}")
+        for column, group in groups
+        if (side := level_fault(group, tests, model.rests_on_clipping))
+    ]
+    if not faults:
+        message = f"Allowing for {counted(tests, 'subgroup')}, none has clearly wrong risks."
+        yield finding(status=Status.PASS, message=message)
+        return
+    yield finding(
+        status=Status.CONCERN,
+        message=f"Allowing for {counted(tests, 'subgroup')}, the risks of {key} are "
+        f"{listed((fault for _, fault in faults), most=4)}.",
+        repair="Report it, and do not rely on the risks of such a group until a model that "
+        "allows for the difference has been validated in it.",
+        columns=tuple(dict.fromkeys(column for column, _ in faults)),
+    )
 
 
-def _departure(value: Estimate, ideal: float, negligible: float) -> int:
-    """+1 or -1 when the interval excludes the ideal and the gap matters; otherwise 0."""
-    return value.side_of(ideal) and value.side_of(ideal) * (abs(value.value - ideal) > negligible)
+def level_fault(found: Measured, tests: int, clipped: bool, matters: float = _MATTERS) -> int:
+    """+1 when risks are too low on average, -1 when too high, and otherwise 0."""
+    return _level_fault(
+        found["oe_ratio"], found["calibration_in_the_large"], tests, clipped, matters
+    )
+
+
+def _level_fault(
+    ratio: Estimate, shift: Estimate, tests: int, clipped: bool, matters: float
+) -> int:
+    if not (ratio.estimate and ratio.low and ratio.high):
+        return 0
+    ratio = Estimate(log(ratio.estimate), log(ratio.low), log(ratio.high))
+    size = ratio.value if clipped or shift.estimate is None else shift.estimate
+    return _clear_side(ratio, 0, tests) * (abs(size) > matters)
+
+
+def _clear_side(value: Estimate, ideal: float, tests: int) -> int:
+    """The side of the ideal that an interval lies on, when widened by Bonferroni's correction."""
+    if value.estimate is None or value.low is None or value.high is None:
+        return 0
+    widen = NormalDist().inv_cdf(1 - 0.025 / tests) / Z
+    low, high = (value.estimate + widen * (end - value.estimate) for end in (value.low, value.high))
+    return Estimate(value.estimate, low, high).side_of(ideal)
+
+
+def _fault(model: Performance, slope: Estimate, line_repair: str) -> tuple[str, str] | None:
+    """What is wrong with the risks, and the repair that fits."""
+    if model.sites_held_out and (sites := _site_faults(model)):
+        return sites, _AT_EACH_SITE
+    ratio, shift = model.headline("oe_ratio"), model.headline("calibration_in_the_large")
+    faults = []
+    if side := _level_fault(ratio, shift, _TESTS, model.rests_on_clipping, _MATTERS):
+        faults.append("too low on average" if side > 0 else "too high on average")
+    if (side := _clear_side(slope, 1, _TESTS)) and abs(slope.value - 1) > _SLOPE_MATTERS:
+        faults.append("too close together" if side > 0 else "too extreme")
+    if faults:
+        return listed(faults), line_repair
+    # A curve of pooled sites would show their differences, which are judged above.
+    if not model.sites_held_out and (bend := _bend(model)):
+        clipped = "No risk is truly 0 or 1. Recalibrate by groups of risk, and validate again."
+        return bend, clipped if model.rests_on_clipping else _BEYOND_A_LINE
+    return None
+
+
+def _site_faults(model: Performance) -> str:
+    if (model.across_sites["oe_ratio"].i_squared or 0) <= 0.5:
+        return ""
+    tests, clipped = _TESTS * len(model.sites), model.rests_on_clipping
+    sides = {site.level: level_fault(site, tests, clipped, _SITE_MATTERS) for site in model.sites}
+    named = {
+        word: [n for n in sides if sides[n] == side] for word, side in (("low", 1), ("high", -1))
+    }
+    return ", and ".join(f"too {word} at {listed(at, most=3)}" for word, at in named.items() if at)
+
+
+def _bend(model: Performance) -> str:
+    """A curve that is far from the diagonal all along, or that misses it at the threshold."""
+    curve, ici, threshold = model.curves.calibration, model["ici"], model.threshold
+    if curve is None or not _clear_side(ici, 0, _TESTS):
+        return ""
+    if ici.value > _LARGE_ICI:
+        return f"out by {numbers.points(ici.value)} percentage points on average"
+    lines = (curve.observed, curve.low, curve.high)
+    there = Estimate(*(float(np.interp(threshold, curve.risk, line)) for line in lines))
+    gap = np.ptp(log_odds(np.array([there.value, threshold])))
+    if curve.risk[0] < threshold < curve.risk[-1] and there.side_of(threshold) and gap > _MATTERS:
+        return f"wrong at the threshold, where {numbers.percent(there.value)} had the event"
+    return ""
+
+
+def _ratio(group: Group) -> str:
+    """Nothing for a group so small that its ratio would give a count away."""
+    if min(classes_of(group)) < PRIVACY_FLOOR:
+        return ""
+    return f", with an O:E of {numbers.with_limits(group['oe_ratio'], numbers.two)}"
 
 
 def _is_vague(ratio: Estimate) -> bool:
     return ratio.low is None or ratio.high is None or ratio.low < 1 / _GROSS or ratio.high > _GROSS
-
-
-def _faults(model: Performance) -> list[str]:
-    faults = []
-    if direction := _departure(model.headline("calibration_in_the_large"), 0, _NEGLIGIBLE_SHIFT):
-        faults.append("too low on average" if direction > 0 else "too high on average")
-    if direction := _departure(model.headline("calibration_slope"), 1, _NEGLIGIBLE_SLOPE):
-        faults.append("too close together" if direction > 0 else "too extreme")
-    if not faults and _departure(model["ici"], 0, _NEGLIGIBLE_ICI):
-        ici = numbers.with_limits(model["ici"], numbers.fixed)
-        faults.append(f"off the diagonal, with an ICI of {ici}")
-    if model.sites_held_out:
-        shifts = [site["calibration_in_the_large"] for site in model.sites]
-        spread = model.across_sites["calibration_in_the_large"]
-        if (spread.i_squared or 0) > 0.5 and any(_departure(each, 0, 0.5) for each in shifts):
-            faults.append("well off at some held-out sites")
-    return faults

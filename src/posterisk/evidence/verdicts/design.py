@@ -10,7 +10,7 @@ from posterisk.evidence.assess import Evidence
 from posterisk.evidence.groups import classes_of
 from posterisk.evidence.performance import Performance
 from posterisk.evidence.rebalancing import is_rebalanced
-from posterisk.evidence.verdicts.calibration import too_high_on_average
+from posterisk.evidence.verdicts.calibration import level_fault
 from posterisk.models.keys import Key
 from posterisk.stats.observed import Observed
 from posterisk.stats.sample_size import validation_size
@@ -89,7 +89,9 @@ def output_findings(evidence: Evidence, subjects: list[str]) -> Iterator[Finding
     """Outputs that cannot be read as risks."""
     models = evidence.models.items()
     if high := [
-        k for k, each in models if is_rebalanced(Key.parse(k)) and too_high_on_average(each)
+        k
+        for k, each in models
+        if is_rebalanced(Key.parse(k)) and level_fault(each, 1, each.rests_on_clipping) < 0
     ]:
         yield Finding(
             code="rebalanced-risks",
@@ -103,7 +105,8 @@ def output_findings(evidence: Evidence, subjects: list[str]) -> Iterator[Finding
             code="clipped-risks",
             status=Status.CONCERN if set(subjects) & set(clipped) else Status.PASS,
             message=f"Some risks of {listed(clipped, most=4)} are 0 or 1, or within 1e-15 of them. "
-            "Every row is kept, at that distance, and log loss and the slope depend on it.",
+            "Every row is kept, at that distance. Where one was wrong, log loss and the slope rest "
+            "on that choice, so verdicts use the Brier score and the O:E ratio.",
         )
 
 

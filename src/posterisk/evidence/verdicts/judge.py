@@ -1,34 +1,40 @@
 """Every verdict on a set of evidence."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 from posterisk.core.findings import Finding
+from posterisk.core.phrases import phrase
 from posterisk.evidence.assess import Evidence
 from posterisk.evidence.verdicts.answer import Judgement
-from posterisk.evidence.verdicts.calibration import calibrated
+from posterisk.evidence.verdicts.calibration import calibrated, subgroup_findings
 from posterisk.evidence.verdicts.design import design_findings, output_findings, ranking_findings
 from posterisk.evidence.verdicts.rivals import beats, bettered
 from posterisk.evidence.verdicts.usefulness import referral_rate, referral_value, useful
-from posterisk.models.keys import label_of
+from posterisk.models.keys import Key, label_of
+from posterisk.models.registry import MODELS
 from posterisk.stats.observed import Observed
+
+Command = Literal["study", "validate", "evaluate"]
 
 
 def judged(
-    evidence: Evidence, observed: Observed, baselines: Sequence[str], *, elsewhere: bool = False
+    evidence: Evidence, observed: Observed, baselines: Sequence[str], command: Command
 ) -> Evidence:
-    """With findings and answers on its focus. Risks made `elsewhere` each get findings."""
+    """With findings and answers on its focus. Risks made elsewhere each get findings."""
+    elsewhere = command == "evaluate"
     subjects = list(evidence.models) if elsewhere else [evidence.focus]
     unit = "patient" if observed.units == len(observed) else "row"
     judgements: list[Judgement] = []
     findings: list[Finding] = []
     for key in subjects:
         model, rivals = evidence.models[key], [b for b in baselines if key not in (b, "single")]
-        judgements += [calibrated(key, model), useful(key, model, unit)]
+        judgements += [calibrated(key, model, _line_repair(key, command)), useful(key, model, unit)]
         judgements += [beats(evidence, key, baseline) for baseline in rivals]
         if key == evidence.focus:
             label = str if elsewhere else label_of
             judgements += filter(None, [bettered(evidence, key, rivals, label)])
-        findings += ranking_findings(key, model)
+        findings += [*ranking_findings(key, model), *subgroup_findings(key, model)]
         if referral := evidence.referral.get(key):
             judgements.append(referral_value(key, referral, unit))
             findings.append(referral_rate(key, referral))
@@ -39,3 +45,19 @@ def judged(
         "findings": (*(each.finding for each in judgements), *findings),
     }
     return evidence.model_copy(update=update)
+
+
+def _line_repair(key: str, command: Command) -> str:
+    """How to give these risks a new intercept and slope."""
+    if command == "validate":
+        return "Here, use the updated model if one is offered, and validate it on further patients."
+    if command == "evaluate":
+        return "Refit an intercept and slope to these patients, and validate that on others."
+    parts = Key.parse(key)
+    if parts.recalibration == "platt" or MODELS[parts.model].why_not_saved:
+        return "Lead with a model that is calibrated, or collect more patients."
+    platt = str(parts._replace(recalibration="platt"))
+    if parts.condition != "none":
+        return phrase("Lead with its recalibrated output, by {focus}.", focus=platt)
+    said = "Run the study again with {recalibrate_unweighted} and {save}."
+    return phrase(said, recalibrate_unweighted=True, save=platt)

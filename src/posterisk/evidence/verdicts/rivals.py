@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from math import isnan, nan
 
 from posterisk.core import numbers
 from posterisk.core.findings import Finding, Status
@@ -14,39 +15,51 @@ BASELINES = {"logistic": "logistic regression", "single": "the best single predi
 # A test that finds no gap can also lack power. Only losses this close are called as good,
 # and not even those when the paired interval puts the model ahead.
 _SAME_LOSS = 0.05
+# Nor is a model as good if it ranks patients this much worse, whatever its loss.
+_SAME_AUC = 0.02
 _OPPOSITE = {Verdict.BETTER: Verdict.WORSE, Verdict.WORSE: Verdict.BETTER}
 
 
 def beats(evidence: Evidence, key: str, baseline: str) -> Judgement:
+    """The simpler model is advised only where it is seen to do as well."""
     name = BASELINES[baseline]
-    question, rival = f"Does it beat {name}?", name.capitalize()
+    question, rival = f"Does it beat {name}?", name[0].upper() + name[1:]
     finding = partial(Finding, code=f"gain-over-{baseline}", subject=key)
     verdict, comparison = _against(evidence, key).get(baseline, (Verdict.NOT_ASSESSED, None))
     if comparison is None or verdict is Verdict.NOT_ASSESSED:
         why = "It failed." if baseline in evidence.failed else "The study did not include it."
-        why = comparison.log_loss_test.reason or "" if comparison else why
+        why = comparison.loss_test.reason or "" if comparison else why
         message = f"{key} was not compared with {name}. {why}"
         found = finding(status=Status.NOT_ASSESSED, message=message)
         return Judgement(found, question, "Not assessed", "none", why)
-    figures, p = _figures(evidence, key, baseline), _p(comparison)
+    figures = _figures(evidence, key, baseline)
     if verdict is Verdict.BETTER:
-        found = finding(status=Status.PASS, message=f"On log loss, {key} beats {name} ({p}).")
+        found = finding(status=Status.PASS, message=f"{key} beats {name} ({figures}).")
         return Judgement(found, question, "Yes", "good", f"{rival} predicts worse ({figures}).")
-    relation = "does worse than" if verdict is Verdict.WORSE else "cannot be told apart from"
-    found = finding(
-        status=Status.CONCERN,
-        message=f"On log loss, {key} {relation} {name} ({p}).",
-        repair="Consider reporting and using the simpler model.",
-    )
+    own_auc, other_auc = (_headline(evidence, each, "auc") for each in (key, baseline))
+    ranks_as_well = not other_auc < own_auc - _SAME_AUC
+    simpler = "Consider reporting and using the simpler model."
     if verdict is Verdict.WORSE:
+        first = "It still ranks patients better, so correct its calibration before choosing."
+        message = f"{key} does worse than {name} ({figures})."
+        found = finding(
+            status=Status.CONCERN, message=message, repair=simpler if ranks_as_well else first
+        )
         detail = f"{rival} predicts better ({figures})."
         return Judgement(found, question, "No, it is worse", "bad", detail)
-    own, other = _loss(evidence, key), _loss(evidence, baseline)
-    ahead = comparison.differences["log_loss"].side_of(0) == (-1 if comparison.model == key else 1)
-    if own is not None and other is not None and other <= own * (1 + _SAME_LOSS) and not ahead:
+    own, other = (_headline(evidence, each, comparison.loss) for each in (key, baseline))
+    lead = comparison.differences[comparison.loss].side_of(0) * (
+        -1 if comparison.model == key else 1
+    )
+    if other <= own * (1 + _SAME_LOSS) and lead <= 0 and ranks_as_well:
+        message = f"{key} does no better than {name} ({figures})."
+        found = finding(status=Status.CONCERN, message=message, repair=simpler)
         return Judgement(found, question, "No", "doubt", f"{rival} does as well ({figures}).")
-    detail = f"{rival} may do as well: the gap could be chance ({figures})."
-    return Judgement(found, question, "Not clearly", "doubt", detail)
+    few = "sites" if evidence.assessed.sites_held_out else "patients"
+    doubt = f"but there are too few {few} to rule out chance ({figures})."
+    message = f"{key} is ahead of {name}, {doubt} That is no reason to prefer the simpler model."
+    found = finding(status=Status.NOT_ASSESSED, message=message)
+    return Judgement(found, question, "Not clearly", "doubt", f"It is ahead, {doubt}")
 
 
 def bettered(
@@ -57,11 +70,12 @@ def bettered(
     better = [k for k, (verdict, _) in fared if verdict is Verdict.WORSE and k not in answered]
     if not better:
         return None
-    best = min(better, key=lambda other: _loss(evidence, other) or 0)
+    loss = "brier" if any(evidence.models[k].rests_on_clipping for k in better) else "log_loss"
+    best = min(better, key=lambda k: _headline(evidence, k, loss))
     others = f", as do {len(better) - 1} more" if better[2:] else ", as does one more"
     figures = _figures(evidence, key, best)
     detail = f"{label(best)} predicts better ({figures}){when(better[1:], others)}."
-    message = f"On log loss, {key} does worse than {listed(better, most=4)}."
+    message = f"{key} predicts worse than {listed(better, most=4)}."
     found = Finding(code="better-model", subject=key, status=Status.CONCERN, message=message)
     return Judgement(found, "Does another model do better?", "Yes", "doubt", detail)
 
@@ -77,20 +91,23 @@ def _against(evidence: Evidence, key: str) -> dict[str, tuple[Verdict, Compariso
     return fared
 
 
-def _loss(evidence: Evidence, key: str) -> float | None:
-    return evidence.models[key].headline("log_loss").estimate
+def _headline(evidence: Evidence, key: str, metric: str) -> float:
+    """NaN, which compares false, when there is none."""
+    value = evidence.models[key].headline(metric).estimate
+    return nan if value is None else value
 
 
 def _p(comparison: Comparison) -> str:
-    p = comparison.log_loss_test.adjusted or 0
+    p = comparison.loss_test.adjusted or 0
     return ("p < 0.001" if p < 0.001 else f"p = {numbers.p_value(p)}").replace(" ", "\u00a0")
 
 
 def _figures(evidence: Evidence, key: str, rival: str) -> str:
-    """The rival's log loss beside the model's, and the test of their gap."""
-    test = _p(_against(evidence, key)[rival][1])
-    own, other = _loss(evidence, key), _loss(evidence, rival)
-    if own is None or other is None:
-        return test
+    """The rival's loss beside the model's, and the test of their gap."""
+    comparison = _against(evidence, key)[rival][1]
+    own, other = (_headline(evidence, each, comparison.loss) for each in (key, rival))
+    if isnan(own + other):
+        return _p(comparison)
     style = numbers.four if numbers.fixed(own) == numbers.fixed(other) else numbers.fixed
-    return f"log loss {style(other)} to this model's {style(own)}, {test}"
+    loss = "log loss" if comparison.loss == "log_loss" else "Brier score"
+    return f"{loss} {style(other)} to this model's {style(own)}, {_p(comparison)}"

@@ -97,7 +97,7 @@ def _tables(results: Results, lineup: Lineup, sites: str) -> Iterator[ReportTabl
         pair(each)
         | {"Verdict": _VERDICTS[each.verdict]}
         | _gaps(each, "log_loss")
-        | {"p, log loss": _p(each.log_loss_test)}
+        | {"p, loss": _p(each.loss_test)}
         | _gaps(each, "auc")
         | {"p, DeLong": _p(each.delong)}
         for each in shown
@@ -106,7 +106,8 @@ def _tables(results: Results, lineup: Lineup, sites: str) -> Iterator[ReportTabl
         "verdicts",
         "Paired tests",
         "Differences are the model's figure less the other's. The verdict is "
-        "from paired log loss with Holm's correction; DeLong's p has Bonferroni's. The intervals "
+        "from paired log loss (or the Brier score, where a risk of 0 or 1 was wrong) with Holm's "
+        "correction; DeLong's p has Bonferroni's. The intervals "
         "are not corrected, so one may exclude 0 beside “No clear gap”. That verdict does not "
         "show that two models are equal." + sites,
         verdicts,

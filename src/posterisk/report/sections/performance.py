@@ -5,7 +5,7 @@ from functools import partial
 from math import inf
 
 from posterisk.core import numbers
-from posterisk.core.wording import when
+from posterisk.core.wording import listed, when
 from posterisk.report import cells
 from posterisk.report.charts import calibration, curves
 from posterisk.report.document import Cell, Chart, Listing, Part, ReportTable, Row
@@ -34,8 +34,10 @@ def _keyed(entry: Entry) -> Cell:
 
 
 def _ranked(models: list[Scored]) -> list[Row]:
+    by = "brier" if any(model.rests_on_clipping for _, model in models) else "log_loss"
+
     def loss(scored: Scored) -> float:
-        value = scored[1].headline("log_loss").estimate
+        value = scored[1].headline(by).estimate
         return inf if value is None else value
 
     return [
@@ -59,9 +61,14 @@ def model_table(results: Results, lineup: Lineup) -> ReportTable:
         }
         for key, why in results.failed.items()
     ]
+    order = "log loss"
+    if clipped := [entry.label for entry, model in lineup.main if model.rests_on_clipping]:
+        order = (
+            f"the Brier score, since the log loss and slope of {listed(clipped)} rest on clipping"
+        )
     caption = (
-        "Best first by log loss, which rewards both ranking and right risks; lower is better, as "
-        "for the Brier score. The O:E ratio (observed over expected events) and the slope are "
+        f"Best first by {order}. Log loss and the Brier score reward both ranking and right risks; "
+        "lower is better. The O:E ratio (observed over expected events) and the slope are "
         "ideally 1. Whether a gap in rank is real is tested under Comparisons."
     )
     if results.assessed.sites_held_out:
