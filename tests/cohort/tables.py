@@ -6,6 +6,7 @@ import pyreadstat
 
 from posterisk.cohort.loading.cohorts import load_cohort
 from posterisk.cohort.options import CohortOptions
+from posterisk.core.phrases import Option, pieces_of
 
 WRITERS = {
     "csv": lambda frame, path: frame.to_csv(path, index=False),
@@ -73,3 +74,13 @@ def column(cohort, name):
 def finding(findings, code):
     (found,) = (finding for finding in findings if finding.code == code)
     return found
+
+
+def options_in(message):
+    """The options to which a message gives values."""
+    options = (piece for piece in pieces_of(message) if isinstance(piece, Option))
+    return {option.key: option.value for option in options if option.value is not None}
+
+
+def concerns(cohort):
+    return {found.code: found.columns for found in cohort.findings if found.status == "concern"}

@@ -71,6 +71,7 @@ FORMS = {
     "title": "Table 1. Patients, 2020\n\n" + CLEAN,
     "padded title": "Exported:,2020-01-31,,\n,,,\n" + CLEAN,
     "separator line": "sep=,\n" + CLEAN,
+    "long preamble": ("# " + "about the export " * 6 + "\n") * 70 + CLEAN,
     "group names": "Baseline,,,Result\n" + CLEAN,
     "labels above names": "Age (years),Body mass,Hospital ward,Death\n" + CLEAN,
     "rule": CLEAN.replace("died\n", "died\n---,---,---,---\n"),

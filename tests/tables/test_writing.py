@@ -39,3 +39,12 @@ def test_numbers_stay_numbers():
 def test_guarded_text_reads_back_as_it_was(tmp_path):
     write_csv(pd.DataFrame({"+ve": ["-ve", "=é"], "n": [1, 2]}), tmp_path / "out.csv")
     assert read_cohort(tmp_path / "out.csv")["+ve"].tolist() == ["-ve", "=é"]
+
+
+@pytest.mark.parametrize(("unit", "start"), [("kg/m²", b"\xef\xbb\xbfunit"), ("kg", b"unit")])
+def test_excel_is_told_of_utf_8_only_when_it_matters(tmp_path, unit, start):
+    frame, path = pd.DataFrame({"unit": [unit]}), tmp_path / "out.csv"
+    write_csv(frame, path, for_excel=True)
+    assert path.read_bytes() == start + f"\n{unit}\n".encode()
+    write_csv(frame, path)
+    assert path.read_bytes() == f"unit\n{unit}\n".encode()

@@ -21,6 +21,7 @@ class Excluded(Record):
 
     outside_stratum: Count = 0
     no_outcome: Count = 0
+    no_risk: Count = 0  # when risks that were made elsewhere are compared
 
 
 @final

@@ -16,9 +16,10 @@ from pydantic import Field, PositiveFloat, model_validator
 from posterisk.core.records import Record
 from posterisk.tables.cells import key, tidy
 from posterisk.tables.numerals import Mark
-from posterisk.tables.table import Kind
+from posterisk.tables.table import Cells, Kind
 
 UNSEEN = -1
+_NUMBER = re.compile(r"-?\d+(\.\d+)?(e[-+]?\d+)?")
 
 
 @final
@@ -53,6 +54,11 @@ class Column(Record):
     def key(self, text: str) -> str:
         return tidy(text) if self.exact else key(text)
 
+    def form_of(self, cells: Cells) -> Cells:
+        """Dates and percentages as they are shown, unless the rules are for bare numbers."""
+        bare = self.unit != "%" and all(map(_NUMBER.fullmatch, self.levels))
+        return cells.as_stored() if bare else cells
+
     @cached_property
     def known(self) -> dict[str, float]:
         """The coded value of every spelling that the rules list, by its key."""
@@ -66,7 +72,7 @@ class Column(Record):
     @cached_property
     def missing_spans(self) -> tuple[tuple[float, float], ...]:
         """The missing ranges, and each missing code that is a number as a range of its own."""
-        codes = [float(c) for c in map(key, self.missing) if re.fullmatch(r"-?\d+(\.\d+)?", c)]
+        codes = [float(code) for code in map(key, self.missing) if _NUMBER.fullmatch(code)]
         return (*zip(codes, codes, strict=True), *self.missing_ranges)
 
     @model_validator(mode="after")
@@ -126,6 +132,11 @@ class Schema(Record):
     def parameters(self) -> int:
         """A number is one parameter, and a category one fewer than its levels."""
         return sum(max(len(predictor.levels) - 1, 1) for predictor in self.predictors)
+
+    @property
+    def levels(self) -> set[str]:
+        """Every category of every column."""
+        return {level for column in self.columns for level in column.levels}
 
     def sources(self, predictor: Predictor) -> tuple[str, ...]:
         """The names of the columns that a predictor is read from."""

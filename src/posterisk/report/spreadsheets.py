@@ -32,5 +32,5 @@ def csv_of(part: ReportTable | Listing, *, simulated: bool) -> bytes:
     if simulated:
         frame["Data"] = "simulated"
     text = io.StringIO()
-    write_csv(frame, text)
+    write_csv(frame, text, for_excel=True)
     return text.getvalue().encode()

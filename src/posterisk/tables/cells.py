@@ -9,7 +9,7 @@ import numpy as np
 MISSING_WORDS = frozenset(
     {"", "na", "n/a", "n.a", "n.a.", "nan", "nat", "null", "<na>", "\\n", "missing", "(missing)"}
     | {".", "..", "?", "-", "--", "---", "–", "—"}
-    | {"#n/a", "#null!", "#div/0!", "#value!", "#num!", "#ref!", "#name?"}
+    | {"#n/a", "#null!", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#spill!", "#calc!"}
 )
 # In a category these are answers. Among numbers they can only mean that there is no number.
 NO_NUMBER_WORDS = frozenset(
@@ -72,7 +72,7 @@ def key(text: str) -> str:
 
 def name_key(name: str) -> str:
     """What two spellings of one column's name share; packages trade dots for underscores."""
-    return re.sub(r"[ .]", "_", tidy(name).lower())
+    return tidy(name).lower().replace(" ", "_").replace(".", "_")
 
 
 def natural_order(text: str) -> tuple[float, int, list[str], str]:

@@ -1,18 +1,24 @@
-"""Delimited text: .csv, .tsv and .txt."""
+"""Delimited text, plain or compressed."""
 
+import bz2
 import csv
-from collections.abc import Iterator, Sequence
+import gzip
+import lzma
+import re
+import zlib
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import chardet
 import clevercsv
 
 from posterisk.core.errors import PosteriskError
 from posterisk.core.phrases import phrase
-from posterisk.tables.layout import HEAD_ROWS, FileRow, TableFinder
+from posterisk.tables.header import HEAD_ROWS, FileRow
+from posterisk.tables.layout import TableFinder
 from posterisk.tables.options import ReadOptions
 from posterisk.tables.table import LONGEST_CELL, Table
 
@@ -21,18 +27,37 @@ LONGEST_LINE = 2_000_000
 # The detector's time grows with the square of a cell's length.
 SAMPLE_CHARACTERS = 5_000
 
+_OPENERS: dict[str, Callable[..., IO[Any]]] = {
+    "gzip": gzip.open,
+    "bzip2": bz2.open,
+    "xz": lzma.open,
+}
+_UNICODE = ["utf-8", "utf-8-sig", "utf-16"]
+_WESTERN = "cp1252"
+_OTHER_SCRIPTS = ["cp1251", "cp1253", "cp1255", "cp1256", "cp874", "cp932", "cp949", "gb18030"]
+# Western text has an accent here and there, and other scripts have whole words outside ASCII.
+_FOREIGN_WORD = re.compile(rb"[\xb0-\xff]{3}")
 
-def read_delimited(path: Path, options: ReadOptions, wanted: Sequence[str]) -> Iterator[Table]:
+
+def read_delimited(
+    path: Path,
+    file_format: str,
+    options: ReadOptions,
+    wanted: Sequence[str],
+    words: Collection[str],
+) -> Iterator[Table]:
     """The file in chunks, by the encoding and separator that are given or else detected."""
-    encoding = options.encoding or _encoding(path)
-    message = "{} cannot be read as {!r} text. Name another with {encoding}, such as cp1252."
-    unreadable = PosteriskError(phrase(message, path.name, encoding))
+    opened = partial(_OPENERS.get(file_format, open), path)
     try:
-        file = path.open(encoding=encoding, newline="")
-    except LookupError as error:
-        raise unreadable from error
-    try:
-        with file:
+        with opened("rb") as raw:
+            encoding = options.encoding or _encoding(raw, path.name, {*wanted, *words})
+        message = "{} cannot be read as {!r} text. Name another with {encoding}, such as cp1252."
+        unreadable = PosteriskError(phrase(message, path.name, encoding))
+        try:
+            "".encode(encoding)
+        except LookupError as error:
+            raise unreadable from error
+        with opened("rt", encoding=encoding, newline="") as file:
             separator = options.separator or _separator(file, path.name)
             file.seek(0)
             decided = {"encoding": encoding, "separator": separator}
@@ -40,28 +65,42 @@ def read_delimited(path: Path, options: ReadOptions, wanted: Sequence[str]) -> I
             yield from finder.tables(_rows(file, path.name, separator))
     except UnicodeError as error:
         raise unreadable from error
+    except (EOFError, zlib.error, lzma.LZMAError) as error:
+        raise PosteriskError(f"{path.name} is damaged ({error}). Compress it again.") from error
 
 
-def _encoding(path: Path) -> str:
+def _encoding(file: IO[bytes], source: str, words: Collection[str]) -> str:
     # ASCII says nothing about the encoding, and the first accent may come late in a long file.
-    with path.open("rb") as file:
-        blocks = iter(partial(file.read, BLOCK_BYTES), b"")
-        raw = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
-    known = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
+    blocks = iter(partial(file.read, BLOCK_BYTES), b"")
+    raw = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
+    known = _UNICODE + _code_pages(raw, words)
     encoding = chardet.detect(raw, max_bytes=BLOCK_BYTES, include_encodings=known)["encoding"]
     if encoding is None:
         message = (
-            "{} is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding with {encoding} "
-            "or, if it is in another format, give it that format's extension."
+            "{} is not text in an encoding that can be recognised. Name its encoding with "
+            "{encoding} or, if it is in another format, save the table as CSV."
         )
-        raise PosteriskError(phrase(message, path.name))
+        raise PosteriskError(phrase(message, source))
     return encoding.lower()
+
+
+def _code_pages(raw: bytes, words: Collection[str]) -> list[str]:
+    """Those worth considering. One in which the file has an expected word needs no rival."""
+    telling = [word for word in words if not word.isascii()]
+    for page in (_WESTERN, *_OTHER_SCRIPTS):
+        writable = (w for w in telling if w.encode(page, "ignore").decode(page) == w)
+        if any(word.encode(page) in raw for word in writable):
+            return [page]
+    return [_WESTERN, *_OTHER_SCRIPTS] if _FOREIGN_WORD.search(raw) else [_WESTERN]
 
 
 def _separator(file: IO[str], source: str) -> str | None:
     """None for a single column."""
-    sample = "".join(islice(_lines(file, source), HEAD_ROWS))[:SAMPLE_CHARACTERS]
-    dialect = clevercsv.Detector().detect(sample, delimiters=",;\t|")
+    lines = (line for line in _lines(file, source) if not line.startswith("# "))
+    sample = "".join(islice(lines, HEAD_ROWS))[:SAMPLE_CHARACTERS]
+    # R puts a space between quoted names. In other files a space is part of a cell.
+    known = ",;\t| " if re.match(r'"[^"\n]*" "', sample) else ",;\t|"
+    dialect = clevercsv.Detector().detect(sample, delimiters=known)
     if dialect is None:
         message = "{} has no clear separator between its cells. Name it with {separator}."
         raise PosteriskError(phrase(message, source))

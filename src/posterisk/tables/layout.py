@@ -1,9 +1,9 @@
-"""Find the table in rows of text: its header, and the titles and notes around it."""
+"""Find the table in rows of text, among the titles and notes around it."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import chain, islice, takewhile
+from dataclasses import dataclass, replace
+from itertools import chain, islice
 from typing import Any, final
 
 import numpy as np
@@ -13,49 +13,21 @@ from posterisk.core.errors import PosteriskError
 from posterisk.core.phrases import phrase
 from posterisk.core.wording import counted
 from posterisk.tables.cells import name_key, tidy
-from posterisk.tables.numerals import Marks, parse
+from posterisk.tables.header import (
+    HEAD_ROWS,
+    FileRow,
+    column_names,
+    filled_rows,
+    has_columns,
+    has_row_names,
+    header_position,
+    share_of_numbers,
+)
 from posterisk.tables.options import ReadOptions
-from posterisk.tables.table import CHUNK_ROWS, Cells, Table, check_size, matching
+from posterisk.tables.table import CHUNK_ROWS, Cells, Table, check_size
 
-FileRow = tuple[int, list[str]]  # the line number, and the cells
-
-HEAD_ROWS = 100
 MOST_NOTE_ROWS = 100
 CHUNK_CELLS = 500_000
-
-
-def filled_rows(rows: Iterable[FileRow], options: ReadOptions) -> Iterator[FileRow]:
-    """The rows that hold anything, and are not to be skipped."""
-    skip = set(options.skip_rows)
-    return (row for row in rows if row[0] not in skip and any(map(str.strip, row[1])))
-
-
-def header_position(
-    head: Sequence[FileRow], options: ReadOptions, wanted: Sequence[str]
-) -> int | None:
-    """The first row that is about as full as any, or a row of names under it with these columns."""
-    if options.header_row is not None:
-        return next((at for at, (line, _) in enumerate(head) if line == options.header_row), None)
-    filled = [[at for at, cell in enumerate(cells) if cell.strip()] for _, cells in head]
-    first = min(positions[0] for positions in filled)
-    # An index column may have no name.
-    widths = [len(positions) + (positions[0] == first + 1 < positions[-1]) for positions in filled]
-    # The runner-up, so that one row with stray cells does not raise the bar.
-    full = sorted(widths)[-2:][0]
-    rows = [at for at, width in enumerate(widths) if width > 0.7 * full]
-    for at in takewhile(lambda at: not _share_of_numbers(head[at][1]), rows[:3]):
-        if has_columns(head[at], wanted):
-            return at
-    return rows[0]
-
-
-def has_columns(header: FileRow, wanted: Sequence[str]) -> bool:
-    return all(matching(name, header[1]) for name in wanted)
-
-
-def _share_of_numbers(cells: Sequence[str]) -> float:
-    numerals = [parse(tidy(cell), Marks()) for cell in cells if cell.strip()]
-    return sum(numeral is not None and not numeral.unit for numeral in numerals) / len(numerals)
 
 
 @final
@@ -82,7 +54,10 @@ class TableFinder:
         usual = lengths.most_common(1)[0][0] if lengths else len(header)
         body = _without_notes(chain(head[position + 1 :], remaining), header, skipped)
         size = min(CHUNK_ROWS, max(1_000, CHUNK_CELLS // len(header)))
-        names = [tidy(name) for name in header]
+        names, own_names = column_names(head, position), [tidy(name) for name in header]
+        sample = [cells for _, cells in _without_notes(head[position + 1 :], header, [])]
+        if row_names := has_row_names(names, sample):
+            names, own_names = ["", *names], ["", *own_names]
         while True:
             lines: list[int] = []
             flat: list[str] = []
@@ -95,11 +70,13 @@ class TableFinder:
                     name or f"column {at + 1}",
                     pa.chunked_array([text.take(np.arange(at, len(flat), len(names)))]),
                     unnamed=not name,
+                    name_in_group=None if own_names[at] == name else own_names[at],
                 )
                 for at, name in enumerate(names)
             )
             decided = {**self.decided, "header_row": line}
-            yield Table(self.source, columns, np.array(lines, int), self.unit, decided, skipped)
+            table = Table(self.source, columns, np.array(lines, int), self.unit, decided, skipped)
+            yield replace(table, has_row_names=row_names)
             if len(lines) < size:
                 return
 
@@ -112,9 +89,9 @@ class TableFinder:
             raise self._refusal(self.options.header_row, problem)
         line, cells = head[position]
         named = self.options.header_row or (
-            self.wanted and has_columns(head[position], self.wanted)
+            self.wanted and has_columns(head, position, self.wanted)
         )
-        if not named and _share_of_numbers(cells) >= 0.5:
+        if not named and share_of_numbers(cells) >= 0.5:
             message = (
                 "there seems to be no header, as the row holds numbers where the columns' names "
                 "should be. Add a row of names, or say where they are with {header_row}."
@@ -154,12 +131,16 @@ def _without_notes(
     for line, cells in rows:
         set_apart, previous = bool(notes) or line > previous + 1 > 1, line
         end = cells[last] if len(cells) > last else ""
-        alone = not (end or last == first or any(map(str.strip, cells[first + 1 :])))
+        patient = last == first or (end and cells[first])
+        filled = [] if patient else [at for at, cell in enumerate(cells) if cell.strip()]
+        alone = len(filled) == 1 or (filled and filled[-1] <= first)
+        # Outside the first column, a few words may be all that is known of a patient.
+        most_words = 1 if set_apart else 2 if filled and filled[0] <= first else 4
         if (alone and cells[0].startswith("# ")) or (
             end == header[last] and [name_key(cell) for cell in cells] == names
         ):
             skipped.append(line)
-        elif alone and len("".join(cells).split()) > 2 - set_apart and len(notes) < MOST_NOTE_ROWS:
+        elif alone and len("".join(cells).split()) > most_words and len(notes) < MOST_NOTE_ROWS:
             notes.append((line, cells))
         else:
             yield from notes

@@ -1,7 +1,7 @@
 """A file's cells before any column is typed: the one shape that every format is read into."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from typing import Any, Literal, final
@@ -40,6 +40,17 @@ class Cells:
     native: bool = False  # holds real numbers, so a point is always a decimal point
     categorical: bool = False
     unnamed: bool = False
+    name_in_group: str | None = None  # under a header of two levels, the lower one
+    # Where a declared format shows numbers as something else, `data` is what it shows.
+    shown_as: Literal["date", "percent"] | None = None
+    stored: pa.ChunkedArray | None = None
+    uncalculated: frozenset[int] = frozenset()  # lines whose formula has no saved result
+
+    def as_stored(self) -> "Cells":
+        """The column with the numbers behind its dates or percentages."""
+        if self.stored is None:
+            return self
+        return replace(self, data=self.stored, shown_as=None, stored=None, native=True)
 
     def labels_by_key(self) -> dict[str, str]:
         """Codes that share a label stay apart, since a label may have been cut short."""
@@ -99,6 +110,8 @@ class Table:
     unit: str = "row"  # what `lines` counts
     decided: Mapping[str, Any] = field(default_factory=dict)  # read options that were detected
     skipped: Sequence[int] = ()  # lines that held titles, notes or the header again
+    hidden: Collection[int] = ()  # lines that a spreadsheet does not show
+    has_row_names: bool = False  # which the header had no cell for
     keep: Bools | None = None
 
     @property
@@ -117,6 +130,10 @@ class Table:
 
     def place(self, row: int) -> str:
         return f"{self.unit} {self.line(row)}"
+
+    def among(self, lines: Collection[int]) -> Ints:
+        """The kept rows that stand on these lines."""
+        return np.flatnonzero(np.isin(self.lines[self.rows], list(lines)) if lines else ())
 
     def refusal(self, message: str, row: int | None = None) -> PosteriskError:
         """An error that names the file and, if given, the place of a row."""

@@ -4,7 +4,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from decimal import Decimal
+from json import JSONDecodeError
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -28,17 +30,39 @@ def read_parquet(path: Path, whole: bool) -> Iterator[Table]:
             batches = (
                 file.iter_batches(CHUNK_ROWS, use_threads=False) if streamed else [file.read()]
             )
-            start = 1
+            saved = file.schema_arrow.pandas_metadata or {}
+            ranges = _named_ranges(saved, names, file.metadata.num_rows)
+            # Parquet itself keeps only text as categories.
+            described = saved.get("columns", ())
+            categories = {
+                str(c.get("name")) for c in described if c.get("pandas_type") == "categorical"
+            }
+            start = 0
             for batch in batches:
-                columns = map(_arrow_cells, names, batch.columns)
-                # pandas saves a filtered frame's row numbers under such a name.
-                kept = (cells for cells in columns if not cells.name.startswith("__index_level_"))
-                yield Table(path.name, tuple(kept), np.arange(start, start + len(batch)))
+                rows = np.arange(start, start + len(batch))
+                index = [(name, pa.array(r.start + r.step * rows)) for name, r in ranges.items()]
+                columns = (
+                    _arrow_cells(name, data, name in categories)
+                    for name, data in (*index, *zip(names, batch.columns, strict=True))
+                    # pandas saves a filtered frame's row numbers under such a name.
+                    if not name.startswith("__index_level_")
+                )
+                yield Table(path.name, tuple(columns), rows + 1)
                 start += len(batch)
-    except (pa.ArrowException, OSError, UnicodeError) as error:
+    except (pa.ArrowException, OSError, UnicodeError, JSONDecodeError) as error:
         raise PosteriskError(
             f"{path.name} cannot be read as Parquet ({error}). Export it again."
         ) from error
+
+
+def _named_ranges(saved: dict[str, Any], names: Sequence[str], rows: int) -> dict[str, range]:
+    """pandas saves an index such as ids 1 to 500 as its bounds alone, and not as a column."""
+    ranges = {
+        str(index["name"]): range(index["start"], index["stop"], index["step"])
+        for index in saved.get("index_columns", ())
+        if isinstance(index, dict) and index["name"] is not None
+    }
+    return {name: ids for name, ids in ranges.items() if len(ids) == rows and name not in names}
 
 
 def frame_table(frame: pd.DataFrame, source: str = "The table") -> Table:
@@ -57,7 +81,7 @@ def _series_cells(name: str, column: pd.Series) -> Cells:
     if isinstance(column.dtype, pd.CategoricalDtype):
         levels = pa.array(["", *map(spell, column.cat.categories)], pa.string())
         texts = levels.take(column.cat.codes.to_numpy(np.int64) + 1)
-        return replace(_arrow_cells(name, texts), native=True, categorical=True)
+        return replace(_arrow_cells(name, texts, categorical=True), native=True)
     if column.dtype != object:
         with suppress(pa.ArrowException, TypeError):
             return _arrow_cells(name, pa.array(column, from_pandas=True))
@@ -66,11 +90,10 @@ def _series_cells(name: str, column: pd.Series) -> Cells:
     return replace(_arrow_cells(name, pa.array(map(spell, values), pa.string())), native=native)
 
 
-def _arrow_cells(name: str, data: pa.Array | pa.ChunkedArray) -> Cells:
+def _arrow_cells(name: str, data: pa.Array | pa.ChunkedArray, categorical: bool = False) -> Cells:
     data = pa.chunked_array([data]) if isinstance(data, pa.Array) else data
-    categorical = pa.types.is_dictionary(data.type)
-    if categorical:
-        data = data.cast(data.type.value_type)
+    if pa.types.is_dictionary(data.type):
+        data, categorical = data.cast(data.type.value_type), True
     native = pa.types.is_floating(data.type) or pa.types.is_decimal(data.type)
     if native:
         # Through its shortest text, a 32-bit 7.4 stays 7.4 and does not become 7.400000095.

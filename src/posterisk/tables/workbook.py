@@ -5,39 +5,43 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import reduce
+from decimal import Decimal
 from itertools import islice
 from pathlib import Path
+from xml.etree.ElementTree import ParseError
 
+import pyarrow as pa
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from posterisk.core.errors import PosteriskError
 from posterisk.core.phrases import phrase
 from posterisk.core.wording import quoted, suggest
 from posterisk.tables.cells import spell
-from posterisk.tables.layout import (
-    HEAD_ROWS,
-    FileRow,
-    TableFinder,
-    filled_rows,
-    has_columns,
-    header_position,
-)
+from posterisk.tables.header import HEAD_ROWS, FileRow, filled_rows, has_columns, header_position
+from posterisk.tables.layout import TableFinder
+from posterisk.tables.markup import SheetMarkup, column_number, read_markup
 from posterisk.tables.options import ReadOptions
-from posterisk.tables.table import Table, matching
+from posterisk.tables.table import Cells, Table, matching
 
 MOST_SHEET_CELLS = 50_000_000
 MOST_UNPACKED_BYTES = 2_000_000_000
+_NUMBER = re.compile(r"-?\d+(\.\d+)?(e[-+]\d{1,3})?")
 _DIMENSION = re.compile(rb'dimension ref="(?:[A-Z]+\d+:)?([A-Z]{1,3})(\d{1,7})"')
+_DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, NotImplementedError, ParseError, KeyError)
 
 
 def read_workbook(path: Path, options: ReadOptions, wanted: Sequence[str]) -> Iterator[Table]:
+    """The sheet in chunks, with its cells as a spreadsheet would export them."""
+    markup = SheetMarkup()
     try:
-        if zipfile.is_zipfile(path):
+        if zipped := zipfile.is_zipfile(path):
             _check_unpacked_size(path)
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             sheet = _choose_sheet(book, path.name, options, wanted)
-    except (CalamineError, zipfile.BadZipFile, zlib.error, NotImplementedError) as error:
+        if zipped:
+            with zipfile.ZipFile(path) as archive:
+                markup = read_markup(archive, sheet.name)
+    except _DAMAGE as error:
         raise PosteriskError(
             f"{path.name} cannot be read as a workbook ({error}). It may be damaged, protected "
             "by a password or in another format; open it and save it again as .xlsx or .csv."
@@ -46,9 +50,25 @@ def read_workbook(path: Path, options: ReadOptions, wanted: Sequence[str]) -> It
         f"{path.name}, sheet {sheet.name!r}", "row", options, wanted, {"sheet": sheet.name}
     )
     native: set[int] = set()
-    for table in finder.tables(_rows(sheet, native)):
-        columns = (replace(cells, native=at in native) for at, cells in enumerate(table.columns))
-        yield replace(table, columns=tuple(columns))
+    left = sheet.start[1] if sheet.start else 0
+    for table in finder.tables(_rows(sheet, markup, native)):
+        columns = (
+            _marked_up(replace(cells, native=at in native), markup, left + at)
+            for at, cells in enumerate(table.columns)
+        )
+        yield replace(table, columns=tuple(columns), hidden=markup.hidden)
+
+
+def _marked_up(cells: Cells, markup: SheetMarkup, column: int) -> Cells:
+    cells = replace(cells, uncalculated=frozenset(markup.uncalculated.get(column, ())))
+    if column not in markup.percent_columns:
+        return cells
+    shown = [
+        f"{Decimal(text).scaleb(2):f}%" if _NUMBER.fullmatch(text) else text
+        for text in cells.data.to_pylist()
+    ]
+    data = pa.chunked_array([shown], pa.string())
+    return replace(cells, data=data, shown_as="percent", stored=cells.data, native=True)
 
 
 def _check_unpacked_size(path: Path) -> None:
@@ -63,16 +83,12 @@ def _check_unpacked_size(path: Path) -> None:
                 with archive.open(part) as sheet:
                     corner = _DIMENSION.search(sheet.read(4096))
                 # A sheet is held as a full rectangle, so one far-off cell can fill the memory.
-                if corner and _column_number(corner[1]) * int(corner[2]) > MOST_SHEET_CELLS:
+                if corner and column_number(corner[1].decode()) * int(corner[2]) > MOST_SHEET_CELLS:
                     raise PosteriskError(
                         f"{path.name} has a sheet that reaches {(corner[1] + corner[2]).decode()}, "
                         f"beyond the limit of {MOST_SHEET_CELLS:,} cells. Copy the table alone "
                         "to a new workbook, or save it as CSV."
                     )
-
-
-def _column_number(letters: bytes) -> int:
-    return reduce(lambda number, letter: 26 * number + letter - ord("@"), letters, 0)
 
 
 def _choose_sheet(
@@ -98,12 +114,12 @@ def _choose_sheet(
 
 
 def _fits(sheet: CalamineSheet, options: ReadOptions, wanted: Sequence[str]) -> bool:
-    head = list(islice(filled_rows(_rows(sheet, set()), options), HEAD_ROWS))
+    head = list(islice(filled_rows(_rows(sheet, SheetMarkup(), set()), options), HEAD_ROWS))
     position = header_position(head, options, wanted) if head else None
-    return position is not None and sheet.width > 1 and has_columns(head[position], wanted)
+    return position is not None and sheet.width > 1 and has_columns(head, position, wanted)
 
 
-def _rows(sheet: CalamineSheet, native: set[int]) -> Iterator[FileRow]:
+def _rows(sheet: CalamineSheet, markup: SheetMarkup, native: set[int]) -> Iterator[FileRow]:
     """Rows as text, noting the columns with true fractions. A merged cell fills downwards."""
     if sheet.start is None:
         return
@@ -116,6 +132,12 @@ def _rows(sheet: CalamineSheet, native: set[int]) -> Iterator[FileRow]:
     for row, values in enumerate(sheet.iter_rows()):
         cells = [spell(value) for value in values]
         native.update(at for at, value in enumerate(values) if type(value) is float and value % 1)
+        marked = {at: "" for at, lines in markup.uncalculated.items() if row + 1 in lines}
+        # A row of nothing but errors is a formula copied down past the last patient.
+        marked |= markup.errors.get(row + 1, {}) if any(cells) else {}
+        for column, text in marked.items():
+            if left <= column < left + len(cells):
+                cells[column - left] = text
         for at in merged.get(row, ()):
             if 0 <= at < len(above):
                 cells[at] = above[at]

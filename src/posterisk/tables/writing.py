@@ -1,14 +1,13 @@
 """CSV files that are safe to open in a spreadsheet."""
 
 import re
-from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import IO
 
 import pandas as pd
 
-from posterisk.core.files import replacing
+from posterisk.core.files import write_atomically
 
 _FORMULA = re.compile(r"[\t\r]|\s*[-+=@＝＋－＠]")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
@@ -27,8 +26,13 @@ def write_csv(
     target: str | PathLike[str] | IO[str],
     header: bool = True,
     float_format: str | None = None,
+    for_excel: bool = False,
 ) -> None:
-    """Write UTF-8 without the index, putting an apostrophe before text that reads as a formula."""
+    """Write UTF-8 without the index, putting an apostrophe before text that reads as a formula.
+
+    Excel on Windows garbles UTF-8 that has no byte-order mark. Other readers may trip over one,
+    so `for_excel` adds it only where there is more than ASCII.
+    """
     safe = frame.copy(deep=False)
     for position, (_, column) in enumerate(frame.items()):
         if column.dtype.kind not in "biufmM":
@@ -37,11 +41,10 @@ def write_csv(
             cells = [texts[cell] if isinstance(cell, str) else cell for cell in cells]
             safe.isetitem(position, pd.Series(cells, dtype=object).array)
     safe.columns = pd.Index([_defused(str(name)) for name in frame.columns])
-    write = partial(
-        safe.to_csv, index=False, header=header, float_format=float_format, lineterminator="\n"
-    )
+    text = safe.to_csv(index=False, header=header, float_format=float_format, lineterminator="\n")
+    if for_excel and not text.isascii():
+        text = "\ufeff" + text
     if isinstance(target, str | PathLike):
-        with replacing(Path(target)) as scratch:
-            write(scratch)
+        write_atomically(Path(target), text.encode())
     else:
-        write(target)
+        target.write(text)

@@ -9,7 +9,7 @@ from posterisk.cohort.loading.cohorts import load_cohort, load_risks, load_valid
 from posterisk.cohort.loading.patients import read_patients
 from posterisk.cohort.options import CohortOptions
 from posterisk.cohort.schema import UNSEEN, Schema
-from tests.cohort.tables import column, finding, load, saved, simulated, with_outcome
+from tests.cohort.tables import column, finding, load, options_in, saved, simulated, with_outcome
 
 
 @pytest.mark.parametrize(
@@ -193,8 +193,8 @@ def test_risks_are_read_as_probabilities(cells):
     [
         ([0.5, 12.5], "not between 0 and 1 in 1 row, first in row 2.*percentages"),
         ([-2.0, 0.5], "log-odds"),
-        ([0.5, None], "missing or not a number"),
-        (["low", "high"], "missing or not a number in 2 rows"),
+        ([0.5, None], "missing in .score. in so many rows"),
+        (["low", "high"], "not a number in 2 rows"),
     ],
 )
 def test_anything_but_a_probability_is_refused_as_a_risk(cells, message):
@@ -216,3 +216,32 @@ def test_read_cohort_gives_a_typed_frame_that_is_the_same_cohort(tmp_path):
         assert load(read_cohort(path, **options), id="id").digest == load(path, id="id").digest
     with pytest.raises(PosteriskError, match="Did you mean 'sheet'"):
         read_cohort(path, sheets="a")
+
+
+def test_risks_are_compared_on_the_rows_that_have_them_all():
+    frame = with_outcome(
+        id=list("abcdef"),
+        new=[0.1, 0.2, "NA", 0.4, 0.5, 0.6],
+        old=[None, 0.3, 0.5, 0.7, None, 0.9],
+        died=[0, 1, 1, 0, None, 1],
+    )
+    cohort = load_risks(frame, CohortOptions(outcome="died", id="id"), ["new", "old"])
+    assert cohort.values.tolist() == [[0.2, 0.3], [0.4, 0.7], [0.6, 0.9]]
+    assert (cohort.ids.tolist(), cohort.target.event.tolist()) == (["b", "d", "f"], [1, 0, 1])
+    assert (cohort.excluded.no_outcome, cohort.excluded.no_risk) == (1, 2)
+    assert "2 rows (40.0%)" in finding(cohort.findings, "missing-risk").message
+
+
+@pytest.mark.parametrize("cell", [1e200, "-1E200", 1.7e308])
+def test_an_enormous_number_is_named_and_can_be_declared_missing(cell):
+    frame, clean = with_outcome(x=[1.5, 2.5, cell, 3.5]), load(with_outcome(x=[1.5, 2.5]))
+    for attempt in (
+        lambda: load(frame),
+        lambda: load(frame, subgroup="x", drop="x"),
+        lambda: load_validation_cohort(frame, clean.schema, CohortOptions()),
+    ):
+        with pytest.raises(PosteriskError, match=r"row 3: .*e\+\d+ in 'x'") as refused:
+            attempt()
+    cohort = load(frame, **options_in(refused.value.message))
+    assert column(cohort, "x") == [1.5, 2.5, None, 3.5]
+    assert all(found.status == "pass" for found in cohort.findings)

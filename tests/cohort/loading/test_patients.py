@@ -146,3 +146,23 @@ def test_reading_a_csv_file_loads_no_other_format_s_library(tmp_path):
     path = text_file(tmp_path, "age,died\n50,1\n")
     ran = subprocess.run([sys.executable, "-c", script, path], capture_output=True, check=True)
     assert ran.stdout.split() == []
+
+
+@pytest.mark.parametrize("fields", [{"age": 63, "AGE": 20}, {"Age": 63, "age ": 20}])
+def test_two_spellings_of_one_field_are_refused(fields):
+    with pytest.raises(PosteriskError, match="Patient 2 gives one value twice"):
+        code_records([ODD[0], {"health": "Good", "crp": 1, **fields}], SCHEMA)
+
+
+def test_fields_that_the_model_tells_apart_are_not_a_clash():
+    schema = load(with_outcome(T=[1.5, 2], t=[3.5, 4])).schema
+    assert code_records([{"t": 2, "age": 3, "T": 1}], schema).values.tolist() == [[1, 2, 3]]
+
+
+def test_extra_fields_are_looked_at_once(monkeypatch):
+    seen = []
+    for module in ("cohort.loading.patients", "tables.table"):
+        monkeypatch.setattr(f"posterisk.{module}.name_key", lambda n: seen.append(n) or n.lower())
+    record = dict.fromkeys(map(str, range(20_000))) | {"HEALTH": "Poor", "CRP": 1, "AGE": 5}
+    assert code_records([record] * 3, SCHEMA).values.tolist() == [[2, 1, 5]] * 3
+    assert seen.count("19999") == 1

@@ -17,7 +17,6 @@ from posterisk.tables.table import Kind, Tally
 
 MANY_LEVELS = 20
 MOST_LEVELS = 1_000
-_FORM_STATUS = {"", "0", "1", "2", "incomplete", "unverified", "complete"}
 
 
 class LeftOut(StrEnum):
@@ -40,8 +39,10 @@ def infer_column(
         kind = kind or "category"
     elif cells.name in options.numeric:
         kind = kind or "number"
-    elif kind is None and (reason := _by_name(tally)):
-        return reason
+    elif kind is None and cells.unnamed:
+        return LeftOut.ROW_NAMES if cells.name == "column 1" else LeftOut.UNNAMED
+    elif kind is None and cells.shown_as == "date":
+        return LeftOut.DATES
     if kind == "category":
         return _category(tally, options)
     rules = _declared(tally, "number", options)
@@ -70,16 +71,6 @@ def _category(tally: Tally, options: CohortOptions) -> Column | LeftOut:
     if column.name in options.merge:
         column = merged(column, options.merge[column.name])
     return column if len(column.levels) <= MOST_LEVELS else LeftOut.LEVELS
-
-
-def _by_name(tally: Tally) -> LeftOut | None:
-    name = tally.cells.name.lower()
-    if tally.cells.unnamed:
-        return LeftOut.ROW_NAMES if name == "column 1" else LeftOut.UNNAMED
-    is_form = name.endswith("_complete") and len(tally.counts) <= len(_FORM_STATUS)
-    if name.startswith("redcap_") or (is_form and set(map(key, tally.texts())) <= _FORM_STATUS):
-        return LeftOut.REDCAP
-    return None
 
 
 def _declared(tally: Tally, kind: Kind, options: CohortOptions) -> Column:

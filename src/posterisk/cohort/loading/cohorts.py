@@ -1,32 +1,35 @@
 """From a file or a data frame to a cohort."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.columns.coding import CellKind, Coded, coded_matrix
-from posterisk.cohort.loading.findings import ColumnFindings
+from posterisk.cohort.loading.findings import CALCULATE, ColumnFindings, concern, formula_findings
 from posterisk.cohort.loading.patients import locate, row_flags
-from posterisk.cohort.loading.predictors import type_columns
+from posterisk.cohort.loading.predictors import candidates, type_columns
 from posterisk.cohort.loading.reader import Reader, open_reader, open_source
 from posterisk.cohort.loading.selection import select
 from posterisk.cohort.loading.typed_frame import with_reading_rules
 from posterisk.cohort.options import CohortOptions
 from posterisk.cohort.schema import Predictor, Schema
 from posterisk.core.errors import PosteriskError
-from posterisk.core.phrases import Option, phrase
+from posterisk.core.phrases import Counted, Option, phrase
 from posterisk.core.records import Floats
-from posterisk.core.wording import counted
+from posterisk.core.wording import counted, quoted, when
 from posterisk.tables.sources import Source, read_table
+from posterisk.tables.table import Cells
 
 
 def load_cohort(source: Source, options: CohortOptions) -> Cohort:
     """A development cohort, in which every column without another role is a predictor."""
     if isinstance(source, pd.DataFrame):
         options = with_reading_rules(source, options)
-    selection = select(open_source(source, options))
+    reader = open_source(source, options)
+    selection = select(reader, candidates(reader))
     reader, options = selection.reader, selection.reader.options
     typed = type_columns(reader)
     if not typed.columns:
@@ -51,7 +54,8 @@ def load_cohort(source: Source, options: CohortOptions) -> Cohort:
 def load_validation_cohort(source: Source, schema: Schema, options: CohortOptions) -> Cohort:
     """A cohort for a saved model. Its outcome, id and site serve unless others are named."""
     outcome = options.outcome or schema.outcome.name
-    table = read_table(source, options, [outcome, *(column.name for column in schema.columns)])
+    wanted = [outcome, *(column.name for column in schema.columns)]
+    table = read_table(source, options, wanted, {*schema.levels, schema.outcome.event})
     positions = locate(schema, [cells.name for cells in table.columns], table.source)
     named = {options.outcome, options.id, options.site}
     roles = {
@@ -60,22 +64,24 @@ def load_validation_cohort(source: Source, schema: Schema, options: CohortOption
         if name not in named or name is None
     }
     options = options.model_copy(update={"outcome": outcome, **roles})
-    selection = select(open_reader(table, options, schema))
+    reader = open_reader(table, options, schema)
+    found = [reader.table.columns[position] for position in positions]
+    selection = select(reader, found)
     reader, notes = selection.reader, ColumnFindings(selection.reader)
     values, flagged = {}, []
-    for column, position in zip(schema.columns, positions, strict=True):
-        coded = reader.code(column, reader.table.tally(reader.table.columns[position]))
+    for column, cells in zip(schema.columns, found, strict=True):
+        coded = reader.apply(column, cells)
         notes.add(coded)
         values[column.name] = coded.values
-        if coded.kinds.max() >= CellKind.UNREADABLE:
+        if coded.kinds.max() >= CellKind.UNREADABLE or cells.uncalculated:
             flagged.append(coded)
     here = {"outcome": selection.definition, "id": reader.options.id, "site": reader.options.site}
     return selection.cohort(
         schema.model_copy(update=here),
         coded_matrix(schema, values),
-        list(notes.findings()),
+        [*formula_findings(reader.table, found), *notes.findings()],
         {},
-        row_flags(flagged),
+        row_flags(reader.table, flagged),
     )
 
 
@@ -89,24 +95,47 @@ def load_risks(source: Source, options: CohortOptions, risk_columns: Sequence[st
     if selection.definition.name in names:
         message = "{!r} is the outcome. Give {risk} a column of predictions."
         raise PosteriskError(phrase(message, selection.definition.name))
-    risks = [_risks(reader, reader.require(name, "a risk", "number")) for name in names]
+    columns = [reader.table.find(name) for name in names]
+    risks = np.column_stack([_risks(reader, cells) for cells in columns])
+    findings = list(formula_findings(reader.table, columns))
+    complete = ~np.isnan(risks.sum(axis=1))
+    if lacking := int((~complete).sum()):
+        gaps = [name for name, risk in zip(names, risks.T, strict=True) if np.isnan(risk).any()]
+        if len(set(selection.outcome[complete])) < 2:
+            raise reader.table.refusal(
+                f"risk is missing in {quoted(gaps)} in so many rows that patients with and without "
+                f"the event are not both left. Fill it in. {when(findings, CALCULATE)}".strip()
+            )
+        count = Counted(lacking, "row", share=lacking / len(complete))
+        message = "Excluded {} with no risk in {}, so that every risk is judged on the same rows."
+        repair = "Fill them in, or report how those patients differ from the rest."
+        findings.append(concern("missing-risk", phrase(message, count, quoted(gaps)), repair, gaps))
+        selection = replace(
+            selection,
+            reader=reader.where(complete),
+            outcome=selection.outcome[complete],
+            excluded=selection.excluded.model_copy(update={"no_risk": lacking}),
+        )
     schema = Schema(
         predictors=tuple(Predictor(name=name, kind="number") for name in names),
         outcome=selection.definition,
         id=reader.options.id,
         site=reader.options.site,
     )
-    return selection.cohort(schema, np.column_stack(risks), (), {}, {})
+    return selection.cohort(schema, risks[complete], findings, {}, {})
 
 
-def _risks(reader: Reader, coded: Coded) -> Floats:
+def _risks(reader: Reader, cells: Cells) -> Floats:
+    coded = reader.infer(cells.as_stored(), "number")
+    assert isinstance(coded, Coded)  # a column that is said to be numbers is never left out
     risks = coded.values / (100 if coded.column.unit == "%" else 1)
-    if (absent := np.isnan(risks)).any():
-        wrong, fault, repair = absent, "missing or not a number", "Fill it in, or remove the rows."
+    if coded.count(CellKind.UNREADABLE):
+        wrong, fault = coded.rows(CellKind.UNREADABLE), "not a number"
+        repair = "Correct it, or leave it blank."
     else:
         wrong, fault = (risks < 0) | (risks > 1), "not between 0 and 1"
         repair = "Give probabilities, not scores or log-odds."
-        if risks.min() >= 0 and risks.max() <= 100:
+        if not ((risks < 0) | (risks > 100)).any():
             repair = "If these are percentages, divide them by 100."
     if wrong.any():
         rows, place = counted(int(wrong.sum()), "row"), reader.table.place(int(wrong.argmax()))

@@ -1,6 +1,6 @@
 """What reading decided and doubted, as findings. They are the same when a plan is run again."""
 
-import re
+import codecs
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal, final
@@ -8,16 +8,20 @@ from typing import Literal, final
 import numpy as np
 
 from posterisk.cohort.columns.coding import CellKind, Coded
+from posterisk.cohort.columns.doubts import holds_lists_of_codes, labelled_non_answers
 from posterisk.cohort.columns.inference import LeftOut
 from posterisk.cohort.columns.names import names_a_patient
+from posterisk.cohort.columns.redcap import is_checkbox
 from posterisk.cohort.loading.groups import distinct_ids
 from posterisk.cohort.loading.reader import Reader
 from posterisk.core.findings import Finding, Status
 from posterisk.core.phrases import Counted, Piece, phrase
 from posterisk.core.wording import detailed, listed, quoted, when
 from posterisk.tables.cells import key
-from posterisk.tables.numerals import other_mark
+from posterisk.tables.numerals import Marks, other_mark, parse
+from posterisk.tables.table import Cells, Table
 
+CALCULATE = "Open the workbook in a spreadsheet program and save it, which works out its formulas."
 # By code: the message around the list of columns, and the repair if it is a concern.
 _COLUMN_NOTES: Mapping[str, tuple[str, str | None]] = {
     "stray-text": (
@@ -32,6 +36,15 @@ _COLUMN_NOTES: Mapping[str, tuple[str, str | None]] = {
         "Numbers with the other decimal mark were read as decimals too in {}.",
         "Check them; if they are lists of codes, such as 1,3, pass {categorical}.",
     ),
+    "code-lists": (
+        "Cells such as 1,3 were read as decimals in {}, but they may be lists of ticked codes.",
+        "Give each code a column of its own, or pass {categorical}. If they are decimals, confirm "
+        "that with {numeric}.",
+    ),
+    "labelled-codes": (
+        "Codes with a label, which may mark non-answers, were read as measurements in {}.",
+        "If they are not measurements, pass {missing}. If they are, confirm that with {numeric}.",
+    ),
     "numeric-labels": (
         "Value labels are numbers that differ from their codes in {}. The model goes by the "
         "labels, so it would misread a file of bare codes.",
@@ -42,7 +55,7 @@ _COLUMN_NOTES: Mapping[str, tuple[str, str | None]] = {
         "Check its spelling, and give {missing} once for each code.",
     ),
     "redcap-checkbox": (
-        "In REDCap checkboxes a 0 also stands for a question that was never asked: {}.",
+        "In REDCap checkboxes, 0 or Unchecked also stands for a question never asked: {}.",
         "Blank the cells of forms that were not filled in and of fields hidden by branching.",
     ),
     "detection-limits": (
@@ -73,17 +86,31 @@ class ColumnFindings:
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
         self._details: dict[str, dict[str, Piece]] = defaultdict(dict)
+        self._labelled: dict[str, list[str]] = {}
 
     def add(self, coded: Coded) -> None:
         column = coded.column
+        # A written plan also lists a column under `numeric` for having stray text.
+        confirmed = column.name in self._reader.options.numeric and not coded.count(
+            CellKind.UNREADABLE
+        )
+        in_doubt = column.kind == "number" and not confirmed
+        labels = labelled_non_answers(coded) if in_doubt else {}
+        if labels:
+            self._labelled[column.name] = list(labels)
+        commas = in_doubt and self._reader.notation.decimal == ","
         details: dict[str, Piece | Literal[False] | None] = {
             "stray-text": self._located(coded, CellKind.UNREADABLE),
             "unseen-levels": self._located(coded, CellKind.UNSEEN),
             "mixed-decimals": self._other_decimals(coded),
+            "code-lists": commas and holds_lists_of_codes(coded) and "lists",
+            "labelled-codes": listed(
+                (f"{code} = {quoted([text])}" for code, text in labels.items()), 40
+            ),
             "numeric-labels": column.kind == "category"
             and quoted(sorted(coded.tally.cells.clashing_codes()), 4),
             "unused-missing": quoted(self._unused_codes(coded)),
-            "redcap-checkbox": "checkbox" if re.search(r".___\w+$", column.name) else None,
+            "redcap-checkbox": is_checkbox(column.name) and "checkbox",
             "detection-limits": _cells(coded, CellKind.LIMIT),
             "missing-values": (count := _cells(coded, CellKind.MISSING))
             and phrase("{}: {}", count, quoted(sorted(set(coded.spellings(CellKind.MISSING))), 4)),
@@ -99,10 +126,13 @@ class ColumnFindings:
         rule = "the limit" + when(half, " (half of it, when below)")
         for code, (message, repair) in _COLUMN_NOTES.items():
             if details := self._details[code]:
-                columns = quoted(details) if code == "redcap-checkbox" else detailed(details)
+                bare = code in ("redcap-checkbox", "code-lists")
+                columns = quoted(details) if bare else detailed(details)
                 said = phrase(message, *[rule] * (code == "detection-limits"), columns)
+                names, codes = list(details), self._labelled if code == "labelled-codes" else None
                 if repair:
-                    yield concern(code, said, phrase(repair, categorical=list(details)), details)
+                    advice = phrase(repair, categorical=names, numeric=names, missing=codes)
+                    yield concern(code, said, advice, details)
                 else:
                     yield note(code, said, details)
 
@@ -114,9 +144,11 @@ class ColumnFindings:
         """Not those for every column, or the file's own, which a written plan lists here too."""
         cells, found = coded.tally.cells, set(map(key, coded.spellings(CellKind.MISSING)))
         found |= {key(label) for code, label in cells.labels_by_key().items() if code in found}
+        values = {numeral.value for text in found if (numeral := parse(text, Marks()))} - {None}
         declared = Counter(map(key, cells.missing_codes(coded.column.kind)))
         given = self._reader.options.missing.get(cells.name, ())
-        return [code for code in given if key(code) not in found and declared[key(code)] == 1]
+        unused = (code for code in given if key(code) not in found and declared[key(code)] == 1)
+        return [c for c in unused if not ((n := parse(c, Marks())) and n.value in values)]
 
     def _other_decimals(self, coded: Coded) -> Counted | None:
         if coded.column.kind == "category" or coded.tally.distinct.type != "string":
@@ -169,10 +201,31 @@ _LEFT_OUT_REPAIRS: Mapping[str, str | None] = {
 }
 
 
-def layout_findings(reader: Reader) -> Iterator[Finding]:
-    if skipped := sorted(reader.table.skipped):
-        lines = f"{reader.table.unit} {listed(map(str, skipped), 10)}"
+def file_findings(table: Table) -> Iterator[Finding]:
+    """How the file was read, where that is not plain to see."""
+    encoding = table.decided.get("encoding")
+    if encoding and not codecs.lookup(encoding).name.startswith(("utf", "ascii")):
+        message = "The text was read as {}. If its words look wrong, name another with {encoding}."
+        yield note("encoding", phrase(message, encoding))
+    if skipped := sorted(table.skipped):
+        lines = f"{table.unit} {listed(map(str, skipped), 10)}"
         yield note("skipped-rows", f"Titles, notes or repeated headers were skipped: {lines}.")
+    if table.has_row_names:
+        message = "The header is one cell short, so each row's first cell was read as a row name."
+        yield note("row-names", message)
+    if len(rows := table.among(table.hidden)):
+        message = "The sheet hides {}, as a filter does, from {}. They were read like the rest."
+        said = phrase(message, Counted(len(rows), "row"), table.place(rows[0]))
+        repair = "If they do not belong in the cohort, delete them. If they do, show them."
+        yield concern("hidden-rows", said, repair)
+
+
+def formula_findings(table: Table, columns: Iterable[Cells]) -> Iterator[Finding]:
+    """Formulas that a program wrote, and no spreadsheet has yet worked out."""
+    counts = {cells.name: len(table.among(cells.uncalculated)) for cells in columns}
+    if details := {name: Counted(count, "cell") for name, count in counts.items() if count}:
+        message = "Formulas with no saved result were read as missing in {}."
+        yield concern("uncalculated", phrase(message, detailed(details)), CALCULATE, details)
 
 
 def undeclared_patient_findings(reader: Reader) -> Iterator[Finding]:

@@ -70,6 +70,7 @@ def read_subgroup(reader: Reader, name: str) -> tuple[Texts, tuple[float, ...]]:
         if cuts:
             raise PosteriskError(phrase("{!r} is a category. Remove its {subgroup_cuts}.", name))
         return level_names(predictor.levels, values), ()
+    reader.refuse_enormous(name, values)
     observed = values[~np.isnan(values)]
     distinct = np.unique(observed)
     if not cuts and len(distinct) <= MOST_OWN_GROUPS:

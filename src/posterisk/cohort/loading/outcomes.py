@@ -5,6 +5,7 @@ import numpy as np
 from posterisk.cohort.columns.categories import yes_or_no
 from posterisk.cohort.columns.coding import CellKind, Coded
 from posterisk.cohort.columns.inference import LeftOut
+from posterisk.cohort.loading.findings import CALCULATE
 from posterisk.cohort.loading.reader import Reader
 from posterisk.cohort.schema import Column, Outcome
 from posterisk.core.errors import PosteriskError
@@ -18,6 +19,9 @@ _NEEDS_BOTH = "Patients with and without the event are both needed."
 
 def read_outcome(reader: Reader, name: str) -> tuple[Outcome, Floats]:
     """The outcome of each row: 1 for the event, 0 for none and NaN where it is not recorded."""
+    if len(rows := reader.table.among(reader.table.find(name).uncalculated)):
+        message = f"outcome {name!r} is a formula with no saved result. {CALCULATE}"
+        raise reader.table.refusal(message, rows[0])
     outcome, coded = _as_saved(reader, name) or _inferred(reader, name)
     levels = coded.column.levels
     event = levels.index(outcome.event) if outcome.event in levels else None
@@ -42,7 +46,7 @@ def _as_saved(reader: Reader, name: str) -> tuple[Outcome, Coded] | None:
     stated = reader.options.event
     if stated is not None and _level_named(column, stated) != saved.event:
         return None
-    coded = reader.code(column, reader.tally(name))
+    coded = reader.apply(column, reader.table.find(name))
     if coded.count(CellKind.UNSEEN):
         return None
     blank_is_no = saved.blank_is_no or reader.options.blank_is_no

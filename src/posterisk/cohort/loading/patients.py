@@ -21,12 +21,15 @@ from posterisk.cohort.schema import Schema
 from posterisk.core.errors import PosteriskError
 from posterisk.core.records import Texts
 from posterisk.core.wording import quoted, suggest, when
-from posterisk.tables.cells import key, spell, tidy
+from posterisk.tables.cells import key, name_key, spell, tidy
 from posterisk.tables.numerals import Notation, shown_mark
 from posterisk.tables.options import ReadOptions
 from posterisk.tables.sources import Source, no_rows, read_chunks
 from posterisk.tables.summary_rows import refuse_summary_rows
 from posterisk.tables.table import Table, matching, repeated_names
+
+_MOST_SUGGESTIONS = 500
+_UNCALCULATED = "a formula with no saved result, so it was treated as missing"
 
 
 def read_patients(
@@ -35,8 +38,8 @@ def read_patients(
     """Every row, in order and in chunks. An odd cell gives a flag."""
     options = read_options or ReadOptions()
     notation, rows, next_line = None, 0, None
-    levels = {key(level) for column in schema.columns for level in column.levels}
-    for table in read_chunks(source, options, [column.name for column in schema.columns]):
+    levels, wanted = set(map(key, schema.levels)), [column.name for column in schema.columns]
+    for table in read_chunks(source, options, wanted, schema.levels):
         positions = locate(schema, [cells.name for cells in table.columns], table.source)
         if not len(table.rows):
             continue
@@ -46,12 +49,12 @@ def read_patients(
         refuse_summary_rows(table, not rows, levels)
         rows += len(table.rows)
         coded = [
-            code_column(column, table.tally(cells), notation)
+            code_column(column, table.tally(column.form_of(cells)), notation)
             for column, cells in zip(schema.columns, columns, strict=True)
         ]
         values = coded_matrix(schema, {each.column.name: each.values for each in coded})
         ids, (gap, next_line) = _ids(table, schema), _first_gap(table, next_line)
-        yield Patients(values, ids, row_flags(coded), gap if ids is None else None)
+        yield Patients(values, ids, row_flags(table, coded), gap if ids is None else None)
     if not rows:
         raise no_rows(table.source)
 
@@ -73,7 +76,7 @@ def _first_gap(table: Table, start: int | None) -> tuple[str | None, int]:
     return (table.place(int(late[0])) if late.size else None), int(due[-1])
 
 
-def row_flags(columns: Iterable[Coded]) -> dict[int, tuple[str, ...]]:
+def row_flags(table: Table, columns: Iterable[Coded]) -> dict[int, tuple[str, ...]]:
     """By row: what to say of each of its odd cells."""
     flags: dict[int, tuple[str, ...]] = defaultdict(tuple)
     for coded in columns:
@@ -82,6 +85,8 @@ def row_flags(columns: Iterable[Coded]) -> dict[int, tuple[str, ...]]:
         said = {at: str(flag(coded.column, text, coded.kinds[at])) for at, text in texts}
         for row in np.flatnonzero(np.isin(coded.tally.index, odd)).tolist():
             flags[row] += (said[coded.tally.index[row]],)
+        for row in table.among(coded.tally.cells.uncalculated).tolist():
+            flags[row] += (f"{coded.column.name}: {_UNCALCULATED}",)
     return dict(sorted(flags.items()))
 
 
@@ -115,29 +120,37 @@ def code_records(records: Sequence[Mapping[str, object]], schema: Schema) -> Pat
     values = np.empty((len(schema.columns), len(records)))
     flags: dict[int, tuple[str, ...]] = {}
     ids = []
+    needed = {name_key(name) for name in (*(c.name for c in schema.columns), schema.id) if name}
+    layouts: dict[tuple[str, ...], tuple[list[str], str | None]] = {}
     for row, record in enumerate(records):
-        if not all(column.name in record for column in schema.columns):
-            record = _renamed(record, schema, f"Patient {row + 1}")
+        if (names := tuple(record)) not in layouts:
+            near = [name for name in names if name_key(name) in needed]
+            layouts[names] = _fields(near, names, schema, f"Patient {row + 1}")
+        fields, id_field = layouts[names]
         for at, column in enumerate(schema.columns):
-            cell = record[column.name]
+            cell = record[fields[at]]
             rule = notation.marks(True, None) if isinstance(cell, float) else marks[at]
             values[at, row], kind = read_cell(column, spell(cell), rule)
             if reason := flag(column, spell(cell), kind):
                 flags[row] = (*flags.get(row, ()), reason)
-        ids.append(tidy(spell(_id_of(record, schema.id))) if schema.id else "")
+        ids.append("" if id_field is None else tidy(spell(record[id_field])))
     columns = {column.name: coded for column, coded in zip(schema.columns, values, strict=True)}
     known = np.array(ids, dtype=object) if any(ids) else None
     return Patients(coded_matrix(schema, columns), known, flags)
 
 
-def _id_of(record: Mapping[str, object], name: str) -> object:
-    return next((list(record.values())[at] for at in matching(name, list(record))), None)
-
-
-def _renamed(record: Mapping[str, object], schema: Schema, source: str) -> dict[str, object]:
-    cells = list(record.values())
-    positions = locate(schema, [tidy(name) for name in record], source)
-    return {
-        **record,
-        **{c.name: cells[at] for c, at in zip(schema.columns, positions, strict=True)},
-    }
+def _fields(
+    near: list[str], names: Sequence[str], schema: Schema, source: str
+) -> tuple[list[str], str | None]:
+    """The field for each of the schema's columns, and for the id, among those named nearly so."""
+    # A model may have both "T" and "t". Otherwise two spellings are two answers to one question.
+    own = {schema.id, *(column.name for column in schema.columns)}
+    uses = Counter(map(name_key, near))
+    clashing = {name_key(name) for name in near if name not in own and uses[name_key(name)] > 1}
+    if repeated := [name for name in near if name_key(name) in clashing]:
+        raise PosteriskError(f"{source} gives one value twice: {quoted(repeated, 6)}. Keep one.")
+    # A few other names let a message suggest what was meant.
+    offered = list(dict.fromkeys([*near, *names[:_MOST_SUGGESTIONS]]))
+    positions = locate(schema, [tidy(name) for name in offered], source)
+    ids = matching(schema.id, near) if schema.id else []
+    return [offered[at] for at in positions], near[ids[0]] if ids else None

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from typing import Any, final
 
 from posterisk.cohort.columns.coding import CellKind, Coded
-from posterisk.cohort.loading.findings import ColumnFindings, left_out_findings
+from posterisk.cohort.columns.inference import LeftOut
+from posterisk.cohort.columns.redcap import is_bookkeeping
+from posterisk.cohort.loading.findings import ColumnFindings, formula_findings, left_out_findings
 from posterisk.cohort.loading.reader import Reader
 from posterisk.cohort.schema import Column, Predictor
 from posterisk.core.findings import Finding
@@ -41,12 +43,15 @@ def type_columns(reader: Reader) -> TypedColumns:
     parts = {part for names in options.sum.values() for part in names}
     stated = {*options.categorical, *options.numeric, *options.exact, *options.merge}
     columns, values, left_out, doubtful = [], {}, {}, []
-    for cells in _candidates(reader, parts):
+    found = candidates(reader)
+    for cells in found:
         coded: Coded | str
         if cells.name in parts:
             coded = reader.require(cells.name, "part of a sum", "number")
         elif cells.name in options.left_out and cells.name not in stated:
             coded = options.left_out[cells.name]
+        elif cells.name not in stated and is_bookkeeping(reader.table, cells):
+            coded = LeftOut.REDCAP
         else:
             coded = reader.infer(cells)
         if isinstance(coded, str):
@@ -67,20 +72,27 @@ def type_columns(reader: Reader) -> TypedColumns:
         "left_out": left_out,
         "missing": options.missing | {c.name: c.missing for c in columns if c.missing},
     }
-    findings = (*left_out_findings(left_out), *notes.findings())
+    findings = (
+        *formula_findings(reader.table, found),
+        *left_out_findings(left_out),
+        *notes.findings(),
+    )
     return TypedColumns(tuple(columns), values, left_out, findings, decisions)
 
 
-def _candidates(reader: Reader, parts: set[str]) -> list[Cells]:
+def candidates(reader: Reader) -> list[Cells]:
+    """The columns that have no other role."""
     options = reader.options
+    parts = {part for names in options.sum.values() for part in names}
     set_aside = {options.outcome, options.id, options.site, *options.drop} - parts
-    candidates = [
+    found = [
         cells
         for cells in reader.table.columns
         if cells.name not in set_aside
         and not (cells.unnamed and not "".join(reader.table.tally(cells).texts()).strip())
     ]
-    uses = Counter(cells.name for cells in candidates)
+    # With labels, REDCap calls the status of every form "Complete?".
+    uses = Counter(cells.name for cells in found if not is_bookkeeping(reader.table, cells))
     if repeated := [name for name, count in uses.items() if count > 1]:
         raise repeated_names(reader.table.source, repeated)
-    return candidates
+    return found

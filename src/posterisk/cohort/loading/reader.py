@@ -14,12 +14,13 @@ from posterisk.core.errors import PosteriskError
 from posterisk.core.phrases import Option, phrase
 from posterisk.core.records import Bools, Floats
 from posterisk.core.wording import quoted
-from posterisk.tables.cells import tidy
+from posterisk.tables.cells import spell, tidy
 from posterisk.tables.numerals import Notation, shown_mark
 from posterisk.tables.sources import Source, read_table
 from posterisk.tables.table import Cells, Kind, Table, Tally, matching
 
 EVERY_COLUMN = "*"
+LARGEST_NUMBER = 1e100  # the squares of a cohort's numbers must add up without overflow
 
 
 @final
@@ -37,9 +38,11 @@ class Reader:
         return self.table.tally(self.table.find(name))
 
     def infer(self, cells: Cells, kind: Kind | None = None) -> Coded | LeftOut:
-        tally = self.table.tally(cells)
+        """A column read by the rules that its cells suggest, or why it is left out."""
+        as_number = cells.shown_as == "date" and cells.name in self.options.numeric
+        tally = self.table.tally(cells.as_stored() if as_number else cells)
         column = infer_column(tally, self.options, self.notation, kind)
-        return column if isinstance(column, LeftOut) else self.code(column, tally)
+        return column if isinstance(column, LeftOut) else self._code(column, tally)
 
     def require(self, name: str, role: str, kind: Kind | None = None) -> Coded:
         """A column that cannot be left out."""
@@ -49,7 +52,19 @@ class Reader:
             raise self.table.refusal(message)
         return coded
 
-    def code(self, column: Column, tally: Tally) -> Coded:
+    def apply(self, column: Column, cells: Cells) -> Coded:
+        """A column read by saved rules."""
+        return self._code(column, self.table.tally(column.form_of(cells)))
+
+    def refuse_enormous(self, name: str, values: Floats) -> None:
+        """Stop at a number that no statistic could be computed from."""
+        if (enormous := np.abs(values) > LARGEST_NUMBER).any():
+            row = int(enormous.argmax())
+            cell = spell(values[row])
+            message = "{} in {!r} is too large to be a measurement. Correct it, or use {missing}."
+            raise self.table.refusal(phrase(message, cell, name, missing={name: [cell]}), row)
+
+    def _code(self, column: Column, tally: Tally) -> Coded:
         coded = code_column(column, tally, self.notation)
         if examples := coded.spellings(CellKind.AMBIGUOUS):
             message = (
@@ -68,7 +83,7 @@ class Reader:
         if parts:
             rules = {column.name: column for column in saved}
             coded = [
-                self.code(rules[part], self.tally(part))
+                self.apply(rules[part], self.table.find(part))
                 if part in rules
                 else self.require(part, role, "number")
                 for part in parts
@@ -78,7 +93,7 @@ class Reader:
         cells = self.table.find(name)
         for column in saved:
             if any(found is cells for found in self.table.matches(column.name)):
-                known = self.code(column, self.table.tally(cells))
+                known = self.apply(column, cells)
                 if not known.rows(CellKind.UNSEEN).any():
                     return column.as_predictor(), known.values
         inferred = self.require(name, role)
@@ -126,8 +141,13 @@ def _spelt_as_in(table: Table, options: CohortOptions, saved_sums: list[str]) ->
     for name, codes in options.missing.items():
         column = name if name == EVERY_COLUMN else spelt(name, "missing")
         missing[column] = missing.get(column, ()) + codes
-    # Dropping a name drops every column that bears it.
-    dropped = (table.matches(name) or [table.find(name, Option("drop"))] for name in options.drop)
+    # Dropping a name drops every column that bears it, in any group.
+    dropped = (
+        table.matches(name)
+        or [cells for cells in table.columns if cells.name_in_group == name]
+        or [table.find(name, Option("drop"))]
+        for name in options.drop
+    )
     new["drop"] = tuple(dict.fromkeys(cells.name for found in dropped for cells in found))
     new["left_out"] = {c.name: why for n, why in options.left_out.items() for c in table.matches(n)}
     new["sum"] = {tidy(name): each(parts, "sum") for name, parts in options.sum.items()}

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, final
 
@@ -11,7 +11,7 @@ import numpy as np
 from posterisk.cohort.cohort import Cohort, Excluded
 from posterisk.cohort.loading.findings import (
     concern,
-    layout_findings,
+    file_findings,
     note,
     undeclared_patient_findings,
 )
@@ -22,6 +22,7 @@ from posterisk.cohort.loading.groups import (
     read_ids,
     read_subgroup,
 )
+from posterisk.cohort.loading.long_form import refuse_split_patients
 from posterisk.cohort.loading.outcomes import read_outcome
 from posterisk.cohort.loading.reader import Reader
 from posterisk.cohort.schema import Outcome, Schema
@@ -32,6 +33,7 @@ from posterisk.core.phrases import Counted, phrase
 from posterisk.core.records import Floats, Ints, Texts
 from posterisk.core.wording import quoted, when
 from posterisk.tables.cells import key
+from posterisk.tables.table import Cells
 
 
 @final
@@ -43,6 +45,7 @@ class Selection:
     definition: Outcome
     outcome: Ints
     excluded: Excluded
+    outcome_on_other_rows: bool  # a blank outcome is mostly on another row of the same patient
 
     def cohort(
         self,
@@ -53,6 +56,8 @@ class Selection:
         flags: Mapping[int, tuple[str, ...]],
     ) -> Cohort:
         reader, options = self.reader, self.reader.options
+        for predictor, column in zip(schema.predictors, values.T, strict=True):
+            reader.refuse_enormous(predictor.name, column)
         ids = read_ids(reader.tally(options.id)) if options.id else None
         patient = np.arange(len(values)) if ids is None else rank_patients(ids)
         site = None
@@ -98,14 +103,15 @@ class Selection:
             said = phrase(message, Counted(outside, "row"), quoted(options.stratum))
             yield note("stratum", said, options.stratum)
         if absent := self.excluded.no_outcome:
-            count = Counted(absent, "row", share=absent / (absent + rows))
-            said = phrase("Excluded {} with no outcome in {!r}.", count, name)
-            repair = (
-                "Report how those patients differ from the rest or, if a blank means no event, "
-                "pass {blank_is_no}."
+            count = Counted(
+                absent, "row", share=absent / (absent + rows + (self.excluded.no_risk or 0))
             )
-            yield concern("missing-outcome", said, phrase(repair, blank_is_no=True), [name])
-        yield from layout_findings(self.reader)
+            said = phrase("Excluded {} with no outcome in {!r}.", count, name)
+            repair = "Report how those patients differ from the rest"
+            if not self.outcome_on_other_rows:
+                repair += " or, if a blank means no event, pass {blank_is_no}"
+            yield concern("missing-outcome", said, phrase(repair + ".", blank_is_no=True), [name])
+        yield from file_findings(self.reader.table)
         if ids is None:
             yield from undeclared_patient_findings(self.reader)
         elif blank := int((ids == "").sum()):
@@ -115,16 +121,18 @@ class Selection:
             yield concern("missing-id", said, repair, [str(options.id)])
 
 
-def select(reader: Reader) -> Selection:
+def select(reader: Reader, predictors: Iterable[Cells] = ()) -> Selection:
     """The rows that take part, with their outcomes."""
     if not reader.options.outcome:
         raise PosteriskError(phrase("No outcome was named. Give its column with {outcome}."))
     inside = in_stratum(reader)
-    definition, outcome = read_outcome(reader.where(inside), reader.options.outcome)
+    stratum, name = reader.where(inside), reader.options.outcome
+    elsewhere = refuse_split_patients(stratum, name, predictors)
+    definition, outcome = read_outcome(stratum, name)
     known = ~np.isnan(outcome)
     excluded = Excluded(outside_stratum=int((~inside).sum()), no_outcome=int((~known).sum()))
-    kept = reader.where(inside).where(known)
-    return Selection(kept, definition, outcome[known].astype(np.int64), excluded)
+    events = outcome[known].astype(np.int64)
+    return Selection(stratum.where(known), definition, events, excluded, elsewhere)
 
 
 def _digest(schema: Schema, arrays: Sequence[np.ndarray], groups: Sequence[Texts | None]) -> str:

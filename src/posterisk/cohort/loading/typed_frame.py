@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from posterisk.cohort.columns.inference import LeftOut
+from posterisk.cohort.loading.findings import file_findings
 from posterisk.cohort.loading.groups import in_stratum, read_ids
-from posterisk.cohort.loading.predictors import type_columns
+from posterisk.cohort.loading.predictors import candidates, type_columns
 from posterisk.cohort.loading.reader import open_source
 from posterisk.cohort.loading.selection import select
 from posterisk.cohort.options import CohortOptions
@@ -32,7 +33,7 @@ def read_cohort(path: Source, **options: Any) -> pd.DataFrame:
     outcome = reader.options.outcome
     found: dict[str, Any] = {}
     if outcome:
-        selection = select(reader)
+        selection = select(reader, candidates(reader))
         reader, definition = selection.reader, selection.definition
         levels = (definition.non_event, definition.event)
         if set(levels) == {"0", "1"}:
@@ -46,7 +47,7 @@ def read_cohort(path: Source, **options: Any) -> pd.DataFrame:
     for column in typed.columns:
         found[column.name] = _series(column, typed.values[column.name])
     for name in (*typed.left_out, *filter(None, [reader.options.id])):
-        texts = pd.Series(read_ids(reader.tally(name)))
+        texts = pd.Series(read_ids(reader.table.tally(reader.table.matches(name)[0])))
         found[name] = (
             np.nan if typed.left_out.get(name) == LeftOut.EMPTY else texts.mask(texts == "")
         )
@@ -63,7 +64,9 @@ def read_cohort(path: Source, **options: Any) -> pd.DataFrame:
         "below_limit": reader.options.below_limit,
         "left_out": typed.left_out,
     }
-    frame.attrs["notes"] = [str(finding.message) for finding in typed.findings]
+    frame.attrs["notes"] = [
+        str(each.message) for each in (*file_findings(reader.table), *typed.findings)
+    ]
     frame.attrs["labels"] = {c.name: c.label for c in reader.table.columns if c.label}
     return frame
 
