@@ -89,7 +89,7 @@ def test_smote_grows_whichever_outcome_is_rarer_and_leaves_a_level_cohort_alone(
 
 
 def test_smote_refuses_a_single_case():
-    with pytest.raises(PosteriskError, match="SMOTE needs two rows.*weights"):
+    with pytest.raises(PosteriskError, match=r"SMOTE needs two rows.*weights"):
         design(with_events(mixed(30, smote=True), 1))
 
 
