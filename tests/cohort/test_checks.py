@@ -3,7 +3,9 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from benchmarks.false_alarms import HONEST, doubted
 from posterisk.cohort.checks import check_cohort
+from posterisk.core.phrases import Counted, Option
 from tests.cohort.tables import finding, load
 
 ROWS = 600
@@ -37,6 +39,27 @@ def concerns(frame, **options):
         ("x", np.append(AGE[1:], 999), {"missing-codes"}),
         ("x", np.where(SOME, 9, 1 + AGE % 2), {"missing-codes"}),
         ("x", np.where(SOME, 0, 100 + AGE), {"missing-codes"}),
+        ("x", np.where(SOME, -95 - 4 * (AGE % 2), 100 + AGE), {"missing-codes"}),
+        ("x", np.where(SOME, -1 - 2 * (AGE % 2), AGE - 20), {"missing-codes"}),
+        ("x", np.where(SOME, -2, np.exp(NOISE)), {"missing-codes"}),
+        ("x", np.where(SOME, 555, 100 + AGE), {"missing-codes"}),
+        ("x", np.where(SOME, 250, AGE), {"missing-codes"}),
+        ("x", np.append(AGE[1:], 4_500), {"wild-values"}),
+        ("x", np.append(AGE[1:], -45), {"wild-values"}),
+        ("x", np.append(NOISE[2:], [1.7e308, -1.7e308]), {"wild-values"}),
+        ("x", np.append(37 + NOISE[1:] / 2, 3.7), {"wild-values"}),
+        ("x", np.append(np.exp(NOISE[2:]), [4e5, 6e5]), {"wild-values"}),
+        ("x", np.exp(NOISE / 4) * np.where(np.arange(ROWS) < 30, 88.4, 1), {"wild-values"}),
+        ("x", np.append(AGE[2:], [148_000, 99]), {"wild-values"}),
+        ("x", 2 * 10**9 + (7e9 * UNIFORM).astype(int), {"id-as-predictor"}),
+        ("FINALWT", np.exp(9 + NOISE), {"survey-design"}),
+        ("weight", 0.5 + (UNIFORM - UNIFORM.mean() + 0.5), {"survey-design"}),
+        ("sampling_weight", 1 + AGE % 4, {"survey-design"}),
+        ("psu", 1 + AGE % 3, {"survey-design"}),
+        ("x", np.where(DIED & (UNIFORM < 0.2), "in hospital", "no"), {"separation"}),
+        ("TIMESTROKE", 900 * UNIFORM / (1 + DIED), {"follow-up-time"}),
+        ("daystodeath", 900 * UNIFORM, {"follow-up-time"}),
+        ("vital_status", UNIFORM < 0.3, {"follow-up-time"}),
         ("x", 1 + AGE % 4, {"integer-codes"}),
         ("region", 10 * (AGE % 5), {"integer-codes"}),
         ("x", RNG.permutation(ROWS) + 5000, {"id-as-predictor"}),
@@ -56,6 +79,17 @@ def concerns(frame, **options):
         ("prothrombin time", 13 + NOISE - DIED, set()),
         ("age_months", AGE - 15 * DIED, set()),
         ("fu_days", 900 * UNIFORM, set()),
+        ("x", np.exp(2 * NOISE), set()),
+        ("x", (2.3 + NOISE).round(1), set()),
+        ("dose", 10.0 ** (AGE % 4), set()),
+        ("weight", 80 + 15 * NOISE, set()),
+        ("WT", (3_300 + 600 * NOISE).round(), set()),
+        ("weight_lbs", 180 * np.exp(NOISE / 2), set()),
+        ("stratum", AGE % 2, set()),
+        ("father_died", UNIFORM < 0.3, set()),
+        ("protime", 13 + NOISE + 1.2 * DIED, set()),
+        ("packyears", AGE - 15 * DIED, set()),
+        ("timesincediagnosis", AGE - 15 * DIED, set()),
     ],
 )
 def test_each_trap_is_found_in_its_column_alone(name, values, codes):
@@ -79,11 +113,54 @@ def test_a_repair_settles_its_concern():
     assert not concerns(frame, missing={"a": -9}, categorical="b", numeric="c")
 
 
+def test_no_value_hides_another_and_only_codes_are_quoted():
+    x = np.where(SOME, -95 - 4 * (np.arange(ROWS) % 20 > 0), 100 + AGE)
+    x[[3, 4, 7]] = 148_000, 999, 0
+    died = np.append(np.nan, DIED[1:])
+    found = concerns(BASE.assign(x=x, died=died))
+    codes = Option("missing", {"x": ["-99", "-95", "0", "999"]})
+    assert codes in found["missing-codes"].repair.pieces
+    assert "'x' (too high in 1 cell, from data row 4)" in found["wild-values"].message
+    assert Counted(1, "cell") in found["wild-values"].message.pieces
+    assert not any("148" in f"{each.message} {each.repair}" for each in found.values())
+    assert "missing-codes" not in concerns(BASE.assign(x=x), missing=codes.value)
+
+
+@pytest.mark.parametrize("name", HONEST)
+def test_honest_columns_are_seldom_doubted(name):
+    assert doubted(HONEST[name], rows=1_000, trials=40) <= 0.05
+
+
+def test_a_stratum_counts_beside_the_rest_of_a_design_even_once_that_is_dropped():
+    frame = BASE.assign(weight=80 + 15 * NOISE, svywt=1 + UNIFORM, varstrat=1 + AGE % 4)
+    found = concerns(frame)
+    assert set(found) == {"survey-design"}
+    assert Option("drop", ["svywt", "varstrat"]) in found["survey-design"].repair.pieces
+    assert concerns(frame, drop="svywt")["survey-design"].columns == ("varstrat",)
+
+
+def test_only_one_patient_s_rows_are_called_copies():
+    def said(extra, **options):
+        frame = BASE.assign(x=NOISE).iloc[[*range(ROWS), *range(extra)]]
+        frame = frame.assign(id=range(len(frame))) if options else frame
+        found = finding(check_cohort(load(frame, **options)), "duplicate-rows")
+        assert "Remove copies" not in (found.repair or "")
+        return found.repair
+
+    assert said(2) is None
+    assert "Keep different patients" in said(60)
+    assert "give their rows one id" in said(60, id="id")
+    # Predictors that go together repeat far more often than reshuffled ones.
+    twins = pd.DataFrame({"id": range(ROWS), "a": AGE, "b": AGE // 2, "died": DIED})
+    assert "duplicate-rows" not in concerns(twins, id="id")
+
+
 def test_repeated_patients_and_copied_rows_are_counted():
     frame = BASE.assign(id=np.arange(ROWS), x=NOISE)
     found = concerns(pd.concat([frame, frame[:7]]), id="id")
     assert "7 of 600 patients" in found["repeated-patients"].message
     assert ": 7 rows" in found["duplicate-rows"].message
+    assert "Remove copies" in found["duplicate-rows"].repair
     assert finding(check_cohort(load(BASE)), "repeated-patients").status == "not-assessed"
 
 

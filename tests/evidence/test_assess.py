@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from scipy.special import expit
-from scipy.stats import ttest_rel
+from scipy.stats import beta, ttest_rel
 from sklearn.metrics import roc_auc_score
 from statsmodels.stats.multitest import multipletests
 
@@ -210,7 +210,17 @@ def test_exactly_calibrated_risks_pass():
     risk = np.repeat([0.1, 0.3, 0.8], 200)
     y = (np.tile(np.arange(200), 3) + 0.5 < 200 * risk).astype(int)
     found = statuses(assessed(y, {"a": np.log(risk / (1 - risk))}))
-    assert (found["calibration"], found["net-benefit"], found["validation-size"]) == ("pass",) * 3
+    assert (found["calibration"], found["net-benefit"]) == ("pass",) * 2
+
+
+@pytest.mark.parametrize(("rows", "status"), [(1_000, "concern"), (3_200, "pass")])
+def test_the_validation_size_is_the_slope_s_when_that_asks_for_most(rows, status):
+    # pmvalsampsize asks for 898, 2,973 and 360 patients for these risks, at an AUC of 0.8.
+    risk = beta.ppf((np.arange(rows) + 0.5) / rows, 1.5, 3.5)
+    y = np.diff(np.floor(risk.cumsum()), prepend=0).astype(int)
+    evidence = assessed(y, {"a": np.log(risk / (1 - risk))})
+    assert evidence.assessed.needed.patients == pytest.approx(2_973, rel=0.005)
+    assert statuses(evidence)["validation-size"] == status
 
 
 def test_risks_of_0_and_1_are_counted_and_kept():

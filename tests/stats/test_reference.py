@@ -6,12 +6,15 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit
+from scipy.stats import beta, norm
 
 from posterisk import stats
 from posterisk.stats.calibration import bin_of
 from posterisk.stats.intervals import normal_p
 from posterisk.stats.logistic import log_odds_ratios
 from posterisk.stats.observed import Observed
+from posterisk.stats.sample_size import validation_criteria
 from tests.stats.forecasts import value_of
 
 # A double holds few digits below 1e-300, and R writes 0 for less.
@@ -148,3 +151,30 @@ def test_sample_sizes(r):
             # pmsampsize simulates a million patients, which leaves an error of about 0.001.
             r2 = design(auc=given["cstatistic"]).cox_snell_r2
             assert r2 == pytest.approx(expected["cox_snell_r2_used"], abs=0.003)
+
+
+QUANTILES = (np.arange(100_000) + 0.5) / 100_000
+
+
+@pytest.mark.parametrize(
+    ("rate", "auc", "risk", "expected"),
+    [
+        (0.018, 0.8, expit(norm.ppf(QUANTILES, -5, 2.5)), (20_975, 4_544, 4_252)),
+        (0.3, 0.8, beta.ppf(QUANTILES[50::100], 1.5, 3.5), (898, 2_973, 360)),
+        (0.5, 0.75, None, (385, 2_492, 364)),
+    ],
+)
+def test_validation_size_is_that_of_pmvalsampsize(rate, auc, risk, expected):
+    # From its Python edition, 0.2.1, with lpnormal=(-5, 2.5), lpbeta=(1.5, 3.5) and lpcstat=-0.455.
+    # It finds the O:E's standard error on a grid, and simulates the risks.
+    size = validation_criteria(rate, auc=auc, risk=risk)
+    assert (size.for_oe_ratio, size.for_slope) == pytest.approx(expected[:2], rel=0.005)
+    assert size.for_auc == expected[2]
+    assert stats.validation_size(rate, auc=auc, risk=risk) == max(size.for_oe_ratio, size.for_slope)
+    assert stats.validation_size(rate) == size.for_oe_ratio
+
+
+def test_equal_risks_have_no_slope_to_size():
+    assert validation_criteria(0.2, risk=[0.2] * 5).for_slope is None
+    with pytest.raises(ValueError, match="probabilities"):
+        stats.validation_size(0.2, risk=[0.2, 20])

@@ -17,7 +17,9 @@ from posterisk.evidence.rebalancing import Rebalancing, rebalancing
 from posterisk.evidence.referral import ReferralEvidence, referral_evidence
 from posterisk.evidence.uncertainty import Uncertainty, uncertainty_evidence
 from posterisk.evidence.verdicts.answer import Answer
+from posterisk.stats.forecast import Forecast
 from posterisk.stats.resampling import Resamples
+from posterisk.stats.sample_size import ValidationSize, validation_criteria
 
 
 @final
@@ -31,6 +33,7 @@ class Assessed(Record):
     resamples: Shown
     unusable_resamples: Shown  # those that held one class
     sites_held_out: bool
+    needed: ValidationSize | None = None  # to validate the focus; none if there is one outcome
 
 
 class Evidence(Record):
@@ -91,10 +94,21 @@ def assess(
             resamples=resamples,
             unusable_resamples=int(np.sum(~by.classes.all(axis=0))),
             sites_held_out=tested.sites_held_out,
+            needed=_needed(models[focus][0].forecast, assessed[focus].performance),
         ),
         models={key: each.performance for key, each in assessed.items()},
         comparisons=compare(pairs_of(list(models), references, focus), assessed, tested),
         rebalancing=rebalancing(assessed),
         referral=referral,
         uncertainty=uncertainty,
+    )
+
+
+def _needed(forecast: Forecast, model: Performance) -> ValidationSize | None:
+    observed, auc = forecast.observed, model.headline("auc").estimate
+    if not observed.rarer_units:
+        return None
+    usable = auc if auc is not None and 0 < auc < 1 else None
+    return validation_criteria(
+        observed.rate, auc=usable, risk=forecast.risk, weight=observed.weight
     )

@@ -12,6 +12,7 @@ from posterisk.core.estimates import NotEstimable
 from posterisk.core.records import Bools, Floats, Record
 from posterisk.evidence.odds_ratios import OddsRatios, odds_ratios
 from posterisk.stats.observed import Observed
+from posterisk.stats.sample_size import ValidationSize
 
 UNSEEN_LABEL = "(not seen in development)"
 
@@ -106,7 +107,7 @@ class SampleSize(Record):
     for_optimism: Shown
     for_overall_risk: Shown
     development: Shown
-    validation: Shown  # for an O:E interval 0.2 wide
+    validation: Shown  # for the model that was assessed, or else for O:E alone
 
 
 @final
@@ -137,7 +138,9 @@ class CohortSummary(Record):
         return self.model_copy(update={"odds_ratios": ratios.model_copy(update=update)})
 
 
-def describe_cohort(cohort: Cohort, *, seed: int = 0) -> CohortSummary:
+def describe_cohort(
+    cohort: Cohort, *, seed: int = 0, needed: ValidationSize | None = None
+) -> CohortSummary:
     observed, predictors = cohort.target.observed(cohort.patient), cohort.schema.predictors
     y, rng = observed.event, np.random.default_rng(seed)
     estimable = bool(predictors) and 0 < y.sum() < len(y)
@@ -151,7 +154,9 @@ def describe_cohort(cohort: Cohort, *, seed: int = 0) -> CohortSummary:
             for predictor, x in zip(predictors, cohort.values.T, strict=True)
         ),
         odds_ratios=odds_ratios(cohort, observed) if estimable else None,
-        sample_size=_sample_size(cohort.schema.parameters, observed.rate) if estimable else None,
+        sample_size=_sample_size(cohort.schema.parameters, observed.rate, needed)
+        if estimable
+        else None,
     )
 
 
@@ -216,7 +221,7 @@ def _association(x: Floats, observed: Observed, rng: np.random.Generator | None)
     )
 
 
-def _sample_size(parameters: int, event_rate: float) -> SampleSize:
+def _sample_size(parameters: int, event_rate: float, needed: ValidationSize | None) -> SampleSize:
     size = stats.development_size(parameters, event_rate)
     return SampleSize(
         parameters=parameters,
@@ -226,5 +231,5 @@ def _sample_size(parameters: int, event_rate: float) -> SampleSize:
         for_optimism=size.for_optimism,
         for_overall_risk=size.for_overall_risk,
         development=size.patients,
-        validation=stats.validation_size(event_rate),
+        validation=needed.patients if needed else stats.validation_size(event_rate),
     )

@@ -243,5 +243,8 @@ def _evaluated(results: Results, lineup: Lineup) -> dict[str, str]:
         needs = when(
             results.plan is not None, f"{size.development:,} patients for development and "
         )
-        found["size"] = f"Riley's criteria ask for {needs}{size.validation:,} for validation."
+        found["size"] = (
+            f"Riley's criteria ask for {needs}{size.validation:,} for validation, to estimate O:E, "
+            "the calibration slope and the AUC precisely."
+        )
     return found

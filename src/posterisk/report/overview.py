@@ -17,7 +17,8 @@ from posterisk.study.results import Results
 _ROOM_FOR_CONCERNS, _LONGEST_CONCERN, _SHORTENED, _PART_LINE = 780, 220, 150, 40  # letters
 # Those that can void a whole study come first, whichever check raised them.
 _GRAVEST = (
-    *("leak", "follow-up-time", "development-cohort", "reversed-risks", "id-as-predictor"),
+    *("implausible-result", "leak", "follow-up-time", "development-cohort", "reversed-risks"),
+    *("id-as-predictor", "survey-design"),
     *("model-failed", "batch-shift", "repeated-patients", "very-strong", "few-events", "threshold"),
 )
 _SECTIONS = {"calibration": "calibration", "referral-value": "referral"}

@@ -3,10 +3,12 @@
 from functools import partial
 from pathlib import Path
 
-from posterisk.evidence.assess import assess
+from posterisk.core.findings import Finding
+from posterisk.evidence.assess import Evidence, assess
 from posterisk.evidence.description import describe_cohort
 from posterisk.evidence.stability import Instability, instability, seed_stability
 from posterisk.evidence.verdicts.judge import judged
+from posterisk.evidence.verdicts.plausibility import plausibility
 from posterisk.evidence.verdicts.rivals import BASELINES
 from posterisk.models.keys import Key
 from posterisk.study.finished_jobs import FinishedJobs
@@ -39,8 +41,8 @@ def assemble(finished: FinishedJobs) -> Results:
         source,
         command="study",
         saved_model=str(saved) if saved else None,
-        cohort=describe_cohort(cohort, seed=plan.seed),
-        findings=(*prepared.checks, *study_findings(finished)),
+        cohort=describe_cohort(cohort, seed=plan.seed, needed=evidence.assessed.needed),
+        findings=(*prepared.checks, *study_findings(finished), *_plausible(finished, evidence)),
         explanations=final.explanations if final else None,
         splits=tuple(_size(split, prepared) for split in prepared.folds.splits),
         fits={str(key): _fits(key, finished) for key in finished.keys if not key.recalibration},
@@ -52,6 +54,15 @@ def assemble(finished: FinishedJobs) -> Results:
         instability=_instability(finished),
         plan=plan.model_copy(update={"cohort": source, "test_rows": ()}),
     )
+
+
+def _plausible(finished: FinishedJobs, evidence: Evidence) -> list[Finding]:
+    """Only the saved model is explained, so its ranking stands for the focus's too."""
+    explained = finished.saved[1].explanations if finished.saved else None
+    ranking = [each.predictor for each in explained.importance] if explained else []
+    auc = evidence.models[evidence.focus].headline("auc").estimate
+    cohort = finished.prepared.cohort
+    return [] if auc is None else [plausibility(cohort, evidence.focus, auc, ranking)]
 
 
 def _instability(finished: FinishedJobs) -> Instability | None:

@@ -121,7 +121,7 @@ def validate(model: RiskModel, cohort: Cohort, plan: Plan, source_name: str | No
         command="validate",
         simulated=plan.simulated or model.simulated,
         saved_model=model.key,
-        cohort=describe_cohort(cohort, seed=plan.seed),
+        cohort=describe_cohort(cohort, seed=plan.seed, needed=evidence.assessed.needed),
         case_mix=case_mix(model.familiarity, cohort),
         update=update,
         findings=(

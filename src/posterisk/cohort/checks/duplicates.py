@@ -2,11 +2,15 @@
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from posterisk.cohort.cohort import Cohort
 from posterisk.core.findings import Finding, Status
 from posterisk.core.phrases import Counted, phrase
 
+FEWEST_DUPLICATES, DUPLICATE_SHARE = 5, 0.01
+# Correlated predictors agree more often than reshuffled ones, so it takes this to doubt the ids.
+FAR_BEYOND_CHANCE = 20
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -30,7 +34,48 @@ def check_repeated_patients(cohort: Cohort) -> Finding:
 
 
 def check_duplicate_rows(cohort: Cohort) -> Finding:
-    """A few coarse predictors repeat by chance, which reshuffling each column measures."""
+    """Rows that agree in everything are copies only if they are one patient's."""
+    code, rows = "duplicate-rows", len(cohort.target)
+    content, by_chance = _row_hashes(cohort)
+    repeats = rows - len(pd.unique(content))
+    if not repeats:
+        return Finding(code=code, status=Status.PASS, message="No row repeats another.")
+    copies = rows - len(pd.unique(content * _MIXER + pd.util.hash_array(cohort.patient)))
+    enough = max(FEWEST_DUPLICATES, DUPLICATE_SHARE * rows)
+    count, repair = repeats, None
+    if repeats < max(by_chance + 3 * np.sqrt(by_chance), 2 * by_chance):
+        remark = "which chance explains"
+    elif repeats < enough:
+        remark = "too few to change a result"
+    elif cohort.ids is None:
+        remark = f"where chance would give about {by_chance:,.0f}"
+        repair = phrase(
+            "Find out whether they are the same patients, who would flatter the results from both "
+            "sides of a split. If so, name the patients' column with {id}, or keep one row of "
+            "each. Keep different patients who happen to agree."
+        )
+    elif copies >= enough:
+        count, remark = copies, "each with the same id as well"
+        repair = phrase("Remove copies, unless they are separate visits.")
+    elif repeats - copies >= max(enough, FAR_BEYOND_CHANCE * by_chance):
+        count, remark = repeats - copies, "under different ids"
+        repair = phrase(
+            "If one patient was entered under two ids, give their rows one id, so that they stay "
+            "on one side of each split. Otherwise keep them as they are."
+        )
+    else:
+        remark = "but their ids tell the patients apart"
+    message = phrase(
+        "The same as another row, in the outcome and every predictor: {}, {}.",
+        Counted(count, "row"),
+        remark,
+    )
+    status = Status.CONCERN if repair else Status.PASS
+    return Finding(code=code, status=status, message=message, repair=repair)
+
+
+def _row_hashes(cohort: Cohort) -> tuple[NDArray[np.uint64], float]:
+    """Each row's content, and how many rows repeat by chance when each column is reshuffled."""
     rows = len(cohort.target)
     rng = np.random.default_rng(0)
     # One reshuffle is a steady enough estimate for many rows, but not for few.
@@ -40,14 +85,4 @@ def check_duplicate_rows(cohort: Cohort) -> Finding:
         hashed = pd.util.hash_array(np.nan_to_num(column + 0.0, nan=np.inf))
         real = real * _MIXER + hashed
         shuffled = shuffled * _MIXER + np.roll(hashed[orders], rng.integers(rows), axis=1)
-    repeats = rows - len(pd.unique(real))
-    by_chance = rows - np.mean([len(pd.unique(hashes)) for hashes in shuffled])
-    code, count = "duplicate-rows", Counted(repeats, "row")
-    if repeats <= by_chance + 3 * np.sqrt(by_chance) or repeats < 2 * by_chance:
-        explained = phrase("Chance explains the {} with the same values as another.", count)
-        message = explained if repeats else "No row repeats another."
-        return Finding(code=code, status=Status.PASS, message=message)
-    copies = phrase("Duplicates of another row, in the outcome and every predictor: {}", count)
-    message = phrase("{}, where chance would give about {:,.0f}.", copies, by_chance)
-    repair = "Remove copies; a patient on both sides of a split flatters the results."
-    return Finding(code=code, status=Status.CONCERN, message=message, repair=repair)
+    return real, rows - float(np.mean([len(pd.unique(hashes)) for hashes in shuffled]))

@@ -40,6 +40,10 @@ class ValueCounts:
     values: Floats  # ascending
     counts: Ints
 
+    @classmethod
+    def of(cls, x: Floats) -> "ValueCounts":
+        return cls(*np.unique(x[~np.isnan(x)], return_counts=True))
+
     @property
     def rows(self) -> int:
         return int(self.counts.sum())
@@ -50,6 +54,9 @@ class ValueCounts:
 
     def only(self, keep: Bools) -> "ValueCounts":
         return ValueCounts(self.values[keep], self.counts[keep])
+
+    def mirrored(self) -> "ValueCounts":
+        return ValueCounts(-self.values[::-1], self.counts[::-1])
 
     def quantile(self, share: float) -> float:
         return float(self.values[np.searchsorted(self.counts.cumsum(), share * self.rows)])

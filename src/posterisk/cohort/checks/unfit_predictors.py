@@ -1,23 +1,20 @@
 """Predictors that are identifiers, hold codes, are constant or blank, or have too many levels."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 
 import numpy as np
 
-from posterisk.cohort.checks.missing_codes import likely_missing_codes
+from posterisk.cohort.checks.impossible_values import check_values, sift
 from posterisk.cohort.checks.per_column import MOST_INTEGER_CODES, ColumnCheck, ValueCounts
+from posterisk.cohort.checks.survey_design import survey_design
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.columns.inference import MANY_LEVELS
 from posterisk.cohort.columns.names import names_a_code, names_a_patient, names_a_quantity
 from posterisk.cohort.schema import Predictor
 from posterisk.core.findings import Finding
-from posterisk.core.phrases import Counted, Piece, phrase
 from posterisk.core.records import Floats
-from posterisk.core.wording import counted, listed
-from posterisk.tables.cells import spell
+from posterisk.core.wording import counted
 
-_Doubt = tuple[str, str | ValueCounts]  # a check's code, and the evidence
 _CHECKS = (
     ColumnCheck(
         "id-as-predictor",
@@ -26,10 +23,11 @@ _CHECKS = (
         "No predictor looks like an identifier.",
     ),
     ColumnCheck(
-        "missing-codes",
-        "Some values stand apart from the rest, like undeclared codes for missing",
-        "If they mean not measured, use {missing}.",
-        "No value looks like an undeclared code for missing.",
+        "survey-design",
+        "A predictor looks like part of a survey's design, which describes the sampling and not "
+        "the patient",
+        "Use {drop}. The risks are then those of the sample, not of the population it came from.",
+        "No predictor looks like a survey's weight, stratum or sampling unit.",
     ),
     ColumnCheck(
         "integer-codes",
@@ -59,41 +57,33 @@ _CHECKS = (
 
 
 def check_predictors(cohort: Cohort) -> list[Finding]:
-    found: dict[str, dict[str, Piece]] = defaultdict(dict)
-    missing: dict[str, list[str]] = {}
-    for predictor, x in zip(cohort.schema.predictors, cohort.values.T, strict=True):
-        for code, evidence in _doubts(cohort, predictor, x):
-            if isinstance(evidence, ValueCounts):
-                missing[predictor.name] = list(map(spell, evidence.values.tolist()))
-                pairs = zip(missing[predictor.name], evidence.counts.tolist(), strict=True)
-                evidence = listed(phrase("{} in {}", v, Counted(n, "row")) for v, n in pairs)
-            found[code][predictor.name] = evidence
-    return [check.finding(found[check.code], missing=missing) for check in _CHECKS]
-
-
-def _doubts(cohort: Cohort, predictor: Predictor, x: Floats) -> Iterator[_Doubt]:
-    observed = x[~np.isnan(x)]
-    column = ValueCounts(*np.unique(observed, return_counts=True))
-    distinct = len(column.values)
-    if 2 * len(observed) < len(x):
-        yield "mostly-missing", f"{1 - len(observed) / len(x):.0%}"
-    if distinct <= 1:
-        # With some cells blank it is a flag, such as Y or nothing.
-        if len(observed) in (0, len(x)) and predictor.name not in cohort.options.stratum:
-            yield "constant", "one value" if distinct else "no value"
-    elif evidence := _identifier(predictor, column, observed):
-        yield "id-as-predictor", evidence
-    elif predictor.kind == "number":
-        suspect = likely_missing_codes(column)
-        if suspect.any():
-            yield "missing-codes", column.only(suspect)
-        rest = column.only(~suspect)
-        confirmed = predictor.name in (*cohort.options.numeric, *cohort.schema.sums)
-        if not confirmed and _looks_coded(predictor, rest):
-            low, high = rest.values[[0, -1]]
-            yield "integer-codes", f"{len(rest.values)} codes, {low:g} to {high:g}"
-    if predictor.kind == "category" and distinct > MANY_LEVELS:
-        yield "many-levels", counted(distinct, "level")
+    """A column that should not be a predictor at all gets no advice on its values."""
+    found: dict[str, dict[str, str]] = defaultdict(dict)
+    found["survey-design"], sifted = survey_design(cohort), {}
+    for position, predictor in enumerate(cohort.schema.predictors):
+        name, x = predictor.name, cohort.values[:, position]
+        column = ValueCounts.of(x)
+        distinct = len(column.values)
+        if name in found["survey-design"]:
+            continue
+        if 2 * column.rows < len(x):
+            found["mostly-missing"][name] = f"{1 - column.rows / len(x):.0%}"
+        if distinct <= 1:
+            # With some cells blank it is a flag, such as Y or nothing.
+            if column.rows in (0, len(x)) and name not in cohort.options.stratum:
+                found["constant"][name] = "one value" if distinct else "no value"
+        elif evidence := _identifier(predictor, column, x[~np.isnan(x)]):
+            found["id-as-predictor"][name] = evidence
+        elif predictor.kind == "number":
+            sifted[position] = sift(column)
+            rest = sifted[position].measured
+            confirmed = name in (*cohort.options.numeric, *cohort.schema.sums)
+            if not confirmed and _looks_coded(predictor, rest):
+                low, high = rest.values[[0, -1]]
+                found["integer-codes"][name] = f"{len(rest.values)} codes, {low:g} to {high:g}"
+        if predictor.kind == "category" and distinct > MANY_LEVELS:
+            found["many-levels"][name] = counted(distinct, "level")
+    return [*check_values(cohort, sifted), *(each.finding(found[each.code]) for each in _CHECKS)]
 
 
 def _identifier(predictor: Predictor, column: ValueCounts, observed: Floats) -> str | None:
@@ -103,6 +93,10 @@ def _identifier(predictor: Predictor, column: ValueCounts, observed: Floats) -> 
     many = distinct > min(MANY_LEVELS, column.rows / 2) and distinct >= column.rows / 100
     if many and names_a_patient(predictor.name, predictor.label):
         return f"its name, and {distinct:,} values"
+    # Nothing is measured to eight significant digits.
+    long = (column.values >= 1e7) & (column.values % 100 != 0)
+    if distinct > MANY_LEVELS and column.counts[long].sum() > 0.8 * column.rows:
+        return "numbers of eight digits or more"
     if predictor.kind == "category" or distinct < max(MANY_LEVELS, column.rows):
         return None
     # Were they measurements over this range, about this many pairs of rows would tie.

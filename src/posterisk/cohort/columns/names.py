@@ -11,21 +11,43 @@ _IDENTIFIER = re.compile(
 )
 _PLACE = re.compile(r"site|cent(er|re)|hospital id|clinic|ward|provider|doctor|type|source|unit")
 
-_SPAN = "(time|days|weeks|months|years|len|length)"
+_UNIT = "time|days|weeks|months|years|yrs"
+# A unit of time at either end of a word, as in TIMESTROKE, daystodeath and obstime.
+_RUN_TOGETHER = re.compile(
+    rf"\b({_UNIT})(to(?!tal)|until|since|)([a-z]{{2,}})\b|\b([a-z]+?)({_UNIT})\b"
+)
+_SPAN = f"({_UNIT}|len|length)"
 _WATCH = "(fup?|fol|foll|follow|surv|survival|os|pfs|dfs|rfs|efs)"
 _FOLLOW_UP = re.compile(
     rf"\b(follow ?up|fup?|tte|surv(ival)?|censor\w*|{_WATCH} ?{_SPAN}|{_SPAN} ?{_WATCH}"
-    r"|(time|days|weeks|months|years) (to|until))\b"
+    rf"|({_UNIT}) (to|until))\b"
 )
-_DURATION = re.compile(
-    r"\b([dfs]?time|days?|weeks|months|years|yrs|dur|duration|los|stay|\w{2,}(day|days|dur))\b"
-)
+_DURATION = re.compile(rf"\b({_UNIT}|day|dur|duration|los|stay|\w{{2,}}(day|dur))\b")
 # Times that are measured at baseline.
 _NOT_FOLLOW_UP = re.compile(
-    r"\b(age|per|pack|education|school\w*|prothrombin|thromboplastin|clotting|bleeding|refill"
-    r"|reaction|since|onset|history|prior|previous|past)\b"
+    r"\b(age|per|pack|edu\w*|school\w*|pro(thrombin)?|thromboplastin|clotting|bleeding|refill"
+    r"|reaction|life|since|onset|history|prior|previous|past)\b"
 )
-_DATE = re.compile(r"\b(date|dob|datum|datetime|timestamp|birthday|birthdate)\b")
+_DEATH = re.compile(r"\b(death|died|dead|dth|deceased|mortality|vital status)\b")
+_LATER_EVENT = re.compile(
+    r"\b(relapse|recurrence|progression|readmi\w+|censor\w*)\b|^(status|event|outcome)$"
+)
+# Events before baseline, of other people, or only foretold.
+_NOT_LATER = re.compile(
+    r"\b(hist\w*|hx|fhx?|prior|prev\w*|past|baseline|fam\w*|father|mother|parent\w*|sibling\w*"
+    r"|spouse|relative\w*|child\w*|fetal|donor|sudden|risk|pred\w*|expected|score|rate|index|space)\b"
+)
+_ABOUT_AN_EVENT = re.compile(rf"\b({_UNIT}|to|until|event|status|flag)\b| ")
+
+_WEIGHT = re.compile(r"\b(wg?t\w*|\w*(wg?t|weights?))\b")
+_BODY = re.compile(r"body|birth|\b(kg|g|grams?|lbs?|pounds|loss|gain|change|ratio)\b")
+_SURVEY_WEIGHT = re.compile(
+    r"\b((sampl\w*|survey|svy|design|replicate|probability|p|pers?|person|ip) ?(wg?t|weights?)"
+    r"|(wg?t|weights?) ?(sampl\w*|survey|svy)|ip[tc]?w)\b"
+)
+_SAMPLING_UNIT = re.compile(r"psu\b|\bsampling (unit|strat\w+|cluster)")
+_STRATUM = re.compile(r"(stra|strat|strata|stratum|ststr|\bcluster)\b")
+_DATE = re.compile(r"\b(date|dob|datum|datetime|time ?stamp|birthday|birthdate)\b")
 _CODE = re.compile(
     r"\b(code|type|group|grp|cat|category|class|race|ethnic\w*|region|site|cent(er|re)|hospital"
     r"|ward|arm|trt|treatment|status|marital|occupation|dx|diagnosis|cause|country|month)\b"
@@ -37,7 +59,8 @@ _QUANTITY = re.compile(
 
 
 def _words(*texts: str | None) -> list[str]:
-    return [" ".join(_WORD.findall(text)).lower() for text in texts if text]
+    spaced = (" ".join(_WORD.findall(text)).lower() for text in texts if text)
+    return [_RUN_TOGETHER.sub(lambda m: " ".join(filter(None, m.groups())), s) for s in spaced]
 
 
 def _mentions(pattern: re.Pattern[str], *texts: str | None) -> bool:
@@ -54,6 +77,40 @@ def names_follow_up(name: str, label: str | None = None) -> bool:
 
 def names_a_duration(name: str, label: str | None = None) -> bool:
     return _mentions(_DURATION, name, label) and not _mentions(_NOT_FOLLOW_UP, name, label)
+
+
+def names_a_death(name: str, label: str | None = None) -> bool:
+    return _mentions(_DEATH, name, label) and not _mentions(_NOT_LATER, name, label)
+
+
+def names_a_later_column(name: str, label: str | None = None) -> bool:
+    """A follow-up time or an endpoint, in a table that is known to hold some."""
+    later = names_follow_up(name, label) or _mentions(_LATER_EVENT, name, label)
+    return later and not _mentions(_NOT_LATER, name, label)
+
+
+def times_the_event(time: str, event: str) -> bool:
+    """Whether the names pair up, as TIMESTROKE and STROKE do, or time and status."""
+    stems = {_ABOUT_AN_EVENT.sub("", words) for words in _words(time, event)}
+    timed = names_follow_up(time) or "time" in _words(time)[0].split()
+    return timed and len(stems) == 1 and bool(_words(event)[0])
+
+
+def names_a_weight(name: str, label: str | None = None) -> bool:
+    """A weight that is not said to be a body's."""
+    return _mentions(_WEIGHT, name, label) and not _mentions(_BODY, name, label)
+
+
+def names_a_survey_weight(name: str, label: str | None = None) -> bool:
+    return _mentions(_SURVEY_WEIGHT, name, label) and not _mentions(_BODY, name, label)
+
+
+def names_a_sampling_unit(name: str, label: str | None = None) -> bool:
+    return _mentions(_SAMPLING_UNIT, name, label)
+
+
+def names_a_stratum(name: str, label: str | None = None) -> bool:
+    return _mentions(_STRATUM, name, label)
 
 
 def names_a_date(name: str) -> bool:

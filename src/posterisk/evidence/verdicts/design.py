@@ -13,7 +13,7 @@ from posterisk.evidence.rebalancing import is_rebalanced
 from posterisk.evidence.verdicts.calibration import level_fault
 from posterisk.models.keys import Key
 from posterisk.stats.observed import Observed
-from posterisk.stats.sample_size import validation_size
+from posterisk.stats.sample_size import ValidationSize
 
 _ENOUGH_EVENTS = 100
 _ENOUGH_IN_A_GROUP = 10
@@ -22,7 +22,7 @@ _POOLING_GAP = 0.02
 
 def design_findings(evidence: Evidence, observed: Observed) -> Iterator[Finding]:
     assessed, model = evidence.assessed, evidence.models[evidence.focus]
-    yield _size(observed)
+    yield _size(observed, assessed.needed)
     if assessed.unusable_resamples:
         yield Finding(
             code="unusable-resamples",
@@ -110,17 +110,22 @@ def output_findings(evidence: Evidence, subjects: list[str]) -> Iterator[Finding
         )
 
 
-def _size(observed: Observed) -> Finding:
+def _size(observed: Observed, needed: ValidationSize | None) -> Finding:
     finding = partial(Finding, code="validation-size")
-    if observed.rarer_units == 0:
+    if needed is None:
         message = "Every row has the same outcome, so little can be estimated."
         return finding(status=Status.CONCERN, message=message)
-    needed, few = validation_size(observed.rate), observed.rarer_units < _ENOUGH_EVENTS
+    aims = {
+        needed.for_auc: "AUC",
+        needed.for_slope: "calibration slope",
+        needed.for_oe_ratio: "O:E",
+    }
+    few = observed.rarer_units < _ENOUGH_EVENTS
     message = (
-        f"Performance was measured on {observed.units:,} patients; Riley's criterion for an O:E "
-        f"interval 0.2 wide asks for {needed:,}."
-    ) + when(few, f" Fewer than {_ENOUGH_EVENTS} of them have the rarer outcome.")
-    if few or observed.units < needed:
+        f"Performance was measured on {observed.units:,} patients; Riley's criteria ask for "
+        f"{needed.patients:,}, for a precise {aims[needed.patients]}."
+    ) + when(few, f" Fewer than {_ENOUGH_EVENTS} patients have the rarer outcome.")
+    if few or observed.units < needed.patients:
         repair = "Read the intervals, not the point estimates."
         return finding(status=Status.CONCERN, message=message, repair=repair)
     return finding(status=Status.PASS, message=message)

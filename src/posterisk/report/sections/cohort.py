@@ -108,29 +108,38 @@ def _characteristics(results: Results) -> ReportTable:
 
 
 def _sample_size(results: Results) -> ReportTable:
-    size, caption = results.cohort.sample_size, ""
-    rows: list[Row] = []
+    size, needed = results.cohort.sample_size, results.assessed.needed
+    needs: dict[str, int | None] = {}
+    given: dict[str, float] = {}
+    caption = f"Riley's minimum numbers; the cohort has {results.cohort.patients:,}."
     if size is not None:
-        needs = {
+        needs |= {
             "Development: shrinkage of at most 10%": size.for_shrinkage,
             "Development: optimism of at most 0.05 in R²": size.for_optimism,
             "Development: the overall risk within 5 points": size.for_overall_risk,
             "Development: all three": size.development,
-            "Validation: an O:E interval 0.2 wide": size.validation,
         }
         given = {"parameters": size.parameters, "event rate": size.event_rate}
         given["Cox-Snell R²"] = size.cox_snell_r2
-        rows = [
-            {"Criterion": name, "Patients": Cell(f"{need:,}", {"": need, **given}, numeric=True)}
-            for name, need in needs.items()
-        ]
-        caption = (
-            f"Riley's minimum numbers for {counted(size.parameters, 'parameter')}, an "
-            f"event rate of {numbers.percent(size.event_rate)} and a Cox-Snell R² of "
-            f"{numbers.fixed(size.cox_snell_r2)} (15% of its maximum). The cohort has "
-            f"{results.cohort.patients:,}. They were made for regression, so for a network they "
-            "are a floor."
+        caption += (
+            f" Those for development assume {counted(size.parameters, 'parameter')}, an event rate "
+            f"of {numbers.percent(size.event_rate)} and a Cox-Snell R² of "
+            f"{numbers.fixed(size.cox_snell_r2)} (15% of its maximum). They were made for "
+            "regression, so for a network they are a floor."
         )
+    if needed is not None:
+        needs |= {
+            "Validation: an O:E interval 0.2 wide": needed.for_oe_ratio,
+            "Validation: a calibration slope's interval 0.2 wide": needed.for_slope,
+            "Validation: an AUC interval 0.1 wide": needed.for_auc,
+            "Validation: the largest": needed.patients,
+        }
+        caption += " Those for validation use the main model's own risks and AUC."
+    rows: list[Row] = [
+        {"Criterion": name, "Patients": Cell(f"{need:,}", {"": need, **given}, numeric=True)}
+        for name, need in needs.items()
+        if need is not None
+    ]
     return ReportTable("sample-size", "Patients needed", caption, rows, folded=True)
 
 

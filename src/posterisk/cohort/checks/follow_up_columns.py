@@ -1,0 +1,154 @@
+"""Predictors that were recorded during follow-up: times to events, and those events' flags.
+
+They leak as a group, often with no one of them strong, so all are named at once. Times to different
+events show in the data: they are equal for a patient who had neither, since one censoring ends
+both, and a flag marks the patients for whom one ends early.
+"""
+
+from collections.abc import Iterator, Mapping
+from itertools import combinations, compress
+from typing import final
+
+import numpy as np
+
+from posterisk.cohort.checks.per_column import ColumnCheck
+from posterisk.cohort.checks.strength import Strength
+from posterisk.cohort.cohort import Cohort
+from posterisk.cohort.columns import names
+from posterisk.cohort.schema import Predictor
+from posterisk.core.records import Bools, Floats
+
+MOST_ROWS = 5_000
+MOST_STATES = 5  # of a column that says which event happened
+FEWEST_ROWS = 5  # on each side of a pattern
+SHARED_ROWS = 0.2
+# A flag and an early end agree imperfectly: fatal events end every time, and patients get lost.
+AGREEMENT, RECORDED_AGREEMENT = 0.6, 0.95
+# Without a name to go by, a time must have more values than a count or a scale has.
+FEWEST_TIMES = 30
+
+FOLLOW_UP = ColumnCheck(
+    "follow-up-time",
+    "Some columns seem to have been recorded during follow-up, and leak the outcome alone or "
+    "together",
+    "Use {drop}, keeping only a column that was known at the time of prediction. A yes-or-no "
+    "outcome ignores censoring, so define it at one horizon that every patient reached.",
+    "No column looks like a follow-up time or a later event.",
+)
+
+
+def follow_up_columns(cohort: Cohort, alone: Mapping[str, Strength]) -> dict[str, str]:
+    """The whole group, in the file's order, each with its evidence."""
+    table, predictors = _Candidates(cohort), cohort.schema.predictors
+    found = dict(table.censored_times())
+    for predictor in predictors:
+        name = predictor.name
+        if name in table.times and (evidence := _named_time(predictor, alone[name], table.outcome)):
+            found[name] = evidence
+        elif names.names_a_death(name, predictor.label):
+            found.setdefault(name, "its name")
+    if not found:
+        return found
+    for predictor in predictors:
+        possible = predictor.name in table.times or predictor.name in table.owners
+        if possible and names.names_a_later_column(predictor.name, predictor.label):
+            found.setdefault(predictor.name, "its name")
+    times = [name for name in table.times if name in found]
+    for time in times:  # which grows, since a new member can bring in others
+        joining = [other for other in table.often_equal[time] if other not in found]
+        found |= dict.fromkeys(joining, f"often equal to {time!r}")
+        times += joining
+    pairs = [(flag, t) for t in times for flag in table.owners if names.times_the_event(t, flag)]
+    pairs += [(flag, time) for time in times for flag in table.flags_of(time)]
+    for flag, time in pairs:
+        found.setdefault(flag, f"marks the event of {time!r}")
+    return {p.name: found[p.name] for p in predictors if p.name in found}
+
+
+def _named_time(predictor: Predictor, strength: Strength, outcome: str) -> str | None:
+    """An event ends follow-up, so a vaguely named time counts most when events have less of it."""
+    called, shift = (predictor.name, predictor.label), strength.shift
+    plain = names.names_follow_up(*called)
+    vague = names.names_a_duration(*called) and not -0.1 < shift < 0.25
+    if (plain or vague) and abs(shift) >= max(3 * strength.shift_error, 0.05):
+        return f"{'longer' if shift > 0 else 'shorter'} with the event, AUC {0.5 + abs(shift):.2f}"
+    if plain and strength.by_missing >= 0.6:
+        return f"AUC {strength.by_missing:.2f} by being missing"
+    return "named as the outcome's time" if names.times_the_event(predictor.name, outcome) else None
+
+
+@final
+class _Candidates:
+    """Some rows of the columns that could be times, and of those that could flag events."""
+
+    def __init__(self, cohort: Cohort) -> None:
+        rows = np.random.default_rng(0).permutation(len(cohort.target))[:MOST_ROWS]
+        self.outcome, self.event = cohort.schema.outcome.name, cohort.target.event[rows] == 1
+        self.times: dict[str, Floats] = {}
+        self.recorded: dict[str, Bools] = {}
+        self.owners, states = [self.outcome], [self.event]  # each state's column, and its rows
+        for predictor, column in zip(cohort.schema.predictors, cohort.values.T, strict=True):
+            x = column[rows]
+            values = np.unique(x[~np.isnan(x)])
+            if len(values) <= MOST_STATES:
+                self.owners += [predictor.name] * len(values)
+                states += [x == value for value in values]
+            signed = np.mean(x < 0) > 0.05
+            if predictor.kind == "number" and len(values) > 3 and values[-1] > 1 and not signed:
+                # A time of zero is a condition at baseline, or a column that is mostly zeros.
+                self.times[predictor.name] = np.where(x > 0, x, np.nan)
+                self.recorded[predictor.name] = ~np.isnan(x)
+        self.states = np.array(states)
+        self.often_equal: dict[str, list[str]] = {name: [] for name in self.times}
+        for first, second in combinations(self.times, 2):
+            if _often_equal(self.times[first], self.times[second]):
+                self.often_equal[first].append(second)
+                self.often_equal[second].append(first)
+
+    def censored_times(self) -> Iterator[tuple[str, str]]:
+        """Times that the data alone give away, whatever they are called."""
+        for name, x in self.times.items():
+            values = np.unique(x[x > 0])
+            # Times run up from nearly zero, as ages and weights do not.
+            if len(values) < FEWEST_TIMES or values[1] > values[-1] / 10:
+                continue
+            event_free_at_end = not self.event[x == values[-1]].any()
+            if event_free_at_end and self.outcome in self._marking(x, values[-1]):
+                yield name, "at its greatest only without the event"
+            for other in self.often_equal[name]:
+                y = self.times[other]
+                if (x > y).sum() <= (x < y).sum() / 10 and self._marking(x, y):
+                    yield name, f"equal to {other!r} unless an event ends it"
+
+    def flags_of(self, time: str) -> list[str]:
+        """Those that mark where the time ends before another or the study, or is recorded."""
+        x = self.times[time]
+        ends = [np.full_like(x, np.nanmax(x)), *(self.times[n] for n in self.often_equal[time])]
+        recorded = _agreement(self.states, self.recorded[time]) >= RECORDED_AGREEMENT
+        early = (flag for end in ends for flag in self._marking(x, end))
+        return [*early, *compress(self.owners, recorded)]
+
+    def _marking(self, time: Floats, end: Floats | float) -> list[str]:
+        known = ~np.isnan(time - end)
+        agreement = _agreement(self.states[:, known], (time < end)[known])
+        return list(compress(self.owners, agreement >= AGREEMENT))
+
+
+def _often_equal(x: Floats, y: Floats) -> bool:
+    equal = np.count_nonzero(x == y)
+    if equal < FEWEST_ROWS:
+        return False
+    both = (x > 0) & (y > 0)
+    # Small counts agree with another patient's as well. So do times at the end of a study, but
+    # those are the greatest of their columns.
+    by_chance = (x[both] == np.roll(y[both], 1)) & (x[both] < np.nanmax(x))
+    return bool(equal - by_chance.sum() >= SHARED_ROWS * both.sum())
+
+
+def _agreement(states: Bools, pattern: Bools) -> Floats:
+    """Each state's correlation with the pattern, or 0 where either hardly varies."""
+    rows, marked = len(pattern), np.count_nonzero(pattern)
+    held, both = states.sum(axis=1), (states & pattern).sum(axis=1)
+    varied = np.minimum(np.minimum(held, rows - held), min(marked, rows - marked)) >= FEWEST_ROWS
+    spread = np.sqrt(1.0 * held * (rows - held) * marked * (rows - marked))
+    return np.where(varied, (rows * both - held * marked) / np.maximum(spread, 1), 0.0)

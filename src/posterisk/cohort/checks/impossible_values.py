@@ -1,0 +1,189 @@
+"""Values that cannot be measurements: undeclared codes for missing, and wild cells."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import final
+
+import numpy as np
+
+from posterisk.cohort.checks.per_column import MOST_INTEGER_CODES, ColumnCheck, ValueCounts
+from posterisk.cohort.cohort import Cohort
+from posterisk.core.counts import PRIVACY_FLOOR
+from posterisk.core.findings import Finding
+from posterisk.core.phrases import Counted, Phrase, phrase
+from posterisk.core.records import Bools, Floats, Ints
+from posterisk.core.wording import listed
+from posterisk.tables.cells import spell
+
+_REPEATED = [digit * int("1" * length) for digit in (7, 8, 9) for length in range(2, 8)]
+_HIGH = (9, 97, 98, 99.9, 99.99, 997, 998, 999.9, 999.99, 9997, 9998, 9999.9, *_REPEATED)
+CUSTOMARY_CODES = (*_HIGH, -1, -7, -8, *(-code for code in _HIGH))
+
+# A value in fewer rows is a patient's own: it is never quoted, nor offered as a code.
+PILE = PRIVACY_FLOOR
+MOST_CODES = 6
+TAIL_ROWS = 20
+# Gaps, in mean excesses of the tail beside them. An exponential tail leaves a gap of c with
+# probability (1 + c/20)^-20, which is 1 in 12,000 for 12 and 1 in 800 for 8.
+FAR_GAP, SIGN_GAP = 12, 8
+# On a log scale. Rounded values can have no excess at all.
+LEAST_EXCESS = 0.125
+
+MISSING_CODES = ColumnCheck(
+    "missing-codes",
+    "Some values stand apart from the rest, like undeclared codes for missing",
+    "If they mean not measured, use {missing}.",
+    "No value looks like an undeclared code for missing.",
+)
+WILD_VALUES = ColumnCheck(
+    "wild-values",
+    "Some cells lie too far from the rest of their column to be the same measurement",
+    "Look them up. Correct a slip or another unit in the file, or blank the cell; keep the row.",
+    "No cell lies wildly far from the rest of its column.",
+)
+
+
+@final
+@dataclass(frozen=True)
+class Sifted:
+    """A number column's values, in three parts."""
+
+    measured: ValueCounts
+    codes: ValueCounts
+    wild: ValueCounts
+
+
+def sift(column: ValueCounts) -> Sifted:
+    """Each rule sees only what the earlier ones left, so that no value hides another."""
+    apart = np.zeros(len(column.values), dtype=bool)
+    for rule in (_stray_negatives, _far_above, _far_below):
+        apart[~apart] = rule(column.only(~apart))
+    # Many different values, as in another unit, repeat by rounding alone.
+    usual = np.median(column.counts[apart]) if apart.sum() > MOST_CODES else 1
+    codes = apart & ((column.counts >= PILE * usual) | np.isin(column.values, CUSTOMARY_CODES))
+    codes[~apart] = _customary_codes(column.only(~apart))
+    return Sifted(column.only(~apart & ~codes), column.only(codes), column.only(apart & ~codes))
+
+
+def check_values(cohort: Cohort, sifted: Mapping[int, Sifted]) -> list[Finding]:
+    """The findings on the predictors at these positions."""
+    codes, missing, wild = {}, {}, {}
+    for position, column in sifted.items():
+        name = cohort.schema.predictors[position].name
+        if column.codes.rows:
+            missing[name] = list(map(spell, column.codes.values.tolist()))
+            pairs = zip(missing[name], column.codes.counts.tolist(), strict=True)
+            codes[name] = listed(phrase("{} in {}", code, Counted(n, "row")) for code, n in pairs)
+        if column.wild.rows:
+            wild[name] = _located(column, cohort.values[:, position], cohort.row)
+    return [MISSING_CODES.finding(codes, missing=missing), WILD_VALUES.finding(wild)]
+
+
+def _located(column: Sifted, x: Floats, row: Ints) -> Phrase:
+    above = column.wild.values > column.measured.values[-1]
+    side = "high" if above.all() else "high or low" if above.any() else "low"
+    first = row[np.isin(x, column.wild.values).argmax()]
+    return phrase("too {} in {}, from data row {}", side, Counted(column.wild.rows, "cell"), first)
+
+
+def _stray_negatives(column: ValueCounts) -> Bools:
+    """A signed quantity passes through zero. Codes and slips of sign leave a gap."""
+    negative = column.values < 0
+    below, rest = column.only(negative), column.only(~negative)
+    if not below.rows or len(rest.values) < 2:
+        return np.zeros_like(negative)
+    step = np.median(np.diff(rest.values[:TAIL_ROWS]))
+    # Zeros may be a pile of their own, which says nothing of the tail.
+    lowest = -_top_rows(rest.only(rest.values > 0).mirrored(), TAIL_ROWS)
+    excess = max(lowest.max() - lowest.mean(), step)
+    cut_off = rest.values[0] - below.values[-1] > SIGN_GAP * excess
+    after_gap = np.diff(below.values, append=0) >= 2 * step
+    few_piles = (
+        below.is_whole
+        and len(below.values) <= min(MOST_CODES, len(rest.values))
+        and (after_gap & (below.counts >= max(PILE, below.rows / 10))).any()
+    )
+    minority = below.rows < rest.rows or len(below.values) <= MOST_CODES
+    return negative & bool(minority and (cut_off or few_piles))
+
+
+def _far_above(column: ValueCounts) -> Bools:
+    """All beyond the first gap that the tail below it cannot explain.
+
+    Distances are taken from the low end and on a log scale, where even a skewed tail is short.
+    """
+    values, counts = column.values, column.counts
+    distance = values / 2 - column.quantile(0.05) / 2  # halved, so that it cannot overflow
+    rows_beyond, values_beyond = counts[::-1].cumsum()[::-1], np.arange(len(values), 0, -1)
+    # Codes can fill many rows, but a short ladder of doses or titres is not made of codes.
+    most_coded = column.rows / (1 if len(values) > MOST_INTEGER_CODES else 5)
+    few = rows_beyond <= np.where(values_beyond <= MOST_CODES, most_coded, column.rows / 10)
+    wide = (distance[:-1] > 0) & (distance[1:] / 1.5 > distance[:-1])
+    for at in 1 + np.flatnonzero(wide & few[1:]):
+        rest = ValueCounts(distance[:at], counts[:at])
+        if rest.rows < TAIL_ROWS or values[at] == 0:  # zeros have a rule of their own
+            continue
+        rest = rest.only(rest.values > 0)
+        step = np.diff(rest.values, prepend=0).min()
+        tail = np.log(step + _top_rows(rest, max(TAIL_ROWS, 2 * rows_beyond[at])))
+        gap = np.log(step + distance[at]) - tail.max()
+        # Many rows at one value are more surprising than one, where values seldom repeat.
+        piled = at > MOST_INTEGER_CODES and counts[at] >= PILE * np.median(rest.counts[-5:])
+        if gap * (3 if piled else 1) > FAR_GAP * max(tail.mean() - tail.min(), LEAST_EXCESS):
+            return np.arange(len(values)) >= at
+    return np.zeros(len(values), dtype=bool)
+
+
+def _far_below(column: ValueCounts) -> Bools:
+    return _far_above(column.mirrored())[::-1]
+
+
+def _top_rows(column: ValueCounts, rows: int) -> Floats:
+    """The values of the highest rows."""
+    return np.repeat(column.values[-rows:], np.minimum(column.counts[-rows:], rows))[-rows:]
+
+
+def _customary_codes(column: ValueCounts) -> Bools:
+    """99 is also a real age, so each must stand apart."""
+    customary = np.isin(column.values, CUSTOMARY_CODES)
+    suspect = np.zeros(len(column.values), dtype=bool)
+    for at in np.flatnonzero(customary):
+        code = float(column.values[at])
+        # 97 is judged without 98, 99 and 999, which would hide it.
+        kin = customary & (column.values * np.sign(code) >= abs(code) - max(2, abs(code) / 4))
+        kin &= column.values * code > 0
+        suspect[at] = _stands_apart(code, int(column.counts[at]), column.only(~kin), column)
+    if _has_impossible_zeros(column.only(~suspect)):
+        suspect |= column.values == 0
+    return suspect
+
+
+def _stands_apart(code: float, count: int, rest: ValueCounts, whole: ValueCounts) -> bool:
+    """Beyond every other value, and either far off, piled up or the only negative."""
+    if not len(rest.values):
+        return False
+    low, high = rest.values[[0, -1]]
+    if (code <= high) if code > 0 else (code >= low):
+        return False
+    # Up to the nearest code: saturations of 96, 97, 98 and 99 leave no gap.
+    beyond = whole.values - high if code > 0 else low - whole.values
+    gap = beyond[beyond > 0].min()
+    if code == -1:  # not the -1 of -1, 0 and 1, nor the thin tail of a signed whole number
+        tail = rest.is_whole and low <= 1 and count < PILE and rest.counts[0] < 2 * PILE
+        return bool(low >= 0 and len(rest.values) > 2 and not tail)
+    if code == 9:
+        return bool(rest.is_whole and len(rest.values) > 1 and gap > max(high - low, 2))
+    nearest = rest.counts[-5:] if code > 0 else rest.counts[:5]
+    piled = count >= 5 * np.median(nearest) and count >= 2 * nearest.max()
+    far = gap > max(1, (high - low) * (0.25 if count > 1 or abs(code) > 100 else 1))
+    return bool(far or (piled and len(rest.values) > MOST_INTEGER_CODES) or code < 0 <= low)
+
+
+def _has_impossible_zeros(column: ValueCounts) -> bool:
+    """A true zero has small values beside it. A zero for "not measured" stands alone."""
+    if len(column.values) <= MOST_INTEGER_CODES or column.values[0] != 0:
+        return False
+    rest = column.only(column.values > 0)
+    typical, step = rest.quantile(0.5), float(np.median(np.diff(rest.values)))
+    apart = rest.quantile(0.01) >= max(0.1 * typical, 5 * step)
+    return bool(apart and column.counts[0] > 3 * rest.counts[rest.values < typical / 2].sum())

@@ -1,0 +1,74 @@
+"""Whether a result is too good to be true, and which columns it then rests on."""
+
+from collections.abc import Sequence
+from statistics import NormalDist
+
+from posterisk.cohort.checks.follow_up_columns import follow_up_columns
+from posterisk.cohort.checks.leaks import leaking
+from posterisk.cohort.checks.strength import strengths
+from posterisk.cohort.cohort import Cohort
+from posterisk.core.findings import Finding, Status
+from posterisk.core.numbers import short_of_one
+from posterisk.core.phrases import phrase
+from posterisk.core.wording import quoted
+
+CODE = "implausible-result"
+LEADING = 5
+# Lower than this, a result surprises nobody.
+HIGH_AUC = 0.85
+# Predictors measured at baseline seldom reach this unless one of them comes close alone.
+EXTREME_AUC, FAR_BETTER = 0.95, 0.1
+# Independent predictors add their squared separations, and correlated ones usually add less. Much
+# more comes from a difference between columns, such as two ages that give a time.
+MOST_SYNERGY = 1.5
+
+
+def plausibility(cohort: Cohort, model: str, auc: float, ranking: Sequence[str]) -> Finding:
+    """From a model's out-of-sample AUC and its predictors, the most important first.
+
+    Without a ranking, the predictors are taken in the order of their own strength.
+    """
+    result = f"The AUC of {model} is {short_of_one(auc)}"
+    if auc < HIGH_AUC:
+        message = f"{result}, which is not high enough to suggest a leak."
+        return Finding(code=CODE, status=Status.PASS, message=message, subject=model)
+    alone = strengths(cohort)
+    own = {name: max(each.by_value, each.by_missing, 0.5) for name, each in alone.items()}
+    leading = list(ranking or sorted(own, key=own.__getitem__, reverse=True))[:LEADING]
+    suspects = leaking(alone) | follow_up_columns(cohort, alone)
+    best = max(own.values())
+    result += f", and that of the best predictor alone {short_of_one(best)}"
+    synergy = _separation(auc) > MOST_SYNERGY * sum(map(_separation, own.values()))
+    if columns := [name for name in leading if name in suspects]:
+        message = f"{result}. It rests on {quoted(columns)}, which may be known only afterwards."
+        repair = phrase(
+            "Use {drop}, keeping only a column that was known at the time of prediction, and run "
+            "the study again.",
+            drop=list(suspects),
+        )
+    elif auc - best >= FAR_BETTER and (auc >= EXTREME_AUC or synergy):
+        columns = leading
+        message = (
+            f"{result}. So large a gain often comes from columns that give the outcome away "
+            f"together. It rests most on {quoted(columns)}."
+        )
+        repair = phrase(
+            "Find out when each was recorded. Use {drop} for any that was not known at the time of "
+            "prediction, and for the others of its kind, and run the study again."
+        )
+    else:
+        message = f"{result}. No column that looks like a leak is among its leading predictors."
+        return Finding(code=CODE, status=Status.PASS, message=message, subject=model)
+    return Finding(
+        code=CODE,
+        status=Status.CONCERN,
+        message=message,
+        repair=repair,
+        columns=tuple(columns),
+        subject=model,
+    )
+
+
+def _separation(auc: float) -> float:
+    """Proportional to the squared distance between two normal classes that have this AUC."""
+    return NormalDist().inv_cdf(min(auc, 0.9999)) ** 2
