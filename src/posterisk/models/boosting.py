@@ -1,12 +1,13 @@
 """`boosting`: XGBoost, with depth and rounds tuned on inner folds."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, final
+from typing import TYPE_CHECKING, Annotated, Any, final
 
 import numpy as np
-import xgboost
 from pydantic import Field
 
+from posterisk.core.errors import PosteriskError
+from posterisk.core.phrases import phrase
 from posterisk.core.records import Floats
 from posterisk.models.base import Fit, RiskClassifier
 from posterisk.models.design import Design, design_of
@@ -17,6 +18,9 @@ from posterisk.models.training import Training
 from posterisk.models.tuning import inner_designs
 from posterisk.scoring.encoding import Encoding
 
+if TYPE_CHECKING:
+    import xgboost
+
 _Portion = Annotated[float, Field(gt=0, le=1)]
 
 _DEPTHS = (1, 2, 4)
@@ -26,6 +30,21 @@ _UNTUNED_ROUNDS = 100
 _MOST_EXPLAINED = 2000
 
 
+def _xgboost() -> Any:
+    """Imported when fitting starts, so that a library that cannot load fails this model alone."""
+    try:
+        import xgboost
+    except (ImportError, OSError, ValueError) as error:
+        raise PosteriskError(
+            phrase(
+                "XGBoost could not be loaded, most likely for want of an OpenMP runtime. Install "
+                "one (`brew install libomp` on a Mac, libgomp on Linux, the Visual C++ runtime on "
+                "Windows), or leave `boosting` out of {models}."
+            )
+        ) from error
+    return xgboost
+
+
 def _encode(training: Training) -> Encoding:
     # Trees do not mind outliers, so nothing is clipped.
     return fit_encoding(
@@ -33,15 +52,15 @@ def _encode(training: Training) -> Encoding:
     )
 
 
-def _matrix(design: Design) -> xgboost.DMatrix:
-    return xgboost.DMatrix(design.inputs, design.outcome, weight=design.weight, nthread=1)
+def _matrix(design: Design) -> Any:
+    return _xgboost().DMatrix(design.inputs, design.outcome, weight=design.weight, nthread=1)
 
 
 @final
 @dataclass(frozen=True)
 class _Trees:
     encoding: Encoding
-    booster: xgboost.Booster
+    booster: "xgboost.Booster"
 
     def risk_draws(self, values: Floats) -> Floats:
         risk = self.booster.inplace_predict(self.encoding.apply(values))
@@ -64,14 +83,14 @@ class BoostingClassifier(RiskClassifier):
         depth, rounds = self._tuned(training, rng)
         encoding = _encode(training)
         rows = _matrix(design_of(training, encoding, rng))
-        booster = xgboost.train(self._settings(depth, rng), rows, rounds)
+        booster = _xgboost().train(self._settings(depth, rng), rows, rounds)
         return Fit(_Trees(encoding, booster), chosen={"depth": depth, "rounds": rounds})
 
     def diagnose(self, fit: Fit, training: Training, rng: np.random.Generator) -> Diagnostics:
         trees = fit.posterior
         assert isinstance(trees, _Trees)
         rows = rng.permutation(len(training.target))[:_MOST_EXPLAINED]
-        inputs = xgboost.DMatrix(trees.encoding.apply(training.values[rows]), nthread=1)
+        inputs = _xgboost().DMatrix(trees.encoding.apply(training.values[rows]), nthread=1)
         by_input = trees.booster.predict(inputs, pred_contribs=True)[:, :-1]
         sources = np.array(trees.encoding.sources)
         sizes = {
@@ -111,10 +130,10 @@ class BoostingClassifier(RiskClassifier):
         return best, int(losses[best].argmin()) + 1
 
     def _loss_curve(
-        self, depth: int, fitted: xgboost.DMatrix, judged: xgboost.DMatrix, rng: np.random.Generator
+        self, depth: int, fitted: Any, judged: Any, rng: np.random.Generator
     ) -> list[float]:
         history: dict[str, Any] = {}
-        xgboost.train(
+        _xgboost().train(
             self._settings(depth, rng),
             fitted,
             self.rounds or _MOST_ROUNDS,

@@ -17,7 +17,7 @@ from posterisk.scoring.encoding import (
     Standardised,
     Step,
 )
-from posterisk.scoring.profile import mid_ranks
+from posterisk.scoring.profile import mid_ranks, winsorised
 
 # Fewer missing values than this say nothing reliable about the outcome.
 FEWEST_MISSING_FOR_FLAG = 5
@@ -46,8 +46,9 @@ def median_of(x: Floats) -> float:
 
 
 def z_score(predictor: int, x: Floats, limit: float | None = STANDARD_LIMIT) -> Standardised:
+    """Wild values play no part in the centre and scale, and are then held within `limit`."""
     fill = median_of(x)
-    filled = np.where(np.isnan(x), fill, x)
+    filled = np.where(np.isnan(x), fill, winsorised(x))
     return Standardised(
         predictor=predictor, fill=fill, centre=filled.mean(), scale=filled.std() or 1.0, limit=limit
     )
@@ -56,7 +57,7 @@ def z_score(predictor: int, x: Floats, limit: float | None = STANDARD_LIMIT) -> 
 def normal_score(predictor: int, x: Floats) -> Interpolated:
     """The standardised normal score of the rank, through knots that leave out the extremes."""
     fill = median_of(x)
-    observed = np.sort(x[~np.isnan(x)])
+    observed = np.sort(winsorised(x[~np.isnan(x)]))
     edge = -NormalDist().inv_cdf(min(max(0.002, 3 / len(observed)), 0.25))
     levels = [NormalDist().cdf(z) for z in np.linspace(-edge, edge, MOST_KNOTS)]
     knots = np.unique(coarsen(np.quantile(observed, levels), observed))

@@ -6,6 +6,7 @@ from posterisk.core.errors import PosteriskError
 from posterisk.core.phrases import phrase
 from posterisk.core.records import Floats
 from posterisk.models.training import Training
+from posterisk.scoring.profile import winsorised
 
 _NEIGHBOURS = 5
 
@@ -65,12 +66,15 @@ class _Column:
         self.states = np.unique(x)
         self.whole = is_category or np.isfinite(self.states).sum() <= 2
         if not self.whole:
+            x = winsorised(x)
             self.centre, self.scale = np.nanmedian(x), np.nanstd(x)
+            self.range = np.nanmin(x), np.nanmax(x)
 
     def points(self, x: Floats) -> Floats:
         if self.whole:
             return np.eye(len(self.states))[np.searchsorted(self.states, x)]
-        return np.column_stack([np.nan_to_num((x - self.centre) / self.scale), np.isnan(x)])
+        z = (x.clip(*self.range) - self.centre) / self.scale
+        return np.column_stack([np.nan_to_num(z), np.isnan(x)])
 
     def values(self, points: Floats) -> Floats:
         if self.whole:

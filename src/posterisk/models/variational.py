@@ -9,7 +9,6 @@ import numpy as np
 from pydantic import Field
 
 from posterisk.models.base import Fit, PosteriorClassifier
-from posterisk.models.compilation import keep_compiled_programs
 from posterisk.models.design import design_of
 from posterisk.models.diagnostics import Diagnostics, loss_curve
 from posterisk.models.encoders import fit_encoding
@@ -45,7 +44,6 @@ class VariationalClassifier(PosteriorClassifier):
     _is_probed = True
 
     def _learn(self, training: Training, rng: np.random.Generator) -> Fit:
-        keep_compiled_programs()
         encoding = fit_encoding(training.values, training.predictors)
         design, shape = design_of(training, encoding, rng), shape_for(training)
         rows, inputs = design.inputs.shape

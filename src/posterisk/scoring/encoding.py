@@ -13,6 +13,8 @@ from posterisk.core.records import Floats, Ints, Record
 
 # In `Indicators`, a missing category is a level of its own, with this code.
 MISSING_LEVEL = -2
+# Far past any real input; it keeps a slip such as 1e300 from overflowing into NaN.
+LARGEST_INPUT = 1e9
 
 
 @final
@@ -91,7 +93,9 @@ class Encoding(Record):
 
     def apply(self, values: Floats) -> Floats:
         """The coded matrix as inputs, shaped (row, input)."""
-        return np.hstack([step.apply(values[:, step.predictor]) for step in self.steps])
+        with np.errstate(over="ignore"):
+            inputs = np.hstack([step.apply(values[:, step.predictor]) for step in self.steps])
+        return inputs.clip(-LARGEST_INPUT, LARGEST_INPUT, out=inputs)
 
     @cached_property
     def sources(self) -> tuple[int, ...]:

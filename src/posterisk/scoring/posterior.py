@@ -14,8 +14,6 @@ from posterisk.scoring.heads import LogisticHead
 from posterisk.scoring.layers import Block, count_draws
 
 _ROWS_AT_ONCE = 2048
-# Far past any real input; it keeps a slip such as 1e300 from overflowing into NaN.
-LARGEST_INPUT = 1e9
 
 
 class Posterior(Protocol):
@@ -60,9 +58,7 @@ class FrozenPosterior:
 
     def features(self, values: Floats) -> Floats:
         """The encoded inputs and their basis functions, shaped (feature, patient)."""
-        with np.errstate(over="ignore"):
-            encoded = self.encoding.apply(values)
-        return self._evaluator.features(encoded.clip(-LARGEST_INPUT, LARGEST_INPUT, out=encoded))
+        return self._evaluator.features(self.encoding.apply(values))
 
     def risk_of(self, features: Floats) -> Floats:
         return self.head.risk(self._evaluator.total(features))

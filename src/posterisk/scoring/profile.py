@@ -18,6 +18,8 @@ _KNOT_LEVELS = np.array([0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.9
 # so it is also at least as far as 4.25 SDs would be, were the values normal.
 _FAR = 0.5
 _FAR_IN_SDS = 4.25
+# In the public cohorts, few real values lie this many ranges beyond the range of all the others.
+_WILD = 5
 _MOST_CODES = 4  # with so few distinct knots, a number is a code or a count
 
 
@@ -72,6 +74,22 @@ def _range_end(end: float, tail: float) -> float:
     power = 10.0 ** math.floor(math.log10(tail / 5) + 1e-9)
     step = power * max(m for m in (1, 2, 5) if m == 1 or m * power <= tail / 5)
     return _rounded(step * round(end / step), 1.5 * power)
+
+
+def winsorised(x: Floats) -> Floats:
+    """The column with each wild value, such as a slip of units, moved to the nearest tame one.
+
+    One such cell would set a mean and SD by itself. A column without any is returned as it is.
+    """
+    ordered = np.sort(x[~np.isnan(x)])
+    if len(ordered) < 3 or ordered[0] == ordered[-1]:
+        return x
+    outer = min(max(2, len(ordered) // 200), (len(ordered) + 1) // 4)
+    low, high = ordered[outer], ordered[-1 - outer]
+    # Where nearly all values are one pile, the nearest other value gives the scale.
+    reach = _WILD * (high - low or np.abs(ordered[ordered != low] - low).min())
+    tame = ordered[(low - reach <= ordered) & (ordered <= high + reach)]
+    return np.asarray(x.clip(tame[0], tame[-1]))
 
 
 def mid_ranks(ordered: Floats, knots: Floats) -> Floats:
@@ -140,7 +158,7 @@ def profile_of(predictor: Predictor, x: Floats) -> Profile:
     observed = x[~np.isnan(x)]
     missing = _digits(1 - len(observed) / len(x))
     if predictor.kind == "number":
-        spread = _spread(observed) if len(observed) >= PRIVACY_FLOOR else None
+        spread = _spread(winsorised(observed)) if len(observed) >= PRIVACY_FLOOR else None
         return Profile(name=predictor.name, missing=missing, spread=spread)
     counts = np.bincount(observed[observed >= 0].astype(int), minlength=len(predictor.levels))
     shares = tuple(_digits(count / max(len(observed), 1)) for count in counts)

@@ -11,10 +11,10 @@ from jinja2 import Environment, StrictUndefined
 
 from posterisk.cohort.schema import Column
 from posterisk.core.records import Record
+from posterisk.scoring.encoding import LARGEST_INPUT
 from posterisk.scoring.familiarity import REASONS
 from posterisk.scoring.manifest import take_apart
 from posterisk.scoring.model import RiskModel
-from posterisk.scoring.posterior import LARGEST_INPUT
 from posterisk.scoring.profile import Profile
 from posterisk.scoring.referral import TIE
 from posterisk.scoring.summary import why_no_limits

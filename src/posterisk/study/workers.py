@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from posterisk.core.errors import PosteriskError, StudyInterrupted
 from posterisk.core.phrases import phrase
+from posterisk.models.compilation import keep_compiled_programs
 
 Shared = TypeVar("Shared")
 Task = TypeVar("Task")
@@ -81,6 +82,7 @@ def _start_worker(parent: int) -> None:
             time.sleep(0.5)
         os._exit(1)
 
+    keep_compiled_programs()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # On Windows a launcher stands between the two, and a parent's death does not show.
     if os.name == "posix":
@@ -131,4 +133,5 @@ def _pinned(work: Callable[[Shared, Task], Reply], shared: Shared, task: Task) -
 
     os.environ.update(_ONE_THREAD)
     threadpool_limits(1)
+    keep_compiled_programs()
     return work(shared, task)

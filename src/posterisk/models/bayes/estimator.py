@@ -21,7 +21,6 @@ from posterisk.models.bayes.prior import (
     weights_of,
 )
 from posterisk.models.bayes.sampler import CHAINS, Sampler, findings_of, is_poor, mixing_of
-from posterisk.models.compilation import keep_compiled_programs
 from posterisk.models.design import design_of
 from posterisk.models.diagnostics import Diagnostics
 from posterisk.models.encoders import fit_encoding, normal_score, z_score
@@ -70,7 +69,6 @@ class BayesianRiskClassifier(PosteriorClassifier):
     max_rows: Annotated[int, Field(ge=1000)] = 50_000
 
     def _learn(self, training: Training, rng: np.random.Generator) -> Fit:
-        keep_compiled_programs()
         data, features = prepare(training, self.max_rows, rng)
         sampler = Sampler(log_posterior, data, dimension_of(data.layout), rng)
         sampler.warm_up(max(round(_WARM_UP_SHARE * self.steps), _SHORTEST_WARM_UP))

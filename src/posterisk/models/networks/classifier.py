@@ -10,7 +10,6 @@ from pydantic import Field
 
 from posterisk.core.findings import Finding, Status
 from posterisk.models.base import Fit, PosteriorClassifier
-from posterisk.models.compilation import keep_compiled_programs
 from posterisk.models.design import Design, design_of
 from posterisk.models.diagnostics import Diagnostics, LossCurve, loss_curve
 from posterisk.models.encoders import fit_encoding
@@ -73,7 +72,6 @@ class MLPClassifier(PosteriorClassifier):
     def _train(
         self, training: Training, encoding: Encoding, rng: np.random.Generator
     ) -> tuple[Network, LossCurve]:
-        keep_compiled_programs()
         splits = training.splits(round(1 / self.validation_share), rng)
         kept, held = map(training.take, splits[0]) if splits else (training, training)
         design, shape = design_of(kept, encoding, rng), shape_for(training)
