@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from posterisk.api.studies import evaluate, run_study, validate
     from posterisk.cohort.loading.typed_frame import read_cohort
     from posterisk.models.bayes.estimator import BayesianRiskClassifier
+    from posterisk.models.bayes.incidence import BayesianIncidenceEstimator
     from posterisk.models.networks.classifier import DeepEnsembleClassifier, MCDropoutClassifier
     from posterisk.models.svm import ForestSVMClassifier
     from posterisk.models.variational import VariationalClassifier
@@ -26,6 +27,7 @@ __all__ = [
 
 # Imported on first use, so that `--help` and scoring never wait for JAX.
 _HOMES = {
+    "BayesianIncidenceEstimator": "models.bayes.incidence",
     "BayesianRiskClassifier": "models.bayes.estimator",
     "DeepEnsembleClassifier": "models.networks.classifier",
     "ForestSVMClassifier": "models.svm",

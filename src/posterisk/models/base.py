@@ -1,30 +1,34 @@
 """The scikit-learn contract, met once for every model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any, Self, final
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self, cast, final
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags, check_consistent_length, check_random_state, column_or_1d
+from sklearn.base import ClassifierMixin
+from sklearn.utils import Tags, check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
 
-from posterisk.cohort.schema import Predictor
-from posterisk.cohort.target import BinaryTarget
+from posterisk.cohort.target import BinaryTarget, TimeToEvent
 from posterisk.core.findings import Finding
 from posterisk.core.records import Floats
 from posterisk.models.diagnostics import Diagnostics, Mixing
-from posterisk.models.frames import code_frame, infer_predictors
+from posterisk.models.event_times import (
+    ByHorizon,
+    censoring_weighted,
+    on_baseline_clock,
+    one_cause,
+    proportional_hazards,
+)
+from posterisk.models.frames import TableEstimator, Tabular
+from posterisk.models.intervals import Spells
 from posterisk.models.probes import probed
 from posterisk.models.settings import checked
 from posterisk.models.training import Training
-from posterisk.scoring.posterior import Posterior
-
-Tabular = pd.DataFrame | ArrayLike
+from posterisk.scoring.posterior import FrozenPosterior, Posterior
+from posterisk.stats.survival.follow_up import EVENT
 
 
 @final
@@ -37,11 +41,9 @@ class Fit:
     diagnostics: Diagnostics = field(default_factory=Diagnostics)
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
-class RiskClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
+class RiskClassifier(ClassifierMixin, TableEstimator, ABC):  # type: ignore[misc]
     """A subclass declares its settings as typed fields, and implements `_learn`."""
 
-    random_state: int | np.random.RandomState | None = None
     _is_probed = False  # whether its importance and convergence are found from its draws
 
     @abstractmethod
@@ -49,7 +51,23 @@ class RiskClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
 
     def learn(self, training: Training, rng: np.random.Generator) -> Fit:
         """Fit on coded rows, leaving the estimator unchanged. Studies call this directly."""
-        return checked(self)._learn(training, rng)
+        if not isinstance(training.target, TimeToEvent):
+            return checked(self)._learn(training, rng)
+        if training.class_weights or training.smote:
+            raise ValueError("Event times cannot be rebalanced.")
+        return checked(self)._learn_event_times(training, training.target, rng)
+
+    def _learn_event_times(
+        self, training: Training, target: TimeToEvent, rng: np.random.Generator
+    ) -> Fit:
+        """One fit for each horizon, by censoring weights. The first speaks for them all."""
+        fits = {
+            horizon: self._learn(censoring_weighted(training, target, horizon), rng)
+            for horizon in target.horizons
+        }
+        first = target.horizons[0]
+        posterior = ByHorizon({horizon: fit.posterior for horizon, fit in fits.items()}, first)
+        return replace(fits[first], posterior=posterior)
 
     def diagnose(self, fit: Fit, training: Training, rng: np.random.Generator) -> Diagnostics:
         """Diagnostics that cost too much to make with every fit."""
@@ -58,18 +76,8 @@ class RiskClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
 
     def fit(self, X: Tabular, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit on an array or data frame. Rows that share a `groups` value are one patient's."""
-        if isinstance(X, pd.DataFrame):
-            validate_data(self, X, y, skip_check_array=True)
-            self._predictors = infer_predictors(X)
-            values = code_frame(X, self._predictors)
-            labels = column_or_1d(y, warn=True)
-        else:
-            values, labels = validate_data(
-                self, X, y, dtype=np.float64, ensure_all_finite="allow-nan"
-            )
-            self._predictors = tuple(
-                Predictor(name=f"x{index}", kind="number") for index in range(values.shape[1])
-            )
+        values, labels = self._code_training(X, y)
+        labels = column_or_1d(labels, warn=True)
         check_consistent_length(values, labels, groups)
         check_classification_targets(labels)
         self.classes_, outcome = np.unique(labels, return_inverse=True)
@@ -77,26 +85,11 @@ class RiskClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
             raise ValueError("Only binary classification is supported.")
         if len(self.classes_) < 2:
             raise ValueError("The outcome has one class only; a risk model needs both.")
-        patient = np.arange(len(outcome))
-        if groups is not None:
-            if pd.isna(np.asarray(groups)).any():
-                raise ValueError("`groups` has missing values; give each such row its own.")
-            patient = np.unique(np.asarray(groups), return_inverse=True)[1]
-        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
-        self._fit = self.learn(
-            Training(self._predictors, values, BinaryTarget(outcome), patient), rng
-        )
+        self._fit = self.learn(*self._training(values, BinaryTarget(outcome), groups))
         return self
 
     def _risk_draws(self, X: Tabular) -> Floats:
-        check_is_fitted(self)
-        if isinstance(X, pd.DataFrame) or any(p.kind == "category" for p in self._predictors):
-            validate_data(self, X, reset=False, skip_check_array=True)
-            values = code_frame(pd.DataFrame(X), self._predictors)  # type: ignore[arg-type]
-        else:
-            values = validate_data(
-                self, X, reset=False, dtype=np.float64, ensure_all_finite="allow-nan"
-            )
+        values = self._code(X)
         return self._fit.posterior.risk_draws(values)
 
     def predict_proba(self, X: Tabular) -> Floats:
@@ -112,13 +105,46 @@ class RiskClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
-        tags.input_tags.allow_nan = True
         return tags
 
 
 class PosteriorClassifier(RiskClassifier):
-    """A model whose draws are worth reading one by one."""
+    """A model whose draws are worth reading one by one, and which can be saved."""
+
+    def _learn_event_times(
+        self, training: Training, target: TimeToEvent, rng: np.random.Generator
+    ) -> Fit:
+        """Proportional hazards. Given one cause's times, `_learn` fits its log hazard ratio."""
+        return learn_hazards(lambda cause: self._learn(cause, rng), training, target, rng)
 
     def predict_draws(self, X: Tabular) -> Floats:
         """Risks of `classes_[1]`, shaped (draw, patient). Their mean is the predicted risk."""
         return self._risk_draws(X)
+
+
+class NetworkClassifier(PosteriorClassifier):
+    """Trained on batches of rows."""
+
+    _is_probed = True
+
+    def _learn_event_times(
+        self, training: Training, target: TimeToEvent, rng: np.random.Generator
+    ) -> Fit:
+        return learn_hazards(
+            lambda cause: self._learn(on_baseline_clock(cause, rng), rng), training, target, rng
+        )
+
+
+def learn_hazards(
+    learn: Callable[[Training], Fit],
+    training: Training,
+    target: TimeToEvent,
+    rng: np.random.Generator,
+) -> Fit:
+    """One fit for each cause. The findings and diagnostics are those of the event's."""
+    spells = Spells.of(target, training.weight)
+    fits = [learn(one_cause(training, spells, EVENT + each)) for each in range(spells.causes)]
+    by_cause = [cast(FrozenPosterior, fit.posterior) for fit in fits]
+    posterior = proportional_hazards(by_cause, training, spells, target.horizons[0], rng)
+    competing = {f"competing {name}": x for fit in fits[1:] for name, x in fit.chosen.items()}
+    return replace(fits[0], posterior=posterior, chosen={**fits[0].chosen, **competing})

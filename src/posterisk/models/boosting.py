@@ -13,6 +13,7 @@ from posterisk.models.base import Fit, RiskClassifier
 from posterisk.models.design import Design, design_of
 from posterisk.models.diagnostics import Diagnostics, Importance
 from posterisk.models.encoders import fit_encoding, z_score
+from posterisk.models.event_times import ByHorizon
 from posterisk.models.settings import AtLeastOne, Several
 from posterisk.models.training import Training
 from posterisk.models.tuning import inner_designs
@@ -87,7 +88,9 @@ class BoostingClassifier(RiskClassifier):
         return Fit(_Trees(encoding, booster), chosen={"depth": depth, "rounds": rounds})
 
     def diagnose(self, fit: Fit, training: Training, rng: np.random.Generator) -> Diagnostics:
-        trees = fit.posterior
+        trees, scale = fit.posterior, "log-odds"
+        if isinstance(trees, ByHorizon):
+            trees, scale = trees.posteriors[trees.horizon], "log-odds by the first horizon"
         assert isinstance(trees, _Trees)
         rows = rng.permutation(len(training.target))[:_MOST_EXPLAINED]
         inputs = _xgboost().DMatrix(trees.encoding.apply(training.values[rows]), nthread=1)
@@ -97,7 +100,7 @@ class BoostingClassifier(RiskClassifier):
             predictor.name: float(np.abs(by_input[:, sources == index].sum(axis=1)).mean())
             for index, predictor in enumerate(training.predictors)
         }
-        method = "mean absolute SHAP value, in log-odds"
+        method = f"mean absolute SHAP value, in {scale}"
         return Diagnostics(importance=Importance(method=method, by_predictor=sizes))
 
     def _settings(self, depth: int, rng: np.random.Generator) -> dict[str, Any]:

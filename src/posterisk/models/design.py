@@ -1,10 +1,11 @@
 """Training rows as the matrix that a likelihood sees, with any rebalancing applied."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import final
 
 import numpy as np
 
+from posterisk.cohort.target import TimeToEvent
 from posterisk.core.records import Floats, Ints
 from posterisk.models.smote import interpolated_rows, shortfall, whole_rows
 from posterisk.models.training import Training
@@ -17,16 +18,29 @@ class Design:
     inputs: Floats  # (row, input); real rows first, then any synthetic ones
     outcome: Ints
     weight: Floats  # of each row's log-likelihood
+    time: Floats | None = None  # at risk, for a time to event; it ends in the outcome or censoring
+
+
+def with_intercept(design: Design) -> Design:
+    return replace(design, inputs=np.column_stack([np.ones(len(design.inputs)), design.inputs]))
+
+
+def plain_design(training: Training, encoding: Encoding) -> Design:
+    """The real rows, without rebalancing."""
+    target = training.target
+    time = target.time.clip(max=target.horizons[0]) if isinstance(target, TimeToEvent) else None
+    return Design(encoding.apply(training.values), target.event, training.weight, time)
 
 
 def design_of(training: Training, encoding: Encoding, rng: np.random.Generator) -> Design:
     """Class weights are N / (2 x the class's size). After SMOTE they are both 1."""
-    inputs, weight = encoding.apply(training.values), training.weight
-    outcome, (rarer, count) = training.target.event, shortfall(training)
+    design = plain_design(training, encoding)
+    inputs, outcome, weight = design.inputs, design.outcome, design.weight
+    rarer, count = shortfall(training)
     if training.class_weights and not training.smote:
         weight = weight * (weight.sum() / (2 * np.bincount(outcome, weight)))[outcome]
     if not (training.smote and count):
-        return Design(inputs, outcome, weight)
+        return replace(design, weight=weight)
     if training.interpolate_indicators:
         synthetic = interpolated_rows(inputs[outcome == rarer], count, rng)
     else:

@@ -1,7 +1,7 @@
 """What a fitted model can tell about itself, as aggregates for the report."""
 
 from collections.abc import Sequence
-from typing import Self, final
+from typing import Literal, Self, final
 
 import numpy as np
 
@@ -35,6 +35,7 @@ class Effect(Record):
 class Learned(Record):
     effects: tuple[Effect, ...]
     shares: dict[str, Estimate]  # of the log-odds' variance: linear, smooth and interaction
+    scale: Literal["log-odds", "log hazard"] = "log-odds"  # what `log_odds` holds
 
 
 @final

@@ -1,18 +1,27 @@
-"""Data frames given to an estimator: one predictor per column, by position, typed by dtype."""
+"""Tables given to an estimator: one predictor per column, by position, typed by dtype."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Integral, Real
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from pandas.api import types
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from posterisk.cohort.schema import UNSEEN, Predictor
+from posterisk.cohort.target import Target
 from posterisk.core.errors import PosteriskError
 from posterisk.core.records import Floats
+from posterisk.models.training import Training
 from posterisk.tables.cells import spell
 
+Tabular = pd.DataFrame | ArrayLike
 NUMBERS = (Real, Decimal, np.bool_)
 # An object column with more distinct numbers than this is a measurement, whatever else it holds.
 MOST_CODES = 10
@@ -94,3 +103,46 @@ def _levels(predictor: Predictor, column: pd.Series) -> Floats:
     # A missing cell has position -1, and so takes the NaN at the end.
     codes: Floats = np.array([known.get(_level(value), UNSEEN) for value in distinct] + [np.nan])
     return codes.take(positions)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class TableEstimator(BaseEstimator):  # type: ignore[misc]
+    """Takes arrays, or data frames with text and missing values."""
+
+    random_state: int | np.random.RandomState | None = None
+
+    def _code_training(self, X: Tabular, y: Any = "no_validation") -> tuple[Floats, Any]:
+        """The coded matrix, and `y` as scikit-learn has checked it."""
+        if isinstance(X, pd.DataFrame):
+            validate_data(self, X, y, skip_check_array=True)
+            self._predictors = infer_predictors(X)
+            return code_frame(X, self._predictors), y
+        valid = validate_data(self, X, y, dtype=np.float64, ensure_all_finite="allow-nan")
+        values, y = valid if isinstance(valid, tuple) else (valid, y)
+        names = (f"x{index}" for index in range(values.shape[1]))
+        self._predictors = tuple(Predictor(name=name, kind="number") for name in names)
+        return values, y
+
+    def _training(
+        self, values: Floats, target: Target, groups: ArrayLike | None
+    ) -> tuple[Training, np.random.Generator]:
+        patient = np.arange(len(target))
+        if groups is not None:
+            if pd.isna(np.asarray(groups)).any():
+                raise ValueError("`groups` has missing values; give each such row its own.")
+            patient = np.unique(np.asarray(groups), return_inverse=True)[1]
+        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
+        return Training(self._predictors, values, target, patient), rng
+
+    def _code(self, X: Tabular) -> Floats:
+        check_is_fitted(self)
+        if isinstance(X, pd.DataFrame) or any(p.kind == "category" for p in self._predictors):
+            validate_data(self, X, reset=False, skip_check_array=True)
+            return code_frame(pd.DataFrame(X), self._predictors)  # type: ignore[arg-type]
+        valid = validate_data(self, X, reset=False, dtype=np.float64, ensure_all_finite="allow-nan")
+        return np.asarray(valid)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags

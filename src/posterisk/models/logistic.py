@@ -1,14 +1,16 @@
-"""`logistic` and `single`: ridge regression, on every predictor or on the best one."""
+"""`logistic`, `cox` and `single`: ridge regression, on every predictor or on the best one."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import final
+from typing import Protocol, final
 
 import numpy as np
 
+from posterisk.cohort.target import TimeToEvent
 from posterisk.core.records import Floats
-from posterisk.models import ridge
-from posterisk.models.base import Fit, PosteriorClassifier
-from posterisk.models.design import Design, design_of
+from posterisk.models import cox, ridge
+from posterisk.models.base import Fit, PosteriorClassifier, learn_hazards
+from posterisk.models.design import Design, design_of, with_intercept
 from posterisk.models.encoders import fit_encoding
 from posterisk.models.settings import AtLeastOne, Positive
 from posterisk.models.training import Training
@@ -24,8 +26,18 @@ _UNTUNED_PENALTY = 1.0
 _WEAK_PENALTY = 1 / 2.5**2
 
 
-def with_intercept(design: Design) -> Design:
-    return replace(design, inputs=np.column_stack([np.ones(len(design.inputs)), design.inputs]))
+class _Family(Protocol):
+    def mode(self, design: Design, penalty: float, start: Floats | None = None) -> Floats: ...
+    def summed_log_loss(self, design: Design, coefficients: Floats) -> float: ...
+    def laplace_draws(
+        self, design: Design, penalty: float, draws: int, rng: np.random.Generator
+    ) -> Floats: ...
+
+
+def _family(design: Design) -> _Family:
+    if design.time is None:
+        return ridge
+    return cox
 
 
 def linear_block(coefficients: Floats) -> Block:
@@ -45,7 +57,7 @@ class LogisticClassifier(PosteriorClassifier):
         penalty = self._tuned_penalty(training, rng) if self.penalty is None else self.penalty
         encoding = self._encode(training)
         design = self._expand(encoding, design_of(training, encoding, rng))
-        coefficients = ridge.laplace_draws(design, penalty, self.draws, rng)
+        coefficients = _family(design).laplace_draws(design, penalty, self.draws, rng)
         posterior = FrozenPosterior(encoding, self._blocks(encoding, coefficients))
         return Fit(posterior, chosen={"penalty": penalty})
 
@@ -55,8 +67,8 @@ class LogisticClassifier(PosteriorClassifier):
             fitted, judged = self._expand(encoding, kept), self._expand(encoding, held)
             coefficients = None
             for index, penalty in enumerate(_PENALTIES):
-                coefficients = ridge.mode(fitted, penalty, coefficients)
-                losses[index] += ridge.summed_log_loss(judged, coefficients)
+                coefficients = _family(fitted).mode(fitted, penalty, coefficients)
+                losses[index] += _family(judged).summed_log_loss(judged, coefficients)
         return float(_PENALTIES[losses.argmin()]) if losses.any() else _UNTUNED_PENALTY
 
     def _encode(self, training: Training) -> Encoding:
@@ -70,6 +82,11 @@ class LogisticClassifier(PosteriorClassifier):
 
 
 @final
+class CoxEstimator(LogisticClassifier):
+    """Given event times, the ridge regression is a cause-specific Cox regression."""
+
+
+@final
 @dataclass(eq=False, repr=False, kw_only=True)
 class SinglePredictorClassifier(PosteriorClassifier):
     """Takes the one predictor with the best AIC."""
@@ -77,8 +94,27 @@ class SinglePredictorClassifier(PosteriorClassifier):
     draws: AtLeastOne = 400
 
     def _learn(self, training: Training, rng: np.random.Generator) -> Fit:
+        return self._among(range(len(training.predictors)), training, rng)[1]
+
+    def _learn_event_times(
+        self, training: Training, target: TimeToEvent, rng: np.random.Generator
+    ) -> Fit:
+        """The event, which is fitted first, chooses the predictor for both causes."""
+        candidates = list(range(len(training.predictors)))
+
+        def learn(cause: Training) -> Fit:
+            best, fit = self._among(candidates, cause, rng)
+            candidates[:] = [best]
+            return fit
+
+        return learn_hazards(learn, training, target, rng)
+
+    def _among(
+        self, candidates: Iterable[int], training: Training, rng: np.random.Generator
+    ) -> tuple[int, Fit]:
         encoding = fit_encoding(training.values, training.predictors)
         design = design_of(training, encoding, rng)
+        family = _family(design)
 
         def alone(predictor: int) -> Design:
             inputs = design.inputs[:, np.array(encoding.sources) == predictor]
@@ -87,11 +123,11 @@ class SinglePredictorClassifier(PosteriorClassifier):
         def loss(predictor: int) -> float:
             own = alone(predictor)
             # On log loss alone, a category with many levels would win even if it were noise.
-            coefficients = ridge.mode(own, _WEAK_PENALTY)
-            return ridge.summed_log_loss(own, coefficients) + len(coefficients)
+            coefficients = family.mode(own, _WEAK_PENALTY)
+            return family.summed_log_loss(own, coefficients) + len(coefficients)
 
-        best = min(range(len(training.predictors)), key=loss)
-        coefficients = ridge.laplace_draws(alone(best), _WEAK_PENALTY, self.draws, rng)
+        best = min(candidates, key=loss)
+        coefficients = family.laplace_draws(alone(best), _WEAK_PENALTY, self.draws, rng)
         steps = tuple(step for step in encoding.steps if step.predictor == best)
         posterior = FrozenPosterior(Encoding(steps=steps), (linear_block(coefficients),))
-        return Fit(posterior, chosen={"predictor": training.predictors[best].name})
+        return best, Fit(posterior, chosen={"predictor": training.predictors[best].name})

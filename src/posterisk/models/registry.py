@@ -1,8 +1,11 @@
 """Every model, by name. Adding a model is one file and one row here."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, final
+from typing import TYPE_CHECKING, Any, Literal, final
+
+from posterisk.core.phrases import phrase
+from posterisk.models.keys import Key
 
 if TYPE_CHECKING:
     from posterisk.models.base import RiskClassifier
@@ -10,6 +13,28 @@ if TYPE_CHECKING:
 _TREES = "trees have no form in the model file and give no interval"
 _SUPPORT_VECTORS = "a kernel SVM holds its training patients"
 _LAPLACE = "Regression coefficients were drawn from the Laplace approximation to their posterior."
+_COX = (
+    "Each cause had its own Cox regression, with Efron's rule for ties, and each draw a baseline "
+    "hazard from its gamma posterior, constant within up to 16 intervals."
+)
+_NETWORK_HAZARDS = (
+    "Apart from the semiparametric one, a network gave each cause's log hazard ratio under "
+    "proportional hazards. It was trained on the Poisson likelihood with a ridge Cox regression's "
+    "baseline, which was then estimated afresh."
+)
+_WEIGHTS = (
+    "Trees and support vector machines were fitted for each horizon on the patients whose outcome "
+    "was known, weighted by the inverse Kaplan-Meier chance of remaining uncensored."
+)
+_RANKS = "The splines took the normal scores of the numbers' ranks."
+_UNCAPPED = "Boosting took the numbers uncapped."
+_SAMPLED = (
+    "summed linear terms, smooth curves, learned cut-offs and one hidden layer for interactions, "
+    "under a hierarchical shrinkage prior, and its posterior was sampled by four chains of "
+    "unadjusted microcanonical Langevin Monte Carlo."
+)
+_BAYES_RANKS = "The semiparametric network also took the normal scores of the numbers' ranks."
+_TARGETS = {False: "a yes-or-no outcome", True: "a time to event"}
 
 
 @final
@@ -21,8 +46,20 @@ class Model:
     description: str  # follows "We fitted" in the methods
     _: KW_ONLY
     methods: tuple[str, ...] = ()  # further sentences; one that models share is said once
+    timed_description: str | None = None  # in place of those two, for a time to event
+    timed_methods: tuple[str, ...] = ()
+    only: Literal["binary", "timed"] | None = None  # if it takes one kind of target
+    counterpart: str | None = None  # the model that takes the other kind
     by_default: bool = False
     why_not_saved: str | None = None
+
+    def takes(self, *, timed: bool) -> bool:
+        return self.only in (None, "timed" if timed else "binary")
+
+    def worded_for(self, *, timed: bool) -> "Model":
+        """With the description and methods that apply to this kind of target."""
+        description = self.timed_description or self.description
+        return replace(self, description=description, methods=self.timed_methods) if timed else self
 
     def estimator(self, **settings: Any) -> "RiskClassifier":
         module, _, name = self.home.rpartition(".")
@@ -37,11 +74,10 @@ MODELS = {
         "bayes.estimator.BayesianRiskClassifier",
         "#0072b2",
         "a semiparametric Bayesian neural network",
-        methods=(
-            "The semiparametric network also took the normal scores of the numbers' ranks. Its "
-            "log-odds summed linear terms, smooth curves, learned cut-offs and one hidden layer "
-            "for interactions, under a hierarchical shrinkage prior, and its posterior was "
-            "sampled by four chains of unadjusted microcanonical Langevin Monte Carlo.",
+        methods=(f"{_BAYES_RANKS} Its log-odds {_SAMPLED}",),
+        timed_methods=(
+            f"{_BAYES_RANKS} For each cause, its log hazard ratio {_SAMPLED} Hazards were constant "
+            "within up to 16 intervals, and effects could change with time.",
         ),
         by_default=True,
     ),
@@ -50,6 +86,7 @@ MODELS = {
         "networks.classifier.MCDropoutClassifier",
         "#cc79a7",
         "a neural network with Monte Carlo dropout",
+        timed_methods=(_NETWORK_HAZARDS,),
         by_default=True,
     ),
     "variational": Model(
@@ -57,6 +94,7 @@ MODELS = {
         "variational.VariationalClassifier",
         "#56b4e9",
         "a mean-field variational neural network",
+        timed_methods=(_NETWORK_HAZARDS,),
         by_default=True,
     ),
     "logistic": Model(
@@ -65,6 +103,18 @@ MODELS = {
         "#d55e00",
         "ridge logistic regression",
         methods=(_LAPLACE,),
+        only="binary",
+        counterpart="cox",
+        by_default=True,
+    ),
+    "cox": Model(
+        "Cox regression",
+        "logistic.CoxEstimator",
+        "#d55e00",
+        "ridge Cox regression",
+        timed_methods=(_COX, _LAPLACE),
+        only="timed",
+        counterpart="logistic",
         by_default=True,
     ),
     "spline": Model(
@@ -72,7 +122,9 @@ MODELS = {
         "spline.SplineClassifier",
         "#e69f00",
         "ridge logistic regression with restricted cubic splines",
-        methods=("The splines took the normal scores of the numbers' ranks.", _LAPLACE),
+        methods=(_RANKS, _LAPLACE),
+        timed_description="ridge Cox regression with restricted cubic splines",
+        timed_methods=(_RANKS, _COX, _LAPLACE),
         by_default=True,
     ),
     "boosting": Model(
@@ -80,7 +132,8 @@ MODELS = {
         "boosting.BoostingClassifier",
         "#009e73",
         "gradient-boosted trees (XGBoost)",
-        methods=("Boosting took the numbers uncapped.",),
+        methods=(_UNCAPPED,),
+        timed_methods=(_UNCAPPED, _WEIGHTS),
         by_default=True,
         why_not_saved=_TREES,
     ),
@@ -90,19 +143,30 @@ MODELS = {
         "#333333",
         "logistic regression on the one best predictor",
         methods=(_LAPLACE,),
+        timed_description="Cox regression on the one best predictor",
+        timed_methods=(_COX, _LAPLACE),
         by_default=True,
     ),
     "mlp": Model(
-        "Plain network", "networks.classifier.MLPClassifier", "#882255", "a plain neural network"
+        "Plain network",
+        "networks.classifier.MLPClassifier",
+        "#882255",
+        "a plain neural network",
+        timed_methods=(_NETWORK_HAZARDS,),
     ),
     "ensemble": Model(
-        "Deep ensemble", "networks.classifier.DeepEnsembleClassifier", "#332288", "a deep ensemble"
+        "Deep ensemble",
+        "networks.classifier.DeepEnsembleClassifier",
+        "#332288",
+        "a deep ensemble",
+        timed_methods=(_NETWORK_HAZARDS,),
     ),
     "forest": Model(
         "Random forest",
         "forest.ForestClassifier",
         "#999933",
         "a random forest",
+        timed_methods=(_WEIGHTS,),
         why_not_saved=_TREES,
     ),
     "svm": Model(
@@ -110,6 +174,7 @@ MODELS = {
         "svm.SVMClassifier",
         "#44aa99",
         "a radial support vector machine",
+        timed_methods=(_WEIGHTS,),
         why_not_saved=_SUPPORT_VECTORS,
     ),
     "forest-svm": Model(
@@ -117,7 +182,35 @@ MODELS = {
         "svm.ForestSVMClassifier",
         "#aa4499",
         "a support vector machine that also takes a random forest's risk",
+        timed_methods=(_WEIGHTS,),
         why_not_saved=_SUPPORT_VECTORS,
     ),
 }
-DEFAULT_MODELS = tuple(name for name, model in MODELS.items() if model.by_default)
+
+
+def default_models(*, timed: bool) -> tuple[str, ...]:
+    """The models that a study runs unless told otherwise, for a time to event or a yes or no."""
+    return tuple(name for name, m in MODELS.items() if m.by_default and m.takes(timed=timed))
+
+
+DEFAULT_MODELS = default_models(timed=False)
+
+
+def why_not_fitted(key: Key, *, timed: bool) -> str | None:
+    """Why a model, condition or recalibration cannot run on this kind of target, and what can."""
+    if not (model := MODELS[key.model]).takes(timed=timed):
+        message = "{!r} is for {}, and this is {}. Use {!r} in {models}."
+        return phrase(message, key.model, _TARGETS[not timed], _TARGETS[timed], model.counterpart)
+    if timed and key.condition != "none":
+        return phrase(
+            "The condition {!r} rebalances two classes, and a censored patient is in neither. "
+            "Leave out {conditions}, and move {threshold} instead.",
+            key.condition,
+        )
+    if timed and key.recalibration:
+        return phrase(
+            "The recalibration {!r} maps the risk at one horizon, so the risk could then fall with "
+            "time. Leave out {recalibrate_unweighted}; `validate` updates the baseline hazard.",
+            key.recalibration,
+        )
+    return None

@@ -6,9 +6,9 @@ from typing import final
 import numpy as np
 
 from posterisk.core.records import Floats
-from posterisk.models.design import Design
+from posterisk.models.design import Design, with_intercept
 from posterisk.models.encoders import fit_encoding, normal_score
-from posterisk.models.logistic import LogisticClassifier, linear_block, with_intercept
+from posterisk.models.logistic import LogisticClassifier, linear_block
 from posterisk.models.training import Training
 from posterisk.scoring.encoding import Encoding, Interpolated
 from posterisk.scoring.layers import Affine, Block, Diagonal, Elementwise

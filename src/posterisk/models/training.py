@@ -21,6 +21,7 @@ class Training:
     target: Target
     patient: Ints
     copy: Ints | None = None  # in a bootstrap sample, which copy of its patient a row is from
+    row_weight: Floats | None = None  # relative, such as for censoring
     class_weights: bool = False
     smote: bool = False
     interpolate_indicators: bool = False
@@ -35,6 +36,7 @@ class Training:
             target=self.target.take(rows),
             patient=self.patient[rows],
             copy=None if self.copy is None else self.copy[rows],
+            row_weight=None if self.row_weight is None else self.row_weight[rows],
         )
 
     def keeping(self, columns: Sequence[int]) -> "Training":
@@ -53,12 +55,15 @@ class Training:
 
     @property
     def weight(self) -> Floats:
-        """Equal weights that sum to Kish's effective number of patients: repeats add no evidence.
+        """Weights that sum to Kish's effective number of patients: repeats add no evidence.
 
         Weighting a row by its own patient's rows would bias risks when an event ends the visits.
         """
         _, rows_each = np.unique(self.unit, return_counts=True)
-        return np.full(len(self.target), rows_each.sum() / (rows_each @ rows_each))
+        equal = np.full(len(self.target), rows_each.sum() / (rows_each @ rows_each))
+        return (
+            equal if self.row_weight is None else equal * self.row_weight / self.row_weight.mean()
+        )
 
     def splits(self, folds: int, rng: np.random.Generator) -> list[tuple[Ints, Ints]]:
         """(kept, held-out) rows of each inner fold; none when an outcome has under two patients."""
@@ -71,7 +76,7 @@ class Training:
 
 def most_folds(outcome: Ints, patient: Ints) -> int:
     """How many folds could each hold a patient with the event and one without."""
-    return min(len(np.unique(patient[outcome == value])) for value in (0, 1))
+    return min(len(np.unique(patient[rows])) for rows in (outcome == 1, outcome != 1))
 
 
 def assign_folds(outcome: Ints, patient: Ints, folds: int, rng: np.random.Generator) -> Ints:

@@ -1,11 +1,13 @@
 """Inner folds: how settings are judged without leaving the training rows."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
+from posterisk.cohort.target import TimeToEvent
 from posterisk.core.records import Floats
-from posterisk.models.design import Design, design_of
+from posterisk.models.design import Design, design_of, plain_design
 from posterisk.models.training import Training
 from posterisk.scoring.encoding import Encoding
 from posterisk.scoring.heads import LogisticHead
@@ -28,8 +30,13 @@ def inner_folds(
 
 
 def judging_weight(held_out: Training) -> Floats:
-    """A rebalanced fit aims at equal classes, so it is judged on real rows weighted that way."""
-    weight = held_out.weight
+    """A rebalanced fit aims at equal classes, so it is judged on real rows weighted that way.
+
+    A risk by a horizon is judged on the rows whose outcome is known, which stand for the rest.
+    """
+    weight, target = held_out.weight, held_out.target
+    if isinstance(target, TimeToEvent):
+        return weight * target.follow_up(held_out.patient).censoring_weight
     if not (held_out.class_weights or held_out.smote):
         return weight
     of_class = np.bincount(held_out.target.event, weight)[held_out.target.event]
@@ -37,7 +44,9 @@ def judging_weight(held_out: Training) -> Floats:
 
 
 def judging_design(held_out: Training, encoding: Encoding) -> Design:
-    return Design(encoding.apply(held_out.values), held_out.target.event, judging_weight(held_out))
+    """A likelihood of event times allows for censoring itself, and so takes no weights for it."""
+    design = plain_design(held_out, encoding)
+    return replace(design, weight=judging_weight(held_out)) if design.time is None else design
 
 
 def held_out_loss(risk: Floats, held_out: Training) -> float:

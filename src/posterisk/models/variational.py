@@ -8,7 +8,7 @@ import jax
 import numpy as np
 from pydantic import Field
 
-from posterisk.models.base import Fit, PosteriorClassifier
+from posterisk.models.base import Fit, NetworkClassifier
 from posterisk.models.design import design_of
 from posterisk.models.diagnostics import Diagnostics, loss_curve
 from posterisk.models.encoders import fit_encoding
@@ -26,7 +26,7 @@ _START_LOG_VARIANCE = -5.0
 
 @final
 @dataclass(eq=False, repr=False, kw_only=True)
-class VariationalClassifier(PosteriorClassifier):
+class VariationalClassifier(NetworkClassifier):
     """Every weight has a learned mean and variance, and a standard normal prior.
 
     Training runs for `epochs`, or for as many as fit in `max_steps` batches. The learning rate
@@ -41,7 +41,6 @@ class VariationalClassifier(PosteriorClassifier):
     max_steps: AtLeastOne = 8000
     batch_size: AtLeastOne = 512
     draws: AtLeastOne = 400
-    _is_probed = True
 
     def _learn(self, training: Training, rng: np.random.Generator) -> Fit:
         encoding = fit_encoding(training.values, training.predictors)

@@ -88,6 +88,7 @@ class _StagedBlock:
         shared = list(takewhile(lambda layer: _draws(layer) == 1, rest))
         varying = rest[len(shared) :]
         self.inputs = np.array(block.inputs, dtype=np.int64)
+        self.output = block.output
         self.basis = [_step(layer) for layer in basis]
         self.shared = [_step(layer) for layer in shared]
         self.fans_out = bool(varying) and isinstance(varying[0], Affine)
@@ -111,13 +112,14 @@ class _StagedBlock:
 
 @final
 class Evaluator:
-    """`total(features(encoded))` is the sum of the blocks.
+    """`total(features(encoded))` is the sum of each output's blocks.
 
     Each feature depends on one input alone, so explanations can mix two patients' features
     without computing them again.
     """
 
-    def __init__(self, blocks: Sequence[Block]) -> None:
+    def __init__(self, blocks: Sequence[Block], outputs: int) -> None:
+        self._outputs = outputs
         self._terms = [_StagedBlock(block) for block in blocks]
         self.draws = _draws(*(layer for block in blocks for layer in block.layers))
         self.inputs: Ints = np.concatenate([term.inputs for term in self._terms])  # of each feature
@@ -127,12 +129,12 @@ class Evaluator:
         return np.vstack([_run(t.basis, encoded.T[None, t.inputs])[0] for t in self._terms])
 
     def total(self, features: Floats) -> Floats:
-        """From (feature, patient) to (draw, patient)."""
-        total = np.zeros((self.draws, features.shape[1]))
+        """From (feature, patient) to (output, draw, patient)."""
+        total = np.zeros((self._outputs, self.draws, features.shape[1]))
         for start in range(0, features.shape[1], _TILE_PATIENTS):
             patients, first = slice(start, start + _TILE_PATIENTS), 0
             for term in self._terms:
                 last = first + len(term.inputs)
-                term.add_to(total[:, patients], features[first:last, patients])
+                term.add_to(total[term.output, :, patients], features[first:last, patients])
                 first = last
         return total

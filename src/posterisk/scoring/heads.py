@@ -1,14 +1,21 @@
-"""A head holds the likelihood, and the map from the sum of a model's blocks to a risk."""
+"""A head holds the likelihood, and the map from the sums of a model's blocks to a risk.
+
+The sums, or outputs, are shaped (output, draw, patient). A head may overwrite them.
+"""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, TypeVar, final
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, TypeVar, final
 
 import numpy as np
 
 from posterisk.core.records import Floats
+from posterisk.stats.inputs import log_odds
 
 AnyArray = TypeVar("AnyArray", bound=Any)  # NumPy's or JAX's, which is never imported here
+# Past this a hazard ratio changes no risk, and further out it would overflow.
+LARGEST_LOG_RATIO = 40.0
+_TILE_CELLS = 60_000
 
 
 @final
@@ -18,6 +25,8 @@ class LogisticHead:
 
     intercept: float = 0.0
     slope: float = 1.0
+    outputs: ClassVar[int] = 1
+    draws: ClassVar[int] = 1
 
     @staticmethod
     def loss(
@@ -29,14 +38,128 @@ class LogisticHead:
         loss -= event * log_odds
         return loss
 
-    def log_odds(self, total: Floats) -> Floats:
-        """Overwrites `total`, as `risk` does."""
+    def take(self, draws: slice) -> "LogisticHead":
+        return self
+
+    def log_odds(self, outputs: Floats) -> Floats:
+        total: Floats = outputs[0]
         total *= self.slope
         total += self.intercept
         return total
 
-    def risk(self, total: Floats) -> Floats:
-        x = np.negative(self.log_odds(total), out=total)
+    def risk(self, outputs: Floats) -> Floats:
+        x = np.negative(self.log_odds(outputs), out=outputs[0])
         np.exp(x.clip(-700.0, 700.0, out=x), out=x)
         x += 1.0
         return np.divide(1.0, x, out=x)
+
+
+@final
+@dataclass(frozen=True)
+class HazardHead:
+    """Each cause's hazard is constant within an interval, and the risk is a cumulative incidence.
+
+    With r = exp(loadings @ outputs), a hazard is baseline x r / (1 + saturation x r). Cause 0 is
+    the event, and any second one competes with it. An axis of draws or intervals may have length
+    one, and is then shared.
+    """
+
+    ends: Floats  # (interval,): the first starts at 0, and the last ends at the last horizon
+    baseline: Floats  # (draw, cause, interval), per unit of time
+    loadings: Floats  # (draw, cause, interval, output)
+    saturation: Floats  # (draw, cause, interval); zero for proportional hazards
+    horizon: float  # the time by which the risk is given
+    cause: int = 0  # whose risk is given
+
+    def __post_init__(self) -> None:
+        parts = (self.baseline, self.saturation, self.loadings)
+        if [part.ndim for part in (self.ends, *parts)] != [1, 3, 3, 4]:
+            raise ValueError("The hazards' arrays have the wrong number of axes.")
+        shape = np.broadcast_shapes(*(part.shape[:3] for part in parts))
+        if shape != self.baseline.shape or shape[2] != len(self.ends):
+            raise ValueError("The hazards' arrays disagree in shape.")
+        if not all(np.isfinite(part).all() for part in (self.ends, *parts)):
+            raise ValueError("The hazards hold a number that is not finite.")
+        if min(self.baseline.min(), self.saturation.min()) < 0 or self.widths.min() <= 0:
+            raise ValueError("A hazard is negative, or the intervals are out of order.")
+        if not (0 < self.horizon <= self.ends[-1] and self.cause < self.causes <= 2):
+            raise ValueError("The hazards do not cover this horizon and cause.")
+
+    @property
+    def draws(self) -> int:
+        return len(self.baseline)
+
+    @property
+    def causes(self) -> int:
+        return int(self.baseline.shape[1])
+
+    @property
+    def outputs(self) -> int:
+        return int(self.loadings.shape[3])
+
+    @property
+    def widths(self) -> Floats:
+        return np.diff(self.ends, prepend=0.0)
+
+    @staticmethod
+    def loss(log_hazard: AnyArray, event: Any, time: Any) -> AnyArray:
+        """The negative log-likelihood of each spell of constant hazard."""
+        loss: AnyArray = time * log_hazard.__array_namespace__().exp(log_hazard)
+        loss -= event * log_hazard
+        return loss
+
+    @staticmethod
+    def ratio(log_ratio: AnyArray, saturation: Any) -> AnyArray:
+        """The hazard as a multiple of the baseline."""
+        xp = log_ratio.__array_namespace__()
+        bounded = xp.clip(log_ratio, -LARGEST_LOG_RATIO, LARGEST_LOG_RATIO)
+        ratio: AnyArray = 1 / (xp.exp(-bounded) + saturation)
+        return ratio
+
+    @staticmethod
+    def piecewise_loss(ratio: AnyArray, expected: Any, event: Any) -> AnyArray:
+        """Each row's `loss`, summed over intervals and less a constant, with one logarithm.
+
+        All are shaped (interval, row), and `expected` is the baseline times the time at risk.
+        """
+        at_event = (event * ratio).sum(axis=0) + (1 - event.sum(axis=0))
+        loss: AnyArray = (expected * ratio).sum(axis=0) - ratio.__array_namespace__().log(at_event)
+        return loss
+
+    def take(self, draws: slice) -> "HazardHead":
+        parts = {name: getattr(self, name) for name in ("baseline", "loadings", "saturation")}
+        return replace(self, **{name: x if len(x) == 1 else x[draws] for name, x in parts.items()})
+
+    def log_odds(self, outputs: Floats) -> Floats:
+        return log_odds(self.risk(outputs))
+
+    def risk(self, outputs: Floats) -> Floats:
+        _, draws, patients = outputs.shape
+        used = int(np.searchsorted(self.ends, self.horizon)) + 1
+        spans = np.diff(self.ends[:used].clip(max=self.horizon), prepend=0.0)
+        baseline, loadings, saturation = (
+            np.broadcast_to(part[:, :, :used], (draws, *part[:, :, :used].shape[1:]))
+            for part in (self.baseline[..., :used] * spans, self.loadings, self.saturation)
+        )
+        if self.causes == loadings.shape[2] == saturation.shape[2] == 1:
+            baseline = baseline.sum(axis=2, keepdims=True)
+        risk = np.empty((draws, patients))
+        at_once = max(1, _TILE_CELLS // (baseline[0].size * max(patients, 1)))
+        for start in range(0, draws, at_once):
+            tile = slice(start, start + at_once)
+            log_ratio = loadings[tile] @ outputs[:, tile].swapaxes(0, 1)[:, None]
+            ratio = self.ratio(log_ratio, saturation[tile, :, :, None])
+            risk[tile] = self._incidence(ratio * baseline[tile, :, :, None])
+        return risk
+
+    def _incidence(self, hazards: Floats) -> Floats:
+        """From each interval's cumulative hazard, shaped (draw, cause, interval, patient)."""
+        if self.causes == 1:
+            return np.asarray(-np.expm1(-hazards[:, 0].sum(axis=1)))
+        either = hazards[:, 0] + hazards[:, 1]
+        leaving = np.diff(-np.expm1(-either.cumsum(axis=1)), axis=1, prepend=0.0)
+        share = hazards[:, self.cause] / either.clip(np.finfo(float).tiny)
+        return np.asarray(np.einsum("dip,dip->dp", leaving, share).clip(max=1))
+
+
+Head = LogisticHead | HazardHead

@@ -5,7 +5,7 @@ parameter, is shared by all draws.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, final
 
 import numpy as np
@@ -113,11 +113,12 @@ def _take(layer: Layer, draws: slice) -> Layer:
 @final
 @dataclass(frozen=True)
 class Block:
-    """One term of the log-odds. Its last layer has a single unit."""
+    """One term of one of the head's outputs. Its last layer has a single unit."""
 
     name: str
     inputs: tuple[int, ...]  # positions among the encoded inputs; they may repeat
     layers: tuple[Layer, ...]
+    output: int = 0
 
     def __post_init__(self) -> None:
         units = len(self.inputs)
@@ -134,7 +135,7 @@ class Block:
             raise ValueError(f"Block {self.name!r} ends in {units} units, not one.")
 
     def take(self, draws: slice) -> "Block":
-        return Block(self.name, self.inputs, tuple(_take(layer, draws) for layer in self.layers))
+        return replace(self, layers=tuple(_take(layer, draws) for layer in self.layers))
 
     def __call__(self, encoded: Floats) -> Floats:
         """From (patient, input) to (draw, patient). The definition that `Evaluator` speeds up."""

@@ -1,7 +1,7 @@
 """A model as plain data: a JSON manifest, and the arrays that it names."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, Literal, Self, final
+from typing import Annotated, Any, Final, Literal, Self, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,14 +12,16 @@ from posterisk.core.records import Floats, Probability, Record
 from posterisk.scoring.encoding import Encoding
 from posterisk.scoring.explanation import Explainer
 from posterisk.scoring.familiarity import Familiarity
-from posterisk.scoring.heads import LogisticHead
+from posterisk.scoring.heads import HazardHead, Head, LogisticHead
 from posterisk.scoring.layers import Affine, Block, Diagonal, Elementwise, Function, Layer
 from posterisk.scoring.posterior import FrozenPosterior
 from posterisk.scoring.referral import Referral
 from posterisk.scoring.scores import AnyScorer, Scorer
 
+VERSION: Final = 2
 Array = NDArray[Any]
 CodedRows = tuple[tuple[float | None, ...], ...]  # a coded matrix, with null for missing
+_HAZARD_ARRAYS = ("baseline", "loadings", "saturation")
 
 
 @final
@@ -39,6 +41,16 @@ class StoredBlock(Record):
     name: str
     inputs: tuple[int, ...]
     layers: tuple[Annotated[StoredWeights | StoredFunction, Field(discriminator="kind")], ...]
+    output: int = 0
+
+
+@final
+class StoredHazards(Record):
+    horizon: float
+    ends: tuple[float, ...]
+    baseline: str  # the names of arrays
+    loadings: str
+    saturation: str
 
 
 @final
@@ -51,8 +63,10 @@ class Check(Record):
 
 @final
 class Manifest(Record):
+    """A field that is added later has a default, so that every earlier file stays valid."""
+
     format: Literal["posterisk-model"] = "posterisk-model"
-    version: Literal[1] = 1
+    version: Literal[1, 2] = VERSION
     key: str
     simulated: bool
     columns: Schema
@@ -61,8 +75,9 @@ class Manifest(Record):
     familiarity: Familiarity
     encoding: Encoding
     blocks: tuple[StoredBlock, ...]
-    intercept: float
-    slope: Annotated[float, Field(gt=0)]
+    intercept: float = 0.0
+    slope: Annotated[float, Field(gt=0)] = 1.0
+    hazards: StoredHazards | None = None  # for a time to event, in place of those two
     background: CodedRows
     orders: str | None
     check: Check
@@ -76,6 +91,8 @@ class Manifest(Record):
             raise ValueError("a made-up patient does not have one value for each predictor")
         if not all(0 <= source < len(names) for source in self.encoding.sources):
             raise ValueError("the encoding reads a predictor that is not there")
+        if (self.hazards is None) != (self.columns.outcome.follow_up is None):
+            raise ValueError("a time to event has hazards, and no other outcome does")
         return self
 
 
@@ -113,6 +130,12 @@ def take_apart(model: Scorer) -> tuple[Manifest, dict[str, Array]]:
         kind: Literal["affine", "diagonal"] = "affine" if isinstance(layer, Affine) else "diagonal"
         return StoredWeights(kind=kind, weight=keep(layer.weight), bias=keep(layer.bias))
 
+    def head_fields(head: Head) -> dict[str, Any]:
+        if isinstance(head, LogisticHead):
+            return {"intercept": head.intercept, "slope": head.slope}
+        names = {name: keep(getattr(head, name)) for name in _HAZARD_ARRAYS}
+        return {"hazards": StoredHazards(horizon=head.horizon, ends=head.ends.tolist(), **names)}
+
     posterior, orders = model.posterior, model.explainer.orders
     manifest = Manifest(
         key=model.key,
@@ -123,11 +146,12 @@ def take_apart(model: Scorer) -> tuple[Manifest, dict[str, Array]]:
         familiarity=model.familiarity,
         encoding=posterior.encoding,
         blocks=tuple(
-            StoredBlock(name=b.name, inputs=b.inputs, layers=tuple(map(stored, b.layers)))
+            StoredBlock(
+                name=b.name, inputs=b.inputs, layers=tuple(map(stored, b.layers)), output=b.output
+            )
             for b in posterior.blocks
         ),
-        intercept=posterior.head.intercept,
-        slope=posterior.head.slope,
+        **head_fields(posterior.head),
         background=_rows(model.explainer.background),
         orders=None if orders is None else keep(orders.astype(np.int32)),
         check=_check(model),
@@ -145,8 +169,15 @@ def put_together(
             array(stored.weight), array(stored.bias)
         )
 
-    blocks = tuple(Block(b.name, b.inputs, tuple(map(layer, b.layers))) for b in manifest.blocks)
-    head = LogisticHead(manifest.intercept, manifest.slope)
+    blocks = tuple(
+        Block(b.name, b.inputs, tuple(map(layer, b.layers)), b.output) for b in manifest.blocks
+    )
+    head: Head = LogisticHead(manifest.intercept, manifest.slope)
+    if hazards := manifest.hazards:
+        baseline, loadings, saturation = (
+            array(getattr(hazards, name)).astype(np.float64) for name in _HAZARD_ARRAYS
+        )
+        head = HazardHead(np.array(hazards.ends), baseline, loadings, saturation, hazards.horizon)
     orders = None if manifest.orders is None else array(manifest.orders).astype(np.int64)
     return kind(
         key=manifest.key,

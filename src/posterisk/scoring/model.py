@@ -39,18 +39,23 @@ class RiskModel(Scorer):
         )
 
     def score(
-        self, table: "pd.DataFrame | str | PathLike[str]", explain: bool = False
+        self,
+        table: "pd.DataFrame | str | PathLike[str]",
+        explain: bool = False,
+        *,
+        horizon: float | None = None,
     ) -> "pd.DataFrame":
         """One row a patient, in order, with the columns of `posterisk score`.
 
         A batch that has shifted as a whole gives a `UserWarning`. Every finding about the batch
-        is also in the result's `attrs["findings"]`.
+        is also in the result's `attrs["findings"]`. With a time to event, `horizon` is any time
+        up to the model's last horizon, and by default its first.
         """
         import pandas as pd
 
         from posterisk.cohort.loading.patients import read_patients
 
-        stream = self.stream(explain)
+        stream = self.at(horizon).stream(explain)
         scored = pd.concat(map(stream.table, read_patients(table, self.schema)), ignore_index=True)
         if isinstance(table, pd.DataFrame):
             scored.index = table.index
@@ -70,15 +75,20 @@ class RiskModel(Scorer):
     def stream(self, explain: bool = False) -> ScoreStream:
         return ScoreStream(self, explain)
 
+    def at(self, horizon: float | None) -> "RiskModel":
+        """The model of the risk by another time, with the same threshold. None changes nothing."""
+        return self if horizon is None else replace(self, posterior=self.posterior.at(horizon))
+
     def recalibrated(
         self, intercept: float, slope: float, values: Floats, *, key: str | None = None
     ) -> "RiskModel":
-        """A copy with each draw's log-odds mapped by a line.
+        """A copy with each draw's log-odds mapped by a line, which was fitted on `values`."""
+        return self.updated(self.posterior.recalibrated(intercept, slope), values, key=key)
 
-        A referral cut-off is on the scale of the old risks, so it is taken anew from `values`,
-        the rows that the line was fitted on.
-        """
-        posterior = self.posterior.recalibrated(intercept, slope)
+    def updated(
+        self, posterior: FrozenPosterior, values: Floats, *, key: str | None = None
+    ) -> "RiskModel":
+        """A copy with new risks. A referral cut-off is on their scale, so `values` set it anew."""
         plan, threshold = self.referral.plan, self.threshold
         referral = _referral(plan, posterior, self.familiarity, values, threshold)
         return replace(self, key=key or self.key, posterior=posterior, referral=referral)

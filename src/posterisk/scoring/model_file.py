@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from posterisk.cohort.cohort import Patients
 from posterisk.core.errors import PosteriskError
-from posterisk.scoring.manifest import Array, Manifest, matrix, put_together, take_apart
+from posterisk.scoring.manifest import VERSION, Array, Manifest, matrix, put_together, take_apart
 from posterisk.scoring.scores import AnyScorer, Scorer
 
 MANIFEST = "manifest.json"
@@ -84,10 +84,10 @@ def _unpack(kind: type[AnyScorer], file: BinaryIO, subject: str) -> AnyScorer:
                 return stream.read(member.file_size + 1)
 
         text = read(MANIFEST, MOST_MANIFEST_BYTES)
-        if (version := _Version.model_validate_json(text).version) > 1:
+        if (version := _Version.model_validate_json(text).version) > VERSION:
             raise PosteriskError(
                 f"{subject} has format version {version}, and this posterisk reads "
-                "version 1. Upgrade posterisk."
+                f"up to version {VERSION}. Upgrade posterisk."
             )
         manifest = Manifest.model_validate_json(text)
         model = put_together(kind, manifest, lambda name: _array(read(name, MOST_UNPACKED_BYTES)))

@@ -3,14 +3,16 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any, Protocol, final
+from typing import Any, Protocol, final, runtime_checkable
 
 import numpy as np
 
+from posterisk.core.errors import PosteriskError
+from posterisk.core.phrases import phrase
 from posterisk.core.records import Floats, Ints
 from posterisk.scoring.encoding import Encoding
 from posterisk.scoring.evaluator import Evaluator
-from posterisk.scoring.heads import LogisticHead
+from posterisk.scoring.heads import HazardHead, Head, LogisticHead
 from posterisk.scoring.layers import Block, count_draws
 
 _ROWS_AT_ONCE = 2048
@@ -21,6 +23,13 @@ class Posterior(Protocol):
         """Event probabilities for a coded matrix, shaped (draw, patient)."""
 
 
+@runtime_checkable
+class HorizonPosterior(Posterior, Protocol):
+    """Of a time to event. Its own risks are those by the first horizon."""
+
+    def at(self, horizon: float) -> "HorizonPosterior": ...
+
+
 @final
 @dataclass(frozen=True)
 class FrozenPosterior:
@@ -28,16 +37,19 @@ class FrozenPosterior:
 
     encoding: Encoding
     blocks: tuple[Block, ...]
-    head: LogisticHead = field(default_factory=LogisticHead)
+    head: Head = field(default_factory=LogisticHead)
 
     def __post_init__(self) -> None:
         if not self.blocks:
             raise ValueError("A model needs at least one block.")
-        _ = self.draws  # on which the layers must agree
+        if self.head.draws not in (1, self.draws):
+            raise ValueError("The head and the layers disagree on the number of draws.")
         inputs = len(self.encoding.sources)
         for block in self.blocks:
             if not all(0 <= position < inputs for position in block.inputs):
                 raise ValueError(f"Block {block.name!r} reads beyond the {inputs} encoded inputs.")
+            if not 0 <= block.output < self.head.outputs:
+                raise ValueError(f"Block {block.name!r} adds to an output that the head lacks.")
 
     def __getstate__(self) -> dict[str, Any]:
         """Workers are sent the fields alone, and rebuild the evaluator."""
@@ -45,7 +57,7 @@ class FrozenPosterior:
 
     @cached_property
     def _evaluator(self) -> Evaluator:
-        return Evaluator(self.blocks)
+        return Evaluator(self.blocks, self.head.outputs)
 
     @property
     def draws(self) -> int:
@@ -63,6 +75,10 @@ class FrozenPosterior:
     def risk_of(self, features: Floats) -> Floats:
         return self.head.risk(self._evaluator.total(features))
 
+    def outputs(self, values: Floats) -> Floats:
+        """What the head is given, shaped (output, draw, patient)."""
+        return self._evaluator.total(self.features(values))
+
     def log_odds_draws(self, values: Floats) -> Floats:
         return self._in_chunks(self.head.log_odds, values)
 
@@ -73,13 +89,38 @@ class FrozenPosterior:
         result = np.empty((self._evaluator.draws, len(values)))
         for start in range(0, len(values), _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
-            result[:, rows] = evaluate(self._evaluator.total(self.features(values[rows])))
+            result[:, rows] = evaluate(self.outputs(values[rows]))
         return result
 
     def take(self, draws: slice) -> "FrozenPosterior":
-        return replace(self, blocks=tuple(block.take(draws) for block in self.blocks))
+        blocks = tuple(block.take(draws) for block in self.blocks)
+        return replace(self, blocks=blocks, head=self.head.take(draws))
+
+    def with_head(self, head: Head) -> "FrozenPosterior":
+        """The same blocks, which need not be prepared again, under a head with as many outputs."""
+        changed = replace(self, head=head)
+        vars(changed)["_evaluator"] = self._evaluator
+        return changed
+
+    def at(self, horizon: float) -> "FrozenPosterior":
+        """The risk by any time up to the last horizon."""
+        if not isinstance(self.head, HazardHead):
+            message = "This model's outcome is yes or no, and has no time. Leave out {horizon}."
+            raise PosteriskError(phrase(message))
+        if not 0 < horizon <= (last := self.head.ends[-1]):
+            message = "This model gives risks by times above 0 and up to {:,.10g}, not {:,.10g}. "
+            raise PosteriskError(phrase(message + "Set {horizon} within that.", last, horizon))
+        return self.with_head(replace(self.head, horizon=float(horizon)))
+
+    def competing(self) -> "FrozenPosterior | None":
+        """The competing event's risk by the same time; None when the model has no such event."""
+        if isinstance(self.head, HazardHead) and self.head.causes > 1:
+            return self.with_head(replace(self.head, cause=1))
+        return None
 
     def recalibrated(self, intercept: float, slope: float) -> "FrozenPosterior":
         """Map each draw's log-odds by a further line."""
+        if not isinstance(self.head, LogisticHead):
+            raise ValueError("A model of hazards is updated through its baseline, not by a line.")
         head = LogisticHead(intercept + slope * self.head.intercept, slope * self.head.slope)
         return replace(self, head=head)

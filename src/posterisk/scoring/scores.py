@@ -14,6 +14,7 @@ from posterisk.core.phrases import Counted, phrase
 from posterisk.core.records import Bools
 from posterisk.scoring.explanation import Explainer, Explanation
 from posterisk.scoring.familiarity import Familiarity, Flags, flagged
+from posterisk.scoring.heads import HazardHead
 from posterisk.scoring.posterior import FrozenPosterior
 from posterisk.scoring.referral import Referral
 from posterisk.scoring.shift import ShiftMonitor
@@ -81,6 +82,12 @@ class Scorer:
     familiarity: Familiarity
     explainer: Explainer
     simulated: bool = False  # whether it was developed on simulated data
+
+    @property
+    def horizon(self) -> float | None:
+        """The time by which risks are given; None for an outcome that has no time."""
+        head = self.posterior.head
+        return head.horizon if isinstance(head, HazardHead) else None
 
     def assess(self, patients: Patients, explain: bool = False) -> Scores:
         """Risks, flags and referrals for coded patients."""
@@ -153,6 +160,14 @@ class ScoreStream:
                 message=f"Empty or skipped rows come before {self._after_gap} and have no score, "
                 "so the scores do not line up with the file's rows from there.",
                 repair="Remove those rows, or write NA in each cell of an unknown patient.",
+            )
+        frame = self._model.schema.outcome.follow_up
+        if frame and self._model.horizon != frame.horizons[0]:
+            yield Finding(
+                code="other-horizon",
+                status=Status.NOT_ASSESSED,
+                message="The threshold and the referral rule were chosen for the risk by "
+                f"{frame.horizons[0]:,.10g}, so the decisions may not suit this horizon.",
             )
         if reason := why_no_limits(self._model.posterior.draws):
             yield Finding(code="no-limits", status=Status.NOT_ASSESSED, message=reason)

@@ -1,6 +1,8 @@
 """The default model as a scikit-learn estimator."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, cast, final
 
 import jax
@@ -8,16 +10,18 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from posterisk.cohort.target import TimeToEvent
 from posterisk.models.base import Fit, PosteriorClassifier
+from posterisk.models.bayes import hazards
 from posterisk.models.bayes.effects import learned_of
-from posterisk.models.bayes.freezing import freeze
-from posterisk.models.bayes.likelihood import Features, centred
+from posterisk.models.bayes.freezing import freeze, stacked
+from posterisk.models.bayes.likelihood import Features, RowBlocks, centred, rows_of
 from posterisk.models.bayes.pilot import subsample
 from posterisk.models.bayes.prior import (
     ModelData,
     dimension_of,
+    layout_of,
     log_posterior,
-    model_data,
     weights_of,
 )
 from posterisk.models.bayes.sampler import CHAINS, Sampler, findings_of, is_poor, mixing_of
@@ -26,24 +30,31 @@ from posterisk.models.diagnostics import Diagnostics
 from posterisk.models.encoders import fit_encoding, normal_score, z_score
 from posterisk.models.settings import AtLeastOne
 from posterisk.models.training import Training
+from posterisk.scoring.encoding import Encoding
 from posterisk.scoring.posterior import FrozenPosterior
 
 _WARM_UP_SHARE, _SHORTEST_WARM_UP = 0.4, 100
 _WATCHED_ROWS = 200
 
 
-def prepare(
-    training: Training, max_rows: int, rng: np.random.Generator
-) -> tuple[ModelData, Features]:
-    """The posterior to be sampled, and what is needed to freeze its draws."""
-    encoding = fit_encoding(
+def _encode(training: Training) -> Encoding:
+    return fit_encoding(
         training.values,
         training.predictors,
         lambda index, x: [normal_score(index, x), z_score(index, x, limit=6.0)],
     )
+
+
+def prepare(
+    training: Training, max_rows: int, rng: np.random.Generator
+) -> tuple[ModelData, Features]:
+    """The posterior to be sampled, and what is needed to freeze its draws."""
+    encoding = _encode(training)
     sample = subsample(design_of(training, encoding, rng), max_rows, rng)
     features = centred(encoding, sample.design.inputs, sample.influence)
-    return model_data(sample, features, min(training.capacity, max_rows)), features
+    rows = rows_of(sample.design, sample.offset, features, min(training.capacity, max_rows))
+    layout = layout_of(rows, features, float(sample.influence @ sample.log_odds))
+    return ModelData(rows, layout), features
 
 
 def freeze_chains(
@@ -51,8 +62,8 @@ def freeze_chains(
 ) -> FrozenPosterior:
     """From positions shaped (chain, draw, dimension), keeping each chain's draws together."""
     layout = jax.device_get(data.layout)
-    draws = [weights_of(position, layout) for position in np.concatenate(positions)]
-    return freeze(jax.tree.map(lambda *parts: np.stack(parts), *draws), features)
+    weights = stacked([weights_of(position, layout) for position in np.concatenate(positions)])
+    return FrozenPosterior(features.encoding, freeze(weights, features))
 
 
 @final
@@ -71,20 +82,38 @@ class BayesianRiskClassifier(PosteriorClassifier):
     def _learn(self, training: Training, rng: np.random.Generator) -> Fit:
         data, features = prepare(training, self.max_rows, rng)
         sampler = Sampler(log_posterior, data, dimension_of(data.layout), rng)
+        frozen = partial(freeze_chains, data=data, features=features)
+        return self._sample(sampler, frozen, data.rows, training, rng)
+
+    def _learn_event_times(
+        self, training: Training, target: TimeToEvent, rng: np.random.Generator
+    ) -> Fit:
+        model = hazards.prepare(training, target, _encode(training), self.max_rows, rng)
+        sampler = Sampler(hazards.log_posterior, model.data, model.dimension, rng)
+        return self._sample(sampler, model.freeze, model.data.rows, training, rng)
+
+    def _sample(
+        self,
+        sampler: Sampler,
+        frozen: Callable[[NDArray[np.float32]], FrozenPosterior],
+        rows: RowBlocks,
+        training: Training,
+        rng: np.random.Generator,
+    ) -> Fit:
         sampler.warm_up(max(round(_WARM_UP_SHARE * self.steps), _SHORTEST_WARM_UP))
 
         watched = training.values[rng.permutation(len(training.values))[:_WATCHED_ROWS]]
         per_chain = self.draws // CHAINS
         spacing = -(-self.steps // per_chain)
         positions = sampler.draw(per_chain, spacing)
-        posterior = freeze_chains(positions, data, features)
+        posterior = frozen(positions)
         mixing = mixing_of(posterior.log_odds_draws(watched), CHAINS, lengthened=False)
         if is_poor(mixing):
             positions = np.hstack([positions, sampler.draw(per_chain, spacing)])[:, 1::2]
-            posterior = freeze_chains(positions, data, features)
+            posterior = frozen(positions)
             mixing = mixing_of(posterior.log_odds_draws(watched), CHAINS, lengthened=True)
 
-        used = np.count_nonzero(data.rows.weight)
+        used = np.count_nonzero(rows.weight)
         chosen = {"rows used": int(used)} if used < len(training.values) else {}
         return Fit(posterior, chosen, findings_of(mixing, self.steps), mixing)
 

@@ -1,16 +1,19 @@
 """Sampled weights as the blocks of a saved model."""
 
+from collections.abc import Sequence
+from typing import Any
+
+import jax
 import numpy as np
 
 from posterisk.core.records import Floats
 from posterisk.models.bayes.likelihood import KNOTS, SHARPNESS, Features, Weights
 from posterisk.scoring.layers import Affine, Block, Diagonal, Elementwise, Parameter
-from posterisk.scoring.posterior import FrozenPosterior
 
 NETWORK = "network"
 
 
-def _uncentred(weight: Parameter, bias: Parameter | float, centres: Floats) -> Affine:
+def uncentred(weight: Parameter, bias: Parameter | float, centres: Floats) -> Affine:
     """The layer (x - centres) @ weight + bias."""
     return Affine(np.ascontiguousarray(weight), (bias - centres @ weight).astype(np.float32))
 
@@ -25,7 +28,7 @@ def _smooth(weights: Weights, features: Features) -> Block:
     layers = (
         Diagonal(np.full_like(knots, SHARPNESS), -SHARPNESS * knots),
         Elementwise("tanh"),
-        _uncentred(heights.reshape(len(heights), -1, 1), 0.0, features.step_centres.ravel()),
+        uncentred(heights.reshape(len(heights), -1, 1), 0.0, features.step_centres.ravel()),
     )
     return Block("smooth", tuple(features.ranks.repeat(len(KNOTS)).tolist()), layers)
 
@@ -41,19 +44,24 @@ def _cut_offs(weights: Weights, features: Features) -> Block:
     return Block("cut-offs", tuple(inputs.tolist()), layers)
 
 
-def freeze(weights: Weights, features: Features) -> FrozenPosterior:
+def stacked(draws: Sequence[Any]) -> Any:
+    """From a tree of arrays for each draw, to one tree whose arrays have an axis of draws."""
+    return jax.tree.map(lambda *parts: np.stack(parts), *draws)
+
+
+def freeze(weights: Weights, features: Features) -> tuple[Block, ...]:
     """The weights have a leading axis of draws, and lose their padding here."""
     centres = features.input_centres
     every = tuple(range(len(centres)))
     linear = np.asarray(weights.linear)[:, : len(every), None]
     hidden = np.asarray(weights.hidden)[:, :, : len(every)].transpose(0, 2, 1)
-    line = _uncentred(linear, np.asarray(weights.intercept)[:, None], centres)
+    line = uncentred(linear, np.asarray(weights.intercept)[:, None], centres)
     network = (
-        _uncentred(hidden, np.asarray(weights.hidden_bias), centres),
+        uncentred(hidden, np.asarray(weights.hidden_bias), centres),
         Elementwise("gelu"),
         _summed(np.asarray(weights.output)),
     )
     blocks = [Block("linear", every, (line,)), Block(NETWORK, every, network)]
     if len(features.ranks):
         blocks += [_smooth(weights, features), _cut_offs(weights, features)]
-    return FrozenPosterior(features.encoding, tuple(blocks))
+    return tuple(blocks)

@@ -4,8 +4,9 @@ The number of blocks in use is a traced value. One compiled program therefore se
 and the unused blocks cost no time and cannot change a result.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple, cast, final
+from typing import Any, NamedTuple, final
 
 import jax
 import jax.numpy as jnp
@@ -13,7 +14,7 @@ import numpy as np
 from jax import Array
 
 from posterisk.core.records import Floats, Ints
-from posterisk.models.bayes.pilot import Subsample
+from posterisk.models.design import Design
 from posterisk.scoring.encoding import Encoding, Interpolated
 from posterisk.scoring.heads import LogisticHead
 
@@ -80,9 +81,8 @@ def padded(size: int, least: int) -> int:
     return next(bucket for bucket in (least, least * 3 // 2, least * 2) if bucket >= size)
 
 
-def rows_of(sample: Subsample, features: Features, capacity: int) -> RowBlocks:
-    """The sample as padded blocks, with room for `capacity` rows."""
-    design = sample.design
+def rows_of(design: Design, offset: Floats, features: Features, capacity: int) -> RowBlocks:
+    """The rows as padded blocks, with room for `capacity` rows."""
     count, width = design.inputs.shape
     used = -(-count // BLOCK)
     held = padded(max(used, -(-capacity // BLOCK)), _FEWEST_BLOCKS)
@@ -97,15 +97,16 @@ def rows_of(sample: Subsample, features: Features, capacity: int) -> RowBlocks:
         basis = steps_of(part[:, features.ranks]) - features.step_centres
         steps[block, : features.step_centres.size, : len(part)] = basis.reshape(len(part), -1).T
     columns = np.zeros((3, held * BLOCK), np.float32)
-    columns[:, :count] = sample.offset, design.outcome, design.weight
+    columns[:, :count] = offset, design.outcome, design.weight
     arrays = (inputs, ranks, steps, *columns.reshape(3, held, BLOCK), np.int32(used))
     return RowBlocks(*jax.device_put(arrays))
 
 
-def _of_block(weights: Weights, rows: RowBlocks, block: Array) -> Array:
+def output_of(weights: Weights, rows: RowBlocks, block: Array) -> Array:
+    """The network's output for one block of rows, with their offsets."""
     inputs = rows.inputs[block]
     cuts = jnp.tanh(weights.cut_slope[..., None] * rows.ranks[block] + weights.cut_bias[..., None])
-    log_odds = (
+    return (
         rows.offset[block]
         + weights.intercept
         + weights.linear @ inputs
@@ -113,19 +114,28 @@ def _of_block(weights: Weights, rows: RowBlocks, block: Array) -> Array:
         + weights.cut_height.ravel() @ cuts.reshape(-1, BLOCK)
         + weights.output @ jax.nn.gelu(weights.hidden @ inputs + weights.hidden_bias[:, None])
     )
-    return rows.weight[block] @ -LogisticHead.loss(log_odds, rows.outcome[block])
 
 
 def log_likelihood(weights: Weights, rows: RowBlocks) -> Array:
-    """Differentiable, once, in the weights."""
+    """Of a yes-or-no outcome."""
+
+    def of_block(weights: Weights, block: Array) -> Array:
+        log_odds = output_of(weights, rows, block)
+        return rows.weight[block] @ -LogisticHead.loss(log_odds, rows.outcome[block])
+
+    return summed(of_block, weights, rows.blocks)
+
+
+def summed(of_block: Callable[[Any, Array], Array], weights: Any, blocks: Array) -> Array:
+    """The sum over the blocks in use. Differentiable, once, in the weights."""
     fixed = jax.lax.stop_gradient(weights)
 
-    def add(block: Array, total: tuple[Array, Weights]) -> tuple[Array, Weights]:
-        part = jax.value_and_grad(_of_block)(fixed, rows, block)
-        return cast(tuple[Array, Weights], jax.tree.map(jnp.add, total, part))
+    def add(block: Array, total: Any) -> Any:
+        return jax.tree.map(jnp.add, total, jax.value_and_grad(of_block)(fixed, block))
 
     zero = (jnp.float32(0), jax.tree.map(jnp.zeros_like, fixed))
     value: Array
-    value, gradient = jax.lax.fori_loop(0, rows.blocks, add, zero)
+    value, gradient = jax.lax.fori_loop(0, blocks, add, zero)
     # JAX cannot reverse a loop of traced length, so attach the gradient that was summed within it.
-    return value + sum(jnp.vdot(g, w - f) for g, w, f in zip(gradient, weights, fixed, strict=True))
+    leaves = zip(*map(jax.tree.leaves, (gradient, weights, fixed)), strict=True)
+    return value + sum(jnp.vdot(g, w - f) for g, w, f in leaves)

@@ -17,16 +17,14 @@ from posterisk.models.bayes.likelihood import (
     RowBlocks,
     Weights,
     log_likelihood,
-    rows_of,
 )
-from posterisk.models.bayes.pilot import Subsample
 from posterisk.scoring.layers import GELU_CUBIC
 
 UNITS = 16
 CUT_OFFS = 2  # for each curve
 
 
-class _LogNormal(NamedTuple):
+class LogNormalScale(NamedTuple):
     """A scale: the centre of its logarithm, and the SDs of the part's term and of its own."""
 
     centre: float
@@ -40,12 +38,12 @@ class _LogNormal(NamedTuple):
         return cast(Array, self.bend * xp.logaddexp(log_scale - log(self.bend), 0))
 
 
-_LINEAR = _LogNormal(centre=-1.7, part_sd=1.0, own_sd=0.7, bend=2.0)
-_SMOOTH = _LogNormal(centre=-3.0, part_sd=0.6, own_sd=0.8, bend=0.5)
-_CUT_HEIGHT = _LogNormal(centre=-2.4, part_sd=0.5, own_sd=1.0, bend=0.5)
-_CUT_SHARPNESS = _LogNormal(centre=2.5, part_sd=0.0, own_sd=0.8, bend=20.0)
+_LINEAR = LogNormalScale(centre=-1.7, part_sd=1.0, own_sd=0.7, bend=2.0)
+_SMOOTH = LogNormalScale(centre=-3.0, part_sd=0.6, own_sd=0.8, bend=0.5)
+_CUT_HEIGHT = LogNormalScale(centre=-2.4, part_sd=0.5, own_sd=1.0, bend=0.5)
+_CUT_SHARPNESS = LogNormalScale(centre=2.5, part_sd=0.0, own_sd=0.8, bend=20.0)
 # The part's scale varies little, so a small cohort cannot rule out interactions.
-_OUTPUT = _LogNormal(centre=-1.25, part_sd=0.5, own_sd=0.7, bend=0.5)
+_OUTPUT = LogNormalScale(centre=-1.25, part_sd=0.5, own_sd=0.7, bend=0.5)
 _INTERCEPT_SD, _CUT_PLACE_SD, _HIDDEN_NORM = 2.0, 1.2, 1.5
 # The SDs of further terms in the logarithms: of a curve's scale, a unit's attention and its gain.
 _CURVE_RELEVANCE_SD, _ROUGHNESS_SD = 0.9, 0.8
@@ -63,7 +61,7 @@ class Layout(NamedTuple):
     network_factor: Array  # (input,)
     ranks: Array  # (curve,): the input under each curve
     curve_factor: Array  # (curve,)
-    base_log_odds: Array  # at the centre of the inputs
+    base: Array  # at the centre of the inputs
 
 
 class ModelData(NamedTuple):
@@ -71,16 +69,15 @@ class ModelData(NamedTuple):
     layout: Layout
 
 
-def model_data(sample: Subsample, features: Features, capacity: int) -> ModelData:
-    rows = rows_of(sample, features, capacity)
+def layout_of(rows: RowBlocks, features: Features, base: float) -> Layout:
+    """`base` is the centre of the intercept's prior."""
     owner = np.arange(rows.inputs.shape[1])
     linear, network = np.tile(owner < len(features.input_centres), (2, 1)).astype(np.float32)
     z_scores = features.ranks + 1
     owner[z_scores], (linear[z_scores], network[z_scores]) = features.ranks, _Z_SCORE_FACTORS
     ranks = np.pad(features.ranks, (0, rows.steps.shape[1] // len(KNOTS) - len(features.ranks)))
     curve = (np.arange(len(ranks)) < len(features.ranks)).astype(np.float32)
-    base = np.float32(sample.influence @ sample.log_odds)
-    return ModelData(rows, Layout(*jax.device_put((owner, linear, network, ranks, curve, base))))
+    return Layout(*jax.device_put((owner, linear, network, ranks, curve, np.float32(base))))
 
 
 def _shapes(layout: Layout) -> dict[str, tuple[int, ...]]:
@@ -138,7 +135,7 @@ def weights_of(position: Array, layout: Layout) -> Weights:
     gate = (1 + xp.tanh(sqrt(2 / pi) * (hidden_bias + GELU_CUBIC * hidden_bias**3))) / 2  # of GELU
     drift = output @ (gate * hidden_bias) - xp.vdot(height, xp.tanh(_MEAN_STEP_SLOPE * place))
     return Weights(
-        intercept=layout.base_log_odds + _INTERCEPT_SD * p["intercept"] - drift,
+        intercept=layout.base + _INTERCEPT_SD * p["intercept"] - drift,
         linear=p["linear"] * linear_scale,
         smooth=p["smooth"] * smooth_scale,
         cut_slope=slope,

@@ -10,11 +10,12 @@ from posterisk.models import noise
 from posterisk.models.design import Design
 from posterisk.models.smote import shortfall
 from posterisk.models.training import Training
-from posterisk.scoring.heads import LogisticHead
+from posterisk.scoring.heads import HazardHead, LogisticHead
 
 # Unused rows are never read, so cohorts up to this size may as well share one program.
 _FEWEST_ROWS = 2**15
 _WIDTH_STEP = 16
+_STEEPEST = 5.0  # a log hazard ratio
 
 
 class Shape(NamedTuple):
@@ -28,6 +29,7 @@ class PaddedRows(NamedTuple):
     table: jax.Array
     used: jax.Array
     total_weight: jax.Array
+    time: jax.Array | None = None  # (row,), for a time to event
 
 
 @jax.custom_jvp
@@ -43,10 +45,16 @@ class Batch(NamedTuple):
     outcome: jax.Array
     weight: jax.Array  # zero in an empty slot
     filled: jax.Array
+    time: jax.Array | None = None
 
-    def loss(self, log_odds: jax.Array) -> jax.Array:
+    def loss(self, output: jax.Array) -> jax.Array:
         """Summed over rows. With class weights this is the weighted ELBO's likelihood."""
-        return jnp.sum(self.weight * LogisticHead.loss(log_odds, self.outcome, _softplus))
+        if self.time is None:
+            return jnp.sum(self.weight * LogisticHead.loss(output, self.outcome, _softplus))
+        # One wild draw of the weights must not swamp the optimiser, so the loss ends in a line.
+        capped = jnp.minimum(output, _STEEPEST)
+        beyond = (output - capped) * self.time * np.exp(_STEEPEST).item()
+        return jnp.sum(self.weight * (HazardHead.loss(capped, self.outcome, self.time) + beyond))
 
 
 def bucket(size: int, least: int) -> int:
@@ -76,7 +84,11 @@ def pad(design: Design, shape: Shape, rng: np.random.Generator) -> PaddedRows:
     table[:count, :inputs] = design.inputs[order]
     table[:count, -2] = design.outcome[order]
     table[:count, -1] = design.weight[order]
-    return PaddedRows(*jax.device_put((table, np.int32(count), np.float32(design.weight.sum()))))
+    time = None
+    if design.time is not None:
+        time = np.pad(design.time[order], (0, shape.rows - count)).astype(np.float32)
+    arrays = (table, np.int32(count), np.float32(design.weight.sum()), time)
+    return PaddedRows(*jax.device_put(arrays))
 
 
 def batches_in(rows: PaddedRows, size: int) -> jax.Array:
@@ -93,7 +105,8 @@ def batch_at(rows: PaddedRows, index: jax.Array, turns: jax.Array) -> Batch:
     position = jnp.arange(len(turns), dtype=jnp.int32) * batches + (index + turns) % batches
     filled = (position < rows.used).astype(jnp.float32)
     taken = jnp.take(rows.table, position, axis=0, mode="clip")
-    return Batch(taken[:, :-2], taken[:, -2], taken[:, -1] * filled, filled)
+    time = None if rows.time is None else jnp.take(rows.time, position, mode="clip")
+    return Batch(taken[:, :-2], taken[:, -2], taken[:, -1] * filled, filled, time)
 
 
 def run_epoch(step: Any, state: Any, rows: PaddedRows, size: int, seed: jax.Array) -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from posterisk.core.findings import Finding, Status
-from posterisk.models.base import Fit, PosteriorClassifier
+from posterisk.models.base import Fit, NetworkClassifier
 from posterisk.models.design import Design, design_of
 from posterisk.models.diagnostics import Diagnostics, LossCurve, loss_curve
 from posterisk.models.encoders import fit_encoding
@@ -31,7 +31,7 @@ _NO_VALIDATION = Finding(
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class MLPClassifier(PosteriorClassifier):
+class MLPClassifier(NetworkClassifier):
     """Each hidden layer is linear, batch normalisation, activation and dropout, in that order."""
 
     hidden: Annotated[tuple[AtLeastOne, ...], Field(min_length=1)] = (32, 16)
@@ -44,7 +44,6 @@ class MLPClassifier(PosteriorClassifier):
     max_epochs: AtLeastOne = 200
     patience: AtLeastOne = 10
     validation_share: Annotated[float, Field(gt=0, le=0.5)] = 0.2
-    _is_probed = True
 
     def _members_and_masks(self) -> tuple[int, int | None]:
         """Each member gives one draw for each of its masks, or a single one with dropout off."""
@@ -104,6 +103,8 @@ class MLPClassifier(PosteriorClassifier):
         """
         inputs = design.inputs.shape[1]
         classes = np.bincount(design.outcome, design.weight, minlength=2) + 0.5
+        if design.time is not None:
+            classes[0] = design.weight @ design.time + 0.5
         bias: Any = np.log(classes / classes[0]).astype(np.float32)
         weights = [
             (rng.uniform(-1, 1, shape) / np.sqrt(shape[0])).astype(np.float32)

@@ -1,0 +1,205 @@
+"""The network on event times: one for each cause, under the hazard head.
+
+In interval k, with u running from -1 to 1 over the intervals, a cause's log hazard ratio is
+
+    (1 + fade u) network(x) + u drift . x
+
+so the whole effect may wane or grow, and single effects may part from it. The ratio also saturates
+as those at highest risk are used up, as it does under a gamma frailty: a variance of 0 gives
+proportional hazards, and 1 proportional odds.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, final
+
+import jax
+import numpy as np
+from jax import Array
+from numpy.typing import NDArray
+
+from posterisk.cohort.target import TimeToEvent
+from posterisk.core.records import Floats, Ints
+from posterisk.models.bayes.freezing import freeze, stacked, uncentred
+from posterisk.models.bayes.likelihood import (
+    BLOCK,
+    Features,
+    RowBlocks,
+    Weights,
+    centred,
+    output_of,
+    rows_of,
+    summed,
+)
+from posterisk.models.bayes.prior import Layout, LogNormalScale, dimension_of, layout_of, weights_of
+from posterisk.models.design import Design
+from posterisk.models.intervals import MOST_INTERVALS, Spells
+from posterisk.models.training import Training
+from posterisk.scoring.encoding import Encoding
+from posterisk.scoring.heads import HazardHead
+from posterisk.scoring.layers import Block
+from posterisk.scoring.posterior import FrozenPosterior
+from posterisk.stats.survival.follow_up import CENSORED, EVENT
+
+_BASELINE_SD = 0.6  # of each interval's log hazard, about the crude rate
+_FADE_SD = 0.25
+_DRIFT = LogNormalScale(centre=-3.0, part_sd=0.0, own_sd=0.7, bend=0.5)
+_FRAILTY = LogNormalScale(centre=-0.5, part_sd=0.0, own_sd=1.0, bend=2.0)
+_MOST_CUMULATIVE = 3.0  # past this nearly nobody is left, and the saturation grows no further
+_SCALARS = 3  # the fade, the drift's scale and the frailty
+_LEAST_EVENT_SHARE = 0.2  # of a thinned cohort, for each cause that has the events
+
+
+class Crude(NamedTuple):
+    """Without predictors. Each is shaped (cause, interval), and is zero in the padding."""
+
+    rate: Array
+    cumulative: Array  # at the middle of the interval
+    share: Array  # of the cause's events
+    position: Array  # u
+
+
+class HazardData(NamedTuple):
+    rows: RowBlocks  # whose outcome is the cause
+    exposure: Array  # (block, interval, row)
+    last: Array  # (block, row)
+    layout: Layout
+    crude: Crude
+
+
+class CauseWeights(NamedTuple):
+    network: Weights
+    drift: Array  # (input,)
+    fade: Array  # (interval,): the network's loading
+    baseline: Array  # (interval,), as a multiple of the crude rate
+    saturation: Array  # (interval,)
+
+
+def _cause_weights(position: Array, layout: Layout, crude: Crude) -> CauseWeights:
+    """Of one cause, in JAX or in NumPy."""
+    xp: Any = position.__array_namespace__()
+    sizes = np.cumsum([dimension_of(layout), _SCALARS, MOST_INTERVALS])
+    network, (fade, drift_scale, frailty), baseline, drift = xp.split(position, sizes)
+    used_up = _FRAILTY(0.0, frailty) * crude.cumulative
+    return CauseWeights(
+        network=weights_of(network, layout),
+        drift=drift * _DRIFT(0.0, drift_scale) * layout.linear_factor,
+        fade=1 + _FADE_SD * fade * crude.position,
+        # The network's intercept sets the level, so the intervals only differ about it.
+        baseline=xp.exp(_BASELINE_SD * (baseline - crude.share @ baseline) + used_up),
+        saturation=xp.expm1(used_up),
+    )
+
+
+def log_posterior(position: Array, data: HazardData) -> Array:
+    rows, causes = data.rows, len(data.crude.rate)
+
+    def of_cause(weights: CauseWeights, crude: Crude, cause: Array, block: Array) -> Array:
+        log_ratio = weights.fade[:, None] * output_of(weights.network, rows, block)
+        log_ratio += crude.position[:, None] * (weights.drift @ rows.inputs[block])
+        ratio = weights.baseline[:, None] * HazardHead.ratio(log_ratio, weights.saturation[:, None])
+        ended = (data.last[block] == np.arange(MOST_INTERVALS)[:, None]) & (
+            rows.outcome[block] == cause
+        )
+        expected = crude.rate[:, None] * data.exposure[block]
+        return rows.weight[block] @ -HazardHead.piecewise_loss(ratio, expected, ended)
+
+    def of_block(weights: CauseWeights, block: Array) -> Array:
+        each = jax.vmap(of_cause, (0, 0, 0, None))
+        return each(weights, data.crude, EVENT + jax.numpy.arange(causes), block).sum()
+
+    by_cause = jax.vmap(_cause_weights, (0, None, 0))
+    weights = by_cause(position.reshape(causes, -1), data.layout, data.crude)
+    return summed(of_block, weights, rows.blocks) - position @ position / 2
+
+
+@final
+@dataclass(frozen=True)
+class HazardNetwork:
+    """The posterior to be sampled, and what is needed to freeze its draws."""
+
+    data: HazardData
+    features: Features
+    ends: Floats
+    horizon: float
+
+    @property
+    def dimension(self) -> int:
+        layout = self.data.layout
+        each = dimension_of(layout) + _SCALARS + MOST_INTERVALS + len(layout.owner)
+        return len(self.data.crude.rate) * each
+
+    def freeze(self, positions: NDArray[np.float32]) -> FrozenPosterior:
+        """From (chain, draw, dimension). Each cause has two outputs: its network and its drift."""
+        layout, crudes = jax.device_get((self.data.layout, self.data.crude))
+        causes, used, centres = len(crudes.rate), len(self.ends), self.features.input_centres
+        draws = positions.reshape(-1, causes, self.dimension // causes)
+        baseline, saturation = np.empty((2, len(draws), causes, used))
+        loadings = np.zeros((len(draws), causes, used, 2 * causes))
+        blocks: list[Block] = []
+        for cause in range(causes):
+            crude = Crude(*(part[cause] for part in crudes))
+            drawn = stacked([_cause_weights(each, layout, crude) for each in draws[:, cause]])
+            blocks += [replace(b, output=2 * cause) for b in freeze(drawn.network, self.features)]
+            drift = uncentred(drawn.drift[:, : len(centres), None], 0.0, centres)
+            blocks.append(Block("drift", tuple(range(len(centres))), (drift,), 2 * cause + 1))
+            loadings[:, cause, :, 2 * cause] = drawn.fade[:, :used]
+            loadings[:, cause, :, 2 * cause + 1] = crude.position[:used]
+            baseline[:, cause] = (drawn.baseline * crude.rate)[:, :used]
+            saturation[:, cause] = drawn.saturation[:, :used]
+        head = HazardHead(self.ends, baseline / self.ends[-1], loadings, saturation, self.horizon)
+        return FrozenPosterior(self.features.encoding, tuple(blocks), head)
+
+
+def _thinned(cause: Ints, max_rows: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
+    """About `max_rows` rows at random, with extra of a rare cause, and weights that undo that.
+
+    The rows that were likeliest to be kept weigh one, so intervals widen for what was left out.
+    """
+    if len(cause) <= max_rows:
+        return np.arange(len(cause)), np.ones(len(cause))
+    counts = np.bincount(cause).clip(1)
+    chance = (_LEAST_EVENT_SHARE * max_rows / counts).clip(max_rows / len(cause), 1)
+    chance[CENSORED] = max(max_rows - chance[1:] @ counts[1:], 1) / counts[CENSORED]
+    kept = np.flatnonzero(rng.random(len(cause)) < chance[cause])
+    return kept, chance[EVENT] / chance.clip(max=1)[cause[kept]]
+
+
+def _crude(spells: Spells, exposure: Floats) -> Crude:
+    """From each interval's weighted time at risk. The unit of time is the last horizon."""
+    events = np.stack([spells.events(EVENT + each, exposure) for each in range(spells.causes)])
+    rise = events / exposure * spells.widths
+    position = np.tile(np.linspace(-1, 1, len(exposure)), (spells.causes, 1))
+    parts = (
+        events / exposure * spells.ends[-1],
+        (rise.cumsum(axis=1) - rise / 2).clip(max=_MOST_CUMULATIVE),
+        events / events.sum(axis=1, keepdims=True),
+        position,
+    )
+    padding = ((0, 0), (0, MOST_INTERVALS - len(exposure)))
+    return Crude(*jax.device_put([np.pad(part, padding).astype(np.float32) for part in parts]))
+
+
+def prepare(
+    training: Training,
+    target: TimeToEvent,
+    encoding: Encoding,
+    max_rows: int,
+    rng: np.random.Generator,
+) -> HazardNetwork:
+    spells = Spells.of(target, training.weight)
+    kept, stands_for = _thinned(spells.cause, max_rows, rng)
+    design = Design(
+        encoding.apply(training.values[kept]), spells.cause[kept], spells.weight[kept] * stands_for
+    )
+    # The events carry the information, so centring on them uncouples the intercept.
+    share = design.weight * (design.outcome != CENSORED)
+    features = centred(encoding, design.inputs, share / share.sum())
+    rows = rows_of(design, np.zeros(len(kept)), features, min(training.capacity, max_rows))
+    exposure = np.zeros((rows.weight.size, MOST_INTERVALS), np.float32)
+    exposure[: len(kept), : len(spells.ends)] = spells.exposure(kept) / spells.ends[-1]
+    last = np.pad(spells.last[kept], (0, rows.weight.size - len(kept))).astype(np.int32)
+    in_blocks = exposure.reshape(-1, BLOCK, MOST_INTERVALS).swapaxes(1, 2), last.reshape(-1, BLOCK)
+    exposure_blocks, last_blocks = jax.device_put(in_blocks)
+    crude = _crude(spells, spells.weight @ spells.exposure())
+    data = HazardData(rows, exposure_blocks, last_blocks, layout_of(rows, features, 0.0), crude)
+    return HazardNetwork(data, features, spells.ends, target.horizons[0])

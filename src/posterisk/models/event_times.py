@@ -1,0 +1,119 @@
+"""How a model of one yes-or-no outcome learns from event times: by hazards, or by weights."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import final
+
+import numpy as np
+
+from posterisk.cohort.target import BinaryTarget, TimeToEvent
+from posterisk.core.errors import PosteriskError
+from posterisk.core.phrases import phrase
+from posterisk.core.records import Floats
+from posterisk.core.wording import listed
+from posterisk.models import cox
+from posterisk.models.design import Design, plain_design, with_intercept
+from posterisk.models.encoders import fit_encoding
+from posterisk.models.intervals import Spells
+from posterisk.models.training import Training
+from posterisk.scoring.heads import HazardHead
+from posterisk.scoring.posterior import FrozenPosterior, Posterior
+from posterisk.scoring.summary import FEWEST_DRAWS_FOR_LIMITS
+from posterisk.stats.survival.follow_up import EVENT, tail_sums
+
+_PILOT_PENALTY = 10.0
+_MOST_PILOT_ROWS = 50_000
+_ROWS_AT_ONCE = 4096
+
+
+@final
+@dataclass(frozen=True)
+class ByHorizon:
+    """A separate model for each horizon, and none for the times between."""
+
+    posteriors: Mapping[float, Posterior]
+    horizon: float
+
+    def risk_draws(self, values: Floats) -> Floats:
+        return self.posteriors[self.horizon].risk_draws(values)
+
+    def at(self, horizon: float) -> "ByHorizon":
+        if horizon not in self.posteriors:
+            known = listed(f"{each:,.10g}" for each in self.posteriors)
+            raise PosteriskError(phrase("This model was fitted for {horizon} {} alone.", known))
+        return replace(self, horizon=horizon)
+
+
+def censoring_weighted(training: Training, target: TimeToEvent, horizon: float) -> Training:
+    """The rows whose outcome by the horizon is known, weighted to stand for those censored."""
+    observed = target.observed(training.patient, horizon)
+    observed.require_both_outcomes()
+    weighted = replace(
+        training,
+        target=BinaryTarget(observed.event.astype(np.int64)),
+        row_weight=observed.weight * training.weight,
+    )
+    return weighted.take(np.flatnonzero(observed.weight))
+
+
+def one_cause(training: Training, spells: Spells, cause: int) -> Training:
+    """With follow-up cut at the last horizon, and the other cause as censoring."""
+    assert isinstance(training.target, TimeToEvent)
+    last = float(spells.ends[-1])
+    time, event = training.target.time.clip(max=last), (spells.cause == cause).astype(np.int64)
+    return replace(training, target=TimeToEvent(time, event, (last,)))
+
+
+def on_baseline_clock(training: Training, rng: np.random.Generator) -> Training:
+    """One cause, with each time replaced by a pilot Cox regression's cumulative baseline hazard.
+
+    On that clock the baseline is constant, so a network can be trained on batches of rows.
+    """
+    target = training.target
+    assert isinstance(target, TimeToEvent)
+    design = with_intercept(
+        plain_design(training, fit_encoding(training.values, training.predictors))
+    )
+    # A sample of each outcome keeps the pilot quick, and has events however rare they are.
+    kept = rng.random(len(target)) * np.bincount(design.outcome)[design.outcome] < _MOST_PILOT_ROWS
+    share = np.bincount(design.outcome[kept]) / np.bincount(design.outcome).clip(1)
+    weight = design.weight / share[design.outcome]
+    sample = Design(design.inputs[kept], design.outcome[kept], weight[kept], target.time[kept])
+    ratio = HazardHead.ratio(design.inputs @ cox.mode(sample, _PILOT_PENALTY), 0.0)
+    step = np.unique(target.time, return_inverse=True)[1]
+    at_risk = tail_sums(np.bincount(step, design.weight * ratio))
+    rise = np.bincount(step, design.weight * design.outcome) / at_risk
+    return replace(training, target=TimeToEvent(rise.cumsum()[step], target.cause, (np.inf,)))
+
+
+def proportional_hazards(
+    by_cause: Sequence[FrozenPosterior],
+    training: Training,
+    spells: Spells,
+    horizon: float,
+    rng: np.random.Generator,
+) -> FrozenPosterior:
+    """Join each cause's log hazard ratios, and draw a baseline that suits each of their draws."""
+    baselines = [
+        _baseline(posterior, training.values, spells, EVENT + index, rng)
+        for index, posterior in enumerate(by_cause)
+    ]
+    causes = len(by_cause)
+    loadings, saturation = np.eye(causes)[None, :, None], np.zeros((1, causes, 1))
+    head = HazardHead(spells.ends, np.stack(baselines, axis=1), loadings, saturation, horizon)
+    blocks = (replace(b, output=i) for i, each in enumerate(by_cause) for b in each.blocks)
+    return FrozenPosterior(by_cause[0].encoding, tuple(blocks), head)
+
+
+def _baseline(
+    posterior: FrozenPosterior, values: Floats, spells: Spells, cause: int, rng: np.random.Generator
+) -> Floats:
+    """Breslow's estimate in each interval, with the gamma noise of its count of events."""
+    exposure = np.zeros((posterior.draws, len(spells.ends)))
+    for start in range(0, len(values), _ROWS_AT_ONCE):
+        rows = slice(start, start + _ROWS_AT_ONCE)
+        ratio = HazardHead.ratio(posterior.log_odds_draws(values[rows]), 0.0)
+        exposure += (ratio * spells.weight[rows]) @ spells.exposure(rows)
+    events = spells.events(cause, exposure)
+    has_limits = posterior.draws >= FEWEST_DRAWS_FOR_LIMITS
+    return np.asarray((rng.gamma(events) if has_limits else events) / exposure)
