@@ -37,3 +37,34 @@ def simulate(
     intercept = brentq(lambda a: expit(a + log_odds).mean() - event_rate, -20, 20)
     risk = expit(intercept + log_odds)
     return x, rng.binomial(1, risk), risk
+
+
+HAZARDS = ("proportional", "crossing", "competing")
+_HAZARD_SPREAD = 0.9  # the standard deviation of the true log hazard ratio
+
+
+def simulate_times(
+    hazards: str, shape: str, censored: float, rows: int, rng: np.random.Generator
+) -> tuple[Floats, Floats, Ints, Callable[[float], Floats]]:
+    """Predictors, times, causes, and the true risks by any time. The horizon is 1.
+
+    Hazards are Weibull's. Crossing ones fall with time where x6 is 0 and rise where it is 1. The
+    competing cause is twice as common as the event. `censored` is the share lost before both.
+    """
+    x = _predictors(rows, rng)
+    signal = SHAPES[shape](x.T)
+    rate = 0.35 * np.exp(_HAZARD_SPREAD * (signal - signal.mean()) / (signal.std() or 1))
+    power = np.where(x[:, 6], 2.0, 0.6) if hazards == "crossing" else np.full(rows, 1.3)
+    other = (hazards == "competing") * 0.8 * np.exp(0.4 * x[:, 0] + 0.5 * x[:, 3])
+    event, competing, leaving = rng.exponential(size=(3, rows))
+    event, competing = (event / rate) ** (1 / power), competing / other.clip(1e-12)
+    known = np.minimum(np.minimum(event, competing), 1)
+    pace = np.quantile(leaving / known, censored)
+    times = np.stack([leaving / pace, event, competing])
+
+    def risk(horizon: float) -> Floats:
+        grid = horizon * np.linspace(0, 1, 401)[:, None] ** 2
+        spared = np.exp(-other * (grid[1:] + grid[:-1]) / 2)
+        return (spared * -np.diff(np.exp(-rate * grid**power), axis=0)).sum(axis=0)
+
+    return x, times.min(axis=0), times.argmin(axis=0), risk

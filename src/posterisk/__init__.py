@@ -20,9 +20,9 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
-    "BayesianRiskClassifier", "DeepEnsembleClassifier", "ForestSVMClassifier",
-    "MCDropoutClassifier", "PosteriskError", "VariationalClassifier", "evaluate", "load",
-    "read_cohort", "run_study", "validate",
+    "BayesianIncidenceEstimator", "BayesianRiskClassifier", "DeepEnsembleClassifier",
+    "ForestSVMClassifier", "MCDropoutClassifier", "PosteriskError", "VariationalClassifier",
+    "evaluate", "load", "read_cohort", "run_study", "validate",
 ]  # fmt: skip
 
 # Imported on first use, so that `--help` and scoring never wait for JAX.

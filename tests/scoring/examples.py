@@ -1,11 +1,13 @@
 """Small simulated cohorts and made-up posteriors, for tests that need no fitting."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
-from posterisk.cohort.schema import Outcome, Predictor, Schema
+from posterisk.cohort.schema import Outcome, Predictor, Schema, TimeFrame
 from posterisk.models.encoders import fit_encoding, normal_score, z_score
-from posterisk.scoring.heads import LogisticHead
+from posterisk.scoring.heads import HazardHead, LogisticHead
 from posterisk.scoring.layers import Affine, Block, Diagonal, Elementwise
 from posterisk.scoring.model import build_model
 from posterisk.scoring.posterior import FrozenPosterior
@@ -109,3 +111,28 @@ class Given:
 
     def risk_draws(self, values):
         return values.T
+
+
+def timed_model(draws=48):
+    """Two causes whose effects change with time, for horizons of 5 and 10 years."""
+    schema, values = cohort()
+    frame = TimeFrame(time="years", horizons=(5, 10), unit="years", competing=("died",))
+    outcome = OUTCOME.model_copy(update={"follow_up": frame})
+    plain, rng = posterior(schema, values, draws), np.random.default_rng(1)
+    blocks = tuple(replace(block, output=n % 3) for n, block in enumerate(plain.blocks))
+    head = HazardHead(
+        ends=np.array([1.0, 2.5, 5.0, 10.0]),
+        baseline=rng.gamma(20, 0.002, (draws, 2, 4)),
+        loadings=rng.normal(0.3, 0.3, (1, 2, 4, 3)),
+        saturation=rng.random((draws, 2, 4)),
+        horizon=5.0,
+    )
+    return build_model(
+        "made-up",
+        schema.model_copy(update={"outcome": outcome}),
+        FrozenPosterior(plain.encoding, blocks, head),
+        values,
+        threshold=0.15,
+        referral=ReferralPlan(),
+        rng=rng,
+    )

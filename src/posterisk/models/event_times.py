@@ -81,7 +81,7 @@ def on_baseline_clock(training: Training, rng: np.random.Generator) -> Training:
     sample = Design(design.inputs[kept], design.outcome[kept], weight[kept], target.time[kept])
     ratio = HazardHead.ratio(design.inputs @ cox.mode(sample, _PILOT_PENALTY), 0.0)
     step = np.unique(target.time, return_inverse=True)[1]
-    at_risk = tail_sums(np.bincount(step, design.weight * ratio))
+    at_risk = tail_sums(np.bincount(step, design.weight * ratio).astype(np.float64))
     rise = np.bincount(step, design.weight * design.outcome) / at_risk
     return replace(training, target=TimeToEvent(rise.cumsum()[step], target.cause, (np.inf,)))
 

@@ -5,10 +5,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any, Literal, final
 
 from posterisk.core.phrases import phrase
-from posterisk.models.keys import Key
 
 if TYPE_CHECKING:
     from posterisk.models.base import RiskClassifier
+    from posterisk.models.keys import Key
 
 _TREES = "trees have no form in the model file and give no interval"
 _SUPPORT_VECTORS = "a kernel SVM holds its training patients"
@@ -196,7 +196,7 @@ def default_models(*, timed: bool) -> tuple[str, ...]:
 DEFAULT_MODELS = default_models(timed=False)
 
 
-def why_not_fitted(key: Key, *, timed: bool) -> str | None:
+def why_not_fitted(key: "Key", *, timed: bool) -> str | None:
     """Why a model, condition or recalibration cannot run on this kind of target, and what can."""
     if not (model := MODELS[key.model]).takes(timed=timed):
         message = "{!r} is for {}, and this is {}. Use {!r} in {models}."

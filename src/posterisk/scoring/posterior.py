@@ -107,7 +107,8 @@ class FrozenPosterior:
         if not isinstance(self.head, HazardHead):
             message = "This model's outcome is yes or no, and has no time. Leave out {horizon}."
             raise PosteriskError(phrase(message))
-        if not 0 < horizon <= (last := self.head.ends[-1]):
+        last = self.head.ends[-1]
+        if not 0 < horizon <= last:
             message = "This model gives risks by times above 0 and up to {:,.10g}, not {:,.10g}. "
             raise PosteriskError(phrase(message + "Set {horizon} within that.", last, horizon))
         return self.with_head(replace(self.head, horizon=float(horizon)))

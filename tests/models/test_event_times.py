@@ -1,0 +1,145 @@
+"""Every model on censored follow-up, against known risks and against Aalen and Johansen."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from posterisk import PosteriskError
+from posterisk.cohort.target import TimeToEvent
+from posterisk.models import cox
+from posterisk.models.baseline_update import updated_baseline
+from posterisk.models.design import Design, with_intercept
+from posterisk.models.keys import Key
+from posterisk.models.registry import MODELS, default_models, why_not_fitted
+from posterisk.models.tuning import held_out_loss
+from posterisk.scoring.posterior import FrozenPosterior
+from posterisk.stats.survival.cox import cox_regression
+from posterisk.stats.survival.incidence import observed_risk
+from tests.models.followed import followed
+from tests.models.mixed_cohort import learn
+
+TRAINING, TRUE_RISK = followed(1500)
+COX = MODELS["cox"].estimator(penalty=1.0, draws=200)
+QUICK = {
+    "cox": {},
+    "spline": {"penalty": 10.0},
+    "single": {},
+    "boosting": {"depth": 1, "rounds": 150},
+    "dropout": {"draws": 50},
+    "variational": {"hidden": (16,), "epochs": 300, "draws": 50},
+    "forest": {"trees": 20, "smallest_leaf": 30},
+}
+
+
+def observed(training, horizon, cause=1):
+    return observed_risk(training.target.follow_up(training.patient, horizon), cause)
+
+
+def mean_risk(posterior, training):
+    return posterior.risk_draws(training.values).mean()
+
+
+@pytest.mark.parametrize("name", QUICK)
+def test_risks_are_near_the_truth_at_each_horizon(name):
+    estimator = MODELS[name].estimator(**QUICK[name])
+    fit = learn(estimator, TRAINING)
+    assert isinstance(fit.posterior, FrozenPosterior) == (MODELS[name].why_not_saved is None)
+    for horizon, posterior in ((1.0, fit.posterior), (0.4, fit.posterior.at(0.4))):
+        risk, truth = posterior.risk_draws(TRAINING.values).mean(axis=0), TRUE_RISK(horizon)
+        assert risk.mean() == pytest.approx(observed(TRAINING, horizon).value, abs=0.02)
+        assert np.mean((risk - truth) ** 2) < (0.9 if name == "single" else 0.5) * truth.var()
+    if name in ("boosting", "dropout"):
+        sizes = estimator.diagnose(fit, TRAINING, np.random.default_rng(0)).importance.by_predictor
+        assert sizes["x0"] > sizes["x7"]
+
+
+def test_a_model_by_censoring_weights_has_no_risk_between_its_horizons():
+    posterior = learn(MODELS["forest"].estimator(trees=2), TRAINING).posterior
+    with pytest.raises(PosteriskError, match=r"1 and 0\.4 alone"):
+        posterior.at(0.7)
+
+
+def test_with_a_weak_penalty_the_slopes_and_errors_are_coxs():
+    target, rng = TRAINING.target, np.random.default_rng(0)
+    design = Design(TRAINING.values, target.event, TRAINING.weight, target.time.clip(max=1))
+    draws = cox.laplace_draws(with_intercept(design), 1e-9, 20_000, rng)[:, 1:]
+    terms = cox_regression(target.follow_up(TRAINING.patient), list(TRAINING.values.T))
+    assert draws.mean(axis=0) == pytest.approx([t.value for t in terms.log_hazard_ratios], abs=1e-5)
+    assert draws.std(axis=0) == pytest.approx([t.se for t in terms.log_hazard_ratios], rel=0.03)
+
+
+def test_without_effects_the_curve_and_its_spread_are_aalen_johansens():
+    posterior = learn(MODELS["cox"].estimator(penalty=1e9, draws=2000), TRAINING).posterior
+    for horizon in (0.1, 0.4, 0.75, 1.0):
+        for cause, own in ((1, posterior.at(horizon)), (2, posterior.at(horizon).competing())):
+            draws, expected = (
+                own.risk_draws(TRAINING.values[:1]),
+                observed(TRAINING, horizon, cause),
+            )
+            assert draws.mean() == pytest.approx(expected.value, abs=0.006)
+            assert horizon < 0.4 or draws.std() == pytest.approx(expected.se, rel=0.12)
+
+
+def test_times_in_whole_years_keep_the_observed_risk():
+    time = np.repeat([0.0, 1, 2, 3, 3], [10, 490, 250, 125, 125])
+    cause = np.repeat([1, 0], [875, 125])
+    training = replace(followed(1000)[0], target=TimeToEvent(time, cause, (3.0,)))
+    posterior = learn(MODELS["cox"].estimator(penalty=1e9), training).posterior
+    risks = [mean_risk(posterior.at(year), training) for year in (1, 2, 3)]
+    assert risks == pytest.approx([0.5, 0.75, 0.875], abs=0.01)
+
+
+def test_copies_of_a_patient_do_not_narrow_the_intervals():
+    once, copied = (
+        learn(COX, each).posterior.risk_draws(TRAINING.values[:50]).std(axis=0).mean()
+        for each in (TRAINING, TRAINING.take(np.arange(1500).repeat(3)))
+    )
+    assert copied == pytest.approx(once, rel=0.1)
+
+
+def test_one_competing_event_and_a_horizon_past_all_follow_up_still_fit():
+    training = followed(80, "proportional", horizons=(0.5, 1e3))[0]
+    training.target.cause[training.target.time.argmin()] = 2
+    posterior = learn(MODELS["cox"].estimator(), training).posterior
+    assert mean_risk(posterior, training) == pytest.approx(observed(training, 0.5).value, abs=0.04)
+    assert mean_risk(posterior.competing(), training) < 0.03
+
+
+def test_settings_are_judged_with_censoring_weights():
+    risks = np.linspace(0.1, 0.4, 301)
+    best = min(risks, key=lambda risk: held_out_loss(np.full(1500, risk), TRAINING))
+    assert best == pytest.approx(observed(TRAINING, 1.0).value, abs=0.001)
+
+
+@pytest.mark.parametrize("developed_on", ["competing", "proportional"])
+def test_an_updated_baseline_meets_the_new_cohorts_risks(developed_on):
+    posterior = learn(COX, followed(500, developed_on)[0]).posterior
+    new = followed(1200, horizons=(0.9, 0.33), seed=1)[0]
+    new = replace(new, target=replace(new.target, time=0.5 * new.target.time))
+    assert mean_risk(posterior.at(0.33), new) < 0.8 * observed(new, 0.33).value
+    updated = updated_baseline(posterior, new.values, new.target)
+    for horizon in (0.33, 0.9):
+        risks = [mean_risk(p, new) for p in (updated.at(horizon), updated.at(horizon).competing())]
+        assert risks == pytest.approx([observed(new, horizon, c).value for c in (1, 2)], abs=0.01)
+        assert risks[0] == pytest.approx(observed(new, horizon).value, abs=0.002)
+
+
+def test_cox_stands_where_logistic_does():
+    binary, timed = default_models(timed=False), default_models(timed=True)
+    assert timed == tuple("cox" if name == "logistic" else name for name in binary)
+    assert not any(why_not_fitted(Key(name), timed=True) for name in timed)
+    assert all(MODELS[name].timed_methods for name in MODELS if MODELS[name].takes(timed=True))
+
+
+@pytest.mark.parametrize(
+    ("key", "timed", "said"),
+    [
+        ("logistic", True, "Use 'cox'"),
+        ("cox", False, "Use 'logistic'"),
+        ("bayes/smote", True, "censored patient is in neither"),
+        ("cox/none/platt", True, "fall with time"),
+    ],
+)
+def test_what_cannot_run_says_why(key, timed, said):
+    assert said in why_not_fitted(Key.parse(key), timed=timed)
