@@ -4,13 +4,18 @@ import re
 import socket
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import httpx
 import pandas as pd
 import pytest
+import uvicorn
 
 from posterisk import PosteriskError
+from posterisk.service import messages
+from posterisk.service.app import create_app
 from posterisk.service.calculator import render_calculator
 from posterisk.service.messages import MOST_BYTES
 from posterisk.service.server import serve
@@ -20,12 +25,14 @@ MODEL = examples.model()
 TABLE = examples.table(MODEL.schema, examples.cohort(rows=30, seed=1)[1])
 PATIENTS = json.loads(TABLE.to_json(orient="records"))
 FIRST = PATIENTS[0]
+ONE = json.dumps({"patients": [FIRST]}).encode()
 SCRIPT = "import posterisk, posterisk.service.server as s; s.serve(posterisk.load('m'), port=0)"
+NEVER = 120  # seconds after which a wait counts as a hang
 
 
 @contextmanager
-def running(folder, model, token=""):
-    """The real service on loopback. Whatever it is sent, it must log nothing but its address."""
+def started(folder, model, token=""):
+    """The real service's process and its port, on loopback."""
     model.save(folder / "m")
     with subprocess.Popen(
         [sys.executable, "-c", SCRIPT],
@@ -36,12 +43,34 @@ def running(folder, model, token=""):
         text=True,
     ) as server:
         try:
-            url = re.search(r"http://127\.0\.0\.1:\d+", server.stdout.readline())[0]
-            with httpx.Client(base_url=url, trust_env=False, timeout=60) as client:
-                yield client
+            yield server, int(re.search(r"http://127\.0\.0\.1:(\d+)", server.stdout.readline())[1])
         finally:
-            server.terminate()
+            server.kill()
+
+
+def client_of(port):
+    return httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False, timeout=NEVER)
+
+
+@contextmanager
+def running(folder, model, token=""):
+    """Whatever the service is sent, it must log nothing but its address."""
+    with started(folder, model, token) as (server, port):
+        with client_of(port) as client:
+            yield client
+        server.terminate()
         assert server.stdout.read() == ""
+
+
+@pytest.fixture
+def in_process():
+    """A client of a service in a thread, whose work a test can replace."""
+    server = uvicorn.Server(uvicorn.Config(create_app(MODEL), log_config=None, ws="none"))
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor(1) as thread:
+        with client_of(listener.getsockname()[1]) as client:
+            thread.submit(server.run, [listener])
+            yield client
+        server.should_exit = True
 
 
 @pytest.fixture(scope="module")
@@ -83,6 +112,10 @@ def test_odd_values_are_flagged_and_a_shifted_batch_has_a_finding(client):
         ({"patients": [FIRST | {"weight": ["secret"]}]}, 422, '0,"weight"'),
         ({"patients": [FIRST | {"weight": float("inf")}]}, 422, '0,"weight"'),
         ({"patients": [FIRST | {"weight": 10**400}]}, 422, '0,"weight"'),
+        (ONE.replace(b'"weight"', b'"weight": "secret", "weight"'), 422, '0,"weight".*once'),
+        (ONE.replace(b'"weight"', b'"\\u0077eight": 1, "weight"'), 422, '0,"weight".*once'),
+        (b'{"patients": [{}], ' + ONE[1:], 422, '"patients".*once'),
+        ({"patients": [FIRST | {"WEIGHT": "secret"}]}, 422, "(?i)weight"),
         ({"patients": [FIRST] * 1001}, 413, "1,000 patients"),
         ({"patients": [FIRST] * 101, "explain": True}, 413, "100 patients"),
         (b" " * (MOST_BYTES + 1), 413, "4 MiB"),
@@ -96,6 +129,85 @@ def test_bad_input_names_the_field_and_repeats_no_value(client, body, status, na
     assert response.status_code == status
     assert re.search(named, response.text)
     assert "secret" not in response.text
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "status"),
+    [("GET", "/v2/secret", 404), ("GET", "/v1/score", 405), ("POST", "/health", 405)],
+)
+def test_a_wrong_address_is_refused_in_the_documented_shape(client, method, path, status):
+    response = client.request(method, path)
+    assert response.status_code == status
+    assert response.json() == {"detail": [{"loc": ["path"], "msg": response.reason_phrase}]}
+    assert ("allow" in response.headers) == (status == 405)
+
+
+def test_a_fault_of_ours_has_the_documented_shape(in_process, monkeypatch):
+    monkeypatch.setattr(messages, "answer", lambda *_: {}["secret"])
+    response = in_process.post("/v1/score", content=ONE)
+    assert (response.status_code, list(response.json()["detail"][0])) == (500, ["loc", "msg"])
+    assert "secret" not in response.text
+
+
+@pytest.mark.parametrize("path", ["/health", "/", "/v1/model", "/openapi.json"])
+def test_head_is_get_without_the_body(client, path):
+    head = client.head(path)
+    assert (head.status_code, head.content) == (200, b"")
+    assert int(head.headers["content-length"]) == len(client.get(path).content)
+
+
+SLOW = {
+    "small": {"patients": [FIRST | {"slow": 1}]},
+    "many keys": {"patients": [FIRST | {"slow": 1} | {f"k{n}": [] for n in range(10_000)}]},
+    "explained": {"patients": [FIRST | {"slow": 1}], "explain": True},
+}
+
+
+@pytest.mark.parametrize(
+    ("kind", "step", "meanwhile"),
+    [
+        ("small", "parse_request", ()),
+        ("small", "answer", ()),
+        ("many keys", "parse_request", (1,)),
+        ("many keys", "answer", (1,)),
+        ("explained", "answer", (1, 1000)),
+    ],
+)
+def test_slow_requests_hold_up_neither_health_nor_quicker_ones(
+    in_process, monkeypatch, kind, step, meanwhile
+):
+    begun, released, work = threading.Event(), threading.Event(), getattr(messages, step)
+
+    def held(*arguments):
+        if "slow" in repr(arguments[-1]):
+            begun.set()
+            assert released.wait(NEVER)
+        return work(*arguments)
+
+    monkeypatch.setattr(messages, step, held)
+    with ThreadPoolExecutor(2) as callers:
+        slow = [callers.submit(in_process.post, "/v1/score", json=SLOW[kind]) for _ in range(2)]
+        assert begun.wait(NEVER)
+        assert in_process.get("/health").is_success
+        for rows in meanwhile:
+            assert in_process.post("/v1/score", json={"patients": [FIRST] * rows}).is_success
+        released.set()
+    assert [each.result().status_code for each in slow] == [200, 200]
+
+
+def test_a_stalled_upload_does_not_keep_the_service_from_stopping(tmp_path):
+    with (
+        started(tmp_path, MODEL) as (server, port),
+        socket.create_connection(("127.0.0.1", port), NEVER) as upload,
+    ):
+        upload.sendall(
+            b"POST /v1/score HTTP/1.1\r\nHost: localhost\r\n"
+            b"Content-Length: 100\r\nExpect: 100-continue\r\n\r\n"
+        )
+        assert b"100 Continue" in upload.recv(1024)
+        server.terminate()
+        assert "Traceback" not in server.communicate(timeout=NEVER)[0]
+        assert upload.recv(1024).startswith(b"HTTP/1.1 503")
 
 
 def test_the_model_is_described_and_the_calculator_is_served(client):
@@ -122,6 +234,7 @@ def test_a_token_guards_everything_but_health(tmp_path):
         for given in (b"", b"Bearer wrong", b"Basic sesame", b"Bearer \xe9"):
             client.headers = {b"Authorization": given}
             refused = [client.get(path) for path in ("/", "/v1/model", "/openapi.json")]
+            refused.append(client.head("/v1/model"))
             assert {r.status_code for r in (*refused, client.post("/v1/score"))} == {401}
         client.headers = {"Authorization": "Bearer sesame"}
         answer = client.post("/v1/score", json={"patients": [FIRST]}).json()

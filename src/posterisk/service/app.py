@@ -1,24 +1,30 @@
 """The HTTP service's routes, and who may use them."""
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from ipaddress import ip_address
 from secrets import compare_digest
-from typing import Any
+from typing import Any, final
 
 from fastapi import APIRouter, Depends, FastAPI, Request
-from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import HTMLResponse, JSONResponse
 from fastapi.security import HTTPBearer
+from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from posterisk import __version__
 from posterisk.scoring.model import RiskModel
 from posterisk.service import messages
 from posterisk.service.calculator import render_calculator
-from posterisk.service.messages import MOST_BYTES, Refusal, RefusalResponse, ScoreResponse
+from posterisk.service.messages import (
+    MOST_BYTES,
+    Refusal,
+    RefusalResponse,
+    ScoreRequest,
+    ScoreResponse,
+)
 
-# Up to here, handing work to a thread costs more than doing it.
-_MOST_PATIENTS_INLINE = 16
+_MOST_BYTES_WHEN_SMALL = 32 * 2**10
 _PRIVATE = {"Cache-Control": "no-store"}
 
 
@@ -53,6 +59,43 @@ async def _body(request: Request) -> bytes:
     return bytes(body)
 
 
+@final
+class _Queues:
+    """All work on a request is done off the event loop, and quick work never waits for slow.
+
+    Each queue has one thread, which bounds memory.
+    """
+
+    def __init__(self, model: RiskModel) -> None:
+        self._model = model
+        self._small, self._large, self._explained = (ThreadPoolExecutor(1) for _ in range(3))
+
+    async def answer(self, body: bytes) -> JSONResponse:
+        queue = self._small if len(body) <= _MOST_BYTES_WHEN_SMALL else self._large
+        result = await asyncio.wrap_future(queue.submit(self._scored_if_plain, body))
+        if isinstance(result, ScoreRequest):
+            return await asyncio.wrap_future(self._explained.submit(self._scored, result))
+        return result
+
+    def _scored_if_plain(self, body: bytes) -> JSONResponse | ScoreRequest:
+        request = messages.parse_request(body)
+        return request if request.explain else self._scored(request)
+
+    def _scored(self, request: ScoreRequest) -> JSONResponse:
+        return JSONResponse(messages.answer(self._model, request), headers=_PRIVATE)
+
+
+async def _refused(request: Request, error: Exception) -> JSONResponse:
+    """Every failure in the one documented shape."""
+    refusal, headers = Refusal(500, "The service failed. Its log says where."), None
+    if isinstance(error, HTTPException):
+        refusal, headers = Refusal(error.status_code, error.detail, "path"), error.headers
+    elif isinstance(error, Refusal):
+        refusal, headers = error, {"WWW-Authenticate": "Bearer"} if error.status == 401 else None
+    response = RefusalResponse(detail=(refusal.reason,))
+    return JSONResponse(response.model_dump(), refusal.status, headers)
+
+
 def create_app(model: RiskModel, token: str | None = None) -> FastAPI:
     """The routes for one model. With a token, all but the health check ask for it."""
     # FastAPI's own documentation pages load scripts from the internet, so they are left out.
@@ -61,10 +104,10 @@ def create_app(model: RiskModel, token: str | None = None) -> FastAPI:
         summary="Risk scores from one saved model. Research software, not a medical device.",
         version=__version__,
         openapi_url=None,
+        exception_handlers=dict.fromkeys((Refusal, HTTPException, Exception), _refused),
     )
     calculator, description = render_calculator(model).encode(), messages.description(model)
-    # One large batch at a time bounds memory, and leaves a core for the small ones.
-    turn = asyncio.Lock()
+    queues = _Queues(model)
 
     async def admit(request: Request) -> None:
         _admit(request, token)
@@ -72,12 +115,7 @@ def create_app(model: RiskModel, token: str | None = None) -> FastAPI:
     documented = [Depends(HTTPBearer(auto_error=False))] if token else []
     guarded = APIRouter(dependencies=[Depends(admit), *documented])
 
-    @app.exception_handler(Refusal)
-    async def refuse(request: Request, refusal: Refusal) -> JSONResponse:
-        headers = {"WWW-Authenticate": "Bearer"} if refusal.status == 401 else None
-        response = RefusalResponse(detail=(refusal.reason,))
-        return JSONResponse(response.model_dump(), refusal.status, headers)
-
+    @app.head("/health", include_in_schema=False)
     @app.get("/health")
     async def health() -> dict[str, str]:
         return {"status": "ok"}
@@ -92,22 +130,23 @@ def create_app(model: RiskModel, token: str | None = None) -> FastAPI:
     )
     async def score(request: Request) -> JSONResponse:
         """Score patients, in order. Give every column, with null for an unknown value."""
-        asked = messages.parse_request(await _body(request))
-        if len(asked.patients) <= _MOST_PATIENTS_INLINE and not asked.explain:
-            return JSONResponse(messages.answer(model, asked), headers=_PRIVATE)
-        async with turn:
-            answer = await run_in_threadpool(messages.answer, model, asked)
-        return JSONResponse(answer, headers=_PRIVATE)
+        try:
+            return await queues.answer(await _body(request))
+        except asyncio.CancelledError:
+            raise Refusal(503, "The service is stopping.") from None
 
+    @guarded.head("/v1/model", include_in_schema=False)
     @guarded.get("/v1/model")
     async def describe_model() -> dict[str, Any]:
         """The outcome, the columns to send, the threshold and the referral rule."""
         return description
 
+    @guarded.head("/openapi.json", include_in_schema=False)
     @guarded.get("/openapi.json", include_in_schema=False)
     async def openapi() -> JSONResponse:
         return JSONResponse(app.openapi())
 
+    @guarded.head("/", include_in_schema=False)
     @guarded.get("/", include_in_schema=False)
     async def page() -> HTMLResponse:
         return HTMLResponse(calculator)

@@ -1,8 +1,10 @@
 """What the service takes and gives, and the same in OpenAPI's terms."""
 
+import json
+from collections import Counter
 from typing import Annotated, Any, Literal, final
 
-from pydantic import ConfigDict, Field, JsonValue, ValidationError
+from pydantic import ConfigDict, Field, ValidationError
 
 from posterisk.cohort.cohort import Patients
 from posterisk.cohort.loading.patients import code_records
@@ -10,7 +12,7 @@ from posterisk.core.errors import PosteriskError
 from posterisk.core.findings import Finding
 from posterisk.core.records import Record
 from posterisk.scoring.model import RiskModel
-from posterisk.tables.table import matching
+from posterisk.tables.cells import name_key
 
 MOST_BYTES = 4 * 2**20
 MOST_PATIENTS = 1000
@@ -38,9 +40,11 @@ class RefusalResponse(Record):
 
 @final
 class ScoreRequest(Record):
-    model_config = ConfigDict(strict=True)
+    # pydantic holds up every thread while it lists faults, and a body can have a million. So the
+    # list stops at its first, and `parse_request` refuses the first unknown key.
+    model_config = ConfigDict(strict=True, extra="allow")
 
-    patients: Annotated[list[dict[str, JsonValue]], Field(min_length=1)]
+    patients: Annotated[list[dict[str, Any]], Field(min_length=1, fail_fast=True)]
     explain: bool = False
 
 
@@ -81,7 +85,7 @@ def request_schema(model: RiskModel) -> dict[str, Any]:
     patient = {"type": "object", "properties": columns, "required": list(columns)}
     schema = ScoreRequest.model_json_schema()
     schema["properties"]["patients"] |= {"items": patient, "maxItems": MOST_PATIENTS}
-    return schema
+    return schema | {"additionalProperties": False}
 
 
 def parse_request(body: bytes) -> ScoreRequest:
@@ -91,19 +95,33 @@ def parse_request(body: bytes) -> ScoreRequest:
     except ValidationError as error:
         first = error.errors()[0]
         raise Refusal(422, first["msg"], "body", *first["loc"][:3]) from None
+    if request.model_extra:
+        raise Refusal(422, "There is no such field.", "body", next(iter(request.model_extra)))
     most = MOST_EXPLAINED if request.explain else MOST_PATIENTS
     if len(request.patients) > most:
         kind = " with `explain`" if request.explain else ""
         raise Refusal(413, f"Send at most {most:,} patients at a time{kind}.", "body", "patients")
+    # pydantic keeps the last value of a repeated key, so the keys are read again as they came.
+    fields = json.loads(body, object_pairs_hook=list)
+    _refuse_repeats(fields, "body")
+    for row, patient in enumerate(dict(fields)["patients"]):
+        _refuse_repeats(patient, "body", "patients", row)
     return request
+
+
+def _refuse_repeats(pairs: list[tuple[str, object]], *place: str | int) -> None:
+    for name, times in Counter(name for name, _ in pairs).items():
+        if times > 1:
+            raise Refusal(422, "Give this key only once.", *place, name)
 
 
 def _patients(model: RiskModel, request: ScoreRequest) -> Patients:
     """Odd values are flagged as in a file, but a wrong type is a fault in the calling program."""
-    read = [*(column.name for column in model.schema.columns), model.schema.id or ""]
+    read = {name_key(column.name) for column in model.schema.columns}
+    read.add(name_key(model.schema.id or ""))
     for row, patient in enumerate(request.patients):
         for name, value in patient.items():
-            if isinstance(value, list | dict) and matching(name, read):
+            if isinstance(value, list | dict) and name_key(name) in read:
                 raise Refusal(422, "Give a number, text or null.", "body", "patients", row, name)
     try:
         patients = code_records(request.patients, model.schema)

@@ -11,6 +11,7 @@ from posterisk.core.errors import PosteriskError
 from posterisk.scoring.model import RiskModel
 
 TOKEN_VARIABLE = "POSTERISK_TOKEN"
+_SECONDS_TO_FINISH = 5  # for requests in hand when the service is stopped
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -46,7 +47,11 @@ def serve(model: RiskModel, host: str = "127.0.0.1", port: int = 8000) -> None:
         raise PosteriskError(f"{TOKEN_VARIABLE} cannot be sent in a header. Use plain ASCII.")
     # An access log would keep any patient's value that a client put in an address by mistake.
     config = uvicorn.Config(
-        create_app(model, token), access_log=False, log_level="warning", ws="none"
+        create_app(model, token),
+        access_log=False,
+        log_level="warning",
+        ws="none",
+        timeout_graceful_shutdown=_SECONDS_TO_FINISH,
     )
     with _listen(host, port) as listener, threadpool_limits(1):
         address = f"[{host}]" if ":" in host else host
