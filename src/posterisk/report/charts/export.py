@@ -9,24 +9,15 @@ from threading import RLock
 from typing import Any, final
 
 import matplotlib.style
-from matplotlib.font_manager import fontManager
 from matplotlib.transforms import Bbox
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
 from posterisk.report.charts.canvas import INK, MUTED
-from posterisk.report.charts.lettering import LINE, SIZE
+from posterisk.report.charts.lettering import LINE, SIZE, borrow_fonts, font_advice
 from posterisk.report.document import Chart
 
 _PNG_DPI, _SVG_RASTER_DPI = 300, 200
-# For scripts that DejaVu Sans lacks. A browser finds its own; a PNG needs one of these.
-_OTHER_SCRIPTS = (
-    "Noto Sans CJK JP",
-    "Microsoft YaHei",
-    "Malgun Gothic",
-    "Nirmala UI",
-    "Arial Unicode MS",
-)
 _STYLE: dict[str, Any] = {
     "font.size": SIZE,
     "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
@@ -72,13 +63,13 @@ class Picture:
     png: bytes
     width: float  # in inches
     height: float
+    note: str | None  # what is wrong with the PNG, and its repair
 
 
 @contextmanager
 def house_style() -> Iterator[None]:
-    installed = {font.name for font in fontManager.ttflist}
-    families = ["sans-serif", *(name for name in _OTHER_SCRIPTS if name in installed)]
-    style: list[str | dict[str, Any]] = ["default", _STYLE | {"font.family": families}]
+    """Our settings in place of the user's. Missing letters are left to `borrow_fonts`."""
+    style: list[str | dict[str, Any]] = ["default", _STYLE]
     with _BORROWING, matplotlib.style.context(style), warnings.catch_warnings():
         warnings.filterwarnings(
             "ignore", "Glyph .* missing from font|Matplotlib currently does not"
@@ -87,6 +78,7 @@ def house_style() -> Iterator[None]:
 
 
 def exported(chart: Chart, *, simulated: bool) -> Picture:
+    """Drawn once for both formats, and marked if the data are simulated."""
     with house_style():
         figure = chart.draw()
         width, height = figure.get_size_inches()
@@ -103,8 +95,11 @@ def exported(chart: Chart, *, simulated: bool) -> Picture:
             bbox_inches=frame,
             metadata={"Title": title} | dict.fromkeys(("Creator", "Date", "Format", "Type")),
         )
+        # A browser finds its own fonts for the SVG.
+        missing = borrow_fonts(figure)
         figure.savefig(pixels, format="tiff", dpi=_PNG_DPI, bbox_inches=frame)
-    return Picture(svg.getvalue(), _png(pixels, title), width, height + margin)
+    note = font_advice(missing) if missing else None
+    return Picture(svg.getvalue(), _png(pixels, title), width, height + margin, note)
 
 
 def _png(pixels: io.BytesIO, title: str) -> bytes:
