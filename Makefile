@@ -1,12 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 COHORTS ?= ../shared/cohorts
-
-.PHONY: test demo lint benchmark
-
 # Each test worker keeps to one thread, or the workers would fight over the cores.
+ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
+PYTEST := pytest -q -n auto --maxprocesses 4 --dist loadfile
+
+.PHONY: test test-lowest demo lint benchmark
+
 test: .venv/installed
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+	$(ONE_THREAD) $(BIN)/$(PYTEST)
+
+test-lowest: .venv-lowest/installed
+	$(ONE_THREAD) .venv-lowest/bin/$(PYTEST)
 
 demo: .venv/installed
 	$(BIN)/posterisk demo --out demo --overwrite
@@ -28,4 +33,11 @@ benchmark: .venv/installed
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+# Each lower bound becomes a pin, so bounds that cannot be installed together fail here.
+.venv-lowest/installed: pyproject.toml
+	$(PYTHON) -m venv .venv-lowest
+	grep -oE '[a-z0-9-]+>=[0-9.]+' pyproject.toml | sed 's/>=/==/' > .venv-lowest/pins.txt
+	.venv-lowest/bin/pip install --quiet --constraint .venv-lowest/pins.txt --editable ".[dev]"
 	touch $@
