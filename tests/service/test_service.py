@@ -118,6 +118,7 @@ def test_odd_values_are_flagged_and_a_shifted_batch_has_a_finding(client):
         ({"patients": [FIRST | {"WEIGHT": "secret"}]}, 422, "(?i)weight"),
         ({"patients": [FIRST] * 1001}, 413, "1,000 patients"),
         ({"patients": [FIRST] * 101, "explain": True}, 413, "100 patients"),
+        ({"patients": [FIRST | {"other": [[]] * 100_000}]}, 413, "lists and objects"),
         (b" " * (MOST_BYTES + 1), 413, "4 MiB"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

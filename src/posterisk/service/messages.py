@@ -17,6 +17,8 @@ from posterisk.tables.cells import name_key
 MOST_BYTES = 4 * 2**20
 MOST_PATIENTS = 1000
 MOST_EXPLAINED = 100
+# A parser holds up every thread, and 4 MiB of empty lists would take it seconds.
+_MOST_BRACKETS = 100_000
 
 
 @final
@@ -89,7 +91,9 @@ def request_schema(model: RiskModel) -> dict[str, Any]:
 
 
 def parse_request(body: bytes) -> ScoreRequest:
-    """The request, or a `Refusal` if it is malformed or has too many patients."""
+    """The request, or a `Refusal` if it is malformed or too large."""
+    if body.count(b"[") + body.count(b"{") > _MOST_BRACKETS:
+        raise Refusal(413, f"Send at most {_MOST_BRACKETS:,} lists and objects at a time.", "body")
     try:
         request = ScoreRequest.model_validate_json(body)
     except ValidationError as error:
