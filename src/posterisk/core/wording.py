@@ -15,6 +15,16 @@ def counted(number: int, noun: str) -> str:
     return str(Counted(number, noun))
 
 
+def duration(time: float, unit: str | None) -> str:
+    """
+    >>> duration(1826.0, "days"), duration(1, "years"), duration(2.5, None)
+    ('1,826 days', '1 year', 'time 2.5')
+    """
+    if unit is None:
+        return f"time {time:,.10g}"
+    return f"{time:,.10g} {unit.removesuffix('s') if time == 1 else unit}"
+
+
 def listed(items: Iterable[Piece], most: int = 8) -> Phrase:
     """
     >>> listed(["a"]), listed(["a", "b", "c"]), listed("abcde", most=3)
