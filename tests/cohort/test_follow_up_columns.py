@@ -10,8 +10,8 @@ from tests.cohort.tables import finding, load
 
 def advised(frame, outcome):
     found = finding(check_cohort(load(frame, outcome)), "follow-up-time")
-    drops = [piece.value for piece in pieces_of(found.repair or "") if isinstance(piece, Option)]
-    return set(*drops)
+    options = [piece for piece in pieces_of(found.repair or "") if isinstance(piece, Option)]
+    return set(*(option.value for option in options if option.key == "drop"))
 
 
 @pytest.mark.parametrize("staggered", [False, True])

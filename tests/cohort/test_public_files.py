@@ -125,7 +125,7 @@ def test_honest_columns_raise_no_doubt(shared, folder):
     for entry, frame, roles in listed_cohorts(shared / folder):
         later = [entry["time"]] if "time" in entry else []
         found = flagged(load(frame, **roles, drop=entry["drop"] + later))
-        usual = ("very-strong", "mostly-missing")
+        usual = ("very-strong", "mostly-missing", "censored")  # the last is about the outcome
         doubts = {code: names for code, names in found.items() if names and code not in usual}
         assert doubts == DOUBTED.get(entry["name"], {}), entry["name"]
 

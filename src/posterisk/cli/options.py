@@ -27,7 +27,7 @@ _FILE: dict[str, Flag] = {
     "pad_rows": (bool, "--pad-rows", "", "Read cells absent from a short row as missing."),
 }
 _COLUMNS: dict[str, Flag] = {
-    "outcome": (str, "--outcome", "COL", "The column to predict, which has two values."),
+    "outcome": (str, "--outcome", "COL", "The column to predict: yes or no, or a status."),
     "event": (str, "--event", "VALUE", "The value that is the event, unless 1, yes or true."),
     "blank_is_no": (bool, "--blank-is-no", "", "Read a blank outcome as no event."),
     "id": (str, "--id", "COL", "The patient's id; a patient's rows stay together."),
@@ -37,6 +37,13 @@ _COLUMNS: dict[str, Flag] = {
     "drop": (list[str], "--drop", "COL", "A column that is not a predictor."),
     "categorical": (list[str], "--categorical", "COL", "A column of numbers that are codes."),
     "numeric": (list[str], "--numeric", "COL", "A column to read as numbers despite its text."),
+}
+_FOLLOW_UP: dict[str, Flag] = {
+    "time": (str, "--time", "COL", "The follow-up time. The outcome is then how it ended."),
+    "horizon": (list[float], "--horizon", "H", "Predict the risk by this time; the first leads."),
+    "competing": (list[str], "--competing", "VALUE", "An outcome that rules out the event."),
+    "censored": (list[str], "--censored", "VALUE", "Follow-up that ended without an event."),
+    "time_unit": (str, "--time-unit", "WORD", "The unit of times and horizons, such as days."),
 }
 _STUDY: dict[str, Flag] = {
     "models": (str, "--models", "A,B", f"From {', '.join(MODELS)}."),
@@ -54,14 +61,20 @@ _RUN: dict[str, Flag] = {
     "jobs": (int, "--jobs", "N", "Worker processes; by default one a core, up to 8."),
     "scheduler": (str, "--scheduler", "ADDRESS", "Send the jobs and rows to a Dask cluster."),
 }
-_PANELS = {"Columns": _COLUMNS, "Study": _STUDY, "Running": _RUN, "Reading the file": _FILE}
+_PANELS = {
+    "Columns": _COLUMNS,
+    "Time to event": _FOLLOW_UP,
+    "Study": _STUDY,
+    "Running": _RUN,
+    "Reading the file": _FILE,
+}
 # Messages also name the flags that single commands declare.
-_NAMES = {key: f"--{key}" for key in ("risk", "out", "explain", "host", "port", "horizon")}
+_NAMES = {key: f"--{key}" for key in ("risk", "out", "explain", "host", "port")}
 _NAMES |= {key: flag[1] for flags in _PANELS.values() for key, flag in flags.items()}
 
-READING, COLUMNS, STUDY, RUNNING = map(tuple, (_FILE, _COLUMNS, _STUDY, _RUN))
+READING, COLUMNS, STUDY, RUNNING = map(tuple, (_FILE, _COLUMNS | _FOLLOW_UP, _STUDY, _RUN))
 _ROLES = ("outcome", "event", "blank_is_no", "id", "site", "subgroup", "missing")
-JUDGING = (*_ROLES, "threshold", "overwrite", "hide_small_counts", "seed")
+JUDGING = (*_ROLES, *_FOLLOW_UP, "threshold", "overwrite", "hide_small_counts", "seed")
 
 
 def with_flags(*keys: str) -> Callable[[Command], Command]:

@@ -2,12 +2,15 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, PositiveFloat
 
 from posterisk.tables.options import ReadOptions, Text, TextList, as_list
 
 ByColumn = dict[Text, TextList]
 Cuts = dict[Text, Annotated[tuple[float, ...], BeforeValidator(as_list)]]
+Horizons = Annotated[tuple[PositiveFloat, ...], BeforeValidator(as_list)]
+
+FOLLOW_UP_KEYS = ("time", "horizon", "competing", "censored", "time_unit")
 
 
 class CohortOptions(ReadOptions):
@@ -16,6 +19,11 @@ class CohortOptions(ReadOptions):
     outcome: Text | None = Field(default=None, description="The column to predict.")
     event: Text | None = Field(default=None, description="The event's value, unless 1 or yes.")
     blank_is_no: bool = Field(default=False, description="Read a blank outcome as no event.")
+    time: Text | None = Field(default=None, description="The column of follow-up times.")
+    horizon: Horizons = Field(default=(), description="Predict the risk by then; the first leads.")
+    competing: TextList = Field(default=(), description="A status that rules out the event.")
+    censored: TextList = Field(default=(), description="A status of follow-up without an event.")
+    time_unit: Text | None = Field(default=None, description="Of times and horizons, such as days.")
     id: Text | None = Field(default=None, description="The patient's id; their rows stay together.")
     site: Text | None = Field(default=None, description="The centre; results are given for each.")
     drop: TextList = Field(default=(), description="A column that is not a predictor.")

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self, final
 
 from pydantic import BeforeValidator, Field, StringConstraints, field_validator, model_validator
 
-from posterisk.cohort.options import CohortOptions
+from posterisk.cohort.options import FOLLOW_UP_KEYS, CohortOptions
 from posterisk.core.errors import PosteriskError
 from posterisk.core.options import validated
 from posterisk.core.phrases import phrase
@@ -41,7 +41,7 @@ Alternatives = Annotated[tuple[Setting, ...], Field(min_length=1)]
 _FOR_ASSESSING = (
     *ReadOptions.model_fields, "outcome", "event", "blank_is_no", "id", "site", "missing",
     "stratum", "subgroup", "subgroup_cuts", "threshold", "seed", "resamples", "title", "simulated",
-    "hide_small_counts",
+    "hide_small_counts", *FOLLOW_UP_KEYS,
 )  # fmt: skip
 
 

@@ -31,8 +31,8 @@ FOLLOW_UP = ColumnCheck(
     "follow-up-time",
     "Some columns seem to have been recorded during follow-up, and leak the outcome alone or "
     "together",
-    "Use {drop}, keeping only a column that was known at the time of prediction. A yes-or-no "
-    "outcome ignores censoring, so define it at one horizon that every patient reached.",
+    "Use {drop}, keeping only a column that was known at the time of prediction. If one is this "
+    "outcome's own follow-up time, name it with {time} instead.",
     "No column looks like a follow-up time or a later event.",
 )
 

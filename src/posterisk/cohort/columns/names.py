@@ -47,6 +47,11 @@ _SURVEY_WEIGHT = re.compile(
 )
 _SAMPLING_UNIT = re.compile(r"psu\b|\bsampling (unit|strat\w+|cluster)")
 _STRATUM = re.compile(r"(stra|strat|strata|stratum|ststr|\bcluster)\b")
+_NO_EVENT = re.compile(r"\b(cens\w*|cnsr|alive|surviv(ed|or|al)$|free)\b")
+_TIME_UNIT = re.compile(
+    r"\b(?:(?P<hours>hours?|hrs)|(?P<days>days?)|(?P<weeks>weeks?|wks)|(?P<months>months?|mos)"
+    r"|(?P<years>years?|yrs))\b"
+)
 _DATE = re.compile(r"\b(date|dob|datum|datetime|time ?stamp|birthday|birthdate)\b")
 _CODE = re.compile(
     r"\b(code|type|group|grp|cat|category|class|race|ethnic\w*|region|site|cent(er|re)|hospital"
@@ -111,6 +116,21 @@ def names_a_sampling_unit(name: str, label: str | None = None) -> bool:
 
 def names_a_stratum(name: str, label: str | None = None) -> bool:
     return _mentions(_STRATUM, name, label)
+
+
+def names_censoring(name: str, label: str | None = None) -> bool:
+    """A flag whose 1 or yes may mean that there was no event."""
+    return _mentions(_NO_EVENT, name, label)
+
+
+def unit_of_time(*texts: str | None) -> str | None:
+    """The unit that the first of these texts to name one does.
+
+    >>> unit_of_time(None, "OS_MONTHS"), unit_of_time("Day"), unit_of_time("ptime")
+    ('months', 'days', None)
+    """
+    found = (match.lastgroup for words in _words(*texts) if (match := _TIME_UNIT.search(words)))
+    return next(found, None)
 
 
 def names_a_date(name: str) -> bool:

@@ -9,6 +9,8 @@ import pandas as pd
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.columns.coding import CellKind, Coded, coded_matrix
 from posterisk.cohort.loading.findings import CALCULATE, ColumnFindings, concern, formula_findings
+from posterisk.cohort.loading.follow_up import with_saved_follow_up
+from posterisk.cohort.loading.horizons import require_horizons
 from posterisk.cohort.loading.patients import locate, row_flags
 from posterisk.cohort.loading.predictors import candidates, type_columns
 from posterisk.cohort.loading.reader import Reader, open_reader, open_source
@@ -16,6 +18,7 @@ from posterisk.cohort.loading.selection import select
 from posterisk.cohort.loading.typed_frame import with_reading_rules
 from posterisk.cohort.options import CohortOptions
 from posterisk.cohort.schema import Predictor, Schema
+from posterisk.cohort.target import TimeToEvent
 from posterisk.core.errors import PosteriskError
 from posterisk.core.phrases import Counted, Option, phrase
 from posterisk.core.records import Floats
@@ -64,6 +67,7 @@ def load_validation_cohort(source: Source, schema: Schema, options: CohortOption
         if name not in named or name is None
     }
     options = options.model_copy(update={"outcome": outcome, **roles})
+    options = with_saved_follow_up(table, schema.outcome, options)
     reader = open_reader(table, options, schema)
     found = [reader.table.columns[position] for position in positions]
     selection = select(reader, found)
@@ -89,19 +93,21 @@ def load_risks(source: Source, options: CohortOptions, risk_columns: Sequence[st
     """A cohort whose predictors are predictions that were made elsewhere."""
     if not risk_columns:
         raise PosteriskError(phrase("No predictions were named. Give their columns with {risk}."))
+    if len(set(options.horizon)) > 1:
+        raise PosteriskError(phrase("Give one {horizon}: the time by which these are the risks."))
     selection = select(open_source(source, options, risk_columns))
     reader = selection.reader
     names = dict.fromkeys(reader.table.find(name, Option("risk")).name for name in risk_columns)
-    if selection.definition.name in names:
+    if wrong := [name for name in names if name in (reader.options.outcome, reader.options.time)]:
         message = "{!r} is the outcome. Give {risk} a column of predictions."
-        raise PosteriskError(phrase(message, selection.definition.name))
+        raise PosteriskError(phrase(message, wrong[0]))
     columns = [reader.table.find(name) for name in names]
     risks = np.column_stack([_risks(reader, cells) for cells in columns])
     findings = list(formula_findings(reader.table, columns))
     complete = ~np.isnan(risks.sum(axis=1))
     if lacking := int((~complete).sum()):
         gaps = [name for name, risk in zip(names, risks.T, strict=True) if np.isnan(risk).any()]
-        if len(set(selection.outcome[complete])) < 2:
+        if len(set(selection.target.event[complete])) < 2:
             raise reader.table.refusal(
                 f"risk is missing in {quoted(gaps)} in so many rows that patients with and without "
                 f"the event are not both left. Fill it in. {when(findings, CALCULATE)}".strip()
@@ -113,9 +119,11 @@ def load_risks(source: Source, options: CohortOptions, risk_columns: Sequence[st
         selection = replace(
             selection,
             reader=reader.where(complete),
-            outcome=selection.outcome[complete],
+            target=selection.target.take(complete),
             excluded=selection.excluded.model_copy(update={"no_risk": lacking}),
         )
+        if isinstance(selection.target, TimeToEvent):
+            require_horizons(reader, selection.target, reader.options.time_unit)
     schema = Schema(
         predictors=tuple(Predictor(name=name, kind="number") for name in names),
         outcome=selection.definition,

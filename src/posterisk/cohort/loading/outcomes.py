@@ -1,27 +1,39 @@
 """The outcome column: its two values, and which of them is the event."""
 
+import re
+from typing import NamedTuple
+
 import numpy as np
 
 from posterisk.cohort.columns.categories import yes_or_no
 from posterisk.cohort.columns.coding import CellKind, Coded
 from posterisk.cohort.columns.inference import LeftOut
-from posterisk.cohort.loading.findings import CALCULATE
+from posterisk.cohort.loading.findings import note
+from posterisk.cohort.loading.ignored_censoring import ignored_censoring
 from posterisk.cohort.loading.reader import Reader
 from posterisk.cohort.schema import Column, Outcome
+from posterisk.cohort.target import BinaryTarget, Target
 from posterisk.core.errors import PosteriskError
-from posterisk.core.phrases import phrase
-from posterisk.core.records import Floats
-from posterisk.core.wording import counted, listed, quoted
+from posterisk.core.findings import Finding
+from posterisk.core.phrases import Counted, Phrase, phrase
+from posterisk.core.records import Bools, Ints
+from posterisk.core.wording import counted, listed, quoted, when
+from posterisk.tables.cells import NO_NUMBER_WORDS
 
 BLANK = "(blank)"
+_UNKNOWN_CODE = re.compile(r"-\d+|9+[789]?|77+|88+|un(sure|certain|clear)")
 _NEEDS_BOTH = "Patients with and without the event are both needed."
 
 
-def read_outcome(reader: Reader, name: str) -> tuple[Outcome, Floats]:
-    """The outcome of each row: 1 for the event, 0 for none and NaN where it is not recorded."""
-    if len(rows := reader.table.among(reader.table.find(name).uncalculated)):
-        message = f"outcome {name!r} is a formula with no saved result. {CALCULATE}"
-        raise reader.table.refusal(message, rows[0])
+class Outcomes(NamedTuple):
+    definition: Outcome
+    target: Target  # of the rows where it is known
+    known: Bools
+    findings: tuple[Finding, ...]
+
+
+def read_outcome(reader: Reader, name: str) -> Outcomes:
+    """A yes-or-no outcome."""
     outcome, coded = _as_saved(reader, name) or _inferred(reader, name)
     levels = coded.column.levels
     event = levels.index(outcome.event) if outcome.event in levels else None
@@ -32,7 +44,16 @@ def read_outcome(reader: Reader, name: str) -> tuple[Outcome, Floats]:
         if not (happened == value).any():
             message = f"outcome {name!r} has only one value, as no row is {level!r}. {_NEEDS_BOTH}"
             raise reader.table.refusal(message)
-    return outcome, happened
+    known = ~np.isnan(happened)
+    findings = tuple(ignored_censoring(reader, happened))
+    return Outcomes(outcome, BinaryTarget(happened[known].astype(np.int64)), known, findings)
+
+
+def outcome_note(outcome: Outcome, event: Ints) -> Finding:
+    count = Counted(int(event.sum()), "row", len(event), float(event.mean()))
+    blanks = when(outcome.blank_is_no, " A blank means no event.")
+    said = phrase("The event is {!r} = {!r}, in {}.{}", outcome.name, outcome.event, count, blanks)
+    return note("outcome", said, [outcome.name])
 
 
 def _as_saved(reader: Reader, name: str) -> tuple[Outcome, Coded] | None:
@@ -44,7 +65,7 @@ def _as_saved(reader: Reader, name: str) -> tuple[Outcome, Coded] | None:
         name=name, kind="category", levels=(saved.non_event, saved.event)
     )
     stated = reader.options.event
-    if stated is not None and _level_named(column, stated) != saved.event:
+    if stated is not None and level_named(column, stated) != saved.event:
         return None
     coded = reader.apply(column, reader.table.find(name))
     if coded.count(CellKind.UNSEEN):
@@ -61,19 +82,15 @@ def _inferred(reader: Reader, name: str) -> tuple[Outcome, Coded]:
     if isinstance(coded, LeftOut):
         state = "is blank in every row" if coded == LeftOut.EMPTY else f"has {coded}"
         raise refusal("{}. Name a column with two values.", state)
-    column = coded.column
-    rows = coded.tally.counts
-    counts = [int(rows[coded.distinct == at].sum()) for at in range(len(column.levels))]
-    pairs = zip(column.levels, counts, strict=True)
-    values = listed((f"{quoted([level])} ({counted(count, 'row')})" for level, count in pairs), 6)
+    column, counts, values = coded.column, _counts(coded), with_counts(coded)
     if len(counts) > 2:
-        repair = _to_two_values(reader, coded, int(np.argmin(counts)))
+        repair = _to_two_values(reader, coded, counts)
         raise refusal("has {:,} values, and must have two: {}. {}", len(counts), values, repair)
     if len(counts) == 1 and not options.blank_is_no:
         blanks = phrase("If a blank means no event, say so with {blank_is_no}.", blank_is_no=True)
         advice = blanks if coded.count(CellKind.BLANK) else _NEEDS_BOTH
         raise refusal("has only one value, {!r}. {}", column.levels[0], advice)
-    event = _plain_event(coded) if options.event is None else _level_named(column, options.event)
+    event = plain_event(column) if options.event is None else level_named(column, options.event)
     saved = reader.schema.outcome if reader.schema and options.event is None else None
     if saved and not (yes_or_no([saved.event]) or {}).get(saved.event):
         problem = "has {}, but the model predicts {!r} = {!r}. Say which means that with {event}."
@@ -93,7 +110,19 @@ def _inferred(reader: Reader, name: str) -> tuple[Outcome, Coded]:
     return outcome, coded
 
 
-def _level_named(column: Column, text: str) -> str | None:
+def _counts(coded: Coded) -> list[int]:
+    rows = coded.tally.counts
+    return [int(rows[coded.distinct == at].sum()) for at in range(len(coded.column.levels))]
+
+
+def with_counts(coded: Coded) -> str:
+    """A column's levels for a message, each with its number of rows."""
+    pairs = zip(coded.column.levels, _counts(coded), strict=True)
+    return listed((f"{quoted([level])} ({counted(count, 'row')})" for level, count in pairs), 6)
+
+
+def level_named(column: Column, text: str) -> str | None:
+    """The level that a user means by a value, a value label, or any word for yes or no."""
     position = column.known.get(column.key(text), -1.0)
     if position >= 0:
         return column.levels[int(position)]
@@ -101,9 +130,8 @@ def _level_named(column: Column, text: str) -> str | None:
     return next((level for level, yes in answers.items() if asked and asked[text] == yes), None)
 
 
-def _plain_event(coded: Coded) -> str | None:
+def plain_event(column: Column) -> str | None:
     """The event, when it is yes, true, or the 1 of 0 and 1. It is never chosen by order."""
-    column = coded.column
     answers = yes_or_no(column.levels)
     if answers is None and column.labelled and column.aliases.keys() == {"0", "1"}:
         answers = {column.aliases["1"]: True, column.aliases["0"]: False}
@@ -112,14 +140,26 @@ def _plain_event(coded: Coded) -> str | None:
     return next((level for level, yes in (answers or {}).items() if yes), None)
 
 
-def _to_two_values(reader: Reader, coded: Coded, rarest: int) -> str:
-    if len(coded.column.levels) > 10:
+def _to_two_values(reader: Reader, coded: Coded, counts: list[int]) -> str:
+    """Leaving out a competing event would bias every risk, so only a stray is offered for that."""
+    column, advice = coded.column, []
+    if len(counts) > 10:
         return "Name a column that says whether the event happened."
-    row = int((coded.values == rarest).argmax())
-    return phrase(
-        "The rarest is first in {}. If it means unknown, add {missing}; if that row is not a "
-        "patient, add {skip_rows}; or join values with {merge}.",
-        reader.table.place(row),
-        missing={coded.column.name: [coded.column.levels[rarest]]},
-        skip_rows=[reader.table.line(row)],
+    if min(counts) == 1:
+        row = int((coded.values == np.argmin(counts)).argmax())
+        message = "The rarest is in {}; if that is not a patient, add {skip_rows}. "
+        advice.append(phrase(message, reader.table.place(row), skip_rows=[reader.table.line(row)]))
+    if unknown := [level for level in column.levels if _says_unknown(level)]:
+        message = "If {} means unknown, add {missing}. "
+        advice.append(phrase(message, quoted(unknown), missing={column.name: unknown}))
+    rest = (
+        "If one is censoring or a competing event, give {time}, {horizon} and {competing}; or "
+        "join values with {merge}."
+    )
+    return Phrase(*advice, phrase(rest))
+
+
+def _says_unknown(level: str) -> bool:
+    return level.lower() in NO_NUMBER_WORDS - {"none"} or bool(
+        _UNKNOWN_CODE.fullmatch(level.lower())
     )

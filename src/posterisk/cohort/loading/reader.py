@@ -21,6 +21,7 @@ from posterisk.tables.table import Cells, Kind, Table, Tally, matching
 
 EVERY_COLUMN = "*"
 LARGEST_NUMBER = 1e100  # the squares of a cohort's numbers must add up without overflow
+_ROLES = ("outcome", "time", "id", "site")
 
 
 @final
@@ -102,7 +103,9 @@ class Reader:
 
 def open_source(source: Source, options: CohortOptions, wanted: Sequence[str] = ()) -> Reader:
     """A reader of every row of a file that has the options' columns and the `wanted` ones."""
-    named = [name for name in (options.outcome, options.id, options.site, *wanted) if name]
+    named = [
+        name for name in (options.outcome, options.time, options.id, options.site, *wanted) if name
+    ]
     return open_reader(read_table(source, options, named), options)
 
 
@@ -132,7 +135,7 @@ def _spelt_as_in(table: Table, options: CohortOptions, saved_sums: list[str]) ->
         return tuple(dict.fromkeys(spelt(name, key) for name in names))
 
     given = vars(options)
-    new: dict[str, Any] = {k: given[k] and spelt(given[k], k) for k in ("outcome", "id", "site")}
+    new: dict[str, Any] = {k: given[k] and spelt(given[k], k) for k in _ROLES}
     for key in ("categorical", "numeric", "exact", "subgroup"):
         new[key] = each(given[key], key)
     for key in ("merge", "stratum", "subgroup_cuts"):
@@ -157,13 +160,20 @@ def _spelt_as_in(table: Table, options: CohortOptions, saved_sums: list[str]) ->
 def _refuse_conflicts(table: Table, options: CohortOptions) -> None:
     parts = {part for names in options.sum.values() for part in names}
     categories = {*options.categorical, *options.exact, *options.merge}
-    roles = [name for name in (options.outcome, options.id, options.site) if name]
+    roles = [name for name in (options.outcome, options.time, options.id, options.site) if name]
     grouping = {*options.subgroup, *options.stratum}
     for names, conflict in (
-        ({n for n in roles if roles.count(n) > 1}, "is more than one of {outcome}, {id}, {site}"),
+        (
+            {n for n in roles if roles.count(n) > 1},
+            "is more than one of {outcome}, {time}, {id}, {site}",
+        ),
         ({*options.numeric, *parts} & categories, "is both a number and a category"),
-        (parts & set(roles), "is the outcome, id or site, so it cannot be summed"),
+        (parts & set(roles), "is the outcome, time, id or site, so it cannot be summed"),
         (grouping & {options.outcome}, "is the outcome, so it cannot make subgroups or a stratum"),
+        (
+            {*options.subgroup, *options.subgroup_cuts} & {options.time},
+            "is the follow-up time, so it cannot make subgroups",
+        ),
         (set(filter(table.matches, options.sum)), "is already a column, so it cannot name a sum"),
         ({name for name, summed in options.sum.items() if not summed}, "is a sum of no columns"),
     ):

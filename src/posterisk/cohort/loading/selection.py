@@ -10,11 +10,13 @@ import numpy as np
 
 from posterisk.cohort.cohort import Cohort, Excluded
 from posterisk.cohort.loading.findings import (
+    CALCULATE,
     concern,
     file_findings,
     note,
     undeclared_patient_findings,
 )
+from posterisk.cohort.loading.follow_up import follow_up_note, follow_up_options, read_follow_up
 from posterisk.cohort.loading.groups import (
     in_stratum,
     level_names,
@@ -22,16 +24,17 @@ from posterisk.cohort.loading.groups import (
     read_ids,
     read_subgroup,
 )
+from posterisk.cohort.loading.horizons import horizon_findings
 from posterisk.cohort.loading.long_form import refuse_split_patients
-from posterisk.cohort.loading.outcomes import read_outcome
+from posterisk.cohort.loading.outcomes import outcome_note, read_outcome
 from posterisk.cohort.loading.reader import Reader
 from posterisk.cohort.schema import Outcome, Schema
-from posterisk.cohort.target import BinaryTarget
+from posterisk.cohort.target import Target, TimeToEvent
 from posterisk.core.errors import PosteriskError
 from posterisk.core.findings import Finding
 from posterisk.core.phrases import Counted, phrase
-from posterisk.core.records import Floats, Ints, Texts
-from posterisk.core.wording import quoted, when
+from posterisk.core.records import Floats, Texts
+from posterisk.core.wording import quoted
 from posterisk.tables.cells import key
 from posterisk.tables.table import Cells
 
@@ -43,9 +46,10 @@ class Selection:
 
     reader: Reader
     definition: Outcome
-    outcome: Ints
+    target: Target
     excluded: Excluded
     outcome_on_other_rows: bool  # a blank outcome is mostly on another row of the same patient
+    about_outcome: tuple[Finding, ...]
 
     def cohort(
         self,
@@ -76,41 +80,41 @@ class Selection:
             "subgroup": tuple(grouped),
             "subgroup_cuts": {name: cuts for name, (_, cuts) in made.items() if cuts},
         }
+        content = [values, *self.target.columns, patient]
+        if frame := self.definition.follow_up:
+            content.append(np.array(frame.horizons))
+            decided |= {"horizon": frame.horizons, "time_unit": frame.unit}
+            decided |= {"competing": frame.competing, "censored": frame.censored}
         return Cohort(
             schema=schema,
             values=values,
-            target=BinaryTarget(self.outcome),
+            target=self.target,
             row=reader.table.rows + 1,
             patient=patient,
-            digest=_digest(schema, [values, self.outcome, patient], [site, *subgroups.values()]),
+            digest=_digest(schema, content, [site, *subgroups.values()]),
             ids=ids,
             site=site,
             subgroups=subgroups,
-            findings=(*self._findings(ids), *findings),
+            findings=(*self._findings(ids, site), *findings),
             options=options.model_copy(update=decided),
             excluded=self.excluded,
             flags=flags,
         )
 
-    def _findings(self, ids: Texts | None) -> Iterator[Finding]:
-        name, rows, options = self.definition.name, len(self.outcome), self.reader.options
-        events = Counted(int(self.outcome.sum()), "row", rows, float(self.outcome.mean()))
-        blanks = when(self.definition.blank_is_no, " A blank means no event.")
-        said = phrase("The event is {!r} = {!r}, in {}.", name, self.definition.event, events)
-        yield note("outcome", phrase("{}{}", said, blanks), [name])
+    def _findings(self, ids: Texts | None, site: Texts | None) -> Iterator[Finding]:
+        options = self.reader.options
+        if isinstance(self.target, TimeToEvent) and (frame := self.definition.follow_up):
+            yield follow_up_note(self.definition, frame, self.target)
+            yield from horizon_findings(self.target, frame, site)
+        else:
+            yield outcome_note(self.definition, self.target.event)
+        yield from self.about_outcome
         if outside := self.excluded.outside_stratum:
             message = "Excluded {} outside the stratum on {}."
             said = phrase(message, Counted(outside, "row"), quoted(options.stratum))
             yield note("stratum", said, options.stratum)
-        if absent := self.excluded.no_outcome:
-            count = Counted(
-                absent, "row", share=absent / (absent + rows + (self.excluded.no_risk or 0))
-            )
-            said = phrase("Excluded {} with no outcome in {!r}.", count, name)
-            repair = "Report how those patients differ from the rest"
-            if not self.outcome_on_other_rows:
-                repair += " or, if a blank means no event, pass {blank_is_no}"
-            yield concern("missing-outcome", said, phrase(repair + ".", blank_is_no=True), [name])
+        if self.excluded.no_outcome:
+            yield self._missing_outcome(self.excluded.no_outcome)
         yield from file_findings(self.reader.table)
         if ids is None:
             yield from undeclared_patient_findings(self.reader)
@@ -120,19 +124,44 @@ class Selection:
             repair = "Fill in the ids, so that one patient's rows stay together."
             yield concern("missing-id", said, repair, [str(options.id)])
 
+    def _missing_outcome(self, absent: int) -> Finding:
+        names = [self.definition.name]
+        rows = absent + len(self.target) + (self.excluded.no_risk or 0)
+        count = Counted(absent, "row", share=absent / rows)
+        if frame := self.definition.follow_up:
+            names.append(frame.time)
+            said = phrase("Excluded {} without both {}.", count, quoted(names))
+            repair = "Give a patient who was lost to follow-up their last contact, as censored."
+        else:
+            said = phrase("Excluded {} with no outcome in {!r}.", count, names[0])
+            repair = "If they were lost to follow-up, keep them as censored, with {time}."
+            if not self.outcome_on_other_rows:
+                repair += " If a blank means no event, pass {blank_is_no}."
+        repair += " Otherwise report how they differ from the rest."
+        return concern("missing-outcome", said, phrase(repair, blank_is_no=True), names)
+
 
 def select(reader: Reader, predictors: Iterable[Cells] = ()) -> Selection:
     """The rows that take part, with their outcomes."""
-    if not reader.options.outcome:
+    options = reader.options
+    if not options.outcome:
         raise PosteriskError(phrase("No outcome was named. Give its column with {outcome}."))
     inside = in_stratum(reader)
-    stratum, name = reader.where(inside), reader.options.outcome
-    elsewhere = refuse_split_patients(stratum, name, predictors)
-    definition, outcome = read_outcome(stratum, name)
-    known = ~np.isnan(outcome)
+    reader = reader.where(inside)
+    elsewhere = refuse_split_patients(reader, options.outcome, predictors)
+    for name in filter(None, (options.outcome, options.time)):
+        if len(rows := reader.table.among(reader.table.find(name).uncalculated)):
+            message = f"outcome {name!r} is a formula with no saved result. {CALCULATE}"
+            raise reader.table.refusal(message, rows[0])
+    if options.time:
+        definition, target, known, findings = read_follow_up(reader, options.outcome, options.time)
+    elif given := follow_up_options(options):
+        message = "With {}, also name the column of follow-up times with {time}."
+        raise PosteriskError(phrase(message, given))
+    else:
+        definition, target, known, findings = read_outcome(reader, options.outcome)
     excluded = Excluded(outside_stratum=int((~inside).sum()), no_outcome=int((~known).sum()))
-    events = outcome[known].astype(np.int64)
-    return Selection(stratum.where(known), definition, events, excluded, elsewhere)
+    return Selection(reader.where(known), definition, target, excluded, elsewhere, findings)
 
 
 def _digest(schema: Schema, arrays: Sequence[np.ndarray], groups: Sequence[Texts | None]) -> str:

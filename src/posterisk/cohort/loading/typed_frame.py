@@ -32,18 +32,24 @@ def read_cohort(path: Source, **options: Any) -> pd.DataFrame:
     reader = open_source(path, validated(CohortOptions, options))
     outcome = reader.options.outcome
     found: dict[str, Any] = {}
-    if outcome:
+    # The site is typed like any other column, and so are a status and its time.
+    ordinary: dict[str, Any] = {"site": None, "time": None}
+    if outcome and (time := reader.options.time):
+        reader = select(reader, candidates(reader)).reader
+        drop = tuple(name for name in reader.options.drop if name not in (outcome, time))
+        ordinary |= {"outcome": None, "drop": drop}
+        ordinary["numeric"] = (*reader.options.numeric, time)
+    elif outcome:
         selection = select(reader, candidates(reader))
         reader, definition = selection.reader, selection.definition
         levels = (definition.non_event, definition.event)
         if set(levels) == {"0", "1"}:
-            found[outcome] = np.array([int(level) for level in levels])[selection.outcome]
+            found[outcome] = np.array([int(level) for level in levels])[selection.target.event]
         else:
-            found[outcome] = pd.Categorical.from_codes(selection.outcome, pd.Index(levels))
+            found[outcome] = pd.Categorical.from_codes(selection.target.event, pd.Index(levels))
     else:
         reader = reader.where(in_stratum(reader))
-    # The site is typed like any other column.
-    typed = type_columns(replace(reader, options=reader.options.model_copy(update={"site": None})))
+    typed = type_columns(replace(reader, options=reader.options.model_copy(update=ordinary)))
     for column in typed.columns:
         found[column.name] = _series(column, typed.values[column.name])
     for name in (*typed.left_out, *filter(None, [reader.options.id])):

@@ -1,0 +1,151 @@
+"""The checks that only a time to event has, and the view of it that the other checks take."""
+
+from collections.abc import Container
+
+import numpy as np
+import scipy
+
+from posterisk.cohort.checks.per_column import MOST_INTEGER_CODES, ColumnCheck
+from posterisk.cohort.cohort import Cohort
+from posterisk.cohort.target import BinaryTarget, TimeToEvent
+from posterisk.core.estimates import NotEstimable
+from posterisk.core.findings import Finding, Status
+from posterisk.core.phrases import phrase
+from posterisk.core.records import Bools, Floats, Ints
+from posterisk.core.wording import quoted
+from posterisk.stats.survival.censoring import censoring_dependence
+from posterisk.stats.survival.follow_up import CENSORED, COMPETING, EVENT
+
+MOST_ROWS = 20_000
+FEWEST_ROWS = 10
+RESTATES = 0.95  # a correlation with the time or the status that no honest predictor reaches
+FEWEST_CENSORED = 20
+CENSORED_SHARE = 0.05  # below this the weights hardly matter
+# Harrell's C for who is censored, and how far from 0.5 the same score's must be for the event.
+STRONG_C, BEARS_ON_EVENT = 0.7, 0.05
+MOST_LEVELS = 20  # of a category, the commonest
+
+_RESTATED = ColumnCheck(
+    "restated-outcome",
+    "A predictor restates the follow-up time or how it ended",
+    "Use {drop}.",
+    "No predictor restates the follow-up time or how it ended.",
+)
+
+
+def with_known_outcomes(cohort: Cohort) -> Cohort:
+    """The predictors and outcomes of the rows whose outcome by the first horizon is known."""
+    if not isinstance(cohort.target, TimeToEvent):
+        return cohort
+    known = cohort.target.strata >= 0
+    target, patient = BinaryTarget(cohort.target.event[known]), cohort.patient[known]
+    values = cohort.values if known.all() else cohort.values[known]
+    return Cohort(cohort.schema, values, target, cohort.row[known], patient, cohort.digest)
+
+
+def check_follow_up(cohort: Cohort) -> list[Finding]:
+    """Nothing, for a yes-or-no outcome."""
+    if not isinstance(cohort.target, TimeToEvent):
+        return []
+    rows = _some_rows(cohort)
+    target, columns = cohort.target.take(rows), cohort.values[rows].T
+    restated = {
+        predictor.name: evidence
+        for predictor, x in zip(cohort.schema.predictors, columns, strict=True)
+        if (evidence := _restates(x, target))
+    }
+    return [_RESTATED.finding(restated), *check_censoring(cohort, apart_from=restated)]
+
+
+def check_censoring(cohort: Cohort, apart_from: Container[str] = ()) -> list[Finding]:
+    """Whether censoring depends on the predictors, which matters wherever risks are judged."""
+    if not isinstance(cohort.target, TimeToEvent):
+        return []
+    rows = _some_rows(cohort)
+    terms = [
+        (predictor.name, term)
+        for predictor, x in zip(cohort.schema.predictors, cohort.values[rows].T, strict=True)
+        if predictor.name not in apart_from
+        for term in _terms(x, predictor.kind == "category")
+    ]
+    return [_dependence(terms, cohort.target.take(rows), cohort.patient[rows])]
+
+
+def _some_rows(cohort: Cohort) -> Ints:
+    return np.random.default_rng(0).permutation(len(cohort.target))[:MOST_ROWS]
+
+
+def _restates(x: Floats, target: TimeToEvent) -> str | None:
+    """Only rows with an event judge the time, since the year of entry fixes that of the others."""
+    known = ~np.isnan(x)
+    ended, values = known & (target.cause != CENSORED), np.unique(x[known])
+    if min(len(np.unique(each[ended])) for each in (x, target.time)) >= FEWEST_ROWS:
+        agreement = abs(scipy.stats.spearmanr(x[ended], target.time[ended]).statistic)
+        if agreement >= RESTATES:
+            return f"rank correlation {agreement:.2f} with the time"
+    flags = [(~known, np.ones_like(known))]
+    flags += [(x == value, known) for value in values] if len(values) <= MOST_INTEGER_CODES else []
+    endings = {EVENT: "the event", COMPETING: "the competing event", CENSORED: "censoring"}
+    for cause, ending in endings.items():
+        if any(_marks(flag[rows], target.cause[rows] == cause) for flag, rows in flags):
+            return f"marks {ending}"
+    return None
+
+
+def _marks(flag: Bools, ending: Bools) -> bool:
+    if min(flag.sum(), (~flag).sum(), ending.sum(), (~ending).sum()) < FEWEST_ROWS:
+        return False
+    return bool(abs(np.corrcoef(flag, ending)[0, 1]) >= RESTATES)
+
+
+def _terms(x: Floats, is_category: bool) -> list[Floats]:
+    """Indicators of levels, or ranks, which a wild value cannot sway; and one of being missing."""
+    missing = np.isnan(x)
+    terms = [missing.astype(float)] if missing.any() else []
+    if is_category:
+        levels, rows = np.unique(x[~missing], return_counts=True)
+        return terms + [(x == level) * 1.0 for level in levels[np.argsort(-rows)[:MOST_LEVELS]]]
+    rank = scipy.stats.rankdata(x, nan_policy="omit")
+    return [*terms, np.nan_to_num(rank, nan=((~missing).sum() + 1) / 2)]
+
+
+def _dependence(terms: list[tuple[str, Floats]], target: TimeToEvent, patient: Ints) -> Finding:
+    """It is a concern when what foretells censoring also foretells the event."""
+    code, follow_up = "dependent-censoring", target.follow_up(patient, max(target.horizons))
+    censored = np.sum((target.cause == CENSORED) & (target.time < follow_up.horizon))
+    if censored < CENSORED_SHARE * len(target):
+        said = "Too few were censored before the horizon for their weights to matter."
+        return Finding(code=code, status=Status.PASS, message=said)
+    said = "There is too little to tell whether censoring depends on the predictors."
+    unknown = Finding(code=code, status=Status.NOT_ASSESSED, message=said)
+    if censored < FEWEST_CENSORED or not terms:
+        return unknown
+    try:
+        names, design = zip(*terms, strict=True)
+        found = censoring_dependence(follow_up, np.column_stack(design), np.random.default_rng(0))
+    except NotEstimable:
+        return unknown
+    leaving, event = found.for_censoring, found.for_event
+    if leaving.value < STRONG_C or leaving.side_of(0.5) <= 0:
+        said = f"Censoring does not depend strongly on the predictors (C {leaving.value:.2f})."
+        return Finding(code=code, status=Status.PASS, message=said)
+    size = np.abs(found.coefficients)
+    leading = tuple(
+        dict.fromkeys(names[at] for at in np.argsort(-size) if size[at] >= size.max() / 2)
+    )
+    said = f"Censoring depends strongly on {quoted(leading, 4)} (C {leaving.value:.2f})"
+    if abs(event.value - 0.5) < BEARS_ON_EVENT or not event.side_of(0.5):
+        said += ", but in a way that says little about the event, so the weights should hold."
+        return Finding(code=code, status=Status.PASS, message=said, columns=leading)
+    higher = event.value > 0.5
+    said += (
+        f", and patients at {'higher' if higher else 'lower'} risk leave sooner. The weights "
+        f"assume otherwise, so the observed risk is probably too {'low' if higher else 'high'}, "
+        "and every measure of performance is biased."
+    )
+    repair = phrase(
+        "Keep these predictors. Trace those who were lost, or choose an earlier {horizon}. "
+        "Otherwise report it, with results by {subgroup}, whose weights are their own.",
+        subgroup=leading[:1],
+    )
+    return Finding(code=code, status=Status.CONCERN, message=said, repair=repair, columns=leading)

@@ -1,0 +1,159 @@
+"""A time to event: how long each row was followed, and how that ended."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from posterisk.cohort.columns.coding import CellKind, Coded
+from posterisk.cohort.columns.inference import LeftOut
+from posterisk.cohort.columns.names import unit_of_time
+from posterisk.cohort.loading.findings import concern, note
+from posterisk.cohort.loading.horizons import duration, require_horizons
+from posterisk.cohort.loading.outcomes import Outcomes
+from posterisk.cohort.loading.reader import Reader
+from posterisk.cohort.loading.statuses import read_statuses
+from posterisk.cohort.options import FOLLOW_UP_KEYS, CohortOptions
+from posterisk.cohort.schema import Outcome, TimeFrame
+from posterisk.cohort.target import TimeToEvent
+from posterisk.core.errors import PosteriskError
+from posterisk.core.findings import Finding
+from posterisk.core.phrases import Counted, Option, phrase
+from posterisk.core.records import Bools, Floats
+from posterisk.core.wording import counted, listed, quoted, when
+from posterisk.stats.survival.follow_up import CENSORED, COMPETING, EVENT
+from posterisk.tables.table import Table
+
+
+def follow_up_options(options: CohortOptions) -> str:
+    """For a message: those that were given, of the options that only a time to event has."""
+    return listed(Option(key) for key in FOLLOW_UP_KEYS if getattr(options, key))
+
+
+def with_saved_follow_up(table: Table, saved: Outcome, options: CohortOptions) -> CohortOptions:
+    """The options for validating a model, whose time column and horizons serve by default."""
+    frame = saved.follow_up
+    if frame is None:
+        if given := follow_up_options(options):
+            message = (
+                "The model predicts a yes-or-no outcome, so it does not take {}. If its risks are "
+                "by a fixed time, score the patients, then evaluate those scores with {time} and "
+                "{horizon}."
+            )
+            raise PosteriskError(phrase(message, given))
+        return options
+    if not options.time and not table.matches(frame.time):
+        message = "the model predicts a time to event, and there is no column {!r}. Name the "
+        raise table.refusal(phrase(message + "column of follow-up times with {time}.", frame.time))
+    if max(options.horizon, default=0) > (last := max(frame.horizons)):
+        message = "The model gives no risk beyond {}. Give {horizon} that or less, or leave it out."
+        raise PosteriskError(phrase(message, duration(last, frame.unit)))
+    chosen = {"time": options.time or frame.time, "horizon": options.horizon or frame.horizons}
+    return options.model_copy(update=chosen)
+
+
+def read_follow_up(reader: Reader, status: str, name: str) -> Outcomes:
+    """The rows that have both a status and a time. `name` is the column of times."""
+    coded = _read_times(reader, name)
+    unit, horizons = _unit(reader, coded), tuple(dict.fromkeys(reader.options.horizon))
+    outcome, competing, censored, cause = read_statuses(reader, status)
+    known = ~np.isnan(cause) & ~np.isnan(coded.values)
+    _refuse_wrong_times(reader, coded, cause)
+    target = TimeToEvent(coded.values[known], cause[known].astype(np.int64), horizons)
+    if EVENT not in target.cause:
+        raise reader.table.refusal(f"no row has the event, {status!r} = {outcome.event!r}.")
+    require_horizons(reader, target, unit)
+    frame = TimeFrame(
+        time=name, horizons=horizons, unit=unit, competing=competing, censored=censored
+    )
+    findings = tuple(_concerns(reader, status, target))
+    return Outcomes(outcome.model_copy(update={"follow_up": frame}), target, known, findings)
+
+
+def _read_times(reader: Reader, name: str) -> Coded:
+    if reader.infer(reader.table.find(name)) == LeftOut.DATES:
+        message = (
+            "time {!r} holds dates or clock times. Add a column with the time from the day of "
+            "prediction to the event or the last contact, and name that with {time}."
+        )
+        raise reader.table.refusal(phrase(message, name))
+    return reader.require(name, "the follow-up time", "number")
+
+
+def _unit(reader: Reader, coded: Coded) -> str | None:
+    """As it is stated, written in the cells or named in the header."""
+    column, stated = coded.column, reader.options.time_unit
+    unit = unit_of_time(stated) or stated or unit_of_time(column.unit, column.name, column.label)
+    frame = reader.schema.outcome.follow_up if reader.schema else None
+    if frame is None or frame.unit is None:
+        return unit
+    if unit not in (None, frame.unit):
+        message = "time {!r} is in {}, but the model's is in {}. Convert it, and give {time_unit}."
+        said = phrase(message, column.name, unit, frame.unit, time_unit=frame.unit)
+        raise reader.table.refusal(said)
+    return frame.unit
+
+
+def _refuse_wrong_times(reader: Reader, coded: Coded, cause: Floats) -> None:
+    def refuse(rows: Bools, fault: str, repair: str) -> None:
+        if (rows := rows & ~np.isnan(cause)).any():
+            count, place = counted(int(rows.sum()), "row"), reader.table.place(int(rows.argmax()))
+            message = "time {!r} is {} in {}, first in {}. {}"
+            raise reader.table.refusal(phrase(message, name, fault, count, place, repair))
+
+    name, time = coded.column.name, coded.values
+    reader.refuse_enormous(name, time)
+    correct = phrase("Correct those cells or, if one means unknown, list it with {missing}.")
+    refuse(coded.rows(CellKind.UNREADABLE) | coded.rows(CellKind.LIMIT), "not a number", correct)
+    refuse(time < 0, "negative", correct)
+    for rows in (cause == CENSORED, cause == EVENT, cause == COMPETING):
+        if np.sum(rows & np.isnan(time)) > max(2, rows.sum() / 2):
+            refuse(
+                rows & np.isnan(time),
+                "missing",
+                "That is most rows of one status, so leaving them out would bias every risk. Give "
+                "each patient the time of their event or, without one, of their last contact.",
+            )
+
+
+def _rows(chosen: Bools) -> Counted:
+    return Counted(int(chosen.sum()), "row")
+
+
+def follow_up_note(outcome: Outcome, frame: TimeFrame, target: TimeToEvent) -> Finding:
+    horizon = frame.horizons[0]
+    by_horizon = phrase("{} had the event", _rows(target.event == 1))
+    competing = phrase(
+        "{} a competing event ({})",
+        _rows((target.cause == COMPETING) & (target.time <= horizon)),
+        quoted(frame.competing),
+    )
+    censoring = listed([*map(repr, frame.censored), *["blank"] * outcome.blank_is_no])
+    censored = phrase("{} had been censored ({})", _rows(target.strata < 0), censoring)
+    said = phrase(
+        "The event is {!r} = {!r}, timed by {!r}. By {}, {}.",
+        *(outcome.name, outcome.event, frame.time, duration(horizon, frame.unit)),
+        listed(
+            filter(None, [by_horizon, when(frame.competing, competing), when(censoring, censored)])
+        ),
+    )
+    return note("outcome", said, [outcome.name, frame.time])
+
+
+def _concerns(reader: Reader, status: str, target: TimeToEvent) -> Iterator[Finding]:
+    time = str(reader.options.time)
+    if (target.time == 0).any():
+        said = phrase("Follow-up has no length in {}, which were kept.", _rows(target.time == 0))
+        repair = phrase(
+            "Nothing, if it ended on the day of prediction. If the event had already happened, or "
+            "0 means unknown, exclude them with {stratum}.",
+            stratum={time: [">0"]},
+        )
+        yield concern("zero-time", said, repair, [time])
+    saved = reader.schema.outcome.follow_up if reader.schema else None
+    if saved and saved.competing and COMPETING not in target.cause:
+        said = phrase("The model allows for a competing event, and no row here has one.")
+        repair = phrase(
+            "If such events were recorded as censoring, the observed risk is too high: give them "
+            "a status of their own, and name it with {competing}."
+        )
+        yield concern("no-competing-event", said, repair, [status])

@@ -1,0 +1,135 @@
+"""Whether the follow-up can bear its horizons, overall and at each site."""
+
+from collections.abc import Iterator
+from math import floor, log10
+
+import numpy as np
+
+from posterisk.cohort.loading.findings import concern
+from posterisk.cohort.loading.reader import Reader
+from posterisk.cohort.schema import TimeFrame
+from posterisk.cohort.target import TimeToEvent
+from posterisk.core.findings import Finding
+from posterisk.core.phrases import Counted, Piece, phrase
+from posterisk.core.records import Floats, Texts
+from posterisk.core.wording import detailed, when
+from posterisk.stats.survival.follow_up import EVENT, FollowUp
+from posterisk.tables.cells import spell
+
+FEWEST_REACHING = 10
+LARGEST_WEIGHT = 10  # the patients whom one that reached the horizon may stand for
+SMALLEST_SITE = 20
+# Months taken for days, or years for months, fall this far short and hold few of the events.
+SHORT, FEW_EVENTS = 10, 0.15
+FAR_SHORT = 200  # as years taken for days are
+_LIFETIME = {"years": 125, "months": 1_500, "weeks": 6_500, "days": 45_000}
+
+
+def duration(time: float, unit: str | None) -> str:
+    """
+    >>> duration(1826.0, "days"), duration(1, "years"), duration(2.5, None)
+    ('1,826 days', '1 year', 'time 2.5')
+    """
+    if unit is None:
+        return f"time {time:,.10g}"
+    return f"{time:,.10g} {unit.removesuffix('s') if time == 1 else unit}"
+
+
+def require_horizons(reader: Reader, target: TimeToEvent, unit: str | None) -> None:
+    """Refuse a horizon that is missing, or by which nothing can be learnt."""
+    name, events = reader.options.time, target.time[target.cause == EVENT]
+    there_is = phrase(
+        "Half of the events had come by {}, a tenth of the rows were followed to {}, and the "
+        "longest to {}",
+        *(duration(_rounded(t), unit) for t in (np.median(events), _late(target.time))),
+        duration(target.time.max(), unit),
+    )
+    repair = phrase("Give {horizon} in the unit of {!r}, which must be a duration.", name)
+    if not reader.options.horizon:
+        problem = phrase("a time to event needs a horizon, by which the risk is predicted")
+    elif not _has_controls(target, last := max(target.horizons)):
+        problem = phrase("nobody reached the horizon, {}, without the event", duration(last, unit))
+    elif (first := min(target.horizons)) < events.min():
+        problem = phrase("nobody had the event by the horizon, {}", duration(first, unit))
+    else:
+        return
+    raise reader.table.refusal(phrase("{}. {}. {}", problem, there_is, repair))
+
+
+def _has_controls(target: TimeToEvent, horizon: float) -> bool:
+    follow_up = target.follow_up(np.arange(len(target)), horizon)
+    return bool(follow_up.witnesses.any() and np.any(~follow_up.event & ~follow_up.lost))
+
+
+def horizon_findings(
+    target: TimeToEvent, frame: TimeFrame, site: Texts | None
+) -> Iterator[Finding]:
+    """Concerns about a horizon in the wrong unit, and about one that few patients reach."""
+    if doubt := _unit_doubt(target, frame):
+        repair = phrase(
+            "Check {time_unit}, and give {horizon} in the unit of {!r}. If both are as meant, "
+            "nothing.",
+            frame.time,
+        )
+        yield concern("horizon-unit", doubt, repair, [frame.time])
+    last = max(target.horizons)
+    follow_up, horizon = target.follow_up(np.arange(len(target)), last), duration(last, frame.unit)
+    if few := _few_reach(follow_up):
+        message = "Only {} reached the horizon, {}, and they stand for all who were censored."
+        earlier = _rounded(_late(target.time))
+        repair = phrase(
+            "Choose an earlier one with {horizon}{}.",
+            when(0 < earlier < last, f", such as {spell(earlier)}"),
+        )
+        yield concern("horizon-reach", phrase(message, few, horizon), repair, [frame.time])
+    elif site is not None and (short := _short_sites(follow_up, site)):
+        message = "Few or none reached the horizon, {}, at some sites, which cannot be judged: {}."
+        repair = phrase(
+            "Choose an earlier {horizon}, or report these sites as not assessed. Other sites' "
+            "patients stand for theirs in the overall figures."
+        )
+        said = phrase(message, horizon, detailed(short))
+        yield concern("horizon-reach", said, repair, [frame.time])
+
+
+def _late(time: Floats) -> float:
+    """The time that a tenth of the rows reach."""
+    return float(np.quantile(time, 0.9, method="lower"))
+
+
+def _rounded(time: float) -> float:
+    """Down to two significant digits, so that it is no patient's own."""
+    digits = 1 - floor(log10(time)) if time else 0
+    return round(floor(time * 10.0**digits + 1e-9) / 10.0**digits, digits)
+
+
+def _unit_doubt(target: TimeToEvent, frame: TimeFrame) -> str | None:
+    late = _late(target.time)
+    reached = f"a tenth of the rows were followed to {duration(_rounded(late), frame.unit)}"
+    if late > _LIFETIME.get(frame.unit or "", np.inf):
+        return f"The times seem to be in another unit, as {reached}."
+    last = max(target.horizons)
+    share = np.mean(target.time[target.cause == EVENT] <= last)
+    if late >= FAR_SHORT * last or (late >= SHORT * last and share < FEW_EVENTS):
+        return f"The horizon, {duration(last, frame.unit)}, may be in another unit, as {reached}."
+    return None
+
+
+def _few_reach(follow_up: FollowUp) -> Counted | None:
+    """Those who reach the horizon, if they are too few to stand for the censored."""
+    reached = int(np.sum(follow_up.time >= follow_up.horizon))
+    uncensored = follow_up.table.uncensored[-1]
+    # When events, not censoring, leave few at the horizon, the risk is well known.
+    few = reached < FEWEST_REACHING and uncensored < 0.5
+    absent = not follow_up.witnesses.any()
+    return Counted(reached, "row") if absent or few or uncensored < 1 / LARGEST_WEIGHT else None
+
+
+def _short_sites(follow_up: FollowUp, site: Texts) -> dict[str, Piece]:
+    names, place, rows = np.unique(site.astype(str), return_inverse=True, return_counts=True)
+    members = np.split(np.argsort(place, kind="stable"), rows.cumsum()[:-1])
+    return {
+        str(name): few
+        for name, at in zip(names, members, strict=True)
+        if len(at) >= SMALLEST_SITE and (few := _few_reach(follow_up.take(at)))
+    }
