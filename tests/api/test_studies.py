@@ -1,3 +1,4 @@
+import errno
 import json
 import threading
 from concurrent.futures import CancelledError
@@ -74,3 +75,27 @@ def test_options_about_fitting_are_refused_where_nothing_is_fitted(result, optio
         validate(result.model, NEW, **option)
     with pytest.raises(PosteriskError, match="is for fitting"):
         evaluate(result.predictions, "outcome", "single", **option)
+
+
+def test_a_second_run_cannot_enter_a_folder_that_is_in_use(result, tmp_path):
+    refusals = []
+
+    def progress(stage, done, total):
+        with pytest.raises(PosteriskError, match="Another run is using"):
+            result.write(tmp_path, overwrite=True)
+        refusals.append(stage)
+
+    first = evaluate(result.predictions, "outcome", "single", out=tmp_path, progress=progress)
+    assert refusals == ["Assessing", "Writing the report"]
+    assert json.loads((tmp_path / "results.json").read_bytes()) == first.to_dict()
+
+
+def test_a_folder_that_cannot_be_written_is_found_before_fitting(tmp_path, monkeypatch):
+    def read_only(**_):
+        raise OSError(errno.EROFS, "Read-only file system")
+
+    monkeypatch.setattr("posterisk.study.folder.TemporaryFile", read_only)
+    told = []
+    with pytest.raises(PosteriskError, match="Read-only file system"):
+        run_study(TABLE, "died", out=tmp_path, progress=lambda *step: told.append(step), **QUICK)
+    assert told == []

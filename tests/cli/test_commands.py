@@ -72,13 +72,15 @@ def test_a_study_fills_its_folder(run):
     assert "P000" not in (run / "report.html").read_text(encoding="utf-8")
 
 
-def test_the_written_plan_repeats_the_study_to_the_byte(posterisk, run, tmp_path):
-    ran = posterisk("study", run / "plan.toml", "--jobs", 2, "--out", tmp_path)
+def test_the_written_plan_repeats_the_study_to_the_byte(posterisk, run):
+    again = run.with_name("again")
+    ran = posterisk("study", run / "plan.toml", "--jobs", 2, "--out", again)
     assert ran.status == 0
     assert f"{results_in(run)['models']['single']['auc']['estimate']:.3f}" in ran.out
     assert "Fitting" in ran.err
     for name in ("results.json", "predictions.csv", "model.posterisk", "plan.toml", "report.html"):
-        assert (tmp_path / name).read_bytes() == (run / name).read_bytes(), name
+        assert (again / name).read_bytes() == (run / name).read_bytes(), name
+        assert str(run.parent).encode() not in (run / name).read_bytes(), name
 
 
 def test_python_gives_the_commands_numbers(run):
@@ -109,7 +111,7 @@ def test_a_study_that_fills_the_disk_finishes_when_run_again(
         patch.setattr(np, "savez", until_full)
         stopped = posterisk("study", cohort, *STUDY, "--out", tmp_path)
     assert (stopped.status, "No space left" in stopped.err) == (1, True)
-    assert [path.suffix for path in tmp_path.rglob("*") if path.is_file()] == [".npz"] * 4
+    assert [path.suffix for path in (tmp_path / ".posterisk" / "jobs").iterdir()] == [".npz"] * 4
     assert "4 kept" in posterisk("study", cohort, *STUDY, "--out", tmp_path).err
     assert results_in(tmp_path) == results_in(run)
 

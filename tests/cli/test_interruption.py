@@ -2,21 +2,27 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import time
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 
 import psutil
 import pytest
 
+import posterisk
 from posterisk.study.engine import fit_and_assess
 from posterisk.study.plan_file import plan_text, read_plan
 from posterisk.study.preparation import prepare
 from tests.simulated import QUICK_SETTINGS, quick_plan, simulated_cohort
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs process groups")
+
+LOCAL = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+WORKER = [*LOCAL, "--nthreads", 1, "--no-nanny"]
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +37,7 @@ def plan_file(tmp_path_factory):
         refits=100,
         folds=2,
     )
-    (folder / "plan.toml").write_text(plan_text(plan))
+    (folder / "plan.toml").write_text(plan_text(plan, folder))
     return folder / "plan.toml"
 
 
@@ -51,13 +57,14 @@ def ctrl_c_is_heard():
 
 
 @contextmanager
-def running(*arguments):
+def running(*arguments, cwd=None):
     command = [sys.executable, "-m", *map(str, arguments)]
     with subprocess.Popen(
         command,
         stderr=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         text=True,
+        cwd=cwd,
         start_new_session=True,
     ) as process:
         try:
@@ -72,6 +79,14 @@ def wait_until(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.02)
+
+
+@contextmanager
+def scheduler(folder):
+    card = folder / "scheduler.json"
+    with running("dask", "scheduler", *LOCAL, "--port", 0, "--scheduler-file", card):
+        wait_until(lambda: card.exists() and card.read_text().endswith("}"))
+        yield json.loads(card.read_text())["address"]
 
 
 def stored(folder):
@@ -93,6 +108,10 @@ def kill_a_worker(study, children):
     max(children, key=lambda child: child.memory_info().rss).kill()
 
 
+def terminate(study, children):
+    study.terminate()
+
+
 def kill_the_command(study, children):
     study.kill()
 
@@ -100,7 +119,8 @@ def kill_the_command(study, children):
 @pytest.mark.usefixtures("ctrl_c_is_heard")
 def test_a_study_survives_each_kind_of_interruption(plan_file, undisturbed, tmp_path):
     command = ["posterisk", "study", plan_file, "--jobs", 1, "--out", tmp_path]
-    for interrupt, status in ((press_ctrl_c, 130), (kill_a_worker, 1), (kill_the_command, -9)):
+    statuses = {press_ctrl_c: 130, terminate: 143, kill_a_worker: 1, kill_the_command: -9}
+    for interrupt, status in statuses.items():
         before = stored(tmp_path)
         with running(*command) as study:
             wait_until(lambda before=before: len(stored(tmp_path)) > max(len(before), 5))
@@ -118,15 +138,10 @@ def test_a_study_survives_each_kind_of_interruption(plan_file, undisturbed, tmp_
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_local_results(plan_file, undisturbed, tmp_path):
-    card, out = tmp_path / "scheduler.json", tmp_path / "run"
-    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    out = tmp_path / "run"
     with ExitStack() as processes:
-        processes.enter_context(
-            running("dask", "scheduler", *local, "--port", 0, "--scheduler-file", card)
-        )
-        wait_until(lambda: card.exists() and card.read_text().endswith("}"))
-        address = json.loads(card.read_text())["address"]
-        worker = ["dask", "worker", address, *local, "--nthreads", 1, "--no-nanny"]
+        address = processes.enter_context(scheduler(tmp_path))
+        worker = ["dask", "worker", address, *WORKER]
         doomed, _ = (processes.enter_context(running(*worker)) for _ in range(2))
         study = processes.enter_context(
             running("posterisk", "study", plan_file, "--scheduler", address, "--out", out)
@@ -137,3 +152,18 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(plan_file, undist
         errors = study.communicate(timeout=240)[1]
     assert study.returncode == 0, errors
     assert json.loads((out / "results.json").read_bytes()) == undisturbed
+
+
+def test_a_study_says_that_it_waits_and_refuses_a_worker_of_another_version(plan_file, tmp_path):
+    other = shutil.copytree(Path(posterisk.__file__).parent, tmp_path / "other" / "posterisk")
+    with (other / "__init__.py").open("a") as file:
+        file.write('__version__ = "0.0.1"\n')
+    out = tmp_path / "run"
+    with (
+        scheduler(tmp_path) as address,
+        running("posterisk", "study", plan_file, "--scheduler", address, "--out", out) as study,
+    ):
+        assert any("has no workers" in line for line in study.stderr)
+        with running("dask", "worker", address, *WORKER, cwd=other.parent):
+            assert "has posterisk 0.0.1" in study.stderr.read()
+        assert (study.wait(60), stored(out)) == (2, {})

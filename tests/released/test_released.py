@@ -18,8 +18,8 @@ def holds(new, old):
 def test_a_released_plan_opens_whole_and_runs():
     released = tomllib.loads((HERE / "plan.toml").read_text(encoding="utf-8"))
     result = run_study(HERE / "plan.toml", jobs=1)
-    again = tomllib.loads(plan_text(result.study.plan))
-    assert [key for key in released if not holds(again[key], released[key])] == ["cohort"]
+    again = tomllib.loads(plan_text(result.study.plan, HERE))
+    assert [key for key in released if not holds(again[key], released[key])] == []
     assert result.to_dict()["failed"] == {}
     assert result.model.key == released["save"]
 

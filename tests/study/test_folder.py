@@ -1,4 +1,5 @@
 import errno
+import os
 from pathlib import Path
 
 import pytest
@@ -16,53 +17,59 @@ def contents(folder):
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
 
 
+def fill(path, study, files, *, overwrite, inputs=()):
+    with Folder.claim(path, study, overwrite=overwrite) as folder:
+        folder.fill(files, inputs)
+
+
 @pytest.fixture
 def filled(tmp_path):
-    Folder.claim(tmp_path, "first", overwrite=False).fill(FIRST)
+    fill(tmp_path, "first", FIRST, overwrite=False)
     return tmp_path
-
-
-def test_claiming_writes_nothing(tmp_path):
-    Folder.claim(tmp_path / "run", "first", overwrite=False)
-    assert not (tmp_path / "run").exists()
 
 
 @pytest.mark.parametrize("name", ["thesis.docx", "results.json"])
 def test_a_folder_of_something_else_is_refused_even_with_overwrite(tmp_path, name):
     (tmp_path / name).write_text("mine")
     with pytest.raises(PosteriskError, match=f"something else, such as '{name}'"):
-        Folder.claim(tmp_path, "first", overwrite=True)
+        fill(tmp_path, "first", FIRST, overwrite=True)
+    assert list(tmp_path.iterdir()) == [tmp_path / name]
 
 
 @pytest.mark.parametrize("out", ["notes", "notes/run"])
 def test_a_file_is_not_a_folder(tmp_path, out):
     (tmp_path / "notes").write_text("mine")
     with pytest.raises(PosteriskError, match="notes is a file"):
-        Folder.claim(tmp_path / out, "first", overwrite=True)
+        fill(tmp_path / out, "first", FIRST, overwrite=True)
 
 
 def test_only_a_different_study_needs_overwrite(filled):
-    Folder.claim(filled, "first", overwrite=False)
+    fill(filled, "first", FIRST, overwrite=False)
     with pytest.raises(PosteriskError, match="overwrite = true"):
-        Folder.claim(filled, "second", overwrite=False)
+        fill(filled, "second", FIRST, overwrite=False)
 
 
 def test_overwriting_removes_our_old_files_and_keeps_the_users(filled):
     (filled / "figures" / "mine.png").write_bytes(b"mine")
-    Folder.claim(filled, "second", overwrite=True).fill({"results.json": b"second"})
+    fill(filled, "second", {"results.json": b"second"}, overwrite=True)
     assert contents(filled) == {"results.json": b"second", "figures/mine.png": b"mine"}
 
 
 def test_a_users_file_is_not_replaced_by_one_of_the_same_name(filled):
     (filled / "report.html").write_bytes(b"mine")
     with pytest.raises(PosteriskError, match=r"report\.html"):
-        Folder.claim(filled, "second", overwrite=True).fill({"report.html": b"ours"})
+        fill(filled, "second", {"report.html": b"ours"}, overwrite=True)
     assert contents(filled) == FIRST | {"report.html": b"mine"}
 
 
 def test_an_earlier_output_that_is_now_an_input_survives(filled):
-    folder = Folder.claim(filled, "second", overwrite=True)
-    folder.fill({"results.json": b"second"}, inputs=[filled / "figures" / "old.svg"])
+    fill(
+        filled,
+        "second",
+        {"results.json": b"second"},
+        inputs=[filled / "figures" / "old.svg"],
+        overwrite=True,
+    )
     assert contents(filled) == FIRST | {"results.json": b"second"}
 
 
@@ -76,5 +83,28 @@ def test_a_full_disk_leaves_the_earlier_results_whole(filled, monkeypatch):
 
     monkeypatch.setattr(Path, "write_bytes", until_full)
     with pytest.raises(OSError, match="No space"):
-        Folder.claim(filled, "second", overwrite=True).fill({"results.json": b"new", "b": b"large"})
+        fill(filled, "second", {"results.json": b"new", "b": b"large"}, overwrite=True)
     assert contents(filled) == FIRST
+
+
+def test_a_study_that_finished_just_before_the_lock_is_not_lost(tmp_path, monkeypatch):
+    lock = Folder._lock
+
+    def after_another(folder):
+        monkeypatch.undo()
+        fill(tmp_path, "first", FIRST, overwrite=False)
+        return lock(folder)
+
+    monkeypatch.setattr(Folder, "_lock", after_another)
+    with pytest.raises(PosteriskError, match="a different study"):
+        fill(tmp_path, "second", {"results.json": b"second"}, overwrite=False)
+    assert contents(tmp_path) == FIRST
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs modes")
+def test_a_private_file_stays_private_and_so_does_unfinished_work(filled):
+    (filled / "results.json").chmod(0o600)
+    with Folder.claim(filled, "first", overwrite=False) as folder:
+        assert folder.finished_jobs.stat().st_mode & 0o077 == 0
+        folder.fill(FIRST)
+    assert (filled / "results.json").stat().st_mode & 0o777 == 0o600

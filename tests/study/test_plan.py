@@ -1,3 +1,6 @@
+import tomllib
+from pathlib import Path
+
 import pytest
 
 from posterisk import PosteriskError
@@ -56,7 +59,7 @@ def test_a_written_plan_reads_back_as_the_same_study(tmp_path):
         merge={"smoker": {"ever": ["former", "current"]}},
     )
     first = prepare(plan)
-    (tmp_path / "plan.toml").write_text(plan_text(first.plan), encoding="utf-8-sig")
+    (tmp_path / "plan.toml").write_text(plan_text(first.plan, tmp_path), encoding="utf-8-sig")
     again = prepare(read_plan(tmp_path / "plan.toml", {}))
     assert again.fingerprint == first.fingerprint
     assert again.plan.settings["logistic"] == {"draws": 400}
@@ -84,3 +87,70 @@ def test_repeatable_flags_add_to_a_plan(tmp_path):
     plan = read_plan(path, {"drop": ["noise"], "numeric": ["a"], "missing": {"a": ["9"]}})
     assert (plan.drop, plan.categorical, plan.numeric) == (("leak", "noise"), ("b",), ("a",))
     assert plan.missing == {"a": ("4", "9")}
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """A cohort in project/data, and the plan that its study wrote in project/run."""
+    project = tmp_path / "project"
+    for folder in ("data", "run"):
+        (project / folder).mkdir(parents=True)
+    simulated_cohort(60).to_csv(project / "data" / "cohort.csv", index=False)
+    monkeypatch.chdir(project)
+    plan = prepare(quick_plan(cohort="data/cohort.csv")).plan
+    (project / "run" / "plan.toml").write_text(plan_text(plan, project / "run"))
+    monkeypatch.chdir(tmp_path)
+    return project
+
+
+def cohort_of(plan_file):
+    return Path(read_plan(plan_file, {}).cohort).resolve()
+
+
+def test_a_written_plan_moves_with_its_project(project):
+    assert 'cohort = "../data/cohort.csv"' in (project / "run" / "plan.toml").read_text()
+    moved = project.rename(project.with_name("moved"))
+    assert cohort_of(moved / "run" / "plan.toml") == moved / "data" / "cohort.csv"
+
+
+@pytest.mark.parametrize("to", ["mine.toml", "archive/2026/run/plan.toml"])
+def test_a_written_plan_that_moves_alone_finds_its_cohort(project, to):
+    (project / to).parent.mkdir(parents=True, exist_ok=True)
+    moved = (project / "run" / "plan.toml").rename(project / to)
+    assert cohort_of(moved) == project / "data" / "cohort.csv"
+
+
+def test_a_shared_plan_takes_the_same_cohort_beside_it_but_no_namesake(project, tmp_path):
+    shared = (project / "run").rename(tmp_path / "shared")
+    simulated_cohort(60, seed=1).to_csv(shared / "cohort.csv", index=False)
+    with pytest.raises(PosteriskError, match=r"Put the same 'cohort\.csv' beside the plan"):
+        cohort_of(shared / "plan.toml")
+    (project / "data" / "cohort.csv").replace(shared / "cohort.csv")
+    assert cohort_of(shared / "plan.toml") == shared / "cohort.csv"
+
+
+def test_a_corrected_cohort_is_read_from_where_the_plan_says(project):
+    (project / "data" / "cohort.csv").rename(project / "run" / "cohort.csv")
+    simulated_cohort(70).to_csv(project / "data" / "cohort.csv", index=False)
+    assert cohort_of(project / "run" / "plan.toml") == project / "data" / "cohort.csv"
+
+
+def test_a_plan_written_through_a_link_finds_its_cohort(project, tmp_path):
+    (elsewhere := tmp_path / "disk" / "studies" / "run").mkdir(parents=True)
+    (link := project / "linked").symlink_to(elsewhere)
+    plan = quick_plan(cohort=str(project / "data" / "cohort.csv"))
+    (link / "plan.toml").write_text(plan_text(plan, link))
+    assert (link / tomllib.loads(plan_text(plan, link))["cohort"]).exists()
+
+
+def test_a_plan_written_outside_the_home_folder_does_not_name_it(project, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(project))
+    text = plan_text(quick_plan(cohort=str(project / "data" / "cohort.csv")), tmp_path)
+    assert 'cohort = "~/data/cohort.csv"' in text
+    (tmp_path / "plan.toml").write_text(text)
+    assert cohort_of(tmp_path / "plan.toml") == project / "data" / "cohort.csv"
+
+
+def test_a_plan_with_an_absolute_path_still_opens(project, tmp_path):
+    (tmp_path / "old.toml").write_text(f"cohort = '{project / 'data' / 'cohort.csv'}'")
+    assert cohort_of(tmp_path / "old.toml") == project / "data" / "cohort.csv"

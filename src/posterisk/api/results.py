@@ -3,6 +3,7 @@
 import io
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import CancelledError
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, fields
 from os import PathLike
 from pathlib import Path
@@ -47,9 +48,9 @@ class Controls:
         if self.cancel and self.cancel.is_set():
             raise CancelledError("The study was cancelled.")
 
-    def claim(self, fingerprint: str) -> Folder | None:
+    def claim(self, fingerprint: str) -> AbstractContextManager[Folder | None]:
         if self.out is None:
-            return None
+            return nullcontext()
         return Folder.claim(self.out, fingerprint, overwrite=self.overwrite)
 
 
@@ -79,8 +80,8 @@ class StudyResult:
 
     def write(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write the study's folder. Another study's results are replaced only with `overwrite`."""
-        claimed = Folder.claim(folder, self.fingerprint, overwrite=overwrite)
-        claimed.fill(files_of(self.study), self.inputs)
+        with Folder.claim(folder, self.fingerprint, overwrite=overwrite) as claimed:
+            claimed.fill(files_of(self.study, claimed.path), self.inputs)
 
     def __repr__(self) -> str:
         results = self.study.results
@@ -93,7 +94,7 @@ class StudyResult:
         return summary_html(self.study.results)
 
 
-def files_of(study: Study) -> dict[str, bytes]:
+def files_of(study: Study, folder: Path) -> dict[str, bytes]:
     """The output folder's contents, by relative path."""
     from posterisk.report.publish import publish
 
@@ -105,7 +106,7 @@ def files_of(study: Study) -> dict[str, bytes]:
         name = "updated" if results.command == "validate" else "model"
         files[f"{name}.posterisk"] = to_bytes(study.model)
     if study.plan is not None:
-        files["plan.toml"] = plan_text(study.plan).encode()
+        files["plan.toml"] = plan_text(study.plan, folder).encode()
     return files
 
 

@@ -93,38 +93,37 @@ def _fit(
     main, *others = prepared
     key = "+".join(each.fingerprint for each in prepared.values())
     inputs = _files(plans[main].cohort if table is None else None)
-    folder = controls.claim(key)
-    controls.checked(prepared[main].checks)
-    studies = {
-        name: fit_and_assess(
-            each, Store(folder.finished_jobs, each.fingerprint) if folder else None, controls.step
-        )
-        for name, each in prepared.items()
-    }
-    study = replace(studies[main], results=compare(studies)) if compare else studies[main]
-    if folder:
-        controls.step("Writing the report", 0, len(studies))
-        files = files_of(study)
-        for done, name in enumerate(others, start=1):
-            controls.step("Writing the report", done, len(studies))
-            above = {"cohort": f"../{_OWN_COHORT}"} if own_table else {}
-            inner = replace(studies[name], plan=prepared[name].plan.model_copy(update=above))
-            files |= {f"{name}/{path}": content for path, content in files_of(inner).items()}
-        if own_table and table is not None:
-            files[_OWN_COHORT] = csv_bytes(table)
-        folder.fill(files, inputs)
+    with controls.claim(key) as folder:
+        controls.checked(prepared[main].checks)
+        studies = {}
+        for name, each in prepared.items():
+            store = Store(folder.finished_jobs, each.fingerprint) if folder else None
+            studies[name] = fit_and_assess(each, store, controls.step)
+        study = replace(studies[main], results=compare(studies)) if compare else studies[main]
+        if folder:
+            controls.step("Writing the report", 0, len(studies))
+            files = files_of(study, folder.path)
+            for done, name in enumerate(others, start=1):
+                controls.step("Writing the report", done, len(studies))
+                above = {"cohort": f"../{_OWN_COHORT}"} if own_table else {}
+                inner = replace(studies[name], plan=prepared[name].plan.model_copy(update=above))
+                for path, content in files_of(inner, folder.path / name).items():
+                    files[f"{name}/{path}"] = content
+            if own_table and table is not None:
+                files[_OWN_COHORT] = csv_bytes(table)
+            folder.fill(files, inputs)
     return StudyResult(study, key, inputs)
 
 
 def _assess(
     work: Callable[[], Study], key: str, inputs: list[Path], controls: Controls
 ) -> StudyResult:
-    folder = controls.claim(key)
-    controls.step("Assessing", 0, 1)
-    study = work()
-    if folder:
-        controls.step("Writing the report", 0, 1)
-        folder.fill(files_of(study), inputs)
+    with controls.claim(key) as folder:
+        controls.step("Assessing", 0, 1)
+        study = work()
+        if folder:
+            controls.step("Writing the report", 0, 1)
+            folder.fill(files_of(study, folder.path), inputs)
     return StudyResult(study, key, inputs)
 
 

@@ -1,6 +1,7 @@
 """The commands. Each imports its work when it runs, so that `--help` is quick."""
 
 import io
+import signal
 import sys
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -9,7 +10,7 @@ import typer
 
 from posterisk import __version__
 from posterisk.cli.options import COLUMNS, JUDGING, READING, RUNNING, STUDY, in_flags, with_flags
-from posterisk.cli.terminal import show_checks, warn, watch
+from posterisk.cli.terminal import say_written, saying_if_replaced, show_checks, warn, watch
 from posterisk.core.errors import PosteriskError, StudyInterrupted
 
 app = typer.Typer(
@@ -25,7 +26,7 @@ CohortOrPlan = Annotated[Path, typer.Argument(help="A cohort file, or a plan end
 ModelFile = Annotated[Path, typer.Argument(help="A model.posterisk file.")]
 NewCohort = Annotated[Path, typer.Argument(help="A new cohort, with outcomes.")]
 OutFolder = Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")]
-OutFile = Annotated[Path, typer.Option(metavar="FILE", help="The file to write.")]
+OutFile = Annotated[Path, typer.Option(metavar="FILE", help="The file to write or replace.")]
 
 
 def _switch(flag: str, text: str, **more: Any) -> Any:
@@ -75,14 +76,15 @@ def score(
     model: ModelFile,
     patients: Annotated[Path, typer.Argument(help="A table with the model's columns.")],
     explain: Annotated[bool, _switch("--explain", "Add Shapley values.")] = False,
-    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write here.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write or replace this.")] = None,
     *,
     options: Given,
 ) -> None:
     """Give each patient's risk, interval and decision, as CSV."""
-    from posterisk.api import saved_models
+    from posterisk.api import single_files
 
-    warn(saved_models.score(model, patients, options, explain, out))
+    with saying_if_replaced(out):
+        warn(single_files.score(model, patients, options, explain, out))
 
 
 @app.command()
@@ -132,12 +134,11 @@ def simulate(
     seed: Annotated[int, typer.Option(min=0, metavar="N", help="The random seed.")] = 0,
 ) -> None:
     """Write a simulated cohort with known risks, as CSV."""
-    from posterisk.replications.simulator import simulate_teddy
-    from posterisk.tables.writing import write_csv
+    from posterisk.api import single_files
 
-    table = simulate_teddy(seed)
-    write_csv(table, out)
-    print(f"Wrote {len(table):,} simulated children to {out}. None is a real patient.")
+    with saying_if_replaced(out):
+        rows = single_files.simulate(seed, out)
+    say_written(f"Wrote {rows:,} simulated children to {out}. None is a real patient.", out)
 
 
 @app.command()
@@ -159,22 +160,27 @@ def serve(
     from posterisk.scoring.model import load
     from posterisk.service import server
 
+    # The server stops by itself, and then ends by the signal, as service managers expect.
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     server.serve(load(model), host, port)
 
 
 @app.command()
 def calculator(model: ModelFile, out: OutFile) -> None:
     """Write a model as one web page that works offline."""
-    from posterisk.api import saved_models
+    from posterisk.api import single_files
 
-    saved_models.calculator(model, out)
-    print(f"Wrote {out}")
+    with saying_if_replaced(out):
+        single_files.calculator(model, out)
+    say_written(f"Wrote {out}", out)
 
 
 def main(arguments: list[str] | None = None) -> None:
     """Exit 2 for a user's mistake, and 1 when the machine stops the work."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
+    # By default SIGTERM skips all tidying, and would leave half-written patients' scores behind.
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         app(arguments, prog_name="posterisk")
     except PosteriskError as error:
@@ -185,6 +191,8 @@ def main(arguments: list[str] | None = None) -> None:
         _stop(2, f"{error.filename}: {error.strerror}. Check the path, and close the file if open.")
     except OSError as error:
         _stop(1, f"{error}. Finished jobs are kept: put that right and run the same command.")
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def _stop(status: int, message: str) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -40,6 +41,19 @@ def watch(command: Callable[..., StudyResult], *inputs: Any, out: Path, **option
         result = command(*inputs, out=out, progress=progress, checked=show_concerns, **options)
     show_concerns(result.study.results.findings)
     _show_results(result.study.results, out)
+
+
+@contextmanager
+def saying_if_replaced(out: Path | None) -> Iterator[None]:
+    before = out.stat() if out and out.is_file() else None
+    yield
+    if out and before and not os.path.samestat(before, out.stat()):
+        _console(stderr=True).print(f"Replaced the earlier {out}.")
+
+
+def say_written(message: str, out: Path) -> None:
+    """On standard output, unless that is where the file itself went."""
+    _console(stderr=os.path.samestat(out.stat(), os.fstat(1))).print(message)
 
 
 def warn(findings: Iterable[Finding]) -> None:

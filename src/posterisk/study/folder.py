@@ -1,21 +1,27 @@
-"""An output folder: claimed before any work, and filled only when everything is ready."""
+"""An output folder: locked before any work, and filled only when everything is ready."""
 
 import json
 import shutil
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import final
+from tempfile import TemporaryFile
+from typing import Self, final
+
+from filelock import FileLock, Timeout
 
 from posterisk.core.errors import PosteriskError
-from posterisk.core.files import write_atomically
+from posterisk.core.files import give_access, write_atomically
 from posterisk.core.phrases import phrase
 
 # Our bookkeeping: which study the folder holds, the files it wrote, and unfinished work.
 _OWN = ".posterisk"
 # Left by file browsers in any folder that they open.
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
+# Unfinished work holds patients' risks, and is for its owner alone.
+_PRIVATE = 0o700
 
 
 @final
@@ -25,22 +31,46 @@ class Folder:
     fingerprint: str  # of the data, the plan and the version
 
     @classmethod
-    def claim(cls, out: str | PathLike[str], fingerprint: str, *, overwrite: bool) -> "Folder":
-        """Refuse a folder that is not ours to fill. Nothing is written yet."""
-        folder = cls(path := Path(out).expanduser(), fingerprint)
+    @contextmanager
+    def claim(
+        cls, out: str | PathLike[str], fingerprint: str, *, overwrite: bool
+    ) -> Iterator[Self]:
+        """Hold the folder against other runs. Refuse one that we may not, or cannot, fill."""
+        folder = cls(Path(out).expanduser(), fingerprint)
+        folder._refuse_if_taken(overwrite)
+        with folder._lock():
+            # Another run may have finished since.
+            folder._refuse_if_taken(overwrite)
+            folder.finished_jobs.mkdir(_PRIVATE, exist_ok=True)
+            yield folder
+
+    def _refuse_if_taken(self, overwrite: bool) -> None:
+        path = self.path
         existing = next(place for place in (path, *path.absolute().parents) if place.exists())
         if not existing.is_dir():
             raise PosteriskError(phrase("{} is a file. Give {out} a folder.", existing))
-        held, _ = folder._contents()
+        held, _ = self._contents()
         if held is None and path.exists():
             others = sorted({entry.name for entry in path.iterdir()} - _LITTER - {_OWN})
             if others:
                 cause = f"{path} holds something else, such as {others[0]!r}, and is never replaced"
                 raise PosteriskError(phrase("{}. Give {out} a new or empty folder.", cause))
-        if held not in (None, fingerprint) and not overwrite:
+        if held not in (None, self.fingerprint) and not overwrite:
             said = "{} holds a different study. Add {overwrite} to replace it, or change {out}."
             raise PosteriskError(phrase(said, path, overwrite=True))
-        return folder
+
+    def _lock(self) -> AbstractContextManager[object]:
+        """The system lets go of it when a process dies, so a crash leaves no stale lock."""
+        try:
+            (self.path / _OWN).mkdir(parents=True, exist_ok=True)
+            TemporaryFile(dir=self.path).close()
+            return FileLock(self.path / _OWN / "lock").acquire(blocking=False)
+        except Timeout as error:
+            said = phrase("Another run is using {}. Wait for it, or change {out}.", self.path)
+            raise PosteriskError(said) from error
+        except OSError as error:
+            said = phrase("Cannot write to {}: {}. Change {out}.", self.path, error.strerror)
+            raise PosteriskError(said) from error
 
     @property
     def finished_jobs(self) -> Path:
@@ -59,9 +89,12 @@ class Folder:
         # All is staged first, so that a full disk leaves the earlier results whole.
         staging = self.path / _OWN / "staging"
         try:
+            staging.mkdir(_PRIVATE, exist_ok=True)
             for name, content in files.items():
                 (staging / name).parent.mkdir(parents=True, exist_ok=True)
                 (staging / name).write_bytes(content)
+                if (self.path / name).exists():
+                    give_access(staging / name, (self.path / name).stat())
             self._record([*earlier, *files])
             for name in earlier:
                 (self.path / name).unlink(missing_ok=True)

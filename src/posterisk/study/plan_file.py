@@ -2,7 +2,10 @@
 
 import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
+from hashlib import file_digest
 from os import PathLike
+from os.path import relpath
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +21,7 @@ _HEADING = "# Run `posterisk study` on this file to repeat the study.\n"
 _FROM_A_FRAME = (
     '# The cohort was a data frame. Save it, and add cohort = "FILE" to run this plan.\n'
 )
+_CHECKSUM = "cohort_sha256"
 _REPEATABLE = ("drop", "categorical", "numeric", "subgroup", "skip_rows")
 _OTHER_TYPE = {"categorical": "numeric", "numeric": "categorical"}
 
@@ -42,7 +46,9 @@ def read_plan(path: Path, overrides: Mapping[str, Any]) -> Plan:
         raise PosteriskError(
             f'{path} names no cohort. Add a first line like cohort = "cohort.csv".'
         )
-    written["cohort"] = str(path.parent / Path(written["cohort"]).expanduser())
+    checksum = written.pop(_CHECKSUM, None)
+    if "cohort" not in overrides:
+        written["cohort"] = str(_cohort_of(path, Path(written["cohort"]), checksum))
     if "threshold" in overrides:
         written = {k: v for k, v in written.items() if k not in ("sensitivity", "specificity")}
     return validated(Plan, {**written, **_added(written, overrides, path)}, source=f"{path}: ")
@@ -63,6 +69,48 @@ def _added(written: Mapping[str, Any], overrides: Mapping[str, Any], path: Path)
     return result
 
 
-def plan_text(plan: Plan) -> str:
-    heading = _HEADING if plan.cohort else _FROM_A_FRAME
-    return heading + tomli_w.dumps(plan.model_dump(mode="json", exclude_none=True))
+def plan_text(plan: Plan, folder: Path) -> str:
+    """The plan as it is written into `folder`, with its cohort's path given from there."""
+    keys = plan.model_dump(mode="json", exclude_none=True)
+    if plan.cohort and (cohort := Path(plan.cohort)).is_absolute():
+        keys["cohort"] = _seen_from(folder, cohort)
+        if checksum := _checksum(cohort):
+            keys[_CHECKSUM] = checksum
+    return (_HEADING if plan.cohort else _FROM_A_FRAME) + tomli_w.dumps(keys)
+
+
+def _seen_from(folder: Path, cohort: Path) -> str:
+    """A path that survives moving both, and never passes through the user's name."""
+    real, home = cohort.resolve(), Path.home().resolve()
+    if real.is_relative_to(home) and not folder.resolve().is_relative_to(home):
+        return f"~/{real.relative_to(home).as_posix()}"
+    if real.drive != folder.resolve().drive:
+        return cohort.name
+    path = relpath(cohort, folder)
+    if (folder / path).resolve() != real:  # `..` leads out of a link's target, not of the link
+        path = relpath(real, folder.resolve())
+    return Path(path).as_posix()
+
+
+def _cohort_of(plan: Path, named: Path, checksum: object) -> Path:
+    """Where the plan says. If a written plan has moved, a file nearby with the very same bytes."""
+    expected = plan.parent / named.expanduser()
+    if checksum is None or expected.exists():
+        return expected
+    tails = [Path(*named.parts[start:]) for start in range(len(named.parts))]
+    for candidate in (near / tail for near in (*plan.resolve().parents, Path()) for tail in tails):
+        if _checksum(candidate) == checksum:
+            return candidate
+    raise PosteriskError(
+        f"{plan}: its cohort is not at {expected}. Put the same {named.name!r} beside the plan, "
+        "or edit the plan's `cohort` line."
+    )
+
+
+def _checksum(path: Path) -> str | None:
+    """None for what cannot be read twice, or at all."""
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return file_digest(file, "sha256").hexdigest()
+    return None

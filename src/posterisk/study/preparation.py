@@ -36,8 +36,8 @@ def prepare(plan: Plan, table: pd.DataFrame | None = None) -> Prepared:
     if table is not None:
         cohort, where = load_cohort(table, plan), plan.cohort
     else:
-        path = Path(str(plan.cohort))
-        cohort, where = load_cohort(path, plan), str(path.resolve())
+        path = Path(str(plan.cohort)).expanduser()
+        cohort, where = load_cohort(path, plan), str(path.absolute())
     assert isinstance(cohort.options, Plan)
     folds = divide(cohort, cohort.options)
     settled = {"cohort": where, "keep": _kept(plan, cohort), "settings": _settings(plan)}

@@ -1,5 +1,6 @@
 """Where jobs run: processes on this machine, or a Dask cluster."""
 
+import logging
 import os
 import signal
 import threading
@@ -8,8 +9,10 @@ import warnings
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from itertools import islice
+from pkgutil import resolve_name
 from typing import Any, TypeVar
 
+from posterisk import __version__
 from posterisk.core.errors import PosteriskError, StudyInterrupted
 from posterisk.core.phrases import phrase
 from posterisk.models.compilation import keep_compiled_programs
@@ -32,6 +35,7 @@ _ONE_THREAD = {
 # Each worker holds its own copy of the cohort and of JAX.
 _MOST_WORKERS_BY_DEFAULT = 8
 _PULSE_SECONDS = 0.2
+_NO_WORKERS = "Waiting: the cluster at %s has no workers. Start one with `dask worker %s`."
 
 
 def run_locally(
@@ -112,16 +116,47 @@ def run_on_cluster(
             "pass the address that it prints."
         ) from error
     with client:
+        vetted: set[str] = set()
+        # Those present are vetted before any row is sent, and later ones before they are believed.
+        _vet_workers(client, vetted)
         held = client.submit(_identity, shared, pure=False)
         futures = {client.submit(_pinned, work, held, task, pure=False): task for task in tasks}
+        staffed = True
         try:
             while futures:
-                time.sleep(_PULSE_SECONDS)
-                for future in [future for future in futures if future.done()]:
+                done = [future for future in futures if future.done()]
+                was_staffed, staffed = staffed, _vet_workers(client, vetted)
+                if was_staffed and not staffed:
+                    # Not an error: an adaptive cluster starts its workers once there is work.
+                    logging.getLogger("posterisk").warning(_NO_WORKERS, address, address)
+                for future in done:
                     yield futures.pop(future), future.result()
                 pulse()
+                time.sleep(_PULSE_SECONDS)
         except (dask.KilledWorker, dask.client.FutureCancelledError) as error:
             raise StudyInterrupted("The cluster lost its scheduler or its workers.") from error
+
+
+def _vet_workers(client: Any, vetted: set[str]) -> bool:
+    """Refuse a worker with another posterisk, whose fits could differ. Are there any workers?"""
+    try:
+        present = set(client.nthreads())
+        new = list(present - vetted)
+        # A standard function, which a worker can run whichever posterisk it has.
+        ask = (resolve_name, "posterisk:__version__")
+        theirs = client.run(*ask, workers=new, on_error="return") if new else {}
+    except (OSError, RuntimeError) as error:
+        raise StudyInterrupted("The cluster lost its scheduler.") from error
+    for worker, version in theirs.items():
+        if version == __version__:
+            vetted.add(worker)
+        elif isinstance(version, str | ImportError):
+            has = f"posterisk {version}" if isinstance(version, str) else "no working posterisk"
+            raise PosteriskError(
+                f"The Dask worker {worker} has {has}, and this machine has {__version__}. "
+                "Install the same version on every machine, and restart the workers."
+            )
+    return bool(present)
 
 
 def _identity(shared: Shared) -> Shared:

@@ -1,0 +1,87 @@
+"""The commands that write one file. They replace any file but a model or their own input."""
+
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from shutil import copyfileobj
+from tempfile import TemporaryFile
+from typing import IO, Any
+from zipfile import BadZipFile, ZipFile
+
+from posterisk.cohort.loading.patients import read_patients
+from posterisk.core.errors import PosteriskError
+from posterisk.core.files import replacing
+from posterisk.core.findings import Finding
+from posterisk.core.options import validated
+from posterisk.core.phrases import phrase
+from posterisk.scoring.model import load
+from posterisk.scoring.model_file import MANIFEST
+from posterisk.tables.options import ReadOptions
+from posterisk.tables.writing import write_csv
+
+# The last bits of a matrix product depend on the batch's shape, so they are not shown.
+_DIGITS = "%.12g"
+
+
+def score(
+    model_file: Path, patients: Path, options: Mapping[str, Any], explain: bool, out: Path | None
+) -> tuple[Finding, ...]:
+    """Write the scores a part at a time, and return what was noticed of the whole batch."""
+    model = load(model_file)
+    stream = model.stream(explain)
+    parts = read_patients(patients, model.schema, validated(ReadOptions, options))
+    if out is not None and out.is_file() and patients.exists() and out.samefile(patients):
+        raise PosteriskError(phrase("{out} would replace the input {}. Choose another name.", out))
+    with _text_output(out) as file:
+        for number, part in enumerate(parts):
+            write_csv(stream.table(part), file, header=number == 0, float_format=_DIGITS)
+    return stream.findings()
+
+
+def calculator(model_file: Path, out: Path) -> None:
+    """Write the model as one web page."""
+    from posterisk.service.calculator import render_calculator
+
+    page = render_calculator(load(model_file))
+    with _text_output(out) as file:
+        file.write(page)
+
+
+def simulate(seed: int, out: Path) -> int:
+    """Write a simulated cohort, and return its number of rows."""
+    from posterisk.replications.simulator import simulate_teddy
+
+    with _text_output(out) as file:
+        write_csv(table := simulate_teddy(seed), file)
+    return len(table)
+
+
+@contextmanager
+def _text_output(out: Path | None) -> Iterator[IO[str]]:
+    """A file whose text reaches `out`, or standard output, only if the block finishes."""
+    if out is not None and _is_model_file(out):
+        said = "{} is a model file, and is never replaced. Give {out} another name."
+        raise PosteriskError(phrase(said, out))
+    with ExitStack() as stack:
+        file: IO[str] = sys.stdout
+        if out is not None:
+            scratch = stack.enter_context(replacing(out))
+            file = stack.enter_context(scratch.open("w", encoding="utf-8", newline=""))
+            if scratch != out:
+                yield file
+                return
+        # A stream cannot take text back, so the text waits on disk, in a file without a name.
+        yield (waiting := stack.enter_context(TemporaryFile("w+", encoding="utf-8", newline="")))
+        waiting.seek(0)
+        copyfileobj(waiting, file)
+
+
+def _is_model_file(path: Path) -> bool:
+    """By its name, as it may be damaged, or by its contents, as it may have been renamed."""
+    if not path.is_file():
+        return False
+    with suppress(BadZipFile, OSError), ZipFile(path) as archive:
+        if MANIFEST in archive.namelist():
+            return True
+    return path.resolve().suffix.lower() == ".posterisk"
