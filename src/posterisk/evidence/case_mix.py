@@ -27,7 +27,7 @@ class Outline(Record):
 
     def among(self, rows: int) -> "Outline":
         """Without what would reveal a small count among this many rows."""
-        absent, mean = self.missing or 0, self.mean or 0
+        absent, mean = self.missing or 0.0, self.mean or 0.0
         missing = None if is_small(round(absent * rows), round((1 - absent) * rows)) else absent
         shares = (*self.shares.values(), *(abs(mean - code) for code in self.codes))
         if is_small(*(round(share * rows * (1 - absent)) for share in shares)):
