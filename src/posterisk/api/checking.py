@@ -8,7 +8,7 @@ from posterisk.cohort.checks import check_cohort
 from posterisk.cohort.loading.cohorts import load_cohort
 from posterisk.core.findings import Finding
 from posterisk.core.records import Record
-from posterisk.evidence.description import CohortSummary
+from posterisk.evidence.description import CohortSummary, count_cohort
 from posterisk.evidence.disclosure import hide_small_counts
 from posterisk.study.plan_file import plan_from
 
@@ -23,11 +23,5 @@ def check(source: Path, options: Mapping[str, Any]) -> CheckResults:
     """Check a cohort file, or the cohort of a plan file."""
     plan = plan_from(source, options)
     cohort = load_cohort(Path(str(plan.cohort)), plan)
-    summary = CohortSummary(
-        rows=len(cohort.target),
-        events=cohort.target.event.sum(),
-        predictors=len(cohort.schema.predictors),
-        patients=cohort.patient.max() + 1,
-    )
-    results = CheckResults(cohort=summary, findings=check_cohort(cohort))
+    results = CheckResults(cohort=count_cohort(cohort), findings=check_cohort(cohort))
     return hide_small_counts(results) if plan.hide_small_counts else results

@@ -9,7 +9,7 @@ from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.schema import UNSEEN, Predictor
 from posterisk.core.counts import PRIVACY_FLOOR, Shown, is_small
 from posterisk.core.records import Record
-from posterisk.evidence.description import UNSEEN_LABEL
+from posterisk.evidence.characteristics import UNSEEN_LABEL
 from posterisk.scoring.familiarity import Familiarity
 from posterisk.scoring.profile import Profile, profile_of
 

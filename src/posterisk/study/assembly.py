@@ -9,6 +9,7 @@ from posterisk.evidence.description import describe_cohort
 from posterisk.evidence.stability import Instability, instability, seed_stability
 from posterisk.evidence.verdicts.judge import judged
 from posterisk.evidence.verdicts.plausibility import plausibility
+from posterisk.evidence.verdicts.proportional_hazards import proportional_hazards
 from posterisk.evidence.verdicts.rivals import BASELINES
 from posterisk.models.keys import Key
 from posterisk.study.finished_jobs import FinishedJobs
@@ -34,6 +35,8 @@ def assemble(finished: FinishedJobs) -> Results:
         resamples=plan.resamples,
     ).model_copy(update={"failed": {str(key): why for key, why in finished.failed.items()}})
     source = None if plan.cohort is None else Path(plan.cohort).name
+    summary = describe_cohort(cohort, seed=plan.seed, needed=evidence.assessed.needed)
+    about_results = (*_plausible(finished, evidence), *proportional_hazards(summary.hazard_ratios))
     return Results.of(
         judged(evidence, finished.tested.observed, list(BASELINES), "study"),
         cohort,
@@ -41,8 +44,8 @@ def assemble(finished: FinishedJobs) -> Results:
         source,
         command="study",
         saved_model=str(saved) if saved else None,
-        cohort=describe_cohort(cohort, seed=plan.seed, needed=evidence.assessed.needed),
-        findings=(*prepared.checks, *study_findings(finished), *_plausible(finished, evidence)),
+        cohort=summary,
+        findings=(*prepared.checks, *study_findings(finished), *about_results),
         explanations=final.explanations if final else None,
         splits=tuple(_size(split, prepared) for split in prepared.folds.splits),
         fits={str(key): _fits(key, finished) for key in finished.keys if not key.recalibration},

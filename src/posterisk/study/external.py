@@ -6,11 +6,12 @@ from typing import final
 
 import numpy as np
 
+from posterisk.cohort.checks.follow_up import check_censoring
 from posterisk.cohort.cohort import Cohort, Patients
 from posterisk.core.findings import Finding, Status
 from posterisk.evidence.assess import assess
 from posterisk.evidence.case_mix import CaseMix, case_mix, is_development_cohort
-from posterisk.evidence.description import describe_cohort
+from posterisk.evidence.description import count_cohort, describe_cohort
 from posterisk.evidence.predictions import (
     AssessedRows,
     HeldOut,
@@ -78,9 +79,8 @@ def evaluate(cohort: Cohort, plan: Plan, source_name: str | None) -> Study:
         plan,
         source_name,
         command="evaluate",
-        cohort=evidence.assessed.model_dump(include={"rows", "events", "patients"})
-        | {"predictors": 0},
-        findings=(*cohort.findings, *default, origin),
+        cohort=count_cohort(cohort, predictors=0),
+        findings=(*cohort.findings, *check_censoring(cohort), *default, origin),
     )
     return Study(results, predictions_table(cohort, models))
 
@@ -127,6 +127,7 @@ def validate(model: RiskModel, cohort: Cohort, plan: Plan, source_name: str | No
         findings=(
             *cohort.findings,
             *_about_the_cohort(model, cohort),
+            *check_censoring(cohort),
             Finding(code="updated-model", status=Status.NOT_ASSESSED, message=about_update),
         ),
     )

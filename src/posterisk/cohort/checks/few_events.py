@@ -10,18 +10,22 @@ from posterisk.stats.sample_size import DevelopmentSize, development_size
 from posterisk.stats.survival.sample_size import FollowUpSize, follow_up_size
 
 
+def needed_for_development(cohort: Cohort) -> tuple[DevelopmentSize | FollowUpSize, float]:
+    """Riley's size, and the share of the rows with an event that a model learns from."""
+    target, parameters = cohort.target, cohort.schema.parameters
+    if not isinstance(target, TimeToEvent):
+        rate = float(target.event.mean())
+        return development_size(parameters, rate), rate
+    last = max(target.horizons)
+    rate = float(target.follow_up(cohort.patient, last).event.mean())
+    followed = float(target.time.clip(max=last).mean())
+    return follow_up_size(parameters, rate / followed, followed, last), rate
+
+
 def check_sample_size(cohort: Cohort) -> Finding:
     """Riley's criteria, counting patients rather than rows."""
-    patients, rate = int(cohort.patient.max()) + 1, float(cohort.target.event.mean())
-    parameters = cohort.schema.parameters
-    needed: DevelopmentSize | FollowUpSize
-    if isinstance(target := cohort.target, TimeToEvent):
-        last = max(target.horizons)
-        rate = float(target.follow_up(cohort.patient, last).event.mean())
-        followed = float(target.time.clip(max=last).mean())
-        needed = follow_up_size(parameters, rate / followed, followed, last)
-    else:
-        needed = development_size(parameters, rate)
+    patients, parameters = int(cohort.patient.max()) + 1, cohort.schema.parameters
+    needed, rate = needed_for_development(cohort)
     events = f"{round(patients * rate):,}"
     if patients < len(cohort.target):
         events = f"about {events} at its rows' event rate"

@@ -121,11 +121,14 @@ def _size(observed: Observed, needed: ValidationSize | None) -> Finding:
         needed.for_oe_ratio: "O:E",
     }
     few = observed.rarer_units < _ENOUGH_EVENTS
+    # Kish's effective size: the criteria count patients of known outcome and equal weight.
+    worth = round(observed.units * observed.weight.mean() ** 2 / (observed.weight**2).mean())
+    weighted = when(worth < observed.units, f", worth {worth:,} once weighted")
     message = (
-        f"Performance was measured on {observed.units:,} patients; Riley's criteria ask for "
-        f"{needed.patients:,}, for a precise {aims[needed.patients]}."
+        f"Performance was measured on {observed.units:,} patients{weighted}; Riley's criteria ask "
+        f"for {needed.patients:,}, for a precise {aims[needed.patients]}."
     ) + when(few, f" Fewer than {_ENOUGH_EVENTS} patients have the rarer outcome.")
-    if few or observed.units < needed.patients:
+    if few or worth < needed.patients:
         repair = "Read the intervals, not the point estimates."
         return finding(status=Status.CONCERN, message=message, repair=repair)
     return finding(status=Status.PASS, message=message)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from statistics import NormalDist
 
+from posterisk.cohort.checks.follow_up import with_known_outcomes
 from posterisk.cohort.checks.follow_up_columns import follow_up_columns
 from posterisk.cohort.checks.leaks import leaking
 from posterisk.cohort.checks.strength import strengths
@@ -32,6 +33,7 @@ def plausibility(cohort: Cohort, model: str, auc: float, ranking: Sequence[str])
     if auc < HIGH_AUC:
         message = f"{result}, which is not high enough to suggest a leak."
         return Finding(code=CODE, status=Status.PASS, message=message, subject=model)
+    cohort = with_known_outcomes(cohort)
     alone = strengths(cohort)
     own = {name: max(each.by_value, each.by_missing, 0.5) for name, each in alone.items()}
     leading = list(ranking or sorted(own, key=own.__getitem__, reverse=True))[:LEADING]

@@ -2,24 +2,33 @@
 
 from collections.abc import Iterator
 
+from posterisk.cohort.loading.horizons import duration
 from posterisk.core import numbers
 from posterisk.core.counts import WHY_HIDDEN
-from posterisk.core.wording import counted
-from posterisk.evidence.description import Association, Characteristic, Distribution, Frequency
+from posterisk.core.wording import counted, listed, when
+from posterisk.evidence.characteristics import (
+    Association,
+    Breakdown,
+    Characteristic,
+    Distribution,
+    Frequency,
+)
 from posterisk.report import cells
 from posterisk.report.document import Cell, Listing, Part, ReportTable, Row
 from posterisk.report.lineup import Lineup
-from posterisk.report.sections import odds_ratios
+from posterisk.report.sections import ratios
 from posterisk.report.subject import event_of
 from posterisk.study.results import Results
 
 _MOST_UNFOLDED = 16
+_ENDINGS = {"event_free": "Event-free", "competing": "Competing event", "censored": "Censored"}
 
 
 def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
     yield _flow(results)
+    yield from _follow_up(results)
     yield _characteristics(results)
-    yield from odds_ratios.parts(results)
+    yield from ratios.parts(results)
     yield _sample_size(results)
     yield _splits(results)
     yield Listing(
@@ -42,7 +51,43 @@ def _flow(results: Results) -> ReportTable:
         sizes = {"Rows": each.rows, "Patients": each.patients, "Events": each.events}
         rows.append({"Stage": stage, **{name: cells.count(size) for name, size in sizes.items()}})
     caption = f"The event is {event_of(results)}, as against {results.outcome.non_event}."
+    if results.outcome.follow_up:
+        caption = f"The event is {event_of(results)}, counted up to {_horizon(results)}."
     return ReportTable("flow", "Rows, patients and events", caption, rows)
+
+
+def _horizon(results: Results) -> str:
+    frame = results.outcome.follow_up
+    return duration(frame.horizons[0], frame.unit) if frame else ""
+
+
+def _follow_up(results: Results) -> Iterator[ReportTable]:
+    cohort, frame = results.cohort, results.outcome.follow_up
+    if frame is None or (followed := cohort.follow_up) is None:
+        return
+    values = {f"Rows with the event by {_horizon(results)}": cells.count(cohort.events)}
+    if frame.competing:
+        values["Rows with a competing event by then"] = cells.count(followed.competing)
+    values["Rows censored before then"] = cells.count(followed.censored)
+    values["Rows event-free then"] = cells.count(followed.event_free)
+    median = "Median follow-up" + when(frame.unit, f", in {frame.unit}")
+    values[median] = cells.estimate(followed.median, numbers.significant)
+    for risk in followed.risks:
+        by = duration(risk.horizon, frame.unit)
+        values[f"Risk of the event by {by}"] = cells.estimate(risk.event, numbers.percent)
+        if risk.competing:
+            competing = cells.estimate(risk.competing, numbers.percent)
+            values[f"Risk of a competing event by {by}"] = competing
+    estimator = "one minus Kaplan-Meier's estimate"
+    if frame.competing:
+        competes = f"{results.outcome.name} = {listed(frame.competing)}"
+        estimator = f"Aalen-Johansen's estimates, and the competing event is {competes}"
+    caption = (
+        f"Risks are {estimator}. Median follow-up is by the reverse Kaplan-Meier method, over all "
+        "recorded follow-up. Intervals are 95%."
+    )
+    rows: list[Row] = [{"Measure": name, "Value": value} for name, value in values.items()]
+    yield ReportTable("follow-up", "Follow-up and observed risk", caption, rows)
 
 
 def _count(count: Frequency) -> Cell:
@@ -71,10 +116,23 @@ def _association(test: Association) -> Cell:
     return Cell(numbers.p_value(p), {"": p}, aside=strength, note=test.reason, numeric=True)
 
 
-def _rows_of(predictor: Characteristic, headings: tuple[str, str, str]) -> Iterator[Row]:
-    sides = (predictor.overall, predictor.events, predictor.non_events)
-    columns = dict(zip(headings, sides, strict=True))
+def _columns(predictor: Characteristic, results: Results) -> dict[str, Breakdown]:
+    """By heading."""
+    cohort = results.cohort
+    columns = {
+        f"All ({cohort.rows:,})": predictor.overall,
+        f"Event ({cohort.events:,})": predictor.events,
+    }
+    if not predictor.endings:
+        rest = "No event seen" if cohort.follow_up else "No event"
+        return columns | {f"{rest} ({cohort.rows - cohort.events:,})": predictor.non_events}
+    return columns | {
+        f"{_ENDINGS[ending]} ({getattr(cohort.follow_up, ending):,})": column
+        for ending, column in predictor.endings.items()
+    }
 
+
+def _rows_of(predictor: Characteristic, columns: dict[str, Breakdown]) -> Iterator[Row]:
     def lead(level: str | None = None) -> dict[str, Cell]:
         return {"Predictor": cells.predictor(predictor.name, predictor.label, level)}
 
@@ -90,25 +148,28 @@ def _rows_of(predictor: Characteristic, headings: tuple[str, str, str]) -> Itera
 
 
 def _characteristics(results: Results) -> ReportTable:
-    cohort = results.cohort
-    headings = (
-        f"All ({cohort.rows:,})",
-        f"Event ({cohort.events:,})",
-        f"No event ({cohort.rows - cohort.events:,})",
+    rows = [row for each in results.cohort.table for row in _rows_of(each, _columns(each, results))]
+    title = "The predictors, by outcome"
+    test = (
+        "Wilcoxon's rank-sum test or, with Cramér's V, the chi-square test (by Monte Carlo where "
+        "that was run)"
     )
-    rows = [row for predictor in cohort.table for row in _rows_of(predictor, headings)]
+    if results.cohort.follow_up:
+        title += f" at {_horizon(results)}"
+        test = (
+            "the log-rank test for a category, or Cox's score test for a number, on the event's "
+            "hazard up to then, so it allows for censoring"
+        )
     caption = (
         "Numbers are medians with quartiles, and categories are rows with their share of those "
-        "that have a value. p is from Wilcoxon's rank-sum test or, with Cramér's V, the "
-        "chi-square test (by Monte Carlo where that was run). It is not corrected for the number "
-        "of predictors."
+        f"that have a value. p is from {test}. It is not corrected for the number of predictors."
     )
-    title = "The predictors, by outcome"
     return ReportTable("characteristics", title, caption, rows, folded=len(rows) > _MOST_UNFOLDED)
 
 
 def _sample_size(results: Results) -> ReportTable:
     size, needed = results.cohort.sample_size, results.assessed.needed
+    timed = results.cohort.follow_up is not None
     needs: dict[str, int | None] = {}
     given: dict[str, float] = {}
     caption = f"Riley's minimum numbers; the cohort has {results.cohort.patients:,}."
@@ -117,13 +178,14 @@ def _sample_size(results: Results) -> ReportTable:
             "Development: shrinkage of at most 10%": size.for_shrinkage,
             "Development: optimism of at most 0.05 in R²": size.for_optimism,
             "Development: the overall risk within 5 points": size.for_overall_risk,
-            "Development: all three": size.development,
+            "Development: the largest": size.development,
         }
         given = {"parameters": size.parameters, "event rate": size.event_rate}
         given["Cox-Snell R²"] = size.cox_snell_r2
+        events = "events by the last horizon in" if timed else "an event rate of"
         caption += (
-            f" Those for development assume {counted(size.parameters, 'parameter')}, an event rate "
-            f"of {numbers.percent(size.event_rate)} and a Cox-Snell R² of "
+            f" Those for development assume {counted(size.parameters, 'parameter')}, {events} "
+            f"{numbers.percent(size.event_rate)} and a Cox-Snell R² of "
             f"{numbers.fixed(size.cox_snell_r2)} (15% of its maximum). They were made for "
             "regression, so for a network they are a floor."
         )
@@ -135,6 +197,7 @@ def _sample_size(results: Results) -> ReportTable:
             "Validation: the largest": needed.patients,
         }
         caption += " Those for validation use the main model's own risks and AUC."
+        caption += when(timed, " They assume no censoring, so a censored cohort needs more.")
     rows: list[Row] = [
         {"Criterion": name, "Patients": Cell(f"{need:,}", {"": need, **given}, numeric=True)}
         for name, need in needs.items()

@@ -1,0 +1,205 @@
+"""Table 1: each predictor, by what had happened to the rows."""
+
+from typing import Literal, Self, final
+
+import numpy as np
+
+from posterisk import stats
+from posterisk.cohort.cohort import Cohort
+from posterisk.cohort.schema import UNSEEN, Predictor
+from posterisk.cohort.target import TimeToEvent
+from posterisk.core.counts import PRIVACY_FLOOR, WHY_HIDDEN, Count, to_hide
+from posterisk.core.estimates import NotEstimable
+from posterisk.core.records import Bools, Floats, Record
+from posterisk.stats.observed import Observed
+from posterisk.stats.survival.cox import log_rank
+from posterisk.stats.survival.follow_up import COMPETING, FollowUp
+
+Ending = Literal["event_free", "competing", "censored"]
+
+UNSEEN_LABEL = "(not seen in development)"
+
+
+@final
+class Distribution(Record):
+    mean: float
+    sd: float
+    q1: float
+    median: float
+    q3: float
+
+
+@final
+class Frequency(Record):
+    rows: Count
+    share: float | None
+
+
+@final
+class Breakdown(Record):
+    """One predictor in one column of Table 1."""
+
+    missing: Frequency
+    spread: Distribution | None = None  # of a number with five values or more
+    levels: dict[str, Frequency] = {}  # of a category; shares are of the rows that have a value
+
+    @property
+    def counts(self) -> tuple[Frequency, ...]:
+        return self.missing, *self.levels.values()
+
+
+@final
+class Association(Record):
+    test: Literal["chi-square", "wilcoxon", "log-rank", "cox-score"]
+    statistic: float | None = None
+    p: float | None = None
+    p_monte_carlo: float | None = None
+    cramers_v: float | None = None
+    reason: str | None = None
+
+
+@final
+class Characteristic(Record):
+    """One predictor of Table 1."""
+
+    name: str
+    label: str | None
+    kind: Literal["number", "category"]
+    overall: Breakdown
+    events: Breakdown
+    non_events: Breakdown  # with a time to event, all in whom none was seen by the first horizon
+    endings: dict[Ending, Breakdown] = {}  # those rows again, by why not
+    association: Association
+
+    @property
+    def hidden_levels(self) -> set[str]:
+        return {name for name, n in self.suppressed().overall.levels.items() if n.rows is None}
+
+    def suppressed(self) -> Self:
+        """The missing are one more level, since all the levels add up to a known total.
+
+        The endings go, since one with few rows would otherwise hide every level.
+        """
+        by_outcome = [
+            [count.rows or 0 for count in c.counts] for c in (self.events, self.non_events)
+        ]
+        hidden = to_hide(list(zip(*by_outcome, strict=True)))
+        if not hidden:
+            return self.model_copy(update={"endings": {}})
+
+        def masked(column: Breakdown) -> Breakdown:
+            # A share would give away its denominator, and with it the number missing.
+            missing, *levels = (
+                Frequency(
+                    rows=None if index in hidden else count.rows,
+                    share=None if hidden & {0, index} else count.share,
+                )
+                for index, count in enumerate(column.counts)
+            )
+            named = dict(zip(column.levels, levels, strict=True))
+            return Breakdown(missing=missing, spread=column.spread, levels=named)
+
+        update: dict[str, object] = {"endings": {}} | {
+            name: masked(getattr(self, name)) for name in ("overall", "events", "non_events")
+        }
+        if self.kind == "category":
+            update["association"] = Association(test=self.association.test, reason=WHY_HIDDEN)
+        return self.model_copy(update=update)
+
+
+def endings(target: TimeToEvent) -> dict[Ending, Bools]:
+    """The rows in which the event was not seen by the first horizon, by the reason."""
+    competing = (target.cause == COMPETING) & (target.time <= target.horizons[0])
+    event_free = (target.strata == 0) & ~competing
+    return {"event_free": event_free, "competing": competing, "censored": target.strata < 0}
+
+
+def characteristics(cohort: Cohort, rng: np.random.Generator) -> tuple[Characteristic, ...]:
+    """Censored rows are described as they are, so that none is weighted or left out."""
+    target, follow_up, split = cohort.target, None, {}
+    if isinstance(target, TimeToEvent):
+        observed = Observed.of(target.event, cohort.patient)
+        follow_up = target.follow_up(cohort.patient)
+        split = {ending: rows for ending, rows in endings(target).items() if rows.any()}
+    else:
+        observed = target.observed(cohort.patient)
+    table = []
+    for predictor, column in zip(cohort.schema.predictors, cohort.values.T, strict=True):
+        x = np.ascontiguousarray(column)
+        levels = _levels(predictor, x)
+        if follow_up is None:
+            test = _association(x, observed, rng if levels else None)
+        else:
+            test = _timed_association(x, follow_up, categorical=bool(levels))
+        table.append(
+            Characteristic(
+                name=predictor.name,
+                label=predictor.label,
+                kind="category" if levels else "number",
+                overall=_column(x, observed, levels),
+                events=_column(x[observed.event], observed.take(observed.event), levels),
+                non_events=_column(x[~observed.event], observed.take(~observed.event), levels),
+                endings={k: _column(x[r], observed.take(r), levels) for k, r in split.items()},
+                association=test,
+            )
+        )
+    return tuple(table)
+
+
+def _levels(predictor: Predictor, x: Floats) -> dict[float, str]:
+    levels: dict[float, str] = dict(enumerate(predictor.levels))
+    if predictor.kind == "category" and np.any(x == UNSEEN):
+        levels[UNSEEN] = UNSEEN_LABEL
+    if predictor.kind == "number":
+        # Counts say more about two values than quartiles do, and a mean would give them away.
+        known = x[~np.isnan(x)]
+        values = set(np.unique(known)[:3].tolist())
+        if values <= {0, 1}:
+            levels = {0: "0", 1: "1"}
+        elif len(values) == 2 and len(known) >= PRIVACY_FLOOR:
+            levels = {code: f"{code:.15g}" for code in sorted(values)}
+    return levels
+
+
+def _frequency(hit: Bools, among: Observed) -> Frequency:
+    return Frequency(rows=int(hit.sum()), share=among.mean(hit) if among.weight.any() else None)
+
+
+def _column(x: Floats, observed: Observed, levels: dict[float, str]) -> Breakdown:
+    missing = _frequency(np.isnan(x), observed)
+    x, observed = x[~np.isnan(x)], observed.take(~np.isnan(x))
+    # The quartiles of fewer values are the patients' own values.
+    if levels or np.count_nonzero(observed.weight) < PRIVACY_FLOOR:
+        named = {name: _frequency(x == code, observed) for code, name in levels.items()}
+        return Breakdown(missing=missing, levels=named)
+    q1, median, q3 = observed.quantile(x, [0.25, 0.5, 0.75])
+    sd = float(np.cov(x, aweights=observed.weight)) ** 0.5
+    spread = Distribution(mean=observed.mean(x), sd=sd, q1=q1, median=median, q3=q3)
+    return Breakdown(missing=missing, spread=spread)
+
+
+def _association(x: Floats, observed: Observed, rng: np.random.Generator | None) -> Association:
+    """The chi-square test when there is a generator for its simulation, else the rank-sum test."""
+    try:
+        if rng is None:
+            ranks = stats.wilcoxon(observed, x)
+            return Association(test="wilcoxon", statistic=ranks.statistic, p=ranks.p)
+        table = stats.chi_square(observed, x, rng=rng)
+    except NotEstimable as error:
+        return Association(test="wilcoxon" if rng is None else "chi-square", reason=str(error))
+    return Association(
+        test="chi-square",
+        statistic=table.statistic,
+        p=table.p,
+        p_monte_carlo=table.p_monte_carlo,
+        cramers_v=table.cramers_v,
+    )
+
+
+def _timed_association(x: Floats, follow_up: FollowUp, *, categorical: bool) -> Association:
+    test: Literal["log-rank", "cox-score"] = "log-rank" if categorical else "cox-score"
+    try:
+        score = log_rank(follow_up, x, categorical=categorical)
+    except NotEstimable as error:
+        return Association(test=test, reason=str(error))
+    return Association(test=test, statistic=score.statistic, p=score.p)

@@ -1,0 +1,186 @@
+"""Crude and adjusted ratios of the predictors as recorded, with nothing imputed."""
+
+from collections.abc import Callable, Mapping
+from math import exp
+from typing import NamedTuple, Self, final
+
+import numpy as np
+
+from posterisk.cohort.cohort import Cohort
+from posterisk.cohort.schema import UNSEEN
+from posterisk.core.counts import Count, is_small
+from posterisk.core.estimates import HIDDEN, Estimate, NotEstimable
+from posterisk.core.records import Bools, Floats, Record
+from posterisk.stats.intervals import normal_p
+from posterisk.stats.logistic import ALL_SEPARATED, REDUNDANT, SEPARATED, log_odds_ratios
+from posterisk.stats.observed import Observed
+
+# From some rows and their columns, the logarithm of each column's ratio.
+Regression = Callable[[Bools, list[Floats]], list[Estimate]]
+
+_MAX_LOG_RATIO = 700  # beyond this, exp overflows
+_TOO_SPARSE = Estimate(
+    reason="Left out of the adjusted model, which would otherwise keep under half of the rows."
+)
+_ENTANGLED = Estimate(
+    reason="Earlier predictors determine one of its levels, so the levels cannot be compared."
+)
+
+
+@final
+class Ratio(Record):
+    """Per unit of a number, or for a level against the reference level."""
+
+    predictor: str
+    level: str | None = None
+    reference: str | None = None
+    sd: float | None = None  # of a number
+    crude: Estimate
+    adjusted: Estimate
+    adjusted_per_sd: Estimate | None = None  # of a number: comparable in a forest plot
+    p: float | None = None  # of the adjusted ratio
+
+    def without(self, hidden_levels: set[str]) -> Self:
+        """Blank, if it rests on a level whose count is hidden."""
+        if not (hidden_levels & {self.level, self.reference} if self.level else hidden_levels):
+            return self
+        blank = dict.fromkeys(("adjusted_per_sd", "p", "sd"))
+        return self.model_copy(update={"crude": HIDDEN, "adjusted": HIDDEN, **blank})
+
+
+class Ratios(Record):
+    rows: Count  # in the adjusted model, which takes complete rows
+    events: Count
+    terms: tuple[Ratio, ...]
+    separated: tuple[str, ...]  # predictors with an infinite estimate
+
+    def without(self, hidden_levels: Mapping[str, set[str]], rows: int, events: int) -> Self:
+        """With nothing that gives away a small count, given the cohort's rows and events."""
+        update: dict[str, object] = {
+            "terms": tuple(term.without(hidden_levels[term.predictor]) for term in self.terms)
+        }
+        used, used_events = self.rows or 0, self.events or 0
+        lost_events = events - used_events
+        if is_small(used_events, used - used_events, lost_events, rows - used - lost_events):
+            update |= {"rows": None, "events": None}
+        return self.model_copy(update=update)
+
+
+class Term(NamedTuple):
+    predictor: int
+    level: int | None = None  # of a category
+
+
+@final
+class Design:
+    """The terms of a cohort's regressions, and the rows that each regression can use."""
+
+    def __init__(self, cohort: Cohort) -> None:
+        self.predictors, self.values = cohort.schema.predictors, cohort.values
+        is_category = np.array([predictor.kind == "category" for predictor in self.predictors])
+        self.known = ~np.isnan(self.values) & ~((self.values == UNSEEN) & is_category)
+        included, self.complete = _complete_rows(self.known)
+        self.reference: dict[int, int] = {}
+        self.terms = [[Term(index)] for index in range(len(self.predictors))]
+        for index in np.flatnonzero(is_category).tolist():
+            rows = self.complete if index in included else self.known[:, index]
+            first = self.reference[index] = _reference(self.values[rows, index])
+            levels = range(len(self.predictors[index].levels))
+            self.terms[index] = [Term(index, level) for level in levels if level != first]
+        self.adjusted = [term for index in included for term in self.terms[index]]
+
+    def columns(self, terms: list[Term], rows: Bools) -> list[Floats]:
+        columns = []
+        for term in terms:
+            x = self.values[rows, term.predictor]
+            columns.append(x if term.level is None else (x == term.level).astype(float))
+        return columns
+
+
+def odds_ratios(cohort: Cohort, observed: Observed) -> Ratios:
+    def logistic(rows: Bools, columns: list[Floats]) -> list[Estimate]:
+        return log_odds_ratios(observed.take(rows), columns)
+
+    return ratios(Design(cohort), logistic, observed.event)
+
+
+def ratios(design: Design, regression: Regression, event: Bools) -> Ratios:
+    adjusted, records = _fit(design, regression, design.adjusted, design.complete), []
+    for own, known in zip(design.terms, design.known.T, strict=True):
+        for term, crude in _fit(design, regression, own, known).items():
+            alone = Estimate(reason=SEPARATED) if crude.reason == ALL_SEPARATED else crude
+            records.append(_record(design, term, alone, adjusted.get(term, _TOO_SPARSE)))
+    separated = [
+        record.predictor
+        for record in records
+        if SEPARATED in (record.crude.reason, record.adjusted.reason)
+    ]
+    return Ratios(
+        rows=int(design.complete.sum()),
+        events=int(event[design.complete].sum()),
+        terms=tuple(records),
+        separated=tuple(dict.fromkeys(separated)),
+    )
+
+
+def _record(design: Design, term: Term, crude: Estimate, adjusted: Estimate) -> Ratio:
+    """From the logarithms of the term's ratios."""
+    index, predictor = term.predictor, design.predictors[term.predictor]
+    x = design.values[design.known[:, index], index]
+    # An indicator, coded 0/1 or 1/2, is read per unit: its SD only says how common it is.
+    measured = term.level is None and len(x) > 1 and not np.isin(x - x.min(), (0, 1)).all()
+    sd = float(x.std(ddof=1)) if measured else None
+    return Ratio(
+        predictor=predictor.name,
+        level=None if term.level is None else predictor.levels[term.level],
+        reference=None if term.level is None else predictor.levels[design.reference[index]],
+        sd=sd,
+        crude=_ratio(crude),
+        adjusted=_ratio(adjusted),
+        adjusted_per_sd=_ratio(adjusted, sd) if sd else None,
+        p=normal_p(adjusted.value / adjusted.se) if adjusted.se else None,
+    )
+
+
+def _reference(codes: Floats) -> int:
+    """The first level, as in R, unless it is so rare that it would blur every ratio."""
+    rows = np.bincount(codes.astype(np.int64), minlength=1)
+    return 0 if rows[0] >= 0.05 * rows.sum() else int(rows.argmax())
+
+
+def _complete_rows(known: Bools) -> tuple[list[int], Bools]:
+    """The predictors, least missing first, that together leave half of the rows complete."""
+    included, complete = [], np.ones(len(known), dtype=bool)
+    for index in np.argsort(-known.sum(axis=0), kind="stable").tolist():
+        if np.mean(complete & known[:, index]) >= 0.5:
+            complete &= known[:, index]
+            included.append(index)
+    return sorted(included), complete
+
+
+def _fit(
+    design: Design, regression: Regression, terms: list[Term], rows: Bools
+) -> dict[Term, Estimate]:
+    columns = design.columns(terms, rows)
+    try:
+        fitted = regression(rows, columns)
+    except NotEstimable as error:
+        return dict.fromkeys(terms, Estimate(reason=str(error)))
+    # A level that is dropped as redundant joins the reference, which changes what the others mean.
+    entangled = {
+        term.predictor
+        for term, value, column in zip(terms, fitted, columns, strict=True)
+        if value.reason == REDUNDANT and term.level is not None and column.any()
+    }
+    return {
+        term: _ENTANGLED if term.predictor in entangled else value
+        for term, value in zip(terms, fitted, strict=True)
+    }
+
+
+def _ratio(value: Estimate, unit: float = 1.0) -> Estimate:
+    logs = (value.estimate, value.low, value.high)
+    if any(abs(each * unit) > _MAX_LOG_RATIO for each in logs if each is not None):
+        return Estimate(reason="The ratio for one whole unit is too extreme to write as a number.")
+    estimate, low, high = (None if each is None else exp(each * unit) for each in logs)
+    return Estimate(estimate=estimate, low=low, high=high, reason=value.reason)

@@ -1,0 +1,127 @@
+"""Each predictor's association with the outcome, alone and adjusted for the others."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
+
+from posterisk.cohort.loading.horizons import duration
+from posterisk.core import numbers
+from posterisk.core.estimates import Estimate
+from posterisk.core.wording import counted, listed, when
+from posterisk.evidence.hazard_ratios import HazardRatios
+from posterisk.evidence.ratios import Ratio, Ratios
+from posterisk.report import cells
+from posterisk.report.charts.forest import MOST_ROWS, Line, Scale, forest
+from posterisk.report.document import Cell, Chart, Part, ReportTable
+from posterisk.report.subject import predictor_labels
+from posterisk.study.results import Results
+
+_EVENTS_A_TERM = 5
+_UNTESTED = "It has no adjusted ratio, or there are too few events to test it."
+
+
+class _Kind(NamedTuple):
+    name: str
+    ratio: str  # what each is called
+    higher: str  # what a ratio above 1 means
+    regression: str
+    caveat: str = ""
+
+
+_ODDS = _Kind("odds-ratios", "odds ratio", "the odds of the event are", "logistic regression")
+
+
+def parts(results: Results) -> Iterator[Part]:
+    cohort, labels = results.cohort, predictor_labels(results)
+    if cohort.odds_ratios:
+        yield from _parts(cohort.odds_ratios, _ODDS, labels)
+    frame, own = results.outcome.follow_up, cohort.hazard_ratios
+    if frame is None or own is None:
+        return
+    cut = f" Follow-up is cut at {duration(own.horizon, frame.unit)}"
+    specific = (
+        f"{cut}, and the other kind of event counts as censoring. So a ratio compares rates among "
+        "those still free of both, and not risks."
+    )
+    caveat = specific if frame.competing else f"{cut}."
+    kind = _Kind("hazard-ratios", "hazard ratio", "the event's rate is", "Cox regression", caveat)
+    yield from _parts(own, kind, labels)
+    if other := cohort.competing_hazard_ratios:
+        title = f"Hazard ratios for the competing event, {results.outcome.name} = "
+        kind = kind._replace(name="competing-hazard-ratios")
+        yield _table(other, kind, title + listed(frame.competing), labels)
+
+
+def _name(term: Ratio, labels: dict[str, str]) -> str:
+    name = labels.get(term.predictor, term.predictor)
+    return name if term.level is None else f"{name}: {term.level} vs {term.reference}"
+
+
+def _ratio(value: Estimate) -> Cell:
+    return cells.estimate(value, numbers.ratio_style(value))
+
+
+def _row(term: Ratio, labels: dict[str, str]) -> dict[str, Cell]:
+    return {
+        "Predictor": Cell(_name(term, labels), {"": _name(term, labels), "SD": term.sd}),
+        "Crude": _ratio(term.crude),
+        "Adjusted": _ratio(term.adjusted),
+        "p": cells.number(term.p, numbers.p_value, term.adjusted.reason),
+    }
+
+
+def _about(ratios: Ratios, kind: _Kind, labels: dict[str, str]) -> str:
+    basis, few = "rows that have all its predictors", False
+    if ratios.rows is not None and ratios.events is not None:
+        basis = f"the {ratios.rows:,} {basis} ({counted(ratios.events, 'event')})"
+        fitted = sum(term.adjusted.estimate is not None for term in ratios.terms)
+        few = ratios.events < _EVENTS_A_TERM * fitted
+    separated = [labels.get(name, name) for name in ratios.separated]
+    return (
+        f"Adjusted ratios are from unpenalised {kind.regression} on {basis}.{kind.caveat} They "
+        "describe the cohort, and are neither the models' coefficients nor causes."
+        + when(few, " With so few events for each term, they are likely to be exaggerated.")
+        + when(separated, f" The outcomes are separated by {listed(separated)}.")
+    )
+
+
+def _table(ratios: Ratios, kind: _Kind, title: str, labels: dict[str, str]) -> ReportTable:
+    rows = [_row(term, labels) for term in ratios.terms]
+    if any(term.adjusted_per_sd for term in ratios.terms):
+        for row, term in zip(rows, ratios.terms, strict=True):
+            per_sd = term.adjusted_per_sd
+            row["Adjusted, per SD"] = _ratio(per_sd) if per_sd else Cell("")
+    caption = "Per unit of a number, or against a category's reference level. "
+    caption += _about(ratios, kind, labels)
+    if isinstance(ratios, HazardRatios) and (overall := ratios.overall_drift):
+        for row, term in zip(rows, ratios.terms, strict=True):
+            test = ratios.drift.get(term.predictor)
+            row["p, change over time"] = cells.number(
+                test.p if test else None, numbers.p_value, _UNTESTED
+            )
+        caption += (
+            " The change over time is Grambsch and Therneau's test of proportional hazards, for "
+            f"all of a predictor's levels; for the whole model, p is {numbers.p_value(overall.p)}."
+        )
+    return ReportTable(kind.name, title, caption, rows, folded=True)
+
+
+def _parts(ratios: Ratios, kind: _Kind, labels: dict[str, str]) -> Iterator[Part]:
+    clearest = sorted(ratios.terms, key=lambda term: 2 if term.p is None else term.p)[:MOST_ROWS]
+    lines = [
+        Line(_name(term, labels), [term.adjusted_per_sd or term.adjusted])
+        for term in ratios.terms
+        if term in clearest
+    ]
+    if any(term.adjusted.estimate is not None for term in ratios.terms):
+        some = f" Of {len(ratios.terms)} terms, the {len(lines)} with the smallest p are drawn."
+        yield Chart(
+            f"{kind.name}-plot",
+            f"Adjusted {kind.ratio}s",
+            f"Right of the line, {kind.higher} higher. Numbers are per standard deviation, and "
+            f"indicators per unit. {_about(ratios, kind, labels)}"
+            + when(len(lines) < len(ratios.terms), some),
+            partial(forest, lines, [Scale(kind.ratio.capitalize(), 1, log=True)]),
+            folded=True,
+        )
+    yield _table(ratios, kind, f"{kind.ratio.capitalize()}s", labels)
