@@ -10,82 +10,10 @@ from posterisk.models.registry import MODELS
 from posterisk.models.training import Training
 from posterisk.scoring.model import build_model
 from posterisk.scoring.referral import ReferralPlan
-from posterisk.scoring.wording import percent_beside, sentence
-from posterisk.service.calculator import render_calculator
+from posterisk.scoring.wording import percent_beside
 from tests.scoring import examples
+from tests.service.pages import READY, assert_agrees, patients, saveable
 from tests.simulated import QUICK_SETTINGS
-
-READY = '#results[aria-busy="false"]'
-ENTER = """(texts) => {
-  texts.forEach((text, place) => (document.getElementById(`field-${place}`).value = text));
-  document.getElementById("patient").dispatchEvent(new Event("input"));
-}"""
-SHOWN = """() => ({
-  ...shown.result, ...shown.explanation, flags: [...shown.result.flags], draws: null,
-  sentence: document.getElementById("sentence").textContent,
-})"""
-
-
-@pytest.fixture
-def opened(browser, tmp_path):
-    """Opens a model's calculator, and afterwards checks that it asked for and logged nothing."""
-    page, noise, path = browser.new_page(), [], tmp_path / "calculator.html"
-    page.on("request", lambda request: request.url == path.as_uri() or noise.append(request.url))
-    for event in ("console", "pageerror", "dialog"):
-        page.on(event, lambda said: noise.append(said))
-
-    def open_calculator(model, edit=str):
-        path.write_text(edit(render_calculator(model)), encoding="utf-8")
-        page.goto(path.as_uri())
-        page.wait_for_selector(READY)
-        return page
-
-    yield open_calculator
-    page.close()
-    assert not noise
-
-
-def patients(extra=0):
-    """An ordinary patient, one with gaps, and two who between them earn every kind of flag."""
-    values = examples.cohort(rows=4, extra=extra, seed=1)[1]
-    values[1, [1, 2, 5]] = np.nan
-    values[2, :6] = 152, 91, np.nan, 1, 1, 3
-    values[3, :3] = 1.7, 75, 900
-    return values
-
-
-def assert_agrees(page, model, values):
-    scores = model.assess(Patients(values), explain=True)
-    summary, explained, predictors = scores.summary, scores.explanation, model.schema.predictors
-    decisions = scores.columns(model.schema)["decision"]
-    for row, patient in enumerate(values):
-        page.evaluate(ENTER, ["" if np.isnan(x) else f"{x:g}" for x in patient])
-        page.wait_for_selector(READY)
-        shown = page.evaluate(SHOWN)
-        found = [[reason[name] for reason in shown["reasons"]] for name in ("value", "low", "high")]
-        assert shown["risk"] == pytest.approx(summary.risk[row], abs=1e-9)
-        assert shown["baseline"] == pytest.approx(explained.baseline, abs=1e-9)
-        assert shown["error"] == pytest.approx(explained.error[row].max(), abs=1e-9)
-        assert found[0] == pytest.approx(explained.values[row], abs=1e-9)
-        if summary.low is None:
-            assert {shown["low"], shown["high"], *found[1], *found[2]} == {None}
-        else:
-            expected = [
-                summary.low[row],
-                summary.high[row],
-                *explained.low[row],
-                *explained.high[row],
-            ]
-            limits = [shown["low"], shown["high"], *found[1], *found[2]]
-            assert limits == pytest.approx(expected, abs=1e-9)
-        flags = tuple(f"{predictors[index].name}: {reason}" for index, reason in shown["flags"])
-        assert flags == scores.flags.get(row, ())
-        labels = [predictor.label or predictor.name for predictor in predictors]
-        assert shown["sentence"] == sentence(summary, row, explained.values[row], labels)
-        assert (
-            page.inner_text("#risk") == f"{percent_beside(summary.risk[row], summary.threshold)}%"
-        )
-        assert page.inner_text("#decision").lower() == decisions[row]
 
 
 @pytest.mark.parametrize(("extra", "draws"), [(0, 48), (3, 50), (3, 5)])
@@ -97,7 +25,7 @@ def test_every_step_layer_and_flag_agrees_with_python(opened, extra, draws):
     assert_agrees(opened(model), model, patients(extra))
 
 
-@pytest.mark.parametrize("name", [name for name, row in MODELS.items() if not row.why_not_saved])
+@pytest.mark.parametrize("name", saveable(timed=False))
 def test_every_saveable_model_agrees_with_python(opened, name):
     schema, values = examples.cohort(rows=200)
     rng = np.random.default_rng(0)

@@ -13,14 +13,16 @@ from posterisk.cohort.schema import Column
 from posterisk.core.records import Record
 from posterisk.scoring.encoding import LARGEST_INPUT
 from posterisk.scoring.familiarity import REASONS
+from posterisk.scoring.heads import LARGEST_LOG_RATIO
 from posterisk.scoring.manifest import take_apart
 from posterisk.scoring.model import RiskModel
 from posterisk.scoring.profile import Profile
 from posterisk.scoring.referral import TIE
 from posterisk.scoring.summary import why_no_limits
 from posterisk.scoring.wording import threshold_percent
+from posterisk.service.timeline import timeline_of
 
-_SCRIPTS = ("evaluator", "rules", "explanation", "wording", "figures", "form", "page")
+_SCRIPTS = "evaluator heads rules explanation wording figures curves form page"
 
 
 @final
@@ -100,7 +102,7 @@ def _digest(source: str) -> str:
 def _data(model: RiskModel) -> dict[str, Any]:
     """The model file's contents, and the constants and words that the scripts share with Python."""
     manifest, arrays = take_apart(model)
-    ellipsoid = model.familiarity.ellipsoid
+    ellipsoid, timeline = model.familiarity.ellipsoid, timeline_of(model)
     return {
         # Spellings and value labels for reading files have no use in a form.
         "model": manifest.model_dump(mode="json", exclude={"columns"}),
@@ -120,13 +122,15 @@ def _data(model: RiskModel) -> dict[str, Any]:
         "thresholdPercent": threshold_percent(model.threshold),
         "reasons": REASONS,
         "largestInput": LARGEST_INPUT,
+        "largestLogRatio": LARGEST_LOG_RATIO,
         "tie": TIE,
+        "timeline": timeline.model_dump() if timeline else None,
     }
 
 
 def render_calculator(model: RiskModel) -> str:
     """A page that works offline. Its own security policy forbids it any request."""
-    script = "\n".join(['"use strict";', *(_asset(f"{name}.js") for name in _SCRIPTS)])
+    script = "\n".join(['"use strict";', *(_asset(f"{name}.js") for name in _SCRIPTS.split())])
     style = _asset("calculator.css")
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
@@ -134,6 +138,7 @@ def render_calculator(model: RiskModel) -> str:
     return environment.from_string(_asset("calculator.html")).render(
         model=model,
         outcome=model.schema.outcome,
+        timeline=timeline_of(model),
         fields=form_fields(model),
         data=_data(model),
         script=script,

@@ -116,35 +116,45 @@ function makeLayer({ kind, ...names }, arrays, draws) {
 async function loadModel(data) {
   const arrays = {};
   for (const [name, array] of Object.entries(data.arrays)) arrays[name] = await inflate(array);
-  const { encoding, intercept, slope, check } = data.model;
-  const blocks = data.model.blocks.map(({ inputs, layers }) => ({
+  const { encoding, hazards, check } = data.model;
+  const head = (hazards ? hazardHead : logisticHead)(data, arrays);
+  const blocks = data.model.blocks.map(({ inputs, layers, output }) => ({
     inputs,
+    output,
     layers: layers.map((layer) => makeLayer(layer, arrays, data.draws)),
   }));
   const everyDraw = range(data.draws);
 
-  function riskDraws(values, draws = everyDraw) {
+  function outputs(values, draws) {
     const encoded = encoding.steps
       .flatMap((step) => STEPS[step.kind](step, values[step.predictor]))
       .map((x) => clamp(x, -data.largestInput, data.largestInput));
-    const total = new Float64Array(draws.length);
-    for (const { inputs, layers } of blocks) {
+    const totals = range(head.outputs).map(() => new Float64Array(draws.length));
+    for (const { inputs, layers, output } of blocks) {
       const gathered = new Float64Array(inputs.map((input) => encoded[input]));
       const first = { values: gathered, units: inputs.length, copies: 1 };
       const term = layers.reduce((x, layer) => layer(x, draws), first);
       for (let place = 0; place < draws.length; place++) {
-        total[place] += term.values[place % term.copies];
+        totals[output][place] += term.values[place % term.copies];
       }
     }
-    return total.map((x) => 1 / (1 + Math.exp(-clamp(intercept + slope * x, -700, 700))));
+    return totals;
   }
 
+  /** The model of the risk by a horizon, which a yes-or-no outcome does without. */
+  function at(horizon) {
+    const riskDraws = (values, draws = everyDraw) => head.risk(outputs(values, draws), draws, horizon);
+    const orders = arrays[data.model.orders];
+    return { ...data, ...data.model, horizon, at, head, outputs, riskDraws, everyDraw, orders };
+  }
+
+  const model = at(hazards?.horizon);
   check.patients.forEach((patient, index) => {
-    if (!(Math.abs(mean(riskDraws(coded(patient))) - check.risks[index]) < 1e-7)) {
+    if (!(Math.abs(mean(model.riskDraws(coded(patient))) - check.risks[index]) < 1e-7)) {
       throw new Error("its check patients do not get the risks stored with them");
     }
   });
-  return { ...data, ...data.model, riskDraws, everyDraw, orders: arrays[data.model.orders] };
+  return model;
 }
 
 /** The 2.5th and 97.5th percentiles, or nulls when the model has too few draws. */

@@ -16,12 +16,16 @@ function svgMaker(root) {
     build(document.createElementNS(root.namespaceURI, tag), attributes, children);
 }
 
-function drawPeople(root, { risk, high }) {
+/** After those with the outcome come any with the competing event, or else the upper limit. */
+function drawPeople(root, { risk, high, competing }) {
   const svg = svgMaker(root);
-  const [likely, possible] = [risk, high ?? risk].map((share) => Math.round(100 * share));
+  const likely = Math.round(100 * risk);
+  const [second, until] = competing
+    ? ["competing", likely + Math.round(100 * competing.risk)]
+    : ["possible", Math.round(100 * (high ?? risk))];
   const body = "m4 5.6a3.2 3.2 0 1 1 6.4 0a3.2 3.2 0 1 1-6.4 0m-2.4 18.4v-8.6a5.6 5.6 0 0 1 11.2 0v8.6z";
   const people = range(100).map((place) => {
-    const kind = place < likely ? "likely" : place < possible ? "possible" : "spared";
+    const kind = place < likely ? "likely" : place < until ? second : "spared";
     const at = `M${0.8 + 16 * (place % 20)} ${5 + 28 * Math.floor(place / 20)}`;
     return svg("path", { class: kind, d: at + body });
   });
@@ -32,6 +36,8 @@ function tickStep(span) {
   const power = 10 ** Math.floor(Math.log10(span / 5));
   return [1, 2, 5, 10].map((m) => m * power).find((step) => span / step <= 5 + 1e-9);
 }
+
+const tickText = (risk) => `${+(100 * risk).toPrecision(3)}%`;
 
 function drawPosterior(root, model, { draws }) {
   const svg = svgMaker(root);
@@ -58,7 +64,7 @@ function drawPosterior(root, model, { draws }) {
   });
   const labels = range(ticks + 1).flatMap((tick) => [
     svg("path", { class: "axis", d: `M${x(tick * step)} ${floor}v4` }),
-    svg("text", { x: x(tick * step), y: floor + 18 }, `${+(100 * tick * step).toPrecision(3)}%`),
+    svg("text", { x: x(tick * step), y: floor + 18 }, tickText(tick * step)),
   ]);
   const line = x(model.threshold);
   root.replaceChildren(

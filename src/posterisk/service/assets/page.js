@@ -26,23 +26,33 @@ function showFlags(model, flags) {
   element("flags").replaceChildren(...items);
 }
 
+/** Adds the curves to the result, with the competing risk by the horizon. */
+function showOverTime(model, result) {
+  result.curves = risksOverTime(model, result.values);
+  result.competing = result.curves[1]?.get(model.horizon);
+  drawCurves(["curve", "competing-curve"].map(element), model, result);
+  drawCurveTable(element("risks-by-time"), model, result);
+  say("other-horizon", otherHorizonText(model, result.values));
+}
+
 function showResult(model, result) {
-  const { low, high, above, decision } = result;
+  const { above, decision } = result;
   const risk = percentBeside(model, result);
   const verdict = { positive: "Positive", negative: "Negative", refer: "Refer" }[decision];
-  const interval = low === null ? "" : `${percentOfRisk(low)}% to ${percentOfRisk(high)}%`;
+  const interval = intervalText(result);
   document.body.dataset.decision = decision;
   element("results").dataset.state = "result";
   say("risk", `${risk}%`);
   say("interval", model.whyNoLimits ?? `95% interval ${interval}`);
   say("decision", verdict);
   say("decision-text", decisionText(model, result));
-  say("dock-risk", `Risk ${risk}%${interval && ` (${interval})`}`);
+  say("dock-risk", `Risk ${risk}%${interval && ` (${interval})`}${byHorizon(model)}`);
   say("dock-decision", verdict);
   element("dock").hidden = false;
   showFlags(model, result.flags);
+  if (model.timeline) showOverTime(model, result);
   drawPeople(element("people"), result);
-  say("people-text", peopleText(result));
+  say("people-text", peopleText(model, result));
   if (model.draws > 1) {
     drawPosterior(element("posterior"), model, result);
     say(
@@ -79,7 +89,13 @@ async function explainInSlices(model, current) {
   }
 }
 
+function showHorizon({ label, in_full }) {
+  say("horizon", label);
+  say("horizon-in-full", in_full ?? label);
+}
+
 function update(model, controls) {
+  if (model.timeline) showHorizon(horizonOf(model));
   const readings = controls.map((control, place) => readControl(model.fields[place], control));
   const wrong = model.fields.filter((_, place) => readings[place].error).map(({ label }) => label);
   const empty = controls.every((control) => !control.value.trim());
@@ -105,6 +121,10 @@ function start(model) {
   element("patient").addEventListener("submit", (event) => event.preventDefault());
   element("example").addEventListener("click", () => fill((field) => field.example));
   element("clear").addEventListener("click", () => fill(() => ""));
+  element("horizons")?.addEventListener("change", ({ target }) => {
+    model = model.at(Number(target.value));
+    update(model, controls);
+  });
   element("example").disabled = element("clear").disabled = false;
   element("show-all").addEventListener("change", () => showExplanation(model));
   element("show-all").parentElement.hidden = model.predictors.length <= STEPS_SHOWN + 1;

@@ -24,6 +24,20 @@ function percentBeside(model, { risk, forced }) {
   return text;
 }
 
+const intervalText = ({ low, high }) =>
+  low === null ? "" : `${percentOfRisk(low)}% to ${percentOfRisk(high)}%`;
+
+/** The leading risk has the same digits wherever it appears. */
+function curveText(model, result, cause, time) {
+  const leading = cause === 0 && time === model.horizon;
+  return leading ? percentBeside(model, result) : percentOfRisk(result.curves[cause].get(time).risk);
+}
+
+const horizonOf = ({ timeline, horizon }) => timeline.horizons.find(({ time }) => time === horizon);
+
+/** Such as " by 5 years", and nothing for a yes-or-no outcome. */
+const byHorizon = (model) => (model.timeline ? ` by ${horizonOf(model).label}` : "");
+
 /** A change in risk, in percentage points. */
 function points(change) {
   const size = Math.abs(100 * change).toFixed(1);
@@ -42,7 +56,7 @@ function leadingReasons(model, reasons) {
 }
 
 function sentence(model, result, reasons) {
-  let text = `Risk ${percentBeside(model, result)}%`;
+  let text = `Risk${model.timeline ? `${byHorizon(model)}:` : ""} ${percentBeside(model, result)}%`;
   if (result.low !== null) {
     const [low, high] = [result.low, result.high].map(percentOfRisk);
     text += /[<>]/.test(low + high) ? ` (${low}% to ${high}%)` : ` (${low}-${high}%)`;
@@ -57,7 +71,7 @@ function sentence(model, result, reasons) {
 
 function decisionText(model, { doubtful, unfamiliar, forced }) {
   const side = forced === "positive" ? "at or above" : "below";
-  const placed = `risk is ${side} the ${model.thresholdPercent}% threshold`;
+  const placed = `risk${byHorizon(model)} is ${side} the ${model.thresholdPercent}% threshold`;
   const doubt =
     model.referral.plan.rule === "posterior"
       ? "the model is split on whether this patient reaches the threshold"
@@ -67,11 +81,21 @@ function decisionText(model, { doubtful, unfamiliar, forced }) {
   return `${causes && `A clinician should decide: ${causes}. `}The estimated ${placed}.`;
 }
 
-function peopleText({ risk, low, high }) {
+/** A threshold belongs to one horizon, so at any other the decision there is given too. */
+function otherHorizonText(model, values) {
+  const { time, label } = model.timeline.first;
+  if (model.horizon === time) return "";
+  const { decision } = assess(model.at(time), values);
+  const chosen = `The ${model.thresholdPercent}% threshold was chosen for the risk by ${label}`;
+  return `${chosen}, and may not suit this time. The decision on that risk is “${decision}”.`;
+}
+
+function peopleText(model, { risk, low, high, competing }) {
   const count = (share) =>
     share < 0.005 ? "fewer than 1" : share >= 0.995 ? "more than 99" : Math.round(100 * share);
-  const about = typeof count(risk) === "number" ? "about " : "";
-  const text = `Of 100 patients with these values, ${about}${count(risk)} would have the outcome.`;
+  const about = (share) => `${typeof count(share) === "number" ? "about " : ""}${count(share)}`;
+  const text = `Of 100 patients with these values, ${about(risk)} would have the outcome${byHorizon(model)}.`;
+  if (competing) return `${text} In ${about(competing.risk)}, the competing event would come first.`;
   if (low === null || count(low) === count(high)) return text;
   return `${text} It could be from ${count(low)} to ${count(high)}; pale figures show the upper limit.`;
 }

@@ -1,0 +1,83 @@
+"""The words and times with which the calculator shows a time to event."""
+
+from typing import final
+
+import numpy as np
+
+from posterisk.cohort.columns.categories import yes_or_no
+from posterisk.cohort.schema import Outcome
+from posterisk.core.records import Record
+from posterisk.core.wording import duration
+from posterisk.scoring.heads import HazardHead
+from posterisk.scoring.model import RiskModel
+
+_IN_A_YEAR = {"days": 365.25, "weeks": 365.25 / 7, "months": 12.0}
+_MOST_TICKS = 6
+_NEAR = 0.005  # 1,825 and 1,826 days are both five years
+
+
+@final
+class Moment(Record):
+    time: float
+    label: str
+    in_full: str | None = None  # for a horizon that the label gives in years
+
+
+@final
+class Timeline(Record):
+    event: str
+    competing: str | None  # None when the model has no competing event
+    horizons: tuple[Moment, ...]  # in order of time
+    first: Moment  # the horizon that the threshold was chosen for
+    axis: str
+    ticks: tuple[Moment, ...]
+    rows: tuple[Moment, ...]  # of the table: the horizons, and the ticks between them
+
+
+def _name(outcome: Outcome, values: tuple[str, ...]) -> str:
+    """Such as “death”. A code means nothing without its column."""
+    column = outcome.label or outcome.name
+    if any(sum(map(str.isalpha, value)) < 2 for value in values) or yes_or_no(values):
+        return f"{column} = {' or '.join(values)}"
+    return " or ".join(f"“{value}”" for value in values)
+
+
+def _horizon(time: float, unit: str | None) -> Moment:
+    stated, years = duration(time, unit), time / _IN_A_YEAR.get(unit or "", np.inf)
+    if abs(years - round(years)) >= _NEAR * years:
+        return Moment(time=time, label=stated)
+    label = duration(round(years), "years")
+    return Moment(time=time, label=label, in_full=f"{stated} ({label})")
+
+
+def _round_numbers(last: float) -> list[float]:
+    """From zero to about `last`, in steps of 1, 2 or 5 times a power of ten."""
+    power = 10 ** np.floor(np.log10(last / _MOST_TICKS))
+    step = next(m * power for m in (1, 2, 5, 10) if last <= _MOST_TICKS * m * power)
+    return [float(f"{x:.6g}") for x in np.arange(0, last * (1 + _NEAR), step)]
+
+
+def timeline_of(model: RiskModel) -> Timeline | None:
+    """None for an outcome that has no time."""
+    outcome, head = model.schema.outcome, model.posterior.head
+    if (frame := outcome.follow_up) is None or not isinstance(head, HazardHead):
+        return None
+    last, year = float(head.ends[-1]), _IN_A_YEAR.get(frame.unit or "", np.inf)
+    horizons = [_horizon(t, frame.unit) for t in sorted({head.horizon, *frame.horizons, last})]
+    size, unit = (year, "years") if last > 2.5 * year else (1.0, frame.unit)
+    ticks = {min(x * size, last): x for x in _round_numbers(last / size)}
+    between = [
+        Moment(time=time, label=duration(x, unit))
+        for time, x in ticks.items()
+        if time and all(abs(time - each.time) > _NEAR * time for each in horizons)
+    ]
+    competing = _name(outcome, frame.competing) or "another event"
+    return Timeline(
+        event=_name(outcome, (outcome.event,)),
+        competing=competing if head.causes > 1 else None,
+        horizons=tuple(horizons),
+        first=_horizon(frame.horizons[0], frame.unit),
+        axis=f"{(unit or 'time').capitalize()} from the start of follow-up",
+        ticks=tuple(Moment(time=time, label=f"{x:,.10g}") for time, x in ticks.items()),
+        rows=tuple(sorted([*horizons, *between], key=lambda moment: moment.time)),
+    )

@@ -1,0 +1,83 @@
+"""Entering patients in a calculator, and holding what it shows to Python's results."""
+
+import numpy as np
+import pytest
+
+from posterisk.cohort.cohort import Patients
+from posterisk.models.registry import MODELS
+from posterisk.scoring.summary import summarise
+from posterisk.scoring.wording import percent_beside, sentence
+from tests.scoring import examples
+
+READY = '#results[aria-busy="false"]'
+ENTER = """(texts) => {
+  texts.forEach((text, place) => (document.getElementById(`field-${place}`).value = text));
+  document.getElementById("patient").dispatchEvent(new Event("input"));
+}"""
+SHOWN = """() => ({
+  ...shown.result, ...shown.explanation, flags: [...shown.result.flags], draws: null,
+  curves: shown.result.curves?.map((curve) => [...curve]),
+  sentence: document.getElementById("sentence").textContent,
+})"""
+
+
+def saveable(*, timed):
+    return [name for name, m in MODELS.items() if m.takes(timed=timed) and not m.why_not_saved]
+
+
+def patients(extra=0):
+    """An ordinary patient, one with gaps, and two who between them earn every kind of flag."""
+    values = examples.cohort(rows=4, extra=extra, seed=1)[1]
+    values[1, [1, 2, 5]] = np.nan
+    values[2, :6] = 152, 91, np.nan, 1, 1, 3
+    values[3, :3] = 1.7, 75, 900
+    return values
+
+
+def assert_agrees(page, model, values, by=None):
+    scores = model.assess(Patients(values), explain=True)
+    summary, explained, predictors = scores.summary, scores.explanation, model.schema.predictors
+    decisions = scores.columns(model.schema)["decision"]
+    for row, patient in enumerate(values):
+        page.evaluate(ENTER, ["" if np.isnan(x) else f"{x:g}" for x in patient])
+        page.wait_for_selector(READY)
+        shown = page.evaluate(SHOWN)
+        found = [[reason[name] for reason in shown["reasons"]] for name in ("value", "low", "high")]
+        assert shown["risk"] == pytest.approx(summary.risk[row], abs=1e-9)
+        assert shown["baseline"] == pytest.approx(explained.baseline, abs=1e-9)
+        assert shown["error"] == pytest.approx(explained.error[row].max(), abs=1e-9)
+        assert found[0] == pytest.approx(explained.values[row], abs=1e-9)
+        if summary.low is None:
+            assert {shown["low"], shown["high"], *found[1], *found[2]} == {None}
+        else:
+            expected = [
+                summary.low[row],
+                summary.high[row],
+                *explained.low[row],
+                *explained.high[row],
+            ]
+            limits = [shown["low"], shown["high"], *found[1], *found[2]]
+            assert limits == pytest.approx(expected, abs=1e-9)
+        flags = tuple(f"{predictors[index].name}: {reason}" for index, reason in shown["flags"])
+        assert flags == scores.flags.get(row, ())
+        labels = [predictor.label or predictor.name for predictor in predictors]
+        said = sentence(summary, row, explained.values[row], labels)
+        assert shown["sentence"] == said.replace("Risk", f"Risk by {by}:" if by else "Risk", 1)
+        assert (
+            page.inner_text("#risk") == f"{percent_beside(summary.risk[row], summary.threshold)}%"
+        )
+        assert page.inner_text("#decision").lower() == decisions[row]
+        if by:
+            assert_curves_agree(shown["curves"], model, patient)
+
+
+def assert_curves_agree(curves, model, patient):
+    causes = filter(None, [model.posterior, model.posterior.competing()])
+    for curve, posterior in zip(curves, causes, strict=True):
+        assert (curve[0][0], curve[0][1]["risk"]) == (0, 0)
+        assert curve[-1][0] == max(model.schema.outcome.follow_up.horizons)
+        for time, point in curve[1:]:
+            summary = summarise(posterior.at(time), patient[None], model.threshold)
+            for name, found in point.items():
+                expected = getattr(summary, name)
+                assert found == (None if expected is None else pytest.approx(expected[0], abs=1e-9))
