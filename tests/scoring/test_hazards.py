@@ -62,8 +62,8 @@ def test_shapley_values_add_up_to_the_risk_at_another_horizon():
     scored = MODEL.score(TABLE, explain=True, horizon=8)
     total = scored["baseline"] + scored.filter(like="shap:").sum(axis=1)
     assert total.to_numpy() == pytest.approx(MODEL.posterior.at(8).risk_draws(VALUES).mean(axis=0))
-    assert [finding["code"] for finding in scored.attrs["findings"]] == ["other-horizon"]
-    assert not MODEL.score(TABLE, horizon=5).attrs["findings"]
+    assert [finding["code"] for finding in scored.attrs["findings"]] == ["horizon", "other-horizon"]
+    assert [f["code"] for f in MODEL.score(TABLE, horizon=5).attrs["findings"]] == ["horizon"]
 
 
 def test_taking_draws_takes_the_heads_too():

@@ -22,7 +22,8 @@ from posterisk.service.server import serve
 from tests.scoring import examples
 
 MODEL = examples.model()
-TABLE = examples.table(MODEL.schema, examples.cohort(rows=30, seed=1)[1])
+VALUES = examples.cohort(rows=30, seed=1)[1]
+TABLE = examples.table(MODEL.schema, VALUES)
 PATIENTS = json.loads(TABLE.to_json(orient="records"))
 FIRST = PATIENTS[0]
 ONE = json.dumps({"patients": [FIRST]}).encode()
@@ -116,6 +117,7 @@ def test_odd_values_are_flagged_and_a_shifted_batch_has_a_finding(client):
         (ONE.replace(b'"weight"', b'"\\u0077eight": 1, "weight"'), 422, '0,"weight".*once'),
         (b'{"patients": [{}], ' + ONE[1:], 422, '"patients".*once'),
         ({"patients": [FIRST | {"WEIGHT": "secret"}]}, 422, "(?i)weight"),
+        ({"patients": [FIRST], "horizon": 5}, 422, '"horizon".*has no time'),
         ({"patients": [FIRST] * 1001}, 413, "1,000 patients"),
         ({"patients": [FIRST] * 101, "explain": True}, 413, "100 patients"),
         ({"patients": [FIRST | {"other": [[]] * 100_000}]}, 413, "lists and objects"),
@@ -227,6 +229,31 @@ def test_the_model_is_described_and_the_calculator_is_served(client):
 )
 def test_without_a_token_only_local_names_are_answered(client, host, status):
     assert client.get("/v1/model", headers={"Host": host}).status_code == status
+
+
+def test_a_time_to_event_is_scored_by_the_horizon_that_is_asked_for(tmp_path):
+    model = examples.timed_model()
+    with running(tmp_path, model) as client:
+
+        def post(**fields):
+            return client.post("/v1/score", content=json.dumps({"patients": PATIENTS, **fields}))
+
+        for asked, horizon in (({"horizon": 7.5}, 7.5), ({}, 5), ({"horizon": None}, 5)):
+            answer = post(**asked).json()
+            assert (answer["horizon"], answer["time_unit"]) == (horizon, "years")
+            risks = model.posterior.at(horizon).risk_draws(VALUES).mean(axis=0)
+            assert [each["risk"] for each in answer["patients"]] == pytest.approx(risks)
+            codes = [finding["code"] for finding in answer["findings"]]
+            assert ("other-horizon" in codes) == (horizon != 5)
+        for wrong in (0, -1, 10.01, float("nan"), float("inf"), True, "5", [5]):
+            refused = post(horizon=wrong)
+            assert refused.status_code == 422
+            assert refused.json()["detail"][0]["loc"] == ["body", "horizon"]
+        assert "up to 10 years." in post(horizon=11).text
+        described = client.get("/v1/model").json()
+        times = [described[name] for name in ("horizon", "horizons", "time_unit", "competing")]
+        assert times == [5, [5, 10], "years", ["died"]]
+        assert '"maximum":10.0' in client.get("/openapi.json").text
 
 
 def test_a_token_guards_everything_but_health(tmp_path):

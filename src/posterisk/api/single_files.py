@@ -1,7 +1,7 @@
 """The commands that write one file. They replace any file but a model or their own input."""
 
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from shutil import copyfileobj
@@ -25,10 +25,17 @@ _DIGITS = "%.12g"
 
 
 def score(
-    model_file: Path, patients: Path, options: Mapping[str, Any], explain: bool, out: Path | None
+    model_file: Path,
+    patients: Path,
+    options: Mapping[str, Any],
+    explain: bool,
+    out: Path | None,
+    horizons: Sequence[float] = (),
 ) -> tuple[Finding, ...]:
     """Write the scores a part at a time, and return what was noticed of the whole batch."""
-    model = load(model_file)
+    if len(set(horizons)) > 1:
+        raise PosteriskError(phrase("Scores are by one time. Score once for each {horizon}."))
+    model = load(model_file).at(horizons[0] if horizons else None)
     stream = model.stream(explain)
     parts = read_patients(patients, model.schema, validated(ReadOptions, options))
     if out is not None and out.is_file() and patients.exists() and out.samefile(patients):

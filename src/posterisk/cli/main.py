@@ -77,6 +77,10 @@ def score(
     patients: Annotated[Path, typer.Argument(help="A table with the model's columns.")],
     explain: Annotated[bool, _switch("--explain", "Add Shapley values.")] = False,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write or replace this.")] = None,
+    horizon: Annotated[
+        list[float] | None,
+        typer.Option(metavar="H", help="Give the risk by this time; by default the first horizon."),
+    ] = None,
     *,
     options: Given,
 ) -> None:
@@ -84,7 +88,7 @@ def score(
     from posterisk.api import single_files
 
     with saying_if_replaced(out):
-        warn(single_files.score(model, patients, options, explain, out))
+        warn(single_files.score(model, patients, options, explain, out, horizon or ()))
 
 
 @app.command()

@@ -12,6 +12,7 @@ from posterisk.cohort.schema import Schema
 from posterisk.core.findings import Finding, Status
 from posterisk.core.phrases import Counted, phrase
 from posterisk.core.records import Bools
+from posterisk.core.wording import duration
 from posterisk.scoring.explanation import Explainer, Explanation
 from posterisk.scoring.familiarity import Familiarity, Flags, flagged
 from posterisk.scoring.heads import HazardHead
@@ -89,6 +90,11 @@ class Scorer:
         head = self.posterior.head
         return head.horizon if isinstance(head, HazardHead) else None
 
+    @property
+    def last_horizon(self) -> float | None:
+        head = self.posterior.head
+        return float(head.ends[-1]) if isinstance(head, HazardHead) else None
+
     def assess(self, patients: Patients, explain: bool = False) -> Scores:
         """Risks, flags and referrals for coded patients."""
         values = patients.values
@@ -161,14 +167,7 @@ class ScoreStream:
                 "so the scores do not line up with the file's rows from there.",
                 repair="Remove those rows, or write NA in each cell of an unknown patient.",
             )
-        frame = self._model.schema.outcome.follow_up
-        if frame and self._model.horizon != frame.horizons[0]:
-            yield Finding(
-                code="other-horizon",
-                status=Status.NOT_ASSESSED,
-                message="The threshold and the referral rule were chosen for the risk by "
-                f"{frame.horizons[0]:,.10g}, so the decisions may not suit this horizon.",
-            )
+        yield from _horizon_notes(self._model)
         if reason := why_no_limits(self._model.posterior.draws):
             yield Finding(code="no-limits", status=Status.NOT_ASSESSED, message=reason)
         if self._largest_error:
@@ -184,3 +183,21 @@ class ScoreStream:
                 status=Status.NOT_ASSESSED,
                 message="This model was developed on simulated data, and is for no real patient.",
             )
+
+
+def _horizon_notes(model: Scorer) -> Iterator[Finding]:
+    """The columns do not name their horizon, and a threshold is chosen for only one."""
+    outcome = model.schema.outcome
+    if (frame := outcome.follow_up) is None or model.horizon is None:
+        return
+    by, first = (duration(time, frame.unit) for time in (model.horizon, frame.horizons[0]))
+    said = f"These are risks of {outcome.name!r} = {outcome.event!r} by {by}."
+    yield Finding(code="horizon", status=Status.PASS, message=said)
+    if model.horizon != frame.horizons[0]:
+        yield Finding(
+            code="other-horizon",
+            status=Status.NOT_ASSESSED,
+            message=f"The threshold and the referral rule were chosen for the risk by {first}, "
+            f"so the decisions may not suit the risk by {by}.",
+            repair=phrase("For the decisions that the study judged, leave out {horizon}."),
+        )

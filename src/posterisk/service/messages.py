@@ -11,6 +11,7 @@ from posterisk.cohort.loading.patients import code_records
 from posterisk.core.errors import PosteriskError
 from posterisk.core.findings import Finding
 from posterisk.core.records import Record
+from posterisk.core.wording import duration
 from posterisk.scoring.model import RiskModel
 from posterisk.tables.cells import name_key
 
@@ -48,6 +49,7 @@ class ScoreRequest(Record):
 
     patients: Annotated[list[dict[str, Any]], Field(min_length=1, fail_fast=True)]
     explain: bool = False
+    horizon: float | None = Field(None, description="The time by which to give the risk.")
 
 
 @final
@@ -70,6 +72,8 @@ class Score(Record):
 @final
 class ScoreResponse(Record):
     patients: tuple[Score, ...]
+    horizon: float | None = Field(None, description="The time of the risks; absent without one.")
+    time_unit: str | None = None
     findings: tuple[Finding, ...] = Field((), description="About the batch; absent when none.")
 
 
@@ -87,6 +91,10 @@ def request_schema(model: RiskModel) -> dict[str, Any]:
     patient = {"type": "object", "properties": columns, "required": list(columns)}
     schema = ScoreRequest.model_json_schema()
     schema["properties"]["patients"] |= {"items": patient, "maxItems": MOST_PATIENTS}
+    if last := model.last_horizon:
+        schema["properties"]["horizon"] |= {"exclusiveMinimum": 0, "maximum": last}
+    else:
+        del schema["properties"]["horizon"]
     return schema | {"additionalProperties": False}
 
 
@@ -139,13 +147,30 @@ def _patients(model: RiskModel, request: ScoreRequest) -> Patients:
     return patients
 
 
+def _at_horizon(model: RiskModel, horizon: float | None) -> RiskModel:
+    try:
+        return model.at(horizon)
+    except PosteriskError:
+        said = "This model's outcome is yes or no, and has no time. Leave this out."
+        if (frame := model.schema.outcome.follow_up) and (last := model.last_horizon):
+            said = f"Give a time above 0 and up to {duration(last, frame.unit)}."
+        raise Refusal(422, said, "body", "horizon") from None
+
+
+def _time_fields(model: RiskModel) -> dict[str, Any]:
+    frame = model.schema.outcome.follow_up
+    return {"horizon": model.horizon, "time_unit": frame.unit} if frame else {}
+
+
 def answer(model: RiskModel, request: ScoreRequest) -> dict[str, Any]:
     """The patients' scores, in the shape of `ScoreResponse`."""
+    model = _at_horizon(model, request.horizon)
     stream = model.stream(request.explain)
     blank = [None] * len(request.patients)
     columns = stream.columns(_patients(model, request))
     rows = zip(*(blank if x is None else x.tolist() for x in columns.values()), strict=True)
     response: dict[str, Any] = {"patients": [dict(zip(columns, row, strict=True)) for row in rows]}
+    response |= _time_fields(model)
     if findings := stream.findings():
         response["findings"] = [finding.model_dump(mode="json") for finding in findings]
     return response
@@ -153,11 +178,13 @@ def answer(model: RiskModel, request: ScoreRequest) -> dict[str, Any]:
 
 def description(model: RiskModel) -> dict[str, Any]:
     """What a calling program needs to know of the model."""
-    schema = model.schema
+    schema, frame = model.schema, model.schema.outcome.follow_up
     spreads = {profile.name: profile.spread for profile in model.familiarity.profiles}
     return {
         "key": model.key,
         "outcome": schema.outcome.model_dump(include={"name", "label", "event"}),
+        **_time_fields(model),
+        **(frame.model_dump(include={"horizons", "competing"}) if frame else {}),
         "id": schema.id,
         "columns": [
             column.model_dump(include={"name", "label", "kind", "levels", "unit"})
