@@ -123,6 +123,7 @@ def test_ambiguous_status_codes_are_refused_with_the_option(name, codes, options
         (lambda f: f.time.astype(str).mask(f.index == 3, "lost"), "not a number in 1 row"),
         (lambda f: f.time.mask(f.status == 0), "most rows of one status"),
         (lambda f: pd.Timestamp("2020-01-01") + pd.to_timedelta(f.time, "D"), "holds dates"),
+        (lambda f: f.time * 0, "0 in every row"),
         (lambda f: f.time + 43_000, "must be a duration"),
     ],
 )
@@ -153,12 +154,41 @@ def test_an_unusable_horizon_is_answered_with_the_follow_up_that_there_is(horizo
 def test_the_options_of_a_time_to_event_need_the_time():
     assert set(offered(refusal(timed, followed(), time=None))) == {"horizon", "competing", "time"}
     assert "cannot make subgroups" in refusal(timed, followed(), subgroup="time")
+    assert "only stratum" in refusal(timed, followed(), stratum={"time": "<500"})
 
 
 def test_follow_up_cut_at_the_horizon_is_ordinary():
     frame = followed()
     cut = frame.assign(status=frame.status * (frame.time <= 365), time=frame.time.clip(upper=365))
     assert concerns(frame) == concerns(cut) == {}
+
+
+def test_follow_up_cut_a_rounding_short_of_the_horizon_is_given_one_that_works():
+    frame = followed()
+    years = frame.time.clip(upper=365) / 365.25
+    cut = frame.assign(status=frame.status * (frame.time <= 365), time=years)
+    assert "as 0.9993." in refusal(timed, cut, horizon=1)
+    assert concerns(cut, horizon=0.9993) == {}
+
+
+def test_times_that_are_dates_in_disguise_or_codes_are_a_concern():
+    frame = followed()
+    assert set(concerns(frame.assign(time=frame.time + 43_000), horizon=43_365)) == {"time-origin"}
+    assert "time-origin" in concerns(frame.assign(time=2001 + frame.time // 365), horizon=2003)
+    assert "time-origin" not in concerns(frame.assign(time=1 + frame.time // 365), horizon=2)
+    coded = frame.assign(time=frame.time.mask(frame.index % 20 == 0, 99_999))
+    assert offered(concerns(coded)["time-codes"].repair) == {"missing": {"time": ["99999"]}}
+
+
+def test_censoring_and_a_competing_event_taken_for_each_other_are_a_concern():
+    frame = followed()
+    one_is_censored = frame.assign(status=1 + (frame.status == 1))
+    assert "censored" in offered(
+        concerns(one_is_censored, event=2, competing=1)["status-codes"].repair
+    )
+    named = frame.assign(status=frame.status.map({0: "lost", 1: "relapse", 2: "died"}))
+    found = concerns(named, event="relapse", competing=(), censored=["lost", "died"])
+    assert offered(found["status-codes"].repair)["competing"] == ["died"]
 
 
 def test_a_horizon_that_few_reach_or_in_another_unit_is_a_concern():
@@ -176,7 +206,7 @@ def test_a_site_that_does_not_reach_the_horizon_is_named():
     short = (frame.centre == "new") & (frame.time > 200)
     frame.loc[short, ["time", "status"]] = [200, 0]
     message = concerns(frame, site="centre")["horizon-reach"].message
-    assert "'new' (0 rows)" in message
+    assert "'new' (reached by 0 rows)" in message
     assert "old" not in message
 
 
@@ -259,6 +289,14 @@ def test_a_leak_shows_although_the_censored_would_have_had_the_event():
     lost = (frame.status == 0) & (frame.time < 365)
     frame["fated"] = lost | ((frame.status == 1) & (frame.time <= 365))
     assert concerns(frame)["leak"].columns == ("fated",)
+
+
+def test_a_year_of_entry_too_late_to_reach_the_horizon_is_no_leak():
+    frame = followed().assign(year=["early", "early", "late"] * 200)
+    frame["status"] %= 2
+    frame.loc[(frame.year == "late") & (frame.time > 200), ["time", "status"]] = [200, 0]
+    frame["in_hospital"] = (frame.status == 1) & (frame.time < 50)
+    assert concerns(frame, competing=())["separation"].columns == ("in_hospital",)
 
 
 @pytest.mark.parametrize(("on", "status"), [("marker", "concern"), ("noise", "pass")])

@@ -2,7 +2,7 @@
 
 from posterisk.cohort.checks.duplicates import check_duplicate_rows, check_repeated_patients
 from posterisk.cohort.checks.few_events import check_sample_size
-from posterisk.cohort.checks.follow_up import check_follow_up, with_known_outcomes
+from posterisk.cohort.checks.follow_up import check_follow_up
 from posterisk.cohort.checks.leaks import check_leaks
 from posterisk.cohort.checks.unfit_predictors import check_predictors
 from posterisk.cohort.cohort import Cohort
@@ -11,7 +11,7 @@ from posterisk.core.findings import Finding, concerns_first
 
 def check_cohort(cohort: Cohort) -> tuple[Finding, ...]:
     """The checks and what reading noticed, concerns first. They advise, and change nothing."""
-    findings = [*check_leaks(with_known_outcomes(cohort)), *check_follow_up(cohort)]
+    findings = [*check_leaks(cohort), *check_follow_up(cohort)]
     findings += [*cohort.findings, *check_predictors(cohort)]
     if not any(finding.code == "repeated-patients" for finding in findings):
         findings.append(check_repeated_patients(cohort))

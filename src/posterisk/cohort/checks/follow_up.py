@@ -1,20 +1,22 @@
 """The checks that only a time to event has, and the view of it that the other checks take."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterator
 
 import numpy as np
 import scipy
 
-from posterisk.cohort.checks.per_column import MOST_INTEGER_CODES, ColumnCheck
+from posterisk.cohort.checks.impossible_values import CUSTOMARY_CODES, sift
+from posterisk.cohort.checks.per_column import MOST_INTEGER_CODES, ColumnCheck, ValueCounts
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.target import BinaryTarget, TimeToEvent
 from posterisk.core.estimates import NotEstimable
 from posterisk.core.findings import Finding, Status
 from posterisk.core.phrases import phrase
 from posterisk.core.records import Bools, Floats, Ints
-from posterisk.core.wording import quoted
+from posterisk.core.wording import listed, quoted
 from posterisk.stats.survival.censoring import censoring_dependence
 from posterisk.stats.survival.follow_up import CENSORED, COMPETING, EVENT
+from posterisk.tables.cells import spell
 
 MOST_ROWS = 20_000
 FEWEST_ROWS = 10
@@ -54,7 +56,25 @@ def check_follow_up(cohort: Cohort) -> list[Finding]:
         for predictor, x in zip(cohort.schema.predictors, columns, strict=True)
         if (evidence := _restates(x, target))
     }
-    return [_RESTATED.finding(restated), *check_censoring(cohort, apart_from=restated)]
+    return [
+        _RESTATED.finding(restated),
+        *_coded_times(str(cohort.options.time), cohort.target),
+        *check_censoring(cohort, apart_from=restated),
+    ]
+
+
+def _coded_times(name: str, target: TimeToEvent) -> Iterator[Finding]:
+    """Only customary codes count, since the end of a study also piles up far from the rest."""
+    piles = sift(ValueCounts.of(target.time)).codes.values
+    if codes := [spell(code) for code in piles.tolist() if code in CUSTOMARY_CODES]:
+        said = f"In {name!r}, {listed(codes)} stands apart from the times, like a code for missing."
+        repair = phrase(
+            "If so, replace it by the time of the last contact or, failing that, use {missing}.",
+            missing={name: codes},
+        )
+        yield Finding(
+            code="time-codes", status=Status.CONCERN, message=said, repair=repair, columns=(name,)
+        )
 
 
 def check_censoring(cohort: Cohort, apart_from: Container[str] = ()) -> list[Finding]:

@@ -31,8 +31,7 @@ FOLLOW_UP = ColumnCheck(
     "follow-up-time",
     "Some columns seem to have been recorded during follow-up, and leak the outcome alone or "
     "together",
-    "Use {drop}, keeping only a column that was known at the time of prediction. If one is this "
-    "outcome's own follow-up time, name it with {time} instead.",
+    "Use {drop}, keeping only a column that was known at the time of prediction.",
     "No column looks like a follow-up time or a later event.",
 )
 

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from posterisk.cohort.checks.follow_up import with_known_outcomes
 from posterisk.cohort.checks.follow_up_columns import FOLLOW_UP, follow_up_columns
 from posterisk.cohort.checks.per_column import MOST_INTEGER_CODES, ColumnCheck
 from posterisk.cohort.checks.strength import Strength, strengths
@@ -47,19 +48,20 @@ _CHECKS = (
 
 
 def check_leaks(cohort: Cohort) -> list[Finding]:
-    if np.bincount(cohort.target.event, minlength=2).min() < FEWEST_OF_A_CLASS:
+    known = with_known_outcomes(cohort)
+    if np.bincount(known.target.event, minlength=2).min() < FEWEST_OF_A_CLASS:
         why = f"With fewer than {FEWEST_OF_A_CLASS} rows of an outcome, chance looks like a leak."
         unchecked = partial(Finding, status=Status.NOT_ASSESSED, repair="Collect more patients.")
         return [unchecked(code=check.code, message=why) for check in _CHECKS]
-    alone = strengths(cohort)
+    alone = strengths(known)
     leaks, separating, strong = leaking(alone), {}, {}
     for predictor, x in zip(cohort.schema.predictors, cohort.values.T, strict=True):
         name = predictor.name
         if name not in leaks and alone[name].by_value >= VERY_STRONG_AUC:
             strong[name] = f"AUC {alone[name].by_value:.3f}"
-        if name not in leaks and (evidence := _pure_group(predictor, x, cohort.target.event)):
+        if name not in leaks and (evidence := _pure_group(predictor, x, cohort.target.strata)):
             separating[name] = evidence
-    found = (leaks, separating, follow_up_columns(cohort, alone), strong)
+    found = (leaks, separating, follow_up_columns(known, alone), strong)
     return list(map(ColumnCheck.finding, _CHECKS, found))
 
 
@@ -75,7 +77,11 @@ def leaking(alone: Mapping[str, Strength]) -> dict[str, str]:
 
 
 def _pure_group(predictor: Predictor, x: Floats, outcome: Ints) -> str | None:
-    """A level, or the missing or recorded rows, with many of one outcome and none of the other."""
+    """A level, or the missing or recorded rows, with many of one outcome and none of the other.
+
+    An outcome of -1 is censored. Such a row clears a group that otherwise has only events, as the
+    last year of entry has when nobody in it could reach the horizon.
+    """
     missing = np.isnan(x)
     splits = [(missing.astype(np.int64), ["where it is recorded", "where it is missing"])]
     if predictor.kind == "category":
@@ -84,14 +90,16 @@ def _pure_group(predictor: Predictor, x: Floats, outcome: Ints) -> str | None:
     elif len(values := np.unique(x[~missing])) <= MOST_INTEGER_CODES:
         codes = np.where(missing, 0, 1 + np.searchsorted(values, x))
         splits.append((codes, ["", *(f"at {value:g}" for value in values)]))
-    totals, rate = np.bincount(outcome), float(outcome.mean())
+    totals = np.bincount(outcome[outcome >= 0])
+    rate = float(totals[1] / totals.sum())
     for groups, names in splits:
-        counts = np.bincount(2 * groups + outcome, minlength=2 * len(names)).reshape(-1, 2)
-        for name, pair in zip(names, counts, strict=True):
+        counts = np.bincount(3 * groups + outcome + 1, minlength=3 * len(names)).reshape(-1, 3)
+        for name, censored, pair in zip(names, counts[:, 0], counts[:, 1:], strict=True):
             only = int(pair.argmax())
+            pure = not pair.min() and not (only and censored)
             expected = pair[only] * totals[1 - only] / totals[only]
             large = pair[only] >= max(totals[only] / 4, FEWEST_EXPECTED)
             nested = pair[1] >= FEWEST_NESTED and rate ** int(pair[1]) < NESTED_BY_CHANCE
-            if name and not pair.min() and (nested or (large and expected >= FEWEST_EXPECTED)):
+            if name and pure and (nested or (large and expected >= FEWEST_EXPECTED)):
                 return f"{'all' if only else 'none'} of {pair[only]:,} rows {name} had the event"
     return None

@@ -6,7 +6,7 @@ import numpy as np
 
 from posterisk.cohort.columns.coding import CellKind, Coded
 from posterisk.cohort.columns.inference import LeftOut
-from posterisk.cohort.columns.names import unit_of_time
+from posterisk.cohort.columns.names import names_a_death, unit_of_time
 from posterisk.cohort.loading.findings import concern, note
 from posterisk.cohort.loading.horizons import duration, require_horizons
 from posterisk.cohort.loading.outcomes import Outcomes
@@ -61,11 +61,13 @@ def read_follow_up(reader: Reader, status: str, name: str) -> Outcomes:
     target = TimeToEvent(coded.values[known], cause[known].astype(np.int64), horizons)
     if EVENT not in target.cause:
         raise reader.table.refusal(f"no row has the event, {status!r} = {outcome.event!r}.")
+    if not target.time.any():
+        raise reader.table.refusal(phrase("time {!r} is 0 in every row. Correct {time}.", name))
     require_horizons(reader, target, unit)
     frame = TimeFrame(
         time=name, horizons=horizons, unit=unit, competing=competing, censored=censored
     )
-    findings = tuple(_concerns(reader, status, target))
+    findings = (*_zero_times(name, target), *_status_doubts(reader, status, frame, target))
     return Outcomes(outcome.model_copy(update={"follow_up": frame}), target, known, findings)
 
 
@@ -130,7 +132,7 @@ def follow_up_note(outcome: Outcome, frame: TimeFrame, target: TimeToEvent) -> F
     censoring = listed([*map(repr, frame.censored), *["blank"] * outcome.blank_is_no])
     censored = phrase("{} had been censored ({})", _rows(target.strata < 0), censoring)
     said = phrase(
-        "The event is {!r} = {!r}, timed by {!r}. By {}, {}.",
+        "The event is {!r} = {!r}, timed by {!r}. By {}: {}.",
         *(outcome.name, outcome.event, frame.time, duration(horizon, frame.unit)),
         listed(
             filter(None, [by_horizon, when(frame.competing, competing), when(censoring, censored)])
@@ -139,16 +141,35 @@ def follow_up_note(outcome: Outcome, frame: TimeFrame, target: TimeToEvent) -> F
     return note("outcome", said, [outcome.name, frame.time])
 
 
-def _concerns(reader: Reader, status: str, target: TimeToEvent) -> Iterator[Finding]:
-    time = str(reader.options.time)
+def _zero_times(time: str, target: TimeToEvent) -> Iterator[Finding]:
     if (target.time == 0).any():
-        said = phrase("Follow-up has no length in {}, which were kept.", _rows(target.time == 0))
+        said = phrase("Kept {} with a follow-up time of 0.", _rows(target.time == 0))
         repair = phrase(
-            "Nothing, if it ended on the day of prediction. If the event had already happened, or "
-            "0 means unknown, exclude them with {stratum}.",
+            "That is right if follow-up ended on the day of prediction. If the event had already "
+            "happened, or 0 means unknown, exclude such rows with {stratum}.",
             stratum={time: [">0"]},
         )
         yield concern("zero-time", said, repair, [time])
+
+
+def _status_doubts(
+    reader: Reader, status: str, frame: TimeFrame, target: TimeToEvent
+) -> Iterator[Finding]:
+    """Censoring taken for a competing event understates the risk, and the reverse overstates it."""
+    if frame.competing and CENSORED not in target.cause:
+        said = phrase("Every row has the event or a competing one, and none is censored.")
+        repair = phrase(
+            "If {} means that follow-up ended without an event, give it to {censored} instead of "
+            "{competing}, or every risk is too low.",
+            quoted(frame.competing),
+        )
+        yield concern("status-codes", said, repair, [status])
+    if deaths := [level for level in frame.censored if names_a_death(level)]:
+        said = phrase("{} counts as censoring, which overstates the risk.", quoted(deaths))
+        repair = phrase(
+            "If it rules the event out, give {competing} instead of {censored}.", competing=deaths
+        )
+        yield concern("status-codes", said, repair, [status])
     saved = reader.schema.outcome.follow_up if reader.schema else None
     if saved and saved.competing and COMPETING not in target.cause:
         said = phrase("The model allows for a competing event, and no row here has one.")

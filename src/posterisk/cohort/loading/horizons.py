@@ -22,6 +22,7 @@ SMALLEST_SITE = 20
 # Months taken for days, or years for months, fall this far short and hold few of the events.
 SHORT, FEW_EVENTS = 10, 0.15
 FAR_SHORT = 200  # as years taken for days are
+LATE_START, EMPTY_STEPS = 0.4, 20
 _LIFETIME = {"years": 125, "months": 1_500, "weeks": 6_500, "days": 45_000}
 
 
@@ -49,6 +50,10 @@ def require_horizons(reader: Reader, target: TimeToEvent, unit: str | None) -> N
         problem = phrase("a time to event needs a horizon, by which the risk is predicted")
     elif not _has_controls(target, last := max(target.horizons)):
         problem = phrase("nobody reached the horizon, {}, without the event", duration(last, unit))
+        # As when follow-up was cut at 1,826 days, which is 4.9993 years.
+        if 0.99 * last < (longest := target.time.max()) < last:
+            advice = "Follow-up ends just short of it, so give {horizon} as {}."
+            repair = phrase(advice, spell(_rounded(longest, 4)))
     elif (first := min(target.horizons)) < events.min():
         problem = phrase("nobody had the event by the horizon, {}", duration(first, unit))
     else:
@@ -67,15 +72,18 @@ def horizon_findings(
     """Concerns about a horizon in the wrong unit, and about one that few patients reach."""
     if doubt := _unit_doubt(target, frame):
         repair = phrase(
-            "Check {time_unit}, and give {horizon} in the unit of {!r}. If both are as meant, "
-            "nothing.",
+            "Unless both are as meant, correct {time_unit} or give {horizon} in the unit of {!r}.",
             frame.time,
         )
         yield concern("horizon-unit", doubt, repair, [frame.time])
     last = max(target.horizons)
+    if _starts_late(target.time, last):
+        said = phrase("No follow-up ended early, so {!r} may hold dates or ages.", frame.time)
+        repair = phrase("Give {time} a column of the time since the moment of prediction.")
+        yield concern("time-origin", said, repair, [frame.time])
     follow_up, horizon = target.follow_up(np.arange(len(target)), last), duration(last, frame.unit)
     if few := _few_reach(follow_up):
-        message = "Only {} reached the horizon, {}, and they stand for all who were censored."
+        message = "Only {} reached the horizon, {}, to stand for all who were censored."
         earlier = _rounded(_late(target.time))
         repair = phrase(
             "Choose an earlier one with {horizon}{}.",
@@ -97,9 +105,9 @@ def _late(time: Floats) -> float:
     return float(np.quantile(time, 0.9, method="lower"))
 
 
-def _rounded(time: float) -> float:
-    """Down to two significant digits, so that it is no patient's own."""
-    digits = 1 - floor(log10(time)) if time else 0
+def _rounded(time: float, significant: int = 2) -> float:
+    """Down to a few digits, so that it is no patient's own."""
+    digits = significant - 1 - floor(log10(time)) if time else 0
     return round(floor(time * 10.0**digits + 1e-9) / 10.0**digits, digits)
 
 
@@ -113,6 +121,13 @@ def _unit_doubt(target: TimeToEvent, frame: TimeFrame) -> str | None:
     if late >= FAR_SHORT * last or (late >= SHORT * last and share < FEW_EVENTS):
         return f"The horizon, {duration(last, frame.unit)}, may be in another unit, as {reached}."
     return None
+
+
+def _starts_late(time: Floats, horizon: float) -> bool:
+    """Much of the way to the horizon is empty, and not because times are few or coarse."""
+    times = np.unique(time[time <= horizon])
+    spacing = np.ptp(times) / (len(times) - 1) if len(times) > 1 else np.inf
+    return bool(times[0] > max(LATE_START * horizon, EMPTY_STEPS * spacing))
 
 
 def _few_reach(follow_up: FollowUp) -> Counted | None:
@@ -129,7 +144,7 @@ def _short_sites(follow_up: FollowUp, site: Texts) -> dict[str, Piece]:
     names, place, rows = np.unique(site.astype(str), return_inverse=True, return_counts=True)
     members = np.split(np.argsort(place, kind="stable"), rows.cumsum()[:-1])
     return {
-        str(name): few
+        str(name): phrase("reached by {}", few)
         for name, at in zip(names, members, strict=True)
         if len(at) >= SMALLEST_SITE and (few := _few_reach(follow_up.take(at)))
     }

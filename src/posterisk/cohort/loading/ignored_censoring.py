@@ -56,6 +56,7 @@ def ignored_censoring(reader: Reader, happened: Floats) -> Iterator[Finding]:
     else:
         repair += "give {time} and a {horizon}"
     repair += ", with {blank_is_no} if a blank means censored." if np.isnan(happened).any() else "."
+    repair += " A competing event, such as death, needs a value of its own, and {competing}."
     said = phrase(message, name, Counted(rows, "row"))
     yield concern("censored", said, phrase(repair, name, time=name, blank_is_no=True), [name])
 

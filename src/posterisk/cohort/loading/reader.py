@@ -174,6 +174,10 @@ def _refuse_conflicts(table: Table, options: CohortOptions) -> None:
             {*options.subgroup, *options.subgroup_cuts} & {options.time},
             "is the follow-up time, so it cannot make subgroups",
         ),
+        (
+            {n for n, kept in options.stratum.items() if n == options.time and kept != (">0",)},
+            "is the follow-up time, so its only stratum is '>0'",
+        ),
         (set(filter(table.matches, options.sum)), "is already a column, so it cannot name a sum"),
         ({name for name, summed in options.sum.items() if not summed}, "is a sum of no columns"),
     ):
