@@ -69,6 +69,14 @@ def test_evaluate_takes_one_column_of_risks_or_several(result):
     assert one["single"]["auc"]["estimate"] == pytest.approx(auc)
 
 
+def test_the_report_counts_the_rows_that_lacked_a_risk(result, tmp_path):
+    table = result.predictions.assign(single=lambda rows: rows["single"].mask(rows.index < 12))
+    evaluate(table, "outcome", ["logistic", "single"], resamples=100, out=tmp_path)
+    report = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "We excluded 12 rows that lacked a risk." in report
+    assert "a risk is missing,12," in (tmp_path / "tables/flow.csv").read_text(encoding="utf-8")
+
+
 @pytest.mark.parametrize("option", [{"folds": 3}, {"drop": ["age"]}, {"sensitivity": 0.9}])
 def test_options_about_fitting_are_refused_where_nothing_is_fitted(result, option):
     with pytest.raises(PosteriskError, match=f"{next(iter(option))}' is for fitting"):

@@ -49,6 +49,7 @@ def _exclusions(results: Results) -> str:
     reasons = {
         "outside the stratum" + when(bounds, f" ({bounds})"): results.excluded.outside_stratum,
         "without an outcome": results.excluded.no_outcome,
+        "that lacked a risk": results.excluded.no_risk,
     }
     groups = [
         f"{'under five rows' if rows is None else counted(rows, 'row')} {why}"

@@ -43,6 +43,7 @@ def _flow(results: Results) -> ReportTable:
     left_out = {
         "Excluded: outside the stratum": excluded.outside_stratum,
         "Excluded: no outcome": excluded.no_outcome,
+        "Excluded: a risk is missing": excluded.no_risk,
     }
     rows: list[Row] = [
         {"Stage": stage, "Rows": cells.count(n)} for stage, n in left_out.items() if n != 0
