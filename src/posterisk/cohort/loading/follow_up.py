@@ -8,7 +8,7 @@ from posterisk.cohort.columns.coding import CellKind, Coded
 from posterisk.cohort.columns.inference import LeftOut
 from posterisk.cohort.columns.names import names_a_death, unit_of_time
 from posterisk.cohort.loading.findings import concern, note
-from posterisk.cohort.loading.horizons import duration, require_horizons
+from posterisk.cohort.loading.horizons import require_horizons
 from posterisk.cohort.loading.outcomes import Outcomes
 from posterisk.cohort.loading.reader import Reader
 from posterisk.cohort.loading.statuses import read_statuses
@@ -19,7 +19,7 @@ from posterisk.core.errors import PosteriskError
 from posterisk.core.findings import Finding
 from posterisk.core.phrases import Counted, Option, phrase
 from posterisk.core.records import Bools, Floats
-from posterisk.core.wording import counted, listed, quoted, when
+from posterisk.core.wording import counted, duration, listed, quoted, when
 from posterisk.stats.survival.follow_up import CENSORED, COMPETING, EVENT
 from posterisk.tables.table import Table
 

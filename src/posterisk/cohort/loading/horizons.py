@@ -12,7 +12,7 @@ from posterisk.cohort.target import TimeToEvent
 from posterisk.core.findings import Finding
 from posterisk.core.phrases import Counted, Piece, phrase
 from posterisk.core.records import Floats, Texts
-from posterisk.core.wording import detailed, when
+from posterisk.core.wording import detailed, duration, when
 from posterisk.stats.survival.follow_up import EVENT, FollowUp
 from posterisk.tables.cells import spell
 
@@ -24,16 +24,6 @@ SHORT, FEW_EVENTS = 10, 0.15
 FAR_SHORT = 200  # as years taken for days are
 LATE_START, EMPTY_STEPS = 0.4, 20
 _LIFETIME = {"years": 125, "months": 1_500, "weeks": 6_500, "days": 45_000}
-
-
-def duration(time: float, unit: str | None) -> str:
-    """
-    >>> duration(1826.0, "days"), duration(1, "years"), duration(2.5, None)
-    ('1,826 days', '1 year', 'time 2.5')
-    """
-    if unit is None:
-        return f"time {time:,.10g}"
-    return f"{time:,.10g} {unit.removesuffix('s') if time == 1 else unit}"
 
 
 def require_horizons(reader: Reader, target: TimeToEvent, unit: str | None) -> None:

@@ -22,7 +22,7 @@ _POOLING_GAP = 0.02
 
 def design_findings(evidence: Evidence, observed: Observed) -> Iterator[Finding]:
     assessed, model = evidence.assessed, evidence.models[evidence.focus]
-    yield _size(observed, assessed.needed)
+    yield validation_size_finding(observed, assessed.needed)
     if assessed.unusable_resamples:
         yield Finding(
             code="unusable-resamples",
@@ -110,7 +110,7 @@ def output_findings(evidence: Evidence, subjects: list[str]) -> Iterator[Finding
         )
 
 
-def _size(observed: Observed, needed: ValidationSize | None) -> Finding:
+def validation_size_finding(observed: Observed, needed: ValidationSize | None) -> Finding:
     finding = partial(Finding, code="validation-size")
     if needed is None:
         message = "Every row has the same outcome, so little can be estimated."

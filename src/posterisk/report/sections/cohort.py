@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 
-from posterisk.cohort.loading.horizons import duration
 from posterisk.core import numbers
 from posterisk.core.counts import WHY_HIDDEN
-from posterisk.core.wording import counted, listed, when
+from posterisk.core.wording import counted, duration, listed, when
 from posterisk.evidence.characteristics import (
     Association,
     Breakdown,
@@ -36,6 +35,16 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
         "Each predictor's test",
         [{"predictor": each.name, **cells.flat(each.association)} for each in results.cohort.table],
     )
+    if rest := [row for each in results.cohort.table if each.endings for row in _joined(each)]:
+        yield Listing("no-event-seen", "The predictors in all rows with no event seen", rest)
+
+
+def _joined(predictor: Characteristic) -> Iterator[dict[str, object]]:
+    column = predictor.non_events
+    if column.spread:
+        yield {"predictor": predictor.name, "level": None, **dict(column.spread)}
+    for level, count in (*column.levels.items(), ("(missing)", column.missing)):
+        yield {"predictor": predictor.name, "level": level, **dict(count)}
 
 
 def _flow(results: Results) -> ReportTable:

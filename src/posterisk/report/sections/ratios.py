@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
-from posterisk.cohort.loading.horizons import duration
 from posterisk.core import numbers
 from posterisk.core.estimates import Estimate
-from posterisk.core.wording import counted, listed, when
-from posterisk.evidence.hazard_ratios import HazardRatios
+from posterisk.core.wording import counted, duration, listed, when
+from posterisk.evidence.hazard_ratios import Drift, HazardRatios
 from posterisk.evidence.ratios import Ratio, Ratios
 from posterisk.report import cells
 from posterisk.report.charts.forest import MOST_ROWS, Line, Scale, forest
@@ -17,7 +16,7 @@ from posterisk.report.subject import predictor_labels
 from posterisk.study.results import Results
 
 _EVENTS_A_TERM = 5
-_UNTESTED = "It has no adjusted ratio, or there are too few events to test it."
+_DRIFT = "p, change over time"
 
 
 class _Kind(NamedTuple):
@@ -70,10 +69,20 @@ def _row(term: Ratio, labels: dict[str, str]) -> dict[str, Cell]:
     }
 
 
+def _drift(test: Drift | None) -> Cell:
+    if test is None:
+        return cells.absent("It has no adjusted ratio, or there are too few events to test it.")
+    values = {"": test.p, "chi-square": test.statistic, "df": test.df}
+    return Cell(numbers.p_value(test.p), values, numeric=True)
+
+
 def _about(ratios: Ratios, kind: _Kind, labels: dict[str, str]) -> str:
     basis, few = "rows that have all its predictors", False
     if ratios.rows is not None and ratios.events is not None:
-        basis = f"the {ratios.rows:,} {basis} ({counted(ratios.events, 'event')})"
+        events = counted(ratios.events, "event")
+        if isinstance(ratios, HazardRatios) and (ratios.cohort_events or 0) > ratios.events:
+            events += f" of {ratios.cohort_events:,}"
+        basis = f"the {ratios.rows:,} {basis} ({events})"
         fitted = sum(term.adjusted.estimate is not None for term in ratios.terms)
         few = ratios.events < _EVENTS_A_TERM * fitted
     separated = [labels.get(name, name) for name in ratios.separated]
@@ -95,13 +104,11 @@ def _table(ratios: Ratios, kind: _Kind, title: str, labels: dict[str, str]) -> R
     caption += _about(ratios, kind, labels)
     if isinstance(ratios, HazardRatios) and (overall := ratios.overall_drift):
         for row, term in zip(rows, ratios.terms, strict=True):
-            test = ratios.drift.get(term.predictor)
-            row["p, change over time"] = cells.number(
-                test.p if test else None, numbers.p_value, _UNTESTED
-            )
+            row[_DRIFT] = _drift(ratios.drift.get(term.predictor))
+        rows.append({"Predictor": Cell("All predictors together"), _DRIFT: _drift(overall)})
         caption += (
             " The change over time is Grambsch and Therneau's test of proportional hazards, for "
-            f"all of a predictor's levels; for the whole model, p is {numbers.p_value(overall.p)}."
+            "all of a predictor's levels."
         )
     return ReportTable(kind.name, title, caption, rows, folded=True)
 
