@@ -1,7 +1,9 @@
 import pyreadstat
 import pytest
 
-from posterisk.cohort.loading.cohorts import load_cohort
+from posterisk.cohort.loading.cohorts import load_cohort, load_validation_cohort
+from posterisk.cohort.options import CohortOptions
+from posterisk.core.phrases import Option, pieces_of
 from tests.cohort.tables import column, concerns, finding, load, options_in, with_outcome
 
 
@@ -65,3 +67,32 @@ def test_ticked_options_are_not_silently_decimals(cells):
 )
 def test_decimal_commas_are_no_concern(cells):
     assert not concerns(load(with_outcome(x=cells)))
+
+
+@pytest.mark.parametrize("time_of_day", [0, 0.375])
+def test_dates_that_lost_their_format_are_not_silently_measurements(time_of_day):
+    frame = with_outcome(seen=[-99, *(43_831 + 17 * day + time_of_day for day in range(40))])
+    cohort = load(frame)
+    assert concerns(cohort) == {"serial-dates": ("seen",)}
+    for key, columns in options_in(finding(cohort.findings, "serial-dates").repair).items():
+        assert not concerns(load(frame, **{key: columns}))
+    assert not concerns(load_validation_cohort(frame, cohort.schema, CohortOptions()))
+
+
+@pytest.mark.parametrize("amounts", [range(18_003, 70_000, 997), range(30_000, 50_000, 500)])
+def test_incomes_are_not_dates(amounts):
+    assert not concerns(load(with_outcome(x=amounts)))
+
+
+def test_a_validation_is_not_told_to_change_a_column_s_type(tmp_path):
+    schema = load(with_outcome(x=range(20))).schema
+    stray, lists = with_outcome(x=[*range(20), "high"]), with_outcome(x=["1", "2", "1,2", "3"])
+    found = [
+        each
+        for source in (stray, lists, labelled(tmp_path, range(20), {-97: "Not asked"}))
+        for each in load_validation_cohort(source, schema, CohortOptions()).findings
+        if each.repair
+    ]
+    assert {each.code for each in found} == {"stray-text", "code-lists", "labelled-codes"}
+    pieces = [piece for each in found for piece in pieces_of(each.repair)]
+    assert {piece.key for piece in pieces if isinstance(piece, Option)} == {"missing"}

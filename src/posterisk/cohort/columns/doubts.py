@@ -5,9 +5,11 @@ import re
 import numpy as np
 
 from posterisk.cohort.columns.coding import CellKind, Coded
+from posterisk.cohort.columns.contents import MOST_CODES
 from posterisk.tables.cells import key
 
 _LIST = re.compile(r"\d+(,\d+)+")
+_SERIAL_DATES = (29_221, 51_136)  # the years 1980 to 2039, as a spreadsheet counts days
 
 
 def labelled_non_answers(coded: Coded) -> dict[str, str]:
@@ -25,6 +27,14 @@ def labelled_non_answers(coded: Coded) -> dict[str, str]:
     # Such as 0 for "Never", and 90 for "90 or older".
     anchors += [e for e in ends if e == 0 or labelled[e] in re.findall(r"\d+", labels[labelled[e]])]
     return {code: labels[code] for value, code in labelled.items() if value not in anchors}
+
+
+def holds_serial_dates(coded: Coded) -> bool:
+    """Dates that lost their format. Few measurements keep within so narrow a band."""
+    values, (first, last) = coded.distinct[coded.kinds == CellKind.VALUE], _SERIAL_DATES
+    if coded.column.unit or len(values) <= MOST_CODES or not (values % 10).any():
+        return False
+    return bool(((first <= values) & (values < last)).mean() > 0.95)
 
 
 def holds_lists_of_codes(coded: Coded) -> bool:

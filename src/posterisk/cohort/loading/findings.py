@@ -8,7 +8,11 @@ from typing import Literal, final
 import numpy as np
 
 from posterisk.cohort.columns.coding import CellKind, Coded
-from posterisk.cohort.columns.doubts import holds_lists_of_codes, labelled_non_answers
+from posterisk.cohort.columns.doubts import (
+    holds_lists_of_codes,
+    holds_serial_dates,
+    labelled_non_answers,
+)
 from posterisk.cohort.columns.inference import LeftOut
 from posterisk.cohort.columns.names import names_a_patient
 from posterisk.cohort.columns.redcap import is_checkbox
@@ -41,6 +45,11 @@ _COLUMN_NOTES: Mapping[str, tuple[str, str | None]] = {
         "Give each code a column of its own, or pass {categorical}. If they are decimals, confirm "
         "that with {numeric}.",
     ),
+    "serial-dates": (
+        "Numbers near 45,000 were read as measurements in {}, but they may be a spreadsheet's "
+        "dates.",
+        "If they are dates, use {drop}. If not, confirm that with {numeric}.",
+    ),
     "labelled-codes": (
         "Codes with a label, which may mark non-answers, were read as measurements in {}.",
         "If they are not measurements, pass {missing}. If they are, confirm that with {numeric}.",
@@ -65,6 +74,14 @@ _COLUMN_NOTES: Mapping[str, tuple[str, str | None]] = {
     "missing-values": ("Words and codes were read as missing in {}.", None),
     "merged-spellings": ("Spellings of one category were joined in {}.", None),
     "units": ("A unit after the numbers was removed in {}.", None),
+}
+
+# A saved model has fixed each column's type, so no option can change or confirm one.
+_REPAIRS_FOR_A_SAVED_MODEL = {
+    "stray-text": "Correct them, or list them with {missing}.",
+    "mixed-decimals": "Correct any that are not decimals.",
+    "code-lists": "Correct any that are not decimals.",
+    "labelled-codes": "If they are not measurements, pass {missing}.",
 }
 
 
@@ -104,6 +121,10 @@ class ColumnFindings:
             "unseen-levels": self._located(coded, CellKind.UNSEEN),
             "mixed-decimals": self._other_decimals(coded),
             "code-lists": commas and holds_lists_of_codes(coded) and "lists",
+            "serial-dates": in_doubt
+            and not self._reader.schema
+            and holds_serial_dates(coded)
+            and "dates",
             "labelled-codes": listed(
                 (f"{code} = {quoted([text])}" for code, text in labels.items()), 40
             ),
@@ -126,12 +147,16 @@ class ColumnFindings:
         rule = "the limit" + when(half, " (half of it, when below)")
         for code, (message, repair) in _COLUMN_NOTES.items():
             if details := self._details[code]:
-                bare = code in ("redcap-checkbox", "code-lists")
+                bare = code in ("redcap-checkbox", "code-lists", "serial-dates")
                 columns = quoted(details) if bare else detailed(details)
                 said = phrase(message, *[rule] * (code == "detection-limits"), columns)
                 names, codes = list(details), self._labelled if code == "labelled-codes" else None
                 if repair:
-                    advice = phrase(repair, categorical=names, numeric=names, missing=codes)
+                    if self._reader.schema:
+                        repair = _REPAIRS_FOR_A_SAVED_MODEL.get(code, repair)
+                    advice = phrase(
+                        repair, categorical=names, numeric=names, drop=names, missing=codes
+                    )
                     yield concern(code, said, advice, details)
                 else:
                     yield note(code, said, details)
