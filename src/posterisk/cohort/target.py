@@ -1,7 +1,7 @@
 """What is predicted, for each row of a cohort."""
 
 from dataclasses import dataclass
-from typing import final
+from typing import ClassVar, final
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from posterisk.stats.survival.follow_up import CENSORED, EVENT, FollowUp
 @dataclass(frozen=True)
 class BinaryTarget:
     event: Ints  # 1 for the event
+    horizons: ClassVar[tuple[float, ...]] = ()
 
     def __len__(self) -> int:
         return len(self.event)

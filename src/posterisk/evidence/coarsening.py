@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
+from statistics import fmean
 
 from posterisk.core.counts import is_small
-from posterisk.core.estimates import Estimate
+from posterisk.core.estimates import Estimate, estimate_of
 from posterisk.evidence.curves import Curves, Histogram, RiskBin, Roc
 from posterisk.stats.decisions import Confusion
 
@@ -43,7 +44,12 @@ def coarsened(curves: Curves, shown: Confusion | None) -> Curves:
     sweep = tuple(at for at in curves.sweep if cuts.take(events - at.tp, non_events - at.fp))
     log_odds_distribution = _merged_histogram(curves.log_odds_distribution, cuts)
     roc = curves.roc
-    if roc:
+    if roc and curves.incidence:
+        # A weighted curve's points cannot be traced to counts, as the sweep's can.
+        inner = sorted({(1 - (at.specificity or 0), at.sensitivity or 0) for at in sweep})
+        fprs, tprs = zip((0, 0), *inner, (1, 1), strict=True)
+        roc = Roc(false_positive_rate=fprs, sensitivity=tprs)
+    elif roc:
         points = [
             (fpr, tpr)
             for fpr, tpr in zip(roc.false_positive_rate, roc.sensitivity, strict=True)
@@ -61,6 +67,7 @@ def coarsened(curves: Curves, shown: Confusion | None) -> Curves:
         distribution=distribution,
         log_odds_distribution=log_odds_distribution,
         sweep=sweep,
+        incidence=curves.incidence,
     )
 
 
@@ -81,14 +88,16 @@ def _merged_bins(bins: tuple[RiskBin, ...], cuts: _Cuts) -> tuple[RiskBin, ...]:
 def _merged(bins: tuple[RiskBin, ...]) -> RiskBin:
     if len(bins) == 1:
         return bins[0]
-    rows, events = sum(each.rows for each in bins), sum(each.events for each in bins)
+    weights = [each.weight for each in bins]
+    merged = "No interval: bins were merged to hide small counts."
     return RiskBin(
         start=bins[0].start,
         stop=bins[-1].stop,
-        rows=rows,
-        events=events,
-        mean_risk=sum(each.mean_risk * each.rows for each in bins) / rows,
-        observed=Estimate(
-            estimate=events / rows, reason="No interval: bins were merged to hide small counts."
+        rows=sum(each.rows for each in bins),
+        events=sum(each.events for each in bins),
+        mean_risk=fmean([each.mean_risk for each in bins], weights),
+        observed=estimate_of(
+            lambda: Estimate(fmean([each.observed.value for each in bins], weights), reason=merged)
         ),
+        weight=sum(weights),
     )

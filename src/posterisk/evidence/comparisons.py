@@ -17,9 +17,10 @@ from posterisk.evidence.predictions import AssessedRows
 from posterisk.stats.across_sites import mean_terms, weighted_by_size
 from posterisk.stats.discrimination import delong_test
 from posterisk.stats.intervals import Difference, normal_p
-from posterisk.stats.metrics import METRICS
+from posterisk.stats.metrics import METRICS, metrics_for
 from posterisk.stats.paired import discordance, holm, paired_test, student_test
 from posterisk.stats.resampling import percentile_interval
+from posterisk.stats.survival.scores import mean_loss
 
 _ALPHA = 0.05
 
@@ -65,7 +66,7 @@ class Comparison(Record):
     delong: Significance  # adjusted by Bonferroni's
     mcnemar_cases: Discordance
     mcnemar_all: Discordance
-    differences: dict[str, Estimate]  # by metric, from the paired bootstrap
+    differences: dict[str, Estimate]  # by metric, with paired limits
 
     def without_decisions(self) -> Self:
         hidden = {name: HIDDEN for name in self.differences if METRICS[name].at_threshold}
@@ -105,8 +106,12 @@ def compare(
     family = {each: tests[pair].p for pair, each in hypotheses.items() if len(each) > 1}
     testable = {members: p for members, p in family.items() if p is not None}
     adjusted = dict(zip(testable, holm(list(testable.values())).tolist(), strict=True))
-    size, y = max(1, len(family)), tested.observed.event
-    resampled = [name for name, m in METRICS.items() if m.replicates and m.limits != "drift"]
+    size, observed = max(1, len(family)), tested.observed
+    paired = [
+        name
+        for name, metric in metrics_for(observed).items()
+        if metric.limits != "drift" and (metric.replicates or not metric.compute)
+    ]
 
     comparisons = []
     for (model, reference), test in tests.items():
@@ -121,23 +126,29 @@ def compare(
                 loss=_loss(first, second),
                 loss_test=loss_test,
                 delong=_significance(partial(_delong, first, second), size),
-                mcnemar_cases=_mcnemar(first, second, y, size),
-                mcnemar_all=_mcnemar(first, second, np.ones_like(y), size),
-                differences={name: difference(name, first, second) for name in resampled},
+                mcnemar_cases=_mcnemar(first, second, observed.event, size),
+                mcnemar_all=_mcnemar(first, second, observed.known, size),
+                differences={name: difference(name, first, second) for name in paired},
             )
         )
     return tuple(comparisons)
 
 
 def difference(metric: str, first: Assessment, second: Assessment) -> Estimate:
-    """The first's figure less the second's, with limits from the paired bootstrap."""
+    """The first's figure less the second's, with paired limits."""
     one, other = first.performance, second.performance
     if METRICS[metric].topic == "benefit" and not isclose(one.threshold, other.threshold):
         return Estimate(reason="The thresholds differ, and so do the prices of a false positive.")
     if metric == "log_loss" and _loss(first, second) != metric:
         return Estimate(reason="A risk of 0 or 1 was wrong, so the gap would rest on clipping.")
-    gaps = first.replicates[metric] - second.replicates[metric]
-    return estimate_of(lambda: percentile_interval(one[metric].value - other[metric].value, gaps))
+
+    def paired() -> Estimate:
+        gap = one[metric].value - other[metric].value
+        if metric in first.linearised:
+            return first.linearised[metric].minus(second.linearised[metric]).estimate
+        return percentile_interval(gap, first.replicates[metric] - second.replicates[metric])
+
+    return estimate_of(paired)
 
 
 def _significance(test: Callable[[], Difference], family: int = 1) -> Significance:
@@ -165,14 +176,18 @@ def _loss_test(first: Assessment, second: Assessment, tested: AssessedRows) -> D
     """A claim about new sites rests on the number of sites, so theirs is the test that counts."""
     of_rows = attrgetter("log_losses" if _loss(first, second) == "log_loss" else "squared_errors")
     one, other = (np.mean([*map(of_rows, each.forecasts)], axis=0) for each in (first, second))
-    if not tested.sites_held_out or np.abs(one - other).max() < 1e-12:
-        return paired_test(one - other, tested.observed)
-    fit = weighted_by_size(mean_terms(one - other), tested.site_of_rows, tested.observed)
-    return student_test(fit.mean, fit.se, fit.sites - 1)
+    if tested.sites_held_out and np.abs(one - other).max() >= 1e-12:
+        fit = weighted_by_size(mean_terms(one - other, tested.by_site), tested.by_site)
+        return student_test(fit.mean, fit.se, fit.sites - 1)
+    if (follow_up := tested.observed.follow_up) is not None:
+        return mean_loss(follow_up, one - other).test
+    return paired_test(one - other, tested.observed)
 
 
 def _delong(first: Assessment, second: Assessment) -> Difference:
     """The mean difference over the mean standard error, since repeats share their patients."""
+    if "auc" in first.linearised:
+        return first.linearised["auc"].minus(second.linearised["auc"]).test
     repeats = [
         delong_test(one.observed, one.risk, other.risk)
         for one, other in zip(first.forecasts, second.forecasts, strict=True)

@@ -1,21 +1,23 @@
 """What the report draws of one model: aggregates, on grids that quote no patient's risk."""
 
 from functools import partial
-from typing import final
+from typing import Annotated, final
 
 import numpy as np
+from pydantic import Field
 
 from posterisk.core.counts import BinCount
 from posterisk.core.estimates import Estimate, estimate_of
 from posterisk.core.records import Floats, Record
+from posterisk.evidence.risk_groups import RiskGroup, risk_groups
 from posterisk.stats.calibration import BIN_EDGES, bin_of
 from posterisk.stats.decisions import benefits, rates, sweep
 from posterisk.stats.discrimination import roc_points
 from posterisk.stats.forecast import Forecast
 from posterisk.stats.inputs import totals
-from posterisk.stats.intervals import weighted_proportion
 from posterisk.stats.observed import Observed
 from posterisk.stats.replicates import Replicates
+from posterisk.stats.survival.incidence import risk_among
 
 _ROC_STEPS = 200
 _CURVE_POINTS = 81
@@ -46,7 +48,10 @@ class SmoothCurve(Record):
 
 @final
 class RiskBin(Record):
-    """The rows whose risk lies in [start, stop). Empty bins are left out."""
+    """The rows whose risk lies in [start, stop). Empty bins are left out.
+
+    `rows` counts those of known outcome, while the risks allow for the censored too.
+    """
 
     start: float
     stop: float
@@ -54,11 +59,12 @@ class RiskBin(Record):
     events: BinCount
     mean_risk: float
     observed: Estimate
+    weight: Annotated[float, Field(exclude=True)] = 1.0  # of all its rows, for merging
 
 
 @final
 class Histogram(Record):
-    """Rows by risk and outcome; there is one more edge than there are counts."""
+    """Rows of known outcome, by risk; there is one more edge than there are counts."""
 
     edges: tuple[float, ...]
     events: tuple[BinCount, ...]
@@ -93,6 +99,7 @@ class Curves(Record):
     distribution: Histogram  # 50 bins of equal width
     log_odds_distribution: Histogram  # edges are risks, evenly spaced in log-odds
     sweep: tuple[CutPoint, ...]
+    incidence: tuple[RiskGroup, ...] = ()  # with follow-up
 
 
 def curves_of(replicates: Replicates) -> Curves:
@@ -106,6 +113,7 @@ def curves_of(replicates: Replicates) -> Curves:
         distribution=_histogram(forecast, _EVEN_EDGES),
         log_odds_distribution=_histogram(forecast, _LOG_ODDS_EDGES),
         sweep=_sweep(replicates, np.union1d(_THRESHOLDS, forecast.threshold)),
+        incidence=risk_groups(forecast),
     )
 
 
@@ -139,24 +147,26 @@ def _roc(forecast: Forecast) -> Roc | None:
 
 
 def _bins(forecast: Forecast, edges: Floats) -> tuple[RiskBin, ...]:
-    place = bin_of(forecast.risk, edges)
-    occupied = np.flatnonzero(totals(place, forecast.observed.weight))
-    parts = {index: forecast.take(np.flatnonzero(place == index)) for index in occupied}
+    observed, place = forecast.observed, bin_of(forecast.risk, edges)
+    weight = observed.everyone.weight
+    parts = {index: place == index for index in np.flatnonzero(totals(place, weight))}
     return tuple(
         RiskBin(
             start=edges[index],
             stop=edges[index + 1],
-            rows=len(part.risk),
-            events=int(part.observed.event.sum()),
-            mean_risk=part.observed.mean(part.risk),
-            observed=estimate_of(partial(weighted_proportion, part.observed.event, part.observed)),
+            rows=int(observed.known[rows].sum()),
+            events=int(observed.event[rows].sum()),
+            mean_risk=np.average(forecast.risk[rows], weights=weight[rows]),
+            observed=estimate_of(partial(risk_among, observed, rows)),
+            weight=weight[rows].sum(),
         )
-        for index, part in parts.items()
+        for index, rows in parts.items()
     )
 
 
 def _histogram(forecast: Forecast, edges: Floats) -> Histogram:
-    y, place = forecast.observed.event, bin_of(forecast.risk, edges)
+    known = forecast.observed.known
+    y, place = forecast.observed.event[known], bin_of(forecast.risk[known], edges)
     events, non_events = (
         tuple(np.bincount(place[rows], minlength=len(edges) - 1).tolist()) for rows in (y, ~y)
     )
@@ -167,10 +177,14 @@ def _sweep(replicates: Replicates, thresholds: Floats) -> tuple[CutPoint, ...]:
     observed, p = replicates.forecast.observed, replicates.forecast.risk
     cells = sweep(observed, p, thresholds)
     columns = rates(cells) | benefits(cells, thresholds) | {"threshold": thresholds}
-    columns["tp"], columns["fp"] = sweep(Observed.of(observed.event), p, thresholds)[:2]
-    band = _band(replicates.decision_curve(thresholds))
+    counted = Observed.of(observed.event, weight=observed.known)
+    columns["tp"], columns["fp"] = sweep(counted, p, thresholds)[:2]
+    # With censoring the resamples keep their weights, and their band is moved onto the curve.
+    benefit = replicates.forecast.decision_curve(thresholds)
+    band = _band(replicates.decision_curve(thresholds)) + (benefit - columns["net_benefit"])
+    columns["net_benefit"] = benefit
     columns["net_benefit_low"], columns["net_benefit_high"] = band
     fields = list(CutPoint.model_fields)
-    table = np.column_stack([columns[name] for name in fields])
+    table = np.column_stack([columns[name] for name in fields])[~np.isnan(benefit)]
     rows = np.where(np.isnan(table), np.array(None), table).tolist()
     return tuple(CutPoint.model_validate(dict(zip(fields, row, strict=True))) for row in rows)

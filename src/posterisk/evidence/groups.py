@@ -7,12 +7,14 @@ import numpy as np
 from pydantic import ConfigDict
 
 from posterisk.core.counts import Count, Disclosure, Shown, is_small, to_hide
-from posterisk.core.estimates import HIDDEN, Estimate, averaged
-from posterisk.core.records import Record
+from posterisk.core.estimates import HIDDEN, Estimate, NotEstimable, averaged, estimate_of
+from posterisk.core.records import Ints, Record
 from posterisk.evidence.predictions import Partition, Repeat, partition
 from posterisk.stats.decisions import Confusion
 from posterisk.stats.forecast import Forecast
-from posterisk.stats.metrics import METRICS
+from posterisk.stats.metrics import METRICS, metrics_for
+from posterisk.stats.observed import Observed
+from posterisk.stats.survival.incidence import risk_among
 
 ConfusionCounts = Annotated[Confusion | None, Disclosure.MERGED]
 
@@ -59,6 +61,8 @@ class Group(Measured):
     level: str
     rows: Count
     events: Count
+    censored: Count = 0  # before the horizon
+    observed_risk: Estimate | None = None  # by the horizon, if there is one
 
 
 @final
@@ -67,39 +71,52 @@ class Fold(Record):
     fold: Shown
     rows: Count
     events: Count
+    censored: Count = 0
     errors: Count
     accuracy: Estimate
     auc: Estimate
 
 
 def assess_groups(forecasts: Sequence[Forecast], levels: Partition) -> tuple[Group, ...]:
-    names = [name for name, metric in METRICS.items() if metric.by_group]
-    parts = {level: [each.take(rows) for each in forecasts] for level, rows in levels.items()}
-    return tuple(
-        Group.of(
-            part,
-            names,
-            level=level,
-            threshold=np.mean([each.thresholds for each in part]).round(12),
-            rows=len(part[0].risk),
-            events=part[0].observed.event.sum(),
-        )
-        for level, part in parts.items()
-    )
+    return tuple(_group(forecasts, level, rows) for level, rows in levels.items())
+
+
+def _group(forecasts: Sequence[Forecast], level: str, rows: Ints) -> Group:
+    observed = forecasts[0].observed
+    names = [name for name, metric in metrics_for(observed).items() if metric.by_group]
+    threshold = np.mean([each.thresholds[rows] for each in forecasts]).round(12)
+    fields: dict[str, Any] = {"level": level, "threshold": threshold, **_counts(observed, rows)}
+    if observed.follow_up is not None:
+        fields["observed_risk"] = estimate_of(lambda: risk_among(observed, rows))
+    try:
+        parts = [each.take(rows) for each in forecasts]
+    except NotEstimable as error:
+        absent = dict.fromkeys(names, Estimate(reason=str(error)))
+        return Group.model_validate(fields | absent | {"confusion": None})
+    return Group.of(parts, names, **fields)
+
+
+def _counts(observed: Observed, rows: Ints) -> dict[str, int]:
+    events, censored = int(observed.event[rows].sum()), int(np.sum(~observed.known[rows]))
+    return {"rows": len(rows), "events": events, "censored": censored}
 
 
 def assess_folds(repeats: Sequence[Repeat]) -> Iterator[Fold]:
     for number, repeat in enumerate(repeats, start=1):
+        forecast, observed = repeat.forecast, repeat.forecast.observed
         for fold, rows in ({} if repeat.fold is None else partition(repeat.fold + 1)).items():
-            part = repeat.forecast.take(rows)
+            try:
+                part = forecast.take(rows)
+                accuracy, auc = METRICS["accuracy"].of(part), METRICS["auc"].of(part)
+            except NotEstimable as error:
+                accuracy = auc = Estimate(reason=str(error))
             yield Fold(
                 repeat=number,
                 fold=int(fold),
-                rows=len(rows),
-                events=int(part.observed.event.sum()),
-                errors=int(np.sum(~part.correct)),
-                accuracy=METRICS["accuracy"].of(part),
-                auc=METRICS["auc"].of(part),
+                errors=int(np.sum(~forecast.correct[rows] & observed.known[rows])),
+                accuracy=accuracy,
+                auc=auc,
+                **_counts(observed, rows),
             )
 
 
@@ -112,9 +129,19 @@ def fold_mean(estimates: list[Estimate]) -> Estimate:
     return Estimate(float(np.mean(values)), reason=reason)
 
 
-def classes_of(part: Group | Fold) -> tuple[int, int]:
-    """Its rows with the event, and without."""
-    return part.events or 0, (part.rows or 0) - (part.events or 0)
+def classes_of(part: Group | Fold) -> tuple[int, int, int]:
+    """Its rows with the event, without it, and censored."""
+    rows, events, censored = (count or 0 for count in (part.rows, part.events, part.censored))
+    return events, rows - events - censored, censored
+
+
+def _uncounted(whole: Sequence[Group | Fold]) -> dict[str, None]:
+    counts = (
+        ("rows", "events", "censored")
+        if any(each.censored for each in whole)
+        else ("rows", "events")
+    )
+    return dict.fromkeys(counts)
 
 
 def suppressed_groups(groups: Sequence[Group]) -> Iterator[Group]:
@@ -124,8 +151,8 @@ def suppressed_groups(groups: Sequence[Group]) -> Iterator[Group]:
     for index, group in enumerate(groups):
         update: dict[str, Estimate | None] = {}
         if index in uncounted:
-            update |= {"rows": None, "events": None}
-        if is_small(*classes_of(group)):
+            update |= _uncounted(groups) | {"observed_risk": group.observed_risk and HIDDEN}
+        if is_small(*classes_of(group)[:2]):
             update |= dict.fromkeys(group.metrics, HIDDEN)
         changed = group.model_copy(update=update)
         yield changed.without_decisions() if index in undecided else changed
@@ -134,12 +161,12 @@ def suppressed_groups(groups: Sequence[Group]) -> Iterator[Group]:
 def suppressed_folds(folds: list[Fold], total_is_hidden: bool) -> Iterator[Fold]:
     """Likewise for one repeat's folds."""
     uncounted = to_hide([classes_of(fold) for fold in folds])
-    errors = [(fold.errors or 0, (fold.rows or 0) - (fold.errors or 0)) for fold in folds]
+    errors = [(fold.errors or 0, sum(classes_of(fold)[:2]) - (fold.errors or 0)) for fold in folds]
     unscored = to_hide(errors, uncounted)
     for index, fold in enumerate(folds):
         update: dict[str, Estimate | None] = {}
         if index in uncounted:
-            update |= {"rows": None, "events": None, "auc": HIDDEN}
+            update |= _uncounted(folds) | {"auc": HIDDEN}
         if index in unscored or total_is_hidden:
             update |= {"errors": None, "accuracy": HIDDEN}
         yield fold.model_copy(update=update)

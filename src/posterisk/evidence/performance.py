@@ -28,9 +28,10 @@ from posterisk.stats.calibration import brier_parts
 from posterisk.stats.decisions import benefits
 from posterisk.stats.forecast import Forecast
 from posterisk.stats.inputs import is_clipped
-from posterisk.stats.metrics import METRICS
+from posterisk.stats.metrics import METRICS, metrics_for
 from posterisk.stats.replicates import Replicates
 from posterisk.stats.resampling import Resamples, distance_interval, percentile_interval
+from posterisk.stats.survival.influence import Linearised
 
 _SET_BY_A_FEW = "No interval: a few rows set this figure, and resampling understates its error."
 
@@ -94,6 +95,7 @@ class Assessment:
     forecasts: Sequence[Forecast]  # by repeat
     performance: Performance
     replicates: dict[str, Floats]  # by metric, averaged over the repeats within each resample
+    linearised: dict[str, Linearised]  # in their place, for the metrics of follow-up
 
 
 def assess_model(
@@ -101,10 +103,15 @@ def assess_model(
 ) -> Assessment:
     forecasts = [repeat.forecast for repeat in repeats]
     resampled = [Replicates(forecast, resamples) for forecast in forecasts]
+    observed, linearised = tested.observed, {}
+    for name, metric in METRICS.items():
+        found = [each for f in forecasts if (each := metric.linearised(f))]
+        if len(found) == len(forecasts):
+            linearised[name] = Linearised.mean(found)
     replicates = {
         name: np.mean([metric.replicates(each) for each in resampled], axis=0)
         for name, metric in METRICS.items()
-        if metric.replicates
+        if metric.replicates and not metric.is_timed_for(observed)
     }
     parts = [brier_parts(each.observed, each.risk) for each in forecasts]
     sites, folds = assess_groups(forecasts, tested.sites), tuple(assess_folds(repeats))
@@ -112,7 +119,9 @@ def assess_model(
     performance = Performance.of(
         forecasts,
         (),
-        **{name: _estimate(name, forecasts, replicates.get(name)) for name in METRICS},
+        **{
+            name: _estimate(name, forecasts, replicates.get(name)) for name in metrics_for(observed)
+        },
         threshold_range=(applied.min(), applied.max()) if np.ptp(applied) else None,
         treat_all=benefits(forecasts[0].cells, forecasts[0].threshold)["treat_all"],
         brier_parts={name: np.mean([part[name] for part in parts]) for name in parts[0]},
@@ -127,13 +136,14 @@ def assess_model(
         across_sites=across_sites(forecasts, tested, sites) if sites else {},
         sites_held_out=tested.sites_held_out,
     )
-    return Assessment(forecasts, performance, replicates)
+    return Assessment(forecasts, performance, replicates, linearised)
 
 
 def _estimate(name: str, forecasts: Sequence[Forecast], replicates: Floats | None) -> Estimate:
     metric = METRICS[name]
     found = averaged([metric.of(forecast) for forecast in forecasts])
-    if metric.limits == "formula" or found.estimate is None:
+    has_formula = metric.limits == "formula" or metric.is_timed_for(forecasts[0].observed)
+    if has_formula or found.estimate is None:
         return found
     if replicates is None:
         return Estimate(found.estimate, reason=_SET_BY_A_FEW)

@@ -1,7 +1,8 @@
 """What is assessed: held-out rows, and each model's predictions for them."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self, final
 
 import numpy as np
@@ -9,9 +10,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from posterisk.cohort.cohort import Cohort
+from posterisk.cohort.target import TimeToEvent
 from posterisk.core.records import Bools, Floats, Ints
 from posterisk.scoring.referral import Referral
 from posterisk.scoring.summary import Summary
+from posterisk.stats.across_sites import BySite
 from posterisk.stats.forecast import Forecast
 from posterisk.stats.observed import Observed
 from posterisk.tables.cells import natural_order
@@ -39,6 +42,7 @@ class AssessedRows:
     subgroups: Mapping[str, Partition] = field(default_factory=dict)  # by column
     site_column: str = "site"
     sites_held_out: bool = False
+    other_horizons: tuple[float, ...] = ()
 
     @classmethod
     def of(cls, cohort: Cohort, rows: Ints | None = None, *, sites_held_out: bool = False) -> Self:
@@ -49,14 +53,17 @@ class AssessedRows:
             {column: partition(labels[rows]) for column, labels in cohort.subgroups.items()},
             cohort.schema.site or "site",
             sites_held_out,
+            cohort.target.horizons[1:],
         )
 
-    @property
-    def site_of_rows(self) -> Ints:
-        site = np.empty(len(self.observed), dtype=np.int64)
-        for number, rows in enumerate(self.sites.values()):
-            site[rows] = number
-        return site
+    def at(self, horizon: float) -> Self:
+        """Raises `NotEstimable` if these rows do not reach it."""
+        assert self.observed.follow_up is not None
+        return replace(self, observed=replace(self.observed.follow_up, horizon=horizon).observed())
+
+    @cached_property
+    def by_site(self) -> BySite:
+        return BySite.of(self.observed, self.sites.values())
 
 
 @final
@@ -69,6 +76,7 @@ class HeldOut:
     referred: Bools
     referral: Referral
     variance_cuts: Floats | None = None  # its training rows' total variance, at `PERCENTILES`
+    other_risks: tuple[Floats, ...] = ()  # by each horizon after the first
 
 
 @final
@@ -79,6 +87,7 @@ class Repeat:
     forecast: Forecast
     fold: Ints | None = None  # each row's, from 0; None without cross-validation
     fits: Sequence[HeldOut] = ()  # by fold; none for risks that were predicted elsewhere
+    other_risks: Sequence[Floats] = ()
 
     @classmethod
     def joined(
@@ -87,7 +96,9 @@ class Repeat:
         """Each row keeps its own fit's threshold; `threshold` only prices net benefit."""
         risk = in_file_order([fit.summary.risk for fit in fits], fold)
         applied = None if fold is None else np.array([f.summary.threshold for f in fits])[fold]
-        return cls(Forecast(observed, risk, threshold, applied), fold, fits)
+        by_horizon = zip(*(fit.other_risks for fit in fits), strict=True)
+        others = [in_file_order(each, fold) for each in by_horizon]
+        return cls(Forecast(observed, risk, threshold, applied), fold, fits, others)
 
     def by_row(self, part: Callable[[HeldOut], NDArray[Any]]) -> NDArray[Any]:
         return in_file_order([part(fit) for fit in self.fits], self.fold)
@@ -109,10 +120,16 @@ def predictions_table(
     if folds := [repeat.fold + 1 for repeat in repeats if repeat.fold is not None]:
         table["repeat"] = np.repeat(np.arange(len(repeats)) + 1, len(tested))
         table["fold"] = np.concatenate(folds)
-    table["outcome"] = cohort.target.event[rows]
+    if isinstance(target := cohort.target, TimeToEvent):
+        table["time"], table["outcome"] = target.time[rows], target.cause[rows]
+    else:
+        table["outcome"] = target.event[rows]
     for key, each in models.items():
         risk = np.concatenate([repeat.forecast.risk for repeat in each])
         table[f"risk:{key}" if key in table else key] = risk
+        for place, horizon in enumerate(target.horizons[1:]):
+            risks = [repeat.other_risks[place] for repeat in each]
+            table[f"{key}_by_{horizon:.10g}"] = np.concatenate(risks)
     if cohort.ids is not None:
         name = cohort.schema.id
         table.insert(1, f"id:{name}" if name in table else name, cohort.ids[rows])

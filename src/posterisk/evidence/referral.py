@@ -1,13 +1,14 @@
 """Whether a referral rule works out of sample, and better than referring the borderline risks."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import groupby
 from typing import Literal, Self, final
 
 import numpy as np
 
 from posterisk.core.counts import is_small
-from posterisk.core.estimates import HIDDEN, Estimate, averaged
+from posterisk.core.estimates import HIDDEN, Estimate, averaged, estimate_of
 from posterisk.core.records import Bools, Floats, Ints, Record
 from posterisk.evidence.predictions import AssessedRows, Repeat, in_file_order
 from posterisk.evidence.tallies import Proportion, Proportions, suppressed_parts, tally
@@ -80,7 +81,7 @@ class ReferralEvidence(Record):
         by_column = (list(groups) for _, groups in groupby(self.subgroups, lambda g: g.column))
         update: dict[str, object] = {
             "subgroups": tuple(group for groups in by_column for group in suppressed_parts(groups)),
-            "coverage": _thinned(self.coverage, self.nobody.referred.of or 0),
+            "coverage": _thinned(self.coverage, self.nobody.errors.of or 0),
         }
         if is_small(*self.rule.sides, *self.nearest.sides):
             update |= {f"{name}_difference": HIDDEN for name in ("errors", "missed", "harm")}
@@ -107,7 +108,10 @@ def referral_evidence(repeats: Sequence[Repeat], tested: AssessedRows) -> Referr
         for repeat, (forecast, referred) in zip(repeats, rule, strict=True)
     ]
     # +1 for an error that only the rule leaves in, and -1 for one that only the other leaves in.
-    extra = [~f.correct * (1.0 * b - a) for (f, a), (_, b) in zip(rule, nearest, strict=True)]
+    extra = [
+        (~f.correct & observed.known) * (1.0 * b - a)
+        for (f, a), (_, b) in zip(rule, nearest, strict=True)
+    ]
 
     def difference(cost: Floats | Bools) -> Estimate:
         return averaged([mean_interval(errors * cost, observed) for errors in extra])
@@ -117,7 +121,9 @@ def referral_evidence(repeats: Sequence[Repeat], tested: AssessedRows) -> Referr
         plan=first.referral.plan,
         description=first.referral.description(first.summary.draws),
         threshold=threshold,
-        unfamiliar=tally(observed, ((r.by_row(lambda f: f.unfamiliar), everyone) for r in repeats)),
+        unfamiliar=tally(
+            observed.everyone, ((r.by_row(lambda f: f.unfamiliar), everyone) for r in repeats)
+        ),
         nobody=_outcome([(forecast, ~everyone) for forecast, _ in rule], observed),
         rule=_outcome(rule, observed),
         nearest=_outcome(nearest, observed),
@@ -152,11 +158,12 @@ def _outcome(referrals: _Referrals, observed: Observed) -> ReferralOutcome:
     y = observed.event
 
     def benefit(treated: Callable[[Bools, Bools], Bools]) -> Estimate:
-        by_row = (row_benefit(y, treated(f.positive, x), f.threshold) for f, x in referrals)
-        return averaged([mean_interval(each, observed) for each in by_row])
+        return averaged(
+            [estimate_of(partial(f.benefit_of, treated(f.positive, x))) for f, x in referrals]
+        )
 
     return ReferralOutcome(
-        referred=tally(observed, ((x, np.ones_like(y)) for _, x in referrals)),
+        referred=tally(observed.everyone, ((x, np.ones_like(y)) for _, x in referrals)),
         cases_referred=tally(observed, ((x, y) for _, x in referrals)),
         errors=tally(observed, ((~f.correct, ~x) for f, x in referrals)),
         missed_cases=tally(observed, ((~f.positive, y & ~x) for f, x in referrals)),
@@ -185,7 +192,10 @@ def _subgroups(
     sites = {tested.site_column: tested.sites} if tested.sites else {}
     for column, levels in {**tested.subgroups, **sites}.items():
         for level, rows in levels.items():
-            a, b = (tally(tested.observed, ((x, rows) for _, x in by)) for by in (rule, nearest))
+            a, b = (
+                tally(tested.observed.everyone, ((x, rows) for _, x in by))
+                for by in (rule, nearest)
+            )
             yield SubgroupReferral(column=column, level=level, rule=a, nearest=b)
 
 

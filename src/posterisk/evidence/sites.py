@@ -12,7 +12,7 @@ from posterisk.evidence.groups import Group
 from posterisk.evidence.predictions import AssessedRows
 from posterisk.stats.across_sites import Transform, weighted_by_error, weighted_by_size
 from posterisk.stats.forecast import Forecast
-from posterisk.stats.metrics import METRICS
+from posterisk.stats.metrics import metrics_for
 from posterisk.stats.random_effects import RandomEffects
 
 # With m events a site, weighting by the sites' own errors raises O:E by about 1 / 2m.
@@ -35,16 +35,16 @@ def across_sites(
     forecasts: Sequence[Forecast], tested: AssessedRows, sites: Sequence[Group]
 ) -> dict[str, SiteSummary]:
     """By metric. `sites` holds each site's own metrics."""
-    site, observed, summaries = tested.site_of_rows, tested.observed, {}
+    by, observed, summaries = tested.by_site, tested.observed, {}
     rarer = [observed.take(rows).rarer_units for rows in tested.sites.values()]
-    for name, metric in METRICS.items():
+    for name, metric in metrics_for(observed).items():
         if metric.across_sites is None:
             continue
         scale, terms, always_by_size = metric.across_sites
         try:
-            if always_by_size or np.mean(rarer) < _WELL_FILLED:
-                top, bottom = np.mean([terms(each, site) for each in forecasts], axis=0)
-                fit = scale.of(weighted_by_size((top, bottom), site, observed))
+            if terms and (always_by_size or np.mean(rarer) < _WELL_FILLED):
+                top, bottom = np.mean([terms(each, by) for each in forecasts], axis=0)
+                fit = scale.of(weighted_by_size((top, bottom), by))
             else:
                 fit = weighted_by_error([each[name] for each in sites], scale)
         except NotEstimable as error:
@@ -58,7 +58,7 @@ def across_sites(
 def _summary(fit: RandomEffects, scale: Transform, sites: int) -> SiteSummary:
     note = None
     if fit.sites < sites:
-        note = f"From {fit.sites} of {sites} sites; the rest give it no standard error."
+        note = f"From {fit.sites} of {sites} sites; the rest give no estimate or no standard error."
 
     def around(limits: Floats) -> Estimate:
         mean, low, high = scale.back(np.r_[fit.mean, limits]).tolist()

@@ -10,7 +10,6 @@ from posterisk.core.counts import Count, Shown
 from posterisk.core.estimates import NotEstimable
 from posterisk.core.records import Floats, Ints, Record
 from posterisk.scoring.summary import Summary, limits
-from posterisk.stats.decisions import benefits, sweep
 from posterisk.stats.forecast import Forecast
 from posterisk.stats.metrics import METRICS
 
@@ -179,8 +178,9 @@ def _calibration_spread(forecasts: list[Forecast]) -> CurveSpread:
 
 def _benefit_spread(forecasts: list[Forecast]) -> CurveSpread:
     grid = np.linspace(0, min(0.9, max(0.2, 3 * forecasts[0].threshold)), 31)[1:]
-    tables = (sweep(each.observed, each.risk, grid) for each in forecasts)
-    return _spread(grid, [benefits(cells, grid)["net_benefit"] for cells in tables])
+    curves = np.array([each.decision_curve(grid) for each in forecasts])
+    estimable = ~np.isnan(curves).any(axis=0)
+    return _spread(grid[estimable], list(curves[:, estimable]))
 
 
 def _spread(grid: Floats, curves: list[Floats]) -> CurveSpread:

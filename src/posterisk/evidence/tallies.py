@@ -58,8 +58,13 @@ def suppressed_parts(parts: Sequence[PartOfWhole]) -> tuple[PartOfWhole, ...]:
 
 
 def tally(observed: Observed, repeats: Iterable[tuple[Bools, Bools | Ints]]) -> Proportion:
-    """From each repeat's (which rows count, among which rows)."""
-    parts = [(hit[among], observed.take(among)) for hit, among in repeats]
+    """From each repeat's (which rows count, among which rows), where the outcome is known.
+
+    For a share that does not read the outcome, pass `observed.everyone`.
+    """
+    known, every_row = observed.known, np.arange(len(observed))
+    chosen = [(hit, every_row[among][known[among]]) for hit, among in repeats]
+    parts = [(hit[rows], observed.take(rows)) for hit, rows in chosen]
     return Proportion(
         count=fmean(hit.sum() for hit, _ in parts),
         of=fmean(len(hit) for hit, _ in parts),

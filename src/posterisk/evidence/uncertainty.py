@@ -1,6 +1,7 @@
 """How large the two variances are, and whether uncertain patients are the ones in error."""
 
 from collections.abc import Sequence
+from math import ceil
 from statistics import fmean
 from typing import Self, cast, final
 
@@ -38,8 +39,13 @@ class Variance(Record):
 class Zone(Proportions):
     name: str
     rows: Proportion
-    events: Proportion  # of the zone's rows
+    events: Proportion  # of the zone's rows whose outcome is known
     correct: Proportion
+
+    @property
+    def sides(self) -> list[int]:
+        censored = (self.rows.count or 0) - (self.events.of or 0)
+        return [*super().sides, ceil(censored)]
 
 
 @final
@@ -88,7 +94,7 @@ def uncertainty_evidence(repeats: Sequence[Repeat], draws: int) -> Uncertainty:
     observed, risk = repeats[0].forecast.observed, repeats[0].forecast.risk
     return Uncertainty(
         draws=draws,
-        mean_sd=fmean(observed.mean(np.sqrt(x)) for x in epistemic),
+        mean_sd=fmean(observed.everyone.mean(np.sqrt(x)) for x in epistemic),
         mean_interval_width=_width(repeats, draws),
         epistemic=_variance(epistemic, observed),
         aleatoric=_variance(aleatoric, observed),
@@ -106,12 +112,12 @@ def _width(repeats: Sequence[Repeat], draws: int) -> Estimate:
     def width(fit: HeldOut) -> Floats:
         return cast(Floats, fit.summary.high) - cast(Floats, fit.summary.low)
 
-    return Estimate(fmean(r.forecast.observed.mean(r.by_row(width)) for r in repeats))
+    return Estimate(fmean(r.forecast.observed.everyone.mean(r.by_row(width)) for r in repeats))
 
 
 def _variance(repeats: Sequence[Floats], observed: Observed) -> Variance:
     return Variance(
-        mean=fmean(map(observed.mean, repeats)),
+        mean=fmean(map(observed.everyone.mean, repeats)),
         maximum=fmean(x.max() for x in repeats),
         histogram=binned(_axis(repeats[0])),
     )
@@ -169,7 +175,7 @@ def _zones(repeats: Sequence[Repeat], observed: Observed) -> tuple[Zone, ...]:
     return tuple(
         Zone(
             name=name,
-            rows=tally(observed, ((zone == name, np.ones_like(y)) for _, zone in placed)),
+            rows=tally(observed.everyone, ((zone == name, np.ones_like(y)) for _, zone in placed)),
             events=tally(observed, ((y, zone == name) for _, zone in placed)),
             correct=tally(observed, ((f.correct, zone == name) for f, zone in placed)),
         )

@@ -5,10 +5,11 @@ events are few, and lets a site without any dominate a mean loss. So means, and 
 sparse sites, are weighted by size.
 """
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from math import sqrt
-from typing import NamedTuple
+from typing import NamedTuple, final
 
 import numpy as np
 import scipy
@@ -20,8 +21,10 @@ from posterisk.stats.forecast import Forecast
 from posterisk.stats.inputs import log_odds, totals
 from posterisk.stats.observed import Observed
 from posterisk.stats.random_effects import RandomEffects, random_effects
+from posterisk.stats.survival import calibration as timed
+from posterisk.stats.survival.pseudo_values import response
 
-# Two terms for each row. The ratio of their weighted sums over a site is the metric there.
+# Two weighted terms for each row. The ratio of their sums over a site is the metric there.
 RatioTerms = tuple[Floats, Floats]
 
 
@@ -52,58 +55,110 @@ LOG = Transform("log", np.log, lambda x: np.exp(np.minimum(x, 700)), np.reciproc
 LOGIT = Transform("logit", lambda x: np.log(x / (1 - x)), _expit, lambda x: 1 / (x * (1 - x)))
 
 
+@final
+@dataclass(frozen=True)
+class BySite:
+    """Outcomes with each site's own censoring. One that misses the horizon has no weight."""
+
+    site: Ints
+    observed: Observed
+    response: Floats
+    response_weight: Floats
+
+    @classmethod
+    def of(cls, observed: Observed, sites: Iterable[Ints]) -> "BySite":
+        site, (weight, values, plain) = (
+            np.zeros(len(observed), np.int64),
+            np.zeros((3, len(observed))),
+        )
+        for number, rows in enumerate(sites):
+            site[rows] = number
+            with suppress(NotEstimable):
+                own = observed.within(rows)
+                weight[rows], values[rows], plain[rows] = (
+                    own.weight,
+                    response(own),
+                    own.everyone.weight,
+                )
+        scale = observed.weight.mean()
+        return cls(
+            site, Observed(observed.event, weight / scale, observed.unit), values, plain / scale
+        )
+
+
 class Pooling(NamedTuple):
     transform: Transform
-    terms: Callable[[Forecast, Ints], RatioTerms]  # given each row's site
+    terms: Callable[[Forecast, BySite], RatioTerms] | None  # without them, always by error
     always_by_size: bool = False
 
 
-def mean_terms(values: Floats) -> RatioTerms:
-    return values, np.ones(len(values))
+def mean_terms(values: Floats, by: BySite) -> RatioTerms:
+    return by.observed.weight * values, by.observed.weight
 
 
-def auc_terms(forecast: Forecast, site: Ints) -> RatioTerms:
+def ratio_terms(forecast: Forecast, by: BySite) -> RatioTerms:
+    return by.response_weight * by.response, by.response_weight * forecast.risk
+
+
+def auc_terms(forecast: Forecast, by: BySite) -> RatioTerms:
     """Mann and Whitney's statistic. A site with one class has no weight."""
-    y, weight = forecast.observed.event, forecast.observed.weight
+    y, weight, site = by.observed.event, by.observed.weight, by.site
     excess = y - _site_means(y, weight, site)
     score = np.unique(forecast.risk, return_inverse=True)[1]
     place = np.unique(site * len(site) + score, return_inverse=True)[1]
     tied = totals(place, weight)
     rank = (tied.cumsum() - tied / 2)[place]
     centred = (rank - _site_means(rank, weight, site)) / totals(site, weight).clip(1e-300)[site]
-    return excess**2 / 2 + excess * centred, excess**2
+    return weight * (excess**2 / 2 + excess * centred), weight * excess**2
 
 
-def shift_terms(forecast: Forecast, site: Ints) -> RatioTerms:
+def shift_terms(forecast: Forecast, by: BySite) -> RatioTerms:
     """One Newton step from the intercept of all sites, which exists even without an event."""
-    shift = calibration_in_the_large(forecast.observed, forecast.risk).value
-    fitted = _expit(shift + log_odds(forecast.risk))
-    information = fitted * (1 - fitted)
-    return shift * information + forecast.observed.event - fitted, information
+    observed, risk = forecast.observed, forecast.risk
+    if observed.follow_up is None:
+        shift = calibration_in_the_large(observed, risk).value
+    else:
+        shift = timed.calibration_in_the_large(observed.follow_up, risk).value
+    _, score, information = _along_line(forecast, by, shift, 1.0)
+    return shift * information + score, information
 
 
-def slope_terms(forecast: Forecast, site: Ints) -> RatioTerms:
+def slope_terms(forecast: Forecast, by: BySite) -> RatioTerms:
     """Likewise. Centring within each site leaves out the differences between them."""
-    (intercept, slope), x = (each.value for each in forecast.line), log_odds(forecast.risk)
-    fitted = _expit(intercept + slope * x)
-    variance = (fitted * (1 - fitted)).clip(1e-300)
-    centred = x - _site_means(x, variance * forecast.observed.weight, site)
-    information = variance * centred**2
-    return slope * information + centred * (forecast.observed.event - fitted), information
+    intercept, slope = (each.value for each in forecast.line)
+    x, score, information = _along_line(forecast, by, intercept, slope)
+    centred = x - _site_means(x, information, by.site)
+    return slope * information * centred**2 + centred * score, information * centred**2
+
+
+def _along_line(
+    forecast: Forecast, by: BySite, intercept: float, slope: float
+) -> tuple[Floats, Floats, Floats]:
+    """The risks on the calibration line's scale, and each row's score and information there."""
+    if forecast.observed.follow_up is None:
+        x = log_odds(forecast.risk)
+        fitted = _expit(intercept + slope * x)
+        score, information = by.response - fitted, fitted * (1 - fitted)
+    else:
+        x = timed.cloglog(forecast.risk)
+        hazard = np.exp((intercept + slope * x).clip(max=30))
+        rise = hazard * np.exp(-hazard)
+        score, information = rise * (by.response + np.expm1(-hazard)), rise**2
+    return x, by.response_weight * score, by.response_weight * information.clip(1e-300)
 
 
 def _site_means(values: Floats | Bools, weight: Floats, site: Ints) -> Floats:
     return np.take(totals(site, values * weight) / totals(site, weight).clip(1e-300), site)
 
 
-def weighted_by_size(terms: RatioTerms, site: Ints, observed: Observed) -> RandomEffects:
+def weighted_by_size(terms: RatioTerms, by: BySite) -> RandomEffects:
     """A site's variance is that of all patients over its size, the sum of its second terms."""
-    top, bottom = (observed.weight / observed.weight.mean() * term for term in terms)
-    sums, sizes = totals(site, top), totals(site, bottom)
+    top, bottom = terms
+    sums, sizes = totals(by.site, top), totals(by.site, bottom)
     usable = sizes > 1e-12
     if usable.sum() < 2:
         raise NotEstimable("Fewer than two sites have an estimate.")
-    residuals = totals(observed.unit, top - bottom * sums.sum() / sizes.sum())
+    residuals = totals(by.observed.unit, top - bottom * sums.sum() / sizes.sum())
     spread = sqrt(residuals @ residuals / sizes.sum())
     if spread < 1e-12:
         raise NotEstimable("The patients do not vary, so there is no standard error.")

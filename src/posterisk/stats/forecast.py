@@ -9,12 +9,15 @@ import numpy as np
 from posterisk.core.estimates import Estimate
 from posterisk.core.records import Bools, Floats, Ints
 from posterisk.stats.calibration import cox_calibration
-from posterisk.stats.decisions import Confusion, benefits, cell_of, rate_of, row_benefit
+from posterisk.stats.decisions import Confusion, benefits, cell_of, rate_of, row_benefit, sweep
 from posterisk.stats.inputs import is_clipped, totals
 from posterisk.stats.intervals import mean_interval, weighted_proportion
 from posterisk.stats.observed import Observed
 from posterisk.stats.scores import row_log_loss
 from posterisk.stats.smoothing import Lowess, lowess
+from posterisk.stats.survival.calibration import calibration_line
+from posterisk.stats.survival.decisions import decision_curve, net_benefit
+from posterisk.stats.survival.pseudo_values import response
 
 
 @final
@@ -28,9 +31,10 @@ class Forecast:
     row_threshold: Floats | None = None  # which decided each row, when each fit chose its own
 
     def take(self, rows: Ints) -> "Forecast":
+        """Raises `NotEstimable` if these rows do not reach the horizon."""
         applied = None if self.row_threshold is None else self.row_threshold[rows]
         return replace(
-            self, observed=self.observed.take(rows), risk=self.risk[rows], row_threshold=applied
+            self, observed=self.observed.within(rows), risk=self.risk[rows], row_threshold=applied
         )
 
     @property
@@ -54,8 +58,9 @@ class Forecast:
 
     @property
     def confusion(self) -> Confusion:
-        """The confusion table in rows, whatever their weights."""
-        return Confusion.of(self.observed.event, self.positive)
+        """The confusion table in rows of known outcome, whatever their weights."""
+        known = self.observed.known
+        return Confusion.of(self.observed.event[known], self.positive[known])
 
     @property
     def log_losses(self) -> Floats:
@@ -73,12 +78,19 @@ class Forecast:
 
     @cached_property
     def line(self) -> tuple[Estimate, Estimate]:
-        """Cox's calibration intercept and slope."""
-        return cox_calibration(self.observed, self.risk)
+        """The calibration intercept and slope: Cox's, or that of the pseudo-values."""
+        if self.observed.follow_up is None:
+            return cox_calibration(self.observed, self.risk)
+        line = calibration_line(self.observed.follow_up, self.risk)
+        return line.intercept, line.slope
+
+    @cached_property
+    def response(self) -> Floats:
+        return response(self.observed)
 
     @cached_property
     def curve(self) -> Lowess:
-        return lowess(self.observed.event, self.risk, self.observed.weight)
+        return lowess(self.response, self.risk, self.observed.everyone.weight)
 
     @property
     def curve_errors(self) -> Floats:
@@ -89,10 +101,25 @@ class Forecast:
         rate_of(self.cells, name)  # says why, when there are none
         return weighted_proportion(self.correct[among], self.observed.take(among))
 
-    def benefit(self, over_treating_all: bool = False) -> Estimate:
-        """Net benefit with Student's interval; if asked, less that of treating all, if above 0."""
+    def benefit_of(self, treated: Bools) -> Estimate:
+        """The net benefit of treating these rows."""
+        observed = self.observed
+        if observed.follow_up is not None:
+            return net_benefit(observed.follow_up, treated, self.threshold).estimate
+        by_row = row_benefit(observed.event, treated, self.threshold)
+        return mean_interval(by_row, observed, (-np.inf, 1))
+
+    def benefit_gain(self) -> Estimate:
+        """Net benefit less that of treating all, if that is above 0, with Student's interval."""
         y, table = self.observed.event, benefits(self.cells, self.threshold)
         by_row = row_benefit(y, self.positive, self.threshold)
-        if over_treating_all and table["treat_all"] > 0:
+        if table["treat_all"] > 0:
             by_row = -row_benefit(y, ~self.positive, self.threshold)
-        return mean_interval(by_row, self.observed, (-np.inf, np.inf if over_treating_all else 1))
+        return mean_interval(by_row, self.observed)
+
+    def decision_curve(self, thresholds: Floats) -> Floats:
+        """Net benefit at ascending thresholds; NaN where the treated do not reach the horizon."""
+        if self.observed.follow_up is None:
+            return benefits(sweep(self.observed, self.risk, thresholds), thresholds)["net_benefit"]
+        curve = decision_curve(self.observed.follow_up, self.risk, thresholds)
+        return np.array([each.estimate for each in curve], dtype=float)

@@ -1,13 +1,13 @@
 """The table of metrics. One row says all about a metric, and the results and report follow it."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass
-from functools import partial
 from typing import Literal, final
 
 import numpy as np
 
-from posterisk.core.estimates import Estimate, estimate_of
+from posterisk.core.estimates import Estimate, NotEstimable, estimate_of
 from posterisk.core.numbers import Style, four, percent, short_of_one, two
 from posterisk.core.records import Bools, Floats
 from posterisk.stats import across_sites as sites
@@ -18,6 +18,12 @@ from posterisk.stats.forecast import Forecast
 from posterisk.stats.intervals import mean_interval
 from posterisk.stats.observed import Observed
 from posterisk.stats.replicates import Replicates
+from posterisk.stats.survival import calibration as timed_calibration
+from posterisk.stats.survival import decisions as timed_decisions
+from posterisk.stats.survival import discrimination as timed_discrimination
+from posterisk.stats.survival import scores as timed_scores
+from posterisk.stats.survival.follow_up import FollowUp
+from posterisk.stats.survival.influence import Linearised
 
 # The report's table that shows a metric. The last three are of decisions at the threshold.
 Topic = Literal["scores", "calibration-lines", "calibration-errors", "rates", "counts", "benefit"]
@@ -31,8 +37,11 @@ class Metric:
     style: Style
     ideal: float | None  # None when it depends on the cohort
     better: Literal["higher", "lower", "nearer"]
-    compute: Callable[[Forecast], Estimate | float]  # with its limits, if they have a formula
+    # With its limits, if they have a formula. None for a metric that needs follow-up.
+    compute: Callable[[Forecast], Estimate | float] | None
     _: KW_ONLY
+    # Its form for follow-up, with limits. Without one, `compute` takes the censoring weights.
+    timed: Callable[[FollowUp, Forecast], Linearised | Estimate] | None = None
     # Over all rows, limits are the formula's, the replicates' percentiles, or from their drift.
     limits: Literal["formula", "percentile", "drift", "none"] = "formula"
     replicates: Callable[[Replicates], Floats] | None = None
@@ -40,7 +49,30 @@ class Metric:
     across_sites: Pooling | None = None
 
     def of(self, forecast: Forecast) -> Estimate:
-        return estimate_of(partial(self.compute, forecast))
+        def estimate() -> Estimate | float:
+            found = self._found(forecast)
+            return found.estimate if isinstance(found, Linearised) else found
+
+        return estimate_of(estimate)
+
+    def linearised(self, forecast: Forecast) -> Linearised | None:
+        """The form in which two models' figures can be paired without a bootstrap, if it has one."""
+        with suppress(NotEstimable):
+            if self.is_timed_for(forecast.observed) and isinstance(
+                x := self._found(forecast), Linearised
+            ):
+                return x
+        return None
+
+    def is_timed_for(self, observed: Observed) -> bool:
+        return self.timed is not None and observed.follow_up is not None
+
+    def _found(self, forecast: Forecast) -> Linearised | Estimate | float:
+        if self.timed and (follow_up := forecast.observed.follow_up) is not None:
+            return self.timed(follow_up, forecast)
+        if self.compute is None:
+            raise NotEstimable("It needs each patient's time of follow-up.")
+        return self.compute(forecast)
 
     @property
     def at_threshold(self) -> bool:
@@ -51,6 +83,12 @@ def _of_risks(
     statistic: Callable[[Observed, Floats], Estimate | float],
 ) -> Callable[[Forecast], Estimate | float]:
     return lambda f: statistic(f.observed, f.risk)
+
+
+def _of_follow_up(
+    statistic: Callable[[FollowUp, Floats], Linearised | Estimate],
+) -> Callable[[FollowUp, Forecast], Linearised | Estimate]:
+    return lambda follow_up, f: statistic(follow_up, f.risk)
 
 
 def _decided(name: str) -> Callable[[Replicates], Floats]:
@@ -86,7 +124,12 @@ def _summary(label: str, name: str) -> Metric:
     )
 
 
-def _benefit(label: str, name: str, compute: Callable[[Forecast], Estimate]) -> Metric:
+def _benefit(
+    label: str,
+    name: str,
+    compute: Callable[[Forecast], Estimate],
+    timed: Callable[[FollowUp, Bools, float], Linearised],
+) -> Metric:
     return Metric(
         label,
         "benefit",
@@ -94,6 +137,7 @@ def _benefit(label: str, name: str, compute: Callable[[Forecast], Estimate]) -> 
         None,
         "higher",
         compute,
+        timed=lambda follow_up, f: timed(follow_up, f.positive, f.threshold),
         limits="percentile",
         replicates=_decided(name),
     )
@@ -121,7 +165,16 @@ def _error(
 METRICS = {
     "auc": Metric(
         "AUC", "scores", short_of_one, 1, "higher", _of_risks(discrimination.auc_interval),
+        timed=_of_follow_up(timed_discrimination.auc),
         replicates=lambda r: r.ranking[0], across_sites=Pooling(LOGIT, sites.auc_terms),
+    ),
+    "c_index": Metric(
+        "Harrell's C", "scores", short_of_one, 1, "higher", None,
+        timed=_of_follow_up(timed_discrimination.harrell_c), across_sites=Pooling(LOGIT, None),
+    ),
+    "c_index_weighted": Metric(
+        "Weighted C", "scores", short_of_one, 1, "higher", None,
+        timed=_of_follow_up(timed_discrimination.weighted_c), by_group=False,
     ),
     "average_precision": Metric(
         "Average precision", "scores", short_of_one, 1, "higher",
@@ -131,26 +184,31 @@ METRICS = {
     "log_loss": Metric(
         "Log loss", "scores", four, 0, "lower",
         lambda f: mean_interval(f.log_losses, f.observed, within=(0, np.inf)),
+        timed=lambda follow_up, f: timed_scores.mean_loss(follow_up, f.log_losses),
         limits="percentile", replicates=lambda r: r.resamples.mean(r.forecast.log_losses),
-        across_sites=Pooling(LOG, lambda f, _: sites.mean_terms(f.log_losses), True),
+        across_sites=Pooling(LOG, lambda f, by: sites.mean_terms(f.log_losses, by), True),
     ),
     "brier": Metric(
         "Brier score", "scores", four, 0, "lower",
         lambda f: mean_interval(f.squared_errors, f.observed, within=(0, 1)),
+        timed=_of_follow_up(timed_scores.brier),
         limits="percentile", replicates=lambda r: r.brier,
-        across_sites=Pooling(LOGIT, lambda f, _: sites.mean_terms(f.squared_errors), True),
+        across_sites=Pooling(LOGIT, lambda f, by: sites.mean_terms(f.squared_errors, by), True),
     ),
     "scaled_brier": Metric(
         "Scaled Brier score", "scores", short_of_one, 1, "higher", _of_risks(scores.scaled_brier),
+        timed=_of_follow_up(timed_scores.scaled_brier),
         limits="percentile", replicates=lambda r: r.scaled_brier, by_group=False,
     ),
     "oe_ratio": Metric(
         "O:E ratio", "calibration-lines", two, 1, "nearer", _of_risks(calibration.oe_ratio),
-        across_sites=Pooling(LOG, lambda f, _: (f.observed.event.astype(float), f.risk)),
+        timed=_of_follow_up(timed_calibration.oe_ratio),
+        across_sites=Pooling(LOG, sites.ratio_terms),
     ),
     "calibration_in_the_large": Metric(
         "Calibration in the large", "calibration-lines", two, 0, "nearer",
         _of_risks(calibration.calibration_in_the_large),
+        timed=_of_follow_up(timed_calibration.calibration_in_the_large),
         across_sites=Pooling(PLAIN, sites.shift_terms),
     ),
     "calibration_slope": Metric(
@@ -160,9 +218,9 @@ METRICS = {
     "calibration_intercept": Metric(
         "Cox intercept", "calibration-lines", two, 0, "nearer", lambda f: f.line[0], by_group=False
     ),
-    "ici": _error("ICI", lambda f: f.observed.mean(f.curve_errors), lambda r: r.smooth[1]),
-    "e90": _error("E90", lambda f: float(f.observed.quantile(f.curve_errors, 0.9))),
-    "emax": _error("Emax", lambda f: f.curve_errors[f.observed.weight > 0].max()),
+    "ici": _error("ICI", lambda f: f.observed.everyone.mean(f.curve_errors), lambda r: r.smooth[1]),
+    "e90": _error("E90", lambda f: float(f.observed.everyone.quantile(f.curve_errors, 0.9))),
+    "emax": _error("Emax", lambda f: f.curve_errors[f.observed.everyone.weight > 0].max()),
     "ece": _error("ECE", _of_risks(calibration.ece), lambda r: r.ece_drift),
     "mce": _error("MCE", _of_risks(calibration.mce)),
     "sensitivity": _share("Sensitivity", "sensitivity", lambda f: f.observed.event),
@@ -172,9 +230,17 @@ METRICS = {
     "accuracy": _share("Accuracy", "accuracy", lambda f: np.ones_like(f.positive), "counts"),
     "f1": _summary("F1", "f1"),
     "mcc": _summary("MCC", "mcc"),
-    "net_benefit": _benefit("Net benefit", "net_benefit", Forecast.benefit),
+    "net_benefit": _benefit(
+        "Net benefit", "net_benefit", lambda f: f.benefit_of(f.positive),
+        timed_decisions.net_benefit,
+    ),
     "net_benefit_gain": _benefit(
-        "Net benefit over treating all or none", "net_benefit_gain", lambda f: f.benefit(True)
+        "Net benefit over treating all or none", "net_benefit_gain", Forecast.benefit_gain,
+        timed_decisions.net_benefit_gain,
     ),
 }
 # fmt: on
+
+
+def metrics_for(observed: Observed) -> dict[str, Metric]:
+    return {name: m for name, m in METRICS.items() if m.compute or m.is_timed_for(observed)}

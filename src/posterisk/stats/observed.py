@@ -1,7 +1,7 @@
 """What happened to each row: all that a statistic sees of the outcome."""
 
 from dataclasses import dataclass
-from typing import final
+from typing import TYPE_CHECKING, final
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,6 +9,9 @@ from numpy.typing import ArrayLike
 from posterisk.core.estimates import NotEstimable
 from posterisk.core.records import Bools, Floats, Ints
 from posterisk.stats.inputs import binary, patient_codes, vector
+
+if TYPE_CHECKING:
+    from posterisk.stats.survival.follow_up import FollowUp
 
 
 @final
@@ -19,6 +22,7 @@ class Observed:
     event: Bools
     weight: Floats
     unit: Ints  # 0..units-1: the rows of one unit, such as a patient, are not independent
+    follow_up: "FollowUp | None" = None  # when the weights stand in for censored rows
 
     @classmethod
     def of(
@@ -37,9 +41,25 @@ class Observed:
         return len(self.event)
 
     def take(self, rows: Ints | Bools) -> "Observed":
+        """With the weights that they have in the whole, so rows may be chosen by their outcome."""
         unit = self.unit[rows]
         codes = patient_codes(unit, len(unit)) if len(unit) else unit
         return Observed(self.event[rows], self.weight[rows], codes)
+
+    def within(self, rows: Ints | Bools) -> "Observed":
+        """As a cohort of their own, with their own censoring. They may not reach the horizon."""
+        return self.take(rows) if self.follow_up is None else self.follow_up.take(rows).observed()
+
+    @property
+    def everyone(self) -> "Observed":
+        """Without the censoring weights, for a figure that does not read the outcome."""
+        follow_up = self.follow_up
+        return self if follow_up is None else Observed(self.event, follow_up.weight, self.unit)
+
+    @property
+    def known(self) -> Bools:
+        """The rows that were not censored before the horizon."""
+        return np.ones_like(self.event) if self.follow_up is None else ~self.follow_up.left_early
 
     @property
     def units(self) -> int:

@@ -73,8 +73,8 @@ class Replicates:
     def ece_drift(self) -> Floats:
         """The summed change in the bins' signed errors, which bounds the change in ECE."""
         observed, p, by = self.forecast.observed, self.forecast.risk, self.resamples
-        place, bins, error = bin_of(p), len(BIN_EDGES) - 1, observed.event - p
-        original = totals(place, observed.weight * error, bins) / observed.weight.sum()
+        place, bins, error = bin_of(p), len(BIN_EDGES) - 1, observed.weight * (observed.event - p)
+        original = totals(place, error, bins) / observed.weight.sum()
         resampled = by.totals(place, bins, error) / by.classes.sum(axis=0)
         return np.asarray(np.abs(resampled - original[:, None]).sum(axis=0))
 
@@ -86,16 +86,17 @@ class Replicates:
         from the pooled fit is used, so the pooling leaves no bias.
         """
         observed, p, curve = self.forecast.observed, self.forecast.risk, self.forecast.curve
-        anchors, y, weight = curve.windows.anchors, observed.event, observed.weight
+        anchors, weight = curve.windows.anchors, observed.everyone.weight
         quantiles = np.quantile(p, np.linspace(0, 1, _QUANTILE_KNOTS), method="lower")
         knots = np.union1d(anchors, quantiles)
         occupied, place = np.unique(_between_or_at(knots, p), return_inverse=True)
         size, rows = len(occupied), totals(place, weight)
         x = np.where(occupied % 2, knots[occupied // 2], totals(place, p) / np.bincount(place))
 
-        controls, cases = np.split(self.resamples.totals(place + size * y, 2 * size), 2)
-        counts = np.column_stack([rows, controls + cases])
-        events = np.column_stack([totals(place, weight * y), cases])
+        counts, events = (
+            np.column_stack([totals(place, each), self.resamples.totals(place, size, each)])
+            for each in (weight, weight * self.forecast.response)
+        )
         smoothed = curve.windows.smooth(x, counts, events)
         change = np.nan_to_num(smoothed[:, 1:] - smoothed[:, :1])
 

@@ -45,20 +45,22 @@ class Resamples:
         """Each resample's total weight of controls, and of cases."""
         return self.totals(self._observed.event.astype(np.int64), 2)
 
-    def blocks(self, cell: Ints, cells: int, value: Floats | float = 1.0) -> Iterator[Floats]:
-        """The weighted sum of the values in each cell, shaped (cell, some resamples)."""
-        entries = self._observed.weight * value
+    def blocks(self, cell: Ints, cells: int, entries: Floats | None = None) -> Iterator[Floats]:
+        """The sum in each cell, of the weights by default, shaped (cell, some resamples)."""
+        entries = self._observed.weight if entries is None else entries
         matrix = scipy.sparse.csc_array((entries, (cell, self._unit)), shape=(cells, self._units))
         return (matrix @ block.astype(float) for block in self._blocks)
 
-    def totals(self, cell: Ints, cells: int, value: Floats | float = 1.0) -> Floats:
+    def totals(self, cell: Ints, cells: int, entries: Floats | None = None) -> Floats:
         """All of `blocks` at once, for when the cells are few."""
-        return np.hstack(list(self.blocks(cell, cells, value)))
+        return np.hstack(list(self.blocks(cell, cells, entries)))
 
     def mean(self, values: Floats) -> Floats:
         """The weighted mean in each resample; NaN in one that has no weight."""
         with np.errstate(invalid="ignore"):
-            total = self.totals(np.zeros(len(values), np.int64), 1, values)[0]
+            total = self.totals(np.zeros(len(values), np.int64), 1, self._observed.weight * values)[
+                0
+            ]
             return np.asarray(total / self.classes.sum(axis=0))
 
 

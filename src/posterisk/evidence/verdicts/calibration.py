@@ -168,7 +168,7 @@ def _bend(model: Performance) -> str:
 
 def _ratio(group: Group) -> str:
     """Nothing for a group so small that its ratio would give a count away."""
-    if min(classes_of(group)) < PRIVACY_FLOOR:
+    if min(classes_of(group)[:2]) < PRIVACY_FLOOR:
         return ""
     return f", with an O:E of {numbers.with_limits(group['oe_ratio'], numbers.two)}"
 

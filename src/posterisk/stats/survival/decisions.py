@@ -38,6 +38,13 @@ def net_benefit(follow_up: FollowUp, positive: Bools, threshold: float) -> Linea
     return Linearised(treated * each, by_unit(follow_up, influence, bessel=True))
 
 
+def net_benefit_gain(follow_up: FollowUp, positive: Bools, threshold: float) -> Linearised:
+    """Over the better of treating all and treating none."""
+    benefit = net_benefit(follow_up, positive, threshold)
+    treat_all = net_benefit(follow_up, np.ones_like(positive), threshold)
+    return benefit.minus(treat_all) if treat_all.value > 0 else benefit
+
+
 def decision_curve(follow_up: FollowUp, risk: Floats, thresholds: Floats) -> list[Estimate]:
     """The net benefit of treating at risk >= threshold, without limits, for each threshold."""
     order = np.argsort(follow_up.step)

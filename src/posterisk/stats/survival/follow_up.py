@@ -129,6 +129,12 @@ class FollowUp:
         return cases
 
     @cached_property
+    def left_early(self) -> Bools:
+        """The rows censored before the horizon."""
+        early: Bools = (self.cause == CENSORED) & (self.time < self.horizon)
+        return early
+
+    @cached_property
     def passed(self) -> Bools:
         """The rows that count as followed past the horizon.
 
@@ -136,10 +142,10 @@ class FollowUp:
         do we while that is harmless. It is not where follow-up was cut at the horizon, since few
         rows or none would stand for all the rest, nor where it alone would call for weights.
         """
-        past, censored = self.time > self.horizon, self.cause == CENSORED
-        just = censored & (self.time == self.horizon)
-        lost_earlier = np.any(censored & (self.time < self.horizon))
-        return past if lost_earlier and self.weight @ just < self.weight @ past else past | just
+        past = self.time > self.horizon
+        just = (self.cause == CENSORED) & (self.time == self.horizon)
+        harmless = self.left_early.any() and self.weight @ just < self.weight @ past
+        return past if harmless else past | just
 
     @cached_property
     def ending(self) -> Ints:
@@ -192,4 +198,4 @@ class FollowUp:
     def observed(self) -> Observed:
         """The outcome by the horizon, weighted so that its rate is Aalen-Johansen's risk."""
         self.require_horizon()
-        return Observed(self.event, self.weight * self.censoring_weight, self.unit)
+        return Observed(self.event, self.weight * self.censoring_weight, self.unit, self)

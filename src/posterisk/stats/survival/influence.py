@@ -1,7 +1,9 @@
 """Standard errors by the infinitesimal jackknife, allowing for estimated censoring weights."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import sqrt
+from statistics import fmean
 from typing import final
 
 import numpy as np
@@ -9,7 +11,7 @@ import numpy as np
 from posterisk.core.estimates import Estimate, NotEstimable
 from posterisk.core.records import Bools, Floats
 from posterisk.stats.inputs import totals
-from posterisk.stats.intervals import normal_p, wald
+from posterisk.stats.intervals import Difference, normal_p, wald
 from posterisk.stats.survival.follow_up import FollowUp, following, share, tail_sums
 
 _ROUNDING = 1e-12
@@ -35,6 +37,16 @@ class Linearised:
 
     def minus(self, other: "Linearised") -> "Linearised":
         return Linearised(self.value - other.value, self.influence - other.influence)
+
+    @classmethod
+    def mean(cls, repeats: Sequence["Linearised"]) -> "Linearised":
+        influence = np.mean([each.influence for each in repeats], axis=0)
+        return cls(fmean(each.value for each in repeats), influence)
+
+    @property
+    def test(self) -> Difference:
+        p = self.p
+        return Difference(self.value, self.se, self.value / self.se if p < 1 else 0.0, p)
 
     @property
     def p(self) -> float:

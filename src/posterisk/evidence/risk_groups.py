@@ -1,0 +1,88 @@
+"""The event's incidence over time, in quarters of the cohort by predicted risk."""
+
+from typing import Annotated, Self, final
+
+import numpy as np
+from pydantic import Field
+
+from posterisk.core.counts import BinCount, is_small
+from posterisk.core.records import Floats, Record
+from posterisk.stats.calibration import bin_of
+from posterisk.stats.forecast import Forecast
+from posterisk.stats.survival.follow_up import FollowUp
+from posterisk.stats.survival.incidence import incidence_curve
+
+_STEPS = 100  # evenly spaced, so that no patient's time is quoted
+
+
+@final
+class AtRisk(Record):
+    time: float
+    rows: BinCount  # followed until then or later, without an event of either kind
+    events: Annotated[BinCount, Field(exclude=True)] = 0  # by then
+
+
+@final
+class RiskGroup(Record):
+    """The rows whose risk lies in [start, stop). The curve stops where their follow-up does."""
+
+    start: float
+    stop: float
+    mean_risk: float
+    times: tuple[float, ...]
+    incidence: tuple[float, ...]
+    at_risk: tuple[AtRisk, ...]
+
+    def suppressed(self) -> Self:
+        """Each step of the curve is a patient, so only some times are kept, well apart."""
+        kept = [each for each in self.at_risk[:1] if not is_small(each.rows)]
+        for each in self.at_risk[1:] if kept else ():
+            events, left = each.events - kept[-1].events, kept[-1].rows - each.rows
+            if not is_small(each.rows, events, left, left - events):
+                kept.append(each)
+        curve = dict(zip(self.times, self.incidence, strict=True))
+        times = tuple(each.time for each in kept if each.time in curve)
+        incidence = tuple(curve[time] for time in times)
+        return self.model_copy(
+            update={"times": times, "incidence": incidence, "at_risk": tuple(kept)}
+        )
+
+
+def risk_groups(forecast: Forecast) -> tuple[RiskGroup, ...]:
+    follow_up, risk = forecast.observed.follow_up, forecast.risk
+    if follow_up is None:
+        return ()
+    quartiles = np.quantile(risk, [0.25, 0.5, 0.75])
+    edges = np.unique([0, *(float(f"{cut:.2g}") for cut in quartiles), 1])
+    place = bin_of(risk, edges)
+    return tuple(
+        _group(follow_up.take(place == index), risk[place == index], *edges[index : index + 2])
+        for index in np.unique(place)
+    )
+
+
+def _group(follow_up: FollowUp, risk: Floats, start: float, stop: float) -> RiskGroup:
+    marks = _round_times(follow_up.horizon)
+    curve = incidence_curve(follow_up, np.union1d(np.linspace(0, marks[-1], _STEPS + 1), marks))
+    return RiskGroup(
+        start=start,
+        stop=stop,
+        mean_risk=np.average(risk, weights=follow_up.weight),
+        times=tuple(curve.times.tolist()),
+        incidence=tuple(curve.risk.tolist()),
+        at_risk=tuple(
+            AtRisk(
+                time=time,
+                rows=int(np.sum(follow_up.time >= time)),
+                events=int(np.sum(follow_up.event & (follow_up.time <= time))),
+            )
+            for time in marks
+        ),
+    )
+
+
+def _round_times(horizon: float) -> Floats:
+    """Up to six, from 0, and then the horizon."""
+    steps = 10 ** np.floor(np.log10(horizon / 6)) * np.array([1, 2, 3, 5, 10])
+    step = steps[np.argmax(6 * steps >= horizon)]
+    return np.append(np.arange(0, horizon - step / 2, step).round(10), horizon)
