@@ -113,12 +113,13 @@ def _progress(console: Console) -> Iterator[Progress]:
 def _show_results(results: Results, out: Path) -> None:
     from posterisk.core.numbers import with_limits
     from posterisk.replications.agreement import ReplicationResults
+    from posterisk.report.subject import by_horizon
     from posterisk.stats.metrics import METRICS
 
     console, cohort, outcome = _console(), results.cohort, results.outcome
     console.print(
         f"\n{cohort.rows:,} {'simulated ' * results.simulated}rows, {cohort.events:,} events "
-        f"({outcome.name} = {outcome.event}).\n"
+        f"({outcome.name} = {outcome.event}){by_horizon(results)}.\n"
     )
     rows = [["Model", *_HEADLINE.values()]] + [
         [key, *(with_limits(performance.headline(name), METRICS[name].style) for name in _HEADLINE)]

@@ -1,7 +1,9 @@
 """Out-of-sample predictions become evidence."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from hashlib import sha256
+from math import ceil
 from typing import Self, final
 
 import numpy as np
@@ -11,6 +13,7 @@ from posterisk.core.findings import Finding
 from posterisk.core.phrases import Message
 from posterisk.core.records import Record
 from posterisk.evidence.comparisons import Comparison, compare, pairs_of
+from posterisk.evidence.horizons import AtHorizon, other_horizons
 from posterisk.evidence.performance import Assessment, Performance, assess_model
 from posterisk.evidence.predictions import AssessedRows, Repeat
 from posterisk.evidence.rebalancing import Rebalancing, rebalancing
@@ -20,6 +23,7 @@ from posterisk.evidence.verdicts.answer import Answer
 from posterisk.stats.forecast import Forecast
 from posterisk.stats.resampling import Resamples
 from posterisk.stats.sample_size import ValidationSize, validation_criteria
+from posterisk.stats.survival.incidence import incidence
 
 
 @final
@@ -28,6 +32,7 @@ class Assessed(Record):
 
     rows: Shown
     events: Shown
+    event_rate: float  # allowing for censoring
     patients: Shown
     repeats: Shown
     resamples: Shown
@@ -49,6 +54,7 @@ class Evidence(Record):
     rebalancing: tuple[Rebalancing, ...] = ()
     referral: dict[str, ReferralEvidence] = {}
     uncertainty: dict[str, Uncertainty] = {}  # a point model has none
+    horizons: tuple[AtHorizon, ...] = ()  # after the first
 
     def suppressed(self) -> Self:
         """A model's hidden decisions must not show through a difference."""
@@ -89,6 +95,7 @@ def assess(
         assessed=Assessed(
             rows=len(observed),
             events=int(observed.event.sum()),
+            event_rate=observed.rate,
             patients=observed.units,
             repeats=len(models[focus]),
             resamples=resamples,
@@ -101,6 +108,7 @@ def assess(
         rebalancing=rebalancing(assessed),
         referral=referral,
         uncertainty=uncertainty,
+        horizons=other_horizons(tested, models),
     )
 
 
@@ -109,6 +117,11 @@ def _needed(forecast: Forecast, model: Performance) -> ValidationSize | None:
     if not observed.rarer_units:
         return None
     usable = auc if auc is not None and 0 < auc < 1 else None
-    return validation_criteria(
-        observed.rate, auc=usable, risk=forecast.risk, weight=observed.weight
-    )
+    rate, weight = observed.rate, observed.everyone.weight
+    needed = validation_criteria(rate, auc=usable, risk=forecast.risk, weight=weight)
+    if observed.follow_up is None:
+        return needed
+    # The criteria are for known outcomes. Censoring raises them as it does the risk's variance.
+    by_row = replace(observed.follow_up, unit=np.arange(len(observed)))
+    factor = max(1, round(len(observed) * incidence(by_row).se ** 2 / (rate * (1 - rate)), 6))
+    return needed.model_copy(update={name: n and ceil(n * factor) for name, n in needed})

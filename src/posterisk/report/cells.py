@@ -67,7 +67,10 @@ def metrics(record: Measured, names: Iterable[str]) -> dict[str, Cell]:
 
 def topic(record: Measured, name: Topic) -> dict[str, Cell]:
     """Every metric that the table of metrics puts under this topic."""
-    return metrics(record, (key for key, each in METRICS.items() if each.topic == name))
+    return metrics(
+        record,
+        (key for key, each in METRICS.items() if each.topic == name and key in record.metrics),
+    )
 
 
 def confusion(table: Confusion | None) -> dict[str, Cell]:

@@ -55,7 +55,8 @@ class Lineup:
         model = MODELS.get(Key.parse(key).model) if self._results.command != "evaluate" else None
         if model is not None:
             return Entry(key, *words_of(key), model.colour, dashed=not model.by_default)
-        look = list(MODELS.values())[list(self._results.models).index(key) % len(MODELS)]
+        looks = [model for model in MODELS.values() if model.takes(timed=False)]
+        look = looks[list(self._results.models).index(key) % len(looks)]
         return Entry(key, key, "", "", look.colour, dashed=not look.by_default)
 
     def __iter__(self) -> Iterator[Scored]:

@@ -6,7 +6,8 @@ from posterisk.models.encoders import FEWEST_MISSING_FOR_FLAG
 from posterisk.models.keys import CONDITIONS, Key
 from posterisk.models.registry import MODELS
 from posterisk.report.lineup import Lineup
-from posterisk.report.subject import event_of, patients_of
+from posterisk.report.subject import by_horizon, event_of, if_timed, patients_of
+from posterisk.report.timed_methods import follow_up, timed_measures
 from posterisk.study.external import ValidationResults
 from posterisk.study.plan import Plan
 from posterisk.study.results import Results
@@ -23,6 +24,7 @@ def statements(results: Results, lineup: Lineup) -> dict[str, str]:
     plan = results.plan
     found = {
         "data": _data(results),
+        "follow-up": follow_up(results),
         "exclusions": _exclusions(results),
         **(_given(results, lineup) if plan is None else _developed(results, plan, lineup)),
         **_evaluated(results, lineup),
@@ -34,11 +36,11 @@ def statements(results: Results, lineup: Lineup) -> dict[str, str]:
 
 def _data(results: Results) -> str:
     cohort = results.cohort
-    size = patients_of(results)
+    size, event = patients_of(results), f"the event ({event_of(results)}){by_horizon(results)}"
     if cohort.rows == cohort.patients:
-        return f"The cohort held {size}, {cohort.events:,} with the event ({event_of(results)})."
+        return f"The cohort held {size}, {cohort.events:,} with {event}."
     return (
-        f"The cohort held {cohort.rows:,} rows of {size}, with the event ({event_of(results)}) in "
+        f"The cohort held {cohort.rows:,} rows of {size}, with {event} in "
         f"{cohort.events:,} rows; every split, interval and test treated the patient as the unit."
     )
 
@@ -66,6 +68,9 @@ def _given(results: Results, lineup: Lineup) -> dict[str, str]:
         made = f"Predictions made elsewhere ({listed(list(results.models))}) were judged as given."
         return {"predictions": made, "threshold": threshold}
     update = results.update
+    refitted = if_timed(
+        results, "The baseline hazard was then scaled", "An intercept and slope were then fitted"
+    )
     return {
         "predictions": f"A saved model ({lineup.focus[0].label}), developed on "
         f"{results.case_mix.development_rows:,} rows, was applied unchanged.",
@@ -73,14 +78,15 @@ def _given(results: Results, lineup: Lineup) -> dict[str, str]:
         "case-mix": "The two cohorts' predictors were compared by standardised differences.",
         "updating": ""
         if update is None
-        else "An intercept and slope were then fitted to this cohort, and that updated model was "
-        f"judged by {update.folds}-fold cross-validation.",
+        else f"{refitted} to this cohort, and that updated model was judged by "
+        f"{update.folds}-fold cross-validation.",
         "threshold": threshold,
     }
 
 
 def _developed(results: Results, plan: Plan, lineup: Lineup) -> dict[str, str]:
-    models = listed([MODELS[name].description for name in plan.models], most=99)
+    fitted = [MODELS[name].worded_for(timed=bool(plan.time)) for name in plan.models]
+    models = listed([model.description for model in fitted], most=99)
     failed = listed([lineup[key].label for key in results.failed if key == str(Key.parse(key).raw)])
     kinds = {each.kind for each in results.cohort.table}
     saved, repeated = results.saved_model, results.cohort.rows > results.cohort.patients
@@ -93,7 +99,7 @@ def _developed(results: Results, plan: Plan, lineup: Lineup) -> dict[str, str]:
         + when(failed, f" These failed, and have no results: {failed}."),
         "coding": when("category" in kinds, "Categories became indicators. ")
         + "Numbers were standardised in training rows, and extreme values were capped.",
-        "fitting": " ".join(dict.fromkeys(s for name in plan.models for s in MODELS[name].methods)),
+        "fitting": " ".join(dict.fromkeys(s for model in fitted for s in model.methods)),
         "sampling": _sampling(results),
         "tuning": "Any tuning or early stopping used the training rows alone"
         + when(plan.grid, f", with a grid of settings for {listed(list(plan.grid))}")
@@ -128,10 +134,8 @@ def _predictors(results: Results, plan: Plan) -> str:
     if plan.screen is None:
         return f"{text}, and no screening."
     kept = when(plan.keep, f", always keeping {listed(list(plan.keep))}")
-    return (
-        f"{text}, screened within training rows at p < {plan.screen:g} by Wilcoxon's or the "
-        f"chi-square test{kept}."
-    )
+    test = if_timed(results, "the log-rank test", "Wilcoxon's or the chi-square test")
+    return f"{text}, screened within training rows at p < {plan.screen:g} by {test}{kept}."
 
 
 def _missing(results: Results) -> str:
@@ -197,7 +201,8 @@ def _threshold(plan: Plan) -> str:
                 f"The decision threshold was chosen on inner folds for a {name} of "
                 f"{numbers.level(required)} or more."
             )
-    return "No clinical threshold was given, so the training rows' event rate served as one."
+    rate = "observed risk" if plan.time else "event rate"
+    return f"No clinical threshold was given, so the training rows' {rate} served as one."
 
 
 def _evaluated(results: Results, lineup: Lineup) -> dict[str, str]:
@@ -212,8 +217,11 @@ def _evaluated(results: Results, lineup: Lineup) -> dict[str, str]:
         + when(model.sites or model.subgroups, " (Student's, within a subgroup or site)")
         + "; they leave out the variance of refitting."
     }
+    if results.outcome.follow_up:
+        found["measures"] = timed_measures(results)
     if results.comparisons:
-        test = "a random-effects test over sites" if model.sites_held_out else "paired t-tests"
+        paired = if_timed(results, "paired Wald tests", "paired t-tests")
+        test = "a random-effects test over sites" if model.sites_held_out else paired
         brier = any(each.loss == "brier" for each in results.comparisons)
         losses = "Log losses" + when(brier, " (Brier scores, where a risk of 0 or 1 was wrong)")
         found["comparisons"] = f"{losses} were compared by {test}, with Holm's correction."

@@ -11,16 +11,16 @@ from posterisk.evidence.verdicts.answer import Answer
 from posterisk.replications.agreement import ReplicationResults
 from posterisk.report.essentials import Measure, essentials
 from posterisk.report.lineup import Entry, Lineup
-from posterisk.report.subject import event_of, patients_of, threshold_note
+from posterisk.report.subject import by_horizon, event_of, patients_of, threshold_note
 from posterisk.study.results import Results
 
 _ROOM_FOR_CONCERNS, _LONGEST_CONCERN, _SHORTENED, _PART_LINE = 780, 220, 150, 40  # letters
 # Those that can void a whole study come first, whichever check raised them.
 _GRAVEST = (
-    *("implausible-result", "leak", "follow-up-time", "development-cohort", "reversed-risks"),
-    *("id-as-predictor", "survey-design"),
-    *("model-failed", "batch-shift", "repeated-patients", "very-strong", "few-events", "threshold"),
-)
+    "implausible-result", "leak", "follow-up-time", "restated-outcome", "development-cohort",
+    "reversed-risks", "id-as-predictor", "survey-design", "model-failed", "batch-shift",
+    "repeated-patients", "very-strong", "few-events", "threshold",
+)  # fmt: skip
 _SECTIONS = {"calibration": "calibration", "referral-value": "referral"}
 _KINDS = {
     "study": "Development and internal validation",
@@ -78,7 +78,10 @@ def overview_of(results: Results) -> Overview:
 def _title(results: Results) -> str:
     outcome = results.outcome
     plain = outcome.event.casefold() in ("1", "yes", "true")
-    return f"Predicting {(outcome.label or outcome.name) if plain else event_of(results)}"
+    return (
+        f"Predicting {(outcome.label or outcome.name) if plain else event_of(results)}"
+        + by_horizon(results)
+    )
 
 
 def _leading(concerns: list[Finding]) -> list[str]:
@@ -109,8 +112,11 @@ def _cohort(results: Results) -> str:
     size = patients_of(results)
     if cohort.rows != cohort.patients:
         size = f"{cohort.rows:,} rows of {size}"
-    text = f"{size}, {cohort.events:,} ({numbers.percent(cohort.events / cohort.rows)}) with "
-    text += event_of(results)
+    share = numbers.percent(cohort.events / cohort.rows)
+    text = f"{size}, {cohort.events:,} ({share}) with {event_of(results)}"
+    if risk := cohort.observed_risk:
+        text = f"{size}, {cohort.events:,} with {event_of(results)}{by_horizon(results)}: a risk "
+        text += f"of {numbers.percent(risk.value)}, allowing for censoring"
     if cohort.predictors and results.command != "evaluate":
         text += f"; {counted(cohort.predictors, 'predictor')}"
     return text + "."

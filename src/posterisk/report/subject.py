@@ -1,7 +1,7 @@
 """Words for a study's patients, event and design, which captions and sentences share."""
 
 from posterisk.core import numbers
-from posterisk.core.wording import counted, when
+from posterisk.core.wording import counted, duration, when
 from posterisk.evidence.tallies import Binned
 from posterisk.study.results import Results
 
@@ -24,7 +24,23 @@ def unit_of(results: Results) -> str:
 
 
 def event_rate(results: Results) -> float:
-    return results.assessed.events / results.assessed.rows
+    return results.assessed.event_rate
+
+
+def by_horizon(results: Results) -> str:
+    """To follow the event or a risk; nothing for a yes-or-no outcome."""
+    frame = results.outcome.follow_up
+    return f" by {duration(frame.horizons[0], frame.unit)}" if frame else ""
+
+
+def if_timed(results: Results, timed: str, otherwise: str = "") -> str:
+    return timed if results.outcome.follow_up else otherwise
+
+
+def weights_note(results: Results) -> str:
+    """For a table of counts beside shares."""
+    note = " Counts leave out those censored before the horizon, while shares allow for them."
+    return if_timed(results, note)
 
 
 def predictor_labels(results: Results) -> dict[str, str]:

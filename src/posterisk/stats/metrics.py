@@ -56,7 +56,7 @@ class Metric:
         return estimate_of(estimate)
 
     def linearised(self, forecast: Forecast) -> Linearised | None:
-        """The form in which two models' figures can be paired without a bootstrap, if it has one."""
+        """The form, if it has one, in which two models can be paired without a bootstrap."""
         with suppress(NotEstimable):
             if self.is_timed_for(forecast.observed) and isinstance(
                 x := self._found(forecast), Linearised

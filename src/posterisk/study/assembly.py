@@ -10,7 +10,7 @@ from posterisk.evidence.stability import Instability, instability, seed_stabilit
 from posterisk.evidence.verdicts.judge import judged
 from posterisk.evidence.verdicts.plausibility import plausibility
 from posterisk.evidence.verdicts.proportional_hazards import proportional_hazards
-from posterisk.evidence.verdicts.rivals import BASELINES
+from posterisk.evidence.verdicts.rivals import baselines_for
 from posterisk.models.keys import Key
 from posterisk.study.finished_jobs import FinishedJobs
 from posterisk.study.preparation import Prepared
@@ -26,11 +26,12 @@ def assemble(finished: FinishedJobs) -> Results:
     focus = str(saved or finished.keys[0])
     if plan.focus is not None and Key.parse(plan.focus) in finished.keys:
         focus = str(Key.parse(plan.focus))
+    baselines = baselines_for(finished.tested.observed)
     evidence = assess(
         finished.tested,
         finished.predictions,
         focus=focus,
-        references=list(BASELINES),
+        references=baselines,
         seed=plan.seed,
         resamples=plan.resamples,
     ).model_copy(update={"failed": {str(key): why for key, why in finished.failed.items()}})
@@ -38,7 +39,7 @@ def assemble(finished: FinishedJobs) -> Results:
     summary = describe_cohort(cohort, seed=plan.seed, needed=evidence.assessed.needed)
     about_results = (*_plausible(finished, evidence), *proportional_hazards(summary.hazard_ratios))
     return Results.of(
-        judged(evidence, finished.tested.observed, list(BASELINES), "study"),
+        judged(evidence, finished.tested.observed, baselines, "study"),
         cohort,
         plan,
         source,

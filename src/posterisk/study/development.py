@@ -9,8 +9,10 @@ from itertools import product
 from typing import final
 
 import numpy as np
+import scipy
 
 from posterisk import stats
+from posterisk.cohort.target import TimeToEvent
 from posterisk.core.errors import PosteriskError
 from posterisk.core.records import Floats
 from posterisk.models import recalibration
@@ -21,6 +23,8 @@ from posterisk.models.registry import MODELS
 from posterisk.models.training import Training
 from posterisk.models.tuning import held_out_loss, inner_folds
 from posterisk.scoring.posterior import Posterior
+from posterisk.stats.observed import Observed
+from posterisk.stats.survival.cox import log_rank
 from posterisk.study.plan import Plan, Setting
 
 _SIMULATIONS = 2000
@@ -128,12 +132,17 @@ def _unseen(
     for kept, held in inner_folds(training, plan.inner_folds, rng):
         fitted = _learn(kept, estimator, plan, rng)
         draws = recalibration.log_odds_draws(fitted.fit.posterior, fitted.inputs(held.values))
-        parts.append((draws, held.target.event, held.weight))
+        parts.append((draws, held.target.event, held.weight * _censoring_weight(held)))
     if not parts:
         raise PosteriskError("There are too few events for inner folds.")
     return InnerPredictions(
         *(np.concatenate(pieces, axis=-1) for pieces in zip(*parts, strict=True))
     )
+
+
+def _censoring_weight(rows: Training) -> Floats | float:
+    target = rows.target
+    return target.follow_up(rows.unit).censoring_weight if isinstance(target, TimeToEvent) else 1.0
 
 
 def _risk_map(method: str | None, training: Training, unseen: InnerPredictions | None) -> RiskMap:
@@ -149,11 +158,15 @@ def _threshold(
     training: Training, unseen: InnerPredictions | None, risk_map: RiskMap, plan: Plan
 ) -> float:
     if plan.sensitivity is None and plan.specificity is None:
-        return plan.threshold or float(training.target.event.mean())
+        return plan.threshold or training.target.observed(training.unit).rate
     assert unseen is not None
     risk = risk_map(unseen.log_odds).mean(axis=0)
+    weight = unseen.weight if isinstance(training.target, TimeToEvent) else None
     return stats.choose_threshold(
-        unseen.outcome, risk, sensitivity=plan.sensitivity, specificity=plan.specificity
+        Observed.of(unseen.outcome, weight=weight),
+        risk,
+        sensitivity=plan.sensitivity,
+        specificity=plan.specificity,
     )
 
 
@@ -172,8 +185,14 @@ def screened(
 
 def _p_value(training: Training, column: int, rng: np.random.Generator) -> float:
     values = training.values[:, column]
+    is_number = training.predictors[column].kind == "number"
     try:
-        if training.predictors[column].kind == "number":
+        if isinstance(training.target, TimeToEvent):
+            # Ranks, as in Wilcoxon's test, so that no wild value decides.
+            ranks = scipy.stats.rankdata(values, nan_policy="omit")
+            follow_up = training.target.follow_up(training.unit, max(training.target.horizons))
+            return log_rank(follow_up, ranks, categorical=not is_number).p
+        if is_number:
             return stats.wilcoxon(training.target.event, values, patient=training.unit).p
         test = stats.chi_square(
             training.target.event, values, patient=training.unit, rng=rng, simulations=_SIMULATIONS

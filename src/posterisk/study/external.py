@@ -19,7 +19,7 @@ from posterisk.evidence.predictions import (
     predictions_table,
 )
 from posterisk.evidence.verdicts.judge import judged
-from posterisk.evidence.verdicts.rivals import BASELINES
+from posterisk.evidence.verdicts.rivals import baselines_for
 from posterisk.models.keys import UPDATED
 from posterisk.scoring.familiarity import flagged
 from posterisk.scoring.model import RiskModel
@@ -27,6 +27,7 @@ from posterisk.scoring.shift import ShiftMonitor
 from posterisk.stats import NotEstimable
 from posterisk.stats.forecast import Forecast
 from posterisk.study.engine import Study
+from posterisk.study.jobs import risks_by
 from posterisk.study.plan import Plan
 from posterisk.study.remarks import event_rate_threshold
 from posterisk.study.results import Results
@@ -55,8 +56,8 @@ def evaluate(cohort: Cohort, plan: Plan, source_name: str | None) -> Study:
         name: [Repeat(Forecast(observed, np.ascontiguousarray(risk), threshold))]
         for name, risk in zip(names, cohort.values.T, strict=True)
     }
-    others = [name for name in names if name not in BASELINES]
-    baselines = [name for name in BASELINES if name in names]
+    baselines = [name for name in baselines_for(observed) if name in names]
+    others = [name for name in names if name not in baselines]
     references = [*(others if len(names) <= _MOST_FOR_ALL_PAIRS else others[:1]), *baselines]
     evidence = assess(
         tested,
@@ -91,18 +92,28 @@ def validate(model: RiskModel, cohort: Cohort, plan: Plan, source_name: str | No
         replace(model, threshold=plan.threshold or model.threshold),
         AssessedRows.of(cohort),
     )
-    observed, scores = tested.observed, model.assess(Patients(cohort.values, flags=cohort.flags))
-    unfamiliar = flagged(scores.flags, len(observed))
-    held_out = HeldOut(scores.summary, unfamiliar, scores.referred, model.referral)
+    observed, horizons = tested.observed, cohort.target.horizons
+    judged_model = model.at(horizons[0] if horizons else None)
+    scores = judged_model.assess(Patients(cohort.values, flags=cohort.flags))
+    held_out = HeldOut(
+        scores.summary,
+        flagged(scores.flags, len(observed)),
+        scores.referred,
+        model.referral,
+        other_risks=risks_by(horizons[1:], model.posterior, cohort.values),
+    )
     models = {model.key: [Repeat.joined([held_out], None, observed, model.threshold)]}
     try:
-        update, new_model, risk = updated(model, cohort, stream(plan.seed, "update"))
+        update, new_model, (risk, *others) = updated(model, cohort, stream(plan.seed, "update"))
     except NotEstimable as error:
         update, new_model, about_update = None, None, f"No updated model is offered. {error}"
     else:
-        models[model.key + UPDATED] = [Repeat(Forecast(observed, risk, model.threshold))]
+        models[model.key + UPDATED] = [
+            Repeat(Forecast(observed, risk, model.threshold), other_risks=others)
+        ]
+        changed = "its baseline hazard" if horizons else "an intercept and slope"
         about_update = (
-            "The updated model has an intercept and slope fitted to this cohort. Its figures are "
+            f"The updated model has {changed} fitted to this cohort. Its figures are "
             "cross-validated within the cohort, so they are not an external validation of it."
         )
     evidence = assess(

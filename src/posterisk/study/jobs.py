@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from time import process_time
 from timeit import Timer
-from typing import Annotated, final
+from typing import Annotated, cast, final
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from posterisk.models.training import Training
 from posterisk.scoring.familiarity import fit_familiarity
 from posterisk.scoring.model import build_model
 from posterisk.scoring.model_file import to_bytes
-from posterisk.scoring.posterior import FrozenPosterior, Posterior
+from posterisk.scoring.posterior import FrozenPosterior, HorizonPosterior, Posterior
 from posterisk.scoring.referral import Referral, ReferralPlan
 from posterisk.scoring.summary import Summary, summarise
 from posterisk.study.development import Developed, ScreenedFit, develop
@@ -119,6 +119,7 @@ class FoldJob:
                 values,
                 threshold=output.threshold,
                 plan=plan.referral,
+                other_horizons=data.everyone.target.horizons[1:],
             )
             for key, output in developed.outputs.items()
         }
@@ -235,6 +236,7 @@ def score_held_out(
     *,
     threshold: float,
     plan: ReferralPlan,
+    other_horizons: Sequence[float] = (),
 ) -> HeldOut:
     """Summaries and referrals for coded rows, by rules fitted on the training rows alone."""
     familiarity = fit_familiarity(predictors, training)
@@ -249,7 +251,15 @@ def score_held_out(
     summary = summarise(posterior, held_out, threshold)
     unfamiliar = familiarity.unfamiliar(held_out)
     cuts = np.percentile(seen.total, PERCENTILES)
-    return HeldOut(summary, unfamiliar, referral.refers(summary, unfamiliar), referral, cuts)
+    others = risks_by(other_horizons, posterior, held_out)
+    return HeldOut(
+        summary, unfamiliar, referral.refers(summary, unfamiliar), referral, cuts, others
+    )
+
+
+def risks_by(horizons: Sequence[float], posterior: Posterior, values: Floats) -> tuple[Floats, ...]:
+    timed = cast(HorizonPosterior, posterior)
+    return tuple(summarise(timed.at(each), values, threshold=0.5).risk.copy() for each in horizons)
 
 
 def _risks(developed: Developed, key: Key, values: Floats) -> RefitRisks:

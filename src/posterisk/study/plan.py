@@ -12,7 +12,7 @@ from posterisk.core.phrases import phrase
 from posterisk.core.records import Probability
 from posterisk.core.wording import suggest
 from posterisk.models.keys import Condition, Key, Recalibration
-from posterisk.models.registry import DEFAULT_MODELS, MODELS
+from posterisk.models.registry import DEFAULT_MODELS, MODELS, default_models, why_not_fitted
 from posterisk.scoring.referral import ReferralPlan
 from posterisk.tables.options import ReadOptions, TextList
 
@@ -88,6 +88,13 @@ class Plan(CohortOptions):
     jobs: int | None = _key(None, "The number of worker processes.", ge=1, le=256, exclude=True)
     scheduler: str | None = _key(None, "The address of a Dask cluster.", exclude=True)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _models_for_the_target(cls, given: Any) -> Any:
+        if isinstance(given, dict) and given.get("time"):
+            return {"models": default_models(timed=True), **given}
+        return given
+
     @field_validator("models", "settings", "grid")
     @classmethod
     def _known_models(cls, names: Any) -> Any:
@@ -114,6 +121,9 @@ class Plan(CohortOptions):
             raise ValueError('`test_rows` needs design = "holdout".')
         if self.refits == 1 or len(self.stability_seeds) == 1:
             raise ValueError("A spread needs two or more refits or stability seeds.")
+        for key in self.keys:
+            if reason := why_not_fitted(key, timed=bool(self.time)):
+                raise ValueError(reason)
         if self.save is not None:
             self._check_can_save(Key.parse(self.save))
         for text in filter(None, (self.focus, *self.stability_of)):

@@ -7,9 +7,11 @@ from zlib import crc32
 import numpy as np
 
 from posterisk.cohort.cohort import Cohort
+from posterisk.cohort.target import TimeToEvent
 from posterisk.core.errors import PosteriskError
 from posterisk.core.phrases import phrase
 from posterisk.core.records import Ints
+from posterisk.core.wording import duration
 from posterisk.models.training import assign_folds
 from posterisk.study.plan import Plan
 
@@ -62,14 +64,34 @@ def divide(cohort: Cohort, plan: Plan) -> Folds:
         if fewest < _FEWEST_TRAINING_PATIENTS:
             cause = f"Holding out fold {split.fold + 1} leaves {fewest} {kind} to learn from"
             raise PosteriskError(phrase("{}. Choose another {design}, or collect more.", cause))
+        held_out = f"fold {split.fold + 1}"
+        if plan.design == "sites" and cohort.site is not None:
+            held_out = f"site {str(cohort.site[folds.held_out(split)[0]])!r}"
+        _require_horizon(cohort, folds.training(split), f"Without {held_out}, nobody")
+    _require_horizon(cohort, folds.judged, "Nobody in the hold-out")
     return folds
 
 
+def _require_horizon(cohort: Cohort, rows: Ints, nobody: str) -> None:
+    """A risk beyond the follow-up could be neither learned nor judged."""
+    target, frame = cohort.target, cohort.schema.outcome.follow_up
+    if not (isinstance(target, TimeToEvent) and frame):
+        return
+    follow_up = target.take(rows).follow_up(cohort.patient[rows], max(target.horizons))
+    if not follow_up.witnesses.any():
+        last, longest = (duration(t, frame.unit) for t in (follow_up.horizon, follow_up.time.max()))
+        cause = f"{nobody} was followed for {last}; the longest follow-up is {longest}"
+        raise PosteriskError(phrase("{}. Choose an earlier {horizon}, or another {design}.", cause))
+
+
 def _rarer_outcome(cohort: Cohort, rows: Ints | slice) -> tuple[int, str]:
-    outcome, patient, named = cohort.target.event[rows], cohort.patient[rows], cohort.schema.outcome
+    strata, patient, named = cohort.target.strata[rows], cohort.patient[rows], cohort.schema.outcome
+    kinds = [f"with {named.name} = {label!r}" for label in (named.non_event, named.event)]
+    if named.follow_up:
+        kinds = ["known to be without the event by the horizon", f"{kinds[1]} by the horizon"]
     return min(
-        (len(np.unique(patient[outcome == value])), f"patients with {named.name} = {label!r}")
-        for value, label in enumerate((named.non_event, named.event))
+        (len(np.unique(patient[strata == value])), f"patients {kind}")
+        for value, kind in enumerate(kinds)
     )
 
 
@@ -82,7 +104,7 @@ def _cross_validation(cohort: Cohort, plan: Plan) -> Ints:
     return np.array(
         [
             assign_folds(
-                cohort.target.event, cohort.patient, plan.folds, stream(plan.seed, "folds", n)
+                cohort.target.strata, cohort.patient, plan.folds, stream(plan.seed, "folds", n)
             )
             for n in range(plan.repeats)
         ]

@@ -1,18 +1,21 @@
-"""A saved model's intercept and slope, refitted to a new cohort."""
+"""A saved model's intercept and slope, or its baseline hazard, refitted to a new cohort."""
 
 from typing import NamedTuple, final
 
 import numpy as np
 
 from posterisk.cohort.cohort import Cohort
+from posterisk.cohort.target import TimeToEvent
 from posterisk.core.counts import Shown
 from posterisk.core.records import Floats, Ints, Record
+from posterisk.models.baseline_update import updated_baseline
 from posterisk.models.keys import UPDATED
 from posterisk.models.training import assign_folds
 from posterisk.scoring.model import RiskModel
 from posterisk.scoring.summary import summarise
 from posterisk.stats import NotEstimable
 from posterisk.stats.platt import MIN_SLOPE, fit_platt
+from posterisk.study.jobs import risks_by
 
 _FOLDS = 5
 _FEWEST_PATIENTS = 10  # of each outcome
@@ -22,24 +25,46 @@ _MOST_ROWS = 25_000
 
 @final
 class Update(Record):
-    """Each draw's log-odds become intercept + slope × log-odds."""
+    """Each draw's log-odds become intercept + slope × log-odds. A model of hazards has neither."""
 
     key: str
-    intercept: float
-    slope: float
+    intercept: float | None = None
+    slope: float | None = None
     folds: Shown  # of the cross-validation behind this key's performance
 
 
 class Updated(NamedTuple):
     record: Update
     model: RiskModel  # fitted on all rows
-    risk: Floats  # each from a line fitted without that patient
+    risks: Floats  # (horizon, row), each from an update without that patient
 
 
 def updated(model: RiskModel, cohort: Cohort, rng: np.random.Generator) -> Updated:
-    y = cohort.target.event
-    if min(len(np.unique(cohort.patient[y == value])) for value in (0, 1)) < _FEWEST_PATIENTS:
+    target = cohort.target
+    patients = (np.unique(cohort.patient[target.strata == value]) for value in (0, 1))
+    if min(map(len, patients)) < _FEWEST_PATIENTS:
         raise NotEstimable(f"It needs {_FEWEST_PATIENTS} patients with each outcome.")
+    if isinstance(target, TimeToEvent):
+        return _with_new_baseline(model, cohort, target, rng)
+    return _with_new_line(model, cohort, rng)
+
+
+def _with_new_baseline(
+    model: RiskModel, cohort: Cohort, target: TimeToEvent, rng: np.random.Generator
+) -> Updated:
+    values, fold = cohort.values, assign_folds(target.strata, cohort.patient, _FOLDS, rng)
+    risks = np.empty((len(target.horizons), len(target)))
+    for held_out in range(_FOLDS):
+        kept = fold != held_out
+        posterior = updated_baseline(model.posterior, values[kept], target.take(kept))
+        risks[:, ~kept] = risks_by(target.horizons, posterior, values[~kept])
+    record = Update(key=model.key + UPDATED, folds=_FOLDS)
+    posterior = updated_baseline(model.posterior, values, target)
+    return Updated(record, model.updated(posterior, values, key=record.key), risks)
+
+
+def _with_new_line(model: RiskModel, cohort: Cohort, rng: np.random.Generator) -> Updated:
+    y = cohort.target.event
     rows, weight = _sample(y, rng)
     weight *= len(np.unique(cohort.patient)) / len(y)
     log_odds = model.posterior.log_odds_draws(cohort.values[rows])
@@ -58,7 +83,7 @@ def updated(model: RiskModel, cohort: Cohort, rng: np.random.Generator) -> Updat
 
     record = Update(key=model.key + UPDATED, intercept=intercept, slope=slope, folds=_FOLDS)
     return Updated(
-        record, model.recalibrated(intercept, slope, cohort.values, key=record.key), risk
+        record, model.recalibrated(intercept, slope, cohort.values, key=record.key), risk[None]
     )
 
 

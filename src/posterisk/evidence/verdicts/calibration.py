@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from math import log
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 
@@ -40,8 +41,14 @@ _AT_EACH_SITE = (
 )
 
 
-def calibrated(key: str, model: Performance, line_repair: str) -> Judgement:
-    """`line_repair` says how this command's user gets a new intercept and slope."""
+class LineRepair(NamedTuple):
+    """What this command's user can do about the level of the risks, and about their slope."""
+
+    level: str
+    slope: str
+
+
+def calibrated(key: str, model: Performance, line_repair: LineRepair) -> Judgement:
     finding = partial(Finding, code="calibration", subject=key)
     ratio, slope = model.headline("oe_ratio"), model.headline("calibration_slope")
     figures = f"O:E {numbers.with_limits(ratio, numbers.two)}"
@@ -121,18 +128,19 @@ def _clear_side(value: Estimate, ideal: float, tests: int) -> int:
     return Estimate(value.estimate, low, high).side_of(ideal)
 
 
-def _fault(model: Performance, slope: Estimate, line_repair: str) -> tuple[str, str] | None:
+def _fault(model: Performance, slope: Estimate, line_repair: LineRepair) -> tuple[str, str] | None:
     """What is wrong with the risks, and the repair that fits."""
     if model.sites_held_out and (sites := _site_faults(model)):
         return sites, _AT_EACH_SITE
     ratio, shift = model.headline("oe_ratio"), model.headline("calibration_in_the_large")
-    faults = []
+    faults, repair = [], line_repair.level
     if side := _level_fault(ratio, shift, _TESTS, model.rests_on_clipping, _MATTERS):
         faults.append("too low on average" if side > 0 else "too high on average")
     if (side := _clear_side(slope, 1, _TESTS)) and abs(slope.value - 1) > _SLOPE_MATTERS:
         faults.append("too close together" if side > 0 else "too extreme")
+        repair = line_repair.slope
     if faults:
-        return listed(faults), line_repair
+        return listed(faults), repair
     # A curve of pooled sites would show their differences, which are judged above.
     if not model.sites_held_out and (bend := _bend(model)):
         clipped = "No risk is truly 0 or 1. Recalibrate by groups of risk, and validate again."
@@ -159,7 +167,8 @@ def _bend(model: Performance) -> str:
     if ici.value > _LARGE_ICI:
         return f"out by {numbers.points(ici.value)} percentage points on average"
     lines = (curve.observed, curve.low, curve.high)
-    there = Estimate(*(float(np.interp(threshold, curve.risk, line)) for line in lines))
+    middle, low, high = (float(np.interp(threshold, curve.risk, line)) for line in lines)
+    there = Estimate(middle, low, high)
     gap = np.ptp(log_odds(np.array([there.value, threshold])))
     if curve.risk[0] < threshold < curve.risk[-1] and there.side_of(threshold) and gap > _MATTERS:
         return f"wrong at the threshold, where {numbers.percent(there.value)} had the event"

@@ -7,7 +7,7 @@ from posterisk.core.findings import Finding
 from posterisk.core.phrases import phrase
 from posterisk.evidence.assess import Evidence
 from posterisk.evidence.verdicts.answer import Judgement
-from posterisk.evidence.verdicts.calibration import calibrated, subgroup_findings
+from posterisk.evidence.verdicts.calibration import LineRepair, calibrated, subgroup_findings
 from posterisk.evidence.verdicts.design import design_findings, output_findings, ranking_findings
 from posterisk.evidence.verdicts.rivals import beats, bettered
 from posterisk.evidence.verdicts.usefulness import referral_rate, referral_value, useful
@@ -16,6 +16,10 @@ from posterisk.models.registry import MODELS
 from posterisk.stats.observed import Observed
 
 Command = Literal["study", "validate", "evaluate"]
+_BEYOND_A_BASELINE = (
+    "Updating the baseline hazard mends their level, but not their spread. Check the curve near "
+    "the threshold before any use here, or develop a model on these patients."
+)
 
 
 def judged(
@@ -29,7 +33,8 @@ def judged(
     findings: list[Finding] = []
     for key in subjects:
         model, rivals = evidence.models[key], [b for b in baselines if key not in (b, "single")]
-        judgements += [calibrated(key, model, _line_repair(key, command)), useful(key, model, unit)]
+        repair = _line_repair(key, command, observed)
+        judgements += [calibrated(key, model, repair), useful(key, model, unit)]
         judgements += [beats(evidence, key, baseline) for baseline in rivals]
         if key == evidence.focus:
             label = str if elsewhere else label_of
@@ -47,14 +52,19 @@ def judged(
     return evidence.model_copy(update=update)
 
 
-def _line_repair(key: str, command: Command) -> str:
-    """How to give these risks a new intercept and slope."""
+def _line_repair(key: str, command: Command, observed: Observed) -> LineRepair:
+    timed = observed.follow_up is not None
+    repair = _new_line(key, command, timed=timed)
+    return LineRepair(repair, _BEYOND_A_BASELINE if timed and command == "validate" else repair)
+
+
+def _new_line(key: str, command: Command, *, timed: bool) -> str:
     if command == "validate":
         return "Here, use the updated model if one is offered, and validate it on further patients."
     if command == "evaluate":
         return "Refit an intercept and slope to these patients, and validate that on others."
     parts = Key.parse(key)
-    if parts.recalibration == "platt" or MODELS[parts.model].why_not_saved:
+    if timed or parts.recalibration == "platt" or MODELS[parts.model].why_not_saved:
         return "Lead with a model that is calibrated, or collect more patients."
     platt = str(parts._replace(recalibration="platt"))
     if parts.condition != "none":

@@ -10,8 +10,14 @@ from posterisk.core.wording import listed, when
 from posterisk.evidence.assess import Evidence
 from posterisk.evidence.comparisons import Comparison, Verdict
 from posterisk.evidence.verdicts.answer import Judgement
+from posterisk.models.registry import MODELS
+from posterisk.stats.observed import Observed
 
-BASELINES = {"logistic": "logistic regression", "single": "the best single predictor"}
+_BASELINES = {
+    "logistic": "logistic regression",
+    "cox": "Cox regression",
+    "single": "the best single predictor",
+}
 # A test that finds no gap can also lack power. Only losses this close are called as good,
 # and not even those when the paired interval puts the model ahead.
 _SAME_LOSS = 0.05
@@ -20,9 +26,13 @@ _SAME_AUC = 0.02
 _OPPOSITE = {Verdict.BETTER: Verdict.WORSE, Verdict.WORSE: Verdict.BETTER}
 
 
+def baselines_for(observed: Observed) -> list[str]:
+    return [name for name in _BASELINES if MODELS[name].takes(timed=observed.follow_up is not None)]
+
+
 def beats(evidence: Evidence, key: str, baseline: str) -> Judgement:
     """The simpler model is advised only where it is seen to do as well."""
-    name = BASELINES[baseline]
+    name = _BASELINES[baseline]
     question, rival = f"Does it beat {name}?", name[0].upper() + name[1:]
     finding = partial(Finding, code=f"gain-over-{baseline}", subject=key)
     verdict, comparison = _against(evidence, key).get(baseline, (Verdict.NOT_ASSESSED, None))

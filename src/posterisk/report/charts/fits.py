@@ -18,12 +18,12 @@ MOST_BARS = 8
 _DASHES = ("-", "--", (0, (1, 1)), "-.")
 
 
-def effects(named: Sequence[tuple[str, Effect]], colour: str) -> Figure:
+def effects(named: Sequence[tuple[str, Effect]], colour: str, scale: str) -> Figure:
     titles = [name for name, _ in named]
     figure, grid = panels(
         titles,
         "The predictor's value",
-        "Change in log-odds",
+        f"Change in {scale}",
         columns=3,
         aspect=0.68,
         widest=2.4,

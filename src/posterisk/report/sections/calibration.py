@@ -11,7 +11,7 @@ from posterisk.report.charts.scales import is_rare
 from posterisk.report.document import Listing, Part, ReportTable
 from posterisk.report.lineup import Lineup, grouped
 from posterisk.report.sections.paging import paged
-from posterisk.report.subject import event_rate, pooling_note
+from posterisk.report.subject import event_rate, if_timed, pooling_note
 from posterisk.study.results import Results
 
 
@@ -24,6 +24,7 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
         "Where a curve is below the diagonal the risks are too high, and above it too low. The "
         "curve is a lowess smooth with a 95% band; the dots are tenths of the patients, with "
         "their intervals."
+        + if_timed(results, " Both allow for censoring: the curve smooths pseudo-values.")
         + when(
             root, " The outcome is rare, so both scales are square roots, to spread out low risks."
         )
@@ -52,7 +53,9 @@ def _tables(results: Results, lineup: Lineup) -> Iterator[ReportTable]:
         "Calibration on average and in spread",
         "Calibration in the large is the intercept with the slope held at 1: below 0, the risks "
         "are too high on average. The Cox intercept is fitted jointly with the slope. A slope "
-        "under 1 means risks that are too extreme." + pooling_note(results),
+        "under 1 means risks that are too extreme."
+        + if_timed(results, " The line is fitted to pseudo-values, on the cloglog scale.")
+        + pooling_note(results),
         [
             {"Model": entry.cell, **cells.topic(model, "calibration-lines")}
             for entry, model in lineup

@@ -12,6 +12,7 @@ from posterisk.report import cells
 from posterisk.report.charts.forest import Line, Scale, forest
 from posterisk.report.document import Cell, Chart, Listing, Part, ReportTable, Row
 from posterisk.report.lineup import Lineup
+from posterisk.report.subject import if_timed
 from posterisk.stats.metrics import METRICS
 from posterisk.study.results import Results
 
@@ -47,7 +48,11 @@ def _p(test: Significance) -> Cell:
 
 
 def _gaps(comparison: Comparison, *names: str) -> dict[str, Cell]:
-    return {METRICS[name].label: cells.metric(name, comparison.differences[name]) for name in names}
+    return {
+        METRICS[name].label: cells.metric(name, comparison.differences[name])
+        for name in names
+        if name in comparison.differences
+    }
 
 
 def _mcnemar(test: Discordance) -> Cell:
@@ -63,12 +68,13 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
         " With sites held out, verdicts come from a random-effects test over the sites, while the "
         "differences pool them.",
     )
+    origin = if_timed(results, "", f" from {results.assessed.resamples:,} paired resamples")
     if lines := list(_against_focus(results, lineup)):
         yield Chart(
             "differences",
             f"Each model against {lineup.focus[0].label}",
-            "Differences on the same patients, with 95% intervals from "
-            f"{results.assessed.resamples:,} paired resamples. An interval that crosses the line "
+            f"Differences on the same patients, with 95% intervals{origin}. An interval that "
+            "crosses the line "
             "leaves the order in doubt. These intervals are not corrected for their number, and "
             "leave out the variance of refitting." + sites,
             partial(
@@ -99,7 +105,7 @@ def _tables(results: Results, lineup: Lineup, sites: str) -> Iterator[ReportTabl
         | _gaps(each, "log_loss")
         | {"p, loss": _p(each.loss_test)}
         | _gaps(each, "auc")
-        | {"p, DeLong": _p(each.delong)}
+        | {if_timed(results, "p, AUC", "p, DeLong"): _p(each.delong)}
         for each in shown
     ]
     yield ReportTable(
@@ -107,7 +113,7 @@ def _tables(results: Results, lineup: Lineup, sites: str) -> Iterator[ReportTabl
         "Paired tests",
         "Differences are the model's figure less the other's. The verdict is "
         "from paired log loss (or the Brier score, where a risk of 0 or 1 was wrong) with Holm's "
-        "correction; DeLong's p has Bonferroni's. The intervals "
+        "correction; the p for the AUC has Bonferroni's. The intervals "
         "are not corrected, so one may exclude 0 beside “No clear gap”. That verdict does not "
         "show that two models are equal." + sites,
         verdicts,
@@ -121,7 +127,7 @@ def _tables(results: Results, lineup: Lineup, sites: str) -> Iterator[ReportTabl
         "other did. On cases it compares sensitivity, and on all rows accuracy." + sites,
         [
             pair(each)
-            | _gaps(each, "brier", "f1", "mcc")
+            | _gaps(each, "c_index", "brier", "f1", "mcc")
             | {"McNemar, cases": _mcnemar(each.mcnemar_cases)}
             | {"McNemar, all": _mcnemar(each.mcnemar_all)}
             for each in shown

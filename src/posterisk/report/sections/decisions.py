@@ -9,7 +9,7 @@ from posterisk.report.charts import curves
 from posterisk.report.document import Chart, Listing, Part, ReportTable
 from posterisk.report.lineup import Lineup
 from posterisk.report.sections.performance import by_variant
-from posterisk.report.subject import event_rate, pooling_note, threshold_note, unit_of
+from posterisk.report.subject import event_rate, pooling_note, threshold_note, unit_of, weights_note
 from posterisk.study.results import Results
 
 
@@ -90,7 +90,9 @@ def _tables(results: Results, lineup: Lineup) -> Iterator[ReportTable]:
         "confusion",
         "Confusion matrices, accuracy, F1 and MCC",
         "These depend on the threshold and the event rate and ignore the costs of errors, so "
-        "they are a poor guide to choosing a model." + pooling_note(results),
+        "they are a poor guide to choosing a model."
+        + weights_note(results)
+        + pooling_note(results),
         [
             {
                 "Model": entry.cell,

@@ -33,6 +33,9 @@ _READING = "Events are in brackets. An arrowhead marks an interval that runs off
 
 def _row(heading: str, group: Group) -> Row:
     sizes = {"Rows": cells.count(group.rows), "Events": cells.count(group.events)}
+    if group.observed_risk:
+        sizes["Censored"] = cells.count(group.censored)
+        sizes["Observed risk"] = cells.estimate(group.observed_risk, numbers.percent)
     return {heading: group.level, **sizes, **cells.metrics(group, _IN_TABLES)}
 
 

@@ -49,10 +49,10 @@ def _effects(entry: Entry, learned: Learned, basis: str, labels: dict[str, str])
         yield Chart(
             "effect-curves",
             f"Effects of numbers: {entry.label}",
-            f"Each curve is the change in log-odds {reading} Above 0 the risk is raised, and a "
-            "band that holds 0 throughout shows no clear effect."
+            f"Each curve is the change in {learned.scale} {reading} Above 0 the risk is raised, "
+            "and a band that holds 0 throughout shows no clear effect."
             + when(len(curves) > _MOST_CURVES, some),
-            partial(charts.effects, curves[:_MOST_CURVES], entry.colour),
+            partial(charts.effects, curves[:_MOST_CURVES], entry.colour, learned.scale),
         )
     lines = []
     for name, effect in named:
@@ -67,8 +67,13 @@ def _effects(entry: Entry, learned: Learned, basis: str, labels: dict[str, str])
         yield Chart(
             "effect-levels",
             f"Effects of categories: {entry.label}",
-            f"Each level's change in log-odds {reading}" + when(len(lines) > MOST_ROWS, some),
-            partial(forest, shown if shown[-1].values else shown[:-1], [Scale("Log-odds", 0)]),
+            f"Each level's change in {learned.scale} {reading}"
+            + when(len(lines) > MOST_ROWS, some),
+            partial(
+                forest,
+                shown if shown[-1].values else shown[:-1],
+                [Scale(learned.scale.capitalize(), 0)],
+            ),
             folded=bool(curves),
         )
 
@@ -81,11 +86,12 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
             yield from _effects(lineup[key], fits.diagnostics.learned, origin(fits), labels)
             break
     learned = {k: f.diagnostics.learned for k, f in results.fits.items() if f.diagnostics.learned}
+    scale, rival = ("log hazard", "Cox") if results.outcome.follow_up else ("log-odds", "logistic")
     yield ReportTable(
         "shapes",
         "How much is linear",
-        "Shares of the variance of the log-odds, with 95% credible limits. When nearly all is "
-        "linear, logistic regression should do as well. Uncertainty adds to the other two shares, "
+        f"Shares of the variance of the {scale}, with 95% credible limits. When nearly all is "
+        f"linear, {rival} regression should do as well. Uncertainty adds to the other two shares, "
         "so a lower limit above 0 is no evidence of a curve or an interaction.",
         [
             {

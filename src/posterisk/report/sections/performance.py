@@ -6,16 +6,21 @@ from math import inf
 
 from posterisk.core import numbers
 from posterisk.core.wording import listed, when
+from posterisk.evidence.performance import Performance
 from posterisk.report import cells
 from posterisk.report.charts import calibration, curves
 from posterisk.report.document import Cell, Chart, Listing, Part, ReportTable, Row
 from posterisk.report.lineup import Entry, Lineup, Scored, grouped
 from posterisk.report.sections.paging import paged
-from posterisk.report.subject import pooling_note
+from posterisk.report.subject import by_horizon, if_timed, pooling_note
 from posterisk.stats.metrics import METRICS
 from posterisk.study.results import Results
 
-_HEADLINES = ("log_loss", "auc", "brier", "oe_ratio", "calibration_slope")
+_HEADLINES = ("log_loss", "auc", "c_index", "brier", "oe_ratio", "calibration_slope")
+_CONCORDANCE = (
+    " The AUC ranks those with the event by the horizon against the rest, and C ranks by who has "
+    "it sooner. The weighted C (Uno's, or Wolbers' if events compete) does not depend on censoring."
+)
 
 
 def by_variant(models: list[Scored]) -> dict[str, list[Scored]]:
@@ -33,6 +38,10 @@ def _keyed(entry: Entry) -> Cell:
     return Cell(entry.label, entry.cell.values, aside=aside, colour=entry.colour)
 
 
+def _headlines(model: Performance) -> list[str]:
+    return [name for name in _HEADLINES if name in model.metrics]
+
+
 def _ranked(models: list[Scored]) -> list[Row]:
     by = "brier" if any(model.rests_on_clipping for _, model in models) else "log_loss"
 
@@ -44,7 +53,8 @@ def _ranked(models: list[Scored]) -> list[Row]:
         {
             "Model": _keyed(entry),
             **{
-                METRICS[name].label: cells.metric(name, model.headline(name)) for name in _HEADLINES
+                METRICS[name].label: cells.metric(name, model.headline(name))
+                for name in _headlines(model)
             },
         }
         for entry, model in sorted(models, key=loss)
@@ -56,7 +66,8 @@ def model_table(results: Results, lineup: Lineup) -> ReportTable:
         {
             "Model": _keyed(lineup[key]),
             **{
-                METRICS[name].label: cells.absent(f"The model failed. {why}") for name in _HEADLINES
+                METRICS[name].label: cells.absent(f"The model failed. {why}")
+                for name in _headlines(lineup.focus[1])
             },
         }
         for key, why in results.failed.items()
@@ -75,7 +86,9 @@ def model_table(results: Results, lineup: Lineup) -> ReportTable:
         caption += " Each figure is a random-effects mean over the held-out sites."
     return ReportTable(
         "models",
-        "The models" + when(results.plan, ", out of sample"),
+        "The models"
+        + when(results.plan, ", out of sample")
+        + if_timed(results, f": risks{by_horizon(results)}"),
         caption,
         [*_ranked(lineup.main), *failed],
     )
@@ -112,6 +125,7 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
         "Patients with the event are above the middle and the rest below, each as a share of "
         "their own group. The less they overlap, the better. The dotted line is the threshold; "
         "the scale is log-odds, and the end bars hold everything beyond them."
+        + if_timed(results, " Those censored before the horizon are left out.")
         + pooling_note(results),
         calibration.distributions,
         lineup.main,
@@ -127,7 +141,7 @@ def _in_detail(results: Results, lineup: Lineup) -> Iterator[Part]:
         "Discrimination and overall scores",
         "Average precision is the area under the precision-recall curve, and is the event rate "
         "by chance. The scaled Brier score is 0 for giving everyone the event rate, and 1 for "
-        "perfect foresight." + pooling_note(results),
+        "perfect foresight." + if_timed(results, _CONCORDANCE) + pooling_note(results),
         [{"Model": entry.cell, **cells.topic(model, "scores")} for entry, model in lineup],
         folded=True,
     )

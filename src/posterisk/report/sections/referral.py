@@ -52,8 +52,8 @@ def _of_focus(evidence: ReferralEvidence, lineup: Lineup, unit: str) -> Iterator
         "referral-outcomes",
         f"What referral achieves: {entry.label}",
         "Referring any borderline patients lowers the error rate of the rest, so the rule's rival "
-        "is the last row (nearest in log-odds), not the first. Net benefit, with Student's "
-        f"interval, is of every tested {unit}, with the referred all treated and then all "
+        "is the last row (nearest in log-odds), not the first. Net benefit "
+        f"is of every tested {unit}, with the referred all treated and then all "
         "untreated; what a clinician would achieve is not measured.",
         [{"Who is referred": name, **_outcome(outcome)} for name, outcome in ways.items()],
     )

@@ -11,7 +11,7 @@ from posterisk.report.charts import uncertainty as charts
 from posterisk.report.document import Cell, Chart, Listing, Part, ReportTable, Row
 from posterisk.report.lineup import Entry, Lineup
 from posterisk.report.sections.paging import paged
-from posterisk.report.subject import binned_note, unit_of
+from posterisk.report.subject import binned_note, if_timed, unit_of, weights_note
 from posterisk.scoring.summary import why_no_limits
 from posterisk.study.results import Results
 
@@ -28,9 +28,7 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
     main = {key: each for key, each in known.items() if results.is_main(key)}
     leading = results.focus if results.focus in known else next(iter(main), None)
     if leading is not None:
-        yield from _of_one(
-            lineup[leading], known[leading], results.referral[leading], unit_of(results)
-        )
+        yield from _of_one(lineup[leading], known[leading], results.referral[leading], results)
     if len(main) > 1:
         yield from paged(
             "uncertainty-maps",
@@ -75,15 +73,16 @@ def _sizes(found: Uncertainty | None) -> Row:
 
 
 def _of_one(
-    entry: Entry, found: Uncertainty, referral: ReferralEvidence, unit: str
+    entry: Entry, found: Uncertainty, referral: ReferralEvidence, results: Results
 ) -> Iterator[Part]:
-    zones = referral.plan.zones
+    zones, unit = referral.plan.zones, unit_of(results)
+    censored = if_timed(results, " “No event” includes the censored.")
     yield Chart(
         "uncertainty-map",
         f"Risk against uncertainty: {entry.label}",
         "The higher a patient lies, the more the model's draws disagree about their risk. Doubt "
         "matters most near the dotted threshold. The shaded zones decide referral only under the "
-        "zones rule." + binned_note(found.map),
+        "zones rule." + binned_note(found.map) + censored,
         partial(charts.risk_map, entry, found.map, referral),
     )
     yield ReportTable(
@@ -92,7 +91,7 @@ def _of_one(
         f"Confident low is a risk under {numbers.level(zones.low_risk)} with an SD under "
         f"{zones.low_sd:g}; confident high is a risk over {numbers.level(zones.high_risk)} with "
         f"an SD under {zones.uncertain_sd:g}; uncertain is any SD over that. The rest are "
-        "intermediate.",
+        "intermediate." + weights_note(results),
         [
             {
                 "Zone": zone.name.replace("-", " ").capitalize(),
@@ -108,7 +107,7 @@ def _of_one(
         "variances",
         f"The two variances: {entry.label}",
         "More data would shrink epistemic variance; only better predictors would shrink "
-        "aleatoric variance. Dashed lines are means." + binned_note(found.variances),
+        "aleatoric variance. Dashed lines are means." + binned_note(found.variances) + censored,
         partial(charts.variances, entry, found),
         folded=True,
     )
@@ -117,7 +116,8 @@ def _of_one(
         f"Accuracy of certain and uncertain patients: {entry.label}",
         "Patients above a percentile of total variance count as uncertain. Total variance is "
         "risk × (1 − risk), so this picks those nearest 50% and ignores the posterior's spread. A "
-        "cut taken from the test rows has seen the patients that it is judged on.",
+        "cut taken from the test rows has seen the patients that it is judged on."
+        + weights_note(results),
         [
             {
                 "Cut from": source,

@@ -93,11 +93,14 @@ def updated_model(results: Results, lineup: Lineup) -> Iterator[Part]:
         return
     names = ("oe_ratio", "calibration_slope", "log_loss", "net_benefit")
     line = {"Intercept": cells.number(update.intercept), "Slope": cells.number(update.slope)}
+    how = "Each draw's log-odds become intercept + slope × log-odds."
+    if results.outcome.follow_up:
+        line, how = {}, "Each cause's hazard is scaled so that the mean risks are those observed."
     yield ReportTable(
         "update",
         "Before and after updating",
-        "Each draw's log-odds become intercept + slope × log-odds. The updated model is in "
-        f"updated.posterisk; its figures come from {update.folds}-fold cross-validation.",
+        f"{how} The updated model is in updated.posterisk; its figures come from "
+        f"{update.folds}-fold cross-validation.",
         [
             {
                 "Model": entry.cell,

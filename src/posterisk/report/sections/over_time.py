@@ -1,0 +1,72 @@
+"""What a time to event adds: incidence by risk group, and performance by other horizons."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from posterisk.core import numbers
+from posterisk.core.wording import duration, when
+from posterisk.evidence.horizons import BY_HORIZON
+from posterisk.report import cells
+from posterisk.report.charts.incidence import incidence, risk_range
+from posterisk.report.document import Chart, Listing, Part, ReportTable, Row
+from posterisk.report.lineup import Lineup
+from posterisk.report.subject import by_horizon, pooling_note
+from posterisk.stats.metrics import METRICS
+from posterisk.study.results import Results
+
+
+def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
+    if (frame := results.outcome.follow_up) is None:
+        return
+    entry, model = lineup.focus
+    method = "Aalen-Johansen" if frame.competing else "Kaplan-Meier"
+    yield Chart(
+        "incidence",
+        f"Risk over time, by predicted risk: {entry.label}",
+        f"{method} curves for quarters of the patients, by their predicted risk"
+        f"{by_horizon(results)}. Curves that lie far apart show good ranking, and one that ends at "
+        "its diamond shows right risks." + pooling_note(results),
+        partial(
+            incidence,
+            model.curves.incidence,
+            frame.horizons[0],
+            "Time" + when(frame.unit, f" ({frame.unit})"),
+            steps=not results.small_counts_hidden,
+        ),
+    )
+    yield ReportTable(
+        "horizons",
+        "By the other horizons",
+        "Each model's risk by a horizon is judged against what happened by then."
+        + when(results.assessed.sites_held_out, " Each figure is a mean over the held-out sites."),
+        list(_by_horizon(results, lineup, frame.unit)),
+        grouped=True,
+    )
+    yield Listing(
+        "incidence-points",
+        "The points of every model's incidence curves",
+        [
+            {
+                "key": entry.key,
+                "predicted": risk_range(group),
+                "time": time,
+                "incidence": risk,
+                "at_risk": next((each.rows for each in group.at_risk if each.time == time), None),
+            }
+            for entry, model in lineup
+            for group in model.curves.incidence
+            for time, risk in zip(group.times, group.incidence, strict=True)
+        ],
+    )
+
+
+def _by_horizon(results: Results, lineup: Lineup, unit: str | None) -> Iterator[Row]:
+    for each in results.horizons:
+        heading, risk = f"By {duration(each.horizon, unit)}", each.observed_risk
+        if not each.models:
+            yield {"Horizon": heading, "Model": "All", "AUC": cells.absent(risk.reason)}
+            continue
+        heading += f": observed risk {numbers.with_limits(risk, numbers.percent)}"
+        for key, found in each.models.items():
+            figures = {METRICS[name].label: cells.metric(name, found[name]) for name in BY_HORIZON}
+            yield {"Horizon": heading, "Model": lineup[key].cell, **figures}

@@ -1,0 +1,35 @@
+"""The sentences of the methods that only a time to event has."""
+
+from posterisk.core.wording import duration, listed, when
+from posterisk.study.results import Results
+
+
+def follow_up(results: Results) -> str:
+    outcome, frame = results.outcome, results.outcome.follow_up
+    if frame is None:
+        return ""
+    first, *others = (duration(each, frame.unit) for each in frame.horizons)
+    text = f"The outcome was the absolute risk of the event by {first}"
+    text += when(others, f", and secondarily by {listed(others)}")
+    if not frame.competing:
+        return f"{text}. Observed risks are one minus Kaplan-Meier's estimate."
+    competing = f"{outcome.label or outcome.name} = {listed(frame.competing)}"
+    return f"{text}, with {competing} as a competing event. Observed risks are Aalen-Johansen's."
+
+
+def timed_measures(results: Results) -> str:
+    model, frame = results.models[results.focus], results.outcome.follow_up
+    return (
+        "We assessed discrimination by the time-dependent AUC"
+        + when(frame and frame.competing, ", in which a competing event made a control,")
+        + " and Harrell's C up to the horizon; calibration by the O:E ratio, a lowess curve of "
+        "pseudo-values, and their complementary log-log regression on the predictions; and "
+        "clinical usefulness by net benefit, from the observed risk among those treated. The AUC, "
+        "Brier score, log loss and rates at the threshold weighted each patient by the inverse "
+        "Kaplan-Meier chance of remaining uncensored"
+        + when(model.sites or model.subgroups, ", estimated anew within each subgroup or site")
+        + ", which assumes that censoring is independent of the outcome and the predictors. The "
+        "95% intervals are Wilson's for rates, from sandwich errors for the calibration line, and "
+        "from influence functions for the other measures named here; they leave out the variance "
+        "of refitting."
+    )
