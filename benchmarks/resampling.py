@@ -14,7 +14,6 @@ from threadpoolctl import threadpool_limits
 from benchmarks.cohorts import listed_cohorts
 from posterisk.evidence.assess import assess
 from posterisk.evidence.predictions import AssessedRows, Repeat
-from posterisk.evidence.verdicts.rivals import BASELINES
 from posterisk.models.registry import DEFAULT_MODELS, MODELS
 from posterisk.models.training import assign_folds
 from posterisk.stats.forecast import Forecast
@@ -40,7 +39,7 @@ def main():
         )
         models[name] = [Repeat(Forecast(observed, both[:, 1], y.mean()), fold)]
     fitting, started = process_time() - started, process_time()
-    options = {"references": list(BASELINES), "seed": 0, "resamples": 2000}
+    options = {"references": ["logistic", "single"], "seed": 0, "resamples": 2000}
     assess(AssessedRows(observed), models, focus=next(iter(models)), **options)
     assessing = process_time() - started
 

@@ -6,7 +6,7 @@ from scipy.special import expit
 from posterisk.evidence.assess import assess
 from posterisk.evidence.predictions import AssessedRows, Repeat, partition
 from posterisk.evidence.verdicts.judge import judged
-from posterisk.evidence.verdicts.rivals import BASELINES
+from posterisk.evidence.verdicts.rivals import baselines_for
 from posterisk.stats.forecast import Forecast
 from posterisk.stats.observed import Observed
 
@@ -32,9 +32,9 @@ def assessed(y, models, *, patient=None, fold=None, site=None, subgroups=None, *
         else [Repeat(Forecast(observed, p, 0.3), fold) for p in np.atleast_2d(expit(x))]
         for key, x in models.items()
     }
-    options = {"references": list(BASELINES), "seed": 0, "resamples": 200} | options
+    options = {"references": baselines_for(observed), "seed": 0, "resamples": 200} | options
     evidence = assess(tested, repeats, focus=focus or next(iter(models)), **options)
-    return judged(evidence, observed, list(BASELINES), "study" if focus else "evaluate")
+    return judged(evidence, observed, baselines_for(observed), "study" if focus else "evaluate")
 
 
 def statuses(evidence):

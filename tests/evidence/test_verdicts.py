@@ -8,7 +8,6 @@ from posterisk import stats
 from posterisk.core.estimates import Estimate
 from posterisk.evidence.comparisons import Significance, Verdict
 from posterisk.evidence.verdicts.judge import judged
-from posterisk.evidence.verdicts.rivals import BASELINES
 from posterisk.stats.observed import Observed
 from tests.evidence.simulated import assessed, simulate, statuses
 from tests.report.examples import changed
@@ -22,7 +21,7 @@ def results():
 
 
 def answer(evidence, words, patient=None):
-    verdict = judged(evidence, Observed.of(Y, patient), list(BASELINES), "study").verdict
+    verdict = judged(evidence, Observed.of(Y, patient), ["logistic", "single"], "study").verdict
     return next(each for each in verdict.values() if words in each.question)
 
 

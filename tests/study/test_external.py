@@ -63,7 +63,9 @@ def test_no_patients_updated_risk_depends_on_their_own_outcome(model, monkeypatc
     )
     cohort, held_out = new_cohort(model, 300), np.arange(300) % 5 == 0
     flipped = replace(cohort, target=BinaryTarget(cohort.target.event ^ held_out))
-    old, new = (updated(model, each, np.random.default_rng(0)).risk for each in (cohort, flipped))
+    old, new = (
+        updated(model, each, np.random.default_rng(0)).risks[0] for each in (cohort, flipped)
+    )
     assert (old[held_out] == new[held_out]).all()
     assert (old[~held_out] != new[~held_out]).all()
 

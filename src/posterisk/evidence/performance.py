@@ -8,7 +8,7 @@ from typing import Self, final
 import numpy as np
 
 from posterisk.core.counts import Count
-from posterisk.core.estimates import HIDDEN, Estimate, averaged
+from posterisk.core.estimates import HIDDEN, Estimate, averaged, estimate_of
 from posterisk.core.records import Floats, Record
 from posterisk.evidence.coarsening import coarsened
 from posterisk.evidence.curves import Curves, curves_of
@@ -55,6 +55,7 @@ class Performance(Measured):
 
     threshold_range: tuple[float, float] | None  # of the folds', if each chose its own
     treat_all: float  # the net benefit of treating all, at the threshold
+    line_p: Estimate | None = None  # with follow-up, of an intercept of 0 and a slope of 1 together
     brier_parts: BrierParts
     clipped_rows: Count
     rests_on_clipping: bool  # a risk of 0 or 1 was wrong, so its true log loss is infinite
@@ -124,6 +125,9 @@ def assess_model(
         },
         threshold_range=(applied.min(), applied.max()) if np.ptp(applied) else None,
         treat_all=benefits(forecasts[0].cells, forecasts[0].threshold)["treat_all"],
+        line_p=None
+        if observed.follow_up is None
+        else estimate_of(lambda: forecasts[0].pseudo_line.p),
         brier_parts={name: np.mean([part[name] for part in parts]) for name in parts[0]},
         clipped_rows=np.any([is_clipped(each.risk) for each in forecasts], axis=0).sum(),
         rests_on_clipping=any(each.is_contradicted for each in forecasts),

@@ -15,7 +15,7 @@ from posterisk.stats.intervals import mean_interval, weighted_proportion
 from posterisk.stats.observed import Observed
 from posterisk.stats.scores import row_log_loss
 from posterisk.stats.smoothing import Lowess, lowess
-from posterisk.stats.survival.calibration import calibration_line
+from posterisk.stats.survival.calibration import PseudoLine, calibration_line
 from posterisk.stats.survival.decisions import decision_curve, net_benefit
 from posterisk.stats.survival.pseudo_values import response
 
@@ -81,8 +81,12 @@ class Forecast:
         """The calibration intercept and slope: Cox's, or that of the pseudo-values."""
         if self.observed.follow_up is None:
             return cox_calibration(self.observed, self.risk)
-        line = calibration_line(self.observed.follow_up, self.risk)
-        return line.intercept, line.slope
+        return self.pseudo_line.intercept, self.pseudo_line.slope
+
+    @cached_property
+    def pseudo_line(self) -> PseudoLine:
+        assert self.observed.follow_up is not None
+        return calibration_line(self.observed.follow_up, self.risk)
 
     @cached_property
     def response(self) -> Floats:

@@ -14,6 +14,11 @@ from posterisk.report.sections.paging import paged
 from posterisk.report.subject import event_rate, if_timed, pooling_note
 from posterisk.study.results import Results
 
+_PSEUDO_LINE = (
+    " The line is fitted to pseudo-values on the complementary log-log scale, and p tests an "
+    "intercept of 0 and a slope of 1 together."
+)
+
 
 def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
     root = is_rare(event_rate(results))
@@ -54,10 +59,11 @@ def _tables(results: Results, lineup: Lineup) -> Iterator[ReportTable]:
         "Calibration in the large is the intercept with the slope held at 1: below 0, the risks "
         "are too high on average. The Cox intercept is fitted jointly with the slope. A slope "
         "under 1 means risks that are too extreme."
-        + if_timed(results, " The line is fitted to pseudo-values, on the cloglog scale.")
+        + if_timed(results, _PSEUDO_LINE)
         + pooling_note(results),
         [
             {"Model": entry.cell, **cells.topic(model, "calibration-lines")}
+            | ({"p": cells.estimate(model.line_p, numbers.p_value)} if model.line_p else {})
             for entry, model in lineup
         ],
         folded=True,
