@@ -2,9 +2,11 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -60,13 +62,31 @@ def test_a_pipe_gets_the_file_and_nothing_else(posterisk, tmp_path):
 
 
 @posix
-def test_a_terminated_score_leaves_no_hidden_file(tmp_path):
-    patients, folder = many_patients(tmp_path, 50_000), tmp_path / "scores"
+@pytest.mark.parametrize(
+    ("name", "before", "status", "left"),
+    [
+        ("SIGTERM", "SIG_DFL", 143, []),
+        ("SIGHUP", "SIG_DFL", 129, []),
+        ("SIGHUP", "SIG_IGN", 0, ["s"]),
+    ],
+)
+def test_a_signalled_score_leaves_no_hidden_file(tmp_path, name, before, status, left):
+    inherit = partial(signal.signal, signal.Signals[name], signal.Handlers[before])
+    patients, folder = many_patients(tmp_path, 50_000 if status else 4_000), tmp_path / "scores"
     folder.mkdir()
     command = [sys.executable, "-m", "posterisk", "score", MODEL, patients, "--out", folder / "s"]
-    with subprocess.Popen(command) as scoring:
+    with subprocess.Popen(command, preexec_fn=inherit) as scoring:
         while not any(path.stat().st_size for path in folder.iterdir()):
             assert scoring.poll() is None
             time.sleep(0.02)
-        scoring.terminate()
-    assert (scoring.returncode, list(folder.iterdir())) == (143, [])
+        scoring.send_signal(signal.Signals[name])
+    assert (scoring.returncode, [path.name for path in folder.iterdir()]) == (status, left)
+
+
+@posix
+def test_a_file_that_the_shell_is_adding_to_keeps_its_start(posterisk, tmp_path):
+    with (tmp_path / "log").open("a") as log:
+        print("earlier", file=log, flush=True)
+        posterisk("score", MODEL, PATIENTS, "--out", f"/dev/fd/{log.fileno()}")
+    scores = posterisk("score", MODEL, PATIENTS).out
+    assert (tmp_path / "log").read_text(encoding="utf-8") == f"earlier\n{scores}"

@@ -74,7 +74,8 @@ def _text_output(out: Path | None) -> Iterator[IO[str]]:
         file: IO[str] = sys.stdout
         if out is not None:
             scratch = stack.enter_context(replacing(out))
-            file = stack.enter_context(scratch.open("w", encoding="utf-8", newline=""))
+            # Appending, since /dev/stdout may stand for a file that the shell is adding to.
+            file = stack.enter_context(scratch.open("a", encoding="utf-8", newline=""))
             if scratch != out:
                 yield file
                 return

@@ -165,7 +165,7 @@ def serve(
     from posterisk.service import server
 
     # The server stops by itself, and then ends by the signal, as service managers expect.
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    _on_being_stopped(signal.SIG_DFL)
     server.serve(load(model), host, port)
 
 
@@ -183,8 +183,8 @@ def main(arguments: list[str] | None = None) -> None:
     """Exit 2 for a user's mistake, and 1 when the machine stops the work."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
-    # By default SIGTERM skips all tidying, and would leave half-written patients' scores behind.
-    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # By default a signal skips all tidying, and would leave half-written patients' scores behind.
+    before = _on_being_stopped(lambda number, _: sys.exit(128 + number))
     try:
         app(arguments, prog_name="posterisk")
     except PosteriskError as error:
@@ -196,7 +196,14 @@ def main(arguments: list[str] | None = None) -> None:
     except OSError as error:
         _stop(1, f"{error}. Finished jobs are kept: put that right and run the same command.")
     finally:
-        signal.signal(signal.SIGTERM, before)
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _on_being_stopped(handler: Any) -> dict[int, Any]:
+    """Handle SIGTERM and, unless under `nohup`, a closed terminal. Return the earlier handlers."""
+    numbers = (each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP"))
+    return {n: signal.signal(n, handler) for n in numbers if signal.getsignal(n) != signal.SIG_IGN}
 
 
 def _stop(status: int, message: str) -> None:
