@@ -9,7 +9,7 @@ from posterisk import stats
 from posterisk.evidence.assess import Evidence
 from posterisk.evidence.predictions import partition
 from posterisk.stats.forecast import Forecast
-from posterisk.stats.metrics import METRICS
+from posterisk.stats.metrics import metrics_for
 from posterisk.stats.observed import Observed
 from tests.evidence.simulated import assessed, simulate, statuses
 from tests.stats.forecasts import value_of
@@ -22,6 +22,8 @@ MODELS = {
     "single": np.where(TRUTH > 0, 0.6, -1.5),
 }
 FOLD = np.arange(len(Y)) % 3
+
+METRICS = metrics_for(Observed.of([0, 1]))
 
 
 @pytest.fixture(scope="module")

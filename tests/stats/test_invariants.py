@@ -8,10 +8,8 @@ import numpy as np
 import pytest
 
 from posterisk import stats
-from posterisk.stats.forecast import Forecast
 from posterisk.stats.metrics import METRICS
-from posterisk.stats.observed import Observed
-from tests.stats.forecasts import value_of
+from tests.stats.forecasts import estimate_of, value_of
 
 each_metric = pytest.mark.parametrize("name", METRICS)
 
@@ -53,9 +51,7 @@ def test_rescaling_the_weights_changes_no_estimate_and_no_limit(name):
     rng = np.random.default_rng(4)
     p, weight = rng.beta(1, 2, 200), rng.lognormal(size=200)
     y = rng.random(200) < p
-    once, scaled = (
-        METRICS[name].of(Forecast(Observed.of(y, weight=weight * by), p, 0.3)) for by in (1, 1000)
-    )
+    once, scaled = (estimate_of(name, y, p, weight * by) for by in (1, 1000))
     assert astuple(scaled) == pytest.approx(astuple(once))
 
 

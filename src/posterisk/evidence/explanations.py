@@ -21,6 +21,7 @@ _FEWEST_PATIENTS = 50
 # In multiplications; about ten seconds of one core. A clock would make results unrepeatable.
 _WORK_ALLOWED = 1.5e11
 _WORK_PER_UNIT = 40
+_WORK_PER_HAZARD = 200
 _FIFTHS = ("lowest", "low", "middle", "high", "highest")
 
 
@@ -66,7 +67,7 @@ class Explanations(Record):
 
 
 def _affordable(model: RiskModel) -> int:
-    per_row = sum(
+    per_row = _WORK_PER_HAZARD * model.posterior.head.hazards + sum(
         layer.weight.size + _WORK_PER_UNIT * layer.bias.size
         for block in model.posterior.blocks
         for layer in block.layers

@@ -13,6 +13,7 @@ from posterisk.scoring.summary import summarise
 from posterisk.stats.survival.follow_up import EVENT, FollowUp
 
 _ROWS_FOR_BASELINE = 1000
+_RISKS_FOR_BASELINE = 40_000
 _LARGEST_SHIFT = 10.0  # of a log hazard
 
 
@@ -35,11 +36,19 @@ def updated_baseline(
     # Rows at even steps of risk stand for the cohort almost exactly.
     risk = summarise(posterior, values, threshold=0.5).risk
     steps = (np.arange(_ROWS_FOR_BASELINE) + 0.5) * len(risk) / _ROWS_FOR_BASELINE
-    chosen = rows if len(rows) <= _ROWS_FOR_BASELINE else np.argsort(risk)[steps.astype(int)]
-    outputs, start = posterior.outputs(values[chosen]), 0.0
+    chosen = np.argsort(risk)[rows if len(rows) <= _ROWS_FOR_BASELINE else steps.astype(int)]
+    outputs, start = _shared_out(posterior.outputs(values[chosen])), 0.0
     for follow_up in follow_ups:
         head, start = _scaled_to(head, outputs, start, follow_up), follow_up.horizon
     return posterior.with_head(head)
+
+
+def _shared_out(outputs: Floats) -> Floats:
+    """Only the mean over draws and rows matters, so each draw takes its own even share of rows."""
+    _, draws, rows = outputs.shape
+    each = min(rows, -(-_RISKS_FOR_BASELINE // draws))
+    places = (np.arange(each) + (np.arange(draws)[:, None] + 0.5) / draws) * rows / each
+    return np.take_along_axis(outputs, places.astype(int)[None], axis=2)
 
 
 def _ready_to_scale(head: HazardHead, horizons: tuple[float, ...], *, competes: bool) -> HazardHead:

@@ -18,6 +18,7 @@ from posterisk.scoring.posterior import FrozenPosterior
 from posterisk.scoring.summary import FEWEST_DRAWS_FOR_LIMITS, limits
 
 MOST_FOR_EXACT = 8
+MOST_FOR_EXACT_HAZARDS = 6  # a risk from hazards costs many times more
 ROUNDS = 16
 _PATIENTS_AT_ONCE = 32
 
@@ -152,6 +153,6 @@ def fit_explainer(
 ) -> Explainer:
     """Choose the background patients and, past `MOST_FOR_EXACT` predictors, the orders."""
     background = make_background(posterior, predictors, values, rng)
-    if len(predictors) <= MOST_FOR_EXACT:
+    if len(predictors) <= (MOST_FOR_EXACT_HAZARDS if posterior.head.hazards else MOST_FOR_EXACT):
         return Explainer(background, None)
     return Explainer(background, rng.random((ROUNDS, *background.shape)).argsort(axis=2))

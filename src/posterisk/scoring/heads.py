@@ -26,6 +26,7 @@ class LogisticHead:
     intercept: float = 0.0
     slope: float = 1.0
     outputs: ClassVar[int] = 1
+    hazards: ClassVar[int] = 0
     draws: ClassVar[int] = 1
 
     @staticmethod
@@ -98,6 +99,12 @@ class HazardHead:
         return int(self.loadings.shape[3])
 
     @property
+    def hazards(self) -> int:
+        """How many are worked out for one patient's draws, which is what a risk costs."""
+        shared = self.causes == self.loadings.shape[2] == self.saturation.shape[2] == 1
+        return self.draws if shared else self.baseline.size
+
+    @property
     def widths(self) -> Floats:
         return np.diff(self.ends, prepend=0.0)
 
@@ -157,9 +164,14 @@ class HazardHead:
         if self.causes == 1:
             return np.asarray(-np.expm1(-hazards[:, 0].sum(axis=1)))
         either = hazards[:, 0] + hazards[:, 1]
-        leaving = np.diff(-np.expm1(-either.cumsum(axis=1)), axis=1, prepend=0.0)
-        share = hazards[:, self.cause] / either.clip(np.finfo(float).tiny)
-        return np.asarray(np.einsum("dip,dip->dp", leaving, share).clip(max=1))
+        either += np.finfo(float).tiny
+        share = np.divide(hazards[:, self.cause], either, out=hazards[:, 0])
+        minus_leaving = np.expm1(np.negative(either, out=either), out=either)
+        # Backwards: some who enter an interval leave in it, and the rest have the next one's risk.
+        risk = np.zeros_like(either[:, 0])
+        for interval in reversed(range(either.shape[1])):
+            risk += minus_leaving[:, interval] * (risk - share[:, interval])
+        return risk
 
 
 Head = LogisticHead | HazardHead
