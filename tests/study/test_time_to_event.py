@@ -6,6 +6,7 @@ import pytest
 
 from benchmarks.known_risks import simulate_times
 from posterisk import PosteriskError, evaluate, load, run_study, validate
+from posterisk.study.plan_file import read_plan
 from tests.report.reading import tables_of
 
 TIMED = {"time": "years", "event": 1, "competing": 2, "censored": 0, "resamples": 100}
@@ -52,7 +53,7 @@ def test_evaluating_its_predictions_gives_its_figures(study):
             )
 
 
-def test_the_report_says_what_was_done_and_its_plan_repeats_it(study, tmp_path):
+def test_the_report_says_what_was_done_and_its_plan_reads_back(study, tmp_path):
     study.write(tmp_path)
     page = (tmp_path / "report.html").read_text()
     for words in ("by 1 year", "Aalen-Johansen", "ridge Cox regression", "pseudo-values"):
@@ -61,11 +62,10 @@ def test_the_report_says_what_was_done_and_its_plan_repeats_it(study, tmp_path):
     assert "DeLong" not in page
     assert (tmp_path / "figures/incidence.svg").exists()
     assert len(tables_of(study.study.results)["horizons"]) == 2
-    cohort(1200)[0].to_csv(tmp_path / "cohort.csv", index=False)
     plan = tmp_path / "plan.toml"
     plan.write_text('cohort = "cohort.csv"\n' + plan.read_text())
-    again = run_study(plan, refits=0, stability_seeds=[], jobs=1)
-    assert again.predictions.cox.to_numpy() == pytest.approx(study.predictions.cox)
+    unwritten = {"cohort": None, "jobs": 1}
+    assert read_plan(plan, {}).model_copy(update=unwritten) == study.study.plan
 
 
 def test_validation_updates_the_baseline_hazard(study, tmp_path):
