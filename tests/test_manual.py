@@ -1,9 +1,11 @@
 """The manual's commands and examples run, and its links lead somewhere."""
 
+import csv
 import re
 import shlex
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from posterisk.cli.main import main
@@ -32,13 +34,26 @@ def beside_the_cohort(tmp_path, monkeypatch):
     return tmp_path
 
 
-def test_the_tutorials_commands_run(beside_the_cohort, capsys):
-    for command in "".join(blocks("docs/tutorial.md", "sh")).splitlines():
+def follow(page, model):
+    for command in "".join(blocks(page, "sh")).splitlines():
         arguments = shlex.split(command)[1:]
         # The full seven models run in the demo, which CI makes from the wheel.
-        fewer = ["--models", "logistic", "--jobs", "1"] if arguments[0] == "study" else []
+        fewer = ["--models", model, "--jobs", "1"] if arguments[0] == "study" else []
         with pytest.raises(SystemExit, match=r"^0$"):
             main([*arguments, *fewer])
+
+
+def test_the_censored_tutorials_commands_run(shared, beside_the_cohort, capsys):
+    as_r_writes_it = {"index": False, "na_rep": "NA", "quoting": csv.QUOTE_NONNUMERIC}
+    pd.read_csv(shared / "survival/pbc.csv").to_csv("pbc.csv", **as_r_writes_it)
+    follow("docs/time-to-event.md", "cox")
+    assert "418 rows, 115 events (status = 2) by 1,826 days." in capsys.readouterr().out
+    assert "a risk of 29." in (beside_the_cohort / "run/report.html").read_text(encoding="utf-8")
+    assert len((beside_the_cohort / "scores.csv").read_text().splitlines()) == 419
+
+
+def test_the_tutorials_commands_run(beside_the_cohort, capsys):
+    follow("docs/tutorial.md", "logistic")
     assert "[very-strong]" in capsys.readouterr().out
     assert len((beside_the_cohort / "scores.csv").read_text().splitlines()) == 570
     assert (beside_the_cohort / "calculator.html").exists()

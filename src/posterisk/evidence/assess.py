@@ -1,9 +1,7 @@
 """Out-of-sample predictions become evidence."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from hashlib import sha256
-from math import ceil
 from typing import Self, final
 
 import numpy as np
@@ -23,7 +21,6 @@ from posterisk.evidence.verdicts.answer import Answer
 from posterisk.stats.forecast import Forecast
 from posterisk.stats.resampling import Resamples
 from posterisk.stats.sample_size import ValidationSize, validation_criteria
-from posterisk.stats.survival.incidence import incidence
 
 
 @final
@@ -117,11 +114,5 @@ def _needed(forecast: Forecast, model: Performance) -> ValidationSize | None:
     if not observed.rarer_units:
         return None
     usable = auc if auc is not None and 0 < auc < 1 else None
-    rate, weight = observed.rate, observed.everyone.weight
-    needed = validation_criteria(rate, auc=usable, risk=forecast.risk, weight=weight)
-    if observed.follow_up is None:
-        return needed
-    # The criteria are for known outcomes. Censoring raises them as it does the risk's variance.
-    by_row = replace(observed.follow_up, unit=np.arange(len(observed)))
-    factor = max(1, round(len(observed) * incidence(by_row).se ** 2 / (rate * (1 - rate)), 6))
-    return needed.model_copy(update={name: n and ceil(n * factor) for name, n in needed})
+    weight = observed.everyone.weight
+    return validation_criteria(observed.rate, auc=usable, risk=forecast.risk, weight=weight)
