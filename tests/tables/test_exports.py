@@ -83,6 +83,13 @@ def test_a_code_page_is_found_and_named(tmp_path, levels, encoding):
     assert_array_equal(alone.values, cohort.values[:1])
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+@pytest.mark.parametrize("first", ["BMI", "ID3", "PAR1"])
+def test_a_first_name_is_not_taken_for_a_file_s_signature(tmp_path, first, encoding):
+    path = text_file(tmp_path, f"{first},city\n27.5,Zürich\n31.2,Genève\n", encoding=encoding)
+    assert read_cohort(path).to_dict("list") == {first: [27.5, 31.2], "city": ["Zürich", "Genève"]}
+
+
 def test_a_model_of_garbled_words_still_finds_them(tmp_path):
     path = sexes(tmp_path, ["женский", "мужской"], "cp1251")
     garbled = load(path, encoding="cp1252")

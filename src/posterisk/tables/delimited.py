@@ -73,6 +73,8 @@ def _encoding(file: IO[bytes], source: str, words: Collection[str]) -> str:
     # ASCII says nothing about the encoding, and the first accent may come late in a long file.
     blocks = iter(partial(file.read, BLOCK_BYTES), b"")
     raw = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
+    # The detector takes text that starts like a signature, as BMI does, for a binary file.
+    raw = b"\n\n" + raw if raw[:2].isalnum() else raw
     known = _UNICODE + _code_pages(raw, words)
     encoding = chardet.detect(raw, max_bytes=BLOCK_BYTES, include_encodings=known)["encoding"]
     if encoding is None:
