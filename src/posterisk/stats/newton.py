@@ -37,6 +37,7 @@ def maximise(
         settled = float(gradient @ step) < 1e-8
         while (trial := height(beta + step)) < reached - 1e-10 * (1 - reached):
             step = step / 2
+        settled |= trial <= reached  # stalled where the arithmetic runs out, on the way to infinity
         beta, reached = beta + step, trial
 
     # Towards infinity the height levels off while the steps keep their length.

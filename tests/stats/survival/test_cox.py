@@ -63,3 +63,9 @@ def test_a_level_without_events_and_a_redundant_column_leave_the_other_ratios():
     assert (first.reason, doubled.reason) == (SEPARATED, REDUNDANT)
     assert (age.estimate, age.se) == pytest.approx((alone.estimate, alone.se))
     assert fitted.proportional_hazards([0, 1, 2]).df == 1
+
+
+def test_a_copy_of_the_time_has_no_finite_ratio():
+    time = np.random.default_rng(0).exponential(size=40)
+    fitted = cox_regression(FollowUp.of(time, np.ones(40), 9), [time])
+    assert fitted.log_hazard_ratios[0].reason == SEPARATED
