@@ -24,7 +24,7 @@ lint: .venv/installed
 
 # Several hours on two cores. Timings need the machine to themselves.
 benchmark: .venv/installed
-	for name in intervals coverage hard_cohorts explanation networks replications service scale thinning; \
+	for name in intervals coverage horizon_coverage hard_cohorts explanation networks replications service scale thinning; \
 		do $(BIN)/python -m benchmarks.$$name || exit; done
 	for name in accuracy fidelity familiarity resampling speed; \
 		do $(BIN)/python -m benchmarks.$$name $(COHORTS) || exit; done

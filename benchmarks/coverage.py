@@ -29,34 +29,40 @@ def coverage_and_width(_, case):
     model, rows, shape, rate, seed = case
     rng = np.random.default_rng([seed, rows, list(SHAPES).index(shape), EVENT_RATES.index(rate)])
     x, outcome, risk = simulate(shape, rate, rows + NEW_PATIENTS, rng)
+    return judged(model, x, BinaryTarget(outcome[:rows]), risk, rng)
+
+
+def judged(model, x, target, risk, rng):
+    """Fit on the first rows, which the target covers, and give coverage and width on the rest."""
+    rows = len(target)
     predictors = tuple(Predictor(name=f"x{k}", kind="number") for k in range(x.shape[1]))
-    training = Training(predictors, x[:rows], BinaryTarget(outcome[:rows]), np.arange(rows))
+    training = Training(predictors, x[:rows], target, np.arange(rows))
     draws = MODELS[model].estimator().learn(training, rng).posterior.risk_draws(x[rows:])
     low, high = np.quantile(draws, [0.025, 0.975], axis=0)
     return np.mean((low <= risk[rows:]) & (risk[rows:] <= high)), np.mean(high - low)
 
 
-def measure(cases, jobs, resume):
+def measure(work, cases, names, jobs, resume):
     done = {}
     if resume and resume.exists():
         done = {row[:-2]: row[-2:] for row in pd.read_csv(resume).itertuples(False, None)}
 
     def table(cases):
         rows = [(*case, *done[case]) for case in cases]
-        return pd.DataFrame(rows, columns=[*CASE, "coverage", "width"])
+        return pd.DataFrame(rows, columns=[*names, "coverage", "width"])
 
     waiting = [case for case in cases if case not in done]
-    for case, result in run_locally(coverage_and_width, None, waiting, jobs):
+    for case, result in run_locally(work, None, waiting, jobs):
         done[case] = result
         if resume:
             table(done).to_csv(resume, index=False)
     return table(cases)
 
 
-def print_by_model(fits):
+def print_by_model(fits, scenario):
     rows = []
     for model, own in fits.groupby("model", sort=False):
-        scenarios = own.groupby(["rows", "shape", "rate"]).coverage.mean()
+        scenarios = own.groupby(scenario).coverage.mean()
         by_size = own.groupby("rows")[["coverage", "width"]].mean()
         rows.append(
             {"Model": f"`{model}`", "Mean": f"{scenarios.mean():.1%}"}
@@ -85,8 +91,8 @@ def main():
     given = parser.parse_args()
     models = given.models.split(",")
     cases = list(product(models, given.rows, SHAPES, EVENT_RATES, range(given.seeds)))
-    fits = measure(cases, given.jobs, given.resume)
-    print_by_model(fits)
+    fits = measure(coverage_and_width, cases, CASE, given.jobs, given.resume)
+    print_by_model(fits, ["rows", "shape", "rate"])
     print_by_scenario(fits[fits.model == models[0]])
 
 

@@ -123,16 +123,6 @@ class HazardHead:
         ratio: AnyArray = 1 / (xp.exp(-bounded) + saturation)
         return ratio
 
-    @staticmethod
-    def piecewise_loss(ratio: AnyArray, expected: Any, event: Any) -> AnyArray:
-        """Each row's `loss`, summed over intervals and less a constant, with one logarithm.
-
-        All are shaped (interval, row), and `expected` is the baseline times the time at risk.
-        """
-        at_event = (event * ratio).sum(axis=0) + (1 - event.sum(axis=0))
-        loss: AnyArray = (expected * ratio).sum(axis=0) - ratio.__array_namespace__().log(at_event)
-        return loss
-
     def take(self, draws: slice) -> "HazardHead":
         parts = {name: getattr(self, name) for name in ("baseline", "loadings", "saturation")}
         return replace(self, **{name: x if len(x) == 1 else x[draws] for name, x in parts.items()})

@@ -13,6 +13,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, final
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from numpy.typing import NDArray
@@ -45,12 +46,13 @@ _FADE_SD = 0.25
 _DRIFT = LogNormalScale(centre=-3.0, part_sd=0.0, own_sd=0.7, bend=0.5)
 _FRAILTY = LogNormalScale(centre=-0.5, part_sd=0.0, own_sd=1.0, bend=2.0)
 _MOST_CUMULATIVE = 3.0  # past this nearly nobody is left, and the saturation grows no further
+_LEAST_SATURATION = 1e-6  # keeps its logarithm finite
 _SCALARS = 3  # the fade, the drift's scale and the frailty
 _LEAST_EVENT_SHARE = 0.2  # of a thinned cohort, for each cause that has the events
 
 
 class Crude(NamedTuple):
-    """Without predictors. Each is shaped (cause, interval), and is zero in the padding."""
+    """Without predictors. Each is shaped (cause, interval), and the padding has a rate of zero."""
 
     rate: Array
     cumulative: Array  # at the middle of the interval
@@ -61,7 +63,7 @@ class Crude(NamedTuple):
 class HazardData(NamedTuple):
     rows: RowBlocks  # whose outcome is the cause
     exposure: Array  # (block, interval, row)
-    last: Array  # (block, row)
+    last: Array  # (block, interval, row): 1 where the row's follow-up ends
     layout: Layout
     crude: Crude
 
@@ -79,7 +81,7 @@ def _cause_weights(position: Array, layout: Layout, crude: Crude) -> CauseWeight
     xp: Any = position.__array_namespace__()
     sizes = np.cumsum([dimension_of(layout), _SCALARS, MOST_INTERVALS])
     network, (fade, drift_scale, frailty), baseline, drift = xp.split(position, sizes)
-    used_up = _FRAILTY(0.0, frailty) * crude.cumulative
+    used_up = _FRAILTY(0.0, frailty) * crude.cumulative + _LEAST_SATURATION
     return CauseWeights(
         network=weights_of(network, layout),
         drift=drift * _DRIFT(0.0, drift_scale) * layout.linear_factor,
@@ -94,18 +96,24 @@ def log_posterior(position: Array, data: HazardData) -> Array:
     rows, causes = data.rows, len(data.crude.rate)
 
     def of_cause(weights: CauseWeights, crude: Crude, cause: Array, block: Array) -> Array:
-        log_ratio = weights.fade[:, None] * output_of(weights.network, rows, block)
-        log_ratio += crude.position[:, None] * (weights.drift @ rows.inputs[block])
-        ratio = weights.baseline[:, None] * HazardHead.ratio(log_ratio, weights.saturation[:, None])
-        ended = (data.last[block] == np.arange(MOST_INTERVALS)[:, None]) & (
-            rows.outcome[block] == cause
+        # The head's hazard, as a ceiling times a sigmoid. Every sum over intervals or rows is a
+        # matrix product, which XLA runs six times as fast as a broadcast and its gradient.
+        ceiling = weights.baseline / weights.saturation
+        loadings = jnp.stack([weights.fade, crude.position, jnp.log(weights.saturation)], axis=1)
+        network = output_of(weights.network, rows, block)
+        outputs = jnp.stack([network, weights.drift @ rows.inputs[block], jnp.ones(BLOCK)])
+        expected = (crude.rate * ceiling) @ (
+            data.exposure[block] * jax.nn.sigmoid(loadings @ outputs)
         )
-        expected = crude.rate[:, None] * data.exposure[block]
-        return rows.weight[block] @ -HazardHead.piecewise_loss(ratio, expected, ended)
+        at_end = jnp.vstack([loadings.T, jnp.log(ceiling)]) @ data.last[block]
+        log_hazard = at_end[3] + jax.nn.log_sigmoid(
+            at_end[0] * outputs[0] + at_end[1] * outputs[1] + at_end[2]
+        )
+        return rows.weight[block] @ ((rows.outcome[block] == cause) * log_hazard - expected)
 
     def of_block(weights: CauseWeights, block: Array) -> Array:
         each = jax.vmap(of_cause, (0, 0, 0, None))
-        return each(weights, data.crude, EVENT + jax.numpy.arange(causes), block).sum()
+        return each(weights, data.crude, EVENT + jnp.arange(causes), block).sum()
 
     by_cause = jax.vmap(_cause_weights, (0, None, 0))
     weights = by_cause(position.reshape(causes, -1), data.layout, data.crude)
@@ -195,11 +203,12 @@ def prepare(
     share = design.weight * (design.outcome != CENSORED)
     features = centred(encoding, design.inputs, share / share.sum())
     rows = rows_of(design, np.zeros(len(kept)), features, min(training.capacity, max_rows))
-    exposure = np.zeros((rows.weight.size, MOST_INTERVALS), np.float32)
+    exposure, last = np.zeros((2, rows.weight.size, MOST_INTERVALS), np.float32)
     exposure[: len(kept), : len(spells.ends)] = spells.exposure(kept) / spells.ends[-1]
-    last = np.pad(spells.last[kept], (0, rows.weight.size - len(kept))).astype(np.int32)
-    in_blocks = exposure.reshape(-1, BLOCK, MOST_INTERVALS).swapaxes(1, 2), last.reshape(-1, BLOCK)
-    exposure_blocks, last_blocks = jax.device_put(in_blocks)
+    last[np.arange(len(kept)), spells.last[kept]] = 1
+    exposure_blocks, last_blocks = jax.device_put(
+        [each.reshape(-1, BLOCK, MOST_INTERVALS).swapaxes(1, 2) for each in (exposure, last)]
+    )
     crude = _crude(spells, spells.weight @ spells.exposure())
     data = HazardData(rows, exposure_blocks, last_blocks, layout_of(rows, features, 0.0), crude)
     return HazardNetwork(data, features, spells.ends, target.horizons[0])
