@@ -69,6 +69,7 @@ def test_the_figures_and_the_table_show_the_risks(opened):
     risks = np.array([[each.at(t).risk_draws(patient).mean() for t in (5, 10)] for each in causes])
 
     assert page.locator("tbody th").all_inner_texts() == [f"{t} years" for t in (2, 4, 5, 6, 8, 10)]
+    assert "only the outcome's risk by 5 years and 10 years" in page.inner_text("#over-time")
     last = page.locator("tbody tr:last-child td").all_inner_texts()
     assert [cell.split("%")[0] for cell in last] == [percent_of_risk(x) for x in risks[:, 1]]
     for kind, risk in zip(("likely", "competing"), risks[:, 0], strict=True):

@@ -12,9 +12,10 @@ from zipfile import BadZipFile, ZipFile
 from posterisk.cohort.loading.patients import read_patients
 from posterisk.core.errors import PosteriskError
 from posterisk.core.files import replacing
-from posterisk.core.findings import Finding
+from posterisk.core.findings import Finding, Status
 from posterisk.core.options import validated
 from posterisk.core.phrases import phrase
+from posterisk.core.wording import duration
 from posterisk.scoring.model import load
 from posterisk.scoring.model_file import MANIFEST
 from posterisk.tables.options import ReadOptions
@@ -46,13 +47,19 @@ def score(
     return stream.findings()
 
 
-def calculator(model_file: Path, out: Path) -> None:
-    """Write the model as one web page."""
+def calculator(model_file: Path, out: Path) -> tuple[Finding, ...]:
+    """Write the model as one web page, and return what its readers will lack."""
     from posterisk.service.calculator import render_calculator
 
-    page = render_calculator(load(model_file))
+    page = render_calculator(model := load(model_file))
     with _text_output(out) as file:
         file.write(page)
+    if (frame := model.schema.outcome.follow_up) is None or frame.unit:
+        return ()
+    by = duration(frame.horizons[0], None)
+    said = f'The model has no unit of time, so the page can only say "by {by}".'
+    repair = phrase("Before sharing it, run the study again with {time_unit}.")
+    return (Finding(code="no-time-unit", status=Status.CONCERN, message=said, repair=repair),)
 
 
 def simulate(seed: int, out: Path) -> int:

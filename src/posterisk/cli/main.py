@@ -175,7 +175,7 @@ def calculator(model: ModelFile, out: OutFile) -> None:
     from posterisk.api import single_files
 
     with saying_if_replaced(out):
-        single_files.calculator(model, out)
+        warn(single_files.calculator(model, out))
     say_written(f"Wrote {out}", out)
 
 

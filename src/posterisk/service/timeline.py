@@ -7,7 +7,7 @@ import numpy as np
 from posterisk.cohort.columns.categories import yes_or_no
 from posterisk.cohort.schema import Outcome
 from posterisk.core.records import Record
-from posterisk.core.wording import duration
+from posterisk.core.wording import duration, listed
 from posterisk.scoring.heads import HazardHead
 from posterisk.scoring.model import RiskModel
 
@@ -29,6 +29,7 @@ class Timeline(Record):
     competing: str | None  # None when the model has no competing event
     horizons: tuple[Moment, ...]  # in order of time
     first: Moment  # the horizon that the threshold was chosen for
+    judged: str  # the horizons at which the study measured accuracy
     axis: str
     ticks: tuple[Moment, ...]
     rows: tuple[Moment, ...]  # of the table: the horizons, and the ticks between them
@@ -77,6 +78,7 @@ def timeline_of(model: RiskModel) -> Timeline | None:
         competing=competing if head.causes > 1 else None,
         horizons=tuple(horizons),
         first=_horizon(frame.horizons[0], frame.unit),
+        judged=listed(each.label for each in horizons if each.time in frame.horizons),
         axis=f"{(unit or 'time').capitalize()} from the start of follow-up",
         ticks=tuple(Moment(time=time, label=f"{x:,.10g}") for time, x in ticks.items()),
         rows=tuple(sorted([*horizons, *between], key=lambda moment: moment.time)),

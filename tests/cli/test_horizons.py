@@ -1,6 +1,7 @@
-"""`score` says which horizon its risks are by, and refuses one that the model lacks."""
+"""`score` and `calculator` say which time their risks are by, or that they cannot."""
 
 import io
+from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -45,3 +46,13 @@ def test_a_wrong_horizon_is_refused_before_any_output(score, tmp_path, model, ti
     ran = score(*(f"--horizon={time}" for time in times), "--out", out, model=model)
     assert (ran.status, ran.out, out.read_text()) == (2, "", "earlier")
     assert said in ran.err
+
+
+@pytest.mark.parametrize("unit", ["years", None])
+def test_a_calculator_without_a_unit_of_time_is_written_with_a_warning(posterisk, tmp_path, unit):
+    outcome = MODEL.schema.outcome
+    frame = outcome.follow_up.model_copy(update={"unit": unit})
+    outcome = outcome.model_copy(update={"follow_up": frame})
+    replace(MODEL, schema=MODEL.schema.model_copy(update={"outcome": outcome})).save(tmp_path / "m")
+    ran = posterisk("calculator", tmp_path / "m", "--out", tmp_path / "page.html")
+    assert (ran.status, "--time-unit" in ran.err) == (0, unit is None)
