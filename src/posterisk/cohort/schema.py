@@ -13,8 +13,9 @@ from typing import Any, Self, final
 
 from pydantic import Field, PositiveFloat, model_validator
 
+from posterisk.cohort.words import ColumnWords
 from posterisk.core.records import Record
-from posterisk.tables.cells import key, tidy
+from posterisk.tables.cells import YES_WORDS, key, tidy
 from posterisk.tables.numerals import Mark
 from posterisk.tables.table import Cells, Kind
 
@@ -30,6 +31,7 @@ class Predictor(Record):
     kind: Kind
     levels: tuple[str, ...] = ()
     label: str | None = None
+    words: ColumnWords = Field(default_factory=ColumnWords)
 
 
 @final
@@ -40,6 +42,7 @@ class Column(Record):
     kind: Kind
     levels: tuple[str, ...] = ()
     label: str | None = None
+    words: ColumnWords = Field(default_factory=ColumnWords)
     # Other spellings, each with the level or number that it stands for: the codes behind value
     # labels, the codes merged into one category, and synonyms of yes and no.
     aliases: dict[str, str] = Field(default_factory=dict)
@@ -87,7 +90,7 @@ class Column(Record):
         return Column.model_validate(self.model_dump() | changes)
 
     def as_predictor(self) -> Predictor:
-        return Predictor(name=self.name, kind=self.kind, levels=self.levels, label=self.label)
+        return Predictor(**{field: getattr(self, field) for field in Predictor.model_fields})
 
 
 @final
@@ -110,6 +113,20 @@ class Outcome(Record):
     column: Column | None = None
     blank_is_no: bool = False
     follow_up: TimeFrame | None = None
+    event_label: str | None = None  # the plan's `outcome_label`
+
+    def name_of(self, value: str) -> str:
+        return self.column.words.name_of(value) if self.column else value
+
+    @property
+    def in_words(self) -> str:
+        """The event, to follow "the risk of". A label stands alone only if the event is a yes."""
+        event = self.name_of(self.event)
+        if self.event_label:
+            return self.event_label
+        if self.label and key(event) in ("1", *YES_WORDS) and not self.follow_up:
+            return self.label
+        return f"{self.label or self.name} = {event}"
 
 
 def _plain_columns(fields: dict[str, Any]) -> tuple[Column, ...]:

@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 
 from posterisk.cohort.schema import Schema
 from posterisk.core.records import Floats, Probability, Record
+from posterisk.scoring.about import About
 from posterisk.scoring.encoding import Encoding
 from posterisk.scoring.explanation import Explainer
 from posterisk.scoring.familiarity import Familiarity
@@ -69,6 +70,7 @@ class Manifest(Record):
     version: Literal[1, 2] = VERSION
     key: str
     simulated: bool
+    about: About = Field(default_factory=About)
     columns: Schema
     threshold: Probability
     referral: Referral
@@ -140,6 +142,7 @@ def take_apart(model: Scorer) -> tuple[Manifest, dict[str, Array]]:
     manifest = Manifest(
         key=model.key,
         simulated=model.simulated,
+        about=model.about,
         columns=model.schema,
         threshold=model.threshold,
         referral=model.referral,
@@ -188,4 +191,5 @@ def put_together(
         familiarity=manifest.familiarity,
         explainer=Explainer(matrix(manifest.background), orders),
         simulated=manifest.simulated,
+        about=manifest.about,
     )

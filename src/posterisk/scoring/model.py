@@ -91,7 +91,10 @@ class RiskModel(Scorer):
         """A copy with new risks. A referral cut-off is on their scale, so `values` set it anew."""
         plan, threshold = self.referral.plan, self.threshold
         referral = _referral(plan, posterior, self.familiarity, values, threshold)
-        return replace(self, key=key or self.key, posterior=posterior, referral=referral)
+        about = self.about.model_copy(update={"validation": None})  # that was of other risks
+        return replace(
+            self, key=key or self.key, posterior=posterior, referral=referral, about=about
+        )
 
 
 def from_bytes(data: bytes) -> RiskModel:

@@ -1,7 +1,7 @@
 """Patients' scores, as arrays and as the table that users get."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar, final
 
 import numpy as np
@@ -13,6 +13,7 @@ from posterisk.core.findings import Finding, Status
 from posterisk.core.phrases import Counted, phrase
 from posterisk.core.records import Bools
 from posterisk.core.wording import duration
+from posterisk.scoring.about import About
 from posterisk.scoring.explanation import Explainer, Explanation
 from posterisk.scoring.familiarity import Familiarity, Flags, flagged
 from posterisk.scoring.heads import HazardHead
@@ -83,6 +84,7 @@ class Scorer:
     familiarity: Familiarity
     explainer: Explainer
     simulated: bool = False  # whether it was developed on simulated data
+    about: About = field(default_factory=About)
 
     @property
     def horizon(self) -> float | None:
