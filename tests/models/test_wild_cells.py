@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from posterisk.models.logistic import LogisticClassifier
 from posterisk.models.registry import MODELS
 from posterisk.models.smote import whole_rows
 from posterisk.scoring.profile import profile_of, winsorised
-from tests.models.mixed_cohort import PREDICTORS, draws_of, mixed
+from tests.models.followed import followed
+from tests.models.mixed_cohort import PREDICTORS, draws_of, learn, mixed
 
 CLEAN = mixed(600)
 SETTINGS = {
@@ -37,17 +37,30 @@ def test_risks_hardly_move(name, value):
     assert np.abs(wild - clean).mean() < 0.025
 
 
-def test_a_glucose_in_the_wrong_unit_leaves_a_high_risk_high(shared):
+@pytest.mark.parametrize("name", ["logistic", "spline", "single"])
+def test_a_glucose_in_the_wrong_unit_leaves_a_high_risk_high(shared, name):
     table = pd.read_csv(shared / "cohorts" / "pima.csv")
     x, y = table.iloc[:, :-1], table.iloc[:, -1]
     patient = x.median().to_frame().T.assign(glucose=190)
     slipped = x.assign(glucose=x.glucose.where(x.index > 0, 148_000))
     clean, wild = (
-        LogisticClassifier(random_state=0).fit(each, y).predict_proba(patient)[0, 1]
+        MODELS[name].estimator(random_state=0).fit(each, y).predict_proba(patient)[0, 1]
         for each in (x, slipped)
     )
     assert clean > 0.7
     assert wild == pytest.approx(clean, abs=0.01)
+
+
+@pytest.mark.parametrize("cause", [0, 1])
+def test_risks_by_a_horizon_hardly_move(cause):
+    training = followed(800)[0]
+    values, target = training.values.copy(), training.target
+    values[(target.time.clip(max=1) * (target.cause == cause)).argmax(), 0] = 1e4
+    clean, wild = (
+        learn(MODELS["cox"].estimator(), each).posterior.risk_draws(training.values).mean(axis=0)
+        for each in (training, replace(training, values=values))
+    )
+    assert np.abs(wild - clean).mean() < 0.025
 
 
 def test_smote_makes_no_wild_rows():

@@ -21,6 +21,7 @@ from posterisk.models.event_times import (
     on_baseline_clock,
     one_cause,
     proportional_hazards,
+    tamed,
 )
 from posterisk.models.frames import TableEstimator, Tabular
 from posterisk.models.intervals import Spells
@@ -55,7 +56,7 @@ class RiskClassifier(ClassifierMixin, TableEstimator, ABC):  # type: ignore[misc
             return checked(self)._learn(training, rng)
         if training.class_weights or training.smote:
             raise ValueError("Event times cannot be rebalanced.")
-        return checked(self)._learn_event_times(training, training.target, rng)
+        return checked(self)._learn_event_times(tamed(training), training.target, rng)
 
     def _learn_event_times(
         self, training: Training, target: TimeToEvent, rng: np.random.Generator

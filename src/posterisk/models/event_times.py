@@ -18,6 +18,7 @@ from posterisk.models.intervals import Spells
 from posterisk.models.training import Training
 from posterisk.scoring.heads import HazardHead
 from posterisk.scoring.posterior import FrozenPosterior, Posterior
+from posterisk.scoring.profile import winsorised
 from posterisk.scoring.summary import FEWEST_DRAWS_FOR_LIMITS
 from posterisk.stats.survival.follow_up import EVENT, tail_sums
 
@@ -42,6 +43,19 @@ class ByHorizon:
             known = listed(f"{each:,.10g}" for each in self.posteriors)
             raise PosteriskError(phrase("This model was fitted for {horizon} {} alone.", known))
         return replace(self, horizon=horizon)
+
+
+def tamed(training: Training) -> Training:
+    """With each wild value moved to the nearest tame one.
+
+    A hazard ratio has no ceiling, so even at a clipped z-score one row could outweigh a risk set.
+    """
+    values = training.values.copy()
+    for index, predictor in enumerate(training.predictors):
+        if predictor.kind == "number":
+            values[:, index] = winsorised(values[:, index])
+    unchanged = np.array_equal(values, training.values, equal_nan=True)
+    return training if unchanged else replace(training, values=values)
 
 
 def censoring_weighted(training: Training, target: TimeToEvent, horizon: float) -> Training:
