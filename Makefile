@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 COHORTS ?= ../shared/cohorts
+SURVIVAL ?= ../shared/survival
 # Each test worker keeps to one thread, or the workers would fight over the cores.
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 PYTEST := pytest -q -n auto --maxprocesses 4 --dist loadfile
@@ -24,10 +25,12 @@ lint: .venv/installed
 
 # Several hours on two cores. Timings need the machine to themselves.
 benchmark: .venv/installed
-	for name in intervals coverage horizon_coverage hard_cohorts explanation networks replications service scale thinning; \
+	for name in intervals coverage horizon_coverage hard_cohorts explanation networks \
+		replications service scale thinning; \
 		do $(BIN)/python -m benchmarks.$$name || exit; done
-	for name in accuracy fidelity familiarity resampling speed; \
+	for name in accuracy fidelity familiarity resampling speed horizon_cost; \
 		do $(BIN)/python -m benchmarks.$$name $(COHORTS) || exit; done
+	$(BIN)/python -m benchmarks.horizon_accuracy $(SURVIVAL)
 	$(BIN)/python -m benchmarks.studies $(COHORTS) "$$(mktemp -d)"
 
 .venv/installed: pyproject.toml constraints.txt

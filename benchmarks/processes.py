@@ -18,6 +18,7 @@ class Measured:
     seconds: float
     gigabytes: float  # the peak resident memory of the process and its children together
     output: str
+    cpu_seconds: float = inf  # of the process and its children
 
 
 def measured(*command: object, cache: Path | None = None, limit: float = inf) -> Measured:
@@ -26,7 +27,7 @@ def measured(*command: object, cache: Path | None = None, limit: float = inf) ->
     A command that is still running after `limit` seconds is stopped, and takes infinitely long.
     """
     environment = os.environ | ({"JAX_COMPILATION_CACHE_DIR": str(cache)} if cache else {})
-    start, peak = time.perf_counter(), 0
+    start, before, peak = time.perf_counter(), os.times(), 0
     with psutil.Popen(
         list(map(str, command)),
         env=environment,
@@ -47,7 +48,10 @@ def measured(*command: object, cache: Path | None = None, limit: float = inf) ->
                 break
     if process.returncode:
         raise RuntimeError(f"{command} failed:\n{errors}")
-    return Measured(time.perf_counter() - start, peak / 1e9, output)
+    after = os.times()
+    cpu = after.children_user + after.children_system
+    cpu -= before.children_user + before.children_system
+    return Measured(time.perf_counter() - start, peak / 1e9, output, cpu)
 
 
 def posterisk(*arguments: object, cache: Path | None = None) -> Measured:
