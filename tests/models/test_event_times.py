@@ -3,18 +3,21 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
+from statsmodels.duration.hazard_regression import PHReg
 
 from posterisk import PosteriskError
 from posterisk.cohort.target import TimeToEvent
 from posterisk.models import cox
 from posterisk.models.baseline_update import updated_baseline
 from posterisk.models.design import Design, with_intercept
+from posterisk.models.frames import code_frame, infer_predictors
 from posterisk.models.keys import Key
 from posterisk.models.registry import MODELS, default_models, why_not_fitted
+from posterisk.models.training import Training
 from posterisk.models.tuning import held_out_loss
 from posterisk.scoring.posterior import FrozenPosterior
-from posterisk.stats.survival.cox import cox_regression
 from posterisk.stats.survival.incidence import observed_risk
 from tests.models.followed import followed
 from tests.models.mixed_cohort import learn
@@ -28,8 +31,14 @@ QUICK = {
     "boosting": {"depth": 1, "rounds": 150},
     "dropout": {"draws": 50},
     "variational": {"hidden": (16,), "epochs": 300, "draws": 50},
+    "mlp": {},
+    "ensemble": {"members": 2},
     "forest": {"trees": 20, "smallest_leaf": 30},
+    "svm": {"gamma": 0.02},
+    "forest-svm": {"trees": 20, "smallest_leaf": 30, "gamma": 0.02},
 }
+# One predictor holds part of the signal, and an SVM learns little where few risks pass a half.
+UNEXPLAINED = {"single": 0.9, "svm": 1, "forest-svm": 1}
 
 
 def observed(training, horizon, cause=1):
@@ -48,7 +57,12 @@ def test_risks_are_near_the_truth_at_each_horizon(name):
     for horizon, posterior in ((1.0, fit.posterior), (0.4, fit.posterior.at(0.4))):
         risk, truth = posterior.risk_draws(TRAINING.values).mean(axis=0), TRUE_RISK(horizon)
         assert risk.mean() == pytest.approx(observed(TRAINING, horizon).value, abs=0.02)
-        assert np.mean((risk - truth) ** 2) < (0.9 if name == "single" else 0.5) * truth.var()
+        assert np.mean((risk - truth) ** 2) < UNEXPLAINED.get(name, 0.5) * truth.var()
+    if MODELS[name].why_not_saved is None:
+        curves = [fit.posterior.at(time) for time in np.linspace(0.01, 1, 12)]
+        own = np.array([curve.risk_draws(TRAINING.values[:20]) for curve in curves])
+        assert (np.diff(own, axis=0) >= 0).all()
+        assert (own[-1] + curves[-1].competing().risk_draws(TRAINING.values[:20]) <= 1).all()
     if name in ("boosting", "dropout"):
         sizes = estimator.diagnose(fit, TRAINING, np.random.default_rng(0)).importance.by_predictor
         assert sizes["x0"] > sizes["x7"]
@@ -60,13 +74,28 @@ def test_a_model_by_censoring_weights_has_no_risk_between_its_horizons():
         posterior.at(0.7)
 
 
-def test_with_a_weak_penalty_the_slopes_and_errors_are_coxs():
-    target, rng = TRAINING.target, np.random.default_rng(0)
-    design = Design(TRAINING.values, target.event, TRAINING.weight, target.time.clip(max=1))
-    draws = cox.laplace_draws(with_intercept(design), 1e-9, 20_000, rng)[:, 1:]
-    terms = cox_regression(target.follow_up(TRAINING.patient), list(TRAINING.values.T))
-    assert draws.mean(axis=0) == pytest.approx([t.value for t in terms.log_hazard_ratios], abs=1e-5)
-    assert draws.std(axis=0) == pytest.approx([t.se for t in terms.log_hazard_ratios], rel=0.03)
+def test_with_a_weak_penalty_the_slopes_and_errors_are_those_of_statsmodels():
+    event, time = TRAINING.target.event, TRAINING.target.time.clip(max=1).round(2)
+    design = with_intercept(Design(TRAINING.values, event, TRAINING.weight, time))
+    draws = cox.laplace_draws(design, 1e-9, 20_000, np.random.default_rng(0))[:, 1:]
+    expected = PHReg(time, TRAINING.values, event, ties="efron").fit()
+    assert draws.mean(axis=0) == pytest.approx(expected.params, abs=1e-5)
+    assert draws.std(axis=0) == pytest.approx(expected.bse, rel=0.03)
+
+
+def test_with_a_weak_penalty_the_risks_are_those_of_rs_cause_specific_cox(shared):
+    table = pd.read_csv(shared / "survival/breast.csv", index_col="id")
+    from_r = pd.read_csv(shared / "survival/reference/breast.csv", index_col="id")["p_a"]
+    x, used = table[["age", "size", "ncat", "hr_status"]], table.drop(from_r.index)
+    predictors = infer_predictors(x)
+    target = TimeToEvent(used["time"].to_numpy(), used["status"].to_numpy(), (5, used.time.max()))
+    values = code_frame(x.loc[used.index], predictors)
+    training = Training(predictors, values, target, np.arange(len(used)))
+    posterior = learn(MODELS["cox"].estimator(penalty=1e-6), training).posterior
+    draws = posterior.risk_draws(code_frame(x.loc[from_r.index], predictors))
+    # R gives the risk at the estimates, which is near the posterior's mean but not the same thing.
+    assert draws.mean() == pytest.approx(from_r.mean(), rel=0.01)
+    assert (np.abs(draws.mean(axis=0) - from_r) < draws.std(axis=0) / 4).all()
 
 
 def test_without_effects_the_curve_and_its_spread_are_aalen_johansens():
@@ -129,7 +158,14 @@ def test_cox_stands_where_logistic_does():
     binary, timed = default_models(timed=False), default_models(timed=True)
     assert timed == tuple("cox" if name == "logistic" else name for name in binary)
     assert not any(why_not_fitted(Key(name), timed=True) for name in timed)
-    assert all(MODELS[name].timed_methods for name in MODELS if MODELS[name].takes(timed=True))
+
+
+def test_every_model_that_runs_is_tested_and_its_methods_say_how():
+    timed = {name: model for name, model in MODELS.items() if model.takes(timed=True)}
+    assert set(timed) == {*QUICK, "bayes"}
+    for model in timed.values():
+        said = "remaining uncensored" if model.why_not_saved else "hazard"
+        assert said in " ".join(model.worded_for(timed=True).methods)
 
 
 @pytest.mark.parametrize(

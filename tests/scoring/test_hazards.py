@@ -53,6 +53,12 @@ def test_a_time_that_the_model_does_not_cover_is_refused(horizon):
         MODEL.score(TABLE, horizon=horizon)
 
 
+@pytest.mark.parametrize("horizon", ["5", [5, 10], np.array([5.0, 10.0])])
+def test_a_horizon_is_one_number(horizon):
+    with pytest.raises(PosteriskError, match="must be one number"):
+        MODEL.score(TABLE, horizon=horizon)
+
+
 def test_a_yes_or_no_model_takes_no_horizon():
     with pytest.raises(PosteriskError, match="has no time"):
         examples.model().score(TABLE, horizon=1)
@@ -64,6 +70,19 @@ def test_shapley_values_add_up_to_the_risk_at_another_horizon():
     assert total.to_numpy() == pytest.approx(MODEL.posterior.at(8).risk_draws(VALUES).mean(axis=0))
     assert [finding["code"] for finding in scored.attrs["findings"]] == ["horizon", "other-horizon"]
     assert [f["code"] for f in MODEL.score(TABLE, horizon=5).attrs["findings"]] == ["horizon"]
+
+
+def test_limits_and_referral_are_those_of_the_draws_at_the_horizon():
+    values = examples.cohort(rows=60, seed=2)[1]
+    scored = MODEL.score(examples.table(MODEL.schema, values), horizon=3)
+    draws = MODEL.posterior.at(3).risk_draws(values)
+    assert scored[["low", "high"]].T.to_numpy() == pytest.approx(
+        np.quantile(draws, [0.025, 0.975], axis=0)
+    )
+    above = (draws >= MODEL.threshold).mean(axis=0)
+    referred = ((above > 0.1) & (above < 0.9)) | (scored["flags"] != "")
+    assert 0 < referred.mean() < 1
+    assert ((scored["decision"] == "refer") == referred).all()
 
 
 def test_taking_draws_takes_the_heads_too():

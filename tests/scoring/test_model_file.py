@@ -56,6 +56,15 @@ def test_a_version_1_file_still_gives_the_scores_that_it_gave():
     pd.testing.assert_frame_equal(scored, expected, check_dtype=False, rtol=1e-8, atol=1e-10)
 
 
+@pytest.mark.parametrize("horizon", [0.5, 5, 10])
+def test_a_version_2_file_of_hazards_still_gives_the_scores_that_it_gave(horizon):
+    model = load(FIXTURES / "version-2.posterisk")
+    scored = model.score(FIXTURES / "patients.csv", explain=True, horizon=horizon)
+    expected = pd.read_csv(FIXTURES / "scores-2.csv", keep_default_na=False, index_col="horizon")
+    expected = expected.loc[horizon].reset_index(drop=True)
+    pd.testing.assert_frame_equal(scored, expected, check_dtype=False, rtol=1e-8, atol=1e-10)
+
+
 def test_the_file_holds_no_value_that_is_one_patients():
     schema, values = examples.cohort()
     values[:, :3] += np.random.default_rng(0).random((400, 3)) / 7

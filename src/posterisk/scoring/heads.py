@@ -116,12 +116,9 @@ class HazardHead:
         return loss
 
     @staticmethod
-    def ratio(log_ratio: AnyArray, saturation: Any) -> AnyArray:
+    def ratio(log_ratio: Floats, saturation: Floats | float) -> Floats:
         """The hazard as a multiple of the baseline."""
-        xp = log_ratio.__array_namespace__()
-        bounded = xp.clip(log_ratio, -LARGEST_LOG_RATIO, LARGEST_LOG_RATIO)
-        ratio: AnyArray = 1 / (xp.exp(-bounded) + saturation)
-        return ratio
+        return 1 / (np.exp(-log_ratio.clip(-LARGEST_LOG_RATIO, LARGEST_LOG_RATIO)) + saturation)
 
     def take(self, draws: slice) -> "HazardHead":
         parts = {name: getattr(self, name) for name in ("baseline", "loadings", "saturation")}

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from numbers import Real
 from typing import Any, Protocol, final, runtime_checkable
 
 import numpy as np
@@ -107,6 +108,8 @@ class FrozenPosterior:
         if not isinstance(self.head, HazardHead):
             message = "This model's outcome is yes or no, and has no time. Leave out {horizon}."
             raise PosteriskError(phrase(message))
+        if not isinstance(horizon, Real):
+            raise PosteriskError(phrase("{horizon} must be one number."))
         last = self.head.ends[-1]
         if not 0 < horizon <= last:
             message = "This model gives risks by times above 0 and up to {:,.10g}, not {:,.10g}. "
