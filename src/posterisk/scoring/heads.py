@@ -118,7 +118,8 @@ class HazardHead:
     @staticmethod
     def ratio(log_ratio: Floats, saturation: Floats | float) -> Floats:
         """The hazard as a multiple of the baseline."""
-        return 1 / (np.exp(-log_ratio.clip(-LARGEST_LOG_RATIO, LARGEST_LOG_RATIO)) + saturation)
+        bounded = log_ratio.clip(-LARGEST_LOG_RATIO, LARGEST_LOG_RATIO)
+        return np.asarray(1 / (np.exp(-bounded) + saturation))
 
     def take(self, draws: slice) -> "HazardHead":
         parts = {name: getattr(self, name) for name in ("baseline", "loadings", "saturation")}
