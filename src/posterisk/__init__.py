@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from posterisk.models.variational import VariationalClassifier
     from posterisk.scoring.model import load
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "BayesianIncidenceEstimator", "BayesianRiskClassifier", "DeepEnsembleClassifier",
     "ForestSVMClassifier", "MCDropoutClassifier", "PosteriskError", "VariationalClassifier",

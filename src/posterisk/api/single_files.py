@@ -36,7 +36,9 @@ def score(
     """Write the scores a part at a time, and return what was noticed of the whole batch."""
     if len(set(horizons)) > 1:
         raise PosteriskError(phrase("Scores are by one time. Score once for each {horizon}."))
+    options = dict(options)
     model = load(model_file).at(horizons[0] if horizons else None)
+    model = model.with_blanks(options.pop("blanks", None))
     stream = model.stream(explain)
     parts = read_patients(patients, model.schema, validated(ReadOptions, options))
     if out is not None and out.is_file() and patients.exists() and out.samefile(patients):

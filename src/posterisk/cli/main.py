@@ -71,7 +71,7 @@ def check(
 
 
 @app.command()
-@with_flags(*READING)
+@with_flags("blanks", *READING)
 def score(
     model: ModelFile,
     patients: Annotated[Path, typer.Argument(help="A table with the model's columns.")],
@@ -92,7 +92,7 @@ def score(
 
 
 @app.command()
-@with_flags(*JUDGING, *READING)
+@with_flags(*JUDGING, "blanks", *READING)
 def validate(model: ModelFile, cohort: NewCohort, out: OutFolder, *, options: Given) -> None:
     """Validate a saved model on a new cohort."""
     from posterisk.api import studies

@@ -171,7 +171,7 @@ def explain_cohort(
     return Explanations(
         key=model.key,
         patients=len(values),
-        baseline=explained.baseline,
+        baseline=explained.baseline[0],
         exact=model.explainer.orders is None,
         sampling_error=np.sqrt(np.mean(explained.error**2)),
         importance=tuple(_importance(model, values, explained)),

@@ -10,6 +10,7 @@ from sklearn.isotonic import IsotonicRegression
 from posterisk.core.records import Floats, Ints
 from posterisk.models.training import Training
 from posterisk.scoring.posterior import FrozenPosterior, Posterior
+from posterisk.scoring.unknown import Filled
 from posterisk.stats.inputs import log_odds
 from posterisk.stats.platt import fit_platt
 
@@ -62,6 +63,8 @@ class _Mapped:
 
 
 def log_odds_draws(posterior: Posterior, values: Floats) -> Floats:
+    if isinstance(posterior, Filled) and not posterior.unknown(values).any():
+        posterior = posterior.source
     if isinstance(posterior, FrozenPosterior):
         return posterior.log_odds_draws(values)
     return log_odds(posterior.risk_draws(values))

@@ -5,7 +5,7 @@ they are given the patient's values of the predictors in it.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import comb
 from typing import final
 
@@ -16,11 +16,13 @@ from posterisk.core.records import Bools, Floats, Ints
 from posterisk.scoring.background import make_background
 from posterisk.scoring.posterior import FrozenPosterior
 from posterisk.scoring.summary import FEWEST_DRAWS_FOR_LIMITS, limits
+from posterisk.scoring.unknown import Filled, GivenKnown
 
 MOST_FOR_EXACT = 8
 MOST_FOR_EXACT_HAZARDS = 6  # a risk from hazards costs many times more
 ROUNDS = 16
 _PATIENTS_AT_ONCE = 32
+Explainable = FrozenPosterior | GivenKnown
 
 
 @final
@@ -28,7 +30,7 @@ _PATIENTS_AT_ONCE = 32
 class Explanation:
     """On the risk scale, shaped (patient, predictor). A row of `values` sums to risk - baseline."""
 
-    baseline: float
+    baseline: Floats  # by patient, since it depends on which values are unknown
     values: Floats
     low: Floats | None  # 95% limits over the draws, when there are enough
     high: Floats | None
@@ -67,7 +69,7 @@ class Explainer:
         rows, predictors = self.background.shape
         return int(rows * (2**predictors if self.orders is None else 2 * predictors))
 
-    def explain(self, posterior: FrozenPosterior, values: Floats) -> Explanation:
+    def explain(self, posterior: Explainable, values: Floats) -> Explanation:
         draws = posterior.draws
         mean, low, high, error = np.empty((4, *values.shape))
         absolute = np.zeros((draws, values.shape[1]))
@@ -76,12 +78,32 @@ class Explainer:
             absolute += np.abs(shapley).sum(axis=1) / len(values)
             if draws >= FEWEST_DRAWS_FOR_LIMITS:
                 low[rows], high[rows] = limits(shapley)
-        baseline = float(posterior.risk_draws(self.background).mean())
+        baseline = np.full(len(values), posterior.risk_draws(self.background).mean())
         lower, upper = (low, high) if draws >= FEWEST_DRAWS_FOR_LIMITS else (None, None)
         return Explanation(baseline, mean, lower, upper, error, absolute)
 
+    def explain_known(self, posterior: Filled, values: Floats) -> Explanation:
+        """An unknown value gets 0. Patients who lack the same values are explained together."""
+        source = posterior.source
+        assert isinstance(source, FrozenPosterior)
+        patterns, pattern = np.unique(posterior.unknown(values), axis=0, return_inverse=True)
+        baseline, (mean, low, high, error) = np.empty(len(values)), np.zeros((4, *values.shape))
+        for index, unknown in enumerate(patterns):
+            rows, given = pattern.ravel() == index, replace(posterior, blank_is_unknown=unknown)
+            part = self.explain(GivenKnown(given) if unknown.any() else source, values[rows])
+            baseline[rows], cells = part.baseline, np.ix_(rows, ~unknown)
+            for whole, x in (
+                (mean, part.values),
+                (low, part.low),
+                (high, part.high),
+                (error, part.error),
+            ):
+                whole[cells] = 0 if x is None else x[:, ~unknown]
+        lower, upper = (low, high) if source.draws >= FEWEST_DRAWS_FOR_LIMITS else (None, None)
+        return Explanation(baseline, mean, lower, upper, error, np.abs(mean).mean(axis=0)[None])
+
     def _chunks(
-        self, posterior: FrozenPosterior, values: Floats
+        self, posterior: Explainable, values: Floats
     ) -> Iterator[tuple[slice, Floats, Floats | float]]:
         """Some rows, their values shaped (draw, patient, predictor), and the error of the mean."""
         rounds = 0 if self.orders is None else len(self.orders)
@@ -105,7 +127,7 @@ class Explainer:
 
 
 def _risks(
-    posterior: FrozenPosterior, background: Floats, patients: Floats, coalitions: Bools
+    posterior: Explainable, background: Floats, patients: Floats, coalitions: Bools
 ) -> Iterator[Floats]:
     """For each patient, risks shaped (draw, background patient, coalition).
 
@@ -121,7 +143,7 @@ def _risks(
         yield posterior.risk_of(mixed).reshape(-1, *coalitions.shape[1:])
 
 
-def _exact(posterior: FrozenPosterior, background: Floats, patients: Floats, count: int) -> Floats:
+def _exact(posterior: Explainable, background: Floats, patients: Floats, count: int) -> Floats:
     inside = (np.arange(2**count) >> np.arange(count)[:, None]) & 1 == 1  # (predictor, coalition)
     size = inside.sum(axis=0)
     weight = np.array([1 / (count * comb(count - 1, others)) for others in range(count)] + [0.0])
@@ -131,7 +153,7 @@ def _exact(posterior: FrozenPosterior, background: Floats, patients: Floats, cou
     return np.stack([risk.mean(axis=1) @ kernel for risk in risks], axis=1)
 
 
-def _walk(posterior: FrozenPosterior, background: Floats, patients: Floats, orders: Ints) -> Floats:
+def _walk(posterior: Explainable, background: Floats, patients: Floats, orders: Ints) -> Floats:
     """One round. A walk and its reverse form a loop of 2P coalitions, through empty and full."""
     rows, count = orders.shape
     place = orders.argsort(axis=1).T[:, :, None]  # (predictor, background patient, 1)

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, TypeVar, final
 
 import numpy as np
 
-from posterisk.core.records import Floats
+from posterisk.core.records import Floats, Ints
 from posterisk.stats.inputs import log_odds
 
 AnyArray = TypeVar("AnyArray", bound=Any)  # NumPy's or JAX's, which is never imported here
@@ -39,7 +39,7 @@ class LogisticHead:
         loss -= event * log_odds
         return loss
 
-    def take(self, draws: slice) -> "LogisticHead":
+    def take(self, draws: slice | Ints) -> "LogisticHead":
         return self
 
     def log_odds(self, outputs: Floats) -> Floats:
@@ -121,7 +121,7 @@ class HazardHead:
         bounded = log_ratio.clip(-LARGEST_LOG_RATIO, LARGEST_LOG_RATIO)
         return np.asarray(1 / (np.exp(-bounded) + saturation))
 
-    def take(self, draws: slice) -> "HazardHead":
+    def take(self, draws: slice | Ints) -> "HazardHead":
         parts = {name: getattr(self, name) for name in ("baseline", "loadings", "saturation")}
         return replace(self, **{name: x if len(x) == 1 else x[draws] for name, x in parts.items()})
 

@@ -11,7 +11,7 @@ from typing import Any, Literal, final
 import numpy as np
 from numpy.typing import NDArray
 
-from posterisk.core.records import Floats
+from posterisk.core.records import Floats, Ints
 
 # Kept in the precision it was frozen in, which sets the file's size. Arithmetic is float64.
 Parameter = NDArray[np.floating[Any]]
@@ -104,7 +104,7 @@ def count_draws(*layers: Layer) -> int:
     return max(lengths, default=1)
 
 
-def _take(layer: Layer, draws: slice) -> Layer:
+def _take(layer: Layer, draws: slice | Ints) -> Layer:
     if isinstance(layer, Elementwise):
         return layer
     return type(layer)(*(x if len(x) == 1 else x[draws] for x in (layer.weight, layer.bias)))
@@ -134,12 +134,16 @@ class Block:
         if units != 1:
             raise ValueError(f"Block {self.name!r} ends in {units} units, not one.")
 
-    def take(self, draws: slice) -> "Block":
+    def take(self, draws: slice | Ints) -> "Block":
         return replace(self, layers=tuple(_take(layer, draws) for layer in self.layers))
 
     def __call__(self, encoded: Floats) -> Floats:
         """From (patient, input) to (draw, patient). The definition that `Evaluator` speeds up."""
-        x = encoded[None, :, list(self.inputs)]
+        return self.paired(encoded[None])
+
+    def paired(self, encoded: Floats) -> Floats:
+        """Likewise from (draw, patient, input), when each draw has inputs of its own."""
+        x = encoded.take(self.inputs, axis=2)
         for layer in self.layers:
             x = layer(x)
         return x[:, :, 0]

@@ -14,10 +14,12 @@ from posterisk.scoring.encoding import Encoding
 from posterisk.scoring.explanation import Explainer
 from posterisk.scoring.familiarity import Familiarity
 from posterisk.scoring.heads import HazardHead, Head, LogisticHead
+from posterisk.scoring.joint import Joint, Margin
 from posterisk.scoring.layers import Affine, Block, Diagonal, Elementwise, Function, Layer
 from posterisk.scoring.posterior import FrozenPosterior
 from posterisk.scoring.referral import Referral
 from posterisk.scoring.scores import AnyScorer, Scorer
+from posterisk.scoring.unknown import Blanks
 
 VERSION: Final = 2
 Array = NDArray[Any]
@@ -55,6 +57,14 @@ class StoredHazards(Record):
 
 
 @final
+class StoredJoint(Record):
+    margins: tuple[Margin, ...]
+    states: tuple[int, ...]
+    correlation: str  # the names of arrays
+    noise: str
+
+
+@final
 class Check(Record):
     """Made-up patients, and the risks that they had when the model was saved."""
 
@@ -82,6 +92,8 @@ class Manifest(Record):
     hazards: StoredHazards | None = None  # for a time to event, in place of those two
     background: CodedRows
     orders: str | None
+    joint: StoredJoint | None = None
+    blanks: Blanks = "learned"  # as it was developed, and so scores by default
     check: Check
 
     @model_validator(mode="after")
@@ -93,6 +105,8 @@ class Manifest(Record):
             raise ValueError("a made-up patient does not have one value for each predictor")
         if not all(0 <= source < len(names) for source in self.encoding.sources):
             raise ValueError("the encoding reads a predictor that is not there")
+        if self.joint and len(self.joint.margins) - len(self.joint.states) != len(names):
+            raise ValueError("the joint distribution is not that of the predictors")
         if (self.hazards is None) != (self.columns.outcome.follow_up is None):
             raise ValueError("a time to event has hazards, and no other outcome does")
         return self
@@ -113,7 +127,7 @@ def _check(model: Scorer) -> Check:
         for p in model.familiarity.profiles
     ]
     patients = np.vstack([model.explainer.background, np.full(len(ends), np.nan), np.array(ends).T])
-    risks = model.posterior.risk_draws(patients).mean(axis=0)
+    risks = model.filled.risk_draws(patients).mean(axis=0)
     return Check(patients=_rows(patients), risks=tuple(float(f"{risk:.10g}") for risk in risks))
 
 
@@ -138,6 +152,15 @@ def take_apart(model: Scorer) -> tuple[Manifest, dict[str, Array]]:
         names = {name: keep(getattr(head, name)) for name in _HAZARD_ARRAYS}
         return {"hazards": StoredHazards(horizon=head.horizon, ends=head.ends.tolist(), **names)}
 
+    def stored_joint(joint: Joint) -> StoredJoint:
+        correlation, noise = joint.correlation.astype(np.float32), joint.noise.astype(np.float16)
+        return StoredJoint(
+            margins=joint.margins,
+            states=joint.states,
+            correlation=keep(correlation),
+            noise=keep(noise),
+        )
+
     posterior, orders = model.posterior, model.explainer.orders
     manifest = Manifest(
         key=model.key,
@@ -157,6 +180,8 @@ def take_apart(model: Scorer) -> tuple[Manifest, dict[str, Array]]:
         **head_fields(posterior.head),
         background=_rows(model.explainer.background),
         orders=None if orders is None else keep(orders.astype(np.int32)),
+        joint=model.joint and stored_joint(model.joint),
+        blanks=model.blanks,
         check=_check(model),
     )
     return manifest, arrays
@@ -182,6 +207,12 @@ def put_together(
         )
         head = HazardHead(np.array(hazards.ends), baseline, loadings, saturation, hazards.horizon)
     orders = None if manifest.orders is None else array(manifest.orders).astype(np.int64)
+    joint = None
+    if stored := manifest.joint:
+        correlation, noise = (
+            array(x).astype(np.float64) for x in (stored.correlation, stored.noise)
+        )
+        joint = Joint(stored.margins, stored.states, correlation, noise)
     return kind(
         key=manifest.key,
         schema=manifest.columns,
@@ -192,4 +223,6 @@ def put_together(
         explainer=Explainer(matrix(manifest.background), orders),
         simulated=manifest.simulated,
         about=manifest.about,
+        joint=joint,
+        blanks=manifest.blanks,
     )

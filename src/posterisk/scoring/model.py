@@ -5,7 +5,7 @@ import warnings
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, final
+from typing import TYPE_CHECKING, final, get_args
 
 import numpy as np
 
@@ -13,14 +13,17 @@ from posterisk.cohort.schema import Schema
 from posterisk.core.errors import PosteriskError
 from posterisk.core.files import write_atomically
 from posterisk.core.findings import Status
+from posterisk.core.phrases import phrase
 from posterisk.core.records import Floats
 from posterisk.scoring.explanation import fit_explainer
-from posterisk.scoring.familiarity import Familiarity, fit_familiarity
+from posterisk.scoring.familiarity import fit_familiarity
+from posterisk.scoring.joint import Joint
 from posterisk.scoring.model_file import read_model, to_bytes
 from posterisk.scoring.posterior import FrozenPosterior
 from posterisk.scoring.referral import Referral, ReferralPlan
 from posterisk.scoring.scores import Scorer, ScoreStream
 from posterisk.scoring.summary import summarise
+from posterisk.scoring.unknown import Blanks, Filled
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -44,18 +47,20 @@ class RiskModel(Scorer):
         explain: bool = False,
         *,
         horizon: float | None = None,
+        blanks: Blanks | None = None,
     ) -> "pd.DataFrame":
         """One row a patient, in order, with the columns of `posterisk score`.
 
         A batch that has shifted as a whole gives a `UserWarning`. Every finding about the batch
         is also in the result's `attrs["findings"]`. With a time to event, `horizon` is any time
-        up to the model's last horizon, and by default its first.
+        up to the model's last horizon, and by default its first. With `blanks="unknown"`, no blank
+        is read as "not measured, as in development".
         """
         import pandas as pd
 
         from posterisk.cohort.loading.patients import read_patients
 
-        stream = self.at(horizon).stream(explain)
+        stream = self.at(horizon).with_blanks(blanks).stream(explain)
         scored = pd.concat(map(stream.table, read_patients(table, self.schema)), ignore_index=True)
         if isinstance(table, pd.DataFrame):
             scored.index = table.index
@@ -79,6 +84,15 @@ class RiskModel(Scorer):
         """The model of the risk by another time, with the same threshold. None changes nothing."""
         return self if horizon is None else replace(self, posterior=self.posterior.at(horizon))
 
+    def with_blanks(self, blanks: Blanks | None) -> "RiskModel":
+        """The model with blanks read in this way. None changes nothing."""
+        if blanks not in (None, *get_args(Blanks)):
+            raise PosteriskError(phrase("{blanks} is learned or unknown, not {!r}.", blanks))
+        if blanks == "unknown" and self.joint is None:
+            said = "This model was saved by an early release, and cannot draw unknown values. "
+            raise PosteriskError(phrase(said + "Run its study again, or leave out {blanks}."))
+        return self if blanks is None else replace(self, blanks=blanks)
+
     def recalibrated(
         self, intercept: float, slope: float, values: Floats, *, key: str | None = None
     ) -> "RiskModel":
@@ -89,12 +103,9 @@ class RiskModel(Scorer):
         self, posterior: FrozenPosterior, values: Floats, *, key: str | None = None
     ) -> "RiskModel":
         """A copy with new risks. A referral cut-off is on their scale, so `values` set it anew."""
-        plan, threshold = self.referral.plan, self.threshold
-        referral = _referral(plan, posterior, self.familiarity, values, threshold)
         about = self.about.model_copy(update={"validation": None})  # that was of other risks
-        return replace(
-            self, key=key or self.key, posterior=posterior, referral=referral, about=about
-        )
+        changed = replace(self, key=key or self.key, posterior=posterior, about=about)
+        return replace(changed, referral=_referral(self.referral.plan, changed, values))
 
 
 def from_bytes(data: bytes) -> RiskModel:
@@ -113,16 +124,11 @@ def load(path: str | PathLike[str]) -> RiskModel:
         ) from error
 
 
-def _referral(
-    plan: ReferralPlan,
-    posterior: FrozenPosterior,
-    familiarity: Familiarity,
-    values: Floats,
-    threshold: float,
-) -> Referral:
+def _referral(plan: ReferralPlan, model: RiskModel, values: Floats) -> Referral:
     if not plan.learns:
         return Referral(plan=plan)
-    return plan.fit(summarise(posterior, values, threshold), familiarity.unfamiliar(values))
+    unfamiliar = model.familiarity.unfamiliar(values, model.blanks)
+    return plan.fit(summarise(model.filled, values, model.threshold), unfamiliar)
 
 
 def build_model(
@@ -135,16 +141,21 @@ def build_model(
     referral: ReferralPlan,
     rng: np.random.Generator,
     simulated: bool = False,
+    joint: Joint | None = None,
+    blanks: Blanks = "learned",
 ) -> RiskModel:
     """Complete a fitted posterior from `values`, the coded rows that it was trained on."""
-    familiarity = fit_familiarity(schema.predictors, values)
-    return RiskModel(
+    completed = values if joint is None else Filled.of(posterior, joint, blanks).completed(values)
+    model = RiskModel(
         key=key,
         schema=schema,
         posterior=posterior,
         threshold=threshold,
-        referral=_referral(referral, posterior, familiarity, values, threshold),
-        familiarity=familiarity,
-        explainer=fit_explainer(posterior, schema.predictors, values, rng),
+        referral=Referral(plan=ReferralPlan()),
+        familiarity=fit_familiarity(schema.predictors, values),
+        explainer=fit_explainer(posterior, schema.predictors, completed, rng),
         simulated=simulated,
+        joint=joint,
+        blanks=blanks,
     )
+    return replace(model, referral=_referral(referral, model, values))

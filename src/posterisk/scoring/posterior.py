@@ -86,6 +86,15 @@ class FrozenPosterior:
     def risk_draws(self, values: Floats) -> Floats:
         return self._in_chunks(self.head.risk, values)
 
+    def paired_risks(self, filled: Floats) -> Floats:
+        """From a coded matrix for each draw to risks, shaped (draw, patient)."""
+        draws, patients, predictors = filled.shape
+        encoded = self.encoding.apply(filled.reshape(-1, predictors)).reshape(draws, patients, -1)
+        outputs = np.zeros((self.head.outputs, draws, patients))
+        for block in self.blocks:
+            outputs[block.output] += block.paired(encoded)
+        return self.head.risk(outputs)
+
     def _in_chunks(self, evaluate: Callable[[Floats], Floats], values: Floats) -> Floats:
         result = np.empty((self._evaluator.draws, len(values)))
         for start in range(0, len(values), _ROWS_AT_ONCE):
@@ -93,7 +102,7 @@ class FrozenPosterior:
             result[:, rows] = evaluate(self.outputs(values[rows]))
         return result
 
-    def take(self, draws: slice) -> "FrozenPosterior":
+    def take(self, draws: slice | Ints) -> "FrozenPosterior":
         blocks = tuple(block.take(draws) for block in self.blocks)
         return replace(self, blocks=blocks, head=self.head.take(draws))
 

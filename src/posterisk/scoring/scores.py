@@ -1,7 +1,8 @@
 """Patients' scores, as arrays and as the table that users get."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar, final
 
 import numpy as np
@@ -11,16 +12,19 @@ from posterisk.cohort.cohort import Patients
 from posterisk.cohort.schema import Schema
 from posterisk.core.findings import Finding, Status
 from posterisk.core.phrases import Counted, phrase
-from posterisk.core.records import Bools
+from posterisk.core.records import Bools, Floats
 from posterisk.core.wording import duration
 from posterisk.scoring.about import About
 from posterisk.scoring.explanation import Explainer, Explanation
 from posterisk.scoring.familiarity import Familiarity, Flags, flagged
 from posterisk.scoring.heads import HazardHead
+from posterisk.scoring.joint import Joint
+from posterisk.scoring.measure_next import NextMeasurement, measure_next
 from posterisk.scoring.posterior import FrozenPosterior
 from posterisk.scoring.referral import Referral
 from posterisk.scoring.shift import ShiftMonitor
 from posterisk.scoring.summary import Summary, summarise, why_no_limits
+from posterisk.scoring.unknown import Blanks, Filled
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -38,6 +42,7 @@ class Scores:
     flags: Flags
     zone: NDArray[np.str_] | None
     explanation: Explanation | None
+    measure_next: Mapping[int, NextMeasurement]  # by row, for the undecided
 
     def columns(self, schema: Schema) -> dict[str, NDArray[Any] | None]:
         """The output's columns, in order. None is a column that this model cannot estimate."""
@@ -60,7 +65,7 @@ class Scores:
         if self.zone is not None:
             columns["zone"] = self.zone
         if explained := self.explanation:
-            columns["baseline"] = np.full(len(forced), explained.baseline)
+            columns["baseline"] = explained.baseline
             parts = {
                 "shap": explained.values,
                 "shap_low": explained.low,
@@ -69,7 +74,10 @@ class Scores:
             for index, predictor in enumerate(schema.predictors):
                 for prefix, part in parts.items():
                     columns[f"{prefix}:{predictor.name}"] = None if part is None else part[:, index]
-        return columns
+        names = np.full(len(forced), "", dtype=object)
+        for row, best in self.measure_next.items():
+            names[row] = schema.predictors[best.predictor].name
+        return columns | {"measure_next": names}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -85,6 +93,18 @@ class Scorer:
     explainer: Explainer
     simulated: bool = False  # whether it was developed on simulated data
     about: About = field(default_factory=About)
+    joint: Joint | None = None  # version 1 files have none, and fill a blank with a typical value
+    blanks: Blanks = "learned"
+
+    @cached_property
+    def filled(self) -> Filled | FrozenPosterior:
+        """The posterior that patients are scored by."""
+        joint = self.joint
+        return self.posterior if joint is None else Filled.of(self.posterior, joint, self.blanks)
+
+    def completed(self, values: Floats) -> Floats:
+        """With one fill of each unknown value, for figures that average over the rows."""
+        return self.filled.completed(values) if isinstance(self.filled, Filled) else values
 
     @property
     def horizon(self) -> float | None:
@@ -100,16 +120,38 @@ class Scorer:
     def assess(self, patients: Patients, explain: bool = False) -> Scores:
         """Risks, flags and referrals for coded patients."""
         values = patients.values
-        summary = summarise(self.posterior, values, self.threshold)
-        flags = self.familiarity.flags(values, patients.flags)
+        summary = summarise(self.filled, values, self.threshold)
+        flags = self.familiarity.flags(values, patients.flags, self.blanks)
         zones = self.referral.plan.zones if self.referral.plan.rule == "zones" else None
+        referred = self.referral.refers(summary, flagged(flags, len(values)))
         return Scores(
             summary=summary,
-            referred=self.referral.refers(summary, flagged(flags, len(values))),
+            referred=referred,
             flags=flags,
             zone=zones.of(summary.risk, summary.sd) if zones else None,
-            explanation=self.explainer.explain(self.posterior, values) if explain else None,
+            explanation=self._explained(values) if explain else None,
+            measure_next=self._next_measurements(values, summary, referred),
         )
+
+    def _explained(self, values: Floats) -> Explanation:
+        if isinstance(self.filled, Filled):
+            return self.explainer.explain_known(self.filled, values)
+        return self.explainer.explain(self.posterior, values)
+
+    def _next_measurements(
+        self, values: Floats, summary: Summary, referred: Bools
+    ) -> dict[int, NextMeasurement]:
+        if not isinstance(filled := self.filled, Filled):
+            return {}
+        low, high = doubtful = self.referral.plan.posterior
+        undecided = (
+            referred & (low < summary.p_above_threshold) & (summary.p_above_threshold < high)
+        )
+        return {
+            row: best
+            for row in np.flatnonzero(undecided & filled.unknown(values).any(axis=1)).tolist()
+            if (best := measure_next(filled, values[row], self.threshold, doubtful))
+        }
 
 
 AnyScorer = TypeVar("AnyScorer", bound=Scorer)
@@ -121,7 +163,7 @@ class ScoreStream:
 
     def __init__(self, model: Scorer, explain: bool) -> None:
         self._model, self._explain = model, explain
-        self._shift = ShiftMonitor(model.familiarity)
+        self._shift = ShiftMonitor(model.familiarity, model.blanks)
         self._rows = self._flagged = 0
         self._largest_error = 0.0
         self._after_gap: str | None = None

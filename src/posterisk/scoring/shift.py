@@ -7,9 +7,11 @@ from typing import final
 import numpy as np
 
 from posterisk.core.findings import Finding, Status
+from posterisk.core.phrases import phrase
 from posterisk.core.records import Floats
 from posterisk.scoring.familiarity import Familiarity
 from posterisk.scoring.profile import Profile, mid_ranks
+from posterisk.scoring.unknown import Blanks
 
 # A smaller gap between the two distributions is ordinary case mix, however certain it is.
 _LEAST_GAP = 0.3
@@ -29,8 +31,8 @@ def _counts(profile: Profile, observed: Floats) -> Floats:
 class ShiftMonitor:
     """Keeps counts only, so the findings are the same however a batch is cut into parts."""
 
-    def __init__(self, familiarity: Familiarity) -> None:
-        self._familiarity = familiarity
+    def __init__(self, familiarity: Familiarity, blanks: Blanks = "learned") -> None:
+        self._familiarity, self._blanks = familiarity, blanks
         self._rows = 0
         self._observed = [0] * len(familiarity.profiles)
         self._counts = [
@@ -69,11 +71,16 @@ class ShiftMonitor:
     def _shifts(self, profile: Profile, observed: int, counts: Floats) -> Iterator[tuple[str, str]]:
         rows = self._familiarity.rows
         missing = 1 - observed / max(self._rows, 1)
-        if self._exceeds_chance(missing - profile.missing, self._rows, rows):
+        gap = missing - profile.missing
+        if self._blanks == "learned" and self._exceeds_chance(gap, self._rows, rows):
             yield (
                 f"is missing or unreadable in {missing:.0%} of these rows, against "
                 f"{profile.missing:.0%} in development",
-                "Check that it was recorded and exported as it was for development.",
+                phrase(
+                    "Check that it was recorded and exported as it was for development. If the "
+                    "values are simply unknown, use {blanks}.",
+                    blanks="unknown",
+                ),
             )
         if not (observed and counts.size):
             return

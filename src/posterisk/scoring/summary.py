@@ -1,12 +1,14 @@
 """What a model's draws say about each patient."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import final
 
 import numpy as np
 
-from posterisk.core.records import Floats
+from posterisk.core.records import Floats, Ints
 from posterisk.scoring.posterior import Posterior
+from posterisk.scoring.unknown import Filled
 
 # With fewer, a 2.5% tail holds no draw at all.
 FEWEST_DRAWS_FOR_LIMITS = 40
@@ -16,8 +18,8 @@ _ROWS_AT_ONCE = 4096
 @final
 @dataclass(frozen=True)
 class Summary:
-    """One entry a patient. For a point model, `epistemic` and `p_above_threshold` are degenerate
-    (0, and 0 or 1): rules may use them, but they are not estimates and are never shown."""
+    """One entry a patient. For a point model, `epistemic` and `p_above_threshold` come from unknown
+    values alone: rules may use them, but they are not estimates and are never shown."""
 
     draws: int
     threshold: float
@@ -59,14 +61,22 @@ def limits(draws: Floats) -> Floats:
 def summarise(posterior: Posterior, values: Floats, threshold: float) -> Summary:
     """Summarise any model on a coded matrix, holding only a few thousand rows' draws at a time."""
     risk, low, high, epistemic, aleatoric, above = np.empty((6, len(values)))
-    for start in range(0, max(len(values), 1), _ROWS_AT_ONCE):
-        rows = slice(start, start + _ROWS_AT_ONCE)
-        p = np.asarray(posterior.risk_draws(values[rows]), dtype=np.float64)
+    for rows, p in _in_parts(posterior, values):
         risk[rows] = p.mean(axis=0)
         epistemic[rows] = p.var(axis=0)
         aleatoric[rows] = np.einsum("dp,dp->p", p, 1 - p) / len(p)
         above[rows] = (p >= threshold).mean(axis=0)
         if len(p) >= FEWEST_DRAWS_FOR_LIMITS:
             low[rows], high[rows] = limits(p)
-    lower, upper = (None, None) if why_no_limits(len(p)) else (low, high)
-    return Summary(len(p), threshold, risk, lower, upper, epistemic, aleatoric, above)
+    draws = posterior.source_draws if isinstance(posterior, Filled) else len(p)
+    lower, upper = (None, None) if why_no_limits(draws) else (low, high)
+    return Summary(draws, threshold, risk, lower, upper, epistemic, aleatoric, above)
+
+
+def _in_parts(posterior: Posterior, values: Floats) -> Iterator[tuple[slice | Ints, Floats]]:
+    for start in range(0, max(len(values), 1), _ROWS_AT_ONCE):
+        rows = slice(start, start + _ROWS_AT_ONCE)
+        if isinstance(posterior, Filled):
+            yield from ((start + some, p) for some, p in posterior.parts(values[rows]))
+        else:
+            yield rows, np.asarray(posterior.risk_draws(values[rows]), dtype=np.float64)

@@ -13,6 +13,7 @@ from posterisk.core.findings import Finding
 from posterisk.core.records import Record
 from posterisk.core.wording import duration
 from posterisk.scoring.model import RiskModel
+from posterisk.scoring.unknown import Blanks
 from posterisk.tables.cells import name_key
 
 MOST_BYTES = 4 * 2**20
@@ -50,6 +51,7 @@ class ScoreRequest(Record):
     patients: Annotated[list[dict[str, Any]], Field(min_length=1, fail_fast=True)]
     explain: bool = False
     horizon: float | None = Field(None, description="The time by which to give the risk.")
+    blanks: Blanks | None = Field(None, description="With `unknown`, no null means not measured.")
 
 
 @final
@@ -67,6 +69,7 @@ class Score(Record):
     decision: Literal["positive", "negative", "refer"]
     decision_if_forced: Literal["positive", "negative"]
     flags: str
+    measure_next: str
 
 
 @final
@@ -165,6 +168,10 @@ def _time_fields(model: RiskModel) -> dict[str, Any]:
 def answer(model: RiskModel, request: ScoreRequest) -> dict[str, Any]:
     """The patients' scores, in the shape of `ScoreResponse`."""
     model = _at_horizon(model, request.horizon)
+    try:
+        model = model.with_blanks(request.blanks)
+    except PosteriskError:
+        raise Refusal(422, "This model cannot draw unknown values.", "body", "blanks") from None
     stream = model.stream(request.explain)
     blank = [None] * len(request.patients)
     columns = stream.columns(_patients(model, request))
@@ -194,6 +201,8 @@ def description(model: RiskModel) -> dict[str, Any]:
         "predictors": [predictor.name for predictor in schema.predictors],
         "threshold": model.threshold,
         "referred_when": model.referral.description(model.posterior.draws),
+        "blanks": model.blanks,
+        "not_measured": model.joint and [schema.predictors[at].name for at in model.joint.states],
         "draws": model.posterior.draws,
         "development_rows": model.familiarity.rows,
         "simulated": model.simulated,

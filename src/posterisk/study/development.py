@@ -6,7 +6,7 @@ Nothing here is given a held-out row, which is what keeps every later figure hon
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import final
+from typing import cast, final
 
 import numpy as np
 import scipy
@@ -17,12 +17,16 @@ from posterisk.core.errors import PosteriskError
 from posterisk.core.records import Floats
 from posterisk.models import recalibration
 from posterisk.models.base import Fit, RiskClassifier
+from posterisk.models.copula import fit_joint
+from posterisk.models.imputation import imputed, learned_states
 from posterisk.models.keys import Key
 from posterisk.models.recalibration import InnerPredictions, LogOddsLine, RiskMap
 from posterisk.models.registry import MODELS
 from posterisk.models.training import Training
 from posterisk.models.tuning import held_out_loss, inner_folds
+from posterisk.scoring.joint import Joint
 from posterisk.scoring.posterior import Posterior
+from posterisk.scoring.unknown import Blanks, Filled
 from posterisk.stats.observed import Observed
 from posterisk.stats.survival.cox import log_rank
 from posterisk.study.plan import Plan, Setting
@@ -37,8 +41,13 @@ class ScreenedFit:
 
     columns: tuple[int, ...]
     training: Training
+    imputed: Training  # as the estimator saw them
     estimator: RiskClassifier
     fit: Fit
+    joint: Joint
+
+    def filled(self, blanks: Blanks, posterior: Posterior | None = None) -> Filled:
+        return Filled.of(posterior or self.fit.posterior, self.joint, blanks)
 
     def inputs(self, values: Floats) -> Floats:
         return values if values.shape[1] == len(self.columns) else values[:, list(self.columns)]
@@ -103,7 +112,11 @@ def _learn(
     if plan.screen is not None:
         columns = screened(training, plan.screen, plan.keep, rng)
     kept = training.keeping(columns)
-    return ScreenedFit(columns, kept, estimator, estimator.learn(kept, rng))
+    # A stream of its own, so that a cohort without blanks is fitted as if there were no such step.
+    for_blanks = np.random.default_rng(cast(np.random.PCG64, rng.bit_generator).jumped())
+    completed = imputed(kept, plan.how_blanks, for_blanks)
+    joint = fit_joint(completed, learned_states(kept.values, plan.how_blanks), for_blanks)
+    return ScreenedFit(columns, kept, completed, estimator, estimator.learn(completed, rng), joint)
 
 
 def _tuned(
@@ -120,7 +133,9 @@ def _tuned(
         seed = rng.integers(2**63)
         for index, point in enumerate(points):
             fitted = _learn(kept, _estimator(model, plan, point), plan, np.random.default_rng(seed))
-            risk = fitted.fit.posterior.risk_draws(fitted.inputs(held.values)).mean(axis=0)
+            risk = (
+                fitted.filled(plan.how_blanks).risk_draws(fitted.inputs(held.values)).mean(axis=0)
+            )
             losses[index] += held_out_loss(risk, held)
     return points[int(losses.argmin())]
 
@@ -131,7 +146,9 @@ def _unseen(
     parts = []
     for kept, held in inner_folds(training, plan.inner_folds, rng):
         fitted = _learn(kept, estimator, plan, rng)
-        draws = recalibration.log_odds_draws(fitted.fit.posterior, fitted.inputs(held.values))
+        draws = recalibration.log_odds_draws(
+            fitted.filled(plan.how_blanks), fitted.inputs(held.values)
+        )
         parts.append((draws, held.target.event, held.weight * _censoring_weight(held)))
     if not parts:
         raise PosteriskError("There are too few events for inner folds.")

@@ -9,6 +9,8 @@ import numpy as np
 from posterisk.cohort.checks.follow_up import check_censoring
 from posterisk.cohort.cohort import Cohort, Patients
 from posterisk.core.findings import Finding, Status
+from posterisk.core.phrases import phrase
+from posterisk.core.wording import duration
 from posterisk.evidence.assess import assess
 from posterisk.evidence.case_mix import CaseMix, case_mix, is_development_cohort
 from posterisk.evidence.description import count_cohort, describe_cohort
@@ -92,6 +94,7 @@ def validate(model: RiskModel, cohort: Cohort, plan: Plan, source_name: str | No
         replace(model, threshold=plan.threshold or model.threshold),
         AssessedRows.of(cohort),
     )
+    model = model.with_blanks(plan.blanks)
     observed, horizons = tested.observed, cohort.target.horizons
     judged_model = model.at(horizons[0] if horizons else None)
     scores = judged_model.assess(Patients(cohort.values, flags=cohort.flags))
@@ -100,7 +103,7 @@ def validate(model: RiskModel, cohort: Cohort, plan: Plan, source_name: str | No
         flagged(scores.flags, len(observed)),
         scores.referred,
         model.referral,
-        other_risks=risks_by(horizons[1:], model.posterior, cohort.values),
+        other_risks=risks_by(horizons[1:], model.filled, cohort.values),
     )
     models = {model.key: [Repeat.joined([held_out], None, observed, model.threshold)]}
     try:
@@ -138,11 +141,25 @@ def validate(model: RiskModel, cohort: Cohort, plan: Plan, source_name: str | No
         findings=(
             *cohort.findings,
             *_about_the_cohort(model, cohort),
+            *(() if plan.threshold else _other_horizon(model, cohort)),
             *check_censoring(cohort),
             Finding(code="updated-model", status=Status.NOT_ASSESSED, message=about_update),
         ),
     )
     return Study(results, predictions_table(cohort, models), new_model)
+
+
+def _other_horizon(model: RiskModel, cohort: Cohort) -> Iterator[Finding]:
+    frame = model.schema.outcome.follow_up
+    if frame and (now := cohort.target.horizons[0]) != frame.horizons[0]:
+        chosen, judged_by = (duration(time, frame.unit) for time in (frame.horizons[0], now))
+        yield Finding(
+            code="threshold",
+            status=Status.CONCERN,
+            message=f"The model's threshold was chosen for the risk by {chosen}, and is applied "
+            f"here to the risk by {judged_by}.",
+            repair=phrase("Give the risk at which you would act, with {threshold}."),
+        )
 
 
 def _about_the_cohort(model: RiskModel, cohort: Cohort) -> Iterator[Finding]:
@@ -154,7 +171,7 @@ def _about_the_cohort(model: RiskModel, cohort: Cohort) -> Iterator[Finding]:
             "in every predictor. The figures are then apparent performance, and flatter it.",
             repair="Validate on patients whom the model has not seen.",
         )
-    monitor = ShiftMonitor(model.familiarity)
+    monitor = ShiftMonitor(model.familiarity, model.blanks)
     monitor.add(cohort.values)
     for finding in monitor.findings():
         repair = "Check its units and coding. If they are right, report the difference."

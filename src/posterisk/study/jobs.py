@@ -25,6 +25,7 @@ from posterisk.scoring.model_file import to_bytes
 from posterisk.scoring.posterior import FrozenPosterior, HorizonPosterior, Posterior
 from posterisk.scoring.referral import Referral, ReferralPlan
 from posterisk.scoring.summary import Summary, summarise
+from posterisk.scoring.unknown import Blanks
 from posterisk.study.development import Developed, ScreenedFit, develop
 from posterisk.study.plan import Plan, Setting
 from posterisk.study.splits import Folds, Split, bootstrap_rows, stream
@@ -113,12 +114,13 @@ class FoldJob:
         values = fitted.inputs(data.everyone.values[data.folds.held_out(self.split)])
         held_out = {
             str(key): score_held_out(
-                output.posterior,
+                fitted.filled(plan.how_blanks, output.posterior),
                 fitted.training.predictors,
                 fitted.training.values,
                 values,
                 threshold=output.threshold,
                 plan=plan.referral,
+                blanks=plan.how_blanks,
                 other_horizons=data.everyone.target.horizons[1:],
             )
             for key, output in developed.outputs.items()
@@ -155,11 +157,13 @@ class FinalJob:
             referral=plan.referral,
             rng=rng,
             simulated=plan.simulated,
+            joint=fitted.joint,
+            blanks=plan.how_blanks,
         )
         diagnostics, doubts = _diagnosed(fitted, plan)
         explanations = None
         try:
-            explanations = explain_cohort(model, values, everyone.patient, rng)
+            explanations = explain_cohort(model, model.completed(values), everyone.patient, rng)
         except (ArithmeticError, ValueError) as error:
             doubts += (_not_made("explanations", error),)
         return FinalFit(
@@ -168,7 +172,7 @@ class FinalJob:
             diagnostics,
             to_bytes(model),
             explanations,
-            summarise(output.posterior, values, output.threshold) if plan.refits else None,
+            summarise(model.filled, values, output.threshold) if plan.refits else None,
         )
 
 
@@ -184,7 +188,7 @@ class SeedJob:
     def run(self, data: StudyData) -> RefitRisks:
         developed = _develop_without(self.split, self.key.raw, self.seed, data)
         values = data.everyone.values[data.folds.held_out(self.split)]
-        return _risks(developed, self.key, values)
+        return _risks(developed, self.key, values, data.plan)
 
 
 @final
@@ -203,7 +207,7 @@ class BootstrapJob:
         if len(np.unique(sample.target.event)) < 2:
             raise PosteriskError("The bootstrap sample holds one outcome only.")
         rng = stream(plan.seed, "refit", self.key.model, self.number)
-        return _risks(develop(sample, self.key.raw, plan, rng), self.key, everyone.values)
+        return _risks(develop(sample, self.key.raw, plan, rng), self.key, everyone.values, plan)
 
 
 Job = FoldJob | FinalJob | SeedJob | BootstrapJob
@@ -236,20 +240,21 @@ def score_held_out(
     *,
     threshold: float,
     plan: ReferralPlan,
+    blanks: Blanks = "learned",
     other_horizons: Sequence[float] = (),
 ) -> HeldOut:
     """Summaries and referrals for coded rows, by rules fitted on the training rows alone."""
     familiarity = fit_familiarity(predictors, training)
     if plan.learns:
         seen = summarise(posterior, training, threshold)
-        referral = plan.fit(seen, familiarity.unfamiliar(training))
+        referral = plan.fit(seen, familiarity.unfamiliar(training, blanks))
     else:
         seen = summarise(
             posterior, training[:: -(-len(training) // _MOST_ROWS_FOR_CUTS)], threshold
         )
         referral = Referral(plan=plan)
     summary = summarise(posterior, held_out, threshold)
-    unfamiliar = familiarity.unfamiliar(held_out)
+    unfamiliar = familiarity.unfamiliar(held_out, blanks)
     cuts = np.percentile(seen.total, PERCENTILES)
     others = risks_by(other_horizons, posterior, held_out)
     return HeldOut(
@@ -262,9 +267,13 @@ def risks_by(horizons: Sequence[float], posterior: Posterior, values: Floats) ->
     return tuple(summarise(timed.at(each), values, threshold=0.5).risk.copy() for each in horizons)
 
 
-def _risks(developed: Developed, key: Key, values: Floats) -> RefitRisks:
+def _risks(developed: Developed, key: Key, values: Floats, plan: Plan) -> RefitRisks:
     output = developed.outputs[key]
-    summary = summarise(output.posterior, developed.fitted.inputs(values), output.threshold)
+    summary = summarise(
+        developed.fitted.filled(plan.how_blanks, output.posterior),
+        developed.fitted.inputs(values),
+        output.threshold,
+    )
     return RefitRisks(summary.risk.copy(), output.threshold)
 
 
@@ -287,7 +296,7 @@ def _choices(developed: Developed, plan: Plan) -> Choices:
 def _diagnosed(fitted: ScreenedFit, plan: Plan) -> tuple[Diagnostics, tuple[Finding, ...]]:
     rng = stream(plan.seed, "diagnostics")
     try:
-        return fitted.estimator.diagnose(fitted.fit, fitted.training, rng), ()
+        return fitted.estimator.diagnose(fitted.fit, fitted.imputed, rng), ()
     except (ArithmeticError, ValueError) as error:
         return Diagnostics(), (_not_made("diagnostics", error),)
 
@@ -306,7 +315,7 @@ def _timed(fitted: ScreenedFit, values: Floats, plan: Plan) -> Timing:
 
     # A second fit, because the first may have paid for compilation.
     start = process_time()
-    fitted.estimator.learn(fitted.training, stream(plan.seed, "timing"))
+    fitted.estimator.learn(fitted.imputed, stream(plan.seed, "timing"))
     training, batch = process_time() - start, values[:1000]
     return Timing(
         training=training,

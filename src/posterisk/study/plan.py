@@ -14,6 +14,7 @@ from posterisk.core.wording import suggest
 from posterisk.models.keys import Condition, Key, Recalibration
 from posterisk.models.registry import DEFAULT_MODELS, MODELS, default_models, why_not_fitted
 from posterisk.scoring.referral import ReferralPlan
+from posterisk.scoring.unknown import Blanks
 from posterisk.tables.options import ReadOptions, TextList
 
 
@@ -41,7 +42,7 @@ Alternatives = Annotated[tuple[Setting, ...], Field(min_length=1)]
 _FOR_ASSESSING = (
     *ReadOptions.model_fields, "outcome", "event", "blank_is_no", "id", "site", "missing",
     "stratum", "subgroup", "subgroup_cuts", "threshold", "seed", "resamples", "title", "simulated",
-    "hide_small_counts", *FOLLOW_UP_KEYS,
+    "hide_small_counts", "blanks", *FOLLOW_UP_KEYS,
 )  # fmt: skip
 
 
@@ -57,6 +58,7 @@ class Plan(CohortOptions):
     focus: KeyText | None = _key(None, "The result that the report leads with.")
     settings: dict[str, dict[str, Setting]] = _key({}, "Each model's settings.")
     grid: dict[str, dict[str, Alternatives]] = _key({}, "Settings to choose from on inner folds.")
+    blanks: Blanks | None = _key(None, "unknown: learn nothing from which values are blank.")
     screen: Probability | None = _key(None, "Keep only predictors with a p-value below this.")
     keep: TextList = _key((), "Predictors that screening never drops.")
     interpolate_indicators: bool = _key(False, "Let SMOTE blend categories.")
@@ -146,6 +148,11 @@ class Plan(CohortOptions):
         if self.recalibrate_unweighted:
             return tuple(method for method in self.recalibrate if method != "offset")
         return ()
+
+    @property
+    def how_blanks(self) -> Blanks:
+        """For a study. In a validation, no choice means the model's own."""
+        return self.blanks or "learned"
 
     @property
     def keys(self) -> tuple[Key, ...]:

@@ -1,5 +1,6 @@
 """A saved model's intercept and slope, or its baseline hazard, refitted to a new cohort."""
 
+from dataclasses import replace
 from typing import NamedTuple, final
 
 import numpy as np
@@ -10,6 +11,7 @@ from posterisk.core.counts import Shown
 from posterisk.core.records import Floats, Ints, Record
 from posterisk.models.baseline_update import updated_baseline
 from posterisk.models.keys import UPDATED
+from posterisk.models.recalibration import log_odds_draws
 from posterisk.models.training import assign_folds
 from posterisk.scoring.model import RiskModel
 from posterisk.scoring.summary import summarise
@@ -53,13 +55,15 @@ def _with_new_baseline(
     model: RiskModel, cohort: Cohort, target: TimeToEvent, rng: np.random.Generator
 ) -> Updated:
     values, fold = cohort.values, assign_folds(target.strata, cohort.patient, _FOLDS, rng)
-    risks = np.empty((len(target.horizons), len(target)))
+    risks, completed = np.empty((len(target.horizons), len(target))), model.completed(values)
     for held_out in range(_FOLDS):
         kept = fold != held_out
-        posterior = updated_baseline(model.posterior, values[kept], target.take(kept))
-        risks[:, ~kept] = risks_by(target.horizons, posterior, values[~kept])
+        posterior = updated_baseline(model.posterior, completed[kept], target.take(kept))
+        risks[:, ~kept] = risks_by(
+            target.horizons, replace(model, posterior=posterior).filled, values[~kept]
+        )
     record = Update(key=model.key + UPDATED, folds=_FOLDS)
-    posterior = updated_baseline(model.posterior, values, target)
+    posterior = updated_baseline(model.posterior, completed, target)
     return Updated(record, model.updated(posterior, values, key=record.key), risks)
 
 
@@ -67,7 +71,7 @@ def _with_new_line(model: RiskModel, cohort: Cohort, rng: np.random.Generator) -
     y = cohort.target.event
     rows, weight = _sample(y, rng)
     weight *= len(np.unique(cohort.patient)) / len(y)
-    log_odds = model.posterior.log_odds_draws(cohort.values[rows])
+    log_odds = log_odds_draws(model.filled, cohort.values[rows])
     intercept, slope = fit_platt(y[rows], log_odds, weight)
     if slope < 2 * MIN_SLOPE:
         raise NotEstimable("In this cohort, higher risks do not go with more events.")
@@ -78,7 +82,8 @@ def _with_new_line(model: RiskModel, cohort: Cohort, rng: np.random.Generator) -
         kept = fold[rows] != held_out
         line = fit_platt(y[rows][kept], log_odds[:, kept], weight[kept])
         values = cohort.values[fold == held_out]
-        summary = summarise(model.posterior.recalibrated(*line), values, model.threshold)
+        shifted = replace(model, posterior=model.posterior.recalibrated(*line))
+        summary = summarise(shifted.filled, values, model.threshold)
         risk[fold == held_out] = summary.risk
 
     record = Update(key=model.key + UPDATED, intercept=intercept, slope=slope, folds=_FOLDS)

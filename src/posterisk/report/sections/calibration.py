@@ -62,8 +62,11 @@ def _tables(results: Results, lineup: Lineup) -> Iterator[ReportTable]:
         + if_timed(results, _PSEUDO_LINE)
         + pooling_note(results),
         [
-            {"Model": entry.cell, **cells.topic(model, "calibration-lines")}
-            | ({"p": cells.estimate(model.line_p, numbers.p_value)} if model.line_p else {})
+            {
+                "Model": entry.cell,
+                **cells.topic(model, "calibration-lines"),
+                **({"p": cells.estimate(model.line_p, numbers.p_value)} if model.line_p else {}),
+            }
             for entry, model in lineup
         ],
         folded=True,

@@ -1,0 +1,98 @@
+"""Impute training rows by chained equations, with predictive mean matching.
+
+A random imputation must use the outcome, or it would weaken every effect (Sisk et al., Statistical
+Methods in Medical Research, 2023). New patients' values are drawn without it, when they are scored.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import scipy
+
+from posterisk.cohort.target import TimeToEvent
+from posterisk.core.counts import PRIVACY_FLOOR
+from posterisk.core.records import Bools, Floats, Ints
+from posterisk.models.copula import margins_of
+from posterisk.models.training import Training
+from posterisk.scoring.unknown import FEWEST_BLANKS, Blanks
+from posterisk.stats.survival.follow_up import COMPETING, EVENT
+
+IMPUTATIONS = 5
+_SWEEPS = 5
+_DONORS = 4
+_MOST_DONOR_ROWS = 5000
+_MOST_STACKED_ROWS = 20_000  # past this, another imputation costs much and changes little
+
+
+def learned_states(values: Floats, blanks: Blanks) -> tuple[int, ...]:
+    """The predictors with enough blanks to learn what one means."""
+    enough = np.isnan(values).sum(axis=0) >= FEWEST_BLANKS
+    return tuple(np.flatnonzero(enough).tolist()) if blanks == "learned" else ()
+
+
+def imputations(rows: int, blanks: Blanks) -> int:
+    return int(np.clip(_MOST_STACKED_ROWS // rows, 1, IMPUTATIONS)) if blanks == "unknown" else 1
+
+
+def imputed(training: Training, blanks: Blanks, rng: np.random.Generator) -> Training:
+    """Without blanks, but for those of the states. Several imputations are stacked.
+
+    A patient's copies stay one patient, so they share one patient's weight and one inner fold.
+    """
+    rows, missing = len(training.values), np.isnan(training.values)
+    missing[:, list(learned_states(training.values, blanks))] = False
+    if not missing.any():
+        return training
+    copies = 1 if training.smote else imputations(training.capacity or rows, blanks)
+    sweeps = _SWEEPS if blanks == "unknown" else 1
+    values = np.vstack([_chained(training, missing, sweeps, rng) for _ in range(copies)])
+    stacked = training.take(np.tile(np.arange(rows), copies))
+    return replace(stacked, values=values, capacity=training.capacity * copies)
+
+
+def _chained(training: Training, missing: Bools, sweeps: int, rng: np.random.Generator) -> Floats:
+    values = training.values.copy()
+    scores = [m.latent(x)[0] for m, x in zip(margins_of(training), values.T, strict=True)]
+    not_measured = (np.isnan(values) & ~missing).T
+    others = [*not_measured[not_measured.any(axis=1)], *_outcome(training), np.ones(len(values))]
+    design = np.nan_to_num(np.column_stack([*scores, *others]))
+    for column in np.tile(np.flatnonzero(missing.any(axis=0)), sweeps):
+        takers, donors = (
+            np.flatnonzero(rows) for rows in (missing[:, column], ~missing[:, column])
+        )
+        if len(donors) < PRIVACY_FLOOR:
+            values[:, column] = 0
+            continue
+        matched = _matched(design, column, takers, rng.permutation(donors)[:_MOST_DONOR_ROWS], rng)
+        values[takers, column], design[takers, column] = (
+            values[matched, column],
+            design[matched, column],
+        )
+    return values
+
+
+def _outcome(training: Training) -> list[Floats]:
+    target = training.target
+    if not isinstance(target, TimeToEvent):
+        return [target.event.astype(float)]
+    rank = scipy.stats.rankdata(target.time) / (len(target) + 1)
+    return [(target.cause == EVENT) * 1.0, (target.cause == COMPETING) * 1.0, -np.log1p(-rank)]
+
+
+def _matched(
+    design: Floats, column: int, takers: Ints, donors: Ints, rng: np.random.Generator
+) -> Ints:
+    """For each taker, one of the donors nearest in predicted value, under drawn coefficients."""
+    x, y = np.delete(design[donors], column, axis=1), design[donors, column]
+    factor = np.linalg.cholesky(x.T @ x + np.eye(x.shape[1]))
+    fitted = scipy.linalg.cho_solve((factor, True), x.T @ y)
+    spread = np.sqrt(np.sum((y - x @ fitted) ** 2) / rng.chisquare(max(len(y) - x.shape[1], 3)))
+    drawn = fitted + spread * scipy.linalg.solve_triangular(factor.T, rng.normal(size=len(fitted)))
+    order = np.argsort(x @ fitted, kind="stable")
+    wanted = np.delete(design[takers], column, axis=1) @ drawn
+    predicted = (x @ fitted)[order]
+    near = np.searchsorted(predicted, wanted).clip(_DONORS // 2, len(donors) - _DONORS // 2)
+    near += rng.integers(_DONORS, size=len(takers)) - _DONORS // 2
+    # Donors with equal predictions are equally near.
+    ties = (np.searchsorted(predicted, predicted[near], side) for side in ("left", "right"))
+    return np.asarray(donors[order[rng.integers(next(ties), next(ties))]])
