@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from enum import Enum, auto
 from typing import Annotated
 
+from pydantic import Field
+
 # Fewer patients than this are never summarised, and their count can be hidden.
 PRIVACY_FLOOR = 5
 WHY_HIDDEN = "Hidden, because it would reveal a count under five."
@@ -21,6 +23,8 @@ Count = Annotated[int | None, Disclosure.IF_SMALL]
 MeanCount = Annotated[float | None, Disclosure.IF_SMALL]  # over repeats
 BinCount = Annotated[int, Disclosure.MERGED]
 Shown = Annotated[int, Disclosure.SHOWN]
+# The counts that could be worked out from a record. They are never written.
+Reveals = Annotated[tuple[int, ...], Disclosure.SHOWN, Field(exclude=True)]
 
 
 def is_small(*counts: float) -> bool:

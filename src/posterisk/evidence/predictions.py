@@ -77,6 +77,7 @@ class HeldOut:
     referral: Referral
     variance_cuts: Floats | None = None  # its training rows' total variance, at `PERCENTILES`
     other_risks: tuple[Floats, ...] = ()  # by each horizon after the first
+    blind_risk: Floats | None = None  # with every blank drawn as a value, if it learned from any
 
 
 @final

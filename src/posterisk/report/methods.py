@@ -2,10 +2,10 @@
 
 from posterisk.core import numbers
 from posterisk.core.wording import counted, listed, when
-from posterisk.models.encoders import FEWEST_MISSING_FOR_FLAG
 from posterisk.models.keys import CONDITIONS, Key
 from posterisk.models.registry import MODELS
 from posterisk.report.lineup import Lineup
+from posterisk.report.missing_methods import blanks_in_development, blanks_in_validation
 from posterisk.report.subject import by_horizon, event_of, if_timed, patients_of
 from posterisk.report.timed_methods import follow_up, timed_measures
 from posterisk.study.external import ValidationResults
@@ -74,7 +74,7 @@ def _given(results: Results, lineup: Lineup) -> dict[str, str]:
     return {
         "predictions": f"A saved model ({lineup.focus[0].label}), developed on "
         f"{results.case_mix.development_rows:,} rows, was applied unchanged.",
-        "missing": "Missing values were filled as the model's development rows had fixed.",
+        "missing": blanks_in_validation(results),
         "case-mix": "The two cohorts' predictors were compared by standardised differences.",
         "updating": ""
         if update is None
@@ -93,7 +93,7 @@ def _developed(results: Results, plan: Plan, lineup: Lineup) -> dict[str, str]:
     return {
         "preparation": _preparation(plan),
         "predictors": _predictors(results, plan),
-        "missing": _missing(results),
+        "missing": blanks_in_development(results, plan),
         "models": f"We fitted {models}."
         + when(repeated, " Rows had equal weights, summing to the effective number of patients.")
         + when(failed, f" These failed, and have no results: {failed}."),
@@ -136,17 +136,6 @@ def _predictors(results: Results, plan: Plan) -> str:
     kept = when(plan.keep, f", always keeping {listed(list(plan.keep))}")
     test = if_timed(results, "the log-rank test", "Wilcoxon's or the chi-square test")
     return f"{text}, screened within training rows at p < {plan.screen:g} by {test}{kept}."
-
-
-def _missing(results: Results) -> str:
-    gaps = sum(each.overall.missing.rows != 0 for each in results.cohort.table)
-    if not gaps:
-        return "No predictor had missing values."
-    return (
-        f"{counted(gaps, 'predictor')} had missing values: a number took its training median (its "
-        f"mean, if two-valued), with an indicator when {FEWEST_MISSING_FOR_FLAG} or more were "
-        "missing, and a missing category was a level of its own."
-    )
 
 
 def _sampling(results: Results) -> str:

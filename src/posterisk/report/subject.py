@@ -47,6 +47,10 @@ def predictor_labels(results: Results) -> dict[str, str]:
     return {each.name: each.label or each.name for each in results.cohort.table}
 
 
+def said_under(results: Results, code: str) -> list[str]:
+    return [each.message for each in results.findings if each.code == code]
+
+
 def pooling_note(results: Results) -> str:
     """For the caption of anything that pools held-out sites."""
     note = " The held-out sites are pooled here, which can mislead: see Sites."

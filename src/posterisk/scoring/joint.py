@@ -105,6 +105,13 @@ class Joint:
     def has_state(self) -> Bools:
         return np.isin(np.arange(self.predictors), self.states)
 
+    def without_states(self) -> "Joint":
+        """Of the values alone: none is drawn as not measured, and no blank tells anything."""
+        count = self.predictors
+        return Joint(
+            self.margins[:count], (), self.correlation[:count, :count], self.noise[:, :count]
+        )
+
     def latents(self, values: Floats, unknown: Bools, noise: Floats) -> Floats:
         """Given each row's known values, from noise shaped (row or 1, latent, fill) to the same."""
         blank = np.where(unknown, np.nan, np.isnan(values))[:, list(self.states)]

@@ -3,6 +3,7 @@
 Once a value is measured, the log-odds keep the part of their spread that it does not explain.
 """
 
+from collections.abc import Sequence
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -24,7 +25,11 @@ class NextMeasurement(NamedTuple):
 
 
 def measure_next(
-    posterior: Filled, patient: Floats, threshold: float, doubtful: tuple[float, float]
+    posterior: Filled,
+    patient: Floats,
+    threshold: float,
+    doubtful: tuple[float, float],
+    among: Sequence[int] | None = None,
 ) -> NextMeasurement | None:
     """A decision is in doubt while the share of draws above the threshold is within `doubtful`."""
     values, joint = patient[None], posterior.joint
@@ -34,7 +39,7 @@ def measure_next(
     above = log_odds(posterior.risks_of(filled)[:, 0]) - log_odds(np.array([threshold]))
     low, high = (NormalDist().inv_cdf(share) for share in doubtful)
     options = []
-    for predictor in np.flatnonzero(unknown[0]).tolist():
+    for predictor in among or np.flatnonzero(unknown[0]).tolist():
         drawn = filled[:, 0, predictor]
         if np.sum(measured := ~np.isnan(drawn)) < FEWEST_DRAWS:
             continue

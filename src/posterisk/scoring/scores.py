@@ -102,6 +102,12 @@ class Scorer:
         joint = self.joint
         return self.posterior if joint is None else Filled.of(self.posterior, joint, self.blanks)
 
+    @property
+    def not_measured(self) -> list[str]:
+        """The predictors whose blanks are read as "not measured, as in development"."""
+        states = self.joint.states if self.joint and self.blanks == "learned" else ()
+        return [self.schema.predictors[at].name for at in states]
+
     def completed(self, values: Floats) -> Floats:
         """With one fill of each unknown value, for figures that average over the rows."""
         return self.filled.completed(values) if isinstance(self.filled, Filled) else values

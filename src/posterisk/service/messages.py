@@ -202,7 +202,7 @@ def description(model: RiskModel) -> dict[str, Any]:
         "threshold": model.threshold,
         "referred_when": model.referral.description(model.posterior.draws),
         "blanks": model.blanks,
-        "not_measured": model.joint and [schema.predictors[at].name for at in model.joint.states],
+        "not_measured": model.not_measured,
         "draws": model.posterior.draws,
         "development_rows": model.familiarity.rows,
         "simulated": model.simulated,

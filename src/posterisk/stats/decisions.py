@@ -113,6 +113,19 @@ def net_benefit(outcome: Outcomes, risk: ArrayLike, threshold: float) -> float:
     return observed.mean(row_benefit(observed.event, p >= threshold, threshold))
 
 
+def value_of_perfect_information(draws: Floats, threshold: float) -> Floats:
+    """The net benefit that each patient would gain if their true risk were known.
+
+    Its mean is the EVPI of Sadatsafavi et al. (Medical Decision Making, 2022). `draws` is shaped
+    (draw, patient).
+
+    >>> value_of_perfect_information(np.array([[0.25, 0.0], [0.75, 0.25]]), 0.5).tolist()
+    [0.25, 0.0]
+    """
+    benefit = (draws - threshold) / (1 - threshold)
+    return np.asarray(benefit.clip(0).mean(axis=0) - benefit.mean(axis=0).clip(0))
+
+
 def cuts_between(p: Floats) -> Floats:
     """Thresholds midway between the distinct risks, so that rounding moves no row across."""
     distinct = np.unique(np.r_[0, p, 1])

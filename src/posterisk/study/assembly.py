@@ -6,11 +6,15 @@ from pathlib import Path
 from posterisk.core.findings import Finding
 from posterisk.evidence.assess import Evidence, assess
 from posterisk.evidence.description import describe_cohort
+from posterisk.evidence.missing_data import missing_data, reliance_on_blanks
 from posterisk.evidence.stability import Instability, instability, seed_stability
+from posterisk.evidence.verdicts.blanks import rests_on_blanks
 from posterisk.evidence.verdicts.judge import judged
 from posterisk.evidence.verdicts.plausibility import plausibility
 from posterisk.evidence.verdicts.proportional_hazards import proportional_hazards
 from posterisk.evidence.verdicts.rivals import baselines_for
+from posterisk.evidence.verdicts.usefulness import value_of_information
+from posterisk.models.imputation import learned_states
 from posterisk.models.keys import Key
 from posterisk.study.finished_jobs import FinishedJobs
 from posterisk.study.preparation import Prepared
@@ -38,6 +42,12 @@ def assemble(finished: FinishedJobs) -> Results:
     source = None if plan.cohort is None else Path(plan.cohort).name
     summary = describe_cohort(cohort, seed=plan.seed, needed=evidence.assessed.needed)
     about_results = (*_plausible(finished, evidence), *proportional_hazards(summary.hazard_ratios))
+    predictions = finished.predictions[focus]
+    reliance = reliance_on_blanks(predictions, finished.tested, plan.resamples, plan.seed)
+    states = [
+        cohort.schema.predictors[at].name for at in learned_states(cohort.values, plan.how_blanks)
+    ]
+    about_results += (*rests_on_blanks(focus, reliance), *_information(finished))
     return Results.of(
         judged(evidence, finished.tested.observed, baselines, "study"),
         cohort,
@@ -47,6 +57,8 @@ def assemble(finished: FinishedJobs) -> Results:
         saved_model=str(saved) if saved else None,
         cohort=summary,
         findings=(*prepared.checks, *study_findings(finished), *about_results),
+        missing_data=missing_data(cohort, states, reliance),
+        perfect_information=final.perfect_information if final else None,
         explanations=final.explanations if final else None,
         splits=tuple(_size(split, prepared) for split in prepared.folds.splits),
         fits={str(key): _fits(key, finished) for key in finished.keys if not key.recalibration},
@@ -67,6 +79,14 @@ def _plausible(finished: FinishedJobs, evidence: Evidence) -> list[Finding]:
     auc = evidence.models[evidence.focus].headline("auc").estimate
     cohort = finished.prepared.cohort
     return [] if auc is None else [plausibility(cohort, evidence.focus, auc, ranking)]
+
+
+def _information(finished: FinishedJobs) -> list[Finding]:
+    saved, final = finished.saved or (None, None)
+    if final is None or final.perfect_information is None:
+        return []
+    threshold = final.choices.thresholds[str(saved)]
+    return [value_of_information(str(saved), final.perfect_information, threshold)]
 
 
 def _instability(finished: FinishedJobs) -> Instability | None:

@@ -14,6 +14,7 @@ from posterisk.core.wording import duration
 from posterisk.evidence.assess import assess
 from posterisk.evidence.case_mix import CaseMix, case_mix, is_development_cohort
 from posterisk.evidence.description import count_cohort, describe_cohort
+from posterisk.evidence.missing_data import missing_data
 from posterisk.evidence.predictions import (
     AssessedRows,
     HeldOut,
@@ -26,6 +27,7 @@ from posterisk.models.keys import UPDATED
 from posterisk.scoring.familiarity import flagged
 from posterisk.scoring.model import RiskModel
 from posterisk.scoring.shift import ShiftMonitor
+from posterisk.scoring.unknown import Blanks
 from posterisk.stats import NotEstimable
 from posterisk.stats.forecast import Forecast
 from posterisk.study.engine import Study
@@ -43,6 +45,7 @@ _MOST_FOR_ALL_PAIRS = 8
 @final
 class ValidationResults(Results):
     case_mix: CaseMix
+    blanks: Blanks | None  # how they were read; none for a model that cannot draw unknown values
     update: Update | None  # a finding says why, when there is none
 
 
@@ -138,6 +141,8 @@ def validate(model: RiskModel, cohort: Cohort, plan: Plan, source_name: str | No
         cohort=describe_cohort(cohort, seed=plan.seed, needed=evidence.assessed.needed),
         case_mix=case_mix(model.familiarity, cohort),
         update=update,
+        blanks=model.blanks if model.joint else None,
+        missing_data=missing_data(cohort, model.not_measured),
         findings=(
             *cohort.findings,
             *_about_the_cohort(model, cohort),

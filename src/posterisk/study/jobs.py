@@ -20,18 +20,20 @@ from posterisk.models.keys import Key
 from posterisk.models.recalibration import LogOddsLine
 from posterisk.models.training import Training
 from posterisk.scoring.familiarity import fit_familiarity
-from posterisk.scoring.model import build_model
+from posterisk.scoring.model import RiskModel, build_model
 from posterisk.scoring.model_file import to_bytes
 from posterisk.scoring.posterior import FrozenPosterior, HorizonPosterior, Posterior
 from posterisk.scoring.referral import Referral, ReferralPlan
-from posterisk.scoring.summary import Summary, summarise
-from posterisk.scoring.unknown import Blanks
-from posterisk.study.development import Developed, ScreenedFit, develop
+from posterisk.scoring.summary import Summary, summarise, why_no_limits
+from posterisk.scoring.unknown import Blanks, Filled
+from posterisk.stats.decisions import value_of_perfect_information
+from posterisk.study.development import Developed, Output, ScreenedFit, develop
 from posterisk.study.plan import Plan, Setting
 from posterisk.study.splits import Folds, Split, bootstrap_rows, stream
 
 # Enough to place a percentile within half a point.
 _MOST_ROWS_FOR_CUTS = 10_000
+_MOST_ROWS_FOR_ALL_FILLS, _FILLS_IN_A_LARGE_COHORT = 2000, 50
 
 
 @final
@@ -84,6 +86,7 @@ class FinalFit:
     model_file: bytes
     explanations: Explanations | None
     apparent: Summary | None  # of its own rows, for the optimism of bootstrap refits
+    perfect_information: float | None  # its expected value, for a model with draws
 
 
 @final
@@ -125,6 +128,10 @@ class FoldJob:
             )
             for key, output in developed.outputs.items()
         }
+        for key, output in developed.outputs.items():
+            if fitted.joint.states and key in plan.focus_candidates:
+                blind = _blind_risk(fitted, output, values, data.everyone.capacity)
+                held_out[str(key)] = replace(held_out[str(key)], blind_risk=blind)
         if not all(np.isfinite(fold.summary.risk).all() for fold in held_out.values()):
             raise ArithmeticError("The fit gave risks that are not numbers.")
         first = self.split == Split(0, 0)
@@ -173,6 +180,7 @@ class FinalJob:
             to_bytes(model),
             explanations,
             summarise(model.filled, values, output.threshold) if plan.refits else None,
+            _perfect_information(model, values),
         )
 
 
@@ -265,6 +273,21 @@ def score_held_out(
 def risks_by(horizons: Sequence[float], posterior: Posterior, values: Floats) -> tuple[Floats, ...]:
     timed = cast(HorizonPosterior, posterior)
     return tuple(summarise(timed.at(each), values, threshold=0.5).risk.copy() for each in horizons)
+
+
+def _blind_risk(fitted: ScreenedFit, output: Output, values: Floats, cohort_rows: int) -> Floats:
+    blind = Filled.of(output.posterior, fitted.joint.without_states(), "unknown")
+    fills = slice(_FILLS_IN_A_LARGE_COHORT if cohort_rows > _MOST_ROWS_FOR_ALL_FILLS else None)
+    return summarise(replace(blind, share=fills), values, output.threshold).risk.copy()
+
+
+def _perfect_information(model: RiskModel, values: Floats) -> float | None:
+    """On completed rows, since no cohort, however large, would tell a patient's unknown values."""
+    if why_no_limits(model.posterior.draws):
+        return None
+    rows = model.completed(values[:: -(-len(values) // _MOST_ROWS_FOR_CUTS)])
+    draws = model.posterior.risk_draws(rows)
+    return float(value_of_perfect_information(draws, model.threshold).mean())
 
 
 def _risks(developed: Developed, key: Key, values: Floats, plan: Plan) -> RefitRisks:

@@ -172,6 +172,12 @@ class Plan(CohortOptions):
         return tuple(key for key in map(Key, models) if not why_not_saved(key))
 
     @property
+    def focus_candidates(self) -> tuple[Key, ...]:
+        """The result that will lead the report unless it fails, and the fit that it may share."""
+        key = Key.parse(self.focus) if self.focus else (*self.save_candidates, *self.keys)[0]
+        return key, key.fitted_as
+
+    @property
     def seeded_keys(self) -> tuple[Key, ...]:
         """Those that are run again with each stability seed."""
         return tuple(map(Key.parse, self.stability_of)) or (*self.save_candidates, *self.keys)[:1]

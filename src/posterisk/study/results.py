@@ -15,6 +15,7 @@ from posterisk.evidence.assess import Evidence
 from posterisk.evidence.description import CohortSummary
 from posterisk.evidence.disclosure import hide_small_counts
 from posterisk.evidence.explanations import Explanations
+from posterisk.evidence.missing_data import MissingData
 from posterisk.evidence.stability import Instability, SeedStability
 from posterisk.models.diagnostics import Diagnostics
 from posterisk.models.keys import Key
@@ -83,6 +84,9 @@ class Results(Evidence):
     outcome: Annotated[Outcome, Disclosure.SHOWN]
     cohort: CohortSummary
     excluded: Excluded
+    missing_data: MissingData | None = None  # none when no predictor has a blank
+    # The net benefit that the saved model loses to a finite cohort (EVPI).
+    perfect_information: float | None = None
     explanations: Explanations | None = None
     splits: tuple[SplitSize, ...] = ()
     fits: dict[str, Fits] = {}  # by raw key

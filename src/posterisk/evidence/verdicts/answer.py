@@ -1,10 +1,8 @@
 """A question about the main model, answered in plain words."""
 
-from typing import Annotated, Literal, NamedTuple, Self, final
+from typing import Literal, NamedTuple, Self, final
 
-from pydantic import Field
-
-from posterisk.core.counts import WHY_HIDDEN, Disclosure, is_small
+from posterisk.core.counts import WHY_HIDDEN, Reveals, is_small
 from posterisk.core.findings import Finding, Status
 from posterisk.core.records import Record
 
@@ -18,8 +16,7 @@ class Answer(Record):
     status: Status  # that of its finding
     tone: Tone
     detail: str
-    # The counts that could be worked out from it.
-    reveals: Annotated[tuple[int, ...], Disclosure.SHOWN, Field(exclude=True)] = ()
+    reveals: Reveals = ()
 
     def suppressed(self) -> Self:
         hidden = {"answer": "Not shown", "tone": "none", "detail": WHY_HIDDEN, "reveals": ()}

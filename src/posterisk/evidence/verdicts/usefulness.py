@@ -26,13 +26,13 @@ _REFERRAL = {
         " That beats referring borderline risks.",
     ),
     "no-better": (
-        Status.CONCERN,
+        Status.PASS,
         "{rule} adds nothing measurable to referral by {key}: the harm from the errors that "
         "remain cannot be told apart from that of {nearest}.",
         " Referring borderline risks does as well.",
     ),
     "worse": (
-        Status.CONCERN,
+        Status.PASS,
         "{rule} adds nothing to referral by {key}: it leaves more harm from errors than {nearest}.",
         " Referring borderline risks does better.",
     ),
@@ -74,6 +74,18 @@ def _by_site(model: Performance) -> tuple[Status, str, Tone, str]:
     return Status.NOT_ASSESSED, "Not clearly", "doubt", how
 
 
+def value_of_information(key: str, lost: float, threshold: float) -> Finding:
+    """`lost` is the expected value of perfect information, in net benefit."""
+    return Finding(
+        code="value-of-information",
+        subject=key,
+        status=Status.PASS,
+        message=f"At the {numbers.level(threshold)} threshold, learning {key} from a finite cohort "
+        f"costs an expected {numbers.significant(1000 * lost, 2)} true cases per 1,000 patients, "
+        "net of false alarms: the most that further patients could add.",
+    )
+
+
 def referral_rate(key: str, evidence: ReferralEvidence) -> Finding:
     referred = evidence.rule.referred
     rows = Counted(round(referred.count or 0), "held-out row", share=referred.share.value)
@@ -91,14 +103,13 @@ def referral_rate(key: str, evidence: ReferralEvidence) -> Finding:
 def referral_value(key: str, evidence: ReferralEvidence, unit: str) -> Judgement:
     status, message, rival = _REFERRAL[evidence.verdict]
     rule = "The percentile rule" if evidence.plan.rule == "percentile" else "The posterior"
-    repair = "Read a referral as doubt about which side of the threshold the risk lies, and do not "
-    repair += "claim that it picks out errors better than the risk alone."
+    if evidence.verdict == "no-better":
+        message += " That is expected of calibrated risks."
     found = Finding(
         code="referral-value",
         subject=key,
         status=status,
         message=message.format(key=key, rule=rule, nearest=_NEAREST),
-        repair=repair if status is Status.CONCERN else None,
     )
     question, outcome = "How many does it refer to a clinician?", evidence.rule
     if (share := outcome.referred.share.value) == 0:
@@ -112,7 +123,7 @@ def referral_value(key: str, evidence: ReferralEvidence, unit: str) -> Judgement
         misses = "" if missed is None else f", and misses {numbers.percent(missed)} of their cases"
         errors = f"{numbers.percent(wrong)} wrong ({numbers.percent(before)} with no referral)"
         detail = f"Of the other {unit}s, it gets {errors}{misses}."
-    tone: Tone = "doubt" if status is Status.CONCERN or share > MOST_REFERRED else "none"
+    tone: Tone = "doubt" if share > MOST_REFERRED else "none"
     reveals = (*outcome.sides, *evidence.nobody.sides)
     return Judgement(
         found, question, numbers.percent(share), tone, (detail + rival).strip(), reveals

@@ -9,7 +9,7 @@ from posterisk.report import cells
 from posterisk.report.charts.uncertainty import coverage
 from posterisk.report.document import Cell, Chart, Listing, Part, ReportTable
 from posterisk.report.lineup import Lineup
-from posterisk.report.subject import unit_of
+from posterisk.report.subject import said_under, unit_of
 from posterisk.study.results import Results
 
 _VERDICTS = {
@@ -84,6 +84,7 @@ def _of_focus(evidence: ReferralEvidence, lineup: Lineup, unit: str) -> Iterator
 
 
 def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
+    yield from said_under(results, "value-of-information")
     evidence = results.referral
     if results.focus in evidence:
         yield from _of_focus(evidence[results.focus], lineup, unit_of(results))

@@ -11,6 +11,7 @@ from posterisk.report import cells
 from posterisk.report.charts.forest import MOST_ROWS, Line, Scale, forest
 from posterisk.report.document import Cell, Chart, Part, ReportTable, Row
 from posterisk.report.lineup import Lineup
+from posterisk.report.subject import said_under
 from posterisk.study.external import ValidationResults
 from posterisk.study.results import Results
 
@@ -88,7 +89,7 @@ def case_mix(results: Results, lineup: Lineup) -> Iterator[Part]:
 def updated_model(results: Results, lineup: Lineup) -> Iterator[Part]:
     if not isinstance(results, ValidationResults):
         return
-    yield from (each.message for each in results.findings if each.code == "updated-model")
+    yield from said_under(results, "updated-model")
     if (update := results.update) is None:
         return
     names = ("oe_ratio", "calibration_slope", "log_loss", "net_benefit")

@@ -1,0 +1,104 @@
+"""What is missing, and how much of a model's performance rests on which values those are."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Self, final
+
+import numpy as np
+
+from posterisk.cohort.cohort import Cohort
+from posterisk.core.counts import Count, Reveals, is_small
+from posterisk.core.estimates import HIDDEN, Estimate, estimate_of
+from posterisk.core.records import Bools, Record
+from posterisk.evidence.comparisons import difference
+from posterisk.evidence.performance import assess_model
+from posterisk.evidence.predictions import AssessedRows, Repeat
+from posterisk.stats.observed import Observed
+from posterisk.stats.resampling import Resamples
+from posterisk.stats.survival.incidence import risk_among
+
+
+@final
+class Gap(Record):
+    """One predictor's blanks, beside its recorded values."""
+
+    predictor: str
+    rows: Count
+    is_state: bool  # whether a blank is "not measured, as in development", or else unknown
+    risk_if_blank: Estimate
+    risk_if_recorded: Estimate
+    reveals: Reveals = ()
+
+    def suppressed(self) -> Self:
+        hidden = {"risk_if_blank": HIDDEN, "risk_if_recorded": HIDDEN, "rows": None}
+        return self.model_copy(update=hidden) if is_small(*self.reveals) else self
+
+
+@final
+class Reliance(Record):
+    """The same fits, shown plausible values in place of the held-out rows' blanks."""
+
+    auc: Estimate
+    auc_lost: Estimate
+
+
+@final
+class MissingData(Record):
+    incomplete_rows: Count
+    gaps: tuple[Gap, ...]
+    reliance: Reliance | None = None  # of the focus, if it learned from blanks
+    reveals: Reveals = ()
+
+    def suppressed(self) -> Self:
+        return (
+            self.model_copy(update={"incomplete_rows": None}) if is_small(*self.reveals) else self
+        )
+
+
+def missing_data(
+    cohort: Cohort, states: Sequence[str], reliance: Reliance | None = None
+) -> MissingData | None:
+    blank = np.isnan(cohort.values)
+    if not (incomplete := int(blank.any(axis=1).sum())):
+        return None
+    observed = cohort.target.observed(cohort.patient)
+    gaps = tuple(
+        _gap(predictor.name, rows, observed, is_state=predictor.name in states)
+        for predictor, rows in zip(cohort.schema.predictors, blank.T, strict=True)
+        if rows.any()
+    )
+    reveals = incomplete, len(blank) - incomplete
+    return MissingData(incomplete_rows=incomplete, gaps=gaps, reliance=reliance, reveals=reveals)
+
+
+def _gap(name: str, blank: Bools, observed: Observed, *, is_state: bool) -> Gap:
+    sides, event = (blank, ~blank), observed.event
+    if_blank, if_recorded = (estimate_of(partial(risk_among, observed, rows)) for rows in sides)
+    return Gap(
+        predictor=name,
+        rows=int(blank.sum()),
+        is_state=is_state,
+        risk_if_blank=if_blank,
+        risk_if_recorded=if_recorded,
+        reveals=tuple(int(np.sum(rows & y)) for rows in sides for y in (event, ~event)),
+    )
+
+
+def reliance_on_blanks(
+    repeats: Sequence[Repeat], tested: AssessedRows, resamples: int, seed: int
+) -> Reliance | None:
+    """Only the ranking is compared, since taking every value as measured shifts all risks."""
+    if not all(fit.blind_risk is not None for repeat in repeats for fit in repeat.fits):
+        return None
+    blind = [
+        Repeat(replace(each.forecast, risk=each.by_row(lambda fit: np.asarray(fit.blind_risk))))
+        for each in repeats
+    ]
+    tested = replace(tested, subgroups={})
+    by = Resamples(tested.observed, resamples, np.random.default_rng(seed))
+    one, other = (assess_model(each, tested, by) for each in (repeats, blind))
+    seen, unseen = (each.performance.headline("auc") for each in (one, other))
+    if not tested.sites_held_out:
+        return Reliance(auc=unseen, auc_lost=difference("auc", one, other))
+    return Reliance(auc=unseen, auc_lost=estimate_of(lambda: seen.value - unseen.value))

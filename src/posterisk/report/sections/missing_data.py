@@ -1,0 +1,40 @@
+"""What is missing, and what the models made of it."""
+
+from collections.abc import Iterator
+
+from posterisk.core import numbers
+from posterisk.core.wording import counted
+from posterisk.report import cells
+from posterisk.report.document import Part, ReportTable
+from posterisk.report.lineup import Lineup
+from posterisk.report.subject import predictor_labels, said_under
+from posterisk.study.external import ValidationResults
+from posterisk.study.results import Results
+
+
+def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
+    if (found := results.missing_data) is None:
+        return
+    text = f"{counted(len(found.gaps), 'predictor')} had blanks"
+    if (rows := found.incomplete_rows) is not None:
+        text += f", in {counted(rows, 'row')} ({numbers.percent(rows / results.cohort.rows)})"
+    yield " ".join([f"{text}.", *said_under(results, "rests-on-blanks")])
+    labels = predictor_labels(results)
+    drawn = not isinstance(results, ValidationResults) or results.blanks is not None
+    yield ReportTable(
+        "blanks",
+        "Blanks by predictor",
+        "Where the two risks differ, being blank goes with the outcome. A model can learn what "
+        "“not measured” means; an unknown value is drawn from the patient's other values.",
+        [
+            {
+                "Predictor": cells.predictor(gap.predictor, labels[gap.predictor]),
+                "Blank rows": cells.count(gap.rows),
+                "Risk if blank": cells.estimate(gap.risk_if_blank, numbers.percent),
+                "Risk if recorded": cells.estimate(gap.risk_if_recorded, numbers.percent),
+                **({"Read as": "Not measured" if gap.is_state else "Unknown"} if drawn else {}),
+            }
+            for gap in found.gaps
+        ],
+        folded=True,
+    )
