@@ -1,10 +1,15 @@
 """Entering patients in a calculator, and holding what it shows to Python's results."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from posterisk.cohort.cohort import Patients
+from posterisk.cohort.target import BinaryTarget
+from posterisk.models.copula import fit_joint
 from posterisk.models.registry import MODELS
+from posterisk.models.training import Training
 from posterisk.scoring.summary import summarise
 from posterisk.scoring.wording import percent_beside, sentence
 from tests.scoring import examples
@@ -34,7 +39,17 @@ def patients(extra=0):
     return values
 
 
+def with_joint(model, states=(2, 5), extra=0):
+    """The made-up model, able to draw unknown values. Its marker and stage can be not measured."""
+    values, rng = examples.cohort(extra=extra)[1], np.random.default_rng(0)
+    target = BinaryTarget((values[:, 0] > 175) * 1)
+    training = Training(model.schema.predictors, values, target, np.arange(len(values)))
+    return replace(model, joint=fit_joint(training, states, rng))
+
+
 def assert_agrees(page, model, values, by=None):
+    """Every blank is entered as an empty field."""
+    model = model.with_blanks(model.joint and "unknown")
     scores = model.assess(Patients(values), explain=True)
     summary, explained, predictors = scores.summary, scores.explanation, model.schema.predictors
     decisions = scores.columns(model.schema)["decision"]
@@ -44,7 +59,7 @@ def assert_agrees(page, model, values, by=None):
         shown = page.evaluate(SHOWN)
         found = [[reason[name] for reason in shown["reasons"]] for name in ("value", "low", "high")]
         assert shown["risk"] == pytest.approx(summary.risk[row], abs=1e-9)
-        assert shown["baseline"] == pytest.approx(explained.baseline, abs=1e-9)
+        assert shown["baseline"] == pytest.approx(explained.baseline[row], abs=1e-9)
         assert shown["error"] == pytest.approx(explained.error[row].max(), abs=1e-9)
         assert found[0] == pytest.approx(explained.values[row], abs=1e-9)
         if summary.low is None:
@@ -58,8 +73,13 @@ def assert_agrees(page, model, values, by=None):
             ]
             limits = [shown["low"], shown["high"], *found[1], *found[2]]
             assert limits == pytest.approx(expected, abs=1e-9)
-        flags = tuple(f"{predictors[index].name}: {reason}" for index, reason in shown["flags"])
+        flags = tuple(
+            f"{'blanks' if at is None else predictors[at].name}: {why}"
+            for at, why in shown["flags"]
+        )
         assert flags == scores.flags.get(row, ())
+        best = scores.measure_next.get(row)
+        assert shown["next"] == (best and pytest.approx(best._asdict(), abs=1e-7))
         labels = [predictor.label or predictor.name for predictor in predictors]
         said = sentence(summary, row, explained.values[row], labels)
         assert shown["sentence"] == said.replace("Risk", f"Risk by {by}:" if by else "Risk", 1)
@@ -77,7 +97,9 @@ def assert_curves_agree(curves, model, patient):
         assert (curve[0][0], curve[0][1]["risk"]) == (0, 0)
         assert curve[-1][0] == max(model.schema.outcome.follow_up.horizons)
         for time, point in curve[1:]:
-            summary = summarise(posterior.at(time), patient[None], model.threshold)
+            summary = summarise(
+                replace(model, posterior=posterior.at(time)).filled, patient[None], model.threshold
+            )
             for name, found in point.items():
                 expected = getattr(summary, name)
                 assert found == (None if expected is None else pytest.approx(expected[0], abs=1e-9))

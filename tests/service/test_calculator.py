@@ -49,9 +49,11 @@ def test_each_referral_rule_and_the_flags_agree_on_many_patients(opened, rule):
     found = opened(model).evaluate(
         """async (rows) => {
           const model = await loadModel(JSON.parse(element("data").textContent));
-          return rows.map((row) => assess(model, row)).map(({ decision, flags }) => [
+          const name = (at) => model.predictors[at]?.name ?? "blanks";
+          const patients = rows.map((row) => patientWith(model, row, () => true));
+          return patients.map((patient) => assess(model, patient)).map(({ decision, flags }) => [
             decision,
-            [...flags].map(([at, why]) => `${model.predictors[at].name}: ${why}`).join("; "),
+            [...flags].map(([at, why]) => `${name(at)}: ${why}`).join("; "),
           ]);
         }""",
         values.tolist(),

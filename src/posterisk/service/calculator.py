@@ -5,6 +5,7 @@ import math
 import zlib
 from base64 import b64encode
 from importlib.resources import files
+from statistics import NormalDist
 from typing import Any, final
 
 from jinja2 import Environment, StrictUndefined
@@ -14,15 +15,21 @@ from posterisk.core.records import Record
 from posterisk.scoring.encoding import LARGEST_INPUT
 from posterisk.scoring.familiarity import REASONS
 from posterisk.scoring.heads import LARGEST_LOG_RATIO
+from posterisk.scoring.joint import LEAST_VARIANCE
 from posterisk.scoring.manifest import take_apart
+from posterisk.scoring.measure_next import FEWEST_DRAWS, MOST_LEVELS
 from posterisk.scoring.model import RiskModel
 from posterisk.scoring.profile import Profile
 from posterisk.scoring.referral import TIE
 from posterisk.scoring.summary import why_no_limits
+from posterisk.scoring.unknown import FEWEST_BLANKS, Filled
 from posterisk.scoring.wording import threshold_percent
 from posterisk.service.timeline import timeline_of
+from posterisk.stats.inputs import CLIP
 
-_SCRIPTS = "evaluator heads rules explanation wording figures curves form page"
+_SCRIPTS = (
+    "evaluator heads joint model rules measure_next explanation wording figures curves form page"
+)
 
 
 @final
@@ -99,6 +106,32 @@ def _digest(source: str) -> str:
     return "sha256-" + b64encode(hashlib.sha256(source.encode()).digest()).decode()
 
 
+def _states(model: RiskModel) -> tuple[int, ...]:
+    """The predictors that can be "not measured, as in development"."""
+    return model.joint.states if model.joint and model.blanks == "learned" else ()
+
+
+def _for_unknown_values(model: RiskModel) -> dict[str, Any]:
+    """Normal quantiles are worked out here, so that the scripts need none."""
+    filled = model.filled
+    return {
+        "states": _states(model),
+        "fills": len(filled.fills) if isinstance(filled, Filled) else filled.draws,
+        "margins": [
+            {"bounds": margin.bounds, "means": margin.moments[0], "variances": margin.moments[1]}
+            for margin in (model.joint.margins if model.joint else ())
+        ],
+        "leastVariance": LEAST_VARIANCE,
+        "fewestBlanks": FEWEST_BLANKS,
+        "measuring": {
+            "doubtful": [NormalDist().inv_cdf(share) for share in model.referral.plan.posterior],
+            "mostLevels": MOST_LEVELS,
+            "fewestDraws": FEWEST_DRAWS,
+            "riskLimit": CLIP,
+        },
+    }
+
+
 def _data(model: RiskModel) -> dict[str, Any]:
     """The model file's contents, and the constants and words that the scripts share with Python."""
     manifest, arrays = take_apart(model)
@@ -125,7 +158,7 @@ def _data(model: RiskModel) -> dict[str, Any]:
         "largestLogRatio": LARGEST_LOG_RATIO,
         "tie": TIE,
         "timeline": timeline.model_dump() if timeline else None,
-    }
+    } | _for_unknown_values(model)
 
 
 def render_calculator(model: RiskModel) -> str:

@@ -3,14 +3,14 @@
 const CURVE_STEPS = 48;
 
 /** For the event and then any competing one, a map from each time to its risk and limits. */
-function risksOverTime(model, values) {
-  const { hazards: { ends }, timeline, head, everyDraw } = model;
+function risksOverTime(model, patient) {
+  const { hazards: { ends }, timeline, head } = model;
   const even = range(CURVE_STEPS).map((step) => (ends.at(-1) * step) / CURVE_STEPS);
   const wanted = new Set([...even, ...ends, ...timeline.rows.map(({ time }) => time)]);
   const times = [...wanted].sort((a, b) => a - b);
-  const outputs = model.outputs(values, everyDraw);
+  const outputs = model.outputsOf(patient);
   return range(head.causes).map((cause) => {
-    const summaries = head.risksBy(outputs, everyDraw, times, cause).map((draws, at) => {
+    const summaries = head.risksBy(...outputs, times, cause).map((draws, at) => {
       const [low, high] = limits(model, draws);
       return [times[at], { risk: mean(draws), low, high }];
     });

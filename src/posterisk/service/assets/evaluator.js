@@ -1,4 +1,4 @@
-// Risk draws from the model file's generic form. It mirrors posterisk.scoring.
+// From a patient's values to the sums of a model's blocks. It mirrors posterisk.scoring.evaluator.
 
 const MISSING_LEVEL = -2;
 
@@ -6,29 +6,14 @@ const sum = (numbers) => numbers.reduce((total, x) => total + x, 0);
 const mean = (numbers) => sum(numbers) / numbers.length;
 const clamp = (x, low, high) => Math.min(Math.max(x, low), high);
 const range = (length) => Array.from({ length }, (_, index) => index);
-const coded = (row) => row.map((x) => x ?? NaN);
-
-function fromHalf(bits) {
-  const exponent = (bits >> 10) & 31;
-  const fraction = bits & 1023;
-  const size = exponent ? (1024 + fraction) * 2 ** (exponent - 25) : fraction * 2 ** -24;
-  return bits & 32768 ? -size : size;
-}
-
-async function inflate({ type, shape, deflated }) {
-  const text = atob(deflated);
-  const packed = new Uint8Array(text.length).map((_, index) => text.charCodeAt(index));
-  const stream = new Blob([packed]).stream().pipeThrough(new DecompressionStream("deflate"));
-  const bytes = await new Response(stream).arrayBuffer();
-  const views = { float16: Uint16Array, float32: Float32Array, float64: Float64Array };
-  const values = new Float64Array(new (views[type] ?? Int32Array)(bytes));
-  return { shape, values: type === "float16" ? values.map(fromHalf) : values };
-}
+const dot = (a, b) => sum(a.map((x, index) => x * b[index]));
 
 function interpolate(x, knots, scores) {
   if (Number.isNaN(x)) return NaN;
-  const next = knots.findIndex((knot) => knot > x);
-  if (next <= 0) return scores.at(next);
+  if (x < knots[0]) return scores[0];
+  let next = 1;
+  while (next < knots.length && knots[next] <= x) next++;
+  if (next === knots.length) return scores[next - 1];
   const slope = (scores[next] - scores[next - 1]) / (knots[next] - knots[next - 1]);
   return scores[next - 1] + slope * (x - knots[next - 1]);
 }
@@ -113,66 +98,43 @@ function makeLayer({ kind, ...names }, arrays, draws) {
   return (x, chosen) => weigh(layer, x, chosen);
 }
 
-async function loadModel(data) {
-  const arrays = {};
-  for (const [name, array] of Object.entries(data.arrays)) arrays[name] = await inflate(array);
-  const { encoding, hazards, check } = data.model;
-  const head = (hazards ? hazardHead : logisticHead)(data, arrays);
-  const blocks = data.model.blocks.map(({ inputs, layers, output }) => ({
-    inputs,
-    output,
-    layers: layers.map((layer) => makeLayer(layer, arrays, data.draws)),
-  }));
-  const everyDraw = range(data.draws);
+/** The encoded inputs. A value that differs between draws is an array, and so are its inputs. */
+function encode({ model: { encoding }, largestInput }, values) {
+  const held = (x) => clamp(x, -largestInput, largestInput);
+  return encoding.steps.flatMap((step) => {
+    const [apply, value] = [STEPS[step.kind], values[step.predictor]];
+    if (typeof value === "number") return apply(step, value).map(held);
+    const inputs = apply(step, NaN).map(() => new Float64Array(value.length));
+    value.forEach((x, place) => apply(step, x).forEach((input, at) => (inputs[at][place] = held(input))));
+    return inputs;
+  });
+}
 
-  function outputs(values, draws) {
-    const encoded = encoding.steps
-      .flatMap((step) => STEPS[step.kind](step, values[step.predictor]))
-      .map((x) => clamp(x, -data.largestInput, data.largestInput));
-    const totals = range(head.outputs).map(() => new Float64Array(draws.length));
+function gather(encoded, inputs, draws) {
+  const units = inputs.length;
+  const copies = inputs.every((input) => typeof encoded[input] === "number") ? 1 : draws;
+  const values = new Float64Array(units * copies);
+  inputs.forEach((input, unit) => {
+    const x = encoded[input];
+    for (let copy = 0; copy < copies; copy++) values[copy * units + unit] = typeof x === "number" ? x : x[copy];
+  });
+  return { values, units, copies };
+}
+
+/** A function from values and a list of up to `mostDraws` draws to an array for each output. */
+function makeEvaluator(data, arrays, outputs, mostDraws) {
+  const blocks = data.model.blocks.map((block) => {
+    return { ...block, layers: block.layers.map((layer) => makeLayer(layer, arrays, mostDraws)) };
+  });
+  return (values, draws) => {
+    const encoded = encode(data, values);
+    const totals = range(outputs).map(() => new Float64Array(draws.length));
     for (const { inputs, layers, output } of blocks) {
-      const gathered = new Float64Array(inputs.map((input) => encoded[input]));
-      const first = { values: gathered, units: inputs.length, copies: 1 };
-      const term = layers.reduce((x, layer) => layer(x, draws), first);
+      const term = layers.reduce((x, layer) => layer(x, draws), gather(encoded, inputs, draws.length));
       for (let place = 0; place < draws.length; place++) {
         totals[output][place] += term.values[place % term.copies];
       }
     }
     return totals;
-  }
-
-  /** The model of the risk by a horizon, which a yes-or-no outcome does without. */
-  function at(horizon) {
-    const riskDraws = (values, draws = everyDraw) => head.risk(outputs(values, draws), draws, horizon);
-    const orders = arrays[data.model.orders];
-    return { ...data, ...data.model, horizon, at, head, outputs, riskDraws, everyDraw, orders };
-  }
-
-  const model = at(hazards?.horizon);
-  check.patients.forEach((patient, index) => {
-    if (!(Math.abs(mean(model.riskDraws(coded(patient))) - check.risks[index]) < 1e-7)) {
-      throw new Error("its check patients do not get the risks stored with them");
-    }
-  });
-  return model;
-}
-
-/** The 2.5th and 97.5th percentiles, or nulls when the model has too few draws. */
-function limits(model, draws) {
-  if (model.whyNoLimits) return [null, null];
-  const ordered = Float64Array.from(draws).sort();
-  return [0.025, 0.975].map((level) => {
-    const place = level * (ordered.length - 1);
-    const below = Math.floor(place);
-    return ordered[below] + (place - below) * (ordered[below + 1] - ordered[below]);
-  });
-}
-
-function summarise(model, values) {
-  const draws = model.riskDraws(values);
-  const risk = mean(draws);
-  const [low, high] = limits(model, draws);
-  const sd = Math.sqrt(mean(draws.map((p) => (p - risk) ** 2)));
-  const above = mean(draws.map((p) => p >= model.threshold));
-  return { draws, risk, low, high, sd, above };
+  };
 }

@@ -78,11 +78,12 @@ function drawPosterior(root, model, { draws }) {
 
 /** The rows of the waterfall, each running `from` one risk `to` another. */
 function waterfallRows(model, result, { baseline, reasons }, showAll) {
-  const ranked = [...reasons].sort((a, b) => Math.abs(b.value) - Math.abs(a.value));
+  const known = reasons.filter(({ predictor }) => !result.patient.unknown[predictor]);
+  const ranked = known.sort((a, b) => Math.abs(b.value) - Math.abs(a.value));
   const rest = showAll || ranked.length <= STEPS_SHOWN + 1 ? [] : ranked.splice(STEPS_SHOWN);
   const steps = ranked.map((reason) => {
     const predictor = model.predictors[reason.predictor];
-    const detail = `=\u00a0${valueText(predictor, result.values[reason.predictor])}`;
+    const detail = `=\u00a0${valueText(predictor, result.patient.values[reason.predictor])}`;
     return { ...reason, label: labelOf(predictor), detail };
   });
   if (rest.length) {

@@ -26,7 +26,7 @@ function patientOf(model, readings) {
   model.fields.forEach(({ predictors }, place) => {
     for (const predictor of predictors) values[predictor] += readings[place].value;
   });
-  return values;
+  return patientWith(model, values, () => false);
 }
 
 /** Beside each field: its error, or why its value is unfamiliar. */

@@ -18,7 +18,7 @@ function showFlags(model, flags) {
   const columnsByReason = new Map();
   for (const [predictor, reason] of flags) {
     const earlier = columnsByReason.get(reason) ?? [];
-    columnsByReason.set(reason, [...earlier, labelOf(model.predictors[predictor])]);
+    columnsByReason.set(reason, [...earlier, predictor === null ? "Blanks" : labelOf(model.predictors[predictor])]);
   }
   const items = [...columnsByReason].map(([reason, labels]) =>
     html("li", {}, html("b", {}, labels.join(", ")), `: ${reason}`),
@@ -28,11 +28,11 @@ function showFlags(model, flags) {
 
 /** Adds the curves to the result, with the competing risk by the horizon. */
 function showOverTime(model, result) {
-  result.curves = risksOverTime(model, result.values);
+  result.curves = risksOverTime(model, result.patient);
   result.competing = result.curves[1]?.get(model.horizon);
   drawCurves(["curve", "competing-curve"].map(element), model, result);
   drawCurveTable(element("risks-by-time"), model, result);
-  say("other-horizon", otherHorizonText(model, result.values));
+  say("other-horizon", otherHorizonText(model, result.patient));
 }
 
 function showResult(model, result) {
@@ -49,6 +49,7 @@ function showResult(model, result) {
   say("dock-risk", `Risk ${risk}%${interval && ` (${interval})`}${byHorizon(model)}`);
   say("dock-decision", verdict);
   element("dock").hidden = false;
+  result.next = measureNext(model, result);
   showFlags(model, result.flags);
   if (model.timeline) showOverTime(model, result);
   drawPeople(element("people"), result);
@@ -57,7 +58,7 @@ function showResult(model, result) {
     drawPosterior(element("posterior"), model, result);
     say(
       "posterior-text",
-      `Each of the model's ${model.draws} draws is a plausible risk for this patient, and ` +
+      `Each of the model's ${result.draws.length} draws is a plausible risk for this patient, and ` +
         `${percentOfDraws(above)}% of them reach the threshold.`,
     );
   }
@@ -75,7 +76,7 @@ function showExplanation(model) {
 
 /** Works in slices between keystrokes, and gives up when the patient changes. */
 async function explainInSlices(model, current) {
-  const work = explain(model, current.result.values);
+  const work = explain(model, current.result.patient);
   await pause(60);
   while (shown === current) {
     for (const until = performance.now() + 30; performance.now() < until; ) {

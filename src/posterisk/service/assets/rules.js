@@ -1,9 +1,12 @@
 // Flags and the decision. It mirrors posterisk.scoring's familiarity and referral.
 
-const dot = (a, b) => sum(a.map((x, index) => x * b[index]));
+function oddBlank({ rows, most_blanks }, { missing }, fewestBlanks) {
+  if (missing === 0) return "missing";
+  return most_blanks === null && Math.round(missing * rows) < fewestBlanks ? "seldom" : null;
+}
 
-function oddValue({ missing, spread, shares }, x) {
-  if (Number.isNaN(x)) return missing === 0 ? "missing" : null;
+function oddValue({ spread, shares }, x) {
+  if (Number.isNaN(x)) return null;
   if (spread) return x < spread.floor ? "below" : x > spread.ceiling ? "above" : null;
   if (shares.length) return shares[x] ? null : "unseen";
   return "unobserved";
@@ -34,11 +37,18 @@ function unlikelyValue({ familiarity: { ellipsoid }, precision }, values) {
   return ellipsoid.axes[surprise.indexOf(Math.max(...surprise))].predictor;
 }
 
-/** A map from each flagged predictor to the first reason found. */
-function flagsOf(model, values) {
+/** A map from each flagged predictor, or null for the blanks together, to the first reason found. */
+function flagsOf(model, { values, unknown }) {
   const { reasons, predictors, familiarity } = model;
   const flags = new Map();
   const note = (predictor, reason) => flags.has(predictor) || flags.set(predictor, reason);
+  // An unknown value is not odd: the draws allow for it.
+  const blanks = range(values.length).filter((at) => Number.isNaN(values[at]) && !unknown[at]);
+  for (const predictor of blanks) {
+    const odd = oddBlank(familiarity, familiarity.profiles[predictor], model.fewestBlanks);
+    if (odd) note(predictor, reasons[odd]);
+  }
+  if (familiarity.most_blanks && blanks.length > familiarity.most_blanks) note(null, reasons.blanks);
   familiarity.profiles.forEach((profile, predictor) => {
     const odd = oddValue(profile, values[predictor]);
     if (odd) note(predictor, reasons[odd]);
@@ -63,12 +73,12 @@ function isDoubtful({ referral: { plan, cutoff }, threshold, tie }, { risk, sd, 
   return doubt > cutoff + tie * Math.abs(cutoff);
 }
 
-function assess(model, values) {
-  const summary = summarise(model, values);
-  const flags = flagsOf(model, values);
+function assess(model, patient) {
+  const summary = summarise(model, patient);
+  const flags = flagsOf(model, patient);
   const doubtful = isDoubtful(model, summary);
   const unfamiliar = model.referral.plan.unfamiliar && flags.size > 0;
   const forced = summary.risk >= model.threshold ? "positive" : "negative";
   const decision = doubtful || unfamiliar ? "refer" : forced;
-  return { ...summary, values, flags, doubtful, unfamiliar, forced, decision };
+  return { ...summary, patient, flags, doubtful, unfamiliar, forced, decision };
 }

@@ -82,10 +82,10 @@ function decisionText(model, { doubtful, unfamiliar, forced }) {
 }
 
 /** A threshold belongs to one horizon, so at any other the decision there is given too. */
-function otherHorizonText(model, values) {
+function otherHorizonText(model, patient) {
   const { time, label } = model.timeline.first;
   if (model.horizon === time) return "";
-  const { decision } = assess(model.at(time), values);
+  const { decision } = assess(model.at(time), patient);
   const chosen = `The ${model.thresholdPercent}% threshold was chosen for the risk by ${label}`;
   return `${chosen}, and may not suit this time. The decision on that risk is “${decision}”.`;
 }
@@ -101,6 +101,6 @@ function peopleText(model, { risk, low, high, competing }) {
 }
 
 function valueText(predictor, value) {
-  if (Number.isNaN(value)) return "unknown";
+  if (Number.isNaN(value)) return "not measured";
   return predictor.kind === "category" ? predictor.levels[value] : String(+value.toPrecision(10));
 }
