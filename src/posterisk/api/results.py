@@ -16,7 +16,7 @@ from posterisk.core.findings import Finding
 from posterisk.scoring.model import RiskModel
 from posterisk.scoring.model_file import to_bytes
 from posterisk.study.engine import Study
-from posterisk.study.folder import Folder
+from posterisk.study.folder import DICTIONARY, Folder
 from posterisk.study.plan_file import plan_text
 from posterisk.study.runner import Progress
 from posterisk.tables.writing import write_csv
@@ -107,6 +107,8 @@ def files_of(study: Study, folder: Path) -> dict[str, bytes]:
         files[f"{name}.posterisk"] = to_bytes(study.model)
     if study.plan is not None:
         files["plan.toml"] = plan_text(study.plan, folder).encode()
+    if study.dictionary is not None:
+        files[DICTIONARY] = study.dictionary
     return files
 
 

@@ -19,7 +19,7 @@ from posterisk.study import external
 from posterisk.study.engine import Study, fit_and_assess
 from posterisk.study.plan import Plan, assessment_plan
 from posterisk.study.plan_file import plan_from, read_plan
-from posterisk.study.preparation import fingerprint, prepare
+from posterisk.study.preparation import choices_of, fingerprint, prepare
 from posterisk.study.results import Results
 from posterisk.study.runner import Store
 from posterisk.tables.sources import Source
@@ -45,9 +45,9 @@ def validate(model: RiskModel | str | PathLike[str], cohort: Source, **options: 
     controls, options = Controls.split(options)
     plan, saved = assessment_plan(options), model if isinstance(model, RiskModel) else load(model)
     read = load_validation_cohort(cohort, saved.schema, plan)
-    key = fingerprint(read, "validate", sha256(to_bytes(saved)).hexdigest(), plan.model_dump())
+    key = fingerprint(read, "validate", sha256(to_bytes(saved)).hexdigest(), choices_of(plan))
     judge = partial(external.validate, saved, read, plan, _name(cohort))
-    return _assess(judge, key, _files(model, cohort), controls)
+    return _assess(judge, key, _files(model, cohort, plan.dictionary), controls)
 
 
 def evaluate(table: Source, outcome: str, risk: str | Sequence[str], **options: Any) -> StudyResult:
@@ -55,9 +55,9 @@ def evaluate(table: Source, outcome: str, risk: str | Sequence[str], **options: 
     controls, options = Controls.split(options)
     plan = assessment_plan(options | {"outcome": outcome})
     read = load_risks(table, plan, [risk] if isinstance(risk, str) else list(risk))
-    key = fingerprint(read, "evaluate", plan.model_dump())
+    key = fingerprint(read, "evaluate", choices_of(plan))
     judge = partial(external.evaluate, read, plan, _name(table))
-    return _assess(judge, key, _files(table), controls)
+    return _assess(judge, key, _files(table, plan.dictionary), controls)
 
 
 def demo(**options: Any) -> StudyResult:
@@ -92,7 +92,7 @@ def _fit(
     prepared = {name: prepare(plan, table) for name, plan in plans.items()}
     main, *others = prepared
     key = "+".join(each.fingerprint for each in prepared.values())
-    inputs = _files(plans[main].cohort if table is None else None)
+    inputs = _files(plans[main].cohort if table is None else None, plans[main].dictionary)
     with controls.claim(key) as folder:
         controls.checked(prepared[main].checks)
         studies = {}

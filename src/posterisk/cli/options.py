@@ -34,6 +34,7 @@ _COLUMNS: dict[str, Flag] = {
     "site": (str, "--site", "COL", "The centre; results are also given for each."),
     "subgroup": (list[str], "--subgroup", "COL", "Also give results for each of its levels."),
     "missing": (list[str], "--missing", "COL=VALUE", "A code that means missing, such as chol=0."),
+    "dictionary": (str, "--dictionary", "FILE", "A table of labels, units, levels and ranges."),
     "drop": (list[str], "--drop", "COL", "A column that is not a predictor."),
     "categorical": (list[str], "--categorical", "COL", "A column of numbers that are codes."),
     "numeric": (list[str], "--numeric", "COL", "A column to read as numbers despite its text."),
@@ -74,7 +75,7 @@ _NAMES = {key: f"--{key}" for key in ("risk", "out", "explain", "host", "port")}
 _NAMES |= {key: flag[1] for flags in _PANELS.values() for key, flag in flags.items()}
 
 READING, COLUMNS, STUDY, RUNNING = map(tuple, (_FILE, _COLUMNS | _FOLLOW_UP, _STUDY, _RUN))
-_ROLES = ("outcome", "event", "blank_is_no", "id", "site", "subgroup", "missing")
+_ROLES = ("outcome", "event", "blank_is_no", "id", "site", "subgroup", "missing", "dictionary")
 JUDGING = (*_ROLES, *_FOLLOW_UP, "threshold", "overwrite", "hide_small_counts", "seed")
 
 

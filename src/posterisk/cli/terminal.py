@@ -140,3 +140,10 @@ def _show_results(results: Results, out: Path) -> None:
     console.print(f"Report: {out / 'report.html'}")
     if results.command != "validate" and results.saved_model:
         console.print(f"Model:  {out / 'model.posterisk'} ({results.saved_model})")
+    if results.command == "study" and results.plan:
+        if not (results.plan.dictionary or results.plan.columns):
+            words = out / "dictionary.csv"
+            console.print(
+                f"Words:  fill in {words} and run again with --dictionary; nothing is refitted."
+            )
+        console.print("Patients' risks are in predictions.csv and the hidden folder .posterisk.")

@@ -7,6 +7,7 @@ from typing import final
 from posterisk.cohort.options import CohortOptions
 from posterisk.cohort.schema import Schema
 from posterisk.cohort.target import Target
+from posterisk.cohort.words import ColumnWords
 from posterisk.core.counts import Count
 from posterisk.core.findings import Finding
 from posterisk.core.records import Floats, Ints, Record, Texts
@@ -41,6 +42,7 @@ class Cohort:
     findings: tuple[Finding, ...] = ()  # what reading noticed and decided
     options: CohortOptions = field(default_factory=CohortOptions)  # every decision written out
     excluded: Excluded = field(default_factory=Excluded)
+    words: Mapping[str, ColumnWords] = field(default_factory=dict)  # by column, once it is worded
     # When read by a saved schema: as in `Patients`.
     flags: Mapping[int, tuple[str, ...]] = field(default_factory=dict)
 

@@ -119,14 +119,19 @@ class Outcome(Record):
         return self.column.words.name_of(value) if self.column else value
 
     @property
+    def is_yes(self) -> bool:
+        """Whether the event is a yes. Beside a 2, a 1 need not be."""
+        event = key(self.name_of(self.event))
+        return event in YES_WORDS or (event == "1" and not self.non_event.strip("0").isdigit())
+
+    @property
     def in_words(self) -> str:
         """The event, to follow "the risk of". A label stands alone only if the event is a yes."""
-        event = self.name_of(self.event)
         if self.event_label:
             return self.event_label
-        if self.label and key(event) in ("1", *YES_WORDS) and not self.follow_up:
+        if self.label and self.is_yes and not self.follow_up:
             return self.label
-        return f"{self.label or self.name} = {event}"
+        return f"{self.label or self.name} = {self.name_of(self.event)}"
 
 
 def _plain_columns(fields: dict[str, Any]) -> tuple[Column, ...]:

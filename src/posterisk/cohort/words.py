@@ -1,28 +1,28 @@
 """How a column is spoken of. Words are added after fitting, so they never change a fit."""
 
-from typing import Self, final
+from os import PathLike, fspath
+from typing import Annotated, final
 
-from pydantic import model_validator
+import numpy as np
+from pydantic import AfterValidator, BeforeValidator, Field
 
-from posterisk.core.records import Record
+from posterisk.core.records import Bools, Floats, Record
+from posterisk.tables.cells import tidy
 from posterisk.tables.options import Text
+
+Line = Annotated[Text, AfterValidator(tidy)]
+FileName = Annotated[str, BeforeValidator(lambda v: fspath(v) if isinstance(v, PathLike) else v)]
 
 
 @final
 class ColumnWords(Record):
     """A row of a dictionary, or `[columns.NAME]` in a plan."""
 
-    label: Text | None = None
-    unit: Text | None = None
+    label: Line | None = None
+    unit: Line | None = None
     levels: dict[Text, Text] = {}  # each level's name, by the level or number as files hold it
     low: float | None = None  # the allowed range, which includes its ends
     high: float | None = None
-
-    @model_validator(mode="after")
-    def _in_order(self) -> Self:
-        if self.low is not None and self.high is not None and self.low > self.high:
-            raise ValueError(f"The range's low ({self.low:g}) is above its high ({self.high:g}).")
-        return self
 
     def __hash__(self) -> int:
         return hash((self.label, self.unit, frozenset(self.levels.items()), self.low, self.high))
@@ -30,6 +30,11 @@ class ColumnWords(Record):
     def name_of(self, level: str) -> str:
         """A level's name, or the level itself. A number is spelt as `tables.cells.spell` does."""
         return self.levels.get(level, level)
+
+    def excludes(self, values: Floats) -> Bools:
+        """Which values lie outside the allowed range."""
+        low = -np.inf if self.low is None else self.low
+        return (values < low) | (values > (np.inf if self.high is None else self.high))
 
     @property
     def allowed(self) -> str | None:
@@ -42,3 +47,14 @@ class ColumnWords(Record):
         if low and high:
             return f"{low} to {high}{unit}"
         return f"{low}{unit} or more" if low else high and f"{high}{unit} or less"
+
+
+class WordOptions(Record):
+    """The keys of a plan that only say how things are spoken of."""
+
+    title: str | None = Field(default=None, description="The title of the report and the model.")
+    outcome_label: Line | None = Field(default=None, description="The event, in words.")
+    population: Line | None = Field(default=None, description="For whom the model is meant.")
+    action: Line | None = Field(default=None, description="What is done above the threshold.")
+    dictionary: FileName | None = Field(default=None, description="A table of columns' words.")
+    columns: dict[Text, ColumnWords] = Field(default={}, description="Each column's words.")

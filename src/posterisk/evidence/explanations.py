@@ -1,5 +1,6 @@
 """The saved model's Shapley values over a sample of its cohort, as aggregates."""
 
+from collections.abc import Mapping
 from typing import final
 
 import numpy as np
@@ -83,6 +84,14 @@ def _shown(predictor: Predictor, value: float) -> str:
     return predictor.levels[int(value)] if predictor.kind == "category" else f"{value:g}"
 
 
+def _in_full(predictor: Predictor, value: float) -> str:
+    """By its name, or with its unit."""
+    shown, words = _shown(predictor, value), predictor.words
+    if shown in words.levels or np.isnan(value) or predictor.kind == "category":
+        return words.name_of(shown)
+    return f"{shown} {words.unit or ''}".strip()
+
+
 def _groups(predictor: Predictor, x: Floats) -> tuple[tuple[str, ...], list[str]]:
     """The names of the groups in order, and each patient's group."""
     missing = ("missing",) if np.isnan(x).any() else ()
@@ -129,8 +138,9 @@ def _importance(
     return ranked
 
 
-def _example(model: RiskModel, labels: list[str]) -> Example:
+def _example(model: RiskModel) -> Example:
     """The background patient whose risk is well above the baseline, yet short of certainty."""
+    labels = [predictor.label or predictor.name for predictor in model.schema.predictors]
     background = model.explainer.background
     risk = model.posterior.risk_draws(background).mean(axis=0)
     values = background[[((risk - risk.mean()) * (1 - risk)).argmax()]]
@@ -142,7 +152,7 @@ def _example(model: RiskModel, labels: list[str]) -> Example:
         contributions=tuple(
             Contribution(
                 label=labels[index],
-                value=_shown(model.schema.predictors[index], values[0, index]),
+                value=_in_full(model.schema.predictors[index], values[0, index]),
                 shapley=Estimate(
                     estimate=shapley[index],
                     low=None if low is None else low[0, index],
@@ -165,8 +175,8 @@ def explain_cohort(
     values = values[rng.permutation(one_each)[: _affordable(model)]]
     explained = model.explainer.explain(model.posterior, values)
     summary = summarise(model.posterior, values, model.threshold)
-    labels = [predictor.label or predictor.name for predictor in model.schema.predictors]
-    leading = [labels[index] for index in np.abs(explained.values).argmax(axis=1)]
+    names = [predictor.name for predictor in model.schema.predictors]
+    leading = [names[index] for index in np.abs(explained.values).argmax(axis=1)]
     spread = summary.draws > 1
     return Explanations(
         key=model.key,
@@ -176,5 +186,31 @@ def explain_cohort(
         sampling_error=np.sqrt(np.mean(explained.error**2)),
         importance=tuple(_importance(model, values, explained)),
         map=binned(*map_axes(summary.risk, summary.sd), groups=leading) if spread else None,
-        example=_example(model, labels),
+        example=_example(model),
+    )
+
+
+def in_words(found: Explanations, model: RiskModel) -> Explanations:
+    """The same figures, with the labels and level names that the model has since been given."""
+    predictors = {predictor.name: predictor for predictor in model.schema.predictors}
+
+    def renamed(grid: Binned, names: Mapping[str, str]) -> Binned:
+        cells = (
+            c.model_copy(update={"group": names.get(c.group or "", c.group)}) for c in grid.cells
+        )
+        return grid.model_copy(update={"cells": tuple(cells)})
+
+    def importance(each: ShapleyImportance) -> ShapleyImportance:
+        names = {} if each.ordered else predictors[each.predictor].words.levels
+        groups = tuple(names.get(group, group) for group in each.groups)
+        words = {"label": labels[each.predictor], "groups": groups}
+        return each.model_copy(update=words | {"beeswarm": renamed(each.beeswarm, names)})
+
+    labels = {name: predictor.label or name for name, predictor in predictors.items()}
+    return found.model_copy(
+        update={
+            "importance": tuple(map(importance, found.importance)),
+            "map": found.map and renamed(found.map, labels),
+            "example": _example(model),
+        }
     )

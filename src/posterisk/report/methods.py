@@ -6,7 +6,13 @@ from posterisk.models.keys import CONDITIONS, Key
 from posterisk.models.registry import MODELS
 from posterisk.report.lineup import Lineup
 from posterisk.report.missing_methods import blanks_in_development, blanks_in_validation
-from posterisk.report.subject import by_horizon, event_of, if_timed, patients_of
+from posterisk.report.subject import (
+    by_horizon,
+    coded_event,
+    if_timed,
+    label_of,
+    patients_of,
+)
 from posterisk.report.timed_methods import follow_up, timed_measures
 from posterisk.study.external import ValidationResults
 from posterisk.study.plan import Plan
@@ -24,6 +30,7 @@ def statements(results: Results, lineup: Lineup) -> dict[str, str]:
     plan = results.plan
     found = {
         "data": _data(results),
+        "use": _use(results),
         "follow-up": follow_up(results),
         "exclusions": _exclusions(results),
         **(_given(results, lineup) if plan is None else _developed(results, plan, lineup)),
@@ -36,13 +43,18 @@ def statements(results: Results, lineup: Lineup) -> dict[str, str]:
 
 def _data(results: Results) -> str:
     cohort = results.cohort
-    size, event = patients_of(results), f"the event ({event_of(results)}){by_horizon(results)}"
+    size, event = patients_of(results), f"the event ({coded_event(results)}){by_horizon(results)}"
     if cohort.rows == cohort.patients:
         return f"The cohort held {size}, {cohort.events:,} with {event}."
     return (
         f"The cohort held {cohort.rows:,} rows of {size}, with {event} in "
         f"{cohort.events:,} rows; every split, interval and test treated the patient as the unit."
     )
+
+
+def _use(results: Results) -> str:
+    said = {"Intended population": results.population, "Action at the threshold": results.action}
+    return " ".join(f"{topic}: {text.rstrip('.')}." for topic, text in said.items() if text)
 
 
 def _exclusions(results: Results) -> str:
@@ -221,7 +233,8 @@ def _evaluated(results: Results, lineup: Lineup) -> dict[str, str]:
             "log loss and the Brier score, and for all measures if sites averaged under 25 events)."
         )
     if model.subgroups:
-        found["subgroups"] = f"Performance was also measured by {listed(list(model.subgroups))}."
+        by = listed(label_of(results, column) for column in model.subgroups)
+        found["subgroups"] = f"Performance was also measured by {by}."
     if referral is not None:
         found["referral"] = (
             f"The main model ({lineup.focus[0].label}) refers a patient to a clinician when "

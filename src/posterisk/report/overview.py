@@ -77,7 +77,7 @@ def overview_of(results: Results) -> Overview:
 
 def _title(results: Results) -> str:
     outcome = results.outcome
-    plain = outcome.event.casefold() in ("1", "yes", "true")
+    plain = outcome.is_yes and not outcome.event_label
     return (
         f"Predicting {(outcome.label or outcome.name) if plain else event_of(results)}"
         + by_horizon(results)

@@ -1,17 +1,53 @@
 """Words for a study's patients, event and design, which captions and sentences share."""
 
+from dataclasses import replace
+
+from posterisk.cohort.words import ColumnWords
 from posterisk.core import numbers
-from posterisk.core.wording import counted, duration, when
+from posterisk.core.wording import counted, duration, listed, when
 from posterisk.evidence.tallies import Binned
+from posterisk.report import cells
+from posterisk.report.document import Cell
 from posterisk.study.results import Results
 
 # The event rates of stratified folds differ by less than this share, which is not worth a sentence.
 _SAME_THRESHOLD = 0.05
+_NO_WORDS = ColumnWords()
 
 
 def event_of(results: Results) -> str:
+    return results.outcome.in_words
+
+
+def coded_event(results: Results) -> str:
+    """The event in words, with what the file calls it if that differs."""
+    coded = f"{results.outcome.name} = {results.outcome.event}"
+    return coded if event_of(results) == coded else f"{event_of(results)}, recorded as {coded}"
+
+
+def competing_of(results: Results) -> str:
     outcome = results.outcome
-    return f"{outcome.label or outcome.name} = {outcome.event}"
+    values = outcome.follow_up.competing if outcome.follow_up else ()
+    return f"{outcome.label or outcome.name} = {listed(map(outcome.name_of, values))}"
+
+
+def label_of(results: Results, column: str, *, unit: bool = False) -> str:
+    """A column's label or name, and its unit where values are shown."""
+    words = results.words.get(column, _NO_WORDS)
+    label = words.label or column
+    return label + when(unit and words.unit and f"({words.unit})" not in label, f" ({words.unit})")
+
+
+def level_of(results: Results, column: str | None, level: str) -> str:
+    return results.words.get(column or "", _NO_WORDS).name_of(level)
+
+
+def predictor_cell(results: Results, name: str, level: str | None = None) -> Cell:
+    """The heading of a predictor's row of values, or of the row of one of its levels."""
+    words = results.words.get(name, _NO_WORDS)
+    cell = cells.predictor(name, words.label, level)
+    text = label_of(results, name, unit=True) if level is None else words.name_of(level)
+    return replace(cell, text=text)
 
 
 def patients_of(results: Results) -> str:
@@ -41,10 +77,6 @@ def weights_note(results: Results) -> str:
     """For a table of counts beside shares."""
     note = " Counts leave out those censored before the horizon, while shares allow for them."
     return if_timed(results, note)
-
-
-def predictor_labels(results: Results) -> dict[str, str]:
-    return {each.name: each.label or each.name for each in results.cohort.table}
 
 
 def said_under(results: Results, code: str) -> list[str]:

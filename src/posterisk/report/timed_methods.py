@@ -1,11 +1,12 @@
 """The sentences of the methods that only a time to event has."""
 
 from posterisk.core.wording import duration, listed, when
+from posterisk.report.subject import competing_of
 from posterisk.study.results import Results
 
 
 def follow_up(results: Results) -> str:
-    outcome, frame = results.outcome, results.outcome.follow_up
+    frame = results.outcome.follow_up
     if frame is None:
         return ""
     first, *others = (duration(each, frame.unit) for each in frame.horizons)
@@ -13,7 +14,7 @@ def follow_up(results: Results) -> str:
     text += when(others, f", and secondarily by {listed(others)}")
     if not frame.competing:
         return f"{text}. Observed risks are one minus Kaplan-Meier's estimate."
-    competing = f"{outcome.label or outcome.name} = {listed(frame.competing)}"
+    competing = competing_of(results)
     return f"{text}, with {competing} as a competing event. Observed risks are Aalen-Johansen's."
 
 

@@ -20,6 +20,7 @@ from posterisk.scoring.familiarity import Familiarity, Flags, flagged
 from posterisk.scoring.heads import HazardHead
 from posterisk.scoring.joint import Joint
 from posterisk.scoring.measure_next import NextMeasurement, measure_next
+from posterisk.scoring.notes import range_notes
 from posterisk.scoring.posterior import FrozenPosterior
 from posterisk.scoring.referral import Referral
 from posterisk.scoring.shift import ShiftMonitor
@@ -43,14 +44,12 @@ class Scores:
     zone: NDArray[np.str_] | None
     explanation: Explanation | None
     measure_next: Mapping[int, NextMeasurement]  # by row, for the undecided
+    notes: Flags
 
     def columns(self, schema: Schema) -> dict[str, NDArray[Any] | None]:
         """The output's columns, in order. None is a column that this model cannot estimate."""
         summary = self.summary
         forced = np.where(summary.risk >= summary.threshold, "positive", "negative")
-        flags = np.full(len(forced), "", dtype=object)
-        for row, said in self.flags.items():
-            flags[row] = "; ".join(said)
         columns: dict[str, NDArray[Any] | None] = {
             "risk": summary.risk,
             "low": summary.low,
@@ -60,7 +59,7 @@ class Scores:
             "p_above_threshold": summary.p_above_threshold if summary.draws > 1 else None,
             "decision": np.where(self.referred, "refer", forced),
             "decision_if_forced": forced,
-            "flags": flags,
+            "flags": _joined(self.flags, len(forced)),
         }
         if self.zone is not None:
             columns["zone"] = self.zone
@@ -77,7 +76,14 @@ class Scores:
         names = np.full(len(forced), "", dtype=object)
         for row, best in self.measure_next.items():
             names[row] = schema.predictors[best.predictor].name
-        return columns | {"measure_next": names}
+        return columns | {"measure_next": names, "notes": _joined(self.notes, len(forced))}
+
+
+def _joined(remarks: Flags, rows: int) -> NDArray[Any]:
+    texts = np.full(rows, "", dtype=object)
+    for row, said in remarks.items():
+        texts[row] = "; ".join(said)
+    return texts
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -137,6 +143,7 @@ class Scorer:
             zone=zones.of(summary.risk, summary.sd) if zones else None,
             explanation=self._explained(values) if explain else None,
             measure_next=self._next_measurements(values, summary, referred),
+            notes=range_notes(self.familiarity, values),
         )
 
     def _explained(self, values: Floats) -> Explanation:

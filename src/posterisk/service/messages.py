@@ -8,10 +8,11 @@ from pydantic import ConfigDict, Field, ValidationError
 
 from posterisk.cohort.cohort import Patients
 from posterisk.cohort.loading.patients import code_records
+from posterisk.cohort.schema import Column
 from posterisk.core.errors import PosteriskError
 from posterisk.core.findings import Finding
 from posterisk.core.records import Record
-from posterisk.core.wording import duration
+from posterisk.core.wording import duration, when
 from posterisk.scoring.model import RiskModel
 from posterisk.scoring.unknown import Blanks
 from posterisk.tables.cells import name_key
@@ -70,6 +71,7 @@ class Score(Record):
     decision_if_forced: Literal["positive", "negative"]
     flags: str
     measure_next: str
+    notes: str
 
 
 @final
@@ -80,17 +82,23 @@ class ScoreResponse(Record):
     findings: tuple[Finding, ...] = Field((), description="About the batch; absent when none.")
 
 
+def _column_schema(column: Column) -> dict[str, Any]:
+    words = column.words
+    names = "; ".join(f"{code} = {name}" for code, name in words.levels.items())
+    fields = {
+        "title": column.label or column.name,
+        "description": names or words.unit or column.unit,
+        "type": ["string"] * bool(column.levels or names) + ["number", "null"],
+        "examples": column.levels or None,
+        "minimum": words.low,
+        "maximum": words.high,
+    }
+    return {name: value for name, value in fields.items() if value is not None}
+
+
 def request_schema(model: RiskModel) -> dict[str, Any]:
     """The JSON Schema of a request, with this model's columns."""
-    columns = {
-        column.name: {"title": column.label or column.name}
-        | (
-            {"type": ["string", "number", "null"], "examples": column.levels}
-            if column.kind == "category"
-            else {"type": ["number", "null"]}
-        )
-        for column in model.schema.columns
-    }
+    columns = {column.name: _column_schema(column) for column in model.schema.columns}
     patient = {"type": "object", "properties": columns, "required": list(columns)}
     schema = ScoreRequest.model_json_schema()
     schema["properties"]["patients"] |= {"items": patient, "maxItems": MOST_PATIENTS}
@@ -142,11 +150,12 @@ def _patients(model: RiskModel, request: ScoreRequest) -> Patients:
         patients = code_records(request.patients, model.schema)
     except PosteriskError as error:
         raise Refusal(422, error.message, "body", "patients") from None
-    numbers = [column.name for column in model.schema.columns if column.kind == "number"]
+    numbers = {c.name: c.words.allowed for c in model.schema.columns if c.kind == "number"}
     for row, flags in patients.flags.items():
-        for name in numbers:
+        for name, allowed in numbers.items():
             if any(flag.startswith(f"{name}: ") for flag in flags):
-                raise Refusal(422, "Give a number, or null.", "body", "patients", row, name)
+                said = f"Give a number{when(allowed, f' ({allowed})')}, or null."
+                raise Refusal(422, said, "body", "patients", row, name)
     return patients
 
 
@@ -189,12 +198,16 @@ def description(model: RiskModel) -> dict[str, Any]:
     spreads = {profile.name: profile.spread for profile in model.familiarity.profiles}
     return {
         "key": model.key,
-        "outcome": schema.outcome.model_dump(include={"name", "label", "event"}),
+        **model.about.model_dump(mode="json"),
+        "outcome": schema.outcome.model_dump(include={"name", "label", "event"})
+        | {"in_words": schema.outcome.in_words},
         **_time_fields(model),
         **(frame.model_dump(include={"horizons", "competing"}) if frame else {}),
         "id": schema.id,
         "columns": [
-            column.model_dump(include={"name", "label", "kind", "levels", "unit"})
+            column.model_dump(include={"name", "label", "kind", "levels"})
+            | {"unit": column.words.unit or column.unit, "level_names": column.words.levels}
+            | {"allowed": (column.words.low, column.words.high) if column.words.allowed else None}
             | {"range": (s.low, s.high) if (s := spreads.get(column.name)) else None}
             for column in schema.columns
         ],

@@ -6,6 +6,7 @@ from pathlib import Path
 from posterisk.core.findings import Finding
 from posterisk.evidence.assess import Evidence, assess
 from posterisk.evidence.description import describe_cohort
+from posterisk.evidence.explanations import Explanations, in_words
 from posterisk.evidence.missing_data import missing_data, reliance_on_blanks
 from posterisk.evidence.stability import Instability, instability, seed_stability
 from posterisk.evidence.verdicts.blanks import rests_on_blanks
@@ -16,14 +17,16 @@ from posterisk.evidence.verdicts.rivals import baselines_for
 from posterisk.evidence.verdicts.usefulness import value_of_information
 from posterisk.models.imputation import learned_states
 from posterisk.models.keys import Key
+from posterisk.scoring.model import RiskModel
 from posterisk.study.finished_jobs import FinishedJobs
+from posterisk.study.jobs import FinalFit
 from posterisk.study.preparation import Prepared
 from posterisk.study.remarks import study_findings
 from posterisk.study.results import Fits, Results, SplitSize
 from posterisk.study.splits import Split, bootstrap_rows
 
 
-def assemble(finished: FinishedJobs) -> Results:
+def assemble(finished: FinishedJobs, model: RiskModel | None) -> Results:
     prepared = finished.prepared
     cohort, plan = prepared.cohort, prepared.plan
     saved, final = finished.saved or (None, None)
@@ -40,6 +43,7 @@ def assemble(finished: FinishedJobs) -> Results:
         resamples=plan.resamples,
     ).model_copy(update={"failed": {str(key): why for key, why in finished.failed.items()}})
     source = None if plan.cohort is None else Path(plan.cohort).name
+    words = plan.dictionary and Path(plan.dictionary).name
     summary = describe_cohort(cohort, seed=plan.seed, needed=evidence.assessed.needed)
     about_results = (*_plausible(finished, evidence), *proportional_hazards(summary.hazard_ratios))
     predictions = finished.predictions[focus]
@@ -59,7 +63,7 @@ def assemble(finished: FinishedJobs) -> Results:
         findings=(*prepared.checks, *study_findings(finished), *about_results),
         missing_data=missing_data(cohort, states, reliance),
         perfect_information=final.perfect_information if final else None,
-        explanations=final.explanations if final else None,
+        explanations=_explanations(final, model),
         splits=tuple(_size(split, prepared) for split in prepared.folds.splits),
         fits={str(key): _fits(key, finished) for key in finished.keys if not key.recalibration},
         seeds={
@@ -68,8 +72,13 @@ def assemble(finished: FinishedJobs) -> Results:
             if len(runs := finished.seed_runs(key)) > 1
         },
         instability=_instability(finished),
-        plan=plan.model_copy(update={"cohort": source, "test_rows": ()}),
+        plan=plan.model_copy(update={"cohort": source, "dictionary": words, "test_rows": ()}),
     )
+
+
+def _explanations(final: FinalFit | None, model: RiskModel | None) -> Explanations | None:
+    found = final.explanations if final else None
+    return in_words(found, model) if found and model else None
 
 
 def _plausible(finished: FinishedJobs, evidence: Evidence) -> list[Finding]:

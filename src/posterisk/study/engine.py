@@ -6,6 +6,7 @@ from typing import final
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from posterisk.cohort.dictionary.writing import dictionary_file
 from posterisk.core.errors import PosteriskError
 from posterisk.evidence.predictions import predictions_table
 from posterisk.models.training import Training
@@ -13,6 +14,7 @@ from posterisk.scoring.model import RiskModel, from_bytes
 from posterisk.study.assembly import assemble
 from posterisk.study.finished_jobs import FinishedJobs
 from posterisk.study.jobs import BootstrapJob, FinalJob, FoldJob, Job, SeedJob, StudyData
+from posterisk.study.model_words import design_of, with_validation, with_words
 from posterisk.study.plan import Plan
 from posterisk.study.preparation import Prepared
 from posterisk.study.results import Results
@@ -28,6 +30,7 @@ class Study:
     predictions: pd.DataFrame | None = None
     model: RiskModel | None = None
     plan: Plan | None = None
+    dictionary: bytes | None = None  # to be filled in
 
 
 def fit_and_assess(
@@ -47,23 +50,26 @@ def fit_and_assess(
         finished.by_job.update(runner.finish(refits, "Refitting on bootstrap samples"))
 
     progress("Assessing", 0, 1)
-    with threadpool_limits(1):
-        results = assemble(finished)
     model = from_bytes(finished.saved[1].model_file) if finished.saved else None
+    model = model and with_words(model, prepared.cohort, plan)
+    with threadpool_limits(1):
+        results = assemble(finished, model)
     return Study(
         results,
         predictions_table(prepared.cohort, finished.predictions, prepared.folds.judged),
-        model,
+        model and with_validation(model, results, design_of(results, plan)),
         plan,
+        dictionary_file(prepared.cohort),
     )
 
 
 def study_data(prepared: Prepared) -> StudyData:
-    cohort, rows = prepared.cohort, len(prepared.cohort.target)
+    """Without a user's words, so that a kept fit serves whatever they become."""
+    cohort, schema, rows = prepared.cohort, prepared.schema_as_read, len(prepared.cohort.target)
     everyone = Training(
-        cohort.schema.predictors, cohort.values, cohort.target, cohort.patient, capacity=rows
+        schema.predictors, cohort.values, cohort.target, cohort.patient, capacity=rows
     )
-    return StudyData(everyone, cohort.schema, prepared.plan, prepared.folds)
+    return StudyData(everyone, schema, prepared.plan, prepared.folds)
 
 
 def _main_jobs(prepared: Prepared) -> list[Job]:

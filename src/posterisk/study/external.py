@@ -8,6 +8,7 @@ import numpy as np
 
 from posterisk.cohort.checks.follow_up import check_censoring
 from posterisk.cohort.cohort import Cohort, Patients
+from posterisk.cohort.dictionary.matching import worded
 from posterisk.core.findings import Finding, Status
 from posterisk.core.phrases import phrase
 from posterisk.core.wording import duration
@@ -32,6 +33,7 @@ from posterisk.stats import NotEstimable
 from posterisk.stats.forecast import Forecast
 from posterisk.study.engine import Study
 from posterisk.study.jobs import risks_by
+from posterisk.study.model_words import with_saved_outcome_words, with_validation, with_words
 from posterisk.study.plan import Plan
 from posterisk.study.remarks import event_rate_threshold
 from posterisk.study.results import Results
@@ -51,6 +53,7 @@ class ValidationResults(Results):
 
 def evaluate(cohort: Cohort, plan: Plan, source_name: str | None) -> Study:
     """`cohort` holds the columns of risks as its predictors."""
+    cohort, about_words = worded(cohort, plan)
     tested, names = (
         AssessedRows.of(cohort),
         [predictor.name for predictor in cohort.schema.predictors],
@@ -86,15 +89,16 @@ def evaluate(cohort: Cohort, plan: Plan, source_name: str | None) -> Study:
         source_name,
         command="evaluate",
         cohort=count_cohort(cohort, predictors=0),
-        findings=(*cohort.findings, *check_censoring(cohort), *default, origin),
+        findings=(*cohort.findings, *check_censoring(cohort), *default, origin, *about_words),
     )
     return Study(results, predictions_table(cohort, models))
 
 
 def validate(model: RiskModel, cohort: Cohort, plan: Plan, source_name: str | None) -> Study:
     """The study's model is the updated one, if there is one. The given model is left as it is."""
+    cohort, about_words = worded(with_saved_outcome_words(cohort, model), plan)
     model, tested = (
-        replace(model, threshold=plan.threshold or model.threshold),
+        replace(with_words(model, cohort, plan), threshold=plan.threshold or model.threshold),
         AssessedRows.of(cohort),
     )
     model = model.with_blanks(plan.blanks)
@@ -138,6 +142,8 @@ def validate(model: RiskModel, cohort: Cohort, plan: Plan, source_name: str | No
         command="validate",
         simulated=plan.simulated or model.simulated,
         saved_model=model.key,
+        population=model.about.population,
+        action=model.about.action,
         cohort=describe_cohort(cohort, seed=plan.seed, needed=evidence.assessed.needed),
         case_mix=case_mix(model.familiarity, cohort),
         update=update,
@@ -145,12 +151,16 @@ def validate(model: RiskModel, cohort: Cohort, plan: Plan, source_name: str | No
         missing_data=missing_data(cohort, model.not_measured),
         findings=(
             *cohort.findings,
+            *about_words,
             *_about_the_cohort(model, cohort),
             *(() if plan.threshold else _other_horizon(model, cohort)),
             *check_censoring(cohort),
             Finding(code="updated-model", status=Status.NOT_ASSESSED, message=about_update),
         ),
     )
+    if update and new_model:
+        how = f"by {update.folds}-fold cross-validation in the cohort that it was updated on"
+        new_model = with_validation(new_model, results, how)
     return Study(results, predictions_table(cohort, models), new_model)
 
 

@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from hashlib import sha256
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -16,11 +17,12 @@ from posterisk.core.errors import PosteriskError
 from posterisk.core.files import give_access, write_atomically
 from posterisk.core.phrases import phrase
 
-# Our bookkeeping: which study the folder holds, the files it wrote, and unfinished work.
+# Our bookkeeping: which study the folder holds, the files it wrote, and its fits.
 _OWN = ".posterisk"
+DICTIONARY = "dictionary.csv"
 # Left by file browsers in any folder that they open.
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
-# Unfinished work holds patients' risks, and is for its owner alone.
+# Fits hold patients' risks, and are for their owner alone.
 _PRIVATE = 0o700
 
 
@@ -80,6 +82,9 @@ class Folder:
         """Replace the files that we wrote before. Others, and this run's inputs, are left alone."""
         spared = {path.resolve() for path in inputs}
         earlier = [n for n in self._contents()[1] if (self.path / n).resolve() not in spared]
+        filled_in = {n for n in (*files, *earlier) if self._is_filled_in(n, n in earlier)}
+        earlier = [name for name in earlier if name not in filled_in]
+        files = {name: content for name, content in files.items() if name not in filled_in}
         for name in files:
             if name not in earlier and (self.path / name).exists():
                 raise PosteriskError(
@@ -104,7 +109,24 @@ class Folder:
             self._record(list(files))
         finally:
             shutil.rmtree(staging, ignore_errors=True)
-        shutil.rmtree(self.finished_jobs, ignore_errors=True)
+        # This study's fits stay, so that new words cost no refit.
+        for job in self.finished_jobs.glob("*"):
+            if job.name.partition("-")[0] not in self.fingerprint.split("+"):
+                job.unlink(missing_ok=True)
+        for name in files:
+            if Path(name).name == DICTIONARY:
+                write_atomically(self._mark(name), sha256(files[name]).digest())
+
+    def _mark(self, name: str) -> Path:
+        """Where the checksum of a dictionary stands, as we wrote it."""
+        return self.path / _OWN / f"{name.replace('/', '-')}.sha256"
+
+    def _is_filled_in(self, name: str, ours: bool) -> bool:
+        """A dictionary becomes the user's own once they edit it, or give it as an input."""
+        if Path(name).name != DICTIONARY or not (self.path / name).is_file():
+            return False
+        written = self._mark(name).read_bytes() if ours and self._mark(name).exists() else None
+        return sha256((self.path / name).read_bytes()).digest() != written
 
     def _contents(self) -> tuple[str | None, list[str]]:
         """The fingerprint of the study that the folder holds, if any, and its files."""

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self, final
 from pydantic import BeforeValidator, Field, StringConstraints, field_validator, model_validator
 
 from posterisk.cohort.options import FOLLOW_UP_KEYS, CohortOptions
+from posterisk.cohort.words import WordOptions
 from posterisk.core.errors import PosteriskError
 from posterisk.core.options import validated
 from posterisk.core.phrases import phrase
@@ -41,15 +42,14 @@ Alternatives = Annotated[tuple[Setting, ...], Field(min_length=1)]
 # The keys that mean something when nothing is fitted.
 _FOR_ASSESSING = (
     *ReadOptions.model_fields, "outcome", "event", "blank_is_no", "id", "site", "missing",
-    "stratum", "subgroup", "subgroup_cuts", "threshold", "seed", "resamples", "title", "simulated",
-    "hide_small_counts", "blanks", *FOLLOW_UP_KEYS,
+    "stratum", "subgroup", "subgroup_cuts", "threshold", "seed", "resamples", "simulated",
+    "hide_small_counts", "blanks", *FOLLOW_UP_KEYS, *WordOptions.model_fields,
 )  # fmt: skip
 
 
 @final
-class Plan(CohortOptions):
+class Plan(CohortOptions, WordOptions):
     cohort: str | None = _key(None, "The cohort's file.")
-    title: str | None = _key(None, "The report's title.")
     simulated: bool = _key(False, "Say in every output that the data are simulated.")
 
     models: Names = _key(DEFAULT_MODELS, "The models to fit and compare.", min_length=1)

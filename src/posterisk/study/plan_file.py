@@ -49,6 +49,8 @@ def read_plan(path: Path, overrides: Mapping[str, Any]) -> Plan:
     checksum = written.pop(_CHECKSUM, None)
     if "cohort" not in overrides:
         written["cohort"] = str(_cohort_of(path, Path(written["cohort"]), checksum))
+    if isinstance(dictionary := written.get("dictionary"), str):
+        written["dictionary"] = str(path.parent / Path(dictionary).expanduser())
     if "threshold" in overrides:
         written = {k: v for k, v in written.items() if k not in ("sensitivity", "specificity")}
     return validated(Plan, {**written, **_added(written, overrides, path)}, source=f"{path}: ")
@@ -76,6 +78,8 @@ def plan_text(plan: Plan, folder: Path) -> str:
         keys["cohort"] = _seen_from(folder, cohort)
         if checksum := _checksum(cohort):
             keys[_CHECKSUM] = checksum
+    if plan.dictionary:
+        keys["dictionary"] = _seen_from(folder, Path(plan.dictionary))
     return (_HEADING if plan.cohort else _FROM_A_FRAME) + tomli_w.dumps(keys)
 
 

@@ -10,9 +10,12 @@ import pandas as pd
 
 from posterisk.cohort.checks import check_cohort
 from posterisk.cohort.cohort import Cohort
+from posterisk.cohort.dictionary.matching import worded
 from posterisk.cohort.loading.cohorts import load_cohort
+from posterisk.cohort.schema import Schema
+from posterisk.cohort.words import WordOptions
 from posterisk.core.errors import PosteriskError
-from posterisk.core.findings import Finding
+from posterisk.core.findings import Finding, concerns_first
 from posterisk.core.wording import suggest
 from posterisk.models.registry import MODELS
 from posterisk.models.settings import checked
@@ -29,6 +32,7 @@ class Prepared:
     folds: Folds
     checks: tuple[Finding, ...]
     fingerprint: str
+    schema_as_read: Schema  # before the words
 
 
 def prepare(plan: Plan, table: pd.DataFrame | None = None) -> Prepared:
@@ -41,9 +45,19 @@ def prepare(plan: Plan, table: pd.DataFrame | None = None) -> Prepared:
     assert isinstance(cohort.options, Plan)
     folds = divide(cohort, cohort.options)
     settled = {"cohort": where, "keep": _kept(plan, cohort), "settings": _settings(plan)}
+    if plan.dictionary:
+        settled["dictionary"] = str(Path(plan.dictionary).expanduser().absolute())
     plan = cohort.options.model_copy(update=settled)
-    choices = plan.model_dump(exclude={"cohort"})
-    return Prepared(cohort, plan, folds, check_cohort(cohort), fingerprint(cohort, choices))
+    # The checks read the file's own labels, so they come before a user's words, as does the key.
+    in_words, about_words = worded(cohort, plan)
+    checks = concerns_first((*check_cohort(cohort), *about_words))
+    key = fingerprint(cohort, choices_of(plan))
+    return Prepared(in_words, plan, folds, checks, key, cohort.schema)
+
+
+def choices_of(plan: Plan) -> dict[str, Any]:
+    """The keys that can change a number."""
+    return plan.model_dump(exclude={"cohort", "authors", *WordOptions.model_fields})
 
 
 def fingerprint(cohort: Cohort, *choices: Any) -> str:

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self, final
 from posterisk import __version__
 from posterisk.cohort.cohort import Cohort, Excluded
 from posterisk.cohort.schema import Outcome
+from posterisk.cohort.words import ColumnWords
 from posterisk.core.counts import Count, Disclosure, Shown
 from posterisk.core.findings import concerns_first
 from posterisk.core.records import Record
@@ -78,10 +79,14 @@ class Results(Evidence):
 
     command: Literal["study", "validate", "evaluate", "replicate"]
     title: str | None = None
+    population: str | None = None
+    action: str | None = None
+    words: Annotated[dict[str, ColumnWords], Disclosure.SHOWN] = {}  # by column
     simulated: bool = False
     small_counts_hidden: bool = False
     saved_model: str | None = None
     outcome: Annotated[Outcome, Disclosure.SHOWN]
+    site: str | None = None  # the column
     cohort: CohortSummary
     excluded: Excluded
     missing_data: MissingData | None = None  # none when no predictor has a blank
@@ -106,9 +111,13 @@ class Results(Evidence):
         )
         common = {
             "title": options.title,
+            "population": options.population,
+            "action": options.action,
+            "words": cohort.words,
             "simulated": options.simulated,
             "small_counts_hidden": options.hide_small_counts,
             "outcome": cohort.schema.outcome,
+            "site": cohort.schema.site,
             "excluded": cohort.excluded,
             "provenance": origin,
         }

@@ -1,4 +1,4 @@
-"""Getting jobs done: from the store where an interrupted study left them, else on workers."""
+"""Getting jobs done: from the store where an earlier run left them, else on workers."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -41,7 +41,7 @@ class Store:
     fingerprint: str  # of the data, the plan and the version
 
     def _path(self, job: Job) -> Path:
-        return self.folder / f"{sha256(f'{self.fingerprint} {job}'.encode()).hexdigest()}.npz"
+        return self.folder / f"{self.fingerprint}-{sha256(str(job).encode()).hexdigest()[:16]}.npz"
 
     def put(self, job: Job, done: JobResult) -> None:
         arrays: dict[str, Any] = {}
@@ -86,6 +86,8 @@ class Runner:
                 finished[job] = stored
         waiting, plan = [job for job in jobs if job not in finished], self.data.plan
         if not waiting:
+            if jobs:
+                self.progress(f"{stage}: all {len(jobs)} kept from an earlier run", 1, 1)
             return finished
         if finished:
             stage += f" ({len(finished)} kept from an interrupted run)"

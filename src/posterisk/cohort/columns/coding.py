@@ -25,6 +25,7 @@ class CellKind(IntEnum):
     UNREADABLE = 4
     AMBIGUOUS = 5
     UNSEEN = 6
+    OUTSIDE = 7  # the allowed range
 
 
 _FLAGS = {
@@ -32,6 +33,7 @@ _FLAGS = {
     CellKind.AMBIGUOUS: "{} may be a fraction or thousands, so it was treated as missing "
     "(say which with the option `decimal`)",
     CellKind.UNSEEN: "unseen category {}",
+    CellKind.OUTSIDE: "{} is outside the allowed range ({}), so it was treated as missing",
 }
 
 
@@ -52,10 +54,13 @@ def read_cell(column: Column, text: str, marks: Marks) -> tuple[float, CellKind]
         return nan, CellKind.MISSING
     if column.kind == "category":
         return UNSEEN, CellKind.UNSEEN
-    if numeral is None or (numeral.unit and numeral.unit.lower() != (column.unit or "").lower()):
+    units = [unit.lower() for unit in (column.unit, column.words.unit) if unit]
+    if numeral is None or (numeral.unit and numeral.unit.lower() not in units):
         return nan, CellKind.UNREADABLE
     if value is None:
         return nan, CellKind.AMBIGUOUS
+    if column.words.allowed and column.words.excludes(np.array(value)):
+        return nan, CellKind.OUTSIDE
     if numeral.bound == "<" and value > 0:
         return value * column.below_limit, CellKind.LIMIT
     return value + 0.0, CellKind.LIMIT if numeral.bound else CellKind.VALUE
@@ -64,7 +69,7 @@ def read_cell(column: Column, text: str, marks: Marks) -> tuple[float, CellKind]
 def flag(column: Column, text: str, kind: CellKind) -> str | None:
     """What to say of a patient's odd cell, if anything."""
     reason = _FLAGS.get(kind)
-    return reason and f"{column.name}: {reason.format(quoted([tidy(text)]))}"
+    return reason and f"{column.name}: {reason.format(quoted([tidy(text)]), column.words.allowed)}"
 
 
 def is_declared(column: Column, values: Floats) -> Bools:
@@ -112,7 +117,7 @@ def code_column(column: Column, tally: Tally, notation: Notation) -> Coded:
     values = np.full(len(tally.counts), nan)
     if column.kind == "number":
         values = tally.plain_numbers(marks.decimal)
-        values[is_declared(rules, values)] = nan
+        values[is_declared(rules, values) | column.words.excludes(values)] = nan
     kinds = np.zeros(len(values), dtype=np.int8)
     rest = np.flatnonzero(np.isnan(values))
     labels = cells.labels_by_key() if column.kind == "category" else {}

@@ -36,6 +36,10 @@ _COLUMN_NOTES: Mapping[str, tuple[str, str | None]] = {
         "Categories that the model has not seen were scored as an average patient in {}.",
         "Recode them as in the development cohort, if they mean the same.",
     ),
+    "outside-range": (
+        "Values outside the model's allowed range were read as missing in {}.",
+        "Check their units. If they are codes, list them with {missing}.",
+    ),
     "mixed-decimals": (
         "Numbers with the other decimal mark were read as decimals too in {}.",
         "Check them; if they are lists of codes, such as 1,3, pass {categorical}.",
@@ -119,6 +123,7 @@ class ColumnFindings:
         details: dict[str, Piece | Literal[False] | None] = {
             "stray-text": self._located(coded, CellKind.UNREADABLE),
             "unseen-levels": self._located(coded, CellKind.UNSEEN),
+            "outside-range": self._located(coded, CellKind.OUTSIDE),
             "mixed-decimals": self._other_decimals(coded),
             "code-lists": commas and holds_lists_of_codes(coded) and "lists",
             "serial-dates": in_doubt

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from posterisk.core import numbers
 from posterisk.core.counts import WHY_HIDDEN
-from posterisk.core.wording import counted, duration, listed, when
+from posterisk.core.wording import counted, duration, when
 from posterisk.evidence.characteristics import (
     Association,
     Breakdown,
@@ -16,7 +16,7 @@ from posterisk.report import cells
 from posterisk.report.document import Cell, Listing, Part, ReportTable, Row
 from posterisk.report.lineup import Lineup
 from posterisk.report.sections import ratios
-from posterisk.report.subject import event_of
+from posterisk.report.subject import coded_event, competing_of, level_of, predictor_cell
 from posterisk.study.results import Results
 
 _MOST_UNFOLDED = 16
@@ -60,9 +60,9 @@ def _flow(results: Results) -> ReportTable:
     for stage, each in (("In the cohort", cohort), ("Used to measure performance", assessed)):
         sizes = {"Rows": each.rows, "Patients": each.patients, "Events": each.events}
         rows.append({"Stage": stage, **{name: cells.count(size) for name, size in sizes.items()}})
-    caption = f"The event is {event_of(results)}, as against {results.outcome.non_event}."
+    caption = f"The event is {coded_event(results)}, as against {results.outcome.non_event}."
     if results.outcome.follow_up:
-        caption = f"The event is {event_of(results)}, counted up to {_horizon(results)}."
+        caption = f"The event is {coded_event(results)}, counted up to {_horizon(results)}."
     return ReportTable("flow", "Rows, patients and events", caption, rows)
 
 
@@ -90,7 +90,7 @@ def _follow_up(results: Results) -> Iterator[ReportTable]:
             values[f"Risk of a competing event by {by}"] = competing
     estimator = "one minus Kaplan-Meier's estimate"
     if frame.competing:
-        competes = f"{results.outcome.name} = {listed(frame.competing)}"
+        competes = competing_of(results)
         estimator = f"Aalen-Johansen's estimates, and the competing event is {competes}"
     caption = (
         f"Risks are {estimator}. Median follow-up is by the reverse Kaplan-Meier method, over all "
@@ -142,9 +142,11 @@ def _columns(predictor: Characteristic, results: Results) -> dict[str, Breakdown
     }
 
 
-def _rows_of(predictor: Characteristic, columns: dict[str, Breakdown]) -> Iterator[Row]:
+def _rows_of(predictor: Characteristic, results: Results) -> Iterator[Row]:
+    columns = _columns(predictor, results)
+
     def lead(level: str | None = None) -> dict[str, Cell]:
-        return {"Predictor": cells.predictor(predictor.name, predictor.label, level)}
+        return {"Predictor": predictor_cell(results, predictor.name, level)}
 
     first = {
         heading: _spread(column.spread) if predictor.kind == "number" else ""
@@ -158,7 +160,7 @@ def _rows_of(predictor: Characteristic, columns: dict[str, Breakdown]) -> Iterat
 
 
 def _characteristics(results: Results) -> ReportTable:
-    rows = [row for each in results.cohort.table for row in _rows_of(each, _columns(each, results))]
+    rows = [row for each in results.cohort.table for row in _rows_of(each, results)]
     title = "The predictors, by outcome"
     test = (
         "Wilcoxon's rank-sum test or, with Cramér's V, the chi-square test (by Monte Carlo where "
@@ -221,7 +223,11 @@ def _splits(results: Results) -> ReportTable:
         {
             "Fold": str(split.fold),
             "Repeat": str(split.repeat),
-            **({} if split.site is None else {"Site held out": split.site}),
+            **(
+                {}
+                if split.site is None
+                else {"Site held out": level_of(results, results.site, split.site)}
+            ),
             "Training rows": cells.count(split.training_rows),
             "Training events": cells.count(split.training_events),
             "Test rows": cells.count(split.test_rows),

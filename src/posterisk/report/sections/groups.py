@@ -13,7 +13,7 @@ from posterisk.report import cells
 from posterisk.report.charts.forest import MOST_ROWS, Line, Scale, forest
 from posterisk.report.document import Cell, Chart, Listing, Part, ReportTable, Row
 from posterisk.report.lineup import Entry, Lineup
-from posterisk.report.subject import pooling_note, threshold_note
+from posterisk.report.subject import label_of, level_of, pooling_note, threshold_note
 from posterisk.stats.metrics import METRICS
 from posterisk.study.results import Results
 
@@ -29,6 +29,11 @@ _BY_SUBGROUP = ("auc", "oe_ratio", "sensitivity", "specificity")
 _BY_SITE = ("auc", "oe_ratio", "calibration_slope", "net_benefit_gain")
 _IN_TABLES = ("auc", "oe_ratio", "calibration_slope", "sensitivity", "specificity", "net_benefit")
 _READING = "Events are in brackets. An arrowhead marks an interval that runs off the scale."
+
+
+def named(results: Results, column: str | None, groups: Sequence[Group]) -> list[Group]:
+    """The groups under their levels' names."""
+    return [g.model_copy(update={"level": level_of(results, column, g.level)}) for g in groups]
 
 
 def _row(heading: str, group: Group) -> Row:
@@ -66,10 +71,14 @@ def subgroups(results: Results, lineup: Lineup) -> Iterator[Part]:
     entry, model = lineup.focus
     if not model.subgroups:
         return
+    shown = [
+        (label_of(results, column, unit=True), named(results, column, groups))
+        for column, groups in model.subgroups.items()
+    ]
     lines, note = _capped(
         [
             line
-            for column, groups in model.subgroups.items()
+            for column, groups in shown
             for line in (Line(column), *group_lines(groups, _BY_SUBGROUP, entry))
         ]
     )
@@ -87,7 +96,7 @@ def subgroups(results: Results, lineup: Lineup) -> Iterator[Part]:
         "are more alike, even when the model is right." + threshold_note(results),
         [
             {"Column": column, **_row("Group", group)}
-            for column, groups in model.subgroups.items()
+            for column, groups in shown
             for group in groups
         ],
         grouped=True,
@@ -138,7 +147,8 @@ def sites(results: Results, lineup: Lineup) -> Iterator[Part]:
             "To test that, run the study with {design}.",
             design="sites",
         )
-    lines, note = _capped(group_lines(model.sites, _BY_SITE, entry))
+    shown = named(results, results.site, model.sites)
+    lines, note = _capped(group_lines(shown, _BY_SITE, entry))
     yield Chart(
         "sites-plot",
         f"By site: {entry.label}",
@@ -154,7 +164,7 @@ def sites(results: Results, lineup: Lineup) -> Iterator[Part]:
         f"By site: {entry.label}",
         "Net benefit cannot exceed a site's event rate, so do not compare it across sites. The "
         "gain is over the better there of treating all and treating none." + thresholds,
-        [_site_row(site, own_threshold=bool(thresholds)) for site in model.sites],
+        [_site_row(site, own_threshold=bool(thresholds)) for site in shown],
         folded=True,
     )
     yield ReportTable(

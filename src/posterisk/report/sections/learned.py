@@ -5,14 +5,14 @@ from functools import partial
 
 from posterisk.core import numbers
 from posterisk.core.wording import when
-from posterisk.models.diagnostics import Effect, Learned
+from posterisk.models.diagnostics import Effect, Importance, Learned
 from posterisk.models.keys import Key
 from posterisk.report import cells
 from posterisk.report.charts import fits as charts
 from posterisk.report.charts.forest import MOST_ROWS, Line, Scale, forest
 from posterisk.report.document import Chart, Listing, Part, ReportTable
 from posterisk.report.lineup import Entry, Lineup
-from posterisk.report.subject import predictor_labels
+from posterisk.report.subject import label_of, level_of
 from posterisk.study.results import Fits, Results
 
 _MOST_CURVES = 12
@@ -39,9 +39,9 @@ def _is_curve(effect: Effect) -> bool:
     return len(effect.at) >= _FEWEST_ON_A_CURVE and not isinstance(effect.at[0], str)
 
 
-def _effects(entry: Entry, learned: Learned, basis: str, labels: dict[str, str]) -> Iterator[Part]:
+def _effects(entry: Entry, learned: Learned, basis: str, results: Results) -> Iterator[Part]:
     ranked = sorted(learned.effects, key=_height, reverse=True)
-    named = [(labels.get(effect.predictor, effect.predictor), effect) for effect in ranked]
+    named = [(label_of(results, effect.predictor, unit=True), effect) for effect in ranked]
     curves = [each for each in named if _is_curve(each[1])]
     reading = f"against the cohort's average, with 95% credible limits, from {basis}."
     some = " The largest effects are drawn; the file has all."
@@ -60,7 +60,7 @@ def _effects(entry: Entry, learned: Learned, basis: str, labels: dict[str, str])
             levels = [at if isinstance(at, str) else numbers.significant(at) for at in effect.at]
             lines.append(Line(name))
             lines += [
-                Line(level, [value], entry.colour)
+                Line(level_of(results, effect.predictor, level), [value], entry.colour)
                 for level, value in zip(levels, effect.log_odds, strict=True)
             ]
     if shown := lines[:MOST_ROWS]:
@@ -78,12 +78,19 @@ def _effects(entry: Entry, learned: Learned, basis: str, labels: dict[str, str])
         )
 
 
+def _labelled(importance: Importance, results: Results) -> Importance:
+    """Two columns of a file may share a label, and then all keep their names."""
+    sizes = {label_of(results, name): size for name, size in importance.by_predictor.items()}
+    if len(sizes) < len(importance.by_predictor):
+        return importance
+    return importance.model_copy(update={"by_predictor": sizes})
+
+
 def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
     shown = illustrated(results)
     for key, fits in shown.items():
         if fits.diagnostics.learned:
-            labels = predictor_labels(results)
-            yield from _effects(lineup[key], fits.diagnostics.learned, origin(fits), labels)
+            yield from _effects(lineup[key], fits.diagnostics.learned, origin(fits), results)
             break
     learned = {k: f.diagnostics.learned for k, f in results.fits.items() if f.diagnostics.learned}
     scale, rival = ("log hazard", "Cox") if results.outcome.follow_up else ("log-odds", "logistic")
@@ -113,7 +120,9 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
             "What each model leans on",
             "Each model's leading predictors, by its own measure on training rows. Compare the "
             "orders, not the lengths.",
-            partial(charts.importance, ranked),
+            partial(
+                charts.importance, [(entry, _labelled(each, results)) for entry, each in ranked]
+            ),
             folded=True,
         )
     yield Listing(

@@ -7,7 +7,7 @@ from posterisk.core.wording import counted
 from posterisk.report import cells
 from posterisk.report.document import Part, ReportTable
 from posterisk.report.lineup import Lineup
-from posterisk.report.subject import predictor_labels, said_under
+from posterisk.report.subject import label_of, said_under
 from posterisk.study.external import ValidationResults
 from posterisk.study.results import Results
 
@@ -19,7 +19,6 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
     if (rows := found.incomplete_rows) is not None:
         text += f", in {counted(rows, 'row')} ({numbers.percent(rows / results.cohort.rows)})"
     yield " ".join([f"{text}.", *said_under(results, "rests-on-blanks")])
-    labels = predictor_labels(results)
     drawn = not isinstance(results, ValidationResults) or results.blanks is not None
     yield ReportTable(
         "blanks",
@@ -28,7 +27,7 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
         "“not measured” means; an unknown value is drawn from the patient's other values.",
         [
             {
-                "Predictor": cells.predictor(gap.predictor, labels[gap.predictor]),
+                "Predictor": cells.predictor(gap.predictor, label_of(results, gap.predictor)),
                 "Blank rows": cells.count(gap.rows),
                 "Risk if blank": cells.estimate(gap.risk_if_blank, numbers.percent),
                 "Risk if recorded": cells.estimate(gap.risk_if_recorded, numbers.percent),

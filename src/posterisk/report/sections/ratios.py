@@ -12,7 +12,7 @@ from posterisk.evidence.ratios import Ratio, Ratios
 from posterisk.report import cells
 from posterisk.report.charts.forest import MOST_ROWS, Line, Scale, forest
 from posterisk.report.document import Cell, Chart, Part, ReportTable
-from posterisk.report.subject import predictor_labels
+from posterisk.report.subject import competing_of, label_of, level_of
 from posterisk.study.results import Results
 
 _EVENTS_A_TERM = 5
@@ -31,9 +31,9 @@ _ODDS = _Kind("odds-ratios", "odds ratio", "the odds of the event are", "logisti
 
 
 def parts(results: Results) -> Iterator[Part]:
-    cohort, labels = results.cohort, predictor_labels(results)
+    cohort = results.cohort
     if cohort.odds_ratios:
-        yield from _parts(cohort.odds_ratios, _ODDS, labels)
+        yield from _parts(cohort.odds_ratios, _ODDS, results)
     frame, own = results.outcome.follow_up, cohort.hazard_ratios
     if frame is None or own is None:
         return
@@ -44,25 +44,35 @@ def parts(results: Results) -> Iterator[Part]:
     )
     caveat = specific if frame.competing else f"{cut}."
     kind = _Kind("hazard-ratios", "hazard ratio", "the event's rate is", "Cox regression", caveat)
-    yield from _parts(own, kind, labels)
+    yield from _parts(own, kind, results)
     if other := cohort.competing_hazard_ratios:
-        title = f"Hazard ratios for the competing event, {results.outcome.name} = "
+        title = f"Hazard ratios for the competing event, {competing_of(results)}"
         kind = kind._replace(name="competing-hazard-ratios")
-        yield _table(other, kind, title + listed(frame.competing), labels)
+        yield _table(other, kind, title, results)
 
 
-def _name(term: Ratio, labels: dict[str, str]) -> str:
-    name = labels.get(term.predictor, term.predictor)
-    return name if term.level is None else f"{name}: {term.level} vs {term.reference}"
+def _name(term: Ratio, results: Results, *, unit: bool = False) -> str:
+    name, levels = label_of(results, term.predictor, unit=unit), (term.level, term.reference)
+    if term.level is None:
+        # A ratio per unit of a number with two values sets the higher against the lower.
+        (column,) = (each for each in results.cohort.table if each.name == term.predictor)
+        codes = list(column.overall.levels)
+        if len(codes) != 2 or float(codes[1]) - float(codes[0]) != 1:
+            return name
+        if [level_of(results, term.predictor, code) for code in codes] == codes:
+            return name
+        levels = (codes[1], codes[0])
+    return f"{name}: " + " vs ".join(level_of(results, term.predictor, str(x)) for x in levels)
 
 
 def _ratio(value: Estimate) -> Cell:
     return cells.estimate(value, numbers.ratio_style(value))
 
 
-def _row(term: Ratio, labels: dict[str, str]) -> dict[str, Cell]:
+def _row(term: Ratio, results: Results) -> dict[str, Cell]:
+    name = _name(term, results, unit=True)
     return {
-        "Predictor": Cell(_name(term, labels), {"": _name(term, labels), "SD": term.sd}),
+        "Predictor": Cell(name, {"": name, "SD": term.sd}),
         "Crude": _ratio(term.crude),
         "Adjusted": _ratio(term.adjusted),
         "p": cells.number(term.p, numbers.p_value, term.adjusted.reason),
@@ -76,7 +86,7 @@ def _drift(test: Drift | None) -> Cell:
     return Cell(numbers.p_value(test.p), values, numeric=True)
 
 
-def _about(ratios: Ratios, kind: _Kind, labels: dict[str, str]) -> str:
+def _about(ratios: Ratios, kind: _Kind, results: Results) -> str:
     basis, few = "rows that have all its predictors", False
     if ratios.rows is not None and ratios.events is not None:
         events = counted(ratios.events, "event")
@@ -85,7 +95,7 @@ def _about(ratios: Ratios, kind: _Kind, labels: dict[str, str]) -> str:
         basis = f"the {ratios.rows:,} {basis} ({events})"
         fitted = sum(term.adjusted.estimate is not None for term in ratios.terms)
         few = ratios.events < _EVENTS_A_TERM * fitted
-    separated = [labels.get(name, name) for name in ratios.separated]
+    separated = [label_of(results, name) for name in ratios.separated]
     return (
         f"Adjusted ratios are from unpenalised {kind.regression} on {basis}.{kind.caveat} They "
         "describe the cohort, and are neither the models' coefficients nor causes."
@@ -94,14 +104,14 @@ def _about(ratios: Ratios, kind: _Kind, labels: dict[str, str]) -> str:
     )
 
 
-def _table(ratios: Ratios, kind: _Kind, title: str, labels: dict[str, str]) -> ReportTable:
-    rows = [_row(term, labels) for term in ratios.terms]
+def _table(ratios: Ratios, kind: _Kind, title: str, results: Results) -> ReportTable:
+    rows = [_row(term, results) for term in ratios.terms]
     if any(term.adjusted_per_sd for term in ratios.terms):
         for row, term in zip(rows, ratios.terms, strict=True):
             per_sd = term.adjusted_per_sd
             row["Adjusted, per SD"] = _ratio(per_sd) if per_sd else Cell("")
     caption = "Per unit of a number, or against a category's reference level. "
-    caption += _about(ratios, kind, labels)
+    caption += _about(ratios, kind, results)
     if isinstance(ratios, HazardRatios) and (overall := ratios.overall_drift):
         for row, term in zip(rows, ratios.terms, strict=True):
             row[_DRIFT] = _drift(ratios.drift.get(term.predictor))
@@ -113,10 +123,10 @@ def _table(ratios: Ratios, kind: _Kind, title: str, labels: dict[str, str]) -> R
     return ReportTable(kind.name, title, caption, rows, folded=True)
 
 
-def _parts(ratios: Ratios, kind: _Kind, labels: dict[str, str]) -> Iterator[Part]:
+def _parts(ratios: Ratios, kind: _Kind, results: Results) -> Iterator[Part]:
     clearest = sorted(ratios.terms, key=lambda term: 2 if term.p is None else term.p)[:MOST_ROWS]
     lines = [
-        Line(_name(term, labels), [term.adjusted_per_sd or term.adjusted])
+        Line(_name(term, results), [term.adjusted_per_sd or term.adjusted])
         for term in ratios.terms
         if term in clearest
     ]
@@ -126,9 +136,9 @@ def _parts(ratios: Ratios, kind: _Kind, labels: dict[str, str]) -> Iterator[Part
             f"{kind.name}-plot",
             f"Adjusted {kind.ratio}s",
             f"Right of the line, {kind.higher} higher. Numbers are per standard deviation, and "
-            f"indicators per unit. {_about(ratios, kind, labels)}"
+            f"indicators per unit. {_about(ratios, kind, results)}"
             + when(len(lines) < len(ratios.terms), some),
             partial(forest, lines, [Scale(kind.ratio.capitalize(), 1, log=True)]),
             folded=True,
         )
-    yield _table(ratios, kind, f"{kind.ratio.capitalize()}s", labels)
+    yield _table(ratios, kind, f"{kind.ratio.capitalize()}s", results)

@@ -9,7 +9,7 @@ from posterisk.report import cells
 from posterisk.report.charts.uncertainty import coverage
 from posterisk.report.document import Cell, Chart, Listing, Part, ReportTable
 from posterisk.report.lineup import Lineup
-from posterisk.report.subject import said_under, unit_of
+from posterisk.report.subject import label_of, level_of, said_under, unit_of
 from posterisk.study.results import Results
 
 _VERDICTS = {
@@ -33,8 +33,8 @@ def _outcome(outcome: ReferralOutcome) -> dict[str, Cell]:
     }
 
 
-def _of_focus(evidence: ReferralEvidence, lineup: Lineup, unit: str) -> Iterator[Part]:
-    entry = lineup.focus[0]
+def _of_focus(evidence: ReferralEvidence, lineup: Lineup, results: Results) -> Iterator[Part]:
+    entry, unit = lineup.focus[0], unit_of(results)
     share = evidence.unfamiliar.share
     text = f"A patient is referred when {evidence.description}."
     if share.estimate is not None:
@@ -71,8 +71,8 @@ def _of_focus(evidence: ReferralEvidence, lineup: Lineup, unit: str) -> Iterator
         "A group that is referred far more often gets less help from the model.",
         [
             {
-                "Column": group.column,
-                "Group": group.level,
+                "Column": label_of(results, group.column, unit=True),
+                "Group": level_of(results, group.column, group.level),
                 "By the rule": cells.tally(group.rule),
                 "Nearest the threshold": cells.tally(group.nearest),
             }
@@ -87,7 +87,7 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
     yield from said_under(results, "value-of-information")
     evidence = results.referral
     if results.focus in evidence:
-        yield from _of_focus(evidence[results.focus], lineup, unit_of(results))
+        yield from _of_focus(evidence[results.focus], lineup, results)
     yield ReportTable(
         "referral-by-model",
         "The rule against referring those nearest the threshold",

@@ -11,7 +11,7 @@ from posterisk.report import cells
 from posterisk.report.charts.forest import MOST_ROWS, Line, Scale, forest
 from posterisk.report.document import Cell, Chart, Part, ReportTable, Row
 from posterisk.report.lineup import Lineup
-from posterisk.report.subject import said_under
+from posterisk.report.subject import predictor_cell, said_under
 from posterisk.study.external import ValidationResults
 from posterisk.study.results import Results
 
@@ -34,11 +34,11 @@ def _share(share: float | None) -> Cell:
     return Cell(numbers.percent(share), {"share": share}, numeric=True)
 
 
-def _rows_of(shift: PredictorShift) -> Iterator[Row]:
+def _rows_of(shift: PredictorShift, results: Results) -> Iterator[Row]:
     sides = {"Development": shift.development, "Validation": shift.validation}
     yield (
         {
-            "Predictor": cells.predictor(shift.name, shift.label),
+            "Predictor": predictor_cell(results, shift.name),
             **{
                 name: _summary(each) if shift.kind == "number" else ""
                 for name, each in sides.items()
@@ -48,7 +48,7 @@ def _rows_of(shift: PredictorShift) -> Iterator[Row]:
     )
     for level in shift.development.shares | shift.validation.shares:
         shares = {name: _share(each.shares.get(level)) for name, each in sides.items()}
-        yield {"Predictor": cells.predictor(shift.name, shift.label, level), **shares}
+        yield {"Predictor": predictor_cell(results, shift.name, level), **shares}
     if any(each.missing != 0 for each in sides.values()):
         missing = {name: _share(each.missing) for name, each in sides.items()}
         yield {"Predictor": cells.predictor(shift.name, shift.label, "(missing)"), **missing}
@@ -81,7 +81,7 @@ def case_mix(results: Results, lineup: Lineup) -> Iterator[Part]:
         "The predictors in the two cohorts",
         f"Medians with quartiles, or shares, among {mix.development_rows:,} development and "
         f"{mix.validation_rows:,} validation rows, rounded as in the model file. {meaning}",
-        [row for shift in mix.predictors for row in _rows_of(shift)],
+        [row for shift in mix.predictors for row in _rows_of(shift, results)],
         folded=True,
     )
 

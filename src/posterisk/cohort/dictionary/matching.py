@@ -1,0 +1,200 @@
+"""A cohort gets its words: the plan's first, then a dictionary's, then its own file's."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from difflib import get_close_matches
+from pathlib import Path
+
+import numpy as np
+
+from posterisk.cohort.cohort import Cohort
+from posterisk.cohort.dictionary.levels import Doubts, named_levels, with_words
+from posterisk.cohort.dictionary.reading import HEADINGS, read_dictionary
+from posterisk.cohort.loading.findings import concern, note
+from posterisk.cohort.loading.groups import MOST_OWN_GROUPS
+from posterisk.cohort.schema import Column, Outcome, Schema
+from posterisk.cohort.words import ColumnWords, WordOptions
+from posterisk.core.errors import PosteriskError
+from posterisk.core.findings import Finding
+from posterisk.core.phrases import Counted, Piece, phrase
+from posterisk.core.wording import detailed, listed, quoted, suggest
+from posterisk.tables.cells import key, spell
+from posterisk.tables.table import matching
+
+_NEAR = 0.8
+
+
+def worded(cohort: Cohort, options: WordOptions) -> tuple[Cohort, tuple[Finding, ...]]:
+    """The same rows and values with words, and what was doubtful about those."""
+    columns = described_columns(cohort)
+    from_file, findings = _from_dictionary(cohort, columns, options.dictionary)
+    from_plan = _from_plan(cohort, options.columns)
+    doubts, words = Doubts(), {}
+    for name, column in columns.items():
+        own = column.words.model_copy(update={"label": column.label})
+        given = [each[name] for each in (from_file, from_plan) if name in each]
+        levels = own.levels
+        if any(each.levels for each in given):
+            levels = named_levels(column, given, _values(cohort, column), doubts)
+        words[name] = _joined(name, own, *given).model_copy(update={"levels": levels})
+    labelled = {name for each in (from_file, from_plan) for name in each if each[name].label}
+    words = _told_apart(words, labelled)
+    ranged = {c.name for c in cohort.schema.columns if c.kind == "number"}
+    if idle := [name for name, each in words.items() if each.allowed and name not in ranged]:
+        said = f"Only a measured predictor takes a range, so that of {quoted(idle)} is not used."
+        findings.append(note("unused-range", said, idle))
+        words |= {name: words[name].model_copy(update={"low": None, "high": None}) for name in idle}
+    for name in columns.keys() & doubts.codes.keys():
+        columns[name] = columns[name].changed(aliases=doubts.codes[name] | columns[name].aliases)
+    done = {name: with_words(column, words[name]) for name, column in columns.items()}
+    schema = _schema(cohort.schema, done, options.outcome_label)
+    shown = {
+        name: each.words.model_copy(update={"unit": each.words.unit or each.unit})
+        for name, each in done.items()
+    }
+    cohort = replace(
+        cohort, schema=schema, words={k: v for k, v in shown.items() if v != ColumnWords()}
+    )
+    return cohort, (*findings, *doubts.findings(), *_outside_ranges(cohort))
+
+
+def described_columns(cohort: Cohort) -> dict[str, Column]:
+    """All that outputs speak of, by name: the outcome, predictors, their parts, and groups."""
+    schema, outcome = cohort.schema, cohort.schema.outcome
+    columns = {outcome.name: outcome.column or Column(name=outcome.name, kind="category")}
+    columns |= {column.name: column for column in schema.columns}
+    columns |= {p.name: Column(**dict(p)) for p in schema.predictors if p.name in schema.sums}
+    groups = {
+        **cohort.subgroups,
+        **({} if cohort.site is None else {str(schema.site): cohort.site}),
+    }
+    for name, rows in groups.items():
+        if name not in columns:
+            columns[name] = Column(name=name, kind="category", levels=tuple(sorted(set(rows))))
+    return columns
+
+
+def few_values(cohort: Cohort, name: str) -> list[str] | None:
+    """A number's values, if they are few enough to be codes."""
+    names = [predictor.name for predictor in cohort.schema.predictors]
+    if name not in names:
+        return None
+    x = cohort.values[:, names.index(name)]
+    distinct = np.unique(x[~np.isnan(x)])
+    return list(map(spell, distinct.tolist())) if len(distinct) <= MOST_OWN_GROUPS else None
+
+
+def _values(cohort: Cohort, column: Column) -> list[str] | None:
+    return list(column.levels) if column.kind == "category" else few_values(cohort, column.name)
+
+
+def _known_names(cohort: Cohort) -> list[str]:
+    """With the file's columns that no output speaks of."""
+    options = cohort.options
+    others = (options.id, options.time, *options.drop, *options.left_out, *options.stratum)
+    return list(dict.fromkeys((*described_columns(cohort), *filter(None, others))))
+
+
+def _from_plan(cohort: Cohort, given: Mapping[str, ColumnWords]) -> dict[str, ColumnWords]:
+    names, found = _known_names(cohort), {}
+    for name, words in given.items():
+        if not (positions := matching(name, names)):
+            raise PosteriskError(
+                f"`columns` has words for {name!r}, which is not a column that is used here. "
+                + suggest(name, names)
+            )
+        found[names[positions[0]]] = words
+    return found
+
+
+def _from_dictionary(
+    cohort: Cohort, columns: Mapping[str, Column], path: str | None
+) -> tuple[dict[str, ColumnWords], list[Finding]]:
+    if path is None:
+        return {}, []
+    dictionary, names = read_dictionary(Path(path).expanduser()), _known_names(cohort)
+    source, rows, listed_names = dictionary.source, dictionary.rows, list(dictionary.rows)
+    labels = [each.label or "" for each in rows.values()]
+    found, used = {}, set()
+    for name in names:
+        # REDCap can head an export with the labels.
+        positions = matching(name, listed_names) or matching(name, labels)
+        if len(positions) == 1 and listed_names[positions[0]] not in set(names) - {name}:
+            found[name] = rows[listed_names[positions[0]]]
+            used.add(listed_names[positions[0]])
+    if not found:
+        raise PosteriskError(
+            f"No row of the dictionary {source} names a column of the cohort, such as "
+            f"{quoted(names[:3])}. Give each column's name as the cohort's header has it."
+        )
+    spare, findings = [name for name in rows if name not in used], []
+    bare = [name for name in columns if name not in found]
+    near = {n: m[0] for n in bare if (m := get_close_matches(n, spare, 1, _NEAR))}
+    if near:
+        pairs = listed(f"{row!r} (for {name!r}?)" for name, row in near.items())
+        said = f"The dictionary {source} has rows that nearly name a column: {pairs}."
+        findings.append(concern("dictionary-names", said, "Spell them as the cohort does.", near))
+    if spare := [name for name in spare if name not in near.values()]:
+        said = f"These rows of {source} name no column that is used here: {quoted(spare, 8)}."
+        findings.append(note("dictionary-rows", said))
+    if dictionary.unread:
+        said = f"The columns {quoted(dictionary.unread, 8)} of {source} were not read; "
+        findings.append(note("dictionary-columns", f"{said}only {quoted(HEADINGS)} are."))
+    return found, findings
+
+
+def _joined(name: str, *sources: ColumnWords) -> ColumnWords:
+    """Each field from the last source that has it."""
+    fields = {k: v for each in sources for k, v in each if v not in (None, "")}
+    words = ColumnWords.model_validate(fields)
+    if words.low is not None and words.high is not None and words.low > words.high:
+        raise PosteriskError(
+            f"The allowed range of {name!r} has its low ({words.low:.10g}) above its high "
+            f"({words.high:.10g}). Correct the dictionary or the plan."
+        )
+    return words
+
+
+def _told_apart(words: dict[str, ColumnWords], labelled: set[str]) -> dict[str, ColumnWords]:
+    """A label that a user gave to two columns is followed by each one's name."""
+    uses = Counter(key(each.label or name) for name, each in words.items())
+    return words | {
+        name: each.model_copy(update={"label": f"{each.label} ({name})"})
+        for name, each in words.items()
+        if name in labelled and uses[key(str(each.label))] > 1
+    }
+
+
+def _schema(schema: Schema, done: Mapping[str, Column], event_label: str | None) -> Schema:
+    return schema.model_copy(
+        update={
+            "predictors": tuple(done[each.name].as_predictor() for each in schema.predictors),
+            "columns": tuple(done[column.name] for column in schema.columns),
+            "outcome": with_outcome_words(schema.outcome, done[schema.outcome.name], event_label),
+        }
+    )
+
+
+def with_outcome_words(outcome: Outcome, column: Column, event_label: str | None) -> Outcome:
+    return outcome.model_copy(
+        update={
+            "label": column.label or outcome.label,
+            "column": outcome.column and with_words(outcome.column, column.words),
+            "event_label": event_label or outcome.event_label,
+        }
+    )
+
+
+def _outside_ranges(cohort: Cohort) -> Iterator[Finding]:
+    found: dict[str, Piece] = {}
+    for predictor, x in zip(cohort.schema.predictors, cohort.values.T, strict=True):
+        if predictor.words.allowed and (rows := int(predictor.words.excludes(x).sum())):
+            found[predictor.name] = phrase(
+                "{}; allowed: {}", Counted(rows, "row"), predictor.words.allowed
+            )
+    if found:
+        said = "Values outside the allowed range were used as they are in {}. Scoring will treat "
+        said += "such values as missing."
+        repair = "Correct them, or list codes with {missing}. If they are real, widen the range."
+        yield concern("outside-range", phrase(said, detailed(found)), phrase(repair), found)

@@ -1,0 +1,184 @@
+"""A dictionary's file: a table with a row for each column of the cohort, or REDCap's own."""
+
+import html
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import final
+
+from posterisk.cohort.words import ColumnWords
+from posterisk.core.errors import PosteriskError
+from posterisk.core.phrases import Option, pieces_of
+from posterisk.core.wording import quoted
+from posterisk.tables.cells import MISSING_WORDS, name_key, tidy
+from posterisk.tables.numerals import Marks, Notation, parse, shown_mark
+from posterisk.tables.options import ReadOptions
+from posterisk.tables.sources import read_chunks
+from posterisk.tables.table import Cells, Table
+
+HEADINGS = {
+    "name": ("name", "variable", "column", "variable name", "field name", "variable / field name"),
+    "label": ("label", "variable label", "field label"),
+    "unit": ("unit", "units"),
+    "levels": ("levels", "level names", "value labels"),
+    "low": ("low", "min", "minimum", "text validation min"),
+    "high": ("high", "max", "maximum", "text validation max"),
+}
+# As REDCap's pages and its API head them.
+_REDCAP = {
+    "type": ("field type",),
+    "choices": ("choices, calculations, or slider labels", "select choices or calculations"),
+    "note": ("field note",),
+    "validation": ("text validation type or show slider number",),
+}
+_FIXED_CHOICES = {"yesno": {"0": "No", "1": "Yes"}, "truefalse": {"0": "False", "1": "True"}}
+# In order of preference, since a code such as ">=65" may hold the mark itself.
+_PAIRS = (r"(.+?) =(?: (.*))?", r"(.+?)(?<![<>])=(.*)", r"(.+?)[,:](.*)")
+
+
+@final
+@dataclass(frozen=True)
+class Dictionary:
+    source: str
+    rows: Mapping[str, ColumnWords]  # by name
+    unread: tuple[str, ...] = ()  # headings that mean nothing here
+
+
+@final
+@dataclass(frozen=True)
+class _Row:
+    table: Table
+    position: int
+    cells: Mapping[str, str]  # by what their headings mean
+    marks: Mapping[str, Marks]
+
+    def __getitem__(self, field: str) -> str:
+        return tidy(self.cells.get(field, ""))
+
+    def word(self, field: str) -> str | None:
+        """R writes NA where nothing was typed."""
+        return None if self[field].lower() in MISSING_WORDS else self[field]
+
+    def refusal(self, message: str) -> PosteriskError:
+        return self.table.refusal(message, self.position)
+
+    def limit(self, field: str) -> float | None:
+        if (text := self.word(field)) is None:
+            return None
+        numeral = parse(text, self.marks[field])
+        if numeral is None or numeral.value is None or numeral.bound or numeral.unit:
+            raise self.refusal(
+                f"the {field} of {self['name']!r} is {quoted([text])}. Write a plain number, such "
+                "as 1500 or 1.5, or leave it blank."
+            )
+        return numeral.value
+
+
+def read_dictionary(path: Path) -> Dictionary:
+    rows: dict[str, ColumnWords] = {}
+    for table in _tables(path):
+        found = _columns(table)
+        is_redcap = "type" in found and "choices" in found
+        for row in _rows(table, found):
+            for name, words in _redcap_entries(row) if is_redcap else _entries(row):
+                if rows.setdefault(name, words) != words:
+                    raise row.refusal(f"{name!r} has an earlier row too. Keep one of them.")
+    read = {cells.name for field, cells in found.items() if field in HEADINGS}
+    unread = (cells.name for cells in table.columns if not (cells.name in read or cells.unnamed))
+    return Dictionary(table.source, rows, () if is_redcap else tuple(unread))
+
+
+def _tables(path: Path) -> list[Table]:
+    try:
+        return list(read_chunks(path, ReadOptions(pad_rows=True), ["name", "label"], whole=True))
+    except PosteriskError as error:
+        if not any(isinstance(piece, Option) for piece in pieces_of(error.message)):
+            raise
+        # The options that it offers would apply to the cohort.
+        raise PosteriskError(
+            f"The dictionary cannot be read. {error.message.split('. ')[0]}. Save it alone as an "
+            "Excel workbook or as CSV in UTF-8, with its headings in the first row."
+        ) from error
+
+
+def _columns(table: Table) -> dict[str, Cells]:
+    meanings = {name_key(h): field for field, each in (HEADINGS | _REDCAP).items() for h in each}
+    found: dict[str, Cells] = {}
+    for cells in table.columns:
+        field = meanings.get(name_key(cells.name))
+        if field and found.setdefault(field, cells) is not cells:
+            both = quoted([found[field].name, cells.name])
+            raise table.refusal(f"the columns {both} mean the same. Keep one of them.")
+    if "name" not in found or len(found.keys() & HEADINGS) < 2:
+        raise table.refusal(
+            "a dictionary needs a column 'name', and any of 'label', 'unit', 'levels', 'low' and "
+            "'high'. Fill in the dictionary.csv that a study writes, or give REDCap's own."
+        )
+    return found
+
+
+def _rows(table: Table, found: Mapping[str, Cells]) -> Iterator[_Row]:
+    texts = {}
+    for field, cells in found.items():
+        tally = table.tally(cells)
+        texts[field] = tally.texts(tally.index)
+    limits = {field: found[field] for field in ("low", "high") if field in found}
+    notation = Notation(None, shown_mark(limits.values()), table.decided.get("decimal", "."))
+    marks = {field: notation.marks(cells.native, None) for field, cells in limits.items()}
+    for position, row in enumerate(zip(*texts.values(), strict=True)):
+        yield _Row(table, position, dict(zip(texts, row, strict=True)), marks)
+
+
+def _entries(row: _Row) -> Iterator[tuple[str, ColumnWords]]:
+    if row["name"]:
+        words = {field: row.word(field) for field in ("label", "unit")}
+        limits = {field: row.limit(field) for field in ("low", "high")}
+        yield row["name"], ColumnWords.model_validate(words | limits | {"levels": _levels(row)})
+
+
+def _levels(row: _Row) -> dict[str, str]:
+    """From "0 = No | 1 = Yes". Lines, semicolons or commas may stand between them instead."""
+    if not row.word("levels"):
+        return {}
+    text = tidy(re.sub(r"[\r\n]+", "|", row.cells["levels"].strip()))
+    text = re.sub(r"^'(?=[-+=@])", "", text)  # as it was kept from being a formula
+    between = r"\|" if "|" in text else ";" if ";" in text else r",(?=[^,=]+=)|,(?= ?-?\d+[:,])"
+    names: dict[str, str] = {}
+    for piece in filter(None, map(str.strip, re.split(between, text))):
+        pair = next(filter(None, (re.fullmatch(form, piece) for form in _PAIRS)), None)
+        if pair is None or re.search(r"\s-?\d+ ?=", pair[2] or ""):
+            raise row.refusal(
+                f"the levels of {row['name']!r} have {quoted([piece])}. Write each as its code and "
+                "its name, such as 0 = No | 1 = Yes."
+            )
+        if (code := pair[1].strip()) in names:
+            raise row.refusal(f"the level {code!r} of {row['name']!r} is named twice. Keep one.")
+        names[code] = (pair[2] or "").strip()
+    return {code: name for code, name in names.items() if name}
+
+
+def _plain(text: str) -> str:
+    """REDCap's labels may hold HTML."""
+    return tidy(html.unescape(re.sub(r"</?[a-zA-Z][^<>]*>", " ", text)))
+
+
+def _redcap_entries(row: _Row) -> Iterator[tuple[str, ColumnWords]]:
+    name, kind, label = row["name"], row["type"].lower(), _plain(row["label"]).rstrip(": ")
+    pairs = (choice.partition(",") for choice in row["choices"].split("|"))
+    choices = {code.strip(): _plain(text) for code, _, text in pairs if _plain(text)}
+    if not name or kind == "descriptive":
+        return
+    if kind == "checkbox":
+        for code, text in choices.items():
+            words = ColumnWords(label=f"{label}: {text}", levels=_FIXED_CHOICES["yesno"])
+            yield f"{name}___{re.sub(r'[-.]', '_', code.lower())}", words
+    elif kind in ("radio", "dropdown", *_FIXED_CHOICES):
+        yield name, ColumnWords(label=label or None, levels=_FIXED_CHOICES.get(kind, choices))
+    elif kind in ("calc", "slider") or row["validation"].startswith(("number", "integer")):
+        # A note of one word is the unit by custom. A limit in brackets refers to another field.
+        unit = note if " " not in (note := _plain(row["note"])) else None
+        low, high = (None if "[" in row[end] else row.limit(end) for end in ("low", "high"))
+        yield name, ColumnWords(label=label or None, unit=unit or None, low=low, high=high)
+    else:
+        yield name, ColumnWords(label=label or None)

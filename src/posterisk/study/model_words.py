@@ -1,0 +1,77 @@
+"""A fitted model takes on a study's words, and a record of how it validated."""
+
+from dataclasses import replace
+
+from posterisk.cohort.cohort import Cohort
+from posterisk.cohort.dictionary.matching import with_outcome_words
+from posterisk.core.counts import is_small
+from posterisk.core.findings import Status
+from posterisk.scoring.about import About, Validation
+from posterisk.scoring.model import RiskModel
+from posterisk.study.plan import Plan
+from posterisk.study.results import Results
+
+
+def with_words(model: RiskModel, cohort: Cohort, plan: Plan) -> RiskModel:
+    """Its rules for reading stay. What the plan does not say stays as the model had it."""
+    here, outcome = cohort.schema, model.schema.outcome
+    if is_same_outcome(model, cohort) and here.outcome.column:
+        outcome = with_outcome_words(outcome, here.outcome.column, None)
+    outcome = outcome.model_copy(update={"event_label": plan.outcome_label or outcome.event_label})
+    names = {predictor.name for predictor in model.schema.predictors}
+    kept = here.keeping(at for at, each in enumerate(here.predictors) if each.name in names)
+    words = {"predictors": kept.predictors, "columns": kept.columns, "outcome": outcome}
+    about = {
+        k: getattr(plan, k) or getattr(model.about, k) for k in ("title", "population", "action")
+    }
+    return replace(model, schema=model.schema.model_copy(update=words), about=About(**about))
+
+
+def is_same_outcome(model: RiskModel, cohort: Cohort) -> bool:
+    saved, here = model.schema.outcome, cohort.schema.outcome
+    return (saved.name, saved.event) == (here.name, here.event)
+
+
+def with_saved_outcome_words(cohort: Cohort, model: RiskModel) -> Cohort:
+    """A validation cohort reads its outcome afresh, so it lacks the words that the model has."""
+    saved = model.schema.outcome
+    if not (is_same_outcome(model, cohort) and saved.column):
+        return cohort
+    outcome = with_outcome_words(cohort.schema.outcome, saved.column, saved.event_label)
+    return replace(cohort, schema=cohort.schema.model_copy(update={"outcome": outcome}))
+
+
+def with_validation(model: RiskModel, results: Results, how: str) -> RiskModel:
+    """With the figures of its own key, which for an updated model are not the original's."""
+    performance, assessed, frame = (
+        results.models[model.key],
+        results.assessed,
+        results.outcome.follow_up,
+    )
+    hidden = results.small_counts_hidden and is_small(
+        assessed.events, assessed.rows - assessed.events
+    )
+    validation = Validation(
+        design=results.plan.design if results.plan else "update",
+        how=how,
+        patients=assessed.patients,
+        events=None if hidden else assessed.events,
+        auc=performance.headline("auc"),
+        calibration_slope=performance.headline("calibration_slope"),
+        oe_ratio=performance.headline("oe_ratio"),
+        horizon=frame.horizons[0] if frame else None,
+        concerns=sum(
+            each.status is Status.CONCERN and each.subject in (None, model.key)
+            for each in results.findings
+        ),
+    )
+    return replace(model, about=model.about.model_copy(update={"validation": validation}))
+
+
+def design_of(results: Results, plan: Plan) -> str:
+    """To follow "Tested"."""
+    if plan.design == "holdout":
+        return "on held-out patients from the development cohort"
+    if plan.design == "sites":
+        return f"by holding out each of {len(results.splits)} sites in turn"
+    return f"by {plan.folds}-fold cross-validation in the development cohort"
