@@ -53,6 +53,7 @@ def study():
     plan = Plan(
         outcome=OUTCOME,
         title=f"A title with {SCRIPT}",
+        population=f"Patients with {SCRIPT}",
         simulated=True,
         site="clinic",
         drop=["remark"],

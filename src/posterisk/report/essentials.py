@@ -7,14 +7,14 @@ from typing import final
 from posterisk.core import numbers
 from posterisk.core.estimates import Estimate
 from posterisk.core.wording import counted, when
-from posterisk.evidence.groups import Group
+from posterisk.evidence.group_names import with_named_groups
 from posterisk.evidence.performance import Performance
 from posterisk.report.charts import calibration, curves
 from posterisk.report.charts.forest import strip
 from posterisk.report.charts.scales import is_rare
 from posterisk.report.document import Chart
 from posterisk.report.lineup import Entry, Lineup
-from posterisk.report.sections.groups import SCALES, group_lines, named, summary_lines
+from posterisk.report.sections.groups import SCALES, group_lines, summary_lines
 from posterisk.report.subject import event_rate
 from posterisk.stats.metrics import METRICS
 from posterisk.study.results import Results
@@ -44,7 +44,7 @@ def _headline(chart: Chart, model: Performance, metric: str, name: str) -> Measu
 def essentials(results: Results, lineup: Lineup) -> list[Measure]:
     focus = entry, model = lineup.focus
     if model.sites_held_out:
-        return _by_site(entry, model, named(results, results.site, model.sites))
+        return _by_site(entry, with_named_groups(model, results.words, results.site))
     alone, rate = {"": [focus]}, event_rate(results)
     root, specificity = is_rare(rate), model["specificity"].estimate
     ranking = Chart(
@@ -81,11 +81,11 @@ def essentials(results: Results, lineup: Lineup) -> list[Measure]:
     ]
 
 
-def _by_site(entry: Entry, model: Performance, sites: list[Group]) -> list[Measure]:
+def _by_site(entry: Entry, model: Performance) -> list[Measure]:
     """Curves of pooled sites would credit the model with the differences between them."""
 
     def chart(metric: str, title: str, caption: str) -> Chart:
-        known = [site for site in sites if site[metric].estimate is not None]
+        known = [site for site in model.sites if site[metric].estimate is not None]
         lines = group_lines(known, [metric], entry)
         if metric in model.across_sites and model.headline(metric).estimate is not None:
             lines += summary_lines(model, [metric])[:1]

@@ -53,7 +53,7 @@ def assemble(finished: FinishedJobs, model: RiskModel | None) -> Results:
     ]
     about_results += (*rests_on_blanks(focus, reliance), *_information(finished))
     return Results.of(
-        judged(evidence, finished.tested.observed, baselines, "study"),
+        judged(evidence, finished.tested.observed, baselines, "study", cohort),
         cohort,
         plan,
         source,

@@ -83,7 +83,7 @@ def evaluate(cohort: Cohort, plan: Plan, source_name: str | None) -> Study:
     )
     default = [] if plan.threshold else [event_rate_threshold(threshold)]
     results = Results.of(
-        judged(evidence, observed, baselines, "evaluate"),
+        judged(evidence, observed, baselines, "evaluate", cohort),
         cohort,
         plan,
         source_name,
@@ -135,7 +135,7 @@ def validate(model: RiskModel, cohort: Cohort, plan: Plan, source_name: str | No
         resamples=plan.resamples,
     )
     results = ValidationResults.of(
-        judged(evidence, observed, (), "validate"),
+        judged(evidence, observed, (), "validate", cohort),
         cohort,
         plan,
         source_name,

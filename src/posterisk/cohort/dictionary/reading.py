@@ -35,6 +35,7 @@ _REDCAP = {
 _FIXED_CHOICES = {"yesno": {"0": "No", "1": "Yes"}, "truefalse": {"0": "False", "1": "True"}}
 # In order of preference, since a code such as ">=65" may hold the mark itself.
 _PAIRS = (r"(.+?) =(?: (.*))?", r"(.+?)(?<![<>])=(.*)", r"(.+?)[,:](.*)")
+_GUARD = re.compile(r"(?:^|(?<=;)|(?<=; ))'(?=[-+=@])")  # which kept text from being a formula
 
 
 @final
@@ -54,7 +55,7 @@ class _Row:
     marks: Mapping[str, Marks]
 
     def __getitem__(self, field: str) -> str:
-        return tidy(self.cells.get(field, ""))
+        return _GUARD.sub("", tidy(self.cells.get(field, "")))
 
     def word(self, field: str) -> str | None:
         """R writes NA where nothing was typed."""
@@ -141,8 +142,7 @@ def _levels(row: _Row) -> dict[str, str]:
     """From "0 = No | 1 = Yes". Lines, semicolons or commas may stand between them instead."""
     if not row.word("levels"):
         return {}
-    text = tidy(re.sub(r"[\r\n]+", "|", row.cells["levels"].strip()))
-    text = re.sub(r"^'(?=[-+=@])", "", text)  # as it was kept from being a formula
+    text = _GUARD.sub("", tidy(re.sub(r"[\r\n]+", "|", row.cells["levels"].strip())))
     between = r"\|" if "|" in text else ";" if ";" in text else r",(?=[^,=]+=)|,(?= ?-?\d+[:,])"
     names: dict[str, str] = {}
     for piece in filter(None, map(str.strip, re.split(between, text))):

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from typing import Literal
 
+from posterisk.cohort.cohort import Cohort
 from posterisk.core.findings import Finding
 from posterisk.core.phrases import phrase
 from posterisk.evidence.assess import Evidence
+from posterisk.evidence.group_names import with_named_groups
 from posterisk.evidence.verdicts.answer import Judgement
 from posterisk.evidence.verdicts.calibration import LineRepair, calibrated, subgroup_findings
 from posterisk.evidence.verdicts.design import design_findings, output_findings, ranking_findings
@@ -23,7 +25,11 @@ _BEYOND_A_BASELINE = (
 
 
 def judged(
-    evidence: Evidence, observed: Observed, baselines: Sequence[str], command: Command
+    evidence: Evidence,
+    observed: Observed,
+    baselines: Sequence[str],
+    command: Command,
+    cohort: Cohort | None = None,
 ) -> Evidence:
     """With findings and answers on its focus. Risks made elsewhere each get findings."""
     elsewhere = command == "evaluate"
@@ -33,6 +39,8 @@ def judged(
     findings: list[Finding] = []
     for key in subjects:
         model, rivals = evidence.models[key], [b for b in baselines if key not in (b, "single")]
+        if cohort:
+            model = with_named_groups(model, cohort.words, cohort.schema.site)
         repair = _line_repair(key, command, observed)
         judgements += [calibrated(key, model, repair), useful(key, model, unit)]
         judgements += [beats(evidence, key, baseline) for baseline in rivals]

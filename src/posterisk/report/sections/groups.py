@@ -6,6 +6,7 @@ from functools import partial
 from posterisk.core import numbers
 from posterisk.core.phrases import phrase
 from posterisk.core.wording import when
+from posterisk.evidence.group_names import with_named_groups
 from posterisk.evidence.groups import Group
 from posterisk.evidence.performance import Performance
 from posterisk.evidence.sites import SiteSummary
@@ -13,7 +14,7 @@ from posterisk.report import cells
 from posterisk.report.charts.forest import MOST_ROWS, Line, Scale, forest
 from posterisk.report.document import Cell, Chart, Listing, Part, ReportTable, Row
 from posterisk.report.lineup import Entry, Lineup
-from posterisk.report.subject import label_of, level_of, pooling_note, threshold_note
+from posterisk.report.subject import label_of, pooling_note, threshold_note
 from posterisk.stats.metrics import METRICS
 from posterisk.study.results import Results
 
@@ -29,11 +30,6 @@ _BY_SUBGROUP = ("auc", "oe_ratio", "sensitivity", "specificity")
 _BY_SITE = ("auc", "oe_ratio", "calibration_slope", "net_benefit_gain")
 _IN_TABLES = ("auc", "oe_ratio", "calibration_slope", "sensitivity", "specificity", "net_benefit")
 _READING = "Events are in brackets. An arrowhead marks an interval that runs off the scale."
-
-
-def named(results: Results, column: str | None, groups: Sequence[Group]) -> list[Group]:
-    """The groups under their levels' names."""
-    return [g.model_copy(update={"level": level_of(results, column, g.level)}) for g in groups]
 
 
 def _row(heading: str, group: Group) -> Row:
@@ -72,8 +68,8 @@ def subgroups(results: Results, lineup: Lineup) -> Iterator[Part]:
     if not model.subgroups:
         return
     shown = [
-        (label_of(results, column, unit=True), named(results, column, groups))
-        for column, groups in model.subgroups.items()
+        (label_of(results, column, unit=True), groups)
+        for column, groups in with_named_groups(model, results.words, None).subgroups.items()
     ]
     lines, note = _capped(
         [
@@ -147,7 +143,7 @@ def sites(results: Results, lineup: Lineup) -> Iterator[Part]:
             "To test that, run the study with {design}.",
             design="sites",
         )
-    shown = named(results, results.site, model.sites)
+    shown = with_named_groups(model, results.words, results.site).sites
     lines, note = _capped(group_lines(shown, _BY_SITE, entry))
     yield Chart(
         "sites-plot",
