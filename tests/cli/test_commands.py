@@ -59,6 +59,7 @@ def test_a_study_fills_its_folder(run):
         "predictions.csv",
         "model.posterisk",
         "plan.toml",
+        "dictionary.csv",
         "figures",
         "tables",
     }

@@ -18,7 +18,7 @@ TABLE = examples.table(MODEL.schema, VALUES)
 
 def test_scores_have_the_documented_columns_and_follow_the_draws():
     scored, draws = MODEL.score(TABLE), MODEL.posterior.risk_draws(VALUES)
-    assert list(scored) == COLUMNS
+    assert list(scored) == [*COLUMNS, "measure_next", "notes"]
     assert scored["patient"].tolist() == TABLE["patient"].tolist()
     assert scored["risk"].to_numpy() == pytest.approx(draws.mean(axis=0))
     split = scored["p_above_threshold"].between(0.1, 0.9, inclusive="neither")

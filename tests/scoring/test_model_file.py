@@ -53,6 +53,7 @@ def test_a_saved_model_scores_the_same_and_saves_to_the_same_bytes(tmp_path):
 def test_a_version_1_file_still_gives_the_scores_that_it_gave():
     scored = load(FIXTURES / "version-1.posterisk").score(FIXTURES / "patients.csv", explain=True)
     expected = pd.read_csv(FIXTURES / "scores.csv", keep_default_na=False)
+    scored = scored.iloc[:, : expected.shape[1]]  # new columns come last
     pd.testing.assert_frame_equal(scored, expected, check_dtype=False, rtol=1e-8, atol=1e-10)
 
 
@@ -62,6 +63,7 @@ def test_a_version_2_file_of_hazards_still_gives_the_scores_that_it_gave(horizon
     scored = model.score(FIXTURES / "patients.csv", explain=True, horizon=horizon)
     expected = pd.read_csv(FIXTURES / "scores-2.csv", keep_default_na=False, index_col="horizon")
     expected = expected.loc[horizon].reset_index(drop=True)
+    scored = scored.iloc[:, : expected.shape[1]]  # new columns come last
     pd.testing.assert_frame_equal(scored, expected, check_dtype=False, rtol=1e-8, atol=1e-10)
 
 
