@@ -258,3 +258,8 @@ def test_net_benefits_at_different_thresholds_are_not_subtracted():
     (found,) = assessed(Y, models).comparisons
     assert found.differences["net_benefit"].estimate is None
     assert found.differences["sensitivity"].estimate > 0
+
+
+def test_large_subgroups_are_not_sparse_for_having_nobody_censored():
+    labels = np.where(np.arange(len(Y)) % 2, "odd", "even").astype(object)
+    assert "sparse-groups" not in statuses(assessed(Y, {"a": TRUTH}, subgroups={"half": labels}))

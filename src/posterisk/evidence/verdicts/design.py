@@ -50,7 +50,7 @@ def design_findings(evidence: Evidence, observed: Observed) -> Iterator[Finding]
     sparse = [
         name
         for name, groups in [*model.subgroups.items(), ("site", model.sites)]
-        if any(min(classes_of(group)) < _ENOUGH_IN_A_GROUP for group in groups)
+        if any(min(classes_of(group)[:2]) < _ENOUGH_IN_A_GROUP for group in groups)
     ]
     if sparse:
         yield Finding(
