@@ -49,7 +49,7 @@ def _xgboost() -> Any:
 def _encode(training: Training) -> Encoding:
     # Trees do not mind outliers, so nothing is clipped.
     return fit_encoding(
-        training.values, training.predictors, lambda index, x: [z_score(index, x, limit=None)]
+        training.once.values, training.predictors, lambda index, x: [z_score(index, x, limit=None)]
     )
 
 

@@ -24,7 +24,7 @@ def fit_joint(training: Training, states: Sequence[int], rng: np.random.Generato
     if len(training.values) > _MOST_ROWS:
         training = training.take(rng.choice(len(training.values), _MOST_ROWS, replace=False))
     blank = np.isnan(training.values[:, list(states)]) * 1.0
-    margins = (*margins_of(training), *(_stepped(np.array([0, 1]), x) for x in blank.T))
+    margins = (*margins_of(training.once), *(_stepped(np.array([0, 1]), x) for x in blank.T))
     columns = zip(margins, np.hstack([training.values, blank]).T, strict=True)
     scores = np.column_stack([margin.latent(x)[0] for margin, x in columns])
     correlation = _latent_correlation(_pairwise_correlation(scores), margins)

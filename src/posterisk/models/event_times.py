@@ -50,10 +50,11 @@ def tamed(training: Training) -> Training:
 
     A hazard ratio has no ceiling, so even at a clipped z-score one row could outweigh a risk set.
     """
-    values = training.values.copy()
+    values, once = training.values.copy(), training.once.values
     for index, predictor in enumerate(training.predictors):
         if predictor.kind == "number":
-            values[:, index] = winsorised(values[:, index])
+            tame = winsorised(once[:, index])
+            values[:, index] = values[:, index].clip(np.fmin.reduce(tame), np.fmax.reduce(tame))
     unchanged = np.array_equal(values, training.values, equal_nan=True)
     return training if unchanged else replace(training, values=values)
 
@@ -86,7 +87,7 @@ def on_baseline_clock(training: Training, rng: np.random.Generator) -> Training:
     target = training.target
     assert isinstance(target, TimeToEvent)
     design = with_intercept(
-        plain_design(training, fit_encoding(training.values, training.predictors))
+        plain_design(training, fit_encoding(training.once.values, training.predictors))
     )
     # A sample of each outcome keeps the pilot quick, and has events however rare they are.
     kept = rng.random(len(target)) * np.bincount(design.outcome)[design.outcome] < _MOST_PILOT_ROWS

@@ -81,7 +81,7 @@ class ForestClassifier(GrowsForest, RiskClassifier):
     """Risk is the mean over trees of the share of events in the patient's leaf."""
 
     def _learn(self, training: Training, rng: np.random.Generator) -> Fit:
-        encoding = fit_encoding(training.values, training.predictors)
+        encoding = fit_encoding(training.once.values, training.predictors)
         design = design_of(training, encoding, rng)
         forest, _ = self._grow(training, encoding, design, rng)
         by_input = np.mean([tree.feature_importances_ for tree in forest.trees], axis=0)

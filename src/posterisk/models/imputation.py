@@ -20,6 +20,7 @@ from posterisk.stats.survival.follow_up import COMPETING, EVENT
 IMPUTATIONS = 5
 _SWEEPS = 5
 _DONORS = 4
+_EXTREMES = 2  # at each end
 _MOST_DONOR_ROWS = 5000
 _MOST_STACKED_ROWS = 20_000  # past this, another imputation costs much and changes little
 
@@ -47,7 +48,8 @@ def imputed(training: Training, blanks: Blanks, rng: np.random.Generator) -> Tra
     sweeps = _SWEEPS if blanks == "unknown" else 1
     values = np.vstack([_chained(training, missing, sweeps, rng) for _ in range(copies)])
     stacked = training.take(np.tile(np.arange(rows), copies))
-    return replace(stacked, values=values, capacity=training.capacity * copies)
+    which = np.arange(copies).repeat(rows)
+    return replace(stacked, values=values, imputation=which, capacity=training.capacity * copies)
 
 
 def _chained(training: Training, missing: Bools, sweeps: int, rng: np.random.Generator) -> Floats:
@@ -64,10 +66,11 @@ def _chained(training: Training, missing: Bools, sweeps: int, rng: np.random.Gen
             values[:, column] = 0
             continue
         matched = _matched(design, column, takers, rng.permutation(donors)[:_MOST_DONOR_ROWS], rng)
-        values[takers, column], design[takers, column] = (
-            values[matched, column],
-            design[matched, column],
-        )
+        given = values[matched, column]
+        if training.predictors[column].kind == "number":
+            # A copied extreme would pass for a common value: it would be saved, or not be tamed.
+            given = given.clip(*np.sort(values[donors, column])[[_EXTREMES, -1 - _EXTREMES]])
+        values[takers, column], design[takers, column] = given, design[matched, column]
     return values
 
 

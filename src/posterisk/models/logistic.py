@@ -72,7 +72,7 @@ class LogisticClassifier(PosteriorClassifier):
         return float(_PENALTIES[losses.argmin()]) if losses.any() else _UNTUNED_PENALTY
 
     def _encode(self, training: Training) -> Encoding:
-        return fit_encoding(training.values, training.predictors)
+        return fit_encoding(training.once.values, training.predictors)
 
     def _expand(self, encoding: Encoding, design: Design) -> Design:
         return with_intercept(design)
@@ -112,7 +112,7 @@ class SinglePredictorClassifier(PosteriorClassifier):
     def _among(
         self, candidates: Iterable[int], training: Training, rng: np.random.Generator
     ) -> tuple[int, Fit]:
-        encoding = fit_encoding(training.values, training.predictors)
+        encoding = fit_encoding(training.once.values, training.predictors)
         design = design_of(training, encoding, rng)
         family = _family(design)
 

@@ -43,7 +43,7 @@ _CURVES = _curves_from_powers()
 class SplineClassifier(LogisticClassifier):
     def _encode(self, training: Training) -> Encoding:
         return fit_encoding(
-            training.values, training.predictors, lambda index, x: [normal_score(index, x)]
+            training.once.values, training.predictors, lambda index, x: [normal_score(index, x)]
         )
 
     def _expand(self, encoding: Encoding, design: Design) -> Design:

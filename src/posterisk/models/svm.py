@@ -89,7 +89,7 @@ class SVMClassifier(RiskClassifier):
         )
 
     def _machine(self, training: Training, rng: np.random.Generator) -> tuple[Machine, Design]:
-        encoding = fit_encoding(training.values, training.predictors)
+        encoding = fit_encoding(training.once.values, training.predictors)
         design, forest = design_of(training, encoding, rng), None
         if isinstance(self, GrowsForest):
             forest, out_of_bag = self._grow(training, encoding, design, rng)

@@ -21,6 +21,7 @@ class Training:
     target: Target
     patient: Ints
     copy: Ints | None = None  # in a bootstrap sample, which copy of its patient a row is from
+    imputation: Ints | None = None  # among stacked imputations, which one a row is from
     row_weight: Floats | None = None  # relative, such as for censoring
     class_weights: bool = False
     smote: bool = False
@@ -36,6 +37,7 @@ class Training:
             target=self.target.take(rows),
             patient=self.patient[rows],
             copy=None if self.copy is None else self.copy[rows],
+            imputation=None if self.imputation is None else self.imputation[rows],
             row_weight=None if self.row_weight is None else self.row_weight[rows],
         )
 
@@ -44,6 +46,11 @@ class Training:
             return self
         predictors = tuple(self.predictors[column] for column in columns)
         return replace(self, predictors=predictors, values=self.values[:, list(columns)])
+
+    @property
+    def once(self) -> "Training":
+        """One imputation, for summaries that leave out the most extreme rows by counting them."""
+        return self if self.imputation is None else self.take(np.flatnonzero(self.imputation == 0))
 
     @property
     def unit(self) -> Ints:

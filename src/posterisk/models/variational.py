@@ -43,7 +43,7 @@ class VariationalClassifier(NetworkClassifier):
     draws: AtLeastOne = 400
 
     def _learn(self, training: Training, rng: np.random.Generator) -> Fit:
-        encoding = fit_encoding(training.values, training.predictors)
+        encoding = fit_encoding(training.once.values, training.predictors)
         design, shape = design_of(training, encoding, rng), shape_for(training)
         rows, inputs = design.inputs.shape
         batches = -(-rows // self.batch_size)

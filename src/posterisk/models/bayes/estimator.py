@@ -39,7 +39,7 @@ _WATCHED_ROWS = 200
 
 def _encode(training: Training) -> Encoding:
     return fit_encoding(
-        training.values,
+        training.once.values,
         training.predictors,
         lambda index, x: [normal_score(index, x), z_score(index, x, limit=6.0)],
     )

@@ -51,7 +51,7 @@ class MLPClassifier(NetworkClassifier):
 
     def _learn(self, training: Training, rng: np.random.Generator) -> Fit:
         members, masks = self._members_and_masks()
-        encoding = fit_encoding(training.values, training.predictors)
+        encoding = fit_encoding(training.once.values, training.predictors)
         trained = [self._train(training, encoding, rng) for _ in range(members)]
         curves = tuple(curve for _, curve in trained)
         inputs, dropout = len(encoding.sources), self.dropout if masks else 0.0

@@ -1,0 +1,38 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from posterisk.cohort.target import TimeToEvent
+from posterisk.models.copula import fit_joint
+from posterisk.models.event_times import tamed
+from posterisk.models.imputation import imputed
+from posterisk.models.registry import MODELS
+from tests.models.mixed_cohort import learn, mixed
+
+
+def stacked(training, seed=0):
+    return imputed(training, "unknown", np.random.default_rng(seed))
+
+
+@pytest.mark.parametrize("recorded", [8, 120])
+def test_no_extreme_value_is_saved_for_having_been_copied(recorded):
+    training = mixed(150)
+    training.values[recorded:, 1] = np.nan
+    completed = stacked(training)
+    margins = fit_joint(completed, (), np.random.default_rng(0)).margins
+    steps = learn(MODELS["spline"].estimator(), completed).posterior.encoding.steps
+    for column in (0, 1):
+        x = np.sort(training.values[:, column][~np.isnan(training.values[:, column])])
+        for knots in (margins[column].knots, steps[column].knots):
+            assert (x[1] + x[2]) / 2 < min(knots) <= max(knots) < (x[-2] + x[-3]) / 2
+
+
+def test_a_wild_cell_is_tamed_though_imputations_repeat_it():
+    training = mixed(150)
+    spread, largest = training.values[1:, 0].std(), training.values[1:, 0].max()
+    training.values[0, 0] = 9999
+    step = learn(MODELS["logistic"].estimator(), stacked(training)).posterior.encoding.steps[0]
+    assert step.scale == pytest.approx(spread, rel=0.05)
+    timed = replace(training, target=TimeToEvent(np.arange(150.0), training.target.event, (100,)))
+    assert tamed(stacked(timed)).values[:, 0].max() == largest
