@@ -36,3 +36,28 @@ def test_a_wild_cell_is_tamed_though_imputations_repeat_it():
     assert step.scale == pytest.approx(spread, rel=0.05)
     timed = replace(training, target=TimeToEvent(np.arange(150.0), training.target.event, (100,)))
     assert tamed(stacked(timed)).values[:, 0].max() == largest
+
+
+def link_to_outcome(training, seed):
+    """The gap between the outcomes in the mean of the second column, once it is imputed."""
+    completed = stacked(training, seed)
+    x, event = completed.values[:, 1], completed.target.event == 1
+    return x[event].mean() - x[~event].mean()
+
+
+def test_a_chance_link_in_a_few_recorded_values_is_not_spread_to_all_rows():
+    chance, spread = [], []
+    for seed in range(40):
+        training = mixed(400, seed)
+        x, event = training.values[:, 1], training.target.event == 1
+        x[40:] = np.nan
+        chance.append(np.nanmean(x[event]) - np.nanmean(x[~event]))
+        spread.append(link_to_outcome(training, seed))
+    assert np.std(spread) < 0.75 * np.std(chance)
+
+
+def test_a_real_link_is_kept():
+    training = mixed(3000)
+    training.values[:, 1] += training.target.event
+    training.values[1500:, 1] = np.nan
+    assert link_to_outcome(training, 0) == pytest.approx(1, abs=0.1)

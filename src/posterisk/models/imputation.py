@@ -56,7 +56,8 @@ def _chained(training: Training, missing: Bools, sweeps: int, rng: np.random.Gen
     values = training.values.copy()
     scores = [m.latent(x)[0] for m, x in zip(margins_of(training), values.T, strict=True)]
     not_measured = (np.isnan(values) & ~missing).T
-    others = [*not_measured[not_measured.any(axis=1)], *_outcome(training), np.ones(len(values))]
+    outcome = [x for x in _outcome(training) if np.ptp(x)]
+    others = [*not_measured[not_measured.any(axis=1)], np.ones(len(values)), *outcome]
     design = np.nan_to_num(np.column_stack([*scores, *others]))
     for column in np.tile(np.flatnonzero(missing.any(axis=0)), sweeps):
         takers, donors = (
@@ -65,7 +66,8 @@ def _chained(training: Training, missing: Bools, sweeps: int, rng: np.random.Gen
         if len(donors) < PRIVACY_FLOOR:
             values[:, column] = 0
             continue
-        matched = _matched(design, column, takers, rng.permutation(donors)[:_MOST_DONOR_ROWS], rng)
+        some = rng.permutation(donors)[:_MOST_DONOR_ROWS]
+        matched = _matched(design, len(outcome), column, takers, some, rng)
         given = values[matched, column]
         if training.predictors[column].kind == "number":
             # A copied extreme would pass for a common value: it would be saved, or not be tamed.
@@ -82,12 +84,26 @@ def _outcome(training: Training) -> list[Floats]:
     return [(target.cause == EVENT) * 1.0, (target.cause == COMPETING) * 1.0, -np.log1p(-rank)]
 
 
+def _precision(x: Floats, y: Floats, outcomes: int) -> Floats:
+    """A ridge regression's, in which the last columns, the outcome's, are shrunk by James-Stein.
+
+    The model takes imputed rows as evidence, so a chance link in a few donors would look sure.
+    """
+    precision, last = x.T @ x + np.eye(x.shape[1]), slice(x.shape[1] - outcomes, None)
+    inverse = np.linalg.inv(precision)
+    fitted, own = inverse @ x.T @ y, np.linalg.inv(inverse[last, last])
+    noise = outcomes * np.sum((y - x @ fitted) ** 2) / max(len(y) - x.shape[1], 3)
+    if signal := fitted[last] @ own @ fitted[last]:
+        precision[last, last] += own * noise / max(signal - noise, 1e-6 * signal)
+    return precision
+
+
 def _matched(
-    design: Floats, column: int, takers: Ints, donors: Ints, rng: np.random.Generator
+    design: Floats, outcomes: int, column: int, takers: Ints, donors: Ints, rng: np.random.Generator
 ) -> Ints:
     """For each taker, one of the donors nearest in predicted value, under drawn coefficients."""
     x, y = np.delete(design[donors], column, axis=1), design[donors, column]
-    factor = np.linalg.cholesky(x.T @ x + np.eye(x.shape[1]))
+    factor = np.linalg.cholesky(_precision(x, y, outcomes))
     fitted = scipy.linalg.cho_solve((factor, True), x.T @ y)
     spread = np.sqrt(np.sum((y - x @ fitted) ** 2) / rng.chisquare(max(len(y) - x.shape[1], 3)))
     drawn = fitted + spread * scipy.linalg.solve_triangular(factor.T, rng.normal(size=len(fitted)))
