@@ -16,17 +16,19 @@ from posterisk.evidence.verdicts.judge import judged
 from posterisk.stats.forecast import Forecast
 from posterisk.stats.metrics import METRICS
 from posterisk.stats.observed import Observed
+from posterisk.stats.survival.follow_up import FollowUp
 
 THRESHOLD = 0.2
 SHOWN = (
     *("auc", "average_precision", "log_loss", "brier", "oe_ratio", "calibration_in_the_large"),
     *("calibration_slope", "ece", "ici", "sensitivity", "mcc", "net_benefit"),
 )
-# Patients, rows a patient, and the line from the true log-odds to the predicted.
+# Patients, rows a patient, the line from the true log-odds to the predicted, and any censoring.
 SCENARIOS = {
     "Calibrated": (600, 1, 0.0, 1.0),
     "Miscalibrated": (600, 1, 1.2, 1.5),
     "Four rows a patient": (300, 4, 0.0, 1.0),
+    "A third censored": (900, 1, 0.0, 1.0, 1 / 3),
 }
 
 
@@ -45,12 +47,18 @@ def true_values(intercept, slope, rng):
     return truth | ({"ece": 0.0, "ici": 0.0} if (intercept, slope) == (0, 1) else {})
 
 
-def shares(patients, visits, intercept, slope, cohorts):
+def followed(y, censored, rng):
+    """Events and losses fall evenly before a horizon of 1."""
+    time, leaving = np.where(y, rng.random(len(y)), 2), rng.random(len(y)) / censored
+    return FollowUp.of(np.minimum(time, leaving), y & (time <= leaving), 1).observed()
+
+
+def shares(patients, visits, intercept, slope, censored=0, *, cohorts):
     rng = np.random.default_rng(0)
     truth, hits = true_values(intercept, slope, rng), Counter()
     for seed in range(cohorts):
         y, risk, patient = simulate(patients, visits, intercept, slope, rng)
-        observed = Observed.of(y, patient)
+        observed = followed(y, censored, rng) if censored else Observed.of(y, patient)
         models = {"model": [Repeat(Forecast(observed, risk, THRESHOLD))]}
         options = {"focus": "model", "references": [], "seed": seed, "resamples": 500}
         evidence = judged(
@@ -68,7 +76,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cohorts", type=int, default=500)
     cohorts = parser.parse_known_args()[0].cohorts
-    columns = [shares(*scenario, cohorts) for scenario in SCENARIOS.values()]
+    columns = [shares(*scenario, cohorts=cohorts) for scenario in SCENARIOS.values()]
     print(f"| Of {cohorts} cohorts | {' | '.join(SCENARIOS)} |\n|{' --- |' * (len(columns) + 1)}")
     for label in columns[0]:
         print(f"| {label} | {' | '.join(f'{column[label]:.1%}' for column in columns)} |")

@@ -38,10 +38,9 @@ def by_importance(fit, rng):
     return np.argsort(moved)[::-1].tolist()
 
 
-def measurements(fit, record, known, threshold, order=None):
+def measurements(posterior, record, known, threshold, order=None):
     """How many are taken until the decision settles, or none is left. A blank is not measurable."""
-    posterior, taken = fit.filled("unknown"), 0
-    patient = np.where(np.isin(np.arange(len(record)), known), record, np.nan)
+    taken, patient = 0, np.where(np.isin(np.arange(len(record)), known), record, np.nan)
     left = [
         at for at in order or range(len(record)) if at not in known and record[at] == record[at]
     ]
@@ -59,15 +58,18 @@ def measurements(fit, record, known, threshold, order=None):
 def in_one_fold(full, held, known, model, ranking):
     few = np.where(np.isin(np.arange(held.values.shape[1]), known), held.values, np.nan)
     threshold = full.training.target.event.mean()
-    partial = summarise(full.filled("unknown"), few, threshold)
-    whole = summarise(full.filled("learned"), held.values, threshold).risk
-    # A blank among the known predictors is unknown to both models.
-    refit = fitted(full.training.keeping(sorted(known)), model).filled("unknown")
+    # A blank in a known predictor stays "not measured", for both models.
+    learned = full.filled("learned")
+    others = ~np.isin(np.arange(few.shape[1]), known)
+    given_known = replace(learned, blank_is_unknown=learned.blank_is_unknown | others)
+    partial = summarise(given_known, few, threshold)
+    whole = summarise(learned, held.values, threshold).risk
+    refit = fitted(full.training.keeping(sorted(known)), model).filled("learned")
     rival = summarise(refit, held.values[:, sorted(known)], threshold).risk
     doubt = partial.p_above_threshold
     undecided = held.values[(DOUBTFUL[0] < doubt) & (doubt < DOUBTFUL[1])][:FOLLOWED_IN_A_FOLD]
     taken = [
-        [measurements(full, record, known, threshold, order) for order in (None, ranking)]
+        [measurements(given_known, record, known, threshold, order) for order in (None, ranking)]
         for record in undecided
     ]
     holds = (partial.low <= whole) & (whole <= partial.high)

@@ -13,8 +13,8 @@ from posterisk.models import cox
 from posterisk.models.baseline_update import updated_baseline
 from posterisk.models.design import Design, with_intercept
 from posterisk.models.frames import code_frame, infer_predictors
-from posterisk.models.keys import Key
-from posterisk.models.registry import MODELS, default_models, why_not_fitted
+from posterisk.models.keys import Key, why_not_fitted
+from posterisk.models.registry import MODELS, default_models
 from posterisk.models.training import Training
 from posterisk.models.tuning import held_out_loss
 from posterisk.scoring.posterior import FrozenPosterior

@@ -20,7 +20,10 @@ def results(small_study):
 @pytest.fixture(scope="session")
 def kinds(results, small_study):
     """Every kind of results that the report must show, by name."""
+    timed = examples.timed_study().results
     return {
+        "timed": timed,
+        "timed, hidden": hide_small_counts(examples.changed(timed, small_counts_hidden=True)),
         "study": results,
         "crowded": examples.crowded(results),
         "hidden": hide_small_counts(examples.changed(results, small_counts_hidden=True)),

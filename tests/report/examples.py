@@ -75,6 +75,35 @@ def study():
     return fit_and_assess(prepare(plan, cohort()))
 
 
+def timed_study():
+    table, rng = cohort(500).drop(columns=["remark", OUTCOME]), np.random.default_rng(1)
+    rates = [
+        np.full(len(table), 0.2),
+        0.2 * np.exp((table[SCRIPTS] - 60) / 15),
+        np.full(len(table), 0.1),
+    ]
+    times = rng.exponential(1 / np.array(rates))
+    table[OUTCOME], table["years"] = (
+        np.array(["left", "yes", LEVEL])[times.argmin(axis=0)],
+        times.min(axis=0),
+    )
+    plan = Plan(
+        outcome=OUTCOME,
+        event="yes",
+        competing=[LEVEL],
+        time="years",
+        horizon=[2, 1],
+        site="clinic",
+        design="sites",
+        subgroup=[SCRIPT],
+        models=["cox", "single"],
+        settings={"cox": {"penalty": 1.0, "draws": 40}, "single": {"draws": 40}},
+        resamples=100,
+        jobs=1,
+    )
+    return fit_and_assess(prepare(plan, table))
+
+
 def changed(record, **fields):
     fields = {name: tuple(x) if isinstance(x, list) else x for name, x in fields.items()}
     return record.model_copy(update=fields)

@@ -7,7 +7,7 @@ from posterisk.report.document import Chart, Listing, ReportTable
 from tests.report.examples import changed
 from tests.report.reading import parts_of, tables_of
 
-KINDS = ["study", "hidden", "sites", "validate", "evaluate", "replicate"]
+KINDS = ["study", "hidden", "sites", "validate", "evaluate", "replicate", "timed", "timed, hidden"]
 # The edges of empty bins are not results, and the plan is shown as text.
 _NOT_RESULTS = {"x_edges", "y_edges", "plan", "column"}
 

@@ -2,6 +2,7 @@
 
 from typing import Literal, NamedTuple, final
 
+from posterisk.core.phrases import phrase
 from posterisk.models.registry import MODELS
 
 Condition = Literal["none", "weights", "smote", "smote+weights"]
@@ -15,6 +16,7 @@ CONDITIONS = {
     "smote+weights": "SMOTE + weights",
 }
 RECALIBRATIONS = {"platt": "Platt", "isotonic": "isotonic", "offset": "offset removed"}
+_TARGETS = {False: "a yes-or-no outcome", True: "a time to event"}
 
 
 @final
@@ -53,3 +55,23 @@ def words_of(key: str) -> tuple[str, str, str]:
 
 def label_of(key: str) -> str:
     return ", ".join(filter(None, words_of(key)))
+
+
+def why_not_fitted(key: Key, *, timed: bool) -> str | None:
+    """Why a model, condition or recalibration cannot run on this kind of target, and what can."""
+    if not (model := MODELS[key.model]).takes(timed=timed):
+        message = "{!r} is for {}, and this is {}. Use {!r} in {models}."
+        return phrase(message, key.model, _TARGETS[not timed], _TARGETS[timed], model.counterpart)
+    if timed and key.condition != "none":
+        return phrase(
+            "The condition {!r} rebalances two classes, and a censored patient is in neither. "
+            "Leave out {conditions}, and move {threshold} instead.",
+            key.condition,
+        )
+    if timed and key.recalibration:
+        return phrase(
+            "The recalibration {!r} maps the risk at one horizon, so the risk could then fall with "
+            "time. Leave out {recalibrate_unweighted}; `validate` updates the baseline hazard.",
+            key.recalibration,
+        )
+    return None

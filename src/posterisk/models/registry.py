@@ -4,11 +4,8 @@ from dataclasses import KW_ONLY, dataclass, replace
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Literal, final
 
-from posterisk.core.phrases import phrase
-
 if TYPE_CHECKING:
     from posterisk.models.base import RiskClassifier
-    from posterisk.models.keys import Key
 
 _TREES = "trees have no form in the model file and give no interval"
 _SUPPORT_VECTORS = "a kernel SVM holds its training patients"
@@ -34,7 +31,6 @@ _SAMPLED = (
     "unadjusted microcanonical Langevin Monte Carlo."
 )
 _BAYES_RANKS = "The semiparametric network also took the normal scores of the numbers' ranks."
-_TARGETS = {False: "a yes-or-no outcome", True: "a time to event"}
 
 
 @final
@@ -194,23 +190,3 @@ def default_models(*, timed: bool) -> tuple[str, ...]:
 
 
 DEFAULT_MODELS = default_models(timed=False)
-
-
-def why_not_fitted(key: "Key", *, timed: bool) -> str | None:
-    """Why a model, condition or recalibration cannot run on this kind of target, and what can."""
-    if not (model := MODELS[key.model]).takes(timed=timed):
-        message = "{!r} is for {}, and this is {}. Use {!r} in {models}."
-        return phrase(message, key.model, _TARGETS[not timed], _TARGETS[timed], model.counterpart)
-    if timed and key.condition != "none":
-        return phrase(
-            "The condition {!r} rebalances two classes, and a censored patient is in neither. "
-            "Leave out {conditions}, and move {threshold} instead.",
-            key.condition,
-        )
-    if timed and key.recalibration:
-        return phrase(
-            "The recalibration {!r} maps the risk at one horizon, so the risk could then fall with "
-            "time. Leave out {recalibrate_unweighted}; `validate` updates the baseline hazard.",
-            key.recalibration,
-        )
-    return None

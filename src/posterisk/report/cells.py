@@ -93,6 +93,9 @@ def _flattened(
 ) -> dict[str, Any]:
     values: dict[str, Any] = {}
     fields = vars(record) if isinstance(record, Estimate | Confusion) else dict(record)
+    if isinstance(record, Record):
+        unwritten = {name for name, field in type(record).model_fields.items() if field.exclude}
+        fields = {name: value for name, value in fields.items() if name not in unwritten}
     for name, value in fields.items():
         if isinstance(value, Record | Estimate | Confusion | dict):
             values |= _flattened(value, f"{prefix}{name} ")

@@ -12,8 +12,8 @@ from posterisk.core.options import validated
 from posterisk.core.phrases import phrase
 from posterisk.core.records import Probability
 from posterisk.core.wording import suggest
-from posterisk.models.keys import Condition, Key, Recalibration
-from posterisk.models.registry import DEFAULT_MODELS, MODELS, default_models, why_not_fitted
+from posterisk.models.keys import Condition, Key, Recalibration, why_not_fitted
+from posterisk.models.registry import DEFAULT_MODELS, MODELS, default_models
 from posterisk.scoring.referral import ReferralPlan
 from posterisk.scoring.unknown import Blanks
 from posterisk.tables.options import ReadOptions, TextList

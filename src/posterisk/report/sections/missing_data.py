@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from posterisk.core import numbers
 from posterisk.core.wording import counted
 from posterisk.report import cells
-from posterisk.report.document import Part, ReportTable
+from posterisk.report.document import Listing, Part, ReportTable
 from posterisk.report.lineup import Lineup
 from posterisk.report.subject import label_of, said_under
 from posterisk.study.external import ValidationResults
@@ -36,4 +36,9 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
             for gap in found.gaps
         ],
         folded=True,
+    )
+    yield Listing(
+        "missing-data-in-full",
+        "The incomplete rows, and the AUC without the blanks",
+        [cells.flat(found)],
     )

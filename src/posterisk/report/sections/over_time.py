@@ -7,7 +7,7 @@ from posterisk.core import numbers
 from posterisk.core.wording import duration, when
 from posterisk.evidence.horizons import BY_HORIZON
 from posterisk.report import cells
-from posterisk.report.charts.incidence import incidence, risk_range
+from posterisk.report.charts.incidence import incidence
 from posterisk.report.document import Chart, Listing, Part, ReportTable, Row
 from posterisk.report.lineup import Lineup
 from posterisk.report.subject import by_horizon, pooling_note
@@ -43,19 +43,33 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
         grouped=True,
     )
     yield Listing(
+        "horizons-in-full",
+        "Every figure by the other horizons",
+        [cells.flat(each) for each in results.horizons],
+    )
+    yield Listing(
         "incidence-points",
         "The points of every model's incidence curves",
         [
             {
                 "key": entry.key,
-                "predicted": risk_range(group),
+                **cells.flat(group),
                 "time": time,
                 "incidence": risk,
-                "at_risk": next((each.rows for each in group.at_risk if each.time == time), None),
             }
             for entry, model in lineup
             for group in model.curves.incidence
             for time, risk in zip(group.times, group.incidence, strict=True)
+        ],
+    )
+    yield Listing(
+        "numbers-at-risk",
+        "Their numbers at risk",
+        [
+            {"key": entry.key, **cells.flat(group), "time": each.time, "at_risk": each.rows}
+            for entry, model in lineup
+            for group in model.curves.incidence
+            for each in group.at_risk
         ],
     )
 

@@ -85,6 +85,11 @@ def _of_focus(evidence: ReferralEvidence, lineup: Lineup, results: Results) -> I
 
 def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
     yield from said_under(results, "value-of-information")
+    if (lost := results.perfect_information) is not None:
+        title = "The expected value of perfect information"
+        yield Listing(
+            "perfect-information", title, [{"key": results.saved_model, "net_benefit": lost}]
+        )
     evidence = results.referral
     if results.focus in evidence:
         yield from _of_focus(evidence[results.focus], lineup, results)
