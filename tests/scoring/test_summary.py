@@ -34,14 +34,16 @@ def test_too_few_draws_give_no_limits_and_say_why(draws, reason):
         (
             np.linspace(0.11, 0.51, 101),
             [0.05, -0.07, 0.06, 0.04],
-            "Risk 31% (12-50%), above the 10% threshold in 100% of draws; mostly from c and a.",
+            "Risk 31% (12% to 50%), above the 10% threshold, as are 100% of plausible risks. "
+            "Raised most by c, a and d. Lowered most by b.",
         ),
         (
             np.r_[np.full(49, 0.0002), 0.5],
-            [0.02, -0.07, 0, 0],
-            "Risk 1% (<0.1% to <0.1%), below the 10% threshold in 98% of draws; mostly from b.",
+            [0.01, -0.07, 0, 0],
+            "Risk 1% (wholly below 0.1%), below the 10% threshold, as are 98% of plausible risks. "
+            "Lowered most by b.",
         ),
-        ([1.0], [0.1] * 7, "Risk >99%, above the 10% threshold; led by a, b and c."),
+        ([1.0], [0.1] * 7, "Risk >99%, above the 10% threshold. Raised most by a, b and c."),
         ([0.05], [0.0], "Risk 5%, below the 10% threshold."),
     ],
 )

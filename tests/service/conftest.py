@@ -5,28 +5,48 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from posterisk.service.calculator import render_calculator
+from tests.service.firefox import launched
 from tests.service.pages import READY
 
 _QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 
 
+def _program(*names):
+    path = next(filter(None, map(shutil.which, names)), None)
+    if path is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not on PATH")
+    return path
+
+
 # Playwright keeps an event loop running in this thread, so it must not outlive the module.
 @pytest.fixture(scope="module")
-def browser():
-    path = shutil.which("chromium")
-    if path is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH")
+def chromium():
+    path = _program("chromium")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=_QUIET)
 
 
+@pytest.fixture(scope="session")
+def firefox(tmp_path_factory):
+    with launched(_program("firefox-esr", "firefox"), tmp_path_factory.mktemp("firefox")) as each:
+        yield each
+
+
 @pytest.fixture
-def opened(browser, tmp_path):
-    """Opens a model's calculator, and afterwards checks that it asked for and logged nothing."""
-    page, noise, path = browser.new_page(), [], tmp_path / "calculator.html"
-    page.on("request", lambda request: request.url == path.as_uri() or noise.append(request.url))
-    for event in ("console", "pageerror", "dialog"):
-        page.on(event, lambda said: noise.append(said))
+def opened(request, tmp_path):
+    """Opens a model's calculator, and afterwards checks that it asked for and logged nothing.
+
+    It is in Chromium, unless the test is marked `in_each_browser`.
+    """
+    name, path = getattr(request, "param", "chromium"), tmp_path / "calculator.html"
+    browser = request.getfixturevalue(name)
+    if name == "firefox":
+        page, noise = browser.new_page(), browser.logged
+    else:
+        page, noise = browser.new_page(permissions=["clipboard-read", "clipboard-write"]), []
+        page.on("request", lambda sent: sent.url == path.as_uri() or noise.append(sent.url))
+        for event in ("console", "pageerror", "dialog"):
+            page.on(event, lambda said: noise.append(said))
 
     def open_calculator(model, edit=str):
         path.write_text(edit(render_calculator(model)), encoding="utf-8")

@@ -1,5 +1,6 @@
 """Entering patients in a calculator, and holding what it shows to Python's results."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +12,7 @@ from posterisk.models.copula import fit_joint
 from posterisk.models.registry import MODELS
 from posterisk.models.training import Training
 from posterisk.scoring.summary import summarise
-from posterisk.scoring.wording import percent_beside, sentence
+from posterisk.scoring.wording import interval, percent_beside, reasons
 from tests.scoring import examples
 
 READY = '#results[aria-busy="false"]'
@@ -19,11 +20,20 @@ ENTER = """(texts) => {
   texts.forEach((text, place) => (document.getElementById(`field-${place}`).value = text));
   document.getElementById("patient").dispatchEvent(new Event("input"));
 }"""
-SHOWN = """() => ({
+SHOWN = """() => JSON.stringify({
   ...shown.result, ...shown.explanation, flags: [...shown.result.flags], draws: null,
   curves: shown.result.curves?.map((curve) => [...curve]),
-  sentence: document.getElementById("sentence").textContent,
 })"""
+
+# Such a test may use only the verbs of `firefox.Page`.
+in_each_browser = pytest.mark.parametrize("opened", ["chromium", "firefox"], indirect=True)
+
+
+def enter(page, patient=()):
+    """What the page holds, once it has worked out all it shows."""
+    page.evaluate(ENTER, ["" if np.isnan(x) else f"{x:g}" for x in patient])
+    page.wait_for_selector(READY)
+    return json.loads(page.evaluate(SHOWN))
 
 
 def saveable(*, timed):
@@ -53,10 +63,9 @@ def assert_agrees(page, model, values, by=None):
     scores = model.assess(Patients(values), explain=True)
     summary, explained, predictors = scores.summary, scores.explanation, model.schema.predictors
     decisions = scores.columns(model.schema)["decision"]
+    results = []
     for row, patient in enumerate(values):
-        page.evaluate(ENTER, ["" if np.isnan(x) else f"{x:g}" for x in patient])
-        page.wait_for_selector(READY)
-        shown = page.evaluate(SHOWN)
+        results.append(shown := enter(page, patient))
         found = [[reason[name] for reason in shown["reasons"]] for name in ("value", "low", "high")]
         assert shown["risk"] == pytest.approx(summary.risk[row], abs=1e-9)
         assert shown["baseline"] == pytest.approx(explained.baseline[row], abs=1e-9)
@@ -80,15 +89,20 @@ def assert_agrees(page, model, values, by=None):
         assert flags == scores.flags.get(row, ())
         best = scores.measure_next.get(row)
         assert shown["next"] == (best and pytest.approx(best._asdict(), abs=1e-7))
-        labels = [predictor.label or predictor.name for predictor in predictors]
-        said = sentence(summary, row, explained.values[row], labels)
-        assert shown["sentence"] == said.replace("Risk", f"Risk by {by}:" if by else "Risk", 1)
-        assert (
-            page.inner_text("#risk") == f"{percent_beside(summary.risk[row], summary.threshold)}%"
-        )
-        assert page.inner_text("#decision").lower() == decisions[row]
+        labels = [
+            (predictor.label or predictor.name) + " (left empty)" * bool(np.isnan(x))
+            for predictor, x in zip(predictors, patient, strict=True)
+        ]
+        assert page.inner_text("#reasons") == reasons(explained.values[row], labels)
+        risk = percent_beside(summary.risk[row], summary.threshold)
+        assert page.inner_text("#risk") == f"{risk}%"
+        if summary.low is not None:
+            assert interval(summary.low[row], summary.high[row]) in page.inner_text("#interval")
+        assert page.inner_text("#decision").lower() == decisions[row].replace("refer", "uncertain")
         if by:
+            assert page.inner_text("#risk-heading").lower() == f"risk by {by}".lower()
             assert_curves_agree(shown["curves"], model, patient)
+    return results
 
 
 def assert_curves_agree(curves, model, patient):

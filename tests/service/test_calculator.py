@@ -8,14 +8,23 @@ from posterisk.cohort.schema import Column, Outcome, Predictor, Schema
 from posterisk.cohort.target import BinaryTarget
 from posterisk.models.registry import MODELS
 from posterisk.models.training import Training
+from posterisk.scoring.about import About
 from posterisk.scoring.model import build_model
 from posterisk.scoring.referral import ReferralPlan
 from posterisk.scoring.wording import percent_beside
 from tests.scoring import examples
-from tests.service.pages import READY, assert_agrees, patients, saveable
+from tests.service.pages import (
+    READY,
+    assert_agrees,
+    in_each_browser,
+    patients,
+    saveable,
+    with_joint,
+)
 from tests.simulated import QUICK_SETTINGS
 
 
+@in_each_browser
 @pytest.mark.parametrize(("extra", "draws"), [(0, 48), (3, 50), (3, 5)])
 def test_every_step_layer_and_flag_agrees_with_python(opened, extra, draws):
     model = examples.model(extra, draws)
@@ -36,6 +45,7 @@ def test_every_saveable_model_agrees_with_python(opened, name):
     model = build_model(
         name, schema, posterior, values, threshold=0.3, referral=ReferralPlan(), rng=rng
     )
+    model = with_joint(model)
     assert_agrees(opened(model), model, patients()[:2])
 
 
@@ -103,20 +113,22 @@ def test_hostile_names_stay_text_and_fit_a_phone(opened):
     ]
     outcome = Outcome(name=hostile, event=hostile, non_event="no")
     model = examples.model_of(Schema(predictors=predictors, outcome=outcome), values)
-    page = opened(model)
+    page = opened(replace(model, about=About(title=hostile, population=hostile, action=hostile)))
     page.set_viewport_size({"width": 320, "height": 640})
     assert_agrees(page, model, patients()[2:3])
-    for place in ("h1", "label >> nth=0", "#field-3", "#flags", "#waterfall"):
+    for place in ("h1", "label >> nth=0", "#field-3", "#flags", "#waterfall", "#about"):
         assert hostile in page.text_content(place)
     assert (page.locator("img").count(), page.locator("script").count()) == (0, 2)
     assert page.evaluate("document.documentElement.scrollWidth") == 320
 
 
+@in_each_browser
 def test_an_altered_page_refuses_to_score(opened):
     page = opened(examples.model(), lambda html: html.replace('"slope": 0.9', '"slope": 0.8'))
-    page.get_by_label("Height, cm").fill("170")
+    page.focus("#field-0")
+    page.keyboard.type("170")
     assert "damaged" in page.inner_text("#message")
-    assert page.locator("#risk").is_hidden()
+    assert not page.is_visible("#risk")
 
 
 @pytest.mark.parametrize(("risk", "shown"), [(0.0996, "9.96"), (0.09996, "9.996"), (0.1004, "10")])

@@ -15,7 +15,7 @@ from posterisk.scoring.referral import ReferralPlan
 from posterisk.scoring.wording import percent_of_risk
 from posterisk.service.timeline import timeline_of
 from tests.scoring import examples
-from tests.service.pages import assert_agrees, patients, saveable
+from tests.service.pages import assert_agrees, patients, saveable, with_joint
 from tests.simulated import QUICK_SETTINGS
 
 MODEL = examples.timed_model()
@@ -43,7 +43,7 @@ def test_each_horizon_agrees_with_python_and_is_named(opened):
 
     page.get_by_role("radio", name="5 years").press("ArrowRight")
     assert_agrees(page, MODEL.at(10), patients(), by="10 years")
-    for place in ("h1", ".answer h2", "#decision-text", "#people-text", "#dock-risk"):
+    for place in ("h1", "#risk-heading", "#decision-text", "#people-text", "#dock-risk"):
         assert "by 10 years" in page.text_content(place)
 
 
@@ -59,7 +59,8 @@ def test_at_another_horizon_the_decision_at_the_first_is_given_too(opened):
     page.get_by_label("10 years").check()
     assert_agrees(page, MODEL.at(10), values[[row]], by="10 years")
     assert "chosen for the risk by 5 years" in page.inner_text("#other-horizon")
-    assert f"“{early[row]}”" in page.inner_text("#other-horizon")
+    verdict = early[row].replace("refer", "uncertain").title()
+    assert f"“{verdict}”" in page.inner_text("#other-horizon")
 
 
 def test_the_figures_and_the_table_show_the_risks(opened):
@@ -101,6 +102,7 @@ def test_every_saveable_model_agrees_with_python(opened, name):
     model = build_model(
         name, MODEL.schema, fit.posterior, values, threshold=0.3, referral=ReferralPlan(), rng=rng
     )
+    model = with_joint(model)
     assert_agrees(opened(model), model, patients()[:2], by="5 years")
 
 
@@ -152,7 +154,7 @@ def test_times_are_those_that_a_reader_thinks_in(horizons, unit, rows):
 
 @pytest.mark.parametrize(
     ("values", "named"),
-    [(("1", "3"), "status = 1 or 3"), (("death",), "“death”"), ((), "another event")],
+    [(("1", "3"), "status = 1 or 3"), (("death",), "death"), ((), "another event")],
 )
 def test_a_code_is_named_with_its_column(values, named):
     frame = TimeFrame(time="t", horizons=(5,), competing=values)

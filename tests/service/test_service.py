@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import shlex
 import socket
 import subprocess
 import sys
@@ -19,7 +20,9 @@ from posterisk.service.app import create_app
 from posterisk.service.calculator import render_calculator
 from posterisk.service.messages import MOST_BYTES
 from posterisk.service.server import serve
+from posterisk.service.statements import example_request
 from tests.scoring import examples
+from tests.service.pages import enter, with_joint
 
 MODEL = examples.model()
 VALUES = examples.cohort(rows=30, seed=1)[1]
@@ -221,7 +224,21 @@ def test_the_model_is_described_and_the_calculator_is_served(client):
     schema = operation["requestBody"]["content"]["application/json"]["schema"]
     assert schema["properties"]["patients"]["items"]["required"] == list(TABLE)[1:]
     assert "$ref" not in json.dumps(schema)
-    assert client.get("/").text == render_calculator(MODEL)
+    assert client.get("/").text == render_calculator(MODEL, example_request(MODEL, token=False))
+
+
+def test_the_served_page_gives_a_request_that_returns_the_examples_risk(tmp_path, chromium):
+    with running(tmp_path, with_joint(MODEL)) as client:
+        page = chromium.new_page()
+        page.goto(str(client.base_url))
+        page.click("#example")
+        program, address, option, body = shlex.split(page.inner_text("#request"))
+        assert (program, option) == ("curl", "-d")
+        (score,) = client.post(address, content=body).json()["patients"]
+        assert score["risk"] == pytest.approx(enter(page)["risk"], abs=1e-9)
+        for link in page.locator("#api a").all():
+            assert client.get(link.get_attribute("href")).status_code == 200
+    assert "$POSTERISK_TOKEN" in example_request(MODEL, token=True)
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""A patient's result in one sentence. The calculator's JavaScript says the same."""
+"""A patient's result in words. The calculator's JavaScript says the same."""
 
 import math
 from collections.abc import Sequence
@@ -7,6 +7,10 @@ import numpy as np
 
 from posterisk.core.records import Floats
 from posterisk.scoring.summary import Summary
+
+_MOST_REASONS = 3  # on each side
+_LEAST_PART = 0.2  # of the largest effect
+_LEAST_EFFECT = 0.0005  # a smaller one is shown as 0.0 points
 
 
 def percent(share: float) -> str:
@@ -46,29 +50,43 @@ def percent_beside(risk: float, threshold: float) -> str:
     return text
 
 
-def _reasons(shapley: Floats, names: Sequence[str]) -> str:
-    """The predictors that push the risk the way it went from the baseline."""
-    push = (shapley * np.sign(shapley.sum())).clip(0).round(9)
-    if not push.any():
-        return ""
-    leading = np.argsort(-push, kind="stable")[:3]
-    enough = push[leading].cumsum() > push.sum() / 2
-    named = [names[index] for index in leading[: enough.argmax() + 1 if enough.any() else 3]]
-    listed = " and ".join(filter(None, [", ".join(named[:-1]), named[-1]]))
-    return f"; {'mostly from' if enough.any() else 'led by'} {listed}"
+def interval(low: float, high: float) -> str:
+    """Limits that would read alike get another digit, or words.
+
+    >>> interval(0.12, 0.995), interval(0.116, 0.124), interval(0.992, 0.999), interval(0, 0.0002)
+    ('12% to >99%', '11.6% to 12.4%', 'wholly above 99%', 'wholly below 0.1%')
+    """
+    ends = [percent_of_risk(end) for end in (low, high)]
+    if ends[0] == ends[1]:
+        if not ends[0][0].isdigit():
+            return f"wholly {'above' if ends[0][0] == '>' else 'below'} {ends[0][1:]}%"
+        parts = 100 if high < 0.1 else 10
+        ends = [f"{math.floor(100 * parts * end + 0.5) / parts:g}" for end in (low, high)]
+    return f"{ends[0]}% to {ends[1]}%"
+
+
+def reasons(shapley: Floats, names: Sequence[str]) -> str:
+    """What moves the risk up from the baseline, and what moves it down."""
+    effects = shapley.round(9)
+    least = max(_LEAST_PART * np.abs(effects).max(), _LEAST_EFFECT)
+    sides = []
+    for verb, push in (("Raised", effects), ("Lowered", -effects)):
+        leading = np.argsort(-push, kind="stable")[:_MOST_REASONS]
+        if named := [names[index] for index in leading if push[index] >= least]:
+            listed = " and ".join(filter(None, [", ".join(named[:-1]), named[-1]]))
+            sides.append(f"{verb} most by {listed}.")
+    return " ".join(sides)
 
 
 def sentence(summary: Summary, row: int, shapley: Floats, names: Sequence[str]) -> str:
-    """Such as "Risk 31% (19-45%), above the 10% threshold in 99% of draws; mostly from age." """
+    """Such as "Risk 31% (19% to 45%), above the 10% threshold. Raised most by age." """
     risk = summary.risk[row]
     text = f"Risk {percent_beside(risk, summary.threshold)}%"
     if summary.low is not None and summary.high is not None:
-        low, high = percent_of_risk(summary.low[row]), percent_of_risk(summary.high[row])
-        plain = low[0].isdigit() and high[0].isdigit()
-        text += f" ({low}-{high}%)" if plain else f" ({low}% to {high}%)"
+        text += f" ({interval(summary.low[row], summary.high[row])})"
     above = summary.p_above_threshold[row]
     side, share = ("above", above) if risk >= summary.threshold else ("below", 1 - above)
     text += f", {side} the {threshold_percent(summary.threshold)}% threshold"
     if summary.draws > 1:
-        text += f" in {percent(round(share, 9))}% of draws"
-    return f"{text}{_reasons(shapley, names)}."
+        text += f", as are {percent(round(share, 9))}% of plausible risks"
+    return f"{text}. {reasons(shapley, names)}".strip()

@@ -23,6 +23,7 @@ from posterisk.service.messages import (
     ScoreRequest,
     ScoreResponse,
 )
+from posterisk.service.statements import example_request
 
 _MOST_BYTES_WHEN_SMALL = 32 * 2**10
 _PRIVATE = {"Cache-Control": "no-store"}
@@ -106,8 +107,8 @@ def create_app(model: RiskModel, token: str | None = None) -> FastAPI:
         openapi_url=None,
         exception_handlers=dict.fromkeys((Refusal, HTTPException, Exception), _refused),
     )
-    calculator, description = render_calculator(model).encode(), messages.description(model)
-    queues = _Queues(model)
+    calculator = render_calculator(model, example_request(model, token=bool(token))).encode()
+    description, queues = messages.description(model), _Queues(model)
 
     async def admit(request: Request) -> None:
         _admit(request, token)

@@ -36,11 +36,11 @@ class Timeline(Record):
 
 
 def _name(outcome: Outcome, values: tuple[str, ...]) -> str:
-    """Such as “death”. A code means nothing without its column."""
-    column = outcome.label or outcome.name
+    """Such as "death". A code means nothing without its column."""
+    column, values = outcome.label or outcome.name, tuple(map(outcome.name_of, values))
     if any(sum(map(str.isalpha, value)) < 2 for value in values) or yes_or_no(values):
         return f"{column} = {' or '.join(values)}"
-    return " or ".join(f"“{value}”" for value in values)
+    return " or ".join(values)
 
 
 def _horizon(time: float, unit: str | None) -> Moment:
@@ -74,7 +74,7 @@ def timeline_of(model: RiskModel) -> Timeline | None:
     ]
     competing = _name(outcome, frame.competing) or "another event"
     return Timeline(
-        event=_name(outcome, (outcome.event,)),
+        event=outcome.event_label or _name(outcome, (outcome.event,)),
         competing=competing if head.causes > 1 else None,
         horizons=tuple(horizons),
         first=_horizon(frame.horizons[0], frame.unit),

@@ -2,6 +2,9 @@
 
 const STEPS_SHOWN = 8;
 
+const element = (id) => document.getElementById(id);
+const say = (id, text) => (element(id).textContent = text);
+
 function build(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
   node.append(...children);
@@ -83,7 +86,8 @@ function waterfallRows(model, result, { baseline, reasons }, showAll) {
   const rest = showAll || ranked.length <= STEPS_SHOWN + 1 ? [] : ranked.splice(STEPS_SHOWN);
   const steps = ranked.map((reason) => {
     const predictor = model.predictors[reason.predictor];
-    const detail = `=\u00a0${valueText(predictor, result.patient.values[reason.predictor])}`;
+    const value = result.patient.values[reason.predictor];
+    const detail = Number.isNaN(value) ? blankText(model) : `=\u00a0${valueText(predictor, value)}`;
     return { ...reason, label: labelOf(predictor), detail };
   });
   if (rest.length) {
@@ -105,7 +109,7 @@ function waterfallRows(model, result, { baseline, reasons }, showAll) {
   const patient = total("This patient", result.risk);
   if (result.low !== null) {
     patient.whisker = [result.low, result.high];
-    patient.limits = patient.whisker.map((x) => `${percentOfRisk(x)}%`).join(" to ");
+    patient.limits = intervalText(result);
   }
   return [total("Baseline", baseline), ...middle, patient];
 }

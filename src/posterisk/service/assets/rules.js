@@ -1,4 +1,4 @@
-// Flags and the decision. It mirrors posterisk.scoring's familiarity and referral.
+// Flags, notes and the decision. It mirrors posterisk.scoring's familiarity, notes and referral.
 
 function oddBlank({ rows, most_blanks }, { missing }, fewestBlanks) {
   if (missing === 0) return "missing";
@@ -55,12 +55,25 @@ function flagsOf(model, { values, unknown }) {
   });
   for (const { predictors: [first, second], codes } of familiarity.exclusions) {
     if (values[first] === codes[0] && values[second] === codes[1]) {
-      note(first, reasons.excluded.replace("{other}", () => predictors[second].name));
+      note(first, reasons.excluded.replace("{other}", () => labelOf(predictors[second])));
     }
   }
   const unlikely = unlikelyValue(model, values);
   if (unlikely !== null) note(unlikely, reasons.unlikely);
   return flags;
+}
+
+/** A map from each number outside the range seen, though not far, to its `side` and `text`. */
+function notesOf({ familiarity, notes }, { values }) {
+  const found = familiarity.profiles.flatMap(({ spread }, predictor) => {
+    const x = values[predictor];
+    if (!spread || !(spread.floor <= x && x <= spread.ceiling)) return [];
+    const [low, high] = [Math.min(spread.low, ...spread.codes), Math.max(spread.high, ...spread.codes)];
+    if (low <= x && x <= high) return [];
+    const side = x < low ? "below" : "above";
+    return [[predictor, { side, text: notes[side].replace("{low}", low).replace("{high}", high) }]];
+  });
+  return new Map(found);
 }
 
 function isDoubtful({ referral: { plan, cutoff }, threshold, tie }, { risk, sd, above }) {
@@ -80,5 +93,5 @@ function assess(model, patient) {
   const unfamiliar = model.referral.plan.unfamiliar && flags.size > 0;
   const forced = summary.risk >= model.threshold ? "positive" : "negative";
   const decision = doubtful || unfamiliar ? "refer" : forced;
-  return { ...summary, patient, flags, doubtful, unfamiliar, forced, decision };
+  return { ...summary, patient, flags, notes: notesOf(model, patient), doubtful, unfamiliar, forced, decision };
 }

@@ -1,7 +1,9 @@
-// Results in words. `percent` and `sentence` mirror posterisk.scoring.wording.
+// Results in words. Percentages, intervals and reasons mirror posterisk.scoring.wording.
 
 const labelOf = (predictor) => predictor.label || predictor.name;
+const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 const listed = (names) => [names.slice(0, -1).join(", "), names.at(-1)].filter(Boolean).join(" and ");
+const VERDICTS = { positive: "Positive", negative: "Negative", refer: "Uncertain" };
 
 function percent(share) {
   if (share > 0 && share < 0.001) return "<0.1";
@@ -24,8 +26,18 @@ function percentBeside(model, { risk, forced }) {
   return text;
 }
 
-const intervalText = ({ low, high }) =>
-  low === null ? "" : `${percentOfRisk(low)}% to ${percentOfRisk(high)}%`;
+/** Limits that would read alike get another digit, or words. */
+function intervalText({ low, high }) {
+  if (low === null) return "";
+  let ends = [low, high].map(percentOfRisk);
+  if (ends[0] === ends[1]) {
+    const side = { ">": "above", "<": "below" }[ends[0][0]];
+    if (side) return `wholly ${side} ${ends[0].slice(1)}%`;
+    const parts = high < 0.1 ? 100 : 10;
+    ends = [low, high].map((end) => Math.floor(100 * parts * end + 0.5) / parts);
+  }
+  return `${ends[0]}% to ${ends[1]}%`;
+}
 
 /** The leading risk has the same digits wherever it appears. */
 function curveText(model, result, cause, time) {
@@ -44,41 +56,37 @@ function points(change) {
   return size === "0.0" ? size : (change > 0 ? "+" : "−") + size;
 }
 
-function leadingReasons(model, reasons) {
-  const direction = Math.sign(sum(reasons.map(({ value }) => value)));
-  const push = reasons.map(({ value }) => Number(Math.max(value * direction, 0).toFixed(9)));
-  if (!sum(push)) return "";
-  const leading = range(push.length).sort((a, b) => push[b] - push[a]).slice(0, 3);
-  const covered = leading.map((_, place) => sum(leading.slice(0, place + 1).map((at) => push[at])));
-  const enough = covered.findIndex((part) => part > sum(push) / 2) + 1;
-  const names = leading.slice(0, enough || 3).map((at) => labelOf(model.predictors[at]));
-  return `; ${enough ? "mostly from" : "led by"} ${listed(names)}`;
-}
+/** A model without a joint distribution reads every empty field as a blank. */
+const blankText = (model) => (model.joint ? "not measured" : "left empty");
 
-function sentence(model, result, reasons) {
-  let text = `Risk${model.timeline ? `${byHorizon(model)}:` : ""} ${percentBeside(model, result)}%`;
-  if (result.low !== null) {
-    const [low, high] = [result.low, result.high].map(percentOfRisk);
-    text += /[<>]/.test(low + high) ? ` (${low}% to ${high}%)` : ` (${low}-${high}%)`;
-  }
-  const positive = result.forced === "positive";
-  text += `, ${positive ? "above" : "below"} the ${model.thresholdPercent}% threshold`;
-  if (model.draws > 1) {
-    text += ` in ${percentOfDraws(positive ? result.above : 1 - result.above)}% of draws`;
-  }
-  return `${text}${leadingReasons(model, reasons)}.`;
+/** What moves the risk up from the baseline, and what moves it down. */
+function reasonsText(model, { values }, reasons) {
+  const effects = reasons.map(({ value }) => Number(value.toFixed(9)));
+  const least = Math.max(0.2 * Math.max(...effects.map(Math.abs)), 0.0005);
+  const name = (at) => labelOf(model.predictors[at]) + (Number.isNaN(values[at]) ? ` (${blankText(model)})` : "");
+  const sides = Object.entries({ Raised: 1, Lowered: -1 }).flatMap(([verb, sign]) => {
+    const strong = range(effects.length).filter((at) => sign * effects[at] >= least);
+    const leading = strong.sort((a, b) => sign * (effects[b] - effects[a])).slice(0, 3);
+    return leading.length ? `${verb} most by ${listed(leading.map(name))}.` : [];
+  });
+  return sides.join(" ");
 }
 
 function decisionText(model, { doubtful, unfamiliar, forced }) {
   const side = forced === "positive" ? "at or above" : "below";
-  const placed = `risk${byHorizon(model)} is ${side} the ${model.thresholdPercent}% threshold`;
+  const placed = `The risk${byHorizon(model)} is ${side} the ${model.thresholdPercent}% threshold`;
   const doubt =
     model.referral.plan.rule === "posterior"
-      ? "the model is split on whether this patient reaches the threshold"
+      ? `it could plausibly be ${forced === "positive" ? "below" : "above"} it`
       : "the model is too unsure of this patient";
   const strange = "these values are unlike those seen in development";
   const causes = [doubtful && doubt, unfamiliar && strange].filter(Boolean).join(", and ");
-  return `${causes && `A clinician should decide: ${causes}. `}The estimated ${placed}.`;
+  return causes ? `${placed}, but ${causes}. A clinician should decide.` : `${placed}.`;
+}
+
+function chanceText(chance) {
+  const said = chance < 0.05 ? "under 5" : chance > 0.95 ? "over 95" : `about ${Math.round(100 * chance)}`;
+  return `The chance that it settles the decision is ${said}%.`;
 }
 
 /** A threshold belongs to one horizon, so at any other the decision there is given too. */
@@ -87,7 +95,7 @@ function otherHorizonText(model, patient) {
   if (model.horizon === time) return "";
   const { decision } = assess(model.at(time), patient);
   const chosen = `The ${model.thresholdPercent}% threshold was chosen for the risk by ${label}`;
-  return `${chosen}, and may not suit this time. The decision on that risk is “${decision}”.`;
+  return `${chosen}, and may not suit this time. The decision on that risk is “${VERDICTS[decision]}”.`;
 }
 
 function peopleText(model, { risk, low, high, competing }) {
@@ -100,7 +108,8 @@ function peopleText(model, { risk, low, high, competing }) {
   return `${text} It could be from ${count(low)} to ${count(high)}; pale figures show the upper limit.`;
 }
 
-function valueText(predictor, value) {
-  if (Number.isNaN(value)) return "not measured";
-  return predictor.kind === "category" ? predictor.levels[value] : String(+value.toPrecision(10));
+function valueText({ kind, levels, words }, value) {
+  const spelt = kind === "category" ? levels[value] : String(+value.toPrecision(10));
+  if (Object.hasOwn(words.levels, spelt)) return words.levels[spelt];
+  return kind === "number" && words.unit ? `${spelt}\u00a0${words.unit}` : spelt;
 }

@@ -1,0 +1,53 @@
+// The result as a record, to print or to copy. It repeats what the page shows.
+
+const textOf = (id) => element(id)?.textContent.replace(/[ \n]+/g, " ").trim() ?? "";
+
+function entryText(model, field, { value, notMeasured }) {
+  if (Number.isNaN(value)) return notMeasured || !model.joint ? blankText(model) : "unknown";
+  const option = field.options.find(([code]) => code === value);
+  return option ? option[1] : [value, field.unit].filter((part) => part !== null).join(" ");
+}
+
+/** Fills the parts that only a record has. */
+function stampRecord(model, { readings }) {
+  const now = new Date();
+  const local = new Date(now - 60000 * now.getTimezoneOffset());
+  say("date", local.toISOString().slice(0, 16).replace("T", " "));
+  const items = (readings ?? []).map((reading, place) => {
+    const field = model.fields[place];
+    return html("li", {}, `${field.label}: `, html("b", {}, entryText(model, field, reading)));
+  });
+  element("values").replaceChildren(...items);
+}
+
+function recordText() {
+  const lines = (selector) => [...document.querySelectorAll(selector)].map((node) => node.textContent);
+  const facts = [...document.querySelectorAll("#about dt")].map((term) => {
+    return `${term.textContent}: ${term.nextElementSibling.textContent}`;
+  });
+  const paragraphs = [
+    [
+      ...["title", "outcome", "simulated", "example-mark"].map(textOf),
+      `${textOf("risk-heading")}: ${textOf("risk")}. ${textOf("interval")} ${textOf("unknown")}`.trim(),
+      `Decision: ${textOf("decision")}. ${textOf("decision-text")}`,
+      ...["measure-next", "other-horizon", "empty-fields"].map(textOf),
+      ...lines("#flags li"),
+      textOf("reasons"),
+    ],
+    lines("#values li"),
+    [`Date: ${textOf("date")}`, "Reference: "],
+    [...facts, textOf("caution")],
+  ];
+  return paragraphs.map((each) => each.filter(Boolean).join("\n")).join("\n\n");
+}
+
+/** The button says how it went, for a moment. */
+async function copy(button, text) {
+  try {
+    await navigator.clipboard.writeText(text);
+    button.dataset.done = "done";
+  } catch {
+    button.dataset.done = "the browser forbids it";
+  }
+  setTimeout(() => delete button.dataset.done, 2000);
+}

@@ -1,0 +1,100 @@
+// Puts a result on the page.
+
+/** `state` is "empty" or "error". An error keeps the results' room, so that the page stays put. */
+function showMessage(state, text) {
+  say("message", text);
+  const { dataset } = element("results");
+  dataset.state = state === "error" && dataset.state !== "empty" ? "error" : "empty";
+  element("results").setAttribute("aria-busy", false);
+  element("dock").hidden = true;
+}
+
+const fieldsWhere = (model, test) => model.fields.filter((_, place) => test(place)).map(labelOf);
+
+function showFlags(model, { flags, notes }) {
+  const remarks = [...flags, ...[...notes].flatMap(([at, { text }]) => (flags.has(at) ? [] : [[at, text]]))];
+  const labelsByText = new Map();
+  for (const [at, text] of remarks) {
+    const label = at === null ? `Values ${blankText(model)}` : labelOf(model.predictors[at]);
+    labelsByText.set(text, [...(labelsByText.get(text) ?? []), label]);
+  }
+  const items = [...labelsByText].map(([text, labels]) => html("li", {}, html("b", {}, labels.join(", ")), `: ${text}.`));
+  element("flags").replaceChildren(...items);
+}
+
+/** Says which values are not this patient's, and which are lacking. */
+function showProvenance(model, readings) {
+  const examples = fieldsWhere(model, (place) => controlAt(place).classList.contains("example"));
+  const entered = readings.filter(({ value, notMeasured }) => notMeasured || !Number.isNaN(value));
+  const empty = fieldsWhere(model, (place) => !entered.includes(readings[place]));
+  const some = examples.length < entered.length ? `Still the example's values: ${listed(examples)}.` : "";
+  say("example-mark", examples.length ? some || "Example: typical values, of no real patient." : "");
+  const lacking = `${empty.length} of ${readings.length} values ${empty.length > 1 ? "are" : "is"} unknown.`;
+  say("unknown", empty.length && model.joint ? lacking : "");
+  const misread =
+    `Empty: ${listed(empty)}. This model, from an early release, cannot allow for unknown values. ` +
+    "It reads an empty field as not measured, which can itself move the risk, and the interval does not widen.";
+  say("empty-fields", empty.length && !model.joint ? misread : "");
+  say("dock-note", examples.length ? "Example" : empty.length && !model.joint ? "Empty fields may mislead" : "");
+}
+
+/** Adds the curves to the result, with the competing risk by the horizon. */
+function showOverTime(model, result) {
+  result.curves = risksOverTime(model, result.patient);
+  result.competing = result.curves[1]?.get(model.horizon);
+  drawCurves(["curve", "competing-curve"].map(element), model, result);
+  drawCurveTable(element("risks-by-time"), model, result);
+}
+
+/** The risk and the decision, which follow each keystroke. */
+function showAnswer(model, result, readings) {
+  const [risk, interval] = [percentBeside(model, result), intervalText(result)];
+  document.body.dataset.decision = result.decision;
+  element("results").dataset.state = "result";
+  say("risk", `${risk}%`);
+  say("interval", model.whyNoLimits ?? `95% interval ${interval}.`);
+  say("decision", VERDICTS[result.decision]);
+  say("decision-text", decisionText(model, result));
+  say("dock-risk", `Risk ${risk}%${interval && ` (${interval})`}${byHorizon(model)}`);
+  say("dock-decision", VERDICTS[result.decision]);
+  element("dock").hidden = false;
+  // Beside any other result, the action could be read as advice.
+  const applies = result.decision === "positive" && model.horizon === model.timeline?.first.time;
+  element("action")?.toggleAttribute("hidden", !applies);
+  result.next = measureNext(model, result);
+  const advice = ({ predictor, chance }) => [
+    html("b", {}, `Measure next: ${labelOf(model.predictors[predictor])}.`),
+    ` ${chanceText(chance)}`,
+  ];
+  element("measure-next").replaceChildren(...(result.next ? advice(result.next) : []));
+  showFlags(model, result);
+  showProvenance(model, readings);
+  if (model.timeline) say("other-horizon", otherHorizonText(model, result.patient));
+  say("reasons", "Working out the reasons…");
+}
+
+function showFigures(model, result) {
+  if (model.timeline) showOverTime(model, result);
+  drawPeople(element("people"), result);
+  say("people-text", peopleText(model, result));
+  if (model.draws === 1) return;
+  drawPosterior(element("posterior"), model, result);
+  const reaching = `${percentOfDraws(result.above)}% reach the threshold`;
+  say("posterior-text", `Of ${result.draws.length} plausible risks for this patient, ${reaching}.`);
+}
+
+function showExplanation(model, { result, explanation }) {
+  if (!explanation) return;
+  say("reasons", reasonsText(model, result.patient, explanation.reasons));
+  const rows = waterfallRows(model, result, explanation, element("show-all").checked);
+  drawWaterfall(element("waterfall"), rows);
+  const known = result.patient.unknown.filter((unknown) => !unknown).length;
+  element("show-all").parentElement.hidden = known <= STEPS_SHOWN + 1;
+  const error = Math.max(0.01, 100 * explanation.error).toFixed(2);
+  say("sampling", model.orders ? `They are sampled, with a standard error of up to ${error}.` : "");
+}
+
+function showHorizon({ label, in_full }) {
+  say("horizon", label);
+  say("horizon-in-full", in_full ?? label);
+}
