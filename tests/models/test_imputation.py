@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from posterisk.cohort.target import TimeToEvent
+from posterisk.cohort.target import BinaryTarget, TimeToEvent
 from posterisk.models.copula import fit_joint
 from posterisk.models.event_times import tamed
 from posterisk.models.imputation import imputed
@@ -47,10 +47,10 @@ def link_to_outcome(training, seed):
 
 def test_a_chance_link_in_a_few_recorded_values_is_not_spread_to_all_rows():
     chance, spread = [], []
-    for seed in range(40):
-        training = mixed(400, seed)
+    for seed in range(150):
+        training = replace(mixed(400, seed), target=BinaryTarget(np.arange(400) % 2))
         x, event = training.values[:, 1], training.target.event == 1
-        x[40:] = np.nan
+        x[80:] = np.nan
         chance.append(np.nanmean(x[event]) - np.nanmean(x[~event]))
         spread.append(link_to_outcome(training, seed))
     assert np.std(spread) < 0.75 * np.std(chance)
