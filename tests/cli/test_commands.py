@@ -149,7 +149,9 @@ def test_evaluate_gives_a_studys_figures_from_its_predictions(posterisk, run, tm
 def test_validate_judges_the_saved_model_and_offers_an_update(posterisk, model, tmp_path):
     new = simulated_cohort(500, seed=1)
     new.to_csv(tmp_path / "new.csv", index=False)
-    assert posterisk("validate", model, tmp_path / "new.csv", "--out", tmp_path / "out").status == 0
+    ran = posterisk("validate", model, tmp_path / "new.csv", "--out", tmp_path / "out")
+    assert ran.status == 0
+    assert "updated.posterisk" in ran.out
     event = new["died"] == "yes"
     auc = results_in(tmp_path / "out")["models"]["logistic"]["auc"]["estimate"]
     assert auc == pytest.approx(roc_auc_score(event, load(model).score(new)["risk"]))

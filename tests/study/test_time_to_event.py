@@ -85,6 +85,17 @@ def test_validation_updates_the_baseline_hazard(study, tmp_path):
     assert updated.score(table, horizon=0.5).risk.mean() == pytest.approx(risk(1).mean(), abs=0.02)
 
 
+def test_a_new_threshold_is_saved_with_the_horizon_that_it_was_given_for(study, tmp_path):
+    table = cohort(400, seed=1)[0]
+    found = validate(study.model, table, horizon=0.25, threshold=0.1, resamples=100)
+    found.model.save(tmp_path / "updated.posterisk")
+    updated = load(tmp_path / "updated.posterisk")
+    assert (updated.threshold, updated.horizon, updated.last_horizon) == (0.1, 0.25, 1)
+    assert updated.schema.outcome.follow_up.horizons == (0.25, 1, 0.5)
+    observed = found.study.results.cohort.observed_risk.estimate
+    assert updated.score(table).risk.mean() == pytest.approx(observed, abs=0.002)
+
+
 def test_a_threshold_for_a_sensitivity_and_screening_allow_for_censoring():
     table, risk = cohort(4000)
     table["noise"] = np.random.default_rng(5).normal(size=len(table))

@@ -115,6 +115,7 @@ def _show_results(results: Results, out: Path) -> None:
     from posterisk.replications.agreement import ReplicationResults
     from posterisk.report.subject import by_horizon
     from posterisk.stats.metrics import METRICS
+    from posterisk.study.external import ValidationResults
 
     console, cohort, outcome = _console(), results.cohort, results.outcome
     console.print(
@@ -140,6 +141,8 @@ def _show_results(results: Results, out: Path) -> None:
     console.print(f"Report: {out / 'report.html'}")
     if results.command != "validate" and results.saved_model:
         console.print(f"Model:  {out / 'model.posterisk'} ({results.saved_model})")
+    if isinstance(results, ValidationResults) and results.update:
+        console.print(f"Model:  {out / 'updated.posterisk'} ({results.update.key})")
     if results.command == "study" and results.plan:
         if not (results.plan.dictionary or results.plan.columns):
             words = out / "dictionary.csv"

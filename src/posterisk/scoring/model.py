@@ -84,6 +84,15 @@ class RiskModel(Scorer):
         """The model of the risk by another time, with the same threshold. None changes nothing."""
         return self if horizon is None else replace(self, posterior=self.posterior.at(horizon))
 
+    def leading_with(self, horizon: float) -> "RiskModel":
+        """The model whose threshold, and whose risks unless another is asked, are by this time."""
+        outcome = self.schema.outcome
+        assert outcome.follow_up is not None
+        horizons = tuple(dict.fromkeys((horizon, *outcome.follow_up.horizons)))
+        frame = outcome.follow_up.model_copy(update={"horizons": horizons})
+        outcome = outcome.model_copy(update={"follow_up": frame})
+        return replace(self.at(horizon), schema=self.schema.model_copy(update={"outcome": outcome}))
+
     def with_blanks(self, blanks: Blanks | None) -> "RiskModel":
         """The model with blanks read in this way. None changes nothing."""
         if blanks not in (None, *get_args(Blanks)):

@@ -103,6 +103,8 @@ def validate(model: RiskModel, cohort: Cohort, plan: Plan, source_name: str | No
     )
     model = model.with_blanks(plan.blanks)
     observed, horizons = tested.observed, cohort.target.horizons
+    if horizons and plan.threshold:
+        model = model.leading_with(horizons[0])
     judged_model = model.at(horizons[0] if horizons else None)
     scores = judged_model.assess(Patients(cohort.values, flags=cohort.flags))
     held_out = HeldOut(
