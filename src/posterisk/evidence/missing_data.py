@@ -10,10 +10,10 @@ import numpy as np
 from posterisk.cohort.cohort import Cohort
 from posterisk.core.counts import Count, Reveals, is_small
 from posterisk.core.estimates import HIDDEN, Estimate, estimate_of
-from posterisk.core.records import Bools, Record
+from posterisk.core.records import Bools, Floats, Record
 from posterisk.evidence.comparisons import difference
 from posterisk.evidence.performance import assess_model
-from posterisk.evidence.predictions import AssessedRows, Repeat
+from posterisk.evidence.predictions import AssessedRows, HeldOut, Repeat
 from posterisk.stats.observed import Observed
 from posterisk.stats.resampling import Resamples
 from posterisk.stats.survival.incidence import risk_among
@@ -85,16 +85,18 @@ def _gap(name: str, blank: Bools, observed: Observed, *, is_state: bool) -> Gap:
     )
 
 
+def _blind(fit: HeldOut) -> Floats:
+    """A fit that had too few blanks to learn from is blind already."""
+    return fit.summary.risk if fit.blind_risk is None else fit.blind_risk
+
+
 def reliance_on_blanks(
     repeats: Sequence[Repeat], tested: AssessedRows, resamples: int, seed: int
 ) -> Reliance | None:
     """Only the ranking is compared, since taking every value as measured shifts all risks."""
-    if not all(fit.blind_risk is not None for repeat in repeats for fit in repeat.fits):
+    if all(fit.blind_risk is None for repeat in repeats for fit in repeat.fits):
         return None
-    blind = [
-        Repeat(replace(each.forecast, risk=each.by_row(lambda fit: np.asarray(fit.blind_risk))))
-        for each in repeats
-    ]
+    blind = [Repeat(replace(each.forecast, risk=each.by_row(_blind))) for each in repeats]
     tested = replace(tested, subgroups={})
     by = Resamples(tested.observed, resamples, np.random.default_rng(seed))
     one, other = (assess_model(each, tested, by) for each in (repeats, blind))

@@ -26,7 +26,9 @@ def blanks_in_development(results: Results, plan: Plan) -> str:
     else:
         times = imputations(results.cohort.rows, plan.how_blanks)
         text += "No model learned from missingness. Blanks were imputed by chained equations, "
-        text += f"{times} times and stacked with weights of 1/{times}," if times > 1 else "once,"
+        smote = when(any("smote" in each for each in plan.conditions), " (once before SMOTE)")
+        stacked = f"{times} times and stacked with weights of 1/{times}{smote},"
+        text += stacked if times > 1 else "once,"
     return (
         f"{text} within each fit's training rows, by predictive mean matching on the other "
         f"predictors and the outcome. For a patient being scored, {_DRAWN}"

@@ -16,6 +16,7 @@ from posterisk.cohort.schema import Schema
 from posterisk.cohort.words import WordOptions
 from posterisk.core.errors import PosteriskError
 from posterisk.core.findings import Finding, concerns_first
+from posterisk.core.phrases import phrase
 from posterisk.core.wording import suggest
 from posterisk.models.registry import MODELS
 from posterisk.models.settings import checked
@@ -50,9 +51,19 @@ def prepare(plan: Plan, table: pd.DataFrame | None = None) -> Prepared:
     plan = cohort.options.model_copy(update=settled)
     # The checks read the file's own labels, so they come before a user's words, as does the key.
     in_words, about_words = worded(cohort, plan)
-    checks = concerns_first((*check_cohort(cohort), *about_words))
+    checks = concerns_first(
+        (*(_advised(each, plan) for each in check_cohort(cohort)), *about_words)
+    )
     key = fingerprint(cohort, choices_of(plan))
     return Prepared(in_words, plan, folds, checks, key, cohort.schema)
+
+
+def _advised(finding: Finding, plan: Plan) -> Finding:
+    """Why a value is blank no longer matters when every blank is imputed."""
+    if not (finding.code == "mostly-missing" and finding.repair and plan.how_blanks == "unknown"):
+        return finding
+    said = "Use {drop}: the effect of a mostly imputed column looks surer than it is."
+    return finding.model_copy(update={"repair": phrase(said, drop=finding.columns)})
 
 
 def choices_of(plan: Plan) -> dict[str, Any]:

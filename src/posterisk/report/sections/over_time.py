@@ -14,6 +14,11 @@ from posterisk.report.subject import by_horizon, pooling_note
 from posterisk.stats.metrics import METRICS
 from posterisk.study.results import Results
 
+_FEW_TIMES = (
+    " To hide small counts, straight lines join a few times. One that stops short of the horizon "
+    "cannot be compared with its diamond."
+)
+
 
 def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
     if (frame := results.outcome.follow_up) is None:
@@ -25,7 +30,9 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
         f"Risk over time, by predicted risk: {entry.label}",
         f"{method} curves for quarters of the patients, by their predicted risk"
         f"{by_horizon(results)}. Curves that lie far apart show good ranking, and one that ends at "
-        "its diamond shows right risks." + pooling_note(results),
+        "its diamond shows right risks."
+        + when(results.small_counts_hidden, _FEW_TIMES)
+        + pooling_note(results),
         partial(
             incidence,
             model.curves.incidence,
