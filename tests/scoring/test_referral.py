@@ -76,5 +76,5 @@ def test_plans_that_make_no_sense_are_refused(settings):
 
 def test_a_point_model_is_not_said_to_refer_on_its_draws():
     referral = Referral(plan=ReferralPlan())
-    assert referral.description(400).startswith("between 10% and 90% of draws")
+    assert referral.description(400).startswith("between 10% and 90% of plausible risks")
     assert referral.description(1).startswith("the patient is unfamiliar")

@@ -1,5 +1,6 @@
 """How a column is spoken of. Words are added after fitting, so they never change a fit."""
 
+import re
 from os import PathLike, fspath
 from typing import Annotated, final
 
@@ -10,7 +11,13 @@ from posterisk.core.records import Bools, Floats, Record
 from posterisk.tables.cells import tidy
 from posterisk.tables.options import Text
 
-Line = Annotated[Text, AfterValidator(tidy)]
+
+def _printable(text: str) -> str:
+    """A figure's XML cannot hold a control character."""
+    return tidy(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text))
+
+
+Line = Annotated[Text, AfterValidator(_printable)]
 FileName = Annotated[str, BeforeValidator(lambda v: fspath(v) if isinstance(v, PathLike) else v)]
 
 
@@ -20,7 +27,7 @@ class ColumnWords(Record):
 
     label: Line | None = None
     unit: Line | None = None
-    levels: dict[Text, Text] = {}  # each level's name, by the level or number as files hold it
+    levels: dict[Text, Line] = {}  # each level's name, by the level or number as files hold it
     low: float | None = None  # the allowed range, which includes its ends
     high: float | None = None
 

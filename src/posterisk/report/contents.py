@@ -45,7 +45,7 @@ _SECTIONS: dict[str, tuple[str, Callable[[Results, Lineup], Iterable[Part]]]] = 
     "subgroups": ("Subgroups", groups.subgroups),
     "rebalancing": ("Rebalancing", rebalancing.parts),
     "uncertainty": ("Uncertainty", uncertainty.parts),
-    "referral": ("Referral", referral.parts),
+    "referral": ("Patients left uncertain", referral.parts),
     "explanations": ("Explanations", explanations.parts),
     "learned": ("What the models learned", learned.parts),
     "stability": ("Stability", stability.parts),

@@ -237,7 +237,7 @@ def _evaluated(results: Results, lineup: Lineup) -> dict[str, str]:
         found["subgroups"] = f"Performance was also measured by {by}."
     if referral is not None:
         found["referral"] = (
-            f"The main model ({lineup.focus[0].label}) refers a patient to a clinician when "
+            f"The main model ({lineup.focus[0].label}) leaves a patient uncertain when "
             f"{referral.description}."
         )
     if reasons is not None:

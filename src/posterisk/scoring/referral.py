@@ -114,15 +114,16 @@ class Referral(Record):
         return doubtful | (unfamiliar & plan.unfamiliar)
 
     def description(self, draws: int) -> str:
-        """Who is referred, as a phrase to follow "Referred when"."""
+        """Who is referred, as a phrase to follow "Left uncertain when"."""
         plan = self.plan
         if draws == 1 and not plan.learns:
             if plan.unfamiliar:
-                return "the patient is unfamiliar, as a point model has no draws to disagree"
-            return "draws disagree, which for a point model is never"
+                return "the patient is unfamiliar, as a point model has only one plausible risk"
+            return "plausible risks disagree, which for a point model is never"
         low, high = plan.posterior
         phrase = {
-            "posterior": f"between {100 * low:g}% and {100 * high:g}% of draws reach the threshold",
+            "posterior": f"between {100 * low:g}% and {100 * high:g}% of plausible risks reach "
+            "the threshold",
             "percentile": f"total variance passes percentile {plan.percentile:g} of training rows",
             "zones": f"the posterior SD of the risk is above {plan.zones.uncertain_sd:g}",
             "budget": f"the decision is as doubtful as the {100 * plan.budget:g}% most doubtful "

@@ -13,7 +13,7 @@ from posterisk.cohort.words import ColumnWords
 from posterisk.core.findings import Finding
 from posterisk.core.phrases import phrase
 from posterisk.core.wording import detailed, quoted
-from posterisk.tables.cells import key, spell, tidy
+from posterisk.tables.cells import key, spell
 from posterisk.tables.numerals import Marks
 
 
@@ -65,7 +65,7 @@ def named_levels(
     names: dict[str, str] = {}
     absent, in_words = [], set()
     for words in given:
-        for code, name in ((tidy(code), tidy(name)) for code, name in words.levels.items()):
+        for code, name in words.levels.items():
             level, meant = _level(column, code), _level(column, name)
             if not name or read_cell(column, code, Marks())[1] == CellKind.MISSING:
                 continue

@@ -12,7 +12,7 @@ from posterisk.evidence.verdicts.answer import Judgement, Tone
 
 MOST_REFERRED = 0.3
 _RIVAL = "the better of treating everyone and no one"
-_NEAREST = "referring as many rows nearest the threshold"
+_NEAREST = "setting aside as many rows nearest the threshold"
 _BY_SIDE: dict[int, tuple[str, Status, str, Tone]] = {
     1: ("more", Status.PASS, "Yes", "good"),
     0: ("no clearly greater", Status.CONCERN, "Not clearly", "doubt"),
@@ -22,21 +22,23 @@ _BY_SIDE: dict[int, tuple[str, Status, str, Tone]] = {
 _REFERRAL = {
     "better": (
         Status.PASS,
-        "Referral by {key} leaves less harm from errors than {nearest}.",
-        " That beats referring borderline risks.",
+        "Setting aside the rows that {key} is uncertain of leaves less harm from errors than "
+        "{nearest}.",
+        " That beats setting aside borderline risks.",
     ),
     "no-better": (
         Status.PASS,
-        "{rule} adds nothing measurable to referral by {key}: the harm from the errors that "
-        "remain cannot be told apart from that of {nearest}.",
-        " Referring borderline risks does as well.",
+        "{rule} adds nothing measurable to which rows {key} leaves uncertain: the harm from the "
+        "errors that remain cannot be told apart from that of {nearest}.",
+        " Setting aside borderline risks does as well.",
     ),
     "worse": (
         Status.PASS,
-        "{rule} adds nothing to referral by {key}: it leaves more harm from errors than {nearest}.",
-        " Referring borderline risks does better.",
+        "{rule} adds nothing to which rows {key} leaves uncertain: more harm from errors remains "
+        "than by {nearest}.",
+        " Setting aside borderline risks does better.",
     ),
-    "not-assessed": (Status.NOT_ASSESSED, "{key} referred no one, so nothing was compared.", ""),
+    "not-assessed": (Status.NOT_ASSESSED, "{key} left no one uncertain.", ""),
 }
 
 
@@ -90,13 +92,15 @@ def referral_rate(key: str, evidence: ReferralEvidence) -> Finding:
     referred = evidence.rule.referred
     rows = Counted(round(referred.count or 0), "held-out row", share=referred.share.value)
     many = referred.share.value > MOST_REFERRED
-    repair = "Gather more patients, reconsider the threshold, or give referral a budget."
+    repair = "Gather more patients, reconsider the threshold, or set a budget in {referral}."
     return Finding(
         code="referral-rate",
         subject=key,
         status=Status.CONCERN if many else Status.PASS,
-        message=phrase("{} refers {}{}.", key, rows, when(many, ", which leaves much undecided")),
-        repair=repair if many else None,
+        message=phrase(
+            "{} leaves {} uncertain{}.", key, rows, when(many, ", which limits its use")
+        ),
+        repair=phrase(repair) if many else None,
     )
 
 
@@ -111,9 +115,9 @@ def referral_value(key: str, evidence: ReferralEvidence, unit: str) -> Judgement
         status=status,
         message=message.format(key=key, rule=rule, nearest=_NEAREST),
     )
-    question, outcome = "How many does it refer to a clinician?", evidence.rule
+    question, outcome = "How many does it leave uncertain?", evidence.rule
     if (share := outcome.referred.share.value) == 0:
-        return Judgement(found, question, "None", "none", "It refers no one.")
+        return Judgement(found, question, "None", "none", "It decides for everyone.")
     # With a rare outcome a model can err seldom and yet miss every case, so both are given.
     wrong, missed, before = (
         t.share.estimate for t in (outcome.errors, outcome.missed_cases, evidence.nobody.errors)
@@ -121,7 +125,7 @@ def referral_value(key: str, evidence: ReferralEvidence, unit: str) -> Judgement
     detail = ""
     if wrong is not None and before is not None:
         misses = "" if missed is None else f", and misses {numbers.percent(missed)} of their cases"
-        errors = f"{numbers.percent(wrong)} wrong ({numbers.percent(before)} with no referral)"
+        errors = f"{numbers.percent(wrong)} wrong ({numbers.percent(before)} if it decided all)"
         detail = f"Of the other {unit}s, it gets {errors}{misses}."
     tone: Tone = "doubt" if share > MOST_REFERRED else "none"
     reveals = (*outcome.sides, *evidence.nobody.sides)

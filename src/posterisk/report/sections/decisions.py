@@ -56,7 +56,8 @@ def _tables(results: Results, lineup: Lineup) -> Iterator[ReportTable]:
     yield ReportTable(
         "at-threshold",
         "Decisions at the threshold",
-        f"Every {unit} is decided here, with no referral: positive at or above the threshold. "
+        f"Every {unit} is decided here, and none left uncertain: positive at or above the "
+        "threshold. "
         "PPV is the share of positives who had the event, and NPV the share of negatives who did "
         f"not.{notes}",
         [

@@ -16,18 +16,18 @@ _VERDICTS = {
     "better": Cell("Better", tone="good"),
     "no-better": Cell("No better", tone="none"),
     "worse": Cell("Worse", tone="bad"),
-    "not-assessed": Cell("None referred", tone="none"),
+    "not-assessed": Cell("None uncertain", tone="none"),
 }
 
 
 def _outcome(outcome: ReferralOutcome) -> dict[str, Cell]:
     return {
-        "Referred": cells.tally(outcome.referred),
-        "Cases referred": cells.tally(outcome.cases_referred),
+        "Uncertain": cells.tally(outcome.referred),
+        "Uncertain cases": cells.tally(outcome.cases_referred),
         "Errors in the rest": cells.tally(outcome.errors),
         "Cases missed in the rest": cells.tally(outcome.missed_cases),
-        "Net benefit, referred treated": cells.estimate(outcome.net_benefit_treated, numbers.four),
-        "Net benefit, referred untreated": cells.estimate(
+        "Net benefit, uncertain treated": cells.estimate(outcome.net_benefit_treated, numbers.four),
+        "Net benefit, uncertain untreated": cells.estimate(
             outcome.net_benefit_untreated, numbers.four
         ),
     }
@@ -36,7 +36,8 @@ def _outcome(outcome: ReferralOutcome) -> dict[str, Cell]:
 def _of_focus(evidence: ReferralEvidence, lineup: Lineup, results: Results) -> Iterator[Part]:
     entry, unit = lineup.focus[0], unit_of(results)
     share = evidence.unfamiliar.share
-    text = f"A patient is referred when {evidence.description}."
+    text = "A patient is left uncertain, for a clinician to decide, when "
+    text += f"{evidence.description}. Files and the service call this “refer”."
     if share.estimate is not None:
         text += (
             f" Of the tested {unit}s, {numbers.percent(share.estimate)} were unfamiliar: unlike "
@@ -50,25 +51,25 @@ def _of_focus(evidence: ReferralEvidence, lineup: Lineup, results: Results) -> I
     }
     yield ReportTable(
         "referral-outcomes",
-        f"What referral achieves: {entry.label}",
-        "Referring any borderline patients lowers the error rate of the rest, so the rule's rival "
-        "is the last row (nearest in log-odds), not the first. Net benefit "
-        f"is of every tested {unit}, with the referred all treated and then all "
+        f"What leaving patients uncertain achieves: {entry.label}",
+        "Setting aside any borderline patients lowers the error rate of the rest, so the rule's "
+        "rival is the last row (nearest in log-odds), not the first. Net benefit "
+        f"is of every tested {unit}, with the uncertain all treated and then all "
         "untreated; what a clinician would achieve is not measured.",
-        [{"Who is referred": name, **_outcome(outcome)} for name, outcome in ways.items()],
+        [{"Who is left uncertain": name, **_outcome(outcome)} for name, outcome in ways.items()],
     )
     if evidence.coverage:
         yield Chart(
             "risk-coverage",
-            f"Errors as more patients are referred: {entry.label}",
-            "Read from right to left: more are referred, and errors among the rest should fall. "
+            f"Errors as more patients are left uncertain: {entry.label}",
+            "Read from right to left: more are uncertain, and errors in the rest should fall. "
             "The posterior adds something only where the solid line is below the dashed one.",
             partial(coverage, entry, evidence),
         )
     yield ReportTable(
         "referral-by-group",
-        f"Referral by group: {entry.label}",
-        "A group that is referred far more often gets less help from the model.",
+        f"Uncertain patients by group: {entry.label}",
+        "A group that is left uncertain far more often gets less help from the model.",
         [
             {
                 "Column": label_of(results, group.column, unit=True),
@@ -95,14 +96,14 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
         yield from _of_focus(evidence[results.focus], lineup, results)
     yield ReportTable(
         "referral-by-model",
-        "The rule against referring those nearest the threshold",
+        "The rule against setting aside those nearest the threshold",
         f"Differences are per tested {unit_of(results)}, and below 0 favour the rule. The verdict "
         "is on harm: missed cases, plus false positives weighted by the threshold's odds. It is "
         "“No better” whatever the interval when the two ways differ on fewer than ten errors.",
         [
             {
                 "Model": lineup[key].cell,
-                "Referred": cells.tally(each.rule.referred),
+                "Uncertain": cells.tally(each.rule.referred),
                 "Errors": cells.estimate(each.errors_difference, numbers.four),
                 "Missed cases": cells.estimate(each.missed_difference, numbers.four),
                 "Harm": cells.estimate(each.harm_difference, numbers.four),
@@ -115,12 +116,12 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
     )
     yield Listing(
         "referral-in-full",
-        "Every model's referral",
+        "Every model's uncertain patients",
         [{"key": key, **cells.flat(each)} for key, each in evidence.items()],
     )
     yield Listing(
         "referral-by-group-in-full",
-        "Every model's referral by group",
+        "Every model's uncertain patients by group",
         [{"key": key, **cells.flat(g)} for key, each in evidence.items() for g in each.subgroups],
     )
     yield Listing(

@@ -44,7 +44,7 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
         "uncertainty-by-model",
         "Uncertainty by model",
         "Means over patients, with the largest in brackets. Epistemic variance is that of a "
-        "patient's risk over the draws; aleatoric variance is the mean of risk × (1 − risk).",
+        "patient's plausible risks; aleatoric variance is the mean of risk × (1 − risk).",
         [
             {"Model": lineup[key].cell, **_sizes(known.get(key))}
             for key in results.referral
@@ -80,8 +80,8 @@ def _of_one(
     yield Chart(
         "uncertainty-map",
         f"Risk against uncertainty: {entry.label}",
-        "The higher a patient lies, the more the model's draws disagree about their risk. Doubt "
-        "matters most near the dotted threshold. The shaded zones decide referral only under the "
+        "The higher a patient lies, the more their plausible risks differ. Doubt matters most "
+        "near the dotted threshold. The shaded zones decide who is left uncertain only under the "
         "zones rule." + binned_note(found.map) + censored,
         partial(charts.risk_map, entry, found.map, referral),
     )
