@@ -148,10 +148,12 @@ def test_a_doubt_is_a_finding(read, row, code, status, said):
     assert code != "clashing-levels" or "stage" not in cohort.words
 
 
-def test_a_merged_code_does_not_name_its_group(read):
-    merge = {"stage": {"late": [2, 3]}}
+@pytest.mark.parametrize("groups", [{"late": [2, 3]}, {"yes": [1, 2], "no": [3]}])
+def test_a_merged_code_does_not_name_its_group(read, groups):
+    merge = {"stage": groups}
     cohort, _ = read(f"{HEADER}stage,,,1 = I | 2 = II | 3 = III,,\n", merge=merge)
-    assert cohort.words["stage"].levels == {"1": "I"}
+    named = cohort.schema.predictors[2].words.levels
+    assert named == ({"1": "I"} if "late" in groups else {})
 
 
 def test_a_one_beside_a_two_is_not_taken_for_a_yes(read):

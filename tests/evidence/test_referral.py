@@ -143,7 +143,7 @@ def test_the_verdict_follows_whether_spread_finds_errors(informative):
     rate, value = finding(found, "referral-rate"), finding(found, "referral-value")
     assert (found.referral["model"].verdict == "better") == informative
     assert ("adds nothing" in value.message) != informative
-    assert (rate.status, "much undecided" in rate.message) == (Status.CONCERN, True)
+    assert (rate.status, "limits its use" in rate.message) == (Status.CONCERN, True)
     assert finding(BY_HAND, "referral-rate").status is Status.PASS
 
 

@@ -98,7 +98,7 @@ def _stands_for_the_level(column: Column, code: str, level: str) -> bool:
     if column.kind == "number" or column.key(code) == column.key(level):
         return True
     others = [alias for alias, target in column.aliases.items() if target == level]
-    return bool(yes_or_no(column.levels)) or (column.labelled and len(others) == 1)
+    return bool(yes_or_no([level, *others])) or (column.labelled and len(others) == 1)
 
 
 def with_words(column: Column, words: ColumnWords) -> Column:

@@ -42,7 +42,7 @@ def worded(cohort: Cohort, options: WordOptions) -> tuple[Cohort, tuple[Finding,
     words = _told_apart(words, labelled)
     ranged = {c.name for c in cohort.schema.columns if c.kind == "number"}
     if idle := [name for name, each in words.items() if each.allowed and name not in ranged]:
-        said = f"Only a measured predictor takes a range, so that of {quoted(idle)} is not used."
+        said = f"A range is for a column of measurements, so that of {quoted(idle)} is not used."
         findings.append(note("unused-range", said, idle))
         words |= {name: words[name].model_copy(update={"low": None, "high": None}) for name in idle}
     for name in columns.keys() & doubts.codes.keys():

@@ -92,7 +92,7 @@ def referral_rate(key: str, evidence: ReferralEvidence) -> Finding:
     referred = evidence.rule.referred
     rows = Counted(round(referred.count or 0), "held-out row", share=referred.share.value)
     many = referred.share.value > MOST_REFERRED
-    repair = "Gather more patients, reconsider the threshold, or set a budget in {referral}."
+    repair = "Gather more patients, reconsider the threshold, or set a budget with {referral}."
     return Finding(
         code="referral-rate",
         subject=key,
