@@ -4,7 +4,7 @@ from posterisk.evidence.disclosure import hide_small_counts
 from posterisk.report.publish import publish
 from tests.report import examples
 from tests.report.reading import COARSE
-from tests.service.conftest import browser  # noqa: F401
+from tests.service.conftest import chromium  # noqa: F401
 
 
 @pytest.fixture(scope="session")

@@ -4,11 +4,11 @@ from tests.report.examples import SCRIPT
 
 
 @pytest.fixture(scope="module")
-def opened(browser, files, tmp_path_factory):
+def opened(chromium, files, tmp_path_factory):
     """The report in Chromium, with all that it asked for or complained of."""
     path = tmp_path_factory.mktemp("report") / "report.html"
     path.write_bytes(files["report.html"])
-    page, events = browser.new_page(), []
+    page, events = chromium.new_page(), []
     page.on("request", lambda request: events.append(request.url))
     for trouble in ("console", "pageerror", "dialog"):
         page.on(trouble, events.append)
