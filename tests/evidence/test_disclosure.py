@@ -24,6 +24,7 @@ from posterisk.stats.observed import Observed
 from posterisk.study.external import ValidationResults
 from posterisk.study.results import Results
 from tests.evidence.simulated import assessed, simulate
+from tests.report.reading import tables_of
 from tests.simulated import QUICK, simulated_cohort
 
 Y, TRUTH, RNG = simulate(400)
@@ -188,3 +189,30 @@ def test_an_answer_that_gives_a_count_away_is_hidden(evidence):
     models = {"a": TRUTH + np.log(3 / 7) - np.sort(TRUTH[Y == 1])[1:3].mean()}
     assert hide_small_counts(assessed(Y, models)).verdict["net-benefit"].answer == "Not shown"
     assert hide_small_counts(evidence).verdict["net-benefit"].answer == "Yes"
+
+
+def test_a_fits_own_threshold_does_not_give_away_the_site_that_it_left_out():
+    table = simulated_cohort()
+    table.loc[:3, "clinic"] = "tiny"
+    options = QUICK | {"models": ["logistic"], "design": "sites", "jobs": 1}
+    results = run_study(table, "died", **options).study.results
+    without_tiny = f"{table.died[4:].eq('yes').mean():.12f}"[:8]
+    assert without_tiny in results.model_dump_json()
+    assert without_tiny not in hide_small_counts(results).model_dump_json()
+
+
+def test_a_risk_by_an_early_horizon_does_not_give_away_its_few_events():
+    rng = np.random.default_rng(0)
+    time, status = 1 + rng.exponential(size=200), rng.integers(3, size=200)
+    time[:5], status[:5] = 0.4, [1, 1, 2, 2, 2]
+    table = pd.DataFrame({"x": rng.normal(size=200), "time": time, "status": status})
+    timed = {"time": "time", "horizon": [2, 0.5], "event": 1, "competing": 2, "censored": 0}
+    quick = {"models": ["cox"], "folds": 2, "jobs": 1, "resamples": 100}
+    results = run_study(table, "status", **timed, **quick).study.results
+    assert results.horizons[0].observed_risk.estimate == pytest.approx(2 / 200)
+    hidden = hide_small_counts(results)
+    (first, early), (judged,) = hidden.cohort.follow_up.risks, hidden.horizons
+    assert (early.event, early.competing, judged.observed_risk) == (HIDDEN,) * 3
+    assert not judged.models
+    assert first == results.cohort.follow_up.risks[0]
+    assert len(tables_of(hidden)["horizons"]) == 1

@@ -19,7 +19,7 @@ def test_held_out_sites_are_never_pooled_in_a_headline(kinds):
 def test_the_first_screen_says_when_the_folds_thresholds_differ(results, span, noted):
     model = changed(results.models[results.focus], threshold=0.3, threshold_range=span)
     caveat = overview_of(changed(results, models=results.models | {results.focus: model})).caveat
-    assert ("from 20.0% to 45.0%; net benefit is priced at 30%" in caveat) == noted
+    assert ("from 20% to 45%; net benefit is priced at 30%" in caveat) == noted
     assert ("own threshold" in caveat) == noted
 
 

@@ -31,6 +31,11 @@ def is_small(*counts: float) -> bool:
     return any(0 < abs(count) < PRIVACY_FLOOR for count in counts)
 
 
+def blurred(rate: float) -> float:
+    """In full, the event rate of all rows but a few would say how many those are."""
+    return float(f"{rate:.2g}")
+
+
 def to_hide(table: Sequence[Sequence[int]], already: Iterable[int] = ()) -> set[int]:
     """The rows with a small count, and enough others that the column totals reveal none."""
     hidden = {*already, *(index for index, row in enumerate(table) if is_small(*row))}

@@ -9,7 +9,7 @@ from posterisk import stats
 from posterisk.cohort.checks.few_events import needed_for_development
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.target import TimeToEvent
-from posterisk.core.counts import Count, Shown, is_small
+from posterisk.core.counts import Count, Reveals, Shown, is_small
 from posterisk.core.estimates import HIDDEN, Estimate, estimate_of
 from posterisk.core.records import Ints, Record
 from posterisk.evidence.characteristics import Characteristic, characteristics, endings
@@ -43,6 +43,11 @@ class RiskByHorizon(Record):
     horizon: float
     event: Estimate
     competing: Estimate | None  # none if no row had a competing event by then
+    reveals: Reveals = (0, 0)  # the rows behind each, but for the study's total of events
+
+    def suppressed(self) -> Self:
+        counts = zip(("event", "competing"), self.reveals, strict=True)
+        return self.model_copy(update={name: HIDDEN for name, rows in counts if is_small(rows)})
 
 
 @final
@@ -59,13 +64,7 @@ class FollowUpSummary(Record):
         """Any of the counts follows from the other two, so all go together."""
         if not is_small(self.event_free or 0, self.competing or 0, self.censored or 0):
             return self
-        few = is_small(self.competing or 0)
-        risks = tuple(
-            each.model_copy(update={"competing": HIDDEN}) if few and each.competing else each
-            for each in self.risks
-        )
-        counts = dict.fromkeys(("event_free", "competing", "censored"))
-        return self.model_copy(update={**counts, "risks": risks})
+        return self.model_copy(update=dict.fromkeys(("event_free", "competing", "censored")))
 
 
 @final
@@ -131,14 +130,16 @@ def describe_cohort(
 
 
 def _follow_up(target: TimeToEvent, patient: Ints) -> FollowUpSummary:
-    risks = []
+    risks: list[RiskByHorizon] = []
     for horizon in target.horizons:
         follow_up = target.follow_up(patient, horizon)
         event, competing = (
             estimate_of(partial(observed_risk, follow_up, cause)) for cause in (EVENT, COMPETING)
         )
         shown = competing if follow_up.competes else None
-        risks.append(RiskByHorizon(horizon=horizon, event=event, competing=shown))
+        events, others = (int(np.sum(follow_up.ending == cause)) for cause in (EVENT, COMPETING))
+        reveals = events if risks else 0, others
+        risks.append(RiskByHorizon(horizon=horizon, event=event, competing=shown, reveals=reveals))
     return FollowUpSummary(
         **{str(ending): int(rows.sum()) for ending, rows in endings(target).items()},
         median=estimate_of(partial(median_follow_up, target.follow_up(patient))),

@@ -1,10 +1,10 @@
 """Performance by each horizon after the first, which has all the other evidence."""
 
 from collections.abc import Mapping, Sequence
-from typing import final
+from typing import Self, final
 
-from posterisk.core.counts import Count
-from posterisk.core.estimates import Estimate, NotEstimable, averaged
+from posterisk.core.counts import Count, is_small
+from posterisk.core.estimates import HIDDEN, Estimate, NotEstimable, averaged
 from posterisk.core.records import Record
 from posterisk.evidence.groups import assess_groups
 from posterisk.evidence.predictions import AssessedRows, Repeat
@@ -22,6 +22,10 @@ class AtHorizon(Record):
     observed_risk: Estimate  # its reason also says why there are no models
     events: Count = None
     models: dict[str, dict[str, Estimate]] = {}  # by key and metric; across sites, if held out
+
+    def suppressed(self) -> Self:
+        hidden = {"observed_risk": HIDDEN, "models": {}}
+        return self.model_copy(update=hidden) if is_small(self.events or 0) else self
 
 
 def other_horizons(

@@ -7,7 +7,7 @@ from typing import Self, final
 
 import numpy as np
 
-from posterisk.core.counts import Count
+from posterisk.core.counts import Count, blurred
 from posterisk.core.estimates import HIDDEN, Estimate, averaged, estimate_of
 from posterisk.core.records import Floats, Record
 from posterisk.evidence.coarsening import coarsened
@@ -78,12 +78,21 @@ class Performance(Measured):
         shown = super().suppressed()
         revealing = shown.confusion is None
         by_repeat = (list(folds) for _, folds in groupby(self.folds, lambda fold: fold.repeat))
+        own = self.threshold_range
+
+        def groups(each: Sequence[Group]) -> tuple[Group, ...]:
+            return tuple(
+                group.model_copy(update={"threshold": blurred(group.threshold)}) if own else group
+                for group in suppressed_groups(each)
+            )
+
         update = {
+            "threshold_range": own and tuple(map(blurred, own)),
             "curves": coarsened(self.curves, shown.confusion),
             "folds": tuple(f for folds in by_repeat for f in suppressed_folds(folds, revealing)),
             "fold_accuracy": HIDDEN if revealing and self.folds else self.fold_accuracy,
-            "sites": tuple(suppressed_groups(self.sites)),
-            "subgroups": {name: tuple(suppressed_groups(g)) for name, g in self.subgroups.items()},
+            "sites": groups(self.sites),
+            "subgroups": {name: groups(g) for name, g in self.subgroups.items()},
         }
         return shown.model_copy(update=update)
 

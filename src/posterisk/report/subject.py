@@ -95,8 +95,8 @@ def threshold_note(results: Results) -> str:
     low, high = model.threshold_range or (0, 0)
     return when(
         high - low > _SAME_THRESHOLD * model.threshold,
-        f" Each fit of the main model chose its own threshold, from {numbers.percent(low)} to "
-        f"{numbers.percent(high)}; net benefit is priced at {numbers.level(model.threshold)}.",
+        f" Each fit of the main model chose its own threshold, from {numbers.level(low)} to "
+        f"{numbers.level(high)}; net benefit is priced at {numbers.level(model.threshold)}.",
     )
 
 

@@ -9,7 +9,7 @@ from posterisk import __version__
 from posterisk.cohort.cohort import Cohort, Excluded
 from posterisk.cohort.schema import Outcome
 from posterisk.cohort.words import ColumnWords
-from posterisk.core.counts import Count, Disclosure, Shown
+from posterisk.core.counts import Count, Disclosure, Shown, blurred
 from posterisk.core.findings import concerns_first
 from posterisk.core.records import Record
 from posterisk.evidence.assess import Evidence
@@ -72,6 +72,15 @@ class Fits(Record):
     diagnostics: Diagnostics  # of the final fit if there is one, else of the first fold's
     same_as: str | None  # the key whose fit this one shares
     timing: Timing | None
+
+    def suppressed(self) -> Self:
+        if all(fold.thresholds == self.folds[0].thresholds for fold in self.folds):
+            return self
+        folds = tuple(
+            f.model_copy(update={"thresholds": {k: blurred(t) for k, t in f.thresholds.items()}})
+            for f in self.folds
+        )
+        return self.model_copy(update={"folds": folds})
 
 
 class Results(Evidence):
