@@ -17,7 +17,7 @@ from posterisk.scoring.referral import Referral, ReferralPlan
 from posterisk.scoring.summary import summarise
 from posterisk.stats.observed import Observed
 from posterisk.study.external import validate
-from posterisk.study.jobs import score_held_out
+from posterisk.study.held_out import score_held_out
 from posterisk.study.plan import Plan
 from tests.scoring import examples
 

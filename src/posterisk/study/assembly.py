@@ -19,7 +19,7 @@ from posterisk.models.imputation import learned_states
 from posterisk.models.keys import Key
 from posterisk.scoring.model import RiskModel
 from posterisk.study.finished_jobs import FinishedJobs
-from posterisk.study.jobs import FinalFit
+from posterisk.study.job_results import FinalFit
 from posterisk.study.preparation import Prepared
 from posterisk.study.remarks import study_findings
 from posterisk.study.results import Fits, Results, SplitSize

@@ -32,7 +32,7 @@ from posterisk.scoring.unknown import Blanks
 from posterisk.stats import NotEstimable
 from posterisk.stats.forecast import Forecast
 from posterisk.study.engine import Study
-from posterisk.study.jobs import risks_by
+from posterisk.study.held_out import risks_by
 from posterisk.study.model_words import with_saved_outcome_words, with_validation, with_words
 from posterisk.study.plan import Plan
 from posterisk.study.remarks import event_rate_threshold

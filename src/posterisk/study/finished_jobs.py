@@ -11,18 +11,8 @@ from posterisk.core.records import Ints
 from posterisk.evidence.predictions import AssessedRows, Repeat, in_file_order
 from posterisk.models.keys import Key
 from posterisk.stats.forecast import Forecast
-from posterisk.study.jobs import (
-    BootstrapJob,
-    Failure,
-    FinalFit,
-    FinalJob,
-    FoldJob,
-    FoldResult,
-    Job,
-    JobResult,
-    RefitRisks,
-    SeedJob,
-)
+from posterisk.study.job_results import Failure, FinalFit, FoldResult, JobResult, RefitRisks
+from posterisk.study.jobs import BootstrapJob, FinalJob, FoldJob, Job, SeedJob
 from posterisk.study.preparation import Prepared
 from posterisk.study.splits import Split
 

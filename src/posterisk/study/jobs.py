@@ -1,39 +1,39 @@
 """The independent pieces of a study. Each is a pure function of the study's data."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from time import process_time
 from timeit import Timer
-from typing import Annotated, cast, final
+from typing import final
 
 import numpy as np
 
-from posterisk.cohort.schema import Predictor, Schema
-from posterisk.core.counts import Disclosure
+from posterisk.cohort.schema import Schema
 from posterisk.core.errors import PosteriskError
 from posterisk.core.findings import Finding, Status
-from posterisk.core.records import Floats, Record
-from posterisk.evidence.explanations import Explanations, explain_cohort
-from posterisk.evidence.predictions import PERCENTILES, HeldOut
-from posterisk.models.diagnostics import Diagnostics, Mixing
+from posterisk.core.records import Floats
+from posterisk.evidence.explanations import explain_cohort
+from posterisk.models.diagnostics import Diagnostics
 from posterisk.models.keys import Key
 from posterisk.models.recalibration import LogOddsLine
 from posterisk.models.training import Training
-from posterisk.scoring.familiarity import fit_familiarity
 from posterisk.scoring.model import RiskModel, build_model
 from posterisk.scoring.model_file import to_bytes
-from posterisk.scoring.posterior import FrozenPosterior, HorizonPosterior, Posterior
-from posterisk.scoring.referral import Referral, ReferralPlan
-from posterisk.scoring.summary import Summary, summarise, why_no_limits
-from posterisk.scoring.unknown import Blanks, Filled
+from posterisk.scoring.posterior import FrozenPosterior
+from posterisk.scoring.summary import summarise, why_no_limits
 from posterisk.stats.decisions import value_of_perfect_information
-from posterisk.study.development import Developed, Output, ScreenedFit, develop
-from posterisk.study.plan import Plan, Setting
+from posterisk.study.development import Developed, ScreenedFit, develop
+from posterisk.study.held_out import MOST_ROWS_TO_SUMMARISE, blind_risk, score_held_out
+from posterisk.study.job_results import (
+    Choices,
+    Failure,
+    FinalFit,
+    FoldResult,
+    JobResult,
+    RefitRisks,
+    Timing,
+)
+from posterisk.study.plan import Plan
 from posterisk.study.splits import Folds, Split, bootstrap_rows, stream
-
-# Enough to place a percentile within half a point.
-_MOST_ROWS_FOR_CUTS = 10_000
-_MOST_ROWS_FOR_ALL_FILLS, _FILLS_IN_A_LARGE_COHORT = 2000, 50
 
 
 @final
@@ -45,61 +45,6 @@ class StudyData:
     schema: Schema
     plan: Plan
     folds: Folds
-
-
-@final
-class Choices(Record):
-    """What one fit decided from its training rows."""
-
-    settings: Annotated[dict[str, Setting], Disclosure.SHOWN]
-    predictors: tuple[str, ...] | None  # those that passed screening, if there was any
-    thresholds: dict[str, float]  # by key
-    recalibration: dict[str, tuple[float, float]]  # intercept and slope, by key
-    mixing: Mixing | None
-
-
-@final
-class Timing(Record):
-    """CPU seconds in the first fold, without compilation."""
-
-    training: float
-    scoring_one_patient: float
-    scoring_per_thousand: float
-
-
-@final
-@dataclass(frozen=True)
-class FoldResult:
-    choices: Choices
-    findings: tuple[Finding, ...]
-    diagnostics: Diagnostics
-    timing: Timing | None
-    held_out: dict[str, HeldOut]  # by key
-
-
-@final
-@dataclass(frozen=True)
-class FinalFit:
-    choices: Choices
-    findings: tuple[Finding, ...]
-    diagnostics: Diagnostics
-    model_file: bytes
-    explanations: Explanations | None
-    apparent: Summary | None  # of its own rows, for the optimism of bootstrap refits
-    perfect_information: float | None  # its expected value, for a model with draws
-
-
-@final
-@dataclass(frozen=True)
-class RefitRisks:
-    risk: Floats
-    threshold: float
-
-
-@final
-@dataclass(frozen=True)
-class Failure:
-    reason: str
 
 
 @final
@@ -130,7 +75,7 @@ class FoldJob:
         }
         for key, output in developed.outputs.items():
             if fitted.joint.states and key in plan.focus_candidates:
-                blind = _blind_risk(fitted, output, values, data.everyone.capacity)
+                blind = blind_risk(fitted, output, values, data.everyone.capacity)
                 held_out[str(key)] = replace(held_out[str(key)], blind_risk=blind)
         if not all(np.isfinite(fold.summary.risk).all() for fold in held_out.values()):
             raise ArithmeticError("The fit gave risks that are not numbers.")
@@ -219,7 +164,6 @@ class BootstrapJob:
 
 
 Job = FoldJob | FinalJob | SeedJob | BootstrapJob
-JobResult = FoldResult | FinalFit | RefitRisks
 
 
 def attempt(data: StudyData, job: Job) -> JobResult | Failure:
@@ -240,52 +184,11 @@ def _develop_without(split: Split, key: Key, seed: int, data: StudyData) -> Deve
     return develop(training, key, data.plan, rng)
 
 
-def score_held_out(
-    posterior: Posterior,
-    predictors: Sequence[Predictor],
-    training: Floats,
-    held_out: Floats,
-    *,
-    threshold: float,
-    plan: ReferralPlan,
-    blanks: Blanks = "learned",
-    other_horizons: Sequence[float] = (),
-) -> HeldOut:
-    """Summaries and referrals for coded rows, by rules fitted on the training rows alone."""
-    familiarity = fit_familiarity(predictors, training)
-    if plan.learns:
-        seen = summarise(posterior, training, threshold)
-        referral = plan.fit(seen, familiarity.unfamiliar(training, blanks))
-    else:
-        seen = summarise(
-            posterior, training[:: -(-len(training) // _MOST_ROWS_FOR_CUTS)], threshold
-        )
-        referral = Referral(plan=plan)
-    summary = summarise(posterior, held_out, threshold)
-    unfamiliar = familiarity.unfamiliar(held_out, blanks)
-    cuts = np.percentile(seen.total, PERCENTILES)
-    others = risks_by(other_horizons, posterior, held_out)
-    return HeldOut(
-        summary, unfamiliar, referral.refers(summary, unfamiliar), referral, cuts, others
-    )
-
-
-def risks_by(horizons: Sequence[float], posterior: Posterior, values: Floats) -> tuple[Floats, ...]:
-    timed = cast(HorizonPosterior, posterior)
-    return tuple(summarise(timed.at(each), values, threshold=0.5).risk.copy() for each in horizons)
-
-
-def _blind_risk(fitted: ScreenedFit, output: Output, values: Floats, cohort_rows: int) -> Floats:
-    blind = Filled.of(output.posterior, fitted.joint.without_states(), "unknown")
-    fills = slice(_FILLS_IN_A_LARGE_COHORT if cohort_rows > _MOST_ROWS_FOR_ALL_FILLS else None)
-    return summarise(replace(blind, share=fills), values, output.threshold).risk.copy()
-
-
 def _perfect_information(model: RiskModel, values: Floats) -> float | None:
     """On completed rows, since no cohort, however large, would tell a patient's unknown values."""
     if why_no_limits(model.posterior.draws):
         return None
-    rows = model.completed(values[:: -(-len(values) // _MOST_ROWS_FOR_CUTS)])
+    rows = model.completed(values[:: -(-len(values) // MOST_ROWS_TO_SUMMARISE)])
     draws = model.posterior.risk_draws(rows)
     return float(value_of_perfect_information(draws, model.threshold).mean())
 

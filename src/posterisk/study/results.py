@@ -20,7 +20,7 @@ from posterisk.evidence.missing_data import MissingData
 from posterisk.evidence.stability import Instability, SeedStability
 from posterisk.models.diagnostics import Diagnostics
 from posterisk.models.keys import Key
-from posterisk.study.jobs import Choices, Timing
+from posterisk.study.job_results import Choices, Timing
 from posterisk.study.plan import Plan
 
 _LIBRARIES = (

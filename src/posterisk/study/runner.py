@@ -16,7 +16,8 @@ from pydantic import ConfigDict, TypeAdapter
 from posterisk.core.errors import StudyInterrupted
 from posterisk.core.files import replacing
 from posterisk.core.phrases import phrase
-from posterisk.study.jobs import Failure, Job, JobResult, StudyData, attempt
+from posterisk.study.job_results import Failure, JobResult
+from posterisk.study.jobs import Job, StudyData, attempt
 from posterisk.study.workers import run_locally, run_on_cluster
 
 # Called with a stage, the steps done and their total, even while jobs run. Raising stops the study.

@@ -17,7 +17,7 @@ from posterisk.scoring.model import RiskModel
 from posterisk.scoring.summary import summarise
 from posterisk.stats import NotEstimable
 from posterisk.stats.platt import MIN_SLOPE, fit_platt
-from posterisk.study.jobs import risks_by
+from posterisk.study.held_out import risks_by
 
 _FOLDS = 5
 _FEWEST_PATIENTS = 10  # of each outcome

@@ -1,0 +1,62 @@
+"""Scores the rows that a fit has not seen."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import cast
+
+import numpy as np
+
+from posterisk.cohort.schema import Predictor
+from posterisk.core.records import Floats
+from posterisk.evidence.predictions import PERCENTILES, HeldOut
+from posterisk.scoring.familiarity import fit_familiarity
+from posterisk.scoring.posterior import HorizonPosterior, Posterior
+from posterisk.scoring.referral import Referral, ReferralPlan
+from posterisk.scoring.summary import summarise
+from posterisk.scoring.unknown import Blanks, Filled
+from posterisk.study.development import Output, ScreenedFit
+
+# Enough to place a percentile within half a point.
+MOST_ROWS_TO_SUMMARISE = 10_000
+_MOST_ROWS_FOR_ALL_FILLS, _FILLS_IN_A_LARGE_COHORT = 2000, 50
+
+
+def score_held_out(
+    posterior: Posterior,
+    predictors: Sequence[Predictor],
+    training: Floats,
+    held_out: Floats,
+    *,
+    threshold: float,
+    plan: ReferralPlan,
+    blanks: Blanks = "learned",
+    other_horizons: Sequence[float] = (),
+) -> HeldOut:
+    """Summaries and referrals for coded rows, by rules fitted on the training rows alone."""
+    familiarity = fit_familiarity(predictors, training)
+    if plan.learns:
+        seen = summarise(posterior, training, threshold)
+        referral = plan.fit(seen, familiarity.unfamiliar(training, blanks))
+    else:
+        seen = summarise(
+            posterior, training[:: -(-len(training) // MOST_ROWS_TO_SUMMARISE)], threshold
+        )
+        referral = Referral(plan=plan)
+    summary = summarise(posterior, held_out, threshold)
+    unfamiliar = familiarity.unfamiliar(held_out, blanks)
+    cuts = np.percentile(seen.total, PERCENTILES)
+    others = risks_by(other_horizons, posterior, held_out)
+    return HeldOut(
+        summary, unfamiliar, referral.refers(summary, unfamiliar), referral, cuts, others
+    )
+
+
+def risks_by(horizons: Sequence[float], posterior: Posterior, values: Floats) -> tuple[Floats, ...]:
+    timed = cast(HorizonPosterior, posterior)
+    return tuple(summarise(timed.at(each), values, threshold=0.5).risk.copy() for each in horizons)
+
+
+def blind_risk(fitted: ScreenedFit, output: Output, values: Floats, cohort_rows: int) -> Floats:
+    blind = Filled.of(output.posterior, fitted.joint.without_states(), "unknown")
+    fills = slice(_FILLS_IN_A_LARGE_COHORT if cohort_rows > _MOST_ROWS_FOR_ALL_FILLS else None)
+    return summarise(replace(blind, share=fills), values, output.threshold).risk.copy()

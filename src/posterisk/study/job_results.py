@@ -1,0 +1,71 @@
+"""What a job sends back."""
+
+from dataclasses import dataclass
+from typing import Annotated, final
+
+from posterisk.core.counts import Disclosure
+from posterisk.core.findings import Finding
+from posterisk.core.records import Floats, Record
+from posterisk.evidence.explanations import Explanations
+from posterisk.evidence.predictions import HeldOut
+from posterisk.models.diagnostics import Diagnostics, Mixing
+from posterisk.scoring.summary import Summary
+from posterisk.study.plan import Setting
+
+
+@final
+class Choices(Record):
+    """What one fit decided from its training rows."""
+
+    settings: Annotated[dict[str, Setting], Disclosure.SHOWN]
+    predictors: tuple[str, ...] | None  # those that passed screening, if there was any
+    thresholds: dict[str, float]  # by key
+    recalibration: dict[str, tuple[float, float]]  # intercept and slope, by key
+    mixing: Mixing | None
+
+
+@final
+class Timing(Record):
+    """CPU seconds in the first fold, without compilation."""
+
+    training: float
+    scoring_one_patient: float
+    scoring_per_thousand: float
+
+
+@final
+@dataclass(frozen=True)
+class FoldResult:
+    choices: Choices
+    findings: tuple[Finding, ...]
+    diagnostics: Diagnostics
+    timing: Timing | None
+    held_out: dict[str, HeldOut]  # by key
+
+
+@final
+@dataclass(frozen=True)
+class FinalFit:
+    choices: Choices
+    findings: tuple[Finding, ...]
+    diagnostics: Diagnostics
+    model_file: bytes
+    explanations: Explanations | None
+    apparent: Summary | None  # of its own rows, for the optimism of bootstrap refits
+    perfect_information: float | None  # its expected value, for a model with draws
+
+
+@final
+@dataclass(frozen=True)
+class RefitRisks:
+    risk: Floats
+    threshold: float
+
+
+@final
+@dataclass(frozen=True)
+class Failure:
+    reason: str
+
+
+JobResult = FoldResult | FinalFit | RefitRisks
