@@ -20,8 +20,8 @@ _NETWORK_HAZARDS = (
     "baseline, which was then estimated afresh."
 )
 _WEIGHTS = (
-    "Trees and support vector machines were fitted for each horizon on the patients whose outcome "
-    "was known, weighted by the inverse Kaplan-Meier chance of remaining uncensored."
+    "A model without hazards was fitted for each horizon on the patients whose outcome was known, "
+    "weighted by the inverse Kaplan-Meier chance of remaining uncensored."
 )
 _RANKS = "The splines took the normal scores of the numbers' ranks."
 _UNCAPPED = "Boosting took the numbers uncapped."

@@ -157,13 +157,18 @@ def _sampling(results: Results) -> str:
         return ""
     used = [each.settings.get("rows used") for each in choices if each]
     most = max((rows for rows in used if isinstance(rows, int)), default=0)
+    how = if_timed(
+        results,
+        "at random within each kind of ending, with weights that correct",
+        "by local case-control sampling, with an offset that corrects",
+    )
     return (
         "The median over patients of the split R-hat of the log-odds was at most "
         f"{numbers.fixed(max(r_hats))} in any fit."
     ) + when(
         most,
-        f" Where the rows were too many, the sampler kept at most {most:,} by local "
-        "case-control sampling, with an offset that corrects for the selection.",
+        f" Where the rows were too many, the sampler kept at most {most:,} {how} for the "
+        "selection.",
     )
 
 
