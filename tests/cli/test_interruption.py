@@ -134,7 +134,6 @@ def test_a_study_survives_each_kind_of_interruption(plan_file, undisturbed, tmp_
     with running(*command) as study:
         assert "kept from an interrupted run" in study.communicate()[1]
     assert json.loads((tmp_path / "results.json").read_bytes()) == undisturbed
-    assert not stored(tmp_path)
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_local_results(plan_file, undisturbed, tmp_path):

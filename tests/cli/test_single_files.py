@@ -6,7 +6,6 @@ import signal
 import subprocess
 import sys
 import time
-from functools import partial
 from pathlib import Path
 
 import pytest
@@ -71,11 +70,12 @@ def test_a_pipe_gets_the_file_and_nothing_else(posterisk, tmp_path):
     ],
 )
 def test_a_signalled_score_leaves_no_hidden_file(tmp_path, name, before, status, left):
-    inherit = partial(signal.signal, signal.Signals[name], signal.Handlers[before])
     patients, folder = many_patients(tmp_path, 50_000 if status else 4_000), tmp_path / "scores"
     folder.mkdir()
     command = [sys.executable, "-m", "posterisk", "score", MODEL, patients, "--out", folder / "s"]
-    with subprocess.Popen(command, preexec_fn=inherit) as scoring:
+    ours = signal.signal(signal.Signals[name], signal.Handlers[before])  # for it to inherit
+    with subprocess.Popen(command) as scoring:
+        signal.signal(signal.Signals[name], ours)
         while not any(path.stat().st_size for path in folder.iterdir()):
             assert scoring.poll() is None
             time.sleep(0.02)

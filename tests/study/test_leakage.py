@@ -17,32 +17,53 @@ from posterisk.study.splits import Split
 from tests.simulated import QUICK_SETTINGS, quick_plan, simulated_cohort
 
 
-@pytest.mark.parametrize("model", MODELS)
-def test_changing_held_out_rows_changes_nothing_fitted(model):
+def with_other_outcomes(target, rows):
+    if isinstance(target, BinaryTarget):
+        event = target.event.copy()
+        event[rows] = 1 - event[rows]
+        return BinaryTarget(event)
+    time, cause = target.time.copy(), target.cause.copy()
+    time[rows], cause[rows] = time[rows] / 3, 1 - cause[rows]
+    return replace(target, time=time, cause=cause)
+
+
+BINARY = {"conditions": ["smote"], "grid": {"logistic": {"penalty": [0.1, 10.0]}}}
+TIMED = {"time": "years", "horizon": 1, "event": "yes", "blanks": "unknown"}
+
+
+@pytest.mark.parametrize(
+    ("model", "timed"),
+    [
+        (name, timed)
+        for timed in (False, True)
+        for name, m in MODELS.items()
+        if m.takes(timed=timed)
+    ],
+)
+def test_changing_held_out_rows_changes_nothing_fitted(model, timed):
     plan = quick_plan(
         models=[model],
-        conditions=["smote"],
         settings=QUICK_SETTINGS,
-        grid={"logistic": {"penalty": [0.1, 10.0]}},
         screen=0.2,
         sensitivity=0.8,
         inner_folds=2,
         referral={"rule": "budget"},
+        **(TIMED if timed else BINARY),
     )
-    data = study_data(prepare(plan, simulated_cohort(200)))
-    job = FoldJob(Key(model, "smote"), Split(0, 1))
+    table = simulated_cohort(200)
+    if timed:
+        table["years"] = np.random.default_rng(0).uniform(0.1, 1.5, len(table))
+    data = study_data(prepare(plan, table))
+    job = FoldJob(Key(model) if timed else Key(model, "smote"), Split(0, 1))
     changed, witnesses = np.split(data.folds.held_out(job.split), [30])
-    values, outcome = data.everyone.values.copy(), data.everyone.target.event.copy()
+    values, target = data.everyone.values.copy(), with_other_outcomes(data.everyone.target, changed)
     values[changed] = values[changed] * [9, -4, 0, np.nan]
-    outcome[changed] = 1 - outcome[changed]
-    tampered = replace(
-        data, everyone=replace(data.everyone, values=values, target=BinaryTarget(outcome))
-    )
+    tampered = replace(data, everyone=replace(data.everyone, values=values, target=target))
 
     before, after = job.run(data), job.run(tampered)
 
     assert before.choices == after.choices
-    assert len(before.held_out) == 4
+    assert len(before.held_out) == (1 if timed else 4)
     for key, fold in before.held_out.items():
         assert fold.referral == after.held_out[key].referral
         kept = slice(-len(witnesses), None)
