@@ -3,10 +3,14 @@ import sys
 import tomllib
 from pathlib import Path
 
-from posterisk import run_study
+import pandas as pd
+import pytest
+
+from posterisk import load, run_study
 from posterisk.study.plan_file import plan_text
 
 HERE = Path(__file__).parent
+CENSORED = HERE / "censored"
 
 
 def holds(new, old):
@@ -15,13 +19,27 @@ def holds(new, old):
     return new == old
 
 
-def test_a_released_plan_opens_whole_and_runs():
-    released = tomllib.loads((HERE / "plan.toml").read_text(encoding="utf-8"))
-    result = run_study(HERE / "plan.toml", jobs=1)
-    again = tomllib.loads(plan_text(result.study.plan, HERE))
+@pytest.mark.parametrize("folder", [HERE, CENSORED], ids=["binary", "censored"])
+def test_a_released_plan_opens_whole_and_runs(folder):
+    released = tomllib.loads((folder / "plan.toml").read_text(encoding="utf-8"))
+    result = run_study(folder / "plan.toml", jobs=1)
+    again = tomllib.loads(plan_text(result.study.plan, folder))
     assert [key for key in released if not holds(again[key], released[key])] == []
     assert result.to_dict()["failed"] == {}
-    assert result.model.key == released["save"]
+    assert result.model.key == released.get("save", "bayes")
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("blanks", ["learned", "unknown"])
+def test_a_studys_version_2_file_keeps_its_scores_of_unknown_values_and_its_words(blanks):
+    model = load(CENSORED / "model.posterisk")
+    scored = model.score(CENSORED / "patients.csv", explain=True, blanks=blanks)
+    expected = pd.read_csv(CENSORED / "scores.csv", keep_default_na=False, index_col="blanks")
+    expected = expected.loc[blanks].reset_index(drop=True)
+    scored = scored.iloc[:, : expected.shape[1]]  # new columns come last
+    pd.testing.assert_frame_equal(scored, expected, check_dtype=False, rtol=1e-8, atol=1e-10)
+    assert (model.about.action, model.about.validation.events) == ("offer a scan", 79)
+    assert model.schema.columns[0].words.allowed == "18 to 110 years"
 
 
 def test_a_released_program_runs(tmp_path):
