@@ -61,7 +61,7 @@ def test_an_unknown_value_is_no_reason_and_may_be_measured_next(opened):
     assert page.inner_text("#unknown") == "5 of 6 values are unknown."
     assert page.inner_text("#measure-next") == (
         f"Measure next: {model.schema.predictors[best.predictor].name}. "
-        "The chance that it settles the decision is under 5%."
+        "No one value is likely to settle the decision: the chance is under 5%."
     )
     assert best.chance < 0.05
     assert page.evaluate("chanceText(0.432)").endswith("about 43%.")

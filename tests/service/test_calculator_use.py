@@ -32,9 +32,9 @@ VALIDATION = Validation(
 )
 
 
-def with_words(model):
+def with_words(model, shortest=100):
     words = {
-        "height": ColumnWords(label="Height", unit="cm", low=100, high=250),
+        "height": ColumnWords(label="Height", unit="cm", low=shortest, high=250),
         "pregnant": ColumnWords(label="Pregnant", levels={"0": "No", "1": "Yes"}),
         "stage": ColumnWords(label="Stage", levels={"I": "Early"}),
     }
@@ -273,3 +273,8 @@ def test_limits_that_would_read_alike_are_told_apart_as_in_python(opened):
     limits = [(0.992, 0.999), (0, 0.0004), (0.116, 0.124), (0.0451, 0.0454), (0.98, 1)]
     script = "(limits) => limits.map(([low, high]) => intervalText({ low, high }))"
     assert opened(PLAIN).evaluate(script, limits) == [interval(*each) for each in limits]
+
+
+def test_a_hint_offers_no_value_that_the_field_refuses():
+    assert not form_fields(MODEL)[0].hint.startswith("Seen: 170 ")
+    assert form_fields(with_words(PLAIN, shortest=170))[0].hint.startswith("Seen: 170 to ")

@@ -38,10 +38,14 @@ class ColumnWords(Record):
         """A level's name, or the level itself. A number is spelt as `tables.cells.spell` does."""
         return self.levels.get(level, level)
 
+    @property
+    def limits(self) -> tuple[float, float]:
+        return -np.inf if self.low is None else self.low, np.inf if self.high is None else self.high
+
     def excludes(self, values: Floats) -> Bools:
         """Which values lie outside the allowed range."""
-        low = -np.inf if self.low is None else self.low
-        return (values < low) | (values > (np.inf if self.high is None else self.high))
+        low, high = self.limits
+        return (values < low) | (values > high)
 
     @property
     def allowed(self) -> str | None:

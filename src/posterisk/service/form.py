@@ -3,6 +3,8 @@
 import math
 from typing import final
 
+import numpy as np
+
 from posterisk.cohort.schema import Column
 from posterisk.core.records import Record
 from posterisk.scoring.model import RiskModel
@@ -54,9 +56,10 @@ def _field(model: RiskModel, column: Column) -> FormField:
     if len(parts) > 1:
         hint = f"Added into {predictor.label or predictor.name}"
     elif spread and not options:
-        # A hint is written as the field takes it: without a comma between thousands.
+        # A hint is what the field takes: an allowed value, without a comma between thousands.
+        low, high = np.clip([spread.low, spread.high], *words.limits)
         named = (f"{value} = {name}" for value, name in words.levels.items())
-        hint = "; ".join([f"Seen: {spread.low:.10g} to {spread.high:.10g}", *named])
+        hint = "; ".join([f"Seen: {low:.10g} to {high:.10g}", *named])
     return FormField(
         name=column.name,
         label=column.label or column.name,

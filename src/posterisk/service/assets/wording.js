@@ -85,7 +85,8 @@ function decisionText(model, { doubtful, unfamiliar, forced }) {
 }
 
 function chanceText(chance) {
-  const said = chance < 0.05 ? "under 5" : chance > 0.95 ? "over 95" : `about ${Math.round(100 * chance)}`;
+  if (chance < 0.05) return "No one value is likely to settle the decision: the chance is under 5%.";
+  const said = chance > 0.95 ? "over 95" : `about ${Math.round(100 * chance)}`;
   return `The chance that it settles the decision is ${said}%.`;
 }
 
