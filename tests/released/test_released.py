@@ -29,15 +29,29 @@ def test_a_released_plan_opens_whole_and_runs(folder):
     assert result.model.key == released.get("save", "bayes")
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
+def assert_scores(file, scores, **asked):
+    """`scores` has a column for whatever is asked. Columns that are newer than it come last."""
+    scored = load(file).score(file.with_name("patients.csv"), explain=True, **asked)
+    expected = pd.read_csv(file.with_name(scores), keep_default_na=False)
+    for name, value in asked.items():
+        expected = expected[expected.pop(name) == value].reset_index(drop=True)
+    scored = scored.iloc[:, : expected.shape[1]]
+    pd.testing.assert_frame_equal(scored, expected, check_dtype=False, rtol=1e-8, atol=1e-10)
+
+
+def test_a_version_1_file_still_gives_the_scores_that_it_gave():
+    assert_scores(HERE / "version-1.posterisk", "scores.csv")
+
+
+@pytest.mark.parametrize("horizon", [0.5, 5, 10])
+def test_a_version_2_file_of_hazards_still_gives_the_scores_that_it_gave(horizon):
+    assert_scores(HERE / "version-2.posterisk", "scores-2.csv", horizon=horizon)
+
+
 @pytest.mark.parametrize("blanks", ["learned", "unknown"])
 def test_a_studys_version_2_file_keeps_its_scores_of_unknown_values_and_its_words(blanks):
+    assert_scores(CENSORED / "model.posterisk", "scores.csv", blanks=blanks)
     model = load(CENSORED / "model.posterisk")
-    scored = model.score(CENSORED / "patients.csv", explain=True, blanks=blanks)
-    expected = pd.read_csv(CENSORED / "scores.csv", keep_default_na=False, index_col="blanks")
-    expected = expected.loc[blanks].reset_index(drop=True)
-    scored = scored.iloc[:, : expected.shape[1]]  # new columns come last
-    pd.testing.assert_frame_equal(scored, expected, check_dtype=False, rtol=1e-8, atol=1e-10)
     assert (model.about.action, model.about.validation.events) == ("offer a scan", 79)
     assert model.schema.columns[0].words.allowed == "18 to 110 years"
 

@@ -1,7 +1,6 @@
 import io
 import json
 import re
-from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
@@ -17,7 +16,6 @@ from posterisk.scoring.model import from_bytes
 from posterisk.scoring.model_file import to_bytes
 from tests.scoring import examples
 
-FIXTURES = Path(__file__).parents[1] / "released"
 MODEL = examples.model(extra=3, rule="budget")
 DATA = to_bytes(MODEL)
 TABLE = examples.table(MODEL.schema, examples.cohort(rows=3, extra=3, seed=1)[1])
@@ -48,23 +46,6 @@ def test_a_saved_model_scores_the_same_and_saves_to_the_same_bytes(tmp_path):
     pd.testing.assert_frame_equal(loaded.score(TABLE, True), MODEL.score(TABLE, True), rtol=1e-13)
     assert to_bytes(loaded) == to_bytes(examples.model(extra=3, rule="budget")) == DATA
     assert [path.name for path in tmp_path.iterdir()] == ["model.posterisk"]
-
-
-def test_a_version_1_file_still_gives_the_scores_that_it_gave():
-    scored = load(FIXTURES / "version-1.posterisk").score(FIXTURES / "patients.csv", explain=True)
-    expected = pd.read_csv(FIXTURES / "scores.csv", keep_default_na=False)
-    scored = scored.iloc[:, : expected.shape[1]]  # new columns come last
-    pd.testing.assert_frame_equal(scored, expected, check_dtype=False, rtol=1e-8, atol=1e-10)
-
-
-@pytest.mark.parametrize("horizon", [0.5, 5, 10])
-def test_a_version_2_file_of_hazards_still_gives_the_scores_that_it_gave(horizon):
-    model = load(FIXTURES / "version-2.posterisk")
-    scored = model.score(FIXTURES / "patients.csv", explain=True, horizon=horizon)
-    expected = pd.read_csv(FIXTURES / "scores-2.csv", keep_default_na=False, index_col="horizon")
-    expected = expected.loc[horizon].reset_index(drop=True)
-    scored = scored.iloc[:, : expected.shape[1]]  # new columns come last
-    pd.testing.assert_frame_equal(scored, expected, check_dtype=False, rtol=1e-8, atol=1e-10)
 
 
 def test_the_file_holds_no_value_that_is_one_patients():
