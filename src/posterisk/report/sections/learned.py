@@ -49,7 +49,7 @@ def _effects(entry: Entry, learned: Learned, basis: str, results: Results) -> It
         yield Chart(
             "effect-curves",
             f"Effects of numbers: {entry.label}",
-            f"Each curve is the change in {learned.scale} {reading} Above 0 the risk is raised, "
+            f"Each curve is the change in {learned.scale} {reading} Above 0 it is raised, "
             "and a band that holds 0 throughout shows no clear effect."
             + when(len(curves) > _MOST_CURVES, some),
             partial(charts.effects, curves[:_MOST_CURVES], entry.colour, learned.scale),
