@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from posterisk import PosteriskError
 from posterisk.cohort.cohort import Patients
@@ -26,17 +26,17 @@ CORRELATION = np.array([[1, 0.6, -0.3, 0], [0.6, 1, 0.2, 0], [-0.3, 0.2, 1, 0], 
 EFFECTS = np.array([0.5, 1.5, -0.4, 0.1])
 
 
-def joint_of(predictors, values, event=None):
+def joint_of(predictors, values, event=None, seed=1):
     event = np.arange(len(values)) % 2 if event is None else event
     training = Training(predictors, values, BinaryTarget(event), np.arange(len(values)))
-    return fit_joint(training, learned_states(values, "learned"), np.random.default_rng(1))
+    return fit_joint(training, learned_states(values, "learned"), np.random.default_rng(seed))
 
 
 def with_joint(model, values):
     return replace(model, joint=joint_of(model.schema.predictors, values))
 
 
-def linear_model(draws=400):
+def linear_model(draws=400, seed=1):
     """Normal predictors, and a posterior that is sure of its coefficients."""
     values = np.random.default_rng(0).multivariate_normal(np.zeros(4), CORRELATION, 20_000)
     predictors = tuple(Predictor(name=f"x{k}", kind="number") for k in range(4))
@@ -50,7 +50,7 @@ def linear_model(draws=400):
         threshold=0.5,
         referral=ReferralPlan(),
         rng=np.random.default_rng(0),
-        joint=joint_of(predictors, values),
+        joint=joint_of(predictors, values, seed=seed),
         blanks="unknown",
     )
 
@@ -64,8 +64,9 @@ def exact_log_odds(patient):
 
 
 @pytest.fixture(scope="module")
-def linear():
-    return linear_model()
+def linears():
+    """The limits from one set of 400 fills err by about 0.06 SD, so a bias shows in the mean."""
+    return [linear_model(seed=seed) for seed in range(5)]
 
 
 @pytest.fixture(scope="module", params=["binary", "timed"])
@@ -75,15 +76,14 @@ def mixed(request):
 
 
 @pytest.mark.parametrize("patient", [[1.2, NAN, NAN, NAN], [NAN, -1, 0.5, NAN], [NAN] * 4])
-def test_risk_and_interval_are_those_of_the_conditional_normal(linear, patient):
+def test_risk_and_interval_are_those_of_the_conditional_normal(linears, patient):
     mean, sd = exact_log_odds(np.array(patient))
     nodes, weights = np.polynomial.hermite_e.hermegauss(40)
-    found = linear.assess(Patients(np.array([patient]))).summary
-    assert found.risk[0] == pytest.approx(
-        expit(mean + sd * nodes) @ weights / weights.sum(), abs=0.01
-    )
-    limits = np.log([x[0] / (1 - x[0]) for x in (found.low, found.high)])
-    assert (limits - mean) / sd == pytest.approx([-1.96, 1.96], abs=0.2)
+    found = [each.assess(Patients(np.array([patient]))).summary for each in linears]
+    risk = expit(mean + sd * nodes) @ weights / weights.sum()
+    assert np.ravel([each.risk for each in found]) == pytest.approx(risk, abs=0.01)
+    limits = logit([[each.low[0], each.high[0]] for each in found]).mean(axis=0)
+    assert (limits - mean) / sd == pytest.approx([-1.96, 1.96], abs=0.1)
 
 
 def test_categories_and_states_are_drawn_with_their_conditional_chances():
@@ -185,8 +185,8 @@ def test_an_unknown_value_is_never_a_reason_and_the_reasons_still_add_up(extra):
     )
 
 
-def test_measure_next_names_what_settles_most_and_its_chance_comes_true(linear):
-    patient = np.array([0.1, NAN, NAN, NAN])
+def test_measure_next_names_what_settles_most_and_its_chance_comes_true(linears):
+    linear, patient = linears[0], np.array([0.1, NAN, NAN, NAN])
     scores = linear.assess(Patients(np.array([patient, [0.1, 3, NAN, NAN], [0, 0, 0, 0]])))
     assert scores.columns(linear.schema)["measure_next"].tolist() == ["x1", "", ""]
     measured = np.random.default_rng(0).normal(0.06, 0.8, 2000)

@@ -7,9 +7,11 @@ import numpy as np
 import scipy
 
 from posterisk.core.counts import PRIVACY_FLOOR
-from posterisk.core.records import Floats, Ints
+from posterisk.core.records import Floats
+from posterisk.models.mixture import fit_mixture
 from posterisk.models.training import Training
-from posterisk.scoring.joint import FILLS, Joint, Margin
+from posterisk.scoring.joint import FILLS, PAIR_RANKS, Joint
+from posterisk.scoring.margin import Margin
 from posterisk.scoring.profile import quantiles, winsorised
 
 _MOST_ROWS = 20_000
@@ -25,23 +27,25 @@ def fit_joint(training: Training, states: Sequence[int], rng: np.random.Generato
         training = training.take(rng.choice(len(training.values), _MOST_ROWS, replace=False))
     blank = np.isnan(training.values[:, list(states)]) * 1.0
     margins = (*margins_of(training.once), *(_stepped(np.array([0, 1]), x) for x in blank.T))
-    columns = zip(margins, np.hstack([training.values, blank]).T, strict=True)
-    scores = np.column_stack([margin.latent(x)[0] for margin, x in columns])
+    values = np.hstack([training.values, blank])
+    scores = np.column_stack([m.score(x) for m, x in zip(margins, values.T, strict=True)])
     correlation = _latent_correlation(_pairwise_correlation(scores), margins)
     # The more predictors there are for the rows, the less a near-exact relation can be trusted.
     least = np.clip(len(margins) / (2 * len(np.unique(training.patient))), 0.005, 0.3)
-    return Joint(margins, tuple(states), _definite(correlation, least), _noise(len(margins), rng))
+    mixture = fit_mixture(margins, values, training, _definite(correlation, least), rng)
+    return Joint(margins, tuple(states), mixture, _noise(len(margins), rng))
 
 
 def margins_of(training: Training) -> list[Margin]:
     return [
-        _margin(x, training.target.event, is_number=predictor.kind == "number")
+        _margin(x, training, is_number=predictor.kind == "number")
         for predictor, x in zip(training.predictors, training.values.T, strict=True)
     ]
 
 
-def _margin(x: Floats, event: Ints, *, is_number: bool) -> Margin:
-    x, event = x[~np.isnan(x)], event[~np.isnan(x)]
+def _margin(x: Floats, training: Training, *, is_number: bool) -> Margin:
+    known = ~np.isnan(x)
+    x, event, patient = x[known], training.target.event[known], training.patient[known]
     if len(x) < PRIVACY_FLOOR:
         return _CONSTANT
     if not is_number:
@@ -52,9 +56,16 @@ def _margin(x: Floats, event: Ints, *, is_number: bool) -> Margin:
         )
         return _stepped(levels[np.argsort(rate, kind="stable")], x)
     ordered = np.sort(winsorised(x))
-    knots = np.unique(quantiles(ordered, _KNOT_LEVELS))
+    # A pile, as at a limit of detection, must be a knot exactly. Its value is no one patient's.
+    exact = np.quantile(ordered, _KNOT_LEVELS, method="nearest")
+    is_pile = [len(np.unique(patient[x == each])) >= PRIVACY_FLOOR for each in exact]
+    knots = np.unique(np.where(is_pile, exact, quantiles(ordered, _KNOT_LEVELS)))
     below, through = (np.searchsorted(ordered, knots, side) / len(x) for side in ("left", "right"))
     below[0], through[-1] = 0, 1
+    if len(knots) > 1:
+        # An end that held no rows would lie at an infinite latent, and stretch its neighbours.
+        through[0] = max(through[0], min(_KNOT_LEVELS[0], below[1]))
+        below[-1] = min(below[-1], max(_KNOT_LEVELS[-1], through[-2]))
     return Margin(
         knots=knots.tolist(),
         below=below.round(4).tolist(),
@@ -88,7 +99,7 @@ def _latent_correlation(observed: Floats, margins: Sequence[Margin]) -> Floats:
     density = np.exp(-(_GRID**2) / 2) / np.exp(-(_GRID**2) / 2).sum()
     hermite = np.polynomial.hermite_e.hermevander(_GRID, _TERMS)
     hermite /= np.sqrt([float(factorial(n)) for n in range(_TERMS + 1)])
-    scores = np.array([margin.latent(margin.value(_GRID))[0] for margin in margins])
+    scores = np.array([margin.score(margin.value(_GRID)) for margin in margins])
     terms = (scores * density @ hermite)[:, 1:]
     terms /= np.linalg.norm(terms, axis=1, keepdims=True).clip(1e-9)
     correlation = np.zeros_like(observed)
@@ -104,14 +115,17 @@ def _definite(correlation: Floats, least: float) -> Floats:
     np.fill_diagonal(correlation, 1)
     values, vectors = np.linalg.eigh(correlation)
     raised = vectors * values.clip(least) @ vectors.T
-    scaled = raised / np.sqrt(np.outer(np.diag(raised), np.diag(raised)))
-    return np.asarray((scaled + scaled.T).astype(np.float32) / 2, dtype=np.float64)
+    return np.asarray(raised / np.sqrt(np.outer(np.diag(raised), np.diag(raised))))
 
 
 def _noise(latents: int, rng: np.random.Generator) -> Floats:
-    """Normal quantiles in pairs of opposite sign, which cancel most of the error of sampling."""
-    half = scipy.special.ndtri(0.5 + (np.arange(FILLS // 2) + 0.5) / FILLS)
-    shuffled = rng.permuted(np.tile(half, (latents, 1)), axis=1).T
-    signed = shuffled * rng.choice([-1, 1], shuffled.shape)
+    """Normal quantiles in pairs of opposite sign, which cancel most of the error of sampling.
+
+    Neighbouring pairs follow Sobol's sequence, so that even a rare component's few are balanced.
+    """
+    pairs = FILLS // 2
+    even = scipy.stats.qmc.Sobol(latents, seed=rng).random_base2(pairs.bit_length())[:pairs] - 0.5
+    half = scipy.special.ndtri(0.5 + (np.arange(pairs) + 0.5) / FILLS)
+    signed = np.copysign(half[np.abs(even).argsort(axis=0).argsort(axis=0)], even)[PAIR_RANKS]
     paired = np.stack([signed, -signed], axis=1).reshape(FILLS, latents)
     return paired.astype(np.float16).astype(np.float64)

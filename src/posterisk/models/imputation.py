@@ -54,7 +54,7 @@ def imputed(training: Training, blanks: Blanks, rng: np.random.Generator) -> Tra
 
 def _chained(training: Training, missing: Bools, sweeps: int, rng: np.random.Generator) -> Floats:
     values = training.values.copy()
-    scores = [m.latent(x)[0] for m, x in zip(margins_of(training), values.T, strict=True)]
+    scores = [m.score(x) for m, x in zip(margins_of(training), values.T, strict=True)]
     not_measured = (np.isnan(values) & ~missing).T
     outcome = [x for x in _outcome(training) if np.ptp(x)]
     others = [*not_measured[not_measured.any(axis=1)], np.ones(len(values)), *outcome]

@@ -9,7 +9,7 @@ from posterisk.study.results import Results
 
 _NONE = "No predictor had missing values."
 _DRAWN = (
-    "unknown values were drawn from a Gaussian copula of the development rows, given the "
+    "unknown values were drawn from a Gaussian mixture copula of the development rows, given the "
     "patient's other predictors and not their outcome, and the risks were averaged."
 )
 

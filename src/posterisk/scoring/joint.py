@@ -1,83 +1,31 @@
-"""The predictors' joint distribution, as aggregates: a Gaussian copula.
+"""The predictors' joint distribution, as aggregates: a mixture of normals behind their margins.
 
-Each predictor has a latent normal variable, and so has each state of being not measured. A known
-value puts its latent in an interval, which stands as a normal observation with its two moments.
+Each predictor has a latent variable, and so has each state of being not measured. A value at a knot
+puts its latent in an interval. Within a component, that stands as the noisy observation which would
+leave the latent the same mean and variance.
 """
 
 from dataclasses import dataclass
 from functools import cached_property
-from statistics import NormalDist
-from typing import Annotated, Self, final
+from typing import NamedTuple, final
 
 import numpy as np
-from pydantic import Field, model_validator
 
-from posterisk.core.records import Bools, Floats, Ints, Record
+from posterisk.core.records import Bools, Floats, Ints
+from posterisk.scoring.margin import LEAST_VARIANCE, Margin, truncated_normal
 
 FILLS = 400
-# The least variance that a known value leaves its latent, and what that falls short of one by.
-LEAST_VARIANCE = 1e-3
-_FARTHEST = 8.0
-_CELLS_AT_ONCE = 1 << 20
-Share = Annotated[float, Field(ge=0, le=1)]
+# Where each fill falls among the components' chances. The two of a pair are neighbours, and the
+# golden ratio spreads any run of pairs evenly.
+PAIR_RANKS = (np.arange(FILLS // 2) * (np.sqrt(5) - 1) / 2 % 1).argsort().argsort()
+PLACES = (2 * PAIR_RANKS[:, None] + [0.5, 1.5]).ravel() / FILLS
+_CELLS_AT_ONCE = 1 << 21
 
 
-@final
-class Margin(Record):
-    """Each knot holds the rows between two cumulative shares. Numbers run straight between."""
-
-    knots: Annotated[tuple[float, ...], Field(min_length=1)]  # a category's codes, in any order
-    below: tuple[Share, ...]
-    through: tuple[Share, ...]
-    is_number: bool = False
-    is_whole: bool = False
-
-    @model_validator(mode="after")
-    def _ordered(self) -> Self:
-        shares = np.column_stack([self.below, self.through]).ravel()
-        if len(shares) != 2 * len(self.knots) or (np.diff(shares) < 0).any():
-            raise ValueError("each knot needs two shares, and they may not fall")
-        return self
-
-    @cached_property
-    def bounds(self) -> tuple[float, ...]:
-        """On the latent scale: where each knot starts, and where it stops."""
-        return tuple(
-            NormalDist().inv_cdf(share) if 0 < share < 1 else _FARTHEST * (2 * share - 1)
-            for pair in zip(self.below, self.through, strict=True)
-            for share in pair
-        )
-
-    @cached_property
-    def moments(self) -> tuple[tuple[float, ...], tuple[float, ...]]:
-        """The latent's mean at each knot, and its variance."""
-        start, stop = np.reshape(self.bounds, (-1, 2)).T
-        mass = np.subtract(self.through, self.below)
-        first, last = (np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi) for z in (start, stop))
-        with np.errstate(divide="ignore", invalid="ignore"):
-            mean = np.where(mass > 0, (first - last) / mass, start)
-            variance = np.where(mass > 0, 1 + (start * first - stop * last) / mass - mean**2, 0)
-        held = variance.clip(LEAST_VARIANCE, 1 - LEAST_VARIANCE)
-        return tuple(mean.tolist()), tuple(held.tolist())
-
-    def latent(self, x: Floats) -> tuple[Floats, Floats]:
-        """Its mean and variance, given each value. The mean is NaN for a blank or a new level."""
-        knots, (means, variances) = np.array(self.knots), np.array(self.moments)
-        if self.is_number:
-            x = x.clip(knots[0], knots[-1])
-        order = np.argsort(knots)
-        at = order[np.searchsorted(knots[order], x).clip(max=len(knots) - 1)]
-        between = np.interp(x, knots.repeat(2), self.bounds) if self.is_number else np.nan
-        is_knot = knots[at] == x
-        return np.where(is_knot, means[at], between), np.where(
-            is_knot, variances[at], LEAST_VARIANCE
-        )
-
-    def value(self, latent: Floats) -> Floats:
-        if not self.is_number:
-            return np.array(self.knots)[np.searchsorted(self.bounds[1:-1:2], latent)]
-        x: Floats = np.interp(latent, self.bounds, np.repeat(self.knots, 2))
-        return np.floor(x + 0.5) if self.is_whole else x
+class Mixture(NamedTuple):
+    shares: Floats  # (component,)
+    means: Floats  # (component, latent)
+    covariances: Floats  # (component, latent, latent)
 
 
 @final
@@ -85,14 +33,20 @@ class Margin(Record):
 class Joint:
     margins: tuple[Margin, ...]  # one for each predictor, then one for each state
     states: tuple[int, ...]  # the predictors that can be "not measured, as in development"
-    correlation: Floats  # (latent, latent)
+    mixture: Mixture
     noise: Floats  # (fill, latent), frozen so that a patient's result is repeatable
 
     def __post_init__(self) -> None:
-        size = len(self.margins)
-        if self.correlation.shape != (size, size) or self.noise.shape != (FILLS, size):
+        arrays, size = (*self.mixture, self.noise), len(self.margins)
+        count = self.mixture.shares.size
+        shapes = [(count,), (count, size), (count, size, size), (FILLS, size)]
+        if not count or [each.shape for each in arrays] != shapes:
             raise ValueError("The joint distribution's arrays disagree in shape.")
-        if not (np.isfinite(self.noise).all() and np.linalg.eigvalsh(self.correlation)[0] > 0):
+        if not (
+            all(np.isfinite(each).all() for each in arrays)
+            and self.mixture.shares.min() > 0
+            and np.linalg.eigvalsh(self.mixture.covariances).min() > 0
+        ):
             raise ValueError("The joint distribution is not a distribution.")
         if not all(0 <= state < self.predictors for state in self.states):
             raise ValueError("The joint distribution has a state of no predictor.")
@@ -107,26 +61,68 @@ class Joint:
 
     def without_states(self) -> "Joint":
         """Of the values alone: none is drawn as not measured, and no blank tells anything."""
-        count = self.predictors
-        return Joint(
-            self.margins[:count], (), self.correlation[:count, :count], self.noise[:, :count]
-        )
+        count, (shares, means, covariances) = self.predictors, self.mixture
+        mixture = Mixture(shares, means[:, :count], covariances[:, :count, :count])
+        return Joint(self.margins[:count], (), mixture, self.noise[:, :count])
 
-    def latents(self, values: Floats, unknown: Bools, noise: Floats) -> Floats:
-        """Given each row's known values, from noise shaped (row or 1, latent, fill) to the same."""
+    @cached_property
+    def knot_observations(self) -> tuple[Floats, ...]:
+        """For each latent, shaped (3, component, knot): the observation, its variance, and the log
+        of the knot's chance over that observation's density."""
+        spreads = np.sqrt(np.diagonal(self.mixture.covariances, axis1=1, axis2=2))
+        tables = []
+        for margin, centre, sd in zip(
+            self.margins, self.mixture.means.T[..., None], spreads.T[..., None], strict=True
+        ):
+            mass, mean, variance = truncated_normal(*(margin.intervals[:, None] - centre) / sd)
+            seen, error = mean / (1 - variance), variance / (1 - variance)
+            log_density = -(seen * mean + np.log(2 * np.pi * sd**2 / (1 - variance))) / 2
+            correction = np.where(mass > 0, np.log(mass + (mass == 0)) - log_density, 0)
+            tables.append(np.array([centre + sd * seen, sd**2 * error, correction]))
+        return tuple(tables)
+
+    def _observations(self, values: Floats, unknown: Bools) -> Floats:
+        """The same three, shaped (3, component, row, latent). A hidden latent's first is NaN."""
         blank = np.where(unknown, np.nan, np.isnan(values))[:, list(self.states)]
-        columns = zip(self.margins, np.hstack([values, blank]).T, strict=True)
-        mean, variance = np.array([margin.latent(x) for margin, x in columns]).transpose(1, 2, 0)
-        hidden = np.isnan(mean)
-        seen, error = (np.where(hidden, 0, x / (1 - variance)) for x in (mean, variance))
+        columns, found = np.hstack([values, blank]).T, []
+        for margin, table, x in zip(self.margins, self.knot_observations, columns, strict=True):
+            knot, between = margin.place(x)
+            exact = np.array([between, LEAST_VARIANCE * ~np.isnan(between), np.zeros(len(x))])
+            found.append(np.where(knot < 0, exact[:, None], table[..., knot]))
+        return np.stack(found, axis=-1)
+
+    def latents(self, values: Floats, unknown: Bools, fills: Ints) -> Floats:
+        """Given each row's known values, from fills shaped (row or 1, fill) to (row, latent, fill).
+
+        Only the hidden latents have a meaning.
+        """
+        shares, means, covariances = self.mixture
+        seen, error, correction = self._observations(values, unknown)
         # With the known latents first, one Cholesky factor holds the others' means and covariance.
-        order, rows = np.argsort(hidden, axis=1, kind="stable"), np.arange(len(values))[:, None]
-        covariance = self.correlation[order[:, :, None], order[:, None, :]]
-        covariance += error[rows, order, None] * np.eye(len(self.margins))
+        order = np.argsort(np.isnan(seen[0]), axis=1, kind="stable")
+        rows = np.arange(len(values))[:, None]
+        gap = (seen - means[:, None])[:, rows, order]
+        hidden = np.isnan(gap[0])
+        covariance = covariances[:, order[:, :, None], order[:, None, :]]
+        np.einsum("...ii->...i", covariance)[...] += error[:, rows, order]
         factor = np.linalg.cholesky(covariance)
-        whitened = np.linalg.solve(factor, seen[rows, order, None])
+        whitened = np.zeros_like(gap)
+        for at in range((~hidden).sum(axis=1).max()):
+            rest = gap[..., at] - np.einsum("kri,kri->kr", factor[..., at, :at], whitened[..., :at])
+            whitened[..., at] = np.where(hidden[:, at], 0, rest / factor[..., at, at])
+        surprise = whitened**2 / 2 + ~hidden * np.log(np.einsum("...ii->...i", factor))
+        log_chance = np.log(shares)[:, None] + (correction - surprise).sum(axis=2)
+        chances = np.exp(log_chance - log_chance.max(axis=0)).cumsum(axis=0)[..., None]
+        chosen = (chances < PLACES[fills % FILLS] * chances[-1]).sum(axis=0)
+
+        noise = self.noise[fills % FILLS].swapaxes(1, 2)
         shocks = np.broadcast_to(noise, (len(values), *noise.shape[1:]))[rows, order]
-        drawn = factor @ np.where(hidden[rows, order, None], shocks, whitened)
+        shocks *= hidden[..., None]
+        centres = means[:, order] + np.einsum("krij,krj->kri", factor, whitened)
+        drawn = np.empty_like(shocks)
+        for component in np.unique(chosen):
+            own = centres[component, ..., None] + factor[component] @ shocks
+            np.copyto(drawn, own, where=chosen[:, None] == component)
         return np.asarray(drawn[rows, order.argsort(axis=1)])
 
     def filled(self, values: Floats, unknown: Bools, latents: Floats) -> Floats:
@@ -142,15 +138,14 @@ class Joint:
         return filled
 
     def fills(self, values: Floats, unknown: Bools, which: Ints) -> Floats:
-        noise = self.noise[which % FILLS].T[None]
-        return self.filled(values, unknown, self.latents(values, unknown, noise))
+        return self.filled(values, unknown, self.latents(values, unknown, which[None]))
 
     def one_fill_each(self, values: Floats, unknown: Bools) -> Floats:
         """A completed cohort, for figures that average over its rows."""
         completed, incomplete = values.copy(), np.flatnonzero(unknown.any(axis=1))
-        at_once = max(1, _CELLS_AT_ONCE // self.correlation.size)
+        at_once = max(1, _CELLS_AT_ONCE // self.mixture.covariances.size)
         for start in range(0, len(incomplete), at_once):
             rows = incomplete[start : start + at_once]
-            latents = self.latents(values[rows], unknown[rows], self.noise[rows % FILLS, :, None])
+            latents = self.latents(values[rows], unknown[rows], rows[:, None])
             completed[rows] = self.filled(values[rows], unknown[rows], latents)[0]
         return completed

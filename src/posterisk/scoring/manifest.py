@@ -14,8 +14,9 @@ from posterisk.scoring.encoding import Encoding
 from posterisk.scoring.explanation import Explainer
 from posterisk.scoring.familiarity import Familiarity
 from posterisk.scoring.heads import HazardHead, Head, LogisticHead
-from posterisk.scoring.joint import Joint, Margin
+from posterisk.scoring.joint import Joint, Mixture
 from posterisk.scoring.layers import Affine, Block, Diagonal, Elementwise, Function, Layer
+from posterisk.scoring.margin import Margin
 from posterisk.scoring.posterior import FrozenPosterior
 from posterisk.scoring.referral import Referral
 from posterisk.scoring.scores import AnyScorer, Scorer
@@ -60,7 +61,9 @@ class StoredHazards(Record):
 class StoredJoint(Record):
     margins: tuple[Margin, ...]
     states: tuple[int, ...]
-    correlation: str  # the names of arrays
+    shares: str  # the names of arrays
+    means: str
+    covariances: str
     noise: str
 
 
@@ -153,12 +156,14 @@ def take_apart(model: Scorer) -> tuple[Manifest, dict[str, Array]]:
         return {"hazards": StoredHazards(horizon=head.horizon, ends=head.ends.tolist(), **names)}
 
     def stored_joint(joint: Joint) -> StoredJoint:
-        correlation, noise = joint.correlation.astype(np.float32), joint.noise.astype(np.float16)
+        shares, means, covariances = (keep(each.astype(np.float32)) for each in joint.mixture)
         return StoredJoint(
             margins=joint.margins,
             states=joint.states,
-            correlation=keep(correlation),
-            noise=keep(noise),
+            shares=shares,
+            means=means,
+            covariances=covariances,
+            noise=keep(joint.noise.astype(np.float16)),
         )
 
     posterior, orders = model.posterior, model.explainer.orders
@@ -209,10 +214,9 @@ def put_together(
     orders = None if manifest.orders is None else array(manifest.orders).astype(np.int64)
     joint = None
     if stored := manifest.joint:
-        correlation, noise = (
-            array(x).astype(np.float64) for x in (stored.correlation, stored.noise)
-        )
-        joint = Joint(stored.margins, stored.states, correlation, noise)
+        arrays = stored.shares, stored.means, stored.covariances, stored.noise
+        *mixture, noise = (array(name).astype(np.float64) for name in arrays)
+        joint = Joint(stored.margins, stored.states, Mixture(*mixture), noise)
     return kind(
         key=manifest.key,
         schema=manifest.columns,

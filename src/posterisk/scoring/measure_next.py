@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 
 from posterisk.core.records import Floats
-from posterisk.scoring.joint import FILLS
 from posterisk.scoring.unknown import Filled
 from posterisk.stats.inputs import log_odds
 
@@ -34,7 +33,7 @@ def measure_next(
     """A decision is in doubt while the share of draws above the threshold is within `doubtful`."""
     values, joint = patient[None], posterior.joint
     unknown = posterior.unknown(values)
-    latents = joint.latents(values, unknown, joint.noise[posterior.fills % FILLS].T[None])
+    latents = joint.latents(values, unknown, posterior.fills[None])
     filled = joint.filled(values, unknown, latents)
     above = log_odds(posterior.risks_of(filled)[:, 0]) - log_odds(np.array([threshold]))
     low, high = (NormalDist().inv_cdf(share) for share in doubtful)

@@ -13,8 +13,9 @@ from posterisk import __version__
 from posterisk.scoring.encoding import LARGEST_INPUT
 from posterisk.scoring.familiarity import REASONS
 from posterisk.scoring.heads import LARGEST_LOG_RATIO
-from posterisk.scoring.joint import LEAST_VARIANCE
+from posterisk.scoring.joint import PLACES
 from posterisk.scoring.manifest import take_apart
+from posterisk.scoring.margin import LEAST_VARIANCE
 from posterisk.scoring.measure_next import FEWEST_DRAWS, MOST_LEVELS
 from posterisk.scoring.model import RiskModel
 from posterisk.scoring.notes import NOTES
@@ -47,10 +48,8 @@ def _for_unknown_values(model: RiskModel) -> dict[str, Any]:
     return {
         "states": states_of(model),
         "fills": len(filled.fills) if isinstance(filled, Filled) else filled.draws,
-        "margins": [
-            {"bounds": margin.bounds, "means": margin.moments[0], "variances": margin.moments[1]}
-            for margin in (model.joint.margins if model.joint else ())
-        ],
+        "bounds": [margin.bounds for margin in model.joint.margins] if model.joint else [],
+        "places": PLACES.tolist(),
         "leastVariance": LEAST_VARIANCE,
         "fewestBlanks": FEWEST_BLANKS,
         "measuring": {
@@ -65,6 +64,8 @@ def _for_unknown_values(model: RiskModel) -> dict[str, Any]:
 def _data(model: RiskModel) -> dict[str, Any]:
     """The model file's contents, and the constants and words that the scripts share with Python."""
     manifest, arrays = take_apart(model)
+    for latent, table in enumerate(model.joint.knot_observations if model.joint else ()):
+        arrays[f"knots-{latent}"] = table.T  # (knot, component, 3)
     ellipsoid, timeline = model.familiarity.ellipsoid, timeline_of(model)
     return {
         "model": manifest.model_dump(mode="json", exclude={"columns"}),

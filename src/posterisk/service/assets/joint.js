@@ -1,12 +1,14 @@
 // Fills for unknown values, from the predictors' joint distribution. It mirrors
-// posterisk.scoring.joint, whose margins come with their bounds and moments worked out.
+// posterisk.scoring.joint, whose margins come with their bounds and knots' observations worked out.
 
-/** The latent's mean and variance given a value. The mean is NaN for a blank or a new level. */
-function latentOf({ knots, edges, bounds, means, variances, is_number }, value, leastVariance) {
+/** A function from a component to the value's observation, its variance and its log correction.
+ * It is null for a blank or a new level. */
+function observationOf({ knots, edges, bounds, table, is_number }, value, leastVariance) {
   const x = is_number ? clamp(value, knots[0], knots.at(-1)) : value;
   const at = knots.indexOf(x);
-  if (at >= 0) return [means[at], variances[at]];
-  return [is_number ? interpolate(x, edges, bounds) : NaN, leastVariance];
+  if (at >= 0) return (component) => table.values.subarray(3 * (at * table.shape[1] + component));
+  const between = is_number ? interpolate(x, edges, bounds) : NaN;
+  return Number.isNaN(between) ? null : () => [between, leastVariance, 0];
 }
 
 function valueAt({ knots, edges, bounds, is_number, is_whole }, latent) {
@@ -32,37 +34,53 @@ function cholesky(size, entry) {
 }
 
 /** A function from a patient to their values and the hidden latents, with one entry a fill. */
-function makeFiller({ model: { joint }, margins: given, leastVariance }, arrays) {
+function makeFiller({ model: { joint }, bounds, places, leastVariance }, arrays) {
   const { states } = joint;
   const margins = joint.margins.map((margin, at) => {
-    return { ...margin, ...given[at], edges: margin.knots.flatMap((knot) => [knot, knot]) };
+    const edges = margin.knots.flatMap((knot) => [knot, knot]);
+    return { ...margin, edges, bounds: bounds[at], table: arrays[`knots-${at}`] };
   });
   const size = margins.length;
-  const correlation = arrays[joint.correlation].values;
-  const { values: noise, shape: [period] } = arrays[joint.noise];
+  const [shares, means, covariances, noise] = ["shares", "means", "covariances", "noise"].map(
+    (name) => arrays[joint[name]].values,
+  );
+
+  /** With the known latents first, one Cholesky factor holds the others' means and covariance. */
+  function conditioned(component, order, observations) {
+    const start = component * size;
+    const observed = observations.map((observation) => observation(component));
+    const factor = cholesky(size, (a, b) => {
+      const error = a === b && a < observed.length ? observed[a][1] : 0;
+      return covariances[(start + order[a]) * size + order[b]] + error;
+    });
+    const shocks = new Float64Array(size);
+    let logChance = Math.log(shares[component]);
+    observed.forEach(([seen, , correction], row) => {
+      const sd = factor[row * (size + 1)];
+      shocks[row] = (seen - means[start + order[row]] - inner(factor, row * size, shocks, 0, row)) / sd;
+      logChance += correction - shocks[row] ** 2 / 2 - Math.log(sd);
+    });
+    return { start, factor, shocks, logChance };
+  }
 
   function latentsOf({ values, unknown }, fills) {
     const blanks = states.map((at) => (unknown[at] ? NaN : Number(Number.isNaN(values[at]))));
-    const moments = [...values, ...blanks].map((x, at) => latentOf(margins[at], x, leastVariance));
-    const seen = range(size).filter((at) => !Number.isNaN(moments[at][0]));
-    const hidden = range(size).filter((at) => Number.isNaN(moments[at][0]));
-    // With the known latents first, one Cholesky factor holds the others' means and covariance.
-    const order = [...seen, ...hidden];
-    const errors = seen.map((at) => moments[at][1] / (1 - moments[at][1]));
-    const factor = cholesky(size, (a, b) => {
-      return correlation[order[a] * size + order[b]] + (a === b ? (errors[a] ?? 0) : 0);
-    });
-    const shocks = new Float64Array(size);
-    seen.forEach((at, row) => {
-      const observed = moments[at][0] / (1 - moments[at][1]);
-      shocks[row] = (observed - inner(factor, row * size, shocks, 0, row)) / factor[row * (size + 1)];
-    });
+    const observations = [...values, ...blanks].map((x, at) => observationOf(margins[at], x, leastVariance));
+    const hidden = range(size).filter((at) => !observations[at]);
+    const order = [...range(size).filter((at) => observations[at]), ...hidden];
+    const components = range(shares.length).map((at) => conditioned(at, order, observations.filter(Boolean)));
+    const likeliest = Math.max(...components.map((each) => each.logChance));
+    let total = 0;
+    const chances = components.map((each) => (total += Math.exp(each.logChance - likeliest)));
     const latents = [];
     for (const at of hidden) latents[at] = new Float64Array(fills.length);
     fills.forEach((fill, place) => {
-      for (let row = seen.length; row < size; row++) {
-        shocks[row] = noise[(fill % period) * size + order[row]];
-        latents[order[row]][place] = inner(factor, row * size, shocks, 0, row + 1);
+      const frozen = fill % places.length;
+      const chosen = chances.findIndex((chance) => chance >= places[frozen] * total);
+      const { start, factor, shocks } = components[chosen];
+      for (let row = size - hidden.length; row < size; row++) {
+        shocks[row] = noise[frozen * size + order[row]];
+        latents[order[row]][place] = means[start + order[row]] + inner(factor, row * size, shocks, 0, row + 1);
       }
     });
     return latents;
