@@ -22,6 +22,8 @@ def range_notes(familiarity: Familiarity, values: Floats) -> Flags:
             continue
         # The range leaves out its two most extreme values, which may be all those of a rare code.
         low, high = min((spread.low, *spread.codes)), max((spread.high, *spread.codes))
+        if not ((x < low) | (high < x)).any():
+            continue
         sides = {
             "below": (spread.floor <= x) & (x < low),
             "above": (high < x) & (x <= spread.ceiling),

@@ -84,6 +84,8 @@ class Tally:
     counts: Ints
 
     def texts(self, positions: Ints | None = None) -> list[str]:
+        if positions is not None and not len(positions):
+            return []
         chosen = self.distinct if positions is None else self.distinct.take(positions)
         texts = [text or "" for text in chosen.cast(pa.string()).to_pylist()]
         if pa.types.is_floating(chosen.type):  # Arrow gives a long code an exponent

@@ -80,13 +80,14 @@ def row_flags(table: Table, columns: Iterable[Coded]) -> dict[int, tuple[str, ..
     """By row: what to say of each of its odd cells."""
     flags: dict[int, tuple[str, ...]] = defaultdict(tuple)
     for coded in columns:
-        odd = np.flatnonzero(coded.kinds >= CellKind.UNREADABLE)
-        texts = zip(odd.tolist(), coded.tally.texts(odd), strict=True)
-        said = {at: str(flag(coded.column, text, coded.kinds[at])) for at, text in texts}
-        for row in np.flatnonzero(np.isin(coded.tally.index, odd)).tolist():
-            flags[row] += (said[coded.tally.index[row]],)
-        for row in table.among(coded.tally.cells.uncalculated).tolist():
-            flags[row] += (f"{coded.column.name}: {_UNCALCULATED}",)
+        if (odd := np.flatnonzero(coded.kinds >= CellKind.UNREADABLE)).size:
+            texts = zip(odd.tolist(), coded.tally.texts(odd), strict=True)
+            said = {at: str(flag(coded.column, text, coded.kinds[at])) for at, text in texts}
+            for row in np.flatnonzero(np.isin(coded.tally.index, odd)).tolist():
+                flags[row] += (said[coded.tally.index[row]],)
+        if len(uncalculated := coded.tally.cells.uncalculated):
+            for row in table.among(uncalculated).tolist():
+                flags[row] += (f"{coded.column.name}: {_UNCALCULATED}",)
     return dict(sorted(flags.items()))
 
 
