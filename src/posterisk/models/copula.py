@@ -124,7 +124,9 @@ def _noise(latents: int, rng: np.random.Generator) -> Floats:
     Neighbouring pairs follow Sobol's sequence, so that even a rare component's few are balanced.
     """
     pairs = FILLS // 2
-    even = scipy.stats.qmc.Sobol(latents, seed=rng).random_base2(pairs.bit_length())[:pairs] - 0.5
+    # Given a generator, SciPy spawns from its seed sequence, which a jumped one draws at random.
+    sobol = scipy.stats.qmc.Sobol(latents, rng=int(rng.integers(2**63)))
+    even = sobol.random_base2(pairs.bit_length())[:pairs] - 0.5
     half = scipy.special.ndtri(0.5 + (np.arange(pairs) + 0.5) / FILLS)
     signed = np.copysign(half[np.abs(even).argsort(axis=0).argsort(axis=0)], even)[PAIR_RANKS]
     paired = np.stack([signed, -signed], axis=1).reshape(FILLS, latents)
