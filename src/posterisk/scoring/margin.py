@@ -58,7 +58,7 @@ class Margin(Record):
             for share in pair
         )
 
-    @cached_property
+    @property
     def intervals(self) -> Floats:
         """The bounds, shaped (start or stop, knot)."""
         return np.reshape(self.bounds, (-1, 2)).T
