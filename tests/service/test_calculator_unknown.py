@@ -42,6 +42,9 @@ def assert_all_three_agree(page, model, values, by=None):
 @pytest.mark.parametrize(("extra", "draws"), [(0, 48), (3, 450), (3, 5), (3, 1)])
 def test_a_binary_outcome(opened, extra, draws):
     model, values = with_joint(examples.model(extra, draws), extra=extra), partly_known(extra)
+    # At a patient's own risk the decision is in doubt, so there is something to measure next.
+    risk = summarise(model.with_blanks("unknown").filled, values, 0.5).risk
+    model = replace(model, threshold=round(float(risk[2]), 2))
     shown = assert_all_three_agree(opened(model), model, values)
     assert any(each["next"] for each in shown)
 
