@@ -46,6 +46,12 @@ _FOLLOW_UP: dict[str, Flag] = {
     "censored": (list[str], "--censored", "VALUE", "Follow-up that ended without an event."),
     "time_unit": (str, "--time-unit", "WORD", "The unit of times and horizons, such as days."),
 }
+_SAMPLING: dict[str, Flag] = {
+    "weight": (str, "--weight", "COL", "One over each patient's chance of being sampled."),
+    "prevalence": (float, "--prevalence", "P", "For a case-control sample: the population's rate."),
+    "survey_strata": (str, "--survey-strata", "COL", "The strata that a survey sampled within."),
+    "survey_clusters": (str, "--survey-clusters", "COL", "Its primary sampling units."),
+}
 _STUDY: dict[str, Flag] = {
     "models": (str, "--models", "A,B", f"From {', '.join(MODELS)}."),
     "conditions": (str, "--conditions", "A,B", "From none, weights, smote, smote+weights."),
@@ -66,6 +72,7 @@ _RUN: dict[str, Flag] = {
 _PANELS = {
     "Columns": _COLUMNS,
     "Time to event": _FOLLOW_UP,
+    "Sampling": _SAMPLING,
     "Study": _STUDY,
     "Running": _RUN,
     "Reading the file": _FILE,
@@ -74,9 +81,10 @@ _PANELS = {
 _NAMES = {key: f"--{key}" for key in ("risk", "out", "explain", "host", "port")}
 _NAMES |= {key: flag[1] for flags in _PANELS.values() for key, flag in flags.items()}
 
-READING, COLUMNS, STUDY, RUNNING = map(tuple, (_FILE, _COLUMNS | _FOLLOW_UP, _STUDY, _RUN))
+READING, STUDY, RUNNING = map(tuple, (_FILE, _STUDY, _RUN))
+COLUMNS = (*_COLUMNS, *_FOLLOW_UP, *_SAMPLING)
 _ROLES = ("outcome", "event", "blank_is_no", "id", "site", "subgroup", "missing", "dictionary")
-JUDGING = (*_ROLES, *_FOLLOW_UP, "threshold", "overwrite", "hide_small_counts", "seed")
+JUDGING = (*_ROLES, *_FOLLOW_UP, *_SAMPLING, "threshold", "overwrite", "hide_small_counts", "seed")
 
 
 def with_flags(*keys: str) -> Callable[[Command], Command]:

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, PositiveFloat
 
+from posterisk.core.records import Probability
 from posterisk.tables.options import ReadOptions, Text, TextList, as_list
 
 ByColumn = dict[Text, TextList]
@@ -11,6 +12,7 @@ Cuts = dict[Text, Annotated[tuple[float, ...], BeforeValidator(as_list)]]
 Horizons = Annotated[tuple[PositiveFloat, ...], BeforeValidator(as_list)]
 
 FOLLOW_UP_KEYS = ("time", "horizon", "competing", "censored", "time_unit")
+SAMPLING_KEYS = ("weight", "prevalence", "survey_strata", "survey_clusters")
 
 
 class CohortOptions(ReadOptions):
@@ -26,6 +28,12 @@ class CohortOptions(ReadOptions):
     time_unit: Text | None = Field(default=None, description="Of times and horizons, such as days.")
     id: Text | None = Field(default=None, description="The patient's id; their rows stay together.")
     site: Text | None = Field(default=None, description="The centre; results are given for each.")
+    weight: Text | None = Field(default=None, description="The column of sampling weights.")
+    prevalence: Probability | None = Field(
+        default=None, description="The population's event rate, for a case-control sample."
+    )
+    survey_strata: Text | None = Field(default=None, description="The column of a survey's strata.")
+    survey_clusters: Text | None = Field(default=None, description="That of its sampling units.")
     drop: TextList = Field(default=(), description="A column that is not a predictor.")
     categorical: TextList = Field(default=(), description="A column of numbers that are codes.")
     numeric: TextList = Field(default=(), description="A column of numbers, despite its text.")
@@ -40,3 +48,8 @@ class CohortOptions(ReadOptions):
     stratum: ByColumn = Field(default={}, description="Keep only the rows with these values.")
     subgroup: TextList = Field(default=(), description="Also give results for each of its levels.")
     subgroup_cuts: Cuts = Field(default={}, description="Where to cut a number into subgroups.")
+
+    @property
+    def design_columns(self) -> tuple[str, ...]:
+        """Those that say how the rows were sampled."""
+        return tuple(filter(None, (self.weight, self.survey_strata, self.survey_clusters)))

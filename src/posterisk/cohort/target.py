@@ -8,6 +8,7 @@ import numpy as np
 from posterisk.core.records import Bools, Floats, Ints
 from posterisk.stats.inputs import patient_codes
 from posterisk.stats.observed import Observed
+from posterisk.stats.sampling import Sampling
 from posterisk.stats.survival.follow_up import CENSORED, EVENT, FollowUp
 
 
@@ -15,13 +16,14 @@ from posterisk.stats.survival.follow_up import CENSORED, EVENT, FollowUp
 @dataclass(frozen=True)
 class BinaryTarget:
     event: Ints  # 1 for the event
+    sampling: Sampling | None = None
     horizons: ClassVar[tuple[float, ...]] = ()
 
     def __len__(self) -> int:
         return len(self.event)
 
     def take(self, rows: Ints | Bools) -> "BinaryTarget":
-        return BinaryTarget(self.event[rows])
+        return BinaryTarget(self.event[rows], self.sampling and self.sampling.take(rows))
 
     @property
     def strata(self) -> Ints:
@@ -34,7 +36,7 @@ class BinaryTarget:
         return (self.event,)
 
     def observed(self, patient: Ints) -> Observed:
-        return Observed.of(self.event, patient)
+        return Observed.of(self.event, patient).sampled_by(self.sampling)
 
 
 @final
@@ -43,12 +45,14 @@ class TimeToEvent:
     time: Floats
     cause: Ints  # 0 censored, 1 the event, 2 a competing event
     horizons: tuple[float, ...]  # the first leads, and need not be the smallest
+    sampling: Sampling | None = None
 
     def __len__(self) -> int:
         return len(self.time)
 
     def take(self, rows: Ints | Bools) -> "TimeToEvent":
-        return TimeToEvent(self.time[rows], self.cause[rows], self.horizons)
+        sampling = self.sampling and self.sampling.take(rows)
+        return TimeToEvent(self.time[rows], self.cause[rows], self.horizons, sampling)
 
     @property
     def event(self) -> Ints:
@@ -66,10 +70,16 @@ class TimeToEvent:
 
     def follow_up(self, patient: Ints, horizon: float | None = None) -> FollowUp:
         by = self.horizons[0] if horizon is None else horizon
-        return FollowUp(self.time, self.cause, by, patient_codes(patient, len(self)))
+        unit, weight = patient_codes(patient, len(self)), self.sampling and self.sampling.weight
+        return FollowUp(self.time, self.cause, by, unit, weight, self.sampling)
 
     def observed(self, patient: Ints, horizon: float | None = None) -> Observed:
         return self.follow_up(patient, horizon).observed()
 
 
 Target = BinaryTarget | TimeToEvent
+
+
+def sampling_weight(target: Target) -> Floats:
+    """How much of the population each row stands for, on any scale."""
+    return np.ones(len(target)) if target.sampling is None else target.sampling.weight

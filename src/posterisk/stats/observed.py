@@ -1,6 +1,6 @@
 """What happened to each row: all that a statistic sees of the outcome."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, final
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from posterisk.core.estimates import NotEstimable
 from posterisk.core.records import Bools, Floats, Ints
 from posterisk.stats.inputs import binary, patient_codes, vector
+from posterisk.stats.sampling import Sampling
 
 if TYPE_CHECKING:
     from posterisk.stats.survival.follow_up import FollowUp
@@ -23,6 +24,7 @@ class Observed:
     weight: Floats
     unit: Ints  # 0..units-1: the rows of one unit, such as a patient, are not independent
     follow_up: "FollowUp | None" = None  # when the weights stand in for censored rows
+    sampling: Sampling | None = None  # whose weights are part of `weight`
 
     @classmethod
     def of(
@@ -37,6 +39,11 @@ class Observed:
             raise ValueError("weight must be finite, not negative and not all zero.")
         return cls(event, weights, patient_codes(patient, len(event)))
 
+    def sampled_by(self, sampling: Sampling | None) -> "Observed":
+        if sampling is None:
+            return self
+        return replace(self, weight=self.weight * sampling.weight, sampling=sampling)
+
     def __len__(self) -> int:
         return len(self.event)
 
@@ -44,7 +51,8 @@ class Observed:
         """With the weights that they have in the whole, so rows may be chosen by their outcome."""
         unit = self.unit[rows]
         codes = patient_codes(unit, len(unit)) if len(unit) else unit
-        return Observed(self.event[rows], self.weight[rows], codes)
+        sampling = self.sampling and self.sampling.take(rows)
+        return Observed(self.event[rows], self.weight[rows], codes, sampling=sampling)
 
     def within(self, rows: Ints | Bools) -> "Observed":
         """As a cohort of their own, with their own censoring. They may not reach the horizon."""
@@ -54,7 +62,7 @@ class Observed:
     def everyone(self) -> "Observed":
         """Without the censoring weights, for a figure that does not read the outcome."""
         follow_up = self.follow_up
-        return self if follow_up is None else Observed(self.event, follow_up.weight, self.unit)
+        return self if follow_up is None else replace(self, weight=follow_up.weight, follow_up=None)
 
     @property
     def known(self) -> Bools:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self, final
 
 from pydantic import BeforeValidator, Field, StringConstraints, field_validator, model_validator
 
-from posterisk.cohort.options import FOLLOW_UP_KEYS, CohortOptions
+from posterisk.cohort.options import FOLLOW_UP_KEYS, SAMPLING_KEYS, CohortOptions
 from posterisk.cohort.words import WordOptions
 from posterisk.core.errors import PosteriskError
 from posterisk.core.options import validated
@@ -43,7 +43,7 @@ Alternatives = Annotated[tuple[Setting, ...], Field(min_length=1)]
 _FOR_ASSESSING = (
     *ReadOptions.model_fields, "outcome", "event", "blank_is_no", "id", "site", "missing",
     "stratum", "subgroup", "subgroup_cuts", "threshold", "seed", "resamples", "simulated",
-    "hide_small_counts", "blanks", *FOLLOW_UP_KEYS, *WordOptions.model_fields,
+    "hide_small_counts", "blanks", *FOLLOW_UP_KEYS, *SAMPLING_KEYS, *WordOptions.model_fields,
 )  # fmt: skip
 
 

@@ -84,7 +84,8 @@ def candidates(reader: Reader) -> list[Cells]:
     """The columns that have no other role."""
     options = reader.options
     parts = {part for names in options.sum.values() for part in names}
-    set_aside = {options.outcome, options.time, options.id, options.site, *options.drop} - parts
+    roles = {options.outcome, options.time, options.id, options.site, *options.design_columns}
+    set_aside = {*roles, *options.drop} - parts
     found = [
         cells
         for cells in reader.table.columns

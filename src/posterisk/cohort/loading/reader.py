@@ -21,7 +21,7 @@ from posterisk.tables.table import Cells, Kind, Table, Tally, matching
 
 EVERY_COLUMN = "*"
 LARGEST_NUMBER = 1e100  # the squares of a cohort's numbers must add up without overflow
-_ROLES = ("outcome", "time", "id", "site")
+_ROLES = ("outcome", "time", "id", "site", "weight", "survey_strata", "survey_clusters")
 
 
 @final
@@ -167,6 +167,7 @@ def _refuse_conflicts(table: Table, options: CohortOptions) -> None:
             {n for n in roles if roles.count(n) > 1},
             "is more than one of {outcome}, {time}, {id}, {site}",
         ),
+        ({n for n in roles if n == options.weight}, "has another role, so it is no {weight}"),
         ({*options.numeric, *parts} & categories, "is both a number and a category"),
         (parts & set(roles), "is the outcome, time, id or site, so it cannot be summed"),
         (grouping & {options.outcome}, "is the outcome, so it cannot make subgroups or a stratum"),

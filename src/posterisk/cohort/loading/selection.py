@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, final
 
 import numpy as np
@@ -28,6 +28,7 @@ from posterisk.cohort.loading.horizons import horizon_findings
 from posterisk.cohort.loading.long_form import refuse_split_patients
 from posterisk.cohort.loading.outcomes import outcome_note, read_outcome
 from posterisk.cohort.loading.reader import Reader
+from posterisk.cohort.loading.sampled import read_sampling
 from posterisk.cohort.schema import Outcome, Schema
 from posterisk.cohort.target import Target, TimeToEvent
 from posterisk.core.errors import PosteriskError
@@ -81,6 +82,8 @@ class Selection:
             "subgroup_cuts": {name: cuts for name, (_, cuts) in made.items() if cuts},
         }
         content = [values, *self.target.columns, patient]
+        if sampling := read_sampling(reader, self.target, patient):
+            content += [sampling.weight, sampling.cluster, sampling.stratum]
         if frame := self.definition.follow_up:
             content.append(np.array(frame.horizons))
             decided |= {"horizon": frame.horizons, "time_unit": frame.unit}
@@ -88,7 +91,7 @@ class Selection:
         return Cohort(
             schema=schema,
             values=values,
-            target=self.target,
+            target=replace(self.target, sampling=sampling),
             row=reader.table.rows + 1,
             patient=patient,
             digest=_digest(schema, content, [site, *subgroups.values()]),

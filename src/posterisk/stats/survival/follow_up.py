@@ -15,6 +15,7 @@ from posterisk.core.estimates import NotEstimable
 from posterisk.core.records import Bools, Floats, Ints
 from posterisk.stats.inputs import patient_codes, vector
 from posterisk.stats.observed import Observed
+from posterisk.stats.sampling import Sampling
 
 CENSORED, EVENT, COMPETING = 0, 1, 2
 NOT_REACHED = "Nobody was followed as far as the horizon."
@@ -92,6 +93,7 @@ class FollowUp:
     horizon: float
     unit: Ints  # as in `Observed`
     case_weight: Floats | None = None  # not counts, as in `Observed`
+    sampling: Sampling | None = None  # whose weights are part of `case_weight`
 
     @classmethod
     def of(
@@ -116,7 +118,8 @@ class FollowUp:
         unit = self.unit[rows]
         codes = patient_codes(unit, len(unit)) if len(unit) else unit
         weight = None if self.case_weight is None else self.case_weight[rows]
-        return FollowUp(self.time[rows], self.cause[rows], self.horizon, codes, weight)
+        sampling = self.sampling and self.sampling.take(rows)
+        return FollowUp(self.time[rows], self.cause[rows], self.horizon, codes, weight, sampling)
 
     @cached_property
     def weight(self) -> Floats:
@@ -198,4 +201,5 @@ class FollowUp:
     def observed(self) -> Observed:
         """The outcome by the horizon, weighted so that its rate is Aalen-Johansen's risk."""
         self.require_horizon()
-        return Observed(self.event, self.weight * self.censoring_weight, self.unit, self)
+        weight = self.weight * self.censoring_weight
+        return Observed(self.event, weight, self.unit, self, self.sampling)

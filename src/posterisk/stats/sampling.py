@@ -1,0 +1,63 @@
+"""How a cohort's rows were drawn from their population, and the variance that follows from it."""
+
+from dataclasses import dataclass, replace
+from typing import final
+
+import numpy as np
+
+from posterisk.core.records import Bools, Floats, Ints
+from posterisk.stats.inputs import patient_codes, totals
+
+
+@final
+@dataclass(frozen=True)
+class Sampling:
+    """Clusters are drawn within strata, with replacement, as in R's `survey`."""
+
+    weight: Floats  # of each row; not counts, so their scale means nothing
+    cluster: Ints  # of each row: its primary sampling unit, or else its patient
+    stratum: Ints  # of each cluster of the whole sample, whichever rows are taken
+    prevalence: float | None = None  # if the weights only bring cases and controls to this rate
+
+    @classmethod
+    def of(
+        cls, weight: Floats, cluster: Ints | None = None, stratum: Ints | None = None
+    ) -> "Sampling":
+        """From each row's labels. The same cluster label in two strata means two clusters."""
+        rows = len(weight)
+        cluster = patient_codes(cluster, rows)
+        stratum = np.zeros(rows, np.int64) if stratum is None else patient_codes(stratum, rows)
+        _, first, nested = np.unique(
+            stratum * rows + cluster, return_index=True, return_inverse=True
+        )
+        return cls(weight, nested, stratum[first])
+
+    @classmethod
+    def case_control(cls, event: Ints, patient: Ints, prevalence: float) -> "Sampling":
+        """The numbers of cases and controls were chosen, so each is a stratum."""
+        weight = np.where(event, prevalence / event.mean(), (1 - prevalence) / (1 - event.mean()))
+        is_case = (np.bincount(patient, event) > 0).astype(np.int64)
+        return replace(cls.of(weight, patient, is_case[patient]), prevalence=prevalence)
+
+    def take(self, rows: Ints | Bools) -> "Sampling":
+        """A domain of the sample: a cluster without any of these rows still counts, as a zero."""
+        return replace(self, weight=self.weight[rows], cluster=self.cluster[rows])
+
+    def deviations(self, influence: Floats) -> Floats:
+        """The clusters' totals of the rows' influences, scaled so that squares sum to the variance.
+
+        A stratum of one cluster is measured from zero, which errs on the wide side.
+        """
+        if influence.ndim > 1:
+            return np.column_stack([self.deviations(column) for column in influence.T])
+        total, size = totals(self.cluster, influence, len(self.stratum)), np.bincount(self.stratum)
+        centre = np.where(size > 1, totals(self.stratum, total) / size, 0)
+        scale = np.sqrt(size / np.maximum(size - 1, 1))
+        return np.asarray((total - centre[self.stratum]) * scale[self.stratum])
+
+    @property
+    def degrees_of_freedom(self) -> int:
+        """Clusters less strata, counting those that hold any weight."""
+        held = totals(self.cluster, self.weight, len(self.stratum)) > 0
+        free = np.maximum(np.bincount(self.stratum) - 1, 1)
+        return max(1, int(np.minimum(totals(self.stratum, held.astype(float)), free).sum()))
