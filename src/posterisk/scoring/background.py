@@ -7,6 +7,7 @@ import numpy as np
 from posterisk.cohort.schema import Predictor
 from posterisk.core.counts import is_small
 from posterisk.core.records import Floats
+from posterisk.scoring.population import sample_levels, stand_ins, unequal
 from posterisk.scoring.posterior import FrozenPosterior
 from posterisk.scoring.profile import quantiles
 
@@ -15,13 +16,13 @@ _ARRANGEMENTS = 100
 _MOST_ROWS = 4000
 
 
-def _typical(predictor: Predictor, x: Floats) -> Floats:
+def _typical(predictor: Predictor, x: Floats, weight: Floats) -> Floats:
     """Evenly spaced quantiles in ascending order, then missing values in their share."""
-    observed = x[~np.isnan(x)]
-    count = round(BACKGROUND_ROWS * len(observed) / len(x))
+    observed, own = x[~np.isnan(x)], weight[~np.isnan(x)]
+    count = round(BACKGROUND_ROWS * own.sum() / weight.sum())
     typical = np.full(BACKGROUND_ROWS, np.nan)
     if count:
-        levels = (np.arange(count) + 0.5) / count
+        levels = sample_levels(observed, (np.arange(count) + 0.5) / count, own)
         if predictor.kind == "number":
             typical[:count] = quantiles(observed, levels)
         else:
@@ -42,14 +43,21 @@ def make_background(
     predictors: Sequence[Predictor],
     values: Floats,
     rng: np.random.Generator,
+    weight: Floats | None = None,
 ) -> Floats:
-    """Rows that have each predictor's quantiles, arranged to have the cohort's spread of risks.
+    """Rows with each predictor's quantiles, arranged to have the population's spread of risks.
 
     Each column is put in the order of values drawn from successive strata of risk, from a
     different patient for each cell. Of many such arrangements, the best is kept.
     """
-    typical = np.column_stack([_typical(p, x) for p, x in zip(predictors, values.T, strict=True)])
-    sample = values[rng.choice(len(values), _MOST_ROWS)] if len(values) > _MOST_ROWS else values
+    if (weight := unequal(weight)) is not None:
+        sample = values[stand_ins(weight, _MOST_ROWS, rng)]
+    else:
+        weight = np.ones(len(values))
+        is_large = len(values) > _MOST_ROWS
+        sample = values[rng.choice(len(values), _MOST_ROWS)] if is_large else values
+    columns = zip(predictors, values.T, strict=True)
+    typical = np.column_stack([_typical(predictor, x, weight) for predictor, x in columns])
     risk = posterior.risk_draws(sample).mean(axis=0)
     by_risk = np.argsort(risk.round(12), kind="stable")
     shape = (_ARRANGEMENTS, *typical.shape)

@@ -11,6 +11,7 @@ from pydantic import Field, model_validator
 from posterisk.cohort.schema import Predictor
 from posterisk.core.counts import PRIVACY_FLOOR
 from posterisk.core.records import Floats, Record
+from posterisk.scoring.population import sample_levels, shares_below, unequal
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
 _KNOT_LEVELS = np.array([0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.975, 0.99])
@@ -121,7 +122,8 @@ def _reach(count: int, down: float, up: float) -> Floats:
     return room * max(_FAR, _FAR_IN_SDS / end_in_sds - 1)
 
 
-def _spread(observed: Floats) -> Spread:
+def _spread(observed: Floats, weight: Floats | None) -> Spread:
+    """The ranges are of the rows that were seen, and the rest is of their population."""
     levels = np.array([0.0, 0.25, 0.5, 0.75, 1.0, *_KNOT_LEVELS])
     low, lower, median, upper, high, *points = quantiles(observed, levels).tolist()
     # A tail of no length, as in a pile of zeros, borrows some from the other.
@@ -138,10 +140,16 @@ def _spread(observed: Floats) -> Spread:
     ceiling = _rounded(high + above, up / 10, math.ceil)
     low, high = _range_end(low, down), _range_end(high, up)
     ranks = mid_ranks(np.sort(observed), knots)
-    sd = float(observed.std(ddof=1))
+    mean, sd = float(observed.mean()), float(observed.std(ddof=1))
+    if (weight := unequal(weight)) is not None:
+        ranks = np.mean(shares_below(observed, knots, weight), axis=0)
+        mean = float(np.average(observed, weights=weight))
+        sd = math.sqrt(np.cov(observed, aweights=weight, ddof=0) / (1 - 1 / len(observed)))
+        quarters = sample_levels(observed, [0.25, 0.5, 0.75], weight)
+        lower, median, upper = quantiles(observed, quarters).tolist()
     ends, whole = (observed.min(), observed.max()), not (observed % 1).any()
     return Spread(
-        mean=_rounded(float(observed.mean()), sd / 100),
+        mean=_rounded(mean, sd / 100),
         sd=_digits(sd),
         quartiles=(lower, median, upper),
         low=low,
@@ -154,12 +162,15 @@ def _spread(observed: Floats) -> Spread:
     )
 
 
-def profile_of(predictor: Predictor, x: Floats) -> Profile:
-    observed = x[~np.isnan(x)]
-    missing = _digits(1 - len(observed) / len(x))
+def profile_of(predictor: Predictor, x: Floats, weight: Floats | None = None) -> Profile:
+    """Any weights are positive."""
+    weight, known = np.ones(len(x)) if weight is None else weight, ~np.isnan(x)
+    observed, own = x[known], weight[known]
+    missing = _digits(1 - own.sum() / weight.sum())
     if predictor.kind == "number":
-        spread = _spread(winsorised(observed)) if len(observed) >= PRIVACY_FLOOR else None
+        spread = _spread(winsorised(observed), own) if len(observed) >= PRIVACY_FLOOR else None
         return Profile(name=predictor.name, missing=missing, spread=spread)
-    counts = np.bincount(observed[observed >= 0].astype(int), minlength=len(predictor.levels))
-    shares = tuple(_digits(count / max(len(observed), 1)) for count in counts)
+    seen = observed >= 0
+    totals = np.bincount(observed[seen].astype(int), own[seen], len(predictor.levels))
+    shares = tuple(_digits(total / (own.sum() or 1)) for total in totals)
     return Profile(name=predictor.name, missing=missing, shares=shares)

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from posterisk.core.records import Bools, Floats, Probability, Record
+from posterisk.scoring.population import percentiles
 from posterisk.scoring.summary import Summary
 
 ZONES = ("confident-low", "confident-high", "uncertain", "intermediate")
@@ -77,16 +78,20 @@ class ReferralPlan(Record):
         distance = np.abs(summary.risk - summary.threshold)
         return np.where(minority > 0, minority, -distance / (summary.sd + 1e-3))
 
-    def fit(self, training: Summary, unfamiliar: Bools) -> "Referral":
+    def fit(self, training: Summary, unfamiliar: Bools, weight: Floats | None = None) -> "Referral":
+        """With sampling weights, a percentile or budget is of the population."""
         doubt = self.doubt(training)
         if self.rule == "percentile":
-            return Referral(plan=self, cutoff=np.percentile(doubt, self.percentile))
+            return Referral(plan=self, cutoff=float(percentiles(doubt, self.percentile, weight)))
         if self.rule != "budget":
             return Referral(plan=self)
-        ranked = np.sort(doubt[~unfamiliar] if self.unfamiliar else doubt)[::-1]
-        places = int(self.budget * len(doubt) + TIE) - (len(doubt) - len(ranked))
+        weight = np.ones(len(doubt)) if weight is None else weight / weight.mean()
+        flagged = unfamiliar & self.unfamiliar
+        ranked = np.flatnonzero(~flagged)[np.argsort(-doubt[~flagged], kind="stable")]
+        spent = weight[flagged].sum() + weight[ranked].cumsum()
+        places = np.count_nonzero(spent <= self.budget * len(doubt) + TIE)
         # No doubt reaches one, so that cut-off leaves the whole budget to the unfamiliar.
-        return Referral(plan=self, cutoff=ranked[places] if places > 0 else 1.0)
+        return Referral(plan=self, cutoff=doubt[ranked[places]] if places > 0 else 1.0)
 
 
 @final
