@@ -172,9 +172,10 @@ def fit_explainer(
     predictors: Sequence[Predictor],
     values: Floats,
     rng: np.random.Generator,
+    weight: Floats | None = None,
 ) -> Explainer:
     """Choose the background patients and, past `MOST_FOR_EXACT` predictors, the orders."""
-    background = make_background(posterior, predictors, values, rng)
+    background = make_background(posterior, predictors, values, rng, weight)
     if len(predictors) <= (MOST_FOR_EXACT_HAZARDS if posterior.head.hazards else MOST_FOR_EXACT):
         return Explainer(background, None)
     return Explainer(background, rng.random((ROUNDS, *background.shape)).argsort(axis=2))

@@ -95,8 +95,10 @@ def flagged(rows: Iterable[int], length: int) -> Bools:
     return np.isin(np.arange(length), list(rows))
 
 
-def fit_familiarity(predictors: Sequence[Predictor], values: Floats) -> Familiarity:
-    profiles = tuple(profile_of(p, x) for p, x in zip(predictors, values.T, strict=True))
+def fit_familiarity(
+    predictors: Sequence[Predictor], values: Floats, weight: Floats | None = None
+) -> Familiarity:
+    profiles = tuple(profile_of(p, x, weight) for p, x in zip(predictors, values.T, strict=True))
     return Familiarity(
         rows=len(values),
         profiles=profiles,

@@ -109,12 +109,17 @@ class RiskModel(Scorer):
         return self.updated(self.posterior.recalibrated(intercept, slope), values, key=key)
 
     def updated(
-        self, posterior: FrozenPosterior, values: Floats, *, key: str | None = None
+        self,
+        posterior: FrozenPosterior,
+        values: Floats,
+        *,
+        key: str | None = None,
+        weight: Floats | None = None,
     ) -> "RiskModel":
         """A copy with new risks. A referral cut-off is on their scale, so `values` set it anew."""
         about = self.about.model_copy(update={"validation": None})  # that was of other risks
         changed = replace(self, key=key or self.key, posterior=posterior, about=about)
-        return replace(changed, referral=_referral(self.referral.plan, changed, values))
+        return replace(changed, referral=_referral(self.referral.plan, changed, values, weight))
 
 
 def from_bytes(data: bytes) -> RiskModel:
@@ -133,11 +138,13 @@ def load(path: str | PathLike[str]) -> RiskModel:
         ) from error
 
 
-def _referral(plan: ReferralPlan, model: RiskModel, values: Floats) -> Referral:
+def _referral(
+    plan: ReferralPlan, model: RiskModel, values: Floats, weight: Floats | None
+) -> Referral:
     if not plan.learns:
         return Referral(plan=plan)
     unfamiliar = model.familiarity.unfamiliar(values, model.blanks)
-    return plan.fit(summarise(model.filled, values, model.threshold), unfamiliar)
+    return plan.fit(summarise(model.filled, values, model.threshold), unfamiliar, weight)
 
 
 def build_model(
@@ -152,8 +159,9 @@ def build_model(
     simulated: bool = False,
     joint: Joint | None = None,
     blanks: Blanks = "learned",
+    weight: Floats | None = None,
 ) -> RiskModel:
-    """Complete a fitted posterior from `values`, the coded rows that it was trained on."""
+    """Complete a fitted posterior from its coded training rows, and their sampling weights."""
     completed = values if joint is None else Filled.of(posterior, joint, blanks).completed(values)
     model = RiskModel(
         key=key,
@@ -161,10 +169,10 @@ def build_model(
         posterior=posterior,
         threshold=threshold,
         referral=Referral(plan=ReferralPlan()),
-        familiarity=fit_familiarity(schema.predictors, values),
-        explainer=fit_explainer(posterior, schema.predictors, completed, rng),
+        familiarity=fit_familiarity(schema.predictors, values, weight),
+        explainer=fit_explainer(posterior, schema.predictors, completed, rng, weight),
         simulated=simulated,
         joint=joint,
         blanks=blanks,
     )
-    return replace(model, referral=_referral(referral, model, values))
+    return replace(model, referral=_referral(referral, model, values, weight))
