@@ -11,7 +11,7 @@ from scipy.stats import beta, norm
 
 from posterisk import stats
 from posterisk.stats.calibration import bin_of
-from posterisk.stats.intervals import normal_p
+from posterisk.stats.intervals import two_sided_p
 from posterisk.stats.logistic import log_odds_ratios
 from posterisk.stats.observed import Observed
 from posterisk.stats.sample_size import validation_criteria
@@ -135,7 +135,7 @@ def test_log_odds_ratios(r, gusto):
         assert z == as_fitted(expected["z"])
         # R's standard errors lag one iteration behind its estimates. That moves a p-value by
         # z² × 1e-9 of itself, which exceeds the tolerance below about 1e-250.
-        assert expected["p"] < 1e-250 or normal_p(z) == as_fitted(expected["p"])
+        assert expected["p"] < 1e-250 or two_sided_p(z) == as_fitted(expected["p"])
 
 
 def test_sample_sizes(r):

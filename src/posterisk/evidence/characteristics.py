@@ -115,10 +115,10 @@ def endings(target: TimeToEvent) -> dict[Ending, Bools]:
 
 
 def characteristics(cohort: Cohort, rng: np.random.Generator) -> tuple[Characteristic, ...]:
-    """Censored rows are described as they are, so that none is weighted or left out."""
+    """Censored rows are described as they are, with sampling weights alone."""
     target, follow_up, split = cohort.target, None, {}
     if isinstance(target, TimeToEvent):
-        observed = Observed.of(target.event, cohort.patient)
+        observed = Observed.of(target.event, cohort.patient).sampled_by(target.sampling)
         follow_up = target.follow_up(cohort.patient)
         split = {ending: rows for ending, rows in endings(target).items() if rows.any()}
     else:

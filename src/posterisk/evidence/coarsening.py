@@ -44,7 +44,7 @@ def coarsened(curves: Curves, shown: Confusion | None) -> Curves:
     sweep = tuple(at for at in curves.sweep if cuts.take(events - at.tp, non_events - at.fp))
     log_odds_distribution = _merged_histogram(curves.log_odds_distribution, cuts)
     roc = curves.roc
-    if roc and curves.incidence:
+    if roc and curves.is_weighted:
         # A weighted curve's points cannot be traced to counts, as the sweep's can.
         inner = sorted({(1 - (at.specificity or 0), at.sensitivity or 0) for at in sweep})
         fprs, tprs = zip((0, 0), *inner, (1, 1), strict=True)

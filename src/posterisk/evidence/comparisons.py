@@ -16,7 +16,7 @@ from posterisk.evidence.performance import Assessment
 from posterisk.evidence.predictions import AssessedRows
 from posterisk.stats.across_sites import mean_terms, weighted_by_size
 from posterisk.stats.discrimination import delong_test
-from posterisk.stats.intervals import Difference, normal_p
+from posterisk.stats.intervals import Difference, two_sided_p
 from posterisk.stats.metrics import METRICS, metrics_for
 from posterisk.stats.paired import discordance, holm, paired_test, student_test
 from posterisk.stats.resampling import percentile_interval
@@ -146,7 +146,8 @@ def difference(metric: str, first: Assessment, second: Assessment) -> Estimate:
         gap = one[metric].value - other[metric].value
         if metric in first.linearised:
             return first.linearised[metric].minus(second.linearised[metric]).estimate
-        return percentile_interval(gap, first.replicates[metric] - second.replicates[metric])
+        gaps = first.replicates[metric] - second.replicates[metric]
+        return percentile_interval(gap, gaps, first.tail)
 
     return estimate_of(paired)
 
@@ -194,7 +195,7 @@ def _delong(first: Assessment, second: Assessment) -> Difference:
     ]
     estimate, se = np.mean([(each.estimate, each.se) for each in repeats], axis=0).tolist()
     z = estimate / se if se else 0.0
-    return Difference(estimate, se, z, normal_p(z))
+    return Difference(estimate, se, z, two_sided_p(z, first.forecasts[0].observed.df))
 
 
 def _mcnemar(first: Assessment, second: Assessment, rows: Bools, family: int) -> Discordance:

@@ -100,6 +100,7 @@ class Curves(Record):
     log_odds_distribution: Histogram  # edges are risks, evenly spaced in log-odds
     sweep: tuple[CutPoint, ...]
     incidence: tuple[RiskGroup, ...] = ()  # with follow-up
+    is_weighted: Annotated[bool, Field(exclude=True)] = False
 
 
 def curves_of(replicates: Replicates) -> Curves:
@@ -114,6 +115,7 @@ def curves_of(replicates: Replicates) -> Curves:
         log_odds_distribution=_histogram(forecast, _LOG_ODDS_EDGES),
         sweep=_sweep(replicates, np.union1d(_THRESHOLDS, forecast.threshold)),
         incidence=risk_groups(forecast),
+        is_weighted=bool(forecast.observed.follow_up or forecast.observed.sampling),
     )
 
 
@@ -126,13 +128,13 @@ def _smooth_curve(replicates: Replicates) -> SmoothCurve | None:
     grid = np.unique(np.linspace(start, stop, _CURVE_POINTS).round(7))
     observed, low, high = (
         tuple(np.interp(grid, curve.windows.anchors, line).clip(0, 1).round(7).tolist())
-        for line in (curve.fitted, *_band(replicates.smooth[0]))
+        for line in (curve.fitted, *_band(replicates.smooth[0], replicates.resamples.tail))
     )
     return SmoothCurve(risk=tuple(grid.tolist()), observed=observed, low=low, high=high)
 
 
-def _band(resampled: Floats) -> Floats:
-    return np.quantile(np.sort(resampled), [0.025, 0.975], axis=1)  # a sort first is the faster
+def _band(resampled: Floats, tail: float) -> Floats:
+    return np.quantile(np.sort(resampled), [tail, 1 - tail], axis=1)  # a sort first is the faster
 
 
 def _rounded(risks: Floats) -> list[float]:
@@ -149,7 +151,10 @@ def _roc(forecast: Forecast) -> Roc | None:
 def _bins(forecast: Forecast, edges: Floats) -> tuple[RiskBin, ...]:
     observed, place = forecast.observed, bin_of(forecast.risk, edges)
     weight = observed.everyone.weight
-    parts = {index: place == index for index in np.flatnonzero(totals(place, weight))}
+    # A row without weight is still a patient to be counted, in the nearest bin that has any.
+    filled = np.flatnonzero(totals(place, weight))
+    place = filled[np.searchsorted(filled, place).clip(max=len(filled) - 1)]
+    parts = {index: place == index for index in filled}
     return tuple(
         RiskBin(
             start=edges[index],
@@ -181,7 +186,8 @@ def _sweep(replicates: Replicates, thresholds: Floats) -> tuple[CutPoint, ...]:
     columns["tp"], columns["fp"] = sweep(counted, p, thresholds)[:2]
     # With censoring the resamples keep their weights, and their band is moved onto the curve.
     benefit = replicates.forecast.decision_curve(thresholds)
-    band = _band(replicates.decision_curve(thresholds)) + (benefit - columns["net_benefit"])
+    band = _band(replicates.decision_curve(thresholds), replicates.resamples.tail)
+    band += benefit - columns["net_benefit"]
     columns["net_benefit"] = benefit
     columns["net_benefit_low"], columns["net_benefit_high"] = band
     fields = list(CutPoint.model_fields)

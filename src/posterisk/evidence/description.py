@@ -15,6 +15,8 @@ from posterisk.core.records import Ints, Record
 from posterisk.evidence.characteristics import Characteristic, characteristics, endings
 from posterisk.evidence.hazard_ratios import HazardRatios, hazard_ratios
 from posterisk.evidence.ratios import Design, Ratios, odds_ratios
+from posterisk.evidence.sample_design import SampleDesign, sample_design
+from posterisk.stats.intervals import weighted_proportion
 from posterisk.stats.sample_size import DevelopmentSize, ValidationSize
 from posterisk.stats.survival.follow_up import COMPETING, EVENT
 from posterisk.stats.survival.incidence import median_follow_up, observed_risk
@@ -73,7 +75,8 @@ class CohortSummary(Record):
     events: Shown  # with a time to event, those seen by the first horizon
     predictors: Shown
     patients: Shown
-    observed_risk: Estimate | None = None  # of a time to event, by the first horizon
+    observed_risk: Estimate | None = None  # in a sample's population, or by the first horizon
+    sampling: SampleDesign | None = None
     follow_up: FollowUpSummary | None = None
     table: tuple[Characteristic, ...] = ()
     odds_ratios: Ratios | None = None
@@ -106,9 +109,19 @@ def count_cohort(cohort: Cohort, *, predictors: int | None = None) -> CohortSumm
         events=int(target.event.sum()),
         predictors=len(cohort.schema.predictors) if predictors is None else predictors,
         patients=int(cohort.patient.max()) + 1,
-        observed_risk=followed.risks[0].event if followed else None,
+        observed_risk=followed.risks[0].event if followed else _in_population(cohort),
+        sampling=sample_design(cohort),
         follow_up=followed,
     )
+
+
+def _in_population(cohort: Cohort) -> Estimate | None:
+    if (sampling := cohort.target.sampling) is None:
+        return None
+    if sampling.prevalence:
+        return Estimate(sampling.prevalence, reason="It was given, and not estimated.")
+    observed = cohort.target.observed(cohort.patient)
+    return weighted_proportion(observed.event, observed)
 
 
 def describe_cohort(

@@ -166,13 +166,27 @@ def _example(model: RiskModel) -> Example:
     )
 
 
+def _heavy(weight: Floats) -> float:
+    """Rows above this count as no heavier, or one outlier would leave too few to explain."""
+    return float(np.quantile(weight[weight > 0], 0.98))
+
+
 def explain_cohort(
-    model: RiskModel, values: Floats, patient: Ints, rng: np.random.Generator
+    model: RiskModel,
+    values: Floats,
+    patient: Ints,
+    rng: np.random.Generator,
+    weight: Floats | None = None,
 ) -> Explanations:
     """Explain one row each of a random sample of patients, fewer for a costly model."""
     shuffled = rng.permutation(len(values))
     one_each = shuffled[np.unique(patient[shuffled], return_index=True)[1]]
-    values = values[rng.permutation(one_each)[: _affordable(model)]]
+    chosen = rng.permutation(one_each)[: _affordable(model)]
+    if weight is not None and np.ptp(weight):
+        # In proportion to weight, and so without the repeats that would pass for more patients.
+        kept = one_each[rng.random(len(one_each)) * _heavy(weight) < weight[one_each]]
+        chosen = rng.permutation(kept)[: len(chosen)]
+    values = values[chosen]
     explained = model.explainer.explain(model.posterior, values)
     summary = summarise(model.posterior, values, model.threshold)
     names = [predictor.name for predictor in model.schema.predictors]

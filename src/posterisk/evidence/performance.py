@@ -106,6 +106,7 @@ class Assessment:
     performance: Performance
     replicates: dict[str, Floats]  # by metric, averaged over the repeats within each resample
     linearised: dict[str, Linearised]  # in their place, for the metrics of follow-up
+    tail: float  # the share of replicates beyond each limit
 
 
 def assess_model(
@@ -130,7 +131,8 @@ def assess_model(
         forecasts,
         (),
         **{
-            name: _estimate(name, forecasts, replicates.get(name)) for name in metrics_for(observed)
+            name: _estimate(name, forecasts, replicates.get(name), resamples.tail)
+            for name in metrics_for(observed)
         },
         threshold_range=(applied.min(), applied.max()) if np.ptp(applied) else None,
         treat_all=benefits(forecasts[0].cells, forecasts[0].threshold)["treat_all"],
@@ -149,16 +151,21 @@ def assess_model(
         across_sites=across_sites(forecasts, tested, sites) if sites else {},
         sites_held_out=tested.sites_held_out,
     )
-    return Assessment(forecasts, performance, replicates, linearised)
+    return Assessment(forecasts, performance, replicates, linearised, resamples.tail)
 
 
-def _estimate(name: str, forecasts: Sequence[Forecast], replicates: Floats | None) -> Estimate:
+def _estimate(
+    name: str, forecasts: Sequence[Forecast], replicates: Floats | None, tail: float
+) -> Estimate:
     metric = METRICS[name]
     found = averaged([metric.of(forecast) for forecast in forecasts])
-    has_formula = metric.limits == "formula" or metric.is_timed_for(forecasts[0].observed)
+    observed = forecasts[0].observed
+    has_formula = metric.limits == "formula" or metric.is_timed_for(observed)
+    if observed.sampling and found.se:
+        has_formula = True  # as a survey's statistician expects, and exact where resampling is not
     if has_formula or found.estimate is None:
         return found
     if replicates is None:
         return Estimate(found.estimate, reason=_SET_BY_A_FEW)
     interval = percentile_interval if metric.limits == "percentile" else distance_interval
-    return interval(found.estimate, replicates)
+    return interval(found.estimate, replicates, tail)

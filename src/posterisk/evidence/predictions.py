@@ -125,6 +125,8 @@ def predictions_table(
         table["time"], table["outcome"] = target.time[rows], target.cause[rows]
     else:
         table["outcome"] = target.event[rows]
+    if target.sampling:
+        table["weight"] = target.sampling.weight[rows]
     for key, each in models.items():
         risk = np.concatenate([repeat.forecast.risk for repeat in each])
         table[f"risk:{key}" if key in table else key] = risk

@@ -1,19 +1,21 @@
 """Crude and adjusted ratios of the predictors as recorded, with nothing imputed."""
 
 from collections.abc import Callable, Mapping
-from math import exp
+from math import exp, floor, log10
 from typing import NamedTuple, Self, final
 
 import numpy as np
 
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.schema import UNSEEN
+from posterisk.cohort.target import sampling_weight
 from posterisk.core.counts import Count, is_small
 from posterisk.core.estimates import HIDDEN, Estimate, NotEstimable
 from posterisk.core.records import Bools, Floats, Record
-from posterisk.stats.intervals import normal_p
+from posterisk.stats.intervals import two_sided_p
 from posterisk.stats.logistic import ALL_SEPARATED, REDUNDANT, SEPARATED, log_odds_ratios
 from posterisk.stats.observed import Observed
+from posterisk.stats.sampling import design_df
 
 # From some rows and their columns, the logarithm of each column's ratio.
 Regression = Callable[[Bools, list[Floats]], list[Estimate]]
@@ -29,11 +31,12 @@ _ENTANGLED = Estimate(
 
 @final
 class Ratio(Record):
-    """Per unit of a number, or for a level against the reference level."""
+    """Per `step` of a number, or for a level against the reference level."""
 
     predictor: str
     level: str | None = None
     reference: str | None = None
+    step: float = 1.0  # a round number near the SD
     sd: float | None = None  # of a number
     crude: Estimate
     adjusted: Estimate
@@ -79,7 +82,9 @@ class Design:
         self.predictors, self.values = cohort.schema.predictors, cohort.values
         is_category = np.array([predictor.kind == "category" for predictor in self.predictors])
         self.known = ~np.isnan(self.values) & ~((self.values == UNSEEN) & is_category)
-        included, self.complete = _complete_rows(self.known)
+        self.weight, self.df = sampling_weight(cohort.target), design_df(cohort.target.sampling)
+        self.known &= self.weight[:, None] > 0
+        included, self.complete = _complete_rows(self.known, self.weight > 0)
         self.reference: dict[int, int] = {}
         self.terms = [[Term(index)] for index in range(len(self.predictors))]
         for index in np.flatnonzero(is_category).tolist():
@@ -126,20 +131,29 @@ def ratios(design: Design, regression: Regression, event: Bools) -> Ratios:
 def _record(design: Design, term: Term, crude: Estimate, adjusted: Estimate) -> Ratio:
     """From the logarithms of the term's ratios."""
     index, predictor = term.predictor, design.predictors[term.predictor]
-    x = design.values[design.known[:, index], index]
+    x, weight = (each[design.known[:, index]] for each in (design.values[:, index], design.weight))
     # An indicator, coded 0/1 or 1/2, is read per unit: its SD only says how common it is.
     measured = term.level is None and len(x) > 1 and not np.isin(x - x.min(), (0, 1)).all()
-    sd = float(x.std(ddof=1)) if measured else None
+    sd = float(np.cov(x, aweights=weight)) ** 0.5 if measured else None
+    step = _round_step(x, sd) if sd else 1.0
     return Ratio(
         predictor=predictor.name,
         level=None if term.level is None else predictor.levels[term.level],
         reference=None if term.level is None else predictor.levels[design.reference[index]],
+        step=step,
         sd=sd,
-        crude=_ratio(crude),
-        adjusted=_ratio(adjusted),
+        crude=_ratio(crude, step),
+        adjusted=_ratio(adjusted, step),
         adjusted_per_sd=_ratio(adjusted, sd) if sd else None,
-        p=normal_p(adjusted.value / adjusted.se) if adjusted.se else None,
+        p=two_sided_p(adjusted.value / adjusted.se, design.df) if adjusted.se else None,
     )
+
+
+def _round_step(x: Floats, sd: float) -> float:
+    """One or five times a power of ten, and at least 1 for whole numbers."""
+    power = floor(log10(1.5 * sd))
+    step = float(f"{5 if 1.5 * sd >= 5 * 10.0**power else 1}e{power}")
+    return max(step, 1.0) if (x == x.round()).all() else step
 
 
 def _reference(codes: Floats) -> int:
@@ -148,11 +162,11 @@ def _reference(codes: Floats) -> int:
     return 0 if rows[0] >= 0.05 * rows.sum() else int(rows.argmax())
 
 
-def _complete_rows(known: Bools) -> tuple[list[int], Bools]:
+def _complete_rows(known: Bools, counted: Bools) -> tuple[list[int], Bools]:
     """The predictors, least missing first, that together leave half of the rows complete."""
-    included, complete = [], np.ones(len(known), dtype=bool)
+    included, complete = [], counted.copy()
     for index in np.argsort(-known.sum(axis=0), kind="stable").tolist():
-        if np.mean(complete & known[:, index]) >= 0.5:
+        if np.sum(complete & known[:, index]) >= counted.sum() / 2:
             complete &= known[:, index]
             included.append(index)
     return sorted(included), complete
@@ -178,9 +192,9 @@ def _fit(
     }
 
 
-def _ratio(value: Estimate, unit: float = 1.0) -> Estimate:
+def _ratio(value: Estimate, unit: float) -> Estimate:
     logs = (value.estimate, value.low, value.high)
     if any(abs(each * unit) > _MAX_LOG_RATIO for each in logs if each is not None):
-        return Estimate(reason="The ratio for one whole unit is too extreme to write as a number.")
+        return Estimate(reason="The ratio is too extreme to write as a number.")
     estimate, low, high = (None if each is None else exp(each * unit) for each in logs)
     return Estimate(estimate=estimate, low=low, high=high, reason=value.reason)

@@ -104,7 +104,7 @@ def referral_evidence(repeats: Sequence[Repeat], tested: AssessedRows) -> Referr
     everyone, first = np.ones_like(observed.event), repeats[0].fits[0]
     rule = [(r.forecast, r.by_row(lambda fit: fit.referred)) for r in repeats]
     nearest = [
-        (forecast, _by_distance(repeat).argsort() < referred.sum())
+        (forecast, _as_many(_by_distance(repeat), referred, observed.everyone.weight))
         for repeat, (forecast, referred) in zip(repeats, rule, strict=True)
     ]
     # +1 for an error that only the rule leaves in, and -1 for one that only the other leaves in.
@@ -148,6 +148,12 @@ def _by_distance(repeat: Repeat) -> Ints:
     return _order(repeat, np.abs(log_odds(forecast.risk) - log_odds(forecast.thresholds)))
 
 
+def _as_many(order: Ints, referred: Bools, weight: Floats) -> Bools:
+    """The first rows of this order that weigh as much as the referred."""
+    first: Bools = (weight[order].cumsum() - weight[order] / 2 < weight @ referred)[order.argsort()]
+    return first
+
+
 def _by_doubt(repeat: Repeat) -> Ints:
     """The referred first, so that the curve passes through the rule's own point."""
     doubt = repeat.by_row(lambda fit: fit.referral.plan.doubt(fit.summary))
@@ -174,7 +180,9 @@ def _outcome(referrals: _Referrals, observed: Observed) -> ReferralOutcome:
 
 def _coverage(repeats: Sequence[Repeat]) -> tuple[CoveragePoint, ...]:
     def curve(forecast: Forecast, order: Ints) -> Floats:
-        last = np.maximum((_COVERAGES * len(order)).round().astype(int), 1) - 1
+        reached = forecast.observed.everyone.copies[order[::-1]].cumsum()
+        wanted = np.maximum((_COVERAGES * reached[-1]).round(), 1)
+        last = np.searchsorted(reached, wanted).clip(max=len(order) - 1)
         weight, wrong = forecast.observed.weight[order[::-1]], ~forecast.correct[order[::-1]]
         return np.asarray((weight * wrong).cumsum()[last] / weight.cumsum()[last].clip(1e-300))
 

@@ -57,7 +57,7 @@ def risk_groups(forecast: Forecast) -> tuple[RiskGroup, ...]:
     place = bin_of(risk, edges)
     return tuple(
         _group(follow_up.take(place == index), risk[place == index], *edges[index : index + 2])
-        for index in np.unique(place)
+        for index in np.unique(place[follow_up.weight > 0])
     )
 
 

@@ -109,16 +109,17 @@ def instability(
     forecasts = list(refits.values())
     apparent = Forecast(forecasts[0].observed, original.risk, original.threshold)
     by_row = _movement_by_row(original, forecasts)
-    bands = max(1, min(_BANDS, len(original.risk) // _FEWEST_IN_BAND))
-    order = np.argsort(original.risk, kind="stable")
+    order, weight = np.argsort(original.risk, kind="stable"), apparent.observed.everyone.weight
+    order = order[weight[order] > 0]
+    bands = max(1, min(_BANDS, len(order) // _FEWEST_IN_BAND))
     everyone = [apparent, *forecasts]
     return Instability(
         key=key,
         refits=len(refits),
         threshold=original.threshold,
         optimism={name: _optimism(name, apparent, refits, sample_of) for name in _CORRECTED},
-        overall=_movement(by_row, order),
-        bands=tuple(_movement(by_row, rows) for rows in np.array_split(order, bands)),
+        overall=_movement(by_row, order, weight),
+        bands=tuple(_movement(by_row, rows, weight) for rows in np.array_split(order, bands)),
         calibration=_calibration_spread(everyone),
         net_benefit=_benefit_spread(everyone),
     )
@@ -164,8 +165,11 @@ def _movement_by_row(original: Summary, refits: Sequence[Forecast]) -> dict[str,
     }
 
 
-def _movement(by_row: Mapping[str, Floats | None], rows: Ints) -> Movement:
-    means = {name: None if x is None else x[rows].mean() for name, x in by_row.items()}
+def _movement(by_row: Mapping[str, Floats | None], rows: Ints, weight: Floats) -> Movement:
+    means = {
+        name: None if x is None else np.average(x[rows], weights=weight[rows])
+        for name, x in by_row.items()
+    }
     return Movement.model_validate({"rows": len(rows), **means})
 
 

@@ -150,7 +150,8 @@ def _certainty(parts: Sequence[tuple[Forecast, Floats, Bools]]) -> Certainty:
 def _percentile(repeats: Sequence[Repeat], place: int) -> Percentile:
     level, everyone = PERCENTILES[place], np.ones_like(repeats[0].forecast.positive)
     forecasts = [repeat.forecast for repeat in repeats]
-    tested = [(f, everyone * np.percentile(_total(f), level), everyone) for f in forecasts]
+    quantile = forecasts[0].observed.everyone.quantile
+    tested = [(f, everyone * quantile(_total(f), level / 100), everyone) for f in forecasts]
     trained, folds = [], []
     for number, repeat in enumerate(repeats, start=1):
         cuts = [fit.variance_cuts[place] for fit in repeat.fits if fit.variance_cuts is not None]

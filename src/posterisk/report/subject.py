@@ -76,7 +76,8 @@ def if_timed(results: Results, timed: str, otherwise: str = "") -> str:
 def weights_note(results: Results) -> str:
     """For a table of counts beside shares."""
     note = " Counts leave out those censored before the horizon, while shares allow for them."
-    return if_timed(results, note)
+    sampled = " Counts are of real rows, while shares are weighted to the population."
+    return if_timed(results, note) + when(results.cohort.sampling, sampled)
 
 
 def said_under(results: Results, code: str) -> list[str]:

@@ -1,6 +1,7 @@
 """The sentences of the methods that only a time to event has."""
 
 from posterisk.core.wording import duration, listed, when
+from posterisk.report.sampled_methods import sampled_intervals
 from posterisk.report.subject import competing_of
 from posterisk.study.results import Results
 
@@ -20,6 +21,10 @@ def follow_up(results: Results) -> str:
 
 def timed_measures(results: Results) -> str:
     model, frame = results.models[results.focus], results.outcome.follow_up
+    intervals = sampled_intervals(results) or (
+        "Wilson's for rates, from sandwich errors for the calibration line, and from influence "
+        "functions for the other measures named here"
+    )
     return (
         "We assessed discrimination by the time-dependent AUC"
         + when(frame and frame.competing, ", in which a competing event made a control,")
@@ -30,7 +35,5 @@ def timed_measures(results: Results) -> str:
         "Kaplan-Meier chance of remaining uncensored"
         + when(model.sites or model.subgroups, ", estimated anew within each subgroup or site")
         + ", which assumes that censoring is independent of the outcome and the predictors. The "
-        "95% intervals are Wilson's for rates, from sandwich errors for the calibration line, and "
-        "from influence functions for the other measures named here; they leave out the variance "
-        "of refitting."
+        f"95% intervals are {intervals}; they leave out the variance of refitting."
     )

@@ -81,9 +81,8 @@ class BySite:
                     own.everyone.weight,
                 )
         scale = observed.weight.mean()
-        return cls(
-            site, Observed(observed.event, weight / scale, observed.unit), values, plain / scale
-        )
+        by_site = replace(observed, weight=weight / scale, follow_up=None)
+        return cls(site, by_site, values, plain / scale)
 
 
 class Pooling(NamedTuple):
@@ -152,17 +151,25 @@ def _site_means(values: Floats | Bools, weight: Floats, site: Ints) -> Floats:
 
 
 def weighted_by_size(terms: RatioTerms, by: BySite) -> RandomEffects:
-    """A site's variance is that of all patients over its size, the sum of its second terms."""
+    """A site's variance is that of all patients over its size, the sum of its second terms.
+
+    In a sample, it also grows with the weights of the site's own rows.
+    """
     top, bottom = terms
     sums, sizes = totals(by.site, top), totals(by.site, bottom)
     usable = sizes > 1e-12
     if usable.sum() < 2:
         raise NotEstimable("Fewer than two sites have an estimate.")
-    residuals = totals(by.observed.unit, top - bottom * sums.sum() / sizes.sum())
-    spread = sqrt(residuals @ residuals / sizes.sum())
+    residuals, sampling = top - bottom * sums.sum() / sizes.sum(), by.observed.sampling
+    by_unit = sampling.deviations(residuals) if sampling else totals(by.observed.unit, residuals)
+    noise = (
+        totals(by.site, bottom * sampling.weight / sampling.weight.mean()) if sampling else sizes
+    )
+    spread = sqrt(by_unit @ by_unit / noise.sum())
     if spread < 1e-12:
         raise NotEstimable("The patients do not vary, so there is no standard error.")
-    return random_effects(sums[usable] / sizes[usable], spread / np.sqrt(sizes[usable]))
+    sums, sizes, noise = sums[usable], sizes[usable], noise[usable]
+    return random_effects(sums / sizes, spread * np.sqrt(noise) / sizes)
 
 
 def weighted_by_error(sites: list[Estimate], scale: Transform) -> RandomEffects:

@@ -15,8 +15,10 @@ from numpy.typing import ArrayLike
 from posterisk.core.estimates import NotEstimable
 from posterisk.core.records import Floats, Ints
 from posterisk.stats.inputs import totals, vector
-from posterisk.stats.intervals import design_effect, normal_p
+from posterisk.stats.intervals import design_effect, two_sided_p
 from posterisk.stats.observed import Observed, Outcomes
+
+_FEW_CLUSTERS = 60  # below which a simulation would miss the noise in the design effect
 
 
 @final
@@ -81,7 +83,7 @@ def chi_square(
     effect = _table_effect(observed, place, rows / rows.sum())
     statistic = raw / effect
     simulated = None
-    if rng is not None:
+    if rng is not None and observed.df > _FEW_CLUSTERS:
         # The margins of as many independent rows as carry the same information.
         margin = np.rint(rows / effect).clip(1).astype(np.int64)
         events = int(np.clip(round(rate * margin.sum()), 1, margin.sum() - 1))
@@ -89,12 +91,14 @@ def chi_square(
         extreme = _pearson(tables, margin, events / margin.sum()) >= statistic * (1 - 1e-12)
         simulated = (1 + int(extreme.sum())) / (1 + simulations)
     p = float(scipy.special.chdtrc(df, statistic))
+    if observed.sampling:
+        p = float(scipy.special.fdtrc(df, df * observed.df, statistic / df))
     return ChiSquare(len(place), statistic, df, p, simulated, sqrt(raw / len(place)))
 
 
 def _table_effect(observed: Observed, place: Ints, shares: Floats) -> float:
     """The mean design effect of the levels, each weighted as the statistic weights it."""
-    if observed.units == len(place) and not observed.is_weighted:
+    if observed.is_simple:
         return 1.0
     residual = observed.event - observed.rate
     effects = [
@@ -118,4 +122,4 @@ def wilcoxon(outcome: Outcomes, values: ArrayLike, *, patient: ArrayLike | None 
     variance = pairs * float(rows @ centred**2) / (len(place) - 1) / len(place)
     effect = design_effect((observed.event - observed.rate) * centred[place], observed)
     z = max(abs(excess) - effect**2 / 2, 0) / sqrt(variance * effect)
-    return Wilcoxon(len(place), excess + pairs / 2, normal_p(z))
+    return Wilcoxon(len(place), excess + pairs / 2, two_sided_p(z, observed.df))

@@ -1,6 +1,6 @@
 """Whether risks mean what they say: on average, along a line, and in bins."""
 
-from math import exp, sqrt
+from math import sqrt
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from posterisk.core.estimates import Estimate, NotEstimable
 from posterisk.core.records import Floats, Ints
 from posterisk.stats.inputs import CLIP, log_odds, totals
-from posterisk.stats.intervals import Z, mean_se, wald
+from posterisk.stats.intervals import mean_se, wald, wald_ratio
 from posterisk.stats.logistic import fit_logistic
 from posterisk.stats.observed import Observed, Outcomes, risks
 from posterisk.stats.scores import brier
@@ -31,10 +31,8 @@ def oe_ratio(outcome: Outcomes, risk: ArrayLike, *, patient: ArrayLike | None = 
         raise NotEstimable("No row has the event.")
     if expected < CLIP:
         raise NotEstimable("Every risk is 0, so no event is expected.")
-    ratio, se = rate / expected, mean_se(observed.event / rate - p / expected, observed)
-    if se < 1e-12:
-        return wald(ratio, 0.0)
-    return Estimate(ratio, ratio * exp(-Z * se), ratio * exp(Z * se), ratio * se)
+    log_se = mean_se(observed.event / rate - p / expected, observed)
+    return wald_ratio(rate / expected, log_se, observed.df)
 
 
 def calibration_in_the_large(
@@ -50,7 +48,7 @@ def calibration_in_the_large(
     fit = fit_logistic(np.ones((len(p), 1)), observed, log_odds(p))
     if fit.unbounded[0] or fit.se[0] > 1e3:
         raise NotEstimable("The risks are all but 0 or 1, so a wide range of shifts fits alike.")
-    return wald(float(fit.coefficients[0]), float(fit.se[0]))
+    return wald(float(fit.coefficients[0]), float(fit.se[0]), df=observed.df)
 
 
 def cox_calibration(
@@ -80,8 +78,8 @@ def cox_calibration(
         raise NotEstimable("The risks all but separate the classes, so the slope has no bound.")
     at_zero = np.array([1, -x.mean()])
     variance = max(0.0, at_zero @ fit.covariance @ at_zero)
-    intercept = wald(float(at_zero @ fit.coefficients), sqrt(variance))
-    return intercept, wald(float(fit.coefficients[1]), float(fit.se[1]))
+    intercept = wald(float(at_zero @ fit.coefficients), sqrt(variance), df=observed.df)
+    return intercept, wald(float(fit.coefficients[1]), float(fit.se[1]), df=observed.df)
 
 
 def bin_of(p: Floats, edges: Floats = BIN_EDGES) -> Ints:

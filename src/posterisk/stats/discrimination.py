@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from posterisk.core.estimates import Estimate, NotEstimable
 from posterisk.core.records import Floats, Ints
 from posterisk.stats.inputs import totals
-from posterisk.stats.intervals import Difference, normal_p, wald
+from posterisk.stats.intervals import Difference, two_sided_p, wald
 from posterisk.stats.observed import Observed, Outcomes, scored
 
 
@@ -33,16 +33,23 @@ def _among_cases(observed: Observed, placed: Floats) -> float:
 
 
 def _delong_se(observed: Observed, placed: Floats) -> float:
-    """Obuchowski's standard error, which is DeLong's when each patient has one row."""
+    """Obuchowski's standard error, which is DeLong's when each patient has one row.
+
+    For a sample, the same influences are summed by its design.
+    """
     size, by_unit, variance = observed.units, [], 0.0
+    influence = np.zeros(len(observed))
     for members in (observed.event, ~observed.event):
         patients, weight = observed.units_among(members), observed.weight * members
         if patients < 2:
             raise NotEstimable("A variance needs two patients with the event and two without.")
         centred = placed - np.average(placed, weights=weight)
+        influence += weight * centred / weight.sum()
         by_unit.append(totals(observed.unit, weight * centred) / weight.sum())
         variance += float(by_unit[-1] @ by_unit[-1]) * patients / (patients - 1)
     variance += 2 * float(by_unit[0] @ by_unit[1]) * size / (size - 1)
+    if observed.sampling:
+        variance = float(np.sum(observed.sampling.deviations(influence) ** 2))
     return sqrt(variance) if variance > 1e-20 else 0.0
 
 
@@ -76,7 +83,7 @@ def auc_interval(
         note = "The classes do not overlap, so the limit is an exact bound, not DeLong's."
         return Estimate(estimate, low, high, reason=note)
     try:
-        return wald(estimate, _delong_se(observed, placed), within=(0.0, 1.0))
+        return wald(estimate, _delong_se(observed, placed), (0.0, 1.0), observed.df)
     except NotEstimable as error:
         return Estimate(estimate, reason=str(error))
 
@@ -95,7 +102,7 @@ def delong_test(
     if se == 0 and abs(estimate) > 1e-12:
         raise NotEstimable("The difference is the same for every patient, so it has no variance.")
     z = estimate / se if se else 0.0
-    return Difference(estimate, se, z, normal_p(z))
+    return Difference(estimate, se, z, two_sided_p(z, observed.df))
 
 
 def average_precision(outcome: Outcomes, risk: ArrayLike) -> float:

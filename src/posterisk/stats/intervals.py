@@ -1,7 +1,7 @@
 """Intervals and tests in which the patient, not the row, is the independent unit."""
 
-from dataclasses import dataclass
-from math import erfc, sqrt
+from dataclasses import dataclass, replace
+from math import erfc, exp, inf, sqrt
 from typing import final
 
 import numpy as np
@@ -28,26 +28,56 @@ class Difference:
     p: float
 
 
+def critical(df: float) -> float:
+    """The standard errors in half of a 95% interval."""
+    return Z if df == inf else float(scipy.special.stdtrit(df, 0.975))
+
+
 def wald(
-    estimate: float, se: float, within: tuple[float, float] = (-np.inf, np.inf), quantile: float = Z
+    estimate: float, se: float, within: tuple[float, float] = (-inf, inf), df: float = inf
 ) -> Estimate:
-    """estimate ± quantile × se, cut to the values that the statistic can take."""
+    """estimate ± critical × se, cut to the values that the statistic can take."""
     if se <= 1e-12 * abs(estimate):
         return Estimate(estimate, reason=NO_VARIATION)
-    low, high = estimate - quantile * se, estimate + quantile * se
-    return Estimate(estimate, max(low, within[0]), min(high, within[1]), se)
+    reach = critical(df) * se
+    return Estimate(
+        estimate, max(estimate - reach, within[0]), min(estimate + reach, within[1]), se
+    )
 
 
-def normal_p(z: float) -> float:
-    return erfc(abs(z) / sqrt(2))
+def wald_ratio(ratio: float, log_se: float, df: float) -> Estimate:
+    """With limits that are symmetric in the logarithm."""
+    if log_se < 1e-12:
+        return wald(ratio, 0.0)
+    factor = exp(min(critical(df) * log_se, 700))
+    return Estimate(ratio, ratio / factor, ratio * factor, ratio * log_se)
+
+
+def two_sided_p(z: float, df: float = inf) -> float:
+    return erfc(abs(z) / sqrt(2)) if df == inf else 2 * float(scipy.special.stdtr(df, -abs(z)))
+
+
+def joint_p(chi_square: float, terms: int, df: float) -> float:
+    """Of Wald's statistic. If its variance is from a survey's clusters, by Hotelling's F."""
+    if df == inf:
+        return float(scipy.special.chdtrc(terms, chi_square))
+    if terms > df:
+        raise NotEstimable("The survey has too few clusters to test so many terms.")
+    left = df - terms + 1
+    return float(scipy.special.fdtrc(terms, left, chi_square * left / (df * terms)))
 
 
 def design_effect(scores: Floats, observed: Observed) -> float:
     """How many times the variance of a sum of centred scores exceeds that of independent rows.
 
-    It is never taken below 1. Without variation to measure, a patient's rows count as copies.
+    Only a sample's design can take it below 1. Without variation to measure, a patient's rows
+    count as copies.
     """
     weight = observed.weight / observed.weight.mean()
+    if observed.sampling and (independent := weight @ scores**2):
+        by_cluster = observed.sampling.deviations(weight * scores)
+        if (effect := float(by_cluster @ by_cluster / independent)) > 1e-6:
+            return effect
     if not (weight * scores).any():
         scores = np.ones(len(scores))
     by_unit = np.bincount(observed.unit, weight * scores)
@@ -56,7 +86,10 @@ def design_effect(scores: Floats, observed: Observed) -> float:
 
 def mean_se(values: Floats, observed: Observed) -> float:
     """The standard error of a weighted mean, from the spread of the units' totals."""
-    totals = np.bincount(observed.unit, observed.weight * (values - observed.mean(values)))
+    centred = observed.weight * (values - observed.mean(values))
+    if observed.sampling:
+        return float(np.linalg.norm(observed.sampling.deviations(centred / observed.weight.sum())))
+    totals = np.bincount(observed.unit, centred)
     if len(totals) < 2:
         return 0.0
     return sqrt(totals @ totals * len(totals) / (len(totals) - 1)) / float(observed.weight.sum())
@@ -66,8 +99,11 @@ def mean_interval(
     values: Floats, observed: Observed, within: tuple[float, float] = (-np.inf, np.inf)
 ) -> Estimate:
     """Student's interval for a weighted mean."""
-    quantile = float(scipy.special.stdtrit(max(observed.units - 1, 1), 0.975))
-    return wald(observed.mean(values), mean_se(values, observed), within, quantile)
+    return wald(observed.mean(values), mean_se(values, observed), within, student_df(observed))
+
+
+def student_df(observed: Observed) -> float:
+    return min(observed.df, max(observed.units - 1, 1))
 
 
 def wilson(successes: float, trials: float) -> Estimate:
@@ -104,4 +140,8 @@ def proportion(success: ArrayLike, *, patient: ArrayLike | None = None) -> Estim
 def weighted_proportion(hit: Bools, observed: Observed) -> Estimate:
     share = observed.mean(hit)
     trials = len(hit) / design_effect(np.subtract(hit, share, dtype=float), observed)
-    return wilson(share * trials, trials)
+    # Korn and Graubard's allowance for a variance that rests on few clusters.
+    allowance = Z / critical(observed.df)
+    trials *= allowance**2
+    found = wilson(share * trials, trials)
+    return replace(found, se=(found.se or 0) * allowance)

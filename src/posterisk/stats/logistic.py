@@ -36,7 +36,8 @@ def fit_logistic(x: Floats, observed: Observed, offset: Floats | float = 0.0) ->
     """Maximum likelihood by Newton's method, on a design of full rank.
 
     The covariance is the inverse information, as in R's `glm`. With weights or several rows a
-    patient it is the sandwich over patients, as in `sandwich::vcovCL(type = "HC0")`.
+    patient it is the sandwich over patients, as in `sandwich::vcovCL(type = "HC0")`. For a
+    sample it is that of `survey::svyglm`.
     """
     sign, weight = np.where(observed.event, 1.0, -1.0), observed.weight / observed.weight.mean()
 
@@ -54,8 +55,11 @@ def fit_logistic(x: Floats, observed: Observed, offset: Floats | float = 0.0) ->
     fit = maximise(log_likelihood, derivatives, x)
     inverse = fit.inverse_information
     patients, rows = observed.units, np.arange(len(x))
-    if patients < len(x) or observed.is_weighted:
-        scores = weight * sign * missed(fit.coefficients)
+    scores = weight * sign * missed(fit.coefficients)
+    if observed.sampling:
+        influence = observed.sampling.deviations(x * scores[:, None]) @ inverse
+        inverse = influence.T @ influence
+    elif not observed.is_simple:
         by_patient = scipy.sparse.csr_array((scores, (observed.unit, rows)))
         influence = by_patient @ x @ inverse
         inverse = influence.T @ influence * (patients / (patients - 1) if patients > 1 else 0)
@@ -86,7 +90,9 @@ def log_odds_ratios(observed: Observed, columns: list[Floats]) -> list[Estimate]
     if fit.log_likelihood > -1e-6:
         raise NotEstimable(ALL_SEPARATED)
     terms = {
-        position: Estimate(reason=SEPARATED) if unbounded else wald(float(value), float(se))
+        position: Estimate(reason=SEPARATED)
+        if unbounded
+        else wald(float(value), float(se), df=observed.df)
         for position, value, se, unbounded in zip(
             kept, fit.coefficients, fit.se, fit.unbounded, strict=True
         )

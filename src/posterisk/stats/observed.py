@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from posterisk.core.estimates import NotEstimable
 from posterisk.core.records import Bools, Floats, Ints
 from posterisk.stats.inputs import binary, patient_codes, vector
-from posterisk.stats.sampling import Sampling
+from posterisk.stats.sampling import Sampling, design_df
 
 if TYPE_CHECKING:
     from posterisk.stats.survival.follow_up import FollowUp
@@ -72,6 +72,15 @@ class Observed:
     @property
     def units(self) -> int:
         return int(self.unit.max()) + 1
+
+    @property
+    def df(self) -> float:
+        return design_df(self.sampling)
+
+    @property
+    def is_simple(self) -> bool:
+        """Whether the rows are independent and alike, so that textbook variances hold."""
+        return self.sampling is None and self.units == len(self) and not self.is_weighted
 
     @property
     def is_weighted(self) -> bool:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from posterisk.core.estimates import NotEstimable
 from posterisk.core.records import Bools, Floats
 from posterisk.stats.inputs import fraction
-from posterisk.stats.intervals import Difference, design_effect, mean_se, normal_p
+from posterisk.stats.intervals import Difference, design_effect, mean_se, student_df, two_sided_p
 from posterisk.stats.observed import Observed, Outcomes, risks
 
 
@@ -36,7 +36,7 @@ def discordance(first_correct: Bools, second_correct: Bools, observed: Observed)
     fewer, more = fewer / effect, more / effect
     statistic = max(more - fewer - 1, 0) ** 2 / (more + fewer)
     exact = min(1.0, 2 * float(scipy.special.betainc(more, fewer + 1, 0.5)))
-    return McNemar(first, second, statistic, normal_p(sqrt(statistic)), exact)
+    return McNemar(first, second, statistic, two_sided_p(sqrt(statistic), observed.df), exact)
 
 
 def mcnemar_test(
@@ -66,14 +66,14 @@ def paired_test(differences: Floats, observed: Observed) -> Difference:
     estimate, se = observed.mean(differences), mean_se(differences, observed)
     if np.abs(differences).max() < 1e-12:
         return Difference(estimate, se, 0.0, 1.0)
-    return student_test(estimate, se, observed.units - 1)
+    return student_test(estimate, se, student_df(observed))
 
 
-def student_test(estimate: float, se: float, df: int) -> Difference:
+def student_test(estimate: float, se: float, df: float) -> Difference:
     if se <= 1e-12 * abs(estimate):
         raise NotEstimable("The difference does not vary, so it cannot be tested.")
     t = estimate / se
-    return Difference(estimate, se, t, 2 * float(scipy.special.stdtr(df, -abs(t))))
+    return Difference(estimate, se, t, two_sided_p(t, df))
 
 
 def holm(p: ArrayLike) -> Floats:

@@ -1,10 +1,10 @@
-"""Bootstrap resamples of patients, held as counts.
+"""Bootstrap resamples of patients, or of a survey's clusters, held as counts.
 
 Every statistic here is a function of weighted totals over cells, and a row's cell never changes.
 So rows are sorted into cells once, and a sparse product totals them in many resamples at a time.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import final
 
@@ -13,14 +13,46 @@ import scipy
 
 from posterisk.core.estimates import Estimate
 from posterisk.core.records import Floats, Ints
-from posterisk.stats.intervals import NO_VARIATION
+from posterisk.stats.intervals import NO_VARIATION, critical, two_sided_p
 from posterisk.stats.observed import Observed
+from posterisk.stats.sampling import Sampling
 
 # Beyond this many patients, random groups of them are resampled. The groups are independent and
 # alike, as patients are, so the intervals are the same and memory stays bounded.
 _MAX_UNITS = 50_000
 _CELLS_AT_ONCE = 1 << 20
 _MAX_UNUSABLE = 0.1
+_TAIL = 0.025
+
+# Each row's unit, what one draw of each unit weighs, and a function that draws one resample.
+_Units = tuple[Ints, Floats, Callable[[], Ints]]
+
+
+def _by_patient(observed: Observed, rng: np.random.Generator) -> _Units:
+    unit, units = observed.unit, min(observed.units, _MAX_UNITS)
+    if observed.units > units:
+        unit = rng.permutation(observed.units)[unit] % units
+    return unit, np.ones(units), lambda: rng.integers(units, size=units)
+
+
+def _by_design(sampling: Sampling, rng: np.random.Generator) -> _Units:
+    """Rao and Wu's bootstrap: one cluster fewer than each stratum has, weighted up to match.
+
+    A stratum's only cluster is drawn twice or not at all.
+    """
+    clusters = np.bincount(sampling.stratum)
+    size = np.minimum(clusters, np.ceil(clusters * _MAX_UNITS / clusters.sum()).astype(int) + 1)
+    start, stratum = size.cumsum() - size, sampling.stratum
+    turn = np.lexsort((rng.permutation(len(stratum)), stratum)).argsort()
+    unit = start[stratum] + turn % size[stratum]
+    drawn_from, alone = np.repeat(np.arange(len(size)), size - 1), start[size == 1]
+    first, choices = start[drawn_from], size[drawn_from]
+
+    def draw() -> Ints:
+        doubled = alone.repeat(2 * rng.integers(2, size=len(alone)))
+        return np.append(first + (rng.random(len(first)) * choices).astype(int), doubled)
+
+    return unit[sampling.cluster], np.repeat(size / np.maximum(size - 1, 1), size), draw
 
 
 @final
@@ -28,16 +60,20 @@ class Resamples:
     """Frozen counts, so that every model is judged on the same resamples."""
 
     def __init__(self, observed: Observed, count: int, rng: np.random.Generator) -> None:
-        self._observed, self._unit, patients = observed, observed.unit, observed.units
-        if patients > _MAX_UNITS:
-            self._unit = rng.permutation(patients)[self._unit] % _MAX_UNITS
-        self._units = units = min(patients, _MAX_UNITS)
+        self._observed = observed
+        design = (
+            _by_design(observed.sampling, rng) if observed.sampling else _by_patient(observed, rng)
+        )
+        self._unit, self._scale, draw = design
+        self._units = units = len(self._scale)
+        # With few clusters, percentiles are widened as Student's limits are (Hesterberg 2015).
+        self.tail = two_sided_p(critical(observed.df)) / 2 if observed.sampling else _TAIL
         width = max(8, _CELLS_AT_ONCE // len(observed))
         self._blocks = []
         for start in range(0, count, width):
             block = np.empty((min(width, count - start), units), dtype=np.uint8)
             for resample in block:
-                resample[:] = np.bincount(rng.integers(units, size=units), minlength=units)
+                resample[:] = np.bincount(draw(), minlength=units)
             self._blocks.append(np.ascontiguousarray(block.T))
 
     @cached_property
@@ -48,6 +84,7 @@ class Resamples:
     def blocks(self, cell: Ints, cells: int, entries: Floats | None = None) -> Iterator[Floats]:
         """The sum in each cell, of the weights by default, shaped (cell, some resamples)."""
         entries = self._observed.weight if entries is None else entries
+        entries = entries * self._scale[self._unit]
         matrix = scipy.sparse.csc_array((entries, (cell, self._unit)), shape=(cells, self._units))
         return (matrix @ block.astype(float) for block in self._blocks)
 
@@ -64,27 +101,27 @@ class Resamples:
             return np.asarray(total / self.classes.sum(axis=0))
 
 
-def percentile_interval(estimate: float, replicates: Floats) -> Estimate:
-    """The 2.5th and 97.5th percentiles of the replicates; NaN marks an unusable resample."""
+def percentile_interval(estimate: float, replicates: Floats, tail: float = _TAIL) -> Estimate:
+    """The percentiles of the replicates; NaN marks an unusable resample."""
     usable = replicates[np.isfinite(replicates)]
     lost = len(replicates) - len(usable)
     note = f"It was undefined in {lost:,} of {len(replicates):,} resamples." if lost else None
     if lost > _MAX_UNUSABLE * len(replicates):
         return Estimate(estimate, reason=f"No interval. {note}")
-    low, high = np.quantile(usable, [0.025, 0.975]).tolist()
+    low, high = np.quantile(usable, [tail, 1 - tail]).tolist()
     if high - low <= 1e-12 * abs(high):
         return Estimate(estimate, reason=NO_VARIATION)
     return Estimate(estimate, low, high, reason=note)
 
 
-def distance_interval(estimate: float, drift: Floats) -> Estimate:
+def distance_interval(estimate: float, drift: Floats, tail: float = _TAIL) -> Estimate:
     """Limits for a distance from perfect calibration, from how far each resample's curve drifts.
 
     Noise adds to such a distance, and resampling adds noise again, so a percentile interval lies
     too high and never reaches 0. By the triangle inequality, the estimate errs by no more than
     the distance between the estimated and the true curve. That distance is resampled instead.
     """
-    reach = float(np.nanquantile(drift, 0.95))
+    reach = float(np.nanquantile(drift, 1 - 2 * tail))
     if reach < 1e-12:
         return Estimate(estimate, reason=NO_VARIATION)
     return Estimate(estimate, max(0.0, estimate - reach), min(1.0, estimate + reach))

@@ -1,6 +1,8 @@
 """How a cohort's rows were drawn from their population, and the variance that follows from it."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
+from math import inf
 from typing import final
 
 import numpy as np
@@ -55,9 +57,19 @@ class Sampling:
         scale = np.sqrt(size / np.maximum(size - 1, 1))
         return np.asarray((total - centre[self.stratum]) * scale[self.stratum])
 
-    @property
+    def effective_size(self, patient: Ints) -> float:
+        """Kish's: the patients of equal weight who would give a mean as precisely."""
+        each = totals(patient, self.weight / self.weight.max())
+        return float(each.sum() ** 2 / (each @ each))
+
+    @cached_property
     def degrees_of_freedom(self) -> int:
         """Clusters less strata, counting those that hold any weight."""
         held = totals(self.cluster, self.weight, len(self.stratum)) > 0
         free = np.maximum(np.bincount(self.stratum) - 1, 1)
         return max(1, int(np.minimum(totals(self.stratum, held.astype(float)), free).sum()))
+
+
+def design_df(sampling: Sampling | None) -> float:
+    """Infinite for a cohort that was taken whole, whose limits are the normal ones."""
+    return inf if sampling is None else sampling.degrees_of_freedom

@@ -2,8 +2,10 @@
 
 from math import ceil
 
+import numpy as np
+
 from posterisk.cohort.cohort import Cohort
-from posterisk.cohort.target import TimeToEvent
+from posterisk.cohort.target import TimeToEvent, sampling_weight
 from posterisk.core.findings import Finding, Status
 from posterisk.core.wording import counted
 from posterisk.stats.sample_size import DevelopmentSize, development_size
@@ -13,21 +15,23 @@ from posterisk.stats.survival.sample_size import FollowUpSize, follow_up_size
 def needed_for_development(cohort: Cohort) -> tuple[DevelopmentSize | FollowUpSize, float]:
     """Riley's size, and the share of the rows with an event that a model learns from."""
     target, parameters = cohort.target, cohort.schema.parameters
+    used = sampling_weight(target) > 0
     if not isinstance(target, TimeToEvent):
-        rate = float(target.event.mean())
+        rate = float(target.event[used].mean())
         return development_size(parameters, rate), rate
     last = max(target.horizons)
-    rate = float(target.follow_up(cohort.patient, last).event.mean())
-    followed = float(target.time.clip(max=last).mean())
+    rate = float(target.follow_up(cohort.patient, last).event[used].mean())
+    followed = float(target.time.clip(max=last)[used].mean())
     return follow_up_size(parameters, rate / followed, followed, last), rate
 
 
 def check_sample_size(cohort: Cohort) -> Finding:
-    """Riley's criteria, counting patients rather than rows."""
-    patients, parameters = int(cohort.patient.max()) + 1, cohort.schema.parameters
+    """Riley's criteria, counting real patients rather than rows or weights."""
+    used = sampling_weight(cohort.target) > 0
+    patients, parameters = len(np.unique(cohort.patient[used])), cohort.schema.parameters
     needed, rate = needed_for_development(cohort)
     events = f"{round(patients * rate):,}"
-    if patients < len(cohort.target):
+    if patients < used.sum():
         events = f"about {events} at its rows' event rate"
     message = (
         f"Riley's criteria ask for {needed.patients:,} patients ({ceil(needed.events):,} events) "

@@ -25,7 +25,7 @@ def survey_design(cohort: Cohort) -> dict[str, str]:
             found[predictor.name] = "a weight"
     # Trials and risk scores have strata too, so these count only beside the rest of a design.
     dropped = (names_a_sampling_unit(n) or names_a_survey_weight(n) for n in cohort.options.drop)
-    if found or any(dropped):
+    if found or any(dropped) or cohort.options.design_columns:
         strata = (p.name for p in cohort.schema.predictors if names_a_stratum(p.name, p.label))
         found = found | {name: "a stratum or cluster" for name in strata if name not in found}
     return found

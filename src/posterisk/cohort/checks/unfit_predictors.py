@@ -26,7 +26,8 @@ _CHECKS = (
         "survey-design",
         "A predictor looks like part of a survey's design, which describes the sampling and not "
         "the patient",
-        "Use {drop}. The risks are then those of the sample, not of the population it came from.",
+        "For the population's risks, name the weight with {weight}, and any {survey_strata} and "
+        "{survey_clusters}. Use {drop} for the rest.",
         "No predictor looks like a survey's weight, stratum or sampling unit.",
     ),
     ColumnCheck(

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from functools import partial
 
+import numpy as np
+
 from posterisk.core import numbers
 from posterisk.core.findings import Finding, Status
 from posterisk.core.wording import listed, when
@@ -121,9 +123,8 @@ def validation_size_finding(observed: Observed, needed: ValidationSize | None) -
         needed.for_oe_ratio: "O:E",
     }
     few = observed.rarer_units < _ENOUGH_EVENTS
-    # Kish's effective size: the criteria count patients of known outcome and equal weight.
-    worth = round(observed.units * observed.weight.mean() ** 2 / (observed.weight**2).mean())
-    weighted = when(worth < observed.units, f", worth {worth:,} once weighted")
+    worth = _worth(observed)
+    weighted = when(worth != observed.units, f", worth {worth:,} once weighted")
     message = (
         f"Performance was measured on {observed.units:,} patients{weighted}; Riley's criteria ask "
         f"for {needed.patients:,}, for a precise {aims[needed.patients]}."
@@ -132,3 +133,11 @@ def validation_size_finding(observed: Observed, needed: ValidationSize | None) -
         repair = "Read the intervals, not the point estimates."
         return finding(status=Status.CONCERN, message=message, repair=repair)
     return finding(status=Status.PASS, message=message)
+
+
+def _worth(observed: Observed) -> int:
+    """The criteria count patients of known outcome, drawn at random."""
+    weight, variance = observed.weight / observed.weight.mean(), observed.rate * (1 - observed.rate)
+    # Without sampling it is Kish's size. Sampling the rarer outcome more often adds information.
+    spread = (observed.event - observed.rate) ** 2 / variance if observed.sampling else 1.0
+    return round(observed.units / float(np.mean(weight**2 * spread)))

@@ -63,6 +63,9 @@ def _flow(results: Results) -> ReportTable:
     caption = f"The event is {coded_event(results)}, as against {results.outcome.non_event}."
     if results.outcome.follow_up:
         caption = f"The event is {coded_event(results)}, counted up to {_horizon(results)}."
+    if cohort.sampling and cohort.sampling.weight and cohort.observed_risk:
+        risk = numbers.with_limits(cohort.observed_risk, numbers.percent)
+        caption += f" Weighted to the population, its risk is {risk}."
     return ReportTable("flow", "Rows, patients and events", caption, rows)
 
 
@@ -175,6 +178,10 @@ def _characteristics(results: Results) -> ReportTable:
     caption = (
         "Numbers are medians with quartiles, and categories are rows with their share of those "
         f"that have a value. p is from {test}. It is not corrected for the number of predictors."
+    ) + when(
+        results.cohort.sampling,
+        " Counts are of real rows; all else is weighted to the population, and tests allow for "
+        "the design.",
     )
     return ReportTable("characteristics", title, caption, rows, folded=len(rows) > _MOST_UNFOLDED)
 

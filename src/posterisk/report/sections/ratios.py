@@ -71,8 +71,9 @@ def _ratio(value: Estimate) -> Cell:
 
 def _row(term: Ratio, results: Results) -> dict[str, Cell]:
     name = _name(term, results, unit=True)
+    per = when(term.sd, f", per {numbers.significant(term.step)}")
     return {
-        "Predictor": Cell(name, {"": name, "SD": term.sd}),
+        "Predictor": Cell(name + per, {"": name, "step": term.step, "SD": term.sd}),
         "Crude": _ratio(term.crude),
         "Adjusted": _ratio(term.adjusted),
         "p": cells.number(term.p, numbers.p_value, term.adjusted.reason),
@@ -95,9 +96,11 @@ def _about(ratios: Ratios, kind: _Kind, results: Results) -> str:
         basis = f"the {ratios.rows:,} {basis} ({events})"
         fitted = sum(term.adjusted.estimate is not None for term in ratios.terms)
         few = ratios.events < _EVENTS_A_TERM * fitted
+    weighted = when(results.cohort.sampling, ", weighted")
     separated = [label_of(results, name) for name in ratios.separated]
     return (
-        f"Adjusted ratios are from unpenalised {kind.regression} on {basis}.{kind.caveat} They "
+        f"Adjusted ratios are from unpenalised{weighted} {kind.regression} on {basis}."
+        f"{kind.caveat} They "
         "describe the cohort, and are neither the models' coefficients nor causes."
         + when(few, " With so few events for each term, they are likely to be exaggerated.")
         + when(separated, f" The outcomes are separated by {listed(separated)}.")
@@ -110,7 +113,7 @@ def _table(ratios: Ratios, kind: _Kind, title: str, results: Results) -> ReportT
         for row, term in zip(rows, ratios.terms, strict=True):
             per_sd = term.adjusted_per_sd
             row["Adjusted, per SD"] = _ratio(per_sd) if per_sd else Cell("")
-    caption = "Per unit of a number, or against a category's reference level. "
+    caption = "Per the stated step of a number, or against a category's reference level. "
     caption += _about(ratios, kind, results)
     if isinstance(ratios, HazardRatios) and (overall := ratios.overall_drift):
         for row, term in zip(rows, ratios.terms, strict=True):

@@ -5,7 +5,6 @@ with a complementary log-log link and sandwich errors, as R's `geepack::geese`.
 """
 
 from dataclasses import dataclass
-from math import exp
 from typing import final
 
 import numpy as np
@@ -13,11 +12,11 @@ import numpy as np
 from posterisk.core.estimates import Estimate, NotEstimable
 from posterisk.core.records import Floats
 from posterisk.stats.inputs import CLIP
-from posterisk.stats.intervals import Z, wald
+from posterisk.stats.intervals import joint_p, wald, wald_ratio
 from posterisk.stats.newton import invert, maximise
 from posterisk.stats.survival.follow_up import FollowUp
 from posterisk.stats.survival.incidence import incidence
-from posterisk.stats.survival.influence import Linearised, by_unit
+from posterisk.stats.survival.influence import Linearised
 from posterisk.stats.survival.pseudo_values import pseudo_values
 
 
@@ -30,10 +29,7 @@ def oe_ratio(follow_up: FollowUp, risk: Floats) -> Estimate:
         raise NotEstimable("No row has the event.")
     if expected < CLIP:
         raise NotEstimable("Every risk is 0, so no event is expected.")
-    ratio, se = observed.value / expected, observed.se / observed.value
-    if not se:
-        return wald(ratio, 0.0)
-    return Estimate(ratio, ratio * exp(-Z * se), ratio * exp(Z * se), ratio * se)
+    return wald_ratio(observed.value / expected, observed.se / observed.value, follow_up.df)
 
 
 def cloglog(risk: Floats) -> Floats:
@@ -65,9 +61,11 @@ def calibration_line(follow_up: FollowUp, risk: Floats) -> PseudoLine:
     level, tilt = _fit(follow_up, np.column_stack([np.ones(len(x)), x - centre]), x)
     values = np.array([level.value, tilt.value])
     influence = np.stack([level.influence, tilt.influence])
-    intercept = Linearised(level.value - centre * tilt.value, np.array([1, -centre]) @ influence)
+    at_zero, df = np.array([1, -centre]), follow_up.df
+    intercept = Linearised(float(at_zero @ values), at_zero @ influence, df=df)
     chi_square = float(values @ invert(influence @ influence.T) @ values)
-    return PseudoLine(intercept.estimate, wald(1 + tilt.value, tilt.se), exp(-chi_square / 2))
+    p = joint_p(chi_square, 2, max(df, 2))
+    return PseudoLine(intercept.estimate, wald(1 + tilt.value, tilt.se, df=df), p)
 
 
 def _fit(follow_up: FollowUp, design: Floats, offset: Floats) -> list[Linearised]:
@@ -100,6 +98,6 @@ def _fit(follow_up: FollowUp, design: Floats, offset: Floats) -> list[Linearised
         raise NotEstimable("The best fit takes risks to 0 or 1, so it has no bound.")
     influence = inverse @ design.T * (weight * miss * rise)
     return [
-        Linearised(float(value), by_unit(follow_up, row))
+        Linearised.of(follow_up, float(value), row)
         for value, row in zip(fit.coefficients, influence, strict=True)
     ]

@@ -9,15 +9,15 @@ from functools import cached_property
 from typing import final
 
 import numpy as np
-import scipy
 
 from posterisk.core.estimates import Estimate, NotEstimable
 from posterisk.core.records import Floats
-from posterisk.stats.intervals import wald
+from posterisk.stats.intervals import joint_p, wald
 from posterisk.stats.logistic import ALL_SEPARATED, REDUNDANT, SEPARATED
 from posterisk.stats.newton import Maximum, independent, invert, maximise
 from posterisk.stats.survival.follow_up import EVENT, FollowUp, products_before
-from posterisk.stats.survival.partial_likelihood import PartialLikelihood, RiskSets, sums_by
+from posterisk.stats.survival.influence import by_unit
+from posterisk.stats.survival.partial_likelihood import PartialLikelihood, RiskSets
 
 
 @final
@@ -56,11 +56,13 @@ class CoxRegression:
         """One a column, with Wald's interval, or the reason why it has none."""
         covariance = self.fit.inverse_information
         if _needs_sandwich(self.follow_up):
-            influence = _by_unit(self.follow_up, self.likelihood.residuals()) @ covariance
+            influence = by_unit(self.follow_up, self.likelihood.residuals()) @ covariance
             covariance = influence.T @ influence
         errors = np.sqrt(np.diag(covariance))
         terms = {
-            position: Estimate(reason=SEPARATED) if unbounded else wald(float(value), float(se))
+            position: Estimate(reason=SEPARATED)
+            if unbounded
+            else wald(float(value), float(se), df=self.follow_up.df)
             for position, value, se, unbounded in zip(
                 self.kept, self.fit.coefficients, errors, self.fit.unbounded, strict=True
             )
@@ -77,7 +79,7 @@ class CoxRegression:
         if not tested or self.likelihood.sets.ties < 3:
             raise NotEstimable("The test needs a hazard ratio, and events at three or more times.")
         score, variance = self._drift
-        return _score_test(len(self.follow_up), score[tested], variance[np.ix_(tested, tested)])
+        return _score_test(self.follow_up, score[tested], variance[np.ix_(tested, tested)])
 
     @cached_property
     def _drift(self) -> tuple[Floats, Floats]:
@@ -89,7 +91,7 @@ class CoxRegression:
         shared = at.information(time)
         explained = self.fit.inverse_information @ shared
         if _needs_sandwich(self.follow_up):
-            parts = _by_unit(self.follow_up, at.residuals(time) - at.residuals() @ explained)
+            parts = by_unit(self.follow_up, at.residuals(time) - at.residuals() @ explained)
             return at.score(time), parts.T @ parts
         return at.score(time), at.information(time**2) - shared @ explained
 
@@ -109,7 +111,7 @@ def log_rank(follow_up: FollowUp, values: Floats, *, categorical: bool = False) 
 
     For a category it is the log-rank test, with Efron's rule for ties.
     """
-    known = ~np.isnan(values)
+    known = ~np.isnan(values) & (follow_up.weight > 0)
     follow_up, values = follow_up.take(known), values[known]
     levels = np.unique(values)
     if len(levels) < 2:
@@ -117,9 +119,9 @@ def log_rank(follow_up: FollowUp, values: Floats, *, categorical: bool = False) 
     columns = [(values == level).astype(float) for level in levels[1:]] if categorical else [values]
     _, null = _without_effects(follow_up, columns, EVENT)
     if _needs_sandwich(follow_up):
-        parts = _by_unit(follow_up, null.residuals())
-        return _score_test(len(values), null.score(), parts.T @ parts)
-    return _score_test(len(values), null.score(), null.information())
+        parts = by_unit(follow_up, null.residuals())
+        return _score_test(follow_up, null.score(), parts.T @ parts)
+    return _score_test(follow_up, null.score(), null.information())
 
 
 def _without_effects(
@@ -139,16 +141,15 @@ def _without_effects(
 
 
 def _needs_sandwich(follow_up: FollowUp) -> bool:
-    return bool(follow_up.unit.max() + 1 < len(follow_up) or np.ptp(follow_up.weight))
+    repeated = follow_up.unit.max() + 1 < len(follow_up)
+    return bool(repeated or follow_up.sampling or np.ptp(follow_up.weight))
 
 
-def _by_unit(follow_up: FollowUp, residuals: Floats) -> Floats:
-    return sums_by(follow_up.unit, residuals, int(follow_up.unit.max()) + 1)
-
-
-def _score_test(rows: int, score: Floats, variance: Floats) -> ScoreTest:
+def _score_test(follow_up: FollowUp, score: Floats, variance: Floats) -> ScoreTest:
     kept = independent(variance)
     if not kept:
         raise NotEstimable("The score does not vary, so it cannot be tested.")
     statistic = float(score[kept] @ invert(variance[np.ix_(kept, kept)]) @ score[kept])
-    return ScoreTest(rows, statistic, len(kept), float(scipy.special.chdtrc(len(kept), statistic)))
+    return ScoreTest(
+        len(follow_up), statistic, len(kept), joint_p(statistic, len(kept), follow_up.df)
+    )

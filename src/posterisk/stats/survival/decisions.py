@@ -8,7 +8,7 @@ from posterisk.core.estimates import Estimate, NotEstimable
 from posterisk.core.records import Bools, Floats
 from posterisk.stats.inputs import fraction
 from posterisk.stats.survival.follow_up import FollowUp, LifeTable
-from posterisk.stats.survival.influence import Linearised, by_unit, mean_and_influence
+from posterisk.stats.survival.influence import Linearised, mean_and_influence
 
 _NONE_FOLLOWED = "None of those at or above this threshold was followed as far as the horizon."
 
@@ -28,14 +28,14 @@ def net_benefit(follow_up: FollowUp, positive: Bools, threshold: float) -> Linea
     weight = follow_up.weight / follow_up.weight.sum()
     treated = float(weight @ positive)
     if not treated:
-        return Linearised(0.0, by_unit(follow_up, np.zeros(len(weight))))
+        return Linearised.of(follow_up, 0.0, np.zeros(len(weight)))
     if not follow_up.witnesses[positive].any():
         raise NotEstimable(_NONE_FOLLOWED)
     among = replace(follow_up, case_weight=weight * positive)
     risk, on_risk = mean_and_influence(among, among.event)
     each = _benefit(risk, threshold)
     influence = each * weight * (positive - treated) + treated * on_risk / (1 - threshold)
-    return Linearised(treated * each, by_unit(follow_up, influence, bessel=True))
+    return Linearised.of(follow_up, treated * each, influence, bessel=True)
 
 
 def net_benefit_gain(follow_up: FollowUp, positive: Bools, threshold: float) -> Linearised:

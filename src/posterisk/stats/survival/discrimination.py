@@ -8,7 +8,7 @@ from posterisk.core.estimates import NotEstimable
 from posterisk.core.records import Floats, Ints
 from posterisk.stats.discrimination import placements
 from posterisk.stats.survival.follow_up import COMPETING, FollowUp, share
-from posterisk.stats.survival.influence import Linearised, allowing_for_censoring, by_unit
+from posterisk.stats.survival.influence import Linearised, allowing_for_censoring
 
 
 def auc(follow_up: FollowUp, score: Floats) -> Linearised:
@@ -23,7 +23,7 @@ def auc(follow_up: FollowUp, score: Floats) -> Linearised:
     area = min(1.0, float((in_class * case) @ placed))
     direct = in_class * (placed - area)
     influence = allowing_for_censoring(follow_up, direct)
-    return Linearised(area, by_unit(follow_up, influence, bessel=True), (0.0, 1.0))
+    return Linearised.of(follow_up, area, influence, (0.0, 1.0), bessel=True)
 
 
 class _Pairs(NamedTuple):
@@ -79,7 +79,7 @@ def _concordance(follow_up: FollowUp, score: Floats, kinds: list[_Pairs]) -> Lin
         raise NotEstimable("No row with the event can be compared with another.")
     c = float(np.clip(right.sum() / compared.sum(), 0, 1))
     influence = 2 * (right - c * compared) / compared.sum()
-    return Linearised(c, by_unit(follow_up, influence), (0.0, 1.0))
+    return Linearised.of(follow_up, c, influence, (0.0, 1.0))
 
 
 def _tally(rank: Ints, turn: Ints, own: Floats, other: Floats) -> Floats:

@@ -15,7 +15,7 @@ from posterisk.core.estimates import NotEstimable
 from posterisk.core.records import Bools, Floats, Ints
 from posterisk.stats.inputs import patient_codes, vector
 from posterisk.stats.observed import Observed
-from posterisk.stats.sampling import Sampling
+from posterisk.stats.sampling import Sampling, design_df
 
 CENSORED, EVENT, COMPETING = 0, 1, 2
 NOT_REACHED = "Nobody was followed as far as the horizon."
@@ -120,6 +120,10 @@ class FollowUp:
         weight = None if self.case_weight is None else self.case_weight[rows]
         sampling = self.sampling and self.sampling.take(rows)
         return FollowUp(self.time[rows], self.cause[rows], self.horizon, codes, weight, sampling)
+
+    @property
+    def df(self) -> float:
+        return design_df(self.sampling)
 
     @cached_property
     def weight(self) -> Floats:

@@ -1,21 +1,21 @@
 """The risk that was observed, by the horizon and over time, and how long follow-up lasted."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import final
 
 import numpy as np
 
 from posterisk.core.estimates import Estimate, NotEstimable
 from posterisk.core.records import Bools, Floats, Ints
-from posterisk.stats.intervals import Z, weighted_proportion
+from posterisk.stats.intervals import critical, weighted_proportion
 from posterisk.stats.observed import Observed
 from posterisk.stats.survival.follow_up import CENSORED, EVENT, FollowUp, share
-from posterisk.stats.survival.influence import Linearised, by_unit, mean_and_influence
+from posterisk.stats.survival.influence import Linearised, mean_and_influence
 
 
 def incidence(follow_up: FollowUp, cause: int = EVENT) -> Linearised:
     risk, influence = mean_and_influence(follow_up, follow_up.ending == cause)
-    return Linearised(risk, by_unit(follow_up, influence))
+    return Linearised.of(follow_up, risk, influence)
 
 
 def observed_risk(follow_up: FollowUp, cause: int = EVENT) -> Estimate:
@@ -31,7 +31,7 @@ def observed_risk(follow_up: FollowUp, cause: int = EVENT) -> Estimate:
     if not risk.se:
         return risk.estimate
     chance = risk.value if follow_up.competes else 1 - risk.value
-    reach = Z * risk.se / (chance * np.log(chance))
+    reach = critical(follow_up.df) * risk.se / (chance * np.log(chance))
     limits = chance ** np.exp(np.clip([-reach, reach], -700, 700))
     low, high = np.sort(limits if follow_up.competes else 1 - limits).tolist()
     return Estimate(risk.value, low, high, risk.se)
@@ -77,7 +77,7 @@ def median_follow_up(follow_up: FollowUp) -> Estimate:
 
     def reverse(until: float) -> FollowUp:
         left = (follow_up.cause == CENSORED).astype(np.int64)
-        return FollowUp(follow_up.time, left, until, follow_up.unit, follow_up.case_weight)
+        return replace(follow_up, cause=left, horizon=until)
 
     whole = reverse(np.inf)
     table, times = whole.table, whole.step_times[:-1]
@@ -91,7 +91,7 @@ def median_follow_up(follow_up: FollowUp) -> Estimate:
     if not followed[middle]:
         return Estimate(median, reason="No interval: all who remained were censored at this time.")
     scale = incidence(reverse(median)).se / (followed[middle] * greenwood[middle])
-    reach = np.where(followed > 0, np.exp(Z * scale * greenwood), np.nan)
+    reach = np.where(followed > 0, np.exp(critical(follow_up.df) * scale * greenwood), np.nan)
     low, high = _half_way(times, followed / reach), _half_way(times, followed * reach)
     reason = "The upper limit lies beyond the longest follow-up." if high is None else None
     return Estimate(median, low, high, reason=reason)

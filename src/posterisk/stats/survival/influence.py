@@ -11,8 +11,9 @@ import numpy as np
 from posterisk.core.estimates import Estimate, NotEstimable
 from posterisk.core.records import Bools, Floats
 from posterisk.stats.inputs import totals
-from posterisk.stats.intervals import Difference, normal_p, wald
+from posterisk.stats.intervals import Difference, two_sided_p, wald
 from posterisk.stats.survival.follow_up import FollowUp, following, share, tail_sums
+from posterisk.stats.survival.partial_likelihood import sums_by
 
 _ROUNDING = 1e-12
 
@@ -25,6 +26,23 @@ class Linearised:
     value: float
     influence: Floats
     within: tuple[float, float] = (-np.inf, np.inf)
+    df: float = np.inf
+
+    @classmethod
+    def of(
+        cls,
+        follow_up: FollowUp,
+        value: float,
+        influence: Floats,
+        within: tuple[float, float] = (-np.inf, np.inf),
+        *,
+        bessel: bool = False,
+    ) -> "Linearised":
+        """From the rows' influences. R applies Bessel's correction to some statistics only."""
+        units = by_unit(follow_up, influence)
+        if bessel and follow_up.sampling is None:
+            units = units * sqrt(len(units) / max(1, len(units) - 1))
+        return cls(value, units, within, follow_up.df)
 
     @property
     def se(self) -> float:
@@ -33,15 +51,15 @@ class Linearised:
 
     @property
     def estimate(self) -> Estimate:
-        return wald(self.value, self.se, self.within)
+        return wald(self.value, self.se, self.within, self.df)
 
     def minus(self, other: "Linearised") -> "Linearised":
-        return Linearised(self.value - other.value, self.influence - other.influence)
+        return Linearised(self.value - other.value, self.influence - other.influence, df=self.df)
 
     @classmethod
     def mean(cls, repeats: Sequence["Linearised"]) -> "Linearised":
         influence = np.mean([each.influence for each in repeats], axis=0)
-        return cls(fmean(each.value for each in repeats), influence)
+        return cls(fmean(each.value for each in repeats), influence, df=repeats[0].df)
 
     @property
     def test(self) -> Difference:
@@ -55,7 +73,7 @@ class Linearised:
             return 1.0
         if not self.se:
             raise NotEstimable("The difference does not vary, so it cannot be tested.")
-        return normal_p(self.value / self.se)
+        return two_sided_p(self.value / self.se, self.df)
 
 
 def allowing_for_censoring(follow_up: FollowUp, direct: Floats) -> Floats:
@@ -80,7 +98,10 @@ def mean_and_influence(follow_up: FollowUp, values: Floats | Bools) -> tuple[flo
     return mean, allowing_for_censoring(follow_up, direct)
 
 
-def by_unit(follow_up: FollowUp, influence: Floats, *, bessel: bool = False) -> Floats:
-    """Rows' influences as units'. R applies Bessel's correction to some statistics only."""
-    units = totals(follow_up.unit, influence)
-    return units * sqrt(len(units) / max(1, len(units) - 1)) if bessel else units
+def by_unit(follow_up: FollowUp, influence: Floats) -> Floats:
+    """Rows' influences, along the first axis, as independent parts whose squares add up."""
+    if follow_up.sampling:
+        return follow_up.sampling.deviations(influence)
+    if influence.ndim == 1:
+        return totals(follow_up.unit, influence)
+    return sums_by(follow_up.unit, influence, int(follow_up.unit.max()) + 1)

@@ -4,14 +4,14 @@ import numpy as np
 
 from posterisk.core.records import Floats
 from posterisk.stats.survival.follow_up import FollowUp
-from posterisk.stats.survival.influence import Linearised, by_unit, mean_and_influence
+from posterisk.stats.survival.influence import Linearised, mean_and_influence
 
 
 def mean_loss(follow_up: FollowUp, loss: Floats) -> Linearised:
     """The mean of any loss of each row's `follow_up.event`, or of a difference between two."""
     mean, influence = mean_and_influence(follow_up, loss)
     within = (0.0 if loss.min() >= 0 else -np.inf, np.inf)
-    return Linearised(mean, by_unit(follow_up, influence, bessel=True), within)
+    return Linearised.of(follow_up, mean, influence, within, bessel=True)
 
 
 def brier(follow_up: FollowUp, risk: Floats) -> Linearised:
@@ -29,4 +29,4 @@ def scaled_brier(follow_up: FollowUp, risk: Floats) -> Linearised:
     model, null = brier(follow_up, risk), brier(follow_up, np.full(len(risk), observed.rate))
     ratio = model.value / null.value
     influence = (ratio * null.influence - model.influence) / null.value
-    return Linearised(1 - ratio, influence, (-np.inf, 1.0))
+    return Linearised(1 - ratio, influence, (-np.inf, 1.0), follow_up.df)

@@ -1,0 +1,105 @@
+"""What a user should know of a sample's design, and the signs of one that was not declared."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from posterisk.cohort.columns.names import names_a_survey_weight, names_a_weight
+from posterisk.cohort.loading.findings import concern, note
+from posterisk.cohort.options import CohortOptions
+from posterisk.cohort.target import Target, TimeToEvent
+from posterisk.core import numbers
+from posterisk.core.findings import Finding
+from posterisk.core.phrases import Counted, Phrase, phrase
+from posterisk.core.records import Ints
+from posterisk.core.wording import counted
+from posterisk.stats.sampling import Sampling
+from posterisk.stats.survival.follow_up import EVENT
+
+_ROUND_SHARES = {2: "half", 3: "a third", 5: "a fifth"}
+_NEARLY = 0.02  # of the share; a few cases are often lost from a matched design
+_BODY_WEIGHTS = (40, 250)  # the median of adults, in kilograms or pounds
+_LEAST_EFFICIENT = 0.2
+_FEWEST_DEGREES_OF_FREEDOM = 8
+
+
+def sampling_findings(target: Target, patient: Ints, options: CohortOptions) -> Iterator[Finding]:
+    sampling = target.sampling
+    if not (options.weight or options.prevalence):
+        yield from _round_share(target)
+    if sampling is None:
+        return
+    if sampling.prevalence:
+        yield _prevalence(sampling.prevalence, float(target.event.mean()))
+    elif options.weight:
+        yield from _weights(sampling, patient, options.weight)
+    if options.survey_strata or options.survey_clusters:
+        yield from _survey(sampling, options)
+
+
+def _round_share(target: Target) -> Iterator[Finding]:
+    timed = isinstance(target, TimeToEvent)
+    share = np.mean(target.cause == EVENT if isinstance(target, TimeToEvent) else target.event)
+    for parts, in_words in _ROUND_SHARES.items():
+        if abs(share * parts - 1) <= _NEARLY:
+            said = (
+                f"Almost exactly {in_words} of the rows have the event. Was the cohort sampled by "
+                "outcome, as in a case-control or case-cohort study? Its risks are then too high."
+            )
+            repair = "If so, name one over each patient's chance of being sampled with {weight}"
+            repair += "" if timed else ", or give the population's event rate with {prevalence}"
+            yield concern("sampled-cohort", said, phrase(f"{repair}. If not, do nothing."), [])
+
+
+def _prevalence(population: float, sample: float) -> Finding:
+    said = (
+        f"Risks and figures are for a population in which {numbers.level(population)} have the "
+        f"event, against {numbers.percent(sample)} of these rows."
+    )
+    if population > sample:
+        repair = phrase("Check {prevalence}: it is a share, so 2% is 0.02.")
+        return concern("prevalence", f"{said} Samples seldom thin out the cases.", repair, [])
+    trusted = "That rate is taken as known, so the level of the risks cannot be checked here."
+    return note("prevalence", f"{said} {trusted}", [])
+
+
+def _weights(sampling: Sampling, patient: Ints, name: str) -> Iterator[Finding]:
+    weight, worth = sampling.weight[sampling.weight > 0], sampling.effective_size(patient)
+    patients = len(np.unique(patient[sampling.weight > 0]))
+    said = phrase(
+        "Risks and figures are for the population that {!r} describes. The weights leave {} with "
+        "the evidence of about {:,.0f}.",
+        name,
+        counted(patients, "patient"),
+        worth,
+    )
+    if zeros := len(sampling.weight) - len(weight):
+        said = Phrase(said, phrase(" The weight is 0 in {}.", Counted(zeros, "row")))
+    if worth < _LEAST_EFFICIENT * patients:
+        repair = (
+            "A few patients carry most of the weight, so even wide intervals may be too narrow. "
+            "Check the largest weights; trimming them would change the population."
+        )
+        yield concern("sampling-weights", said, repair, [name])
+    else:
+        yield note("sampling-weights", said, [name])
+    low, typical, high = np.quantile(weight, [0.1, 0.5, 0.9])
+    of_bodies = _BODY_WEIGHTS[0] < typical < _BODY_WEIGHTS[1] and low < high < 3 * low
+    named_so = names_a_weight(name) and not names_a_survey_weight(name)
+    if of_bodies and named_so and len(np.unique(weight)) > 20:
+        said = phrase("{!r} looks like body weight, but {weight} is for sampling weights.", name)
+        repair = phrase("If it is, leave {weight} out, and the column is a predictor.")
+        yield concern("body-weight", said, repair, [name])
+
+
+def _survey(sampling: Sampling, options: CohortOptions) -> Iterator[Finding]:
+    columns = [name for name in (options.survey_strata, options.survey_clusters) if name]
+    sizes, df = np.bincount(sampling.stratum), sampling.degrees_of_freedom
+    said = f"Intervals follow the survey's design, with {df:,} degrees of freedom."
+    if alone := int(np.sum(sizes == 1)):
+        said += f" In {alone:,} of the strata there is one cluster, which makes them wider."
+    if df >= _FEWEST_DEGREES_OF_FREEDOM:
+        yield note("survey-clusters", said, columns)
+        return
+    repair = phrase("So few make them unreliable. Check {survey_clusters}, or report it.")
+    yield concern("survey-clusters", said, repair, columns)
