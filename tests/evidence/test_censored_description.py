@@ -40,7 +40,7 @@ def test_ratios_tests_and_risk_are_those_of_r():
     summary = described(table, 24, drop=["patient", "weight"], categorical="stage")
     ratios = summary.hazard_ratios
     assert summary.odds_ratios is None
-    assert [np.log(term.adjusted.estimate) for term in ratios.terms] == pytest.approx(
+    assert [np.log(term.adjusted.estimate) / term.step for term in ratios.terms] == pytest.approx(
         expected["coef"]
     )
     drifts = (ratios.drift["age"], ratios.drift["stage"], ratios.overall_drift)
@@ -56,9 +56,11 @@ def test_each_cause_has_its_ratios_up_to_the_last_horizon():
         ended = (table.cause == cause) & (table.time <= 1.5)
         fit = PHReg(table.time.clip(upper=1.5), design, ended).fit()
         limits = [(term.adjusted.low, term.adjusted.high) for term in ratios.terms]
-        assert limits == pytest.approx(np.exp(fit.conf_int()), rel=1e-5)
+        assert limits == pytest.approx(np.exp(fit.conf_int() * [[10], [1]]), rel=1e-5)
         alone = PHReg(table.time.clip(upper=1.5), design[:, :1], ended).fit()
-        assert ratios.terms[0].crude.estimate == pytest.approx(np.exp(alone.params[0]), rel=1e-5)
+        assert ratios.terms[0].crude.estimate == pytest.approx(
+            np.exp(10 * alone.params[0]), rel=1e-5
+        )
         assert ratios.events == ended.sum()
 
 

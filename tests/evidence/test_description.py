@@ -52,9 +52,12 @@ def test_odds_ratios_use_complete_rows_and_leave_out_the_mostly_missing(table):
     adjusted = smf.logit("died ~ stage + age", table).fit(disp=0)
     assert ratios.rows == adjusted.nobs
     found = [(term.adjusted.low, term.adjusted.high) for term in (b, c, age)]
-    assert found == pytest.approx(np.exp(adjusted.conf_int().to_numpy()[1:]))
+    assert found == pytest.approx(np.exp(adjusted.conf_int().to_numpy()[1:] * [[1], [1], [10]]))
+    assert (age.step, marker.step) == (10, 1)
     assert (c.level, c.reference) == ("c", "a")
-    assert age.adjusted_per_sd.estimate == pytest.approx(age.adjusted.estimate ** table.age.std())
+    assert age.adjusted_per_sd.estimate == pytest.approx(
+        age.adjusted.estimate ** (table.age.std() / 10)
+    )
     crude = smf.logit("died ~ marker", table).fit(disp=0)
     assert marker.crude.estimate == pytest.approx(np.exp(crude.params["marker"]))
     assert marker.adjusted.reason.startswith("Left out")
@@ -86,3 +89,12 @@ def test_an_indicator_has_no_ratio_per_sd(table):
     terms = described(table.assign(old=(table.age > table.age.median()) + 1)).odds_ratios.terms
     assert terms[-1].adjusted.estimate > 0
     assert terms[-1].adjusted_per_sd is None
+
+
+@pytest.mark.parametrize(("unit", "step"), [(1e-4, 0.001), (0.45, 5), (1000, 10_000)])
+def test_a_ratio_is_for_a_round_step_whatever_the_unit(table, unit, step):
+    plain, scaled = (
+        described(t).odds_ratios.terms[0] for t in (table, table.assign(age=table.age * unit))
+    )
+    assert scaled.step == step
+    assert scaled.crude.estimate == pytest.approx(plain.crude.estimate ** (step / unit / 10))

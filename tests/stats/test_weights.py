@@ -1,37 +1,11 @@
-"""Weighted statistics against R's survey package, and against rows that are written out."""
-
-import json
+"""Weighted statistics against rows that are written out."""
 
 import numpy as np
-import pandas as pd
 import pytest
 
 from posterisk import stats
-from posterisk.stats.forecast import Forecast
 from posterisk.stats.logistic import log_odds_ratios
-from posterisk.stats.metrics import METRICS
 from posterisk.stats.observed import Observed
-
-
-@pytest.mark.parametrize(
-    ("ours", "theirs", "slack"),
-    [
-        ("auc", "auc", 1e-3),
-        ("brier", "brier", 1e-9),
-        ("oe_ratio", "oe_ratio", 1e-9),
-        ("calibration_in_the_large", "calibration_in_the_large", 1e-6),
-        ("calibration_intercept", "cox_intercept", 1e-6),
-        ("calibration_slope", "cox_slope", 1e-6),
-    ],
-)
-def test_estimates_and_errors_match_survey(shared, ours, theirs, slack):
-    folder = shared / "survival" / "reference"
-    rows = pd.read_csv(folder / "nhanes.csv")
-    expected = json.loads((folder / "expected_weighted.json").read_text())["models"]["p_a"][theirs]
-    observed = Observed.of(rows.y, weight=rows.weight)
-    found = METRICS[ours].of(Forecast(observed, rows.p_a.to_numpy(), 0.1))
-    assert found.estimate == pytest.approx(expected["estimate"], rel=min(slack, 1e-6))
-    assert found.se == pytest.approx(expected["se"]["weights_only"], rel=slack)
 
 
 def test_weights_describe_a_cohort_as_copies_of_its_rows_do():

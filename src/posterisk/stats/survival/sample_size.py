@@ -1,7 +1,7 @@
 """Riley's minimum sample size for a time to event, as R's `pmsampsize(type = "s")`."""
 
 from dataclasses import dataclass
-from math import ceil, exp, log, sqrt
+from math import ceil, exp, expm1, log, pi, sqrt
 from typing import final
 
 from posterisk.core.estimates import Estimate
@@ -55,3 +55,15 @@ def follow_up_size(
     events = patients * rate * mean_follow_up
     overall = Estimate(risk, low, high)
     return FollowUpSize(patients, events, for_shrinkage, for_optimism, overall, r2, greatest)
+
+
+def r2_of_concordance(c_index: float, share_with_event: float) -> float:
+    """Cox-Snell's R² from Harrell's C, through Royston's D, as Riley and others convert it."""
+    d = 5.5 * (c_index - 0.5) + 10.26 * (c_index - 0.5) ** 3
+    return 1 - (1 + pi * d**2 / 8) ** -share_with_event
+
+
+def censoring_inflation(rate: float, mean_follow_up: float, horizon: float) -> float:
+    """Greenwood's variance at the horizon over the binomial one, if both hazards are constant."""
+    leaving = 1 / mean_follow_up
+    return rate / leaving * expm1(leaving * horizon) / expm1(rate * horizon)
