@@ -1,4 +1,7 @@
-"""The name of a result: `model`, `model/condition` or `model/condition/recalibration`."""
+"""The name of a result: `model`, `model/condition` or `model/condition/recalibration`.
+
+In place of the model, `model@base` is one without the added columns, and `given@COL` a score.
+"""
 
 from typing import Literal, NamedTuple, final
 
@@ -9,6 +12,7 @@ Condition = Literal["none", "weights", "smote", "smote+weights"]
 Recalibration = Literal["platt", "isotonic", "offset"]
 
 UPDATED = "/updated"  # `validate` adds this to a key
+BASE, GIVEN = "base", "given"
 CONDITIONS = {
     "none": "no rebalancing",
     "weights": "class weights",
@@ -24,15 +28,21 @@ class Key(NamedTuple):
     model: str
     condition: str = "none"
     recalibration: str | None = None
+    tag: str | None = None  # `BASE`, or the column of a given score
 
     @classmethod
     def parse(cls, text: str) -> "Key":
-        return cls(*text.split("/", 2))
+        if text.startswith(f"{GIVEN}@"):
+            return cls(GIVEN, tag=text.partition("@")[2])
+        key = cls(*text.split("/", 2))
+        model, _, tag = key.model.partition("@")
+        return key._replace(model=model, tag=tag) if tag == BASE else key
 
     def __str__(self) -> str:
+        model = f"{self.model}@{self.tag}" if self.tag else self.model
         if self.recalibration:
-            return f"{self.model}/{self.condition}/{self.recalibration}"
-        return self.model if self.condition == "none" else f"{self.model}/{self.condition}"
+            return f"{model}/{self.condition}/{self.recalibration}"
+        return model if self.condition == "none" else f"{model}/{self.condition}"
 
     @property
     def fitted_as(self) -> "Key":
@@ -41,7 +51,7 @@ class Key(NamedTuple):
 
     @property
     def raw(self) -> "Key":
-        return Key(self.model, self.condition)
+        return self._replace(recalibration=None)
 
 
 def words_of(key: str) -> tuple[str, str, str]:
@@ -50,6 +60,8 @@ def words_of(key: str) -> tuple[str, str, str]:
     steps = [RECALIBRATIONS.get(parts.recalibration or ""), *["updated"] * key.count(UPDATED)]
     condition = "" if parts.condition == "none" else CONDITIONS.get(parts.condition, "")
     model = MODELS[parts.model].label if parts.model in MODELS else parts.model
+    if parts.tag:
+        model = parts.tag if parts.model == GIVEN else f"{model}, base"
     return model, condition, ", ".join(filter(None, steps))
 
 
