@@ -30,7 +30,7 @@ def texts_outside_the_command_line():
 
 
 def test_every_shared_flag_is_a_plan_key():
-    assert {*COLUMNS, *READING, *RUNNING, *STUDY} - set(Plan.model_fields) == {"overwrite"}
+    assert {*COLUMNS, *READING, *RUNNING, *STUDY} - {"where", *Plan.model_fields} == {"overwrite"}
 
 
 def test_every_plan_key_has_a_description():

@@ -8,7 +8,8 @@ import pytest
 
 from posterisk import read_cohort
 from posterisk.cohort.checks import check_cohort
-from posterisk.cohort.loading.cohorts import load_cohort, load_risks, load_validation_cohort
+from posterisk.cohort.loading.cohorts import load_cohort, load_risks
+from posterisk.cohort.loading.other_cohorts import load_validation_cohort
 from posterisk.cohort.options import CohortOptions
 from posterisk.core.errors import PosteriskError
 from posterisk.core.phrases import Option, pieces_of
@@ -154,7 +155,7 @@ def test_an_unusable_horizon_is_answered_with_the_follow_up_that_there_is(horizo
 def test_the_options_of_a_time_to_event_need_the_time():
     assert set(offered(refusal(timed, followed(), time=None))) == {"horizon", "competing", "time"}
     assert "cannot make subgroups" in refusal(timed, followed(), subgroup="time")
-    assert "only stratum" in refusal(timed, followed(), stratum={"time": "<500"})
+    assert "only condition" in refusal(timed, followed(), stratum={"time": "<500"})
 
 
 def test_follow_up_cut_at_the_horizon_is_ordinary():

@@ -116,7 +116,7 @@ def test_findings_and_exclusions():
     table.loc[31, "patient"] = table.patient[30]
     results = run_study(table, "died", **QUICK, jobs=1, hide_small_counts=True).to_dict()
     said = {finding["code"]: finding["message"] for finding in results["findings"]}
-    assert results["excluded"] == {"outside_stratum": 0, "no_outcome": None, "no_risk": 0}
+    assert (results["excluded"]["no_outcome"], results["excluded"]["no_risk"]) == (None, 0)
     assert said["missing-outcome"] == "Excluded under five rows with no outcome in 'died'."
     assert "999 in under five rows" in said["missing-codes"]
     assert "under five of 296 patients" in said["repeated-patients"]

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from posterisk.cohort.loading.cohorts import load_risks, load_validation_cohort
+from posterisk.cohort.loading.cohorts import load_risks
+from posterisk.cohort.loading.other_cohorts import load_validation_cohort
 from posterisk.core.estimates import Estimate
 from posterisk.models.diagnostics import (
     Convergence,

@@ -11,12 +11,16 @@ from typing import Any
 import pandas as pd
 
 from posterisk.api.results import Controls, StudyResult, csv_bytes, files_of
-from posterisk.cohort.loading.cohorts import load_risks, load_validation_cohort
+from posterisk.cohort.loading.cohorts import load_risks
+from posterisk.cohort.loading.other_cohorts import load_validation_cohort
+from posterisk.core.errors import PosteriskError
 from posterisk.core.options import validated
+from posterisk.core.phrases import phrase
 from posterisk.scoring.model import RiskModel, load
 from posterisk.scoring.model_file import to_bytes
 from posterisk.study import external
 from posterisk.study.engine import Study, fit_and_assess
+from posterisk.study.other_cohorts import Frames
 from posterisk.study.plan import Plan, assessment_plan
 from posterisk.study.plan_file import plan_from, read_plan
 from posterisk.study.preparation import choices_of, fingerprint, prepare
@@ -35,9 +39,23 @@ def run_study(table_or_path: Source, outcome: str | None = None, **options: Any)
     from; `overwrite`; `progress(stage, done, total)`; and `cancel`, a `threading.Event`.
     """
     controls, options = Controls.split(options | ({} if outcome is None else {"outcome": outcome}))
+    frames = _external_frames(options)
     if not isinstance(table_or_path, pd.DataFrame):
-        return _fit({"": plan_from(table_or_path, options)}, None, controls)
-    return _fit({"": validated(Plan, options)}, table_or_path, controls)
+        return _fit({"": plan_from(table_or_path, options)}, None, controls, frames=frames)
+    return _fit({"": validated(Plan, options)}, table_or_path, controls, frames=frames)
+
+
+def _external_frames(options: dict[str, Any]) -> Frames:
+    """Taken out of the options, since a plan can only name files."""
+    given = options.get("external")
+    if isinstance(given, Mapping) and all(isinstance(x, pd.DataFrame) for x in given.values()):
+        return {str(name): frame for name, frame in options.pop("external").items()}
+    parts = given if isinstance(given, list | tuple) else [given]
+    if any(isinstance(each, pd.DataFrame | Mapping) for each in parts):
+        raise PosteriskError(
+            '`external` takes files, or data frames by name, as in {"Oslo": table}.'
+        )
+    return {}
 
 
 def validate(model: RiskModel | str | PathLike[str], cohort: Source, **options: Any) -> StudyResult:
@@ -54,6 +72,8 @@ def evaluate(table: Source, outcome: str, risk: str | Sequence[str], **options: 
     """Judge and compare the risks, predicted elsewhere, in one or more columns of a table."""
     controls, options = Controls.split(options)
     plan = assessment_plan(options | {"outcome": outcome})
+    if plan.date or plan.update:
+        raise PosteriskError(phrase("{date} and {update} need a model file. Leave them out here."))
     read = load_risks(table, plan, [risk] if isinstance(risk, str) else list(risk))
     key = fingerprint(read, "evaluate", choices_of(plan))
     judge = partial(external.evaluate, read, plan, _name(table))
@@ -87,12 +107,14 @@ def _fit(
     controls: Controls,
     compare: Callable[[dict[str, Study]], Results] | None = None,
     own_table: bool = False,
+    frames: Frames | None = None,
 ) -> StudyResult:
     """The first plan's study fills the folder, and each other one a subfolder of its name."""
-    prepared = {name: prepare(plan, table) for name, plan in plans.items()}
+    prepared = {name: prepare(plan, table, frames) for name, plan in plans.items()}
     main, *others = prepared
-    key = "+".join(each.fingerprint for each in prepared.values())
+    key = "+".join(each.contents for each in prepared.values())
     inputs = _files(plans[main].cohort if table is None else None, plans[main].dictionary)
+    inputs += _files(*plans[main].external)
     with controls.claim(key) as folder:
         controls.checked(prepared[main].checks)
         studies = {}

@@ -48,7 +48,7 @@ def _global_options(version: Annotated[bool, _VERSION] = False) -> None:
 
 
 @app.command()
-@with_flags(*COLUMNS, *STUDY, *RUNNING, *READING)
+@with_flags(*COLUMNS, "external", *STUDY, *RUNNING, *READING)
 def study(cohort: CohortOrPlan, out: OutFolder, *, options: Given) -> None:
     """Fit and validate risk models, and write a report and a model file."""
     from posterisk.api import studies
@@ -92,7 +92,7 @@ def score(
 
 
 @app.command()
-@with_flags(*JUDGING, "blanks", *READING)
+@with_flags(*JUDGING, "date", "update", "blanks", *READING)
 def validate(model: ModelFile, cohort: NewCohort, out: OutFolder, *, options: Given) -> None:
     """Validate a saved model on a new cohort."""
     from posterisk.api import studies

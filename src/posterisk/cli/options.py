@@ -52,6 +52,18 @@ _SAMPLING: dict[str, Flag] = {
     "survey_strata": (str, "--survey-strata", "COL", "The strata that a survey sampled within."),
     "survey_clusters": (str, "--survey-clusters", "COL", "Its primary sampling units."),
 }
+_ROWS: dict[str, Flag] = {
+    "where": (list[str], "--where", "COL=VALUE", "Keep these rows; also 'age>=40' or arm!=B."),
+    "date": (str, "--date", "COL", "The date of each prediction; validate follows it over time."),
+    "split_at": (str, "--split-at", "DATE", "Develop before this date, and validate from it on."),
+    "external": (list[str], "--external", "FILE", "Also validate the saved model on this cohort."),
+    "update": (
+        str,
+        "--update",
+        "WHAT",
+        "intercept refits the level; both adds the slope.",
+    ),
+}
 _STUDY: dict[str, Flag] = {
     "models": (str, "--models", "A,B", f"From {', '.join(MODELS)}."),
     "conditions": (str, "--conditions", "A,B", "From none, weights, smote, smote+weights."),
@@ -73,6 +85,7 @@ _PANELS = {
     "Columns": _COLUMNS,
     "Time to event": _FOLLOW_UP,
     "Sampling": _SAMPLING,
+    "Rows and other cohorts": _ROWS,
     "Study": _STUDY,
     "Running": _RUN,
     "Reading the file": _FILE,
@@ -82,9 +95,11 @@ _NAMES = {key: f"--{key}" for key in ("risk", "out", "explain", "host", "port")}
 _NAMES |= {key: flag[1] for flags in _PANELS.values() for key, flag in flags.items()}
 
 READING, STUDY, RUNNING = map(tuple, (_FILE, _STUDY, _RUN))
-COLUMNS = (*_COLUMNS, *_FOLLOW_UP, *_SAMPLING)
+COLUMNS = (*_COLUMNS, *_FOLLOW_UP, *_SAMPLING, "where", "date", "split_at")
 _ROLES = ("outcome", "event", "blank_is_no", "id", "site", "subgroup", "missing", "dictionary")
-JUDGING = (*_ROLES, *_FOLLOW_UP, *_SAMPLING, "threshold", "overwrite", "hide_small_counts", "seed")
+JUDGING = (
+    *_ROLES, *_FOLLOW_UP, *_SAMPLING, "where", "threshold", "overwrite", "hide_small_counts", "seed"
+)  # fmt: skip
 
 
 def with_flags(*keys: str) -> Callable[[Command], Command]:
@@ -134,7 +149,12 @@ def as_flag(option: "Option") -> str:
     if values is None or values is True:
         return flag
     if isinstance(values, dict):
-        values = [f"{column}={code}" for column, codes in values.items() for code in codes]
+        bounds = ("<", ">") if option.key == "where" else ()
+        values = [
+            f"{column}{'' if str(code).startswith(bounds) else '='}{code}"
+            for column, codes in values.items()
+            for code in codes
+        ]
     return " ".join(
         f"{flag} {shlex.quote(str(value))}"
         for value in (values if isinstance(values, list | tuple) else [values])

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from posterisk.study.runner import Progress
 
 _HEADLINE = {"auc": "AUC", "log_loss": "Log loss", "calibration_slope": "Calibration slope"}
+# Findings that answer something that the user asked for, and so are shown even when all is well.
+_RESULTS = ("stratum", "eligibility", "split-in-time", "sampling", "drift", "supported-update")
 _STYLES = {"concern": "yellow", "not-assessed": "dim", "pass": "green"}
 
 
@@ -122,10 +124,14 @@ def _show_results(results: Results, out: Path) -> None:
         f"\n{cohort.rows:,} {'simulated ' * results.simulated}rows, {cohort.events:,} events "
         f"({outcome.name} = {outcome.event}){by_horizon(results)}.\n"
     )
-    rows = [["Model", *_HEADLINE.values()]] + [
-        [key, *(with_limits(performance.headline(name), METRICS[name].style) for name in _HEADLINE)]
-        for key, performance in results.models.items()
-        if results.is_main(key)
+    shown = {key: model for key, model in results.models.items() if results.is_main(key)}
+    rest = " The report adds the recalibrated outputs." * (len(shown) < len(results.models))
+    shown |= {f"{x.focus} in {name}": x.models[x.focus] for name, x in results.external.items()}
+    validates = results.external or results.command == "validate"
+    columns = _HEADLINE | ({"oe_ratio": "O:E"} if validates else {})
+    rows = [["Model", *columns.values()]] + [
+        [key, *(with_limits(performance.headline(name), METRICS[name].style) for name in columns)]
+        for key, performance in shown.items()
     ]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for number, row in enumerate(rows):
@@ -134,10 +140,11 @@ def _show_results(results: Results, out: Path) -> None:
     for key in results.failed:
         console.print(f"{key.ljust(widths[0])}  failed")
     over = "Means over held-out sites" if results.assessed.sites_held_out else "Estimates"
-    rest = " The report adds the recalibrated outputs." * (len(rows) <= len(results.models))
     console.print(f"{over}, with 95% intervals.{rest}\n")
     if isinstance(results, ReplicationResults):
         console.print(f"{results.replication.summary} {results.replication.statement}\n")
+    if notes := [f for f in results.findings if f.code in _RESULTS and f.status != "concern"]:
+        console.print("".join(f"{in_flags(finding.message)}\n" for finding in notes))
     console.print(f"Report: {out / 'report.html'}")
     if results.command != "validate" and results.saved_model:
         console.print(f"Model:  {out / 'model.posterisk'} ({results.saved_model})")

@@ -20,9 +20,43 @@ class Excluded(Record):
     None stands for a count under five that the plan hides.
     """
 
+    in_development: Count = 0  # of an external cohort, when both files are at hand
     outside_stratum: Count = 0
+    ineligible: Count = 0  # for a saved model
+    no_date: Count = 0  # this and the next two, when the cohort is split in time
+    earlier: Count = 0
+    later: Count = 0
     no_outcome: Count = 0
     no_risk: Count = 0  # when risks that were made elsewhere are compared
+    # In words: what the kept rows have, and the date of the split.
+    where: str | None = None
+    eligibility: str | None = None
+    split_at: str | None = None
+
+    @property
+    def by_reason(self) -> dict[str, int | None]:
+        """Each reason that applies, worded to follow "rows"."""
+        reasons = {
+            "also in the development cohort": self.in_development,
+            f"outside the selection ({self.where})": self.outside_stratum,
+            f"outside the model's eligibility ({self.eligibility})": self.ineligible,
+            "without a date": self.no_date,
+            f"of patients from before {self.split_at}": self.earlier,
+            f"from {self.split_at} on, kept for validation": self.later,
+            "without an outcome": self.no_outcome,
+            "without a risk": self.no_risk,
+        }
+        return {why: rows for why, rows in reasons.items() if rows != 0}
+
+
+@final
+@dataclass(frozen=True)
+class Pending:
+    """Dated rows whose outcome is not known yet."""
+
+    values: Floats
+    date: Floats
+    weight: Floats
 
 
 @final
@@ -38,6 +72,8 @@ class Cohort:
     digest: str  # of the typed content, so the same however the file was saved
     ids: Texts | None = None
     site: Texts | None = None
+    date: Floats | None = None  # in days since 1970
+    pending: Pending | None = None  # when a model is validated by date
     subgroups: Mapping[str, Texts] = field(default_factory=dict)
     findings: tuple[Finding, ...] = ()  # what reading noticed and decided
     options: CohortOptions = field(default_factory=CohortOptions)  # every decision written out

@@ -1,9 +1,10 @@
 """What a user can say about a file and its columns. The keys are those of a plan."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, PositiveFloat
+from pydantic import BeforeValidator, Field, PositiveFloat, model_validator
 
+from posterisk.cohort.conditions import by_column
 from posterisk.core.records import Probability
 from posterisk.tables.options import ReadOptions, Text, TextList, as_list
 
@@ -28,6 +29,8 @@ class CohortOptions(ReadOptions):
     time_unit: Text | None = Field(default=None, description="Of times and horizons, such as days.")
     id: Text | None = Field(default=None, description="The patient's id; their rows stay together.")
     site: Text | None = Field(default=None, description="The centre; results are given for each.")
+    date: Text | None = Field(default=None, description="The date of each prediction.")
+    split_at: Text | None = Field(default=None, description="Validate on patients from this date.")
     weight: Text | None = Field(default=None, description="The column of sampling weights.")
     prevalence: Probability | None = Field(
         default=None, description="The population's event rate, for a case-control sample."
@@ -48,6 +51,14 @@ class CohortOptions(ReadOptions):
     stratum: ByColumn = Field(default={}, description="Keep only the rows with these values.")
     subgroup: TextList = Field(default=(), description="Also give results for each of its levels.")
     subgroup_cuts: Cuts = Field(default={}, description="Where to cut a number into subgroups.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _where_is_the_stratum(cls, given: Any) -> Any:
+        if not (isinstance(given, dict) and "where" in given):
+            return given
+        rest = {key: value for key, value in given.items() if key != "where"}
+        return rest | {"stratum": by_column([given.get("stratum", {}), by_column(given["where"])])}
 
     @property
     def design_columns(self) -> tuple[str, ...]:

@@ -13,8 +13,10 @@ from typing import Any, Self, final
 
 from pydantic import Field, PositiveFloat, model_validator
 
+from posterisk.cohort.conditions import Rule
 from posterisk.cohort.words import ColumnWords
 from posterisk.core.records import Record
+from posterisk.core.wording import listed
 from posterisk.tables.cells import YES_WORDS, key, tidy
 from posterisk.tables.numerals import Mark
 from posterisk.tables.table import Cells, Kind
@@ -94,6 +96,15 @@ class Column(Record):
 
 
 @final
+class Criterion(Record):
+    """A condition that every patient in development met. Its column need not be a predictor."""
+
+    column: Column
+    rule: Rule
+    words: str  # such as "age ≥ 40"
+
+
+@final
 class TimeFrame(Record):
     """What makes an outcome a time to event. The outcome's own column is then the status."""
 
@@ -149,6 +160,12 @@ class Schema(Record):
     columns: tuple[Column, ...] = Field(default_factory=_plain_columns)
     sums: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     decimal: Mark = "."  # for a file whose own numbers do not show which mark it uses
+    eligibility: tuple[Criterion, ...] = ()
+
+    @property
+    def meant_for(self) -> str:
+        """The eligibility, to follow "patients with". It is empty if there is none."""
+        return str(listed((each.words for each in self.eligibility), most=99))
 
     @property
     def parameters(self) -> int:

@@ -1,14 +1,15 @@
 """A validation cohort's predictors beside the aggregates that the model kept of its own."""
 
+from collections.abc import Sequence
 from math import sqrt
-from typing import Literal, Self, final
+from typing import Annotated, Literal, Self, final
 
 import numpy as np
+from pydantic import Field
 
-from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.schema import UNSEEN, Predictor
 from posterisk.core.counts import PRIVACY_FLOOR, Shown, is_small
-from posterisk.core.records import Record
+from posterisk.core.records import Floats, Record
 from posterisk.evidence.characteristics import UNSEEN_LABEL
 from posterisk.scoring.familiarity import Familiarity
 from posterisk.scoring.profile import Profile, profile_of
@@ -25,11 +26,13 @@ class Outline(Record):
     shares: dict[str, float] = {}  # of the rows that have a value
     codes: tuple[float, ...] = ()  # of a number with two values, whose mean is then a share
 
-    def among(self, rows: int) -> "Outline":
+    def among(self, rows: int, unweighted: "Outline | None" = None) -> "Outline":
         """Without what would reveal a small count among this many rows."""
-        absent, mean = self.missing or 0.0, self.mean or 0.0
-        missing = None if is_small(round(absent * rows), round((1 - absent) * rows)) else absent
-        shares = (*self.shares.values(), *(abs(mean - code) for code in self.codes))
+        real = unweighted or self
+        absent, mean = real.missing or 0.0, real.mean or 0.0
+        small = is_small(round(absent * rows), round((1 - absent) * rows))
+        missing = None if small else self.missing
+        shares = (*real.shares.values(), *(abs(mean - code) for code in real.codes))
         if is_small(*(round(share * rows * (1 - absent)) for share in shares)):
             return Outline(missing=missing)
         return self.model_copy(update={"missing": missing})
@@ -45,6 +48,7 @@ class PredictorShift(Record):
     # Validation minus development, in pooled SDs; for a category, that of the level that differs
     # most. None when either has no summary, or neither varies.
     standardised_difference: float | None
+    sample: Annotated[Outline | None, Field(exclude=True)] = None  # `validation`, without weights
 
 
 @final
@@ -53,11 +57,16 @@ class CaseMix(Record):
     validation_rows: Shown
     predictors: tuple[PredictorShift, ...]
 
+    @property
+    def differences(self) -> dict[str, float]:
+        gaps = {each.name: each.standardised_difference for each in self.predictors}
+        return {name: gap for name, gap in gaps.items() if gap is not None}
+
     def suppressed(self) -> Self:
         shifts = []
         for shift in self.predictors:
             before = shift.development.among(self.development_rows)
-            after = shift.validation.among(self.validation_rows)
+            after = shift.validation.among(self.validation_rows, shift.sample)
             gap = {"standardised_difference": _difference(before, after)}
             shifts.append(
                 shift.model_copy(update={"development": before, "validation": after, **gap})
@@ -65,23 +74,22 @@ class CaseMix(Record):
         return self.model_copy(update={"predictors": tuple(shifts)})
 
 
-def is_development_cohort(development: Familiarity, cohort: Cohort) -> bool:
-    profiles = tuple(map(profile_of, cohort.schema.predictors, cohort.values.T))
-    return development.rows == len(cohort.target) and development.profiles == profiles
-
-
-def case_mix(development: Familiarity, cohort: Cohort) -> CaseMix:
-    shifts = []
-    for predictor, old, x in zip(
-        cohort.schema.predictors, development.profiles, cohort.values.T, strict=True
-    ):
+def case_mix(
+    development: Familiarity, predictors: Sequence[Predictor], values: Floats, weight: Floats
+) -> CaseMix:
+    """Of the population that the rows stand for."""
+    shifts, counted = [], weight > 0
+    weight, rows = weight[counted], int(counted.sum())
+    for predictor, old, column in zip(predictors, development.profiles, values.T, strict=True):
+        x = column[counted]
         if predictor.kind == "category" and np.any(x == UNSEEN):
             x = np.where(x == UNSEEN, len(predictor.levels), x)
             predictor = predictor.model_copy(update={"levels": (*predictor.levels, UNSEEN_LABEL)})
             old = old.model_copy(update={"shares": (*old.shares, 0.0)})
-        new = profile_of(predictor, x)
         before = _outline(predictor, old, development.rows)
-        after = _outline(predictor, new, len(cohort.target))
+        after = sample = _outline(predictor, profile_of(predictor, x), rows)
+        if np.ptp(weight) and sample != Outline(missing=sample.missing):
+            after = _outline(predictor, profile_of(predictor, x, weight), rows)
         shifts.append(
             PredictorShift(
                 name=predictor.name,
@@ -90,12 +98,11 @@ def case_mix(development: Familiarity, cohort: Cohort) -> CaseMix:
                 development=before,
                 validation=after,
                 standardised_difference=_difference(before, after),
+                sample=sample,
             )
         )
     return CaseMix(
-        development_rows=development.rows,
-        validation_rows=len(cohort.target),
-        predictors=tuple(shifts),
+        development_rows=development.rows, validation_rows=rows, predictors=tuple(shifts)
     )
 
 

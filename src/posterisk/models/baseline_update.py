@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.optimize import least_squares
 
-from posterisk.cohort.target import TimeToEvent
+from posterisk.cohort.target import TimeToEvent, sampling_weight
 from posterisk.core.records import Floats
 from posterisk.scoring.heads import HazardHead
 from posterisk.scoring.posterior import FrozenPosterior
@@ -35,8 +35,10 @@ def updated_baseline(
     head = _ready_to_scale(head, target.horizons, competes=follow_ups[-1].competes)
     # Rows at even steps of risk stand for the cohort almost exactly.
     risk = summarise(posterior, values, threshold=0.5).risk
-    steps = (np.arange(_ROWS_FOR_BASELINE) + 0.5) * len(risk) / _ROWS_FOR_BASELINE
-    chosen = np.argsort(risk)[rows if len(rows) <= _ROWS_FOR_BASELINE else steps.astype(int)]
+    chosen, weight = np.argsort(risk), sampling_weight(target)
+    if len(rows) > _ROWS_FOR_BASELINE or np.ptp(weight):
+        steps = (np.arange(_ROWS_FOR_BASELINE) + 0.5) * weight.sum() / _ROWS_FOR_BASELINE
+        chosen = chosen[np.searchsorted(weight[chosen].cumsum(), steps, "right")]
     outputs, start = _shared_out(posterior.outputs(values[chosen])), 0.0
     for follow_up in follow_ups:
         head, start = _scaled_to(head, outputs, start, follow_up), follow_up.horizon
@@ -82,11 +84,10 @@ def _scaled_to(head: HazardHead, outputs: Floats, start: float, follow_up: Follo
         )
 
     before = mean_risks(head, start) if start else np.zeros(head.causes)
-    observed = [
-        np.mean(follow_up.censoring_weight * (follow_up.ending == EVENT + c)) for c in causes
-    ]
+    observed = [follow_up.observed().mean(follow_up.ending == EVENT + c) for c in causes]
+    half_an_event = 0.5 * follow_up.weight[follow_up.weight > 0].min() / follow_up.weight.sum()
     # A stretch without events is taken to have had half of one, so that its hazard is not zero.
-    wanted = np.log(np.maximum(observed - before, 0.5 / len(follow_up)))
+    wanted = np.log(np.maximum(observed - before, half_an_event))
 
     def misfit(shifts: Floats) -> Floats:
         rise = mean_risks(scaled(shifts), follow_up.horizon) - before

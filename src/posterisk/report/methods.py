@@ -14,6 +14,7 @@ from posterisk.report.subject import (
     patients_of,
 )
 from posterisk.report.timed_methods import follow_up, timed_measures
+from posterisk.report.validation_methods import monitoring, other_cohorts, updating
 from posterisk.study.external import ValidationResults
 from posterisk.study.plan import Plan
 from posterisk.study.results import Results
@@ -32,6 +33,7 @@ def statements(results: Results, lineup: Lineup) -> dict[str, str]:
         "data": _data(results),
         "use": _use(results),
         "follow-up": follow_up(results),
+        "eligibility": when(kept := results.excluded.where, f"We kept the rows with {kept}."),
         "exclusions": _exclusions(results),
         **(_given(results, lineup) if plan is None else _developed(results, plan, lineup)),
         **_evaluated(results, lineup),
@@ -58,17 +60,9 @@ def _use(results: Results) -> str:
 
 
 def _exclusions(results: Results) -> str:
-    stratum = results.plan.stratum if results.plan else {}
-    bounds = "; ".join(f"{column}: {', '.join(values)}" for column, values in stratum.items())
-    reasons = {
-        "outside the stratum" + when(bounds, f" ({bounds})"): results.excluded.outside_stratum,
-        "without an outcome": results.excluded.no_outcome,
-        "that lacked a risk": results.excluded.no_risk,
-    }
     groups = [
         f"{'under five rows' if rows is None else counted(rows, 'row')} {why}"
-        for why, rows in reasons.items()
-        if rows != 0
+        for why, rows in results.excluded.by_reason.items()
     ]
     text = f"We excluded {listed(groups)}." if groups else "No row was excluded."
     return text + when(results.outcome.blank_is_no, " A blank outcome was counted as no event.")
@@ -79,19 +73,13 @@ def _given(results: Results, lineup: Lineup) -> dict[str, str]:
     if not isinstance(results, ValidationResults):
         made = f"Predictions made elsewhere ({listed(list(results.models))}) were judged as given."
         return {"predictions": made, "threshold": threshold}
-    update = results.update
-    refitted = if_timed(
-        results, "The baseline hazard was then scaled", "An intercept and slope were then fitted"
-    )
     return {
         "predictions": f"A saved model ({lineup.focus[0].label}), developed on "
         f"{results.case_mix.development_rows:,} rows, was applied unchanged.",
         "missing": blanks_in_validation(results),
         "case-mix": "The two cohorts' predictors were compared by standardised differences.",
-        "updating": ""
-        if update is None
-        else f"{refitted} to this cohort, and that updated model was judged by "
-        f"{update.folds}-fold cross-validation.",
+        "updating": updating(results),
+        "monitoring": monitoring(results),
         "threshold": threshold,
     }
 
@@ -124,6 +112,7 @@ def _developed(results: Results, plan: Plan, lineup: Lineup) -> dict[str, str]:
         "saved": f"The final model ({lineup[saved].label}) was refitted on all rows."
         if saved
         else "",
+        "external": other_cohorts(results),
     }
 
 

@@ -6,12 +6,14 @@ from typing import final
 
 from posterisk.core import numbers
 from posterisk.core.findings import Finding, Status
-from posterisk.core.wording import counted, when
+from posterisk.core.wording import counted, listed, when
+from posterisk.evidence.external import CODE
 from posterisk.evidence.verdicts.answer import Answer
 from posterisk.replications.agreement import ReplicationResults
 from posterisk.report.essentials import Measure, essentials
 from posterisk.report.lineup import Entry, Lineup
 from posterisk.report.subject import by_horizon, event_of, patients_of, threshold_note
+from posterisk.study.external import ValidationResults
 from posterisk.study.results import Results
 
 _ROOM_FOR_CONCERNS, _LONGEST_CONCERN, _SHORTENED, _PART_LINE = 780, 220, 150, 40  # letters
@@ -19,9 +21,9 @@ _ROOM_FOR_CONCERNS, _LONGEST_CONCERN, _SHORTENED, _PART_LINE = 780, 220, 150, 40
 _GRAVEST = (
     "implausible-result", "leak", "follow-up-time", "restated-outcome", "development-cohort",
     "reversed-risks", "id-as-predictor", "survey-design", "model-failed", "batch-shift",
-    "repeated-patients", "very-strong", "few-events", "threshold",
+    "outside-range", "eligibility", "repeated-patients", "very-strong", "few-events", "threshold",
 )  # fmt: skip
-_SECTIONS = {"calibration": "calibration", "referral-value": "referral"}
+_SECTIONS = {"calibration": "calibration", "referral-value": "referral", "drift": "monitoring"}
 _KINDS = {
     "study": "Development and internal validation",
     "validate": "External validation",
@@ -49,15 +51,17 @@ class Overview:
 def overview_of(results: Results) -> Overview:
     lineup = Lineup(results)
     answered = {(code, results.focus) for code in results.verdict} | {("replication", None)}
+    answered |= {(CODE + name, results.saved_model) for name in results.external}
     concerns = [
         finding
         for finding in results.findings
         if finding.status is Status.CONCERN and (finding.code, finding.subject) not in answered
     ]
     links = _SECTIONS | {"net-benefit": "sites" if results.assessed.sites_held_out else "decisions"}
+    links |= dict.fromkeys((CODE + name for name in results.external), "other-patients")
     leading = _leading(concerns)
     return Overview(
-        kind=_KINDS[results.command],
+        kind=_kind(results),
         title=results.title or _title(results),
         notice=_notice(results),
         cohort=_cohort(results),
@@ -73,6 +77,15 @@ def overview_of(results: Results) -> Overview:
         )
         + threshold_note(results),
     )
+
+
+def _kind(results: Results) -> str:
+    if isinstance(results, ValidationResults) and not results.is_external:
+        return "Performance in patients whom the model has seen"
+    kinds = {"temporal" if there.is_later else "external" for there in results.external.values()}
+    if kinds:
+        return f"Development, with {listed(['internal', *sorted(kinds, reverse=True)])} validation"
+    return _KINDS[results.command]
 
 
 def _title(results: Results) -> str:
@@ -112,6 +125,13 @@ def _cohort(results: Results) -> str:
     size = patients_of(results)
     if cohort.rows != cohort.patients:
         size = f"{cohort.rows:,} rows of {size}"
+    excluded = results.excluded
+    chosen = (
+        excluded.where,
+        excluded.eligibility,
+        excluded.split_at and f"before {excluded.split_at}",
+    )
+    size += when(any(chosen), f" ({'; '.join(filter(None, chosen))})")
     share = numbers.percent(cohort.events / cohort.rows)
     text = f"{size}, {cohort.events:,} ({share}) with {event_of(results)}"
     if risk := cohort.observed_risk:

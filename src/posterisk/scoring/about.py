@@ -10,7 +10,7 @@ from posterisk.core.records import Record
 class Validation(Record):
     """The model's figures on patients whom it had not learned from. A hidden count is None."""
 
-    design: Literal["cv", "holdout", "sites", "update"]
+    design: Literal["cv", "holdout", "sites", "update", "external"]
     how: str  # to follow "Tested", such as "by holding out each of 4 sites in turn"
     patients: int | None
     events: int | None
@@ -28,3 +28,4 @@ class About(Record):
     population: str | None = None  # for whom the model is meant
     action: str | None = None  # what is done at or above the threshold
     validation: Validation | None = None
+    external: tuple[Validation, ...] = ()  # in later patients and other cohorts

@@ -20,6 +20,7 @@ from posterisk.scoring.margin import Margin
 from posterisk.scoring.posterior import FrozenPosterior
 from posterisk.scoring.referral import Referral
 from posterisk.scoring.scores import AnyScorer, Scorer
+from posterisk.scoring.signature import Signature
 from posterisk.scoring.unknown import Blanks
 
 VERSION: Final = 2
@@ -97,6 +98,7 @@ class Manifest(Record):
     orders: str | None
     joint: StoredJoint | None = None
     blanks: Blanks = "learned"  # as it was developed, and so scores by default
+    learned_from: tuple[Signature, ...] = ()
     check: Check
 
     @model_validator(mode="after")
@@ -187,6 +189,7 @@ def take_apart(model: Scorer) -> tuple[Manifest, dict[str, Array]]:
         orders=None if orders is None else keep(orders.astype(np.int32)),
         joint=model.joint and stored_joint(model.joint),
         blanks=model.blanks,
+        learned_from=model.learned_from,
         check=_check(model),
     )
     return manifest, arrays
@@ -229,4 +232,5 @@ def put_together(
         about=manifest.about,
         joint=joint,
         blanks=manifest.blanks,
+        learned_from=manifest.learned_from,
     )

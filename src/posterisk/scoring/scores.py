@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from posterisk.cohort.cohort import Patients
+from posterisk.cohort.eligibility import OUTSIDE, on_predictors, with_ineligible
 from posterisk.cohort.schema import Schema
 from posterisk.core.findings import Finding, Status
 from posterisk.core.phrases import Counted, phrase
@@ -24,6 +25,7 @@ from posterisk.scoring.notes import range_notes
 from posterisk.scoring.posterior import FrozenPosterior
 from posterisk.scoring.referral import Referral
 from posterisk.scoring.shift import ShiftMonitor
+from posterisk.scoring.signature import Signature
 from posterisk.scoring.summary import Summary, summarise, why_no_limits
 from posterisk.scoring.unknown import Blanks, Filled
 
@@ -101,6 +103,7 @@ class Scorer:
     about: About = field(default_factory=About)
     joint: Joint | None = None  # version 1 files have none, and fill a blank with a typical value
     blanks: Blanks = "learned"
+    learned_from: tuple[Signature, ...] = ()  # its development cohort, and any that updated it
 
     @cached_property
     def filled(self) -> Filled | FrozenPosterior:
@@ -133,7 +136,10 @@ class Scorer:
         """Risks, flags and referrals for coded patients."""
         values = patients.values
         summary = summarise(self.filled, values, self.threshold)
-        flags = self.familiarity.flags(values, patients.flags, self.blanks)
+        checked = ((each, values[:, at]) for at, each in on_predictors(self.schema).items())
+        flags = self.familiarity.flags(
+            values, with_ineligible(patients.flags, checked), self.blanks
+        )
         zones = self.referral.plan.zones if self.referral.plan.rule == "zones" else None
         referred = self.referral.refers(summary, flagged(flags, len(values)))
         return Scores(
@@ -177,7 +183,7 @@ class ScoreStream:
     def __init__(self, model: Scorer, explain: bool) -> None:
         self._model, self._explain = model, explain
         self._shift = ShiftMonitor(model.familiarity, model.blanks)
-        self._rows = self._flagged = 0
+        self._rows = self._flagged = self._ineligible = 0
         self._largest_error = 0.0
         self._after_gap: str | None = None
 
@@ -186,6 +192,7 @@ class ScoreStream:
         self._shift.add(patients.values)
         self._rows += len(patients.values)
         self._flagged += len(scores.flags)
+        self._ineligible += sum(OUTSIDE in " ".join(said) for said in scores.flags.values())
         self._after_gap = self._after_gap or patients.after_gap
         if scores.explanation:
             self._largest_error = scores.explanation.error.max(initial=self._largest_error)
@@ -207,7 +214,8 @@ class ScoreStream:
         return (*self._shift.findings(), *self._remarks())
 
     def _remarks(self) -> Iterator[Finding]:
-        if self._flagged >= max(_FEWEST_FLAGGED, _MOST_FLAGGED * self._rows):
+        yield from _eligibility(self._model.schema, Counted(self._ineligible, "row", self._rows))
+        if self._flagged - self._ineligible >= max(_FEWEST_FLAGGED, _MOST_FLAGGED * self._rows):
             yield Finding(
                 code="many-unfamiliar",
                 status=Status.CONCERN,
@@ -240,6 +248,18 @@ class ScoreStream:
                 status=Status.NOT_ASSESSED,
                 message="This model was developed on simulated data, and is for no real patient.",
             )
+
+
+def _eligibility(schema: Schema, outside: Counted) -> Iterator[Finding]:
+    if not schema.eligibility:
+        return
+    said = f"This model is for patients with {schema.meant_for}."
+    if outside.number:
+        message = phrase("{} Outside that, and flagged: {}.", said, outside)
+        repair = "Do not act on those patients' risks."
+        yield Finding(code="eligibility", status=Status.CONCERN, message=message, repair=repair)
+    else:
+        yield Finding(code="eligibility", status=Status.PASS, message=said)
 
 
 def _horizon_notes(model: Scorer) -> Iterator[Finding]:

@@ -10,6 +10,7 @@ from typing import Any
 from jinja2 import Environment, StrictUndefined
 
 from posterisk import __version__
+from posterisk.cohort.eligibility import on_predictors, reason
 from posterisk.scoring.encoding import LARGEST_INPUT
 from posterisk.scoring.familiarity import REASONS
 from posterisk.scoring.heads import LARGEST_LOG_RATIO
@@ -68,7 +69,11 @@ def _data(model: RiskModel) -> dict[str, Any]:
         arrays[f"knots-{latent}"] = table.T  # (knot, component, 3)
     ellipsoid, timeline = model.familiarity.ellipsoid, timeline_of(model)
     return {
-        "model": manifest.model_dump(mode="json", exclude={"columns"}),
+        "model": manifest.model_dump(mode="json", exclude={"columns", "learned_from"}),
+        "eligibility": [
+            {"predictor": at, "reason": reason(each), **each.rule.model_dump()}
+            for at, each in on_predictors(model.schema).items()
+        ],
         "predictors": [predictor.model_dump() for predictor in model.schema.predictors],
         "fields": [field.model_dump() for field in form_fields(model)],
         "arrays": {

@@ -203,6 +203,7 @@ def description(model: RiskModel) -> dict[str, Any]:
         | {"in_words": schema.outcome.in_words},
         **_time_fields(model),
         **(frame.model_dump(include={"horizons", "competing"}) if frame else {}),
+        "eligibility": [each.words for each in schema.eligibility],
         "id": schema.id,
         "columns": [
             column.model_dump(include={"name", "label", "kind", "levels"})

@@ -7,6 +7,7 @@ import shlex
 from posterisk.core.estimates import Estimate
 from posterisk.core.numbers import short_of_one, two, with_limits
 from posterisk.core.wording import duration
+from posterisk.scoring.about import Validation
 from posterisk.scoring.manifest import take_apart
 from posterisk.scoring.model import RiskModel
 from posterisk.scoring.summary import why_no_limits
@@ -22,7 +23,7 @@ def fingerprint(model: RiskModel) -> str:
     for array in arrays.values():
         digest.update(array.tobytes())
     # The check patients' last digits may differ between machines.
-    apart = {"about", "columns", "check"}
+    apart = {"about", "columns", "learned_from", "check"}
     digest.update(manifest.model_dump_json(exclude=apart, exclude_defaults=True).encode())
     return digest.hexdigest()[:_FINGERPRINT_DIGITS]
 
@@ -54,6 +55,14 @@ def when_uncertain(model: RiskModel) -> str:
 def how_validated(model: RiskModel) -> str:
     if (tested := model.about.validation) is None:
         return "Not recorded with this model. Read its study's report before you use it."
+    text = " ".join(_tested(model, each) for each in (tested, *model.about.external))
+    text += " Each is best at 1."
+    if tested.concerns:
+        text += f" Its report raises {tested.concerns} concern{'s' * (tested.concerns > 1)}."
+    return text
+
+
+def _tested(model: RiskModel, tested: Validation) -> str:
     text = f"Tested {tested.how}"
     if tested.patients is not None:
         events = "" if tested.events is None else f" ({tested.events:,} with the outcome)"
@@ -70,10 +79,7 @@ def how_validated(model: RiskModel) -> str:
         figure("calibration slope", tested.calibration_slope),
         figure("observed to expected events", tested.oe_ratio),
     )
-    text += f". {', '.join(scope)}{': ' if scope else ''}{'; '.join(figures)}. Each is best at 1."
-    if tested.concerns:
-        text += f" Its report raises {tested.concerns} concern{'s' * (tested.concerns > 1)}."
-    return text
+    return text + f". {', '.join(scope)}{': ' if scope else ''}{'; '.join(figures)}."
 
 
 def example_request(model: RiskModel, *, token: bool) -> str:

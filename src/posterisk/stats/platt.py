@@ -4,7 +4,7 @@ import numpy as np
 import scipy
 from numpy.typing import ArrayLike
 
-from posterisk.core.records import Floats
+from posterisk.core.records import Floats, Ints
 from posterisk.stats.observed import Observed
 
 # The slope stays positive, so that recalibration never reverses or flattens a ranking.
@@ -65,3 +65,38 @@ def fit_platt(
     )
     slope = float(fit.x[1] / scale)
     return float(fit.x[0]) - slope * centre, slope
+
+
+def fit_intercept(outcome: ArrayLike, log_odds: Floats, weight: ArrayLike | None = None) -> float:
+    """The a for which the mean risk, over draws and rows, is the event rate.
+
+    >>> round(fit_intercept([0, 1, 1, 1], np.zeros((1, 4))), 3)  # ln 3
+    1.099
+    """
+    observed = Observed.of(outcome, weight=weight)
+    observed.require_both_outcomes()
+
+    def excess(shift: float) -> float:
+        return observed.mean(scipy.special.expit(log_odds + shift).mean(axis=0)) - observed.rate
+
+    reach = float(np.abs(log_odds).max() + abs(scipy.special.logit(observed.rate))) + 1
+    return float(scipy.optimize.brentq(excess, -reach, reach, xtol=1e-8))
+
+
+def as_patients(outcome: Ints, weight: Floats) -> Floats:
+    """Sampling weights as counts for Platt's targets, which then move one of the lighter outcome.
+
+    >>> as_patients(np.array([1, 0, 0]), np.array([0.1, 2, 4])).tolist()
+    [1.0, 20.0, 40.0]
+    """
+    return weight / float(min(weight[(outcome == y) & (weight > 0)].mean() for y in (0, 1)))
+
+
+def within_outcomes(
+    outcome: Ints, weight: Floats, most: int, rng: np.random.Generator
+) -> tuple[Ints, Floats]:
+    """At most so many rows of each outcome, with weights that make them stand for all."""
+    strata = [np.flatnonzero((outcome == y) & (weight > 0)) for y in (0, 1)]
+    rows = np.sort(np.concatenate([rng.permutation(stratum)[:most] for stratum in strata]))
+    whole, drawn = np.bincount(outcome, weight), np.bincount(outcome[rows], weight[rows])
+    return rows, weight[rows] * (whole / drawn)[outcome[rows]]

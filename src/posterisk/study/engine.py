@@ -12,9 +12,10 @@ from posterisk.evidence.predictions import predictions_table
 from posterisk.models.training import Training
 from posterisk.scoring.model import RiskModel, from_bytes
 from posterisk.study.assembly import assemble
+from posterisk.study.elsewhere import with_others
 from posterisk.study.finished_jobs import FinishedJobs
 from posterisk.study.jobs import BootstrapJob, FinalJob, FoldJob, Job, SeedJob, StudyData
-from posterisk.study.model_words import design_of, with_validation, with_words
+from posterisk.study.model_words import design_of, with_signature, with_validation, with_words
 from posterisk.study.plan import Plan
 from posterisk.study.preparation import Prepared
 from posterisk.study.results import Results
@@ -51,9 +52,9 @@ def fit_and_assess(
 
     progress("Assessing", 0, 1)
     model = from_bytes(finished.saved[1].model_file) if finished.saved else None
-    model = model and with_words(model, prepared.cohort, plan)
+    model = model and with_signature(with_words(model, prepared.cohort, plan), prepared.cohort)
     with threadpool_limits(1):
-        results = assemble(finished, model)
+        results = with_others(assemble(finished, model), model, prepared.others, plan)
     return Study(
         results,
         predictions_table(prepared.cohort, finished.predictions, prepared.folds.judged),

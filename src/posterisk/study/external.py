@@ -7,37 +7,40 @@ from typing import final
 import numpy as np
 
 from posterisk.cohort.checks.follow_up import check_censoring
-from posterisk.cohort.cohort import Cohort, Patients
+from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.dictionary.matching import worded
+from posterisk.cohort.target import sampling_weight
 from posterisk.core.findings import Finding, Status
 from posterisk.core.phrases import phrase
 from posterisk.core.wording import duration
 from posterisk.evidence.assess import assess
-from posterisk.evidence.case_mix import CaseMix, case_mix, is_development_cohort
+from posterisk.evidence.case_mix import CaseMix, case_mix
 from posterisk.evidence.description import count_cohort, describe_cohort
 from posterisk.evidence.missing_data import missing_data
+from posterisk.evidence.monitoring import Monitoring, monitoring
+from posterisk.evidence.new_patients import unlike_development
 from posterisk.evidence.predictions import (
     AssessedRows,
-    HeldOut,
     Repeat,
     predictions_table,
 )
+from posterisk.evidence.seen_before import SEEN, seen_before
+from posterisk.evidence.verdicts.drift import about_periods, held_over_time
 from posterisk.evidence.verdicts.judge import judged
 from posterisk.evidence.verdicts.rivals import baselines_for
-from posterisk.models.keys import UPDATED
-from posterisk.scoring.familiarity import flagged
 from posterisk.scoring.model import RiskModel
-from posterisk.scoring.shift import ShiftMonitor
+from posterisk.scoring.summary import summarise
 from posterisk.scoring.unknown import Blanks
 from posterisk.stats import NotEstimable
 from posterisk.stats.forecast import Forecast
+from posterisk.study.applied import applied, at_first_horizon
 from posterisk.study.engine import Study
-from posterisk.study.held_out import risks_by
 from posterisk.study.model_words import with_saved_outcome_words, with_validation, with_words
 from posterisk.study.plan import Plan
 from posterisk.study.remarks import event_rate_threshold
 from posterisk.study.results import Results
 from posterisk.study.splits import stream
+from posterisk.study.update_words import no_update, update_findings
 from posterisk.study.updating import Update, updated
 
 # With more columns than this, each is compared with the first alone.
@@ -49,6 +52,11 @@ class ValidationResults(Results):
     case_mix: CaseMix
     blanks: Blanks | None  # how they were read; none for a model that cannot draw unknown values
     update: Update | None  # a finding says why, when there is none
+    monitoring: Monitoring | None = None
+
+    @property
+    def is_external(self) -> bool:
+        return all(finding.code != SEEN for finding in self.findings)
 
 
 def evaluate(cohort: Cohort, plan: Plan, source_name: str | None) -> Study:
@@ -105,29 +113,17 @@ def validate(model: RiskModel, cohort: Cohort, plan: Plan, source_name: str | No
     observed, horizons = tested.observed, cohort.target.horizons
     if horizons and plan.threshold:
         model = model.leading_with(horizons[0])
-    judged_model = model.at(horizons[0] if horizons else None)
-    scores = judged_model.assess(Patients(cohort.values, flags=cohort.flags))
-    held_out = HeldOut(
-        scores.summary,
-        flagged(scores.flags, len(observed)),
-        scores.referred,
-        model.referral,
-        other_risks=risks_by(horizons[1:], model.filled, cohort.values),
-    )
-    models = {model.key: [Repeat.joined([held_out], None, observed, model.threshold)]}
+    before = applied(model, cohort, observed)
+    models = {model.key: [before]}
     try:
-        update, new_model, (risk, *others) = updated(model, cohort, stream(plan.seed, "update"))
-    except NotEstimable as error:
-        update, new_model, about_update = None, None, f"No updated model is offered. {error}"
-    else:
-        models[model.key + UPDATED] = [
-            Repeat(Forecast(observed, risk, model.threshold), other_risks=others)
-        ]
-        changed = "its baseline hazard" if horizons else "an intercept and slope"
-        about_update = (
-            f"The updated model has {changed} fitted to this cohort. Its figures are "
-            "cross-validated within the cohort, so they are not an external validation of it."
+        update, new_model, (risk, *others) = updated(
+            model, cohort, before.forecast, plan.update, stream(plan.seed, "update")
         )
+    except NotEstimable as error:
+        update, new_model, about_update = None, None, [no_update(str(error))]
+    else:
+        models[update.key] = [Repeat(Forecast(observed, risk, model.threshold), other_risks=others)]
+        about_update = list(update_findings(update, cohort))
     evidence = assess(
         tested,
         models,
@@ -136,8 +132,15 @@ def validate(model: RiskModel, cohort: Cohort, plan: Plan, source_name: str | No
         seed=plan.seed,
         resamples=plan.resamples,
     )
+    evidence = judged(evidence, observed, (), "validate", cohort)
+    if series := _monitored(model, cohort, before.forecast):
+        held = held_over_time(model.key, series)
+        verdict = {held.finding.code: held.answered(), **evidence.verdict}
+        findings = (held.finding, *about_periods(series), *evidence.findings)
+        evidence = evidence.model_copy(update={"verdict": verdict, "findings": findings})
+    weight = sampling_weight(cohort.target)
     results = ValidationResults.of(
-        judged(evidence, observed, (), "validate", cohort),
+        evidence,
         cohort,
         plan,
         source_name,
@@ -147,17 +150,19 @@ def validate(model: RiskModel, cohort: Cohort, plan: Plan, source_name: str | No
         population=model.about.population,
         action=model.about.action,
         cohort=describe_cohort(cohort, seed=plan.seed, needed=evidence.assessed.needed),
-        case_mix=case_mix(model.familiarity, cohort),
+        case_mix=case_mix(model.familiarity, cohort.schema.predictors, cohort.values, weight),
+        monitoring=series,
         update=update,
         blanks=model.blanks if model.joint else None,
         missing_data=missing_data(cohort, model.not_measured),
         findings=(
             *cohort.findings,
             *about_words,
-            *_about_the_cohort(model, cohort),
+            seen_before(model, cohort),
+            *unlike_development(model, cohort.values, before.forecast),
             *(() if plan.threshold else _other_horizon(model, cohort)),
             *check_censoring(cohort),
-            Finding(code="updated-model", status=Status.NOT_ASSESSED, message=about_update),
+            *about_update,
         ),
     )
     if update and new_model:
@@ -179,17 +184,11 @@ def _other_horizon(model: RiskModel, cohort: Cohort) -> Iterator[Finding]:
         )
 
 
-def _about_the_cohort(model: RiskModel, cohort: Cohort) -> Iterator[Finding]:
-    if is_development_cohort(model.familiarity, cohort):
-        yield Finding(
-            code="development-cohort",
-            status=Status.CONCERN,
-            message="This cohort matches the one that the model was developed on, in its size and "
-            "in every predictor. The figures are then apparent performance, and flatter it.",
-            repair="Validate on patients whom the model has not seen.",
-        )
-    monitor = ShiftMonitor(model.familiarity, model.blanks)
-    monitor.add(cohort.values)
-    for finding in monitor.findings():
-        repair = "Check its units and coding. If they are right, report the difference."
-        yield finding.model_copy(update={"repair": repair})
+def _monitored(model: RiskModel, cohort: Cohort, forecast: Forecast) -> Monitoring | None:
+    if cohort.date is None:
+        return None
+    risk = np.empty(0)
+    if cohort.pending:
+        filled = at_first_horizon(model, cohort).filled
+        risk = summarise(filled, cohort.pending.values, model.threshold).risk
+    return monitoring(cohort, forecast, risk, model.familiarity)

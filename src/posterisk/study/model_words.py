@@ -6,8 +6,11 @@ from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.dictionary.matching import with_outcome_words
 from posterisk.core.counts import is_small
 from posterisk.core.findings import Status
+from posterisk.evidence.assess import Evidence
+from posterisk.evidence.external import in_words
 from posterisk.scoring.about import About, Validation
 from posterisk.scoring.model import RiskModel
+from posterisk.scoring.signature import signatures_of
 from posterisk.study.plan import Plan
 from posterisk.study.results import Results
 
@@ -41,31 +44,44 @@ def with_saved_outcome_words(cohort: Cohort, model: RiskModel) -> Cohort:
     return replace(cohort, schema=cohort.schema.model_copy(update={"outcome": outcome}))
 
 
+def with_signature(model: RiskModel, cohort: Cohort) -> RiskModel:
+    names = [predictor.name for predictor in cohort.schema.predictors]
+    kept = [names.index(predictor.name) for predictor in model.schema.predictors]
+    return replace(model, learned_from=signatures_of(cohort.values[:, kept]))
+
+
 def with_validation(model: RiskModel, results: Results, how: str) -> RiskModel:
     """With the figures of its own key, which for an updated model are not the original's."""
-    performance, assessed, frame = (
-        results.models[model.key],
-        results.assessed,
-        results.outcome.follow_up,
-    )
-    hidden = results.small_counts_hidden and is_small(
-        assessed.events, assessed.rows - assessed.events
-    )
-    validation = Validation(
-        design=results.plan.design if results.plan else "update",
-        how=how,
-        patients=assessed.patients,
-        events=None if hidden else assessed.events,
-        auc=performance.headline("auc"),
-        calibration_slope=performance.headline("calibration_slope"),
-        oe_ratio=performance.headline("oe_ratio"),
-        horizon=frame.horizons[0] if frame else None,
-        concerns=sum(
-            each.status is Status.CONCERN and each.subject in (None, model.key)
-            for each in results.findings
+
+    def recorded(evidence: Evidence, design: str, how: str) -> Validation:
+        performance, assessed = evidence.models[model.key], evidence.assessed
+        frame, counts = (
+            results.outcome.follow_up,
+            (assessed.events, assessed.rows - assessed.events),
+        )
+        return Validation(
+            design=design,
+            how=how,
+            patients=assessed.patients,
+            events=None if results.small_counts_hidden and is_small(*counts) else assessed.events,
+            auc=performance.headline("auc"),
+            calibration_slope=performance.headline("calibration_slope"),
+            oe_ratio=performance.headline("oe_ratio"),
+            horizon=frame.horizons[0] if frame else None,
+            concerns=sum(
+                each.status is Status.CONCERN and each.subject in (None, model.key)
+                for each in evidence.findings
+            ),
+        )
+
+    tested = {
+        "validation": recorded(results, results.plan.design if results.plan else "update", how),
+        "external": tuple(
+            recorded(there, "external", f"in {in_words(name, there.excluded)}")
+            for name, there in results.external.items()
         ),
-    )
-    return replace(model, about=model.about.model_copy(update={"validation": validation}))
+    }
+    return replace(model, about=model.about.model_copy(update=tested))
 
 
 def design_of(results: Results, plan: Plan) -> str:

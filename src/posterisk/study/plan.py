@@ -42,14 +42,16 @@ Alternatives = Annotated[tuple[Setting, ...], Field(min_length=1)]
 # The keys that mean something when nothing is fitted.
 _FOR_ASSESSING = (
     *ReadOptions.model_fields, "outcome", "event", "blank_is_no", "id", "site", "missing",
-    "stratum", "subgroup", "subgroup_cuts", "threshold", "seed", "resamples", "simulated",
-    "hide_small_counts", "blanks", *FOLLOW_UP_KEYS, *SAMPLING_KEYS, *WordOptions.model_fields,
+    "stratum", "date", "subgroup", "subgroup_cuts", "threshold", "seed", "resamples", "simulated",
+    "hide_small_counts", "blanks", "update",
+    *FOLLOW_UP_KEYS, *SAMPLING_KEYS, *WordOptions.model_fields,
 )  # fmt: skip
 
 
 @final
 class Plan(CohortOptions, WordOptions):
     cohort: str | None = _key(None, "The cohort's file.")
+    external: TextList = _key((), "Other cohorts' files, to validate the saved model on.")
     simulated: bool = _key(False, "Say in every output that the data are simulated.")
 
     models: Names = _key(DEFAULT_MODELS, "The models to fit and compare.", min_length=1)
@@ -76,6 +78,8 @@ class Plan(CohortOptions, WordOptions):
     test_share: Probability = _key(0.3, "The share of patients in a hold-out.")
     test_rows: tuple[int, ...] = _key((), "The rows of a hold-out, counted from 1.")
     inner_folds: int = _key(5, "Folds for tuning, recalibration and thresholds.", ge=2, le=20)
+
+    update: Literal["intercept", "both"] | None = _key(None, "What `validate` refits.")
 
     seed: SeedNumber = _key(0, "The random seed.")
     stability_seeds: tuple[SeedNumber, ...] = _key((), "Fit again with each of these seeds.")
@@ -117,6 +121,9 @@ class Plan(CohortOptions, WordOptions):
             raise ValueError("Give only one of threshold, sensitivity and specificity.")
         if self.design == "sites" and self.site is None:
             raise ValueError(phrase("The sites design needs the site column: name it with {site}."))
+        if (self.external or self.split_at) and not self.save_candidates:
+            said = "{external} and {split_at} validate the saved model, and none of these can be "
+            raise ValueError(phrase(said + "saved. Add a network or a regression to {models}."))
         if self.design != "cv" and self.repeats > 1:
             raise ValueError("Only the cv design can be repeated. Remove `repeats`.")
         if self.design != "holdout" and self.test_rows:

@@ -11,6 +11,7 @@ from typing import Any
 
 import tomli_w
 
+from posterisk.cohort.conditions import by_column
 from posterisk.cohort.options import CohortOptions
 from posterisk.core.errors import PosteriskError
 from posterisk.core.options import validated
@@ -21,8 +22,9 @@ _HEADING = "# Run `posterisk study` on this file to repeat the study.\n"
 _FROM_A_FRAME = (
     '# The cohort was a data frame. Save it, and add cohort = "FILE" to run this plan.\n'
 )
-_CHECKSUM = "cohort_sha256"
+_CHECKSUM, _EXTERNAL_CHECKSUMS = "cohort_sha256", "external_sha256"
 _REPEATABLE = ("drop", "categorical", "numeric", "subgroup", "skip_rows")
+_BY_COLUMN = ("missing", "stratum")
 _OTHER_TYPE = {"categorical": "numeric", "numeric": "categorical"}
 
 
@@ -49,6 +51,13 @@ def read_plan(path: Path, overrides: Mapping[str, Any]) -> Plan:
     checksum = written.pop(_CHECKSUM, None)
     if "cohort" not in overrides:
         written["cohort"] = str(_cohort_of(path, Path(written["cohort"]), checksum))
+    listed = validated(Plan, {"external": written.get("external")}, f"{path}: ").external
+    checksums = written.pop(_EXTERNAL_CHECKSUMS, None)
+    checksums = checksums if isinstance(checksums, dict) else {}
+    written["external"] = [
+        str(_cohort_of(path, file, checksums.get(file.name), "external").absolute())
+        for file in map(Path, listed)
+    ]
     if isinstance(dictionary := written.get("dictionary"), str):
         written["dictionary"] = str(path.parent / Path(dictionary).expanduser())
     if "threshold" in overrides:
@@ -58,17 +67,19 @@ def read_plan(path: Path, overrides: Mapping[str, Any]) -> Plan:
 
 def _added(written: Mapping[str, Any], overrides: Mapping[str, Any], path: Path) -> dict[str, Any]:
     """A repeatable option adds to the plan's entries, or it would bring back a dropped leak."""
-    lists = [{k: d[k] for k in (*_REPEATABLE, "missing") if k in d} for d in (written, overrides)]
+    keys = (*_REPEATABLE, *_BY_COLUMN, "where")
+    lists = [{k: d[k] for k in keys if k in d} for d in (written, overrides)]
     planned = validated(CohortOptions, lists[0], source=f"{path}: ")
     given, result = validated(CohortOptions, lists[1]), dict(overrides)
     for key in _REPEATABLE:
         retyped = set(map(name_key, getattr(given, _OTHER_TYPE.get(key, ""), ())))
         kept = [each for each in getattr(planned, key) if name_key(str(each)) not in retyped]
         result[key] = [*kept, *getattr(given, key)]
-    result["missing"] = planned.missing | {
-        name: (*planned.missing.get(name, ()), *codes) for name, codes in given.missing.items()
-    }
-    return result
+    for key in _BY_COLUMN:
+        result[key] = by_column([getattr(planned, key), getattr(given, key)])
+    external = (validated(Plan, {"external": d.get("external")}) for d in (written, overrides))
+    result["external"] = [*dict.fromkeys(file for each in external for file in each.external)]
+    return result | {"where": ()}
 
 
 def plan_text(plan: Plan, folder: Path) -> str:
@@ -78,6 +89,9 @@ def plan_text(plan: Plan, folder: Path) -> str:
         keys["cohort"] = _seen_from(folder, cohort)
         if checksum := _checksum(cohort):
             keys[_CHECKSUM] = checksum
+    if files := [Path(each) for each in plan.external]:
+        keys["external"] = [_seen_from(folder, f) if f.is_absolute() else str(f) for f in files]
+        keys[_EXTERNAL_CHECKSUMS] = {f.name: found for f in files if (found := _checksum(f))}
     if plan.dictionary:
         keys["dictionary"] = _seen_from(folder, Path(plan.dictionary))
     return (_HEADING if plan.cohort else _FROM_A_FRAME) + tomli_w.dumps(keys)
@@ -96,7 +110,7 @@ def _seen_from(folder: Path, cohort: Path) -> str:
     return Path(path).as_posix()
 
 
-def _cohort_of(plan: Path, named: Path, checksum: object) -> Path:
+def _cohort_of(plan: Path, named: Path, checksum: object, key: str = "cohort") -> Path:
     """Where the plan says. If a written plan has moved, a file nearby with the very same bytes."""
     expected = plan.parent / named.expanduser()
     if checksum is None or expected.exists():
@@ -107,7 +121,7 @@ def _cohort_of(plan: Path, named: Path, checksum: object) -> Path:
             return candidate
     raise PosteriskError(
         f"{plan}: its cohort is not at {expected}. Put the same {named.name!r} beside the plan, "
-        "or edit the plan's `cohort` line."
+        f"or edit the plan's `{key}` line."
     )
 
 

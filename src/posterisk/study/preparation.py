@@ -1,7 +1,8 @@
 """All that can be settled, or refused, before the first model is fitted."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, final
@@ -17,9 +18,11 @@ from posterisk.cohort.words import WordOptions
 from posterisk.core.errors import PosteriskError
 from posterisk.core.findings import Finding, concerns_first
 from posterisk.core.phrases import phrase
-from posterisk.core.wording import suggest
+from posterisk.core.wording import suggest, when
 from posterisk.models.registry import MODELS
 from posterisk.models.settings import checked
+from posterisk.study.elsewhere import lifted
+from posterisk.study.other_cohorts import Frames, Other, other_cohorts
 from posterisk.study.plan import Plan
 from posterisk.study.results import library_versions
 from posterisk.study.splits import Folds, divide
@@ -34,28 +37,39 @@ class Prepared:
     checks: tuple[Finding, ...]
     fingerprint: str
     schema_as_read: Schema  # before the words
+    others: Mapping[str, Other] = field(default_factory=dict)  # to validate on, by name
+
+    @property
+    def contents(self) -> str:
+        """For the folder. The fits know nothing of external files, so adding one refits nothing."""
+        digests = {name: other.cohort.digest for name, other in self.others.items()}
+        return self.fingerprint + when(digests, "+" + fingerprint(self.cohort, digests))
 
 
-def prepare(plan: Plan, table: pd.DataFrame | None = None) -> Prepared:
-    """Read the plan's cohort, or `table` in its place."""
-    if table is not None:
-        cohort, where = load_cohort(table, plan), plan.cohort
-    else:
-        path = Path(str(plan.cohort)).expanduser()
-        cohort, where = load_cohort(path, plan), str(path.absolute())
+def prepare(
+    plan: Plan, table: pd.DataFrame | None = None, frames: Frames | None = None
+) -> Prepared:
+    """Read the plan's cohort, or `table` in its place. `frames` are further external cohorts."""
+    if plan.update:
+        raise PosteriskError(phrase("{update} is for validating a saved model. Leave it out here."))
+    source = Path(str(plan.cohort)).expanduser() if table is None else table
+    cohort = load_cohort(source, plan)
+    where = str(source.absolute()) if isinstance(source, Path) else plan.cohort
     assert isinstance(cohort.options, Plan)
     folds = divide(cohort, cohort.options)
     settled = {"cohort": where, "keep": _kept(plan, cohort), "settings": _settings(plan)}
+    settled["external"] = tuple(str(Path(each).expanduser().absolute()) for each in plan.external)
     if plan.dictionary:
         settled["dictionary"] = str(Path(plan.dictionary).expanduser().absolute())
     plan = cohort.options.model_copy(update=settled)
     # The checks read the file's own labels, so they come before a user's words, as does the key.
     in_words, about_words = worded(cohort, plan)
-    checks = concerns_first(
-        (*(_advised(each, plan) for each in check_cohort(cohort)), *about_words)
-    )
+    others = other_cohorts(source, in_words, plan, frames or {})
+    checks = [*(_advised(each, plan) for each in check_cohort(cohort)), *about_words]
+    for name, (other, _) in others.items():
+        checks += lifted(name, other, other.findings)
     key = fingerprint(cohort, choices_of(plan))
-    return Prepared(in_words, plan, folds, checks, key, cohort.schema)
+    return Prepared(in_words, plan, folds, concerns_first(checks), key, cohort.schema, others)
 
 
 def _advised(finding: Finding, plan: Plan) -> Finding:
@@ -68,7 +82,7 @@ def _advised(finding: Finding, plan: Plan) -> Finding:
 
 def choices_of(plan: Plan) -> dict[str, Any]:
     """The keys that can change a number."""
-    return plan.model_dump(exclude={"cohort", "authors", *WordOptions.model_fields})
+    return plan.model_dump(exclude={"cohort", "external", "authors", *WordOptions.model_fields})
 
 
 def fingerprint(cohort: Cohort, *choices: Any) -> str:

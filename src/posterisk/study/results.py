@@ -16,6 +16,7 @@ from posterisk.evidence.assess import Evidence
 from posterisk.evidence.description import CohortSummary
 from posterisk.evidence.disclosure import hide_small_counts
 from posterisk.evidence.explanations import Explanations
+from posterisk.evidence.external import External
 from posterisk.evidence.missing_data import MissingData
 from posterisk.evidence.stability import Instability, SeedStability
 from posterisk.models.diagnostics import Diagnostics
@@ -102,6 +103,7 @@ class Results(Evidence):
     # The net benefit that the saved model loses to a finite cohort (EVPI).
     perfect_information: float | None = None
     explanations: Explanations | None = None
+    external: dict[str, External] = {}  # by a file's stem, or "later"
     splits: tuple[SplitSize, ...] = ()
     fits: dict[str, Fits] = {}  # by raw key
     seeds: dict[str, SeedStability] = {}

@@ -1,7 +1,8 @@
 import pyreadstat
 import pytest
 
-from posterisk.cohort.loading.cohorts import load_cohort, load_validation_cohort
+from posterisk.cohort.loading.cohorts import load_cohort
+from posterisk.cohort.loading.other_cohorts import load_validation_cohort
 from posterisk.cohort.options import CohortOptions
 from posterisk.core.phrases import Option, pieces_of
 from tests.cohort.tables import column, concerns, finding, load, options_in, with_outcome

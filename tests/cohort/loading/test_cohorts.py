@@ -5,7 +5,8 @@ from numpy.testing import assert_array_equal
 from pydantic import ValidationError
 
 from posterisk import PosteriskError, read_cohort
-from posterisk.cohort.loading.cohorts import load_cohort, load_risks, load_validation_cohort
+from posterisk.cohort.loading.cohorts import load_cohort, load_risks
+from posterisk.cohort.loading.other_cohorts import load_validation_cohort
 from posterisk.cohort.loading.patients import read_patients
 from posterisk.cohort.options import CohortOptions
 from posterisk.cohort.schema import UNSEEN, Schema

@@ -1,6 +1,7 @@
 """What a column's name or label suggests about its role."""
 
 import re
+from collections.abc import Iterable
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _IDENTIFIER = re.compile(
@@ -53,6 +54,12 @@ _TIME_UNIT = re.compile(
     r"|(?P<years>years?|yrs))\b"
 )
 _DATE = re.compile(r"\b(date|dob|datum|datetime|time ?stamp|birthday|birthdate)\b")
+_SAMPLE = re.compile(
+    r"\b(cohort|(data ?)?set|split|partition|fold|sample|subcohort|study|trial|wave|cycle|batch"
+    r"|phase|period|era|source|site|cent(er|re)|hospital|clinic|inst|institution|region|country"
+    r"|redcap|complete|consent\w*|includ\w+|exclud\w+|survey\w*|train\w*|validation)\b"
+)
+_PART_OF_A_STUDY = re.compile(r"dev(elopment)?|derivation|train(ing)?|test|val(id(ation)?)?")
 _CODE = re.compile(
     r"\b(code|type|group|grp|cat|category|class|race|ethnic\w*|region|site|cent(er|re)|hospital"
     r"|ward|arm|trt|treatment|status|marital|occupation|dx|diagnosis|cause|country|month)\b"
@@ -135,6 +142,11 @@ def unit_of_time(*texts: str | None) -> str | None:
 
 def names_a_date(name: str) -> bool:
     return _mentions(_DATE, name)
+
+
+def names_a_sample(name: str, values: Iterable[str]) -> bool:
+    """A column that says where, when or why rows were collected, and not who the patients are."""
+    return _mentions(_SAMPLE, name) or any(_PART_OF_A_STUDY.fullmatch(v.lower()) for v in values)
 
 
 def names_a_code(name: str, label: str | None = None) -> bool:

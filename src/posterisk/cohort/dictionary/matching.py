@@ -92,7 +92,8 @@ def _values(cohort: Cohort, column: Column) -> list[str] | None:
 def _known_names(cohort: Cohort) -> list[str]:
     """With the file's columns that no output speaks of."""
     options = cohort.options
-    others = (options.id, options.time, *options.drop, *options.left_out, *options.stratum)
+    roles = (options.id, options.time, options.date)
+    others = (*roles, *options.drop, *options.left_out, *options.stratum)
     return list(dict.fromkeys((*described_columns(cohort), *filter(None, others))))
 
 

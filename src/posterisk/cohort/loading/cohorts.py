@@ -8,12 +8,10 @@ import pandas as pd
 
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.columns.coding import CellKind, Coded, coded_matrix
-from posterisk.cohort.loading.findings import CALCULATE, ColumnFindings, concern, formula_findings
-from posterisk.cohort.loading.follow_up import with_saved_follow_up
+from posterisk.cohort.loading.findings import CALCULATE, concern, formula_findings
 from posterisk.cohort.loading.horizons import require_horizons
-from posterisk.cohort.loading.patients import locate, row_flags
 from posterisk.cohort.loading.predictors import candidates, type_columns
-from posterisk.cohort.loading.reader import Reader, open_reader, open_source
+from posterisk.cohort.loading.reader import Reader, open_source
 from posterisk.cohort.loading.selection import select
 from posterisk.cohort.loading.typed_frame import with_reading_rules
 from posterisk.cohort.options import CohortOptions
@@ -23,7 +21,7 @@ from posterisk.core.errors import PosteriskError
 from posterisk.core.phrases import Counted, Option, phrase
 from posterisk.core.records import Floats
 from posterisk.core.wording import counted, quoted, when
-from posterisk.tables.sources import Source, read_table
+from posterisk.tables.sources import Source
 from posterisk.tables.table import Cells
 
 
@@ -49,44 +47,23 @@ def load_cohort(source: Source, options: CohortOptions) -> Cohort:
         columns=typed.columns,
         sums=options.sum,
         decimal=reader.notation.decimal,
+        eligibility=selection.eligibility,
     )
     values = coded_matrix(schema, typed.values)
+    if fixed := _fixed_by_conditions(schema, values, options):
+        varying = [at for at in range(values.shape[1]) if at not in fixed]
+        schema, values = schema.keeping(varying), values[:, varying]
     return selection.cohort(schema, values, typed.findings, typed.decisions, {})
 
 
-def load_validation_cohort(source: Source, schema: Schema, options: CohortOptions) -> Cohort:
-    """A cohort for a saved model. Its outcome, id and site serve unless others are named."""
-    outcome = options.outcome or schema.outcome.name
-    wanted = [outcome, *(column.name for column in schema.columns)]
-    table = read_table(source, options, wanted, {*schema.levels, schema.outcome.event})
-    positions = locate(schema, [cells.name for cells in table.columns], table.source)
-    named = {options.outcome, options.id, options.site}
-    roles = {
-        role: getattr(options, role) or (name if name and table.matches(name) else None)
-        for role, name in (("id", schema.id), ("site", schema.site))
-        if name not in named or name is None
-    }
-    options = options.model_copy(update={"outcome": outcome, **roles})
-    options = with_saved_follow_up(table, schema.outcome, options)
-    reader = open_reader(table, options, schema)
-    found = [reader.table.columns[position] for position in positions]
-    selection = select(reader, found)
-    reader, notes = selection.reader, ColumnFindings(selection.reader)
-    values, flagged = {}, []
-    for column, cells in zip(schema.columns, found, strict=True):
-        coded = reader.apply(column, cells)
-        notes.add(coded)
-        values[column.name] = coded.values
-        if coded.kinds.max() >= CellKind.UNREADABLE or cells.uncalculated:
-            flagged.append(coded)
-    here = {"outcome": selection.definition, "id": reader.options.id, "site": reader.options.site}
-    return selection.cohort(
-        schema.model_copy(update=here),
-        coded_matrix(schema, values),
-        [*formula_findings(reader.table, found), *notes.findings()],
-        {},
-        row_flags(reader.table, flagged),
-    )
+def _fixed_by_conditions(schema: Schema, values: Floats, options: CohortOptions) -> list[int]:
+    """After sex=F, sex predicts nothing, and nobody should have to enter it."""
+    fixed = [
+        at
+        for at, predictor in enumerate(schema.predictors)
+        if predictor.name in options.stratum and np.ptp(values[:, at]) == 0
+    ]
+    return fixed if len(fixed) < len(schema.predictors) else []
 
 
 def load_risks(source: Source, options: CohortOptions, risk_columns: Sequence[str]) -> Cohort:

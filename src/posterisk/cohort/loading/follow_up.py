@@ -146,8 +146,8 @@ def _zero_times(time: str, target: TimeToEvent) -> Iterator[Finding]:
         said = phrase("Kept {} with a follow-up time of 0.", _rows(target.time == 0))
         repair = phrase(
             "That is right if follow-up ended on the day of prediction. If the event had already "
-            "happened, or 0 means unknown, exclude such rows with {stratum}.",
-            stratum={time: [">0"]},
+            "happened, or 0 means unknown, exclude such rows with {where}.",
+            where={time: [">0"]},
         )
         yield concern("zero-time", said, repair, [time])
 

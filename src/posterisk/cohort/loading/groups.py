@@ -1,27 +1,22 @@
-"""Which rows belong together: one patient's, one site's, a subgroup's or the stratum's."""
+"""Which rows belong together: one patient's, one site's or a subgroup's."""
 
 import re
 from collections.abc import Sequence
 from itertools import pairwise
-from operator import ge, gt, le, lt
 
 import numpy as np
 
 from posterisk.cohort.loading.reader import Reader
-from posterisk.cohort.schema import Predictor
 from posterisk.core.errors import PosteriskError
 from posterisk.core.phrases import phrase
-from posterisk.core.records import Bools, Floats, Ints, Texts
-from posterisk.core.wording import suggest
-from posterisk.tables.cells import MISSING_WORDS, key, spell, tidy
+from posterisk.core.records import Floats, Ints, Texts
+from posterisk.tables.cells import MISSING_WORDS, spell, tidy
 from posterisk.tables.table import Tally
 
 NOT_RECORDED = "(missing)"
 MOST_OWN_GROUPS = 10
 
 _WHOLE = re.compile(r"(\d+)[.,]0+")
-_CONDITION = re.compile(r"(<=|>=|<|>|≤|≥|=|) ?([-+]?\d*\.?\d+)")
-_COMPARISONS = {"<": lt, "<=": le, "≤": le, ">": gt, ">=": ge, "≥": ge}
 
 
 def distinct_ids(tally: Tally) -> list[str]:
@@ -89,45 +84,3 @@ def _thirds(observed: Floats) -> tuple[float, ...]:
     tertiles = np.maximum(np.quantile(observed, [1 / 3, 2 / 3], method="higher"), above)
     digits = 2 + int(np.log10(max(np.abs(tertiles).max() / observed.std(), 1) * 3))
     return tuple(sorted({float(f"{cut:.{max(digits, 3)}g}") for cut in tertiles}))
-
-
-def in_stratum(reader: Reader) -> Bools:
-    """Which rows meet every condition of the stratum."""
-    keep = np.ones(len(reader.table.rows), dtype=bool)
-    for name, wanted in reader.options.stratum.items():
-        predictor, values = reader.variable(name, "a stratum")
-        if predictor.kind == "category":
-            keep &= np.isin(values, [_level(reader, predictor, text) for text in wanted])
-        else:
-            keep &= _meets(name, values, wanted)
-    if not keep.any():
-        raise reader.table.refusal(phrase("no row is within {stratum}. Widen it."))
-    return keep
-
-
-def _level(reader: Reader, predictor: Predictor, text: str) -> int:
-    """The level that this text, or this code of a labelled column, names."""
-    labels = reader.table.find(predictor.name).labels_by_key()
-    keys = [key(level) for level in predictor.levels]
-    if tidy(text) in predictor.levels:
-        return predictor.levels.index(tidy(text))
-    for wanted in (key(text), key(labels.get(key(text), ""))):
-        if wanted in keys:
-            return keys.index(wanted)
-    message = "Column {!r} has no value {!r}, which {stratum} names. {}"
-    raise PosteriskError(phrase(message, predictor.name, text, suggest(text, predictor.levels)))
-
-
-def _meets(name: str, values: Floats, conditions: Sequence[str]) -> Bools:
-    """Equal to any of the plain numbers, and within all of the bounds."""
-    meets, equal = ~np.isnan(values), []
-    for text in conditions:
-        condition = _CONDITION.fullmatch({"true": "1", "false": "0"}.get(key(text), tidy(text)))
-        if condition is None:
-            message = "{!r} holds numbers, so {stratum} needs one or a bound ('>=65'), not {!r}."
-            raise PosteriskError(phrase(message, name, text))
-        if condition[1] in _COMPARISONS:
-            meets &= _COMPARISONS[condition[1]](values, float(condition[2]))
-        else:
-            equal.append(float(condition[2]))
-    return meets & np.isin(values, equal) if equal else meets

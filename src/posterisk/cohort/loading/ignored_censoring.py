@@ -63,7 +63,7 @@ def ignored_censoring(reader: Reader, happened: Floats) -> Iterator[Finding]:
 
 def _bar(reader: Reader, cells: Cells) -> _Bar | None:
     options, name = reader.options, cells.name
-    if name in (options.outcome, options.id, options.site) or names_a_date(name):
+    if name in (options.outcome, options.id, options.site, options.date) or names_a_date(name):
         return None
     if names_follow_up(name, cells.label) or name.lower() == "time":
         return _FOLLOW_UP

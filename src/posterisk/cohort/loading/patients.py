@@ -16,8 +16,9 @@ from posterisk.cohort.columns.coding import (
     flag,
     read_cell,
 )
+from posterisk.cohort.eligibility import on_other_columns, with_ineligible
 from posterisk.cohort.loading.groups import read_ids
-from posterisk.cohort.schema import Schema
+from posterisk.cohort.schema import Column, Schema
 from posterisk.core.errors import PosteriskError
 from posterisk.core.records import Texts
 from posterisk.core.wording import quoted, suggest, when
@@ -54,7 +55,16 @@ def read_patients(
         ]
         values = coded_matrix(schema, {each.column.name: each.values for each in coded})
         ids, (gap, next_line) = _ids(table, schema), _first_gap(table, next_line)
-        yield Patients(values, ids, row_flags(table, coded), gap if ids is None else None)
+        checked = (
+            (
+                each,
+                code_column(each.column, table.tally(each.column.form_of(cells)), notation).values,
+            )
+            for each in on_other_columns(schema)
+            for cells in table.matches(each.column.name)[:1]
+        )
+        flags = with_ineligible(row_flags(table, coded), checked)
+        yield Patients(values, ids, flags, gap if ids is None else None)
     if not rows:
         raise no_rows(table.source)
 
@@ -137,7 +147,18 @@ def code_records(records: Sequence[Mapping[str, object]], schema: Schema) -> Pat
         ids.append("" if id_field is None else tidy(spell(record[id_field])))
     columns = {column.name: coded for column, coded in zip(schema.columns, values, strict=True)}
     known = np.array(ids, dtype=object) if any(ids) else None
-    return Patients(coded_matrix(schema, columns), known, flags)
+    checked = (
+        (each, np.array([_optional(record, each.column, notation) for record in records]))
+        for each in on_other_columns(schema)
+    )
+    return Patients(coded_matrix(schema, columns), known, with_ineligible(flags, checked))
+
+
+def _optional(record: Mapping[str, object], column: Column, notation: Notation) -> float:
+    if not (found := matching(column.name, names := list(record))):
+        return np.nan
+    cell = record[names[found[0]]]
+    return read_cell(column, spell(cell), notation.marks(isinstance(cell, float), None))[0]
 
 
 def _fields(

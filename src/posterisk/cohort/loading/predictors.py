@@ -85,7 +85,7 @@ def candidates(reader: Reader) -> list[Cells]:
     options = reader.options
     parts = {part for names in options.sum.values() for part in names}
     roles = {options.outcome, options.time, options.id, options.site, *options.design_columns}
-    set_aside = {*roles, *options.drop} - parts
+    set_aside = {*roles, options.date, *options.drop} - parts
     found = [
         cells
         for cells in reader.table.columns

@@ -8,6 +8,7 @@ import numpy as np
 
 from posterisk.cohort.columns.coding import CellKind, Coded, code_column
 from posterisk.cohort.columns.inference import LeftOut, infer_column
+from posterisk.cohort.conditions import by_column
 from posterisk.cohort.options import CohortOptions
 from posterisk.cohort.schema import Column, Predictor, Schema
 from posterisk.core.errors import PosteriskError
@@ -21,7 +22,7 @@ from posterisk.tables.table import Cells, Kind, Table, Tally, matching
 
 EVERY_COLUMN = "*"
 LARGEST_NUMBER = 1e100  # the squares of a cohort's numbers must add up without overflow
-_ROLES = ("outcome", "time", "id", "site", "weight", "survey_strata", "survey_clusters")
+_ROLES = ("outcome", "time", "date", "id", "site", "weight", "survey_strata", "survey_clusters")
 
 
 @final
@@ -129,7 +130,7 @@ def _spelt_as_in(table: Table, options: CohortOptions, saved_sums: list[str]) ->
     def spelt(name: str, key: str) -> str:
         if key in ("stratum", "subgroup", "subgroup_cuts") and (found := matching(name, sums)):
             return sums[found[0]]
-        return table.find(name, Option(key)).name
+        return table.find(name, Option("where" if key == "stratum" else key)).name
 
     def each(names: Sequence[str], key: str) -> tuple[str, ...]:
         return tuple(dict.fromkeys(spelt(name, key) for name in names))
@@ -138,8 +139,9 @@ def _spelt_as_in(table: Table, options: CohortOptions, saved_sums: list[str]) ->
     new: dict[str, Any] = {k: given[k] and spelt(given[k], k) for k in _ROLES}
     for key in ("categorical", "numeric", "exact", "subgroup"):
         new[key] = each(given[key], key)
-    for key in ("merge", "stratum", "subgroup_cuts"):
+    for key in ("merge", "subgroup_cuts"):
         new[key] = {spelt(name, key): value for name, value in given[key].items()}
+    new["stratum"] = by_column([{spelt(n, "stratum"): kept} for n, kept in options.stratum.items()])
     missing = new["missing"] = {}
     for name, codes in options.missing.items():
         column = name if name == EVERY_COLUMN else spelt(name, "missing")
@@ -168,16 +170,17 @@ def _refuse_conflicts(table: Table, options: CohortOptions) -> None:
             "is more than one of {outcome}, {time}, {id}, {site}",
         ),
         ({n for n in roles if n == options.weight}, "has another role, so it is no {weight}"),
+        ({n for n in roles if n == options.date}, "has another role, so it is no {date}"),
         ({*options.numeric, *parts} & categories, "is both a number and a category"),
         (parts & set(roles), "is the outcome, time, id or site, so it cannot be summed"),
-        (grouping & {options.outcome}, "is the outcome, so it cannot make subgroups or a stratum"),
+        (grouping & {options.outcome}, "is the outcome, so it cannot choose or group rows"),
         (
             {*options.subgroup, *options.subgroup_cuts} & {options.time},
             "is the follow-up time, so it cannot make subgroups",
         ),
         (
             {n for n, kept in options.stratum.items() if n == options.time and kept != (">0",)},
-            "is the follow-up time, so its only stratum is '>0'",
+            "is the follow-up time, so the only condition on it is '>0'",
         ),
         (set(filter(table.matches, options.sum)), "is already a column, so it cannot name a sum"),
         ({name for name, summed in options.sum.items() if not summed}, "is a sum of no columns"),

@@ -13,23 +13,17 @@ from posterisk.cohort.loading.findings import (
     CALCULATE,
     concern,
     file_findings,
-    note,
     undeclared_patient_findings,
 )
 from posterisk.cohort.loading.follow_up import follow_up_note, follow_up_options, read_follow_up
-from posterisk.cohort.loading.groups import (
-    in_stratum,
-    level_names,
-    rank_patients,
-    read_ids,
-    read_subgroup,
-)
+from posterisk.cohort.loading.groups import level_names, rank_patients, read_ids, read_subgroup
 from posterisk.cohort.loading.horizons import horizon_findings
 from posterisk.cohort.loading.long_form import refuse_split_patients
 from posterisk.cohort.loading.outcomes import outcome_note, read_outcome
 from posterisk.cohort.loading.reader import Reader
+from posterisk.cohort.loading.rows import chosen_rows, dates_of
 from posterisk.cohort.loading.sampled import read_sampling
-from posterisk.cohort.schema import Outcome, Schema
+from posterisk.cohort.schema import Criterion, Outcome, Schema
 from posterisk.cohort.target import Target, TimeToEvent
 from posterisk.core.errors import PosteriskError
 from posterisk.core.findings import Finding
@@ -43,14 +37,16 @@ from posterisk.tables.table import Cells
 @final
 @dataclass(frozen=True)
 class Selection:
-    """The rows of the stratum that have an outcome."""
+    """The chosen rows that have an outcome."""
 
     reader: Reader
     definition: Outcome
     target: Target
     excluded: Excluded
     outcome_on_other_rows: bool  # a blank outcome is mostly on another row of the same patient
-    about_outcome: tuple[Finding, ...]
+    noticed: tuple[Finding, ...]  # of the outcome, and of the choice of rows
+    eligibility: tuple[Criterion, ...]
+    without_outcome: Reader
 
     def cohort(
         self,
@@ -84,6 +80,8 @@ class Selection:
         content = [values, *self.target.columns, patient]
         if sampling := read_sampling(reader, self.target, patient):
             content += [sampling.weight, sampling.cluster, sampling.stratum]
+        if (date := dates_of(reader)) is not None:
+            content.append(date)
         if frame := self.definition.follow_up:
             content.append(np.array(frame.horizons))
             decided |= {"horizon": frame.horizons, "time_unit": frame.unit}
@@ -97,6 +95,7 @@ class Selection:
             digest=_digest(schema, content, [site, *subgroups.values()]),
             ids=ids,
             site=site,
+            date=date,
             subgroups=subgroups,
             findings=(*self._findings(ids, site), *findings),
             options=options.model_copy(update=decided),
@@ -111,11 +110,7 @@ class Selection:
             yield from horizon_findings(self.target, frame, site)
         else:
             yield outcome_note(self.definition, self.target.event)
-        yield from self.about_outcome
-        if outside := self.excluded.outside_stratum:
-            message = "Excluded {} outside the stratum on {}."
-            said = phrase(message, Counted(outside, "row"), quoted(options.stratum))
-            yield note("stratum", said, options.stratum)
+        yield from self.noticed
         if self.excluded.no_outcome:
             yield self._missing_outcome(self.excluded.no_outcome)
         yield from file_findings(self.reader.table)
@@ -149,13 +144,12 @@ def select(reader: Reader, predictors: Iterable[Cells] = ()) -> Selection:
     options = reader.options
     if not options.outcome:
         raise PosteriskError(phrase("No outcome was named. Give its column with {outcome}."))
-    inside = in_stratum(reader)
-    reader = reader.where(inside)
+    reader = (rows := chosen_rows(reader)).reader
     elsewhere = refuse_split_patients(reader, options.outcome, predictors)
     for name in filter(None, (options.outcome, options.time)):
-        if len(rows := reader.table.among(reader.table.find(name).uncalculated)):
+        if len(formulas := reader.table.among(reader.table.find(name).uncalculated)):
             message = f"outcome {name!r} is a formula with no saved result. {CALCULATE}"
-            raise reader.table.refusal(message, rows[0])
+            raise reader.table.refusal(message, formulas[0])
     if options.time:
         definition, target, known, findings = read_follow_up(reader, options.outcome, options.time)
     elif given := follow_up_options(options):
@@ -163,8 +157,16 @@ def select(reader: Reader, predictors: Iterable[Cells] = ()) -> Selection:
         raise PosteriskError(phrase(message, given))
     else:
         definition, target, known, findings = read_outcome(reader, options.outcome)
-    excluded = Excluded(outside_stratum=int((~inside).sum()), no_outcome=int((~known).sum()))
-    return Selection(reader.where(known), definition, target, excluded, elsewhere, findings)
+    return Selection(
+        reader.where(known),
+        definition,
+        target,
+        rows.excluded.model_copy(update={"no_outcome": int((~known).sum())}),
+        elsewhere,
+        (*findings, *rows.findings),
+        rows.eligibility,
+        reader.where(~known),
+    )
 
 
 def _digest(schema: Schema, arrays: Sequence[np.ndarray], groups: Sequence[Texts | None]) -> str:

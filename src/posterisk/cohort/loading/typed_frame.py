@@ -8,9 +8,10 @@ import pandas as pd
 
 from posterisk.cohort.columns.inference import LeftOut
 from posterisk.cohort.loading.findings import file_findings
-from posterisk.cohort.loading.groups import in_stratum, read_ids
+from posterisk.cohort.loading.groups import read_ids
 from posterisk.cohort.loading.predictors import candidates, type_columns
 from posterisk.cohort.loading.reader import open_source
+from posterisk.cohort.loading.rows import chosen_rows
 from posterisk.cohort.loading.selection import select
 from posterisk.cohort.options import CohortOptions
 from posterisk.cohort.schema import Column
@@ -32,8 +33,8 @@ def read_cohort(path: Source, **options: Any) -> pd.DataFrame:
     reader = open_source(path, validated(CohortOptions, options))
     outcome = reader.options.outcome
     found: dict[str, Any] = {}
-    # The site is typed like any other column, and so are a status and its time.
-    ordinary: dict[str, Any] = {"site": None, "time": None}
+    # The site and date are typed like any other column, and so are a status and its time.
+    ordinary: dict[str, Any] = {"site": None, "date": None, "time": None}
     if outcome and (time := reader.options.time):
         reader = select(reader, candidates(reader)).reader
         drop = tuple(name for name in reader.options.drop if name not in (outcome, time))
@@ -48,7 +49,7 @@ def read_cohort(path: Source, **options: Any) -> pd.DataFrame:
         else:
             found[outcome] = pd.Categorical.from_codes(selection.target.event, pd.Index(levels))
     else:
-        reader = reader.where(in_stratum(reader))
+        reader = chosen_rows(reader).reader
     typed = type_columns(replace(reader, options=reader.options.model_copy(update=ordinary)))
     for column in typed.columns:
         found[column.name] = _series(column, typed.values[column.name])

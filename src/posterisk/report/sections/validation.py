@@ -6,7 +6,7 @@ from functools import partial
 from posterisk.core import numbers
 from posterisk.core.counts import WHY_HIDDEN
 from posterisk.core.estimates import Estimate
-from posterisk.evidence.case_mix import Outline, PredictorShift
+from posterisk.evidence.case_mix import CaseMix, Outline, PredictorShift
 from posterisk.report import cells
 from posterisk.report.charts.forest import MOST_ROWS, Line, Scale, forest
 from posterisk.report.document import Cell, Chart, Part, ReportTable, Row
@@ -14,8 +14,14 @@ from posterisk.report.lineup import Lineup
 from posterisk.report.subject import predictor_cell, said_under
 from posterisk.study.external import ValidationResults
 from posterisk.study.results import Results
+from posterisk.study.update_words import SUPPORTED, refitted
+from posterisk.study.updating import Choice
 
 _NO_SUMMARY = "There are too few values to summarise, or they do not vary."
+_MEANING = (
+    "The difference is this cohort's mean less the development cohort's, in pooled standard "
+    "deviations; for a category, that of the level that differs most."
+)
 
 
 def _summary(outline: Outline) -> Cell:
@@ -64,23 +70,23 @@ def case_mix(results: Results, lineup: Lineup) -> Iterator[Part]:
         Line(each.label or each.name, [Estimate(estimate=each.standardised_difference)])
         for each in known[:MOST_ROWS]
     ]
-    meaning = (
-        "The difference is this cohort's mean less the development cohort's, in pooled standard "
-        "deviations; for a category, that of the level that differs most."
-    )
     if lines:
         yield Chart(
             "case-mix-plot",
             "How this cohort differs from the development cohort",
-            f"{meaning} Under 0.1 either way is commonly taken as small; a very large one may be "
+            f"{_MEANING} Under 0.1 either way is commonly taken as small; a very large one may be "
             "a change of units. The largest come first.",
             partial(forest, lines, [Scale("Standardised difference", 0)]),
         )
-    yield ReportTable(
-        "case-mix",
-        "The predictors in the two cohorts",
+    yield case_mix_table(mix, results, "case-mix", "The predictors in the two cohorts")
+
+
+def case_mix_table(mix: CaseMix, results: Results, name: str, title: str) -> ReportTable:
+    return ReportTable(
+        name,
+        title,
         f"Medians with quartiles, or shares, among {mix.development_rows:,} development and "
-        f"{mix.validation_rows:,} validation rows, rounded as in the model file. {meaning}",
+        f"{mix.validation_rows:,} validation rows, rounded as in the model file. {_MEANING}",
         [row for shift in mix.predictors for row in _rows_of(shift, results)],
         folded=True,
     )
@@ -90,13 +96,18 @@ def updated_model(results: Results, lineup: Lineup) -> Iterator[Part]:
     if not isinstance(results, ValidationResults):
         return
     yield from said_under(results, "updated-model")
+    yield from said_under(results, SUPPORTED)
     if (update := results.update) is None:
         return
     names = ("oe_ratio", "calibration_slope", "log_loss", "net_benefit")
     line = {"Intercept": cells.number(update.intercept), "Slope": cells.number(update.slope)}
     how = "Each draw's log-odds become intercept + slope × log-odds."
-    if results.outcome.follow_up:
-        line, how = {}, "Each cause's hazard is scaled so that the mean risks are those observed."
+    if timed := results.outcome.follow_up is not None:
+        del line["Intercept"]
+        how = (
+            "The event's log hazard ratios are multiplied by the slope, and each cause's hazard is "
+            "scaled so that the mean risks are those observed."
+        )
     yield ReportTable(
         "update",
         "Before and after updating",
@@ -109,5 +120,21 @@ def updated_model(results: Results, lineup: Lineup) -> Iterator[Part]:
                 **cells.metrics(model, names),
             }
             for entry, model in lineup
+        ],
+    )
+    gains: dict[Choice, Estimate] = {"none": Estimate(0.0)}
+    gains.update(update.gains.items())
+    yield ReportTable(
+        "update-choice",
+        "Which update the data support",
+        "Each is judged on patients whom it was not fitted to. The supported one is the simplest "
+        "within one standard error of the best.",
+        [
+            {
+                "Update": refitted(choice, timed=timed).capitalize(),
+                "Fall in log loss": cells.estimate(gain, numbers.four),
+                "Supported": Cell("Yes", tone="good") if choice == update.supported else "",
+            }
+            for choice, gain in gains.items()
         ],
     )

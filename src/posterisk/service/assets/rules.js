@@ -12,6 +12,14 @@ function oddValue({ spread, shares }, x) {
   return "unobserved";
 }
 
+const COMPARISONS = { "<": (x, y) => x < y, "<=": (x, y) => x <= y, ">": (x, y) => x > y, ">=": (x, y) => x >= y };
+
+function isIneligible({ among, without, bounds }, x) {
+  if (Number.isNaN(x)) return false;
+  const listed = (!among.length || among.includes(x)) && !without.includes(x);
+  return !(listed && bounds.every(([sign, bound]) => COMPARISONS[sign](x, bound)));
+}
+
 /** Gauss-Jordan on rows of [matrix, right side]. The matrix is positive definite. */
 function solve(rows) {
   rows.forEach((pivot, at) => {
@@ -42,6 +50,9 @@ function flagsOf(model, { values, unknown }) {
   const { reasons, predictors, familiarity } = model;
   const flags = new Map();
   const note = (predictor, reason) => flags.has(predictor) || flags.set(predictor, reason);
+  for (const rule of model.eligibility) {
+    if (isIneligible(rule, values[rule.predictor])) note(rule.predictor, rule.reason);
+  }
   // An unknown value is not odd: the draws allow for it.
   const blanks = range(values.length).filter((at) => Number.isNaN(values[at]) && !unknown[at]);
   for (const predictor of blanks) {

@@ -1,0 +1,114 @@
+"""Cohorts that are read by a model's rules, to be validated on."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from posterisk.cohort.cohort import Cohort, Pending
+from posterisk.cohort.columns.coding import CellKind, coded_matrix
+from posterisk.cohort.loading.findings import ColumnFindings, formula_findings, note
+from posterisk.cohort.loading.follow_up import with_saved_follow_up
+from posterisk.cohort.loading.patients import locate, row_flags
+from posterisk.cohort.loading.reader import EVERY_COLUMN, Reader, open_reader
+from posterisk.cohort.loading.rows import dates_of
+from posterisk.cohort.loading.selection import select
+from posterisk.cohort.options import CohortOptions
+from posterisk.cohort.schema import Schema
+from posterisk.core.phrases import Counted, phrase
+from posterisk.core.records import Floats
+from posterisk.tables.options import ReadOptions
+from posterisk.tables.sources import Source, read_table
+from posterisk.tables.table import Cells, Table
+
+# Blank outcomes are taken to be awaited when most of them are in this last part of the dates.
+_RECENT = 0.25
+
+
+def load_validation_cohort(source: Source, schema: Schema, options: CohortOptions) -> Cohort:
+    """A cohort for a saved model. Its outcome, id and site serve unless others are named."""
+    table = table_for(source, schema, options, options.outcome)
+    return validation_cohort(table, schema, options)
+
+
+def table_for(
+    source: Source, schema: Schema, options: ReadOptions, outcome: str | None = None
+) -> Table:
+    wanted = [outcome or schema.outcome.name, *(column.name for column in schema.columns)]
+    return read_table(source, options, wanted, {*schema.levels, schema.outcome.event})
+
+
+def passed_on(study: CohortOptions, table: Table) -> CohortOptions:
+    """What a study's options say of an external file: only what is about columns that it has."""
+
+    def has(name: str | None) -> bool:
+        return bool(name and (name == EVERY_COLUMN or table.matches(name) or name in study.sum))
+
+    design = ("weight", "survey_strata", "survey_clusters")
+    passed: dict[str, Any] = {key: name for key in design if has(name := getattr(study, key))}
+    for key in ("missing", "subgroup_cuts"):
+        passed[key] = {name: each for name, each in getattr(study, key).items() if has(name)}
+    passed["subgroup"] = tuple(filter(has, study.subgroup))
+    passed["stratum"] = {n: kept for n, kept in study.stratum.items() if n == study.time}
+    return CohortOptions(**passed)
+
+
+def validation_cohort(table: Table, schema: Schema, options: CohortOptions) -> Cohort:
+    positions = locate(schema, [cells.name for cells in table.columns], table.source)
+    named = {options.outcome, options.id, options.site, options.date}
+    roles = {
+        role: getattr(options, role) or (name if name and table.matches(name) else None)
+        for role, name in (("id", schema.id), ("site", schema.site))
+        if name not in named or name is None
+    }
+    roles["outcome"] = options.outcome or schema.outcome.name
+    options = with_saved_follow_up(table, schema.outcome, options.model_copy(update=roles))
+    reader = open_reader(table, options, schema)
+    found = [reader.table.columns[position] for position in positions]
+    selection = select(reader, found)
+    reader, notes = selection.reader, ColumnFindings(selection.reader)
+    values, flagged = {}, []
+    for column, cells in zip(schema.columns, found, strict=True):
+        coded = reader.apply(column, cells)
+        notes.add(coded)
+        values[column.name] = coded.values
+        if coded.kinds.max() >= CellKind.UNREADABLE or cells.uncalculated:
+            flagged.append(coded)
+    here = {"outcome": selection.definition, "id": reader.options.id, "site": reader.options.site}
+    cohort = selection.cohort(
+        schema.model_copy(update=here),
+        coded_matrix(schema, values),
+        [*formula_findings(reader.table, found), *notes.findings()],
+        {},
+        row_flags(reader.table, flagged),
+    )
+    if options.date is None or options.split_at or not selection.excluded.no_outcome:
+        return cohort
+    return _with_pending(cohort, selection.without_outcome, found)
+
+
+def _with_pending(cohort: Cohort, reader: Reader, found: Sequence[Cells]) -> Cohort:
+    schema, date = cohort.schema, dates_of(reader)
+    assert date is not None
+    assert cohort.date is not None
+    values = {
+        column.name: reader.apply(column, cells).values
+        for column, cells in zip(schema.columns, found, strict=True)
+    }
+    pending = Pending(coded_matrix(schema, values), date, _pending_weights(reader))
+    cohort, dated = replace(cohort, pending=pending), date[~np.isnan(date)]
+    if not len(dated) or np.median(dated) < np.nanquantile(np.r_[cohort.date, dated], 1 - _RECENT):
+        return cohort
+    said = "{}, mostly recent, have no outcome yet. They count for case mix only."
+    awaited = note("awaited-outcome", phrase(said, Counted(len(date), "row")))
+    findings = (awaited if f.code == "missing-outcome" else f for f in cohort.findings)
+    return replace(cohort, findings=tuple(findings))
+
+
+def _pending_weights(reader: Reader) -> Floats:
+    """Without a weight, or an outcome to be weighted by, a row of a sample stands for nobody."""
+    options, rows = reader.options, len(reader.table.rows)
+    if options.weight is None:
+        return np.full(rows, float(options.prevalence is None))
+    return np.nan_to_num(reader.require(options.weight, "the weight", "number").values).clip(0)

@@ -1,0 +1,141 @@
+"""Which rows take part: by a user's conditions, a model's eligibility, and a split in time."""
+
+from dataclasses import dataclass, replace
+from typing import Any, final
+
+import numpy as np
+
+from posterisk.cohort.cohort import Excluded
+from posterisk.cohort.conditions import signed
+from posterisk.cohort.loading.findings import concern, note
+from posterisk.cohort.loading.groups import rank_patients, read_ids
+from posterisk.cohort.loading.reader import Reader
+from posterisk.cohort.loading.where import conditions_of
+from posterisk.cohort.schema import Criterion
+from posterisk.core.errors import PosteriskError
+from posterisk.core.findings import Finding
+from posterisk.core.phrases import Counted, Option, phrase
+from posterisk.core.records import Bools, Floats
+from posterisk.core.wording import listed
+from posterisk.tables.written_dates import iso, read_dates, typed_date
+
+_SAY_SO = "Report these figures as being for other patients than the model was developed on."
+
+
+@final
+@dataclass(frozen=True)
+class Rows:
+    reader: Reader
+    excluded: Excluded
+    findings: tuple[Finding, ...] = ()
+    eligibility: tuple[Criterion, ...] = ()  # for a model that is developed on them
+
+    def keeping(self, keep: Bools, *findings: Finding, **excluded: Any) -> "Rows":
+        counts = self.excluded.model_copy(update=excluded)
+        return Rows(self.reader.where(keep), counts, (*self.findings, *findings), self.eligibility)
+
+    def noting(self, finding: Finding) -> "Rows":
+        return replace(self, findings=(*self.findings, finding))
+
+
+def chosen_rows(reader: Reader) -> Rows:
+    rows = _meeting_conditions(Rows(reader, Excluded()))
+    if (dates := dates_of(rows.reader)) is not None and np.isnan(dates).all():
+        raise reader.table.refusal(
+            phrase("{!r} holds no date. Change {date}.", reader.options.date)
+        )
+    for criterion in reader.schema.eligibility if reader.schema else ():
+        rows = _eligible(rows, criterion)
+    return rows if reader.options.split_at is None else _on_one_side(rows, reader.options.split_at)
+
+
+def dates_of(reader: Reader) -> Floats | None:
+    name = reader.options.date
+    return None if name is None else read_dates(reader.table, reader.table.find(name))
+
+
+def _count(rows: Bools) -> Counted:
+    return Counted(int(rows.sum()), "row")
+
+
+def _meeting_conditions(rows: Rows) -> Rows:
+    reader = rows.reader
+    if not (conditions := list(conditions_of(reader))):
+        return rows
+    keep, words = np.all([each.met for each in conditions], axis=0), [c.words for c in conditions]
+    if not keep.any():
+        raise reader.table.refusal(phrase("no row has {}. Change {where}.", listed(words)))
+    unknown = ~keep & np.all([each.met | each.blank for each in conditions], axis=0)
+    said = phrase("Kept rows with {}; excluded {}", listed(words), _count(~keep))
+    blanks = phrase(", {} only for a blank", _count(unknown)) if unknown.any() else ""
+    criteria = tuple(each.criterion for each in conditions if each.criterion)
+    return replace(rows, eligibility=criteria).keeping(
+        keep,
+        note("stratum", phrase("{}{}.", said, blanks), reader.options.stratum),
+        outside_stratum=int((~keep).sum()),
+        where=str(listed(words, most=99)),
+    )
+
+
+def _eligible(rows: Rows, criterion: Criterion) -> Rows:
+    """A saved model's condition, as far as the user's own leave it in force."""
+    reader, name = rows.reader, criterion.column.name
+    meant = f"The model is for patients with {criterion.words}"
+    if found := reader.table.matches(name):
+        name, values = found[0].name, reader.apply(criterion.column, found[0]).values
+    elif reader.schema and name in reader.schema.sums:
+        values = reader.variable(name, "a condition")[1]
+    else:
+        said = f"{meant}, and this file has no column {name!r} to check that by."
+        repair = "Make sure that it holds only such patients, or add the column."
+        return rows.noting(concern("eligibility", said, repair, [name]))
+    own = [signed(text)[0] for text in reader.options.stratum.get(name, ())]
+    keep = criterion.rule.yielding_to(own).met_by(values)
+    if not keep.any():
+        said = f"{meant}, and no row here is one of them. All were kept."
+        repair = f"Check how {name!r} is coded. If it is right: {_SAY_SO.lower()}"
+        return rows.noting(concern("eligibility", said, repair, [name]))
+    if (beyond := keep & criterion.rule.broken_by(values)).any():
+        said = phrase("{}, but {where} keeps {} outside that.", meant, _count(beyond))
+        rows = rows.noting(concern("eligibility", said, _SAY_SO, [name]))
+    if keep.all():
+        return rows
+    return rows.keeping(
+        keep,
+        note("eligibility", phrase("{}; excluded {} that are not.", meant, _count(~keep)), [name]),
+        ineligible=(rows.excluded.ineligible or 0) + int((~keep).sum()),
+        eligibility=" and ".join(filter(None, (rows.excluded.eligibility, criterion.words))),
+    )
+
+
+def _on_one_side(rows: Rows, split_at: str) -> Rows:
+    """The earlier patients or, for a model that exists, the later; each by their first date."""
+    reader, options = rows.reader, rows.reader.options
+    if (own := dates_of(reader)) is None:
+        raise PosteriskError(phrase("With {split_at}, name the column of dates with {date}."))
+    split, first = typed_date(split_at, Option("split_at")).start, own
+    if options.id:
+        patient = rank_patients(read_ids(reader.tally(options.id)))
+        np.fmin.at(earliest := np.full(patient.max() + 1, np.nan), patient, own)
+        first = earliest[patient]
+    earlier, later, undated = first < split, first >= split, np.isnan(first)
+    if not (earlier.any() and later.any()):
+        said = "patients' dates run from {} to {}, with half by {}. Give {split_at} one between."
+        days = (iso(pick(first[~undated])) for pick in (np.min, np.max, np.median))
+        raise reader.table.refusal(phrase(said, *days))
+    counts = {"no_date": int(undated.sum()), "split_at": iso(split)}
+    if reader.schema:
+        return rows.keeping(later, earlier=int(earlier.sum()), **counts)
+    said = phrase(
+        "By {!r}, {} from {} went to development, and {} from {} to {} to validation.",
+        *(options.date, _count(earlier), iso(np.nanmin(own))),
+        *(_count(later), iso(split), iso(np.nanmax(own))),
+    )
+    if (carried := earlier & (own >= split)).any():
+        said = phrase("{} Development keeps {} of its patients after that.", said, _count(carried))
+    findings = [note("split-in-time", said, [str(options.date)])]
+    if undated.any():
+        said = phrase("Excluded {} with no date in {!r}.", _count(undated), options.date)
+        repair = "Fill in the dates, or report how those patients differ from the rest."
+        findings.append(concern("missing-date", said, repair, [str(options.date)]))
+    return rows.keeping(earlier, *findings, later=int(later.sum()), **counts)

@@ -1,0 +1,132 @@
+"""The rows that meet a user's conditions, and which of those conditions say whom a model is for."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from posterisk.cohort.columns.inference import LeftOut
+from posterisk.cohort.columns.names import names_a_sample
+from posterisk.cohort.conditions import COMPARISONS, Rule, Sign, in_words, signed
+from posterisk.cohort.loading.reader import Reader
+from posterisk.cohort.schema import Column, Criterion
+from posterisk.core.errors import PosteriskError
+from posterisk.core.phrases import Option, phrase
+from posterisk.core.records import Bools, Floats
+from posterisk.core.wording import suggest, when
+from posterisk.tables.cells import key, tidy
+from posterisk.tables.written_dates import read_dates, typed_date
+
+_NUMBER = re.compile(r"[-+]?\d*\.?\d+(e[-+]?\d+)?")
+_ROLE = "a condition"
+_CALENDAR_YEARS = (1900, 2100)
+
+
+class Condition(NamedTuple):
+    """All that is asked of one column."""
+
+    words: str
+    met: Bools
+    blank: Bools
+    criterion: Criterion | None  # none if it chooses a sample, and not a kind of patient
+
+
+def conditions_of(reader: Reader) -> Iterator[Condition]:
+    for name, wanted in reader.options.stratum.items():
+        condition = _condition(reader, name, wanted)
+        if not condition.met.any():
+            said = "no row has {}. Change {where}."
+            raise reader.table.refusal(phrase(said, condition.words))
+        yield condition
+
+
+def _condition(reader: Reader, name: str, wanted: Sequence[str]) -> Condition:
+    options, parts = reader.options, list(map(signed, wanted))
+    if not reader.table.matches(name):
+        column, why = Column(name=name, kind="number"), None  # a sum
+        values = reader.variable(name, _ROLE)[1]
+    else:
+        coded = reader.infer(cells := reader.table.find(name))
+        why = coded if isinstance(coded, LeftOut) else None
+        if why == LeftOut.DATES or name == options.date:
+            days = read_dates(reader.table, cells)
+            return Condition(in_words(name, parts), _within(days, parts), np.isnan(days), None)
+        if isinstance(coded, LeftOut):
+            numbers = all(_number(value) is not None for _, value in parts)
+            coded = reader.require(name, _ROLE, "number" if numbers else "category")
+        column, values = coded.column, coded.values
+    if column.kind == "category":
+        parts = [part for text in wanted for part in _levels(reader, column, text)]
+    rule, words = _rule(column, parts), in_words(name, parts)
+    is_sample = (
+        name in (options.id, options.site, options.time, *options.design_columns)
+        or why is not None
+        or names_a_sample(name, [value for _, value in parts])
+        or _holds_years(values)
+    )
+    criterion = None if is_sample else Criterion(column=column, rule=rule, words=words)
+    words = f"the chosen values of {name}" if name == options.id else words
+    return Condition(words, rule.met_by(values), np.isnan(values), criterion)
+
+
+def _holds_years(values: Floats) -> bool:
+    known, (first, last) = values[~np.isnan(values)], _CALENDAR_YEARS
+    return bool(np.all((first <= known) & (known <= last)))
+
+
+def _number(text: str) -> float | None:
+    plain = {"true": "1", "false": "0"}.get(key(text), key(text))
+    return float(plain) if _NUMBER.fullmatch(plain) else None
+
+
+def _rule(column: Column, parts: Sequence[tuple[Sign, str]]) -> Rule:
+    coded = []
+    for sign, text in parts:
+        value = column.levels.index(text) if column.levels else _number(text)
+        if value is None:
+            said = "{!r} holds numbers, so {where} needs one, or a bound such as >=65, not {!r}."
+            raise PosteriskError(phrase(said, column.name, text))
+        coded.append((sign, value))
+    return Rule(
+        among=[value for sign, value in coded if sign == "="],
+        without=[value for sign, value in coded if sign == "!="],
+        bounds=[(sign, value) for sign, value in coded if sign in COMPARISONS],
+    )
+
+
+def _levels(reader: Reader, column: Column, condition: str) -> list[tuple[Sign, str]]:
+    """As levels to keep or to leave out. A level may itself look like a bound, as "<40" does."""
+    labels = reader.table.find(column.name).labels_by_key()
+    by_key = {key(level): level for level in reversed(column.levels)}
+
+    def level(text: str) -> str | None:
+        if tidy(text) in column.levels:
+            return tidy(text)
+        return by_key.get(key(text)) or by_key.get(key(labels.get(key(text), "")))
+
+    sign, text = ("=", condition) if level(condition) else signed(condition)
+    if sign in COMPARISONS:
+        numbers = {each: x for each in column.levels if (x := _number(each)) is not None}
+        if (bound := _number(text)) is None or len(numbers) < len(column.levels):
+            said = "{!r} holds categories, which have no order. Give {where} once for each to keep."
+            raise PosteriskError(phrase(said, column.name))
+        return [("!=", each) for each, x in numbers.items() if not COMPARISONS[sign](x, bound)]
+    if (found := level(text)) is None:
+        said = "Column {!r} has no value {!r}, which {where} names. {}"
+        said += when("," in text, " For several values, give {where} once for each.")
+        raise PosteriskError(phrase(said, column.name, text, suggest(text, column.levels)))
+    return [(sign, found)]
+
+
+def _within(days: Floats, parts: Sequence[tuple[Sign, str]]) -> Bools:
+    """A year or a month means all of it, so <=2019 keeps that December."""
+    met, equal = ~np.isnan(days), []
+    for sign, text in parts:
+        start, stop = typed_date(text, Option("where"))
+        side = (days >= stop).astype(int) - (days < start)
+        if sign == "=":
+            equal.append(side == 0)
+        else:
+            met &= side != 0 if sign == "!=" else COMPARISONS[sign](side, 0)
+    return met & np.any(equal, axis=0) if equal else met

@@ -1,0 +1,163 @@
+"""When a model's calibration changed, in a series of periods that is looked at after each one.
+
+Each look fits one calibration line to the periods so far. At every boundary it then compares the
+periods before with those after, by score tests of the line's level and slope. So a fault that was
+always there is no drift, and nor is a change of case mix under the same line. The bar is simulated
+for these periods' sizes, and holds for all looks, boundaries and both tests together.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from math import log, sqrt
+from typing import Literal, NamedTuple, final
+
+import numpy as np
+import scipy
+
+from posterisk.core.estimates import NotEstimable
+from posterisk.core.records import Bools, Floats, Ints
+from posterisk.stats.inputs import log_odds, patient_codes
+from posterisk.stats.logistic import fit_logistic
+from posterisk.stats.observed import Observed
+
+Measure = Literal["level", "slope"]
+
+# Under the 5% that is promised, since scores of few events have longer tails than the normal.
+_FALSE_ALARMS = 0.035
+PLANNED_LOOKS = 24  # a shorter series leaves room for this many
+_SIMULATIONS = 20_000
+_LEAST_INFORMATION = 10  # on each side of a boundary: about as many events
+# As for calibration: a smaller change is no alarm, however certain.
+_MATTERS: dict[Measure, float] = {"level": log(1.2), "slope": log(1.2) / log(4)}
+
+
+class Change(NamedTuple):
+    """Periods count from 0."""
+
+    measure: Measure
+    began: int
+    alarmed: int
+
+
+class _Scores(NamedTuple):
+    """By period, on the last axis."""
+
+    score: Floats
+    information: Floats
+    variance: Floats
+
+    def until(self, periods: int) -> "_Scores":
+        return _Scores(*(part[..., :periods] for part in self))
+
+    def contrasts(self) -> tuple[Floats, Floats]:
+        """At each boundary, the later shift less the earlier, and its z; NaN with too little."""
+        sides = []
+        before = [part.cumsum(axis=-1)[..., :-1] for part in self]
+        after = [part.sum(-1, keepdims=True) - x for part, x in zip(self, before, strict=True)]
+        for score, information, variance in (before, after):
+            enough = information**2 > _LEAST_INFORMATION * np.maximum(variance, 1e-9)
+            usable = np.where(enough, information, np.nan)
+            sides.append((score / usable, variance / usable**2))
+        shift = sides[1][0] - sides[0][0]
+        return shift, shift / np.sqrt(sides[0][1] + sides[1][1])
+
+
+@final
+@dataclass(frozen=True)
+class _Series:
+    """Rows in order of period."""
+
+    period: Ints
+    event: Bools
+    weight: Floats
+    x: Floats
+    cell: Ints  # the rows of one patient or cluster in one period
+
+    @classmethod
+    def of(cls, periods: Sequence[tuple[Observed, Floats]]) -> "_Series":
+        parts, cells = [], 0
+        for number, (observed, risk) in enumerate(periods):
+            unit = observed.sampling.cluster if observed.sampling else observed.unit
+            cell = cells + patient_codes(unit, len(unit))
+            period, cells = np.full(len(risk), number), int(cell.max()) + 1
+            parts.append((period, observed.event, observed.weight, log_odds(risk), cell))
+        period, event, weight, x, cell = map(np.concatenate, zip(*parts, strict=True))
+        return cls(period, event, weight / weight.mean(), x, cell)
+
+    def scores(self, periods: int) -> dict[Measure, _Scores]:
+        """Under one line for the first periods."""
+        rows = int(np.searchsorted(self.period, periods))
+        period, y, weight, x, cell = (part[:rows] for part in vars(self).values())
+        observed = Observed(y, weight, np.arange(rows))
+        observed.require_both_outcomes()
+        design = np.column_stack([np.ones(rows), x - x.mean()][: 2 if np.ptp(x) > 1e-9 else 1])
+        p = scipy.special.expit(design @ fit_logistic(design, observed).coefficients)
+        information = weight * p * (1 - p)
+        # Weights can depend on the outcome, as they do with censoring and in a case-control sample.
+        case, control = (_typical_weight(period, weight * side) for side in (y, ~y))
+        variance = information * (case * (1 - p) + control * p)
+        bases: dict[Measure, Floats] = {"level": np.ones(rows)}
+        if design.shape[1] > 1 and information.any():
+            bases["slope"] = x - np.average(x, weights=information)
+        found = {}
+        for measure, basis in bases.items():
+            score, spread = weight * basis * (y - p), np.bincount(period, variance * basis**2)
+            if spread.any() and (np.ptp(weight) or cell.max() < rows - 1):
+                spread *= max(1, np.sum(np.bincount(cell, score) ** 2) / spread.sum())
+            held = np.bincount(period, information * basis**2)
+            found[measure] = _Scores(np.bincount(period, score), held, spread)
+        return found
+
+
+def _typical_weight(period: Ints, weight: Floats) -> Floats:
+    """For each row, its period's Σw²/Σw. One more row, like all the rest, steadies a small one."""
+    mean = weight[weight > 0].mean()
+    overall = weight @ weight / weight.sum()
+    by_period = (np.bincount(period, weight**2) + mean * overall) / (
+        np.bincount(period, weight) + mean
+    )
+    return np.asarray(by_period[period])
+
+
+def _bar(level: _Scores) -> float:
+    """The |z| that a stable series with these sizes seldom reaches, in two independent tests."""
+    room = max(0, PLANNED_LOOKS - len(level.score))
+    information, variance = (np.append(part, np.full(room, part.mean())) for part in level[1:])
+    noise = np.random.default_rng(0).standard_normal((_SIMULATIONS, len(variance)))
+    stable = _Scores(noise * np.sqrt(variance), information, variance)
+    largest = np.zeros(_SIMULATIONS)
+    for periods in range(2, len(variance) + 1):
+        z = stable.until(periods).contrasts()[1]
+        largest = np.fmax(largest, np.fmax.reduce(np.abs(z), axis=1))
+    return float(np.quantile(largest, sqrt(1 - _FALSE_ALARMS)))
+
+
+def _looks(series: _Series, periods: int) -> Iterator[tuple[int, Measure, _Scores]]:
+    for look in range(1, periods):
+        try:
+            scores = series.scores(look + 1)
+        except NotEstimable:
+            continue
+        yield from ((look, measure, each) for measure, each in scores.items())
+
+
+def first_change(periods: Sequence[tuple[Observed, Floats]]) -> Change | None:
+    """From each period's outcomes and risks. Raises `NotEstimable` if none can be compared."""
+    looks = list(_looks(_Series.of(periods), len(periods))) if periods else []
+    tests = [
+        (look, measure, boundary, abs(float(z)), abs(shift) > _MATTERS[measure])
+        for look, measure, scores in looks
+        for boundary, (shift, z) in enumerate(zip(*scores.contrasts(), strict=True), start=1)
+        if np.isfinite(z)
+    ]
+    if not tests:
+        raise NotEstimable(
+            "Drift needs an earlier and a later stretch of periods, each with a dozen events or so."
+        )
+    bar = _bar([scores for _, measure, scores in looks if measure == "level"][-1])
+    if not (alarms := [test for test in tests if test[3] > bar and test[4]]):
+        return None
+    alarmed = alarms[0][0]
+    # Later periods date the change better than those that first showed it.
+    _, measure, began, _, _ = max((a for a in alarms if a[2] <= alarmed), key=lambda a: a[3])
+    return Change(measure, began, alarmed)

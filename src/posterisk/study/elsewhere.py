@@ -1,0 +1,110 @@
+"""A study's results gain those of its saved model in later patients and external cohorts."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from posterisk.cohort.cohort import Cohort
+from posterisk.cohort.target import sampling_weight
+from posterisk.core.findings import Finding, Status, concerns_first
+from posterisk.core.phrases import Phrase, phrase
+from posterisk.evidence.assess import assess
+from posterisk.evidence.case_mix import case_mix
+from posterisk.evidence.description import count_cohort
+from posterisk.evidence.disclosure import hide_small_counts
+from posterisk.evidence.external import External, held_elsewhere, in_words
+from posterisk.evidence.new_patients import unlike_development
+from posterisk.evidence.predictions import AssessedRows
+from posterisk.evidence.verdicts.judge import judged
+from posterisk.scoring.model import RiskModel
+from posterisk.study.applied import applied
+from posterisk.study.other_cohorts import Other
+from posterisk.study.plan import Plan
+from posterisk.study.results import Results
+
+# Notes on another cohort that the study's own checks show too, beside its concerns.
+_WORTH_SAYING = ("overlap", "sampling", "eligibility")
+
+
+def lifted(name: str, cohort: Cohort, findings: Iterable[Finding]) -> Iterator[Finding]:
+    """Another cohort's findings, as they stand among the study's."""
+    for each in findings:
+        if each.status is Status.CONCERN or each.code in _WORTH_SAYING:
+            message = Phrase(f"In {in_words(name, cohort.excluded)}: ", each.message)
+            yield each.model_copy(update={"message": message})
+
+
+def with_others(
+    results: Results, model: RiskModel | None, others: Mapping[str, Other], plan: Plan
+) -> Results:
+    """What reading the others found is among the study's checks already."""
+    if results.plan:
+        files = tuple(Path(each).name for each in plan.external)
+        shown = results.plan.model_copy(update={"external": files})
+        results = results.model_copy(update={"plan": shown})
+    if model is None or not others:
+        return results
+    external, verdict, findings = {}, {}, list(results.findings)
+    for name, other in others.items():
+        update = _how_to_update(other.cohort, plan)
+        there = _validated(model, other, plan, update)
+        answer = held_elsewhere(name, there, results.models[model.key].headline("auc"), update)
+        said = {*there.verdict, *(each.code for each in other.cohort.findings)}
+        rest = lifted(name, other.cohort, (f for f in there.findings if f.code not in said))
+        external[name], verdict[answer.finding.code] = there, answer.answered()
+        findings += [answer.finding, *rest]
+    if plan.hide_small_counts:
+        external = {name: hide_small_counts(each) for name, each in external.items()}
+        findings = list(map(hide_small_counts, findings))
+    verdict |= results.verdict
+    added = {"external": external, "verdict": verdict, "findings": concerns_first(findings)}
+    return results.model_copy(update=added)
+
+
+def _how_to_update(cohort: Cohort, plan: Plan) -> str:
+    if split := cohort.excluded.split_at:
+        later = {**plan.stratum, plan.date: [f">={split}"]}
+        return phrase("run `validate` on this file with {where} for an updated model.", where=later)
+    return "run `validate` on that cohort for an updated model."
+
+
+def _validated(model: RiskModel, other: Other, plan: Plan, update: str) -> External:
+    cohort = _narrowed(other.cohort, model)
+    tested = AssessedRows.of(cohort)
+    repeat = applied(model, cohort, tested.observed)
+    evidence = assess(
+        tested,
+        {model.key: [repeat]},
+        focus=model.key,
+        references=[],
+        seed=plan.seed,
+        resamples=plan.resamples,
+    )
+    evidence = judged(evidence, tested.observed, (), "validate", cohort)
+    unlike = unlike_development(model, cohort.values, repeat.forecast)
+    advice = {"repair": Phrase("Before any use there, ", update)}
+    own = (
+        each.model_copy(update=advice) if each.code == "calibration" and each.repair else each
+        for each in evidence.findings
+    )
+    weight = sampling_weight(cohort.target)
+    return External(
+        **dict(evidence) | {"findings": concerns_first((*cohort.findings, *unlike, *own))},
+        source=other.source,
+        data_hash=cohort.digest,
+        cohort=count_cohort(cohort),
+        excluded=cohort.excluded,
+        case_mix=case_mix(model.familiarity, cohort.schema.predictors, cohort.values, weight),
+    )
+
+
+def _narrowed(cohort: Cohort, model: RiskModel) -> Cohort:
+    """It was read before anyone knew which predictors the model would keep."""
+    names = [predictor.name for predictor in cohort.schema.predictors]
+    kept = [names.index(predictor.name) for predictor in model.schema.predictors]
+    starts = tuple(f"{column.name}: " for column in model.schema.columns)
+    flags = {
+        row: tuple(f for f in said if f.startswith(starts)) for row, said in cohort.flags.items()
+    }
+    schema = cohort.schema.keeping(kept)
+    return replace(cohort, schema=schema, values=cohort.values[:, kept], flags=flags)
