@@ -13,7 +13,6 @@ from posterisk.cohort.schema import UNSEEN
 from posterisk.cohort.target import BinaryTarget
 from posterisk.study.external import evaluate, validate
 from posterisk.study.plan import Plan
-from posterisk.study.updating import updated
 from tests.scoring import examples
 
 PLAN = Plan(resamples=100)
@@ -64,7 +63,8 @@ def test_no_patients_updated_risk_depends_on_their_own_outcome(model, monkeypatc
     cohort, held_out = new_cohort(model, 300), np.arange(300) % 5 == 0
     flipped = replace(cohort, target=BinaryTarget(cohort.target.event ^ held_out))
     old, new = (
-        updated(model, each, np.random.default_rng(0)).risks[0] for each in (cohort, flipped)
+        validate(model, each, PLAN, None).predictions["made-up/updated"].to_numpy()
+        for each in (cohort, flipped)
     )
     assert (old[held_out] == new[held_out]).all()
     assert (old[~held_out] != new[~held_out]).all()

@@ -10,6 +10,7 @@ import typer
 
 from posterisk import __version__
 from posterisk.cli.options import COLUMNS, JUDGING, READING, RUNNING, STUDY, in_flags, with_flags
+from posterisk.cli.size import size
 from posterisk.cli.terminal import say_written, saying_if_replaced, show_checks, warn, watch
 from posterisk.core.errors import PosteriskError, StudyInterrupted
 
@@ -68,6 +69,9 @@ def check(
     from posterisk.api import checking
 
     show_checks(checking.check(cohort, options), as_json)
+
+
+app.command()(size)
 
 
 @app.command()

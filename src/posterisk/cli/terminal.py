@@ -115,6 +115,7 @@ def _progress(console: Console) -> Iterator[Progress]:
 def _show_results(results: Results, out: Path) -> None:
     from posterisk.core.numbers import with_limits
     from posterisk.replications.agreement import ReplicationResults
+    from posterisk.report.sampled_methods import population_risk
     from posterisk.report.subject import by_horizon
     from posterisk.stats.metrics import METRICS
     from posterisk.study.external import ValidationResults
@@ -122,7 +123,7 @@ def _show_results(results: Results, out: Path) -> None:
     console, cohort, outcome = _console(), results.cohort, results.outcome
     console.print(
         f"\n{cohort.rows:,} {'simulated ' * results.simulated}rows, {cohort.events:,} events "
-        f"({outcome.name} = {outcome.event}){by_horizon(results)}.\n"
+        f"({outcome.name} = {outcome.event}){by_horizon(results)}{population_risk(results)}.\n"
     )
     shown = {key: model for key, model in results.models.items() if results.is_main(key)}
     rest = " The report adds the recalibrated outputs." * (len(shown) < len(results.models))

@@ -6,6 +6,7 @@ from posterisk.models.keys import CONDITIONS, Key
 from posterisk.models.registry import MODELS
 from posterisk.report.lineup import Lineup
 from posterisk.report.missing_methods import blanks_in_development, blanks_in_validation
+from posterisk.report.sampled_methods import sampled_intervals, sampling
 from posterisk.report.subject import (
     by_horizon,
     coded_event,
@@ -35,6 +36,7 @@ def statements(results: Results, lineup: Lineup) -> dict[str, str]:
         "follow-up": follow_up(results),
         "eligibility": when(kept := results.excluded.where, f"We kept the rows with {kept}."),
         "exclusions": _exclusions(results),
+        "population": sampling(results),
         **(_given(results, lineup) if plan is None else _developed(results, plan, lineup)),
         **_evaluated(results, lineup),
         "software": f"The analysis used posterisk {results.provenance.versions['posterisk']}, "
@@ -108,7 +110,7 @@ def _developed(results: Results, plan: Plan, lineup: Lineup) -> dict[str, str]:
         "design": _design(results, plan),
         "predictions": "Each tested row's risk, the mean over the model's draws, came from a fit "
         "that had not seen it; all preprocessing was repeated within each fit.",
-        "threshold": _threshold(plan),
+        "threshold": _threshold(results, plan),
         "saved": f"The final model ({lineup[saved].label}) was refitted on all rows."
         if saved
         else "",
@@ -187,7 +189,7 @@ def _design(results: Results, plan: Plan) -> str:
     return f"Performance was measured by stratified {plan.folds}-fold cross-validation{repeats}."
 
 
-def _threshold(plan: Plan) -> str:
+def _threshold(results: Results, plan: Plan) -> str:
     if plan.threshold is not None:
         return f"The decision threshold was set at {numbers.level(plan.threshold)}."
     for name, required in (("sensitivity", plan.sensitivity), ("specificity", plan.specificity)):
@@ -197,19 +199,22 @@ def _threshold(plan: Plan) -> str:
                 f"{numbers.level(required)} or more."
             )
     rate = "observed risk" if plan.time else "event rate"
-    return f"No clinical threshold was given, so the training rows' {rate} served as one."
+    whose = "population's" if results.cohort.sampling else "training rows'"
+    return f"No clinical threshold was given, so the {whose} {rate} served as one."
 
 
 def _evaluated(results: Results, lineup: Lineup) -> dict[str, str]:
     model, referral = results.models[results.focus], results.referral.get(results.focus)
     size, refits, reasons = results.cohort.sample_size, results.instability, results.explanations
-    found = {
-        "measures": "We assessed discrimination by the AUC, calibration by a lowess curve, the "
-        "O:E ratio and the slope, and clinical usefulness by net benefit. The 95% intervals are "
+    usual_intervals = (
         "DeLong's for the AUC, Wilson's for proportions, Wald's for the O:E ratio, intercepts and "
         f"slope, and percentile intervals of {results.assessed.resamples:,} bootstrap resamples "
         "for net benefit, log loss and the Brier score"
-        + when(model.sites or model.subgroups, " (Student's, within a subgroup or site)")
+    ) + when(model.sites or model.subgroups, " (Student's, within a subgroup or site)")
+    found = {
+        "measures": "We assessed discrimination by the AUC, calibration by a lowess curve, the "
+        "O:E ratio and the slope, and clinical usefulness by net benefit. The 95% intervals are "
+        + (sampled_intervals(results) or usual_intervals)
         + "; they leave out the variance of refitting."
     }
     if results.outcome.follow_up:

@@ -12,6 +12,7 @@ from posterisk.evidence.verdicts.answer import Answer
 from posterisk.replications.agreement import ReplicationResults
 from posterisk.report.essentials import Measure, essentials
 from posterisk.report.lineup import Entry, Lineup
+from posterisk.report.sampled_methods import population_risk
 from posterisk.report.subject import by_horizon, event_of, patients_of, threshold_note
 from posterisk.study.external import ValidationResults
 from posterisk.study.results import Results
@@ -20,8 +21,9 @@ _ROOM_FOR_CONCERNS, _LONGEST_CONCERN, _SHORTENED, _PART_LINE = 780, 220, 150, 40
 # Those that can void a whole study come first, whichever check raised them.
 _GRAVEST = (
     "implausible-result", "leak", "follow-up-time", "restated-outcome", "development-cohort",
-    "reversed-risks", "id-as-predictor", "survey-design", "model-failed", "batch-shift",
-    "outside-range", "eligibility", "repeated-patients", "very-strong", "few-events", "threshold",
+    "reversed-risks", "id-as-predictor", "survey-design", "sampled-cohort", "body-weight",
+    "prevalence", "model-failed", "batch-shift", "outside-range", "eligibility",
+    "repeated-patients", "very-strong", "few-events", "threshold",
 )  # fmt: skip
 _SECTIONS = {"calibration": "calibration", "referral-value": "referral", "drift": "monitoring"}
 _KINDS = {
@@ -134,9 +136,11 @@ def _cohort(results: Results) -> str:
     size += when(any(chosen), f" ({'; '.join(filter(None, chosen))})")
     share = numbers.percent(cohort.events / cohort.rows)
     text = f"{size}, {cohort.events:,} ({share}) with {event_of(results)}"
-    if risk := cohort.observed_risk:
+    text += population_risk(results)
+    if cohort.follow_up and (risk := cohort.observed_risk):
         text = f"{size}, {cohort.events:,} with {event_of(results)}{by_horizon(results)}: a risk "
         text += f"of {numbers.percent(risk.value)}, allowing for censoring"
+        text += when(cohort.sampling and cohort.sampling.weight, " and weights")
     if cohort.predictors and results.command != "evaluate":
         text += f"; {counted(cohort.predictors, 'predictor')}"
     return text + "."

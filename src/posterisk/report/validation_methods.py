@@ -25,9 +25,9 @@ def updating(results: ValidationResults) -> str:
     timed = results.outcome.follow_up is not None
     made, supported = (refitted(each, timed=timed) for each in (update.kind, update.supported))
     return (
-        f"The model was then given {made}, fitted to this cohort, and that updated model was judged "
-        f"by {update.folds}-fold cross-validation. The simplest choice within one standard error "
-        f"of the least cross-validated log loss was {supported}."
+        f"The model was then given {made}, fitted to this cohort, and that updated model was "
+        f"judged by {update.folds}-fold cross-validation. The simplest choice within one standard "
+        f"error of the least cross-validated log loss was {supported}."
     )
 
 

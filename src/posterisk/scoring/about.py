@@ -27,5 +27,6 @@ class About(Record):
     title: str | None = None
     population: str | None = None  # for whom the model is meant
     action: str | None = None  # what is done at or above the threshold
+    sampling: str | None = None  # a sentence, if the risks are corrected to a population
     validation: Validation | None = None
     external: tuple[Validation, ...] = ()  # in later patients and other cohorts

@@ -232,6 +232,8 @@ class ScoreStream:
                 "so the scores do not line up with the file's rows from there.",
                 repair="Remove those rows, or write NA in each cell of an unknown patient.",
             )
+        if said := self._model.about.sampling:
+            yield Finding(code="population", status=Status.PASS, message=said)
         yield from _horizon_notes(self._model)
         if reason := why_no_limits(self._model.posterior.draws):
             yield Finding(code="no-limits", status=Status.NOT_ASSESSED, message=reason)

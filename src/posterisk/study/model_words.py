@@ -6,6 +6,7 @@ from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.dictionary.matching import with_outcome_words
 from posterisk.core.counts import is_small
 from posterisk.core.findings import Status
+from posterisk.core.numbers import level
 from posterisk.evidence.assess import Evidence
 from posterisk.evidence.external import in_words
 from posterisk.scoring.about import About, Validation
@@ -75,6 +76,7 @@ def with_validation(model: RiskModel, results: Results, how: str) -> RiskModel:
         )
 
     tested = {
+        "sampling": _correction(results),
         "validation": recorded(results, results.plan.design if results.plan else "update", how),
         "external": tuple(
             recorded(there, "external", f"in {in_words(name, there.excluded)}")
@@ -82,6 +84,15 @@ def with_validation(model: RiskModel, results: Results, how: str) -> RiskModel:
         ),
     }
     return replace(model, about=model.about.model_copy(update=tested))
+
+
+def _correction(results: Results) -> str | None:
+    design = results.cohort.sampling
+    if design and design.prevalence:
+        return f"Risks are for a population in which {level(design.prevalence)} have the outcome."
+    if design and design.weight:
+        return "Risks are for the population that its study's sampling weights describe."
+    return None
 
 
 def design_of(results: Results, plan: Plan) -> str:

@@ -84,7 +84,7 @@ def updated(
     final = fit(kind, np.ones(len(target), bool))
     if final.slope < 2 * MIN_SLOPE:
         raise NotEstimable(_REVERSED)
-    fold = assign_folds(target.strata, cohort.patient, _FOLDS, rng, target.sampling)
+    fold = assign_folds(target.strata, cohort.patient, _FOLDS, rng)
     risks = {each: np.empty((len(target.horizons) or 1, len(target))) for each in get_args(Kind)}
     for held_out in (fold == number for number in np.unique(fold)):
         for each, risk in risks.items():

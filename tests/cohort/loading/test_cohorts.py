@@ -75,7 +75,7 @@ def test_excluded_rows_are_counted_and_leave_no_trace_in_the_schema():
     cohort = load(frame, stratum={"SEX": "f"})
     assert cohort.row.tolist() == [1, 2, 5]
     assert (cohort.excluded.outside_stratum, cohort.excluded.no_outcome) == (1, 2)
-    assert cohort.schema.predictors[1].levels == ("a", "b")
+    assert [(each.name, each.levels) for each in cohort.schema.predictors] == [("drug", ("a", "b"))]
     assert "2 rows (40.0%)" in finding(cohort.findings, "missing-outcome").message
 
 

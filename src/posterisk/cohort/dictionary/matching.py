@@ -92,7 +92,7 @@ def _values(cohort: Cohort, column: Column) -> list[str] | None:
 def _known_names(cohort: Cohort) -> list[str]:
     """With the file's columns that no output speaks of."""
     options = cohort.options
-    roles = (options.id, options.time, options.date)
+    roles = (options.id, options.time, options.date, *options.design_columns)
     others = (*roles, *options.drop, *options.left_out, *options.stratum)
     return list(dict.fromkeys((*described_columns(cohort), *filter(None, others))))
 

@@ -100,9 +100,10 @@ def _eligible(rows: Rows, criterion: Criterion) -> Rows:
         rows = rows.noting(concern("eligibility", said, _SAY_SO, [name]))
     if keep.all():
         return rows
+    said = phrase("{}; excluded {}.", meant, Counted(int((~keep).sum()), "other row"))
     return rows.keeping(
         keep,
-        note("eligibility", phrase("{}; excluded {} that are not.", meant, _count(~keep)), [name]),
+        note("eligibility", said, [name]),
         ineligible=(rows.excluded.ineligible or 0) + int((~keep).sum()),
         eligibility=" and ".join(filter(None, (rows.excluded.eligibility, criterion.words))),
     )

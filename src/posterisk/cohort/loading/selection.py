@@ -23,6 +23,7 @@ from posterisk.cohort.loading.outcomes import outcome_note, read_outcome
 from posterisk.cohort.loading.reader import Reader
 from posterisk.cohort.loading.rows import chosen_rows, dates_of
 from posterisk.cohort.loading.sampled import read_sampling
+from posterisk.cohort.loading.sampling_doubts import sampling_findings
 from posterisk.cohort.schema import Criterion, Outcome, Schema
 from posterisk.cohort.target import Target, TimeToEvent
 from posterisk.core.errors import PosteriskError
@@ -86,10 +87,12 @@ class Selection:
             content.append(np.array(frame.horizons))
             decided |= {"horizon": frame.horizons, "time_unit": frame.unit}
             decided |= {"competing": frame.competing, "censored": frame.censored}
+        target = replace(self.target, sampling=sampling)
+        about_sampling = sampling_findings(target, patient, options)
         return Cohort(
             schema=schema,
             values=values,
-            target=replace(self.target, sampling=sampling),
+            target=target,
             row=reader.table.rows + 1,
             patient=patient,
             digest=_digest(schema, content, [site, *subgroups.values()]),
@@ -97,7 +100,7 @@ class Selection:
             site=site,
             date=date,
             subgroups=subgroups,
-            findings=(*self._findings(ids, site), *findings),
+            findings=(*self._findings(ids, site), *about_sampling, *findings),
             options=options.model_copy(update=decided),
             excluded=self.excluded,
             flags=flags,

@@ -13,7 +13,7 @@ from posterisk.cohort.loading.predictors import candidates, type_columns
 from posterisk.cohort.loading.reader import open_source
 from posterisk.cohort.loading.rows import chosen_rows
 from posterisk.cohort.loading.selection import select
-from posterisk.cohort.options import CohortOptions
+from posterisk.cohort.options import SAMPLING_KEYS, CohortOptions
 from posterisk.cohort.schema import Column
 from posterisk.core.options import validated
 from posterisk.core.records import Floats
@@ -33,8 +33,9 @@ def read_cohort(path: Source, **options: Any) -> pd.DataFrame:
     reader = open_source(path, validated(CohortOptions, options))
     outcome = reader.options.outcome
     found: dict[str, Any] = {}
-    # The site and date are typed like any other column, and so are a status and its time.
+    # The site, date and weights are typed like any other column, and so are a status and its time.
     ordinary: dict[str, Any] = {"site": None, "date": None, "time": None}
+    ordinary |= dict.fromkeys(SAMPLING_KEYS)
     if outcome and (time := reader.options.time):
         reader = select(reader, candidates(reader)).reader
         drop = tuple(name for name in reader.options.drop if name not in (outcome, time))

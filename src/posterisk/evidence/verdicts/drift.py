@@ -50,11 +50,12 @@ def about_periods(series: Monitoring) -> Iterator[Finding]:
         if period.outcomes:
             break
         recent.insert(0, period)
-    if any(period.is_partly_known for period in recent) and len(recent) < len(series.periods):
+    partly = [period.name for period in recent if period.is_partly_known]
+    if partly and len(recent) < len(series.periods):
         yield Finding(
             code="incomplete-outcomes",
             status=Status.CONCERN,
-            message=f"Only some outcomes are known in {listed([p.name for p in recent], 4)}. The "
+            message=f"Only some outcomes are known in {listed(partly, 4)}. The "
             "search for drift leaves them out, but the overall figures and the update do not.",
             repair=phrase(
                 "If events are recorded sooner than their absence, or later, quote a run with "

@@ -67,8 +67,8 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
     yield Chart(
         "external-plot",
         "Discrimination and calibration in each cohort",
-        "With 95% intervals. An O:E above 1 means risks that are too low, and a slope under 1 risks "
-        "that are too extreme.",
+        "With 95% intervals. An O:E above 1 means risks that are too low, and a slope under 1 "
+        "risks that are too extreme.",
         partial(forest, lines, list(HEADLINE.values())),
         folded=True,
     )
