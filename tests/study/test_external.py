@@ -88,7 +88,9 @@ def test_the_cohorts_are_compared(model):
     study = validate(model, cohort, Plan(resamples=100, threshold=0.6), None)
     shifts = [each.standardised_difference for each in study.results.case_mix.predictors]
     assert shifts == pytest.approx([2, 0, 0, 0, 0, 0], abs=0.02)
-    assert codes(study)["batch-shift"].columns == ("height",)
+    assert codes(study)["outside-range"].columns == ("height",)
+    heights *= 10
+    assert codes(validate(model, cohort, PLAN, None))["batch-shift"].columns == ("height",)
     assert study.results.models[model.key].threshold == study.model.threshold == 0.6
 
 

@@ -75,7 +75,8 @@ def test_excluded_rows_are_counted_and_leave_no_trace_in_the_schema():
     cohort = load(frame, stratum={"SEX": "f"})
     assert cohort.row.tolist() == [1, 2, 5]
     assert (cohort.excluded.outside_stratum, cohort.excluded.no_outcome) == (1, 2)
-    assert [(each.name, each.levels) for each in cohort.schema.predictors] == [("drug", ("a", "b"))]
+    assert [each.name for each in cohort.schema.predictors] == ["drug", "age"]
+    assert cohort.schema.predictors[0].levels == ("a", "b")
     assert "2 rows (40.0%)" in finding(cohort.findings, "missing-outcome").message
 
 
@@ -245,4 +246,4 @@ def test_an_enormous_number_is_named_and_can_be_declared_missing(cell):
             attempt()
     cohort = load(frame, **options_in(refused.value.message))
     assert column(cohort, "x") == [1.5, 2.5, None, 3.5]
-    assert all(found.status == "pass" for found in cohort.findings)
+    assert {found.code for found in cohort.findings if found.status != "pass"} <= {"sampled-cohort"}
