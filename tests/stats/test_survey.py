@@ -73,7 +73,7 @@ def test_uncensored_follow_up_has_the_errors_of_a_yes_or_no(nhanes):
     rows, observed, expected, design = nhanes
     y = rows.y.to_numpy()
     timed = TimeToEvent(2.0 - 1.5 * y, y, (1.0,), observed.sampling).observed(observed.unit)
-    for name in ("auc", "brier"):
+    for name in ("auc", "brier", "oe_ratio"):
         found = METRICS[name].of(Forecast(timed, rows.p_a.to_numpy(), 0.1))
         assert_matches(found, expected["models"]["p_a"][name], design)
 

@@ -89,6 +89,11 @@ def p_value(p: float) -> str:
     return "<0.001" if p < 0.001 else f"{p:.{4 if 0.0495 <= p < 0.05 else 3}f}"
 
 
+def p_phrase(p: float) -> str:
+    """For a sentence, and never broken over two lines."""
+    return ("p < 0.001" if p < 0.001 else f"p = {p_value(p)}").replace(" ", "\u00a0")
+
+
 two: Style = partial(fixed, digits=2)
 four: Style = partial(fixed, digits=4)
 

@@ -1,6 +1,6 @@
 """Out-of-sample predictions become evidence."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from hashlib import sha256
 from typing import Self, final
 
@@ -11,11 +11,13 @@ from posterisk.core.findings import Finding
 from posterisk.core.phrases import Message
 from posterisk.core.records import Record
 from posterisk.evidence.comparisons import Comparison, compare, pairs_of
+from posterisk.evidence.contrasts import Contrast, Question, contrasts, planned_comparisons
 from posterisk.evidence.horizons import AtHorizon, other_horizons
 from posterisk.evidence.performance import Assessment, Performance, assess_model
 from posterisk.evidence.predictions import AssessedRows, Repeat
 from posterisk.evidence.rebalancing import Rebalancing, rebalancing
 from posterisk.evidence.referral import ReferralEvidence, referral_evidence
+from posterisk.evidence.scores import ranks_only
 from posterisk.evidence.uncertainty import Uncertainty, uncertainty_evidence
 from posterisk.evidence.verdicts.answer import Answer
 from posterisk.stats.forecast import Forecast
@@ -48,10 +50,16 @@ class Evidence(Record):
     models: dict[str, Performance]
     failed: dict[str, Message] = {}  # why
     comparisons: tuple[Comparison, ...] = ()
+    contrasts: tuple[Contrast, ...] = ()
     rebalancing: tuple[Rebalancing, ...] = ()
     referral: dict[str, ReferralEvidence] = {}
     uncertainty: dict[str, Uncertainty] = {}  # a point model has none
     horizons: tuple[AtHorizon, ...] = ()  # after the first
+
+    @property
+    def rivals(self) -> set[str]:
+        """The keys that are there only to answer a planned question."""
+        return {each.rival for each in self.contrasts}
 
     def suppressed(self) -> Self:
         """A model's hidden decisions must not show through a difference."""
@@ -71,9 +79,15 @@ def assess(
     references: Sequence[str],
     seed: int,
     resamples: int,
+    questions: Sequence[Question] = (),
+    scores: Collection[str] = (),
 ) -> Evidence:
-    """Measure each model, and compare each with the references and `focus` with each."""
+    """Measure each model, and compare each with the references and `focus` with each.
+
+    A question's rival is compared with its own model alone. `scores` hold ranks, not risks.
+    """
     observed = tested.observed
+    main = [key for key in models if all(key != each.rival for each in questions)]
     by = Resamples(observed, resamples, np.random.default_rng(seed))
     distinct: dict[tuple[bytes, float], Assessment] = {}
     assessed, referral, uncertainty = {}, {}, {}
@@ -82,7 +96,9 @@ def assess(
         content = sha256(arrays.tobytes()).digest(), repeats[0].forecast.threshold
         if content not in distinct:
             distinct[content] = assess_model(repeats, tested, by)
-        assessed[key] = distinct[content]
+        assessed[key] = ranks_only(distinct[content]) if key in scores else distinct[content]
+        if key not in main:
+            continue
         if draws := min((fit.summary.draws for r in repeats for fit in r.fits), default=0):
             referral[key] = referral_evidence(repeats, tested)
         if draws > 1:
@@ -101,17 +117,19 @@ def assess(
             needed=_needed(models[focus][0].forecast, assessed[focus].performance),
         ),
         models={key: each.performance for key, each in assessed.items()},
-        comparisons=compare(pairs_of(list(models), references, focus), assessed, tested),
-        rebalancing=rebalancing(assessed),
+        comparisons=compare(pairs_of(main, references, focus), assessed, tested)
+        + planned_comparisons(questions, assessed, tested, focus),
+        contrasts=contrasts(questions, assessed, tested),
+        rebalancing=rebalancing({key: assessed[key] for key in main}),
         referral=referral,
         uncertainty=uncertainty,
-        horizons=other_horizons(tested, models),
+        horizons=other_horizons(tested, {key: models[key] for key in main}),
     )
 
 
 def _needed(forecast: Forecast, model: Performance) -> ValidationSize | None:
     observed, auc = forecast.observed, model.headline("auc").estimate
-    if not observed.rarer_units:
+    if not observed.rarer_units or model.ranks_only:
         return None
     usable = auc if auc is not None and 0 < auc < 1 else None
     weight = observed.everyone.weight

@@ -34,6 +34,8 @@ class _Cuts:
 
 def coarsened(curves: Curves, shown: Confusion | None) -> Curves:
     """The curves with bins merged and points dropped; those treated first keep the most."""
+    if not curves.bins:
+        return curves.model_copy(update={"roc": None})  # a score has no counts to thin it by
     events, non_events = sum(curves.distribution.events), sum(curves.distribution.non_events)
     cuts = _Cuts(events, non_events)
     if shown:

@@ -14,12 +14,12 @@ from posterisk.core.estimates import HIDDEN, Estimate, NotEstimable, estimate_of
 from posterisk.core.records import Bools, Record
 from posterisk.evidence.performance import Assessment
 from posterisk.evidence.predictions import AssessedRows
+from posterisk.evidence.scores import NO_RISK, RANKING
 from posterisk.stats.across_sites import mean_terms, weighted_by_size
 from posterisk.stats.discrimination import delong_test
 from posterisk.stats.intervals import Difference, two_sided_p
 from posterisk.stats.metrics import METRICS, metrics_for
 from posterisk.stats.paired import discordance, holm, paired_test, student_test
-from posterisk.stats.resampling import percentile_interval
 from posterisk.stats.survival.scores import mean_loss
 
 _ALPHA = 0.05
@@ -72,6 +72,15 @@ class Comparison(Record):
         hidden = {name: HIDDEN for name in self.differences if METRICS[name].at_threshold}
         blank = dict.fromkeys(("mcnemar_cases", "mcnemar_all"), Discordance())
         return self.model_copy(update={**blank, "differences": self.differences | hidden})
+
+    def of_ranks(self) -> Self:
+        """Against a score that is no risk."""
+        update = {
+            "verdict": _verdict(self.delong, lower_is_better=False),
+            "loss_test": Significance(reason=NO_RISK),
+            "differences": {name: x for name, x in self.differences.items() if name in RANKING},
+        }
+        return self.without_decisions().model_copy(update=update)
 
     def suppressed(self) -> Self:
         cases, everyone = (
@@ -131,7 +140,10 @@ def compare(
                 differences={name: difference(name, first, second) for name in paired},
             )
         )
-    return tuple(comparisons)
+    return tuple(
+        each.of_ranks() if models[each.reference].performance.ranks_only else each
+        for each in comparisons
+    )
 
 
 def difference(metric: str, first: Assessment, second: Assessment) -> Estimate:
@@ -147,7 +159,7 @@ def difference(metric: str, first: Assessment, second: Assessment) -> Estimate:
         if metric in first.linearised:
             return first.linearised[metric].minus(second.linearised[metric]).estimate
         gaps = first.replicates[metric] - second.replicates[metric]
-        return percentile_interval(gap, gaps, first.tail)
+        return first.resamples.interval(gap, gaps)
 
     return estimate_of(paired)
 
@@ -160,12 +172,12 @@ def _significance(test: Callable[[], Difference], family: int = 1) -> Significan
     return Significance(statistic=result.statistic, p=result.p, adjusted=min(1, result.p * family))
 
 
-def _verdict(test: Significance) -> Verdict:
+def _verdict(test: Significance, *, lower_is_better: bool = True) -> Verdict:
     if test.adjusted is None or test.statistic is None:
         return Verdict.NOT_ASSESSED
     if test.adjusted >= _ALPHA:
         return Verdict.INDISTINGUISHABLE
-    return Verdict.BETTER if test.statistic < 0 else Verdict.WORSE
+    return Verdict.BETTER if (test.statistic < 0) == lower_is_better else Verdict.WORSE
 
 
 def _loss(first: Assessment, second: Assessment) -> Literal["log_loss", "brier"]:

@@ -30,7 +30,7 @@ from posterisk.stats.forecast import Forecast
 from posterisk.stats.inputs import is_clipped
 from posterisk.stats.metrics import METRICS, metrics_for
 from posterisk.stats.replicates import Replicates
-from posterisk.stats.resampling import Resamples, distance_interval, percentile_interval
+from posterisk.stats.resampling import Resamples, distance_interval
 from posterisk.stats.survival.influence import Linearised
 
 _SET_BY_A_FEW = "No interval: a few rows set this figure, and resampling understates its error."
@@ -56,7 +56,8 @@ class Performance(Measured):
     threshold_range: tuple[float, float] | None  # of the folds', if each chose its own
     treat_all: float  # the net benefit of treating all, at the threshold
     line_p: Estimate | None = None  # with follow-up, of an intercept of 0 and a slope of 1 together
-    brier_parts: BrierParts
+    ranks_only: bool = False  # it is a score, and no risk
+    brier_parts: BrierParts | None
     clipped_rows: Count
     rests_on_clipping: bool  # a risk of 0 or 1 was wrong, so its true log loss is infinite
     curves: Curves
@@ -106,7 +107,7 @@ class Assessment:
     performance: Performance
     replicates: dict[str, Floats]  # by metric, averaged over the repeats within each resample
     linearised: dict[str, Linearised]  # in their place, for the metrics of follow-up
-    tail: float  # the share of replicates beyond each limit
+    resamples: Resamples
 
 
 def assess_model(
@@ -131,7 +132,7 @@ def assess_model(
         forecasts,
         (),
         **{
-            name: _estimate(name, forecasts, replicates.get(name), resamples.tail)
+            name: _estimate(name, forecasts, replicates.get(name), resamples)
             for name in metrics_for(observed)
         },
         threshold_range=(applied.min(), applied.max()) if np.ptp(applied) else None,
@@ -151,11 +152,11 @@ def assess_model(
         across_sites=across_sites(forecasts, tested, sites) if sites else {},
         sites_held_out=tested.sites_held_out,
     )
-    return Assessment(forecasts, performance, replicates, linearised, resamples.tail)
+    return Assessment(forecasts, performance, replicates, linearised, resamples)
 
 
 def _estimate(
-    name: str, forecasts: Sequence[Forecast], replicates: Floats | None, tail: float
+    name: str, forecasts: Sequence[Forecast], replicates: Floats | None, resamples: Resamples
 ) -> Estimate:
     metric = METRICS[name]
     found = averaged([metric.of(forecast) for forecast in forecasts])
@@ -167,5 +168,6 @@ def _estimate(
         return found
     if replicates is None:
         return Estimate(found.estimate, reason=_SET_BY_A_FEW)
-    interval = percentile_interval if metric.limits == "percentile" else distance_interval
-    return interval(found.estimate, replicates, tail)
+    if metric.limits == "percentile":
+        return resamples.interval(found.estimate, replicates)
+    return distance_interval(found.estimate, replicates, resamples.tail)

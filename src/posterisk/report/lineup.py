@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from typing import final
 
 from posterisk.evidence.performance import Performance
-from posterisk.models.keys import Key, words_of
+from posterisk.models.keys import GIVEN, Key, words_of
 from posterisk.models.registry import MODELS
 from posterisk.report.document import Cell
+from posterisk.report.subject import label_of
 from posterisk.study.results import Results
+
+_BASE_COLOUR, _SCORE_COLOURS = "#666666", ("#882255", "#117733", "#999933", "#332288", "#44aa99")
 
 
 @final
@@ -46,12 +49,15 @@ Scored = tuple[Entry, Performance]
 
 @final
 class Lineup:
-    """Iterates over the models that have results, in the plan's order."""
+    """Iterates over the models that have results, in the plan's order, but not their rivals."""
 
     def __init__(self, results: Results) -> None:
         self._results = results
+        self._scores = [key for key, model in results.models.items() if model.ranks_only]
 
     def __getitem__(self, key: str) -> Entry:
+        if key in self._results.rivals or key in self._scores:
+            return self._rival(key)
         model = MODELS.get(Key.parse(key).model) if self._results.command != "evaluate" else None
         if model is not None:
             return Entry(key, *words_of(key), model.colour, dashed=not model.by_default)
@@ -59,8 +65,19 @@ class Lineup:
         look = looks[list(self._results.models).index(key) % len(looks)]
         return Entry(key, key, "", "", look.colour, dashed=not look.by_default)
 
+    def _rival(self, key: str) -> Entry:
+        model, *steps = words_of(key)
+        if (parts := Key.parse(key)).model != GIVEN:
+            return Entry(key, model, steps[0], steps[1], _BASE_COLOUR, dashed=True)
+        scores = [each for each in self._results.models if each.startswith(f"{GIVEN}@")]
+        colour = _SCORE_COLOURS[scores.index(key) % len(_SCORE_COLOURS)]
+        return Entry(key, label_of(self._results, str(parts.tag)), "", "", colour, dashed=True)
+
     def __iter__(self) -> Iterator[Scored]:
-        return ((self[key], performance) for key, performance in self._results.models.items())
+        rivals = self._results.rivals
+        return (
+            (self[key], each) for key, each in self._results.models.items() if key not in rivals
+        )
 
     @property
     def focus(self) -> Scored:

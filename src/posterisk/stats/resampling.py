@@ -10,6 +10,7 @@ from typing import final
 
 import numpy as np
 import scipy
+from numpy.typing import ArrayLike
 
 from posterisk.core.estimates import Estimate
 from posterisk.core.records import Floats, Ints
@@ -100,15 +101,25 @@ class Resamples:
             ]
             return np.asarray(total / self.classes.sum(axis=0))
 
+    def interval(self, estimate: float, replicates: Floats) -> Estimate:
+        """A sample's is corrected for bias, which a few heavy rows give to average precision."""
+        if self._observed.sampling is None or not (usable := np.isfinite(replicates)).any():
+            return percentile_interval(estimate, replicates)
+        below = np.clip(np.mean(np.sign(estimate - replicates[usable]) + 1) / 2, 0.2, 0.8)
+        levels = scipy.special.ndtri([self.tail, 1 - self.tail]) + 2 * scipy.special.ndtri(below)
+        return percentile_interval(estimate, replicates, scipy.special.ndtr(levels))
 
-def percentile_interval(estimate: float, replicates: Floats, tail: float = _TAIL) -> Estimate:
+
+def percentile_interval(
+    estimate: float, replicates: Floats, levels: ArrayLike = (_TAIL, 1 - _TAIL)
+) -> Estimate:
     """The percentiles of the replicates; NaN marks an unusable resample."""
     usable = replicates[np.isfinite(replicates)]
     lost = len(replicates) - len(usable)
     note = f"It was undefined in {lost:,} of {len(replicates):,} resamples." if lost else None
     if lost > _MAX_UNUSABLE * len(replicates):
         return Estimate(estimate, reason=f"No interval. {note}")
-    low, high = np.quantile(usable, [tail, 1 - tail]).tolist()
+    low, high = np.quantile(usable, np.asarray(levels)).tolist()
     if high - low <= 1e-12 * abs(high):
         return Estimate(estimate, reason=NO_VARIATION)
     return Estimate(estimate, low, high, reason=note)

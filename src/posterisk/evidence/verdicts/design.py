@@ -24,7 +24,8 @@ _POOLING_GAP = 0.02
 
 def design_findings(evidence: Evidence, observed: Observed) -> Iterator[Finding]:
     assessed, model = evidence.assessed, evidence.models[evidence.focus]
-    yield validation_size_finding(observed, assessed.needed)
+    if not model.ranks_only:
+        yield validation_size_finding(observed, assessed.needed)
     if assessed.unusable_resamples:
         yield Finding(
             code="unusable-resamples",

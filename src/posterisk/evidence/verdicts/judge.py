@@ -8,8 +8,8 @@ from posterisk.core.findings import Finding
 from posterisk.core.phrases import phrase
 from posterisk.evidence.assess import Evidence
 from posterisk.evidence.group_names import with_named_groups
-from posterisk.evidence.verdicts.answer import Judgement
 from posterisk.evidence.verdicts.calibration import LineRepair, calibrated, subgroup_findings
+from posterisk.evidence.verdicts.contrasts import planned_answers
 from posterisk.evidence.verdicts.design import design_findings, output_findings, ranking_findings
 from posterisk.evidence.verdicts.rivals import beats, bettered
 from posterisk.evidence.verdicts.usefulness import referral_rate, referral_value, useful
@@ -33,9 +33,11 @@ def judged(
 ) -> Evidence:
     """With findings and answers on its focus. Risks made elsewhere each get findings."""
     elsewhere = command == "evaluate"
-    subjects = list(evidence.models) if elsewhere else [evidence.focus]
+    risks = [key for key, model in evidence.models.items() if not model.ranks_only]
+    subjects = risks if elsewhere else [evidence.focus]
     unit = "patient" if observed.units == len(observed) else "row"
-    judgements: list[Judgement] = []
+    labels = {name: words.label for name, words in cohort.words.items()} if cohort else {}
+    judgements = list(planned_answers(evidence, lambda column: labels.get(column) or column))
     findings: list[Finding] = []
     for key in subjects:
         model, rivals = evidence.models[key], [b for b in baselines if key not in (b, "single")]
@@ -46,7 +48,9 @@ def judged(
         judgements += [beats(evidence, key, baseline) for baseline in rivals]
         if key == evidence.focus:
             label = str if elsewhere else label_of
-            judgements += filter(None, [bettered(evidence, key, rivals, label)])
+            judgements += filter(
+                None, [bettered(evidence, key, [*rivals, *evidence.rivals], label)]
+            )
         findings += [*ranking_findings(key, model), *subgroup_findings(key, model)]
         if referral := evidence.referral.get(key):
             judgements.append(referral_value(key, referral, unit))

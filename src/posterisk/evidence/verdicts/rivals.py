@@ -107,17 +107,13 @@ def _headline(evidence: Evidence, key: str, metric: str) -> float:
     return nan if value is None else value
 
 
-def _p(comparison: Comparison) -> str:
-    p = comparison.loss_test.adjusted or 0
-    return ("p < 0.001" if p < 0.001 else f"p = {numbers.p_value(p)}").replace(" ", "\u00a0")
-
-
 def _figures(evidence: Evidence, key: str, rival: str) -> str:
     """The rival's loss beside the model's, and the test of their gap."""
     comparison = _against(evidence, key)[rival][1]
+    p = numbers.p_phrase(comparison.loss_test.adjusted or 0)
     own, other = (_headline(evidence, each, comparison.loss) for each in (key, rival))
     if isnan(own + other):
-        return _p(comparison)
+        return p
     style = numbers.four if numbers.fixed(own) == numbers.fixed(other) else numbers.fixed
     loss = "log loss" if comparison.loss == "log_loss" else "Brier score"
-    return f"{loss} {style(other)} to this model's {style(own)}, {_p(comparison)}"
+    return f"{loss} {style(other)} to this model's {style(own)}, {p}"

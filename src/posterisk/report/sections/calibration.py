@@ -97,7 +97,7 @@ def _tables(results: Results, lineup: Lineup) -> Iterator[ReportTable]:
                 "Brier score": cells.metric("brier", model["brier"]),
                 **{
                     name.capitalize(): cells.number(part, numbers.four)
-                    for name, part in model.brier_parts
+                    for name, part in model.brier_parts or ()
                 },
                 "Rows at 0 or 1": cells.count(model.clipped_rows),
             }

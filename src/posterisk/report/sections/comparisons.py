@@ -16,7 +16,7 @@ from posterisk.report.subject import if_timed
 from posterisk.stats.metrics import METRICS
 from posterisk.study.results import Results
 
-_VERDICTS = {
+VERDICTS = {
     Verdict.BETTER: Cell("Better", tone="good"),
     Verdict.WORSE: Cell("Worse", tone="bad"),
     Verdict.INDISTINGUISHABLE: Cell("No clear gap", tone="none"),
@@ -101,7 +101,7 @@ def _tables(results: Results, lineup: Lineup, sites: str) -> Iterator[ReportTabl
 
     verdicts: list[Row] = [
         pair(each)
-        | {"Verdict": _VERDICTS[each.verdict]}
+        | {"Verdict": VERDICTS[each.verdict]}
         | _gaps(each, "log_loss")
         | {"p, loss": _p(each.loss_test)}
         | _gaps(each, "auc")

@@ -16,20 +16,26 @@ from posterisk.stats.intervals import joint_p, wald, wald_ratio
 from posterisk.stats.newton import invert, maximise
 from posterisk.stats.survival.follow_up import FollowUp
 from posterisk.stats.survival.incidence import incidence
-from posterisk.stats.survival.influence import Linearised
+from posterisk.stats.survival.influence import Linearised, by_unit
 from posterisk.stats.survival.pseudo_values import pseudo_values
 
 
 def oe_ratio(follow_up: FollowUp, risk: Floats) -> Estimate:
-    """The observed risk over the mean risk, which is taken as fixed, with limits symmetric in
-    the logarithm. Above 1, risks are too low.
+    """The observed risk over the mean risk, with limits symmetric in the logarithm.
+
+    Above 1, risks are too low. The mean risk is taken as fixed, as is usual, except in a sample,
+    where the weights and clusters move both together.
     """
     observed, expected = incidence(follow_up), float(np.average(risk, weights=follow_up.weight))
     if not observed.value:
         raise NotEstimable("No row has the event.")
     if expected < CLIP:
         raise NotEstimable("Every risk is 0, so no event is expected.")
-    return wald_ratio(observed.value / expected, observed.se / observed.value, follow_up.df)
+    relative = observed.influence / observed.value if observed.se else 0 * observed.influence
+    if follow_up.sampling:
+        weight = follow_up.weight / follow_up.weight.sum()
+        relative = relative - by_unit(follow_up, weight * (risk / expected - 1))
+    return wald_ratio(observed.value / expected, float(np.linalg.norm(relative)), follow_up.df)
 
 
 def cloglog(risk: Floats) -> Floats:

@@ -1,0 +1,94 @@
+"""Does the marker add anything, and does the model beat the score in use?"""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from posterisk.core import numbers
+from posterisk.core.estimates import Estimate, estimate_of
+from posterisk.core.findings import Finding, Status
+from posterisk.core.phrases import phrase
+from posterisk.core.wording import listed, when
+from posterisk.evidence.assess import Evidence
+from posterisk.evidence.comparisons import Comparison, Verdict
+from posterisk.evidence.contrasts import Contrast
+from posterisk.evidence.verdicts.answer import Judgement, Tone
+from posterisk.stats.metrics import METRICS
+
+# A gain is ruled out when even its far limit is under this share of the rival's loss.
+_NEGLIGIBLE = 0.005
+
+
+def planned_answers(evidence: Evidence, label: Callable[[str], str]) -> Iterator[Judgement]:
+    """`label` names a column."""
+    by_pair = {(each.model, each.reference): each for each in evidence.comparisons}
+    for each in evidence.contrasts:
+        if each.model == evidence.focus:
+            yield _answer(each, by_pair[each.model, each.rival], evidence, label)
+
+
+def _answer(
+    asked: Contrast, paired: Comparison, evidence: Evidence, label: Callable[[str], str]
+) -> Judgement:
+    names = listed(map(label, asked.columns), most=3)
+    if asked.topic == "added":
+        question = f"{'Do' if asked.columns[1:] else 'Does'} {names} add anything?"
+        code, lead = "added-value", f"With {names}"
+        repair = phrase("Report it. For a simpler model, use {drop}.", drop=asked.columns)
+    else:
+        question, code = f"Does it beat {names}?", f"gain-over-{asked.rival}"
+        lead = f"Against {names}{when(asked.crossings, ', recalibrated')}"
+        repair = phrase("Report it, and consider keeping to the score.")
+    finding = partial(Finding, code=code, subject=asked.model, columns=asked.columns)
+    test = paired.loss_test if asked.crossings else paired.delong
+    if doubt := asked.doubt or when(paired.verdict is Verdict.NOT_ASSESSED, test.reason or ""):
+        found = finding(status=Status.NOT_ASSESSED, message=f"{question} {doubt}")
+        return Judgement(found, question, "Not assessed", "none", doubt)
+    status, answer, tone = _outcome(paired, evidence)
+    gaps = [
+        _gap(name, paired, evidence) for name in [paired.loss] * bool(asked.crossings) + ["auc"]
+    ]
+    figures = f"{lead}: {', '.join(gaps)}; {numbers.p_phrase(test.adjusted or 0)}."
+    message = f"{question} {answer}. {figures}"
+    found = finding(status=status, message=message, repair=repair if tone == "bad" else None)
+    if asked.crossings is None:
+        return Judgement(found, question, answer, tone, figures)
+    moved = asked.crossings
+    up, down = (
+        numbers.whole(sum(each.count or 0 for each in way))
+        for way in ((moved.cases_up, moved.controls_up), (moved.cases_down, moved.controls_down))
+    )
+    benefit = _signed(paired.differences["net_benefit"], numbers.points)
+    decisions = f"Net benefit {benefit} per 100, as {up} cross the threshold up and {down} down."
+    reveals = (
+        *moved.sides,
+        *(n for key in (asked.model, asked.rival) for n in evidence.models[key].cells),
+    )
+    return Judgement(found, question, answer, tone, f"{figures} {decisions}", reveals)
+
+
+def _outcome(paired: Comparison, evidence: Evidence) -> tuple[Status, str, Tone]:
+    if paired.verdict is Verdict.BETTER:
+        return Status.PASS, "Yes", "good"
+    best = paired.differences.get(paired.loss, Estimate()).low
+    ruled_out = (
+        best is not None
+        and not evidence.assessed.sites_held_out
+        and -best < _NEGLIGIBLE * evidence.models[paired.reference][paired.loss].value
+    )
+    if paired.verdict is Verdict.WORSE or ruled_out or paired.loss_test.p == 1:
+        return Status.CONCERN, "No", "bad"
+    return Status.NOT_ASSESSED, "Not clearly", "doubt"
+
+
+def _gap(metric: str, paired: Comparison, evidence: Evidence) -> str:
+    """With held-out sites it is between the means over them, which the test is of too."""
+    gap = paired.differences[metric]
+    if evidence.assessed.sites_held_out:
+        own, other = (evidence.models[k].headline(metric) for k in (paired.model, paired.reference))
+        gap = estimate_of(lambda: own.value - other.value)
+    name = "log loss" if metric == "log_loss" else METRICS[metric].label
+    return f"{name} {_signed(gap, numbers.fixed)}"
+
+
+def _signed(gap: Estimate, style: numbers.Style) -> str:
+    return numbers.with_limits(gap, lambda value: when(value > 0, "+") + style(value))
