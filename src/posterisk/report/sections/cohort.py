@@ -49,11 +49,7 @@ def _joined(predictor: Characteristic) -> Iterator[dict[str, object]]:
 
 def _flow(results: Results) -> ReportTable:
     cohort, excluded, assessed = results.cohort, results.excluded, results.assessed
-    left_out = {
-        "Excluded: outside the stratum": excluded.outside_stratum,
-        "Excluded: no outcome": excluded.no_outcome,
-        "Excluded: a risk is missing": excluded.no_risk,
-    }
+    left_out = {f"Excluded: {why}": rows for why, rows in excluded.by_reason.items()}
     rows: list[Row] = [
         {"Stage": stage, "Rows": cells.count(n)} for stage, n in left_out.items() if n != 0
     ]
