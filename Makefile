@@ -28,7 +28,8 @@ benchmark: .venv/installed
 	for name in intervals coverage horizon_coverage hard_cohorts explanation networks \
 		replications service scale thinning; \
 		do $(BIN)/python -m benchmarks.$$name || exit; done
-	for name in accuracy fidelity familiarity unknown_values resampling speed horizon_cost; \
+	for name in accuracy fidelity familiarity unknown_values resampling speed horizon_cost \
+		sampled_fits; \
 		do $(BIN)/python -m benchmarks.$$name $(COHORTS) || exit; done
 	$(BIN)/python -m benchmarks.horizon_accuracy $(SURVIVAL)
 	$(BIN)/python -m benchmarks.studies $(COHORTS) "$$(mktemp -d)"

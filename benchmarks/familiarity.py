@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.cohorts import listed_cohorts
+from posterisk.models.dealing import assign_folds
 from posterisk.models.frames import code_frame, infer_predictors
-from posterisk.models.training import assign_folds
 from posterisk.scoring.familiarity import fit_familiarity
 from posterisk.scoring.shift import ShiftMonitor
 

@@ -4,8 +4,9 @@ from scipy.special import expit, logit
 
 from posterisk.cohort.schema import Predictor
 from posterisk.cohort.target import BinaryTarget
+from posterisk.models.dealing import assign_folds
 from posterisk.models.registry import MODELS
-from posterisk.models.training import Training, assign_folds
+from posterisk.models.training import Training
 
 
 def learned(name, truth, rows=3000, **settings):

@@ -30,7 +30,13 @@ def named(estimator):
     return type(estimator).__name__
 
 
-@parametrize_with_checks(ESTIMATORS)
+NOT_COUNTS = {
+    "check_sample_weight_equivalence_on_dense_data": "Sampling weights are not counts: a weight of "
+    "two is one patient's evidence, and two rows are two patients'."
+}
+
+
+@parametrize_with_checks(ESTIMATORS, expected_failed_checks=lambda _: NOT_COUNTS)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 

@@ -10,10 +10,10 @@ from posterisk.evidence.stability import instability
 from posterisk.models.keys import Key
 from posterisk.scoring.summary import Summary
 from posterisk.stats.forecast import Forecast
-from posterisk.study.development import screened
 from posterisk.study.engine import fit_and_assess, study_data
 from posterisk.study.jobs import BootstrapJob
 from posterisk.study.preparation import prepare
+from posterisk.study.screening import screened
 from posterisk.study.splits import bootstrap_rows
 from tests.simulated import quick_plan, simulated_cohort
 

@@ -15,6 +15,7 @@ from posterisk.cohort.target import BinaryTarget, TimeToEvent
 from posterisk.core.findings import Finding
 from posterisk.core.records import Floats
 from posterisk.models.diagnostics import Diagnostics, Mixing
+from posterisk.models.effective_sample import effective
 from posterisk.models.event_times import (
     ByHorizon,
     censoring_weighted,
@@ -52,11 +53,14 @@ class RiskClassifier(ClassifierMixin, TableEstimator, ABC):  # type: ignore[misc
 
     def learn(self, training: Training, rng: np.random.Generator) -> Fit:
         """Fit on coded rows, leaving the estimator unchanged. Studies call this directly."""
+        training = training.taught
         if not isinstance(training.target, TimeToEvent):
-            return checked(self)._learn(training, rng)
+            return checked(self)._learn(effective(training, rng), rng)
         if training.class_weights or training.smote:
             raise ValueError("Event times cannot be rebalanced.")
-        return checked(self)._learn_event_times(tamed(training), training.target, rng)
+        return checked(self)._learn_event_times(
+            effective(tamed(training), rng), training.target, rng
+        )
 
     def _learn_event_times(
         self, training: Training, target: TimeToEvent, rng: np.random.Generator
@@ -75,8 +79,17 @@ class RiskClassifier(ClassifierMixin, TableEstimator, ABC):  # type: ignore[misc
         known = fit.diagnostics
         return probed(known, fit.posterior, training, rng) if self._is_probed else known
 
-    def fit(self, X: Tabular, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Fit on an array or data frame. Rows that share a `groups` value are one patient's."""
+    def fit(
+        self,
+        X: Tabular,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Fit on an array or data frame. Rows that share a `groups` value are one patient's.
+
+        `sample_weight` holds sampling weights, which are not counts: their scale changes nothing.
+        """
         values, labels = self._code_training(X, y)
         labels = column_or_1d(labels, warn=True)
         check_consistent_length(values, labels, groups)
@@ -86,7 +99,8 @@ class RiskClassifier(ClassifierMixin, TableEstimator, ABC):  # type: ignore[misc
             raise ValueError("Only binary classification is supported.")
         if len(self.classes_) < 2:
             raise ValueError("The outcome has one class only; a risk model needs both.")
-        self._fit = self.learn(*self._training(values, BinaryTarget(outcome), groups))
+        target = BinaryTarget(outcome)
+        self._fit = self.learn(*self._training(values, target, groups, sample_weight))
         return self
 
     def _risk_draws(self, X: Tabular) -> Floats:

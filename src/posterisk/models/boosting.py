@@ -12,7 +12,7 @@ from posterisk.core.records import Floats
 from posterisk.models.base import Fit, RiskClassifier
 from posterisk.models.design import Design, design_of
 from posterisk.models.diagnostics import Diagnostics, Importance
-from posterisk.models.encoders import fit_encoding, z_score
+from posterisk.models.encoders import encode, z_score
 from posterisk.models.event_times import ByHorizon
 from posterisk.models.settings import AtLeastOne, Several
 from posterisk.models.training import Training
@@ -48,9 +48,7 @@ def _xgboost() -> Any:
 
 def _encode(training: Training) -> Encoding:
     # Trees do not mind outliers, so nothing is clipped.
-    return fit_encoding(
-        training.once.values, training.predictors, lambda index, x: [z_score(index, x, limit=None)]
-    )
+    return encode(training, lambda index, x: [z_score(index, x, limit=None)])
 
 
 def _matrix(design: Design) -> Any:
@@ -92,7 +90,7 @@ class BoostingClassifier(RiskClassifier):
         if isinstance(trees, ByHorizon):
             trees, scale = trees.posteriors[trees.horizon], "log-odds by the first horizon"
         assert isinstance(trees, _Trees)
-        rows = rng.permutation(len(training.target))[:_MOST_EXPLAINED]
+        rows = training.typical_rows(_MOST_EXPLAINED, rng)
         inputs = _xgboost().DMatrix(trees.encoding.apply(training.values[rows]), nthread=1)
         by_input = trees.booster.predict(inputs, pred_contribs=True)[:, :-1]
         sources = np.array(trees.encoding.sources)

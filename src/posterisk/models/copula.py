@@ -1,4 +1,4 @@
-"""Fit the predictors' joint distribution to training rows."""
+"""Fit the predictors' joint distribution in the population that training rows stand for."""
 
 from collections.abc import Sequence
 from math import factorial
@@ -6,12 +6,14 @@ from math import factorial
 import numpy as np
 import scipy
 
+from posterisk.cohort.target import sampling_weight
 from posterisk.core.counts import PRIVACY_FLOOR
 from posterisk.core.records import Floats
 from posterisk.models.mixture import fit_mixture
 from posterisk.models.training import Training
 from posterisk.scoring.joint import FILLS, PAIR_RANKS, Joint
 from posterisk.scoring.margin import Margin
+from posterisk.scoring.population import shares_below
 from posterisk.scoring.profile import quantiles, winsorised
 
 _MOST_ROWS = 20_000
@@ -26,10 +28,11 @@ def fit_joint(training: Training, states: Sequence[int], rng: np.random.Generato
     if len(training.values) > _MOST_ROWS:
         training = training.take(rng.choice(len(training.values), _MOST_ROWS, replace=False))
     blank = np.isnan(training.values[:, list(states)]) * 1.0
-    margins = (*margins_of(training.once), *(_stepped(np.array([0, 1]), x) for x in blank.T))
+    weight = sampling_weight(training.target)
+    margins = (*margins_of(training.once), *(_stepped(np.arange(2.0), x, weight) for x in blank.T))
     values = np.hstack([training.values, blank])
     scores = np.column_stack([m.score(x) for m, x in zip(margins, values.T, strict=True)])
-    correlation = _latent_correlation(_pairwise_correlation(scores), margins)
+    correlation = _latent_correlation(_pairwise_correlation(scores, weight), margins)
     # The more predictors there are for the rows, the less a near-exact relation can be trusted.
     least = np.clip(len(margins) / (2 * len(np.unique(training.patient))), 0.005, 0.3)
     mixture = fit_mixture(margins, values, training, _definite(correlation, least), rng)
@@ -46,6 +49,7 @@ def margins_of(training: Training) -> list[Margin]:
 def _margin(x: Floats, training: Training, *, is_number: bool) -> Margin:
     known = ~np.isnan(x)
     x, event, patient = x[known], training.target.event[known], training.patient[known]
+    weight = sampling_weight(training.target)[known]
     if len(x) < PRIVACY_FLOOR:
         return _CONSTANT
     if not is_number:
@@ -54,13 +58,14 @@ def _margin(x: Floats, training: Training, *, is_number: bool) -> Margin:
         rate = (np.bincount(level, event) + PRIVACY_FLOOR * event.mean()) / (
             np.bincount(level) + PRIVACY_FLOOR
         )
-        return _stepped(levels[np.argsort(rate, kind="stable")], x)
-    ordered = np.sort(winsorised(x))
+        return _stepped(levels[np.argsort(rate, kind="stable")], x, weight)
+    tame = winsorised(x)
+    ordered = np.sort(tame)
     # A pile, as at a limit of detection, must be a knot exactly. Its value is no one patient's.
     exact = np.quantile(ordered, _KNOT_LEVELS, method="nearest")
     is_pile = [len(np.unique(patient[x == each])) >= PRIVACY_FLOOR for each in exact]
     knots = np.unique(np.where(is_pile, exact, quantiles(ordered, _KNOT_LEVELS)))
-    below, through = (np.searchsorted(ordered, knots, side) / len(x) for side in ("left", "right"))
+    below, through = shares_below(tame, knots, weight)
     below[0], through[-1] = 0, 1
     if len(knots) > 1:
         # An end that held no rows would lie at an infinite latent, and stretch its neighbours.
@@ -75,20 +80,23 @@ def _margin(x: Floats, training: Training, *, is_number: bool) -> Margin:
     )
 
 
-def _stepped(levels: Floats, x: Floats) -> Margin:
-    edges = np.cumsum([0, *(np.mean(x == level) for level in levels)]).round(4).clip(max=1).tolist()
+def _stepped(levels: Floats, x: Floats, weight: Floats) -> Margin:
+    shares = [np.average(x == level, weights=weight) for level in levels]
+    edges = np.cumsum([0, *shares]).round(4).clip(max=1).tolist()
     return Margin(knots=levels.tolist(), below=edges[:-1], through=edges[1:])
 
 
-def _pairwise_correlation(scores: Floats) -> Floats:
+def _pairwise_correlation(scores: Floats, weight: Floats) -> Floats:
     """Each pair's, on the rows that have both. It shrinks to 0 when they are very few."""
     known, x = ~np.isnan(scores) * 1.0, np.nan_to_num(scores)
-    rows = (known.T @ known).clip(1)
-    mean = x.T @ known / rows
-    variance = (x**2).T @ known / rows - mean**2
+    weight = (weight / weight.mean())[:, None]
+    rows, total = (known.T @ known).clip(1), (known.T @ (weight * known)).clip(1e-12)
+    mean = x.T @ (weight * known) / total
+    variance = (x**2).T @ (weight * known) / total - mean**2
+    covariance = x.T @ (weight * x) / total - mean * mean.T
     scale = np.sqrt((variance * variance.T).clip(1e-12))
     varies = np.minimum(variance, variance.T) > 1e-9
-    return np.asarray(varies * (x.T @ x / rows - mean * mean.T) / scale * rows / (rows + 3))
+    return np.asarray(varies * covariance / scale * rows / (rows + 3))
 
 
 def _latent_correlation(observed: Floats, margins: Sequence[Margin]) -> Floats:

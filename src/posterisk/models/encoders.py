@@ -6,8 +6,10 @@ from statistics import NormalDist
 import numpy as np
 
 from posterisk.cohort.schema import Predictor
+from posterisk.cohort.target import sampling_weight
 from posterisk.core.counts import PRIVACY_FLOOR
 from posterisk.core.records import Floats
+from posterisk.models.training import Training
 from posterisk.scoring.encoding import (
     MISSING_LEVEL,
     Encoding,
@@ -77,27 +79,39 @@ def _two_valued(predictor: int, x: Floats, distinct: Floats) -> Step:
     )
 
 
-def _indicators(predictor: int, x: Floats) -> Indicators:
-    levels, counts = np.unique(np.nan_to_num(x, nan=MISSING_LEVEL).astype(int), return_counts=True)
+def _indicators(predictor: int, x: Floats, weight: Floats) -> Indicators:
+    levels, level = np.unique(np.nan_to_num(x, nan=MISSING_LEVEL).astype(int), return_inverse=True)
     first = int(len(levels) == 2)
     return Indicators(
         predictor=predictor,
         levels=tuple(levels[first:].tolist()),
-        shares=tuple(counts[first:] / len(x)),
+        shares=tuple(np.bincount(level, weight)[first:] / weight.sum()),
         omitted=int(levels[0]) if first else None,
     )
+
+
+def _standardised(predictor: int, x: Floats) -> list[Step]:
+    return [z_score(predictor, x)]
+
+
+def encode(training: Training, continuous: ContinuousSteps = _standardised) -> Encoding:
+    """A new level is scored as the average one, so the levels' shares are the population's."""
+    once = training.once
+    return fit_encoding(once.values, once.predictors, continuous, sampling_weight(once.target))
 
 
 def fit_encoding(
     values: Floats,
     predictors: Sequence[Predictor],
-    continuous: ContinuousSteps = lambda predictor, x: [z_score(predictor, x)],
+    continuous: ContinuousSteps = _standardised,
+    weight: Floats | None = None,
 ) -> Encoding:
     """Encode every predictor; `continuous` gives the steps for a number with over two values."""
     steps: list[Step] = []
+    weight = np.ones(len(values)) if weight is None else weight
     for index, (predictor, x) in enumerate(zip(predictors, values.T, strict=True)):
         if predictor.kind == "category":
-            steps.append(_indicators(index, x))
+            steps.append(_indicators(index, x, weight))
             continue
         missing = np.isnan(x)
         distinct = np.unique(x[~missing])

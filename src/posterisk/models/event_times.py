@@ -13,7 +13,7 @@ from posterisk.core.records import Floats
 from posterisk.core.wording import listed
 from posterisk.models import cox
 from posterisk.models.design import Design, plain_design, with_intercept
-from posterisk.models.encoders import fit_encoding
+from posterisk.models.encoders import encode
 from posterisk.models.intervals import Spells
 from posterisk.models.training import Training
 from posterisk.scoring.heads import HazardHead
@@ -61,12 +61,13 @@ def tamed(training: Training) -> Training:
 
 def censoring_weighted(training: Training, target: TimeToEvent, horizon: float) -> Training:
     """The rows whose outcome by the horizon is known, weighted to stand for those censored."""
-    observed = target.observed(training.patient, horizon)
+    follow_up = target.follow_up(training.patient, horizon)
+    observed = follow_up.observed()
     observed.require_both_outcomes()
     weighted = replace(
         training,
-        target=BinaryTarget(observed.event.astype(np.int64)),
-        row_weight=observed.weight * training.weight,
+        target=BinaryTarget(observed.event.astype(np.int64), target.sampling),
+        row_weight=follow_up.censoring_weight,
     )
     return weighted.take(np.flatnonzero(observed.weight))
 
@@ -76,7 +77,7 @@ def one_cause(training: Training, spells: Spells, cause: int) -> Training:
     assert isinstance(training.target, TimeToEvent)
     last = float(spells.ends[-1])
     time, event = training.target.time.clip(max=last), (spells.cause == cause).astype(np.int64)
-    return replace(training, target=TimeToEvent(time, event, (last,)))
+    return replace(training, target=TimeToEvent(time, event, (last,), training.target.sampling))
 
 
 def on_baseline_clock(training: Training, rng: np.random.Generator) -> Training:
@@ -86,19 +87,24 @@ def on_baseline_clock(training: Training, rng: np.random.Generator) -> Training:
     """
     target = training.target
     assert isinstance(target, TimeToEvent)
-    design = with_intercept(
-        plain_design(training, fit_encoding(training.once.values, training.predictors))
-    )
+    clock, _ = expected_events(with_intercept(plain_design(training, encode(training))), rng)
+    return replace(training, target=replace(target, time=clock, horizons=(np.inf,)))
+
+
+def expected_events(design: Design, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """A pilot Cox regression's cumulative baseline hazard at each row's time, and its ratio."""
+    time, outcome = design.time, design.outcome
+    assert time is not None
     # A sample of each outcome keeps the pilot quick, and has events however rare they are.
-    kept = rng.random(len(target)) * np.bincount(design.outcome)[design.outcome] < _MOST_PILOT_ROWS
-    share = np.bincount(design.outcome[kept]) / np.bincount(design.outcome).clip(1)
-    weight = design.weight / share[design.outcome]
-    sample = Design(design.inputs[kept], design.outcome[kept], weight[kept], target.time[kept])
+    kept = rng.random(len(time)) * np.bincount(outcome)[outcome] < _MOST_PILOT_ROWS
+    share = np.bincount(outcome[kept]) / np.bincount(outcome).clip(1)
+    weight = design.weight / share[outcome]
+    sample = Design(design.inputs[kept], outcome[kept], weight[kept], time[kept])
     ratio = HazardHead.ratio(design.inputs @ cox.mode(sample, _PILOT_PENALTY), 0.0)
-    step = np.unique(target.time, return_inverse=True)[1]
+    step = np.unique(time, return_inverse=True)[1]
     at_risk = tail_sums(np.bincount(step, design.weight * ratio).astype(np.float64))
-    rise = np.bincount(step, design.weight * design.outcome) / at_risk
-    return replace(training, target=TimeToEvent(rise.cumsum()[step], target.cause, (np.inf,)))
+    rise = np.bincount(step, design.weight * outcome) / at_risk
+    return rise.cumsum()[step], ratio
 
 
 def proportional_hazards(

@@ -6,17 +6,18 @@ from typing import final
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
-from posterisk.core.records import Floats
+from posterisk.core.records import Floats, Ints
 from posterisk.models.base import Fit, RiskClassifier
 from posterisk.models.design import Design, design_of
 from posterisk.models.diagnostics import Diagnostics, Importance
-from posterisk.models.encoders import fit_encoding
+from posterisk.models.encoders import encode
 from posterisk.models.settings import AtLeastOne
 from posterisk.models.training import Training
 from posterisk.scoring.encoding import Encoding
 
 # Bounds each tree's time and memory on a very large cohort.
 _MOST_DRAWN = 50_000
+_BAGGED = 1 - np.exp(-1)  # the share of patients in a bootstrap sample
 
 
 @final
@@ -34,6 +35,22 @@ class Forest:
 
     def risk_draws(self, values: Floats) -> Floats:
         return self.risk_of(self.encoding.apply(values))[None]
+
+
+def _copies(patient: Ints, weight: Floats | None, rng: np.random.Generator) -> Floats:
+    """How much each row counts in one tree, on average once.
+
+    A pure leaf ignores weights, so sampling weights set each patient's chance of entering instead.
+    """
+    patients = patient.max() + 1
+    if weight is None or not np.ptp(weight):
+        drawn = rng.integers(patients, size=min(patients, _MOST_DRAWN))
+        return np.bincount(drawn, minlength=patients)[patient].astype(np.float64)
+    own = np.bincount(patient, weight) / np.bincount(patient)
+    chance = (own * min(_BAGGED * own.sum() / (own @ own), _MOST_DRAWN / own.sum())).clip(max=1)
+    entered = rng.random(patients) < chance
+    entered[own.argmax()] |= not entered.any()
+    return np.asarray((entered / chance)[patient])
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -54,12 +71,10 @@ class GrowsForest:
         patient = np.unique(training.patient, return_inverse=True)[1]
         synthetic = len(design.outcome) - len(patient)
         patient = np.append(patient, patient.max() + 1 + np.arange(synthetic))
-        patients = patient.max() + 1
         inputs = design.inputs.astype(np.float32)
         trees, total, votes = [], np.zeros(len(patient)), np.zeros(len(patient))
         for _ in range(self.trees):
-            drawn = rng.integers(patients, size=min(patients, _MOST_DRAWN))
-            copies = np.bincount(drawn, minlength=patients)[patient]
+            copies = _copies(patient, design.weight if training.survey else None, rng)
             tree = DecisionTreeClassifier(
                 max_features="sqrt",
                 max_depth=self.depth,
@@ -81,7 +96,7 @@ class ForestClassifier(GrowsForest, RiskClassifier):
     """Risk is the mean over trees of the share of events in the patient's leaf."""
 
     def _learn(self, training: Training, rng: np.random.Generator) -> Fit:
-        encoding = fit_encoding(training.once.values, training.predictors)
+        encoding = encode(training)
         design = design_of(training, encoding, rng)
         forest, _ = self._grow(training, encoding, design, rng)
         by_input = np.mean([tree.feature_importances_ for tree in forest.trees], axis=0)

@@ -1,7 +1,7 @@
 """Tables given to an estimator: one predictor per column, by position, typed by dtype."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any
@@ -19,6 +19,8 @@ from posterisk.cohort.target import Target
 from posterisk.core.errors import PosteriskError
 from posterisk.core.records import Floats
 from posterisk.models.training import Training
+from posterisk.stats.inputs import vector
+from posterisk.stats.sampling import Sampling
 from posterisk.tables.cells import spell
 
 Tabular = pd.DataFrame | ArrayLike
@@ -105,6 +107,15 @@ def _levels(predictor: Predictor, column: pd.Series) -> Floats:
     return codes.take(positions)
 
 
+def _weights(given: ArrayLike, target: Target) -> Floats:
+    weight = vector(given, "sample_weight", len(target))
+    if not (np.isfinite(weight).all() and weight.min() >= 0):
+        raise ValueError("sample_weight must be finite and not negative.")
+    if len(np.unique(target.event[weight > 0])) < len(np.unique(target.event)):
+        raise ValueError("sample_weight is zero for a whole class; a risk model needs both.")
+    return np.asarray(weight / weight.max())
+
+
 @dataclass(eq=False, repr=False, kw_only=True)
 class TableEstimator(BaseEstimator):  # type: ignore[misc]
     """Takes arrays, or data frames with text and missing values."""
@@ -124,13 +135,15 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         return values, y
 
     def _training(
-        self, values: Floats, target: Target, groups: ArrayLike | None
+        self, values: Floats, target: Target, groups: ArrayLike | None, weight: ArrayLike | None
     ) -> tuple[Training, np.random.Generator]:
         patient = np.arange(len(target))
         if groups is not None:
             if pd.isna(np.asarray(groups)).any():
                 raise ValueError("`groups` has missing values; give each such row its own.")
             patient = np.unique(np.asarray(groups), return_inverse=True)[1]
+        if weight is not None:
+            target = replace(target, sampling=Sampling.of(_weights(weight, target), patient))
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
         return Training(self._predictors, values, target, patient), rng
 

@@ -56,7 +56,7 @@ def _chained(training: Training, missing: Bools, sweeps: int, rng: np.random.Gen
     values = training.values.copy()
     scores = [m.score(x) for m, x in zip(margins_of(training), values.T, strict=True)]
     not_measured = (np.isnan(values) & ~missing).T
-    outcome = [x for x in _outcome(training) if np.ptp(x)]
+    outcome = [x for x in (*_outcome(training), _design(training)) if np.ptp(x)]
     others = [*not_measured[not_measured.any(axis=1)], np.ones(len(values)), *outcome]
     design = np.nan_to_num(np.column_stack([*scores, *others]))
     for column in np.tile(np.flatnonzero(missing.any(axis=0)), sweeps):
@@ -82,6 +82,13 @@ def _outcome(training: Training) -> list[Floats]:
         return [target.event.astype(float)]
     rank = scipy.stats.rankdata(target.time) / (len(target) + 1)
     return [(target.cause == EVENT) * 1.0, (target.cause == COMPETING) * 1.0, -np.log1p(-rank)]
+
+
+def _design(training: Training) -> Floats:
+    """A row's weight may tell of its values, so donors are matched on that too."""
+    if training.survey is None:
+        return np.zeros(len(training.values))
+    return np.asarray(np.log(training.survey.weight / training.survey.weight.mean()))
 
 
 def _precision(x: Floats, y: Floats, outcomes: int) -> Floats:

@@ -41,7 +41,7 @@ class Spells:
             raise PosteriskError(phrase(message))
         ends = _ends(time, cause, target.horizons)
         last = np.searchsorted(ends, time)
-        time = np.maximum(_untied(time, cause), np.append(0, ends)[last])
+        time = np.maximum(_untied(time, cause, weight / weight.max()), np.append(0, ends)[last])
         return cls(ends, time, last, cause, weight)
 
     @property
@@ -79,13 +79,13 @@ def _ends(time: Floats, cause: Ints, horizons: tuple[float, ...]) -> Floats:
     return np.unique([*cuts[cuts < longest], *earlier, max(horizons)])
 
 
-def _untied(time: Floats, cause: Ints) -> Floats:
+def _untied(time: Floats, cause: Ints, weight: Floats) -> Floats:
     """Each event's expected time, given that it came since the previous time that was recorded.
 
     With times in whole years, say, counting the last year in full would understate every hazard.
     """
-    seen, step, rows = np.unique(time, return_inverse=True, return_counts=True)
-    at_risk = np.cumsum(rows[::-1])[::-1]
-    chance = (np.bincount(step, cause != CENSORED) / at_risk).clip(1e-4, 1 - 1e-4)
+    seen, step = np.unique(time, return_inverse=True)
+    at_risk = np.cumsum(np.bincount(step, weight)[::-1])[::-1]
+    chance = (np.bincount(step, weight * (cause != CENSORED)) / at_risk).clip(1e-4, 1 - 1e-4)
     unlived = 1 / chance + 1 / np.log1p(-chance)  # of the gap, under a constant hazard
     return np.where(cause == CENSORED, time, time - (np.diff(seen, prepend=0) * unlived)[step])

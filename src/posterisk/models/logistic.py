@@ -11,7 +11,7 @@ from posterisk.core.records import Floats
 from posterisk.models import cox, ridge
 from posterisk.models.base import Fit, PosteriorClassifier, learn_hazards
 from posterisk.models.design import Design, design_of, with_intercept
-from posterisk.models.encoders import fit_encoding
+from posterisk.models.encoders import encode
 from posterisk.models.settings import AtLeastOne, Positive
 from posterisk.models.training import Training
 from posterisk.models.tuning import inner_designs
@@ -72,7 +72,7 @@ class LogisticClassifier(PosteriorClassifier):
         return float(_PENALTIES[losses.argmin()]) if losses.any() else _UNTUNED_PENALTY
 
     def _encode(self, training: Training) -> Encoding:
-        return fit_encoding(training.once.values, training.predictors)
+        return encode(training)
 
     def _expand(self, encoding: Encoding, design: Design) -> Design:
         return with_intercept(design)
@@ -112,7 +112,7 @@ class SinglePredictorClassifier(PosteriorClassifier):
     def _among(
         self, candidates: Iterable[int], training: Training, rng: np.random.Generator
     ) -> tuple[int, Fit]:
-        encoding = fit_encoding(training.once.values, training.predictors)
+        encoding = encode(training)
         design = design_of(training, encoding, rng)
         family = _family(design)
 

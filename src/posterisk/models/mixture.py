@@ -9,10 +9,12 @@ from collections.abc import Sequence
 import numpy as np
 import scipy
 
+from posterisk.cohort.target import sampling_weight
 from posterisk.core.records import Floats, Ints
 from posterisk.models.training import Training
 from posterisk.scoring.joint import Mixture
 from posterisk.scoring.margin import Margin
+from posterisk.scoring.population import stand_ins, unequal
 
 _FEWEST_PATIENTS = 10  # behind a component's mean, for privacy
 _MOST_COMPONENTS, _MOST_LATENTS = 8, 200  # of one outcome; the second sums over its components
@@ -30,11 +32,14 @@ def fit_mixture(
 ) -> Mixture:
     """The search starts from `correlation`, and a cohort with few rows stays near it."""
     size, outcome = len(margins), training.target.event.astype(np.int64)
-    if min(len(np.unique(training.patient[outcome == k])) for k in (0, 1)) < _FEWEST_PATIENTS:
-        return _as_saved(Mixture(np.ones(1), np.zeros((1, size)), correlation[None]))
-    most = np.clip(_MOST_CELLS // size, *_ROWS)
-    rows = np.concatenate([rng.permutation(np.flatnonzero(outcome == k))[:most] for k in (0, 1)])
-    stands_for = np.bincount(outcome) / np.bincount(outcome[rows]) / len(outcome)
+    single = _as_saved(Mixture(np.ones(1), np.zeros((1, size)), correlation[None]))
+    if _are_too_few(training.patient, outcome):
+        return single
+    most, weight = np.clip(_MOST_CELLS // size, *_ROWS), sampling_weight(training.target)
+    rows = np.concatenate([_drawn(np.flatnonzero(outcome == k), weight, most, rng) for k in (0, 1)])
+    if _are_too_few(training.patient[rows], outcome[rows]):
+        return single
+    stands_for = np.bincount(outcome, weight) / np.bincount(outcome[rows]) / weight.sum()
     outcome, patient = outcome[rows], training.patient[rows]
     # Repeated visits and imputations add rows, but tell little more.
     worth = len(np.unique(patient)) / len(rows)
@@ -67,6 +72,17 @@ def fit_mixture(
         own = Mixture(*(part[kept] for part in averaged))
         parts.append(_merged_unless_better(own, latents[outcome == k], worth))
     return _as_saved(Mixture(*map(np.concatenate, zip(*parts, strict=True))))
+
+
+def _are_too_few(patient: Ints, outcome: Ints) -> bool:
+    return min(len(np.unique(patient[outcome == k])) for k in (0, 1)) < _FEWEST_PATIENTS
+
+
+def _drawn(rows: Ints, weight: Floats, most: int, rng: np.random.Generator) -> Ints:
+    """Of one outcome, in the population's proportions."""
+    if (own := unequal(weight[rows])) is None:
+        return rng.permutation(rows)[:most]
+    return rows[stand_ins(own, min(most, len(rows)), rng)]
 
 
 def _intervals(margin: Margin, x: Floats) -> Floats:

@@ -20,7 +20,7 @@ def probed(
     known: Diagnostics, posterior: Posterior, training: Training, rng: np.random.Generator
 ) -> Diagnostics:
     """`known`, with importance by shuffling and, given enough draws, their convergence."""
-    rows = rng.permutation(len(training.target))[:_MOST_ROWS]
+    rows = training.typical_rows(_MOST_ROWS, rng)
     draws = posterior.risk_draws(training.values[rows])
     importance = known.importance or shuffled_importance(posterior, training.take(rows), rng)
     repeatability = convergence(draws, rng) if len(draws) >= _FEWEST_DRAWS else ()

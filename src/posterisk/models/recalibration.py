@@ -93,3 +93,12 @@ def without_offset(training: Training) -> LogOddsLine:
     """Making the classes equal adds log(non-events / events) to an ideal fit's log-odds."""
     non_events, events = np.bincount(training.target.event, training.weight)
     return LogOddsLine(intercept=float(np.log(events / non_events)))
+
+
+def to_population(training: Training) -> LogOddsLine | None:
+    """Sampling cases and controls at different rates adds the log of their ratio to log-odds."""
+    sampling, event = training.target.sampling, training.target.event
+    if sampling is None or sampling.prevalence is None:
+        return None
+    control, case = np.bincount(event, sampling.weight) / np.bincount(event)
+    return LogOddsLine(intercept=float(np.log(case / control)))

@@ -7,7 +7,7 @@ import numpy as np
 
 from posterisk.core.records import Floats
 from posterisk.models.design import Design, with_intercept
-from posterisk.models.encoders import fit_encoding, normal_score
+from posterisk.models.encoders import encode, normal_score
 from posterisk.models.logistic import LogisticClassifier, linear_block
 from posterisk.models.training import Training
 from posterisk.scoring.encoding import Encoding, Interpolated
@@ -42,9 +42,7 @@ _CURVES = _curves_from_powers()
 @final
 class SplineClassifier(LogisticClassifier):
     def _encode(self, training: Training) -> Encoding:
-        return fit_encoding(
-            training.once.values, training.predictors, lambda index, x: [normal_score(index, x)]
-        )
+        return encode(training, lambda index, x: [normal_score(index, x)])
 
     def _expand(self, encoding: Encoding, design: Design) -> Design:
         scores = design.inputs[:, encoding.inputs_of(Interpolated)]

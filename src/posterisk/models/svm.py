@@ -12,7 +12,7 @@ from posterisk.core.records import Floats
 from posterisk.models.base import Fit, RiskClassifier
 from posterisk.models.design import Design, design_of
 from posterisk.models.diagnostics import Diagnostics, Margins
-from posterisk.models.encoders import fit_encoding
+from posterisk.models.encoders import encode
 from posterisk.models.forest import Forest, GrowsForest
 from posterisk.models.recalibration import LogOddsLine
 from posterisk.models.settings import AtLeastOne, Positive, Several
@@ -89,7 +89,7 @@ class SVMClassifier(RiskClassifier):
         )
 
     def _machine(self, training: Training, rng: np.random.Generator) -> tuple[Machine, Design]:
-        encoding = fit_encoding(training.once.values, training.predictors)
+        encoding = encode(training)
         design, forest = design_of(training, encoding, rng), None
         if isinstance(self, GrowsForest):
             forest, out_of_bag = self._grow(training, encoding, design, rng)

@@ -1,14 +1,17 @@
 """The rows that a model may learn from, and their division by patient."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import final
 
 import numpy as np
 
 from posterisk.cohort.schema import Predictor
-from posterisk.cohort.target import Target
+from posterisk.cohort.target import Target, sampling_weight
 from posterisk.core.records import Floats, Ints
+from posterisk.models.dealing import assign_folds, most_folds, survey_of
+from posterisk.scoring.population import stand_ins, unequal
+from posterisk.stats.sampling import Sampling
 
 
 @final
@@ -22,7 +25,9 @@ class Training:
     patient: Ints
     copy: Ints | None = None  # in a bootstrap sample, which copy of its patient a row is from
     imputation: Ints | None = None  # among stacked imputations, which one a row is from
-    row_weight: Floats | None = None  # relative, such as for censoring
+    row_weight: Floats | None = None  # relative, for censoring; the target holds sampling weights
+    design_effect: float = 1.0  # how many of these patients tell as much as one drawn at random
+    directions: Mapping[str, int] = field(default_factory=dict)  # by name: 1 if risk may only rise
     class_weights: bool = False
     smote: bool = False
     interpolate_indicators: bool = False
@@ -53,45 +58,52 @@ class Training:
         return self if self.imputation is None else self.take(np.flatnonzero(self.imputation == 0))
 
     @property
+    def survey(self) -> Sampling | None:
+        return survey_of(self.target.sampling)
+
+    @property
+    def taught(self) -> "Training":
+        """Without the rows of zero weight."""
+        weight = sampling_weight(self.target)
+        return self if weight.all() else self.take(np.flatnonzero(weight))
+
+    def typical_rows(self, most: int, rng: np.random.Generator) -> Ints:
+        """A random sample of the population that the rows stand for."""
+        rows, weight = len(self.target), unequal(sampling_weight(self.target))
+        if weight is None:
+            return rng.permutation(rows)[:most]
+        return stand_ins(weight, min(most, rows), rng)
+
+    def copied(self, labels: Ints) -> Ints:
+        """With a label of its own for each bootstrap copy."""
+        return labels if self.copy is None else labels * (self.copy.max() + 1) + self.copy
+
+    @property
     def unit(self) -> Ints:
         """Each row's independent unit: its patient, or one bootstrap copy of its patient."""
-        if self.copy is None:
-            return self.patient
-        units: Ints = self.patient * (self.copy.max() + 1) + self.copy
-        return units
+        return self.copied(self.patient)
 
     @property
     def weight(self) -> Floats:
-        """Weights that sum to Kish's effective number of patients: repeats add no evidence.
+        """Weights that sum to the effective number of patients: repeats add no evidence.
 
         Weighting a row by its own patient's rows would bias risks when an event ends the visits.
         """
         _, rows_each = np.unique(self.unit, return_counts=True)
-        equal = np.full(len(self.target), rows_each.sum() / (rows_each @ rows_each))
-        return (
-            equal if self.row_weight is None else equal * self.row_weight / self.row_weight.mean()
-        )
+        relative = np.ones(len(self.target)) if self.survey is None else self.survey.weight
+        if self.row_weight is not None:
+            relative = relative * self.row_weight
+        each = rows_each.sum() / (rows_each @ rows_each) / self.design_effect
+        return np.asarray(each * relative / relative.mean())
+
+    @property
+    def most_folds(self) -> int:
+        return most_folds(self.target.strata, self.patient, self.survey)
 
     def splits(self, folds: int, rng: np.random.Generator) -> list[tuple[Ints, Ints]]:
         """(kept, held-out) rows of each inner fold; none when an outcome has under two patients."""
-        folds = min(folds, most_folds(self.target.strata, self.patient))
+        folds = min(folds, self.most_folds)
         if folds < 2:
             return []
-        fold = assign_folds(self.target.strata, self.patient, folds, rng)
+        fold = assign_folds(self.target.strata, self.patient, folds, rng, self.survey)
         return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(folds)]
-
-
-def most_folds(outcome: Ints, patient: Ints) -> int:
-    """How many folds could each hold a patient with the event and one without."""
-    return min(len(np.unique(patient[rows])) for rows in (outcome == 1, outcome != 1))
-
-
-def assign_folds(outcome: Ints, patient: Ints, folds: int, rng: np.random.Generator) -> Ints:
-    """Each row's fold: patients are shuffled, sorted by their share of events, then dealt."""
-    _, patient = np.unique(patient, return_inverse=True)
-    event_share = np.bincount(patient, outcome) / np.bincount(patient)
-    shuffled = rng.permutation(len(event_share))
-    dealt = shuffled[np.argsort(-event_share[shuffled], kind="stable")]
-    fold = np.empty(len(dealt), dtype=np.int64)
-    fold[dealt] = np.arange(len(dealt)) % folds
-    return fold[patient]

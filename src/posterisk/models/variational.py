@@ -11,7 +11,7 @@ from pydantic import Field
 from posterisk.models.base import Fit, NetworkClassifier
 from posterisk.models.design import design_of
 from posterisk.models.diagnostics import Diagnostics, loss_curve
-from posterisk.models.encoders import fit_encoding
+from posterisk.models.encoders import encode
 from posterisk.models.networks import mean_field
 from posterisk.models.networks.batches import bucket, pad, shape_for
 from posterisk.models.networks.mean_field import Gaussian
@@ -43,7 +43,7 @@ class VariationalClassifier(NetworkClassifier):
     draws: AtLeastOne = 400
 
     def _learn(self, training: Training, rng: np.random.Generator) -> Fit:
-        encoding = fit_encoding(training.once.values, training.predictors)
+        encoding = encode(training)
         design, shape = design_of(training, encoding, rng), shape_for(training)
         rows, inputs = design.inputs.shape
         batches = -(-rows // self.batch_size)

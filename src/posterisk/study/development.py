@@ -3,13 +3,12 @@
 Nothing here is given a held-out row, which is what keeps every later figure honest.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import cast, final
 
 import numpy as np
-import scipy
 
 from posterisk import stats
 from posterisk.cohort.target import TimeToEvent
@@ -27,11 +26,10 @@ from posterisk.models.tuning import held_out_loss, inner_folds
 from posterisk.scoring.joint import Joint
 from posterisk.scoring.posterior import Posterior
 from posterisk.scoring.unknown import Blanks, Filled
+from posterisk.stats.inputs import log_odds
 from posterisk.stats.observed import Observed
-from posterisk.stats.survival.cox import log_rank
 from posterisk.study.plan import Plan, Setting
-
-_SIMULATIONS = 2000
+from posterisk.study.screening import screened
 
 
 @final
@@ -59,7 +57,7 @@ class Output:
     """One key's risks, as a function of the kept columns."""
 
     posterior: Posterior
-    risk_map: RiskMap
+    risk_map: RiskMap  # among cases and controls, before any correction to their population
     threshold: float
 
 
@@ -74,7 +72,7 @@ class Developed:
 def develop(training: Training, key: Key, plan: Plan, rng: np.random.Generator) -> Developed:
     """Screen, tune, fit, recalibrate and choose thresholds, for `key`'s model and condition."""
     training = replace(
-        training,
+        training.taught,
         class_weights="weights" in key.condition,
         smote="smote" in key.condition,
         interpolate_indicators=plan.interpolate_indicators,
@@ -89,15 +87,15 @@ def develop(training: Training, key: Key, plan: Plan, rng: np.random.Generator) 
     unseen = None
     if {"platt", "isotonic"} & set(methods) or plan.sensitivity or plan.specificity:
         unseen = _unseen(training, estimator, plan, for_inner)
-    outputs = {}
+    outputs, correction = {}, recalibration.to_population(training)
     for method in (None, *methods):
-        risk_map = _risk_map(method, training, unseen)
-        raw = fitted.fit.posterior
-        outputs[key._replace(recalibration=method)] = Output(
-            recalibration.mapped(raw, risk_map) if method else raw,
-            risk_map,
-            _threshold(training, unseen, risk_map, plan),
-        )
+        risk_map, posterior = _risk_map(method, training, unseen), fitted.fit.posterior
+        if method:
+            posterior = recalibration.mapped(posterior, risk_map)
+        if correction:
+            posterior = recalibration.mapped(posterior, correction)
+        threshold = _threshold(training, unseen, risk_map, correction, plan)
+        outputs[key._replace(recalibration=method)] = Output(posterior, risk_map, threshold)
     return Developed(fitted, tuned, outputs)
 
 
@@ -172,50 +170,22 @@ def _risk_map(method: str | None, training: Training, unseen: InnerPredictions |
 
 
 def _threshold(
-    training: Training, unseen: InnerPredictions | None, risk_map: RiskMap, plan: Plan
+    training: Training,
+    unseen: InnerPredictions | None,
+    risk_map: RiskMap,
+    correction: LogOddsLine | None,
+    plan: Plan,
 ) -> float:
     if plan.sensitivity is None and plan.specificity is None:
         return plan.threshold or training.target.observed(training.unit).rate
     assert unseen is not None
-    risk = risk_map(unseen.log_odds).mean(axis=0)
-    weight = unseen.weight if isinstance(training.target, TimeToEvent) else None
+    draws = risk_map(unseen.log_odds)
+    risk = (correction(log_odds(draws)) if correction else draws).mean(axis=0)
+    is_weighted = training.survey or isinstance(training.target, TimeToEvent)
+    weight = unseen.weight if is_weighted else None
     return stats.choose_threshold(
         Observed.of(unseen.outcome, weight=weight),
         risk,
         sensitivity=plan.sensitivity,
         specificity=plan.specificity,
     )
-
-
-def screened(
-    training: Training, level: float, always: Collection[str], rng: np.random.Generator
-) -> tuple[int, ...]:
-    """The columns with p below `level` or named in `always`; failing any, the smallest p."""
-    p_values = [_p_value(training, column, rng) for column in range(len(training.predictors))]
-    kept = tuple(
-        column
-        for column, predictor in enumerate(training.predictors)
-        if p_values[column] < level or predictor.name in always
-    )
-    return kept or (int(np.argmin(p_values)),)
-
-
-def _p_value(training: Training, column: int, rng: np.random.Generator) -> float:
-    values = training.values[:, column]
-    is_number = training.predictors[column].kind == "number"
-    try:
-        if isinstance(training.target, TimeToEvent):
-            # Ranks, as in Wilcoxon's test, so that no wild value decides.
-            ranks = scipy.stats.rankdata(values, nan_policy="omit")
-            follow_up = training.target.follow_up(training.unit, max(training.target.horizons))
-            return log_rank(follow_up, ranks, categorical=not is_number).p
-        if is_number:
-            return stats.wilcoxon(training.target.event, values, patient=training.unit).p
-        test = stats.chi_square(
-            training.target.event, values, patient=training.unit, rng=rng, simulations=_SIMULATIONS
-        )
-    except stats.NotEstimable:
-        return 1.0
-    simulated = test.p_monte_carlo or test.p
-    # Simulation has a floor, which a strict level would be under.
-    return min(simulated, test.p) if simulated <= 1 / (1 + _SIMULATIONS) else simulated

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import cast
 
-import numpy as np
-
 from posterisk.cohort.schema import Predictor
 from posterisk.core.records import Floats
 from posterisk.evidence.predictions import PERCENTILES, HeldOut
 from posterisk.scoring.familiarity import fit_familiarity
+from posterisk.scoring.population import percentiles
 from posterisk.scoring.posterior import HorizonPosterior, Posterior
 from posterisk.scoring.referral import Referral, ReferralPlan
 from posterisk.scoring.summary import summarise
@@ -31,20 +30,20 @@ def score_held_out(
     plan: ReferralPlan,
     blanks: Blanks = "learned",
     other_horizons: Sequence[float] = (),
+    weight: Floats | None = None,
 ) -> HeldOut:
-    """Summaries and referrals for coded rows, by rules fitted on the training rows alone."""
-    familiarity = fit_familiarity(predictors, training)
+    """Summaries and referrals for coded rows, by rules fitted on the training rows alone.
+
+    `weight` holds the training rows' sampling weights.
+    """
+    familiarity = fit_familiarity(predictors, training, weight)
+    some = slice(None, None, 1 if plan.learns else -(-len(training) // MOST_ROWS_TO_SUMMARISE))
+    seen, referral = summarise(posterior, training[some], threshold), Referral(plan=plan)
     if plan.learns:
-        seen = summarise(posterior, training, threshold)
-        referral = plan.fit(seen, familiarity.unfamiliar(training, blanks))
-    else:
-        seen = summarise(
-            posterior, training[:: -(-len(training) // MOST_ROWS_TO_SUMMARISE)], threshold
-        )
-        referral = Referral(plan=plan)
+        referral = plan.fit(seen, familiarity.unfamiliar(training, blanks), weight)
     summary = summarise(posterior, held_out, threshold)
     unfamiliar = familiarity.unfamiliar(held_out, blanks)
-    cuts = np.percentile(seen.total, PERCENTILES)
+    cuts = percentiles(seen.total, PERCENTILES, None if weight is None else weight[some])
     others = risks_by(other_horizons, posterior, held_out)
     return HeldOut(
         summary, unfamiliar, referral.refers(summary, unfamiliar), referral, cuts, others

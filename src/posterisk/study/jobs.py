@@ -8,6 +8,7 @@ from typing import final
 import numpy as np
 
 from posterisk.cohort.schema import Schema
+from posterisk.cohort.target import sampling_weight
 from posterisk.core.errors import PosteriskError
 from posterisk.core.findings import Finding, Status
 from posterisk.core.records import Floats
@@ -70,6 +71,7 @@ class FoldJob:
                 plan=plan.referral,
                 blanks=plan.how_blanks,
                 other_horizons=data.everyone.target.horizons[1:],
+                weight=sampling_weight(fitted.training.target),
             )
             for key, output in developed.outputs.items()
         }
@@ -98,7 +100,7 @@ class FinalJob:
         rng = stream(plan.seed, "final", self.key.model)
         developed = develop(everyone, self.key.raw, plan, rng)
         fitted, output = developed.fitted, developed.outputs[self.key]
-        values = fitted.training.values
+        values, weight = fitted.training.values, sampling_weight(fitted.training.target)
         assert isinstance(output.posterior, FrozenPosterior)
         model = build_model(
             str(self.key),
@@ -111,11 +113,13 @@ class FinalJob:
             simulated=plan.simulated,
             joint=fitted.joint,
             blanks=plan.how_blanks,
+            weight=weight,
         )
         diagnostics, doubts = _diagnosed(fitted, plan)
         explanations = None
         try:
-            explanations = explain_cohort(model, model.completed(values), everyone.patient, rng)
+            patient = fitted.training.patient
+            explanations = explain_cohort(model, model.completed(values), patient, rng)
         except (ArithmeticError, ValueError) as error:
             doubts += (_not_made("explanations", error),)
         return FinalFit(
@@ -124,8 +128,10 @@ class FinalJob:
             diagnostics,
             to_bytes(model),
             explanations,
-            summarise(model.filled, values, output.threshold) if plan.refits else None,
-            _perfect_information(model, values),
+            summarise(model.filled, fitted.inputs(everyone.values), output.threshold)
+            if plan.refits
+            else None,
+            _perfect_information(model, values, weight),
         )
 
 
@@ -147,17 +153,17 @@ class SeedJob:
 @final
 @dataclass(frozen=True)
 class BootstrapJob:
-    """The whole procedure on a bootstrap sample of patients, predicting for the original ones."""
+    """The whole procedure on a bootstrap sample, predicting for the original patients."""
 
     key: Key
     number: int
 
     def run(self, data: StudyData) -> RefitRisks:
         plan, everyone = data.plan, data.everyone
-        rows = bootstrap_rows(everyone.patient, plan.seed, self.number)
+        rows = bootstrap_rows(everyone.patient, plan.seed, self.number, everyone.target.sampling)
         copy = np.arange(len(rows)) - np.searchsorted(rows, rows)
         sample = replace(everyone.take(rows), copy=copy)
-        if len(np.unique(sample.target.event)) < 2:
+        if len(np.unique(sample.taught.target.event)) < 2:
             raise PosteriskError("The bootstrap sample holds one outcome only.")
         rng = stream(plan.seed, "refit", self.key.model, self.number)
         return _risks(develop(sample, self.key.raw, plan, rng), self.key, everyone.values, plan)
@@ -184,13 +190,14 @@ def _develop_without(split: Split, key: Key, seed: int, data: StudyData) -> Deve
     return develop(training, key, data.plan, rng)
 
 
-def _perfect_information(model: RiskModel, values: Floats) -> float | None:
+def _perfect_information(model: RiskModel, values: Floats, weight: Floats) -> float | None:
     """On completed rows, since no cohort, however large, would tell a patient's unknown values."""
     if why_no_limits(model.posterior.draws):
         return None
-    rows = model.completed(values[:: -(-len(values) // MOST_ROWS_TO_SUMMARISE)])
-    draws = model.posterior.risk_draws(rows)
-    return float(value_of_perfect_information(draws, model.threshold).mean())
+    some = slice(None, None, -(-len(values) // MOST_ROWS_TO_SUMMARISE))
+    draws = model.posterior.risk_draws(model.completed(values[some]))
+    gains = value_of_perfect_information(draws, model.threshold)
+    return float(np.average(gains, weights=weight[some]))
 
 
 def _risks(developed: Developed, key: Key, values: Floats, plan: Plan) -> RefitRisks:

@@ -7,12 +7,13 @@ from zlib import crc32
 import numpy as np
 
 from posterisk.cohort.cohort import Cohort
-from posterisk.cohort.target import TimeToEvent
+from posterisk.cohort.target import TimeToEvent, sampling_weight
 from posterisk.core.errors import PosteriskError
 from posterisk.core.phrases import phrase
-from posterisk.core.records import Ints
+from posterisk.core.records import Bools, Ints
 from posterisk.core.wording import duration
-from posterisk.models.training import assign_folds
+from posterisk.models.dealing import assign_folds, places_in_pack, survey_of
+from posterisk.stats.sampling import Sampling
 from posterisk.study.plan import Plan
 
 NEVER_HELD_OUT = -1
@@ -84,13 +85,23 @@ def _require_horizon(cohort: Cohort, rows: Ints, nobody: str) -> None:
         raise PosteriskError(phrase("{}. Choose an earlier {horizon}, or another {design}.", cause))
 
 
+def _clustered(cohort: Cohort) -> Sampling | None:
+    """The survey's design, if its clusters are more than patients."""
+    survey = survey_of(cohort.target.sampling)
+    return survey if survey and len(survey.stratum) <= cohort.patient.max() else None
+
+
 def _rarer_outcome(cohort: Cohort, rows: Ints | slice) -> tuple[int, str]:
-    strata, patient, named = cohort.target.strata[rows], cohort.patient[rows], cohort.schema.outcome
+    """Among those that folds keep whole. Rows of zero weight count for nothing."""
+    survey, named = _clustered(cohort), cohort.schema.outcome
+    unit = (survey.cluster if survey else cohort.patient)[rows]
+    strata, counts = cohort.target.strata[rows], sampling_weight(cohort.target)[rows] > 0
+    whole = "survey clusters that hold patients" if survey else "patients"
     kinds = [f"with {named.name} = {label!r}" for label in (named.non_event, named.event)]
     if named.follow_up:
         kinds = ["known to be without the event by the horizon", f"{kinds[1]} by the horizon"]
     return min(
-        (len(np.unique(patient[strata == value])), f"patients {kind}")
+        (len(np.unique(unit[counts & (strata == value)])), f"{whole} {kind}")
         for value, kind in enumerate(kinds)
     )
 
@@ -98,15 +109,15 @@ def _rarer_outcome(cohort: Cohort, rows: Ints | slice) -> tuple[int, str]:
 def _cross_validation(cohort: Cohort, plan: Plan) -> Ints:
     fewest, kind = _rarer_outcome(cohort, slice(None))
     if fewest < plan.folds:
-        cause = f"Too few events or non-events for {plan.folds} folds: there are {fewest} {kind}"
+        few = "survey clusters" if _clustered(cohort) else "events or non-events"
+        cause = f"Too few {few} for {plan.folds} folds: there are {fewest} {kind}"
         repair = phrase("Use {folds}, or collect", folds=fewest) if fewest > 2 else "Collect"
         raise PosteriskError(phrase("{}, and each fold needs one. {} more.", cause, repair))
+    target, streams = cohort.target, (stream(plan.seed, "folds", n) for n in range(plan.repeats))
     return np.array(
         [
-            assign_folds(
-                cohort.target.strata, cohort.patient, plan.folds, stream(plan.seed, "folds", n)
-            )
-            for n in range(plan.repeats)
+            assign_folds(target.strata, cohort.patient, plan.folds, rng, target.sampling)
+            for rng in streams
         ]
     )
 
@@ -121,8 +132,12 @@ def _hold_out(cohort: Cohort, plan: Plan) -> Ints:
 
 
 def _stratified_share(cohort: Cohort, plan: Plan) -> Ints:
+    rng, survey = stream(plan.seed, "holdout"), survey_of(cohort.target.sampling)
+    if survey and (_clustered(cohort) or survey.stratum.any() or not survey.weight.all()):
+        place = places_in_pack(cohort.target.strata, survey, rng)
+        return ((place * plan.test_share + rng.random()) % 1 < plan.test_share).astype(np.int64)
     had_event = np.bincount(cohort.patient, cohort.target.event) > 0
-    shuffled = stream(plan.seed, "holdout").permutation(len(had_event))
+    shuffled = rng.permutation(len(had_event))
     strata = (shuffled[had_event[shuffled]], shuffled[~had_event[shuffled]])
     events = round(plan.test_share * len(strata[0]))
     others = max(int(plan.test_share * len(shuffled) + 1e-9) - events, 0)
@@ -137,7 +152,7 @@ def _listed_rows(cohort: Cohort, plan: Plan) -> Ints:
             "outcome. Rows count from 1, below the header."
         )
     held = np.isin(cohort.row, plan.test_rows).astype(np.int64)
-    _refuse_divided_patients(cohort, held, "both inside and outside `test_rows`")
+    _refuse_divided(cohort, held, "both inside and outside `test_rows`")
     return held
 
 
@@ -149,24 +164,47 @@ def _by_site(cohort: Cohort, plan: Plan) -> Ints:
         raise PosteriskError(
             phrase("{}. Name another {site}, or use {design}.", cause, design="cv")
         )
-    _refuse_divided_patients(cohort, fold, f"at more than one {plan.site!r}")
+    _refuse_divided(cohort, fold, f"at more than one {plan.site!r}")
     return fold
 
 
-def _refuse_divided_patients(cohort: Cohort, fold: Ints, where: str) -> None:
-    one_of_theirs = np.empty(cohort.patient.max() + 1, dtype=np.int64)
-    one_of_theirs[cohort.patient] = fold
-    divided = fold != one_of_theirs[cohort.patient]
-    if divided.any():
+def _divided(unit: Ints, fold: Ints) -> Bools:
+    one_of_theirs = np.empty(unit.max() + 1, dtype=np.int64)
+    one_of_theirs[unit] = fold
+    return np.asarray(fold != one_of_theirs[unit])
+
+
+def _refuse_divided(cohort: Cohort, fold: Ints, where: str) -> None:
+    if (divided := _divided(cohort.patient, fold)).any():
         raise PosteriskError(
             f"{len(np.unique(cohort.patient[divided]))} patients have rows {where}, first at row "
             f"{cohort.row[divided][0]}, so a model would be judged on patients it had seen. Keep "
             "each patient on one side, or make the ids unique if they are different people."
         )
+    if (survey := _clustered(cohort)) and (divided := _divided(survey.cluster, fold)).any():
+        cause = f"A survey cluster has rows {where}, first at row {cohort.row[divided][0]}"
+        repair = "{}, so a model would be judged on a cluster that it had seen. Use {design}."
+        raise PosteriskError(phrase(repair, cause, design="cv"))
 
 
-def bootstrap_rows(patient: Ints, seed: int, number: int) -> Ints:
-    """The rows of a sample of patients drawn with replacement, in order."""
-    patients = patient.max() + 1
-    drawn = stream(seed, "bootstrap", number).integers(patients, size=patients)
-    return np.repeat(np.arange(len(patient)), np.bincount(drawn, minlength=patients)[patient])
+def bootstrap_rows(patient: Ints, seed: int, number: int, sampling: Sampling | None = None) -> Ints:
+    """The rows of a sample drawn with replacement, in order: of patients, or within strata."""
+    rng = stream(seed, "bootstrap", number)
+    if sampling is None:
+        patients = patient.max() + 1
+        copies = np.bincount(rng.integers(patients, size=patients), minlength=patients)[patient]
+    else:
+        copies = _cluster_copies(sampling.stratum, rng)[sampling.cluster]
+    return np.repeat(np.arange(len(patient)), copies)
+
+
+def _cluster_copies(stratum: Ints, rng: np.random.Generator) -> Ints:
+    """A stratum's last draw repeats its first, which gives the design's variance within 13%.
+
+    With two clusters a stratum, that is Rao and Wu's bootstrap; free draws would give half of it.
+    """
+    order, size = np.argsort(stratum, kind="stable"), np.bincount(stratum)
+    first = size.cumsum() - size
+    drawn = first.repeat(size) + rng.integers(size.repeat(size))
+    drawn[first + size - 1] = drawn[first]
+    return np.bincount(order[drawn], minlength=len(stratum))

@@ -9,6 +9,7 @@ from typing import cast, final
 
 import numpy as np
 
+from posterisk.cohort.target import sampling_weight
 from posterisk.core.estimates import Estimate
 from posterisk.core.records import Bools, Floats, Ints
 from posterisk.models.bayes.freezing import NETWORK
@@ -40,7 +41,7 @@ def _grid(posterior: FrozenPosterior, training: Training, column: int) -> _Grid:
             knots = np.array(step.knots)
             x = np.where(np.isnan(x), x, knots[np.searchsorted((knots[1:] + knots[:-1]) / 2, x)])
     points, nearest = np.unique(x, return_inverse=True)
-    weight = np.bincount(nearest, training.weight)
+    weight = np.bincount(nearest, sampling_weight(training.target))
     return _Grid(points, nearest, weight / weight.sum())
 
 
@@ -93,7 +94,7 @@ def learned_of(posterior: FrozenPosterior, training: Training, rng: np.random.Ge
     posterior = FrozenPosterior(
         posterior.encoding, tuple(b for b in posterior.blocks if not b.output)
     )
-    weight = training.weight
+    weight = sampling_weight(training.target)
     rows = rng.choice(len(weight), _ROWS_FOR_SHARES, p=weight / weight.sum())
     sample = training.values[rows]
     background = sample[:_ROWS_AVERAGED_OVER].copy()

@@ -27,7 +27,7 @@ from posterisk.models.bayes.prior import (
 from posterisk.models.bayes.sampler import CHAINS, Sampler, findings_of, is_poor, mixing_of
 from posterisk.models.design import design_of
 from posterisk.models.diagnostics import Diagnostics
-from posterisk.models.encoders import fit_encoding, normal_score, z_score
+from posterisk.models.encoders import encode, normal_score, z_score
 from posterisk.models.settings import AtLeastOne
 from posterisk.models.training import Training
 from posterisk.scoring.encoding import Encoding
@@ -38,9 +38,8 @@ _WATCHED_ROWS = 200
 
 
 def _encode(training: Training) -> Encoding:
-    return fit_encoding(
-        training.once.values,
-        training.predictors,
+    return encode(
+        training,
         lambda index, x: [normal_score(index, x), z_score(index, x, limit=6.0)],
     )
 

@@ -28,12 +28,21 @@ class BayesianIncidenceEstimator(TableEstimator):
 
     horizon: Positive | None = None
 
-    def fit(self, X: Tabular, y: pd.DataFrame, groups: ArrayLike | None = None) -> Self:
-        """`y` has `event` (0 censored, 1 the event, 2 a competing event) and `duration`."""
+    def fit(
+        self,
+        X: Tabular,
+        y: pd.DataFrame,
+        groups: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """`y` has `event` (0 censored, 1 the event, 2 a competing event) and `duration`.
+
+        `sample_weight` holds sampling weights, which are not counts: their scale changes nothing.
+        """
         target = _target(y, checked(self).horizon)
         values, _ = self._code_training(X)
         check_consistent_length(values, target.time, groups)
-        fit = BayesianRiskClassifier().learn(*self._training(values, target, groups))
+        fit = BayesianRiskClassifier().learn(*self._training(values, target, groups, sample_weight))
         self._posterior, self.horizon_ = cast(FrozenPosterior, fit.posterior), target.horizons[0]
         return self
 

@@ -12,13 +12,13 @@ from posterisk.core.findings import Finding, Status
 from posterisk.models.base import Fit, NetworkClassifier
 from posterisk.models.design import Design, design_of
 from posterisk.models.diagnostics import Diagnostics, LossCurve, loss_curve
-from posterisk.models.encoders import fit_encoding
+from posterisk.models.encoders import encode
 from posterisk.models.networks import feedforward
 from posterisk.models.networks.batches import bucket, pad, shape_for
 from posterisk.models.networks.feedforward import Activation, Hidden, Moments, Network, Parameters
 from posterisk.models.networks.folding import draw_masks, fold, join_draws
 from posterisk.models.settings import AtLeastOne, NonNegative, Positive, Several
-from posterisk.models.training import Training, most_folds
+from posterisk.models.training import Training
 from posterisk.models.tuning import judging_design
 from posterisk.scoring.encoding import Encoding
 from posterisk.scoring.posterior import FrozenPosterior
@@ -51,7 +51,7 @@ class MLPClassifier(NetworkClassifier):
 
     def _learn(self, training: Training, rng: np.random.Generator) -> Fit:
         members, masks = self._members_and_masks()
-        encoding = fit_encoding(training.once.values, training.predictors)
+        encoding = encode(training)
         trained = [self._train(training, encoding, rng) for _ in range(members)]
         curves = tuple(curve for _, curve in trained)
         inputs, dropout = len(encoding.sources), self.dropout if masks else 0.0
@@ -62,9 +62,7 @@ class MLPClassifier(NetworkClassifier):
         return Fit(
             FrozenPosterior(encoding, (join_draws(blocks),)),
             chosen={"epochs": round(np.mean([curve.kept_epoch for curve in curves]))},
-            findings=()
-            if most_folds(training.target.strata, training.patient) > 1
-            else (_NO_VALIDATION,),
+            findings=() if training.most_folds > 1 else (_NO_VALIDATION,),
             diagnostics=Diagnostics(loss_curves=curves),
         )
 

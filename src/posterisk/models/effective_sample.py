@@ -1,0 +1,75 @@
+"""How much evidence a weighted or clustered sample holds.
+
+Weights make a fit describe the population, and leave the scale of its likelihood open. That is set
+so that a pilot regression's posterior variance of the log-odds, averaged over patients, is the one
+that the design gives: Rao and Scott's mean design effect. Kish's formula would ignore clusters, and
+would throw away most of a case-cohort sample.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import scipy
+
+from posterisk.cohort.target import TimeToEvent
+from posterisk.core.records import Floats
+from posterisk.models import ridge
+from posterisk.models.design import Design, plain_design, with_intercept
+from posterisk.models.encoders import encode
+from posterisk.models.event_times import expected_events, one_cause
+from posterisk.models.intervals import Spells
+from posterisk.models.training import Training
+from posterisk.stats.inputs import patient_codes
+from posterisk.stats.sampling import Sampling
+from posterisk.stats.survival.follow_up import EVENT
+
+_PILOT_PENALTY = 10.0
+_MOST_LEVERAGE = 0.75
+
+
+def effective(training: Training, rng: np.random.Generator) -> Training:
+    """The same rows, whose weights must be positive, counting for as much as they tell."""
+    survey = training.survey
+    if survey is None:
+        return training
+    cluster = training.copied(survey.cluster)
+    if not np.ptp(survey.weight) and len(np.unique(cluster)) == len(np.unique(training.unit)):
+        return training
+    # The pilot takes Kish's scale, so that a few heavy rows cannot be fitted exactly.
+    relative = survey.weight / survey.weight.mean()
+    pilot = replace(training, design_effect=float(np.mean(relative**2)))
+    influence = relative[:, None] * _influence(pilot, rng)
+
+    unit = patient_codes(training.unit, len(relative))
+    by_unit = scipy.sparse.csr_array((np.ones(len(unit)), (unit, np.arange(len(unit)))))
+    squares = np.square(by_unit @ influence).sum(axis=1)
+    at_random = (squares * np.bincount(unit) / np.bincount(unit, relative)).sum()
+    design = Sampling.of(relative, cluster, survey.stratum[survey.cluster])
+    # A few clusters can look alike by chance, so a design is never credited with a gain.
+    variance = max(squares.sum(), np.square(design.deviations(influence)).sum())
+    return replace(training, design_effect=float(variance / at_random) if at_random else 1.0)
+
+
+def _influence(training: Training, rng: np.random.Generator) -> Floats:
+    """Each row's score, whitened by the information, and as large as if it had been left out."""
+    target = training.target
+    if isinstance(target, TimeToEvent):
+        training = one_cause(training, Spells.of(target, training.weight), EVENT)
+    design = with_intercept(plain_design(training, encode(training)))
+    expected, variance = _moments(design, rng)
+    rooted = design.inputs * np.sqrt(design.weight * variance)[:, None]
+    prior = np.append(1e-3, np.full(rooted.shape[1] - 1, _PILOT_PENALTY))
+    factor = np.linalg.cholesky(rooted.T @ rooted + np.diag(prior))
+    whitened = scipy.linalg.solve_triangular(factor, design.inputs.T, lower=True).T
+    leverage = design.weight * variance * np.einsum("ri,ri->r", whitened, whitened)
+    whitened *= ((design.outcome - expected) / (1 - leverage.clip(max=_MOST_LEVERAGE)))[:, None]
+    return np.asarray(whitened)
+
+
+def _moments(design: Design, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """The mean and variance of each row's count of events."""
+    if design.time is not None:
+        clock, ratio = expected_events(design, rng)
+        return clock * ratio, clock * ratio
+    risk = scipy.special.expit(design.inputs @ ridge.mode(design, _PILOT_PENALTY))
+    return risk, risk * (1 - risk)
