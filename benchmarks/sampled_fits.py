@@ -104,7 +104,7 @@ def main():
     parser.add_argument("cohorts", type=Path)
     parser.add_argument("--only", choices=["public", "simulated"])
     parser.add_argument("--models", type=lambda names: names.split(","))
-    parser.add_argument("--seeds", type=int, default=12)
+    parser.add_argument("--seeds", type=int, default=8)
     parser.add_argument("--jobs", type=int)
     parser.add_argument("--resume", type=Path, help="Keep finished fits here, and skip them.")
     given = parser.parse_args()

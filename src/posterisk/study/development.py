@@ -17,6 +17,7 @@ from posterisk.core.records import Floats
 from posterisk.models import recalibration
 from posterisk.models.base import Fit, RiskClassifier
 from posterisk.models.copula import fit_joint
+from posterisk.models.effective_sample import effective
 from posterisk.models.imputation import imputed, learned_states
 from posterisk.models.keys import Key
 from posterisk.models.recalibration import InnerPredictions, LogOddsLine, RiskMap
@@ -142,7 +143,8 @@ def _unseen(
     training: Training, estimator: RiskClassifier, plan: Plan, rng: np.random.Generator
 ) -> InnerPredictions:
     parts = []
-    for kept, held in inner_folds(training, plan.inner_folds, rng):
+    # Platt's targets count patients, so the weights need their scale.
+    for kept, held in inner_folds(effective(training, rng), plan.inner_folds, rng):
         fitted = _learn(kept, estimator, plan, rng)
         draws = recalibration.log_odds_draws(
             fitted.filled(plan.how_blanks), fitted.inputs(held.values)

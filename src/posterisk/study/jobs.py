@@ -119,7 +119,7 @@ class FinalJob:
         explanations = None
         try:
             patient = fitted.training.patient
-            explanations = explain_cohort(model, model.completed(values), patient, rng)
+            explanations = explain_cohort(model, model.completed(values), patient, rng, weight)
         except (ArithmeticError, ValueError) as error:
             doubts += (_not_made("explanations", error),)
         return FinalFit(
