@@ -38,9 +38,11 @@ def score_held_out(
     """
     familiarity = fit_familiarity(predictors, training, weight)
     some = slice(None, None, 1 if plan.learns else -(-len(training) // MOST_ROWS_TO_SUMMARISE))
-    seen, referral = summarise(posterior, training[some], threshold), Referral(plan=plan)
+    seen = summarise(posterior, training[some], threshold)
     if plan.learns:
         referral = plan.fit(seen, familiarity.unfamiliar(training, blanks), weight)
+    else:
+        referral = Referral(plan=plan)
     summary = summarise(posterior, held_out, threshold)
     unfamiliar = familiarity.unfamiliar(held_out, blanks)
     cuts = percentiles(seen.total, PERCENTILES, None if weight is None else weight[some])
