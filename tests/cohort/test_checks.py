@@ -135,7 +135,7 @@ def test_a_stratum_counts_beside_the_rest_of_a_design_even_once_that_is_dropped(
     frame = BASE.assign(weight=80 + 15 * NOISE, svywt=1 + UNIFORM, varstrat=1 + AGE % 4)
     found = concerns(frame)
     assert set(found) == {"survey-design"}
-    assert Option("drop", ["svywt", "varstrat"]) in found["survey-design"].repair.pieces
+    assert Option("survey_strata", "varstrat") in found["survey-design"].repair.pieces
     assert concerns(frame, drop="svywt")["survey-design"].columns == ("varstrat",)
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from posterisk.cohort.checks.per_column import ColumnCheck
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.columns.names import (
     names_a_sampling_unit,
@@ -9,7 +10,21 @@ from posterisk.cohort.columns.names import (
     names_a_survey_weight,
     names_a_weight,
 )
+from posterisk.cohort.options import CohortOptions
+from posterisk.core.findings import Finding, Status
+from posterisk.core.phrases import Option, Phrase, Piece, phrase
 from posterisk.core.records import Floats
+from posterisk.core.wording import quoted
+
+_WEIGHT, _STRATUM, _UNIT = "a weight", "a stratum or cluster", "a sampling unit"
+_OPTIONS = {_WEIGHT: "weight", _STRATUM: "survey_strata", _UNIT: "survey_clusters"}
+_CHECK = ColumnCheck(
+    "survey-design",
+    "A predictor looks like part of a survey's design, which describes the sampling and not the "
+    "patient",
+    "",
+    "No predictor looks like a survey's weight, stratum or sampling unit.",
+)
 
 
 def survey_design(cohort: Cohort) -> dict[str, str]:
@@ -18,17 +33,48 @@ def survey_design(cohort: Cohort) -> dict[str, str]:
     for predictor, x in zip(cohort.schema.predictors, cohort.values.T, strict=True):
         names = (predictor.name, predictor.label)
         if names_a_sampling_unit(*names):
-            found[predictor.name] = "a sampling unit"
+            found[predictor.name] = _UNIT
         elif predictor.kind == "number" and (
             names_a_survey_weight(*names) or (names_a_weight(*names) and _weighs_people(x))
         ):
-            found[predictor.name] = "a weight"
+            found[predictor.name] = _WEIGHT
     # Trials and risk scores have strata too, so these count only beside the rest of a design.
     dropped = (names_a_sampling_unit(n) or names_a_survey_weight(n) for n in cohort.options.drop)
     if found or any(dropped) or cohort.options.design_columns:
         strata = (p.name for p in cohort.schema.predictors if names_a_stratum(p.name, p.label))
-        found = found | {name: "a stratum or cluster" for name in strata if name not in found}
+        found = found | {name: _STRATUM for name in strata if name not in found}
     return found
+
+
+def survey_finding(found: dict[str, str], options: CohortOptions) -> Finding:
+    if found:
+        return _CHECK.finding(found).model_copy(update={"repair": _repair(found, options)})
+    unused = [name for name in options.drop if names_a_survey_weight(name)]
+    if unused and not (options.weight or options.prevalence):
+        said = (
+            "Without {weight}, risks are the sample's, and not those of the population behind {}."
+        )
+        message = phrase(said, quoted(unused))
+        return Finding(code=_CHECK.code, status=Status.NOT_ASSESSED, message=message)
+    return _CHECK.finding(found)
+
+
+def _repair(found: dict[str, str], options: CohortOptions) -> Phrase:
+    """Which of several weights suits an analysis is for the survey's own guide to say."""
+    pieces: list[Piece] = []
+    choices: list[Piece] = []
+    for kind, key in _OPTIONS.items():
+        names = [name for name in found if found[name] == kind]
+        if names and getattr(options, key):
+            pieces += [" ", Option("drop", names)]
+        elif len(names) == 1:
+            pieces += [" ", Option(key, names[0])]
+        elif names:
+            said = " Name the right one of {} with {}, and leave out the rest with {drop}."
+            choices.append(phrase(said, quoted(names), Option(key)))
+    return Phrase(
+        "For the population's risks", *([", use", *pieces, "."] if pieces else ":"), *choices
+    )
 
 
 def _weighs_people(x: Floats) -> bool:

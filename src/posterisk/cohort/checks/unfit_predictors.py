@@ -6,7 +6,7 @@ import numpy as np
 
 from posterisk.cohort.checks.impossible_values import check_values, sift
 from posterisk.cohort.checks.per_column import MOST_INTEGER_CODES, ColumnCheck, ValueCounts
-from posterisk.cohort.checks.survey_design import survey_design
+from posterisk.cohort.checks.survey_design import survey_design, survey_finding
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.columns.inference import MANY_LEVELS
 from posterisk.cohort.columns.names import names_a_code, names_a_patient, names_a_quantity
@@ -21,14 +21,6 @@ _CHECKS = (
         "A predictor looks like an identifier, which can only memorise patients or their order",
         "Name it with {id}, or use {drop}.",
         "No predictor looks like an identifier.",
-    ),
-    ColumnCheck(
-        "survey-design",
-        "A predictor looks like part of a survey's design, which describes the sampling and not "
-        "the patient",
-        "For the population's risks, name the weight with {weight}, and any {survey_strata} and "
-        "{survey_clusters}. Use {drop} for the rest.",
-        "No predictor looks like a survey's weight, stratum or sampling unit.",
     ),
     ColumnCheck(
         "integer-codes",
@@ -60,12 +52,12 @@ _CHECKS = (
 def check_predictors(cohort: Cohort) -> list[Finding]:
     """A column that should not be a predictor at all gets no advice on its values."""
     found: dict[str, dict[str, str]] = defaultdict(dict)
-    found["survey-design"], sifted = survey_design(cohort), {}
+    design, sifted = survey_design(cohort), {}
     for position, predictor in enumerate(cohort.schema.predictors):
         name, x = predictor.name, cohort.values[:, position]
         column = ValueCounts.of(x)
         distinct = len(column.values)
-        if name in found["survey-design"]:
+        if name in design:
             continue
         if 2 * column.rows < len(x):
             found["mostly-missing"][name] = f"{1 - column.rows / len(x):.0%}"
@@ -84,7 +76,8 @@ def check_predictors(cohort: Cohort) -> list[Finding]:
                 found["integer-codes"][name] = f"{len(rest.values)} codes, {low:g} to {high:g}"
         if predictor.kind == "category" and distinct > MANY_LEVELS:
             found["many-levels"][name] = counted(distinct, "level")
-    return [*check_values(cohort, sifted), *(each.finding(found[each.code]) for each in _CHECKS)]
+    checked = (each.finding(found[each.code]) for each in _CHECKS)
+    return [*check_values(cohort, sifted), survey_finding(design, cohort.options), *checked]
 
 
 def _identifier(predictor: Predictor, column: ValueCounts, observed: Floats) -> str | None:

@@ -18,6 +18,7 @@ from posterisk.stats.survival.follow_up import EVENT
 
 _ROUND_SHARES = {2: "half", 3: "a third", 5: "a fifth"}
 _NEARLY = 0.02  # of the share; a few cases are often lost from a matched design
+_FEWEST_ROWS = 30  # with fewer, round shares come by chance
 _BODY_WEIGHTS = (40, 250)  # the median of adults, in kilograms or pounds
 _LEAST_EFFICIENT = 0.2
 _FEWEST_DEGREES_OF_FREEDOM = 8
@@ -25,7 +26,7 @@ _FEWEST_DEGREES_OF_FREEDOM = 8
 
 def sampling_findings(target: Target, patient: Ints, options: CohortOptions) -> Iterator[Finding]:
     sampling = target.sampling
-    if not (options.weight or options.prevalence):
+    if len(target) >= _FEWEST_ROWS and not (options.weight or options.prevalence):
         yield from _round_share(target)
     if sampling is None:
         return

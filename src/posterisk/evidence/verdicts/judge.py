@@ -8,6 +8,7 @@ from posterisk.core.findings import Finding
 from posterisk.core.phrases import phrase
 from posterisk.evidence.assess import Evidence
 from posterisk.evidence.group_names import with_named_groups
+from posterisk.evidence.verdicts.answer import Judgement
 from posterisk.evidence.verdicts.calibration import LineRepair, calibrated, subgroup_findings
 from posterisk.evidence.verdicts.contrasts import planned_answers
 from posterisk.evidence.verdicts.design import design_findings, output_findings, ranking_findings
@@ -44,7 +45,10 @@ def judged(
         if cohort:
             model = with_named_groups(model, cohort.words, cohort.schema.site)
         repair = _line_repair(key, command, observed)
-        judgements += [calibrated(key, model, repair), useful(key, model, unit)]
+        judgements += [
+            _qualified(calibrated(key, model, repair), observed),
+            useful(key, model, unit),
+        ]
         judgements += [beats(evidence, key, baseline) for baseline in rivals]
         if key == evidence.focus:
             label = str if elsewhere else label_of
@@ -62,6 +66,12 @@ def judged(
         "findings": (*(each.finding for each in judgements), *findings),
     }
     return evidence.model_copy(update=update)
+
+
+def _qualified(calibration: Judgement, observed: Observed) -> Judgement:
+    if not (observed.sampling and observed.sampling.prevalence):
+        return calibration
+    return calibration._replace(detail=f"{calibration.detail} That takes the prevalence as true.")
 
 
 def _line_repair(key: str, command: Command, observed: Observed) -> LineRepair:
