@@ -24,7 +24,9 @@ def sampling(results: Results) -> str:
         return (
             "Patients were sampled by outcome, from a population whose event rate was taken to be "
             f"{numbers.level(design.prevalence)}. "
-            + when(fitted, "Models were fitted to the sample, and their log-odds shifted to it. ")
+            + when(
+                fitted, "Models were fitted unweighted, and their log-odds shifted to that rate. "
+            )
             + "Cases and controls were weighted to that rate in every measure, and treated as "
             "strata in its interval."
         )
@@ -38,7 +40,6 @@ def _weights(design: SampleDesign, *, fitted: bool) -> str:
     return (
         f"Sampling weights ({design.weight}) entered {when(fitted, 'the fits and ')}every measure; "
         f"Kish's effective size was {counted(design.effective_patients, 'patient')}"
-        + when(fitted, ", to which the weights were scaled in fitting")
         + when(
             zeros != 0, f". The weight was 0 in {counted(zeros, 'row') if zeros else 'a few rows'}"
         )
@@ -54,6 +55,11 @@ def _variance(design: SampleDesign, *, fitted: bool) -> str:
         + when(design.survey_clusters, f" ({design.degrees_of_freedom:,} degrees of freedom)")
         + when(fitted and design.survey_clusters, ", and no cluster was divided between folds")
         + "."
+        + when(
+            fitted,
+            " In fitting, the weights were scaled to the effective sample size, by the mean design "
+            "effect of a pilot ridge regression.",
+        )
     )
 
 
