@@ -28,6 +28,7 @@ from posterisk.models.frames import TableEstimator, Tabular
 from posterisk.models.intervals import Spells
 from posterisk.models.probes import probed
 from posterisk.models.settings import checked
+from posterisk.models.subdistribution import for_directions
 from posterisk.models.training import Training
 from posterisk.scoring.posterior import FrozenPosterior, Posterior
 from posterisk.stats.survival.follow_up import EVENT
@@ -157,7 +158,8 @@ def learn_hazards(
     rng: np.random.Generator,
 ) -> Fit:
     """One fit for each cause. The findings and diagnostics are those of the event's."""
-    spells = Spells.of(target, training.weight)
+    training = for_directions(training, rng)
+    spells = Spells.of(cast(TimeToEvent, training.target), training.weight)
     fits = [learn(one_cause(training, spells, EVENT + each)) for each in range(spells.causes)]
     by_cause = [cast(FrozenPosterior, fit.posterior) for fit in fits]
     posterior = proportional_hazards(by_cause, training, spells, target.horizons[0], rng)

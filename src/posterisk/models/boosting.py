@@ -12,6 +12,7 @@ from posterisk.core.records import Floats
 from posterisk.models.base import Fit, RiskClassifier
 from posterisk.models.design import Design, design_of
 from posterisk.models.diagnostics import Diagnostics, Importance
+from posterisk.models.directions import Cone, oriented
 from posterisk.models.encoders import encode, z_score
 from posterisk.models.event_times import ByHorizon
 from posterisk.models.settings import AtLeastOne, Several
@@ -51,18 +52,24 @@ def _encode(training: Training) -> Encoding:
     return encode(training, lambda index, x: [z_score(index, x, limit=None)])
 
 
-def _matrix(design: Design) -> Any:
-    return _xgboost().DMatrix(design.inputs, design.outcome, weight=design.weight, nthread=1)
+def _matrix(design: Design, cone: Cone | None) -> Any:
+    return _xgboost().DMatrix(
+        oriented(design.inputs, cone), design.outcome, weight=design.weight, nthread=1
+    )
 
 
 @final
 @dataclass(frozen=True)
 class _Trees:
     encoding: Encoding
+    cone: Cone | None
     booster: "xgboost.Booster"
 
+    def inputs(self, values: Floats) -> Floats:
+        return oriented(self.encoding.apply(values), self.cone)
+
     def risk_draws(self, values: Floats) -> Floats:
-        risk = self.booster.inplace_predict(self.encoding.apply(values))
+        risk = self.booster.inplace_predict(self.inputs(values))
         return np.asarray(risk, dtype=np.float64)[None]
 
 
@@ -81,9 +88,10 @@ class BoostingClassifier(RiskClassifier):
     def _learn(self, training: Training, rng: np.random.Generator) -> Fit:
         depth, rounds = self._tuned(training, rng)
         encoding = _encode(training)
-        rows = _matrix(design_of(training, encoding, rng))
-        booster = _xgboost().train(self._settings(depth, rng), rows, rounds)
-        return Fit(_Trees(encoding, booster), chosen={"depth": depth, "rounds": rounds})
+        cone = Cone.of(training, encoding)
+        rows = _matrix(design_of(training, encoding, rng), cone)
+        booster = _xgboost().train(self._settings(depth, cone, rng), rows, rounds)
+        return Fit(_Trees(encoding, cone, booster), chosen={"depth": depth, "rounds": rounds})
 
     def diagnose(self, fit: Fit, training: Training, rng: np.random.Generator) -> Diagnostics:
         trees, scale = fit.posterior, "log-odds"
@@ -91,7 +99,7 @@ class BoostingClassifier(RiskClassifier):
             trees, scale = trees.posteriors[trees.horizon], "log-odds by the first horizon"
         assert isinstance(trees, _Trees)
         rows = training.typical_rows(_MOST_EXPLAINED, rng)
-        inputs = _xgboost().DMatrix(trees.encoding.apply(training.values[rows]), nthread=1)
+        inputs = _xgboost().DMatrix(trees.inputs(training.values[rows]), nthread=1)
         by_input = trees.booster.predict(inputs, pred_contribs=True)[:, :-1]
         sources = np.array(trees.encoding.sources)
         sizes = {
@@ -101,8 +109,9 @@ class BoostingClassifier(RiskClassifier):
         method = f"mean absolute SHAP value, in {scale}"
         return Diagnostics(importance=Importance(method=method, by_predictor=sizes))
 
-    def _settings(self, depth: int, rng: np.random.Generator) -> dict[str, Any]:
-        return {
+    def _settings(self, depth: int, cone: Cone | None, rng: np.random.Generator) -> dict[str, Any]:
+        rising = {"monotone_constraints": tuple(map(int, cone.bound))} if cone else {}
+        return rising | {
             "objective": "binary:logistic",
             "eta": self.rate,
             "max_depth": depth,
@@ -118,10 +127,13 @@ class BoostingClassifier(RiskClassifier):
             return self.depth, self.rounds
         depths = _DEPTHS if self.depth is None else (self.depth,)
         curves: dict[int, list[list[float]]] = {depth: [] for depth in depths}
-        for _, kept, held in inner_designs(training, _encode, 3, rng):
-            fitted, judged = _matrix(kept), _matrix(held)
+        for encoding, kept, held in inner_designs(training, _encode, 3, rng):
+            cone = Cone.of(training, encoding)
+            fitted, judged = _matrix(kept, cone), _matrix(held, cone)
             for depth in depths:
-                curves[depth].append(self._loss_curve(depth, fitted, judged, rng))
+                curves[depth].append(
+                    self._loss_curve(self._settings(depth, cone, rng), fitted, judged)
+                )
         if not curves[depths[0]]:
             return depths[0], self.rounds or _UNTUNED_ROUNDS
         losses = {depth: _mean_curve(folds) for depth, folds in curves.items()}
@@ -130,12 +142,10 @@ class BoostingClassifier(RiskClassifier):
         best = min(depths, key=lambda depth: losses[depth].min())
         return best, int(losses[best].argmin()) + 1
 
-    def _loss_curve(
-        self, depth: int, fitted: Any, judged: Any, rng: np.random.Generator
-    ) -> list[float]:
+    def _loss_curve(self, settings: dict[str, Any], fitted: Any, judged: Any) -> list[float]:
         history: dict[str, Any] = {}
         _xgboost().train(
-            self._settings(depth, rng),
+            settings,
             fitted,
             self.rounds or _MOST_ROUNDS,
             evals=[(judged, "held")],

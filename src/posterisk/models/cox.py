@@ -7,7 +7,8 @@ import numpy as np
 
 from posterisk.core.records import Floats
 from posterisk.models.design import Design
-from posterisk.stats.newton import Maximum, maximise
+from posterisk.models.directions import climb, projected_draws
+from posterisk.stats.newton import maximise
 from posterisk.stats.survival.follow_up import EVENT, FollowUp
 from posterisk.stats.survival.partial_likelihood import PartialLikelihood, RiskSets
 
@@ -23,33 +24,39 @@ def summed_log_loss(design: Design, coefficients: Floats) -> float:
     return -float(design.weight.mean()) * likelihood.logarithm
 
 
-def _maximum(design: Design, penalty: float, start: Floats) -> Maximum:
-    """Its coefficients are measured from `start`."""
+def _maximum(design: Design, penalty: float, start: Floats) -> tuple[Floats, Floats, Floats]:
+    """The slopes at the mode, and the centre and covariance of the Gaussian that fits there."""
     # The risk sets scale weights to a mean of one, which would count repeated rows as evidence.
     sets, inputs, weight = _risk_sets(design), design.inputs[:, 1:], float(design.weight.mean())
 
-    def height(step: Floats) -> float:
-        slopes = start + step
+    def height(slopes: Floats) -> float:
         likelihood = PartialLikelihood(sets, inputs, slopes)
         return weight * likelihood.logarithm - penalty * float(slopes @ slopes) / 2
 
-    def derivatives(step: Floats) -> tuple[Floats, Floats]:
-        likelihood = PartialLikelihood(sets, inputs, start + step)
-        gradient = weight * likelihood.score() - penalty * (start + step)
-        return gradient, weight * likelihood.information() + penalty * np.eye(len(step))
+    def derivatives(slopes: Floats) -> tuple[Floats, Floats]:
+        likelihood = PartialLikelihood(sets, inputs, slopes)
+        gradient = weight * likelihood.score() - penalty * slopes
+        return gradient, weight * likelihood.information() + penalty * np.eye(len(slopes))
 
-    return maximise(height, derivatives, inputs)
+    if design.rises is None:
+        found = maximise(lambda x: height(start + x), lambda x: derivatives(start + x), inputs)
+        return start + found.coefficients, start + found.coefficients, found.inverse_information
+    peak = climb(height, derivatives, start, design.rises[:, 1:])
+    gradient, information = derivatives(peak)
+    covariance = np.linalg.inv(information)
+    return peak, peak + covariance @ gradient, covariance
 
 
 def mode(design: Design, penalty: float, start: Floats | None = None) -> Floats:
     """Maximise Efron's partial likelihood less penalty/2 x the squared slopes."""
     slopes = np.zeros(design.inputs.shape[1] - 1) if start is None else start[1:]
-    return np.append(0.0, slopes + _maximum(design, penalty, slopes).coefficients)
+    return np.append(0.0, _maximum(design, penalty, slopes)[0])
 
 
 def laplace_draws(design: Design, penalty: float, draws: int, rng: np.random.Generator) -> Floats:
     """Coefficients, shaped (draw, coefficient), in mirrored pairs about the mode."""
-    peak = _maximum(design, penalty, np.zeros(design.inputs.shape[1] - 1))
-    root = np.linalg.cholesky(peak.inverse_information)
-    half = rng.standard_normal(((draws + 1) // 2, len(root))) @ root.T
-    return np.pad(peak.coefficients + np.vstack([half, -half])[:draws], ((0, 0), (1, 0)))
+    _, centre, covariance = _maximum(design, penalty, np.zeros(design.inputs.shape[1] - 1))
+    half = rng.standard_normal(((draws + 1) // 2, len(centre))) @ np.linalg.cholesky(covariance).T
+    rises = None if design.rises is None else design.rises[:, 1:]
+    slopes = projected_draws(centre + np.vstack([half, -half])[:draws], covariance, rises)
+    return np.pad(slopes, ((0, 0), (1, 0)))

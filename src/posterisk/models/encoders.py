@@ -1,6 +1,6 @@
 """Fit encoding steps on training rows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from statistics import NormalDist
 
 import numpy as np
@@ -26,6 +26,7 @@ FEWEST_MISSING_FOR_FLAG = 5
 MOST_KNOTS = 32
 # An outlier past this many standard deviations is more likely a slip than a stronger signal.
 STANDARD_LIMIT = 8.0
+_BENDS = np.logspace(-1, 3, 17)[:, None]  # from nearly straight to a logarithm over three decades
 
 ContinuousSteps = Callable[[int, Floats], Sequence[Step]]
 
@@ -69,6 +70,26 @@ def normal_score(predictor: int, x: Floats) -> Interpolated:
     return Interpolated(predictor=predictor, fill=fill, knots=tuple(knots), scores=tuple(scores))
 
 
+def smooth_score(predictor: int, x: Floats) -> Interpolated:
+    """The shifted logarithm nearest to the normal score, which has a bump wherever values crowd."""
+    ranked = normal_score(predictor, x)
+    if len(ranked.knots) < 3:
+        return ranked
+    knots, filled = np.array(ranked.knots), np.where(np.isnan(x), ranked.fill, x)
+    along = (knots - knots[0]) / np.ptp(knots)
+    curves = [*np.log1p(_BENDS * along), *-np.log1p(_BENDS * (1 - along))]
+    best = max(curves, key=lambda curve: np.corrcoef(curve, ranked.scores)[0, 1])
+    scored = np.interp(filled, knots, best)
+    scores = (best - scored.mean()) / scored.std()
+    return Interpolated(
+        predictor=predictor, fill=ranked.fill, knots=ranked.knots, scores=tuple(scores)
+    )
+
+
+def rank_score(training: Training, predictor: int, x: Floats) -> Interpolated:
+    return (smooth_score if training.signs[predictor] else normal_score)(predictor, x)
+
+
 def _two_valued(predictor: int, x: Floats, distinct: Floats) -> Step:
     """A number with at most two values, scaled like an indicator. A constant gives zeros."""
     if len(distinct) < 2:
@@ -79,13 +100,16 @@ def _two_valued(predictor: int, x: Floats, distinct: Floats) -> Step:
     )
 
 
-def _indicators(predictor: int, x: Floats, weight: Floats) -> Indicators:
-    levels, level = np.unique(np.nan_to_num(x, nan=MISSING_LEVEL).astype(int), return_inverse=True)
+def _indicators(predictor: int, x: Floats, weight: Floats, always: int) -> Indicators:
+    """The first `always` levels have a place even if no row has them."""
+    codes = np.nan_to_num(x, nan=MISSING_LEVEL).astype(int)
+    levels = np.union1d(codes, np.arange(always))
+    totals = np.bincount(np.searchsorted(levels, codes), weight, len(levels))
     first = int(len(levels) == 2)
     return Indicators(
         predictor=predictor,
         levels=tuple(levels[first:].tolist()),
-        shares=tuple(np.bincount(level, weight)[first:] / weight.sum()),
+        shares=tuple(totals[first:] / weight.sum()),
         omitted=int(levels[0]) if first else None,
     )
 
@@ -97,7 +121,8 @@ def _standardised(predictor: int, x: Floats) -> list[Step]:
 def encode(training: Training, continuous: ContinuousSteps = _standardised) -> Encoding:
     """A new level is scored as the average one, so the levels' shares are the population's."""
     once = training.once
-    return fit_encoding(once.values, once.predictors, continuous, sampling_weight(once.target))
+    weight = sampling_weight(once.target)
+    return fit_encoding(once.values, once.predictors, continuous, weight, training.directions)
 
 
 def fit_encoding(
@@ -105,13 +130,16 @@ def fit_encoding(
     predictors: Sequence[Predictor],
     continuous: ContinuousSteps = _standardised,
     weight: Floats | None = None,
+    ordered: Collection[str] = (),
 ) -> Encoding:
     """Encode every predictor; `continuous` gives the steps for a number with over two values."""
     steps: list[Step] = []
     weight = np.ones(len(values)) if weight is None else weight
     for index, (predictor, x) in enumerate(zip(predictors, values.T, strict=True)):
         if predictor.kind == "category":
-            steps.append(_indicators(index, x, weight))
+            # An absent level would score as the average one, which is out of its order.
+            always = len(predictor.levels) * (predictor.name in ordered)
+            steps.append(_indicators(index, x, weight, always))
             continue
         missing = np.isnan(x)
         distinct = np.unique(x[~missing])

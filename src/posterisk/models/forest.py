@@ -10,6 +10,7 @@ from posterisk.core.records import Floats, Ints
 from posterisk.models.base import Fit, RiskClassifier
 from posterisk.models.design import Design, design_of
 from posterisk.models.diagnostics import Diagnostics, Importance
+from posterisk.models.directions import Cone, oriented
 from posterisk.models.encoders import encode
 from posterisk.models.settings import AtLeastOne
 from posterisk.models.training import Training
@@ -25,9 +26,10 @@ _BAGGED = 1 - np.exp(-1)  # the share of patients in a bootstrap sample
 class Forest:
     encoding: Encoding
     trees: tuple[DecisionTreeClassifier, ...]
+    cone: Cone | None = None
 
     def risk_of(self, inputs: Floats) -> Floats:
-        compact = inputs.astype(np.float32)
+        compact = oriented(inputs, self.cone).astype(np.float32)
         total = np.zeros(len(inputs))
         for tree in self.trees:
             total += tree.predict_proba(compact, check_input=False)[:, 1]
@@ -71,7 +73,8 @@ class GrowsForest:
         patient = np.unique(training.patient, return_inverse=True)[1]
         synthetic = len(design.outcome) - len(patient)
         patient = np.append(patient, patient.max() + 1 + np.arange(synthetic))
-        inputs = design.inputs.astype(np.float32)
+        cone = Cone.of(training, encoding)
+        inputs = oriented(design.inputs, cone).astype(np.float32)
         trees, total, votes = [], np.zeros(len(patient)), np.zeros(len(patient))
         for _ in range(self.trees):
             copies = _copies(patient, design.weight if training.survey else None, rng)
@@ -79,6 +82,7 @@ class GrowsForest:
                 max_features="sqrt",
                 max_depth=self.depth,
                 min_samples_leaf=self.smallest_leaf,
+                monotonic_cst=cone and cone.bound.astype(int),
                 random_state=int(rng.integers(2**31)),
             )
             trees.append(tree.fit(inputs, design.outcome, copies * design.weight))
@@ -87,7 +91,8 @@ class GrowsForest:
             votes += unseen
         # With few trees some rows are in every sample; the event rate tells nothing about them.
         rate = np.full(len(patient), np.average(design.outcome, weights=design.weight))
-        return Forest(encoding, tuple(trees)), np.divide(total, votes, out=rate, where=votes > 0)
+        forest = Forest(encoding, tuple(trees), cone)
+        return forest, np.divide(total, votes, out=rate, where=votes > 0)
 
 
 @final

@@ -1,7 +1,7 @@
 """`logistic`, `cox` and `single`: ridge regression, on every predictor or on the best one."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Protocol, final
 
 import numpy as np
@@ -10,7 +10,7 @@ from posterisk.cohort.target import TimeToEvent
 from posterisk.core.records import Floats
 from posterisk.models import cox, ridge
 from posterisk.models.base import Fit, PosteriorClassifier, learn_hazards
-from posterisk.models.design import Design, design_of, with_intercept
+from posterisk.models.design import Design, design_of, with_inputs, with_intercept
 from posterisk.models.encoders import encode
 from posterisk.models.settings import AtLeastOne, Positive
 from posterisk.models.training import Training
@@ -117,8 +117,7 @@ class SinglePredictorClassifier(PosteriorClassifier):
         family = _family(design)
 
         def alone(predictor: int) -> Design:
-            inputs = design.inputs[:, np.array(encoding.sources) == predictor]
-            return with_intercept(replace(design, inputs=inputs))
+            return with_intercept(with_inputs(design, np.array(encoding.sources) == predictor))
 
         def loss(predictor: int) -> float:
             own = alone(predictor)

@@ -47,6 +47,7 @@ class Model:
     only: Literal["binary", "timed"] | None = None  # if it takes one kind of target
     counterpart: str | None = None  # the model that takes the other kind
     by_default: bool = False
+    follows_directions: bool = False  # in every draw
     why_not_saved: str | None = None
 
     def takes(self, *, timed: bool) -> bool:
@@ -76,6 +77,7 @@ MODELS = {
             "within up to 16 intervals, and effects could change with time.",
         ),
         by_default=True,
+        follows_directions=True,
     ),
     "dropout": Model(
         "MC-dropout network",
@@ -102,6 +104,7 @@ MODELS = {
         only="binary",
         counterpart="cox",
         by_default=True,
+        follows_directions=True,
     ),
     "cox": Model(
         "Cox regression",
@@ -112,6 +115,7 @@ MODELS = {
         only="timed",
         counterpart="logistic",
         by_default=True,
+        follows_directions=True,
     ),
     "spline": Model(
         "Spline regression",
@@ -122,6 +126,7 @@ MODELS = {
         timed_description="ridge Cox regression with restricted cubic splines",
         timed_methods=(_RANKS, _COX, _LAPLACE),
         by_default=True,
+        follows_directions=True,
     ),
     "boosting": Model(
         "Gradient boosting",
@@ -132,6 +137,7 @@ MODELS = {
         timed_methods=(_UNCAPPED, _WEIGHTS),
         by_default=True,
         why_not_saved=_TREES,
+        follows_directions=True,
     ),
     "single": Model(
         "Best single predictor",
@@ -142,6 +148,7 @@ MODELS = {
         timed_description="Cox regression on the one best predictor",
         timed_methods=(_COX, _LAPLACE),
         by_default=True,
+        follows_directions=True,
     ),
     "mlp": Model(
         "Plain network",
@@ -164,6 +171,7 @@ MODELS = {
         "a random forest",
         timed_methods=(_WEIGHTS,),
         why_not_saved=_TREES,
+        follows_directions=True,
     ),
     "svm": Model(
         "Support vector machine",

@@ -9,6 +9,7 @@ from scipy.special import expit
 
 from posterisk.core.records import Floats
 from posterisk.models.design import Design
+from posterisk.models.directions import projected, projected_draws
 from posterisk.scoring.heads import LogisticHead
 
 # All but flat, yet enough to keep the intercept finite.
@@ -56,6 +57,9 @@ def mode(
         descent = design.inputs.T @ residual - precision * coefficients
         curvature = _curvature(design, (risks * (1 - risks)) @ masses, precision)
         step = np.linalg.solve(curvature, descent)
+        if design.rises is not None:
+            aim = (coefficients + step)[None]
+            step = projected(aim, np.linalg.inv(curvature), design.rises)[0] - coefficients
         if descent @ step < 1e-6:
             return coefficients + step
         while (tried := objective(coefficients + step)) > current:
@@ -77,4 +81,8 @@ def laplace_draws(design: Design, penalty: float, draws: int, rng: np.random.Gen
     centre = mode(design, penalty, peak, spread=np.linalg.norm(design.inputs @ root.T, axis=1))
     # Mirrored pairs cancel most of the Monte Carlo error in a patient's mean risk.
     half = rng.standard_normal(((draws + 1) // 2, len(peak))) @ root
-    return np.asarray(centre + np.vstack([half, -half])[:draws])
+    if design.rises is not None:
+        # At a bound the posterior still slopes, and the Gaussian that fits it there lies beyond.
+        pull = design.inputs.T @ (design.weight * (design.outcome - risk))
+        centre = centre + root.T @ root @ (pull - _prior_precision(design, penalty) * peak)
+    return projected_draws(centre + np.vstack([half, -half])[:draws], root.T @ root, design.rises)

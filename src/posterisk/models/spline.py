@@ -5,9 +5,9 @@ from typing import final
 
 import numpy as np
 
-from posterisk.core.records import Floats
+from posterisk.core.records import Floats, Ints
 from posterisk.models.design import Design, with_intercept
-from posterisk.models.encoders import encode, normal_score
+from posterisk.models.encoders import encode, rank_score
 from posterisk.models.logistic import LogisticClassifier, linear_block
 from posterisk.models.training import Training
 from posterisk.scoring.encoding import Encoding, Interpolated
@@ -36,18 +36,45 @@ def _curves_from_powers() -> Floats:
     return np.asarray(whitened[:, 1:] * _CURVE_SIZES)
 
 
+def _slopes_from_curves() -> Floats:
+    """(point, curve): with the score's own slope added, Bernstein's coefficients of the slope.
+
+    The slope is quadratic between knots and level outside, so it lies within their range.
+    """
+    edges = np.linspace(_KNOTS[:-1], _KNOTS[1:], 2, endpoint=False).T.ravel()
+    edges = np.append(edges, _KNOTS[-1])
+    beyond = np.maximum(edges[:, None] - _KNOTS, 0)
+    between = 3 * beyond[:-1] ** 2 + 3 * beyond[:-1] * np.diff(edges)[:, None]
+    of_cubes = np.vstack([3 * beyond[[0, -1]] ** 2, between[1:]])
+    return np.asarray(_CURVES[0] + of_cubes @ _CURVES[1:])
+
+
 _CURVES = _curves_from_powers()
+_SLOPES = _slopes_from_curves()
+
+
+def _with_curves(rises: Floats, scores: Ints) -> Floats:
+    """A rise along a score becomes a rise at every point of its spline."""
+    rows = []
+    for rise in rises:
+        slopes = (
+            np.kron(rise[scores], _SLOPES) if rise[scores].any() else np.zeros((1, 3 * len(scores)))
+        )
+        rows.append(np.hstack([np.tile(rise, (len(slopes), 1)), slopes]))
+    return np.vstack(rows)
 
 
 @final
 class SplineClassifier(LogisticClassifier):
     def _encode(self, training: Training) -> Encoding:
-        return encode(training, lambda index, x: [normal_score(index, x)])
+        return encode(training, lambda index, x: [rank_score(training, index, x)])
 
     def _expand(self, encoding: Encoding, design: Design) -> Design:
-        scores = design.inputs[:, encoding.inputs_of(Interpolated)]
-        curves = [_powers(score) @ _CURVES for score in scores.T]
-        return with_intercept(replace(design, inputs=np.hstack([design.inputs, *curves])))
+        scores = encoding.inputs_of(Interpolated)
+        curves = [_powers(score) @ _CURVES for score in design.inputs[:, scores].T]
+        rises = None if design.rises is None else _with_curves(design.rises, scores)
+        inputs = np.hstack([design.inputs, *curves])
+        return with_intercept(replace(design, inputs=inputs, rises=rises))
 
     def _blocks(self, encoding: Encoding, coefficients: Floats) -> tuple[Block, ...]:
         scores, draws = encoding.inputs_of(Interpolated), len(coefficients)

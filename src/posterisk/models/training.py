@@ -28,6 +28,7 @@ class Training:
     row_weight: Floats | None = None  # relative, for censoring; the target holds sampling weights
     design_effect: float = 1.0  # how many of these patients tell as much as one drawn at random
     directions: Mapping[str, int] = field(default_factory=dict)  # by name: 1 if risk may only rise
+    level_order: Mapping[str, Sequence[int]] = field(default_factory=dict)  # codes, lowest first
     class_weights: bool = False
     smote: bool = False
     interpolate_indicators: bool = False
@@ -56,6 +57,11 @@ class Training:
     def once(self) -> "Training":
         """One imputation, for summaries that leave out the most extreme rows by counting them."""
         return self if self.imputation is None else self.take(np.flatnonzero(self.imputation == 0))
+
+    @property
+    def signs(self) -> list[int]:
+        """Each predictor's known direction, or 0."""
+        return [self.directions.get(predictor.name, 0) for predictor in self.predictors]
 
     @property
     def survey(self) -> Sampling | None:

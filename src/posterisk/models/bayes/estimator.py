@@ -27,8 +27,10 @@ from posterisk.models.bayes.prior import (
 from posterisk.models.bayes.sampler import CHAINS, Sampler, findings_of, is_poor, mixing_of
 from posterisk.models.design import design_of
 from posterisk.models.diagnostics import Diagnostics
-from posterisk.models.encoders import encode, normal_score, z_score
+from posterisk.models.directions import Cone
+from posterisk.models.encoders import encode, rank_score, z_score
 from posterisk.models.settings import AtLeastOne
+from posterisk.models.subdistribution import for_directions
 from posterisk.models.training import Training
 from posterisk.scoring.encoding import Encoding
 from posterisk.scoring.posterior import FrozenPosterior
@@ -40,7 +42,7 @@ _WATCHED_ROWS = 200
 def _encode(training: Training) -> Encoding:
     return encode(
         training,
-        lambda index, x: [normal_score(index, x), z_score(index, x, limit=6.0)],
+        lambda index, x: [rank_score(training, index, x), z_score(index, x, limit=6.0)],
     )
 
 
@@ -52,7 +54,8 @@ def prepare(
     sample = subsample(design_of(training, encoding, rng), max_rows, rng)
     features = centred(encoding, sample.design.inputs, sample.influence)
     rows = rows_of(sample.design, sample.offset, features, min(training.capacity, max_rows))
-    layout = layout_of(rows, features, float(sample.influence @ sample.log_odds))
+    base = float(sample.influence @ sample.log_odds)
+    layout = layout_of(rows, features, base, Cone.of(training, encoding))
     return ModelData(rows, layout), features
 
 
@@ -87,6 +90,8 @@ class BayesianRiskClassifier(PosteriorClassifier):
     def _learn_event_times(
         self, training: Training, target: TimeToEvent, rng: np.random.Generator
     ) -> Fit:
+        training = for_directions(training, rng)
+        target = cast(TimeToEvent, training.target)
         model = hazards.prepare(training, target, _encode(training), self.max_rows, rng)
         sampler = Sampler(hazards.log_posterior, model.data, model.dimension, rng)
         return self._sample(sampler, model.freeze, model.data.rows, training, rng)

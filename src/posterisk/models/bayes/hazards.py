@@ -33,6 +33,7 @@ from posterisk.models.bayes.likelihood import (
 )
 from posterisk.models.bayes.prior import Layout, LogNormalScale, dimension_of, layout_of, weights_of
 from posterisk.models.design import Design
+from posterisk.models.directions import Cone
 from posterisk.models.intervals import MOST_INTERVALS, Spells
 from posterisk.models.training import Training
 from posterisk.scoring.encoding import Encoding
@@ -82,10 +83,14 @@ def _cause_weights(position: Array, layout: Layout, crude: Crude) -> CauseWeight
     sizes = np.cumsum([dimension_of(layout), _SCALARS, MOST_INTERVALS])
     network, (fade, drift_scale, frailty), baseline, drift = xp.split(position, sizes)
     used_up = _FRAILTY(0.0, frailty) * crude.cumulative + _LEAST_SATURATION
+    drift, fade = drift * _DRIFT(0.0, drift_scale) * layout.linear_factor, _FADE_SD * fade
+    if layout.directed is not None:
+        # A known direction holds at every time, so its effect may fade but not turn or drift.
+        drift, fade = drift * (layout.network_factor > 0), xp.tanh(fade)
     return CauseWeights(
         network=weights_of(network, layout),
-        drift=drift * _DRIFT(0.0, drift_scale) * layout.linear_factor,
-        fade=1 + _FADE_SD * fade * crude.position,
+        drift=drift,
+        fade=1 + fade * crude.position,
         # The network's intercept sets the level, so the intervals only differ about it.
         baseline=xp.exp(_BASELINE_SD * (baseline - crude.share @ baseline) + used_up),
         saturation=xp.expm1(used_up),
@@ -210,5 +215,6 @@ def prepare(
         [each.reshape(-1, BLOCK, MOST_INTERVALS).swapaxes(1, 2) for each in (exposure, last)]
     )
     crude = _crude(spells, spells.weight @ spells.exposure())
-    data = HazardData(rows, exposure_blocks, last_blocks, layout_of(rows, features, 0.0), crude)
+    layout = layout_of(rows, features, 0.0, Cone.of(training, encoding))
+    data = HazardData(rows, exposure_blocks, last_blocks, layout, crude)
     return HazardNetwork(data, features, spells.ends, target.horizons[0])

@@ -11,6 +11,7 @@ import jax
 import numpy as np
 from jax import Array
 
+from posterisk.models.bayes.directed import Directed
 from posterisk.models.bayes.likelihood import (
     KNOTS,
     Features,
@@ -18,6 +19,7 @@ from posterisk.models.bayes.likelihood import (
     Weights,
     log_likelihood,
 )
+from posterisk.models.directions import Cone
 from posterisk.scoring.layers import GELU_CUBIC
 
 UNITS = 16
@@ -62,6 +64,7 @@ class Layout(NamedTuple):
     ranks: Array  # (curve,): the input under each curve
     curve_factor: Array  # (curve,)
     base: Array  # at the centre of the inputs
+    directed: Directed | None = None
 
 
 class ModelData(NamedTuple):
@@ -69,7 +72,7 @@ class ModelData(NamedTuple):
     layout: Layout
 
 
-def layout_of(rows: RowBlocks, features: Features, base: float) -> Layout:
+def layout_of(rows: RowBlocks, features: Features, base: float, cone: Cone | None = None) -> Layout:
     """`base` is the centre of the intercept's prior."""
     owner = np.arange(rows.inputs.shape[1])
     linear, network = np.tile(owner < len(features.input_centres), (2, 1)).astype(np.float32)
@@ -77,7 +80,13 @@ def layout_of(rows: RowBlocks, features: Features, base: float) -> Layout:
     owner[z_scores], (linear[z_scores], network[z_scores]) = features.ranks, _Z_SCORE_FACTORS
     ranks = np.pad(features.ranks, (0, rows.steps.shape[1] // len(KNOTS) - len(features.ranks)))
     curve = (np.arange(len(ranks)) < len(features.ranks)).astype(np.float32)
-    return Layout(*jax.device_put((owner, linear, network, ranks, curve, np.float32(base))))
+    directed = cone and Directed.of(cone, features.ranks, len(owner), len(ranks))
+    if cone and directed:
+        network[: len(cone.bound)] *= ~cone.rises.any(axis=0)
+        curve *= np.asarray(directed.curve_sign) == 0
+    return Layout(
+        *jax.device_put((owner, linear, network, ranks, curve, np.float32(base), directed))
+    )
 
 
 def _shapes(layout: Layout) -> dict[str, tuple[int, ...]]:
@@ -120,13 +129,19 @@ def weights_of(position: Array, layout: Layout) -> Weights:
 
     of_curve = _CURVE_RELEVANCE_SD * relevance[layout.ranks] + _ROUGHNESS_SD * p["roughness"]
     smooth_scale = _SMOOTH(of_smooth, p["step_scale"], of_curve[:, None])
+    linear, smooth = p["linear"] * linear_scale, p["smooth"] * smooth_scale
+    if layout.directed is not None:
+        linear, smooth = layout.directed.weights(p, linear_scale, layout.ranks, smooth)
     place, slope = _CUT_PLACE_SD * p["cut_place"], _CUT_SHARPNESS(0.0, p["cut_sharpness"])
     height = p["cut_height"] * _CUT_HEIGHT(of_cuts, p["cut_scale"], of_curve) * layout.curve_factor
 
     attention = _SHARED_ATTENTION_SD * relevance
     attention += _NETWORK_ATTENTION_SD * p["network_relevance"][layout.owner]
     attention = xp.exp(attention + _UNIT_ATTENTION_SD * p["hidden_scale"]) * layout.network_factor
-    attention /= xp.linalg.norm(attention, axis=1, keepdims=True)
+    if layout.directed is None:
+        attention /= xp.linalg.norm(attention, axis=1, keepdims=True)
+    else:  # it may be that no input is left
+        attention /= xp.sqrt((attention**2).sum(axis=1, keepdims=True) + 1e-12)
     gain = xp.exp(_NETWORK_GAIN_SD * of_gain + _UNIT_GAIN_SD * p["gain"])
     hidden_bias = p["hidden_bias"] * gain
     output = p["output"] * _OUTPUT(of_network, p["output_scale"])
@@ -136,8 +151,8 @@ def weights_of(position: Array, layout: Layout) -> Weights:
     drift = output @ (gate * hidden_bias) - xp.vdot(height, xp.tanh(_MEAN_STEP_SLOPE * place))
     return Weights(
         intercept=layout.base + _INTERCEPT_SD * p["intercept"] - drift,
-        linear=p["linear"] * linear_scale,
-        smooth=p["smooth"] * smooth_scale,
+        linear=linear,
+        smooth=smooth,
         cut_slope=slope,
         cut_bias=-slope * place,
         cut_height=height,

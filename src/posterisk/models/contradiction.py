@@ -1,0 +1,68 @@
+"""Where an effect runs against its known direction, when it is left free."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import cast, final
+
+import numpy as np
+import scipy
+
+from posterisk.core.counts import PRIVACY_FLOOR
+from posterisk.core.records import Floats
+from posterisk.models.spline import SplineClassifier
+from posterisk.models.subdistribution import for_directions
+from posterisk.models.training import Training
+from posterisk.scoring.posterior import FrozenPosterior
+from posterisk.scoring.profile import quantiles
+
+_LEVELS = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
+_FALSE_ALARMS = 0.025  # for a predictor whose effect is flat
+_MOST_ROWS = 100_000
+_PENALTY, _DRAWS = 1.0, 2000
+
+
+@final
+@dataclass(frozen=True)
+class Contradiction:
+    predictor: int
+    lower: float  # the coded values between which it is clearest
+    upper: float
+    ratio: tuple[float, float, float]  # of odds or hazards, upper to lower, with its 95% limits
+
+
+def contradictions(training: Training, rng: np.random.Generator) -> Iterator[Contradiction]:
+    """By a spline regression on all predictors, with Bonferroni's allowance for the pairs tried."""
+    training = training.taught
+    if len(training.target) > _MOST_ROWS:
+        training = training.take(rng.choice(len(training.target), _MOST_ROWS, replace=False))
+    training = for_directions(training, rng)
+    free = replace(training, directions={})
+    fit = SplineClassifier(penalty=_PENALTY, draws=_DRAWS).learn(free, rng)
+    for column in np.flatnonzero(training.signs).tolist():
+        points = _points(training, column)
+        lower, upper = np.triu_indices(len(points), 1)
+        if not len(lower):
+            continue
+        varied = np.tile(training.values[0], (len(points), 1))
+        varied[:, column] = points
+        effect = cast(FrozenPosterior, fit.posterior).outputs(varied)[0]
+        change = effect[:, upper] - effect[:, lower]
+        mean, sd = change.mean(axis=0), change.std(axis=0) + 1e-9
+        z = training.signs[column] * mean / sd
+        if scipy.special.ndtr(z.min()) * len(z) < _FALSE_ALARMS:
+            at = z.argmin()
+            ratio, low, high = np.exp(mean[at] + sd[at] * np.array([0, -1.96, 1.96])).tolist()
+            yield Contradiction(column, points[lower[at]], points[upper[at]], (ratio, low, high))
+
+
+def _points(training: Training, column: int) -> Floats:
+    """Levels in their order, or rounded quantiles."""
+    predictor, x = training.predictors[column], training.values[:, column]
+    observed = x[~np.isnan(x)]
+    if predictor.kind == "category":
+        order = np.array(training.level_order[predictor.name], dtype=float)
+        return np.asarray(order[np.isin(order, observed)])
+    distinct, counts = np.unique(observed, return_counts=True)
+    if len(distinct) <= len(_LEVELS):
+        return np.asarray(distinct[counts >= PRIVACY_FLOOR])
+    return np.unique(quantiles(observed, _LEVELS))
