@@ -70,6 +70,8 @@ _STUDY: dict[str, Flag] = {
     "save": (str, "--save", "KEY", "The model to save; bayes by default."),
     "threshold": (float, "--threshold", "RISK", "The risk at which you would act, such as 0.1."),
     "blanks": (str, "--blanks", "HOW", "learned (the default), or unknown: blanks mean nothing."),
+    "increasing": (list[str], "--increasing", "COL", "Risk may only rise with this predictor."),
+    "decreasing": (list[str], "--decreasing", "COL", "Risk may only fall with this predictor."),
     "design": (str, "--design", "NAME", "cv (the default), holdout or sites."),
     "folds": (int, "--folds", "K", "Folds of cross-validation; 5 by default."),
     "refits": (int, "--refits", "B", "Bootstrap refits, for optimism and instability."),

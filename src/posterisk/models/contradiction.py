@@ -17,7 +17,7 @@ from posterisk.scoring.profile import quantiles
 
 _LEVELS = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
 _FALSE_ALARMS = 0.025  # for a predictor whose effect is flat
-_MOST_ROWS = 100_000
+_MOST_CELLS = 2_000_000
 _PENALTY, _DRAWS = 1.0, 2000
 
 
@@ -33,8 +33,8 @@ class Contradiction:
 def contradictions(training: Training, rng: np.random.Generator) -> Iterator[Contradiction]:
     """By a spline regression on all predictors, with Bonferroni's allowance for the pairs tried."""
     training = training.taught
-    if len(training.target) > _MOST_ROWS:
-        training = training.take(rng.choice(len(training.target), _MOST_ROWS, replace=False))
+    if len(training.target) > (most := _MOST_CELLS // max(len(training.predictors), 20)):
+        training = training.take(rng.choice(len(training.target), most, replace=False))
     training = for_directions(training, rng)
     free = replace(training, directions={})
     fit = SplineClassifier(penalty=_PENALTY, draws=_DRAWS).learn(free, rng)

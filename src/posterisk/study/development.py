@@ -74,6 +74,7 @@ def develop(training: Training, key: Key, plan: Plan, rng: np.random.Generator) 
     """Screen, tune, fit, recalibrate and choose thresholds, for `key`'s model and condition."""
     training = replace(
         training.taught,
+        directions=training.directions if MODELS[key.model].follows_directions else {},
         class_weights="weights" in key.condition,
         smote="smote" in key.condition,
         interpolate_indicators=plan.interpolate_indicators,

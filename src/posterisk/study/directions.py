@@ -41,6 +41,12 @@ def directed(training: Training, schema: Schema, plan: Plan) -> Training:
     return replace(training, directions=directions, level_order=orders)
 
 
+def named_by(training: Training) -> dict[str, tuple[str, ...]]:
+    """The plan's keys, with the names as the cohort spells them."""
+    pairs = training.directions.items()
+    return {key: tuple(name for name, own in pairs if own == sign) for sign, key in _KEYS.items()}
+
+
 def _order(predictor: Predictor, schema: Schema, key: str) -> tuple[int, ...]:
     column = next(each for each in schema.columns if each.name == schema.sources(predictor)[0])
     if (order := level_order(column)) is None:

@@ -9,7 +9,6 @@ from threadpoolctl import threadpool_limits
 from posterisk.cohort.dictionary.writing import dictionary_file
 from posterisk.core.errors import PosteriskError
 from posterisk.evidence.predictions import predictions_table
-from posterisk.models.training import Training
 from posterisk.scoring.model import RiskModel, from_bytes
 from posterisk.study.assembly import assemble
 from posterisk.study.elsewhere import with_others
@@ -17,7 +16,7 @@ from posterisk.study.finished_jobs import FinishedJobs
 from posterisk.study.jobs import BootstrapJob, FinalJob, FoldJob, Job, SeedJob, StudyData
 from posterisk.study.model_words import design_of, with_signature, with_validation, with_words
 from posterisk.study.plan import Plan
-from posterisk.study.preparation import Prepared
+from posterisk.study.preparation import Prepared, training_of
 from posterisk.study.results import Results
 from posterisk.study.runner import Progress, Runner, Store, quietly
 
@@ -66,10 +65,8 @@ def fit_and_assess(
 
 def study_data(prepared: Prepared) -> StudyData:
     """Without a user's words, so that a kept fit serves whatever they become."""
-    cohort, schema, rows = prepared.cohort, prepared.schema_as_read, len(prepared.cohort.target)
-    everyone = Training(
-        schema.predictors, cohort.values, cohort.target, cohort.patient, capacity=rows
-    )
+    schema = prepared.schema_as_read
+    everyone = training_of(prepared.cohort, schema, prepared.plan)
     return StudyData(everyone, schema, prepared.plan, prepared.folds)
 
 

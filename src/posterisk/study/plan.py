@@ -63,6 +63,8 @@ class Plan(CohortOptions, WordOptions):
     blanks: Blanks | None = _key(None, "unknown: learn nothing from which values are blank.")
     screen: Probability | None = _key(None, "Keep only predictors with a p-value below this.")
     keep: TextList = _key((), "Predictors that screening never drops.")
+    increasing: TextList = _key((), "Predictors with which the risk may only rise.")
+    decreasing: TextList = _key((), "Predictors with which the risk may only fall.")
     interpolate_indicators: bool = _key(False, "Let SMOTE blend categories.")
     recalibrate: Recalibrations = _key(("platt", "isotonic", "offset"), "Tried after rebalancing.")
     recalibrate_unweighted: bool = _key(False, "Also recalibrate fits that were not rebalanced.")

@@ -21,6 +21,8 @@ from posterisk.core.phrases import phrase
 from posterisk.core.wording import suggest, when
 from posterisk.models.registry import MODELS
 from posterisk.models.settings import checked
+from posterisk.models.training import Training
+from posterisk.study.directions import directed, direction_findings, named_by
 from posterisk.study.elsewhere import lifted
 from posterisk.study.other_cohorts import Frames, Other, other_cohorts
 from posterisk.study.plan import Plan
@@ -61,15 +63,26 @@ def prepare(
     settled["external"] = tuple(str(Path(each).expanduser().absolute()) for each in plan.external)
     if plan.dictionary:
         settled["dictionary"] = str(Path(plan.dictionary).expanduser().absolute())
-    plan = cohort.options.model_copy(update=settled)
+    everyone = training_of(cohort, cohort.schema, plan)
+    plan = cohort.options.model_copy(update=settled | named_by(everyone))
     # The checks read the file's own labels, so they come before a user's words, as does the key.
     in_words, about_words = worded(cohort, plan)
     others = other_cohorts(source, in_words, plan, frames or {})
     checks = [*(_advised(each, plan) for each in check_cohort(cohort)), *about_words]
+    checks += direction_findings(everyone, plan)
     for name, (other, _) in others.items():
         checks += lifted(name, other, other.findings)
     key = fingerprint(cohort, choices_of(plan))
     return Prepared(in_words, plan, folds, concerns_first(checks), key, cohort.schema, others)
+
+
+def training_of(cohort: Cohort, schema: Schema, plan: Plan) -> Training:
+    """Every row, with the plan's directions."""
+    rows = len(cohort.target)
+    everyone = Training(
+        schema.predictors, cohort.values, cohort.target, cohort.patient, capacity=rows
+    )
+    return directed(everyone, schema, plan)
 
 
 def _advised(finding: Finding, plan: Plan) -> Finding:
