@@ -6,9 +6,9 @@ always there is no drift, and nor is a change of case mix under the same line. T
 for these periods' sizes, and holds for all looks, boundaries and both tests together.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from math import log, sqrt
+from math import isfinite, log, sqrt
 from typing import Literal, NamedTuple, final
 
 import numpy as np
@@ -17,7 +17,6 @@ import scipy
 from posterisk.core.estimates import NotEstimable
 from posterisk.core.records import Bools, Floats, Ints
 from posterisk.stats.inputs import log_odds, patient_codes
-from posterisk.stats.logistic import fit_logistic
 from posterisk.stats.observed import Observed
 
 Measure = Literal["level", "slope"]
@@ -25,10 +24,12 @@ Measure = Literal["level", "slope"]
 # Under the 5% that is promised, since scores of few events have longer tails than the normal.
 _FALSE_ALARMS = 0.035
 PLANNED_LOOKS = 24  # a shorter series leaves room for this many
-_SIMULATIONS = 20_000
+_SIMULATIONS = 10_000
+_MOST_STEPS, _PRIOR = 50, 0.1
 _LEAST_INFORMATION = 10  # on each side of a boundary: about as many events
 # As for calibration: a smaller change is no alarm, however certain.
 _MATTERS: dict[Measure, float] = {"level": log(1.2), "slope": log(1.2) / log(4)}
+_TOO_LITTLE = "Drift needs an earlier and a later stretch, each with a dozen events or so."
 
 
 class Change(NamedTuple):
@@ -37,6 +38,12 @@ class Change(NamedTuple):
     measure: Measure
     began: int
     alarmed: int
+
+
+class _Test(NamedTuple):
+    change: Change
+    z: float
+    matters: bool
 
 
 class _Scores(NamedTuple):
@@ -88,16 +95,15 @@ class _Series:
         """Under one line for the first periods."""
         rows = int(np.searchsorted(self.period, periods))
         period, y, weight, x, cell = (part[:rows] for part in vars(self).values())
-        observed = Observed(y, weight, np.arange(rows))
-        observed.require_both_outcomes()
-        design = np.column_stack([np.ones(rows), x - x.mean()][: 2 if np.ptp(x) > 1e-9 else 1])
-        p = scipy.special.expit(design @ fit_logistic(design, observed).coefficients)
+        if not (weight @ y and weight @ ~y):
+            return {}
+        p = _on_their_line(y, weight, x)
         information = weight * p * (1 - p)
         # Weights can depend on the outcome, as they do with censoring and in a case-control sample.
         case, control = (_typical_weight(period, weight * side) for side in (y, ~y))
         variance = information * (case * (1 - p) + control * p)
         bases: dict[Measure, Floats] = {"level": np.ones(rows)}
-        if design.shape[1] > 1 and information.any():
+        if np.ptp(x) > 1e-9 and information.any():
             bases["slope"] = x - np.average(x, weights=information)
         found = {}
         for measure, basis in bases.items():
@@ -107,6 +113,20 @@ class _Series:
             held = np.bincount(period, information * basis**2)
             found[measure] = _Scores(np.bincount(period, score), held, spread)
         return found
+
+
+def _on_their_line(y: Bools, weight: Floats, x: Floats) -> Floats:
+    """Risks by a fitted level and slope, which a faint prior keeps finite."""
+    design = np.stack([np.ones(len(x)), x - x.mean()])
+    line = np.zeros(2)
+    for _ in range(_MOST_STEPS):
+        p: Floats = scipy.special.expit(x + line @ design)
+        information = design * (weight * p * (1 - p)) @ design.T + _PRIOR * np.eye(2)
+        step = np.linalg.solve(information, design @ (weight * (y - p)) - _PRIOR * line)
+        if (length := np.abs(step) @ [1, design[1].std()]) < 1e-3:
+            break
+        line += step / max(1, length)
+    return p
 
 
 def _typical_weight(period: Ints, weight: Floats) -> Floats:
@@ -123,41 +143,32 @@ def _bar(level: _Scores) -> float:
     """The |z| that a stable series with these sizes seldom reaches, in two independent tests."""
     room = max(0, PLANNED_LOOKS - len(level.score))
     information, variance = (np.append(part, np.full(room, part.mean())) for part in level[1:])
-    noise = np.random.default_rng(0).standard_normal((_SIMULATIONS, len(variance)))
-    stable = _Scores(noise * np.sqrt(variance), information, variance)
-    largest = np.zeros(_SIMULATIONS)
-    for periods in range(2, len(variance) + 1):
-        z = stable.until(periods).contrasts()[1]
-        largest = np.fmax(largest, np.fmax.reduce(np.abs(z), axis=1))
+    # Every z is linear in the periods' scores, so one product gives all of a simulated series'.
+    each_alone = _Scores(np.diag(np.sqrt(variance)), information, variance)
+    looks = [each_alone.until(periods).contrasts()[1] for periods in range(2, len(variance) + 1)]
+    noise = np.random.default_rng(0).standard_normal((_SIMULATIONS, len(variance)), np.float32)
+    largest = np.abs(noise @ np.nan_to_num(np.hstack(looks)).astype(np.float32)).max(axis=1)
     return float(np.quantile(largest, sqrt(1 - _FALSE_ALARMS)))
-
-
-def _looks(series: _Series, periods: int) -> Iterator[tuple[int, Measure, _Scores]]:
-    for look in range(1, periods):
-        try:
-            scores = series.scores(look + 1)
-        except NotEstimable:
-            continue
-        yield from ((look, measure, each) for measure, each in scores.items())
 
 
 def first_change(periods: Sequence[tuple[Observed, Floats]]) -> Change | None:
     """From each period's outcomes and risks. Raises `NotEstimable` if none can be compared."""
-    looks = list(_looks(_Series.of(periods), len(periods))) if periods else []
+    if len(periods) < 2:
+        raise NotEstimable(_TOO_LITTLE)
+    series = _Series.of(periods)
+    looks = [(at, *each) for at in range(1, len(periods)) for each in series.scores(at + 1).items()]
     tests = [
-        (look, measure, boundary, abs(float(z)), abs(shift) > _MATTERS[measure])
+        _Test(Change(measure, began, look), abs(z), abs(shift) > _MATTERS[measure])
         for look, measure, scores in looks
-        for boundary, (shift, z) in enumerate(zip(*scores.contrasts(), strict=True), start=1)
-        if np.isfinite(z)
+        for began, (shift, z) in enumerate(np.transpose(scores.contrasts()).tolist(), start=1)
+        if isfinite(z)
     ]
     if not tests:
-        raise NotEstimable(
-            "Drift needs an earlier and a later stretch of periods, each with a dozen events or so."
-        )
+        raise NotEstimable(_TOO_LITTLE)
     bar = _bar([scores for _, measure, scores in looks if measure == "level"][-1])
-    if not (alarms := [test for test in tests if test[3] > bar and test[4]]):
+    if not (alarms := [test for test in tests if test.z > bar and test.matters]):
         return None
-    alarmed = alarms[0][0]
+    alarmed = alarms[0].change.alarmed
     # Later periods date the change better than those that first showed it.
-    _, measure, began, _, _ = max((a for a in alarms if a[2] <= alarmed), key=lambda a: a[3])
-    return Change(measure, began, alarmed)
+    clearest = max((test for test in alarms if test.change.began <= alarmed), key=lambda t: t.z)
+    return clearest.change._replace(alarmed=alarmed)
