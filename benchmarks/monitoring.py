@@ -59,7 +59,7 @@ class Setting:
 STABLE = {
     "300 patients a period": Setting(),
     "50 patients a period": Setting(rows=50),
-    "2,000 patients a period": Setting(rows=2000),
+    "1,000 patients a period": Setting(rows=1000),
     "2% events": Setting(centre=-4.4),
     "always miscalibrated, with a moving case mix": Setting(wrong=True),
     "all cases, and weighted controls": Setting(weighted=True),
@@ -103,4 +103,4 @@ def main(series: int) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(int(sys.argv[1]) if sys.argv[1:] else 1000))
+    sys.exit(main(int(sys.argv[1]) if sys.argv[1:] else 500))

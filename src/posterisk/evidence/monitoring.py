@@ -10,7 +10,7 @@ from pydantic import Field
 
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.target import sampling_weight
-from posterisk.core.counts import PRIVACY_FLOOR, Count, Shown
+from posterisk.core.counts import PRIVACY_FLOOR, Count, Shown, to_hide
 from posterisk.core.estimates import Estimate, NotEstimable
 from posterisk.core.records import Floats, Ints, Record
 from posterisk.evidence.case_mix import case_mix
@@ -77,9 +77,15 @@ class Monitoring(Record):
 
     def suppressed(self) -> Self:
         groups = suppressed_groups([each.outcomes for each in self.periods if each.outcomes])
+        uncounted = to_hide([(each.pending or 0,) for each in self.periods])
         periods = tuple(
-            each.model_copy(update={"outcomes": next(groups)}) if each.outcomes else each
-            for each in self.periods
+            each.model_copy(
+                update={
+                    "outcomes": each.outcomes and next(groups),
+                    "pending": None if at in uncounted else each.pending,
+                }
+            )
+            for at, each in enumerate(self.periods)
         )
         return self.model_copy(update={"periods": periods})
 

@@ -22,8 +22,9 @@ from posterisk.stats.observed import Observed
 Measure = Literal["level", "slope"]
 
 # Under the 5% that is promised, since scores of few events have longer tails than the normal.
-_FALSE_ALARMS = 0.035
+_FALSE_ALARMS = 0.025
 PLANNED_LOOKS = 24  # a shorter series leaves room for this many
+_LOWEST_BAR = 3.4  # which spares most stable series the simulation
 _SIMULATIONS = 10_000
 _MOST_STEPS, _PRIOR = 50, 0.1
 _LEAST_INFORMATION = 10  # on each side of a boundary: about as many events
@@ -165,8 +166,10 @@ def first_change(periods: Sequence[tuple[Observed, Floats]]) -> Change | None:
     ]
     if not tests:
         raise NotEstimable(_TOO_LITTLE)
+    if not (tests := [test for test in tests if test.z > _LOWEST_BAR and test.matters]):
+        return None
     bar = _bar([scores for _, measure, scores in looks if measure == "level"][-1])
-    if not (alarms := [test for test in tests if test.z > bar and test.matters]):
+    if not (alarms := [test for test in tests if test.z > bar]):
         return None
     alarmed = alarms[0].change.alarmed
     # Later periods date the change better than those that first showed it.

@@ -12,10 +12,10 @@ from posterisk.core.counts import Shown
 from posterisk.core.estimates import Estimate
 from posterisk.core.records import Bools, Floats, Record
 from posterisk.models.baseline_update import updated_baseline
+from posterisk.models.dealing import assign_folds
 from posterisk.models.keys import UPDATED
 from posterisk.models.recalibration import log_odds_draws
 from posterisk.models.slope_update import updated_slope
-from posterisk.models.training import assign_folds
 from posterisk.scoring.model import RiskModel
 from posterisk.scoring.posterior import FrozenPosterior
 from posterisk.scoring.signature import signatures_of
@@ -84,7 +84,7 @@ def updated(
     final = fit(kind, np.ones(len(target), bool))
     if final.slope < 2 * MIN_SLOPE:
         raise NotEstimable(_REVERSED)
-    fold = assign_folds(target.strata, cohort.patient, _FOLDS, rng)
+    fold = assign_folds(target.strata, cohort.patient, _FOLDS, rng, target.sampling)
     risks = {each: np.empty((len(target.horizons) or 1, len(target))) for each in get_args(Kind)}
     for held_out in (fold == number for number in np.unique(fold)):
         for each, risk in risks.items():

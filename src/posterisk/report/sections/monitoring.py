@@ -28,7 +28,8 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
         "by-period-plot",
         f"Performance and case mix by {series.unit}",
         "The 95% intervals are for one period alone, so one in twenty misses by chance; the search "
-        "for drift allows for that. The case mix includes patients whose outcome is not known yet."
+        "for drift allows for that. The case mix includes patients whose outcome is not known yet. "
+        "The last panel follows the predictors that differ most from development."
         + when(series.drift, " Shading starts where drift began, and a line marks the alarm."),
         partial(by_period, series, lineup.focus[0].colour, partial(label_of, results)),
     )
