@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any, Literal, final
 if TYPE_CHECKING:
     from posterisk.models.base import RiskClassifier
 
+SHORT_SIZE = 6  # of a short model, when no size is given
+
 _TREES = "trees have no form in the model file and give no interval"
 _SUPPORT_VECTORS = "a kernel SVM holds its training patients"
 _LAPLACE = "Regression coefficients were drawn from the Laplace approximation to their posterior."
@@ -30,6 +32,20 @@ _SAMPLED = (
     "under a hierarchical shrinkage prior, and its posterior was sampled by four chains of "
     "unadjusted microcanonical Langevin Monte Carlo."
 )
+_PROJECTED = (
+    "The short model's predictors were chosen by forward search within each fit, to bring an "
+    "additive model nearest to the Bayesian network's risks by Kullback-Leibler divergence "
+    "(Piironen, Paasiniemi and Vehtari, 2020). Each number was a line or a linear spline, and each "
+    "of the network's draws was projected in turn."
+)
+_PROJECTED_HAZARDS = (
+    "The projection was of the risk by the first horizon, under proportional hazards of the "
+    "event's subdistribution, with a baseline that kept the network's mean risk over time."
+)
+_POINTS = (
+    "For the points score, those predictors were cut into round bands with whole points, and the "
+    "draws were projected onto the total, again within each fit."
+)
 _BAYES_RANKS = "The semiparametric network also took the normal scores of the numbers' ranks."
 
 
@@ -49,6 +65,8 @@ class Model:
     by_default: bool = False
     follows_directions: bool = False  # in every draw
     why_not_saved: str | None = None
+    additive: bool = False  # so it can be written as an equation
+    projects: str | None = None  # the model whose fit it imitates, and in a study shares
 
     def takes(self, *, timed: bool) -> bool:
         return self.only in (None, "timed" if timed else "binary")
@@ -100,6 +118,7 @@ MODELS = {
         "logistic.LogisticClassifier",
         "#d55e00",
         "ridge logistic regression",
+        additive=True,
         methods=(_LAPLACE,),
         only="binary",
         counterpart="cox",
@@ -111,6 +130,7 @@ MODELS = {
         "logistic.CoxEstimator",
         "#d55e00",
         "ridge Cox regression",
+        additive=True,
         timed_methods=(_COX, _LAPLACE),
         only="timed",
         counterpart="logistic",
@@ -122,6 +142,7 @@ MODELS = {
         "spline.SplineClassifier",
         "#e69f00",
         "ridge logistic regression with restricted cubic splines",
+        additive=True,
         methods=(_RANKS, _LAPLACE),
         timed_description="ridge Cox regression with restricted cubic splines",
         timed_methods=(_RANKS, _COX, _LAPLACE),
@@ -144,6 +165,7 @@ MODELS = {
         "logistic.SinglePredictorClassifier",
         "#333333",
         "logistic regression on the one best predictor",
+        additive=True,
         methods=(_LAPLACE,),
         timed_description="Cox regression on the one best predictor",
         timed_methods=(_COX, _LAPLACE),
@@ -188,6 +210,25 @@ MODELS = {
         "a support vector machine that also takes a random forest's risk",
         timed_methods=(_WEIGHTS,),
         why_not_saved=_SUPPORT_VECTORS,
+    ),
+    "short": Model(
+        "Short model",
+        "short.estimator.ShortClassifier",
+        "#117733",
+        "a short additive model",
+        methods=(_PROJECTED,),
+        timed_methods=(_PROJECTED, _PROJECTED_HAZARDS),
+        additive=True,
+        projects="bayes",
+    ),
+    "points": Model(
+        "Points score",
+        "short.estimator.PointsClassifier",
+        "#cc6677",
+        "a points score",
+        methods=(_PROJECTED, _POINTS),
+        timed_methods=(_PROJECTED, _PROJECTED_HAZARDS, _POINTS),
+        projects="bayes",
     ),
 }
 

@@ -8,6 +8,7 @@ from posterisk.evidence.assess import Evidence, assess
 from posterisk.evidence.description import describe_cohort
 from posterisk.evidence.explanations import Explanations, in_words
 from posterisk.evidence.missing_data import missing_data, reliance_on_blanks
+from posterisk.evidence.shortening import Shortening, shortening
 from posterisk.evidence.stability import Instability, instability, seed_stability
 from posterisk.evidence.verdicts.blanks import rests_on_blanks
 from posterisk.evidence.verdicts.judge import judged
@@ -19,10 +20,11 @@ from posterisk.models.imputation import learned_states
 from posterisk.models.keys import Key
 from posterisk.scoring.model import RiskModel
 from posterisk.study.finished_jobs import FinishedJobs
-from posterisk.study.job_results import FinalFit
+from posterisk.study.job_results import FinalFit, Written
 from posterisk.study.preparation import Prepared
 from posterisk.study.remarks import study_findings
 from posterisk.study.results import Fits, Results, SplitSize
+from posterisk.study.shortening import host_of
 from posterisk.study.splits import Split, bootstrap_rows
 
 
@@ -52,6 +54,7 @@ def assemble(finished: FinishedJobs, model: RiskModel | None) -> Results:
         cohort.schema.predictors[at].name for at in learned_states(cohort.values, plan.how_blanks)
     ]
     about_results += (*rests_on_blanks(focus, reliance), *_information(finished))
+    written = final.written if final else Written({}, {}, [])
     return Results.of(
         judged(evidence, finished.tested.observed, baselines, "study", cohort),
         cohort,
@@ -60,7 +63,7 @@ def assemble(finished: FinishedJobs, model: RiskModel | None) -> Results:
         command="study",
         saved_model=str(saved) if saved else None,
         cohort=summary,
-        findings=(*prepared.checks, *study_findings(finished), *about_results),
+        findings=(*prepared.checks, *study_findings(finished), *about_results, *written.findings),
         missing_data=missing_data(cohort, states, reliance),
         perfect_information=final.perfect_information if final else None,
         explanations=_explanations(final, model),
@@ -72,6 +75,9 @@ def assemble(finished: FinishedJobs, model: RiskModel | None) -> Results:
             if len(runs := finished.seed_runs(key)) > 1
         },
         instability=_instability(finished),
+        shortening=_shortening(finished),
+        equations={k: x for k, x in written.equations.items() if k in evidence.models},
+        cards={k: x for k, x in written.cards.items() if k in evidence.models},
         plan=plan.model_copy(update={"cohort": source, "dictionary": words, "test_rows": ()}),
     )
 
@@ -103,8 +109,20 @@ def _instability(finished: FinishedJobs) -> Instability | None:
     if not (saved and final and final.apparent and len(refits := finished.refits(saved)) > 1):
         return None
     patient, seed = finished.prepared.cohort.patient, finished.prepared.plan.seed
-    samples = partial(bootstrap_rows, patient, seed)
+    samples = partial(bootstrap_rows, patient, seed, sampling=finished.prepared.cohort.target.sampling)
     return instability(str(saved), final.apparent, refits, samples)
+
+
+def _shortening(finished: FinishedJobs) -> Shortening | None:
+    short, size = Key("short"), finished.prepared.plan.short
+    if size is None or short not in finished.keys:
+        return None
+    full, points = (
+        [repeat.forecast for repeat in finished.predictions.get(key, ())]
+        for key in (str(host_of(short)), "points")
+    )
+    chosen = [done.path.order[:size] for done in finished.folds(short).values() if done.path]
+    return shortening(full, finished.by_size(short), size, chosen, points)
 
 
 def _size(split: Split, prepared: Prepared) -> SplitSize:

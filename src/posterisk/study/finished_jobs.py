@@ -1,6 +1,6 @@
 """Finished jobs, put back together by key and by row."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean
 from typing import final
@@ -14,6 +14,7 @@ from posterisk.stats.forecast import Forecast
 from posterisk.study.job_results import Failure, FinalFit, FoldResult, JobResult, RefitRisks
 from posterisk.study.jobs import BootstrapJob, FinalJob, FoldJob, Job, SeedJob
 from posterisk.study.preparation import Prepared
+from posterisk.study.shortening import host_of
 from posterisk.study.splits import Split
 
 
@@ -29,7 +30,7 @@ class FinishedJobs:
         reasons: dict[Key, str] = {}
         for key in self.prepared.plan.keys:
             for split in self.prepared.folds.splits:
-                if isinstance(done := self.by_job[FoldJob(key.raw.fitted_as, split)], Failure):
+                if isinstance(done := self._fold(key, split), Failure):
                     reasons.setdefault(key, done.reason)
         return reasons
 
@@ -59,7 +60,7 @@ class FinishedJobs:
         return {
             split: done
             for split in self.prepared.folds.splits
-            if isinstance(done := self.by_job[FoldJob(key.raw.fitted_as, split)], FoldResult)
+            if isinstance(done := self._fold(key, split), FoldResult)
         }
 
     def seed_runs(self, key: Key) -> dict[int, Forecast]:
@@ -82,6 +83,22 @@ class FinishedJobs:
             for number in range(self.prepared.plan.refits)
             if isinstance(done := self.by_job[BootstrapJob(key, number)], RefitRisks)
         }
+
+    def by_size(self, key: Key) -> list[list[Forecast]]:
+        """For one predictor, two and so on, each repeat's. Screening can end a fold's path early."""
+        paths = {split: done.path for split, done in self.folds(key).items() if done.path}
+
+        def forecast(size: int, repeat: int) -> Forecast:
+            risks = [path.risks[:size][-1] for at, path in paths.items() if at.repeat == repeat]
+            risk = in_file_order(risks, self._fold_of_rows(repeat))
+            return replace(self.predictions[str(key)][repeat].forecast, risk=risk)
+
+        sizes = range(1, 1 + max(len(path.risks) for path in paths.values()))
+        return [[forecast(size, at) for at in range(self.prepared.plan.repeats)] for size in sizes]
+
+    def _fold(self, key: Key, split: Split) -> JobResult | Failure:
+        done = self.by_job[FoldJob(host_of(key.raw.fitted_as), split)]
+        return done.projected.get(key.model, done) if isinstance(done, FoldResult) else done
 
     def _fold_of_rows(self, repeat: int) -> Ints:
         return np.asarray(self.prepared.folds.of_row[repeat, self.prepared.folds.judged])

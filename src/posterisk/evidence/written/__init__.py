@@ -1,0 +1,1 @@
+"""A fitted model on paper: its equation, nomogram or points card."""

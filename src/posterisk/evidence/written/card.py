@@ -1,0 +1,131 @@
+"""The points model as a card: points for each band or level, and the risk for each total."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import final
+
+import numpy as np
+
+from posterisk.cohort.schema import Predictor
+from posterisk.core.counts import PRIVACY_FLOOR, Shown
+from posterisk.core.estimates import Estimate
+from posterisk.core.records import Floats, Record
+from posterisk.core.rounding import roundest
+from posterisk.evidence.written.equation import MOST_ROWS
+from posterisk.evidence.written.terms import levels_of
+from posterisk.scoring.encoding import Encoding, Interpolated, Standardised
+from posterisk.scoring.layers import Block
+from posterisk.scoring.posterior import FrozenPosterior
+from posterisk.scoring.profile import profile_of
+from posterisk.scoring.summary import summarise
+from posterisk.scoring.unknown import Filled
+
+
+@final
+class Band(Record):
+    """A level, or the values from `low` to under `high`."""
+
+    points: Shown
+    level: str | None = None
+    low: float | None = None
+    high: float | None = None
+
+
+@final
+class Item(Record):
+    predictor: str
+    bands: tuple[Band, ...]
+    blank: Shown | None  # its points, if "not measured" was learned
+
+
+@final
+class Total(Record):
+    points: Shown
+    risks: tuple[Estimate, ...]  # by horizon
+    extrapolated: bool  # beyond nearly all the development patients' totals
+
+
+@final
+class Card(Record):
+    items: tuple[Item, ...]
+    totals: tuple[Total, ...]
+
+
+def card_of(
+    model: Filled, predictors: Sequence[Predictor], values: Floats, horizons: Sequence[float]
+) -> Card:
+    """`model` has one block, whose first layer gives the total, and was fitted on `values`."""
+    posterior = model.source
+    assert isinstance(posterior, FrozenPosterior)
+    (block,) = posterior.blocks
+    adding = replace(block, layers=block.layers[:1])
+    rows = model.completed(values[:: -(-len(values) // MOST_ROWS)])
+    # From a patient with no points at all, one value's total is its own points.
+    least = rows[:1].copy()
+
+    def points(column: int, x: Sequence[float]) -> list[int]:
+        varied = np.repeat(least, len(x), axis=0)
+        varied[:, column] = x
+        return [round(each) for each in adding(posterior.encoding.apply(varied))[0].tolist()]
+
+    lines = {
+        at: _lines(posterior.encoding, at, predictors[at], values[:, at])
+        for at in dict.fromkeys(posterior.encoding.sources)
+    }
+    choices = {
+        at: [*own, *[np.nan] * (not model.blank_is_unknown[at])] for at, own in lines.items()
+    }
+    for at, x in choices.items():
+        least[0, at] = x[int(np.argmin(points(at, x)))]
+    scored = {at: points(at, x) for at, x in choices.items()}
+    items = [
+        Item(
+            predictor=predictors[at].name,
+            bands=[
+                Band(points=p, **band) for p, band in zip(scored[at], own.values(), strict=False)
+            ],
+            blank=None if model.blank_is_unknown[at] else scored[at][-1],
+        )
+        for at, own in lines.items()
+    ]
+    seen = np.sort(adding(posterior.encoding.apply(rows))[0].round())
+    usual = seen[min(PRIVACY_FLOOR, len(seen)) - 1], seen[-min(PRIVACY_FLOOR, len(seen))]
+    highest = sum(map(max, scored.values()))
+    return Card(items=items, totals=_totals(posterior, highest, usual, horizons))
+
+
+def _lines(
+    encoding: Encoding, column: int, predictor: Predictor, x: Floats
+) -> dict[float, dict[str, str | float | None]]:
+    """Each band's fields, by a value within it. Levels that nobody had are left off."""
+    if levels := levels_of(predictor, profile_of(predictor, x), x):
+        return {code: {"level": name} for code, name in levels.items() if code in x}
+    step = next(step for step in encoding.steps if step.predictor == column)
+    knots = step.knots if isinstance(step, Interpolated) else ()
+    # Each rise lies just under the round number at which a band starts.
+    starts = [roundest(b, b + 2 * (b - a)) for a, b in zip(knots[::2], knots[1::2], strict=False)]
+    return {
+        -np.inf if low is None else low: {"low": low, "high": high}
+        for low, high in zip([None, *starts], [*starts, None], strict=True)
+    }
+
+
+def _totals(
+    posterior: FrozenPosterior, highest: int, usual: tuple[float, float], horizons: Sequence[float]
+) -> list[Total]:
+    as_given = Encoding(steps=(Standardised(predictor=0, fill=0, centre=0, scale=1),))
+    block = Block("total", (0,), posterior.blocks[0].layers[1:])
+    by_total = FrozenPosterior(as_given, (block,), posterior.head)
+    totals = np.arange(highest + 1.0)[:, None]
+    summaries = [summarise(p, totals, 0.5) for p in [*map(by_total.at, horizons)] or [by_total]]
+    return [
+        Total(
+            points=total,
+            risks=[
+                Estimate(*(None if x is None else float(x[total]) for x in (s.risk, s.low, s.high)))
+                for s in summaries
+            ],
+            extrapolated=not usual[0] <= total <= usual[1],
+        )
+        for total in range(highest + 1)
+    ]

@@ -1,0 +1,148 @@
+"""An additive model as an equation that can be worked by hand, and how near that comes to it.
+
+The equation takes each coefficient's mean over draws, while the model takes the mean of the draws'
+risks. The two differ most where the model is least sure.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import final
+
+import numpy as np
+from scipy.special import expit
+
+from posterisk.cohort.schema import Predictor
+from posterisk.core.counts import Shown
+from posterisk.core.records import Floats, Record
+from posterisk.core.rounding import to_digits
+from posterisk.evidence.written.terms import DECIMALS, Term, example_of, knots_of, term_of
+from posterisk.scoring.heads import HazardHead, LogisticHead
+from posterisk.scoring.posterior import FrozenPosterior
+from posterisk.scoring.profile import profile_of
+from posterisk.scoring.summary import summarise
+from posterisk.scoring.unknown import Filled
+
+MOST_ROWS = 20_000
+_BASELINE_DIGITS = 5
+
+
+@final
+class Baseline(Record):
+    """For a linear predictor of 0. A cumulative hazard is straight between the times."""
+
+    times: tuple[float, ...]
+    hazards: tuple[tuple[float, ...], ...]  # (cause, time), cumulative
+    risks: tuple[float, ...] = ()  # of the event, by each time
+
+
+@final
+class Formula(Record):
+    """A cause's linear predictor is its constant plus every term."""
+
+    constants: tuple[float, ...]
+    terms: tuple[Term, ...]
+    baseline: Baseline | None = None
+
+    def linear(self, values: Floats) -> Floats:
+        """From a column for each term to (cause, patient)."""
+        start = np.repeat(np.array(self.constants)[:, None], len(values), axis=1)
+        return sum((term.adds(x) for term, x in zip(self.terms, values.T, strict=True)), start)
+
+    def risk(self, linear: Floats, horizon: float | None) -> Floats:
+        if self.baseline is None or horizon is None:
+            return np.asarray(expit(linear[0]))
+        ends, causes = np.array(self.baseline.times), len(linear)
+        rates = np.diff(self.baseline.hazards, prepend=0) / np.diff(ends, prepend=0)
+        own, none = np.eye(causes)[None, :, None], np.zeros((1, causes, 1))
+        return HazardHead(ends, rates[None], own, none, horizon).risk(linear[:, None])[0]
+
+
+@final
+class Worked(Record):
+    """A made-up patient, whose values are the terms' examples."""
+
+    adds: tuple[tuple[float, ...], ...]  # (term, cause)
+    linear: tuple[float, ...]  # by cause
+    risk: float  # by the equation, at the first horizon
+    model_risk: float
+
+
+@final
+class Equation(Record):
+    formula: Formula
+    worked: Worked
+    usual: tuple[tuple[float, float], ...]  # by cause, the linear predictors of 99% of patients
+    # Between the equation's risk and the model's, over the rows compared and every horizon.
+    largest_gap: float
+    median_gap: float
+    rows_compared: Shown
+
+
+def equation_of(
+    model: Filled, predictors: Sequence[Predictor], values: Floats, horizons: Sequence[float]
+) -> Equation:
+    """`model` is additive, with proportional hazards if any, and was fitted on `values`."""
+    posterior = model.source
+    assert isinstance(posterior, FrozenPosterior)
+    profiles = [profile_of(predictor, x) for predictor, x in zip(predictors, values.T, strict=True)]
+    example = np.array([[example_of(profile) for profile in profiles]])
+    terms = {}
+    for at in dict.fromkeys(posterior.encoding.sources):
+        effect, x = partial(_effect, posterior, example, at), values[:, at]
+        x = x[~np.isnan(x)] if model.blank_is_unknown[at] else x
+        if term := term_of(
+            predictors[at], profiles[at], x, knots_of(posterior, at, effect), effect
+        ):
+            terms[at] = term
+
+    adds = [term.adds(example[:, at])[:, 0] for at, term in terms.items()]
+    constants = _linear(posterior, example).mean(axis=1)[:, 0] - sum(adds)
+    formula = Formula(
+        constants=constants.round(DECIMALS).tolist(),
+        terms=tuple(terms.values()),
+        baseline=_baseline(posterior.head) if isinstance(posterior.head, HazardHead) else None,
+    )
+    own = formula.linear(example[:, list(terms)])
+    worked = Worked(
+        adds=np.round(adds, DECIMALS).tolist(),
+        linear=own[:, 0].round(DECIMALS).tolist(),
+        risk=formula.risk(own, next(iter(horizons), None))[0],
+        model_risk=posterior.risk_draws(example).mean(),
+    )
+
+    rows = model.completed(values[:: -(-len(values) // MOST_ROWS)])
+    linear = formula.linear(rows[:, list(terms)])
+    by_horizon = {each: posterior.at(each) for each in horizons} or {None: posterior}
+    gaps = np.abs(
+        [formula.risk(linear, at) - summarise(p, rows, 0.5).risk for at, p in by_horizon.items()]
+    )
+    return Equation(
+        formula=formula,
+        worked=worked,
+        usual=np.quantile(linear, [0.005, 0.995], axis=1).T.round(1).tolist(),
+        largest_gap=gaps.max(),
+        median_gap=np.median(gaps),
+        rows_compared=len(rows),
+    )
+
+
+def _linear(posterior: FrozenPosterior, values: Floats) -> Floats:
+    """Shaped (cause, draw, patient), with any recalibration."""
+    outputs, head = posterior.outputs(values), posterior.head
+    return head.log_odds(outputs)[None] if isinstance(head, LogisticHead) else outputs
+
+
+def _effect(posterior: FrozenPosterior, example: Floats, column: int, x: Floats) -> Floats:
+    varied = np.repeat(example, len(x) + 1, axis=0)
+    varied[1:, column] = x
+    linear = _linear(posterior, varied)
+    return np.asarray(linear[..., 1:] - linear[..., :1])
+
+
+def _baseline(head: HazardHead) -> Baseline:
+    cumulative = (head.baseline.mean(axis=0) * head.widths).cumsum(axis=1)
+    hazards = [[to_digits(each, _BASELINE_DIGITS) for each in own] for own in cumulative]
+    baseline = Baseline(times=head.ends.tolist(), hazards=hazards)
+    formula, zero = Formula(constants=(), terms=(), baseline=baseline), np.zeros((head.causes, 1))
+    risks = tuple(float(formula.risk(zero, end)[0]) for end in baseline.times)
+    return baseline.model_copy(update={"risks": risks})

@@ -1,0 +1,1 @@
+"""Short models: the Bayesian network's posterior, projected onto a few predictors."""

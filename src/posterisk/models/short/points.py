@@ -1,0 +1,130 @@
+"""Whole points for round bands of a short model's predictors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
+from typing import final
+
+import numpy as np
+
+from posterisk.core.records import Floats
+from posterisk.models.short.bands import band_starts, stairs
+from posterisk.models.short.freezing import Freezer
+from posterisk.models.short.goal import Goal
+from posterisk.models.short.projection import Projection
+from posterisk.models.short.search import Submodel
+from posterisk.models.short.terms import Term, tame_values
+from posterisk.scoring.encoding import Encoding, Indicators, MissingFlag, Step
+from posterisk.scoring.layers import Affine, Diagonal
+from posterisk.scoring.posterior import FrozenPosterior
+
+# The points that the average predictor spans. Each is tried, since some round better than others.
+_SPANS = np.geomspace(3, 5, 25)
+_FINEST_POINT = 0.1  # of the linear predictor; anything finer would flatter a weak model
+_BAND_COST = 1 / 50  # what moving one patient in fifty by a point would be worth
+
+
+@final
+@dataclass(frozen=True)
+class _Entry:
+    """One predictor's lines on the card: its levels, or its bands and then any blank."""
+
+    term: Term
+    starts: Sequence[float] = ()
+
+    def effects(self, coefficients: Floats) -> Floats:
+        """Of each line, from the least."""
+        first = self.term.steps[0]
+        if isinstance(first, Indicators):
+            effects = np.append([0.0] * (first.omitted is not None), 2 * coefficients)
+        else:
+            x = np.array([-1e300, *self.starts, *[np.nan] * len(self.term.flags)])
+            effects = np.hstack([step.apply(x) for step in self.term.steps]) @ coefficients
+        return np.asarray(effects - effects.min())
+
+    def scored(self, points: Floats) -> tuple[list[Step], list[float], float]:
+        """The steps, weights and constant whose sum is a patient's points."""
+        first = self.term.steps[0]
+        if isinstance(first, Indicators):
+            base = 0.0 if first.omitted is None else points[0]
+            own = points[-len(first.levels) :] - base
+            return [first], (own / 2).tolist(), base + own @ first.shares
+        if not self.term.ramps:
+            return [first], [0.0], 0.0
+        bands, fill = points[: len(self.starts) + 1], self.term.ramps[0].fill
+        differs = np.diff(bands) != 0
+        heights = [bands[0], *bands[1:][differs]]
+        step = stairs(self.term.predictor, fill, list(compress(self.starts, differs)), heights)
+        extra = points[-1] - step.apply(np.array([fill]))[0, 0]
+        flags: Sequence[MissingFlag] = self.term.flags
+        return [step, *flags], [1.0, *[extra / 2] * len(flags)], sum(extra * f.share for f in flags)
+
+
+@final
+@dataclass(frozen=True)
+class _Card:
+    encoding: Encoding
+    total: Affine
+    centre: float
+    projection: Projection  # onto the total
+
+    @classmethod
+    def of(cls, entries: Sequence[_Entry], points: Sequence[Floats], goal: Goal) -> "_Card":
+        """A predictor that earns no points is left off."""
+        lines = [entry.scored(own) for entry, own in zip(entries, points, strict=True)]
+        lines = [line for line, own in zip(lines, points, strict=True) if own.any()] or lines[:1]
+        encoding = Encoding(steps=tuple(step for steps, _, _ in lines for step in steps))
+        weights = np.concatenate([weights for _, weights, _ in lines])
+        total = Affine(weights[None, :, None], np.array([[sum(line[2] for line in lines)]]))
+        totals = total(encoding.apply(goal.values)[None])[0, :, 0]
+        centre = float(np.average(totals, weights=goal.weight))
+        return cls(encoding, total, centre, Projection.onto_total(totals - centre, goal))
+
+    @property
+    def loss(self) -> float:
+        projection = self.projection
+        return float(projection.objective(projection.of_mean(), projection.goal.risk)[0])
+
+
+def points_model(short: Submodel, once: Floats, freezer: Freezer) -> FrozenPosterior:
+    """The total is the same in every draw, and the risk rises with it in each.
+
+    `once` holds the training rows without repeats.
+    """
+    goal, entries = short.projection.goal, _entries(short, once)
+    banded = Submodel.of([entry.term for entry in entries], goal)
+    effects = [entry.effects(own) for entry, own in zip(entries, banded.by_term, strict=True)]
+    spans = np.array([each.max() for each in effects])
+    units = (spans.mean() / _SPANS).clip(min(_FINEST_POINT, spans.max()) + 1e-9)
+    cards = (
+        _Card.of(entries, [(each / unit).round() for each in effects], goal)
+        for unit in np.unique(units)[::-1]
+    )
+    card = min(cards, key=lambda card: card.loss)
+    draws = card.projection.of_draws(card.projection.of_mean())
+    centred = Diagonal(np.ones((1, 1)), np.array([[-card.centre]]))
+    return freezer("points", card.encoding, draws, card.total, centred)
+
+
+def _entries(short: Submodel, once: Floats) -> list[_Entry]:
+    """Each number's ramps give way to steps."""
+    goal, entries = short.projection.goal, []
+    _, mass = goal.slopes(short.coefficients @ short.projection.inputs.T, goal.risk)
+    effects = [
+        t.inputs(goal.values) @ own for t, own in zip(short.terms, short.by_term, strict=True)
+    ]
+    unit = max(np.mean([np.ptp(each) for each in effects]) / _SPANS[-1], _FINEST_POINT)
+    for term, effect in zip(short.terms, effects, strict=True):
+        if not term.ramps:
+            entries.append(_Entry(term))
+            continue
+        at, fill = term.predictor, term.ramps[0].fill
+        x, seen, cost = goal.values[:, at], tame_values(once[:, at]), _BAND_COST * unit**2
+        # A rare but strong band gains little on average, so the cost is kept under its share.
+        cost = min(cost, np.cov(effect, aweights=mass[0], ddof=0) / 20)
+        starts = band_starts(x, effect, mass[0] / mass.sum(), seen, cost)
+        steps = [stairs(at, fill, [start], [0, 1]) for start in starts] or [
+            stairs(at, fill, [], [0])
+        ]
+        entries.append(_Entry(replace(term, steps=(*steps, *term.flags), is_smooth=False), starts))
+    return entries

@@ -1,0 +1,113 @@
+"""Forward search: each step adds the predictor that brings the projection nearest to the goal.
+
+See Piironen, Paasiniemi and Vehtari, Electronic Journal of Statistics, 2020.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from typing import final
+
+import numpy as np
+
+from posterisk.core.records import Floats
+from posterisk.models.short.freezing import Freezer
+from posterisk.models.short.goal import Goal
+from posterisk.models.short.projection import Projection
+from posterisk.models.short.terms import Term, candidates_in
+from posterisk.models.training import Training
+from posterisk.scoring.posterior import FrozenPosterior, Posterior
+
+_SHORTLIST = 6  # of terms, ranked by one Newton step, that are then fitted in full
+# In nats. A bend that gains less is not worth a line of the equation.
+_LEAST_COST = 0.1
+
+
+@final
+@dataclass(frozen=True)
+class Submodel:
+    terms: tuple[Term, ...]  # in the order chosen
+    projection: Projection
+    coefficients: Floats  # of the mean risks
+
+    @classmethod
+    def of(cls, terms: Sequence[Term], goal: Goal, start: Floats | None = None) -> "Submodel":
+        projection = Projection.onto(terms, goal)
+        return cls(tuple(terms), projection, projection.of_mean(start))
+
+    @property
+    def by_term(self) -> list[Floats]:
+        ends = np.cumsum([1, *(term.width for term in self.terms)])
+        return np.split(self.coefficients[0], ends)[1:-1]
+
+    @cached_property
+    def divergence(self) -> float:
+        goal = self.projection.goal
+        return float(self.projection.objective(self.coefficients, goal.risk)[0]) - goal.least_loss
+
+    def cost(self, terms: Sequence[Term]) -> float:
+        """Akaike's, where the noise is the part of the reference's risks that this model misses."""
+        dispersion = 2 * self.divergence / self.projection.goal.weight.sum()
+        return max(dispersion, _LEAST_COST) * sum(term.width for term in terms)
+
+
+@final
+class Search:
+    """Through the predictors of the rows that `reference` was fitted on, as far as is asked."""
+
+    def __init__(self, reference: Posterior, training: Training) -> None:
+        assert isinstance(reference, FrozenPosterior)
+        goal = Goal.of(reference, training)
+        self.training, self.freezer = training, Freezer(goal)
+        self._found: list[Submodel] = []
+        self._further = _forward(goal, candidates_in(training))
+
+    def of_size(self, size: int) -> Submodel:
+        """Smaller, if there are not so many predictors."""
+        self._found += islice(self._further, max(0, size - len(self._found)))
+        return self._found[:size][-1]
+
+
+def _forward(goal: Goal, candidates: Sequence[Term]) -> Iterator[Submodel]:
+    """Of one predictor, two, and so on. Each holds the predictors of the one before."""
+    model, left = Submodel.of((), goal), list(candidates)
+    while left:
+        gains = _likely_gains(model, left) - [model.cost([term]) for term in left]
+        shortlist = [left[at] for at in np.argsort(-gains, kind="stable")[:_SHORTLIST]]
+        tried = [Submodel.of((*model.terms, t), goal, model.coefficients) for t in shortlist]
+        model = _best(tried)
+        left = [term for term in left if term.predictor != model.terms[-1].predictor]
+        model = _reshaped(model, candidates)
+        yield model
+
+
+def _best(models: Sequence[Submodel]) -> Submodel:
+    nearest = min(models, key=lambda model: model.divergence)
+    return min(models, key=lambda model: model.divergence + nearest.cost(model.terms))
+
+
+def _reshaped(model: Submodel, candidates: Sequence[Term]) -> Submodel:
+    """A new predictor can straighten an earlier one's curve, or bend its line."""
+    for place, term in enumerate(model.terms[:-1]):
+        for other in candidates:
+            if other.predictor == term.predictor and other is not term:
+                terms = (*model.terms[:place], other, *model.terms[place + 1 :])
+                model = _best([model, Submodel.of(terms, model.projection.goal)])
+    return model
+
+
+def _likely_gains(model: Submodel, terms: Sequence[Term]) -> Floats:
+    """Half the score statistic for adding each term."""
+    goal, inputs = model.projection.goal, model.projection.inputs
+    residual, by_row = goal.slopes(model.coefficients @ inputs.T, goal.risk)
+    inverse, gains = np.linalg.inv(model.projection.curvature(model.coefficients)), []
+    for term in terms:
+        new = term.inputs(goal.values)
+        weighted, score = new.T * by_row, residual[0] @ new
+        shared = weighted @ inputs
+        information = weighted @ new + term.penalty - shared @ inverse @ shared.T
+        step = -np.linalg.solve(information, score)
+        # A term that could only go against its direction gains nothing.
+        gains.append(-score @ np.where(step * term.signs < 0, 0, step) / 2)
+    return np.array(gains)

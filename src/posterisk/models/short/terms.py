@@ -1,0 +1,113 @@
+"""The forms that one predictor can take in a short model, all of which can be printed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import final
+
+import numpy as np
+from scipy.special import ndtri
+
+from posterisk.core.records import Floats
+from posterisk.core.rounding import roundest
+from posterisk.models.encoders import encode, median_of
+from posterisk.models.training import Training
+from posterisk.scoring.encoding import Encoding, Interpolated, MissingFlag, Standardised, Step
+from posterisk.scoring.profile import mid_ranks, winsorised
+
+# A curve bends at a round number between each pair of quantiles.
+_BENDS = ((0.05, 0.15), (0.28, 0.42), (0.58, 0.72), (0.85, 0.95))
+_EXTREMES = 3  # at each end; they leave no trace in the knots
+_RIDGE = 0.01  # keeps a category's indicators apart from the intercept
+_ROUGHNESS = 1.0  # of the change in slope at a bend
+
+
+@final
+@dataclass(frozen=True)
+class Term:
+    """A number's first steps are ramps, each rising between two knots; a blank's flag is last."""
+
+    predictor: int
+    steps: tuple[Step, ...]
+    direction: int = 0  # the sign that the ramps' coefficients must have, if any
+    is_smooth: bool = True  # whether neighbouring ramps are drawn towards one slope
+
+    @property
+    def flags(self) -> list[MissingFlag]:
+        return [step for step in self.steps if isinstance(step, MissingFlag)]
+
+    @property
+    def ramps(self) -> list[Interpolated]:
+        return [step for step in self.steps if isinstance(step, Interpolated)]
+
+    @cached_property
+    def width(self) -> int:
+        return len(Encoding(steps=self.steps).sources)
+
+    @property
+    def signs(self) -> Floats:
+        return self.direction * (np.arange(self.width) < len(self.ramps)).astype(float)
+
+    @property
+    def penalty(self) -> Floats:
+        bends = np.diff(np.eye(self.width)[: len(self.ramps)], axis=0)
+        return _RIDGE * np.eye(self.width) + self.is_smooth * _ROUGHNESS * bends.T @ bends
+
+    def inputs(self, values: Floats) -> Floats:
+        return np.hstack([step.apply(values[:, self.predictor]) for step in self.steps])
+
+
+def encoding_of(terms: Sequence[Term]) -> Encoding:
+    return Encoding(steps=tuple(step for term in terms for step in term.steps))
+
+
+def candidates_in(training: Training) -> list[Term]:
+    """A category's indicators, and a number's straight line and its curve."""
+    values, found = training.once.values, []
+    steps = encode(training).steps
+    for index, x in enumerate(values.T):
+        own = tuple(step for step in steps if step.predictor == index)
+        # A limit of zero marks a number that is constant, or was hardly ever recorded.
+        varies = isinstance(own[0], Standardised) and own[0].limit
+        knots = _knots(x) if varies else []
+        if len(knots) < 2:
+            found.append(Term(index, own if not varies else (_nothing(index),)))
+            continue
+        flag = tuple(step for step in own if isinstance(step, MissingFlag))
+        direction = training.directions.get(training.predictors[index].name, 0)
+        for chosen in dict.fromkeys([(knots[0], knots[-1]), tuple(knots)]):
+            found.append(Term(index, (*_ramps(index, x, chosen), *flag), direction))
+    return found
+
+
+def _nothing(predictor: int) -> Step:
+    return Standardised(predictor=predictor, fill=0.0, centre=0.0, scale=1.0, limit=0.0)
+
+
+def tame_values(x: Floats) -> Floats:
+    """Those recorded, in order."""
+    return np.sort(winsorised(x[~np.isnan(x)]))
+
+
+def _knots(x: Floats) -> list[float]:
+    """Round numbers. Beyond the outer two, which hold nearly all patients, a term is flat."""
+    ordered = tame_values(x)
+    edge = min(max(0.002, (_EXTREMES - 1) / (len(ordered) - 1)), 0.25)
+    levels = [edge, min(3 * edge, 0.5), 0.5, max(1 - 3 * edge, 0.5), 1 - edge]
+    least, low, median, high, most = np.quantile(ordered, levels, method="nearest").tolist()
+    first = roundest(least, min(low, (least + median) / 2))
+    last = roundest(max(high, (most + median) / 2), most)
+    bends = (roundest(*np.quantile(ordered, pair, method="nearest").tolist()) for pair in _BENDS)
+    return sorted({first, last, *(bend for bend in bends if first < bend < last)})
+
+
+def _ramps(predictor: int, x: Floats, knots: Sequence[float]) -> list[Step]:
+    """Each is centred, and rises as the normal score does, so that neighbours' slopes compare."""
+    fill, ramps = median_of(x), []
+    filled = np.where(np.isnan(x), fill, x)
+    rises = np.diff(ndtri(mid_ranks(tame_values(x), np.array(knots)))).clip(0.1)
+    for low, high, rise in zip(knots, knots[1:], rises.tolist(), strict=False):
+        mean = float(np.interp(filled, (low, high), (0, rise)).mean())
+        scores = (-mean, rise - mean)
+        ramps.append(Interpolated(predictor=predictor, fill=fill, knots=(low, high), scores=scores))
+    return list(ramps)
