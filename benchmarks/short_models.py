@@ -2,7 +2,7 @@
 
     python -m benchmarks.short_models COHORTS_FOLDER SURVIVAL_FOLDER [--size 6] [--keep FOLDER]
 
-Every cohort with twelve predictors or more is cut to 4,000 random rows, and divided into five folds.
+Every cohort with twelve predictors or more is cut to 4,000 random rows, and into five folds.
 The lasso has the weakest penalty that keeps to the size, and forward selection follows the AIC.
 Both are scikit-learn's, on rows weighted for censoring. Their predictors are then refitted by ridge
 logistic or Cox regression, and by splines, which parts the choice of predictors from their form.

@@ -66,6 +66,7 @@ _ROWS: dict[str, Flag] = {
 }
 _STUDY: dict[str, Flag] = {
     "models": (str, "--models", "A,B", f"From {', '.join(MODELS)}."),
+    "short": (int, "--short", "K", "Add a model of K predictors, and its points score."),
     "conditions": (str, "--conditions", "A,B", "From none, weights, smote, smote+weights."),
     "save": (str, "--save", "KEY", "The model to save; bayes by default."),
     "threshold": (float, "--threshold", "RISK", "The risk at which you would act, such as 0.1."),

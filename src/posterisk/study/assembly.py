@@ -109,7 +109,9 @@ def _instability(finished: FinishedJobs) -> Instability | None:
     if not (saved and final and final.apparent and len(refits := finished.refits(saved)) > 1):
         return None
     patient, seed = finished.prepared.cohort.patient, finished.prepared.plan.seed
-    samples = partial(bootstrap_rows, patient, seed, sampling=finished.prepared.cohort.target.sampling)
+    samples = partial(
+        bootstrap_rows, patient, seed, sampling=finished.prepared.cohort.target.sampling
+    )
     return instability(str(saved), final.apparent, refits, samples)
 
 

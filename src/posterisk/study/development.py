@@ -3,8 +3,9 @@
 Nothing here is given a held-out row, which is what keeps every later figure honest.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import product
 from typing import cast, final
 
@@ -22,6 +23,7 @@ from posterisk.models.imputation import imputed, learned_states
 from posterisk.models.keys import Key
 from posterisk.models.recalibration import InnerPredictions, LogOddsLine, RiskMap
 from posterisk.models.registry import MODELS
+from posterisk.models.short.search import Search
 from posterisk.models.training import Training
 from posterisk.models.tuning import held_out_loss, inner_folds
 from posterisk.scoring.joint import Joint
@@ -31,6 +33,7 @@ from posterisk.stats.inputs import log_odds
 from posterisk.stats.observed import Observed
 from posterisk.study.plan import Plan, Setting
 from posterisk.study.screening import screened
+from posterisk.study.shortening import host_of, shortened
 
 
 @final
@@ -44,6 +47,11 @@ class ScreenedFit:
     estimator: RiskClassifier
     fit: Fit
     joint: Joint
+
+    @cached_property
+    def search(self) -> Search:
+        """For short models of this fit."""
+        return Search(self.fit.posterior, self.imputed)
 
     def filled(self, blanks: Blanks, posterior: Posterior | None = None) -> Filled:
         return Filled.of(posterior or self.fit.posterior, self.joint, blanks)
@@ -64,14 +72,29 @@ class Output:
 
 @final
 @dataclass(frozen=True)
-class Developed:
-    fitted: ScreenedFit
+class Source:
+    """The fits behind a model: its own, or those of the model that it projects."""
+
     tuned: Mapping[str, Setting]
+    fitted: ScreenedFit
+    inner: Iterable[tuple[ScreenedFit, Training]]  # each with its held-out rows
+
+
+@final
+@dataclass(frozen=True)
+class Developed:
+    source: Source
+    fitted: ScreenedFit
     outputs: Mapping[Key, Output]
 
 
-def develop(training: Training, key: Key, plan: Plan, rng: np.random.Generator) -> Developed:
-    """Screen, tune, fit, recalibrate and choose thresholds, for `key`'s model and condition."""
+def develop(
+    training: Training, key: Key, plan: Plan, rng: np.random.Generator, source: Source | None = None
+) -> Developed:
+    """Screen, tune, fit, recalibrate and choose thresholds, for `key`'s model and condition.
+
+    A `source` from the same rows and seed saves its fits from being made again.
+    """
     training = replace(
         training.taught,
         directions=training.directions if MODELS[key.model].follows_directions else {},
@@ -79,16 +102,18 @@ def develop(training: Training, key: Key, plan: Plan, rng: np.random.Generator) 
         smote="smote" in key.condition,
         interpolate_indicators=plan.interpolate_indicators,
     )
-    # Separate streams, so that asking for a recalibration leaves the raw fit as it was.
-    for_tuning, for_fit, for_inner = rng.spawn(3)
-    tuned = _tuned(training, key.model, plan, for_tuning)
-    estimator = _estimator(key.model, plan, tuned)
-    fitted = _learn(training, estimator, plan, for_fit)
-
     methods = plan.recalibrations(key.condition)
-    unseen = None
-    if {"platt", "isotonic"} & set(methods) or plan.sensitivity or plan.specificity:
-        unseen = _unseen(training, estimator, plan, for_inner)
+    needs_unseen = {"platt", "isotonic"} & set(methods) or plan.sensitivity or plan.specificity
+    if source is None:
+        # Separate streams, so that asking for a recalibration leaves the raw fit as it was.
+        for_tuning, for_fit, for_inner = rng.spawn(3)
+        tuned = _tuned(training, host_of(key).model, plan, for_tuning)
+        estimator = _estimator(host_of(key).model, plan, tuned)
+        inner = _inner_fits(training, estimator, plan, for_inner) if needs_unseen else ()
+        full = _learn(training, estimator, plan, for_fit)
+        source = Source(tuned, full, list(inner) if plan.short else inner)
+    fitted = shortened(source.fitted, key.model, plan.short)
+    unseen = _unseen(source, key.model, plan) if needs_unseen else None
     outputs, correction = {}, recalibration.to_population(training)
     for method in (None, *methods):
         risk_map, posterior = _risk_map(method, training, unseen), fitted.fit.posterior
@@ -98,7 +123,7 @@ def develop(training: Training, key: Key, plan: Plan, rng: np.random.Generator) 
             posterior = recalibration.mapped(posterior, correction)
         threshold = _threshold(training, unseen, risk_map, correction, plan)
         outputs[key._replace(recalibration=method)] = Output(posterior, risk_map, threshold)
-    return Developed(fitted, tuned, outputs)
+    return Developed(source, fitted, outputs)
 
 
 def _estimator(model: str, plan: Plan, tuned: Mapping[str, Setting]) -> RiskClassifier:
@@ -140,13 +165,18 @@ def _tuned(
     return points[int(losses.argmin())]
 
 
-def _unseen(
+def _inner_fits(
     training: Training, estimator: RiskClassifier, plan: Plan, rng: np.random.Generator
-) -> InnerPredictions:
-    parts = []
+) -> Iterator[tuple[ScreenedFit, Training]]:
     # Platt's targets count patients, so the weights need their scale.
     for kept, held in inner_folds(effective(training, rng), plan.inner_folds, rng):
-        fitted = _learn(kept, estimator, plan, rng)
+        yield _learn(kept, estimator, plan, rng), held
+
+
+def _unseen(source: Source, model: str, plan: Plan) -> InnerPredictions:
+    parts = []
+    for full, held in source.inner:
+        fitted = shortened(full, model, plan.short)
         draws = recalibration.log_odds_draws(
             fitted.filled(plan.how_blanks), fitted.inputs(held.values)
         )

@@ -19,6 +19,7 @@ from posterisk.study.plan import Plan
 from posterisk.study.preparation import Prepared, training_of
 from posterisk.study.results import Results
 from posterisk.study.runner import Progress, Runner, Store, quietly
+from posterisk.study.shortening import host_of
 
 
 @final
@@ -74,7 +75,7 @@ def _main_jobs(prepared: Prepared) -> list[Job]:
     """The final fit leads, as it is the longest. Keys that share a fit share its jobs."""
     plan, splits = prepared.plan, prepared.folds.splits
     jobs: list[Job] = [FinalJob(key) for key in plan.save_candidates[:1]]
-    jobs += [FoldJob(key.raw.fitted_as, split) for key in plan.keys for split in splits]
+    jobs += [FoldJob(host_of(key.raw.fitted_as), split) for key in plan.keys for split in splits]
     jobs += [
         SeedJob(key.fitted_as, split, seed)
         for key in plan.seeded_keys

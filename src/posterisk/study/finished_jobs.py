@@ -85,7 +85,7 @@ class FinishedJobs:
         }
 
     def by_size(self, key: Key) -> list[list[Forecast]]:
-        """For one predictor, two and so on, each repeat's. Screening can end a fold's path early."""
+        """Each repeat's, from one predictor up. Screening can end a fold's path early."""
         paths = {split: done.path for split, done in self.folds(key).items() if done.path}
 
         def forecast(size: int, repeat: int) -> Forecast:

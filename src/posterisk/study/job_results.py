@@ -1,6 +1,6 @@
 """What a job sends back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, final
 
 from posterisk.core.counts import Disclosure
@@ -8,6 +8,8 @@ from posterisk.core.findings import Finding
 from posterisk.core.records import Floats, Record
 from posterisk.evidence.explanations import Explanations
 from posterisk.evidence.predictions import HeldOut
+from posterisk.evidence.written.card import Card
+from posterisk.evidence.written.equation import Equation
 from posterisk.models.diagnostics import Diagnostics, Mixing
 from posterisk.scoring.summary import Summary
 from posterisk.study.plan import Setting
@@ -35,12 +37,37 @@ class Timing(Record):
 
 @final
 @dataclass(frozen=True)
+class Failure:
+    reason: str
+
+
+@final
+@dataclass(frozen=True)
+class SizePath:
+    order: tuple[str, ...]  # in which the search took the predictors
+    risks: Floats  # (size, held-out row), from one predictor up
+
+
+@final
+@dataclass(frozen=True)
 class FoldResult:
     choices: Choices
     findings: tuple[Finding, ...]
     diagnostics: Diagnostics
     timing: Timing | None
     held_out: dict[str, HeldOut]  # by key
+    path: SizePath | None = None  # of `short`
+    projected: "dict[str, FoldResult | Failure]" = field(default_factory=dict)  # by model
+
+
+@final
+@dataclass(frozen=True)
+class Written:
+    """Fits on all rows, by key."""
+
+    equations: dict[str, Equation]
+    cards: dict[str, Card]
+    findings: list[Finding]
 
 
 @final
@@ -53,6 +80,7 @@ class FinalFit:
     explanations: Explanations | None
     apparent: Summary | None  # of its own rows, for the optimism of bootstrap refits
     perfect_information: float | None  # its expected value, for a model with draws
+    written: Written
 
 
 @final
@@ -60,12 +88,6 @@ class FinalFit:
 class RefitRisks:
     risk: Floats
     threshold: float
-
-
-@final
-@dataclass(frozen=True)
-class Failure:
-    reason: str
 
 
 JobResult = FoldResult | FinalFit | RefitRisks

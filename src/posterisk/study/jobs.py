@@ -1,9 +1,11 @@
 """The independent pieces of a study. Each is a pure function of the study's data."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from time import process_time
 from timeit import Timer
-from typing import final
+from typing import TypeVar, final
 
 import numpy as np
 
@@ -22,7 +24,7 @@ from posterisk.scoring.model_file import to_bytes
 from posterisk.scoring.posterior import FrozenPosterior
 from posterisk.scoring.summary import summarise, why_no_limits
 from posterisk.stats.decisions import value_of_perfect_information
-from posterisk.study.development import Developed, ScreenedFit, develop
+from posterisk.study.development import Developed, ScreenedFit, Source, develop
 from posterisk.study.held_out import MOST_ROWS_TO_SUMMARISE, blind_risk, score_held_out
 from posterisk.study.job_results import (
     Choices,
@@ -34,7 +36,11 @@ from posterisk.study.job_results import (
     Timing,
 )
 from posterisk.study.plan import Plan
+from posterisk.study.shortening import guests_of, host_of, size_path
 from posterisk.study.splits import Folds, Split, bootstrap_rows, stream
+from posterisk.study.written import written_out
+
+Done = TypeVar("Done")
 
 
 @final
@@ -57,9 +63,22 @@ class FoldJob:
     split: Split
 
     def run(self, data: StudyData) -> FoldResult:
-        plan = data.plan
-        developed = _develop_without(self.split, self.key, plan.seed, data)
-        fitted = developed.fitted
+        developed = _develop_without(self.split, self.key, data.plan.seed, data)
+        projected = {
+            key.model: _caught(partial(self._projected, key, developed.source, data))
+            for key in guests_of(self.key, data.plan)
+        }
+        return replace(self._judged(developed, data), projected=projected)
+
+    def _projected(self, key: Key, source: Source, data: StudyData) -> FoldResult:
+        done = self._judged(_develop_without(self.split, key, data.plan.seed, data, source), data)
+        if key != Key("short"):
+            return done
+        values = data.everyone.values[data.folds.held_out(self.split)]
+        return replace(done, path=size_path(source.fitted, data.plan, values))
+
+    def _judged(self, developed: Developed, data: StudyData) -> FoldResult:
+        plan, fitted = data.plan, developed.fitted
         values = fitted.inputs(data.everyone.values[data.folds.held_out(self.split)])
         held_out = {
             str(key): score_held_out(
@@ -97,7 +116,7 @@ class FinalJob:
 
     def run(self, data: StudyData) -> FinalFit:
         plan, everyone = data.plan, data.everyone
-        rng = stream(plan.seed, "final", self.key.model)
+        rng = _final_stream(self.key, plan)
         developed = develop(everyone, self.key.raw, plan, rng)
         fitted, output = developed.fitted, developed.outputs[self.key]
         values, weight = fitted.training.values, sampling_weight(fitted.training.target)
@@ -132,6 +151,12 @@ class FinalJob:
             if plan.refits
             else None,
             _perfect_information(model, values, weight),
+            written_out(
+                self.key,
+                developed,
+                plan,
+                lambda key, source: develop(everyone, key, plan, _final_stream(key, plan), source),
+            ),
         )
 
 
@@ -165,7 +190,7 @@ class BootstrapJob:
         sample = replace(everyone.take(rows), copy=copy)
         if len(np.unique(sample.taught.target.event)) < 2:
             raise PosteriskError("The bootstrap sample holds one outcome only.")
-        rng = stream(plan.seed, "refit", self.key.model, self.number)
+        rng = stream(plan.seed, "refit", host_of(self.key).model, self.number)
         return _risks(develop(sample, self.key.raw, plan, rng), self.key, everyone.values, plan)
 
 
@@ -173,9 +198,13 @@ Job = FoldJob | FinalJob | SeedJob | BootstrapJob
 
 
 def attempt(data: StudyData, job: Job) -> JobResult | Failure:
-    """Run a job. A model's fault is its own; the machine's stops the study, to be resumed."""
+    return _caught(lambda: job.run(data))
+
+
+def _caught(work: Callable[[], Done]) -> Done | Failure:
+    """A model's fault is its own; the machine's stops the study, to be resumed."""
     try:
-        return job.run(data)
+        return work()
     except (MemoryError, OSError):
         raise
     except PosteriskError as error:
@@ -184,10 +213,16 @@ def attempt(data: StudyData, job: Job) -> JobResult | Failure:
         return Failure(f"{type(error).__name__}: {error}")
 
 
-def _develop_without(split: Split, key: Key, seed: int, data: StudyData) -> Developed:
+def _final_stream(key: Key, plan: Plan) -> np.random.Generator:
+    return stream(plan.seed, "final", host_of(key).model)
+
+
+def _develop_without(
+    split: Split, key: Key, seed: int, data: StudyData, source: Source | None = None
+) -> Developed:
     training = data.everyone.take(data.folds.training(split))
-    rng = stream(seed, "fit", key.model, split.repeat, split.fold)
-    return develop(training, key, data.plan, rng)
+    rng = stream(seed, "fit", host_of(key).model, split.repeat, split.fold)
+    return develop(training, key, data.plan, rng, source)
 
 
 def _perfect_information(model: RiskModel, values: Floats, weight: Floats) -> float | None:
@@ -212,9 +247,9 @@ def _risks(developed: Developed, key: Key, values: Floats, plan: Plan) -> RefitR
 
 def _choices(developed: Developed, plan: Plan) -> Choices:
     fitted, outputs = developed.fitted, developed.outputs
-    kept = tuple(predictor.name for predictor in fitted.training.predictors)
+    kept = tuple(predictor.name for predictor in developed.source.fitted.training.predictors)
     return Choices(
-        settings={**developed.tuned, **fitted.fit.chosen},
+        settings={**developed.source.tuned, **fitted.fit.chosen},
         predictors=None if plan.screen is None else kept,
         thresholds={str(key): output.threshold for key, output in outputs.items()},
         recalibration={

@@ -13,7 +13,7 @@ from posterisk.core.phrases import phrase
 from posterisk.core.records import Probability
 from posterisk.core.wording import suggest
 from posterisk.models.keys import Condition, Key, Recalibration, why_not_fitted
-from posterisk.models.registry import DEFAULT_MODELS, MODELS, default_models
+from posterisk.models.registry import DEFAULT_MODELS, MODELS, SHORT_SIZE, default_models
 from posterisk.scoring.referral import ReferralPlan
 from posterisk.scoring.unknown import Blanks
 from posterisk.tables.options import ReadOptions, TextList
@@ -55,6 +55,7 @@ class Plan(CohortOptions, WordOptions):
     simulated: bool = _key(False, "Say in every output that the data are simulated.")
 
     models: Names = _key(DEFAULT_MODELS, "The models to fit and compare.", min_length=1)
+    short: int | None = _key(None, "Add a short model of this many predictors.", ge=1, le=50)
     conditions: Conditions = _key(("none",), "The ways of rebalancing the classes to test.")
     save: KeyText | None = _key(None, "The model to save; bayes by default.")
     focus: KeyText | None = _key(None, "The result that the report leads with.")
@@ -99,8 +100,14 @@ class Plan(CohortOptions, WordOptions):
     @model_validator(mode="before")
     @classmethod
     def _models_for_the_target(cls, given: Any) -> Any:
-        if isinstance(given, dict) and given.get("time"):
-            return {"models": default_models(timed=True), **given}
+        if not isinstance(given, dict):
+            return given
+        if given.get("time"):
+            given = {"models": default_models(timed=True), **given}
+        models, size = _listed(given.get("models", DEFAULT_MODELS)), given.get("short")
+        if isinstance(models, tuple) and (size is not None or {"short", "points"} & {*models}):
+            size = SHORT_SIZE if size is None else size
+            return given | {"models": (*models, "bayes", "short", "points"), "short": size}
         return given
 
     @field_validator("models", "settings", "grid")
@@ -130,6 +137,9 @@ class Plan(CohortOptions, WordOptions):
             raise ValueError("Only the cv design can be repeated. Remove `repeats`.")
         if self.design != "holdout" and self.test_rows:
             raise ValueError('`test_rows` needs design = "holdout".')
+        if any(MODELS[name].projects for name in (*self.settings, *self.grid)):
+            said = "short and points have no settings. Set their size with {short}."
+            raise ValueError(phrase(said))
         if self.refits == 1 or len(self.stability_seeds) == 1:
             raise ValueError("A spread needs two or more refits or stability seeds.")
         for key in self.keys:

@@ -117,7 +117,7 @@ def _kept(plan: Plan, cohort: Cohort) -> tuple[str, ...]:
 def _settings(plan: Plan) -> dict[str, dict[str, Any]]:
     """Each model's settings with their defaults; those that are tuned are left out."""
     written = {}
-    for model in plan.models:
+    for model in (name for name in plan.models if not MODELS[name].projects):
         given, grid = plan.settings.get(model, {}), plan.grid.get(model, {})
         defaults = MODELS[model].estimator().get_params()
         del defaults["random_state"]

@@ -18,7 +18,10 @@ from posterisk.evidence.disclosure import hide_small_counts
 from posterisk.evidence.explanations import Explanations
 from posterisk.evidence.external import External
 from posterisk.evidence.missing_data import MissingData
+from posterisk.evidence.shortening import Shortening
 from posterisk.evidence.stability import Instability, SeedStability
+from posterisk.evidence.written.card import Card
+from posterisk.evidence.written.equation import Equation
 from posterisk.models.diagnostics import Diagnostics
 from posterisk.models.keys import Key
 from posterisk.study.job_results import Choices, Timing
@@ -108,6 +111,9 @@ class Results(Evidence):
     fits: dict[str, Fits] = {}  # by raw key
     seeds: dict[str, SeedStability] = {}
     instability: Instability | None = None
+    shortening: Shortening | None = None
+    equations: dict[str, Equation] = {}  # by key, from fits on all rows
+    cards: dict[str, Card] = {}
     # Without the cohort's folder or the test rows.
     plan: Annotated[Plan | None, Disclosure.SHOWN] = None
     provenance: Provenance

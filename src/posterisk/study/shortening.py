@@ -8,6 +8,7 @@ import numpy as np
 
 from posterisk.core.records import Floats
 from posterisk.models.keys import Key
+from posterisk.models.recalibration import mapped, to_population
 from posterisk.models.registry import MODELS
 from posterisk.models.short.estimator import ShortClassifier
 from posterisk.scoring.encoding import Encoding
@@ -26,7 +27,9 @@ _FEWEST_SIZES, _FURTHER_SIZES = 12, 4
 
 def host_of(key: Key) -> Key:
     """The key whose fit this one needs: its own, or the one that it projects."""
-    return key._replace(model=MODELS[key.model].projects or key.model) if key.model in MODELS else key
+    return (
+        key._replace(model=MODELS[key.model].projects or key.model) if key.model in MODELS else key
+    )
 
 
 def guests_of(key: Key, plan: Plan) -> list[Key]:
@@ -41,7 +44,10 @@ def shortened(full: "ScreenedFit", model: str, size: int | None) -> "ScreenedFit
     fit = estimator.project(full.search)
     posterior = cast(FrozenPosterior, fit.posterior)
     kept = sorted(set(posterior.encoding.sources))
-    steps = (s.model_copy(update={"predictor": kept.index(s.predictor)}) for s in posterior.encoding.steps)
+    steps = (
+        s.model_copy(update={"predictor": kept.index(s.predictor)})
+        for s in posterior.encoding.steps
+    )
     return replace(
         full,
         columns=tuple(full.columns[at] for at in kept),
@@ -57,9 +63,12 @@ def size_path(full: "ScreenedFit", plan: Plan, values: Floats) -> SizePath:
     assert plan.short is not None
     most, risks = max(_FEWEST_SIZES, plan.short + _FURTHER_SIZES), []
     order = [term.predictor for term in full.search.of_size(most).terms]
+    correction = to_population(full.training)
     for size in range(1, len(order) + 1):
         own = shortened(full, "short", size)
-        risks.append(summarise(own.filled(plan.how_blanks), own.inputs(values), 0.5).risk.copy())
+        posterior = mapped(own.fit.posterior, correction) if correction else None
+        filled = own.filled(plan.how_blanks, posterior)
+        risks.append(summarise(filled, own.inputs(values), threshold=0.5).risk.copy())
     return SizePath(tuple(full.training.predictors[at].name for at in order), np.array(risks))
 
 

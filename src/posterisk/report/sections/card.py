@@ -52,7 +52,7 @@ def card_parts(card: Card, results: Results, entry: Entry) -> Iterator[Part]:
     yield Chart(
         f"points-card{suffix}",
         f"The card: {entry.label}",
-        "Fitted on all rows. The risks are the model's own, whose performance is under Performance.",
+        "Fitted on all rows. Its risks are exactly those of the points model.",
         partial(
             chart.card,
             f"Risk of {event_of(results)}",

@@ -24,8 +24,8 @@ _ONE_CAUSE = "The risk by a time is 1 − exp(−H × exp(LP)), with H from the 
 _TWO_CAUSES = (
     "Each cause has its own LP. In each row of the baseline's table up to the horizon, let a be "
     "the rise in the event's H times its exp(LP), and b the same for the competing event. Start "
-    "with S = 1. Each row adds S × (1 − exp(−a − b)) × a / (a + b) to the risk, and then multiplies "
-    "S by exp(−a − b)."
+    "with S = 1. Each row adds S × (1 − exp(−a − b)) × a / (a + b) to the risk, and then "
+    "multiplies S by exp(−a − b)."
 )
 
 
