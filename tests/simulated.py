@@ -5,6 +5,7 @@ import pandas as pd
 from scipy.special import expit
 
 from posterisk.core.options import validated
+from posterisk.models.registry import MODELS
 from posterisk.study.plan import Plan
 
 
@@ -44,3 +45,10 @@ QUICK_SETTINGS = {
     "forest-svm": {"trees": 20},
     "boosting": {"depth": 2, "rounds": 20},
 }
+
+
+def quick_estimator(name):
+    """A short model imitates a quick regression here, which spares the network's compilation."""
+    if MODELS[name].projects:
+        return MODELS[name].estimator(size=3, reference=MODELS["spline"].estimator(draws=40))
+    return MODELS[name].estimator(**QUICK_SETTINGS.get(name, {}))

@@ -162,7 +162,7 @@ def test_cox_stands_where_logistic_does():
 
 def test_every_model_that_runs_is_tested_and_its_methods_say_how():
     timed = {name: model for name, model in MODELS.items() if model.takes(timed=True)}
-    assert set(timed) == {*QUICK, "bayes"}
+    assert set(timed) == {*QUICK, "bayes", "short", "points"}
     for model in timed.values():
         said = "remaining uncensored" if model.why_not_saved else "hazard"
         assert said in " ".join(model.worded_for(timed=True).methods)

@@ -6,7 +6,6 @@ import pytest
 from posterisk.cohort.cohort import Patients
 from posterisk.cohort.schema import Column, Outcome, Predictor, Schema
 from posterisk.cohort.target import BinaryTarget
-from posterisk.models.registry import MODELS
 from posterisk.models.training import Training
 from posterisk.scoring.about import About
 from posterisk.scoring.model import build_model
@@ -21,7 +20,7 @@ from tests.service.pages import (
     saveable,
     with_joint,
 )
-from tests.simulated import QUICK_SETTINGS
+from tests.simulated import quick_estimator
 
 
 @in_each_browser
@@ -40,7 +39,7 @@ def test_every_saveable_model_agrees_with_python(opened, name):
     rng = np.random.default_rng(0)
     outcome = (values[:, 0] + rng.normal(0, 9, 200) > 175).astype(int)
     training = Training(schema.predictors, values, BinaryTarget(outcome), np.arange(200))
-    fit = MODELS[name].estimator(**QUICK_SETTINGS.get(name, {})).learn(training, rng)
+    fit = quick_estimator(name).learn(training, rng)
     posterior = fit.posterior.recalibrated(-0.2, 0.9)
     model = build_model(
         name, schema, posterior, values, threshold=0.3, referral=ReferralPlan(), rng=rng

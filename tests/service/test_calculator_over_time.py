@@ -8,7 +8,6 @@ import pytest
 from posterisk.cohort.cohort import Patients
 from posterisk.cohort.schema import Outcome, TimeFrame
 from posterisk.cohort.target import TimeToEvent
-from posterisk.models.registry import MODELS
 from posterisk.models.training import Training
 from posterisk.scoring.model import build_model
 from posterisk.scoring.referral import ReferralPlan
@@ -16,7 +15,7 @@ from posterisk.scoring.wording import percent_of_risk
 from posterisk.service.timeline import timeline_of
 from tests.scoring import examples
 from tests.service.pages import assert_agrees, patients, saveable, with_joint
-from tests.simulated import QUICK_SETTINGS
+from tests.simulated import quick_estimator
 
 MODEL = examples.timed_model()
 
@@ -98,7 +97,7 @@ def test_every_saveable_model_agrees_with_python(opened, name):
     times = rng.exponential(15, (3, 200)) * np.exp(np.outer([0, -0.08, 0.03], values[:, 0] - 170))
     target = TimeToEvent(times.min(axis=0), times.argmin(axis=0), (5.0, 10.0))
     training = Training(MODEL.schema.predictors, values, target, np.arange(200))
-    fit = MODELS[name].estimator(**QUICK_SETTINGS.get(name, {})).learn(training, rng)
+    fit = quick_estimator(name).learn(training, rng)
     model = build_model(
         name, MODEL.schema, fit.posterior, values, threshold=0.3, referral=ReferralPlan(), rng=rng
     )

@@ -12,13 +12,14 @@ from posterisk.core.estimates import Estimate
 from posterisk.core.records import Floats, Record
 from posterisk.core.rounding import roundest
 from posterisk.evidence.written.equation import MOST_ROWS
-from posterisk.evidence.written.terms import levels_of
+from posterisk.evidence.written.terms import is_whole, levels_of
 from posterisk.scoring.encoding import Encoding, Interpolated, Standardised
 from posterisk.scoring.layers import Block
 from posterisk.scoring.posterior import FrozenPosterior
 from posterisk.scoring.profile import profile_of
 from posterisk.scoring.summary import summarise
 from posterisk.scoring.unknown import Filled
+from posterisk.tables.cells import spell
 
 
 @final
@@ -104,10 +105,12 @@ def _lines(
     knots = step.knots if isinstance(step, Interpolated) else ()
     # Each rise lies just under the round number at which a band starts.
     starts = [roundest(b, b + 2 * (b - a)) for a, b in zip(knots[::2], knots[1::2], strict=False)]
-    return {
-        -np.inf if low is None else low: {"low": low, "high": high}
-        for low, high in zip([None, *starts], [*starts, None], strict=True)
-    }
+    bands: dict[float, dict[str, str | float | None]] = {}
+    for low, high in zip([None, *starts], [*starts, None], strict=True):
+        alone = low is not None and high == low + 1 and is_whole(x)
+        fields = {"low": low, "high": high, "level": spell(low) if alone else None}
+        bands[-np.inf if low is None else low] = fields
+    return bands
 
 
 def _totals(

@@ -140,7 +140,10 @@ def _effect(posterior: FrozenPosterior, example: Floats, column: int, x: Floats)
 
 
 def _baseline(head: HazardHead) -> Baseline:
-    cumulative = (head.baseline.mean(axis=0) * head.widths).cumsum(axis=1)
+    """A draw's level trades off against its constant, so both are averaged as logarithms."""
+    draws = (head.baseline * head.widths).cumsum(axis=2)
+    levels = draws[:, :, -1:].clip(np.finfo(float).tiny)
+    cumulative = (draws / levels).mean(axis=0) * np.exp(np.log(levels).mean(axis=0))
     hazards = [[to_digits(each, _BASELINE_DIGITS) for each in own] for own in cumulative]
     baseline = Baseline(times=head.ends.tolist(), hazards=hazards)
     formula, zero = Formula(constants=(), terms=(), baseline=baseline), np.zeros((head.causes, 1))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import final
 
 import numpy as np
@@ -14,7 +14,8 @@ from posterisk.evidence.written.terms import Term
 
 LONGEST = 100.0  # the points of the predictor that matters most
 _HALVINGS = 4
-_COMPETING_TOTALS = 5
+_COMPETING_TOTALS, _MARKED_TOTALS = 4, 6  # at the least
+_SHORTEST_RUN = 2.0  # in points; a shorter turn of a curve could not be read
 # In order of preference, where there is no room for all.
 _RISKS = (
     0.5, 0.1, 0.9, 0.01, 0.99, 0.3, 0.7, 0.05, 0.2, 0.8, 0.001, 0.02, 0.95, 0.4, 0.6, 0.005,
@@ -48,7 +49,7 @@ class Nomogram:
     scales: Sequence[Scale]
     unit: float  # of the linear predictor, for one point
     origin: float  # the linear predictor of no points
-    totals: tuple[float, float]  # those that are worth drawing
+    totals: Sequence[float]  # round ones, which span those of nearly all patients
 
     @classmethod
     def of(cls, equation: Equation, cause: int) -> "Nomogram":
@@ -59,13 +60,20 @@ class Nomogram:
         for name in sorted(raw, key=lambda name: -np.ptp(amounts[name])):
             least = min(amounts[name])
             lines = [[(label, (at - least) / unit) for label, at in line] for line in raw[name]]
-            scales.append(Scale(name, lines, least))
+            lengths = [np.ptp([at for _, at in line]) for line in lines]
+            read = [n >= min(_SHORTEST_RUN, max(lengths)) for n in lengths]
+            blank = [mark for line in lines for mark in line if mark[0] is None]
+            first, *others = ([m for m in ln if m[0] is not None] for ln in compress(lines, read))
+            scales.append(Scale(name, [[*first, *blank], *filter(None, others)], least))
         origin = equation.formula.constants[cause] + sum(scale.least for scale in scales)
         low, high = ((end - origin) / unit for end in equation.usual[cause])
         most = sum(np.ptp(each) for each in amounts.values()) / unit
         margin = max(high - low, LONGEST) / 10
         low, high = np.clip([low - margin, high + margin], 0, max(most, 1.0)).tolist()
-        return cls(scales, unit, origin, (low, high) if low < high else (0.0, max(most, 1.0)))
+        low, high = (low, high) if low < high else (0.0, max(most, 1.0))
+        step = _step((high - low) / _MARKED_TOTALS)
+        totals = np.arange(np.floor(low / step), np.ceil(high / step) + 1) * step
+        return cls(scales, unit, origin, totals.tolist())
 
     def linear(self, totals: Floats) -> Floats:
         return self.origin + self.unit * totals
@@ -76,13 +84,13 @@ def risk_scales(
 ) -> Iterator[RiskScale]:
     """One for each horizon, or with a competing event, for some of its totals at the first."""
     event, *competing = nomograms
-    totals, others = np.linspace(*event.totals, 2001), list[float | None]([None])
+    totals, others = (
+        np.linspace(event.totals[0], event.totals[-1], 2001),
+        list[float | None]([None]),
+    )
     if competing:
-        edges = np.linspace(*competing[0].totals, _COMPETING_TOTALS + 1).tolist()
-        others, horizons = (
-            [*dict.fromkeys(roundest(*pair) for pair in pairwise(edges))],
-            horizons[:1],
-        )
+        marked = competing[0].totals[1:]
+        others, horizons = [*marked[:: max(1, len(marked) // _COMPETING_TOTALS)]], horizons[:1]
     for horizon in horizons or [None]:
         for other in others:
             rest = [each.linear(np.full_like(totals, other)) for each in competing]
@@ -105,20 +113,26 @@ def _lines(term: Term, cause: int) -> Iterator[list[Mark]]:
     moving = np.flatnonzero(rises)
     turns = moving[1:][np.diff(np.sign(rises[moving])) != 0]
     for start, end in pairwise([low, *knots[turns].tolist(), high]):
-        # Values that stand for others come first: the ends, and where a flat stretch ends.
-        inner = [*_round_values(start, end, _HALVINGS), *knots[(start < knots) & (knots < end)]]
-        values = list(dict.fromkeys([start, end, *inner]))
+        within = knots[(start <= knots) & (knots <= end)].tolist()
+        steep = [at for pair in pairwise(within) for at in _round_values(*pair, 2)]
+        inner = [*_round_values(start, end, _HALVINGS), *steep]
+        values = list(
+            dict.fromkeys([start, end, *(x for x in inner if not (term.whole and x % 1))])
+        )
         yield list(zip(values, term.adds(np.array(values))[cause].tolist(), strict=True))
     if blank:
         yield blank
 
 
 def _round_values(low: float, high: float, halvings: int) -> list[float]:
-    """Between the two, on ever finer grids of 1, 2 or 5 times a power of ten."""
+    """Between the two, on ever finer round grids."""
     found: list[float] = []
     for parts in 1.5 * 2.0 ** np.arange(halvings) if low < high else ():
-        width = (high - low) / parts
-        step = max(m * 10 ** np.floor(np.log10(width / m)) for m in (1, 2, 5))
+        step = _step((high - low) / parts)
         grid = np.arange(np.ceil(low / step), high / step) * step
         found += [roundest(at - step / 1e6, at + step / 1e6) for at in grid.tolist()]
     return found
+
+
+def _step(most: float) -> float:
+    return float(max(m * 10 ** np.floor(np.log10(most / m)) for m in (1, 2, 5)))

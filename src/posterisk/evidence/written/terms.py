@@ -18,6 +18,7 @@ from posterisk.scoring.summary import limits, why_no_limits
 from posterisk.tables.cells import spell
 
 DIGITS, DECIMALS = 4, 4  # of a slope, and of an amount
+_NOTHING = 1e-7
 _CURVE_TOLERANCE = 0.02  # how far straight pieces may stray from a smooth curve
 
 # From one predictor's values to the change from the example patient, shaped (cause, draw, value).
@@ -50,6 +51,7 @@ class Term(Record):
     blank: tuple[float, ...] | None = None  # added instead, if "not measured" was learned
     example: float  # the worked patient's coded value
     span: tuple[float, float] | None = None  # a number's range in development
+    whole: bool = False  # whether its values were whole numbers
 
     def adds(self, x: Floats) -> Floats:
         """Shaped (cause, patient)."""
@@ -68,6 +70,10 @@ def example_of(profile: Profile) -> float:
         return min(profile.spread.codes, key=lambda code: abs(code - median))
     middle = roundest((lower + median) / 2, (median + upper) / 2)
     return float(round(middle)) if all(k.is_integer() for k in profile.spread.knots) else middle
+
+
+def is_whole(x: Floats) -> bool:
+    return not np.nan_to_num(x % 1).any()
 
 
 def levels_of(predictor: Predictor, profile: Profile, x: Floats) -> dict[float, str]:
@@ -93,7 +99,8 @@ def term_of(
         term = term.model_copy(update={"levels": rows})
     elif len(knots) > 1 and profile.spread:
         span = profile.spread.low, profile.spread.high
-        term = term.model_copy(update={"pieces": _pieces(knots, effect), "span": span})
+        shape = {"pieces": _pieces(knots, effect), "span": span, "whole": is_whole(x)}
+        term = term.model_copy(update=shape)
     else:
         return None
     if np.isnan(x).any():
@@ -124,7 +131,10 @@ def knots_of(posterior: FrozenPosterior, column: int, effect: Effect) -> Floats:
 
 
 def _pieces(knots: Floats, effect: Effect) -> tuple[Piece, ...]:
-    slopes, slack = np.diff(effect(knots)) / np.diff(knots), np.diff(knots).min() / 1000
+    # A known direction leaves a flat stretch with a rise that is only rounding.
+    rises = np.diff(effect(knots))
+    slopes = np.where(np.abs(rises) < _NOTHING, 0, rises) / np.diff(knots)
+    slack = np.diff(knots).min() / 1000
     shown = [roundest(knot - slack, knot + slack) for knot in knots.tolist()]
     return tuple(
         Piece(low=low, high=high, slopes=_estimates(slopes[..., at], _slope))
@@ -144,7 +154,7 @@ def _estimates(draws: Floats, rounded: Callable[[float], float]) -> tuple[Estima
     """From (cause, draw). A reference level has no limits."""
     return tuple(
         Estimate(rounded(own.mean()))
-        if why_no_limits(len(own)) or np.abs(own).max() < 1e-12
+        if why_no_limits(len(own)) or not np.abs(own).max() > 1e-14
         else Estimate(rounded(own.mean()), *map(rounded, limits(own)))
         for own in draws
     )

@@ -1,11 +1,10 @@
 """A nomogram: rulers that turn values into points, and their total into a risk."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple, final
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from posterisk.core.numbers import significant
 from posterisk.report.charts.canvas import INK, MUTED, WIDTH, Canvas
@@ -19,24 +18,25 @@ _TYPE = SIZE - 1.5
 
 @final
 class Ruler(NamedTuple):
-    """Marks are a label and its place, in order of preference. Named ones may go under the line."""
+    """Marks are a label and its place, in order of preference."""
 
     title: str
     marks: Sequence[tuple[str, float]]
-    named: bool = False
+    names: Collection[str] = ()  # labels that go under the line if there is no room above
 
 
 def nomogram(
-    predictors: Sequence[Ruler], longest: float, totals: tuple[float, float], risks: Sequence[Ruler]
+    predictors: Sequence[Ruler], longest: float, totals: Sequence[float], risks: Sequence[Ruler]
 ) -> Figure:
-    upper = [_counting("Points", 0, longest), *predictors]
-    lower = [_counting("Total points", *totals), *risks]
+    upper = [_counting("Points", [longest * tenth / 10 for tenth in range(11)]), *predictors]
+    lower = [_counting("Total points", totals), *risks]
     height = _ROW * (len(upper) + len(lower) + 0.6)
     canvas = Canvas(WIDTH, height)
     axes = canvas.axes(0, 0, WIDTH, height)
     axes.set(xlim=(0, WIDTH), ylim=(height, 0))
     axes.set_axis_off()
-    for first, rulers, (low, high) in ((0.6, upper, (0, longest)), (len(upper) + 1, lower, totals)):
+    for first, rulers in ((0.6, upper), (len(upper) + 1, lower)):
+        (_, low), *_, (_, high) = rulers[0].marks
         for row, ruler in enumerate(rulers):
             y, scale = _ROW * (first + row), _LENGTH / (high - low)
             weight = "normal" if row else "bold"
@@ -46,9 +46,8 @@ def nomogram(
     return canvas.figure
 
 
-def _counting(title: str, low: float, high: float) -> Ruler:
-    ticks = MaxNLocator(12, steps=(1, 2, 5, 10)).tick_values(low, high)
-    return Ruler(title, [(significant(at, 6), at) for at in ticks if low <= at <= high + 1e-9])
+def _counting(title: str, points: Sequence[float]) -> Ruler:
+    return Ruler(title, [(significant(at, 6), at) for at in points])
 
 
 def _draw(axes: Axes, y: float, ruler: Ruler) -> None:
@@ -60,7 +59,9 @@ def _draw(axes: Axes, y: float, ruler: Ruler) -> None:
         label = fitted(text, min(_LONGEST_LABEL, 2 * (WIDTH - x)))
         half = width_of(label) * _TYPE / SIZE / 2
         # Two short ends that crowd each other are both worth showing.
-        for side in (-1, 1) if ruler.named or len(taken[-1]) + len(taken[1]) == 1 else (-1,):
+        for side in (
+            (-1, 1) if text in ruler.names or len(taken[-1]) + len(taken[1]) == 1 else (-1,)
+        ):
             if all(abs(x - other) > half + reach + _BETWEEN for other, reach in taken[side]):
                 taken[side].append((x, half))
                 xs, ys = [*xs, x, x, float("nan")], [*ys, y, y + side * _TICK, y]

@@ -33,7 +33,7 @@ def card_parts(card: Card, results: Results, entry: Entry) -> Iterator[Part]:
     unknown = (
         "The card needs every value"
         + when(any(item.blank is not None for item in card.items), f", or a line “{_BLANK}”")
-        + ". For a value that is unknown, the saved model averages over what it could be."
+        + ". With an unknown one, use the calculator, which averages over what it could be."
     )
     lines = [
         line

@@ -31,10 +31,10 @@ _TWO_CAUSES = (
 
 def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
     saved = results.saved_model if results.plan else None
-    if saved and saved not in (*results.equations, *results.cards):
+    if saved and not ((model := MODELS[Key.parse(saved).model]).additive or model.projects):
         yield (
-            f"The saved model ({lineup[saved].label}) has no equation to print. It is given in "
-            "full by model.posterisk, an archive of JSON and arrays whose form is set out in the "
+            f"The saved model ({lineup[saved].label}) is a network, with no equation. It is given "
+            "in full by model.posterisk, an archive of JSON and arrays whose form is set out in the "
             "manual's page on the model file."
         )
     if not results.equations:
@@ -97,11 +97,11 @@ def _terms(name: str, equation: Equation, entry: Entry, results: Results) -> Rep
     rows.append({"Predictor": total, **_by_cause("Adds", worked.linear)})
     link = _ONE_CAUSE if len(formula.constants) == 1 else _TWO_CAUSES
     caption = (
-        "LP is the constant plus every term. Before a value is multiplied, move it to the nearer "
-        f"limit if it lies outside them. {if_timed(results, link, _LOGISTIC)} For the worked "
+        "LP is the constant plus every line that applies. A value outside a line's limits counts "
+        f"there as the nearer limit. {if_timed(results, link, _LOGISTIC)} For the worked "
         f"patient, who is made up, that is {numbers.percent(worked.risk)}{by_horizon(results)}. "
-        "A blank needs its own line here; without one, the saved model averages over what the "
-        "value could be. Coefficients have 95% credible limits"
+        "Only a predictor with a line for it may be blank; for another, the model averages over "
+        "what the value could be. Coefficients have 95% credible limits"
         + when(
             MODELS[Key.parse(entry.key).model].projects, ", which ignore the choice of predictors"
         )

@@ -61,7 +61,7 @@ def _rulers(scale: Scale, results: Results) -> Sequence[Ruler]:
         Ruler(
             when(not row, label_of(results, scale.predictor, unit=True)),
             [(text(value), at) for value, at in line],
-            named=isinstance(line[0][0], str),
+            [text(value) for value, _ in line if not isinstance(value, float)],
         )
         for row, line in enumerate(scale.lines)
     ]

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from posterisk.core import numbers
+from posterisk.core.phrases import phrase
 from posterisk.core.wording import counted, listed, when
 from posterisk.evidence.shortening import ALLOWANCE, SAME_AUC, Loss, Shortening
 from posterisk.report import cells
@@ -29,9 +30,11 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
     yield _sizes(found)
     yield _chosen(found, results)
     if found.rounding:
-        yield f"The points score rounds the short model. Against that, {_gaps(found.rounding)}."
+        yield f"When the short model is rounded to points, {_gaps(found.rounding)}."
     for key, card in results.cards.items():
         yield from card_parts(card, results, lineup[key])
+    if results.saved_model not in ("short", "points"):
+        yield phrase("For either one's model file and calculator, name it with {save}.")
 
 
 def _final(results: Results) -> list[str]:
@@ -41,18 +44,21 @@ def _final(results: Results) -> list[str]:
 
 def _gaps(loss: Loss) -> str:
     return (
-        f"its log loss differs by {numbers.with_limits(loss.log_loss, numbers.four)} and its AUC "
-        f"by {numbers.with_limits(loss.auc, numbers.fixed)}"
+        f"log loss changes by {numbers.with_limits(loss.log_loss, numbers.four)}, where above 0 is "
+        f"worse, and the AUC by {numbers.with_limits(loss.auc, numbers.fixed)}"
     )
 
 
 def _summary(found: Shortening, results: Results) -> str:
     names = listed((label_of(results, name) for name in _final(results)), most=99)
     said = f"The short model has {counted(found.size, 'predictor')}{when(names, f': {names}')}. "
-    said += f"Against the full Bayesian network, {_gaps(found.sizes[found.size - 1].less_full)}. "
+    said += (
+        f"From the full Bayesian network to this, {_gaps(found.sizes[found.size - 1].less_full)}. "
+    )
     if found.smallest is None:
         return said + f"No additive model of up to {len(found.sizes)} is as good as the full one."
-    said += f"The smallest model that is as good as the full one has {found.smallest}."
+    smallest = counted(found.smallest, "predictor")
+    said += f"The smallest model that is as good as the full one has {smallest}."
     return said + when(
         found.smallest != found.size,
         " A size that is picked from these figures will look a little better here than it is.",
