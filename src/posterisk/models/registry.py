@@ -34,7 +34,7 @@ _SAMPLED = (
 )
 _PROJECTED = (
     "The short model's predictors were chosen by forward search within each fit, to bring an "
-    "additive model nearest to the Bayesian network's risks by Kullback-Leibler divergence "
+    "additive model nearest to the Bayesian neural network's risks by Kullback-Leibler divergence "
     "(Piironen, Paasiniemi and Vehtari, 2020). Each number was a line or a linear spline, and each "
     "of the network's draws was projected in turn."
 )
@@ -85,7 +85,7 @@ class Model:
 # The default models come first, in the order in which a study runs them.
 MODELS = {
     "bayes": Model(
-        "Bayesian network",
+        "Bayesian neural network",
         "bayes.estimator.BayesianRiskClassifier",
         "#0072b2",
         "a semiparametric Bayesian neural network",

@@ -1,4 +1,4 @@
-"""`short` and `points` within a study: they take the Bayesian network's fit, and its job."""
+"""`short` and `points` within a study: they take the Bayesian neural network's fit, and its job."""
 
 from collections.abc import Sequence
 from dataclasses import replace

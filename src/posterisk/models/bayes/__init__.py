@@ -1,1 +1,1 @@
-"""The default model: a semiparametric Bayesian network, sampled by MCMC."""
+"""The default model: a semiparametric Bayesian neural network, sampled by MCMC."""

@@ -1,1 +1,1 @@
-"""Short models: the Bayesian network's posterior, projected onto a few predictors."""
+"""Short models: the Bayesian neural network's posterior, projected onto a few predictors."""

@@ -1,4 +1,4 @@
-"""`short` and `points`: a few predictors that imitate the Bayesian network."""
+"""`short` and `points`: a few predictors that imitate the Bayesian neural network."""
 
 from dataclasses import dataclass
 from typing import Any, final
@@ -21,7 +21,7 @@ class ShortClassifier(PosteriorClassifier):
     """Fits `reference`, and projects each of its draws onto at most `size` predictors."""
 
     size: AtLeastOne = SHORT_SIZE
-    reference: Any = None  # an estimator; by default, the Bayesian network
+    reference: Any = None  # an estimator; by default, the Bayesian neural network
 
     def _learn(self, training: Training, rng: np.random.Generator) -> Fit:
         reference: RiskClassifier = self.reference or MODELS["bayes"].estimator()

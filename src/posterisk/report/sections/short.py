@@ -52,9 +52,8 @@ def _gaps(loss: Loss) -> str:
 def _summary(found: Shortening, results: Results) -> str:
     names = listed((label_of(results, name) for name in _final(results)), most=99)
     said = f"The short model has {counted(found.size, 'predictor')}{when(names, f': {names}')}. "
-    said += (
-        f"From the full Bayesian network to this, {_gaps(found.sizes[found.size - 1].less_full)}. "
-    )
+    gaps = _gaps(found.sizes[found.size - 1].less_full)
+    said += f"From the full Bayesian neural network to this, {gaps}. "
     if found.smallest is None:
         return said + f"No additive model of up to {len(found.sizes)} is as good as the full one."
     smallest = counted(found.smallest, "predictor")
