@@ -6,11 +6,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from posterisk.evidence.curves import RiskBin, SmoothCurve
-from posterisk.report.charts.canvas import FAINT, INK, panels, say, swatch
+from posterisk.core import numbers
+from posterisk.core.records import Floats
+from posterisk.evidence.curves import Histogram, RiskBin, SmoothCurve
+from posterisk.evidence.performance import Performance
+from posterisk.report.charts.canvas import FAINT, INK, panels, say, swatch, with_strip
 from posterisk.report.charts.curves import THRESHOLD
 from posterisk.report.charts.scales import log_odds, log_odds_scale, risk_scale
-from posterisk.report.lineup import Scored
+from posterisk.report.lineup import Entry, Scored
 
 _DASHES = ("--", ":", "-.")
 
@@ -36,6 +39,61 @@ def _reach(curve: SmoothCurve | None, bins: Sequence[RiskBin]) -> float:
     return max([0.0, *dots, *(curve.risk + curve.observed if curve else ())])
 
 
+def _curve(axes: Axes, entry: Entry, performance: Performance) -> None:
+    if curve := performance.curves.calibration:
+        axes.fill_between(curve.risk, curve.low, curve.high, color=entry.colour, alpha=0.16)
+        axes.plot(curve.risk, curve.observed, color=entry.colour, lw=1.5)
+    else:
+        say(axes, "No smooth curve")
+    _dots(axes, performance.curves.tenths, entry.colour)
+
+
+def _mirrored(axes: Axes, histogram: Histogram, edges: Floats, places: Floats, colour: str) -> None:
+    """Events above the middle and the rest below. `places` are where the edges are drawn."""
+    # Bins that were merged to hide small counts are wider, so heights are densities.
+    above, below = (
+        np.divide(rows, max(1, sum(rows))) / np.diff(places)
+        for rows in (histogram.events, histogram.non_events)
+    )
+    axes.stairs(above, edges, fill=True, color=colour)
+    axes.stairs(-below, edges, fill=True, color=FAINT)
+    reach = 1.35 * max([0.01, *above, *below])
+    axes.set(ylim=(-reach, reach))
+    axes.set_yticks([-reach / 2, reach / 2], ["No event", "Event"])
+    axes.tick_params(axis="y", length=0)
+
+
+def full_size(entry: Entry, performance: Performance, *, root: bool) -> Figure:
+    """One model's curve, with its figures, over the spread of its risks."""
+    curves = performance.curves
+    legend = [
+        swatch("Ideal", FAINT, lw=0.8),
+        swatch("Smoothed, with 95% band", entry.colour, lw=1.5),
+        swatch("Tenths", entry.colour, marker="o", mfc="white", mew=0.8),
+    ]
+    figure, axes, under = with_strip("Predicted risk", "Observed rate", legend)
+    highest = _reach(curves.calibration, curves.tenths)
+    _square(axes, highest, root)
+    _curve(axes, entry, performance)
+    risk_scale(under, "x", highest, root=root)
+    if not root:
+        ticks = np.linspace(*axes.get_xlim(), 6)
+        axes.set(xticks=ticks, yticks=ticks)
+        under.set(xticks=ticks)
+    # Those of held-out sites are means, which a pooled curve does not show.
+    if not performance.sites_held_out:
+        figures = {"O:E": "oe_ratio"}
+        figures |= {} if performance.rests_on_clipping else {"Slope": "calibration_slope"}
+        lines = (
+            f"{n} {numbers.with_limits(performance[m], numbers.two)}" for n, m in figures.items()
+        )
+        axes.text(0.03, 0.98, "\n".join(lines), transform=axes.transAxes, va="top", linespacing=1.5)
+    histogram = curves.log_odds_distribution if root else curves.distribution
+    edges = np.array(histogram.edges)
+    _mirrored(under, histogram, edges, np.sqrt(edges) if root else edges, entry.colour)
+    return figure
+
+
 def smooth(
     titled: Sequence[tuple[str, Sequence[Scored]]], columns: int, *, root: bool, width: float = 3.2
 ) -> Figure:
@@ -57,12 +115,7 @@ def smooth(
     highest = max(_reach(curves.calibration, curves.tenths) for curves in everything)
     for axes, ((entry, performance), *recalibrated) in zip(grid, groups.values(), strict=True):
         _square(axes, highest, root)
-        if curve := performance.curves.calibration:
-            axes.fill_between(curve.risk, curve.low, curve.high, color=entry.colour, alpha=0.16)
-            axes.plot(curve.risk, curve.observed, color=entry.colour, lw=1.5)
-        else:
-            say(axes, "No smooth curve")
-        _dots(axes, performance.curves.tenths, entry.colour)
+        _curve(axes, entry, performance)
         for other, its in recalibrated:
             if curve := its.curves.calibration:
                 dash = dashes[other.recalibration]
@@ -103,17 +156,7 @@ def distributions(
     span = [*filled, *log_odds([performance.threshold for _, performance in models])]
     for axes, (entry, performance), histogram in zip(grid, models, histograms, strict=True):
         edges = log_odds(histogram.edges)
-        # Bins that were merged to hide small counts are wider, so heights are densities.
-        above, below = (
-            np.divide(rows, max(1, sum(rows))) / np.diff(edges)
-            for rows in (histogram.events, histogram.non_events)
-        )
-        axes.stairs(above, edges, fill=True, color=entry.colour)
-        axes.stairs(-below, edges, fill=True, color=FAINT)
+        _mirrored(axes, histogram, edges, edges, entry.colour)
         axes.axvline(log_odds([performance.threshold])[0], **THRESHOLD)
-        reach = 1.35 * max([0.01, *above, *below])
-        axes.set(ylim=(-reach, reach))
-        axes.set_yticks([-reach / 2, reach / 2], ["No event", "Event"])
-        axes.tick_params(axis="y", length=0)
         log_odds_scale(axes, min(span) - 0.5, max(span) + 0.5)
     return figure

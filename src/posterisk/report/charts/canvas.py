@@ -12,11 +12,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from posterisk.report.charts.lettering import LINE, fitted, width_of
+from posterisk.report.charts.lettering import LINE, SIZE, fitted, width_of
 from posterisk.report.charts.scales import round_ticks
 
 WIDTH = 7.2  # two columns of a journal
 INK, MUTED, FAINT = "#1f2933", "#5f6b76", "#c3cad1"
+FULL = 3.9  # a lone panel, with which the figure can still be read on a phone
 TICKS = 0.22  # the height of an axis's tick labels
 _GUTTER = 0.5  # the width of its tick labels
 _EDGE = 0.2  # for the half of a tick label that overhangs its panel
@@ -100,6 +101,8 @@ def panels(
         start, top = left + column * (wide + gap), row * pitch + heading
         axes = canvas.axes(start, top, wide, high)
         canvas.text(start, top - 0.05, title, va="bottom")
+        if len(titles) == 1 and wide >= FULL:
+            axes.tick_params(labelsize=SIZE)
         if shared:
             axes.tick_params(labelleft=column == 0, labelbottom=index + columns >= len(titles))
         made.append(axes)
@@ -111,6 +114,19 @@ def panel(
 ) -> tuple[Figure, Axes]:
     figure, (axes,) = panels([""], x, y, aspect=aspect, widest=width, legend=legend)
     return figure, axes
+
+
+def with_strip(x: str, y: str, legend: Sequence[Artist]) -> tuple[Figure, Axes, Axes]:
+    """A square panel at full size, over a low one that takes its x axis."""
+    left, top, low = _GUTTER + LINE + 0.06, 0.1, 0.6
+    bottom = top + FULL + 0.14 + low
+    canvas = Canvas(left + FULL + _EDGE, bottom + TICKS + LINE + 0.08, legend)
+    main, under = canvas.axes(left, top, FULL, FULL), canvas.axes(left, bottom - low, FULL, low)
+    canvas.text(left + FULL / 2, bottom + TICKS + 0.02, x, ha="center", va="top")
+    canvas.upright(LINE, top + FULL / 2, y)
+    main.tick_params(labelbottom=False, labelsize=SIZE)
+    under.tick_params(labelsize=SIZE)
+    return canvas.figure, main, under
 
 
 def mosaic(

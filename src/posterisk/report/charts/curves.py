@@ -7,8 +7,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from posterisk.core import numbers
+from posterisk.core.wording import when
 from posterisk.evidence.performance import Performance
-from posterisk.report.charts.canvas import FAINT, INK, MUTED, panel, panels, swatch
+from posterisk.report.charts.canvas import FAINT, FULL, INK, MUTED, panel, panels, swatch
+from posterisk.report.charts.lettering import SIZE, fitted
 from posterisk.report.charts.scales import as_percent
 from posterisk.report.lineup import Entry, Scored
 
@@ -34,15 +37,30 @@ def _models(groups: Groups) -> list[Line2D]:
     ]
 
 
-def roc(groups: Groups, focus: str, *, width: float = 3.9, named: bool = True) -> Figure:
+def _aucs(axes: Axes, models: Sequence[Scored], *, alone: bool) -> None:
+    """Under the diagonal. A panel among others leaves the models' names to the figure's legend."""
+    key = []
+    for entry, performance in models:
+        if (auc := performance["auc"].estimate) is not None:
+            label = when(alone, f"{fitted(entry.label, 1.6)}: ") + numbers.short_of_one(auc)
+            key.append(swatch(label, entry.colour, lw=1.6, ls=stroke(entry)["ls"]))
+    title = "AUC" + when(models[0][1].sites_held_out, ", sites pooled")
+    if key:
+        size = SIZE if alone else SIZE - 1.5
+        style = {"fontsize": size, "title_fontsize": size, "labelspacing": 0.4 if alone else 0.15}
+        axes.legend(handles=key, loc="lower right", title=title, alignment="left", **style)
+
+
+def roc(groups: Groups, focus: str, *, width: float = FULL, named: bool = True) -> Figure:
+    alone = len(groups) == 1
     figure, grid = panels(
         list(groups),
         "1 − specificity",
         "Sensitivity",
         columns=3 if len(groups) not in (2, 4) else 2,
-        aspect=0.9 if named else 0.8,
+        aspect=(1 if alone else 0.9) if named else 0.8,
         widest=width,
-        legend=_models(groups) if named else (),
+        legend=_models(groups) if named and not alone else (),
     )
     for axes, models in zip(grid, groups.values(), strict=True):
         axes.plot([0, 1], [0, 1], color=FAINT, lw=0.8)
@@ -50,6 +68,8 @@ def roc(groups: Groups, focus: str, *, width: float = 3.9, named: bool = True) -
             if curve := performance.curves.roc:
                 style = stroke(entry, bold=entry.key == focus)
                 axes.plot(curve.false_positive_rate, curve.sensitivity, **style)
+        if named:
+            _aucs(axes, models, alone=alone)
         axes.set(xlim=(-0.01, 1), ylim=(0, 1.01))
         as_percent(axes, "x", "y")
     return figure
@@ -79,7 +99,7 @@ def _benefit(axes: Axes, models: Sequence[Scored], focus: str, last: float, rate
 
 
 def decision_curves(
-    groups: Groups, focus: Scored, event_rate: float, *, width: float = 5.6, named: bool = True
+    groups: Groups, focus: Scored, event_rate: float, *, width: float = FULL, named: bool = True
 ) -> Figure:
     others = [Line2D([], [], label="Treat all", **_TREAT_ALL), swatch("Treat none", INK, lw=0.6)]
     figure, grid = panels(
@@ -87,7 +107,7 @@ def decision_curves(
         "Threshold",
         "Net benefit",
         columns=2 if len(groups) in (2, 4) else 3,
-        aspect=0.55 if named and len(groups) == 1 else 0.8,
+        aspect=0.8,
         widest=width,
         legend=[*_models(groups), *others] if named else (),
     )

@@ -8,7 +8,7 @@ from posterisk.core.wording import when
 from posterisk.report import cells
 from posterisk.report.charts import calibration
 from posterisk.report.charts.scales import is_rare
-from posterisk.report.document import Listing, Part, ReportTable
+from posterisk.report.document import Chart, Listing, Part, ReportTable
 from posterisk.report.lineup import Lineup, grouped
 from posterisk.report.sections.paging import paged
 from posterisk.report.subject import event_rate, if_timed, pooling_note
@@ -23,20 +23,26 @@ _PSEUDO_LINE = (
 def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
     root = is_rare(event_rate(results))
     fits = grouped(lineup, lambda entry: entry.fit if results.plan else entry.label)
+    reading = (
+        "Below the diagonal the risks are too high, and above it too low. The curve is a lowess "
+        "smooth with a 95% band, and the dots are tenths of the patients."
+        + if_timed(results, " Both allow for censoring.")
+        + when(root, " The scales are square roots, to spread out low risks.")
+    )
+    yield Chart(
+        "calibration-plot",
+        f"Calibration: {lineup.focus[0].label}",
+        f"{reading} Underneath is the spread of the risks in each outcome.{pooling_note(results)}",
+        partial(calibration.full_size, *lineup.focus, root=root),
+    )
     yield from paged(
         "calibration-curves",
-        "Calibration curves",
-        "Where a curve is below the diagonal the risks are too high, and above it too low. The "
-        "curve is a lowess smooth with a 95% band; the dots are tenths of the patients, with "
-        "their intervals."
-        + if_timed(results, " Both allow for censoring: the curve smooths pseudo-values.")
-        + when(
-            root, " The outcome is rare, so both scales are square roots, to spread out low risks."
-        )
-        + pooling_note(results),
+        "Every model's calibration",
+        reading + if_timed(results, " The curve smooths pseudo-values.") + pooling_note(results),
         partial(calibration.smooth, root=root),
         list(fits.items()),
         columns=lineup.columns,
+        folded=True,
     )
     yield from _tables(results, lineup)
     yield from paged(
