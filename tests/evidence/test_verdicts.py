@@ -123,8 +123,8 @@ def test_a_pass_for_want_of_power_is_not_called_calibrated(results, low, said, s
 
 
 def test_repeated_visits_are_counted_as_rows(results):
-    assert "per 100 patients" in answer(results, "useful").detail
-    assert "per 100 rows" in answer(results, "useful", np.arange(len(Y)) // 2).detail
+    assert "Per 100 patients" in answer(results, "useful").detail
+    assert "Per 100 rows" in answer(results, "useful", np.arange(len(Y)) // 2).detail
 
 
 def found(evidence, code):

@@ -27,6 +27,7 @@ from posterisk.evidence.predictions import (
 from posterisk.evidence.seen_before import SEEN, seen_before
 from posterisk.evidence.verdicts.drift import about_periods, held_over_time
 from posterisk.evidence.verdicts.judge import judged
+from posterisk.evidence.verdicts.plausibility import leaks_in_use
 from posterisk.evidence.verdicts.rivals import baselines_for
 from posterisk.scoring.model import RiskModel
 from posterisk.scoring.summary import summarise
@@ -159,6 +160,7 @@ def validate(model: RiskModel, cohort: Cohort, plan: Plan, source_name: str | No
             *cohort.findings,
             *about_words,
             seen_before(model, cohort),
+            *leaks_in_use(cohort, model.key, evidence.models[model.key]["auc"].estimate),
             *unlike_development(model, cohort.values, before.forecast),
             *(() if plan.threshold else _other_horizon(model, cohort)),
             *check_censoring(cohort),

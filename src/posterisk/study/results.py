@@ -5,6 +5,8 @@ from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
 from typing import Annotated, Any, Literal, Self, final
 
+from pydantic import computed_field
+
 from posterisk import __version__
 from posterisk.cohort.cohort import Cohort, Excluded
 from posterisk.cohort.schema import Outcome
@@ -20,6 +22,7 @@ from posterisk.evidence.external import External
 from posterisk.evidence.missing_data import MissingData
 from posterisk.evidence.shortening import Shortening
 from posterisk.evidence.stability import Instability, SeedStability
+from posterisk.evidence.verdicts.conclusion import Conclusion, Origin, concluded
 from posterisk.evidence.written.card import Card
 from posterisk.evidence.written.equation import Equation
 from posterisk.models.diagnostics import Diagnostics
@@ -27,6 +30,7 @@ from posterisk.models.keys import Key
 from posterisk.study.job_results import Choices, Timing
 from posterisk.study.plan import Plan
 
+_ORIGINS: dict[str, Origin] = {"validate": "external", "evaluate": "unknown"}
 _LIBRARIES = (
     "blackjax",
     "imbalanced-learn",
@@ -141,6 +145,18 @@ class Results(Evidence):
         fields["findings"] = concerns_first((*fields["findings"], *evidence.findings))
         results = cls.model_validate(dict(evidence) | common | fields)
         return hide_small_counts(results) if options.hide_small_counts else results
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def conclusion(self) -> Conclusion:
+        """Worked out when read, so that it follows whatever is added or hidden afterwards."""
+        return concluded(
+            self,
+            _ORIGINS.get(self.command, "internal"),
+            self.external,
+            simulated=self.simulated,
+            has_visits=self.cohort.rows > self.cohort.patients,
+        )
 
     def is_main(self, key: str) -> bool:
         """The raw outputs and the focus: what is shown where there is no room for all."""

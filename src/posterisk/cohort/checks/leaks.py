@@ -40,7 +40,7 @@ _CHECKS = (
     FOLLOW_UP,
     ColumnCheck(
         "very-strong",
-        "One column alone predicts the outcome very well",
+        "One column alone predicts the outcome suspiciously well",
         "Confirm that it was known at the time of prediction; if not, use {drop}.",
         f"Short of a leak, no column reaches an AUC of {VERY_STRONG_AUC} alone.",
     ),

@@ -17,10 +17,11 @@ class Answer(Record):
     tone: Tone
     detail: str
     reveals: Reveals = ()
+    sites: tuple[str, ...] = ()  # the held-out ones at which it fails, by their names
 
     def suppressed(self) -> Self:
         hidden = {"answer": "Not shown", "tone": "none", "detail": WHY_HIDDEN, "reveals": ()}
-        return self.model_copy(update=hidden) if is_small(*self.reveals) else self
+        return self.model_copy(update={**hidden, "sites": ()}) if is_small(*self.reveals) else self
 
 
 class Judgement(NamedTuple):
@@ -32,6 +33,7 @@ class Judgement(NamedTuple):
     tone: Tone
     detail: str
     reveals: tuple[int, ...] = ()
+    sites: tuple[str, ...] = ()
 
     def answered(self) -> Answer:
         words = {name: x for name, x in self._asdict().items() if name != "finding"}

@@ -12,7 +12,7 @@ from posterisk.core import numbers
 from posterisk.core.counts import PRIVACY_FLOOR
 from posterisk.core.estimates import Estimate
 from posterisk.core.findings import Finding, Status
-from posterisk.core.wording import counted, listed
+from posterisk.core.wording import counted, listed, when
 from posterisk.evidence.groups import Group, Measured, classes_of
 from posterisk.evidence.performance import Performance
 from posterisk.evidence.verdicts.answer import Judgement
@@ -56,11 +56,18 @@ def calibrated(key: str, model: Performance, line_repair: LineRepair) -> Judgeme
         slope = Estimate(reason="Some risks of 0 or 1 were wrong, so no slope can be trusted.")
     else:
         figures += f", slope {numbers.with_limits(slope, numbers.two)}"
+    if sites := _site_faults(model):
+        # Their mean can be perfect, so it is no evidence here.
+        what = _by_side(sites)
+        message = f"The risks of {key} are {what}."
+        found = finding(status=Status.CONCERN, message=message, repair=_AT_EACH_SITE)
+        names = tuple(site.level for site, _ in sites)
+        return Judgement(found, _QUESTION, "No", "bad", f"They are {what}.", sites=names)
     if fault := _fault(model, slope, line_repair):
         what, repair = fault
         message = f"The risks of {key} are {what}: {figures}."
         found = finding(status=Status.CONCERN, message=message, repair=repair)
-        return Judgement(found, _QUESTION, "No", "bad", f"They are {what}: {figures}. {repair}")
+        return Judgement(found, _QUESTION, "No", "bad", f"They are {what}: {figures}.")
     if unknown := [each.reason or "" for each in (slope, ratio) if each.low is None]:
         message = f"The calibration of {key} could not be judged. {unknown[0]}"
         found = finding(status=Status.NOT_ASSESSED, message=message)
@@ -130,8 +137,6 @@ def _clear_side(value: Estimate, ideal: float, tests: int) -> int:
 
 def _fault(model: Performance, slope: Estimate, line_repair: LineRepair) -> tuple[str, str] | None:
     """What is wrong with the risks, and the repair that fits."""
-    if model.sites_held_out and (sites := _site_faults(model)):
-        return sites, _AT_EACH_SITE
     ratio, shift = model.headline("oe_ratio"), model.headline("calibration_in_the_large")
     faults, repair = [], line_repair.level
     if side := _level_fault(ratio, shift, _TESTS, model.rests_on_clipping, _MATTERS):
@@ -148,15 +153,21 @@ def _fault(model: Performance, slope: Estimate, line_repair: LineRepair) -> tupl
     return None
 
 
-def _site_faults(model: Performance) -> str:
-    if (model.across_sites["oe_ratio"].i_squared or 0) <= 0.5:
-        return ""
+def _site_faults(model: Performance) -> list[tuple[Group, int]]:
+    """The held-out sites whose risks are too low (+1) or too high (-1)."""
+    if not model.sites_held_out or (model.across_sites["oe_ratio"].i_squared or 0) <= 0.5:
+        return []
     tests, clipped = _TESTS * len(model.sites), model.rests_on_clipping
-    sides = {site.level: level_fault(site, tests, clipped, _SITE_MATTERS) for site in model.sites}
-    named = {
-        word: [n for n in sides if sides[n] == side] for word, side in (("low", 1), ("high", -1))
-    }
-    return ", and ".join(f"too {word} at {listed(at, most=3)}" for word, at in named.items() if at)
+    sides = ((site, level_fault(site, tests, clipped, _SITE_MATTERS)) for site in model.sites)
+    return [(site, side) for site, side in sides if side]
+
+
+def _by_side(faults: list[tuple[Group, int]]) -> str:
+    named: dict[str, list[str]] = {}
+    for site, side in faults:
+        ratio = when(_can_show(site), f" (O:E {numbers.two(site['oe_ratio'].value)})")
+        named.setdefault("low" if side > 0 else "high", []).append(site.level + ratio)
+    return ", and ".join(f"too {word} at {listed(at)}" for word, at in named.items())
 
 
 def _bend(model: Performance) -> str:
@@ -175,11 +186,14 @@ def _bend(model: Performance) -> str:
     return ""
 
 
+def _can_show(group: Group) -> bool:
+    """Not for a group so small that its ratio would give a count away."""
+    return min(classes_of(group)[:2]) >= PRIVACY_FLOOR
+
+
 def _ratio(group: Group) -> str:
-    """Nothing for a group so small that its ratio would give a count away."""
-    if min(classes_of(group)[:2]) < PRIVACY_FLOOR:
-        return ""
-    return f", with an O:E of {numbers.with_limits(group['oe_ratio'], numbers.two)}"
+    ratio = numbers.with_limits(group["oe_ratio"], numbers.two)
+    return when(_can_show(group), f", with an O:E of {ratio}")
 
 
 def _is_vague(ratio: Estimate) -> bool:

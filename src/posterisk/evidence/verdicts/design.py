@@ -131,7 +131,7 @@ def validation_size_finding(observed: Observed, needed: ValidationSize | None) -
         f"for {needed.patients:,}, for a precise {aims[needed.patients]}."
     ) + when(few, f" Fewer than {_ENOUGH_EVENTS} patients have the rarer outcome.")
     if few or worth < needed.patients:
-        repair = "Read the intervals, not the point estimates."
+        repair = "Read the intervals, not the point estimates, and test it on more patients."
         return finding(status=Status.CONCERN, message=message, repair=repair)
     return finding(status=Status.PASS, message=message)
 

@@ -5,7 +5,7 @@ from statistics import NormalDist
 
 from posterisk.cohort.checks.follow_up import with_known_outcomes
 from posterisk.cohort.checks.follow_up_columns import follow_up_columns
-from posterisk.cohort.checks.leaks import leaking
+from posterisk.cohort.checks.leaks import check_leaks, leaking
 from posterisk.cohort.checks.strength import strengths
 from posterisk.cohort.cohort import Cohort
 from posterisk.core.findings import Finding, Status
@@ -69,6 +69,17 @@ def plausibility(cohort: Cohort, model: str, auc: float, ranking: Sequence[str])
         columns=tuple(columns),
         subject=model,
     )
+
+
+def leaks_in_use(cohort: Cohort, model: str, auc: float | None) -> list[Finding]:
+    """A leak validates as well as it fitted, so a saved model's predictors are checked again."""
+    found = [*check_leaks(cohort), *([] if auc is None else [plausibility(cohort, model, auc, [])])]
+    repair = (
+        "Find out when each was recorded. If one is not known at the time of prediction, the model "
+        "must be developed again without it."
+    )
+    concerns = (each for each in found if each.status is Status.CONCERN)
+    return [each.model_copy(update={"repair": repair}) for each in concerns]
 
 
 def _separation(auc: float) -> float:

@@ -61,6 +61,8 @@ def beats(evidence: Evidence, key: str, baseline: str) -> Judgement:
     lead = comparison.differences[comparison.loss].side_of(0) * (
         -1 if comparison.model == key else 1
     )
+    if evidence.assessed.sites_held_out:
+        lead = 0  # that interval pools the sites, and can point against their means
     if other <= own * (1 + _SAME_LOSS) and lead <= 0 and ranks_as_well:
         message = f"{key} does no better than {name} ({figures})."
         found = finding(status=Status.CONCERN, message=message, repair=simpler)

@@ -3,9 +3,10 @@
 from functools import partial
 
 from posterisk.core import numbers
+from posterisk.core.estimates import Estimate
 from posterisk.core.findings import Finding, Status
 from posterisk.core.phrases import Counted, phrase
-from posterisk.core.wording import when
+from posterisk.core.wording import listed, when
 from posterisk.evidence.performance import Performance
 from posterisk.evidence.referral import ReferralEvidence
 from posterisk.evidence.verdicts.answer import Judgement, Tone
@@ -15,7 +16,7 @@ _RIVAL = "the better of treating everyone and no one"
 _NEAREST = "setting aside as many rows nearest the threshold"
 _BY_SIDE: dict[int, tuple[str, Status, str, Tone]] = {
     1: ("more", Status.PASS, "Yes", "good"),
-    0: ("no clearly greater", Status.CONCERN, "Not clearly", "doubt"),
+    0: ("not clearly more", Status.CONCERN, "Not clearly", "doubt"),
     -1: ("less", Status.CONCERN, "No", "bad"),
 }
 # By the referral's verdict: the finding's status and message, and the first screen's sentence.
@@ -48,28 +49,51 @@ def useful(key: str, model: Performance, unit: str) -> Judgement:
     question = f"Is it useful at the {threshold} threshold?"
     finding = partial(Finding, code="net-benefit", subject=key)
     if model.sites_held_out:
-        status, answer, tone, how = _by_site(model)
+        losing = tuple(s.level for s in model.sites if s["net_benefit_gain"].side_of(0) < 0)
+        status, answer, tone, how = _by_site(model, losing)
         found = finding(status=status, message=f"At a threshold of {threshold}, {key} {how}")
-        return Judgement(found, question, answer, tone, f"It {how}")
+        return Judgement(found, question, answer, tone, f"It {how}", sites=losing)
     relation, status, answer, tone = _BY_SIDE[gain.side_of(0)]
     message = f"At a threshold of {threshold}, {key} has {relation} net benefit than {_RIVAL}."
-    detail = (
-        f"It gains {numbers.with_limits(gain, numbers.points)} true cases per 100 {unit}s, net of "
-        f"false alarms, over {_RIVAL}."
-    )
+    detail = f"Per 100 {unit}s, net of false alarms, it finds {_cases(gain)} than {_RIVAL}."
     found = finding(status=status, message=message)
     return Judgement(found, question, answer, tone, detail, model.cells)
 
 
-def _by_site(model: Performance) -> tuple[Status, str, Tone, str]:
+def _cases(gain: Estimate) -> str:
+    """
+    >>> _cases(Estimate(-0.051, -0.08, -0.02))
+    '5.1 (2.0 to 8.0) fewer true cases'
+    >>> _cases(Estimate(0.005, -0.01, 0.02))
+    '0.5 more true cases (from 1.0 fewer to 2.0 more)'
+    """
+
+    def size(value: float) -> str:
+        return numbers.points(abs(value))
+
+    def way(value: float) -> str:
+        return "fewer" if value < 0 else "more"
+
+    if gain.estimate is None or gain.low is None or gain.high is None:
+        return "no measurably more true cases"
+    middle, low, high = gain.estimate, gain.low, gain.high
+    if side := gain.side_of(0):
+        return (
+            f"{size(middle)} ({' to '.join(map(size, (low, high)[::side]))}) {way(side)} true cases"
+        )
+    span = f"from {size(low)} {way(low)} to {size(high)} {way(high)}"
+    return f"{size(middle)} {way(middle)} true cases ({span})"
+
+
+def _by_site(model: Performance, losing: tuple[str, ...]) -> tuple[Status, str, Tone, str]:
     """Pooled, a model would gain merely by telling high-risk sites from low-risk ones."""
     sides = [site["net_benefit_gain"].side_of(0) for site in model.sites]
-    gains, losses = sides.count(1), sides.count(-1)
+    gains = sides.count(1)
     how = (
         f"has clearly more net benefit than {_RIVAL} at {gains or 'none'} of {len(sides)} "
-        f"held-out sites, and clearly less at {losses or 'none'}."
+        f"held-out sites, and clearly less at {listed(losing) or 'none'}."
     )
-    if losses:
+    if losing:
         return Status.CONCERN, "Not everywhere", "bad", how
     if gains > len(sides) / 2:
         return Status.PASS, "At most sites", "good", how
