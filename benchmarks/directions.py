@@ -24,12 +24,30 @@ from posterisk.study.splits import stream
 
 BINARY = {
     "pima": {"outcome": "diabetes", "increasing": ["glucose", "mass", "pedigree"]},
-    "nwtco": {"outcome": "rel", "drop": ["seqno", "edrel", "in.subcohort"], "increasing": ["stage", "histol"]},
+    "nwtco": {
+        "outcome": "rel",
+        "drop": ["seqno", "edrel", "in.subcohort"],
+        "increasing": ["stage", "histol"],
+    },
 }
 TIMED = {
-    "pbc": {"time": "time", "event": 2, "competing": [1], "horizon": [1826], "increasing": ["bili", "age", "protime"], "decreasing": ["albumin"]},
-    "breast": {"time": "time", "event": 1, "competing": [2], "horizon": [5], "drop": ["set"], "increasing": ["size", "ncat"]},
-}  # fmt: skip
+    "pbc": {
+        "time": "time",
+        "event": 2,
+        "competing": [1],
+        "horizon": [1826],
+        "increasing": ["bili", "age", "protime"],
+        "decreasing": ["albumin"],
+    },
+    "breast": {
+        "time": "time",
+        "event": 1,
+        "competing": [2],
+        "horizon": [5],
+        "drop": ["set"],
+        "increasing": ["size", "ncat"],
+    },
+}
 
 
 def against(filled, values, signs):
@@ -70,7 +88,9 @@ def main():
     given = parser.parse_args()
     timed = {"outcome": "status", "id": "id"}
     plans = [{"cohort": f"{given.cohorts / name}.csv", **own} for name, own in BINARY.items()]
-    plans += [{"cohort": f"{given.survival / name}.csv", **timed, **own} for name, own in TIMED.items()]
+    plans += [
+        {"cohort": f"{given.survival / name}.csv", **timed, **own} for name, own in TIMED.items()
+    ]
     rows = []
     for options in plans:
         data = study_data(prepare(validated(Plan, {**options, "folds": 3})))

@@ -1,6 +1,7 @@
 """No patient's risk moves against a known direction, in any draw."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -35,9 +36,26 @@ PATHS = {
 }
 SETTINGS = QUICK_SETTINGS | {"boosting": {"depth": 4, "rounds": 60}, "forest": {"trees": 20}}
 SETTINGS |= {name: {"penalty": 0.1, "draws": 100} for name in ("logistic", "cox", "spline")}
+# A reference that is free, and so breaks every direction, is the hardest one to project.
+FREE = SimpleNamespace(
+    learn=lambda rows, rng: (
+        MODELS["spline"].estimator(**SETTINGS["spline"]).learn(replace(rows, directions={}), rng)
+    )
+)
+SETTINGS |= {name: {"reference": FREE} for name in ("short", "points")}
 FOLLOWING = [
     pytest.param(name, timed, id=f"{name}-{'timed' if timed else 'binary'}")
-    for name in ("bayes", "logistic", "cox", "spline", "single", "boosting", "forest")
+    for name in (
+        "bayes",
+        "logistic",
+        "cox",
+        "spline",
+        "single",
+        "boosting",
+        "forest",
+        "short",
+        "points",
+    )
     for timed in (False, True)
     if MODELS[name].follows_directions and MODELS[name].takes(timed=timed)
 ]

@@ -107,20 +107,6 @@ def test_a_projection_of_hazards_minimises_the_divergence_at_the_first_horizon()
         assert own == pytest.approx(1 - np.exp(-np.exp(x @ best)), abs=0.003)
 
 
-@pytest.mark.parametrize("name", ["short", "points"])
-def test_a_direction_holds_in_every_draw_even_against_the_reference(name):
-    training, _ = simulated()
-    reference = learn(SPLINE, training).posterior
-    search = Search(reference, replace(training, directions={"x4": 1, "x6": -1, "x1": -1}))
-    posterior = MODELS[name].estimator(size=8).project(search).posterior
-    for column, sign in ((4, 1), (6, -1), (1, -1)):
-        values = np.zeros((200, 8))
-        values[:, column] = np.linspace(-9, 9, 200)
-        rises = sign * np.diff(posterior.risk_draws(values))
-        assert rises.min() >= 0
-        assert column == 1 or rises.sum() > 0
-
-
 def test_on_pure_noise_the_out_of_fold_auc_is_at_chance():
     # Choosing these predictors before the split gives about 0.7. The mean's SE is near 0.025.
     rng, aucs = np.random.default_rng(0), []

@@ -171,7 +171,10 @@ def test_the_nomograms_marks_give_the_equations_risk(timed, key):
         rulers = list(risk_scales(equation, both, TIMED["horizon"]))
         for ruler in rulers:
             risk, at = ruler.marks[0]
-            linear = [n.linear(np.array([x])) for n, x in zip(both, (at, ruler.competing_total))]
+            linear = [
+                n.linear(np.array([x]))
+                for n, x in zip(both, (at, ruler.competing_total), strict=True)
+            ]
             assert equation.formula.risk(np.array(linear), 2) == pytest.approx(risk, abs=1e-4)
         assert len(rulers) > 2
     assert max(at for line in both[0].scales[0].lines for _, at in line) == pytest.approx(100)

@@ -68,7 +68,9 @@ def validate(model: RiskModel | str | PathLike[str], cohort: Source, **options: 
     return _assess(judge, key, _files(model, cohort, plan.dictionary), controls)
 
 
-def evaluate(table: Source, outcome: str, risk: str | Sequence[str], **options: Any) -> StudyResult:
+def evaluate(
+    table: Source, outcome: str, risk: str | Sequence[str] = (), **options: Any
+) -> StudyResult:
     """Judge and compare the risks, predicted elsewhere, in one or more columns of a table."""
     controls, options = Controls.split(options)
     plan = assessment_plan(options | {"outcome": outcome})

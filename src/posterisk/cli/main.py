@@ -108,15 +108,17 @@ def validate(model: ModelFile, cohort: NewCohort, out: OutFolder, *, options: Gi
 @with_flags(*JUDGING, *READING)
 def evaluate(
     file: Annotated[Path, typer.Argument(help="A table of outcomes and risks.")],
-    risk: Annotated[list[str], typer.Option(metavar="COL", help="A column of risks, 0 to 1.")],
     out: OutFolder,
+    risk: Annotated[
+        list[str] | None, typer.Option(metavar="COL", help="A column of risks, 0 to 1.")
+    ] = None,
     *,
     options: Given,
 ) -> None:
     """Evaluate and compare risks that were predicted elsewhere."""
     from posterisk.api import studies
 
-    watch(studies.evaluate, file, options.pop("outcome", None), risk, out=out, **options)
+    watch(studies.evaluate, file, options.pop("outcome", None), risk or (), out=out, **options)
 
 
 @app.command()

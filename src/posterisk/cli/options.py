@@ -35,6 +35,9 @@ _COLUMNS: dict[str, Flag] = {
     "subgroup": (list[str], "--subgroup", "COL", "Also give results for each of its levels."),
     "missing": (list[str], "--missing", "COL=VALUE", "A code that means missing, such as chol=0."),
     "dictionary": (str, "--dictionary", "FILE", "A table of labels, units, levels and ranges."),
+    "predictor": (list[str], "--predictor", "COL", "Use only the columns so named as predictors."),
+    "added": (list[str], "--added", "COL", "Ask what this predictor adds to the others."),
+    "compare": (list[str], "--compare", "COL", "An existing score to compare with, on any scale."),
     "drop": (list[str], "--drop", "COL", "A column that is not a predictor."),
     "categorical": (list[str], "--categorical", "COL", "A column of numbers that are codes."),
     "numeric": (list[str], "--numeric", "COL", "A column to read as numbers despite its text."),
@@ -101,7 +104,8 @@ READING, STUDY, RUNNING = map(tuple, (_FILE, _STUDY, _RUN))
 COLUMNS = (*_COLUMNS, *_FOLLOW_UP, *_SAMPLING, "where", "date", "split_at")
 _ROLES = ("outcome", "event", "blank_is_no", "id", "site", "subgroup", "missing", "dictionary")
 JUDGING = (
-    *_ROLES, *_FOLLOW_UP, *_SAMPLING, "where", "threshold", "overwrite", "hide_small_counts", "seed"
+    *_ROLES, *_FOLLOW_UP, *_SAMPLING, "compare", "where", "threshold", "overwrite",
+    "hide_small_counts", "seed",
 )  # fmt: skip
 
 

@@ -61,6 +61,15 @@ class Pending:
 
 @final
 @dataclass(frozen=True)
+class Score:
+    """An existing score. A category's values are the places of its levels, from lowest up."""
+
+    values: Floats
+    label: str | None = None
+
+
+@final
+@dataclass(frozen=True)
 class Cohort:
     """The rows that have an outcome, in file order."""
 
@@ -75,6 +84,8 @@ class Cohort:
     date: Floats | None = None  # in days since 1970
     pending: Pending | None = None  # when a model is validated by date
     subgroups: Mapping[str, Texts] = field(default_factory=dict)
+    scores: Mapping[str, Score] = field(default_factory=dict)  # to compare with, by column
+    unchosen: tuple[str, ...] = ()  # the file's other columns, when the predictors were named
     findings: tuple[Finding, ...] = ()  # what reading noticed and decided
     options: CohortOptions = field(default_factory=CohortOptions)  # every decision written out
     excluded: Excluded = field(default_factory=Excluded)

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, PositiveFloat, model_validator
 
 from posterisk.cohort.conditions import by_column
+from posterisk.cohort.formulas import Formula, with_sums
 from posterisk.core.records import Probability
 from posterisk.tables.options import ReadOptions, Text, TextList, as_list
 
@@ -12,6 +13,7 @@ ByColumn = dict[Text, TextList]
 Cuts = dict[Text, Annotated[tuple[float, ...], BeforeValidator(as_list)]]
 Horizons = Annotated[tuple[PositiveFloat, ...], BeforeValidator(as_list)]
 
+EVERY_COLUMN = "*"
 FOLLOW_UP_KEYS = ("time", "horizon", "competing", "censored", "time_unit")
 SAMPLING_KEYS = ("weight", "prevalence", "survey_strata", "survey_clusters")
 
@@ -37,6 +39,9 @@ class CohortOptions(ReadOptions):
     )
     survey_strata: Text | None = Field(default=None, description="The column of a survey's strata.")
     survey_clusters: Text | None = Field(default=None, description="That of its sampling units.")
+    predictor: TextList = Field(default=(), description="Use only these columns as predictors.")
+    added: TextList = Field(default=(), description="Ask what these predictors add to the rest.")
+    compare: TextList = Field(default=(), description="An existing score to compare with.")
     drop: TextList = Field(default=(), description="A column that is not a predictor.")
     categorical: TextList = Field(default=(), description="A column of numbers that are codes.")
     numeric: TextList = Field(default=(), description="A column of numbers, despite its text.")
@@ -48,6 +53,7 @@ class CohortOptions(ReadOptions):
     )
     merge: dict[Text, ByColumn] = Field(default={}, description="Codes to join into categories.")
     sum: ByColumn = Field(default={}, description="A predictor that is the sum of columns.")
+    derive: dict[Text, Formula] = Field(default={}, description="Predictors made from columns.")
     stratum: ByColumn = Field(default={}, description="Keep only the rows with these values.")
     subgroup: TextList = Field(default=(), description="Also give results for each of its levels.")
     subgroup_cuts: Cuts = Field(default={}, description="Where to cut a number into subgroups.")
@@ -64,3 +70,28 @@ class CohortOptions(ReadOptions):
     def design_columns(self) -> tuple[str, ...]:
         """Those that say how the rows were sampled."""
         return tuple(filter(None, (self.weight, self.survey_strata, self.survey_clusters)))
+
+    @property
+    def roles(self) -> set[str]:
+        """The columns that can never be predictors."""
+        named = (self.outcome, self.time, self.id, self.site, self.date, *self.design_columns)
+        return set(filter(None, named))
+
+    @property
+    def formulas(self) -> dict[str, Formula]:
+        return with_sums(self.derive, self.sum)
+
+    @property
+    def parts(self) -> set[str]:
+        """The columns that any formula takes."""
+        return {name for formula in self.formulas.values() for name in formula.columns}
+
+    @property
+    def date_parts(self) -> set[str]:
+        return {name for each in self.derive.values() if each.takes_dates for name in each.columns}
+
+    def predicts(self, name: str) -> bool:
+        """Whether a column or a formula is a predictor. A formula takes the place of its parts."""
+        if name in (*self.drop, *self.compare) or name in self.roles:
+            return False
+        return name in (*self.predictor, *self.added) or not (self.predictor or name in self.parts)

@@ -9,11 +9,12 @@ import re
 from collections.abc import Iterable
 from functools import cached_property
 from math import isfinite
-from typing import Any, Self, final
+from typing import Any, Literal, Self, final
 
 from pydantic import Field, PositiveFloat, model_validator
 
 from posterisk.cohort.conditions import Rule
+from posterisk.cohort.formulas import Formula, with_sums
 from posterisk.cohort.words import ColumnWords
 from posterisk.core.records import Record
 from posterisk.core.wording import listed
@@ -55,6 +56,8 @@ class Column(Record):
     unit: str | None = None  # written after the number in each cell
     thousands: Mark | None = None
     below_limit: float = 1.0  # "<x" is read as x times this
+    # For dates, which are read as days since 1970: what came first in them in development.
+    dates: Literal["day", "month", "year"] | None = None
 
     def key(self, text: str) -> str:
         return tidy(text) if self.exact else key(text)
@@ -62,7 +65,7 @@ class Column(Record):
     def form_of(self, cells: Cells) -> Cells:
         """Dates and percentages as they are shown, unless the rules are for bare numbers."""
         bare = self.unit != "%" and all(map(_NUMBER.fullmatch, self.levels))
-        return cells.as_stored() if bare else cells
+        return cells.as_stored() if bare and not self.dates else cells
 
     @cached_property
     def known(self) -> dict[str, float]:
@@ -151,7 +154,7 @@ def _plain_columns(fields: dict[str, Any]) -> tuple[Column, ...]:
 
 @final
 class Schema(Record):
-    """A predictor is the column of its name, or the sum of the columns that `sums` lists for it."""
+    """A predictor is the column of its name, unless `formulas` has that name."""
 
     predictors: tuple[Predictor, ...]
     outcome: Outcome
@@ -159,6 +162,7 @@ class Schema(Record):
     site: str | None = None
     columns: tuple[Column, ...] = Field(default_factory=_plain_columns)
     sums: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    derived: dict[str, Formula] = Field(default_factory=dict)
     decimal: Mark = "."  # for a file whose own numbers do not show which mark it uses
     eligibility: tuple[Criterion, ...] = ()
 
@@ -177,8 +181,14 @@ class Schema(Record):
         """Every category of every column."""
         return {level for column in self.columns for level in column.levels}
 
+    @property
+    def formulas(self) -> dict[str, Formula]:
+        return with_sums(self.derived, self.sums)
+
     def sources(self, predictor: Predictor) -> tuple[str, ...]:
         """The names of the columns that a predictor is read from."""
+        if formula := self.derived.get(predictor.name):
+            return formula.columns
         return self.sums.get(predictor.name, (predictor.name,))
 
     def keeping(self, positions: Iterable[int]) -> "Schema":
@@ -189,6 +199,7 @@ class Schema(Record):
             "predictors": kept,
             "columns": tuple(column for column in self.columns if column.name in needed),
             "sums": {p.name: self.sums[p.name] for p in kept if p.name in self.sums},
+            "derived": {p.name: self.derived[p.name] for p in kept if p.name in self.derived},
         }
         return self.model_copy(update=changes)
 

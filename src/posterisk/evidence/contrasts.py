@@ -18,7 +18,6 @@ class Question(NamedTuple):
     columns: tuple[str, ...]  # those that were added, or the score's
     model: str
     rival: str  # the model without them, or the score
-    doubt: str | None = None  # why no answer would be fair
 
 
 @final
@@ -39,7 +38,6 @@ class Contrast(Record):
     columns: tuple[str, ...]
     model: str
     rival: str
-    doubt: str | None
     crossings: Crossings | None  # none against a score that is no risk
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from math import sqrt
-from typing import Annotated, Literal, Self, final
+from typing import Annotated, Any, Literal, Self, final
 
 import numpy as np
 from pydantic import Field
@@ -101,7 +101,7 @@ class _Everyone:
     weight: Floats
     risk: Floats
 
-    def mix(self, rows: Ints, development: Familiarity) -> dict[str, object]:
+    def mix(self, rows: Ints, development: Familiarity) -> dict[str, Any]:
         if len(rows := rows[self.weight[rows] > 0]) < PRIVACY_FLOOR:
             return {}
         values, weight = self.values[rows], self.weight[rows]
@@ -160,7 +160,8 @@ def _calendar(days: Floats, events: int) -> tuple[Unit, Ints]:
     whole = days.astype(np.int64)
     months = whole.astype("M8[D]").astype("M8[M]").astype(np.int64)
     starts: dict[Unit, Ints] = {"week": whole - (whole - _MONDAY) % 7}
-    for unit, length in zip(("month", "quarter", "year"), (1, 3, 12), strict=True):
+    lengths: dict[Unit, int] = {"month": 1, "quarter": 3, "year": 12}
+    for unit, length in lengths.items():
         starts[unit] = (months - months % length).astype("M8[M]").astype("M8[D]").astype(np.int64)
     units = list(starts)
     # Dates that name only a month or a year stand on its first day.

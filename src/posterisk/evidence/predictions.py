@@ -130,7 +130,7 @@ def predictions_table(
     for key, each in models.items():
         risk = np.concatenate([repeat.forecast.risk for repeat in each])
         table[f"risk:{key}" if key in table else key] = risk
-        for place, horizon in enumerate(target.horizons[1:]):
+        for place, horizon in enumerate(target.horizons[1:] if each[0].other_risks else ()):
             risks = [repeat.other_risks[place] for repeat in each]
             table[f"{key}_by_{horizon:.10g}"] = np.concatenate(risks)
     if cohort.ids is not None:

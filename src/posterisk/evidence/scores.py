@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeVar
 
+import numpy as np
 import scipy
 
 from posterisk.core.estimates import Estimate
@@ -23,7 +24,7 @@ AnyMeasured = TypeVar("AnyMeasured", bound=Measured)
 
 def ranked(observed: Observed, score: Floats, threshold: float) -> tuple[Forecast, bool]:
     """Its ranks as shares, and whether they were reversed since low scores clearly mean events."""
-    ranks = scipy.stats.rankdata(score) / (len(score) + 1)
+    ranks = scipy.stats.rankdata(np.nan_to_num(score, nan=np.nanmedian(score))) / (len(score) + 1)
     forecast = Forecast(observed, ranks, threshold)
     reverse = METRICS["auc"].of(forecast).side_of(0.5) < 0
     return replace(forecast, risk=1 - ranks) if reverse else forecast, reverse

@@ -1,7 +1,7 @@
 """What a model loses by keeping few predictors, and by rounding them to points."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import final
 
@@ -65,10 +65,10 @@ def shortening(
     """`by_size` starts at one predictor, and `chosen` has each fold's choice at `size`."""
     size, full_loss = min(size, len(by_size)), _figure("log_loss", full)
     sizes = [_size(n, own, full, full_loss) for n, own in enumerate(by_size, start=1)]
-    counts: Mapping[str, int] = dict(Counter(n for names in chosen for n in names).most_common())
+    counts = dict(Counter(n for names in chosen for n in names).most_common())
     return Shortening(
         size=size,
-        sizes=sizes,
+        sizes=tuple(sizes),
         smallest=next((each.predictors for each in sizes if each.as_good), None),
         full_log_loss=full_loss,
         full_auc=_figure("auc", full),
@@ -82,7 +82,7 @@ def _size(predictors: int, own: Repeats, full: Repeats, full_loss: Estimate) -> 
     lost, as_good = _loss(own, full), False
     gap, se, auc = lost.log_loss.estimate, lost.log_loss.se, lost.auc.estimate
     if gap is not None and se is not None and auc is not None:
-        allowed = np.clip(se, *(share * full_loss.value for share in ALLOWANCE))
+        allowed = np.clip(se / full_loss.value, *ALLOWANCE) * full_loss.value
         as_good = bool(gap <= allowed and auc >= -SAME_AUC)
     return Size(
         predictors=predictors,

@@ -43,7 +43,7 @@ def _maximum(design: Design, penalty: float, start: Floats) -> tuple[Floats, Flo
         return start + found.coefficients, start + found.coefficients, found.inverse_information
     peak = climb(height, derivatives, start, design.rises[:, 1:])
     gradient, information = derivatives(peak)
-    covariance = np.linalg.inv(information)
+    covariance = np.asarray(np.linalg.inv(information), float)
     return peak, peak + covariance @ gradient, covariance
 
 

@@ -82,7 +82,9 @@ def projected(points: Floats, covariance: Floats, rises: Floats, least: float = 
 
 def projected_draws(draws: Floats, covariance: Floats, rises: Floats | None) -> Floats:
     """Dunson and Neelon's projected posterior, in which an effect can be exactly flat."""
-    return draws if rises is None else projected(draws, covariance, rises, _LEAST_RISE)
+    if rises is None or not len(rises):
+        return draws
+    return projected(draws, covariance, rises, _LEAST_RISE)
 
 
 def climb(
@@ -95,7 +97,7 @@ def climb(
     point, reached = start, height(start)
     for _ in range(_MOST_STEPS):
         gradient, information = derivatives(point)
-        covariance = np.linalg.inv(information)
+        covariance = np.asarray(np.linalg.inv(information), float)
         step = projected((point + covariance @ gradient)[None], covariance, rises)[0] - point
         if gradient @ step < 1e-6:
             return np.asarray(point + step)

@@ -220,6 +220,7 @@ MODELS = {
         timed_methods=(_PROJECTED, _PROJECTED_HAZARDS),
         additive=True,
         projects="bayes",
+        follows_directions=True,
     ),
     "points": Model(
         "Points score",
@@ -229,6 +230,7 @@ MODELS = {
         methods=(_PROJECTED, _POINTS),
         timed_methods=(_PROJECTED, _PROJECTED_HAZARDS, _POINTS),
         projects="bayes",
+        follows_directions=True,
     ),
 }
 

@@ -58,8 +58,8 @@ def mode(
         curvature = _curvature(design, (risks * (1 - risks)) @ masses, precision)
         step = np.linalg.solve(curvature, descent)
         if design.rises is not None:
-            aim = (coefficients + step)[None]
-            step = projected(aim, np.linalg.inv(curvature), design.rises)[0] - coefficients
+            aim, inverse = (coefficients + step)[None], np.asarray(np.linalg.inv(curvature), float)
+            step = projected(aim, inverse, design.rises)[0] - coefficients
         if descent @ step < 1e-6:
             return coefficients + step
         while (tried := objective(coefficients + step)) > current:

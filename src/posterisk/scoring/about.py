@@ -5,12 +5,14 @@ from typing import Literal, final
 from posterisk.core.estimates import Estimate
 from posterisk.core.records import Record
 
+Design = Literal["cv", "holdout", "sites", "update", "external"]
+
 
 @final
 class Validation(Record):
     """The model's figures on patients whom it had not learned from. A hidden count is None."""
 
-    design: Literal["cv", "holdout", "sites", "update", "external"]
+    design: Design
     how: str  # to follow "Tested", such as "by holding out each of 4 sites in turn"
     patients: int | None
     events: int | None

@@ -54,7 +54,7 @@ def _margins(distinct: Hashes, votes: int) -> Floats:
     for word in range(1, ceil(votes / 64) + 1):
         answers = _mixed(distinct + np.uint64(word * _GOLDEN % 2**64)).astype("<u8")
         ayes.append(np.unpackbits(answers.view(np.uint8)).reshape(-1, 64).sum(axis=0))
-    return 2.0 * np.concatenate(ayes)[:votes] - len(distinct)
+    return np.asarray(2.0 * np.concatenate(ayes)[:votes] - len(distinct))
 
 
 class Overlap(NamedTuple):

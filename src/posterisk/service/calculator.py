@@ -11,6 +11,7 @@ from jinja2 import Environment, StrictUndefined
 
 from posterisk import __version__
 from posterisk.cohort.eligibility import on_predictors, reason
+from posterisk.cohort.formulas import DAYS_IN_A_YEAR
 from posterisk.scoring.encoding import LARGEST_INPUT
 from posterisk.scoring.familiarity import REASONS
 from posterisk.scoring.heads import LARGEST_LOG_RATIO
@@ -24,7 +25,7 @@ from posterisk.scoring.referral import TIE
 from posterisk.scoring.unknown import FEWEST_BLANKS, Filled
 from posterisk.scoring.wording import threshold_percent
 from posterisk.service import statements
-from posterisk.service.form import form_fields, states_of
+from posterisk.service.form import form_fields, form_formulas, states_of
 from posterisk.service.timeline import timeline_of
 from posterisk.stats.inputs import CLIP
 from posterisk.tables.cells import MISSING_WORDS, NO_NUMBER_WORDS
@@ -76,6 +77,8 @@ def _data(model: RiskModel) -> dict[str, Any]:
         ],
         "predictors": [predictor.model_dump() for predictor in model.schema.predictors],
         "fields": [field.model_dump() for field in form_fields(model)],
+        "formulas": form_formulas(model),
+        "daysInAYear": DAYS_IN_A_YEAR,
         "arrays": {
             name: {
                 "type": array.dtype.name,

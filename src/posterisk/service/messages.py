@@ -88,7 +88,8 @@ def _column_schema(column: Column) -> dict[str, Any]:
     fields = {
         "title": column.label or column.name,
         "description": names or words.unit or column.unit,
-        "type": ["string"] * bool(column.levels or names) + ["number", "null"],
+        "type": ["string"] * bool(column.levels or names or column.dates) + ["number", "null"],
+        "format": column.dates and "date",
         "examples": column.levels or None,
         "minimum": words.low,
         "maximum": words.high,
@@ -150,12 +151,14 @@ def _patients(model: RiskModel, request: ScoreRequest) -> Patients:
         patients = code_records(request.patients, model.schema)
     except PosteriskError as error:
         raise Refusal(422, error.message, "body", "patients") from None
-    numbers = {c.name: c.words.allowed for c in model.schema.columns if c.kind == "number"}
+    numbers = [column for column in model.schema.columns if column.kind == "number"]
     for row, flags in patients.flags.items():
-        for name, allowed in numbers.items():
-            if any(flag.startswith(f"{name}: ") for flag in flags):
-                said = f"Give a number{when(allowed, f' ({allowed})')}, or null."
-                raise Refusal(422, said, "body", "patients", row, name)
+        for column in numbers:
+            if any(flag.startswith(f"{column.name}: ") for flag in flags):
+                allowed = "YYYY-MM-DD" if column.dates else column.words.allowed
+                kind = "date" if column.dates else "number"
+                said = f"Give a {kind}{when(allowed, f' ({allowed})')}, or null."
+                raise Refusal(422, said, "body", "patients", row, column.name)
     return patients
 
 

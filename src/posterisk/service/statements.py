@@ -88,10 +88,12 @@ def example_request(model: RiskModel, *, token: bool) -> str:
     patient: dict[str, object] = {}
     for column in model.schema.columns:
         value = examples.get(column.name)
-        if value is not None and column.levels:
+        if value is None or isinstance(value, str):
+            patient[column.name] = value
+        elif column.levels:
             patient[column.name] = column.levels[int(value)]
         else:
-            patient[column.name] = int(value) if value is not None and value % 1 == 0 else value
+            patient[column.name] = int(value) if value % 1 == 0 else value
     # A null is then an empty field, so the answer is the page's.
     body = {"patients": [patient]} | ({"blanks": "unknown"} if model.joint else {})
     header = '-H "Authorization: Bearer $POSTERISK_TOKEN" ' if token else ""

@@ -112,7 +112,9 @@ class _Series:
             if spread.any() and (np.ptp(weight) or cell.max() < rows - 1):
                 spread *= max(1, np.sum(np.bincount(cell, score) ** 2) / spread.sum())
             held = np.bincount(period, information * basis**2)
-            found[measure] = _Scores(np.bincount(period, score), held, spread)
+            found[measure] = _Scores(
+                np.bincount(period, score).astype(float), held.astype(float), spread
+            )
         return found
 
 

@@ -24,6 +24,7 @@ from posterisk.study.job_results import FinalFit, Written
 from posterisk.study.preparation import Prepared
 from posterisk.study.remarks import study_findings
 from posterisk.study.results import Fits, Results, SplitSize
+from posterisk.study.rivals import questions_of
 from posterisk.study.shortening import host_of
 from posterisk.study.splits import Split, bootstrap_rows
 
@@ -38,11 +39,12 @@ def assemble(finished: FinishedJobs, model: RiskModel | None) -> Results:
     baselines = baselines_for(finished.tested.observed)
     evidence = assess(
         finished.tested,
-        finished.predictions,
+        finished.predictions | finished.rivals,
         focus=focus,
         references=baselines,
         seed=plan.seed,
         resamples=plan.resamples,
+        questions=[each for each in questions_of(plan, focus) if each.rival in finished.rivals],
     ).model_copy(update={"failed": {str(key): why for key, why in finished.failed.items()}})
     source = None if plan.cohort is None else Path(plan.cohort).name
     words = plan.dictionary and Path(plan.dictionary).name

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.target import sampling_weight
@@ -63,7 +64,7 @@ def with_others(
 
 def _how_to_update(cohort: Cohort, plan: Plan) -> str:
     if split := cohort.excluded.split_at:
-        later = {**plan.stratum, plan.date: [f">={split}"]}
+        later = {**plan.stratum, str(plan.date): [f">={split}"]}
         return phrase("run `validate` on this file with {where} for an updated model.", where=later)
     return "run `validate` on that cohort for an updated model."
 
@@ -88,8 +89,10 @@ def _validated(model: RiskModel, other: Other, plan: Plan, update: str) -> Exter
         for each in evidence.findings
     )
     weight = sampling_weight(cohort.target)
+    fields: dict[str, Any] = dict(evidence)
+    fields["findings"] = concerns_first((*cohort.findings, *unlike, *own))
     return External(
-        **dict(evidence) | {"findings": concerns_first((*cohort.findings, *unlike, *own))},
+        **fields,
         source=other.source,
         data_hash=cohort.digest,
         cohort=count_cohort(cohort),

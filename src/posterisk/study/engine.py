@@ -13,11 +13,12 @@ from posterisk.scoring.model import RiskModel, from_bytes
 from posterisk.study.assembly import assemble
 from posterisk.study.elsewhere import with_others
 from posterisk.study.finished_jobs import FinishedJobs
-from posterisk.study.jobs import BootstrapJob, FinalJob, FoldJob, Job, SeedJob, StudyData
+from posterisk.study.jobs import BootstrapJob, FinalJob, FoldJob, Job, RivalJob, SeedJob, StudyData
 from posterisk.study.model_words import design_of, with_signature, with_validation, with_words
 from posterisk.study.plan import Plan
 from posterisk.study.preparation import Prepared, training_of
 from posterisk.study.results import Results
+from posterisk.study.rivals import rival_keys
 from posterisk.study.runner import Progress, Runner, Store, quietly
 from posterisk.study.shortening import host_of
 
@@ -57,7 +58,9 @@ def fit_and_assess(
         results = with_others(assemble(finished, model), model, prepared.others, plan)
     return Study(
         results,
-        predictions_table(prepared.cohort, finished.predictions, prepared.folds.judged),
+        predictions_table(
+            prepared.cohort, finished.predictions | finished.rivals, prepared.folds.judged
+        ),
         model and with_validation(model, results, design_of(results, plan)),
         plan,
         dictionary_file(prepared.cohort),
@@ -68,14 +71,20 @@ def study_data(prepared: Prepared) -> StudyData:
     """Without a user's words, so that a kept fit serves whatever they become."""
     schema = prepared.schema_as_read
     everyone = training_of(prepared.cohort, schema, prepared.plan)
-    return StudyData(everyone, schema, prepared.plan, prepared.folds)
+    return StudyData(everyone, schema, prepared.plan, prepared.folds, prepared.cohort.scores)
+
+
+def fold_jobs(prepared: Prepared) -> list[Job]:
+    """Keys that share a fit share its jobs."""
+    plan, splits = prepared.plan, prepared.folds.splits
+    hosts = dict.fromkeys(host_of(key.raw.fitted_as) for key in (*plan.keys, *rival_keys(plan)))
+    return [(RivalJob if key.tag else FoldJob)(key, split) for key in hosts for split in splits]
 
 
 def _main_jobs(prepared: Prepared) -> list[Job]:
-    """The final fit leads, as it is the longest. Keys that share a fit share its jobs."""
+    """The final fit leads, as it is the longest."""
     plan, splits = prepared.plan, prepared.folds.splits
-    jobs: list[Job] = [FinalJob(key) for key in plan.save_candidates[:1]]
-    jobs += [FoldJob(host_of(key.raw.fitted_as), split) for key in plan.keys for split in splits]
+    jobs: list[Job] = [*(FinalJob(key) for key in plan.save_candidates[:1]), *fold_jobs(prepared)]
     jobs += [
         SeedJob(key.fitted_as, split, seed)
         for key in plan.seeded_keys

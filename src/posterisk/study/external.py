@@ -1,6 +1,6 @@
 """Judging what was made elsewhere: anyone's predictions, or a saved model on a new cohort."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import final
 
@@ -9,12 +9,14 @@ import numpy as np
 from posterisk.cohort.checks.follow_up import check_censoring
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.dictionary.matching import worded
+from posterisk.cohort.loading.findings import note
 from posterisk.cohort.target import sampling_weight
 from posterisk.core.findings import Finding, Status
 from posterisk.core.phrases import phrase
 from posterisk.core.wording import duration
-from posterisk.evidence.assess import assess
+from posterisk.evidence.assess import Evidence, assess
 from posterisk.evidence.case_mix import CaseMix, case_mix
+from posterisk.evidence.contrasts import Question
 from posterisk.evidence.description import count_cohort, describe_cohort
 from posterisk.evidence.missing_data import missing_data
 from posterisk.evidence.monitoring import Monitoring, monitoring
@@ -24,11 +26,13 @@ from posterisk.evidence.predictions import (
     Repeat,
     predictions_table,
 )
+from posterisk.evidence.scores import ranked
 from posterisk.evidence.seen_before import SEEN, seen_before
 from posterisk.evidence.verdicts.drift import about_periods, held_over_time
 from posterisk.evidence.verdicts.judge import judged
 from posterisk.evidence.verdicts.plausibility import leaks_in_use
 from posterisk.evidence.verdicts.rivals import baselines_for
+from posterisk.models.keys import GIVEN, Key
 from posterisk.scoring.model import RiskModel
 from posterisk.scoring.summary import summarise
 from posterisk.scoring.unknown import Blanks
@@ -76,21 +80,14 @@ def evaluate(cohort: Cohort, plan: Plan, source_name: str | None) -> Study:
     baselines = [name for name in baselines_for(observed) if name in names]
     others = [name for name in names if name not in baselines]
     references = [*(others if len(names) <= _MOST_FOR_ALL_PAIRS else others[:1]), *baselines]
-    evidence = assess(
-        tested,
-        models,
-        focus=names[0],
-        references=references,
-        seed=plan.seed,
-        resamples=plan.resamples,
-    )
+    evidence, about_scores = _assessed(cohort, tested, models, references, plan)
     origin = Finding(
         code="out-of-sample",
         status=Status.NOT_ASSESSED,
         message="These predictions were made elsewhere. If their model learned from these "
         "patients, every figure here flatters it.",
     )
-    default = [] if plan.threshold else [event_rate_threshold(threshold)]
+    default = [] if plan.threshold or not models else [event_rate_threshold(threshold)]
     results = Results.of(
         judged(evidence, observed, baselines, "evaluate", cohort),
         cohort,
@@ -98,9 +95,16 @@ def evaluate(cohort: Cohort, plan: Plan, source_name: str | None) -> Study:
         source_name,
         command="evaluate",
         cohort=count_cohort(cohort, predictors=0),
-        findings=(*cohort.findings, *check_censoring(cohort), *default, origin, *about_words),
+        findings=(
+            *cohort.findings,
+            *check_censoring(cohort),
+            *default,
+            origin,
+            *about_words,
+            *about_scores,
+        ),
     )
-    return Study(results, predictions_table(cohort, models))
+    return Study(results, predictions_table(cohort, models) if models else None)
 
 
 def validate(model: RiskModel, cohort: Cohort, plan: Plan, source_name: str | None) -> Study:
@@ -116,6 +120,7 @@ def validate(model: RiskModel, cohort: Cohort, plan: Plan, source_name: str | No
         model = model.leading_with(horizons[0])
     before = applied(model, cohort, observed)
     models = {model.key: [before]}
+    update: Update | None
     try:
         update, new_model, (risk, *others) = updated(
             model, cohort, before.forecast, plan.update, stream(plan.seed, "update")
@@ -125,14 +130,7 @@ def validate(model: RiskModel, cohort: Cohort, plan: Plan, source_name: str | No
     else:
         models[update.key] = [Repeat(Forecast(observed, risk, model.threshold), other_risks=others)]
         about_update = list(update_findings(update, cohort))
-    evidence = assess(
-        tested,
-        models,
-        focus=model.key,
-        references=[model.key],
-        seed=plan.seed,
-        resamples=plan.resamples,
-    )
+    evidence, about_scores = _assessed(cohort, tested, models, [model.key], plan)
     evidence = judged(evidence, observed, (), "validate", cohort)
     if series := _monitored(model, cohort, before.forecast):
         held = held_over_time(model.key, series)
@@ -165,12 +163,47 @@ def validate(model: RiskModel, cohort: Cohort, plan: Plan, source_name: str | No
             *(() if plan.threshold else _other_horizon(model, cohort)),
             *check_censoring(cohort),
             *about_update,
+            *about_scores,
         ),
     )
     if update and new_model:
         how = f"by {update.folds}-fold cross-validation in the cohort that it was updated on"
         new_model = with_validation(new_model, results, how)
     return Study(results, predictions_table(cohort, models), new_model)
+
+
+def _assessed(
+    cohort: Cohort,
+    tested: AssessedRows,
+    models: Mapping[str, list[Repeat]],
+    references: Sequence[str],
+    plan: Plan,
+) -> tuple[Evidence, list[Finding]]:
+    """The first of the models leads, or else the first score. Nothing is fitted to a score."""
+    scores, findings, observed = {}, [], tested.observed
+    for name, score in cohort.scores.items():
+        forecast, is_reversed = ranked(observed, score.values, observed.rate)
+        scores[str(Key(GIVEN, tag=name))] = [Repeat(forecast)]
+        if is_reversed:
+            said = f"Lower values of {name!r} go with the event, so its order was reversed."
+            findings.append(note("reversed-score", said, [name]))
+    focus = next(iter({**models, **scores}))
+    questions = [
+        Question("score", (name,), focus, key)
+        for name, key in zip(cohort.scores, scores, strict=True)
+        if key != focus
+    ]
+    evidence = assess(
+        tested,
+        {**models, **scores},
+        focus=focus,
+        references=references,
+        seed=plan.seed,
+        resamples=plan.resamples,
+        questions=questions,
+        scores=scores,
+    )
+    return evidence, findings
 
 
 def _other_horizon(model: RiskModel, cohort: Cohort) -> Iterator[Finding]:

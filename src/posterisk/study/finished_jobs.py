@@ -1,9 +1,10 @@
 """Finished jobs, put back together by key and by row."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean
-from typing import final
+from typing import cast, final
 
 import numpy as np
 
@@ -11,9 +12,17 @@ from posterisk.core.records import Ints
 from posterisk.evidence.predictions import AssessedRows, Repeat, in_file_order
 from posterisk.models.keys import Key
 from posterisk.stats.forecast import Forecast
-from posterisk.study.job_results import Failure, FinalFit, FoldResult, JobResult, RefitRisks
-from posterisk.study.jobs import BootstrapJob, FinalJob, FoldJob, Job, SeedJob
+from posterisk.study.job_results import (
+    Failure,
+    FinalFit,
+    FoldResult,
+    JobResult,
+    RefitRisks,
+    RivalRisks,
+)
+from posterisk.study.jobs import BootstrapJob, FinalJob, FoldJob, Job, RivalJob, SeedJob
 from posterisk.study.preparation import Prepared
+from posterisk.study.rivals import rival_keys
 from posterisk.study.shortening import host_of
 from posterisk.study.splits import Split
 
@@ -28,7 +37,7 @@ class FinishedJobs:
     def failed(self) -> dict[Key, str]:
         """A model that failed in any fold has no result: the other folds would flatter it."""
         reasons: dict[Key, str] = {}
-        for key in self.prepared.plan.keys:
+        for key in (*self.prepared.plan.keys, *rival_keys(self.prepared.plan)):
             for split in self.prepared.folds.splits:
                 if isinstance(done := self._fold(key, split), Failure):
                     reasons.setdefault(key, done.reason)
@@ -56,6 +65,15 @@ class FinishedJobs:
     def predictions(self) -> dict[str, list[Repeat]]:
         return {str(key): self._repeats(key) for key in self.keys}
 
+    @cached_property
+    def rivals(self) -> dict[str, list[Repeat]]:
+        """The predictions that planned questions set beside a model that has its own."""
+        return {
+            str(key): [self._rival(key, repeat) for repeat in range(self.prepared.plan.repeats)]
+            for key in rival_keys(self.prepared.plan)
+            if key not in self.failed and key._replace(tag=None) not in self.failed
+        }
+
     def folds(self, key: Key) -> dict[Split, FoldResult]:
         return {
             split: done
@@ -65,14 +83,12 @@ class FinishedJobs:
 
     def seed_runs(self, key: Key) -> dict[int, Forecast]:
         """For each stability seed that finished in every fold."""
-        fold, runs = self._fold_of_rows(0), {}
+        runs = {}
         splits = [split for split in self.prepared.folds.splits if split.repeat == 0]
         for seed in self.prepared.plan.stability_seeds:
             done = [self.by_job[SeedJob(key.fitted_as, split, seed)] for split in splits]
             if len(fits := [each for each in done if isinstance(each, RefitRisks)]) == len(splits):
-                cuts = np.array([fit.threshold for fit in fits])
-                risk = in_file_order([fit.risk for fit in fits], fold)
-                runs[seed] = Forecast(self.tested.observed, risk, cuts.mean(), cuts[fold])
+                runs[seed] = self._joined(fits, 0, fmean(fit.threshold for fit in fits))
         return runs
 
     def refits(self, key: Key) -> dict[int, Forecast]:
@@ -97,20 +113,35 @@ class FinishedJobs:
         return [[forecast(size, at) for at in range(self.prepared.plan.repeats)] for size in sizes]
 
     def _fold(self, key: Key, split: Split) -> JobResult | Failure:
-        done = self.by_job[FoldJob(host_of(key.raw.fitted_as), split)]
+        done = self.by_job[(RivalJob if key.tag else FoldJob)(host_of(key.raw.fitted_as), split)]
         return done.projected.get(key.model, done) if isinstance(done, FoldResult) else done
 
     def _fold_of_rows(self, repeat: int) -> Ints:
         return np.asarray(self.prepared.folds.of_row[repeat, self.prepared.folds.judged])
 
+    def _joined(self, fits: Sequence[RefitRisks], repeat: int, threshold: float) -> Forecast:
+        fold = self._fold_of_rows(repeat)
+        risk, cuts = in_file_order([fit.risk for fit in fits], fold), [f.threshold for f in fits]
+        return Forecast(self.tested.observed, risk, threshold, np.array(cuts)[fold])
+
+    def _threshold(self, of_fits: Iterable[float]) -> float:
+        plan = self.prepared.plan
+        is_chosen = plan.sensitivity or plan.specificity or plan.design == "holdout"
+        return plan.threshold or (fmean(of_fits) if is_chosen else self.tested.observed.rate)
+
+    def _rival(self, key: Key, repeat: int) -> Repeat:
+        fits = {
+            split: cast(RivalRisks, self._fold(key, split)).by_key[str(key.fitted_as)]
+            for split in self.prepared.folds.splits
+        }
+        threshold = self._threshold(fit.threshold for fit in fits.values())
+        own = [fit for split, fit in fits.items() if split.repeat == repeat]
+        return Repeat(self._joined(own, repeat, threshold), self._fold_of_rows(repeat))
+
     def _repeats(self, key: Key) -> list[Repeat]:
         plan, observed = self.prepared.plan, self.tested.observed
         fits = {split: done.held_out[str(key.fitted_as)] for split, done in self.folds(key).items()}
-        threshold = plan.threshold or observed.rate
-        if not plan.threshold and (
-            plan.sensitivity or plan.specificity or plan.design == "holdout"
-        ):
-            threshold = fmean(fit.summary.threshold for fit in fits.values())
+        threshold = self._threshold(fit.summary.threshold for fit in fits.values())
         return [
             Repeat.joined(
                 [fit for split, fit in fits.items() if split.repeat == repeat],

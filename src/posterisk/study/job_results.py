@@ -90,4 +90,10 @@ class RefitRisks:
     threshold: float
 
 
-JobResult = FoldResult | FinalFit | RefitRisks
+@final
+@dataclass(frozen=True)
+class RivalRisks:
+    by_key: dict[str, RefitRisks]
+
+
+JobResult = FoldResult | FinalFit | RefitRisks | RivalRisks

@@ -1,7 +1,7 @@
 """The independent pieces of a study. Each is a pure function of the study's data."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
 from time import process_time
 from timeit import Timer
@@ -9,6 +9,7 @@ from typing import TypeVar, final
 
 import numpy as np
 
+from posterisk.cohort.cohort import Score
 from posterisk.cohort.schema import Schema
 from posterisk.cohort.target import sampling_weight
 from posterisk.core.errors import PosteriskError
@@ -16,7 +17,7 @@ from posterisk.core.findings import Finding, Status
 from posterisk.core.records import Floats
 from posterisk.evidence.explanations import explain_cohort
 from posterisk.models.diagnostics import Diagnostics
-from posterisk.models.keys import Key
+from posterisk.models.keys import BASE, GIVEN, Key
 from posterisk.models.recalibration import LogOddsLine
 from posterisk.models.training import Training
 from posterisk.scoring.model import RiskModel, build_model
@@ -33,9 +34,11 @@ from posterisk.study.job_results import (
     FoldResult,
     JobResult,
     RefitRisks,
+    RivalRisks,
     Timing,
 )
 from posterisk.study.plan import Plan
+from posterisk.study.rivals import as_predictor, in_its_own_order, without_added
 from posterisk.study.shortening import guests_of, host_of, size_path
 from posterisk.study.splits import Folds, Split, bootstrap_rows, stream
 from posterisk.study.written import written_out
@@ -52,6 +55,7 @@ class StudyData:
     schema: Schema
     plan: Plan
     folds: Folds
+    scores: Mapping[str, Score] = field(default_factory=dict)
 
 
 @final
@@ -194,7 +198,40 @@ class BootstrapJob:
         return _risks(develop(sample, self.key.raw, plan, rng), self.key, everyone.values, plan)
 
 
-Job = FoldJob | FinalJob | SeedJob | BootstrapJob
+@final
+@dataclass(frozen=True)
+class RivalJob:
+    """A fold's job for a model without the added columns, or for an existing score."""
+
+    key: Key
+    split: Split
+
+    def run(self, data: StudyData) -> RivalRisks:
+        if self.key.model == GIVEN:
+            return RivalRisks({str(self.key): self._recalibrated(data)})
+        plan, own = data.plan, self.key._replace(tag=None)
+        base = replace(data, everyone=without_added(data.everyone, plan))
+        values = base.everyone.values[data.folds.held_out(self.split)]
+        fits = [_develop_without(self.split, own, plan.seed, base)]
+        for guest in guests_of(own, plan):
+            fits.append(_develop_without(self.split, guest, plan.seed, base, fits[0].source))
+        return RivalRisks(
+            {
+                str(key._replace(tag=BASE)): _risks(developed, key, values, plan)
+                for developed in fits
+                for key in developed.outputs
+            }
+        )
+
+    def _recalibrated(self, data: StudyData) -> RefitRisks:
+        rows, key, plan = as_predictor(data.everyone, data.plan, data.scores, str(self.key.tag))
+        training = in_its_own_order(rows.take(data.folds.training(self.split)))
+        rng = stream(plan.seed, "fit", GIVEN, self.split.repeat, self.split.fold)
+        values = rows.values[data.folds.held_out(self.split)]
+        return _risks(develop(training, key, plan, rng), key, values, plan)
+
+
+Job = FoldJob | FinalJob | SeedJob | BootstrapJob | RivalJob
 
 
 def attempt(data: StudyData, job: Job) -> JobResult | Failure:

@@ -9,7 +9,7 @@ from posterisk.core.findings import Status
 from posterisk.core.numbers import level
 from posterisk.evidence.assess import Evidence
 from posterisk.evidence.external import in_words
-from posterisk.scoring.about import About, Validation
+from posterisk.scoring.about import About, Design, Validation
 from posterisk.scoring.model import RiskModel
 from posterisk.scoring.signature import signatures_of
 from posterisk.study.plan import Plan
@@ -54,7 +54,7 @@ def with_signature(model: RiskModel, cohort: Cohort) -> RiskModel:
 def with_validation(model: RiskModel, results: Results, how: str) -> RiskModel:
     """With the figures of its own key, which for an updated model are not the original's."""
 
-    def recorded(evidence: Evidence, design: str, how: str) -> Validation:
+    def recorded(evidence: Evidence, design: Design, how: str) -> Validation:
         performance, assessed = evidence.models[model.key], evidence.assessed
         frame, counts = (
             results.outcome.follow_up,

@@ -46,7 +46,9 @@ def other_cohorts(source: Source, own: Cohort, plan: Plan, frames: Frames) -> di
     found = {}
     if plan.split_at:
         with _refused_as(phrase("Among the patients from {split_at} on, in ")):
-            later = load_validation_cohort(source, own.schema, plan)
+            later = load_validation_cohort(
+                source, own.schema, plan.model_copy(update={"compare": ()})
+            )
         found[LATER] = Other(later, plan.cohort and Path(plan.cohort).name)
     files: list[tuple[str, Source]] = [(Path(file).stem, Path(file)) for file in plan.external]
     for name, file in (*files, *frames.items()):

@@ -23,7 +23,9 @@ _FROM_A_FRAME = (
     '# The cohort was a data frame. Save it, and add cohort = "FILE" to run this plan.\n'
 )
 _CHECKSUM, _EXTERNAL_CHECKSUMS = "cohort_sha256", "external_sha256"
-_REPEATABLE = ("drop", "categorical", "numeric", "subgroup", "skip_rows")
+_REPEATABLE = (
+    "predictor", "added", "compare", "drop", "categorical", "numeric", "subgroup", "skip_rows"
+)  # fmt: skip
 _BY_COLUMN = ("missing", "stratum")
 _OTHER_TYPE = {"categorical": "numeric", "numeric": "categorical"}
 

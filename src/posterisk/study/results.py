@@ -160,7 +160,9 @@ class Results(Evidence):
 
     def is_main(self, key: str) -> bool:
         """The raw outputs and the focus: what is shown where there is no room for all."""
-        return key == self.focus or self.plan is None or not Key.parse(key).recalibration
+        if key == self.focus or key in self.rivals:
+            return key == self.focus
+        return self.plan is None or not Key.parse(key).recalibration
 
 
 def library_versions() -> dict[str, str]:

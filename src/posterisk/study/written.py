@@ -19,7 +19,7 @@ def written_out(
 ) -> Written:
     """Each is what saving that model would give. One that fails costs no other."""
     written, sources = Written({}, {}, []), {host_of(saved.raw): final.source}
-    for key in dict.fromkeys([saved, *(Key(model, tag=saved.tag) for model in plan.models)]):
+    for key in dict.fromkeys([saved, *(Key(model) for model in plan.models)]):
         model = MODELS[key.model]
         if not (model.additive or model.projects):
             continue

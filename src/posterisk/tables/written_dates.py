@@ -28,14 +28,14 @@ _MONTHS = (
 )  # fmt: skip
 _CLOCK = re.compile(r"(?<=\d)(t|[,: ] ?)\d\d?:\d\d.*")
 _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ")
-_YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)(?:[-/.](\d\d?))?|(\d{4})(\d\d)(\d\d)?")
+_ISO = re.compile(r"(\d{4})[-/.](\d\d?)(?:[-/.](\d\d?))?|(\d{4})(\d\d)(\d\d)?")
 _YEAR_LAST = re.compile(r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d\d|\d{4})")
 _MONTH_YEAR = re.compile(r"(\d\d?)[-/.](\d{4})")
 _QUARTER = re.compile(r"(\d{4})[- ]?q([1-4])")
 _NAMED = re.compile(
     r"(\d+)?(?:st|nd|rd|th)?[-/. ]*([^\W\d]{3,})[-/., ]*(\d+)(?:[a-z]*[, -]+(\d+))?"
 )
-_REPAIR = "Write the year first, as in 2019-03-25"
+YEAR_FIRST = "Write the year first, as in 2019-03-25"
 
 
 class Span(NamedTuple):
@@ -73,7 +73,7 @@ def _read(text: str, order: Order) -> Span:
     if found := _YEAR_LAST.fullmatch(text):
         first, second, year = map(int, found.groups())
         return _span(year, second, first) if order == "day" else _span(year, first, second)
-    if found := _YEAR_FIRST.fullmatch(text):
+    if found := _ISO.fullmatch(text):
         return _span(*(int(part) for part in found.groups() if part))
     if found := _MONTH_YEAR.fullmatch(text):
         return _span(int(found[2]), int(found[1]))
@@ -115,11 +115,20 @@ def typed_date(text: str, option: Option) -> Span:
     if spans:
         said = "{!r} in {} could have its day or its month first. Write {} or {}."
         raise PosteriskError(phrase(said, text, option, *(iso(span.start) for span in spans)))
-    raise PosteriskError(phrase("{!r} in {} is not a date. {}.", text, option, _REPAIR))
+    raise PosteriskError(phrase("{!r} in {} is not a date. {}.", text, option, YEAR_FIRST))
 
 
 def read_dates(table: Table, cells: Cells) -> Floats:
     """Each kept row's day, or NaN. A month or a year stands for its first day."""
+    return _dates(table, cells)[0]
+
+
+def order_of(table: Table, cells: Cells) -> Order | None:
+    """Which comes first in a column's dates, or None if they read the same either way."""
+    return _dates(table, cells)[1]
+
+
+def _dates(table: Table, cells: Cells) -> tuple[Floats, Order | None]:
     # Rows that are not kept still show whether the day or the month comes first.
     tally = replace(table, keep=None).tally(cells)
     texts, index = [_bare(text) for text in tally.texts()], tally.index[table.rows]
@@ -130,13 +139,14 @@ def read_dates(table: Table, cells: Cells) -> Floats:
         cell = tally.texts(index[[row]])[0]
         said = "{!r} in {!r} is not a date. {}, or, if it means unknown, add {missing}."
         repair = {cells.name: [cell]}
-        raise table.refusal(phrase(said, cell, cells.name, _REPAIR, missing=repair), row)
+        raise table.refusal(phrase(said, cell, cells.name, YEAR_FIRST, missing=repair), row)
     dates = {text: spans for text, spans in read.items() if spans}
     if fault := _doubt(dates):
-        raise table.refusal(f"the dates in {cells.name!r} {fault}. {_REPAIR}.")
+        raise table.refusal(f"the dates in {cells.name!r} {fault}. {YEAR_FIRST}.")
     order = next(each for each in _ORDERS if all(each in spans for spans in dates.values()))
     days = [dates[text][order].start if text in dates else np.nan for text in texts]
-    return np.array(days, dtype=np.float64)[index]
+    shown = any(len(spans) == 1 for spans in dates.values())
+    return np.array(days, dtype=np.float64)[index], order if shown else None
 
 
 def _doubt(dates: dict[str, dict[Order, Span]]) -> str | None:
@@ -151,7 +161,7 @@ def _doubt(dates: dict[str, dict[Order, Span]]) -> str | None:
     firsts, lasts = ({int(found[place]) for found in typed} for place in (1, 3))
     if "day" in proofs and max(lasts) <= 31 and len(lasts) > max(len(firsts), 12):
         return f"are ambiguous: {proofs['day']!r} could have its day or its year first"
-    days = [int(found[3]) for text in dates if (found := _YEAR_FIRST.fullmatch(text)) and found[3]]
+    days = [int(found[3]) for text in dates if (found := _ISO.fullmatch(text)) and found[3]]
     if proofs and not either and len(days) >= _FEWEST_SWAPPED and max(days) <= 12:
         return (
             "seem to have been half converted by a spreadsheet, which swapped day and month "

@@ -10,6 +10,7 @@ from posterisk.cohort.columns.names import (
     names_a_survey_weight,
     names_a_weight,
 )
+from posterisk.cohort.loading.findings import concern
 from posterisk.cohort.options import CohortOptions
 from posterisk.core.findings import Finding, Status
 from posterisk.core.phrases import Option, Phrase, Piece, phrase
@@ -46,9 +47,16 @@ def survey_design(cohort: Cohort) -> dict[str, str]:
     return found
 
 
-def survey_finding(found: dict[str, str], options: CohortOptions) -> Finding:
+def survey_finding(found: dict[str, str], cohort: Cohort) -> Finding:
+    options = cohort.options
     if found:
         return _CHECK.finding(found).model_copy(update={"repair": _repair(found, options)})
+    overlooked = {name: _WEIGHT for name in cohort.unchosen if names_a_survey_weight(name)}
+    if overlooked and not (options.weight or options.prevalence):
+        said = f"The file has what looks like a survey's weight, unused: {quoted(overlooked)}."
+        overlooked |= {name: _UNIT for name in cohort.unchosen if names_a_sampling_unit(name)}
+        overlooked |= {name: _STRATUM for name in cohort.unchosen if names_a_stratum(name)}
+        return concern(_CHECK.code, said, _repair(overlooked, options), overlooked)
     unused = [name for name in options.drop if names_a_survey_weight(name)]
     if unused and not (options.weight or options.prevalence):
         said = (

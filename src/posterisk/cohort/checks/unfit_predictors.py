@@ -70,14 +70,14 @@ def check_predictors(cohort: Cohort) -> list[Finding]:
         elif predictor.kind == "number":
             sifted[position] = sift(column)
             rest = sifted[position].measured
-            confirmed = name in (*cohort.options.numeric, *cohort.schema.sums)
+            confirmed = name in (*cohort.options.numeric, *cohort.schema.formulas)
             if not confirmed and _looks_coded(predictor, rest):
                 low, high = rest.values[[0, -1]]
                 found["integer-codes"][name] = f"{len(rest.values)} codes, {low:g} to {high:g}"
         if predictor.kind == "category" and distinct > MANY_LEVELS:
             found["many-levels"][name] = counted(distinct, "level")
     checked = (each.finding(found[each.code]) for each in _CHECKS)
-    return [*check_values(cohort, sifted), survey_finding(design, cohort.options), *checked]
+    return [*check_values(cohort, sifted), survey_finding(design, cohort), *checked]
 
 
 def _identifier(predictor: Predictor, column: ValueCounts, observed: Floats) -> str | None:

@@ -9,12 +9,15 @@ from typing import final
 import numpy as np
 from numpy.typing import NDArray
 
+from posterisk.cohort.eligibility import Flags
 from posterisk.cohort.schema import UNSEEN, Column, Schema
+from posterisk.core.errors import PosteriskError
 from posterisk.core.records import Bools, Floats
 from posterisk.core.wording import quoted
 from posterisk.tables.cells import MISSING_WORDS, NO_NUMBER_WORDS, key, tidy
 from posterisk.tables.numerals import Marks, Notation, parse
 from posterisk.tables.table import Cells, Tally
+from posterisk.tables.written_dates import YEAR_FIRST, readings
 
 
 class CellKind(IntEnum):
@@ -26,12 +29,14 @@ class CellKind(IntEnum):
     AMBIGUOUS = 5
     UNSEEN = 6
     OUTSIDE = 7  # the allowed range
+    NO_DATE = 8
 
 
 _FLAGS = {
     CellKind.UNREADABLE: "{} is not a number, so it was treated as missing",
     CellKind.AMBIGUOUS: "{} may be a fraction or thousands, so it was treated as missing "
     "(say which with the option `decimal`)",
+    CellKind.NO_DATE: "{} is not a date, so it was treated as missing",
     CellKind.UNSEEN: "unseen category {}",
     CellKind.OUTSIDE: "{} is outside the allowed range ({}), so it was treated as missing",
 }
@@ -48,6 +53,8 @@ def read_cell(column: Column, text: str, marks: Marks) -> tuple[float, CellKind]
     word = text.lower()
     if word in MISSING_WORDS or (column.kind == "number" and word in NO_NUMBER_WORDS):
         return nan, CellKind.MISSING
+    if column.dates:
+        return _read_date(column, text)
     numeral = parse(text, marks)
     value = numeral.value if numeral else None
     if value is not None and any(low <= value <= high for low, high in column.missing_spans):
@@ -64,6 +71,21 @@ def read_cell(column: Column, text: str, marks: Marks) -> tuple[float, CellKind]
     if numeral.bound == "<" and value > 0:
         return value * column.below_limit, CellKind.LIMIT
     return value + 0.0, CellKind.LIMIT if numeral.bound else CellKind.VALUE
+
+
+def _read_date(column: Column, text: str) -> tuple[float, CellKind]:
+    """One date that is the other way round puts the rest in doubt, so it stops the reading."""
+    spans = readings(text)
+    if not spans:
+        return nan, CellKind.NO_DATE
+    if column.dates != "year" and column.dates in spans:
+        return spans[column.dates].start, CellKind.VALUE
+    if len(spans) > 1 and spans["day"] == spans["month"]:
+        return spans["day"].start, CellKind.VALUE
+    raise PosteriskError(
+        f"The model was developed with the {column.dates} first in the dates of {column.name!r}, "
+        f"and these are written otherwise. {YEAR_FIRST}."
+    )
 
 
 def flag(column: Column, text: str, kind: CellKind) -> str | None:
@@ -115,7 +137,7 @@ def code_column(column: Column, tally: Tally, notation: Notation) -> Coded:
     marks = notation.marks(cells.native, column.thousands)
     rules = _with_declared(column, cells)
     values = np.full(len(tally.counts), nan)
-    if column.kind == "number":
+    if column.kind == "number" and not column.dates:
         values = tally.plain_numbers(marks.decimal)
         values[is_declared(rules, values) | column.words.excludes(values)] = nan
     kinds = np.zeros(len(values), dtype=np.int8)
@@ -152,7 +174,17 @@ def coded_matrix(schema: Schema, columns: Mapping[str, Floats]) -> Floats:
     """The predictors, from the coded values of the schema's columns."""
     rows = len(next(iter(columns.values())))
     values = np.zeros((rows, len(schema.predictors)))
-    for position, predictor in enumerate(schema.predictors):
-        for name in schema.sources(predictor):
-            values[:, position] += columns[name]
+    formulas = schema.formulas
+    for position, name in enumerate(predictor.name for predictor in schema.predictors):
+        values[:, position] += formulas[name].of(columns) if name in formulas else columns[name]
     return values
+
+
+def with_undefined(flags: Flags, schema: Schema, columns: Mapping[str, Floats]) -> Flags:
+    """`flags`, and one more for each row for which a formula has no value."""
+    added = dict(flags)
+    for name, formula in schema.derived.items():
+        for row in np.flatnonzero(formula.undefined(columns)).tolist():
+            said = f"{name}: {formula.fault}, so it was treated as missing"
+            added[row] = (*added.get(row, ()), said)
+    return added

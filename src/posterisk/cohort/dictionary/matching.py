@@ -40,7 +40,7 @@ def worded(cohort: Cohort, options: WordOptions) -> tuple[Cohort, tuple[Finding,
         words[name] = _joined(name, own, *given).model_copy(update={"levels": levels})
     labelled = {name for each in (from_file, from_plan) for name in each if each[name].label}
     words = _told_apart(words, labelled)
-    ranged = {c.name for c in cohort.schema.columns if c.kind == "number"}
+    ranged = {c.name for c in cohort.schema.columns if c.kind == "number" and not c.dates}
     if idle := [name for name, each in words.items() if each.allowed and name not in ranged]:
         said = f"A range is for a column of measurements, so that of {quoted(idle)} is not used."
         findings.append(note("unused-range", said, idle))
@@ -64,7 +64,9 @@ def described_columns(cohort: Cohort) -> dict[str, Column]:
     schema, outcome = cohort.schema, cohort.schema.outcome
     columns = {outcome.name: outcome.column or Column(name=outcome.name, kind="category")}
     columns |= {column.name: column for column in schema.columns}
-    columns |= {p.name: Column(**dict(p)) for p in schema.predictors if p.name in schema.sums}
+    columns |= {p.name: Column(**dict(p)) for p in schema.predictors if p.name in schema.formulas}
+    for name, score in cohort.scores.items():
+        columns.setdefault(name, Column(name=name, kind="number", label=score.label))
     groups = {
         **cohort.subgroups,
         **({} if cohort.site is None else {str(schema.site): cohort.site}),
@@ -93,7 +95,8 @@ def _known_names(cohort: Cohort) -> list[str]:
     """With the file's columns that no output speaks of."""
     options = cohort.options
     roles = (options.id, options.time, options.date, *options.design_columns)
-    others = (*roles, *options.drop, *options.left_out, *options.stratum)
+    others = (*roles, *options.drop, *options.left_out, *options.stratum, *cohort.unchosen)
+    others += (*options.formulas, *options.parts)
     return list(dict.fromkeys((*described_columns(cohort), *filter(None, others))))
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.columns.coding import CellKind, Coded, coded_matrix
 from posterisk.cohort.loading.findings import CALCULATE, concern, formula_findings
+from posterisk.cohort.loading.given_scores import read_score
 from posterisk.cohort.loading.horizons import require_horizons
 from posterisk.cohort.loading.predictors import candidates, type_columns
 from posterisk.cohort.loading.reader import Reader, open_source
@@ -40,12 +41,13 @@ def load_cohort(source: Source, options: CohortOptions) -> Cohort:
             "Drop fewer columns, or add some."
         )
     schema = Schema(
-        predictors=typed.predictors(options.sum),
+        predictors=typed.predictors(options),
         outcome=selection.definition,
         id=options.id,
         site=options.site,
         columns=typed.columns,
-        sums=options.sum,
+        sums={name: parts for name, parts in options.sum.items() if options.predicts(name)},
+        derived={name: each for name, each in options.derive.items() if options.predicts(name)},
         decimal=reader.notation.decimal,
         eligibility=selection.eligibility,
     )
@@ -53,7 +55,18 @@ def load_cohort(source: Source, options: CohortOptions) -> Cohort:
     if fixed := _fixed_by_conditions(schema, values, options):
         varying = [at for at in range(values.shape[1]) if at not in fixed]
         schema, values = schema.keeping(varying), values[:, varying]
+    _require_a_base(schema, options)
     return selection.cohort(schema, values, typed.findings, typed.decisions, {})
+
+
+def _require_a_base(schema: Schema, options: CohortOptions) -> None:
+    names = {predictor.name for predictor in schema.predictors}
+    if fixed := [name for name in options.added if name not in names]:
+        said = "{where} leaves {!r} with one value, so it can add nothing. Change {added}."
+        raise PosteriskError(phrase(said, fixed[0]))
+    if names == set(options.added):
+        said = "{added} names every predictor, so there is nothing to add to. Take some out of it."
+        raise PosteriskError(phrase(said))
 
 
 def _fixed_by_conditions(schema: Schema, values: Floats, options: CohortOptions) -> list[int]:
@@ -68,7 +81,7 @@ def _fixed_by_conditions(schema: Schema, values: Floats, options: CohortOptions)
 
 def load_risks(source: Source, options: CohortOptions, risk_columns: Sequence[str]) -> Cohort:
     """A cohort whose predictors are predictions that were made elsewhere."""
-    if not risk_columns:
+    if not (risk_columns or options.compare):
         raise PosteriskError(phrase("No predictions were named. Give their columns with {risk}."))
     if len(set(options.horizon)) > 1:
         raise PosteriskError(phrase("Give one {horizon}: the time by which these are the risks."))
@@ -79,11 +92,15 @@ def load_risks(source: Source, options: CohortOptions, risk_columns: Sequence[st
         message = "{!r} is the outcome. Give {risk} a column of predictions."
         raise PosteriskError(phrase(message, wrong[0]))
     columns = [reader.table.find(name) for name in names]
-    risks = np.column_stack([_risks(reader, cells) for cells in columns])
+    if both := [name for name in names if name in reader.options.compare]:
+        raise PosteriskError(phrase("{risk} and {compare} both name {!r}. Keep one.", both[0]))
+    judged = {cells.name: _risks(reader, cells) for cells in columns}
+    judged |= {name: read_score(reader, name).values for name in reader.options.compare}
+    risks = np.column_stack(list(judged.values()))
     findings = list(formula_findings(reader.table, columns))
     complete = ~np.isnan(risks.sum(axis=1))
     if lacking := int((~complete).sum()):
-        gaps = [name for name, risk in zip(names, risks.T, strict=True) if np.isnan(risk).any()]
+        gaps = [name for name, risk in judged.items() if np.isnan(risk).any()]
         if len(set(selection.target.event[complete])) < 2:
             raise reader.table.refusal(
                 f"risk is missing in {quoted(gaps)} in so many rows that patients with and without "
@@ -107,7 +124,7 @@ def load_risks(source: Source, options: CohortOptions, risk_columns: Sequence[st
         id=reader.options.id,
         site=reader.options.site,
     )
-    return selection.cohort(schema, risks[complete], findings, {}, {})
+    return selection.cohort(schema, risks[complete, : len(names)], findings, {}, {})
 
 
 def _risks(reader: Reader, cells: Cells) -> Floats:
@@ -119,11 +136,11 @@ def _risks(reader: Reader, cells: Cells) -> Floats:
         repair = "Correct it, or leave it blank."
     else:
         wrong, fault = (risks < 0) | (risks > 1), "not between 0 and 1"
-        repair = "Give probabilities, not scores or log-odds."
+        repair = "Give probabilities here, and a score or log-odds with {compare}."
         if not ((risks < 0) | (risks > 100)).any():
-            repair = "If these are percentages, divide them by 100."
+            repair = "If these are percentages, divide them by 100. For a score, use {compare}."
     if wrong.any():
         rows, place = counted(int(wrong.sum()), "row"), reader.table.place(int(wrong.argmax()))
-        message = f"risk {coded.column.name!r} is {fault} in {rows}, first in {place}. {repair}"
-        raise reader.table.refusal(message)
+        said = "risk {!r} is {} in {}, first in {}. " + repair
+        raise reader.table.refusal(phrase(said, coded.column.name, fault, rows, place))
     return risks

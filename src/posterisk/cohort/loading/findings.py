@@ -32,6 +32,10 @@ _COLUMN_NOTES: Mapping[str, tuple[str, str | None]] = {
         "Cells that are not numbers were read as missing in {}.",
         "Correct them, list them with {missing}, or pass {categorical} if they are categories.",
     ),
+    "stray-dates": (
+        "Cells that are not dates were read as missing in {}.",
+        "Correct them, or list them with {missing}.",
+    ),
     "unseen-levels": (
         "Categories that the model has not seen were scored as an average patient in {}.",
         "Recode them as in the development cohort, if they mean the same.",
@@ -115,13 +119,14 @@ class ColumnFindings:
         confirmed = column.name in self._reader.options.numeric and not coded.count(
             CellKind.UNREADABLE
         )
-        in_doubt = column.kind == "number" and not confirmed
+        in_doubt = column.kind == "number" and not (confirmed or column.dates)
         labels = labelled_non_answers(coded) if in_doubt else {}
         if labels:
             self._labelled[column.name] = list(labels)
         commas = in_doubt and self._reader.notation.decimal == ","
         details: dict[str, Piece | Literal[False] | None] = {
             "stray-text": self._located(coded, CellKind.UNREADABLE),
+            "stray-dates": self._located(coded, CellKind.NO_DATE),
             "unseen-levels": self._located(coded, CellKind.UNSEEN),
             "outside-range": self._located(coded, CellKind.OUTSIDE),
             "mixed-decimals": self._other_decimals(coded),

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from posterisk.cohort.cohort import Cohort, Pending
-from posterisk.cohort.columns.coding import CellKind, coded_matrix
+from posterisk.cohort.columns.coding import CellKind, coded_matrix, with_undefined
 from posterisk.cohort.loading.findings import ColumnFindings, formula_findings, note
 from posterisk.cohort.loading.follow_up import with_saved_follow_up
 from posterisk.cohort.loading.patients import locate, row_flags
-from posterisk.cohort.loading.reader import EVERY_COLUMN, Reader, open_reader
+from posterisk.cohort.loading.reader import Reader, open_reader
 from posterisk.cohort.loading.rows import dates_of
 from posterisk.cohort.loading.selection import select
-from posterisk.cohort.options import CohortOptions
+from posterisk.cohort.options import EVERY_COLUMN, CohortOptions
 from posterisk.cohort.schema import Schema
 from posterisk.core.phrases import Counted, phrase
 from posterisk.core.records import Floats
@@ -42,8 +42,10 @@ def table_for(
 def passed_on(study: CohortOptions, table: Table) -> CohortOptions:
     """What a study's options say of an external file: only what is about columns that it has."""
 
+    made = study.formulas
+
     def has(name: str | None) -> bool:
-        return bool(name and (name == EVERY_COLUMN or table.matches(name) or name in study.sum))
+        return bool(name and (name == EVERY_COLUMN or table.matches(name) or name in made))
 
     design = ("weight", "survey_strata", "survey_clusters")
     passed: dict[str, Any] = {key: name for key in design if has(name := getattr(study, key))}
@@ -81,7 +83,7 @@ def validation_cohort(table: Table, schema: Schema, options: CohortOptions) -> C
         coded_matrix(schema, values),
         [*formula_findings(reader.table, found), *notes.findings()],
         {},
-        row_flags(reader.table, flagged),
+        with_undefined(row_flags(reader.table, flagged), schema, values),
     )
     if options.date is None or options.split_at or not selection.excluded.no_outcome:
         return cohort

@@ -15,6 +15,7 @@ from posterisk.cohort.columns.coding import (
     coded_matrix,
     flag,
     read_cell,
+    with_undefined,
 )
 from posterisk.cohort.eligibility import on_other_columns, with_ineligible
 from posterisk.cohort.loading.groups import read_ids
@@ -53,7 +54,7 @@ def read_patients(
             code_column(column, table.tally(column.form_of(cells)), notation)
             for column, cells in zip(schema.columns, columns, strict=True)
         ]
-        values = coded_matrix(schema, {each.column.name: each.values for each in coded})
+        by_name = {each.column.name: each.values for each in coded}
         ids, (gap, next_line) = _ids(table, schema), _first_gap(table, next_line)
         checked = (
             (
@@ -63,8 +64,8 @@ def read_patients(
             for each in on_other_columns(schema)
             for cells in table.matches(each.column.name)[:1]
         )
-        flags = with_ineligible(row_flags(table, coded), checked)
-        yield Patients(values, ids, flags, gap if ids is None else None)
+        flags = with_ineligible(with_undefined(row_flags(table, coded), schema, by_name), checked)
+        yield Patients(coded_matrix(schema, by_name), ids, flags, gap if ids is None else None)
     if not rows:
         raise no_rows(table.source)
 
@@ -151,7 +152,8 @@ def code_records(records: Sequence[Mapping[str, object]], schema: Schema) -> Pat
         (each, np.array([_optional(record, each.column, notation) for record in records]))
         for each in on_other_columns(schema)
     )
-    return Patients(coded_matrix(schema, columns), known, with_ineligible(flags, checked))
+    said = with_ineligible(with_undefined(flags, schema, columns), checked)
+    return Patients(coded_matrix(schema, columns), known, said)
 
 
 def _optional(record: Mapping[str, object], column: Column, notation: Notation) -> float:

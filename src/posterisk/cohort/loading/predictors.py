@@ -1,14 +1,22 @@
 """Type every candidate predictor of a development cohort, and write the decisions out."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, final
 
 from posterisk.cohort.columns.coding import CellKind, Coded
 from posterisk.cohort.columns.inference import LeftOut
 from posterisk.cohort.columns.redcap import is_bookkeeping
-from posterisk.cohort.loading.findings import ColumnFindings, formula_findings, left_out_findings
+from posterisk.cohort.formulas import Formula
+from posterisk.cohort.loading.findings import (
+    ColumnFindings,
+    formula_findings,
+    left_out_findings,
+    note,
+)
 from posterisk.cohort.loading.reader import Reader
+from posterisk.cohort.options import CohortOptions
 from posterisk.cohort.schema import Column, Predictor
 from posterisk.core.findings import Finding
 from posterisk.core.phrases import phrase
@@ -27,27 +35,29 @@ class TypedColumns:
     findings: tuple[Finding, ...]
     decisions: dict[str, Any]
 
-    def predictors(self, sums: dict[str, tuple[str, ...]]) -> tuple[Predictor, ...]:
-        """A sum takes the place of its parts."""
+    def predictors(self, options: CohortOptions) -> tuple[Predictor, ...]:
+        """A derived one stands where its first part does."""
         predictors: dict[str, Predictor] = {}
         for column in self.columns:
-            totals = [name for name, parts in sums.items() if column.name in parts]
-            made = [Predictor(name=name, kind="number") for name in totals]
-            predictors |= {p.name: p for p in made or [column.as_predictor()]}
+            made = [name for name, each in options.formulas.items() if column.name in each.columns]
+            found = [column.as_predictor(), *(Predictor(name=n, kind="number") for n in made)]
+            predictors |= {each.name: each for each in found if options.predicts(each.name)}
         return tuple(predictors.values())
 
 
 def type_columns(reader: Reader) -> TypedColumns:
-    """Type each column that has no other role, or say why it is left out."""
+    """Type each candidate, or say why it is left out."""
     options, notes = reader.options, ColumnFindings(reader)
-    parts = {part for names in options.sum.values() for part in names}
+    parts, formulas = options.parts, _used_formulas(options)
     stated = {*options.categorical, *options.numeric, *options.exact, *options.merge}
     columns, values, left_out, doubtful = [], {}, {}, []
     found = candidates(reader)
     for cells in found:
         coded: Coded | str
         if cells.name in parts:
-            coded = reader.require(cells.name, "part of a sum", "number")
+            coded = reader.part(cells.name)
+        elif cells.name in (*options.predictor, *options.added):
+            coded = reader.require(cells.name, "a predictor")
         elif cells.name in options.left_out and cells.name not in stated:
             coded = options.left_out[cells.name]
         elif cells.name not in stated and is_bookkeeping(reader.table, cells):
@@ -60,11 +70,13 @@ def type_columns(reader: Reader) -> TypedColumns:
         if coded.count(CellKind.UNREADABLE):
             doubtful.append(cells.name)
             if cells.name in (*parts, *options.numeric) and not coded.count(CellKind.VALUE):
-                message = "column {!r} holds no numbers. Take it out of {numeric} and {sum}."
+                message = "column {!r} holds no numbers. Take it out of {numeric} or its formula."
                 raise reader.table.refusal(phrase(message, cells.name))
         notes.add(coded)
         columns.append(coded.column)
         values[cells.name] = coded.values
+    for name, formula in formulas.items():
+        reader.refuse_undefined(name, formula, values)
     categories = [column.name for column in columns if column.kind == "category"]
     decisions = {
         "categorical": tuple(dict.fromkeys((*options.categorical, *categories))),
@@ -76,20 +88,33 @@ def type_columns(reader: Reader) -> TypedColumns:
         *formula_findings(reader.table, found),
         *left_out_findings(left_out),
         *notes.findings(),
+        *_derived_findings(options),
     )
     return TypedColumns(tuple(columns), values, left_out, findings, decisions)
 
 
+def _used_formulas(options: CohortOptions) -> dict[str, Formula]:
+    return {name: each for name, each in options.formulas.items() if options.predicts(name)}
+
+
+def _derived_findings(options: CohortOptions) -> Iterator[Finding]:
+    for name, formula in options.derive.items():
+        said = phrase("{!r} is {}.", name, formula.words)
+        if not options.predicts(name):
+            said = phrase("{} It is not among the predictors.", said)
+        elif not (formula.takes_dates or all(map(options.predicts, formula.columns))):
+            said = phrase("{} It replaces its columns, unless {predictor} names them.", said)
+        yield note("derived", said, [name])
+
+
 def candidates(reader: Reader) -> list[Cells]:
-    """The columns that have no other role."""
+    """The columns that are to be predictors, or parts of one."""
     options = reader.options
-    parts = {part for names in options.sum.values() for part in names}
-    roles = {options.outcome, options.time, options.id, options.site, *options.design_columns}
-    set_aside = {*roles, options.date, *options.drop} - parts
+    parts = {part for each in _used_formulas(options).values() for part in each.columns}
     found = [
         cells
         for cells in reader.table.columns
-        if cells.name not in set_aside
+        if (cells.name in parts or options.predicts(cells.name))
         and not (cells.unnamed and not "".join(reader.table.tally(cells).texts()).strip())
     ]
     # With labels, REDCap calls the status of every form "Complete?".

@@ -1,28 +1,27 @@
 """Read the columns that options name, by saved rules if there are any, or else inferred ones."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, final
+from typing import final
 
 import numpy as np
 
 from posterisk.cohort.columns.coding import CellKind, Coded, code_column
 from posterisk.cohort.columns.inference import LeftOut, infer_column
-from posterisk.cohort.conditions import by_column
-from posterisk.cohort.options import CohortOptions
+from posterisk.cohort.formulas import Formula
+from posterisk.cohort.loading.names import refuse_conflicts, spelt_as_in
+from posterisk.cohort.options import EVERY_COLUMN, CohortOptions
 from posterisk.cohort.schema import Column, Predictor, Schema
-from posterisk.core.errors import PosteriskError
 from posterisk.core.phrases import Option, phrase
 from posterisk.core.records import Bools, Floats
-from posterisk.core.wording import quoted
-from posterisk.tables.cells import spell, tidy
+from posterisk.core.wording import counted, quoted
+from posterisk.tables.cells import spell
 from posterisk.tables.numerals import Notation, shown_mark
 from posterisk.tables.sources import Source, read_table
-from posterisk.tables.table import Cells, Kind, Table, Tally, matching
+from posterisk.tables.table import Cells, Kind, Table, Tally
+from posterisk.tables.written_dates import order_of
 
-EVERY_COLUMN = "*"
 LARGEST_NUMBER = 1e100  # the squares of a cohort's numbers must add up without overflow
-_ROLES = ("outcome", "time", "date", "id", "site", "weight", "survey_strata", "survey_clusters")
 
 
 @final
@@ -78,20 +77,39 @@ class Reader:
             raise self.table.refusal(said, coded.first(CellKind.AMBIGUOUS))
         return coded
 
+    def part(self, name: str) -> Coded:
+        """A column that a predictor is derived from."""
+        if name not in self.options.date_parts:
+            return self.require(name, "part of a derived predictor", "number")
+        cells = self.table.find(name)
+        dates = order_of(self.table, cells) or "year"
+        rules = Column(name=name, kind="number", label=cells.label, missing=cells.missing)
+        return self.apply(rules.changed(dates=dates), cells)
+
+    def refuse_undefined(self, name: str, formula: Formula, parts: Mapping[str, Floats]) -> None:
+        """Such rows are extreme or mistaken, so to read them as missing would hide something."""
+        if not (wrong := formula.undefined(parts)).any():
+            return
+        repair = "If that stands for unknown, say so with {missing}. If it is real, use the "
+        repair += "columns as they are."
+        if formula.takes_dates:
+            repair = "Give the earlier date first in {derive}, and years in four digits. Correct "
+            repair += "or blank any date that is wrong."
+        rows = counted(int(wrong.sum()), "row")
+        said = phrase("{!r} has no value in {}, where {}. " + repair, name, rows, formula.fault)
+        raise self.table.refusal(said, int(wrong.argmax()))
+
     def variable(self, name: str, role: str) -> tuple[Predictor, Floats]:
-        """A column or a sum of columns, for making groups of rows."""
+        """A column, or what a formula makes of columns, for a role other than predicting."""
         saved = self.schema.columns if self.schema else ()
-        parts = ((self.schema.sums if self.schema else {}) | self.options.sum).get(name)
-        if parts:
+        formulas = (self.schema.formulas if self.schema else {}) | self.options.formulas
+        if formula := formulas.get(name):
             rules = {column.name: column for column in saved}
-            coded = [
-                self.apply(rules[part], self.table.find(part))
-                if part in rules
-                else self.require(part, role, "number")
-                for part in parts
-            ]
-            total: Floats = np.sum([part.values for part in coded], axis=0)
-            return Predictor(name=name, kind="number"), total
+            parts = {
+                n: (self.apply(rules[n], self.table.find(n)) if n in rules else self.part(n)).values
+                for n in formula.columns
+            }
+            return Predictor(name=name, kind="number"), formula.of(parts)
         cells = self.table.find(name)
         for column in saved:
             if any(found is cells for found in self.table.matches(column.name)):
@@ -112,8 +130,8 @@ def open_source(source: Source, options: CohortOptions, wanted: Sequence[str] = 
 
 def open_reader(table: Table, options: CohortOptions, schema: Schema | None = None) -> Reader:
     """A reader of every row, with the user's missing codes beside those that the file declares."""
-    options = _spelt_as_in(table, options, list(schema.sums) if schema else [])
-    _refuse_conflicts(table, options)
+    options = spelt_as_in(table, options, list(schema.formulas) if schema else [])
+    refuse_conflicts(table, options)
     columns = []
     for cells in table.columns:
         given = options.missing.get(cells.name, ())
@@ -122,69 +140,3 @@ def open_reader(table: Table, options: CohortOptions, schema: Schema | None = No
     mark = shown_mark(cells for cells in columns if cells.name != options.id)
     notation = Notation(options.decimal, mark, schema.decimal if schema else ".")
     return Reader(replace(table, columns=tuple(columns)), options, notation, schema)
-
-
-def _spelt_as_in(table: Table, options: CohortOptions, saved_sums: list[str]) -> CohortOptions:
-    sums = [*map(tidy, options.sum), *saved_sums]
-
-    def spelt(name: str, key: str) -> str:
-        if key in ("stratum", "subgroup", "subgroup_cuts") and (found := matching(name, sums)):
-            return sums[found[0]]
-        return table.find(name, Option("where" if key == "stratum" else key)).name
-
-    def each(names: Sequence[str], key: str) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(spelt(name, key) for name in names))
-
-    given = vars(options)
-    new: dict[str, Any] = {k: given[k] and spelt(given[k], k) for k in _ROLES}
-    for key in ("categorical", "numeric", "exact", "subgroup"):
-        new[key] = each(given[key], key)
-    for key in ("merge", "subgroup_cuts"):
-        new[key] = {spelt(name, key): value for name, value in given[key].items()}
-    new["stratum"] = by_column([{spelt(n, "stratum"): kept} for n, kept in options.stratum.items()])
-    missing = new["missing"] = {}
-    for name, codes in options.missing.items():
-        column = name if name == EVERY_COLUMN else spelt(name, "missing")
-        missing[column] = missing.get(column, ()) + codes
-    # Dropping a name drops every column that bears it, in any group.
-    dropped = (
-        table.matches(name)
-        or [cells for cells in table.columns if cells.name_in_group == name]
-        or [table.find(name, Option("drop"))]
-        for name in options.drop
-    )
-    new["drop"] = tuple(dict.fromkeys(cells.name for found in dropped for cells in found))
-    new["left_out"] = {c.name: why for n, why in options.left_out.items() for c in table.matches(n)}
-    new["sum"] = {tidy(name): each(parts, "sum") for name, parts in options.sum.items()}
-    return options.model_copy(update=new)
-
-
-def _refuse_conflicts(table: Table, options: CohortOptions) -> None:
-    parts = {part for names in options.sum.values() for part in names}
-    categories = {*options.categorical, *options.exact, *options.merge}
-    roles = [name for name in (options.outcome, options.time, options.id, options.site) if name]
-    grouping = {*options.subgroup, *options.stratum}
-    for names, conflict in (
-        (
-            {n for n in roles if roles.count(n) > 1},
-            "is more than one of {outcome}, {time}, {id}, {site}",
-        ),
-        ({n for n in roles if n == options.weight}, "has another role, so it is no {weight}"),
-        ({n for n in roles if n == options.date}, "has another role, so it is no {date}"),
-        ({*options.numeric, *parts} & categories, "is both a number and a category"),
-        (parts & set(roles), "is the outcome, time, id or site, so it cannot be summed"),
-        (grouping & {options.outcome}, "is the outcome, so it cannot choose or group rows"),
-        (
-            {*options.subgroup, *options.subgroup_cuts} & {options.time},
-            "is the follow-up time, so it cannot make subgroups",
-        ),
-        (
-            {n for n, kept in options.stratum.items() if n == options.time and kept != (">0",)},
-            "is the follow-up time, so the only condition on it is '>0'",
-        ),
-        (set(filter(table.matches, options.sum)), "is already a column, so it cannot name a sum"),
-        ({name for name, summed in options.sum.items() if not summed}, "is a sum of no columns"),
-    ):
-        if names:
-            message = "{!r} " + conflict + ". Change one of those options."
-            raise PosteriskError(phrase(message, min(names)))

@@ -83,7 +83,7 @@ def _eligible(rows: Rows, criterion: Criterion) -> Rows:
     meant = f"The model is for patients with {criterion.words}"
     if found := reader.table.matches(name):
         name, values = found[0].name, reader.apply(criterion.column, found[0]).values
-    elif reader.schema and name in reader.schema.sums:
+    elif reader.schema and name in reader.schema.formulas:
         values = reader.variable(name, "a condition")[1]
     else:
         said = f"{meant}, and this file has no column {name!r} to check that by."

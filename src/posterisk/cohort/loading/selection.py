@@ -16,6 +16,7 @@ from posterisk.cohort.loading.findings import (
     undeclared_patient_findings,
 )
 from posterisk.cohort.loading.follow_up import follow_up_note, follow_up_options, read_follow_up
+from posterisk.cohort.loading.given_scores import read_score, score_findings
 from posterisk.cohort.loading.groups import level_names, rank_patients, read_ids, read_subgroup
 from posterisk.cohort.loading.horizons import horizon_findings
 from posterisk.cohort.loading.long_form import refuse_split_patients
@@ -83,6 +84,8 @@ class Selection:
             content += [sampling.weight, sampling.cluster, sampling.stratum]
         if (date := dates_of(reader)) is not None:
             content.append(date)
+        scores = {name: read_score(reader, name) for name in options.compare}
+        content += [score.values for score in scores.values()]
         if frame := self.definition.follow_up:
             content.append(np.array(frame.horizons))
             decided |= {"horizon": frame.horizons, "time_unit": frame.unit}
@@ -100,7 +103,14 @@ class Selection:
             site=site,
             date=date,
             subgroups=subgroups,
-            findings=(*self._findings(ids, site), *about_sampling, *findings),
+            scores=scores,
+            unchosen=_unchosen(reader),
+            findings=(
+                *self._findings(ids, site),
+                *about_sampling,
+                *findings,
+                *score_findings(reader, scores),
+            ),
             options=options.model_copy(update=decided),
             excluded=self.excluded,
             flags=flags,
@@ -170,6 +180,13 @@ def select(reader: Reader, predictors: Iterable[Cells] = ()) -> Selection:
         rows.eligibility,
         reader.where(~known),
     )
+
+
+def _unchosen(reader: Reader) -> tuple[str, ...]:
+    options = reader.options
+    used = {*options.predictor, *options.added, *options.compare, *options.drop, *options.roles}
+    names = (cells.name for cells in reader.table.columns if options.predictor)
+    return tuple(name for name in names if name not in used | options.parts)
 
 
 def _digest(schema: Schema, arrays: Sequence[np.ndarray], groups: Sequence[Texts | None]) -> str:

@@ -35,7 +35,7 @@ def read_cohort(path: Source, **options: Any) -> pd.DataFrame:
     found: dict[str, Any] = {}
     # The site, date and weights are typed like any other column, and so are a status and its time.
     ordinary: dict[str, Any] = {"site": None, "date": None, "time": None}
-    ordinary |= dict.fromkeys(SAMPLING_KEYS)
+    ordinary |= dict.fromkeys(SAMPLING_KEYS) | {"predictor": (), "added": (), "compare": ()}
     if outcome and (time := reader.options.time):
         reader = select(reader, candidates(reader)).reader
         drop = tuple(name for name in reader.options.drop if name not in (outcome, time))
@@ -63,10 +63,11 @@ def read_cohort(path: Source, **options: Any) -> pd.DataFrame:
     frame = pd.DataFrame(
         {name: found[name] for name in names}, pd.RangeIndex(len(reader.table.rows))
     )
-    for name, parts in reader.options.sum.items():
-        frame[name] = frame[list(parts)].sum(axis=1, skipna=False)
-    summed = {part for names in reader.options.sum.values() for part in names}
-    frame = frame.drop(columns=list(summed))
+    for name, formula in reader.options.formulas.items():
+        if name not in reader.options.drop:
+            frame[name] = formula.of(typed.values)
+    named = {*reader.options.predictor, *reader.options.added}
+    frame = frame.drop(columns=[name for name in names if name in reader.options.parts - named])
     frame.attrs[_RULES] = {
         "missing": {column.name: column.missing for column in typed.columns if column.missing},
         "below_limit": reader.options.below_limit,

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from posterisk.cohort.columns.inference import LeftOut
 from posterisk.cohort.columns.names import names_a_sample
-from posterisk.cohort.conditions import COMPARISONS, Rule, Sign, in_words, signed
+from posterisk.cohort.conditions import COMPARISONS, Bound, Rule, Sign, in_words, signed
 from posterisk.cohort.loading.reader import Reader
 from posterisk.cohort.schema import Column, Criterion
 from posterisk.core.errors import PosteriskError
@@ -44,7 +44,7 @@ def conditions_of(reader: Reader) -> Iterator[Condition]:
 def _condition(reader: Reader, name: str, wanted: Sequence[str]) -> Condition:
     options, parts = reader.options, list(map(signed, wanted))
     if not reader.table.matches(name):
-        column, why = Column(name=name, kind="number"), None  # a sum
+        column, why = Column(name=name, kind="number"), None  # a derived predictor
         values = reader.variable(name, _ROLE)[1]
     else:
         coded = reader.infer(cells := reader.table.find(name))
@@ -62,6 +62,7 @@ def _condition(reader: Reader, name: str, wanted: Sequence[str]) -> Condition:
     is_sample = (
         name in (options.id, options.site, options.time, *options.design_columns)
         or why is not None
+        or (name in options.compare and np.array_equal(rule.met_by(values), ~np.isnan(values)))
         or names_a_sample(name, [value for _, value in parts])
         or _holds_years(values)
     )
@@ -89,9 +90,9 @@ def _rule(column: Column, parts: Sequence[tuple[Sign, str]]) -> Rule:
             raise PosteriskError(phrase(said, column.name, text))
         coded.append((sign, value))
     return Rule(
-        among=[value for sign, value in coded if sign == "="],
-        without=[value for sign, value in coded if sign == "!="],
-        bounds=[(sign, value) for sign, value in coded if sign in COMPARISONS],
+        among=tuple(value for sign, value in coded if sign == "="),
+        without=tuple(value for sign, value in coded if sign == "!="),
+        bounds=tuple((cast(Bound, sign), value) for sign, value in coded if sign in COMPARISONS),
     )
 
 
@@ -105,6 +106,7 @@ def _levels(reader: Reader, column: Column, condition: str) -> list[tuple[Sign, 
             return tidy(text)
         return by_key.get(key(text)) or by_key.get(key(labels.get(key(text), "")))
 
+    sign: Sign
     sign, text = ("=", condition) if level(condition) else signed(condition)
     if sign in COMPARISONS:
         numbers = {each: x for each in column.levels if (x := _number(each)) is not None}

@@ -40,7 +40,8 @@ def _answer(
         repair = phrase("Report it, and consider keeping to the score.")
     finding = partial(Finding, code=code, subject=asked.model, columns=asked.columns)
     test = paired.loss_test if asked.crossings else paired.delong
-    if doubt := asked.doubt or when(paired.verdict is Verdict.NOT_ASSESSED, test.reason or ""):
+    if paired.verdict is Verdict.NOT_ASSESSED:
+        doubt = test.reason or ""
         found = finding(status=Status.NOT_ASSESSED, message=f"{question} {doubt}")
         return Judgement(found, question, "Not assessed", "none", doubt)
     status, answer, tone = _outcome(paired, evidence)

@@ -7,7 +7,7 @@ from posterisk.core.findings import Finding, Status
 from posterisk.core.numbers import two, with_limits
 from posterisk.core.phrases import Counted, phrase
 from posterisk.core.wording import counted, listed
-from posterisk.evidence.monitoring import Monitoring
+from posterisk.evidence.monitoring import Monitoring, Period
 from posterisk.evidence.verdicts.answer import Judgement
 
 _QUESTION = "Has it held over time?"
@@ -45,7 +45,7 @@ def about_periods(series: Monitoring) -> Iterator[Finding]:
         said = "{} with no date in {!r} count in the overall figures, but in no period."
         said = phrase(said, Counted(series.undated, "row"), series.column)
         yield Finding(code="missing-date", status=Status.NOT_ASSESSED, message=said)
-    recent = []
+    recent: list[Period] = []
     for period in reversed(series.periods):
         if period.outcomes:
             break

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import final
+from typing import Any, final
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from posterisk.scoring.encoding import Encoding, Interpolated, Standardised
 from posterisk.scoring.layers import Block
 from posterisk.scoring.posterior import FrozenPosterior
 from posterisk.scoring.profile import profile_of
-from posterisk.scoring.summary import summarise
+from posterisk.scoring.summary import Summary, summarise
 from posterisk.scoring.unknown import Filled
 from posterisk.tables.cells import spell
 
@@ -82,9 +82,9 @@ def card_of(
     items = [
         Item(
             predictor=predictors[at].name,
-            bands=[
+            bands=tuple(
                 Band(points=p, **band) for p, band in zip(scored[at], own.values(), strict=False)
-            ],
+            ),
             blank=None if model.blank_is_unknown[at] else scored[at][-1],
         )
         for at, own in lines.items()
@@ -92,12 +92,12 @@ def card_of(
     seen = np.sort(adding(posterior.encoding.apply(rows))[0].round())
     usual = seen[min(PRIVACY_FLOOR, len(seen)) - 1], seen[-min(PRIVACY_FLOOR, len(seen))]
     highest = sum(map(max, scored.values()))
-    return Card(items=items, totals=_totals(posterior, highest, usual, horizons))
+    return Card(items=tuple(items), totals=_totals(posterior, highest, usual, horizons))
 
 
 def _lines(
     encoding: Encoding, column: int, predictor: Predictor, x: Floats
-) -> dict[float, dict[str, str | float | None]]:
+) -> dict[float, dict[str, Any]]:
     """Each band's fields, by a value within it. Levels that nobody had are left off."""
     if levels := levels_of(predictor, profile_of(predictor, x), x):
         return {code: {"level": name} for code, name in levels.items() if code in x}
@@ -105,7 +105,7 @@ def _lines(
     knots = step.knots if isinstance(step, Interpolated) else ()
     # Each rise lies just under the round number at which a band starts.
     starts = [roundest(b, b + 2 * (b - a)) for a, b in zip(knots[::2], knots[1::2], strict=False)]
-    bands: dict[float, dict[str, str | float | None]] = {}
+    bands: dict[float, dict[str, Any]] = {}
     for low, high in zip([None, *starts], [*starts, None], strict=True):
         alone = low is not None and high == low + 1 and is_whole(x)
         fields = {"low": low, "high": high, "level": spell(low) if alone else None}
@@ -115,20 +115,22 @@ def _lines(
 
 def _totals(
     posterior: FrozenPosterior, highest: int, usual: tuple[float, float], horizons: Sequence[float]
-) -> list[Total]:
+) -> tuple[Total, ...]:
     as_given = Encoding(steps=(Standardised(predictor=0, fill=0, centre=0, scale=1),))
     block = Block("total", (0,), posterior.blocks[0].layers[1:])
     by_total = FrozenPosterior(as_given, (block,), posterior.head)
     totals = np.arange(highest + 1.0)[:, None]
     summaries = [summarise(p, totals, 0.5) for p in [*map(by_total.at, horizons)] or [by_total]]
-    return [
+
+    def risk(summary: Summary, total: int) -> Estimate:
+        low, high = (None if x is None else float(x[total]) for x in (summary.low, summary.high))
+        return Estimate(float(summary.risk[total]), low, high)
+
+    return tuple(
         Total(
             points=total,
-            risks=[
-                Estimate(*(None if x is None else float(x[total]) for x in (s.risk, s.low, s.high)))
-                for s in summaries
-            ],
+            risks=tuple(risk(each, total) for each in summaries),
             extrapolated=not usual[0] <= total <= usual[1],
         )
         for total in range(highest + 1)
-    ]
+    )

@@ -54,7 +54,8 @@ class Formula(Record):
         ends, causes = np.array(self.baseline.times), len(linear)
         rates = np.diff(self.baseline.hazards, prepend=0) / np.diff(ends, prepend=0)
         own, none = np.eye(causes)[None, :, None], np.zeros((1, causes, 1))
-        return HazardHead(ends, rates[None], own, none, horizon).risk(linear[:, None])[0]
+        head = HazardHead(ends, rates[None], own, none, horizon)
+        return np.asarray(head.risk(linear[:, None])[0])
 
 
 @final
@@ -112,7 +113,10 @@ def equation_of(
 
     rows = model.completed(values[:: -(-len(values) // MOST_ROWS)])
     linear = formula.linear(rows[:, list(terms)])
-    by_horizon = {each: posterior.at(each) for each in horizons} or {None: posterior}
+    by_horizon: dict[float | None, FrozenPosterior] = {
+        each: posterior.at(each) for each in horizons
+    }
+    by_horizon = by_horizon or {None: posterior}
     gaps = np.abs(
         [formula.risk(linear, at) - summarise(p, rows, 0.5).risk for at, p in by_horizon.items()]
     )
@@ -144,7 +148,7 @@ def _baseline(head: HazardHead) -> Baseline:
     draws = (head.baseline * head.widths).cumsum(axis=2)
     levels = draws[:, :, -1:].clip(np.finfo(float).tiny)
     cumulative = (draws / levels).mean(axis=0) * np.exp(np.log(levels).mean(axis=0))
-    hazards = [[to_digits(each, _BASELINE_DIGITS) for each in own] for own in cumulative]
+    hazards = tuple(tuple(to_digits(each, _BASELINE_DIGITS) for each in own) for own in cumulative)
     baseline = Baseline(times=head.ends.tolist(), hazards=hazards)
     formula, zero = Formula(constants=(), terms=(), baseline=baseline), np.zeros((head.causes, 1))
     risks = tuple(float(formula.risk(zero, end)[0]) for end in baseline.times)

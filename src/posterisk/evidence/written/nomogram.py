@@ -91,7 +91,7 @@ def risk_scales(
     if competing:
         marked = competing[0].totals[1:]
         others, horizons = [*marked[:: max(1, len(marked) // _COMPETING_TOTALS)]], horizons[:1]
-    for horizon in horizons or [None]:
+    for horizon in list[float | None](horizons) or [None]:
         for other in others:
             rest = [each.linear(np.full_like(totals, other)) for each in competing]
             risk = equation.formula.risk(np.array([event.linear(totals), *rest]), horizon)

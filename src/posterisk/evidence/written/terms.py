@@ -155,6 +155,6 @@ def _estimates(draws: Floats, rounded: Callable[[float], float]) -> tuple[Estima
     return tuple(
         Estimate(rounded(own.mean()))
         if why_no_limits(len(own)) or not np.abs(own).max() > 1e-14
-        else Estimate(rounded(own.mean()), *map(rounded, limits(own)))
+        else Estimate(rounded(own.mean()), rounded(limits(own)[0]), rounded(limits(own)[1]))
         for own in draws
     )

@@ -47,4 +47,4 @@ class ShortClassifier(PosteriorClassifier):
 @final
 class PointsClassifier(ShortClassifier):
     def _posterior(self, model: Submodel, search: Search) -> FrozenPosterior:
-        return points_model(model, search.training.once.values, search.freezer)
+        return points_model(model, search.training, search.freezer)

@@ -1,7 +1,7 @@
 """Whole points for round bands of a short model's predictors."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import compress
 from typing import final
 
@@ -14,6 +14,7 @@ from posterisk.models.short.goal import Goal
 from posterisk.models.short.projection import Projection
 from posterisk.models.short.search import Submodel
 from posterisk.models.short.terms import Term, tame_values
+from posterisk.models.training import Training
 from posterisk.scoring.encoding import Encoding, Indicators, MissingFlag, Step
 from posterisk.scoring.layers import Affine, Diagonal
 from posterisk.scoring.posterior import FrozenPosterior
@@ -48,7 +49,7 @@ class _Entry:
         if isinstance(first, Indicators):
             base = 0.0 if first.omitted is None else points[0]
             own = points[-len(first.levels) :] - base
-            return [first], (own / 2).tolist(), base + own @ first.shares
+            return [first], (own / 2).tolist(), float(base + own @ first.shares)
         if not self.term.ramps:
             return [first], [0.0], 0.0
         bands, fill = points[: len(self.starts) + 1], self.term.ramps[0].fill
@@ -86,12 +87,9 @@ class _Card:
         return float(projection.objective(projection.of_mean(), projection.goal.risk)[0])
 
 
-def points_model(short: Submodel, once: Floats, freezer: Freezer) -> FrozenPosterior:
-    """The total is the same in every draw, and the risk rises with it in each.
-
-    `once` holds the training rows without repeats.
-    """
-    goal, entries = short.projection.goal, _entries(short, once)
+def points_model(short: Submodel, training: Training, freezer: Freezer) -> FrozenPosterior:
+    """The total is the same in every draw, and the risk rises with it in each."""
+    goal, entries = short.projection.goal, _entries(short, training)
     banded = Submodel.of([entry.term for entry in entries], goal)
     effects = [entry.effects(own) for entry, own in zip(entries, banded.by_term, strict=True)]
     spans = np.array([each.max() for each in effects])
@@ -106,9 +104,9 @@ def points_model(short: Submodel, once: Floats, freezer: Freezer) -> FrozenPoste
     return freezer("points", card.encoding, draws, card.total, centred)
 
 
-def _entries(short: Submodel, once: Floats) -> list[_Entry]:
+def _entries(short: Submodel, training: Training) -> list[_Entry]:
     """Each number's ramps give way to steps."""
-    goal, entries = short.projection.goal, []
+    goal, once, entries = short.projection.goal, training.once.values, []
     _, mass = goal.slopes(short.coefficients @ short.projection.inputs.T, goal.risk)
     effects = [
         t.inputs(goal.values) @ own for t, own in zip(short.terms, short.by_term, strict=True)
@@ -121,10 +119,10 @@ def _entries(short: Submodel, once: Floats) -> list[_Entry]:
         at, fill = term.predictor, term.ramps[0].fill
         x, seen, cost = goal.values[:, at], tame_values(once[:, at]), _BAND_COST * unit**2
         # A rare but strong band gains little on average, so the cost is kept under its share.
-        cost = min(cost, np.cov(effect, aweights=mass[0], ddof=0) / 20)
+        cost = min(cost, float(np.cov(effect, aweights=mass[0], ddof=0)) / 20)
         starts = band_starts(x, effect, mass[0] / mass.sum(), seen, cost)
         steps = [stairs(at, fill, [start], [0, 1]) for start in starts] or [
             stairs(at, fill, [], [0])
         ]
-        entries.append(_Entry(replace(term, steps=(*steps, *term.flags), is_smooth=False), starts))
+        entries.append(_Entry(Term.of((*steps, *term.flags), training, is_smooth=False), starts))
     return entries

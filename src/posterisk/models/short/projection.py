@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import final
 
 import numpy as np
-from scipy.linalg import block_diag, solve_triangular
-from scipy.optimize import nnls
+from scipy.linalg import block_diag
 
 from posterisk.core.records import Floats
+from posterisk.models.directions import projected_draws
 from posterisk.models.short.goal import Goal
 from posterisk.models.short.terms import Term
 
@@ -27,7 +27,7 @@ class Projection:
     goal: Goal
     inputs: Floats
     penalty: Floats
-    signs: Floats  # +1 or -1 for a coefficient that must keep that sign, else 0
+    rises: Floats  # (rise, coefficient): sums that may not be negative
 
     @classmethod
     def onto(cls, terms: Sequence[Term], goal: Goal) -> "Projection":
@@ -35,39 +35,39 @@ class Projection:
             goal,
             np.column_stack([np.ones(len(goal.values)), *(t.inputs(goal.values) for t in terms)]),
             block_diag(_INTERCEPT_PRECISION, *(term.penalty for term in terms)),
-            np.concatenate([[0.0], *(term.signs for term in terms)]),
+            block_diag(np.empty((0, 1)), *(term.rises for term in terms)),
         )
 
     @classmethod
     def onto_total(cls, total: Floats, goal: Goal) -> "Projection":
         """With a risk that never falls as the total rises."""
         inputs = np.column_stack([np.ones(len(total)), total])
-        return cls(goal, inputs, _INTERCEPT_PRECISION * np.eye(2), np.array([0.0, 1.0]))
+        return cls(goal, inputs, _INTERCEPT_PRECISION * np.eye(2), np.array([[0.0, 1.0]]))
 
     def objective(self, coefficients: Floats, risk: Floats) -> Floats:
         penalty = np.sum(coefficients @ self.penalty * coefficients, axis=1) / 2
         return np.asarray(self.goal.loss(coefficients @ self.inputs.T, risk) + penalty)
 
-    def curvature(self, coefficients: Floats) -> Floats:
+    def covariance(self, coefficients: Floats) -> Floats:
+        """The inverse of the objective's curvature."""
         _, by_row = self.goal.slopes(coefficients @ self.inputs.T, self.goal.risk)
-        return np.asarray(self.inputs.T * by_row @ self.inputs + self.penalty)
+        return np.asarray(np.linalg.inv(self.inputs.T * by_row @ self.inputs + self.penalty), float)
 
     def of_mean(self, start: Floats | None = None) -> Floats:
         """The projection of the mean risks, by Fisher scoring. `start` may lack the last terms."""
-        found = np.zeros((1, len(self.signs)))
+        found = np.zeros((1, len(self.penalty)))
         if start is not None:
             found[:, : start.shape[1]] = start
         for _ in range(_MOST_STEPS):
             before = self.objective(found, self.goal.risk)
-            inverse = np.linalg.inv(self.curvature(found))
-            found, after = self._improved(found, before, self.goal.risk, inverse)
+            found, after = self._improved(found, before, self.goal.risk, self.covariance(found))
             if before[0] - after[0] < _SETTLED:
                 break
         return found
 
     def of_draws(self, mean: Floats) -> Floats:
         """Each draw's own projection. They start from the mean's, and share its curvature."""
-        inverse, draws = np.linalg.inv(self.curvature(mean)), self.goal.draws
+        inverse, draws = self.covariance(mean), self.goal.draws
         found = np.repeat(mean, len(draws), axis=0)
         for start in range(0, len(draws), _DRAWS_AT_ONCE):
             moving = np.arange(len(draws))[start : start + _DRAWS_AT_ONCE]
@@ -91,7 +91,7 @@ class Projection:
         bend = np.sum(by_row * (step @ self.inputs.T) ** 2, axis=1)
         bend += np.sum(step @ self.penalty * step, axis=1)
         length = -np.sum(gradient * step, axis=1) / bend.clip(1e-300)
-        tried = self._with_signs(now + length.clip(max=4)[:, None] * step, inverse)
+        tried = projected_draws(now + length.clip(max=4)[:, None] * step, inverse, self.rises)
         after = self.objective(tried, risk)
         for _ in range(_MOST_HALVINGS):
             if not (worse := after > before + _SETTLED).any():
@@ -99,17 +99,3 @@ class Projection:
             tried[worse] = (tried[worse] + now[worse]) / 2
             after[worse] = self.objective(tried[worse], risk[worse])
         return tried, after
-
-    def _with_signs(self, coefficients: Floats, inverse: Floats) -> Floats:
-        """The nearest ones, under the curvature, whose signs are right. Solved in the dual."""
-        held = np.flatnonzero(self.signs)
-        signs = self.signs[held]
-        wrong = np.flatnonzero((coefficients[:, held] * signs < 0).any(axis=1))
-        if not len(wrong):
-            return coefficients
-        pushes = inverse[:, held] * signs
-        root = np.linalg.cholesky(signs[:, None] * pushes[held])
-        gaps = solve_triangular(root, -(coefficients[wrong][:, held] * signs).T, lower=True)
-        coefficients[wrong] += [pushes @ nnls(root.T, gap)[0] for gap in gaps.T]
-        coefficients[:, held] = (coefficients[:, held] * signs).clip(0) * signs
-        return coefficients

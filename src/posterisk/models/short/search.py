@@ -12,6 +12,7 @@ from typing import final
 import numpy as np
 
 from posterisk.core.records import Floats
+from posterisk.models.directions import projected_draws
 from posterisk.models.short.freezing import Freezer
 from posterisk.models.short.goal import Goal
 from posterisk.models.short.projection import Projection
@@ -101,13 +102,14 @@ def _likely_gains(model: Submodel, terms: Sequence[Term]) -> Floats:
     """Half the score statistic for adding each term."""
     goal, inputs = model.projection.goal, model.projection.inputs
     residual, by_row = goal.slopes(model.coefficients @ inputs.T, goal.risk)
-    inverse, gains = np.linalg.inv(model.projection.curvature(model.coefficients)), []
+    inverse, gains = model.projection.covariance(model.coefficients), []
     for term in terms:
         new = term.inputs(goal.values)
         weighted, score = new.T * by_row, residual[0] @ new
         shared = weighted @ inputs
         information = weighted @ new + term.penalty - shared @ inverse @ shared.T
-        step = -np.linalg.solve(information, score)
+        spread = np.asarray(np.linalg.inv(information), float)
         # A term that could only go against its direction gains nothing.
-        gains.append(-score @ np.where(step * term.signs < 0, 0, step) / 2)
+        step = projected_draws(-(spread @ score)[None], spread, term.rises)[0]
+        gains.append(-score @ step / 2)
     return np.array(gains)

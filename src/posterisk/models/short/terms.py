@@ -10,6 +10,7 @@ from scipy.special import ndtri
 
 from posterisk.core.records import Floats
 from posterisk.core.rounding import roundest
+from posterisk.models.directions import Cone
 from posterisk.models.encoders import encode, median_of
 from posterisk.models.training import Training
 from posterisk.scoring.encoding import Encoding, Interpolated, MissingFlag, Standardised, Step
@@ -23,14 +24,21 @@ _ROUGHNESS = 1.0  # of the change in slope at a bend
 
 
 @final
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Term:
     """A number's first steps are ramps, each rising between two knots; a blank's flag is last."""
 
     predictor: int
     steps: tuple[Step, ...]
-    direction: int = 0  # the sign that the ramps' coefficients must have, if any
+    rises: Floats  # (rise, coefficient): sums that a known direction keeps from being negative
     is_smooth: bool = True  # whether neighbouring ramps are drawn towards one slope
+
+    @classmethod
+    def of(cls, steps: tuple[Step, ...], training: Training, *, is_smooth: bool = True) -> "Term":
+        encoding = Encoding(steps=steps)
+        cone = Cone.of(training, encoding)
+        rises = cone.rises if cone else np.empty((0, len(encoding.sources)))
+        return cls(steps[0].predictor, steps, rises, is_smooth)
 
     @property
     def flags(self) -> list[MissingFlag]:
@@ -43,10 +51,6 @@ class Term:
     @cached_property
     def width(self) -> int:
         return len(Encoding(steps=self.steps).sources)
-
-    @property
-    def signs(self) -> Floats:
-        return self.direction * (np.arange(self.width) < len(self.ramps)).astype(float)
 
     @property
     def penalty(self) -> Floats:
@@ -71,12 +75,11 @@ def candidates_in(training: Training) -> list[Term]:
         varies = isinstance(own[0], Standardised) and own[0].limit
         knots = _knots(x) if varies else []
         if len(knots) < 2:
-            found.append(Term(index, own if not varies else (_nothing(index),)))
+            found.append(Term.of(own if not varies else (_nothing(index),), training))
             continue
         flag = tuple(step for step in own if isinstance(step, MissingFlag))
-        direction = training.directions.get(training.predictors[index].name, 0)
         for chosen in dict.fromkeys([(knots[0], knots[-1]), tuple(knots)]):
-            found.append(Term(index, (*_ramps(index, x, chosen), *flag), direction))
+            found.append(Term.of((*_ramps(index, x, chosen), *flag), training))
     return found
 
 

@@ -93,7 +93,7 @@ def _differences(
                 "Its AUC": cells.metric("auc", results.models[each.rival].headline("auc")),
                 **{METRICS[n].label: cells.metric(n, paired.differences[n]) for n in gaps},
                 "p": cells.number(test.adjusted, numbers.p_value, test.reason),
-                "Verdict": cells.absent(each.doubt) if each.doubt else VERDICTS[paired.verdict],
+                "Verdict": VERDICTS[paired.verdict],
             }
         )
     sites = " With sites held out, verdicts are tests over the sites, while differences pool them."

@@ -34,8 +34,8 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
     if saved and not ((model := MODELS[Key.parse(saved).model]).additive or model.projects):
         yield (
             f"The saved model ({lineup[saved].label}) is a network, with no equation. It is given "
-            "in full by model.posterisk, an archive of JSON and arrays whose form is set out in the "
-            "manual's page on the model file."
+            "in full by model.posterisk, an archive of JSON and arrays whose form is set out in "
+            "the manual's page on the model file."
         )
     if not results.equations:
         return

@@ -25,7 +25,7 @@ async function workInSlices(current) {
 
 /** `typing` is the place of a field whose entry may be unfinished. */
 function update(model, typing) {
-  const readings = model.fields.map((field, place) => readField(field, entryAt(place)));
+  const readings = readFields(model, range(model.fields.length).map(entryAt));
   const { wait } = readings[typing] ?? {};
   // A minus sign, or the 5 of 57, is no mistake yet. The last result fades until there is more.
   const current = (shown = { unfinished: Boolean(wait) });

@@ -5,6 +5,7 @@ const NUMBER = /^[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?$/i;
 const THOUSANDS = /^[+-]?[1-9]\d{0,2},\d{3}$/;
 const NUMBER_BEGUN = /^[+-]?([.,]?|(\d+[.,]?\d*|[.,]\d+)e[+-]?)$/i;
 const TIME_TO_FINISH = 1200; // milliseconds
+const DAY = 86_400_000;
 
 const tidy = (text) => text.normalize("NFC").trim().replace(/\s+/g, " ").replace("−", "-");
 const numberIn = (text) => (NUMBER.test(text) && !THOUSANDS.test(text) ? Number(text.replace(",", ".")) : NaN);
@@ -24,6 +25,15 @@ function listedValue(field, text) {
   if (field.missing_ranges.some(([low, high]) => low <= number && number <= high)) return null;
 }
 
+const dateText = (days) => new Date(days * DAY).toISOString().slice(0, 10);
+
+/** Only with the year first, which every country reads alike. */
+function readDate(text) {
+  const value = /^(18[89]|19\d|20\d)\d-\d\d-\d\d$/.test(text) ? Date.parse(text) / DAY : NaN;
+  if (Number.isFinite(value) && dateText(value) === text) return { value };
+  return { error: "Enter a date as YYYY-MM-DD.", wait: /^[\d-]{0,9}$/.test(text) ? Infinity : 0 };
+}
+
 /**
  * A field's `value`, which is NaN when it has none, with any `note` on it, or else an `error`.
  * An error that more typing could mend says how long to `wait` for that.
@@ -33,6 +43,7 @@ function readField(field, entry) {
   if (!text) return { value: NaN };
   if (field.has_state && text.toLowerCase() === NOT_MEASURED) return { value: NaN, notMeasured: true };
   if (field.options.length) return { value: Number(text) };
+  if (field.is_date) return readDate(text);
   if (THOUSANDS.test(text)) return { error: `Type ${text.replace(",", "")} or ${text.replace(",", ".")}.` };
   const meaning = listedValue(field, text);
   if (meaning === null) return { value: NaN, note: "This code means unknown." };
@@ -45,15 +56,39 @@ function readField(field, entry) {
   return { error: `Must be ${field.allowed}.`, wait: under ? TIME_TO_FINISH : 0 };
 }
 
-/** A predictor is the sum of its fields, of which there is usually one. */
-function patientOf(model, readings) {
-  const values = model.predictors.map(() => 0);
-  const notMeasured = new Set();
-  model.fields.forEach(({ predictors }, place) => {
-    for (const predictor of predictors) {
-      values[predictor] += readings[place].value;
-      if (readings[place].notMeasured) notMeasured.add(predictor);
+const elapsed = ([start, end]) => (end < start ? NaN : end - start);
+const BACKWARDS = "Must not be before the first date.";
+
+/** As in posterisk.cohort.formulas: how to compute each, and what to say when it has no value. */
+const OPERATIONS = {
+  sum: [(parts) => parts.reduce((a, b) => a + b)],
+  product: [(parts) => parts.reduce((a, b) => a * b)],
+  ratio: [([a, b]) => a / b, "Must not be 0."],
+  difference: [([a, b]) => a - b],
+  log: [([a]) => Math.log(a), "Must be above 0."],
+  days: [elapsed, BACKWARDS],
+  years: [(parts, model) => elapsed(parts) / model.daysInAYear, BACKWARDS],
+};
+
+function valueOf(model, { operation, places }, readings) {
+  return OPERATIONS[operation][0](places.map((place) => readings[place].value), model);
+}
+
+/** Every field's reading. A formula that has no value is an error in its last field. */
+function readFields(model, entries) {
+  const readings = model.fields.map((field, place) => readField(field, entries[place]));
+  for (const formula of model.formulas) {
+    const entered = formula.places.every((place) => Number.isFinite(readings[place].value));
+    if (entered && !Number.isFinite(valueOf(model, formula, readings))) {
+      const error = OPERATIONS[formula.operation][1] ?? "This is too large.";
+      readings[formula.places.at(-1)] = { error, wait: TIME_TO_FINISH };
     }
-  });
-  return patientWith(model, values, (predictor) => notMeasured.has(predictor));
+  }
+  return readings;
+}
+
+function patientOf(model, readings) {
+  const values = model.formulas.map((formula) => valueOf(model, formula, readings));
+  const notMeasured = (at) => model.formulas[at].places.some((place) => readings[place].notMeasured);
+  return patientWith(model, values, notMeasured);
 }

@@ -4,6 +4,7 @@ const textOf = (id) => element(id)?.textContent.replace(/[ \n]+/g, " ").trim() ?
 
 function entryText(model, field, { value, notMeasured }) {
   if (Number.isNaN(value)) return notMeasured || !model.joint ? blankText(model) : "unknown";
+  if (field.is_date) return dateText(value);
   const option = field.options.find(([code]) => code === value);
   return option ? option[1] : [value, field.unit].filter((part) => part !== null).join(" ");
 }

@@ -60,7 +60,7 @@ def follow_up_size(
 def r2_of_concordance(c_index: float, share_with_event: float) -> float:
     """Cox-Snell's R² from Harrell's C, through Royston's D, as Riley and others convert it."""
     d = 5.5 * (c_index - 0.5) + 10.26 * (c_index - 0.5) ** 3
-    return 1 - (1 + pi * d**2 / 8) ** -share_with_event
+    return float(1 - (1 + pi * d**2 / 8) ** -share_with_event)
 
 
 def censoring_inflation(rate: float, mean_follow_up: float, horizon: float) -> float:

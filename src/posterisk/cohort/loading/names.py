@@ -1,0 +1,108 @@
+"""The columns that options name: spelt as in the table, and with no two roles that conflict."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from posterisk.cohort.conditions import by_column
+from posterisk.cohort.options import EVERY_COLUMN, CohortOptions
+from posterisk.core.errors import PosteriskError
+from posterisk.core.phrases import Option, phrase
+from posterisk.tables.cells import tidy
+from posterisk.tables.table import Table, matching
+
+_ROLES = ("outcome", "time", "date", "id", "site", "weight", "survey_strata", "survey_clusters")
+_CHOICES = ("predictor", "added", "compare")
+_TAKE_A_FORMULA = ("stratum", "subgroup", "subgroup_cuts", *_CHOICES)
+
+
+def spelt_as_in(table: Table, options: CohortOptions, saved: Sequence[str]) -> CohortOptions:
+    """`saved` names the predictors that a saved model derives."""
+    derived = [*map(tidy, (*options.sum, *options.derive)), *saved]
+
+    def spelt(name: str, key: str) -> str:
+        if key in _TAKE_A_FORMULA and (found := matching(name, derived)):
+            return derived[found[0]]
+        return table.find(name, Option("where" if key == "stratum" else key)).name
+
+    def each(names: Sequence[str], key: str) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(spelt(name, key) for name in names))
+
+    given = vars(options)
+    new: dict[str, Any] = {k: given[k] and spelt(given[k], k) for k in _ROLES}
+    for key in ("categorical", "numeric", "exact", "subgroup", *_CHOICES):
+        new[key] = each(given[key], key)
+    for key in ("merge", "subgroup_cuts"):
+        new[key] = {spelt(name, key): value for name, value in given[key].items()}
+    new["stratum"] = by_column([{spelt(n, "stratum"): kept} for n, kept in options.stratum.items()])
+    missing = new["missing"] = {}
+    for name, codes in options.missing.items():
+        column = name if name == EVERY_COLUMN else spelt(name, "missing")
+        missing[column] = missing.get(column, ()) + codes
+    # Dropping a name drops every column that bears it, in any group.
+    dropped = (
+        [cells.name for cells in table.matches(name)]
+        or [cells.name for cells in table.columns if cells.name_in_group == name]
+        or [derived[at] for at in matching(name, derived)]
+        or [table.find(name, Option("drop")).name]
+        for name in options.drop
+    )
+    new["drop"] = tuple(dict.fromkeys(name for found in dropped for name in found))
+    # The advice to drop a column must work without a change to the rest of the command.
+    new["added"] = tuple(name for name in new["added"] if name not in new["drop"])
+    new["left_out"] = {c.name: why for n, why in options.left_out.items() for c in table.matches(n)}
+    new["sum"] = {tidy(name): each(parts, "sum") for name, parts in options.sum.items()}
+    new["derive"] = {
+        tidy(name): formula.model_copy(
+            update={"columns": tuple(spelt(part, "derive") for part in formula.columns)}
+        )
+        for name, formula in options.derive.items()
+    }
+    return options.model_copy(update=new)
+
+
+def refuse_conflicts(table: Table, options: CohortOptions) -> None:
+    if empty := [name for name, summed in options.sum.items() if not summed]:
+        raise PosteriskError(phrase("{!r} is a sum of no columns. Change {sum}.", empty[0]))
+    parts, dates = options.parts, options.date_parts
+    numbers = {
+        n for each in options.formulas.values() if not each.takes_dates for n in each.columns
+    }
+    chosen, other_roles = {*options.predictor, *options.added}, options.roles
+    categories = {*options.categorical, *options.exact, *options.merge}
+    roles = [name for name in (options.outcome, options.time, options.id, options.site) if name]
+    grouping = {*options.subgroup, *options.stratum}
+    for names, conflict in (
+        (
+            {n for n in roles if roles.count(n) > 1},
+            "is more than one of {outcome}, {time}, {id}, {site}",
+        ),
+        ({n for n in roles if n == options.weight}, "has another role, so it is no {weight}"),
+        ({n for n in roles if n == options.date}, "has another role, so it is no {date}"),
+        ({*options.numeric, *parts} & categories, "is both a number and a category"),
+        (parts & set(roles), "is the outcome, time, id or site, so nothing is derived from it"),
+        (dates & numbers, "is both a date and a number in {derive}"),
+        (dates & chosen, "is a date, so it is no {predictor}; name what is derived from it"),
+        (chosen & other_roles, "has another role, so it is no {predictor}"),
+        ({*options.compare} & other_roles, "has another role, so it is no score to {compare}"),
+        (
+            chosen & {*options.compare},
+            "is a score to {compare}, and so no {predictor}. To ask what a marker adds to a "
+            "score, make the score a {predictor}, and name the marker with {added}",
+        ),
+        (grouping & {options.outcome}, "is the outcome, so it cannot choose or group rows"),
+        (
+            {*options.subgroup, *options.subgroup_cuts} & {options.time},
+            "is the follow-up time, so it cannot make subgroups",
+        ),
+        (
+            {n for n, kept in options.stratum.items() if n == options.time and kept != (">0",)},
+            "is the follow-up time, so the only condition on it is '>0'",
+        ),
+        (
+            {*filter(table.matches, options.formulas), *(options.sum.keys() & options.derive)},
+            "is already a column, so it cannot name a sum or a derived predictor",
+        ),
+    ):
+        if names:
+            message = "{!r} " + conflict + ". Change one of those options."
+            raise PosteriskError(phrase(message, min(names)))
