@@ -1,8 +1,10 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
+from posterisk import run_study
 from posterisk.cohort.cohort import Patients
 from posterisk.cohort.schema import Column, Outcome, Predictor, Schema
 from posterisk.cohort.target import BinaryTarget
@@ -11,6 +13,7 @@ from posterisk.scoring.about import About
 from posterisk.scoring.model import build_model
 from posterisk.scoring.referral import ReferralPlan
 from posterisk.scoring.wording import percent_beside
+from tests.cohort import derived
 from tests.scoring import examples
 from tests.service.pages import (
     READY,
@@ -101,6 +104,26 @@ def test_the_form_by_keyboard_with_sums_missing_codes_and_mistakes(opened):
     page.click("#example")
     assert page.locator("#risk").is_visible()
     assert page.locator("#flags li").count() == 0
+
+
+def test_formulas_and_dates_agree_with_python(opened):
+    quick = {"models": "logistic", "folds": 2, "jobs": 1, "resamples": 100}
+    model = run_study(derived.TABLE, "died", derive=derived.DERIVE, **quick).model
+    page = opened(model)
+    typed = {"a": "1.7", "b": "2.5", "born": "1951-02-28", "seen": "2019-03-04"}
+    for place, text in enumerate(typed.values()):
+        page.fill(f"#field-{place}", text)
+    page.wait_for_selector(READY)
+    expected = model.score(pd.DataFrame([typed]))["risk"][0]
+    assert page.evaluate("shown.result.risk") == pytest.approx(expected)
+    mistakes = [(1, "0", "not be 0"), (3, "1940-01-01", "before"), (2, "1951-02-30", "date")]
+    for place, mistake, said in mistakes:
+        page.fill(f"#field-{place}", mistake)
+        page.focus("#clear")
+        assert said in page.inner_text(f"#note-{place}")
+        assert page.locator("#risk").is_hidden()
+    page.click("#example")
+    assert page.locator("#risk").is_visible()
 
 
 def test_hostile_names_stay_text_and_fit_a_phone(opened):

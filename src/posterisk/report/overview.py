@@ -61,6 +61,7 @@ def overview_of(results: Results) -> Overview:
     ]
     links = _SECTIONS | {"net-benefit": "sites" if results.assessed.sites_held_out else "decisions"}
     links |= dict.fromkeys((CODE + name for name in results.external), "other-patients")
+    links |= {"added-value": "added"} | {f"gain-over-{key}": "scores" for key in results.rivals}
     leading = _leading(concerns)
     return Overview(
         kind=_kind(results),
