@@ -58,18 +58,20 @@ def test_a_base_is_the_study_without_the_added_columns(asked):
 
 
 def test_the_answers_follow_the_truth(asked):
-    answers = {code: each.answer for code, each in asked.results.verdict.items()}
+    answers = {code: each.answer for code, each in asked.study.results.verdict.items()}
     assert answers["added-value"] == answers["gain-over-given@points"] == "Yes"
     assert answers["gain-over-given@old_risk"] != "Yes"
     idle = run_study(TABLE, "died", predictor=["age", "marker"], added="noise", **QUICK)
-    assert idle.results.verdict["added-value"].answer != "Yes"
+    assert idle.study.results.verdict["added-value"].answer != "Yes"
     assert {"added-value", "against-scores"} <= {
-        getattr(part, "name", "") for each in sections_of(asked.results) for part in each.parts
+        getattr(part, "name", "")
+        for each in sections_of(asked.study.results)
+        for part in each.parts
     }
 
 
 def test_differences_and_crossings_are_those_of_the_predictions(asked):
-    rows, results = asked.predictions, asked.results
+    rows, results = asked.predictions, asked.study.results
     y, own, base = rows["outcome"], rows["logistic"], rows["logistic@base"]
     (paired,) = (each for each in results.comparisons if each.reference == "logistic@base")
     for name, score in (("log_loss", log_loss), ("auc", roc_auc_score)):
@@ -107,8 +109,8 @@ def test_with_a_time_to_event_and_a_plan_that_runs_again(tmp_path):
     done = run_study(
         tmp_path / "cohort.csv", "status", added="marker", out=tmp_path / "a", **options
     )
-    assert done.results.verdict["added-value"].answer == "Yes"
-    assert done.results.models["given@points"]["oe_ratio"].value == pytest.approx(1, abs=0.05)
+    assert done.study.results.verdict["added-value"].answer == "Yes"
+    assert done.study.results.models["given@points"]["oe_ratio"].value == pytest.approx(1, abs=0.05)
     again = run_study(tmp_path / "a" / "plan.toml", jobs=1)
     pd.testing.assert_frame_equal(done.predictions, again.predictions)
 
@@ -122,7 +124,9 @@ def test_a_score_made_elsewhere_is_judged_by_its_order_alone(asked, tmp_path):
             lambda **out: validate(asked.model, TABLE, compare="points", **out),
         ]
     ):
-        results = done(resamples=100, out=tmp_path / str(number)).results
+        result = done(resamples=100, out=tmp_path / str(number))
+        results = result.study.results
+        assert result.predictions["outcome"].tolist() == TABLE["died"].tolist()
         assert results.models["given@points"]["auc"].value == pytest.approx(expected)
         assert results.models["given@points"]["brier"].estimate is None
         assert "reversed-score" in {each.code for each in results.findings}

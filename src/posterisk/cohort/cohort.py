@@ -85,7 +85,8 @@ class Cohort:
     pending: Pending | None = None  # when a model is validated by date
     subgroups: Mapping[str, Texts] = field(default_factory=dict)
     scores: Mapping[str, Score] = field(default_factory=dict)  # to compare with, by column
-    unchosen: tuple[str, ...] = ()  # the file's other columns, when the predictors were named
+    # The file's other columns, when the predictors were named. Those named like weights are read.
+    unchosen: Mapping[str, Floats | None] = field(default_factory=dict)
     findings: tuple[Finding, ...] = ()  # what reading noticed and decided
     options: CohortOptions = field(default_factory=CohortOptions)  # every decision written out
     excluded: Excluded = field(default_factory=Excluded)

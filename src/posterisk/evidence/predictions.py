@@ -114,9 +114,9 @@ def predictions_table(
     cohort: Cohort, models: Mapping[str, Sequence[Repeat]], rows: Ints | None = None
 ) -> pd.DataFrame:
     """The rows of predictions.csv. A user's column gives way to ours of the same name."""
-    repeats = next(iter(models.values()))
+    repeats = next(iter(models.values()), ())
     tested = np.arange(len(cohort.target)) if rows is None else rows
-    rows = np.tile(tested, len(repeats))
+    rows = np.tile(tested, len(repeats) or 1)
     table = pd.DataFrame({"row": cohort.row[rows]})
     if folds := [repeat.fold + 1 for repeat in repeats if repeat.fold is not None]:
         table["repeat"] = np.repeat(np.arange(len(repeats)) + 1, len(tested))

@@ -52,7 +52,8 @@ class Overview:
 
 def overview_of(results: Results) -> Overview:
     lineup = Lineup(results)
-    answered = {(code, results.focus) for code in results.verdict} | {("replication", None)}
+    answered: set[tuple[str, str | None]] = {("replication", None)}
+    answered |= {(code, results.focus) for code in results.verdict}
     answered |= {(CODE + name, results.saved_model) for name in results.external}
     concerns = [
         finding

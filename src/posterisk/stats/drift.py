@@ -113,7 +113,7 @@ class _Series:
                 spread *= max(1, np.sum(np.bincount(cell, score) ** 2) / spread.sum())
             held = np.bincount(period, information * basis**2)
             found[measure] = _Scores(
-                np.bincount(period, score).astype(float), held.astype(float), spread
+                np.bincount(period, score).astype(float), held.astype(float), spread.astype(float)
             )
         return found
 

@@ -104,7 +104,7 @@ def evaluate(cohort: Cohort, plan: Plan, source_name: str | None) -> Study:
             *about_scores,
         ),
     )
-    return Study(results, predictions_table(cohort, models) if models else None)
+    return Study(results, predictions_table(cohort, models))
 
 
 def validate(model: RiskModel, cohort: Cohort, plan: Plan, source_name: str | None) -> Study:

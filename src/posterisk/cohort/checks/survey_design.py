@@ -51,7 +51,11 @@ def survey_finding(found: dict[str, str], cohort: Cohort) -> Finding:
     options = cohort.options
     if found:
         return _CHECK.finding(found).model_copy(update={"repair": _repair(found, options)})
-    overlooked = {name: _WEIGHT for name in cohort.unchosen if names_a_survey_weight(name)}
+    overlooked = {
+        name: _WEIGHT
+        for name, x in cohort.unchosen.items()
+        if names_a_survey_weight(name) or (x is not None and _weighs_people(x))
+    }
     if overlooked and not (options.weight or options.prevalence):
         said = f"The file has what looks like a survey's weight, unused: {quoted(overlooked)}."
         overlooked |= {name: _UNIT for name in cohort.unchosen if names_a_sampling_unit(name)}

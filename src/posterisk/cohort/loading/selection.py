@@ -3,12 +3,15 @@
 import hashlib
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, final
 
 import numpy as np
 
 from posterisk.cohort.cohort import Cohort, Excluded
+from posterisk.cohort.columns.inference import LeftOut
+from posterisk.cohort.columns.names import names_a_weight
 from posterisk.cohort.loading.findings import (
     CALCULATE,
     concern,
@@ -182,11 +185,22 @@ def select(reader: Reader, predictors: Iterable[Cells] = ()) -> Selection:
     )
 
 
-def _unchosen(reader: Reader) -> tuple[str, ...]:
+def _unchosen(reader: Reader) -> dict[str, Floats | None]:
     options = reader.options
     used = {*options.predictor, *options.added, *options.compare, *options.drop, *options.roles}
-    names = (cells.name for cells in reader.table.columns if options.predictor)
-    return tuple(name for name in names if name not in used | options.parts)
+    return {
+        cells.name: _weights(reader, cells) if names_a_weight(cells.name, cells.label) else None
+        for cells in reader.table.columns
+        if options.predictor and cells.name not in used | options.parts
+    }
+
+
+def _weights(reader: Reader, cells: Cells) -> Floats | None:
+    with suppress(PosteriskError):  # an unused column's faults are no reason to stop
+        coded = reader.infer(cells)
+        if not isinstance(coded, LeftOut) and coded.column.kind == "number":
+            return coded.values
+    return None
 
 
 def _digest(schema: Schema, arrays: Sequence[np.ndarray], groups: Sequence[Texts | None]) -> str:
