@@ -38,8 +38,8 @@ class Excluded(Record):
         """Each reason that applies, worded to follow "rows"."""
         reasons = {
             "also in the development cohort": self.in_development,
-            f"outside the selection ({self.where})": self.outside_stratum,
-            f"outside the model's eligibility ({self.eligibility})": self.ineligible,
+            f"not meeting the inclusion criteria ({self.where})": self.outside_stratum,
+            f"not meeting the model's criteria ({self.eligibility})": self.ineligible,
             "without a date": self.no_date,
             f"of patients from before {self.split_at}": self.earlier,
             f"from {self.split_at} on, kept for validation": self.later,

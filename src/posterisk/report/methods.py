@@ -4,6 +4,7 @@ from posterisk.core import numbers
 from posterisk.core.wording import counted, listed, when
 from posterisk.models.keys import CONDITIONS, Key
 from posterisk.models.registry import MODELS
+from posterisk.report.directed_methods import directions
 from posterisk.report.lineup import Lineup
 from posterisk.report.missing_methods import blanks_in_development, blanks_in_validation
 from posterisk.report.sampled_methods import sampled_intervals, sampling
@@ -102,6 +103,7 @@ def _developed(results: Results, plan: Plan, lineup: Lineup) -> dict[str, str]:
         "coding": when("category" in kinds, "Categories became indicators. ")
         + "Numbers were standardised in training rows, and extreme values were capped.",
         "fitting": " ".join(dict.fromkeys(s for model in fitted for s in model.methods)),
+        "directions": directions(results, plan),
         "sampling": _sampling(results),
         "tuning": "Any tuning or early stopping used the training rows alone"
         + when(plan.grid, f", with a grid of settings for {listed(list(plan.grid))}")
