@@ -26,12 +26,14 @@ lint: .venv/installed
 # Several hours on two cores. Timings need the machine to themselves.
 benchmark: .venv/installed
 	for name in intervals coverage horizon_coverage hard_cohorts explanation networks \
-		replications service scale thinning monitoring overlap; \
+		replications service scale thinning monitoring overlap weighted_intervals added_value; \
 		do $(BIN)/python -m benchmarks.$$name || exit; done
 	for name in accuracy fidelity familiarity unknown_values resampling speed horizon_cost \
 		sampled_fits; \
 		do $(BIN)/python -m benchmarks.$$name $(COHORTS) || exit; done
 	$(BIN)/python -m benchmarks.horizon_accuracy $(SURVIVAL)
+	for name in short_models directions; \
+		do $(BIN)/python -m benchmarks.$$name $(COHORTS) $(SURVIVAL) || exit; done
 	$(BIN)/python -m benchmarks.studies $(COHORTS) "$$(mktemp -d)"
 
 .venv/installed: pyproject.toml constraints.txt

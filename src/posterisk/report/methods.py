@@ -4,6 +4,7 @@ from posterisk.core import numbers
 from posterisk.core.wording import counted, listed, when
 from posterisk.models.keys import CONDITIONS, Key
 from posterisk.models.registry import MODELS
+from posterisk.report.contrast_methods import planned_contrasts
 from posterisk.report.directed_methods import directions
 from posterisk.report.lineup import Lineup
 from posterisk.report.missing_methods import blanks_in_development, blanks_in_validation
@@ -127,15 +128,16 @@ def _preparation(plan: Plan) -> str:
             "all columns" if c == "*" else c for c in plan.missing
         ],
         "merged the categories of {}": list(plan.merge),
-        "formed {} as a sum": list(plan.sum),
     }
     done = [step.format(listed(columns)) for step, columns in steps.items() if columns]
+    done += [f"defined {name} as {formula.words}" for name, formula in plan.formulas.items()]
     return when(done, f"Before modelling, we {'; '.join(done)}.")
 
 
 def _predictors(results: Results, plan: Plan) -> str:
     count = results.cohort.predictors
     text = f"There {'was' if count == 1 else 'were'} {counted(count, 'candidate predictor')}"
+    text += when(plan.predictor, ", named by the authors")
     if plan.screen is None:
         return f"{text}, and no screening."
     kept = when(plan.keep, f", always keeping {listed(list(plan.keep))}")
@@ -221,12 +223,13 @@ def _evaluated(results: Results, lineup: Lineup) -> dict[str, str]:
     }
     if results.outcome.follow_up:
         found["measures"] = timed_measures(results)
-    if results.comparisons:
+    if any(not results.models[each.reference].ranks_only for each in results.comparisons):
         paired = if_timed(results, "paired Wald tests", "paired t-tests")
         test = "a random-effects test over sites" if model.sites_held_out else paired
         brier = any(each.loss == "brier" for each in results.comparisons)
         losses = "Log losses" + when(brier, " (Brier scores, where a risk of 0 or 1 was wrong)")
         found["comparisons"] = f"{losses} were compared by {test}, with Holm's correction."
+    found["contrasts"] = planned_contrasts(results)
     if model.sites:
         found["sites"] = (
             f"Results at {counted(len(model.sites), 'site')} were summarised by random effects "
