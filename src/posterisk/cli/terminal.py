@@ -16,12 +16,8 @@ if TYPE_CHECKING:
     from posterisk.api.checking import CheckResults
     from posterisk.api.results import StudyResult
     from posterisk.core.findings import Finding
-    from posterisk.study.results import Results
     from posterisk.study.runner import Progress
 
-_HEADLINE = {"auc": "AUC", "log_loss": "Log loss", "calibration_slope": "Calibration slope"}
-# Findings that answer something that the user asked for, and so are shown even when all is well.
-_RESULTS = ("stratum", "eligibility", "split-in-time", "sampling", "drift", "supported-update")
 _STYLES = {"concern": "yellow", "not-assessed": "dim", "pass": "green"}
 
 
@@ -31,18 +27,21 @@ def _console(*, stderr: bool = False) -> Console:
 
 
 def watch(command: Callable[..., StudyResult], *inputs: Any, out: Path, **options: Any) -> None:
-    """Run a command that fills a folder, showing its progress, its concerns and its results."""
-    console, shown = _console(stderr=True), set()
+    """Run a command that fills a folder, showing its progress and then its summary."""
+    from posterisk.cli.summary import show_summary
+    from posterisk.evidence.verdicts.steps import steps_for
 
-    def show_concerns(findings: Sequence[Finding]) -> None:
-        concerns = [f for f in findings if f.status == "concern" and f not in shown]
-        shown.update(concerns)
-        _print_findings(console, concerns)
+    console = _console(stderr=True)
+
+    def warn_early(findings: Sequence[Finding]) -> None:
+        """Only of what would void the study, since that is worth stopping it for."""
+        concerns = (each for each in findings if each.status == "concern")
+        steps = steps_for(concerns, has_visits=bool(options.get("id")))
+        _print_findings(console, (f for s in steps if s.gravity == "voids" for f in s.findings))
 
     with _progress(console) as progress:
-        result = command(*inputs, out=out, progress=progress, checked=show_concerns, **options)
-    show_concerns(result.study.results.findings)
-    _show_results(result.study.results, out)
+        result = command(*inputs, out=out, progress=progress, checked=warn_early, **options)
+    show_summary(_console(), result.study.results, out)
 
 
 @contextmanager
@@ -110,51 +109,3 @@ def _progress(console: Console) -> Iterator[Progress]:
 
     with bar:
         yield show
-
-
-def _show_results(results: Results, out: Path) -> None:
-    from posterisk.core.numbers import with_limits
-    from posterisk.replications.agreement import ReplicationResults
-    from posterisk.report.sampled_methods import population_risk
-    from posterisk.report.subject import by_horizon
-    from posterisk.stats.metrics import METRICS
-    from posterisk.study.external import ValidationResults
-
-    console, cohort, outcome = _console(), results.cohort, results.outcome
-    console.print(
-        f"\n{cohort.rows:,} {'simulated ' * results.simulated}rows, {cohort.events:,} events "
-        f"({outcome.name} = {outcome.event}){by_horizon(results)}{population_risk(results)}.\n"
-    )
-    shown = {key: model for key, model in results.models.items() if results.is_main(key)}
-    rest = " The report adds the recalibrated outputs." * (len(shown) < len(results.models))
-    shown |= {f"{x.focus} in {name}": x.models[x.focus] for name, x in results.external.items()}
-    validates = results.external or results.command == "validate"
-    columns = _HEADLINE | ({"oe_ratio": "O:E"} if validates else {})
-    rows = [["Model", *columns.values()]] + [
-        [key, *(with_limits(performance.headline(name), METRICS[name].style) for name in columns)]
-        for key, performance in shown.items()
-    ]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for number, row in enumerate(rows):
-        line = "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True))
-        console.print(line.rstrip(), style=None if number else "bold")
-    for key in results.failed:
-        console.print(f"{key.ljust(widths[0])}  failed")
-    over = "Means over held-out sites" if results.assessed.sites_held_out else "Estimates"
-    console.print(f"{over}, with 95% intervals.{rest}\n")
-    if isinstance(results, ReplicationResults):
-        console.print(f"{results.replication.summary} {results.replication.statement}\n")
-    if notes := [f for f in results.findings if f.code in _RESULTS and f.status != "concern"]:
-        console.print("".join(f"{in_flags(finding.message)}\n" for finding in notes))
-    console.print(f"Report: {out / 'report.html'}")
-    if results.command != "validate" and results.saved_model:
-        console.print(f"Model:  {out / 'model.posterisk'} ({results.saved_model})")
-    if isinstance(results, ValidationResults) and results.update:
-        console.print(f"Model:  {out / 'updated.posterisk'} ({results.update.key})")
-    if results.command == "study" and results.plan:
-        if not (results.plan.dictionary or results.plan.columns):
-            words = out / "dictionary.csv"
-            console.print(
-                f"Words:  fill in {words} and run again with --dictionary; nothing is refitted."
-            )
-        console.print("Patients' risks are in predictions.csv and the hidden folder .posterisk.")

@@ -2,7 +2,17 @@
 
 from collections.abc import Callable, Iterable
 
-from posterisk.report.document import Listing, Part, Quotation, ReportTable, Section, references
+from posterisk.core.wording import when
+from posterisk.report.document import (
+    APPENDIX,
+    Chart,
+    Listing,
+    Part,
+    Quotation,
+    ReportTable,
+    Section,
+    references,
+)
 from posterisk.report.lineup import Lineup
 from posterisk.report.methods import statements
 from posterisk.report.sections import (
@@ -34,11 +44,11 @@ from posterisk.report.sections import (
 )
 from posterisk.study.results import Results
 
-_SECTIONS: dict[str, tuple[str, Callable[[Results, Lineup], Iterable[Part]]]] = {
+# By name: the title, and what writes the parts.
+_Sections = dict[str, tuple[str, Callable[[Results, Lineup], Iterable[Part]]]]
+_BODY: _Sections = {
     "replication": ("Published and reproduced", replication.parts),
-    "checks": ("Checks", checks.parts),
-    "cohort": ("The cohort", cohort.parts),
-    "missing-data": ("Missing data", missing_data.parts),
+    "cohort": ("Patients", cohort.parts),
     "two-cohorts": ("The two cohorts", validation.case_mix),
     "performance": ("Performance", performance.parts),
     "added": ("What is added", contrasts.added),
@@ -50,28 +60,61 @@ _SECTIONS: dict[str, tuple[str, Callable[[Results, Lineup], Iterable[Part]]]] = 
     "over-time": ("Over time", over_time.parts),
     "updating": ("The updated model", validation.updated_model),
     "decisions": ("Decisions", decisions.parts),
-    "comparisons": ("Comparisons", comparisons.parts),
     "subgroups": ("Subgroups", groups.subgroups),
     "rebalancing": ("Rebalancing", rebalancing.parts),
+    "explanations": ("Explanations", explanations.parts),
+    "short": ("The short model", short.parts),
+    "stability": ("Stability", stability.parts),
+}
+# A replication keeps these in view, since its paper has them.
+_DETAIL: _Sections = {
+    "comparisons": ("Comparisons", comparisons.parts),
     "uncertainty": ("Uncertainty", uncertainty.parts),
     "referral": ("Patients left uncertain", referral.parts),
-    "explanations": ("Explanations", explanations.parts),
-    "learned": ("What the models learned", learned.parts),
-    "short": ("The short model", short.parts),
-    "the-equation": ("The equation", equations.parts),
-    "stability": ("Stability", stability.parts),
     "fitting": ("Fitting", fitting.parts),
+}
+_CHECKS: _Sections = {"checks": ("Checks", checks.parts)}
+_EQUATION: _Sections = {"the-equation": ("The equation", equations.parts)}
+_REST: _Sections = {
+    "missing-data": ("Missing data", missing_data.parts),
+    "learned": ("What the models learned", learned.parts),
     "repeating": ("Provenance", provenance.parts),
 }
+_IN_THE_PAPERS = (
+    "zones", "variances", "certainty", "confusion", "other-differences", "loss-curves",
+    "convergence", "margins",
+)  # fmt: skip
+_OF_A_SCORE = ("checks", "cohort", "scores", "repeating")  # when there is no risk to judge
+# Held-out sites are judged one by one, and whatever pools them is folded away.
+_POOLED = ("roc", "calibration-plot", "decision-curves", "at-threshold", "incidence")
 
 
 def sections_of(results: Results) -> list[Section]:
-    lineup, sections = Lineup(results), []
-    for name, (title, write) in _SECTIONS.items():
-        if parts := tuple(filter(_has_content, write(results, lineup))):
-            sections.append(Section(name, title, parts))
-    sections.append(_for_a_manuscript(results, lineup, sections))
-    return sections
+    """The body, and then the appendix, which takes the body's folded parts too."""
+    lineup, replicates = Lineup(results), results.command == "replicate"
+    in_view = _BODY | (_DETAIL if replicates else {})
+    if {results.saved_model, "short"} & results.equations.keys():
+        in_view |= _EQUATION
+    body, appendix = [], []
+    for name, (title, write) in (_CHECKS | _BODY | _EQUATION | _DETAIL | _REST).items():
+        if lineup.focus[1].ranks_only and name not in _OF_A_SCORE:
+            continue
+        parts = tuple(filter(_has_content, write(results, lineup)))
+        if shown := [part for part in parts if name in in_view and _in_view(part, results)]:
+            # Its own series leaves Table 1 to the patients.
+            body.append(Section(name, title, tuple(shown), when(name == "replication", "R")))
+        if rest := tuple(part for part in parts if not any(part is each for each in shown)):
+            more = Section(f"{name}-in-detail", f"{title}, in detail", rest, APPENDIX, title)
+            appendix.append(more if shown else Section(name, title, rest, APPENDIX))
+    return [*body, *appendix, _for_a_manuscript(results, lineup, body + appendix)]
+
+
+def _in_view(part: Part, results: Results) -> bool:
+    if not isinstance(part, ReportTable | Chart):
+        return not isinstance(part, Listing)
+    if results.assessed.sites_held_out and part.name in _POOLED:
+        return False
+    return not part.folded or (results.command == "replicate" and part.name in _IN_THE_PAPERS)
 
 
 def _has_content(part: Part) -> bool:
@@ -88,4 +131,4 @@ def _for_a_manuscript(results: Results, lineup: Lineup, earlier: list[Section]) 
         *checklists.tripod(sources),
         checklists.probast(sources),
     )
-    return Section("methods", "Methods and checklists", parts)
+    return Section("methods", "Methods and checklists", parts, APPENDIX)

@@ -1,13 +1,16 @@
 """What a report is made of, before it becomes a page and files."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
-from itertools import count
+from string import ascii_lowercase
 from typing import TYPE_CHECKING, final
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+APPENDIX = "A"
 
 
 @final
@@ -27,6 +30,10 @@ class Cell:
     tone: str | None = None  # "good", "doubt", "bad" or "none"
     links: tuple[str, ...] = ()  # names of parts or sections
 
+    @property
+    def printed(self) -> str:
+        return f"{self.text} ({self.aside})" if self.aside else self.text
+
 
 Row = Mapping[str, Cell | str]
 
@@ -41,7 +48,7 @@ class ReportTable:
     caption: str
     rows: Sequence[Row]
     _: KW_ONLY
-    folded: bool = False
+    folded: bool = False  # away, in the appendix
     grouped: bool = False  # the first column becomes a heading over its run of rows
 
     @cached_property
@@ -52,6 +59,16 @@ class ReportTable:
     def cells(self) -> list[list[Cell]]:
         filled = ([row.get(column, "") for column in self.columns] for row in self.rows)
         return [[Cell(each) if isinstance(each, str) else each for each in row] for row in filled]
+
+    @cached_property
+    def footnotes(self) -> dict[str, str]:
+        """Each distinct note's mark."""
+        notes = dict.fromkeys(cell.note for row in self.cells for cell in row if cell.note)
+        count = len(ascii_lowercase)
+        return {note: ascii_lowercase[n % count] * (1 + n // count) for n, note in enumerate(notes)}
+
+    def is_numeric(self, column: int) -> bool:
+        return any(row[column].numeric for row in self.cells)
 
 
 @final
@@ -94,15 +111,26 @@ class Section:
     name: str
     title: str
     parts: tuple[Part, ...]
+    series: str = ""  # the letter before the numbers of its tables and figures
+    continues: str = ""  # the title of the section whose folded parts it holds
+
+    @property
+    def topic(self) -> str:
+        return self.continues or self.title
+
+    @property
+    def in_appendix(self) -> bool:
+        return self.series == APPENDIX
 
 
 def references(sections: Sequence[Section]) -> dict[str, str]:
     """What a link to each section, table and figure reads."""
     names = {section.name: section.title for section in sections}
-    tables, figures = count(1), count(1)
-    for part in (part for section in sections for part in section.parts):
-        if isinstance(part, ReportTable):
-            names[part.name] = f"Table {next(tables)}"
-        elif isinstance(part, Chart):
-            names[part.name] = f"Figure {next(figures)}"
+    seen: Counter[str] = Counter()
+    for section in sections:
+        for part in section.parts:
+            if isinstance(part, ReportTable | Chart):
+                kind = f"{'Figure' if isinstance(part, Chart) else 'Table'} {section.series}"
+                seen[kind] += 1
+                names[part.name] = f"{kind}{seen[kind]}"
     return names

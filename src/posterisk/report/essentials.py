@@ -1,5 +1,6 @@
 """The four essential measures: discrimination, calibration, net benefit and the risks' spread."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import partial
 from typing import final
@@ -10,11 +11,11 @@ from posterisk.core.wording import counted, when
 from posterisk.evidence.group_names import with_named_groups
 from posterisk.evidence.performance import Performance
 from posterisk.report.charts import calibration, curves
-from posterisk.report.charts.forest import strip
+from posterisk.report.charts.forest import Line, strip
 from posterisk.report.charts.scales import is_rare
 from posterisk.report.document import Chart
 from posterisk.report.lineup import Entry, Lineup
-from posterisk.report.sections.groups import SCALES, group_lines, summary_lines
+from posterisk.report.sections.groups import SCALES, summary_lines
 from posterisk.report.subject import event_rate
 from posterisk.stats.metrics import METRICS
 from posterisk.study.results import Results
@@ -44,7 +45,8 @@ def _headline(chart: Chart, model: Performance, metric: str, name: str) -> Measu
 def essentials(results: Results, lineup: Lineup) -> list[Measure]:
     focus = entry, model = lineup.focus
     if model.sites_held_out:
-        return _by_site(entry, with_named_groups(model, results.words, results.site))
+        failing = {site for answer in results.verdict.values() for site in answer.sites}
+        return _by_site(entry, with_named_groups(model, results.words, results.site), failing)
     alone, rate = {"": [focus]}, event_rate(results)
     root, specificity = is_rare(rate), model["specificity"].estimate
     ranking = Chart(
@@ -53,6 +55,8 @@ def essentials(results: Results, lineup: Lineup) -> list[Measure]:
         "How often a case gets the higher risk of a pair; 0.5 is chance.",
         partial(curves.roc, alone, entry.key, width=_PANEL, named=False),
     )
+    if model.ranks_only:
+        return [_headline(ranking, model, "auc", METRICS["auc"].label)]
     agreement = Chart(
         "essential-calibration",
         "Calibration",
@@ -63,7 +67,7 @@ def essentials(results: Results, lineup: Lineup) -> list[Measure]:
     benefit = Chart(
         "essential-decision-curve",
         "Clinical usefulness",
-        "Useful where above zero and the dashed line of treating all.",
+        "The gain is in net benefit, over zero or the dashed line of treating all.",
         partial(curves.decision_curves, alone, focus, rate, width=_PANEL, named=False),
     )
     spread = Chart(
@@ -76,22 +80,22 @@ def essentials(results: Results, lineup: Lineup) -> list[Measure]:
     return [
         _headline(ranking, model, "auc", METRICS["auc"].label),
         _headline(agreement, model, "calibration_slope", "Slope"),
-        _measure(benefit, "Net benefit", model["net_benefit"], numbers.fixed),
+        _measure(benefit, "Gain per 100", model["net_benefit_gain"], numbers.points),
         _headline(spread, model, "sensitivity", "Sensitivity"),
     ]
 
 
-def _by_site(entry: Entry, model: Performance) -> list[Measure]:
+def _by_site(entry: Entry, model: Performance, failing: Collection[str]) -> list[Measure]:
     """Curves of pooled sites would credit the model with the differences between them."""
 
     def chart(metric: str, title: str, caption: str) -> Chart:
         known = [site for site in model.sites if site[metric].estimate is not None]
-        lines = group_lines(known, [metric], entry)
+        lines = [Line(site.level, [site[metric]], entry.colour) for site in known]
         if metric in model.across_sites and model.headline(metric).estimate is not None:
             lines += summary_lines(model, [metric])[:1]
         if absent := len(model.sites) - len(known):
             caption += f" Not available at {counted(absent, 'site')}."
-        draw = partial(strip, lines, SCALES[metric], "Each site", _PANEL)
+        draw = partial(strip, lines, SCALES[metric], "Each site", _PANEL, failing)
         return Chart(f"essential-{metric.replace('_', '-')}-by-site", title, caption, draw)
 
     ranking = chart("auc", "Discrimination", "A dot for each site, and a diamond for their mean.")
@@ -103,10 +107,10 @@ def _by_site(entry: Entry, model: Performance) -> list[Measure]:
     gains = sorted(
         g for site in model.sites if (g := site["net_benefit_gain"].estimate) is not None
     )
-    span = f"{numbers.two(gains[0])} to {numbers.two(gains[-1])}" if gains else "–"
+    span = f"{numbers.points(gains[0])} to {numbers.points(gains[-1])}" if gains else "–"
     return [
         _headline(ranking, model, "auc", "Mean AUC"),
         _headline(level, model, "oe_ratio", "Mean O:E"),
         _headline(spread, model, "calibration_slope", "Mean slope"),
-        Measure(benefit, "Gain", span, ""),
+        Measure(benefit, "Gain per 100", span, ""),
     ]

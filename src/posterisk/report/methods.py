@@ -75,8 +75,9 @@ def _exclusions(results: Results) -> str:
 def _given(results: Results, lineup: Lineup) -> dict[str, str]:
     threshold = f"Decisions were taken at a risk of {numbers.level(lineup.focus[1].threshold)}."
     if not isinstance(results, ValidationResults):
-        made = f"Predictions made elsewhere ({listed(list(results.models))}) were judged as given."
-        return {"predictions": made, "threshold": threshold}
+        names = listed(lineup[key].label for key in results.models)
+        made = f"Predictions made elsewhere ({names}) were judged as given."
+        return {"predictions": made, "threshold": when(not lineup.focus[1].ranks_only, threshold)}
     return {
         "predictions": f"A saved model ({lineup.focus[0].label}), developed on "
         f"{results.case_mix.development_rows:,} rows, was applied unchanged.",
@@ -223,6 +224,10 @@ def _evaluated(results: Results, lineup: Lineup) -> dict[str, str]:
     }
     if results.outcome.follow_up:
         found["measures"] = timed_measures(results)
+    if model.ranks_only:
+        found["measures"] = (
+            "A score is no risk, so we assessed only its discrimination, by the AUC."
+        )
     if any(not results.models[each.reference].ranks_only for each in results.comparisons):
         paired = if_timed(results, "paired Wald tests", "paired t-tests")
         test = "a random-effects test over sites" if model.sites_held_out else paired
@@ -254,7 +259,7 @@ def _evaluated(results: Results, lineup: Lineup) -> dict[str, str]:
             f"Optimism and instability were estimated by repeating the whole procedure on "
             f"{refits.refits:,} bootstrap samples."
         )
-    if size is not None:
+    if size is not None and not model.ranks_only:
         needs = when(
             results.plan is not None, f"{size.development:,} patients for development and "
         )

@@ -1,14 +1,13 @@
-"""The first screen: the cohort, the model, the essential measures, the verdict and concerns."""
+"""The first screen: the overall answer, what to do, the verdicts and the essential measures."""
 
 from dataclasses import dataclass
-from itertools import accumulate
-from typing import final
+from typing import NamedTuple, final
 
 from posterisk.core import numbers
-from posterisk.core.findings import Finding, Status
 from posterisk.core.wording import counted, listed, when
 from posterisk.evidence.external import CODE
 from posterisk.evidence.verdicts.answer import Answer
+from posterisk.evidence.verdicts.conclusion import FIRST_STEPS, Conclusion
 from posterisk.replications.agreement import ReplicationResults
 from posterisk.report.essentials import Measure, essentials
 from posterisk.report.lineup import Entry, Lineup
@@ -17,21 +16,26 @@ from posterisk.report.subject import by_horizon, event_of, patients_of, threshol
 from posterisk.study.external import ValidationResults
 from posterisk.study.results import Results
 
-_ROOM_FOR_CONCERNS, _LONGEST_CONCERN, _SHORTENED, _PART_LINE = 780, 220, 150, 40  # letters
-# Those that can void a whole study come first, whichever check raised them.
-_GRAVEST = (
-    "implausible-result", "leak", "follow-up-time", "restated-outcome", "development-cohort",
-    "reversed-risks", "id-as-predictor", "survey-design", "sampled-cohort", "body-weight",
-    "prevalence", "model-failed", "batch-shift", "outside-range", "eligibility",
-    "repeated-patients", "very-strong", "few-events", "threshold",
-)  # fmt: skip
-_SECTIONS = {"calibration": "calibration", "referral-value": "referral", "drift": "monitoring"}
+_LONGEST_CAUSE, _SHORTENED = 260, 170  # letters
+_SECTIONS = {
+    "calibration": "calibration",
+    "referral-value": "referral",
+    "drift": "monitoring",
+    "net-benefit": "decisions",
+}
 _KINDS = {
     "study": "Development and internal validation",
     "validate": "External validation",
     "evaluate": "Evaluation of predictions",
     "replicate": "Replication",
 }
+
+
+@final
+class FirstStep(NamedTuple):
+    action: str
+    cause: str
+    repair: str
 
 
 @final
@@ -45,25 +49,24 @@ class Overview:
     role: str  # of the model, and how it was tested
     measures: list[Measure]
     answers: list[tuple[Answer, str]]  # each with the section that holds its evidence
-    concerns: list[str]  # one of each kind, as many as there is room for
+    conclusion: Conclusion
+    steps: list[FirstStep]
     other_concerns: int
     caveat: str
 
 
 def overview_of(results: Results) -> Overview:
     lineup = Lineup(results)
-    answered: set[tuple[str, str | None]] = {("replication", None)}
-    answered |= {(code, results.focus) for code in results.verdict}
-    answered |= {(CODE + name, results.saved_model) for name in results.external}
-    concerns = [
-        finding
-        for finding in results.findings
-        if finding.status is Status.CONCERN and (finding.code, finding.subject) not in answered
-    ]
-    links = _SECTIONS | {"net-benefit": "sites" if results.assessed.sites_held_out else "decisions"}
+    links, conclusion = dict(_SECTIONS), results.conclusion
+    if results.assessed.sites_held_out:
+        links |= dict.fromkeys(("calibration", "net-benefit"), "sites")
     links |= dict.fromkeys((CODE + name for name in results.external), "other-patients")
     links |= {"added-value": "added"} | {f"gain-over-{key}": "scores" for key in results.rivals}
-    leading = _leading(concerns)
+    steps = [
+        FirstStep(step.action, _shortened(first.message), first.repair or "")
+        for step in conclusion.steps[:FIRST_STEPS]
+        for first in step.findings[:1]
+    ]
     return Overview(
         kind=_kind(results),
         title=results.title or _title(results),
@@ -72,9 +75,10 @@ def overview_of(results: Results) -> Overview:
         model=lineup.focus[0],
         role=_role(results),
         measures=essentials(results, lineup),
-        answers=[(each, links.get(code, "comparisons")) for code, each in results.verdict.items()],
-        concerns=leading,
-        other_concerns=len(concerns) - len(leading),
+        answers=[(each, links.get(code, "performance")) for code, each in results.verdict.items()],
+        conclusion=conclusion,
+        steps=steps,
+        other_concerns=sum(len(step.findings) for step in conclusion.steps) - len(steps),
         caveat="Ranges are 95% intervals, which leave out the variance of refitting."
         + when(
             results.plan and results.comparisons, " p is corrected for the number of comparisons."
@@ -101,19 +105,9 @@ def _title(results: Results) -> str:
     )
 
 
-def _leading(concerns: list[Finding]) -> list[str]:
-    by_code: dict[str, Finding] = {}
-    for finding in concerns:
-        by_code.setdefault(finding.code, finding)
-    ordered = [by_code.pop(code) for code in _GRAVEST if code in by_code] + list(by_code.values())
-    messages = [_shortened(each.message) for each in ordered]
-    used = accumulate(len(message) + _PART_LINE for message in messages)
-    return messages[: sum(letters <= _ROOM_FOR_CONCERNS for letters in used)]
-
-
 def _shortened(message: str) -> str:
     """A long message lists columns, so it is cut after a whole one."""
-    if len(message) <= _LONGEST_CONCERN:
+    if len(message) <= _LONGEST_CAUSE:
         return message
     return message[:_SHORTENED].rsplit(", ", 1)[0] + ",\u00a0…"
 

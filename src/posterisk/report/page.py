@@ -2,20 +2,13 @@
 
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
-from string import ascii_lowercase
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from posterisk.report.charts.export import Picture
 from posterisk.report.document import Chart, Listing, Quotation, ReportTable, Section, references
 from posterisk.report.overview import Overview
-
-
-def _footnotes(table: ReportTable) -> dict[str, str]:
-    """Each distinct note's mark."""
-    notes = dict.fromkeys(cell.note for row in table.cells for cell in row if cell.note)
-    letters = len(ascii_lowercase)
-    return {note: ascii_lowercase[n % letters] * (1 + n // letters) for n, note in enumerate(notes)}
+from posterisk.report.terms import Terms
 
 
 def _environment() -> Environment:
@@ -26,10 +19,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {
-        "base64": lambda content: b64encode(content).decode(),
-        "footnotes": _footnotes,
-    }
+    environment.filters["base64"] = lambda content: b64encode(content).decode()
     environment.tests |= {
         "chart": lambda part: isinstance(part, Chart),
         "quotation": lambda part: isinstance(part, Quotation),
@@ -39,11 +29,27 @@ def _environment() -> Environment:
 
 
 def report_page(
-    overview: Overview, sections: Sequence[Section], pictures: Mapping[str, Picture]
+    overview: Overview,
+    sections: Sequence[Section],
+    pictures: Mapping[str, Picture],
+    printed: Mapping[str, bytes],
 ) -> str:
+    """`printed` holds each table's file to download."""
+    terms = Terms()
+    meanings = {
+        "steps": terms.new_in(
+            overview.role, *(text for step in overview.steps for text in (step.cause, step.repair))
+        ),
+        "answers": terms.new_in(*(answer.detail for answer, _ in overview.answers)),
+    }
     template = _environment().get_template("report.html")
     return template.render(
-        overview=overview, sections=sections, pictures=pictures, references=references(sections)
+        overview=overview,
+        meanings=meanings,
+        sections=terms.explaining(sections),
+        pictures=pictures,
+        printed=printed,
+        references=references(sections),
     )
 
 

@@ -7,29 +7,42 @@ from posterisk.report.charts.export import exported
 from posterisk.report.contents import sections_of
 from posterisk.report.document import Chart, Listing, ReportTable
 from posterisk.report.lineup import Lineup
+from posterisk.report.manuscript.outline import manuscript_of
 from posterisk.report.overview import overview_of
 from posterisk.report.page import report_page, summary_fragment
+from posterisk.report.sections.cohort import TABLE_ONE
 from posterisk.report.sections.performance import model_table
-from posterisk.report.spreadsheets import csv_of
+from posterisk.report.spreadsheets import csv_of, printed_csv
+from posterisk.report.word.writer import word_file
 from posterisk.study.results import Results
 
 
 def publish(results: Results) -> dict[str, bytes]:
-    """report.html, figures/ and tables/, by relative path."""
+    """report.html, manuscript.docx, figures/ and tables/, by relative path."""
     overview, sections = overview_of(results), sections_of(results)
     parts = [part for section in sections for part in section.parts]
     charts = [measure.chart for measure in overview.measures]
     charts += [part for part in parts if isinstance(part, Chart)]
+    manuscript, names = manuscript_of(results, sections), {chart.name for chart in charts}
+    charts += [chart for chart in manuscript.charts if chart.name not in names]
     with ThreadPoolExecutor(2) as threads:
         drawn = threads.map(partial(exported, simulated=results.simulated), charts)
         pictures = {chart.name: picture for chart, picture in zip(charts, drawn, strict=True)}
     files: dict[str, bytes] = {}
     for name, picture in pictures.items():
         files |= {f"figures/{name}.svg": picture.svg, f"figures/{name}.png": picture.png}
+    printed = {}
     for part in parts:
         if isinstance(part, ReportTable | Listing):
             files[f"tables/{part.name}.csv"] = csv_of(part, simulated=results.simulated)
-    return {"report.html": report_page(overview, sections, pictures).encode(), **files}
+        if isinstance(part, ReportTable):
+            printed[part.name] = printed_csv(part, simulated=results.simulated)
+    if TABLE_ONE in printed:
+        # It goes into a paper as it is.
+        files[f"tables/{TABLE_ONE}-unrounded.csv"] = files[f"tables/{TABLE_ONE}.csv"]
+        files[f"tables/{TABLE_ONE}.csv"] = printed[TABLE_ONE]
+    files["report.html"] = report_page(overview, sections, pictures, printed).encode()
+    return files | {"manuscript.docx": word_file(manuscript, pictures)}
 
 
 def summary_html(results: Results) -> str:

@@ -1,11 +1,11 @@
-"""Tables and listings as CSV files, with unrounded numbers."""
+"""Tables and listings as CSV files: unrounded for scripts, and as printed for people."""
 
 import io
 from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from posterisk.report.document import Listing, ReportTable
+from posterisk.report.document import Cell, Listing, ReportTable
 from posterisk.tables.writing import write_csv
 
 _ALWAYS = ("", "low", "high")  # even when empty, so that a script finds its columns
@@ -26,7 +26,23 @@ def _unrounded(table: ReportTable) -> Sequence[Mapping[str, object]]:
 
 
 def csv_of(part: ReportTable | Listing, *, simulated: bool) -> bytes:
-    rows = _unrounded(part) if isinstance(part, ReportTable) else part.rows
+    return _file(_unrounded(part) if isinstance(part, ReportTable) else part.rows, simulated)
+
+
+def printed_csv(table: ReportTable, *, simulated: bool) -> bytes:
+    rows = [
+        {name: cell.printed for name, cell in zip(table.columns, row, strict=True)}
+        | ({"Note": _notes(row)} if table.footnotes else {})
+        for row in table.cells
+    ]
+    return _file(rows, simulated)
+
+
+def _notes(row: Sequence[Cell]) -> str:
+    return " ".join(dict.fromkeys(cell.note for cell in row if cell.note))
+
+
+def _file(rows: Sequence[Mapping[str, object]], simulated: bool) -> bytes:
     # As objects, so that a count stays whole in a column with gaps.
     frame = pd.DataFrame(list(rows), dtype=object)
     if simulated:

@@ -1,11 +1,13 @@
 """An output folder: locked before any work, and filled only when everything is ready."""
 
 import json
+import re
 import shutil
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from hashlib import sha256
+from itertools import count
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -20,6 +22,8 @@ from posterisk.core.phrases import phrase
 # Our bookkeeping: which study the folder holds, the files it wrote, and its fits.
 _OWN = ".posterisk"
 DICTIONARY = "dictionary.csv"
+# What its owner is meant to edit, and so must never be replaced once they have.
+_EDITABLE = re.compile(r"dictionary\.csv|manuscript(-\d+)?\.docx")
 # Left by file browsers in any folder that they open.
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 # Fits hold patients' risks, and are for their owner alone.
@@ -82,6 +86,7 @@ class Folder:
         """Replace the files that we wrote before. Others, and this run's inputs, are left alone."""
         spared = {path.resolve() for path in inputs}
         earlier = [n for n in self._contents()[1] if (self.path / n).resolve() not in spared]
+        files = {self._free_name(name, earlier): content for name, content in files.items()}
         filled_in = {n for n in (*files, *earlier) if self._is_filled_in(n, n in earlier)}
         earlier = [name for name in earlier if name not in filled_in]
         files = {name: content for name, content in files.items() if name not in filled_in}
@@ -114,16 +119,30 @@ class Folder:
             if job.name.partition("-")[0] not in self.fingerprint.split("+"):
                 job.unlink(missing_ok=True)
         for name in files:
-            if Path(name).name == DICTIONARY:
+            if _EDITABLE.fullmatch(Path(name).name):
                 write_atomically(self._mark(name), sha256(files[name]).digest())
 
+    @property
+    def manuscript(self) -> Path | None:
+        """The one that the last run wrote."""
+        names = (n for n in self._contents()[1] if n.startswith("manuscript"))
+        return next((self.path / name for name in names), None)
+
+    def _free_name(self, name: str, earlier: Collection[str]) -> str:
+        """A new draft goes beside those that the authors have edited."""
+        stem, is_draft, _ = name.rpartition(".docx")
+        names = (f"{stem}-{number}.docx" if number > 1 else name for number in count(1))
+        return (
+            next(n for n in names if not self._is_filled_in(n, n in earlier)) if is_draft else name
+        )
+
     def _mark(self, name: str) -> Path:
-        """Where the checksum of a dictionary stands, as we wrote it."""
+        """Where the checksum of an editable file stands, as we wrote it."""
         return self.path / _OWN / f"{name.replace('/', '-')}.sha256"
 
     def _is_filled_in(self, name: str, ours: bool) -> bool:
-        """A dictionary becomes the user's own once they edit it, or give it as an input."""
-        if Path(name).name != DICTIONARY or not (self.path / name).is_file():
+        """Such a file becomes the user's own once they edit it, or give it as an input."""
+        if not _EDITABLE.fullmatch(Path(name).name) or not (self.path / name).is_file():
             return False
         written = self._mark(name).read_bytes() if ours and self._mark(name).exists() else None
         return sha256((self.path / name).read_bytes()).digest() != written

@@ -84,10 +84,10 @@ def concluded(
     grade: Grade
     if voiding := [_WHY_SUSPECT[each.action] for each in steps if each.gravity == "voids"]:
         grade, said = "suspect", voiding
-    elif faults := listed(_faults(evidence, steps, external)):
-        grade, said = "faulty", [_sentence(faults)]
-    elif gaps := listed(dict.fromkeys(g for each in tests.values() for g in _gaps(each))):
-        grade, said = "unproven", [_sentence(gaps), when(not is_external, _untested(origin))]
+    elif faults := [_sentence(each) for each in _faults(evidence, steps, external)]:
+        grade, said = "faulty", faults
+    elif gaps := dict.fromkeys(_sentence(gap) for each in tests.values() for gap in _gaps(each)):
+        grade, said = "unproven", [*gaps, when(not is_external, _untested(origin))]
     else:
         threshold = numbers.level(evidence.models[focus].threshold)
         held = f"In {listed(tests)}, its risks showed no clear fault, and it helped at the "

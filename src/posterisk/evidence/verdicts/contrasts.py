@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from posterisk.core import numbers
-from posterisk.core.estimates import Estimate, estimate_of
+from posterisk.core.estimates import Estimate
 from posterisk.core.findings import Finding, Status
 from posterisk.core.phrases import phrase
 from posterisk.core.wording import listed, when
@@ -82,13 +82,8 @@ def _outcome(paired: Comparison, evidence: Evidence) -> tuple[Status, str, Tone]
 
 
 def _gap(metric: str, paired: Comparison, evidence: Evidence) -> str:
-    """With held-out sites it is between the means over them, which the test is of too."""
-    gap = paired.differences[metric]
-    if evidence.assessed.sites_held_out:
-        own, other = (evidence.models[k].headline(metric) for k in (paired.model, paired.reference))
-        gap = estimate_of(lambda: own.value - other.value)
     name = "log loss" if metric == "log_loss" else METRICS[metric].label
-    return f"{name} {_signed(gap, numbers.fixed)}"
+    return f"{name} {_signed(evidence.gap(paired, metric), numbers.fixed)}"
 
 
 def _signed(gap: Estimate, style: numbers.Style) -> str:

@@ -1,6 +1,6 @@
 """Forest plots: a row for each thing, and a panel for each measure of it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from math import log10
 from typing import NamedTuple, final
 
@@ -16,6 +16,7 @@ from posterisk.report.charts.scales import as_percent, log_scale
 MOST_ROWS = 36  # what a page holds
 _GAP, _TALLEST = 0.36, 8.8  # inches
 _ROOMY_STRIP = 14  # rows
+_NAME_HEIGHT = 0.14  # inches, with its dot
 _BOLD = 1.2  # how much wider a heading's letters are
 
 
@@ -123,11 +124,22 @@ def forest(lines: Sequence[Line], scales: Sequence[Scale]) -> Figure:
     return canvas.figure
 
 
-def strip(lines: Sequence[Line], scale: Scale, label: str, width: float) -> Figure:
-    """One small panel with no room for the rows' names."""
+def strip(
+    lines: Sequence[Line], scale: Scale, label: str, width: float, notable: Collection[str] = ()
+) -> Figure:
+    """One small panel. Where there is no room to name every row, the `notable` ones are named."""
     figure, axes = panel(scale.title, label, width=width, aspect=0.8)
     apart = len(lines) / _ROOMY_STRIP  # sets a summary off from a crowd
     y = [row + apart * line.summary for row, line in enumerate(lines)]
     _intervals(axes, scale, lines, 0, y, size=min(1, (_ROOMY_STRIP / max(1, len(lines))) ** 0.6))
-    axes.set_ylim(len(lines) + 2 * apart, -1)
+    rows = len(lines) + 2 * apart + 1
+    axes.set_ylim(rows - 1, -1)
+    needed, last = rows * _NAME_HEIGHT / (0.8 * width), -np.inf  # in rows
+    for at, line in zip(y, lines, strict=True):
+        if (needed <= 1 or line.label in notable) and at - last >= needed:
+            last, name = at, fitted(line.label, width)
+            across = axes.get_yaxis_transform()
+            axes.annotate(
+                name, (0.01, at), (0, 3), across, "offset points", size=SIZE - 1.5, color=MUTED
+            )
     return figure

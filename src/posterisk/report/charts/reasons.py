@@ -12,19 +12,19 @@ from matplotlib.figure import Figure
 from posterisk.core import numbers
 from posterisk.core.wording import counted, when
 from posterisk.evidence.explanations import Explanations, ShapleyImportance
-from posterisk.evidence.tallies import Binned
-from posterisk.report.charts.canvas import FAINT, INK, MUTED, TICKS, WIDTH, Canvas, panel, swatch
+from posterisk.evidence.tallies import Bin, Binned
+from posterisk.report.charts.canvas import FAINT, INK, TICKS, WIDTH, Canvas, panel, swatch
 from posterisk.report.charts.curves import THRESHOLD
 from posterisk.report.charts.dots import centres, dots
-from posterisk.report.charts.lettering import LINE, SIZE, fitted, width_of
-from posterisk.report.charts.scales import as_percent, inches_across
+from posterisk.report.charts.lettering import LINE, fitted, width_of
+from posterisk.report.charts.scales import as_percent
 from posterisk.report.charts.uncertainty import RISK, SD
 
 # Purple to brown, so that no colour here is taken for a model's.
 _LOW_TO_HIGH = ("#542788", "#998ec3", "#d6cfc7", "#f1a340", "#9a4a06")
 _UNORDERED, _MISSING = "#6b7680", "#111111"
 _REASONS = {"#542788": "o", "#e08214": "s", "#1b7837": "^", "#4393c3": "D", "#b2182b": "v"}
-_MOST_STEPS = 10
+_MOST_STEPS, MOST_LANES = 10, 24
 _SHAPLEY = "Change in risk, in percentage points"
 
 
@@ -51,46 +51,37 @@ def _colour(predictor: ShapleyImportance, group: str | None) -> str:
     return _LOW_TO_HIGH[place] if place < len(_LOW_TO_HIGH) else _MISSING
 
 
+def lanes_of(predictor: ShapleyImportance) -> dict[str, list[Bin]]:
+    """By label: a number's one row, or a row for each of a category's levels."""
+    cells = predictor.beeswarm.cells
+    if predictor.ordered:
+        return {predictor.label: list(cells)}
+    levels = {level: [each for each in cells if each.group == level] for level in predictor.groups}
+    return {f"{predictor.label}: {level}": own for level, own in levels.items() if own}
+
+
 def _swarm(
-    predictor: ShapleyImportance, rng: np.random.Generator
+    predictor: ShapleyImportance, cells: Sequence[Bin], rng: np.random.Generator
 ) -> Iterator[tuple[float, float, str]]:
     """Each patient's place about the row, and colour."""
     edges = predictor.beeswarm.x_edges
     bins: dict[int, list[str]] = {}
-    for cell in predictor.beeswarm.cells:
+    for cell in cells:
         bins.setdefault(cell.x, []).extend([_colour(predictor, cell.group)] * cell.rows)
-    half = 0.4 if predictor.ordered else 0.24  # which leaves room for the levels' names
     for place, members in bins.items():
-        reach = min(half, 0.035 * (len(members) - 1) ** 0.6)
-        y = rng.permutation(np.linspace(-reach, reach, len(members))) + (0.4 - half)
+        reach = min(0.4, 0.035 * (len(members) - 1) ** 0.6)
+        y = rng.permutation(np.linspace(-reach, reach, len(members)))
         x = 100 * rng.uniform(edges[place], edges[place + 1], len(members))
         yield from zip(x, y, members, strict=True)
 
 
-def _name_levels(axes: Axes, row: int, predictor: ShapleyImportance) -> None:
-    """Each level is named over the middle of its dots, the commonest first, while there is room."""
-    places: dict[str, list[float]] = {}
-    middles = 100 * centres(predictor.beeswarm.x_edges)
-    for cell in predictor.beeswarm.cells:
-        places.setdefault(cell.group or "", []).extend([middles[cell.x]] * cell.rows)
-    low, high = axes.get_xlim()
-    per_inch = (high - low) / inches_across(axes)
-    taken: list[tuple[float, float]] = []
-    for level, xs in sorted(places.items(), key=lambda item: -len(item[1])):
-        name = fitted(level, 1.3)
-        half = per_inch * (width_of(name) / 2 * (SIZE - 1.5) / SIZE + 0.03)
-        x = min(max(xs[len(xs) // 2], low + half), high - half)
-        if all(abs(x - other) > half + reach for other, reach in taken):
-            taken.append((x, half))
-            axes.text(x, row - 0.27, name, ha="center", va="center", size=SIZE - 1.5, color=MUTED)
-
-
 def beeswarm(predictors: Sequence[ShapleyImportance]) -> Figure:
     rng = np.random.default_rng(0)
+    lanes = [(each, *lane) for each in predictors for lane in lanes_of(each).items()][:MOST_LANES]
     swarm = [
         (x, row + y, colour)
-        for row, predictor in enumerate(predictors)
-        for x, y, colour in _swarm(predictor, rng)
+        for row, (predictor, _, cells) in enumerate(lanes)
+        for x, y, colour in _swarm(predictor, cells, rng)
     ]
     names = ("Lowest fifth", "Low", "Middle", "High", "Highest fifth", "Missing")
     used = {colour for *_, colour in swarm}
@@ -99,14 +90,11 @@ def beeswarm(predictors: Sequence[ShapleyImportance]) -> Figure:
         for name, colour in zip(names, (*_LOW_TO_HIGH, _MISSING), strict=True)
         if colour in used
     ]
-    canvas, axes = _rows([each.label for each in predictors], 0.4, _SHAPLEY, key)
+    canvas, axes = _rows([label for _, label, _ in lanes] or [""], 0.3, _SHAPLEY, key)
     axes.axvline(0, color=FAINT, lw=0.9, zorder=0)
     if swarm:
         xs, ys, shades = zip(*(swarm[index] for index in rng.permutation(len(swarm))), strict=True)
         axes.scatter(xs, ys, s=5, c=shades, lw=0, rasterized=True)
-    for row, predictor in enumerate(predictors):
-        if not predictor.ordered:
-            _name_levels(axes, row, predictor)
     return canvas.figure
 
 

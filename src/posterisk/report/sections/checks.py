@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 
-from posterisk.core.findings import Status
+from posterisk.core.findings import Finding, Status
 from posterisk.report.document import Cell, Part, ReportTable, Row
 from posterisk.report.lineup import Lineup
 from posterisk.study.results import Results
 
 _TABLES = {
-    Status.CONCERN: ("concerns", "Concerns", "Settle or report each before relying on the model."),
     Status.NOT_ASSESSED: (
         "not-assessed",
         "Not assessed",
@@ -23,21 +22,22 @@ _TABLES = {
 
 
 def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
+    to_do: list[Row] = [
+        {"Step": f"{number}. {step.action}", **_row(finding), "Repair": finding.repair or ""}
+        for number, step in enumerate(results.conclusion.steps, start=1)
+        for finding in step.findings
+    ]
+    caption = "Settle or report each before relying on the model. The data come before the model."
+    yield ReportTable("concerns", "What to do, in order", caption, to_do, grouped=True)
     for status, (name, title, caption) in _TABLES.items():
         rows: list[Row] = [
-            {
-                "Check": Cell(finding.code, code=True),
-                "Finding": Cell(
-                    finding.message,
-                    {
-                        "": finding.message,
-                        "repair": finding.repair,
-                        "columns": ", ".join(finding.columns) or None,
-                    },
-                    aside=finding.repair or "",
-                ),
-            }
+            _row(finding) | ({"Repair": finding.repair} if finding.repair else {})
             for finding in results.findings
             if finding.status is status
         ]
-        yield ReportTable(name, title, caption, rows, folded=status is not Status.CONCERN)
+        yield ReportTable(name, title, caption, rows)
+
+
+def _row(finding: Finding) -> dict[str, Cell | str]:
+    values = {"": finding.message, "columns": ", ".join(finding.columns) or None}
+    return {"Check": Cell(finding.code, code=True), "Finding": Cell(finding.message, values)}

@@ -19,14 +19,14 @@ from posterisk.report.sections import ratios
 from posterisk.report.subject import coded_event, competing_of, level_of, predictor_cell
 from posterisk.study.results import Results
 
-_MOST_UNFOLDED = 16
+TABLE_ONE = "characteristics"
 _ENDINGS = {"event_free": "Event-free", "competing": "Competing event", "censored": "Censored"}
 
 
 def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
-    yield _flow(results)
-    yield from _follow_up(results)
     yield _characteristics(results)
+    yield from _follow_up(results)
+    yield _flow(results)
     yield from ratios.parts(results)
     yield _sample_size(results)
     yield _splits(results)
@@ -62,7 +62,7 @@ def _flow(results: Results) -> ReportTable:
     if cohort.sampling and cohort.sampling.weight and cohort.observed_risk:
         risk = numbers.with_limits(cohort.observed_risk, numbers.percent)
         caption += f" Weighted to the population, its risk is {risk}."
-    return ReportTable("flow", "Rows, patients and events", caption, rows)
+    return ReportTable("flow", "Rows, patients and events", caption, rows, folded=True)
 
 
 def _horizon(results: Results) -> str:
@@ -102,26 +102,22 @@ def _follow_up(results: Results) -> Iterator[ReportTable]:
 def _count(count: Frequency) -> Cell:
     if count.rows is None or count.share is None:
         return cells.absent(WHY_HIDDEN)
-    text = f"{count.rows:,} ({numbers.percent(count.share)})"
-    return Cell(text, {"rows": count.rows, "share": count.share}, numeric=True)
+    values = {"rows": count.rows, "share": count.share}
+    return Cell(f"{count.rows:,}", values, aside=numbers.percent(count.share), numeric=True)
 
 
 def _spread(spread: Distribution | None) -> Cell:
     if spread is None:
         return cells.absent("Fewer than five rows have a value.")
-    median, q1, q3, mean, sd = (
-        numbers.significant(value)
-        for value in (spread.median, spread.q1, spread.q3, spread.mean, spread.sd)
-    )
-    text = f"{median} ({q1} to {q3})"
-    return Cell(text, dict(spread), aside=f"mean {mean}, SD {sd}", numeric=True)
+    median, q1, q3 = map(numbers.significant, (spread.median, spread.q1, spread.q3))
+    return Cell(median, dict(spread), aside=f"{q1} to {q3}", numeric=True)
 
 
 def _association(test: Association) -> Cell:
     p = test.p if test.p_monte_carlo is None else test.p_monte_carlo
     if p is None:
         return cells.absent(test.reason)
-    strength = "" if test.cramers_v is None else f"V {numbers.fixed(test.cramers_v)}"
+    strength = "" if test.cramers_v is None else f"V {numbers.two(test.cramers_v)}"
     return Cell(numbers.p_value(p), {"": p}, aside=strength, note=test.reason, numeric=True)
 
 
@@ -160,7 +156,7 @@ def _rows_of(predictor: Characteristic, results: Results) -> Iterator[Row]:
 
 def _characteristics(results: Results) -> ReportTable:
     rows = [row for each in results.cohort.table for row in _rows_of(each, results)]
-    title = "The predictors, by outcome"
+    title = "The patients, by outcome"
     test = (
         "Wilcoxon's rank-sum test or, with Cramér's V, the chi-square test (by Monte Carlo where "
         "that was run)"
@@ -179,7 +175,7 @@ def _characteristics(results: Results) -> ReportTable:
         " Counts are of real rows; all else is weighted to the population, and tests allow for "
         "the design.",
     )
-    return ReportTable("characteristics", title, caption, rows, folded=len(rows) > _MOST_UNFOLDED)
+    return ReportTable(TABLE_ONE, title, caption, rows)
 
 
 def _sample_size(results: Results) -> ReportTable:

@@ -6,13 +6,12 @@ from functools import partial
 from posterisk.core import numbers
 from posterisk.core.counts import WHY_HIDDEN
 from posterisk.core.estimates import Estimate
-from posterisk.core.wording import when
 from posterisk.evidence.comparisons import Comparison, Discordance, Significance, Verdict
 from posterisk.report import cells
 from posterisk.report.charts.forest import Line, Scale, forest
 from posterisk.report.document import Cell, Chart, Listing, Part, ReportTable, Row
 from posterisk.report.lineup import Lineup
-from posterisk.report.subject import if_timed
+from posterisk.report.subject import gaps_note, if_timed
 from posterisk.stats.metrics import METRICS
 from posterisk.study.results import Results
 
@@ -47,9 +46,9 @@ def _p(test: Significance) -> Cell:
     return cells.number(test.adjusted, numbers.p_value, test.reason)
 
 
-def _gaps(comparison: Comparison, *names: str) -> dict[str, Cell]:
+def _gaps(results: Results, comparison: Comparison, *names: str) -> dict[str, Cell]:
     return {
-        METRICS[name].label: cells.metric(name, comparison.differences[name])
+        METRICS[name].label: cells.metric(name, results.gap(comparison, name))
         for name in names
         if name in comparison.differences
     }
@@ -63,20 +62,16 @@ def _mcnemar(test: Discordance) -> Cell:
 
 
 def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
-    sites = when(
-        results.assessed.sites_held_out,
-        " With sites held out, verdicts come from a random-effects test over the sites, while the "
-        "differences pool them.",
-    )
+    sites = gaps_note(results)
     origin = if_timed(results, "", f" from {results.assessed.resamples:,} paired resamples")
-    if lines := list(_against_focus(results, lineup)):
+    if not sites and (lines := list(_against_focus(results, lineup))):
         yield Chart(
             "differences",
             f"Each model against {lineup.focus[0].label}",
             f"Differences on the same patients, with 95% intervals{origin}. An interval that "
             "crosses the line "
             "leaves the order in doubt. These intervals are not corrected for their number, and "
-            "leave out the variance of refitting." + sites,
+            "leave out the variance of refitting.",
             partial(
                 forest,
                 lines,
@@ -102,9 +97,9 @@ def _tables(results: Results, lineup: Lineup, sites: str) -> Iterator[ReportTabl
     verdicts: list[Row] = [
         pair(each)
         | {"Verdict": VERDICTS[each.verdict]}
-        | _gaps(each, "log_loss")
+        | _gaps(results, each, "log_loss")
         | {"p, loss": _p(each.loss_test)}
-        | _gaps(each, "auc")
+        | _gaps(results, each, "auc")
         | {if_timed(results, "p, AUC", "p, DeLong"): _p(each.delong)}
         for each in shown
     ]
@@ -127,7 +122,7 @@ def _tables(results: Results, lineup: Lineup, sites: str) -> Iterator[ReportTabl
         "other did. On cases it compares sensitivity, and on all rows accuracy." + sites,
         [
             pair(each)
-            | _gaps(each, "c_index", "brier", "f1", "mcc")
+            | _gaps(results, each, "c_index", "brier", "f1", "mcc")
             | {"McNemar, cases": _mcnemar(each.mcnemar_cases)}
             | {"McNemar, all": _mcnemar(each.mcnemar_all)}
             for each in shown

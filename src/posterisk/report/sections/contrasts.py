@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from posterisk.core import numbers
-from posterisk.core.wording import listed, when
+from posterisk.core.wording import listed
 from posterisk.evidence.contrasts import Contrast
 from posterisk.evidence.scores import RANKING
 from posterisk.report import cells
@@ -12,7 +12,14 @@ from posterisk.report.charts import curves
 from posterisk.report.document import Chart, Part, ReportTable, Row
 from posterisk.report.lineup import Lineup
 from posterisk.report.sections.comparisons import VERDICTS
-from posterisk.report.subject import event_rate, label_of, level_of, pooling_note, weights_note
+from posterisk.report.subject import (
+    event_rate,
+    gaps_note,
+    label_of,
+    level_of,
+    pooling_note,
+    weights_note,
+)
 from posterisk.stats.metrics import METRICS
 from posterisk.study.results import Results
 
@@ -91,13 +98,12 @@ def _differences(
             {
                 "Against": lineup[each.rival].cell,
                 "Its AUC": cells.metric("auc", results.models[each.rival].headline("auc")),
-                **{METRICS[n].label: cells.metric(n, paired.differences[n]) for n in gaps},
+                **{METRICS[n].label: cells.metric(n, results.gap(paired, n)) for n in gaps},
                 "p": cells.number(test.adjusted, numbers.p_value, test.reason),
                 "Verdict": VERDICTS[paired.verdict],
             }
         )
-    sites = " With sites held out, verdicts are tests over the sites, while differences pool them."
-    return ReportTable(name, title, caption + when(results.assessed.sites_held_out, sites), rows)
+    return ReportTable(name, title, caption + gaps_note(results), rows)
 
 
 def _decisions(

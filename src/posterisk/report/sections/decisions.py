@@ -12,15 +12,16 @@ from posterisk.report.sections.performance import by_variant
 from posterisk.report.subject import event_rate, pooling_note, threshold_note, unit_of, weights_note
 from posterisk.study.results import Results
 
+_MOST_IN_VIEW = 4
+
 
 def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
     (focus, model), rate = lineup.focus, event_rate(results)
     yield Chart(
         "decision-curves",
         "Decision curves",
-        f"Net benefit is the share of {unit_of(results)}s rightly treated, less the share "
-        "needlessly treated weighted by the threshold's odds. Find the thresholds at which you "
-        "would act: there, a model is useful if it is above both treating all and treating none. "
+        "A model is useful at the thresholds where its net benefit is above that of both treating "
+        "all and treating none. "
         f"The band (95%) and the dotted threshold belong to the bold curve ({focus.label})."
         + pooling_note(results),
         partial(curves.decision_curves, by_variant(lineup.main), lineup.focus, rate),
@@ -68,14 +69,15 @@ def _tables(results: Results, lineup: Lineup) -> Iterator[ReportTable]:
             }
             for entry, model in lineup
         ],
-        folded=len(results.models) > 12,
+        folded=len(results.models) > _MOST_IN_VIEW,
     )
     yield ReportTable(
         "net-benefit",
         "Net benefit at the threshold",
         f"Multiply by 100 to read it as true cases found per 100 {unit}s, net of false alarms. "
-        "Treating none has a net benefit of 0. Compare only models with the same threshold."
-        + notes,
+        "Treating none has a net benefit of 0. The gain is over the better of that and treating "
+        "all, which varies between samples too, so the two intervals differ even where the "
+        "estimates agree. Compare only models with the same threshold." + notes,
         [
             {
                 "Model": entry.cell,

@@ -46,7 +46,7 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
         name, folded = key.replace("/", "-").replace("@", "-"), key not in (saved, "short")
         yield replace(_terms(name, equation, entry, results), folded=folded)
         if baseline := equation.formula.baseline:
-            yield _baseline(name, baseline, entry, results)
+            yield replace(_baseline(name, baseline, entry, results), folded=folded)
         yield from nomograms(name, equation, entry, results, folded=folded)
 
 
@@ -71,7 +71,9 @@ def _gaps(results: Results, lineup: Lineup) -> ReportTable:
         f"development rows{if_timed(results, ' and every horizon')}. The performance in this "
         "report is that of the models."
     )
-    return ReportTable("equations", "How near each equation comes to its model", caption, rows)
+    return ReportTable(
+        "equations", "How near each equation comes to its model", caption, rows, folded=True
+    )
 
 
 def _terms(name: str, equation: Equation, entry: Entry, results: Results) -> ReportTable:
@@ -156,6 +158,4 @@ def _baseline(name: str, baseline: Baseline, entry: Entry, results: Results) -> 
         f"H is the cumulative{kind} hazard, and the risk is that of the event, where LP is 0. "
         "H starts at 0, and is a straight line between these times."
     )
-    return ReportTable(
-        f"baseline-{name}", f"The baseline: {entry.label}", caption, rows, folded=True
-    )
+    return ReportTable(f"baseline-{name}", f"The baseline: {entry.label}", caption, rows)

@@ -39,18 +39,18 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
     yield Chart(
         "importance-plot",
         "Which predictors matter most",
-        "How far each moves a patient's risk on average, up or down, with a 95% posterior "
-        "interval." + some,
+        "How far each moves a patient's risk on average, up or down, with 95% credible limits."
+        + some,
         partial(forest, lines, [Scale("Mean absolute change in risk", 0, percent=True)]),
     )
+    lanes = sum(len(reasons.lanes_of(each)) for each in leading)
     hidden = any(each.beeswarm.hidden_cells for each in leading)
     yield Chart(
         "beeswarm",
         "Which way each predictor pushes",
-        "Each dot is a patient, scattered within a bin and coloured by their value of a "
-        "number; a category's levels are named where there is room. Right of the line, the "
-        "predictor raised their risk."
-        + some
+        "Each dot is a patient, scattered within a bin. Right of the line, the predictor raised "
+        "their risk."
+        + when(some or lanes > reasons.MOST_LANES, " Only the leading rows are drawn.")
         + when(hidden, " Bins of under five patients are hidden."),
         partial(reasons.beeswarm, leading),
     )
@@ -70,6 +70,7 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
         "percentage points; thin lines are its 95% interval, and the dotted line is the "
         "threshold. Scoring can explain real patients in the same way.",
         partial(reasons.waterfall, found, entry.colour),
+        folded=True,
     )
     yield from _numbers(found)
 

@@ -78,9 +78,8 @@ def model_table(results: Results, lineup: Lineup) -> ReportTable:
             f"the Brier score, since the log loss and slope of {listed(clipped)} rest on clipping"
         )
     caption = (
-        f"Best first by {order}. Log loss and the Brier score reward both ranking and right risks; "
-        "lower is better. The O:E ratio (observed over expected events) and the slope are "
-        "ideally 1. Whether a gap in rank is real is tested under Comparisons."
+        f"Best first by {order}, with 95% intervals. Whether a gap is real is tested under "
+        "Comparisons."
     )
     if results.assessed.sites_held_out:
         caption += " Each figure is a random-effects mean over the held-out sites."
@@ -114,9 +113,8 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
         yield Chart(
             "roc",
             "ROC curves",
-            "Each point is one threshold. A curve nearer the top left corner separates cases "
-            "from non-cases better; the diagonal is chance. It says nothing of whether the risks "
-            "are right." + pooling_note(results),
+            "A curve nearer the top left corner separates cases from non-cases better, and the "
+            "diagonal is chance." + pooling_note(results),
             partial(curves.roc, by_variant(lineup.main), results.focus),
         )
     yield from paged(
@@ -130,6 +128,7 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
         calibration.distributions,
         lineup.main,
         columns=lineup.columns,
+        folded=True,
     )
     yield from _in_detail(results, lineup)
     yield from _listings(lineup)

@@ -30,8 +30,7 @@ def _summary(outline: Outline) -> Cell:
     values = dict(zip(("q1", "median", "q3"), outline.quartiles, strict=True))
     values |= {"mean": outline.mean, "sd": outline.sd}
     shown = {name: numbers.significant(value) for name, value in values.items()}
-    text, aside = "{median} ({q1} to {q3})", "mean {mean}, SD {sd}"
-    return Cell(text.format_map(shown), values, aside=aside.format_map(shown), numeric=True)
+    return Cell(shown["median"], values, aside=f"{shown['q1']} to {shown['q3']}", numeric=True)
 
 
 def _share(share: float | None) -> Cell:

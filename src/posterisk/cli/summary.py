@@ -1,0 +1,92 @@
+"""What a finished run prints: its figures, its verdict, the few things to do, and its files."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from rich.console import Console
+
+from posterisk.cli.options import in_flags
+from posterisk.core.numbers import with_limits
+from posterisk.core.wording import listed, when
+from posterisk.evidence.verdicts.conclusion import FIRST_STEPS
+from posterisk.evidence.verdicts.steps import Step
+from posterisk.replications.agreement import ReplicationResults
+from posterisk.report.sampled_methods import population_risk
+from posterisk.report.subject import by_horizon
+from posterisk.stats.metrics import METRICS
+from posterisk.study.external import ValidationResults
+from posterisk.study.folder import Folder
+from posterisk.study.results import Results
+
+_HEADLINE = {
+    "auc": "AUC",
+    "oe_ratio": "Observed/expected",
+    "calibration_slope": "Calibration slope",
+}
+# Findings that answer something that the user asked for, and so are shown even when all is well.
+_ASKED = ("stratum", "eligibility", "split-in-time", "sampling", "drift", "supported-update")
+_TONES = {"good": "bold green", "bad": "bold red"}
+
+
+def show_summary(console: Console, results: Results, out: Path) -> None:
+    cohort, outcome, conclusion = results.cohort, results.outcome, results.conclusion
+    console.print(
+        f"\n{cohort.rows:,} {'simulated ' * results.simulated}rows, {cohort.events:,} events "
+        f"({outcome.name} = {outcome.event}){by_horizon(results)}{population_risk(results)}."
+    )
+    for line in (*_figures(results), *_answers(results), ""):
+        console.print(line)
+    console.print(conclusion.answer, style=_TONES.get(conclusion.tone, "bold yellow"))
+    console.print(f"{conclusion.detail}\n")
+    for line in (*_to_do(conclusion.steps), *_files(results, out)):
+        console.print(line)
+
+
+def _figures(results: Results) -> Iterator[str]:
+    """A study's main model stands for it, while every column that was evaluated is shown."""
+    keys = [key for key in results.models if key == results.focus or results.plan is None]
+    shown = {key: results.models[key] for key in keys}
+    shown |= {f"{x.focus} in {name}": x.models[x.focus] for name, x in results.external.items()}
+    rows = [["Mean over sites" if results.assessed.sites_held_out else "", *_HEADLINE.values()]]
+    rows += [
+        [key, *(with_limits(model.headline(name), METRICS[name].style) for name in _HEADLINE)]
+        for key, model in shown.items()
+    ]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        yield "  ".join(map(str.ljust, row, widths)).rstrip()
+    yield from (f"{key.ljust(widths[0])}  failed" for key in results.failed)
+
+
+def _answers(results: Results) -> Iterator[str]:
+    if isinstance(results, ReplicationResults):
+        yield f"{results.replication.summary} {results.replication.statement}"
+    planned = {"added-value", *(f"gain-over-{key}" for key in results.rivals)}
+    for each in results.findings:
+        if each.code in planned or (each.code in _ASKED and each.status != "concern"):
+            yield in_flags(each.message)
+
+
+def _to_do(steps: tuple[Step, ...]) -> Iterator[str]:
+    for number, step in enumerate(steps[:FIRST_STEPS], start=1):
+        yield f"{number}. {step.action}."
+        for each in step.findings:
+            yield f"   [{each.code}] {in_flags(each.message)} {in_flags(each.repair or '')}"
+    codes = dict.fromkeys(each.code for step in steps[FIRST_STEPS:] for each in step.findings)
+    if steps:
+        yield when(codes, f"The report's Checks also have {listed(codes, most=20)}.\n")
+
+
+def _files(results: Results, out: Path) -> Iterator[str]:
+    yield f"Report: {out / 'report.html'}"
+    if paper := Folder(out.expanduser(), "").manuscript:
+        yield f"Paper:  {paper}" + when(paper.stem != "manuscript", " (your edited draft was kept)")
+    if results.command != "validate" and results.saved_model:
+        yield f"Model:  {out / 'model.posterisk'} ({results.saved_model})"
+    if isinstance(results, ValidationResults) and results.update:
+        yield f"Model:  {out / 'updated.posterisk'} ({results.update.key})"
+    if results.command == "study" and results.plan:
+        if not (results.plan.dictionary or results.plan.columns):
+            words = out / "dictionary.csv"
+            yield f"Words:  fill in {words} and run again with --dictionary; nothing is refitted."
+        yield "Patients' risks are in predictions.csv and the hidden folder .posterisk."

@@ -1,0 +1,1 @@
+"""The results as a paper in Word: a second rendering, beside the page."""

@@ -1,0 +1,160 @@
+"""The title page, the structured abstract and the introduction."""
+
+from collections.abc import Iterator
+
+from posterisk.core.wording import counted, listed, when
+from posterisk.replications.agreement import ReplicationResults
+from posterisk.report.manuscript import estimates, verdicts
+from posterisk.report.manuscript.blocks import (
+    Block,
+    Heading,
+    Lead,
+    Paragraph,
+    Piece,
+    Prompt,
+    Reported,
+    paragraph,
+)
+from posterisk.report.manuscript.draft import Draft
+from posterisk.report.manuscript.limitations import gravest
+from posterisk.study.external import ValidationResults
+
+_HOW_TO_FINISH = (
+    "This draft was written from the analysis. Check every sentence, replace each highlighted "
+    "prompt, and delete this note."
+)
+_UNLABELLED = (
+    " Some columns go by their names in the file. To change that, label them in the dictionary and "
+    "run the same command again, before you edit this."
+)
+
+
+def title_page(draft: Draft) -> Iterator[Block]:
+    results = draft.results
+    yield Paragraph((*title_of(draft), Reported("1")), "Title")
+    yield paragraph(Prompt("Give the authors, their affiliations and an address to write to."))
+    if isinstance(results, ReplicationResults):
+        agreement = results.replication
+        source = f"This study replicates: {agreement.source.rstrip('.')}."
+        yield paragraph(Lead(agreement.statement), source, agreement.summary)
+    elif results.simulated:
+        yield paragraph(Lead("The data are simulated. No figure here is of real patients."))
+    words = (results.words.get(each.name) for each in results.cohort.table)
+    unlabelled = not all(each and each.label for each in words)
+    yield paragraph(Prompt(_HOW_TO_FINISH + when(unlabelled, _UNLABELLED)))
+
+
+def title_of(draft: Draft) -> tuple[Piece, ...]:
+    results = draft.results
+    if results.title:
+        return (results.title,)
+    kind = "Evaluation"
+    if results.plan:
+        kind = f"Development and {listed(_validations(draft))} validation"
+    elif isinstance(results, ValidationResults) and results.is_external:
+        kind = "External validation"
+    return f"{kind} of a prediction model for {draft.target} in ", _population(draft, "1")
+
+
+def _population(draft: Draft, item: str) -> Piece:
+    return (draft.results.population or "").rstrip(".") or Prompt("name the population", item)
+
+
+def _validations(draft: Draft) -> list[str]:
+    results = draft.results
+    others = {"temporal" if there.is_later else "external" for there in results.external.values()}
+    own = "internal-external" if results.assessed.sites_held_out else "internal"
+    return [own, *sorted(others, reverse=True)]
+
+
+def _aim(draft: Draft, item: str) -> tuple[Piece, ...]:
+    """To follow "to"."""
+    results = draft.results
+    aim = "develop and validate a model that predicts"
+    if results.plan is None:
+        given = isinstance(results, ValidationResults)
+        aim = "evaluate an existing model that predicts" if given else "evaluate predictions of"
+    further = [
+        f"test whether {draft.labels(each.columns)} would improve it"
+        if each.topic == "added"
+        else f"compare it with {draft.name(each.rival)}"
+        for each in results.contrasts
+        if each.model == results.focus
+    ]
+    rest = when(further, f", and to {listed(further)}")
+    return f"{aim} {draft.target} in ", _population(draft, item), f"{rest}."
+
+
+def abstract(draft: Draft) -> Iterator[Block]:
+    home, *others = settings = draft.settings
+    yield Heading("Abstract", 1)
+    yield paragraph(Lead("Background."), Prompt("Give the clinical context and the need.", "2"))
+    yield paragraph(Lead("Objective."), ("To ", *_aim(draft, "2")))
+    yield paragraph(
+        Lead("Methods."),
+        Prompt("Give the design, setting, dates and eligibility.", "2"),
+        _methods(draft),
+    )
+    yield paragraph(
+        Lead("Results."),
+        estimates.outcomes(home, draft),
+        estimates.performance(home, draft),
+        estimates.benefit(home),
+        *verdicts.rivals(draft, figures=True),
+        *(
+            sentence
+            for there in others
+            for sentence in (estimates.outcomes(there, draft), estimates.performance(there, draft))
+        ),
+    )
+    yield paragraph(
+        Lead("Conclusions."),
+        *(verdicts.conclusion(each, draft) for each in settings),
+        *gravest(draft),
+        Prompt("Say what this means for practice or research.", "2"),
+    )
+    registration = draft.answers.get("18d") or Prompt("Give it, or say that there was none.", "2")
+    yield paragraph(Lead("Registration."), registration, Reported("2"))
+
+
+def _methods(draft: Draft) -> str:
+    results, plan = draft.results, draft.results.plan
+    name = draft.name(results.focus)
+    measures = "discrimination (area under the receiver operating characteristic curve, AUC)"
+    if not results.models[results.focus].ranks_only:
+        measures += (
+            ", calibration (ratio of observed to expected events, O:E, and slope) and net benefit"
+        )
+    frame = results.outcome.follow_up
+    allowed = [
+        when(frame, "censoring"),
+        when(frame and frame.competing, "competing events"),
+        when(results.cohort.sampling, "the sampling design"),
+    ]
+    measures += when(any(allowed), f", allowing for {listed(filter(None, allowed))}")
+    if plan is None:
+        made = "We applied" if isinstance(results, ValidationResults) else "We took the output of"
+        return f"{made} {name} unchanged, and measured {measures}."
+    design = {
+        "cv": f"by {plan.folds}-fold cross-validation",
+        "holdout": f"in {counted(results.assessed.patients, 'held-out patient')}",
+        "sites": f"by holding out each of {counted(len(results.splits), 'site')} in turn",
+    }[plan.design]
+    elsewhere = listed(each.where for each in draft.settings[1:])
+    return (
+        f"From {counted(results.cohort.predictors, 'candidate predictor')}, we fitted "
+        + draft.name(results.focus).replace("the ", _article(name), 1)
+        + when(plan.models[1:], f" and {counted(len(plan.models) - 1, 'other model')}")
+        + f". We measured {measures}, {design}{when(elsewhere, f' and {elsewhere}')}."
+    )
+
+
+def _article(name: str) -> str:
+    return "an " if name.startswith("the MC-") else "the " if "best single" in name else "a "
+
+
+def introduction(draft: Draft) -> Iterator[Block]:
+    yield Heading("Introduction", 1, new_page=True)
+    yield paragraph(draft.ask("3a"))
+    yield paragraph(draft.ask("3b"), draft.ask("3c"))
+    yield paragraph(("We aimed to ", *_aim(draft, "4")), draft.ask("4"))

@@ -1,0 +1,165 @@
+"""What every part of the manuscript draws on: its cohorts, names, statements and prompts."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, final
+
+from posterisk.cohort.cohort import Excluded
+from posterisk.core.wording import listed, when
+from posterisk.evidence.assess import Evidence
+from posterisk.evidence.description import CohortSummary
+from posterisk.evidence.performance import Performance
+from posterisk.report.lineup import Lineup
+from posterisk.report.manuscript.blocks import Prompt, Reported, Sentence
+from posterisk.report.manuscript.references import cited
+from posterisk.report.methods import statements
+from posterisk.report.subject import by_horizon, event_of, label_of
+from posterisk.study.results import Results
+
+# What the authors are asked to write, by TRIPOD+AI item. The run answers the other items in full.
+PROMPTS = {
+    "3a": "Give the clinical context, say whether the model is diagnostic or prognostic and why it "
+    "is needed, and cite the models that exist.",
+    "3b": "Say for whom the model is meant, who would use it, and where in the care pathway.",
+    "3c": "Describe any known health inequalities between groups of these patients.",
+    "5a": "Name the source and design of each cohort, why it was chosen, and whom it represents.",
+    "5b": "Give the dates of recruitment and of the end of follow-up.",
+    "6a": "Describe the setting, with the number and places of the centres.",
+    "6b": "Give the eligibility criteria in full.",
+    "6c": "Describe any treatments received, and how the analysis dealt with them.",
+    "7": "Describe any earlier cleaning of the data, and say whether it was alike for all groups.",
+    "8a": "Define the outcome, and say why it was chosen, when and how it was assessed, and "
+    "whether alike in all groups.",
+    "8b": "If it takes judgement, say who assessed it.",
+    "8c": "Say whether they were blind to the predictors.",
+    "9a": "Say how the candidates were chosen.",
+    "9b": "Define each predictor, and say when and how it was measured, with any blinding.",
+    "9c": "If one takes judgement, say who assessed it.",
+    "10": "Say how the number of patients came about.",
+    "12c": "Say why these kinds of model were chosen.",
+    "12g": "Describe the model behind each set of predictions, the data that it learned from, and "
+    "how the predictions were calculated.",
+    "14": "Say what was done about fairness between groups, and why.",
+    "15": "Give the clinical reason for the threshold.",
+    "16": "Say how the cohorts differ in setting, eligibility, outcome and predictors.",
+    "17": "Name the ethics committee that approved the study, and describe consent or its waiver.",
+    "18a": "Name the funders, and their part in the study.",
+    "18b": "Declare any conflicts of interest.",
+    "18c": "Say where the protocol is, or that there was none.",
+    "18d": "Give the study's registration, or say that it had none.",
+    "18e": "Say whether and how the data are available.",
+    "18f": "Say where the analysis plan and code are available.",
+    "19": "Say how patients and the public took part, or that they did not.",
+    "20b": "Add a table of the patients' characteristics. This analysis was given only their "
+    "predictions and outcomes.",
+    "20c": "Compare these patients with those in whom the model was developed.",
+    "22": "Say where readers can get the model, and on what terms.",
+    "25": "Interpret these findings in the light of the objectives and of earlier studies, "
+    "fairness included.",
+    "26": "Add the limitations of the design and the data that no check can see, and their likely "
+    "effect.",
+    "27a": "Say how inputs of poor quality should be handled in use.",
+    "27b": "Say what users must do, and what expertise they need.",
+    "27c": "Say what research should follow.",
+}
+
+
+class Setting(NamedTuple):
+    """A cohort, and the evidence on the model that was judged in it."""
+
+    title: str  # of its column or panel
+    name: str  # such as "the development cohort"
+    where: str  # such as "in cross-validation"
+    evidence: Evidence
+    cohort: CohortSummary
+    excluded: Excluded
+
+    @property
+    def model(self) -> Performance:
+        return self.evidence.models[self.evidence.focus]
+
+
+@final
+@dataclass(frozen=True)
+class Draft:
+    results: Results
+
+    @cached_property
+    def lineup(self) -> Lineup:
+        return Lineup(self.results)
+
+    @cached_property
+    def statements(self) -> dict[str, str]:
+        return statements(self.results, self.lineup)
+
+    def said(self, *topics: str) -> list[Sentence]:
+        """The methods' statements on these topics, with their citations."""
+        return [cited(each, self.statements[each]) for each in topics if each in self.statements]
+
+    @cached_property
+    def answers(self) -> dict[str, str]:
+        """The authors' own, by item."""
+        given = self.results.plan.authors if self.results.plan else {}
+        return {item.strip().lower(): text.strip() for item, text in given.items()}
+
+    def ask(self, item: str, *, unless: object = False) -> Prompt | Reported:
+        """The authors' answer to an item, or a prompt for it if the run has not answered it."""
+        answer = self.answers.get(item, "")
+        if answer or unless or item not in PROMPTS:
+            return Reported(item, answer)
+        return Prompt(PROMPTS[item], item)
+
+    @cached_property
+    def settings(self) -> list[Setting]:
+        """The study's own cohort, and then any others."""
+        results, title, where = self.results, "Development", "in cross-validation"
+        if results.plan is None:
+            title, where = "Validation", "in this cohort"
+        elif results.plan.design == "holdout":
+            where = "in the held-out patients"
+        elif results.plan.design == "sites":
+            where = "across the held-out sites"
+        own = "the development cohort" if results.external else "the cohort"
+        found = [Setting(title, own, where, results, results.cohort, results.excluded)]
+        for name, there in results.external.items():
+            title, called = f"External ({name})", f"the external cohort ({name})"
+            if date := there.excluded.split_at:
+                title, called = f"From {date}", f"the later cohort (from {date})"
+            found.append(
+                Setting(title, called, f"in {called}", there, there.cohort, there.excluded)
+            )
+        return found
+
+    @property
+    def event(self) -> str:
+        """To follow "the risk of" or "had"."""
+        outcome = self.results.outcome
+        plain = outcome.is_yes and not outcome.event_label and not outcome.follow_up
+        return (outcome.label or outcome.name) if plain else event_of(self.results)
+
+    @property
+    def target(self) -> str:
+        return self.event + by_horizon(self.results)
+
+    @property
+    def unit(self) -> str:
+        """What is counted, which is not patients when they have several rows."""
+        return (
+            "patient"
+            if all(s.cohort.rows == s.cohort.patients for s in self.settings)
+            else "record"
+        )
+
+    def name(self, key: str) -> str:
+        """A model, as it is called within a sentence."""
+        entry = self.lineup[key]
+        if self.results.command == "evaluate" or key.startswith("given@"):
+            return f"“{entry.label}”"
+        model, *variants = entry.label.split(", ", 1)
+        if not model.startswith(("Bayesian", "Cox", "MC-")):
+            model = model[0].lower() + model[1:]
+        model += when(model.endswith(("regression", "boosting")), " model")
+        return f"the {model}" + "".join(f" ({each})" for each in variants)
+
+    def labels(self, columns: tuple[str, ...] | list[str], most: int = 8) -> str:
+        return listed((label_of(self.results, each) for each in columns), most)

@@ -1,0 +1,102 @@
+"""Figures as a journal prints them, and the sentences that the abstract and results share."""
+
+from collections.abc import Mapping
+
+from posterisk.core import numbers
+from posterisk.core.estimates import Estimate
+from posterisk.core.numbers import Style
+from posterisk.core.wording import counted, duration, listed, when
+from posterisk.evidence.description import CohortSummary
+from posterisk.evidence.performance import Performance
+from posterisk.report.manuscript.blocks import capitalised
+from posterisk.report.manuscript.draft import Draft, Setting
+from posterisk.report.subject import by_horizon
+from posterisk.stats.metrics import METRICS
+
+
+def style_of(metric: str) -> Style:
+    """No journal prints a fourth decimal."""
+    style = METRICS[metric].style
+    return numbers.fixed if style is numbers.four else style
+
+
+def with_ci(value: Estimate, style: Style) -> str:
+    """For a paragraph's first interval. Those after it go unnamed."""
+    return numbers.with_limits(value, style).replace("(", "(95% CI ")
+
+
+def headline(model: Performance, metric: str) -> str:
+    return numbers.with_limits(model.headline(metric), style_of(metric))
+
+
+def size_of(cohort: CohortSummary, draft: Draft) -> str:
+    patients = counted(cohort.patients, when(draft.results.simulated, "simulated ") + "patient")
+    return patients if cohort.rows == cohort.patients else f"{cohort.rows:,} records of {patients}"
+
+
+def outcomes(setting: Setting, draft: Draft) -> str:
+    """Who was in a cohort, and how many had the event."""
+    cohort, frame = setting.cohort, draft.results.outcome.follow_up
+    said = f"{capitalised(setting.name)} held {size_of(cohort, draft)}; {cohort.events:,}"
+    risk, design = cohort.observed_risk, cohort.sampling
+    weighted = when(design and design.weight, "weighted ")
+    if frame and risk:
+        by = duration(frame.horizons[0], frame.unit)
+        observed = with_ci(risk, numbers.percent)
+        return f"{said} had {draft.event} by {by}, for a {weighted}risk of {observed}."
+    said += f" ({numbers.percent(cohort.events / cohort.rows)}) had {draft.event}."
+    if design and design.prevalence:
+        return f"{said} The population's rate was taken to be {numbers.level(design.prevalence)}."
+    if weighted and risk:
+        return f"{said} Weighted to the population, that is {with_ci(risk, numbers.percent)}."
+    return said
+
+
+def performance(setting: Setting, draft: Draft) -> str:
+    """Discrimination and calibration."""
+    model, name = setting.model, draft.name(setting.evidence.focus)
+    mean = when(model.sites_held_out, "mean ")
+    auc = with_ci(model.headline("auc"), style_of("auc"))
+    said = f"{capitalised(setting.where)}, the {mean}AUC of {name}{by_horizon(draft.results)} "
+    said += f"was {auc}."
+    if model.ranks_only:
+        return said
+    ratio, slope = headline(model, "oe_ratio"), headline(model, "calibration_slope")
+    return (
+        f"{said} The {mean}O:E ratio was {ratio}"
+        + when(not model.rests_on_clipping, f", and the {mean}calibration slope was {slope}")
+        + "."
+    )
+
+
+def benefit(setting: Setting) -> str:
+    """Net benefit at the threshold; nothing where it is hidden."""
+    model = setting.model
+    at = f"At a threshold of {numbers.level(model.threshold)}, net benefit was"
+    if model.sites_held_out and not model.ranks_only:
+        # Pooled, a model would gain merely by telling high-risk sites from low-risk ones.
+        gains = [site["net_benefit_gain"] for site in model.sites]
+        sides = [gain.side_of(0) for gain in gains]
+        unknown = sum(gain.estimate is None for gain in gains)
+        return (
+            f"{at} clearly higher than that of treating all or none at {sides.count(1) or 'none'} "
+            f"of {counted(len(sides), 'site')}, and clearly lower at {sides.count(-1) or 'none'}"
+            + when(unknown, f"; it is not reported at {unknown}")
+            + "."
+        )
+    own, gain = model["net_benefit"], model["net_benefit_gain"]
+    if own.estimate is None:
+        return ""
+    return (
+        f"{at} {numbers.fixed(own.value)}, a gain of {numbers.with_limits(gain, numbers.fixed)} "
+        "over the better of treating all and treating none."
+    )
+
+
+def measures(model: Performance, names: Mapping[str, str]) -> str:
+    """Those of these that are known, as in "sensitivity 80.1% (75.0% to 84.4%)"."""
+    return listed(
+        f"{label} {headline(model, name)}"
+        for name, label in names.items()
+        if name in model.metrics and model[name].estimate is not None
+    )

@@ -1,0 +1,125 @@
+"""The methods, under TRIPOD+AI's headings. Their sentences are the report's own."""
+
+from collections.abc import Iterator
+
+from posterisk.core.wording import when
+from posterisk.report.manuscript.blocks import Block, Cite, Heading, Lead, Sentence, paragraph
+from posterisk.report.manuscript.draft import Draft
+
+_MOST_NAMED = 30
+_TERMS = (
+    "The AUC is the area under the receiver operating characteristic curve. The O:E ratio divides "
+    "observed by expected events; it and the calibration slope are ideally 1."
+)
+_BENEFIT = (
+    "Net benefit is the share of patients rightly treated, less the share needlessly treated "
+    "weighted by the odds of the threshold."
+)
+_LOSS = "Log loss is the mean negative log-likelihood of the predictions, so lower is better."
+_HIDDEN = "Counts of one to four patients, and figures that would reveal them, are not shown."
+_DRAWS = "A draw is one set of a model's parameters, sampled to express their uncertainty."
+
+
+def methods(draft: Draft) -> Iterator[Block]:
+    yield Heading("Methods", 1)
+    yield paragraph(("This report follows the TRIPOD+AI statement.", Cite("tripod")))
+    for title, paragraphs in (*_data(draft), *_analysis(draft)):
+        if any(any(sentences) for sentences in paragraphs):
+            yield Heading(title)
+            yield from (paragraph(*sentences) for sentences in paragraphs)
+
+
+Topic = tuple[str, list[list[Sentence]]]  # a heading, and the sentences of each paragraph
+
+
+def _data(draft: Draft) -> Iterator[Topic]:
+    results, ask, said = draft.results, draft.ask, draft.said
+    simulated = when(results.simulated, "The data were simulated.")
+    yield "Data", [[simulated, ask("5a"), ask("5b")], said("population")]
+    yield "Participants", [[ask("6a"), *said("eligibility"), ask("6b"), ask("6c")]]
+    yield "Data preparation", [[*said("exclusions", "preparation"), ask("7")]]
+    outcome = f"The event to be predicted was {draft.event}."
+    yield "Outcome", [[outcome, *said("follow-up"), ask("8a"), ask("8b"), ask("8c")]]
+    names = [each.name for each in results.cohort.table]
+    which = f"The {'candidates' if results.plan else 'predictors'} "
+    if names[_MOST_NAMED:]:
+        which += "are listed with the patients' characteristics."
+    else:
+        which += f"were {draft.labels(names, _MOST_NAMED)}."
+    chosen = [ask("9a")] if results.plan else []
+    predictors = [*said("predictors"), when(names, which), *chosen, ask("9b"), ask("9c")]
+    yield "Predictors", [predictors]
+    yield "Sample size", [[ask("10"), *said("size")]]
+    given = when(results.command == "evaluate", "Only records with every prediction were used.")
+    yield "Missing data", [[*said("missing"), given, ask("11")]]
+
+
+def _analysis(draft: Draft) -> Iterator[Topic]:
+    results, ask, said = draft.results, draft.ask, draft.said
+    plan, model = results.plan, results.models[results.focus]
+    fitting: list[list[Sentence]] = [
+        [*said("predictions"), ask("12g", unless=results.command != "evaluate")]
+    ]
+    if plan:
+        fitting = [
+            [*said("models"), ask("12c"), *said("coding"), ask("12b"), _DRAWS],
+            said("fitting", "directions", "sampling", "tuning"),
+            [*said("design"), *fitting[0], *said("saved", "refits"), ask("12a")],
+        ]
+    yield (
+        "Analytical methods",
+        [
+            *fitting,
+            [*said("measures"), _TERMS, when(not model.ranks_only, _BENEFIT), ask("12e")],
+            [
+                *said("comparisons", "contrasts"),
+                when(results.comparisons, _LOSS),
+                *said("sites"),
+                ask("12d") if model.sites else "",
+                *said("explanations", "monitoring", "updating"),
+                ask("12f") if said("updating") else "",
+            ],
+            [*said("software"), when(results.small_counts_hidden, _HIDDEN)],
+        ],
+    )
+    as_they_were = when(plan is None, "The data were evaluated as they were, with no rebalancing.")
+    yield "Class imbalance", [[*said("rebalancing"), as_they_were, ask("13")]]
+    subgroups = draft.statements.get("subgroups", "Performance was not measured in subgroups.")
+    yield "Fairness", [[subgroups, ask("14")]]
+    output = f"The output is a patient's risk of {draft.target}."
+    action = f"The action at or above it is: {(results.action or '').rstrip('.')}."
+    yield (
+        "Model output",
+        [
+            [
+                when(not model.ranks_only, output),
+                *said("threshold"),
+                when(results.action, action),
+                ask("15") if plan else "",
+                *said("referral"),
+            ]
+        ],
+    )
+    alike = plan and not results.external
+    same = "Training and test data were drawn from one cohort, and coded alike."
+    yield (
+        "Training versus evaluation",
+        [[*said("external", "case-mix"), when(alike, same), ask("16", unless=alike)]],
+    )
+    yield "Ethical approval", [[ask("17")]]
+
+
+def open_science(draft: Draft) -> Iterator[Block]:
+    yield Heading("Open science", 1)
+    topics = {
+        "18a": "Funding",
+        "18b": "Conflicts of interest",
+        "18c": "Protocol",
+        "18d": "Registration",
+        "18e": "Data sharing",
+        "18f": "Code sharing",
+    }
+    for item, topic in topics.items():
+        yield paragraph(Lead(f"{topic}."), draft.ask(item))
+    yield Heading("Patient and public involvement", 1)
+    yield paragraph(draft.ask("19"))

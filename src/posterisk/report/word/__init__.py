@@ -1,0 +1,1 @@
+"""A manuscript's blocks become a Word file."""
