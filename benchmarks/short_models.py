@@ -134,6 +134,8 @@ def main():
     parser.add_argument("--keep", type=Path, help="A folder for the full fits, to use them again.")
     parser.add_argument("--jobs", type=int)
     given = parser.parse_args()
+    if given.keep:
+        given.keep.mkdir(parents=True, exist_ok=True)
 
     def rows():
         every = []

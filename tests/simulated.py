@@ -30,6 +30,12 @@ def simulated_cohort(rows=300, seed=0):
 QUICK = {"id": "patient", "site": "clinic", "models": ["logistic", "single"], "resamples": 200}
 
 
+def in_this_process(work, shared, tasks, *_):
+    """In place of the workers, which would not see a test's patches."""
+    for task in tasks:
+        yield task, work(shared, task)
+
+
 def quick_plan(**options):
     return validated(Plan, {"outcome": "died", "jobs": 1, **QUICK, **options})
 

@@ -54,6 +54,7 @@ def results_in(folder):
 def test_a_study_fills_its_folder(run):
     names = {path.name for path in run.iterdir()} - {".posterisk"}
     assert names == {
+        "manuscript.docx",
         "report.html",
         "results.json",
         "predictions.csv",
@@ -77,7 +78,7 @@ def test_the_written_plan_repeats_the_study_to_the_byte(posterisk, run):
     again = run.with_name("again")
     ran = posterisk("study", run / "plan.toml", "--jobs", 2, "--out", again)
     assert ran.status == 0
-    assert f"{results_in(run)['models']['single']['auc']['estimate']:.3f}" in ran.out
+    assert f"{results_in(run)['models']['logistic']['auc']['estimate']:.3f}" in ran.out
     assert "Fitting" in ran.err
     for name in ("results.json", "predictions.csv", "model.posterisk", "plan.toml", "report.html"):
         assert (again / name).read_bytes() == (run / name).read_bytes(), name

@@ -79,15 +79,20 @@ def test_each_draw_is_a_weighted_regression_on_that_draws_risks(most_rows, monke
         assert own == pytest.approx(fit.predict_proba(x[:, :2])[:, 1], abs=0.003)
 
 
-def test_with_a_competing_event_it_keeps_the_true_risk_at_each_horizon():
+def test_with_a_competing_event_it_keeps_the_true_risk_as_far_as_its_form_allows():
     training, truth = followed(1500)
     reference = MODELS["cox"].estimator(penalty=1.0, draws=40)
+    # One linear predictor serves every horizon, so the earlier risk is held to the nearest curve
+    # of that form: 1 - (1 - the first horizon's true risk) to some power.
+    powers = np.linspace(0.05, 1, 96)[:, None]
+    curves = 1 - (1 - truth(1.0)) ** powers
+    nearest = curves[np.mean((curves - truth(0.4)) ** 2, axis=1).argmin()]
     for name, unexplained in (("short", 0.15), ("points", 0.3)):
         posterior = projected(name, training, 6, reference)
-        for horizon in (1.0, 0.4):
+        for horizon, aim in ((1.0, truth(1.0)), (0.4, nearest)):
             risk = posterior.at(horizon).risk_draws(training.values).mean(axis=0)
             assert risk.mean() == pytest.approx(truth(horizon).mean(), abs=0.03)
-            assert np.mean((risk - truth(horizon)) ** 2) < unexplained * truth(horizon).var()
+            assert np.mean((risk - aim) ** 2) < unexplained * aim.var()
 
 
 def test_a_projection_of_hazards_minimises_the_divergence_at_the_first_horizon():

@@ -10,7 +10,7 @@ from posterisk.report.charts.export import house_style
 from posterisk.report.charts.forest import Line, Scale, forest
 from posterisk.report.charts.lettering import fitted, width_of
 from tests.report.examples import LONG
-from tests.report.reading import charts_of
+from tests.report.reading import charts_of, papers_charts
 
 PAGE = (7.201, 10.5)  # inches: a journal's two columns, and A4 inside the margins
 
@@ -67,6 +67,13 @@ def test_no_label_is_clipped_or_overlaps_and_each_figure_fits_a_page(kinds, kind
     assert {name: found for name, found in faults.items() if found} == {}
 
 
+@pytest.mark.parametrize("kind", ["study", "timed, hidden", "validate", "evaluate"])
+def test_the_papers_own_figures_are_as_tidy(kinds, kind):
+    with house_style():
+        faults = [collisions(chart.draw()) for chart in papers_charts(kinds[kind])]
+    assert faults == [[]] * 4
+
+
 def drawn(results, name):
     with house_style():
         return next(chart for chart in charts_of(results) if chart.name == name).draw()
@@ -118,3 +125,18 @@ def test_long_names_fit_and_keep_the_ends_that_tell_them_apart():
     assert first.startswith("=Highest")
     assert width_of(first) <= 1.5
     assert fitted("tab\tand\x00bell\x07", 5) == "tab and bell"
+
+
+def test_the_beeswarm_names_every_level_and_the_roc_legend_gives_aucs(results):
+    labels = [text.get_text() for text in drawn(results, "beeswarm").texts]
+    (category,) = (each for each in results.explanations.importance if not each.ordered)
+    assert sum(label.startswith(category.label[:9]) for label in labels) == len(category.groups)
+    legends = [axes.get_legend() for axes in drawn(results, "roc").axes]
+    assert legends[0].get_texts()[0].get_text() == f"{results.models['logistic'].auc.value:.3f}"
+
+
+def test_held_out_sites_are_named_beside_their_dots(kinds):
+    names = [
+        text.get_text() for text in drawn(kinds["sites"], "essential-auc-by-site").axes[0].texts
+    ]
+    assert {"south", "Mean over sites"} <= set(names)

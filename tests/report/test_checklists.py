@@ -9,6 +9,7 @@ from posterisk.report.methods import statements
 from posterisk.report.sections.checklists import items_of
 from tests.report.examples import SCRIPT, changed
 from tests.report.reading import parts_of, tables_of
+from tests.report.test_written_models import asked_everything
 
 
 def tripod(results):
@@ -19,12 +20,13 @@ def test_tripod_has_27_items_in_52_rows():
     numbers = [item.number for item in items_of("tripod")]
     assert len(set(numbers)) == 52
     assert {int(re.match(r"\d+", number)[0]) for number in numbers} == set(range(1, 28))
-    assert sum(item.complete for item in items_of("tripod")) == 13
+    assert sum(item.complete for item in items_of("tripod")) == 12
 
 
 def test_every_link_and_draft_of_the_checklists_exists_in_some_report(kinds):
-    names = {name for results in kinds.values() for name in references(sections_of(results))}
-    topics = {topic for results in kinds.values() for topic in statements(results, Lineup(results))}
+    every = [*kinds.values(), asked_everything()]
+    names = {name for results in every for name in references(sections_of(results))}
+    topics = {topic for results in every for topic in statements(results, Lineup(results))}
     items = items_of("tripod") + items_of("probast")
     assert {link for item in items for link in item.links} <= names
     assert {topic for item in items for topic in item.drafts} <= topics
@@ -38,6 +40,7 @@ def test_rows_are_answered_by_the_run_or_the_authors_or_left_open(results):
     )
     assert (rows["18b"]["Status"], rows["18b"]["Answer and evidence"]) == ("Open", "")
     assert rows["10"]["Status"] == "To finish"
+    assert rows["12c"]["Status"] == "To finish"  # only the authors can say why
     assert rows["13"]["Status"] == "Answered"
     assert rows["24"]["Status"] == "Not applicable"
     assert any("match no item: 99" in part for part in parts_of(results) if isinstance(part, str))

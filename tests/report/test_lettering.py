@@ -62,7 +62,7 @@ def test_the_note_stands_beside_its_figure(results):
     overview, chart = overview_of(results), chart_of("อายุ")
     pictures = dict.fromkeys((each.chart.name for each in overview.measures), picture_of("age"))
     pictures[chart.name] = exported(chart, simulated=False)
-    page = report_page(overview, [Section("part", "Part", (chart,))], pictures)
+    page = report_page(overview, [Section("part", "Part", (chart,))], pictures, {})
     before, beside = page.split(f'id="{chart.name}"')
     assert "The SVG file is right" in beside
     assert "The SVG file is right" not in before

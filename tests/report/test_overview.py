@@ -1,9 +1,14 @@
+import html
+
 import pytest
 
 from posterisk.core.estimates import Estimate
 from posterisk.core.findings import Finding, Status
+from posterisk.report.contents import sections_of
+from posterisk.report.document import references
 from posterisk.report.overview import overview_of
 from tests.report.examples import changed
+from tests.report.reading import exhibits_in_view, tables_of
 
 
 def test_held_out_sites_are_never_pooled_in_a_headline(kinds):
@@ -32,14 +37,44 @@ def test_a_site_without_a_figure_is_counted_on_the_first_screen(kinds):
 
 
 def test_a_leak_leads_however_many_concerns_come_before_it(results):
-    minor = [
-        Finding(code=f"c{n}", status=Status.CONCERN, message="Minor. " * 15) for n in range(20)
-    ]
+    minor = [Finding(code=f"c{n}", status=Status.CONCERN, message="Minor.") for n in range(20)]
     leak = Finding(code="leak", status=Status.CONCERN, message="A leak.")
     overview = overview_of(changed(results, findings=[*minor, leak]))
-    assert overview.concerns[0] == "A leak."
-    assert len(overview.concerns) < 8
-    assert len(overview.concerns) + overview.other_concerns == 21
+    assert [step.cause for step in overview.steps[:2]] == ["A leak.", minor[0].message]
+    assert len(overview.steps) == 3
+    assert len(overview.steps) + overview.other_concerns == 22  # with the lack of a validation
+
+
+def test_the_first_screen_and_the_checks_share_one_order(kinds):
+    for results in kinds.values():
+        listed = dict.fromkeys(row["Step"] for row in tables_of(results)["concerns"])
+        first = [f"{n}. {step.action}" for n, step in enumerate(overview_of(results).steps, 1)]
+        assert first == list(listed)[:3]
+
+
+def test_held_out_sites_have_one_gap_between_two_models(kinds):
+    results = kinds["sites"]
+    tables = tables_of(results)
+    losses = {row["Model key"]: float(row["Log loss"]) for row in tables["models"]}
+    for row in tables["verdicts"]:
+        gap = losses[row["Model key"]] - losses[row["Against key"]]
+        assert float(row["Log loss"]) == pytest.approx(gap)
+    in_view = {part.name for part in exhibits_in_view(results)}
+    assert "sites-plot" in in_view
+    assert not in_view & {"roc", "calibration-plot", "differences"}
+
+
+def test_table_one_is_in_view_and_only_a_replication_shows_its_papers_details(kinds):
+    details = {"zones", "variances", "confusion", "other-differences"}
+    for kind, shown in (("study", set()), ("replicate", details)):
+        assert references(sections_of(kinds[kind]))["characteristics"] == "Table 1"
+        assert details & {part.name for part in exhibits_in_view(kinds[kind])} == shown
+
+
+def test_a_term_is_explained_once_where_it_first_appears(files):
+    page = html.unescape(files["report.html"].decode().split("</style>")[1])
+    assert page.count("Log loss is the overall error") == page.count("A draw is one version") == 1
+    assert "Log loss is the overall error" in page.split("</header>")[0]
 
 
 def test_a_replication_says_first_what_agreement_shows(kinds):
@@ -52,7 +87,7 @@ def test_a_concern_about_another_column_is_not_taken_as_answered(kinds):
         for key in ("a/b/c/d", "bayes")
     ]
     overview = overview_of(changed(kinds["evaluate"], findings=findings))
-    assert overview.concerns == ["bayes is odd."]
+    assert [step.cause for step in overview.steps][::2] == ["a/b/c/d is odd.", "bayes is odd."]
 
 
 def test_the_page_and_the_findings_agree(kinds):

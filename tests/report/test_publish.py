@@ -25,10 +25,11 @@ def words_in(svg):
 
 def test_the_page_names_exactly_the_files_beside_it(files):
     mentioned = set(re.findall(r"(?:figures|tables)/[\w-]+\.\w+", files["report.html"].decode()))
-    essentials = {name for name in files if name.startswith("figures/essential-")}
+    papers = {name for name in files if "manuscript" in name}
+    unrounded = "tables/characteristics-unrounded.csv"
     pictures = {name.replace(".svg", ".png") for name in mentioned}
-    assert {"report.html", *mentioned, *pictures, *essentials} == set(files)
-    assert len(essentials) == 8
+    assert {"report.html", *mentioned, *pictures, *papers, unrounded} == set(files)
+    assert len(papers) == 1 + 2 * 4
 
 
 @pytest.mark.parametrize("name", ["essential-roc", "beeswarm", "leading-reasons"])
@@ -101,3 +102,10 @@ def test_the_notebook_summary_is_small_and_styles_only_itself(kinds, kind):
     assert all(selector.startswith(".posterisk") for selector in selectors)
     assert "Are its risks calibrated?" in fragment
     assert len(fragment) < 20_000
+
+
+def test_table_one_is_written_as_it_is_printed(results, files):
+    first, spread = rows_of(files["tables/characteristics.csv"])[0], results.cohort.table[0].overall
+    quartiles = (spread.spread.median, spread.spread.q1, spread.spread.q3)
+    assert first["All (1,500)"] == "{:.3g} ({:.3g} to {:.3g})".format(*quartiles)
+    assert len(first) <= 7

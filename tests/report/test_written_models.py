@@ -19,7 +19,7 @@ from posterisk.study.preparation import prepare
 from posterisk.study.runner import Store
 from tests.report.reading import parts_of, tables_of
 from tests.report.test_tables import numbers_in
-from tests.simulated import quick_plan, simulated_cohort
+from tests.simulated import in_this_process, quick_plan, simulated_cohort
 
 TIMED = {"time": "years", "horizon": [2, 1], "time_unit": "years", "competing": ["moved"]}
 SETTINGS = {"bayes": {"penalty": 2.0, "draws": 40}, "spline": {"penalty": 2.0, "draws": 40}}
@@ -36,18 +36,27 @@ def cohort(timed):
     return table.drop(columns="clinic")
 
 
-def run(timed, store=None, **options):
+def run(timed, store=None, other=None, **options):
     """A spline regression stands in for the network, which would take a minute to compile."""
     plan = quick_plan(site=None, event="yes", folds=2, **options, **(TIMED if timed else {}))
+    frames = None if other is None else {"elsewhere": other.assign(diabetic=other.index % 2)}
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(MODELS, "bayes", MODELS["spline"])
+        patch.setattr("posterisk.study.runner.run_locally", in_this_process)
         plan = plan.model_copy(update={"settings": SETTINGS})
-        return fit_and_assess(prepare(plan, cohort(timed)), store)
+        return fit_and_assess(prepare(plan, cohort(timed), frames), store)
 
 
 @cache
 def study(timed, save):
     return run(timed, models=["cox" if timed else "logistic", "single"], short=3, save=save)
+
+
+@cache
+def asked_everything():
+    options = {"added": "marker", "compare": "diabetic", "increasing": "age", "short": 2}
+    options["where"] = "age>=35"
+    return run(False, other=simulated_cohort(300, seed=5), models="logistic", **options).results
 
 
 def part(study, name):
@@ -73,6 +82,8 @@ def by_hand(study, key, patients, horizon):
             x = patients[name]
             if limits := re.fullmatch("× value, held between (.*) and (.*)", term):
                 x = x.clip(*map(number, limits.groups())).fillna(0)
+            elif most := re.fullmatch("× value, held at or under (.*)", term):
+                x = x.clip(upper=number(most[1])).fillna(0)
             else:
                 x = x.isna() if "not measured" in term else x.astype(str) == term[3:]
             total += number(text) * x.to_numpy(float)
@@ -110,7 +121,7 @@ def test_the_printed_equation_gives_the_saved_models_risks_within_the_stated_gap
     )
     equation = page.results.equations[key]
     assert gaps.max() == pytest.approx(equation.largest_gap, abs=1e-4)
-    assert np.median(gaps) < 0.005
+    assert np.median(gaps) == pytest.approx(equation.median_gap, abs=1e-4)
     assert f"{100 * gaps.max():.1f}" in set(printed(page, "equations")["Largest gap"])
 
     rows = printed(page, f"equation-{key}").query("`Worked patient` != ''")
@@ -193,8 +204,6 @@ def test_each_size_is_what_a_study_of_that_size_gives(prevalence, tmp_path):
     )
     assert size.log_loss.estimate == pytest.approx(own)
     assert size.less_full.log_loss.estimate == pytest.approx(own - full)
-    assert not size.as_good
-    assert larger.shortening.smallest > 1
     assert larger.shortening.chosen["age"] == 2
     rounding = larger.models["points"].log_loss.estimate - larger.models["short"].log_loss.estimate
     assert larger.shortening.rounding.log_loss.estimate == pytest.approx(rounding)

@@ -78,7 +78,7 @@ def test_screening_drops_noise_unless_it_is_always_kept():
 
 def test_a_grid_picks_the_setting_with_the_best_inner_loss():
     result, _ = developed("logistic", grid={"logistic": {"penalty": [1e6, 1.0, 1e4]}})
-    assert result.tuned == {"penalty": 1.0}
+    assert result.source.tuned == {"penalty": 1.0}
 
 
 def test_copying_each_patient_does_not_narrow_the_posterior():

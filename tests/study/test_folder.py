@@ -108,3 +108,17 @@ def test_a_private_file_stays_private_and_so_does_unfinished_work(filled):
         assert folder.finished_jobs.stat().st_mode & 0o077 == 0
         folder.fill(FIRST)
     assert (filled / "results.json").stat().st_mode & 0o777 == 0o600
+
+
+def test_an_edited_manuscript_is_kept_and_the_new_draft_goes_beside_it(tmp_path):
+    for draft in (b"first", b"second"):
+        fill(tmp_path, "study", {"manuscript.docx": draft}, overwrite=False)
+    assert contents(tmp_path) == {"manuscript.docx": b"second"}
+    (tmp_path / "manuscript.docx").write_bytes(b"edited")
+    for draft in (b"third", b"fourth"):
+        fill(tmp_path, "other", {"manuscript.docx": draft}, overwrite=True)
+    assert contents(tmp_path) == {"manuscript.docx": b"edited", "manuscript-2.docx": b"fourth"}
+    (tmp_path / "manuscript-2.docx").write_bytes(b"edited too")
+    fill(tmp_path, "other", {"manuscript.docx": b"fifth"}, overwrite=False)
+    assert contents(tmp_path)["manuscript-2.docx"] == b"edited too"
+    assert Folder(tmp_path, "other").manuscript.read_bytes() == b"fifth"

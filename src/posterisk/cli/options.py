@@ -97,7 +97,19 @@ _PANELS = {
     "Reading the file": _FILE,
 }
 # Messages also name the flags that single commands declare.
-_NAMES = {key: f"--{key}" for key in ("risk", "out", "explain", "host", "port")}
+_OWN = (
+    "risk",
+    "out",
+    "explain",
+    "host",
+    "port",
+    "event_rate",
+    "parameters",
+    "auc",
+    "r2",
+    "follow_up",
+)
+_NAMES = {key: f"--{key.replace('_', '-')}" for key in _OWN}
 _NAMES |= {key: flag[1] for flags in _PANELS.values() for key, flag in flags.items()}
 
 READING, STUDY, RUNNING = map(tuple, (_FILE, _STUDY, _RUN))

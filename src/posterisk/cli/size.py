@@ -4,16 +4,11 @@ from typing import Annotated, Any
 
 import typer
 
-from posterisk.core.errors import PosteriskError
-from posterisk.core.phrases import Option, worded
+from posterisk.cli.options import as_flag, in_flags
 
 
 def _option(placeholder: str, text: str, panel: str | None = None) -> Any:
     return typer.Option(metavar=placeholder, help=text, rich_help_panel=panel, show_default=False)
-
-
-def _as_flag(option: Option) -> str:
-    return f"--{option.key.replace('_', '-')}"
 
 
 _TIMED = "Time to event"
@@ -39,15 +34,12 @@ def size(
     from posterisk.api import sizing
 
     times = {"horizon": horizon, "follow_up": follow_up, "time_unit": time_unit}
-    try:
-        found = sizing.size(event_rate=event_rate, parameters=parameters, auc=auc, r2=r2, **times)
-    except PosteriskError as error:
-        raise PosteriskError(worded(error.message, _as_flag)) from error
+    found = sizing.size(event_rate=event_rate, parameters=parameters, auc=auc, r2=r2, **times)
     if as_json:
-        print(found.model_dump_json(indent=1, context=_as_flag))
+        print(found.model_dump_json(indent=1, context=as_flag))
         return
     needed = f"{found.patients:,} patients, {found.events:,} events"
     print(f"{found.purpose.capitalize()} needs {needed}.\n")
     for aim, patients in found.criteria.items():
         print(f"{patients:>10,}  for {aim}")
-    print(f"\nFor a protocol: {found.protocol}\n\n{worded(found.note, _as_flag)}")
+    print(f"\nFor a protocol: {found.protocol}\n\n{in_flags(found.note)}")

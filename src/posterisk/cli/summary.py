@@ -11,6 +11,7 @@ from posterisk.core.wording import listed, when
 from posterisk.evidence.verdicts.conclusion import FIRST_STEPS
 from posterisk.evidence.verdicts.steps import Step
 from posterisk.replications.agreement import ReplicationResults
+from posterisk.report.overview import shortened
 from posterisk.report.sampled_methods import population_risk
 from posterisk.report.subject import by_horizon
 from posterisk.stats.metrics import METRICS
@@ -71,7 +72,8 @@ def _to_do(steps: tuple[Step, ...]) -> Iterator[str]:
     for number, step in enumerate(steps[:FIRST_STEPS], start=1):
         yield f"{number}. {step.action}."
         for each in step.findings:
-            yield f"   [{each.code}] {in_flags(each.message)} {in_flags(each.repair or '')}"
+            cause, repair = shortened(in_flags(each.message)), in_flags(each.repair or "")
+            yield f"   [{each.code}] {cause} {repair}"
     codes = dict.fromkeys(each.code for step in steps[FIRST_STEPS:] for each in step.findings)
     if steps:
         yield when(codes, f"The report's Checks also have {listed(codes, most=20)}.\n")

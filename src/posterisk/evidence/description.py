@@ -124,13 +124,19 @@ def _in_population(cohort: Cohort) -> Estimate | None:
     return weighted_proportion(observed.event, observed)
 
 
+def tabulate_cohort(cohort: Cohort, seed: int) -> CohortSummary:
+    """With its Table 1."""
+    table = characteristics(cohort, np.random.default_rng(seed))
+    return count_cohort(cohort).model_copy(update={"table": table})
+
+
 def describe_cohort(
     cohort: Cohort, *, seed: int = 0, needed: ValidationSize | None = None
 ) -> CohortSummary:
-    summary, target = count_cohort(cohort), cohort.target
-    parts: dict[str, object] = {"table": characteristics(cohort, np.random.default_rng(seed))}
+    summary, target = tabulate_cohort(cohort, seed), cohort.target
     if not (summary.predictors and 0 < summary.events < summary.rows):
-        return summary.model_copy(update=parts)
+        return summary
+    parts: dict[str, object] = {}
     if isinstance(target, TimeToEvent):
         design, follow_up = Design(cohort), target.follow_up(cohort.patient, max(target.horizons))
         parts["hazard_ratios"] = hazard_ratios(design, follow_up, EVENT)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import final
 
+from posterisk.core.wording import listed
 from posterisk.evidence.performance import Performance
 from posterisk.models.keys import GIVEN, Key, words_of
 from posterisk.models.registry import MODELS
@@ -66,8 +67,11 @@ class Lineup:
         return Entry(key, key, "", "", look.colour, dashed=not look.by_default)
 
     def _rival(self, key: str) -> Entry:
-        model, *steps = words_of(key)
+        _, *steps = words_of(key)
         if (parts := Key.parse(key)).model != GIVEN:
+            added = next(each.columns for each in self._results.contrasts if each.rival == key)
+            without = listed((label_of(self._results, column) for column in added), most=2)
+            model = f"{MODELS[parts.model].label} without {without}"
             return Entry(key, model, steps[0], steps[1], _BASE_COLOUR, dashed=True)
         scores = [each for each in self._results.models if each.startswith(f"{GIVEN}@")]
         colour = _SCORE_COLOURS[scores.index(key) % len(_SCORE_COLOURS)]

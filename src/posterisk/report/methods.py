@@ -260,11 +260,11 @@ def _evaluated(results: Results, lineup: Lineup) -> dict[str, str]:
             f"{refits.refits:,} bootstrap samples."
         )
     if size is not None and not model.ranks_only:
-        needs = when(
-            results.plan is not None, f"{size.development:,} patients for development and "
-        )
+        needs = when(results.plan, f"{size.development:,} patients for development and ")
         found["size"] = (
-            f"Riley's criteria ask for {needs}{size.validation:,} for validation, to estimate O:E, "
-            "the calibration slope and the AUC precisely."
+            f"Riley's criteria ask for {needs}{size.validation:,} patients for validation, to "
+            "estimate O:E, the calibration slope and the AUC precisely"
+            + if_timed(results, ", were there no censoring")
+            + "."
         )
     return found

@@ -1,9 +1,11 @@
 """The first screen: the overall answer, what to do, the verdicts and the essential measures."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, final
 
 from posterisk.core import numbers
+from posterisk.core.phrases import Option, pieces_of
 from posterisk.core.wording import counted, listed, when
 from posterisk.evidence.external import CODE
 from posterisk.evidence.verdicts.answer import Answer
@@ -35,7 +37,7 @@ _KINDS = {
 class FirstStep(NamedTuple):
     action: str
     cause: str
-    repair: str
+    repair: tuple[str | Option, ...]
 
 
 @final
@@ -63,7 +65,7 @@ def overview_of(results: Results) -> Overview:
     links |= dict.fromkeys((CODE + name for name in results.external), "other-patients")
     links |= {"added-value": "added"} | {f"gain-over-{key}": "scores" for key in results.rivals}
     steps = [
-        FirstStep(step.action, _shortened(first.message), first.repair or "")
+        FirstStep(step.action, shortened(first.message), tuple(_briefly(first.repair or "")))
         for step in conclusion.steps[:FIRST_STEPS]
         for first in step.findings[:1]
     ]
@@ -105,7 +107,16 @@ def _title(results: Results) -> str:
     )
 
 
-def _shortened(message: str) -> str:
+def _briefly(repair: str) -> Iterator[str | Option]:
+    """An option with very many values is only named, since Checks has them."""
+    for piece in pieces_of(repair):
+        if isinstance(piece, Option):
+            yield Option(piece.key) if len(str(piece)) > _SHORTENED else piece
+        else:
+            yield str(piece)
+
+
+def shortened(message: str) -> str:
     """A long message lists columns, so it is cut after a whole one."""
     if len(message) <= _LONGEST_CAUSE:
         return message

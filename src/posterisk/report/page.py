@@ -38,7 +38,7 @@ def report_page(
     terms = Terms()
     meanings = {
         "steps": terms.new_in(
-            overview.role, *(text for step in overview.steps for text in (step.cause, step.repair))
+            overview.role, *(str(x) for step in overview.steps for x in (step.cause, *step.repair))
         ),
         "answers": terms.new_in(*(answer.detail for answer, _ in overview.answers)),
     }

@@ -11,7 +11,7 @@ from posterisk.core.findings import Finding, Status, concerns_first
 from posterisk.core.phrases import Phrase, phrase
 from posterisk.evidence.assess import assess
 from posterisk.evidence.case_mix import case_mix
-from posterisk.evidence.description import count_cohort
+from posterisk.evidence.description import tabulate_cohort
 from posterisk.evidence.disclosure import hide_small_counts
 from posterisk.evidence.external import External, held_elsewhere, in_words
 from posterisk.evidence.new_patients import unlike_development
@@ -95,7 +95,7 @@ def _validated(model: RiskModel, other: Other, plan: Plan, update: str) -> Exter
         **fields,
         source=other.source,
         data_hash=cohort.digest,
-        cohort=count_cohort(cohort),
+        cohort=tabulate_cohort(cohort, plan.seed),
         excluded=cohort.excluded,
         case_mix=case_mix(model.familiarity, cohort.schema.predictors, cohort.values, weight),
     )

@@ -5,7 +5,13 @@ from posterisk.cohort.loading.cohorts import load_cohort
 from posterisk.cohort.loading.other_cohorts import load_validation_cohort
 from posterisk.cohort.options import CohortOptions
 from posterisk.core.phrases import Option, pieces_of
-from tests.cohort.tables import column, concerns, finding, load, options_in, with_outcome
+from tests.cohort import tables
+from tests.cohort.tables import column, finding, load, options_in, with_outcome
+
+
+def concerns(cohort):
+    """Of the columns. The outcome alternates, and so looks sampled."""
+    return {code: x for code, x in tables.concerns(cohort).items() if code != "sampled-cohort"}
 
 
 def labelled(folder, values, labels):

@@ -107,7 +107,7 @@ def load_risks(source: Source, options: CohortOptions, risk_columns: Sequence[st
                 f"the event are not both left. Fill it in. {when(findings, CALCULATE)}".strip()
             )
         count = Counted(lacking, "row", share=lacking / len(complete))
-        message = "Excluded {} with no risk in {}, so that every risk is judged on the same rows."
+        message = "Excluded {} for blanks in {}, so that every risk is judged on the same rows."
         repair = "Fill them in, or report how those patients differ from the rest."
         findings.append(concern("missing-risk", phrase(message, count, quoted(gaps)), repair, gaps))
         selection = replace(

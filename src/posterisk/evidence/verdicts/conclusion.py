@@ -142,6 +142,9 @@ def _at_sites(evidence: Evidence, code: str) -> str:
 
 def _gaps(test: Evidence) -> Iterator[str]:
     """What this cohort leaves unshown."""
+    if test.models[test.focus].ranks_only:
+        yield "a score gives no risks, so only its order of patients was judged"
+        return
     lacking = {each.code for each in test.findings if each.status is Status.CONCERN}
     passed = {code for code, answer in test.verdict.items() if answer.status is Status.PASS}
     if "net-benefit" not in passed:

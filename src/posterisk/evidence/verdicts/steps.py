@@ -61,8 +61,14 @@ _KINDS = (
         "Repair the fit",
         "blocks",
         "model-failed poor-mixing no-early-stopping platt-on-training-rows directions-ignored "
-        "direction-contradicted clipped-risks",
+        "direction-contradicted",
         "Do not use this model. Choose another, or collect more patients.",
+    ),
+    _Kind(
+        "Mend risks of 0 or 1",
+        "blocks",
+        "clipped-risks",
+        "No risk is truly 0 or 1. If these were rounded, use the unrounded ones.",
     ),
     _Kind("Find out what changed", "fault", "drift"),
     _Kind("Correct its risks", "fault", "calibration subgroup-calibration"),

@@ -16,7 +16,7 @@ _RIVAL = "the better of treating everyone and no one"
 _NEAREST = "setting aside as many rows nearest the threshold"
 _BY_SIDE: dict[int, tuple[str, Status, str, Tone]] = {
     1: ("more", Status.PASS, "Yes", "good"),
-    0: ("not clearly more", Status.CONCERN, "Not clearly", "doubt"),
+    0: ("no clearly greater", Status.CONCERN, "Not clearly", "doubt"),
     -1: ("less", Status.CONCERN, "No", "bad"),
 }
 # By the referral's verdict: the finding's status and message, and the first screen's sentence.

@@ -42,7 +42,9 @@ def _aucs(axes: Axes, models: Sequence[Scored], *, alone: bool) -> None:
     key = []
     for entry, performance in models:
         if (auc := performance.headline("auc").estimate) is not None:
-            label = when(alone, f"{fitted(entry.label, 1.6)}: ") + numbers.short_of_one(auc)
+            label = when(alone, f"{fitted(entry.label, 1.6, lines=2)}: ") + numbers.short_of_one(
+                auc
+            )
             key.append(swatch(label, entry.colour, lw=1.6, ls=stroke(entry)["ls"]))
     title = "Mean AUC over sites" if models[0][1].sites_held_out else "AUC"
     if key:

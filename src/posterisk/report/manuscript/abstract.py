@@ -64,7 +64,7 @@ def _validations(draft: Draft) -> list[str]:
     results = draft.results
     others = {"temporal" if there.is_later else "external" for there in results.external.values()}
     own = "internal-external" if results.assessed.sites_held_out else "internal"
-    return [own, *sorted(others, reverse=True)]
+    return sorted(others, reverse=True) or [own]
 
 
 def _aim(draft: Draft, item: str) -> tuple[Piece, ...]:
@@ -140,11 +140,11 @@ def _methods(draft: Draft) -> str:
         "holdout": f"in {counted(results.assessed.patients, 'held-out patient')}",
         "sites": f"by holding out each of {counted(len(results.splits), 'site')} in turn",
     }[plan.design]
-    elsewhere = listed(each.where for each in draft.settings[1:])
+    elsewhere, others = listed(each.where for each in draft.settings[1:]), len(plan.models) - 1
     return (
         f"From {counted(results.cohort.predictors, 'candidate predictor')}, we fitted "
         + draft.name(results.focus).replace("the ", _article(name), 1)
-        + when(plan.models[1:], f" and {counted(len(plan.models) - 1, 'other model')}")
+        + when(others, " and " + (f"{others} other models" if others > 1 else "one other model"))
         + f". We measured {measures}, {design}{when(elsewhere, f' and {elsewhere}')}."
     )
 

@@ -18,7 +18,7 @@ from posterisk.report.manuscript.blocks import (
 from posterisk.report.manuscript.draft import Draft, Setting
 from posterisk.report.manuscript.flow import flow_diagram
 from posterisk.report.manuscript.patients import table_one
-from posterisk.report.manuscript.performance import compared, performance_table
+from posterisk.report.manuscript.performance import left_out, performance_table
 from posterisk.report.subject import label_of
 from posterisk.study.external import ValidationResults
 from posterisk.study.update_words import refitted
@@ -160,7 +160,7 @@ def _performance(draft: Draft, parts: Parts) -> Iterator[Block]:
         )
     yield paragraph(
         *verdicts.rivals(draft, figures=True),
-        pointing(when(_others(draft), "The other models are in the supplement."), "models"),
+        pointing(when(left_out(draft), "The other models are in the supplement."), "models"),
         *_other_horizons(draft),
         *_subgroups(draft),
         _referral(draft),
@@ -175,10 +175,6 @@ def _performance(draft: Draft, parts: Parts) -> Iterator[Block]:
     kinds = dict(figures.curves_of(draft))
     yield paragraph(*(pointing(said, *(c.name for c in charts)) for said, charts in kinds.items()))
     yield from (chart for charts in kinds.values() for chart in charts)
-
-
-def _others(draft: Draft) -> set[str]:
-    return {entry.key for entry, _ in draft.lineup} - {*compared(draft)}
 
 
 def _other_horizons(draft: Draft) -> Iterator[Sentence]:
@@ -247,7 +243,7 @@ def _updating(draft: Draft) -> Iterator[Block]:
     fitted = [
         f"{name} {numbers.fixed(value)}"
         for name, value in (("intercept", update.intercept), ("slope", update.slope))
-        if value is not None
+        if value is not None and (name, update.kind) != ("slope", "intercept")
     ]
     figures = estimates.measures(
         results.models[update.key],

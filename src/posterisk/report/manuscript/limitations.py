@@ -39,7 +39,8 @@ _STATED = {
     "validation-size": "there were too few patients or events to estimate performance precisely",
     "calibration": "{model} was miscalibrated, so its risks should not be taken at face value",
     "subgroup-calibration": "the risks of {model} were miscalibrated in some groups by {columns}",
-    "net-benefit": "acting on {model} at the threshold did worse than treating all or none{sites}",
+    "net-benefit": "acting on {model} at the threshold was not shown to be better than treating "
+    "all or none{sites}",
     "drift": "calibration changed over calendar time, so the overall figures mix unlike periods",
     "very-strong": "{columns} predicted the outcome almost alone, and performance would be "
     "overstated if that is not known at the time of prediction",
@@ -113,7 +114,7 @@ def _worded(draft: Draft, setting: Setting, wording: dict[str, str]) -> list[str
         said = template.format(
             model=draft.name(subject or setting.evidence.focus),
             columns=draft.labels(list(dict.fromkeys(names))) or "some predictors",
-            sites=when(setting.model.sites_held_out, " at one site or more"),
+            sites=when(setting.model.sites_held_out, " at every site"),
         )
         if setting.evidence is not draft.results:
             said = f"in {setting.name}, {said}"

@@ -36,4 +36,4 @@ def manuscript_of(results: Results, sections: Sequence[Section]) -> Manuscript:
         *discussion(draft),
         *open_science(draft),
     ]
-    return Manuscript(paper, list(supplement(sections, paper)))
+    return Manuscript(paper, list(supplement(draft, sections, paper)))

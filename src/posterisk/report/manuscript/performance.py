@@ -41,6 +41,11 @@ def compared(draft: Draft) -> list[str]:
     return [str(key) for key in keys[: max(len(set(first)), _COLUMNS - len(results.external))]]
 
 
+def left_out(draft: Draft) -> set[str]:
+    """The models that only the supplement has."""
+    return {entry.key for entry, _ in draft.lineup} - {*compared(draft)}
+
+
 def performance_table(draft: Draft) -> ReportTable:
     results, (home, *others) = draft.results, draft.settings
     shown = [(home, key) for key in compared(draft)]

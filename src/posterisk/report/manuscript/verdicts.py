@@ -6,6 +6,7 @@ from posterisk.core import numbers
 from posterisk.core.findings import Status
 from posterisk.core.wording import listed, when
 from posterisk.evidence.comparisons import Comparison
+from posterisk.evidence.performance import Performance
 from posterisk.evidence.verdicts.answer import Answer
 from posterisk.report.manuscript.blocks import capitalised
 from posterisk.report.manuscript.draft import Draft, Setting
@@ -16,6 +17,7 @@ _CALIBRATION = {
     "doubt": "could not be judged precisely for calibration",
     "bad": "was miscalibrated",
 }
+_HINTED = "showed signs of miscalibration that were small or inconclusive"
 _BENEFIT = {
     "good": "had more net benefit than treating all or none",
     "doubt": "had no clear net benefit over treating all or none",
@@ -30,7 +32,9 @@ def conclusion(setting: Setting, draft: Draft) -> str:
     verdict, by_site = setting.evidence.verdict, setting.model.sites_held_out
     found = []
     if (answer := verdict.get("calibration")) and answer.tone in _CALIBRATION:
-        found.append(_CALIBRATION[answer.tone])
+        # The verdict allows for its several tests, but a reader sees the plain intervals.
+        hinted = answer.tone != "bad" and any(_sides(setting.model))
+        found.append(_HINTED if hinted else _CALIBRATION[answer.tone])
     if (answer := verdict.get("net-benefit")) and answer.tone in _BENEFIT:
         sites = when(by_site, _AT_SITES.get(answer.tone, " at one site or more"))
         found.append(_BENEFIT[answer.tone] + sites)
@@ -100,13 +104,18 @@ def comparison_of(draft: Draft, rival: str) -> Comparison:
     return next(each for each in draft.results.comparisons if {each.model, each.reference} == pair)
 
 
+def _sides(model: Performance) -> tuple[int, int]:
+    """The side of 1 on which the intervals of the O:E ratio and the slope lie, or 0."""
+    spread = 0 if model.rests_on_clipping else model.headline("calibration_slope").side_of(1)
+    return model.headline("oe_ratio").side_of(1), spread
+
+
 def miscalibration(setting: Setting) -> str:
     """Which way the risks erred, when they were judged to."""
     answer, model = setting.evidence.verdict.get("calibration"), setting.model
     if answer is None or answer.tone != "bad":
         return ""
-    level = model.headline("oe_ratio").side_of(1)
-    spread = 0 if model.rests_on_clipping else model.headline("calibration_slope").side_of(1)
+    level, spread = _sides(model)
     faults = [
         when(level, f"too {'low' if level > 0 else 'high'} on average"),
         when(spread, "too close together" if spread > 0 else "too extreme"),

@@ -124,6 +124,8 @@ def _by_cause(heading: str, values: Sequence[float | Estimate]) -> dict[str, Cel
 def _lines(term: Term, results: Results) -> Iterator[Row]:
     for piece in term.pieces:
         text = f"× value, held between {exact(piece.low)} and {exact(piece.high)}"
+        if piece.low < 0 and term.span and term.span[0] >= 0:
+            text = f"× value, held at or under {exact(piece.high)}"  # no age is below 0
         said = Cell(text, {"": text, "from": piece.low, "to": piece.high})
         yield {"Term": said, **_by_cause("Coefficient", piece.slopes)}
     for level in term.levels:

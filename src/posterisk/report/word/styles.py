@@ -15,7 +15,7 @@ TABLE_SIZE, WIDE_TABLE_SIZE = 9, 7.5  # points
 # By name: size, bold, and the space before and after, in points.
 _PARAGRAPHS = {
     "Normal": (11, False, 0, 0),
-    "Body Text": (11, False, 0, 8),
+    "Body Text": (11, False, 6, 6),
     "Title": (17, True, 0, 14),
     "Heading 1": (14, True, 18, 6),
     "Heading 2": (11.5, True, 12, 4),

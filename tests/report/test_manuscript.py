@@ -1,0 +1,251 @@
+"""The Word file, read back with python-docx and held to results.json."""
+
+import io
+import json
+import re
+from collections import defaultdict
+from zipfile import ZipFile
+
+import docx
+import pytest
+from docx.enum.text import WD_COLOR_INDEX
+from PIL import Image
+
+from posterisk import run_study
+from posterisk.core.findings import Finding, Status
+from posterisk.evidence.disclosure import hide_small_counts
+from posterisk.report.charts.export import Picture
+from posterisk.report.contents import sections_of
+from posterisk.report.manuscript.outline import manuscript_of
+from posterisk.report.word.writer import word_file
+from tests.report.examples import DOLLARS, LONG, SCRIPT, SCRIPTS, changed
+from tests.study.test_questions import TABLE
+
+NUMBER = re.compile(r"(?<![\w.])−?\d+(?:,\d{3})*(?:\.\d+)?%?")
+ROWS = {
+    "AUC": "auc",
+    "Harrell's C": "c_index",
+    "O:E ratio": "oe_ratio",
+    "Calibration in the large": "calibration_in_the_large",
+    "Calibration slope": "calibration_slope",
+    "Brier score": "brier",
+    "Log loss": "log_loss",
+    "Sensitivity": "sensitivity",
+    "Specificity": "specificity",
+    "PPV": "ppv",
+    "NPV": "npv",
+    "Net benefit over treating all or none": "net_benefit_gain",
+}
+
+
+def saved(results):
+    Image.new("RGB", (1, 1)).save(png := io.BytesIO(), "png")
+    pictures = defaultdict(lambda: Picture(b"", png.getvalue(), 5, 5, None))
+    return word_file(manuscript_of(results, sections_of(results)), pictures)
+
+
+def opened(results):
+    return docx.Document(io.BytesIO(saved(results)))
+
+
+def text_of(element):
+    return "".join(element.xpath(".//w:t/text()")).replace("\u00a0", " ")
+
+
+def under(document, heading):
+    texts = [(each.style.name, text_of(each._p)) for each in document.paragraphs]
+    rest = texts[[text for _, text in texts].index(heading) + 1 :]
+    end = next(at for at, (style, _) in enumerate(rest) if style.startswith("Heading"))
+    return " ".join(text for _, text in rest[:end])
+
+
+def table_after(document, title):
+    caption = next(p for p in document.paragraphs if f". {title}" in text_of(p._p))
+    return [[text_of(cell) for cell in row.tc_lst] for row in caption._p.getnext().tr_lst]
+
+
+def prints(text, value):
+    """Whether this is the value, rounded to the digits shown."""
+    digits = text.replace("−", "-").replace(",", "").rstrip("%")
+    half = 0.5000001 * 10 ** -len(digits.partition(".")[2])
+    return value is not None and abs(float(digits) - value * (100 if "%" in text else 1)) <= half
+
+
+def holds(cell, *values):
+    found = NUMBER.findall(cell)
+    return len(found) == len(values) and all(map(prints, found, values))
+
+
+def limits(figure):
+    return [figure[end] for end in ("estimate", "low", "high") if figure[end] is not None]
+
+
+def headline(model, metric):
+    by_site = model["sites_held_out"] and model["across_sites"].get(metric)
+    return by_site["mean"] if by_site else model[metric]
+
+
+@pytest.fixture(scope="module")
+def studies():
+    table = TABLE.assign(
+        w=1 + TABLE.index % 3, site=TABLE.index % 4, age=TABLE["age"].mask(TABLE.index < 3)
+    )
+    quick = {"predictor": ["age", "marker", "grade"], "folds": 3, "resamples": 100, "jobs": 1}
+    binary = quick | {"models": ["logistic", "single"], "threshold": 0.3}
+    timed = quick | {"models": ["cox", "single"], "time": "years", "horizon": 2}
+    done = {
+        "binary": run_study(table, "died", **binary),
+        "sites": run_study(table, "died", site="site", design="sites", **binary),
+        "weighted": run_study(table, "died", weight="w", **binary),
+        "external": run_study(table[:500], "status", external={"later": table[500:]}, **timed),
+    }
+    return {name: each.study.results for name, each in done.items()}
+
+
+@pytest.fixture(params=["binary", "sites", "weighted", "external"])
+def study(request, studies):
+    results = studies[request.param]
+    return opened(results), json.loads(results.model_dump_json())
+
+
+def test_each_number_of_the_abstract_is_a_result(study):
+    document, results = study
+    known = [0.95, 2, results["plan"]["folds"], len(results["splits"])]  # the level and the horizon
+    known += [each["loss_test"]["adjusted"] for each in results["comparisons"]] + [0.001]
+    for setting in (results, *results["external"].values()):
+        cohort = setting["cohort"]
+        known += [cohort[name] for name in ("patients", "events", "predictors")]
+        known += [cohort["events"] / cohort["rows"]]
+        known += limits(cohort["observed_risk"]) if cohort["observed_risk"] else []
+        for model in setting["models"].values():
+            known += [model["threshold"], model["net_benefit"]["estimate"]]
+            for metric in ("auc", "oe_ratio", "calibration_slope", "log_loss", "net_benefit_gain"):
+                known += limits(headline(model, metric))
+            known += [sum((site["net_benefit_gain"]["low"] or 0) > 0 for site in model["sites"])]
+    abstract = under(document, "Abstract")
+    printed = NUMBER.findall(abstract)
+    assert len(printed) > 18
+    assert [text for text in printed if not any(prints(text, each) for each in known)] == []
+    auc = re.search(r"AUC of .*? was (.*?)\(95% CI (.*?)\)", abstract).groups()
+    assert holds(" ".join(auc), *limits(headline(results["models"][results["focus"]], "auc")))
+
+
+def test_each_cell_of_the_table_of_performance_is_its_own_result(study):
+    document, results = study
+    others = [there["models"][there["focus"]] for there in results["external"].values()]
+    models = [*results["models"].values(), *others]
+    rows = {name: cells for name, *cells in table_after(document, "Performance in predicting")}
+    for name, metric in ROWS.items():
+        if metric in models[0]:
+            for cell, model in zip(rows[name], models, strict=True):
+                assert holds(cell, *limits(headline(model, metric))), (name, cell)
+    assert holds(rows["Patients"][0], results["assessed"]["patients"])
+    assert holds(rows["Observed risk"][0], results["assessed"]["event_rate"])
+
+
+def test_each_cell_of_table_one_is_its_own_result(study):
+    document, results = study
+    rows = iter(table_after(document, "Characteristics of the patients")[1:])
+    tables = [there["cohort"]["table"] for there in results["external"].values()]
+    for own, *others in zip(results["cohort"]["table"], *tables, strict=True):
+        columns = [
+            own["overall"],
+            own["events"],
+            own["non_events"],
+            *(x["overall"] for x in others),
+        ]
+        name, *cells = next(rows)
+        assert name == own["name"]
+        for cell, column in zip(cells, columns, strict=True):
+            spread = column["spread"]
+            assert holds(cell, *(spread[each] for each in ("median", "q1", "q3") if spread))
+        for level in [*own["overall"]["levels"], *["Missing"] * (own["name"] == "age")]:
+            name, *cells = next(rows)
+            assert name == level
+            for cell, column in zip(cells, columns, strict=True):
+                count = column["levels"].get(level, column["missing"])
+                assert holds(cell, count["rows"], *[count["share"]] * bool(count["rows"]))
+    assert next(rows, None) is None
+
+
+def test_a_small_count_is_hidden_when_asked(studies):
+    results = studies["binary"]
+    hidden = hide_small_counts(changed(results, small_counts_hidden=True))
+    for each, shown in ((results, True), (hidden, False)):
+        document = opened(each)
+        rows = {name: cells for name, *cells in table_after(document, "Characteristics")}
+        assert rows["Missing"][0].startswith("3 (") == shown
+        assert ("3 patients lacked" in text_of(document.element)) == shown
+        assert any(re.match(r"[1-4] \(\S+%", c) for row in rows.values() for c in row) == shown
+
+
+def test_users_text_stays_text(results):
+    title = '</w:t><w:fldSimple w:instr="DATE"/> & \x07'
+    document = opened(changed(results, title=title))
+    assert document.paragraphs[0].text == title.replace("\x07", " ")
+    names = {row[0] for row in table_after(document, "Characteristics")}
+    assert {SCRIPT, DOLLARS, SCRIPTS, LONG} <= names
+    fields = {code.split()[0] for code in document.element.xpath("//w:fldSimple/@w:instr")}
+    assert fields == {"SEQ", "REF"}
+
+
+def test_every_kind_of_run_gives_a_whole_document(kinds):
+    for kind, results in kinds.items():
+        document = opened(results)
+        text, body = text_of(document.element), document.element
+        prose = " ".join(text_of(each._p) for each in document.paragraphs)
+        assert not re.search(r"\bNone\b|\bnan\b|\{(model|columns)\}|`|Bayesian network", prose), (
+            kind
+        )
+        assert ("The data are simulated" in text) == results.simulated, kind
+        targets = {
+            code.split()[1] for code in body.xpath("//w:fldSimple/@w:instr") if "REF" in code
+        }
+        assert targets <= set(body.xpath("//w:bookmarkStart/@w:name")), kind
+        assert len(table_after(document, "TRIPOD+AI checklist")) > 52, kind
+
+
+def test_references_are_numbered_as_cited_and_only_for_what_was_run(studies):
+    for name, cited, absent in (("binary", "DeLong", "Kaplan"), ("external", "Kaplan", "DeLong")):
+        paragraphs = opened(studies[name]).paragraphs
+        body = (run for p in paragraphs if p.style.name == "Body Text" for run in p.runs)
+        marks = list(dict.fromkeys(int(run.text) for run in body if run.font.superscript))
+        authors = [p.text.split()[0] for p in paragraphs if p.style.name == "List Number"]
+        assert marks == list(range(1, len(authors) + 1))
+        assert cited in authors
+        assert absent not in authors
+
+
+def test_a_prompt_is_highlighted_until_the_authors_answer_it(studies):
+    results = studies["binary"]
+    answered = changed(results, plan=changed(results.plan, authors={"17": "It was approved."}))
+    for each, is_open in ((results, True), (answered, False)):
+        document = opened(each)
+        runs = (run for paragraph in document.paragraphs for run in paragraph.runs)
+        prompts = [run.text for run in runs if run.font.highlight_color == WD_COLOR_INDEX.YELLOW]
+        assert (under(document, "Ethical approval") in prompts) == is_open
+        row = next(row for row in table_after(document, "TRIPOD+AI checklist") if row[0] == "17")
+        assert row[2:] == ["Ethical approval", "To complete" if is_open else "Reported"]
+
+
+@pytest.mark.parametrize(
+    ("code", "said", "in_abstract"),
+    [
+        ("few-events", "too few events", True),
+        ("leak", "age may reveal the outcome", True),
+        ("net-benefit", "not shown to be better", False),
+        ("a-new-check", "Something is odd.", False),
+    ],
+)
+def test_a_concern_is_among_the_limitations(studies, code, said, in_abstract):
+    found = Finding(code=code, status=Status.CONCERN, message="Something is odd.", columns=("age",))
+    document = opened(changed(studies["binary"], findings=[found]))
+    assert said in under(document, "Limitations")
+    assert (said in under(document, "Abstract")) == in_abstract
+    assert said not in text_of(opened(changed(studies["binary"], findings=[])).element)
+
+
+def test_the_file_holds_no_date_or_author_of_its_own(studies):
+    archive = ZipFile(io.BytesIO(saved(studies["binary"])))
+    assert {each.date_time[0] for each in archive.infolist()} == {1980}
+    assert b"python-docx" not in archive.read("docProps/core.xml")
