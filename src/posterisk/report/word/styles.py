@@ -6,7 +6,7 @@ from docx.enum.style import WD_STYLE_TYPE
 from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
-from docx.shared import Inches, Mm, Pt
+from docx.shared import Emu, Inches, Mm, Pt
 
 from posterisk.report.word.runs import append, field
 
@@ -55,7 +55,7 @@ def blank_document() -> Document:
         spacing.keep_with_next = name.startswith(("Heading", "Caption", "Figure"))
     styles.element.append(parse_xml(_TABLE))
     page.page_width, page.page_height = Mm(210), Mm(297)
-    page.left_margin = page.right_margin = (Mm(210) - Inches(TEXT_WIDTH)) // 2
+    page.left_margin = page.right_margin = Emu((Mm(210) - Inches(TEXT_WIDTH)) // 2)
     number = page.footer.paragraphs[0]
     number.alignment = WD_ALIGN_PARAGRAPH.CENTER
     append(number, field("PAGE", "1"))

@@ -65,7 +65,7 @@ def _rows(table: ReportTable, columns: Sequence[int], style: str, whole: bool) -
     group = None
     for cells in table.cells:
         if table.grouped and group != (group := cells[0].text):
-            yield row([cell(run(group, "strong"), keep=True, span=len(columns))])
+            yield row([cell(run(cells[0].text, "strong"), keep=True, span=len(columns))])
         yield row(
             [
                 cell(
