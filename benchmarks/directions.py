@@ -23,7 +23,7 @@ from posterisk.study.preparation import prepare
 from posterisk.study.splits import stream
 
 BINARY = {
-    "pima": {"outcome": "diabetes", "increasing": ["glucose", "mass", "pedigree"]},
+    "pima": {"outcome": "diabetes", "event": "pos", "increasing": ["glucose", "mass", "pedigree"]},
     "nwtco": {
         "outcome": "rel",
         "drop": ["seqno", "edrel", "in.subcohort"],
