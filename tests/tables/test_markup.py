@@ -1,5 +1,6 @@
 """What a workbook declares beside its values."""
 
+import re
 import zipfile
 
 import openpyxl
@@ -12,6 +13,9 @@ from posterisk.cohort.loading.other_cohorts import load_validation_cohort
 from posterisk.cohort.loading.patients import read_patients
 from posterisk.cohort.options import CohortOptions
 from tests.cohort.tables import column, concerns, finding, load, saved, with_outcome
+
+# openpyxl spells an empty element one way with lxml, and another without.
+NO_RESULT = rb"<v />|<v></v>"
 
 
 def workbook(folder, cells, name="x", number_format="General", hidden=()):
@@ -32,8 +36,10 @@ def workbook(folder, cells, name="x", number_format="General", hidden=()):
 def rewritten(path, old, *new):
     with zipfile.ZipFile(path) as archive:
         parts = {name: archive.read(name) for name in archive.namelist()}
+    sheet = "xl/worksheets/sheet2.xml"
     for each in new:
-        parts["xl/worksheets/sheet2.xml"] = parts["xl/worksheets/sheet2.xml"].replace(old, each, 1)
+        parts[sheet], replaced = re.subn(old, each, parts[sheet], count=1)
+        assert replaced
     with zipfile.ZipFile(path, "w") as archive:
         for name, part in parts.items():
             archive.writestr(name, part)
@@ -52,7 +58,7 @@ def test_errors_are_reported_as_in_a_csv_file(tmp_path):
 
 @pytest.mark.parametrize("results", [[], [b"<v>0</v>"] * 2], ids=["absent", "zeros"])
 def test_formulas_without_results_are_missing_and_said_to_be(tmp_path, results):
-    path = rewritten(workbook(tmp_path, [1.5, "=1+2", "=2+2", 2.5]), b"<v />", *results)
+    path = rewritten(workbook(tmp_path, [1.5, "=1+2", "=2+2", 2.5]), NO_RESULT, *results)
     cohort = load(path)
     assert column(cohort, "x") == [1.5, None, None, 2.5]
     assert "'x' (2 cells)" in finding(cohort.findings, "uncalculated").message
@@ -63,7 +69,7 @@ def test_formulas_without_results_are_missing_and_said_to_be(tmp_path, results):
 
 def test_formulas_with_results_are_values(tmp_path):
     path = workbook(tmp_path, [1.5, "=1+2", "=2-2", 2.5])
-    cohort = load(rewritten(path, b"<v />", b"<v>3</v>", b"<v>0</v>"))
+    cohort = load(rewritten(path, NO_RESULT, b"<v>3</v>", b"<v>0</v>"))
     assert (column(cohort, "x"), concerns(cohort)) == ([1.5, 3, 0, 2.5], {})
 
 
