@@ -14,9 +14,6 @@ from posterisk.cohort.loading.patients import read_patients
 from posterisk.cohort.options import CohortOptions
 from tests.cohort.tables import column, concerns, finding, load, saved, with_outcome
 
-# openpyxl spells an empty element one way with lxml, and another without.
-NO_RESULT = rb"<v />|<v></v>"
-
 
 def workbook(folder, cells, name="x", number_format="General", hidden=()):
     """On a second sheet and away from the corner: the cells are in C3 downwards."""
@@ -33,12 +30,13 @@ def workbook(folder, cells, name="x", number_format="General", hidden=()):
     return path
 
 
-def rewritten(path, old, *new):
+def with_results(path, *results):
     with zipfile.ZipFile(path) as archive:
         parts = {name: archive.read(name) for name in archive.namelist()}
     sheet = "xl/worksheets/sheet2.xml"
-    for each in new:
-        parts[sheet], replaced = re.subn(old, each, parts[sheet], count=1)
+    for result in results:
+        # openpyxl spells an empty element one way with lxml, and another without.
+        parts[sheet], replaced = re.subn(rb"<v />|<v></v>", result, parts[sheet], count=1)
         assert replaced
     with zipfile.ZipFile(path, "w") as archive:
         for name, part in parts.items():
@@ -58,7 +56,7 @@ def test_errors_are_reported_as_in_a_csv_file(tmp_path):
 
 @pytest.mark.parametrize("results", [[], [b"<v>0</v>"] * 2], ids=["absent", "zeros"])
 def test_formulas_without_results_are_missing_and_said_to_be(tmp_path, results):
-    path = rewritten(workbook(tmp_path, [1.5, "=1+2", "=2+2", 2.5]), NO_RESULT, *results)
+    path = with_results(workbook(tmp_path, [1.5, "=1+2", "=2+2", 2.5]), *results)
     cohort = load(path)
     assert column(cohort, "x") == [1.5, None, None, 2.5]
     assert "'x' (2 cells)" in finding(cohort.findings, "uncalculated").message
@@ -69,7 +67,7 @@ def test_formulas_without_results_are_missing_and_said_to_be(tmp_path, results):
 
 def test_formulas_with_results_are_values(tmp_path):
     path = workbook(tmp_path, [1.5, "=1+2", "=2-2", 2.5])
-    cohort = load(rewritten(path, NO_RESULT, b"<v>3</v>", b"<v>0</v>"))
+    cohort = load(with_results(path, b"<v>3</v>", b"<v>0</v>"))
     assert (column(cohort, "x"), concerns(cohort)) == ([1.5, 3, 0, 2.5], {})
 
 
