@@ -26,7 +26,8 @@ lint: .venv/installed
 # Several hours on two cores. Timings need the machine to themselves.
 benchmark: .venv/installed
 	for name in intervals coverage horizon_coverage hard_cohorts explanation networks \
-		replications service scale thinning monitoring overlap weighted_intervals added_value; \
+		replications service scale thinning monitoring overlap weighted_intervals added_value \
+		false_alarms; \
 		do $(BIN)/python -m benchmarks.$$name || exit; done
 	for name in accuracy fidelity familiarity unknown_values resampling speed horizon_cost \
 		sampled_fits; \

@@ -3,7 +3,8 @@
     python -m benchmarks.speed COHORTS_FOLDER [bde] [ebm] [commands]
 
 Times are by the clock, with every core free, and include starting Python. "Cold" has no compiled
-programs on disk; "warm" is the same command again. EBM is stopped once it has clearly lost.
+programs on disk; "warm" is the same command into a new folder, since an old one keeps its fits.
+EBM is stopped once it has clearly lost.
 """
 
 import sys
@@ -58,8 +59,10 @@ def beside_ebm(cohorts: dict[str, Listed], scratch: Path) -> Iterator[str]:
     python = peers_python()
     for name in ("pima", "nwtco", "support2"):
         cohort, cache = cohorts[name], scratch / f"{name}-cache"
-        study = ["study", cohort.path, *cohort.flags, "--models=bayes", "--out", scratch / name]
-        cold, warm = (posterisk(*study, cache=cache).seconds for _ in range(2))
+        study = ["study", cohort.path, *cohort.flags, "--models=bayes", "--out"]
+        cold, warm = (
+            posterisk(*study, scratch / f"{name}-{run}", cache=cache).seconds for run in range(2)
+        )
         limit = CLEAR_MARGIN * cold
         ebm = measured(python, FITS, "ebm", *fold_files(cohort, scratch), limit=limit).seconds
         theirs = f"over {limit:.0f}" if ebm > limit else f"{ebm:.0f}"
@@ -78,7 +81,7 @@ def commands(cohorts: dict[str, Listed], scratch: Path) -> Iterator[str]:
 
     yield row("`--help`", "--help")
     yield row("`demo`, cold", "demo", "--out", demo)
-    yield row("`demo`, warm", "demo", "--out", demo)
+    yield row("`demo`, warm", "demo", "--out", scratch / "warm")
     patient = scratch / "patient.csv"
     patient.write_text("\n".join((demo / "cohort.csv").read_text().splitlines()[:2]))
     yield row("`score`, one patient", "score", demo / "model.posterisk", patient)
