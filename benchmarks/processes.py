@@ -21,12 +21,16 @@ class Measured:
     cpu_seconds: float = inf  # of the process and its children
 
 
-def measured(*command: object, cache: Path | None = None, limit: float = inf) -> Measured:
+def measured(
+    *command: object, cache: Path | None = None, source: Path | None = None, limit: float = inf
+) -> Measured:
     """`cache` is the folder for compiled programs; an empty one makes the run cold.
 
+    `source` holds a posterisk to use in place of the installed one.
     A command that is still running after `limit` seconds is stopped, and takes infinitely long.
     """
     environment = os.environ | ({"JAX_COMPILATION_CACHE_DIR": str(cache)} if cache else {})
+    environment |= {"PYTHONPATH": str(source)} if source else {}
     start, before, peak = time.perf_counter(), os.times(), 0
     with psutil.Popen(
         list(map(str, command)),
