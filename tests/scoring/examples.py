@@ -48,6 +48,14 @@ def affine(rng, draws, units_in, units_out, dtype=np.float32):
     return Affine((0.8 * weight / np.sqrt(units_in)).astype(dtype), bias.astype(dtype))
 
 
+def cut_offs(rng, draws, inputs):
+    """Steep steps, whose places differ between draws."""
+    steps = Diagonal(*rng.normal(0, 10, (2, draws, len(inputs))))
+    return Block(
+        "cut-offs", inputs, (steps, Elementwise("tanh"), affine(rng, draws, len(inputs), 1))
+    )
+
+
 def posterior(schema, values, draws=48, seed=0):
     """Every kind of encoding step, layer, function and precision in one model."""
     rng = np.random.default_rng(seed)

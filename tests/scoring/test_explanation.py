@@ -1,5 +1,6 @@
 import warnings
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -57,6 +58,20 @@ def test_values_add_up_and_never_depend_on_the_batch(extra, draws):
     alone = model.explainer.explain(model.posterior, values[-1:])
     assert alone.values[0] == pytest.approx(found.values[-1], abs=1e-12)
     assert (found.low is None) == (draws < 40)
+
+
+@pytest.mark.parametrize("model", [examples.model(), examples.timed_model()])
+def test_sampled_values_are_the_changes_in_risk_along_each_draws_orders(model):
+    rng, (patient,), background = np.random.default_rng(0), patients(rows=1), patients(rows=2)
+    blocks = (*model.posterior.blocks, examples.cut_offs(rng, 48, (0, 1, 4, 1)))
+    posterior, orders = replace(model.posterior, blocks=blocks), rng.random((3, 2, 6)).argsort()
+    expected = np.zeros(6)
+    for share, row, way in product(range(3), range(2), (1, -1)):
+        order = orders[share, row, ::way]
+        walk = np.where(order.argsort() < np.arange(7)[:, None], patient, background[row])
+        expected[order] += np.diff(posterior.risk_draws(walk)[share::3].mean(axis=0)) / 12
+    found = Explainer(background, orders).explain(posterior, patient[None])
+    assert found.values[0] == pytest.approx(expected, abs=1e-12)
 
 
 def test_a_predictor_that_the_model_ignores_gets_nothing():

@@ -63,6 +63,17 @@ def test_fusing_and_tiling_change_no_arrangement_of_layers(plan, seed):
     np.testing.assert_allclose(found, 2 * block(x), rtol=1e-7, atol=1e-9)
 
 
+def test_curves_of_repeated_values_follow_their_definition_alone_and_in_a_batch():
+    rng = np.random.default_rng(0)
+    block = examples.cut_offs(rng, 70, (2, 0, 2, 1, 0))
+    posterior, x = FrozenPosterior(UNCHANGED, (block,)), rng.normal(size=(700, 3)).round(1)
+    (steps, _, heights), units = block.layers, x[:, block.inputs]
+    expected = np.einsum("dpu,du->dp", np.tanh(steps(units)), heights.weight[:, :, 0])
+    expected += heights.bias
+    np.testing.assert_allclose(posterior.log_odds_draws(x), expected, atol=1e-13)
+    np.testing.assert_allclose(posterior.log_odds_draws(x[:1]), expected[:, :1], atol=1e-13)
+
+
 def test_a_patient_has_the_same_draws_alone_shuffled_and_in_a_long_batch():
     schema, values = examples.cohort(rows=2100)
     posterior, order = (

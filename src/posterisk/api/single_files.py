@@ -18,6 +18,7 @@ from posterisk.core.phrases import phrase
 from posterisk.core.wording import duration
 from posterisk.scoring.model import load
 from posterisk.scoring.model_file import MANIFEST
+from posterisk.scoring.threads import all_cores
 from posterisk.tables.options import ReadOptions
 from posterisk.tables.writing import write_csv
 
@@ -43,7 +44,7 @@ def score(
     parts = read_patients(patients, model.schema, validated(ReadOptions, options))
     if out is not None and out.is_file() and patients.exists() and out.samefile(patients):
         raise PosteriskError(phrase("{out} would replace the input {}. Choose another name.", out))
-    with _text_output(out) as file:
+    with _text_output(out) as file, all_cores():
         for number, part in enumerate(parts):
             write_csv(stream.table(part), file, header=number == 0, float_format=_DIGITS)
     return stream.findings()

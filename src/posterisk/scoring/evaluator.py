@@ -6,24 +6,36 @@ here, so that NumPy's inner loops are long.
 """
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from itertools import takewhile
 from typing import final
 
 import numpy as np
 
-from posterisk.core.records import Floats, Ints
-from posterisk.scoring.layers import IN_PLACE, Affine, Block, Diagonal, Elementwise, Layer
+from posterisk.core.records import Floats
+from posterisk.scoring.layers import (
+    IN_PLACE,
+    Affine,
+    Block,
+    Diagonal,
+    Elementwise,
+    Layer,
+    Parameter,
+)
 from posterisk.scoring.layers import count_draws as _draws
+from posterisk.scoring.threads import each, slices
 
 _TILE_PATIENTS = 256
 _TILE_CELLS = 40_000
+# Among fewer patients, looking for repeated values takes longer than it saves.
+_FEWEST_FOR_REPEATS = 256
 
 # From activations (draw, unit, patient) and the draws that they belong to, to the next ones.
 _Step = Callable[[Floats, slice], Floats]
 _ALL = slice(None)
 
 
-def _part(parameter: Floats, draws: slice) -> Floats:
+def _part(parameter: Parameter, draws: slice) -> Parameter:
     return parameter if len(parameter) == 1 else parameter[draws]
 
 
@@ -48,12 +60,17 @@ def _step(layer: Layer) -> _Step:
     if isinstance(layer, Elementwise):
         function = IN_PLACE[layer.function]
         return lambda x, draws: function(x)
-    bias = layer.bias.astype(np.float64)[:, :, None]
-    if isinstance(layer, Diagonal):
-        scale = layer.weight.astype(np.float64)[:, :, None]
-        return lambda x, draws: x * _part(scale, draws) + _part(bias, draws)
-    weight = np.ascontiguousarray(layer.weight.swapaxes(1, 2), dtype=np.float64)
-    return lambda x, draws: _part(weight, draws) @ x + _part(bias, draws)
+    bias = layer.bias[:, :, None]
+    weight = np.broadcast_to(layer.weight, (_draws(layer), *layer.weight.shape[1:]))
+    diagonal = isinstance(layer, Diagonal)
+    weight = np.ascontiguousarray(weight[:, :, None] if diagonal else weight.swapaxes(1, 2))
+
+    def step(x: Floats, draws: slice) -> Floats:
+        product: Floats = _part(weight, draws) * x if diagonal else _part(weight, draws) @ x
+        product += _part(bias, draws)
+        return product
+
+    return step
 
 
 def _fan_out(layer: Affine) -> _Step:
@@ -78,18 +95,15 @@ def _run(steps: Sequence[_Step], x: Floats, draws: slice = _ALL) -> Floats:
 
 @final
 class _StagedBlock:
-    """A block in three stages: its basis, further shared layers, and layers that vary by draw."""
+    """A block in two stages: the layers that all draws share, and those that vary by draw."""
 
     def __init__(self, block: Block) -> None:
-        basis = list(
-            takewhile(lambda x: not isinstance(x, Affine) and _draws(x) == 1, block.layers)
-        )
-        rest = _fuse(block.layers[len(basis) :])
-        shared = list(takewhile(lambda layer: _draws(layer) == 1, rest))
-        varying = rest[len(shared) :]
+        layers = _fuse(block.layers)
+        shared = list(takewhile(lambda layer: _draws(layer) == 1, layers))
+        varying = layers[len(shared) :]
+        self.block = block
         self.inputs = np.array(block.inputs, dtype=np.int64)
         self.output = block.output
-        self.basis = [_step(layer) for layer in basis]
         self.shared = [_step(layer) for layer in shared]
         self.fans_out = bool(varying) and isinstance(varying[0], Affine)
         self.varying = [
@@ -99,42 +113,60 @@ class _StagedBlock:
         self.width = max(
             (x.bias.shape[1] for x in varying if not isinstance(x, Elementwise)), default=1
         )
+        self.has_curves = block.is_additive and any(isinstance(x, Elementwise) for x in varying)
 
-    def add_to(self, total: Floats, features: Floats) -> None:
-        x = _run(self.shared, features[None])
-        if self.fans_out:
-            x = np.concatenate([x, np.ones((1, 1, x.shape[2]))], axis=1)
-        at_once = max(1, _TILE_CELLS // (max(self.width, 1) * x.shape[2]))
-        for start in range(0, len(total), at_once):
-            draws = slice(start, start + at_once)
-            total[draws] += _run(self.varying, x, draws)[:, 0]
+    @cached_property
+    def curves(self) -> list["_StagedBlock"]:
+        """A block of one input for each of its inputs."""
+        return [_StagedBlock(term) for _, term in self.block.terms(range(self.inputs.max() + 1))]
+
+    def start(self, inputs: Floats) -> Floats:
+        """From (unit, patient) to what the varying layers are given."""
+        x = _run(self.shared, inputs[None])
+        return np.concatenate([x, np.ones((1, 1, x.shape[2]))], axis=1) if self.fans_out else x
+
+    def finish(self, x: Floats, draws: slice) -> Floats:
+        return _run(self.varying, x, draws)[:, 0]
 
 
 @final
 class Evaluator:
-    """`total(features(encoded))` is the sum of each output's blocks.
-
-    Each feature depends on one input alone, so explanations can mix two patients' features
-    without computing them again.
-    """
-
     def __init__(self, blocks: Sequence[Block], outputs: int) -> None:
         self._outputs = outputs
-        self._terms = [_StagedBlock(block) for block in blocks]
+        self._blocks = [_StagedBlock(block) for block in blocks]
         self.draws = _draws(*(layer for block in blocks for layer in block.layers))
-        self.inputs: Ints = np.concatenate([term.inputs for term in self._terms])  # of each feature
 
-    def features(self, encoded: Floats) -> Floats:
-        """From (patient, input) to (feature, patient)."""
-        return np.vstack([_run(t.basis, encoded.T[None, t.inputs])[0] for t in self._terms])
-
-    def total(self, features: Floats) -> Floats:
-        """From (feature, patient) to (output, draw, patient)."""
-        total = np.zeros((self._outputs, self.draws, features.shape[1]))
-        for start in range(0, features.shape[1], _TILE_PATIENTS):
-            patients, first = slice(start, start + _TILE_PATIENTS), 0
-            for term in self._terms:
-                last = first + len(term.inputs)
-                term.add_to(total[term.output, :, patients], features[first:last, patients])
-                first = last
+    def total(self, encoded: Floats) -> Floats:
+        """From (patient, input) to the sum of each output's blocks, as (output, draw, patient)."""
+        total, blocks = np.zeros((self._outputs, self.draws, len(encoded))), self._blocks
+        if len(encoded) >= _FEWEST_FOR_REPEATS and any(block.has_curves for block in blocks):
+            curves = [curve for block in blocks if block.has_curves for curve in block.curves]
+            blocks = [block for block in blocks if not block.has_curves]
+            _add_curves(total, curves, encoded)
+        each(
+            lambda patients: _add_blocks(total[:, :, patients], blocks, encoded[patients]),
+            slices(len(encoded), _TILE_PATIENTS),
+        )
         return total
+
+
+def _add_blocks(total: Floats, blocks: Sequence[_StagedBlock], encoded: Floats) -> None:
+    inputs = np.ascontiguousarray(encoded.T)
+    for block in blocks:
+        x = block.start(inputs[block.inputs])
+        for draws in slices(total.shape[1], _TILE_CELLS // (max(block.width, 1) * len(encoded))):
+            total[block.output, draws] += block.finish(x, draws)
+
+
+def _add_curves(total: Floats, curves: Sequence[_StagedBlock], encoded: Floats) -> None:
+    """Measurements are rounded, so they repeat. A curve is worked out once for each value."""
+    started = []
+    for curve in curves:
+        values, place = np.unique(encoded[:, curve.inputs[0]], return_inverse=True)
+        started.append((curve, curve.start(np.tile(values, (len(curve.inputs), 1))), place))
+
+    def add(draws: slice) -> None:
+        for curve, x, place in started:
+            total[curve.output, draws] += curve.finish(x, draws).take(place, axis=1)
+
+    each(add, slices(total.shape[1], _TILE_CELLS // len(encoded)))

@@ -12,10 +12,12 @@ from typing import final
 import numpy as np
 
 from posterisk.cohort.schema import Predictor
-from posterisk.core.records import Bools, Floats, Ints
+from posterisk.core.records import Floats, Ints
 from posterisk.scoring.background import make_background
+from posterisk.scoring.mixing import FrozenMixer, KnownMixer
 from posterisk.scoring.posterior import FrozenPosterior
 from posterisk.scoring.summary import FEWEST_DRAWS_FOR_LIMITS, limits
+from posterisk.scoring.threads import each, slices
 from posterisk.scoring.unknown import Filled, GivenKnown
 
 MOST_FOR_EXACT = 8
@@ -23,6 +25,7 @@ MOST_FOR_EXACT_HAZARDS = 6  # a risk from hazards costs many times more
 ROUNDS = 16
 _PATIENTS_AT_ONCE = 32
 Explainable = FrozenPosterior | GivenKnown
+_Mixer = FrozenMixer | KnownMixer
 
 
 @final
@@ -109,51 +112,41 @@ class Explainer:
         rounds = 0 if self.orders is None else len(self.orders)
         shared_out = posterior.draws >= rounds
         shares = [slice(r, None, rounds) if shared_out else slice(None) for r in range(rounds)]
-        parts = [posterior.take(share) if shared_out else posterior for share in shares]
-        background = posterior.features(self.background)
-        for start in range(0, len(values), _PATIENTS_AT_ONCE):
-            rows = slice(start, start + _PATIENTS_AT_ONCE)
-            patients = posterior.features(values[rows])
+        for rows in slices(len(values), _PATIENTS_AT_ONCE):
+            patients = values[rows]
+            mixer = _mixer(posterior, self.background, patients)
             if self.orders is None:
-                yield rows, _exact(posterior, background, patients, values.shape[1]), 0.0
+                yield rows, _exact(mixer, len(patients), *self.background.shape), 0.0
                 continue
-            shapley = np.zeros((posterior.draws, *values[rows].shape))
+            shapley = np.zeros((posterior.draws, *patients.shape))
             means = []
-            for orders, share, part in zip(self.orders, shares, parts, strict=True):
-                walked = _walk(part, background, patients, orders)
+            for orders, share in zip(self.orders, shares, strict=True):
+                walked = _walk(mixer, len(patients), share, orders)
                 shapley[share] += walked if shared_out else walked / rounds
                 means.append(walked.mean(axis=0))
             yield rows, shapley, np.std(means, axis=0, ddof=1) / np.sqrt(rounds)
 
 
-def _risks(
-    posterior: Explainable, background: Floats, patients: Floats, coalitions: Bools
-) -> Iterator[Floats]:
-    """For each patient, risks shaped (draw, background patient, coalition).
-
-    `coalitions` is shaped (predictor, background patient, coalition).
-    """
-    chosen = coalitions[posterior.feature_sources].reshape(len(background), -1)
-    others = np.where(chosen, 0.0, background.repeat(coalitions.shape[2], axis=1))
-    own = chosen.astype(np.float64)
-    mixed = np.empty_like(own)
-    for patient in patients.T:
-        np.multiply(own, patient[:, None], out=mixed)
-        mixed += others
-        yield posterior.risk_of(mixed).reshape(-1, *coalitions.shape[1:])
+def _mixer(posterior: Explainable, background: Floats, patients: Floats) -> _Mixer:
+    if isinstance(posterior, GivenKnown):
+        return KnownMixer(posterior, background, patients)
+    return FrozenMixer(posterior, background, patients)
 
 
-def _exact(posterior: Explainable, background: Floats, patients: Floats, count: int) -> Floats:
+def _exact(mixer: _Mixer, patients: int, rows: int, count: int) -> Floats:
     inside = (np.arange(2**count) >> np.arange(count)[:, None]) & 1 == 1  # (predictor, coalition)
     size = inside.sum(axis=0)
     weight = np.array([1 / (count * comb(count - 1, others)) for others in range(count)] + [0.0])
     kernel = np.where(inside, weight[size - 1], -weight[size]).T
-    coalitions = inside[:, None, :].repeat(background.shape[1], axis=1)
-    risks = _risks(posterior, background, patients, coalitions)
-    return np.stack([risk.mean(axis=1) @ kernel for risk in risks], axis=1)
+    risks = mixer.risks(slice(None), inside[:, None, :].repeat(rows, axis=1))
+
+    def values(patient: int) -> Floats:
+        return np.asarray(risks(patient).reshape(-1, rows, 2**count).mean(axis=1) @ kernel)
+
+    return np.stack(each(values, range(patients)), axis=1)
 
 
-def _walk(posterior: Explainable, background: Floats, patients: Floats, orders: Ints) -> Floats:
+def _walk(mixer: _Mixer, patients: int, draws: slice, orders: Ints) -> Floats:
     """One round. A walk and its reverse form a loop of 2P coalitions, through empty and full."""
     rows, count = orders.shape
     place = orders.argsort(axis=1).T[:, :, None]  # (predictor, background patient, 1)
@@ -163,8 +156,8 @@ def _walk(posterior: Explainable, background: Floats, patients: Floats, orders: 
     # A predictor is credited with the step at which it joins, and with the one at which it leaves.
     beside_change = np.roll(inside, 1, axis=2) != np.roll(inside, -1, axis=2)
     kernel = (np.where(inside, 1.0, -1.0) * beside_change).reshape(count, -1).T / (2 * rows)
-    risks = _risks(posterior, background, patients, inside)
-    return np.stack([risk.reshape(len(risk), -1) @ kernel for risk in risks], axis=1)
+    risks = mixer.risks(draws, inside)
+    return np.stack(each(lambda patient: risks(patient) @ kernel, range(patients)), axis=1)
 
 
 def fit_explainer(

@@ -4,7 +4,7 @@ Activations are shaped (draw, patient, unit). A draw axis of length one, in an a
 parameter, is shared by all draws.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, final
 
@@ -34,12 +34,23 @@ def _gelu(x: Floats) -> Floats:
     return x
 
 
+def _tanh(x: Floats) -> Floats:
+    """As 1 - 2 / (1 + exp(2x)). On most processors NumPy's own tanh takes twice as long."""
+    with np.errstate(over="ignore"):
+        x *= 2.0
+        np.exp(x, out=x)
+    x += 1.0
+    np.divide(-2.0, x, out=x)
+    x += 1.0
+    return x
+
+
 # Each overwrites its argument and returns it.
 IN_PLACE: dict[Function, Callable[[Floats], Floats]] = {
     "relu": lambda x: x.clip(0.0, np.inf, out=x),
     "leaky_relu": lambda x: np.maximum(x, 0.01 * x, out=x),
     "gelu": _gelu,
-    "tanh": lambda x: np.tanh(x, out=x),
+    "tanh": _tanh,
     "cube": lambda x: np.multiply(x, x * x, out=x),
 }
 
@@ -110,6 +121,14 @@ def _take(layer: Layer, draws: slice | Ints) -> Layer:
     return type(layer)(*(x if len(x) == 1 else x[draws] for x in (layer.weight, layer.bias)))
 
 
+def _of_units(layer: Layer, units: Ints, has_bias: bool) -> Layer:
+    if isinstance(layer, Elementwise):
+        return layer
+    if isinstance(layer, Diagonal):
+        return Diagonal(layer.weight[:, units], layer.bias[:, units])
+    return Affine(layer.weight[:, units], layer.bias * has_bias)
+
+
 @final
 @dataclass(frozen=True)
 class Block:
@@ -136,6 +155,22 @@ class Block:
 
     def take(self, draws: slice | Ints) -> "Block":
         return replace(self, layers=tuple(_take(layer, draws) for layer in self.layers))
+
+    @property
+    def is_additive(self) -> bool:
+        """Whether its units meet only in a last, weighted sum."""
+        sums = [isinstance(layer, Affine) for layer in self.layers]
+        return bool(self.inputs) and sum(sums) == 1 and sums[-1]
+
+    def terms(self, groups: Sequence[int]) -> list[tuple[int, "Block"]]:
+        """An additive block as a sum of one for each group of inputs, given each input's group."""
+        inputs, terms = np.array(self.inputs), []
+        group_of = np.asarray(groups)[inputs]
+        for place, group in enumerate(np.unique(group_of).tolist()):
+            units = np.flatnonzero(group_of == group)
+            layers = tuple(_of_units(layer, units, place == 0) for layer in self.layers)
+            terms.append((group, replace(self, inputs=(*inputs[units].tolist(),), layers=layers)))
+        return terms
 
     def __call__(self, encoded: Floats) -> Floats:
         """From (patient, input) to (draw, patient). The definition that `Evaluator` speeds up."""

@@ -23,6 +23,7 @@ from posterisk.scoring.posterior import FrozenPosterior
 from posterisk.scoring.referral import Referral, ReferralPlan
 from posterisk.scoring.scores import Scorer, ScoreStream
 from posterisk.scoring.summary import summarise
+from posterisk.scoring.threads import all_cores
 from posterisk.scoring.unknown import Blanks, Filled
 
 if TYPE_CHECKING:
@@ -61,7 +62,9 @@ class RiskModel(Scorer):
         from posterisk.cohort.loading.patients import read_patients
 
         stream = self.at(horizon).with_blanks(blanks).stream(explain)
-        scored = pd.concat(map(stream.table, read_patients(table, self.schema)), ignore_index=True)
+        with all_cores():
+            parts = [stream.table(part) for part in read_patients(table, self.schema)]
+        scored = pd.concat(parts, ignore_index=True)
         if isinstance(table, pd.DataFrame):
             scored.index = table.index
         findings = stream.findings()

@@ -15,8 +15,11 @@ from posterisk.scoring.encoding import Encoding
 from posterisk.scoring.evaluator import Evaluator
 from posterisk.scoring.heads import HazardHead, Head, LogisticHead
 from posterisk.scoring.layers import Block, count_draws
+from posterisk.scoring.threads import each, slices
 
-_ROWS_AT_ONCE = 2048
+# Many patients at once share more of their values, and so more of the work.
+_CELLS_AT_ONCE = 4_000_000
+_TILE_PATIENTS = 256
 
 
 class Posterior(Protocol):
@@ -54,7 +57,7 @@ class FrozenPosterior:
 
     def __getstate__(self) -> dict[str, Any]:
         """Workers are sent the fields alone, and rebuild the evaluator."""
-        return {each.name: getattr(self, each.name) for each in fields(self)}
+        return {part.name: getattr(self, part.name) for part in fields(self)}
 
     @cached_property
     def _evaluator(self) -> Evaluator:
@@ -64,21 +67,15 @@ class FrozenPosterior:
     def draws(self) -> int:
         return count_draws(*(layer for block in self.blocks for layer in block.layers))
 
-    @property
-    def feature_sources(self) -> Ints:
-        """The one predictor that each feature depends on."""
-        return np.array(self.encoding.sources, dtype=np.int64).take(self._evaluator.inputs)
-
-    def features(self, values: Floats) -> Floats:
-        """The encoded inputs and their basis functions, shaped (feature, patient)."""
-        return self._evaluator.features(self.encoding.apply(values))
-
-    def risk_of(self, features: Floats) -> Floats:
-        return self.head.risk(self._evaluator.total(features))
+    @cached_property
+    def additive_terms(self) -> list[tuple[int, Block]]:
+        """The additive blocks, as a sum of blocks that each read one predictor."""
+        additive = (block for block in self.blocks if block.is_additive)
+        return [term for block in additive for term in block.terms(self.encoding.sources)]
 
     def outputs(self, values: Floats) -> Floats:
         """What the head is given, shaped (output, draw, patient)."""
-        return self._evaluator.total(self.features(values))
+        return self._evaluator.total(self.encoding.apply(values))
 
     def log_odds_draws(self, values: Floats) -> Floats:
         return self._in_chunks(self.head.log_odds, values)
@@ -97,9 +94,16 @@ class FrozenPosterior:
 
     def _in_chunks(self, evaluate: Callable[[Floats], Floats], values: Floats) -> Floats:
         result = np.empty((self._evaluator.draws, len(values)))
-        for start in range(0, len(values), _ROWS_AT_ONCE):
-            rows = slice(start, start + _ROWS_AT_ONCE)
-            result[:, rows] = evaluate(self.outputs(values[rows]))
+        width = max(self.head.outputs * len(result), len(self.encoding.sources))
+
+        def fill(part: Floats, outputs: Floats) -> None:
+            def fill_tile(tile: slice) -> None:
+                part[:, tile] = evaluate(np.ascontiguousarray(outputs[:, :, tile]))
+
+            each(fill_tile, slices(part.shape[1], _TILE_PATIENTS))
+
+        for rows in slices(len(values), _CELLS_AT_ONCE // width):
+            fill(result[:, rows], self.outputs(values[rows]))
         return result
 
     def take(self, draws: slice | Ints) -> "FrozenPosterior":

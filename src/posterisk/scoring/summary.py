@@ -2,17 +2,20 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import final
 
 import numpy as np
 
 from posterisk.core.records import Floats, Ints
 from posterisk.scoring.posterior import Posterior
+from posterisk.scoring.threads import each, slices
 from posterisk.scoring.unknown import Filled
 
 # With fewer, a 2.5% tail holds no draw at all.
 FEWEST_DRAWS_FOR_LIMITS = 40
-_ROWS_AT_ONCE = 4096
+_ROWS_AT_ONCE = 10_000
+_TILE_PATIENTS = 256
 
 
 @final
@@ -60,17 +63,22 @@ def limits(draws: Floats) -> Floats:
 
 def summarise(posterior: Posterior, values: Floats, threshold: float) -> Summary:
     """Summarise any model on a coded matrix, holding only a few thousand rows' draws at a time."""
-    risk, low, high, epistemic, aleatoric, above = np.empty((6, len(values)))
+    figures = np.empty((6, len(values)))
     for rows, p in _in_parts(posterior, values):
-        risk[rows] = p.mean(axis=0)
-        epistemic[rows] = p.var(axis=0)
-        aleatoric[rows] = np.einsum("dp,dp->p", p, 1 - p) / len(p)
-        above[rows] = (p >= threshold).mean(axis=0)
-        if len(p) >= FEWEST_DRAWS_FOR_LIMITS:
-            low[rows], high[rows] = limits(p)
+        tiles = [p[:, tile] for tile in slices(p.shape[1], _TILE_PATIENTS)] or [p]
+        figures[:, rows] = np.hstack(each(partial(_figures, threshold=threshold), tiles))
+    risk, low, high, epistemic, aleatoric, above = figures
     draws = posterior.source_draws if isinstance(posterior, Filled) else len(p)
     lower, upper = (None, None) if why_no_limits(draws) else (low, high)
     return Summary(draws, threshold, risk, lower, upper, epistemic, aleatoric, above)
+
+
+def _figures(draws: Floats, threshold: float) -> Floats:
+    p = np.ascontiguousarray(draws)
+    risk = p.mean(axis=0)
+    low, high = limits(p) if len(p) >= FEWEST_DRAWS_FOR_LIMITS else (risk, risk)
+    aleatoric = np.einsum("dp,dp->p", p, 1 - p) / len(p)
+    return np.array([risk, low, high, p.var(axis=0), aleatoric, (p >= threshold).mean(axis=0)])
 
 
 def _in_parts(posterior: Posterior, values: Floats) -> Iterator[tuple[slice | Ints, Floats]]:

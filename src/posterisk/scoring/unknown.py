@@ -10,6 +10,7 @@ import numpy as np
 from posterisk.core.records import Bools, Floats, Ints
 from posterisk.scoring.joint import FILLS, Joint
 from posterisk.scoring.posterior import FrozenPosterior, HorizonPosterior, Posterior
+from posterisk.scoring.threads import each, slices
 
 # What a blank means: "not measured, as in development" where that was learned, or always unknown.
 Blanks = Literal["learned", "unknown"]
@@ -72,10 +73,12 @@ class Filled:
         """A risk for each fill, shaped (fill, row)."""
         risks = np.empty((len(self.fills), len(values)))
         at_once = _ROWS_AT_ONCE * (1 if isinstance(self.source, FrozenPosterior) else 8)
-        for start in range(0, len(values), at_once):
-            part = values[start : start + at_once]
-            filled = self.joint.fills(part, self.unknown(part), self.fills)
-            risks[:, start : start + at_once] = self.risks_of(filled)
+
+        def fill(rows: slice) -> None:
+            filled = self.joint.fills(values[rows], self.unknown(values[rows]), self.fills)
+            risks[:, rows] = self.risks_of(filled)
+
+        each(fill, slices(len(values), at_once))
         return risks
 
     def parts(self, values: Floats) -> Iterator[tuple[Ints, Floats]]:
@@ -111,22 +114,12 @@ class GivenKnown:
     def draws(self) -> int:
         return len(self.filled.fills)
 
-    @property
-    def feature_sources(self) -> Ints:
-        return np.tile(np.arange(self.filled.joint.predictors), 2)
-
     def take(self, draws: slice) -> "GivenKnown":
         return GivenKnown(replace(self.filled, share=draws))
 
-    def features(self, values: Floats) -> Floats:
-        """Each value and whether it is blank, all finite, so that they can be mixed by sums."""
-        blank = np.isnan(values) | self.filled.blank_is_unknown
-        return np.vstack([np.where(blank, 0, values).T, blank.T])
-
-    def risk_of(self, features: Floats) -> Floats:
-        distinct, place = np.unique(features, axis=1, return_inverse=True)
-        values, blank = np.split(distinct, 2)
-        return self.filled.filled_draws(np.where(blank, np.nan, values).T)[:, place.ravel()]
-
     def risk_draws(self, values: Floats) -> Floats:
-        return self.risk_of(self.features(values))
+        # NaN is unequal to itself, so a blank is compared as infinity.
+        blank = np.isnan(values) | self.filled.blank_is_unknown
+        distinct, place = np.unique(np.where(blank, np.inf, values), axis=0, return_inverse=True)
+        distinct[np.isinf(distinct)] = np.nan
+        return self.filled.filled_draws(distinct)[:, place.ravel()]

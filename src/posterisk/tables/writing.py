@@ -40,6 +40,9 @@ def write_csv(
             texts = {text: _defused(text) for text in {c for c in cells if isinstance(c, str)}}
             cells = [texts[cell] if isinstance(cell, str) else cell for cell in cells]
             safe.isetitem(position, pd.Series(cells, dtype=object).array)
+        elif float_format and column.dtype == float:  # pandas takes four times as long over this
+            cells = [float_format % cell if cell == cell else "" for cell in column.tolist()]
+            safe.isetitem(position, pd.Series(cells, dtype=object).array)
     safe.columns = pd.Index([_defused(str(name)) for name in frame.columns])
     text = safe.to_csv(index=False, header=header, float_format=float_format, lineterminator="\n")
     if for_excel and not text.isascii():
