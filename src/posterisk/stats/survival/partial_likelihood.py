@@ -9,11 +9,14 @@ import scipy
 
 from posterisk.core.estimates import NotEstimable
 from posterisk.core.records import Floats, Ints
+from posterisk.stats.matrix import matrix_of
 from posterisk.stats.survival.follow_up import FollowUp, share, tail_sums
 
 
 def sums_by(group: Ints, values: Floats, groups: int) -> Floats:
     """The total of the rows of `values` in each group."""
+    if values.shape[1:] == (1,):  # many times quicker than building the sparse matrix
+        return np.bincount(group, values[:, 0], groups).astype(float)[:, None]
     rows = np.arange(len(group))
     members = scipy.sparse.csc_array((np.ones(len(group)), (group, rows)), (groups, len(group)))
     totals: Floats = members @ values
@@ -105,10 +108,21 @@ class PartialLikelihood:
         score: Floats = observed - (by_time * sets.tie_weight) @ self._expected
         return score
 
+    def exposure(self, by_time: Floats | float = 1.0) -> Floats:
+        """Each row's expected number of events."""
+        counted = (by_time * self.sets.tie_weight)[:, None]
+        return (self._hazard * self.sets.over_cases(counted / self._at_risk))[:, 0]
+
+    def exposure_change(self, change: Floats) -> Floats:
+        """Its derivative along a change in each row's log hazard."""
+        sets, own = self.sets, change[:, None]
+        rise = sets.tie_weight[:, None] / self._at_risk
+        mean = sets.over_rows(self._hazard * own) / self._at_risk
+        return (self._hazard * (own * sets.over_cases(rise) - sets.over_cases(rise * mean)))[:, 0]
+
     def information(self, by_time: Floats | float = 1.0) -> Floats:
         counted = (by_time * self.sets.tie_weight)[:, None]
-        exposure = self._hazard * self.sets.over_cases(counted / self._at_risk)
-        squares = self.design.T @ (self.design * exposure)
+        squares = matrix_of(self.design).gram(self.exposure(by_time))
         information: Floats = squares - self._expected.T @ (self._expected * counted)
         return information
 
