@@ -8,7 +8,8 @@ import numpy as np
 from posterisk.core.records import Floats
 from posterisk.models.design import Design
 from posterisk.models.directions import climb, projected_draws
-from posterisk.stats.newton import maximise
+from posterisk.stats.matrix import MostlyUsual
+from posterisk.stats.newton import descend, maximise
 from posterisk.stats.survival.follow_up import EVENT, FollowUp
 from posterisk.stats.survival.partial_likelihood import PartialLikelihood, RiskSets
 
@@ -47,15 +48,38 @@ def _maximum(design: Design, penalty: float, start: Floats) -> tuple[Floats, Flo
     return peak, peak + covariance @ gradient, covariance
 
 
+def _wide_mode(design: Design, matrix: MostlyUsual, penalty: float, start: Floats) -> Floats:
+    """The same mode, without the information matrix, which is costly for many levels."""
+    sets, precision = _risk_sets(design), np.full(len(start), penalty / design.weight.mean())
+    events = np.bincount(sets.cases, sets.weight[sets.cases], len(sets.weight))
+
+    def likelihood(coefficients: Floats) -> PartialLikelihood:
+        return PartialLikelihood(sets, matrix.times(coefficients)[:, None], np.ones(1))
+
+    def objective(coefficients: Floats) -> float:
+        return float(precision @ coefficients**2) / 2 - likelihood(coefficients).logarithm
+
+    def newton(coefficients: Floats) -> tuple[Floats, Floats]:
+        at = likelihood(coefficients)
+        descent = matrix.sums(events - (exposure := at.exposure())) - precision * coefficients
+        return descent, matrix.newton_step(descent, precision, exposure, at.exposure_change)
+
+    return np.append(0.0, descend(objective, newton, start)[1:])
+
+
 def mode(design: Design, penalty: float, start: Floats | None = None) -> Floats:
     """Maximise Efron's partial likelihood less penalty/2 x the squared slopes."""
-    slopes = np.zeros(design.inputs.shape[1] - 1) if start is None else start[1:]
-    return np.append(0.0, _maximum(design, penalty, slopes)[0])
+    start = np.zeros(design.inputs.shape[1]) if start is None else start
+    if design.rises is None and isinstance(design.matrix, MostlyUsual):
+        return _wide_mode(design, design.matrix, penalty, start)
+    return np.append(0.0, _maximum(design, penalty, start[1:])[0])
 
 
 def laplace_draws(design: Design, penalty: float, draws: int, rng: np.random.Generator) -> Floats:
     """Coefficients, shaped (draw, coefficient), in mirrored pairs about the mode."""
-    _, centre, covariance = _maximum(design, penalty, np.zeros(design.inputs.shape[1] - 1))
+    is_wide = design.rises is None and isinstance(design.matrix, MostlyUsual)
+    start = mode(design, penalty) if is_wide else np.zeros(design.inputs.shape[1])
+    _, centre, covariance = _maximum(design, penalty, start[1:])
     half = rng.standard_normal(((draws + 1) // 2, len(centre))) @ np.linalg.cholesky(covariance).T
     rises = None if design.rises is None else design.rises[:, 1:]
     slopes = projected_draws(centre + np.vstack([half, -half])[:draws], covariance, rises)

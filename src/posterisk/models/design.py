@@ -1,6 +1,7 @@
 """Training rows as the matrix that a likelihood sees, with any rebalancing applied."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import final
 
 import numpy as np
@@ -11,6 +12,7 @@ from posterisk.models.directions import Cone
 from posterisk.models.smote import interpolated_rows, shortfall, whole_rows
 from posterisk.models.training import Training
 from posterisk.scoring.encoding import Encoding
+from posterisk.stats.matrix import Matrix, matrix_of
 
 
 @final
@@ -21,6 +23,10 @@ class Design:
     weight: Floats  # of each row's log-likelihood
     time: Floats | None = None  # at risk, for a time to event; it ends in the outcome or censoring
     rises: Floats | None = None  # (rise, input): sums of coefficients that may not be negative
+
+    @cached_property
+    def matrix(self) -> Matrix:
+        return matrix_of(self.inputs)
 
 
 def with_intercept(design: Design) -> Design:

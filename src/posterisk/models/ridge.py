@@ -11,6 +11,8 @@ from posterisk.core.records import Floats
 from posterisk.models.design import Design
 from posterisk.models.directions import projected, projected_draws
 from posterisk.scoring.heads import LogisticHead
+from posterisk.stats.matrix import MostlyUsual
+from posterisk.stats.newton import descend
 
 # All but flat, yet enough to keep the intercept finite.
 _INTERCEPT_PRECISION = 1e-3
@@ -19,7 +21,8 @@ _MASSES = _MASSES / _MASSES.sum()
 
 
 def summed_log_loss(design: Design, coefficients: Floats) -> float:
-    return float(design.weight @ LogisticHead.loss(design.inputs @ coefficients, design.outcome))
+    log_odds = design.matrix.times(coefficients)
+    return float(design.weight @ LogisticHead.loss(log_odds, design.outcome))
 
 
 def _prior_precision(design: Design, penalty: float) -> Floats:
@@ -27,8 +30,7 @@ def _prior_precision(design: Design, penalty: float) -> Floats:
 
 
 def _curvature(design: Design, variance: Floats, precision: Floats) -> Floats:
-    rooted = design.inputs * np.sqrt(design.weight * variance)[:, None]
-    return rooted.T @ rooted + np.diag(precision)
+    return design.matrix.gram(design.weight * variance) + np.diag(precision)
 
 
 def mode(
@@ -46,26 +48,24 @@ def mode(
         return np.logaddexp(0, log_odds[:, None] + noise) @ masses
 
     def objective(coefficients: Floats) -> float:
-        loss = LogisticHead.loss(design.inputs @ coefficients, design.outcome, blurred)
+        loss = LogisticHead.loss(design.matrix.times(coefficients), design.outcome, blurred)
         return float(design.weight @ loss + precision @ coefficients**2 / 2)
 
-    coefficients = np.zeros(len(precision)) if start is None else start
-    current = objective(coefficients)
-    for _ in range(100):
-        risks = expit((design.inputs @ coefficients)[:, None] + noise)
+    def newton(coefficients: Floats) -> tuple[Floats, Floats]:
+        risks = expit(design.matrix.times(coefficients)[:, None] + noise)
         residual = design.weight * (design.outcome - risks @ masses)
-        descent = design.inputs.T @ residual - precision * coefficients
-        curvature = _curvature(design, (risks * (1 - risks)) @ masses, precision)
-        step = np.linalg.solve(curvature, descent)
+        descent = design.matrix.sums(residual) - precision * coefficients
+        variance = (risks * (1 - risks)) @ masses
+        if design.rises is None and isinstance(design.matrix, MostlyUsual):
+            return descent, design.matrix.newton_step(descent, precision, design.weight * variance)
+        curvature = _curvature(design, variance, precision)
+        step = np.asarray(np.linalg.solve(curvature, descent), float)
         if design.rises is not None:
             aim, inverse = (coefficients + step)[None], np.asarray(np.linalg.inv(curvature), float)
             step = projected(aim, inverse, design.rises)[0] - coefficients
-        if descent @ step < 1e-6:
-            return coefficients + step
-        while (tried := objective(coefficients + step)) > current:
-            step /= 2
-        coefficients, current = coefficients + step, tried
-    raise ArithmeticError("The logistic fit did not converge.")
+        return descent, step
+
+    return descend(objective, newton, np.zeros(len(precision)) if start is None else start)
 
 
 def laplace_draws(design: Design, penalty: float, draws: int, rng: np.random.Generator) -> Floats:
@@ -75,14 +75,14 @@ def laplace_draws(design: Design, penalty: float, draws: int, rng: np.random.Gen
     to where a Gaussian of this covariance best fits the posterior.
     """
     peak = mode(design, penalty)
-    risk = expit(design.inputs @ peak)
+    risk = expit(design.matrix.times(peak))
     curvature = _curvature(design, risk * (1 - risk), _prior_precision(design, penalty))
     root = solve_triangular(np.linalg.cholesky(curvature), np.eye(len(peak)), lower=True)
-    centre = mode(design, penalty, peak, spread=np.linalg.norm(design.inputs @ root.T, axis=1))
+    centre = mode(design, penalty, peak, spread=np.linalg.norm(design.matrix.times(root.T), axis=1))
     # Mirrored pairs cancel most of the Monte Carlo error in a patient's mean risk.
     half = rng.standard_normal(((draws + 1) // 2, len(peak))) @ root
     if design.rises is not None:
         # At a bound the posterior still slopes, and the Gaussian that fits it there lies beyond.
-        pull = design.inputs.T @ (design.weight * (design.outcome - risk))
+        pull = design.matrix.sums(design.weight * (design.outcome - risk))
         centre = centre + root.T @ root @ (pull - _prior_precision(design, penalty) * peak)
     return projected_draws(centre + np.vstack([half, -half])[:draws], root.T @ root, design.rises)

@@ -76,7 +76,9 @@ class Indicators(Record):
         codes = np.where(np.isnan(x), MISSING_LEVEL, x)[:, None]
         matches = codes == np.array(self.levels)
         known = matches.any(axis=1, keepdims=True) | (codes == self.omitted)
-        columns: Floats = 2.0 * (matches - np.array(self.shares)) * known
+        shares = np.array(self.shares)
+        columns: Floats = np.where(matches, 2.0 * (1 - shares), -2.0 * shares)
+        columns[~known[:, 0]] = 0.0
         return columns
 
 

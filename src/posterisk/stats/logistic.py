@@ -9,13 +9,13 @@ import scipy
 from posterisk.core.estimates import Estimate, NotEstimable
 from posterisk.core.records import Bools, Floats
 from posterisk.stats.intervals import wald
+from posterisk.stats.matrix import matrix_of
 from posterisk.stats.newton import independent, maximise
 from posterisk.stats.observed import Observed
 
 SEPARATED = "Separation: some of its values occur with one outcome only, so the ratio is unbounded."
 REDUNDANT = "In these rows it is constant, or follows from earlier predictors."
 ALL_SEPARATED = "Separation: the predictors together tell the outcomes apart without error."
-_ROWS_AT_ONCE = 16_384
 
 
 @final
@@ -40,17 +40,18 @@ def fit_logistic(x: Floats, observed: Observed, offset: Floats | float = 0.0) ->
     sample it is that of `survey::svyglm`.
     """
     sign, weight = np.where(observed.event, 1.0, -1.0), observed.weight / observed.weight.mean()
+    matrix = matrix_of(x)
 
     def log_likelihood(beta: Floats) -> float:
-        return float(weight @ scipy.special.log_expit(sign * (x @ beta + offset)))
+        return float(weight @ scipy.special.log_expit(sign * (matrix.times(beta) + offset)))
 
     def missed(beta: Floats) -> Floats:
-        miss: Floats = scipy.special.expit(-sign * (x @ beta + offset))
+        miss: Floats = scipy.special.expit(-sign * (matrix.times(beta) + offset))
         return miss
 
     def derivatives(beta: Floats) -> tuple[Floats, Floats]:
         miss = missed(beta)
-        return (weight * sign * miss) @ x, _information(x, weight * miss * (1 - miss))
+        return matrix.sums(weight * sign * miss), matrix.gram(weight * miss * (1 - miss))
 
     fit = maximise(log_likelihood, derivatives, x)
     inverse = fit.inverse_information
@@ -66,14 +67,6 @@ def fit_logistic(x: Floats, observed: Observed, offset: Floats | float = 0.0) ->
     return LogisticFit(fit.coefficients, inverse, fit.height, fit.unbounded)
 
 
-def _information(x: Floats, variance: Floats) -> Floats:
-    information = np.zeros((x.shape[1], x.shape[1]))
-    for start in range(0, len(x), _ROWS_AT_ONCE):
-        rows = slice(start, start + _ROWS_AT_ONCE)
-        information += x[rows].T @ (x[rows] * variance[rows, None])
-    return information
-
-
 def log_odds_ratios(observed: Observed, columns: list[Floats]) -> list[Estimate]:
     """One coefficient a column, with Wald's interval, as R's `glm` with an intercept.
 
@@ -83,7 +76,7 @@ def log_odds_ratios(observed: Observed, columns: list[Floats]) -> list[Estimate]
     design = np.ones((len(observed), len(columns) + 1))
     for position, column in enumerate(columns, start=1):
         design[:, position] = column - column.mean() if np.ptp(column) else 0
-    kept = independent(design.T @ design)
+    kept = independent(matrix_of(design).gram(np.ones(len(design))))
     if len(kept) < design.shape[1]:
         design = design[:, kept]
     fit = fit_logistic(design, observed)

@@ -1,14 +1,17 @@
 """Newton's method, which recognises a maximum at infinity instead of hiding it."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import final
 
 import numpy as np
+import scipy
 
 from posterisk.core.records import Bools, Floats
 
 _MAX_STEPS = 200
+_FEWEST_FOR_FACTOR = 50  # coefficients; with fewer, the careful way costs nothing
 
 
 @final
@@ -30,10 +33,9 @@ def maximise(
     reached, settled = height(beta), False
     for _ in range(_MAX_STEPS):
         gradient, information = derivatives(beta)
-        inverse = invert(information)
-        step = inverse @ gradient
         if settled:
             break
+        step = _solve(information, gradient)
         settled = float(gradient @ step) < 1e-8
         while (trial := height(beta + step)) < reached - 1e-10 * (1 - reached):
             step = step / 2
@@ -41,11 +43,46 @@ def maximise(
         beta, reached = beta + step, trial
 
     # Towards infinity the height levels off while the steps keep their length.
+    inverse = invert(information)
+    step = inverse @ gradient
     reach = np.maximum(design.max(axis=0), -design.min(axis=0))
     unbounded = np.abs(step) * reach > 0.01
     if unbounded.any():
         unbounded |= np.sqrt(np.diag(inverse)) * reach > 1e3
     return Maximum(beta, reached, inverse, unbounded)
+
+
+def descend(
+    objective: Callable[[Floats], float],
+    newton: Callable[[Floats], tuple[Floats, Floats]],
+    start: Floats,
+) -> Floats:
+    """The minimum, where there surely is one. `newton` gives minus the gradient, and the step."""
+    point, current = start, objective(start)
+    for _ in range(_MAX_STEPS):
+        descent, step = newton(point)
+        if descent @ step < 1e-6:
+            return point + step
+        while (tried := objective(point + step)) > current:
+            step /= 2
+        point, current = point + step, tried
+    raise ArithmeticError("The regression did not converge.")
+
+
+def _clear_factor(gram: Floats) -> Floats | None:
+    """Cholesky's factor of a large matrix, unless earlier columns nearly determine one."""
+    if len(gram) >= _FEWEST_FOR_FACTOR:
+        with suppress(np.linalg.LinAlgError):
+            factor: Floats = scipy.linalg.cholesky(gram, lower=True, check_finite=False)
+            if (np.diag(factor) ** 2 > 1e-8 * np.diag(gram)).all():
+                return factor
+    return None
+
+
+def _solve(information: Floats, gradient: Floats) -> Floats:
+    if (factor := _clear_factor(information)) is None:
+        return invert(information) @ gradient
+    return np.asarray(scipy.linalg.cho_solve((factor, True), gradient, check_finite=False))
 
 
 def invert(information: Floats) -> Floats:
@@ -59,9 +96,13 @@ def invert(information: Floats) -> Floats:
 
 def independent(gram: Floats) -> list[int]:
     """The columns that earlier ones do not determine, found by elimination in order."""
+    varying = np.flatnonzero(np.diag(gram) > 0)
+    if _clear_factor(gram[np.ix_(varying, varying)]) is not None:
+        return list(varying.tolist())
     left, kept = gram.copy(), []
     for position in range(len(gram)):
         if left[position, position] > 1e-9 * gram[position, position]:
-            left -= np.outer(left[position], left[position]) / left[position, position]
+            row = left[position, position:]
+            left[position:, position:] -= np.outer(row, row) / row[0]
             kept.append(position)
     return kept
