@@ -73,7 +73,7 @@ def log_odds_ratios(observed: Observed, columns: list[Floats]) -> list[Estimate]
     When only some terms separate, the others converge, and their values are given.
     """
     observed.require_both_outcomes()
-    design = np.ones((len(observed), len(columns) + 1))
+    design = np.ones((len(observed), len(columns) + 1), order="F")
     for position, column in enumerate(columns, start=1):
         design[:, position] = column - column.mean() if np.ptp(column) else 0
     kept = independent(matrix_of(design).gram(np.ones(len(design))))

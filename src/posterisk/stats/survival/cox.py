@@ -130,14 +130,15 @@ def _without_effects(
     """The columns that vary independently among the rows at risk, and their null likelihood."""
     sets = RiskSets.of(follow_up, cause)
     at_risk = (sets.seen > 0) & (sets.weight > 0)
-    design = np.zeros((len(follow_up), len(columns)))
+    design = np.zeros((len(follow_up), len(columns)), order="F")
     for position, column in enumerate(columns):
         if np.ptp(column[at_risk]):
             design[:, position] = (column - column[at_risk].mean()) * at_risk
     kept = independent(design.T @ design)
     if not kept:
         raise NotEstimable(REDUNDANT)
-    return kept, PartialLikelihood(sets, design[:, kept], np.zeros(len(kept)))
+    by_row = np.ascontiguousarray(design[:, kept])  # or each sum over risk sets would copy it
+    return kept, PartialLikelihood(sets, by_row, np.zeros(len(kept)))
 
 
 def _needs_sandwich(follow_up: FollowUp) -> bool:
