@@ -59,6 +59,11 @@ class Joint:
     def has_state(self) -> Bools:
         return np.isin(np.arange(self.predictors), self.states)
 
+    @property
+    def rows_at_once(self) -> int:
+        """As many as `latents` can take in little memory."""
+        return max(1, _CELLS_AT_ONCE // self.mixture.covariances.size)
+
     def without_states(self) -> "Joint":
         """Of the values alone: none is drawn as not measured, and no blank tells anything."""
         count, (shares, means, covariances) = self.predictors, self.mixture
@@ -143,9 +148,8 @@ class Joint:
     def one_fill_each(self, values: Floats, unknown: Bools) -> Floats:
         """A completed cohort, for figures that average over its rows."""
         completed, incomplete = values.copy(), np.flatnonzero(unknown.any(axis=1))
-        at_once = max(1, _CELLS_AT_ONCE // self.mixture.covariances.size)
-        for start in range(0, len(incomplete), at_once):
-            rows = incomplete[start : start + at_once]
+        for start in range(0, len(incomplete), self.rows_at_once):
+            rows = incomplete[start : start + self.rows_at_once]
             latents = self.latents(values[rows], unknown[rows], rows[:, None])
             completed[rows] = self.filled(values[rows], unknown[rows], latents)[0]
         return completed

@@ -17,7 +17,8 @@ Blanks = Literal["learned", "unknown"]
 # With fewer blanks, their effect on the log-odds has a standard error above a half.
 FEWEST_BLANKS = 20
 _FILLS_FOR_COMPARATORS = 50  # a model that is not saved needs only its mean risk
-_ROWS_AT_ONCE = 16
+_FEWEST_ROWS_AT_ONCE = 16
+_FILLED_ROWS_AT_ONCE = _FEWEST_ROWS_AT_ONCE * FILLS
 
 
 @final
@@ -72,13 +73,13 @@ class Filled:
     def filled_draws(self, values: Floats) -> Floats:
         """A risk for each fill, shaped (fill, row)."""
         risks = np.empty((len(self.fills), len(values)))
-        at_once = _ROWS_AT_ONCE * (1 if isinstance(self.source, FrozenPosterior) else 8)
+        at_once = min(_FILLED_ROWS_AT_ONCE // len(self.fills), self.joint.rows_at_once)
 
         def fill(rows: slice) -> None:
             filled = self.joint.fills(values[rows], self.unknown(values[rows]), self.fills)
             risks[:, rows] = self.risks_of(filled)
 
-        each(fill, slices(len(values), at_once))
+        each(fill, slices(len(values), max(at_once, _FEWEST_ROWS_AT_ONCE)))
         return risks
 
     def parts(self, values: Floats) -> Iterator[tuple[Ints, Floats]]:
