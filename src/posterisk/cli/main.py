@@ -9,13 +9,22 @@ from typing import Annotated, Any, Literal
 import typer
 
 from posterisk import __version__
-from posterisk.cli.options import COLUMNS, JUDGING, READING, RUNNING, STUDY, in_flags, with_flags
+from posterisk.cli.options import (
+    COLUMNS,
+    JUDGING,
+    READING,
+    RUNNING,
+    STUDY,
+    as_flag,
+    in_flags,
+    with_flags,
+)
 from posterisk.cli.size import size
 from posterisk.cli.terminal import say_written, saying_if_replaced, show_checks, warn, watch
 from posterisk.core.errors import PosteriskError, StudyInterrupted
 
 app = typer.Typer(
-    help="Validated Bayesian risk models from a cohort file. Try: posterisk demo --out demo",
+    help="Validated Bayesian risk models from a cohort file. Try: posterisk app",
     add_completion=False,
     no_args_is_help=True,
     # A traceback's local variables would show patients' values.
@@ -46,6 +55,22 @@ _VERSION = _switch("--version", "Show the version.", callback=_show_version)
 @app.callback()
 def _global_options(version: Annotated[bool, _VERSION] = False) -> None:
     pass
+
+
+@app.command("app")
+def open_app(
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, metavar="N", help="0 takes any free port.")
+    ] = 0,
+    folder: Annotated[
+        Path, typer.Option(metavar="DIR", help="Where studies and their files are kept.")
+    ] = Path("~/posterisk-studies"),
+    no_browser: Annotated[bool, _switch("--no-browser", "Only print the address.")] = False,
+) -> None:
+    """Do the whole job in a browser, on this computer alone."""
+    from posterisk.app import server
+
+    server.serve(folder, port, as_flag, open_browser=not no_browser)
 
 
 @app.command()

@@ -11,6 +11,11 @@ from posterisk.study.plan import Plan
 
 OUTCOME = "diagnosis"
 EVENT = "malignant"
+DEMO = {
+    "title": "Malignancy in the Wisconsin Diagnostic Breast Cancer cohort",
+    "outcome": OUTCOME,
+    "event": EVENT,
+}
 
 
 def wdbc_table() -> pd.DataFrame:

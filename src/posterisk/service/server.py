@@ -3,18 +3,19 @@
 import os
 import socket
 import sys
-from importlib.util import find_spec
 
+import uvicorn
 from threadpoolctl import threadpool_limits
 
 from posterisk.core.errors import PosteriskError
 from posterisk.scoring.model import RiskModel
+from posterisk.service.app import create_app, is_loopback
 
 TOKEN_VARIABLE = "POSTERISK_TOKEN"
 _SECONDS_TO_FINISH = 5  # for requests in hand when the service is stopped
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family, backlog=1024)
@@ -29,14 +30,6 @@ def _listen(host: str, port: int) -> socket.socket:
 
 def serve(model: RiskModel, host: str = "127.0.0.1", port: int = 8000) -> None:
     """Answer requests until interrupted. Port 0 takes any free port."""
-    if not (find_spec("fastapi") and find_spec("uvicorn")):
-        raise PosteriskError(
-            "The service needs FastAPI and uvicorn. Install posterisk with its `serve` extra."
-        )
-    import uvicorn
-
-    from posterisk.service.app import create_app, is_loopback
-
     token = os.environ.get(TOKEN_VARIABLE, "").strip()
     if not token and not is_loopback(host):
         raise PosteriskError(
@@ -53,7 +46,7 @@ def serve(model: RiskModel, host: str = "127.0.0.1", port: int = 8000) -> None:
         ws="none",
         timeout_graceful_shutdown=_SECONDS_TO_FINISH,
     )
-    with _listen(host, port) as listener, threadpool_limits(1):
+    with listen(host, port) as listener, threadpool_limits(1):
         address = f"[{host}]" if ":" in host else host
         url = f"http://{address}:{listener.getsockname()[1]}"
         print(f"Serving {model.key} at {url} (Ctrl-C stops it)", file=sys.stderr, flush=True)

@@ -40,7 +40,7 @@ SeedNumber = Annotated[int, Field(ge=0, lt=2**63)]
 Setting = bool | int | float | str | tuple[int, ...]
 Alternatives = Annotated[tuple[Setting, ...], Field(min_length=1)]
 # The keys that mean something when nothing is fitted.
-_FOR_ASSESSING = (
+FOR_ASSESSING = (
     *ReadOptions.model_fields, "outcome", "event", "blank_is_no", "id", "site", "missing",
     "stratum", "date", "subgroup", "subgroup_cuts", "threshold", "seed", "resamples", "simulated",
     "hide_small_counts", "blanks", "update", "compare",
@@ -204,7 +204,7 @@ class Plan(CohortOptions, WordOptions):
 
 def assessment_plan(options: Mapping[str, Any]) -> Plan:
     """The plan for judging risks that exist already, which refuses the keys about fitting."""
-    if idle := [key for key in options if key in Plan.model_fields and key not in _FOR_ASSESSING]:
+    if idle := [key for key in options if key in Plan.model_fields and key not in FOR_ASSESSING]:
         raise PosteriskError(f"The option {idle[0]!r} is for fitting a study. Leave it out here.")
     return validated(Plan, options)
 

@@ -4,6 +4,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from decimal import Decimal
 from itertools import islice
@@ -57,6 +58,16 @@ def read_workbook(path: Path, options: ReadOptions, wanted: Sequence[str]) -> It
             for at, cells in enumerate(table.columns)
         )
         yield replace(table, columns=tuple(columns), hidden=markup.hidden)
+
+
+def sheet_names(path: Path) -> tuple[str, ...]:
+    """There are none in a workbook that is damaged, which reading it will say."""
+    with suppress(*_DAMAGE, PosteriskError):
+        if zipfile.is_zipfile(path):
+            _check_unpacked_size(path)
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+            return tuple(book.sheet_names)
+    return ()
 
 
 def _marked_up(cells: Cells, markup: SheetMarkup, column: int) -> Cells:

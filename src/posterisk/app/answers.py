@@ -1,0 +1,92 @@
+"""How a change on the page, or a repair, alters the answers."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from posterisk.app.fields import FIELDS, split
+from posterisk.app.workspace import Answers
+from posterisk.cohort.conditions import by_column, signed
+
+# A field that shows only after another has this answer. While it is hidden it is kept, unused.
+SHOWN_IF = {
+    **dict.fromkeys(
+        ("time", "time_unit", "horizon", "competing", "censored"), ("followed", "varies")
+    ),
+    "prevalence": ("sampled", "case-control"),
+    **dict.fromkeys(("weight", "survey_strata", "survey_clusters"), ("sampled", "weighted")),
+}
+# What says which of the outcome's values means what.
+CODING = ("meanings", "event", "competing", "censored")
+TYPES = {"number": "numeric", "category": "categorical"}
+_OTHER_THRESHOLDS = ("trade_off", "sensitivity", "specificity")
+
+
+def changed(answers: Answers, name: str, values: Sequence[str]) -> Answers:
+    """After the controls of this name came to hold these values. A column follows a colon."""
+    key, _, column = name.partition(":")
+    text = values[0].strip() if values else ""
+    if key in ("label", "unit"):
+        words = answers.get("columns", {})
+        own = _with(words.get(column, {}), {key: text or None})
+        return _with(answers, {"columns": _with(words, {column: own or None})})
+    if key == "kind":
+        return _typed(answers, [column], TYPES.get(text))
+    if key == "missing":
+        codes = _with(answers.get(key, {}), {column: split(text) or None})
+        is_outcome = column == answers.get("outcome")
+        return _with(answers, {key: codes} | dict.fromkeys(["meanings"] * is_outcome))
+    if key == "meanings":
+        return answers | {key: dict(zip(values[::2], values[1::2], strict=True))}
+    if key == "forget":
+        return _with(answers, {text: None})
+    answer = FIELDS[key].read(values)
+    if key == "trade_off" and not isinstance(answer, str):
+        key, answer = "threshold", answer and float(f"{1 / answer:.4g}")
+    return _with(answers, _outdated_by(key) | {key: answer})
+
+
+def repaired(answers: Answers, key: str, value: Any) -> Answers:
+    """After an option that a message offers. As with flags, lists add to what is there."""
+    if key == "drop" and "predictor" in answers:
+        return answers | {"predictor": [name for name in answers["predictor"] if name not in value]}
+    if key in TYPES.values():
+        return _typed(answers, value, key)
+    if key == "missing":
+        value = {name: [*codes] for name, codes in by_column([answers.get(key, {}), value]).items()}
+    elif key in ("where", "stratum"):
+        key, value = "where", [*dict.fromkeys([*answers.get("where", ()), *conditions(value)])]
+    elif key in ("skip_rows", "subgroup", "drop") and isinstance(answers.get(key), list):
+        value = [*dict.fromkeys([*answers[key], *value])]
+    elif key in ("competing", "censored") and "meanings" in answers:
+        meaning = "none" if key == "censored" else key
+        key, value = "meanings", answers["meanings"] | dict.fromkeys(value, meaning)
+    return revealing(_with(answers, _outdated_by(key) | {key: value}), key)
+
+
+def revealing(answers: Answers, key: str) -> Answers:
+    """With whatever answer brings this field into use."""
+    return answers | dict([SHOWN_IF[key]] if key in SHOWN_IF else [])
+
+
+def conditions(where: object) -> list[str]:
+    """
+    >>> conditions({"age": [">=40"], "sex": ["F"]})
+    ['age >= 40', 'sex = F']
+    """
+    return [
+        " ".join((name, *signed(each))) for name, kept in by_column(where).items() for each in kept
+    ]
+
+
+def _outdated_by(key: str) -> dict[str, None]:
+    return dict.fromkeys({"outcome": CODING, "threshold": _OTHER_THRESHOLDS}.get(key, ()))
+
+
+def _typed(answers: Answers, columns: Sequence[str], wanted: str | None) -> Answers:
+    lists = {key: [n for n in answers.get(key, ()) if n not in columns] for key in TYPES.values()}
+    return answers | lists | ({wanted: [*lists[wanted], *columns]} if wanted else {})
+
+
+def _with(given: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """None removes a key."""
+    return {key: value for key, value in {**given, **changes}.items() if value is not None}

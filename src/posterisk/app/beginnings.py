@@ -1,0 +1,84 @@
+"""The ways to a new draft: from a file, from the demo, or from finished results."""
+
+import shutil
+import tomllib
+from pathlib import Path
+
+from posterisk.api.results import csv_bytes
+from posterisk.app.answers import conditions, revealing
+from posterisk.app.finished import files_of, summary_of, title_of
+from posterisk.app.planning import OUTSIDE
+from posterisk.app.uploads import adopt
+from posterisk.app.workspace import Answers, Draft, Entry, Task, Workspace, safe_name
+from posterisk.core.errors import PosteriskError
+from posterisk.core.options import validated
+from posterisk.scoring.model import load
+from posterisk.study.folder import Folder
+from posterisk.study.plan import Plan
+
+
+def from_file(workspace: Workspace, path: Path) -> Entry:
+    adopt(entry := workspace.begin(path.stem, Draft()), path)
+    return entry
+
+
+def from_the_demo(workspace: Workspace) -> Entry:
+    from posterisk.replications import wdbc
+
+    table, answers = wdbc.wdbc_table(), dict[str, object](wdbc.DEMO)
+    answers["predictor"] = [name for name in table.columns if name != wdbc.OUTCOME]
+    entry = workspace.begin("demo", Draft(file="cohort.csv", answers=answers))
+    entry.data("cohort.csv").write_bytes(csv_bytes(table))
+    return entry
+
+
+def with_model_of(study: Entry, task: Task, path: Path) -> Entry:
+    """To score the patients in a file, or to validate on them."""
+    model = files_of(study)["model"]
+    outcome = load(model).schema.outcome
+    answers = revealing({"outcome": outcome.name}, "time" if outcome.follow_up else "outcome")
+    draft = Draft(task=task, answers=answers if task == "validate" else {}, source=title_of(study))
+    entry = study.workspace.begin(f"{task} {path.stem}", draft)
+    shutil.copyfile(model, entry.given_model)
+    adopt(entry, path)
+    return entry
+
+
+def like(earlier: Entry) -> Entry:
+    """With the same file and answers, and the fits, so that only what changes is fitted again."""
+    workspace, draft = earlier.workspace, earlier.draft
+    if draft:
+        source = earlier.data(str(draft.file))
+    else:
+        source, answers = _as_planned(earlier)
+        draft = Draft(answers=answers)
+    # A command's cohort may lie outside the app's folder, and must then be chosen again.
+    file = safe_name(source.name) if workspace.holds(source) else None
+    about = source.stem if draft.task == "study" else f"{draft.task} {source.stem}"
+    entry = workspace.begin(about, draft.model_copy(update={"file": file, "changed": None}))
+    if file:
+        shutil.copyfile(source, entry.data(file))
+    if draft.task != "study":
+        shutil.copyfile(earlier.given_model, entry.given_model)
+    kept = Folder(entry.out, "").finished_jobs
+    for fit in filter(workspace.holds, Folder(earlier.out, "").finished_jobs.glob("*")):
+        kept.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(fit, kept / fit.name)
+    return entry
+
+
+def _as_planned(study: Entry) -> tuple[Path, Answers]:
+    """The cohort and the answers of a study that a command ran."""
+    try:
+        written = tomllib.loads(files_of(study)["plan.toml"].read_text(encoding="utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise PosteriskError(f"This study's plan.toml cannot be read: {error}.") from error
+    keys = {key: written[key] for key in written.keys() & Plan.model_fields.keys() - {*OUTSIDE}}
+    answers = validated(Plan, keys).model_dump(mode="json", exclude_defaults=True)
+    answers = {"drop": [], **answers, "where": conditions(answers.get("stratum", {}))}
+    del answers["stratum" if "stratum" in answers else "where"]
+    if "dictionary" in written:
+        answers["columns"] = summary_of(study).words
+    for key in list(answers):
+        answers = revealing(answers, key)
+    return study.out / str(written.get("cohort", "cohort")), answers

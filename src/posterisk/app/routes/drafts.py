@@ -1,0 +1,116 @@
+"""The steps of a draft, from its file to its run."""
+
+import json
+from typing import Annotated
+
+from fastapi import APIRouter, Body, HTTPException, Request, Response
+
+from posterisk.api.preview import notes_on
+from posterisk.app import planning
+from posterisk.app.answers import CODING, changed, repaired
+from posterisk.app.fields import FIELDS
+from posterisk.app.finished import title_of
+from posterisk.app.pages import TheEntry, TheSite
+from posterisk.app.review import Review
+from posterisk.app.runs import Ending, Run
+from posterisk.app.uploads import adopt, received
+from posterisk.app.workspace import Draft, Entry, Task
+from posterisk.models.registry import MODELS, default_models
+
+router = APIRouter(prefix="/studies/{name}")
+
+PAGES: dict[Task, dict[str, str]] = {
+    "study": {"data": "Data", "question": "Question", "predictors": "Predictors", "run": "Run"},
+    "validate": {"data": "Data", "question": "Question", "run": "Run"},
+    "score": {"run": "Score"},
+}
+# Answers that the pages show, though not as a field of their own.
+_SHOWN = {*FIELDS, *CODING, "columns", "drop"}
+
+
+def page_of(field: str | None, task: Task) -> str:
+    page = FIELDS[field].page if field and field in FIELDS else "data"
+    return page if page in PAGES[task] else "run"
+
+
+def _open_draft(entry: Entry) -> Draft:
+    if (draft := entry.draft) is None or Run(entry).state != "draft":
+        raise HTTPException(409, "This has been started, so it cannot be changed. Reload the page.")
+    return draft
+
+
+# These two do not yield to the event loop between reading a draft and saving it.
+@router.post("/answers", status_code=204)
+async def answer(
+    entry: TheEntry, field: Annotated[str, Body()], values: Annotated[list[str], Body()]
+) -> None:
+    draft = _open_draft(entry)
+    key = field.partition(":")[0]
+    if key not in (*FIELDS, "repair", "label", "unit", "kind", "meanings", "forget"):
+        raise HTTPException(422, "There is no such field.")
+    if key == "repair":
+        key, value = json.loads(values[0])
+        answers = repaired(draft.answers, key, value)
+    else:
+        answers = changed(draft.answers, field, values)
+    key = "event" if key in CODING else key
+    entry.save(
+        draft.model_copy(update={"answers": answers, "changed": key if key in FIELDS else None})
+    )
+    Run(entry).clear(Ending)
+
+
+@router.put("/file")
+async def replace_file(
+    request: Request, file: str, entry: TheEntry, site: TheSite
+) -> dict[str, str]:
+    async with received(request, file, site.workspace) as path:
+        first, *_ = PAGES[_open_draft(entry).task]
+        adopt(entry, path)
+    return {"next": site.url(entry, first)}
+
+
+@router.post("/run")
+def run(entry: TheEntry, site: TheSite) -> Response:
+    if Run(entry).state == "draft":
+        options = Review(entry, _open_draft(entry), site.memory, wait=True).options
+        if options is None:
+            return site.redirect(entry, "run")
+        Run(entry).request(options)
+    return site.redirect(entry)
+
+
+@router.get("/{page}")
+def step(page: str, entry: TheEntry, site: TheSite, wait: bool = False) -> Response:
+    """It comes at once, with what is known. The script then asks again, and waits for the rest."""
+    draft = entry.draft
+    if draft is None or page not in PAGES[draft.task] or Run(entry).state != "draft":
+        return site.redirect(entry)
+    review = Review(entry, draft, site.memory, wait=wait)
+    is_timed = draft.answers.get("followed") == "varies"
+    models = draft.answers.get("models", default_models(timed=is_timed))
+    return site.page(
+        "score.html" if draft.task == "score" else f"{page}.html",
+        entry=entry,
+        title=title_of(entry),
+        page=page,
+        pages=PAGES[draft.task],
+        page_of=lambda field: page_of(field, draft.task),
+        place_of=lambda field: planning.place_of(field, draft),
+        draft=draft,
+        fields=FIELDS,
+        answers={"models": models, **draft.answers},
+        others={key: each for key, each in draft.answers.items() if key not in _SHOWN},
+        review=review,
+        obstacle=review.obstacle,
+        file_notes=notes_on(review.table) if review.table else (),
+        meanings=planning.meanings(draft, review.values),
+        taken=planning.taken(draft),
+        is_timed=is_timed,
+        models={
+            key: model.label
+            for key, model in MODELS.items()
+            if key in models or (model.takes(timed=is_timed) and not model.projects)
+        },
+        ending=Run(entry).ending,
+    )

@@ -1,0 +1,85 @@
+"""The first page, the ways to begin from it, and the sample size."""
+
+from importlib.resources import files
+from typing import Any
+
+from fastapi import APIRouter, HTTPException, Request, Response
+
+from posterisk.api import sizing
+from posterisk.app import beginnings
+from posterisk.app.fields import SIZE_FIELDS
+from posterisk.app.finished import summary_of, title_of
+from posterisk.app.pages import TheSite
+from posterisk.app.review import Obstacle
+from posterisk.app.runs import Run
+from posterisk.app.uploads import received
+from posterisk.core.errors import PosteriskError
+from posterisk.core.phrases import Option, pieces_of
+from posterisk.evidence.study_size import StudySize
+
+router = APIRouter()
+
+_ASSETS = {
+    "shared.css": ("posterisk.report", "templates", "text/css"),
+    "app.css": ("posterisk.app", "static", "text/css"),
+    "app.js": ("posterisk.app", "static", "text/javascript"),
+}
+
+
+@router.get("/")
+def home(site: TheSite) -> Response:
+    entries = sorted(site.workspace.entries.values(), key=lambda entry: -entry.modified)
+    listed = [(each, title_of(each), Run(each).state, summary_of(each)) for each in entries]
+    return site.page("home.html", listed=listed)
+
+
+@router.get("/assets/{name}")
+def asset(name: str) -> Response:
+    if name not in _ASSETS:
+        raise HTTPException(404)
+    package, folder, kind = _ASSETS[name]
+    return Response(files(package).joinpath(folder, name).read_bytes(), media_type=kind)
+
+
+@router.put("/studies")
+async def begin(request: Request, file: str, site: TheSite) -> dict[str, str]:
+    async with received(request, file, site.workspace) as path:
+        return {"next": site.url(beginnings.from_file(site.workspace, path), "data")}
+
+
+@router.post("/demo")
+def demo(site: TheSite) -> Response:
+    return site.redirect(beginnings.from_the_demo(site.workspace), "data")
+
+
+@router.get("/size")
+def size(request: Request, site: TheSite) -> Response:
+    """Its answers are in its address, so that they survive a reload."""
+    typed = {
+        key: field.read(request.query_params.getlist(key)) for key, field in SIZE_FIELDS.items()
+    }
+    answers = {key: answer for key, answer in typed.items() if answer is not None}
+    found = _sized(answers)
+    size, obstacle = (None, found) if isinstance(found, Obstacle) else (found, None)
+    return site.page("size.html", fields=SIZE_FIELDS, answers=answers, size=size, obstacle=obstacle)
+
+
+def _sized(answers: dict[str, Any]) -> StudySize | Obstacle:
+    needed, optional = ["event_rate"], ["auc"]
+    if answers.get("purpose") != "validate":
+        needed, optional = [*needed, "parameters"], [*optional, "r2"]
+    if answers.get("followed") == "varies":
+        needed, optional = [*needed, "horizon", "follow_up"], [*optional, "time_unit"]
+    given = {key: answers[key] for key in (*needed, *optional) if key in answers}
+    for key, answer in given.items():
+        if mistake := SIZE_FIELDS[key].mistake(answer):
+            return Obstacle(mistake, key, True)
+    if lacking := [key for key in needed if key not in given]:
+        return Obstacle("The answer appears once this is filled in.", lacking[0], False)
+    try:
+        return sizing.size(**given)
+    except PosteriskError as error:
+        named = (piece.key for piece in pieces_of(error.message) if isinstance(piece, Option))
+        return Obstacle(
+            error.message, next((key for key in named if key in given), needed[0]), True
+        )

@@ -1,0 +1,95 @@
+"""Where an entry's run stands. It is all on disk, so it outlives the page and the app."""
+
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, final
+
+from filelock import FileLock
+
+from posterisk.app.workspace import Entry, read_record
+from posterisk.core.files import write_atomically
+from posterisk.core.findings import Finding
+from posterisk.core.phrases import Message
+from posterisk.core.records import Record
+from posterisk.evidence.verdicts.conclusion import Conclusion
+
+State = Literal["draft", "waiting", "running", "finished"]
+
+
+@final
+class Ticket(Record):
+    """A request to run. Taking it away cancels the run."""
+
+    number: int  # the time of asking, which is its place in the queue
+    options: dict[str, Any]
+
+
+@final
+class Progress(Record):
+    ticket: int
+    stage: str
+    done: int
+    total: int
+    share: float  # of all the work
+    began: float
+    ends: float | None  # as expected, by the clock
+
+
+@final
+class Ending(Record):
+    """Its messages keep their options as data, which results.json does not."""
+
+    stopped: Message | None = None  # why, if it did not finish
+    options: dict[str, Any] = {}
+    conclusion: Conclusion | None = None
+    findings: tuple[Finding, ...] = ()
+
+
+@final
+@dataclass(frozen=True)
+class Run:
+    entry: Entry
+
+    @property
+    def ticket(self) -> Ticket | None:
+        return read_record(Ticket, self._path(Ticket))
+
+    @property
+    def progress(self) -> Progress | None:
+        ticket, progress = self.ticket, read_record(Progress, self._path(Progress))
+        return progress if ticket and progress and progress.ticket == ticket.number else None
+
+    @property
+    def ending(self) -> Ending | None:
+        return read_record(Ending, self._path(Ending))
+
+    @property
+    def state(self) -> State:
+        if self.ticket:
+            return "running" if self.progress else "waiting"
+        return "finished" if self.entry.has_results else "draft"
+
+    @property
+    def lock(self) -> FileLock:
+        """Held by the process that runs it."""
+        return FileLock(self.entry.own / "lock")
+
+    def request(self, options: dict[str, Any]) -> None:
+        self.clear(Ending)
+        self.write(Ticket(number=time.time_ns(), options=options))
+
+    def end(self, ticket: Ticket, ending: Ending) -> None:
+        """Unless it has been asked for anew since."""
+        if self.ticket in (None, ticket):
+            self.write(ending)
+            self.clear(Ticket)
+
+    def write(self, record: Ticket | Progress | Ending) -> None:
+        write_atomically(self._path(type(record)), record.model_dump_json(round_trip=True).encode())
+
+    def clear(self, kind: type[Record]) -> None:
+        self._path(kind).unlink(missing_ok=True)
+
+    def _path(self, kind: type[Record]) -> Path:
+        return self.entry.own / f"{kind.__name__.lower()}.json"

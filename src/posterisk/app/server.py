@@ -1,0 +1,98 @@
+"""Start the app: claim its folder, listen on loopback, and open a browser."""
+
+import os
+import secrets
+import shutil
+import webbrowser
+from contextlib import AbstractContextManager
+from pathlib import Path
+from threading import Thread
+
+import uvicorn
+from fastapi import FastAPI, Request, Response
+from fastapi.responses import PlainTextResponse
+from filelock import FileLock, Timeout
+from starlette.exceptions import HTTPException
+
+from posterisk.app.guard import Guard
+from posterisk.app.pages import Site
+from posterisk.app.routes import drafts, home, results
+from posterisk.app.turns import taking_turns
+from posterisk.app.workspace import Workspace
+from posterisk.core.errors import PosteriskError
+from posterisk.core.files import write_atomically
+from posterisk.core.phrases import Face
+from posterisk.service.server import listen
+
+_PRIVATE = 0o700
+# A browser is sent here, since other users of the machine can see the address on a command line.
+_OPENER = "open-posterisk.html"
+
+
+def create_app(site: Site) -> Guard:
+    app = FastAPI(openapi_url=None, redirect_slashes=False)
+    for kind in (HTTPException, PosteriskError, OSError):
+        app.add_exception_handler(kind, _refused)
+    app.state.site = site
+    for routes in (home, results, drafts):
+        app.include_router(routes.router)
+    return Guard(app, site.token)
+
+
+async def _refused(request: Request, error: Exception) -> Response:
+    status, said = 422, str(error)
+    if isinstance(error, HTTPException):
+        status, said = error.status_code, error.detail
+    elif isinstance(error, OSError):
+        status, said = 507, f"{error.strerror}. Put that right, and try again."
+    if "text/html" not in request.headers.get("accept", ""):
+        return PlainTextResponse(said, status)
+    site: Site = request.app.state.site
+    return site.page("refusal.html", status, said=said)
+
+
+def serve(folder: Path, port: int, as_flag: Face, *, open_browser: bool) -> None:
+    """Until interrupted. Port 0 takes any free port."""
+    workspace = Workspace(folder.expanduser().resolve())
+    site, opener = Site(workspace, secrets.token_hex(24), as_flag), workspace.root / _OPENER
+    with listen("127.0.0.1", port) as listener, _claim(workspace):
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}{site.url()}"
+        opener.unlink(missing_ok=True)
+        opener.touch(0o600)
+        write_atomically(opener, bytes(site.page("opener.html", address=url).body))
+        print(
+            f"posterisk is at {url}\nIts studies are in {workspace.root}. Ctrl-C stops it.",
+            flush=True,
+        )
+        if open_browser:
+            Thread(target=webbrowser.open, args=[opener.as_uri()], daemon=True).start()
+        config = uvicorn.Config(
+            create_app(site),
+            access_log=False,
+            log_level="error",
+            lifespan="off",
+            ws="none",
+            proxy_headers=False,
+            timeout_graceful_shutdown=1,
+        )
+        os.umask(0o777 - _PRIVATE)
+        try:
+            with taking_turns(workspace):
+                uvicorn.Server(config).run(sockets=[listener])
+        finally:
+            opener.unlink(missing_ok=True)
+
+
+def _claim(workspace: Workspace) -> AbstractContextManager[object]:
+    workspace.root.mkdir(_PRIVATE, parents=True, exist_ok=True)
+    workspace.own.mkdir(_PRIVATE, exist_ok=True)
+    try:
+        held = FileLock(workspace.own / "app.lock", mode=0o600).acquire(blocking=False)
+    except Timeout as error:
+        raise PosteriskError(
+            f"The app is already running in this folder. Open {workspace.root / _OPENER}."
+        ) from error
+    # A crash may have left part of an upload.
+    shutil.rmtree(workspace.own / "uploads", ignore_errors=True)
+    (workspace.own / "scratch").mkdir(_PRIVATE, exist_ok=True)
+    return held

@@ -1,0 +1,124 @@
+"""A message in the page's words: each option that it names becomes a button or a link."""
+
+import json
+import re
+from collections.abc import Iterator
+from itertools import zip_longest
+from typing import Any, NamedTuple
+
+from posterisk.app.answers import conditions
+from posterisk.app.fields import FIELDS, SIZE_FIELDS
+from posterisk.core.phrases import Option, Phrase, pieces_of
+from posterisk.core.wording import counted, listed
+
+_FIELDS = {**SIZE_FIELDS, **FIELDS}
+_BUTTONS = {
+    "drop": "Leave out {}",
+    "categorical": "Read {} as categories",
+    "numeric": "Read {} as numbers",
+    "missing": "Read {} as missing",
+    "skip_rows": "Leave out row {}",
+    "recalibrate_unweighted": "Recalibrate the models",
+    "save": "Save {}",
+    "focus": "Lead with {}",
+}
+# The field that stands in for an option that has none of its own.
+_PLACES = {"drop": "predictor", "stratum": "where"}
+_ELSEWHERE = {"merge": "your spreadsheet program", "derive": "a new column in your file"}
+_VERB = re.compile(r"\b(use|pass|add) $", re.IGNORECASE)
+_MOST_NAMED = 3
+
+
+class Offer(NamedTuple):
+    label: str
+    field: str | None  # where it can be set by hand
+    repair: str | None = None  # the option as JSON, if its value is known
+
+
+def in_page_words(message: str) -> Iterator[str | Offer]:
+    pieces = [piece for piece in pieces_of(message) if piece != ""]
+    for piece, following in zip_longest(pieces, pieces[1:]):
+        # The app never replaces results, so "and overwrite" goes.
+        if "overwrite" in (getattr(each, "key", None) for each in (piece, following)):
+            continue
+        if isinstance(piece, Option):
+            yield offer(piece)
+            continue
+        text = str(piece).replace("run `validate`", "validate it")
+        text = text.replace("`validate`", "a validation")
+        if isinstance(following, Option) and (verb := _VERB.search(text)):
+            has_its_own = following.key in _BUTTONS and following.value is not None
+            use = "" if has_its_own else "Use " if verb[0].istitle() else "use "
+            text = text[: verb.start()] + use
+        yield text
+
+
+def without_source(message: str, file: str | None) -> str:
+    """The page already names the file. A place in it stays.
+
+    >>> without_source("a.xlsx, sheet 'B', row 7: it is short.", "a.xlsx")
+    'Row 7: it is short.'
+    """
+    source = re.match(rf"{re.escape(file or '')}(, sheet (['\"]).*?\2)?[,:] ", message)
+    if not (file and source):
+        return message
+    pieces, left = [*pieces_of(message)], source.end()
+    while left >= len(str(pieces[0])):
+        left -= len(str(pieces.pop(0)))
+    if isinstance(first := pieces[0], str):
+        pieces[0] = first[left].upper() + first[left + 1 :]
+    return Phrase(*pieces)
+
+
+def offer(option: Option) -> Offer:
+    key = _PLACES.get(option.key, option.key)
+    field = key if key in _FIELDS else None
+    if option.value is not None:
+        return Offer(described(option), field, json.dumps([option.key, option.value]))
+    if field:
+        return Offer(_FIELDS[field].label, field)
+    return Offer(_ELSEWHERE.get(key, f"“{key}” in a plan file"), None)
+
+
+def one_by_one(message: str) -> dict[str, list[Offer]]:
+    """By column, where a repair is offered for several at once. They may need different ones."""
+    offers: dict[str, list[Offer]] = {}
+    for piece in pieces_of(message):
+        if isinstance(piece, Option) and piece.key in ("drop", "categorical", "numeric", "missing"):
+            for name in piece.value or ():
+                own = {name: piece.value[name]} if piece.key == "missing" else [name]
+                offers.setdefault(name, []).append(offer(Option(piece.key, own)))
+    return offers if len(offers) > 1 else {}
+
+
+def described(option: Option) -> str:
+    """
+    >>> described(Option("missing", {"chol": ["0"]})), described(Option("decimal", ","))
+    ('Read 0 in “chol” as missing', 'Decimal mark: 1,5')
+    """
+    key, value = option.key, option.value
+    field = _FIELDS.get(_PLACES.get(key, key))
+    if key in _BUTTONS:
+        return _BUTTONS[key].format(_listed(key, value))
+    if field is None:
+        return f"{key}: {json.dumps(value, ensure_ascii=False)}"
+    if value is True:
+        return field.label
+    if field is FIELDS["where"]:
+        return f"{field.label} {listed(conditions(value))}"
+    if field.typing:
+        shown = field.shown([*value] if isinstance(value, tuple) else value)
+        return f"{field.label}: {shown}{'%' * field.typing.is_percent}"
+    return f"{field.label}: {field.choices.get(str(value)) or _listed(key, value)}"
+
+
+def _listed(key: str, value: Any) -> str:
+    if key == "missing" and len(value) == 1:
+        ((name, codes),) = value.items()
+        return f"{listed(map(str, codes))} in “{name}”"
+    if key == "missing":
+        return f"the codes in {counted(len(value), 'column')}"
+    each = value if isinstance(value, list | tuple) else [value]
+    if len(each) > _MOST_NAMED:
+        return f"all {len(each):,}"
+    return str(listed(f"“{one}”" if isinstance(one, str) else str(one) for one in each))

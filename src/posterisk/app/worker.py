@@ -1,0 +1,88 @@
+"""The process that runs one entry. The app starts it, and it needs nothing more from the app."""
+
+import os
+import signal
+import sys
+import time
+from concurrent.futures import CancelledError
+from pathlib import Path
+from threading import Event, Thread, Timer
+from typing import Any
+
+from filelock import FileLock
+
+from posterisk.app.guard import without_values
+from posterisk.app.pace import Pace
+from posterisk.app.runs import Ending, Run, Ticket
+from posterisk.app.turns import LANES
+from posterisk.app.workspace import SCORES, Draft, Entry, Workspace
+from posterisk.core.errors import PosteriskError, StudyInterrupted
+
+_SECONDS_TO_STOP = 3  # some stages take no notice of being cancelled
+_POLITENESS = 5  # so that the pages, and the user's other work, come first
+
+
+def main(entry: Entry) -> None:
+    run, draft, cancel = Run(entry), entry.draft, Event()
+    if draft is None or (ticket := run.ticket) is None:
+        return
+    if sys.platform != "win32":
+        os.nice(_POLITENESS)
+    signal.signal(signal.SIGTERM, lambda *_: cancel.set())
+    Thread(target=_watch, args=(run, ticket, cancel), daemon=True).start()
+    # After a crash of the app, the process that it had started may still be at work.
+    with FileLock(entry.workspace.own / f"{LANES[draft.task]}.lock"):
+        if run.ticket == ticket:
+            with run.lock:
+                if ending := _attempt(run, draft, ticket, cancel):
+                    run.end(ticket, ending)
+
+
+def _watch(run: Run, ticket: Ticket, cancel: Event) -> None:
+    while run.ticket == ticket and not cancel.is_set():
+        time.sleep(0.2)
+    cancel.set()
+    Timer(_SECONDS_TO_STOP, os._exit, [1]).run()
+
+
+def _attempt(run: Run, draft: Draft, ticket: Ticket, cancel: Event) -> Ending | None:
+    """None leaves the ticket as it is, so that the run is taken up again."""
+    try:
+        return _work(run, draft, ticket, cancel)
+    except (CancelledError, StudyInterrupted, MemoryError):
+        return None
+    except PosteriskError as error:
+        return Ending(stopped=error.message)
+    except OSError as error:
+        return Ending(stopped=f"{error.strerror}. Put that right, and run it again.")
+    except Exception as error:  # noqa: BLE001
+        fault = run.entry.own / "fault.txt"
+        fault.write_text(without_values(error), encoding="utf-8")
+        return Ending(stopped=f"posterisk has a fault. {fault} says where, and holds no data.")
+
+
+def _work(run: Run, draft: Draft, ticket: Ticket, cancel: Event) -> Ending:
+    entry, options, pace = run.entry, dict(ticket.options), Pace(run, ticket)
+    pace.tell("Reading the file", 0, 1)
+    from posterisk.api import single_files, studies
+
+    path, model = entry.data(str(draft.file)), entry.given_model
+    if draft.task == "score":
+        pace.tell("Scoring", 0, 1)
+        explain, horizons = options.pop("explain", False), options.pop("horizon", ())
+        entry.out.mkdir(exist_ok=True)
+        for unfinished in entry.out.glob(".*.partial"):
+            unfinished.unlink()
+        found = single_files.score(model, path, options, explain, entry.out / SCORES, horizons)
+        return Ending(options=ticket.options, findings=found)
+    # The folder is this entry's own, and may hold the fits of a run that was cancelled.
+    controls: dict[str, Any] = {"out": entry.out, "overwrite": True, "cancel": cancel}
+    if draft.task == "validate":
+        result = studies.validate(model, path, **options, **controls, progress=pace.tell)
+    else:
+        result = studies.run_study(path, **options, **controls, progress=pace.tell)
+    return Ending(options=ticket.options, conclusion=result.study.results.conclusion)
+
+
+if __name__ == "__main__":
+    main(Entry(Workspace(Path(sys.argv[1])), sys.argv[2]))

@@ -1,0 +1,148 @@
+"""The app's folder. Results are ordinary output folders in it, and all else is under `.app`."""
+
+import os
+import re
+import shutil
+import unicodedata
+from dataclasses import dataclass
+from datetime import date
+from itertools import count
+from pathlib import Path
+from typing import Any, Literal, TypeVar, final
+
+from pydantic import ValidationError
+
+from posterisk.core.files import write_atomically
+from posterisk.core.records import Record
+
+Task = Literal["study", "validate", "score"]
+Answers = dict[str, Any]  # a plan's keys, and the page's own
+Kept = TypeVar("Kept", bound=Record)
+
+RESULTS, SCORES = "results.json", "scores.csv"
+_LONGEST_STEM = 40  # letters, which stays within any file system's limit in bytes
+_WINDOWS_DEVICE = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\.|$)")
+
+
+@final
+class Draft(Record):
+    task: Task = "study"
+    file: str | None = None
+    answers: Answers = {}
+    changed: str | None = None  # the field that was changed last
+    source: str | None = None  # the title of the study whose model it uses
+
+
+@final
+@dataclass(frozen=True)
+class Entry:
+    """A study, a validation or a scoring, at any point from its first question to its results."""
+
+    workspace: "Workspace"
+    name: str
+
+    @property
+    def out(self) -> Path:
+        return self.workspace.root / self.name
+
+    @property
+    def own(self) -> Path:
+        """Apart from the results, so that sharing those never shares the cohort."""
+        return self.workspace.own / "entries" / self.name
+
+    @property
+    def draft(self) -> Draft | None:
+        """There is none for a folder that a command filled."""
+        return read_record(Draft, self.own / "draft.json")
+
+    def save(self, draft: Draft) -> None:
+        write_atomically(self.own / "draft.json", draft.model_dump_json(indent=1).encode())
+
+    def data(self, file: str) -> Path:
+        return self.own / "data" / file
+
+    @property
+    def given_model(self) -> Path:
+        """A copy of the model to score with or validate, which outlives its study."""
+        return self.own / "model.posterisk"
+
+    def result(self, name: str) -> Path | None:
+        path = self.out / name
+        return path if self.workspace.holds(path) else None
+
+    @property
+    def has_results(self) -> bool:
+        return bool(self.result(RESULTS) or self.result(SCORES))
+
+    @property
+    def modified(self) -> float:
+        return (self.result(RESULTS) or self.result(SCORES) or self.own).stat().st_mtime
+
+    def delete(self) -> None:
+        """The results first, so that an entry stays listed for as long as any of it is left."""
+        for folder in (self.out, self.own):
+            if folder.exists():
+                shutil.rmtree(folder)
+
+
+@final
+@dataclass(frozen=True)
+class Workspace:
+    root: Path  # with no link in it
+
+    @property
+    def own(self) -> Path:
+        return self.root / ".app"
+
+    def holds(self, path: Path) -> bool:
+        """Whether it is a file in the folder. A link may lead out."""
+        return path.resolve().is_relative_to(self.root) and path.is_file()
+
+    @property
+    def begun(self) -> dict[str, Entry]:
+        """Those that were begun in the app."""
+        names = (path.parent.name for path in self.own.glob("entries/*/draft.json"))
+        return {name: Entry(self, name) for name in names}
+
+    @property
+    def entries(self) -> dict[str, Entry]:
+        """Names come from the disk alone, so no address can reach another place."""
+        filled = [
+            path.parent
+            for path in self.root.glob(f"*/{RESULTS}")
+            if self.holds(path) and not path.parent.is_symlink()
+            if (path.parent / ".posterisk").is_dir()
+        ]
+        return self.begun | {folder.name: Entry(self, folder.name) for folder in filled}
+
+    def begin(self, about: str, draft: Draft) -> Entry:
+        """A new entry, named by today's date and a few words."""
+        words = "-".join(re.findall(r"[^\W_]+", about.lower()))[:_LONGEST_STEM].strip("-")
+        stem = f"{date.today()}-{words or 'study'}"
+        for number in count(1):
+            entry = Entry(self, stem if number == 1 else f"{stem}-{number}")
+            if not (os.path.lexists(entry.out) or entry.own.exists()):
+                break
+        entry.data("").mkdir(parents=True)
+        entry.save(draft)
+        return entry
+
+
+def read_record(kind: type[Kept], path: Path) -> Kept | None:
+    """None if it is not there, or a power cut left it damaged."""
+    try:
+        return kind.model_validate_json(path.read_bytes())
+    except (FileNotFoundError, ValidationError):
+        return None
+
+
+def safe_name(name: str) -> str:
+    r"""A name that can only be a plain file's. It keeps the ending, which may tell the format.
+
+    >>> [safe_name(n) for n in ("../../.bashrc", r"C:\data\Año 1 (final).sav", "nul.csv", "..")]
+    ['bashrc', 'Año 1 (final).sav', '_nul.csv', 'cohort']
+    """
+    last = re.split(r"[/\\]", unicodedata.normalize("NFC", name))[-1]
+    plain = Path(re.sub(r"[^\w .,()+-]", "_", last).strip(" .-") or "cohort")
+    short = plain.stem[:_LONGEST_STEM] + plain.suffix[:12]
+    return f"_{short}" if _WINDOWS_DEVICE.match(short) else short

@@ -1,0 +1,210 @@
+"""Bad files, mistakes and repairs, as a user meets them."""
+
+import re
+
+import pandas as pd
+import pytest
+
+from posterisk.api.sizing import size
+from tests.app.driving import App, User
+from tests.simulated import simulated_cohort
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "said"),
+    [
+        ("paper.csv", b"%PDF-1.7", "it is PDF"),
+        ("nothing.csv", b"", "is empty"),
+        ("plan.toml", b'cohort = "a.csv"', "is a plan"),
+    ],
+)
+def test_a_file_that_is_no_table_is_refused_beside_the_button(user, name, content, said):
+    user.visit("/")
+    listed = user.page.locator(".studies li").count()
+    file = {"name": name, "mimeType": "text/plain", "buffer": content}
+    user.page.get_by_label("Choose a file").set_input_files(file)
+    assert said in user.text("#file .mistake")
+    user.visit("/")
+    assert user.page.locator(".studies li").count() == listed
+
+
+def test_a_damaged_file_is_replaced_without_losing_the_answers(user, cohort, tmp_path):
+    (tmp_path / "cut.xlsx").write_bytes(b"PK\x03\x04 and no more")
+    user.begin(cohort)
+    user.type("Label of age", "Age at entry")
+    user.choose_file("Replace the file", tmp_path / "cut.xlsx")
+    assert "cannot be read as a workbook" in user.text(".mistake")
+    user.choose_file("Replace the file", cohort)
+    assert user.page.get_by_label("Label of age").input_value() == "Age at entry"
+    assert not list(user.app.folder.rglob("cut.xlsx"))
+
+
+def test_an_ambiguous_workbook_is_settled_by_choices(user, tmp_path):
+    table = simulated_cohort(40)[["clinic", "age", "died"]].assign(cost="1,250")
+    total = pd.DataFrame([{"clinic": "Total", "age": table.age.sum()}])
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        table.head().to_excel(book, sheet_name="Pilot", index=False)
+        pd.concat([table, total]).to_excel(book, sheet_name="Main", index=False)
+    user.begin(tmp_path / "book.xlsx")
+    user.pick("Sheet", "Main")
+    assert user.text("#skip_rows-said").startswith("Row 42: the row is marked 'Total'")
+    user.press("Leave out row 42")
+    assert "40 rows and 4 columns" in user.text()
+    user.press("Decimal mark: 1.5")
+    assert user.text("#columns tbody tr:last-child .values") == "1250"
+
+
+def test_a_mistake_stands_beside_its_field_and_loses_nothing(user, cohort):
+    user.begin(cohort)
+    user.go("Next: question")
+    user.pick("Outcome", "died")
+    user.type("What you would do", "admit")
+    user.type("That is, I would act", "a tenth")
+    user.page.reload()
+    user.settled()
+    assert user.text("#threshold-said").startswith("Type a percentage between 0 and 100")
+    assert [user.page.input_value(each) for each in ("#threshold", "#action")] == [
+        "a tenth",
+        "admit",
+    ]
+    user.type("That is, I would act", "12,5 %")
+    assert user.page.input_value("#trade_off") == "8"
+    user.page.click("#about-rows > summary")
+    user.type("Keep only rows with", "age > 200")
+    assert user.text("#where-said") == "No row has age > 200. Change “Keep only rows with”."
+    user.go("Run")
+    assert user.page.is_disabled("#start button")
+    assert not re.search(r"--[a-z]|`", user.text())
+    user.go("Go there")
+    assert user.page.evaluate("document.activeElement.id") == "where"
+
+
+def test_text_that_is_being_typed_survives_an_update(user, cohort):
+    user.begin(cohort)
+    user.page.get_by_label("Codes for missing in age").fill(str(simulated_cohort().age[0]))
+    user.page.keyboard.press("Tab")
+    user.page.keyboard.type("Age at")
+    user.settled()
+    assert "none" not in user.text("#columns tr:has([name='label:age']) .n")
+    user.page.keyboard.type(" entry")
+    user.go("Predictors")
+    assert "age Age at entry" in user.text("#predictor")
+
+
+def test_the_checks_follow_the_ticks_and_a_leak_is_one_click_away(user, tmp_path):
+    table = simulated_cohort()
+    table.assign(autopsy=table.died).to_csv(tmp_path / "leaky.csv", index=False)
+    study = user.app.upload(tmp_path / "leaky.csv")
+    user.app.answer(study, outcome="died")
+    user.visit(f"{study}/predictors")
+    assert user.page.locator("[name=predictor]:checked").count() == 0
+    user.tick("age")
+    assert "Rule out a leak" not in user.text("#checks")
+    user.tick("autopsy")
+    assert "Rule out a leak" in user.text("#checks")
+    user.go("Next: run")
+    assert user.text("#start button") == "Run anyway"
+    user.press("Leave out “autopsy”")
+    assert (user.text("#start button"), "From age." in user.text()) == ("Run the study", True)
+
+
+def test_users_text_stays_text(user, tmp_path):
+    marked = "<img src=x onerror=alert(1)>{{7*7}}\"'"
+    table = simulated_cohort().rename(columns={"died": f"d{marked}", "age": f"a:{marked}"})
+    table.replace({"yes": marked, "never": f"n{marked}"}).to_csv(tmp_path / "<b>.csv", index=False)
+    user.begin(tmp_path / "<b>.csv")
+    user.type(f"Label of a:{marked}", marked)
+    pages = [user.text()]
+    user.go("Next: question")
+    user.pick("Outcome", f"d{marked}")
+    user.page.locator("select[name=meanings]").first.select_option("event")
+    user.settled()
+    user.go("Next: predictors")
+    user.press("Tick all")
+    for name in ("Next: run", "Delete", "Studies"):
+        pages.append(user.text())
+        assert user.page.locator("main img").count() == 0
+        user.go(name)
+    assert all(marked in page for page in (*pages, user.text()))
+    assert f"a:{marked} {marked}" in pages[1]
+
+
+def test_a_study_is_set_up_by_keyboard_alone(user):
+    def tab_to(selector):
+        for _ in range(250):
+            user.page.keyboard.press("Tab")
+            if user.page.evaluate("s => document.activeElement.matches(s)", selector):
+                return
+        raise AssertionError(selector)
+
+    def follow(selector):
+        tab_to(selector)
+        with user.page.expect_navigation():
+            user.page.keyboard.press("Enter")
+        user.settled()
+
+    user.visit("/")
+    follow("form button")
+    follow("#onward a")
+    tab_to("#trade_off")
+    user.page.keyboard.type("10\n")
+    user.settled()
+    assert user.page.evaluate("document.activeElement.id") == "trade_off"
+    follow("#onward a")
+    tab_to("[name=predictor]")
+    user.page.keyboard.press("Space")
+    user.settled()
+    assert "569 patients, 212 events, 29 predictors" in user.text("#checks")
+    tab_to("#checks .offer")
+    user.page.keyboard.press("Enter")
+    user.settled()
+    assert "29 predictors" not in user.text("#checks")
+    assert user.page.evaluate("document.activeElement.closest('#checks') !== null")
+
+
+@pytest.mark.parametrize("width", [768, 1280])
+def test_no_page_is_wider_than_the_window_and_every_control_has_a_name(user, cohort, width):
+    study = user.app.upload(cohort)
+    user.app.answer(study, outcome="died", predictor=["age", "smoker"], followed="varies")
+    user.page.set_viewport_size({"width": width, "height": 900})
+    nameless = """[...document.querySelectorAll('input:not([type=hidden]), select')]
+        .filter(each => !each.labels.length && !each.ariaLabel).length"""
+    for path in (
+        "/",
+        "/size",
+        *(f"{study}/{s}" for s in ("data", "question", "predictors", "run")),
+    ):
+        user.visit(path)
+        assert user.page.evaluate("document.documentElement.scrollWidth") <= width
+        assert user.page.evaluate(nameless) == 0
+        ids = user.page.evaluate("[...document.querySelectorAll('[id]')].map(each => each.id)")
+        assert len(ids) == len(set(ids))
+
+
+def test_the_sample_size_is_the_commands(user):
+    user.visit("/size")
+    user.type("Event rate", "15")
+    user.type("Candidate terms", "20")
+    user.type("Expected AUC", "80")
+    assert user.text("#auc-said").startswith("Type an AUC")
+    user.type("Expected AUC", "0.8")
+    assert user.text("#protocol") == size(event_rate=0.15, parameters=20, auc=0.8).protocol
+    user.tick("No: follow-up varies")
+    user.type("Horizon", "20")
+    user.type("Mean follow-up", "2")
+    assert "Hardly anyone would be followed as far as “Horizon”" in user.text("#horizon-said")
+    user.type("Horizon", "3")
+    user.tick("To validate")
+    user.page.reload()
+    assert user.text("#protocol") == size(event_rate=0.15, auc=0.8, horizon=3, follow_up=2).protocol
+
+
+def test_a_page_says_when_the_app_has_stopped(chromium, cohort, tmp_path):
+    with App(tmp_path / "studies") as app, User(chromium, app) as user:
+        user.begin(cohort)
+        app.stop()
+        user.page.get_by_label("Label of age").fill("Age")
+        user.page.keyboard.press("Tab")
+        user.page.wait_for_selector("#trouble:visible")
+        assert "The app has stopped." in user.text("#trouble")
+        assert user.page.get_by_label("Label of age").input_value() == "Age"

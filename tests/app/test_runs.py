@@ -1,0 +1,117 @@
+"""Runs wait their turn, can be cancelled, and outlive the tab, a crash and a restart."""
+
+import json
+import signal
+
+import psutil
+
+from posterisk import run_study
+from tests.app.driving import App, User, until
+
+PREDICTORS = ["age", "marker", "smoker"]
+FOLDS = 60
+
+
+def started(app, cohort, folds):
+    study = app.upload(cohort)
+    app.answer(study, outcome="died", predictor=PREDICTORS, models=["logistic"], jobs="1")
+    app.answer(study, folds=str(folds))
+    app.request("POST", f"{study}/run")
+    return study
+
+
+def fits(app, study):
+    kept = (app.out(study) / ".posterisk/jobs").glob("*.npz")
+    return {path.name: path.stat().st_mtime_ns for path in kept}
+
+
+def processes_of(app):
+    return psutil.Process(app.process.pid).children(recursive=True)
+
+
+def are_gone(processes):
+    return not any(each.is_running() and each.status() != "zombie" for each in processes)
+
+
+def test_a_second_study_waits_until_the_first_is_cancelled(user, app, cohort):
+    first = app.upload(cohort)
+    app.answer(first, outcome="died", predictor=PREDICTORS, models=["logistic"], title="First")
+    app.answer(first, refits="2000", jobs="1")
+    user.visit(f"{first}/run")
+    user.go("Run the study")
+    user.page.wait_for_selector("progress[value]")
+    second = started(app, cohort, 2)
+    user.visit(second)
+    assert "Waiting its turn It starts by itself after First." in user.text()
+    until(lambda: fits(app, first))
+    assert not app.out(second).exists()
+    assert (
+        app.request("POST", f"{first}/answers", json={"field": "seed", "values": ["1"]}).status_code
+        == 409
+    )
+
+    at_work = processes_of(app)
+    user.visit(first)
+    user.go("Cancel")
+    assert "It was cancelled." in user.text()
+    assert user.page.input_value("#refits") == "2000"
+    user.page.close()
+    until(lambda: are_gone(at_work))
+    until((app.out(second) / "manuscript.docx").exists)
+    assert fits(app, first)
+    assert not (app.out(first) / "results.json").exists()
+
+
+def test_deleting_a_running_study_stops_it_and_leaves_nothing(app, cohort):
+    study = started(app, cohort, FOLDS)
+    until(lambda: fits(app, study))
+    at_work, name = processes_of(app), app.out(study).name
+    app.request("POST", f"{study}/delete")
+    until(lambda: are_gone(at_work))
+    assert [path for path in app.folder.rglob("*") if name in path.parts] == []
+    assert app.request("GET", study).status_code == 404
+
+
+def test_a_study_resumes_after_its_own_crash_a_stop_and_a_power_cut(chromium, cohort, tmp_path):
+    def progress_beyond(count):
+        return until(lambda: len(found := fits(app, study)) > count and found)
+
+    with App(tmp_path / "studies") as app:
+        study = started(app, cohort, FOLDS)
+        early = progress_beyond(1)
+        for process in processes_of(app):
+            process.kill()
+        progress_beyond(len(fits(app, study)) + 1)
+        at_work = processes_of(app)
+    until(lambda: are_gone(at_work))
+    assert not (app.out(study) / "results.json").exists()
+
+    with App(tmp_path / "studies") as app:
+        until(lambda: processes_of(app))
+        at_work = processes_of(app)
+        app.stop(signal.SIGKILL)
+        for process in at_work:
+            process.kill()
+    assert not (app.out(study) / "results.json").exists()
+
+    with App(tmp_path / "studies") as app, User(chromium, app) as user:
+        user.visit(study)
+        results = json.loads((user.finished() / "results.json").read_bytes())
+    assert early.items() <= fits(app, study).items()
+    unbroken = run_study(
+        cohort, "died", predictor=PREDICTORS, models="logistic", folds=FOLDS, jobs=1
+    )
+    assert results == unbroken.to_dict()
+
+
+def test_a_run_that_keeps_dying_stops_and_says_what_to_lower(user, app, cohort):
+    study, killed = started(app, cohort, 2), set()
+    while len(killed) < 3:
+        runner = until(lambda: {*psutil.Process(app.process.pid).children()} - killed).pop()
+        runner.kill()
+        killed.add(runner)
+    user.visit(study)
+    user.page.wait_for_selector("#start .notice")
+    assert "It was stopped 3 times" in user.text("#start")
+    user.page.get_by_role("link", name="Fits at a time").click()
+    assert user.page.evaluate("document.activeElement.id") == "jobs"
