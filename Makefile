@@ -6,7 +6,10 @@ SURVIVAL ?= ../shared/survival
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 PYTEST := pytest -q -n auto --maxprocesses 4 --dist loadfile
 
-.PHONY: test test-lowest demo lint benchmark
+.PHONY: app test test-lowest demo lint benchmark
+
+app: .venv/installed
+	$(BIN)/posterisk app
 
 test: .venv/installed
 	$(ONE_THREAD) $(BIN)/$(PYTEST)
@@ -30,7 +33,7 @@ benchmark: .venv/installed
 		false_alarms; \
 		do $(BIN)/python -m benchmarks.$$name || exit; done
 	for name in accuracy fidelity familiarity unknown_values resampling speed horizon_cost \
-		sampled_fits; \
+		sampled_fits app release; \
 		do $(BIN)/python -m benchmarks.$$name $(COHORTS) || exit; done
 	$(BIN)/python -m benchmarks.horizon_accuracy $(SURVIVAL)
 	for name in short_models directions; \

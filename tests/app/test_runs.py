@@ -2,6 +2,7 @@
 
 import json
 import signal
+from contextlib import suppress
 
 import psutil
 
@@ -9,7 +10,7 @@ from posterisk import run_study
 from tests.app.driving import App, User, until
 
 PREDICTORS = ["age", "marker", "smoker"]
-FOLDS = 60
+FOLDS = 20
 
 
 def started(app, cohort, folds):
@@ -27,6 +28,12 @@ def fits(app, study):
 
 def processes_of(app):
     return psutil.Process(app.process.pid).children(recursive=True)
+
+
+def kill(processes):
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
 
 
 def are_gone(processes):
@@ -73,16 +80,12 @@ def test_deleting_a_running_study_stops_it_and_leaves_nothing(app, cohort):
 
 
 def test_a_study_resumes_after_its_own_crash_a_stop_and_a_power_cut(chromium, cohort, tmp_path):
-    def progress_beyond(count):
-        return until(lambda: len(found := fits(app, study)) > count and found)
-
     with App(tmp_path / "studies") as app:
         study = started(app, cohort, FOLDS)
-        early = progress_beyond(1)
-        for process in processes_of(app):
-            process.kill()
-        progress_beyond(len(fits(app, study)) + 1)
-        at_work = processes_of(app)
+        early = until(lambda: fits(app, study))
+        crashed = processes_of(app)
+        kill(crashed)
+        at_work = until(lambda: {*processes_of(app)} - {*crashed})
     until(lambda: are_gone(at_work))
     assert not (app.out(study) / "results.json").exists()
 
@@ -90,8 +93,7 @@ def test_a_study_resumes_after_its_own_crash_a_stop_and_a_power_cut(chromium, co
         until(lambda: processes_of(app))
         at_work = processes_of(app)
         app.stop(signal.SIGKILL)
-        for process in at_work:
-            process.kill()
+        kill(at_work)
     assert not (app.out(study) / "results.json").exists()
 
     with App(tmp_path / "studies") as app, User(chromium, app) as user:

@@ -25,7 +25,7 @@ _BUTTONS = {
 # The field that stands in for an option that has none of its own.
 _PLACES = {"drop": "predictor", "stratum": "where"}
 _ELSEWHERE = {"merge": "your spreadsheet program", "derive": "a new column in your file"}
-_VERB = re.compile(r"\b(use|pass|add) $", re.IGNORECASE)
+_VERB = re.compile(r"\b(use|pass|add|leave it out with) $", re.IGNORECASE)
 _MOST_NAMED = 3
 
 
