@@ -28,12 +28,12 @@ def test_a_cancelled_study_keeps_its_jobs_and_resumes(result, tmp_path):
     options = {"out": tmp_path, "progress": progress, "jobs": 1, **QUICK}
     with pytest.raises(CancelledError):
         run_study(TABLE, "died", cancel=cancel, **options)
-    assert told[0] == ("Fitting", 0, 11)
+    assert told[0] == ("Fitting", 0, 12)
     assert len(set(told)) == len(told)
     kept = told[-1][1]
     told.clear()
     assert run_study(TABLE, "died", **options).to_dict() == result.to_dict()
-    assert told[0][1:] == (kept, 11)
+    assert told[0][1:] == (kept, 12)
     assert json.loads((tmp_path / "results.json").read_bytes()) == result.to_dict()
 
 

@@ -132,7 +132,7 @@ def test_a_study_survives_each_kind_of_interruption(plan_file, undisturbed, tmp_
         assert before.items() <= stored(tmp_path).items()
         assert not (tmp_path / "results.json").exists()
     with running(*command) as study:
-        assert "kept from an interrupted run" in study.communicate()[1]
+        assert "kept from an earlier run" in study.communicate()[1]
     assert json.loads((tmp_path / "results.json").read_bytes()) == undisturbed
 
 

@@ -16,7 +16,7 @@ from posterisk.models.registry import MODELS
 from posterisk.report.charts.export import exported
 from posterisk.study.engine import fit_and_assess
 from posterisk.study.preparation import prepare
-from posterisk.study.runner import Store
+from posterisk.study.store import Store
 from tests.report.reading import parts_of, tables_of
 from tests.report.test_tables import numbers_in
 from tests.simulated import in_this_process, quick_plan, simulated_cohort
@@ -195,7 +195,7 @@ def test_the_nomograms_marks_give_the_equations_risk(timed, key):
 @pytest.mark.parametrize("prevalence", [None, 0.05])
 def test_each_size_is_what_a_study_of_that_size_gives(prevalence, tmp_path):
     options = {"models": ["short"], "prevalence": prevalence, "sensitivity": 0.8, "inner_folds": 2}
-    larger = run(False, Store(tmp_path, "a"), short=3, **options).results
+    larger = run(False, Store(tmp_path), short=3, **options).results
     smaller = run(False, short=1, **options)
     size = larger.shortening.sizes[0]
     table, weight = smaller.predictions, smaller.predictions.get("weight")
@@ -207,7 +207,7 @@ def test_each_size_is_what_a_study_of_that_size_gives(prevalence, tmp_path):
     assert larger.shortening.chosen["age"] == 2
     rounding = larger.models["points"].log_loss.estimate - larger.models["short"].log_loss.estimate
     assert larger.shortening.rounding.log_loss.estimate == pytest.approx(rounding)
-    assert run(False, Store(tmp_path, "a"), short=3, **options).results == larger
+    assert run(False, Store(tmp_path), short=3, **options).results == larger
 
 
 @pytest.mark.parametrize("timed", [False, True])

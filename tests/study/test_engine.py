@@ -1,15 +1,18 @@
 import json
+import pickle
 
 import numpy as np
 import pytest
 from sklearn.metrics import brier_score_loss, log_loss, roc_auc_score
 
 from posterisk import PosteriskError
+from posterisk.cli.options import in_flags
+from posterisk.core.errors import StudyInterrupted
 from posterisk.study import runner
 from posterisk.study.engine import fit_and_assess
 from posterisk.study.jobs import FinalJob, FoldJob
 from posterisk.study.preparation import prepare
-from posterisk.study.runner import Store
+from posterisk.study.store import Store
 from tests.simulated import quick_plan, simulated_cohort
 
 TABLE = simulated_cohort()
@@ -96,6 +99,19 @@ def test_a_failed_model_is_listed_while_the_others_finish(ran, monkeypatch):
         studied(models="logistic")
 
 
+@pytest.mark.parametrize("kind", [RuntimeError, ValueError])
+@pytest.mark.parametrize("step", ["LogisticClassifier.learn", "LogisticClassifier.diagnose"])
+def test_a_full_gpu_stops_the_study_and_says_what_to_lower(ran, monkeypatch, kind, step):
+    def exhausted(*_):
+        raise kind("RESOURCE_EXHAUSTED: Out of memory while trying to allocate 8589934592 bytes.")
+
+    monkeypatch.setattr(f"posterisk.models.logistic.{step}", exhausted)
+    with pytest.raises(StudyInterrupted) as stopped:
+        studied()
+    from_a_worker = pickle.loads(pickle.dumps(stopped.value))
+    assert "Lower --jobs" in in_flags(from_a_worker.message)
+
+
 def test_comparators_alone_save_nothing_and_say_why(ran):
     study = studied(models="boosting", settings={"boosting": {"depth": 2, "rounds": 20}})
     assert study.model is None
@@ -121,7 +137,7 @@ def test_stability_seeds_reach_the_model(ran):
 
 
 def test_stored_jobs_are_not_run_again_and_give_the_same_results(ran, tmp_path):
-    store = Store(tmp_path, "a study")
+    store = Store(tmp_path)
     whole = studied(store, refits=3)
     lost, damaged, *_ = sorted(tmp_path.iterdir())
     lost.unlink()

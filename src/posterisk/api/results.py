@@ -48,10 +48,12 @@ class Controls:
         if self.cancel and self.cancel.is_set():
             raise CancelledError("The study was cancelled.")
 
-    def claim(self, fingerprint: str) -> AbstractContextManager[Folder | None]:
+    def claim(
+        self, fingerprint: str, fits: Sequence[str] = ()
+    ) -> AbstractContextManager[Folder | None]:
         if self.out is None:
             return nullcontext()
-        return Folder.claim(self.out, fingerprint, overwrite=self.overwrite)
+        return Folder.claim(self.out, fingerprint, overwrite=self.overwrite, fits=fits)
 
 
 @final
@@ -62,6 +64,7 @@ class StudyResult:
     study: Study
     fingerprint: str
     inputs: Sequence[Path]
+    fits: Sequence[str] = ()
 
     @property
     def model(self) -> RiskModel | None:
@@ -80,7 +83,7 @@ class StudyResult:
 
     def write(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write the study's folder. Another study's results are replaced only with `overwrite`."""
-        with Folder.claim(folder, self.fingerprint, overwrite=overwrite) as claimed:
+        with Folder.claim(folder, self.fingerprint, overwrite=overwrite, fits=self.fits) as claimed:
             claimed.fill(files_of(self.study, claimed.path), self.inputs)
 
     def __repr__(self) -> str:

@@ -25,7 +25,7 @@ from posterisk.study.plan import Plan, assessment_plan
 from posterisk.study.plan_file import plan_from, read_plan
 from posterisk.study.preparation import choices_of, fingerprint, prepare
 from posterisk.study.results import Results
-from posterisk.study.runner import Store
+from posterisk.study.store import Store
 from posterisk.tables.sources import Source
 
 # A cohort that we made ourselves is written beside its plan, so that the plan can be run again.
@@ -117,11 +117,12 @@ def _fit(
     key = "+".join(each.contents for each in prepared.values())
     inputs = _files(plans[main].cohort if table is None else None, plans[main].dictionary)
     inputs += _files(*plans[main].external)
-    with controls.claim(key) as folder:
+    fits = [each.name_of_fits for each in prepared.values()]
+    with controls.claim(key, fits) as folder:
         controls.checked(prepared[main].checks)
         studies = {}
         for name, each in prepared.items():
-            store = Store(folder.finished_jobs, each.fingerprint) if folder else None
+            store = Store(folder.finished_jobs) if folder else None
             studies[name] = fit_and_assess(each, store, controls.step)
         study = replace(studies[main], results=compare(studies)) if compare else studies[main]
         if folder:
@@ -136,7 +137,7 @@ def _fit(
             if own_table and table is not None:
                 files[_OWN_COHORT] = csv_bytes(table)
             folder.fill(files, inputs)
-    return StudyResult(study, key, inputs)
+    return StudyResult(study, key, inputs, fits)
 
 
 def _assess(

@@ -63,6 +63,7 @@ class Model:
     only: Literal["binary", "timed"] | None = None  # if it takes one kind of target
     counterpart: str | None = None  # the model that takes the other kind
     by_default: bool = False
+    effort: int = 1  # a rank of the time that a fit takes, so that long jobs start first
     follows_directions: bool = False  # in every draw
     why_not_saved: str | None = None
     additive: bool = False  # so it can be written as an equation
@@ -96,6 +97,7 @@ MODELS = {
         ),
         by_default=True,
         follows_directions=True,
+        effort=3,
     ),
     "dropout": Model(
         "MC-dropout network",
@@ -104,6 +106,7 @@ MODELS = {
         "a neural network with Monte Carlo dropout",
         timed_methods=(_NETWORK_HAZARDS,),
         by_default=True,
+        effort=3,
     ),
     "variational": Model(
         "Variational network",
@@ -112,6 +115,7 @@ MODELS = {
         "a mean-field variational neural network",
         timed_methods=(_NETWORK_HAZARDS,),
         by_default=True,
+        effort=3,
     ),
     "logistic": Model(
         "Logistic regression",
@@ -159,6 +163,7 @@ MODELS = {
         by_default=True,
         why_not_saved=_TREES,
         follows_directions=True,
+        effort=2,
     ),
     "single": Model(
         "Best single predictor",
@@ -171,6 +176,7 @@ MODELS = {
         timed_methods=(_COX, _LAPLACE),
         by_default=True,
         follows_directions=True,
+        effort=0,
     ),
     "mlp": Model(
         "Plain network",
@@ -178,6 +184,7 @@ MODELS = {
         "#882255",
         "a plain neural network",
         timed_methods=(_NETWORK_HAZARDS,),
+        effort=3,
     ),
     "ensemble": Model(
         "Deep ensemble",
@@ -185,6 +192,7 @@ MODELS = {
         "#332288",
         "a deep ensemble",
         timed_methods=(_NETWORK_HAZARDS,),
+        effort=3,
     ),
     "forest": Model(
         "Random forest",
@@ -194,6 +202,7 @@ MODELS = {
         timed_methods=(_WEIGHTS,),
         why_not_saved=_TREES,
         follows_directions=True,
+        effort=2,
     ),
     "svm": Model(
         "Support vector machine",
@@ -202,6 +211,7 @@ MODELS = {
         "a radial support vector machine",
         timed_methods=(_WEIGHTS,),
         why_not_saved=_SUPPORT_VECTORS,
+        effort=2,
     ),
     "forest-svm": Model(
         "Forest-SVM hybrid",
@@ -210,6 +220,7 @@ MODELS = {
         "a support vector machine that also takes a random forest's risk",
         timed_methods=(_WEIGHTS,),
         why_not_saved=_SUPPORT_VECTORS,
+        effort=2,
     ),
     "short": Model(
         "Short model",

@@ -20,7 +20,7 @@ from posterisk.models.imputation import learned_states
 from posterisk.models.keys import Key
 from posterisk.scoring.model import RiskModel
 from posterisk.study.finished_jobs import FinishedJobs
-from posterisk.study.job_results import FinalFit, Written
+from posterisk.study.job_results import FinalFit
 from posterisk.study.preparation import Prepared
 from posterisk.study.remarks import study_findings
 from posterisk.study.results import Fits, Results, SplitSize
@@ -56,7 +56,8 @@ def assemble(finished: FinishedJobs, model: RiskModel | None) -> Results:
         cohort.schema.predictors[at].name for at in learned_states(cohort.values, plan.how_blanks)
     ]
     about_results += (*rests_on_blanks(focus, reliance), *_information(finished))
-    written = final.written if final else Written({}, {}, [])
+    written = finished.written
+    about_results += tuple(written.findings.values())
     return Results.of(
         judged(evidence, finished.tested.observed, baselines, "study", cohort),
         cohort,
@@ -65,7 +66,7 @@ def assemble(finished: FinishedJobs, model: RiskModel | None) -> Results:
         command="study",
         saved_model=str(saved) if saved else None,
         cohort=summary,
-        findings=(*prepared.checks, *study_findings(finished), *about_results, *written.findings),
+        findings=(*prepared.checks, *study_findings(finished), *about_results),
         missing_data=missing_data(cohort, states, reliance),
         perfect_information=final.perfect_information if final else None,
         explanations=_explanations(final, model),

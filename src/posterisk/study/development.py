@@ -3,9 +3,9 @@
 Nothing here is given a held-out row, which is what keeps every later figure honest.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import product
 from typing import cast, final
 
@@ -46,7 +46,12 @@ class ScreenedFit:
     imputed: Training  # as the estimator saw them
     estimator: RiskClassifier
     fit: Fit
-    joint: Joint
+    fit_joint: Callable[[], Joint]
+
+    @cached_property
+    def joint(self) -> Joint:
+        """Fitted on first use, since a fold without blanks never needs it."""
+        return self.fit_joint()
 
     @cached_property
     def search(self) -> Search:
@@ -55,6 +60,13 @@ class ScreenedFit:
 
     def filled(self, blanks: Blanks, posterior: Posterior | None = None) -> Filled:
         return Filled.of(posterior or self.fit.posterior, self.joint, blanks)
+
+    def scoring(
+        self, values: Floats, blanks: Blanks, posterior: Posterior | None = None
+    ) -> Posterior:
+        """As `filled`, for these inputs and the training rows alone."""
+        has_blanks = np.isnan(values).any() or np.isnan(self.training.values).any()
+        return self.filled(blanks, posterior) if has_blanks else posterior or self.fit.posterior
 
     def inputs(self, values: Floats) -> Floats:
         return values if values.shape[1] == len(self.columns) else values[:, list(self.columns)]
@@ -67,7 +79,7 @@ class Output:
 
     posterior: Posterior
     risk_map: RiskMap  # among cases and controls, before any correction to their population
-    threshold: float
+    threshold: float  # from the training rows; one that the plan gives takes its place
 
 
 @final
@@ -140,7 +152,7 @@ def _learn(
     # A stream of its own, so that a cohort without blanks is fitted as if there were no such step.
     for_blanks = np.random.default_rng(cast(np.random.PCG64, rng.bit_generator).jumped())
     completed = imputed(kept, plan.how_blanks, for_blanks)
-    joint = fit_joint(completed, learned_states(kept.values, plan.how_blanks), for_blanks)
+    joint = partial(fit_joint, completed, learned_states(kept.values, plan.how_blanks), for_blanks)
     return ScreenedFit(columns, kept, completed, estimator, estimator.learn(completed, rng), joint)
 
 
@@ -158,9 +170,8 @@ def _tuned(
         seed = rng.integers(2**63)
         for index, point in enumerate(points):
             fitted = _learn(kept, _estimator(model, plan, point), plan, np.random.default_rng(seed))
-            risk = (
-                fitted.filled(plan.how_blanks).risk_draws(fitted.inputs(held.values)).mean(axis=0)
-            )
+            values = fitted.inputs(held.values)
+            risk = fitted.scoring(values, plan.how_blanks).risk_draws(values).mean(axis=0)
             losses[index] += held_out_loss(risk, held)
     return points[int(losses.argmin())]
 
@@ -177,9 +188,8 @@ def _unseen(source: Source, model: str, plan: Plan) -> InnerPredictions:
     parts = []
     for full, held in source.inner:
         fitted = shortened(full, model, plan.short)
-        draws = recalibration.log_odds_draws(
-            fitted.filled(plan.how_blanks), fitted.inputs(held.values)
-        )
+        values = fitted.inputs(held.values)
+        draws = recalibration.log_odds_draws(fitted.scoring(values, plan.how_blanks), values)
         parts.append((draws, held.target.event, held.weight * _censoring_weight(held)))
     if not parts:
         raise PosteriskError("There are too few events for inner folds.")
@@ -210,7 +220,7 @@ def _threshold(
     plan: Plan,
 ) -> float:
     if plan.sensitivity is None and plan.specificity is None:
-        return plan.threshold or training.target.observed(training.unit).rate
+        return training.target.observed(training.unit).rate
     assert unseen is not None
     draws = risk_map(unseen.log_odds)
     risk = (correction(log_odds(draws)) if correction else draws).mean(axis=0)

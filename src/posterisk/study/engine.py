@@ -9,18 +9,31 @@ from threadpoolctl import threadpool_limits
 from posterisk.cohort.dictionary.writing import dictionary_file
 from posterisk.core.errors import PosteriskError
 from posterisk.evidence.predictions import predictions_table
+from posterisk.models.keys import Key
+from posterisk.models.registry import MODELS
 from posterisk.scoring.model import RiskModel, from_bytes
 from posterisk.study.assembly import assemble
 from posterisk.study.elsewhere import with_others
 from posterisk.study.finished_jobs import FinishedJobs
-from posterisk.study.jobs import BootstrapJob, FinalJob, FoldJob, Job, RivalJob, SeedJob, StudyData
+from posterisk.study.jobs import (
+    BootstrapJob,
+    FinalJob,
+    FoldJob,
+    Job,
+    RivalJob,
+    SeedJob,
+    StudyData,
+    WrittenJob,
+)
 from posterisk.study.model_words import design_of, with_signature, with_validation, with_words
 from posterisk.study.plan import Plan
 from posterisk.study.preparation import Prepared, training_of
 from posterisk.study.results import Results
 from posterisk.study.rivals import rival_keys
-from posterisk.study.runner import Progress, Runner, Store, quietly
+from posterisk.study.runner import Progress, Runner, quietly
 from posterisk.study.shortening import host_of
+from posterisk.study.store import Store
+from posterisk.study.written import written_from
 
 
 @final
@@ -39,7 +52,7 @@ def fit_and_assess(
     prepared: Prepared, store: Store | None = None, progress: Progress = quietly
 ) -> Study:
     plan = prepared.plan
-    runner = Runner(study_data(prepared), store, progress)
+    runner = Runner(study_data(prepared), prepared.name_of_fits, store, progress)
     finished = FinishedJobs(prepared, runner.finish(_main_jobs(prepared), "Fitting"))
     if not finished.keys:
         key, reason = next(iter(finished.failed.items()))
@@ -48,7 +61,13 @@ def fit_and_assess(
         if finished.saved is None and key in finished.keys and FinalJob(key) not in finished.by_job:
             finished.by_job.update(runner.finish([FinalJob(key)], f"Fitting {key} on all rows"))
     if finished.saved:
-        refits = [BootstrapJob(finished.saved[0], number) for number in range(plan.refits)]
+        saved, final = finished.saved
+        if saved.condition == "none" and written_from(host := host_of(saved.raw), plan):
+            # So that saving another model later does not cost this one a fit.
+            runner.keep(WrittenJob(host), final.written)
+        unwritten = [job for job in _written_jobs(saved, plan) if job not in finished.by_job]
+        finished.by_job.update(runner.finish(unwritten, "Fitting on all rows"))
+        refits = [BootstrapJob(saved, number) for number in range(plan.refits)]
         finished.by_job.update(runner.finish(refits, "Refitting on bootstrap samples"))
 
     progress("Assessing", 0, 1)
@@ -81,10 +100,15 @@ def fold_jobs(prepared: Prepared) -> list[Job]:
     return [(RivalJob if key.tag else FoldJob)(key, split) for key in hosts for split in splits]
 
 
+def _written_jobs(saved: Key, plan: Plan) -> list[Job]:
+    hosts = dict.fromkeys(host_of(Key(model)) for model in plan.models)
+    return [WrittenJob(h) for h in hosts if written_from(h, plan) and h != host_of(saved.raw)]
+
+
 def _main_jobs(prepared: Prepared) -> list[Job]:
-    """The final fit leads, as it is the longest."""
     plan, splits = prepared.plan, prepared.folds.splits
-    jobs: list[Job] = [*(FinalJob(key) for key in plan.save_candidates[:1]), *fold_jobs(prepared)]
+    saved = plan.save_candidates[:1]
+    jobs = [*fold_jobs(prepared), *(job for key in saved for job in _written_jobs(key, plan))]
     jobs += [
         SeedJob(key.fitted_as, split, seed)
         for key in plan.seeded_keys
@@ -92,4 +116,11 @@ def _main_jobs(prepared: Prepared) -> list[Job]:
         for split in splits
         if split.repeat == 0
     ]
-    return list(dict.fromkeys(jobs))
+    # The final fit is the longest. While it compiles its program, other workers compile theirs.
+    compiling = [host_of(key).model for key in saved]
+    jobs.sort(key=lambda job: (-_effort(job.key), job.key.model in compiling))
+    return [*map(FinalJob, saved), *dict.fromkeys(jobs)]
+
+
+def _effort(key: Key) -> int:
+    return MODELS[host_of(key).model].effort if key.model in MODELS else 0

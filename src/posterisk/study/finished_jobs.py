@@ -19,12 +19,14 @@ from posterisk.study.job_results import (
     JobResult,
     RefitRisks,
     RivalRisks,
+    Written,
 )
-from posterisk.study.jobs import BootstrapJob, FinalJob, FoldJob, Job, RivalJob, SeedJob
+from posterisk.study.jobs import BootstrapJob, FinalJob, FoldJob, Job, RivalJob, SeedJob, WrittenJob
 from posterisk.study.preparation import Prepared
 from posterisk.study.rivals import rival_keys
 from posterisk.study.shortening import host_of
 from posterisk.study.splits import Split
+from posterisk.study.written import can_be_written, not_written
 
 
 @final
@@ -53,6 +55,22 @@ class FinishedJobs:
             if isinstance(done := self.by_job.get(FinalJob(key)), FinalFit) and key in self.keys:
                 return key, done
         return None
+
+    @property
+    def written(self) -> Written:
+        """The saved model leads. Without one, nothing is written out."""
+        whole = Written({}, {}, {})
+        if self.saved is None:
+            return whole
+        (saved, final), plan = self.saved, self.prepared.plan
+        for key in filter(can_be_written, [saved, *map(Key, plan.models)]):
+            is_own, name = key in FinalJob(saved).written(plan), str(key)
+            part = final.written if is_own else self.by_job[WrittenJob(host_of(key))]
+            if isinstance(part, Failure):
+                whole.findings[name] = not_written(key, part.reason)
+            else:
+                whole.add(name, cast(Written, part))
+        return whole
 
     @cached_property
     def tested(self) -> AssessedRows:
@@ -88,14 +106,14 @@ class FinishedJobs:
         for seed in self.prepared.plan.stability_seeds:
             done = [self.by_job[SeedJob(key.fitted_as, split, seed)] for split in splits]
             if len(fits := [each for each in done if isinstance(each, RefitRisks)]) == len(splits):
-                runs[seed] = self._joined(fits, 0, fmean(fit.threshold for fit in fits))
+                runs[seed] = self._joined(fits, 0, fmean(map(self._cut, fits)))
         return runs
 
     def refits(self, key: Key) -> dict[int, Forecast]:
         """For the whole cohort, by the number of each bootstrap sample that could be fitted."""
         observed = self.prepared.cohort.target.observed(self.prepared.cohort.patient)
         return {
-            number: Forecast(observed, done.risk, done.threshold)
+            number: Forecast(observed, done.risk, self._cut(done))
             for number in range(self.prepared.plan.refits)
             if isinstance(done := self.by_job[BootstrapJob(key, number)], RefitRisks)
         }
@@ -121,8 +139,11 @@ class FinishedJobs:
 
     def _joined(self, fits: Sequence[RefitRisks], repeat: int, threshold: float) -> Forecast:
         fold = self._fold_of_rows(repeat)
-        risk, cuts = in_file_order([fit.risk for fit in fits], fold), [f.threshold for f in fits]
+        risk, cuts = in_file_order([fit.risk for fit in fits], fold), list(map(self._cut, fits))
         return Forecast(self.tested.observed, risk, threshold, np.array(cuts)[fold])
+
+    def _cut(self, fit: RefitRisks) -> float:
+        return self.prepared.plan.threshold or fit.own_threshold
 
     def _threshold(self, of_fits: Iterable[float]) -> float:
         plan = self.prepared.plan
@@ -134,7 +155,7 @@ class FinishedJobs:
             split: cast(RivalRisks, self._fold(key, split)).by_key[str(key.fitted_as)]
             for split in self.prepared.folds.splits
         }
-        threshold = self._threshold(fit.threshold for fit in fits.values())
+        threshold = self._threshold(map(self._cut, fits.values()))
         own = [fit for split, fit in fits.items() if split.repeat == repeat]
         return Repeat(self._joined(own, repeat, threshold), self._fold_of_rows(repeat))
 

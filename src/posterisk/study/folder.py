@@ -35,14 +35,20 @@ _PRIVATE = 0o700
 class Folder:
     path: Path
     fingerprint: str  # of the data, the plan and the version
+    fits: Collection[str] = ()  # how the names of the study's kept fits begin
 
     @classmethod
     @contextmanager
     def claim(
-        cls, out: str | PathLike[str], fingerprint: str, *, overwrite: bool
+        cls,
+        out: str | PathLike[str],
+        fingerprint: str,
+        *,
+        overwrite: bool,
+        fits: Collection[str] = (),
     ) -> Iterator[Self]:
         """Hold the folder against other runs. Refuse one that we may not, or cannot, fill."""
-        folder = cls(Path(out).expanduser(), fingerprint)
+        folder = cls(Path(out).expanduser(), fingerprint, fits)
         folder._refuse_if_taken(overwrite)
         with folder._lock():
             # Another run may have finished since.
@@ -114,9 +120,9 @@ class Folder:
             self._record(list(files))
         finally:
             shutil.rmtree(staging, ignore_errors=True)
-        # This study's fits stay, so that new words cost no refit.
+        # Fits of the same rows stay, so that a changed plan refits only what it must.
         for job in self.finished_jobs.glob("*"):
-            if job.name.partition("-")[0] not in self.fingerprint.split("+"):
+            if job.name.partition("-")[0] not in self.fits:
                 job.unlink(missing_ok=True)
         for name in files:
             if _EDITABLE.fullmatch(Path(name).name):

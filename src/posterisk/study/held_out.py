@@ -8,12 +8,12 @@ from posterisk.cohort.schema import Predictor
 from posterisk.core.records import Floats
 from posterisk.evidence.predictions import PERCENTILES, HeldOut
 from posterisk.scoring.familiarity import fit_familiarity
+from posterisk.scoring.joint import Joint
 from posterisk.scoring.population import percentiles
 from posterisk.scoring.posterior import HorizonPosterior, Posterior
 from posterisk.scoring.referral import Referral, ReferralPlan
 from posterisk.scoring.summary import summarise
 from posterisk.scoring.unknown import Blanks, Filled
-from posterisk.study.development import Output, ScreenedFit
 
 # Enough to place a percentile within half a point.
 MOST_ROWS_TO_SUMMARISE = 10_000
@@ -57,7 +57,7 @@ def risks_by(horizons: Sequence[float], posterior: Posterior, values: Floats) ->
     return tuple(summarise(timed.at(each), values, threshold=0.5).risk.copy() for each in horizons)
 
 
-def blind_risk(fitted: ScreenedFit, output: Output, values: Floats, cohort_rows: int) -> Floats:
-    blind = Filled.of(output.posterior, fitted.joint.without_states(), "unknown")
+def blind_risk(posterior: Posterior, joint: Joint, values: Floats, cohort_rows: int) -> Floats:
+    blind = Filled.of(posterior, joint.without_states(), "unknown")
     fills = slice(_FILLS_IN_A_LARGE_COHORT if cohort_rows > _MOST_ROWS_FOR_ALL_FILLS else None)
-    return summarise(replace(blind, share=fills), values, output.threshold).risk.copy()
+    return summarise(replace(blind, share=fills), values, threshold=0.5).risk.copy()

@@ -12,6 +12,7 @@ from posterisk.evidence.written.card import Card
 from posterisk.evidence.written.equation import Equation
 from posterisk.models.diagnostics import Diagnostics, Mixing
 from posterisk.scoring.summary import Summary
+from posterisk.study.kept_risks import KeptRisks
 from posterisk.study.plan import Setting
 
 
@@ -56,6 +57,8 @@ class FoldResult:
     diagnostics: Diagnostics
     timing: Timing | None
     held_out: dict[str, HeldOut]  # by key
+    kept: dict[str, KeptRisks]  # by key
+    has_states: bool  # whether it learned what any blank means
     path: SizePath | None = None  # of `short`
     projected: "dict[str, FoldResult | Failure]" = field(default_factory=dict)  # by model
 
@@ -67,7 +70,15 @@ class Written:
 
     equations: dict[str, Equation]
     cards: dict[str, Card]
-    findings: list[Finding]
+    findings: dict[str, Finding]
+
+    def add(self, key: str, other: "Written") -> None:
+        if key in other.equations:
+            self.equations[key] = other.equations[key]
+        elif key in other.cards:
+            self.cards[key] = other.cards[key]
+        else:
+            self.findings[key] = other.findings[key]
 
 
 @final
@@ -76,18 +87,19 @@ class FinalFit:
     choices: Choices
     findings: tuple[Finding, ...]
     diagnostics: Diagnostics
+    own_thresholds: dict[str, float]  # by key, when the plan gives none
     model_file: bytes
     explanations: Explanations | None
-    apparent: Summary | None  # of its own rows, for the optimism of bootstrap refits
-    perfect_information: float | None  # its expected value, for a model with draws
     written: Written
+    apparent: Summary | None = None  # of its own rows, for the optimism of bootstrap refits
+    perfect_information: float | None = None  # its expected value, for a model with draws
 
 
 @final
 @dataclass(frozen=True)
 class RefitRisks:
     risk: Floats
-    threshold: float
+    own_threshold: float  # when the plan gives none
 
 
 @final
@@ -96,4 +108,4 @@ class RivalRisks:
     by_key: dict[str, RefitRisks]
 
 
-JobResult = FoldResult | FinalFit | RefitRisks | RivalRisks
+JobResult = FoldResult | FinalFit | RefitRisks | RivalRisks | Written

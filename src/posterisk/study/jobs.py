@@ -5,22 +5,23 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from time import process_time
 from timeit import Timer
-from typing import TypeVar, final
+from typing import Protocol, TypeVar, final
 
 import numpy as np
 
 from posterisk.cohort.cohort import Score
 from posterisk.cohort.schema import Schema
 from posterisk.cohort.target import sampling_weight
-from posterisk.core.errors import PosteriskError
+from posterisk.core.errors import PosteriskError, StudyInterrupted
 from posterisk.core.findings import Finding, Status
 from posterisk.core.records import Floats
 from posterisk.evidence.explanations import explain_cohort
 from posterisk.models.diagnostics import Diagnostics
+from posterisk.models.imputation import learned_states
 from posterisk.models.keys import BASE, GIVEN, Key
 from posterisk.models.recalibration import LogOddsLine
 from posterisk.models.training import Training
-from posterisk.scoring.model import RiskModel, build_model
+from posterisk.scoring.model import RiskModel, build_model, from_bytes
 from posterisk.scoring.model_file import to_bytes
 from posterisk.scoring.posterior import FrozenPosterior
 from posterisk.scoring.summary import summarise, why_no_limits
@@ -36,12 +37,15 @@ from posterisk.study.job_results import (
     RefitRisks,
     RivalRisks,
     Timing,
+    Written,
 )
+from posterisk.study.kept_risks import KeptRisks, keep
+from posterisk.study.memory import stop_if_exhausted
 from posterisk.study.plan import Plan
 from posterisk.study.rivals import as_predictor, in_its_own_order, without_added
 from posterisk.study.shortening import guests_of, host_of, size_path
 from posterisk.study.splits import Folds, Split, bootstrap_rows, stream
-from posterisk.study.written import written_out
+from posterisk.study.written import can_be_written, written_from, written_out
 
 Done = TypeVar("Done")
 
@@ -84,31 +88,39 @@ class FoldJob:
     def _judged(self, developed: Developed, data: StudyData) -> FoldResult:
         plan, fitted = data.plan, developed.fitted
         values = fitted.inputs(data.everyone.values[data.folds.held_out(self.split)])
-        held_out = {
-            str(key): score_held_out(
-                fitted.filled(plan.how_blanks, output.posterior),
-                fitted.training.predictors,
-                fitted.training.values,
+        rows, held_out, kept = fitted.training, {}, {}
+        has_states = bool(learned_states(rows.values, plan.how_blanks))
+        for key, output in developed.outputs.items():
+            posterior = fitted.scoring(values, plan.how_blanks, output.posterior)
+            held = score_held_out(
+                posterior,
+                rows.predictors,
+                rows.values,
                 values,
-                threshold=output.threshold,
+                threshold=plan.threshold or output.threshold,
                 plan=plan.referral,
                 blanks=plan.how_blanks,
                 other_horizons=data.everyone.target.horizons[1:],
-                weight=sampling_weight(fitted.training.target),
+                weight=sampling_weight(rows.target),
             )
-            for key, output in developed.outputs.items()
-        }
-        for key, output in developed.outputs.items():
-            if fitted.joint.states and key in plan.focus_candidates:
-                blind = blind_risk(fitted, output, values, data.everyone.capacity)
-                held_out[str(key)] = replace(held_out[str(key)], blind_risk=blind)
+            if has_states and key in plan.focus_candidates:
+                blind = blind_risk(output.posterior, fitted.joint, values, data.everyone.capacity)
+                held = replace(held, blind_risk=blind)
+            held_out[str(key)] = held
+            kept[str(key)] = KeptRisks(
+                output.threshold,
+                fitted.columns,
+                keep(posterior, values, held.summary),
+                keep(posterior, rows.values) if plan.referral.learns else None,
+            )
         if not all(np.isfinite(fold.summary.risk).all() for fold in held_out.values()):
             raise ArithmeticError("The fit gave risks that are not numbers.")
         first = self.split == Split(0, 0)
         diagnostics, doubts = _diagnosed(fitted, plan) if first else (Diagnostics(), ())
         timing = _timed(fitted, values, plan) if first and plan.timing else None
         findings = (*fitted.fit.findings, *doubts)
-        return FoldResult(_choices(developed, plan), findings, diagnostics, timing, held_out)
+        choices = _choices(developed, plan)
+        return FoldResult(choices, findings, diagnostics, timing, held_out, kept, has_states)
 
 
 @final
@@ -145,23 +157,56 @@ class FinalJob:
             explanations = explain_cohort(model, model.completed(values), patient, rng, weight)
         except (ArithmeticError, ValueError) as error:
             doubts += (_not_made("explanations", error),)
-        return FinalFit(
+
+        def shared(key: Key, source: Source | None) -> Developed:
+            return developed if key == self.key else _develop_on_all(data, key, source)
+
+        undecided = FinalFit(
             _choices(developed, plan),
             (*fitted.fit.findings, *doubts),
             diagnostics,
+            {str(key): each.threshold for key, each in developed.outputs.items()},
             to_bytes(model),
             explanations,
-            summarise(model.filled, fitted.inputs(everyone.values), output.threshold)
+            written_out(self.written(plan), plan, shared, developed.source),
+        )
+        return self.decided(undecided, data)
+
+    def written(self, plan: Plan) -> list[Key]:
+        """The keys that this fit writes out."""
+        others = written_from(host_of(self.key.raw), plan) if self.key.condition == "none" else []
+        return list(dict.fromkeys(filter(can_be_written, [self.key, *others])))
+
+    def decided(self, done: FinalFit, data: StudyData) -> FinalFit:
+        """With all that depends on the plan's threshold."""
+        plan, thresholds = data.plan, thresholds_of(done.own_thresholds, data.plan)
+        model = from_bytes(done.model_file)
+        names = [each.name for each in data.everyone.predictors]
+        everyone = data.everyone.keeping([names.index(p.name) for p in model.schema.predictors])
+        values, weight = everyone.taught.values, sampling_weight(everyone.taught.target)
+        model = replace(model, threshold=thresholds[str(self.key)])
+        model = model.updated(model.posterior, values, weight=weight)
+        return replace(
+            done,
+            choices=done.choices.model_copy(update={"thresholds": thresholds}),
+            model_file=to_bytes(model),
+            apparent=summarise(model.filled, everyone.values, model.threshold)
             if plan.refits
             else None,
-            _perfect_information(model, values, weight),
-            written_out(
-                self.key,
-                developed,
-                plan,
-                lambda key, source: develop(everyone, key, plan, _final_stream(key, plan), source),
-            ),
+            perfect_information=_perfect_information(model, values, weight),
         )
+
+
+@final
+@dataclass(frozen=True)
+class WrittenJob:
+    """A model that is not the saved one, fitted on all rows to be written out."""
+
+    key: Key
+
+    def run(self, data: StudyData) -> Written:
+        keys = written_from(self.key, data.plan)
+        return written_out(keys, data.plan, partial(_develop_on_all, data))
 
 
 @final
@@ -231,10 +276,18 @@ class RivalJob:
         return _risks(develop(training, key, plan, rng), key, values, plan)
 
 
-Job = FoldJob | FinalJob | SeedJob | BootstrapJob | RivalJob
+Job = FoldJob | FinalJob | WrittenJob | SeedJob | BootstrapJob | RivalJob
 
 
-def attempt(data: StudyData, job: Job) -> JobResult | Failure:
+class Task(Protocol):
+    def run(self, data: StudyData) -> JobResult: ...
+
+
+def thresholds_of(own: Mapping[str, float], plan: Plan) -> dict[str, float]:
+    return {key: plan.threshold or threshold for key, threshold in own.items()}
+
+
+def attempt(data: StudyData, job: Task) -> JobResult | Failure:
     return _caught(lambda: job.run(data))
 
 
@@ -242,16 +295,21 @@ def _caught(work: Callable[[], Done]) -> Done | Failure:
     """A model's fault is its own; the machine's stops the study, to be resumed."""
     try:
         return work()
-    except (MemoryError, OSError):
+    except (MemoryError, OSError, StudyInterrupted):
         raise
     except PosteriskError as error:
         return Failure(error.message)
     except Exception as error:  # noqa: BLE001 - it is reported, and the other models finish
+        stop_if_exhausted(error)
         return Failure(f"{type(error).__name__}: {error}")
 
 
 def _final_stream(key: Key, plan: Plan) -> np.random.Generator:
     return stream(plan.seed, "final", host_of(key).model)
+
+
+def _develop_on_all(data: StudyData, key: Key, source: Source | None) -> Developed:
+    return develop(data.everyone, key, data.plan, _final_stream(key, data.plan), source)
 
 
 def _develop_without(
@@ -273,13 +331,9 @@ def _perfect_information(model: RiskModel, values: Floats, weight: Floats) -> fl
 
 
 def _risks(developed: Developed, key: Key, values: Floats, plan: Plan) -> RefitRisks:
-    output = developed.outputs[key]
-    summary = summarise(
-        developed.fitted.filled(plan.how_blanks, output.posterior),
-        developed.fitted.inputs(values),
-        output.threshold,
-    )
-    return RefitRisks(summary.risk.copy(), output.threshold)
+    output, inputs = developed.outputs[key], developed.fitted.inputs(values)
+    posterior = developed.fitted.scoring(inputs, plan.how_blanks, output.posterior)
+    return RefitRisks(summarise(posterior, inputs, output.threshold).risk.copy(), output.threshold)
 
 
 def _choices(developed: Developed, plan: Plan) -> Choices:
@@ -288,7 +342,7 @@ def _choices(developed: Developed, plan: Plan) -> Choices:
     return Choices(
         settings={**developed.source.tuned, **fitted.fit.chosen},
         predictors=None if plan.screen is None else kept,
-        thresholds={str(key): output.threshold for key, output in outputs.items()},
+        thresholds=thresholds_of({str(key): each.threshold for key, each in outputs.items()}, plan),
         recalibration={
             str(key): (output.risk_map.intercept, output.risk_map.slope)
             for key, output in outputs.items()
@@ -308,6 +362,7 @@ def _diagnosed(fitted: ScreenedFit, plan: Plan) -> tuple[Diagnostics, tuple[Find
 
 def _not_made(what: str, error: Exception) -> Finding:
     """An extra that fails must not cost the fitted model."""
+    stop_if_exhausted(error)
     message = f"The {what} could not be made: {error}"
     return Finding(code=f"no-{what}", status=Status.NOT_ASSESSED, message=message)
 

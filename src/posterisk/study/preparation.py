@@ -24,6 +24,7 @@ from posterisk.models.settings import checked
 from posterisk.models.training import Training
 from posterisk.study.directions import directed, direction_findings, named_by
 from posterisk.study.elsewhere import lifted
+from posterisk.study.fit_names import name_of_fits
 from posterisk.study.other_cohorts import Frames, Other, other_cohorts
 from posterisk.study.plan import Plan
 from posterisk.study.results import library_versions
@@ -38,12 +39,13 @@ class Prepared:
     folds: Folds
     checks: tuple[Finding, ...]
     fingerprint: str
+    name_of_fits: str
     schema_as_read: Schema  # before the words
     others: Mapping[str, Other] = field(default_factory=dict)  # to validate on, by name
 
     @property
     def contents(self) -> str:
-        """For the folder. The fits know nothing of external files, so adding one refits nothing."""
+        """What tells one study from another in a folder."""
         digests = {name: other.cohort.digest for name, other in self.others.items()}
         return self.fingerprint + when(digests, "+" + fingerprint(self.cohort, digests))
 
@@ -72,8 +74,8 @@ def prepare(
     checks += direction_findings(everyone, plan)
     for name, (other, _) in others.items():
         checks += lifted(name, other, other.findings)
-    key = fingerprint(cohort, choices_of(plan))
-    return Prepared(in_words, plan, folds, concerns_first(checks), key, cohort.schema, others)
+    key, fits = fingerprint(cohort, choices_of(plan)), name_of_fits(everyone, plan)
+    return Prepared(in_words, plan, folds, concerns_first(checks), key, fits, cohort.schema, others)
 
 
 def training_of(cohort: Cohort, schema: Schema, plan: Plan) -> Training:

@@ -1,23 +1,17 @@
 """Getting jobs done: from the store where an earlier run left them, else on workers."""
 
-import json
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from functools import cache
-from hashlib import sha256
-from pathlib import Path
-from typing import Any, final
-from zipfile import BadZipFile
-
-import numpy as np
-from pydantic import ConfigDict, TypeAdapter
+from typing import final
 
 from posterisk.core.errors import StudyInterrupted
-from posterisk.core.files import replacing
 from posterisk.core.phrases import phrase
-from posterisk.study.job_results import Failure, JobResult
+from posterisk.study.fit_names import name_of_job
+from posterisk.study.job_results import Failure, FoldResult, JobResult
 from posterisk.study.jobs import Job, StudyData, attempt
+from posterisk.study.revision import Revision, is_current, lean
+from posterisk.study.store import Store
 from posterisk.study.workers import run_locally, run_on_cluster
 
 # Called with a stage, the steps done and their total, even while jobs run. Raising stops the study.
@@ -28,75 +22,35 @@ def quietly(stage: str, done: int, total: int) -> None:
     """Show no progress."""
 
 
-@cache
-def _adapter() -> TypeAdapter[JobResult]:
-    return TypeAdapter(JobResult, config=ConfigDict(arbitrary_types_allowed=True))
-
-
-@final
-@dataclass(frozen=True)
-class Store:
-    """Finished jobs, each a NumPy archive of JSON and arrays. No pickle: folders get passed on."""
-
-    folder: Path
-    fingerprint: str  # of the data, the plan and the version
-
-    def _path(self, job: Job) -> Path:
-        return self.folder / f"{self.fingerprint}-{sha256(str(job).encode()).hexdigest()[:16]}.npz"
-
-    def put(self, job: Job, done: JobResult) -> None:
-        arrays: dict[str, Any] = {}
-
-        def set_aside(part: bytes | np.ndarray[Any, Any]) -> dict[str, str]:
-            name, is_bytes = str(len(arrays)), isinstance(part, bytes)
-            arrays[name] = np.frombuffer(part, np.uint8) if is_bytes else part
-            return {"\0bytes" if is_bytes else "\0array": name}
-
-        outline = json.dumps(_adapter().dump_python(done, round_trip=True), default=set_aside)
-        self.folder.mkdir(parents=True, exist_ok=True)
-        with replacing(self._path(job)) as scratch, scratch.open("wb") as file:
-            np.savez(file, outline=np.frombuffer(outline.encode(), np.uint8), **arrays)
-
-    def get(self, job: Job) -> JobResult | None:
-        """None if the job has not finished, or a power cut damaged its file."""
-
-        def restore(part: dict[str, Any]) -> Any:
-            if "\0bytes" in part:
-                return archive[part["\0bytes"]].tobytes()
-            return archive[part["\0array"]] if "\0array" in part else part
-
-        try:
-            with self._path(job).open("rb") as file, np.load(file) as archive:
-                outline = json.loads(archive["outline"].tobytes(), object_hook=restore)
-            return _adapter().validate_python(outline)
-        except (FileNotFoundError, BadZipFile, EOFError, KeyError, ValueError):
-            return None
-
-
 @final
 @dataclass(frozen=True)
 class Runner:
     data: StudyData
+    name_of_fits: str
     store: Store | None
     progress: Progress
 
     def finish(self, jobs: Sequence[Job], stage: str) -> dict[Job, JobResult | Failure]:
         finished: dict[Job, JobResult | Failure] = {}
+        waiting: list[Job | Revision] = []
         for job in jobs:
-            if self.store and (stored := self.store.get(job)):
-                finished[job] = stored
-        waiting, plan = [job for job in jobs if job not in finished], self.data.plan
+            stored = self.store.get(self._name(job)) if self.store else None
+            if stored and is_current(stored, self.data.plan):
+                finished[job] = self._lean(stored)
+            else:
+                waiting.append(Revision(job, stored) if stored else job)
         if not waiting:
             if jobs:
                 self.progress(f"{stage}: all {len(jobs)} kept from an earlier run", 1, 1)
             return finished
-        if finished:
-            stage += f" ({len(finished)} kept from an interrupted run)"
+        if kept := len(finished) + sum(isinstance(task, Revision) for task in waiting):
+            stage += f" ({kept} kept from an earlier run)"
 
         def pulse() -> None:
             self.progress(stage, len(finished), len(jobs))
 
         pulse()
+        plan = self.data.plan
         running = (
             run_on_cluster(attempt, self.data, waiting, plan.scheduler, pulse)
             if plan.scheduler
@@ -104,10 +58,21 @@ class Runner:
         )
         try:
             with closing(running):
-                for job, done in running:
-                    finished[job] = done
-                    if self.store and not isinstance(done, Failure):
-                        self.store.put(job, done)
+                for task, done in running:
+                    job = task.job if isinstance(task, Revision) else task
+                    finished[job] = self._lean(done)
+                    if not isinstance(done, Failure):
+                        self.keep(job, done)
         except MemoryError as error:
             raise StudyInterrupted(phrase("Memory ran out; lower {jobs}.")) from error
         return finished
+
+    def keep(self, job: Job, done: JobResult) -> None:
+        if self.store:
+            self.store.put(self._name(job), done)
+
+    def _name(self, job: Job) -> str:
+        return f"{self.name_of_fits}-{name_of_job(job, self.data)}"
+
+    def _lean(self, done: JobResult | Failure) -> JobResult | Failure:
+        return lean(done, self.data.plan) if isinstance(done, FoldResult) else done

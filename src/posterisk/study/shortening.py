@@ -54,7 +54,7 @@ def shortened(full: "ScreenedFit", model: str, size: int | None) -> "ScreenedFit
         training=full.training.keeping(kept),
         estimator=estimator,
         fit=replace(fit, posterior=replace(posterior, encoding=Encoding(steps=tuple(steps)))),
-        joint=_marginal(full.joint, kept),
+        fit_joint=lambda: _marginal(full.joint, kept),
     )
 
 
@@ -67,8 +67,9 @@ def size_path(full: "ScreenedFit", plan: Plan, values: Floats) -> SizePath:
     for size in range(1, len(order) + 1):
         own = shortened(full, "short", size)
         posterior = mapped(own.fit.posterior, correction) if correction else None
-        filled = own.filled(plan.how_blanks, posterior)
-        risks.append(summarise(filled, own.inputs(values), threshold=0.5).risk.copy())
+        inputs = own.inputs(values)
+        filled = own.scoring(inputs, plan.how_blanks, posterior)
+        risks.append(summarise(filled, inputs, threshold=0.5).risk.copy())
     return SizePath(tuple(full.training.predictors[at].name for at in order), np.array(risks))
 
 

@@ -1,0 +1,16 @@
+"""Running out of memory is the machine's fault, however a library says it."""
+
+from posterisk.core.errors import StudyInterrupted
+from posterisk.core.phrases import phrase
+
+# XLA has no class for this error, which comes as a RuntimeError or a ValueError.
+_SIGNS = ("RESOURCE_EXHAUSTED", "CUDA_ERROR_OUT_OF_MEMORY")
+_REPAIR = (
+    "Memory ran out while a network was fitted. Lower {jobs}, since the workers share the memory, "
+    "a GPU's too. If one worker is too much for the GPU, set JAX_PLATFORMS=cpu."
+)
+
+
+def stop_if_exhausted(error: Exception) -> None:
+    if any(sign in str(error) for sign in _SIGNS):
+        raise StudyInterrupted(phrase(_REPAIR)) from error
