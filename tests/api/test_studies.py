@@ -1,7 +1,10 @@
 import errno
 import json
+import subprocess
+import sys
 import threading
 from concurrent.futures import CancelledError
+from pathlib import Path
 
 import pytest
 from sklearn.metrics import roc_auc_score
@@ -47,6 +50,41 @@ def test_another_thread_can_cancel_in_the_middle_of_a_fit():
     with pytest.raises(CancelledError):
         run_study(TABLE, "died", models="bayes", jobs=1, progress=progress, cancel=cancel)
     assert told == [0]
+
+
+def test_workers_draw_the_same_figures_and_can_be_cancelled_meanwhile(result, tmp_path):
+    cancel = threading.Event()
+
+    def progress(stage, done, total):
+        if stage == "Writing the report":
+            threading.Timer(0.05, cancel.set).start()
+
+    options = {"out": tmp_path / "workers", "jobs": 1, **QUICK}
+    with pytest.raises(CancelledError):
+        run_study(TABLE, "died", progress=progress, cancel=cancel, **options)
+    assert not (tmp_path / "workers/report.html").exists()
+    run_study(TABLE, "died", **options)
+    result.write(tmp_path / "here")
+    theirs, ours = (
+        {path.name: path.read_bytes() for path in (tmp_path / name / "figures").iterdir()}
+        for name in ("workers", "here")
+    )
+    assert theirs == ours != {}
+
+
+def test_only_workers_can_reach_a_gpu_and_none_claims_its_memory():
+    script = (
+        "import os, sys, posterisk; from tests.simulated import QUICK, simulated_cohort;"
+        "from posterisk.study.workers import map_locally;"
+        "options = QUICK | {'models': 'mlp', 'design': 'holdout', 'jobs': 1};"
+        "posterisk.run_study(simulated_cohort(), 'died', settings={'mlp': {'max_epochs': 10}},"
+        " **options);"
+        "print('jax' in sys.modules,"
+        " *map_locally(os.getenv, ['XLA_PYTHON_CLIENT_PREALLOCATE'], 1, lambda: None))"
+    )
+    root = Path(__file__).parents[2]
+    said = subprocess.check_output([sys.executable, "-c", script], cwd=root, text=True)
+    assert said.split() == ["False", "false"]
 
 
 def test_validate_takes_a_model_or_its_file_and_a_frame_or_its_file(result, tmp_path):

@@ -50,7 +50,7 @@ def worded(folder, plain):
 
 @pytest.fixture
 def undrawn(monkeypatch):
-    monkeypatch.setattr(publish, "publish", lambda results: {})
+    monkeypatch.setattr(publish, "publish", lambda *_: {})
 
 
 def numbers(value):

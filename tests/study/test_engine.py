@@ -68,6 +68,17 @@ def test_a_models_risks_do_not_depend_on_the_others_in_the_study(ran):
     assert studied(models="single").predictions["single"].equals(studied().predictions["single"])
 
 
+def test_long_jobs_lead_and_the_first_two_compile_different_programs(monkeypatch):
+    def listed(work, shared, jobs, *_):
+        raise InterruptedError([job.key.model for job in jobs])
+
+    monkeypatch.setattr(runner, "run_locally", listed)
+    with pytest.raises(InterruptedError) as stopped:
+        studied(models="single,boosting,bayes,dropout", folds=2)
+    order = ["bayes", *["dropout"] * 2, *["bayes"] * 2, *["boosting"] * 2, *["single"] * 3]
+    assert stopped.value.args[0] == order
+
+
 def test_the_two_smote_conditions_share_their_fits(ran):
     study = studied(models="logistic", conditions="smote,smote+weights", recalibrate="offset")
     assert sum(isinstance(job, FoldJob) for job in ran) == 10

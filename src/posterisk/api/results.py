@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, fields
 from os import PathLike
 from pathlib import Path
 from threading import Event
-from typing import Any, Self, final
+from typing import TYPE_CHECKING, Any, Self, final
 
 import pandas as pd
 
@@ -20,6 +20,9 @@ from posterisk.study.folder import DICTIONARY, Folder
 from posterisk.study.plan_file import plan_text
 from posterisk.study.runner import Progress
 from posterisk.tables.writing import write_csv
+
+if TYPE_CHECKING:
+    from posterisk.report.publish import Drawing
 
 
 @final
@@ -97,12 +100,13 @@ class StudyResult:
         return summary_html(self.study.results)
 
 
-def files_of(study: Study, folder: Path) -> dict[str, bytes]:
+def files_of(study: Study, folder: Path, drawing: "Drawing | None" = None) -> dict[str, bytes]:
     """The output folder's contents, by relative path."""
-    from posterisk.report.publish import publish
+    from posterisk.report.publish import on_threads, publish
 
     results = study.results
-    files = {**publish(results), "results.json": results.model_dump_json(indent=1).encode()}
+    files = publish(results, drawing or on_threads)
+    files["results.json"] = results.model_dump_json(indent=1).encode()
     if study.predictions is not None:
         files["predictions.csv"] = csv_bytes(study.predictions)
     if study.model is not None:

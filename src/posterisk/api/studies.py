@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from hashlib import sha256
+from importlib import import_module
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -23,9 +24,10 @@ from posterisk.study.engine import Study, fit_and_assess
 from posterisk.study.other_cohorts import Frames
 from posterisk.study.plan import Plan, assessment_plan
 from posterisk.study.plan_file import plan_from, read_plan
-from posterisk.study.preparation import choices_of, fingerprint, prepare
+from posterisk.study.preparation import Prepared, choices_of, fingerprint, prepare, settings_of
 from posterisk.study.results import Results
 from posterisk.study.store import Store
+from posterisk.study.workers import map_locally, warming_up
 from posterisk.tables.sources import Source
 
 # A cohort that we made ourselves is written beside its plan, so that the plan can be run again.
@@ -112,7 +114,7 @@ def _fit(
     frames: Frames | None = None,
 ) -> StudyResult:
     """The first plan's study fills the folder, and each other one a subfolder of its name."""
-    prepared = {name: prepare(plan, table, frames) for name, plan in plans.items()}
+    prepared = {name: _prepare(plan, table, frames) for name, plan in plans.items()}
     main, *others = prepared
     key = "+".join(each.contents for each in prepared.values())
     inputs = _files(plans[main].cohort if table is None else None, plans[main].dictionary)
@@ -126,18 +128,40 @@ def _fit(
             studies[name] = fit_and_assess(each, store, controls.step)
         study = replace(studies[main], results=compare(studies)) if compare else studies[main]
         if folder:
-            controls.step("Writing the report", 0, len(studies))
-            files = files_of(study, folder.path)
+            files = _report(study, folder.path, plans[main], controls, 0, len(studies))
             for done, name in enumerate(others, start=1):
-                controls.step("Writing the report", done, len(studies))
                 above = {"cohort": f"../{_OWN_COHORT}"} if own_table else {}
                 inner = replace(studies[name], plan=prepared[name].plan.model_copy(update=above))
-                for path, content in files_of(inner, folder.path / name).items():
-                    files[f"{name}/{path}"] = content
+                own = _report(inner, folder.path / name, plans[name], controls, done, len(studies))
+                files |= {f"{name}/{path}": content for path, content in own.items()}
             if own_table and table is not None:
                 files[_OWN_COHORT] = csv_bytes(table)
             folder.fill(files, inputs)
     return StudyResult(study, key, inputs, fits)
+
+
+def _prepare(plan: Plan, table: pd.DataFrame | None, frames: Frames | None) -> Prepared:
+    """Workers must import the models anyway, so they do that while the cohort is read."""
+    if plan.scheduler:
+        return prepare(plan, table, frames)
+    with warming_up(partial(settings_of, plan), plan.jobs) as settings:
+        return prepare(plan, table, frames, settings)
+
+
+def _report(
+    study: Study, folder: Path, plan: Plan, controls: Controls, done: int, total: int
+) -> dict[str, bytes]:
+    """The study's own workers draw its figures."""
+    pulse = partial(controls.step, "Writing the report", done, total)
+    pulse()
+    if plan.scheduler:
+        return files_of(study, folder)
+    with warming_up(_load_charts, plan.jobs):
+        return files_of(study, folder, partial(map_locally, workers=plan.jobs, pulse=pulse))
+
+
+def _load_charts() -> None:
+    import_module("posterisk.report.charts.export")
 
 
 def _assess(

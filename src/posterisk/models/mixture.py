@@ -32,13 +32,13 @@ def fit_mixture(
 ) -> Mixture:
     """The search starts from `correlation`, and a cohort with few rows stays near it."""
     size, outcome = len(margins), training.target.event.astype(np.int64)
-    single = _as_saved(Mixture(np.ones(1), np.zeros((1, size)), correlation[None]))
+    single = Mixture(np.ones(1), np.zeros((1, size)), correlation[None])
     if _are_too_few(training.patient, outcome):
-        return single
+        return _as_saved(single)
     most, weight = np.clip(_MOST_CELLS // size, *_ROWS), sampling_weight(training.target)
     rows = np.concatenate([_drawn(np.flatnonzero(outcome == k), weight, most, rng) for k in (0, 1)])
     if _are_too_few(training.patient[rows], outcome[rows]):
-        return single
+        return _as_saved(single)
     stands_for = np.bincount(outcome, weight) / np.bincount(outcome[rows]) / weight.sum()
     outcome, patient = outcome[rows], training.patient[rows]
     # Repeated visits and imputations add rows, but tell little more.
@@ -46,7 +46,7 @@ def fit_mixture(
     low, high, latents = np.stack(list(map(_intervals, margins, values[rows].T)), axis=-1)
     component = _first_components(latents, outcome, worth)
     for _ in range(3):
-        latents = _redrawn(latents, low, high, np.zeros(size), correlation, rng)
+        latents = _redrawn(latents, low, high, single, np.zeros_like(component), rng)
     recent: list[Mixture] = []
     for _ in range(_SWEEPS):
         members = [np.flatnonzero(component == k) for k in np.unique(component)]
@@ -60,11 +60,7 @@ def fit_mixture(
         barred[:, patients.argmin()] |= patients.min() < _FEWEST_PATIENTS
         lots = _log_chances(latents, fitted) + rng.gumbel(size=barred.shape)
         component = np.where(barred, -np.inf, lots).argmax(axis=1)
-        for k in np.unique(component):
-            own = component == k
-            latents[own] = _redrawn(
-                latents[own], low[own], high[own], means[k], covariances[k], rng
-            )
+        latents = _redrawn(latents, low, high, fitted, component, rng)
     averaged = [np.mean(part, axis=0) for part in zip(*recent[-_AVERAGED:], strict=True)]
     parts = []
     for k in (1, 0):
@@ -150,21 +146,26 @@ def _redrawn(
     latents: Floats,
     low: Floats,
     high: Floats,
-    mean: Floats,
-    covariance: Floats,
+    mixture: Mixture,
+    component: Ints,
     rng: np.random.Generator,
 ) -> Floats:
-    """A Gibbs sweep over the latents of one component's rows, each within its interval."""
-    precision = np.linalg.inv(covariance)
+    """A Gibbs sweep over the latents, each within its interval, given each row's component."""
+    precision, mean = np.linalg.inv(mixture.covariances), mixture.means[component]
     gap, low, high = (np.ascontiguousarray((each - mean).T) for each in (latents, low, high))
-    for at in np.flatnonzero((low < high).any(axis=1)):
-        free = np.flatnonzero(low[at] < high[at])
-        centre = (gap[at] - precision[at] @ gap / precision[at, at])[free]
-        sd = precision[at, at] ** -0.5
+    is_free, lots = low < high, np.empty(gap.shape)
+    for k in np.unique(component):
+        own = is_free & (component == k)
+        lots[own] = rng.random(own.sum())
+    for at in np.flatnonzero(is_free.any(axis=1)):
+        free = np.flatnonzero(is_free[at])
+        of = component[free]
+        centre = gap[at, free] - (precision[:, at] @ gap)[of, free] / precision[of, at, at]
+        sd = (precision[:, at, at] ** -0.5)[of]
         ends = (np.array([low[at, free], high[at, free]]) - centre) / sd
         side = np.where(ends[0] > 0, -1, 1)  # the lower tail keeps its digits
         first, last = scipy.special.ndtr(side * ends)
-        share = first + rng.random(len(free)) * (last - first)
+        share = first + lots[at, free] * (last - first)
         shock = side * scipy.special.ndtri(share.clip(_TINY, 1 - _TINY))
         gap[at, free] = centre + sd * shock.clip(*ends)
     return np.asarray(gap.T + mean)

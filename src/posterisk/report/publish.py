@@ -1,9 +1,10 @@
 """The report's files, as a pure function of a study's results."""
 
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-from posterisk.report.charts.export import exported
+from posterisk.report.charts.export import Picture, exported
 from posterisk.report.contents import sections_of
 from posterisk.report.document import Chart, Listing, ReportTable
 from posterisk.report.lineup import Lineup
@@ -16,8 +17,16 @@ from posterisk.report.spreadsheets import csv_of, printed_csv
 from posterisk.report.word.writer import word_file
 from posterisk.study.results import Results
 
+# As `map`, from charts to their pictures.
+Drawing = Callable[[Callable[[Chart], Picture], Sequence[Chart]], Iterable[Picture]]
 
-def publish(results: Results) -> dict[str, bytes]:
+
+def on_threads(draw: Callable[[Chart], Picture], charts: Sequence[Chart]) -> list[Picture]:
+    with ThreadPoolExecutor(2) as threads:
+        return list(threads.map(draw, charts))
+
+
+def publish(results: Results, drawing: Drawing = on_threads) -> dict[str, bytes]:
     """report.html, manuscript.docx, figures/ and tables/, by relative path."""
     overview, sections = overview_of(results), sections_of(results)
     parts = [part for section in sections for part in section.parts]
@@ -25,9 +34,8 @@ def publish(results: Results) -> dict[str, bytes]:
     charts += [part for part in parts if isinstance(part, Chart)]
     manuscript, names = manuscript_of(results, sections), {chart.name for chart in charts}
     charts += [chart for chart in manuscript.charts if chart.name not in names]
-    with ThreadPoolExecutor(2) as threads:
-        drawn = threads.map(partial(exported, simulated=results.simulated), charts)
-        pictures = {chart.name: picture for chart, picture in zip(charts, drawn, strict=True)}
+    drawn = drawing(partial(exported, simulated=results.simulated), charts)
+    pictures = {chart.name: picture for chart, picture in zip(charts, drawn, strict=True)}
     files: dict[str, bytes] = {}
     for name, picture in pictures.items():
         files |= {f"figures/{name}.svg": picture.svg, f"figures/{name}.png": picture.png}

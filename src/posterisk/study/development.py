@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import product
-from typing import cast, final
+from typing import final
 
 import numpy as np
 
@@ -31,9 +31,14 @@ from posterisk.scoring.posterior import Posterior
 from posterisk.scoring.unknown import Blanks, Filled
 from posterisk.stats.inputs import log_odds
 from posterisk.stats.observed import Observed
+from posterisk.study.digests import digest
 from posterisk.study.plan import Plan, Setting
 from posterisk.study.screening import screened
 from posterisk.study.shortening import host_of, shortened
+from posterisk.study.splits import stream
+
+_MOST_JOINTS = 40
+_joints: dict[str, Joint] = {}
 
 
 @final
@@ -149,11 +154,19 @@ def _learn(
     if plan.screen is not None:
         columns = screened(training, plan.screen, plan.keep, rng)
     kept = training.keeping(columns)
-    # A stream of its own, so that a cohort without blanks is fitted as if there were no such step.
-    for_blanks = np.random.default_rng(cast(np.random.PCG64, rng.bit_generator).jumped())
-    completed = imputed(kept, plan.how_blanks, for_blanks)
-    joint = partial(fit_joint, completed, learned_states(kept.values, plan.how_blanks), for_blanks)
+    # Streams of their own, so that all models of the same rows deal with their blanks alike.
+    completed = imputed(kept, plan.how_blanks, stream(plan.seed, "imputation"))
+    joint = partial(_joint, completed, learned_states(kept.values, plan.how_blanks), plan.seed)
     return ScreenedFit(columns, kept, completed, estimator, estimator.learn(completed, rng), joint)
+
+
+def _joint(completed: Training, states: tuple[int, ...], seed: int) -> Joint:
+    """It can take longer than a model's own fit, so a worker's jobs share it."""
+    name = digest(completed, states, seed)
+    joint = _joints.get(name) or fit_joint(completed, states, stream(seed, "joint"))
+    if len(_joints) >= _MOST_JOINTS:
+        _joints.clear()
+    return _joints.setdefault(name, joint)
 
 
 def _tuned(

@@ -317,7 +317,7 @@ def _develop_without(
 ) -> Developed:
     training = data.everyone.take(data.folds.training(split))
     rng = stream(seed, "fit", host_of(key).model, split.repeat, split.fold)
-    return develop(training, key, data.plan, rng, source)
+    return develop(training, key, data.plan.model_copy(update={"seed": seed}), rng, source)
 
 
 def _perfect_information(model: RiskModel, values: Floats, weight: Floats) -> float | None:

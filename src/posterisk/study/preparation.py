@@ -1,7 +1,7 @@
 """All that can be settled, or refused, before the first model is fitted."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
@@ -30,6 +30,8 @@ from posterisk.study.plan import Plan
 from posterisk.study.results import library_versions
 from posterisk.study.splits import Folds, divide
 
+Settings = dict[str, dict[str, Any]]  # by model
+
 
 @final
 @dataclass(frozen=True)
@@ -51,9 +53,15 @@ class Prepared:
 
 
 def prepare(
-    plan: Plan, table: pd.DataFrame | None = None, frames: Frames | None = None
+    plan: Plan,
+    table: pd.DataFrame | None = None,
+    frames: Frames | None = None,
+    settings: Callable[[], Settings] | None = None,
 ) -> Prepared:
-    """Read the plan's cohort, or `table` in its place. `frames` are further external cohorts."""
+    """Read the plan's cohort, or `table` in its place. `frames` are further external cohorts.
+
+    `settings` gives `settings_of(plan)` from elsewhere, which spares importing the models here.
+    """
     if plan.update:
         raise PosteriskError(phrase("{update} is for validating a saved model. Leave it out here."))
     source = Path(str(plan.cohort)).expanduser() if table is None else table
@@ -61,7 +69,7 @@ def prepare(
     where = str(source.absolute()) if isinstance(source, Path) else plan.cohort
     assert isinstance(cohort.options, Plan)
     folds = divide(cohort, cohort.options)
-    settled = {"cohort": where, "keep": _kept(plan, cohort), "settings": _settings(plan)}
+    settled: dict[str, Any] = {"cohort": where, "keep": _kept(plan, cohort)}
     settled["external"] = tuple(str(Path(each).expanduser().absolute()) for each in plan.external)
     if plan.dictionary:
         settled["dictionary"] = str(Path(plan.dictionary).expanduser().absolute())
@@ -74,6 +82,7 @@ def prepare(
     checks += direction_findings(everyone, plan)
     for name, (other, _) in others.items():
         checks += lifted(name, other, other.findings)
+    plan = plan.model_copy(update={"settings": settings() if settings else settings_of(plan)})
     key, fits = fingerprint(cohort, choices_of(plan)), name_of_fits(everyone, plan)
     return Prepared(in_words, plan, folds, concerns_first(checks), key, fits, cohort.schema, others)
 
@@ -116,7 +125,7 @@ def _kept(plan: Plan, cohort: Cohort) -> tuple[str, ...]:
     return tuple(names[name.strip().casefold()] for name in plan.keep)
 
 
-def _settings(plan: Plan) -> dict[str, dict[str, Any]]:
+def settings_of(plan: Plan) -> Settings:
     """Each model's settings with their defaults; those that are tuned are left out."""
     written = {}
     for model in (name for name in plan.models if not MODELS[name].projects):

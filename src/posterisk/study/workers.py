@@ -1,16 +1,19 @@
 """Where jobs run: processes on this machine, or a Dask cluster."""
 
+import gc
 import logging
 import os
 import signal
 import threading
 import time
 import warnings
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from contextlib import closing, contextmanager
 from itertools import islice
 from pkgutil import resolve_name
 from typing import Any, TypeVar
+from weakref import WeakSet
 
 from posterisk import __version__
 from posterisk.core.errors import PosteriskError, StudyInterrupted
@@ -35,7 +38,10 @@ _ONE_THREAD = {
 # Each worker holds its own copy of the cohort and of JAX.
 _MOST_WORKERS_BY_DEFAULT = 8
 _PULSE_SECONDS = 0.2
+# In bytes. loky replaces a worker that has grown by more, and its own limit is less than compiling.
+_MOST_GROWTH = 2e9
 _NO_WORKERS = "Waiting: the cluster at %s has no workers. Start one with `dask worker %s`."
+_used: WeakSet[Any] = WeakSet()
 
 
 def run_locally(
@@ -46,22 +52,10 @@ def run_locally(
     pulse: Callable[[], None] = lambda: None,
 ) -> Generator[tuple[Task, Reply]]:
     """Yield each task and its reply, calling `pulse` meanwhile. Even one worker is a process."""
-    from joblib import cpu_count
-    from joblib.externals.loky import get_reusable_executor
-
-    # loky replaces a worker that has grown, as by loading JAX. No job is lost.
-    warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
-    workers = workers or min(cpu_count(), _MOST_WORKERS_BY_DEFAULT)
-    executor = get_reusable_executor(
-        max_workers=workers,
-        timeout=60,
-        env=_ONE_THREAD,
-        initializer=_start_worker,
-        initargs=(os.getpid(),),
-    )
+    workers = _count(workers)
     waiting, finished = iter(tasks), False
     running: dict[Future[Reply], Task] = {}
-    try:
+    with _pool(workers) as executor:
         while not finished:
             # A short queue: loky cannot shut down cleanly with a long one.
             for task in islice(waiting, workers + 1 - len(running)):
@@ -70,22 +64,92 @@ def run_locally(
             for future in wait(running, _PULSE_SECONDS, FIRST_COMPLETED).done:
                 yield running.pop(future), future.result()
             pulse()
-    except BrokenExecutor as error:
-        cause = phrase("A worker was killed; if memory ran out, lower {jobs}.")
-        raise StudyInterrupted(cause) from error
+
+
+def map_locally(
+    work: Callable[[Task], Reply],
+    tasks: Sequence[Task],
+    workers: int | None,
+    pulse: Callable[[], None],
+) -> list[Reply]:
+    """The replies, in the order of their tasks."""
+    running = run_locally(_numbered, work, list(enumerate(tasks)), workers, pulse)
+    with closing(running):
+        replies = {number: reply for (number, _), reply in running}
+    return [replies[number] for number in range(len(tasks))]
+
+
+def _numbered(work: Callable[[Task], Reply], task: tuple[int, Task]) -> Reply:
+    return work(task[1])
+
+
+@contextmanager
+def warming_up(load: Callable[[], Reply], workers: int | None) -> Iterator[Callable[[], Reply]]:
+    """Have the workers import what `load` needs, while this process does something else.
+
+    It yields a function that waits for the first worker's reply.
+    """
+    # A mistake in the cohort should not cost workers that are warm already.
+    with _pool(workers := _count(workers), spare_if_used=True) as executor:
+        futures = [executor.submit(_loaded, load) for _ in range(workers)]
+        yield lambda: wait(futures, None, FIRST_COMPLETED).done.pop().result()
+
+
+def _loaded(load: Callable[[], Reply]) -> Reply:
+    """Modules stay for good, so searching them for garbage only takes time."""
+    gc.collect()
+    gc.disable()
+    try:
+        return load()
     finally:
-        if not finished:
+        gc.freeze()
+        gc.enable()
+
+
+def _count(workers: int | None) -> int:
+    from joblib import cpu_count
+
+    return workers or min(int(cpu_count()), _MOST_WORKERS_BY_DEFAULT)
+
+
+@contextmanager
+def _pool(workers: int, *, spare_if_used: bool = False) -> Iterator[Any]:
+    """Its workers stay for the next use, unless this one is cut short."""
+    from joblib.externals.loky import get_reusable_executor
+
+    # No job is lost when loky replaces a worker, or waits for one that is still warming up.
+    warnings.filterwarnings("ignore", "Trying to resize an executor with running jobs")
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
+    executor = get_reusable_executor(
+        max_workers=workers,
+        timeout=60,
+        env=_ONE_THREAD,
+        initializer=_start_worker,
+        initargs=(os.getpid(),),
+    )
+    is_spared = spare_if_used and executor in _used
+    _used.add(executor)
+    try:
+        yield executor
+    except BaseException as error:
+        if not is_spared:
             executor.shutdown(kill_workers=True)
+        if isinstance(error, BrokenExecutor):
+            cause = phrase("A worker was killed; if memory ran out, lower {jobs}.")
+            raise StudyInterrupted(cause) from error
+        raise
 
 
 def _start_worker(parent: int) -> None:
     """Leave Ctrl-C to the parent, and stop if the parent is killed before it can say so."""
+    from joblib.externals.loky import process_executor
 
     def watch() -> None:
         while os.getppid() == parent:
             time.sleep(0.5)
         os._exit(1)
 
+    process_executor._MAX_MEMORY_LEAK_SIZE = _MOST_GROWTH
     keep_compiled_programs()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # On Windows a launcher stands between the two, and a parent's death does not show.
