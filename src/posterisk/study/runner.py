@@ -61,14 +61,15 @@ class Runner:
                 for task, done in running:
                     job = task.job if isinstance(task, Revision) else task
                     finished[job] = self._lean(done)
-                    if not isinstance(done, Failure):
-                        self.keep(job, done)
+                    if self.store and not isinstance(done, Failure):
+                        self.store.put(self._name(job), done)
         except MemoryError as error:
             raise StudyInterrupted(phrase("Memory ran out; lower {jobs}.")) from error
         return finished
 
     def keep(self, job: Job, done: JobResult) -> None:
-        if self.store:
+        """Store a result that another job gave along the way."""
+        if self.store and not self.store.get(self._name(job)):
             self.store.put(self._name(job), done)
 
     def _name(self, job: Job) -> str:
