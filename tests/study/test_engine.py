@@ -79,6 +79,12 @@ def test_long_jobs_lead_and_the_first_two_compile_different_programs(monkeypatch
     assert stopped.value.args[0] == order
 
 
+def test_assessing_can_be_stopped_between_models(ran):
+    stages = []
+    fit_and_assess(prepare(quick_plan(), TABLE), progress=lambda stage, *_: stages.append(stage))
+    assert stages.count("Assessing") > len(quick_plan().models)
+
+
 def test_the_two_smote_conditions_share_their_fits(ran):
     study = studied(models="logistic", conditions="smote,smote+weights", recalibrate="offset")
     assert sum(isinstance(job, FoldJob) for job in ran) == 10

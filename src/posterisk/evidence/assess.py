@@ -1,6 +1,6 @@
 """Out-of-sample predictions become evidence."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from hashlib import sha256
 from typing import Self, final
 
@@ -90,10 +90,12 @@ def assess(
     resamples: int,
     questions: Sequence[Question] = (),
     scores: Collection[str] = (),
+    pulse: Callable[[], None] = lambda: None,
 ) -> Evidence:
     """Measure each model, and compare each with the references and `focus` with each.
 
     A question's rival is compared with its own model alone. `scores` hold ranks, not risks.
+    `pulse` is called before each model, and may raise to stop the work.
     """
     observed = tested.observed
     main = [key for key in models if all(key != each.rival for each in questions)]
@@ -101,6 +103,7 @@ def assess(
     distinct: dict[tuple[bytes, float], Assessment] = {}
     assessed, referral, uncertainty = {}, {}, {}
     for key, repeats in models.items():
+        pulse()
         arrays = np.array([(r.forecast.risk, r.forecast.thresholds) for r in repeats])
         content = sha256(arrays.tobytes()).digest(), repeats[0].forecast.threshold
         if content not in distinct:

@@ -1,5 +1,6 @@
 """A study's predictions become its results."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -29,7 +30,9 @@ from posterisk.study.shortening import host_of
 from posterisk.study.splits import Split, bootstrap_rows
 
 
-def assemble(finished: FinishedJobs, model: RiskModel | None) -> Results:
+def assemble(
+    finished: FinishedJobs, model: RiskModel | None, pulse: Callable[[], None] = lambda: None
+) -> Results:
     prepared = finished.prepared
     cohort, plan = prepared.cohort, prepared.plan
     saved, final = finished.saved or (None, None)
@@ -45,6 +48,7 @@ def assemble(finished: FinishedJobs, model: RiskModel | None) -> Results:
         seed=plan.seed,
         resamples=plan.resamples,
         questions=[each for each in questions_of(plan, focus) if each.rival in finished.rivals],
+        pulse=pulse,
     ).model_copy(update={"failed": {str(key): why for key, why in finished.failed.items()}})
     source = None if plan.cohort is None else Path(plan.cohort).name
     words = plan.dictionary and Path(plan.dictionary).name

@@ -1,6 +1,7 @@
 """A prepared study, from its jobs to its results."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import final
 
 import pandas as pd
@@ -70,11 +71,12 @@ def fit_and_assess(
         refits = [BootstrapJob(saved, number) for number in range(plan.refits)]
         finished.by_job.update(runner.finish(refits, "Refitting on bootstrap samples"))
 
-    progress("Assessing", 0, 1)
+    pulse = partial(progress, "Assessing", 0, 1)
+    pulse()
     model = from_bytes(finished.saved[1].model_file) if finished.saved else None
     model = model and with_signature(with_words(model, prepared.cohort, plan), prepared.cohort)
     with threadpool_limits(1):
-        results = with_others(assemble(finished, model), model, prepared.others, plan)
+        results = with_others(assemble(finished, model, pulse), model, prepared.others, plan)
     return Study(
         results,
         predictions_table(
