@@ -52,6 +52,9 @@ def test_an_ambiguous_workbook_is_settled_by_choices(user, tmp_path):
     assert "40 rows and 4 columns" in user.text()
     user.press("Decimal mark: 1.5")
     assert user.text("#columns tbody tr:last-child .values") == "1250"
+    pd.concat([table, table]).to_excel(tmp_path / "more.xlsx", sheet_name="Main", index=False)
+    user.choose_file("Replace the file", tmp_path / "more.xlsx")
+    assert "80 rows" in user.text()
 
 
 def test_a_mistake_stands_beside_its_field_and_loses_nothing(user, cohort):
@@ -106,6 +109,11 @@ def test_the_checks_follow_the_ticks_and_a_leak_is_one_click_away(user, tmp_path
     assert user.text("#start button") == "Run anyway"
     user.press("Leave out “autopsy”")
     assert (user.text("#start button"), "From age." in user.text()) == ("Run the study", True)
+    user.page.go_back()
+    user.settled()
+    assert user.page.locator("[name=predictor]:checked").count() == 1
+    user.app.answer(study, predictor=["autopsy"])
+    assert "/run?" in user.app.request("POST", f"{study}/run").headers["location"]
 
 
 def test_users_text_stays_text(user, tmp_path):

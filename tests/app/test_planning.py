@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import posterisk
+from posterisk.api.rehearsal import rehearse_study
 from posterisk.app.answers import changed, repaired
 from posterisk.app.fields import FIELDS
 from posterisk.app.review import Memory, Review
@@ -40,7 +41,7 @@ def test_values_are_joined_or_left_out_as_the_user_says(reviewed):
     assert (review.checks.cohort.rows, review.checks.cohort.events) == (250, 100)
     timed = {"followed": "varies", "time": "days", "horizon": "120"}
     review = reviewed(
-        outcome="stage", meanings=meanings("none", "event", "competing", "none"), **timed
+        outcome="stage", **timed, meanings=meanings("none", "event", "competing", "none")
     )
     ended = review.checks.cohort.follow_up
     assert (review.checks.cohort.events, ended.competing) == (20, 20)
@@ -49,6 +50,35 @@ def test_values_are_joined_or_left_out_as_the_user_says(reviewed):
 def test_a_competing_event_is_never_taken_for_no_event(reviewed):
     review = reviewed(outcome="stage", meanings=meanings("none", "event", "competing", "none"))
     assert (review.options, review.obstacle.field) == (None, "event")
+
+
+def test_values_without_the_event_are_asked_again_once_there_is_a_time(reviewed):
+    said = meanings("none", "event", "none", "unknown")
+    review = reviewed(outcome="stage", meanings=said, followed="varies", time="days", horizon="99")
+    assert (review.options, review.obstacle.field) == (None, "event")
+    by_repair = repaired(reviewed(outcome="stage", meanings=said).draft.answers, "time", "days")
+    assert by_repair["meanings"] == {"0": "", "1": "event", "2": "", "9": "unknown"}
+
+
+def test_a_code_for_missing_leaves_the_other_values_as_they_were_said(reviewed):
+    said = meanings("event", "none", "none", "none")
+    cohort = reviewed(outcome="stage", meanings=said, **{"missing:stage": "9; 2"}).checks.cohort
+    assert (cohort.rows, cohort.events) == (200, 150)
+
+
+def test_what_was_said_of_one_outcome_or_sheet_is_not_said_of_the_next():
+    answers = {"blank_is_no": True, "outcome_label": "death", "event": "0", "skip_rows": [302]}
+    assert changed(answers, "outcome", ["stroke"]) == {"outcome": "stroke", "skip_rows": [302]}
+    assert "skip_rows" not in changed(answers, "sheet", ["Main"])
+
+
+def test_a_weighted_survey_is_told_of_its_unticked_clusters(tmp_path):
+    table = simulated_cohort().assign(wt=[900, 4000, 2500] * 100, psu=[*range(30)] * 10)
+    table.to_csv(tmp_path / "a.csv", index=False)
+    options = {"outcome": "died", "predictor": ["age"], "weight": "wt"}
+    for given, expected in (({}, 1), ({"survey_clusters": "psu"}, 0)):
+        steps = rehearse_study(tmp_path / "a.csv", options | given).steps
+        assert [f.code for s in steps for f in s.findings].count("survey-design") == expected
 
 
 @pytest.mark.parametrize(
@@ -63,6 +93,7 @@ def test_a_competing_event_is_never_taken_for_no_event(reviewed):
         ({"meanings": ["no", "event", "yes", "event"]}, "event"),
         ({"trade_off": "1"}, "trade_off"),
         ({"where": "age"}, "where"),
+        ({"where": "age => 60"}, "where"),
         ({"predictor": ["died"]}, "predictor"),
         ({"models": []}, "models"),
         ({"design": "sites"}, "site"),

@@ -132,13 +132,18 @@ def outcome_values(
     coded = raw.infer(raw.table.find(name), "category")
     if isinstance(coded, LeftOut) or len(coded.column.levels) > MANY_LEVELS:
         return ()
-    causes = _causes(open_reader(table, given, schema), name, timed)
+    reader = open_reader(table, given, schema)
+    causes, declared = (
+        _causes(reader, name, timed),
+        reader.infer(reader.table.find(name), "category"),
+    )
     values = []
     for place, level in enumerate(coded.column.levels):
         rows = np.flatnonzero(coded.values == place)
         if len(rows):
             meaning = None if causes is None else _MEANINGS.get(causes[rows[0]], "unknown")
-            values.append(OutcomeValue(level, len(rows), meaning))
+            is_code = isinstance(declared, LeftOut) or np.isnan(declared.values[rows[0]])
+            values.append(OutcomeValue(level, len(rows), "unknown" if is_code else meaning))
     return tuple(values)
 
 

@@ -30,6 +30,11 @@ class Rehearsal:
     steps: tuple[Step, ...] = ()  # the concerns, the gravest first
     notes: tuple[Finding, ...] = ()
 
+    @property
+    def is_void(self) -> bool:
+        """Whether a concern could make every figure misleading."""
+        return any(step.gravity == "voids" for step in self.steps)
+
 
 def rehearse_study(path: Path, options: Mapping[str, Any]) -> Rehearsal:
     prepared = prepare(validated(Plan, {**options, "cohort": str(path)}))

@@ -18,7 +18,12 @@ SHOWN_IF = {
 # What says which of the outcome's values means what.
 CODING = ("meanings", "event", "competing", "censored")
 TYPES = {"number": "numeric", "category": "categorical"}
-_OTHER_THRESHOLDS = ("trade_off", "sensitivity", "specificity")
+# Answers that no longer hold once another has changed.
+_OUTDATED = {
+    "sheet": ("header_row", "skip_rows"),
+    "outcome": (*CODING, "blank_is_no", "outcome_label"),
+    "threshold": ("trade_off", "sensitivity", "specificity"),
+}
 
 
 def changed(answers: Answers, name: str, values: Sequence[str]) -> Answers:
@@ -27,19 +32,18 @@ def changed(answers: Answers, name: str, values: Sequence[str]) -> Answers:
     text = values[0].strip() if values else ""
     if key in ("label", "unit"):
         words = answers.get("columns", {})
-        own = _with(words.get(column, {}), {key: text or None})
-        return _with(answers, {"columns": _with(words, {column: own or None})})
+        return answers | {"columns": words | {column: words.get(column, {}) | {key: text}}}
     if key == "kind":
         return _typed(answers, [column], TYPES.get(text))
     if key == "missing":
-        codes = _with(answers.get(key, {}), {column: split(text) or None})
-        is_outcome = column == answers.get("outcome")
-        return _with(answers, {key: codes} | dict.fromkeys(["meanings"] * is_outcome))
+        return answers | {key: _with(answers.get(key, {}), {column: split(text) or None})}
     if key == "meanings":
         return answers | {key: dict(zip(values[::2], values[1::2], strict=True))}
     if key == "forget":
         return _with(answers, {text: None})
     answer = FIELDS[key].read(values)
+    if (key, answer) == SHOWN_IF["time"]:
+        return revealing(answers, "time")
     if key == "trade_off" and not isinstance(answer, str):
         key, answer = "threshold", answer and float(f"{1 / answer:.4g}")
     return _with(answers, _outdated_by(key) | {key: answer})
@@ -65,7 +69,19 @@ def repaired(answers: Answers, key: str, value: Any) -> Answers:
 
 def revealing(answers: Answers, key: str) -> Answers:
     """With whatever answer brings this field into use."""
-    return answers | dict([SHOWN_IF[key]] if key in SHOWN_IF else [])
+    if key not in SHOWN_IF or answers.get(SHOWN_IF[key][0]) == SHOWN_IF[key][1]:
+        return answers
+    said = answers.get("meanings", {})
+    without_event = [value for value in said if said[value] == "none"]
+    if SHOWN_IF[key][0] == "followed" and len(without_event) > 1:
+        # With a time, they are no longer alike: one may censor, and another compete.
+        answers = answers | {"meanings": said | dict.fromkeys(without_event, "")}
+    return answers | dict([SHOWN_IF[key]])
+
+
+def for_other_rows(answers: Answers) -> Answers:
+    """In another file or sheet, the row that was a total may be a patient."""
+    return _with(answers, _outdated_by("sheet"))
 
 
 def conditions(where: object) -> list[str]:
@@ -79,7 +95,7 @@ def conditions(where: object) -> list[str]:
 
 
 def _outdated_by(key: str) -> dict[str, None]:
-    return dict.fromkeys({"outcome": CODING, "threshold": _OTHER_THRESHOLDS}.get(key, ()))
+    return dict.fromkeys(_OUTDATED.get(key, ()))
 
 
 def _typed(answers: Answers, columns: Sequence[str], wanted: str | None) -> Answers:

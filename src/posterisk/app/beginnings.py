@@ -37,7 +37,10 @@ def with_model_of(study: Entry, task: Task, path: Path) -> Entry:
     model = files_of(study)["model"]
     outcome = load(model).schema.outcome
     answers = revealing({"outcome": outcome.name}, "time" if outcome.follow_up else "outcome")
-    draft = Draft(task=task, answers=answers if task == "validate" else {}, source=title_of(study))
+    source = title_of(study)
+    if summary_of(study).command == "validate":
+        source = f"the model updated by “{source}”"
+    draft = Draft(task=task, answers=answers if task == "validate" else {}, source=source)
     entry = study.workspace.begin(f"{task} {path.stem}", draft)
     shutil.copyfile(model, entry.given_model)
     adopt(entry, path)

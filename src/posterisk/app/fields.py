@@ -175,7 +175,11 @@ FIELDS: Mapping[str, Field] = {
     "increasing": Field("predictors", "several", "Risk only rises with"),
     "decreasing": Field("predictors", "several", "Risk only falls with"),
     "short": Field(
-        "predictors", "number", "Short model", "Add one with this many predictors.", _whole(1, 50)
+        "predictors",
+        "number",
+        "Short model",
+        "Its number of predictors. It is made from the Bayesian network.",
+        _whole(1, 50),
     ),
     "title": Field("run", "text", "Title", "For the report and the manuscript."),
     "population": Field("run", "text", "For whom", "Such as “adults admitted with chest pain”."),

@@ -7,6 +7,7 @@ from posterisk.api.preview import ColumnPreview, Meaning, OutcomeValue
 from posterisk.app.answers import CODING, SHOWN_IF, TYPES
 from posterisk.app.fields import FIELDS
 from posterisk.app.workspace import Answers, Draft
+from posterisk.cohort.conditions import by_column
 from posterisk.cohort.options import EVERY_COLUMN, FOLLOW_UP_KEYS, CohortOptions
 from posterisk.core.errors import PosteriskError
 from posterisk.study.plan import FOR_ASSESSING, Plan
@@ -108,12 +109,21 @@ def options_of(
             raise Unsettled("Tick at least one model.", "models", is_mistake=True)
         chosen = ticked(draft, columns)
         options |= {"predictor": chosen, "drop": []}
-        options["columns"] = {n: w for n, w in answers.get("columns", {}).items() if n in names}
+        words = answers.get("columns", {})
+        options["columns"] = {
+            c.name: own for c in columns if (own := _words(c, words.get(c.name, {})))
+        }
         for key in ("added", "increasing", "decreasing"):
             options[key] = [name for name in answers.get(key, ()) if name in chosen]
     if values:
         options = _coded(options, draft, values)
     return {key: answer for key, answer in options.items() if answer not in (None, [], {})}
+
+
+def _words(column: ColumnPreview, words: dict[str, Any]) -> dict[str, Any]:
+    """A file's own label gives way only to another, so clearing it leaves the column's name."""
+    cleared = {"label": column.name} if column.label and words.get("label") == "" else {}
+    return {key: each for key, each in words.items() if each != ""} | cleared
 
 
 def scoring_options(draft: Draft) -> Options:
@@ -132,7 +142,10 @@ def meanings(draft: Draft, values: Sequence[OutcomeValue]) -> dict[str, Meaning 
     said = draft.answers.get("meanings")
     if said is None:
         return {value.text: value.meaning for value in values}
-    found = {value.text: said.get(value.text) or None for value in values}
+    # A code for missing outranks whatever was said of that value.
+    found = {
+        v.text: v.meaning if v.meaning == "unknown" else said.get(v.text) or None for v in values
+    }
     if draft.answers.get("followed") != "varies":
         found = {text: None if each == "competing" else each for text, each in found.items()}
         if sorted(map(str, found.values())) == ["None", "event"]:
@@ -142,7 +155,8 @@ def meanings(draft: Draft, values: Sequence[OutcomeValue]) -> dict[str, Meaning 
 
 def _coded(options: Options, draft: Draft, values: Sequence[OutcomeValue]) -> Options:
     found = meanings(draft, values)
-    if "meanings" not in draft.answers and (None not in found.values() or len(found) == 1):
+    is_as_read = found == {value.text: value.meaning for value in values}
+    if is_as_read and (None not in found.values() or len(found) == 1):
         return options
     if None in found.values():
         raise Unsettled("Say what each of the outcome's values means.", "event")
@@ -161,6 +175,6 @@ def _coded(options: Options, draft: Draft, values: Sequence[OutcomeValue]) -> Op
     options = {key: answer for key, answer in options.items() if key not in CODING}
     merge = {column: each for column, each in options.get("merge", {}).items() if column != name}
     options |= {"event": " or ".join(event), "merge": merge | ({name: joined} if joined else {})}
-    missing = {column: codes for column, codes in options["missing"].items() if column != name}
-    options["missing"] = missing | ({name: unknown} if unknown else {})
+    if unknown := [v.text for v in values if v.text in unknown and v.meaning != "unknown"]:
+        options["missing"] = by_column([options["missing"], {name: unknown}])
     return options | ({"competing": competing, "censored": none} if is_timed else {})

@@ -5,7 +5,7 @@ import subprocess
 import sys
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from threading import Event, Thread
 from typing import final
 
@@ -59,10 +59,11 @@ class _Lane:
         while not self._stop.wait(_PULSE_SECONDS):
             for ticket, entry in queue(self._workspace, self._name)[:1]:
                 self._starts[ticket.number] += 1
-                if self._starts[ticket.number] > _MOST_STARTS:
-                    Run(entry).end(ticket, Ending(stopped=_KEPT_STOPPING))
-                else:
-                    self._run(entry)
+                with suppress(OSError):  # as a failed start, or on a full disk: try again
+                    if self._starts[ticket.number] > _MOST_STARTS:
+                        Run(entry).end(ticket, Ending(stopped=_KEPT_STOPPING))
+                    else:
+                        self._run(entry)
 
     def _run(self, entry: Entry) -> None:
         own = self._workspace.own

@@ -8,6 +8,7 @@ from uuid import uuid4
 
 from fastapi import HTTPException, Request
 
+from posterisk.app.answers import for_other_rows
 from posterisk.app.workspace import Entry, Workspace, safe_name
 from posterisk.core.errors import PosteriskError
 from posterisk.tables.formats import format_of
@@ -47,11 +48,12 @@ async def received(request: Request, name: str, workspace: Workspace) -> AsyncIt
 
 
 def adopt(entry: Entry, path: Path) -> None:
-    """Make it the entry's file, in place of any other. The answers stay."""
+    """Make it the entry's file, in place of any other. The answers stay, but for rows by number."""
     draft = entry.draft
     assert draft is not None
     kept = path.replace(entry.data(path.name))
-    entry.save(draft.model_copy(update={"file": path.name, "changed": None}))
+    answers = for_other_rows(draft.answers) if draft.file else draft.answers
+    entry.save(draft.model_copy(update={"file": path.name, "answers": answers, "changed": None}))
     for other in kept.parent.iterdir():
         if not other.samefile(kept):
             other.unlink()

@@ -17,6 +17,8 @@ _BUTTONS = {
     "categorical": "Read {} as categories",
     "numeric": "Read {} as numbers",
     "missing": "Read {} as missing",
+    "blank_is_no": "Read a blank outcome as no event",
+    "pad_rows": "Read them as blank",
     "skip_rows": "Leave out row {}",
     "recalibrate_unweighted": "Recalibrate the models",
     "save": "Save {}",

@@ -35,7 +35,9 @@ def by_column(where: object) -> dict[str, tuple[str, ...]]:
                 found.setdefault(spell(name), []).extend(texts)
         elif parts := re.fullmatch(rf"(.+?) ?({_SIGN}) ?(.+)", tidy(spell(each))):
             sign = _PLAIN.get(parts[2], parts[2])
-            found.setdefault(parts[1], []).append(sign.removeprefix("=") + parts[3])
+            # age=>60 can only ask for a category named ">60", and is never read as a bound.
+            is_plain = sign == "=" and not re.match("[<>][^=]", parts[3])
+            found.setdefault(parts[1], []).append(parts[3] if is_plain else sign + parts[3])
         else:
             said = (
                 "{where} takes a column, a sign and a value, such as sex=F or 'age>=40', and not "

@@ -71,12 +71,13 @@ async def replace_file(
 
 
 @router.post("/run")
-def run(entry: TheEntry, site: TheSite) -> Response:
+def run(entry: TheEntry, site: TheSite, anyway: bool = False) -> Response:
+    """The button may be pressed before the checks are in, so a grave concern is shown first."""
     if Run(entry).state == "draft":
-        options = Review(entry, _open_draft(entry), site.memory, wait=True).options
-        if options is None:
+        review = Review(entry, _open_draft(entry), site.memory, wait=True)
+        if review.options is None or (review.checks and review.checks.is_void and not anyway):
             return site.redirect(entry, "run")
-        Run(entry).request(options)
+        Run(entry).request(review.options)
     return site.redirect(entry)
 
 
@@ -89,6 +90,8 @@ def step(page: str, entry: TheEntry, site: TheSite, wait: bool = False) -> Respo
     review = Review(entry, draft, site.memory, wait=wait)
     is_timed = draft.answers.get("followed") == "varies"
     models = draft.answers.get("models", default_models(timed=is_timed))
+    if draft.answers.get("short"):
+        models = [*models, MODELS["short"].projects]
     return site.page(
         "score.html" if draft.task == "score" else f"{page}.html",
         entry=entry,
@@ -99,7 +102,7 @@ def step(page: str, entry: TheEntry, site: TheSite, wait: bool = False) -> Respo
         place_of=lambda field: planning.place_of(field, draft),
         draft=draft,
         fields=FIELDS,
-        answers={"models": models, **draft.answers},
+        answers=draft.answers | {"models": [*dict.fromkeys(models)]},
         others={key: each for key, each in draft.answers.items() if key not in _SHOWN},
         review=review,
         obstacle=review.obstacle,

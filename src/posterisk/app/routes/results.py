@@ -105,6 +105,12 @@ def again(entry: TheEntry, site: TheSite, field: str | None = None, repair: str 
 def cancel(entry: TheEntry, site: TheSite) -> Response:
     if ticket := (run := Run(entry)).ticket:
         run.end(ticket, Ending(stopped=_CANCELLED))
+    # Until its process is gone, it could still write results under answers that have changed.
+    try:
+        if entry.draft:
+            run.lock.acquire(_SECONDS_TO_STOP).lock.release()
+    except Timeout:
+        raise HTTPException(409, "Its run has not stopped yet. Try again in a moment.") from None
     return site.redirect(entry)
 
 
@@ -130,11 +136,6 @@ def ask_before_deleting(entry: TheEntry, site: TheSite) -> Response:
 @router.post("/delete")
 def delete(entry: TheEntry, site: TheSite) -> Response:
     cancel(entry, site)
-    try:
-        if entry.draft:
-            Run(entry).lock.acquire(_SECONDS_TO_STOP).lock.release()
-    except Timeout:
-        raise HTTPException(409, "Its run has not stopped yet. Try again in a moment.") from None
     entry.delete()
     site.memory.forget()
     return site.redirect()

@@ -52,6 +52,16 @@ function updateChildren(old, fresh) {
   for (const node of rest) node.remove();
 }
 
+// A button that goes, or comes to stand for another repair, passes the focus to what holds it.
+function keepingFocus(change) {
+  const focused = document.activeElement;
+  const offered = focused.matches(".offer") && focused.value;
+  const near = [focused.closest("details")?.querySelector("summary"), document.getElementById("checks-heading")];
+  change();
+  if (focused.isConnected && !(offered && offered !== focused.value)) return;
+  [...near, main.querySelector("a")].find((each) => each?.isConnected)?.focus({ preventScroll: true });
+}
+
 async function refresh(wait = false) {
   fetching.abort();
   const { signal } = (fetching = new AbortController());
@@ -63,10 +73,11 @@ async function refresh(wait = false) {
     if (reply.redirected) return location.replace(reply.url);
     if (!reply.ok) return say(text);
     const page = new DOMParser().parseFromString(text, "text/html");
-    const focused = document.activeElement;
-    update(main, page.querySelector("main"));
+    const fresh = page.querySelector("main");
+    // Results are a new page, which a screen reader then announces.
+    if (main.dataset.poll === "run" && !fresh.dataset.poll) return location.reload();
+    keepingFocus(() => update(main, fresh));
     document.title = page.title;
-    if (!focused.isConnected) (document.getElementById("checks-heading") ?? main.querySelector("a"))?.focus({ preventScroll: true });
     say("");
   } catch {
     if (signal.aborted) return;
@@ -159,6 +170,7 @@ document.addEventListener("click", async (event) => {
     for (const box of main.querySelectorAll("[name=predictor]:enabled")) box.checked = button.dataset.tick === "all";
     save("predictor", valuesOf("predictor"));
   } else if (button) {
+    if (event.detail > 1) return; // a double click's second half may land on the next repair
     save(button.name, [button.value]);
   } else if (link?.getAttribute("href").startsWith("#")) {
     event.preventDefault();

@@ -61,6 +61,14 @@ def survey_finding(found: dict[str, str], cohort: Cohort) -> Finding:
         overlooked |= {name: _UNIT for name in cohort.unchosen if names_a_sampling_unit(name)}
         overlooked |= {name: _STRATUM for name in cohort.unchosen if names_a_stratum(name)}
         return concern(_CHECK.code, said, _repair(overlooked, options), overlooked)
+    units = [name for name in cohort.unchosen if names_a_sampling_unit(name)]
+    if units and options.weight and not options.survey_clusters:
+        said = f"The file has what looks like a survey's sampling unit, unused: {quoted(units)}. "
+        said += "Without it, intervals are too narrow."
+        overlooked = dict.fromkeys(units, _UNIT)
+        if not options.survey_strata:
+            overlooked |= {name: _STRATUM for name in cohort.unchosen if names_a_stratum(name)}
+        return concern(_CHECK.code, said, _repair(overlooked, options), overlooked)
     unused = [name for name in options.drop if names_a_survey_weight(name)]
     if unused and not (options.weight or options.prevalence):
         said = (

@@ -58,7 +58,7 @@ def _prevalence(population: float, sample: float) -> Finding:
         f"event, against {numbers.percent(sample)} of these rows."
     )
     if population > sample:
-        repair = phrase("Check {prevalence}: it is a share, so 2% is 0.02.")
+        repair = phrase("Check that {prevalence} is not 10 or 100 times too large.")
         return concern("prevalence", f"{said} Samples seldom thin out the cases.", repair, [])
     trusted = "That rate is taken as known, so the level of the risks cannot be checked here."
     return note("prevalence", f"{said} {trusted}", [])
