@@ -84,10 +84,10 @@ def test_padding_with_more_rows_and_inputs_changes_nothing(name, monkeypatch):
 def test_other_folds_conditions_and_rates_compile_nothing(name, loop):
     estimator = ESTIMATORS[name]
     learn(estimator, mixed(300))
-    programs = loop.train._cache_size()
+    programs = loop.train.jitted._cache_size()
     learn(estimator, mixed(20, class_weights=True))
     learn(replace(estimator, learning_rate=1e-3), mixed(700, smote=True).keeping([0, 3]))
-    assert loop.train._cache_size() == programs
+    assert loop.train.jitted._cache_size() == programs
 
 
 @pytest.mark.parametrize(

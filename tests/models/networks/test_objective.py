@@ -4,7 +4,7 @@ import pytest
 
 from posterisk.models.networks.batches import Batch
 from posterisk.models.networks.feedforward import Hidden, Parameters, penalty
-from posterisk.models.networks.mean_field import Gaussian, summed_kl
+from posterisk.models.networks.mean_field import Gaussian, drawn, gradient_of, summed_kl
 
 
 def weighted_log_loss(log_odds, outcome, weight):
@@ -16,6 +16,19 @@ def test_kl_is_summed_over_weights_and_layers():
     first = Gaussian(np.array([[1.0, 0.0]]), np.log([[1.0, 4.0]]))
     second = Gaussian(np.array([[2.0], [0.0]]), np.log([[0.25], [1.0]]))
     assert summed_kl((first, second)) == pytest.approx(0.5 + 0.806853 + 2.318147, abs=1e-5)
+
+
+def test_the_variational_gradient_is_that_of_the_negative_elbo():
+    layers = (Gaussian(*np.random.default_rng(0).normal(size=(2, 3, 2)).astype(np.float32)),)
+
+    @jax.jit
+    def both(layers, seed):
+        weights = drawn(layers, seed)
+        traced = jax.grad(lambda each: (drawn(each, seed)[0] ** 3).sum() + summed_kl(each))
+        return gradient_of(layers, weights, [3 * weights[0] ** 2]), traced(layers)
+
+    by_hand, traced = np.array(both(layers, np.uint32(1)))
+    assert by_hand == pytest.approx(traced, rel=1e-4)
 
 
 def test_weighted_loss_and_its_gradient():

@@ -9,6 +9,7 @@ import numpy as np
 from posterisk.models import noise
 from posterisk.models.design import Design
 from posterisk.models.smote import shortfall
+from posterisk.models.softplus import softplus
 from posterisk.models.training import Training
 from posterisk.scoring.heads import HazardHead, LogisticHead
 
@@ -32,14 +33,6 @@ class PaddedRows(NamedTuple):
     time: jax.Array | None = None  # (row,), for a time to event
 
 
-@jax.custom_jvp
-def _softplus(x: jax.Array) -> jax.Array:
-    return jnp.maximum(x, 0) + jnp.log1p(jnp.exp(-jnp.abs(x)))
-
-
-_softplus.defjvps(lambda tangent, _, x: tangent * jax.nn.sigmoid(x))
-
-
 class Batch(NamedTuple):
     inputs: jax.Array  # (slot, input)
     outcome: jax.Array
@@ -50,7 +43,7 @@ class Batch(NamedTuple):
     def loss(self, output: jax.Array) -> jax.Array:
         """Summed over rows. With class weights this is the weighted ELBO's likelihood."""
         if self.time is None:
-            return jnp.sum(self.weight * LogisticHead.loss(output, self.outcome, _softplus))
+            return jnp.sum(self.weight * LogisticHead.loss(output, self.outcome, softplus))
         # One wild draw of the weights must not swamp the optimiser, so the loss ends in a line.
         capped = jnp.minimum(output, _STEEPEST)
         beyond = (output - capped) * self.time * np.exp(_STEEPEST).item()

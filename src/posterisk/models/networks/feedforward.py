@@ -1,7 +1,6 @@
 """A network with batch normalisation and dropout, trained with early stopping."""
 
-from functools import partial
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -9,6 +8,7 @@ import optax
 
 from posterisk.models import noise
 from posterisk.models.networks.batches import Batch, PaddedRows, batch_at, batches_in, run_epoch
+from posterisk.models.programs import program
 
 Activation = Literal["relu", "leaky_relu"]
 LEAK: dict[Activation, float] = {"relu": 0.0, "leaky_relu": 0.01}
@@ -100,13 +100,13 @@ def _validation_loss(network: Network, rows: PaddedRows, leak: float) -> jax.Arr
     return total / rows.total_weight
 
 
-@partial(jax.jit, static_argnames=("batch_size", "batch_norm", "history"))
+@program("batch_size", "batch_norm", "history")
 def train(
     start: Network,
     rows: PaddedRows,
     validation: PaddedRows,
     settings: Hyperparameters,
-    seed: jax.Array,
+    seed: Any,
     *,
     batch_size: int,
     batch_norm: bool,

@@ -1,7 +1,6 @@
 """A ReLU network whose weights are independent Gaussians, trained by reparameterisation."""
 
-from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -9,6 +8,7 @@ import optax
 
 from posterisk.models import noise
 from posterisk.models.networks.batches import Batch, PaddedRows, batches_in, run_epoch
+from posterisk.models.programs import program
 
 
 class Gaussian(NamedTuple):
@@ -41,12 +41,29 @@ def summed_kl(layers: tuple[Gaussian, ...]) -> jax.Array:
     return jnp.stack([term.sum() for term in terms]).sum()
 
 
-@partial(jax.jit, static_argnames=("batch_size", "history"))
+def drawn(layers: tuple[Gaussian, ...], seed: jax.Array) -> list[jax.Array]:
+    return [
+        mean + jnp.exp(log_variance / 2) * noise.normal(noise.derive(seed, depth), *mean.shape)
+        for depth, (mean, log_variance) in enumerate(layers)
+    ]
+
+
+def gradient_of(
+    layers: tuple[Gaussian, ...], weights: list[jax.Array], slopes: list[jax.Array]
+) -> tuple[Gaussian, ...]:
+    """Of a loss plus the KL term, from the loss's `slopes` at these drawn `weights`."""
+    return tuple(
+        Gaussian(slope + mean, (slope * (weight - mean) + jnp.exp(log_variance) - 1) / 2)
+        for (mean, log_variance), weight, slope in zip(layers, weights, slopes, strict=True)
+    )
+
+
+@program("batch_size", "history")
 def train(
     start: tuple[Gaussian, ...],
     rows: PaddedRows,
     settings: Schedule,
-    seed: jax.Array,
+    seed: Any,
     *,
     batch_size: int,
     history: int,
@@ -61,32 +78,29 @@ def train(
 
     optimiser = optax.adam(rate)
 
-    def objective(
-        layers: tuple[Gaussian, ...], batch: Batch, seed: jax.Array
-    ) -> tuple[jax.Array, jax.Array]:
-        weights = [
-            mean + jnp.exp(log_variance / 2) * noise.normal(noise.derive(seed, depth), *mean.shape)
-            for depth, (mean, log_variance) in enumerate(layers)
-        ]
-        loss = batch.loss(forward(weights, batch.inputs))
-        # A batch stands for the whole cohort, so the KL term counts once whatever its size.
-        return loss * batches + summed_kl(layers), loss
+    def loss_of(weights: list[jax.Array], batch: Batch) -> jax.Array:
+        return batch.loss(forward(weights, batch.inputs))
 
-    State = tuple[tuple[Gaussian, ...], optax.OptState, jax.Array]
+    # Each step draws the weights for the next. Otherwise XLA draws them again for every row.
+    State = tuple[tuple[Gaussian, ...], list[jax.Array], optax.OptState, jax.Array]
 
     def step(state: State, batch: Batch, seed: jax.Array) -> State:
-        layers, momentum, total = state
-        gradient, loss = jax.grad(objective, has_aux=True)(layers, batch, seed)
+        layers, weights, momentum, total = state
+        loss, slopes = jax.value_and_grad(loss_of)(weights, batch)
+        # A batch stands for the whole cohort, so the KL term counts once whatever its size.
+        gradient = gradient_of(layers, weights, [batches * slope for slope in slopes])
         update, momentum = optimiser.update(gradient, momentum)
-        return optax.apply_updates(layers, update), momentum, total + loss
+        layers = optax.apply_updates(layers, update)
+        return layers, drawn(layers, seed), momentum, total + loss
 
     def epoch(number: jax.Array, state: State) -> State:
-        layers, momentum, losses = state
-        start, epoch_seed = (layers, momentum, jnp.float32(0)), noise.derive(seed, number)
-        layers, momentum, total = run_epoch(step, start, rows, batch_size, epoch_seed)
+        *fitted, losses = state
+        start, epoch_seed = (*fitted, jnp.float32(0)), noise.derive(seed, number)
+        layers, weights, momentum, total = run_epoch(step, start, rows, batch_size, epoch_seed)
         terms = jnp.stack([total, summed_kl(layers)]) / rows.total_weight
-        return layers, momentum, losses.at[number].set(terms)
+        return layers, weights, momentum, losses.at[number].set(terms)
 
-    first = (start, optimiser.init(start), jnp.zeros((history, 2), jnp.float32))
-    layers, _, losses = jax.lax.fori_loop(0, settings.epochs, epoch, first)
+    means = [layer.mean for layer in start]
+    first = (start, means, optimiser.init(start), jnp.zeros((history, 2), jnp.float32))
+    layers, _, _, losses = jax.lax.fori_loop(0, settings.epochs, epoch, first)
     return layers, losses

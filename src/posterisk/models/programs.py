@@ -1,0 +1,53 @@
+"""How every JAX program of ours is compiled. None of it changes a setting of the user's own."""
+
+from collections.abc import Callable
+from functools import cache, cached_property, wraps
+from typing import Any, Generic, ParamSpec, TypeVar, cast, final
+
+import jax
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+# Our programs are many small loops, which these compile in under half the time. A loop that
+# overwrites its own input is then not vectorised, so time a program after changing it.
+_QUICK_ON_CPU = {"xla_cpu_use_fusion_emitters": False, "xla_backend_optimization_level": 1}
+
+
+@cache
+def _compiler_options() -> dict[str, Any]:
+    """XLA renames its options between releases, so they are used only if it knows them."""
+    if jax.default_backend() != "cpu":
+        return {}
+    try:
+        jax.jit(lambda: (), compiler_options=_QUICK_ON_CPU).lower().compile()
+    except jax.errors.JaxRuntimeError:
+        return {}
+    return _QUICK_ON_CPU
+
+
+@final
+class Program(Generic[Arguments, Result]):
+    """Its matrix products are in full single precision. A recent GPU would keep three digits."""
+
+    def __init__(self, function: Callable[Arguments, Result], static: tuple[str, ...]) -> None:
+        self._function, self._static = function, static
+
+    @cached_property
+    def jitted(self) -> Any:
+        """Made on first use, because asking for the backend starts it."""
+
+        @wraps(self._function)
+        def precise(*arguments: Arguments.args, **named: Arguments.kwargs) -> Result:
+            with jax.default_matmul_precision("highest"):
+                return self._function(*arguments, **named)
+
+        return jax.jit(precise, static_argnames=self._static, compiler_options=_compiler_options())
+
+    def __call__(self, *arguments: Arguments.args, **named: Arguments.kwargs) -> Result:
+        return cast(Result, self.jitted(*arguments, **named))
+
+
+def program(*static: str) -> Callable[[Callable[Arguments, Result]], Program[Arguments, Result]]:
+    """In place of `jax.jit`, with the names of the static arguments."""
+    return lambda function: Program(function, static)
