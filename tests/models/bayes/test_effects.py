@@ -28,7 +28,7 @@ def learned(part, seed=0):
     values = np.column_stack([rng.normal(size=(1500, 3)), rng.integers(2, size=1500)])
     outcome = rng.binomial(1, expit(TRUTHS[part](*values.T)))
     training = Training(PREDICTORS, values, BinaryTarget(outcome), np.arange(1500))
-    estimator = BayesianRiskClassifier(steps=250, draws=100)
+    estimator = BayesianRiskClassifier(steps=500, draws=100)
     return estimator.diagnose(estimator.learn(training, rng), training, rng).learned
 
 

@@ -55,9 +55,9 @@ class Directed(NamedTuple):
             self.bound, _SIZE * xp.logaddexp(2 * p["linear"], 0) / 2, p["linear"]
         )
         spread = _LOG_SLOPE_SD * xp.exp(_ROUGHNESS_SD * p["roughness"])
-        log_slope = spread[:, None] * (p["smooth"] @ _PROCESS)
-        slope = xp.exp(log_slope - log_slope.max(axis=1, keepdims=True)) @ _BLUR
-        slope /= slope.mean(axis=1, keepdims=True)
+        log_slope = spread[..., None] * (p["smooth"] @ _PROCESS)
+        slope = xp.exp(log_slope - log_slope.max(axis=-1, keepdims=True)) @ _BLUR
+        slope /= slope.mean(axis=-1, keepdims=True)
         # Steps of height 2 at this spacing make a slope of one.
-        own = (self.curve_sign * rises[ranks] * float(_SPACING / 2))[:, None] * slope
-        return self.basis @ rises, xp.where(self.curve_sign[:, None] != 0, own, free_smooth)
+        own = (self.curve_sign * rises[..., ranks] * float(_SPACING / 2))[..., None] * slope
+        return rises @ self.basis.T, xp.where(self.curve_sign[:, None] != 0, own, free_smooth)

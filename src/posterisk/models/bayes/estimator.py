@@ -14,7 +14,7 @@ from posterisk.cohort.target import TimeToEvent
 from posterisk.models.base import Fit, PosteriorClassifier
 from posterisk.models.bayes import hazards
 from posterisk.models.bayes.effects import learned_of
-from posterisk.models.bayes.freezing import freeze, stacked
+from posterisk.models.bayes.freezing import freeze
 from posterisk.models.bayes.likelihood import Features, RowBlocks, centred, rows_of
 from posterisk.models.bayes.pilot import subsample
 from posterisk.models.bayes.prior import (
@@ -35,7 +35,7 @@ from posterisk.models.training import Training
 from posterisk.scoring.encoding import Encoding
 from posterisk.scoring.posterior import FrozenPosterior
 
-_WARM_UP_SHARE, _SHORTEST_WARM_UP = 0.4, 100
+_WARM_UP_SHARE, _SHORTEST_WARM_UP = 0.4, 200
 _WATCHED_ROWS = 200
 
 
@@ -63,8 +63,7 @@ def freeze_chains(
     positions: NDArray[np.float32], data: ModelData, features: Features
 ) -> FrozenPosterior:
     """From positions shaped (chain, draw, dimension), keeping each chain's draws together."""
-    layout = jax.device_get(data.layout)
-    weights = stacked([weights_of(position, layout) for position in np.concatenate(positions)])
+    weights = weights_of(*jax.device_get((np.concatenate(positions), data.layout)))
     return FrozenPosterior(features.encoding, freeze(weights, features))
 
 

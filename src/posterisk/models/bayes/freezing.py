@@ -1,9 +1,5 @@
 """Sampled weights as the blocks of a saved model."""
 
-from collections.abc import Sequence
-from typing import Any
-
-import jax
 import numpy as np
 
 from posterisk.core.records import Floats
@@ -42,11 +38,6 @@ def _cut_offs(weights: Weights, features: Features) -> Block:
     bias = (bias - slope * features.input_centres[inputs]).astype(np.float32)
     layers = (Diagonal(slope, bias), Elementwise("tanh"), _summed(height))
     return Block("cut-offs", tuple(inputs.tolist()), layers)
-
-
-def stacked(draws: Sequence[Any]) -> Any:
-    """From a tree of arrays for each draw, to one tree whose arrays have an axis of draws."""
-    return jax.tree.map(lambda *parts: np.stack(parts), *draws)
 
 
 def freeze(weights: Weights, features: Features) -> tuple[Block, ...]:

@@ -10,7 +10,7 @@ proportional hazards, and 1 proportional odds.
 """
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, final
+from typing import Any, NamedTuple, cast, final
 
 import jax
 import jax.numpy as jnp
@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 
 from posterisk.cohort.target import TimeToEvent
 from posterisk.core.records import Floats, Ints
-from posterisk.models.bayes.freezing import freeze, stacked, uncentred
+from posterisk.models.bayes.freezing import freeze, uncentred
 from posterisk.models.bayes.likelihood import (
     BLOCK,
     Features,
@@ -78,10 +78,11 @@ class CauseWeights(NamedTuple):
 
 
 def _cause_weights(position: Array, layout: Layout, crude: Crude) -> CauseWeights:
-    """Of one cause, in JAX or in NumPy."""
+    """Of one cause, in JAX, or in NumPy with a leading axis of draws."""
     xp: Any = position.__array_namespace__()
     sizes = np.cumsum([dimension_of(layout), _SCALARS, MOST_INTERVALS])
-    network, (fade, drift_scale, frailty), baseline, drift = xp.split(position, sizes)
+    network, scalars, baseline, drift = xp.split(position, sizes, axis=-1)
+    fade, drift_scale, frailty = xp.split(scalars, _SCALARS, axis=-1)
     used_up = _FRAILTY(0.0, frailty) * crude.cumulative + _LEAST_SATURATION
     drift, fade = drift * _DRIFT(0.0, drift_scale) * layout.linear_factor, _FADE_SD * fade
     if layout.directed is not None:
@@ -92,9 +93,18 @@ def _cause_weights(position: Array, layout: Layout, crude: Crude) -> CauseWeight
         drift=drift,
         fade=1 + fade * crude.position,
         # The network's intercept sets the level, so the intervals only differ about it.
-        baseline=xp.exp(_BASELINE_SD * (baseline - crude.share @ baseline) + used_up),
+        baseline=xp.exp(_BASELINE_SD * (baseline - baseline @ crude.share[:, None]) + used_up),
         saturation=xp.expm1(used_up),
     )
+
+
+@jax.custom_jvp
+def _product(loadings: Array, outputs: Array) -> Array:
+    """A matrix product, spelled out so that XLA fuses it with what follows."""
+    return cast(Array, sum(loadings[:, term, None] * row for term, row in enumerate(outputs)))
+
+
+_product.defjvps(lambda change, _, a, b: change @ b, lambda change, _, a, b: a @ change)
 
 
 def log_posterior(position: Array, data: HazardData) -> Array:
@@ -107,14 +117,13 @@ def log_posterior(position: Array, data: HazardData) -> Array:
         loadings = jnp.stack([weights.fade, crude.position, jnp.log(weights.saturation)], axis=1)
         network = output_of(weights.network, rows, block)
         outputs = jnp.stack([network, weights.drift @ rows.inputs[block], jnp.ones(BLOCK)])
-        expected = (crude.rate * ceiling) @ (
-            data.exposure[block] * jax.nn.sigmoid(loadings @ outputs)
-        )
+        spent = data.exposure[block] * jax.nn.sigmoid(_product(loadings, outputs))
+        expected = (crude.rate * ceiling) @ (spent @ rows.weight[block])
         at_end = jnp.vstack([loadings.T, jnp.log(ceiling)]) @ data.last[block]
         log_hazard = at_end[3] + jax.nn.log_sigmoid(
             at_end[0] * outputs[0] + at_end[1] * outputs[1] + at_end[2]
         )
-        return rows.weight[block] @ ((rows.outcome[block] == cause) * log_hazard - expected)
+        return rows.weight[block] @ ((rows.outcome[block] == cause) * log_hazard) - expected
 
     def of_block(weights: CauseWeights, block: Array) -> Array:
         each = jax.vmap(of_cause, (0, 0, 0, None))
@@ -151,9 +160,9 @@ class HazardNetwork:
         blocks: list[Block] = []
         for cause in range(causes):
             crude = Crude(*(part[cause] for part in crudes))
-            drawn = stacked([_cause_weights(each, layout, crude) for each in draws[:, cause]])
+            drawn = _cause_weights(cast(Array, draws[:, cause]), layout, crude)
             blocks += [replace(b, output=2 * cause) for b in freeze(drawn.network, self.features)]
-            drift = uncentred(drawn.drift[:, : len(centres), None], 0.0, centres)
+            drift = uncentred(np.asarray(drawn.drift)[:, : len(centres), None], 0.0, centres)
             blocks.append(Block("drift", tuple(range(len(centres))), (drift,), 2 * cause + 1))
             loadings[:, cause, :, 2 * cause] = drawn.fade[:, :used]
             loadings[:, cause, :, 2 * cause + 1] = crude.position[:used]

@@ -15,14 +15,17 @@ from jax import Array
 
 from posterisk.core.records import Floats, Ints
 from posterisk.models.design import Design
+from posterisk.models.softplus import softplus
 from posterisk.scoring.encoding import Encoding, Interpolated
 from posterisk.scoring.heads import LogisticHead
+from posterisk.scoring.layers import GELU_CUBIC
 
 BLOCK = 256
-_FEWEST_BLOCKS, _FEWEST_INPUTS, _FEWEST_CURVES = 64, 16, 8
+_FEWEST_BLOCKS, _FEWEST_INPUTS, _FEWEST_CURVES = 64, 16, 4
 # Overlapping steps that add up to smooth curves, well into the tails.
 KNOTS = np.linspace(-2.4, 2.4, 9)
 SHARPNESS = 2.0
+_GELU_SCALE = (2 / np.pi) ** 0.5
 
 
 @final
@@ -39,6 +42,12 @@ class Features:
 def steps_of(ranks: Floats) -> Floats:
     """From normal scores to soft steps, on a new last axis."""
     return np.tanh(SHARPNESS * (ranks[..., None] - KNOTS))
+
+
+def gate_of(sums: Any) -> Any:
+    """GELU is its argument times this. In JAX or in NumPy."""
+    xp = sums.__array_namespace__()
+    return (1 + xp.tanh(_GELU_SCALE * sums * (1 + GELU_CUBIC * sums**2))) / 2
 
 
 def centred(encoding: Encoding, inputs: Floats, share: Floats) -> Features:
@@ -70,15 +79,18 @@ class RowBlocks(NamedTuple):
     blocks: Array  # how many are in use
 
 
-def padded(size: int, least: int) -> int:
-    """The next of least x 1, 1.5, 2, 3, 4, 6 ..., so that similar cohorts share a program.
+def padded(size: int, least: int, parts: int = 2) -> int:
+    """The next size that similar cohorts share, and so a program. Each doubling has `parts` sizes.
 
     >>> [padded(size, 16) for size in (1, 17, 25, 33, 64, 65)]
     [16, 24, 32, 48, 64, 96]
+    >>> [padded(size, 16, parts=4) for size in (1, 17, 25, 33, 64, 65)]
+    [16, 20, 28, 40, 64, 80]
     """
     while 2 * least < size:
         least *= 2
-    return next(bucket for bucket in (least, least * 3 // 2, least * 2) if bucket >= size)
+    step = least // parts
+    return max(least, -(-size // step) * step)
 
 
 def rows_of(design: Design, offset: Floats, features: Features, capacity: int) -> RowBlocks:
@@ -87,7 +99,7 @@ def rows_of(design: Design, offset: Floats, features: Features, capacity: int) -
     used = -(-count // BLOCK)
     held = padded(max(used, -(-capacity // BLOCK)), _FEWEST_BLOCKS)
     curves = padded(len(features.ranks), _FEWEST_CURVES)
-    inputs = np.zeros((held, padded(width, _FEWEST_INPUTS), BLOCK), np.float32)
+    inputs = np.zeros((held, padded(width, _FEWEST_INPUTS, parts=4), BLOCK), np.float32)
     ranks = np.zeros((held, curves, BLOCK), np.float32)
     steps = np.zeros((held, curves * len(KNOTS), BLOCK), np.float32)
     for block in range(used):
@@ -102,18 +114,50 @@ def rows_of(design: Design, offset: Floats, features: Features, capacity: int) -
     return RowBlocks(*jax.device_put(arrays))
 
 
-def output_of(weights: Weights, rows: RowBlocks, block: Array) -> Array:
-    """The network's output for one block of rows, with their offsets."""
-    inputs = rows.inputs[block]
-    cuts = jnp.tanh(weights.cut_slope[..., None] * rows.ranks[block] + weights.cut_bias[..., None])
-    return (
+def _forward(weights: Weights, rows: RowBlocks, block: Array) -> tuple[Array, tuple[Any, ...]]:
+    inputs, ranks, steps = rows.inputs[block], rows.ranks[block], rows.steps[block]
+    cuts = jnp.tanh(weights.cut_slope[..., None] * ranks + weights.cut_bias[..., None])
+    sums = weights.hidden @ inputs + weights.hidden_bias[:, None]
+    gates = gate_of(sums)
+    units = sums * gates
+    output = (
         rows.offset[block]
         + weights.intercept
         + weights.linear @ inputs
-        + weights.smooth.ravel() @ rows.steps[block]
+        + weights.smooth.ravel() @ steps
         + weights.cut_height.ravel() @ cuts.reshape(-1, BLOCK)
-        + weights.output @ jax.nn.gelu(weights.hidden @ inputs + weights.hidden_bias[:, None])
+        + weights.output @ units
     )
+    return output, (weights, inputs, ranks, steps, cuts, sums, gates, units)
+
+
+def _backward(kept: tuple[Any, ...], pull: Array) -> tuple[Weights, None, None]:
+    """By hand, so that every sum over rows is a matrix product, which XLA runs fastest."""
+    weights, inputs, ranks, steps, cuts, sums, gates, units = kept
+    cut_slopes = 1 - cuts**2
+    gate_slopes = 2 * _GELU_SCALE * gates * (1 - gates) * (1 + 3 * GELU_CUBIC * sums**2)
+    pulled = (gates + sums * gate_slopes) * pull
+    gradient = Weights(
+        intercept=pull.sum(),
+        linear=inputs @ pull,
+        smooth=(steps @ pull).reshape(weights.smooth.shape),
+        cut_slope=weights.cut_height * ((cut_slopes * ranks) @ pull),
+        cut_bias=weights.cut_height * (cut_slopes @ pull),
+        cut_height=cuts @ pull,
+        hidden=weights.output[:, None] * (pulled @ inputs.T),
+        hidden_bias=weights.output * (pulled @ jnp.ones(BLOCK)),
+        output=units @ pull,
+    )
+    return gradient, None, None
+
+
+@jax.custom_vjp
+def output_of(weights: Weights, rows: RowBlocks, block: Array) -> Array:
+    """The network's output for one block of rows, with their offsets."""
+    return _forward(weights, rows, block)[0]
+
+
+output_of.defvjp(_forward, _backward)
 
 
 def log_likelihood(weights: Weights, rows: RowBlocks) -> Array:
@@ -121,7 +165,7 @@ def log_likelihood(weights: Weights, rows: RowBlocks) -> Array:
 
     def of_block(weights: Weights, block: Array) -> Array:
         log_odds = output_of(weights, rows, block)
-        return rows.weight[block] @ -LogisticHead.loss(log_odds, rows.outcome[block])
+        return rows.weight[block] @ -LogisticHead.loss(log_odds, rows.outcome[block], softplus)
 
     return summed(of_block, weights, rows.blocks)
 

@@ -4,12 +4,13 @@ Each weight is a normal variable times a scale, and the scale's logarithm sums t
 part, the predictor and the weight itself. So most weights stay near zero and a few can be large.
 """
 
-from math import log, pi, prod, sqrt
+from math import log, prod
 from typing import Any, NamedTuple, cast
 
 import jax
 import numpy as np
 from jax import Array
+from scipy.special import ndtri
 
 from posterisk.models.bayes.directed import Directed
 from posterisk.models.bayes.likelihood import (
@@ -17,12 +18,12 @@ from posterisk.models.bayes.likelihood import (
     Features,
     RowBlocks,
     Weights,
+    gate_of,
     log_likelihood,
 )
 from posterisk.models.directions import Cone
-from posterisk.scoring.layers import GELU_CUBIC
 
-UNITS = 16
+UNITS = 12
 CUT_OFFS = 2  # for each curve
 
 
@@ -34,23 +35,26 @@ class LogNormalScale(NamedTuple):
     own_sd: float
     bend: float  # exponential below this and linear above, which bounds the posterior's curvature
 
-    def __call__(self, part: Any, own: Array, predictor: Any = 0.0) -> Array:
-        xp: Any = own.__array_namespace__()
+    def __call__(self, part: Any, own: Any, predictor: Any = 0.0) -> Array:
         log_scale = self.centre + self.part_sd * part + predictor + self.own_sd * own
+        xp = log_scale.__array_namespace__()
         return cast(Array, self.bend * xp.logaddexp(log_scale - log(self.bend), 0))
 
 
-_LINEAR = LogNormalScale(centre=-1.7, part_sd=1.0, own_sd=0.7, bend=2.0)
+_LINEAR = LogNormalScale(centre=-1.3, part_sd=0.9, own_sd=0.7, bend=2.0)
 _SMOOTH = LogNormalScale(centre=-3.0, part_sd=0.6, own_sd=0.8, bend=0.5)
 _CUT_HEIGHT = LogNormalScale(centre=-2.4, part_sd=0.5, own_sd=1.0, bend=0.5)
 _CUT_SHARPNESS = LogNormalScale(centre=2.5, part_sd=0.0, own_sd=0.8, bend=20.0)
 # The part's scale varies little, so a small cohort cannot rule out interactions.
-_OUTPUT = LogNormalScale(centre=-1.25, part_sd=0.5, own_sd=0.7, bend=0.5)
+_OUTPUT = LogNormalScale(centre=-1.25, part_sd=0.6, own_sd=0.6, bend=1.0)
+# The units' own terms are fixed: the largest 12 of 16 normal quantiles. Units that cannot trade
+# sizes each keep a steady curvature, which the sampler's preconditioner can then match.
+_UNIT_SIZES = -ndtri((np.arange(UNITS) + 0.5) / 16).astype(np.float32)
 _INTERCEPT_SD, _CUT_PLACE_SD, _HIDDEN_NORM = 2.0, 1.2, 1.5
 # The SDs of further terms in the logarithms: of a curve's scale, a unit's attention and its gain.
 _CURVE_RELEVANCE_SD, _ROUGHNESS_SD = 0.9, 0.8
 _SHARED_ATTENTION_SD, _NETWORK_ATTENTION_SD, _UNIT_ATTENTION_SD = 0.6, 0.5, 0.6
-_NETWORK_GAIN_SD, _UNIT_GAIN_SD = 0.5, 0.5
+_NETWORK_GAIN_SD, _UNIT_GAIN_SD = 0.3, 0.3
 _Z_SCORE_FACTORS = 0.5, 0.8  # beside its normal score's 1, in the linear part and in the network
 _MEAN_STEP_SLOPE = 0.85  # a sharp step at x averages -tanh(0.85 x) over normal scores
 
@@ -106,9 +110,7 @@ def _shapes(layout: Layout) -> dict[str, tuple[int, ...]]:
         "network_relevance": (inputs,),
         "hidden_scale": (UNITS, inputs),
         "hidden": (UNITS, inputs),
-        "gain": (UNITS,),
         "hidden_bias": (UNITS,),
-        "output_scale": (UNITS,),
         "output": (UNITS,),
     }
 
@@ -117,46 +119,59 @@ def dimension_of(layout: Layout) -> int:
     return sum(prod(shape) for shape in _shapes(layout).values())
 
 
+def _hidden_layer(
+    p: dict[str, Array], relevance: Array, of_gain: Array, layout: Layout
+) -> tuple[Array, Array]:
+    """Its weights and biases."""
+    xp: Any = relevance.__array_namespace__()
+    shared = _SHARED_ATTENTION_SD * relevance
+    shared += _NETWORK_ATTENTION_SD * p["network_relevance"][..., layout.owner]
+    attention = xp.exp(shared[..., None, :] + _UNIT_ATTENTION_SD * p["hidden_scale"])
+    attention *= layout.network_factor
+    # With known directions, it may be that no input is left.
+    attention /= xp.sqrt((attention**2).sum(axis=-1, keepdims=True) + 1e-12)
+    gain = xp.exp(_NETWORK_GAIN_SD * of_gain + _UNIT_GAIN_SD * _UNIT_SIZES)
+    return p["hidden"] * attention * _HIDDEN_NORM * gain[..., None], p["hidden_bias"] * gain
+
+
 def weights_of(position: Array, layout: Layout) -> Weights:
-    """In JAX for the sampler, and in NumPy for kept draws, which saves a second compilation."""
+    """In JAX for the sampler, and in NumPy for kept draws, which are a leading axis."""
     xp: Any = position.__array_namespace__()
     shapes = _shapes(layout)
-    pieces = xp.split(position, np.cumsum([prod(shape) for shape in shapes.values()])[:-1])
-    p = {name: piece.reshape(shapes[name]) for name, piece in zip(shapes, pieces, strict=True)}
-    of_linear, of_smooth, of_cuts, of_gain, of_network = p["parts"]
-    relevance = p["relevance"][layout.owner]
+    ends = np.cumsum([prod(shape) for shape in shapes.values()])
+    p = {
+        name: piece.reshape(*position.shape[:-1], *shapes[name])
+        for name, piece in zip(shapes, xp.split(position, ends[:-1], axis=-1), strict=True)
+    }
+    of_linear, of_smooth, of_cuts, of_gain, of_network = xp.split(p["parts"], 5, axis=-1)
+    relevance = p["relevance"][..., layout.owner]
     linear_scale = _LINEAR(of_linear, relevance) * layout.linear_factor
 
-    of_curve = _CURVE_RELEVANCE_SD * relevance[layout.ranks] + _ROUGHNESS_SD * p["roughness"]
-    smooth_scale = _SMOOTH(of_smooth, p["step_scale"], of_curve[:, None])
+    of_curve = _CURVE_RELEVANCE_SD * relevance[..., layout.ranks] + _ROUGHNESS_SD * p["roughness"]
+    smooth_scale = _SMOOTH(of_smooth[..., None], p["step_scale"], of_curve[..., None])
     linear, smooth = p["linear"] * linear_scale, p["smooth"] * smooth_scale
     if layout.directed is not None:
         linear, smooth = layout.directed.weights(p, linear_scale, layout.ranks, smooth)
     place, slope = _CUT_PLACE_SD * p["cut_place"], _CUT_SHARPNESS(0.0, p["cut_sharpness"])
-    height = p["cut_height"] * _CUT_HEIGHT(of_cuts, p["cut_scale"], of_curve) * layout.curve_factor
+    height_scale = _CUT_HEIGHT(of_cuts[..., None], p["cut_scale"], of_curve[..., None, :])
+    height = p["cut_height"] * height_scale * layout.curve_factor
 
-    attention = _SHARED_ATTENTION_SD * relevance
-    attention += _NETWORK_ATTENTION_SD * p["network_relevance"][layout.owner]
-    attention = xp.exp(attention + _UNIT_ATTENTION_SD * p["hidden_scale"]) * layout.network_factor
-    if layout.directed is None:
-        attention /= xp.linalg.norm(attention, axis=1, keepdims=True)
-    else:  # it may be that no input is left
-        attention /= xp.sqrt((attention**2).sum(axis=1, keepdims=True) + 1e-12)
-    gain = xp.exp(_NETWORK_GAIN_SD * of_gain + _UNIT_GAIN_SD * p["gain"])
-    hidden_bias = p["hidden_bias"] * gain
-    output = p["output"] * _OUTPUT(of_network, p["output_scale"])
-
-    # Roughly what the uncentred terms add on average, which the intercept need not chase.
-    gate = (1 + xp.tanh(sqrt(2 / pi) * (hidden_bias + GELU_CUBIC * hidden_bias**3))) / 2  # of GELU
-    drift = output @ (gate * hidden_bias) - xp.vdot(height, xp.tanh(_MEAN_STEP_SLOPE * place))
+    hidden, hidden_bias = _hidden_layer(p, relevance, of_gain, layout)
+    output = p["output"] * _OUTPUT(of_network, _UNIT_SIZES)
+    # Each unit's mean slope over normal inputs is taken out, so a strong line needs no large
+    # network, and the linear weights need not chase the units.
+    mean_slope = output * gate_of(hidden_bias / xp.sqrt(1 + (hidden**2).sum(axis=-1)))
+    # Likewise for the intercept: roughly what the uncentred terms add on average.
+    drift = (output * gate_of(hidden_bias) * hidden_bias).sum(axis=-1)
+    drift -= (height * xp.tanh(_MEAN_STEP_SLOPE * place)).sum(axis=(-2, -1))
     return Weights(
         intercept=layout.base + _INTERCEPT_SD * p["intercept"] - drift,
-        linear=linear,
+        linear=linear - (mean_slope[..., None] * hidden).sum(axis=-2),
         smooth=smooth,
         cut_slope=slope,
         cut_bias=-slope * place,
         cut_height=height,
-        hidden=p["hidden"] * attention * _HIDDEN_NORM * gain[:, None],
+        hidden=hidden,
         hidden_bias=hidden_bias,
         output=output,
     )

@@ -1,4 +1,7 @@
-"""Microcanonical Langevin Monte Carlo (MCLMC) on BlackJAX's integrator.
+"""Microcanonical Langevin Monte Carlo (MCLMC), at one gradient a step.
+
+The momentum is shaken in the middle of each step, between two half moves (the BAOAB order of
+Leimkuhler and Matthews). Where the density is normal, a long step then adds almost no bias.
 
 The compiled part only moves the chains. Their shared step size and preconditioner are tuned between
 calls during warm-up, so one program serves any length of run, and nothing adapts afterwards.
@@ -12,11 +15,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from blackjax.diagnostics import effective_sample_size, potential_scale_reduction
-from blackjax.mcmc.integrators import (
-    IntegratorState,
-    generate_isokinetic_integrator,
-    mclachlan_coefficients,
-)
 from jax import Array
 from numpy.typing import NDArray
 
@@ -25,70 +23,91 @@ from posterisk.core.phrases import phrase
 from posterisk.core.records import Floats
 from posterisk.models import noise
 from posterisk.models.diagnostics import Mixing
+from posterisk.models.programs import program
 
 CHAINS = 4
-_ENERGY_VARIANCE = 0.002  # the squared energy error aimed at, per dimension
-_REFUSED = 100  # a step with this many times that error is turned back
+_ENERGY_VARIANCE = 0.0005  # the squared energy error aimed at, per dimension
+_REFUSED = 400  # a step with this many times that error is turned back
 _MOST_COUNTED = 30  # and none counts for more than this in tuning
-_MEMORY = 2.5  # how far momentum persists, in radii of the typical set
-_JITTER = 0.6  # random shorter steps free a chain from a region too stiff for the full step
+_MEMORY = 6.0  # how far momentum persists, in radii of the typical set
+_JITTER = 0.7  # random shorter steps free a chain from a region too stiff for the full step
 _MARGIN = 0.85  # the chains will meet stiffer regions than warm-up saw
 _WINDOW = 10  # steps between adjustments
 HIGHEST_R_HAT, FEWEST_EFFECTIVE_DRAWS = 1.1, 20
 
-# McLachlan's step as two mirrored stages. Looping over them compiles the gradient only once.
-_OUTER = mclachlan_coefficients[0]
-_STAGES = np.array([[_OUTER, 0.5, 0.5 - _OUTER], [0.5 - _OUTER, 0.5, _OUTER]], np.float32)
-
 LogDensity = Callable[[Array, Any], Array]
 
 
+class _State(NamedTuple):
+    position: Array
+    momentum: Array  # of length one
+    log_density: Array
+    gradient: Array
+
+
 class _Travel(NamedTuple):
-    state: IntegratorState
+    state: _State
     error: Array  # summed over steps, as multiples of the aim
     squared_gradient: Array  # summed over steps
 
 
-def _refreshed(momentum: Array, seed: Array, distance: Array) -> Array:
+def _turned(momentum: Array, force: Array, distance: Array) -> tuple[Array, Array]:
+    """The momentum after a constant force has turned it, and the change in kinetic energy."""
+    freedom, strength = momentum.size - 1, jnp.sqrt(force @ force) + 1e-12
+    cosine, turn = momentum @ force / strength, distance * strength / freedom
+    # Hyperbolic functions of the turn, in a form that a huge force cannot overflow.
+    decay = jnp.exp(-turn)
+    length = 1 + cosine + decay**2 * (1 - cosine)
+    along = (1 - decay) * (1 + decay + cosine * (1 - decay)) / strength
+    return (2 * decay * momentum + along * force) / length, freedom * (turn + jnp.log(length / 2))
+
+
+def _shaken(momentum: Array, seed: Array, distance: Array) -> Array:
     dimension = momentum.size
     spread = jnp.sqrt(jnp.expm1(2 * distance / (_MEMORY * dimension**0.5)) / dimension)
     shaken = momentum + spread * noise.normal(seed, dimension)
     return shaken / jnp.sqrt(shaken @ shaken)
 
 
-@partial(jax.jit, static_argnums=0)
-@partial(jax.vmap, in_axes=(None, None, 0, 0, None, None, None))
+@program("log_density")
 def _advance(
     log_density: LogDensity,
     data: Any,
-    state: IntegratorState,
-    seed: Array,
-    variance: Array,
-    step_size: Array,
-    steps: Array,
-) -> tuple[IntegratorState, Array, Array]:
-    def stage(state: IntegratorState, lengths: Array) -> Any:
-        integrator = generate_isokinetic_integrator(list(lengths))
-        return integrator(lambda position: log_density(position, data), variance)(state, 1.0)
-
-    def move(step: Array, so_far: _Travel) -> _Travel:
-        size = step_size * (1 - _JITTER * noise.uniform(noise.derive(seed, 2 * step)))
+    states: _State,
+    seeds: Any,
+    scale: Any,
+    step_size: Any,
+    steps: Any,
+) -> _Travel:
+    def move(seed: Array, step: Array, so_far: _Travel) -> _Travel:
         old = so_far.state
-        momentum = _refreshed(old.momentum, noise.derive(seed, 2 * step + 1), size)
-        new, kinetic_changes = jax.lax.scan(stage, old._replace(momentum=momentum), size * _STAGES)
-        energy_change = kinetic_changes.sum() - new.logdensity + old.logdensity
-        error = energy_change**2 / (variance.size * _ENERGY_VARIANCE)
-        taken = (error < _REFUSED) | jnp.isneginf(old.logdensity)
-        new = jax.tree.map(partial(jnp.where, taken), new, old._replace(momentum=-momentum))
+        size = step_size * (1 - _JITTER * noise.uniform(noise.derive(seed, 2 * step)))
+        before, first_change = _turned(old.momentum, scale * old.gradient, size / 2)
+        after = _shaken(before, noise.derive(seed, 2 * step + 1), size)
+        position = old.position + size / 2 * scale * (before + after)
+        density, gradient = jax.value_and_grad(log_density)(position, data)
+        momentum, second_change = _turned(after, scale * gradient, size / 2)
+
+        energy_change = first_change + second_change - (density - old.log_density)
+        error = energy_change**2 / (scale.size * _ENERGY_VARIANCE)
+        taken = (error < _REFUSED) | jnp.isneginf(old.log_density)
+        new = jax.tree.map(
+            partial(jnp.where, taken),
+            _State(position, momentum, density, gradient),
+            old._replace(momentum=-old.momentum),
+        )
         return _Travel(
             new,
             so_far.error + jnp.fmin(error, _MOST_COUNTED),
-            so_far.squared_gradient + new.logdensity_grad**2,
+            so_far.squared_gradient + new.gradient**2,
         )
 
-    start = _Travel(state, jnp.float32(0), jnp.zeros_like(variance))
-    end = jax.lax.fori_loop(0, steps, move, start)
-    return end.state, end.error / steps, end.squared_gradient / steps
+    def chain(state: _State, seed: Array) -> _Travel:
+        start = _Travel(state, jnp.float32(0), jnp.zeros_like(scale))
+        end: _Travel = jax.lax.fori_loop(0, steps, partial(move, seed), start)
+        return end
+
+    return jax.vmap(chain)(states, seeds)
 
 
 @final
@@ -103,32 +122,34 @@ class Sampler:
         momentum /= np.linalg.norm(momentum, axis=1, keepdims=True)
         # The first step is always taken and fills in the density, which saves a compilation.
         unknown = np.full(CHAINS, -np.inf, np.float32)
-        start = IntegratorState(0.3 * position, momentum, unknown, np.zeros_like(position))
-        self._state = jax.device_put(start)
+        start = (0.3 * position, momentum, unknown, np.zeros_like(position))
+        self._state = _State(*jax.device_put(start))
         self.precision = np.full(dimension, 100.0)
-        self.step_size = 0.1 * dimension**0.5
+        self.step_size = 0.05 * dimension**0.5
 
-    def _move(self, steps: int) -> tuple[Array, Array]:
-        self._state, error, squared_gradient = _advance(
+    def _move(self, steps: int) -> _Travel:
+        travel = _advance(
             self._log_density,
             self._data,
             self._state,
             self._rng.integers(2**32, size=CHAINS, dtype=np.uint32),
-            (1 / self.precision).astype(np.float32),
+            (self.precision**-0.5).astype(np.float32),
             np.float32(self.step_size),
             np.int32(steps),
         )
-        return error, squared_gradient
+        self._state = travel.state
+        return travel
 
     def warm_up(self, steps: int) -> None:
         """Precondition by the mean squared gradient, which estimates the mean curvature."""
         windows = -(-steps // _WINDOW)
         for window in range(windows):
-            error, squared = (np.asarray(each).mean(axis=0) for each in self._move(_WINDOW))
+            _, *sums = self._move(_WINDOW)
+            error, squared = (np.asarray(each).mean(axis=0) / _WINDOW for each in sums)
             settling = window >= 0.8 * windows
-            self.step_size *= np.exp((0.25 if settling else 0.6) * (1 - error) / (1 + error))
+            self.step_size *= np.exp((0.15 if settling else 0.4) * (1 - error) / (1 + error))
             if not settling:
-                recent = max(1 / (window + 1), 0.25)
+                recent = max(1 / (window + 1), 0.15)
                 self.precision = np.maximum((1 - recent) * self.precision + recent * squared, 1)
         self.step_size *= _MARGIN
 
@@ -141,8 +162,8 @@ class Sampler:
         return np.stack(kept, axis=1)
 
 
-@jax.jit
-def _diagnosed(draws: jax.Array) -> tuple[jax.Array, jax.Array]:
+@program()
+def _diagnosed(draws: Any) -> tuple[Array, Array]:
     half = draws.shape[1] // 2
     halves = jnp.concatenate([draws[:, :half], draws[:, -half:]])
     return potential_scale_reduction(halves), effective_sample_size(halves)

@@ -1,0 +1,36 @@
+"""How the JAX programs are compiled."""
+
+import re
+
+import jax
+import pytest
+
+from posterisk.models import programs
+from posterisk.models.registry import MODELS
+from tests.models.followed import followed
+from tests.models.mixed_cohort import learn, mixed
+
+
+class Lowered(Exception):
+    """Carries a program's text out of a fit, before anything is compiled."""
+
+
+@pytest.mark.parametrize("timed", [False, True])
+@pytest.mark.parametrize("name", ["bayes", "dropout", "variational"])
+def test_every_matrix_product_is_in_full_precision(name, timed, monkeypatch):
+    def lower(program, *arguments, **named):
+        raise Lowered(program.jitted.lower(*arguments, **named).as_text())
+
+    monkeypatch.setattr(programs.Program, "__call__", lower)
+    with pytest.raises(Lowered) as lowered:
+        learn(MODELS[name].estimator(), followed(100)[0] if timed else mixed(100))
+    products = re.findall(r"stablehlo\.dot_general.*", str(lowered.value))
+    assert len(products) > 5
+    assert all("precision = [HIGHEST, HIGHEST]" in product for product in products)
+    assert jax.config.jax_default_matmul_precision is None
+
+
+def test_a_compiler_option_that_xla_has_dropped_is_left_out(monkeypatch):
+    monkeypatch.setattr(programs, "_QUICK_ON_CPU", {"xla_cpu_no_such_option": True})
+    monkeypatch.setattr(programs, "_compiler_options", programs._compiler_options.__wrapped__)
+    assert programs.program()(lambda x: x + 1)(1) == 2
