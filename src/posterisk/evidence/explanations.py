@@ -187,7 +187,8 @@ def explain_cohort(
         kept = one_each[rng.random(len(one_each)) * _heavy(weight) < weight[one_each]]
         chosen = rng.permutation(kept)[: len(chosen)]
     values = values[chosen]
-    explained = model.explainer.explain(model.posterior, values)
+    # Rounding then errs by under a millionth, where the choice of patients errs by some percent.
+    explained = model.explainer.explain(model.posterior, values, np.float32)
     summary = summarise(model.posterior, values, model.threshold)
     names = [predictor.name for predictor in model.schema.predictors]
     leading = [names[index] for index in np.abs(explained.values).argmax(axis=1)]

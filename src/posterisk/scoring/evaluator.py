@@ -21,6 +21,7 @@ from posterisk.scoring.layers import (
     Elementwise,
     Layer,
     Parameter,
+    Precision,
 )
 from posterisk.scoring.layers import count_draws as _draws
 from posterisk.scoring.threads import each, slices
@@ -39,12 +40,12 @@ def _part(parameter: Parameter, draws: slice) -> Parameter:
     return parameter if len(parameter) == 1 else parameter[draws]
 
 
-def _fuse(layers: Sequence[Layer]) -> list[Layer]:
+def _fuse(layers: Sequence[Layer], precision: Precision) -> list[Layer]:
     """Fold each diagonal layer into a neighbouring affine one, where that saves work."""
     fused: list[Layer] = []
     for layer in layers:
         if not isinstance(layer, Elementwise):
-            layer = type(layer)(layer.weight.astype(np.float64), layer.bias.astype(np.float64))
+            layer = type(layer)(layer.weight.astype(precision), layer.bias.astype(precision))
         match fused[-1:], layer:
             case [Diagonal(scale, shift)], Affine(weight, bias):
                 bias = bias + (shift[:, None, :] @ weight)[:, 0]
@@ -76,7 +77,7 @@ def _step(layer: Layer) -> _Step:
 def _fan_out(layer: Affine) -> _Step:
     """All draws of a layer as one product, on a shared input whose last unit is a constant one."""
     _, units_in, units_out = layer.weight.shape
-    stacked = np.empty((_draws(layer), units_out, units_in + 1))
+    stacked = np.empty((_draws(layer), units_out, units_in + 1), layer.weight.dtype)
     stacked[:, :, :-1] = layer.weight.swapaxes(1, 2)
     stacked[:, :, -1] = layer.bias
 
@@ -97,11 +98,11 @@ def _run(steps: Sequence[_Step], x: Floats, draws: slice = _ALL) -> Floats:
 class _StagedBlock:
     """A block in two stages: the layers that all draws share, and those that vary by draw."""
 
-    def __init__(self, block: Block) -> None:
-        layers = _fuse(block.layers)
+    def __init__(self, block: Block, precision: Precision = np.float64) -> None:
+        layers = _fuse(block.layers, precision)
         shared = list(takewhile(lambda layer: _draws(layer) == 1, layers))
         varying = layers[len(shared) :]
-        self.block = block
+        self.block, self.precision = block, precision
         self.inputs = np.array(block.inputs, dtype=np.int64)
         self.output = block.output
         self.shared = [_step(layer) for layer in shared]
@@ -122,8 +123,12 @@ class _StagedBlock:
 
     def start(self, inputs: Floats) -> Floats:
         """From (unit, patient) to what the varying layers are given."""
-        x = _run(self.shared, inputs[None])
-        return np.concatenate([x, np.ones((1, 1, x.shape[2]))], axis=1) if self.fans_out else x
+        x = _run(self.shared, inputs[None].astype(self.precision, copy=False))
+        return (
+            np.concatenate([x, np.ones((1, 1, x.shape[2]), x.dtype)], axis=1)
+            if self.fans_out
+            else x
+        )
 
     def finish(self, x: Floats, draws: slice) -> Floats:
         return _run(self.varying, x, draws)[:, 0]
@@ -131,9 +136,11 @@ class _StagedBlock:
 
 @final
 class Evaluator:
-    def __init__(self, blocks: Sequence[Block], outputs: int) -> None:
+    def __init__(
+        self, blocks: Sequence[Block], outputs: int, precision: Precision = np.float64
+    ) -> None:
         self._outputs = outputs
-        self._blocks = [_StagedBlock(block) for block in blocks]
+        self._blocks = [_StagedBlock(block, precision) for block in blocks]
         self.draws = _draws(*(layer for block in blocks for layer in block.layers))
 
     def total(self, encoded: Floats) -> Floats:

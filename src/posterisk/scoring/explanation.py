@@ -14,6 +14,7 @@ import numpy as np
 from posterisk.cohort.schema import Predictor
 from posterisk.core.records import Floats, Ints
 from posterisk.scoring.background import make_background
+from posterisk.scoring.layers import Precision
 from posterisk.scoring.mixing import FrozenMixer, KnownMixer
 from posterisk.scoring.posterior import FrozenPosterior
 from posterisk.scoring.summary import FEWEST_DRAWS_FOR_LIMITS, limits
@@ -72,11 +73,14 @@ class Explainer:
         rows, predictors = self.background.shape
         return int(rows * (2**predictors if self.orders is None else 2 * predictors))
 
-    def explain(self, posterior: Explainable, values: Floats) -> Explanation:
+    def explain(
+        self, posterior: Explainable, values: Floats, precision: Precision = np.float64
+    ) -> Explanation:
+        """`precision` is that of any hidden layers, which take nearly all of the time."""
         draws = posterior.draws
         mean, low, high, error = np.empty((4, *values.shape))
         absolute = np.zeros((draws, values.shape[1]))
-        for rows, shapley, sampling_error in self._chunks(posterior, values):
+        for rows, shapley, sampling_error in self._chunks(posterior, values, precision):
             mean[rows], error[rows] = shapley.mean(axis=0), sampling_error
             absolute += np.abs(shapley).sum(axis=1) / len(values)
             if draws >= FEWEST_DRAWS_FOR_LIMITS:
@@ -106,7 +110,7 @@ class Explainer:
         return Explanation(baseline, mean, lower, upper, error, np.abs(mean).mean(axis=0)[None])
 
     def _chunks(
-        self, posterior: Explainable, values: Floats
+        self, posterior: Explainable, values: Floats, precision: Precision
     ) -> Iterator[tuple[slice, Floats, Floats | float]]:
         """Some rows, their values shaped (draw, patient, predictor), and the error of the mean."""
         rounds = 0 if self.orders is None else len(self.orders)
@@ -114,7 +118,7 @@ class Explainer:
         shares = [slice(r, None, rounds) if shared_out else slice(None) for r in range(rounds)]
         for rows in slices(len(values), _PATIENTS_AT_ONCE):
             patients = values[rows]
-            mixer = _mixer(posterior, self.background, patients)
+            mixer = _mixer(posterior, self.background, patients, precision)
             if self.orders is None:
                 yield rows, _exact(mixer, len(patients), *self.background.shape), 0.0
                 continue
@@ -127,10 +131,12 @@ class Explainer:
             yield rows, shapley, np.std(means, axis=0, ddof=1) / np.sqrt(rounds)
 
 
-def _mixer(posterior: Explainable, background: Floats, patients: Floats) -> _Mixer:
+def _mixer(
+    posterior: Explainable, background: Floats, patients: Floats, precision: Precision
+) -> _Mixer:
     if isinstance(posterior, GivenKnown):
         return KnownMixer(posterior, background, patients)
-    return FrozenMixer(posterior, background, patients)
+    return FrozenMixer(posterior, background, patients, precision)
 
 
 def _exact(mixer: _Mixer, patients: int, rows: int, count: int) -> Floats:

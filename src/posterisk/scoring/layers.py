@@ -15,10 +15,11 @@ from posterisk.core.records import Floats, Ints
 
 # Kept in the precision it was frozen in, which sets the file's size. Arithmetic is float64.
 Parameter = NDArray[np.floating[Any]]
+Precision = type[np.floating[Any]]
 Function = Literal["relu", "leaky_relu", "gelu", "tanh", "cube"]
 
 GELU_CUBIC = 0.044715
-_GELU_SCALE = -2 * np.sqrt(2 / np.pi)
+_GELU_SCALE = -2 * (2 / np.pi) ** 0.5
 
 
 def _gelu(x: Floats) -> Floats:

@@ -10,6 +10,7 @@ import numpy as np
 
 from posterisk.core.records import Bools, Floats
 from posterisk.scoring.evaluator import Evaluator
+from posterisk.scoring.layers import Precision
 from posterisk.scoring.posterior import FrozenPosterior
 from posterisk.scoring.unknown import GivenKnown
 
@@ -21,7 +22,10 @@ Risks = Callable[[int], Floats]
 class FrozenMixer:
     """An additive block is worked out once for each row, since its terms can be mixed instead."""
 
-    def __init__(self, posterior: FrozenPosterior, background: Floats, patients: Floats) -> None:
+    def __init__(
+        self, posterior: FrozenPosterior, background: Floats, patients: Floats, precision: Precision
+    ) -> None:
+        self._precision = precision
         self._posterior, self._background_rows = posterior, len(background)
         rows = np.vstack([background, patients])
         self._encoded = posterior.encoding.apply(rows)
@@ -35,7 +39,7 @@ class FrozenMixer:
         posterior, count = self._posterior, self._background_rows
         head, terms = posterior.head.take(draws), self._terms[:, draws]
         blocks = [block.take(draws) for block in posterior.blocks if not block.is_additive]
-        evaluator = Evaluator(blocks, head.outputs)
+        evaluator = Evaluator(blocks, head.outputs, self._precision)
         inside = coalitions.reshape(len(coalitions), -1).astype(np.float64)
         outside = np.concatenate(
             [terms[:, :, row] @ ~coalitions[:, row] for row in range(count)], axis=2
