@@ -3,10 +3,15 @@
 import json
 import signal
 from contextlib import suppress
+from types import SimpleNamespace
 
 import psutil
 
 from posterisk import run_study
+from posterisk.app.pace import Pace
+from posterisk.app.runs import Run
+from posterisk.app.workspace import Draft, Workspace
+from posterisk.study.runner import effort_of
 from tests.app.driving import App, User, until
 
 PREDICTORS = ["age", "marker", "smoker"]
@@ -46,7 +51,7 @@ def test_a_second_study_waits_until_the_first_is_cancelled(user, app, cohort):
     app.answer(first, refits="2000", jobs="1")
     user.visit(f"{first}/run")
     user.go("Run the study")
-    user.page.wait_for_selector("progress[value]")
+    user.page.wait_for_selector("#progress:has-text('done')")
     second = started(app, cohort, 2)
     user.visit(second)
     assert "Waiting its turn It starts by itself after First." in user.text()
@@ -117,3 +122,32 @@ def test_a_run_that_keeps_dying_stops_and_says_what_to_lower(user, app, cohort):
     assert "It was stopped 3 times" in user.text("#start")
     user.page.get_by_role("link", name="Fits at a time").click()
     assert user.page.evaluate("document.activeElement.id") == "jobs"
+
+
+def test_the_time_left_follows_the_effort_of_the_fits_and_not_their_number(
+    cohort, tmp_path, monkeypatch
+):
+    """On a clock that each job moves on by ten seconds for each unit of its effort."""
+    clock, expected = [0.0], []
+
+    def slowly(work, shared, tasks, workers, pulse):
+        for task in tasks:
+            clock[0] += 10 * effort_of(task)
+            yield task, work(shared, task)
+            pulse()
+
+    def tell(stage, done, total):
+        pace.tell(stage, done, total)
+        expected.append(run.progress.ends)
+
+    monkeypatch.setattr("posterisk.study.runner.run_locally", slowly)
+    monkeypatch.setattr("posterisk.app.pace.time", SimpleNamespace(time=lambda: clock[0]))
+    run = Run(Workspace(tmp_path).begin("paced", Draft()))
+    run.request({})
+    pace, models = Pace(run, run.ticket), {"models": "logistic,forest", "refits": 8, "folds": 2}
+    run_study(
+        cohort, "died", predictor="age", settings={"forest": {"trees": 10}}, progress=tell, **models
+    )
+    assert clock == [10 * (2 * 3 + 3 + 8)]
+    assert expected[0] is None
+    assert {round(each) for each in expected if each} == {round(1.15 * clock[0])}

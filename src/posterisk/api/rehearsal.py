@@ -37,7 +37,8 @@ class Rehearsal:
 
 
 def rehearse_study(path: Path, options: Mapping[str, Any]) -> Rehearsal:
-    prepared = prepare(validated(Plan, {**options, "cohort": str(path)}))
+    # The models' own settings are left for the run to judge, which spares importing them.
+    prepared = prepare(validated(Plan, {**options, "cohort": str(path)}), settings=dict)
     return _of(prepared.cohort, prepared.checks)
 
 

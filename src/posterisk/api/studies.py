@@ -89,8 +89,7 @@ def demo(**options: Any) -> StudyResult:
     from posterisk.replications import wdbc
 
     controls, options = Controls.split(options)
-    title = "Malignancy in the Wisconsin Diagnostic Breast Cancer cohort"
-    plan = {"title": title, "cohort": _OWN_COHORT, "outcome": wdbc.OUTCOME, "event": wdbc.EVENT}
+    plan = {"cohort": _OWN_COHORT, **wdbc.DEMO}
     return _fit({"": validated(Plan, plan | options)}, wdbc.wdbc_table(), controls, own_table=True)
 
 

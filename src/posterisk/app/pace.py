@@ -4,20 +4,59 @@ import time
 from typing import final
 
 from posterisk.app.runs import Progress, Run, Ticket
+from posterisk.core.wording import counted
+from posterisk.study.runner import Fitting
+
+# The first fits also pay for starting and compiling, so a few must finish before they are a guide.
+_LEAST_SHARE, _LEAST_SECONDS = 0.15, 120
+# Assessing and writing take this share of the fitting's time, and at least these seconds.
+_CLOSING_SHARE, _CLOSING_SECONDS = 0.15, 10
 
 
 @final
 class Pace:
     def __init__(self, run: Run, ticket: Ticket) -> None:
         self._run, self._ticket, self._began = run, ticket, time.time()
+        self._stage, self._stage_began = "", self._began
+        self._share = 0.0
+        self._ends: float | None = None
 
     def tell(self, stage: str, done: int, total: int) -> None:
+        now = time.time()
+        if stage != self._stage:
+            self._stage, self._stage_began = stage, now
+        if isinstance(stage, Fitting) and stage.spent:
+            self._ends = self._expected(stage, now)
+        if self._ends:
+            # The bar never goes back, and is never full.
+            share = (now - self._began) / (max(self._ends, now + 2) - self._began)
+            self._share = max(self._share, share)
         progress = Progress(
-            ticket=self._ticket.number, stage=stage, done=done, total=total, share=done / total,
-            began=self._began, ends=None,
+            ticket=self._ticket.number, stage=str(stage), done=done, total=total,
+            share=self._share, ends=self._ends,
         )  # fmt: skip
         self._run.write(progress)
 
+    def _expected(self, stage: Fitting, now: float) -> float | None:
+        taken = now - self._stage_began
+        if stage.spent < _LEAST_SHARE * (stage.spent + stage.left) and taken < _LEAST_SECONDS:
+            return self._ends
+        fitted = now + taken * stage.left / stage.spent
+        return fitted + max(_CLOSING_SECONDS, _CLOSING_SHARE * (fitted - self._began))
 
-def time_left(progress: Progress, now: float) -> str:
-    return "Working out the time left"
+
+def time_left(ends: float | None, now: float) -> str:
+    """No finer than the estimate deserves.
+
+    >>> [time_left(ends, 0) for ends in (-5, 40, 70, 200, 9000)]
+    ['Nearly done', 'Under a minute left', 'About 1 minute left', 'About 3 minutes left', \
+'About 2.5 hours left']
+    """
+    if ends is None:
+        return ""
+    seconds = ends - now
+    if seconds < 50:
+        return "Nearly done" if seconds < 15 else "Under a minute left"
+    if seconds < 5400:
+        return f"About {counted(round(seconds / 60), 'minute')} left"
+    return f"About {round(seconds / 1800) / 2:g} hours left"

@@ -32,7 +32,6 @@ class Progress(Record):
     done: int
     total: int
     share: float  # of all the work
-    began: float
     ends: float | None  # as expected, by the clock
 
 

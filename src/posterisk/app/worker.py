@@ -11,6 +11,7 @@ from typing import Any
 
 from filelock import FileLock
 
+from posterisk.api import single_files, studies
 from posterisk.app.guard import without_values
 from posterisk.app.pace import Pace
 from posterisk.app.runs import Ending, Run, Ticket
@@ -64,8 +65,6 @@ def _attempt(run: Run, draft: Draft, ticket: Ticket, cancel: Event) -> Ending | 
 def _work(run: Run, draft: Draft, ticket: Ticket, cancel: Event) -> Ending:
     entry, options, pace = run.entry, dict(ticket.options), Pace(run, ticket)
     pace.tell("Reading the file", 0, 1)
-    from posterisk.api import single_files, studies
-
     path, model = entry.data(str(draft.file)), entry.given_model
     if draft.task == "score":
         pace.tell("Scoring", 0, 1)

@@ -63,7 +63,7 @@ class Model:
     only: Literal["binary", "timed"] | None = None  # if it takes one kind of target
     counterpart: str | None = None  # the model that takes the other kind
     by_default: bool = False
-    effort: int = 1  # a rank of the time that a fit takes, so that long jobs start first
+    effort: int = 1  # roughly how long a fit takes, beside a regression's
     follows_directions: bool = False  # in every draw
     why_not_saved: str | None = None
     additive: bool = False  # so it can be written as an equation
@@ -97,7 +97,7 @@ MODELS = {
         ),
         by_default=True,
         follows_directions=True,
-        effort=3,
+        effort=12,
     ),
     "dropout": Model(
         "MC-dropout network",
@@ -106,7 +106,7 @@ MODELS = {
         "a neural network with Monte Carlo dropout",
         timed_methods=(_NETWORK_HAZARDS,),
         by_default=True,
-        effort=3,
+        effort=4,
     ),
     "variational": Model(
         "Variational network",
@@ -115,7 +115,7 @@ MODELS = {
         "a mean-field variational neural network",
         timed_methods=(_NETWORK_HAZARDS,),
         by_default=True,
-        effort=3,
+        effort=6,
     ),
     "logistic": Model(
         "Logistic regression",
@@ -163,7 +163,7 @@ MODELS = {
         by_default=True,
         why_not_saved=_TREES,
         follows_directions=True,
-        effort=2,
+        effort=3,
     ),
     "single": Model(
         "Best single predictor",
@@ -176,7 +176,6 @@ MODELS = {
         timed_methods=(_COX, _LAPLACE),
         by_default=True,
         follows_directions=True,
-        effort=0,
     ),
     "mlp": Model(
         "Plain network",
@@ -184,7 +183,7 @@ MODELS = {
         "#882255",
         "a plain neural network",
         timed_methods=(_NETWORK_HAZARDS,),
-        effort=3,
+        effort=4,
     ),
     "ensemble": Model(
         "Deep ensemble",
@@ -192,7 +191,7 @@ MODELS = {
         "#332288",
         "a deep ensemble",
         timed_methods=(_NETWORK_HAZARDS,),
-        effort=3,
+        effort=6,
     ),
     "forest": Model(
         "Random forest",
@@ -202,7 +201,7 @@ MODELS = {
         timed_methods=(_WEIGHTS,),
         why_not_saved=_TREES,
         follows_directions=True,
-        effort=2,
+        effort=3,
     ),
     "svm": Model(
         "Support vector machine",
@@ -211,7 +210,7 @@ MODELS = {
         "a radial support vector machine",
         timed_methods=(_WEIGHTS,),
         why_not_saved=_SUPPORT_VECTORS,
-        effort=2,
+        effort=3,
     ),
     "forest-svm": Model(
         "Forest-SVM hybrid",
@@ -220,7 +219,7 @@ MODELS = {
         "a support vector machine that also takes a random forest's risk",
         timed_methods=(_WEIGHTS,),
         why_not_saved=_SUPPORT_VECTORS,
-        effort=2,
+        effort=3,
     ),
     "short": Model(
         "Short model",

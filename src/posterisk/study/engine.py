@@ -11,7 +11,6 @@ from posterisk.cohort.dictionary.writing import dictionary_file
 from posterisk.core.errors import PosteriskError
 from posterisk.evidence.predictions import predictions_table
 from posterisk.models.keys import Key
-from posterisk.models.registry import MODELS
 from posterisk.scoring.model import RiskModel, from_bytes
 from posterisk.study.assembly import assemble
 from posterisk.study.elsewhere import with_others
@@ -31,10 +30,12 @@ from posterisk.study.plan import Plan
 from posterisk.study.preparation import Prepared, training_of
 from posterisk.study.results import Results
 from posterisk.study.rivals import rival_keys
-from posterisk.study.runner import Progress, Runner, quietly
+from posterisk.study.runner import Progress, Runner, effort_of, quietly
 from posterisk.study.shortening import host_of
 from posterisk.study.store import Store
 from posterisk.study.written import written_from
+
+_LONG_EFFORT = 4  # that of any network
 
 
 @final
@@ -54,7 +55,8 @@ def fit_and_assess(
 ) -> Study:
     plan = prepared.plan
     runner = Runner(study_data(prepared), prepared.name_of_fits, store, progress)
-    finished = FinishedJobs(prepared, runner.finish(_main_jobs(prepared), "Fitting"))
+    later = [job for key in plan.save_candidates[:1] for job in _refits(key, plan)]
+    finished = FinishedJobs(prepared, runner.finish(_main_jobs(prepared), "Fitting", later))
     if not finished.keys:
         key, reason = next(iter(finished.failed.items()))
         raise PosteriskError(f"No model could be fitted. {key}: {reason}")
@@ -68,7 +70,7 @@ def fit_and_assess(
             runner.keep(WrittenJob(host), final.written)
         unwritten = [job for job in _written_jobs(saved, plan) if job not in finished.by_job]
         finished.by_job.update(runner.finish(unwritten, "Fitting on all rows"))
-        refits = [BootstrapJob(saved, number) for number in range(plan.refits)]
+        refits = _refits(saved, plan)
         finished.by_job.update(runner.finish(refits, "Refitting on bootstrap samples"))
 
     pulse = partial(progress, "Assessing", 0, 1)
@@ -102,6 +104,10 @@ def fold_jobs(prepared: Prepared) -> list[Job]:
     return [(RivalJob if key.tag else FoldJob)(key, split) for key in hosts for split in splits]
 
 
+def _refits(saved: Key, plan: Plan) -> list[Job]:
+    return [BootstrapJob(saved, number) for number in range(plan.refits)]
+
+
 def _written_jobs(saved: Key, plan: Plan) -> list[Job]:
     hosts = dict.fromkeys(host_of(Key(model)) for model in plan.models)
     return [WrittenJob(h) for h in hosts if written_from(h, plan) and h != host_of(saved.raw)]
@@ -120,9 +126,5 @@ def _main_jobs(prepared: Prepared) -> list[Job]:
     ]
     # The final fit is the longest. While it compiles its program, other workers compile theirs.
     compiling = [host_of(key).model for key in saved]
-    jobs.sort(key=lambda job: (-_effort(job.key), job.key.model in compiling))
+    jobs.sort(key=lambda job: (-min(effort_of(job), _LONG_EFFORT), job.key.model in compiling))
     return [*map(FinalJob, saved), *dict.fromkeys(jobs)]
-
-
-def _effort(key: Key) -> int:
-    return MODELS[host_of(key).model].effort if key.model in MODELS else 0

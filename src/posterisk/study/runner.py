@@ -7,15 +7,29 @@ from typing import final
 
 from posterisk.core.errors import StudyInterrupted
 from posterisk.core.phrases import phrase
+from posterisk.models.registry import MODELS
 from posterisk.study.fit_names import name_of_job
 from posterisk.study.job_results import Failure, FoldResult, JobResult
 from posterisk.study.jobs import Job, StudyData, attempt
 from posterisk.study.revision import Revision, is_current, lean
+from posterisk.study.shortening import host_of
 from posterisk.study.store import Store
 from posterisk.study.workers import run_locally, run_on_cluster
 
 # Called with a stage, the steps done and their total, even while jobs run. Raising stops the study.
 Progress = Callable[[str, int, int], None]
+
+
+@final
+class Fitting(str):
+    """A stage's name, which also knows the effort that it has spent and that all fits have left."""
+
+    spent: int
+    left: int
+
+
+def effort_of(job: Job) -> int:
+    return MODELS[host_of(job.key).model].effort if job.key.model in MODELS else 1
 
 
 def quietly(stage: str, done: int, total: int) -> None:
@@ -30,7 +44,10 @@ class Runner:
     store: Store | None
     progress: Progress
 
-    def finish(self, jobs: Sequence[Job], stage: str) -> dict[Job, JobResult | Failure]:
+    def finish(
+        self, jobs: Sequence[Job], stage: str, later: Sequence[Job] = ()
+    ) -> dict[Job, JobResult | Failure]:
+        """`later` are those of the stages to come."""
         finished: dict[Job, JobResult | Failure] = {}
         waiting: list[Job | Revision] = []
         for job in jobs:
@@ -46,8 +63,14 @@ class Runner:
         if kept := len(finished) + sum(isinstance(task, Revision) for task in waiting):
             stage += f" ({kept} kept from an earlier run)"
 
+        efforts = {job: effort_of(job) for job in waiting if not isinstance(job, Revision)}
+        whole = sum(efforts.values()) + sum(map(effort_of, later))
+
         def pulse() -> None:
-            self.progress(stage, len(finished), len(jobs))
+            told = Fitting(stage)
+            told.spent = sum(efforts.get(job, 0) for job in finished)
+            told.left = whole - told.spent
+            self.progress(told, len(finished), len(jobs))
 
         pulse()
         plan = self.data.plan

@@ -44,7 +44,7 @@ def overview(entry: TheEntry, site: TheSite) -> Response:
             "progress.html",
             **shared,
             progress=progress,
-            time_left=progress and time_left(progress, time.time()),
+            time_left=progress and time_left(progress.ends, time.time()),
             ahead=[(each, title_of(each)) for each in ahead],
         )
     return site.page(
