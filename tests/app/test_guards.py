@@ -118,7 +118,7 @@ def test_a_repair_cannot_name_a_file_or_a_cluster(app, cohort):
     study = app.upload(cohort)
     app.answer(study, outcome="died", predictor=["age"])
     for key in ("dictionary", "external", "cohort"):
-        app.answer(study, repair=f'["{key}", "{cohort.parent / "absent.csv"}"]')
+        app.answer(study, repair=f'[["{key}", "{cohort.parent / "absent.csv"}"]]')
     page = app.request("GET", f"{study}/run", {"wait": "1"}).text
     assert "300 patients" in page
     assert "does not exist" not in page

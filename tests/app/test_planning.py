@@ -7,7 +7,7 @@ import pytest
 
 import posterisk
 from posterisk.api.rehearsal import rehearse_study
-from posterisk.app.answers import changed, repaired
+from posterisk.app.answers import changed, repaired, with_repair
 from posterisk.app.fields import FIELDS
 from posterisk.app.review import Memory, Review
 from posterisk.app.wording import in_page_words
@@ -146,13 +146,26 @@ def test_repairs_add_to_the_answers():
     }  # fmt: skip
 
 
+def test_options_that_are_advised_together_are_one_click_and_alternatives_are_two():
+    said = phrase(
+        "Use {weight} and {survey_strata}, or {drop}.", weight="w", survey_strata="s", drop=["w"]
+    )
+    together, other = (each for each in in_page_words(said) if not isinstance(each, str))
+    assert with_repair({}, together.repair) == {
+        "weight": "w",
+        "survey_strata": "s",
+        "sampled": "weighted",
+    }
+    assert with_repair({"predictor": ["w", "a"]}, other.repair) == {"predictor": ["a"]}
+
+
 def test_every_option_that_reading_or_checking_names_has_words_on_the_page():
     source = Path(posterisk.__file__).parent
     text = "".join(
         p.read_text() for part in ("tables", "cohort") for p in (source / part).rglob("*.py")
     )
     named = set(re.findall(r"\{(\w+)\}", text)) & Plan.model_fields.keys()
-    said = {key: next(in_page_words(phrase(f"{{{key}}}"))).label for key in named}
+    said = {key: in_page_words(phrase(f"{{{key}}}"))[0].label for key in named}
     # These two arise only from a plan that already has them.
     assert {key for key in said if "plan file" in said[key]} <= {"sum", "subgroup_cuts", "columns"}
     assert len(named) > 25

@@ -148,6 +148,6 @@ def test_the_time_left_follows_the_effort_of_the_fits_and_not_their_number(
     run_study(
         cohort, "died", predictor="age", settings={"forest": {"trees": 10}}, progress=tell, **models
     )
-    assert clock == [10 * (2 * 3 + 3 + 8)]
+    assert clock == [170]  # two forests of effort 3, and eleven regressions
     assert expected[0] is None
-    assert {round(each) for each in expected if each} == {round(1.15 * clock[0])}
+    assert {round(each, 6) for each in expected if each} == {170 + 0.15 * 170}

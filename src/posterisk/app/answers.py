@@ -1,5 +1,6 @@
 """How a change on the page, or a repair, alters the answers."""
 
+import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -47,6 +48,13 @@ def changed(answers: Answers, name: str, values: Sequence[str]) -> Answers:
     if key == "trade_off" and not isinstance(answer, str):
         key, answer = "threshold", answer and float(f"{1 / answer:.4g}")
     return _with(answers, _outdated_by(key) | {key: answer})
+
+
+def with_repair(answers: Answers, repair: str) -> Answers:
+    """After the button of an `Offer`."""
+    for key, value in json.loads(repair):
+        answers = repaired(answers, key, value)
+    return answers
 
 
 def repaired(answers: Answers, key: str, value: Any) -> Answers:

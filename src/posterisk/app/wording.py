@@ -21,7 +21,7 @@ _BUTTONS = {
     "pad_rows": "Read them as blank",
     "skip_rows": "Leave out row {}",
     "recalibrate_unweighted": "Recalibrate the models",
-    "save": "Save {}",
+    "save": "Save the model {}",
     "focus": "Lead with {}",
 }
 # The field that stands in for an option that has none of its own.
@@ -34,10 +34,24 @@ _MOST_NAMED = 3
 class Offer(NamedTuple):
     label: str
     field: str | None  # where it can be set by hand
-    repair: str | None = None  # the option as JSON, if its value is known
+    repair: str | None = None  # as JSON, the keys and values to set, if those are known
 
 
-def in_page_words(message: str) -> Iterator[str | Offer]:
+def in_page_words(message: str) -> list[str | Offer]:
+    """Options that are advised together are one button, as either alone may do harm."""
+    said: list[str | Offer] = []
+    for piece in _pieces(message):
+        match [*said[-2:], piece]:
+            case [Offer() as first, " " | " and ", Offer() as last] if first.repair and last.repair:
+                label = f"{first.label}; {last.label[0].lower()}{last.label[1:]}"
+                repair = json.dumps([*json.loads(first.repair), *json.loads(last.repair)])
+                said[-2:] = [Offer(label, first.field, repair)]
+            case _:
+                said.append(piece)
+    return said
+
+
+def _pieces(message: str) -> Iterator[str | Offer]:
     pieces = [piece for piece in pieces_of(message) if piece != ""]
     for piece, following in zip_longest(pieces, pieces[1:]):
         # The app never replaces results, so "and overwrite" goes.
@@ -76,7 +90,7 @@ def offer(option: Option) -> Offer:
     key = _PLACES.get(option.key, option.key)
     field = key if key in _FIELDS else None
     if option.value is not None:
-        return Offer(described(option), field, json.dumps([option.key, option.value]))
+        return Offer(described(option), field, json.dumps([[option.key, option.value]]))
     if field:
         return Offer(_FIELDS[field].label, field)
     return Offer(_ELSEWHERE.get(key, f"“{key}” in a plan file"), None)

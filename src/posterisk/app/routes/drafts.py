@@ -1,13 +1,12 @@
 """The steps of a draft, from its file to its run."""
 
-import json
 from typing import Annotated
 
 from fastapi import APIRouter, Body, HTTPException, Request, Response
 
 from posterisk.api.preview import notes_on
 from posterisk.app import planning
-from posterisk.app.answers import CODING, changed, repaired
+from posterisk.app.answers import CODING, changed, with_repair
 from posterisk.app.fields import FIELDS
 from posterisk.app.finished import title_of
 from posterisk.app.pages import TheEntry, TheSite
@@ -49,8 +48,7 @@ async def answer(
     if key not in (*FIELDS, "repair", "label", "unit", "kind", "meanings", "forget"):
         raise HTTPException(422, "There is no such field.")
     if key == "repair":
-        key, value = json.loads(values[0])
-        answers = repaired(draft.answers, key, value)
+        answers = with_repair(draft.answers, values[0])
     else:
         answers = changed(draft.answers, field, values)
     key = "event" if key in CODING else key

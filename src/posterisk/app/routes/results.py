@@ -1,6 +1,5 @@
 """An entry once it has been started: its progress, its results, and what follows from them."""
 
-import json
 import time
 from typing import Literal
 
@@ -10,7 +9,7 @@ from filelock import Timeout
 from starlette.concurrency import run_in_threadpool
 
 from posterisk.app import beginnings
-from posterisk.app.answers import repaired, revealing
+from posterisk.app.answers import revealing, with_repair
 from posterisk.app.finished import command_of, files_of, summary_of, title_of
 from posterisk.app.pace import time_left
 from posterisk.app.pages import TheEntry, TheSite
@@ -92,7 +91,7 @@ def again(entry: TheEntry, site: TheSite, field: str | None = None, repair: str 
     copy = beginnings.like(entry)
     draft = copy.draft
     assert draft is not None
-    answers = repaired(draft.answers, *json.loads(repair)) if repair else draft.answers
+    answers = with_repair(draft.answers, repair) if repair else draft.answers
     copy.save(draft.model_copy(update={"answers": revealing(answers, field or "")}))
     if draft.file is None:
         return site.redirect(copy)
