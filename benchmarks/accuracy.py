@@ -55,7 +55,7 @@ def main():
             "Log loss": f"{loss:.4f}",
             "Best peer": best,
             "Ratio": f"{ratios[-1]:.3f}",
-            "One fit, CPU s": f"{seconds:.0f}",
+            "One fit, CPU s": f"{seconds:.1f}",
         }
 
     finished = run_locally(loss_and_seconds, given.seed, cohorts, given.jobs)

@@ -67,7 +67,7 @@ def main():
             "Brier score": f"{brier:.4f}",
             "Best peer": best,
             "Ratio": f"{ratios[-1]:.3f}",
-            "One fit, CPU s": f"{seconds:.0f}",
+            "One fit, CPU s": f"{seconds:.1f}",
         }
 
     finished = run_locally(brier_and_seconds, given, entries, given.jobs)

@@ -26,10 +26,10 @@ from posterisk.models.diagnostics import Mixing
 from posterisk.models.programs import program
 
 CHAINS = 4
-_ENERGY_VARIANCE = 0.0005  # the squared energy error aimed at, per dimension
-_REFUSED = 400  # a step with this many times that error is turned back
+_ENERGY_VARIANCE = 0.0015  # the squared energy error aimed at, per dimension
+_REFUSED = 200  # a step with this many times that error is turned back
 _MOST_COUNTED = 30  # and none counts for more than this in tuning
-_MEMORY = 6.0  # how far momentum persists, in radii of the typical set
+_MEMORY = 15.0  # how far momentum persists, in radii of the typical set
 _JITTER = 0.7  # random shorter steps free a chain from a region too stiff for the full step
 _MARGIN = 0.85  # the chains will meet stiffer regions than warm-up saw
 _WINDOW = 10  # steps between adjustments
