@@ -72,7 +72,7 @@ class Run:
     @property
     def lock(self) -> FileLock:
         """Held by the process that runs it."""
-        return FileLock(self.entry.own / "lock")
+        return FileLock(self.entry.own / "lock", mode=0o600)
 
     def request(self, options: dict[str, Any]) -> None:
         self.clear(Ending)

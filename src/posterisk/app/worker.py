@@ -32,7 +32,7 @@ def main(entry: Entry) -> None:
     signal.signal(signal.SIGTERM, lambda *_: cancel.set())
     Thread(target=_watch, args=(run, ticket, cancel), daemon=True).start()
     # After a crash of the app, the process that it had started may still be at work.
-    with FileLock(entry.workspace.own / f"{LANES[draft.task]}.lock"):
+    with FileLock(entry.workspace.own / f"{LANES[draft.task]}.lock", mode=0o600):
         if run.ticket == ticket:
             with run.lock:
                 if ending := _attempt(run, draft, ticket, cancel):

@@ -76,7 +76,7 @@ class Folder:
         try:
             (self.path / _OWN).mkdir(parents=True, exist_ok=True)
             TemporaryFile(dir=self.path).close()
-            return FileLock(self.path / _OWN / "lock").acquire(blocking=False)
+            return FileLock(self.path / _OWN / "lock", mode=0o600).acquire(blocking=False)
         except Timeout as error:
             said = phrase("Another run is using {}. Wait for it, or change {out}.", self.path)
             raise PosteriskError(said) from error
