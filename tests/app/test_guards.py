@@ -8,6 +8,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPConnection
+from pathlib import Path
 
 import httpx
 import psutil
@@ -21,7 +22,7 @@ from tests.simulated import simulated_cohort
 
 
 def files_in(folder):
-    return sorted(path for path in folder.rglob("*") if path.is_file())
+    return sorted(Path(place, name) for place, _, names in os.walk(folder) for name in names)
 
 
 def test_it_listens_on_loopback_alone(app):
@@ -160,8 +161,11 @@ def test_a_whole_study_writes_only_in_its_folder_privately_and_logs_no_value(tmp
         app.answer(study, outcome="died", folds="2")
         app.request("POST", f"{study}/run")
         until((app.out(study) / "manuscript.docx").exists)
-        modes = {stat.S_IMODE(path.stat().st_mode) for path in (app.folder, *app.folder.rglob("*"))}
-    assert modes == {0o600, 0o700}
+        until(lambda: not psutil.Process(app.process.pid).children())
+        opener = (app.folder / "open-posterisk.html").stat()
+    # Once it has stopped, no file is on the move.
+    found = (opener, *(path.stat() for path in (app.folder, *app.folder.rglob("*"))))
+    assert {stat.S_IMODE(each.st_mode) for each in found} == {0o600, 0o700}
     assert list(home.iterdir()) == []
     assert len(app.log.read_text().splitlines()) == 2
 
