@@ -6,8 +6,6 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, final
 
-from pydantic import ValidationError
-
 from posterisk.app.runs import Run
 from posterisk.app.workspace import RESULTS, SCORES, Entry
 from posterisk.core.phrases import Face, Option
@@ -16,7 +14,7 @@ from posterisk.evidence.verdicts.answer import Answer
 from posterisk.evidence.verdicts.conclusion import Conclusion
 from posterisk.study.folder import Folder
 
-TASKS = {"validate": "Validation", "score": "Scores", "evaluate": "Evaluation"}
+TASKS = {"validate": "Validation", "score": "Scores"}
 _FILES = ("report.html", "predictions.csv", "plan.toml", RESULTS, SCORES)
 
 
@@ -47,7 +45,7 @@ def _summary(path: Path, version: int) -> Summary:
         results = json.loads(path.read_bytes())
         given = {key: results[key] for key in Summary.model_fields if key in results}
         return Summary.model_validate(given | {"outcome": results["outcome"]["name"]})
-    except (ValueError, KeyError, TypeError, ValidationError):
+    except (ValueError, KeyError, TypeError):
         return Summary()
 
 

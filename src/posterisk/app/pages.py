@@ -9,7 +9,7 @@ from urllib.parse import quote, urlencode
 
 from fastapi import Depends, HTTPException, Request
 from fastapi.responses import HTMLResponse, RedirectResponse
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment
 
 from posterisk.api.preview import ColumnPreview
 from posterisk.app import uploads
@@ -18,6 +18,7 @@ from posterisk.app.wording import in_page_words, one_by_one
 from posterisk.app.workspace import Entry, Workspace
 from posterisk.core import numbers
 from posterisk.core.phrases import Face
+from posterisk.core.templates import templates_of
 from posterisk.core.wording import counted
 
 
@@ -42,13 +43,7 @@ class Site:
 
     @cached_property
     def _templates(self) -> Environment:
-        environment = Environment(
-            loader=PackageLoader("posterisk.app"),
-            autoescape=True,
-            undefined=StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-        )
+        environment = templates_of("posterisk.app")
         environment.globals |= {
             "url": self.url,
             "folder": self.workspace.root,

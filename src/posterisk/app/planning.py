@@ -8,6 +8,7 @@ from posterisk.app.answers import CODING, SHOWN_IF, TYPES
 from posterisk.app.fields import FIELDS
 from posterisk.app.workspace import Answers, Draft
 from posterisk.cohort.conditions import by_column
+from posterisk.cohort.loading.names import ROLES
 from posterisk.cohort.options import EVERY_COLUMN, FOLLOW_UP_KEYS, CohortOptions
 from posterisk.core.errors import PosteriskError
 from posterisk.study.plan import FOR_ASSESSING, Plan
@@ -17,7 +18,6 @@ Options = dict[str, Any]
 
 # These keys would reach a file or a machine outside the app's folder.
 OUTSIDE = ("cohort", "external", "dictionary", "scheduler")
-ROLES = ("outcome", "time", "id", "site", "date", "weight", "survey_strata", "survey_clusters")
 _KEYS = {*Plan.model_fields, "where"} - {*OUTSIDE}
 _FOR_SCORING = {*ReadOptions.model_fields, "blanks", "horizon", "explain"}
 _FOR_VALIDATING = {*FOR_ASSESSING, "where", "trade_off"}
@@ -48,11 +48,10 @@ def in_use(draft: Draft) -> Answers:
 
 def place_of(field: str, draft: Draft) -> str | None:
     """The field itself, or while it is hidden the one that shows it. None if it is never asked."""
-    is_timed = draft.answers.get("followed") == "varies"
     if draft.task == "score":
         return field if field in _FOR_SCORING else None
     if draft.task == "validate" and (
-        field not in _FOR_VALIDATING or (field in FOLLOW_UP_KEYS and not is_timed)
+        field not in _FOR_VALIDATING or (field in FOLLOW_UP_KEYS and not draft.is_timed)
     ):
         return None
     shown_by, wanted = SHOWN_IF.get(field, (field, draft.answers.get(field)))
@@ -146,7 +145,7 @@ def meanings(draft: Draft, values: Sequence[OutcomeValue]) -> dict[str, Meaning 
     found = {
         v.text: v.meaning if v.meaning == "unknown" else said.get(v.text) or None for v in values
     }
-    if draft.answers.get("followed") != "varies":
+    if not draft.is_timed:
         found = {text: None if each == "competing" else each for text, each in found.items()}
         if sorted(map(str, found.values())) == ["None", "event"]:
             return {text: each or "none" for text, each in found.items()}
@@ -164,7 +163,7 @@ def _coded(options: Options, draft: Draft, values: Sequence[OutcomeValue]) -> Op
         [text for text in found if found[text] == meaning]
         for meaning in ("event", "none", "competing", "unknown")
     )
-    is_timed, name = draft.answers.get("followed") == "varies", options.get("outcome")
+    is_timed, name = draft.is_timed, options.get("outcome")
     if not event or not (none or competing or options.get("blank_is_no")):
         said = "At least one value must be the event, and at least one must not."
         raise Unsettled(said, "event", is_mistake=True)

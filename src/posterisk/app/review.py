@@ -129,9 +129,8 @@ class Review:
         if len(table.matches(answers.get("outcome", ""))) == 1:
             keys = ("outcome", "blank_is_no", "merge", *CODING[1:])
             coding = cells | {key: answers[key] for key in keys if key in answers}
-            is_timed = answers.get("followed") == "varies"
-            values = partial(preview.outcome_values, table, coding, schema, is_timed)
-            self.values = recall("values", values, reading, coding, is_timed)
+            values = partial(preview.outcome_values, table, coding, schema, draft.is_timed)
+            self.values = recall("values", values, reading, coding, draft.is_timed)
         # The run reads the very sheet and header that the page showed.
         decided = {key: value for key, value in table.decided.items() if value is not None}
         options = decided | planning.options_of(draft, self.columns, self.values)

@@ -32,6 +32,10 @@ class Draft(Record):
     changed: str | None = None  # the field that was changed last
     source: str | None = None  # the title of the study whose model it uses
 
+    @property
+    def is_timed(self) -> bool:
+        return self.answers.get("followed") == "varies"
+
 
 @final
 @dataclass(frozen=True)

@@ -3,8 +3,9 @@
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment
 
+from posterisk.core.templates import templates_of
 from posterisk.report.charts.export import Picture
 from posterisk.report.document import Chart, Listing, Quotation, ReportTable, Section, references
 from posterisk.report.overview import Overview
@@ -12,13 +13,7 @@ from posterisk.report.terms import Terms
 
 
 def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("posterisk.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = templates_of("posterisk.report")
     environment.filters["base64"] = lambda content: b64encode(content).decode()
     environment.tests |= {
         "chart": lambda part: isinstance(part, Chart),

@@ -7,11 +7,10 @@ from importlib.resources import files
 from statistics import NormalDist
 from typing import Any
 
-from jinja2 import Environment, StrictUndefined
-
 from posterisk import __version__
 from posterisk.cohort.eligibility import on_predictors, reason
 from posterisk.cohort.formulas import DAYS_IN_A_YEAR
+from posterisk.core.templates import templates_of
 from posterisk.scoring.encoding import LARGEST_INPUT
 from posterisk.scoring.familiarity import REASONS
 from posterisk.scoring.heads import LARGEST_LOG_RATIO
@@ -109,10 +108,8 @@ def render_calculator(model: RiskModel, request: str | None = None) -> str:
     """
     script = "\n".join(['"use strict";', *(_asset(f"{name}.js") for name in _SCRIPTS)])
     style = _asset("calculator.css")
-    environment = Environment(
-        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    return environment.from_string(_asset("calculator.html")).render(
+    template = templates_of("posterisk.service", "assets").get_template("calculator.html")
+    return template.render(
         model=model,
         about=model.about,
         validated=statements.how_validated(model),

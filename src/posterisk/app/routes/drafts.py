@@ -86,8 +86,7 @@ def step(page: str, entry: TheEntry, site: TheSite, wait: bool = False) -> Respo
     if draft is None or page not in PAGES[draft.task] or Run(entry).state != "draft":
         return site.redirect(entry)
     review = Review(entry, draft, site.memory, wait=wait)
-    is_timed = draft.answers.get("followed") == "varies"
-    models = draft.answers.get("models", default_models(timed=is_timed))
+    models = draft.answers.get("models", default_models(timed=draft.is_timed))
     if draft.answers.get("short"):
         models = [*models, MODELS["short"].projects]
     return site.page(
@@ -107,11 +106,11 @@ def step(page: str, entry: TheEntry, site: TheSite, wait: bool = False) -> Respo
         file_notes=notes_on(review.table) if review.table else (),
         meanings=planning.meanings(draft, review.values),
         taken=planning.taken(draft),
-        is_timed=is_timed,
+        is_timed=draft.is_timed,
         models={
             key: model.label
             for key, model in MODELS.items()
-            if key in models or (model.takes(timed=is_timed) and not model.projects)
+            if key in models or (model.takes(timed=draft.is_timed) and not model.projects)
         },
         ending=Run(entry).ending,
     )

@@ -10,7 +10,7 @@ from posterisk.core.phrases import Option, phrase
 from posterisk.tables.cells import tidy
 from posterisk.tables.table import Table, matching
 
-_ROLES = ("outcome", "time", "date", "id", "site", "weight", "survey_strata", "survey_clusters")
+ROLES = ("outcome", "time", "date", "id", "site", "weight", "survey_strata", "survey_clusters")
 _CHOICES = ("predictor", "added", "compare")
 _TAKE_A_FORMULA = ("stratum", "subgroup", "subgroup_cuts", *_CHOICES)
 
@@ -28,7 +28,7 @@ def spelt_as_in(table: Table, options: CohortOptions, saved: Sequence[str]) -> C
         return tuple(dict.fromkeys(spelt(name, key) for name in names))
 
     given = vars(options)
-    new: dict[str, Any] = {k: given[k] and spelt(given[k], k) for k in _ROLES}
+    new: dict[str, Any] = {k: given[k] and spelt(given[k], k) for k in ROLES}
     for key in ("categorical", "numeric", "exact", "subgroup", *_CHOICES):
         new[key] = each(given[key], key)
     for key in ("merge", "subgroup_cuts"):
