@@ -71,10 +71,26 @@ def test_a_prevalence_shifts_every_unweighted_fit_by_the_known_offset(key):
         corrected = outputs[1][name]
         before, after = (logit(each.posterior.risk_draws(values)) for each in (plain, corrected))
         # Indicators are centred on the population, which the intercept's faint prior feels.
-        assert np.abs(after - before - offset).max() < 1e-4
+        shift = (after - before).mean()
+        assert np.abs(after - before - shift).max() < 1e-4
+        assert shift == pytest.approx(offset, abs=1e-4 if len(after) == 1 else 0.05)
         assert logit(corrected.threshold) - logit(plain.threshold) == pytest.approx(
             offset, abs=0.05
         )
+
+
+@pytest.mark.parametrize("model", ["logistic", "variational"])
+def test_a_wide_posterior_does_not_raise_the_risks_of_a_small_case_control_study(model):
+    small = SAMPLE.dropna().groupby("died").head(40)
+    posteriors = []
+    for options in ({}, {"prevalence": 0.02}):
+        data = data_of(small, models=[model], **options)
+        developed = develop(data.everyone, Key(model), data.plan, np.random.default_rng(0))
+        posteriors.append(developed.outputs[Key(model)].posterior)
+    among_sampled, corrected = (p.risk_draws(data.everyone.values).mean(0) for p in posteriors)
+    by_bayes_rule = 0.02 * among_sampled / (0.02 * among_sampled + 0.98 * (1 - among_sampled))
+    weight = np.where(data.everyone.target.event, 0.02, 0.98)
+    assert corrected @ weight == pytest.approx(by_bayes_rule @ weight, rel=0.02)
 
 
 def test_rows_of_zero_weight_get_a_risk_and_teach_nothing():

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import final
 
 import numpy as np
+from scipy.optimize import brentq
 from scipy.special import expit
 from sklearn.isotonic import IsotonicRegression
 
@@ -13,6 +14,8 @@ from posterisk.scoring.posterior import FrozenPosterior, Posterior
 from posterisk.scoring.unknown import Filled
 from posterisk.stats.inputs import log_odds
 from posterisk.stats.platt import fit_platt
+
+_MOST_SHIFT_ROWS = 2000
 
 
 @final
@@ -95,10 +98,25 @@ def without_offset(training: Training) -> LogOddsLine:
     return LogOddsLine(intercept=float(np.log(events / non_events)))
 
 
-def to_population(training: Training) -> LogOddsLine | None:
-    """Sampling cases and controls at different rates adds the log of their ratio to log-odds."""
+def to_population(training: Training, posterior: Posterior) -> LogOddsLine | None:
+    """Sampling cases and controls at different rates adds the log of their ratio to log-odds.
+
+    That holds for the mean risk, which is what the sample calibrates. Draws that spread around it
+    would average too high for a rare outcome, so their shift is the one that gives the same total.
+    """
     sampling, event = training.target.sampling, training.target.event
     if sampling is None or sampling.prevalence is None:
         return None
     control, case = np.bincount(event, sampling.weight) / np.bincount(event)
-    return LogOddsLine(intercept=float(np.log(case / control)))
+    offset = float(np.log(case / control))
+    rows = np.argsort(event, kind="stable")[:: -(-len(event) // _MOST_SHIFT_ROWS)]
+    draws, weight = log_odds_draws(posterior, training.values[rows]), sampling.weight[rows]
+    if len(draws) == 1:
+        return LogOddsLine(intercept=offset)
+    events = expit(log_odds(expit(draws).mean(axis=0)) + offset) @ weight
+
+    def excess(shift: float) -> float:
+        return float(expit(draws + shift).mean(axis=0) @ weight - events)
+
+    reach = np.ptp(draws, axis=0).max() + 1
+    return LogOddsLine(intercept=brentq(excess, offset - reach, offset + reach))

@@ -131,12 +131,12 @@ def develop(
         source = Source(tuned, full, list(inner) if plan.short else inner)
     fitted = shortened(source.fitted, key.model, plan.short)
     unseen = _unseen(source, key.model, plan) if needs_unseen else None
-    outputs, correction = {}, recalibration.to_population(training)
+    outputs = {}
     for method in (None, *methods):
         risk_map, posterior = _risk_map(method, training, unseen), fitted.fit.posterior
         if method:
             posterior = recalibration.mapped(posterior, risk_map)
-        if correction:
+        if correction := recalibration.to_population(fitted.imputed, posterior):
             posterior = recalibration.mapped(posterior, correction)
         threshold = _threshold(training, unseen, risk_map, correction, plan)
         outputs[key._replace(recalibration=method)] = Output(posterior, risk_map, threshold)

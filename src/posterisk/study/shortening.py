@@ -52,6 +52,7 @@ def shortened(full: "ScreenedFit", model: str, size: int | None) -> "ScreenedFit
         full,
         columns=tuple(full.columns[at] for at in kept),
         training=full.training.keeping(kept),
+        imputed=full.imputed.keeping(kept),
         estimator=estimator,
         fit=replace(fit, posterior=replace(posterior, encoding=Encoding(steps=tuple(steps)))),
         fit_joint=lambda: _marginal(full.joint, kept),
@@ -63,9 +64,9 @@ def size_path(full: "ScreenedFit", plan: Plan, values: Floats) -> SizePath:
     assert plan.short is not None
     most, risks = max(_FEWEST_SIZES, plan.short + _FURTHER_SIZES), []
     order = [term.predictor for term in full.search.of_size(most).terms]
-    correction = to_population(full.training)
     for size in range(1, len(order) + 1):
         own = shortened(full, "short", size)
+        correction = to_population(own.imputed, own.fit.posterior)
         posterior = mapped(own.fit.posterior, correction) if correction else None
         inputs = own.inputs(values)
         filled = own.scoring(inputs, plan.how_blanks, posterior)
