@@ -28,7 +28,6 @@ def _console(*, stderr: bool = False) -> Console:
 
 def watch(command: Callable[..., StudyResult], *inputs: Any, out: Path, **options: Any) -> None:
     """Run a command that fills a folder, showing its progress and then its summary."""
-    from posterisk.cli.summary import show_summary
     from posterisk.evidence.verdicts.steps import steps_for
 
     console = _console(stderr=True)
@@ -41,6 +40,9 @@ def watch(command: Callable[..., StudyResult], *inputs: Any, out: Path, **option
 
     with _progress(console) as progress:
         result = command(*inputs, out=out, progress=progress, checked=warn_early, **options)
+    # It brings in the charts' library, which should not hold up the start.
+    from posterisk.cli.summary import show_summary
+
     show_summary(_console(), result.study.results, out)
 
 

@@ -1,12 +1,13 @@
-"""Maps from a model's raw output to risks, fitted on predictions for rows it had not seen."""
+"""Maps from a model's raw output to risks, fitted on predictions for rows it had not seen.
+
+The solvers are imported when used, since a study loads this before it can start its workers.
+"""
 
 from dataclasses import dataclass
 from typing import final
 
 import numpy as np
-from scipy.optimize import brentq
 from scipy.special import expit
-from sklearn.isotonic import IsotonicRegression
 
 from posterisk.core.records import Floats, Ints
 from posterisk.models.training import Training
@@ -85,6 +86,8 @@ def platt(inner: InnerPredictions) -> LogOddsLine:
 
 
 def isotonic(inner: InnerPredictions) -> Isotonic:
+    from sklearn.isotonic import IsotonicRegression
+
     # A run of non-events would otherwise get a risk of exactly 0, which the rows cannot support.
     floor = 0.5 / (inner.weight.sum() + 1)
     fitted = IsotonicRegression(y_min=floor, y_max=1 - floor)
@@ -104,6 +107,8 @@ def to_population(training: Training, posterior: Posterior) -> LogOddsLine | Non
     That holds for the mean risk, which is what the sample calibrates. Draws that spread around it
     would average too high for a rare outcome, so their shift is the one that gives the same total.
     """
+    from scipy.optimize import brentq
+
     sampling, event = training.target.sampling, training.target.event
     if sampling is None or sampling.prevalence is None:
         return None

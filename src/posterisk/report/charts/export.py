@@ -9,6 +9,7 @@ from threading import RLock
 from typing import Any, final
 
 import matplotlib.style
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.transforms import Bbox
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
@@ -88,6 +89,7 @@ def exported(chart: Chart, *, simulated: bool) -> Picture:
         frame = Bbox.from_extents(0, -margin, width, height) if simulated else None
         title = chart.title + (" (simulated data)" if simulated else "")
         svg, pixels = io.BytesIO(), io.BytesIO()
+        canvas = FigureCanvasAgg(figure)
         figure.savefig(
             svg,
             format="svg",
@@ -97,15 +99,16 @@ def exported(chart: Chart, *, simulated: bool) -> Picture:
         )
         # A browser finds its own fonts for the SVG.
         missing = borrow_fonts(figure)
-        figure.savefig(pixels, format="tiff", dpi=_PNG_DPI, bbox_inches=frame)
+        figure.savefig(pixels, format="rgba", dpi=_PNG_DPI, bbox_inches=frame)
+    png = _png(pixels, (canvas.renderer.width, canvas.renderer.height), title)
     note = font_advice(missing) if missing else None
-    return Picture(svg.getvalue(), _png(pixels, title), width, height + margin, note)
+    return Picture(svg.getvalue(), png, width, height + margin, note)
 
 
-def _png(pixels: io.BytesIO, title: str) -> bytes:
+def _png(pixels: io.BytesIO, size: tuple[int, int], title: str) -> bytes:
     """Compressing needs no lock, so one thread can do it while another draws."""
     png, text = io.BytesIO(), PngInfo()
     text.add_text("Title", title)
-    opaque = Image.open(pixels).convert("RGB")
+    opaque = Image.frombytes("RGB", size, pixels.getbuffer(), "raw", "RGBX")
     opaque.save(png, "png", dpi=(_PNG_DPI, _PNG_DPI), pnginfo=text, compress_level=3)
     return png.getvalue()
