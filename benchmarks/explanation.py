@@ -69,7 +69,7 @@ def main():
     print(f"Root mean square of the stated error: {rms(ours.error):.4f}")
     print(f"Intervals wider than the reference's by: {widening:.0%}")
     print(f"Correlation with values against 64 real patients: {correlation:.3f}")
-    print(f"Baseline {ours.baseline:.3f}; mean risk {posterior.risk_draws(cohort).mean():.3f}")
+    print(f"Baseline {ours.baseline[0]:.3f}; mean risk {posterior.risk_draws(cohort).mean():.3f}")
 
 
 if __name__ == "__main__":
