@@ -56,9 +56,9 @@ def our_tasks(arrays: Path):
     np.savez(
         arrays,
         wdbc_x=encoded(wdbc),
-        wdbc_y=wdbc.outcome,
+        wdbc_y=wdbc.target.event,
         teddy_x=encoded(teddy),
-        teddy_y=teddy.outcome,
+        teddy_y=teddy.target.event,
         many=encoded(teddy)[rows],
     )
 
