@@ -100,7 +100,7 @@ def exported(chart: Chart, *, simulated: bool) -> Picture:
         # A browser finds its own fonts for the SVG.
         missing = borrow_fonts(figure)
         figure.savefig(pixels, format="rgba", dpi=_PNG_DPI, bbox_inches=frame)
-    png = _png(pixels, (canvas.renderer.width, canvas.renderer.height), title)
+    png = _png(pixels, (int(canvas.renderer.width), int(canvas.renderer.height)), title)
     note = font_advice(missing) if missing else None
     return Picture(svg.getvalue(), png, width, height + margin, note)
 
