@@ -144,6 +144,16 @@ def test_no_fit_is_reused_by_another_version(monkeypatch):
     assert first_fit() != before
 
 
+def test_no_fit_is_reused_by_other_code_of_the_same_version(monkeypatch, tmp_path):
+    def installed(name, prior):
+        (models := tmp_path / name / "models").mkdir(parents=True)
+        (models / "prior.py").write_text(f"SCALE = {prior}")
+        monkeypatch.setattr("posterisk.study.fit_names._PACKAGE", tmp_path / name)
+        return first_fit()
+
+    assert installed("first", 1) == installed("elsewhere", 1) != installed("upgraded", 2)
+
+
 def test_fits_serve_another_folder_and_a_moved_cohort(fits, tmp_path, monkeypatch):
     monkeypatch.setattr("posterisk.report.publish.publish", lambda *_: {})
     options = QUICK | PLAN | {"jobs": 1}

@@ -1,5 +1,8 @@
 """What a fit depends on, as a name. Two runs share a fit only if they give it the same name."""
 
+from functools import cache
+from pathlib import Path
+
 from posterisk.cohort.options import CohortOptions
 from posterisk.cohort.words import WordOptions
 from posterisk.models.keys import BASE
@@ -10,6 +13,7 @@ from posterisk.study.plan import Plan
 from posterisk.study.results import library_versions
 from posterisk.study.shortening import guests_of, host_of
 
+_PACKAGE = Path(__file__).parents[1]
 # Any key that is not listed here counts for every fit, so a new one can never leave a stale fit.
 _SHOWN_BY_THE_ROWS = {*CohortOptions.model_fields, "cohort"}
 _SAID_OF_EACH_JOB = {
@@ -25,7 +29,13 @@ _USED_AFTER_FITTING = {
 def name_of_fits(everyone: Training, plan: Plan) -> str:
     """Of what every job of a study depends on."""
     shared = plan.model_dump(exclude=_SHOWN_BY_THE_ROWS | _SAID_OF_EACH_JOB | _USED_AFTER_FITTING)
-    return digest(everyone, shared, library_versions())
+    return digest(everyone, shared, library_versions(), _name_of_code(_PACKAGE))
+
+
+@cache
+def _name_of_code(package: Path) -> str:
+    """Two installs from a clone can differ under one version number."""
+    return digest([file.read_text("utf-8") for file in sorted(package.rglob("*.py"))])
 
 
 def name_of_job(job: Job, data: StudyData) -> str:
