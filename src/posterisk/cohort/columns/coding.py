@@ -47,7 +47,7 @@ def read_cell(column: Column, text: str, marks: Marks) -> tuple[float, CellKind]
     text = tidy(text)
     if not text:
         return nan, CellKind.BLANK
-    value = column.known.get(column.key(text))
+    value = column.known.get(column.key(text)) if column.known else None
     if value is not None:
         return value, CellKind.VALUE if value == value else CellKind.MISSING
     word = text.lower()

@@ -128,7 +128,8 @@ def locate(schema: Schema, names: Sequence[str], source: str) -> list[int]:
 def code_records(records: Sequence[Mapping[str, object]], schema: Schema) -> Patients:
     """Patients given as JSON objects. A null is missing, and an absent field is a mistake."""
     notation = Notation(usual=schema.decimal)
-    marks = [notation.marks(False, column.thousands) for column in schema.columns]
+    marks = {mark: notation.marks(False, mark) for mark in {c.thousands for c in schema.columns}}
+    native = notation.marks(True, None)
     values = np.empty((len(schema.columns), len(records)))
     flags: dict[int, tuple[str, ...]] = {}
     ids = []
@@ -140,10 +141,10 @@ def code_records(records: Sequence[Mapping[str, object]], schema: Schema) -> Pat
             layouts[names] = _fields(near, names, schema, f"Patient {row + 1}")
         fields, id_field = layouts[names]
         for at, column in enumerate(schema.columns):
-            cell = record[fields[at]]
-            rule = notation.marks(True, None) if isinstance(cell, float) else marks[at]
-            values[at, row], kind = read_cell(column, spell(cell), rule)
-            if reason := flag(column, spell(cell), kind):
+            text = spell(cell := record[fields[at]])
+            rule = native if isinstance(cell, float) else marks[column.thousands]
+            values[at, row], kind = read_cell(column, text, rule)
+            if reason := flag(column, text, kind):
                 flags[row] = (*flags.get(row, ()), reason)
         ids.append("" if id_field is None else tidy(spell(record[id_field])))
     columns = {column.name: coded for column, coded in zip(schema.columns, values, strict=True)}
