@@ -10,7 +10,7 @@ from posterisk.api.rehearsal import rehearse_study
 from posterisk.app.answers import changed, repaired, with_repair
 from posterisk.app.fields import FIELDS
 from posterisk.app.review import Memory, Review
-from posterisk.app.wording import in_page_words
+from posterisk.app.wording import in_page_words, without_source
 from posterisk.app.workspace import Draft, Workspace
 from posterisk.core.phrases import phrase
 from posterisk.study.plan import Plan
@@ -169,3 +169,12 @@ def test_every_option_that_reading_or_checking_names_has_words_on_the_page():
     # These two arise only from a plan that already has them.
     assert {key for key in said if "plan file" in said[key]} <= {"sum", "subgroup_cuts", "columns"}
     assert len(named) > 25
+
+
+@pytest.mark.parametrize(
+    "said", ["lacks columns that the model needs: 'a', 'b' and 'c'.", "has no column 'a', which."]
+)
+@pytest.mark.parametrize("sheet", ["Main", "Women's"])
+def test_only_the_source_is_cut_from_a_message_about_a_workbook(sheet, said):
+    assert without_source(f"a.xlsx, sheet {sheet!r} {said}", "a.xlsx").endswith(f"{sheet!r} {said}")
+    assert without_source(f"a.xlsx, sheet {sheet!r}: it {said}", "a.xlsx") == f"It {said}"

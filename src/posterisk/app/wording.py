@@ -28,6 +28,7 @@ _BUTTONS = {
 _PLACES = {"drop": "predictor", "stratum": "where"}
 _ELSEWHERE = {"merge": "your spreadsheet program", "derive": "a new column in your file"}
 _VERB = re.compile(r"\b(use|pass|add|leave it out with) $", re.IGNORECASE)
+_QUOTED = r"""(?:'[^']*'|"[^"]*")"""
 _MOST_NAMED = 3
 
 
@@ -75,7 +76,7 @@ def without_source(message: str, file: str | None) -> str:
     >>> without_source("a.xlsx, sheet 'B', row 7: it is short.", "a.xlsx")
     'Row 7: it is short.'
     """
-    source = re.match(rf"{re.escape(file or '')}(, sheet (['\"]).*?\2)?[,:] ", message)
+    source = re.match(rf"{re.escape(file or '')}(?:, sheet {_QUOTED})?+[,:] ", message)
     if not (file and source):
         return message
     pieces, left = [*pieces_of(message)], source.end()
