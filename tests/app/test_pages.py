@@ -116,6 +116,19 @@ def test_the_checks_follow_the_ticks_and_a_leak_is_one_click_away(user, tmp_path
     assert "/run?" in user.app.request("POST", f"{study}/run").headers["location"]
 
 
+def test_a_repair_that_has_been_made_is_no_longer_a_button(user, tmp_path):
+    table = simulated_cohort().assign(day=pd.date_range("2020-01-01", periods=300, freq="31h"))
+    table.loc[::5, "died"] = "lost"
+    table.to_csv(tmp_path / "lost.csv", index=False)
+    study = user.app.upload(tmp_path / "lost.csv")
+    user.app.answer(study, outcome="died", **{"missing:died": "lost"})
+    user.app.answer(study, date="day", split_at="2020-10-01", predictor=["age"])
+    user.visit(f"{study}/run")
+    user.press("Read a blank outcome as no event")
+    assert "Read a blank outcome as no event" in user.text("#checks")
+    assert user.page.get_by_role("button", name="Read a blank outcome").count() == 0
+
+
 def test_users_text_stays_text(user, tmp_path):
     marked = "<img src=x onerror=alert(1)>{{7*7}}\"'"
     table = simulated_cohort().rename(columns={"died": f"d{marked}", "age": f"a:{marked}"})

@@ -19,7 +19,7 @@ from posterisk.app.workspace import Entry, Workspace
 from posterisk.core import numbers
 from posterisk.core.phrases import Face
 from posterisk.core.templates import templates_of
-from posterisk.core.wording import counted
+from posterisk.core.wording import counted, duration
 
 
 @final
@@ -51,6 +51,7 @@ class Site:
             "in_page_words": in_page_words,
             "one_by_one": one_by_one,
             "counted": counted,
+            "duration": duration,
             "column_names": _column_names,
         }
         environment.filters |= {

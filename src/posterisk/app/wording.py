@@ -76,7 +76,7 @@ def without_source(message: str, file: str | None) -> str:
     >>> without_source("a.xlsx, sheet 'B', row 7: it is short.", "a.xlsx")
     'Row 7: it is short.'
     """
-    source = re.match(rf"{re.escape(file or '')}(?:, sheet {_QUOTED})?+[,:] ", message)
+    source = re.match(rf"{re.escape(file or '')}(?:, sheet {_QUOTED})?[,:] ", message)
     if not (file and source):
         return message
     pieces, left = [*pieces_of(message)], source.end()
@@ -90,7 +90,8 @@ def without_source(message: str, file: str | None) -> str:
 def offer(option: Option) -> Offer:
     key = _PLACES.get(option.key, option.key)
     field = key if key in _FIELDS else None
-    if option.value is not None:
+    # A unit only names the times. One click would relabel them, and convert nothing.
+    if option.value is not None and key != "time_unit":
         return Offer(described(option), field, json.dumps([[option.key, option.value]]))
     if field:
         return Offer(_FIELDS[field].label, field)

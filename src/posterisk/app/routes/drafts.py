@@ -97,6 +97,7 @@ def step(page: str, entry: TheEntry, site: TheSite, wait: bool = False) -> Respo
         pages=PAGES[draft.task],
         page_of=lambda field: page_of(field, draft.task),
         place_of=lambda field: planning.place_of(field, draft),
+        would_change=lambda repair: with_repair(draft.answers, repair) != draft.answers,
         draft=draft,
         fields=FIELDS,
         answers=draft.answers | {"models": [*dict.fromkeys(models)]},
