@@ -138,6 +138,23 @@ def test_the_model_is_validated_on_a_cohort_with_other_codes(user, study, tmp_pa
     assert_same(user.finished(), repeated(user, tmp_path))
 
 
+def test_a_validation_is_told_of_its_own_patients_and_of_other_units_before_it_runs(
+    user, study, coded, tmp_path
+):
+    user.visit(study)
+    user.choose_file("Validate on another cohort", coded)
+    user.go("Run")
+    assert "Test it on new patients" in user.text("#checks")
+    assert user.text("#start button") == "Run anyway"
+    other = simulated_cohort(400, seed=2)
+    other.assign(marker=other.marker * 88).to_csv(tmp_path / "other.csv", index=False)
+    user.go("Data")
+    user.choose_file("Replace the file", tmp_path / "other.csv")
+    user.go("Run")
+    assert "'marker' runs much higher" in user.text("#checks")
+    assert "Test it on new patients" not in user.text("#checks")
+
+
 def test_a_change_runs_beside_the_first_study_and_fits_nothing_again(user, study):
     first = user.app.out(study)
     before = results_in(first)
@@ -185,6 +202,18 @@ def test_a_censored_study_gives_the_commands_bytes(user, tmp_path):
     assert_same(out, tmp_path / "run")
     assert user.download("Download the manuscript") == (out / "manuscript.docx").read_bytes()
     assert_same(out, repeated(user, tmp_path))
+
+    study = user.study
+    user.choose_file("Score new patients", tmp_path / "strokes.csv")
+    assert user.text("#horizon-hint") == "The study's is 365 days."
+    table.assign(weeks=table.days / 7).to_csv(tmp_path / "weeks.csv", index=False)
+    user.visit(study)
+    user.choose_file("Validate on another cohort", tmp_path / "weeks.csv")
+    user.go("Next: question")
+    assert user.text("#horizon-hint") == "The study's is 365 days."
+    user.pick("Follow-up time", "weeks")
+    assert "is in weeks, but the model's is in days" in user.text("#time_unit-said")
+    assert user.page.locator(".offer").count() == 0
 
 
 def test_a_commands_folder_is_listed_changed_and_deleted(user, cohort):

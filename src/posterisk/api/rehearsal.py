@@ -7,6 +7,7 @@ from typing import Any, final
 
 import numpy as np
 
+from posterisk.cohort.checks.follow_up import check_censoring
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.loading.other_cohorts import load_validation_cohort
 from posterisk.cohort.loading.patients import read_patients
@@ -16,8 +17,10 @@ from posterisk.cohort.schema import Schema
 from posterisk.core.findings import Finding, Status
 from posterisk.core.options import validated
 from posterisk.evidence.description import CohortSummary, count_cohort
+from posterisk.evidence.seen_before import seen_before
 from posterisk.evidence.verdicts.steps import Step, steps_for
 from posterisk.scoring.model import RiskModel
+from posterisk.scoring.shift import ShiftMonitor
 from posterisk.study.plan import Plan, assessment_plan
 from posterisk.study.preparation import prepare
 from posterisk.tables.options import ReadOptions
@@ -51,8 +54,15 @@ def rehearse_question(path: Path, options: Mapping[str, Any]) -> Rehearsal:
 
 
 def rehearse_validation(model: RiskModel, path: Path, options: Mapping[str, Any]) -> Rehearsal:
-    cohort = load_validation_cohort(path, model.schema, assessment_plan(options))
-    return _of(cohort, cohort.findings)
+    """Without the doubts that need the model's risks, which take too long to follow each change."""
+    plan = assessment_plan(options)
+    cohort = load_validation_cohort(path, model.schema, plan)
+    monitor = ShiftMonitor(model.familiarity, model.with_blanks(plan.blanks).blanks)
+    monitor.add(cohort.values)
+    repair = "Check its units and coding. If they are right, report the difference."
+    shifts = (each.model_copy(update={"repair": repair}) for each in monitor.findings())
+    doubts = seen_before(model, cohort), *shifts, *check_censoring(cohort)
+    return _of(cohort, (*cohort.findings, *doubts))
 
 
 def rehearse_scoring(model: RiskModel, path: Path, options: Mapping[str, Any]) -> Rehearsal:
