@@ -68,8 +68,20 @@ def test_a_code_for_missing_leaves_the_other_values_as_they_were_said(reviewed):
 
 def test_what_was_said_of_one_outcome_or_sheet_is_not_said_of_the_next():
     answers = {"blank_is_no": True, "outcome_label": "death", "event": "0", "skip_rows": [302]}
+    answers["outcome"] = "died"
     assert changed(answers, "outcome", ["stroke"]) == {"outcome": "stroke", "skip_rows": [302]}
     assert "skip_rows" not in changed(answers, "sheet", ["Main"])
+
+
+def test_the_events_words_may_be_typed_before_its_column_is_chosen(reviewed):
+    assert reviewed(outcome_label="death", outcome="died").options["outcome_label"] == "death"
+
+
+@pytest.mark.parametrize("change", [{"models": ["spline"]}, {"forget": ["recalibrate_unweighted"]}])
+def test_the_model_to_save_goes_with_what_would_have_made_it(change):
+    answers = {"recalibrate_unweighted": True, "save": "logistic/none/platt"}
+    assert "save" in changed(answers, "models", ["spline", "logistic"])
+    assert "save" not in changed(answers, *change.popitem())
 
 
 def test_a_weighted_survey_is_told_of_its_unticked_clusters(tmp_path):

@@ -7,6 +7,7 @@ from typing import Any
 from posterisk.app.fields import FIELDS, split
 from posterisk.app.workspace import Answers
 from posterisk.cohort.conditions import by_column, signed
+from posterisk.models.keys import Key
 
 # A field that shows only after another has this answer. While it is hidden it is kept, unused.
 SHOWN_IF = {
@@ -24,6 +25,7 @@ _OUTDATED = {
     "sheet": ("header_row", "skip_rows"),
     "outcome": (*CODING, "blank_is_no", "outcome_label"),
     "threshold": ("trade_off", "sensitivity", "specificity"),
+    "recalibrate_unweighted": ("save",),
 }
 
 
@@ -41,12 +43,17 @@ def changed(answers: Answers, name: str, values: Sequence[str]) -> Answers:
     if key == "meanings":
         return answers | {key: dict(zip(values[::2], values[1::2], strict=True))}
     if key == "forget":
-        return _with(answers, {text: None})
+        return _with(answers, _outdated_by(text) | {text: None})
     answer = FIELDS[key].read(values)
     if (key, answer) == SHOWN_IF["time"]:
         return revealing(answers, "time")
     if key == "trade_off" and not isinstance(answer, str):
         key, answer = "threshold", answer and float(f"{1 / answer:.4g}")
+    if key == "outcome" and key not in answers:  # its words may have been typed first
+        return _with(answers, {key: answer})
+    if key == "models":
+        named = {each: Key.parse(answers[each]) for each in ("save", "focus") if each in answers}
+        answers = _with(answers, {each: None for each in named if named[each].model not in answer})
     return _with(answers, _outdated_by(key) | {key: answer})
 
 
