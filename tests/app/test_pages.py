@@ -1,5 +1,6 @@
 """Bad files, mistakes and repairs, as a user meets them."""
 
+import json
 import re
 
 import pandas as pd
@@ -50,6 +51,7 @@ def test_an_ambiguous_workbook_is_settled_by_choices(user, tmp_path):
     assert user.text("#skip_rows-said").startswith("Row 42: the row is marked 'Total'")
     user.press("Leave out row 42")
     assert "40 rows and 4 columns" in user.text()
+    assert "Found" not in user.text("#sheet")
     user.press("Decimal mark: 1.5")
     assert user.text("#columns tbody tr:last-child .values") == "1250"
     pd.concat([table, table]).to_excel(tmp_path / "more.xlsx", sheet_name="Main", index=False)
@@ -127,6 +129,27 @@ def test_a_repair_that_has_been_made_is_no_longer_a_button(user, tmp_path):
     user.press("Read a blank outcome as no event")
     assert "Read a blank outcome as no event" in user.text("#checks")
     assert user.page.get_by_role("button", name="Read a blank outcome").count() == 0
+
+
+def test_what_a_repair_sets_is_shown_in_words(user, cohort):
+    study = user.app.upload(cohort)
+    repair = [["recalibrate_unweighted", True], ["design", "cv"], ["blanks", "learned"]]
+    user.app.answer(study, outcome="died", predictor=["age"], repair=json.dumps(repair))
+    user.visit(f"{study}/run")
+    assert user.page.locator("#methods :checked:is(option)").all_inner_texts() == [
+        "Cross-validation",
+        "Not measured, which may itself matter",
+    ]
+    user.page.click("#others > summary")
+    assert user.text("#others p") == "Recalibrate the models Remove"
+
+
+def test_a_column_that_is_left_out_keeps_the_capitals_of_its_reason(user, tmp_path):
+    simulated_cohort().assign(redcap_event_name="baseline").to_csv(tmp_path / "a.csv", index=False)
+    study = user.app.upload(tmp_path / "a.csv")
+    for page in ("data", "predictors"):
+        user.visit(f"{study}/{page}")
+        assert "REDCap bookkeeping" in user.text()
 
 
 def test_users_text_stays_text(user, tmp_path):

@@ -104,6 +104,7 @@ def test_a_weighted_survey_is_told_of_its_unticked_clusters(tmp_path):
         ({"sampled": "weighted", "weight": "noise"}, "weight"),
         ({"meanings": ["no", "event", "yes", "event"]}, "event"),
         ({"trade_off": "1"}, "trade_off"),
+        ({"trade_off": "1.00001"}, "trade_off"),
         ({"where": "age"}, "where"),
         ({"where": "age => 60"}, "where"),
         ({"predictor": ["died"]}, "predictor"),
@@ -190,3 +191,21 @@ def test_every_option_that_reading_or_checking_names_has_words_on_the_page():
 def test_only_the_source_is_cut_from_a_message_about_a_workbook(sheet, said):
     assert without_source(f"a.xlsx, sheet {sheet!r} {said}", "a.xlsx").endswith(f"{sheet!r} {said}")
     assert without_source(f"a.xlsx, sheet {sheet!r}: it {said}", "a.xlsx") == f"It {said}"
+
+
+@pytest.mark.parametrize(
+    ("message", "said"),
+    [
+        (phrase("{design}", design="cv"), "How it is tested: Cross-validation"),
+        (phrase("{save}", save="logistic/none/platt"), "Save “Logistic regression, Platt”"),
+        (phrase("{settings}", settings={"bayes": {"steps": 4000}}), "Sample for 4,000 steps"),
+        (phrase("{recalibrate_unweighted}"), "“Recalibrate the models”, under Other settings"),
+        ("See the `flags` column.", "See the “flags” column."),
+        (
+            phrase("Give {missing} once for each code."),
+            "Give Codes for missing an entry for each code, with semicolons between.",
+        ),
+    ],
+)
+def test_a_plans_keys_and_a_commands_ways_are_put_in_the_pages_words(message, said):
+    assert "".join(getattr(each, "label", each) for each in in_page_words(message)) == said

@@ -108,7 +108,11 @@ _ENCODINGS = {
     "cp950": "Chinese, traditional",
 }  # fmt: skip
 _SEPARATORS = {",": "Commas", ";": "Semicolons", "\t": "Tabs", "|": "Bars", " ": "Spaces"}
-_DESIGNS = {"holdout": "Hold out 30% of the patients", "sites": "Hold out each centre in turn"}
+_DESIGNS = {
+    "cv": "Cross-validation",
+    "holdout": "Hold out 30% of the patients",
+    "sites": "Hold out each centre in turn",
+}
 _BLANKS = {"learned": "Not measured, which may itself matter", "unknown": "Simply unknown"}
 _UPDATES = {"intercept": "The level of its risks", "both": "Their level and their spread"}
 _FOLLOWED = {
@@ -157,7 +161,10 @@ FIELDS: Mapping[str, Field] = {
     "survey_strata": Field("question", "column", "Survey strata", "If it has any."),
     "survey_clusters": Field("question", "column", "Survey clusters", "If it has any."),
     "trade_off": Field(
-        "question", "number", "Patients for one event", typing=Typing("a number above 1", 1, 1e6)
+        "question",
+        "number",
+        "Patients for one event",
+        typing=Typing("a number above 1", 1.001, 1e6),
     ),
     "threshold": Field("question", "number", "Threshold", typing=_PERCENT),
     "action": Field("question", "text", "What you would do", "Such as “refer for a biopsy”."),

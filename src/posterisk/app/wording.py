@@ -10,6 +10,7 @@ from posterisk.app.answers import conditions
 from posterisk.app.fields import FIELDS, SIZE_FIELDS
 from posterisk.core.phrases import Option, Phrase, pieces_of
 from posterisk.core.wording import counted, listed
+from posterisk.models.keys import label_of
 
 _FIELDS = {**SIZE_FIELDS, **FIELDS}
 _BUTTONS = {
@@ -21,12 +22,23 @@ _BUTTONS = {
     "pad_rows": "Read them as blank",
     "skip_rows": "Leave out row {}",
     "recalibrate_unweighted": "Recalibrate the models",
-    "save": "Save the model {}",
+    "save": "Save {}",
     "focus": "Lead with {}",
 }
 # The field that stands in for an option that has none of its own.
 _PLACES = {"drop": "predictor", "stratum": "where"}
-_ELSEWHERE = {"merge": "your spreadsheet program", "derive": "a new column in your file"}
+_ELSEWHERE = {
+    "merge": "your spreadsheet program",
+    "derive": "a new column in your file",
+    "recalibrate_unweighted": "“Recalibrate the models”, under Other settings",
+}
+# What only a command can do, and what the page has in its place.
+_REWORDED = {
+    "run `validate`": "validate it",
+    "`validate`": "a validation",
+    r"`(\w+)`": r"“\1”",
+    r"^ once for each([^.]*)": r" an entry for each\1, with semicolons between",
+}
 _VERB = re.compile(r"\b(use|pass|add|leave it out with) $", re.IGNORECASE)
 _QUOTED = r"""(?:'[^']*'|"[^"]*")"""
 _MOST_NAMED = 3
@@ -61,8 +73,9 @@ def _pieces(message: str) -> Iterator[str | Offer]:
         if isinstance(piece, Option):
             yield offer(piece)
             continue
-        text = str(piece).replace("run `validate`", "validate it")
-        text = text.replace("`validate`", "a validation")
+        text = str(piece)
+        for pattern, words in _REWORDED.items():
+            text = re.sub(pattern, words, text)
         if isinstance(following, Option) and (verb := _VERB.search(text)):
             has_its_own = following.key in _BUTTONS and following.value is not None
             use = "" if has_its_own else "Use " if verb[0].istitle() else "use "
@@ -116,8 +129,12 @@ def described(option: Option) -> str:
     """
     key, value = option.key, option.value
     field = _FIELDS.get(_PLACES.get(key, key))
+    if key in ("save", "focus"):
+        value = label_of(value)
     if key in _BUTTONS:
         return _BUTTONS[key].format(_listed(key, value))
+    if key == "settings" and [*value] == ["bayes"] and [*value["bayes"]] == ["steps"]:
+        return f"Sample for {value['bayes']['steps']:,} steps"
     if field is None:
         return f"{key}: {json.dumps(value, ensure_ascii=False)}"
     if value is True:

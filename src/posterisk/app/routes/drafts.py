@@ -13,7 +13,9 @@ from posterisk.app.pages import TheEntry, TheSite
 from posterisk.app.review import Review
 from posterisk.app.runs import Ending, Run
 from posterisk.app.uploads import adopt, received
+from posterisk.app.wording import described
 from posterisk.app.workspace import Draft, Entry, Task
+from posterisk.core.phrases import Option
 from posterisk.models.registry import MODELS, default_models
 
 router = APIRouter(prefix="/studies/{name}")
@@ -101,7 +103,7 @@ def step(page: str, entry: TheEntry, site: TheSite, wait: bool = False) -> Respo
         draft=draft,
         fields=FIELDS,
         answers=draft.answers | {"models": [*dict.fromkeys(models)]},
-        others={key: each for key, each in draft.answers.items() if key not in _SHOWN},
+        others={k: described(Option(k, v)) for k, v in draft.answers.items() if k not in _SHOWN},
         review=review,
         obstacle=review.obstacle,
         file_notes=notes_on(review.table) if review.table else (),
