@@ -240,7 +240,12 @@ def test_the_sample_size_is_the_commands(user):
     user.type("Horizon", "3")
     user.tick("To validate")
     user.page.reload()
-    assert user.text("#protocol") == size(event_rate=0.15, auc=0.8, horizon=3, follow_up=2).protocol
+    timed = {"event_rate": 0.15, "auc": 0.8, "horizon": 3, "follow_up": 2}
+    assert user.text("#protocol") == size(**timed, time_unit="years").protocol
+    assert "give their risk" not in user.text("#size")
+    user.type("Unit of time", "months")
+    assert user.text("#event_rate-hint") == "For each 100 patient-months."
+    assert user.text("#protocol") == size(**timed, time_unit="months").protocol
 
 
 def test_a_page_says_when_the_app_has_stopped(chromium, cohort, tmp_path):

@@ -226,7 +226,7 @@ SIZE_FIELDS: Mapping[str, Field] = {
         "In place of the AUC. Optional.",
         Typing("a number between 0 and 1", high=1),
     ),
-    "horizon": Field("size", "number", "Horizon", "The risk is by this time.", _TIME),
-    "follow_up": Field("size", "number", "Mean follow-up", "In the same unit.", _TIME),
-    "time_unit": Field("size", "text", "Unit of time", "Such as years."),
+    "horizon": Field("size", "number", "Horizon", typing=_TIME),
+    "follow_up": Field("size", "number", "Mean follow-up", typing=_TIME),
+    "time_unit": Field("size", "text", "Unit of time"),
 }

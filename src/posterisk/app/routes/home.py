@@ -59,9 +59,12 @@ def size(request: Request, site: TheSite) -> Response:
         key: field.read(request.query_params.getlist(key)) for key, field in SIZE_FIELDS.items()
     }
     answers = {key: answer for key, answer in typed.items() if answer is not None}
-    found = _sized(answers)
+    unit = answers.get("time_unit", "years")
+    found = _sized(answers | {"time_unit": unit})
     size, obstacle = (None, found) if isinstance(found, Obstacle) else (found, None)
-    return site.page("size.html", fields=SIZE_FIELDS, answers=answers, size=size, obstacle=obstacle)
+    return site.page(
+        "size.html", fields=SIZE_FIELDS, answers=answers, unit=unit, size=size, obstacle=obstacle
+    )
 
 
 def _sized(answers: dict[str, Any]) -> StudySize | Obstacle:
