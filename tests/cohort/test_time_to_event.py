@@ -260,6 +260,9 @@ def test_a_binary_study_of_censored_data_points_to_the_time(name, dropped, blank
     cohort = load(frame, "status", drop=[name] * dropped)
     for each in (cohort, validating(frame, cohort.schema)):
         assert offered(finding(each.findings, "censored").repair)["time"] == name
+    worded = load(frame.assign(status=frame.status.astype(object).fillna("NA")), "status")
+    for each, has_blanks in ((cohort, blanked), (worded, False)):
+        assert ("blank_is_no" in offered(finding(each.findings, "censored").repair)) == has_blanks
 
 
 def test_an_outcome_that_is_known_for_everyone_does_not_look_censored():

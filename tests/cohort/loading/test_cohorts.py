@@ -80,6 +80,13 @@ def test_excluded_rows_are_counted_and_leave_no_trace_in_the_schema():
     assert "2 rows (40.0%)" in finding(cohort.findings, "missing-outcome").message
 
 
+@pytest.mark.parametrize(("cell", "is_advised"), [(" ", True), (None, True), ("NA", False)])
+def test_reading_a_blank_as_no_is_advised_only_where_it_would_keep_a_row(cell, is_advised):
+    frame = with_outcome(died=["Y", "N", cell])
+    assert ("blank_is_no" in finding(load(frame).findings, "missing-outcome").repair) == is_advised
+    assert (len(load(frame, blank_is_no=True).target) == 3) == is_advised
+
+
 def test_blank_means_no_but_a_word_for_missing_does_not():
     cohort = load(with_outcome(died=["Y", "", "NA"]), blank_is_no=True)
     assert (cohort.target.event.tolist(), cohort.excluded.no_outcome) == ([1, 0], 1)

@@ -35,7 +35,7 @@ class _Candidate(NamedTuple):
     convincing: bool
 
 
-def ignored_censoring(reader: Reader, happened: Floats) -> Iterator[Finding]:
+def ignored_censoring(reader: Reader, happened: Floats, has_blanks: bool) -> Iterator[Finding]:
     """`happened` is 1, 0 or NaN for each row, since the censored are often left blank."""
     candidates = [
         candidate
@@ -55,7 +55,7 @@ def ignored_censoring(reader: Reader, happened: Floats) -> Iterator[Finding]:
         repair += "score these patients, and evaluate the scores with {time} and their {horizon}"
     else:
         repair += "give {time} and a {horizon}"
-    repair += ", with {blank_is_no} if a blank means censored." if np.isnan(happened).any() else "."
+    repair += ", with {blank_is_no} if a blank means censored." if has_blanks else "."
     repair += " A competing event, such as death, needs a value of its own, and {competing}."
     said = phrase(message, name, Counted(rows, "row"))
     yield concern("censored", said, phrase(repair, name, time=name, blank_is_no=True), [name])

@@ -45,7 +45,8 @@ def read_outcome(reader: Reader, name: str) -> Outcomes:
             message = f"outcome {name!r} has only one value, as no row is {level!r}. {_NEEDS_BOTH}"
             raise reader.table.refusal(message)
     known = ~np.isnan(happened)
-    findings = tuple(ignored_censoring(reader, happened))
+    has_blanks = bool(coded.rows(CellKind.BLANK)[~known].any())
+    findings = tuple(ignored_censoring(reader, happened, has_blanks))
     return Outcomes(outcome, BinaryTarget(happened[known].astype(np.int64)), known, findings)
 
 

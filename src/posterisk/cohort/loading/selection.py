@@ -35,7 +35,7 @@ from posterisk.core.findings import Finding
 from posterisk.core.phrases import Counted, phrase
 from posterisk.core.records import Floats, Texts
 from posterisk.core.wording import quoted
-from posterisk.tables.cells import key
+from posterisk.tables.cells import key, tidy
 from posterisk.tables.table import Cells
 
 
@@ -149,7 +149,8 @@ class Selection:
         else:
             said = phrase("Excluded {} with no outcome in {!r}.", count, names[0])
             repair = "If they were lost to follow-up, keep them as censored, with {time}."
-            if not self.outcome_on_other_rows:
+            cells = map(tidy, self.without_outcome.tally(names[0]).texts())
+            if "" in cells and not self.outcome_on_other_rows:
                 repair += " If a blank means no event, pass {blank_is_no}."
         repair += " Otherwise report how they differ from the rest."
         return concern("missing-outcome", said, phrase(repair, blank_is_no=True), names)
