@@ -42,6 +42,19 @@ def test_validation_shows_each_criterion_and_a_sentence(posterisk):
 
 
 @pytest.mark.parametrize(
+    ("unit", "said"), [("Years", "per patient-year (a risk of 18.1% by 2 years)"), ("", "per unit")]
+)
+def test_a_rate_is_stated_in_its_unit(posterisk, unit, said):
+    flags = (
+        "--event-rate=0.1",
+        "--horizon=2",
+        "--follow-up=3",
+        *[f"--time-unit={unit}"] * bool(unit),
+    )
+    assert f"0.1 events {said}" in posterisk("size", *flags).out
+
+
+@pytest.mark.parametrize(
     ("flags", "said"),
     [
         ("--event-rate 15 --parameters 5", "15% is 0.15"),

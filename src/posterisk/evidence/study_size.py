@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self, final
 
 from pydantic import Field, model_validator
 
+from posterisk.cohort.columns.names import unit_of_time
 from posterisk.core import numbers
 from posterisk.core.counts import Disclosure, Shown
 from posterisk.core.errors import PosteriskError
@@ -154,12 +155,13 @@ def _sized(
     assumed: list[str],
     note: str,
 ) -> StudySize:
-    patients, unit = max(criteria.values()), expected.time_unit
+    patients, unit = max(criteria.values()), unit_of_time(expected.time_unit) or expected.time_unit
     events = ceil(round(patients * expected.event_rate * (expected.follow_up or 1), 6))
     rates = [f"an event rate of {numbers.level(expected.risk)}"]
     if expected.horizon and expected.follow_up:
+        exposure = f"patient-{unit.removesuffix('s')}" if unit else "unit of follow-up time"
         rates = [
-            f"{expected.event_rate:g} events per unit of follow-up time (a risk of "
+            f"{expected.event_rate:g} events per {exposure} (a risk of "
             f"{numbers.level(expected.risk)} by {duration(expected.horizon, unit)})",
             f"a mean follow-up of {duration(expected.follow_up, unit)}",
         ]
