@@ -17,10 +17,10 @@ from posterisk.cohort.schema import Schema
 from posterisk.core.findings import Finding, Status
 from posterisk.core.options import validated
 from posterisk.evidence.description import CohortSummary, count_cohort
+from posterisk.evidence.new_patients import shifted_columns
 from posterisk.evidence.seen_before import seen_before
 from posterisk.evidence.verdicts.steps import Step, steps_for
 from posterisk.scoring.model import RiskModel
-from posterisk.scoring.shift import ShiftMonitor
 from posterisk.study.plan import Plan, assessment_plan
 from posterisk.study.preparation import prepare
 from posterisk.tables.options import ReadOptions
@@ -57,10 +57,7 @@ def rehearse_validation(model: RiskModel, path: Path, options: Mapping[str, Any]
     """Without the doubts that need the model's risks, which take too long to follow each change."""
     plan = assessment_plan(options)
     cohort = load_validation_cohort(path, model.schema, plan)
-    monitor = ShiftMonitor(model.familiarity, model.with_blanks(plan.blanks).blanks)
-    monitor.add(cohort.values)
-    repair = "Check its units and coding. If they are right, report the difference."
-    shifts = (each.model_copy(update={"repair": repair}) for each in monitor.findings())
+    shifts = shifted_columns(model.with_blanks(plan.blanks), cohort.values)
     doubts = seen_before(model, cohort), *shifts, *check_censoring(cohort)
     return _of(cohort, (*cohort.findings, *doubts))
 

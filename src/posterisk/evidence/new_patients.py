@@ -22,12 +22,14 @@ _NOTABLE, _NEARLY_ALL, _FEWEST_ROWS = 0.1, 0.8, 10
 def unlike_development(model: Scorer, values: Floats, forecast: Forecast) -> Iterator[Finding]:
     wider = {each.columns: each for each in _beyond_ranges(model, values, forecast)}
     yield from wider.values()
+    yield from (each for each in shifted_columns(model, values) if each.columns not in wider)
+
+
+def shifted_columns(model: Scorer, values: Floats) -> list[Finding]:
     monitor = ShiftMonitor(model.familiarity, model.blanks)
     monitor.add(values)
     repair = "Check its units and coding. If they are right, report the difference."
-    for finding in monitor.findings():
-        if finding.columns not in wider:
-            yield finding.model_copy(update={"repair": repair})
+    return [finding.model_copy(update={"repair": repair}) for finding in monitor.findings()]
 
 
 def _beyond_ranges(model: Scorer, values: Floats, forecast: Forecast) -> Iterator[Finding]:
