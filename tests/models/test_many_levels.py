@@ -48,6 +48,13 @@ def test_the_mode_and_the_draws_are_those_of_plain_products(family, design, pena
     np.testing.assert_allclose(quick, fitted(), atol=1e-5 if family is cox else 1e-8)
 
 
+def test_cox_fits_a_predictor_that_gives_away_the_order_of_the_events():
+    leaking = replace(TIMED, time=np.exp(-X[:, 0]))
+    assert isinstance(leaking.matrix, MostlyUsual)
+    slopes = cox.laplace_draws(leaking, 0.01, 4, np.random.default_rng(0))
+    assert (slopes[:, 1] > 10).all()
+
+
 def test_odds_ratios_match_statsmodels_beside_levels_that_are_separated_or_empty():
     cases, sizes = EVENT @ CLINIC, CLINIC.sum(axis=0)
     mixed = (cases > 0) & (cases < sizes)

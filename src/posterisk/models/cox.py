@@ -3,6 +3,8 @@
 The partial likelihood has no intercept, so coefficient 0 is always zero.
 """
 
+from contextlib import suppress
+
 import numpy as np
 
 from posterisk.core.records import Floats
@@ -71,7 +73,9 @@ def mode(design: Design, penalty: float, start: Floats | None = None) -> Floats:
     """Maximise Efron's partial likelihood less penalty/2 x the squared slopes."""
     start = np.zeros(design.inputs.shape[1]) if start is None else start
     if design.rises is None and isinstance(design.matrix, MostlyUsual):
-        return _wide_mode(design, design.matrix, penalty, start)
+        # A predictor that orders the events exactly takes hazards to their cap, where it stalls.
+        with suppress(ArithmeticError):
+            return _wide_mode(design, design.matrix, penalty, start)
     return np.append(0.0, _maximum(design, penalty, start[1:])[0])
 
 
