@@ -1,5 +1,6 @@
 import threading
 import time
+from contextvars import Context
 
 import numpy as np
 import pandas as pd
@@ -31,6 +32,17 @@ def test_work_is_shared_in_order_and_the_threads_are_given_back():
         before = threadpool_info()
         with all_cores():
             assert each(squared, [2, 3]) == [[4, 4], [9, 9]]
+        assert threadpool_info() == before
+
+
+def test_the_threads_are_given_back_when_the_first_of_two_callers_finishes_first():
+    callers = [(Context(), all_cores()) for _ in range(2)]
+    with threadpool_limits(2):
+        before = threadpool_info()
+        for context, scoring in callers:
+            context.run(scoring.__enter__)
+        for context, scoring in callers:
+            context.run(scoring.__exit__, None, None, None)
         assert threadpool_info() == before
 
 

@@ -6,9 +6,9 @@ The work is cut up in the same way however many threads there are, so they chang
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
-from threading import Event
+from threading import Event, Lock
 from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -21,6 +21,7 @@ Result = TypeVar("Result")
 
 _pool: ContextVar[ThreadPoolExecutor | None] = ContextVar("pool", default=None)
 _abandoned: ContextVar[Event | None] = ContextVar("abandoned", default=None)
+_limiting = Lock()
 
 
 def slices(length: int, size: int) -> list[slice]:
@@ -44,9 +45,13 @@ def each(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Resu
 def all_cores() -> Iterator[None]:
     """Give `each` the threads that matrix products had, so that OMP_NUM_THREADS limits them."""
     blas, abandoned = ThreadpoolController().select(user_api="blas"), Event()
-    allowed = min((library["num_threads"] for library in blas.info()), default=os.cpu_count() or 1)
+    with _limiting:
+        threads = [library["num_threads"] for library in blas.info()] or [os.cpu_count() or 1]
+        # A caller in another thread may have set this limit. Restoring it would make it last.
+        limit = blas.limit(limits=1) if max(threads) > 1 else nullcontext()
+    allowed = min(threads)
     pool = ThreadPoolExecutor(min(allowed, _MOST_THREADS), "", _abandoned.set, (abandoned,))
-    with blas.limit(limits=1):
+    with limit:
         token = _pool.set(pool if allowed > 1 else None)
         try:
             yield
