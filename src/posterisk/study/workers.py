@@ -11,9 +11,9 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import closing, contextmanager
 from itertools import islice
+from multiprocessing import resource_tracker
 from pkgutil import resolve_name
 from typing import Any, TypeVar
-from weakref import WeakSet
 
 from posterisk import __version__
 from posterisk.core.errors import PosteriskError, StudyInterrupted
@@ -41,7 +41,8 @@ _PULSE_SECONDS = 0.2
 # In bytes. loky replaces a worker that has grown by more, and its own limit is less than compiling.
 _MOST_GROWTH = 2e9
 _NO_WORKERS = "Waiting: the cluster at %s has no workers. Start one with `dask worker %s`."
-_used: WeakSet[Any] = WeakSet()
+# By its number of workers. loky's reusable pool is joblib's too, which fails on finding ours.
+_kept_pool: dict[int, Any] = {}
 
 
 def run_locally(
@@ -59,7 +60,7 @@ def run_locally(
         while not finished:
             # A short queue: loky cannot shut down cleanly with a long one.
             for task in islice(waiting, workers + 1 - len(running)):
-                running[executor.submit(work, shared, task)] = task
+                running[_submit(executor, work, shared, task)] = task
             finished = not running
             for future in wait(running, _PULSE_SECONDS, FIRST_COMPLETED).done:
                 yield running.pop(future), future.result()
@@ -91,7 +92,7 @@ def warming_up(load: Callable[[], Reply], workers: int | None) -> Iterator[Calla
     """
     # A mistake in the cohort should not cost workers that are warm already.
     with _pool(workers := _count(workers), spare_if_used=True) as executor:
-        futures = [executor.submit(_loaded, load) for _ in range(workers)]
+        futures = [_submit(executor, _loaded, load) for _ in range(workers)]
         yield lambda: wait(futures, None, FIRST_COMPLETED).done.pop().result()
 
 
@@ -115,29 +116,57 @@ def _count(workers: int | None) -> int:
 @contextmanager
 def _pool(workers: int, *, spare_if_used: bool = False) -> Iterator[Any]:
     """Its workers stay for the next use, unless this one is cut short."""
-    from joblib.externals.loky import get_reusable_executor
+    from joblib.externals.loky import ProcessPoolExecutor
 
-    # No job is lost when loky replaces a worker, or waits for one that is still warming up.
-    warnings.filterwarnings("ignore", "Trying to resize an executor with running jobs")
+    # No job is lost when loky replaces a worker.
     warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
-    executor = get_reusable_executor(
-        max_workers=workers,
-        timeout=60,
-        env=_ONE_THREAD,
-        initializer=_start_worker,
-        initargs=(os.getpid(),),
-    )
-    is_spared = spare_if_used and executor in _used
-    _used.add(executor)
+    is_used = workers in _kept_pool and not _kept_pool[workers]._flags.broken
+    if not is_used:
+        _end_pool()
+        _kept_pool[workers] = ProcessPoolExecutor(
+            max_workers=workers,
+            timeout=60,
+            env=_ONE_THREAD,
+            initializer=_start_worker,
+            initargs=(os.getpid(),),
+        )
     try:
-        yield executor
+        yield _kept_pool[workers]
     except BaseException as error:
-        if not is_spared:
-            executor.shutdown(kill_workers=True)
+        if not (spare_if_used and is_used):
+            _end_pool()
         if isinstance(error, BrokenExecutor):
             cause = phrase("A worker was killed; if memory ran out, lower {jobs}.")
             raise StudyInterrupted(cause) from error
         raise
+
+
+def _end_pool() -> None:
+    if _kept_pool:
+        _kept_pool.popitem()[1].shutdown(kill_workers=True)
+
+
+def _submit(executor: Any, work: Callable[..., Reply], *arguments: Any) -> Future[Reply]:
+    with _ctrl_c_held():
+        future: Future[Reply] = executor.submit(work, *arguments)
+    # loky prints a traceback if it is shut down before its own thread has passed a task on.
+    while not (future.running() or future.done()):
+        time.sleep(0.001)
+    return future
+
+
+@contextmanager
+def _ctrl_c_held() -> Iterator[None]:
+    """A worker that starts meanwhile inherits this, and is deaf before `_start_worker` runs."""
+    if os.name != "posix":
+        yield
+        return
+    resource_tracker.ensure_running()  # starting it later would lift the mask
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _start_worker(parent: int) -> None:

@@ -1,0 +1,74 @@
+"""The pool of workers, each time in a process of its own."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+START = """
+import os, signal, time
+import joblib, psutil
+from posterisk.study.workers import warming_up
+
+def worker():
+    with warming_up(os.getpid, 1) as first:
+        return first()
+"""
+
+
+def run(script):
+    done = subprocess.run(
+        [sys.executable, "-c", START + script], capture_output=True, text=True, timeout=120
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_joblib_still_works_after_a_study_and_leaves_its_workers_alone():
+    run("""
+ours = worker()
+assert joblib.Parallel(2)(joblib.delayed(abs)(-n) for n in range(3)) == [0, 1, 2]
+assert worker() == ours
+""")
+
+
+def test_a_worker_that_dies_between_uses_is_replaced():
+    run("""
+from posterisk.study.workers import _kept_pool
+
+psutil.Process(dead := worker()).kill()
+while not _kept_pool[1]._flags.broken:
+    time.sleep(0.01)
+assert worker() != dead
+""")
+
+
+def test_a_mistake_found_at_once_stops_the_workers_without_a_traceback():
+    run("""
+from joblib.externals.loky import process_executor as loky
+
+def delay(owner, name, seconds):
+    method = getattr(owner, name)
+    setattr(owner, name, lambda *given: time.sleep(seconds) or method(*given))
+
+# As on a busy machine, where the pool's own thread is slow to pass tasks on.
+delay(loky.ProcessPoolExecutor, "submit", 0.05)
+delay(loky._ExecutorManagerThread, "wait_result_broken_or_wakeup", 0.3)
+try:
+    with warming_up(os.getpid, 3):
+        raise LookupError
+except LookupError:
+    assert not any("LokyProcess" in str(c.cmdline()) for c in psutil.Process().children())
+""")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signal masks")
+def test_a_worker_leaves_ctrl_c_to_its_parent_from_its_first_moment():
+    run("""
+signal.signal(signal.SIGINT, signal.default_int_handler)
+with warming_up(os.getpid, 1) as first:
+    for child in psutil.Process().children():
+        child.send_signal(signal.SIGINT)
+    first()
+assert not signal.pthread_sigmask(signal.SIG_BLOCK, [])
+""")
