@@ -116,11 +116,18 @@ def test_a_failed_model_is_listed_while_the_others_finish(ran, monkeypatch):
         studied(models="logistic")
 
 
-@pytest.mark.parametrize("kind", [RuntimeError, ValueError])
+@pytest.mark.parametrize(
+    "error",
+    [
+        RuntimeError("RESOURCE_EXHAUSTED: Out of memory while trying to allocate 8192 bytes."),
+        ValueError("RESOURCE_EXHAUSTED: Failed to allocate request for 8.00GiB on device 0"),
+        RuntimeError("INTERNAL: Error dispatching computation: Out of memory allocating 64 bytes."),
+    ],
+)
 @pytest.mark.parametrize("step", ["LogisticClassifier.learn", "LogisticClassifier.diagnose"])
-def test_a_full_gpu_stops_the_study_and_says_what_to_lower(ran, monkeypatch, kind, step):
+def test_a_full_gpu_stops_the_study_and_says_what_to_lower(ran, monkeypatch, error, step):
     def exhausted(*_):
-        raise kind("RESOURCE_EXHAUSTED: Out of memory while trying to allocate 8589934592 bytes.")
+        raise error
 
     monkeypatch.setattr(f"posterisk.models.logistic.{step}", exhausted)
     with pytest.raises(StudyInterrupted) as stopped:

@@ -72,3 +72,20 @@ with warming_up(os.getpid, 1) as first:
     first()
 assert not signal.pthread_sigmask(signal.SIG_BLOCK, [])
 """)
+
+
+def test_a_gpu_too_full_to_start_on_says_what_to_lower_and_is_let_go():
+    run("""
+from posterisk.core.errors import StudyInterrupted
+
+def load():  # importing BlackJAX starts JAX's backend
+    raise RuntimeError("Unable to initialize backend 'cuda': CUDA_ERROR_OUT_OF_MEMORY")
+
+said, holder = "", worker()
+try:
+    with warming_up(load, 1) as first:
+        first()
+except StudyInterrupted as error:
+    said = error.message
+assert "Lower `jobs`" in said and not psutil.pid_exists(holder)
+""")

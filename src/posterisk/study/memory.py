@@ -3,8 +3,9 @@
 from posterisk.core.errors import StudyInterrupted
 from posterisk.core.phrases import phrase
 
-# XLA has no class for this error, which comes as a RuntimeError or a ValueError.
-_SIGNS = ("RESOURCE_EXHAUSTED", "CUDA_ERROR_OUT_OF_MEMORY")
+# XLA has no class for this error, which comes as a RuntimeError or a ValueError. A program that
+# was waiting for the one that failed calls it INTERNAL, and keeps only the words.
+_SIGNS = ("RESOURCE_EXHAUSTED", "CUDA_ERROR_OUT_OF_MEMORY", "Out of memory")
 _REPAIR = (
     "Memory ran out while a network was fitted. Lower {jobs}, since the workers share the memory, "
     "a GPU's too. If one worker is too much for the GPU, set JAX_PLATFORMS=cpu."

@@ -19,6 +19,7 @@ from posterisk import __version__
 from posterisk.core.errors import PosteriskError, StudyInterrupted
 from posterisk.core.phrases import phrase
 from posterisk.models.compilation import keep_compiled_programs
+from posterisk.study.memory import stop_if_exhausted
 
 Shared = TypeVar("Shared")
 Task = TypeVar("Task")
@@ -102,6 +103,9 @@ def _loaded(load: Callable[[], Reply]) -> Reply:
     gc.disable()
     try:
         return load()
+    except RuntimeError as error:
+        stop_if_exhausted(error)  # importing BlackJAX already takes some of a GPU's memory
+        raise
     finally:
         gc.freeze()
         gc.enable()
@@ -133,7 +137,7 @@ def _pool(workers: int, *, spare_if_used: bool = False) -> Iterator[Any]:
     try:
         yield _kept_pool[workers]
     except BaseException as error:
-        if not (spare_if_used and is_used):
+        if not (spare_if_used and is_used and isinstance(error, PosteriskError)):
             _end_pool()
         if isinstance(error, BrokenExecutor):
             cause = phrase("A worker was killed; if memory ran out, lower {jobs}.")
