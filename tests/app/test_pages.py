@@ -257,3 +257,35 @@ def test_a_page_says_when_the_app_has_stopped(chromium, cohort, tmp_path):
         user.page.wait_for_selector("#trouble:visible")
         assert "The app has stopped." in user.text("#trouble")
         assert user.page.get_by_label("Label of age").input_value() == "Age"
+
+
+def test_a_double_click_acts_once(user):
+    user.visit("/")
+    user.page.evaluate("sent = 0; onsubmit = () => { sent++; return false }; 0")
+    user.page.get_by_role("button", name="Try the demo").dblclick()
+    assert user.page.evaluate("sent") == 1
+
+
+def test_a_tab_catches_up_with_another_and_can_be_left_when_its_draft_is_gone(user, cohort):
+    study = user.app.upload(cohort)
+    user.app.answer(study, outcome="died")
+    user.visit(f"{study}/predictors")
+    user.app.answer(study, predictor=["marker"])
+    user.page.evaluate("dispatchEvent(new Event('focus'))")
+    user.page.wait_for_selector("#predictor [value=marker]:checked")
+    user.settled()
+    user.app.request("POST", f"{study}/delete")
+    user.page.check("#predictor [value=age]")
+    assert "It may have been deleted" in user.text("#trouble:visible")
+    user.go("Studies")
+    assert "From a cohort" in user.text()
+
+
+def test_a_change_that_found_no_room_is_saved_on_the_way_to_the_next_page(user, cohort):
+    user.begin(cohort)
+    user.page.route("**/answers?*", lambda route: route.fulfill(status=507, body="Full"), times=1)
+    user.page.get_by_label("Label of age").fill("Age at entry")
+    user.page.keyboard.press("Tab")
+    assert user.text("#trouble:visible") == "Full"
+    user.go("Predictors")
+    assert "Age at entry" in user.text("#predictor")

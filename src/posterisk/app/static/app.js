@@ -9,7 +9,7 @@ let typing = null; // a control with text that has not been saved
 const unsaved = new Map();
 
 function say(message) {
-  trouble.textContent = message;
+  if (trouble.textContent !== message) trouble.textContent = message; // or it is read out again
   trouble.hidden = !message;
 }
 
@@ -93,21 +93,27 @@ function valuesOf(name) {
   return [...controls].filter((each) => each.checked || !["checkbox", "radio"].includes(each.type)).map((each) => each.value);
 }
 
-// Changes are sent in order. One that fails is sent again with the next, and the page keeps it.
 function save(field, values) {
   fetching.abort();
   main.dataset.unfinished = "";
   unsaved.set(Symbol(), { field, values });
+  send();
+}
+
+// Changes are sent in order. One that finds no app or no room is kept, and sent with the next.
+function send() {
   saving = saving.then(async () => {
     for (const [key, change] of unsaved) {
       const body = JSON.stringify(change);
       const request = { method: "POST", body, headers: { "Content-Type": "application/json" }, keepalive: body.length < 10_000 };
       const reply = await fetch(main.dataset.save, request).catch(() => null);
-      if (!reply?.ok) return say(reply ? await reply.text() : STOPPED);
+      if (!reply || reply.status === 507) return say(reply ? await reply.text() : STOPPED);
       unsaved.delete(key);
-      if (!unsaved.size) refresh();
+      if (!reply.ok) say(await reply.text());
+      else if (!unsaved.size) refresh();
     }
   });
+  return saving;
 }
 
 function commit(control) {
@@ -166,11 +172,12 @@ main.addEventListener("focusout", ({ target }) => {
 document.addEventListener("click", async (event) => {
   const button = event.target.closest("button[type=button]");
   const link = event.target.closest("a");
-  if (button?.dataset.tick) {
+  if (event.detail > 1 && event.target.closest("a, button, .upload label")) {
+    event.preventDefault(); // a double click's second half would act twice, or on whatever came next
+  } else if (button?.dataset.tick) {
     for (const box of main.querySelectorAll("[name=predictor]:enabled")) box.checked = button.dataset.tick === "all";
     save("predictor", valuesOf("predictor"));
   } else if (button) {
-    if (event.detail > 1) return; // a double click's second half may land on the next repair
     save(button.name, [button.value]);
   } else if (link?.getAttribute("href").startsWith("#")) {
     event.preventDefault();
@@ -178,7 +185,7 @@ document.addEventListener("click", async (event) => {
     reveal();
   } else if (link && unsaved.size) {
     event.preventDefault();
-    await saving;
+    await send();
     if (!unsaved.size) location.assign(link.href);
   }
 });
@@ -186,12 +193,14 @@ document.addEventListener("click", async (event) => {
 main.addEventListener("submit", async (event) => {
   if (!unsaved.size) return;
   event.preventDefault();
-  await saving;
+  await send();
   if (!unsaved.size) event.target.requestSubmit(event.submitter);
 });
 
 document.addEventListener("visibilitychange", () => typing && commit(typing));
 addEventListener("pageshow", ({ persisted }) => persisted && refresh());
+// Another tab may have changed the draft, or started it.
+addEventListener("focus", () => "save" in main.dataset && (unsaved.size ? send() : refresh()));
 
 // A file that is dropped goes to the page's main file button, and never replaces the page.
 document.addEventListener("dragover", (event) => event.preventDefault());
