@@ -2,6 +2,8 @@
 
 import shutil
 import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from posterisk.api.results import csv_bytes
@@ -11,6 +13,7 @@ from posterisk.app.planning import OUTSIDE
 from posterisk.app.uploads import adopt
 from posterisk.app.workspace import Answers, Draft, Entry, Task, Workspace, safe_name
 from posterisk.core.errors import PosteriskError
+from posterisk.core.files import replacing, write_atomically
 from posterisk.core.options import validated
 from posterisk.scoring.model import load
 from posterisk.study.folder import Folder
@@ -18,7 +21,8 @@ from posterisk.study.plan import Plan
 
 
 def from_file(workspace: Workspace, path: Path) -> Entry:
-    adopt(entry := workspace.begin(path.stem, Draft()), path)
+    with _begun(workspace, path.stem, Draft()) as entry:
+        adopt(entry, path)
     return entry
 
 
@@ -27,8 +31,8 @@ def from_the_demo(workspace: Workspace) -> Entry:
 
     table, answers = wdbc.wdbc_table(), dict[str, object](wdbc.DEMO)
     answers["predictor"] = [name for name in table.columns if name != wdbc.OUTCOME]
-    entry = workspace.begin("demo", Draft(file="cohort.csv", answers=answers))
-    entry.data("cohort.csv").write_bytes(csv_bytes(table))
+    with _begun(workspace, "demo", Draft(file="cohort.csv", answers=answers)) as entry:
+        write_atomically(entry.data("cohort.csv"), csv_bytes(table))
     return entry
 
 
@@ -41,9 +45,9 @@ def with_model_of(study: Entry, task: Task, path: Path) -> Entry:
     if summary_of(study).command == "validate":
         source = f"the model updated by “{source}”"
     draft = Draft(task=task, answers=answers if task == "validate" else {}, source=source)
-    entry = study.workspace.begin(f"{task} {path.stem}", draft)
-    shutil.copyfile(model, entry.given_model)
-    adopt(entry, path)
+    with _begun(study.workspace, f"{task} {path.stem}", draft) as entry:
+        _copy(model, entry.given_model)
+        adopt(entry, path)
     return entry
 
 
@@ -58,16 +62,34 @@ def like(earlier: Entry) -> Entry:
     # A command's cohort may lie outside the app's folder, and must then be chosen again.
     file = safe_name(source.name) if workspace.holds(source) else None
     about = source.stem if draft.task == "study" else f"{draft.task} {source.stem}"
-    entry = workspace.begin(about, draft.model_copy(update={"file": file, "changed": None}))
-    if file:
-        shutil.copyfile(source, entry.data(file))
-    if draft.task != "study":
-        shutil.copyfile(earlier.given_model, entry.given_model)
-    kept = Folder(entry.out, "").finished_jobs
-    for fit in filter(workspace.holds, Folder(earlier.out, "").finished_jobs.glob("*")):
-        kept.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(fit, kept / fit.name)
+    draft = draft.model_copy(update={"file": file, "changed": None})
+    with _begun(workspace, about, draft) as entry:
+        if file:
+            _copy(source, entry.data(file))
+        if draft.task != "study":
+            _copy(earlier.given_model, entry.given_model)
+        kept = Folder(entry.out, "").finished_jobs
+        for fit in filter(workspace.holds, Folder(earlier.out, "").finished_jobs.glob("*")):
+            kept.mkdir(parents=True, exist_ok=True)
+            _copy(fit, kept / fit.name)
     return entry
+
+
+@contextmanager
+def _begun(workspace: Workspace, about: str, draft: Draft) -> Iterator[Entry]:
+    """It stays only if the block finishes."""
+    entry = workspace.begin(about, draft)
+    try:
+        yield entry
+    except BaseException:
+        entry.delete()
+        raise
+
+
+def _copy(source: Path, target: Path) -> None:
+    """Whole or not at all, since part of a cohort can pass for a smaller one."""
+    with replacing(target) as scratch:
+        shutil.copyfile(source, scratch)
 
 
 def _as_planned(study: Entry) -> tuple[Path, Answers]:

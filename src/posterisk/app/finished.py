@@ -45,7 +45,7 @@ def _summary(path: Path, version: int) -> Summary:
         results = json.loads(path.read_bytes())
         given = {key: results[key] for key in Summary.model_fields if key in results}
         return Summary.model_validate(given | {"outcome": results["outcome"]["name"]})
-    except (ValueError, KeyError, TypeError):
+    except (OSError, ValueError, KeyError, TypeError):
         return Summary()
 
 
@@ -74,7 +74,7 @@ def command_of(entry: Entry, as_flag: Face) -> str | None:
     again, draft, ending = f"{entry.out.name}-again", entry.draft, Run(entry).ending
     if plan := entry.result("plan.toml"):
         return shlex.join(["posterisk", "study", str(plan), "--out", again])
-    if not (draft and draft.file and ending):
+    if not (draft and draft.file and ending) or draft.task == "study":
         return None
     files = map(str, (entry.given_model, entry.data(draft.file)))
     out = f"{again}.csv" if draft.task == "score" else again

@@ -75,6 +75,9 @@ def _column_names(columns: Iterable[ColumnPreview | str]) -> dict[str, str]:
 
 def _site(request: Request) -> Site:
     site: Site = request.app.state.site
+    if not (site.workspace.own / "app.lock").exists():
+        said = "has been moved or removed. Put it back, or start the app again where it now is."
+        raise HTTPException(409, f"The folder {site.workspace.root} {said}")
     return site
 
 

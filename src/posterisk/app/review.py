@@ -106,7 +106,10 @@ class Review:
         draft, model = self.draft, self.model
         if draft.file is None:
             raise Unsettled("Choose the file.", "file")
-        path = self.entry.data(draft.file)
+        if not (path := self.entry.data(draft.file)).exists():
+            raise Unsettled(
+                "The app's copy is gone. Choose the file again.", "file", is_mistake=True
+            )
 
         def recall(kind: str, work: Callable[[], Found], *choices: object) -> Found:
             key = json.dumps([_version(path), choices], sort_keys=True)

@@ -1,6 +1,7 @@
 """Where an entry's run stands. It is all on disk, so it outlives the page and the app."""
 
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, final
@@ -81,7 +82,8 @@ class Run:
     def end(self, ticket: Ticket, ending: Ending) -> None:
         """Unless it has been asked for anew since."""
         if self.ticket in (None, ticket):
-            self.write(ending)
+            with suppress(OSError):  # on a full disk too, a run must end and can be deleted
+                self.write(ending)
             self.clear(Ticket)
 
     def write(self, record: Ticket | Progress | Ending) -> None:

@@ -44,11 +44,14 @@ async def _refused(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         status, said = error.status_code, error.detail
     elif isinstance(error, OSError):
-        status, said = 507, f"{error.strerror}. Put that right, and try again."
+        subject = f"{error.filename}: " if error.filename else ""
+        status, said = 507, f"{subject}{error.strerror}. Put that right, and try again."
     if "text/html" not in request.headers.get("accept", ""):
         return PlainTextResponse(said, status)
     site: Site = request.app.state.site
-    return site.page("refusal.html", status, said=said)
+    # A study whose own page fails can still be deleted.
+    entry = site.workspace.entries.get(request.path_params.get("name", ""))
+    return site.page("refusal.html", status, said=said, entry=entry)
 
 
 def serve(folder: Path, port: int, as_flag: Face, *, open_browser: bool) -> None:
@@ -84,13 +87,17 @@ def serve(folder: Path, port: int, as_flag: Face, *, open_browser: bool) -> None
 
 
 def _claim(workspace: Workspace) -> AbstractContextManager[object]:
-    workspace.root.mkdir(_PRIVATE, parents=True, exist_ok=True)
-    workspace.own.mkdir(_PRIVATE, exist_ok=True)
     try:
+        workspace.root.mkdir(_PRIVATE, parents=True, exist_ok=True)
+        workspace.own.mkdir(_PRIVATE, exist_ok=True)
         held = FileLock(workspace.own / "app.lock", mode=0o600).acquire(blocking=False)
     except Timeout as error:
         raise PosteriskError(
             f"The app is already running in this folder. Open {workspace.root / _OPENER}."
+        ) from error
+    except OSError as error:
+        raise PosteriskError(
+            f"Cannot keep studies in {workspace.root}: {error.strerror}. Choose another folder."
         ) from error
     # A crash may have left part of an upload.
     shutil.rmtree(workspace.own / "uploads", ignore_errors=True)

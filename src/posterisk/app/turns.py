@@ -57,9 +57,9 @@ class _Lane:
 
     def serve(self) -> None:
         while not self._stop.wait(_PULSE_SECONDS):
-            for ticket, entry in queue(self._workspace, self._name)[:1]:
-                self._starts[ticket.number] += 1
-                with suppress(OSError):  # as a failed start, or on a full disk: try again
+            with suppress(OSError):  # as a failed start, or a drive that is away: try again
+                for ticket, entry in queue(self._workspace, self._name)[:1]:
+                    self._starts[ticket.number] += 1
                     if self._starts[ticket.number] > _MOST_STARTS:
                         Run(entry).end(ticket, Ending(stopped=_KEPT_STOPPING))
                     else:

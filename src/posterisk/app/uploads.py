@@ -51,6 +51,7 @@ def adopt(entry: Entry, path: Path) -> None:
     """Make it the entry's file, in place of any other. The answers stay, but for rows by number."""
     draft = entry.draft
     assert draft is not None
+    entry.data("").mkdir(exist_ok=True)
     kept = path.replace(entry.data(path.name))
     answers = for_other_rows(draft.answers) if draft.file else draft.answers
     entry.save(draft.model_copy(update={"file": path.name, "answers": answers, "changed": None}))

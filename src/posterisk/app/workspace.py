@@ -22,6 +22,7 @@ Kept = TypeVar("Kept", bound=Record)
 RESULTS, SCORES = "results.json", "scores.csv"
 _LONGEST_STEM = 40  # letters, which stays within any file system's limit in bytes
 _WINDOWS_DEVICE = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\.|$)")
+_UNDECODED = re.compile(r"[\udc80-\udcff]")  # bytes of a name that no page or address can hold
 
 
 @final
@@ -83,10 +84,14 @@ class Entry:
         return (self.result(RESULTS) or self.result(SCORES) or self.own).stat().st_mtime
 
     def delete(self) -> None:
-        """The results first, so that an entry stays listed for as long as any of it is left."""
-        for folder in (self.out, self.own):
-            if folder.exists():
-                shutil.rmtree(folder)
+        """What lists an entry goes last, so that one which fails to go can be deleted again."""
+        for folder, last in ((self.out, (RESULTS, ".posterisk")), (self.own, ("draft.json",))):
+            inside = () if folder.is_symlink() else folder.glob("*")
+            for path in (*(each for each in inside if each.name not in last), folder):
+                if path.is_dir() and not path.is_symlink():
+                    shutil.rmtree(path)
+                else:
+                    path.unlink(missing_ok=True)
 
 
 @final
@@ -115,13 +120,13 @@ class Workspace:
             path.parent
             for path in self.root.glob(f"*/{RESULTS}")
             if self.holds(path) and not path.parent.is_symlink()
-            if (path.parent / ".posterisk").is_dir()
+            if (path.parent / ".posterisk").is_dir() and not _UNDECODED.search(path.parent.name)
         ]
         return self.begun | {folder.name: Entry(self, folder.name) for folder in filled}
 
     def begin(self, about: str, draft: Draft) -> Entry:
         """A new entry, named by today's date and a few words."""
-        words = "-".join(re.findall(r"[^\W_]+", about.lower()))[:_LONGEST_STEM].strip("-")
+        words = "-".join(_only_letters(about.lower(), " ").split())[:_LONGEST_STEM].strip("-")
         stem = f"{date.today()}-{words or 'study'}"
         for number in count(1):
             entry = Entry(self, stem if number == 1 else f"{stem}-{number}")
@@ -147,6 +152,11 @@ def safe_name(name: str) -> str:
     ['bashrc', 'Año 1 (final).sav', '_nul.csv', 'cohort']
     """
     last = re.split(r"[/\\]", unicodedata.normalize("NFC", name))[-1]
-    plain = Path(re.sub(r"[^\w .,()+-]", "_", last).strip(" .-") or "cohort")
+    plain = Path(_only_letters(last, "_", also=" .,()+-").strip(" .-") or "cohort")
     short = plain.stem[:_LONGEST_STEM] + plain.suffix[:12]
     return f"_{short}" if _WINDOWS_DEVICE.match(short) else short
+
+
+def _only_letters(text: str, instead: str, also: str = "") -> str:
+    """And digits. Marks count as letters, as they are the vowels of Hindi, Tamil and Thai."""
+    return "".join(c if unicodedata.category(c)[0] in "LMN" or c in also else instead for c in text)
