@@ -6,9 +6,12 @@ from contextlib import suppress
 from types import SimpleNamespace
 
 import psutil
+import pytest
 
 from posterisk import run_study
 from posterisk.app.pace import Pace
+from posterisk.app.pages import Site
+from posterisk.app.routes import drafts
 from posterisk.app.runs import Run
 from posterisk.app.workspace import Draft, Workspace
 from posterisk.study.runner import effort_of
@@ -124,24 +127,46 @@ def test_a_run_that_keeps_dying_stops_and_says_what_to_lower(user, app, cohort):
     assert user.page.evaluate("document.activeElement.id") == "jobs"
 
 
+@pytest.mark.parametrize("other_tab", ["starts it", "changes it"])
+def test_a_run_is_not_asked_for_if_its_draft_moved_on_during_the_checks(
+    tmp_path, monkeypatch, other_tab
+):
+    def review(entry, draft, *_, **__):
+        if other_tab == "starts it":
+            Run(entry).request({})
+        else:
+            entry.save(Draft(answers={"seed": 2}))
+        return SimpleNamespace(draft=draft, options={"seed": 1}, checks=None)
+
+    monkeypatch.setattr(drafts, "Review", review)
+    run = Run(Workspace(tmp_path).begin("raced", Draft()))
+    drafts.run(run.entry, Site(run.entry.workspace, "token", str))
+    assert (run.ticket and run.ticket.options) == ({} if other_tab == "starts it" else None)
+
+
 def test_the_time_left_follows_the_effort_of_the_fits_and_not_their_number(
     cohort, tmp_path, monkeypatch
 ):
-    """On a clock that each job moves on by ten seconds for each unit of its effort."""
-    clock, expected = [0.0], []
+    """On a clock that each job moves on by ten seconds for each unit of its effort.
+
+    The computer also sleeps for an hour in each job, which is no guide to the rest.
+    """
+    clock, slept, expected = [0.0], [0.0], []
 
     def slowly(work, shared, tasks, workers, pulse):
         for task in tasks:
             clock[0] += 10 * effort_of(task)
+            slept[0] += 3600
             yield task, work(shared, task)
             pulse()
 
     def tell(stage, done, total):
         pace.tell(stage, done, total)
-        expected.append(run.progress.ends)
+        expected.append(run.progress.ends and run.progress.ends - slept[0])
 
     monkeypatch.setattr("posterisk.study.runner.run_locally", slowly)
-    monkeypatch.setattr("posterisk.app.pace.time", SimpleNamespace(time=lambda: clock[0]))
+    clocks = SimpleNamespace(time=lambda: clock[0] + slept[0], monotonic=lambda: clock[0])
+    monkeypatch.setattr("posterisk.app.pace.time", clocks)
     run = Run(Workspace(tmp_path).begin("paced", Draft()))
     run.request({})
     pace, models = Pace(run, run.ticket), {"models": "logistic,forest", "refits": 8, "folds": 2}

@@ -16,13 +16,13 @@ _CLOSING_SHARE, _CLOSING_SECONDS = 0.15, 10
 @final
 class Pace:
     def __init__(self, run: Run, ticket: Ticket) -> None:
-        self._run, self._ticket, self._began = run, ticket, time.time()
+        self._run, self._ticket, self._began = run, ticket, time.monotonic()
         self._stage, self._stage_began = "", self._began
         self._share = 0.0
         self._ends: float | None = None
 
     def tell(self, stage: str, done: int, total: int) -> None:
-        now = time.time()
+        now = time.monotonic()  # which leaves out the time that a laptop slept
         if stage != self._stage:
             self._stage, self._stage_began = stage, now
         if isinstance(stage, Fitting) and stage.spent:
@@ -33,7 +33,7 @@ class Pace:
             self._share = max(self._share, share)
         progress = Progress(
             ticket=self._ticket.number, stage=str(stage), done=done, total=total,
-            share=self._share, ends=self._ends,
+            share=self._share, ends=self._ends and time.time() + self._ends - now,
         )  # fmt: skip
         self._run.write(progress)
 

@@ -77,7 +77,9 @@ def run(entry: TheEntry, site: TheSite, anyway: bool = False) -> Response:
         review = Review(entry, _open_draft(entry), site.memory, wait=True)
         if review.options is None or (review.checks and review.checks.is_void and not anyway):
             return site.redirect(entry, "run")
-        Run(entry).request(review.options)
+        # The checks take time, in which another tab or press may have changed it or started it.
+        if entry.draft == review.draft and Run(entry).state == "draft":
+            Run(entry).request(review.options)
     return site.redirect(entry)
 
 
