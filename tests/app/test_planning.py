@@ -209,3 +209,8 @@ def test_only_the_source_is_cut_from_a_message_about_a_workbook(sheet, said):
 )
 def test_a_plans_keys_and_a_commands_ways_are_put_in_the_pages_words(message, said):
     assert "".join(getattr(each, "label", each) for each in in_page_words(message)) == said
+
+
+def test_backticks_in_a_users_name_are_not_reworded():
+    said = "The model's `risk` of 'a `dose`' isn't `low`; run `validate`."
+    assert in_page_words(said) == ["The model's “risk” of 'a `dose`' isn't “low”; validate it."]

@@ -75,12 +75,18 @@ def _pieces(message: str) -> Iterator[str | Offer]:
             continue
         text = str(piece)
         for pattern, words in _REWORDED.items():
-            text = re.sub(pattern, words, text)
+            text = _reworded(text, pattern, words)
         if isinstance(following, Option) and (verb := _VERB.search(text)):
             has_its_own = following.key in _BUTTONS and following.value is not None
             use = "" if has_its_own else "Use " if verb[0].istitle() else "use "
             text = text[: verb.start()] + use
         yield text
+
+
+def _reworded(text: str, pattern: str, words: str) -> str:
+    """What stands in quotes is the user's own, and stays."""
+    either = rf"{pattern}|(?P<own>(?<!\w){_QUOTED}(?!\w))"
+    return re.sub(either, lambda found: found["own"] or found.expand(words), text)
 
 
 def without_source(message: str, file: str | None) -> str:
