@@ -7,6 +7,9 @@ import pandas as pd
 import pytest
 
 from posterisk.api.sizing import size
+from posterisk.app.runs import Ending, Run
+from posterisk.app.workspace import Workspace
+from posterisk.core.phrases import phrase
 from tests.app.driving import App, User
 from tests.simulated import simulated_cohort
 
@@ -118,16 +121,17 @@ def test_the_checks_follow_the_ticks_and_a_leak_is_one_click_away(user, tmp_path
     assert "/run?" in user.app.request("POST", f"{study}/run").headers["location"]
 
 
-def test_a_repair_that_has_been_made_is_no_longer_a_button(user, tmp_path):
-    table = simulated_cohort().assign(day=pd.date_range("2020-01-01", periods=300, freq="31h"))
-    table.loc[::5, "died"] = "lost"
-    table.to_csv(tmp_path / "lost.csv", index=False)
-    study = user.app.upload(tmp_path / "lost.csv")
-    user.app.answer(study, outcome="died", **{"missing:died": "lost"})
-    user.app.answer(study, date="day", split_at="2020-10-01", predictor=["age"])
+def test_a_repair_that_has_been_made_is_no_longer_a_button(user, cohort):
+    study = user.app.upload(cohort)
+    user.app.answer(study, outcome="died", predictor=["age"])
+    run = Run(Workspace(user.app.folder).entries[user.app.out(study).name])
+    advice = Ending(stopped=phrase("Use {blank_is_no}.", blank_is_no=True))
+    run.write(advice)
     user.visit(f"{study}/run")
     user.press("Read a blank outcome as no event")
-    assert "Read a blank outcome as no event" in user.text("#checks")
+    run.write(advice)
+    user.visit(f"{study}/run")
+    assert "Read a blank outcome as no event" in user.text("#start")
     assert user.page.get_by_role("button", name="Read a blank outcome").count() == 0
 
 
