@@ -11,6 +11,8 @@ import scipy
 from posterisk.core.records import Bools, Floats
 
 _MAX_STEPS = 200
+_FAR = 10  # in log-odds or log hazard
+_NO_EFFECT = 1e-9  # on the height, of doubling a coefficient
 _FEWEST_FOR_FACTOR = 50  # coefficients; with fewer, the careful way costs nothing
 
 
@@ -30,13 +32,22 @@ def maximise(
 ) -> Maximum:
     """Climb from zero. `derivatives` gives the gradient and the information."""
     beta = np.zeros(design.shape[1])
+    reach = np.maximum(design.max(axis=0), -design.min(axis=0))
     reached, settled = height(beta), False
     for _ in range(_MAX_STEPS):
         gradient, information = derivatives(beta)
+        # Far enough towards infinity, rounding is all that is left, and would mislead the others.
+        effect = np.abs(gradient * beta) + np.abs(np.diag(information)) * beta**2
+        gone = (np.abs(beta) * reach > _FAR) & (effect < _NO_EFFECT)
+        if gone.any():
+            gradient, information = gradient * ~gone, information * np.outer(~gone, ~gone)
+            information[gone, gone] = _NO_EFFECT / beta[gone] ** 2
         if settled:
             break
         step = _solve(information, gradient)
         settled = float(gradient @ step) < 1e-8
+        # The others' gain could hide one coefficient's leap to where the height is flat.
+        step /= (np.abs(step) * reach / (_FAR + np.abs(beta) * reach)).max(initial=1.0)
         while (trial := height(beta + step)) < reached - 1e-10 * (1 - reached):
             step = step / 2
         settled |= trial <= reached  # stalled where the arithmetic runs out, on the way to infinity
@@ -45,8 +56,7 @@ def maximise(
     # Towards infinity the height levels off while the steps keep their length.
     inverse = invert(information)
     step = inverse @ gradient
-    reach = np.maximum(design.max(axis=0), -design.min(axis=0))
-    unbounded = np.abs(step) * reach > 0.01
+    unbounded = gone | (np.abs(step) * reach > 0.01)
     if unbounded.any():
         unbounded |= np.sqrt(np.diag(inverse)) * reach > 1e3
     return Maximum(beta, reached, inverse, unbounded)

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from statsmodels.duration.hazard_regression import PHReg
 
 from posterisk.stats.logistic import REDUNDANT, SEPARATED
 from posterisk.stats.survival.cox import cox_regression, log_rank
@@ -63,6 +64,30 @@ def test_a_level_without_events_and_a_redundant_column_leave_the_other_ratios():
     assert (first.reason, doubled.reason) == (SEPARATED, REDUNDANT)
     assert (age.estimate, age.se) == pytest.approx((alone.estimate, alone.se))
     assert fitted.proportional_hazards([0, 1, 2]).df == 1
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_levels_that_run_to_either_infinity_leave_the_other_ratios(seed):
+    """In the limit their rows drop out: those with no event, and one that is alone and first."""
+    rng = np.random.default_rng(seed)
+    x, level = rng.normal(size=200), rng.integers(50, size=200)
+    time = rng.exponential(np.exp(-2 * x))
+    event, first = time < 0.4, time.argmin()
+    level[first], level[np.argsort(time)[1:4]] = 50, 0
+    levels = np.unique(level)[1:]
+    finite = np.isin(level, level[event]) & (level != 50)
+    design = np.column_stack([x, level[:, None] == levels])
+    bounded = design[finite].any(axis=0)
+    expected = PHReg(time[finite].clip(0, 0.4), design[finite][:, bounded], event[finite]).fit(
+        method="bfgs", gtol=1e-8, maxiter=2000
+    )
+    ratios = cox_regression(
+        FollowUp.of(time.clip(0, 0.4), event * 1, 9), [*design.T]
+    ).log_hazard_ratios
+    assert [each.reason for each in ratios] == [None if each else SEPARATED for each in bounded]
+    assert (ratios[0].estimate, ratios[0].se) == pytest.approx(
+        (expected.params[0], expected.bse[0]), rel=1e-5
+    )
 
 
 def test_a_copy_of_the_time_has_no_finite_ratio():
