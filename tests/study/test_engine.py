@@ -173,5 +173,11 @@ def test_stored_jobs_are_not_run_again_and_give_the_same_results(ran, tmp_path):
     assert resumed.predictions.equals(whole.predictions)
 
 
+def test_no_patients_risks_are_left_where_a_moved_folder_was(ran, tmp_path):
+    with pytest.raises(FileNotFoundError):
+        studied(Store(tmp_path / "moved" / "jobs"))
+    assert not any(tmp_path.iterdir())
+
+
 def test_results_hold_no_id(ran):
     assert "P000" not in json.dumps(studied().results.model_dump(mode="json"))

@@ -37,7 +37,6 @@ class Store:
             return {"\0bytes" if is_bytes else "\0array": own}
 
         outline = json.dumps(_adapter().dump_python(done, round_trip=True), default=set_aside)
-        self.folder.mkdir(parents=True, exist_ok=True)
         with replacing(self.folder / f"{name}.npz") as scratch, scratch.open("wb") as file:
             np.savez(file, outline=np.frombuffer(outline.encode(), np.uint8), **arrays)
 
