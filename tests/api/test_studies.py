@@ -87,6 +87,17 @@ def test_only_workers_can_reach_a_gpu_and_none_claims_its_memory():
     assert said.split() == ["False", "false"]
 
 
+def test_a_study_for_a_cluster_leaves_this_machines_gpu_alone():
+    script = (
+        "import sys; from tests.simulated import quick_plan, simulated_cohort;"
+        "from posterisk.api.studies import _prepare;"
+        "_prepare(quick_plan(models='bayes', scheduler='unused'), simulated_cohort(), None);"
+        "print('jax' in sys.modules)"
+    )
+    root = Path(__file__).parents[2]
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=root).strip() == b"False"
+
+
 def test_validate_takes_a_model_or_its_file_and_a_frame_or_its_file(result, tmp_path):
     result.model.save(tmp_path / "model.posterisk")
     NEW.to_csv(tmp_path / "new.csv", index=False)

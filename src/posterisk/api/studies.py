@@ -141,9 +141,8 @@ def _fit(
 
 def _prepare(plan: Plan, table: pd.DataFrame | None, frames: Frames | None) -> Prepared:
     """Workers must import the models anyway, so they do that while the cohort is read."""
-    if plan.scheduler:
-        return prepare(plan, table, frames)
-    with warming_up(partial(settings_of, plan), plan.jobs) as settings:
+    # With a cluster too, or importing them here would claim this machine's GPU.
+    with warming_up(partial(settings_of, plan), 1 if plan.scheduler else plan.jobs) as settings:
         return prepare(plan, table, frames, settings)
 
 
