@@ -20,8 +20,9 @@ def listen(host: str, port: int) -> socket.socket:
     try:
         listener = socket.create_server((host, port), family=family, backlog=1024)
     except (OSError, OverflowError, TypeError) as error:
+        other = "port" if is_loopback(host) else "host or port"
         raise PosteriskError(
-            f"Cannot listen on {host}, port {port}: {error}. Choose another host or port."
+            f"Cannot listen on {host}, port {port}: {error}. Choose another {other}."
         ) from error
     # Connections inherit this; without it each small answer waits 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
