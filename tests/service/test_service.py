@@ -297,6 +297,6 @@ def test_another_address_needs_a_token_before_anything_listens(monkeypatch):
 def test_a_busy_port_is_a_plain_error():
     with (
         socket.create_server(("127.0.0.1", 0)) as busy,
-        pytest.raises(PosteriskError, match="another host or port"),
+        pytest.raises(PosteriskError, match="Choose another port"),
     ):
         serve(MODEL, port=busy.getsockname()[1])
