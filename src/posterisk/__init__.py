@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from posterisk.core.errors import PosteriskError
+from posterisk.core.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from posterisk.api.studies import evaluate, run_study, validate
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
     from posterisk.models.networks.variational import VariationalClassifier
     from posterisk.scoring.model import load
 
-__version__ = "0.2.0"
 __all__ = [
     "BayesianIncidenceEstimator", "BayesianRiskClassifier", "DeepEnsembleClassifier",
     "ForestSVMClassifier", "MCDropoutClassifier", "PosteriskError", "VariationalClassifier",

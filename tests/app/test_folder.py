@@ -9,11 +9,11 @@ from threading import Event
 
 import pytest
 
-from posterisk.app import beginnings
+from posterisk.app.drafts import creation
 from posterisk.app.finished import command_of
-from posterisk.app.runs import Ending, Run
+from posterisk.app.running.queues import taking_turns
+from posterisk.app.running.runs import Ending, Run
 from posterisk.app.server import serve
-from posterisk.app.turns import taking_turns
 from posterisk.app.workspace import Draft, Workspace, safe_name
 from posterisk.core.errors import PosteriskError
 from tests.app.driving import PATIENCE, App
@@ -38,14 +38,14 @@ def test_a_copy_that_is_cut_short_leaves_no_study_of_fewer_patients(entry, monke
 
     monkeypatch.setattr(shutil, "copyfile", copy_half)
     with pytest.raises(OSError, match="No space"):
-        beginnings.like(entry)
+        creation.like(entry)
     assert [*entry.own.parent.iterdir()] == [entry.own]
 
 
 def test_a_run_can_end_on_a_full_disk(entry, monkeypatch):
     run = Run(entry)
     run.request({})
-    monkeypatch.setattr("posterisk.app.runs.write_atomically", no_room)
+    monkeypatch.setattr("posterisk.app.running.runs.write_atomically", no_room)
     run.end(run.ticket, Ending(stopped="It was cancelled."))
     assert run.state == "draft"
 
@@ -94,7 +94,7 @@ def test_runs_still_take_turns_after_the_folder_could_not_be_read(entry, monkeyp
         return []
 
     failed, asked_again = set(), Event()
-    monkeypatch.setattr("posterisk.app.turns.queue", queue)
+    monkeypatch.setattr("posterisk.app.running.queues.queue", queue)
     with taking_turns(entry.workspace):
         assert asked_again.wait(PATIENCE)
 

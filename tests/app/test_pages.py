@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from posterisk.api.sizing import size
-from posterisk.app.runs import Ending, Run
+from posterisk.app.running.runs import Ending, Run
 from posterisk.app.workspace import Workspace
 from posterisk.core.phrases import phrase
 from tests.app.driving import App, User

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 import posterisk
-from posterisk.api.rehearsal import rehearse_study
-from posterisk.app.answers import changed, repaired, with_repair
-from posterisk.app.fields import FIELDS
-from posterisk.app.review import Memory, Review
+from posterisk.api.dry_run import rehearse_study
+from posterisk.app.drafts.answers import changed, repaired, with_repair
+from posterisk.app.drafts.fields import FIELDS
+from posterisk.app.drafts.review import Memory, Review
 from posterisk.app.wording import in_page_words, without_source
 from posterisk.app.workspace import Draft, Workspace
 from posterisk.core.phrases import phrase

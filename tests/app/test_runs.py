@@ -9,10 +9,10 @@ import psutil
 import pytest
 
 from posterisk import run_study
-from posterisk.app.pace import Pace
 from posterisk.app.pages import Site
 from posterisk.app.routes import drafts
-from posterisk.app.runs import Run
+from posterisk.app.running.progress import Pace
+from posterisk.app.running.runs import Run
 from posterisk.app.workspace import Draft, Workspace
 from posterisk.study.jobs.base import ModelJob
 from posterisk.study.running.runner import effort_of
@@ -165,7 +165,7 @@ def test_the_time_left_follows_the_effort_of_the_fits_and_not_their_number(
 
     monkeypatch.setattr(ModelJob, "fit", slowly)
     clocks = SimpleNamespace(time=lambda: clock[0] + slept[0], monotonic=lambda: clock[0])
-    monkeypatch.setattr("posterisk.app.pace.time", clocks)
+    monkeypatch.setattr("posterisk.app.running.progress.time", clocks)
     run = Run(Workspace(tmp_path).begin("paced", Draft()))
     run.request({})
     pace, models = Pace(run, run.ticket), {"models": "logistic,forest", "refits": 8, "folds": 2}

@@ -8,8 +8,8 @@ from posterisk import PosteriskError, read_cohort
 from posterisk.cohort.checks import check_cohort
 from posterisk.cohort.columns.names import says_death, says_no_event
 from posterisk.cohort.dictionary.matching import worded
+from posterisk.cohort.loading.outcomes.follow_up import with_ties
 from posterisk.cohort.loading.patients import code_records
-from posterisk.cohort.loading.tied_times import with_ties
 from posterisk.cohort.words import WordOptions
 from tests.cohort.tables import column, finding, load, options_in, text_file, with_outcome
 

@@ -1,64 +1,72 @@
-"""A number is a date when its file's format says so."""
+from datetime import date
 
-import pyreadstat
+import numpy as np
+import pandas as pd
 import pytest
 
-from posterisk import read_cohort
-from posterisk.cohort.loading.patients import read_patients
-from tests.cohort.tables import column, load, with_outcome
+from posterisk import PosteriskError
+from posterisk.core.phrases import Option
+from posterisk.tables.dates import iso, read_dates, typed_date
+from posterisk.tables.readers.frames import frame_table
 
-WRITERS = {"dta": pyreadstat.write_dta, "sav": pyreadstat.write_sav, "xpt": pyreadstat.write_xport}
-# Days from 1582-10-14 to 1960-01-01, and from then to 2020-03-01.
-SPSS_DAYS, DAYS = 137_775, 21_975
+DAYS = pd.Series(pd.date_range("2019-02-20 14:05", periods=40, freq="5D"))
 
 
-def written(folder, extension, declared, values):
-    path = folder / f"cohort.{extension}"
-    frame = with_outcome(x=[float(value) for value in values])
-    WRITERS[extension](frame, str(path), variable_format={"x": declared})
-    return path
+def read(cells, keep=None):
+    table = frame_table(pd.DataFrame({"seen": cells}))
+    table = table if keep is None else table.where(np.array(keep))
+    return [None if day != day else iso(day) for day in read_dates(table, table.columns[0])]
 
 
 @pytest.mark.parametrize(
-    ("extension", "declared", "value", "shown"),
+    "form",
     [
-        ("dta", "%tdnn/dd/CCYY", DAYS, "2020-03-01"),
-        ("dta", "%-td", -1, "1959-12-31"),
-        ("dta", "%dD_m_Y", DAYS, "2020-03-01"),
-        ("dta", "%tcCCYY-NN-DD_HH:MM", (DAYS * 86_400 + 60) * 1_000, "2020-03-01 00:01:00"),
-        ("dta", "%tcHH:MM", 3_600_000, "01:00:00"),
-        ("dta", "%tw", 60 * 52 + 1, "2020-01-08"),
-        ("dta", "%tm", 60 * 12 + 2, "2020-03-01"),
-        ("dta", "%tq", 60 * 4 + 3, "2020-10-01"),
-        ("sav", "MOYR8", (SPSS_DAYS + DAYS) * 86_400, "2020-03-01"),
-        ("sav", "DATETIME22", (SPSS_DAYS + DAYS) * 86_400 + 1, "2020-03-01 00:00:01"),
-        ("sav", "TIME10", 90, "00:01:30"),
-        ("xpt", "WORDDATE18", DAYS, "2020-03-01"),
-        ("xpt", "MONYY7", DAYS, "2020-03-01"),
-        ("xpt", "DATEAMPM22", DAYS * 86_400 + 1, "2020-03-01 00:00:01"),
+        "%Y-%m-%d", "%Y/%m/%d %H:%M", "%Y-%m-%dT%H:%M:%SZ", "%Y%m%d", "%d/%m/%Y", "%m/%d/%y",
+        "%d.%m.%Y", "%m/%d/%Y %I:%M %p", "%d-%b-%y", "%d%b%Y:%H:%M:%S", "%B %d, %Y",
+        "%A, %d %B %Y", "%Y-%b-%d",
+    ],
+)  # fmt: skip
+def test_a_written_date_is_read_back(form):
+    assert read(DAYS.dt.strftime(form)) == DAYS.dt.strftime("%Y-%m-%d").tolist()
+
+
+def test_typed_columns_and_spreadsheet_numbers_are_dates():
+    serial = (DAYS - pd.Timestamp("1899-12-30")) / pd.Timedelta("1D")
+    for cells in (DAYS, DAYS.dt.date, DAYS.dt.tz_localize("Europe/Oslo"), serial):
+        assert read(cells) == DAYS.dt.strftime("%Y-%m-%d").tolist()
+
+
+def test_a_month_or_year_is_its_first_day_and_a_blank_is_missing():
+    cells = ["2019", "2019-03", "Mar-19", "03/2019", "2019Q3", "", "unknown"]
+    assert read(cells) == ["2019-01-01", *["2019-03-01"] * 3, "2019-07-01", None, None]
+
+
+def test_a_row_that_is_not_kept_still_settles_the_order():
+    assert read(["03/04/2019", "25/04/2019"], keep=[True, False]) == ["2019-04-03"]
+
+
+def half_converted(day):
+    swapped = day.day <= 12 and date(day.year, day.day, day.month)
+    return str(swapped or day.strftime("%d/%m/%Y"))
+
+
+@pytest.mark.parametrize(
+    ("cells", "why"),
+    [
+        (["03/04/2019", "05/06/2019"], "day or its month first. Write the year first"),
+        (["25/04/2019", "04/25/2019"], "day first in '25/04/2019'"),
+        (["2019-01-05", "2019-02-30"], "row 2: '2019-02-30' in 'seen' is not a date"),
+        ([1, 2, 3], "is not a date"),
+        (DAYS.dt.strftime("%y/%m/%d"), "day or its year first"),
+        ([half_converted(day) for day in pd.date_range("2019-01-01", "2019-06-30")], "swapped"),
     ],
 )
-def test_a_declared_date_is_left_out_and_shown_as_one(tmp_path, extension, declared, value, shown):
-    path = written(tmp_path, extension, declared, [value, value + 1])
-    assert load(path).options.left_out == {"x": "dates or times"}
-    assert read_cohort(path)["x"][0] == shown
+def test_a_doubtful_column_is_refused(cells, why):
+    with pytest.raises(PosteriskError, match=why):
+        read(cells)
 
 
-@pytest.mark.parametrize(
-    ("extension", "declared"), [("dta", "%ty"), ("sav", "DOLLAR8"), ("xpt", "DAYSF8")]
-)
-def test_other_formats_are_numbers(tmp_path, extension, declared):
-    assert column(load(written(tmp_path, extension, declared, [2001, 2002])), "x") == [2001, 2002]
-
-
-@pytest.mark.parametrize("options", [{}, {"drop": "x"}])
-def test_an_impossible_date_does_not_stop_the_file(tmp_path, options):
-    path = written(tmp_path, "sav", "ADATE10", [1.39e10, 6.4e11, 1e300, "nan"])
-    assert [each.name for each in load(path, **options).schema.predictors] == ["age"]
-
-
-def test_a_model_that_takes_a_date_as_a_number_still_gets_the_number(tmp_path):
-    path = written(tmp_path, "dta", "%tdnn/dd/CCYY", [DAYS, DAYS + 9])
-    for cohort in (load(with_outcome(x=[DAYS, DAYS + 9])), load(path, numeric="x")):
-        (patients,) = read_patients(path, cohort.schema)
-        assert patients.values[:, 0].tolist() == column(cohort, "x") == [DAYS, DAYS + 9]
+def test_an_ambiguous_option_offers_both_readings():
+    with pytest.raises(PosteriskError, match="Write 2019-03-04 or 2019-04-03"):
+        typed_date("03/04/2019", Option("split_at"))
+    assert iso(typed_date("4th March 2019", Option("split_at")).start) == "2019-03-04"

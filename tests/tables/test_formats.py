@@ -12,7 +12,8 @@ from numpy.testing import assert_array_equal
 from posterisk import PosteriskError, read_cohort
 from posterisk.cohort.loading.cohorts import load_cohort
 from posterisk.cohort.loading.patients import read_patients
-from posterisk.tables import table, workbook
+from posterisk.tables import table
+from posterisk.tables.readers import workbook
 from tests.cohort.tables import (
     WRITERS,
     column,

@@ -12,9 +12,9 @@ from posterisk.cohort.columns.bookkeeping import bookkeeping
 from posterisk.cohort.columns.coding import CellKind, Coded
 from posterisk.cohort.columns.inference import MANY_LEVELS, LeftOut
 from posterisk.cohort.loading.findings import file_findings
-from posterisk.cohort.loading.outcomes import read_outcome
+from posterisk.cohort.loading.outcomes.binary import read_outcome
+from posterisk.cohort.loading.outcomes.statuses import read_statuses
 from posterisk.cohort.loading.reader import Reader, open_reader
-from posterisk.cohort.loading.statuses import read_statuses
 from posterisk.cohort.options import CohortOptions
 from posterisk.cohort.schema import Schema
 from posterisk.core import numbers
@@ -26,9 +26,9 @@ from posterisk.core.wording import listed
 from posterisk.stats.survival.follow_up import CENSORED, COMPETING, EVENT
 from posterisk.tables.formats import format_of
 from posterisk.tables.options import ReadOptions
+from posterisk.tables.readers.workbook import sheet_names
 from posterisk.tables.sources import read_table
 from posterisk.tables.table import Cells, Kind, Table
-from posterisk.tables.workbook import sheet_names
 
 Meaning = Literal["event", "none", "competing", "unknown"]
 

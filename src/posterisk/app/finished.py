@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, final
 
-from posterisk.app.runs import Run
+from posterisk.app.running.runs import Run
 from posterisk.app.workspace import RESULTS, SCORES, Entry
 from posterisk.core.phrases import Face, Option
 from posterisk.core.records import Record

@@ -13,7 +13,7 @@ from jinja2 import Environment
 
 from posterisk.api.preview import ColumnPreview
 from posterisk.app import uploads
-from posterisk.app.review import Memory
+from posterisk.app.drafts.review import Memory
 from posterisk.app.wording import in_page_words, is_for_a_validation, one_by_one
 from posterisk.app.workspace import Entry, Workspace
 from posterisk.core import numbers

@@ -17,7 +17,7 @@ from starlette.exceptions import HTTPException
 from posterisk.app.guard import Guard
 from posterisk.app.pages import Site
 from posterisk.app.routes import drafts, home, results
-from posterisk.app.turns import taking_turns
+from posterisk.app.running.queues import taking_turns
 from posterisk.app.workspace import Workspace
 from posterisk.core.errors import PosteriskError
 from posterisk.core.files import write_atomically

@@ -8,7 +8,7 @@ from uuid import uuid4
 
 from fastapi import HTTPException, Request
 
-from posterisk.app.answers import for_other_rows
+from posterisk.app.drafts.answers import for_other_rows
 from posterisk.app.workspace import Entry, Workspace, safe_name
 from posterisk.core.errors import PosteriskError
 from posterisk.tables.formats import format_of

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
-from posterisk.app.answers import conditions
-from posterisk.app.fields import FIELDS, SIZE_FIELDS
+from posterisk.app.drafts.answers import conditions
+from posterisk.app.drafts.fields import FIELDS, SIZE_FIELDS
 from posterisk.core.phrases import Idiom, Option, Phrase, Piece, pieces_of
 from posterisk.core.wording import counted, listed
 from posterisk.models.keys import label_of

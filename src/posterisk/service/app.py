@@ -13,7 +13,7 @@ from fastapi.telemetry import TelemetryConfig
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from posterisk import __version__
+from posterisk.core.version import __version__
 from posterisk.core.wording import when
 from posterisk.scoring.about import STANDS_IN
 from posterisk.scoring.model import RiskModel

@@ -7,10 +7,10 @@ from importlib.resources import files
 from statistics import NormalDist
 from typing import Any
 
-from posterisk import __version__
 from posterisk.cohort.eligibility import on_predictors, reason
 from posterisk.cohort.formulas import DAYS_IN_A_YEAR
 from posterisk.core.templates import templates_of
+from posterisk.core.version import __version__
 from posterisk.scoring.checks.familiarity import REASONS
 from posterisk.scoring.checks.notes import NOTES
 from posterisk.scoring.graph.encoding import LARGEST_INPUT

@@ -11,7 +11,7 @@ from posterisk.core.records import Record
 from posterisk.core.wording import when
 from posterisk.scoring.checks.profile import Profile
 from posterisk.scoring.model import RiskModel
-from posterisk.tables.written_dates import iso
+from posterisk.tables.dates import iso
 
 _EXAMPLE_DAY = 18_262  # the first of 2020
 

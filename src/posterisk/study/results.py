@@ -7,13 +7,13 @@ from typing import Annotated, Any, Literal, Self, final
 
 from pydantic import computed_field
 
-from posterisk import __version__
 from posterisk.cohort.cohort import Cohort, Excluded
 from posterisk.cohort.schema import Outcome
 from posterisk.cohort.words import ColumnWords
 from posterisk.core.counts import Count, Disclosure, Shown, blurred
 from posterisk.core.findings import NOT_DONE, Finding, reconciled
 from posterisk.core.records import Record
+from posterisk.core.version import __version__
 from posterisk.evidence.assess import Evidence
 from posterisk.evidence.cohort.description import CohortSummary
 from posterisk.evidence.disclosure import hide_small_counts

@@ -1,81 +1,170 @@
-"""Dates and times in SPSS, Stata and SAS, which store a number and declare a format for it."""
+"""Dates as people type and save them, as days since 1970. A time of day is ignored."""
 
 import re
-from typing import NamedTuple
+from contextlib import suppress
+from dataclasses import replace
+from datetime import date
+from typing import Literal, NamedTuple
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
+from posterisk.core.errors import PosteriskError
+from posterisk.core.phrases import Option, phrase
 from posterisk.core.records import Floats
+from posterisk.tables.cells import means_no_number, tidy
+from posterisk.tables.table import Cells, Table
 
-_DAY = 86_400
-_FARTHEST = 1e14  # seconds: a mistyped date stays a date, and does not overflow
+Order = Literal["day", "month"]  # which comes first in 03/04/2019
 
-
-class DateFormat(NamedTuple):
-    pattern: str
-    seconds: float = 0  # in one unit, unless the unit is a part of the calendar year
-    per_year: int = 0
-    is_clock: bool = False
-    origin: str = "1960-01-01"
-
-
-_WIDTH = r"\d*\.?\d*"
-_ISO = "([BE]|IS)8601"
-_SPSS = (
-    DateFormat(rf"([AEJS]?DATE|DATETIME|YMDHMS|(Q|MO|WK)YR){_WIDTH}", 1, origin="1582-10-14"),
-    DateFormat(rf"[DM]?TIME{_WIDTH}", 1, is_clock=True),
+_ORDERS: tuple[Order, ...] = ("day", "month")
+_EPOCH = date(1970, 1, 1).toordinal()
+_YEARS = range(1880, 2101)
+_SERIAL_DAYS, _SERIAL_EPOCH = range(29_221, 51_136), 25_569  # a spreadsheet's 1980 to 2039
+_LAST_SHORT_YEAR = 68  # as in POSIX, 69 is 1969
+_FEWEST_SWAPPED = 20
+_MONTHS = (
+    "jan|ene", "feb|f[eé]v", "m[aä]r|mrz", "apr|a[vb]r", "ma[yi]", "jun|juin",
+    "jul|juil", "aug|ao[uû]|ago", "sep", "o[ck]t", "nov", "d[eé][cz]|dic",
+)  # fmt: skip
+_CLOCK = re.compile(r"(?<=\d)(t|[,: ] ?)\d\d?:\d\d.*")
+_WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ")
+_ISO = re.compile(r"(\d{4})[-/.](\d\d?)(?:[-/.](\d\d?))?|(\d{4})(\d\d)(\d\d)?")
+_YEAR_LAST = re.compile(r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d\d|\d{4})")
+_MONTH_YEAR = re.compile(r"(\d\d?)[-/.](\d{4})")
+_QUARTER = re.compile(r"(\d{4})[- ]?q([1-4])")
+_NAMED = re.compile(
+    r"(\d+)?(?:st|nd|rd|th)?[-/. ]*([^\W\d]{3,})[-/., ]*(\d+)(?:[a-z]*[, -]+(\d+))?"
 )
-_STATA = (
-    DateFormat(r"%-?t[cC][Hh][^DdNnYy]*", 0.001, is_clock=True),
-    DateFormat(r"%-?t[cC].*", 0.001),
-    DateFormat(r"%-?t?d.*", _DAY),
-    *(DateFormat(f"%-?t{c}.*", per_year=n) for c, n in {"w": 52, "m": 12, "q": 4, "h": 2}.items()),
-)
-_SAS = (
-    DateFormat(
-        rf"(TIME(AMPM)?|HHMM|HOUR|MMSS|NLTIM[A-Z]+|{_ISO}(T[MXZ]|LZ)){_WIDTH}", 1, is_clock=True
-    ),
-    DateFormat(
-        rf"(DATE(TIME|AMPM)|DT(DATE|MONYY|WKDATX|YEAR|YYQC)|MDYAMPM|TOD|NLDATM[A-Z]*|EURDFDT"
-        rf"|{_ISO}(D[NTXZ]|LX)){_WIDTH}",
-        1,
-    ),
-    DateFormat(
-        rf"(DATE|DAY|(DDMMYY|MMDDYY|YYMMDD|MMYY|YYMM|YYQR?)[BCDNPS]?|YYMON|MON(YY|NAME|TH)|DOWNAME"
-        rf"|(WEEK|WORD)DAT[EX]|WEEK(DAY|[UVW])|JUL(IAN|DAY)|QTRR?|YEAR|(NLDATE|EURDF)[A-Z]*"
-        rf"|{_ISO}DA){_WIDTH}",
-        _DAY,
-    ),
-)
-_FORMATS = {"spss": _SPSS, "por": _SPSS, "stata": _STATA, "sas": _SAS, "xport": _SAS}
+YEAR_FIRST = "Write the year first, as in 2019-03-25"
 
 
-def date_format(file_format: str, declared: str | None) -> DateFormat | None:
-    """How a variable with this declared format counts time, if it does."""
-    text = declared or ""
-    text = text if text.startswith("%") else text.upper()
-    return next((each for each in _FORMATS[file_format] if re.fullmatch(each.pattern, text)), None)
+class Span(NamedTuple):
+    """The day, month, quarter or year that a text names. `stop` is the first day after it."""
+
+    start: int
+    stop: int
 
 
-def as_dates(values: Floats, form: DateFormat) -> pa.Array:
-    """ISO text, without a time at midnight.
+def iso(day: float) -> str:
+    return str(np.datetime64(int(day), "D"))
 
-    >>> as_dates(np.array([366, np.nan]), date_format("stata", "%tdnn/dd/CCYY")).to_pylist()
-    ['1961-01-01', None]
+
+def _span(year: int, month: int = 1, day: int | None = None, months: int = 1) -> Span:
+    if year < 100:
+        year += 2000 if year <= _LAST_SHORT_YEAR else 1900
+    if year not in _YEARS:
+        raise ValueError(year)
+    start = date(year, month, 1 if day is None else day).toordinal() - _EPOCH
+    years, next_month = divmod(month - 1 + months, 12)
+    after = date(year + years, next_month + 1, 1).toordinal() - _EPOCH
+    return Span(start, after if day is None else start + 1)
+
+
+def _with_month_name(before: str | None, name: str, after: str, last: str | None) -> Span:
+    month = [bool(re.match(start, name)) for start in _MONTHS].index(True) + 1
+    if before and len(before) == 4:
+        return _span(int(before), month, int(after))
+    if before or last:
+        return _span(int(last or after), month, int(before or after))
+    return _span(int(after), month)
+
+
+def _read(text: str, order: Order) -> Span:
+    if found := _YEAR_LAST.fullmatch(text):
+        first, second, year = map(int, found.groups())
+        return _span(year, second, first) if order == "day" else _span(year, first, second)
+    if found := _ISO.fullmatch(text):
+        return _span(*(int(part) for part in found.groups() if part))
+    if found := _MONTH_YEAR.fullmatch(text):
+        return _span(int(found[2]), int(found[1]))
+    if found := _QUARTER.fullmatch(text):
+        return _span(int(found[1]), 3 * int(found[2]) - 2, months=3)
+    if found := _NAMED.fullmatch(text):
+        return _with_month_name(found[1], found[2], found[3], found[4])
+    if (number := int(float(text))) in _SERIAL_DAYS:
+        return Span(number - _SERIAL_EPOCH, number - _SERIAL_EPOCH + 1)
+    if number in _YEARS and number == float(text):
+        return _span(number, months=12)
+    raise ValueError(text)
+
+
+def _bare(text: str) -> str:
+    return _CLOCK.sub("", _WEEKDAY.sub("", tidy(text).lower())).removesuffix(".0")
+
+
+def readings(text: str) -> dict[Order, Span]:
+    """What a text means under each order that it allows; nothing, if it is not a date.
+
+    >>> [iso(readings(text)["day"].start) for text in ("4 March 2019", "04MAR19", "43528")]
+    ['2019-03-04', '2019-03-04', '2019-03-04']
+    >>> list(readings("3/25/2019 14:05")), readings("2019-02-30")
+    (['month'], {})
     """
-    known = np.clip(np.nan_to_num(values), -_FARTHEST, _FARTHEST)
-    if form.per_year:
-        years, part = np.divmod(known.clip(-1e6, 1e6).astype(np.int64), form.per_year)
-        start = np.datetime64(form.origin, "Y") + years.astype("m8[Y]")
-        if form.per_year == 52:  # Stata's last week is long, so each year starts a new one
-            moments = start.astype("M8[D]") + part.astype("m8[W]")
-        else:
-            moments = start + (part * 12 // form.per_year).astype("m8[M]")
-    else:
-        seconds = np.clip(known * form.seconds, -_FARTHEST, _FARTHEST).round()
-        moments = np.datetime64(form.origin, "s") + seconds.astype(np.int64).astype("m8[s]")
-    texts = pa.array(np.datetime_as_string(moments, "s"), pa.string(), mask=np.isnan(values))
-    unwanted = ".*T" if form.is_clock else "T00:00:00"
-    return pc.replace_substring(pc.replace_substring_regex(texts, unwanted, ""), "T", " ")
+    found, bare = {}, _bare(text)
+    for order in _ORDERS:
+        with suppress(ValueError, OverflowError):
+            found[order] = _read(bare, order)
+    return found
+
+
+def typed_date(text: str, option: Option) -> Span:
+    """A date that is given in an option."""
+    spans = sorted(set(readings(text).values()))
+    if len(spans) == 1:
+        return spans[0]
+    if spans:
+        said = "{!r} in {} could have its day or its month first. Write {} or {}."
+        raise PosteriskError(phrase(said, text, option, *(iso(span.start) for span in spans)))
+    raise PosteriskError(phrase("{!r} in {} is not a date. {}.", text, option, YEAR_FIRST))
+
+
+def read_dates(table: Table, cells: Cells) -> Floats:
+    """Each kept row's day, or NaN. A month or a year stands for its first day."""
+    return _dates(table, cells)[0]
+
+
+def order_of(table: Table, cells: Cells) -> Order | None:
+    """Which comes first in a column's dates, or None if they read the same either way."""
+    return _dates(table, cells)[1]
+
+
+def _dates(table: Table, cells: Cells) -> tuple[Floats, Order | None]:
+    # Rows that are not kept still show whether the day or the month comes first.
+    tally = replace(table, keep=None).tally(cells)
+    texts, index = [_bare(text) for text in tally.texts()], tally.index[table.rows]
+    absent = {*filter(means_no_number, texts), *map(_bare, cells.missing)}
+    read = {text: readings(text) for text in dict.fromkeys(texts) if text not in absent}
+    if (wrong := np.array([read.get(text) == {} for text in texts])[index]).any():
+        row = int(wrong.argmax())
+        cell = tally.texts(index[[row]])[0]
+        said = "{!r} in {!r} is not a date. {}, or, if it means unknown, {missing:use}."
+        repair = {cells.name: [cell]}
+        raise table.refusal(phrase(said, cell, cells.name, YEAR_FIRST, missing=repair), row)
+    dates = {text: spans for text, spans in read.items() if spans}
+    if fault := _doubt(dates):
+        raise table.refusal(f"the dates in {cells.name!r} {fault}. {YEAR_FIRST}.")
+    order = next(each for each in _ORDERS if all(each in spans for spans in dates.values()))
+    days = [dates[text][order].start if text in dates else np.nan for text in texts]
+    shown = any(len(spans) == 1 for spans in dates.values())
+    return np.array(days, dtype=np.float64)[index], order if shown else None
+
+
+def _doubt(dates: dict[str, dict[Order, Span]]) -> str | None:
+    """Why the column as a whole has no one reading."""
+    proofs = {next(iter(spans)): text for text, spans in dates.items() if len(spans) == 1}
+    either = [text for text, spans in dates.items() if len(set(spans.values())) > 1]
+    if len(proofs) > 1:
+        return f"have the day first in {proofs['day']!r}, and the month in {proofs['month']!r}"
+    if either and not proofs:
+        return f"are ambiguous: {either[0]!r} could have its day or its month first"
+    typed = [found for text in dates if (found := _YEAR_LAST.fullmatch(text))]
+    firsts, lasts = ({int(found[place]) for found in typed} for place in (1, 3))
+    if "day" in proofs and max(lasts) <= 31 and len(lasts) > max(len(firsts), 12):
+        return f"are ambiguous: {proofs['day']!r} could have its day or its year first"
+    days = [int(found[3]) for text in dates if (found := _ISO.fullmatch(text)) and found[3]]
+    if proofs and not either and len(days) >= _FEWEST_SWAPPED and max(days) <= 12:
+        return (
+            "seem to have been half converted by a spreadsheet, which swapped day and month "
+            "wherever it could. Export them again from their source"
+        )
+    return None

@@ -12,10 +12,10 @@ import pyarrow.compute as pc
 
 from posterisk.core.errors import PosteriskError
 from posterisk.tables.formats import format_of
+from posterisk.tables.layout.summary_rows import refuse_summary_rows
 from posterisk.tables.options import ReadOptions
-from posterisk.tables.summary_rows import refuse_summary_rows
+from posterisk.tables.readers.frames import frame_table, read_parquet
 from posterisk.tables.table import LONGEST_CELL, Cells, Table, check_size
-from posterisk.tables.typed import frame_table, read_parquet
 
 Source = str | PathLike[str] | pd.DataFrame
 
@@ -44,17 +44,17 @@ def read_chunks(
     try:
         found = format_of(path)
         if found == "workbook":
-            from posterisk.tables.workbook import read_workbook
+            from posterisk.tables.readers.workbook import read_workbook
 
             yield from read_workbook(path, options, wanted)
         elif found in ("spss", "por", "stata", "sas", "xport"):
-            from posterisk.tables.statistical import read_statistical
+            from posterisk.tables.readers.statistical import read_statistical
 
             yield _without_skipped(read_statistical(path, found, options), options)
         elif found == "parquet":
             yield from (_without_skipped(table, options) for table in read_parquet(path, whole))
         else:
-            from posterisk.tables.delimited import read_delimited
+            from posterisk.tables.readers.delimited import read_delimited
 
             yield from read_delimited(path, found, options, wanted, words)
     except OSError as error:

@@ -9,8 +9,10 @@ from numpy.testing import assert_array_equal
 from posterisk import PosteriskError
 from posterisk.cohort.loading.patients import code_records, read_patients
 from posterisk.cohort.schema import UNSEEN
-from posterisk.tables import delimited, layout, typed
+from posterisk.tables.layout import finder as layout
 from posterisk.tables.options import ReadOptions
+from posterisk.tables.readers import delimited
+from posterisk.tables.readers import frames as typed
 from tests.cohort.tables import WRITERS, load, saved, simulated, text_file, with_outcome
 
 pytestmark = pytest.mark.usefixtures("unpooled")

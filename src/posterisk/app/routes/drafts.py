@@ -5,13 +5,13 @@ from typing import Annotated
 from fastapi import APIRouter, Body, HTTPException, Request, Response
 
 from posterisk.api.preview import notes_on
-from posterisk.app import planning
-from posterisk.app.answers import CODING, changed, with_repair
-from posterisk.app.fields import FIELDS
+from posterisk.app.drafts import planning
+from posterisk.app.drafts.answers import CODING, changed, with_repair
+from posterisk.app.drafts.fields import FIELDS
+from posterisk.app.drafts.review import Review
 from posterisk.app.finished import title_of
 from posterisk.app.pages import TheEntry, TheSite
-from posterisk.app.review import Review
-from posterisk.app.runs import Ending, Run
+from posterisk.app.running.runs import Ending, Run
 from posterisk.app.uploads import adopt, received
 from posterisk.app.wording import described
 from posterisk.app.workspace import Draft, Entry, Task

@@ -6,12 +6,12 @@ from typing import Any
 from fastapi import APIRouter, HTTPException, Request, Response
 
 from posterisk.api import sizing
-from posterisk.app import beginnings
-from posterisk.app.fields import SIZE_FIELDS
+from posterisk.app.drafts import creation
+from posterisk.app.drafts.fields import SIZE_FIELDS
+from posterisk.app.drafts.review import Obstacle
 from posterisk.app.finished import summary_of, title_of
 from posterisk.app.pages import TheSite
-from posterisk.app.review import Obstacle
-from posterisk.app.runs import Run
+from posterisk.app.running.runs import Run
 from posterisk.app.uploads import received
 from posterisk.core.errors import PosteriskError
 from posterisk.core.phrases import Option, pieces_of
@@ -44,12 +44,12 @@ def asset(name: str) -> Response:
 @router.put("/studies")
 async def begin(request: Request, file: str, site: TheSite) -> dict[str, str]:
     async with received(request, file, site.workspace) as path:
-        return {"next": site.url(beginnings.from_file(site.workspace, path), "data")}
+        return {"next": site.url(creation.from_file(site.workspace, path), "data")}
 
 
 @router.post("/demo")
 def demo(site: TheSite) -> Response:
-    return site.redirect(beginnings.from_the_demo(site.workspace), "data")
+    return site.redirect(creation.from_the_demo(site.workspace), "data")
 
 
 @router.get("/size")

@@ -8,15 +8,15 @@ from fastapi.responses import FileResponse, HTMLResponse
 from filelock import Timeout
 from starlette.concurrency import run_in_threadpool
 
-from posterisk.app import beginnings
-from posterisk.app.answers import revealing, with_repair
+from posterisk.app.drafts import creation
+from posterisk.app.drafts.answers import revealing, with_repair
+from posterisk.app.drafts.planning import place_of
 from posterisk.app.finished import command_of, files_of, summary_of, title_of
-from posterisk.app.pace import time_left
 from posterisk.app.pages import TheEntry, TheSite
-from posterisk.app.planning import place_of
 from posterisk.app.routes.drafts import PAGES, page_of
-from posterisk.app.runs import Ending, Run
-from posterisk.app.turns import LANES, queue
+from posterisk.app.running.progress import time_left
+from posterisk.app.running.queues import LANES, queue
+from posterisk.app.running.runs import Ending, Run
 from posterisk.app.uploads import received
 from posterisk.scoring.model import load
 from posterisk.service.calculator import render_calculator
@@ -79,7 +79,7 @@ async def use_model(
     if "model" not in files_of(entry):
         raise HTTPException(404, "This study saved no model.")
     async with received(request, file, site.workspace) as path:
-        begun = await run_in_threadpool(beginnings.with_model_of, entry, task, path)
+        begun = await run_in_threadpool(creation.with_model_of, entry, task, path)
     return {"next": site.url(begun)}
 
 
@@ -88,7 +88,7 @@ def again(entry: TheEntry, site: TheSite, field: str | None = None, repair: str 
     """A copy to change, opened at a field, or with a repair made."""
     if not (entry.draft or entry.result("plan.toml")):
         raise HTTPException(404, "This folder has no plan to change.")
-    copy = beginnings.like(entry)
+    copy = creation.like(entry)
     draft = copy.draft
     assert draft is not None
     answers = with_repair(draft.answers, repair) if repair else draft.answers

@@ -14,7 +14,7 @@ import numpy as np
 from posterisk.cohort.checks.follow_up import with_known_outcomes
 from posterisk.cohort.checks.later_events import MOST_STATES, later_event_flags
 from posterisk.cohort.checks.per_column import ColumnCheck
-from posterisk.cohort.checks.strength import Strength
+from posterisk.cohort.checks.univariable import Strength
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.columns import names
 from posterisk.cohort.schema import Predictor

@@ -8,7 +8,7 @@ import numpy as np
 from posterisk.cohort.checks.follow_up import with_known_outcomes
 from posterisk.cohort.checks.follow_up_columns import FOLLOW_UP, follow_up_columns
 from posterisk.cohort.checks.per_column import MOST_INTEGER_CODES, ColumnCheck
-from posterisk.cohort.checks.strength import Strength, strengths
+from posterisk.cohort.checks.univariable import Strength, strengths
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.schema import Predictor
 from posterisk.core.findings import Finding, Status

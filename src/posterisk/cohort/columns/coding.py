@@ -15,9 +15,9 @@ from posterisk.core.errors import PosteriskError
 from posterisk.core.records import Bools, Floats
 from posterisk.core.wording import quoted
 from posterisk.tables.cells import is_missing_word, key, means_no_number, tidy
+from posterisk.tables.dates import YEAR_FIRST, readings
 from posterisk.tables.numerals import Marks, Notation, parse
 from posterisk.tables.table import Cells, Tally
-from posterisk.tables.written_dates import YEAR_FIRST, readings
 
 
 class CellKind(IntEnum):

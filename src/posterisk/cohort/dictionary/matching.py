@@ -11,7 +11,7 @@ from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.dictionary.levels import Doubts, named_levels, with_words
 from posterisk.cohort.dictionary.reading import HEADINGS
 from posterisk.cohort.loading.findings import concern, note
-from posterisk.cohort.loading.groups import MOST_OWN_GROUPS
+from posterisk.cohort.loading.rows.groups import MOST_OWN_GROUPS
 from posterisk.cohort.schema import Column, Outcome, Schema
 from posterisk.cohort.words import ColumnWords, WordOptions
 from posterisk.core.errors import PosteriskError

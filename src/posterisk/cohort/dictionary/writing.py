@@ -8,7 +8,7 @@ import pandas as pd
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.dictionary.matching import described_columns, few_values
 from posterisk.cohort.dictionary.reading import HEADINGS
-from posterisk.cohort.loading.groups import NOT_RECORDED
+from posterisk.cohort.loading.rows.groups import NOT_RECORDED
 from posterisk.cohort.schema import Column
 from posterisk.cohort.words import ColumnWords
 from posterisk.tables.cells import spell

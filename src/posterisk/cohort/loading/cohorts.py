@@ -8,12 +8,12 @@ import pandas as pd
 
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.columns.coding import CellKind, Coded, coded_matrix
-from posterisk.cohort.loading.blank_exclusions import BlankExclusion, blank_exclusion_findings
 from posterisk.cohort.loading.findings import CALCULATE, concern, formula_findings
 from posterisk.cohort.loading.given_scores import read_score
-from posterisk.cohort.loading.horizons import require_horizons
+from posterisk.cohort.loading.outcomes.horizons import require_horizons
 from posterisk.cohort.loading.predictors import candidates, type_columns
 from posterisk.cohort.loading.reader import Reader, open_source
+from posterisk.cohort.loading.rows.blank_exclusions import BlankExclusion, blank_exclusion_findings
 from posterisk.cohort.loading.selection import select
 from posterisk.cohort.loading.typed_frame import with_reading_rules
 from posterisk.cohort.options import CohortOptions

@@ -9,15 +9,15 @@ import numpy as np
 
 from posterisk.cohort.columns.bookkeeping import is_checkbox
 from posterisk.cohort.columns.coding import CellKind, Coded
-from posterisk.cohort.columns.doubts import (
+from posterisk.cohort.columns.inference import LeftOut
+from posterisk.cohort.columns.names import names_a_patient
+from posterisk.cohort.columns.suspect_numbers import (
     holds_lists_of_codes,
     holds_serial_dates,
     labelled_non_answers,
 )
-from posterisk.cohort.columns.inference import LeftOut
-from posterisk.cohort.columns.names import names_a_patient
-from posterisk.cohort.loading.groups import distinct_ids
 from posterisk.cohort.loading.reader import Reader
+from posterisk.cohort.loading.rows.groups import distinct_ids
 from posterisk.core.counts import PRIVACY_FLOOR
 from posterisk.core.findings import Finding, Status
 from posterisk.core.phrases import Counted, Piece, phrase

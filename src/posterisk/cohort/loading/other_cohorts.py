@@ -10,10 +10,10 @@ from posterisk.cohort.cohort import Cohort, Pending
 from posterisk.cohort.columns.coding import CellKind, coded_matrix, with_undefined
 from posterisk.cohort.columns.names import names_a_survey_weight
 from posterisk.cohort.loading.findings import ColumnFindings, formula_findings, note
-from posterisk.cohort.loading.follow_up import with_saved_follow_up
+from posterisk.cohort.loading.outcomes.follow_up import with_saved_follow_up
 from posterisk.cohort.loading.patients import locate, row_flags
 from posterisk.cohort.loading.reader import Reader, open_reader
-from posterisk.cohort.loading.rows import dates_of
+from posterisk.cohort.loading.rows.inclusion import dates_of
 from posterisk.cohort.loading.selection import select
 from posterisk.cohort.options import EVERY_COLUMN, CohortOptions
 from posterisk.cohort.schema import DesignRole, Schema

@@ -18,16 +18,16 @@ from posterisk.cohort.columns.coding import (
     with_undefined,
 )
 from posterisk.cohort.eligibility import on_other_columns, with_ineligible
-from posterisk.cohort.loading.groups import read_ids
+from posterisk.cohort.loading.rows.groups import read_ids
 from posterisk.cohort.schema import Column, Schema
 from posterisk.core.errors import PosteriskError
 from posterisk.core.records import Texts
 from posterisk.core.wording import quoted, suggest, when
 from posterisk.tables.cells import key, name_key, spell, tidy
+from posterisk.tables.layout.summary_rows import refuse_summary_rows
 from posterisk.tables.numerals import Notation, shown_mark
 from posterisk.tables.options import ReadOptions
 from posterisk.tables.sources import Source, no_rows, read_chunks
-from posterisk.tables.summary_rows import refuse_summary_rows
 from posterisk.tables.table import Table, matching, repeated_names
 
 _MOST_SUGGESTIONS = 500

@@ -10,8 +10,8 @@ import pandas as pd
 from posterisk.cohort.columns.categories import THE_REST, yes_or_no
 from posterisk.cohort.conditions import Rule, signed
 from posterisk.cohort.loading.findings import note
-from posterisk.cohort.loading.groups import NOT_RECORDED
 from posterisk.cohort.loading.reader import Reader
+from posterisk.cohort.loading.rows.groups import NOT_RECORDED
 from posterisk.cohort.schema import POOLED, Column, Criterion, Schema
 from posterisk.cohort.words import WordOptions
 from posterisk.core.counts import PRIVACY_FLOOR

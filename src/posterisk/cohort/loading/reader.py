@@ -11,8 +11,7 @@ from posterisk.cohort.columns.coding import CellKind, Coded, code_column
 from posterisk.cohort.columns.inference import LeftOut, infer_column
 from posterisk.cohort.dictionary.reading import Dictionary, read_dictionary
 from posterisk.cohort.formulas import Formula
-from posterisk.cohort.loading.identifiers import refuse_shown_identifiers
-from posterisk.cohort.loading.names import refuse_conflicts, spelt_as_in
+from posterisk.cohort.loading.roles import refuse_conflicts, refuse_shown_identifiers, spelt_as_in
 from posterisk.cohort.options import EVERY_COLUMN, CohortOptions
 from posterisk.cohort.schema import Column, Predictor, Schema
 from posterisk.cohort.words import ColumnWords
@@ -20,10 +19,10 @@ from posterisk.core.phrases import Option, phrase
 from posterisk.core.records import Bools, Floats
 from posterisk.core.wording import counted, quoted
 from posterisk.tables.cells import key, spell
+from posterisk.tables.dates import order_of
 from posterisk.tables.numerals import Notation, shown_mark
 from posterisk.tables.sources import Source, read_table
 from posterisk.tables.table import Cells, Kind, Table, Tally, matching
-from posterisk.tables.written_dates import order_of
 
 LARGEST_NUMBER = 1e100  # the squares of a cohort's numbers must add up without overflow
 

@@ -12,24 +12,28 @@ import numpy as np
 from posterisk.cohort.cohort import Cohort, Excluded
 from posterisk.cohort.columns.inference import LeftOut
 from posterisk.cohort.columns.names import names_a_weight
-from posterisk.cohort.loading.blank_exclusions import blank_exclusion_findings
 from posterisk.cohort.loading.findings import (
     CALCULATE,
     concern,
     file_findings,
     undeclared_patient_findings,
 )
-from posterisk.cohort.loading.follow_up import follow_up_note, follow_up_options, read_follow_up
 from posterisk.cohort.loading.given_scores import read_score, score_findings
-from posterisk.cohort.loading.groups import level_names, rank_patients, read_ids, read_subgroup
-from posterisk.cohort.loading.horizons import horizon_findings
-from posterisk.cohort.loading.long_form import refuse_split_patients
-from posterisk.cohort.loading.outcomes import outcome_note, read_outcome
+from posterisk.cohort.loading.outcomes.binary import outcome_note, read_outcome
+from posterisk.cohort.loading.outcomes.follow_up import (
+    follow_up_note,
+    follow_up_options,
+    read_follow_up,
+)
+from posterisk.cohort.loading.outcomes.horizons import horizon_findings
+from posterisk.cohort.loading.outcomes.long_format import refuse_split_patients
 from posterisk.cohort.loading.rare_labels import LabelPooler
 from posterisk.cohort.loading.reader import Reader
-from posterisk.cohort.loading.rows import chosen_rows, dates_of
-from posterisk.cohort.loading.sampled import count_sample, read_sampling
-from posterisk.cohort.loading.sampling_doubts import sampling_findings
+from posterisk.cohort.loading.rows.blank_exclusions import blank_exclusion_findings
+from posterisk.cohort.loading.rows.groups import level_names, rank_patients, read_ids, read_subgroup
+from posterisk.cohort.loading.rows.inclusion import chosen_rows, dates_of
+from posterisk.cohort.loading.rows.sampling import count_sample, read_sampling
+from posterisk.cohort.loading.rows.sampling_findings import sampling_findings
 from posterisk.cohort.schema import Criterion, Outcome, Schema
 from posterisk.cohort.target import Target, TimeToEvent
 from posterisk.core.errors import PosteriskError

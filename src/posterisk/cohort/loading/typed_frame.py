@@ -8,10 +8,10 @@ import pandas as pd
 
 from posterisk.cohort.columns.inference import LeftOut
 from posterisk.cohort.loading.findings import file_findings
-from posterisk.cohort.loading.groups import read_ids
 from posterisk.cohort.loading.predictors import candidates, type_columns
 from posterisk.cohort.loading.reader import open_source
-from posterisk.cohort.loading.rows import chosen_rows
+from posterisk.cohort.loading.rows.groups import read_ids
+from posterisk.cohort.loading.rows.inclusion import chosen_rows
 from posterisk.cohort.loading.selection import select
 from posterisk.cohort.options import SAMPLING_KEYS, CohortOptions
 from posterisk.cohort.schema import Column

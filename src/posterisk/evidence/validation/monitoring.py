@@ -19,7 +19,7 @@ from posterisk.scoring.checks.familiarity import Familiarity
 from posterisk.stats.drift import Measure, first_change
 from posterisk.stats.forecast import Forecast
 from posterisk.stats.metrics import METRICS
-from posterisk.tables.written_dates import iso
+from posterisk.tables.dates import iso
 
 Unit = Literal["week", "month", "quarter", "year"]
 

@@ -6,7 +6,7 @@ from statistics import NormalDist
 from posterisk.cohort.checks.follow_up import with_known_outcomes
 from posterisk.cohort.checks.follow_up_columns import follow_up_columns
 from posterisk.cohort.checks.leaks import check_leaks, leaking
-from posterisk.cohort.checks.strength import strengths
+from posterisk.cohort.checks.univariable import strengths
 from posterisk.cohort.cohort import Cohort
 from posterisk.core.findings import Finding, Status
 from posterisk.core.numbers import short_of_one

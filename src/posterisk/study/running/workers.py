@@ -17,9 +17,9 @@ from typing import Any, TypeVar, final
 
 from threadpoolctl import threadpool_limits
 
-from posterisk import __version__
 from posterisk.core.errors import PosteriskError, StudyInterrupted
 from posterisk.core.phrases import phrase
+from posterisk.core.version import __version__
 from posterisk.models.compilation import keep_compiled_programs
 from posterisk.study.running.memory import stop_if_exhausted
 

@@ -13,9 +13,9 @@ from filelock import FileLock
 
 from posterisk.api import single_files, studies
 from posterisk.app.guard import without_values
-from posterisk.app.pace import Pace
-from posterisk.app.runs import Ending, Run, Ticket
-from posterisk.app.turns import LANES
+from posterisk.app.running.progress import Pace
+from posterisk.app.running.queues import LANES
+from posterisk.app.running.runs import Ending, Run, Ticket
 from posterisk.app.workspace import SCORES, Draft, Entry, Workspace
 from posterisk.core.errors import PosteriskError, StudyInterrupted
 from posterisk.core.findings import Finding

@@ -7,18 +7,18 @@ import numpy as np
 
 from posterisk.cohort.cohort import Excluded
 from posterisk.cohort.conditions import signed
-from posterisk.cohort.loading.blank_exclusions import BlankExclusion
 from posterisk.cohort.loading.findings import concern, note
-from posterisk.cohort.loading.groups import rank_patients, read_ids
 from posterisk.cohort.loading.reader import Reader
-from posterisk.cohort.loading.where import conditions_of
+from posterisk.cohort.loading.rows.blank_exclusions import BlankExclusion
+from posterisk.cohort.loading.rows.groups import rank_patients, read_ids
+from posterisk.cohort.loading.rows.where import conditions_of
 from posterisk.cohort.schema import Criterion
 from posterisk.core.errors import PosteriskError
 from posterisk.core.findings import Finding
 from posterisk.core.phrases import Counted, Option, phrase
 from posterisk.core.records import Bools, Floats
 from posterisk.core.wording import listed
-from posterisk.tables.written_dates import iso, read_dates, typed_date
+from posterisk.tables.dates import iso, read_dates, typed_date
 
 _SAY_SO = "Report these figures as being for other patients than the model was developed on."
 

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from threading import Event, Thread
 from typing import final
 
-from posterisk.app.runs import Ending, Progress, Run, Ticket
+from posterisk.app.running.runs import Ending, Progress, Run, Ticket
 from posterisk.app.workspace import Entry, Workspace
 from posterisk.core.phrases import phrase
 
@@ -74,7 +74,14 @@ class _Lane:
         }
         # A library's warning may quote a cell, so nothing that the run prints is kept.
         with subprocess.Popen(
-            [sys.executable, "-P", "-m", "posterisk.app.worker", self._workspace.root, entry.name],
+            [
+                sys.executable,
+                "-P",
+                "-m",
+                "posterisk.app.running.worker",
+                self._workspace.root,
+                entry.name,
+            ],
             env=os.environ | {name: str(path) for name, path in places.items()},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,

@@ -14,7 +14,7 @@ from posterisk.core.errors import PosteriskError
 from posterisk.core.phrases import phrase
 from posterisk.core.wording import counted
 from posterisk.tables.cells import means_no_number, name_key, tidy
-from posterisk.tables.header import (
+from posterisk.tables.layout.header import (
     HEAD_ROWS,
     FileRow,
     column_names,

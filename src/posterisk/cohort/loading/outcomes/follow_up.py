@@ -1,6 +1,6 @@
 """A time to event: how long each row was followed, and how that ended."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,11 +9,10 @@ from posterisk.cohort.columns.coding import CellKind, Coded
 from posterisk.cohort.columns.inference import LeftOut
 from posterisk.cohort.columns.names import says_death, unit_of_time
 from posterisk.cohort.loading.findings import concern, note
-from posterisk.cohort.loading.horizons import require_horizons
-from posterisk.cohort.loading.outcomes import Outcomes
+from posterisk.cohort.loading.outcomes.binary import Outcomes
+from posterisk.cohort.loading.outcomes.horizons import require_horizons
+from posterisk.cohort.loading.outcomes.statuses import read_statuses
 from posterisk.cohort.loading.reader import Reader
-from posterisk.cohort.loading.statuses import read_statuses
-from posterisk.cohort.loading.tied_times import with_ties
 from posterisk.cohort.options import FOLLOW_UP_KEYS, CohortOptions
 from posterisk.cohort.schema import Outcome, TimeFrame
 from posterisk.cohort.target import TimeToEvent
@@ -24,6 +23,11 @@ from posterisk.core.records import Bools, Floats
 from posterisk.core.wording import counted, duration, listed, quoted, when
 from posterisk.stats.survival.follow_up import CENSORED, COMPETING, EVENT
 from posterisk.tables.table import Table
+
+# As a share of the typical time. It is the default tolerance of R's `survival::aeqSurv`.
+TIED = float(np.sqrt(np.finfo(float).eps))
+# As a share of the horizon: five minutes in a year. Stata keeps ages in single precision.
+AT_THE_HORIZON = 1e-5
 
 
 def follow_up_options(options: CohortOptions) -> str:
@@ -183,3 +187,24 @@ def _status_doubts(
             "a status of their own, and name it with {competing}."
         )
         yield concern("no-competing-event", said, repair, [status])
+
+
+def with_ties(time: Floats, horizons: Sequence[float]) -> Floats:
+    """Near ties take their commonest value. A time next to 0 or a horizon becomes exactly that.
+
+    >>> with_ties(np.array([64.4 - 61.4, 2.0, 2.0, 64.1 - 62.1, -7e-15, np.nan]), [3]).tolist()
+    [3.0, 2.0, 2.0, 2.0, 0.0, nan]
+    """
+    known, tied = ~np.isnan(time), time.copy()
+    if not known.any():
+        return tied
+    values, position, counts = np.unique(time[known], return_inverse=True, return_counts=True)
+    tolerance = TIED * np.median(np.abs(values))
+    group = np.r_[0, np.cumsum(np.diff(values) > tolerance)]
+    by_count = np.lexsort((-counts, group))
+    commonest = values[by_count[np.unique(group, return_index=True)[1]]]
+    tied[known] = commonest[group][position]
+    tied[np.abs(tied) <= tolerance] = 0.0
+    for horizon in horizons:
+        tied[np.abs(tied - horizon) <= AT_THE_HORIZON * horizon] = horizon
+    return tied

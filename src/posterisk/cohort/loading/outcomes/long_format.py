@@ -7,8 +7,8 @@ import numpy as np
 from posterisk.cohort.columns.bookkeeping import bookkeeping
 from posterisk.cohort.columns.inference import LeftOut
 from posterisk.cohort.columns.names import names_a_patient
-from posterisk.cohort.loading.groups import rank_patients, read_ids
 from posterisk.cohort.loading.reader import Reader
+from posterisk.cohort.loading.rows.groups import rank_patients, read_ids
 from posterisk.core.phrases import phrase
 from posterisk.core.records import Bools, Ints
 from posterisk.core.wording import quoted

@@ -3,8 +3,8 @@
 import numpy as np
 
 from posterisk.cohort.columns.coding import CellKind, Coded
-from posterisk.cohort.loading.groups import rank_patients, read_ids
 from posterisk.cohort.loading.reader import Reader
+from posterisk.cohort.loading.rows.groups import rank_patients, read_ids
 from posterisk.cohort.schema import Outcome
 from posterisk.cohort.target import Target, TimeToEvent
 from posterisk.core.errors import PosteriskError

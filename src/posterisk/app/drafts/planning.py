@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import Any, final
 
 from posterisk.api.preview import ColumnPreview, Meaning, OutcomeValue
-from posterisk.app.answers import CODING, SHOWN_IF, TYPES
-from posterisk.app.fields import FIELDS
+from posterisk.app.drafts.answers import CODING, SHOWN_IF, TYPES
+from posterisk.app.drafts.fields import FIELDS
 from posterisk.app.workspace import Answers, Draft
 from posterisk.cohort.conditions import by_column
-from posterisk.cohort.loading.names import ROLES
+from posterisk.cohort.loading.roles import ROLES
 from posterisk.cohort.options import EVERY_COLUMN, FOLLOW_UP_KEYS, CohortOptions
 from posterisk.core.errors import PosteriskError
 from posterisk.core.options.table import keys_for

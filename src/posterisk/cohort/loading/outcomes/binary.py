@@ -9,7 +9,7 @@ from posterisk.cohort.columns.categories import yes_or_no
 from posterisk.cohort.columns.coding import CellKind, Coded
 from posterisk.cohort.columns.inference import LeftOut
 from posterisk.cohort.loading.findings import note
-from posterisk.cohort.loading.ignored_censoring import ignored_censoring
+from posterisk.cohort.loading.outcomes.ignored_censoring import ignored_censoring
 from posterisk.cohort.loading.reader import Reader
 from posterisk.cohort.schema import UNSEEN, Column, Outcome
 from posterisk.cohort.target import BinaryTarget, Target

@@ -7,7 +7,7 @@ import numpy as np
 from posterisk.cohort.columns.coding import CellKind, Coded
 from posterisk.cohort.columns.inference import MANY_LEVELS, LeftOut
 from posterisk.cohort.columns.names import names_censoring, says_death, says_no_event
-from posterisk.cohort.loading.outcomes import BLANK, level_named, plain_event, with_counts
+from posterisk.cohort.loading.outcomes.binary import BLANK, level_named, plain_event, with_counts
 from posterisk.cohort.loading.reader import Reader
 from posterisk.cohort.schema import UNSEEN, Outcome
 from posterisk.core.errors import PosteriskError

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from posterisk.api.results import csv_bytes
-from posterisk.app.answers import conditions, revealing
+from posterisk.app.drafts.answers import conditions, revealing
+from posterisk.app.drafts.planning import OUTSIDE
 from posterisk.app.finished import files_of, summary_of, title_of
-from posterisk.app.planning import OUTSIDE
 from posterisk.app.uploads import adopt
 from posterisk.app.workspace import Answers, Draft, Entry, Task, Workspace, safe_name
 from posterisk.core.errors import PosteriskError

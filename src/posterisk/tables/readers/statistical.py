@@ -13,10 +13,10 @@ import pyreadstat
 from posterisk.core.errors import PosteriskError
 from posterisk.core.phrases import Option, phrase
 from posterisk.tables.cells import spell, tidy
-from posterisk.tables.dates import as_dates, date_format
 from posterisk.tables.options import ReadOptions
+from posterisk.tables.readers.frames import frame_table
+from posterisk.tables.readers.statistical_dates import as_dates, date_format
 from posterisk.tables.table import Cells, Table, check_size
-from posterisk.tables.typed import frame_table
 
 # SPSS's declared codes are kept, so that they can be counted and saved with the model.
 _READERS: dict[str, tuple[str, Any]] = {

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from posterisk.app.fields import FIELDS, split
+from posterisk.app.drafts.fields import FIELDS, split
 from posterisk.app.workspace import Answers
 from posterisk.cohort.conditions import by_column, signed
 from posterisk.models.keys import Key

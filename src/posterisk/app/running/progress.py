@@ -3,7 +3,7 @@
 import time
 from typing import final
 
-from posterisk.app.runs import Progress, Run, Ticket
+from posterisk.app.running.runs import Progress, Run, Ticket
 from posterisk.core.wording import counted
 from posterisk.study.running.runner import Fitting
 

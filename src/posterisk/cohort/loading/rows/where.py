@@ -10,16 +10,16 @@ from posterisk.cohort.columns.contents import CUSTOMARY_CODES
 from posterisk.cohort.columns.inference import LeftOut
 from posterisk.cohort.columns.names import names_a_sample
 from posterisk.cohort.conditions import COMPARISONS, Bound, Rule, Sign, in_words, signed
-from posterisk.cohort.loading.follow_up import read_times
-from posterisk.cohort.loading.identifiers import identifier_refusal
+from posterisk.cohort.loading.outcomes.follow_up import read_times
 from posterisk.cohort.loading.reader import Reader
+from posterisk.cohort.loading.roles import identifier_refusal
 from posterisk.cohort.schema import Column, Criterion
 from posterisk.core.errors import PosteriskError
 from posterisk.core.phrases import Option, phrase
 from posterisk.core.records import Bools, Floats
 from posterisk.core.wording import suggest, when
 from posterisk.tables.cells import key, tidy
-from posterisk.tables.written_dates import read_dates, typed_date
+from posterisk.tables.dates import read_dates, typed_date
 
 _NUMBER = re.compile(r"[-+]?\d*\.?\d+(e[-+]?\d+)?")
 _ROLE = "a condition"

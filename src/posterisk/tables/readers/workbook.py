@@ -18,10 +18,16 @@ from posterisk.core.errors import PosteriskError
 from posterisk.core.phrases import phrase
 from posterisk.core.wording import quoted, suggest
 from posterisk.tables.cells import spell
-from posterisk.tables.header import HEAD_ROWS, FileRow, filled_rows, has_columns, header_position
-from posterisk.tables.layout import TableFinder
-from posterisk.tables.markup import SheetMarkup, column_number, read_markup
+from posterisk.tables.layout.finder import TableFinder
+from posterisk.tables.layout.header import (
+    HEAD_ROWS,
+    FileRow,
+    filled_rows,
+    has_columns,
+    header_position,
+)
 from posterisk.tables.options import ReadOptions
+from posterisk.tables.readers.xlsx_markup import SheetMarkup, column_number, read_markup
 from posterisk.tables.table import Cells, Table, matching
 
 MOST_SHEET_CELLS = 50_000_000

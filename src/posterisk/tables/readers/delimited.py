@@ -17,8 +17,8 @@ import clevercsv
 
 from posterisk.core.errors import PosteriskError
 from posterisk.core.phrases import phrase
-from posterisk.tables.header import HEAD_ROWS, FileRow
-from posterisk.tables.layout import TableFinder
+from posterisk.tables.layout.finder import TableFinder
+from posterisk.tables.layout.header import HEAD_ROWS, FileRow
 from posterisk.tables.options import ReadOptions
 from posterisk.tables.table import LONGEST_CELL, Table
 

@@ -8,13 +8,13 @@ from pathlib import Path
 from threading import Lock
 from typing import Any, NamedTuple, TypeVar, final
 
-from posterisk.api import preview, rehearsal
+from posterisk.api import dry_run, preview
+from posterisk.api.dry_run import Rehearsal
 from posterisk.api.preview import ColumnPreview, OutcomeValue
-from posterisk.api.rehearsal import Rehearsal
-from posterisk.app import planning
-from posterisk.app.answers import CODING
-from posterisk.app.fields import FIELDS
-from posterisk.app.planning import Options, Unsettled
+from posterisk.app.drafts import planning
+from posterisk.app.drafts.answers import CODING
+from posterisk.app.drafts.fields import FIELDS
+from posterisk.app.drafts.planning import Options, Unsettled
 from posterisk.app.wording import without_source
 from posterisk.app.workspace import Draft, Entry
 from posterisk.core.errors import PosteriskError
@@ -120,7 +120,7 @@ class Review:
         if model and draft.task == "score":
             given = planning.scoring_options(draft)
             self.checks = recall(
-                "checks", partial(rehearsal.rehearse_scoring, model, path, given), given
+                "checks", partial(dry_run.rehearse_scoring, model, path, given), given
             )
             return given
         schema = model and model.schema
@@ -138,10 +138,10 @@ class Review:
         decided = {key: value for key, value in table.decided.items() if value is not None}
         options = decided | planning.options_of(draft, self.columns, self.values)
         if model:
-            check = partial(rehearsal.rehearse_validation, model)
+            check = partial(dry_run.rehearse_validation, model)
         else:
             has_any = "predictor" in options
-            check = partial(rehearsal.rehearse_study if has_any else rehearsal.rehearse_question)
+            check = partial(dry_run.rehearse_study if has_any else dry_run.rehearse_question)
         self.checks = recall("checks", partial(check, path, options), options)
         if not model and "predictor" not in options:
             raise Unsettled("Tick the predictors.", "predictor")

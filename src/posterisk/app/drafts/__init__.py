@@ -1,0 +1,1 @@
+"""A study before it runs: its questions, the user's answers, and the checks on them."""

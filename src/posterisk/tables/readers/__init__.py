@@ -1,0 +1,1 @@
+"""A reader for each kind of file: delimited text, workbooks, statistical packages and Parquet."""
