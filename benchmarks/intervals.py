@@ -15,7 +15,7 @@ from posterisk.evidence.predictions import AssessedRows, Repeat
 from posterisk.evidence.verdicts.judge import judged
 from posterisk.stats.forecast import Forecast
 from posterisk.stats.metrics import METRICS
-from posterisk.stats.observed import Observed
+from posterisk.stats.observed import Censored, Observed
 from posterisk.stats.survival.follow_up import FollowUp
 
 THRESHOLD = 0.2
@@ -50,7 +50,7 @@ def true_values(intercept, slope, rng):
 def followed(y, censored, rng):
     """Events and losses fall evenly before a horizon of 1."""
     time, leaving = np.where(y, rng.random(len(y)), 2), rng.random(len(y)) / censored
-    return FollowUp.of(np.minimum(time, leaving), y & (time <= leaving), 1).observed()
+    return Censored.from_follow_up(FollowUp.of(np.minimum(time, leaving), y & (time <= leaving), 1))
 
 
 def shares(patients, visits, intercept, slope, censored=0, *, cohorts):

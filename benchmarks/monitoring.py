@@ -14,7 +14,7 @@ from scipy.special import expit
 
 from posterisk.core.records import Floats
 from posterisk.stats.drift import Change, first_change
-from posterisk.stats.observed import Observed
+from posterisk.stats.observed import Censored, Observed
 from posterisk.stats.survival.follow_up import FollowUp
 
 PERIODS, SHIFT_AT = 24, 12
@@ -49,7 +49,7 @@ class Setting:
             times = rng.exponential(size=(3, self.rows)) / [[1], [0.1], [0.5]]
             times[0] /= -np.log1p(-truth)
             cause = np.array([1, 2, 0])[times.argmin(axis=0)]
-            return FollowUp.of(times.min(axis=0), cause, horizon=1).observed(), risk
+            return Censored.from_follow_up(FollowUp.of(times.min(axis=0), cause, horizon=1)), risk
         event = rng.random(self.rows) < truth
         chance = np.where(event | (not self.weighted), 1, np.where(risk > 0.2, 0.5, 0.15))
         kept = rng.random(self.rows) < chance

@@ -14,7 +14,6 @@ from posterisk.models.contradiction import contradictions
 from posterisk.models.design import Design
 from posterisk.models.registry import MODELS
 from posterisk.models.regression import cox, ridge
-from posterisk.models.survival.subdistribution import for_directions
 from posterisk.models.training import Training
 from posterisk.stats.newton import project
 from tests.simulated import QUICK_SETTINGS
@@ -164,7 +163,7 @@ def test_a_contradicted_slope_gives_the_fit_without_its_predictor(family):
 
 def test_the_subdistribution_keeps_aalen_and_johansens_risks():
     training = contrary(timed=True, rows=4000)
-    changed = for_directions(training, np.random.default_rng(6)).target
+    changed = training.for_directions(np.random.default_rng(6)).target
     assert changed.cause.max() == 1
     for horizon in (0.2, 1.0):
         before, after = (

@@ -12,7 +12,7 @@ from sklearn.metrics import roc_auc_score
 from posterisk.cohort.schema import Predictor
 from posterisk.cohort.target import BinaryTarget
 from posterisk.models.registry import MODELS
-from posterisk.models.short import goal
+from posterisk.models.short import reference as short_reference
 from posterisk.models.short.search import Search
 from posterisk.models.training import Training
 from posterisk.scoring.graph.encoding import Encoding, Standardised
@@ -63,7 +63,7 @@ def test_it_finds_the_true_predictors_and_their_shapes():
 
 @pytest.mark.parametrize("most_rows", [5000, 500])
 def test_each_draw_is_a_weighted_regression_on_that_draws_risks(most_rows, monkeypatch):
-    monkeypatch.setattr(goal, "MOST_ROWS", most_rows)
+    monkeypatch.setattr(short_reference, "MOST_ROWS", most_rows)
     rng = np.random.default_rng(1)
     x = rng.integers(2, size=(3000, 3)) * 1.0
     weight = 1 + 3 * x[:, 2] * x[:, 0]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from posterisk import stats
-from posterisk.stats import resampling
+from posterisk.stats import variance
 from posterisk.stats.forecast import Forecast
 from posterisk.stats.metrics import METRICS
 from posterisk.stats.observed import Observed
@@ -62,7 +62,7 @@ def test_drift_bounds_the_change_in_calibration_error(digits):
 
 
 def test_resampling_groups_of_patients_gives_the_same_spread(monkeypatch):
-    monkeypatch.setattr(resampling, "_MAX_UNITS", 1000)
+    monkeypatch.setattr(variance, "_MAX_UNITS", 1000)
     rng = np.random.default_rng(0)
     values = np.sort(rng.normal(size=4500))
     by, everyone = Resamples(Observed.of(values > 0), 1000, rng), np.zeros(4500, dtype=int)

@@ -1,6 +1,6 @@
 """What is predicted, for each row of a cohort."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import ClassVar, final
 
 import numpy as np
@@ -8,9 +8,16 @@ import scipy
 
 from posterisk.core.records import Bools, Floats, Ints
 from posterisk.stats.inputs import patient_codes
-from posterisk.stats.observed import Observed
+from posterisk.stats.observed import Censored, Observed, OutcomeKind
 from posterisk.stats.sampling import Sampling
-from posterisk.stats.survival.follow_up import CENSORED, COMPETING, EVENT, FollowUp
+from posterisk.stats.survival.follow_up import (
+    CENSORED,
+    COMPETING,
+    EVENT,
+    CensoringEstimator,
+    FollowUp,
+    ReverseKaplanMeier,
+)
 
 
 @final
@@ -18,6 +25,7 @@ from posterisk.stats.survival.follow_up import CENSORED, COMPETING, EVENT, Follo
 class BinaryTarget:
     event: Ints  # 1 for the event
     sampling: Sampling | None = None
+    kind: ClassVar[OutcomeKind] = "binary"
     horizons: ClassVar[tuple[float, ...]] = ()
     ratio: ClassVar[str] = "odds ratio"  # what a regression's coefficient gives
     competes: ClassVar[bool] = False
@@ -50,14 +58,23 @@ class BinaryTarget:
     def observed(self, patient: Ints) -> Observed:
         return Observed.of(self.event, patient).sampled_by(self.sampling)
 
+    def for_cause(self, cause: int) -> "BinaryTarget":
+        """The event is the only cause."""
+        return self
+
+    def as_subdistribution(self, patient: Ints, rng: np.random.Generator) -> "BinaryTarget":
+        return self
+
 
 @final
 @dataclass(frozen=True)
 class TimeToEvent:
     time: Floats
     cause: Ints  # 0 censored, 1 the event, 2 a competing event
-    horizons: tuple[float, ...]  # the first leads, and need not be the smallest
+    horizons: tuple[float, ...]  # the first is the primary one, and need not be the smallest
     sampling: Sampling | None = None
+    censoring: CensoringEstimator = field(default_factory=ReverseKaplanMeier)
+    kind: ClassVar[OutcomeKind] = "timed"
     ratio: ClassVar[str] = "hazard ratio"
 
     def __len__(self) -> int:
@@ -65,7 +82,8 @@ class TimeToEvent:
 
     def take(self, rows: Ints | Bools) -> "TimeToEvent":
         sampling = self.sampling and self.sampling.take(rows)
-        return TimeToEvent(self.time[rows], self.cause[rows], self.horizons, sampling)
+        censoring = self.censoring.take(rows)
+        return TimeToEvent(self.time[rows], self.cause[rows], self.horizons, sampling, censoring)
 
     @property
     def event(self) -> Ints:
@@ -104,10 +122,34 @@ class TimeToEvent:
     def follow_up(self, patient: Ints, horizon: float | None = None) -> FollowUp:
         by = self.horizons[0] if horizon is None else horizon
         unit, weight = patient_codes(patient, len(self)), self.sampling and self.sampling.weight
-        return FollowUp(self.time, self.cause, by, unit, weight, self.sampling)
+        return FollowUp(self.time, self.cause, by, unit, weight, self.sampling, self.censoring)
 
     def observed(self, patient: Ints, horizon: float | None = None) -> Observed:
-        return self.follow_up(patient, horizon).observed()
+        return Censored.from_follow_up(self.follow_up(patient, horizon))
+
+    def for_cause(self, cause: int) -> "TimeToEvent":
+        """For a cause-specific hazard: other causes are censoring, as is the last horizon."""
+        last = float(max(self.horizons))
+        event = (self.cause == cause) & (self.time <= last)
+        time = self.time.clip(max=last)
+        return replace(self, time=time, cause=event.astype(np.int64), horizons=(last,))
+
+    def as_subdistribution(self, patient: Ints, rng: np.random.Generator) -> "TimeToEvent":
+        """For Fine and Gray's subdistribution hazard, by Ruan and Gray's imputation.
+
+        A row with a competing event stays at risk until a censoring time, which is drawn from the
+        reverse Kaplan-Meier curve given that it comes after that event.
+        """
+        last = max(self.horizons)
+        follow_up = self.follow_up(patient, last)
+        rows = np.flatnonzero(follow_up.status == COMPETING)
+        uncensored = follow_up.table.censoring_survival  # before each step
+        # Evenly spaced quantiles, so that the imputation adds little noise.
+        chance = (rng.permutation(len(rows)) + 0.5) / max(len(rows), 1)
+        step = np.searchsorted(-uncensored, -chance * uncensored[follow_up.step[rows]], "right") - 1
+        time, cause = self.time.copy(), np.where(self.cause == COMPETING, CENSORED, self.cause)
+        time[rows] = follow_up.step_times[step].clip(max=last)
+        return replace(self, time=time, cause=cause)
 
 
 Target = BinaryTarget | TimeToEvent

@@ -19,8 +19,7 @@ from posterisk.stats.across_sites import mean_terms, weighted_by_size
 from posterisk.stats.discrimination import delong_test
 from posterisk.stats.intervals import Difference, two_sided_p
 from posterisk.stats.metrics import METRICS, metrics_for
-from posterisk.stats.paired import discordance, holm, paired_test, student_test
-from posterisk.stats.survival.scores import mean_loss
+from posterisk.stats.paired import discordance, holm, student_test
 
 _ALPHA = 0.05
 
@@ -119,7 +118,7 @@ def compare(
     paired = [
         name
         for name, metric in metrics_for(observed).items()
-        if metric.limits != "deviation" and (metric.replicates or not metric.compute)
+        if metric.limits != "deviation" and (metric.replicates or metric.only)
     ]
 
     comparisons = []
@@ -192,9 +191,7 @@ def _loss_test(first: Assessment, second: Assessment, tested: AssessedRows) -> D
     if tested.sites_held_out and np.abs(one - other).max() >= 1e-12:
         fit = weighted_by_size(mean_terms(one - other, tested.by_site), tested.by_site)
         return student_test(fit.mean, fit.se, fit.sites - 1)
-    if (follow_up := tested.observed.follow_up) is not None:
-        return mean_loss(follow_up, one - other).test
-    return paired_test(one - other, tested.observed)
+    return tested.observed.loss_test(one - other)
 
 
 def _delong(first: Assessment, second: Assessment) -> Difference:

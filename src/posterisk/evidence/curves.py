@@ -17,7 +17,6 @@ from posterisk.stats.forecast import Forecast
 from posterisk.stats.inputs import totals
 from posterisk.stats.observed import Observed
 from posterisk.stats.replicates import Replicates
-from posterisk.stats.survival.incidence import risk_among
 
 _ROC_STEPS = 200
 _CURVE_POINTS = 81
@@ -162,7 +161,7 @@ def _bins(forecast: Forecast, edges: Floats) -> tuple[RiskBin, ...]:
             rows=int(observed.counted[rows].sum()),
             events=int(observed.event[rows].sum()),
             mean_risk=np.average(forecast.risk[rows], weights=weight[rows]),
-            observed=estimate_of(partial(risk_among, observed, rows)),
+            observed=estimate_of(partial(observed.risk_among, rows)),
             weight=weight[rows].sum(),
         )
         for index, rows in parts.items()

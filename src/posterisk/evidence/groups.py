@@ -7,14 +7,13 @@ import numpy as np
 from pydantic import ConfigDict
 
 from posterisk.core.counts import Count, Disclosure, Shown, is_small, to_hide
-from posterisk.core.estimates import HIDDEN, Interval, NotEstimable, averaged, estimate_of
+from posterisk.core.estimates import HIDDEN, Interval, NotEstimable, averaged
 from posterisk.core.records import Ints, Record
 from posterisk.evidence.predictions import Partition, Repeat, partition
 from posterisk.stats.decisions import Confusion
 from posterisk.stats.forecast import Forecast
 from posterisk.stats.metrics import METRICS, metrics_for
 from posterisk.stats.observed import Observed
-from posterisk.stats.survival.incidence import risk_among
 
 ConfusionCounts = Annotated[Confusion | None, Disclosure.MERGED]
 
@@ -86,8 +85,7 @@ def _group(forecasts: Sequence[Forecast], level: str, rows: Ints) -> Group:
     names = [name for name, metric in metrics_for(observed).items() if metric.by_group]
     threshold = np.mean([each.thresholds[rows] for each in forecasts]).round(12)
     fields: dict[str, Any] = {"level": level, "threshold": threshold, **_counts(observed, rows)}
-    if observed.follow_up is not None:
-        fields["observed_risk"] = estimate_of(lambda: risk_among(observed, rows))
+    fields["observed_risk"] = observed.incidence_among(rows)
     try:
         parts = [each.take(rows) for each in forecasts]
     except NotEstimable as error:

@@ -11,7 +11,6 @@ from posterisk.evidence.predictions import AssessedRows, Repeat
 from posterisk.evidence.sites import across_sites
 from posterisk.stats.forecast import Forecast
 from posterisk.stats.metrics import METRICS
-from posterisk.stats.survival.incidence import observed_risk
 
 BY_HORIZON = ("auc", "c_index", "brier", "oe_ratio", "calibration_slope")
 
@@ -41,14 +40,13 @@ def _at(place: int, first: AssessedRows, models: Mapping[str, Sequence[Repeat]])
     except NotEstimable as error:
         return AtHorizon(horizon=horizon, observed_risk=Interval(reason=str(error)))
     observed = tested.observed
-    assert observed.follow_up is not None
     forecasts = {
         key: [Forecast(observed, r.other_risks[place], r.forecast.threshold) for r in repeats]
         for key, repeats in models.items()
     }
     return AtHorizon(
         horizon=horizon,
-        observed_risk=observed_risk(observed.follow_up),
+        observed_risk=observed.observed_risk(),
         events=int(observed.event.sum()),
         models={key: _headlines(each, tested) for key, each in forecasts.items()},
     )

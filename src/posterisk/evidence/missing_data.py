@@ -16,7 +16,6 @@ from posterisk.evidence.performance import assess_model
 from posterisk.evidence.predictions import AssessedRows, HeldOut, Repeat
 from posterisk.stats.observed import Observed
 from posterisk.stats.resampling import Resamples
-from posterisk.stats.survival.incidence import risk_among
 
 
 @final
@@ -74,7 +73,7 @@ def missing_data(
 
 def _gap(name: str, blank: Bools, observed: Observed, *, is_state: bool) -> Gap:
     sides, event = (blank, ~blank), observed.event
-    if_blank, if_recorded = (estimate_of(partial(risk_among, observed, rows)) for rows in sides)
+    if_blank, if_recorded = (estimate_of(partial(observed.risk_among, rows)) for rows in sides)
     return Gap(
         predictor=name,
         rows=int(blank.sum()),

@@ -8,7 +8,7 @@ from typing import Self, final
 import numpy as np
 
 from posterisk.core.counts import Count, blurred
-from posterisk.core.estimates import HIDDEN, Interval, averaged, estimate_of
+from posterisk.core.estimates import HIDDEN, Interval, averaged
 from posterisk.core.records import Floats, Record
 from posterisk.evidence.coarsening import coarsened
 from posterisk.evidence.curves import Curves, curves_of
@@ -116,14 +116,16 @@ def assess_model(
     forecasts = [repeat.forecast for repeat in repeats]
     resampled = [Replicates(forecast, resamples) for forecast in forecasts]
     observed, linearised = tested.observed, {}
-    for name, metric in METRICS.items():
+    for name, metric in metrics_for(observed).items():
+        if not (metric.replicates or metric.only):
+            continue
         found = [each for f in forecasts if (each := metric.linearised(f))]
         if len(found) == len(forecasts):
             linearised[name] = Linearised.mean(found)
     replicates = {
         name: np.mean([metric.replicates(each) for each in resampled], axis=0)
         for name, metric in METRICS.items()
-        if metric.replicates and not metric.is_timed_for(observed)
+        if metric.replicates and name not in linearised
     }
     parts = [brier_parts(each.observed, each.risk) for each in forecasts]
     sites, folds = assess_groups(forecasts, tested.sites), tuple(assess_folds(repeats))
@@ -137,9 +139,7 @@ def assess_model(
         },
         threshold_range=(applied.min(), applied.max()) if np.ptp(applied) else None,
         treat_all=benefits(forecasts[0].cells, forecasts[0].threshold)["treat_all"],
-        line_p=None
-        if observed.follow_up is None
-        else estimate_of(lambda: forecasts[0].pseudo_line.p),
+        line_p=observed.calibration_test(forecasts[0].risk),
         brier_parts={name: np.mean([part[name] for part in parts]) for name in parts[0]},
         clipped_rows=np.any([is_clipped(each.risk) for each in forecasts], axis=0).sum(),
         rests_on_clipping=any(each.is_contradicted for each in forecasts),
@@ -161,7 +161,8 @@ def _estimate(
     metric = METRICS[name]
     found = averaged([metric.of(forecast) for forecast in forecasts])
     observed = forecasts[0].observed
-    has_formula = metric.limits == "formula" or metric.is_timed_for(observed)
+    is_linearised = metric.replicates is not None and replicates is None
+    has_formula = metric.limits == "formula" or is_linearised
     if observed.sampling and found.se:
         has_formula = True  # as a survey's statistician expects, and exact where resampling is not
     if has_formula or found.estimate is None:

@@ -10,7 +10,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from posterisk.cohort.cohort import Cohort
-from posterisk.core.counts import is_small
 from posterisk.core.records import Bools, Floats, Ints
 from posterisk.scoring.referral import Referral
 from posterisk.scoring.summary import Summary
@@ -55,11 +54,8 @@ class AssessedRows:
     ) -> Self:
         rows = np.arange(len(cohort.target)) if rows is None else rows
         observed = cohort.target.take(rows).observed(cohort.patient[rows])
-        if hide_small_counts and (follow_up := observed.follow_up):
-            # Any total of the rows with a known outcome would give these two counts away.
-            event_free, _, censored = follow_up.without_event
-            is_revealing = censored > 0 and is_small(event_free, censored)
-            observed = replace(observed, counts_censored=is_revealing)
+        if hide_small_counts:
+            observed = observed.hiding_small_counts()
         return cls(
             observed,
             {} if cohort.site is None else partition(cohort.site[rows]),
@@ -71,8 +67,7 @@ class AssessedRows:
 
     def at(self, horizon: float) -> Self:
         """Raises `NotEstimable` if these rows do not reach it."""
-        assert self.observed.follow_up is not None
-        return replace(self, observed=replace(self.observed.follow_up, horizon=horizon).observed())
+        return replace(self, observed=self.observed.at(horizon))
 
     @cached_property
     def by_site(self) -> BySite:

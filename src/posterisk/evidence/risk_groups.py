@@ -52,17 +52,15 @@ class RiskGroup(Record):
 
 
 def risk_groups(forecast: Forecast) -> tuple[RiskGroup, ...]:
-    follow_up, risk = forecast.observed.follow_up, forecast.risk
-    if follow_up is None:
-        return ()
+    observed, risk = forecast.observed, forecast.risk
     quartiles = np.quantile(risk, [0.25, 0.5, 0.75])
     edges = np.unique([0, *(float(f"{cut:.2g}") for cut in quartiles), 1])
     place = bin_of(risk, edges)
     groups = (
-        _group(follow_up.take(place == index), risk[place == index], *edges[index : index + 2])
-        for index in np.unique(place[follow_up.weight > 0])
+        _group(follow_up, risk[place == index], *edges[index : index + 2])
+        for index, follow_up in observed.follow_up_by(place).items()
     )
-    return tuple(each.model_copy(update={"reveals": follow_up.without_event}) for each in groups)
+    return tuple(each.model_copy(update={"reveals": observed.without_event}) for each in groups)
 
 
 def _group(follow_up: FollowUp, risk: Floats, start: float, stop: float) -> RiskGroup:

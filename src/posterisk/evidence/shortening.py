@@ -10,12 +10,9 @@ import numpy as np
 from posterisk.core.counts import Shown
 from posterisk.core.estimates import Interval, averaged, estimate_of
 from posterisk.core.records import Record
-from posterisk.stats.discrimination import delong_test
 from posterisk.stats.forecast import Forecast
 from posterisk.stats.intervals import wald
 from posterisk.stats.metrics import METRICS
-from posterisk.stats.paired import paired_test
-from posterisk.stats.survival.scores import mean_loss
 
 # A model is as good as the full one when its log loss is within one standard error of that one's
 # (Piironen, Paasiniemi and Vehtari, 2020). A vast cohort would fail any model by that alone, and a
@@ -111,10 +108,7 @@ def _gap(metric: str, first: Forecast, second: Forecast) -> Interval:
     if np.abs(first.risk - second.risk).max() < 1e-12:
         return Interval(0.0, 0.0, 0.0, 0.0)
     if metric == "log_loss":
-        timed = observed.follow_up
-        test = paired_test(losses, observed) if timed is None else mean_loss(timed, losses).test
-    elif (one := METRICS["auc"].linearised(first)) and (other := METRICS["auc"].linearised(second)):
-        test = one.minus(other).test
+        test = observed.loss_test(losses)
     else:
-        test = delong_test(observed, first.risk, second.risk)
+        test = observed.auc_test(first.risk, second.risk)
     return wald(test.estimate, test.se, df=observed.df)

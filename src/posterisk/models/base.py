@@ -14,7 +14,6 @@ from sklearn.utils.multiclass import check_classification_targets
 from posterisk.cohort.target import BinaryTarget, TimeToEvent
 from posterisk.core.findings import Finding
 from posterisk.core.records import Floats
-from posterisk.models.comparators.by_horizon import ByHorizon, binary_trainings
 from posterisk.models.diagnostics import Diagnostics, Mixing
 from posterisk.models.effective_sample import effective
 from posterisk.models.frames import TableEstimator, Tabular
@@ -22,12 +21,10 @@ from posterisk.models.probes import probed
 from posterisk.models.settings import checked
 from posterisk.models.survival.event_times import (
     on_baseline_clock,
-    one_cause,
     proportional_hazards,
     winsorise_predictors,
 )
 from posterisk.models.survival.intervals import Spells
-from posterisk.models.survival.subdistribution import for_directions
 from posterisk.models.training import Training
 from posterisk.scoring.graph.posterior import FrozenPosterior, Posterior
 from posterisk.stats.survival.follow_up import EVENT
@@ -58,21 +55,11 @@ class RiskClassifier(ClassifierMixin, TableEstimator, ABC):  # type: ignore[misc
             return checked(self)._learn(effective(training, rng), rng)
         if training.class_weights or training.smote:
             raise ValueError("Event times cannot be rebalanced.")
-        return checked(self)._learn_event_times(
-            effective(winsorise_predictors(training), rng), training.target, rng
-        )
+        return checked(self)._learn_event_times(effective(winsorise_predictors(training), rng), rng)
 
-    def _learn_event_times(
-        self, training: Training, target: TimeToEvent, rng: np.random.Generator
-    ) -> Fit:
-        """One fit for each horizon. The first speaks for them all."""
-        fits = {
-            horizon: self._learn(rows, rng)
-            for horizon, rows in binary_trainings(training, target, rng)
-        }
-        first = target.horizons[0]
-        posterior = ByHorizon({horizon: fit.posterior for horizon, fit in fits.items()}, first)
-        return replace(fits[first], posterior=posterior)
+    @abstractmethod
+    def _learn_event_times(self, training: Training, rng: np.random.Generator) -> Fit:
+        """Fit censored follow-up."""
 
     def diagnose(self, fit: Fit, training: Training, rng: np.random.Generator) -> Diagnostics:
         """Diagnostics that cost too much to make with every fit."""
@@ -160,11 +147,9 @@ class RiskClassifier(ClassifierMixin, TableEstimator, ABC):  # type: ignore[misc
 class PosteriorClassifier(RiskClassifier):
     """A model whose draws are worth reading one by one, and which can be saved."""
 
-    def _learn_event_times(
-        self, training: Training, target: TimeToEvent, rng: np.random.Generator
-    ) -> Fit:
+    def _learn_event_times(self, training: Training, rng: np.random.Generator) -> Fit:
         """Proportional hazards. Given one cause's times, `_learn` fits its log hazard ratio."""
-        return learn_hazards(lambda cause: self._learn(cause, rng), training, target, rng)
+        return learn_hazards(lambda cause: self._learn(cause, rng), training, rng)
 
     def predict_draws(self, X: Tabular) -> Floats:
         """Each posterior draw's risk of `classes_[1]`. Their mean is the predicted risk.
@@ -186,25 +171,22 @@ class NetworkClassifier(PosteriorClassifier):
 
     _is_probed = True
 
-    def _learn_event_times(
-        self, training: Training, target: TimeToEvent, rng: np.random.Generator
-    ) -> Fit:
+    def _learn_event_times(self, training: Training, rng: np.random.Generator) -> Fit:
         return learn_hazards(
-            lambda cause: self._learn(on_baseline_clock(cause, rng), rng), training, target, rng
+            lambda cause: self._learn(on_baseline_clock(cause, rng), rng), training, rng
         )
 
 
 def learn_hazards(
     learn: Callable[[Training], Fit],
     training: Training,
-    target: TimeToEvent,
     rng: np.random.Generator,
 ) -> Fit:
     """One fit for each cause. The findings and diagnostics are those of the event's."""
-    training = for_directions(training, rng)
-    spells = Spells.of(cast(TimeToEvent, training.target), training.weight)
-    fits = [learn(one_cause(training, spells, EVENT + each)) for each in range(spells.causes)]
+    training = training.for_directions(rng)
+    spells = Spells.of(training.event_times, training.weight)
+    fits = [learn(training.for_cause(EVENT + each)) for each in range(spells.causes)]
     by_cause = [cast(FrozenPosterior, fit.posterior) for fit in fits]
-    posterior = proportional_hazards(by_cause, training, spells, target.horizons[0], rng)
+    posterior = proportional_hazards(by_cause, training, spells, training.target.horizons[0], rng)
     competing = {f"competing {name}": x for fit in fits[1:] for name, x in fit.chosen.items()}
     return replace(fits[0], posterior=posterior, chosen={**fits[0].chosen, **competing})

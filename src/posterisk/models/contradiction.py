@@ -10,7 +10,6 @@ import scipy
 from posterisk.core.counts import PRIVACY_FLOOR
 from posterisk.core.records import Floats
 from posterisk.models.regression.spline import SplineClassifier
-from posterisk.models.survival.subdistribution import for_directions
 from posterisk.models.training import Training
 from posterisk.scoring.checks.profile import quantiles
 from posterisk.scoring.graph.posterior import FrozenPosterior
@@ -35,7 +34,7 @@ def contradictions(training: Training, rng: np.random.Generator) -> Iterator[Con
     training = training.with_positive_weight
     if len(training.target) > (most := _MOST_CELLS // max(len(training.predictors), 20)):
         training = training.take(rng.choice(len(training.target), most, replace=False))
-    training = for_directions(training, rng)
+    training = training.for_directions(rng)
     free = replace(training, directions={})
     fit = SplineClassifier(penalty=_PENALTY, draws=_DRAWS).learn(free, rng)
     for column in np.flatnonzero(training.signs).tolist():

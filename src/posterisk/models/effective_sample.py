@@ -11,19 +11,16 @@ from dataclasses import replace
 import numpy as np
 import scipy
 
-from posterisk.cohort.target import TimeToEvent
 from posterisk.core.records import Floats
-from posterisk.models.design import Design, plain_design, with_intercept
+from posterisk.models.design import plain_design, with_intercept
 from posterisk.models.encoders import encode
-from posterisk.models.regression import ridge
-from posterisk.models.survival.event_times import expected_events, one_cause
-from posterisk.models.survival.intervals import Spells
+from posterisk.models.families import family_of
+from posterisk.models.survival.event_times import PILOT_PENALTY
 from posterisk.models.training import Training
 from posterisk.stats.inputs import patient_codes
 from posterisk.stats.sampling import Sampling
 from posterisk.stats.survival.follow_up import EVENT
 
-_PILOT_PENALTY = 10.0
 _MOST_LEVERAGE = 0.75
 
 
@@ -52,24 +49,13 @@ def effective(training: Training, rng: np.random.Generator) -> Training:
 
 def _influence(training: Training, rng: np.random.Generator) -> Floats:
     """Each row's score, whitened by the information, and as large as if it had been left out."""
-    target = training.target
-    if isinstance(target, TimeToEvent):
-        training = one_cause(training, Spells.of(target, training.weight), EVENT)
+    training = training.for_cause(EVENT)
     design = with_intercept(plain_design(training, encode(training)))
-    expected, variance = _moments(design, rng)
+    expected, variance = family_of(design).moments(design, rng)
     rooted = design.inputs * np.sqrt(design.weight * variance)[:, None]
-    prior = np.append(1e-3, np.full(rooted.shape[1] - 1, _PILOT_PENALTY))
+    prior = np.append(1e-3, np.full(rooted.shape[1] - 1, PILOT_PENALTY))
     factor = np.linalg.cholesky(rooted.T @ rooted + np.diag(prior))
     whitened = scipy.linalg.solve_triangular(factor, design.inputs.T, lower=True).T
     leverage = design.weight * variance * np.einsum("ri,ri->r", whitened, whitened)
     whitened *= ((design.outcome - expected) / (1 - leverage.clip(max=_MOST_LEVERAGE)))[:, None]
     return np.asarray(whitened)
-
-
-def _moments(design: Design, rng: np.random.Generator) -> tuple[Floats, Floats]:
-    """The mean and variance of each row's count of events."""
-    if design.time is not None:
-        clock, ratio = expected_events(design, rng)
-        return clock * ratio, clock * ratio
-    risk = scipy.special.expit(design.inputs @ ridge.mode(design, _PILOT_PENALTY))
-    return risk, risk * (1 - risk)

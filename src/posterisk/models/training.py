@@ -7,7 +7,7 @@ from typing import final
 import numpy as np
 
 from posterisk.cohort.schema import Predictor
-from posterisk.cohort.target import Target, sampling_weight
+from posterisk.cohort.target import Target, TimeToEvent, sampling_weight
 from posterisk.core.records import Floats, Ints
 from posterisk.models.fold_assignment import assign_folds, most_folds, survey_of
 from posterisk.scoring.population import stand_ins, unequal
@@ -52,6 +52,25 @@ class Training:
             return self
         predictors = tuple(self.predictors[column] for column in columns)
         return replace(self, predictors=predictors, values=self.values[:, list(columns)])
+
+    def for_cause(self, cause: int) -> "Training":
+        return replace(self, target=self.target.for_cause(cause))
+
+    def for_directions(self, rng: np.random.Generator) -> "Training":
+        """Under known directions, a competing event calls for the subdistribution hazard.
+
+        A predictor that raises both cause-specific hazards may raise the risk or lower it, so a
+        constraint on them cannot fix its direction. The risk always rises with this hazard.
+        """
+        if not any(self.signs):
+            return self
+        return replace(self, target=self.target.as_subdistribution(self.patient, rng))
+
+    @property
+    def event_times(self) -> TimeToEvent:
+        """The target, for the code that only fits event times."""
+        assert isinstance(self.target, TimeToEvent)
+        return self.target
 
     @property
     def once(self) -> "Training":

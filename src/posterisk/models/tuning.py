@@ -28,22 +28,24 @@ def inner_folds(
             return
 
 
-def judging_weight(held_out: Training) -> Floats:
-    """A rebalanced fit aims at equal classes, so it is judged on real rows weighted that way.
-
-    A risk by a horizon is judged on the rows whose outcome is known, which stand for the rest.
-    """
-    weight = held_out.weight * held_out.target.censoring_weight(held_out.patient)
+def _class_balanced(weight: Floats, held_out: Training) -> Floats:
+    """A rebalanced fit aims at equal classes, so it is judged on real rows weighted that way."""
     if not (held_out.class_weights or held_out.smote):
         return weight
     of_class = np.bincount(held_out.target.event, weight)[held_out.target.event]
     return np.asarray(weight * weight.sum() / (2 * of_class))
 
 
+def judging_weight(held_out: Training) -> Floats:
+    """For the loss of a risk, with inverse probability of censoring weights."""
+    censoring = held_out.target.censoring_weight(held_out.patient)
+    return _class_balanced(held_out.weight * censoring, held_out)
+
+
 def judging_design(held_out: Training, encoding: Encoding) -> Design:
-    """A likelihood of event times allows for censoring itself, and so takes no weights for it."""
-    design = plain_design(held_out, encoding)
-    return replace(design, weight=judging_weight(held_out)) if design.time is None else design
+    """For a likelihood, which allows for any censoring itself."""
+    weight = _class_balanced(held_out.weight, held_out)
+    return replace(plain_design(held_out, encoding), weight=weight)
 
 
 def held_out_loss(risk: Floats, held_out: Training) -> float:

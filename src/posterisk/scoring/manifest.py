@@ -15,7 +15,7 @@ from posterisk.scoring.checks.familiarity import Familiarity
 from posterisk.scoring.checks.signature import Signature
 from posterisk.scoring.explaining.explanation import Explainer
 from posterisk.scoring.graph.encoding import Encoding
-from posterisk.scoring.graph.heads import HazardHead, Head, LogisticHead
+from posterisk.scoring.graph.heads import LogisticHead, StoredHazards
 from posterisk.scoring.graph.layers import Affine, Block, Diagonal, Elementwise, Function, Layer
 from posterisk.scoring.graph.posterior import FrozenPosterior
 from posterisk.scoring.missing.joint import Joint, Mixture
@@ -27,7 +27,6 @@ from posterisk.scoring.scores import AnyScorer, Scorer
 VERSION: Final = 3
 Array = NDArray[Any]
 CodedRows = tuple[tuple[float | None, ...], ...]  # a coded matrix, with null for missing
-_HAZARD_ARRAYS = ("baseline", "loadings", "saturation")
 
 
 @final
@@ -48,15 +47,6 @@ class StoredBlock(Record):
     inputs: tuple[int, ...]
     layers: tuple[Annotated[StoredWeights | StoredFunction, Field(discriminator="kind")], ...]
     output: int = 0
-
-
-@final
-class StoredHazards(Record):
-    horizon: float
-    ends: tuple[float, ...]
-    baseline: str  # the names of arrays
-    loadings: str
-    saturation: str
 
 
 @final
@@ -159,12 +149,6 @@ def take_apart(model: Scorer) -> tuple[Manifest, dict[str, Array]]:
         weight, bias = (keep(x.astype(np.result_type(x, 1.0))) for x in (layer.weight, layer.bias))
         return StoredWeights(kind=kind, weight=weight, bias=bias)
 
-    def head_fields(head: Head) -> dict[str, Any]:
-        if isinstance(head, LogisticHead):
-            return {"intercept": head.intercept, "slope": head.slope}
-        names = {name: keep(getattr(head, name)) for name in _HAZARD_ARRAYS}
-        return {"hazards": StoredHazards(horizon=head.horizon, ends=head.ends.tolist(), **names)}
-
     def stored_joint(joint: Joint) -> StoredJoint:
         shares, means, covariances = (keep(each.astype(np.float32)) for each in joint.mixture)
         return StoredJoint(
@@ -192,7 +176,7 @@ def take_apart(model: Scorer) -> tuple[Manifest, dict[str, Array]]:
             )
             for b in posterior.blocks
         ),
-        **head_fields(posterior.head),
+        **posterior.head.stored(keep),
         background=_rows(model.explainer.background),
         orders=None if orders is None else keep(orders.astype(np.int32)),
         joint=model.joint and stored_joint(model.joint),
@@ -216,12 +200,8 @@ def put_together(
     blocks = tuple(
         Block(b.name, b.inputs, tuple(map(layer, b.layers)), b.output) for b in manifest.blocks
     )
-    head: Head = LogisticHead(manifest.intercept, manifest.slope)
-    if hazards := manifest.hazards:
-        baseline, loadings, saturation = (
-            array(getattr(hazards, name)).astype(np.float64) for name in _HAZARD_ARRAYS
-        )
-        head = HazardHead(np.array(hazards.ends), baseline, loadings, saturation, hazards.horizon)
+    hazards = manifest.hazards
+    head = hazards.head(array) if hazards else LogisticHead(manifest.intercept, manifest.slope)
     orders = None if manifest.orders is None else array(manifest.orders).astype(np.int64)
     joint = None
     if stored := manifest.joint:

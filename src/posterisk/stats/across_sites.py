@@ -16,13 +16,11 @@ import scipy
 
 from posterisk.core.estimates import Interval, NotEstimable
 from posterisk.core.records import Bools, Floats, Ints
-from posterisk.stats.calibration import calibration_in_the_large
 from posterisk.stats.forecast import Forecast
-from posterisk.stats.inputs import log_odds, totals
+from posterisk.stats.inputs import totals
 from posterisk.stats.observed import Observed
+from posterisk.stats.outcomes import WeightedOutcomes
 from posterisk.stats.random_effects import RandomEffects, random_effects
-from posterisk.stats.survival import calibration as timed
-from posterisk.stats.survival.pseudo_values import response
 
 # Two weighted terms for each row. The ratio of their sums over a site is the metric there.
 RatioTerms = tuple[Floats, Floats]
@@ -61,7 +59,7 @@ class BySite:
     """Outcomes with each site's own censoring. One that misses the horizon has no weight."""
 
     site: Ints
-    observed: Observed
+    observed: WeightedOutcomes
     response: Floats
     response_weight: Floats
 
@@ -77,11 +75,11 @@ class BySite:
                 own = observed.within(rows)
                 weight[rows], values[rows], plain[rows] = (
                     own.weight,
-                    response(own),
+                    own.response(),
                     own.without_ipcw.weight,
                 )
         scale = observed.weight.mean()
-        by_site = replace(observed, weight=weight / scale, follow_up=None)
+        by_site = WeightedOutcomes(observed.event, weight / scale, observed.variance)
         return cls(site, by_site, values, plain / scale)
 
 
@@ -113,11 +111,7 @@ def auc_terms(forecast: Forecast, by: BySite) -> RatioTerms:
 
 def shift_terms(forecast: Forecast, by: BySite) -> RatioTerms:
     """One Newton step from the intercept of all sites, which exists even without an event."""
-    observed, risk = forecast.observed, forecast.risk
-    if observed.follow_up is None:
-        shift = calibration_in_the_large(observed, risk).value
-    else:
-        shift = timed.calibration_in_the_large(observed.follow_up, risk).value
+    shift = forecast.observed.calibration_in_the_large(forecast.risk).value
     _, score, information = _along_line(forecast, by, shift, 1.0)
     return shift * information + score, information
 
@@ -134,15 +128,9 @@ def _along_line(
     forecast: Forecast, by: BySite, intercept: float, slope: float
 ) -> tuple[Floats, Floats, Floats]:
     """The risks on the calibration line's scale, and each row's score and information there."""
-    if forecast.observed.follow_up is None:
-        x = log_odds(forecast.risk)
-        fitted = _expit(intercept + slope * x)
-        score, information = by.response - fitted, fitted * (1 - fitted)
-    else:
-        x = timed.cloglog(forecast.risk)
-        hazard = np.exp((intercept + slope * x).clip(max=30))
-        derivative = hazard * np.exp(-hazard)
-        score, information = derivative * (by.response + np.expm1(-hazard)), derivative**2
+    x, score, information = forecast.observed.line_terms(
+        forecast.risk, by.response, intercept, slope
+    )
     return x, by.response_weight * score, by.response_weight * information.clip(1e-300)
 
 
@@ -161,7 +149,7 @@ def weighted_by_size(terms: RatioTerms, by: BySite) -> RandomEffects:
     if usable.sum() < 2:
         raise NotEstimable("Fewer than two sites have an estimate.")
     residuals, sampling = numerator - denominator * sums.sum() / sizes.sum(), by.observed.sampling
-    by_unit = sampling.deviations(residuals) if sampling else totals(by.observed.unit, residuals)
+    by_unit = by.observed.variance.deviations(residuals)
     noise = (
         totals(by.site, denominator * sampling.weight / sampling.weight.mean())
         if sampling

@@ -16,7 +16,7 @@ from posterisk.core.estimates import NotEstimable
 from posterisk.core.records import Floats, Ints
 from posterisk.stats.inputs import totals, vector
 from posterisk.stats.intervals import design_effect, two_sided_p
-from posterisk.stats.observed import Observed, Outcomes
+from posterisk.stats.outcomes import Outcomes, WeightedOutcomes
 
 _FEW_CLUSTERS = 60  # below which a simulation would miss the noise in the design effect
 
@@ -42,9 +42,9 @@ class Wilcoxon:
 
 def _by_value(
     outcome: Outcomes, values: ArrayLike, patient: ArrayLike | None
-) -> tuple[Observed, Ints, Floats, Floats]:
+) -> tuple[WeightedOutcomes, Ints, Floats, Floats]:
     """The rows with a value, their places among the values, and each place's rows and events."""
-    observed = Observed.of(outcome, patient)
+    observed = WeightedOutcomes.of(outcome, patient)
     x = vector(values, "values", len(observed))
     known = ~np.isnan(x) & (observed.weight > 0)
     distinct, place = np.unique(x[known], return_inverse=True)
@@ -125,7 +125,7 @@ def chi_square(
     return ChiSquare(len(place), statistic, df, p, simulated, sqrt(raw / len(place)))
 
 
-def _table_effect(observed: Observed, place: Ints, shares: Floats) -> float:
+def _table_effect(observed: WeightedOutcomes, place: Ints, shares: Floats) -> float:
     """The mean design effect of the levels, each weighted as the statistic weights it."""
     if observed.is_simple:
         return 1.0

@@ -10,7 +10,7 @@ from posterisk.core.records import Floats, Ints
 from posterisk.stats.inputs import CLIP, log_odds, totals
 from posterisk.stats.intervals import mean_se, wald, wald_ratio
 from posterisk.stats.logistic import fit_logistic
-from posterisk.stats.observed import Observed, Outcomes, risks
+from posterisk.stats.outcomes import Outcomes, WeightedOutcomes, risks
 from posterisk.stats.scores import brier
 
 # Divided, not spaced by `linspace`, whose fourth edge exceeds 0.3.
@@ -177,7 +177,7 @@ def bin_of(p: Floats, edges: Floats = BIN_EDGES) -> Ints:
     return np.searchsorted(edges[1:-1], p, side="right")
 
 
-def _bins(observed: Observed, p: Floats) -> tuple[Floats, Floats, Floats]:
+def _bins(observed: WeightedOutcomes, p: Floats) -> tuple[Floats, Floats, Floats]:
     """Each occupied bin's share of the rows, event rate and mean risk."""
     rows, events, expected = (
         totals(bin_of(p), observed.weight * x) for x in (1, observed.event, p)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from posterisk.core.estimates import NotEstimable
 from posterisk.core.records import Bools, Floats, Ints
 from posterisk.stats.inputs import fraction, totals, vector
-from posterisk.stats.observed import Observed, Outcomes, risks
+from posterisk.stats.outcomes import Outcomes, WeightedOutcomes, risks
 
 _UNDEFINED = {
     "sensitivity": "No row has the event.",
@@ -24,6 +24,11 @@ _UNDEFINED = {
 def cell_of(y: Bools, positive: Bools) -> Ints:
     """Each row's cell of the confusion table, in the order tp, fp, fn, tn."""
     return 2 * (~positive).astype(np.int64) + ~y
+
+
+def weighted_cells(observed: WeightedOutcomes, positive: Bools) -> Floats:
+    """The weighted confusion table, in that order."""
+    return totals(cell_of(observed.event, positive), observed.weight, 4)
 
 
 def rates(cells: Floats) -> dict[str, Floats]:
@@ -240,7 +245,7 @@ def choose_threshold(
     return float(meeting[-1] if name == "sensitivity" else meeting[0])
 
 
-def sweep(observed: Observed, p: Floats, thresholds: Floats) -> Floats:
+def sweep(observed: WeightedOutcomes, p: Floats, thresholds: Floats) -> Floats:
     """The weighted confusion tables at ascending thresholds, shaped (4, threshold)."""
     passed, y = np.searchsorted(thresholds, p, side="right"), observed.event
     return sweep_cells(*(totals(passed, observed.weight * x, len(thresholds) + 1) for x in (~y, y)))

@@ -9,17 +9,17 @@ from posterisk.core.estimates import Interval, NotEstimable
 from posterisk.core.records import Floats, Ints
 from posterisk.stats.inputs import totals
 from posterisk.stats.intervals import Difference, two_sided_p, wald
-from posterisk.stats.observed import Observed, Outcomes, scored
+from posterisk.stats.outcomes import Outcomes, WeightedOutcomes, scored
 
 
-def _by_score(observed: Observed, score: Floats) -> tuple[Ints, Floats, Floats]:
+def _by_score(observed: WeightedOutcomes, score: Floats) -> tuple[Ints, Floats, Floats]:
     """Each row's place among the distinct scores, and the cases and controls at each place."""
     observed.require_both_outcomes()
     place, y = np.unique(score, return_inverse=True)[1], observed.event
     return place, totals(place, observed.weight * y), totals(place, observed.weight * ~y)
 
 
-def placements(observed: Observed, score: Floats) -> Floats:
+def placements(observed: WeightedOutcomes, score: Floats) -> Floats:
     """For each row, the share of the other class that it is rightly ordered against."""
     place, cases, controls = _by_score(observed, score)
     controls_below = (controls.cumsum() - controls / 2) / controls.sum()
@@ -28,11 +28,11 @@ def placements(observed: Observed, score: Floats) -> Floats:
     return placed
 
 
-def _among_cases(observed: Observed, placed: Floats) -> float:
+def _among_cases(observed: WeightedOutcomes, placed: Floats) -> float:
     return float(np.average(placed, weights=observed.weight * observed.event))
 
 
-def _delong_se(observed: Observed, placed: Floats) -> float:
+def _delong_se(observed: WeightedOutcomes, placed: Floats) -> float:
     """Obuchowski's standard error, which is DeLong's when each patient has one row.
 
     For a sample, the same influences are summed by its design.
@@ -238,7 +238,7 @@ def average_precision(outcome: Outcomes, risk: ArrayLike) -> float:
     return float(cases[::-1] @ (tp / (tp + fp).clip(1e-300)) / tp[-1])
 
 
-def roc_points(observed: Observed, score: Floats, steps: int) -> tuple[Floats, Floats]:
+def roc_points(observed: WeightedOutcomes, score: Floats, steps: int) -> tuple[Floats, Floats]:
     """False-positive rate and sensitivity, thinned to equal steps along the curve.
 
     Both ends of a longer step are kept, so that the straight stretch that ties make stays true.

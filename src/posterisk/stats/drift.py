@@ -20,7 +20,7 @@ from posterisk.stats.inputs import log_odds, patient_codes
 from posterisk.stats.logistic import LogisticLikelihood
 from posterisk.stats.matrix import Dense
 from posterisk.stats.newton import maximise
-from posterisk.stats.observed import Observed
+from posterisk.stats.outcomes import WeightedOutcomes
 
 Measure = Literal["level", "slope"]
 
@@ -85,11 +85,10 @@ class _Series:
     cell: Ints  # the rows of one patient or cluster in one period
 
     @classmethod
-    def of(cls, periods: Sequence[tuple[Observed, Floats]]) -> "_Series":
+    def of(cls, periods: Sequence[tuple[WeightedOutcomes, Floats]]) -> "_Series":
         parts, cells = [], 0
         for number, (observed, risk) in enumerate(periods):
-            unit = observed.sampling.cluster if observed.sampling else observed.unit
-            cell = cells + patient_codes(unit, len(unit))
+            cell = cells + patient_codes(observed.variance.cluster, len(observed))
             period, cells = np.full(len(risk), number), int(cell.max()) + 1
             parts.append((period, observed.event, observed.weight, log_odds(risk), cell))
         period, event, weight, x, cell = map(np.concatenate, zip(*parts, strict=True))
@@ -153,7 +152,7 @@ def _bar(level: _Scores) -> float:
     return float(np.quantile(largest, sqrt(1 - _FALSE_ALARMS)))
 
 
-def first_change(periods: Sequence[tuple[Observed, Floats]]) -> Change | None:
+def first_change(periods: Sequence[tuple[WeightedOutcomes, Floats]]) -> Change | None:
     """From each period's outcomes and risks. Raises `NotEstimable` if none can be compared."""
     if len(periods) < 2:
         raise NotEstimable(_TOO_LITTLE)

@@ -8,27 +8,27 @@ import numpy as np
 
 from posterisk.core.estimates import Interval
 from posterisk.core.records import Bools, Floats, Ints
-from posterisk.stats.calibration import cox_calibration
-from posterisk.stats.decisions import Confusion, benefits, cell_of, rate_of, row_benefit, sweep
-from posterisk.stats.inputs import is_clipped, totals
-from posterisk.stats.intervals import mean_interval, weighted_proportion
-from posterisk.stats.observed import Observed
+from posterisk.stats.decisions import (
+    Confusion,
+    rate_of,
+    weighted_cells,
+)
+from posterisk.stats.inputs import is_clipped
+from posterisk.stats.intervals import weighted_proportion
+from posterisk.stats.observed import Observed, interval_of
 from posterisk.stats.scores import row_log_loss
 from posterisk.stats.smoothing import Lowess, lowess
-from posterisk.stats.survival.calibration import PseudoLine, calibration_line
-from posterisk.stats.survival.decisions import decision_curve, net_benefit
-from posterisk.stats.survival.pseudo_values import response
 
 
 @final
 @dataclass(frozen=True)
 class Forecast:
-    """One model's risks for some rows. What several metrics need is worked out once."""
+    """One model's risks for some rows. What several metrics need is cached."""
 
     observed: Observed
     risk: Floats
-    threshold: float  # which prices net benefit
-    row_threshold: Floats | None = None  # which decided each row, when each fit chose its own
+    threshold: float  # sets the cost of a false positive in the net benefit
+    row_threshold: Floats | None = None  # decides each row, if each fit chose its own
 
     def take(self, rows: Ints) -> "Forecast":
         """Raises `NotEstimable` if these rows do not reach the horizon."""
@@ -54,7 +54,7 @@ class Forecast:
     @cached_property
     def cells(self) -> Floats:
         """The weighted confusion table."""
-        return totals(cell_of(self.observed.event, self.positive), self.observed.weight, 4)
+        return weighted_cells(self.observed, self.positive)
 
     @property
     def confusion(self) -> Confusion:
@@ -78,19 +78,12 @@ class Forecast:
 
     @cached_property
     def line(self) -> tuple[Interval, Interval]:
-        """The calibration intercept and slope: Cox's, or that of the pseudo-values."""
-        if self.observed.follow_up is None:
-            return cox_calibration(self.observed, self.risk)
-        return self.pseudo_line.intercept, self.pseudo_line.slope
-
-    @cached_property
-    def pseudo_line(self) -> PseudoLine:
-        assert self.observed.follow_up is not None
-        return calibration_line(self.observed.follow_up, self.risk)
+        """The calibration intercept and slope."""
+        return self.observed.calibration_line(self.risk)
 
     @cached_property
     def response(self) -> Floats:
-        return response(self.observed)
+        return self.observed.response()
 
     @cached_property
     def curve(self) -> Lowess:
@@ -107,23 +100,7 @@ class Forecast:
 
     def benefit_of(self, treated: Bools) -> Interval:
         """The net benefit of treating these rows."""
-        observed = self.observed
-        if observed.follow_up is not None:
-            return net_benefit(observed.follow_up, treated, self.threshold).estimate
-        by_row = row_benefit(observed.event, treated, self.threshold)
-        return mean_interval(by_row, observed, (-np.inf, 1))
-
-    def benefit_gain(self) -> Interval:
-        """Net benefit less that of treating all, if that is above 0, with Student's interval."""
-        y, table = self.observed.event, benefits(self.cells, self.threshold)
-        by_row = row_benefit(y, self.positive, self.threshold)
-        if table["treat_all"] > 0:
-            by_row = -row_benefit(y, ~self.positive, self.threshold)
-        return mean_interval(by_row, self.observed)
+        return interval_of(self.observed.net_benefit(treated, self.threshold))
 
     def decision_curve(self, thresholds: Floats) -> Floats:
-        """Net benefit at ascending thresholds; NaN where the treated do not reach the horizon."""
-        if self.observed.follow_up is None:
-            return benefits(sweep(self.observed, self.risk, thresholds), thresholds)["net_benefit"]
-        curve = decision_curve(self.observed.follow_up, self.risk, thresholds)
-        return np.array([each.estimate for each in curve], dtype=float)
+        return self.observed.decision_curve(self.risk, thresholds)

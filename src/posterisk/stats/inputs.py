@@ -1,6 +1,7 @@
 """Checks on the arrays that statistics take, and the one rule for risks of 0 and 1."""
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
 
 from posterisk.core.records import Bools, Floats, Ints
@@ -45,7 +46,7 @@ def patient_codes(patient: ArrayLike | None, rows: int) -> Ints:
     if labels.shape != (rows,):
         raise ValueError(f"patient has shape {labels.shape}, but there are {rows} rows.")
     if labels.dtype.kind == "i" and labels.min() >= 0 and labels.max() < 4 * rows:
-        return np.take(np.cumsum(np.bincount(labels) > 0) - 1, labels)  # spares a sort
+        return np.take(np.cumsum(np.bincount(labels) > 0) - 1, labels)  # avoids a sort
     if np.any(labels != labels):
         raise ValueError("patient is missing in some rows.")
     return np.unique(labels, return_inverse=True)[1]
@@ -65,3 +66,12 @@ def is_clipped(risk: Floats) -> Bools:
 def totals(cell: Ints, values: Floats, cells: int = 0) -> Floats:
     """The sum of the values in each cell."""
     return np.asarray(np.bincount(cell, values, cells), np.float64)
+
+
+def sums_by(group: Ints, values: Floats, groups: int) -> Floats:
+    """The total of the rows of `values` in each group."""
+    if values.shape[1:] == (1,):  # many times quicker than building the sparse matrix
+        return np.bincount(group, values[:, 0], groups).astype(float)[:, None]
+    rows = np.arange(len(group))
+    members = scipy.sparse.csc_array((np.ones(len(group)), (group, rows)), (groups, len(group)))
+    return np.asarray(members @ values)

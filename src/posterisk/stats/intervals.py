@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from posterisk.core.estimates import Interval, NotEstimable
 from posterisk.core.records import Bools, Floats
 from posterisk.stats.inputs import binary
-from posterisk.stats.observed import Observed
+from posterisk.stats.outcomes import WeightedOutcomes
 
 Z = 1.959963984540054  # the normal quantile of a two-sided 95% interval
 NO_VARIATION = "No interval: the patients do not vary, which is not the same as certainty."
@@ -67,42 +67,25 @@ def joint_p(chi_square: float, terms: int, df: float) -> float:
     return float(scipy.special.fdtrc(terms, left, chi_square * left / (df * terms)))
 
 
-def design_effect(scores: Floats, observed: Observed) -> float:
-    """How many times the variance of a sum of centred scores exceeds that of independent rows.
-
-    Only a sample's design can take it below 1. Without variation to measure, a patient's rows
-    count as copies.
-    """
-    weight = observed.weight / observed.weight.mean()
-    if observed.sampling and (independent := weight @ scores**2):
-        by_cluster = observed.sampling.deviations(weight * scores)
-        if (effect := float(by_cluster @ by_cluster / independent)) > 1e-6:
-            return effect
-    if not (weight * scores).any():
-        scores = np.ones(len(scores))
-    by_unit = np.bincount(observed.unit, weight * scores)
-    return max(1.0, float(by_unit @ by_unit / (weight @ scores**2)))
+def design_effect(scores: Floats, observed: WeightedOutcomes) -> float:
+    """The variance of a weighted sum of centred scores, over that for independent rows."""
+    return observed.variance.design_effect(scores, observed.weight / observed.weight.mean())
 
 
-def mean_se(values: Floats, observed: Observed) -> float:
-    """The standard error of a weighted mean, from the spread of the units' totals."""
-    centred = observed.weight * (values - observed.mean(values))
-    if observed.sampling:
-        return float(np.linalg.norm(observed.sampling.deviations(centred / observed.weight.sum())))
-    totals = np.bincount(observed.unit, centred)
-    if len(totals) < 2:
-        return 0.0
-    return sqrt(totals @ totals * len(totals) / (len(totals) - 1)) / float(observed.weight.sum())
+def mean_se(values: Floats, observed: WeightedOutcomes) -> float:
+    """The standard error of a weighted mean, whose influences are w (value - mean) / Σ w."""
+    influence = observed.weight * (values - observed.mean(values)) / observed.weight.sum()
+    return float(np.linalg.norm(observed.variance.deviations(influence, bessel=True)))
 
 
 def mean_interval(
-    values: Floats, observed: Observed, within: tuple[float, float] = (-np.inf, np.inf)
+    values: Floats, observed: WeightedOutcomes, within: tuple[float, float] = (-np.inf, np.inf)
 ) -> Interval:
     """Student's interval for a weighted mean."""
     return wald(observed.mean(values), mean_se(values, observed), within, student_df(observed))
 
 
-def student_df(observed: Observed) -> float:
+def student_df(observed: WeightedOutcomes) -> float:
     return min(observed.df, max(observed.units - 1, 1))
 
 
@@ -177,11 +160,11 @@ def proportion(success: ArrayLike, *, patient: ArrayLike | None = None) -> Inter
     """
     if np.size(success) == 0:
         return wilson(0, 0)
-    observed = Observed.of(binary(success, "success"), patient)
+    observed = WeightedOutcomes.of(binary(success, "success"), patient)
     return weighted_proportion(observed.event, observed)
 
 
-def weighted_proportion(hit: Bools, observed: Observed) -> Interval:
+def weighted_proportion(hit: Bools, observed: WeightedOutcomes) -> Interval:
     share = observed.mean(hit)
     trials = len(hit) / design_effect(np.subtract(hit, share, dtype=float), observed)
     # Korn and Graubard's allowance for a variance that rests on few clusters.

@@ -12,7 +12,7 @@ from posterisk.core.records import Bools, Floats, Ints
 from posterisk.stats.intervals import wald
 from posterisk.stats.matrix import Matrix, independent_columns, matrix_of
 from posterisk.stats.newton import MaximumLikelihood, maximum_likelihood
-from posterisk.stats.observed import Observed
+from posterisk.stats.outcomes import WeightedOutcomes
 
 SEPARATED = "Separation: some of its values occur with one outcome only, so the ratio is unbounded."
 REDUNDANT = "In these rows it is constant, or follows from earlier predictors."
@@ -66,7 +66,9 @@ class LogisticLikelihood:
         return self.matrix.sums(residual), self.matrix.gram(variance)
 
 
-def fit_logistic(x: Floats, observed: Observed, offset: Floats | float = 0.0) -> MaximumLikelihood:
+def fit_logistic(
+    x: Floats, observed: WeightedOutcomes, offset: Floats | float = 0.0
+) -> MaximumLikelihood:
     """Maximum likelihood by Newton's method, on a design of full rank.
 
     The covariance is the inverse information, as in R's `glm`. With weights or several rows a
@@ -76,19 +78,14 @@ def fit_logistic(x: Floats, observed: Observed, offset: Floats | float = 0.0) ->
     weight = observed.weight / observed.weight.mean()
     likelihood = LogisticLikelihood(matrix_of(x), observed.event, weight, offset)
     fit = maximum_likelihood(likelihood.logarithm, likelihood.derivatives, x)
-    covariance, patients = fit.covariance, observed.units
+    if observed.is_simple:
+        return fit
     residual, _ = likelihood.by_row(fit.coefficients)
-    if observed.sampling:
-        influence = observed.sampling.deviations(x * residual[:, None]) @ covariance
-        covariance = influence.T @ influence
-    elif not observed.is_simple:
-        by_patient = scipy.sparse.csr_array((residual, (observed.unit, np.arange(len(x)))))
-        influence = by_patient @ x @ covariance
-        covariance = influence.T @ influence * (patients / (patients - 1) if patients > 1 else 0)
-    return replace(fit, covariance=covariance)
+    influence = observed.variance.deviations(x * residual[:, None], bessel=True) @ fit.covariance
+    return replace(fit, covariance=influence.T @ influence)
 
 
-def log_odds_ratios(observed: Observed, columns: list[Floats]) -> list[Interval]:
+def log_odds_ratios(observed: WeightedOutcomes, columns: list[Floats]) -> list[Interval]:
     """One coefficient a column, with Wald's interval, as R's `glm` with an intercept.
 
     When only some terms separate, the others converge, and their values are given.

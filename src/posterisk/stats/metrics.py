@@ -11,18 +11,12 @@ from posterisk.core.estimates import Interval, NotEstimable, estimate_of
 from posterisk.core.numbers import Style, four, percent, short_of_one, two
 from posterisk.core.records import Bools, Floats
 from posterisk.stats import across_sites as sites
-from posterisk.stats import calibration, discrimination, scores
+from posterisk.stats import calibration, discrimination
 from posterisk.stats.across_sites import LOG, LOGIT, PLAIN, Pooling
 from posterisk.stats.decisions import rate_of
 from posterisk.stats.forecast import Forecast
-from posterisk.stats.intervals import mean_interval
-from posterisk.stats.observed import Observed
+from posterisk.stats.observed import Observed, OutcomeKind, Statistic, interval_of
 from posterisk.stats.replicates import Replicates
-from posterisk.stats.survival import calibration as timed_calibration
-from posterisk.stats.survival import decisions as timed_decisions
-from posterisk.stats.survival import discrimination as timed_discrimination
-from posterisk.stats.survival import scores as timed_scores
-from posterisk.stats.survival.follow_up import FollowUp
 from posterisk.stats.survival.influence import Linearised
 
 # The report's table that shows a metric. The last three are of decisions at the threshold.
@@ -37,11 +31,9 @@ class Metric:
     style: Style
     ideal: float | None  # None when it depends on the cohort
     better: Literal["higher", "lower", "nearer"]
-    # With its limits, if they have a formula. None for a metric that needs follow-up.
-    compute: Callable[[Forecast], Interval | float] | None
+    compute: Callable[[Forecast], Statistic]  # with its limits, if they have a formula
     _: KW_ONLY
-    # Its form for follow-up, with limits. Without one, `compute` takes the censoring weights.
-    timed: Callable[[FollowUp, Forecast], Linearised | Interval] | None = None
+    only: OutcomeKind | None = None  # if other outcomes do not have it
     # Over all rows, limits are the formula's, the replicates' percentiles, or from their deviation.
     limits: Literal["formula", "percentile", "deviation", "none"] = "formula"
     replicates: Callable[[Replicates], Floats] | None = None
@@ -49,30 +41,15 @@ class Metric:
     across_sites: Pooling | None = None
 
     def of(self, forecast: Forecast) -> Interval:
-        def estimate() -> Interval | float:
-            found = self._found(forecast)
-            return found.estimate if isinstance(found, Linearised) else found
-
-        return estimate_of(estimate)
+        return estimate_of(lambda: interval_of(self.compute(forecast)))
 
     def linearised(self, forecast: Forecast) -> Linearised | None:
-        """The form, if it has one, in which two models can be paired without a bootstrap."""
+        """Its influence function, if it has one. Models are then paired without a bootstrap."""
         with suppress(NotEstimable):
-            if self.is_timed_for(forecast.observed) and isinstance(
-                x := self._found(forecast), Linearised
-            ):
-                return x
+            found = self.compute(forecast)
+            if isinstance(found, Linearised):
+                return found
         return None
-
-    def is_timed_for(self, observed: Observed) -> bool:
-        return self.timed is not None and observed.follow_up is not None
-
-    def _found(self, forecast: Forecast) -> Linearised | Interval | float:
-        if self.timed and (follow_up := forecast.observed.follow_up) is not None:
-            return self.timed(follow_up, forecast)
-        if self.compute is None:
-            raise NotEstimable("It needs each patient's time of follow-up.")
-        return self.compute(forecast)
 
     @property
     def at_threshold(self) -> bool:
@@ -83,12 +60,6 @@ def _of_risks(
     statistic: Callable[[Observed, Floats], Interval | float],
 ) -> Callable[[Forecast], Interval | float]:
     return lambda f: statistic(f.observed, f.risk)
-
-
-def _of_follow_up(
-    statistic: Callable[[FollowUp, Floats], Linearised | Interval],
-) -> Callable[[FollowUp, Forecast], Linearised | Interval]:
-    return lambda follow_up, f: statistic(follow_up, f.risk)
 
 
 def _decided(name: str) -> Callable[[Replicates], Floats]:
@@ -124,12 +95,7 @@ def _summary(label: str, name: str) -> Metric:
     )
 
 
-def _benefit(
-    label: str,
-    name: str,
-    compute: Callable[[Forecast], Interval],
-    timed: Callable[[FollowUp, Bools, float], Linearised],
-) -> Metric:
+def _benefit(label: str, name: str, compute: Callable[[Forecast], Statistic]) -> Metric:
     return Metric(
         label,
         "benefit",
@@ -137,7 +103,6 @@ def _benefit(
         None,
         "higher",
         compute,
-        timed=lambda follow_up, f: timed(follow_up, f.positive, f.threshold),
         limits="percentile",
         replicates=_decided(name),
     )
@@ -164,17 +129,16 @@ def _error(
 # fmt: off
 METRICS = {
     "auc": Metric(
-        "AUC", "scores", short_of_one, 1, "higher", _of_risks(discrimination.auc_interval),
-        timed=_of_follow_up(timed_discrimination.auc),
+        "AUC", "scores", short_of_one, 1, "higher", lambda f: f.observed.auc(f.risk),
         replicates=lambda r: r.ranking[0], across_sites=Pooling(LOGIT, sites.auc_terms),
     ),
     "c_index": Metric(
-        "Harrell's C", "scores", short_of_one, 1, "higher", None,
-        timed=_of_follow_up(timed_discrimination.harrell_c), across_sites=Pooling(LOGIT, None),
+        "Harrell's C", "scores", short_of_one, 1, "higher", lambda f: f.observed.harrell_c(f.risk),
+        only="timed", across_sites=Pooling(LOGIT, None),
     ),
     "c_index_weighted": Metric(
-        "Weighted C", "scores", short_of_one, 1, "higher", None,
-        timed=_of_follow_up(timed_discrimination.weighted_c), by_group=False,
+        "Weighted C", "scores", short_of_one, 1, "higher", lambda f: f.observed.weighted_c(f.risk),
+        only="timed", by_group=False,
     ),
     "average_precision": Metric(
         "Average precision", "scores", short_of_one, 1, "higher",
@@ -182,33 +146,28 @@ METRICS = {
         limits="percentile", replicates=lambda r: r.ranking[1], by_group=False,
     ),
     "log_loss": Metric(
-        "Log loss", "scores", four, 0, "lower",
-        lambda f: mean_interval(f.log_losses, f.observed, within=(0, np.inf)),
-        timed=lambda follow_up, f: timed_scores.mean_loss(follow_up, f.log_losses),
+        "Log loss", "scores", four, 0, "lower", lambda f: f.observed.mean_loss(f.log_losses),
         limits="percentile", replicates=lambda r: r.resamples.mean(r.forecast.log_losses),
         across_sites=Pooling(LOG, lambda f, by: sites.mean_terms(f.log_losses, by), True),
     ),
     "brier": Metric(
         "Brier score", "scores", four, 0, "lower",
-        lambda f: mean_interval(f.squared_errors, f.observed, within=(0, 1)),
-        timed=_of_follow_up(timed_scores.brier),
+        lambda f: f.observed.mean_loss(f.squared_errors, most=1),
         limits="percentile", replicates=lambda r: r.brier,
         across_sites=Pooling(LOGIT, lambda f, by: sites.mean_terms(f.squared_errors, by), True),
     ),
     "scaled_brier": Metric(
-        "Scaled Brier score", "scores", short_of_one, 1, "higher", _of_risks(scores.scaled_brier),
-        timed=_of_follow_up(timed_scores.scaled_brier),
+        "Scaled Brier score", "scores", short_of_one, 1, "higher",
+        lambda f: f.observed.scaled_brier(f.risk),
         limits="percentile", replicates=lambda r: r.scaled_brier, by_group=False,
     ),
     "oe_ratio": Metric(
-        "O:E ratio", "calibration-lines", two, 1, "nearer", _of_risks(calibration.oe_ratio),
-        timed=_of_follow_up(timed_calibration.oe_ratio),
+        "O:E ratio", "calibration-lines", two, 1, "nearer", lambda f: f.observed.oe_ratio(f.risk),
         across_sites=Pooling(LOG, sites.ratio_terms),
     ),
     "calibration_in_the_large": Metric(
         "Calibration in the large", "calibration-lines", two, 0, "nearer",
-        _of_risks(calibration.calibration_in_the_large),
-        timed=_of_follow_up(timed_calibration.calibration_in_the_large),
+        lambda f: f.observed.calibration_in_the_large(f.risk),
         across_sites=Pooling(PLAIN, sites.shift_terms),
     ),
     "calibration_slope": Metric(
@@ -233,16 +192,15 @@ METRICS = {
     "f1": _summary("F1", "f1"),
     "mcc": _summary("MCC", "mcc"),
     "net_benefit": _benefit(
-        "Net benefit", "net_benefit", lambda f: f.benefit_of(f.positive),
-        timed_decisions.net_benefit,
+        "Net benefit", "net_benefit", lambda f: f.observed.net_benefit(f.positive, f.threshold)
     ),
     "net_benefit_gain": _benefit(
-        "Net benefit over treating all or none", "net_benefit_gain", Forecast.benefit_gain,
-        timed_decisions.net_benefit_gain,
+        "Net benefit over treating all or none", "net_benefit_gain",
+        lambda f: f.observed.net_benefit_gain(f.positive, f.threshold),
     ),
 }
 # fmt: on
 
 
 def metrics_for(observed: Observed) -> dict[str, Metric]:
-    return {name: m for name, m in METRICS.items() if m.compute or m.is_timed_for(observed)}
+    return {name: m for name, m in METRICS.items() if m.only in (None, observed.kind)}

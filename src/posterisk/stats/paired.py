@@ -12,7 +12,7 @@ from posterisk.core.estimates import NotEstimable
 from posterisk.core.records import Bools, Floats
 from posterisk.stats.inputs import fraction
 from posterisk.stats.intervals import Difference, design_effect, mean_se, student_df, two_sided_p
-from posterisk.stats.observed import Observed, Outcomes, risks
+from posterisk.stats.outcomes import Outcomes, WeightedOutcomes, risks
 
 
 @final
@@ -25,7 +25,7 @@ class McNemar:
     p_exact: float
 
 
-def discordance(first_correct: Bools, second_correct: Bools, observed: Observed) -> McNemar:
+def discordance(first_correct: Bools, second_correct: Bools, observed: WeightedOutcomes) -> McNemar:
     """McNemar's test, on weighted counts that are divided by the design effect."""
     lead = first_correct.astype(float) - second_correct
     first, second = int(np.sum(lead > 0)), int(np.sum(lead < 0))
@@ -85,7 +85,7 @@ def mcnemar_test(
     return discordance((first >= cut) == y, (second >= cut) == y, observed)
 
 
-def paired_test(differences: Floats, observed: Observed) -> Difference:
+def paired_test(differences: Floats, observed: WeightedOutcomes) -> Difference:
     """Student's test that a mean difference is 0, with a degree of freedom a patient less one."""
     estimate, se = observed.mean(differences), mean_se(differences, observed)
     if np.abs(differences).max() < 1e-12:

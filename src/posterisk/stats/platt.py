@@ -5,7 +5,7 @@ import scipy
 from numpy.typing import ArrayLike
 
 from posterisk.core.records import Floats, Ints
-from posterisk.stats.observed import Observed
+from posterisk.stats.outcomes import WeightedOutcomes
 
 # The slope stays positive, so that recalibration never reverses or flattens a ranking.
 MIN_SLOPE, MAX_SLOPE = 1e-3, 1e3
@@ -25,7 +25,7 @@ def fit_platt(
     >>> round(slope, 3)  # ln 3, since the targets are 1/4 and 3/4
     1.099
     """
-    observed = Observed.of(outcome, weight=weight)
+    observed = WeightedOutcomes.of(outcome, weight=weight)
     y, counts = observed.event, observed.weight
     draws = np.atleast_2d(np.asarray(log_odds))
     if draws.shape[1:] != y.shape or not np.isfinite(draws).all():
@@ -73,7 +73,7 @@ def fit_intercept(outcome: ArrayLike, log_odds: Floats, weight: ArrayLike | None
     >>> round(fit_intercept([0, 1, 1, 1], np.zeros((1, 4))), 3)  # ln 3
     1.099
     """
-    observed = Observed.of(outcome, weight=weight)
+    observed = WeightedOutcomes.of(outcome, weight=weight)
     observed.require_both_outcomes()
 
     def excess(shift: float) -> float:

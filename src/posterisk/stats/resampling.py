@@ -4,7 +4,7 @@ Every statistic here is a function of weighted totals over cells, and a row's ce
 So rows are sorted into cells once, and a sparse product totals them in many resamples at a time.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from typing import final
 
@@ -15,60 +15,23 @@ from numpy.typing import ArrayLike
 from posterisk.core.estimates import Interval
 from posterisk.core.records import Floats, Ints
 from posterisk.stats.intervals import NO_VARIATION, critical, two_sided_p
-from posterisk.stats.observed import Observed
-from posterisk.stats.sampling import Sampling
+from posterisk.stats.outcomes import WeightedOutcomes
 
-# Beyond this many patients, random groups of them are resampled. The groups are independent and
-# alike, as patients are, so the intervals are the same and memory stays bounded.
-_MAX_UNITS = 50_000
 _CELLS_AT_ONCE = 1 << 20
 _MAX_UNUSABLE = 0.1
 _TAIL = 0.025
-
-# Each row's unit, what one draw of each unit weighs, and a function that draws one resample.
-_Units = tuple[Ints, Floats, Callable[[], Ints]]
-
-
-def _by_patient(observed: Observed, rng: np.random.Generator) -> _Units:
-    unit, units = observed.unit, min(observed.units, _MAX_UNITS)
-    if observed.units > units:
-        unit = rng.permutation(observed.units)[unit] % units
-    return unit, np.ones(units), lambda: rng.integers(units, size=units)
-
-
-def _by_design(sampling: Sampling, rng: np.random.Generator) -> _Units:
-    """Rao and Wu's bootstrap: one cluster fewer than each stratum has, weighted up to match.
-
-    A stratum's only cluster is drawn twice or not at all.
-    """
-    clusters = np.bincount(sampling.stratum)
-    size = np.minimum(clusters, np.ceil(clusters * _MAX_UNITS / clusters.sum()).astype(int) + 1)
-    start, stratum = size.cumsum() - size, sampling.stratum
-    position = np.lexsort((rng.permutation(len(stratum)), stratum)).argsort()
-    unit = start[stratum] + position % size[stratum]
-    drawn_from, alone = np.repeat(np.arange(len(size)), size - 1), start[size == 1]
-    first, choices = start[drawn_from], size[drawn_from]
-
-    def draw() -> Ints:
-        doubled = alone.repeat(2 * rng.integers(2, size=len(alone)))
-        return np.append(first + (rng.random(len(first)) * choices).astype(int), doubled)
-
-    return unit[sampling.cluster], np.repeat(size / np.maximum(size - 1, 1), size), draw
 
 
 @final
 class Resamples:
     """Frozen counts, so that every model is judged on the same resamples."""
 
-    def __init__(self, observed: Observed, count: int, rng: np.random.Generator) -> None:
+    def __init__(self, observed: WeightedOutcomes, count: int, rng: np.random.Generator) -> None:
         self._observed = observed
-        design = (
-            _by_design(observed.sampling, rng) if observed.sampling else _by_patient(observed, rng)
-        )
-        self._unit, self._scale, draw = design
+        self._unit, self._scale, draw = observed.variance.bootstrap(rng)
         self._units = units = len(self._scale)
         # With few clusters, percentiles are widened as Student's limits are (Hesterberg 2015).
-        self.tail = two_sided_p(critical(observed.df)) / 2 if observed.sampling else _TAIL
+        self.tail = two_sided_p(critical(observed.df)) / 2
         width = max(8, _CELLS_AT_ONCE // len(observed))
         self._blocks = []
         for start in range(0, count, width):

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from posterisk.core.records import Bools, Floats
 from posterisk.stats.inputs import CLIP
-from posterisk.stats.observed import Outcomes, risks
+from posterisk.stats.outcomes import Outcomes, risks
 
 
 def row_log_loss(y: Bools, p: Floats) -> Floats:

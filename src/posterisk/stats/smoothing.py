@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from posterisk.core.records import Bools, Floats
 from posterisk.stats.inputs import totals
-from posterisk.stats.observed import Observed, Outcomes, risks
+from posterisk.stats.outcomes import Outcomes, WeightedOutcomes, risks
 
 _SPAN = 2 / 3
 _ANCHOR_SPACING = 0.01  # of the range of the risks
@@ -93,7 +93,7 @@ def _windows(x: Floats, rows: Floats) -> Windows:
     return Windows(anchors, np.maximum(anchors - x[either], stop[either] - anchors).min(axis=0))
 
 
-def _errors(observed: Observed, p: Floats) -> Floats:
+def _errors(observed: WeightedOutcomes, p: Floats) -> Floats:
     return lowess(observed.event, p, observed.weight).errors(p)
 
 

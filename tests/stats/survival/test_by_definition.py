@@ -82,8 +82,8 @@ def test_without_censoring_one_cause_gives_the_binary_statistics():
 @pytest.mark.parametrize("causes", [1, 2])
 def test_pseudo_values_are_the_jackknife(causes):
     follow_up, _ = simulated(causes=causes)
-    without = [follow_up.take(np.arange(60) != row).observed().rate for row in range(60)]
-    exact = 60 * follow_up.observed().rate - 59 * np.array(without)
+    without = [follow_up.take(np.arange(60) != row).weighted().rate for row in range(60)]
+    exact = 60 * follow_up.weighted().rate - 59 * np.array(without)
     assert pseudo_values(follow_up) == pytest.approx(exact)
     nearly_equal = replace(follow_up, case_weight=np.linspace(1, 1.001, 60))
     assert pseudo_values(nearly_equal) == pytest.approx(exact, abs=0.02)
@@ -101,7 +101,7 @@ def test_concordance_counts_every_pair():
 def test_the_incidence_curve_is_the_risk_at_each_time_and_stops_with_follow_up():
     follow_up, _ = simulated()
     curve = incidence.incidence_curve(follow_up, np.array([0, 1, 2.5, 6]))
-    risks = [replace(follow_up, horizon=time).observed().rate for time in curve.times]
+    risks = [replace(follow_up, horizon=time).weighted().rate for time in curve.times]
     assert curve.risk == pytest.approx(risks)
     assert curve.at_risk.tolist() == [np.sum(follow_up.time >= time) for time in curve.times]
     short = incidence.incidence_curve(FollowUp.of([1, 3], [1, 0], 6), np.arange(7.0))

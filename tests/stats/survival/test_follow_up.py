@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -10,12 +12,12 @@ from posterisk.stats.survival.follow_up import FollowUp
 def test_events_leave_before_the_censoring_that_ties_with_them():
     follow_up = FollowUp.of([1, 2, 2, 3, 4, 5, 6], [1, 0, 2, 1, 0, 0, 1], horizon=4)
     assert follow_up.censoring_weight == pytest.approx([1, 0, 1, 5 / 4, 0, 15 / 8, 15 / 8])
-    assert follow_up.observed().rate == pytest.approx(1 / 7 + 5 / 7 / 4)
+    assert follow_up.weighted().rate == pytest.approx(1 / 7 + 5 / 7 / 4)
 
 
 def test_without_censoring_before_the_horizon_every_weight_is_one():
     follow_up = FollowUp.of([1, 2, 4, 4, 5, 6], [1, 2, 0, 1, 0, 1], horizon=4)
-    assert follow_up.observed().weight.tolist() == [1] * 6
+    assert follow_up.weighted().weight.tolist() == [1] * 6
 
 
 @pytest.mark.parametrize("left_uncut", [0, 2])
@@ -23,16 +25,16 @@ def test_follow_up_cut_at_the_horizon_has_the_weights_of_the_whole(left_uncut):
     rng = np.random.default_rng(0)
     time, cause = rng.exponential(2, 200), rng.integers(3, size=200)
     cut = np.flatnonzero(time > 1)[left_uncut:]
-    whole = FollowUp.of(time, cause, 1).observed()
+    whole = FollowUp.of(time, cause, 1).weighted()
     time, cause = time.copy(), cause.copy()
     time[cut], cause[cut] = 1, 0
-    assert FollowUp.of(time, cause, 1).observed().weight.tolist() == whole.weight.tolist()
+    assert FollowUp.of(time, cause, 1).weighted().weight.tolist() == whole.weight.tolist()
 
 
 def test_a_horizon_that_nobody_reaches_is_refused_unless_nobody_is_censored():
-    assert FollowUp.of([1, 2, 3], [1, 1, 2], 5).observed().rate == 2 / 3
+    assert FollowUp.of([1, 2, 3], [1, 1, 2], 5).weighted().rate == 2 / 3
     with pytest.raises(NotEstimable, match="as far as the horizon"):
-        FollowUp.of([1, 2, 3], [1, 0, 1], 5).observed()
+        FollowUp.of([1, 2, 3], [1, 0, 1], 5).weighted()
 
 
 def test_folds_share_the_cases_and_those_known_to_be_event_free():
@@ -44,3 +46,34 @@ def test_folds_share_the_cases_and_those_known_to_be_event_free():
     for rows in (target.event == 1, known & (target.event == 0)):
         assert np.ptp(np.bincount(fold[rows])) <= 1
     assert most_folds(target.strata, patient) == target.event.sum()
+
+
+class TrueCensoring:
+    """The known probability of remaining uncensored, from each row's own rate of dropping out."""
+
+    def __init__(self, rate):
+        self.rate = rate
+
+    def take(self, rows):
+        return TrueCensoring(self.rate[rows])
+
+    def weight(self, follow_up):
+        return ~follow_up.lost * np.exp(self.rate * follow_up.time.clip(max=follow_up.horizon))
+
+    def influence(self, follow_up, direct):
+        return direct
+
+
+def test_another_estimator_of_censoring_reaches_the_statistics_of_the_whole_and_of_a_group():
+    rng, rows = np.random.default_rng(0), np.arange(40_000)
+    frail = rows % 2 == 0
+    hazard, dropout = np.where(frail, 2.0, 0.1), np.where(frail, 1.5, 0.05)
+    event, leaving = rng.exponential(1 / hazard), rng.exponential(1 / dropout)
+    marginal = TimeToEvent(np.minimum(event, leaving), (event < leaving).astype(int), (1.0,))
+    known = replace(marginal, censoring=TrueCensoring(dropout))
+    risk = -np.expm1(-hazard)
+    assert marginal.observed(rows).oe_ratio(risk).high < 0.95
+    assert known.observed(rows).oe_ratio(risk).estimate == pytest.approx(1, abs=0.02)
+    half = rows[:20_000]
+    for part in (known.observed(rows).within(half), known.take(half).observed(half)):
+        assert part.observed_risk().estimate == pytest.approx(risk.mean(), abs=0.01)

@@ -190,10 +190,8 @@ def _awaited(
             yield start, _NONE_YET
         elif lacking[start] > usual + chance + _MORE_PENDING:
             yield start, _INCOMPLETE
-        elif (follow_up := forecast.observed.follow_up) is not None:
-            own = follow_up.take(rows)
-            if own.censored_early.any() and own.reaches_horizon.sum() < _FEWEST_FOLLOWED:
-                yield start, _TOO_RECENT
+        elif forecast.observed.awaits_follow_up(rows, _FEWEST_FOLLOWED):
+            yield start, _TOO_RECENT
 
 
 def _drift(forecast: Forecast, periods: dict[str, Ints]) -> Drift | None:

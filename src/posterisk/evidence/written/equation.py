@@ -17,7 +17,7 @@ from posterisk.core.records import Floats, Record
 from posterisk.core.rounding import to_digits
 from posterisk.evidence.written.terms import DECIMALS, Term, example_of, knots_of, term_of
 from posterisk.scoring.checks.profile import profile_of
-from posterisk.scoring.graph.heads import HazardHead
+from posterisk.scoring.graph.heads import HazardHead, Head
 from posterisk.scoring.graph.posterior import FrozenPosterior
 from posterisk.scoring.missing.unknown import Filled
 from posterisk.scoring.summary import summarise
@@ -51,10 +51,9 @@ class Formula(Record):
     def risk(self, linear: Floats, horizon: float | None) -> Floats:
         if self.baseline is None or horizon is None:
             return np.asarray(expit(linear[0]))
-        ends, causes = np.array(self.baseline.times), len(linear)
+        ends = np.array(self.baseline.times)
         rates = np.diff(self.baseline.hazards, prepend=0) / np.diff(ends, prepend=0)
-        own, none = np.eye(causes)[None, :, None], np.zeros((1, causes, 1))
-        head = HazardHead(ends, rates[None], own, none, horizon)
+        head = HazardHead.proportional(ends, rates[None], horizon)
         return np.asarray(head.risk(linear[:, None])[0])
 
 
@@ -101,7 +100,7 @@ def equation_of(
     formula = Formula(
         constants=constants.round(DECIMALS).tolist(),
         terms=tuple(terms.values()),
-        baseline=_baseline(posterior.head) if isinstance(posterior.head, HazardHead) else None,
+        baseline=_baseline(posterior.head),
     )
     own = formula.linear(example[:, list(terms)])
     worked = Worked(
@@ -137,13 +136,14 @@ def _effect(posterior: FrozenPosterior, example: Floats, column: int, x: Floats)
     return np.asarray(linear[..., 1:] - linear[..., :1])
 
 
-def _baseline(head: HazardHead) -> Baseline:
-    """A draw's level trades off against its constant, so both are averaged as logarithms."""
-    draws = (head.baseline * head.widths).cumsum(axis=2)
-    levels = draws[:, :, -1:].clip(np.finfo(float).tiny)
-    cumulative = (draws / levels).mean(axis=0) * np.exp(np.log(levels).mean(axis=0))
-    hazards = tuple(tuple(to_digits(each, _BASELINE_DIGITS) for each in own) for own in cumulative)
-    baseline = Baseline(times=head.ends.tolist(), hazards=hazards)
+def _baseline(head: Head) -> Baseline | None:
+    mean = head.mean_baseline()
+    if mean is None:
+        return None
+    hazards = tuple(
+        tuple(to_digits(each, _BASELINE_DIGITS) for each in own) for own in mean.hazards
+    )
+    baseline = Baseline(times=mean.times.tolist(), hazards=hazards)
     formula, zero = Formula(constants=(), terms=(), baseline=baseline), np.zeros((head.causes, 1))
     risks = tuple(float(formula.risk(zero, end)[0]) for end in baseline.times)
     return baseline.model_copy(update={"risks": risks})

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from posterisk.cohort.target import TimeToEvent
 from posterisk.models.base import Fit, PosteriorClassifier
 from posterisk.models.bayes import hazards
 from posterisk.models.bayes.effects import learned_of
@@ -30,7 +29,6 @@ from posterisk.models.diagnostics import Diagnostics
 from posterisk.models.directions import MonotonicConstraints
 from posterisk.models.encoders import encode, rank_score, z_score
 from posterisk.models.settings import AtLeastOne
-from posterisk.models.survival.subdistribution import for_directions
 from posterisk.models.training import Training
 from posterisk.scoring.graph.encoding import Encoding
 from posterisk.scoring.graph.posterior import FrozenPosterior
@@ -102,12 +100,9 @@ class BayesianRiskClassifier(PosteriorClassifier):
         frozen = partial(freeze_chains, data=data, features=features)
         return self._sample(sampler, frozen, data.rows, training, rng)
 
-    def _learn_event_times(
-        self, training: Training, target: TimeToEvent, rng: np.random.Generator
-    ) -> Fit:
-        training = for_directions(training, rng)
-        target = cast(TimeToEvent, training.target)
-        model = hazards.prepare(training, target, _encode(training), self.max_rows, rng)
+    def _learn_event_times(self, training: Training, rng: np.random.Generator) -> Fit:
+        training = training.for_directions(rng)
+        model = hazards.prepare(training, _encode(training), self.max_rows, rng)
         sampler = Sampler(hazards.log_posterior, model.data, model.dimension, rng)
         return self._sample(sampler, model.freeze, model.data.rows, training, rng)
 

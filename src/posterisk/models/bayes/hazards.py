@@ -18,7 +18,6 @@ import numpy as np
 from jax import Array
 from numpy.typing import NDArray
 
-from posterisk.cohort.target import TimeToEvent
 from posterisk.core.records import Floats, Ints
 from posterisk.models.bayes.freezing import freeze, uncentred
 from posterisk.models.bayes.likelihood import (
@@ -203,11 +202,11 @@ def _crude(spells: Spells, exposure: Floats) -> Crude:
 
 def prepare(
     training: Training,
-    target: TimeToEvent,
     encoding: Encoding,
     max_rows: int,
     rng: np.random.Generator,
 ) -> HazardNetwork:
+    target = training.event_times
     spells = Spells.of(target, training.weight)
     kept, stands_for = _thinned(spells.cause, max_rows, rng)
     design = Design(

@@ -9,8 +9,8 @@ from pydantic import Field
 from posterisk.core.errors import PosteriskError
 from posterisk.core.phrases import phrase
 from posterisk.core.records import Floats
-from posterisk.models.base import Fit, RiskClassifier
-from posterisk.models.comparators.by_horizon import ByHorizon
+from posterisk.models.base import Fit
+from posterisk.models.comparators.by_horizon import ByHorizonClassifier
 from posterisk.models.design import Design, design_of
 from posterisk.models.diagnostics import Diagnostics, Importance
 from posterisk.models.directions import MonotonicConstraints, oriented
@@ -19,6 +19,7 @@ from posterisk.models.settings import AtLeastOne, Several
 from posterisk.models.training import Training
 from posterisk.models.tuning import inner_designs
 from posterisk.scoring.graph.encoding import Encoding
+from posterisk.scoring.graph.posterior import ByHorizon
 
 if TYPE_CHECKING:
     import xgboost
@@ -75,7 +76,7 @@ class _Trees:
 
 @final
 @dataclass(eq=False, repr=False, kw_only=True)
-class BoostingClassifier(RiskClassifier):
+class BoostingClassifier(ByHorizonClassifier):
     """`depth` and `rounds` are tuned when None. Each tree sees a share of the rows and columns."""
 
     depth: AtLeastOne | None = None

@@ -7,25 +7,23 @@ Weights given the predictors cannot mend it when nobody in the group reaches the
 study's last recruits. So the censored patients' outcomes are then imputed.
 """
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
-from typing import Generic, Self, TypeVar, cast, final
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import cast
 
 import numpy as np
 import scipy
 
-from posterisk.cohort.target import BinaryTarget, TimeToEvent
-from posterisk.core.errors import PosteriskError
-from posterisk.core.phrases import phrase
+from posterisk.cohort.target import BinaryTarget
 from posterisk.core.records import Floats
-from posterisk.core.wording import listed
+from posterisk.models.base import Fit, RiskClassifier
 from posterisk.models.design import plain_design, with_intercept
 from posterisk.models.encoders import encode
-from posterisk.models.registry import MODELS
 from posterisk.models.regression import cox
+from posterisk.models.regression.spline import SplineClassifier
 from posterisk.models.survival.event_times import MOST_PILOT_ROWS, PILOT_PENALTY
 from posterisk.models.training import Training
-from posterisk.scoring.graph.posterior import FrozenPosterior, Posterior
+from posterisk.scoring.graph.posterior import ByHorizon, FrozenPosterior
 
 # Censoring follows the predictors when a test at this level says so, and its log hazard ratio has
 # this SD. Below that SD the weights move the mean risk by a percent or two at most.
@@ -33,41 +31,35 @@ _LEVEL, _LEAST_SD = 0.01, 0.15
 _PILOT_DRAWS = 20
 _TIME_GROUPS = 50
 
-Each = TypeVar("Each", bound=Posterior, covariant=True)
+
+class ByHorizonClassifier(RiskClassifier):
+    """A model without hazards."""
+
+    def _learn_event_times(self, training: Training, rng: np.random.Generator) -> Fit:
+        """One fit for each horizon. The findings and diagnostics are those of the first."""
+        fits = {
+            horizon: self._learn(rows, rng) for horizon, rows in _binary_trainings(training, rng)
+        }
+        first = training.target.horizons[0]
+        posterior = ByHorizon({horizon: fit.posterior for horizon, fit in fits.items()}, first)
+        return replace(fits[first], posterior=posterior)
 
 
-@final
-@dataclass(frozen=True)
-class ByHorizon(Generic[Each]):
-    """A separate model for each horizon, and none for the times between."""
-
-    posteriors: Mapping[float, Each]
-    horizon: float
-
-    def risk_draws(self, values: Floats) -> Floats:
-        return self.posteriors[self.horizon].risk_draws(values)
-
-    def at(self, horizon: float) -> Self:
-        if horizon not in self.posteriors:
-            known = listed(f"{each:,.10g}" for each in self.posteriors)
-            raise PosteriskError(phrase("This model was fitted for {horizon} {} alone.", known))
-        return replace(self, horizon=horizon)
-
-
-def binary_trainings(
-    training: Training, target: TimeToEvent, rng: np.random.Generator
+def _binary_trainings(
+    training: Training, rng: np.random.Generator
 ) -> Iterator[tuple[float, Training]]:
-    """Each horizon, with the rows that teach the risk by then."""
-    sample = replace(training, directions={})
+    """Each horizon, with training rows for the risk by then."""
+    target, sample = training.event_times, replace(training, directions={})
     if len(target) > MOST_PILOT_ROWS:
         sample = sample.take(rng.choice(len(target), MOST_PILOT_ROWS, replace=False))
     pilot = None
     if censoring_follows_predictors(sample):
-        spline = MODELS["spline"].estimator(draws=_PILOT_DRAWS)
-        pilot = cast(FrozenPosterior, spline.learn(sample, rng).posterior)
+        pilot = cast(
+            FrozenPosterior, SplineClassifier(draws=_PILOT_DRAWS).learn(sample, rng).posterior
+        )
     for horizon in target.horizons:
         follow_up = target.follow_up(training.patient, horizon)
-        follow_up.observed().require_both_outcomes()
+        follow_up.weighted().require_both_outcomes()
         event, lost = follow_up.event.astype(np.int64), follow_up.lost
         if pilot is None:
             weight = follow_up.censoring_weight
@@ -81,7 +73,7 @@ def binary_trainings(
 
 def censoring_follows_predictors(training: Training) -> bool:
     """By the likelihood ratio of a ridge Cox regression for censoring before the last horizon."""
-    target = cast(TimeToEvent, training.target)
+    target = training.event_times
     last = max(target.horizons)
     censored = target.follow_up(training.patient, last).censored_early
     if not censored.any():

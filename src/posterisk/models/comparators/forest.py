@@ -7,7 +7,8 @@ import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
 from posterisk.core.records import Floats, Ints
-from posterisk.models.base import Fit, RiskClassifier
+from posterisk.models.base import Fit
+from posterisk.models.comparators.by_horizon import ByHorizonClassifier
 from posterisk.models.design import Design, design_of
 from posterisk.models.diagnostics import Diagnostics, Importance
 from posterisk.models.directions import MonotonicConstraints, oriented
@@ -99,7 +100,7 @@ class GrowsForest:
 
 @final
 @dataclass(eq=False, repr=False, kw_only=True)
-class ForestClassifier(GrowsForest, RiskClassifier):
+class ForestClassifier(GrowsForest, ByHorizonClassifier):
     """Risk is the mean over trees of the share of events in the patient's leaf."""
 
     def _learn(self, training: Training, rng: np.random.Generator) -> Fit:

@@ -9,7 +9,8 @@ from sklearn.svm import SVC
 from posterisk.core.errors import PosteriskError
 from posterisk.core.findings import Finding, Status
 from posterisk.core.records import Floats
-from posterisk.models.base import Fit, RiskClassifier
+from posterisk.models.base import Fit
+from posterisk.models.comparators.by_horizon import ByHorizonClassifier
 from posterisk.models.comparators.forest import Forest, GrowsForest
 from posterisk.models.design import Design, design_of
 from posterisk.models.diagnostics import Diagnostics, Margins
@@ -53,7 +54,7 @@ class Machine:
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class SVMClassifier(RiskClassifier):
+class SVMClassifier(ByHorizonClassifier):
     """The kernel is exp(-gamma x distance²); gamma defaults to 1 / (inputs x their variance).
 
     Platt's map is fitted on margins from `platt_folds` inner folds, and labels follow the risk.

@@ -8,15 +8,14 @@ import numpy as np
 
 from posterisk.models import noise
 from posterisk.models.design import Design
+from posterisk.models.families import Binomial, Family, family_of
 from posterisk.models.smote import shortfall
 from posterisk.models.softplus import softplus
 from posterisk.models.training import Training
-from posterisk.scoring.graph.heads import HazardHead, LogisticHead
 
 # Unused rows are never read, so cohorts up to this size may as well share one program.
 _FEWEST_ROWS = 2**15
 _WIDTH_STEP = 16
-_STEEPEST = 5.0  # a log hazard ratio
 
 
 class Shape(NamedTuple):
@@ -30,7 +29,7 @@ class PaddedRows(NamedTuple):
     table: jax.Array
     used: jax.Array
     total_weight: jax.Array
-    time: jax.Array | None = None  # (row,), for a time to event
+    family: Family
 
 
 class Batch(NamedTuple):
@@ -38,16 +37,11 @@ class Batch(NamedTuple):
     outcome: jax.Array
     weight: jax.Array  # zero in an empty slot
     filled: jax.Array
-    time: jax.Array | None = None
+    family: Family = Binomial()
 
     def loss(self, output: jax.Array) -> jax.Array:
         """Summed over rows. With class weights this is the weighted ELBO's likelihood."""
-        if self.time is None:
-            return jnp.sum(self.weight * LogisticHead.loss(output, self.outcome, softplus))
-        # One wild draw of the weights must not swamp the optimiser, so the loss ends in a line.
-        capped = jnp.minimum(output, _STEEPEST)
-        beyond = (output - capped) * self.time * np.exp(_STEEPEST).item()
-        return jnp.sum(self.weight * (HazardHead.loss(capped, self.outcome, self.time) + beyond))
+        return jnp.sum(self.weight * self.family.loss(output, self.outcome, softplus))
 
 
 def bucket(size: int, least: int) -> int:
@@ -77,10 +71,11 @@ def pad(design: Design, shape: Shape, rng: np.random.Generator) -> PaddedRows:
     table[:count, :inputs] = design.inputs[order]
     table[:count, -2] = design.outcome[order]
     table[:count, -1] = design.weight[order]
-    time = None
-    if design.time is not None:
-        time = np.pad(design.time[order], (0, shape.rows - count)).astype(np.float32)
-    arrays = (table, np.int32(count), np.float32(design.weight.sum()), time)
+    family = jax.tree.map(
+        lambda by_row: np.pad(by_row[order], (0, shape.rows - count)).astype(np.float32),
+        family_of(design),
+    )
+    arrays = (table, np.int32(count), np.float32(design.weight.sum()), family)
     return PaddedRows(*jax.device_put(arrays))
 
 
@@ -98,8 +93,8 @@ def batch_at(rows: PaddedRows, index: jax.Array, turns: jax.Array) -> Batch:
     position = jnp.arange(len(turns), dtype=jnp.int32) * batches + (index + turns) % batches
     filled = (position < rows.used).astype(jnp.float32)
     taken = jnp.take(rows.table, position, axis=0, mode="clip")
-    time = None if rows.time is None else jnp.take(rows.time, position, mode="clip")
-    return Batch(taken[:, :-2], taken[:, -2], taken[:, -1] * filled, filled, time)
+    family = jax.tree.map(lambda by_row: jnp.take(by_row, position, mode="clip"), rows.family)
+    return Batch(taken[:, :-2], taken[:, -2], taken[:, -1] * filled, filled, family)
 
 
 def run_epoch(step: Any, state: Any, rows: PaddedRows, size: int, seed: jax.Array) -> Any:

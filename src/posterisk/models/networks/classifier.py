@@ -13,6 +13,7 @@ from posterisk.models.base import Fit, NetworkClassifier
 from posterisk.models.design import Design, design_of
 from posterisk.models.diagnostics import Diagnostics, LossCurve, loss_curve
 from posterisk.models.encoders import encode
+from posterisk.models.families import family_of
 from posterisk.models.networks import feedforward
 from posterisk.models.networks.batches import bucket, pad, shape_for
 from posterisk.models.networks.feedforward import Activation, Hidden, Moments, Network, Parameters
@@ -101,8 +102,7 @@ class MLPClassifier(NetworkClassifier):
         """
         inputs = design.inputs.shape[1]
         classes = np.bincount(design.outcome, design.weight, minlength=2) + 0.5
-        if design.time is not None:
-            classes[0] = design.weight @ design.time + 0.5
+        classes[0] = family_of(design).exposure(design) + 0.5
         bias: Any = np.log(classes / classes[0]).astype(np.float32)
         weights = [
             (rng.uniform(-1, 1, shape) / np.sqrt(shape[0])).astype(np.float32)

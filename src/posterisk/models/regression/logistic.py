@@ -2,16 +2,15 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Protocol, final
+from typing import final
 
 import numpy as np
 
-from posterisk.cohort.target import TimeToEvent
 from posterisk.core.records import Floats
 from posterisk.models.base import Fit, PosteriorClassifier, learn_hazards
 from posterisk.models.design import Design, design_of, with_inputs, with_intercept
 from posterisk.models.encoders import encode
-from posterisk.models.regression import cox, ridge
+from posterisk.models.families import family_of
 from posterisk.models.settings import AtLeastOne, Positive
 from posterisk.models.training import Training
 from posterisk.models.tuning import inner_designs
@@ -24,20 +23,6 @@ _PENALTIES = np.logspace(4, -2, 13)
 _UNTUNED_PENALTY = 1.0
 # A prior SD of 2.5 on each standardised slope: weak, but finite under separation.
 _WEAK_PENALTY = 1 / 2.5**2
-
-
-class _Family(Protocol):
-    def mode(self, design: Design, penalty: float, start: Floats | None = None) -> Floats: ...
-    def summed_log_loss(self, design: Design, coefficients: Floats) -> float: ...
-    def laplace_draws(
-        self, design: Design, penalty: float, draws: int, rng: np.random.Generator
-    ) -> Floats: ...
-
-
-def _family(design: Design) -> _Family:
-    if design.time is None:
-        return ridge
-    return cox
 
 
 def linear_block(coefficients: Floats) -> Block:
@@ -57,7 +42,7 @@ class LogisticClassifier(PosteriorClassifier):
         penalty = self._tuned_penalty(training, rng) if self.penalty is None else self.penalty
         encoding = self._encode(training)
         design = self._expand(encoding, design_of(training, encoding, rng))
-        coefficients = _family(design).laplace_draws(design, penalty, self.draws, rng)
+        coefficients = family_of(design).regression.laplace_draws(design, penalty, self.draws, rng)
         posterior = FrozenPosterior(encoding, self._blocks(encoding, coefficients))
         return Fit(posterior, chosen={"penalty": penalty})
 
@@ -67,8 +52,8 @@ class LogisticClassifier(PosteriorClassifier):
             fitted, judged = self._expand(encoding, kept), self._expand(encoding, held)
             coefficients = None
             for index, penalty in enumerate(_PENALTIES):
-                coefficients = _family(fitted).mode(fitted, penalty, coefficients)
-                losses[index] += _family(judged).summed_log_loss(judged, coefficients)
+                coefficients = family_of(fitted).regression.mode(fitted, penalty, coefficients)
+                losses[index] += family_of(judged).regression.summed_log_loss(judged, coefficients)
         return float(_PENALTIES[losses.argmin()]) if losses.any() else _UNTUNED_PENALTY
 
     def _encode(self, training: Training) -> Encoding:
@@ -96,9 +81,7 @@ class SinglePredictorClassifier(PosteriorClassifier):
     def _learn(self, training: Training, rng: np.random.Generator) -> Fit:
         return self._among(range(len(training.predictors)), training, rng)[1]
 
-    def _learn_event_times(
-        self, training: Training, target: TimeToEvent, rng: np.random.Generator
-    ) -> Fit:
+    def _learn_event_times(self, training: Training, rng: np.random.Generator) -> Fit:
         """The event, which is fitted first, chooses the predictor for both causes."""
         candidates = list(range(len(training.predictors)))
 
@@ -107,14 +90,14 @@ class SinglePredictorClassifier(PosteriorClassifier):
             candidates[:] = [best]
             return fit
 
-        return learn_hazards(learn, training, target, rng)
+        return learn_hazards(learn, training, rng)
 
     def _among(
         self, candidates: Iterable[int], training: Training, rng: np.random.Generator
     ) -> tuple[int, Fit]:
         encoding = encode(training)
         design = design_of(training, encoding, rng)
-        family = _family(design)
+        regression = family_of(design).regression
 
         def alone(predictor: int) -> Design:
             return with_intercept(with_inputs(design, np.array(encoding.sources) == predictor))
@@ -122,11 +105,11 @@ class SinglePredictorClassifier(PosteriorClassifier):
         def loss(predictor: int) -> float:
             own = alone(predictor)
             # On log loss alone, a category with many levels would win even if it were noise.
-            coefficients = family.mode(own, _WEAK_PENALTY)
-            return family.summed_log_loss(own, coefficients) + len(coefficients)
+            coefficients = regression.mode(own, _WEAK_PENALTY)
+            return regression.summed_log_loss(own, coefficients) + len(coefficients)
 
         best = min(candidates, key=loss)
-        coefficients = family.laplace_draws(alone(best), _WEAK_PENALTY, self.draws, rng)
+        coefficients = regression.laplace_draws(alone(best), _WEAK_PENALTY, self.draws, rng)
         steps = tuple(step for step in encoding.steps if step.predictor == best)
         posterior = FrozenPosterior(Encoding(steps=steps), (linear_block(coefficients),))
         return best, Fit(posterior, chosen={"predictor": training.predictors[best].name})

@@ -5,7 +5,6 @@ from typing import Any, final
 
 import numpy as np
 
-from posterisk.cohort.target import TimeToEvent
 from posterisk.models.base import Fit, PosteriorClassifier, RiskClassifier
 from posterisk.models.registry import MODELS, SHORT_SIZE
 from posterisk.models.settings import AtLeastOne
@@ -27,9 +26,7 @@ class ShortClassifier(PosteriorClassifier):
         reference: RiskClassifier = self.reference or MODELS["bayes"].estimator()
         return self.project(Search(reference.learn(training, rng).posterior, training))
 
-    def _learn_event_times(
-        self, training: Training, target: TimeToEvent, rng: np.random.Generator
-    ) -> Fit:
+    def _learn_event_times(self, training: Training, rng: np.random.Generator) -> Fit:
         return self._learn(training, rng)
 
     def project(self, search: Search) -> Fit:
@@ -41,10 +38,10 @@ class ShortClassifier(PosteriorClassifier):
 
     def _posterior(self, model: Submodel, search: Search) -> FrozenPosterior:
         draws = model.projection.of_draws(model.coefficients)
-        return search.freezer("linear", encoding_of(model.terms), draws)
+        return search.reference.freeze("linear", encoding_of(model.terms), draws)
 
 
 @final
 class PointsClassifier(ShortClassifier):
     def _posterior(self, model: Submodel, search: Search) -> FrozenPosterior:
-        return points_model(model, search.training, search.freezer)
+        return points_model(model, search.training)

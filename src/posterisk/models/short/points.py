@@ -9,9 +9,8 @@ import numpy as np
 
 from posterisk.core.records import Floats
 from posterisk.models.short.bands import band_starts, stairs
-from posterisk.models.short.freezing import Freezer
-from posterisk.models.short.goal import Goal
 from posterisk.models.short.projection import Projection
+from posterisk.models.short.reference import Reference
 from posterisk.models.short.search import Submodel
 from posterisk.models.short.terms import Term, winsorised_values
 from posterisk.models.training import Training
@@ -70,7 +69,9 @@ class _Card:
     projection: Projection  # onto the total
 
     @classmethod
-    def of(cls, entries: Sequence[_Entry], points: Sequence[Floats], goal: Goal) -> "_Card":
+    def of(
+        cls, entries: Sequence[_Entry], points: Sequence[Floats], reference: Reference
+    ) -> "_Card":
         """A predictor that earns no points is left off."""
         lines = [entry.scored(own) for entry, own in zip(entries, points, strict=True)]
         lines = [line for line, own in zip(lines, points, strict=True) if own.any()] or lines[:1]
@@ -78,39 +79,39 @@ class _Card:
         weights = np.concatenate([weights for _, weights, _ in lines])
         constant = sum(line[2] for line in lines)
         total = Affine(weights[None, :, None], np.full((1, 1), constant, dtype=np.float64))
-        totals = total(encoding.apply(goal.values)[None])[0, :, 0]
-        centre = float(np.average(totals, weights=goal.weight))
-        return cls(encoding, total, centre, Projection.onto_total(totals - centre, goal))
+        totals = total(encoding.apply(reference.values)[None])[0, :, 0]
+        centre = float(np.average(totals, weights=reference.weight))
+        return cls(encoding, total, centre, Projection.onto_total(totals - centre, reference))
 
     @property
     def loss(self) -> float:
         projection = self.projection
-        return float(projection.objective(projection.of_mean(), projection.goal.risk)[0])
+        return float(projection.objective(projection.of_mean(), projection.reference.risk)[0])
 
 
-def points_model(short: Submodel, training: Training, freezer: Freezer) -> FrozenPosterior:
+def points_model(short: Submodel, training: Training) -> FrozenPosterior:
     """The total is the same in every draw, and the risk rises with it in each."""
-    goal, entries = short.projection.goal, _entries(short, training)
-    banded = Submodel.of([entry.term for entry in entries], goal)
+    reference, entries = short.projection.reference, _entries(short, training)
+    banded = Submodel.of([entry.term for entry in entries], reference)
     effects = [entry.effects(own) for entry, own in zip(entries, banded.by_term, strict=True)]
     spans = np.array([each.max() for each in effects])
     units = (spans.mean() / _SPANS).clip(min(_FINEST_POINT, spans.max()) + 1e-9)
     cards = (
-        _Card.of(entries, [(each / unit).round() for each in effects], goal)
+        _Card.of(entries, [(each / unit).round() for each in effects], reference)
         for unit in np.unique(units)[::-1]
     )
     card = min(cards, key=lambda card: card.loss)
     draws = card.projection.of_draws(card.projection.of_mean())
     centred = Diagonal(np.ones((1, 1)), np.array([[-card.centre]]))
-    return freezer("points", card.encoding, draws, card.total, centred)
+    return reference.freeze("points", card.encoding, draws, card.total, centred)
 
 
 def _entries(short: Submodel, training: Training) -> list[_Entry]:
     """Each number's ramps give way to steps."""
-    goal, once, entries = short.projection.goal, training.once.values, []
-    _, mass = goal.slopes(short.coefficients @ short.projection.inputs.T, goal.risk)
+    reference, once, entries = short.projection.reference, training.once.values, []
+    _, mass = reference.derivatives(short.coefficients @ short.projection.inputs.T, reference.risk)
     effects = [
-        t.inputs(goal.values) @ own for t, own in zip(short.terms, short.by_term, strict=True)
+        t.inputs(reference.values) @ own for t, own in zip(short.terms, short.by_term, strict=True)
     ]
     unit = max(np.mean([np.ptp(each) for each in effects]) / _SPANS[-1], _FINEST_POINT)
     for term, effect in zip(short.terms, effects, strict=True):
@@ -118,7 +119,11 @@ def _entries(short: Submodel, training: Training) -> list[_Entry]:
             entries.append(_Entry(term))
             continue
         at, fill = term.predictor, term.ramps[0].fill
-        x, seen, cost = goal.values[:, at], winsorised_values(once[:, at]), _BAND_COST * unit**2
+        x, seen, cost = (
+            reference.values[:, at],
+            winsorised_values(once[:, at]),
+            _BAND_COST * unit**2,
+        )
         # A rare but strong band gains little on average, so the cost is kept under its share.
         cost = min(cost, float(np.cov(effect, aweights=mass[0], ddof=0)) / 20)
         starts = band_starts(x, effect, mass[0] / mass.sum(), seen, cost)

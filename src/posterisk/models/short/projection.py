@@ -9,7 +9,7 @@ from scipy.linalg import block_diag
 
 from posterisk.core.estimates import NotEstimable
 from posterisk.core.records import Floats
-from posterisk.models.short.goal import Goal
+from posterisk.models.short.reference import Reference
 from posterisk.models.short.terms import Term
 from posterisk.stats.newton import maximise, project
 
@@ -25,47 +25,49 @@ _DRAWS_AT_ONCE = 50
 class Projection:
     """Coefficients are shaped (draw, coefficient), and the first is the intercept."""
 
-    goal: Goal
+    reference: Reference
     inputs: Floats
     penalty: Floats
     constraints: Floats  # (constraint, coefficient): sums that may not be negative
 
     @classmethod
-    def onto(cls, terms: Sequence[Term], goal: Goal) -> "Projection":
+    def onto(cls, terms: Sequence[Term], reference: Reference) -> "Projection":
         return cls(
-            goal,
-            np.column_stack([np.ones(len(goal.values)), *(t.inputs(goal.values) for t in terms)]),
+            reference,
+            np.column_stack(
+                [np.ones(len(reference.values)), *(t.inputs(reference.values) for t in terms)]
+            ),
             block_diag(_INTERCEPT_PRECISION, *(term.penalty for term in terms)),
             block_diag(np.empty((0, 1)), *(term.constraints for term in terms)),
         )
 
     @classmethod
-    def onto_total(cls, total: Floats, goal: Goal) -> "Projection":
+    def onto_total(cls, total: Floats, reference: Reference) -> "Projection":
         """With a risk that never falls as the total rises."""
         inputs = np.column_stack([np.ones(len(total)), total])
-        return cls(goal, inputs, _INTERCEPT_PRECISION * np.eye(2), np.array([[0.0, 1.0]]))
+        return cls(reference, inputs, _INTERCEPT_PRECISION * np.eye(2), np.array([[0.0, 1.0]]))
 
     def objective(self, coefficients: Floats, risk: Floats) -> Floats:
         penalty = np.sum(coefficients @ self.penalty * coefficients, axis=1) / 2
-        return np.asarray(self.goal.loss(coefficients @ self.inputs.T, risk) + penalty)
+        return np.asarray(self.reference.loss(coefficients @ self.inputs.T, risk) + penalty)
 
     def covariance(self, coefficients: Floats) -> Floats:
         """The inverse of the objective's curvature."""
-        _, by_row = self.goal.slopes(coefficients @ self.inputs.T, self.goal.risk)
+        _, by_row = self.reference.derivatives(coefficients @ self.inputs.T, self.reference.risk)
         return np.asarray(np.linalg.inv(self.inputs.T * by_row @ self.inputs + self.penalty), float)
 
     def of_mean(self, start: Floats | None = None) -> Floats:
         """The projection of the mean risks, by Fisher scoring. `start` may lack the last terms."""
-        goal, inputs, first = self.goal, self.inputs, np.zeros(len(self.penalty))
+        reference, inputs, first = self.reference, self.inputs, np.zeros(len(self.penalty))
         if start is not None:
             first[: start.shape[1]] = start[0]
 
         def derivatives(beta: Floats) -> tuple[Floats, Floats]:
-            gradient, variance = goal.slopes((inputs @ beta)[None], goal.risk)
+            gradient, variance = reference.derivatives((inputs @ beta)[None], reference.risk)
             return -gradient[0] @ inputs, inputs.T * variance @ inputs
 
         return maximise(
-            lambda beta: -float(goal.loss((inputs @ beta)[None], goal.risk)[0]),
+            lambda beta: -float(reference.loss((inputs @ beta)[None], reference.risk)[0]),
             derivatives,
             first,
             penalty=self.penalty,
@@ -79,7 +81,7 @@ class Projection:
         Newton's method for each of hundreds of draws would be slow. So they move in batches, by
         gradient descent with the mean's curvature as the preconditioner.
         """
-        inverse, draws = self.covariance(mean), self.goal.draws
+        inverse, draws = self.covariance(mean), self.reference.draws
         found = np.repeat(mean, len(draws), axis=0)
         for start in range(0, len(draws), _DRAWS_AT_ONCE):
             moving = np.arange(len(draws))[start : start + _DRAWS_AT_ONCE]
@@ -98,7 +100,7 @@ class Projection:
         self, now: Floats, before: Floats, risk: Floats, inverse: Floats
     ) -> tuple[Floats, Floats]:
         """One step for each draw, with its objective. No step makes that worse."""
-        residual, by_row = self.goal.slopes(now @ self.inputs.T, risk)
+        residual, by_row = self.reference.derivatives(now @ self.inputs.T, risk)
         gradient = residual @ self.inputs + now @ self.penalty
         step = -gradient @ inverse
         # The length that is best under the draw's own curvature along that line.

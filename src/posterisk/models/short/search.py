@@ -1,4 +1,4 @@
-"""Forward search: each step adds the predictor that brings the projection nearest to the goal.
+"""Forward search: each step adds the predictor that brings the projection nearest to the reference.
 
 See Piironen, Paasiniemi and Vehtari, Electronic Journal of Statistics, 2020.
 """
@@ -12,9 +12,8 @@ from typing import final
 import numpy as np
 
 from posterisk.core.records import Floats
-from posterisk.models.short.freezing import Freezer
-from posterisk.models.short.goal import Goal
 from posterisk.models.short.projection import Projection
+from posterisk.models.short.reference import Reference
 from posterisk.models.short.terms import Term, candidates_in
 from posterisk.models.training import Training
 from posterisk.scoring.graph.posterior import FrozenPosterior, Posterior
@@ -33,8 +32,10 @@ class Submodel:
     coefficients: Floats  # of the mean risks
 
     @classmethod
-    def of(cls, terms: Sequence[Term], goal: Goal, start: Floats | None = None) -> "Submodel":
-        projection = Projection.onto(terms, goal)
+    def of(
+        cls, terms: Sequence[Term], reference: Reference, start: Floats | None = None
+    ) -> "Submodel":
+        projection = Projection.onto(terms, reference)
         return cls(tuple(terms), projection, projection.of_mean(start))
 
     @property
@@ -44,25 +45,27 @@ class Submodel:
 
     @cached_property
     def divergence(self) -> float:
-        goal = self.projection.goal
-        return float(self.projection.objective(self.coefficients, goal.risk)[0]) - goal.least_loss
+        reference = self.projection.reference
+        return (
+            float(self.projection.objective(self.coefficients, reference.risk)[0])
+            - reference.least_loss
+        )
 
     def cost(self, terms: Sequence[Term]) -> float:
         """Akaike's, where the noise is the part of the reference's risks that this model misses."""
-        dispersion = 2 * self.divergence / self.projection.goal.weight.sum()
+        dispersion = 2 * self.divergence / self.projection.reference.weight.sum()
         return max(dispersion, _LEAST_COST) * sum(term.width for term in terms)
 
 
 @final
 class Search:
-    """Through the predictors of the rows that `reference` was fitted on, as far as is asked."""
+    """A forward search on the rows that `posterior` was fitted on, extended on demand."""
 
-    def __init__(self, reference: Posterior, training: Training) -> None:
-        assert isinstance(reference, FrozenPosterior)
-        goal = Goal.of(reference, training)
-        self.training, self.freezer = training, Freezer(goal)
+    def __init__(self, posterior: Posterior, training: Training) -> None:
+        assert isinstance(posterior, FrozenPosterior)
+        self.training, self.reference = training, Reference.of(posterior, training)
         self._found: list[Submodel] = []
-        self._further = _forward(goal, candidates_in(training))
+        self._further = _forward(self.reference, candidates_in(training))
 
     def of_size(self, size: int) -> Submodel:
         """Smaller, if there are not so many predictors."""
@@ -70,13 +73,13 @@ class Search:
         return self._found[:size][-1]
 
 
-def _forward(goal: Goal, candidates: Sequence[Term]) -> Iterator[Submodel]:
+def _forward(reference: Reference, candidates: Sequence[Term]) -> Iterator[Submodel]:
     """Of one predictor, two, and so on. Each holds the predictors of the one before."""
-    model, left = Submodel.of((), goal), list(candidates)
+    model, left = Submodel.of((), reference), list(candidates)
     while left:
         gains = _likely_gains(model, left) - [model.cost([term]) for term in left]
         shortlist = [left[at] for at in np.argsort(-gains, kind="stable")[:_SHORTLIST]]
-        tried = [Submodel.of((*model.terms, t), goal, model.coefficients) for t in shortlist]
+        tried = [Submodel.of((*model.terms, t), reference, model.coefficients) for t in shortlist]
         model = _best(tried)
         left = [term for term in left if term.predictor != model.terms[-1].predictor]
         model = _reshaped(model, candidates)
@@ -94,17 +97,17 @@ def _reshaped(model: Submodel, candidates: Sequence[Term]) -> Submodel:
         for other in candidates:
             if other.predictor == term.predictor and other is not term:
                 terms = (*model.terms[:place], other, *model.terms[place + 1 :])
-                model = _best([model, Submodel.of(terms, model.projection.goal)])
+                model = _best([model, Submodel.of(terms, model.projection.reference)])
     return model
 
 
 def _likely_gains(model: Submodel, terms: Sequence[Term]) -> Floats:
     """Half the score statistic for adding each term."""
-    goal, inputs = model.projection.goal, model.projection.inputs
-    residual, by_row = goal.slopes(model.coefficients @ inputs.T, goal.risk)
+    reference, inputs = model.projection.reference, model.projection.inputs
+    residual, by_row = reference.derivatives(model.coefficients @ inputs.T, reference.risk)
     inverse, gains = model.projection.covariance(model.coefficients), []
     for term in terms:
-        new = term.inputs(goal.values)
+        new = term.inputs(reference.values)
         weighted, score = new.T * by_row, residual[0] @ new
         shared = weighted @ inputs
         information = weighted @ new + term.penalty - shared @ inverse @ shared.T

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from posterisk.cohort.target import TimeToEvent
 from posterisk.core.records import Floats
 from posterisk.models.design import Design, plain_design, with_intercept
 from posterisk.models.encoders import encode
@@ -37,21 +36,12 @@ def winsorise_predictors(training: Training) -> Training:
     return training if unchanged else replace(training, values=values)
 
 
-def one_cause(training: Training, spells: Spells, cause: int) -> Training:
-    """With follow-up cut at the last horizon, and the other cause as censoring."""
-    assert isinstance(training.target, TimeToEvent)
-    last = float(spells.ends[-1])
-    time, event = training.target.time.clip(max=last), (spells.cause == cause).astype(np.int64)
-    return replace(training, target=TimeToEvent(time, event, (last,), training.target.sampling))
-
-
 def on_baseline_clock(training: Training, rng: np.random.Generator) -> Training:
     """One cause, with each time replaced by a pilot Cox regression's cumulative baseline hazard.
 
     On that clock the baseline is constant, so a network can be trained on batches of rows.
     """
-    target = training.target
-    assert isinstance(target, TimeToEvent)
+    target = training.event_times
     clock, _ = expected_events(with_intercept(plain_design(training, encode(training))), rng)
     return replace(training, target=replace(target, time=clock, horizons=(np.inf,)))
 
@@ -84,9 +74,7 @@ def proportional_hazards(
         _baseline(posterior, training.values, spells, EVENT + index, rng)
         for index, posterior in enumerate(by_cause)
     ]
-    causes = len(by_cause)
-    loadings, saturation = np.eye(causes)[None, :, None], np.zeros((1, causes, 1))
-    head = HazardHead(spells.ends, np.stack(baselines, axis=1), loadings, saturation, horizon)
+    head = HazardHead.proportional(spells.ends, np.stack(baselines, axis=1), horizon)
     blocks = (replace(b, output=i) for i, each in enumerate(by_cause) for b in each.blocks)
     return FrozenPosterior(by_cause[0].encoding, tuple(blocks), head)
 

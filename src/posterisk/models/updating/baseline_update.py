@@ -84,7 +84,7 @@ def _scaled_to(head: HazardHead, outputs: Floats, start: float, follow_up: Follo
         )
 
     before = mean_risks(head, start) if start else np.zeros(head.causes)
-    observed = [follow_up.observed().mean(follow_up.status == EVENT + c) for c in causes]
+    observed = [follow_up.weighted().mean(follow_up.status == EVENT + c) for c in causes]
     half_an_event = 0.5 * follow_up.weight[follow_up.weight > 0].min() / follow_up.weight.sum()
     # A stretch without events is taken to have had half of one, so that its hazard is not zero.
     wanted = np.log(np.maximum(observed - before, half_an_event))

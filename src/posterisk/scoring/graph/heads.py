@@ -6,13 +6,13 @@ The sums, or outputs, are shaped (output, draw, patient). A head may overwrite t
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any, ClassVar, Literal, NoReturn, TypeVar, final
+from typing import Any, ClassVar, Literal, NamedTuple, NoReturn, TypeVar, final
 
 import numpy as np
 
 from posterisk.core.errors import PosteriskError
 from posterisk.core.phrases import phrase
-from posterisk.core.records import Floats, Ints
+from posterisk.core.records import Floats, Ints, Record
 from posterisk.stats.inputs import log_odds
 
 AnyArray = TypeVar("AnyArray", bound=Any)  # NumPy's or JAX's, which is never imported here
@@ -21,6 +21,31 @@ LARGEST_LOG_RATIO = 40.0
 _TILE_CELLS = 60_000
 
 Scale = Literal["log-odds", "log hazard"]  # of the outputs
+
+
+# Saves an array in the model file, and returns its name there.
+KeepArray = Callable[[Floats], str]
+_HAZARD_ARRAYS = ("baseline", "loadings", "saturation")
+
+
+class CumulativeBaseline(NamedTuple):
+    times: Floats
+    hazards: Floats  # (cause, time)
+
+
+@final
+class StoredHazards(Record):
+    """A `HazardHead` as the model file's manifest holds it."""
+
+    horizon: float
+    ends: tuple[float, ...]
+    baseline: str  # the names of arrays
+    loadings: str
+    saturation: str
+
+    def head(self, array: Callable[[str], Floats]) -> "HazardHead":
+        parts = {name: array(getattr(self, name)).astype(np.float64) for name in _HAZARD_ARRAYS}
+        return HazardHead(ends=np.array(self.ends), horizon=self.horizon, cause=0, **parts)
 
 
 @final
@@ -57,6 +82,13 @@ class LogisticHead:
 
     def competing(self) -> None:
         return None
+
+    def mean_baseline(self) -> None:
+        return None
+
+    def stored(self, keep: KeepArray) -> dict[str, Any]:
+        """Its fields in the model file's manifest."""
+        return {"intercept": self.intercept, "slope": self.slope}
 
     def recalibrated(self, intercept: float, slope: float) -> "LogisticHead":
         """Map each draw's log-odds by a further line."""
@@ -111,6 +143,12 @@ class HazardHead:
         if not (0 < self.horizon <= self.ends[-1] and self.cause < self.causes <= 2):
             raise ValueError("The hazards do not cover this horizon and cause.")
 
+    @classmethod
+    def proportional(cls, ends: Floats, baseline: Floats, horizon: float) -> "HazardHead":
+        """Proportional hazards, in which each output is one cause's log hazard ratio."""
+        causes = baseline.shape[1]
+        return cls(ends, baseline, np.eye(causes)[None, :, None], np.zeros((1, causes, 1)), horizon)
+
     @property
     def draws(self) -> int:
         return len(self.baseline)
@@ -151,7 +189,7 @@ class HazardHead:
         return np.asarray(1 / (np.exp(-bounded) + saturation))
 
     def take(self, draws: slice | Ints) -> "HazardHead":
-        parts = {name: getattr(self, name) for name in ("baseline", "loadings", "saturation")}
+        parts = {name: getattr(self, name) for name in _HAZARD_ARRAYS}
         return replace(self, **{name: x if len(x) == 1 else x[draws] for name, x in parts.items()})
 
     def at(self, horizon: float) -> "HazardHead":
@@ -169,6 +207,22 @@ class HazardHead:
     def competing(self) -> "HazardHead | None":
         """For the competing event's risk by the same time, if there is such an event."""
         return replace(self, cause=1) if self.causes > 1 else None
+
+    def mean_baseline(self) -> CumulativeBaseline:
+        """The draws' mean shape, at the geometric mean of their levels.
+
+        A draw's level trades off against its linear predictor's constant, so it is averaged on
+        the same logarithmic scale.
+        """
+        draws = (self.baseline * self.widths).cumsum(axis=2)
+        levels = draws[:, :, -1:].clip(np.finfo(float).tiny)
+        mean = (draws / levels).mean(axis=0) * np.exp(np.log(levels).mean(axis=0))
+        return CumulativeBaseline(self.ends, mean)
+
+    def stored(self, keep: KeepArray) -> dict[str, Any]:
+        """Its fields in the model file's manifest."""
+        names = {name: keep(getattr(self, name)) for name in _HAZARD_ARRAYS}
+        return {"hazards": StoredHazards(horizon=self.horizon, ends=self.ends.tolist(), **names)}
 
     def recalibrated(self, intercept: float, slope: float) -> NoReturn:
         raise ValueError("A model of hazards is updated through its baseline, not by a line.")

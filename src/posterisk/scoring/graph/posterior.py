@@ -1,13 +1,16 @@
 """The one contract of a fitted model, and the generic form that meets it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any, Protocol, final, runtime_checkable
+from typing import Any, Generic, Protocol, Self, TypeVar, final, runtime_checkable
 
 import numpy as np
 
+from posterisk.core.errors import PosteriskError
+from posterisk.core.phrases import phrase
 from posterisk.core.records import Floats, Ints
+from posterisk.core.wording import listed
 from posterisk.scoring.graph.encoding import Encoding
 from posterisk.scoring.graph.evaluator import Evaluator
 from posterisk.scoring.graph.heads import Head, LogisticHead
@@ -129,3 +132,24 @@ class FrozenPosterior:
     def linear_predictors(self, values: Floats) -> Floats:
         """Shaped (cause, draw, patient), with any recalibration."""
         return self.head.linear_predictors(self.outputs(values))
+
+
+Each = TypeVar("Each", bound=Posterior, covariant=True)
+
+
+@final
+@dataclass(frozen=True)
+class ByHorizon(Generic[Each]):
+    """A separate model for each horizon, and none for the times between."""
+
+    posteriors: Mapping[float, Each]
+    horizon: float
+
+    def risk_draws(self, values: Floats) -> Floats:
+        return self.posteriors[self.horizon].risk_draws(values)
+
+    def at(self, horizon: float) -> Self:
+        if horizon not in self.posteriors:
+            known = listed(f"{each:,.10g}" for each in self.posteriors)
+            raise PosteriskError(phrase("This model was fitted for {horizon} {} alone.", known))
+        return replace(self, horizon=horizon)

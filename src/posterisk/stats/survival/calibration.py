@@ -17,7 +17,7 @@ from posterisk.stats.matrix import invert
 from posterisk.stats.newton import maximum_likelihood
 from posterisk.stats.survival.follow_up import FollowUp
 from posterisk.stats.survival.incidence import incidence
-from posterisk.stats.survival.influence import Linearised, by_unit
+from posterisk.stats.survival.influence import Linearised
 from posterisk.stats.survival.pseudo_values import pseudo_values
 
 
@@ -35,7 +35,7 @@ def oe_ratio(follow_up: FollowUp, risk: Floats) -> Interval:
     relative = observed.influence / observed.value if observed.se else 0 * observed.influence
     if follow_up.sampling:
         weight = follow_up.weight / follow_up.weight.sum()
-        relative = relative - by_unit(follow_up, weight * (risk / expected - 1))
+        relative = relative - follow_up.variance.deviations(weight * (risk / expected - 1))
     return wald_ratio(observed.value / expected, float(np.linalg.norm(relative)), follow_up.df)
 
 
@@ -76,7 +76,7 @@ def calibration_line(follow_up: FollowUp, risk: Floats) -> PseudoLine:
 
 
 def _fit(follow_up: FollowUp, design: Floats, offset: Floats) -> list[Linearised]:
-    follow_up.observed().require_both_outcomes()
+    follow_up.weighted().require_both_outcomes()
     pseudo, weight = pseudo_values(follow_up), follow_up.weight / follow_up.weight.mean()
 
     def curve(beta: Floats) -> tuple[Floats, Floats, Floats]:

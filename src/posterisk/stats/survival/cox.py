@@ -17,7 +17,6 @@ from posterisk.stats.logistic import ALL_SEPARATED, REDUNDANT, SEPARATED
 from posterisk.stats.matrix import independent_columns, invert
 from posterisk.stats.newton import MaximumLikelihood, maximum_likelihood
 from posterisk.stats.survival.follow_up import EVENT, FollowUp, products_before
-from posterisk.stats.survival.influence import by_unit
 from posterisk.stats.survival.partial_likelihood import CoxLikelihood, PartialLikelihood, RiskSets
 
 
@@ -44,7 +43,7 @@ class CoxRegression:
         """One a column, with Wald's interval, or the reason why it has none."""
         covariance = self.fit.covariance
         if _needs_sandwich(self.follow_up):
-            influence = by_unit(self.follow_up, self.likelihood.residuals()) @ covariance
+            influence = self.follow_up.variance.deviations(self.likelihood.residuals()) @ covariance
             covariance = influence.T @ influence
         errors = np.sqrt(np.diag(covariance))
         terms = {
@@ -79,7 +78,9 @@ class CoxRegression:
         shared = at.information(time)
         explained = self.fit.covariance @ shared
         if _needs_sandwich(self.follow_up):
-            parts = by_unit(self.follow_up, at.residuals(time) - at.residuals() @ explained)
+            parts = self.follow_up.variance.deviations(
+                at.residuals(time) - at.residuals() @ explained
+            )
             return at.score(time), parts.T @ parts
         return at.score(time), at.information(time**2) - shared @ explained
 
@@ -107,7 +108,7 @@ def log_rank(follow_up: FollowUp, values: Floats, *, categorical: bool = False) 
     columns = [(values == level).astype(float) for level in levels[1:]] if categorical else [values]
     _, null = _null_model(follow_up, columns, EVENT)
     if _needs_sandwich(follow_up):
-        parts = by_unit(follow_up, null.residuals())
+        parts = follow_up.variance.deviations(null.residuals())
         return _score_test(follow_up, null.score(), parts.T @ parts)
     return _score_test(follow_up, null.score(), null.information())
 

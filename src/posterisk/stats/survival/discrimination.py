@@ -8,7 +8,7 @@ from posterisk.core.estimates import NotEstimable
 from posterisk.core.records import Floats, Ints
 from posterisk.stats.discrimination import placements
 from posterisk.stats.survival.follow_up import COMPETING, FollowUp, share
-from posterisk.stats.survival.influence import Linearised, allowing_for_censoring
+from posterisk.stats.survival.influence import Linearised
 
 
 def auc(follow_up: FollowUp, score: Floats) -> Linearised:
@@ -17,12 +17,12 @@ def auc(follow_up: FollowUp, score: Floats) -> Linearised:
     >>> auc(FollowUp.of([1, 2, 3, 9], [1, 0, 2, 0], horizon=5), np.array([3, 9, 1, 4])).value
     0.5
     """
-    observed = follow_up.observed()
+    observed = follow_up.weighted()
     placed, case, weight = placements(observed, score), observed.event, observed.weight
     in_class = weight / np.where(case, weight @ case, weight @ ~case)
     area = min(1.0, float((in_class * case) @ placed))
     direct = in_class * (placed - area)
-    influence = allowing_for_censoring(follow_up, direct)
+    influence = follow_up.censoring.influence(follow_up, direct)
     return Linearised.of(follow_up, area, influence, (0.0, 1.0), bessel=True)
 
 
@@ -55,7 +55,7 @@ def weighted_c(follow_up: FollowUp, score: Floats) -> Linearised:
     They are R's `concordance(timewt = "n/G2")` and `pec::cindex`. As in the first, the standard
     error takes the censoring weights as known.
     """
-    weight, exit_order = follow_up.observed().weight, _exit_order(follow_up)
+    weight, exit_order = follow_up.weighted().weight, _exit_order(follow_up)
     cases = weight * follow_up.event
     uncensored = np.append(follow_up.table.censoring_survival, 0)[
         follow_up.step + follow_up.competes

@@ -1,21 +1,22 @@
-"""Censored follow-up, seen from a horizon, and the weights that stand in for those who left.
+"""Censored follow-up, seen from a horizon, with inverse probability of censoring weights.
 
 A case has the event at or before the horizon. At a tie, events of either kind come before
 censoring. These are the conventions of R's `riskRegression::Score`.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import final
+from typing import Protocol, final
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from posterisk.core.estimates import NotEstimable
 from posterisk.core.records import Bools, Floats, Ints
-from posterisk.stats.inputs import patient_codes, vector
-from posterisk.stats.observed import Observed
-from posterisk.stats.sampling import Sampling, design_df
+from posterisk.stats.inputs import patient_codes, totals, vector
+from posterisk.stats.outcomes import WeightedOutcomes
+from posterisk.stats.sampling import Sampling
+from posterisk.stats.variance import Variance, variance_of
 
 CENSORED, EVENT, COMPETING = 0, 1, 2
 NOT_REACHED = "Nobody was followed as far as the horizon."
@@ -83,6 +84,45 @@ class LifeTable:
         return np.cumsum(self.event_free * share(self.events, self.at_risk)).clip(max=1)
 
 
+class CensoringEstimator(Protocol):
+    """An estimator of G(t), each row's probability of remaining uncensored until t."""
+
+    def take(self, rows: Ints | Bools) -> "CensoringEstimator":
+        """The estimator for these rows alone."""
+
+    def weight(self, follow_up: "FollowUp") -> Floats:
+        """Inverse probability of censoring weights: 1 / G where the outcome is known, else 0."""
+
+    def influence(self, follow_up: "FollowUp", direct: Floats) -> Floats:
+        """Each row's influence on a statistic, from its `direct` influence if G were known."""
+
+
+@final
+@dataclass(frozen=True)
+class ReverseKaplanMeier:
+    """G(t) = Π (1 - censored / at risk), over the times before t, and the same for every row.
+
+    It assumes that censoring is independent of both the outcome and the predictors. It is
+    `cens.model = "km"` in R's `riskRegression::Score`.
+    """
+
+    def take(self, rows: Ints | Bools) -> "ReverseKaplanMeier":
+        return self
+
+    def weight(self, follow_up: "FollowUp") -> Floats:
+        uncensored = follow_up.table.censoring_survival[follow_up.step]
+        return share((~follow_up.lost).astype(float), uncensored)
+
+    def influence(self, follow_up: "FollowUp", direct: Floats) -> Floats:
+        """Staying at risk lowers the weights of later rows, and being censored raises them."""
+        table, step = follow_up.table, follow_up.step
+        later = following(tail_sums(totals(step, direct, len(table.at_risk))))
+        by_leaving = share(later, table.survivors)
+        by_staying = by_leaving - share(later, following(table.at_risk))
+        indirect = (by_staying.cumsum() - by_staying)[step] + follow_up.lost * by_leaving[step]
+        return np.asarray(direct + follow_up.weight * indirect)
+
+
 @final
 @dataclass(frozen=True)
 class FollowUp:
@@ -91,9 +131,10 @@ class FollowUp:
     time: Floats
     cause: Ints  # CENSORED, EVENT or COMPETING
     horizon: float
-    unit: Ints  # as in `Observed`
-    case_weight: Floats | None = None  # not counts, as in `Observed`
+    unit: Ints  # each row's patient, numbered from 0
+    case_weight: Floats | None = None  # not counts, so their scale means nothing
     sampling: Sampling | None = None  # whose weights are part of `case_weight`
+    censoring: CensoringEstimator = field(default_factory=ReverseKaplanMeier)
 
     @classmethod
     def of(
@@ -115,15 +156,24 @@ class FollowUp:
 
     def take(self, rows: Ints | Bools) -> "FollowUp":
         """These rows, whose censoring is then estimated among themselves."""
-        unit = self.unit[rows]
-        codes = patient_codes(unit, len(unit)) if len(unit) else unit
-        weight = None if self.case_weight is None else self.case_weight[rows]
-        sampling = self.sampling and self.sampling.take(rows)
-        return FollowUp(self.time[rows], self.cause[rows], self.horizon, codes, weight, sampling)
+        variance = self.variance.take(rows)
+        return replace(
+            self,
+            time=self.time[rows],
+            cause=self.cause[rows],
+            unit=variance.unit,
+            case_weight=None if self.case_weight is None else self.case_weight[rows],
+            sampling=variance.sampling,
+            censoring=self.censoring.take(rows),
+        )
+
+    @property
+    def variance(self) -> Variance:
+        return variance_of(self.unit, self.sampling)
 
     @property
     def df(self) -> float:
-        return design_df(self.sampling)
+        return self.variance.df
 
     @cached_property
     def weight(self) -> Floats:
@@ -192,8 +242,7 @@ class FollowUp:
 
     @cached_property
     def censoring_weight(self) -> Floats:
-        """Inverse probability of censoring weights: 1 / G where the outcome is known, else 0."""
-        return share((~self.lost).astype(float), self.table.censoring_survival[self.step])
+        return self.censoring.weight(self)
 
     @cached_property
     def reaches_horizon(self) -> Bools:
@@ -208,8 +257,8 @@ class FollowUp:
         if not self.reaches_horizon.any():
             raise NotEstimable(NOT_REACHED)
 
-    def observed(self) -> Observed:
+    def weighted(self) -> WeightedOutcomes:
         """The outcome by the horizon, weighted so that its rate is Aalen-Johansen's risk."""
         self.require_horizon()
         weight = self.weight * self.censoring_weight
-        return Observed(self.event, weight, self.unit, self, self.sampling)
+        return WeightedOutcomes(self.event, weight, self.variance)

@@ -6,9 +6,8 @@ from typing import final
 import numpy as np
 
 from posterisk.core.estimates import Interval, NotEstimable
-from posterisk.core.records import Bools, Floats, Ints
-from posterisk.stats.intervals import critical, weighted_proportion
-from posterisk.stats.observed import Observed
+from posterisk.core.records import Floats, Ints
+from posterisk.stats.intervals import critical
 from posterisk.stats.survival.follow_up import CENSORED, EVENT, FollowUp, share
 from posterisk.stats.survival.influence import Linearised, mean_and_influence
 
@@ -36,16 +35,6 @@ def observed_risk(follow_up: FollowUp, cause: int = EVENT) -> Interval:
     limits = chance ** np.exp(np.clip([-half_width, half_width], -700, 700))
     low, high = np.sort(limits if follow_up.competes else 1 - limits).tolist()
     return Interval(risk.value, low, high, risk.se)
-
-
-def risk_among(observed: Observed, rows: Ints | Bools) -> Interval:
-    """The risk that was observed in some rows: a proportion, unless they have follow-up."""
-    part = observed.within(rows)
-    if part.follow_up is None:
-        return weighted_proportion(part.event, part)
-    risk = observed_risk(part.follow_up)
-    # With no events, or nothing else, Greenwood's error is 0 and Wilson's limits still hold.
-    return risk if risk.se else weighted_proportion(part.event, part)
 
 
 @final

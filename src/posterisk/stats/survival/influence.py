@@ -10,10 +10,8 @@ import numpy as np
 
 from posterisk.core.estimates import Interval, NotEstimable
 from posterisk.core.records import Bools, Floats
-from posterisk.stats.inputs import totals
 from posterisk.stats.intervals import Difference, two_sided_p, wald
-from posterisk.stats.survival.follow_up import FollowUp, following, share, tail_sums
-from posterisk.stats.survival.partial_likelihood import sums_by
+from posterisk.stats.survival.follow_up import FollowUp
 
 _ROUNDING = 1e-12
 
@@ -39,10 +37,8 @@ class Linearised:
         bessel: bool = False,
     ) -> "Linearised":
         """From the rows' influences. R applies Bessel's correction to some statistics only."""
-        units = by_unit(follow_up, influence)
-        if bessel and follow_up.sampling is None:
-            units = units * sqrt(len(units) / max(1, len(units) - 1))
-        return cls(value, units, within, follow_up.df)
+        deviations = follow_up.variance.deviations(influence, bessel=bessel)
+        return cls(value, deviations, within, follow_up.df)
 
     @property
     def se(self) -> float:
@@ -76,32 +72,9 @@ class Linearised:
         return two_sided_p(self.value / self.se, self.df)
 
 
-def allowing_for_censoring(follow_up: FollowUp, direct: Floats) -> Floats:
-    """Each row's whole influence, from the influence that it has if the weights are known.
-
-    Staying in follow-up lowers the weights of all who leave later, and being censored raises them.
-    """
-    table, step = follow_up.table, follow_up.step
-    later = following(tail_sums(totals(step, direct, len(table.at_risk))))
-    by_leaving = share(later, table.survivors)
-    by_staying = by_leaving - share(later, following(table.at_risk))
-    indirect = (by_staying.cumsum() - by_staying)[step] + follow_up.lost * by_leaving[step]
-    influence: Floats = direct + follow_up.weight * indirect
-    return influence
-
-
 def mean_and_influence(follow_up: FollowUp, values: Floats | Bools) -> tuple[float, Floats]:
     """The censoring-weighted mean of values that depend on the outcome by the horizon."""
-    observed = follow_up.observed()
+    observed = follow_up.weighted()
     mean = observed.mean(values)
     direct = observed.weight * (values - mean) / observed.weight.sum()
-    return mean, allowing_for_censoring(follow_up, direct)
-
-
-def by_unit(follow_up: FollowUp, influence: Floats) -> Floats:
-    """Rows' influences, along the first axis, as independent parts whose squares add up."""
-    if follow_up.sampling:
-        return follow_up.sampling.deviations(influence)
-    if influence.ndim == 1:
-        return totals(follow_up.unit, influence)
-    return sums_by(follow_up.unit, influence, int(follow_up.unit.max()) + 1)
+    return mean, follow_up.censoring.influence(follow_up, direct)

@@ -5,22 +5,12 @@ from functools import cached_property
 from typing import final
 
 import numpy as np
-import scipy
 
 from posterisk.core.estimates import NotEstimable
 from posterisk.core.records import Floats, Ints
+from posterisk.stats.inputs import sums_by
 from posterisk.stats.matrix import matrix_of
 from posterisk.stats.survival.follow_up import FollowUp, share, tail_sums
-
-
-def sums_by(group: Ints, values: Floats, groups: int) -> Floats:
-    """The total of the rows of `values` in each group."""
-    if values.shape[1:] == (1,):  # many times quicker than building the sparse matrix
-        return np.bincount(group, values[:, 0], groups).astype(float)[:, None]
-    rows = np.arange(len(group))
-    members = scipy.sparse.csc_array((np.ones(len(group)), (group, rows)), (groups, len(group)))
-    totals: Floats = members @ values
-    return totals
 
 
 @final

@@ -3,7 +3,6 @@
 import numpy as np
 
 from posterisk.core.records import Floats
-from posterisk.stats.observed import Observed
 from posterisk.stats.survival.follow_up import (
     CENSORED,
     EVENT,
@@ -34,12 +33,6 @@ def pseudo_values(follow_up: FollowUp) -> Floats:
     without = _risk_without_each(FollowUp.of(follow_up.time, follow_up.cause, follow_up.horizon))
     values: Floats = rows * follow_up.table.incidence[-1] - (rows - 1) * without
     return values
-
-
-def response(observed: Observed) -> Floats:
-    """What to smooth or sum over `observed.without_ipcw`: the event, or its pseudo-value."""
-    follow_up = observed.follow_up
-    return observed.event.astype(float) if follow_up is None else pseudo_values(follow_up)
 
 
 def _risk_without_each(follow_up: FollowUp) -> Floats:

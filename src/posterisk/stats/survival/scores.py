@@ -25,7 +25,7 @@ def brier(follow_up: FollowUp, risk: Floats) -> Linearised:
 
 def scaled_brier(follow_up: FollowUp, risk: Floats) -> Linearised:
     """The index of prediction accuracy: 1 - Brier / (F (1 - F)), F being the observed risk."""
-    observed = follow_up.observed()
+    observed = follow_up.weighted()
     observed.require_both_outcomes()
     model, null = brier(follow_up, risk), brier(follow_up, np.full(len(risk), observed.rate))
     ratio = model.value / null.value

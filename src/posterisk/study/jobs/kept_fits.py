@@ -9,11 +9,10 @@ from pydantic import Field
 
 from posterisk.core.findings import Finding
 from posterisk.core.records import Floats
-from posterisk.models.comparators.by_horizon import ByHorizon
 from posterisk.models.diagnostics import Diagnostics
 from posterisk.models.keys import Key
 from posterisk.models.updating.recalibration import Isotonic, LogOddsLine, RiskMap, mapped
-from posterisk.scoring.graph.posterior import FrozenPosterior, Posterior
+from posterisk.scoring.graph.posterior import ByHorizon, FrozenPosterior, Posterior
 from posterisk.scoring.missing.joint import Joint
 from posterisk.scoring.missing.unknown import Blanks, Filled
 from posterisk.scoring.summary import summarise
