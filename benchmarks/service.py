@@ -19,7 +19,7 @@ import numpy as np
 
 import posterisk
 from posterisk.replications.wdbc import EVENT, OUTCOME, wdbc_table
-from posterisk.service.calculator import form_fields
+from posterisk.service.form import form_fields
 
 CLIENTS = 32
 # Patients in a request, whether they are explained, and requests from each client.

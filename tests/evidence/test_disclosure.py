@@ -17,11 +17,11 @@ from posterisk.evidence.cohort.description import describe_cohort
 from posterisk.evidence.disclosure import disclosure_rules, hide_small_counts
 from posterisk.evidence.stability import seed_stability
 from posterisk.evidence.tallies import Bin, Binned
+from posterisk.evidence.validation.monitoring import Monitoring
 from posterisk.models.diagnostics import Diagnostics, Margins
-from posterisk.replications.agreement import ReplicationResults
 from posterisk.stats.forecast import Forecast
 from posterisk.stats.observed import Observed
-from posterisk.study.assessing.external import ValidationResults
+from posterisk.study.parts import Agreement
 from posterisk.study.results import Results
 from tests.evidence.simulated import assessed, simulate
 from tests.report.reading import tables_of
@@ -169,11 +169,10 @@ def whole_number_fields(kind, seen):
                     yield f"{kind.__name__}.{name}"
 
 
-@pytest.mark.parametrize("kind", [Results, ValidationResults, ReplicationResults])
-def test_every_whole_number_in_the_results_is_classified(kind):
+def test_every_whole_number_in_the_results_is_classified():
     seen = set()
-    assert list(whole_number_fields(kind, seen)) == []
-    assert {Bin, Diagnostics} <= seen
+    assert list(whole_number_fields(Results, seen)) == []
+    assert {Bin, Diagnostics, Monitoring, Agreement} <= seen
 
 
 def test_an_unclassified_count_is_found_and_never_passed_through():

@@ -3,9 +3,9 @@ from types import SimpleNamespace
 import pytest
 
 from posterisk.replications import paper
-from posterisk.replications.agreement import judge
 from posterisk.replications.paper import Claim, figure
 from posterisk.replications.readings import needed
+from posterisk.replications.replicate import judge
 
 RESULTS = object()
 

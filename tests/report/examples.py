@@ -18,11 +18,12 @@ from posterisk.models.diagnostics import (
     Mixing,
 )
 from posterisk.models.keys import Key
-from posterisk.replications.agreement import Agreement, ReplicationResults, SideBySide
 from posterisk.study.assessing import external
 from posterisk.study.engine import fit_and_assess
+from posterisk.study.parts import Agreement, Development, SideBySide
 from posterisk.study.planning.plan import Plan
 from posterisk.study.planning.preparation import prepare
+from posterisk.study.results import Results
 
 SCRIPT = "</script><img src=x onerror=alert(1)>"
 DOLLARS = 'cost $\\frac{ in $ & "pence"'
@@ -106,7 +107,11 @@ def timed_study():
 
 
 def changed(record, **fields):
+    """Fields of the development part may be named on the results themselves."""
     fields = {name: tuple(x) if isinstance(x, list) else x for name, x in fields.items()}
+    if isinstance(record, Results) and record.development:
+        inner = {name: fields.pop(name) for name in Development.model_fields if name in fields}
+        fields["development"] = changed(record.development, **inner)
     return record.model_copy(update=fields)
 
 
@@ -146,16 +151,16 @@ def with_diagnostics(results):
             for draws, (a, b, c) in zip((10, 100), rng.random((2, 3)), strict=True)
         ],
     )
-    fits = results.fits["logistic"]
+    fits = results.development.fits["logistic"]
     mixing = Mixing(r_hat=1.0123, effective_draws=345.6, lengthened=True)
     fits = changed(fits, diagnostics=diagnostics, final=changed(fits.final, mixing=mixing))
-    return changed(results, fits=results.fits | {"logistic": fits})
+    return changed(results, fits=results.development.fits | {"logistic": fits})
 
 
 def crowded(results):
     """Six models under four conditions, with recalibrations: 78 keys. And 300 predictors."""
     plan = changed(
-        results.plan,
+        results.development.plan,
         models=("logistic", "single", "dropout", "svm", "forest-svm", "variational"),
         conditions=("none", "weights", "smote", "smote+weights"),
         recalibrate=("platt", "isotonic", "offset"),
@@ -167,7 +172,7 @@ def crowded(results):
 
     sources = {str(key): like(key) for key in plan.keys}
     raw = [key for key in sources if not Key.parse(key).recalibration]
-    ratios, reasons = results.cohort.odds_ratios, results.explanations
+    ratios, reasons = results.cohort.odds_ratios, results.development.explanations
     names = [f"{LONG} {number}" for number in range(300)]
     return changed(
         results,
@@ -175,7 +180,10 @@ def crowded(results):
         models={key: results.models[source] for key, source in sources.items()},
         referral={key: results.referral[source] for key, source in sources.items()},
         uncertainty={key: results.uncertainty[source] for key, source in sources.items()},
-        fits={key: results.fits["logistic" if "/" not in key else sources[key]] for key in raw},
+        fits={
+            key: results.development.fits["logistic" if "/" not in key else sources[key]]
+            for key in raw
+        },
         comparisons=[
             changed(results.comparisons[0], model=k, reference="logistic") for k in raw[1:]
         ],
@@ -198,7 +206,7 @@ def crowded(results):
 def by_held_out_sites(results):
     return changed(
         results,
-        plan=changed(results.plan, design="sites"),
+        plan=changed(results.development.plan, design="sites"),
         assessed=changed(results.assessed, sites_held_out=True),
         models={key: changed(each, sites_held_out=True) for key, each in results.models.items()},
     )
@@ -247,4 +255,4 @@ def replication(results):
         studies=("main", "b"),
         figures=figures,
     )
-    return ReplicationResults(**dict(results) | {"command": "replicate", "replication": agreement})
+    return changed(results, command="replicate", replication=agreement)

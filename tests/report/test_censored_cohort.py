@@ -9,8 +9,8 @@ from posterisk.evidence.cohort.description import describe_cohort
 from posterisk.evidence.disclosure import hide_small_counts
 from posterisk.report.document import Chart
 from posterisk.report.lineup import Lineup
-from posterisk.report.sections import cohort as section
 from posterisk.report.spreadsheets import csv_of
+from posterisk.report.topics import cohort as section
 from tests.cohort.tables import load
 from tests.evidence.test_censored_description import ROLES, simulated
 from tests.report.examples import changed

@@ -105,7 +105,9 @@ def test_the_waterfall_runs_from_the_baseline_to_the_risk(kinds, kind):
 
 def test_the_beeswarm_has_a_dot_for_each_patient_and_predictor(results):
     dots = drawn(results, "beeswarm").axes[0].collections[0].get_offsets()
-    assert len(dots) == results.explanations.patients * len(results.explanations.importance)
+    assert len(dots) == results.development.explanations.patients * len(
+        results.development.explanations.importance
+    )
 
 
 def test_a_vast_interval_runs_off_a_forest_plot_and_an_absent_one_says_so():
@@ -129,7 +131,7 @@ def test_long_names_fit_and_keep_the_ends_that_tell_them_apart():
 
 def test_the_beeswarm_names_every_level_and_the_roc_legend_gives_aucs(results):
     labels = [text.get_text() for text in drawn(results, "beeswarm").texts]
-    (category,) = (each for each in results.explanations.importance if not each.ordered)
+    (category,) = (each for each in results.development.explanations.importance if not each.ordered)
     assert sum(label.startswith(category.label[:9]) for label in labels) == len(category.groups)
     legends = [axes.get_legend() for axes in drawn(results, "roc").axes]
     assert legends[0].get_texts()[0].get_text() == f"{results.models['logistic'].auc.value:.3f}"

@@ -6,7 +6,7 @@ from posterisk.report.contents import sections_of
 from posterisk.report.document import references
 from posterisk.report.lineup import Lineup
 from posterisk.report.methods.sentences import statements
-from posterisk.report.sections.checklists import items_of
+from posterisk.report.topics.checklists import items_of
 from tests.report.examples import SCRIPT, changed
 from tests.report.reading import parts_of, tables_of
 from tests.report.test_written_models import asked_everything
@@ -78,7 +78,7 @@ def test_probast_quotes_the_runs_findings(results):
     ],
 )
 def test_the_methods_say_what_was_run_and_nothing_else(results, options, said, unsaid):
-    results = changed(results, plan=changed(results.plan, **options))
+    results = changed(results, plan=changed(results.development.plan, **options))
     paragraph = " ".join(statements(results, Lineup(results)).values())
     assert said in paragraph
     assert unsaid not in paragraph
@@ -86,7 +86,7 @@ def test_the_methods_say_what_was_run_and_nothing_else(results, options, said, u
 
 @pytest.mark.parametrize("settings", [{}, {"rows used": 50_123}])
 def test_the_methods_own_up_to_a_subsample_and_to_r_hat_being_a_median(results, settings):
-    fits = results.fits["logistic"]
+    fits = results.development.fits["logistic"]
     fits = changed(fits, final=changed(fits.final, settings=settings))
     results = changed(results, fits={"bayes": fits})
     sampling = statements(results, Lineup(results))["sampling"]

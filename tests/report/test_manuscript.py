@@ -221,7 +221,9 @@ def test_references_are_numbered_as_cited_and_only_for_what_was_run(studies):
 
 def test_a_prompt_is_highlighted_until_the_authors_answer_it(studies):
     results = studies["binary"]
-    answered = changed(results, plan=changed(results.plan, authors={"17": "It was approved."}))
+    answered = changed(
+        results, plan=changed(results.development.plan, authors={"17": "It was approved."})
+    )
     for each, is_open in ((results, True), (answered, False)):
         document = opened(each)
         runs = (run for paragraph in document.paragraphs for run in paragraph.runs)

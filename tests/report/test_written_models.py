@@ -120,7 +120,7 @@ def test_the_printed_equation_gives_the_saved_models_risks_within_the_stated_gap
             for horizon in TIMED["horizon"] * timed or [None]
         ]
     )
-    equation = page.results.equations[key]
+    equation = page.results.development.equations[key]
     assert gaps.max() == pytest.approx(equation.largest_gap, abs=1e-4)
     assert np.median(gaps) == pytest.approx(equation.median_gap, abs=1e-4)
     assert f"{100 * gaps.max():.1f}" in set(printed(page, "equations")["Largest gap"])
@@ -168,7 +168,7 @@ def test_the_printed_card_gives_the_saved_models_risks(timed):
 @pytest.mark.parametrize(("timed", "key"), [(False, "bayes"), (True, "short"), (True, "cox")])
 def test_the_nomograms_marks_give_the_equations_risk(timed, key):
     page = study(timed, "points")
-    equation = page.results.equations[key]
+    equation = page.results.development.equations[key]
     both = [Nomogram.of(equation, cause) for cause in range(len(equation.formula.constants))]
     marks = {scale.predictor: scale.lines[0][1] for scale in both[0].scales}
     patient = pd.DataFrame([{name: value for name, (value, _) in marks.items()}])

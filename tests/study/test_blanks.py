@@ -75,7 +75,7 @@ def test_the_value_of_information_is_that_of_its_definition(studies):
     p = study.model.posterior.risk_draws(cohort()[["age", "ordered"]].to_numpy())
     benefit = p - (1 - p) * t / (1 - t)
     perfect, current = np.mean(benefit * (p >= t)), np.mean(benefit * (p.mean(axis=0) >= t))
-    assert study.study.results.perfect_information == pytest.approx(perfect - current)
+    assert study.study.results.development.perfect_information == pytest.approx(perfect - current)
     assert "per 1,000 patients" in findings(study)["value-of-information"].message
     assert findings(study)["referral-value"].status != "concern"
 

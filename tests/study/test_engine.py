@@ -49,7 +49,7 @@ def test_a_hold_out_predicts_only_its_test_rows():
     study = studied(design="holdout", test_rows=list(range(201, 301)))
     assert study.predictions["row"].tolist() == list(range(201, 301))
     assert study.results.models["logistic"].threshold == np.mean(TABLE["died"][:200] == "yes")
-    assert study.results.plan.test_rows == ()
+    assert study.results.development.plan.test_rows == ()
 
 
 def test_results_do_not_depend_on_the_workers_but_do_on_the_seed():
@@ -85,7 +85,7 @@ def test_the_two_smote_conditions_share_their_fits(ran):
     assert sum(isinstance(job, FoldJob) for job in ran) == 10
     table = study.predictions
     assert table["logistic/smote/offset"].equals(table["logistic/smote+weights/offset"])
-    assert study.results.fits["logistic/smote+weights"].same_as == "logistic/smote"
+    assert study.results.development.fits["logistic/smote+weights"].same_as == "logistic/smote"
 
 
 def test_a_recalibrated_model_can_be_saved():
@@ -151,10 +151,10 @@ def test_the_threshold_is_called_a_choice_only_when_none_is_given():
 
 def test_stability_seeds_reach_the_model():
     results = studied(stability_seeds=[0, 1, 2], timing=True, folds=2, models="logistic").results
-    losses = results.seeds["logistic"].metrics["log_loss"]
+    losses = results.development.seeds["logistic"].metrics["log_loss"]
     assert losses.values[0] == pytest.approx(results.models["logistic"].log_loss.estimate)
     assert len(set(losses.values)) == 3
-    assert results.fits["logistic"].timing.training > 0
+    assert results.development.fits["logistic"].timing.training > 0
 
 
 def test_stored_jobs_are_not_run_again_and_give_the_same_results(ran, tmp_path):

@@ -40,17 +40,19 @@ def test_validation_judges_the_model_as_it_is_and_offers_an_update(model, tmp_pa
     study = validate(model, cohort, PLAN, "new.csv")
     results, risk = study.results, model.posterior.risk_draws(cohort.values).mean(axis=0)
     assert study.predictions[model.key].to_numpy() == pytest.approx(risk)
-    before, after = results.models[model.key], results.models[results.update.key]
+    before, after = results.models[model.key], results.models[results.validation.update.key]
     assert before.auc.estimate == pytest.approx(roc_auc_score(cohort.target.event, risk))
     assert before.calibration_in_the_large.low > 0.5
     assert after.calibration_in_the_large.low < 0 < after.calibration_in_the_large.high
-    assert (results.update.intercept, results.update.slope) == pytest.approx((1, 0.5), abs=0.2)
+    assert (results.validation.update.intercept, results.validation.update.slope) == pytest.approx(
+        (1, 0.5), abs=0.2
+    )
     assert results.comparisons[0].verdict == "better"
     assert "not an external validation" in codes(study)["updated-model"].message
     assert not codes(study).keys() & {"development-cohort", "batch-shift"}
 
     study.model.save(tmp_path / "updated.posterisk")
-    line = results.update.intercept, results.update.slope
+    line = results.validation.update.intercept, results.validation.update.slope
     expected = line[0] + line[1] * model.posterior.log_odds_draws(cohort.values[:5])
     reloaded = load(tmp_path / "updated.posterisk").posterior
     assert reloaded.log_odds_draws(cohort.values[:5]) == pytest.approx(expected)
@@ -75,7 +77,7 @@ def test_no_patients_updated_risk_depends_on_their_own_outcome(model, monkeypatc
 )
 def test_no_update_is_offered_without_grounds(model, rows, slope, why):
     study = validate(model, new_cohort(model, rows, slope=slope), PLAN, None)
-    assert (study.model, study.results.update) == (None, None)
+    assert (study.model, study.results.validation.update) == (None, None)
     assert list(study.results.models) == [model.key]
     assert why in codes(study)["updated-model"].message
 
@@ -86,7 +88,7 @@ def test_the_cohorts_are_compared(model):
     heights = cohort.values[:, 0]
     heights += 2 * heights.std()
     study = validate(model, cohort, Plan(resamples=100, threshold=0.6), None)
-    shifts = [each.standardised_difference for each in study.results.case_mix.predictors]
+    shifts = [each.standardised_difference for each in study.results.validation.case_mix.predictors]
     assert shifts == pytest.approx([2, 0, 0, 0, 0, 0], abs=0.02)
     assert codes(study)["outside-range"].columns == ("height",)
     heights *= 10
@@ -99,7 +101,7 @@ def test_levels_that_development_never_saw_count_in_the_case_mix(model):
     at = [each.kind for each in cohort.schema.predictors].index("category")
     column = cohort.values[:, at]
     column[np.flatnonzero(~np.isnan(column))[::2]] = UNSEEN
-    shift = validate(model, cohort, PLAN, None).results.case_mix.predictors[at]
+    shift = validate(model, cohort, PLAN, None).results.validation.case_mix.predictors[at]
     assert sum(shift.validation.shares.values()) == pytest.approx(1, abs=0.002)
     assert shift.standardised_difference == pytest.approx(0.5 / np.sqrt(0.25 / 2), abs=0.01)
 

@@ -50,7 +50,7 @@ def test_figures_match_their_definitions():
 
 def test_refits_spread_like_the_posterior_of_a_well_specified_model():
     plan = quick_plan(models="logistic", refits=100, settings={"logistic": {"penalty": 1.0}})
-    found = fit_and_assess(prepare(plan, simulated_cohort(600))).results.instability
+    found = fit_and_assess(prepare(plan, simulated_cohort(600))).results.development.instability
     overall = found.overall
     ratio = (overall.refit_high - overall.refit_low) / (
         overall.posterior_high - overall.posterior_low

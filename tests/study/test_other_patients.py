@@ -14,8 +14,8 @@ from posterisk import PosteriskError, load, run_study, validate
 from posterisk.core.options.validation import validated
 from posterisk.report.contents import sections_of
 from posterisk.report.manuscript.draft import Draft
-from posterisk.report.manuscript.patients import table_one
 from posterisk.report.overview import overview_of
+from posterisk.report.topics.table_one import table_one
 from posterisk.service.messages import ScoreRequest, answer
 from posterisk.service.statements import how_validated
 from posterisk.study.planning.plan import Plan
@@ -172,7 +172,7 @@ def monitored(result):
 
 def test_each_period_is_weighted_and_awaited_outcomes_count_for_case_mix_only(result, monitored):
     table, validation = monitored
-    periods = validation.study.results.monitoring.periods
+    periods = validation.study.results.validation.monitoring.periods
     months = table.assign(risk=result.model.score(table).risk).groupby(table.seen.dt.month.values)
     assert [period.name for period in periods] == [f"2020-{month:02}" for month in range(1, 13)]
     for period, (month, rows) in zip(periods, months, strict=True):
@@ -187,7 +187,7 @@ def test_each_period_is_weighted_and_awaited_outcomes_count_for_case_mix_only(re
 
 def test_drift_is_dated_on_the_first_screen_and_drawn(monitored):
     results = monitored[1].study.results
-    assert results.monitoring.drift.began == "2020-07"
+    assert results.validation.monitoring.drift.began == "2020-07"
     assert "Drift began about 2020-07" in overview_of(results).answers[0][0].detail
     (section,) = (each for each in sections_of(results) if each.name == "monitoring")
     assert len(section.parts[1].draw().axes) == 5

@@ -34,7 +34,7 @@ def test_held_out_risks_are_those_by_each_horizon(study):
     assert np.abs(predictions.cox - risk(1)).mean() < 0.04
     assert np.abs(predictions["cox_by_0.5"] - risk(0.5)).mean() < 0.025
     assert results.models["cox"].threshold == pytest.approx(results.cohort.observed_risk.estimate)
-    assert results.instability.optimism["auc"].optimism is not None
+    assert results.development.instability.optimism["auc"].optimism is not None
     assert (
         study.model.score(table[:3], horizon=0.5).risk.lt(study.model.score(table[:3]).risk).all()
     )
@@ -73,12 +73,12 @@ def test_validation_updates_the_baseline_hazard(study, tmp_path):
     table, risk = cohort(4000, seed=1)
     found = validate(study.model, table.assign(years=table.years / 2), resamples=100)
     results = found.study.results
-    before, after = results.models["cox"], results.models[results.update.key]
+    before, after = results.models["cox"], results.models[results.validation.update.key]
     predicted = study.model.score(table).risk.mean()
     assert before.oe_ratio.low < risk(2).mean() / predicted < before.oe_ratio.high
     assert before.oe_ratio.low > 1.2
     assert after.oe_ratio.estimate == pytest.approx(1, abs=0.02)
-    assert results.horizons[0].models[results.update.key]["oe_ratio"].side_of(1) == 0
+    assert results.horizons[0].models[results.validation.update.key]["oe_ratio"].side_of(1) == 0
     found.write(tmp_path)
     updated = load(tmp_path / "updated.posterisk")
     assert updated.score(table).risk.mean() == pytest.approx(risk(2).mean(), abs=0.025)
@@ -103,7 +103,7 @@ def test_a_threshold_for_a_sensitivity_and_screening_allow_for_censoring():
     found = run_study(table, "status", **options)
     treated = found.model.score(table).risk >= found.model.threshold
     assert risk(1) @ treated / risk(1).sum() == pytest.approx(0.8, abs=0.04)
-    kept = found.study.results.fits["cox"].final.predictors
+    kept = found.study.results.development.fits["cox"].final.predictors
     assert "x0" in kept
     assert "noise" not in kept
 

@@ -11,12 +11,10 @@ from posterisk.core.numbers import with_limits
 from posterisk.core.wording import listed, when
 from posterisk.evidence.verdicts.conclusion import FIRST_STEPS
 from posterisk.evidence.verdicts.steps import Step
-from posterisk.replications.agreement import ReplicationResults
 from posterisk.report.methods.sampling import population_risk
 from posterisk.report.overview import shortened
 from posterisk.report.subject import by_horizon
 from posterisk.stats.metrics import METRICS
-from posterisk.study.assessing.external import ValidationResults
 from posterisk.study.folder import Folder
 from posterisk.study.results import Results
 from posterisk.study.running.store import Store
@@ -55,7 +53,7 @@ def show_summary(console: Console, results: Results, out: Path) -> None:
 
 def _figures(results: Results) -> Iterator[str]:
     """A study's main model stands for it, while every column that was evaluated is shown."""
-    keys = [key for key in results.models if key == results.focus or results.plan is None]
+    keys = [key for key in results.models if key == results.focus or not results.development]
     shown = {key: results.models[key] for key in keys}
     shown |= {f"{x.focus} in {name}": x.models[x.focus] for name, x in results.external.items()}
     rows = [["Mean over sites" if results.assessed.sites_held_out else "", *_HEADLINE.values()]]
@@ -70,7 +68,7 @@ def _figures(results: Results) -> Iterator[str]:
 
 
 def _answers(results: Results) -> Iterator[str]:
-    if isinstance(results, ReplicationResults):
+    if results.replication:
         yield f"{results.replication.summary} {results.replication.statement}"
     planned = {"added-value", *(f"gain-over-{key}" for key in results.rivals)}
     for each in results.findings:
@@ -93,12 +91,13 @@ def _files(results: Results, out: Path) -> Iterator[str]:
     yield f"Report: {out / 'report.html'}"
     if paper := Folder(out.expanduser(), "").manuscript:
         yield f"Paper:  {paper}" + when(paper.stem != "manuscript", " (your edited draft was kept)")
-    if results.command != "validate" and results.saved_model:
+    if results.development and results.saved_model:
         yield f"Model:  {out / 'model.posterisk'} ({results.saved_model})"
-    if isinstance(results, ValidationResults) and results.update:
-        yield f"Model:  {out / 'updated.posterisk'} ({results.update.key})"
-    if results.command == "study" and results.plan:
-        if not (results.plan.dictionary or results.plan.columns):
+    if results.validation and results.validation.update:
+        yield f"Model:  {out / 'updated.posterisk'} ({results.validation.update.key})"
+    if results.development and not results.replication:
+        plan = results.development.plan
+        if not (plan.dictionary or plan.columns):
             words = out / "dictionary.csv"
             yield f"Words:  fill in {words} and run again with --dictionary; nothing is refitted."
         in_fits = Store(Folder(out.expanduser(), "").finished_jobs).holds_risks

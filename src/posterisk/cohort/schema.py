@@ -140,6 +140,11 @@ class Outcome(Record):
         plain = Column(name=self.name, kind="category", levels=(self.non_event, self.event))
         return self.column or plain
 
+    @property
+    def horizons(self) -> tuple[float, ...]:
+        """A yes-or-no outcome has none."""
+        return self.follow_up.horizons if self.follow_up else ()
+
     def name_of(self, value: str) -> str:
         return self.column.words.name_of(value) if self.column else value
 

@@ -11,7 +11,8 @@ from posterisk.evidence.cohort.characteristics import Association
 from posterisk.evidence.performance import Performance
 from posterisk.evidence.uncertainty import Uncertainty
 from posterisk.replications.paper import Reading
-from posterisk.study.results import Fits, Results
+from posterisk.study.parts import Fits
+from posterisk.study.results import Results
 
 Found = TypeVar("Found")
 
@@ -34,7 +35,7 @@ def performance(results: Results, key: str) -> Performance:
 
 
 def fits(results: Results, key: str) -> Fits:
-    return _of_model(results.fits, results, key)
+    return _of_model(needed(results.development, "fits").fits, results, key)
 
 
 def uncertainty(results: Results, key: str) -> Uncertainty:

@@ -10,14 +10,16 @@ import pandas as pd
 
 from posterisk.cohort.loading.typed_frame import read_cohort
 from posterisk.core.errors import PosteriskError
+from posterisk.core.estimates import NotEstimable
 from posterisk.core.findings import Finding, Status, concerns_first
 from posterisk.core.wording import suggest, when
-from posterisk.replications.agreement import Agreement, ReplicationResults, judge
-from posterisk.replications.paper import Paper
+from posterisk.replications.paper import Claim, Paper
 from posterisk.replications.teddy import TEDDY
 from posterisk.replications.wdbc import WDBC
 from posterisk.study.engine import Study
+from posterisk.study.parts import Agreement, Reproduction, SideBySide
 from posterisk.study.planning.plan import Plan
+from posterisk.study.results import Results
 
 PAPERS: dict[str, Paper] = {"wdbc": WDBC, "teddy": TEDDY}
 OWN_COHORT = "cohort.csv"
@@ -34,7 +36,7 @@ class Replication:
     table: pd.DataFrame | None  # to be read as `OWN_COHORT`; None when the user gave a cohort
     plans: dict[str, Plan]  # the main study first
 
-    def compare(self, studies: Mapping[str, Study]) -> ReplicationResults:
+    def compare(self, studies: Mapping[str, Study]) -> Results:
         """The main study's results, with every published figure judged."""
         paper, main = PAPERS[self.paper], studies[next(iter(self.plans))].results
         figures = tuple(
@@ -64,7 +66,7 @@ class Replication:
         )
         findings = concerns_first((finding, *main.findings))
         changed = {"command": "replicate", "findings": findings, "replication": agreement}
-        return ReplicationResults.model_validate(dict(main) | changed)
+        return main.model_copy(update=changed)
 
 
 def replication(
@@ -82,3 +84,29 @@ def replication(
     if seed is not None:
         plan = plan.model_copy(update={"seed": seed})
     return Replication(paper, table, chosen.studies(plan))
+
+
+def judge(claim: Claim, study: str, results: Results | None) -> SideBySide:
+    """Agreement that was built in is no evidence, but a miss is a miss all the same."""
+    verdict: Reproduction = "not-assessed"
+    value, reproduced = None, "This study was not run."
+    if results is not None:
+        try:
+            reproduced, agrees = claim.check(results)
+            value = claim.read(results) if claim.read else None
+            fixed = results.simulated if claim.fixed_by == "simulator" else bool(claim.fixed_by)
+            verdict = "by-construction" if fixed else "reproduced"
+            verdict = verdict if agrees else "not-reproduced"
+        except NotEstimable as reason:
+            reproduced = str(reason)
+    return SideBySide(
+        study=study,
+        subject=claim.subject,
+        measure=claim.measure,
+        published=claim.published,
+        reproduced=reproduced,
+        value=value,
+        rule=claim.condition,
+        verdict=verdict,
+        note=claim.note,
+    )

@@ -80,14 +80,18 @@ def _smote_conditions_agree(results: Results) -> tuple[str, bool]:
 
 
 def _seeds_agree(results: Results) -> tuple[str, bool]:
-    sd = needed(results.seeds.get(HEADLINE), "runs with other seeds").metrics["auc"].sd
+    sd = (
+        needed(needed(results.development, "fits").seeds.get(HEADLINE), "runs with other seeds")
+        .metrics["auc"]
+        .sd
+    )
     return f"{sd:.2g}", sd == 0
 
 
 def _most_sensitive(results: Results) -> tuple[str, bool]:
     rivals = {
         key: metric(key, "sensitivity")(results)
-        for key in results.fits
+        for key in needed(results.development, "fits").fits
         if not key.startswith(("dropout", "ensemble"))
     }
     best = max(needed(rivals or None, "other model"), key=rivals.__getitem__)

@@ -15,7 +15,7 @@ from posterisk.report.document import (
 )
 from posterisk.report.lineup import Lineup
 from posterisk.report.methods.sentences import statements
-from posterisk.report.sections import (
+from posterisk.report.topics import (
     calibration,
     checklists,
     checks,
@@ -42,42 +42,53 @@ from posterisk.report.sections import (
     uncertainty,
     validation,
 )
+from posterisk.study.parts import Development, Validation
 from posterisk.study.results import Results
 
-# By name: the title, and what writes the parts.
-_Sections = dict[str, tuple[str, Callable[[Results, Lineup], Iterable[Part]]]]
+_Topic = Callable[[Results, Lineup], Iterable[Part]]
+_Sections = dict[str, tuple[str, _Topic]]  # by name, with a title
+
+
+def _of_development(topic: Callable[[Development, Results, Lineup], Iterable[Part]]) -> _Topic:
+    return lambda run, lineup: topic(run.development, run, lineup) if run.development else ()
+
+
+def _of_validation(topic: Callable[[Validation, Results, Lineup], Iterable[Part]]) -> _Topic:
+    return lambda run, lineup: topic(run.validation, run, lineup) if run.validation else ()
+
+
 _BODY: _Sections = {
     "replication": ("Published and reproduced", replication.parts),
     "cohort": ("Patients", cohort.parts),
-    "two-cohorts": ("The two cohorts", validation.case_mix),
+    "two-cohorts": ("The two cohorts", _of_validation(validation.case_mix)),
     "performance": ("Performance", performance.parts),
     "added": ("What is added", contrasts.added),
     "scores": ("Existing scores", contrasts.scores),
     "other-patients": ("In other patients", external.parts),
-    "monitoring": ("Period by period", monitoring.parts),
+    "monitoring": ("Period by period", _of_validation(monitoring.parts)),
     "sites": ("Sites", groups.sites),
     "calibration": ("Calibration", calibration.parts),
     "over-time": ("Over time", over_time.parts),
-    "updating": ("The updated model", validation.updated_model),
+    "updating": ("The updated model", _of_validation(validation.updated_model)),
     "decisions": ("Decisions", decisions.parts),
     "subgroups": ("Subgroups", groups.subgroups),
     "rebalancing": ("Rebalancing", rebalancing.parts),
-    "explanations": ("Explanations", explanations.parts),
-    "short": ("The short model", short.parts),
-    "stability": ("Stability", stability.parts),
+    "explanations": ("Explanations", _of_development(explanations.parts)),
+    "short": ("The short model", _of_development(short.parts)),
+    "stability": ("Stability", _of_development(stability.parts)),
 }
 # A replication keeps these in view, since its paper has them.
 _DETAIL: _Sections = {
     "comparisons": ("Comparisons", comparisons.parts),
     "uncertainty": ("Uncertainty", uncertainty.parts),
     "referral": ("Patients left uncertain", referral.parts),
-    "fitting": ("Fitting", fitting.parts),
+    "fitting": ("Fitting", _of_development(fitting.parts)),
 }
 _CHECKS: _Sections = {"checks": ("Checks", checks.parts)}
-_EQUATION: _Sections = {"the-equation": ("The equation", equations.parts)}
+_EQUATION: _Sections = {"the-equation": ("The equation", _of_development(equations.parts))}
 _REST: _Sections = {
     "missing-data": ("Missing data", missing_data.parts),
-    "learned": ("What the models learned", learned.parts),
+    "learned": ("What the models learned", _of_development(learned.parts)),
     "repeating": ("Provenance", provenance.parts),
 }
 _IN_THE_PAPERS = (
@@ -91,9 +102,9 @@ _POOLED = ("roc", "calibration-plot", "decision-curves", "at-threshold", "incide
 
 def sections_of(results: Results) -> list[Section]:
     """The body, and then the appendix, which takes the body's folded parts too."""
-    lineup, replicates = Lineup(results), results.command == "replicate"
-    in_view = _BODY | (_DETAIL if replicates else {})
-    if {results.saved_model, "short"} & results.equations.keys():
+    lineup, development = Lineup(results), results.development
+    in_view = _BODY | (_DETAIL if results.replication else {})
+    if development and {results.saved_model, "short"} & development.equations.keys():
         in_view |= _EQUATION
     body, appendix = [], []
     for name, (title, write) in (_CHECKS | _BODY | _EQUATION | _DETAIL | _REST).items():
@@ -114,7 +125,7 @@ def _in_view(part: Part, results: Results) -> bool:
         return not isinstance(part, Listing)
     if results.assessed.sites_held_out and part.name in _POOLED:
         return False
-    return not part.folded or (results.command == "replicate" and part.name in _IN_THE_PAPERS)
+    return not part.folded or bool(results.replication and part.name in _IN_THE_PAPERS)
 
 
 def _has_content(part: Part) -> bool:

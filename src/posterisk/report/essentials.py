@@ -15,8 +15,8 @@ from posterisk.report.charts.forest import Line, strip
 from posterisk.report.charts.scales import is_rare
 from posterisk.report.document import Chart
 from posterisk.report.lineup import Entry, Lineup
-from posterisk.report.sections.groups import SCALES, summary_lines
 from posterisk.report.subject import event_rate
+from posterisk.report.topics.groups import SCALES, summary_lines
 from posterisk.stats.metrics import METRICS
 from posterisk.study.results import Results
 

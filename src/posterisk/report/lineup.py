@@ -59,10 +59,10 @@ class Lineup:
     def __getitem__(self, key: str) -> Entry:
         if key in self._results.rivals or key in self._scores:
             return self._rival(key)
-        model = MODELS.get(Key.parse(key).model) if self._results.command != "evaluate" else None
+        model = None if self._results.evaluation else MODELS.get(Key.parse(key).model)
         if model is not None:
             return Entry(key, *words_of(key), model.colour, dashed=not model.by_default)
-        looks = [model for model in MODELS.values() if model.takes(timed=False)]
+        looks = list({model.colour: model for model in MODELS.values()}.values())
         look = looks[list(self._results.models).index(key) % len(looks)]
         return Entry(key, key, "", "", look.colour, dashed=not look.by_default)
 

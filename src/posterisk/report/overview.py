@@ -10,12 +10,16 @@ from posterisk.core.wording import counted, listed, when
 from posterisk.evidence.validation.external import CODE
 from posterisk.evidence.verdicts.answer import Answer
 from posterisk.evidence.verdicts.conclusion import FIRST_STEPS, Conclusion
-from posterisk.replications.agreement import ReplicationResults
 from posterisk.report.essentials import Measure, essentials
 from posterisk.report.lineup import Entry, Lineup
 from posterisk.report.methods.sampling import population_risk
-from posterisk.report.subject import by_horizon, event_of, patients_of, threshold_note
-from posterisk.study.assessing.external import ValidationResults
+from posterisk.report.subject import (
+    by_horizon,
+    event_of,
+    outcome_words,
+    patients_of,
+    threshold_note,
+)
 from posterisk.study.results import Results
 
 _LONGEST_CAUSE, _SHORTENED = 260, 170  # letters
@@ -24,12 +28,6 @@ _SECTIONS = {
     "referral-value": "referral",
     "drift": "monitoring",
     "net-benefit": "decisions",
-}
-_KINDS = {
-    "study": "Development and internal validation",
-    "validate": "External validation",
-    "evaluate": "Evaluation of predictions",
-    "replicate": "Replication",
 }
 
 
@@ -83,19 +81,23 @@ def overview_of(results: Results) -> Overview:
         other_concerns=sum(len(step.findings) for step in conclusion.steps) - len(steps),
         caveat="Ranges are 95% intervals, which leave out the variance of refitting."
         + when(
-            results.plan and results.comparisons, " p is corrected for the number of comparisons."
+            results.development and results.comparisons,
+            " p is corrected for the number of comparisons.",
         )
         + threshold_note(results),
     )
 
 
 def _kind(results: Results) -> str:
-    if isinstance(results, ValidationResults) and not results.is_external:
-        return "Performance in patients whom the model has seen"
+    if results.evaluation:
+        return "Evaluation of predictions"
+    if results.validation:
+        seen = "Performance in patients whom the model has seen"
+        return "External validation" if results.validation.is_external else seen
     kinds = {"temporal" if there.is_later else "external" for there in results.external.values()}
     if kinds:
         return f"Development, with {listed(['internal', *sorted(kinds, reverse=True)])} validation"
-    return _KINDS[results.command]
+    return "Replication" if results.replication else "Development and internal validation"
 
 
 def _title(results: Results) -> str:
@@ -125,7 +127,7 @@ def shortened(message: str) -> str:
 
 def _notice(results: Results) -> str:
     said = [each.message for each in results.not_done]
-    if isinstance(results, ReplicationResults):
+    if results.replication:
         said += [results.replication.statement, results.replication.summary]
     elif results.simulated:
         said.append("The data are simulated. No figure here is of real patients.")
@@ -147,30 +149,18 @@ def _cohort(results: Results) -> str:
     share = numbers.percent(cohort.events / cohort.rows)
     text = f"{size}, {cohort.events:,} ({share}) with {event_of(results)}"
     text += population_risk(results)
-    if cohort.follow_up and (risk := cohort.observed_risk):
+    allowed = outcome_words(results).allowed_for[:1]
+    if allowed and (risk := cohort.observed_risk):
         text = f"{size}, {cohort.events:,} with {event_of(results)}{by_horizon(results)}: a risk "
-        text += f"of {numbers.percent(risk.value)}, allowing for censoring"
+        text += f"of {numbers.percent(risk.value)}, allowing for {allowed[0]}"
         text += when(cohort.sampling and cohort.sampling.weight, " and weights")
-    if cohort.predictors and results.command != "evaluate":
+    if cohort.predictors:
         text += f"; {counted(cohort.predictors, 'predictor')}"
     return text + "."
 
 
-def _design(results: Results) -> str:
-    """How the rows that judged the models were kept from them, to follow "tested"."""
-    plan, assessed = results.plan, results.assessed
-    if plan is None:
-        return "on this cohort, without refitting"
-    if plan.design == "holdout":
-        return f"on {assessed.rows:,} held-out rows with {counted(assessed.events, 'event')}"
-    if plan.design == "sites":
-        return f"by holding out each of {len(results.splits)} sites in turn"
-    repeats = f", repeated {plan.repeats} times" if plan.repeats > 1 else ""
-    return f"by {plan.folds}-fold cross-validation{repeats}"
-
-
 def _role(results: Results) -> str:
-    if results.command == "evaluate":
+    if results.evaluation:
         columns = len(results.models)
         return (
             "predictions made elsewhere"
@@ -178,4 +168,8 @@ def _role(results: Results) -> str:
             + "."
         )
     role = "the saved model" if results.focus == results.saved_model else "the main model"
-    return f"{role}, tested {_design(results)}."
+    tested = results.assessed
+    size = f" ({tested.rows:,} rows, {counted(tested.events, 'event')})"
+    return (
+        f"{role}, tested {results.part.how_tested}{when(tested.rows < results.cohort.rows, size)}."
+    )

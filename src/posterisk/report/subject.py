@@ -4,10 +4,11 @@ from dataclasses import replace
 
 from posterisk.cohort.words import ColumnWords
 from posterisk.core import numbers
-from posterisk.core.wording import counted, duration, listed, when
+from posterisk.core.wording import counted, when
 from posterisk.evidence.tallies import Binned
 from posterisk.report import cells
 from posterisk.report.document import Cell
+from posterisk.report.outcome_words import OutcomeWords, words_for
 from posterisk.study.results import Results
 
 # The event rates of stratified folds differ by less than this share, which is not worth a sentence.
@@ -23,12 +24,6 @@ def coded_event(results: Results) -> str:
     """The event in words, with what the file calls it if that differs."""
     coded = f"{results.outcome.name} = {results.outcome.event}"
     return coded if event_of(results) == coded else f"{event_of(results)}, recorded as {coded}"
-
-
-def competing_of(results: Results) -> str:
-    outcome = results.outcome
-    values = outcome.follow_up.competing if outcome.follow_up else ()
-    return f"{outcome.label or outcome.name} = {listed(map(outcome.name_of, values))}"
 
 
 def label_of(results: Results, column: str, *, unit: bool = False) -> str:
@@ -63,30 +58,27 @@ def event_rate(results: Results) -> float:
     return results.assessed.event_rate
 
 
+def outcome_words(results: Results) -> OutcomeWords:
+    return words_for(results.outcome)
+
+
 def by_horizon(results: Results) -> str:
     """To follow the event or a risk; nothing for a yes-or-no outcome."""
-    frame = results.outcome.follow_up
-    return f" by {duration(frame.horizons[0], frame.unit)}" if frame else ""
-
-
-def if_timed(results: Results, timed: str, otherwise: str = "") -> str:
-    return timed if results.outcome.follow_up else otherwise
+    return outcome_words(results).by_horizon
 
 
 def censored_note(results: Results) -> str:
     """For anything that counts rows by their outcome."""
     if results.assessed.counts_censored:
         return " To hide a small count, the censored are counted as having no event."
-    return if_timed(results, " Those censored before the horizon are left out.")
+    return outcome_words(results).counts_note
 
 
 def weights_note(results: Results) -> str:
     """For a table of counts beside shares."""
-    note = " Counts leave out those censored before the horizon, while shares allow for them."
-    if results.assessed.counts_censored:
-        note = censored_note(results) + " Shares allow for the censoring."
     sampled = " Counts are of real rows, while shares are weighted to the population."
-    return if_timed(results, note) + when(results.cohort.sampling, sampled)
+    note = censored_note(results) + outcome_words(results).shares_note
+    return note + when(results.cohort.sampling, sampled)
 
 
 def said_under(results: Results, code: str) -> list[str]:
@@ -122,3 +114,9 @@ def threshold_note(results: Results) -> str:
 def binned_note(grid: Binned) -> str:
     hidden = f" Small bins are hidden ({grid.hidden_cells:,} here)."
     return " Patients are binned; a larger dot holds more." + when(grid.hidden_cells, hidden)
+
+
+def authors_answers(results: Results) -> dict[str, str]:
+    """By the checklist's item. Only a study has a plan to give them in."""
+    given = results.development.plan.authors if results.development else {}
+    return {item.strip().lower(): text.strip() for item, text in given.items()}

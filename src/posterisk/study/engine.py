@@ -9,18 +9,14 @@ from threadpoolctl import threadpool_limits
 
 from posterisk.cohort.dictionary.writing import dictionary_file
 from posterisk.core.errors import PosteriskError
+from posterisk.core.wording import when
 from posterisk.evidence.predictions import predictions_table
 from posterisk.models.keys import Key
 from posterisk.scoring.model import RiskModel, from_bytes
 from posterisk.study.assessing.assembly import assemble
 from posterisk.study.assessing.elsewhere import with_others
 from posterisk.study.assessing.finished_jobs import FinishedJobs
-from posterisk.study.assessing.model_words import (
-    design_of,
-    with_signature,
-    with_validation,
-    with_words,
-)
+from posterisk.study.assessing.model_words import with_signature, with_validation, with_words
 from posterisk.study.jobs.all_rows import AllRowsJob, FinalJob, written_keys
 from posterisk.study.jobs.base import AnyJob, StudyData
 from posterisk.study.jobs.folds import BootstrapJob, SeedJob, fold_job
@@ -71,12 +67,13 @@ def fit_and_assess(
     with threadpool_limits(1):
         results = assemble(finished, model, pulse)
         results = with_others(results, model, prepared.cohort, prepared.others, plan)
+    how = results.part.how_tested + when(plan.design != "sites", " in the development cohort")
     return Study(
         results,
         predictions_table(
             prepared.cohort, finished.predictions | finished.rivals, prepared.folds.judged
         ),
-        model and with_validation(model, results, design_of(results, plan)),
+        model and with_validation(model, results, plan.design, how),
         plan,
         dictionary_file(prepared.cohort),
     )

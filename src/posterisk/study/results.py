@@ -5,32 +5,25 @@ from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
 from typing import Annotated, Any, Literal, Self, final
 
-from pydantic import computed_field
+from pydantic import SerializerFunctionWrapHandler, computed_field, model_serializer
 
 from posterisk.cohort.cohort import Cohort, Excluded
 from posterisk.cohort.schema import Outcome
 from posterisk.cohort.words import ColumnWords
-from posterisk.core.counts import Count, Disclosure, Shown, blurred
+from posterisk.core.counts import Disclosure, Shown
 from posterisk.core.findings import NOT_DONE, Finding, reconciled
 from posterisk.core.records import Record
 from posterisk.core.version import __version__
 from posterisk.evidence.assess import Evidence
 from posterisk.evidence.cohort.description import CohortSummary
 from posterisk.evidence.disclosure import hide_small_counts
-from posterisk.evidence.explanations import Explanations
 from posterisk.evidence.missing_data import MissingData
-from posterisk.evidence.shortening import Shortening
-from posterisk.evidence.stability import Instability, SeedStability
 from posterisk.evidence.validation.external import External
-from posterisk.evidence.verdicts.conclusion import Conclusion, Origin, concluded
-from posterisk.evidence.written.card import Card
-from posterisk.evidence.written.equation import Equation
-from posterisk.models.diagnostics import Diagnostics
+from posterisk.evidence.verdicts.conclusion import Conclusion, concluded
 from posterisk.models.keys import Key
-from posterisk.study.jobs.results import Choices, Timing
+from posterisk.study.parts import Agreement, Development, Evaluation, Validation
 from posterisk.study.planning.plan import Plan
 
-_ORIGINS: dict[str, Origin] = {"validate": "external", "evaluate": "unknown"}
 _LIBRARIES = (
     "blackjax",
     "imbalanced-learn",
@@ -54,45 +47,8 @@ class Provenance(Record):
 
 
 @final
-class SplitSize(Record):
-    """Repeats and folds count from 1."""
-
-    repeat: Shown
-    fold: Shown
-    site: str | None
-    training_rows: Count
-    training_events: Count
-    test_rows: Count
-    test_events: Count
-
-    def suppressed(self) -> Self:
-        """One fold's size can be worked out from the others', so all go."""
-        sizes = ("training_rows", "training_events", "test_rows", "test_events")
-        return self.model_copy(update=dict.fromkeys(sizes))
-
-
-@final
-class Fits(Record):
-    """One model under one condition."""
-
-    folds: tuple[Choices, ...]  # in the order of `Results.splits`
-    final: Choices | None  # on all rows; only the saved model has one
-    diagnostics: Diagnostics  # of the final fit if there is one, else of the first fold's
-    same_as: str | None  # the key whose fit this one shares
-    timing: Timing | None
-
-    def suppressed(self) -> Self:
-        if all(fold.thresholds == self.folds[0].thresholds for fold in self.folds):
-            return self
-        folds = tuple(
-            f.model_copy(update={"thresholds": {k: blurred(t) for k, t in f.thresholds.items()}})
-            for f in self.folds
-        )
-        return self.model_copy(update={"folds": folds})
-
-
 class Results(Evidence):
-    """Commands with more to say extend this."""
+    """The evidence that every run has, and the part that this kind of run adds."""
 
     command: Literal["study", "validate", "evaluate", "replicate"]
     title: str | None = None
@@ -107,20 +63,27 @@ class Results(Evidence):
     cohort: CohortSummary
     excluded: Excluded
     missing_data: MissingData | None = None  # none when no predictor has a blank
-    # The net benefit that the saved model loses to a finite cohort (EVPI).
-    perfect_information: float | None = None
-    explanations: Explanations | None = None
     external: dict[str, External] = {}  # by a file's stem, or "later"
-    splits: tuple[SplitSize, ...] = ()
-    fits: dict[str, Fits] = {}  # by raw key
-    seeds: dict[str, SeedStability] = {}
-    instability: Instability | None = None
-    shortening: Shortening | None = None
-    equations: dict[str, Equation] = {}  # by key, from fits on all rows
-    cards: dict[str, Card] = {}
-    # Without the cohort's folder or the test rows.
-    plan: Annotated[Plan | None, Disclosure.SHOWN] = None
+    development: Development | None = None
+    validation: Validation | None = None
+    evaluation: Evaluation | None = None
+    replication: Agreement | None = None
     provenance: Provenance
+
+    @property
+    def part(self) -> Development | Validation | Evaluation:
+        """The one that this run has."""
+        part = self.development or self.validation or self.evaluation
+        assert part is not None
+        return part
+
+    @model_serializer(mode="wrap")
+    def _flattened(self, write: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """In results.json, the fields of the run's part stand at the top level."""
+        fields: dict[str, Any] = write(self)
+        for name in ("development", "validation", "evaluation"):
+            fields |= fields.pop(name, None) or {}
+        return fields
 
     @classmethod
     def of(
@@ -152,7 +115,7 @@ class Results(Evidence):
         """Worked out when read, so that it follows whatever is added or hidden afterwards."""
         return concluded(
             self,
-            _ORIGINS.get(self.command, "internal"),
+            self.part.origin,
             self.external,
             simulated=self.simulated,
             has_visits=self.cohort.rows > self.cohort.patients,
@@ -167,7 +130,7 @@ class Results(Evidence):
         """The raw outputs and the focus: what is shown where there is no room for all."""
         if key == self.focus or key in self.rivals:
             return key == self.focus
-        return self.plan is None or not Key.parse(key).recalibration
+        return not (self.development and Key.parse(key).recalibration)
 
 
 def library_versions() -> dict[str, str]:

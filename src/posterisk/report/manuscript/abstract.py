@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from posterisk.core.wording import counted, listed, when
-from posterisk.replications.agreement import ReplicationResults
 from posterisk.report.manuscript import estimates, verdicts
 from posterisk.report.manuscript.blocks import (
     Block,
@@ -17,7 +16,6 @@ from posterisk.report.manuscript.blocks import (
 )
 from posterisk.report.manuscript.draft import Draft
 from posterisk.report.manuscript.limitations import abstract_caveats
-from posterisk.study.assessing.external import ValidationResults
 
 _HOW_TO_FINISH = (
     "This draft was written from the analysis. Check every sentence, replace each highlighted "
@@ -33,7 +31,7 @@ def title_page(draft: Draft) -> Iterator[Block]:
     results = draft.results
     yield Paragraph((*title_of(draft), Reported("1")), "Title")
     yield paragraph(Prompt("Give the authors, their affiliations and an address to write to."))
-    if isinstance(results, ReplicationResults):
+    if results.replication:
         agreement = results.replication
         source = f"This study replicates: {agreement.source.rstrip('.')}."
         yield paragraph(Lead(agreement.statement), source, agreement.summary)
@@ -49,9 +47,9 @@ def title_of(draft: Draft) -> tuple[Piece, ...]:
     if results.title:
         return (results.title,)
     kind = "Evaluation"
-    if results.plan:
+    if results.development:
         kind = f"Development and {listed(_validations(draft))} validation"
-    elif isinstance(results, ValidationResults) and results.is_external:
+    elif results.validation and results.validation.is_external:
         kind = "External validation"
     return f"{kind} of a prediction model for {draft.target} in ", _population(draft, "1")
 
@@ -71,8 +69,8 @@ def _aim(draft: Draft, item: str) -> tuple[Piece, ...]:
     """To follow "to"."""
     results = draft.results
     aim = "develop and validate a model that predicts"
-    if results.plan is None:
-        given = isinstance(results, ValidationResults)
+    if not results.development:
+        given = results.validation
         aim = "evaluate an existing model that predicts" if given else "evaluate predictions of"
     further = [
         f"test whether {draft.labels(each.columns)} would improve it"
@@ -118,28 +116,19 @@ def abstract(draft: Draft) -> Iterator[Block]:
 
 
 def _methods(draft: Draft) -> str:
-    results, plan = draft.results, draft.results.plan
+    results, development = draft.results, draft.results.development
     name = draft.name(results.focus)
     measures = "discrimination (area under the receiver operating characteristic curve, AUC)"
     if not results.models[results.focus].ranks_only:
         measures += (
             ", calibration (ratio of observed to expected events, O:E, and slope) and net benefit"
         )
-    frame = results.outcome.follow_up
-    allowed = [
-        when(frame, "censoring"),
-        when(frame and frame.competing, "competing events"),
-        when(results.cohort.sampling, "the sampling design"),
-    ]
+    allowed = [*draft.words.allowed_for, when(results.cohort.sampling, "the sampling design")]
     measures += when(any(allowed), f", allowing for {listed(filter(None, allowed))}")
-    if plan is None:
-        made = "We applied" if isinstance(results, ValidationResults) else "We took the output of"
+    if development is None:
+        made = "We applied" if results.validation else "We took the output of"
         return f"{made} {name} unchanged, and measured {measures}."
-    design = {
-        "cv": f"by {plan.folds}-fold cross-validation",
-        "holdout": f"in {counted(results.assessed.patients, 'held-out patient')}",
-        "sites": f"by holding out each of {counted(len(results.splits), 'site')} in turn",
-    }[plan.design]
+    design, plan = development.how_tested, development.plan
     elsewhere, others = listed(each.where for each in draft.settings[1:]), len(plan.models) - 1
     return (
         f"From {counted(results.cohort.predictors, 'candidate predictor')}, we fitted "

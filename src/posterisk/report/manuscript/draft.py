@@ -2,18 +2,16 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, final
+from typing import final
 
-from posterisk.cohort.cohort import Excluded
 from posterisk.core.wording import listed, when
-from posterisk.evidence.assess import Evidence
-from posterisk.evidence.cohort.description import CohortSummary
-from posterisk.evidence.performance import Performance
 from posterisk.report.lineup import Lineup
 from posterisk.report.manuscript.blocks import Prompt, Reported, Sentence
 from posterisk.report.manuscript.references import cited
 from posterisk.report.methods.sentences import statements
-from posterisk.report.subject import by_horizon, event_of, label_of
+from posterisk.report.outcome_words import OutcomeWords
+from posterisk.report.settings import StudySetting, study_settings
+from posterisk.report.subject import authors_answers, by_horizon, event_of, label_of, outcome_words
 from posterisk.study.results import Results
 
 # What the authors are asked to write, by TRIPOD+AI item. The run answers the other items in full.
@@ -64,21 +62,6 @@ PROMPTS = {
 }
 
 
-class Setting(NamedTuple):
-    """A cohort, and the evidence on the model that was judged in it."""
-
-    title: str  # of its column or panel
-    name: str  # such as "the development cohort"
-    where: str  # such as "in cross-validation"
-    evidence: Evidence
-    cohort: CohortSummary
-    excluded: Excluded
-
-    @property
-    def model(self) -> Performance:
-        return self.evidence.models[self.evidence.focus]
-
-
 @final
 @dataclass(frozen=True)
 class Draft:
@@ -98,9 +81,11 @@ class Draft:
 
     @cached_property
     def answers(self) -> dict[str, str]:
-        """The authors' own, by item."""
-        given = self.results.plan.authors if self.results.plan else {}
-        return {item.strip().lower(): text.strip() for item, text in given.items()}
+        return authors_answers(self.results)
+
+    @cached_property
+    def words(self) -> OutcomeWords:
+        return outcome_words(self.results)
 
     def ask(self, item: str, *, unless: object = False) -> Prompt | Reported:
         """The authors' answer to an item, or a prompt for it if the run has not answered it."""
@@ -110,31 +95,14 @@ class Draft:
         return Prompt(PROMPTS[item], item)
 
     @cached_property
-    def settings(self) -> list[Setting]:
-        """The study's own cohort, and then any others."""
-        results, title, where = self.results, "Development", "in cross-validation"
-        if results.plan is None:
-            title, where = "Validation", "in this cohort"
-        elif results.plan.design == "holdout":
-            where = "in the held-out patients"
-        elif results.plan.design == "sites":
-            where = "across the held-out sites"
-        own = "the development cohort" if results.external else "the cohort"
-        found = [Setting(title, own, where, results, results.cohort, results.excluded)]
-        for name, there in results.external.items():
-            title, called = f"External ({name})", f"the external cohort ({name})"
-            if date := there.excluded.split_at:
-                title, called = f"From {date}", f"the later cohort (from {date})"
-            found.append(
-                Setting(title, called, f"in {called}", there, there.cohort, there.excluded)
-            )
-        return found
+    def settings(self) -> list[StudySetting]:
+        return study_settings(self.results)
 
     @property
     def event(self) -> str:
         """To follow "the risk of" or "had"."""
         outcome = self.results.outcome
-        plain = outcome.is_yes and not outcome.event_label and not outcome.follow_up
+        plain = outcome.is_yes and not outcome.event_label and not outcome.horizons
         return (outcome.label or outcome.name) if plain else event_of(self.results)
 
     @property
@@ -153,7 +121,7 @@ class Draft:
     def name(self, key: str) -> str:
         """A model, as it is called within a sentence."""
         entry = self.lineup[key]
-        if self.results.command == "evaluate" or key.startswith("given@"):
+        if self.results.evaluation or key.startswith("given@"):
             return f"“{entry.label}”"
         model, *variants = entry.label.split(", ", 1)
         if not model.startswith(("Bayesian", "Cox", "MC-")):

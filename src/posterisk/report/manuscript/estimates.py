@@ -5,12 +5,13 @@ from collections.abc import Mapping
 from posterisk.core import numbers
 from posterisk.core.estimates import Interval
 from posterisk.core.numbers import Style
-from posterisk.core.wording import counted, duration, listed, when
+from posterisk.core.wording import counted, listed, when
 from posterisk.evidence.cohort.description import CohortSummary
 from posterisk.evidence.performance import Performance
 from posterisk.report.manuscript.blocks import capitalised
-from posterisk.report.manuscript.draft import Draft, Setting
+from posterisk.report.manuscript.draft import Draft
 from posterisk.report.methods.sampling import implied_rate
+from posterisk.report.settings import StudySetting
 from posterisk.report.subject import by_horizon
 from posterisk.stats.metrics import METRICS
 
@@ -35,16 +36,15 @@ def size_of(cohort: CohortSummary, draft: Draft) -> str:
     return patients if cohort.rows == cohort.patients else f"{cohort.rows:,} records of {patients}"
 
 
-def outcomes(setting: Setting, draft: Draft) -> str:
+def outcomes(setting: StudySetting, draft: Draft) -> str:
     """Who was in a cohort, and how many had the event."""
-    cohort, frame = setting.cohort, draft.results.outcome.follow_up
+    cohort, by = setting.cohort, draft.words.by_horizon
     said = f"{capitalised(setting.name)} held {size_of(cohort, draft)}; {cohort.events:,}"
     risk, design = cohort.observed_risk, cohort.sampling
     weighted = when(design and design.weight, "weighted ")
-    if frame and risk:
-        by = duration(frame.horizons[0], frame.unit)
+    if by and risk:
         observed = with_ci(risk, numbers.percent)
-        return f"{said} had {draft.event} by {by}, for a {weighted}risk of {observed}."
+        return f"{said} had {draft.target}, for a {weighted}risk of {observed}."
     said += f" ({numbers.percent(cohort.events / cohort.rows)}) had {draft.event}."
     if design and design.prevalence:
         said += f" The population's rate was taken to be {numbers.level(design.prevalence)}."
@@ -54,7 +54,7 @@ def outcomes(setting: Setting, draft: Draft) -> str:
     return said
 
 
-def performance(setting: Setting, draft: Draft) -> str:
+def performance(setting: StudySetting, draft: Draft) -> str:
     """Discrimination and calibration."""
     model, name = setting.model, draft.name(setting.evidence.focus)
     mean = when(model.sites_held_out, "mean ")
@@ -71,7 +71,7 @@ def performance(setting: Setting, draft: Draft) -> str:
     )
 
 
-def benefit(setting: Setting) -> str:
+def benefit(setting: StudySetting) -> str:
     """Net benefit at the threshold; nothing where it is hidden."""
     model = setting.model
     at = f"At a threshold of {numbers.level(model.threshold)}, net benefit was"

@@ -10,9 +10,8 @@ from posterisk.report.charts import calibration, curves
 from posterisk.report.charts.scales import is_rare
 from posterisk.report.document import Chart
 from posterisk.report.lineup import Scored
-from posterisk.report.manuscript.draft import Draft, Setting
-from posterisk.report.manuscript.performance import compared
-from posterisk.report.subject import if_timed
+from posterisk.report.manuscript.draft import Draft
+from posterisk.report.settings import StudySetting
 
 _POOLED = " The curves pool the held-out sites, and can hide the differences between them."
 
@@ -48,28 +47,27 @@ def curves_of(draft: Draft) -> Iterator[tuple[str, list[Chart]]]:
             yield sentence, charts
 
 
-def _models(setting: Setting, draft: Draft) -> list[Scored]:
+def _models(setting: StudySetting, draft: Draft) -> list[Scored]:
     evidence = setting.evidence
-    keys = compared(draft) if evidence is draft.results else [evidence.focus]
+    keys = dict.fromkeys([evidence.focus, *filter(draft.results.is_main, evidence.models)])
     return [(draft.lineup[key], evidence.models[key]) for key in keys]
 
 
-def _calibration(setting: Setting, draft: Draft) -> Chart | None:
+def _calibration(setting: StudySetting, draft: Draft) -> Chart | None:
     if setting.model.ranks_only:
         return None
     key, root = setting.evidence.focus, is_rare(setting.evidence.assessed.event_rate)
     caption = (
         "The curve is a lowess smooth with its 95% confidence band, and the dots are tenths of the "
-        "patients by predicted risk"
-        + if_timed(draft.results, "; both allow for censoring")
-        + ". Underneath is the distribution of the risks in each outcome."
+        f"patients by predicted risk.{draft.words.smooth_note} Underneath is the "
+        "distribution of the risks in each outcome."
         + when(root, " The axes have square-root scales.")
     )
     draw = partial(calibration.full_size, draft.lineup[key], setting.model, root=root)
     return Chart("calibration", f"Calibration of {draft.name(key)}", caption, draw)
 
 
-def _decisions(setting: Setting, draft: Draft) -> Chart | None:
+def _decisions(setting: StudySetting, draft: Draft) -> Chart | None:
     models = [each for each in _models(setting, draft) if not each[1].ranks_only]
     if not models:
         return None
@@ -84,7 +82,7 @@ def _decisions(setting: Setting, draft: Draft) -> Chart | None:
     return Chart("decisions", "Decision curves", caption, draw)
 
 
-def _roc(setting: Setting, draft: Draft) -> Chart | None:
+def _roc(setting: StudySetting, draft: Draft) -> Chart | None:
     if setting.model.curves.roc is None:
         return None
     caption = "AUC, area under the curve. The diagonal is the performance of chance."

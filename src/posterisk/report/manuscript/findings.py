@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from posterisk.core import numbers
-from posterisk.core.wording import counted, duration, listed, when
+from posterisk.core.wording import counted, listed, when
 from posterisk.evidence.group_names import with_named_groups
 from posterisk.report.document import Chart, ReportTable
 from posterisk.report.manuscript import estimates, figures, verdicts
@@ -15,13 +15,13 @@ from posterisk.report.manuscript.blocks import (
     paragraph,
     pointing,
 )
-from posterisk.report.manuscript.draft import Draft, Setting
+from posterisk.report.manuscript.draft import Draft
 from posterisk.report.manuscript.flow import flow_diagram
-from posterisk.report.manuscript.patients import table_one
-from posterisk.report.manuscript.performance import left_out, performance_table
+from posterisk.report.settings import StudySetting
 from posterisk.report.subject import label_of
-from posterisk.study.assessing.external import ValidationResults
-from posterisk.study.assessing.update_words import refitted
+from posterisk.report.topics.performance import model_table
+from posterisk.report.topics.table_one import table_one
+from posterisk.study.parts import Development
 
 Parts = Mapping[str, ReportTable | Chart]  # the report's, by name
 _LEADING = 3
@@ -31,10 +31,10 @@ _RATES = {"sensitivity": "sensitivity was", "specificity": "specificity"}
 def findings(draft: Draft, parts: Parts) -> Iterator[Block]:
     yield Heading("Results", 1)
     yield from _participants(draft)
-    if draft.results.plan:
+    if development := draft.results.development:
         yield Heading("Model development")
-        yield paragraph(*_development(draft))
-        yield from _specification(draft, parts)
+        yield paragraph(*_development(development, draft))
+        yield from _specification(development, draft, parts)
     yield from _performance(draft, parts)
     yield from _updating(draft)
 
@@ -50,10 +50,10 @@ def _participants(draft: Draft) -> Iterator[Block]:
         home[1],
         *(sentence for there in others for sentence in there),
         draft.ask("20a"),
-        "" if results.plan else draft.ask("21"),
+        "" if results.development else draft.ask("21"),
     )
     yield flow_diagram(draft)
-    compared = results.external or results.plan is None
+    compared = results.external or not results.development
     described = "The patients' characteristics are summarised by outcome"
     described += when(results.external, " and by cohort")
     incomplete = results.missing_data and results.missing_data.incomplete_rows
@@ -68,12 +68,12 @@ def _participants(draft: Draft) -> Iterator[Block]:
         draft.ask("20c", unless=results.cohort.table) if compared else "",
     )
     if results.cohort.table:
-        yield table_one(draft)
+        yield table_one(results)
 
 
-def _follow_up(setting: Setting, draft: Draft) -> str:
-    followed, frame = setting.cohort.follow_up, draft.results.outcome.follow_up
-    if followed is None or frame is None:
+def _follow_up(setting: StudySetting, draft: Draft) -> str:
+    followed, unit = setting.cohort.follow_up, draft.words.time_unit
+    if followed is None:
         return ""
     said = []
     if followed.censored is not None:
@@ -84,11 +84,11 @@ def _follow_up(setting: Setting, draft: Draft) -> str:
         said.append(f"By then, {competing}{censored} had been censored.")
     if followed.median.estimate is not None:
         median = numbers.significant(followed.median.estimate)
-        said.append(f"Median follow-up was {median}{when(frame.unit, f' {frame.unit}')}.")
+        said.append(f"Median follow-up was {median}{when(unit, f' {unit}')}.")
     return " ".join(said)
 
 
-def _development(draft: Draft) -> Iterator[Sentence]:
+def _development(development: Development, draft: Draft) -> Iterator[Sentence]:
     results, cohort, assessed = draft.results, draft.results.cohort, draft.results.assessed
     yield pointing(
         f"Performance was measured out of sample in {counted(assessed.rows, draft.unit)} with "
@@ -100,14 +100,14 @@ def _development(draft: Draft) -> Iterator[Sentence]:
             f"The final model, {draft.name(saved)}, was then fitted to all "
             f"{counted(cohort.rows, draft.unit)}."
         )
-    if reasons := results.explanations:
+    if reasons := development.explanations:
         leading = [each.predictor for each in reasons.importance[:_LEADING]]
         said = f"Its risks depended most on {draft.labels(leading)}."
         yield pointing(said, "importance-plot")
-    if short := results.equations.get("short"):
+    if short := development.equations.get("short"):
         kept = draft.labels([term.predictor for term in short.formula.terms], most=50)
         yield f"The short model kept {kept}."
-    if refits := results.instability:
+    if refits := development.instability:
         yield pointing(
             "Refitting on bootstrap samples changed a patient's risk by "
             f"{numbers.points(refits.overall.absolute_change)} percentage points on average.",
@@ -116,18 +116,18 @@ def _development(draft: Draft) -> Iterator[Sentence]:
     yield draft.ask("21")
 
 
-def _specification(draft: Draft, parts: Parts) -> Iterator[Block]:
+def _specification(development: Development, draft: Draft, parts: Parts) -> Iterator[Block]:
     results = draft.results
     saved = results.saved_model
     said: list[Sentence] = []
-    if saved and saved not in results.equations and saved not in results.cards:
+    if saved and saved not in development.equations and saved not in development.cards:
         said.append(
             f"{capitalised(draft.name(saved))} has no closed equation, and is given in full by its "
             "model file."
         )
     shown = []
     for key in (saved, "short", "logistic", "cox"):
-        if key and key in results.equations:
+        if key and key in development.equations:
             suffix = key.replace("/", "-")
             shown = [
                 name for kind in ("equation", "baseline") if (name := f"{kind}-{suffix}") in parts
@@ -152,7 +152,7 @@ def _performance(draft: Draft, parts: Parts) -> Iterator[Block]:
         # Pooled rates are left to the table, which marks them so.
         rates = when(not model.sites_held_out, estimates.measures(model, _RATES))
         yield paragraph(
-            pointing(estimates.performance(setting, draft), "performance-table"),
+            pointing(estimates.performance(setting, draft), "models"),
             verdicts.miscalibration(setting),
             when(concordance, f"{concordance}."),
             estimates.benefit(setting),
@@ -160,14 +160,13 @@ def _performance(draft: Draft, parts: Parts) -> Iterator[Block]:
         )
     yield paragraph(
         *verdicts.rivals(draft, figures=True),
-        pointing(when(left_out(draft), "The other models are in the supplement."), "models"),
         *_other_horizons(draft),
         *_subgroups(draft),
         _referral(draft),
         _drift(draft),
         draft.ask("23a"),
     )
-    yield performance_table(draft)
+    yield model_table(draft.results, draft.lineup)
     if home.model.sites:
         yield paragraph(*_sites(draft), draft.ask("23b"))
         if home.model.sites_held_out and isinstance(chart := parts.get("sites-plot"), Chart):
@@ -178,15 +177,15 @@ def _performance(draft: Draft, parts: Parts) -> Iterator[Block]:
 
 
 def _other_horizons(draft: Draft) -> Iterator[Sentence]:
-    results, frame = draft.results, draft.results.outcome.follow_up
+    results = draft.results
     for each in results.horizons:
-        if frame and (found := each.models.get(results.focus)):
+        if found := each.models.get(results.focus):
             auc, ratio = (
                 numbers.with_limits(found[name], estimates.style_of(name))
                 for name in ("auc", "oe_ratio")
             )
             yield (
-                f"For the risk by {duration(each.horizon, frame.unit)}, the AUC "
+                f"For the risk by {draft.words.duration(each.horizon)}, the AUC "
                 f"{draft.settings[0].where} was {auc} and the O:E ratio {ratio}."
             )
 
@@ -237,9 +236,10 @@ def _sites(draft: Draft) -> Iterator[Sentence]:
 
 def _updating(draft: Draft) -> Iterator[Block]:
     results = draft.results
-    if not isinstance(results, ValidationResults) or (update := results.update) is None:
+    update = results.validation.update if results.validation else None
+    if update is None:
         return
-    made = refitted(update.kind, timed=results.outcome.follow_up is not None)
+    made = draft.words.updates[update.kind]
     fitted = [
         f"{name} {numbers.fixed(value)}"
         for name, value in (("intercept", update.intercept), ("slope", update.slope))
@@ -252,7 +252,7 @@ def _updating(draft: Draft) -> Iterator[Block]:
     yield Heading("Model updating")
     yield paragraph(
         f"The model was given {made}{when(fitted, f' ({listed(fitted)})')}.",
-        pointing(when(figures, f"In cross-validation, {figures}."), "performance-table", "update"),
+        pointing(when(figures, f"In cross-validation, {figures}."), "models", "update"),
         "The updated model has not been validated in other patients.",
         draft.ask("24"),
     )

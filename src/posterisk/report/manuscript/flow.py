@@ -11,8 +11,9 @@ from posterisk.core.wording import counted, when
 from posterisk.report.charts.canvas import INK, WIDTH, Canvas
 from posterisk.report.charts.lettering import LINE, fitted
 from posterisk.report.document import Chart
-from posterisk.report.manuscript.draft import Draft, Setting
+from posterisk.report.manuscript.draft import Draft
 from posterisk.report.manuscript.estimates import size_of
+from posterisk.report.settings import StudySetting
 from posterisk.report.subject import by_horizon
 
 _PAD, _ARROW, _GUTTER, _INDENT, _WIDEST = 0.1, 0.28, 0.3, 0.2, 3.9  # inches; the indent is a share
@@ -31,7 +32,7 @@ def flow_diagram(draft: Draft) -> Chart:
     return Chart("manuscript-flow", "Flow of patients", caption, partial(_draw, columns))
 
 
-def _boxes(setting: Setting, draft: Draft) -> list[Box]:
+def _boxes(setting: StudySetting, draft: Draft) -> list[Box]:
     results, cohort = draft.results, setting.cohort
     excluded, boxes = setting.excluded.by_reason, []
     if excluded:
@@ -47,29 +48,25 @@ def _boxes(setting: Setting, draft: Draft) -> list[Box]:
     return [*boxes, _analysed(setting, draft)]
 
 
-def _endings(setting: Setting, draft: Draft) -> list[str]:
-    cohort, frame = setting.cohort, draft.results.outcome.follow_up
+def _endings(setting: StudySetting, draft: Draft) -> list[str]:
+    cohort, followed = setting.cohort, setting.cohort.follow_up
     lines = [f"{cohort.events:,} with the event{by_horizon(draft.results)}"]
-    if frame is None or (followed := cohort.follow_up) is None:
+    if followed is None:
         return [*lines, f"{cohort.rows - cohort.events:,} without it"]
     endings = {
-        "with a competing event": followed.competing if frame.competing else None,
+        "with a competing event": followed.competing if draft.words.competing else None,
         "censored before then": followed.censored,
         "event-free then": followed.event_free,
     }
     return lines + [f"{rows:,} {ending}" for ending, rows in endings.items() if rows is not None]
 
 
-def _analysed(setting: Setting, draft: Draft) -> Box:
+def _analysed(setting: StudySetting, draft: Draft) -> Box:
     results, assessed = draft.results, setting.evidence.assessed
     tested = f"{counted(assessed.rows, draft.unit)}, {counted(assessed.events, 'event')}"
-    if (plan := results.plan) is None or setting.evidence is not results:
+    if not results.development or setting.evidence is not results:
         return Box("Model evaluated unchanged", [tested])
-    design = {
-        "cv": f"{plan.folds}-fold cross-validation",
-        "holdout": "Held out for testing",
-        "sites": f"Each of {counted(len(results.splits), 'site')} held out in turn",
-    }[plan.design]
+    design = f"Tested {results.development.how_tested}"
     final = when(results.saved_model, f"Final model fitted to all {setting.cohort.rows:,}")
     return Box(design, list(filter(None, (tested, final))))
 

@@ -15,10 +15,11 @@ from posterisk.report.manuscript.blocks import (
     capitalised,
     paragraph,
 )
-from posterisk.report.manuscript.draft import Draft, Setting
+from posterisk.report.manuscript.draft import Draft
+from posterisk.report.settings import StudySetting
 
 
-def _concerns(setting: Setting) -> list[tuple[Finding, Concern]]:
+def _concerns(setting: StudySetting) -> list[tuple[Finding, Concern]]:
     """In the catalogue's order, and without those that the results state already."""
     has_visits = setting.cohort.rows > setting.cohort.patients
     found = [each for each in setting.evidence.findings if each.status is Status.CONCERN]
@@ -26,7 +27,7 @@ def _concerns(setting: Setting) -> list[tuple[Finding, Concern]]:
     return [(finding, concern) for finding, concern in rows if not concern.is_result]
 
 
-def _limitations(draft: Draft, setting: Setting, *, in_abstract: bool = False) -> list[str]:
+def _limitations(draft: Draft, setting: StudySetting, *, in_abstract: bool = False) -> list[str]:
     """Concerns with the same words share a sentence."""
     columns: dict[tuple[str, str | None], list[str]] = {}
     for finding, concern in _concerns(setting):
@@ -52,7 +53,7 @@ def abstract_caveats(draft: Draft) -> Iterator[str]:
     """What a reader of the abstract alone must know."""
     for setting in draft.settings:
         yield from _limitations(draft, setting, in_abstract=True)
-    if draft.results.plan and not draft.results.external:
+    if draft.results.development and not draft.results.external:
         yield "The model has not been validated in a separate cohort."
 
 
@@ -70,18 +71,18 @@ def _unsettled(draft: Draft) -> Iterator[Prompt]:
 
 def _of_the_design(draft: Draft) -> Iterator[Sentence]:
     results = draft.results
-    if results.command == "evaluate":
+    if results.evaluation:
         yield (
             "The predictions were made elsewhere; if their models learned from these patients, "
             "their performance is overstated."
         )
     if results.cohort.sampling and results.cohort.sampling.prevalence:
         yield "Calibration and net benefit take the population's event rate as known."
-    if results.plan is None:
+    if not results.development:
         return
     yield "The confidence intervals leave out the variation that refitting would add."
     if results.assessed.sites_held_out:
-        sites = counted(len(results.splits), "site")
+        sites = counted(len(results.development.splits), "site")
         yield f"The estimates of variation between sites rest on {sites}."
     if not results.external:
         yield "The model has not been validated in a separate cohort."
@@ -100,6 +101,6 @@ def discussion(draft: Draft) -> Iterator[Block]:
     yield from map(paragraph, _unsettled(draft))
     yield paragraph(*_of_the_design(draft), draft.ask("26"))
     yield Heading("Usability of the model in the context of current care")
-    if results.plan:
+    if results.development:
         yield paragraph(draft.ask("27a"), draft.ask("27b"))
     yield paragraph(draft.ask("27c"))

@@ -41,26 +41,26 @@ def _data(draft: Draft) -> Iterator[Topic]:
     outcome = f"The event to be predicted was {draft.event}."
     yield "Outcome", [[outcome, *said("follow-up"), ask("8a"), ask("8b"), ask("8c")]]
     names = [each.name for each in results.cohort.table]
-    which = f"The {'candidates' if results.plan else 'predictors'} "
+    which = f"The {'candidates' if results.development else 'predictors'} "
     if names[_MOST_NAMED:]:
         which += "are listed with the patients' characteristics."
     else:
         which += f"were {draft.labels(names, _MOST_NAMED)}."
-    chosen = [ask("9a")] if results.plan else []
+    chosen = [ask("9a")] if results.development else []
     predictors = [*said("predictors"), when(names, which), *chosen, ask("9b"), ask("9c")]
     yield "Predictors", [predictors]
     yield "Sample size", [[ask("10"), *said("size")]]
-    given = when(results.command == "evaluate", "Only records with every prediction were used.")
+    given = when(results.evaluation, "Only records with every prediction were used.")
     yield "Missing data", [[*said("missing"), given, ask("11")]]
 
 
 def _analysis(draft: Draft) -> Iterator[Topic]:
     results, ask, said = draft.results, draft.ask, draft.said
-    plan, model = results.plan, results.models[results.focus]
+    developed, model = results.development, results.models[results.focus]
     fitting: list[list[Sentence]] = [
-        [*said("predictions"), ask("12g", unless=results.command != "evaluate")]
+        [*said("predictions"), ask("12g", unless=not results.evaluation)]
     ]
-    if plan:
+    if developed:
         fitting = [
             [*said("models"), ask("12c"), *said("coding"), ask("12b"), _DRAWS],
             said("fitting", "directions", "sampling", "tuning"),
@@ -82,7 +82,7 @@ def _analysis(draft: Draft) -> Iterator[Topic]:
             [*said("software"), when(results.small_counts_hidden, _HIDDEN)],
         ],
     )
-    as_they_were = when(plan is None, "The data were evaluated as they were, with no rebalancing.")
+    as_they_were = when(not developed, "The data were evaluated as they were, with no rebalancing.")
     yield "Class imbalance", [[*said("rebalancing"), as_they_were, ask("13")]]
     subgroups = draft.statements.get("subgroups", "Performance was not measured in subgroups.")
     yield "Fairness", [[subgroups, ask("14")]]
@@ -95,12 +95,12 @@ def _analysis(draft: Draft) -> Iterator[Topic]:
                 when(not model.ranks_only, output),
                 *said("threshold"),
                 when(results.action, action),
-                ask("15") if plan else "",
+                ask("15") if developed else "",
                 *said("referral"),
             ]
         ],
     )
-    alike = plan and not results.external
+    alike = developed and not results.external
     same = "Training and test data were drawn from one cohort, and coded alike."
     yield (
         "Training versus evaluation",

@@ -7,14 +7,13 @@ from posterisk.core.wording import listed
 from posterisk.report.document import Cell, Chart, ReportTable, Row, Section
 from posterisk.report.manuscript.blocks import Block, Heading, Paragraph, Prompt, Reported
 from posterisk.report.manuscript.draft import Draft
-from posterisk.report.manuscript.performance import left_out
-from posterisk.report.sections.checklists import items_of
+from posterisk.report.topics.checklists import items_of
 
 # The paper says these in its own words, draws them again, or has no use for them.
 _NOT_SECTIONS = ("checks", "methods")
 _NOT_PARTS = (
-    "characteristics", "flow", "calibration-plot", "external-performance", "external-calibration",
-    "external-plot", "external-flow", "fold-means", "plan",
+    "characteristics", "flow", "calibration-plot", "external-calibration",
+    "external-plot", "external-flow", "fold-means", "plan", "roc", "decision-curves",
 )  # fmt: skip
 
 
@@ -22,8 +21,6 @@ def supplement(
     draft: Draft, sections: Sequence[Section], paper: Sequence[Block]
 ) -> Iterator[Block]:
     shown = {*_NOT_PARTS, *(each.name for each in paper if isinstance(each, ReportTable | Chart))}
-    if not left_out(draft):
-        shown |= {"roc", "decision-curves"}
     by_topic: dict[str, list[Block]] = {}
     for section in (each for each in sections if each.name not in _NOT_SECTIONS):
         blocks = by_topic.setdefault(section.topic, [])

@@ -9,8 +9,9 @@ from posterisk.evidence.comparisons import Comparison
 from posterisk.evidence.performance import Performance
 from posterisk.evidence.verdicts.answer import Answer
 from posterisk.report.manuscript.blocks import capitalised
-from posterisk.report.manuscript.draft import Draft, Setting
+from posterisk.report.manuscript.draft import Draft
 from posterisk.report.manuscript.estimates import style_of
+from posterisk.report.settings import StudySetting
 
 _CALIBRATION = {
     "good": "showed no clear miscalibration",
@@ -28,7 +29,7 @@ _LOSSES = {"log_loss": "log loss", "brier": "Brier score"}
 _GAIN = "gain-over-"
 
 
-def conclusion(setting: Setting, draft: Draft) -> str:
+def conclusion(setting: StudySetting, draft: Draft) -> str:
     verdict, by_site = setting.evidence.verdict, setting.model.sites_held_out
     found = []
     if (answer := verdict.get("calibration")) and answer.tone in _CALIBRATION:
@@ -110,7 +111,7 @@ def _sides(model: Performance) -> tuple[int, int]:
     return model.headline("oe_ratio").side_of(1), spread
 
 
-def miscalibration(setting: Setting) -> str:
+def miscalibration(setting: StudySetting) -> str:
     """Which way the risks erred, when they were judged to."""
     answer, model = setting.evidence.verdict.get("calibration"), setting.model
     if answer is None or answer.tone != "bad":

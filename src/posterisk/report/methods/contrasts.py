@@ -18,7 +18,9 @@ def planned_contrasts(results: Results) -> str:
         )
         for topic in ("added", "score")
     )
-    how = "recalibrated within the same training rows" if results.plan else "by the AUC alone"
+    how = (
+        "recalibrated within the same training rows" if results.development else "by the AUC alone"
+    )
     said = (
         when(
             added,

@@ -2,7 +2,7 @@
 
 from posterisk.core.wording import listed, when
 from posterisk.models.registry import MODELS
-from posterisk.report.subject import label_of
+from posterisk.report.subject import label_of, outcome_words
 from posterisk.study.planning.plan import Plan
 from posterisk.study.results import Results
 
@@ -16,7 +16,6 @@ def directions(results: Results, plan: Plan) -> str:
     if not moves:
         return ""
     free = [MODELS[name].label for name in plan.models if not MODELS[name].follows_directions]
-    frame = results.outcome.follow_up
     return (
         f"Given the other predictors, risk was constrained {' and '.join(moves)}"
         + when(free, f", except in these models: {listed(free, most=99)}")
@@ -30,7 +29,7 @@ def directions(results: Results, plan: Plan) -> str:
             " The regressions' draws were projected onto the constraints.",
         )
         + when(
-            frame and frame.competing,
+            outcome_words(results).competing,
             " Constrained models of hazards took Fine and Gray's subdistribution hazard in place "
             "of one for each cause, by imputing a censoring time after each competing event.",
         )

@@ -2,8 +2,7 @@
 
 from posterisk.core.wording import counted, when
 from posterisk.models.missing.imputation import imputations
-from posterisk.scoring.missing.unknown import FEWEST_BLANKS
-from posterisk.study.assessing.external import ValidationResults
+from posterisk.scoring.missing.unknown import FEWEST_BLANKS, Blanks
 from posterisk.study.planning.plan import Plan
 from posterisk.study.results import Results
 
@@ -35,10 +34,10 @@ def blanks_in_development(results: Results, plan: Plan) -> str:
     ) + when(plan.how_blanks == "unknown", " Intervals leave out the variance between imputations.")
 
 
-def blanks_in_validation(results: ValidationResults) -> str:
+def blanks_in_validation(results: Results, blanks: Blanks | None) -> str:
     if (found := results.missing_data) is None:
         return _NONE
-    if results.blanks is None:
+    if blanks is None:
         return "Missing values were filled as the model's development rows had fixed."
     if any(gap.is_state for gap in found.gaps):
         return f"A blank meant not measured where the model had learned that state. Other {_DRAWN}"

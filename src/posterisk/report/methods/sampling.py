@@ -17,7 +17,7 @@ def population_risk(results: Results) -> str:
 
 
 def sampling(results: Results) -> str:
-    design, fitted = results.cohort.sampling, results.plan is not None
+    design, fitted = results.cohort.sampling, results.development is not None
     if design is None:
         return ""
     if design.prevalence:

@@ -3,23 +3,17 @@
 from posterisk.cohort.loading.rare_labels import RARE_LABELS
 from posterisk.core import numbers
 from posterisk.core.wording import counted, listed, when
+from posterisk.evidence.assess import Assessed
 from posterisk.models.keys import CONDITIONS, Key
 from posterisk.models.registry import MODELS
 from posterisk.report.lineup import Lineup
 from posterisk.report.methods.contrasts import planned_contrasts
 from posterisk.report.methods.directions import directions
-from posterisk.report.methods.event_times import follow_up, timed_measures
-from posterisk.report.methods.missing_values import blanks_in_development, blanks_in_validation
+from posterisk.report.methods.missing_values import blanks_in_development
 from posterisk.report.methods.sampling import sampled_intervals, sampling
-from posterisk.report.methods.validation import monitoring, other_cohorts, updating
-from posterisk.report.subject import (
-    by_horizon,
-    coded_event,
-    if_timed,
-    label_of,
-    patients_of,
-)
-from posterisk.study.assessing.external import ValidationResults
+from posterisk.report.methods.validation import other_cohorts, validated
+from posterisk.report.subject import by_horizon, coded_event, label_of, outcome_words, patients_of
+from posterisk.study.parts import Development
 from posterisk.study.planning.plan import Plan
 from posterisk.study.results import Results
 
@@ -32,15 +26,14 @@ _RECALIBRATIONS = {
 
 def statements(results: Results, lineup: Lineup) -> dict[str, str]:
     """In the order of the paragraph. A topic that does not apply is absent."""
-    plan = results.plan
     found = {
         "data": _data(results),
         "use": _use(results),
-        "follow-up": follow_up(results),
+        "follow-up": outcome_words(results).definition,
         "eligibility": when(kept := results.excluded.where, f"We kept the rows with {kept}."),
         "exclusions": _exclusions(results),
         "population": sampling(results),
-        **(_given(results, lineup) if plan is None else _developed(results, plan, lineup)),
+        **_made(results, lineup),
         **_evaluated(results, lineup),
         "software": f"The analysis used posterisk {results.provenance.versions['posterisk']}, "
         f"with seed {results.provenance.seed}.",
@@ -73,25 +66,22 @@ def _exclusions(results: Results) -> str:
     return text + when(results.outcome.blank_is_no, " A blank outcome was counted as no event.")
 
 
-def _given(results: Results, lineup: Lineup) -> dict[str, str]:
-    threshold = f"Decisions were taken at a risk of {numbers.level(lineup.focus[1].threshold)}."
-    if not isinstance(results, ValidationResults):
-        names = listed(lineup[key].label for key in results.models)
-        made = f"Predictions made elsewhere ({names}) were judged as given."
-        return {"predictions": made, "threshold": when(not lineup.focus[1].ranks_only, threshold)}
-    return {
-        "predictions": f"A saved model ({lineup.focus[0].label}), developed on "
-        f"{results.case_mix.development_rows:,} rows, was applied unchanged.",
-        "missing": blanks_in_validation(results),
-        "case-mix": "The two cohorts' predictors were compared by standardised differences.",
-        "updating": updating(results),
-        "monitoring": monitoring(results),
-        "threshold": threshold,
-    }
+def _made(results: Results, lineup: Lineup) -> dict[str, str]:
+    """Where the predictions came from."""
+    if results.development:
+        return _developed(results.development, results, lineup)
+    entry, model = lineup.focus
+    threshold = f"Decisions were taken at a risk of {numbers.level(model.threshold)}."
+    if results.validation:
+        return validated(results.validation, results, entry) | {"threshold": threshold}
+    names = listed(lineup[key].label for key in results.models)
+    made = f"Predictions made elsewhere ({names}) were judged as given."
+    return {"predictions": made, "threshold": when(not model.ranks_only, threshold)}
 
 
-def _developed(results: Results, plan: Plan, lineup: Lineup) -> dict[str, str]:
-    fitted = [MODELS[name].worded_for(timed=bool(plan.time)) for name in plan.models]
+def _developed(development: Development, results: Results, lineup: Lineup) -> dict[str, str]:
+    plan = development.plan
+    fitted = [outcome_words(results).model_words(MODELS[name]) for name in plan.models]
     models = listed([model.description for model in fitted], most=99)
     failed = listed([lineup[key].label for key in results.failed if key == str(Key.parse(key).raw)])
     rare = (name for f in results.findings if f.code == RARE_LABELS for name in f.columns)
@@ -110,12 +100,12 @@ def _developed(results: Results, plan: Plan, lineup: Lineup) -> dict[str, str]:
         + "Numbers were standardised in training rows, and extreme values were capped.",
         "fitting": " ".join(dict.fromkeys(s for model in fitted for s in model.methods)),
         "directions": directions(results, plan),
-        "sampling": _sampling(results),
+        "sampling": _sampling(development, outcome_words(results).thinning),
         "tuning": "Any tuning or early stopping used the training rows alone"
         + when(plan.grid, f", with a grid of settings for {listed(list(plan.grid))}")
         + ".",
         "rebalancing": _rebalancing(plan),
-        "design": _design(results, plan),
+        "design": _design(development, results.assessed),
         "predictions": "Each tested row's risk, the mean over the model's draws, came from a fit "
         "that had not seen it; all preprocessing was repeated within each fit.",
         "threshold": _threshold(results, plan),
@@ -146,22 +136,17 @@ def _predictors(results: Results, plan: Plan) -> str:
     if plan.screen is None:
         return f"{text}, and no screening."
     kept = when(plan.keep, f", always keeping {listed(list(plan.keep))}")
-    test = if_timed(results, "the log-rank test", "Wilcoxon's or the chi-square test")
+    test = outcome_words(results).screening
     return f"{text}, screened within training rows at p < {plan.screen:g} by {test}{kept}."
 
 
-def _sampling(results: Results) -> str:
-    choices = [each for fits in results.fits.values() for each in (*fits.folds, fits.final)]
+def _sampling(development: Development, how: str) -> str:
+    choices = [each for fits in development.fits.values() for each in (*fits.folds, fits.final)]
     r_hats = [each.mixing.r_hat for each in choices if each and each.mixing]
     if not r_hats:
         return ""
     used = [each.settings.get("rows used") for each in choices if each]
     most = max((rows for rows in used if isinstance(rows, int)), default=0)
-    how = if_timed(
-        results,
-        "at random within each kind of ending, with weights that correct",
-        "by local case-control sampling, with an offset that corrects",
-    )
     return (
         "The median over patients of the split R-hat of the log-odds was at most "
         f"{numbers.fixed(max(r_hats))} in any fit."
@@ -186,16 +171,13 @@ def _rebalancing(plan: Plan) -> str:
     return text
 
 
-def _design(results: Results, plan: Plan) -> str:
-    assessed = results.assessed
-    if plan.design == "sites":
-        return f"Each of {len(results.splits)} sites was held out in turn."
-    if plan.design == "holdout":
-        return (
-            f"We held out {assessed.rows:,} rows, {assessed.events:,} with the event, for testing."
-        )
-    repeats = when(plan.repeats > 1, f", repeated {plan.repeats} times with the measures averaged")
-    return f"Performance was measured by stratified {plan.folds}-fold cross-validation{repeats}."
+def _design(development: Development, tested: Assessed) -> str:
+    said = f"Performance was measured {development.how_tested}"
+    if development.plan.design == "holdout":
+        return f"{said}: {tested.rows:,} rows, {tested.events:,} with the event."
+    stratified = when(development.plan.design == "cv", " Folds were stratified by the outcome.")
+    averaged = when(tested.repeats > 1, " Measures were averaged over the repeats.")
+    return f"{said}.{stratified}{averaged}"
 
 
 def _threshold(results: Results, plan: Plan) -> str:
@@ -207,34 +189,26 @@ def _threshold(results: Results, plan: Plan) -> str:
                 f"The decision threshold was chosen on inner folds for a {name} of "
                 f"{numbers.level(required)} or more."
             )
-    rate = "observed risk" if plan.time else "event rate"
+    rate = outcome_words(results).observed_risk
     whose = "population's" if results.cohort.sampling else "training rows'"
     return f"No clinical threshold was given, so the {whose} {rate} served as one."
 
 
 def _evaluated(results: Results, lineup: Lineup) -> dict[str, str]:
     model, referral = results.models[results.focus], results.referral.get(results.focus)
-    size, refits, reasons = results.cohort.sample_size, results.instability, results.explanations
-    usual_intervals = (
-        "DeLong's for the AUC, Wilson's for proportions, Wald's for the O:E ratio, intercepts and "
-        f"slope, and percentile intervals of {results.assessed.resamples:,} bootstrap resamples "
-        "for net benefit, log loss and the Brier score"
-    ) + when(model.sites or model.subgroups, " (Student's, within a subgroup or site)")
+    size, words = results.cohort.sample_size, outcome_words(results)
+    intervals = words.intervals.format(resamples=results.assessed.resamples)
     found = {
-        "measures": "We assessed discrimination by the AUC, calibration by a lowess curve, the "
-        "O:E ratio and the slope, and clinical usefulness by net benefit. The 95% intervals are "
-        + (sampled_intervals(results) or usual_intervals)
-        + "; they leave out the variance of refitting."
+        "measures": f"{words.measures} The 95% intervals are "
+        f"{sampled_intervals(results) or intervals}; they leave out the variance of refitting."
+        + when(model.sites or model.subgroups, f" {words.within_groups}")
     }
-    if results.outcome.follow_up:
-        found["measures"] = timed_measures(results)
     if model.ranks_only:
         found["measures"] = (
             "A score is no risk, so we assessed only its discrimination, by the AUC."
         )
     if any(not results.models[each.reference].ranks_only for each in results.comparisons):
-        paired = if_timed(results, "paired Wald tests", "paired t-tests")
-        test = "a random-effects test over sites" if model.sites_held_out else paired
+        test = "a random-effects test over sites" if model.sites_held_out else words.paired_tests
         brier = any(each.loss == "brier" for each in results.comparisons)
         losses = "Log losses" + when(brier, " (Brier scores, where a risk of 0 or 1 was wrong)")
         found["comparisons"] = f"{losses} were compared by {test}, with Holm's correction."
@@ -253,6 +227,20 @@ def _evaluated(results: Results, lineup: Lineup) -> dict[str, str]:
             f"The main model ({lineup.focus[0].label}) leaves a patient uncertain when "
             f"{referral.description}."
         )
+    if results.development:
+        found |= _of_the_final_model(results.development)
+    if size is not None and not model.ranks_only:
+        needs = when(results.development, f"{size.development:,} patients for development and ")
+        found["size"] = (
+            f"Riley's criteria ask for {needs}{size.validation:,} patients for validation, to "
+            "estimate O:E, the calibration slope and the AUC precisely"
+            f".{words.size_note}"
+        )
+    return found
+
+
+def _of_the_final_model(development: Development) -> dict[str, str]:
+    found, reasons, refits = {}, development.explanations, development.instability
     if reasons is not None:
         found["explanations"] = (
             f"The final model was explained by {'exact' if reasons.exact else 'sampled'} Shapley "
@@ -262,13 +250,5 @@ def _evaluated(results: Results, lineup: Lineup) -> dict[str, str]:
         found["refits"] = (
             f"Optimism and instability were estimated by repeating the whole procedure on "
             f"{refits.refits:,} bootstrap samples."
-        )
-    if size is not None and not model.ranks_only:
-        needs = when(results.plan, f"{size.development:,} patients for development and ")
-        found["size"] = (
-            f"Riley's criteria ask for {needs}{size.validation:,} patients for validation, to "
-            "estimate O:E, the calibration slope and the AUC precisely"
-            + if_timed(results, ", were there no censoring")
-            + "."
         )
     return found

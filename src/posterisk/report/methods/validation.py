@@ -1,9 +1,15 @@
 """The methods paragraph's sentences on other patients than those in development."""
 
+from collections.abc import Mapping
+
 from posterisk.core.wording import counted, listed, when
 from posterisk.evidence.validation.external import in_words
-from posterisk.study.assessing.external import ValidationResults
-from posterisk.study.assessing.update_words import refitted
+from posterisk.evidence.validation.monitoring import Monitoring
+from posterisk.report.lineup import Entry
+from posterisk.report.methods.missing_values import blanks_in_validation
+from posterisk.report.subject import outcome_words
+from posterisk.study.assessing.updating import Choice, Update
+from posterisk.study.parts import Validation
 from posterisk.study.results import Results
 
 
@@ -19,21 +25,27 @@ def other_cohorts(results: Results) -> str:
     )
 
 
-def updating(results: ValidationResults) -> str:
-    if (update := results.update) is None:
-        return ""
-    timed = results.outcome.follow_up is not None
-    made, supported = (refitted(each, timed=timed) for each in (update.kind, update.supported))
+def validated(validation: Validation, results: Results, model: Entry) -> dict[str, str]:
+    update, series = validation.update, validation.monitoring
+    return {
+        "predictions": f"A saved model ({model.label}), developed on "
+        f"{validation.case_mix.development_rows:,} rows, was applied unchanged.",
+        "missing": blanks_in_validation(results, validation.blanks),
+        "case-mix": "The two cohorts' predictors were compared by standardised differences.",
+        "updating": _updating(update, outcome_words(results).updates) if update else "",
+        "monitoring": _monitoring(series) if series else "",
+    }
+
+
+def _updating(update: Update, words: Mapping[Choice, str]) -> str:
     return (
-        f"The model was then given {made}, fitted to this cohort, and that updated model was "
-        f"judged by {update.folds}-fold cross-validation. The simplest choice within one standard "
-        f"error of the least cross-validated log loss was {supported}."
+        f"The model was then given {words[update.kind]}, fitted to this cohort, and that updated "
+        f"model was judged by {update.folds}-fold cross-validation. The simplest choice within one "
+        f"standard error of the least cross-validated log loss was {words[update.supported]}."
     )
 
 
-def monitoring(results: ValidationResults) -> str:
-    if (series := results.monitoring) is None:
-        return ""
+def _monitoring(series: Monitoring) -> str:
     return f"Performance and case mix were also described by {series.unit}." + when(
         not series.reason,
         " After each, score tests compared the level and slope of calibration before and after "

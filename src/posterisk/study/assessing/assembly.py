@@ -26,10 +26,11 @@ from posterisk.study.assessing.remarks import study_findings
 from posterisk.study.jobs.results import FinalFit
 from posterisk.study.jobs.rivals import questions_of
 from posterisk.study.jobs.size_path import SHORT
+from posterisk.study.parts import Development, Fits, SplitSize
 from posterisk.study.planning.plan import Plan
 from posterisk.study.planning.preparation import Prepared
 from posterisk.study.planning.splits import Split, bootstrap_rows
-from posterisk.study.results import Fits, Results, SplitSize
+from posterisk.study.results import Results
 
 
 def assemble(
@@ -37,7 +38,7 @@ def assemble(
 ) -> Results:
     prepared = finished.prepared
     cohort, plan = prepared.cohort, prepared.plan
-    saved, final = finished.saved or (None, None)
+    saved = finished.saved[0] if finished.saved else None
     named = [Key.parse(plan.focus)] if plan.focus else []
     leading = (*named, saved, *plan.save_candidates, *finished.keys)
     focus = str(next(key for key in leading if key in finished.keys))
@@ -61,8 +62,7 @@ def assemble(
         cohort.schema.predictors[at].name for at in learned_states(cohort.values, plan.how_blanks)
     ]
     about_results += (*rests_on_blanks(focus, reliance), *_information(finished))
-    written = finished.written
-    about_results += tuple(written.findings.values())
+    about_results += tuple(finished.written.findings.values())
     return Results.of(
         judged(evidence, finished.tested.observed, baselines, "study", cohort),
         cohort,
@@ -78,6 +78,15 @@ def assemble(
             *about_results,
         ),
         missing_data=missing_data(cohort, states, reliance),
+        development=_development(finished, model),
+    )
+
+
+def _development(finished: FinishedJobs, model: RiskModel | None) -> Development:
+    prepared, written, plan = finished.prepared, finished.written, finished.prepared.plan
+    final = finished.saved[1] if finished.saved else None
+    return Development(
+        plan=_shareable(plan),
         perfect_information=final.perfect_information if final else None,
         explanations=_explanations(final, model),
         splits=tuple(_size(split, prepared) for split in prepared.folds.splits),
@@ -89,9 +98,8 @@ def assemble(
         },
         instability=_instability(finished),
         shortening=_shortening(finished),
-        equations={k: x for k, x in written.equations.items() if k in evidence.models},
-        cards={k: x for k, x in written.cards.items() if k in evidence.models},
-        plan=_shareable(plan),
+        equations={k: x for k, x in written.equations.items() if k in finished.predictions},
+        cards={k: x for k, x in written.cards.items() if k in finished.predictions},
     )
 
 

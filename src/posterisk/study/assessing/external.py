@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import final
 
 import numpy as np
 
@@ -24,7 +23,7 @@ from posterisk.evidence.predictions import (
     predictions_table,
 )
 from posterisk.evidence.scores import ranked
-from posterisk.evidence.validation.case_mix import CaseMix, case_mix
+from posterisk.evidence.validation.case_mix import case_mix
 from posterisk.evidence.validation.monitoring import Monitoring, monitoring
 from posterisk.evidence.validation.new_patients import unlike_development
 from posterisk.evidence.validation.seen_before import SEEN, seen_before
@@ -34,7 +33,6 @@ from posterisk.evidence.verdicts.plausibility import leaks_in_use
 from posterisk.evidence.verdicts.rivals import baselines_for
 from posterisk.evidence.verdicts.update_advice import undeclared_sample, with_safe_advice
 from posterisk.models.keys import GIVEN, Key
-from posterisk.scoring.missing.unknown import Blanks
 from posterisk.scoring.model import RiskModel
 from posterisk.scoring.summary import summarise
 from posterisk.stats import NotEstimable
@@ -50,24 +48,13 @@ from posterisk.study.assessing.remarks import event_rate_threshold
 from posterisk.study.assessing.update_words import no_update, update_findings
 from posterisk.study.assessing.updating import Update, updated
 from posterisk.study.engine import Study
+from posterisk.study.parts import Evaluation, Validation
 from posterisk.study.planning.plan import Plan
 from posterisk.study.planning.splits import stream
 from posterisk.study.results import Results
 
 # With more columns than this, each is compared with the first alone.
 _MOST_FOR_ALL_PAIRS = 8
-
-
-@final
-class ValidationResults(Results):
-    case_mix: CaseMix
-    blanks: Blanks | None  # how they were read; none for a model that cannot draw unknown values
-    update: Update | None  # a finding says why, when there is none
-    monitoring: Monitoring | None = None
-
-    @property
-    def is_external(self) -> bool:
-        return all(finding.code != SEEN for finding in self.findings)
 
 
 def evaluate(cohort: Cohort, plan: Plan, source_name: str | None) -> Study:
@@ -100,6 +87,7 @@ def evaluate(cohort: Cohort, plan: Plan, source_name: str | None) -> Study:
         plan,
         source_name,
         command="evaluate",
+        evaluation=Evaluation(columns=tuple(names)),
         cohort=count_cohort(cohort, predictors=0),
         findings=(
             *cohort.findings,
@@ -150,10 +138,11 @@ def validate(model: RiskModel, cohort: Cohort, plan: Plan, source_name: str | No
     performance = evidence.models[model.key]
     codes = {p.name: p.spread.codes if p.spread else () for p in model.familiarity.profiles}
     sampled = undeclared_sample(cohort, performance, developed_on_a_sample=is_corrected)
+    overlap = seen_before(model, cohort)
     findings = (
         *cohort.findings,
         *about_words,
-        seen_before(model, cohort),
+        overlap,
         *(() if plan.update else sampled),
         *leaks_in_use(cohort, model.key, performance["auc"].estimate),
         *unlike_development(model, cohort.values, before.forecast),
@@ -163,7 +152,7 @@ def validate(model: RiskModel, cohort: Cohort, plan: Plan, source_name: str | No
         *about_scores,
         *evidence.findings,
     )
-    results = ValidationResults.of(
+    results = Results.of(
         evidence.model_copy(update={"findings": ()}),
         cohort,
         plan,
@@ -176,16 +165,19 @@ def validate(model: RiskModel, cohort: Cohort, plan: Plan, source_name: str | No
         cohort=describe_cohort(
             cohort, seed=plan.seed, needed=evidence.assessed.needed, codes=codes
         ),
-        case_mix=case_mix(model.familiarity, cohort.schema.predictors, cohort.values, weight),
-        monitoring=series,
-        update=update,
-        blanks=model.blanks if model.joint else None,
+        validation=Validation(
+            is_external=overlap.code != SEEN,
+            case_mix=case_mix(model.familiarity, cohort.schema.predictors, cohort.values, weight),
+            monitoring=series,
+            update=update,
+            blanks=model.blanks if model.joint else None,
+        ),
         missing_data=missing_data(cohort, model.not_measured),
         findings=with_safe_advice(findings, has_visits=cohort.ids is not None),
     )
     if update and new_model:
         how = f"by {update.folds}-fold cross-validation in the cohort that it was updated on"
-        new_model = with_validation(new_model, results, how)
+        new_model = with_validation(new_model, results, "update", how)
     return Study(results, predictions_table(cohort, models), new_model)
 
 

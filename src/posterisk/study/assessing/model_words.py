@@ -59,15 +59,12 @@ def with_signature(model: RiskModel, cohort: Cohort) -> RiskModel:
     return replace(model, learned_from=signatures_of(cohort.values[:, kept]))
 
 
-def with_validation(model: RiskModel, results: Results, how: str) -> RiskModel:
+def with_validation(model: RiskModel, results: Results, design: Design, how: str) -> RiskModel:
     """With the figures of its own key, which for an updated model are not the original's."""
 
     def recorded(evidence: Evidence, design: Design, how: str) -> Validation:
         performance, assessed = evidence.models[model.key], evidence.assessed
-        frame, counts = (
-            results.outcome.follow_up,
-            (assessed.events, assessed.rows - assessed.events),
-        )
+        counts = assessed.events, assessed.rows - assessed.events
         return Validation(
             design=design,
             how=how,
@@ -76,7 +73,7 @@ def with_validation(model: RiskModel, results: Results, how: str) -> RiskModel:
             auc=performance.headline("auc"),
             calibration_slope=performance.headline("calibration_slope"),
             oe_ratio=performance.headline("oe_ratio"),
-            horizon=frame.horizons[0] if frame else None,
+            horizon=next(iter(results.outcome.horizons), None),
             concerns=sum(
                 each.status is Status.CONCERN and each.subject in (None, model.key)
                 for each in evidence.findings
@@ -86,14 +83,14 @@ def with_validation(model: RiskModel, results: Results, how: str) -> RiskModel:
     tested: dict[str, object] = {
         "conclusion": _conclusion(model.key, results),
         "sampling": _correction(results),
-        "validation": recorded(results, results.plan.design if results.plan else "update", how),
+        "validation": recorded(results, design, how),
         "external": tuple(
             recorded(there, "external", f"in {in_words(name, there.excluded)}")
             for name, there in results.external.items()
         ),
     }
-    if results.plan:
-        tested["threshold_stands_in"] = results.plan.threshold_stands_in
+    if results.development:
+        tested["threshold_stands_in"] = results.development.plan.threshold_stands_in
     return replace(model, about=model.about.model_copy(update=tested))
 
 
@@ -105,7 +102,7 @@ def _conclusion(key: str, results: Results) -> StudyConclusion:
         return StudyConclusion(
             answer=found.answer, tone=found.tone, detail=found.detail, do_not_act=do_not_act
         )
-    if results.plan:
+    if results.development:
         answer = "Not shown to be fit to use: the report judged another model."
         judged = f"Of {results.focus}, the report said:"
     else:
@@ -129,12 +126,3 @@ def _correction(results: Results) -> str | None:
     if design and design.weight:
         return "Risks are for the population that its study's sampling weights describe."
     return None
-
-
-def design_of(results: Results, plan: Plan) -> str:
-    """To follow "Tested"."""
-    if plan.design == "holdout":
-        return "on held-out patients from the development cohort"
-    if plan.design == "sites":
-        return f"by holding out each of {len(results.splits)} sites in turn"
-    return f"by {plan.folds}-fold cross-validation in the development cohort"

@@ -12,9 +12,9 @@ from posterisk.study.assessing.updating import Choice, Update
 _AS_IT_IS = ": neither kind clearly does better here than the model as it is."
 
 
-def refitted(choice: Choice, *, timed: bool) -> str:
+def update_words(*, timed: bool) -> dict[Choice, str]:
     level = "a new baseline hazard" if timed else "a new intercept"
-    return {"none": "no update", "intercept": level, "both": f"{level} and slope"}[choice]
+    return {"none": "no update", "intercept": level, "both": f"{level} and slope"}
 
 
 def no_update(reason: str) -> Finding:
@@ -23,8 +23,8 @@ def no_update(reason: str) -> Finding:
 
 
 def update_findings(update: Update, cohort: Cohort) -> Iterator[Finding]:
-    timed = bool(cohort.target.horizons)
-    made, supported = (refitted(each, timed=timed) for each in (update.kind, update.supported))
+    words = update_words(timed=bool(cohort.target.horizons))
+    made, supported = words[update.kind], words[update.supported]
     yield Finding(
         code=UPDATED_MODEL,
         status=Status.NOT_ASSESSED,

@@ -1,0 +1,130 @@
+"""What a report says differently for each kind of outcome. Nothing else in it asks the kind."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import final
+
+from posterisk.cohort.schema import Outcome
+from posterisk.core.wording import duration, listed, when
+from posterisk.models.registry import Model
+from posterisk.study.assessing.update_words import update_words
+from posterisk.study.assessing.updating import Choice
+
+
+@final
+@dataclass(frozen=True, kw_only=True)
+class OutcomeWords:
+    """The defaults are for a yes-or-no outcome. A note is a sentence to append, or is empty."""
+
+    model_words: Callable[[Model], Model]
+    updates: Mapping[Choice, str]
+    time_unit: str | None = None
+    by_horizon: str = ""  # to follow the event or a risk
+    risk_headings: tuple[str, ...] = ("Risk",)  # one for each horizon
+    no_event: str = "No event"
+    competing: str = ""  # the competing event, if there is one
+    regression: str = "logistic"
+    scale: str = "log-odds"
+    observed_risk: str = "event rate"
+    estimator: str = ""  # of the observed risk
+    allowed_for: tuple[str, ...] = ()  # by every measure
+    # For the methods.
+    definition: str = ""
+    measures: str = (
+        "We assessed discrimination by the AUC, calibration by a lowess curve, the O:E ratio and "
+        "the slope, and clinical usefulness by net benefit."
+    )
+    intervals: str = (
+        "DeLong's for the AUC, Wilson's for proportions, Wald's for the O:E ratio, intercepts and "
+        "slope, and percentile intervals of {resamples:,} bootstrap resamples for net benefit, log "
+        "loss and the Brier score"
+    )
+    within_groups: str = "Within a subgroup or site, Student's intervals replaced the bootstrap."
+    paired_tests: str = "paired t-tests"
+    screening: str = "Wilcoxon's or the chi-square test"
+    thinning: str = "by local case-control sampling, with an offset that corrects"
+    # For tables and figures.
+    association: str = (
+        "Wilcoxon's rank-sum test or, with Cramér's V, the chi-square test (by Monte Carlo where "
+        "that was run)"
+    )
+    auc_test: str = "p, DeLong"
+    paired_intervals: str = " from {resamples:,} paired resamples"
+    link: str = "The risk is 1 / (1 + exp(−LP))."
+    update: str = "Each draw's log-odds become intercept + slope × log-odds."
+    size_assumes: str = "an event rate of"
+    size_note: str = ""
+    no_event_note: str = ""
+    counts_note: str = ""
+    shares_note: str = ""
+    smooth_note: str = ""
+    line_note: str = ""
+    concordance_note: str = ""
+
+    def duration(self, time: float) -> str:
+        return duration(time, self.time_unit)
+
+
+def words_for(outcome: Outcome) -> OutcomeWords:
+    frame = outcome.follow_up
+    if frame is None:
+        return OutcomeWords(
+            model_words=partial(Model.worded_for, timed=False), updates=update_words(timed=False)
+        )
+    first, *others = horizons = [duration(each, frame.unit) for each in frame.horizons]
+    values = listed(map(outcome.name_of, frame.competing))
+    competing = when(values, f"{outcome.label or outcome.name} = {values}")
+    estimator = "Aalen-Johansen" if competing else "Kaplan-Meier"
+    return OutcomeWords(
+        model_words=partial(Model.worded_for, timed=True),
+        updates=update_words(timed=True),
+        time_unit=frame.unit,
+        by_horizon=f" by {first}",
+        risk_headings=tuple(f"Risk by {each}" for each in horizons),
+        no_event="No event seen",
+        competing=competing,
+        regression="Cox",
+        scale="log hazard",
+        observed_risk="observed risk",
+        estimator=estimator,
+        allowed_for=("censoring", "competing events") if competing else ("censoring",),
+        definition=f"The outcome was the absolute risk of the event by {first}"
+        + when(others, f", and secondarily by {listed(others)}")
+        + when(competing, f", with {competing} as a competing event")
+        + f". Observed risks were estimated by the {estimator} method.",
+        measures="We assessed discrimination by the time-dependent AUC"
+        + when(competing, ", in which a competing event made a control,")
+        + " and Harrell's C up to the horizon; calibration by the O:E ratio, a lowess curve of "
+        "pseudo-values, and their complementary log-log regression on the predictions; and "
+        "clinical usefulness by net benefit, from the observed risk among those treated. The AUC, "
+        "Brier score, log loss and rates at the threshold weighted each patient by the inverse "
+        "Kaplan-Meier chance of remaining uncensored, which assumes that censoring is independent "
+        "of the outcome and the predictors.",
+        intervals="Wilson's for rates, from sandwich errors for the calibration line, and from "
+        "influence functions for the other measures named here",
+        within_groups="Censoring was estimated anew within each subgroup or site.",
+        paired_tests="paired Wald tests",
+        screening="the log-rank test",
+        thinning="at random within each kind of ending, with weights that correct",
+        association="the log-rank test for a category, or Cox's score test for a number, on the "
+        "event's hazard up to the horizon, so it allows for censoring",
+        auc_test="p, AUC",
+        paired_intervals="",
+        link="The risk by a time is 1 − exp(−H × exp(LP)), with H from the baseline's table.",
+        update="The event's log hazard ratios are multiplied by the slope, and each cause's hazard "
+        "is scaled so that the mean risks are those observed.",
+        size_assumes="events by the last horizon in",
+        size_note=" They assume no censoring, so a censored cohort needs more.",
+        no_event_note=" Those with no event include the censored"
+        + when(competing, " and those with a competing event")
+        + ".",
+        counts_note=" Those censored before the horizon are left out.",
+        shares_note=" Shares allow for the censoring.",
+        smooth_note=" Both allow for censoring, and the curve smooths pseudo-values.",
+        line_note=" The line is fitted to pseudo-values on the complementary log-log scale, and p "
+        "tests an intercept of 0 and a slope of 1 together.",
+        concordance_note=" The AUC ranks those with the event by the horizon against the rest, and "
+        "C ranks by who has it sooner. The weighted C (Uno's, or Wolbers' if events compete) does "
+        "not depend on censoring.",
+    )

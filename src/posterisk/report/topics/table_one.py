@@ -1,0 +1,154 @@
+"""Table 1: the predictors by outcome, with any other cohorts beside them."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from posterisk.core import numbers
+from posterisk.core.counts import WHY_HIDDEN
+from posterisk.core.wording import when
+from posterisk.evidence.cohort.characteristics import (
+    Association,
+    Breakdown,
+    Characteristic,
+    Frequency,
+)
+from posterisk.evidence.validation.case_mix import Outline
+from posterisk.report import cells
+from posterisk.report.document import Cell, ReportTable, Row
+from posterisk.report.settings import study_settings
+from posterisk.report.subject import event_of, outcome_words, predictor_cell
+from posterisk.report.topics.validation import outline_cell, share_cell
+from posterisk.study.results import Results
+
+TABLE_ONE = "characteristics"
+_FIRST = "Characteristic"
+_TOO_FEW = "Fewer than five rows have a value."
+_UNUSED = "The final model does not use it, so it was not read."
+_NONE = Frequency(rows=0, share=0.0)
+_ENDINGS = {"event_free": "Event-free", "competing": "Competing event", "censored": "Censored"}
+
+Column = Breakdown | Outline | None  # an outline is all that a saved model keeps of its cohort
+
+
+def table_one(results: Results, *, with_tests: bool = False) -> ReportTable:
+    """A journal does not want the tests of association, so they are optional."""
+    words, sampling = outcome_words(results), results.cohort.sampling
+    rows: list[Row] = []
+    for predictor in results.cohort.table:
+        first, *rest = _rows(predictor, results)
+        rows += [
+            {**first, "p": _association(predictor.association)} if with_tests else first,
+            *rest,
+        ]
+    caption = (
+        "Values are median (interquartile range) or number (%). "
+        f"The event is {event_of(results)}{words.by_horizon}."
+        + when(not (rows and _by_ending(results.cohort.table[0], results)), words.no_event_note)
+        + when(results.missing_data, " Percentages of categories are of those who have a value.")
+        + when(
+            sampling,
+            " Numbers are unweighted, while percentages and quartiles are weighted to the "
+            + ("population." if sampling and sampling.weight else "population's event rate."),
+        )
+        + when(
+            results.validation,
+            " Development's figures are the rounded summaries that the model file keeps.",
+        )
+    )
+    if with_tests:
+        caption += f" p is from {words.association}, and is not corrected for the number of tests."
+        caption += when(sampling, " The tests allow for the design.")
+    return ReportTable(TABLE_ONE, "Characteristics of the patients", caption, rows)
+
+
+def _by_ending(predictor: Characteristic, results: Results) -> bool:
+    """Beside another cohort there is no room to divide those without the event."""
+    return bool(predictor.endings) and not (results.external or results.validation)
+
+
+def _columns(predictor: Characteristic, results: Results) -> dict[str, Column]:
+    (home, *others), words = study_settings(results), outcome_words(results)
+    cohort, columns = home.cohort, dict[str, Column]()
+    if results.validation:
+        mix = results.validation.case_mix
+        kept = {each.name: each.development for each in mix.predictors}
+        columns[_heading("Development", mix.development_rows)] = kept.get(predictor.name)
+    groups = {"All": (cohort.rows, predictor.overall), "Event": (cohort.events, predictor.events)}
+    if _by_ending(predictor, results):
+        for ending, column in predictor.endings.items():
+            groups[_ENDINGS[ending]] = getattr(cohort.follow_up, ending), column
+    else:
+        groups[words.no_event] = cohort.rows - cohort.events, predictor.non_events
+    beside = others or results.validation
+    for title, (rows, column) in groups.items():
+        columns[_heading(f"{home.title}: {title.lower()}" if beside else title, rows)] = column
+    for there in others:
+        described = {each.name: each.overall for each in there.cohort.table}
+        columns[_heading(there.title, there.cohort.rows)] = described.get(predictor.name)
+    return columns
+
+
+def _heading(title: str, rows: int) -> str:
+    return f"{title} (n\u00a0=\u00a0{rows:,})"
+
+
+def _rows(predictor: Characteristic, results: Results) -> Iterator[Row]:
+    columns = _columns(predictor, results)
+    counted = [each for each in columns.values() if isinstance(each, Breakdown)]
+    levels = dict.fromkeys(level for each in counted for level in each.levels)
+    yield {_FIRST: predictor_cell(results, predictor.name)} | {
+        heading: cells.absent(_UNUSED) if each is None else "" if levels else _median(each)
+        for heading, each in columns.items()
+    }
+    for level in levels:
+        yield {_FIRST: predictor_cell(results, predictor.name, level)} | {
+            heading: _level(each, level) for heading, each in columns.items() if each
+        }
+    if any(_has_missing(each) for each in columns.values() if each):
+        named = replace(predictor_cell(results, predictor.name, "(missing)"), text="Missing")
+        yield {_FIRST: named} | {name: _missing(each) for name, each in columns.items() if each}
+
+
+def _median(column: Breakdown | Outline) -> Cell:
+    if isinstance(column, Outline):
+        return outline_cell(column)
+    spread = column.spread
+    if spread is None:
+        return cells.absent(_TOO_FEW)
+    low, median, high = numbers.quartiles(spread.q1, spread.median, spread.q3)
+    return Cell(median, dict(spread), aside=f"{low} to {high}", numeric=True)
+
+
+def _level(column: Breakdown | Outline, level: str) -> Cell:
+    if isinstance(column, Breakdown):
+        return _count(column.levels.get(level, _NONE))
+    shares = column.shares
+    if column.mean is not None and column.codes[1:]:
+        low, high = column.codes
+        above = (column.mean - low) / (high - low)
+        shares = {f"{low:.15g}": 1 - above, f"{high:.15g}": above}
+    return share_cell(shares.get(level, 0.0) if shares else None)
+
+
+def _has_missing(column: Breakdown | Outline) -> bool:
+    return (column.missing.rows if isinstance(column, Breakdown) else column.missing) != 0
+
+
+def _missing(column: Breakdown | Outline) -> Cell:
+    return _count(column.missing) if isinstance(column, Breakdown) else share_cell(column.missing)
+
+
+def _count(count: Frequency) -> Cell:
+    if count.rows is None:
+        return cells.absent(WHY_HIDDEN)
+    share = "" if count.share is None else numbers.percent(count.share)
+    values = {"rows": count.rows, "share": count.share}
+    return Cell(f"{count.rows:,}", values, aside=share, numeric=True)
+
+
+def _association(test: Association) -> Cell:
+    p = test.p if test.p_monte_carlo is None else test.p_monte_carlo
+    if p is None:
+        return cells.absent(test.reason)
+    strength = "" if test.cramers_v is None else f"V {numbers.two(test.cramers_v)}"
+    return Cell(numbers.p_value(p), {"": p}, aside=strength, note=test.reason, numeric=True)
