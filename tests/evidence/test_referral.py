@@ -16,7 +16,7 @@ from posterisk.evidence.verdicts.judge import judged
 from posterisk.scoring.referral import Referral, ReferralPlan
 from posterisk.scoring.summary import summarise
 from posterisk.stats.observed import Observed
-from posterisk.study.assessing.external import validate
+from posterisk.study.assessing.validation import validate
 from posterisk.study.jobs.held_out import score_held_out, variance_cuts
 from posterisk.study.planning.plan import Plan
 from tests.scoring import examples

@@ -18,7 +18,8 @@ from posterisk.models.diagnostics import (
     Mixing,
 )
 from posterisk.models.keys import Key
-from posterisk.study.assessing import external
+from posterisk.study.assessing import evaluation as evaluating
+from posterisk.study.assessing import validation as validating
 from posterisk.study.engine import fit_and_assess
 from posterisk.study.parts import Agreement, Development, SideBySide
 from posterisk.study.planning.plan import Plan
@@ -214,7 +215,7 @@ def by_held_out_sites(results):
 
 def validation(model):
     plan = Plan(resamples=100)
-    return external.validate(
+    return validating.validate(
         model, load_validation_cohort(cohort(800, seed=1), model.schema, plan), plan, "new.csv"
     ).results
 
@@ -226,7 +227,7 @@ def evaluation():
     risks = {"a/b/c/d": rng.random(60), "bayes": outcome * 1.0, SCRIPT: np.full(60, 0.3)}
     plan = Plan(outcome="y", resamples=100)
     table = pd.DataFrame({"y": outcome * 1, **risks})
-    return external.evaluate(load_risks(table, plan, list(risks)), plan, None).results
+    return evaluating.evaluate(load_risks(table, plan, list(risks)), plan, None).results
 
 
 def replication(results):

@@ -36,7 +36,7 @@ def test_each_figure_stands_under_its_own_name(timed):
     later = cohort.follow_up.risks[1].competing.estimate
     assert values["Risk of a competing event by 2 years"] == later
     assert values["Rows censored before then"] == cohort.follow_up.censored
-    age = found["characteristics"][0][f"Censored ({cohort.follow_up.censored}) mean"]
+    age = found["characteristics"][0][f"Censored (n = {cohort.follow_up.censored}) mean"]
     assert float(age) == cohort.table[0].endings["censored"].spread.mean
     for name, ratios in (
         ("", cohort.hazard_ratios),

@@ -97,7 +97,7 @@ def test_curves_are_the_results_own_points_in_each_models_one_colour(results):
 
 @pytest.mark.parametrize("kind", ["study", "crowded"])
 def test_the_waterfall_runs_from_the_baseline_to_the_risk(kinds, kind):
-    reasons = kinds[kind].explanations
+    reasons = kinds[kind].development.explanations
     bars = drawn(kinds[kind], "waterfall").axes[0].patches
     starts, stops = np.transpose([(bar.get_x(), bar.get_x() + bar.get_width()) for bar in bars])
     assert [*starts, reasons.example.risk.estimate] == pytest.approx([reasons.baseline, *stops])

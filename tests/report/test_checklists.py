@@ -64,7 +64,7 @@ def test_probast_quotes_the_runs_findings(results):
 @pytest.mark.parametrize(
     ("options", "said", "unsaid"),
     [
-        ({}, "stratified 2-fold cross-validation.", "held out"),
+        ({}, "2-fold cross-validation. Folds were stratified", "held out"),
         ({}, "also fitted with class weights", "SMOTE"),
         ({}, "removing the offset", "Platt"),
         ({}, "1,500 simulated patients", "dropout"),
@@ -72,7 +72,7 @@ def test_probast_quotes_the_runs_findings(results):
         ({"drop": ["a", "b"]}, "we left out a and b.", "merged"),
         ({"screen": None}, "no screening", "screened"),
         ({"repeats": 3}, "repeated 3 times", "held out"),
-        ({"design": "holdout"}, "We held out 1,500 rows", "cross-validation"),
+        ({"design": "holdout"}, "on held-out patients: 1,500 rows", "cross-validation"),
         ({"threshold": None, "specificity": 0.95}, "for a specificity of 95%", "was set at"),
         ({"threshold": None}, "No clinical threshold was given", "was set at"),
     ],

@@ -135,15 +135,12 @@ def test_each_number_of_the_abstract_is_a_result(study):
 
 def test_each_cell_of_the_table_of_performance_is_its_own_result(study):
     document, results = study
-    others = [there["models"][there["focus"]] for there in results["external"].values()]
-    models = [*results["models"].values(), *others]
-    rows = {name: cells for name, *cells in table_after(document, "Performance in predicting")}
-    for name, metric in ROWS.items():
-        if metric in models[0]:
-            for cell, model in zip(rows[name], models, strict=True):
-                assert holds(cell, *limits(headline(model, metric))), (name, cell)
-    assert holds(rows["Patients"][0], results["assessed"]["patients"])
-    assert holds(rows["Observed risk"][0], results["assessed"]["event_rate"])
+    (_, *headings), *rows = table_after(document, "The models")
+    assert len(rows) == len(results["models"])
+    for name, *cells in rows:
+        model = results["models"][name.split("(")[1].rstrip(")")]
+        for heading, cell in zip(headings, cells, strict=True):
+            assert holds(cell, *limits(headline(model, ROWS[heading]))), (heading, cell)
 
 
 def test_each_cell_of_table_one_is_its_own_result(study):
@@ -167,7 +164,7 @@ def test_each_cell_of_table_one_is_its_own_result(study):
             assert name == level
             for cell, column in zip(cells, columns, strict=True):
                 count = column["levels"].get(level, column["missing"])
-                assert holds(cell, count["rows"], *[count["share"]] * bool(count["rows"]))
+                assert holds(cell, count["rows"], count["share"])
     assert next(rows, None) is None
 
 

@@ -107,5 +107,5 @@ def test_the_notebook_summary_is_small_and_styles_only_itself(kinds, kind):
 def test_table_one_is_written_as_it_is_printed(results, files):
     first, spread = rows_of(files["tables/characteristics.csv"])[0], results.cohort.table[0].overall
     quartiles = (spread.spread.median, spread.spread.q1, spread.spread.q3)
-    assert first["All (1,500)"] == "{:.3g} ({:.3g} to {:.3g})".format(*quartiles)
+    assert first["All (n = 1,500)"] == "{:.3g} ({:.3g} to {:.3g})".format(*quartiles)
     assert len(first) <= 7

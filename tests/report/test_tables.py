@@ -63,7 +63,9 @@ def test_figures_stand_in_their_own_columns(results):
     assert cell("confusion", "False positives") == model.confusion.fp
     assert cell("brier-parts", "Resolution") == model.brier_parts.resolution
     first, cohort = tables["characteristics"][0], results.cohort
-    assert float(first[f"Event ({cohort.events}) median"]) == cohort.table[0].events.spread.median
+    assert (
+        float(first[f"Event (n = {cohort.events}) median"]) == cohort.table[0].events.spread.median
+    )
 
 
 def test_models_are_ranked_by_log_loss_and_a_failed_one_is_listed_with_its_reason(results):
@@ -90,7 +92,7 @@ def test_a_validation_shows_the_model_before_and_after_its_update(kinds):
     before, after = tables_of(kinds["validate"])["update"]
     assert (before["Model"], before["Slope"]) == ("Logistic regression", "")
     assert after["Model"] == "Logistic regression, updated"
-    assert float(after["Slope"]) == kinds["validate"].update.slope
+    assert float(after["Slope"]) == kinds["validate"].validation.update.slope
 
 
 def test_a_replication_leads_with_what_was_not_reproduced(kinds):

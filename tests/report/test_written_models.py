@@ -198,16 +198,16 @@ def test_each_size_is_what_a_study_of_that_size_gives(prevalence, tmp_path):
     options = {"models": ["short"], "prevalence": prevalence, "sensitivity": 0.8, "inner_folds": 2}
     larger = run(False, Store(tmp_path), short=3, **options).results
     smaller = run(False, short=1, **options)
-    size = larger.shortening.sizes[0]
+    size = larger.development.shortening.sizes[0]
     table, weight = smaller.predictions, smaller.predictions.get("weight")
     own, full = (
         log_loss(table.outcome, table[k], sample_weight=weight) for k in ("short", "bayes")
     )
     assert size.log_loss.estimate == pytest.approx(own)
     assert size.less_full.log_loss.estimate == pytest.approx(own - full)
-    assert larger.shortening.chosen["age"] == 2
+    assert larger.development.shortening.chosen["age"] == 2
     rounding = larger.models["points"].log_loss.estimate - larger.models["short"].log_loss.estimate
-    assert larger.shortening.rounding.log_loss.estimate == pytest.approx(rounding)
+    assert larger.development.shortening.rounding.log_loss.estimate == pytest.approx(rounding)
     assert run(False, Store(tmp_path), short=3, **options).results == larger
 
 

@@ -11,7 +11,8 @@ from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.loading.cohorts import load_risks
 from posterisk.cohort.schema import UNSEEN
 from posterisk.cohort.target import BinaryTarget
-from posterisk.study.assessing.external import evaluate, validate
+from posterisk.study.assessing.evaluation import evaluate
+from posterisk.study.assessing.validation import validate
 from posterisk.study.planning.plan import Plan
 from tests.scoring import examples
 

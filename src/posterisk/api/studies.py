@@ -20,7 +20,7 @@ from posterisk.core.options.validation import validated
 from posterisk.core.phrases import phrase
 from posterisk.scoring.model import RiskModel, load
 from posterisk.scoring.model_file import to_bytes
-from posterisk.study.assessing import external
+from posterisk.study.assessing import evaluation, validation
 from posterisk.study.engine import Study, fit_and_assess
 from posterisk.study.planning.other_cohorts import Frames
 from posterisk.study.planning.plan import Plan, assessment_plan
@@ -109,7 +109,7 @@ def validate(model: RiskModel | str | PathLike[str], cohort: Source, **options: 
     plan, saved = assessment_plan(options), model if isinstance(model, RiskModel) else load(model)
     read = load_validation_cohort(cohort, saved.schema, plan)
     key = fingerprint(read, "validate", sha256(to_bytes(saved)).hexdigest(), choices_of(plan))
-    judge = partial(external.validate, saved, read, plan, _name(cohort))
+    judge = partial(validation.validate, saved, read, plan, _name(cohort))
     return _assess(judge, key, _files(model, cohort, plan.dictionary), controls)
 
 
@@ -140,7 +140,7 @@ def evaluate(
         raise PosteriskError(phrase("{date} and {update} need a model file. Leave them out here."))
     read = load_risks(table, plan, [risk] if isinstance(risk, str) else list(risk))
     key = fingerprint(read, "evaluate", choices_of(plan))
-    judge = partial(external.evaluate, read, plan, _name(table))
+    judge = partial(evaluation.evaluate, read, plan, _name(table))
     return _assess(judge, key, _files(table, plan.dictionary), controls)
 
 

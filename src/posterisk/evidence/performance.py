@@ -1,12 +1,13 @@
 """Everything about one model on its own. Metrics are means over repeats; curves are the first's."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Self, final
 
 import numpy as np
 
+from posterisk.cohort.words import ColumnWords
 from posterisk.core.counts import Count, blurred
 from posterisk.core.estimates import HIDDEN, Interval, averaged
 from posterisk.core.records import Floats, Record
@@ -172,3 +173,16 @@ def _estimate(
     if metric.limits == "percentile":
         return resamples.interval(found.estimate, replicates)
     return distance_interval(found.estimate, replicates, resamples.tail)
+
+
+def with_named_groups(
+    model: Performance, words: Mapping[str, ColumnWords], site: str | None
+) -> Performance:
+    """For sentences and figures. The results themselves keep the file's codes."""
+
+    def named(column: str | None, groups: Sequence[Group]) -> tuple[Group, ...]:
+        name_of = words.get(column or "", ColumnWords()).name_of
+        return tuple(each.model_copy(update={"level": name_of(each.level)}) for each in groups)
+
+    subgroups = {column: named(column, groups) for column, groups in model.subgroups.items()}
+    return model.model_copy(update={"sites": named(site, model.sites), "subgroups": subgroups})

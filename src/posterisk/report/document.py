@@ -1,11 +1,11 @@
 """What a report is made of, before it becomes a page and files."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from string import ascii_lowercase
-from typing import TYPE_CHECKING, final
+from typing import TYPE_CHECKING, TypeVar, final
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -134,3 +134,27 @@ def references(sections: Sequence[Section]) -> dict[str, str]:
                 seen[kind] += 1
                 names[part.name] = f"{kind}{seen[kind]}"
     return names
+
+
+Panel = TypeVar("Panel")
+_ROWS_ON_A_PAGE = 4
+
+
+def paged(
+    name: str,
+    title: str,
+    caption: str,
+    draw: Callable[[Sequence[Panel], int], "Figure"],
+    panels: Sequence[Panel],
+    *,
+    columns: int,
+    folded: bool = False,
+) -> Iterator[Chart]:
+    """`draw` takes one page's panels and the number of columns."""
+    most = columns * _ROWS_ON_A_PAGE
+    for page, start in enumerate(range(0, len(panels), most), start=1):
+        drawing = partial(draw, panels[start : start + most], columns)
+        if page == 1:
+            yield Chart(name, title, caption, drawing, folded=folded)
+        else:
+            yield Chart(f"{name}-{page}", f"{title}, part {page}", caption, drawing, folded=True)

@@ -8,8 +8,7 @@ from typing import final
 from posterisk.core import numbers
 from posterisk.core.estimates import Interval
 from posterisk.core.wording import counted, when
-from posterisk.evidence.group_names import with_named_groups
-from posterisk.evidence.performance import Performance
+from posterisk.evidence.performance import Performance, with_named_groups
 from posterisk.report.charts import calibration, curves
 from posterisk.report.charts.forest import Line, strip
 from posterisk.report.charts.scales import is_rare

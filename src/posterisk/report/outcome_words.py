@@ -8,8 +8,7 @@ from typing import final
 from posterisk.cohort.schema import Outcome
 from posterisk.core.wording import duration, listed, when
 from posterisk.models.registry import Model
-from posterisk.study.assessing.update_words import update_words
-from posterisk.study.assessing.updating import Choice
+from posterisk.study.assessing.updating import Choice, update_words
 
 
 @final

@@ -14,7 +14,7 @@ from posterisk.evidence.predictions import predictions_table
 from posterisk.models.keys import Key
 from posterisk.scoring.model import RiskModel, from_bytes
 from posterisk.study.assessing.assembly import assemble
-from posterisk.study.assessing.elsewhere import with_others
+from posterisk.study.assessing.external_cohorts import with_others
 from posterisk.study.assessing.finished_jobs import FinishedJobs
 from posterisk.study.assessing.model_words import with_signature, with_validation, with_words
 from posterisk.study.jobs.all_rows import AllRowsJob, FinalJob, written_keys

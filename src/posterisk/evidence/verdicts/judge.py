@@ -7,7 +7,7 @@ from posterisk.cohort.cohort import Cohort
 from posterisk.core.findings import Finding
 from posterisk.core.phrases import phrase
 from posterisk.evidence.assess import Evidence
-from posterisk.evidence.group_names import with_named_groups
+from posterisk.evidence.performance import with_named_groups
 from posterisk.evidence.verdicts.answer import Judgement
 from posterisk.evidence.verdicts.calibration import LineRepair, calibrated, subgroup_findings
 from posterisk.evidence.verdicts.contrasts import planned_answers

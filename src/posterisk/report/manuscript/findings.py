@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from posterisk.core import numbers
 from posterisk.core.wording import counted, listed, when
-from posterisk.evidence.group_names import with_named_groups
+from posterisk.evidence.performance import with_named_groups
 from posterisk.report.document import Chart, ReportTable
 from posterisk.report.manuscript import estimates, figures, verdicts
 from posterisk.report.manuscript.blocks import (

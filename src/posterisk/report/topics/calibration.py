@@ -8,10 +8,9 @@ from posterisk.core.wording import when
 from posterisk.report import cells
 from posterisk.report.charts import calibration
 from posterisk.report.charts.scales import is_rare
-from posterisk.report.document import Chart, Listing, Part, ReportTable
+from posterisk.report.document import Chart, Listing, Part, ReportTable, paged
 from posterisk.report.lineup import Lineup, grouped
 from posterisk.report.subject import event_rate, outcome_words, pooling_note
-from posterisk.report.topics.paging import paged
 from posterisk.study.results import Results
 
 

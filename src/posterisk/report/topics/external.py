@@ -11,10 +11,9 @@ from posterisk.report import cells
 from posterisk.report.charts import calibration
 from posterisk.report.charts.forest import Line, Scale, forest
 from posterisk.report.charts.scales import is_rare
-from posterisk.report.document import Chart, Listing, Part, ReportTable, Row
+from posterisk.report.document import Chart, Listing, Part, ReportTable, Row, paged
 from posterisk.report.lineup import Lineup
 from posterisk.report.subject import event_rate
-from posterisk.report.topics.paging import paged
 from posterisk.report.topics.validation import case_mix_table
 from posterisk.stats.metrics import METRICS
 from posterisk.study.results import Results

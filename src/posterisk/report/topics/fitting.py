@@ -85,7 +85,7 @@ def _choices(development: Development, lineup: Lineup) -> ReportTable:
     for key, fits in development.fits.items():
         if fits.same_as:
             shared = f"After SMOTE the classes are equal, so this is {lineup[fits.same_as].label}."
-            rows.append({"Model": lineup[key].cell, "StudySetting": "–", "In the folds": shared})
+            rows.append({"Model": lineup[key].cell, "Setting": "–", "In the folds": shared})
             continue
         for name in dict.fromkeys(name for fold in fits.folds for name in fold.settings):
             chosen = Counter(
@@ -94,7 +94,7 @@ def _choices(development: Development, lineup: Lineup) -> ReportTable:
             values = [value + when(times > 1, f" (×{times})") for value, times in chosen.items()]
             row: dict[str, Cell | str] = {
                 "Model": lineup[key].cell,
-                "StudySetting": name,
+                "Setting": name,
                 "In the folds": ", ".join(values),
             }
             if fits.final and name in fits.final.settings:

@@ -6,9 +6,8 @@ from functools import partial
 from posterisk.core import numbers
 from posterisk.core.phrases import phrase
 from posterisk.core.wording import when
-from posterisk.evidence.group_names import with_named_groups
 from posterisk.evidence.groups import Group
-from posterisk.evidence.performance import Performance
+from posterisk.evidence.performance import Performance, with_named_groups
 from posterisk.evidence.sites import SiteSummary
 from posterisk.report import cells
 from posterisk.report.charts.forest import MOST_ROWS, Line, Scale, forest

@@ -10,10 +10,9 @@ from posterisk.core.wording import listed, when
 from posterisk.evidence.performance import Performance
 from posterisk.report import cells
 from posterisk.report.charts import calibration, curves
-from posterisk.report.document import Cell, Chart, Listing, Part, ReportTable, Row
+from posterisk.report.document import Cell, Chart, Listing, Part, ReportTable, Row, paged
 from posterisk.report.lineup import Entry, Lineup, Scored, grouped
 from posterisk.report.subject import by_horizon, censored_note, outcome_words, pooling_note
-from posterisk.report.topics.paging import paged
 from posterisk.stats.metrics import METRICS
 from posterisk.study.results import Results
 

@@ -89,7 +89,7 @@ def _columns(predictor: Characteristic, results: Results) -> dict[str, Column]:
 
 
 def _heading(title: str, rows: int) -> str:
-    return f"{title} (n\u00a0=\u00a0{rows:,})"
+    return f"{title} (n = {rows:,})"
 
 
 def _rows(predictor: Characteristic, results: Results) -> Iterator[Row]:

@@ -8,10 +8,9 @@ from posterisk.evidence.referral import ReferralEvidence
 from posterisk.evidence.uncertainty import Uncertainty
 from posterisk.report import cells
 from posterisk.report.charts import uncertainty as charts
-from posterisk.report.document import Cell, Chart, Listing, Part, ReportTable, Row
+from posterisk.report.document import Cell, Chart, Listing, Part, ReportTable, Row, paged
 from posterisk.report.lineup import Entry, Lineup
 from posterisk.report.subject import binned_note, outcome_words, unit_of, weights_note
-from posterisk.report.topics.paging import paged
 from posterisk.scoring.summary import why_no_limits
 from posterisk.study.results import Results
 

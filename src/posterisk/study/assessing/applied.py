@@ -1,10 +1,19 @@
-"""A saved model, as it is, on a cohort."""
+"""Judging a saved model, or risks, as they are: nothing is fitted."""
+
+from collections.abc import Mapping, Sequence
 
 from posterisk.cohort.cohort import Cohort, Patients
-from posterisk.evidence.predictions import HeldOut, Repeat
+from posterisk.cohort.loading.findings import note
+from posterisk.core.findings import Finding
+from posterisk.evidence.assess import Evidence, assess
+from posterisk.evidence.contrasts import Question
+from posterisk.evidence.predictions import AssessedRows, HeldOut, Repeat
+from posterisk.evidence.scores import ranked
+from posterisk.models.keys import GIVEN, Key
 from posterisk.scoring.model import RiskModel
 from posterisk.stats.observed import Observed
 from posterisk.study.jobs.held_out import risks_by
+from posterisk.study.planning.plan import Plan
 
 
 def at_first_horizon(model: RiskModel, cohort: Cohort) -> RiskModel:
@@ -22,3 +31,37 @@ def applied(model: RiskModel, cohort: Cohort, observed: Observed) -> Repeat:
         reads_not_measured=bool(model.states),
     )
     return Repeat.joined([held_out], None, observed, model.threshold)
+
+
+def assess_as_given(
+    cohort: Cohort,
+    tested: AssessedRows,
+    models: Mapping[str, list[Repeat]],
+    references: Sequence[str],
+    plan: Plan,
+) -> tuple[Evidence, list[Finding]]:
+    """The first of the models leads, or else the first score. Nothing is fitted to a score."""
+    scores, findings, observed = {}, [], tested.observed
+    for name, score in cohort.scores.items():
+        forecast, is_reversed = ranked(observed, score.values, observed.rate)
+        scores[str(Key(GIVEN, tag=name))] = [Repeat(forecast)]
+        if is_reversed:
+            said = f"Lower values of {name!r} go with the event, so its order was reversed."
+            findings.append(note("reversed-score", said, [name]))
+    focus = next(iter({**models, **scores}))
+    questions = [
+        Question("score", (name,), focus, key)
+        for name, key in zip(cohort.scores, scores, strict=True)
+        if key != focus
+    ]
+    evidence = assess(
+        tested,
+        {**models, **scores},
+        focus=focus,
+        references=references,
+        seed=plan.seed,
+        resamples=plan.resamples,
+        questions=questions,
+        scores=scores,
+    )
+    return evidence, findings

@@ -1,6 +1,6 @@
-"""Judging what was made elsewhere: anyone's predictions, or a saved model on a new cohort."""
+"""A saved model on a new cohort: what `validate` does."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -8,21 +8,17 @@ import numpy as np
 from posterisk.cohort.checks.follow_up import check_censoring
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.dictionary.matching import worded
-from posterisk.cohort.loading.findings import note
 from posterisk.cohort.target import sampling_weight
 from posterisk.core.findings import Finding, Status
 from posterisk.core.phrases import phrase
 from posterisk.core.wording import duration
-from posterisk.evidence.assess import Evidence, assess
-from posterisk.evidence.cohort.description import count_cohort, describe_cohort
-from posterisk.evidence.contrasts import Question
+from posterisk.evidence.cohort.description import describe_cohort
 from posterisk.evidence.missing_data import missing_data
 from posterisk.evidence.predictions import (
     AssessedRows,
     Repeat,
     predictions_table,
 )
-from posterisk.evidence.scores import ranked
 from posterisk.evidence.validation.case_mix import case_mix
 from posterisk.evidence.validation.monitoring import Monitoring, monitoring
 from posterisk.evidence.validation.new_patients import unlike_development
@@ -30,75 +26,24 @@ from posterisk.evidence.validation.seen_before import SEEN, seen_before
 from posterisk.evidence.verdicts.drift import about_periods, held_over_time
 from posterisk.evidence.verdicts.judge import judged
 from posterisk.evidence.verdicts.plausibility import leaks_in_use
-from posterisk.evidence.verdicts.rivals import baselines_for
 from posterisk.evidence.verdicts.update_advice import undeclared_sample, with_safe_advice
-from posterisk.models.keys import GIVEN, Key
 from posterisk.scoring.model import RiskModel
 from posterisk.scoring.summary import summarise
 from posterisk.stats import NotEstimable
 from posterisk.stats.forecast import Forecast
-from posterisk.study.assessing.applied import applied, at_first_horizon
+from posterisk.study.assessing.applied import applied, assess_as_given, at_first_horizon
 from posterisk.study.assessing.model_words import (
     with_saved_outcome_words,
     with_validation,
     with_words,
 )
 from posterisk.study.assessing.not_done import not_done_finding
-from posterisk.study.assessing.remarks import event_rate_threshold
-from posterisk.study.assessing.update_words import no_update, update_findings
-from posterisk.study.assessing.updating import Update, updated
+from posterisk.study.assessing.updating import Update, no_update, update_findings, updated
 from posterisk.study.engine import Study
-from posterisk.study.parts import Evaluation, Validation
+from posterisk.study.parts import Validation
 from posterisk.study.planning.plan import Plan
 from posterisk.study.planning.splits import stream
 from posterisk.study.results import Results
-
-# With more columns than this, each is compared with the first alone.
-_MOST_FOR_ALL_PAIRS = 8
-
-
-def evaluate(cohort: Cohort, plan: Plan, source_name: str | None) -> Study:
-    """`cohort` holds the columns of risks as its predictors."""
-    cohort, about_words = worded(cohort, plan)
-    tested, names = (
-        AssessedRows.of(cohort, hide_small_counts=plan.hide_small_counts),
-        [predictor.name for predictor in cohort.schema.predictors],
-    )
-    observed = tested.observed
-    threshold = plan.threshold or observed.rate
-    models = {
-        name: [Repeat(Forecast(observed, np.ascontiguousarray(risk), threshold))]
-        for name, risk in zip(names, cohort.values.T, strict=True)
-    }
-    baselines = [name for name in baselines_for(observed) if name in names]
-    others = [name for name in names if name not in baselines]
-    references = [*(others if len(names) <= _MOST_FOR_ALL_PAIRS else others[:1]), *baselines]
-    evidence, about_scores = _assessed(cohort, tested, models, references, plan)
-    origin = Finding(
-        code="out-of-sample",
-        status=Status.NOT_ASSESSED,
-        message="These predictions were made elsewhere. If their model learned from these "
-        "patients, every figure here flatters it.",
-    )
-    default = [] if plan.threshold or not models else [event_rate_threshold(threshold)]
-    results = Results.of(
-        judged(evidence, observed, baselines, "evaluate", cohort),
-        cohort,
-        plan,
-        source_name,
-        command="evaluate",
-        evaluation=Evaluation(columns=tuple(names)),
-        cohort=count_cohort(cohort, predictors=0),
-        findings=(
-            *cohort.findings,
-            *check_censoring(cohort),
-            *default,
-            origin,
-            *about_words,
-            *about_scores,
-        ),
-    )
-    return Study(results, predictions_table(cohort, models))
 
 
 def validate(model: RiskModel, cohort: Cohort, plan: Plan, source_name: str | None) -> Study:
@@ -127,7 +72,7 @@ def validate(model: RiskModel, cohort: Cohort, plan: Plan, source_name: str | No
     else:
         models[update.key] = [Repeat(Forecast(observed, risk, model.threshold), other_risks=others)]
         about_update = list(update_findings(update, cohort))
-    evidence, about_scores = _assessed(cohort, tested, models, [model.key], plan)
+    evidence, about_scores = assess_as_given(cohort, tested, models, [model.key], plan)
     evidence = judged(evidence, observed, (), "validate", cohort)
     if series := _monitored(model, cohort, before.forecast):
         held = held_over_time(model.key, series)
@@ -179,40 +124,6 @@ def validate(model: RiskModel, cohort: Cohort, plan: Plan, source_name: str | No
         how = f"by {update.folds}-fold cross-validation in the cohort that it was updated on"
         new_model = with_validation(new_model, results, "update", how)
     return Study(results, predictions_table(cohort, models), new_model)
-
-
-def _assessed(
-    cohort: Cohort,
-    tested: AssessedRows,
-    models: Mapping[str, list[Repeat]],
-    references: Sequence[str],
-    plan: Plan,
-) -> tuple[Evidence, list[Finding]]:
-    """The first of the models leads, or else the first score. Nothing is fitted to a score."""
-    scores, findings, observed = {}, [], tested.observed
-    for name, score in cohort.scores.items():
-        forecast, is_reversed = ranked(observed, score.values, observed.rate)
-        scores[str(Key(GIVEN, tag=name))] = [Repeat(forecast)]
-        if is_reversed:
-            said = f"Lower values of {name!r} go with the event, so its order was reversed."
-            findings.append(note("reversed-score", said, [name]))
-    focus = next(iter({**models, **scores}))
-    questions = [
-        Question("score", (name,), focus, key)
-        for name, key in zip(cohort.scores, scores, strict=True)
-        if key != focus
-    ]
-    evidence = assess(
-        tested,
-        {**models, **scores},
-        focus=focus,
-        references=references,
-        seed=plan.seed,
-        resamples=plan.resamples,
-        questions=questions,
-        scores=scores,
-    )
-    return evidence, findings
 
 
 def _unsuited_threshold(model: RiskModel, cohort: Cohort) -> Iterator[Finding]:
