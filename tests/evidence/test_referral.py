@@ -213,7 +213,9 @@ def test_the_explanation_summary():
 
 def test_no_more_than_500_patients_are_explained():
     model, values = examples.model(extra=3, draws=1), examples.cohort(rows=520, extra=3)[1]
-    model = replace(model, explainer=replace(model.explainer, orders=model.explainer.orders[:2]))
+    model = examples.with_profile(
+        model, explainer=replace(model.explainer, orders=model.explainer.orders[:2])
+    )
     found = explain_cohort(model, values, np.arange(520), np.random.default_rng(0))
     assert (found.patients, found.exact, found.map) == (500, False, None)
     assert "point model" in found.importance[0].mean_absolute.reason

@@ -144,3 +144,7 @@ def timed_model(draws=48):
         referral=ReferralPlan(),
         rng=rng,
     )
+
+
+def with_profile(model, **parts):
+    return replace(model, profile=replace(model.profile, **parts))

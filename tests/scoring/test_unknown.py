@@ -1,7 +1,5 @@
 """Unknown values, against distributions whose conditionals are known exactly."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from scipy.special import expit, logit
@@ -16,7 +14,8 @@ from posterisk.models.training import Training
 from posterisk.scoring.graph.encoding import Encoding, Standardised
 from posterisk.scoring.graph.layers import Affine, Block
 from posterisk.scoring.graph.posterior import FrozenPosterior
-from posterisk.scoring.model import build_model, from_bytes
+from posterisk.scoring.manifest import Manifest, put_together, take_apart
+from posterisk.scoring.model import RiskModel, build_model, from_bytes
 from posterisk.scoring.model_file import to_bytes
 from posterisk.scoring.referral import ReferralPlan
 from tests.scoring import examples
@@ -33,7 +32,7 @@ def joint_of(predictors, values, event=None, seed=1):
 
 
 def with_joint(model, values):
-    return replace(model, joint=joint_of(model.schema.predictors, values))
+    return examples.with_profile(model, joint=joint_of(model.schema.predictors, values))
 
 
 def linear_model(draws=400, seed=1):
@@ -158,14 +157,15 @@ def test_a_model_without_the_joint_flags_a_rare_blank_and_refuses_to_draw():
     schema, values = examples.cohort()
     values[:2, 0] = NAN
     model = examples.model_of(schema, values)
-    as_version_1 = replace(
-        model, familiarity=model.familiarity.model_copy(update={"most_blanks": None})
-    )
+    manifest, arrays = take_apart(model)
+    stored = manifest.model_dump(mode="json") | {"version": 1}
+    del stored["familiarity"]["most_blanks"], stored["familiarity"]["seldom_missing"]
+    as_version_1 = put_together(RiskModel, Manifest.model_validate(stored), arrays.get)
     patient = Patients(np.array([[NAN, 75, 1, 0, 0, 1]]))
     assert as_version_1.assess(patient).flags == {
         0: ("height: missing, which it seldom was in development",)
     }
-    with pytest.raises(PosteriskError, match="Run its study again"):
+    with pytest.raises(PosteriskError, match="cannot draw unknown values"):
         as_version_1.with_blanks("unknown")
 
 

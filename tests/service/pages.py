@@ -54,7 +54,7 @@ def with_joint(model, states=(2, 5), extra=0):
     values, rng = examples.cohort(extra=extra)[1], np.random.default_rng(0)
     target = BinaryTarget((values[:, 0] > 175) * 1)
     training = Training(model.schema.predictors, values, target, np.arange(len(values)))
-    return replace(model, joint=fit_joint(training, states, rng))
+    return examples.with_profile(model, joint=fit_joint(training, states, rng))
 
 
 def assert_agrees(page, model, values, by=None):

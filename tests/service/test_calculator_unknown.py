@@ -134,7 +134,9 @@ def test_the_page_and_the_service_say_why_not_measured_leaves_a_decision_uncerta
 
 def test_only_the_choices_count_as_too_many_blanks(opened):
     model = with_joint(examples.model())
-    model = replace(model, familiarity=model.familiarity.model_copy(update={"most_blanks": 1}))
+    model = examples.with_profile(
+        model, familiarity=model.familiarity.model_copy(update={"most_blanks": 1})
+    )
     enter(page := opened(model), partly_known()[2])
     page.check("#blank-2")
     assert page.locator("#flags li").count() == 0
@@ -155,4 +157,4 @@ def test_a_version_1_model_keeps_its_risks_and_warns_of_empty_fields(opened):
     assert page.locator("#empty-fields").is_hidden()
     patient[0, 2] = np.nan
     assert_agrees(page, model, patient)
-    assert page.inner_text("#empty-fields").startswith("Empty: marker. This model, from an early")
+    assert page.inner_text("#empty-fields").startswith("Empty: marker. This model cannot allow")

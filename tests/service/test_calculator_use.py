@@ -10,7 +10,6 @@ import pytest
 from posterisk.cohort.words import ColumnWords
 from posterisk.core.estimates import Interval
 from posterisk.scoring.about import About, StudyConclusion, Validation
-from posterisk.scoring.checks.notes import range_notes
 from posterisk.scoring.wording import interval
 from posterisk.service.form import form_fields
 from posterisk.service.statements import fingerprint, how_validated
@@ -136,7 +135,7 @@ def test_a_value_is_refused_outside_the_allowed_range_and_noted_outside_that_see
         assert not page.is_visible("#risk")
         retype(page, 0, f"{tall:g}")
         assert enter(page)["flags"] == []
-    (note,) = range_notes(MODEL.familiarity, np.array([[tall, *[np.nan] * 5]]))[0]
+    (note,) = MODEL.familiarity.range_notes(np.array([[tall, *[np.nan] * 5]]))[0]
     assert page.inner_text("#flags") == f"{note.capitalize()}."
     assert page.inner_text("#note-0") == "Above the range seen."
 

@@ -60,7 +60,7 @@ def migrated_pair(
 
 
 def migrated_manifest(manifest: Mapping[str, Any]) -> dict[str, Any]:
-    """A model file's. A field that was only added later has a default, and needs nothing here."""
+    """A model file's manifest. A field that was added later usually needs only a default."""
     columns = dict(manifest["columns"])
     if sums := columns.pop("sums", None):
         columns["derived"] = {**_as_formulas(sums), **columns.get("derived", {})}
@@ -68,7 +68,18 @@ def migrated_manifest(manifest: Mapping[str, Any]) -> dict[str, Any]:
     sampling = dict(manifest.get("about", {})).get("sampling") or ""
     if manifest["version"] == 2 and "sampling weights" in sampling:
         columns["design"] = {"weight": "sampling weight"}
-    return {**manifest, "columns": columns}
+    migrated = {**manifest, "columns": columns}
+    if familiarity := manifest.get("familiarity"):
+        migrated["familiarity"] = _with_seldom_missing(dict(familiarity))
+    return migrated
+
+
+def _with_seldom_missing(familiarity: dict[str, Any]) -> dict[str, Any]:
+    """Version 1, which has no `most_blanks`, learned the effect of a blank from however few."""
+    if familiarity.get("most_blanks") is not None:
+        return familiarity
+    blanks = (round(each["missing"] * familiarity["rows"]) for each in familiarity["profiles"])
+    return {"seldom_missing": [at for at, n in enumerate(blanks) if n < 20], **familiarity}
 
 
 def migrated_step(step: Mapping[str, Any]) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from posterisk.core.records import Floats, Probability, Record
 from posterisk.scoring.about import About
 from posterisk.scoring.checks.familiarity import Familiarity
 from posterisk.scoring.checks.signature import Signature
+from posterisk.scoring.cohort_profile import CohortProfile, NoProfile
 from posterisk.scoring.explaining.explanation import Explainer
 from posterisk.scoring.graph.encoding import Encoding
 from posterisk.scoring.graph.heads import LogisticHead, StoredHazards
@@ -79,7 +80,7 @@ class Manifest(Record):
     columns: Schema
     threshold: Probability
     referral: Referral
-    familiarity: Familiarity
+    familiarity: Familiarity | None  # null without a profile, as are `orders` and `joint`
     encoding: Encoding
     blocks: tuple[StoredBlock, ...]
     intercept: float = 0.0
@@ -100,7 +101,10 @@ class Manifest(Record):
     @model_validator(mode="after")
     def _same_predictors(self) -> Self:
         names = [predictor.name for predictor in self.columns.predictors]
-        if names != [profile.name for profile in self.familiarity.profiles]:
+        if self.familiarity is None:
+            if self.background or self.orders or self.joint:
+                raise ValueError("it holds only part of a profile")
+        elif names != [profile.name for profile in self.familiarity.profiles]:
             raise ValueError("the profiles are not those of the predictors")
         if any(len(row) != len(names) for row in (*self.background, *self.check.patients)):
             raise ValueError("a made-up patient does not have one value for each predictor")
@@ -122,12 +126,7 @@ def matrix(rows: CodedRows) -> Floats:
 
 
 def _check(model: Scorer) -> Check:
-    """The background, a patient with nothing known, and the ends of the ranges and levels."""
-    ends = [
-        (p.spread.low, p.spread.high) if p.spread else (0, max(len(p.shares) - 1, 0))
-        for p in model.familiarity.profiles
-    ]
-    patients = np.vstack([model.explainer.background, np.full(len(ends), np.nan), np.array(ends).T])
+    patients = model.profile.check_patients()
     risks = model.filled.risk_draws(patients).mean(axis=0)
     return Check(patients=_rows(patients), risks=tuple(float(f"{risk:.10g}") for risk in risks))
 
@@ -160,7 +159,18 @@ def take_apart(model: Scorer) -> tuple[Manifest, dict[str, Array]]:
             noise=keep(joint.noise.astype(np.float16)),
         )
 
-    posterior, orders = model.posterior, model.explainer.orders
+    def profile_fields(profile: CohortProfile | NoProfile) -> dict[str, Any]:
+        if isinstance(profile, NoProfile):
+            return {"familiarity": None, "background": (), "orders": None}
+        orders = profile.explainer.orders
+        return {
+            "familiarity": profile.familiarity,
+            "background": _rows(profile.explainer.background),
+            "orders": None if orders is None else keep(orders.astype(np.int32)),
+            "joint": profile.joint and stored_joint(profile.joint),
+        }
+
+    posterior = model.posterior
     manifest = Manifest(
         key=model.key,
         simulated=model.simulated,
@@ -168,7 +178,6 @@ def take_apart(model: Scorer) -> tuple[Manifest, dict[str, Array]]:
         columns=model.schema,
         threshold=model.threshold,
         referral=model.referral,
-        familiarity=model.familiarity,
         encoding=posterior.encoding,
         blocks=tuple(
             StoredBlock(
@@ -177,9 +186,7 @@ def take_apart(model: Scorer) -> tuple[Manifest, dict[str, Array]]:
             for b in posterior.blocks
         ),
         **posterior.head.stored(keep),
-        background=_rows(model.explainer.background),
-        orders=None if orders is None else keep(orders.astype(np.int32)),
-        joint=model.joint and stored_joint(model.joint),
+        **profile_fields(model.profile),
         blanks=model.blanks,
         learned_from=model.learned_from,
         check=_check(model),
@@ -202,23 +209,29 @@ def put_together(
     )
     hazards = manifest.hazards
     head = hazards.head(array) if hazards else LogisticHead(manifest.intercept, manifest.slope)
-    orders = None if manifest.orders is None else array(manifest.orders).astype(np.int64)
-    joint = None
-    if stored := manifest.joint:
-        arrays = stored.shares, stored.means, stored.covariances, stored.noise
-        *mixture, noise = (array(name).astype(np.float64) for name in arrays)
-        joint = Joint(stored.margins, stored.states, Mixture(*mixture), noise)
     return kind(
         key=manifest.key,
         schema=manifest.columns,
         posterior=FrozenPosterior(manifest.encoding, blocks, head),
         threshold=manifest.threshold,
         referral=manifest.referral,
-        familiarity=manifest.familiarity,
-        explainer=Explainer(matrix(manifest.background), orders),
+        profile=_profile(manifest, array),
         simulated=manifest.simulated,
         about=manifest.about,
-        joint=joint,
         blanks=manifest.blanks,
         learned_from=manifest.learned_from,
+    )
+
+
+def _profile(manifest: Manifest, array: Callable[[str], Array]) -> CohortProfile | NoProfile:
+    if manifest.familiarity is None:
+        return NoProfile(manifest.columns.predictors)
+    orders = None if manifest.orders is None else array(manifest.orders).astype(np.int64)
+    joint = None
+    if stored := manifest.joint:
+        arrays = stored.shares, stored.means, stored.covariances, stored.noise
+        *mixture, noise = (array(name).astype(np.float64) for name in arrays)
+        joint = Joint(stored.margins, stored.states, Mixture(*mixture), noise)
+    return CohortProfile(
+        manifest.familiarity, Explainer(matrix(manifest.background), orders), joint
     )

@@ -15,7 +15,8 @@ from posterisk.core.files import write_atomically
 from posterisk.core.findings import Status
 from posterisk.core.phrases import phrase
 from posterisk.core.records import Floats
-from posterisk.scoring.checks.familiarity import fit_familiarity
+from posterisk.scoring.checks.familiarity import fit_familiarity, flagged
+from posterisk.scoring.cohort_profile import CohortProfile
 from posterisk.scoring.explaining.explanation import fit_explainer
 from posterisk.scoring.graph.posterior import FrozenPosterior
 from posterisk.scoring.graph.threads import all_cores
@@ -124,8 +125,11 @@ class RiskModel(Scorer):
         if blanks not in (None, *get_args(Blanks)):
             raise PosteriskError(phrase("{blanks} is learned or unknown, not {!r}.", blanks))
         if blanks == "unknown" and self.joint is None:
-            said = "This model was saved by an early release, and cannot draw unknown values. "
-            raise PosteriskError(phrase(said + "Run its study again, or leave out {blanks}."))
+            message = (
+                "This model holds no distribution of its predictors, so it cannot draw unknown "
+                "values. Leave out {blanks}, or use a model from a new study."
+            )
+            raise PosteriskError(phrase(message))
         return self if blanks is None else replace(self, blanks=blanks)
 
     def recalibrated(
@@ -184,7 +188,7 @@ def _referral(
 ) -> Referral:
     if not plan.learns:
         return Referral(plan=plan)
-    unfamiliar = model.familiarity.unfamiliar(values, model.blanks)
+    unfamiliar = flagged(model.profile.flags(values, {}, model.blanks), len(values))
     summary = summarise(model.filled, values, model.threshold)
     return fit_referral(plan, model.filled, values, summary, unfamiliar, weight)
 
@@ -211,10 +215,12 @@ def build_model(
         posterior=posterior,
         threshold=threshold,
         referral=Referral(plan=ReferralPlan()),
-        familiarity=fit_familiarity(schema.predictors, values, weight),
-        explainer=fit_explainer(posterior, schema.predictors, completed, rng, weight),
+        profile=CohortProfile(
+            fit_familiarity(schema.predictors, values, weight),
+            fit_explainer(posterior, schema.predictors, completed, rng, weight),
+            joint,
+        ),
         simulated=simulated,
-        joint=joint,
         blanks=blanks,
     )
     return replace(model, referral=_referral(referral, model, values, weight))

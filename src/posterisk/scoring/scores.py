@@ -17,9 +17,8 @@ from posterisk.core.records import Bools, Floats
 from posterisk.core.wording import duration, listed
 from posterisk.scoring.about import STANDS_IN, About
 from posterisk.scoring.checks.familiarity import Familiarity, Flags, flagged
-from posterisk.scoring.checks.notes import range_notes
-from posterisk.scoring.checks.shift import ShiftMonitor
 from posterisk.scoring.checks.signature import Signature
+from posterisk.scoring.cohort_profile import CohortProfile, NoProfile
 from posterisk.scoring.explaining.explanation import Explainer, Explanation
 from posterisk.scoring.graph.posterior import FrozenPosterior
 from posterisk.scoring.missing.joint import Joint
@@ -94,20 +93,30 @@ def _joined(remarks: Flags, rows: int) -> NDArray[Any]:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Scorer:
-    """Everything that scoring a patient needs, and that the model file holds."""
+    """A predictor with its decision rule, and any profile of its cohort: all of a model file."""
 
     key: str
     schema: Schema
     posterior: FrozenPosterior
     threshold: float
     referral: Referral
-    familiarity: Familiarity
-    explainer: Explainer
+    profile: CohortProfile | NoProfile
     simulated: bool = False  # whether it was developed on simulated data
     about: About = field(default_factory=About)
-    joint: Joint | None = None  # version 1 files have none, and fill a blank with a typical value
     blanks: Blanks = "learned"
     learned_from: tuple[Signature, ...] = ()  # its development cohort, and any that updated it
+
+    @property
+    def familiarity(self) -> Familiarity:
+        return self.profile.familiarity
+
+    @property
+    def explainer(self) -> Explainer:
+        return self.profile.explainer
+
+    @property
+    def joint(self) -> Joint | None:
+        return self.profile.joint
 
     @cached_property
     def filled(self) -> Filled | FrozenPosterior:
@@ -143,9 +152,7 @@ class Scorer:
         values = patients.values
         summary = summarise(self.filled, values, self.threshold)
         checked = ((each, values[:, at]) for at, each in on_predictors(self.schema).items())
-        flags = self.familiarity.flags(
-            values, with_ineligible(patients.flags, checked), self.blanks
-        )
+        flags = self.profile.flags(values, with_ineligible(patients.flags, checked), self.blanks)
         zones = self.referral.plan.zones if self.referral.plan.rule == "zones" else None
         unfamiliar = flagged(flags, len(values))
         referred = self.referral.refers(summary, unfamiliar)
@@ -165,7 +172,7 @@ class Scorer:
             zone=zones.of(summary.risk, summary.sd) if zones else None,
             explanation=self._explained(values) if explain else None,
             measure_next=self._next_measurements(values, summary, referred),
-            notes=range_notes(self.familiarity, values),
+            notes=self.profile.notes(values),
         )
 
     def _blanks_flag(self, patient: Floats, other: IfUnknown) -> str:
@@ -208,7 +215,7 @@ class ScoreStream:
 
     def __init__(self, model: Scorer, explain: bool) -> None:
         self._model, self._explain = model, explain
-        self._shift = ShiftMonitor(model.familiarity, model.blanks)
+        self._shift = model.profile.monitor(model.blanks)
         self._rows = self._flagged = self._ineligible = self._on_blanks = 0
         self._largest_error = 0.0
         self._after_gap: str | None = None

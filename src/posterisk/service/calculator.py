@@ -11,8 +11,7 @@ from posterisk.cohort.eligibility import on_predictors, reason
 from posterisk.cohort.formulas import DAYS_IN_A_YEAR
 from posterisk.core.templates import templates_of
 from posterisk.core.version import __version__
-from posterisk.scoring.checks.familiarity import REASONS
-from posterisk.scoring.checks.notes import NOTES
+from posterisk.scoring.checks.familiarity import NOTES, REASONS
 from posterisk.scoring.graph.encoding import LARGEST_INPUT
 from posterisk.scoring.graph.heads import LARGEST_LOG_RATIO
 from posterisk.scoring.manifest import take_apart
@@ -20,7 +19,7 @@ from posterisk.scoring.missing.joint import PLACES
 from posterisk.scoring.missing.margin import LEAST_VARIANCE
 from posterisk.scoring.missing.measure_next import FEWEST_DRAWS, MOST_LEVELS
 from posterisk.scoring.missing.not_measured import pilot_of
-from posterisk.scoring.missing.unknown import FEWEST_BLANKS, Filled
+from posterisk.scoring.missing.unknown import Filled
 from posterisk.scoring.model import RiskModel
 from posterisk.scoring.referral import TIE
 from posterisk.scoring.wording import threshold_percent
@@ -56,7 +55,6 @@ def _for_unknown_values(model: RiskModel) -> dict[str, Any]:
         "bounds": [margin.bounds for margin in model.joint.margins] if model.joint else [],
         "places": PLACES.tolist(),
         "leastVariance": LEAST_VARIANCE,
-        "fewestBlanks": FEWEST_BLANKS,
         "measuring": {
             "doubtful": [NormalDist().inv_cdf(share) for share in model.referral.plan.posterior],
             "mostLevels": MOST_LEVELS,
@@ -70,7 +68,8 @@ def _data(model: RiskModel) -> dict[str, Any]:
     manifest, arrays = take_apart(model)
     for latent, table in enumerate(model.joint.knot_observations if model.joint else ()):
         arrays[f"knots-{latent}"] = table.T  # (knot, component, 3)
-    ellipsoid, timeline = model.familiarity.ellipsoid, timeline_of(model)
+    ellipsoid = manifest.familiarity and manifest.familiarity.ellipsoid
+    timeline = timeline_of(model)
     return {
         "model": manifest.model_dump(mode="json", exclude={"columns", "learned_from"}),
         "eligibility": [

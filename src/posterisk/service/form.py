@@ -47,7 +47,7 @@ def _typical(profile: Profile) -> float | None:
 
 def _example(model: RiskModel, column: Column, use: int) -> float | str | None:
     """For a part, a value with which its formula comes to a typical one."""
-    schema, typical = model.schema, _typical(model.familiarity.profiles[use])
+    schema, typical = model.schema, _typical(model.profile.of_predictor(use))
     formula = schema.derived.get(schema.predictors[use].name)
     if formula is None or typical is None:
         return typical
@@ -70,7 +70,7 @@ def _field(model: RiskModel, column: Column) -> FormField:
     uses.sort(key=lambda use: schema.predictors[use].name != column.name)
     predictor = schema.predictors[uses[0]]
     is_part = predictor.name != column.name
-    spread = None if is_part else model.familiarity.profiles[uses[0]].spread
+    spread = None if is_part else model.profile.of_predictor(uses[0]).spread
     options = tuple((float(code), level) for code, level in enumerate(column.levels)) or tuple(
         (code, f"{code:g}") for code in (spread.codes if spread else ())
     )

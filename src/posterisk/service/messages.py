@@ -205,6 +205,8 @@ def answer(model: RiskModel, request: ScoreRequest) -> dict[str, Any]:
         model = model.with_blanks(request.blanks)
     except PosteriskError:
         raise Refusal(422, "This model cannot draw unknown values.", "body", "blanks") from None
+    if request.explain and model.profile.limits:
+        raise Refusal(422, model.profile.limits, "body", "explain")
     stream = model.stream(request.explain)
     blank = [None] * len(request.patients)
     columns = stream.columns(_patients(model, request))
@@ -219,11 +221,13 @@ def answer(model: RiskModel, request: ScoreRequest) -> dict[str, Any]:
 def description(model: RiskModel) -> dict[str, Any]:
     """What a calling program needs to know of the model."""
     schema, frame = model.schema, model.schema.outcome.follow_up
-    spreads = {profile.name: profile.spread for profile in model.familiarity.profiles}
+    profiles = map(model.profile.of_predictor, range(len(schema.predictors)))
+    spreads = {profile.name: profile.spread for profile in profiles}
     return {
         "key": model.key,
         **model.about.model_dump(mode="json"),
         "caution": model.about.caution,
+        "limits": model.profile.limits,
         "outcome": schema.outcome.model_dump(include={"name", "label", "event"})
         | {"in_words": schema.outcome.in_words},
         **_time_fields(model),
@@ -245,6 +249,6 @@ def description(model: RiskModel) -> dict[str, Any]:
         "blanks": model.blanks,
         "not_measured": model.not_measured,
         "draws": model.posterior.draws,
-        "development_rows": model.familiarity.rows,
+        "development_rows": model.profile.rows,
         "simulated": model.simulated,
     }

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import shlex
+from typing import Any
 
 from posterisk.core.estimates import Interval
 from posterisk.core.numbers import short_of_one, two, with_limits
@@ -24,7 +25,8 @@ def fingerprint(model: RiskModel) -> str:
     for array in arrays.values():
         digest.update(array.tobytes())
     # The check patients' last digits may differ between machines.
-    apart = {"about", "columns", "learned_from", "check"}
+    apart: dict[str, Any] = dict.fromkeys(("about", "columns", "learned_from", "check"), True)
+    apart["familiarity"] = {"seldom_missing"}  # it follows from the other fields
     digest.update(manifest.model_dump_json(exclude=apart, exclude_defaults=True).encode())
     return digest.hexdigest()[:_FINGERPRINT_DIGITS]
 
@@ -65,7 +67,8 @@ def when_uncertain(model: RiskModel) -> str:
         "budget": f"the decision is as doubtful as the {100 * plan.budget:g}% most doubtful in "
         "development",
     }[plan.rule]
-    unfamiliar = when(plan.unfamiliar, ", or the values are unlike those seen")
+    flagged = "a value is flagged" if model.profile.limits else "the values are unlike those seen"
+    unfamiliar = when(plan.unfamiliar, f", or {flagged}")
     return doubt + unfamiliar + when(model.states, f", or {DIFFERS}")
 
 

@@ -15,7 +15,7 @@ from posterisk.scoring.checks.combinations import (
     fit_ellipsoid,
 )
 from posterisk.scoring.checks.profile import Profile, profile_of
-from posterisk.scoring.missing.unknown import FEWEST_BLANKS, Blanks
+from posterisk.scoring.missing.unknown import Blanks
 
 Flags = Mapping[int, tuple[str, ...]]  # by row position, each "column: reason"
 
@@ -23,6 +23,7 @@ Flags = Mapping[int, tuple[str, ...]]  # by row position, each "column: reason"
 REASONS = {
     "missing": "missing, which it never was in development",
     "seldom": "missing, which it seldom was in development",
+    "unfilled": "missing, which this model cannot allow for, so the risk may be wrong",
     "blanks": "more than any patient had in development",
     "unobserved": "hardly ever recorded in development",
     "unseen": "a category not seen in development",
@@ -30,6 +31,11 @@ REASONS = {
     "above": "far above the development range",
     "excluded": "never seen in development with this value of {other}",
     "unlikely": "unlikely given the patient's other values",
+}
+# Unlike a flag, a note never refers the patient.
+NOTES = {
+    "below": "below the range seen in development ({low} to {high})",
+    "above": "above the range seen in development ({low} to {high})",
 }
 
 
@@ -52,18 +58,37 @@ class Familiarity(Record):
     profiles: tuple[Profile, ...]
     exclusions: tuple[Exclusion, ...]
     ellipsoid: Ellipsoid | None
-    most_blanks: int | None = None  # in one row; version 1 files lack it
+    most_blanks: int | None = None  # in one row; None sets no limit
+    seldom_missing: tuple[int, ...] = ()  # the predictors whose blanks were too few to rely on
 
     def flags(
         self, values: Floats, from_reading: Flags | None = None, blanks: Blanks = "learned"
     ) -> Flags:
-        """One flag at most for a cell: what reading said of it, or else the first reason here."""
-        found = defaultdict(list, {row: list(said) for row, said in (from_reading or {}).items()})
-        for row, predictor, reason in self._oddities(values, blanks):
-            column = "blanks: " if predictor is None else f"{self.profiles[predictor].name}: "
-            if not any(flag.startswith(column) for flag in found[row]):
-                found[row].append(column + reason)
-        return {row: tuple(flags) for row, flags in found.items() if flags}
+        found = (
+            (row, "blanks" if predictor is None else self.profiles[predictor].name, reason)
+            for row, predictor, reason in self._oddities(values, blanks)
+        )
+        return merged_flags(from_reading or {}, found)
+
+    def range_notes(self, values: Floats) -> Flags:
+        """For each number outside the development range, though not so far that it is flagged."""
+        notes: dict[int, tuple[str, ...]] = defaultdict(tuple)
+        for profile, x in zip(self.profiles, values.T, strict=True):
+            if (spread := profile.spread) is None:
+                continue
+            # The range omits the two most extreme values, which may be all those of a rare code.
+            low, high = min((spread.low, *spread.codes)), max((spread.high, *spread.codes))
+            if not ((x < low) | (high < x)).any():
+                continue
+            sides = {
+                "below": (spread.floor <= x) & (x < low),
+                "above": (high < x) & (x <= spread.ceiling),
+            }
+            for side, outside in sides.items():
+                note = NOTES[side].format(low=f"{low:.10g}", high=f"{high:.10g}")
+                for row in np.flatnonzero(outside).tolist():
+                    notes[row] += (f"{profile.name}: {note}",)
+        return dict(notes)
 
     def unfamiliar(self, values: Floats, blanks: Blanks = "learned") -> Bools:
         return flagged((row for row, _, _ in self._oddities(values, blanks)), len(values))
@@ -72,8 +97,7 @@ class Familiarity(Record):
         for index, profile in enumerate(self.profiles):
             if profile.missing == 0:
                 yield blank[:, index], index, REASONS["missing"]
-            elif self.most_blanks is None and round(profile.missing * self.rows) < FEWEST_BLANKS:
-                # Such a file cannot draw an unknown value, and learned this blank from a few rows.
+            elif index in self.seldom_missing:
                 yield blank[:, index], index, REASONS["seldom"]
         if self.most_blanks:
             yield blank.sum(axis=1) > self.most_blanks, None, REASONS["blanks"]
@@ -93,6 +117,15 @@ class Familiarity(Record):
         if self.ellipsoid:
             for row, index in self.ellipsoid.outside(values):
                 yield row, index, REASONS["unlikely"]
+
+
+def merged_flags(from_reading: Flags, found: Iterable[tuple[int, str, str]]) -> Flags:
+    """One flag at most for a cell: that from reading it, or else its first (row, name, reason)."""
+    flags = defaultdict(list, {row: list(each) for row, each in from_reading.items()})
+    for row, name, reason in found:
+        if not any(flag.startswith(f"{name}: ") for flag in flags[row]):
+            flags[row].append(f"{name}: {reason}")
+    return {row: tuple(each) for row, each in flags.items() if each}
 
 
 def flagged(rows: Iterable[int], length: int) -> Bools:

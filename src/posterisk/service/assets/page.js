@@ -7,7 +7,7 @@ let shown = {};
 
 function* followUp(model, current) {
   showFigures(model, current.result);
-  current.explanation = yield* explain(model, current.result.patient);
+  if (model.familiarity) current.explanation = yield* explain(model, current.result.patient);
   showExplanation(model, current);
   element("results").setAttribute("aria-busy", false);
 }

@@ -31,7 +31,7 @@ function recordText() {
       ...["title", "outcome", "simulated", "example-mark"].map(textOf),
       `${textOf("risk-heading")}: ${textOf("risk")}. ${textOf("interval")} ${textOf("unknown")}`.trim(),
       `Decision: ${textOf("decision") || "None"}. ${textOf("decision-text")}`,
-      ...["conclusion", "measure-next", "other-horizon", "empty-fields"].map(textOf),
+      ...["conclusion", "limits", "measure-next", "other-horizon", "empty-fields"].map(textOf),
       ...lines("#flags li"),
       textOf("reasons"),
     ],

@@ -32,7 +32,7 @@ function showProvenance(model, readings) {
   const lacking = `${empty.length} of ${readings.length} values ${empty.length > 1 ? "are" : "is"} unknown.`;
   say("unknown", empty.length && model.joint ? lacking : "");
   const misread =
-    `Empty: ${listed(empty)}. This model, from an early release, cannot allow for unknown values. ` +
+    `Empty: ${listed(empty)}. This model cannot allow for unknown values. ` +
     "It reads an empty field as not measured, which can itself move the risk, and the interval does not widen.";
   say("empty-fields", empty.length && !model.joint ? misread : "");
   say("dock-note", examples.length ? "Example" : empty.length && !model.joint ? "Empty fields may mislead" : "");
@@ -70,7 +70,7 @@ function showAnswer(model, result, readings) {
   showFlags(model, result);
   showProvenance(model, readings);
   if (model.timeline) say("other-horizon", otherHorizonText(model, result.patient));
-  say("reasons", "Working out the reasons…");
+  say("reasons", model.familiarity ? "Working out the reasons…" : "");
 }
 
 function showFigures(model, result) {

@@ -1,9 +1,9 @@
-// Flags, notes and the decision. It mirrors posterisk.scoring's familiarity, notes, referral
-// and not_measured.
+// Flags, notes and the decision. It mirrors posterisk.scoring's cohort_profile, familiarity,
+// referral and not_measured.
 
-function oddBlank({ rows, most_blanks }, { missing }, fewestBlanks) {
-  if (missing === 0) return "missing";
-  return most_blanks === null && Math.round(missing * rows) < fewestBlanks ? "seldom" : null;
+function oddBlank({ profiles, seldom_missing }, predictor) {
+  if (profiles[predictor].missing === 0) return "missing";
+  return seldom_missing.includes(predictor) ? "seldom" : null;
 }
 
 function oddValue({ spread, shares }, x) {
@@ -57,9 +57,10 @@ function flagsOf(model, { values, unknown }) {
   // An unknown value is not odd: the draws allow for it.
   const blanks = range(values.length).filter((at) => Number.isNaN(values[at]) && !unknown[at]);
   for (const predictor of blanks) {
-    const odd = oddBlank(familiarity, familiarity.profiles[predictor], model.fewestBlanks);
+    const odd = familiarity ? oddBlank(familiarity, predictor) : "unfilled";
     if (odd) note(predictor, reasons[odd]);
   }
+  if (!familiarity) return flags;
   if (familiarity.most_blanks && blanks.length > familiarity.most_blanks) note(null, reasons.blanks);
   familiarity.profiles.forEach((profile, predictor) => {
     const odd = oddValue(profile, values[predictor]);
@@ -77,7 +78,7 @@ function flagsOf(model, { values, unknown }) {
 
 /** A map from each number outside the range seen, though not far, to its `side` and `text`. */
 function notesOf({ familiarity, notes }, { values }) {
-  const found = familiarity.profiles.flatMap(({ spread }, predictor) => {
+  const found = (familiarity?.profiles ?? []).flatMap(({ spread }, predictor) => {
     const x = values[predictor];
     if (!spread || !(spread.floor <= x && x <= spread.ceiling)) return [];
     const [low, high] = [Math.min(spread.low, ...spread.codes), Math.max(spread.high, ...spread.codes)];

@@ -93,7 +93,7 @@ function decisionText(model, result) {
     model.referral.plan.rule === "posterior"
       ? `it could plausibly be ${forced === "positive" ? "below" : "above"} it`
       : "the model is too unsure of this patient";
-  const strange = "these values are unlike those seen in development";
+  const strange = model.familiarity ? "these values are unlike those seen in development" : "a value is flagged";
   const blanks = ifUnknown && blanksText(model, result);
   const causes = [doubtful && doubt, unfamiliar && strange, blanks].filter(Boolean).join(", and ");
   if (standsIn) return `${placed}${causes && `, but ${causes}`}. No threshold for acting was chosen.`;

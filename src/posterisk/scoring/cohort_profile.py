@@ -1,0 +1,115 @@
+"""What a model knows of the cohort that it learned from. A published equation knows nothing."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import ClassVar, NoReturn, final
+
+import numpy as np
+
+from posterisk.cohort.schema import UNSEEN, Predictor
+from posterisk.core.errors import PosteriskError
+from posterisk.core.findings import Finding, Status
+from posterisk.core.records import Floats
+from posterisk.scoring.checks.familiarity import REASONS, Familiarity, Flags, merged_flags
+from posterisk.scoring.checks.profile import Profile
+from posterisk.scoring.checks.shift import ShiftMonitor
+from posterisk.scoring.explaining.explanation import Explainer
+from posterisk.scoring.missing.joint import Joint
+from posterisk.scoring.missing.unknown import Blanks
+
+NO_PROFILE = "This model holds no profile of the patients that it was developed on"
+UNCHECKED = (
+    f"{NO_PROFILE}. So it cannot tell whether a patient is unlike them or a value is in the wrong "
+    "unit, allow for a missing value, or give the reasons for a risk."
+)
+
+
+@final
+@dataclass(frozen=True, eq=False)
+class CohortProfile:
+    """Aggregates of the development cohort, for checking, completing and explaining patients."""
+
+    familiarity: Familiarity
+    explainer: Explainer
+    joint: Joint | None = None  # without it, unknown values cannot be drawn
+    limits: ClassVar[None] = None
+
+    @property
+    def rows(self) -> int:
+        return self.familiarity.rows
+
+    def of_predictor(self, position: int) -> Profile:
+        return self.familiarity.profiles[position]
+
+    def flags(self, values: Floats, from_reading: Flags, blanks: Blanks) -> Flags:
+        return self.familiarity.flags(values, from_reading, blanks)
+
+    def notes(self, values: Floats) -> Flags:
+        return self.familiarity.range_notes(values)
+
+    def monitor(self, blanks: Blanks) -> ShiftMonitor:
+        return ShiftMonitor(self.familiarity, blanks)
+
+    def check_patients(self) -> Floats:
+        """The background, a patient with nothing known, and the ends of the ranges and levels."""
+        ends = [
+            (p.spread.low, p.spread.high) if p.spread else (0, max(len(p.shares) - 1, 0))
+            for p in self.familiarity.profiles
+        ]
+        return np.vstack([self.explainer.background, np.full(len(ends), np.nan), np.array(ends).T])
+
+
+@final
+class _NoMonitor:
+    def add(self, values: Floats) -> None:
+        """There is nothing to compare a batch with."""
+
+    def findings(self) -> tuple[Finding, ...]:
+        repair = "Check the units, and that the model is meant for these patients."
+        status = Status.NOT_ASSESSED
+        return (Finding(code="no-profile", status=status, message=UNCHECKED, repair=repair),)
+
+
+@final
+@dataclass(frozen=True)
+class NoProfile:
+    """Stands in for an absent profile. It flags only the cells that the model cannot use."""
+
+    predictors: tuple[Predictor, ...]
+    joint: ClassVar[None] = None
+    rows: ClassVar[None] = None
+    limits: ClassVar[str] = UNCHECKED  # to be read beside every result
+
+    @property
+    def familiarity(self) -> NoReturn:
+        raise PosteriskError(f"{NO_PROFILE}, so other patients cannot be compared with them.")
+
+    @property
+    def explainer(self) -> NoReturn:
+        raise PosteriskError(
+            f"{NO_PROFILE}, so it has no baseline to explain a risk against. "
+            "Score without explanations."
+        )
+
+    def of_predictor(self, position: int) -> Profile:
+        return Profile(name=self.predictors[position].name, missing=0)
+
+    def flags(self, values: Floats, from_reading: Flags, blanks: Blanks) -> Flags:
+        return merged_flags(from_reading, self._unusable(values))
+
+    def _unusable(self, values: Floats) -> Iterator[tuple[int, str, str]]:
+        for predictor, x in zip(self.predictors, values.T, strict=True):
+            unseen = (x == UNSEEN) & (predictor.kind == "category")
+            for cells, reason in ((np.isnan(x), "unfilled"), (unseen, "unseen")):
+                for row in np.flatnonzero(cells).tolist():
+                    yield row, predictor.name, REASONS[reason]
+
+    def notes(self, values: Floats) -> Flags:
+        return {}
+
+    def monitor(self, blanks: Blanks) -> _NoMonitor:
+        return _NoMonitor()
+
+    def check_patients(self) -> Floats:
+        """A patient with nothing known, and two whose values or levels are all 0 and all 1."""
+        return np.outer([np.nan, 0, 1], np.ones(len(self.predictors)))
