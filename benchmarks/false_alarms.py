@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from posterisk.cohort.checks.impossible_values import sift
+from posterisk.cohort.checks.impossible_values import classify_values
 from posterisk.cohort.checks.per_column import ValueCounts
 from posterisk.core.records import Floats, Ints
 
@@ -55,7 +55,7 @@ ROWS = (100, 1_000, 10_000)
 def doubted(column: Column, rows: int, trials: int) -> float:
     """The share of these columns in which any value is taken for a code or a wild cell."""
     rng = np.random.default_rng(0)
-    kept = (sift(ValueCounts.of(column(rng, rows))).measured.rows for _ in range(trials))
+    kept = (classify_values(ValueCounts.of(column(rng, rows))).measured.rows for _ in range(trials))
     return float(np.mean([count < rows for count in kept]))
 
 

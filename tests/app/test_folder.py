@@ -11,7 +11,7 @@ import pytest
 
 from posterisk.app.drafts import creation
 from posterisk.app.finished import command_of
-from posterisk.app.running.queues import taking_turns
+from posterisk.app.running.queues import running_queues
 from posterisk.app.running.runs import Ending, Run
 from posterisk.app.server import serve
 from posterisk.app.workspace import Draft, Workspace, safe_name
@@ -38,7 +38,7 @@ def test_a_copy_that_is_cut_short_leaves_no_study_of_fewer_patients(entry, monke
 
     monkeypatch.setattr(shutil, "copyfile", copy_half)
     with pytest.raises(OSError, match="No space"):
-        creation.like(entry)
+        creation.copy_of(entry)
     assert [*entry.own.parent.iterdir()] == [entry.own]
 
 
@@ -95,7 +95,7 @@ def test_runs_still_take_turns_after_the_folder_could_not_be_read(entry, monkeyp
 
     failed, asked_again = set(), Event()
     monkeypatch.setattr("posterisk.app.running.queues.queue", queue)
-    with taking_turns(entry.workspace):
+    with running_queues(entry.workspace):
         assert asked_again.wait(PATIENCE)
 
 

@@ -16,7 +16,7 @@ import pytest
 from fastapi import FastAPI
 
 from posterisk.app.guard import Guard
-from posterisk.app.uploads import MOST_BYTES
+from posterisk.app.uploads import MAX_BYTES
 from tests.app.driving import App, until
 from tests.simulated import simulated_cohort
 
@@ -128,7 +128,7 @@ def test_a_repair_cannot_name_a_file_or_a_cluster(app, cohort):
 def test_an_upload_past_the_limit_is_refused_before_it_is_sent(app):
     before = files_in(app.folder)
     connection = HTTPConnection("127.0.0.1", app.port, timeout=60)
-    headers = {"Content-Length": str(MOST_BYTES + 1)}
+    headers = {"Content-Length": str(MAX_BYTES + 1)}
     connection.request("PUT", f"/studies?file=big.csv&token={app.token}", headers=headers)
     with connection.getresponse() as reply:
         assert (reply.status, b"limit of 2 GB" in reply.read()) == (413, True)

@@ -113,7 +113,8 @@ def test_the_checks_follow_the_ticks_and_a_leak_is_one_click_away(user, tmp_path
     user.go("Next: run")
     assert user.text("#start button") == "Run anyway"
     user.press("Leave out “autopsy”")
-    assert (user.text("#start button"), "From age." in user.text()) == ("Run the study", True)
+    assert user.text("#start button") == "Run the study"
+    assert "The predictors are age." in user.text()
     user.page.go_back()
     user.settled()
     assert user.page.locator("[name=predictor]:checked").count() == 1
@@ -142,7 +143,7 @@ def test_what_a_repair_sets_is_shown_in_words(user, cohort):
     user.visit(f"{study}/run")
     assert user.page.locator("#methods :checked:is(option)").all_inner_texts() == [
         "Cross-validation",
-        "Not measured, which may itself matter",
+        "Not measured, which may be informative",
     ]
     user.page.click("#others > summary")
     assert user.text("#others p") == "Recalibrate the models Remove"
@@ -232,7 +233,7 @@ def test_no_page_is_wider_than_the_window_and_every_control_has_a_name(user, coh
 def test_the_sample_size_is_the_commands(user):
     user.visit("/size")
     user.type("Event rate", "15")
-    user.type("Candidate terms", "20")
+    user.type("Number of predictor parameters", "20")
     user.type("Expected AUC", "80")
     assert user.text("#auc-said").startswith("Type an AUC")
     user.type("Expected AUC", "0.8")

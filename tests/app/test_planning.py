@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 
 import posterisk
-from posterisk.api.dry_run import rehearse_study
+from posterisk.api.dry_run import check_study
 from posterisk.app.drafts.answers import changed, repaired, with_repair
 from posterisk.app.drafts.fields import FIELDS
-from posterisk.app.drafts.review import Memory, Review
-from posterisk.app.wording import in_page_words, without_source
+from posterisk.app.drafts.review import Cache, Review
+from posterisk.app.wording import with_offers, without_source
 from posterisk.app.workspace import Draft, Workspace
 from posterisk.core.phrases import phrase
 from posterisk.study.planning.plan import Plan
@@ -27,7 +27,7 @@ def reviewed(tmp_path):
         answers = {}
         for name, values in ({"predictor": ["age"]} | given).items():
             answers = changed(answers, name, [values] if isinstance(values, str) else values)
-        return Review(entry, Draft(file="a.csv", answers=answers), Memory(), wait=True)
+        return Review(entry, Draft(file="a.csv", answers=answers), Cache(), wait=True)
 
     return review
 
@@ -89,7 +89,7 @@ def test_a_weighted_survey_is_told_of_its_unticked_clusters(tmp_path):
     table.to_csv(tmp_path / "a.csv", index=False)
     options = {"outcome": "died", "predictor": ["age"], "weight": "wt"}
     for given, expected in (({}, 1), ({"survey_clusters": "psu"}, 0)):
-        steps = rehearse_study(tmp_path / "a.csv", options | given).steps
+        steps = check_study(tmp_path / "a.csv", options | given).steps
         assert [f.code for s in steps for f in s.findings].count("survey-design") == expected
 
 
@@ -163,7 +163,7 @@ def test_options_that_are_advised_together_are_one_click_and_alternatives_are_tw
     said = phrase(
         "Use {weight} and {survey_strata}, or {drop}.", weight="w", survey_strata="s", drop=["w"]
     )
-    together, other = (each for each in in_page_words(said) if not isinstance(each, str))
+    together, other = (each for each in with_offers(said) if not isinstance(each, str))
     assert with_repair({}, together.repair) == {
         "weight": "w",
         "survey_strata": "s",
@@ -178,7 +178,7 @@ def test_every_option_that_reading_or_checking_names_has_words_on_the_page():
         p.read_text() for part in ("tables", "cohort") for p in (source / part).rglob("*.py")
     )
     named = set(re.findall(r"\{(\w+)(?::[Uu]se)?\}", text)) & Plan.model_fields.keys()
-    said = {key: in_page_words(phrase(f"{{{key}}}"))[0].label for key in named}
+    said = {key: with_offers(phrase(f"{{{key}}}"))[0].label for key in named}
     # These arise only from a plan that already has them.
     assert {key for key in said if "plan file" in said[key]} <= {"subgroup_cuts", "columns"}
     assert len(named) > 25
@@ -209,9 +209,9 @@ def test_only_the_source_is_cut_from_a_message_about_a_workbook(sheet, said):
     ],
 )
 def test_a_plans_keys_and_a_commands_ways_are_put_in_the_pages_words(message, said):
-    assert "".join(getattr(each, "label", each) for each in in_page_words(message)) == said
+    assert "".join(getattr(each, "label", each) for each in with_offers(message)) == said
 
 
 def test_backticks_in_a_users_name_are_not_reworded():
     said = phrase("{!r} is low; {@validate}.", "run `validate`")
-    assert "".join(in_page_words(said)) == "'run `validate`' is low; validate it."
+    assert "".join(with_offers(said)) == "'run `validate`' is low; validate it."

@@ -9,9 +9,9 @@ import psutil
 import pytest
 
 from posterisk import run_study
-from posterisk.app.pages import Site
+from posterisk.app.pages import AppContext
 from posterisk.app.routes import drafts
-from posterisk.app.running.progress import Pace
+from posterisk.app.running.progress import ProgressReporter
 from posterisk.app.running.runs import Run
 from posterisk.app.workspace import Draft, Workspace
 from posterisk.study.jobs.base import ModelJob
@@ -141,7 +141,7 @@ def test_a_run_is_not_asked_for_if_its_draft_moved_on_during_the_checks(
 
     monkeypatch.setattr(drafts, "Review", review)
     run = Run(Workspace(tmp_path).begin("raced", Draft()))
-    drafts.run(run.entry, Site(run.entry.workspace, "token", str))
+    drafts.run(run.entry, AppContext(run.entry.workspace, "token", str))
     assert (run.ticket and run.ticket.options) == ({} if other_tab == "starts it" else None)
 
 
@@ -159,8 +159,8 @@ def test_the_time_left_follows_the_effort_of_the_fits_and_not_their_number(
         slept[0] += 3600
         return fit(job, *rest)
 
-    def tell(stage, done, total):
-        pace.tell(stage, done, total)
+    def report(stage, done, total):
+        reporter.report(stage, done, total)
         expected.append(run.progress.ends and run.progress.ends - slept[0])
 
     monkeypatch.setattr(ModelJob, "fit", slowly)
@@ -168,9 +168,10 @@ def test_the_time_left_follows_the_effort_of_the_fits_and_not_their_number(
     monkeypatch.setattr("posterisk.app.running.progress.time", clocks)
     run = Run(Workspace(tmp_path).begin("paced", Draft()))
     run.request({})
-    pace, models = Pace(run, run.ticket), {"models": "logistic,forest", "refits": 8, "folds": 2}
+    reporter = ProgressReporter(run, run.ticket)
+    models = {"models": "logistic,forest", "refits": 8, "folds": 2, "jobs": 0}
     settings = {"forest": {"trees": 10}}
-    run_study(cohort, "died", predictor="age", settings=settings, progress=tell, jobs=0, **models)
+    run_study(cohort, "died", predictor="age", settings=settings, progress=report, **models)
     assert clock == [170]  # two forests of effort 3, and eleven regressions
     assert expected[0] is None
     assert {round(each, 6) for each in expected if each} == {170 + 0.15 * 170}

@@ -228,7 +228,7 @@ def test_a_commands_folder_is_listed_changed_and_deleted(user, cohort):
     user.go("Run")
     kept = pd.read_csv(cohort).query("age > 40")
     assert f"{len(kept)} patients" in user.text("#checks")
-    assert "From clinic, age, marker, smoker." in user.text("#question")
+    assert "The predictors are clinic, age, marker, smoker." in user.text("#question")
     user.visit("/studies/by-hand")
     user.go("Delete")
     user.go("Keep it")

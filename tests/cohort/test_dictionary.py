@@ -3,7 +3,7 @@ import pyreadstat
 import pytest
 
 from posterisk import PosteriskError
-from posterisk.cohort.dictionary.matching import worded
+from posterisk.cohort.dictionary.matching import attach_words
 from posterisk.cohort.dictionary.reading import read_dictionary
 from posterisk.cohort.dictionary.writing import dictionary_file
 from posterisk.cohort.loading.cohorts import load_cohort
@@ -31,7 +31,7 @@ def read(tmp_path):
             options["dictionary"] = tmp_path / "words.csv"
             options["dictionary"].write_text(text, encoding="utf-8")
         plan = validated(Plan, {"outcome": "died", "categorical": ["stage"], **options})
-        cohort, findings = worded(load_cohort(table, plan), plan)
+        cohort, findings = attach_words(load_cohort(table, plan), plan)
         return cohort, {finding.code: finding for finding in findings}
 
     return with_dictionary

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from posterisk import PosteriskError, run_study, validate
-from posterisk.cohort.dictionary.matching import worded
+from posterisk.cohort.dictionary.matching import attach_words
 from posterisk.cohort.dictionary.reading import read_dictionary
 from posterisk.cohort.dictionary.redcap import unit_in
 from posterisk.cohort.dictionary.writing import dictionary_file
@@ -66,7 +66,7 @@ def dictionary(tmp_path):
 
 def read(table, dictionary, **options):
     plan = validated(Plan, {"outcome": "died", "dictionary": dictionary, **options})
-    return worded(load_cohort(table, plan), plan)[0]
+    return attach_words(load_cohort(table, plan), plan)[0]
 
 
 def names(cohort):

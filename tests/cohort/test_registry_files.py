@@ -7,7 +7,7 @@ import pytest
 from posterisk import PosteriskError, read_cohort
 from posterisk.cohort.checks import check_cohort
 from posterisk.cohort.columns.names import says_death, says_no_event
-from posterisk.cohort.dictionary.matching import worded
+from posterisk.cohort.dictionary.matching import attach_words
 from posterisk.cohort.loading.outcomes.follow_up import with_ties
 from posterisk.cohort.loading.patients import code_records
 from posterisk.cohort.words import WordOptions
@@ -124,7 +124,7 @@ def test_bounds_do_not_turn_grades_or_named_codes_into_other_numbers():
         == 85
     )
     names = WordOptions(columns={"x": {"levels": {1: "less than 5", 2: "5 to 9", 3: "10 or more"}}})
-    schema = worded(load(with_outcome(x=[1, 2, 3] * 9)), names)[0].schema
+    schema = attach_words(load(with_outcome(x=[1, 2, 3] * 9)), names)[0].schema
     assert code_records([{"x": "10 or more", "age": 50}], schema).values[0, 0] == 3
 
 

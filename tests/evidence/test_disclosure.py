@@ -10,7 +10,7 @@ from scipy.special import expit
 from posterisk import run_study
 from posterisk.cohort.loading.cohorts import load_cohort
 from posterisk.cohort.options import CohortOptions
-from posterisk.core.counts import to_hide
+from posterisk.core.counts import rows_to_suppress
 from posterisk.core.estimates import HIDDEN, Interval
 from posterisk.core.records import Record
 from posterisk.evidence.cohort.description import describe_cohort
@@ -93,9 +93,9 @@ def test_rates_and_neighbours_that_give_a_count_away_go_too(evidence):
 
 
 def test_a_lone_hidden_row_takes_another_with_it():
-    assert to_hide([(2, 9), (0, 6), (30, 30), (8, 8)]) == {0, 3}
-    assert to_hide([(2, 9), (3, 9), (30, 30)]) == {0, 1}
-    assert to_hide([(0, 9), (5, 5)]) == set()
+    assert rows_to_suppress([(2, 9), (0, 6), (30, 30), (8, 8)]) == {0, 3}
+    assert rows_to_suppress([(2, 9), (3, 9), (30, 30)]) == {0, 1}
+    assert rows_to_suppress([(0, 9), (5, 5)]) == set()
 
 
 def test_table_one():

@@ -9,7 +9,7 @@ from fastapi import FastAPI
 from opentelemetry import logs, metrics, trace
 
 from posterisk.app import server
-from posterisk.app.pages import Site
+from posterisk.app.pages import AppContext
 from posterisk.app.workspace import Workspace
 from posterisk.service.app import create_app
 from tests.scoring import examples
@@ -32,7 +32,7 @@ def recordings(folder):
     logs.set_logger_provider(recorder.loggers)
     servers = {
         "plain": (FastAPI(), "/openapi.json"),
-        "app": (server.create_app(Site(Workspace(folder), TOKEN, str)), "/assets/app.css"),
+        "app": (server.create_app(AppContext(Workspace(folder), TOKEN, str)), "/assets/app.css"),
         "service": (create_app(examples.model(draws=1)), "/v1/model"),
     }
     found = {}

@@ -167,7 +167,7 @@ def test_paths_that_hold_no_table_are_refused(tmp_path):
 
 
 def test_rows_beyond_the_limit_are_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(table, "MOST_ROWS", 30)
+    monkeypatch.setattr(table, "MAX_ROWS", 30)
     for extension in ("csv", "parquet", "sav"):
         with pytest.raises(PosteriskError, match="limit of 30 rows"):
             load(saved(simulated(), tmp_path, extension))
@@ -218,7 +218,7 @@ def test_oversized_workbooks_are_refused_before_they_are_read(tmp_path, monkeypa
         load(path)
     with zipfile.ZipFile(path) as archive:
         unpacked = sum(part.file_size for part in archive.infolist())
-    monkeypatch.setattr(workbook, "MOST_UNPACKED_BYTES", unpacked - 1)
+    monkeypatch.setattr(workbook, "MAX_UNPACKED_BYTES", unpacked - 1)
     with pytest.raises(PosteriskError, match="unpacks"):
         load(path)
 

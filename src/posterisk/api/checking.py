@@ -1,11 +1,11 @@
-"""`posterisk check`: the checks that a study runs first, alone."""
+"""`posterisk check`: run a study's checks without fitting anything."""
 
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, final
 
 from posterisk.cohort.checks import check_cohort
-from posterisk.cohort.dictionary.matching import worded
+from posterisk.cohort.dictionary.matching import attach_words
 from posterisk.cohort.loading.cohorts import load_cohort
 from posterisk.core.findings import Finding, concerns_first
 from posterisk.core.records import Record
@@ -24,6 +24,6 @@ def check(source: Path, options: Mapping[str, Any]) -> CheckResults:
     """Check a cohort file, or the cohort of a plan file."""
     plan = plan_from(source, options)
     cohort = load_cohort(Path(str(plan.cohort)), plan)
-    findings = concerns_first((*check_cohort(cohort), *worded(cohort, plan)[1]))
+    findings = concerns_first((*check_cohort(cohort), *attach_words(cohort, plan)[1]))
     results = CheckResults(cohort=count_cohort(cohort), findings=findings)
     return hide_small_counts(results) if plan.hide_small_counts else results

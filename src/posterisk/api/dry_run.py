@@ -1,4 +1,4 @@
-"""All that a command would refuse or doubt, found without doing its work."""
+"""Dry runs: find a command's errors and concerns without fitting or scoring anything."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ from posterisk.tables.options import ReadOptions
 
 @final
 @dataclass(frozen=True)
-class Rehearsal:
+class DryRun:
     cohort: CohortSummary | None = None
     steps: tuple[Step, ...] = ()  # the concerns, the most severe first
     notes: tuple[Finding, ...] = ()
@@ -40,42 +40,42 @@ class Rehearsal:
         return any(step.severity is Severity.VOIDS for step in self.steps)
 
 
-def rehearse_study(path: Path, options: Mapping[str, Any]) -> Rehearsal:
-    # The models' own settings are left for the run to judge, which spares importing them.
+def check_study(path: Path, options: Mapping[str, Any]) -> DryRun:
+    # The models' settings are checked only by the real run, which avoids importing JAX here.
     prepared = prepare(validated(Plan, {**options, "cohort": str(path)}), settings=dict)
-    return _of(prepared.cohort, prepared.checks)
+    return _dry_run(prepared.cohort, prepared.checks)
 
 
-def rehearse_question(path: Path, options: Mapping[str, Any]) -> Rehearsal:
-    """Of the outcome, the follow-up and the sampling, before there are predictors."""
+def check_question(path: Path, options: Mapping[str, Any]) -> DryRun:
+    """Check the outcome, the follow-up and the sampling, before predictors are chosen."""
     selection = select(open_source(path, validated(Plan, options)))
     schema = Schema(predictors=(), outcome=selection.definition)
     cohort = selection.cohort(schema, np.empty((len(selection.target), 0)), (), {}, {})
-    return _of(cohort, cohort.findings)
+    return _dry_run(cohort, cohort.findings)
 
 
-def rehearse_validation(model: RiskModel, path: Path, options: Mapping[str, Any]) -> Rehearsal:
-    """Without the doubts that need the model's risks, which take too long to follow each change."""
+def check_validation(model: RiskModel, path: Path, options: Mapping[str, Any]) -> DryRun:
+    """Check a validation, except for what needs the model's risks, which is too slow."""
     plan = assessment_plan(options)
     cohort = load_validation_cohort(path, model.schema, plan)
     shifts = shifted_columns(model.with_blanks(plan.blanks), cohort.values)
     doubts = seen_before(model, cohort), *shifts, *check_censoring(cohort)
-    return _of(cohort, (*cohort.findings, *doubts))
+    return _dry_run(cohort, (*cohort.findings, *doubts))
 
 
-def rehearse_scoring(model: RiskModel, path: Path, options: Mapping[str, Any]) -> Rehearsal:
-    """Only the first rows are read, as scoring goes a part at a time."""
+def check_scoring(model: RiskModel, path: Path, options: Mapping[str, Any]) -> DryRun:
+    """Check the options and the first chunk of the file to score."""
     for horizon in options.get("horizon", ()):
         model.at(horizon)
     model.with_blanks(options.get("blanks"))
     reading = {key: options[key] for key in ReadOptions.model_fields.keys() & options}
     next(read_patients(path, model.schema, validated(ReadOptions, reading)))
-    return Rehearsal()
+    return DryRun()
 
 
-def _of(cohort: Cohort, findings: tuple[Finding, ...]) -> Rehearsal:
+def _dry_run(cohort: Cohort, findings: tuple[Finding, ...]) -> DryRun:
     concerns = [each for each in findings if each.status == Status.CONCERN]
-    return Rehearsal(
+    return DryRun(
         count_cohort(cohort),
         steps_for(concerns, has_visits=cohort.ids is not None),
         tuple(each for each in findings if each.status != Status.CONCERN),

@@ -1,4 +1,4 @@
-"""A file as it is read, for someone who has yet to say what to predict from it."""
+"""Preview a file's columns and outcome values, before a study has been defined."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -62,7 +62,7 @@ def sheets_of(path: Path) -> tuple[str, ...]:
 
 
 def table_of(path: Path, options: Mapping[str, Any], schema: Schema | None) -> Table:
-    """`schema` is that of the model which the file is for, if any."""
+    """Read the table. `schema` is that of the model which the file is for, if any."""
     wanted = [column.name for column in schema.columns] if schema else []
     return read_table(path, validated(ReadOptions, options), wanted)
 
@@ -123,7 +123,7 @@ def _histogram(values: Floats) -> tuple[tuple[int, ...], str]:
 def outcome_values(
     table: Table, options: Mapping[str, Any], schema: Schema | None, timed: bool
 ) -> tuple[OutcomeValue, ...]:
-    """Each value that the outcome's column holds. There are none if it has too many for one."""
+    """List the outcome's values with their meanings. A column with too many gives none."""
     given = validated(CohortOptions, options)
     name = str(given.outcome)
     raw = open_reader(table, CohortOptions(outcome=name))

@@ -1,4 +1,4 @@
-"""The commands that give a report. Beside a plan's keys, each takes the fields of `Controls`."""
+"""The commands that write a report. Each takes a plan's keys, and the fields of `Controls`."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -76,7 +76,7 @@ def run_study(
 
 
 def _external_frames(options: dict[str, Any]) -> Frames:
-    """Taken out of the options, since a plan can only name files."""
+    """Remove external data frames from the options and return them. A plan can name only files."""
     given = options.get("external")
     if isinstance(given, Mapping) and all(isinstance(x, pd.DataFrame) for x in given.values()):
         return {str(name): frame for name, frame in options.pop("external").items()}
@@ -172,7 +172,7 @@ def _fit(
     own_table: bool = False,
     frames: Frames | None = None,
 ) -> StudyResult:
-    """The first plan's study fills the folder, and each other one a subfolder of its name."""
+    """Run the plans. The first fills the output folder, and each other one a named subfolder."""
     prepared = {name: _prepare(plan, table, frames) for name, plan in plans.items()}
     main, *others = prepared
     key = "+".join(each.contents for each in prepared.values())
@@ -200,8 +200,8 @@ def _fit(
 
 
 def _prepare(plan: Plan, table: pd.DataFrame | None, frames: Frames | None) -> Prepared:
-    """Workers must import the models anyway, so they do that while the cohort is read."""
-    # With a cluster too, or importing them here would claim this machine's GPU.
+    """Prepare a study. The workers import the models while the cohort is being read."""
+    # A local worker is used even with a cluster, since an import here would claim the GPU.
     with warming_up(partial(settings_of, plan), 1 if plan.scheduler else plan.jobs) as settings:
         return prepare(plan, table, frames, settings)
 
@@ -209,7 +209,7 @@ def _prepare(plan: Plan, table: pd.DataFrame | None, frames: Frames | None) -> P
 def _report(
     study: Study, folder: Path, plan: Plan, controls: Controls, done: int, total: int
 ) -> dict[str, bytes]:
-    """The study's own workers draw its figures."""
+    """Render a study's files, using its workers to draw the figures."""
     pulse = partial(controls.step, "Writing the report", done, total)
     pulse()
     if plan.scheduler:

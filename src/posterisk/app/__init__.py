@@ -1,1 +1,1 @@
-"""The whole job in a browser: a face on `api/` that builds a plan and runs it."""
+"""The browser app: it builds a plan from the user's answers, and runs it through `api`."""

@@ -1,4 +1,4 @@
-"""Who is answered, and what every answer forbids the browser."""
+"""Middleware that checks each request's token, host and origin, and adds security headers."""
 
 import logging
 import traceback
@@ -29,7 +29,7 @@ _FAILED = "posterisk has a fault here, and its terminal says where. Your answers
 @final
 @dataclass(frozen=True)
 class Guard:
-    """The token is in every address, since a cookie would go to this machine's other ports too."""
+    """The token goes in every URL, since a cookie would also be sent to other local ports."""
 
     app: ASGIApp
     token: str
@@ -65,5 +65,5 @@ class Guard:
 
 
 def without_values(error: BaseException) -> str:
-    """Where a fault of ours arose. Its message is left out, as that may quote a patient's cell."""
+    """Format a traceback without the error's message, which may quote a patient's cell."""
     return "".join([*traceback.format_tb(error.__traceback__), type(error).__name__])

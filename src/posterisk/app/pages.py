@@ -13,8 +13,8 @@ from jinja2 import Environment
 
 from posterisk.api.preview import ColumnPreview
 from posterisk.app import uploads
-from posterisk.app.drafts.review import Memory
-from posterisk.app.wording import in_page_words, is_for_a_validation, one_by_one
+from posterisk.app.drafts.review import Cache
+from posterisk.app.wording import is_for_a_validation, offers_by_column, with_offers
 from posterisk.app.workspace import Entry, Workspace
 from posterisk.core import numbers
 from posterisk.core.phrases import Face
@@ -24,14 +24,14 @@ from posterisk.core.wording import counted, duration
 
 @final
 @dataclass(frozen=True)
-class Site:
+class AppContext:
     workspace: Workspace
     token: str
     as_flag: Face
-    memory: Memory = field(default_factory=Memory)
+    cache: Cache = field(default_factory=Cache)
 
     def url(self, *parts: str | Entry, **query: str) -> str:
-        """An entry stands for its own address."""
+        """Build a URL with the token. An `Entry` among the parts gives that entry's path."""
         names = (f"studies/{quote(p.name, '')}" if isinstance(p, Entry) else p for p in parts)
         return f"/{'/'.join(names)}?{urlencode({'token': self.token, **query})}"
 
@@ -48,9 +48,9 @@ class Site:
             "url": self.url,
             "folder": self.workspace.root,
             "uploads": uploads,
-            "in_page_words": in_page_words,
+            "with_offers": with_offers,
             "is_for_a_validation": is_for_a_validation,
-            "one_by_one": one_by_one,
+            "offers_by_column": offers_by_column,
             "counted": counted,
             "duration": duration,
             "column_names": _column_names,
@@ -66,7 +66,7 @@ class Site:
 
 
 def _column_names(columns: Iterable[ColumnPreview | str]) -> dict[str, str]:
-    """As the choices of a field, each with any label that its file gives."""
+    """List columns as a field's choices, each with any label that its file gives."""
     names: dict[str, str] = {}
     for each in columns:
         name, label = (each, None) if isinstance(each, str) else (each.name, each.label)
@@ -74,19 +74,20 @@ def _column_names(columns: Iterable[ColumnPreview | str]) -> dict[str, str]:
     return names
 
 
-def _site(request: Request) -> Site:
-    site: Site = request.app.state.site
-    if not (site.workspace.own / "app.lock").exists():
-        said = "has been moved or removed. Put it back, or start the app again where it now is."
-        raise HTTPException(409, f"The folder {site.workspace.root} {said}")
-    return site
+def _context(request: Request) -> AppContext:
+    context: AppContext = request.app.state.context
+    if not (context.workspace.own / "app.lock").exists():
+        message = "has been moved or removed. Put it back, or start the app again where it now is."
+        raise HTTPException(409, f"The folder {context.workspace.root} {message}")
+    return context
 
 
-TheSite = Annotated[Site, Depends(_site)]
+TheContext = Annotated[AppContext, Depends(_context)]
 
 
-def _entry(name: str, site: TheSite) -> Entry:
-    if (entry := site.workspace.entries.get(name)) is None:
+def _entry(name: str, context: TheContext) -> Entry:
+    entry = context.workspace.entries.get(name)
+    if entry is None:
         raise HTTPException(404, "There is no such study. It may have been deleted.")
     return entry
 

@@ -15,9 +15,9 @@ from filelock import FileLock, Timeout
 from starlette.exceptions import HTTPException
 
 from posterisk.app.guard import Guard
-from posterisk.app.pages import Site
+from posterisk.app.pages import AppContext
 from posterisk.app.routes import drafts, home, results
-from posterisk.app.running.queues import taking_turns
+from posterisk.app.running.queues import running_queues
 from posterisk.app.workspace import Workspace
 from posterisk.core.errors import PosteriskError
 from posterisk.core.files import write_atomically
@@ -26,44 +26,47 @@ from posterisk.service.app import NO_TELEMETRY
 from posterisk.service.server import listen
 
 _PRIVATE = 0o700
-# A browser is sent here, since other users of the machine can see the address on a command line.
+# The browser opens this file, since other users could read the token on a command line.
 _OPENER = "open-posterisk.html"
 
 
-def create_app(site: Site) -> Guard:
+def create_app(context: AppContext) -> Guard:
     app = FastAPI(openapi_url=None, redirect_slashes=False, telemetry=NO_TELEMETRY)
     for kind in (HTTPException, PosteriskError, OSError):
         app.add_exception_handler(kind, _refused)
-    app.state.site = site
+    app.state.context = context
     for routes in (home, results, drafts):
         app.include_router(routes.router)
-    return Guard(app, site.token)
+    return Guard(app, context.token)
 
 
 async def _refused(request: Request, error: Exception) -> Response:
-    status, said = 422, str(error)
+    status, message = 422, str(error)
     if isinstance(error, HTTPException):
-        status, said = error.status_code, error.detail
+        status, message = error.status_code, error.detail
     elif isinstance(error, OSError):
         subject = f"{error.filename}: " if error.filename else ""
-        status, said = 507, f"{subject}{error.strerror}. Put that right, and try again."
+        status, message = 507, f"{subject}{error.strerror}. Put that right, and try again."
     if "text/html" not in request.headers.get("accept", ""):
-        return PlainTextResponse(said, status)
-    site: Site = request.app.state.site
+        return PlainTextResponse(message, status)
+    context: AppContext = request.app.state.context
     # A study whose own page fails can still be deleted.
-    entry = site.workspace.entries.get(request.path_params.get("name", ""))
-    return site.page("refusal.html", status, said=said, entry=entry)
+    entry = context.workspace.entries.get(request.path_params.get("name", ""))
+    return context.page("refusal.html", status, said=message, entry=entry)
 
 
 def serve(folder: Path, port: int, as_flag: Face, *, open_browser: bool) -> None:
-    """Until interrupted. Port 0 takes any free port."""
+    """Serve until interrupted. Port 0 takes any free port."""
     workspace = Workspace(folder.expanduser().resolve())
-    site, opener = Site(workspace, secrets.token_hex(24), as_flag), workspace.root / _OPENER
+    context, opener = (
+        AppContext(workspace, secrets.token_hex(24), as_flag),
+        workspace.root / _OPENER,
+    )
     with listen("127.0.0.1", port) as listener, _claim(workspace):
-        url = f"http://127.0.0.1:{listener.getsockname()[1]}{site.url()}"
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}{context.url()}"
         opener.unlink(missing_ok=True)
         opener.touch(0o600)
-        write_atomically(opener, bytes(site.page("opener.html", address=url).body))
+        write_atomically(opener, bytes(context.page("opener.html", address=url).body))
         print(
             f"posterisk is at {url}\nIts studies are in {workspace.root}. Ctrl-C stops it.",
             flush=True,
@@ -71,7 +74,7 @@ def serve(folder: Path, port: int, as_flag: Face, *, open_browser: bool) -> None
         if open_browser:
             Thread(target=webbrowser.open, args=[opener.as_uri()], daemon=True).start()
         config = uvicorn.Config(
-            create_app(site),
+            create_app(context),
             access_log=False,
             log_level="error",
             lifespan="off",
@@ -81,7 +84,7 @@ def serve(folder: Path, port: int, as_flag: Face, *, open_browser: bool) -> None
         )
         os.umask(0o777 - _PRIVATE)
         try:
-            with taking_turns(workspace):
+            with running_queues(workspace):
                 uvicorn.Server(config).run(sockets=[listener])
         finally:
             opener.unlink(missing_ok=True)

@@ -1,4 +1,4 @@
-"""A message in the page's words: each option that it names becomes a button or a link."""
+"""Render a message for a page, where each option that it names becomes a button or a link."""
 
 import json
 import re
@@ -39,7 +39,7 @@ _IDIOMS = {
     "separately": "with semicolons between",
 }
 _QUOTED = r"""(?:'[^']*'|"[^"]*")"""
-_MOST_NAMED = 3
+_MAX_NAMED = 3
 
 
 class Offer(NamedTuple):
@@ -48,18 +48,21 @@ class Offer(NamedTuple):
     repair: str | None = None  # as JSON, the keys and values to set, if those are known
 
 
-def in_page_words(message: str) -> list[str | Offer]:
-    """Options that are advised together are one button, as either alone may do harm."""
-    said: list[str | Offer] = []
+def with_offers(message: str) -> list[str | Offer]:
+    """Split a message into text and offers.
+
+    Options that are advised together become one button, since either alone may do harm.
+    """
+    parts: list[str | Offer] = []
     for piece in _pieces(message):
-        match [*said[-2:], piece]:
+        match [*parts[-2:], piece]:
             case [Offer() as first, " " | " and ", Offer() as last] if first.repair and last.repair:
                 label = f"{first.label}; {last.label[0].lower()}{last.label[1:]}"
                 repair = json.dumps([*json.loads(first.repair), *json.loads(last.repair)])
-                said[-2:] = [Offer(label, first.field, repair)]
+                parts[-2:] = [Offer(label, first.field, repair)]
             case _:
-                said.append(piece)
-    return said
+                parts.append(piece)
+    return parts
 
 
 def _pieces(message: str) -> Iterator[str | Offer]:
@@ -75,7 +78,7 @@ def _pieces(message: str) -> Iterator[str | Offer]:
             yield str(piece)
         elif piece.name in _IDIOMS:
             yield _IDIOMS[piece.name]
-        elif not _is_button(following):  # whose label starts with a verb of its own
+        elif not _is_button(following):  # a button's label starts with its own verb
             yield str(piece)
 
 
@@ -84,12 +87,12 @@ def _is_button(piece: Piece | None) -> bool:
 
 
 def is_for_a_validation(repair: str) -> bool:
-    """Then its options are no change to the study that it is shown with."""
+    """Whether a repair advises a validation, so that its options do not apply to this study."""
     return any(Idiom(name) in pieces_of(repair) for name in ("validate", "validation"))
 
 
 def without_source(message: str, file: str | None) -> str:
-    """The page already names the file. A place in it stays.
+    """Remove the file's name from a message, since the page shows it. A row number stays.
 
     >>> without_source("a.xlsx, sheet 'B', row 7: it is short.", "a.xlsx")
     'Row 7: it is short.'
@@ -100,7 +103,8 @@ def without_source(message: str, file: str | None) -> str:
     pieces, left = [*pieces_of(message)], source.end()
     while left >= len(str(pieces[0])):
         left -= len(str(pieces.pop(0)))
-    if isinstance(first := pieces[0], str):
+    first = pieces[0]
+    if isinstance(first, str):
         pieces[0] = first[left].upper() + first[left + 1 :]
     return Phrase(*pieces)
 
@@ -108,7 +112,7 @@ def without_source(message: str, file: str | None) -> str:
 def offer(option: Option) -> Offer:
     key = _PLACES.get(option.key, option.key)
     field = key if key in _FIELDS else None
-    # A unit only names the times. One click would relabel them, and convert nothing.
+    # A unit only labels the times. A button would relabel them without converting them.
     if option.value is not None and key != "time_unit":
         return Offer(described(option), field, json.dumps([[option.key, option.value]]))
     if field:
@@ -116,8 +120,8 @@ def offer(option: Option) -> Offer:
     return Offer(_ELSEWHERE.get(key, f"“{key}” in a plan file"), None)
 
 
-def one_by_one(message: str) -> dict[str, list[Offer]]:
-    """By column, where a repair is offered for several at once. They may need different ones."""
+def offers_by_column(message: str) -> dict[str, list[Offer]]:
+    """Split a repair for several columns into one for each, since their needs may differ."""
     offers: dict[str, list[Offer]] = {}
     for piece in pieces_of(message):
         if isinstance(piece, Option) and piece.key in ("drop", "categorical", "numeric", "missing"):
@@ -128,7 +132,7 @@ def one_by_one(message: str) -> dict[str, list[Offer]]:
 
 
 def described(option: Option) -> str:
-    """
+    """Word an option and its value as the label of a button.
     >>> described(Option("missing", {"chol": ["0"]})), described(Option("decimal", ","))
     ('Read 0 in “chol” as missing', 'Decimal mark: 1,5')
     """
@@ -159,6 +163,6 @@ def _listed(key: str, value: Any) -> str:
     if key == "missing":
         return f"the codes in {counted(len(value), 'column')}"
     each = value if isinstance(value, list | tuple) else [value]
-    if len(each) > _MOST_NAMED:
+    if len(each) > _MAX_NAMED:
         return f"all {len(each):,}"
     return str(listed(f"“{one}”" if isinstance(one, str) else str(one) for one in each))

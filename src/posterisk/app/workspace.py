@@ -21,7 +21,7 @@ Answers = dict[str, Any]  # a plan's keys, and the page's own
 Kept = TypeVar("Kept", bound=Record)
 
 RESULTS, SCORES = "results.json", "scores.csv"
-_LONGEST_STEM = 40  # letters, which stays within any file system's limit in bytes
+_MAX_STEM_LENGTH = 40  # letters, which stays within any file system's limit in bytes
 _WINDOWS_DEVICE = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\.|$)")
 _UNDECODED = re.compile(r"[\udc80-\udcff]")  # bytes of a name that no page or address can hold
 
@@ -33,10 +33,6 @@ class Draft(Record):
     answers: Annotated[Answers, AfterValidator(migrated_options)] = {}
     changed: str | None = None  # the field that was changed last
     source: str | None = None  # the title of the study whose model it uses
-
-    @property
-    def is_timed(self) -> bool:
-        return self.answers.get("followed") == "varies"
 
 
 @final
@@ -53,12 +49,12 @@ class Entry:
 
     @property
     def own(self) -> Path:
-        """Apart from the results, so that sharing those never shares the cohort."""
+        """The entry's private folder. It is apart from the results, which may be shared."""
         return self.workspace.own / "entries" / self.name
 
     @property
     def draft(self) -> Draft | None:
-        """There is none for a folder that a command filled."""
+        """The saved draft, or None for a folder that a command filled."""
         return read_record(Draft, self.own / "draft.json")
 
     def save(self, draft: Draft) -> None:
@@ -85,7 +81,7 @@ class Entry:
         return (self.result(RESULTS) or self.result(SCORES) or self.own).stat().st_mtime
 
     def delete(self) -> None:
-        """What lists an entry goes last, so that one which fails to go can be deleted again."""
+        """Delete the entry. The files that list it go last, so a failure can be retried."""
         for folder, last in ((self.out, (RESULTS, ".posterisk")), (self.own, ("draft.json",))):
             inside = () if folder.is_symlink() else folder.glob("*")
             for path in (*(each for each in inside if each.name not in last), folder):
@@ -98,25 +94,25 @@ class Entry:
 @final
 @dataclass(frozen=True)
 class Workspace:
-    root: Path  # with no link in it
+    root: Path  # a resolved path, with no symbolic link in it
 
     @property
     def own(self) -> Path:
         return self.root / ".app"
 
     def holds(self, path: Path) -> bool:
-        """Whether it is a file in the folder. A link may lead out."""
+        """Whether this is a file inside the folder, even after following links."""
         return path.resolve().is_relative_to(self.root) and path.is_file()
 
     @property
     def begun(self) -> dict[str, Entry]:
-        """Those that were begun in the app."""
+        """The entries that were created in the app."""
         names = (path.parent.name for path in self.own.glob("entries/*/draft.json"))
         return {name: Entry(self, name) for name in names}
 
     @property
     def entries(self) -> dict[str, Entry]:
-        """Names come from the disk alone, so no address can reach another place."""
+        """All entries. Their names come from the disk, so no URL can reach another path."""
         filled = [
             path.parent
             for path in self.root.glob(f"*/{RESULTS}")
@@ -127,7 +123,7 @@ class Workspace:
 
     def begin(self, about: str, draft: Draft) -> Entry:
         """A new entry, named by today's date and a few words."""
-        words = "-".join(_only_letters(about.lower(), " ").split())[:_LONGEST_STEM].strip("-")
+        words = "-".join(_only_letters(about.lower(), " ").split())[:_MAX_STEM_LENGTH].strip("-")
         stem = f"{date.today()}-{words or 'study'}"
         for number in count(1):
             entry = Entry(self, stem if number == 1 else f"{stem}-{number}")
@@ -139,7 +135,7 @@ class Workspace:
 
 
 def read_record(kind: type[Kept], path: Path) -> Kept | None:
-    """None if it is not there, or a power cut left it damaged."""
+    """Read a record. Return None if it is absent or damaged, as after a power cut."""
     try:
         return kind.model_validate_json(path.read_bytes())
     except (FileNotFoundError, ValidationError):
@@ -147,17 +143,17 @@ def read_record(kind: type[Kept], path: Path) -> Kept | None:
 
 
 def safe_name(name: str) -> str:
-    r"""A name that can only be a plain file's. It keeps the ending, which may tell the format.
+    r"""Make a file name safe on any system. The extension is kept, since it may show the format.
 
     >>> [safe_name(n) for n in ("../../.bashrc", r"C:\data\Año 1 (final).sav", "nul.csv", "..")]
     ['bashrc', 'Año 1 (final).sav', '_nul.csv', 'cohort']
     """
     last = re.split(r"[/\\]", unicodedata.normalize("NFC", name))[-1]
     plain = Path(_only_letters(last, "_", also=" .,()+-").strip(" .-") or "cohort")
-    short = plain.stem[:_LONGEST_STEM] + plain.suffix[:12]
+    short = plain.stem[:_MAX_STEM_LENGTH] + plain.suffix[:12]
     return f"_{short}" if _WINDOWS_DEVICE.match(short) else short
 
 
 def _only_letters(text: str, instead: str, also: str = "") -> str:
-    """And digits. Marks count as letters, as they are the vowels of Hindi, Tamil and Thai."""
+    """Replace all but letters, digits and combining marks, which are vowels in Hindi and Thai."""
     return "".join(c if unicodedata.category(c)[0] in "LMN" or c in also else instead for c in text)

@@ -205,7 +205,7 @@ def main(arguments: list[str] | None = None) -> None:
     """Exit 2 for a user's mistake, and 1 when the machine stops the work."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
-    # By default a signal skips all tidying, and would leave half-written patients' scores behind.
+    # By default a signal skips all cleanup, and would leave half-written scores behind.
     before = _on_being_stopped(lambda number, _: sys.exit(128 + number))
     try:
         app(arguments, prog_name="posterisk")

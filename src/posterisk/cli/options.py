@@ -1,4 +1,4 @@
-"""The table's options as the commands' flags, and as they are typed in a message."""
+"""Build the commands' flags from the table of options, and name options as flags in messages."""
 
 import shlex
 from collections.abc import Callable
@@ -25,7 +25,7 @@ _NAMES |= {key: flag.name for key, flag in _FLAGS.items() if flag.name}
 
 
 def with_flags(command: Command) -> Command:
-    """Give a command its flags from the table. Its `options` gets those that the user gave."""
+    """Add a command's flags from the table. Those that the user gave are passed as `options`."""
     keys = [key for key in _FLAGS if command.__name__ in OPTIONS[key].commands]
 
     @wraps(command)

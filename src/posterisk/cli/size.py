@@ -1,4 +1,4 @@
-"""The one command that reads no file."""
+"""`posterisk size`: the sample size for a planned study."""
 
 from typing import Annotated, Any
 
@@ -16,7 +16,7 @@ Rate = Annotated[
     float, _option("RATE", "The share with the event; with --horizon, events per unit of time.")
 ]
 Parameters = Annotated[
-    int | None, _option("N", "To develop a model: its candidate terms. Leave out to validate one.")
+    int | None, _option("N", "The number of predictor parameters. Omit it for a validation.")
 ]
 
 

@@ -34,7 +34,7 @@ def watch(command: Callable[..., StudyResult], *inputs: Any, out: Path, **option
     console = _console(stderr=True)
 
     def warn_early(findings: Sequence[Finding]) -> None:
-        """Only of what would void the study, since that is worth stopping it for."""
+        """Print the concerns that would invalidate the study, so that the user can stop it."""
         _print_findings(console, voiding(findings, has_visits=bool(options.get("id"))))
 
     not_done: list[Finding] = []
@@ -43,7 +43,7 @@ def watch(command: Callable[..., StudyResult], *inputs: Any, out: Path, **option
         result = command(*inputs, out=out, progress=progress, **options)
     for finding in not_done:
         console.print(f"Error: {in_flags(finding.message)}", style="bold red")
-    # It brings in the charts' library, which should not hold up the start.
+    # This import is late because it loads the charting library.
     from posterisk.cli.summary import show_summary
 
     show_summary(_console(), result.study.results, out)
@@ -60,7 +60,7 @@ def saying_if_replaced(out: Path | None) -> Iterator[None]:
 
 
 def say_written(message: str, out: Path) -> None:
-    """On standard output, unless that is where the file itself went."""
+    """Print to standard output, or to standard error if the file itself went there."""
     _console(stderr=os.path.samestat(out.stat(), os.fstat(1))).print(message)
 
 
@@ -92,7 +92,7 @@ def _print_findings(console: Console, findings: Iterable[Finding]) -> None:
 
 @contextmanager
 def _progress(console: Console) -> Iterator[Progress]:
-    """A bar on a terminal; in a log, a line for each stage and for each tenth of it."""
+    """Show progress as a bar on a terminal, or in a log as a line for each tenth of a stage."""
     from rich import progress
 
     bar = progress.Progress(

@@ -16,20 +16,22 @@ from posterisk.core.records import Floats, Ints, Record, Texts
 
 @final
 class Excluded(Record):
-    """Data rows that are not in the cohort, in the order in which they were set aside.
+    """Counts of the data rows that were excluded, in the order in which that happened.
 
-    None stands for a count under five that the plan hides.
+    None stands for a count under five that has been hidden.
+
     """
 
-    in_development: Count = 0  # of an external cohort, when both files are at hand
+    in_development: Count = 0  # external rows that are also in the development file
+    # Rows that do not meet `where`.
     outside_stratum: Count = 0
-    ineligible: Count = 0  # for a saved model
+    ineligible: Count = 0  # rows that do not meet a saved model's criteria
     no_date: Count = 0  # this and the next two, when the cohort is split in time
     earlier: Count = 0
     later: Count = 0
     no_outcome: Count = 0
     no_risk: Count = 0  # when risks that were made elsewhere are compared
-    # In words: what the kept rows have, and the date of the split.
+    # The criteria and the date of the split, as text.
     where: str | None = None
     eligibility: str | None = None
     split_at: str | None = None
@@ -63,7 +65,7 @@ class Pending:
 @final
 @dataclass(frozen=True)
 class Score:
-    """An existing score. A category's values are the places of its levels, from lowest up."""
+    """An existing score to compare with. An ordered category is coded by the rank of its level."""
 
     values: Floats
     label: str | None = None
@@ -91,11 +93,12 @@ class Cohort:
     findings: tuple[Finding, ...] = ()  # what reading noticed and decided
     options: CohortOptions = field(default_factory=CohortOptions)  # every decision written out
     excluded: Excluded = field(default_factory=Excluded)
-    words: Mapping[str, ColumnWords] = field(default_factory=dict)  # by column, once it is worded
+    # Labels and units, which are added after fitting.
+    words: Mapping[str, ColumnWords] = field(default_factory=dict)
     dictionary: Dictionary | None = None
     identifiers: tuple[str, ...] = ()  # the file's columns that the dictionary marks as such
     dictionary_codes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # for missing
-    # When read by a saved schema: as in `Patients`.
+    # Flags on unusual cells, as in `Patients`. Only a cohort read by a saved schema has them.
     flags: Mapping[int, tuple[str, ...]] = field(default_factory=dict)
 
 
@@ -108,4 +111,4 @@ class Patients:
     ids: Texts | None = None
     # By row position: "column: reason" for each unreadable cell or unseen level.
     flags: Mapping[int, tuple[str, ...]] = field(default_factory=dict)
-    after_gap: str | None = None  # without ids: the first place that follows skipped lines
+    after_gap: str | None = None  # in a file without ids, the first row that follows skipped lines

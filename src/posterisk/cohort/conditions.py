@@ -1,4 +1,4 @@
-"""Conditions on a column, such as age>=40: how they are typed, worded and applied."""
+"""Parse, describe and apply conditions on a column, such as age>=40."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -22,7 +22,7 @@ _SHOWN = {"<=": "≤", ">=": "≥", "!=": "≠"}
 
 
 def by_column(where: object) -> dict[str, tuple[str, ...]]:
-    """From a table of columns, or from texts as they follow the flag.
+    """Group conditions by column. They may be given as a mapping, or as text as after `--where`.
 
     >>> by_column(["age >= 40", "age<65", "sex=F"])
     {'age': ('>=40', '<65'), 'sex': ('F',)}
@@ -39,11 +39,11 @@ def by_column(where: object) -> dict[str, tuple[str, ...]]:
             is_plain = sign == "=" and not re.match("[<>][^=]", parts[3])
             found.setdefault(parts[1], []).append(parts[3] if is_plain else sign + parts[3])
         else:
-            said = (
+            message = (
                 "{where} takes a column, a sign and a value, such as sex=F or 'age>=40', and not "
                 "{!r}. A shell needs the quotes around < and >."
             )
-            raise ValueError(phrase(said, each))
+            raise ValueError(phrase(message, each))
     return {name: tuple(dict.fromkeys(texts)) for name, texts in found.items()}
 
 
@@ -54,7 +54,7 @@ def signed(condition: str) -> tuple[Sign, str]:
 
 
 def in_words(name: str, conditions: Sequence[tuple[Sign, str]]) -> str:
-    """
+    """Describe one column's conditions.
     >>> in_words("age", [(">=", "40"), ("<", "65")]), in_words("arm", [("=", "A"), ("=", "B")])
     ('age ≥ 40 and < 65', 'arm = A or B')
     """
@@ -65,7 +65,7 @@ def in_words(name: str, conditions: Sequence[tuple[Sign, str]]) -> str:
 
 @final
 class Rule(Record):
-    """On coded values: equal to any of `among`, to none of `without`, and within all `bounds`."""
+    """A condition on coded values: any of `among`, none of `without`, and within all `bounds`."""
 
     among: tuple[float, ...] = ()
     without: tuple[float, ...] = ()
@@ -82,7 +82,10 @@ class Rule(Record):
         return ~np.isnan(values) & ~self.met_by(values)
 
     def yielding_to(self, signs: Sequence[Sign]) -> "Rule":
-        """What stays beside a user's own conditions: their lower bound replaces ours, and so on."""
+        """Drop the parts of this rule that a user's own conditions replace.
+
+        For example, their lower bound replaces the model's lower bound.
+        """
         sides = {sign[0] for sign in signs}
         if "=" in sides or (self.among and sides - {"!"}):
             return Rule()

@@ -16,8 +16,11 @@ def reason(criterion: Criterion) -> str:
 
 
 def on_predictors(schema: Schema) -> dict[int, Criterion]:
-    """By position, for numbers. An ineligible category is flagged already, as never seen."""
-    numbers = {p.name: at for at, p in enumerate(schema.predictors) if p.kind == "number"}
+    """The criteria on numeric predictors, by position.
+
+    An ineligible category needs no check here, since it is flagged as an unseen level.
+    """
+    numbers = {p.name: i for i, p in enumerate(schema.predictors) if p.kind == "number"}
     return {
         numbers[each.column.name]: each
         for each in schema.eligibility
@@ -26,13 +29,13 @@ def on_predictors(schema: Schema) -> dict[int, Criterion]:
 
 
 def on_other_columns(schema: Schema) -> list[Criterion]:
-    """Those that can be checked only if a file happens to have their column."""
+    """The criteria on columns that are not predictors, which a file to score may lack."""
     read = {each.name for each in schema.columns} | set(schema.derived)
     return [each for each in schema.eligibility if each.column.name not in read]
 
 
 def with_ineligible(flags: Flags, checked: Iterable[tuple[Criterion, Floats]]) -> Flags:
-    """`flags`, and one more for each row whose value breaks a criterion."""
+    """Add a flag to each row whose value breaks a criterion."""
     added = dict(flags)
     for criterion, values in checked:
         for row in np.flatnonzero(criterion.rule.broken_by(values)).tolist():

@@ -17,8 +17,8 @@ DAYS_IN_A_YEAR = 365.25
 class _Rule(NamedTuple):
     columns: int | None  # none for any number
     compute: Callable[..., Floats]
-    words: str  # with a place for each column, or what stands between them
-    fault: str = ""  # when it has no value
+    words: str  # a template for the columns' names, or the sign that joins them
+    fault: str = ""  # says why the result can be undefined
 
 
 def _elapsed(start: Floats, end: Floats) -> Floats:
@@ -90,7 +90,7 @@ class Formula(Record):
         return _RULES[self.operation].fault.format(*self.columns) or "it is too large"
 
     def of(self, values: Mapping[str, Floats]) -> Floats:
-        """Missing where a column is, or where it is `undefined`."""
+        """Evaluate the formula, giving NaN where a column is missing or it is `undefined`."""
         with np.errstate(all="ignore"):
             found = _RULES[self.operation].compute(*(values[name] for name in self.columns))
         return np.where(np.isfinite(found), found, np.nan)

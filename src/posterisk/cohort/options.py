@@ -1,4 +1,4 @@
-"""What a user can say about a file and its columns. The keys are those of a plan."""
+"""The options for reading a cohort. Their names are keys of a plan."""
 
 from collections.abc import Sequence
 from os import PathLike, fspath
@@ -24,7 +24,7 @@ FOLLOW_UP_KEYS, SAMPLING_KEYS = tuple(TOPICS["Time to event"]), tuple(TOPICS["Sa
 
 
 class CohortOptions(ReadOptions):
-    """About the columns, and which rows take part."""
+    """Options about the columns' roles and types, and about which rows are included."""
 
     outcome: Text | None = None
     event: Text | None = None
@@ -89,20 +89,20 @@ class CohortOptions(ReadOptions):
         return {name for each in self.derive.values() if each.takes_dates for name in each.columns}
 
     def predicts(self, name: str) -> bool:
-        """Whether a column or a formula is a predictor. A formula takes the place of its parts."""
+        """Whether a column or a formula is a predictor. A formula replaces its source columns."""
         if name in (*self.drop, *self.compare) or name in self.roles:
             return False
         if name in (*self.predictor, *self.added):
             return True
         if name not in self.parts:
             return not self.predictor
-        # What an added marker is combined with stays, or the marker would get the credit for it.
+        # A column that is combined with an added marker stays, or the marker would get its credit.
         combined = (each.columns for each in self.derived_from(self.markers).values())
         return name not in self.markers and any(name in columns for columns in combined)
 
     @property
     def markers(self) -> tuple[str, ...]:
-        """What is added, and the column of each that is only a transformation, such as a log."""
+        """The added predictors, and the source of any that transforms one column, such as a log."""
         formulas = [self.derive[name] for name in self.added if name in self.derive]
         behind = [each.columns[0] for each in formulas if len(each.columns) == 1]
         return (*self.added, *(name for name in behind if name not in self.predictor))

@@ -1,4 +1,4 @@
-"""How a column is spoken of. Words are added after fitting, so they never change a fit."""
+"""A column's label, unit, level names and range. They are added after fitting."""
 
 import re
 from typing import Annotated, final
@@ -12,7 +12,7 @@ from posterisk.tables.options import Text
 
 
 def _printable(text: str) -> str:
-    """A figure's XML cannot hold a control character."""
+    """Replace control characters, which a figure's XML cannot hold."""
     return tidy(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text))
 
 
@@ -47,7 +47,7 @@ class ColumnWords(Record):
 
     @property
     def allowed(self) -> str | None:
-        """
+        """Describe the allowed range.
         >>> ColumnWords(low=18, high=110, unit="years").allowed, ColumnWords(low=0).allowed
         ('18 to 110 years', '0 or more')
         """
@@ -59,7 +59,7 @@ class ColumnWords(Record):
 
 
 class WordOptions(Record):
-    """The keys of a plan that only say how things are spoken of."""
+    """The keys of a plan that change only the wording of outputs."""
 
     title: str | None = None
     outcome_label: Line | None = None

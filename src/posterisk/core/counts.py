@@ -1,4 +1,4 @@
-"""The privacy floor, and the types that say whether a whole number in the results is under it."""
+"""Small-count suppression: its threshold, and the types that mark which counts it applies to."""
 
 from collections.abc import Iterable, Sequence
 from enum import Enum, auto
@@ -6,24 +6,24 @@ from typing import Annotated
 
 from pydantic import Field
 
-# Fewer patients than this are never summarised, and their count can be hidden.
+# A group of fewer patients than this is never summarised, and its count can be hidden.
 PRIVACY_FLOOR = 5
 WHY_HIDDEN = "Hidden, because it would reveal a count under five."
 
 
 class Disclosure(Enum):
-    """What hiding small counts does to a field. A field of whole numbers must have one."""
+    """How a field is treated when small counts are hidden. Every integer field declares one."""
 
-    IF_SMALL = auto()  # it is blanked when it is small
-    MERGED = auto()  # its record's `suppressed` merges or drops it until it is not small
-    SHOWN = auto()  # it is a study's total, or does not count patients
+    IF_SMALL = auto()  # set to None when it is small
+    MERGED = auto()  # the record's `suppressed` method merges or drops small ones
+    SHOWN = auto()  # always shown: a study's total, or not a count of patients
 
 
 Count = Annotated[int | None, Disclosure.IF_SMALL]
-MeanCount = Annotated[float | None, Disclosure.IF_SMALL]  # over repeats
+MeanCount = Annotated[float | None, Disclosure.IF_SMALL]  # a count that is averaged over repeats
 BinCount = Annotated[int, Disclosure.MERGED]
 Shown = Annotated[int, Disclosure.SHOWN]
-# The counts that could be worked out from a record. They are never written.
+# The counts that a reader could work out from a record. They are checked, but never written.
 Reveals = Annotated[tuple[int, ...], Disclosure.SHOWN, Field(exclude=True)]
 
 
@@ -31,13 +31,20 @@ def is_small(*counts: float) -> bool:
     return any(0 < abs(count) < PRIVACY_FLOOR for count in counts)
 
 
-def blurred(rate: float) -> float:
-    """In full, the event rate of all rows but a few would say how many those are."""
+def rounded_rate(rate: float) -> float:
+    """Round an event rate to two digits.
+
+    The exact rate of all rows but a few would reveal how many those few are.
+    """
     return float(f"{rate:.2g}")
 
 
-def to_hide(table: Sequence[Sequence[int]], already: Iterable[int] = ()) -> set[int]:
-    """The rows with a small count, and enough others that the column totals reveal none."""
+def rows_to_suppress(table: Sequence[Sequence[int]], already: Iterable[int] = ()) -> set[int]:
+    """Choose the rows of a table to hide, by primary and complementary suppression.
+
+    Rows with a small count are hidden first. More follow until no small count can be recovered by
+    subtraction from the column totals.
+    """
     hidden = {*already, *(index for index, row in enumerate(table) if is_small(*row))}
     while True:
         totals = [sum(column) for column in zip(*(table[index] for index in hidden), strict=True)]

@@ -1,8 +1,8 @@
-"""Errors that a user can act on, as opposed to faults of ours."""
+"""Errors that a user can act on, as opposed to bugs in posterisk."""
 
 
 class Explained(Exception):
-    """An error whose message may be a phrase, for the face that shows it to word."""
+    """An error whose message may be a `Phrase`, which each interface renders in its own way."""
 
     @property
     def message(self) -> str:
@@ -15,4 +15,4 @@ class PosteriskError(Explained, ValueError):
 
 
 class StudyInterrupted(Explained, RuntimeError):
-    """The machine, not the input, stopped a study. Running it again can finish it."""
+    """A study was stopped by the machine and not by its input. Running it again can finish it."""

@@ -28,7 +28,7 @@ class Interval:
 
     @property
     def note(self) -> str | None:
-        """`reason`, as `posterisk.stats` documents it."""
+        """The public name for `reason`."""
         return self.reason
 
     @property
@@ -39,7 +39,7 @@ class Interval:
         return self.estimate
 
     def side_of(self, value: float) -> int:
-        """+1 or -1 when the whole interval lies above or below `value`; otherwise 0."""
+        """Return +1 if the whole interval is above `value`, -1 if it is below, and otherwise 0."""
         if self.low is None or self.high is None:
             return 0
         return int(self.low > value) - int(self.high < value)
@@ -49,7 +49,7 @@ HIDDEN = Interval(reason=WHY_HIDDEN)
 
 
 def estimate_of(statistic: Callable[[], Interval | float]) -> Interval:
-    """A statistic's value and any limits, or why it cannot be estimated."""
+    """Compute a statistic, and return its `Interval` or the reason why it is not estimable."""
     try:
         value = statistic()
     except NotEstimable as error:

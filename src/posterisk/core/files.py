@@ -1,4 +1,4 @@
-"""Writing files whole or not at all, and for no more readers than before."""
+"""Atomic file writes, which never widen a file's permissions."""
 
 import errno
 import os
@@ -8,15 +8,17 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
 
-# Where /dev/stdout and its like stand for a file that another program holds open.
+# Paths such as /dev/stdout stand for a file that another program holds open.
 _OPEN_FILES = (Path("/dev"), Path("/dev/fd"))
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a private scratch path that takes the place of `path` only if the block finishes.
+    """Yield a temporary path that replaces `path` only if the block finishes without an error.
 
-    A link's target is what is replaced. A pipe or a device cannot be, so it is yielded itself.
+    If `path` is a link, its target is replaced. A pipe or a device cannot be replaced, so it is
+    yielded itself and written directly.
+
     """
     if path.is_dir():
         raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), str(path))
@@ -38,13 +40,13 @@ def replacing(path: Path) -> Iterator[Path]:
             error.filename = str(path)
         raise
     finally:
-        # The folder's own fault, if it has one, is already on its way to the user.
+        # If the folder cannot be written to, that error has been raised already.
         with suppress(OSError):
             scratch.unlink()
 
 
 def give_access(path: Path, like: os.stat_result) -> None:
-    """Give a file another's group and mode. A different group inherits no rights."""
+    """Copy a file's group and mode. If the group cannot be set, its rights are removed."""
     mode = stat.S_IMODE(like.st_mode)
     if path.stat().st_gid != like.st_gid:
         try:
@@ -55,7 +57,7 @@ def give_access(path: Path, like: os.stat_result) -> None:
 
 
 def _set_mode(path: Path, mode: int) -> None:
-    # Memory sticks and some network drives have no modes.
+    # Memory sticks and some network drives do not support file modes.
     with suppress(OSError):
         path.chmod(mode)
 

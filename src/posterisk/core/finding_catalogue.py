@@ -94,13 +94,13 @@ def _misread_outcome(limitation: str) -> Concern:
     return Concern(VOIDS, _CHECK_OUTCOME, limitation, conclusion=why)
 
 
-# Any code that is not listed is taken to be about the columns, and so is never passed over.
+# A code that is not listed is treated as a concern about the columns, so it is never ignored.
 _UNLISTED = "*"
-# Two rows that are chosen by their context, and not by a code of their own.
+# These two rows have no code of their own. They are chosen by a finding's context.
 VISITS, OTHER_MODEL = "repeated-patients, with an id", "any concern, of another model"
 
-# In the order in which they are best settled. The data come before the model, because
-# recalibrating on a wrong unit would only hide it. A code that ends in * is a prefix.
+# The rows are in the order in which a user should settle them. The data come before the model,
+# because recalibrating on a wrong unit would only hide it. A code that ends in * is a prefix.
 CONCERNS = {
     "implausible-result": _leak(
         "performance was implausibly high, and may rest on values that were recorded after the "

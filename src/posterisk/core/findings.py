@@ -1,25 +1,25 @@
-"""The outcome of a check, as data."""
+"""Findings: the result of each check, with its status and its repair."""
 
 from collections.abc import Collection, Iterable
 from enum import StrEnum
 from typing import final
 
-from posterisk.core.phrases import Message, Option, Phrase, phrase, pieces_of
+from posterisk.core.phrases import Idiom, Message, Option, Phrase, phrase, pieces_of
 from posterisk.core.records import Record
 from posterisk.core.wording import quoted
 
-# A repair starts with this piece when dropping the finding's columns would only hide the fault.
-KEEP = "Keep these predictors. "
-_FIRST = "First settle whether to drop "
-# A repair that gives one of these options a column takes it that the column stays.
+# A repair starts with this when dropping the finding's columns would only hide the problem.
+KEEP = Idiom("keep")
+_SETTLE_FIRST = Idiom("settle_first")
+# A repair that names a column in one of these options assumes that the column is kept.
 _KEEPING_OPTIONS = ("categorical", "numeric", "subgroup", "predictor", "added", "keep")
 
-# The code of a finding that something which was asked for by name is missing from the results.
+# The code of the finding that something the user asked for is missing from the results.
 NOT_DONE = "not-done"
 
 
 class Status(StrEnum):
-    """In the order in which findings are shown."""
+    """A check's result. Findings are shown in this order."""
 
     CONCERN = "concern"
     NOT_ASSESSED = "not-assessed"
@@ -28,9 +28,11 @@ class Status(StrEnum):
 
 @final
 class Finding(Record):
-    """It quotes columns and counts, never a patient's values.
+    """The result of one check. It quotes columns and counts, and never a patient's values.
 
-    Built with `phrase`, its message holds its counts as data, and its repair the options to set.
+    The message and the repair are built with `phrase`, which keeps their counts and options as
+    data.
+
     """
 
     code: str
@@ -46,26 +48,31 @@ def concerns_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
 
 
 def reconciled(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-    """With concerns first, and no advice to keep a column that a concern advises dropping."""
+    """Put concerns first, and qualify any advice to keep a column that another says to drop."""
     findings = concerns_first(findings)
     concerns = (each for each in findings if each.status is Status.CONCERN)
     doubted = {name for each in concerns for name in _named_by(each, ["drop"])}
-    return tuple(_yielding(each, doubted) for each in findings)
+    return tuple(_qualified(each, doubted) for each in findings)
 
 
 def _named_by(finding: Finding, keys: Collection[str]) -> set[str]:
-    """The columns for which its repair advises these options. A bare option means its own."""
+    """The columns that a repair names in these options.
+
+    An option without a value stands for the finding's own columns.
+    """
     options = (each for each in pieces_of(finding.repair or "") if isinstance(each, Option))
     values = (each.value or finding.columns for each in options if each.key in keys)
     return {name for value in values for name in ([value] if isinstance(value, str) else value)}
 
 
-def _yielding(finding: Finding, doubted: set[str]) -> Finding:
+def _qualified(finding: Finding, doubted: set[str]) -> Finding:
+    """If this repair keeps a doubted column, tell the user to settle that doubt first."""
     pieces = pieces_of(finding.repair or "")
     kept = set(finding.columns) if KEEP in pieces else _named_by(finding, _KEEPING_OPTIONS)
     contested = sorted((kept & doubted) - _named_by(finding, ["drop"]))
-    if not contested or _FIRST in pieces:
+    if not contested or _SETTLE_FIRST in pieces:
         return finding
     rest = Phrase(*(piece for piece in pieces if piece != KEEP))
-    said = phrase("{}{}. This is for a predictor that stays: {}", _FIRST, quoted(contested), rest)
-    return finding.model_copy(update={"repair": said})
+    names = quoted(contested)
+    message = phrase("{}{}. This is for a predictor that stays: {}", _SETTLE_FIRST, names, rest)
+    return finding.model_copy(update={"repair": message})

@@ -1,4 +1,4 @@
-"""Numbers as they are printed. Rounding never turns a little into none, or most into all."""
+"""Number formatting. Rounding never shows a small share as 0%, or a large one as 100%."""
 
 from collections.abc import Callable
 from functools import partial
@@ -8,7 +8,7 @@ from posterisk.core.estimates import Interval
 
 Style = Callable[[float], str]
 
-_LEAST_SHOWN = 1e-6
+_MIN_SHOWN = 1e-6
 _LARGE = 1e6
 
 
@@ -17,19 +17,19 @@ def _signed(text: str) -> str:
 
 
 def fixed(value: float, digits: int = 3) -> str:
-    """
+    """Format with fixed decimals, adding more if the value would otherwise show as zero.
     >>> [fixed(value, 2) for value in (0.126, -0.0004, -1e-12, 1234.5, 3e12)]
     ['0.13', '−0.0004', '0.00', '1,234.50', '3.0e+12']
     """
     if abs(value) >= _LARGE:
         return _signed(f"{value:.1e}")
-    while abs(value) >= _LEAST_SHOWN and not round(value, digits):
+    while abs(value) >= _MIN_SHOWN and not round(value, digits):
         digits += 1
     return _signed(f"{value:z,.{digits}f}")
 
 
 def significant(value: float, digits: int = 3) -> str:
-    """For numbers of any size.
+    """Format to significant digits, for numbers of any size.
 
     >>> [significant(value) for value in (0.00123456, 54.0, 12345.6, -2.5e-9)]
     ['0.00123', '54', '12,346', '−2.5e−09']
@@ -40,31 +40,31 @@ def significant(value: float, digits: int = 3) -> str:
 
 
 def quartiles(low: float, median: float, high: float) -> tuple[str, str, str]:
-    """With three digits, or more if the spread is too narrow for those to show.
+    """Format quartiles to three digits, or to more if that is needed to tell them apart.
 
     >>> quartiles(1.012, 1.015, 1.018), quartiles(54.0, 61.5, 70.0), quartiles(7.35, 7.4, 7.44)
     (('1.012', '1.015', '1.018'), ('54', '61.5', '70'), ('7.35', '7.4', '7.44'))
     """
     digits, size = 3, max(abs(low), abs(high))
-    if high - low > size * _LEAST_SHOWN:
+    if high - low > size * _MIN_SHOWN:
         # The last digit shown is at most a fifth of the range.
         digits = max(digits, 1 + floor(log10(size)) - floor(log10((high - low) / 5)))
     return significant(low, digits), significant(median, digits), significant(high, digits)
 
 
 def ratio_style(ratio: Interval) -> Style:
-    """Enough decimals to tell the limits apart, as a ratio per unit can lie very near 1.
+    """Choose enough decimals to tell the limits apart, since a ratio can lie very near 1.
 
     >>> near = Interval(estimate=1.00412, low=1.00201, high=1.00633)
     >>> with_limits(near, ratio_style(near))
     '1.0041 (1.0020 to 1.0063)'
     """
     width = 1.0 if ratio.low is None or ratio.high is None else ratio.high - ratio.low
-    return partial(fixed, digits=max(2, 1 - floor(log10(max(width, _LEAST_SHOWN)))))
+    return partial(fixed, digits=max(2, 1 - floor(log10(max(width, _MIN_SHOWN)))))
 
 
 def percent(share: float) -> str:
-    """
+    """Format a share as a percentage, to one decimal.
     >>> [percent(share) for share in (0, 0.0002, 0.1234, 0.9998, 1)]
     ['0.0%', '<0.1%', '12.3%', '>99.9%', '100.0%']
     """
@@ -90,7 +90,7 @@ def points(share: float) -> str:
 
 
 def whole(count: float) -> str:
-    """A count; one averaged over repeats keeps a decimal."""
+    """Format a count. One that is averaged over repeats keeps a decimal."""
     return f"{count:,.0f}" if count == round(count) else f"{count:,.1f}"
 
 
@@ -103,7 +103,7 @@ def p_value(p: float) -> str:
 
 
 def p_phrase(p: float) -> str:
-    """For a sentence, and never broken over two lines."""
+    """Format a p value for a sentence, with spaces that do not break across lines."""
     return ("p < 0.001" if p < 0.001 else f"p = {p_value(p)}").replace(" ", "\u00a0")
 
 
@@ -112,7 +112,7 @@ four: Style = partial(fixed, digits=4)
 
 
 def short_of_one(value: float) -> str:
-    """
+    """Format a value such as an AUC, which must not be rounded up to 1.
     >>> [short_of_one(value) for value in (0.8456, 0.9996, 1)]
     ['0.846', '>0.999', '1.000']
     """

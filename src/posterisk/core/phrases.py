@@ -1,4 +1,8 @@
-"""Messages that keep their counts and options as data, to be hidden or worded for each face."""
+"""Messages that keep their counts and options as data.
+
+This lets small counts be hidden, and lets each interface name an option in its own way: as a flag,
+a plan's key or a button.
+"""
 
 import json
 from collections.abc import Callable
@@ -51,13 +55,15 @@ _IDIOMS = {
     "validate": "run `validate`",
     "validation": "`validate`",
     "separately": "by repeating it",
+    "keep": "Keep these predictors. ",
+    "settle_first": "First settle whether to drop ",
 }
 
 
 @final
 @dataclass(frozen=True)
 class Idiom:
-    """Words that suit a command or a plan, and that the app's pages put in their own way."""
+    """A stock expression that code can recognise, and that the app may word differently."""
 
     name: str
 
@@ -71,7 +77,10 @@ Face = Callable[[Option], str]
 
 @final
 class Phrase(str):
-    """Text in a plan's words that remembers its pieces. An f-string or `+` forgets them."""
+    """A string that remembers the pieces that it was built from.
+
+    It reads as it would in a plan. An f-string or `+` gives a plain string, without the pieces.
+    """
 
     pieces: tuple[Piece, ...]
 
@@ -86,14 +95,15 @@ def pieces_of(text: Piece) -> tuple[Piece, ...]:
 
 
 def phrase(template: str, /, *values: object, **options: Any) -> Phrase:
-    """As `str.format`, but a named field is an option. Users' text goes in as a value.
+    """Format like `str.format`, except that a named field becomes an `Option`.
 
-    `{drop:use}` puts that verb before the option, and `{@validate}` is an `Idiom`.
+    `{drop:use}` puts that verb before the option, and `{@validate}` is an `Idiom`. Pass users' text
+    as a value, and never in the template.
 
-    >>> said = phrase("{!r} is blank in {}. {drop:Use}.", "age", Counted(3, "row"), drop=["age"])
-    >>> print(said)
+    >>> text = phrase("{!r} is blank in {}. {drop:Use}.", "age", Counted(3, "row"), drop=["age"])
+    >>> print(text)
     'age' is blank in 3 rows. Use `drop = ["age"]`.
-    >>> worded(said, lambda option: f"--{option.key}")
+    >>> worded(text, lambda option: f"--{option.key}")
     "'age' is blank in 3 rows. Use --drop."
     """
     pieces: list[Piece] = []
@@ -112,7 +122,7 @@ def phrase(template: str, /, *values: object, **options: Any) -> Phrase:
 
 
 def worded(text: str, face: Face) -> str:
-    """The text with each option named as this face names it, such as by a flag."""
+    """Render the text, with `face` naming each option, for example as a flag."""
     return "".join(face(p) if isinstance(p, Option) else str(p) for p in pieces_of(text))
 
 
@@ -128,7 +138,7 @@ def _written(text: str, info: SerializationInfo) -> Any:
     return worded(text, info.context or str)
 
 
-# A record's field that keeps a phrase whole. It is written as text, for any face given as context.
+# A field that keeps a phrase's pieces. It is serialised as text, by the `Face` given as context.
 Message = Annotated[
     str, PlainValidator(_read, json_schema_input_type=str), PlainSerializer(_written)
 ]

@@ -19,5 +19,5 @@ class Record(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     def suppressed(self) -> Self:
-        """When small counts are hidden: a copy without the figures that would give one away."""
+        """Return a copy without the figures that would reveal a small count."""
         return self

@@ -1,4 +1,4 @@
-"""Numbers that a person would choose."""
+"""Round numbers, for cut-offs and ranges that people will read."""
 
 from math import ceil, floor, log10
 
@@ -21,7 +21,7 @@ def roundest(low: float, high: float) -> float:
 
 
 def to_digits(value: float, digits: int) -> float:
-    """
+    """Round to significant digits.
     >>> to_digits(0.0123456, 4), to_digits(-98765.0, 2)
     (0.01235, -99000.0)
     """

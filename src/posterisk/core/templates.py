@@ -1,4 +1,4 @@
-"""How every page's templates are read: all text is escaped, and an unknown name is an error."""
+"""The Jinja settings of every page: all text is escaped, and an unknown name is an error."""
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 

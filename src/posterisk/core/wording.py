@@ -11,12 +11,12 @@ def when(condition: object, text: str) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    """For things other than patients, rows or cells in a finding, which take `Counted`."""
+    """Count things other than patients, rows or cells, for which a finding uses `Counted`."""
     return str(Counted(number, noun))
 
 
 def duration(time: float, unit: str | None) -> str:
-    """
+    """Format a time with its unit.
     >>> duration(1826.0, "days"), duration(1, "years"), duration(2.5, None)
     ('1,826 days', '1 year', 'time 2.5')
     """
@@ -26,7 +26,7 @@ def duration(time: float, unit: str | None) -> str:
 
 
 def listed(items: Iterable[Piece], most: int = 8) -> Phrase:
-    """
+    """Join items as in a sentence, showing at most `most` of them.
     >>> listed(["a"]), listed(["a", "b", "c"]), listed("abcde", most=3)
     ('a', 'a, b and c', 'a, b, c and 2 more')
     """
@@ -38,12 +38,12 @@ def listed(items: Iterable[Piece], most: int = 8) -> Phrase:
 
 
 def quoted(names: Iterable[str], most: int = 40) -> str:
-    """Names for a message."""
+    """Quote and join names for a message, shortening any that is very long."""
     return listed((repr(name if len(name) <= 60 else f"{name[:57]}...") for name in names), most)
 
 
 def detailed(details: Mapping[str, Piece]) -> Phrase:
-    """Names for a message, each with something about it."""
+    """Quote and join names for a message, each with its detail in brackets."""
     return listed((phrase("{!r} ({})", *pair) for pair in details.items()), most=40)
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self, final
 import numpy as np
 from pydantic import ConfigDict
 
-from posterisk.core.counts import Count, Disclosure, Shown, is_small, to_hide
+from posterisk.core.counts import Count, Disclosure, Shown, is_small, rows_to_suppress
 from posterisk.core.estimates import HIDDEN, Interval, NotEstimable, averaged
 from posterisk.core.records import Ints, Record
 from posterisk.evidence.predictions import Partition, Repeat, partition
@@ -144,8 +144,8 @@ def _uncounted(whole: Sequence[Group | Fold]) -> dict[str, None]:
 
 def suppressed_groups(groups: Sequence[Group]) -> Iterator[Group]:
     """Parts of a known whole, of which one alone cannot be hidden."""
-    uncounted = to_hide([classes_of(group) for group in groups])
-    undecided = to_hide([group.cells for group in groups], uncounted)
+    uncounted = rows_to_suppress([classes_of(group) for group in groups])
+    undecided = rows_to_suppress([group.cells for group in groups], uncounted)
     for index, group in enumerate(groups):
         update: dict[str, Interval | None] = {}
         if index in uncounted:
@@ -158,9 +158,9 @@ def suppressed_groups(groups: Sequence[Group]) -> Iterator[Group]:
 
 def suppressed_folds(folds: list[Fold], total_is_hidden: bool) -> Iterator[Fold]:
     """Likewise for one repeat's folds."""
-    uncounted = to_hide([classes_of(fold) for fold in folds])
+    uncounted = rows_to_suppress([classes_of(fold) for fold in folds])
     errors = [(fold.errors or 0, sum(classes_of(fold)[:2]) - (fold.errors or 0)) for fold in folds]
-    unscored = to_hide(errors, uncounted)
+    unscored = rows_to_suppress(errors, uncounted)
     for index, fold in enumerate(folds):
         update: dict[str, Interval | None] = {}
         if index in uncounted:

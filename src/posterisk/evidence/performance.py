@@ -8,7 +8,7 @@ from typing import Self, final
 import numpy as np
 
 from posterisk.cohort.words import ColumnWords
-from posterisk.core.counts import Count, blurred
+from posterisk.core.counts import Count, rounded_rate
 from posterisk.core.estimates import HIDDEN, Interval, averaged
 from posterisk.core.records import Floats, Record
 from posterisk.evidence.coarsening import coarsened
@@ -84,12 +84,14 @@ class Performance(Measured):
 
         def groups(each: Sequence[Group]) -> tuple[Group, ...]:
             return tuple(
-                group.model_copy(update={"threshold": blurred(group.threshold)}) if own else group
+                group.model_copy(update={"threshold": rounded_rate(group.threshold)})
+                if own
+                else group
                 for group in suppressed_groups(each)
             )
 
         update = {
-            "threshold_range": own and tuple(map(blurred, own)),
+            "threshold_range": own and tuple(map(rounded_rate, own)),
             "curves": coarsened(self.curves, shown.confusion),
             "folds": tuple(f for folds in by_repeat for f in suppressed_folds(folds, revealing)),
             "fold_accuracy": HIDDEN if revealing and self.folds else self.fold_accuracy,

@@ -9,7 +9,7 @@ from typing import Self, TypeVar, final
 
 import numpy as np
 
-from posterisk.core.counts import BinCount, Count, MeanCount, Shown, is_small, to_hide
+from posterisk.core.counts import BinCount, Count, MeanCount, Shown, is_small, rows_to_suppress
 from posterisk.core.estimates import HIDDEN, Interval, averaged, estimate_of
 from posterisk.core.records import Bools, Floats, Ints, Record
 from posterisk.stats.intervals import weighted_proportion
@@ -53,7 +53,7 @@ PartOfWhole = TypeVar("PartOfWhole", bound=Proportions)
 
 def suppressed_parts(parts: Sequence[PartOfWhole]) -> tuple[PartOfWhole, ...]:
     """Parts of a known whole, of which one alone cannot be hidden."""
-    hidden = to_hide([part.sides for part in parts])
+    hidden = rows_to_suppress([part.sides for part in parts])
     return tuple(part.blanked() if index in hidden else part for index, part in enumerate(parts))
 
 
@@ -92,9 +92,9 @@ class Binned(Record):
     hidden_cells: Shown = 0
 
     def suppressed(self) -> Self:
-        dropped = to_hide([(cell.rows,) for cell in self.cells])
+        dropped = rows_to_suppress([(cell.rows,) for cell in self.cells])
         classes = [(cell.events or 0, cell.rows - (cell.events or 0)) for cell in self.cells]
-        unlabelled = to_hide(classes, dropped)
+        unlabelled = rows_to_suppress(classes, dropped)
         kept = tuple(
             cell.model_copy(update={"events": None}) if index in unlabelled else cell
             for index, cell in enumerate(self.cells)

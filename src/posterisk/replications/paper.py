@@ -11,7 +11,7 @@ from posterisk.study.planning.plan import Plan
 from posterisk.study.results import Results
 
 Reading = Callable[[Results], float]
-# Keeps a value that lies exactly on a limit inside it.
+# This tolerance counts a value that lies exactly on a limit as inside it.
 _SLACK = 1e-9
 
 
@@ -35,7 +35,7 @@ def within_share(share: float) -> Rule:
 
 
 def within_patients(patients: int, of: int) -> Rule:
-    """The published percentage is rounded, so it is first taken back to a count."""
+    """Compare as counts of patients, since the published percentage is rounded."""
     return Rule(
         f"within {patients} patients of {of}",
         lambda ours, theirs: abs(ours * of - round(theirs * of)) <= patients + _SLACK,
@@ -53,7 +53,7 @@ def below(limit: float) -> Rule:
 @final
 @dataclass(frozen=True)
 class Claim:
-    """`check` says what was found, and whether that meets `condition`."""
+    """A published claim. `check` returns what was found, and whether that meets `condition`."""
 
     subject: str
     measure: str
@@ -62,13 +62,13 @@ class Claim:
     condition: str
     note: str | None = None
     read: Reading | None = None  # the number behind a figure
-    fixed_by: Literal["method", "simulator"] | None = None  # what builds the agreement in
+    fixed_by: Literal["method", "simulator"] | None = None  # what makes it agree by construction
 
 
 def figure(
     subject: str, measure: str, published: str, read: Reading, rule: Rule, note: str | None = None
 ) -> Claim:
-    """A number. `published` is as printed, such as "80.81%", and sets how ours is written."""
+    """Make a claim about a number. `published` is as printed, and sets the format of ours."""
     digits = published.removesuffix("%")
     style, scale = ("f", 1) if digits == published else ("%", 100)
 
@@ -91,6 +91,6 @@ class Paper:
 
 
 def varied(plan: Plan, subtitle: str, **changes: Any) -> Plan:
-    """A further study of the same cohort, checked as a user's plan would be."""
+    """Derive another study of the same cohort, and validate it like a user's plan."""
     title = f"{plan.title}; {subtitle}" if plan.title else subtitle
     return validated(Plan, vars(plan) | {"title": title} | changes)

@@ -68,7 +68,7 @@ def cramers_v(column: str) -> Reading:
 
 
 def odds_ratio(column: str) -> Reading:
-    """Adjusted, of "yes" against "no", whichever of them the study took for its reference."""
+    """Read the adjusted odds ratio of "yes" against "no", whichever is the study's reference."""
 
     def read(results: Results) -> float:
         terms = needed(results.cohort.odds_ratios, "odds ratios").terms

@@ -62,7 +62,7 @@ _EXPOSURES = {
     "mother_has_degree": 0.57,
 }
 _DRINKERS_BY_TRIMESTER = (0.22, 0.10, 0.12)
-_MOST_MISSING = 0.018
+_MAX_MISSING = 0.018
 
 
 def simulate_teddy(seed: int = 0) -> pd.DataFrame:
@@ -91,7 +91,7 @@ def simulate_teddy(seed: int = 0) -> pd.DataFrame:
     for name, share in _EXPOSURES.items():
         children[name] = np.where(rng.random(size) < share, "yes", "no")
     for name in children.select_dtypes("number").columns:
-        most = _MOST_MISSING / (3 if name.startswith("alcohol") else 1)
+        most = _MAX_MISSING / (3 if name.startswith("alcohol") else 1)
         blank = rng.permutation(size) < size * rng.uniform(0.002, most)
         children[name] = children[name].mask(blank)
     children.insert(0, "child", [f"simulated-{number:04}" for number in range(1, size + 1)])
@@ -99,7 +99,7 @@ def simulate_teddy(seed: int = 0) -> pd.DataFrame:
 
 
 def _population(rng: np.random.Generator) -> pd.DataFrame:
-    """Autoantibodies follow from the other predictors, and diabetes from all of them."""
+    """Simulate autoantibodies from the other predictors, and diabetes from all of them."""
     columns: dict[str, object] = {}
     log_odds = np.zeros((_POPULATION, 2))  # of autoantibodies, and of diabetes
     categories = {"hla": _HLA, "first_degree_relative": _RELATIVE, "sex": _SEX, "country": _COUNTRY}
@@ -127,6 +127,6 @@ def _population(rng: np.random.Generator) -> pd.DataFrame:
 
 
 def _with_mean(log_odds: Floats, mean: float) -> Floats:
-    """Probabilities, under the intercept that gives them this mean."""
+    """Convert log-odds to probabilities, with the intercept that gives them this mean."""
     intercept = brentq(lambda shift: expit(log_odds + shift).mean() - mean, -20, 20)
     return np.asarray(expit(log_odds + intercept))

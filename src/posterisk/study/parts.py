@@ -5,7 +5,7 @@ A run has exactly one of those three, and a replication adds a fourth to a devel
 
 from typing import Annotated, ClassVar, Literal, Self, final
 
-from posterisk.core.counts import Count, Disclosure, Shown, blurred
+from posterisk.core.counts import Count, Disclosure, Shown, rounded_rate
 from posterisk.core.records import Record
 from posterisk.core.wording import when
 from posterisk.evidence.explanations import Explanations
@@ -57,7 +57,9 @@ class Fits(Record):
         if all(fold.thresholds == self.folds[0].thresholds for fold in self.folds):
             return self
         folds = tuple(
-            f.model_copy(update={"thresholds": {k: blurred(t) for k, t in f.thresholds.items()}})
+            f.model_copy(
+                update={"thresholds": {k: rounded_rate(t) for k, t in f.thresholds.items()}}
+            )
             for f in self.folds
         )
         return self.model_copy(update={"folds": folds})

@@ -1,1 +1,1 @@
-"""Any file to cells, and cells to a file. It knows nothing of outcomes."""
+"""Read any file into untyped cells, and write tables as CSV."""

@@ -1,4 +1,4 @@
-"""The words in a cell: how they are tidied and matched, and which mean missing, yes or no."""
+"""Normalise and match the text of cells, and recognise words for missing, yes and no."""
 
 import re
 import unicodedata
@@ -21,15 +21,15 @@ _NOT_OBTAINED = (
     "entered", "evaluable", "evaluated", "examined", "known", "measured", "obtained", "performed",
     "provided", "recorded", "reported", "specified", "stated", "tested",
 )  # fmt: skip
-# In a category these are answers. Among numbers they can only mean that there is no number, which
-# "not detected" does not.
+# These are valid levels of a category, but among numbers they mean missing. "Not detected" is a
+# result, so it is not listed.
 NO_NUMBER_WORDS = frozenset(
     {"none", "don't know", "refused", "pending", "no data", "no result", "no information"}
     | {"not determined"}  # though "undetermined" is how PCR reports a negative
     | {denial + word for denial in ("not ", "not yet ", "un") for word in _NOT_OBTAINED}
     | {f".{letter}" for letter in "abcdefghijklmnopqrstuvwxyz"}
 )
-# T and F are answers only beside each other: alone, F is as likely female.
+# T and F count as yes and no only when both occur, since F alone may mean female.
 YES_WORDS = ("yes", "y", "true")
 NO_WORDS = ("no", "n", "false")
 
@@ -42,7 +42,7 @@ _DECIMAL = re.compile(r"(?![1-9]\d{0,2},\d{3}$)(?=.*\d)([-+]?)0*(\d*?)(?:[.,](\d
 
 
 def spell(value: object) -> str:
-    """Any value as a cell's text, with whole numbers written without a point."""
+    """Convert any value to a cell's text. Whole numbers are written without a decimal point."""
     if isinstance(value, str):
         return value
     if value is None:
@@ -60,7 +60,7 @@ def spell(value: object) -> str:
 
 
 def tidy(text: str) -> str:
-    """Text without stray spaces or invisible characters."""
+    """Remove stray spaces, invisible characters and a spreadsheet's text markers."""
     if not text.isascii() or "\0" in text:
         text = unicodedata.normalize("NFC", text).translate(_PLAIN)
     text = " ".join(text.split())
@@ -69,7 +69,7 @@ def tidy(text: str) -> str:
 
 
 def key(text: str) -> str:
-    """What two spellings of one category share.
+    """Normalise a cell, so that different spellings of one category compare equal.
 
     >>> [key(text) for text in (" Stage  II.", "01", "1.0", "1,50", "-0.0")]
     ['stage ii', '1', '1', '1.5', '0']
@@ -83,7 +83,9 @@ def key(text: str) -> str:
 
 
 def is_missing_word(text: str) -> bool:
-    """Whether tidied text means missing in any column. Brackets tell a non-answer from an answer.
+    """Whether tidied text means missing in any column.
+
+    A word such as "Unknown" counts only in brackets, since otherwise it may be a real answer.
 
     >>> [is_missing_word(text) for text in ("N/A", "[Not Available]", "Unknown", "[Stage I]")]
     [True, True, False, False]
@@ -101,7 +103,7 @@ def means_no_number(text: str) -> bool:
 
 
 def name_key(name: str) -> str:
-    """What two spellings of one column's name share; packages trade dots for underscores."""
+    """Normalise a column's name. Statistical packages exchange dots and underscores."""
     return tidy(name).lower().replace(" ", "_").replace(".", "_")
 
 

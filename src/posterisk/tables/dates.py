@@ -1,4 +1,4 @@
-"""Dates as people type and save them, as days since 1970. A time of day is ignored."""
+"""Parse written dates into days since 1970. A time of day is ignored."""
 
 import re
 from contextlib import suppress
@@ -21,7 +21,7 @@ _EPOCH = date(1970, 1, 1).toordinal()
 _YEARS = range(1880, 2101)
 _SERIAL_DAYS, _SERIAL_EPOCH = range(29_221, 51_136), 25_569  # a spreadsheet's 1980 to 2039
 _LAST_SHORT_YEAR = 68  # as in POSIX, 69 is 1969
-_FEWEST_SWAPPED = 20
+_MIN_SWAPPED = 20
 _MONTHS = (
     "jan|ene", "feb|f[eé]v", "m[aä]r|mrz", "apr|a[vb]r", "ma[yi]", "jun|juin",
     "jul|juil", "aug|ao[uû]|ago", "sep", "o[ck]t", "nov", "d[eé][cz]|dic",
@@ -81,7 +81,8 @@ def _read(text: str, order: Order) -> Span:
         return _span(int(found[1]), 3 * int(found[2]) - 2, months=3)
     if found := _NAMED.fullmatch(text):
         return _with_month_name(found[1], found[2], found[3], found[4])
-    if (number := int(float(text))) in _SERIAL_DAYS:
+    number = int(float(text))
+    if number in _SERIAL_DAYS:
         return Span(number - _SERIAL_EPOCH, number - _SERIAL_EPOCH + 1)
     if number in _YEARS and number == float(text):
         return _span(number, months=12)
@@ -93,7 +94,7 @@ def _bare(text: str) -> str:
 
 
 def readings(text: str) -> dict[Order, Span]:
-    """What a text means under each order that it allows; nothing, if it is not a date.
+    """Parse a date both day first and month first, and return the readings that are valid.
 
     >>> [iso(readings(text)["day"].start) for text in ("4 March 2019", "04MAR19", "43528")]
     ['2019-03-04', '2019-03-04', '2019-03-04']
@@ -108,18 +109,18 @@ def readings(text: str) -> dict[Order, Span]:
 
 
 def typed_date(text: str, option: Option) -> Span:
-    """A date that is given in an option."""
+    """Parse a date that is given in an option. Raise if it is invalid or ambiguous."""
     spans = sorted(set(readings(text).values()))
     if len(spans) == 1:
         return spans[0]
     if spans:
-        said = "{!r} in {} could have its day or its month first. Write {} or {}."
-        raise PosteriskError(phrase(said, text, option, *(iso(span.start) for span in spans)))
+        message = "{!r} in {} could have its day or its month first. Write {} or {}."
+        raise PosteriskError(phrase(message, text, option, *(iso(span.start) for span in spans)))
     raise PosteriskError(phrase("{!r} in {} is not a date. {}.", text, option, YEAR_FIRST))
 
 
 def read_dates(table: Table, cells: Cells) -> Floats:
-    """Each kept row's day, or NaN. A month or a year stands for its first day."""
+    """Read each kept row's date, or NaN. A month or a year stands for its first day."""
     return _dates(table, cells)[0]
 
 
@@ -134,14 +135,15 @@ def _dates(table: Table, cells: Cells) -> tuple[Floats, Order | None]:
     texts, index = [_bare(text) for text in tally.texts()], tally.index[table.rows]
     absent = {*filter(means_no_number, texts), *map(_bare, cells.missing)}
     read = {text: readings(text) for text in dict.fromkeys(texts) if text not in absent}
-    if (wrong := np.array([read.get(text) == {} for text in texts])[index]).any():
+    wrong = np.array([read.get(text) == {} for text in texts])[index]
+    if wrong.any():
         row = int(wrong.argmax())
         cell = tally.texts(index[[row]])[0]
-        said = "{!r} in {!r} is not a date. {}, or, if it means unknown, {missing:use}."
+        message = "{!r} in {!r} is not a date. {}, or, if it means unknown, {missing:use}."
         repair = {cells.name: [cell]}
-        raise table.refusal(phrase(said, cell, cells.name, YEAR_FIRST, missing=repair), row)
+        raise table.refusal(phrase(message, cell, cells.name, YEAR_FIRST, missing=repair), row)
     dates = {text: spans for text, spans in read.items() if spans}
-    if fault := _doubt(dates):
+    if fault := _ambiguity(dates):
         raise table.refusal(f"the dates in {cells.name!r} {fault}. {YEAR_FIRST}.")
     order = next(each for each in _ORDERS if all(each in spans for spans in dates.values()))
     days = [dates[text][order].start if text in dates else np.nan for text in texts]
@@ -149,20 +151,21 @@ def _dates(table: Table, cells: Cells) -> tuple[Floats, Order | None]:
     return np.array(days, dtype=np.float64)[index], order if shown else None
 
 
-def _doubt(dates: dict[str, dict[Order, Span]]) -> str | None:
-    """Why the column as a whole has no one reading."""
-    proofs = {next(iter(spans)): text for text, spans in dates.items() if len(spans) == 1}
-    either = [text for text, spans in dates.items() if len(set(spans.values())) > 1]
-    if len(proofs) > 1:
-        return f"have the day first in {proofs['day']!r}, and the month in {proofs['month']!r}"
-    if either and not proofs:
-        return f"are ambiguous: {either[0]!r} could have its day or its month first"
-    typed = [found for text in dates if (found := _YEAR_LAST.fullmatch(text))]
+def _ambiguity(dates: dict[str, dict[Order, Span]]) -> str | None:
+    """Explain why the column's dates are ambiguous or inconsistent, if they are."""
+    unambiguous = {next(iter(spans)): text for text, spans in dates.items() if len(spans) == 1}
+    ambiguous = [text for text, spans in dates.items() if len(set(spans.values())) > 1]
+    if len(unambiguous) > 1:
+        by_day, by_month = unambiguous["day"], unambiguous["month"]
+        return f"have the day first in {by_day!r}, and the month in {by_month!r}"
+    if ambiguous and not unambiguous:
+        return f"are ambiguous: {ambiguous[0]!r} could have its day or its month first"
+    typed = list(filter(None, map(_YEAR_LAST.fullmatch, dates)))
     firsts, lasts = ({int(found[place]) for found in typed} for place in (1, 3))
-    if "day" in proofs and max(lasts) <= 31 and len(lasts) > max(len(firsts), 12):
-        return f"are ambiguous: {proofs['day']!r} could have its day or its year first"
-    days = [int(found[3]) for text in dates if (found := _ISO.fullmatch(text)) and found[3]]
-    if proofs and not either and len(days) >= _FEWEST_SWAPPED and max(days) <= 12:
+    if "day" in unambiguous and max(lasts) <= 31 and len(lasts) > max(len(firsts), 12):
+        return f"are ambiguous: {unambiguous['day']!r} could have its day or its year first"
+    days = [int(found[3]) for found in map(_ISO.fullmatch, dates) if found and found[3]]
+    if unambiguous and not ambiguous and len(days) >= _MIN_SWAPPED and max(days) <= 12:
         return (
             "seem to have been half converted by a spreadsheet, which swapped day and month "
             "wherever it could. Export them again from their source"

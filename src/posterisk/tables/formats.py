@@ -1,4 +1,7 @@
-"""A file's format: by its first bytes, since exports are often misnamed, or else by its name."""
+"""Detect a file's format from its first bytes, or failing that from its extension.
+
+The bytes come first because exports are often misnamed.
+"""
 
 import re
 from pathlib import Path
@@ -21,7 +24,7 @@ _SIGNATURES = {
     "PDF": rb"%PDF-",
     "SQLite": rb"SQLite format 3\0",
 }
-# For what has no signature, or is damaged.
+# These are used when a file has no signature, or is damaged.
 _EXTENSIONS = {
     ".parquet": "parquet",
     ".pq": "parquet",
@@ -44,7 +47,7 @@ _UNREAD = {*_UNREAD_EXTENSIONS.values(), "PDF", "SQLite"}
 
 
 def format_of(path: Path) -> str:
-    """One of the formats that can be read, of which plain delimited text is "text"."""
+    """Name the file's format, or raise if it cannot be read. Delimited text is "text"."""
     with path.open("rb") as file:
         start = file.read(4096)
     suffix = path.suffix.lower()

@@ -17,8 +17,8 @@ Mark = Literal[".", ","]
 
 EVIDENCE_ROWS = 1_000
 
-# A number whose mark cannot be a thousands separator.
-_PROOF = (
+# This matches a number whose mark can only be a decimal mark.
+_UNAMBIGUOUS = (
     r"^\s*[-<>]?((0|\d{{4,}}|\d+([{group}]\d{{3}})+)[{mark}]\d+|\d+[{mark}](\d\d?|\d{{4,}}))\s*$"
 )
 _NUMERAL = re.compile(
@@ -50,7 +50,10 @@ _BOUNDS_IN_WORDS = {
 @final
 @dataclass(frozen=True)
 class Marks:
-    """How to read a single mark before three digits, as in 1,234. Any other is ambiguous."""
+    """How to read a single mark before three digits, as in 1,234.
+
+    A mark that is listed in neither field is ambiguous.
+    """
 
     decimal: str = "."
     thousands: str = ""
@@ -69,7 +72,7 @@ def parse(text: str, marks: Marks) -> Numeral | None:
     >>> [parse(text, Marks()).value for text in ("53,8", "1.234,5", "<0.1", "1.234", "1,234")]
     [53.8, 1234.5, 0.1, 1.234, None]
     """
-    found = _NUMERAL.fullmatch(_signed(text))
+    found = _NUMERAL.fullmatch(_with_bound_sign(text))
     if found is None:
         return None
     thousands = None
@@ -94,10 +97,10 @@ def is_number(cell: str) -> bool:
     return parse(tidy(cell), Marks()) is not None
 
 
-def _signed(text: str) -> str:
-    """A bound in words, with its sign.
+def _with_bound_sign(text: str) -> str:
+    """Rewrite a limit that is given in words with < or >.
 
-    >>> [_signed(text) for text in ("90 or older", "Less than 5", "85+ years", "7 kg")]
+    >>> [_with_bound_sign(text) for text in ("90 or older", "Less than 5", "85+ years", "7 kg")]
     ['>90', '<5', '>85 years', '7 kg']
     """
     if not (" " in text or text.endswith("+")):
@@ -120,8 +123,8 @@ def shown_mark(columns: Iterable[Cells]) -> Mark | None:
         if pa.types.is_string(cells.data.type):
             head = cells.data.slice(0, EVIDENCE_ROWS)
             for mark in "," if cells.native else ".,":
-                proof = _PROOF.format(mark=mark, group=other_mark(mark))
-                votes[mark] += len(head.filter(pc.match_substring_regex(head, proof)))
+                pattern = _UNAMBIGUOUS.format(mark=mark, group=other_mark(mark))
+                votes[mark] += len(head.filter(pc.match_substring_regex(head, pattern)))
     return None if not votes.total() else "," if votes[","] > votes["."] else "."
 
 
@@ -139,7 +142,11 @@ class Notation:
         return self.stated or self.shown or self.usual
 
     def marks(self, native: bool, thousands: Mark | None) -> Marks:
-        """For one column. Digits are taken as grouped only if stated, or proven in that column."""
+        """Choose the marks for one column.
+
+        A mark is a thousands separator only if the user's `decimal` or a cell of that column shows
+        it.
+        """
         if self.stated:
             decimal, grouping = str(self.stated), str(other_mark(self.stated))
         else:

@@ -1,4 +1,4 @@
-"""What a user can say about a file. The keys are those of a plan."""
+"""The options for reading a file. Their names are keys of a plan."""
 
 from collections.abc import Iterable, Mapping
 from typing import Annotated
@@ -11,7 +11,7 @@ from posterisk.tables.numerals import Mark
 
 
 def as_list(value: object) -> object:
-    """A bare value stands for a list of one."""
+    """Convert a value to a tuple. A single value stands for a list of one."""
     if value is None:
         return ()
     if isinstance(value, str | Mapping) or not isinstance(value, Iterable):
@@ -30,7 +30,7 @@ Separator = Annotated[str, Field(pattern=r'^[^\r\n"]$'), BeforeValidator(_as_tab
 
 
 class ReadOptions(Record):
-    """About the file itself. Lines count from 1, as in an editor or a spreadsheet."""
+    """Options about the file itself. Lines count from 1, as in an editor or a spreadsheet."""
 
     sheet: Text | None = None
     encoding: str | None = None

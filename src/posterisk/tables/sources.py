@@ -1,4 +1,4 @@
-"""The one way in: any file or data frame becomes untyped tables."""
+"""The entry point for reading: any file or data frame becomes tables of untyped cells."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
@@ -15,7 +15,7 @@ from posterisk.tables.formats import format_of
 from posterisk.tables.layout.summary_rows import refuse_summary_rows
 from posterisk.tables.options import ReadOptions
 from posterisk.tables.readers.frames import frame_table, read_parquet
-from posterisk.tables.table import LONGEST_CELL, Cells, Table, check_size
+from posterisk.tables.table import MAX_CELL_LENGTH, Cells, Table, check_size
 
 Source = str | PathLike[str] | pd.DataFrame
 
@@ -27,10 +27,11 @@ def read_chunks(
     words: Collection[str] = (),
     whole: bool = False,
 ) -> Iterator[Table]:
-    """Consecutive runs of rows.
+    """Read the source in chunks of consecutive rows.
 
-    `wanted` names columns that tell which sheet and header are meant, and `words` other text
-    that tells which encoding is.
+    `wanted` lists expected columns, which help to find the sheet and the header. `words` lists
+    other expected text, which helps to find the encoding.
+
     """
     if isinstance(source, pd.DataFrame):
         yield _without_skipped(frame_table(source), options)
@@ -64,7 +65,7 @@ def read_chunks(
 def read_table(
     source: Source, options: ReadOptions, wanted: Sequence[str], words: Collection[str] = ()
 ) -> Table:
-    """The whole table, refused if it is too large or a row is not a patient's."""
+    """Read the whole table. Raise if it is too large, or has a row of units or totals."""
     chunks, rows = [], 0
     for table in read_chunks(source, options, wanted, words, whole=True):
         chunks.append(table)
@@ -74,10 +75,10 @@ def read_table(
     table = replace(table, columns=columns, lines=np.concatenate([c.lines for c in chunks]))
     for cells in columns:
         if cells.data.type == pa.string():
-            row = pc.index(pc.greater(pc.utf8_length(cells.data), LONGEST_CELL), True).as_py()
+            row = pc.index(pc.greater(pc.utf8_length(cells.data), MAX_CELL_LENGTH), True).as_py()
             if row >= 0:
                 raise replace(table, keep=None).refusal(
-                    f"a cell of {cells.name!r} is longer than the limit of {LONGEST_CELL:,} "
+                    f"a cell of {cells.name!r} is longer than the limit of {MAX_CELL_LENGTH:,} "
                     "characters. Remove that column.",
                     row,
                 )

@@ -1,4 +1,4 @@
-"""A file's cells before any column is typed: the one shape that every format is read into."""
+"""A table of untyped cells, which is what every file format is read into."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -20,10 +20,10 @@ Kind = Literal["number", "category"]
 # Rows are read this many at a time, which bounds memory when scoring.
 CHUNK_ROWS = 10_000
 # The largest inputs that are read. Each is well above real use.
-MOST_ROWS = 5_000_000
-MOST_COLUMNS = 5_000
-MOST_CELLS = 500_000_000
-LONGEST_CELL = 32_767
+MAX_ROWS = 5_000_000
+MAX_COLUMNS = 5_000
+MAX_CELLS = 500_000_000
+MAX_CELL_LENGTH = 32_767
 
 
 @final
@@ -37,11 +37,11 @@ class Cells:
     value_labels: Mapping[str, str] = field(default_factory=dict)
     missing: tuple[str, ...] = ()
     missing_ranges: tuple[tuple[float, float], ...] = ()
-    native: bool = False  # holds real numbers, so a point is always a decimal point
+    native: bool = False  # the format stores real numbers, so a point is a decimal point
     categorical: bool = False
     unnamed: bool = False
-    name_in_group: str | None = None  # under a header of two levels, the lower one
-    # Where a declared format shows numbers as something else, `data` is what it shows.
+    name_in_group: str | None = None  # its name in the lower row of a two-level header
+    # If a format displays numbers as dates or percentages, `data` holds the displayed text.
     shown_as: Literal["date", "percent"] | None = None
     stored: pa.ChunkedArray | None = None
     uncalculated: frozenset[int] = frozenset()  # lines whose formula has no saved result
@@ -53,7 +53,10 @@ class Cells:
         return replace(self, data=self.stored, shown_as=None, stored=None, native=True)
 
     def labels_by_key(self) -> dict[str, str]:
-        """Codes that share a label stay apart, since a label may have been cut short."""
+        """Map each code to its value label.
+
+        Codes that share a label stay distinct, since the label may have been truncated.
+        """
         uses = Counter(map(key, self.value_labels.values()))
         return {
             key(code): label if uses[key(label)] == 1 else f"{label} ({key(code)})"
@@ -61,12 +64,12 @@ class Cells:
         }
 
     def clashing_codes(self) -> set[str]:
-        """Those that are also another code's label, as when 1 to 4 are labelled 0 to 3."""
+        """The codes that are also another code's label, as when 1 to 4 are labelled 0 to 3."""
         labels = self.labels_by_key()
         return {key(label) for code, label in labels.items() if key(label) != code} & set(labels)
 
     def missing_codes(self, kind: Kind) -> tuple[str, ...]:
-        """Those that are declared, and those whose label says as much."""
+        """The declared missing codes, and the codes whose label means missing."""
         # "None" labels a count of zero.
         words = MISSING_WORDS | NO_NUMBER_WORDS - {"none"} if kind == "number" else {"missing"}
         labelled = (code for code, label in self.value_labels.items() if label.lower() in words)
@@ -76,7 +79,10 @@ class Cells:
 @final
 @dataclass(frozen=True)
 class Tally:
-    """A column's distinct cells. Rules run on these, and `index` spreads them over the rows."""
+    """A dictionary-encoded column: its distinct cells, and their counts.
+
+    Rules are applied to each distinct cell once, and `index` maps the results back to the rows.
+    """
 
     cells: Cells
     distinct: pa.Array
@@ -113,7 +119,7 @@ class Table:
     decided: Mapping[str, Any] = field(default_factory=dict)  # read options that were detected
     skipped: Sequence[int] = ()  # lines that held titles, notes or the header again
     hidden: Collection[int] = ()  # lines that a spreadsheet does not show
-    has_row_names: bool = False  # which the header had no cell for
+    has_row_names: bool = False  # the first column holds row names, and has no header cell
     keep: Bools | None = None
 
     @property
@@ -122,7 +128,7 @@ class Table:
         return np.arange(len(self.lines)) if self.keep is None else np.flatnonzero(self.keep)
 
     def where(self, keep: Bools) -> "Table":
-        """The table without some more of its rows; no cell is copied."""
+        """Keep only these of the current rows. No cell is copied."""
         mask = np.zeros(len(self.lines), dtype=bool)
         mask[self.rows[keep]] = True
         return self if keep.all() else replace(self, keep=mask)
@@ -149,7 +155,7 @@ class Table:
         return Tally(cells, encoded.dictionary, index, np.bincount(index))
 
     def matches(self, name: str) -> list[Cells]:
-        return [self.columns[at] for at in matching(name, [cells.name for cells in self.columns])]
+        return [self.columns[i] for i in matching(name, [cells.name for cells in self.columns])]
 
     def find(self, name: str, named_by: object = "an option") -> Cells:
         """The one column of this name."""
@@ -169,7 +175,7 @@ class Table:
 
 
 def matching(name: str, names: Sequence[str]) -> list[int]:
-    """The positions of the names that are `name`; failing any, of those spelt nearly like it."""
+    """Find the positions of `name`, by an exact match or else by `name_key`."""
     tidied = tidy(name)
     exact = [position for position, other in enumerate(names) if other == tidied]
     folded = name_key(name)
@@ -185,7 +191,7 @@ def repeated_names(source: str, names: Iterable[str]) -> PosteriskError:
 
 def check_size(source: str, rows: int, columns: int) -> None:
     """Refuse a table that is beyond a limit, before it is read."""
-    limits = {"columns": MOST_COLUMNS, "rows": MOST_ROWS, "cells": MOST_CELLS}
+    limits = {"columns": MAX_COLUMNS, "rows": MAX_ROWS, "cells": MAX_CELLS}
     for (what, most), count in zip(limits.items(), (columns, rows, rows * columns), strict=True):
         if count > most:
             raise PosteriskError(

@@ -15,7 +15,7 @@ _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _INNER_FORMULA = re.compile(r"""([;\t\r\n][ "]*)(?=[=@]|[-+](?![\d.]+\s*(?:;|$)))""")
 
 
-def _defused(text: str) -> str:
+def _escaped(text: str) -> str:
     if _NUMBER.fullmatch(text):
         return text
     return ("'" if _FORMULA.match(text) else "") + _INNER_FORMULA.sub(r"\1'", text)
@@ -30,20 +30,20 @@ def write_csv(
 ) -> None:
     """Write UTF-8 without the index, putting an apostrophe before text that reads as a formula.
 
-    Excel on Windows garbles UTF-8 that has no byte-order mark. Other readers may trip over one,
-    so `for_excel` adds it only where there is more than ASCII.
+    Excel on Windows garbles UTF-8 that has no byte-order mark. Some other readers fail on one,
+    so `for_excel` adds it only if the text is not all ASCII.
     """
     safe = frame.copy(deep=False)
     for position, (_, column) in enumerate(frame.items()):
         if column.dtype.kind not in "biufmM":
             cells = column.tolist()
-            texts = {text: _defused(text) for text in {c for c in cells if isinstance(c, str)}}
+            texts = {text: _escaped(text) for text in {c for c in cells if isinstance(c, str)}}
             cells = [texts[cell] if isinstance(cell, str) else cell for cell in cells]
             safe.isetitem(position, pd.Series(cells, dtype=object).array)
         elif float_format and column.dtype == float:  # pandas takes four times as long over this
             cells = [float_format % cell if cell == cell else "" for cell in column.tolist()]
             safe.isetitem(position, pd.Series(cells, dtype=object).array)
-    safe.columns = pd.Index([_defused(str(name)) for name in frame.columns])
+    safe.columns = pd.Index([_escaped(str(name)) for name in frame.columns])
     text = safe.to_csv(index=False, header=header, float_format=float_format, lineterminator="\n")
     if for_excel and not text.isascii():
         text = "\ufeff" + text

@@ -16,7 +16,7 @@ DIED, UNIFORM = RNG.integers(2, size=ROWS), RNG.random(ROWS)
 TABLE = pd.DataFrame(
     {"age": RNG.integers(30, 90, ROWS), "days": RNG.integers(1, 2_000, ROWS), "died": DIED}
 )
-MOST_DEATHS = (DIED == 1) & (UNIFORM < 0.85)
+MAX_DEATHS = (DIED == 1) & (UNIFORM < 0.85)
 TIMED = {"time": "days", "horizon": 730}
 
 
@@ -27,7 +27,7 @@ def refusal(call, *arguments, **options):
 
 
 def test_the_advice_for_zero_times_leaves_the_guard_on_missing_times_in_force():
-    table = TABLE.assign(days=TABLE["days"].mask(MOST_DEATHS))
+    table = TABLE.assign(days=TABLE["days"].mask(MAX_DEATHS))
     assert refusal(load, table, where="days>0", **TIMED) == refusal(load, table, **TIMED)
 
 
@@ -40,7 +40,7 @@ def test_it_excludes_zeros_and_counts_a_missing_time_as_a_missing_outcome():
 
 @pytest.mark.parametrize(
     ("code", "rows", "said"),
-    [(0, MOST_DEATHS, "A time of 0 or less"), (-9, MOST_DEATHS & (UNIFORM < 0.2), "is negative")],
+    [(0, MAX_DEATHS, "A time of 0 or less"), (-9, MAX_DEATHS & (UNIFORM < 0.2), "is negative")],
 )
 def test_it_does_not_remove_events_by_a_code_for_unknown(code, rows, said):
     table = TABLE.assign(days=TABLE["days"].mask(rows, code))
@@ -62,14 +62,14 @@ def test_it_excludes_events_before_the_start():
     ],
 )
 def test_a_filter_on_a_column_that_most_events_lack_stops(values, options):
-    said = refusal(load, TABLE.assign(x=values.mask(MOST_DEATHS)), **options)
-    assert f"excludes {MOST_DEATHS.sum()} rows" in said
+    said = refusal(load, TABLE.assign(x=values.mask(MAX_DEATHS)), **options)
+    assert f"excludes {MAX_DEATHS.sum()} rows" in said
     assert "too low" in said
 
 
 def test_so_does_a_model_s_eligibility_or_a_risk_that_most_events_lack():
     schema = load(TABLE, where="age>=40").schema
-    table = TABLE.assign(age=TABLE["age"].mask(MOST_DEATHS))
+    table = TABLE.assign(age=TABLE["age"].mask(MAX_DEATHS))
     assert "A blank in 'age'" in refusal(load_validation_cohort, table, schema, CohortOptions())
     risks = table.assign(risk=table["age"] / 100)
     assert "A blank in 'risk'" in refusal(

@@ -1,4 +1,4 @@
-"""How a change on the page, or a repair, alters the answers."""
+"""Update a draft's answers after a change on the page, or after a repair button."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -9,7 +9,7 @@ from posterisk.app.workspace import Answers
 from posterisk.cohort.conditions import by_column, signed
 from posterisk.models.keys import Key
 
-# A field that shows only after another has this answer. While it is hidden it is kept, unused.
+# Each of these fields is shown only when another has this answer. A hidden answer is kept, unused.
 SHOWN_IF = {
     **dict.fromkeys(
         ("time", "time_unit", "horizon", "competing", "censored"), ("followed", "varies")
@@ -17,7 +17,7 @@ SHOWN_IF = {
     "prevalence": ("sampled", "case-control"),
     **dict.fromkeys(("weight", "survey_strata", "survey_clusters"), ("sampled", "weighted")),
 }
-# What says which of the outcome's values means what.
+# The answers that say what each of the outcome's values means.
 CODING = ("meanings", "event", "competing", "censored")
 TYPES = {"number": "numeric", "category": "categorical"}
 # Answers that no longer hold once another has changed.
@@ -30,7 +30,7 @@ _OUTDATED = {
 
 
 def changed(answers: Answers, name: str, values: Sequence[str]) -> Answers:
-    """After the controls of this name came to hold these values. A column follows a colon."""
+    """Apply a change to the control `name`. One that belongs to a column is named "key:column"."""
     key, _, column = name.partition(":")
     text = values[0].strip() if values else ""
     if key in ("label", "unit"):
@@ -46,7 +46,7 @@ def changed(answers: Answers, name: str, values: Sequence[str]) -> Answers:
         return _with(answers, _outdated_by(text) | {text: None})
     answer = FIELDS[key].read(values)
     if (key, answer) == SHOWN_IF["time"]:
-        return revealing(answers, "time")
+        return with_field_shown(answers, "time")
     if key == "trade_off" and not isinstance(answer, str):
         key, answer = "threshold", answer and float(f"{1 / answer:.4g}")
     if key == "outcome" and key not in answers:  # its words may have been typed first
@@ -58,14 +58,14 @@ def changed(answers: Answers, name: str, values: Sequence[str]) -> Answers:
 
 
 def with_repair(answers: Answers, repair: str) -> Answers:
-    """After the button of an `Offer`."""
+    """Apply the repair of an `Offer`, whose button was pressed."""
     for key, value in json.loads(repair):
         answers = repaired(answers, key, value)
     return answers
 
 
 def repaired(answers: Answers, key: str, value: Any) -> Answers:
-    """After an option that a message offers. As with flags, lists add to what is there."""
+    """Set one option of a repair. As with flags, a list adds to the existing entries."""
     if key == "drop" and "predictor" in answers:
         return answers | {"predictor": [name for name in answers["predictor"] if name not in value]}
     if key in TYPES.values():
@@ -79,28 +79,28 @@ def repaired(answers: Answers, key: str, value: Any) -> Answers:
     elif key in ("competing", "censored") and "meanings" in answers:
         meaning = "none" if key == "censored" else key
         key, value = "meanings", answers["meanings"] | dict.fromkeys(value, meaning)
-    return revealing(_with(answers, _outdated_by(key) | {key: value}), key)
+    return with_field_shown(_with(answers, _outdated_by(key) | {key: value}), key)
 
 
-def revealing(answers: Answers, key: str) -> Answers:
-    """With whatever answer brings this field into use."""
+def with_field_shown(answers: Answers, key: str) -> Answers:
+    """Set whichever answer is needed for this field to be shown."""
     if key not in SHOWN_IF or answers.get(SHOWN_IF[key][0]) == SHOWN_IF[key][1]:
         return answers
-    said = answers.get("meanings", {})
-    without_event = [value for value in said if said[value] == "none"]
+    answered = answers.get("meanings", {})
+    without_event = [value for value in answered if answered[value] == "none"]
     if SHOWN_IF[key][0] == "followed" and len(without_event) > 1:
-        # With a time, they are no longer alike: one may censor, and another compete.
-        answers = answers | {"meanings": said | dict.fromkeys(without_event, "")}
+        # With a follow-up time these must be asked again, as one may censor and another compete.
+        answers = answers | {"meanings": answered | dict.fromkeys(without_event, "")}
     return answers | dict([SHOWN_IF[key]])
 
 
-def for_other_rows(answers: Answers) -> Answers:
-    """In another file or sheet, the row that was a total may be a patient."""
+def without_row_numbers(answers: Answers) -> Answers:
+    """Forget the answers that give row numbers, which do not hold in another file or sheet."""
     return _with(answers, _outdated_by("sheet"))
 
 
 def conditions(where: object) -> list[str]:
-    """
+    """Format conditions as the page shows them.
     >>> conditions({"age": [">=40"], "sex": ["F"]})
     ['age >= 40', 'sex = F']
     """
@@ -119,5 +119,5 @@ def _typed(answers: Answers, columns: Sequence[str], wanted: str | None) -> Answ
 
 
 def _with(given: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """None removes a key."""
+    """Merge in the changes. A value of None removes its key."""
     return {key: value for key, value in {**given, **changes}.items() if value is not None}

@@ -1,4 +1,4 @@
-"""The ways to a new draft: from a file, from the demo, or from finished results."""
+"""Create a draft from a file, from the demo, or from a finished study."""
 
 import shutil
 import tomllib
@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from posterisk.api.results import csv_bytes
-from posterisk.app.drafts.answers import conditions, revealing
+from posterisk.app.drafts.answers import conditions, with_field_shown
 from posterisk.app.drafts.planning import OUTSIDE
 from posterisk.app.finished import files_of, summary_of, title_of
-from posterisk.app.uploads import adopt
+from posterisk.app.uploads import attach_file
 from posterisk.app.workspace import Answers, Draft, Entry, Task, Workspace, safe_name
 from posterisk.core.errors import PosteriskError
 from posterisk.core.files import replacing, write_atomically
@@ -22,8 +22,8 @@ from posterisk.study.planning.plan import Plan
 
 
 def from_file(workspace: Workspace, path: Path) -> Entry:
-    with _begun(workspace, path.stem, Draft()) as entry:
-        adopt(entry, path)
+    with _new_entry(workspace, path.stem, Draft()) as entry:
+        attach_file(entry, path)
     return entry
 
 
@@ -32,39 +32,41 @@ def from_the_demo(workspace: Workspace) -> Entry:
 
     table, answers = wdbc.wdbc_table(), dict[str, object](wdbc.DEMO)
     answers["predictor"] = [name for name in table.columns if name != wdbc.OUTCOME]
-    with _begun(workspace, "demo", Draft(file="cohort.csv", answers=answers)) as entry:
+    with _new_entry(workspace, "demo", Draft(file="cohort.csv", answers=answers)) as entry:
         write_atomically(entry.data("cohort.csv"), csv_bytes(table))
     return entry
 
 
-def with_model_of(study: Entry, task: Task, path: Path) -> Entry:
-    """To score the patients in a file, or to validate on them."""
+def using_model_of(study: Entry, task: Task, path: Path) -> Entry:
+    """Create a draft that uses a study's model to score a file, or to validate on it."""
     model = files_of(study)["model"]
     outcome = load(model).schema.outcome
-    answers = revealing({"outcome": outcome.name}, "time" if outcome.follow_up else "outcome")
+    answers = with_field_shown(
+        {"outcome": outcome.name}, "time" if outcome.follow_up else "outcome"
+    )
     source = title_of(study)
     if summary_of(study).command == "validate":
         source = f"the model updated by “{source}”"
     draft = Draft(task=task, answers=answers if task == "validate" else {}, source=source)
-    with _begun(study.workspace, f"{task} {path.stem}", draft) as entry:
+    with _new_entry(study.workspace, f"{task} {path.stem}", draft) as entry:
         _copy(model, entry.given_model)
-        adopt(entry, path)
+        attach_file(entry, path)
     return entry
 
 
-def like(earlier: Entry) -> Entry:
-    """With the same file and answers, and the fits, so that only what changes is fitted again."""
+def copy_of(earlier: Entry) -> Entry:
+    """Copy an entry's file, answers and cached fits, so that only what changes is refitted."""
     workspace, draft = earlier.workspace, earlier.draft
     if draft:
         source = earlier.data(str(draft.file))
     else:
-        source, answers = _as_planned(earlier)
+        source, answers = _from_plan(earlier)
         draft = Draft(answers=answers)
     # A command's cohort may lie outside the app's folder, and must then be chosen again.
     file = safe_name(source.name) if workspace.holds(source) else None
     about = source.stem if draft.task == "study" else f"{draft.task} {source.stem}"
     draft = draft.model_copy(update={"file": file, "changed": None})
-    with _begun(workspace, about, draft) as entry:
+    with _new_entry(workspace, about, draft) as entry:
         if file:
             _copy(source, entry.data(file))
         if draft.task != "study":
@@ -77,8 +79,8 @@ def like(earlier: Entry) -> Entry:
 
 
 @contextmanager
-def _begun(workspace: Workspace, about: str, draft: Draft) -> Iterator[Entry]:
-    """It stays only if the block finishes."""
+def _new_entry(workspace: Workspace, about: str, draft: Draft) -> Iterator[Entry]:
+    """Create an entry, and delete it again if the block raises."""
     entry = workspace.begin(about, draft)
     try:
         yield entry
@@ -88,13 +90,13 @@ def _begun(workspace: Workspace, about: str, draft: Draft) -> Iterator[Entry]:
 
 
 def _copy(source: Path, target: Path) -> None:
-    """Whole or not at all, since part of a cohort can pass for a smaller one."""
+    """Copy atomically, since a truncated cohort could pass for a smaller one."""
     with replacing(target) as scratch:
         shutil.copyfile(source, scratch)
 
 
-def _as_planned(study: Entry) -> tuple[Path, Answers]:
-    """The cohort and the answers of a study that a command ran."""
+def _from_plan(study: Entry) -> tuple[Path, Answers]:
+    """Recover the cohort's path and the answers from the plan of a study that a command ran."""
     try:
         written = tomllib.loads(files_of(study)["plan.toml"].read_text(encoding="utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
@@ -108,5 +110,5 @@ def _as_planned(study: Entry) -> tuple[Path, Answers]:
     if "dictionary" in written:
         answers["columns"] = summary_of(study).words
     for key in list(answers):
-        answers = revealing(answers, key)
+        answers = with_field_shown(answers, key)
     return study.out / str(written.get("cohort", "cohort")), answers

@@ -13,10 +13,10 @@ from posterisk.tables.numerals import Marks, parse
 
 @final
 class Field(Question):
-    """A question on a page. Text that is no right answer is kept as it is, to be put right."""
+    """A question on a page. An invalid answer is kept as text, so that the user can correct it."""
 
     def read(self, values: Sequence[str]) -> Any:
-        """The answer in what its controls hold. None is no answer."""
+        """Parse the values of the field's controls. Return None if there is no answer."""
         if self.kind == "several":
             return list(values)
         text = values[0] if values else ""
@@ -24,7 +24,8 @@ class Field(Question):
             return bool(text) or None
         if self.kind in ("choice", "column"):
             return text or None
-        if not (text := text.strip()):
+        text = text.strip()
+        if not text:
             return None
         if self.numbers is None:
             return text if self.kind == "text" else split(text)
@@ -100,8 +101,8 @@ SIZE_FIELDS: Mapping[str, Field] = {
     "parameters": Field(
         "size",
         "number",
-        "Candidate terms",
-        "One for a number; a category's levels less one.",
+        "Number of predictor parameters",
+        "Count 1 for each measurement, and 3 for a category with 4 levels.",
         whole_numbers(1, 100_000),
     ),
     "auc": Field(

@@ -1,7 +1,7 @@
-"""Answers become a command's options."""
+"""Convert a draft's answers into a command's options."""
 
-from collections.abc import Sequence
-from typing import Any, final
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, final
 
 from posterisk.api.preview import ColumnPreview, Meaning, OutcomeValue
 from posterisk.app.drafts.answers import CODING, SHOWN_IF, TYPES
@@ -17,6 +17,40 @@ from posterisk.tables.options import ReadOptions
 
 Options = dict[str, Any]
 
+
+class OutcomeKind(NamedTuple):
+    """All that differs on the pages between a yes-or-no outcome and a time to event."""
+
+    is_timed: bool
+    choices: Mapping[Meaning, str]  # what a value of the outcome can mean
+    implied: Meaning | None  # of a second value beside the event, if it goes without saying
+    merged: tuple[Meaning, ...]  # meanings whose values are joined into one level
+    listed: Mapping[str, Meaning]  # the plan's keys that list the values with a meaning
+    lacks: tuple[str, ...]  # fields that do not apply
+
+
+_YES_OR_NO = OutcomeKind(
+    is_timed=False,
+    choices={"event": "The event", "none": "No event", "unknown": "Not known"},
+    implied="none",
+    merged=("event", "none"),
+    listed={},
+    lacks=FOLLOW_UP_KEYS,
+)
+_TIME_TO_EVENT = OutcomeKind(
+    is_timed=True,
+    choices={
+        "event": "The event",
+        "none": "No event so far (censored)",
+        "competing": "Another event that rules it out",
+        "unknown": "Not known",
+    },
+    implied=None,
+    merged=("event",),
+    listed={"competing": "competing", "censored": "none"},
+    lacks=(),
+)
+
 # These keys would reach a file or a machine outside the app's folder.
 OUTSIDE = ("cohort", "external", "dictionary", "scheduler")
 _KEYS = {*Plan.model_fields} - {*OUTSIDE}
@@ -30,16 +64,20 @@ _NEEDED = {
 
 
 @final
-class Unsettled(PosteriskError):
-    """A field that stands in the way: a mistake, or else only a question with no answer yet."""
+class FieldNotReady(PosteriskError):
+    """A field that prevents a run, because its answer is either wrong or not given yet."""
 
     def __init__(self, message: str, field: str, *, is_mistake: bool = False) -> None:
         super().__init__(message)
         self.field, self.is_mistake = field, is_mistake
 
 
+def outcome_kind(draft: Draft) -> OutcomeKind:
+    return _TIME_TO_EVENT if draft.answers.get("followed") == "varies" else _YES_OR_NO
+
+
 def in_use(draft: Draft) -> Answers:
-    """Without the answers to fields that are hidden."""
+    """Return the answers, without those to fields that are hidden."""
     answers = draft.answers
     if draft.task == "score":
         return answers
@@ -48,11 +86,15 @@ def in_use(draft: Draft) -> Answers:
 
 
 def place_of(field: str, draft: Draft) -> str | None:
-    """The field itself, or while it is hidden the one that shows it. None if it is never asked."""
+    """Find where to send the user for a field.
+
+    That is the field itself or, while it is hidden, the one that shows it. It is None if this task
+    never asks for the field.
+    """
     if draft.task == "score":
         return field if field in _FOR_SCORING else None
     if draft.task == "validate" and (
-        field not in _FOR_VALIDATING or (field in FOLLOW_UP_KEYS and not draft.is_timed)
+        field not in _FOR_VALIDATING or field in outcome_kind(draft).lacks
     ):
         return None
     shown_by, wanted = SHOWN_IF.get(field, (field, draft.answers.get(field)))
@@ -60,26 +102,29 @@ def place_of(field: str, draft: Draft) -> str | None:
 
 
 def reading_options(draft: Draft) -> Options:
-    return _typed_right({k: v for k, v in draft.answers.items() if k in ReadOptions.model_fields})
+    return _validated({k: v for k, v in draft.answers.items() if k in ReadOptions.model_fields})
 
 
 def column_options(draft: Draft, names: Sequence[str]) -> Options:
-    """How cells are read. What is said of a column that this sheet lacks is kept, unused."""
+    """The options for reading cells. Answers about columns that this sheet lacks are ignored."""
     answers, known = draft.answers, {*names, EVERY_COLUMN}
     options: Options = {k: [n for n in answers.get(k, ()) if n in known] for k in TYPES.values()}
     options["missing"] = {n: codes for n, codes in answers.get("missing", {}).items() if n in known}
     return options | {"decimal": answers.get("decimal")}
 
 
-def taken(draft: Draft) -> dict[str, str]:
-    """The columns that have another role than to predict, each with that role's field."""
+def role_columns(draft: Draft) -> dict[str, str]:
+    """Map each column that has a role other than predictor to that role's field."""
     answers = in_use(draft)
     roles = {answers[key]: key for key in ROLES if key in answers}
     return dict.fromkeys(answers.get("compare", ()), "compare") | roles
 
 
 def ticked(draft: Draft, columns: Sequence[ColumnPreview]) -> list[str]:
-    """In the file's order. A plan that only says what to drop has all the rest ticked."""
+    """List the ticked predictors in the file's order.
+
+    A copied plan that only says what to drop has all the other columns ticked.
+    """
     answers = draft.answers
     formulas = CohortOptions(derive=answers.get("derive", {}))
     names = [c.name for c in columns if c.kind or c.is_ambiguous] + [*formulas.derive]
@@ -87,32 +132,31 @@ def ticked(draft: Draft, columns: Sequence[ColumnPreview]) -> list[str]:
         wanted = {*answers.get("predictor", ())}
     else:
         wanted = {*names} - {*answers["drop"], *answers.get("left_out", ()), *formulas.parts}
-    wanted -= {*taken(draft)}
+    wanted -= {*role_columns(draft)}
     return [name for name in dict.fromkeys(names) if name in wanted]
 
 
 def options_of(
     draft: Draft, columns: Sequence[ColumnPreview], values: Sequence[OutcomeValue]
 ) -> Options:
-    """For a study or a validation. A study may have no predictor yet."""
-    answers, names = _typed_right(in_use(draft)), [column.name for column in columns]
+    """Build the options of a study or a validation. A study may have no predictor yet."""
+    answers, names = _validated(in_use(draft)), [column.name for column in columns]
     if draft.task == "study" and "outcome" not in answers:
-        raise Unsettled("Choose the column to predict.", "outcome")
+        raise FieldNotReady("Choose the column to predict.", "outcome")
     for key, request in _NEEDED.items():
         is_known = key in answers or (key == "time" and draft.task == "validate")
         if answers.get(SHOWN_IF[key][0]) == SHOWN_IF[key][1] and not is_known:
-            raise Unsettled(request, key)
+            raise FieldNotReady(request, key)
     options = {key: answer for key, answer in answers.items() if key in _KEYS}
     options |= column_options(draft, names)
     if draft.task == "study":
         if answers.get("models") == []:
-            raise Unsettled("Tick at least one model.", "models", is_mistake=True)
+            raise FieldNotReady("Tick at least one model.", "models", is_mistake=True)
         chosen = ticked(draft, columns)
         options |= {"predictor": chosen, "drop": []}
         words = answers.get("columns", {})
-        options["columns"] = {
-            c.name: own for c in columns if (own := _words(c, words.get(c.name, {})))
-        }
+        given = {c.name: _words(c, words.get(c.name, {})) for c in columns}
+        options["columns"] = {name: own for name, own in given.items() if own}
         for key in ("added", "increasing", "decreasing"):
             options[key] = [name for name in answers.get(key, ()) if name in chosen]
     if values:
@@ -121,60 +165,61 @@ def options_of(
 
 
 def _words(column: ColumnPreview, words: dict[str, Any]) -> dict[str, Any]:
-    """A file's own label gives way only to another, so clearing it leaves the column's name."""
+    """Drop empty words. If the user cleared a file's own label, the column's name replaces it."""
     cleared = {"label": column.name} if column.label and words.get("label") == "" else {}
     return {key: each for key, each in words.items() if each != ""} | cleared
 
 
 def scoring_options(draft: Draft) -> Options:
-    return _typed_right({key: each for key, each in draft.answers.items() if key in _FOR_SCORING})
+    return _validated({key: each for key, each in draft.answers.items() if key in _FOR_SCORING})
 
 
-def _typed_right(answers: Answers) -> Answers:
+def _validated(answers: Answers) -> Answers:
     for key in answers.keys() & FIELDS.keys():
         if mistake := FIELDS[key].mistake(answers[key]):
-            raise Unsettled(mistake, key, is_mistake=True)
+            raise FieldNotReady(mistake, key, is_mistake=True)
     return answers
 
 
 def meanings(draft: Draft, values: Sequence[OutcomeValue]) -> dict[str, Meaning | None]:
     """What each of the outcome's values means: as the user said, or else as the file shows."""
-    said = draft.answers.get("meanings")
-    if said is None:
+    answered = draft.answers.get("meanings")
+    if answered is None:
         return {value.text: value.meaning for value in values}
     # A code for missing outranks whatever was said of that value.
     found = {
-        v.text: v.meaning if v.meaning == "unknown" else said.get(v.text) or None for v in values
+        v.text: v.meaning if v.meaning == "unknown" else answered.get(v.text) or None
+        for v in values
     }
-    if not draft.is_timed:
-        found = {text: None if each == "competing" else each for text, each in found.items()}
-        if sorted(map(str, found.values())) == ["None", "event"]:
-            return {text: each or "none" for text, each in found.items()}
+    kind = outcome_kind(draft)
+    found = {text: each if each in kind.choices else None for text, each in found.items()}
+    if len(found) == 2 and set(found.values()) == {None, "event"}:
+        return {text: each or kind.implied for text, each in found.items()}
     return found
 
 
 def _coded(options: Options, draft: Draft, values: Sequence[OutcomeValue]) -> Options:
+    """Add the options that give the outcome's values the meanings that the user chose."""
     found = meanings(draft, values)
     is_as_read = found == {value.text: value.meaning for value in values}
     if is_as_read and (None not in found.values() or len(found) == 1):
         return options
     if None in found.values():
-        raise Unsettled("Say what each of the outcome's values means.", "event")
-    event, none, competing, unknown = (
-        [text for text in found if found[text] == meaning]
-        for meaning in ("event", "none", "competing", "unknown")
-    )
-    is_timed, name = draft.is_timed, options.get("outcome")
-    if not event or not (none or competing or options.get("blank_is_no")):
-        said = "At least one value must be the event, and at least one must not."
-        raise Unsettled(said, "event", is_mistake=True)
-    joined = {" or ".join(g): g for g in ([event] if is_timed else [event, none]) if len(g) > 1}
+        raise FieldNotReady("Say what each of the outcome's values means.", "event")
+    kind, name = outcome_kind(draft), options.get("outcome")
+    texts = {each: [text for text in found if found[text] == each] for each in kind.choices}
+    event = texts["event"]
+    if not event or not (texts["none"] or texts.get("competing") or options.get("blank_is_no")):
+        message = "At least one value must be the event, and at least one must not."
+        raise FieldNotReady(message, "event", is_mistake=True)
+    joined = {" or ".join(texts[each]): texts[each] for each in kind.merged if len(texts[each]) > 1}
     if joined and draft.task == "validate":
-        said = "A validation cannot join values. Give them one code in the file."
-        raise Unsettled(said, "event", is_mistake=True)
+        message = "A validation cannot join values. Give them one code in the file."
+        raise FieldNotReady(message, "event", is_mistake=True)
     options = {key: answer for key, answer in options.items() if key not in CODING}
     merge = {column: each for column, each in options.get("merge", {}).items() if column != name}
     options |= {"event": " or ".join(event), "merge": merge | ({name: joined} if joined else {})}
-    if unknown := [v.text for v in values if v.text in unknown and v.meaning != "unknown"]:
+    unknown = [v.text for v in values if v.text in texts["unknown"] and v.meaning != "unknown"]
+    if unknown:
         options["missing"] = by_column([options["missing"], {name: unknown}])
-    return options | ({"competing": competing, "censored": none} if is_timed else {})
+    return options | {key: texts[meaning] for key, meaning in kind.listed.items()}

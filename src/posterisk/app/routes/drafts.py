@@ -10,9 +10,9 @@ from posterisk.app.drafts.answers import CODING, changed, with_repair
 from posterisk.app.drafts.fields import FIELDS
 from posterisk.app.drafts.review import Review
 from posterisk.app.finished import title_of
-from posterisk.app.pages import TheEntry, TheSite
+from posterisk.app.pages import TheContext, TheEntry
 from posterisk.app.running.runs import Ending, Run
-from posterisk.app.uploads import adopt, received
+from posterisk.app.uploads import attach_file, received
 from posterisk.app.wording import described
 from posterisk.app.workspace import Draft, Entry, Task
 from posterisk.core.phrases import Option
@@ -35,7 +35,8 @@ def page_of(field: str | None, task: Task) -> str:
 
 
 def _open_draft(entry: Entry) -> Draft:
-    if (draft := entry.draft) is None or Run(entry).state != "draft":
+    draft = entry.draft
+    if draft is None or Run(entry).state != "draft":
         raise HTTPException(409, "This has been started, so it cannot be changed. Reload the page.")
     return draft
 
@@ -62,38 +63,39 @@ async def answer(
 
 @router.put("/file")
 async def replace_file(
-    request: Request, file: str, entry: TheEntry, site: TheSite
+    request: Request, file: str, entry: TheEntry, context: TheContext
 ) -> dict[str, str]:
-    async with received(request, file, site.workspace) as path:
+    async with received(request, file, context.workspace) as path:
         first, *_ = PAGES[_open_draft(entry).task]
-        adopt(entry, path)
-    return {"next": site.url(entry, first)}
+        attach_file(entry, path)
+    return {"next": context.url(entry, first)}
 
 
 @router.post("/run")
-def run(entry: TheEntry, site: TheSite, anyway: bool = False) -> Response:
-    """The button may be pressed before the checks are in, so a grave concern is shown first."""
+def run(entry: TheEntry, context: TheContext, anyway: bool = False) -> Response:
+    """Start the run. If the checks find a severe concern, show it first unless `anyway` is set."""
     if Run(entry).state == "draft":
-        review = Review(entry, _open_draft(entry), site.memory, wait=True)
+        review = Review(entry, _open_draft(entry), context.cache, wait=True)
         if review.options is None or (review.checks and review.checks.is_void and not anyway):
-            return site.redirect(entry, "run")
+            return context.redirect(entry, "run")
         # The checks take time, in which another tab or press may have changed it or started it.
         if entry.draft == review.draft and Run(entry).state == "draft":
             Run(entry).request(review.options)
-    return site.redirect(entry)
+    return context.redirect(entry)
 
 
 @router.get("/{page}")
-def step(page: str, entry: TheEntry, site: TheSite, wait: bool = False) -> Response:
-    """It comes at once, with what is known. The script then asks again, and waits for the rest."""
+def step(page: str, entry: TheEntry, context: TheContext, wait: bool = False) -> Response:
+    """Render a step at once, with what is cached. The page's script then asks again with `wait`."""
     draft = entry.draft
     if draft is None or page not in PAGES[draft.task] or Run(entry).state != "draft":
-        return site.redirect(entry)
-    review = Review(entry, draft, site.memory, wait=wait)
-    models = draft.answers.get("models", default_models(timed=draft.is_timed))
+        return context.redirect(entry)
+    review = Review(entry, draft, context.cache, wait=wait)
+    kind = planning.outcome_kind(draft)
+    models = draft.answers.get("models", default_models(timed=kind.is_timed))
     if draft.answers.get("short"):
         models = [*models, MODELS["short"].projects]
-    return site.page(
+    return context.page(
         "score.html" if draft.task == "score" else f"{page}.html",
         entry=entry,
         title=title_of(entry),
@@ -110,12 +112,12 @@ def step(page: str, entry: TheEntry, site: TheSite, wait: bool = False) -> Respo
         obstacle=review.obstacle,
         file_notes=notes_on(review.table) if review.table else (),
         meanings=planning.meanings(draft, review.values),
-        taken=planning.taken(draft),
-        is_timed=draft.is_timed,
+        role_columns=planning.role_columns(draft),
+        outcome_kind=kind,
         models={
             key: model.label
             for key, model in MODELS.items()
-            if key in models or (model.takes(timed=draft.is_timed) and not model.projects)
+            if key in models or (model.takes(timed=kind.is_timed) and not model.projects)
         },
         ending=Run(entry).ending,
     )

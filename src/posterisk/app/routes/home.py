@@ -1,4 +1,4 @@
-"""The first page, the ways to begin from it, and the sample size."""
+"""Routes for the home page, for starting a study, and for the sample size calculator."""
 
 from importlib.resources import files
 from typing import Any
@@ -10,7 +10,7 @@ from posterisk.app.drafts import creation
 from posterisk.app.drafts.fields import SIZE_FIELDS
 from posterisk.app.drafts.review import Obstacle
 from posterisk.app.finished import summary_of, title_of
-from posterisk.app.pages import TheSite
+from posterisk.app.pages import TheContext
 from posterisk.app.running.runs import Run
 from posterisk.app.uploads import received
 from posterisk.core.errors import PosteriskError
@@ -27,10 +27,10 @@ _ASSETS = {
 
 
 @router.get("/")
-def home(site: TheSite) -> Response:
-    entries = sorted(site.workspace.entries.values(), key=lambda entry: -entry.modified)
+def home(context: TheContext) -> Response:
+    entries = sorted(context.workspace.entries.values(), key=lambda entry: -entry.modified)
     listed = [(each, title_of(each), Run(each).state, summary_of(each)) for each in entries]
-    return site.page("home.html", listed=listed)
+    return context.page("home.html", listed=listed)
 
 
 @router.get("/assets/{name}")
@@ -42,19 +42,19 @@ def asset(name: str) -> Response:
 
 
 @router.put("/studies")
-async def begin(request: Request, file: str, site: TheSite) -> dict[str, str]:
-    async with received(request, file, site.workspace) as path:
-        return {"next": site.url(creation.from_file(site.workspace, path), "data")}
+async def begin(request: Request, file: str, context: TheContext) -> dict[str, str]:
+    async with received(request, file, context.workspace) as path:
+        return {"next": context.url(creation.from_file(context.workspace, path), "data")}
 
 
 @router.post("/demo")
-def demo(site: TheSite) -> Response:
-    return site.redirect(creation.from_the_demo(site.workspace), "data")
+def demo(context: TheContext) -> Response:
+    return context.redirect(creation.from_the_demo(context.workspace), "data")
 
 
 @router.get("/size")
-def size(request: Request, site: TheSite) -> Response:
-    """Its answers are in its address, so that they survive a reload."""
+def size(request: Request, context: TheContext) -> Response:
+    """Show the sample size page. Its answers are in the URL, so they survive a reload."""
     typed = {
         key: field.read(request.query_params.getlist(key)) for key, field in SIZE_FIELDS.items()
     }
@@ -62,7 +62,7 @@ def size(request: Request, site: TheSite) -> Response:
     unit = answers.get("time_unit", "years")
     found = _sized(answers | {"time_unit": unit})
     size, obstacle = (None, found) if isinstance(found, Obstacle) else (found, None)
-    return site.page(
+    return context.page(
         "size.html", fields=SIZE_FIELDS, answers=answers, unit=unit, size=size, obstacle=obstacle
     )
 

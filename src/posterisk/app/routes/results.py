@@ -1,4 +1,4 @@
-"""An entry once it has been started: its progress, its results, and what follows from them."""
+"""Routes for an entry that has been started: its progress, its results and the next steps."""
 
 import time
 from typing import Literal
@@ -9,10 +9,10 @@ from filelock import Timeout
 from starlette.concurrency import run_in_threadpool
 
 from posterisk.app.drafts import creation
-from posterisk.app.drafts.answers import revealing, with_repair
+from posterisk.app.drafts.answers import with_field_shown, with_repair
 from posterisk.app.drafts.planning import place_of
 from posterisk.app.finished import command_of, files_of, summary_of, title_of
-from posterisk.app.pages import TheEntry, TheSite
+from posterisk.app.pages import TheContext, TheEntry
 from posterisk.app.routes.drafts import PAGES, page_of
 from posterisk.app.running.progress import time_left
 from posterisk.app.running.queues import LANES, queue
@@ -30,30 +30,30 @@ _SECONDS_TO_STOP = 15
 
 
 @router.get("")
-def overview(entry: TheEntry, site: TheSite) -> Response:
+def overview(entry: TheEntry, context: TheContext) -> Response:
     run, draft = Run(entry), entry.draft
     state, shared = run.state, {"entry": entry, "draft": draft, "title": title_of(entry)}
     if draft and state == "draft":
-        return site.redirect(entry, "run" if run.ending else next(iter(PAGES[draft.task])))
+        return context.redirect(entry, "run" if run.ending else next(iter(PAGES[draft.task])))
     if draft and state != "finished":
-        waiting = [each for _, each in queue(site.workspace, LANES[draft.task])]
+        waiting = [each for _, each in queue(context.workspace, LANES[draft.task])]
         ahead = waiting[: waiting.index(entry)] if entry in waiting else []
         progress = run.progress
-        return site.page(
+        return context.page(
             "progress.html",
             **shared,
             progress=progress,
             time_left=progress and time_left(progress.ends, time.time()),
             ahead=[(each, title_of(each)) for each in ahead],
         )
-    return site.page(
+    return context.page(
         "results.html",
         **shared,
         place_of=lambda field: place_of(field, draft) if draft else field,
         summary=summary_of(entry),
         ending=run.ending,
         files=files_of(entry),
-        command=command_of(entry, site.as_flag),
+        command=command_of(entry, context.as_flag),
     )
 
 
@@ -74,35 +74,42 @@ def file(what: str, entry: TheEntry, download: bool = False) -> Response:
 
 @router.put("/use/{task}")
 async def use_model(
-    request: Request, task: Literal["score", "validate"], file: str, entry: TheEntry, site: TheSite
+    request: Request,
+    task: Literal["score", "validate"],
+    file: str,
+    entry: TheEntry,
+    context: TheContext,
 ) -> dict[str, str]:
     if "model" not in files_of(entry):
         raise HTTPException(404, "This study saved no model.")
-    async with received(request, file, site.workspace) as path:
-        begun = await run_in_threadpool(creation.with_model_of, entry, task, path)
-    return {"next": site.url(begun)}
+    async with received(request, file, context.workspace) as path:
+        begun = await run_in_threadpool(creation.using_model_of, entry, task, path)
+    return {"next": context.url(begun)}
 
 
 @router.post("/again")
-def again(entry: TheEntry, site: TheSite, field: str | None = None, repair: str = "") -> Response:
-    """A copy to change, opened at a field, or with a repair made."""
+def again(
+    entry: TheEntry, context: TheContext, field: str | None = None, repair: str = ""
+) -> Response:
+    """Copy an entry for changing, and open the copy at a field or with a repair applied."""
     if not (entry.draft or entry.result("plan.toml")):
         raise HTTPException(404, "This folder has no plan to change.")
-    copy = creation.like(entry)
+    copy = creation.copy_of(entry)
     draft = copy.draft
     assert draft is not None
     answers = with_repair(draft.answers, repair) if repair else draft.answers
-    copy.save(draft.model_copy(update={"answers": revealing(answers, field or "")}))
+    copy.save(draft.model_copy(update={"answers": with_field_shown(answers, field or "")}))
     if draft.file is None:
-        return site.redirect(copy)
+        return context.redirect(copy)
     if repair:
-        return site.redirect(copy, "run")
-    return site.redirect(copy, page_of(field or "outcome", draft.task), to=field)
+        return context.redirect(copy, "run")
+    return context.redirect(copy, page_of(field or "outcome", draft.task), to=field)
 
 
 @router.post("/cancel")
-def cancel(entry: TheEntry, site: TheSite) -> Response:
-    if ticket := (run := Run(entry)).ticket:
+def cancel(entry: TheEntry, context: TheContext) -> Response:
+    run = Run(entry)
+    if ticket := run.ticket:
         run.end(ticket, Ending(stopped=_CANCELLED))
     # Until its process is gone, it could still write results under answers that have changed.
     try:
@@ -110,19 +117,19 @@ def cancel(entry: TheEntry, site: TheSite) -> Response:
             run.lock.acquire(_SECONDS_TO_STOP).lock.release()
     except Timeout:
         raise HTTPException(409, "Its run has not stopped yet. Try again in a moment.") from None
-    return site.redirect(entry)
+    return context.redirect(entry)
 
 
 @router.get("/delete")
-def ask_before_deleting(entry: TheEntry, site: TheSite) -> Response:
+def ask_before_deleting(entry: TheEntry, context: TheContext) -> Response:
     draft = entry.draft
     same_file = [
         (other, title_of(other))
-        for other in site.workspace.begun.values()
+        for other in context.workspace.begun.values()
         if draft and draft.file and other != entry and other.data(draft.file).exists()
     ]
     contents = sorted(path.name for path in entry.out.glob("[!.]*"))
-    return site.page(
+    return context.page(
         "delete.html",
         entry=entry,
         draft=draft,
@@ -133,8 +140,8 @@ def ask_before_deleting(entry: TheEntry, site: TheSite) -> Response:
 
 
 @router.post("/delete")
-def delete(entry: TheEntry, site: TheSite) -> Response:
-    cancel(entry, site)
+def delete(entry: TheEntry, context: TheContext) -> Response:
+    cancel(entry, context)
     entry.delete()
-    site.memory.forget()
-    return site.redirect()
+    context.cache.clear()
+    return context.redirect()

@@ -1,4 +1,4 @@
-"""How far a run has come, and when it should end."""
+"""Record a run's progress, and estimate the time left."""
 
 import time
 from typing import final
@@ -7,22 +7,22 @@ from posterisk.app.running.runs import Progress, Run, Ticket
 from posterisk.core.wording import counted
 from posterisk.study.running.runner import Fitting
 
-# The first fits also pay for starting and compiling, so a few must finish before they are a guide.
-_LEAST_SHARE, _LEAST_SECONDS = 0.15, 120
+# The first fits include start-up and compilation, so the estimate waits for a few to finish.
+_MIN_SHARE, _MIN_SECONDS = 0.15, 120
 # Assessing and writing take this share of the fitting's time, and at least these seconds.
 _CLOSING_SHARE, _CLOSING_SECONDS = 0.15, 10
 
 
 @final
-class Pace:
+class ProgressReporter:
     def __init__(self, run: Run, ticket: Ticket) -> None:
         self._run, self._ticket, self._began = run, ticket, time.monotonic()
         self._stage, self._stage_began = "", self._began
         self._share = 0.0
         self._ends: float | None = None
 
-    def tell(self, stage: str, done: int, total: int) -> None:
-        now = time.monotonic()  # which leaves out the time that a laptop slept
+    def report(self, stage: str, done: int, total: int) -> None:
+        now = time.monotonic()  # this clock does not count time during which a laptop slept
         if stage != self._stage:
             self._stage, self._stage_began = stage, now
         if isinstance(stage, Fitting) and stage.spent:
@@ -39,14 +39,14 @@ class Pace:
 
     def _expected(self, stage: Fitting, now: float) -> float | None:
         taken = now - self._stage_began
-        if stage.spent < _LEAST_SHARE * (stage.spent + stage.left) and taken < _LEAST_SECONDS:
+        if stage.spent < _MIN_SHARE * (stage.spent + stage.left) and taken < _MIN_SECONDS:
             return self._ends
         fitted = now + taken * stage.left / stage.spent
         return fitted + max(_CLOSING_SECONDS, _CLOSING_SHARE * (fitted - self._began))
 
 
 def time_left(ends: float | None, now: float) -> str:
-    """No finer than the estimate deserves.
+    """Word the time left, rounded to suit the estimate's precision.
 
     >>> [time_left(ends, 0) for ends in (-5, 40, 70, 200, 9000)]
     ['Nearly done', 'Under a minute left', 'About 1 minute left', 'About 3 minutes left', \

@@ -1,4 +1,4 @@
-"""Runs take turns, each in a process of its own."""
+"""The queues of runs. Each queue runs one entry at a time, in a separate process."""
 
 import os
 import subprocess
@@ -15,17 +15,17 @@ from posterisk.core.phrases import phrase
 
 # Scoring is quick, and does not wait for a study.
 LANES = {"study": "studies", "validate": "studies", "score": "scores"}
-_MOST_STARTS = 3
-_PULSE_SECONDS = 0.25
+_MAX_STARTS = 3
+_POLL_SECONDS = 0.25
 _KEPT_STOPPING = phrase(
     "It was stopped {} times, most likely for want of memory. Close other programs or lower "
     "{jobs}, and run it again.",
-    _MOST_STARTS,
+    _MAX_STARTS,
 )
 
 
 def queue(workspace: Workspace, lane: str) -> list[tuple[Ticket, Entry]]:
-    """The run in hand first."""
+    """List a queue's entries in order, starting with the one that is running."""
     waiting = [
         (ticket, entry)
         for entry in workspace.begun.values()
@@ -35,8 +35,11 @@ def queue(workspace: Workspace, lane: str) -> list[tuple[Ticket, Entry]]:
 
 
 @contextmanager
-def taking_turns(workspace: Workspace) -> Iterator[None]:
-    """Whatever is unfinished at the end keeps its ticket, and so resumes at the next start."""
+def running_queues(workspace: Workspace) -> Iterator[None]:
+    """Work through the queues during the block.
+
+    An unfinished run keeps its ticket, so it resumes when the app next starts.
+    """
     stop = Event()
     threads = [Thread(target=_Lane(workspace, lane, stop).serve) for lane in {*LANES.values()}]
     for thread in threads:
@@ -56,11 +59,11 @@ class _Lane:
         self._starts: Counter[int] = Counter()
 
     def serve(self) -> None:
-        while not self._stop.wait(_PULSE_SECONDS):
-            with suppress(OSError):  # as a failed start, or a drive that is away: try again
+        while not self._stop.wait(_POLL_SECONDS):
+            with suppress(OSError):  # after a failed start or a disconnected drive, try again
                 for ticket, entry in queue(self._workspace, self._name)[:1]:
                     self._starts[ticket.number] += 1
-                    if self._starts[ticket.number] > _MOST_STARTS:
+                    if self._starts[ticket.number] > _MAX_STARTS:
                         Run(entry).end(ticket, Ending(stopped=_KEPT_STOPPING))
                     else:
                         self._run(entry)
@@ -89,7 +92,7 @@ class _Lane:
             start_new_session=True,
         ) as process:
             while process.poll() is None:
-                if self._stop.wait(_PULSE_SECONDS):
+                if self._stop.wait(_POLL_SECONDS):
                     process.terminate()
                     break
         Run(entry).clear(Progress)

@@ -1,4 +1,4 @@
-"""Where an entry's run stands. It is all on disk, so it outlives the page and the app."""
+"""The state of an entry's run. It is kept on disk, so it outlives the page and the app."""
 
 import time
 from contextlib import suppress
@@ -20,9 +20,9 @@ State = Literal["draft", "waiting", "running", "finished"]
 
 @final
 class Ticket(Record):
-    """A request to run. Taking it away cancels the run."""
+    """A request to run. Deleting its file cancels the run."""
 
-    number: int  # the time of asking, which is its place in the queue
+    number: int  # the time of the request, which orders the queue
     options: dict[str, Any]
 
 
@@ -33,12 +33,12 @@ class Progress(Record):
     done: int
     total: int
     share: float  # of all the work
-    ends: float | None  # as expected, by the clock
+    ends: float | None  # the expected finish, as a Unix time
 
 
 @final
 class Ending(Record):
-    """Its messages keep their options as data, which results.json does not."""
+    """How a run ended. Unlike results.json, it keeps the options in its messages as data."""
 
     stopped: Message | None = None  # why, if it did not finish
     options: dict[str, Any] = {}
@@ -72,7 +72,7 @@ class Run:
 
     @property
     def lock(self) -> FileLock:
-        """Held by the process that runs it."""
+        """The lock that the worker process holds while it runs this entry."""
         return FileLock(self.entry.own / "lock", mode=0o600)
 
     def request(self, options: dict[str, Any]) -> None:
@@ -80,7 +80,7 @@ class Run:
         self.write(Ticket(number=time.time_ns(), options=options))
 
     def end(self, ticket: Ticket, ending: Ending) -> None:
-        """Unless it has been asked for anew since."""
+        """Record the ending and remove the ticket, unless a newer request has replaced it."""
         if self.ticket in (None, ticket):
             with suppress(OSError):  # on a full disk too, a run must end and can be deleted
                 self.write(ending)

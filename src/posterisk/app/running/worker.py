@@ -1,4 +1,4 @@
-"""The process that runs one entry. The app starts it, and it needs nothing more from the app."""
+"""The worker process that runs one entry. Once started, it does not depend on the app."""
 
 import os
 import signal
@@ -13,7 +13,7 @@ from filelock import FileLock
 
 from posterisk.api import single_files, studies
 from posterisk.app.guard import without_values
-from posterisk.app.running.progress import Pace
+from posterisk.app.running.progress import ProgressReporter
 from posterisk.app.running.queues import LANES
 from posterisk.app.running.runs import Ending, Run, Ticket
 from posterisk.app.workspace import SCORES, Draft, Entry, Workspace
@@ -21,15 +21,16 @@ from posterisk.core.errors import PosteriskError, StudyInterrupted
 from posterisk.core.findings import Finding
 
 _SECONDS_TO_STOP = 3  # some stages take no notice of being cancelled
-_POLITENESS = 5  # so that the pages, and the user's other work, come first
+_NICENESS = 5  # a lower priority, so that the pages and the user's other work come first
 
 
 def main(entry: Entry) -> None:
     run, draft, cancel = Run(entry), entry.draft, Event()
-    if draft is None or (ticket := run.ticket) is None:
+    ticket = run.ticket
+    if draft is None or ticket is None:
         return
     if sys.platform != "win32":
-        os.nice(_POLITENESS)
+        os.nice(_NICENESS)
     signal.signal(signal.SIGTERM, lambda *_: cancel.set())
     Thread(target=_watch, args=(run, ticket, cancel), daemon=True).start()
     # After a crash of the app, the process that it had started may still be at work.
@@ -48,7 +49,7 @@ def _watch(run: Run, ticket: Ticket, cancel: Event) -> None:
 
 
 def _attempt(run: Run, draft: Draft, ticket: Ticket, cancel: Event) -> Ending | None:
-    """None leaves the ticket as it is, so that the run is taken up again."""
+    """Do the work. Return None to keep the ticket, so that the run is tried again."""
     try:
         return _work(run, draft, ticket, cancel)
     except (CancelledError, StudyInterrupted, MemoryError):
@@ -64,11 +65,11 @@ def _attempt(run: Run, draft: Draft, ticket: Ticket, cancel: Event) -> Ending | 
 
 
 def _work(run: Run, draft: Draft, ticket: Ticket, cancel: Event) -> Ending:
-    entry, options, pace = run.entry, dict(ticket.options), Pace(run, ticket)
-    pace.tell("Reading the file", 0, 1)
+    entry, options, reporter = run.entry, dict(ticket.options), ProgressReporter(run, ticket)
+    reporter.report("Reading the file", 0, 1)
     path, model = entry.data(str(draft.file)), entry.given_model
     if draft.task == "score":
-        pace.tell("Scoring", 0, 1)
+        reporter.report("Scoring", 0, 1)
         explain, horizons = options.pop("explain", False), options.pop("horizon", ())
         entry.out.mkdir(exist_ok=True)
         for unfinished in entry.out.glob(".*.partial"):
@@ -80,9 +81,9 @@ def _work(run: Run, draft: Draft, ticket: Ticket, cancel: Event) -> Ending:
     not_done: list[Finding] = []
     controls["not_done"] = not_done.append
     if draft.task == "validate":
-        result = studies.validate(model, path, **options, **controls, progress=pace.tell)
+        result = studies.validate(model, path, **options, **controls, progress=reporter.report)
     else:
-        result = studies.run_study(path, **options, **controls, progress=pace.tell)
+        result = studies.run_study(path, **options, **controls, progress=reporter.report)
     conclusion = result.study.results.conclusion
     return Ending(options=ticket.options, conclusion=conclusion, findings=tuple(not_done))
 

@@ -1,4 +1,4 @@
-"""Everything that can be said about a cohort before any model is fitted."""
+"""The checks that are run on a cohort before any model is fitted."""
 
 from posterisk.cohort.checks.duplicates import check_duplicate_rows, check_repeated_patients
 from posterisk.cohort.checks.few_events import check_sample_size
@@ -11,7 +11,10 @@ from posterisk.core.findings import Finding, reconciled
 
 
 def check_cohort(cohort: Cohort) -> tuple[Finding, ...]:
-    """The checks and what reading noticed, concerns first. They advise, and change nothing."""
+    """Run every check, and add the findings from reading the file.
+
+    Concerns come first. The checks only advise, and never change the cohort.
+    """
     findings = check_leaks(cohort)
     later = [name for each in findings if each.code == FOLLOW_UP.code for name in each.columns]
     findings += [*check_follow_up(cohort, later), *cohort.findings, *check_predictors(cohort)]

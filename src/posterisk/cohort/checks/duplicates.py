@@ -1,4 +1,4 @@
-"""Whether the rows are different patients."""
+"""Check for patients with several rows, and for duplicate rows."""
 
 import numpy as np
 import pandas as pd
@@ -8,10 +8,11 @@ from posterisk.cohort.cohort import Cohort
 from posterisk.core.findings import Finding, Status
 from posterisk.core.phrases import Counted, phrase
 
-FEWEST_DUPLICATES, DUPLICATE_SHARE = 5, 0.01
-# Correlated predictors agree more often than reshuffled ones, so it takes this to doubt the ids.
-FAR_BEYOND_CHANCE = 20
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
+MIN_DUPLICATES, DUPLICATE_SHARE = 5, 0.01
+# Correlated predictors agree more often than permuted ones. So identical rows with different ids
+# are a concern only at this multiple of the chance rate.
+CHANCE_MULTIPLE = 20
+_HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def check_repeated_patients(cohort: Cohort) -> Finding:
@@ -34,14 +35,14 @@ def check_repeated_patients(cohort: Cohort) -> Finding:
 
 
 def check_duplicate_rows(cohort: Cohort) -> Finding:
-    """Rows that agree in everything are copies only if they are one patient's."""
+    """Compare the number of identical rows with what chance would give."""
     code, rows = "duplicate-rows", len(cohort.target)
     content, by_chance = _row_hashes(cohort)
     repeats = rows - len(pd.unique(content))
     if not repeats:
         return Finding(code=code, status=Status.PASS, message="No row repeats another.")
-    copies = rows - len(pd.unique(content * _MIXER + pd.util.hash_array(cohort.patient)))
-    enough = max(FEWEST_DUPLICATES, DUPLICATE_SHARE * rows)
+    copies = rows - len(pd.unique(content * _HASH_MULTIPLIER + pd.util.hash_array(cohort.patient)))
+    enough = max(MIN_DUPLICATES, DUPLICATE_SHARE * rows)
     count, repair = repeats, None
     if repeats < max(by_chance + 3 * np.sqrt(by_chance), 2 * by_chance):
         remark = "which chance explains"
@@ -57,7 +58,7 @@ def check_duplicate_rows(cohort: Cohort) -> Finding:
     elif copies >= enough:
         count, remark = copies, "each with the same id as well"
         repair = phrase("Remove copies, unless they are separate visits.")
-    elif repeats - copies >= max(enough, FAR_BEYOND_CHANCE * by_chance):
+    elif repeats - copies >= max(enough, CHANCE_MULTIPLE * by_chance):
         count, remark = repeats - copies, "under different ids"
         repair = phrase(
             "If one patient was entered under two ids, give their rows one id, so that they stay "
@@ -75,14 +76,14 @@ def check_duplicate_rows(cohort: Cohort) -> Finding:
 
 
 def _row_hashes(cohort: Cohort) -> tuple[NDArray[np.uint64], float]:
-    """Each row's content, and how many rows repeat by chance when each column is reshuffled."""
+    """Hash each row, and estimate by permuting the columns how many would repeat by chance."""
     rows = len(cohort.target)
     rng = np.random.default_rng(0)
-    # One reshuffle is a steady enough estimate for many rows, but not for few.
+    # One permutation is enough for a large cohort, but a small one needs several.
     orders = np.array([rng.permutation(rows) for _ in range(min(30, 1 + 100_000 // rows))])
     real, shuffled = np.zeros(rows, np.uint64), np.zeros(orders.shape, np.uint64)
     for column in (*cohort.target.columns.values(), *cohort.values.T):
         hashed = pd.util.hash_array(np.nan_to_num(column + 0.0, nan=np.inf))
-        real = real * _MIXER + hashed
-        shuffled = shuffled * _MIXER + np.roll(hashed[orders], rng.integers(rows), axis=1)
+        real = real * _HASH_MULTIPLIER + hashed
+        shuffled = shuffled * _HASH_MULTIPLIER + np.roll(hashed[orders], rng.integers(rows), axis=1)
     return real, rows - float(np.mean([len(pd.unique(hashes)) for hashes in shuffled]))

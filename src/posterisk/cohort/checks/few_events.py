@@ -13,7 +13,7 @@ from posterisk.stats.survival.sample_size import FollowUpSize, follow_up_size
 
 
 def needed_for_development(cohort: Cohort) -> tuple[DevelopmentSize | FollowUpSize, float]:
-    """Riley's size, and the share of the rows with an event that a model learns from."""
+    """Return the sample size by Riley's criteria, and the event rate among the rows."""
     target, parameters = cohort.target, cohort.schema.parameters
     used = sampling_weight(target) > 0
     if not isinstance(target, TimeToEvent):
@@ -26,7 +26,7 @@ def needed_for_development(cohort: Cohort) -> tuple[DevelopmentSize | FollowUpSi
 
 
 def check_sample_size(cohort: Cohort) -> Finding:
-    """Riley's criteria, counting real patients rather than rows or weights."""
+    """Check Riley's criteria against the number of patients, and not of rows or weights."""
     used = sampling_weight(cohort.target) > 0
     patients, parameters = len(np.unique(cohort.patient[used])), cohort.schema.parameters
     needed, rate = needed_for_development(cohort)

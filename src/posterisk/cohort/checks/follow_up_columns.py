@@ -1,8 +1,9 @@
-"""Predictors that were recorded during follow-up: times to events, and those events' flags.
+"""Find predictors that were recorded during follow-up: times to events, and their flags.
 
-They leak as a group, often with no one of them strong, so all are named at once. Times to different
-events show in the data: they are equal for a patient who had neither, since one censoring ends
-both, and a flag marks the patients for whom one ends early.
+They leak the outcome as a group, often with no strong member, so they are all reported together.
+They can be recognised from the data. Times to two events are equal in a patient who had neither,
+since one censoring ends both, and a flag marks the patients in whom one of the times is shorter.
+
 """
 
 from collections.abc import Iterator, Mapping
@@ -12,7 +13,7 @@ from typing import final
 import numpy as np
 
 from posterisk.cohort.checks.follow_up import with_known_outcomes
-from posterisk.cohort.checks.later_events import MOST_STATES, later_event_flags
+from posterisk.cohort.checks.later_events import MAX_STATES, later_event_flags
 from posterisk.cohort.checks.per_column import ColumnCheck
 from posterisk.cohort.checks.univariable import Strength
 from posterisk.cohort.cohort import Cohort
@@ -20,13 +21,13 @@ from posterisk.cohort.columns import names
 from posterisk.cohort.schema import Predictor
 from posterisk.core.records import Bools, Floats
 
-MOST_ROWS = 5_000
-FEWEST_ROWS = 5  # on each side of a pattern
+MAX_ROWS = 5_000
+MIN_ROWS = 5  # needed both with and without a pattern
 SHARED_ROWS = 0.2
-# A flag and an early end agree imperfectly: fatal events end every time, and patients get lost.
+# A flag and a shorter time agree only roughly, since death or loss to follow-up ends every time.
 AGREEMENT, RECORDED_AGREEMENT = 0.6, 0.95
-# Without a name to go by, a time must have more values than a count or a scale has.
-FEWEST_TIMES = 30
+# Unless its name says so, a column is a time only if it has more values than a count or a scale.
+MIN_TIMES = 30
 
 FOLLOW_UP = ColumnCheck(
     "follow-up-time",
@@ -38,7 +39,7 @@ FOLLOW_UP = ColumnCheck(
 
 
 def follow_up_columns(cohort: Cohort, alone: Mapping[str, Strength]) -> dict[str, str]:
-    """The whole group, in the file's order, each with its evidence."""
+    """Return each follow-up column with the evidence for it, in the file's order."""
     table, predictors = _Candidates(with_known_outcomes(cohort)), cohort.schema.predictors
     found = later_event_flags(cohort) | dict(table.censored_times())
     for predictor in predictors:
@@ -54,11 +55,11 @@ def follow_up_columns(cohort: Cohort, alone: Mapping[str, Strength]) -> dict[str
         if possible and names.names_a_later_column(predictor.name, predictor.label):
             found.setdefault(predictor.name, "its name")
     times = [name for name in table.times if name in found]
-    for time in times:  # which grows, since a new member can bring in others
+    for time in times:  # the list grows, since a new member can bring in others
         joining = [other for other in table.often_equal[time] if other not in found]
         found |= dict.fromkeys(joining, f"often equal to {time!r}")
         times += joining
-    pairs = [(flag, t) for t in times for flag in table.owners if names.times_the_event(t, flag)]
+    pairs = [(flag, t) for t in times for flag in table.owners if names.names_pair_up(t, flag)]
     pairs += [(flag, time) for time in times for flag in table.flags_of(time)]
     for flag, time in pairs:
         found.setdefault(flag, f"marks the event of {time!r}")
@@ -66,7 +67,11 @@ def follow_up_columns(cohort: Cohort, alone: Mapping[str, Strength]) -> dict[str
 
 
 def _named_time(predictor: Predictor, strength: Strength, outcome: str) -> str | None:
-    """An event ends follow-up, so a vaguely named time counts most when events have less of it."""
+    """Give the evidence that a column named like a time is a follow-up time.
+
+    An event ends follow-up, so a vague name needs less evidence if patients with the event have
+    shorter times.
+    """
     called, shift = (predictor.name, predictor.label), strength.shift
     plain = names.names_follow_up(*called)
     vague = names.names_a_duration(*called) and not -0.1 < shift < 0.25
@@ -74,15 +79,15 @@ def _named_time(predictor: Predictor, strength: Strength, outcome: str) -> str |
         return f"{'longer' if shift > 0 else 'shorter'} with the event, AUC {0.5 + abs(shift):.2f}"
     if plain and strength.by_missing >= 0.6:
         return f"AUC {strength.by_missing:.2f} by being missing"
-    return "named as the outcome's time" if names.times_the_event(predictor.name, outcome) else None
+    return "named as the outcome's time" if names.names_pair_up(predictor.name, outcome) else None
 
 
 @final
 class _Candidates:
-    """Some rows of the columns that could be times, and of those that could flag events."""
+    """A sample of rows from the columns that could be times, or flags of events."""
 
     def __init__(self, cohort: Cohort) -> None:
-        rows = np.random.default_rng(0).permutation(len(cohort.target))[:MOST_ROWS]
+        rows = np.random.default_rng(0).permutation(len(cohort.target))[:MAX_ROWS]
         self.outcome, self.event = cohort.schema.outcome.name, cohort.target.event[rows] == 1
         self.times: dict[str, Floats] = {}
         self.recorded: dict[str, Bools] = {}
@@ -90,7 +95,7 @@ class _Candidates:
         for predictor, column in zip(cohort.schema.predictors, cohort.values.T, strict=True):
             x = column[rows]
             values = np.unique(x[~np.isnan(x)])
-            if len(values) <= MOST_STATES:
+            if len(values) <= MAX_STATES:
                 self.owners += [predictor.name] * len(values)
                 states += [x == value for value in values]
             signed = np.mean(x < 0) > 0.05
@@ -106,11 +111,11 @@ class _Candidates:
                 self.often_equal[second].append(first)
 
     def censored_times(self) -> Iterator[tuple[str, str]]:
-        """Times that the data alone give away, whatever they are called."""
+        """Find the columns that behave like censored times, whatever their names."""
         for name, x in self.times.items():
             values = np.unique(x[x > 0])
-            # Times run up from nearly zero, as ages and weights do not.
-            if len(values) < FEWEST_TIMES or values[1] > values[-1] / 10:
+            # Follow-up times start near zero, unlike ages and weights.
+            if len(values) < MIN_TIMES or values[1] > values[-1] / 10:
                 continue
             event_free_at_end = not self.event[x == values[-1]].any()
             if event_free_at_end and self.outcome in self._marking(x, values[-1]):
@@ -121,34 +126,34 @@ class _Candidates:
                     yield name, f"equal to {other!r} unless an event ends it"
 
     def flags_of(self, time: str) -> list[str]:
-        """Those that mark where the time ends before another or the study, or is recorded."""
+        """Find the flags that mark where this time ends early, or is recorded at all."""
         x = self.times[time]
         ends = [np.full_like(x, np.nanmax(x)), *(self.times[n] for n in self.often_equal[time])]
-        recorded = _agreement(self.states, self.recorded[time]) >= RECORDED_AGREEMENT
+        recorded = _phi_correlation(self.states, self.recorded[time]) >= RECORDED_AGREEMENT
         early = (flag for end in ends for flag in self._marking(x, end))
         return [*early, *compress(self.owners, recorded)]
 
     def _marking(self, time: Floats, end: Floats | float) -> list[str]:
         known = ~np.isnan(time - end)
-        agreement = _agreement(self.states[:, known], (time < end)[known])
+        agreement = _phi_correlation(self.states[:, known], (time < end)[known])
         return list(compress(self.owners, agreement >= AGREEMENT))
 
 
 def _often_equal(x: Floats, y: Floats) -> bool:
     equal = np.count_nonzero(x == y)
-    if equal < FEWEST_ROWS:
+    if equal < MIN_ROWS:
         return False
     both = (x > 0) & (y > 0)
-    # Small counts agree with another patient's as well. So do times at the end of a study, but
-    # those are the greatest of their columns.
+    # Subtract chance agreement, since small counts often equal another patient's too. Times at the
+    # end of the study also do, so the column's maximum is not counted as chance.
     by_chance = (x[both] == np.roll(y[both], 1)) & (x[both] < np.nanmax(x))
     return bool(equal - by_chance.sum() >= SHARED_ROWS * both.sum())
 
 
-def _agreement(states: Bools, pattern: Bools) -> Floats:
-    """Each state's correlation with the pattern, or 0 where either hardly varies."""
+def _phi_correlation(states: Bools, pattern: Bools) -> Floats:
+    """Each state's phi correlation with the pattern, or 0 where either hardly varies."""
     rows, marked = len(pattern), np.count_nonzero(pattern)
     held, both = states.sum(axis=1), (states & pattern).sum(axis=1)
-    varied = np.minimum(np.minimum(held, rows - held), min(marked, rows - marked)) >= FEWEST_ROWS
+    varied = np.minimum(np.minimum(held, rows - held), min(marked, rows - marked)) >= MIN_ROWS
     spread = np.sqrt(1.0 * held * (rows - held) * marked * (rows - marked))
     return np.where(varied, (rows * both - held * marked) / np.maximum(spread, 1), 0.0)

@@ -14,39 +14,39 @@ from posterisk.cohort.target import TimeToEvent
 from posterisk.core.records import Bools, Floats, Ints
 from posterisk.stats.survival.follow_up import CENSORED, COMPETING, EVENT, tail_sums
 
-MOST_STATES = 5  # of a column that says which event happened
-FEWEST_ROWS = 10
-NEARLY_ALL = 0.9
-# Ratios of hazards, in the flagged rows against the rest. Early recruits are seldom censored too,
-# but they have the event no sooner.
-SELDOM_CENSORED, SOONER = 0.25, 1.5
-BY_CHANCE, BY_CHANCE_IF_NAMED = 1e-5, 0.003
+MAX_STATES = 5  # the most values that a status column is taken to have
+MIN_ROWS = 10
+MIN_EVENT_SHARE = 0.9
+# These are hazard ratios of the flagged rows against the rest, for censoring and for the event.
+# Early recruits are also seldom censored, but they do not have the event sooner.
+MAX_CENSORING_RATIO, MIN_EVENT_RATIO = 0.25, 1.5
+MAX_P, MAX_P_IF_NAMED = 1e-5, 0.003
 _ENDINGS = {EVENT: "the event", COMPETING: "a competing event"}
 
 
 def later_event_flags(cohort: Cohort) -> dict[str, str]:
-    """Each such predictor, with its evidence."""
+    """Return each predictor that seems to flag a later event, with the evidence for it."""
     target = cohort.target
     found: dict[str, str] = {}
     cause = target.cause if isinstance(target, TimeToEvent) else target.event
-    expected = _expected(target) if isinstance(target, TimeToEvent) else {}
+    expected = _cumulative_hazards(target) if isinstance(target, TimeToEvent) else {}
     for predictor, x in zip(cohort.schema.predictors, cohort.values.T, strict=True):
         values = np.unique(x[~np.isnan(x)])
-        if len(values) > MOST_STATES:
+        if len(values) > MAX_STATES:
             continue
         states = [np.isnan(x), *(x == value for value in values)]
-        states = [rows for rows in states if min(rows.sum(), (~rows).sum()) >= FEWEST_ROWS]
+        states = [rows for rows in states if min(rows.sum(), (~rows).sum()) >= MIN_ROWS]
         for ending in _ENDINGS if expected else ():
             if any(_marks_ending(rows, cause, ending, expected) for rows in states):
-                said = f"marks patients who have {_ENDINGS[ending]} and are seldom censored"
-                found.setdefault(predictor.name, said)
+                message = f"marks patients who have {_ENDINGS[ending]} and are seldom censored"
+                found.setdefault(predictor.name, message)
         is_named = names_a_later_event(predictor.name, predictor.label)
-        if is_named and any(_goes_with(rows, cause == EVENT) for rows in states):
+        if is_named and any(_is_associated(rows, cause == EVENT) for rows in states):
             found.setdefault(predictor.name, "its name")
     return found
 
 
-def _expected(target: TimeToEvent) -> dict[int, Floats]:
+def _cumulative_hazards(target: TimeToEvent) -> dict[int, Floats]:
     """By cause, the Nelson-Aalen cumulative hazard at each row's time, as in the log-rank test."""
     step = np.unique(target.time, return_inverse=True)[1]
     at_risk = tail_sums(np.bincount(step).astype(np.float64))
@@ -58,22 +58,22 @@ def _expected(target: TimeToEvent) -> dict[int, Floats]:
 
 def _marks_ending(rows: Bools, cause: Ints, ending: int, expected: dict[int, Floats]) -> bool:
     def against_the_rest(kind: int) -> tuple[float, float]:
-        """How many of the rows ended so, and how many would have at the others' rate."""
+        """The observed number of such endings, and the number expected at the others' rate."""
         ended, hazard = cause == kind, expected[kind]
         rate = ended[~rows].sum() / max(hazard[~rows].sum(), 1)
         return ended[rows].sum(), rate * hazard[rows].sum()
 
-    if np.mean(cause[rows] == ending) < NEARLY_ALL:
+    if np.mean(cause[rows] == ending) < MIN_EVENT_SHARE:
         return False
     censored, censored_otherwise = against_the_rest(CENSORED)
     events, events_otherwise = against_the_rest(ending)
     return bool(
-        censored <= SELDOM_CENSORED * censored_otherwise
-        and events >= SOONER * events_otherwise
-        and scipy.stats.poisson.cdf(censored, censored_otherwise) < BY_CHANCE
+        censored <= MAX_CENSORING_RATIO * censored_otherwise
+        and events >= MIN_EVENT_RATIO * events_otherwise
+        and scipy.stats.poisson.cdf(censored, censored_otherwise) < MAX_P
     )
 
 
-def _goes_with(rows: Bools, event: Bools) -> bool:
+def _is_associated(rows: Bools, event: Bools) -> bool:
     table = np.bincount(2 * rows + event, minlength=4).reshape(2, 2)
-    return bool(scipy.stats.fisher_exact(table).pvalue < BY_CHANCE_IF_NAMED)
+    return bool(scipy.stats.fisher_exact(table).pvalue < MAX_P_IF_NAMED)

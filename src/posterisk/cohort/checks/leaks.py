@@ -1,4 +1,4 @@
-"""Predictors that know too much about the outcome."""
+"""Check for target leakage: predictors that reveal the outcome."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -7,7 +7,7 @@ import numpy as np
 
 from posterisk.cohort.checks.follow_up import with_known_outcomes
 from posterisk.cohort.checks.follow_up_columns import FOLLOW_UP, follow_up_columns
-from posterisk.cohort.checks.per_column import MOST_INTEGER_CODES, ColumnCheck
+from posterisk.cohort.checks.per_column import MAX_INTEGER_CODES, ColumnCheck
 from posterisk.cohort.checks.univariable import Strength, strengths
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.schema import Predictor
@@ -15,14 +15,14 @@ from posterisk.core.findings import Finding, Status
 from posterisk.core.records import Floats, Ints
 
 LEAK_AUC = 0.99
-# Whether a cell is filled in is one yes or no, which seldom comes this close by any honest route.
+# Missingness is a single yes or no, which seldom reaches this AUC unless it leaks.
 LEAK_BY_MISSING_AUC = 0.9
 VERY_STRONG_AUC = 0.92
-FEWEST_OF_A_CLASS = 5
-# A group with one outcome only is reported when this many of the other were to be expected.
-FEWEST_EXPECTED = 10
-# A smaller group, all with the event, can be a narrower endpoint: deaths in hospital among deaths.
-FEWEST_NESTED, NESTED_BY_CHANCE = 20, 1e-8
+MIN_PER_CLASS = 5
+# Separation is reported if at least this many rows with the other outcome were expected.
+MIN_EXPECTED = 10
+# A small group who all have the event can be a narrower endpoint, such as death in hospital.
+MIN_NESTED, NESTED_MAX_P = 20, 1e-8
 
 _CHECKS = (
     ColumnCheck(
@@ -49,8 +49,8 @@ _CHECKS = (
 
 def check_leaks(cohort: Cohort) -> list[Finding]:
     known = with_known_outcomes(cohort)
-    if np.bincount(known.target.event, minlength=2).min() < FEWEST_OF_A_CLASS:
-        why = f"With fewer than {FEWEST_OF_A_CLASS} rows of an outcome, chance looks like a leak."
+    if np.bincount(known.target.event, minlength=2).min() < MIN_PER_CLASS:
+        why = f"With fewer than {MIN_PER_CLASS} rows of an outcome, chance looks like a leak."
         unchecked = partial(Finding, status=Status.NOT_ASSESSED, repair="Collect more patients.")
         return [unchecked(code=check.code, message=why) for check in _CHECKS]
     alone = strengths(known)
@@ -59,7 +59,7 @@ def check_leaks(cohort: Cohort) -> list[Finding]:
         name = predictor.name
         if name not in leaks and alone[name].by_value >= VERY_STRONG_AUC:
             strong[name] = f"AUC {alone[name].by_value:.3f}"
-        if name not in leaks and (evidence := _pure_group(predictor, x, cohort.target.strata)):
+        if name not in leaks and (evidence := _separation(predictor, x, cohort.target.strata)):
             separating[name] = evidence
     found = (leaks, separating, follow_up_columns(cohort, alone), strong)
     return list(map(ColumnCheck.finding, _CHECKS, found))
@@ -76,18 +76,21 @@ def leaking(alone: Mapping[str, Strength]) -> dict[str, str]:
     return leaks
 
 
-def _pure_group(predictor: Predictor, x: Floats, outcome: Ints) -> str | None:
-    """A level, or the missing or recorded rows, with many of one outcome and none of the other.
+def _separation(predictor: Predictor, x: Floats, outcome: Ints) -> str | None:
+    """Look for separation: a large group in which every patient has the same outcome.
 
-    An outcome of -1 is censored. Such a row clears a group that otherwise has only events, as the
-    last year of entry has when nobody in it could reach the horizon.
+    A group is a level, or the rows in which the predictor is missing or recorded. An outcome of -1
+    is censored. A group with events and censored rows is not reported, since that is normal for the
+    last year of entry, in which nobody can reach the horizon.
+
     """
     missing = np.isnan(x)
+    values = np.unique(x[~missing])
     splits = [(missing.astype(np.int64), ["where it is recorded", "where it is missing"])]
     if predictor.kind == "category":
         levels = ["", *(f"at {level!r}" for level in predictor.levels)]
         splits.append((np.nan_to_num(x + 1).astype(np.int64), levels))
-    elif len(values := np.unique(x[~missing])) <= MOST_INTEGER_CODES:
+    elif len(values) <= MAX_INTEGER_CODES:
         codes = np.where(missing, 0, 1 + np.searchsorted(values, x))
         splits.append((codes, ["", *(f"at {value:g}" for value in values)]))
     totals = np.bincount(outcome[outcome >= 0])
@@ -98,8 +101,8 @@ def _pure_group(predictor: Predictor, x: Floats, outcome: Ints) -> str | None:
             only = int(pair.argmax())
             pure = not pair.min() and not (only and censored)
             expected = pair[only] * totals[1 - only] / totals[only]
-            large = pair[only] >= max(totals[only] / 4, FEWEST_EXPECTED)
-            nested = pair[1] >= FEWEST_NESTED and rate ** int(pair[1]) < NESTED_BY_CHANCE
-            if name and pure and (nested or (large and expected >= FEWEST_EXPECTED)):
+            large = pair[only] >= max(totals[only] / 4, MIN_EXPECTED)
+            nested = pair[1] >= MIN_NESTED and rate ** int(pair[1]) < NESTED_MAX_P
+            if name and pure and (nested or (large and expected >= MIN_EXPECTED)):
                 return f"{'all' if only else 'none'} of {pair[only]:,} rows {name} had the event"
     return None

@@ -1,4 +1,4 @@
-"""What the checks on single columns share: counts of values, and the shape of their finding."""
+"""What the checks on single columns share: value counts, and the template of a finding."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from posterisk.core.phrases import Piece, phrase
 from posterisk.core.records import Bools, Floats, Ints
 from posterisk.core.wording import detailed
 
-MOST_INTEGER_CODES = 12
+MAX_INTEGER_CODES = 12
 
 
 @final
@@ -20,17 +20,21 @@ class ColumnCheck:
     code: str
     concern: str
     repair: str  # a phrase's template
-    clear: str  # what a pass says
+    clear: str  # the message when the check passes
 
     def finding(self, found: Mapping[str, Piece], **options: Any) -> Finding:
         """A concern that lists each column with its evidence, or a pass when none was found."""
         if not found:
             return Finding(code=self.code, status=Status.PASS, message=self.clear)
         named = {key: list(found) for key in ("drop", "categorical", "numeric")}
-        said = phrase("{}: {}.", self.concern, detailed(found))
+        message = phrase("{}: {}.", self.concern, detailed(found))
         repair = phrase(self.repair, **named | options)
         return Finding(
-            code=self.code, status=Status.CONCERN, message=said, repair=repair, columns=tuple(found)
+            code=self.code,
+            status=Status.CONCERN,
+            message=message,
+            repair=repair,
+            columns=tuple(found),
         )
 
 

@@ -29,14 +29,15 @@ _CHECK = ColumnCheck(
 
 
 def survey_design(cohort: Cohort) -> dict[str, str]:
-    """Each such predictor, with what it seems to be."""
+    """Return each predictor that looks like part of a survey's design, with its likely role."""
     found = {}
     for predictor, x in zip(cohort.schema.predictors, cohort.values.T, strict=True):
         names = (predictor.name, predictor.label)
         if names_a_sampling_unit(*names):
             found[predictor.name] = _UNIT
         elif predictor.kind == "number" and (
-            names_a_survey_weight(*names) or (names_a_weight(*names) and _weighs_people(x))
+            names_a_survey_weight(*names)
+            or (names_a_weight(*names) and _look_like_sampling_weights(x))
         ):
             found[predictor.name] = _WEIGHT
     # Trials and risk scores have strata too, so these count only beside the rest of a design.
@@ -54,33 +55,33 @@ def survey_finding(found: dict[str, str], cohort: Cohort) -> Finding:
     overlooked = {
         name: _WEIGHT
         for name, x in cohort.unchosen.items()
-        if names_a_survey_weight(name) or (x is not None and _weighs_people(x))
+        if names_a_survey_weight(name) or (x is not None and _look_like_sampling_weights(x))
     }
     if overlooked and not (options.weight or options.prevalence):
-        said = f"The file has what looks like a survey's weight, unused: {quoted(overlooked)}."
+        text = f"The file has what looks like a survey's weight, unused: {quoted(overlooked)}."
         overlooked |= {name: _UNIT for name in cohort.unchosen if names_a_sampling_unit(name)}
         overlooked |= {name: _STRATUM for name in cohort.unchosen if names_a_stratum(name)}
-        return concern(_CHECK.code, said, _repair(overlooked, options), overlooked)
+        return concern(_CHECK.code, text, _repair(overlooked, options), overlooked)
     units = [name for name in cohort.unchosen if names_a_sampling_unit(name)]
     if units and options.weight and not options.survey_clusters:
-        said = f"The file has what looks like a survey's sampling unit, unused: {quoted(units)}. "
-        said += "Without it, intervals are too narrow."
+        text = f"The file has what looks like a survey's sampling unit, unused: {quoted(units)}. "
+        text += "Without it, intervals are too narrow."
         overlooked = dict.fromkeys(units, _UNIT)
         if not options.survey_strata:
             overlooked |= {name: _STRATUM for name in cohort.unchosen if names_a_stratum(name)}
-        return concern(_CHECK.code, said, _repair(overlooked, options), overlooked)
+        return concern(_CHECK.code, text, _repair(overlooked, options), overlooked)
     unused = [name for name in options.drop if names_a_survey_weight(name)]
     if unused and not (options.weight or options.prevalence):
-        said = (
+        text = (
             "Without {weight}, risks are the sample's, and not those of the population behind {}."
         )
-        message = phrase(said, quoted(unused))
+        message = phrase(text, quoted(unused))
         return Finding(code=_CHECK.code, status=Status.NOT_ASSESSED, message=message)
     return _CHECK.finding(found)
 
 
 def _repair(found: dict[str, str], options: CohortOptions) -> Phrase:
-    """Which of several weights suits an analysis is for the survey's own guide to say."""
+    """Advise the design's options. If several columns could fill one, the user must choose."""
     pieces: list[Piece] = []
     choices: list[Piece] = []
     for kind, key in _OPTIONS.items():
@@ -90,15 +91,18 @@ def _repair(found: dict[str, str], options: CohortOptions) -> Phrase:
         elif len(names) == 1:
             pieces += [" ", Option(key, names[0])]
         elif names:
-            said = " Name the right one of {} with {}, and leave out the rest with {drop}."
-            choices.append(phrase(said, quoted(names), Option(key)))
+            message = " Name the right one of {} with {}, and leave out the rest with {drop}."
+            choices.append(phrase(message, quoted(names), Option(key)))
     return Phrase(
         "For the population's risks", *([", use", *pieces, "."] if pieces else ":"), *choices
     )
 
 
-def _weighs_people(x: Floats) -> bool:
-    """Scaled to a mean of 1, or larger and more varied than the weights of bodies are."""
+def _look_like_sampling_weights(x: Floats) -> bool:
+    """Whether values look like sampling weights.
+
+    They do if their mean is 1, or if they are larger and more varied than body weights.
+    """
     x = x[~np.isnan(x)]
     if not len(x) or x.min() < 0:
         return False

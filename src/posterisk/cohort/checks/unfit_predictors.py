@@ -5,13 +5,13 @@ from collections import defaultdict
 import numpy as np
 
 from posterisk.cohort.checks.impossible_values import (
-    PILE,
+    MIN_CODE_ROWS,
     check_values,
+    classify_values,
     codes_among_levels,
     could_be_codes,
-    sift,
 )
-from posterisk.cohort.checks.per_column import MOST_INTEGER_CODES, ColumnCheck, ValueCounts
+from posterisk.cohort.checks.per_column import MAX_INTEGER_CODES, ColumnCheck, ValueCounts
 from posterisk.cohort.checks.survey_design import survey_design, survey_finding
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.columns.inference import MANY_LEVELS
@@ -57,9 +57,9 @@ _CHECKS = (
 
 
 def check_predictors(cohort: Cohort) -> list[Finding]:
-    """A column that should not be a predictor at all gets no advice on its values."""
+    """Check each predictor. One that should not be a predictor gets no advice on its values."""
     found: dict[str, dict[str, str]] = defaultdict(dict)
-    design, codes, sifted = survey_design(cohort), {}, {}
+    design, codes, classified = survey_design(cohort), {}, {}
     for position, predictor in enumerate(cohort.schema.predictors):
         name, x = predictor.name, cohort.values[:, position]
         column = ValueCounts.of(x)
@@ -78,7 +78,7 @@ def check_predictors(cohort: Cohort) -> list[Finding]:
             unusual = codes_among_levels(predictor.levels, column)
             codes[name] = unusual.only(~_are_named(cohort, name, unusual.values))
         else:
-            parts = sift(column)
+            parts = classify_values(column)
             confirmed = name in (*cohort.options.numeric, *cohort.schema.derived)
             marks = parts.codes.only(could_be_codes(parts.codes))
             labels = column.only(~np.isin(column.values, marks.values))
@@ -86,18 +86,18 @@ def check_predictors(cohort: Cohort) -> list[Finding]:
                 codes[name] = marks
                 found["integer-codes"][name] = f"{len(labels.values)} codes, far apart"
                 continue
-            codes[name], sifted[position], rest = parts.codes, parts, parts.measured
+            codes[name], classified[position], rest = parts.codes, parts, parts.measured
             if not confirmed and _looks_coded(predictor, rest):
                 low, high = rest.values[[0, -1]]
                 found["integer-codes"][name] = f"{len(rest.values)} codes, {low:g} to {high:g}"
         if predictor.kind == "category" and distinct > MANY_LEVELS:
             found["many-levels"][name] = counted(distinct, "level")
     checked = (each.finding(found[each.code]) for each in _CHECKS)
-    return [*check_values(cohort, codes, sifted), survey_finding(design, cohort), *checked]
+    return [*check_values(cohort, codes, classified), survey_finding(design, cohort), *checked]
 
 
 def _are_named(cohort: Cohort, name: str, codes: Floats) -> Bools:
-    """A level that the dictionary names is meant as one."""
+    """Which codes the dictionary names as levels, so that they are not missing codes."""
     dictionary, named = cohort.dictionary, set[str]()
     if dictionary and len(codes):
         rows = (dictionary.rows[row] for row in dictionary.rows_for([name])[name])
@@ -118,15 +118,18 @@ def _identifier(predictor: Predictor, column: ValueCounts, observed: Floats) -> 
         return "numbers of eight digits or more"
     if predictor.kind == "category" or distinct < max(MANY_LEVELS, column.rows):
         return None
-    # Were they measurements over this range, about this many pairs of rows would tie.
+    # This many pairs of rows would tie if these were measurements over the same range.
     ties = distinct**2 / (2 * np.ptp(column.values))
     in_order = abs(np.sign(np.diff(observed)).mean()) > 0.9
     return "a different whole number in every row" if ties > 8 or in_order else None
 
 
 def _is_classification(predictor: Predictor, column: ValueCounts) -> bool:
-    """Such as ICD-O's: long whole numbers, of which a few at uneven distances hold most rows."""
-    common = column.only(column.counts >= PILE)
+    """Whether numbers look like a classification such as ICD-O.
+
+    Its codes are long whole numbers, and a few unevenly spaced ones hold most of the rows.
+    """
+    common = column.only(column.counts >= MIN_CODE_ROWS)
     if not column.is_whole or len(common.values) < 3 or common.rows < 0.8 * column.rows:
         return False
     low, high = common.values[[0, -1]]
@@ -144,8 +147,8 @@ def _looks_coded(predictor: Predictor, column: ValueCounts) -> bool:
     if not column.is_whole or levels < 3 or column.rows < 3 * levels or column.values[0] < 0:
         return False
     if names_a_code(*names) and not names_a_quantity(predictor.name):
-        return levels <= 5 * MOST_INTEGER_CODES
-    if names_a_quantity(*names) or levels > MOST_INTEGER_CODES or column.values[-1] > 2 * levels:
+        return levels <= 5 * MAX_INTEGER_CODES
+    if names_a_quantity(*names) or levels > MAX_INTEGER_CODES or column.values[-1] > 2 * levels:
         return False
     # A count thins out towards its largest value, and mostly starts at 0.
     thins_out = column.counts[-1] < column.counts.max() / 5

@@ -1,4 +1,4 @@
-"""How well each predictor alone tells the outcome."""
+"""The univariable AUC of each predictor, from its values and from its missingness."""
 
 from dataclasses import dataclass
 from math import sqrt
@@ -11,14 +11,14 @@ from posterisk.cohort.schema import Predictor
 from posterisk.core.records import Bools, Floats, Ints
 from posterisk.stats import auc
 
-MOST_OF_A_CLASS = 20_000  # which put an AUC within about 0.005
-BINS, MOST_BINS = 12, 60
+MAX_PER_CLASS = 20_000  # enough rows to estimate an AUC to about 0.005
+BINS, MAX_BINS = 12, 60
 
 
 @final
 @dataclass(frozen=True)
 class Strength:
-    """What one predictor alone says about the outcome."""
+    """How well one predictor discriminates on its own."""
 
     by_value: float  # an AUC, in whichever direction and shape is best
     by_missing: float
@@ -27,10 +27,10 @@ class Strength:
 
 
 def strengths(cohort: Cohort) -> dict[str, Strength]:
-    """By predictor's name, for a cohort that has both outcomes."""
+    """Return each predictor's strength by name. The cohort must have both outcomes."""
     event, rng = cohort.target.event, np.random.default_rng(0)
     classes = (rng.permutation(np.flatnonzero(event == value)) for value in (0, 1))
-    rows = np.concatenate([members[:MOST_OF_A_CLASS] for members in classes])
+    rows = np.concatenate([members[:MAX_PER_CLASS] for members in classes])
     half = rng.integers(2, size=cohort.patient.max() + 1)[cohort.patient[rows]]
     return {
         predictor.name: _strength(predictor, x[rows], event[rows], half)
@@ -39,11 +39,11 @@ def strengths(cohort: Cohort) -> dict[str, Strength]:
 
 
 def _groups(predictor: Predictor, x: Floats) -> Ints:
-    """Levels or bins from 1, and 0 for a missing value."""
+    """Number each row's level or quantile bin from 1. A missing value is group 0."""
     missing = np.isnan(x)
     edges = np.unique(x[~missing])
     if predictor.kind == "number" and len(edges) > BINS:
-        bins = int(np.clip((~missing).sum() // 20, BINS, MOST_BINS))
+        bins = int(np.clip((~missing).sum() // 20, BINS, MAX_BINS))
         edges = np.unique(np.quantile(x[~missing], np.linspace(0, 1, bins + 1)[1:]))
     return np.where(missing, 0, 1 + np.searchsorted(edges, x))
 
@@ -62,7 +62,10 @@ def _strength(predictor: Predictor, x: Floats, outcome: Ints, half: Ints) -> Str
 
 
 def _group_rates(groups: Ints, outcome: Ints, half: Ints) -> Floats:
-    """Each row's group's event rate; from other patients, if small groups would flatter."""
+    """Give each row its group's event rate.
+
+    If the groups are small, the rates are cross-fitted between two halves of the patients.
+    """
     size = groups.max() + 1
 
     def rates(rows: Bools) -> Floats:

@@ -1,4 +1,4 @@
-"""The columns that REDCap adds to an export, with raw names or labels, and that Stata adds."""
+"""Recognise the bookkeeping columns that REDCap and Stata's `stset` add to an export."""
 
 import re
 
@@ -18,7 +18,7 @@ def is_checkbox(name: str) -> bool:
 
 
 def bookkeeping(table: Table, cells: Cells) -> LeftOut | None:
-    """Why a column is a program's own, and says nothing of the patient at baseline."""
+    """Say why a column should be left out, if a program added it for its own use."""
     if _STSET.fullmatch(cells.name):
         siblings = sum(bool(_STSET.fullmatch(each.name)) for each in table.columns)
         return LeftOut.STSET if siblings > 1 else None

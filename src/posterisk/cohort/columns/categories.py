@@ -17,7 +17,10 @@ THE_REST = "*"
 
 
 def yes_or_no(texts: Iterable[str]) -> dict[str, bool] | None:
-    """Each text's answer, when they all are answers. T beside N is tumour and normal."""
+    """Map each text to True or False, if they are all words for yes or no.
+
+    T beside N does not count, since it may mean tumour and normal.
+    """
     words = {text: key(text) for text in texts}
     found = set(words.values())
     if not found <= {*YES_WORDS, *NO_WORDS, "t", "f", "1", "0"} or not found:
@@ -34,7 +37,10 @@ def with_missing(rules: Column, spellings: Iterable[str]) -> tuple[str, ...]:
 
 
 def infer_levels(tally: Tally, rules: Column) -> Column:
-    """`rules` gives the name, the missing codes and whether spellings are matched exactly."""
+    """Infer a category's levels from its cells.
+
+    `rules` gives the name, the missing codes and whether spellings are matched exactly.
+    """
     labels = tally.cells.labels_by_key()
     clashing = tally.cells.clashing_codes()
     if doubtful := sorted(clashing & set(map(key, rules.missing))):
@@ -88,7 +94,10 @@ def _shown(text: str, exact: bool) -> str:
 
 
 def _synonyms(answers: Mapping[str, bool]) -> dict[str, str]:
-    """Formats without booleans hold them as 1 and 0. Beside "yes", a 1 may well mean no."""
+    """Map the synonyms of yes and no to the levels.
+
+    1 and 0 are synonyms only of true and false. In a file of "yes" and "no", a 1 may mean no.
+    """
     boolean = all(key(level) in ("true", "false", "1", "0") for level in answers)
     return {
         word: level
@@ -98,7 +107,7 @@ def _synonyms(answers: Mapping[str, bool]) -> dict[str, str]:
 
 
 def merged(column: Column, groups: Mapping[str, Sequence[str]]) -> Column:
-    """The column with the listed codes as named categories. Others keep their own level."""
+    """Merge the listed codes into named categories. Other codes keep their own level."""
     listed: dict[str, str] = {}
     for name, codes in groups.items():
         for code in codes:

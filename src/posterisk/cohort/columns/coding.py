@@ -73,7 +73,7 @@ def read_cell(column: Column, text: str, marks: Marks) -> tuple[float, CellKind]
 
 
 def _read_date(column: Column, text: str) -> tuple[float, CellKind]:
-    """One date that is the other way round puts the rest in doubt, so it stops the reading."""
+    """Read one date. One with day and month in the other order casts doubt on all, so it raises."""
     spans = readings(text)
     if not spans:
         return nan, CellKind.NO_DATE
@@ -88,7 +88,7 @@ def _read_date(column: Column, text: str) -> tuple[float, CellKind]:
 
 
 def flag(column: Column, text: str, kind: CellKind) -> str | None:
-    """What to say of a patient's odd cell, if anything."""
+    """Word the flag for an unusual cell, or return None if it needs none."""
     if kind == CellKind.UNSEEN and column.other:
         cell = quoted([tidy(text)])
         return f"{column.name}: rare or unseen category {cell}, scored as {column.other!r}"
@@ -145,14 +145,14 @@ def code_column(column: Column, tally: Tally, notation: Notation) -> Coded:
     kinds = np.zeros(len(values), dtype=np.int8)
     rest = np.flatnonzero(np.isnan(values))
     labels = cells.labels_by_key() if column.kind == "category" else {}
-    for at, text in zip(rest.tolist(), tally.texts(rest), strict=True):
+    for i, text in zip(rest.tolist(), tally.texts(rest), strict=True):
         label = labels.get(key(text)) if labels else None
-        values[at], kinds[at] = _read_labelled(rules, text, label, marks)
+        values[i], kinds[i] = _read_labelled(rules, text, label, marks)
     return Coded(column, tally, values, kinds)
 
 
 def _with_declared(column: Column, cells: Cells) -> Column:
-    """A file's own missing codes hold too, whatever the model was developed on."""
+    """Add the missing codes that this file declares to the column's saved ones."""
     codes = cells.missing_codes(column.kind)
     if not codes and not cells.missing_ranges:
         return column
@@ -164,7 +164,7 @@ def _with_declared(column: Column, cells: Cells) -> Column:
 def _read_labelled(
     column: Column, text: str, label: str | None, marks: Marks
 ) -> tuple[float, CellKind]:
-    """Two files may give one label different codes, so a category goes by its label."""
+    """Read a category by its value label, since two files may give one label different codes."""
     by_code = read_cell(column, text, marks)
     if label is None or by_code[1] == CellKind.MISSING:
         return by_code
@@ -183,10 +183,10 @@ def coded_matrix(schema: Schema, columns: Mapping[str, Floats]) -> Floats:
 
 
 def with_undefined(flags: Flags, schema: Schema, columns: Mapping[str, Floats]) -> Flags:
-    """`flags`, and one more for each row for which a formula has no value."""
+    """Add a flag to each row in which a derived predictor is undefined."""
     added = dict(flags)
     for name, formula in schema.derived.items():
         for row in np.flatnonzero(formula.undefined(columns)).tolist():
-            said = f"{name}: {formula.fault}, so it was treated as missing"
-            added[row] = (*added.get(row, ()), said)
+            message = f"{name}: {formula.fault}, so it was treated as missing"
+            added[row] = (*added.get(row, ()), message)
     return added

@@ -1,4 +1,4 @@
-"""What a column holds: how many numbers, detection limits and words, and of what sort."""
+"""Count a column's numbers, detection limits and words, as evidence of its type."""
 
 import re
 from collections import Counter
@@ -9,6 +9,7 @@ from typing import final
 import numpy as np
 
 from posterisk.cohort.columns.coding import is_declared
+from posterisk.cohort.columns.units import is_unit
 from posterisk.cohort.schema import Column
 from posterisk.core.counts import PRIVACY_FLOOR
 from posterisk.core.records import Floats
@@ -17,8 +18,8 @@ from posterisk.tables.numerals import Mark, Marks, Notation, Numeral, other_mark
 from posterisk.tables.table import Tally
 
 # Only the commonest cells that are not plain numbers are examined.
-MOST_EXAMINED = 2_000
-MOST_CODES = 10
+MAX_EXAMINED = 2_000
+MAX_CODES = 10
 STRAY_SHARE = 0.02
 # A spreadsheet counts a date in days from 1900.
 FIRST_SERIAL_DATE = 3_650
@@ -29,9 +30,6 @@ _HIGH = (9, 97, 98, 99.9, 99.99, 997, 998, 999.9, 999.99, 9997, 9998, 9999.9, *_
 CUSTOMARY_CODES = (*_HIGH, -1, -7, -8, *(-code for code in _HIGH))
 
 _NEARLY_A_NUMBER = re.compile(r"\W{0,2}\d[\d\W]{0,12}(?<![\d-]{8})[^\d]{0,8}")
-_USUAL_UNIT = re.compile(
-    r"(year|yr|month|week|day|hour)s?|%|kg|[cm]m|mmhg|[mµμunp]?(g|mol|i?u)/[dm]?l", re.IGNORECASE
-)
 _REMARK = re.compile(r"\[\D+\]")
 _MONTH = r"(jan|feb|m[aä]r|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
 _CLOCK = r"\d{1,2}:[0-5]\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?(z|utc|gmt|[-+]\d\d:?\d\d)?"
@@ -65,12 +63,15 @@ class Contents:
 
     @property
     def is_coded(self) -> bool:
-        """A few whole numbers, each used again and again, like the stages 1 to 4."""
+        """Whether the numbers are a few whole values that repeat often, like the stages 1 to 4."""
         whole = bool((self.numbers % 1 == 0).all())
-        return whole and len(self.numbers) <= min(MOST_CODES, self.number_rows / 2)
+        return whole and len(self.numbers) <= min(MAX_CODES, self.number_rows / 2)
 
     def is_numbers(self) -> bool:
-        """Beside a few codes a word is another category. Among measurements it is a stray."""
+        """Whether to read the column as numbers.
+
+        Beside a few codes, a word is another category. Among measurements it is a stray cell.
+        """
         if not self.number_rows:
             return False
         if self.is_coded:
@@ -81,7 +82,7 @@ class Contents:
             allowed = max(1, STRAY_SHARE * self.number_rows)
             return strays <= allowed and not says_none and not self.unit
         numbers = self.number_rows + self.limit_rows
-        if len(self.numbers) > MOST_CODES:
+        if len(self.numbers) > MAX_CODES:
             return len(self.words) <= 3 or self.word_rows < 3 * numbers
         return self.word_rows < numbers
 
@@ -93,7 +94,7 @@ class Contents:
         return len(self.numbers) > 2 and _are_compact_dates(self.numbers)
 
     def is_written_numbers(self) -> bool:
-        """Such as 120/80, (2.5), or weights in several units."""
+        """Whether most words are numbers in an unreadable form, such as 120/80 or (2.5)."""
         return self._share_of_words(_NEARLY_A_NUMBER) > 2 / 3
 
     def _share_of_words(self, pattern: re.Pattern[str]) -> float:
@@ -101,7 +102,7 @@ class Contents:
 
 
 def _are_compact_dates(ascending: Floats) -> bool:
-    """Such as 20240131."""
+    """Whether the numbers are dates without separators, such as 20240131."""
     if not 1900_00_00 < ascending[0] < ascending[-1] < 2100_00_00:
         return False
     month, day = ascending // 100 % 100, ascending % 100
@@ -109,21 +110,24 @@ def _are_compact_dates(ascending: Floats) -> bool:
 
 
 def _unit_of_top_code(numerals: Mapping[str, Numeral], rows: Counter[str], plain: Floats) -> str:
-    """Only a top code may have the unit, as "90 years or older" does beside ages of up to 89."""
+    """Find a unit that only the top code has, as in "90 years or older" beside plain ages."""
     with_unit = [text for text, each in numerals.items() if each.unit]
-    if len(with_unit) != 1 or (top := numerals[with_unit[0]]).bound != ">" or not len(plain):
+    if len(with_unit) != 1 or not len(plain):
         return ""
-    # A word that few patients share may be a remark, which no shareable file may hold.
-    is_unit = rows[with_unit[0]] >= PRIVACY_FLOOR or _USUAL_UNIT.fullmatch(str(top.unit))
+    top = numerals[with_unit[0]]
+    if top.bound != ">":
+        return ""
+    # A rare word that is not a known unit may be a patient's own, so it must not be saved.
+    has_unit = rows[with_unit[0]] >= PRIVACY_FLOOR or is_unit(str(top.unit))
     is_top = plain.max() <= (top.value or 0) <= 2 * plain.max()
-    return str(top.unit).lower() if is_unit and is_top else ""
+    return str(top.unit).lower() if has_unit and is_top else ""
 
 
 def count_contents(tally: Tally, rules: Column, notation: Notation) -> Contents:
     """Count the cells that `rules` does not declare missing."""
     plain = tally.plain_numbers(notation.marks(tally.cells.native, None).decimal)
     others = np.flatnonzero(np.isnan(plain))
-    examined = others[np.argsort(-tally.counts[others], kind="stable")[:MOST_EXAMINED]]
+    examined = others[np.argsort(-tally.counts[others], kind="stable")[:MAX_EXAMINED]]
     scale = tally.counts[others].sum() / max(tally.counts[examined].sum(), 1)
     texts: Counter[str] = Counter()
     for text, count in zip(tally.texts(examined), tally.counts[examined].tolist(), strict=True):
@@ -131,7 +135,8 @@ def count_contents(tally: Tally, rules: Column, notation: Notation) -> Contents:
             texts[tidy(text)] += count
     missing = tuple(filter(means_no_number, texts))
     # The marks that are assumed here only matter for values, which are read again afterwards.
-    numerals = {t: n for t in texts if (n := parse(t, Marks(".,"))) and not _DATE.fullmatch(t)}
+    parsed = {text: parse(text, Marks(".,")) for text in texts}
+    numerals = {text: n for text, n in parsed.items() if n and not _DATE.fullmatch(text)}
 
     counted = ~np.isnan(plain) & ~is_declared(rules, plain)
     plain_rows = int(tally.counts[counted].sum())
@@ -144,10 +149,10 @@ def count_contents(tally: Tally, rules: Column, notation: Notation) -> Contents:
     exact = {text: numeral for text, numeral in numerals.items() if not numeral.bound}
     words = Counter({t: n for t, n in texts.items() if t not in numerals and t not in missing})
     grouping = {numeral.thousands for numeral in numerals.values()} - {None}
-    if (stated := notation.stated) and any(
-        found.value is None for text in numerals if (found := parse(text, Marks(stated)))
-    ):
-        grouping.add(other_mark(stated))
+    if notation.stated:
+        as_stated = (parse(text, Marks(notation.stated)) for text in numerals)
+        if any(numeral and numeral.value is None for numeral in as_stated):
+            grouping.add(other_mark(notation.stated))
     return Contents(
         numbers=np.unique(np.append(plain[counted], [n.value or 0.0 for n in exact.values()])),
         number_rows=plain_rows + scale * sum(texts[text] for text in exact),

@@ -16,13 +16,13 @@ from posterisk.tables.numerals import Marks, Notation, parse
 from posterisk.tables.table import Kind, Tally
 
 MANY_LEVELS = 20
-MOST_LEVELS = 1_000
+MAX_LEVELS = 1_000
 
 
 class LeftOut(StrEnum):
     DATES = "dates or times"
     TEXT = "free text or identifiers"
-    LEVELS = f"more than {MOST_LEVELS:,} categories"
+    LEVELS = f"more than {MAX_LEVELS:,} categories"
     NUMBERS = "numbers in a form that cannot be read"
     EMPTY = "empty"
     ROW_NAMES = "row names"
@@ -35,7 +35,10 @@ class LeftOut(StrEnum):
 def infer_column(
     tally: Tally, options: CohortOptions, notation: Notation, kind: Kind | None = None
 ) -> Column | LeftOut:
-    """The column's rules. With `kind`, or when an option gives one, it is not judged further."""
+    """Infer the rules for reading a column, or say why it is left out.
+
+    If `kind` or an option states the column's type, that type is used.
+    """
     cells = tally.cells
     if cells.name in (*options.categorical, *options.exact, *options.merge):
         kind = kind or "category"
@@ -64,15 +67,15 @@ def infer_column(
 
 
 def _category(tally: Tally, options: CohortOptions) -> Column | LeftOut:
-    # Spellings outnumber levels, but not ten times over.
-    if len(tally.counts) > 10 * MOST_LEVELS:
+    # A level may have several spellings, but not as many as ten.
+    if len(tally.counts) > 10 * MAX_LEVELS:
         return LeftOut.LEVELS
     column = infer_levels(tally, _declared(tally, "category", options))
     if not column.levels:
         return LeftOut.EMPTY
     if column.name in options.merge:
         column = merged(column, options.merge[column.name])
-    return column if len(column.levels) <= MOST_LEVELS else LeftOut.LEVELS
+    return column if len(column.levels) <= MAX_LEVELS else LeftOut.LEVELS
 
 
 def _declared(tally: Tally, kind: Kind, options: CohortOptions) -> Column:
@@ -91,7 +94,7 @@ def _is_number(tally: Tally, contents: Contents) -> bool:
     labels = tally.cells.labels_by_key()
     if tally.cells.categorical or contents.is_empty:
         return False
-    if labels and len(contents.numbers) <= MOST_LEVELS:
+    if labels and len(contents.numbers) <= MAX_LEVELS:
         # A scale with only its ends labelled is still a number.
         labelled = sum(key(str(number)) in labels for number in contents.numbers.tolist())
         return 2 * labelled <= len(contents.numbers) and contents.is_numbers()
@@ -99,7 +102,7 @@ def _is_number(tally: Tally, contents: Contents) -> bool:
 
 
 def _is_zero_one(contents: Contents) -> bool:
-    """Ones and zeros, among which some may be written as yes and no."""
+    """Whether the cells are ones and zeros, some of which may be written as yes and no."""
     if not 0 < len(contents.numbers) <= 2 or contents.limit_rows or contents.unit:
         return False
     return bool(yes_or_no([*map(str, contents.numbers.tolist()), *contents.words]))
@@ -128,7 +131,7 @@ def _is_exact_number(label: str) -> bool:
 
 
 def _is_padded_identifier(tally: Tally) -> bool:
-    """Digits with leading zeros, which as a number would lose them."""
+    """Whether the cells are ids with leading zeros, which reading them as numbers would lose."""
     texts = [tidy(text) for text in tally.texts(np.arange(min(len(tally.counts), 1_000)))]
     unique = len(tally.counts) == len(tally.index) and min(map(len, texts)) >= 4
     named = names_a_patient(tally.cells.name, tally.cells.label)

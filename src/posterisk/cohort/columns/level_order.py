@@ -55,7 +55,7 @@ def _on_a_scale(names: Sequence[str]) -> list[float] | None:
 
 
 def _numbered(names: Sequence[str]) -> list[float] | None:
-    """Each has a number after the same words, as in "stage IIb" or "≥65"."""
+    """Rank levels that have a number after the same words, as in "stage IIb" or "≥65"."""
     arabic = [
         name
         if re.search(r"\d", name)
@@ -72,7 +72,7 @@ def _numbered(names: Sequence[str]) -> list[float] | None:
 
 
 def _coded(column: Column, levels: Sequence[str]) -> list[float] | None:
-    """By the numbers behind a statistical file's labels."""
+    """Rank levels by the numeric codes behind a statistical file's value labels."""
     codes = {
         level: float(code)
         for code, level in column.aliases.items()

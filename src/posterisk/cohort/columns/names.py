@@ -33,8 +33,8 @@ _DYING = "(deaths?|die[ds]?|dead|dth|deceased|mortality)"
 _DEATH = re.compile(rf"\b({_DYING}|vital status)\b")
 _FATAL = rf"({_DYING}|expired|fatal|killed)"
 _EVENT = rf"({_FATAL}|events?|relapsed?|recur\w+|progress\w+|readmi\w+|fail\w+)"
-# A negation reaches over a few small words and a list, as in "not known to have died" and "no
-# relapse or death". In "non-cardiac death" it stops short.
+# A negation extends over a few small words and over a list, as in "not known to have died" and "no
+# relapse or death". It does not extend to the death in "non-cardiac death".
 _DENIED = re.compile(
     r"\b(no|not|non|never|without|neither|free (of|from))"
     r"( (yet|known|reported|recorded|documented|evidence|record|to|be|have|been|as|of|an?))*"
@@ -48,7 +48,7 @@ _DURING_FOLLOW_UP = re.compile(
     r"\b(relapsed?|recur(red|rence)|progress(ed|ion)|readmi\w+|rehospitali\w+|subsequent"
     r"|new (\w+ )?event|(during|at|in) (the )?(follow ?up|fup?))\b"
 )
-# Events before baseline, of other people, or only foretold.
+# These words mark an event as before baseline, as another person's, or as only predicted.
 _NOT_LATER = re.compile(
     r"\b(hist\w*|hx|fhx?|prior|prev\w*|past|baseline|fam\w*|father|mother|parent\w*|sibling\w*"
     r"|spouse|relative\w*|child\w*|fetal|donor|sudden|risk|pred\w*|expected|score|rate|index|space"
@@ -113,7 +113,7 @@ def names_a_death(name: str, label: str | None = None) -> bool:
 
 
 def says_death(value: str) -> bool:
-    """Of a status.
+    """Whether a status value means that the patient died.
 
     >>> [says_death(each) for each in ("Non-cardiac death", "Not dead", "No relapse or death")]
     [True, False, False]
@@ -122,7 +122,7 @@ def says_death(value: str) -> bool:
 
 
 def says_no_event(value: str) -> bool:
-    """Of a status that speaks of being alive or free of an event, and of no event besides."""
+    """Whether a status value means alive or event-free, and mentions no other event."""
     return any(
         (_STILL_WELL.search(words) or _DENIED.search(words))
         and not re.search(rf"\b({_EVENT}|with)\b", _DENIED.sub("", words))
@@ -131,7 +131,7 @@ def says_no_event(value: str) -> bool:
 
 
 def names_a_later_event(name: str, label: str | None = None) -> bool:
-    """An event that usually comes during follow-up.
+    """Whether the name suggests an event that usually happens during follow-up.
 
     >>> [names_a_later_event(name) for name in ("relapse_after_entry", "relapsed_at_enrolment")]
     [True, False]
@@ -140,12 +140,15 @@ def names_a_later_event(name: str, label: str | None = None) -> bool:
 
 
 def names_a_later_column(name: str, label: str | None = None) -> bool:
-    """A follow-up time or an endpoint, in a table that is known to hold some."""
+    """Whether the name suggests a follow-up time or an endpoint.
+
+    The test is loose, so it is only for a table that is already known to hold such columns.
+    """
     later = names_follow_up(name, label) or _mentions(_LATER_EVENT, name, label)
     return later and not _mentions(_NOT_LATER, name, label)
 
 
-def times_the_event(time: str, event: str) -> bool:
+def names_pair_up(time: str, event: str) -> bool:
     """Whether the names pair up, as TIMESTROKE and STROKE do, or time and status."""
     stems = {_ABOUT_AN_EVENT.sub("", words) for words in _words(time, event)}
     timed = names_follow_up(time) or "time" in _words(time)[0].split()
@@ -153,7 +156,7 @@ def times_the_event(time: str, event: str) -> bool:
 
 
 def names_a_weight(name: str, label: str | None = None) -> bool:
-    """A weight that is not said to be a body's."""
+    """Whether the name suggests a weight other than body weight."""
     return _mentions(_WEIGHT, name, label) and not _mentions(_BODY, name, label)
 
 
@@ -170,13 +173,13 @@ def names_a_stratum(name: str, label: str | None = None) -> bool:
 
 
 def names_censoring(name: str, label: str | None = None) -> bool:
-    """A flag whose 1 or yes may mean that there was no event."""
+    """Whether the name suggests a flag in which 1 or yes means that there was no event."""
     denies = any(map(says_no_event, filter(None, (name, label))))
     return denies or _mentions(_NO_EVENT, name, label)
 
 
 def unit_of_time(*texts: str | None) -> str | None:
-    """The unit that the first of these texts to name one does.
+    """Return the first unit of time that any of these texts mentions.
 
     >>> unit_of_time(None, "OS_MONTHS"), unit_of_time("Day"), unit_of_time("ptime")
     ('months', 'days', None)
@@ -190,7 +193,7 @@ def names_a_date(name: str) -> bool:
 
 
 def names_a_sample(name: str, values: Iterable[str]) -> bool:
-    """A column that says where, when or why rows were collected, and not who the patients are."""
+    """Whether a column says where, when or why rows were collected, and not who patients are."""
     return _mentions(_SAMPLE, name) or any(_PART_OF_A_STUDY.fullmatch(v.lower()) for v in values)
 
 

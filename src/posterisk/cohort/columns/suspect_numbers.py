@@ -1,11 +1,11 @@
-"""Cells that read as numbers, but that their labels or their form suggest are something else."""
+"""Recognise numbers that may really be non-answers, dates or lists of codes."""
 
 import re
 
 import numpy as np
 
 from posterisk.cohort.columns.coding import CellKind, Coded
-from posterisk.cohort.columns.contents import MOST_CODES
+from posterisk.cohort.columns.contents import MAX_CODES
 from posterisk.tables.cells import key
 
 _LIST = re.compile(r"\d+(,\d+)+")
@@ -13,7 +13,10 @@ _SERIAL_DATES = (29_221, 51_136)  # the years 1980 to 2039, as a spreadsheet cou
 
 
 def labelled_non_answers(coded: Coded) -> dict[str, str]:
-    """A measurement's labelled codes, but for the anchors of a scale. No wording is relied on."""
+    """Find a measurement's labelled codes, other than the anchors of a scale.
+
+    The labels' wording is not used, so this works in any language.
+    """
     labels = coded.tally.cells.labels_by_key()
     values = np.unique(coded.distinct[coded.kinds == CellKind.VALUE]) if labels else np.empty(0)
     labelled = {value: key(str(value)) for value in values.tolist() if key(str(value)) in labels}
@@ -30,15 +33,18 @@ def labelled_non_answers(coded: Coded) -> dict[str, str]:
 
 
 def holds_serial_dates(coded: Coded) -> bool:
-    """Dates that lost their format. Few measurements keep within so narrow a band."""
+    """Whether the numbers look like a spreadsheet's dates that have lost their format."""
     values, (first, last) = coded.distinct[coded.kinds == CellKind.VALUE], _SERIAL_DATES
-    if coded.column.unit or len(values) <= MOST_CODES or not (values % 10).any():
+    if coded.column.unit or len(values) <= MAX_CODES or not (values % 10).any():
         return False
     return bool(((first <= values) & (values < last)).mean() > 0.95)
 
 
 def holds_lists_of_codes(coded: Coded) -> bool:
-    """Ticked options, as in 1,3: none twice in a cell, and most also found alone."""
+    """Whether cells such as 1,3 list ticked options.
+
+    In such a list no code occurs twice, and most codes also occur alone in other cells.
+    """
     if coded.tally.distinct.type != "string" or len(coded.tally.counts) > 1_000:
         return False
     texts = {text.replace(" ", "") for text in coded.tally.texts()}

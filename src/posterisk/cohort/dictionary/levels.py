@@ -1,4 +1,4 @@
-"""Names for a column's levels. A name never moves a level, or changes what a cell already meant."""
+"""Apply a dictionary's level names. A name never reorders levels or changes a cell's meaning."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -20,33 +20,35 @@ from posterisk.tables.numerals import Marks
 @final
 @dataclass
 class Doubts:
-    """By column, what could not be used of its level names."""
+    """The problems that were found in the level names, by column."""
 
     absent: dict[str, str] = field(default_factory=dict)
     unmatched: dict[str, str] = field(default_factory=dict)
     clashing: dict[str, str] = field(default_factory=dict)
     numbers: list[str] = field(default_factory=list)
-    # Where a file holds the names, the dictionary's code for each.
+    # If a file holds the names and not the codes, this maps each code to its level.
     codes: dict[str, dict[str, str]] = field(default_factory=dict)
 
     def findings(self) -> Iterator[Finding]:
         if self.unmatched:
-            said = f"Named levels do not occur in {detailed(self.unmatched)}, while levels that "
-            said += "do occur have no name."
+            message = f"Named levels do not occur in {detailed(self.unmatched)}, while levels that "
+            message += "do occur have no name."
             repair = "Write each code as the cohort has it, and check that the codings agree."
-            yield concern("unmatched-levels", said, repair, self.unmatched)
+            yield concern("unmatched-levels", message, repair, self.unmatched)
         if self.clashing:
-            said = f"Level names were not used in {detailed(self.clashing)}, since each could "
-            said += "mean two levels."
+            message = f"Level names were not used in {detailed(self.clashing)}, since each could "
+            message += "mean two levels."
             repair = "Give each level a name of its own that is no other's code, such as 'Grade 2'."
-            yield concern("clashing-levels", said, repair, self.clashing)
+            yield concern("clashing-levels", message, repair, self.clashing)
         if self.absent:
-            said = f"Named levels do not occur in {detailed(self.absent)}."
-            yield note("absent-levels", said, self.absent)
+            message = f"Named levels do not occur in {detailed(self.absent)}."
+            yield note("absent-levels", message, self.absent)
         if self.numbers:
-            said = "Every value has a name in {}, but the models take them as numbers on a scale."
+            message = (
+                "Every value has a name in {}, but the models take them as numbers on a scale."
+            )
             repair = "If they are codes without an order, {categorical:use}."
-            found = note("named-numbers", phrase(said, quoted(self.numbers)), self.numbers)
+            found = note("named-numbers", phrase(message, quoted(self.numbers)), self.numbers)
             yield found.model_copy(update={"repair": phrase(repair, categorical=self.numbers)})
 
 
@@ -61,7 +63,10 @@ def _level(column: Column, text: str) -> str | None:
 def named_levels(
     column: Column, given: Sequence[ColumnWords], values: Sequence[str] | None, doubts: Doubts
 ) -> dict[str, str]:
-    """Names by level. `values` are those that occur, or None for a number that has many."""
+    """Match the given names to the column's levels, and record any problem in `doubts`.
+
+    `values` lists the values that occur. It is None for a number that has many.
+    """
     names: dict[str, str] = {}
     absent, in_words = [], set()
     for words in given:
@@ -78,11 +83,12 @@ def named_levels(
                 names[level] = name
     names = column.words.levels | names
     uses = Counter(key(names.get(level, level)) for level in {*names, *column.levels})
-    if clashing := [
+    clashing = [
         name
         for level, name in names.items()
         if uses[key(name)] > 1 or _level(column, name) not in (None, level)
-    ]:
+    ]
+    if clashing:
         doubts.clashing[column.name] = quoted(dict.fromkeys(clashing), 4)
         return dict(column.words.levels)
     unnamed = set(values or ()) - set(names) - in_words
@@ -94,7 +100,7 @@ def named_levels(
 
 
 def _stands_for_the_level(column: Column, code: str, level: str) -> bool:
-    """One of several codes that were merged does not, so its name is not the level's."""
+    """Whether a code's name can name its level. It cannot if several codes were merged into it."""
     if column.kind == "number" or column.key(code) == column.key(level):
         return True
     others = [alias for alias, target in column.aliases.items() if target == level]
@@ -102,18 +108,21 @@ def _stands_for_the_level(column: Column, code: str, level: str) -> bool:
 
 
 def with_words(column: Column, words: ColumnWords) -> Column:
-    """The column with these words, reading each name as its level."""
+    """Attach the words to a column, and make each level's name an alias for that level."""
     spellings = {
         name: level
         for level, name in words.levels.items()
-        if (column.kind == "number" or level in column.levels) and _is_free(column, name)
+        if (column.kind == "number" or level in column.levels) and _can_be_alias(column, name)
     }
     aliases = spellings | column.aliases
     return column.changed(label=words.label or column.label, words=words, aliases=aliases)
 
 
-def _is_free(column: Column, name: str) -> bool:
-    """A word for missing stays one, though "None" may name a count of zero."""
+def _can_be_alias(column: Column, name: str) -> bool:
+    """Whether a name can become an alias.
+
+    A word for missing cannot, except "None", which may name a count of zero.
+    """
     kind = read_cell(column, name, Marks())[1]
     is_none = key(name) == "none" and column.key(name) not in column.known
     return kind in (CellKind.UNSEEN, CellKind.UNREADABLE, CellKind.LIMIT) or is_none

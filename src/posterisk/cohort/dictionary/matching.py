@@ -1,4 +1,7 @@
-"""A cohort gets its words: the plan's first, then a dictionary's, then its own file's."""
+"""Give a cohort's columns their labels, units, level names and allowed ranges.
+
+The plan takes precedence, then the dictionary, and then the labels in the cohort's own file.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -11,7 +14,7 @@ from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.dictionary.levels import Doubts, named_levels, with_words
 from posterisk.cohort.dictionary.reading import HEADINGS
 from posterisk.cohort.loading.findings import concern, note
-from posterisk.cohort.loading.rows.groups import MOST_OWN_GROUPS
+from posterisk.cohort.loading.rows.groups import MAX_OWN_GROUPS
 from posterisk.cohort.schema import Column, Outcome, Schema
 from posterisk.cohort.words import ColumnWords, WordOptions
 from posterisk.core.errors import PosteriskError
@@ -24,8 +27,8 @@ from posterisk.tables.table import matching
 _NEAR = 0.8
 
 
-def worded(cohort: Cohort, options: WordOptions) -> tuple[Cohort, tuple[Finding, ...]]:
-    """The same rows and values with words, and what was doubtful about those."""
+def attach_words(cohort: Cohort, options: WordOptions) -> tuple[Cohort, tuple[Finding, ...]]:
+    """Return the cohort with its words attached, and any findings about them."""
     columns = described_columns(cohort)
     from_file, findings = _from_dictionary(cohort, columns)
     from_plan = _from_plan(cohort, options.columns)
@@ -38,12 +41,16 @@ def worded(cohort: Cohort, options: WordOptions) -> tuple[Cohort, tuple[Finding,
             levels = named_levels(column, given, _values(cohort, column), doubts)
         words[name] = _joined(name, own, *given).model_copy(update={"levels": levels})
     labelled = {name for each in (from_file, from_plan) for name in each if each[name].label}
-    words = _told_apart(words, labelled)
+    words = _with_unique_labels(words, labelled)
     ranged = {c.name for c in cohort.schema.columns if c.kind == "number" and not c.dates}
-    if idle := [name for name, each in words.items() if each.allowed and name not in ranged]:
-        said = f"A range is for a column of measurements, so that of {quoted(idle)} is not used."
-        findings.append(note("unused-range", said, idle))
-        words |= {name: words[name].model_copy(update={"low": None, "high": None}) for name in idle}
+    if unused := [name for name, each in words.items() if each.allowed and name not in ranged]:
+        message = (
+            f"A range is for a column of measurements, so that of {quoted(unused)} is not used."
+        )
+        findings.append(note("unused-range", message, unused))
+        words |= {
+            name: words[name].model_copy(update={"low": None, "high": None}) for name in unused
+        }
     for name in columns.keys() & doubts.codes.keys():
         columns[name] = columns[name].changed(aliases=doubts.codes[name] | columns[name].aliases)
     done = {name: with_words(column, words[name]) for name, column in columns.items()}
@@ -59,7 +66,7 @@ def worded(cohort: Cohort, options: WordOptions) -> tuple[Cohort, tuple[Finding,
 
 
 def described_columns(cohort: Cohort) -> dict[str, Column]:
-    """All that outputs speak of, by name: the outcome, predictors, their parts, and groups."""
+    """Every column that outputs mention: the outcome, predictors, their sources, and groups."""
     schema, outcome = cohort.schema, cohort.schema.outcome
     columns = {outcome.name: outcome.column or Column(name=outcome.name, kind="category")}
     columns |= {column.name: column for column in schema.columns}
@@ -83,7 +90,7 @@ def few_values(cohort: Cohort, name: str) -> list[str] | None:
         return None
     x = cohort.values[:, names.index(name)]
     distinct = np.unique(x[~np.isnan(x)])
-    return list(map(spell, distinct.tolist())) if len(distinct) <= MOST_OWN_GROUPS else None
+    return list(map(spell, distinct.tolist())) if len(distinct) <= MAX_OWN_GROUPS else None
 
 
 def _values(cohort: Cohort, column: Column) -> list[str] | None:
@@ -91,7 +98,7 @@ def _values(cohort: Cohort, column: Column) -> list[str] | None:
 
 
 def _known_names(cohort: Cohort) -> list[str]:
-    """With the file's columns that no output speaks of."""
+    """The names that a dictionary may use, including columns that no output mentions."""
     options = cohort.options
     roles = (options.id, options.time, options.date, *options.design_columns)
     others = (*roles, *options.drop, *options.left_out, *options.where, *cohort.unchosen)
@@ -102,7 +109,8 @@ def _known_names(cohort: Cohort) -> list[str]:
 def _from_plan(cohort: Cohort, given: Mapping[str, ColumnWords]) -> dict[str, ColumnWords]:
     names, found = _known_names(cohort), {}
     for name, words in given.items():
-        if not (positions := matching(name, names)):
+        positions = matching(name, names)
+        if not positions:
             raise PosteriskError(
                 f"`columns` has words for {name!r}, which is not a column that is used here. "
                 + suggest(name, names)
@@ -125,24 +133,30 @@ def _from_dictionary(
             f"No row of the dictionary {source} names a column of the cohort, such as "
             f"{quoted(names[:3])}. Give each column's name as the cohort's header has it."
         )
-    spare, findings = [name for name in rows if name not in used], []
-    bare = [name for name in columns if name not in found]
-    near = {n: m[0] for n in bare if (m := get_close_matches(n, spare, 1, _NEAR))}
+    unmatched, findings = [name for name in rows if name not in used], []
+    undescribed = [name for name in columns if name not in found]
+    matches = {name: get_close_matches(name, unmatched, 1, _NEAR) for name in undescribed}
+    near = {name: rows[0] for name, rows in matches.items() if rows}
     if near:
         pairs = listed(f"{row!r} (for {name!r}?)" for name, row in near.items())
-        said = f"The dictionary {source} has rows that nearly name a column: {pairs}."
-        findings.append(concern("dictionary-names", said, "Spell them as the cohort does.", near))
-    if spare := [name for name in spare if name not in near.values()]:
-        said = f"These rows of {source} name no column that is used here: {quoted(spare, 8)}."
-        findings.append(note("dictionary-rows", said))
+        message = f"The dictionary {source} has rows that nearly name a column: {pairs}."
+        findings.append(
+            concern("dictionary-names", message, "Spell them as the cohort does.", near)
+        )
+    unmatched = [name for name in unmatched if name not in near.values()]
+    if unmatched:
+        message = (
+            f"These rows of {source} name no column that is used here: {quoted(unmatched, 8)}."
+        )
+        findings.append(note("dictionary-rows", message))
     if dictionary.unread:
-        said = f"The columns {quoted(dictionary.unread, 8)} of {source} were not read; "
-        findings.append(note("dictionary-columns", f"{said}only {quoted(HEADINGS)} are."))
+        message = f"The columns {quoted(dictionary.unread, 8)} of {source} were not read; "
+        findings.append(note("dictionary-columns", f"{message}only {quoted(HEADINGS)} are."))
     return found, findings
 
 
 def _joined(name: str, *sources: ColumnWords) -> ColumnWords:
-    """Each field from the last source that has it."""
+    """Merge words from several sources, taking each field from the last source that has it."""
     fields = {k: v for each in sources for k, v in each if v not in (None, "")}
     words = ColumnWords.model_validate(fields)
     if words.low is not None and words.high is not None and words.low > words.high:
@@ -153,8 +167,10 @@ def _joined(name: str, *sources: ColumnWords) -> ColumnWords:
     return words
 
 
-def _told_apart(words: dict[str, ColumnWords], labelled: set[str]) -> dict[str, ColumnWords]:
-    """A label that a user gave to two columns is followed by each one's name."""
+def _with_unique_labels(
+    words: dict[str, ColumnWords], labelled: set[str]
+) -> dict[str, ColumnWords]:
+    """If a user gave two columns the same label, add each column's name to it."""
     uses = Counter(key(each.label or name) for name, each in words.items())
     return words | {
         name: each.model_copy(update={"label": f"{each.label} ({name})"})
@@ -186,12 +202,15 @@ def with_outcome_words(outcome: Outcome, column: Column, event_label: str | None
 def _outside_ranges(cohort: Cohort) -> Iterator[Finding]:
     found: dict[str, Piece] = {}
     for predictor, x in zip(cohort.schema.predictors, cohort.values.T, strict=True):
-        if predictor.words.allowed and (rows := int(predictor.words.excludes(x).sum())):
+        rows = int(predictor.words.excludes(x).sum())
+        if rows:
             found[predictor.name] = phrase(
                 "{}; allowed: {}", Counted(rows, "row"), predictor.words.allowed
             )
     if found:
-        said = "Values outside the allowed range were used as they are in {}. Scoring will treat "
-        said += "such values as missing."
+        message = (
+            "Values outside the allowed range were used as they are in {}. Scoring will treat "
+        )
+        message += "such values as missing."
         repair = "Correct them, or list codes with {missing}. If they are real, widen the range."
-        yield concern("outside-range", phrase(said, detailed(found)), phrase(repair), found)
+        yield concern("outside-range", phrase(message, detailed(found)), phrase(repair), found)

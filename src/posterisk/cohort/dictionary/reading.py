@@ -1,4 +1,4 @@
-"""A dictionary's file: a table with a row for each column of the cohort, or REDCap's own."""
+"""Read a dictionary file: a table with a row for each of the cohort's columns, or REDCap's own."""
 
 import re
 from collections import defaultdict
@@ -28,7 +28,7 @@ HEADINGS = {
     "identifier": ("identifier", "identifier?"),
     "missing codes": ("missing codes",),
 }
-# As REDCap's pages and its API head them.
+# The headings of a REDCap dictionary, as downloaded from its pages or from its API.
 _REDCAP = {
     "type": ("field type",),
     "choices": ("choices, calculations, or slider labels", "select choices or calculations"),
@@ -39,7 +39,8 @@ _REDCAP = {
 # In order of preference, since a code such as ">=65" may hold the mark itself.
 _PAIRS = (r"(.+?) =(?: (.*))?", r"(.+?)(?<![<>])=(.*)", r"(.+?)[,:](.*)")
 _BAR = r"(?<!\\)\|"  # unless it is escaped, as part of a name
-_GUARD = re.compile(r"(?:^|(?<=;)|(?<=; ))'(?=[-+=@])")  # which kept text from being a formula
+# The apostrophe that stops text from running as a formula.
+_GUARD = re.compile(r"(?:^|(?<=;)|(?<=; ))'(?=[-+=@])")
 
 
 @final
@@ -49,10 +50,13 @@ class Dictionary:
     rows: Mapping[str, ColumnWords]  # by name
     identifiers: frozenset[str]
     missing: Mapping[str, tuple[str, ...]]  # the codes that a column may have, by name
-    unread: tuple[str, ...]  # headings that mean nothing here
+    unread: tuple[str, ...]  # headings that were not recognised
 
     def rows_for(self, columns: Sequence[str]) -> dict[str, list[str]]:
-        """The rows that could describe each column. REDCap can head an export with the labels."""
+        """Find the rows that could describe each column.
+
+        Labels are matched too, since REDCap can use them as an export's headings.
+        """
         by_key, by_label = defaultdict(list), defaultdict(list)
         for name, words in self.rows.items():
             by_key[name_key(name)].append(name)
@@ -77,14 +81,15 @@ class _Row:
         return _GUARD.sub("", tidy(self.cells.get(field, "")))
 
     def word(self, field: str) -> str | None:
-        """R writes NA where nothing was typed."""
+        """Read a cell, or None if it is blank. R writes NA for a blank."""
         return None if self[field].lower() in MISSING_WORDS else self[field]
 
     def refusal(self, message: str) -> PosteriskError:
         return self.table.refusal(message, self.position)
 
     def limit(self, field: str) -> float | None:
-        if (text := self.word(field)) is None:
+        text = self.word(field)
+        if text is None:
             return None
         numeral = parse(text, self.marks[field])
         if numeral is None or numeral.value is None or numeral.bound or numeral.unit:
@@ -131,7 +136,7 @@ def _tables(path: Path) -> list[Table]:
     except PosteriskError as error:
         if not any(isinstance(piece, Option) for piece in pieces_of(error.message)):
             raise
-        # The options that it offers would apply to the cohort.
+        # The original message offers options that apply only to the cohort, so it is reworded.
         raise PosteriskError(
             f"The dictionary cannot be read. {error.message.split('. ')[0]}. Save it alone as an "
             "Excel workbook or as CSV in UTF-8, with its headings in the first row."
@@ -178,7 +183,7 @@ def _missing(row: _Row) -> tuple[str, ...]:
 
 
 def _levels(row: _Row) -> dict[str, str]:
-    """From "0 = No | 1 = Yes". Lines, semicolons or commas may stand between them instead."""
+    """Parse "0 = No | 1 = Yes". Line breaks, semicolons or commas may replace the bars."""
     if not row.word("levels"):
         return {}
     text = _GUARD.sub("", tidy(re.sub(r"[\r\n]+", "|", row.cells["levels"].strip())))
@@ -191,7 +196,8 @@ def _levels(row: _Row) -> dict[str, str]:
                 f"the levels of {row['name']!r} have {quoted([piece])}. Write each as its code and "
                 "its name, such as 0 = No | 1 = Yes."
             )
-        if (code := pair[1].strip()) in names:
+        code = pair[1].strip()
+        if code in names:
             raise row.refusal(f"the level {code!r} of {row['name']!r} is named twice. Keep one.")
         names[code] = (pair[2] or "").strip().replace("\\|", "|")
     return {code: name for code, name in names.items() if name}
@@ -225,7 +231,11 @@ def _is_redcap_number(row: _Row) -> bool:
 
 
 def _redcap_missing(row: _Row, words: ColumnWords) -> tuple[str, ...]:
-    """Among a field's own choices or in free text, NP may be a nurse practitioner."""
+    """The REDCap missing codes that apply to a field.
+
+    They do not apply to free text or to a field's own choices, where NP may be a nurse
+    practitioner.
+    """
     if not (words.levels or row["validation"] or _is_redcap_number(row)):
         return ()
     own = {text.upper() for pair in words.levels.items() for text in pair}

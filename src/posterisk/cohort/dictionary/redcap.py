@@ -3,6 +3,7 @@
 import html
 import re
 
+from posterisk.cohort.columns.units import is_unit
 from posterisk.tables.cells import tidy
 
 FIXED_CHOICES = {"yesno": {"0": "No", "1": "Yes"}, "truefalse": {"0": "False", "1": "True"}}
@@ -12,27 +13,14 @@ MISSING_CODES = (
     "NI", "INV", "NAV", "MSK", "NP", "QS", "QI", "TRC", "UNC", "DER", "PINF", "NINF", "OTH",
 )  # fmt: skip
 
-_SYMBOL = (
-    r"[pnuµμmcdk]?(g|gm|l|m|s|mol|eq|osm|kat|i?u|pa|gy|sv|bq|ci|hz|v|j|w|cal)|mcg|mcl|fl|cc"
-    r"|(mm|cm) ?(hg|h2o)|%|‰|[°º] ?[cf]?|[cf]|celsius|fahrenheit|bpm|ppm|ppb|db|hu|au|hpf|mets?"
-    r"|lb|oz|st|in|ft|hr?|d|wk|mo|yr?|min|m?sec|(milli|centi|kilo)?(gram|met(er|re)|lit(er|re))"
-    r"|(milli)?second|minute|hour|day|week|month|(pack[- ]?)?year|pound|ounce|stone|inch(es)?|feet"
-    r"|percent|degree|point|unit|beat|breath|cell|copies|pack|cigarette|drink"
-)
-_FACTOR = (
-    rf"([x×]? ?10[\^*e]?[\d³⁶⁹¹²]+|[\d.]+ ?(?=[a-z]))?(({_SYMBOL})s?(\^?-?\d|[²³])?)"
-    r"|[x×]? ?10[\^*e]?[\d³⁶⁹¹²]+"
-)
-_UNIT = re.compile(rf"(/|per )?({_FACTOR})(( ?[/·*] ?| per )({_FACTOR}))*", re.IGNORECASE)
-
 
 def plain(text: str) -> str:
-    """A label without its HTML, or the fields that a form embeds in it, such as {other_site}."""
+    """Remove HTML from a label, and any fields that a form embeds in it, such as {other_site}."""
     return tidy(html.unescape(re.sub(r"</?[a-zA-Z][^<>]*>|\{\w+(:\w+)?\}", " ", text)))
 
 
 def choices_of(text: str) -> dict[str, str]:
-    """A bar starts a choice only before a code and its comma.
+    """Parse a field's choices. A bar separates two only if a code and a comma follow it.
 
     >>> choices_of("1, Lung | 2, Colon |or| rectum")
     {'1': 'Lung', '2': 'Colon |or| rectum'}
@@ -43,13 +31,13 @@ def choices_of(text: str) -> dict[str, str]:
 
 
 def unit_in(note: str) -> str | None:
-    """A field's note is often its unit, and as often an instruction.
+    """Read a field's note as a unit, if it is one. It is just as often an instruction.
 
     >>> unit_in("(mg/dL)"), unit_in("in years"), unit_in("Required"), unit_in("yes/no")
     ('mg/dL', 'years', None, None)
     """
     text = re.sub(r"^(in|units?:) ", "", plain(note).strip("()[]. "), flags=re.IGNORECASE)
-    return text if len(text) < 40 and _UNIT.fullmatch(text) else None
+    return text if is_unit(text) else None
 
 
 def label_in(heading: str) -> str:

@@ -1,4 +1,4 @@
-"""The dictionary that a study offers to be filled in. It holds codes, and no measurement."""
+"""Write the dictionary template that a user fills in. It holds codes, and no measurement."""
 
 import io
 import re
@@ -18,7 +18,11 @@ _CODES = set("0123456789")
 
 
 def dictionary_file(cohort: Cohort) -> bytes:
-    """It keeps a given dictionary's identifiers and missing codes, so that it can replace it."""
+    """Build dictionary.csv.
+
+    It keeps the identifier marks and missing codes of a given dictionary, so it can replace that
+    one.
+    """
     rows = {}
     missing = {name: " | ".join(codes) for name, codes in cohort.dictionary_codes.items()}
     for name, column in described_columns(cohort).items():
@@ -31,7 +35,8 @@ def dictionary_file(cohort: Cohort) -> bytes:
         table["identifier"] = pd.Series("y", list(cohort.identifiers))
     if missing:
         table["missing codes"] = pd.Series(missing)
-    write_csv(table.reset_index(names="name"), text := io.StringIO(), for_excel=True)
+    text = io.StringIO()
+    write_csv(table.reset_index(names="name"), text, for_excel=True)
     return text.getvalue().encode()
 
 
@@ -39,7 +44,7 @@ def _levels(cohort: Cohort, column: Column, words: ColumnWords) -> str:
     values = few_values(cohort, column.name) or ()
     codes = column.levels or (values if _CODES.issuperset(values) else ())
     pairs = {code: words.levels.get(code, "") for code in (*codes, *words.levels)}
-    # A level that holds the separators can only stand in a plan.
+    # A level that contains a separator is left out. It can be named only in a plan.
     return " | ".join(
         f"{code} = {name}".strip().replace("|", r"\|")
         for code, name in pairs.items()

@@ -28,7 +28,7 @@ from posterisk.tables.table import Cells
 
 
 def load_cohort(source: Source, options: CohortOptions) -> Cohort:
-    """A development cohort, in which every column without another role is a predictor."""
+    """Load a development cohort. By default every column without another role is a predictor."""
     if isinstance(source, pd.DataFrame):
         options = with_reading_rules(source, options)
     reader = open_source(source, options)
@@ -54,7 +54,7 @@ def load_cohort(source: Source, options: CohortOptions) -> Cohort:
     )
     values = coded_matrix(schema, typed.values)
     if fixed := _fixed_by_conditions(schema, values, options):
-        varying = [at for at in range(values.shape[1]) if at not in fixed]
+        varying = [i for i in range(values.shape[1]) if i not in fixed]
         schema, values = schema.keeping(varying), values[:, varying]
     _require_a_base(schema, options)
     return selection.cohort(schema, values, typed.findings, typed.decisions, {})
@@ -63,19 +63,21 @@ def load_cohort(source: Source, options: CohortOptions) -> Cohort:
 def _require_a_base(schema: Schema, options: CohortOptions) -> None:
     names = {predictor.name for predictor in schema.predictors}
     if fixed := [name for name in options.added if name not in names]:
-        said = "{where} leaves {!r} with one value, so it can add nothing. Change {added}."
-        raise PosteriskError(phrase(said, fixed[0]))
+        message = "{where} leaves {!r} with one value, so it can add nothing. Change {added}."
+        raise PosteriskError(phrase(message, fixed[0]))
     if names == set(options.added):
-        said = "{added} names every predictor, so there is nothing to add to. Take some out of it."
-        raise PosteriskError(phrase(said))
+        message = (
+            "{added} names every predictor, so there is nothing to add to. Take some out of it."
+        )
+        raise PosteriskError(phrase(message))
 
 
 def _fixed_by_conditions(schema: Schema, values: Floats, options: CohortOptions) -> list[int]:
-    """After sex=F, sex predicts nothing, and nobody should have to enter it."""
+    """Find the predictors that `where` has made constant, as sex is after sex=F."""
     fixed = [
-        at
-        for at, predictor in enumerate(schema.predictors)
-        if predictor.name in options.where and np.ptp(values[:, at]) == 0
+        i
+        for i, predictor in enumerate(schema.predictors)
+        if predictor.name in options.where and np.ptp(values[:, i]) == 0
     ]
     return fixed if len(fixed) < len(schema.predictors) else []
 
@@ -145,6 +147,6 @@ def _risks(reader: Reader, cells: Cells) -> Floats:
             repair = "If these are percentages, divide them by 100. For a score, {compare:use}."
     if wrong.any():
         rows, place = counted(int(wrong.sum()), "row"), reader.table.place(int(wrong.argmax()))
-        said = "risk {!r} is {} in {}, first in {}. " + repair
-        raise reader.table.refusal(phrase(said, coded.column.name, fault, rows, place))
+        message = "risk {!r} is {} in {}, first in {}. " + repair
+        raise reader.table.refusal(phrase(message, coded.column.name, fault, rows, place))
     return risks

@@ -1,4 +1,4 @@
-"""What reading decided and doubted, as findings. They are the same when a plan is run again."""
+"""Findings about how the file was read. They are the same when the written plan is run again."""
 
 import codecs
 from collections import Counter, defaultdict
@@ -96,19 +96,19 @@ _REPAIRS_FOR_A_SAVED_MODEL = {
 
 
 def note(code: str, message: str, columns: Iterable[str] = ()) -> Finding:
-    """Something that was decided, and needs no action."""
+    """A finding that records a decision, and needs no action."""
     return Finding(code=code, status=Status.PASS, message=message, columns=tuple(columns))
 
 
 def concern(code: str, message: str, repair: str, columns: Iterable[str] = ()) -> Finding:
-    """Something that the user should act on."""
+    """A finding that the user should act on."""
     made = note(code, message, columns)
     return made.model_copy(update={"status": Status.CONCERN, "repair": repair})
 
 
 @final
 class ColumnFindings:
-    """Collects what each column showed, so that its cells need not be kept."""
+    """Collects each column's findings as it is read, so that its cells need not be kept."""
 
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
@@ -145,8 +145,7 @@ class ColumnFindings:
             "unused-missing": quoted(self._unused_codes(coded)),
             "redcap-checkbox": is_checkbox(column.name) and "checkbox",
             "detection-limits": _cells(coded, CellKind.LIMIT),
-            "missing-values": (count := _cells(coded, CellKind.MISSING))
-            and phrase("{}: {}", count, quoted(sorted(set(coded.spellings(CellKind.MISSING))), 4)),
+            "missing-values": _missing_spellings(coded),
             "merged-spellings": _joined_spellings(coded),
             "units": column.unit,
         }
@@ -161,7 +160,7 @@ class ColumnFindings:
             if details := self._details[code]:
                 bare = code in ("redcap-checkbox", "code-lists", "serial-dates")
                 columns = quoted(details) if bare else detailed(details)
-                said = phrase(message, *[rule] * (code == "detection-limits"), columns)
+                text = phrase(message, *[rule] * (code == "detection-limits"), columns)
                 names, codes = list(details), self._labelled if code == "labelled-codes" else None
                 if repair:
                     if self._reader.schema:
@@ -169,23 +168,28 @@ class ColumnFindings:
                     advice = phrase(
                         repair, categorical=names, numeric=names, drop=names, missing=codes
                     )
-                    yield concern(code, said, advice, details)
+                    yield concern(code, text, advice, details)
                 else:
-                    yield note(code, said, details)
+                    yield note(code, text, details)
 
     def _located(self, coded: Coded, kind: CellKind) -> str | None:
         count = _cells(coded, kind)
         return count and phrase("{}, from {}", count, self._reader.table.place(coded.first(kind)))
 
     def _unused_codes(self, coded: Coded) -> list[str]:
-        """Not those for every column, or the file's own, which a written plan lists here too."""
+        """The missing codes that were given for this column and match none of its cells.
+
+        Codes for every column are not reported, nor are those that the file itself declares.
+        """
         cells, found = coded.tally.cells, set(map(key, coded.spellings(CellKind.MISSING)))
         found |= {key(label) for code, label in cells.labels_by_key().items() if code in found}
-        values = {numeral.value for text in found if (numeral := parse(text, Marks()))} - {None}
+        parsed = (parse(text, Marks()) for text in found)
+        values = {numeral.value for numeral in parsed if numeral} - {None}
         declared = Counter(map(key, cells.missing_codes(coded.column.kind)))
         given = self._reader.options.missing.get(cells.name, ())
         unused = (code for code in given if key(code) not in found and declared[key(code)] == 1)
-        return [c for c in unused if not ((n := parse(c, Marks())) and n.value in values)]
+        numerals = {code: parse(code, Marks()) for code in unused}
+        return [code for code, n in numerals.items() if not (n and n.value in values)]
 
     def _other_decimals(self, coded: Coded) -> Counted | None:
         if coded.column.kind == "category" or coded.tally.distinct.type != "string":
@@ -201,11 +205,18 @@ class ColumnFindings:
 
 
 def _cells(coded: Coded, kind: CellKind) -> Counted | None:
-    return Counted(count, "cell") if (count := coded.count(kind)) else None
+    count = coded.count(kind)
+    return Counted(count, "cell") if count else None
+
+
+def _missing_spellings(coded: Coded) -> str | None:
+    count = _cells(coded, CellKind.MISSING)
+    spellings = sorted(set(coded.spellings(CellKind.MISSING)))
+    return count and phrase("{}: {}", count, quoted(spellings, 4))
 
 
 def _only_rare_labels(coded: Coded) -> bool:
-    """A model that pooled its rare labels expects more of them, but not a common new one."""
+    """Whether every unseen label is rare, as a model that pooled its rare labels expects."""
     counts = coded.tally.counts[coded.kinds == CellKind.UNSEEN]
     return coded.column.other is not None and counts.max(initial=0) < PRIVACY_FLOOR
 
@@ -247,7 +258,7 @@ _LEFT_OUT_REPAIRS: Mapping[str, str | None] = {
 
 
 def file_findings(table: Table) -> Iterator[Finding]:
-    """How the file was read, where that is not plain to see."""
+    """Report how the file was read, where the user could not otherwise tell."""
     encoding = table.decided.get("encoding")
     if encoding and not codecs.lookup(encoding).name.startswith(("utf", "ascii")):
         message = "The text was read as {}. If its words look wrong, name another with {encoding}."
@@ -258,15 +269,16 @@ def file_findings(table: Table) -> Iterator[Finding]:
     if table.has_row_names:
         message = "The header is one cell short, so each row's first cell was read as a row name."
         yield note("row-names", message)
-    if len(rows := table.among(table.hidden)):
+    rows = table.among(table.hidden)
+    if len(rows):
         message = "The sheet hides {}, as a filter does, from {}. They were read like the rest."
-        said = phrase(message, Counted(len(rows), "row"), table.place(rows[0]))
+        text = phrase(message, Counted(len(rows), "row"), table.place(rows[0]))
         repair = "If they do not belong in the cohort, delete them. If they do, show them."
-        yield concern("hidden-rows", said, repair)
+        yield concern("hidden-rows", text, repair)
 
 
 def formula_findings(table: Table, columns: Iterable[Cells]) -> Iterator[Finding]:
-    """Formulas that a program wrote, and no spreadsheet has yet worked out."""
+    """Report formulas that have no saved result, as when a program wrote the workbook."""
     counts = {cells.name: len(table.among(cells.uncalculated)) for cells in columns}
     if details := {name: Counted(count, "cell") for name, count in counts.items() if count}:
         message = "Formulas with no saved result were read as missing in {}."
@@ -274,7 +286,7 @@ def formula_findings(table: Table, columns: Iterable[Cells]) -> Iterator[Finding
 
 
 def undeclared_patient_findings(reader: Reader) -> Iterator[Finding]:
-    """Without an id, a column that is named like one may show patients with several rows."""
+    """If no id was named, look for repeats in any column that is named like one."""
     repeats = {}
     for cells in reader.table.columns:
         if names_a_patient(cells.name, cells.label) and cells.name != reader.options.site:

@@ -14,8 +14,8 @@ from posterisk.core.wording import quoted
 from posterisk.tables.cells import spell
 
 _ROLE = "a score"
-# A blank score is judged as an average one, which is a handicap if it happens often.
-_MOST_BLANK = 0.01
+# A blank score is replaced by the average, which is unfair to the score if it happens often.
+_MAX_BLANK = 0.01
 
 
 def read_score(reader: Reader, name: str) -> Score:
@@ -24,12 +24,13 @@ def read_score(reader: Reader, name: str) -> Score:
     coded = reader.require(name, _ROLE)
     column, values = coded.column, coded.values
     if column.kind == "category":
-        if (order := level_order(column)) is None:
-            said = (
+        order = level_order(column)
+        if order is None:
+            message = (
                 "{compare} names {!r}, whose levels show no order: {}. Put a number before each, "
                 "lowest first, and list any that means unknown with {missing}."
             )
-            raise reader.table.refusal(phrase(said, name, quoted(column.levels, 12)))
+            raise reader.table.refusal(phrase(message, name, quoted(column.levels, 12)))
         places = np.append(np.argsort(order), np.nan)
         values = places[np.nan_to_num(values, nan=-1).astype(int)]
     reader.refuse_enormous(name, values)
@@ -37,24 +38,28 @@ def read_score(reader: Reader, name: str) -> Score:
 
 
 def score_findings(reader: Reader, scores: Mapping[str, Score]) -> Iterator[Finding]:
-    """Raises if a score cannot be compared fairly."""
+    """Report blanks in the scores. Raise if a score cannot be compared fairly."""
     for name, score in scores.items():
         blank = np.isnan(score.values)
         if len(np.unique(score.values[~blank])) < 2:
-            said = "{!r} is the same for every patient, so it is no score to {compare}."
-            raise reader.table.refusal(phrase(said, name))
+            message = "{!r} is the same for every patient, so it is no score to {compare}."
+            raise reader.table.refusal(phrase(message, name))
         count = Counted(int(blank.sum()), "row", share=float(blank.mean()))
-        if blank.mean() > _MOST_BLANK:
-            said = "{!r} is missing in {}, so a comparison would be unfair to it. Fill it in, or "
-            said += "compare in the patients who have it, with {where}."
+        if blank.mean() > _MAX_BLANK:
+            message = (
+                "{!r} is missing in {}, so a comparison would be unfair to it. Fill it in, or "
+            )
+            message += "compare in the patients who have it, with {where}."
             recorded = {name: _recorded(reader, name)}
-            raise reader.table.refusal(phrase(said, name, count, where=recorded))
+            raise reader.table.refusal(phrase(message, name, count, where=recorded))
         if blank.any():
-            said = phrase("{!r} is missing in {}, and was taken to be average there.", name, count)
-            yield note("missing-score", said, [name])
+            message = phrase(
+                "{!r} is missing in {}, and was taken to be average there.", name, count
+            )
+            yield note("missing-score", message, [name])
 
 
 def _recorded(reader: Reader, name: str) -> list[str]:
-    """The conditions that every row with a value meets."""
+    """Build the `where` conditions that keep exactly the rows in which the score is recorded."""
     column, values = reader.variable(name, _ROLE)
     return list(column.levels) or [f">={spell(min(np.floor(np.nanmin(values)), 0.0))}"]

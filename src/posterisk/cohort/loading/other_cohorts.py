@@ -1,4 +1,4 @@
-"""Cohorts that are read by a model's rules, to be validated on."""
+"""Load a validation cohort, which is read by a saved model's rules."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -23,12 +23,12 @@ from posterisk.tables.options import ReadOptions
 from posterisk.tables.sources import Source, read_table
 from posterisk.tables.table import Cells, Table
 
-# Blank outcomes are taken to be awaited when most of them are in this last part of the dates.
+# Blank outcomes count as not yet known if most of them fall in this last share of the dates.
 _RECENT = 0.25
 
 
 def load_validation_cohort(source: Source, schema: Schema, options: CohortOptions) -> Cohort:
-    """A cohort for a saved model, whose columns keep their roles unless others are named."""
+    """Load a cohort for a saved model. Columns keep their roles unless the options name others."""
     table = table_for(source, schema, options, options.outcome)
     return validation_cohort(table, schema, options)
 
@@ -40,8 +40,8 @@ def table_for(
     return read_table(source, options, wanted, {*schema.levels, schema.outcome.event})
 
 
-def passed_on(study: CohortOptions, table: Table) -> CohortOptions:
-    """What a study's options say of an external file: only what is about columns that it has."""
+def options_for_external(study: CohortOptions, table: Table) -> CohortOptions:
+    """Choose the study's options that apply to an external file, given the columns that it has."""
 
     made = study.derive
 
@@ -94,7 +94,10 @@ def validation_cohort(table: Table, schema: Schema, options: CohortOptions) -> C
 def _inherited_design(
     table: Table, schema: Schema, options: CohortOptions
 ) -> dict[DesignRole, str]:
-    """A weighted model gives a population's risks, so a sample must be weighted to judge it."""
+    """Find the model's sampling design in this table.
+
+    A weighted model gives a population's risks, so a sample must be weighted to validate it.
+    """
     if options.prevalence:
         return {}
     found = {role: name for role, name in schema.design.items() if table.matches(name)}
@@ -122,14 +125,18 @@ def _with_pending(cohort: Cohort, reader: Reader, found: Sequence[Cells]) -> Coh
     cohort, dated = replace(cohort, pending=pending), date[~np.isnan(date)]
     if not len(dated) or np.median(dated) < np.nanquantile(np.r_[cohort.date, dated], 1 - _RECENT):
         return cohort
-    said = "{}, mostly recent, have no outcome yet. They count for case mix only."
-    awaited = note("awaited-outcome", phrase(said, Counted(len(date), "row")))
+    message = "{}, mostly recent, have no outcome yet. They count for case mix only."
+    awaited = note("awaited-outcome", phrase(message, Counted(len(date), "row")))
     findings = (awaited if f.code == "missing-outcome" else f for f in cohort.findings)
     return replace(cohort, findings=tuple(findings))
 
 
 def _pending_weights(reader: Reader) -> Floats:
-    """Without a weight, or an outcome to be weighted by, a row of a sample stands for nobody."""
+    """Weight the rows that have no outcome yet.
+
+    A row gets 0 if its weight is blank, or in a case-control sample, where weights need the
+    outcome.
+    """
     options, rows = reader.options, len(reader.table.rows)
     if options.weight is None:
         return np.full(rows, float(options.prevalence is None))

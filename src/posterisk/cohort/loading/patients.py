@@ -30,14 +30,14 @@ from posterisk.tables.options import ReadOptions
 from posterisk.tables.sources import Source, no_rows, read_chunks
 from posterisk.tables.table import Table, matching, repeated_names
 
-_MOST_SUGGESTIONS = 500
+_MAX_SUGGESTIONS = 500
 _UNCALCULATED = "a formula with no saved result, so it was treated as missing"
 
 
 def read_patients(
     source: Source, schema: Schema, read_options: ReadOptions | None = None
 ) -> Iterator[Patients]:
-    """Every row, in order and in chunks. An odd cell gives a flag."""
+    """Read every row, in order and in chunks. An unusual cell is flagged and never stops it."""
     options = read_options or ReadOptions()
     notation, rows, next_line = None, 0, None
     levels, wanted = set(map(key, schema.levels)), [column.name for column in schema.columns]
@@ -77,7 +77,7 @@ def _ids(table: Table, schema: Schema) -> Texts | None:
 
 
 def _first_gap(table: Table, start: int | None) -> tuple[str | None, int]:
-    """Where a row first follows skipped lines, and the line on which the next row is due."""
+    """Return the place of the first row that follows skipped lines, and the next line expected."""
     lines = table.lines[table.rows]
     due = lines + 1
     if table.unit == "line":  # a quoted cell may span several
@@ -88,22 +88,24 @@ def _first_gap(table: Table, start: int | None) -> tuple[str | None, int]:
 
 
 def row_flags(table: Table, columns: Iterable[Coded]) -> dict[int, tuple[str, ...]]:
-    """By row: what to say of each of its odd cells."""
+    """Collect the flags for unusual cells, by row."""
     flags: dict[int, tuple[str, ...]] = defaultdict(tuple)
     for coded in columns:
-        if (odd := np.flatnonzero(coded.kinds >= CellKind.UNREADABLE)).size:
+        odd = np.flatnonzero(coded.kinds >= CellKind.UNREADABLE)
+        if odd.size:
             texts = zip(odd.tolist(), coded.tally.texts(odd), strict=True)
-            said = {at: str(flag(coded.column, text, coded.kinds[at])) for at, text in texts}
+            worded_flags = {i: str(flag(coded.column, text, coded.kinds[i])) for i, text in texts}
             for row in np.flatnonzero(np.isin(coded.tally.index, odd)).tolist():
-                flags[row] += (said[coded.tally.index[row]],)
-        if len(uncalculated := coded.tally.cells.uncalculated):
+                flags[row] += (worded_flags[coded.tally.index[row]],)
+        uncalculated = coded.tally.cells.uncalculated
+        if len(uncalculated):
             for row in table.among(uncalculated).tolist():
                 flags[row] += (f"{coded.column.name}: {_UNCALCULATED}",)
     return dict(sorted(flags.items()))
 
 
 def locate(schema: Schema, names: Sequence[str], source: str) -> list[int]:
-    """Where each of the schema's columns stands among these names."""
+    """Find the position of each of the schema's columns among these names."""
     found = {column.name: matching(column.name, names) for column in schema.columns}
     if repeated := [name for name, positions in found.items() if len(positions) > 1]:
         raise repeated_names(source, repeated)
@@ -136,14 +138,16 @@ def code_records(records: Sequence[Mapping[str, object]], schema: Schema) -> Pat
     needed = {name_key(name) for name in (*(c.name for c in schema.columns), schema.id) if name}
     layouts: dict[tuple[str, ...], tuple[list[str], str | None]] = {}
     for row, record in enumerate(records):
-        if (names := tuple(record)) not in layouts:
+        names = tuple(record)
+        if names not in layouts:
             near = [name for name in names if name_key(name) in needed]
             layouts[names] = _fields(near, names, schema, f"Patient {row + 1}")
         fields, id_field = layouts[names]
-        for at, column in enumerate(schema.columns):
-            text = spell(cell := record[fields[at]])
+        for i, column in enumerate(schema.columns):
+            cell = record[fields[i]]
+            text = spell(cell)
             rule = native if isinstance(cell, float) else marks[column.thousands]
-            values[at, row], kind = read_cell(column, text, rule)
+            values[i, row], kind = read_cell(column, text, rule)
             if reason := flag(column, text, kind):
                 flags[row] = (*flags.get(row, ()), reason)
         ids.append("" if id_field is None else tidy(spell(record[id_field])))
@@ -153,12 +157,14 @@ def code_records(records: Sequence[Mapping[str, object]], schema: Schema) -> Pat
         (each, np.array([_optional(record, each.column, notation) for record in records]))
         for each in on_other_columns(schema)
     )
-    said = with_ineligible(with_undefined(flags, schema, columns), checked)
-    return Patients(coded_matrix(schema, columns), known, said)
+    worded_flags = with_ineligible(with_undefined(flags, schema, columns), checked)
+    return Patients(coded_matrix(schema, columns), known, worded_flags)
 
 
 def _optional(record: Mapping[str, object], column: Column, notation: Notation) -> float:
-    if not (found := matching(column.name, names := list(record))):
+    names = list(record)
+    found = matching(column.name, names)
+    if not found:
         return np.nan
     cell = record[names[found[0]]]
     return read_cell(column, spell(cell), notation.marks(isinstance(cell, float), None))[0]
@@ -167,15 +173,15 @@ def _optional(record: Mapping[str, object], column: Column, notation: Notation) 
 def _fields(
     near: list[str], names: Sequence[str], schema: Schema, source: str
 ) -> tuple[list[str], str | None]:
-    """The field for each of the schema's columns, and for the id, among those named nearly so."""
-    # A model may have both "T" and "t". Otherwise two spellings are two answers to one question.
+    """Match a record's fields to the schema's columns and to the id."""
+    # A model may have both "T" and "t". Otherwise two spellings of one name are a conflict.
     own = {schema.id, *(column.name for column in schema.columns)}
     uses = Counter(map(name_key, near))
     clashing = {name_key(name) for name in near if name not in own and uses[name_key(name)] > 1}
     if repeated := [name for name in near if name_key(name) in clashing]:
         raise PosteriskError(f"{source} gives one value twice: {quoted(repeated, 6)}. Keep one.")
     # A few other names let a message suggest what was meant.
-    offered = list(dict.fromkeys([*near, *names[:_MOST_SUGGESTIONS]]))
+    offered = list(dict.fromkeys([*near, *names[:_MAX_SUGGESTIONS]]))
     positions = locate(schema, [tidy(name) for name in offered], source)
     ids = matching(schema.id, near) if schema.id else []
-    return [offered[at] for at in positions], near[ids[0]] if ids else None
+    return [offered[i] for i in positions], near[ids[0]] if ids else None

@@ -1,4 +1,4 @@
-"""Type every candidate predictor of a development cohort, and write the decisions out."""
+"""Infer the type of each candidate predictor, and record the decisions for the written plan."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -36,7 +36,7 @@ class TypedColumns:
     decisions: dict[str, Any]
 
     def predictors(self, options: CohortOptions) -> tuple[Predictor, ...]:
-        """A derived one stands where its first part does."""
+        """List the predictors. A derived one takes the position of its first source column."""
         predictors: dict[str, Predictor] = {}
         for column in self.columns:
             made = [name for name, each in options.derive.items() if column.name in each.columns]
@@ -101,12 +101,12 @@ def _used_formulas(options: CohortOptions) -> dict[str, Formula]:
 
 def _derived_findings(options: CohortOptions) -> Iterator[Finding]:
     for name, formula in options.derive.items():
-        said = phrase("{!r} is {}.", name, formula.words)
+        message = phrase("{!r} is {}.", name, formula.words)
         if not options.predicts(name):
-            said = phrase("{} It is not among the predictors.", said)
+            message = phrase("{} It is not among the predictors.", message)
         elif not (formula.takes_dates or all(map(options.predicts, formula.columns))):
-            said = phrase("{} It replaces its columns, unless {predictor} names them.", said)
-        yield note("derived", said, [name])
+            message = phrase("{} It replaces its columns, unless {predictor} names them.", message)
+        yield note("derived", message, [name])
 
 
 def candidates(reader: Reader) -> list[Cells]:

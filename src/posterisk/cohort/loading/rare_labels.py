@@ -1,4 +1,4 @@
-"""Labels that few patients share may be their own words, so no shareable file holds them."""
+"""Pool rare labels. One that few patients share may be free text, so it must not be shared."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -24,7 +24,7 @@ from posterisk.tables.numerals import Marks, parse
 from posterisk.tables.table import matching
 
 RARE_LABELS = "rare-labels"
-_MOST_DIGITS = 4
+_MAX_DIGITS = 4
 
 
 @final
@@ -37,17 +37,20 @@ class LabelPooler:
     _pooled_rows: dict[str, int] = field(default_factory=dict)
 
     def development(self, schema: Schema, values: Floats) -> Schema:
-        """The schema that a model may hold. The coded matrix is recoded to it, in place."""
+        """Pool the predictors' rare labels, and return the new schema.
+
+        `values` is recoded in place.
+        """
         columns, predictors = {c.name: c for c in schema.columns}, list(schema.predictors)
-        for at, predictor in enumerate(schema.predictors):
+        for i, predictor in enumerate(schema.predictors):
             if predictor.kind != "category":
                 continue
             column = self._without_rare_aliases(columns[predictor.name])
-            if rare := self._rare(column.name, column.levels, values[:, at]):
-                column, values[:, at] = _pooled(column, rare, values[:, at])
+            if rare := self._rare(column.name, column.levels, values[:, i]):
+                column, values[:, i] = _pooled(column, rare, values[:, i])
                 pool = column.levels.index(POOLED)
-                self._pooled_rows[column.name] = int(np.sum(values[:, at] == pool))
-            columns[column.name], predictors[at] = column, column.as_predictor()
+                self._pooled_rows[column.name] = int(np.sum(values[:, i] == pool))
+            columns[column.name], predictors[i] = column, column.as_predictor()
         changes = {
             "predictors": tuple(predictors),
             "columns": tuple(columns.values()),
@@ -56,16 +59,18 @@ class LabelPooler:
         return schema.model_copy(update=changes)
 
     def outcome(self, schema: Schema) -> Schema:
-        """Its own few values stay, since the plan must name them."""
-        if (column := schema.outcome.column) is None:
+        """Remove the outcome's rare aliases. Its levels are kept, since the plan must name them."""
+        column = schema.outcome.column
+        if column is None:
             return schema
         outcome = schema.outcome.model_copy(update={"column": self._without_rare_aliases(column)})
         return schema.model_copy(update={"outcome": outcome})
 
     def groups(self, name: str, labels: Texts) -> Texts:
-        """Each row's site, or its subgroup by a category."""
+        """Pool the rare labels of a site or subgroup column."""
         codes, levels = pd.factorize(labels)
-        if not (rare := self._rare(name, levels.tolist(), codes.astype(np.float64))):
+        rare = self._rare(name, levels.tolist(), codes.astype(np.float64))
+        if not rare:
             return labels
         is_rare = np.array([level in rare for level in levels])[codes]
         self._pooled_rows[name] = int(is_rare.sum())
@@ -75,7 +80,7 @@ class LabelPooler:
         if not self._pooled_rows:
             return
         rows = detailed({name: Counted(n, "row") for name, n in self._pooled_rows.items()})
-        said = phrase(
+        message = phrase(
             "Labels that fewer than five patients share were pooled as {!r} in {}, so that no "
             "shareable file holds them.",
             POOLED,
@@ -85,10 +90,10 @@ class LabelPooler:
             "Correct any that is a misspelling. To keep one that identifies nobody, name it with "
             "{dictionary}."
         )
-        yield note(RARE_LABELS, said, self._pooled_rows).model_copy(update={"repair": repair})
+        yield note(RARE_LABELS, message, self._pooled_rows).model_copy(update={"repair": repair})
 
     def _rare(self, name: str, labels: Sequence[str], codes: Floats) -> set[str]:
-        """`codes` are each row's place among the labels."""
+        """Find the labels that too few patients share. `codes` indexes them for each row."""
         known = codes >= 0
         pairs = np.unique(self.patient[known] * len(labels) + codes[known].astype(np.int64))
         patients = np.bincount(pairs % len(labels), minlength=len(labels))
@@ -100,7 +105,7 @@ class LabelPooler:
         return {label for label in words if key(label) not in named}
 
     def _named(self, name: str) -> set[str]:
-        """The labels that the file's maker, the user or a saved model has already spelt out."""
+        """The labels that can be kept, since the file, the user or a saved model names them."""
         reader, options = self.reader, self.reader.options
         words = [reader.words[name]] if name in reader.words else []
         if isinstance(options, WordOptions):
@@ -116,7 +121,7 @@ class LabelPooler:
         return set(map(key, labels))
 
     def _without_rare_aliases(self, column: Column) -> Column:
-        """A merged category of "the rest" lists every label that it took in."""
+        """Remove rare labels from the aliases of a category that was merged from "*"."""
         groups = self.reader.options.merge.get(column.name, {})
         rest = next((tidy(name) for name, codes in groups.items() if THE_REST in codes), None)
         if rest not in column.levels:
@@ -127,14 +132,18 @@ class LabelPooler:
         return column.changed(aliases=aliases, other=rest) if rare else column
 
     def _places(self, column: Column, spellings: Sequence[str]) -> Floats:
-        """Each row's place among these spellings, or -1."""
+        """Return each row's index among these spellings, or -1."""
         tally = self.reader.tally(column.name)
-        places = {column.key(spelling): at for at, spelling in enumerate(spellings)}
+        places = {column.key(spelling): i for i, spelling in enumerate(spellings)}
         distinct = [places.get(column.key(text), -1) for text in tally.texts()]
         return np.array(distinct, np.float64)[tally.index]
 
     def _criterion(self, criterion: Criterion) -> Criterion:
-        """A level that its rule does not name acts like one that was never seen, so it can go."""
+        """Remove rare levels from an eligibility criterion.
+
+        A level that the rule does not name is treated like an unseen one, so the rule's meaning is
+        kept.
+        """
         column, rule = criterion.column, criterion.rule
         if column.kind != "category":
             return criterion
@@ -150,9 +159,9 @@ class LabelPooler:
 
 
 def _is_code(label: str) -> bool:
-    """A short number. A long one may be a telephone's or a record's."""
+    """Whether a label is a short number. A long one may be a telephone or record number."""
     numeral = parse(label, Marks())
-    return bool(numeral and not numeral.unit and sum(map(str.isdigit, label)) <= _MOST_DIGITS)
+    return bool(numeral and not numeral.unit and sum(map(str.isdigit, label)) <= _MAX_DIGITS)
 
 
 def _without(column: Column, rare: set[str]) -> Column:

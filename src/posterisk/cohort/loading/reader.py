@@ -1,4 +1,4 @@
-"""Read the columns that options name, by saved rules if there are any, or else inferred ones."""
+"""Read a table's columns, by a saved model's rules or else by rules inferred from the cells."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -24,7 +24,7 @@ from posterisk.tables.numerals import Notation, shown_mark
 from posterisk.tables.sources import Source, read_table
 from posterisk.tables.table import Cells, Kind, Table, Tally, matching
 
-LARGEST_NUMBER = 1e100  # the squares of a cohort's numbers must add up without overflow
+MAX_NUMBER = 1e100  # the squares of a cohort's numbers must add up without overflow
 
 
 @final
@@ -47,14 +47,14 @@ class Reader:
         return self.table.tally(self.table.find(name))
 
     def infer(self, cells: Cells, kind: Kind | None = None) -> Coded | LeftOut:
-        """A column read by the rules that its cells suggest, or why it is left out."""
+        """Infer a column's rules and read it, or say why it is left out."""
         as_number = cells.shown_as == "date" and cells.name in self.options.numeric
         tally = self.table.tally(cells.as_stored() if as_number else cells)
         column = infer_column(tally, self.options, self.notation, kind)
         return column if isinstance(column, LeftOut) else self._code(column, tally)
 
     def require(self, name: str, role: str, kind: Kind | None = None) -> Coded:
-        """A column that cannot be left out."""
+        """Read a column that is needed, and raise if it would be left out."""
         coded = self.infer(self.table.find(name), kind)
         if isinstance(coded, LeftOut):
             message = f"column {name!r} cannot serve as {role} ({coded}). Name another column."
@@ -62,12 +62,13 @@ class Reader:
         return coded
 
     def apply(self, column: Column, cells: Cells) -> Coded:
-        """A column read by saved rules."""
+        """Read a column by saved rules."""
         return self._code(column, self.table.tally(column.form_of(cells)))
 
     def refuse_enormous(self, name: str, values: Floats) -> None:
         """Stop at a number that no statistic could be computed from."""
-        if (enormous := np.abs(values) > LARGEST_NUMBER).any():
+        enormous = np.abs(values) > MAX_NUMBER
+        if enormous.any():
             row = int(enormous.argmax())
             cell = spell(values[row])
             message = "{} in {!r} is too large to be a measurement. Correct it, or {missing:use}."
@@ -81,12 +82,12 @@ class Reader:
                 "thousands separator. Give the file's decimal mark with {} or {}"
             )
             marks = (Option("decimal", mark) for mark in ".,")
-            said = phrase(message, quoted(examples[:1]), column.name, *marks)
-            raise self.table.refusal(said, coded.first(CellKind.AMBIGUOUS))
+            text = phrase(message, quoted(examples[:1]), column.name, *marks)
+            raise self.table.refusal(text, coded.first(CellKind.AMBIGUOUS))
         return coded
 
     def part(self, name: str) -> Coded:
-        """A column that a predictor is derived from."""
+        """Read a column from which a predictor is derived."""
         if name not in self.options.date_parts:
             return self.require(name, "part of a derived predictor", "number")
         cells = self.table.find(name)
@@ -95,8 +96,12 @@ class Reader:
         return self.apply(rules.changed(dates=dates), cells)
 
     def refuse_undefined(self, name: str, formula: Formula, parts: Mapping[str, Floats]) -> None:
-        """Such rows are extreme or mistaken, so to read them as missing would hide something."""
-        if not (wrong := formula.undefined(parts)).any():
+        """Raise if a formula is undefined in any row.
+
+        Such rows are extreme or mistaken, so reading them as missing would hide a problem.
+        """
+        wrong = formula.undefined(parts)
+        if not wrong.any():
             return
         repair = "If that stands for unknown, say so with {missing}. If it is real, use the "
         repair += "columns as they are."
@@ -104,11 +109,11 @@ class Reader:
             repair = "Give the earlier date first in {derive}, and years in four digits. Correct "
             repair += "or blank any date that is wrong."
         rows = counted(int(wrong.sum()), "row")
-        said = phrase("{!r} has no value in {}, where {}. " + repair, name, rows, formula.fault)
-        raise self.table.refusal(said, int(wrong.argmax()))
+        message = phrase("{!r} has no value in {}, where {}. " + repair, name, rows, formula.fault)
+        raise self.table.refusal(message, int(wrong.argmax()))
 
     def variable(self, name: str, role: str) -> tuple[Predictor, Floats]:
-        """A column, or what a formula makes of columns, for a role other than predicting."""
+        """Read a column or a derived variable for a role such as a subgroup or a condition."""
         saved = self.schema.columns if self.schema else ()
         formulas = (self.schema.derived if self.schema else {}) | self.options.derive
         if formula := formulas.get(name):
@@ -129,7 +134,7 @@ class Reader:
 
 
 def open_source(source: Source, options: CohortOptions, wanted: Sequence[str] = ()) -> Reader:
-    """A reader of every row of a file that has the options' columns and the `wanted` ones."""
+    """Open a file that has the options' columns and the `wanted` ones."""
     named = [
         name for name in (options.outcome, options.time, options.id, options.site, *wanted) if name
     ]
@@ -137,7 +142,7 @@ def open_source(source: Source, options: CohortOptions, wanted: Sequence[str] = 
 
 
 def open_reader(table: Table, options: CohortOptions, schema: Schema | None = None) -> Reader:
-    """A reader of every row, with the user's missing codes beside those that the file declares."""
+    """Make a reader of every row, adding the user's missing codes to those of the file."""
     options = spelt_as_in(table, options, list(schema.derived) if schema else [])
     refuse_conflicts(table, options)
     columns = []

@@ -1,4 +1,4 @@
-"""The columns that options name: spelt as in the table, and with no two roles that conflict."""
+"""Resolve the columns that options name, and refuse roles that conflict or expose an identifier."""
 
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -13,7 +13,7 @@ from posterisk.tables.table import Table, matching
 
 ROLES = ("outcome", "time", "date", "id", "site", "weight", "survey_strata", "survey_clusters")
 _CHOICES = ("predictor", "added", "compare")
-_TAKE_A_FORMULA = ("where", "subgroup", "subgroup_cuts", *_CHOICES)
+_MAY_BE_DERIVED = ("where", "subgroup", "subgroup_cuts", *_CHOICES)
 
 # The id, the date and a survey's design only sort rows, so their values are never shown.
 _SHOWN_ROLES = ("outcome", "time", "site", "weight")
@@ -21,11 +21,14 @@ _SHOWN_CHOICES = ("predictor", "added", "compare", "subgroup", "subgroup_cuts", 
 
 
 def spelt_as_in(table: Table, options: CohortOptions, saved: Sequence[str]) -> CohortOptions:
-    """`saved` names the predictors that a saved model derives."""
+    """Respell each column name in the options as the table has it.
+
+    `saved` names the predictors that a saved model derives.
+    """
     derived = [*map(tidy, options.derive), *saved]
 
     def spelt(name: str, key: str) -> str:
-        if key in _TAKE_A_FORMULA and (found := matching(name, derived)):
+        if key in _MAY_BE_DERIVED and (found := matching(name, derived)):
             return derived[found[0]]
         return table.find(name, Option(key)).name
 
@@ -43,11 +46,11 @@ def spelt_as_in(table: Table, options: CohortOptions, saved: Sequence[str]) -> C
     for name, codes in options.missing.items():
         column = name if name == EVERY_COLUMN else spelt(name, "missing")
         missing[column] = missing.get(column, ()) + codes
-    # Dropping a name drops every column that bears it, in any group.
+    # A name can match several columns, as under a two-level header. All of them are dropped.
     dropped = (
         [cells.name for cells in table.matches(name)]
         or [cells.name for cells in table.columns if cells.name_in_group == name]
-        or [derived[at] for at in matching(name, derived)]
+        or [derived[i] for i in matching(name, derived)]
         or [table.find(name, Option("drop")).name]
         for name in options.drop
     )
@@ -65,7 +68,10 @@ def spelt_as_in(table: Table, options: CohortOptions, saved: Sequence[str]) -> C
 
 
 def _with_derived_markers(options: CohortOptions) -> CohortOptions:
-    """A predictor that is derived from an added column is added with it, or the base would know."""
+    """Count a predictor that is derived from an added marker as added too.
+
+    Otherwise the base model would contain the marker.
+    """
     derived = (name for name in options.derived_from(options.markers) if name not in options.added)
     return options.model_copy(update={"added": (*options.added, *derived)})
 
@@ -124,17 +130,20 @@ def refuse_conflicts(table: Table, options: CohortOptions) -> None:
 
 
 def identifier_refusal(name: str, use: str | Option, repair: str) -> PosteriskError:
-    said = (
+    message = (
         "The dictionary marks {!r} as an identifier, and {} would put its values in files that are "
         "meant to be shared. {} If it identifies nobody, clear its mark in the dictionary."
     )
-    return PosteriskError(phrase(said, name, use, repair))
+    return PosteriskError(phrase(message, name, use, repair))
 
 
 def refuse_shown_identifiers(
     table: Table, identifiers: Collection[str], options: CohortOptions, schema: Schema | None
 ) -> None:
-    """The time between two dates, such as an age, shows neither of them."""
+    """Raise if an identifier's values would reach a file that is meant to be shared.
+
+    The time between two dates, such as an age, reveals neither date and is allowed.
+    """
     uses = [(key, getattr(options, key)) for key in _SHOWN_ROLES]
     uses += [(key, name) for key in _SHOWN_CHOICES for name in getattr(options, key)]
     uses += [

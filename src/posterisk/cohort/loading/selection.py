@@ -1,4 +1,4 @@
-"""The part of loading that every kind of cohort shares: its rows, outcomes and groups."""
+"""Select the rows and read their outcomes and groups, for every kind of cohort."""
 
 import hashlib
 import json
@@ -54,8 +54,9 @@ class Selection:
     definition: Outcome
     target: Target
     excluded: Excluded
-    outcome_on_other_rows: bool  # a blank outcome is mostly on another row of the same patient
-    noticed: tuple[Finding, ...]  # of the outcome, and of the choice of rows
+    # Most rows with a blank outcome have it on another of the patient's.
+    outcome_on_other_rows: bool
+    noticed: tuple[Finding, ...]  # findings about the outcome and the choice of rows
     eligibility: tuple[Criterion, ...]
     without_outcome: Reader
     sampled: Ints | None  # with a prevalence, the whole file's controls and cases
@@ -97,7 +98,8 @@ class Selection:
         content = [values, *self.target.columns.values(), patient]
         if sampling := read_sampling(reader, self.target, patient, self.sampled):
             content += [sampling.weight, sampling.cluster, sampling.stratum]
-        if (date := dates_of(reader)) is not None:
+        date = dates_of(reader)
+        if date is not None:
             content.append(date)
         scores = {name: read_score(reader, name) for name in options.compare}
         content += [score.values for score in scores.values()]
@@ -137,7 +139,8 @@ class Selection:
 
     def _findings(self, ids: Texts | None, site: Texts | None) -> Iterator[Finding]:
         options = self.reader.options
-        if isinstance(self.target, TimeToEvent) and (frame := self.definition.follow_up):
+        frame = self.definition.follow_up
+        if isinstance(self.target, TimeToEvent) and frame:
             yield follow_up_note(self.definition, frame, self.target)
             yield from horizon_findings(self.target, frame, site)
         else:
@@ -150,9 +153,9 @@ class Selection:
             yield from undeclared_patient_findings(self.reader)
         elif blank := int((ids == "").sum()):
             message = "The id is missing in {}; each is taken to be a different patient."
-            said = phrase(message, Counted(blank, "row"))
+            text = phrase(message, Counted(blank, "row"))
             repair = "Fill in the ids, so that one patient's rows stay together."
-            yield concern("missing-id", said, repair, [str(options.id)])
+            yield concern("missing-id", text, repair, [str(options.id)])
 
     def _missing_outcome(self, absent: int) -> Finding:
         names = [self.definition.name]
@@ -160,16 +163,16 @@ class Selection:
         count = Counted(absent, "row", share=absent / rows)
         if frame := self.definition.follow_up:
             names.append(frame.time)
-            said = phrase("Excluded {} without both {}.", count, quoted(names))
+            message = phrase("Excluded {} without both {}.", count, quoted(names))
             repair = "Give a patient who was lost to follow-up their last contact, as censored."
         else:
-            said = phrase("Excluded {} with no outcome in {!r}.", count, names[0])
+            message = phrase("Excluded {} with no outcome in {!r}.", count, names[0])
             repair = "If they were lost to follow-up, keep them as censored, with {time}."
             cells = map(tidy, self.without_outcome.tally(names[0]).texts())
             if "" in cells and not self.outcome_on_other_rows:
                 repair += " If a blank means no event, {blank_is_no:use}."
         repair += " Otherwise report how they differ from the rest."
-        return concern("missing-outcome", said, phrase(repair, blank_is_no=True), names)
+        return concern("missing-outcome", message, phrase(repair, blank_is_no=True), names)
 
 
 def select(reader: Reader, predictors: Sequence[Cells] = ()) -> Selection:
@@ -177,12 +180,14 @@ def select(reader: Reader, predictors: Sequence[Cells] = ()) -> Selection:
     file, options = reader, reader.options
     if not options.outcome:
         raise PosteriskError(phrase("No outcome was named. Give its column with {outcome}."))
-    reader = (rows := chosen_rows(reader)).reader
-    for exclusion in rows.for_blanks:  # its blanks may be the rows that hold the outcomes
+    rows = chosen_rows(reader)
+    reader = rows.reader
+    for exclusion in rows.for_blanks:  # the excluded rows may be those that hold the outcomes
         refuse_split_patients(exclusion.among, options.outcome, predictors)
     elsewhere = refuse_split_patients(reader, options.outcome, predictors)
     for name in filter(None, (options.outcome, options.time)):
-        if len(formulas := reader.table.among(reader.table.find(name).uncalculated)):
+        formulas = reader.table.among(reader.table.find(name).uncalculated)
+        if len(formulas):
             message = f"outcome {name!r} is a formula with no saved result. {CALCULATE}"
             raise reader.table.refusal(message, formulas[0])
     if options.time:
@@ -226,7 +231,7 @@ def _weights(reader: Reader, cells: Cells) -> Floats | None:
 
 
 def _digest(schema: Schema, arrays: Sequence[np.ndarray], groups: Sequence[Texts | None]) -> str:
-    """Of the content alone: not of letter case, labels or the rules that read it."""
+    """Hash the cohort's content, ignoring letter case, labels and the rules that read it."""
     names = [(key(p.name), p.kind, [key(level) for level in p.levels]) for p in schema.predictors]
     digest = hashlib.sha256(json.dumps(names).encode())
     for array in arrays:

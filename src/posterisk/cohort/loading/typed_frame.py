@@ -46,12 +46,12 @@ def read_cohort(path: Source, **options: Any) -> pd.DataFrame:
         If the file cannot be read as a table, or an option does not fit it.
     """
     reader = open_source(path, validated(CohortOptions, options))
-    outcome = reader.options.outcome
+    outcome, time = reader.options.outcome, reader.options.time
     found: dict[str, Any] = {}
     # The site, date and weights are typed like any other column, and so are a status and its time.
     ordinary: dict[str, Any] = {"site": None, "date": None, "time": None}
     ordinary |= dict.fromkeys(SAMPLING_KEYS) | {"predictor": (), "added": (), "compare": ()}
-    if outcome and (time := reader.options.time):
+    if outcome and time:
         reader = select(reader, candidates(reader)).reader
         drop = tuple(name for name in reader.options.drop if name not in (outcome, time))
         ordinary |= {"outcome": None, "drop": drop}
@@ -96,9 +96,11 @@ def read_cohort(path: Source, **options: Any) -> pd.DataFrame:
 
 
 def with_reading_rules(frame: pd.DataFrame, options: CohortOptions) -> CohortOptions:
-    """What `read_cohort` decided, so that the model can score the raw file.
+    """Carry the rules that `read_cohort` chose into a study, so its model can score the raw file.
 
-    A rule lapses for a column that the user has since made usable, or filled with its code.
+    A rule is dropped for a column that the user has since converted, or filled with its missing
+    code.
+
     """
     rules = frame.attrs.get(_RULES)
     if not rules:

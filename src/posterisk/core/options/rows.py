@@ -1,4 +1,4 @@
-"""What the table of options says of each one. It is plain data, so that `--help` is quick."""
+"""The types of a row in the table of options. They are plain data, so `--help` is quick."""
 
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
@@ -11,13 +11,13 @@ Control = Literal["text", "texts", "choice", "column", "several", "switch", "num
 
 
 class Stage(Enum):
-    """Where an option acts, which decides whether a change to it costs the kept fits."""
+    """The stage at which an option acts. It decides whether a change invalidates cached fits."""
 
-    ROWS = auto()  # on the cohort, so a fit is kept if its rows come out the same
-    FITS = auto()  # on every fit
-    JOBS = auto()  # on which fits are made, or on some of them
-    EVIDENCE = auto()  # on the results, after fitting
-    NO_NUMBER = auto()  # on words, or on where the work runs
+    ROWS = auto()  # it acts on the cohort, so a fit is kept if its rows are unchanged
+    FITS = auto()  # it changes every fit
+    JOBS = auto()  # it changes which fits are made, or only some of them
+    EVIDENCE = auto()  # it changes the results, after fitting
+    NO_NUMBER = auto()  # it changes only the wording, or where the work runs
 
 
 @final
@@ -33,12 +33,12 @@ class Flag:
 @final
 @dataclass(frozen=True)
 class Numbers:
-    """The numbers that a question takes."""
+    """The numbers that are accepted as the answer to a question."""
 
-    wanted: str  # follows "Type"
+    wanted: str  # completes the sentence "Type ..."
     low: float = 0
     high: float = inf
-    is_whole: bool = False  # and then the limits are allowed too
+    is_whole: bool = False  # whole numbers may also equal `low` or `high`
     is_percent: bool = False
 
 
@@ -65,12 +65,12 @@ class Question:
 @final
 @dataclass(frozen=True)
 class Row:
-    """An option. Without a flag it is given in a plan or in Python, and the app may not ask it."""
+    """One option. If it has no flag, it can be set only in a plan or in Python."""
 
     help: str
     commands: tuple[str, ...] = ("study",)
     flag: Flag | None = None
     question: Question | None = None
     _: KW_ONLY
-    stage: Stage = Stage.FITS  # the safe choice, which can never leave a stale fit
-    adds: bool = False  # beside a plan, it adds to the plan's entries and does not replace them
+    stage: Stage = Stage.FITS  # the safe default, which never leaves a stale fit
+    adds: bool = False  # as a flag, it adds to a plan's entries and does not replace them

@@ -1,8 +1,9 @@
-"""Every option, once: its keyword's type, its help, its flag, its question and what it changes.
+"""The table of options: each one's type, help, flag, question in the app, and stage.
 
-The commands' flags, the app's fields, the names of kept fits and docs/options.md are built from
-these rows. The classes are also the keywords of `run_study`, which an editor can complete. `Plan`
-holds each option's checked value and its default.
+The commands' flags, the app's fields, the cache keys of fits and docs/options.md are built from
+these rows. The classes also type the keywords of `run_study`, so that an editor can complete them.
+Defaults and validation are in `Plan`.
+
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -59,13 +60,13 @@ _DESIGNS = {
     "holdout": "Hold out 30% of the patients",
     "sites": "Hold out each centre in turn",
 }
-_BLANKS = {"learned": "Not measured, which may itself matter", "unknown": "Simply unknown"}
-_UPDATES = {"intercept": "The level of its risks", "both": "Their level and their spread"}
+_BLANKS = {"learned": "Not measured, which may be informative", "unknown": "Simply unknown"}
+_UPDATES = {"intercept": "The intercept", "both": "The intercept and the calibration slope"}
 
 
 # fmt: off
 class Subject(TypedDict, total=False):
-    """The two that `run_study` takes by position."""
+    """The two options that `run_study` takes by position."""
 
     cohort: Annotated[File, _rows("The cohort's file, relative to the plan.", _FITTING)]
     outcome: Annotated[str, _rows(
@@ -76,7 +77,7 @@ class Subject(TypedDict, total=False):
 
 class Columns(TypedDict, total=False):
     event: Annotated[Value, _rows(
-        "The value that is the event, unless 1, yes or true.", _COHORTS, Flag("VALUE"),
+        "The value that means the event, if not 1, yes or true.", _COHORTS, Flag("VALUE"),
         _question("choice", "The event"),
     )]
     blank_is_no: Annotated[bool, _rows(
@@ -92,7 +93,7 @@ class Columns(TypedDict, total=False):
         _question("column", "Centre", "Results are also given for each."),
     )]
     subgroup: Annotated[Names, _rows(
-        "Also give results for each of its levels.", _COHORTS, _COLUMNS,
+        "Also give results for each level of this column.", _COHORTS, _COLUMNS,
         _question("several", "Subgroups", "Results are also given for each."), adds=True,
     )]
     subgroup_cuts: Annotated[Table, _rows("Where to cut a number into subgroups.", _COHORTS)]
@@ -121,7 +122,7 @@ class Columns(TypedDict, total=False):
 
 class Predictors(TypedDict, total=False):
     predictor: Annotated[Names, _rows(
-        "Use only the columns so named as predictors.", _FITTING, _COLUMNS,
+        "Use only the named columns as predictors.", _FITTING, _COLUMNS,
         _predictors("several", "Predictors"), adds=True,
     )]
     drop: Annotated[Names, _rows(
@@ -154,7 +155,7 @@ class FollowUp(TypedDict, total=False):
         _question("column", "Follow-up time", "From the prediction to the event or last contact."),
     )]
     horizon: Annotated[float | Sequence[float], _rows(
-        "Predict the risk by this time; the first leads.", _COHORTS, Flag("H", list[float]),
+        "Predict the risk by this time. The first is primary.", _COHORTS, Flag("H", list[float]),
         _question("numbers", "Horizon", "Predict the risk by this time.", TIME),
     )]
     competing: Annotated[Values, _rows(
@@ -201,13 +202,13 @@ class Cohorts(TypedDict, total=False):
     )]
     split_at: Annotated[Value, _rows(
         "Develop before this date, and validate from it on.", _FITTING, Flag("DATE"),
-        _question("text", "Validate from this date", "Such as 2020-01-01. Earlier rows develop."),
+        _question("text", "Validate from this date", "Such as 2020-01-01."),
     )]
     external: Annotated[File | Sequence[File] | Table, _evidence(
         "Also validate the saved model on this cohort.", _STUDY, Flag("FILE", list[str]),
     )]
     update: Annotated[Literal["intercept", "both"], Row(
-        "intercept refits the level; both adds the slope.", ("validate",), Flag("WHAT"),
+        "Refit the intercept, or both it and the slope.", ("validate",), Flag("WHAT"),
         _run("choice", "The updated model refits", choices=_UPDATES),
     )]
 
@@ -229,7 +230,8 @@ class Models(TypedDict, total=False):
     settings: Annotated[Table, _jobs("Each model's settings.")]
     grid: Annotated[Table, _jobs("Settings to choose from on inner folds.")]
     blanks: Annotated[Literal["learned", "unknown"], Row(
-        "learned (the default), or unknown: blanks mean nothing.", ("study", "score", "validate"),
+        "learned (the default), or unknown to infer nothing from a blank.",
+        ("study", "score", "validate"),
         Flag("HOW"), _run("choice", "A blank predictor means", choices=_BLANKS),
     )]
     conditions: Annotated[Names, _jobs(
@@ -293,7 +295,7 @@ class Reporting(TypedDict, total=False):
         "What is done at or above the threshold.", _REPORTING,
         question=_question("text", "What you would do", "Such as “refer for a biopsy”."),
     )]
-    columns: Annotated[Table, _no_number("Each column's words.", _REPORTING)]
+    columns: Annotated[Table, _no_number("Labels, units, level names and ranges.", _REPORTING)]
     authors: Annotated[Table, _no_number("Your answers to TRIPOD+AI items, by number.")]
     hide_small_counts: Annotated[bool, _evidence(
         "Hide counts of patients under five.", (*_FOLDERS, "check"), _SWITCH,
@@ -320,11 +322,11 @@ class Reading(TypedDict, total=False):
     )]
     encoding: Annotated[str, _rows(
         "The encoding, if it is not UTF-8, UTF-16 or Windows-1252.", _FILES, Flag("NAME"),
-        _data("choice", "Alphabet", choices=_ENCODINGS),
+        _data("choice", "Text encoding", choices=_ENCODINGS),
     )]
     separator: Annotated[str, _rows(
         "What stands between cells, if it is not found by itself.", _FILES, Flag("CHAR"),
-        _data("choice", "Between cells", choices=_SEPARATORS),
+        _data("choice", "Separator", choices=_SEPARATORS),
     )]
     decimal: Annotated[Literal[".", ","], _rows(
         "The decimal mark: a point or a comma.", _FILES, Flag("CHAR"),
@@ -349,7 +351,7 @@ class StudyKeywords(
     Columns, Predictors, FollowUp, Sampling, Cohorts, Models, Decisions, Design, Reporting, Running,
     Reading, total=False,
 ):  # fmt: skip
-    """With those that only Python has."""
+    """All the keywords of `run_study`, including those that exist only in Python."""
 
     out: File
     progress: Callable[[str, int, int], None]

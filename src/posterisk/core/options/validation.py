@@ -1,4 +1,4 @@
-"""Options from a user, checked by pydantic and refused in plain words."""
+"""Validate a user's options with pydantic, and report a mistake in plain words."""
 
 from collections.abc import Mapping
 from typing import Any, TypeVar, get_args

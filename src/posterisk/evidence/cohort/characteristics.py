@@ -9,7 +9,7 @@ from posterisk import stats
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.schema import UNSEEN, Predictor
 from posterisk.cohort.target import TimeToEvent
-from posterisk.core.counts import PRIVACY_FLOOR, WHY_HIDDEN, Count, to_hide
+from posterisk.core.counts import PRIVACY_FLOOR, WHY_HIDDEN, Count, rows_to_suppress
 from posterisk.core.estimates import NotEstimable
 from posterisk.core.records import Bools, Floats, Record
 from posterisk.stats.observed import Observed
@@ -86,7 +86,7 @@ class Characteristic(Record):
         by_outcome = [
             [count.rows or 0 for count in c.counts] for c in (self.events, self.non_events)
         ]
-        hidden = to_hide(list(zip(*by_outcome, strict=True)))
+        hidden = rows_to_suppress(list(zip(*by_outcome, strict=True)))
         if not hidden:
             return self.model_copy(update={"endings": {}})
 

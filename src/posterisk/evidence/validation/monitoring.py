@@ -10,7 +10,7 @@ from pydantic import Field
 
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.target import sampling_weight
-from posterisk.core.counts import PRIVACY_FLOOR, Count, Shown, to_hide
+from posterisk.core.counts import PRIVACY_FLOOR, Count, Shown, rows_to_suppress
 from posterisk.core.estimates import Interval, NotEstimable
 from posterisk.core.records import Floats, Ints, Record
 from posterisk.evidence.groups import Group, assess_groups, suppressed_groups
@@ -77,7 +77,7 @@ class Monitoring(Record):
 
     def suppressed(self) -> Self:
         groups = suppressed_groups([each.outcomes for each in self.periods if each.outcomes])
-        uncounted = to_hide([(each.pending or 0,) for each in self.periods])
+        uncounted = rows_to_suppress([(each.pending or 0,) for each in self.periods])
         periods = tuple(
             each.model_copy(
                 update={

@@ -4,7 +4,7 @@ import numpy as np
 
 from posterisk.cohort.checks.follow_up import check_censoring
 from posterisk.cohort.cohort import Cohort
-from posterisk.cohort.dictionary.matching import worded
+from posterisk.cohort.dictionary.matching import attach_words
 from posterisk.core.findings import Finding, Status
 from posterisk.evidence.cohort.description import count_cohort
 from posterisk.evidence.predictions import AssessedRows, Repeat, predictions_table
@@ -24,7 +24,7 @@ _MOST_FOR_ALL_PAIRS = 8
 
 def evaluate(cohort: Cohort, plan: Plan, source_name: str | None) -> Study:
     """`cohort` holds the columns of risks as its predictors."""
-    cohort, about_words = worded(cohort, plan)
+    cohort, about_words = attach_words(cohort, plan)
     tested, names = (
         AssessedRows.of(cohort, hide_small_counts=plan.hide_small_counts),
         [predictor.name for predictor in cohort.schema.predictors],

@@ -7,7 +7,7 @@ import numpy as np
 
 from posterisk.cohort.checks.follow_up import check_censoring
 from posterisk.cohort.cohort import Cohort
-from posterisk.cohort.dictionary.matching import worded
+from posterisk.cohort.dictionary.matching import attach_words
 from posterisk.cohort.target import sampling_weight
 from posterisk.core.findings import Finding, Status
 from posterisk.core.phrases import phrase
@@ -48,7 +48,7 @@ from posterisk.study.results import Results
 
 def validate(model: RiskModel, cohort: Cohort, plan: Plan, source_name: str | None) -> Study:
     """The study's model is the updated one, if there is one. The given model is left as it is."""
-    cohort, about_words = worded(with_saved_outcome_words(cohort, model), plan)
+    cohort, about_words = attach_words(with_saved_outcome_words(cohort, model), plan)
     is_corrected = model.about.sampling is not None
     model, tested = (
         replace(with_words(model, cohort, plan), threshold=plan.threshold or model.threshold),

@@ -14,7 +14,7 @@ from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.loading.findings import concern, note
 from posterisk.cohort.loading.other_cohorts import (
     load_validation_cohort,
-    passed_on,
+    options_for_external,
     table_for,
     validation_cohort,
 )
@@ -79,7 +79,7 @@ def _ready(cohort: Cohort, own: Cohort) -> Cohort:
 
 def _external(file: Source, own: Cohort, plan: Plan) -> Cohort:
     table = table_for(file, own.schema, ReadOptions())
-    cohort = validation_cohort(table, own.schema, options := passed_on(plan, table))
+    cohort = validation_cohort(table, own.schema, options := options_for_external(plan, table))
     shared = shared_rows(own, cohort)
     if shared is None:
         said = "Many rows are alike by chance, so patients who are in both files cannot be told."

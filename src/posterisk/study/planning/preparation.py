@@ -11,7 +11,7 @@ import pandas as pd
 
 from posterisk.cohort.checks import check_cohort
 from posterisk.cohort.cohort import Cohort
-from posterisk.cohort.dictionary.matching import worded
+from posterisk.cohort.dictionary.matching import attach_words
 from posterisk.cohort.loading.cohorts import load_cohort
 from posterisk.cohort.schema import Schema
 from posterisk.core.errors import PosteriskError
@@ -77,7 +77,7 @@ def prepare(
     everyone = training_of(cohort, cohort.schema, plan)
     plan = cohort.options.model_copy(update=settled | named_by(everyone))
     # The checks read the file's own labels, so they come before a user's words, as does the key.
-    in_words, about_words = worded(cohort, plan)
+    in_words, about_words = attach_words(cohort, plan)
     others = other_cohorts(source, in_words, plan, frames or {})
     checks = [*(_advised(each, plan) for each in check_cohort(cohort)), *about_words]
     checks += direction_findings(everyone, plan)

@@ -28,13 +28,14 @@ from posterisk.tables.numerals import is_number
 from posterisk.tables.options import ReadOptions
 from posterisk.tables.table import CHUNK_ROWS, Cells, Table, check_size
 
-MOST_NOTE_ROWS = 100
-_MOST_NOTE_CELLS = 10
+MAX_NOTE_ROWS = 100
+_MAX_NOTE_CELLS = 10
 _TYPED_ROWS = 20
 CHUNK_CELLS = 500_000
 
 _COMMENT = re.compile(r"#+( |$|(?!n/a)[a-z]+[ :=])", re.IGNORECASE)  # but not the id #1024
-_FOOTNOTE_MARK = re.compile(r"[*†‡§]+|[^\W\d][^\d:]*:( |$)")  # or a lead-in, as "Source:" is
+# A footnote mark, or a lead-in such as "Source:".
+_FOOTNOTE_MARK = re.compile(r"[*†‡§]+|[^\W\d][^\d:]*:( |$)")
 
 
 @final
@@ -69,18 +70,18 @@ class TableFinder:
         while True:
             lines: list[int] = []
             flat: list[str] = []
-            for at, cells in islice(body, size):
-                lines.append(at)
-                flat += cells if len(cells) == len(names) else self._fit(at, cells, names, usual)
+            for i, cells in islice(body, size):
+                lines.append(i)
+                flat += cells if len(cells) == len(names) else self._fit(i, cells, names, usual)
             text = pa.array(flat, pa.string())
             columns = tuple(
                 Cells(
-                    name or f"column {at + 1}",
-                    pa.chunked_array([text.take(np.arange(at, len(flat), len(names)))]),
+                    name or f"column {i + 1}",
+                    pa.chunked_array([text.take(np.arange(i, len(flat), len(names)))]),
                     unnamed=not name,
-                    name_in_group=None if own_names[at] == name else own_names[at],
+                    name_in_group=None if own_names[i] == name else own_names[i],
                 )
-                for at, name in enumerate(names)
+                for i, name in enumerate(names)
             )
             decided = {**self.decided, "header_row": line}
             table = Table(self.source, columns, np.array(lines, int), self.unit, decided, skipped)
@@ -108,7 +109,7 @@ class TableFinder:
         return position
 
     def _fit(self, line: int, cells: list[str], names: list[str], usual: int) -> list[str]:
-        """A row at the header's length, unless its cells may have shifted."""
+        """Pad or trim a row to the header's length. Raise if its cells may have shifted."""
         width = len(names)
         if len(cells) < width:
             if self.options.pad_rows or not any(names[len(cells) :]):
@@ -131,23 +132,26 @@ def _numeric_columns(rows: Sequence[list[str]]) -> set[int]:
     """The positions at which most of the first rows' filled cells are numbers."""
     votes: Counter[int] = Counter()
     for cells in rows[:_TYPED_ROWS]:
-        for at, cell in enumerate(cells):
+        for i, cell in enumerate(cells):
             if not means_no_number(tidy(cell)):
-                votes[at] += 1 if is_number(cell) else -1
+                votes[i] += 1 if is_number(cell) else -1
     return set(+votes)
 
 
 def _is_footnote(cells: list[str], numeric: Collection[int], set_apart: bool) -> bool:
-    """Words in several cells, with no measurement, and some sign that they are no patient's."""
+    """Whether a row is a footnote: it has words in several cells, and no measurement.
+
+    It must also show some sign of not being a patient, such as a mark, prose or a gap above it.
+    """
     words: dict[int, str] = {}
-    for at, cell in enumerate(cells):
-        if (at in numeric and is_number(cell)) or len(words) > _MOST_NOTE_CELLS:
+    for i, cell in enumerate(cells):
+        if (i in numeric and is_number(cell)) or len(words) > _MAX_NOTE_CELLS:
             return False
         if cell and not means_no_number(tidy(cell)):
-            words[at] = tidy(cell)
+            words[i] = tidy(cell)
     if len(words) < 2:
         return False
-    misplaced = any(at in numeric for at in words)
+    misplaced = any(i in numeric for i in words)
     is_prose = any(len(text.split()) > 2 for text in words.values())
     if _FOOTNOTE_MARK.match(next(iter(words.values()))):
         return set_apart or misplaced or is_prose
@@ -159,7 +163,7 @@ def _without_notes(
 ) -> Iterator[FileRow]:
     """Leave out comments, the header repeated, and footnotes that no data row follows."""
     names = [name_key(name) for name in header]
-    named = [at for at, name in enumerate(header) if name.strip()]
+    named = [i for i, name in enumerate(header) if name.strip()]
     first, last = named[0], named[-1]
     notes: list[FileRow] = []
     previous = 0
@@ -167,7 +171,7 @@ def _without_notes(
         set_apart, previous = bool(notes) or line > previous + 1 > 1, line
         end = cells[last] if len(cells) > last else ""
         patient = last == first or (end and cells[first])
-        filled = [] if patient else [at for at, cell in enumerate(cells) if cell.strip()]
+        filled = [] if patient else [i for i, cell in enumerate(cells) if cell.strip()]
         alone = len(filled) == 1 or (filled and filled[-1] <= first)
         # Outside the first column, a few words may be all that is known of a patient.
         most_words = 1 if set_apart else 2 if filled and filled[0] <= first else 4
@@ -178,7 +182,7 @@ def _without_notes(
             end == header[last] and [name_key(cell) for cell in cells] == names
         ):
             skipped.append(line)
-        elif is_note and len(notes) < MOST_NOTE_ROWS:
+        elif is_note and len(notes) < MAX_NOTE_ROWS:
             notes.append((line, cells))
         else:
             yield from notes

@@ -1,4 +1,4 @@
-"""Which of a file's first rows is the header, and what it calls each column."""
+"""Find the header among a file's first rows, and read the column names from it."""
 
 import re
 from collections import Counter
@@ -13,8 +13,8 @@ from posterisk.tables.table import matching
 FileRow = tuple[int, list[str]]  # the line number, and the cells
 
 HEAD_ROWS = 100
-_MOST_CANDIDATES = 5
-_TELLING_ROWS = 20  # so many different cells are no chance
+_MAX_CANDIDATES = 5
+_CONVINCING_ROWS = 20  # this many distinct cells are unlikely to be a coincidence
 _AN_ID = re.compile(r"(id|no|nr|num|number|mrn|code|name|patient|subject|record)$")
 
 
@@ -27,45 +27,45 @@ def filled_rows(rows: Iterable[FileRow], options: ReadOptions) -> Iterator[FileR
 def header_position(
     head: Sequence[FileRow], options: ReadOptions, wanted: Sequence[str]
 ) -> int | None:
-    """Of the first rows that are about as full as any, the one that names the columns."""
+    """Find the header among the first rows that are nearly as full as the fullest."""
     if options.header_row is not None:
-        return next((at for at, (line, _) in enumerate(head) if line == options.header_row), None)
+        return next((i for i, (line, _) in enumerate(head) if line == options.header_row), None)
     if comments := _leading_comments(head, wanted):
         return comments + (header_position(head[comments:], options, wanted) or 0)
-    filled = [[at for at, cell in enumerate(cells) if cell.strip()] for _, cells in head]
+    filled = [[i for i, cell in enumerate(cells) if cell.strip()] for _, cells in head]
     first = min(positions[0] for positions in filled)
     # An index column may have no name.
     widths = [len(positions) + (positions[0] == first + 1 < positions[-1]) for positions in filled]
-    # The runner-up, so that one row with stray cells does not raise the bar.
+    # Take the second widest row, so that one row with stray cells does not set the width.
     full = sorted(widths)[-2:][0]
-    rows = [at for at, width in enumerate(widths) if width > 0.7 * full]
+    rows = [i for i, width in enumerate(widths) if width > 0.7 * full]
     last_of_words = [
-        at
-        for at in range(min(len(head) - 1, rows[0] + _MOST_CANDIDATES))
-        if not share_of_numbers(head[at][1]) and share_of_numbers(head[at + 1][1])
+        i
+        for i in range(min(len(head) - 1, rows[0] + _MAX_CANDIDATES))
+        if not share_of_numbers(head[i][1]) and share_of_numbers(head[i + 1][1])
     ]
-    for at in last_of_words[:1]:
-        if _is_under_groups(head, at):
-            return at
-    for at in rows[:_MOST_CANDIDATES]:
-        if wanted and not share_of_numbers(head[at][1]) and has_columns(head, at, wanted):
-            return at
+    for i in last_of_words[:1]:
+        if _is_two_level_header(head, i):
+            return i
+    for i in rows[:_MAX_CANDIDATES]:
+        if wanted and not share_of_numbers(head[i][1]) and has_columns(head, i, wanted):
+            return i
     # Notes can be wide too, but they leave gaps where a header has none.
-    whole = next(at for at in rows if widths[at] >= full)
+    whole = next(i for i in rows if widths[i] >= full)
     notes = all(share_of_numbers(cells) < 0.5 for _, cells in head[rows[0] : whole])
     return whole if notes and whole in last_of_words else rows[0]
 
 
 def _leading_comments(head: Sequence[FileRow], wanted: Sequence[str]) -> int:
-    """How many first rows start with #, unless the last of them is the header, as "#id" is."""
-    count = next((at for at, (_, cells) in enumerate(head) if not cells[0].startswith("#")), 0)
+    """Count the leading rows that start with #, not including a header such as "#id"."""
+    count = next((i for i, (_, cells) in enumerate(head) if not cells[0].startswith("#")), 0)
     if not count or share_of_numbers(head[count][1]):
         return 0
     has_data = any(share_of_numbers(cells) for _, cells in head[count + 1 : count + 3])
     if wanted and has_columns(head, count, wanted):
         return count
-    # A first patient without a number has gaps, where a header has names.
-    names, below = ([tidy(cell) for cell in head[at][1]] for at in (0, 1))
+    # A first data row without numbers still has blanks, whereas a header names every column.
+    names, below = ([tidy(cell) for cell in head[i][1]] for i in (0, 1))
     has_gaps = all(names) and len(names) == len(below) and any(map(means_no_number, below))
     is_header = count == 1 and (has_columns(head, 0, wanted) if wanted else has_gaps)
     return count if has_data and not is_header else 0
@@ -78,13 +78,13 @@ def has_columns(head: Sequence[FileRow], position: int, wanted: Sequence[str]) -
 
 
 def share_of_numbers(cells: Sequence[str]) -> float:
-    """Of the cells that hold anything."""
+    """The share of the non-blank cells that are numbers."""
     numerals = [parse(tidy(cell), Marks()) for cell in cells if cell.strip()]
     return sum(numeral is not None and not numeral.unit for numeral in numerals) / len(numerals)
 
 
 def column_names(head: Sequence[FileRow], position: int) -> list[str]:
-    """The row's names. One that repeats follows its group's name, if the row above has groups."""
+    """Read the names in a row. A repeated name is prefixed by its group from the row above."""
     names = [tidy(cell) for cell in head[position][1]]
     repeats = _repeated(names)
     if not repeats or not position:
@@ -103,8 +103,11 @@ def _repeated(names: Iterable[str]) -> set[str]:
     return {name for name, uses in Counter(names).items() if name and uses > 1}
 
 
-def _is_under_groups(head: Sequence[FileRow], position: int) -> bool:
-    """Names repeat, and the row above tells them apart but could not name them by itself."""
+def _is_two_level_header(head: Sequence[FileRow], position: int) -> bool:
+    """Whether this is the lower row of a two-level header.
+
+    Its names repeat, and the row above tells them apart but is not a complete header itself.
+    """
     names = [tidy(cell) for cell in head[position][1]]
     if column_names(head, position) == names:
         return False
@@ -114,14 +117,14 @@ def _is_under_groups(head: Sequence[FileRow], position: int) -> bool:
 
 
 def has_row_names(names: Sequence[str], rows: Sequence[list[str]]) -> bool:
-    """As R writes a table: each row starts with a name of its own, which the header omits."""
+    """Whether each row starts with a row name that has no header cell, as R writes tables."""
     if len(rows) < 3 or any(len(cells) != len(names) + 1 for cells in rows):
         return False
-    first, second = ({cells[at].strip() for cells in rows} - {""} for at in (0, 1))
-    # If the first name is an id's, it is more likely the last name that is lacking.
-    if _AN_ID.search(name_key(names[0])) and len(second) < max(len(rows), _TELLING_ROWS):
+    first, second = ({cells[i].strip() for cells in rows} - {""} for i in (0, 1))
+    # If the first name looks like an id, it is more likely that the last name is missing.
+    if _AN_ID.search(name_key(names[0])) and len(second) < max(len(rows), _CONVINCING_ROWS):
         return False
     counted = first == {str(number + 1) for number in range(len(rows))}
     measured = any(re.fullmatch(r"-?\d*[.,]\d+", cell) for cell in first)
-    named = len(first) == len(rows) >= _TELLING_ROWS and not measured
+    named = len(first) == len(rows) >= _CONVINCING_ROWS and not measured
     return (counted or named) and any(cells[-1].strip() for cells in rows)

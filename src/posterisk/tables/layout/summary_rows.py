@@ -18,7 +18,10 @@ _SUMMARY = re.compile(
 
 
 def refuse_summary_rows(table: Table, first: bool = True, levels: Collection[str] = ()) -> None:
-    """Only text files and workbooks have them. `levels` holds keys that are known categories."""
+    """Raise at a row of units or totals, which only text files and workbooks can have.
+
+    `levels` holds the keys of known categories, so that a level named "Total" is not refused.
+    """
     if "header_row" in table.decided:
         if first:
             _refuse_units_row(table)
@@ -53,10 +56,10 @@ def _refuse_units_row(table: Table) -> None:
 def _refuse_total_row(table: Table, levels: Collection[str]) -> None:
     start = max(1, len(table.lines) - FOOT_ROWS)
     for row, texts in enumerate(zip(*_texts(table, start), strict=True), start):
-        words = [at for at, text in enumerate(texts) if _is_word(text)]
+        words = [i for i, text in enumerate(texts) if _is_word(text)]
         word = key(texts[words[0]]) if len(words) == 1 else ""
         if _SUMMARY.fullmatch(word) and word not in levels:
-            # A "Total" hip replacement, or "Average" health, is shared by other patients.
+            # A real value, such as a "Total" hip replacement, would occur in other rows too.
             data = table.columns[words[0]].data
             if data.to_pylist().count(data[row].as_py()) == 1:
                 raise _not_a_patient(table, row, f"is marked {texts[words[0]]!r}, like a summary")

@@ -20,10 +20,10 @@ from posterisk.core.phrases import phrase
 from posterisk.tables.layout.finder import TableFinder
 from posterisk.tables.layout.header import HEAD_ROWS, FileRow
 from posterisk.tables.options import ReadOptions
-from posterisk.tables.table import LONGEST_CELL, Table
+from posterisk.tables.table import MAX_CELL_LENGTH, Table
 
 BLOCK_BYTES = 1 << 22
-LONGEST_LINE = 2_000_000
+MAX_LINE_LENGTH = 2_000_000
 # The detector's time grows with the square of a cell's length.
 SAMPLE_CHARACTERS = 5_000
 
@@ -46,7 +46,7 @@ def read_delimited(
     wanted: Sequence[str],
     words: Collection[str],
 ) -> Iterator[Table]:
-    """The file in chunks, by the encoding and separator that are given or else detected."""
+    """Read the file in chunks, detecting the encoding and separator unless they are given."""
     opened = partial(_OPENERS.get(file_format, open), path)
     try:
         with opened("rb") as raw:
@@ -73,7 +73,7 @@ def _encoding(file: IO[bytes], source: str, words: Collection[str]) -> str:
     # ASCII says nothing about the encoding, and the first accent may come late in a long file.
     blocks = iter(partial(file.read, BLOCK_BYTES), b"")
     raw = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
-    # The detector takes text that starts like a signature, as BMI does, for a binary file.
+    # The detector mistakes text for binary if it starts like a file signature, as "BMI" does.
     raw = b"\n\n" + raw if raw[:2].isalnum() else raw
     known = _UNICODE + _code_pages(raw, words)
     encoding = chardet.detect(raw, max_bytes=BLOCK_BYTES, include_encodings=known)["encoding"]
@@ -87,17 +87,17 @@ def _encoding(file: IO[bytes], source: str, words: Collection[str]) -> str:
 
 
 def _code_pages(raw: bytes, words: Collection[str]) -> list[str]:
-    """Those worth considering. One in which the file has an expected word needs no rival."""
-    telling = [word for word in words if not word.isascii()]
+    """The code pages to try. If an expected word is found in one, only that one is tried."""
+    non_ascii = [word for word in words if not word.isascii()]
     for page in (_WESTERN, *_OTHER_SCRIPTS):
-        writable = (w for w in telling if w.encode(page, "ignore").decode(page) == w)
+        writable = (w for w in non_ascii if w.encode(page, "ignore").decode(page) == w)
         if any(word.encode(page) in raw for word in writable):
             return [page]
     return [_WESTERN, *_OTHER_SCRIPTS] if _FOREIGN_WORD.search(raw) else [_WESTERN]
 
 
 def _separator(file: IO[str], source: str) -> str | None:
-    """None for a single column."""
+    """Detect the separator. Return None for a file with a single column."""
     lines = (line for line in _lines(file, source) if not re.match(r"#\D", line))
     sample = "".join(islice(lines, HEAD_ROWS))[:SAMPLE_CHARACTERS]
     # R puts a space between quoted names. In other files a space is part of a cell.
@@ -110,11 +110,11 @@ def _separator(file: IO[str], source: str) -> str | None:
 
 
 def _lines(file: IO[str], source: str) -> Iterator[str]:
-    for number, line in enumerate(iter(partial(file.readline, LONGEST_LINE), ""), start=1):
-        if len(line) == LONGEST_LINE:
+    for number, line in enumerate(iter(partial(file.readline, MAX_LINE_LENGTH), ""), start=1):
+        if len(line) == MAX_LINE_LENGTH:
             raise PosteriskError(
-                f"{source}, line {number}: longer than the limit of {LONGEST_LINE:,} characters. "
-                "Check that the file is a table with one row on each line."
+                f"{source}, line {number}: longer than the limit of {MAX_LINE_LENGTH:,} "
+                "characters. Check that the file is a table with one row on each line."
             )
         yield line.removeprefix("\ufeff").replace("\0", "")
 
@@ -126,14 +126,14 @@ def _rows(file: IO[str], source: str, separator: str | None) -> Iterator[FileRow
     line = 1
     try:
         for cells in reader:
-            if len("".join(cells)) > LONGEST_CELL and max(map(len, cells)) > LONGEST_CELL:
+            if len("".join(cells)) > MAX_CELL_LENGTH and max(map(len, cells)) > MAX_CELL_LENGTH:
                 raise csv.Error("field limit")
             yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
         cause = (
-            f"a cell is longer than the limit of {LONGEST_CELL:,} characters, or a quote is never "
-            "closed. Shorten the cell or close the quote."
+            f"a cell is longer than the limit of {MAX_CELL_LENGTH:,} characters, or a quote is "
+            "never closed. Shorten the cell or close the quote."
             if "field limit" in str(error)
             else "a quote is not closed where its cell ends. Close it, and double any quote "
             "inside the cell."

@@ -56,7 +56,7 @@ def read_parquet(path: Path, whole: bool) -> Iterator[Table]:
 
 
 def _named_ranges(saved: dict[str, Any], names: Sequence[str], rows: int) -> dict[str, range]:
-    """pandas saves an index such as ids 1 to 500 as its bounds alone, and not as a column."""
+    """Recover a named range index, which pandas saves as its bounds and not as a column."""
     ranges = {
         str(index["name"]): range(index["start"], index["stop"], index["step"])
         for index in saved.get("index_columns", ())
@@ -96,7 +96,7 @@ def _arrow_cells(name: str, data: pa.Array | pa.ChunkedArray, categorical: bool 
         data, categorical = data.cast(data.type.value_type), True
     native = pa.types.is_floating(data.type) or pa.types.is_decimal(data.type)
     if native:
-        # Through its shortest text, a 32-bit 7.4 stays 7.4 and does not become 7.400000095.
+        # Converting through text keeps a 32-bit 7.4 as 7.4, and not 7.400000095.
         data = data if data.type == pa.float64() else data.cast(pa.string()).cast(pa.float64())
         data = pc.if_else(pc.is_nan(data), None, data)
     elif pa.types.is_boolean(data.type):

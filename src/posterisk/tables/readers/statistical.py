@@ -29,7 +29,7 @@ _READERS: dict[str, tuple[str, Any]] = {
 
 
 def read_statistical(path: Path, file_format: str, options: ReadOptions) -> Table:
-    """The whole file. Its dates are converted here, since pyreadstat knows only some formats."""
+    """Read the whole file. Dates are converted here, since pyreadstat knows only some formats."""
     kind, reader = _READERS[file_format]
     read = partial(reader, str(path), encoding=options.encoding, disable_datetime_conversion=True)
     try:

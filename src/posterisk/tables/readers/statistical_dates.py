@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from posterisk.core.records import Floats
 
 _DAY = 86_400
-_FARTHEST = 1e14  # seconds: a mistyped date stays a date, and does not overflow
+_FARTHEST = 1e14  # in seconds; a mistyped date is clipped so that it cannot overflow
 
 
 class DateFormat(NamedTuple):
@@ -53,14 +53,14 @@ _FORMATS = {"spss": _SPSS, "por": _SPSS, "stata": _STATA, "sas": _SAS, "xport": 
 
 
 def date_format(file_format: str, declared: str | None) -> DateFormat | None:
-    """How a variable with this declared format counts time, if it does."""
+    """Look up a declared format. Return None if it is not a date or a time."""
     text = declared or ""
     text = text if text.startswith("%") else text.upper()
     return next((each for each in _FORMATS[file_format] if re.fullmatch(each.pattern, text)), None)
 
 
 def as_dates(values: Floats, form: DateFormat) -> pa.Array:
-    """ISO text, without a time at midnight.
+    """Convert stored numbers to ISO text, leaving out a time of midnight.
 
     >>> as_dates(np.array([366, np.nan]), date_format("stata", "%tdnn/dd/CCYY")).to_pylist()
     ['1961-01-01', None]

@@ -30,8 +30,8 @@ from posterisk.tables.options import ReadOptions
 from posterisk.tables.readers.xlsx_markup import SheetMarkup, column_number, read_markup
 from posterisk.tables.table import Cells, Table, matching
 
-MOST_SHEET_CELLS = 50_000_000
-MOST_UNPACKED_BYTES = 2_000_000_000
+MAX_SHEET_CELLS = 50_000_000
+MAX_UNPACKED_BYTES = 2_000_000_000
 _NUMBER = re.compile(r"-?\d+(\.\d+)?(e[-+]\d{1,3})?")
 _DIMENSION = re.compile(rb'dimension ref="(?:[A-Z]+\d+:)?([A-Z]{1,3})(\d{1,7})"')
 _DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, NotImplementedError, ParseError, KeyError)
@@ -60,14 +60,14 @@ def read_workbook(path: Path, options: ReadOptions, wanted: Sequence[str]) -> It
     left = sheet.start[1] if sheet.start else 0
     for table in finder.tables(_rows(sheet, markup, native)):
         columns = (
-            _marked_up(replace(cells, native=at in native), markup, left + at)
-            for at, cells in enumerate(table.columns)
+            _marked_up(replace(cells, native=i in native), markup, left + i)
+            for i, cells in enumerate(table.columns)
         )
         yield replace(table, columns=tuple(columns), hidden=markup.hidden)
 
 
 def sheet_names(path: Path) -> tuple[str, ...]:
-    """There are none in a workbook that is damaged, which reading it will say."""
+    """List a workbook's sheets. A damaged one gives none, and reading it reports the error."""
     with suppress(*_DAMAGE, PosteriskError):
         if zipfile.is_zipfile(path):
             _check_unpacked_size(path)
@@ -90,9 +90,9 @@ def _marked_up(cells: Cells, markup: SheetMarkup, column: int) -> Cells:
 
 def _check_unpacked_size(path: Path) -> None:
     with zipfile.ZipFile(path) as archive:
-        if sum(part.file_size for part in archive.infolist()) > MOST_UNPACKED_BYTES:
+        if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
             raise PosteriskError(
-                f"{path.name} unpacks to more than the limit of {MOST_UNPACKED_BYTES / 1e9:g} GB. "
+                f"{path.name} unpacks to more than the limit of {MAX_UNPACKED_BYTES / 1e9:g} GB. "
                 "Save the sheet that you need as CSV."
             )
         for part in archive.infolist():
@@ -100,10 +100,10 @@ def _check_unpacked_size(path: Path) -> None:
                 with archive.open(part) as sheet:
                     corner = _DIMENSION.search(sheet.read(4096))
                 # A sheet is held as a full rectangle, so one far-off cell can fill the memory.
-                if corner and column_number(corner[1].decode()) * int(corner[2]) > MOST_SHEET_CELLS:
+                if corner and column_number(corner[1].decode()) * int(corner[2]) > MAX_SHEET_CELLS:
                     raise PosteriskError(
                         f"{path.name} has a sheet that reaches {(corner[1] + corner[2]).decode()}, "
-                        f"beyond the limit of {MOST_SHEET_CELLS:,} cells. Copy the table alone "
+                        f"beyond the limit of {MAX_SHEET_CELLS:,} cells. Copy the table alone "
                         "to a new workbook, or save it as CSV."
                     )
 
@@ -137,7 +137,10 @@ def _fits(sheet: CalamineSheet, options: ReadOptions, wanted: Sequence[str]) -> 
 
 
 def _rows(sheet: CalamineSheet, markup: SheetMarkup, native: set[int]) -> Iterator[FileRow]:
-    """Rows as text, noting the columns with true fractions. A merged cell fills downwards."""
+    """Yield rows as text, and add the columns that hold fractions to `native`.
+
+    A merged cell is filled downwards.
+    """
     if sheet.start is None:
         return
     left = sheet.start[1]
@@ -148,15 +151,15 @@ def _rows(sheet: CalamineSheet, markup: SheetMarkup, native: set[int]) -> Iterat
     above: list[str] = []
     for row, values in enumerate(sheet.iter_rows()):
         cells = [spell(value) for value in values]
-        native.update(at for at, value in enumerate(values) if type(value) is float and value % 1)
-        marked = {at: "" for at, lines in markup.uncalculated.items() if row + 1 in lines}
+        native.update(i for i, value in enumerate(values) if type(value) is float and value % 1)
+        marked = {i: "" for i, lines in markup.uncalculated.items() if row + 1 in lines}
         # A row of nothing but errors is a formula copied down past the last patient.
         marked |= markup.errors.get(row + 1, {}) if any(cells) else {}
         for column, text in marked.items():
             if left <= column < left + len(cells):
                 cells[column - left] = text
-        for at in merged.get(row, ()):
-            if 0 <= at < len(above):
-                cells[at] = above[at]
+        for i in merged.get(row, ()):
+            if 0 <= i < len(above):
+                cells[i] = above[i]
         yield row + 1, cells
         above = cells

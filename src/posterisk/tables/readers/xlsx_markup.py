@@ -1,4 +1,4 @@
-"""What an .xlsx sheet says beside its values: errors, formulas, percentages and hidden rows."""
+"""Read what an .xlsx sheet stores beside its values: errors, formulas, styles and hidden rows."""
 
 import posixpath
 import re
@@ -23,12 +23,13 @@ class SheetMarkup:
     errors: dict[int, dict[int, str]] = field(default_factory=lambda: defaultdict(dict))  # by row
     # By column: the rows whose formula has no saved result.
     uncalculated: dict[int, set[int]] = field(default_factory=lambda: defaultdict(set))
-    percent_columns: set[int] = field(default_factory=set)  # by most of their numbers
+    # Columns with most numbers in a percent style.
+    percent_columns: set[int] = field(default_factory=set)
 
 
 @cache
 def column_number(letters: str) -> int:
-    """
+    """Convert a spreadsheet's column letters to a number.
     >>> column_number("A"), column_number("AB")
     (1, 28)
     """
@@ -36,7 +37,7 @@ def column_number(letters: str) -> int:
 
 
 def read_markup(archive: ZipFile, sheet: str) -> SheetMarkup:
-    """One pass over the sheet of this name. Other kinds of workbook give nothing."""
+    """Read one sheet's markup in a single pass. It is empty for formats other than .xlsx."""
     book = _parsed(archive, "xl/workbook.xml")
     if not len(book):
         return SheetMarkup()
@@ -73,7 +74,7 @@ def read_markup(archive: ZipFile, sheet: str) -> SheetMarkup:
 
 
 def _members(archive: ZipFile) -> dict[str, str]:
-    """By the name of their part, whose letter case does not matter."""
+    """Index the archive's members by part name, in which letter case does not matter."""
     return {name.lower().replace("\\", "/"): name for name in archive.namelist()}
 
 
@@ -112,4 +113,4 @@ def _percent_styles(archive: ZipFile) -> set[str]:
         if "%" in _LITERAL.sub("", each.get("formatCode", ""))
     }
     used = enumerate(styles.iterfind("{*}cellXfs/{*}xf"))
-    return {str(at) for at, style in used if style.get("numFmtId") in formats}
+    return {str(i) for i, style in used if style.get("numFmtId") in formats}

@@ -1,4 +1,4 @@
-"""The outcome column: its two values, and which of them is the event."""
+"""Read a yes-or-no outcome: its two values, and which of them is the event."""
 
 import re
 from typing import NamedTuple
@@ -53,12 +53,14 @@ def read_outcome(reader: Reader, name: str) -> Outcomes:
 def outcome_note(outcome: Outcome, event: Ints) -> Finding:
     count = Counted(int(event.sum()), "row", len(event), float(event.mean()))
     blanks = when(outcome.blank_is_no, " A blank means no event.")
-    said = phrase("The event is {!r} = {!r}, in {}.{}", outcome.name, outcome.event, count, blanks)
-    return note("outcome", said, [outcome.name])
+    message = phrase(
+        "The event is {!r} = {!r}, in {}.{}", outcome.name, outcome.event, count, blanks
+    )
+    return note("outcome", message, [outcome.name])
 
 
 def _as_saved(reader: Reader, name: str) -> tuple[Outcome, Coded] | None:
-    """A model's own outcome, if this column is written in the same way."""
+    """Read the column by a saved model's coding of its outcome, if that coding fits."""
     if reader.schema is None or name in reader.options.merge:
         return None
     saved = reader.schema.outcome
@@ -111,7 +113,7 @@ def _inferred(reader: Reader, name: str) -> tuple[Outcome, Coded]:
 
 def _counts(coded: Coded) -> list[int]:
     rows = coded.tally.counts
-    return [int(rows[coded.distinct == at].sum()) for at in range(len(coded.column.levels))]
+    return [int(rows[coded.distinct == i].sum()) for i in range(len(coded.column.levels))]
 
 
 def with_counts(coded: Coded) -> str:
@@ -130,7 +132,10 @@ def level_named(column: Column, text: str) -> str | None:
 
 
 def plain_event(column: Column) -> str | None:
-    """The event, when it is yes, true, or the 1 of 0 and 1. It is never chosen by order."""
+    """Return the level that plainly means the event: yes, true, or the 1 of 0 and 1.
+
+    The event is never chosen by the order of the levels.
+    """
     answers = yes_or_no(column.levels)
     if answers is None and column.labelled and column.aliases.keys() == {"0", "1"}:
         answers = {column.aliases["1"]: True, column.aliases["0"]: False}
@@ -140,7 +145,11 @@ def plain_event(column: Column) -> str | None:
 
 
 def _to_two_values(reader: Reader, coded: Coded, counts: list[int]) -> str:
-    """Leaving out a competing event would bias every risk, so only a stray is offered for that."""
+    """Advise how to reduce an outcome to two values.
+
+    Dropping rows is offered only for a single stray one, since dropping a competing event biases
+    the risks.
+    """
     column, advice = coded.column, []
     if len(counts) > 10:
         return "Name a column that says whether the event happened."

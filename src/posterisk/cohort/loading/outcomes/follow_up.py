@@ -1,4 +1,4 @@
-"""A time to event: how long each row was followed, and how that ended."""
+"""Read a time-to-event outcome: each row's follow-up time and status."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -31,12 +31,12 @@ AT_THE_HORIZON = 1e-5
 
 
 def follow_up_options(options: CohortOptions) -> str:
-    """For a message: those that were given, of the options that only a time to event has."""
+    """List the time-to-event options that were given, for a message."""
     return listed(Option(key) for key in FOLLOW_UP_KEYS if getattr(options, key))
 
 
 def with_saved_follow_up(table: Table, saved: Outcome, options: CohortOptions) -> CohortOptions:
-    """The options for validating a model, whose time column and horizons serve by default."""
+    """Fill in a saved model's time column and horizons, unless the options give others."""
     frame = saved.follow_up
     if frame is None:
         if given := follow_up_options(options):
@@ -50,7 +50,8 @@ def with_saved_follow_up(table: Table, saved: Outcome, options: CohortOptions) -
     if not options.time and not table.matches(frame.time):
         message = "the model predicts a time to event, and there is no column {!r}. Name the "
         raise table.refusal(phrase(message + "column of follow-up times with {time}.", frame.time))
-    if max(options.horizon, default=0) > (last := max(frame.horizons)):
+    last = max(frame.horizons)
+    if max(options.horizon, default=0) > last:
         message = "The model gives no risk beyond {}. Give {horizon} that or less, or leave it out."
         raise PosteriskError(phrase(message, duration(last, frame.unit)))
     chosen = {"time": options.time or frame.time, "horizon": options.horizon or frame.horizons}
@@ -58,7 +59,7 @@ def with_saved_follow_up(table: Table, saved: Outcome, options: CohortOptions) -
 
 
 def read_follow_up(reader: Reader, status: str, name: str) -> Outcomes:
-    """The rows that have both a status and a time. `name` is the column of times."""
+    """Read the rows that have both a status and a time. `name` is the column of times."""
     coded = read_times(reader, name)
     unit, horizons = _unit(reader, coded), tuple(dict.fromkeys(reader.options.horizon))
     outcome, competing, censored, cause = read_statuses(reader, status)
@@ -91,7 +92,7 @@ def read_times(reader: Reader, name: str) -> Coded:
 
 
 def _unit(reader: Reader, coded: Coded) -> str | None:
-    """As it is stated, written in the cells or named in the header."""
+    """Find the unit of time from the option, or else the cells, or else the column's name."""
     column, stated = coded.column, reader.options.time_unit
     unit = unit_of_time(stated) or stated or unit_of_time(column.unit, column.name, column.label)
     frame = reader.schema.outcome.follow_up if reader.schema else None
@@ -99,14 +100,15 @@ def _unit(reader: Reader, coded: Coded) -> str | None:
         return unit
     if unit not in (None, frame.unit):
         message = "time {!r} is in {}, but the model's is in {}. Convert it, and give {time_unit}."
-        said = phrase(message, column.name, unit, frame.unit, time_unit=frame.unit)
-        raise reader.table.refusal(said)
+        text = phrase(message, column.name, unit, frame.unit, time_unit=frame.unit)
+        raise reader.table.refusal(text)
     return frame.unit
 
 
 def _refuse_wrong_times(reader: Reader, coded: Coded, cause: Floats) -> None:
     def refuse(rows: Bools, fault: str, repair: str) -> None:
-        if (rows := rows & ~np.isnan(cause)).any():
+        rows = rows & ~np.isnan(cause)
+        if rows.any():
             count, place = counted(int(rows.sum()), "row"), reader.table.place(int(rows.argmax()))
             message = "time {!r} is {} in {}, first in {}. {}"
             raise reader.table.refusal(phrase(message, name, fault, count, place, repair))
@@ -140,57 +142,60 @@ def follow_up_note(outcome: Outcome, frame: TimeFrame, target: TimeToEvent) -> F
     )
     censoring = listed([*map(repr, frame.censored), *["blank"] * outcome.blank_is_no])
     censored = phrase("{} had been censored ({})", _rows(target.strata < 0), censoring)
-    said = phrase(
+    message = phrase(
         "The event is {!r} = {!r}, timed by {!r}. By {}: {}.",
         *(outcome.name, outcome.event, frame.time, duration(horizon, frame.unit)),
         listed(
             filter(None, [by_horizon, when(frame.competing, competing), when(censoring, censored)])
         ),
     )
-    return note("outcome", said, [outcome.name, frame.time])
+    return note("outcome", message, [outcome.name, frame.time])
 
 
 def _zero_times(time: str, target: TimeToEvent) -> Iterator[Finding]:
     if (target.time == 0).any():
-        said = phrase("Kept {} with a follow-up time of 0.", _rows(target.time == 0))
+        message = phrase("Kept {} with a follow-up time of 0.", _rows(target.time == 0))
         repair = phrase(
             "That is right if follow-up ended on the day of prediction. If the event had already "
             "happened, exclude such rows with {where}. If 0 means unknown, give the true time.",
             where={time: [">0"]},
         )
-        yield concern("zero-time", said, repair, [time])
+        yield concern("zero-time", message, repair, [time])
 
 
 def _status_doubts(
     reader: Reader, status: str, frame: TimeFrame, target: TimeToEvent
 ) -> Iterator[Finding]:
-    """Censoring taken for a competing event understates the risk, and the reverse overstates it."""
+    """Check that censoring and competing events were not confused.
+
+    Treating censoring as a competing event understates the risk, and the reverse overstates it.
+    """
     if frame.competing and CENSORED not in target.cause:
-        said = phrase("Every row has the event or a competing one, and none is censored.")
+        message = phrase("Every row has the event or a competing one, and none is censored.")
         repair = phrase(
             "If {} means that follow-up ended without an event, give it to {censored} instead of "
             "{competing}, or every risk is too low.",
             quoted(frame.competing),
         )
-        yield concern("status-codes", said, repair, [status])
+        yield concern("status-codes", message, repair, [status])
     if deaths := [level for level in frame.censored if says_death(level)]:
-        said = phrase("{} counts as censoring, which overstates the risk.", quoted(deaths))
+        message = phrase("{} counts as censoring, which overstates the risk.", quoted(deaths))
         repair = phrase(
             "If it rules the event out, give {competing} instead of {censored}.", competing=deaths
         )
-        yield concern("status-codes", said, repair, [status])
+        yield concern("status-codes", message, repair, [status])
     saved = reader.schema.outcome.follow_up if reader.schema else None
     if saved and saved.competing and COMPETING not in target.cause:
-        said = phrase("The model allows for a competing event, and no row here has one.")
+        message = phrase("The model allows for a competing event, and no row here has one.")
         repair = phrase(
             "If such events were recorded as censoring, the observed risk is too high: give them "
             "a status of their own, and name it with {competing}."
         )
-        yield concern("no-competing-event", said, repair, [status])
+        yield concern("no-competing-event", message, repair, [status])
 
 
 def with_ties(time: Floats, horizons: Sequence[float]) -> Floats:
-    """Near ties take their commonest value. A time next to 0 or a horizon becomes exactly that.
+    """Tie times that differ only by rounding error, and snap those next to 0 or a horizon.
 
     >>> with_ties(np.array([64.4 - 61.4, 2.0, 2.0, 64.1 - 62.1, -7e-15, np.nan]), [3]).tolist()
     [3.0, 2.0, 2.0, 2.0, 0.0, nan]

@@ -1,4 +1,4 @@
-"""Whether the follow-up can bear its horizons, overall and at each site."""
+"""Check that follow-up is long enough for the horizons, overall and at each site."""
 
 from collections.abc import Iterator
 from math import floor, log10
@@ -16,39 +16,45 @@ from posterisk.core.wording import detailed, duration, when
 from posterisk.stats.survival.follow_up import EVENT, FollowUp
 from posterisk.tables.cells import spell
 
-FEWEST_REACHING = 10
-LARGEST_WEIGHT = 10  # the patients whom one that reached the horizon may stand for
-SMALLEST_SITE = 20
-# Months taken for days, or years for months, fall this far short and hold few of the events.
+MIN_REACHING = 10
+MAX_WEIGHT = 10  # the largest acceptable inverse probability of censoring weight
+MIN_SITE_ROWS = 20
+# A horizon in the wrong unit, such as months for times in days, is this many times shorter than the
+# follow-up, and holds under this share of the events.
 SHORT, FEW_EVENTS = 10, 0.15
-FAR_SHORT = 200  # as years taken for days are
+FAR_SHORT = 200  # as with a horizon in years and times in days
 LATE_START, EMPTY_STEPS = 0.4, 20
 _LIFETIME = {"years": 125, "months": 1_500, "weeks": 6_500, "days": 45_000}
 
 
 def require_horizons(reader: Reader, target: TimeToEvent, unit: str | None) -> None:
-    """Refuse a horizon that is missing, or by which nothing can be learnt."""
+    """Raise if no horizon is given, or if one has no cases or no controls."""
     name, events = reader.options.time, target.time[target.cause == EVENT]
-    there_is = phrase(
+    follow_up_summary = phrase(
         "Half of the events had come by {}, a tenth of the rows were followed to {}, and the "
         "longest to {}",
-        *(duration(_rounded(t), unit) for t in (np.median(events), _late(target.time))),
+        *(
+            duration(_rounded(t), unit)
+            for t in (np.median(events), _ninetieth_percentile(target.time))
+        ),
         duration(target.time.max(), unit),
     )
     repair = phrase("Give {horizon} in the unit of {!r}, which must be a duration.", name)
+    horizons, longest = target.horizons, target.time.max()
+    first, last = min(horizons, default=0), max(horizons, default=0)
     if not reader.options.horizon:
         problem = phrase("a time to event needs a horizon, by which the risk is predicted")
-    elif not _has_controls(target, last := max(target.horizons)):
+    elif not _has_controls(target, last):
         problem = phrase("nobody reached the horizon, {}, without the event", duration(last, unit))
         # As when follow-up was cut at 1,826 days, which is 4.9993 years.
-        if 0.99 * last < (longest := target.time.max()) < last:
+        if 0.99 * last < longest < last:
             advice = "Follow-up ends just short of it, so give {horizon} as {}."
             repair = phrase(advice, spell(_rounded(longest, 4)))
-    elif (first := min(target.horizons)) < events.min():
+    elif first < events.min():
         problem = phrase("nobody had the event by the horizon, {}", duration(first, unit))
     else:
         return
-    raise reader.table.refusal(phrase("{}. {}. {}", problem, there_is, repair))
+    raise reader.table.refusal(phrase("{}. {}. {}", problem, follow_up_summary, repair))
 
 
 def _has_controls(target: TimeToEvent, horizon: float) -> bool:
@@ -68,13 +74,13 @@ def horizon_findings(
         yield concern("horizon-unit", doubt, repair, [frame.time])
     last = max(target.horizons)
     if _starts_late(target.time, last):
-        said = phrase("No follow-up ended early, so {!r} may hold dates or ages.", frame.time)
+        text = phrase("No follow-up ended early, so {!r} may hold dates or ages.", frame.time)
         repair = phrase("Give {time} a column of the time since the moment of prediction.")
-        yield concern("time-origin", said, repair, [frame.time])
+        yield concern("time-origin", text, repair, [frame.time])
     follow_up, horizon = target.follow_up(np.arange(len(target)), last), duration(last, frame.unit)
     if few := _few_reach(follow_up):
         message = "Only {} reached the horizon, {}, to stand for all who were censored."
-        earlier = _rounded(_late(target.time))
+        earlier = _rounded(_ninetieth_percentile(target.time))
         repair = phrase(
             "Choose an earlier one with {horizon}{}.",
             when(0 < earlier < last, f", such as {spell(earlier)}"),
@@ -86,23 +92,23 @@ def horizon_findings(
             "Choose an earlier {horizon}, or report these sites as not assessed. Other sites' "
             "patients stand for theirs in the overall figures."
         )
-        said = phrase(message, horizon, detailed(short))
-        yield concern("horizon-reach", said, repair, [frame.time])
+        text = phrase(message, horizon, detailed(short))
+        yield concern("horizon-reach", text, repair, [frame.time])
 
 
-def _late(time: Floats) -> float:
-    """The time that a tenth of the rows reach."""
+def _ninetieth_percentile(time: Floats) -> float:
+    """The 90th percentile of the follow-up times."""
     return float(np.quantile(time, 0.9, method="lower"))
 
 
 def _rounded(time: float, significant: int = 2) -> float:
-    """Down to a few digits, so that it is no patient's own."""
+    """Round a time down to a few digits, so that a message quotes no patient's own value."""
     digits = significant - 1 - floor(log10(time)) if time else 0
     return round(floor(time * 10.0**digits + 1e-9) / 10.0**digits, digits)
 
 
 def _unit_doubt(target: TimeToEvent, frame: TimeFrame) -> str | None:
-    late = _late(target.time)
+    late = _ninetieth_percentile(target.time)
     reached = f"a tenth of the rows were followed to {duration(_rounded(late), frame.unit)}"
     if late > _LIFETIME.get(frame.unit or "", np.inf):
         return f"The times seem to be in another unit, as {reached}."
@@ -114,20 +120,20 @@ def _unit_doubt(target: TimeToEvent, frame: TimeFrame) -> str | None:
 
 
 def _starts_late(time: Floats, horizon: float) -> bool:
-    """Much of the way to the horizon is empty, and not because times are few or coarse."""
+    """Whether no time falls in the first part of the period, although times are finely spaced."""
     times = np.unique(time[time <= horizon])
     spacing = np.ptp(times) / (len(times) - 1) if len(times) > 1 else np.inf
     return bool(times[0] > max(LATE_START * horizon, EMPTY_STEPS * spacing))
 
 
 def _few_reach(follow_up: FollowUp) -> Counted | None:
-    """Those who reach the horizon, if they are too few to stand for the censored."""
+    """Count the rows that reach the horizon, if they are too few to represent the censored."""
     reached = int(np.sum(follow_up.time >= follow_up.horizon))
     uncensored = follow_up.table.censoring_survival[-1]
-    # When events, not censoring, leave few at the horizon, the risk is well known.
-    few = reached < FEWEST_REACHING and uncensored < 0.5
+    # If few reach the horizon because of events and not censoring, the risk is still precise.
+    few = reached < MIN_REACHING and uncensored < 0.5
     absent = not follow_up.reaches_horizon.any()
-    return Counted(reached, "row") if absent or few or uncensored < 1 / LARGEST_WEIGHT else None
+    return Counted(reached, "row") if absent or few or uncensored < 1 / MAX_WEIGHT else None
 
 
 def _short_sites(follow_up: FollowUp, site: Texts) -> dict[str, Piece]:
@@ -135,6 +141,6 @@ def _short_sites(follow_up: FollowUp, site: Texts) -> dict[str, Piece]:
     members = np.split(np.argsort(place, kind="stable"), rows.cumsum()[:-1])
     return {
         str(name): phrase("reached by {}", few)
-        for name, at in zip(names, members, strict=True)
-        if len(at) >= SMALLEST_SITE and (few := _few_reach(follow_up.take(at)))
+        for name, chosen in zip(names, members, strict=True)
+        if len(chosen) >= MIN_SITE_ROWS and (few := _few_reach(follow_up.take(chosen)))
     }

@@ -1,4 +1,4 @@
-"""Signs that a yes-or-no outcome was censored, in any column of the file, dropped or not."""
+"""Detect censoring that a yes-or-no outcome ignores, from any column that looks like a time."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -14,18 +14,22 @@ from posterisk.core.records import Floats
 from posterisk.stats import auc
 from posterisk.tables.table import Cells
 
-FEWEST_ROWS = 5
-FEWEST_TIMES = 30
+MIN_ROWS = 5
+MIN_TIMES = 30
 
 
-class _Bar(NamedTuple):
-    """An event ends follow-up. The vaguer a column's name, the more that must show in its times."""
+class _Thresholds(NamedTuple):
+    """The evidence that a column needs to count as a follow-up time. A vaguer name needs more."""
 
-    auc: float  # of a shorter time for the event
+    auc: float  # for shorter times in the rows with the event
     ended_early: float  # as a share of the rows without the event
 
 
-_FOLLOW_UP, _DURATION, _DROPPED = _Bar(0.0, 0.05), _Bar(0.6, 0.1), _Bar(0.85, 0.1)
+_FOLLOW_UP, _DURATION, _DROPPED = (
+    _Thresholds(0.0, 0.05),
+    _Thresholds(0.6, 0.1),
+    _Thresholds(0.85, 0.1),
+)
 
 
 class _Candidate(NamedTuple):
@@ -36,12 +40,17 @@ class _Candidate(NamedTuple):
 
 
 def ignored_censoring(reader: Reader, happened: Floats, has_blanks: bool) -> Iterator[Finding]:
-    """`happened` is 1, 0 or NaN for each row, since the censored are often left blank."""
-    candidates = [
-        candidate
-        for cells in reader.table.columns
-        if (bar := _bar(reader, cells)) and (candidate := _judged(reader, cells, happened, bar))
-    ]
+    """Raise a concern if follow-up seems to have ended early for rows without the event.
+
+    `happened` is 1, 0 or NaN for each row. Blanks are included, since censored rows are often
+    blank.
+    """
+    candidates = []
+    for cells in reader.table.columns:
+        needed = _thresholds_for(reader, cells)
+        candidate = _as_candidate(reader, cells, happened, needed) if needed else None
+        if candidate:
+            candidates.append(candidate)
     if not any(candidate.convincing for candidate in candidates):
         return
     _, rows, name, _ = max(candidates)
@@ -57,11 +66,11 @@ def ignored_censoring(reader: Reader, happened: Floats, has_blanks: bool) -> Ite
         repair += "give {time} and a {horizon}"
     repair += ", with {blank_is_no} if a blank means censored." if has_blanks else "."
     repair += " A competing event, such as death, needs a value of its own, and {competing}."
-    said = phrase(message, name, Counted(rows, "row"))
-    yield concern("censored", said, phrase(repair, name, time=name, blank_is_no=True), [name])
+    text = phrase(message, name, Counted(rows, "row"))
+    yield concern("censored", text, phrase(repair, name, time=name, blank_is_no=True), [name])
 
 
-def _bar(reader: Reader, cells: Cells) -> _Bar | None:
+def _thresholds_for(reader: Reader, cells: Cells) -> _Thresholds | None:
     options, name = reader.options, cells.name
     if name in (options.outcome, options.id, options.site, options.date) or names_a_date(name):
         return None
@@ -72,25 +81,27 @@ def _bar(reader: Reader, cells: Cells) -> _Bar | None:
     return _DROPPED if name in options.drop else None
 
 
-def _judged(reader: Reader, cells: Cells, happened: Floats, bar: _Bar) -> _Candidate | None:
-    """None unless the column could be a time, and by it some follow-up ended early."""
-    # Not by the reader's rules, since an odd cell in a dropped column must not stop a study.
+def _as_candidate(
+    reader: Reader, cells: Cells, happened: Floats, needed: _Thresholds
+) -> _Candidate | None:
+    """Assess one column. Return None unless it could be a time by which some rows left early."""
+    # The reader's rules are bypassed, since an odd cell in a dropped column must not stop a study.
     tally = reader.table.tally(cells)
     time = tally.plain_numbers(reader.notation.marks(cells.native, None).decimal)[tally.index]
     time, happened = time[time >= 0], happened[time >= 0]
     event, blank = happened == 1, np.isnan(happened)
     values = np.unique(time)
-    if min(event.sum(), (~event).sum(), len(values)) < FEWEST_ROWS or values[-1] <= 1:
+    if min(event.sum(), (~event).sum(), len(values)) < MIN_ROWS or values[-1] <= 1:
         return None
-    runs_from_zero = len(values) >= FEWEST_TIMES and values[1] < values[-1] / 10
+    runs_from_zero = len(values) >= MIN_TIMES and values[1] < values[-1] / 10
     late = np.quantile(time[event], 0.95)
     early = ~event & (time < late)
-    # Events at the very start only, such as deaths in hospital, are not what this column times.
-    many = late > np.quantile(time, 0.9) / 10 and early.sum() >= bar.ended_early * (~event).sum()
-    many = many or np.sum(early & blank) >= FEWEST_ROWS
-    if early.sum() < FEWEST_ROWS or not (runs_from_zero or bar == _FOLLOW_UP):
+    # If all events come at the very start, as deaths in hospital do, this is not their time.
+    many = late > np.quantile(time, 0.9) / 10 and early.sum() >= needed.ended_early * (~event).sum()
+    many = many or np.sum(early & blank) >= MIN_ROWS
+    if early.sum() < MIN_ROWS or not (runs_from_zero or needed == _FOLLOW_UP):
         return None
     shorter = auc(event, -time)
-    if bar == _DROPPED and shorter < bar.auc:
+    if needed == _DROPPED and shorter < needed.auc:
         return None
-    return _Candidate(shorter, int(early.sum()), cells.name, bool(many and shorter >= bar.auc))
+    return _Candidate(shorter, int(early.sum()), cells.name, bool(many and shorter >= needed.auc))

@@ -1,4 +1,4 @@
-"""Exports with a row for each event or form, where a patient's outcome has a row of its own."""
+"""Detect exports in long format, in which the outcome is not on the row of the predictors."""
 
 from collections.abc import Iterable
 
@@ -14,13 +14,20 @@ from posterisk.core.records import Bools, Ints
 from posterisk.core.wording import quoted
 from posterisk.tables.table import Cells
 
-_MOST_ROWS_A_PATIENT = 10  # beyond it, an id that was not named may be a study's or a site's
+_MAX_ROWS_A_PATIENT = 10  # with more rows than this, an unnamed id may be a site's or a study's
 
 
 def refuse_split_patients(reader: Reader, outcome: str, predictors: Iterable[Cells]) -> bool:
-    """Stop if predictors would be lost. Say whether blank outcomes are mostly filled elsewhere."""
+    """Raise if predictors would be lost because they are on other rows than the outcome.
+
+    Otherwise, return whether most rows with a blank outcome belong to a patient who has one
+    elsewhere.
+    """
     recorded = _filled(reader, reader.table.find(outcome))
-    if recorded.all() or not recorded.any() or (patient := _patients(reader)) is None:
+    if recorded.all() or not recorded.any():
+        return False
+    patient = _patients(reader)
+    if patient is None:
         return False
     followed = np.unique(patient[recorded])
     elsewhere = ~recorded & np.isin(patient, followed)
@@ -50,7 +57,10 @@ def _filled(reader: Reader, cells: Cells) -> Bools:
 
 
 def _patients(reader: Reader) -> Ints | None:
-    """By the id or, failing that, the finest column named like one. REDCap's id is its first."""
+    """Number the patients by the id, or else by the id-like column with the most values.
+
+    In a REDCap export the id is the first column.
+    """
     table, name = reader.table, reader.options.id
     if name or table.matches("redcap_event_name"):
         return rank_patients(read_ids(table.tally(table.find(name) if name else table.columns[0])))
@@ -58,6 +68,6 @@ def _patients(reader: Reader) -> Ints | None:
         table.tally(cells) for cells in table.columns if names_a_patient(cells.name, cells.label)
     )
     finest = max(named, key=lambda tally: len(tally.counts), default=None)
-    if finest is None or finest.counts.mean() > _MOST_ROWS_A_PATIENT:
+    if finest is None or finest.counts.mean() > _MAX_ROWS_A_PATIENT:
         return None
     return rank_patients(read_ids(finest))

@@ -26,8 +26,25 @@ class Statuses(NamedTuple):
     cause: Floats  # of each row, and NaN where it is not recorded
 
 
+def causes_by_rules(reader: Reader, outcome: Outcome) -> Floats:
+    """Code each row of any table by an outcome of either kind that is already defined.
+
+    A row is EVENT, COMPETING, CENSORED (which is also "no") or NaN. A value that the definition
+    lacks, because a filter removed all its rows, is coded as COMPETING.
+    """
+    column = outcome.rules
+    coded = reader.apply(column, reader.table.find(outcome.name))
+    competing = outcome.follow_up.competing if outcome.follow_up else ()
+    cause = np.where(np.isnan(coded.values), np.nan, CENSORED)
+    cause[np.isin(coded.values, [UNSEEN, *map(column.levels.index, competing)])] = COMPETING
+    cause[coded.values == column.levels.index(outcome.event)] = EVENT
+    if outcome.blank_is_no:
+        cause[coded.rows(CellKind.BLANK)] = CENSORED
+    return cause
+
+
 def read_statuses(reader: Reader, name: str) -> Statuses:
-    """By a saved model's codes where they fit the column, or else by the options."""
+    """Read the status by a saved model's codes if they fit the column, or else by the options."""
     saved = reader.schema.outcome if reader.schema else None
     as_saved = _as_saved(reader, name, saved) if saved else None
     blank_is_no = reader.options.blank_is_no or bool(as_saved and saved and saved.blank_is_no)
@@ -85,7 +102,11 @@ def _as_saved(reader: Reader, name: str, saved: Outcome) -> tuple[Coded, Causes]
 
 
 def _inferred(reader: Reader, name: str) -> tuple[Coded, Causes]:
-    """A value goes unnamed only when it can mean one thing: 1 censors here, and competes there."""
+    """Assign a cause to each value.
+
+    The user may leave one unnamed only if its meaning is certain, since codes differ between
+    cohorts.
+    """
     coded = reader.infer(reader.table.find(name), "category")
     if isinstance(coded, LeftOut) or len(coded.column.levels) > MANY_LEVELS:
         state = "is blank in every row" if coded == LeftOut.EMPTY else "has too many values"

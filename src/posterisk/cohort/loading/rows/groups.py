@@ -1,4 +1,4 @@
-"""Which rows belong together: one patient's, one site's or a subgroup's."""
+"""Group the rows by patient, by site and by subgroup."""
 
 import re
 from collections.abc import Sequence
@@ -14,13 +14,13 @@ from posterisk.tables.cells import is_missing_word, spell, tidy
 from posterisk.tables.table import Tally
 
 NOT_RECORDED = "(missing)"
-MOST_OWN_GROUPS = 10
+MAX_OWN_GROUPS = 10
 
 _WHOLE = re.compile(r"(\d+)[.,]0+")
 
 
 def distinct_ids(tally: Tally) -> list[str]:
-    """Each distinct cell as an id: as written, so that zeros stay, and empty if there is none."""
+    """Read each distinct cell as an id. Leading zeros are kept, and a missing id is empty."""
     if tally.distinct.type == "double":
         texts = [spell(value) for value in tally.distinct.to_pylist()]
     else:
@@ -30,7 +30,8 @@ def distinct_ids(tally: Tally) -> list[str]:
 
 
 def _tidy_id(text: str) -> str:
-    whole = _WHOLE.fullmatch(text := tidy(text))
+    text = tidy(text)
+    whole = _WHOLE.fullmatch(text)
     return whole[1] if whole else text
 
 
@@ -39,15 +40,22 @@ def read_ids(tally: Tally) -> Texts:
 
 
 def rank_patients(ids: Texts) -> Ints:
-    """Digits rank by value, as they would in a format that holds them as numbers.
+    """Number the patients from 0, in the order of their ids.
 
-    A row without an id is a patient of its own.
+    Digits are ordered by value, so the result does not depend on the file's format. A row without
+    an id is a patient of its own.
+
     """
-    ranked = sorted(set(ids) - {""}, key=lambda t: (len(bare := t.lstrip("0")), bare.lower(), t))
+    ranked = sorted(set(ids) - {""}, key=_id_order)
     ranks = {text: rank for rank, text in enumerate(ranked)}
     patient = np.array([ranks.get(text, -1) for text in ids], dtype=np.int64)
     patient[patient < 0] = len(ranked) + np.arange((patient < 0).sum())
     return patient
+
+
+def _id_order(text: str) -> tuple[int, str, str]:
+    bare = text.lstrip("0")
+    return len(bare), bare.lower(), text
 
 
 def level_names(levels: Sequence[str], codes: Floats) -> Texts:
@@ -68,18 +76,18 @@ def read_subgroup(reader: Reader, name: str) -> tuple[Texts, tuple[float, ...]]:
     reader.refuse_enormous(name, values)
     observed = values[~np.isnan(values)]
     distinct = np.unique(observed)
-    if not cuts and len(distinct) <= MOST_OWN_GROUPS:
+    if not cuts and len(distinct) <= MAX_OWN_GROUPS:
         codes = np.where(np.isnan(values), np.nan, np.searchsorted(distinct, values))
         return level_names([spell(value) for value in distinct.tolist()], codes), ()
-    cuts = cuts or _thirds(observed)
+    cuts = cuts or _tertiles(observed)
     edges = [spell(float(cut)) for cut in cuts]
     bands = [f"<{edges[0]}", *(f"{a} to <{b}" for a, b in pairwise(edges)), f"≥{edges[-1]}"]
     codes = np.where(np.isnan(values), np.nan, np.searchsorted(cuts, values, side="right"))
     return level_names(bands, codes), cuts
 
 
-def _thirds(observed: Floats) -> tuple[float, ...]:
-    """Tertiles to three digits. A pile at the lowest value becomes a group of its own."""
+def _tertiles(observed: Floats) -> tuple[float, ...]:
+    """Cut at the tertiles, rounded. A spike at the lowest value becomes a group of its own."""
     above = observed[observed > observed.min()].min()
     tertiles = np.maximum(np.quantile(observed, [1 / 3, 2 / 3], method="higher"), above)
     digits = 2 + int(np.log10(max(np.abs(tertiles).max() / observed.std(), 1) * 3))

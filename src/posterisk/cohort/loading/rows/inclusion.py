@@ -1,4 +1,4 @@
-"""Which rows take part: by a user's conditions, a model's eligibility, and a split in time."""
+"""Apply the inclusion criteria: `where`, a saved model's eligibility, and a temporal split."""
 
 from dataclasses import dataclass, replace
 from typing import Any, final
@@ -20,7 +20,9 @@ from posterisk.core.records import Bools, Floats
 from posterisk.core.wording import listed
 from posterisk.tables.dates import iso, read_dates, typed_date
 
-_SAY_SO = "Report these figures as being for other patients than the model was developed on."
+_REPORT_OTHER_POPULATION = (
+    "Report these figures as being for other patients than the model was developed on."
+)
 
 
 @final
@@ -29,7 +31,8 @@ class Rows:
     reader: Reader
     excluded: Excluded
     findings: tuple[Finding, ...] = ()
-    eligibility: tuple[Criterion, ...] = ()  # for a model that is developed on them
+    # The criteria that a model developed on these rows will record.
+    eligibility: tuple[Criterion, ...] = ()
     for_blanks: tuple[BlankExclusion, ...] = ()
 
     def keeping(self, keep: Bools, *findings: Finding, **excluded: Any) -> "Rows":
@@ -51,13 +54,16 @@ class Rows:
 
 def chosen_rows(reader: Reader) -> Rows:
     rows = _meeting_conditions(Rows(reader, Excluded()))
-    if (dates := dates_of(rows.reader)) is not None and np.isnan(dates).all():
+    dates = dates_of(rows.reader)
+    if dates is not None and np.isnan(dates).all():
         raise reader.table.refusal(
             phrase("{!r} holds no date. Change {date}.", reader.options.date)
         )
     for criterion in reader.schema.eligibility if reader.schema else ():
         rows = _eligible(rows, criterion)
-    return rows if reader.options.split_at is None else _on_one_side(rows, reader.options.split_at)
+    return (
+        rows if reader.options.split_at is None else _split_in_time(rows, reader.options.split_at)
+    )
 
 
 def dates_of(reader: Reader) -> Floats | None:
@@ -71,13 +77,14 @@ def _count(rows: Bools) -> Counted:
 
 def _meeting_conditions(rows: Rows) -> Rows:
     reader = rows.reader
-    if not (conditions := list(conditions_of(reader))):
+    conditions = list(conditions_of(reader))
+    if not conditions:
         return rows
     keep, words = np.all([each.met for each in conditions], axis=0), [c.words for c in conditions]
     if not keep.any():
         raise reader.table.refusal(phrase("no row has {}. Change {where}.", listed(words)))
     unknown = ~keep & np.all([each.met | each.blank for each in conditions], axis=0)
-    said = phrase("Kept rows with {}; excluded {}", listed(words), _count(~keep))
+    message = phrase("Kept rows with {}; excluded {}", listed(words), _count(~keep))
     blanks = phrase(", {} only for a blank", _count(unknown)) if unknown.any() else ""
     criteria = tuple(each.criterion for each in conditions if each.criterion)
     for name, each in zip(reader.options.where, conditions, strict=True):
@@ -87,14 +94,14 @@ def _meeting_conditions(rows: Rows) -> Rows:
         rows = rows.losing(name, ~each.met if name == reader.options.time else each.blank, among)
     return replace(rows, eligibility=criteria).keeping(
         keep,
-        note("stratum", phrase("{}{}.", said, blanks), reader.options.where),
+        note("stratum", phrase("{}{}.", message, blanks), reader.options.where),
         outside_stratum=int((~keep).sum()),
         where=str(listed(words, most=99)),
     )
 
 
 def _eligible(rows: Rows, criterion: Criterion) -> Rows:
-    """A saved model's condition, as far as the user's own leave it in force."""
+    """Apply a saved model's criterion, except where the user's own conditions replace it."""
     reader, name = rows.reader, criterion.column.name
     meant = f"The model is for patients with {criterion.words}"
     if found := reader.table.matches(name):
@@ -102,60 +109,69 @@ def _eligible(rows: Rows, criterion: Criterion) -> Rows:
     elif reader.schema and name in reader.schema.derived:
         values = reader.variable(name, "a condition")[1]
     else:
-        said = f"{meant}, and this file has no column {name!r} to check that by."
+        message = f"{meant}, and this file has no column {name!r} to check that by."
         repair = "Make sure that it holds only such patients, or add the column."
-        return rows.noting(concern("eligibility", said, repair, [name]))
+        return rows.noting(concern("eligibility", message, repair, [name]))
     own = [signed(text)[0] for text in reader.options.where.get(name, ())]
     keep = criterion.rule.yielding_to(own).met_by(values)
     if not keep.any():
-        said = f"{meant}, and no row here is one of them. All were kept."
-        repair = f"Check how {name!r} is coded. If it is right: {_SAY_SO.lower()}"
-        return rows.noting(concern("eligibility", said, repair, [name]))
-    if (beyond := keep & criterion.rule.broken_by(values)).any():
-        said = phrase("{}, but {where} keeps {} outside that.", meant, _count(beyond))
-        rows = rows.noting(concern("eligibility", said, _SAY_SO, [name]))
+        message = f"{meant}, and no row here is one of them. All were kept."
+        repair = f"Check how {name!r} is coded. If it is right: {_REPORT_OTHER_POPULATION.lower()}"
+        return rows.noting(concern("eligibility", message, repair, [name]))
+    beyond = keep & criterion.rule.broken_by(values)
+    if beyond.any():
+        message = phrase("{}, but {where} keeps {} outside that.", meant, _count(beyond))
+        rows = rows.noting(concern("eligibility", message, _REPORT_OTHER_POPULATION, [name]))
     if keep.all():
         return rows
-    said = phrase("{}; excluded {}.", meant, Counted(int((~keep).sum()), "other row"))
+    message = phrase("{}; excluded {}.", meant, Counted(int((~keep).sum()), "other row"))
     return rows.losing(name, np.isnan(values)).keeping(
         keep,
-        note("eligibility", said, [name]),
+        note("eligibility", message, [name]),
         ineligible=(rows.excluded.ineligible or 0) + int((~keep).sum()),
         eligibility=" and ".join(filter(None, (rows.excluded.eligibility, criterion.words))),
     )
 
 
-def _on_one_side(rows: Rows, split_at: str) -> Rows:
-    """The earlier patients or, for a model that exists, the later; each by their first date."""
+def _split_in_time(rows: Rows, split_at: str) -> Rows:
+    """Keep one side of a temporal split: the earlier for development, the later for validation.
+
+    All of a patient's rows go by that patient's first date.
+    """
     reader, options = rows.reader, rows.reader.options
-    if (own := dates_of(reader)) is None:
+    own = dates_of(reader)
+    if own is None:
         raise PosteriskError(phrase("With {split_at}, name the column of dates with {date}."))
     split, first = typed_date(split_at, Option("split_at")).start, own
     if options.id:
         patient = rank_patients(read_ids(reader.tally(options.id)))
-        np.fmin.at(earliest := np.full(patient.max() + 1, np.nan), patient, own)
+        earliest = np.full(patient.max() + 1, np.nan)
+        np.fmin.at(earliest, patient, own)
         first = earliest[patient]
     earlier, later, undated = first < split, first >= split, np.isnan(first)
     if not (earlier.any() and later.any()):
-        said = "patients' dates run from {} to {}, with half by {}. Give {split_at} one between."
+        message = "patients' dates run from {} to {}, with half by {}. Give {split_at} one between."
         days = (iso(pick(first[~undated])) for pick in (np.min, np.max, np.median))
-        raise reader.table.refusal(phrase(said, *days))
+        raise reader.table.refusal(phrase(message, *days))
     rows = rows.losing(str(options.date), undated)
     counts = {"no_date": int(undated.sum()), "split_at": iso(split)}
     if reader.schema:
         return rows.keeping(later, earlier=int(earlier.sum()), **counts)
-    # The first and the last day are patients' own.
+    # Only months are quoted, since the first and the last day are single patients' dates.
     first_month, last_month = (iso(pick(own))[:7] for pick in (np.nanmin, np.nanmax))
-    said = phrase(
+    message = phrase(
         "By {!r}, {} from {} went to development, and {} from {} to {} to validation.",
         *(options.date, _count(earlier), first_month),
         *(_count(later), iso(split), last_month),
     )
-    if (carried := earlier & (own >= split)).any():
-        said = phrase("{} Development keeps {} of its patients after that.", said, _count(carried))
-    findings = [note("split-in-time", said, [str(options.date)])]
+    carried = earlier & (own >= split)
+    if carried.any():
+        message = phrase(
+            "{} Development keeps {} of its patients after that.", message, _count(carried)
+        )
+    findings = [note("split-in-time", message, [str(options.date)])]
     if undated.any():
-        said = phrase("Excluded {} with no date in {!r}.", _count(undated), options.date)
+        message = phrase("Excluded {} with no date in {!r}.", _count(undated), options.date)
         repair = "Fill in the dates, or report how those patients differ from the rest."
-        findings.append(concern("missing-date", said, repair, [str(options.date)]))
+        findings.append(concern("missing-date", message, repair, [str(options.date)]))
     return rows.keeping(earlier, *findings, later=int(later.sum()), **counts)

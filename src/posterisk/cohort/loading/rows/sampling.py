@@ -1,8 +1,9 @@
-"""The weights, survey strata and clusters, or prevalence, that a user names for a cohort."""
+"""Read the sampling design: weights, survey strata and clusters, or a prevalence."""
 
 import numpy as np
 
 from posterisk.cohort.columns.coding import CellKind, Coded
+from posterisk.cohort.loading.outcomes.statuses import causes_by_rules
 from posterisk.cohort.loading.reader import Reader
 from posterisk.cohort.loading.rows.groups import rank_patients, read_ids
 from posterisk.cohort.schema import Outcome
@@ -12,17 +13,13 @@ from posterisk.core.phrases import phrase
 from posterisk.core.records import Floats, Ints
 from posterisk.core.wording import counted
 from posterisk.stats.sampling import Sampling
+from posterisk.stats.survival.follow_up import CENSORED, EVENT
 
 
 def count_sample(file: Reader, outcome: Outcome) -> Ints:
-    """The controls and cases of the whole file, which is what a prevalence describes."""
-    column = outcome.rules
-    coded = file.apply(column, file.table.find(outcome.name))
-    is_case = coded.values == column.levels.index(outcome.event)
-    is_control = (coded.values >= 0) & ~is_case
-    if outcome.blank_is_no:
-        is_control |= coded.rows(CellKind.BLANK)
-    return np.array([is_control.sum(), is_case.sum()])
+    """Count the controls and cases in the whole file, which is what a prevalence describes."""
+    cause = causes_by_rules(file, outcome)
+    return np.array([np.sum(cause == CENSORED), np.sum(cause == EVENT)])
 
 
 def read_sampling(
@@ -39,8 +36,8 @@ def read_sampling(
                 )
             )
         if in_a_survey:
-            said = "Give {prevalence}, or {weight} and a survey's design, but not both."
-            raise PosteriskError(phrase(said))
+            message = "Give {prevalence}, or {weight} and a survey's design, but not both."
+            raise PosteriskError(phrase(message))
         return Sampling.case_control(target.event, patient, options.prevalence, sampled)
     if not in_a_survey:
         return None
@@ -51,11 +48,11 @@ def read_sampling(
     )
     sampling = Sampling.of(weight, patient if cluster is None else cluster, stratum)
     if np.bincount(sampling.stratum).max() < 2:
-        said = (
+        message = (
             "no stratum has two clusters, so nothing shows how much they vary. Check "
             "{survey_strata} and {survey_clusters}."
         )
-        raise reader.table.refusal(phrase(said))
+        raise reader.table.refusal(phrase(message))
     return sampling
 
 
@@ -86,7 +83,8 @@ def _weights(reader: Reader, name: str, target: Target) -> Floats:
 
 def _labels(reader: Reader, name: str, patient: Ints) -> Ints:
     labels = read_ids(reader.tally(name))
-    if (blank := labels == "").any():
+    blank = labels == ""
+    if blank.any():
         raise reader.table.refusal(
             f"{name!r} is missing in {counted(int(blank.sum()), 'row')}, and is part of the "
             "survey's design. Fill it in.",
@@ -94,7 +92,8 @@ def _labels(reader: Reader, name: str, patient: Ints) -> Ints:
         )
     codes = rank_patients(labels)
     first = np.unique(patient, return_index=True)[1]
-    if (moved := codes != codes[first][patient]).any():
+    moved = codes != codes[first][patient]
+    if moved.any():
         raise reader.table.refusal(
             f"one patient has two values of {name!r}, which is part of the survey's design. "
             "Correct it, or make the ids unique if they are different people.",

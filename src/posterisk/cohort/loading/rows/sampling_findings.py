@@ -1,4 +1,4 @@
-"""What a user should know of a sample's design, and the signs of one that was not declared."""
+"""Findings about the sampling design, including signs of one that was not declared."""
 
 from collections.abc import Iterator
 
@@ -17,16 +17,16 @@ from posterisk.stats.sampling import Sampling
 from posterisk.stats.survival.follow_up import EVENT
 
 _ROUND_SHARES = {2: "half", 3: "a third", 5: "a fifth"}
-_NEARLY = 0.02  # of the share; a few cases are often lost from a matched design
-_FEWEST_ROWS = 30  # with fewer, round shares come by chance
+_TOLERANCE = 0.02  # of the share; a few cases are often lost from a matched design
+_MIN_ROWS = 30  # with fewer, round shares come by chance
 _BODY_WEIGHTS = (40, 250)  # the median of adults, in kilograms or pounds
-_LEAST_EFFICIENT = 0.2
-_FEWEST_DEGREES_OF_FREEDOM = 8
+_MIN_EFFICIENCY = 0.2
+_MIN_DEGREES_OF_FREEDOM = 8
 
 
 def sampling_findings(target: Target, patient: Ints, options: CohortOptions) -> Iterator[Finding]:
     sampling = target.sampling
-    if len(target) >= _FEWEST_ROWS and not (options.weight or options.prevalence):
+    if len(target) >= _MIN_ROWS and not (options.weight or options.prevalence):
         yield from _round_share(target)
     if sampling is None:
         return
@@ -42,73 +42,73 @@ def _round_share(target: Target) -> Iterator[Finding]:
     timed = isinstance(target, TimeToEvent)
     share = np.mean(target.cause == EVENT if isinstance(target, TimeToEvent) else target.event)
     for parts, in_words in _ROUND_SHARES.items():
-        if abs(share * parts - 1) <= _NEARLY:
-            said = (
+        if abs(share * parts - 1) <= _TOLERANCE:
+            message = (
                 f"Almost exactly {in_words} of the rows have the event. Was the cohort sampled by "
                 "outcome, as in a case-control or case-cohort study? Its risks are then too high."
             )
             repair = "If so, name one over each patient's chance of being sampled with {weight}"
             repair += "" if timed else ", or give the population's event rate with {prevalence}"
-            yield concern("sampled-cohort", said, phrase(f"{repair}. If not, do nothing."), [])
+            yield concern("sampled-cohort", message, phrase(f"{repair}. If not, do nothing."), [])
 
 
 def _prevalence(given: float, population: float, sample: float) -> Finding:
-    """`population` is the rate behind these rows, which may be only part of the file."""
-    said = (
+    """Report the prevalence. `population` is that of these rows, which may be part of the file."""
+    message = (
         f"Risks and figures are for a population in which {numbers.level(population)} have the "
         f"event, against {numbers.percent(sample)} of these rows."
     )
     if population != given:
-        said += (
+        message += (
             f" That follows from a prevalence of {numbers.level(given)} behind the whole file, "
             "with its cases and controls each sampled at one rate."
         )
     if population > sample:
         repair = phrase("Check that {prevalence} is not 10 or 100 times too large.")
-        return concern("prevalence", f"{said} Samples seldom thin out the cases.", repair, [])
+        return concern("prevalence", f"{message} Samples seldom thin out the cases.", repair, [])
     trusted = "The prevalence is taken as known, so the level of the risks cannot be checked here."
-    return note("prevalence", f"{said} {trusted}", [])
+    return note("prevalence", f"{message} {trusted}", [])
 
 
 def _weights(sampling: Sampling, patient: Ints, name: str) -> Iterator[Finding]:
-    weight, worth = sampling.weight[sampling.weight > 0], sampling.effective_size(patient)
+    weight, effective_size = sampling.weight[sampling.weight > 0], sampling.effective_size(patient)
     patients = len(np.unique(patient[sampling.weight > 0]))
-    said = phrase(
+    message = phrase(
         "Risks and figures are for the population that {!r} describes. The weights leave {} with "
         "the evidence of about {:,.0f}.",
         name,
         counted(patients, "patient"),
-        worth,
+        effective_size,
     )
     if zeros := len(sampling.weight) - len(weight):
-        said = Phrase(said, phrase(" The weight is 0 in {}.", Counted(zeros, "row")))
-    if worth < _LEAST_EFFICIENT * patients:
+        message = Phrase(message, phrase(" The weight is 0 in {}.", Counted(zeros, "row")))
+    if effective_size < _MIN_EFFICIENCY * patients:
         repair = (
             "A few patients carry most of the weight, so even wide intervals may be too narrow. "
             "Check the largest weights; trimming them would change the population."
         )
-        yield concern("sampling-weights", said, repair, [name])
+        yield concern("sampling-weights", message, repair, [name])
     else:
-        yield note("sampling-weights", said, [name])
+        yield note("sampling-weights", message, [name])
     low, typical, high = np.quantile(weight, [0.1, 0.5, 0.9])
     of_bodies = _BODY_WEIGHTS[0] < typical < _BODY_WEIGHTS[1] and low < high < 3 * low
     named_so = names_a_weight(name) and not names_a_survey_weight(name)
     if of_bodies and named_so and len(np.unique(weight)) > 20:
-        said = phrase("{!r} looks like body weight, but {weight} is for sampling weights.", name)
+        message = phrase("{!r} looks like body weight, but {weight} is for sampling weights.", name)
         repair = phrase(
             "If it is, leave {weight} out. If a saved model brought that name, rename the column."
         )
-        yield concern("body-weight", said, repair, [name])
+        yield concern("body-weight", message, repair, [name])
 
 
 def _survey(sampling: Sampling, options: CohortOptions) -> Iterator[Finding]:
     columns = [name for name in (options.survey_strata, options.survey_clusters) if name]
     sizes, df = np.bincount(sampling.stratum), sampling.degrees_of_freedom
-    said = f"Intervals follow the survey's design, with {df:,} degrees of freedom."
+    message = f"Intervals follow the survey's design, with {df:,} degrees of freedom."
     if alone := int(np.sum(sizes == 1)):
-        said += f" In {alone:,} of the strata there is one cluster, which makes them wider."
-    if df >= _FEWEST_DEGREES_OF_FREEDOM:
-        yield note("survey-clusters", said, columns)
+        message += f" In {alone:,} of the strata there is one cluster, which makes them wider."
+    if df >= _MIN_DEGREES_OF_FREEDOM:
+        yield note("survey-clusters", message, columns)
         return
     repair = phrase("So few make them unreliable. Check {survey_clusters}, or report it.")
-    yield concern("survey-clusters", said, repair, columns)
+    yield concern("survey-clusters", message, repair, columns)

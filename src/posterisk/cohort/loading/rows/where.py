@@ -1,4 +1,4 @@
-"""The rows that meet a user's conditions, and which of those conditions say whom a model is for."""
+"""Apply `where`, and decide which of its conditions become a model's eligibility criteria."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -24,37 +24,35 @@ from posterisk.tables.dates import read_dates, typed_date
 _NUMBER = re.compile(r"[-+]?\d*\.?\d+(e[-+]?\d+)?")
 _ROLE = "a condition"
 _OTHER_CHOICE = "Choose the rows by another column, or save a file with only those rows."
-_FEWEST_CODED = 5
+_MIN_CODED = 5
 _CALENDAR_YEARS = (1900, 2100)
 
 
 class Condition(NamedTuple):
-    """All that is asked of one column."""
+    """All the conditions on one column, and the rows that meet them."""
 
     words: str
     met: Bools
     blank: Bools
-    criterion: Criterion | None  # none if it chooses a sample, and not a kind of patient
+    criterion: Criterion | None  # None if it selects a sample and not a kind of patient
 
 
 def conditions_of(reader: Reader) -> Iterator[Condition]:
     for name, wanted in reader.options.where.items():
         condition = _condition(reader, name, wanted)
         if not condition.met.any():
-            said = "no row has {}. Change {where}."
-            raise reader.table.refusal(phrase(said, condition.words))
+            message = "no row has {}. Change {where}."
+            raise reader.table.refusal(phrase(message, condition.words))
         yield condition
 
 
 def _condition(reader: Reader, name: str, wanted: Sequence[str]) -> Condition:
     options, parts = reader.options, list(map(signed, wanted))
     if name == options.time:
-        # A row without a time is left for the reading of follow-up, which counts or refuses it.
+        # Rows without a time are kept here. Reading the follow-up will count or refuse them.
         time = read_times(reader, name).values
-        # So is a code for unknown: events before the start would lie at many different times.
-        is_code = (
-            np.sum(time < 0) >= _FEWEST_CODED and np.isin(time[time < 0], CUSTOMARY_CODES).all()
-        )
+        # So are negative missing codes. Real events before the start would have varied times.
+        is_code = np.sum(time < 0) >= _MIN_CODED and np.isin(time[time < 0], CUSTOMARY_CODES).all()
         met = time != 0 if is_code else ~(time <= 0)
         return Condition(in_words(name, parts), met, np.zeros_like(met), None)
     is_identifier = name in reader.identifiers
@@ -64,7 +62,8 @@ def _condition(reader: Reader, name: str, wanted: Sequence[str]) -> Condition:
         column, why = Column(name=name, kind="number"), None  # a derived predictor
         values = reader.variable(name, _ROLE)[1]
     else:
-        coded = reader.infer(cells := reader.table.find(name))
+        cells = reader.table.find(name)
+        coded = reader.infer(cells)
         why = coded if isinstance(coded, LeftOut) else None
         if why == LeftOut.DATES or name == options.date:
             days = read_dates(reader.table, cells)
@@ -105,8 +104,8 @@ def _rule(column: Column, parts: Sequence[tuple[Sign, str]]) -> Rule:
     for sign, text in parts:
         value = column.levels.index(text) if column.levels else _number(text)
         if value is None:
-            said = "{!r} holds numbers, so {where} needs one, or a bound such as >=65, not {!r}."
-            raise PosteriskError(phrase(said, column.name, text))
+            message = "{!r} holds numbers, so {where} needs one, or a bound such as >=65, not {!r}."
+            raise PosteriskError(phrase(message, column.name, text))
         coded.append((sign, value))
     return Rule(
         among=tuple(value for sign, value in coded if sign == "="),
@@ -116,7 +115,7 @@ def _rule(column: Column, parts: Sequence[tuple[Sign, str]]) -> Rule:
 
 
 def _levels(reader: Reader, column: Column, condition: str) -> list[tuple[Sign, str]]:
-    """As levels to keep or to leave out. A level may itself look like a bound, as "<40" does."""
+    """Turn a condition into levels to keep or exclude. A level such as "<40" is not a bound."""
     labels = reader.table.find(column.name).labels_by_key()
     by_key = {key(level): level for level in reversed(column.levels)}
 
@@ -128,21 +127,23 @@ def _levels(reader: Reader, column: Column, condition: str) -> list[tuple[Sign, 
     sign: Sign
     sign, text = ("=", condition) if level(condition) else signed(condition)
     if sign in COMPARISONS:
-        numbers = {each: x for each in column.levels if (x := _number(each)) is not None}
-        if (bound := _number(text)) is None or len(numbers) < len(column.levels):
-            said = "{!r} holds categories, which have no order. "
-            said += "Give {where} each one to keep {@separately}."
-            raise PosteriskError(phrase(said, column.name))
+        parsed, bound = {each: _number(each) for each in column.levels}, _number(text)
+        numbers = {each: x for each, x in parsed.items() if x is not None}
+        if bound is None or len(numbers) < len(column.levels):
+            message = "{!r} holds categories, which have no order. "
+            message += "Give {where} each one to keep {@separately}."
+            raise PosteriskError(phrase(message, column.name))
         return [("!=", each) for each, x in numbers.items() if not COMPARISONS[sign](x, bound)]
-    if (found := level(text)) is None:
-        said = "Column {!r} has no value {!r}, which {where} names. {}"
-        said += when("," in text, " Give {where} several values {@separately}.")
-        raise PosteriskError(phrase(said, column.name, text, suggest(text, column.levels)))
+    found = level(text)
+    if found is None:
+        message = "Column {!r} has no value {!r}, which {where} names. {}"
+        message += when("," in text, " Give {where} several values {@separately}.")
+        raise PosteriskError(phrase(message, column.name, text, suggest(text, column.levels)))
     return [(sign, found)]
 
 
 def _within(days: Floats, parts: Sequence[tuple[Sign, str]]) -> Bools:
-    """A year or a month means all of it, so <=2019 keeps that December."""
+    """Apply conditions to dates. A year or a month means all of it, so <=2019 keeps December."""
     met, equal = ~np.isnan(days), []
     for sign, text in parts:
         start, stop = typed_date(text, Option("where"))
