@@ -112,13 +112,13 @@ def main():
         print_table(
             {"Sample": name, "Model": model, "O:E": f"{observed_to_expected(model, *sample):.3f}"}
             for name, *sample in public_samples(given.cohorts)
-            for model in given.models or default_models(timed=bool(sample[1].horizons))
-            if MODELS[model].takes(timed=bool(sample[1].horizons))
+            for model in given.models or default_models(sample[1].kind)
+            if MODELS[model].takes(sample[1].kind)
         )
     if given.only != "public":
         models = given.models or ["bayes", "logistic", "cox"]
         cases = product(range(given.seeds), models, (False, True), DESIGNS)
-        cases = [case for case in cases if MODELS[case[1]].takes(timed=case[2])]
+        cases = [case for case in cases if MODELS[case[1]].takes("timed" if case[2] else "binary")]
         names = ["seed", "model", "timed", "design"]
         fits = measure(coverage_and_width, cases, names, given.jobs, given.resume)
         print_table(

@@ -66,9 +66,9 @@ def test_python_warns_of_each_option_that_was_not_met(failing, kind, model, opti
 
 
 def test_a_default_comparator_that_fails_is_only_a_finding(failing):
-    for model in set(default_models(timed=False)) - {"logistic"}:
+    for model in set(default_models("binary")) - {"logistic"}:
         failing(FoldJob, model)
-    options = {**QUICK, "models": default_models(timed=False), "settings": QUICK_SETTINGS}
+    options = {**QUICK, "models": default_models("binary"), "settings": QUICK_SETTINGS}
     results = run_study(TABLE, "died", **options, save="logistic", folds=2, jobs=0).to_dict()
     assert len(results["failed"]) == 6
     assert not not_done(results)

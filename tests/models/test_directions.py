@@ -56,7 +56,7 @@ FOLLOWING = [
         "points",
     )
     for timed in (False, True)
-    if MODELS[name].follows_directions and MODELS[name].takes(timed=timed)
+    if MODELS[name].follows_directions and MODELS[name].takes("timed" if timed else "binary")
 ]
 
 

@@ -157,17 +157,17 @@ def test_an_updated_baseline_meets_the_new_cohorts_risks(developed_on):
 
 
 def test_cox_stands_where_logistic_does():
-    binary, timed = default_models(timed=False), default_models(timed=True)
+    binary, timed = default_models("binary"), default_models("timed")
     assert timed == tuple("cox" if name == "logistic" else name for name in binary)
-    assert not any(why_not_fitted(Key(name), timed=True) for name in timed)
+    assert not any(why_not_fitted(Key(name), "timed") for name in timed)
 
 
 def test_every_model_that_runs_is_tested_and_its_methods_say_how():
-    timed = {name: model for name, model in MODELS.items() if model.takes(timed=True)}
+    timed = {name: model for name, model in MODELS.items() if model.takes("timed")}
     assert set(timed) == {*QUICK, "bayes", "short", "points"}
     for model in timed.values():
         said = "remaining uncensored" if model.why_not_saved else "hazard"
-        assert said in " ".join(model.worded_for(timed=True).methods)
+        assert said in " ".join(model.worded_for("timed").methods)
 
 
 @pytest.mark.parametrize(
@@ -180,7 +180,7 @@ def test_every_model_that_runs_is_tested_and_its_methods_say_how():
     ],
 )
 def test_what_cannot_run_says_why(key, timed, said):
-    assert said in why_not_fitted(Key.parse(key), timed=timed)
+    assert said in why_not_fitted(Key.parse(key), "timed" if timed else "binary")
 
 
 def leaving(how, competing, rows, rng):

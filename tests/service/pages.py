@@ -37,7 +37,11 @@ def enter(page, patient=()):
 
 
 def saveable(*, timed):
-    return [name for name, m in MODELS.items() if m.takes(timed=timed) and not m.why_not_saved]
+    return [
+        name
+        for name, m in MODELS.items()
+        if m.takes("timed" if timed else "binary") and not m.why_not_saved
+    ]
 
 
 def patients(extra=0):

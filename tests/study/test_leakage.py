@@ -37,7 +37,7 @@ TIMED = {"time": "years", "horizon": 1, "event": "yes", "blanks": "unknown"}
         (name, timed)
         for timed in (False, True)
         for name, m in MODELS.items()
-        if m.takes(timed=timed) and name != "short"  # `points` is made from it
+        if m.takes("timed" if timed else "binary") and name != "short"  # `points` is made from it
     ],
 )
 def test_changing_held_out_rows_changes_nothing_fitted(model, timed):

@@ -11,7 +11,7 @@ from posterisk.cohort.formulas import Formula
 from posterisk.cohort.schema import DesignRole
 from posterisk.core.migrations import migrated_options
 from posterisk.core.options.table import TOPICS
-from posterisk.core.records import Probability
+from posterisk.core.records import OutcomeKind, Probability
 from posterisk.tables.options import ReadOptions, Text, TextList, as_list
 
 ByColumn = dict[Text, TextList]
@@ -63,6 +63,10 @@ class CohortOptions(ReadOptions):
     @classmethod
     def _migrated(cls, given: Any) -> Any:
         return migrated_options(given) if isinstance(given, dict) else given
+
+    @property
+    def outcome_kind(self) -> OutcomeKind:
+        return "timed" if self.time else "binary"
 
     @property
     def sampling_design(self) -> dict[DesignRole, str]:

@@ -145,6 +145,18 @@ class Outcome(Record):
         """A yes-or-no outcome has none."""
         return self.follow_up.horizons if self.follow_up else ()
 
+    @property
+    def time_unit(self) -> str | None:
+        return self.follow_up.unit if self.follow_up else None
+
+    @property
+    def classes(self) -> tuple[str, str]:
+        """Those without the event and those with it, to follow "patients"."""
+        without, event = (f"with {self.name} = {each!r}" for each in (self.non_event, self.event))
+        if self.follow_up:
+            return "known to be without the event by the horizon", f"{event} by the horizon"
+        return without, event
+
     def name_of(self, value: str) -> str:
         return self.column.words.name_of(value) if self.column else value
 

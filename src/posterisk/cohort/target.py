@@ -1,15 +1,18 @@
 """What is predicted, for each row of a cohort."""
 
 from dataclasses import dataclass, field, replace
-from typing import ClassVar, final
+from typing import ClassVar, Literal, final
 
 import numpy as np
 import scipy
 
-from posterisk.core.records import Bools, Floats, Ints
+from posterisk.core.estimates import NotEstimable
+from posterisk.core.records import Bools, Floats, Ints, OutcomeKind, Record
+from posterisk.stats.association import chi_square, wilcoxon
 from posterisk.stats.inputs import patient_codes
-from posterisk.stats.observed import Censored, Observed, OutcomeKind
+from posterisk.stats.observed import Censored, Observed
 from posterisk.stats.sampling import Sampling
+from posterisk.stats.survival.cox import log_rank
 from posterisk.stats.survival.follow_up import (
     CENSORED,
     COMPETING,
@@ -18,6 +21,20 @@ from posterisk.stats.survival.follow_up import (
     FollowUp,
     ReverseKaplanMeier,
 )
+
+Ending = Literal["event_free", "competing", "censored"]
+
+
+@final
+class Association(Record):
+    """A test of one predictor against the outcome."""
+
+    test: Literal["chi-square", "wilcoxon", "log-rank", "cox-score"]
+    statistic: float | None = None
+    p: float | None = None
+    p_monte_carlo: float | None = None
+    cramers_v: float | None = None
+    reason: str | None = None
 
 
 @final
@@ -57,6 +74,33 @@ class BinaryTarget:
 
     def observed(self, patient: Ints) -> Observed:
         return Observed.of(self.event, patient).sampled_by(self.sampling)
+
+    @property
+    def endings(self) -> dict[Ending, Bools]:
+        return {}
+
+    def short_follow_up(self, patient: Ints) -> None:
+        return None
+
+    def association(
+        self, x: Floats, patient: Ints, rng: np.random.Generator, *, categorical: bool
+    ) -> Association:
+        """The chi-square test for a category, and Wilcoxon's rank-sum test for a number."""
+        observed = self.observed(patient)
+        try:
+            if not categorical:
+                ranks = wilcoxon(observed, x)
+                return Association(test="wilcoxon", statistic=ranks.statistic, p=ranks.p)
+            table = chi_square(observed, x, rng=rng)
+        except NotEstimable as error:
+            return Association(test="chi-square" if categorical else "wilcoxon", reason=str(error))
+        return Association(
+            test="chi-square",
+            statistic=table.statistic,
+            p=table.p,
+            p_monte_carlo=table.p_monte_carlo,
+            cramers_v=table.cramers_v,
+        )
 
     def for_cause(self, cause: int) -> "BinaryTarget":
         """The event is the only cause."""
@@ -126,6 +170,29 @@ class TimeToEvent:
 
     def observed(self, patient: Ints, horizon: float | None = None) -> Observed:
         return Censored.from_follow_up(self.follow_up(patient, horizon))
+
+    @property
+    def endings(self) -> dict[Ending, Bools]:
+        """The rows in which the event was not seen by the first horizon, by the reason."""
+        competing = (self.cause == COMPETING) & (self.time <= self.horizons[0])
+        event_free = (self.strata == 0) & ~competing
+        return {"event_free": event_free, "competing": competing, "censored": self.strata < 0}
+
+    def short_follow_up(self, patient: Ints) -> float | None:
+        """The longest follow-up, if nobody's reaches the last horizon."""
+        follow_up = self.follow_up(patient, max(self.horizons))
+        return None if follow_up.reaches_horizon.any() else float(follow_up.time.max())
+
+    def association(
+        self, x: Floats, patient: Ints, rng: np.random.Generator, *, categorical: bool
+    ) -> Association:
+        """The log-rank test for a category, and Cox's score test for a number."""
+        test: Literal["log-rank", "cox-score"] = "log-rank" if categorical else "cox-score"
+        try:
+            score = log_rank(self.follow_up(patient), x, categorical=categorical)
+        except NotEstimable as error:
+            return Association(test=test, reason=str(error))
+        return Association(test=test, statistic=score.statistic, p=score.p)
 
     def for_cause(self, cause: int) -> "TimeToEvent":
         """For a cause-specific hazard: other causes are censoring, as is the last horizon."""

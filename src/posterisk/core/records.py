@@ -1,6 +1,6 @@
 """Shapes that every layer shares: array aliases and immutable records."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,8 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 Texts = NDArray[np.object_]
+# The key under which a catalogue, such as that of the metrics, lists what an outcome can have.
+OutcomeKind = Literal["binary", "timed"]
 Probability = Annotated[float, Field(gt=0, lt=1)]
 
 

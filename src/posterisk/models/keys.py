@@ -6,6 +6,7 @@ In place of the model, `model@base` is one without the added columns, and `given
 from typing import Literal, NamedTuple, final
 
 from posterisk.core.phrases import phrase
+from posterisk.core.records import OutcomeKind
 from posterisk.models.registry import MODELS
 
 Condition = Literal["none", "weights", "smote", "smote+weights"]
@@ -20,7 +21,9 @@ CONDITIONS = {
     "smote+weights": "SMOTE + weights",
 }
 RECALIBRATIONS = {"platt": "Platt", "isotonic": "isotonic", "offset": "offset removed"}
-_TARGETS = {False: "a yes-or-no outcome", True: "a time to event"}
+_TARGETS = {"binary": "a yes-or-no outcome", "timed": "a time to event"}
+# The kinds of outcome that can be rebalanced, or recalibrated by one map of their risks.
+_TWO_CLASSES = ("binary",)
 
 
 @final
@@ -75,18 +78,20 @@ def label_of(key: str) -> str:
     return ", ".join(filter(None, words_of(key)))
 
 
-def why_not_fitted(key: Key, *, timed: bool) -> str | None:
+def why_not_fitted(key: Key, kind: OutcomeKind) -> str | None:
     """Why a model, condition or recalibration cannot run on this kind of target, and what can."""
-    if not (model := MODELS[key.model]).takes(timed=timed):
+    if not (model := MODELS[key.model]).takes(kind):
         message = "{!r} is for {}, and this is {}. Use {!r} in {models}."
-        return phrase(message, key.model, _TARGETS[not timed], _TARGETS[timed], model.counterpart)
-    if timed and key.condition != "none":
+        return phrase(
+            message, key.model, _TARGETS[str(model.only)], _TARGETS[kind], model.counterpart
+        )
+    if kind not in _TWO_CLASSES and key.condition != "none":
         return phrase(
             "The condition {!r} rebalances two classes, and a censored patient is in neither. "
             "Leave out {conditions}, and move {threshold} instead.",
             key.condition,
         )
-    if timed and key.recalibration:
+    if kind not in _TWO_CLASSES and key.recalibration:
         return phrase(
             "The recalibration {!r} maps the risk at one horizon, so the risk could then fall with "
             "time. Leave out {recalibrate_unweighted}; {@validation} updates the baseline.",

@@ -2,7 +2,9 @@
 
 from dataclasses import KW_ONLY, dataclass, replace
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, Literal, final
+from typing import TYPE_CHECKING, Any, final
+
+from posterisk.core.records import OutcomeKind
 
 if TYPE_CHECKING:
     from posterisk.models.base import RiskClassifier
@@ -62,7 +64,7 @@ class Model:
     methods: tuple[str, ...] = ()  # further sentences; one that models share is said once
     timed_description: str | None = None  # in place of those two, for a time to event
     timed_methods: tuple[str, ...] = ()
-    only: Literal["binary", "timed"] | None = None  # if it takes one kind of target
+    only: OutcomeKind | None = None  # if it takes one kind of target
     counterpart: str | None = None  # the model that takes the other kind
     by_default: bool = False
     effort: int = 1  # roughly how long a fit takes, beside a regression's
@@ -71,13 +73,14 @@ class Model:
     additive: bool = False  # so it can be written as an equation
     projects: str | None = None  # the model whose fit it imitates, and in a study shares
 
-    def takes(self, *, timed: bool) -> bool:
-        return self.only in (None, "timed" if timed else "binary")
+    def takes(self, kind: OutcomeKind) -> bool:
+        return self.only in (None, kind)
 
-    def worded_for(self, *, timed: bool) -> "Model":
+    def worded_for(self, kind: OutcomeKind) -> "Model":
         """With the description and methods that apply to this kind of target."""
         description = self.timed_description or self.description
-        return replace(self, description=description, methods=self.timed_methods) if timed else self
+        timed = replace(self, description=description, methods=self.timed_methods)
+        return {"binary": self, "timed": timed}[kind]
 
     def estimator(self, **settings: Any) -> "RiskClassifier":
         module, _, name = self.home.rpartition(".")
@@ -247,9 +250,9 @@ MODELS = {
 }
 
 
-def default_models(*, timed: bool) -> tuple[str, ...]:
+def default_models(kind: OutcomeKind) -> tuple[str, ...]:
     """The models that a study runs unless told otherwise, for a time to event or a yes or no."""
-    return tuple(name for name, m in MODELS.items() if m.by_default and m.takes(timed=timed))
+    return tuple(name for name, m in MODELS.items() if m.by_default and m.takes(kind))
 
 
-DEFAULT_MODELS = default_models(timed=False)
+DEFAULT_MODELS = default_models("binary")

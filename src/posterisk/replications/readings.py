@@ -6,8 +6,8 @@ An edited plan may lack a model, a column or a level; a reading then says so wit
 from collections.abc import Mapping
 from typing import TypeVar
 
+from posterisk.cohort.target import Association
 from posterisk.core.estimates import NotEstimable
-from posterisk.evidence.cohort.characteristics import Association
 from posterisk.evidence.performance import Performance
 from posterisk.evidence.uncertainty import Uncertainty
 from posterisk.replications.paper import Reading

@@ -1,13 +1,12 @@
 """What a report says differently for each kind of outcome. Nothing else in it asks the kind."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partial
 from typing import final
 
 from posterisk.cohort.schema import Outcome
+from posterisk.core.records import OutcomeKind
 from posterisk.core.wording import duration, listed, when
-from posterisk.models.registry import Model
 from posterisk.study.assessing.updating import Choice, update_words
 
 
@@ -16,8 +15,7 @@ from posterisk.study.assessing.updating import Choice, update_words
 class OutcomeWords:
     """The defaults are for a yes-or-no outcome. A note is a sentence to append, or is empty."""
 
-    model_words: Callable[[Model], Model]
-    updates: Mapping[Choice, str]
+    kind: OutcomeKind = "binary"
     time_unit: str | None = None
     by_horizon: str = ""  # to follow the event or a risk
     risk_headings: tuple[str, ...] = ("Risk",)  # one for each horizon
@@ -61,6 +59,10 @@ class OutcomeWords:
     line_note: str = ""
     concordance_note: str = ""
 
+    @property
+    def updates(self) -> Mapping[Choice, str]:
+        return update_words(self.kind)
+
     def duration(self, time: float) -> str:
         return duration(time, self.time_unit)
 
@@ -68,16 +70,13 @@ class OutcomeWords:
 def words_for(outcome: Outcome) -> OutcomeWords:
     frame = outcome.follow_up
     if frame is None:
-        return OutcomeWords(
-            model_words=partial(Model.worded_for, timed=False), updates=update_words(timed=False)
-        )
+        return OutcomeWords()
     first, *others = horizons = [duration(each, frame.unit) for each in frame.horizons]
     values = listed(map(outcome.name_of, frame.competing))
     competing = when(values, f"{outcome.label or outcome.name} = {values}")
     estimator = "Aalen-Johansen" if competing else "Kaplan-Meier"
     return OutcomeWords(
-        model_words=partial(Model.worded_for, timed=True),
-        updates=update_words(timed=True),
+        kind="timed",
         time_unit=frame.unit,
         by_horizon=f" by {first}",
         risk_headings=tuple(f"Risk by {each}" for each in horizons),

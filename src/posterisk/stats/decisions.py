@@ -239,7 +239,8 @@ def choose_threshold(
         cuts = cuts_between(p)
     else:
         cuts = np.sort([fraction(cut, "threshold") for cut in vector(candidates, "candidates")])
-    meeting = cuts[rates(sweep(observed, p, cuts))[name] >= least]
+    # Sums of weights are inexact, and a rate that is just met must count as met.
+    meeting = cuts[rates(sweep(observed, p, cuts))[name] >= least - 1e-12]
     if len(meeting) == 0:
         raise NotEstimable(f"No threshold gives a {name} of {least:g}.")
     return float(meeting[-1] if name == "sensitivity" else meeting[0])

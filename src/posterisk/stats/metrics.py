@@ -9,13 +9,13 @@ import numpy as np
 
 from posterisk.core.estimates import Interval, NotEstimable, estimate_of
 from posterisk.core.numbers import Style, four, percent, short_of_one, two
-from posterisk.core.records import Bools, Floats
+from posterisk.core.records import Bools, Floats, OutcomeKind
 from posterisk.stats import across_sites as sites
 from posterisk.stats import calibration, discrimination
 from posterisk.stats.across_sites import LOG, LOGIT, PLAIN, Pooling
 from posterisk.stats.decisions import rate_of
 from posterisk.stats.forecast import Forecast
-from posterisk.stats.observed import Observed, OutcomeKind, Statistic, interval_of
+from posterisk.stats.observed import Observed, Statistic, interval_of
 from posterisk.stats.replicates import Replicates
 from posterisk.stats.survival.influence import Linearised
 

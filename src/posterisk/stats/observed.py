@@ -6,7 +6,7 @@ field, and that of censoring comes with the follow-up.
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
-from typing import ClassVar, Literal, NamedTuple, Self, final
+from typing import ClassVar, NamedTuple, Self, final
 
 import numpy as np
 import scipy
@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from posterisk.core.counts import is_small
 from posterisk.core.estimates import Interval, NotEstimable, estimate_of
-from posterisk.core.records import Bools, Floats, Ints
+from posterisk.core.records import Bools, Floats, Ints, OutcomeKind
 from posterisk.stats import calibration, decisions, discrimination, scores
 from posterisk.stats.inputs import log_odds
 from posterisk.stats.intervals import Difference, mean_interval, weighted_proportion
@@ -31,8 +31,6 @@ from posterisk.stats.survival.influence import Linearised
 from posterisk.stats.survival.pseudo_values import pseudo_values
 from posterisk.stats.variance import SurveyVariance
 
-# The key under which a catalogue, such as that of the metrics, lists what an outcome can have.
-OutcomeKind = Literal["binary", "timed"]
 # A linearised statistic can be paired with another model's without a bootstrap.
 Statistic = Interval | Linearised | float
 

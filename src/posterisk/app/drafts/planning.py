@@ -12,33 +12,38 @@ from posterisk.cohort.loading.roles import ROLES
 from posterisk.cohort.options import EVERY_COLUMN, FOLLOW_UP_KEYS, CohortOptions
 from posterisk.core.errors import PosteriskError
 from posterisk.core.options.table import keys_for
+from posterisk.core.records import OutcomeKind
 from posterisk.study.planning.plan import Plan
 from posterisk.tables.options import ReadOptions
 
 Options = dict[str, Any]
 
 
-class OutcomeKind(NamedTuple):
+class OutcomeForm(NamedTuple):
     """All that differs on the pages between a yes-or-no outcome and a time to event."""
 
-    is_timed: bool
+    name: OutcomeKind
     choices: Mapping[Meaning, str]  # what a value of the outcome can mean
     implied: Meaning | None  # of a second value beside the event, if it goes without saying
     merged: tuple[Meaning, ...]  # meanings whose values are joined into one level
     listed: Mapping[str, Meaning]  # the plan's keys that list the values with a meaning
     lacks: tuple[str, ...]  # fields that do not apply
 
+    @property
+    def is_timed(self) -> bool:
+        return self.name == "timed"
 
-_YES_OR_NO = OutcomeKind(
-    is_timed=False,
+
+_YES_OR_NO = OutcomeForm(
+    name="binary",
     choices={"event": "The event", "none": "No event", "unknown": "Not known"},
     implied="none",
     merged=("event", "none"),
     listed={},
     lacks=FOLLOW_UP_KEYS,
 )
-_TIME_TO_EVENT = OutcomeKind(
-    is_timed=True,
+_TIME_TO_EVENT = OutcomeForm(
+    name="timed",
     choices={
         "event": "The event",
         "none": "No event so far (censored)",
@@ -72,7 +77,7 @@ class FieldNotReady(PosteriskError):
         self.field, self.is_mistake = field, is_mistake
 
 
-def outcome_kind(draft: Draft) -> OutcomeKind:
+def outcome_kind(draft: Draft) -> OutcomeForm:
     return _TIME_TO_EVENT if draft.answers.get("followed") == "varies" else _YES_OR_NO
 
 

@@ -92,7 +92,7 @@ def step(page: str, entry: TheEntry, context: TheContext, wait: bool = False) ->
         return context.redirect(entry)
     review = Review(entry, draft, context.cache, wait=wait)
     kind = planning.outcome_kind(draft)
-    models = draft.answers.get("models", default_models(timed=kind.is_timed))
+    models = draft.answers.get("models", default_models(kind.name))
     if draft.answers.get("short"):
         models = [*models, MODELS["short"].projects]
     return context.page(
@@ -117,7 +117,7 @@ def step(page: str, entry: TheEntry, context: TheContext, wait: bool = False) ->
         models={
             key: model.label
             for key, model in MODELS.items()
-            if key in models or (model.takes(timed=kind.is_timed) and not model.projects)
+            if key in models or (model.takes(kind.name) and not model.projects)
         },
         ending=Run(entry).ending,
     )

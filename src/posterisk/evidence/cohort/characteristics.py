@@ -5,18 +5,12 @@ from typing import Literal, Self, final
 
 import numpy as np
 
-from posterisk import stats
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.schema import UNSEEN, Predictor
-from posterisk.cohort.target import TimeToEvent
+from posterisk.cohort.target import Association, Ending
 from posterisk.core.counts import PRIVACY_FLOOR, WHY_HIDDEN, Count, rows_to_suppress
-from posterisk.core.estimates import NotEstimable
 from posterisk.core.records import Bools, Floats, Record
 from posterisk.stats.observed import Observed
-from posterisk.stats.survival.cox import log_rank
-from posterisk.stats.survival.follow_up import COMPETING, FollowUp
-
-Ending = Literal["event_free", "competing", "censored"]
 
 UNSEEN_LABEL = "(not seen in development)"
 _MOST_NEW_CODES = 8
@@ -49,16 +43,6 @@ class Breakdown(Record):
     @property
     def counts(self) -> tuple[Frequency, ...]:
         return self.missing, *self.levels.values()
-
-
-@final
-class Association(Record):
-    test: Literal["chi-square", "wilcoxon", "log-rank", "cox-score"]
-    statistic: float | None = None
-    p: float | None = None
-    p_monte_carlo: float | None = None
-    cramers_v: float | None = None
-    reason: str | None = None
 
 
 @final
@@ -110,13 +94,6 @@ class Characteristic(Record):
         return self.model_copy(update=update)
 
 
-def endings(target: TimeToEvent) -> dict[Ending, Bools]:
-    """The rows in which the event was not seen by the first horizon, by the reason."""
-    competing = (target.cause == COMPETING) & (target.time <= target.horizons[0])
-    event_free = (target.strata == 0) & ~competing
-    return {"event_free": event_free, "competing": competing, "censored": target.strata < 0}
-
-
 def characteristics(
     cohort: Cohort, rng: np.random.Generator, development_codes: Codes | None = None
 ) -> tuple[Characteristic, ...]:
@@ -124,14 +101,9 @@ def characteristics(
 
     Beside a development cohort, a number is counted or summarised as it was there.
     """
-    target, follow_up, split = cohort.target, None, {}
-    if isinstance(target, TimeToEvent):
-        observed = Observed.of(target.event, cohort.patient).sampled_by(target.sampling)
-        follow_up = target.follow_up(cohort.patient)
-        split = {ending: rows for ending, rows in endings(target).items() if rows.any()}
-    else:
-        observed = target.observed(cohort.patient)
-    table = []
+    target, table = cohort.target, []
+    observed = Observed.of(target.event, cohort.patient).sampled_by(target.sampling)
+    split = {ending: rows for ending, rows in target.endings.items() if rows.any()}
     for predictor, column in zip(cohort.schema.predictors, cohort.values.T, strict=True):
         x = np.ascontiguousarray(column)
         if predictor.kind == "category":
@@ -140,10 +112,7 @@ def characteristics(
             levels = _spelt(codes_of(x))
         else:
             x, levels = _counted_like(development_codes[predictor.name], x)
-        if follow_up is None:
-            test = _association(x, observed, rng if levels else None)
-        else:
-            test = _timed_association(x, follow_up, categorical=bool(levels))
+        test = target.association(x, cohort.patient, rng, categorical=bool(levels))
         table.append(
             Characteristic(
                 name=predictor.name,
@@ -203,30 +172,3 @@ def _column(x: Floats, observed: Observed, levels: dict[float, str]) -> Breakdow
     sd = float(np.cov(x, aweights=observed.weight)) ** 0.5
     spread = Distribution(mean=observed.mean(x), sd=sd, q1=q1, median=median, q3=q3)
     return Breakdown(missing=missing, spread=spread)
-
-
-def _association(x: Floats, observed: Observed, rng: np.random.Generator | None) -> Association:
-    """The chi-square test when there is a generator for its simulation, else the rank-sum test."""
-    try:
-        if rng is None:
-            ranks = stats.wilcoxon(observed, x)
-            return Association(test="wilcoxon", statistic=ranks.statistic, p=ranks.p)
-        table = stats.chi_square(observed, x, rng=rng)
-    except NotEstimable as error:
-        return Association(test="wilcoxon" if rng is None else "chi-square", reason=str(error))
-    return Association(
-        test="chi-square",
-        statistic=table.statistic,
-        p=table.p,
-        p_monte_carlo=table.p_monte_carlo,
-        cramers_v=table.cramers_v,
-    )
-
-
-def _timed_association(x: Floats, follow_up: FollowUp, *, categorical: bool) -> Association:
-    test: Literal["log-rank", "cox-score"] = "log-rank" if categorical else "cox-score"
-    try:
-        score = log_rank(follow_up, x, categorical=categorical)
-    except NotEstimable as error:
-        return Association(test=test, reason=str(error))
-    return Association(test=test, statistic=score.statistic, p=score.p)

@@ -28,7 +28,7 @@ _OPPOSITE = {Verdict.BETTER: Verdict.WORSE, Verdict.WORSE: Verdict.BETTER}
 
 
 def baselines_for(observed: Observed) -> list[str]:
-    return [name for name in BASELINES if MODELS[name].takes(timed=observed.follow_up is not None)]
+    return [name for name in BASELINES if MODELS[name].takes(observed.kind)]
 
 
 def is_simpler(baseline: str, key: str) -> bool:

@@ -81,7 +81,7 @@ def _made(results: Results, lineup: Lineup) -> dict[str, str]:
 
 def _developed(development: Development, results: Results, lineup: Lineup) -> dict[str, str]:
     plan = development.plan
-    fitted = [outcome_words(results).model_words(MODELS[name]) for name in plan.models]
+    fitted = [MODELS[name].worded_for(plan.outcome_kind) for name in plan.models]
     models = listed([model.description for model in fitted], most=99)
     failed = listed([lineup[key].label for key in results.failed if key == str(Key.parse(key).raw)])
     rare = (name for f in results.findings if f.code == RARE_LABELS for name in f.columns)

@@ -3,15 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from posterisk.cohort.target import Association
 from posterisk.core import numbers
 from posterisk.core.counts import WHY_HIDDEN
 from posterisk.core.wording import when
-from posterisk.evidence.cohort.characteristics import (
-    Association,
-    Breakdown,
-    Characteristic,
-    Frequency,
-)
+from posterisk.evidence.cohort.characteristics import Breakdown, Characteristic, Frequency
 from posterisk.evidence.validation.case_mix import Outline
 from posterisk.report import cells
 from posterisk.report.document import Cell, ReportTable, Row

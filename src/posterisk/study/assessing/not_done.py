@@ -38,7 +38,7 @@ def _asked_for_by(key: Key, plan: Plan) -> str | None:
         return "focus"
     if key.model in _SHORT_MODELS:
         return "short"
-    if set(plan.models) - set(_SHORT_MODELS) != set(default_models(timed=bool(plan.time))):
+    if set(plan.models) - set(_SHORT_MODELS) != set(default_models(plan.outcome_kind)):
         return "models"
     is_main = any(key.model == each.model for each in plan.save_candidates[:1])
     return "conditions" if is_main and key.condition != "none" else None

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from typing import Literal, NamedTuple, final, get_args
+from typing import Literal, NamedTuple, cast, final, get_args
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from posterisk.core.counts import Shown
 from posterisk.core.estimates import Interval
 from posterisk.core.findings import Finding, Status
 from posterisk.core.phrases import phrase
-from posterisk.core.records import Bools, Floats, Record
+from posterisk.core.records import Bools, Floats, OutcomeKind, Record
 from posterisk.core.wording import when
 from posterisk.evidence.verdicts.update_advice import SUPPORTED, UPDATED_MODEL
 from posterisk.models.fold_assignment import assign_folds
@@ -44,6 +44,7 @@ _FOLDS = 5
 _FEWEST_PATIENTS = 10  # of each outcome
 # Two parameters need no more rows of each outcome than this, and every row holds all its draws.
 _MOST_ROWS = 25_000
+_AS_IT_IS = ": neither kind clearly does better here than the model as it is."
 _REVERSED = "In this cohort, higher risks do not go with more events."
 
 
@@ -87,10 +88,8 @@ def updated(
     patients = (np.unique(cohort.patient[(target.strata == y) & (weight > 0)]) for y in (0, 1))
     if min(map(len, patients)) < _FEWEST_PATIENTS:
         raise NotEstimable(f"It needs {_FEWEST_PATIENTS} patients with each outcome.")
-    if isinstance(target, TimeToEvent):
-        kind, fit = kind or "intercept", _of_hazards(model, cohort, target, rng)
-    else:
-        kind, fit = kind or "both", _of_log_odds(model, cohort, rng)
+    updater = _UPDATERS[target.kind]
+    kind, fit = kind or updater.default, updater.fitter(model, cohort, rng)
     final = fit(kind, np.ones(len(target), bool))
     if final.slope < 2 * MIN_SLOPE:
         raise NotEstimable(_REVERSED)
@@ -134,10 +133,8 @@ def _compared(
     return {k: mean_interval(losses["none"] - losses[k], observed) for k in risks}, supported
 
 
-def _of_hazards(
-    model: RiskModel, cohort: Cohort, target: TimeToEvent, rng: np.random.Generator
-) -> Fitter:
-    completed = model.completed(cohort.values)
+def _of_hazards(model: RiskModel, cohort: Cohort, rng: np.random.Generator) -> Fitter:
+    completed, target = model.completed(cohort.values), cast(TimeToEvent, cohort.target)
 
     def fit(kind: Kind, kept: Bools) -> _Fit:
         values, outcomes = completed[kept], target.take(kept)
@@ -163,11 +160,20 @@ def _of_log_odds(model: RiskModel, cohort: Cohort, rng: np.random.Generator) -> 
     return fit
 
 
-_AS_IT_IS = ": neither kind clearly does better here than the model as it is."
+class _Updater(NamedTuple):
+    fitter: Callable[[RiskModel, Cohort, np.random.Generator], Fitter]
+    default: Kind
+    level: str  # what an update of the level alone refits
 
 
-def update_words(*, timed: bool) -> dict[Choice, str]:
-    level = "a new baseline hazard" if timed else "a new intercept"
+_UPDATERS = {
+    "binary": _Updater(_of_log_odds, "both", "a new intercept"),
+    "timed": _Updater(_of_hazards, "intercept", "a new baseline hazard"),
+}
+
+
+def update_words(outcome: OutcomeKind) -> dict[Choice, str]:
+    level = _UPDATERS[outcome].level
     return {"none": "no update", "intercept": level, "both": f"{level} and slope"}
 
 
@@ -177,7 +183,7 @@ def no_update(reason: str) -> Finding:
 
 
 def update_findings(update: Update, cohort: Cohort) -> Iterator[Finding]:
-    words = update_words(timed=bool(cohort.target.horizons))
+    words = update_words(cohort.target.kind)
     made, supported = words[update.kind], words[update.supported]
     yield Finding(
         code=UPDATED_MODEL,

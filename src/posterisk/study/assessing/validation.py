@@ -127,14 +127,15 @@ def validate(model: RiskModel, cohort: Cohort, plan: Plan, source_name: str | No
 
 
 def _unsuited_threshold(model: RiskModel, cohort: Cohort) -> Iterator[Finding]:
-    frame = model.schema.outcome.follow_up
+    outcome = model.schema.outcome
+    horizons = (*outcome.horizons[:1], *cohort.target.horizons[:1])
     if model.about.threshold_stands_in:
         message = (
             "No threshold was given here or in the model's study, so that study's event rate "
             f"({model.threshold:.1%}) stands in for one."
         )
-    elif frame and (now := cohort.target.horizons[0]) != frame.horizons[0]:
-        chosen, judged_by = (duration(time, frame.unit) for time in (frame.horizons[0], now))
+    elif len(set(horizons)) > 1:
+        chosen, judged_by = (duration(time, outcome.time_unit) for time in horizons)
         message = (
             f"The model's threshold was chosen for the risk by {chosen}, and is applied here to "
             f"the risk by {judged_by}."

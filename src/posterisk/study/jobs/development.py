@@ -12,7 +12,6 @@ from typing import cast, final
 import numpy as np
 
 from posterisk import stats
-from posterisk.cohort.target import TimeToEvent
 from posterisk.core.errors import PosteriskError
 from posterisk.core.records import Floats
 from posterisk.models.base import Fit, RiskClassifier
@@ -311,10 +310,8 @@ def _threshold(
     assert unseen is not None
     draws = risk_map(unseen.log_odds)
     risk = (correction(log_odds(draws)) if correction else draws).mean(axis=0)
-    is_weighted = training.survey or isinstance(training.target, TimeToEvent)
-    weight = unseen.weight if is_weighted else None
     return stats.choose_threshold(
-        Observed.of(unseen.outcome, weight=weight),
+        Observed.of(unseen.outcome, weight=unseen.weight),
         risk,
         sensitivity=plan.sensitivity,
         specificity=plan.specificity,

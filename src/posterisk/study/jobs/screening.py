@@ -6,12 +6,10 @@ from dataclasses import replace
 import numpy as np
 import scipy
 
-from posterisk import stats
-from posterisk.cohort.target import TimeToEvent
 from posterisk.models.training import Training
-from posterisk.stats.survival.cox import log_rank
+from posterisk.stats.survival.follow_up import EVENT
 
-_SIMULATIONS = 2000
+_SIMULATIONS = 2000  # as the chi-square test takes by default
 
 
 def screened(
@@ -28,20 +26,12 @@ def screened(
 
 
 def _p_value(training: Training, column: int, rng: np.random.Generator) -> float:
-    values = training.values[:, column]
-    is_number = training.predictors[column].kind == "number"
-    target = replace(training.target, sampling=training.survey)
-    try:
-        if isinstance(target, TimeToEvent):
-            # Ranks, as in Wilcoxon's test, so that no wild value decides.
-            ranks = scipy.stats.rankdata(values, nan_policy="omit")
-            follow_up = target.follow_up(training.unit, max(target.horizons))
-            return log_rank(follow_up, ranks, categorical=not is_number).p
-        observed = target.observed(training.unit)
-        if is_number:
-            return stats.wilcoxon(observed, values).p
-        test = stats.chi_square(observed, values, rng=rng, simulations=_SIMULATIONS)
-    except stats.NotEstimable:
+    # Ranks, as in Wilcoxon's test, so that no wild value decides.
+    ranks = scipy.stats.rankdata(training.values[:, column], nan_policy="omit")
+    target = replace(training.target, sampling=training.survey).for_cause(EVENT)
+    is_category = training.predictors[column].kind == "category"
+    test = target.association(ranks, training.unit, rng, categorical=is_category)
+    if test.p is None:
         return 1.0
     simulated = test.p_monte_carlo or test.p
     # Simulation has a floor, which a strict level would be under.

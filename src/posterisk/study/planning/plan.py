@@ -94,7 +94,7 @@ class Plan(CohortOptions, WordOptions):
         if not isinstance(given, dict):
             return given
         if given.get("time"):
-            given = {"models": default_models(timed=True), **given}
+            given = {"models": default_models("timed"), **given}
         models, size = _listed(given.get("models", DEFAULT_MODELS)), given.get("short")
         if isinstance(models, tuple) and (size is not None or {"short", "points"} & {*models}):
             size = SHORT_SIZE if size is None else size
@@ -134,7 +134,7 @@ class Plan(CohortOptions, WordOptions):
         if self.refits == 1 or len(self.stability_seeds) == 1:
             raise ValueError("A spread needs two or more refits or stability seeds.")
         for key in self.keys:
-            if reason := why_not_fitted(key, timed=bool(self.time)):
+            if reason := why_not_fitted(key, self.outcome_kind):
                 raise ValueError(reason)
         if self.save is not None:
             self._check_can_save(Key.parse(self.save))

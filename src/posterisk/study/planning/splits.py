@@ -7,7 +7,7 @@ from zlib import crc32
 import numpy as np
 
 from posterisk.cohort.cohort import Cohort
-from posterisk.cohort.target import TimeToEvent, sampling_weight
+from posterisk.cohort.target import sampling_weight
 from posterisk.core.errors import PosteriskError
 from posterisk.core.phrases import phrase
 from posterisk.core.records import Bools, Ints
@@ -75,12 +75,10 @@ def divide(cohort: Cohort, plan: Plan) -> Folds:
 
 def _require_horizon(cohort: Cohort, rows: Ints, nobody: str) -> None:
     """A risk beyond the follow-up could be neither learned nor judged."""
-    target, frame = cohort.target, cohort.schema.outcome.follow_up
-    if not (isinstance(target, TimeToEvent) and frame):
-        return
-    follow_up = target.take(rows).follow_up(cohort.patient[rows], max(target.horizons))
-    if not follow_up.reaches_horizon.any():
-        last, longest = (duration(t, frame.unit) for t in (follow_up.horizon, follow_up.time.max()))
+    outcome = cohort.schema.outcome
+    reached = cohort.target.take(rows).short_follow_up(cohort.patient[rows])
+    if reached is not None:
+        last, longest = (duration(t, outcome.time_unit) for t in (max(outcome.horizons), reached))
         cause = f"{nobody} was followed for {last}; the longest follow-up is {longest}"
         raise PosteriskError(phrase("{}. Choose an earlier {horizon}, or another {design}.", cause))
 
@@ -97,12 +95,9 @@ def _rarer_outcome(cohort: Cohort, rows: Ints | slice) -> tuple[int, str]:
     unit = (survey.cluster if survey else cohort.patient)[rows]
     strata, counts = cohort.target.strata[rows], sampling_weight(cohort.target)[rows] > 0
     whole = "survey clusters that hold patients" if survey else "patients"
-    kinds = [f"with {named.name} = {label!r}" for label in (named.non_event, named.event)]
-    if named.follow_up:
-        kinds = ["known to be without the event by the horizon", f"{kinds[1]} by the horizon"]
     return min(
         (len(np.unique(unit[counts & (strata == value)])), f"{whole} {kind}")
-        for value, kind in enumerate(kinds)
+        for value, kind in enumerate(named.classes)
     )
 
 
