@@ -62,6 +62,11 @@ class Key(NamedTuple):
     def raw(self) -> "Key":
         return self._replace(recalibration=None)
 
+    @property
+    def untagged(self) -> "Key":
+        """For a base model, the key of the same model with the added columns."""
+        return self._replace(tag=None)
+
 
 def words_of(key: str) -> tuple[str, str, str]:
     """A key's model, condition and recalibration in words. What does not apply is empty."""

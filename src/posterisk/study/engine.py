@@ -17,7 +17,7 @@ from posterisk.study.assessing.assembly import assemble
 from posterisk.study.assessing.external_cohorts import with_others
 from posterisk.study.assessing.finished_jobs import FinishedJobs
 from posterisk.study.assessing.model_words import with_signature, with_validation, with_words
-from posterisk.study.jobs.all_rows import AllRowsJob, FinalJob, written_keys
+from posterisk.study.jobs.all_rows import AllRowsJob, FinalJob, carried_keys, written_keys
 from posterisk.study.jobs.base import AnyJob, StudyData
 from posterisk.study.jobs.folds import BootstrapJob, SeedJob, fold_job
 from posterisk.study.jobs.rivals import rival_keys
@@ -66,7 +66,7 @@ def fit_and_assess(
     model = model and with_signature(with_words(model, prepared.cohort, plan), prepared.cohort)
     with threadpool_limits(1):
         results = assemble(finished, model, pulse)
-        results = with_others(results, model, prepared.cohort, prepared.others, plan)
+        results = with_others(results, model, finished, pulse)
     how = results.part.how_tested + when(plan.design != "sites", " in the development cohort")
     return Study(
         results,
@@ -100,6 +100,8 @@ def _main_jobs(prepared: Prepared) -> list[AnyJob]:
     saved = plan.save_candidates[:1]
     jobs = [*fold_jobs(prepared), *size_path_jobs(plan, prepared.folds)]
     jobs += [AllRowsJob(key.raw) for first in saved for key in written_keys(plan, first)]
+    if prepared.others:
+        jobs += [AllRowsJob(key.raw) for key in carried_keys(plan)]
     jobs += [
         SeedJob(key.fitted_as, split, seed)
         for key in plan.seeded_keys

@@ -1,4 +1,4 @@
-"""A study's saved model in a cohort that it did not learn from."""
+"""A study's models in a cohort that they did not learn from."""
 
 from math import hypot
 from typing import final
@@ -20,6 +20,8 @@ _AUC_MATTERS = 0.03
 
 @final
 class External(Evidence):
+    """Every model that could be saved, fitted on all development rows. The saved one leads."""
+
     source: str | None  # the file's name
     data_hash: str
     cohort: CohortSummary

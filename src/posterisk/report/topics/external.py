@@ -1,4 +1,4 @@
-"""A study's saved model in later patients and external cohorts, beside its internal validation."""
+"""A study's models in later patients and external cohorts, beside their internal validation."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -14,6 +14,7 @@ from posterisk.report.charts.scales import is_rare
 from posterisk.report.document import Chart, Listing, Part, ReportTable, Row, paged
 from posterisk.report.lineup import Lineup
 from posterisk.report.subject import event_rate
+from posterisk.report.topics.over_time import incidence_chart
 from posterisk.report.topics.validation import case_mix_table
 from posterisk.stats.metrics import METRICS
 from posterisk.study.results import Results
@@ -23,6 +24,7 @@ HEADLINE = {
     "oe_ratio": Scale("O:E", 1, log=True),
     "calibration_slope": Scale("Calibration slope", 1),
 }
+_OF_EVERY_MODEL = (*HEADLINE, "log_loss", "net_benefit")
 _AT_THE_THRESHOLD = ("sensitivity", "specificity", "ppv", "npv", "net_benefit")
 
 
@@ -37,8 +39,9 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
     cohorts: dict[str, Evidence] = {"Development, held out": results, **others}
     entry, models = lineup[key], {title: each.models[key] for title, each in cohorts.items()}
     yield (
-        f"The saved model ({entry.label}) was applied unchanged to each other cohort. The rest of "
-        "this report describes the development cohort."
+        f"The saved model ({entry.label}) was applied unchanged to each other cohort. So was every "
+        "other model that could be saved, as fitted on all the development rows. The rest of this "
+        "report describes the development cohort."
     )
     yield ReportTable(
         "external-performance",
@@ -93,18 +96,43 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
         ],
         folded=True,
     )
+    yield _every_model(others, lineup)
+    yield from _incidence(others, results)
     yield from _who(others, results)
     yield Listing(
         "external-measures",
         "Every measure in each other cohort, and in its sites and subgroups",
         [
-            {"cohort": name, "column": column, **cells.flat(group)}
+            {"cohort": name, "key": key, "column": column, **cells.flat(group)}
             for name, there in results.external.items()
-            for model in [there.models[key]]
+            for key, model in there.models.items()
             for column, groups in {"": [model], "site": model.sites, **model.subgroups}.items()
             for group in groups
         ],
     )
+
+
+def _every_model(others: dict[str, External], lineup: Lineup) -> ReportTable:
+    rows: list[Row] = [
+        {"Cohort": title, "Model": lineup[key].cell, **cells.metrics(model, _OF_EVERY_MODEL)}
+        for title, there in others.items()
+        for key, model in there.models.items()
+    ]
+    caption = "None was refitted or recalibrated there. A lower log loss is better."
+    has_several = len(rows) > len(others)
+    title = "Every model in each other cohort"
+    return ReportTable(
+        "external-models", title, caption, rows, grouped=True, folded=not has_several
+    )
+
+
+def _incidence(others: dict[str, External], results: Results) -> Iterator[Chart]:
+    for number, (title, there) in enumerate(others.items(), start=1):
+        if groups := there.models[there.focus].curves.incidence:
+            name = "external-incidence" + when(number > 1, f"-{number}")
+            yield incidence_chart(
+                name, f"Risk over time, by predicted risk. {title}", groups, results
+            )
 
 
 def _who(others: dict[str, External], results: Results) -> Iterator[ReportTable]:

@@ -1,11 +1,12 @@
 """What a time to event adds: incidence by risk group, and performance by other horizons."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from posterisk.core import numbers
 from posterisk.core.wording import duration, when
 from posterisk.evidence.horizons import BY_HORIZON
+from posterisk.evidence.risk_groups import RiskGroup
 from posterisk.report import cells
 from posterisk.report.charts.incidence import incidence
 from posterisk.report.document import Chart, Listing, Part, ReportTable, Row
@@ -20,25 +21,33 @@ _FEW_TIMES = (
 )
 
 
-def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
-    (entry, model), words = lineup.focus, outcome_words(results)
-    if not model.curves.incidence:
-        return
-    yield Chart(
-        "incidence",
-        f"Risk over time, by predicted risk: {entry.label}",
+def incidence_chart(
+    name: str, title: str, groups: Sequence[RiskGroup], results: Results, note: str = ""
+) -> Chart:
+    words = outcome_words(results)
+    return Chart(
+        name,
+        title,
         f"{words.estimator} curves for quarters of the patients, by their predicted risk"
         f"{by_horizon(results)}. Curves that lie far apart show good ranking, and one that ends at "
-        "its diamond shows right risks."
-        + when(results.small_counts_hidden, _FEW_TIMES)
-        + pooling_note(results),
+        "its diamond shows right risks." + when(results.small_counts_hidden, _FEW_TIMES) + note,
         partial(
             incidence,
-            model.curves.incidence,
+            groups,
             results.outcome.horizons[0],
             "Time" + when(words.time_unit, f" ({words.time_unit})"),
             steps=not results.small_counts_hidden,
         ),
+    )
+
+
+def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
+    (entry, model), words = lineup.focus, outcome_words(results)
+    if not model.curves.incidence:
+        return
+    title = f"Risk over time, by predicted risk: {entry.label}"
+    yield incidence_chart(
+        "incidence", title, model.curves.incidence, results, pooling_note(results)
     )
     yield ReportTable(
         "horizons",

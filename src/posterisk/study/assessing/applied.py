@@ -11,8 +11,11 @@ from posterisk.evidence.predictions import AssessedRows, HeldOut, Repeat
 from posterisk.evidence.scores import ranked
 from posterisk.models.keys import GIVEN, Key
 from posterisk.scoring.model import RiskModel
+from posterisk.stats.forecast import Forecast
 from posterisk.stats.observed import Observed
 from posterisk.study.jobs.held_out import risks_by
+from posterisk.study.jobs.kept_fits import KeptFit
+from posterisk.study.jobs.rivals import base_columns
 from posterisk.study.planning.plan import Plan
 
 
@@ -31,6 +34,18 @@ def applied(model: RiskModel, cohort: Cohort, observed: Observed) -> Repeat:
         reads_not_measured=bool(model.states),
     )
     return Repeat.joined([held_out], None, observed, model.threshold)
+
+
+def applied_fit(fit: KeptFit, key: Key, cohort: Cohort, observed: Observed, plan: Plan) -> Repeat:
+    """A study's fit on all its rows, in a cohort that has all of the study's predictors."""
+    values, name = cohort.values, str(key.untagged)
+    if key.tag:
+        values = values[:, base_columns(cohort.schema.predictors, plan)]
+    risk = fit.model.risk(values, fit.maps[name], plan.how_blanks)
+    posterior = fit.model.filled(fit.maps[name], plan.how_blanks)
+    threshold = fit.choices.at_threshold(plan.threshold).thresholds[name]
+    others = risks_by(cohort.target.horizons[1:], posterior, fit.model.inputs(values))
+    return Repeat(Forecast(observed, risk, threshold), other_risks=others)
 
 
 def assess_as_given(

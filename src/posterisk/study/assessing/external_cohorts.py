@@ -1,61 +1,58 @@
-"""A study's results gain those of its saved model in later patients and external cohorts."""
+"""A study's results gain those of its models in later patients and external cohorts."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.target import sampling_weight
 from posterisk.core.findings import Finding, Status, reconciled
-from posterisk.core.phrases import Phrase, phrase
+from posterisk.core.phrases import Message, Phrase, phrase
 from posterisk.core.wording import when
-from posterisk.evidence.assess import assess
+from posterisk.evidence.assess import Evidence, assess
 from posterisk.evidence.cohort.characteristics import Codes, codes_of
 from posterisk.evidence.cohort.description import tabulate_cohort
 from posterisk.evidence.disclosure import hide_small_counts
 from posterisk.evidence.predictions import AssessedRows
 from posterisk.evidence.validation.case_mix import case_mix
-from posterisk.evidence.validation.external import External, held_elsewhere, in_words
+from posterisk.evidence.validation.external import External, held_elsewhere
 from posterisk.evidence.validation.new_patients import unlike_development
 from posterisk.evidence.verdicts.judge import judged
+from posterisk.evidence.verdicts.rivals import baselines_for
 from posterisk.evidence.verdicts.update_advice import (
     UNDECLARED_SAMPLE,
     undeclared_sample,
     with_safe_advice,
 )
 from posterisk.scoring.model import RiskModel
-from posterisk.study.assessing.applied import applied
-from posterisk.study.planning.other_cohorts import Other
+from posterisk.study.assessing.applied import applied, applied_fit
+from posterisk.study.assessing.finished_jobs import FinishedJobs
+from posterisk.study.jobs.all_rows import AllRowsJob, carried_keys
+from posterisk.study.jobs.results import Failure
+from posterisk.study.jobs.rivals import questions_of
+from posterisk.study.planning.other_cohorts import Other, lifted
 from posterisk.study.planning.plan import Plan
 from posterisk.study.results import Results
 
-# Notes on another cohort that the study's own checks show too, beside its concerns.
-_WORTH_SAYING = ("overlap", "sampling", "eligibility")
 _IF_SAMPLED = (
     "find out whether that cohort was sampled by outcome, as its surplus of events suggests. If it "
     "was, {@validate} on it with {weight} or {prevalence}, and otherwise with {update}."
 )
 
 
-def lifted(name: str, cohort: Cohort, findings: Iterable[Finding]) -> Iterator[Finding]:
-    """Another cohort's findings, as they stand among the study's."""
-    for each in findings:
-        if each.status is Status.CONCERN or each.code in _WORTH_SAYING:
-            message = Phrase(f"In {in_words(name, cohort.excluded)}: ", each.message)
-            yield each.model_copy(update={"message": message})
-
-
 def with_others(
-    results: Results, model: RiskModel | None, own: Cohort, others: Mapping[str, Other], plan: Plan
+    results: Results, model: RiskModel | None, finished: FinishedJobs, pulse: Callable[[], None]
 ) -> Results:
     """What reading the others found is among the study's checks already."""
+    own, others, plan = finished.prepared.cohort, finished.prepared.others, finished.prepared.plan
     if model is None or not others:
         return results
     external, verdict, findings = {}, {}, list(results.findings)
     codes = {p.name: codes_of(x) for p, x in zip(own.schema.predictors, own.values.T, strict=True)}
     for name, other in others.items():
         update = _how_to_update(other.cohort, plan)
-        there = _validated(model, other, plan, update, codes)
+        evidence = _assessed(model, other.cohort, finished, pulse)
+        there = _validated(evidence, model, other, plan, update, codes)
         if any(each.code == UNDECLARED_SAMPLE for each in there.findings):
             update = phrase(_IF_SAMPLED)
         answer = held_elsewhere(name, there, results.models[model.key].headline("auc"), update)
@@ -80,20 +77,50 @@ def _how_to_update(cohort: Cohort, plan: Plan) -> str:
     return phrase("{@validate} on that cohort for an updated model.")
 
 
-def _validated(model: RiskModel, other: Other, plan: Plan, update: str, codes: Codes) -> External:
-    cohort = _narrowed(other.cohort, model)
+def _assessed(
+    model: RiskModel, cohort: Cohort, finished: FinishedJobs, pulse: Callable[[], None]
+) -> Evidence:
+    """Each model as it was fitted on all the development rows. The saved one is the focus."""
+    plan, narrowed = finished.prepared.plan, _narrowed(cohort, model)
     tested = AssessedRows.of(cohort, hide_small_counts=plan.hide_small_counts)
-    repeat = applied(model, cohort, tested.observed)
+    observed, models = tested.observed, {}
+    failed: dict[str, Message] = {}
+    for key in carried_keys(plan):
+        pulse()
+        done = finished.by_job[AllRowsJob(key.raw)]
+        if str(key) == model.key:
+            models[model.key] = [applied(model, narrowed, observed)]
+        elif isinstance(done, Failure):
+            failed[str(key)] = done.reason
+        elif key not in finished.failed and str(key.untagged) not in failed:
+            models[str(key)] = [applied_fit(done.kept, key, cohort, observed, plan)]
+    questions = [q for q in questions_of(plan, model.key) if {q.model, q.rival} <= models.keys()]
+    unpaired = {q.rival for q in questions_of(plan, model.key) if q not in questions}
+    baselines = [key for key in baselines_for(observed) if key in models]
     evidence = assess(
         tested,
-        {model.key: [repeat]},
+        {key: each for key, each in models.items() if key not in unpaired},
         focus=model.key,
-        references=[],
+        references=baselines,
         seed=plan.seed,
         resamples=plan.resamples,
+        questions=questions,
+        pulse=pulse,
+    ).model_copy(update={"failed": failed})
+    evidence = judged(evidence, observed, baselines, "validate", cohort)
+    unlike = unlike_development(model, narrowed.values, models[model.key][0].forecast)
+    said = "{} has no results, since its fit on all the development rows failed. {}"
+    lacking = (
+        Finding(code="not-carried", status=Status.NOT_ASSESSED, message=phrase(said, key, why))
+        for key, why in failed.items()
     )
-    evidence = judged(evidence, tested.observed, (), "validate", cohort)
-    unlike = unlike_development(model, cohort.values, repeat.forecast)
+    return evidence.model_copy(update={"findings": (*unlike, *evidence.findings, *lacking)})
+
+
+def _validated(
+    evidence: Evidence, model: RiskModel, other: Other, plan: Plan, update: str, codes: Codes
+) -> External:
+    cohort = _narrowed(other.cohort, model)
     advice = {"repair": Phrase("Before any use there, ", update)}
     advised = (
         each.model_copy(update=advice) if each.code == "calibration" and each.repair else each
@@ -106,7 +133,7 @@ def _validated(model: RiskModel, other: Other, plan: Plan, update: str, codes: C
     )
     weight = sampling_weight(cohort.target)
     fields: dict[str, Any] = dict(evidence)
-    findings = reconciled((*cohort.findings, *sampled, *unlike, *advised))
+    findings = reconciled((*cohort.findings, *sampled, *advised))
     fields["findings"] = with_safe_advice(findings, has_visits=cohort.ids is not None)
     return External(
         **fields,

@@ -74,10 +74,10 @@ class FinishedJobs:
                 whole.findings[str(key)] = Finding(
                     code="no-equation", status=Status.NOT_ASSESSED, message=message
                 )
-            elif isinstance(done[key], Equation):
-                whole.equations[str(key)] = done[key]
+            elif isinstance(done.written[key], Equation):
+                whole.equations[str(key)] = done.written[key]
             else:
-                whole.cards[str(key)] = done[key]
+                whole.cards[str(key)] = done.written[key]
         return whole
 
     @cached_property
@@ -100,7 +100,7 @@ class FinishedJobs:
         return {
             str(key): [self._rival(key, repeat) for repeat in range(self.prepared.plan.repeats)]
             for key in rival_keys(self.prepared.plan)
-            if key not in self.failed and key._replace(tag=None) not in self.failed
+            if key not in self.failed and key.untagged not in self.failed
         }
 
     def folds(self, key: Key) -> dict[Split, FoldResult]:

@@ -1,4 +1,4 @@
-"""The jobs on all rows: each model that is written out, and the model that is saved."""
+"""The jobs on all rows: the models that are written out, validated elsewhere, or saved."""
 
 from dataclasses import dataclass, replace
 from typing import final
@@ -33,7 +33,8 @@ from posterisk.study.jobs.development import Developed
 from posterisk.study.jobs.held_out import MOST_ROWS_TO_SUMMARISE
 from posterisk.study.jobs.kept_fits import KeptFit
 from posterisk.study.jobs.results import Choices, FinalFit
-from posterisk.study.planning.plan import Plan
+from posterisk.study.jobs.rivals import rival_keys, without_added
+from posterisk.study.planning.plan import Plan, why_not_saved
 from posterisk.study.planning.splits import stream
 
 
@@ -43,22 +44,37 @@ def written_keys(plan: Plan, saved: Key) -> list[Key]:
     return [key for key in keys if MODELS[key.model].additive or MODELS[key.model].projects]
 
 
+def carried_keys(plan: Plan) -> list[Key]:
+    """Those that are applied to other cohorts: all that could be saved, and their base models."""
+    keys = (*plan.keys, *rival_keys(plan))
+    return [key for key in keys if key.model in MODELS and not why_not_saved(key)]
+
+
 @final
 @dataclass(frozen=True)
-class AllRowsJob(ModelJob[dict[Key, Equation | Card]]):
-    """One model and condition, fitted on all rows and written out."""
+class AllRowsFit:
+    kept: KeptFit
+    written: dict[Key, Equation | Card]
+
+
+@final
+@dataclass(frozen=True)
+class AllRowsJob(ModelJob[AllRowsFit]):
+    """One model and condition, fitted on all rows, and written out if it has such a form."""
 
     def setup(self, data: StudyData) -> Setup:
         rng = stream(data.plan.seed, "final", self.key.reference.model)
-        return Setup(data.everyone, self.key, data.plan, rng, data.everyone.values)
+        rows = without_added(data.everyone, data.plan) if self.key.tag else data.everyone
+        return Setup(rows, self.key.untagged, data.plan, rng, rows.values)
 
     def keep(self, developed: Developed, setup: Setup) -> KeptFit:
         # A new patient may have blanks, even if the cohort has none.
-        kept = KeptFit.of(developed, self.key, setup.plan, with_joint=True)
+        kept = KeptFit.of(developed, setup.key, setup.plan, with_joint=True)
         return kept.with_diagnostics(*diagnosed(developed.fitted, setup.plan))
 
-    def evaluate(self, fit: KeptFit, data: StudyData) -> dict[Key, Equation | Card]:
-        plan, rows = data.plan, data.everyone.with_positive_weight.keeping(fit.model.columns)
+    def evaluate(self, fit: KeptFit, data: StudyData) -> AllRowsFit:
+        plan = data.plan
+        rows = self.setup(data).training.with_positive_weight.keeping(fit.model.columns)
         write = equation_of if MODELS[self.key.model].additive else card_of
         written: dict[Key, Equation | Card] = {}
         for key in written_keys(plan, plan.save_candidates[0]):
@@ -66,7 +82,7 @@ class AllRowsJob(ModelJob[dict[Key, Equation | Card]]):
                 filled = fit.model.filled(fit.maps[str(key)], plan.how_blanks)
                 assert isinstance(filled, Filled)
                 written[key] = write(filled, rows.predictors, rows.values, rows.target.horizons)
-        return written
+        return AllRowsFit(fit, written)
 
 
 @final

@@ -123,7 +123,7 @@ class RivalJob(ModelJob[dict[str | None, RefitRisks]]):
     def setup(self, data: StudyData) -> Setup:
         if self.key.model != GIVEN:
             base = replace(data, everyone=without_added(data.everyone, data.plan))
-            return _without_fold(self.split, self.key._replace(tag=None), base)
+            return _without_fold(self.split, self.key.untagged, base)
         rows, key, plan = as_predictor(data.everyone, data.plan, data.scores, str(self.key.tag))
         training = in_its_own_order(rows.take(data.folds.training(self.split)))
         rng = stream(plan.seed, "fit", GIVEN, self.split.repeat, self.split.fold)

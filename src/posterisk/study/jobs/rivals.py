@@ -1,6 +1,6 @@
 """What a planned question sets beside a model: itself without the added columns, or a score."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -31,9 +31,12 @@ def rival_keys(plan: Plan) -> list[Key]:
     return [Key.parse(each.rival) for each in questions_of(plan, "")]
 
 
+def base_columns(predictors: Sequence[Predictor], plan: Plan) -> list[int]:
+    return [at for at, each in enumerate(predictors) if each.name not in plan.added]
+
+
 def without_added(everyone: Training, plan: Plan) -> Training:
-    kept = [at for at, each in enumerate(everyone.predictors) if each.name not in plan.added]
-    return everyone.keeping(kept)
+    return everyone.keeping(base_columns(everyone.predictors, plan))
 
 
 def as_predictor(

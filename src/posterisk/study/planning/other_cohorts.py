@@ -1,6 +1,6 @@
-"""The cohorts that a study validates its saved model on, read before anything is fitted."""
+"""The cohorts that a study validates its models on, read before anything is fitted."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -23,6 +23,7 @@ from posterisk.core.errors import PosteriskError
 from posterisk.core.findings import Finding, Status
 from posterisk.core.phrases import Counted, Option, Phrase, phrase, pieces_of
 from posterisk.core.wording import quoted
+from posterisk.evidence.validation.external import in_words
 from posterisk.evidence.validation.seen_before import OTHER_VALUES, shared_rows
 from posterisk.study.planning.plan import Plan
 from posterisk.tables.options import ReadOptions
@@ -30,6 +31,8 @@ from posterisk.tables.sources import Source
 
 LATER = "later"
 Frames = Mapping[str, pd.DataFrame]
+# Notes on another cohort that the study's own checks show too, beside its concerns.
+_WORTH_SAYING = ("overlap", "sampling", "eligibility", "not-carried")
 _OWN_OPTIONS = phrase(
     " A study's options describe its own file, so save this one in the same form, or leave it out "
     "and give it to {@validation} with options of its own."
@@ -61,6 +64,14 @@ def other_cohorts(source: Source, own: Cohort, plan: Plan, frames: Frames) -> di
             cohort = _external(file, own, plan)
         found[name] = Other(cohort, file.name if isinstance(file, Path) else None)
     return {name: each._replace(cohort=_ready(each.cohort, own)) for name, each in found.items()}
+
+
+def lifted(name: str, cohort: Cohort, findings: Iterable[Finding]) -> Iterator[Finding]:
+    """Another cohort's findings, as they stand among the study's."""
+    for each in findings:
+        if each.status is Status.CONCERN or each.code in _WORTH_SAYING:
+            message = Phrase(f"In {in_words(name, cohort.excluded)}: ", each.message)
+            yield each.model_copy(update={"message": message})
 
 
 @contextmanager

@@ -23,9 +23,8 @@ from posterisk.core.wording import suggest, when
 from posterisk.models.registry import MODELS
 from posterisk.models.settings import checked
 from posterisk.models.training import Training
-from posterisk.study.assessing.external_cohorts import lifted
 from posterisk.study.planning.directions import directed, direction_findings, named_by
-from posterisk.study.planning.other_cohorts import Frames, Other, other_cohorts
+from posterisk.study.planning.other_cohorts import Frames, Other, lifted, other_cohorts
 from posterisk.study.planning.plan import Plan
 from posterisk.study.planning.splits import Folds, divide
 from posterisk.study.results import library_versions

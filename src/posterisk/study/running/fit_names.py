@@ -42,7 +42,7 @@ def name_of_job(job: AnyJob, data: StudyData) -> str:
         parts.append("with its inner fits")
     if isinstance(job, FoldJob | SeedJob | RivalJob):
         parts.append(data.folds.held_out(job.split))
-    if isinstance(job, RivalJob):
+    if job.key.tag:
         parts.append(plan.added if job.key.tag == BASE else data.scores[str(job.key.tag)].values)
     if isinstance(job, FinalJob):
         parts.append(data.schema)
