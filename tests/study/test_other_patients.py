@@ -13,7 +13,6 @@ from sklearn.metrics import roc_auc_score
 from posterisk import PosteriskError, load, run_study, validate
 from posterisk.core.options.validation import validated
 from posterisk.report.contents import sections_of
-from posterisk.report.manuscript.draft import Draft
 from posterisk.report.overview import overview_of
 from posterisk.report.topics.table_one import table_one
 from posterisk.service.messages import ScoreRequest, answer
@@ -198,7 +197,7 @@ def test_drift_is_dated_on_the_first_screen_and_drawn(monitored):
     [
         ([2, 3], [1, 2, 3], {"1": "100 (33.3%)", "2": "100 (33.3%)", "3": "100 (33.3%)"}),
         ([0, 1], range(12), {"1": "25 (8.3%)", "(not seen in development)": "250 (83.3%)"}),
-        ([1, 2, 3], [2, 3], {"grade": "2.5"}),
+        ([1, 2, 3], [2, 3], {"grade": "2.5 (2 to 3)"}),
     ],
 )
 def test_table_one_describes_a_number_alike_in_every_cohort(here, there, expected):
@@ -210,7 +209,7 @@ def test_table_one_describes_a_number_alike_in_every_cohort(here, there, expecte
     validation = validate(study.model, other, resamples=100)
     for result, heading in ((study, "oslo"), (validation, ": all")):
         results = result.study.results
-        rows = table_one(Draft(results)).rows
+        rows = table_one(results).rows
         (column,) = (name for name in rows[0] if heading in name)
         shown = {row["Characteristic"].text: row[column] for row in rows}
-        assert {name: shown[name].text for name in expected} == expected
+        assert {name: shown[name].printed for name in expected} == expected
