@@ -36,7 +36,7 @@ def test_validation_patients_are_set_aside_whole_and_before_smote(monkeypatch):
     def spy_on(made):
         return lambda training, *rest: seen.append(set(training.patient)) or made(training, *rest)
 
-    for name in ("design_of", "judging_design"):
+    for name in ("design_of", "validation_design"):
         monkeypatch.setattr(classifier, name, spy_on(getattr(classifier, name)))
     learn(MLPClassifier(max_epochs=1), mixed(100, smote=True).take(np.arange(300) % 100))
     kept, held = seen

@@ -17,7 +17,7 @@ from posterisk.models.registry import MODELS, default_models
 from posterisk.models.regression import cox
 from posterisk.models.training import Training
 from posterisk.models.tuning import held_out_loss
-from posterisk.models.updating.baseline_update import updated_baseline
+from posterisk.models.updating.hazards import updated_baseline
 from posterisk.scoring.graph.posterior import FrozenPosterior
 from posterisk.stats.sampling import Sampling
 from posterisk.stats.survival.incidence import observed_risk

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from posterisk.models.probes import convergence, shuffled_importance
+from posterisk.models.probes import convergence, permutation_importance
 from tests.models.mixed_cohort import mixed
 
 
@@ -20,7 +20,7 @@ def test_shuffling_measures_only_what_the_model_uses():
         def risk_draws(self, values):
             return 0.1 + 0.4 * values[None, :, 2]
 
-    importance = shuffled_importance(BySmoking(), mixed(2000), np.random.default_rng(0))
+    importance = permutation_importance(BySmoking(), mixed(2000), np.random.default_rng(0))
     # Half the patients smoke, so a shuffle moves half of them by 0.4.
     expected = {"marker": 0, "noise": 0, "smoker": pytest.approx(0.2, abs=0.02), "stage": 0}
     assert importance.by_predictor == expected

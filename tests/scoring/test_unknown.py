@@ -14,7 +14,7 @@ from posterisk.models.training import Training
 from posterisk.scoring.graph.encoding import Encoding, Standardised
 from posterisk.scoring.graph.layers import Affine, Block
 from posterisk.scoring.graph.posterior import FrozenPosterior
-from posterisk.scoring.manifest import Manifest, put_together, take_apart
+from posterisk.scoring.manifest import Manifest, from_manifest, to_manifest
 from posterisk.scoring.model import RiskModel, build_model, from_bytes
 from posterisk.scoring.model_file import to_bytes
 from posterisk.scoring.referral import ReferralPlan
@@ -157,10 +157,10 @@ def test_a_model_without_the_joint_flags_a_rare_blank_and_refuses_to_draw():
     schema, values = examples.cohort()
     values[:2, 0] = NAN
     model = examples.model_of(schema, values)
-    manifest, arrays = take_apart(model)
+    manifest, arrays = to_manifest(model)
     stored = manifest.model_dump(mode="json") | {"version": 1}
     del stored["familiarity"]["most_blanks"], stored["familiarity"]["seldom_missing"]
-    as_version_1 = put_together(RiskModel, Manifest.model_validate(stored), arrays.get)
+    as_version_1 = from_manifest(RiskModel, Manifest.model_validate(stored), arrays.get)
     patient = Patients(np.array([[NAN, 75, 1, 0, 0, 1]]))
     assert as_version_1.assess(patient).flags == {
         0: ("height: missing, which it seldom was in development",)

@@ -13,7 +13,7 @@ from posterisk.models.regression.logistic import linear_block
 from posterisk.scoring.cohort_profile import UNCHECKED, NoProfile
 from posterisk.scoring.graph.encoding import Encoding, Indicators, Standardised
 from posterisk.scoring.graph.posterior import FrozenPosterior
-from posterisk.scoring.manifest import Manifest, take_apart
+from posterisk.scoring.manifest import Manifest, to_manifest
 from posterisk.scoring.model import RiskModel
 from posterisk.scoring.referral import Referral, ReferralPlan
 from tests.scoring import examples
@@ -83,7 +83,7 @@ def test_an_update_sets_its_referral_cutoff_from_the_new_patients():
 
 
 def test_a_file_with_part_of_a_profile_is_refused():
-    stored = take_apart(examples.model())[0].model_dump(mode="json") | {"familiarity": None}
+    stored = to_manifest(examples.model())[0].model_dump(mode="json") | {"familiarity": None}
     with pytest.raises(ValueError, match="only part of a profile"):
         Manifest.model_validate(stored)
 

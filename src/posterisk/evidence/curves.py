@@ -114,7 +114,7 @@ def curves_of(replicates: Replicates) -> Curves:
         log_odds_distribution=_histogram(forecast, _LOG_ODDS_EDGES),
         sweep=_sweep(replicates, np.union1d(_THRESHOLDS, forecast.threshold)),
         incidence=risk_groups(forecast),
-        is_weighted=bool(forecast.observed.follow_up or forecast.observed.sampling),
+        is_weighted=forecast.observed.is_reweighted,
     )
 
 

@@ -1,4 +1,4 @@
-"""The scikit-learn contract, met once for every model."""
+"""The base classes, which implement scikit-learn's estimator interface for every model."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
@@ -15,12 +15,12 @@ from posterisk.cohort.target import BinaryTarget, TimeToEvent
 from posterisk.core.findings import Finding
 from posterisk.core.records import Floats
 from posterisk.models.diagnostics import Diagnostics, Mixing
-from posterisk.models.effective_sample import effective
+from posterisk.models.effective_sample import with_design_effect
 from posterisk.models.frames import TableEstimator, Tabular
-from posterisk.models.probes import probed
+from posterisk.models.probes import with_draw_diagnostics
 from posterisk.models.settings import checked
 from posterisk.models.survival.event_times import (
-    on_baseline_clock,
+    on_cumulative_hazard_scale,
     proportional_hazards,
     winsorise_predictors,
 )
@@ -43,7 +43,7 @@ class Fit:
 class RiskClassifier(ClassifierMixin, TableEstimator, ABC):  # type: ignore[misc]
     """A subclass declares its settings as typed fields, and implements `_learn`."""
 
-    _is_probed = False  # whether its importance and convergence are found from its draws
+    _diagnosed_from_draws = False  # for importance and Monte Carlo error
 
     @abstractmethod
     def _learn(self, training: Training, rng: np.random.Generator) -> Fit: ...
@@ -52,10 +52,12 @@ class RiskClassifier(ClassifierMixin, TableEstimator, ABC):  # type: ignore[misc
         """Fit on coded rows, leaving the estimator unchanged. Studies call this directly."""
         training = training.with_positive_weight
         if not isinstance(training.target, TimeToEvent):
-            return checked(self)._learn(effective(training, rng), rng)
+            return checked(self)._learn(with_design_effect(training, rng), rng)
         if training.class_weights or training.smote:
             raise ValueError("Event times cannot be rebalanced.")
-        return checked(self)._learn_event_times(effective(winsorise_predictors(training), rng), rng)
+        return checked(self)._learn_event_times(
+            with_design_effect(winsorise_predictors(training), rng), rng
+        )
 
     @abstractmethod
     def _learn_event_times(self, training: Training, rng: np.random.Generator) -> Fit:
@@ -64,7 +66,11 @@ class RiskClassifier(ClassifierMixin, TableEstimator, ABC):  # type: ignore[misc
     def diagnose(self, fit: Fit, training: Training, rng: np.random.Generator) -> Diagnostics:
         """Diagnostics that cost too much to make with every fit."""
         known = fit.diagnostics
-        return probed(known, fit.posterior, training, rng) if self._is_probed else known
+        return (
+            with_draw_diagnostics(known, fit.posterior, training, rng)
+            if self._diagnosed_from_draws
+            else known
+        )
 
     def fit(
         self,
@@ -145,7 +151,7 @@ class RiskClassifier(ClassifierMixin, TableEstimator, ABC):  # type: ignore[misc
 
 
 class PosteriorClassifier(RiskClassifier):
-    """A model whose draws are worth reading one by one, and which can be saved."""
+    """A model with posterior draws, which can be saved."""
 
     def _learn_event_times(self, training: Training, rng: np.random.Generator) -> Fit:
         """Proportional hazards. Given one cause's times, `_learn` fits its log hazard ratio."""
@@ -167,13 +173,13 @@ class PosteriorClassifier(RiskClassifier):
 
 
 class NetworkClassifier(PosteriorClassifier):
-    """Trained on batches of rows."""
+    """A neural network that is trained on mini-batches of rows."""
 
-    _is_probed = True
+    _diagnosed_from_draws = True
 
     def _learn_event_times(self, training: Training, rng: np.random.Generator) -> Fit:
         return learn_hazards(
-            lambda cause: self._learn(on_baseline_clock(cause, rng), rng), training, rng
+            lambda cause: self._learn(on_cumulative_hazard_scale(cause, rng), rng), training, rng
         )
 
 
@@ -182,7 +188,7 @@ def learn_hazards(
     training: Training,
     rng: np.random.Generator,
 ) -> Fit:
-    """One fit for each cause. The findings and diagnostics are those of the event's."""
+    """Cause-specific hazards, with one fit a cause. The findings are those of the event's fit."""
     training = training.for_directions(rng)
     spells = Spells.of(training.event_times, training.weight)
     fits = [learn(training.for_cause(EVENT + each)) for each in range(spells.causes)]

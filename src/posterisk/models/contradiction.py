@@ -1,4 +1,4 @@
-"""Where an effect runs against its known direction, when it is left free."""
+"""A test for an effect that, fitted without its constraint, opposes its known direction."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace

@@ -14,10 +14,10 @@ from posterisk.scoring.graph.encoding import Encoding, Indicators, MissingFlag, 
 @final
 @dataclass(frozen=True)
 class MonotonicConstraints:
-    """A change of coefficients, after which each known direction only forbids a negative sign.
+    """A reparameterisation under which each known direction is a non-negativity constraint.
 
     `transform @ coefficients` gives the new coefficients. A constrained one is the slope of a
-    number, or the step from one level to the next. A blank is on neither scale, and stays free.
+    number, or the step from one level to the next. The coefficient of a blank is unconstrained.
     """
 
     transform: Floats  # (input, input)

@@ -1,9 +1,9 @@
-"""How much evidence a weighted or clustered sample holds.
+"""The effective sample size of a weighted or clustered sample, for a pseudo-likelihood.
 
-Weights make a fit describe the population, and leave the scale of its likelihood open. That is set
-so that a pilot regression's posterior variance of the log-odds, averaged over patients, is the one
-that the design gives: Rao and Scott's mean design effect. Kish's formula would ignore clusters, and
-would throw away most of a case-cohort sample.
+Weights make a fit describe the population, but leave the scale of its likelihood open. The scale is
+set so that a pilot regression's posterior variance of the log-odds, averaged over patients, equals
+the design-based one. This is Rao and Scott's mean design effect. Kish's formula would ignore
+clusters, and would discard most of the information in a case-cohort sample.
 """
 
 from dataclasses import replace
@@ -24,8 +24,8 @@ from posterisk.stats.survival.follow_up import EVENT
 _MOST_LEVERAGE = 0.75
 
 
-def effective(training: Training, rng: np.random.Generator) -> Training:
-    """The same rows, whose weights must be positive, counting for as much as they tell."""
+def with_design_effect(training: Training, rng: np.random.Generator) -> Training:
+    """The same rows with their design effect estimated. Their weights must be positive."""
     survey = training.survey
     if survey is None:
         return training
@@ -48,7 +48,7 @@ def effective(training: Training, rng: np.random.Generator) -> Training:
 
 
 def _influence(training: Training, rng: np.random.Generator) -> Floats:
-    """Each row's score, whitened by the information, and as large as if it had been left out."""
+    """Each row's score, whitened by the information and divided by 1 - leverage, as in HC3."""
     training = training.for_cause(EVENT)
     design = with_intercept(plain_design(training, encode(training)))
     expected, variance = family_of(design).moments(design, rng)

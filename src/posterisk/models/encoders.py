@@ -24,7 +24,7 @@ from posterisk.scoring.graph.encoding import (
 # Fewer missing values than this say nothing reliable about the outcome.
 FEWEST_MISSING_FOR_FLAG = 5
 MOST_KNOTS = 32
-# An outlier past this many standard deviations is more likely a slip than a stronger signal.
+# A value past this many standard deviations is more likely an error than a stronger signal.
 STANDARD_LIMIT = 8.0
 _BENDS = np.logspace(-1, 3, 17)[:, None]  # from nearly straight to a logarithm over three decades
 
@@ -32,7 +32,7 @@ ContinuousSteps = Callable[[int, Floats], Sequence[Step]]
 
 
 def coarsen(points: Floats, observed: Floats) -> Floats:
-    """Round to about a hundredth of the data's spread, so that a saved point is no one's value."""
+    """Round to about a hundredth of the data's spread, so that no patient's value is saved."""
     distinct = np.unique(observed)
     if len(distinct) < 2:
         return points
@@ -49,7 +49,7 @@ def median_of(x: Floats) -> float:
 
 
 def z_score(predictor: int, x: Floats, limit: float | None = STANDARD_LIMIT) -> Standardised:
-    """Wild values play no part in the centre and scale, and are then held within `limit`."""
+    """The z-score within ±`limit`, whose centre and scale come from the winsorised values."""
     fill = median_of(x)
     filled = np.where(np.isnan(x), fill, winsorised(x))
     return Standardised(
@@ -58,7 +58,7 @@ def z_score(predictor: int, x: Floats, limit: float | None = STANDARD_LIMIT) -> 
 
 
 def normal_score(predictor: int, x: Floats) -> Interpolated:
-    """The standardised normal score of the rank, through knots that leave out the extremes."""
+    """The rank-based inverse normal transform, interpolated through knots that omit extremes."""
     fill = median_of(x)
     observed = np.sort(winsorised(x[~np.isnan(x)]))
     edge = -NormalDist().inv_cdf(min(max(0.002, 3 / len(observed)), 0.25))
@@ -71,7 +71,10 @@ def normal_score(predictor: int, x: Floats) -> Interpolated:
 
 
 def smooth_score(predictor: int, x: Floats) -> Interpolated:
-    """The shifted logarithm nearest to the normal score, which has a bump wherever values crowd."""
+    """The shifted logarithm that best matches the normal score.
+
+    The normal score itself is steep wherever values crowd, which a monotonic effect could not undo.
+    """
     ranked = normal_score(predictor, x)
     if len(ranked.knots) < 3:
         return ranked
@@ -119,8 +122,8 @@ def _standardised(predictor: int, x: Floats) -> list[Step]:
 
 
 def encode(training: Training, continuous: ContinuousSteps = _standardised) -> Encoding:
-    """A new level is scored as the average one, so the levels' shares are the population's."""
-    once = training.once
+    """An unseen level is scored as the average one, so the levels' shares are sampling-weighted."""
+    once = training.first_imputation
     weight = sampling_weight(once.target)
     return fit_encoding(once.values, once.predictors, continuous, weight, training.directions)
 
@@ -143,7 +146,7 @@ def fit_encoding(
             continue
         missing = np.isnan(x)
         distinct = np.unique(x[~missing])
-        # The centre and scale of so few values would give them away, and teach nothing.
+        # The centre and scale of so few values would disclose them, and carry no information.
         if (~missing).sum() < PRIVACY_FLOOR <= missing.sum():
             distinct = distinct[:1]
         steps += continuous(index, x) if len(distinct) > 2 else [_two_valued(index, x, distinct)]

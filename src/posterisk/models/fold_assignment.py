@@ -8,7 +8,7 @@ from posterisk.stats.sampling import Sampling
 
 
 def survey_of(sampling: Sampling | None) -> Sampling | None:
-    """The design that a fit must follow. Cases and controls are fitted just as they come."""
+    """The survey design that a fit must allow for. A case-control sample is fitted unweighted."""
     return sampling if sampling and sampling.prevalence is None else None
 
 
@@ -26,20 +26,20 @@ def assign_folds(
     rng: np.random.Generator,
     sampling: Sampling | None = None,
 ) -> Ints:
-    """Each row's fold: patients are shuffled, sorted by their share of events, then dealt."""
+    """Stratified group k-fold: patients are shuffled, sorted by event share and taken in turn."""
     if survey := survey_of(sampling):
-        return places_in_pack(outcome, survey, rng) % folds
+        return stratified_order(outcome, survey, rng) % folds
     _, patient = np.unique(patient, return_inverse=True)
     event_share = np.bincount(patient, outcome) / np.bincount(patient)
     shuffled = rng.permutation(len(event_share))
-    dealt = shuffled[np.argsort(-event_share[shuffled], kind="stable")]
-    return np.argsort(dealt)[patient] % folds
+    ordered = shuffled[np.argsort(-event_share[shuffled], kind="stable")]
+    return np.argsort(ordered)[patient] % folds
 
 
-def places_in_pack(outcome: Ints, survey: Sampling, rng: np.random.Generator) -> Ints:
-    """Where each row's cluster lies, when they are shuffled and sorted by outcome and stratum.
+def stratified_order(outcome: Ints, survey: Sampling, rng: np.random.Generator) -> Ints:
+    """The position of each row's cluster, after shuffling and sorting by outcome and stratum.
 
-    Those with events lie together, as do those with non-events, so that each fold gets both.
+    Clusters with events are adjacent, as are those with non-events, so that each fold gets both.
     """
     labels, cluster = np.unique(survey.cluster, return_inverse=True)
     with_event, without, censored = (

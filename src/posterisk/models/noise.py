@@ -19,12 +19,12 @@ def _mix(x: jax.Array) -> jax.Array:
 
 
 def derive(seed: jax.Array, index: jax.Array | int) -> jax.Array:
-    """A seed of its own for each epoch, step or layer."""
+    """An independent seed for an epoch, step or layer."""
     return _mix(seed + _mix(jnp.asarray(index).astype(jnp.uint32) + 1))
 
 
 def integers(seed: jax.Array, *shape: int) -> jax.Array:
-    """Uniform on [0, 2**23), all of which a float32 holds with a bit to spare."""
+    """Uniform on [0, 2**23), so that each integer plus a half is exact in float32."""
     counter = jnp.arange(prod(shape), dtype=jnp.uint32).reshape(shape)
     return (_mix(_mix(counter) ^ seed) >> 9).astype(jnp.int32)
 

@@ -16,21 +16,24 @@ _MOST_SHUFFLED_ROWS = 10_000
 _FEWEST_DRAWS = 20
 
 
-def probed(
+def with_draw_diagnostics(
     known: Diagnostics, posterior: Posterior, training: Training, rng: np.random.Generator
 ) -> Diagnostics:
-    """`known`, with importance by shuffling and, given enough draws, their convergence."""
+    """`known`, with permutation importance and, given enough draws, their Monte Carlo error."""
     rows = training.typical_rows(_MOST_ROWS, rng)
     draws = posterior.risk_draws(training.values[rows])
-    importance = known.importance or shuffled_importance(posterior, training.take(rows), rng)
+    importance = known.importance or permutation_importance(posterior, training.take(rows), rng)
     repeatability = convergence(draws, rng) if len(draws) >= _FEWEST_DRAWS else ()
     return known.model_copy(update={"importance": importance, "convergence": repeatability})
 
 
-def shuffled_importance(
+def permutation_importance(
     posterior: Posterior, training: Training, rng: np.random.Generator
 ) -> Importance:
-    """What the model relies on. No outcome is used, so overfitting cannot flatter a predictor."""
+    """The mean absolute change in risk when a predictor is permuted.
+
+    It uses no outcome, so overfitting cannot inflate it.
+    """
     values = training.values[: max(100, _MOST_SHUFFLED_ROWS // len(training.predictors))]
     risk = posterior.risk_draws(values).mean(axis=0)
     order = rng.permutation(len(values))

@@ -1,4 +1,4 @@
-"""How every JAX program of ours is compiled. None of it changes a setting of the user's own."""
+"""Compilation of our JAX functions, without changing any of the user's JAX settings."""
 
 from collections.abc import Callable
 from functools import cache, cached_property, wraps
@@ -28,7 +28,7 @@ def _compiler_options() -> dict[str, Any]:
 
 @final
 class Program(Generic[Arguments, Result]):
-    """Its matrix products are in full single precision. A recent GPU would keep three digits."""
+    """A jitted function whose matrix products use full float32, and not a GPU's TF32."""
 
     def __init__(self, function: Callable[Arguments, Result], static: tuple[str, ...]) -> None:
         self._function, self._static = function, static

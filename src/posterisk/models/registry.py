@@ -71,7 +71,7 @@ class Model:
     follows_directions: bool = False  # in every draw
     why_not_saved: str | None = None
     additive: bool = False  # so it can be written as an equation
-    projects: str | None = None  # the model whose fit it imitates, and in a study shares
+    projects: str | None = None  # the reference model that it is a projection of
 
     def takes(self, kind: OutcomeKind) -> bool:
         return self.only in (None, kind)

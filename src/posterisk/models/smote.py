@@ -1,4 +1,4 @@
-"""Synthetic rows of the rarer outcome, each between a real row and a near neighbour."""
+"""SMOTE: synthetic rows of the rarer outcome, each between a real row and a near neighbour."""
 
 import numpy as np
 
@@ -34,7 +34,7 @@ def interpolated_rows(points: Floats, count: int, rng: np.random.Generator) -> F
         k_neighbors=min(_NEIGHBOURS, len(points) - 1),
         random_state=int(rng.integers(2**31)),
     )
-    # The commoner outcome plays no part, so a single row stands for it.
+    # The commoner outcome plays no part, so a single placeholder row is enough.
     given = np.vstack([points, points[:1]])
     resampled: Floats = smote.fit_resample(given, np.append(np.ones(len(points), int), 0))[0]
     return resampled[len(given) :]

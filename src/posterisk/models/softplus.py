@@ -1,4 +1,4 @@
-"""log(1 + exp(x)) for the losses of JAX programs, with one exponential for it and its slope."""
+"""Softplus, log(1 + exp(x)), for JAX losses. Its value and derivative share one exponential."""
 
 import jax
 import jax.numpy as jnp

@@ -10,7 +10,7 @@ from posterisk.cohort.schema import Predictor
 from posterisk.cohort.target import Target, TimeToEvent, sampling_weight
 from posterisk.core.records import Floats, Ints
 from posterisk.models.fold_assignment import assign_folds, most_folds, survey_of
-from posterisk.scoring.population import stand_ins, unequal
+from posterisk.scoring.population import unequal, weighted_sample
 from posterisk.stats.sampling import Sampling
 
 
@@ -26,7 +26,7 @@ class Training:
     copy: Ints | None = None  # in a bootstrap sample, which copy of its patient a row is from
     imputation: Ints | None = None  # among stacked imputations, which one a row is from
     row_weight: Floats | None = None  # relative, for censoring; the target holds sampling weights
-    design_effect: float = 1.0  # how many of these patients tell as much as one drawn at random
+    design_effect: float = 1.0  # the patients here who are as informative as one drawn at random
     directions: Mapping[str, int] = field(default_factory=dict)  # by name: 1 if risk may only rise
     level_order: Mapping[str, Sequence[int]] = field(default_factory=dict)  # codes, lowest first
     class_weights: bool = False
@@ -73,8 +73,8 @@ class Training:
         return self.target
 
     @property
-    def once(self) -> "Training":
-        """One imputation, for summaries that leave out the most extreme rows by counting them."""
+    def first_imputation(self) -> "Training":
+        """One imputation, for summaries that count rows in order to omit the most extreme."""
         return self if self.imputation is None else self.take(np.flatnonzero(self.imputation == 0))
 
     @property
@@ -93,11 +93,11 @@ class Training:
         return self if weight.all() else self.take(np.flatnonzero(weight))
 
     def typical_rows(self, most: int, rng: np.random.Generator) -> Ints:
-        """A random sample of the population that the rows stand for."""
+        """A random sample of rows, with probability proportional to their sampling weights."""
         rows, weight = len(self.target), unequal(sampling_weight(self.target))
         if weight is None:
             return rng.permutation(rows)[:most]
-        return stand_ins(weight, min(most, rows), rng)
+        return weighted_sample(weight, min(most, rows), rng)
 
     def copied(self, labels: Ints) -> Ints:
         """With a label of its own for each bootstrap copy."""
@@ -110,9 +110,10 @@ class Training:
 
     @property
     def weight(self) -> Floats:
-        """Weights that sum to the effective number of patients: repeats add no evidence.
+        """Weights that sum to the effective number of patients, so repeats add no information.
 
-        Weighting a row by its own patient's rows would bias risks when an event ends the visits.
+        Weighting each row by one over its patient's rows would bias risks when an event ends the
+        visits.
         """
         _, rows_each = np.unique(self.unit, return_counts=True)
         relative = np.ones(len(self.target)) if self.survey is None else self.survey.weight

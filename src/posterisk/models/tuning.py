@@ -1,4 +1,4 @@
-"""Inner folds: how settings are judged without leaving the training rows."""
+"""Inner cross-validation, which tunes settings within the training rows."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -29,20 +29,20 @@ def inner_folds(
 
 
 def _class_balanced(weight: Floats, held_out: Training) -> Floats:
-    """A rebalanced fit aims at equal classes, so it is judged on real rows weighted that way."""
+    """A rebalanced fit aims at equal classes, so it is validated on rows weighted that way."""
     if not (held_out.class_weights or held_out.smote):
         return weight
     of_class = np.bincount(held_out.target.event, weight)[held_out.target.event]
     return np.asarray(weight * weight.sum() / (2 * of_class))
 
 
-def judging_weight(held_out: Training) -> Floats:
+def validation_weight(held_out: Training) -> Floats:
     """For the loss of a risk, with inverse probability of censoring weights."""
     censoring = held_out.target.censoring_weight(held_out.patient)
     return _class_balanced(held_out.weight * censoring, held_out)
 
 
-def judging_design(held_out: Training, encoding: Encoding) -> Design:
+def validation_design(held_out: Training, encoding: Encoding) -> Design:
     """For a likelihood, which allows for any censoring itself."""
     weight = _class_balanced(held_out.weight, held_out)
     return replace(plain_design(held_out, encoding), weight=weight)
@@ -51,7 +51,7 @@ def judging_design(held_out: Training, encoding: Encoding) -> Design:
 def held_out_loss(risk: Floats, held_out: Training) -> float:
     """The summed log loss by which settings are compared."""
     return float(
-        judging_weight(held_out) @ LogisticHead.loss(log_odds(risk), held_out.target.event)
+        validation_weight(held_out) @ LogisticHead.loss(log_odds(risk), held_out.target.event)
     )
 
 
@@ -61,7 +61,7 @@ def inner_designs(
     folds: int,
     rng: np.random.Generator,
 ) -> Iterator[tuple[Encoding, Design, Design]]:
-    """Each inner fold's own encoding, with the designs to fit on and to judge on."""
+    """Each inner fold's own encoding, with its training and validation designs."""
     for kept, held in inner_folds(training, folds, rng):
         encoding = encode(kept)
-        yield encoding, design_of(kept, encoding, rng), judging_design(held, encoding)
+        yield encoding, design_of(kept, encoding, rng), validation_design(held, encoding)

@@ -1,4 +1,4 @@
-"""What a saved model says of itself to whoever uses it."""
+"""A saved model's description: its purpose, its validation and its study's conclusion."""
 
 from typing import Literal, final
 

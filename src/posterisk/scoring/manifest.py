@@ -131,7 +131,7 @@ def _check(model: Scorer) -> Check:
     return Check(patients=_rows(patients), risks=tuple(float(f"{risk:.10g}") for risk in risks))
 
 
-def take_apart(model: Scorer) -> tuple[Manifest, dict[str, Array]]:
+def to_manifest(model: Scorer) -> tuple[Manifest, dict[str, Array]]:
     """The manifest, and its arrays by name."""
     arrays: dict[str, Array] = {}
 
@@ -194,7 +194,7 @@ def take_apart(model: Scorer) -> tuple[Manifest, dict[str, Array]]:
     return manifest, arrays
 
 
-def put_together(
+def from_manifest(
     kind: type[AnyScorer], manifest: Manifest, array: Callable[[str], Array]
 ) -> AnyScorer:
     def layer(stored: StoredWeights | StoredFunction) -> Layer:

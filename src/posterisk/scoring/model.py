@@ -111,8 +111,8 @@ class RiskModel(Scorer):
         """The model of the risk by another time, with the same threshold. None changes nothing."""
         return self if horizon is None else replace(self, posterior=self.posterior.at(horizon))
 
-    def leading_with(self, horizon: float) -> "RiskModel":
-        """The model whose threshold, and whose risks unless another is asked, are by this time."""
+    def with_primary_horizon(self, horizon: float) -> "RiskModel":
+        """The model with this as its first horizon, to which the threshold applies."""
         outcome = self.schema.outcome
         assert outcome.follow_up is not None
         horizons = tuple(dict.fromkeys((horizon, *outcome.follow_up.horizons)))
@@ -146,7 +146,7 @@ class RiskModel(Scorer):
         key: str | None = None,
         weight: Floats | None = None,
     ) -> "RiskModel":
-        """A copy with new risks. A referral cut-off is on their scale, so `values` set it anew."""
+        """A copy with a new posterior. Any referral cut-off is estimated again, from `values`."""
         of_other_risks = {"validation": None, "external": (), "conclusion": None}
         about = self.about.model_copy(update=of_other_risks)
         changed = replace(self, key=key or self.key, posterior=posterior, about=about)

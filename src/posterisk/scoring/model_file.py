@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from posterisk.cohort.cohort import Patients
 from posterisk.core.errors import PosteriskError
-from posterisk.scoring.manifest import VERSION, Array, Manifest, matrix, put_together, take_apart
+from posterisk.scoring.manifest import VERSION, Array, Manifest, from_manifest, matrix, to_manifest
 from posterisk.scoring.scores import AnyScorer, Scorer
 
 MANIFEST = "manifest.json"
@@ -31,7 +31,7 @@ class _Version(BaseModel):
 
 def to_bytes(model: Scorer) -> bytes:
     """The same bytes for the same model: no time, owner or platform is recorded."""
-    manifest, arrays = take_apart(model)
+    manifest, arrays = to_manifest(model)
     members = {MANIFEST: manifest.model_dump_json(indent=1).encode()}
     for name, array in arrays.items():
         np.save(stored := io.BytesIO(), array, allow_pickle=False)
@@ -90,7 +90,7 @@ def _unpack(kind: type[AnyScorer], file: BinaryIO, subject: str) -> AnyScorer:
                 f"up to version {VERSION}. Upgrade posterisk."
             )
         manifest = Manifest.model_validate_json(text)
-        model = put_together(kind, manifest, lambda name: _array(read(name, MOST_UNPACKED_BYTES)))
+        model = from_manifest(kind, manifest, lambda name: _array(read(name, MOST_UNPACKED_BYTES)))
     # Score the made-up patients by the whole path, so that a fault shows now and not in use.
     risks = model.assess(Patients(matrix(manifest.check.patients))).summary.risk
     stored = manifest.check.risks

@@ -1,4 +1,4 @@
-"""Summaries of rows that stand for unequal shares of a population."""
+"""Quantiles and samples under sampling weights."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -7,7 +7,7 @@ from posterisk.core.records import Floats, Ints
 
 
 def unequal(weight: Floats | None) -> Floats | None:
-    """The weights, or None when they tell nothing."""
+    """The weights, or None if they are all equal."""
     return weight if weight is not None and len(weight) and np.ptp(weight) else None
 
 
@@ -36,8 +36,8 @@ def shares_below(x: Floats, knots: Floats, weight: Floats) -> tuple[Floats, Floa
     return below / reached[-1], through / reached[-1]
 
 
-def stand_ins(weight: Floats, count: int, rng: np.random.Generator) -> Ints:
-    """Rows in random order, each about as often as its weight asks, by systematic sampling."""
+def weighted_sample(weight: Floats, count: int, rng: np.random.Generator) -> Ints:
+    """Rows in random order, by systematic sampling with probability proportional to weight."""
     order = rng.permutation(len(weight))
     reached = weight[order].cumsum()
     places = (np.arange(count) + rng.random()) / count * reached[-1]

@@ -1,4 +1,4 @@
-"""Which patients a model hands to a clinician."""
+"""The reject option: which patients a model refers to a clinician, and does not decide."""
 
 from typing import Annotated, Literal, Self, final
 
@@ -69,7 +69,7 @@ class ReferralPlan(Record):
         return self.rule in ("percentile", "budget")
 
     def doubt(self, summary: Summary) -> Floats:
-        """The order in which this rule refers patients: the highest first."""
+        """Each patient's uncertainty under this rule. The highest are referred first."""
         if self.rule == "percentile":
             return summary.total
         if self.rule == "zones":

@@ -211,7 +211,7 @@ AnyScorer = TypeVar("AnyScorer", bound=Scorer)
 
 @final
 class ScoreStream:
-    """Scores one batch in any number of parts, then says what it noticed of the whole."""
+    """Scores a batch in any number of parts, and then gives the findings about all of it."""
 
     def __init__(self, model: Scorer, explain: bool) -> None:
         self._model, self._explain = model, explain
@@ -303,7 +303,7 @@ class ScoreStream:
 
 
 def conclusion_notes(about: About) -> Iterator[Finding]:
-    """Notes, not warnings: they hold for every batch, and no change to the patients mends them."""
+    """These are notes and not warnings, since they hold for every batch of patients."""
     if about.threshold_stands_in:
         yield Finding(
             code="threshold",

@@ -14,7 +14,7 @@ from posterisk.core.version import __version__
 from posterisk.scoring.checks.familiarity import NOTES, REASONS
 from posterisk.scoring.graph.encoding import LARGEST_INPUT
 from posterisk.scoring.graph.heads import LARGEST_LOG_RATIO
-from posterisk.scoring.manifest import take_apart
+from posterisk.scoring.manifest import to_manifest
 from posterisk.scoring.missing.joint import PLACES
 from posterisk.scoring.missing.margin import LEAST_VARIANCE
 from posterisk.scoring.missing.measure_next import FEWEST_DRAWS, MOST_LEVELS
@@ -65,7 +65,7 @@ def _for_unknown_values(model: RiskModel) -> dict[str, Any]:
 
 def _data(model: RiskModel) -> dict[str, Any]:
     """The model file's contents, and the constants and words that the scripts share with Python."""
-    manifest, arrays = take_apart(model)
+    manifest, arrays = to_manifest(model)
     for latent, table in enumerate(model.joint.knot_observations if model.joint else ()):
         arrays[f"knots-{latent}"] = table.T  # (knot, component, 3)
     ellipsoid = manifest.familiarity and manifest.familiarity.ellipsoid

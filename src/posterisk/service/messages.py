@@ -1,4 +1,4 @@
-"""What the service takes and gives, and the same in OpenAPI's terms."""
+"""The service's requests and responses, and their OpenAPI schemas."""
 
 import json
 from collections import Counter
@@ -20,7 +20,7 @@ from posterisk.tables.cells import name_key
 MOST_BYTES = 4 * 2**20
 MOST_PATIENTS = 1000
 MOST_EXPLAINED = 100
-# A parser holds up every thread, and 4 MiB of empty lists would take it seconds.
+# The parser holds the interpreter lock, and 4 MiB of empty lists would take it seconds.
 _MOST_BRACKETS = 100_000
 
 
@@ -45,7 +45,7 @@ class RefusalResponse(Record):
 
 @final
 class ScoreRequest(Record):
-    # pydantic holds up every thread while it lists faults, and a body can have a million. So the
+    # pydantic holds the interpreter lock while it lists faults, and a body can have a million. The
     # list stops at its first, and `parse_request` refuses the first unknown key.
     model_config = ConfigDict(strict=True, extra="allow")
 

@@ -9,7 +9,7 @@ from posterisk.core.estimates import Interval
 from posterisk.core.numbers import short_of_one, two, with_limits
 from posterisk.core.wording import duration, when
 from posterisk.scoring.about import STANDS_IN, About, Validation
-from posterisk.scoring.manifest import take_apart
+from posterisk.scoring.manifest import to_manifest
 from posterisk.scoring.model import RiskModel
 from posterisk.scoring.referral import DIFFERS
 from posterisk.scoring.summary import why_no_limits
@@ -19,8 +19,8 @@ _FINGERPRINT_DIGITS = 10
 
 
 def fingerprint(model: RiskModel) -> str:
-    """It tells apart models that give other risks or decisions, and ignores their words."""
-    manifest, arrays = take_apart(model)
+    """A hash of whatever affects the risks and decisions, and of none of the model's words."""
+    manifest, arrays = to_manifest(model)
     digest = hashlib.sha256()
     for array in arrays.values():
         digest.update(array.tobytes())

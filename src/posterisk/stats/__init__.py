@@ -1,4 +1,4 @@
-"""Statistics on arrays, equal to R's.
+"""Statistics on arrays, which agree with R's.
 
 An outcome is 0 or 1, with 1 for the event. `patient` labels the rows when a patient has several.
 Invalid input raises `ValueError`; valid input that does not determine the answer raises

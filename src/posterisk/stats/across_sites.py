@@ -1,8 +1,9 @@
-"""What a summary across sites needs of a metric: a scale, and each row's part in it.
+"""Random-effects meta-analysis of a metric across sites: its scale, and the sites' weights.
 
-A site's own standard error rises and falls with its outcomes. Weighting by it biases a summary when
-events are few, and lets a site without any dominate a mean loss. So means, and every metric of
-sparse sites, are weighted by size.
+A site's own standard error is correlated with its estimate. Inverse-variance weights therefore bias
+the summary when events are few, and let a site without any dominate a mean loss. So means, and
+every metric of sparse sites, are weighted by size. For that, the metric is written as a ratio of
+two sums over a site's rows.
 """
 
 from collections.abc import Callable, Iterable
@@ -35,7 +36,7 @@ class Transform(NamedTuple):
     derivative: Callable[[Floats], Floats]
 
     def of(self, fit: RandomEffects) -> RandomEffects:
-        """By the delta method, so that limits stay among the values that the metric can take."""
+        """The fit on this scale, by the delta method, so that its limits are possible values."""
         mean = np.array([fit.mean]).round(12)
         with np.errstate(all="ignore"):
             transformed, derivative = float(self.forward(mean)[0]), float(self.derivative(mean)[0])
@@ -56,7 +57,7 @@ LOGIT = Transform("logit", lambda x: np.log(x / (1 - x)), _expit, lambda x: 1 / 
 @final
 @dataclass(frozen=True)
 class BySite:
-    """Outcomes with each site's own censoring. One that misses the horizon has no weight."""
+    """Outcomes with censoring estimated by site. A site that misses the horizon has no weight."""
 
     site: Ints
     observed: WeightedOutcomes
@@ -85,20 +86,22 @@ class BySite:
 
 class Pooling(NamedTuple):
     transform: Transform
-    terms: Callable[[Forecast, BySite], RatioTerms] | None  # without them, always by error
+    terms: Callable[[Forecast, BySite], RatioTerms] | None  # None weights by inverse variance
     always_by_size: bool = False
 
 
 def mean_terms(values: Floats, by: BySite) -> RatioTerms:
+    """For a mean: Σ w × value / Σ w."""
     return by.observed.weight * values, by.observed.weight
 
 
 def ratio_terms(forecast: Forecast, by: BySite) -> RatioTerms:
+    """For the O:E ratio: Σ w × response / Σ w × risk."""
     return by.response_weight * by.response, by.response_weight * forecast.risk
 
 
 def auc_terms(forecast: Forecast, by: BySite) -> RatioTerms:
-    """Mann and Whitney's statistic. A site with one class has no weight."""
+    """For the AUC, as the Mann-Whitney statistic. A site with one class has no weight."""
     y, weight, site = by.observed.event, by.observed.weight, by.site
     excess = y - _site_means(y, weight, site)
     score = np.unique(forecast.risk, return_inverse=True)[1]
@@ -110,14 +113,17 @@ def auc_terms(forecast: Forecast, by: BySite) -> RatioTerms:
 
 
 def shift_terms(forecast: Forecast, by: BySite) -> RatioTerms:
-    """One Newton step from the intercept of all sites, which exists even without an event."""
+    """For calibration in the large: a one-step estimator from the pooled intercept.
+
+    Unlike a site's own maximum likelihood estimate, it is finite even when the site has no event.
+    """
     shift = forecast.observed.calibration_in_the_large(forecast.risk).value
     _, score, information = _along_line(forecast, by, shift, 1.0)
     return shift * information + score, information
 
 
 def slope_terms(forecast: Forecast, by: BySite) -> RatioTerms:
-    """Likewise. Centring within each site leaves out the differences between them."""
+    """For the slope: a one-step estimator from the pooled line, with risks centred by site."""
     intercept, slope = (each.value for each in forecast.line)
     x, score, information = _along_line(forecast, by, intercept, slope)
     centred = x - _site_means(x, information, by.site)
@@ -139,9 +145,10 @@ def _site_means(values: Floats | Bools, weight: Floats, site: Ints) -> Floats:
 
 
 def weighted_by_size(terms: RatioTerms, by: BySite) -> RandomEffects:
-    """A site's variance is that of all patients over its size, the sum of its second terms.
+    """Pool the sites' ratios, each with the pooled variance of a patient over the site's size.
 
-    In a sample, it also grows with the weights of the site's own rows.
+    The size is the sum of the site's denominator terms. This assumes that patients vary alike at
+    every site. In a survey, the variance also grows with the weights of the site's rows.
     """
     numerator, denominator = terms
     sums, sizes = totals(by.site, numerator), totals(by.site, denominator)
@@ -163,5 +170,6 @@ def weighted_by_size(terms: RatioTerms, by: BySite) -> RandomEffects:
 
 
 def weighted_by_error(sites: list[Interval], scale: Transform) -> RandomEffects:
+    """Pool by inverse variance, with standard errors carried to `scale` by the delta method."""
     values, se = np.array([(each.estimate, each.se) for each in sites if each.se]).reshape(-1, 2).T
     return random_effects(scale.forward(values), se * scale.derivative(values))

@@ -18,7 +18,7 @@ from posterisk.stats.inputs import totals, vector
 from posterisk.stats.intervals import design_effect, two_sided_p
 from posterisk.stats.outcomes import Outcomes, WeightedOutcomes
 
-_FEW_CLUSTERS = 60  # below which a simulation would miss the noise in the design effect
+_FEW_CLUSTERS = 60  # with fewer, a Monte Carlo p would ignore real noise in the design effect
 
 
 @final

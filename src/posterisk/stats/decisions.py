@@ -180,7 +180,7 @@ def value_of_perfect_information(draws: Floats, threshold: float) -> Floats:
 
 
 def cuts_between(p: Floats) -> Floats:
-    """Thresholds midway between the distinct risks, so that rounding moves no row across."""
+    """Thresholds midway between the distinct risks, so that rounding reclassifies no row."""
     distinct = np.unique(np.r_[0, p, 1])
     middle = (distinct[:-1] + distinct[1:]) / 2
     cuts = np.where(middle > distinct[:-1], middle, distinct[1:])

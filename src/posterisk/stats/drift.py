@@ -1,9 +1,10 @@
-"""When a model's calibration changed, in a series of periods that is looked at after each one.
+"""Sequential change-point detection for a model's calibration, with a look after each period.
 
-Each look fits one calibration line to the periods so far. At every boundary it then compares the
-periods before with those after, by score tests of the line's level and slope. So a fault that was
-always there is no drift, and nor is a change of case mix under the same line. The bar is simulated
-for these periods' sizes, and holds for all looks, boundaries and both tests together.
+Each look fits one calibration line to the periods so far. At every boundary it compares the periods
+before with those after, by score tests of the line's level and slope: z is the difference in score
+/ information over its standard error. So constant miscalibration is not drift, and nor is a change
+of case mix under the same line. Periods are assumed independent. The critical value is simulated
+for their sizes, and holds for all looks, boundaries and both tests together.
 """
 
 from collections.abc import Sequence
@@ -24,15 +25,15 @@ from posterisk.stats.outcomes import WeightedOutcomes
 
 Measure = Literal["level", "slope"]
 
-# Under the 5% that is promised, since scores of few events have longer tails than the normal.
+# Below the stated 5%, since with few events the scores have heavier tails than the normal.
 _FALSE_ALARMS = 0.025
 PLANNED_LOOKS = 24  # a shorter series leaves room for this many
-_LOWEST_BAR = 3.4  # which spares most stable series the simulation
+_LOWEST_CRITICAL_VALUE = 3.4  # below this, the simulation is skipped
 _SIMULATIONS = 10_000
 _PENALTY = 0.1
 _LEAST_INFORMATION = 10  # on each side of a boundary: about as many events
-# As for calibration: a smaller change is no alarm, however certain.
-_MATTERS: dict[Measure, float] = {"level": log(1.2), "slope": log(1.2) / log(4)}
+# As in the check of calibration, a smaller change raises no alarm even if it is significant.
+_RELEVANT_CHANGE: dict[Measure, float] = {"level": log(1.2), "slope": log(1.2) / log(4)}
 _TOO_LITTLE = "Drift needs an earlier and a later stretch, each with a dozen events or so."
 
 
@@ -121,7 +122,7 @@ class _Series:
 
 
 def _recalibrated(y: Bools, weight: Floats, x: Floats) -> Floats:
-    """Risks by a fitted level and slope, which a faint prior keeps finite."""
+    """Risks after logistic recalibration, which a weak ridge penalty keeps finite."""
     design = np.stack([np.ones(len(x)), x - x.mean()]).T
     likelihood = LogisticLikelihood(Dense(design), y, weight, offset=x)
     line = maximise(
@@ -131,7 +132,7 @@ def _recalibrated(y: Bools, weight: Floats, x: Floats) -> Floats:
 
 
 def _typical_weight(period: Ints, weight: Floats) -> Floats:
-    """For each row, its period's Σw²/Σw. One more row, like all the rest, steadies a small one."""
+    """For each row, its period's Σw²/Σw, shrunk by one pseudo-row towards the overall value."""
     mean = weight[weight > 0].mean()
     overall = weight @ weight / weight.sum()
     by_period = (np.bincount(period, weight**2) + mean * overall) / (
@@ -140,8 +141,8 @@ def _typical_weight(period: Ints, weight: Floats) -> Floats:
     return np.asarray(by_period[period])
 
 
-def _bar(level: _Scores) -> float:
-    """The |z| that a stable series with these sizes seldom reaches, in two independent tests."""
+def _critical_value(level: _Scores) -> float:
+    """The simulated quantile of the largest |z| without drift, for two independent tests."""
     room = max(0, PLANNED_LOOKS - len(level.score))
     information, variance = (np.append(part, np.full(room, part.mean())) for part in level[1:])
     # Every z is linear in the periods' scores, so one product gives all of a simulated series'.
@@ -159,17 +160,19 @@ def first_change(periods: Sequence[tuple[WeightedOutcomes, Floats]]) -> Change |
     series = _Series.of(periods)
     looks = [(at, *each) for at in range(1, len(periods)) for each in series.scores(at + 1).items()]
     tests = [
-        _Test(Change(measure, began, look), abs(z), abs(shift) > _MATTERS[measure])
+        _Test(Change(measure, began, look), abs(z), abs(shift) > _RELEVANT_CHANGE[measure])
         for look, measure, scores in looks
         for began, (shift, z) in enumerate(np.transpose(scores.contrasts()).tolist(), start=1)
         if isfinite(z)
     ]
     if not tests:
         raise NotEstimable(_TOO_LITTLE)
-    if not (tests := [test for test in tests if test.z > _LOWEST_BAR and test.matters]):
+    tests = [test for test in tests if test.z > _LOWEST_CRITICAL_VALUE and test.matters]
+    if not tests:
         return None
-    bar = _bar([scores for _, measure, scores in looks if measure == "level"][-1])
-    if not (alarms := [test for test in tests if test.z > bar]):
+    critical = _critical_value([scores for _, measure, scores in looks if measure == "level"][-1])
+    alarms = [test for test in tests if test.z > critical]
+    if not alarms:
         return None
     alarmed = alarms[0].change.alarmed
     # Later periods date the change better than those that first showed it.

@@ -29,7 +29,7 @@ class Difference:
 
 
 def critical(df: float) -> float:
-    """The standard errors in half of a 95% interval."""
+    """The 97.5% quantile of Student's t, which is the normal one at infinite df."""
     return Z if df == inf else float(scipy.special.stdtrit(df, 0.975))
 
 
@@ -46,7 +46,7 @@ def wald(
 
 
 def wald_ratio(ratio: float, log_se: float, df: float) -> Interval:
-    """With limits that are symmetric in the logarithm."""
+    """Wald's interval on the log scale: ratio × exp(± critical × log_se)."""
     if log_se < 1e-12:
         return wald(ratio, 0.0)
     factor = exp(min(critical(df) * log_se, 700))
@@ -58,7 +58,11 @@ def two_sided_p(z: float, df: float = inf) -> float:
 
 
 def joint_p(chi_square: float, terms: int, df: float) -> float:
-    """Of Wald's statistic. If its variance is from a survey's clusters, by Hotelling's F."""
+    """The p of Wald's chi-square on k terms.
+
+    With a survey's finite df it is Hotelling's F = χ² (df - k + 1) / (df k), on k and df - k + 1
+    degrees of freedom.
+    """
     if df == inf:
         return float(scipy.special.chdtrc(terms, chi_square))
     if terms > df:
@@ -86,6 +90,7 @@ def mean_interval(
 
 
 def student_df(observed: WeightedOutcomes) -> float:
+    """One fewer than the patients, or the survey's degrees of freedom if those are fewer."""
     return min(observed.df, max(observed.units - 1, 1))
 
 
@@ -165,6 +170,7 @@ def proportion(success: ArrayLike, *, patient: ArrayLike | None = None) -> Inter
 
 
 def weighted_proportion(hit: Bools, observed: WeightedOutcomes) -> Interval:
+    """Wilson's interval at the effective sample size, which is rows / design effect."""
     share = observed.mean(hit)
     trials = len(hit) / design_effect(np.subtract(hit, share, dtype=float), observed)
     # Korn and Graubard's allowance for a variance that rests on few clusters.

@@ -1,4 +1,4 @@
-"""The logistic likelihood, and unpenalised odds ratios with separation named."""
+"""The logistic likelihood, and unpenalised odds ratios with a check for separation."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -11,7 +11,7 @@ import scipy
 from posterisk.core.records import Floats, Ints
 
 _FEWEST_RARE_COLUMNS = 120  # with fewer, plain products are as quick
-_MOST_DEPARTING = 0.05  # of the rows, in a rare column
+_MOST_DENSITY = 0.05  # of the rows, in a rare column
 _SAMPLE_ROWS = 101
 _ROWS_AT_ONCE = 16_384
 
@@ -46,12 +46,12 @@ class Dense:
 class Sparse:
     """The same products, for inputs of which most are the indicators of rare levels.
 
-    Such a column is centred, so it is stored as its usual value plus sparse departures from it.
+    Such a column is centred, so it is stored as its commonest value plus sparse departures from it.
     """
 
     dense: Dense
     dense_columns: Ints
-    usual: Floats  # (input,), and zero in the dense columns
+    commonest: Floats  # (input,), and zero in the dense columns
     departures: Any  # a sparse array, shaped (input, row)
 
     @cached_property
@@ -60,23 +60,23 @@ class Sparse:
 
     def times(self, coefficients: Floats) -> Floats:
         product: Floats = self._by_row @ coefficients
-        product += self.usual @ coefficients
+        product += self.commonest @ coefficients
         product += self.dense.times(coefficients[self.dense_columns])
         return product
 
     def sums(self, weight: Floats) -> Floats:
-        sums: Floats = self.departures @ weight + self.usual * weight.sum()
+        sums: Floats = self.departures @ weight + self.commonest * weight.sum()
         sums[self.dense_columns] = self.dense.sums(weight)
         return sums
 
     def gram(self, weight: Floats) -> Floats:
-        weighted, usual, columns = self.departures.copy(), self.usual, self.dense_columns
+        weighted, commonest, columns = self.departures.copy(), self.commonest, self.dense_columns
         weighted.data *= weight[weighted.indices]
-        half = self.departures @ weight + usual * weight.sum() / 2
-        gram: Floats = np.outer(usual, half) + np.outer(half, usual)
+        half = self.departures @ weight + commonest * weight.sum() / 2
+        gram: Floats = np.outer(commonest, half) + np.outer(half, commonest)
         together = (weighted @ self._by_row).tocoo()
         gram[together.coords] += together.data
-        across = weighted @ self.dense.inputs + np.outer(usual, self.dense.sums(weight))
+        across = weighted @ self.dense.inputs + np.outer(commonest, self.dense.sums(weight))
         across[columns] = self.dense.gram(weight)
         gram[:, columns], gram[columns] = across, across.T
         return gram
@@ -124,17 +124,17 @@ def matrix_of(inputs: Floats) -> Matrix:
     if width < fewest or not rows:
         return Dense(inputs)
     sample = inputs[np.linspace(0, rows - 1, _SAMPLE_ROWS, dtype=int)]
-    usual = np.median(sample, axis=0)
-    is_rare = (sample != usual).mean(axis=0) <= _MOST_DEPARTING
+    commonest = np.median(sample, axis=0)
+    is_rare = (sample != commonest).mean(axis=0) <= _MOST_DENSITY
     if is_rare.sum() < fewest:
         return Dense(inputs)
-    departs = inputs != usual
+    departs = inputs != commonest
     departs &= is_rare
     row, column = np.divmod(np.flatnonzero(departs), width)
-    by = inputs[row, column] - usual[column]
+    by = inputs[row, column] - commonest[column]
     departures = scipy.sparse.csr_array((by, (column, row)), (width, rows))
     others = np.flatnonzero(~is_rare)
-    return Sparse(Dense(inputs[:, others]), others, usual * is_rare, departures)
+    return Sparse(Dense(inputs[:, others]), others, commonest * is_rare, departures)
 
 
 def column_scale(inputs: Floats) -> Floats:

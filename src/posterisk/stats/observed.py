@@ -50,7 +50,6 @@ class Observed(WeightedOutcomes, ABC):
     """Each method's formula and source are with the function that a subclass calls for it."""
 
     counts_censored: bool = False  # with the non-events, in tables of counts and in no estimate
-    follow_up: FollowUp | None = field(default=None, kw_only=True)
     kind: ClassVar[OutcomeKind]
 
     @staticmethod
@@ -92,6 +91,11 @@ class Observed(WeightedOutcomes, ABC):
     @abstractmethod
     def without_ipcw(self) -> "Observed":
         """Without the censoring weights, for a figure that does not read the outcome."""
+
+    @property
+    @abstractmethod
+    def is_reweighted(self) -> bool:
+        """Whether estimates allow for censoring or sampling, and so may differ from raw counts."""
 
     @property
     @abstractmethod
@@ -202,6 +206,10 @@ class Uncensored(Observed):
         return self
 
     @property
+    def is_reweighted(self) -> bool:
+        return self.sampling is not None
+
+    @property
     def known(self) -> Bools:
         return np.ones_like(self.event)
 
@@ -303,6 +311,10 @@ class Censored(Observed):
     @property
     def without_ipcw(self) -> Observed:
         return Uncensored(self.event, self.follow_up.weight, self.variance, self.counts_censored)
+
+    @property
+    def is_reweighted(self) -> bool:
+        return True
 
     @property
     def known(self) -> Bools:

@@ -86,7 +86,10 @@ def mcnemar_test(
 
 
 def paired_test(differences: Floats, observed: WeightedOutcomes) -> Difference:
-    """Student's test that a mean difference is 0, with a degree of freedom a patient less one."""
+    """The paired t-test: t = mean difference / its cluster-robust standard error.
+
+    It assumes independent patients, and has one degree of freedom fewer than their number.
+    """
     estimate, se = observed.mean(differences), mean_se(differences, observed)
     if np.abs(differences).max() < 1e-12:
         return Difference(estimate, se, 0.0, 1.0)
@@ -102,6 +105,10 @@ def student_test(estimate: float, se: float, df: float) -> Difference:
 
 def holm(p: ArrayLike) -> Floats:
     """Holm's step-down p-values, as R's `p.adjust`.
+
+    Of m p-values, the i-th smallest is multiplied by m - i + 1, and then the running maximum is
+    taken. This controls the family-wise error rate under any dependence (Holm, Scandinavian Journal
+    of Statistics 1979;6:65-70).
 
     >>> holm([0.25, 0.0625, 0.125]).tolist()
     [0.25, 0.1875, 0.25]

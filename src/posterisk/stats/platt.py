@@ -1,4 +1,4 @@
-"""Platt's recalibration, for a model whose risk is the mean of many draws."""
+"""Platt scaling, for a model whose risk is the mean of many draws."""
 
 import numpy as np
 import scipy
@@ -55,6 +55,8 @@ def fit_platt(
             gradient += by_risk @ variance.mean(axis=0), by_risk @ (variance * x).mean(axis=0)
         return loss, gradient
 
+    # With many draws the loss is not convex, and its minimum can lie at either bound of the slope.
+    # Fisher scoring then often fails to converge, so this does not use `newton.maximise`.
     fit = scipy.optimize.minimize(
         loss_and_gradient,
         [scipy.special.logit(share @ target), np.clip(1, MIN_SLOPE * scale, MAX_SLOPE * scale)],
@@ -83,10 +85,13 @@ def fit_intercept(outcome: ArrayLike, log_odds: Floats, weight: ArrayLike | None
     return float(scipy.optimize.brentq(excess, -limit, limit, xtol=1e-8))
 
 
-def as_patients(outcome: Ints, weight: Floats) -> Floats:
-    """Sampling weights as counts for Platt's targets, which then move one of the lighter outcome.
+def as_counts(outcome: Ints, weight: Floats) -> Floats:
+    """Sampling weights as counts of patients, for Platt's smoothed targets.
 
-    >>> as_patients(np.array([1, 0, 0]), np.array([0.1, 2, 4])).tolist()
+    The class with the smaller weights gets a mean of one, so the smoothing adds about one of its
+    patients.
+
+    >>> as_counts(np.array([1, 0, 0]), np.array([0.1, 2, 4])).tolist()
     [1.0, 20.0, 40.0]
     """
     return weight / float(min(weight[(outcome == y) & (weight > 0)].mean() for y in (0, 1)))
@@ -95,7 +100,7 @@ def as_patients(outcome: Ints, weight: Floats) -> Floats:
 def stratified_sample(
     outcome: Ints, weight: Floats, most: int, rng: np.random.Generator
 ) -> tuple[Ints, Floats]:
-    """At most so many rows of each outcome, with weights that make them stand for all."""
+    """At most `most` rows of each outcome, reweighted to keep each outcome's total weight."""
     strata = [np.flatnonzero((outcome == y) & (weight > 0)) for y in (0, 1)]
     rows = np.sort(np.concatenate([rng.permutation(stratum)[:most] for stratum in strata]))
     whole, drawn = np.bincount(outcome, weight), np.bincount(outcome[rows], weight[rows])

@@ -33,14 +33,18 @@ class RandomEffects:
         return self._around(sqrt(self.se**2 + self.tau**2), self.sites - 2)
 
     def _around(self, se: float, df: int) -> Floats:
-        reach = se * float(scipy.special.stdtrit(df, 0.975))
-        return np.array([self.mean - reach, self.mean + reach])
+        half_width = se * float(scipy.special.stdtrit(df, 0.975))
+        return np.array([self.mean - half_width, self.mean + half_width])
 
 
 def random_effects(estimates: Floats, se: Floats) -> RandomEffects:
-    """REML with Hartung and Knapp's standard error, never taken below the usual one.
+    """Random-effects meta-analysis by REML, with Hartung and Knapp's standard error.
 
-    This is metafor's `rma(method = "REML", test = "adhoc")`, with `pi.type = "riley"`.
+    It assumes that site i's estimate is normal about the mean, with variance se_i² + τ². The mean
+    is weighted by w = 1 / (se² + τ²). Its variance is max(1, Q / (sites - 1)) / Σ w, where Q = Σ w
+    (estimate - mean)², so it is never below the usual one (Hartung and Knapp, Statistics in
+    Medicine 2001;20:1771-1782). This is metafor's `rma(method = "REML", test = "adhoc")`, with
+    `pi.type = "riley"`.
     """
     sites, variance = len(estimates), se**2
     if sites < 2:
@@ -52,8 +56,8 @@ def random_effects(estimates: Floats, se: Floats) -> RandomEffects:
         return weight, mean, float(weight @ (estimates - mean) ** 2)
 
     def deviance(tau: float) -> float:
-        weight, _, misfit = fit(tau**2)
-        return float(misfit + np.log(weight.sum()) - np.log(weight).sum())
+        weight, _, q = fit(tau**2)
+        return float(q + np.log(weight.sum()) - np.log(weight).sum())
 
     # The restricted likelihood can have two modes, so a grid finds the one to refine.
     grid = np.linspace(0, 1, 33) ** 2 * 2 * (np.ptp(estimates) + se.min())
@@ -62,10 +66,10 @@ def random_effects(estimates: Floats, se: Floats) -> RandomEffects:
     refined = scipy.optimize.minimize_scalar(deviance, bounds=bounds, options={"xatol": 1e-12})
     tau = float(refined.x) if refined.fun < deviance(0) - 1e-12 else 0.0
 
-    weight, mean, misfit = fit(tau**2)
+    weight, mean, q = fit(tau**2)
     precision = 1 / variance
     others = precision @ (precision.sum() - precision)
     typical = (sites - 1) * precision.sum() / others if others else 0.0
     i_squared = float(tau**2 / (tau**2 + typical)) if tau else 0.0
-    mean_variance = max(1, misfit / (sites - 1)) / weight.sum()
+    mean_variance = max(1, q / (sites - 1)) / weight.sum()
     return RandomEffects(mean, sqrt(mean_variance), tau, i_squared, sites)

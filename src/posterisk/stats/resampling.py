@@ -24,7 +24,7 @@ _TAIL = 0.025
 
 @final
 class Resamples:
-    """Frozen counts, so that every model is judged on the same resamples."""
+    """Bootstrap counts that are drawn once, so that all models share the same resamples."""
 
     def __init__(self, observed: WeightedOutcomes, count: int, rng: np.random.Generator) -> None:
         self._observed = observed
@@ -65,7 +65,10 @@ class Resamples:
             return np.asarray(total / self.classes.sum(axis=0))
 
     def interval(self, estimate: float, replicates: Floats) -> Interval:
-        """A sample's is corrected for bias, which a few heavy rows give to average precision."""
+        """The percentile interval, which for a survey is the bias-corrected (BC) one.
+
+        A few rows with large weights would otherwise bias a statistic such as average precision.
+        """
         if self._observed.sampling is None or not (usable := np.isfinite(replicates)).any():
             return percentile_interval(estimate, replicates)
         below = np.clip(np.mean(np.sign(estimate - replicates[usable]) + 1) / 2, 0.2, 0.8)
@@ -76,7 +79,7 @@ class Resamples:
 def percentile_interval(
     estimate: float, replicates: Floats, levels: ArrayLike = (_TAIL, 1 - _TAIL)
 ) -> Interval:
-    """The percentiles of the replicates; NaN marks an unusable resample."""
+    """The percentile bootstrap interval. NaN marks a resample where it is undefined."""
     usable = replicates[np.isfinite(replicates)]
     lost = len(replicates) - len(usable)
     note = f"It was undefined in {lost:,} of {len(replicates):,} resamples." if lost else None

@@ -112,8 +112,8 @@ def _binormal(auc: float) -> tuple[Floats, Floats]:
 
 
 def _r2_of_auc(auc: float, rate: float) -> float:
-    (evidence, weights), prior = _binormal(auc), log(rate / (1 - rate))
-    case_loss, control_loss = (np.logaddexp(0, -evidence + shift) for shift in (-prior, prior))
+    (log_ratio, weights), prior = _binormal(auc), log(rate / (1 - rate))
+    case_loss, control_loss = (np.logaddexp(0, -log_ratio + shift) for shift in (-prior, prior))
     loss = np.average(rate * case_loss + (1 - rate) * control_loss, weights=weights)
     return 1 - exp(-2 * (_entropy(rate) - loss))
 
@@ -193,8 +193,8 @@ def validation_criteria(
             raise ValueError("risk must hold probabilities, from 0 to 1.")
         for_slope = _size_for_slope(log_odds(p), np.ones(len(p)) if weight is None else weight)
     elif auc is not None:
-        evidence, weights = _binormal(auc)
-        scores = log(rate / (1 - rate)) + np.append(evidence, -evidence)
+        log_ratio, weights = _binormal(auc)
+        scores = log(rate / (1 - rate)) + np.append(log_ratio, -log_ratio)
         for_slope = _size_for_slope(scores, np.append(rate * weights, (1 - rate) * weights))
     for_auc = None if auc is None else _size_for_auc(fraction(auc, "auc"), rate)
     for_oe = ceil((1 - rate) / (rate * se**2))
@@ -203,7 +203,10 @@ def validation_criteria(
 
 
 def _size_for_slope(scores: Floats, weights: Floats) -> int | None:
-    """From one patient's information on the slope. Equal risks have no slope to estimate."""
+    """The size at which the slope's interval has the wanted width, by Fisher information.
+
+    It is None if all risks are equal, since there is then no slope to estimate.
+    """
     variance = weights / weights.sum() / (2 * np.cosh(scores / 2)) ** 2  # risk × (1 - risk)
     information = float(variance @ (scores - np.average(scores, weights=variance)) ** 2)
     return ceil((2 * _Z / _SLOPE_WIDTH) ** 2 / information) if information > 1e-9 else None

@@ -38,11 +38,12 @@ class Sampling:
     def case_control(
         cls, event: Ints, patient: Ints, prevalence: float, sampled: Ints | None = None
     ) -> "Sampling":
-        """The numbers of cases and controls were chosen, so each is a stratum.
+        """A case-control sample, in which the cases are one stratum and the controls another.
 
-        If these rows are part of a sample, `sampled` counts all its controls and cases, and
-        `prevalence` is of all its population. The rows keep the sample's weights, so the rate in
-        their part of the population is estimated, as for any domain of a survey.
+        The weights bring the event rate to `prevalence`. If these rows are part of a sample,
+        `sampled` counts all its controls and cases, and `prevalence` is of all its population. The
+        rows keep the sample's weights, so the rate in their part of the population is estimated, as
+        for any domain of a survey.
         """
         here = np.bincount(event, minlength=2)
         sampled = here if sampled is None else sampled
@@ -74,7 +75,7 @@ class Sampling:
         return np.asarray((total - centre[self.stratum]) * scale[self.stratum])
 
     def effective_size(self, patient: Ints) -> float:
-        """Kish's: the patients of equal weight who would give a mean as precisely."""
+        """Kish's effective sample size, (Σw)² / Σw², over the patients' total weights."""
         each = totals(patient, self.weight / self.weight.max())
         return float(each.sum() ** 2 / (each @ each))
 

@@ -69,7 +69,10 @@ class Lowess:
 
 
 def lowess(values: Floats | Bools, p: Floats, weight: Floats) -> Lowess:
-    """The values smoothed on risk. In sizing the windows, the lightest row counts as one."""
+    """Cleveland's lowess of the values on risk, with a span of 2/3 and no robustness steps.
+
+    In sizing the windows, the smallest weight counts as one row.
+    """
     counted = weight > 0
     x, place = np.unique(p[counted], return_inverse=True)
     copies = weight[counted] / weight[counted].min()

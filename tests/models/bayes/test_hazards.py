@@ -23,7 +23,7 @@ def test_the_density_and_its_gradient_are_those_of_the_saved_hazards():
     encoding = fit_encoding(
         training.values, training.predictors, lambda i, x: [normal_score(i, x), z_score(i, x)]
     )
-    model = hazards.prepare(training, training.target, encoding, 1000, rng)
+    model = hazards.prepare(training, encoding, 1000, rng)
     position, direction = rng.normal(0, 0.5, (2, model.dimension)).astype(np.float32)
     step = 0.004
     nearby = np.stack([position, position + step * direction, position - step * direction])

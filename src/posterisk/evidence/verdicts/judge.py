@@ -74,7 +74,7 @@ def _qualified(calibration: Judgement, observed: Observed) -> Judgement:
 
 
 def _line_repair(key: str, command: Command, observed: Observed) -> LineRepair:
-    timed = observed.follow_up is not None
+    timed = observed.kind == "timed"
     repair = _new_line(key, command, timed=timed)
     return LineRepair(repair, _BEYOND_A_BASELINE if timed and command == "validate" else repair)
 

@@ -16,16 +16,18 @@ from posterisk.models.directions import MonotonicConstraints
 _SPACING = KNOTS[1] - KNOTS[0]
 _LENGTH_SCALE = 1.3  # of the slope's logarithm, in SDs of the predictor
 _LOG_SLOPE_SD, _ROUGHNESS_SD = 1.0, 0.3
-_SIZE = 1.5  # `_positive` is half of a normal variable, and this restores the usual mean square
+_RESCALE = 1.5  # softplus keeps about half of a normal variable; this restores its mean square
 
 
-def _bell(width: float) -> Any:
+def _gaussian_kernel(width: float) -> Any:
     return np.exp(-(np.subtract.outer(KNOTS, KNOTS) ** 2) / (2 * width**2)).astype(np.float32)
 
 
-_PROCESS = _bell(_LENGTH_SCALE / 2**0.5) / np.linalg.norm(_bell(_LENGTH_SCALE / 2**0.5), axis=0)
-# Every step brings its neighbours, so that no data can make a rise abrupt. Equal shares stay equal.
-_BLUR = _bell(_SPACING) / _bell(_SPACING).sum(axis=0)
+_PROCESS = _gaussian_kernel(_LENGTH_SCALE / 2**0.5) / np.linalg.norm(
+    _gaussian_kernel(_LENGTH_SCALE / 2**0.5), axis=0
+)
+# Smooths the basis weights, so that no rise can be abrupt. It leaves equal weights unchanged.
+_SMOOTHER = _gaussian_kernel(_SPACING) / _gaussian_kernel(_SPACING).sum(axis=0)
 
 
 class Directed(NamedTuple):
@@ -54,11 +56,11 @@ class Directed(NamedTuple):
         """The linear and smooth weights, from the prior's standard normal parameters."""
         xp: Any = scale.__array_namespace__()
         slopes = scale * xp.where(
-            self.bound, _SIZE * xp.logaddexp(2 * p["linear"], 0) / 2, p["linear"]
+            self.bound, _RESCALE * xp.logaddexp(2 * p["linear"], 0) / 2, p["linear"]
         )
         spread = _LOG_SLOPE_SD * xp.exp(_ROUGHNESS_SD * p["roughness"])
         log_slope = spread[..., None] * (p["smooth"] @ _PROCESS)
-        slope = xp.exp(log_slope - log_slope.max(axis=-1, keepdims=True)) @ _BLUR
+        slope = xp.exp(log_slope - log_slope.max(axis=-1, keepdims=True)) @ _SMOOTHER
         slope /= slope.mean(axis=-1, keepdims=True)
         # Steps of height 2 at this spacing make a slope of one.
         own = (self.curve_sign * slopes[..., ranks] * float(_SPACING / 2))[..., None] * slope

@@ -1,7 +1,7 @@
 """What the network learned: each predictor's effect, and how much of the whole is linear.
 
-An effect is the partial dependence of the log-odds, so it includes whatever the hidden units carry
-of that predictor alone. The interaction is what remains when every effect is taken away.
+An effect is the partial dependence of the log-odds, so it includes any main effect in the hidden
+layer. The interaction is the residual after all these effects are subtracted.
 """
 
 from dataclasses import dataclass
@@ -72,8 +72,8 @@ def _partial_dependence(
     return effect - (effect @ grid.share)[:, None]
 
 
-def _straightened(effect: Floats, grid: _Grid) -> Floats:
-    """The best straight line through a number's effect. Being missing keeps its own term."""
+def _linear_fit(effect: Floats, grid: _Grid) -> Floats:
+    """The weighted least-squares line through a number's effect, with a term for a blank."""
     missing = np.isnan(grid.points)
     x = np.where(missing, np.nanmean(grid.points), grid.points)
     terms = np.column_stack([np.ones(len(x)), (x - x.mean()) / (x.std() or 1), missing])
@@ -89,7 +89,7 @@ def _credible(draws: Floats) -> Interval:
 def learned_of(posterior: FrozenPosterior, training: Training, rng: np.random.Generator) -> Learned:
     """Each predictor's effect, and the linear, smooth and interaction shares of the whole."""
     scale = posterior.head.scale
-    # With a time to event, the first output is the event's log hazard ratio, midway through.
+    # With a time to event, the first output is the event's log hazard ratio in mid follow-up.
     posterior = FrozenPosterior(
         posterior.encoding, tuple(b for b in posterior.blocks if not b.output)
     )
@@ -114,7 +114,7 @@ def learned_of(posterior: FrozenPosterior, training: Training, rng: np.random.Ge
             at = tuple(predictor.levels[int(code)] for code in observed)
             at += ("(missing)",) * (len(grid.points) - len(observed))
         else:
-            linear += _straightened(effect, grid)[:, nearest]
+            linear += _linear_fit(effect, grid)[:, nearest]
             at = tuple(observed.tolist())
         log_odds = tuple(_credible(draws) for draws in effect.T[: len(at)])
         effects.append(Effect(predictor=predictor.name, at=at, log_odds=log_odds))

@@ -4,9 +4,9 @@ In interval k, with u running from -1 to 1 over the intervals, a cause's log haz
 
     (1 + fade u) network(x) + u drift . x
 
-so the whole effect may wane or grow, and single effects may part from it. The ratio also saturates
-as those at highest risk are used up, as it does under a gamma frailty: a variance of 0 gives
-proportional hazards, and 1 proportional odds.
+so all effects may weaken or strengthen together over time, and each may also drift by itself. The
+ratio also saturates as the patients at highest risk leave, as it does under a gamma frailty: a
+variance of 0 gives proportional hazards, and 1 proportional odds.
 """
 
 from dataclasses import dataclass, replace
@@ -48,11 +48,11 @@ _FRAILTY = LogNormalScale(centre=-0.5, part_sd=0.0, own_sd=1.0, bend=2.0)
 _MOST_CUMULATIVE = 3.0  # past this nearly nobody is left, and the saturation grows no further
 _LEAST_SATURATION = 1e-6  # keeps its logarithm finite
 _SCALARS = 3  # the fade, the drift's scale and the frailty
-_LEAST_EVENT_SHARE = 0.2  # of a thinned cohort, for each cause that has the events
+_LEAST_EVENT_SHARE = 0.2  # of a subsample, for each cause that has enough events
 
 
 class Crude(NamedTuple):
-    """Without predictors. Each is shaped (cause, interval), and the padding has a rate of zero."""
+    """The hazards without predictors, shaped (cause, interval). Padding has a rate of zero."""
 
     rate: Array
     cumulative: Array  # at the middle of the interval
@@ -82,18 +82,18 @@ def _cause_weights(position: Array, layout: Layout, crude: Crude) -> CauseWeight
     sizes = np.cumsum([dimension_of(layout), _SCALARS, MOST_INTERVALS])
     network, scalars, baseline, drift = xp.split(position, sizes, axis=-1)
     fade, drift_scale, frailty = xp.split(scalars, _SCALARS, axis=-1)
-    used_up = _FRAILTY(0.0, frailty) * crude.cumulative + _LEAST_SATURATION
+    depletion = _FRAILTY(0.0, frailty) * crude.cumulative + _LEAST_SATURATION
     drift, fade = drift * _DRIFT(0.0, drift_scale) * layout.linear_factor, _FADE_SD * fade
     if layout.directed is not None:
-        # A known direction holds at every time, so its effect may fade but not turn or drift.
+        # A known direction holds at every time, so its effect may weaken but not reverse or drift.
         drift, fade = drift * (layout.network_factor > 0), xp.tanh(fade)
     return CauseWeights(
         network=weights_of(network, layout),
         drift=drift,
         fade=1 + fade * crude.position,
         # The network's intercept sets the level, so the intervals only differ about it.
-        baseline=xp.exp(_BASELINE_SD * (baseline - baseline @ crude.share[:, None]) + used_up),
-        saturation=xp.expm1(used_up),
+        baseline=xp.exp(_BASELINE_SD * (baseline - baseline @ crude.share[:, None]) + depletion),
+        saturation=xp.expm1(depletion),
     )
 
 
@@ -171,10 +171,10 @@ class HazardNetwork:
         return FrozenPosterior(self.features.encoding, tuple(blocks), head)
 
 
-def _thinned(cause: Ints, max_rows: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
-    """About `max_rows` rows at random, with extra of a rare cause, and weights that undo that.
+def _subsample(cause: Ints, max_rows: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
+    """About `max_rows` random rows, oversampling a rare cause, with inverse-probability weights.
 
-    The rows that were likeliest to be kept weigh one, so intervals widen for what was left out.
+    The event's rows have a weight of one, so intervals widen for the information that was left out.
     """
     if len(cause) <= max_rows:
         return np.arange(len(cause)), np.ones(len(cause))
@@ -208,9 +208,11 @@ def prepare(
 ) -> HazardNetwork:
     target = training.event_times
     spells = Spells.of(target, training.weight)
-    kept, stands_for = _thinned(spells.cause, max_rows, rng)
+    kept, inverse_chance = _subsample(spells.cause, max_rows, rng)
     design = Design(
-        encoding.apply(training.values[kept]), spells.cause[kept], spells.weight[kept] * stands_for
+        encoding.apply(training.values[kept]),
+        spells.cause[kept],
+        spells.weight[kept] * inverse_chance,
     )
     # The events carry the information, so centring on them uncouples the intercept.
     share = design.weight * (design.outcome != CENSORED)

@@ -1,7 +1,7 @@
-"""What the network sees, and its log-likelihood, summed over blocks of rows.
+"""The network's inputs, and its log-likelihood summed over blocks of rows.
 
-The number of blocks in use is a traced value. One compiled program therefore serves every fold,
-and the unused blocks cost no time and cannot change a result.
+The number of blocks in use is a traced value. One compiled program therefore serves every fold, and
+the unused blocks cost no time and cannot change a result.
 """
 
 from collections.abc import Callable
@@ -22,7 +22,7 @@ from posterisk.scoring.graph.layers import GELU_CUBIC
 
 BLOCK = 256
 _FEWEST_BLOCKS, _FEWEST_INPUTS, _FEWEST_CURVES = 64, 16, 4
-# Overlapping steps that add up to smooth curves, well into the tails.
+# The centres of overlapping tanh steps, which form a basis for smooth curves.
 KNOTS = np.linspace(-2.4, 2.4, 9)
 SHARPNESS = 2.0
 _GELU_SCALE = (2 / np.pi) ** 0.5
@@ -31,7 +31,7 @@ _GELU_SCALE = (2 / np.pi) ** 0.5
 @final
 @dataclass(frozen=True)
 class Features:
-    """Inputs and steps are measured from these centres."""
+    """The encoding, with the means on which the inputs and basis functions are centred."""
 
     encoding: Encoding
     ranks: Ints  # the positions of the normal scores; each is followed by its z-score
@@ -40,7 +40,7 @@ class Features:
 
 
 def steps_of(ranks: Floats) -> Floats:
-    """From normal scores to soft steps, on a new last axis."""
+    """The tanh basis functions of normal scores, on a new last axis."""
     return np.tanh(SHARPNESS * (ranks[..., None] - KNOTS))
 
 
@@ -80,7 +80,7 @@ class RowBlocks(NamedTuple):
 
 
 def padded(size: int, least: int, parts: int = 2) -> int:
-    """The next size that similar cohorts share, and so a program. Each doubling has `parts` sizes.
+    """Round up, so that similar cohorts share a compiled program. A doubling has `parts` sizes.
 
     >>> [padded(size, 16) for size in (1, 17, 25, 33, 64, 65)]
     [16, 24, 32, 48, 64, 96]
@@ -131,22 +131,22 @@ def _forward(weights: Weights, rows: RowBlocks, block: Array) -> tuple[Array, tu
     return output, (weights, inputs, ranks, steps, cuts, sums, gates, units)
 
 
-def _backward(kept: tuple[Any, ...], pull: Array) -> tuple[Weights, None, None]:
-    """By hand, so that every sum over rows is a matrix product, which XLA runs fastest."""
+def _backward(kept: tuple[Any, ...], cotangent: Array) -> tuple[Weights, None, None]:
+    """The gradient, written out so that sums over rows are matrix products, which are fastest."""
     weights, inputs, ranks, steps, cuts, sums, gates, units = kept
     cut_slopes = 1 - cuts**2
     gate_slopes = 2 * _GELU_SCALE * gates * (1 - gates) * (1 + 3 * GELU_CUBIC * sums**2)
-    pulled = (gates + sums * gate_slopes) * pull
+    unit_cotangent = (gates + sums * gate_slopes) * cotangent
     gradient = Weights(
-        intercept=pull.sum(),
-        linear=inputs @ pull,
-        smooth=(steps @ pull).reshape(weights.smooth.shape),
-        cut_slope=weights.cut_height * ((cut_slopes * ranks) @ pull),
-        cut_bias=weights.cut_height * (cut_slopes @ pull),
-        cut_height=cuts @ pull,
-        hidden=weights.output[:, None] * (pulled @ inputs.T),
-        hidden_bias=weights.output * (pulled @ jnp.ones(BLOCK)),
-        output=units @ pull,
+        intercept=cotangent.sum(),
+        linear=inputs @ cotangent,
+        smooth=(steps @ cotangent).reshape(weights.smooth.shape),
+        cut_slope=weights.cut_height * ((cut_slopes * ranks) @ cotangent),
+        cut_bias=weights.cut_height * (cut_slopes @ cotangent),
+        cut_height=cuts @ cotangent,
+        hidden=weights.output[:, None] * (unit_cotangent @ inputs.T),
+        hidden_bias=weights.output * (unit_cotangent @ jnp.ones(BLOCK)),
+        output=units @ cotangent,
     )
     return gradient, None, None
 

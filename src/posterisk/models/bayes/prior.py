@@ -1,7 +1,8 @@
-"""The prior: a map from independent standard normal parameters to the network's weights.
+"""The hierarchical shrinkage prior, non-centred: standard normal parameters map to weights.
 
-Each weight is a normal variable times a scale, and the scale's logarithm sums terms for the whole
-part, the predictor and the weight itself. So most weights stay near zero and a few can be large.
+Each weight is a normal variable times a scale. The scale's logarithm sums terms for the part of the
+network, the predictor and the weight itself, as in a global-local prior. So most weights stay near
+zero and a few can be large.
 """
 
 from math import log, prod
@@ -47,8 +48,8 @@ _CUT_HEIGHT = LogNormalScale(centre=-2.4, part_sd=0.5, own_sd=1.0, bend=0.5)
 _CUT_SHARPNESS = LogNormalScale(centre=2.5, part_sd=0.0, own_sd=0.8, bend=20.0)
 # The part's scale varies little, so a small cohort cannot rule out interactions.
 _OUTPUT = LogNormalScale(centre=-1.25, part_sd=0.6, own_sd=0.6, bend=1.0)
-# The units' own terms are fixed: the largest 12 of 16 normal quantiles. Units that cannot trade
-# sizes each keep a steady curvature, which the sampler's preconditioner can then match.
+# The units' own terms are fixed: the largest 12 of 16 normal quantiles. This stops label
+# switching, so each unit keeps a steady curvature that the sampler's preconditioner can match.
 _UNIT_SIZES = -ndtri((np.arange(UNITS) + 0.5) / 16).astype(np.float32)
 _INTERCEPT_SD, _CUT_PLACE_SD, _HIDDEN_NORM = 2.0, 1.2, 1.5
 # The SDs of further terms in the logarithms: of a curve's scale, a unit's attention and its gain.
@@ -62,7 +63,7 @@ _MEAN_STEP_SLOPE = 0.85  # a sharp step at x averages -tanh(0.85 x) over normal 
 class Layout(NamedTuple):
     """What each input is. Padding has a factor of zero."""
 
-    owner: Array  # (input,): whose relevance it takes; a z-score shares its normal score's
+    owner: Array  # (input,): the input whose relevance it uses; a z-score shares its normal score's
     linear_factor: Array  # (input,)
     network_factor: Array  # (input,)
     ranks: Array  # (curve,): the input under each curve
@@ -160,8 +161,8 @@ def weights_of(position: Array, layout: Layout) -> Weights:
 
     hidden, hidden_bias = _hidden_layer(p, relevance, of_gain, layout)
     output = p["output"] * _OUTPUT(of_network, _UNIT_SIZES)
-    # Each unit's mean slope over normal inputs is taken out, so a strong line needs no large
-    # network, and the linear weights need not chase the units.
+    # Each unit's mean slope over normal inputs is taken out, so a strong linear effect needs no
+    # large hidden weights, and the linear weights are nearly uncorrelated with them.
     mean_slope = output * gate_of(hidden_bias / xp.sqrt(1 + (hidden**2).sum(axis=-1)))
     # Likewise for the intercept: roughly what the uncentred terms add on average.
     drift = (output * gate_of(hidden_bias) * hidden_bias).sum(axis=-1)

@@ -1,7 +1,8 @@
-"""Microcanonical Langevin Monte Carlo (MCLMC), at one gradient a step.
+"""Unadjusted microcanonical Langevin Monte Carlo (MCLMC), at one gradient a step.
 
-The momentum is shaken in the middle of each step, between two half moves (the BAOAB order of
-Leimkuhler and Matthews). Where the density is normal, a long step then adds almost no bias.
+See Robnik and Seljak (Advances in Approximate Bayesian Inference, 2024). The momentum is partly
+refreshed in the middle of each step, between two half moves, which is Leimkuhler and Matthews'
+BAOAB order. Where the density is normal, a long step then adds almost no bias.
 
 The compiled part only moves the chains. Their shared step size and preconditioner are tuned between
 calls during warm-up, so one program serves any length of run, and nothing adapts afterwards.
@@ -27,8 +28,8 @@ from posterisk.models.programs import program
 
 CHAINS = 4
 _ENERGY_VARIANCE = 0.0015  # the squared energy error aimed at, per dimension
-_REFUSED = 200  # a step with this many times that error is turned back
-_MOST_COUNTED = 30  # and none counts for more than this in tuning
+_REJECTED = 200  # a step with this many times that error is rejected, and the momentum reversed
+_MOST_COUNTED = 30  # the cap on that multiple when tuning the step size
 _MEMORY = 15.0  # how far momentum persists, in radii of the typical set
 _JITTER = 0.7  # random shorter steps free a chain from a region too stiff for the full step
 _MARGIN = 0.85  # the chains will meet stiffer regions than warm-up saw
@@ -45,14 +46,14 @@ class _State(NamedTuple):
     gradient: Array
 
 
-class _Travel(NamedTuple):
+class _Trajectory(NamedTuple):
     state: _State
-    error: Array  # summed over steps, as multiples of the aim
+    error: Array  # summed over steps, as multiples of the target
     squared_gradient: Array  # summed over steps
 
 
-def _turned(momentum: Array, force: Array, distance: Array) -> tuple[Array, Array]:
-    """The momentum after a constant force has turned it, and the change in kinetic energy."""
+def _momentum_update(momentum: Array, force: Array, distance: Array) -> tuple[Array, Array]:
+    """The isokinetic update under a constant force, and the change in kinetic energy."""
     freedom, strength = momentum.size - 1, jnp.sqrt(force @ force) + 1e-12
     cosine, turn = momentum @ force / strength, distance * strength / freedom
     # Hyperbolic functions of the turn, in a form that a huge force cannot overflow.
@@ -62,11 +63,12 @@ def _turned(momentum: Array, force: Array, distance: Array) -> tuple[Array, Arra
     return (2 * decay * momentum + along * force) / length, freedom * (turn + jnp.log(length / 2))
 
 
-def _shaken(momentum: Array, seed: Array, distance: Array) -> Array:
+def _partial_refresh(momentum: Array, seed: Array, distance: Array) -> Array:
+    """Add Gaussian noise to the momentum, and restore its unit length."""
     dimension = momentum.size
     spread = jnp.sqrt(jnp.expm1(2 * distance / (_MEMORY * dimension**0.5)) / dimension)
-    shaken = momentum + spread * noise.normal(seed, dimension)
-    return shaken / jnp.sqrt(shaken @ shaken)
+    refreshed = momentum + spread * noise.normal(seed, dimension)
+    return refreshed / jnp.sqrt(refreshed @ refreshed)
 
 
 @program("log_density")
@@ -78,33 +80,33 @@ def _advance(
     scale: Any,
     step_size: Any,
     steps: Any,
-) -> _Travel:
-    def move(seed: Array, step: Array, so_far: _Travel) -> _Travel:
+) -> _Trajectory:
+    def move(seed: Array, step: Array, so_far: _Trajectory) -> _Trajectory:
         old = so_far.state
         size = step_size * (1 - _JITTER * noise.uniform(noise.derive(seed, 2 * step)))
-        before, first_change = _turned(old.momentum, scale * old.gradient, size / 2)
-        after = _shaken(before, noise.derive(seed, 2 * step + 1), size)
+        before, first_change = _momentum_update(old.momentum, scale * old.gradient, size / 2)
+        after = _partial_refresh(before, noise.derive(seed, 2 * step + 1), size)
         position = old.position + size / 2 * scale * (before + after)
         density, gradient = jax.value_and_grad(log_density)(position, data)
-        momentum, second_change = _turned(after, scale * gradient, size / 2)
+        momentum, second_change = _momentum_update(after, scale * gradient, size / 2)
 
         energy_change = first_change + second_change - (density - old.log_density)
         error = energy_change**2 / (scale.size * _ENERGY_VARIANCE)
-        taken = (error < _REFUSED) | jnp.isneginf(old.log_density)
+        taken = (error < _REJECTED) | jnp.isneginf(old.log_density)
         new = jax.tree.map(
             partial(jnp.where, taken),
             _State(position, momentum, density, gradient),
             old._replace(momentum=-old.momentum),
         )
-        return _Travel(
+        return _Trajectory(
             new,
             so_far.error + jnp.fmin(error, _MOST_COUNTED),
             so_far.squared_gradient + new.gradient**2,
         )
 
-    def chain(state: _State, seed: Array) -> _Travel:
-        start = _Travel(state, jnp.float32(0), jnp.zeros_like(scale))
-        end: _Travel = jax.lax.fori_loop(0, steps, partial(move, seed), start)
+    def chain(state: _State, seed: Array) -> _Trajectory:
+        start = _Trajectory(state, jnp.float32(0), jnp.zeros_like(scale))
+        end: _Trajectory = jax.lax.fori_loop(0, steps, partial(move, seed), start)
         return end
 
     return jax.vmap(chain)(states, seeds)
@@ -127,8 +129,8 @@ class Sampler:
         self.precision = np.full(dimension, 100.0)
         self.step_size = 0.05 * dimension**0.5
 
-    def _move(self, steps: int) -> _Travel:
-        travel = _advance(
+    def _move(self, steps: int) -> _Trajectory:
+        trajectory = _advance(
             self._log_density,
             self._data,
             self._state,
@@ -137,8 +139,8 @@ class Sampler:
             np.float32(self.step_size),
             np.int32(steps),
         )
-        self._state = travel.state
-        return travel
+        self._state = trajectory.state
+        return trajectory
 
     def warm_up(self, steps: int) -> None:
         """Precondition by the mean squared gradient, which estimates the mean curvature."""
@@ -163,15 +165,18 @@ class Sampler:
 
 
 @program()
-def _diagnosed(draws: Any) -> tuple[Array, Array]:
+def _r_hat_and_ess(draws: Any) -> tuple[Array, Array]:
     half = draws.shape[1] // 2
     halves = jnp.concatenate([draws[:, :half], draws[:, -half:]])
     return potential_scale_reduction(halves), effective_sample_size(halves)
 
 
 def mixing_of(log_odds: Floats, chains: int, *, lengthened: bool) -> Mixing:
-    """Medians over patients, from (draw, patient) with one chain's draws after another's."""
-    each = np.array(_diagnosed(log_odds.reshape(chains, -1, log_odds.shape[1])))
+    """Split R-hat and the effective sample size, as medians over patients.
+
+    `log_odds` is shaped (draw, patient), with one chain's draws after another's.
+    """
+    each = np.array(_r_hat_and_ess(log_odds.reshape(chains, -1, log_odds.shape[1])))
     # Chains that never move have an infinite R-hat, which a record cannot hold.
     r_hat, effective = np.nan_to_num(np.median(each, axis=1)).tolist()
     return Mixing(r_hat=r_hat, effective_draws=effective, lengthened=lengthened)

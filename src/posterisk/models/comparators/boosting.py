@@ -49,7 +49,7 @@ def _xgboost() -> Any:
 
 
 def _encode(training: Training) -> Encoding:
-    # Trees do not mind outliers, so nothing is clipped.
+    # Trees are insensitive to outliers, so nothing is clipped.
     return encode(training, lambda index, x: [z_score(index, x, limit=None)])
 
 
@@ -133,10 +133,10 @@ class BoostingClassifier(ByHorizonClassifier):
         curves: dict[int, list[list[float]]] = {depth: [] for depth in depths}
         for encoding, kept, held in inner_designs(training, _encode, 3, rng):
             monotonic = MonotonicConstraints.of(training, encoding)
-            fitted, judged = _matrix(kept, monotonic), _matrix(held, monotonic)
+            fitted, validation = _matrix(kept, monotonic), _matrix(held, monotonic)
             for depth in depths:
                 curves[depth].append(
-                    self._loss_curve(self._settings(depth, monotonic, rng), fitted, judged)
+                    self._loss_curve(self._settings(depth, monotonic, rng), fitted, validation)
                 )
         if not curves[depths[0]]:
             return depths[0], self.rounds or _UNTUNED_ROUNDS
@@ -146,13 +146,13 @@ class BoostingClassifier(ByHorizonClassifier):
         best = min(depths, key=lambda depth: losses[depth].min())
         return best, int(losses[best].argmin()) + 1
 
-    def _loss_curve(self, settings: dict[str, Any], fitted: Any, judged: Any) -> list[float]:
+    def _loss_curve(self, settings: dict[str, Any], fitted: Any, validation: Any) -> list[float]:
         history: dict[str, Any] = {}
         _xgboost().train(
             settings,
             fitted,
             self.rounds or _MOST_ROUNDS,
-            evals=[(judged, "held")],
+            evals=[(validation, "held")],
             evals_result=history,
             early_stopping_rounds=None if self.rounds else _PATIENCE,
             verbose_eval=False,

@@ -1,10 +1,10 @@
-"""How a model without hazards learns from event times: one yes-or-no outcome for each horizon.
+"""Models without hazards on event times: one yes-or-no outcome for each horizon.
 
-Kaplan-Meier weights let the patients whose outcome is known stand for those who were censored. That
-is right for any form of risk, but only if censoring does not follow the predictors. Otherwise the
-known outcomes of a group that leaves early are mostly events, and the model takes that for risk.
-Weights given the predictors cannot mend it when nobody in the group reaches the horizon, as with a
-study's last recruits. So the censored patients' outcomes are then imputed.
+Rows with a known outcome get inverse probability of censoring weights, from the reverse
+Kaplan-Meier. That suits any form of risk, but assumes censoring that is independent of the
+predictors. Otherwise the known outcomes of a group that leaves early are mostly events, and its
+risk is overestimated. Conditional weights cannot correct this when nobody in the group reaches the
+horizon, as with a study's last recruits. So the censored rows' outcomes are then imputed.
 """
 
 from collections.abc import Iterator
@@ -102,7 +102,7 @@ def _remaining_risk(pilot: FrozenPosterior, values: Floats, time: Floats, horizo
 
 
 def _systematic_draw(risk: Floats, rng: np.random.Generator) -> Floats:
-    """An outcome for each row. Rows of like risk get their expected count, to within one."""
+    """An outcome for each row, by systematic sampling in order of risk, which adds little noise."""
     order = np.argsort(risk, kind="stable")
     event = np.empty(len(risk))
     event[order] = np.diff(np.floor(rng.random() + risk[order].cumsum()), prepend=0)

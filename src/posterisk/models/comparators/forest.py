@@ -41,10 +41,10 @@ class Forest:
 
 
 def _copies(patient: Ints, weight: Floats | None, rng: np.random.Generator) -> Floats:
-    """How much each row counts in one tree, on average once.
+    """Each row's bootstrap weight in one tree, with a mean of one.
 
-    A pure leaf ignores weights, so those for sampling and censoring set each patient's chance of
-    entering instead.
+    A pure leaf ignores weights, so sampling and censoring weights instead set each patient's
+    probability of inclusion.
     """
     patients = patient.max() + 1
     if weight is None or not np.ptp(weight):

@@ -18,7 +18,7 @@ from posterisk.models.encoders import encode
 from posterisk.models.settings import AtLeastOne, Positive, Several
 from posterisk.models.smote import shortfall
 from posterisk.models.training import Training
-from posterisk.models.tuning import inner_folds, judging_weight
+from posterisk.models.tuning import inner_folds, validation_weight
 from posterisk.models.updating.recalibration import LogOddsLine
 from posterisk.scoring.graph.encoding import Encoding
 from posterisk.stats.platt import fit_platt
@@ -64,7 +64,7 @@ class SVMClassifier(ByHorizonClassifier):
     gamma: Positive | None = None
     platt_folds: Several = 5
     max_rows: AtLeastOne = 20_000
-    _is_probed = True
+    _diagnosed_from_draws = True
 
     def _learn(self, training: Training, rng: np.random.Generator) -> Fit:
         rows = len(training.target) + (shortfall(training)[1] if training.smote else 0)
@@ -78,7 +78,7 @@ class SVMClassifier(ByHorizonClassifier):
         folds = inner_folds(training, self.platt_folds, rng)
         inner = [(self._machine(kept, rng)[0], held) for kept, held in folds]
         judged = [
-            (fitted.margins(rows.values), rows.target.event, judging_weight(rows))
+            (fitted.margins(rows.values), rows.target.event, validation_weight(rows))
             for fitted, rows in inner or [(machine, training)]
         ]
         margins, outcome, weight = map(np.concatenate, zip(*judged, strict=True))

@@ -1,4 +1,4 @@
-"""Fit the predictors' joint distribution in the population that training rows stand for."""
+"""Fit a copula for the predictors' joint distribution, allowing for sampling weights."""
 
 from collections.abc import Sequence
 from math import factorial
@@ -29,13 +29,16 @@ def fit_joint(training: Training, states: Sequence[int], rng: np.random.Generato
         training = training.take(rng.choice(len(training.values), _MOST_ROWS, replace=False))
     blank = np.isnan(training.values[:, list(states)]) * 1.0
     weight = sampling_weight(training.target)
-    margins = (*margins_of(training.once), *(_stepped(np.arange(2.0), x, weight) for x in blank.T))
+    margins = (
+        *margins_of(training.first_imputation),
+        *(_discrete_margin(np.arange(2.0), x, weight) for x in blank.T),
+    )
     values = np.hstack([training.values, blank])
     scores = np.column_stack([m.score(x) for m, x in zip(margins, values.T, strict=True)])
     correlation = _latent_correlation(_pairwise_correlation(scores, weight), margins)
     # The more predictors there are for the rows, the less a near-exact relation can be trusted.
     least = np.clip(len(margins) / (2 * len(np.unique(training.patient))), 0.005, 0.3)
-    start = _definite(correlation, least)
+    start = _positive_definite(correlation, least)
     margins, mixture = fit_mixture(margins, states, values, training, start, rng)
     return Joint(margins, tuple(states), mixture, _noise(len(margins), rng))
 
@@ -59,14 +62,14 @@ def _margin(x: Floats, training: Training, *, is_number: bool) -> Margin:
         rate = (np.bincount(level, event) + PRIVACY_FLOOR * event.mean()) / (
             np.bincount(level) + PRIVACY_FLOOR
         )
-        return _stepped(levels[np.argsort(rate, kind="stable")], x, weight)
-    tame = winsorised(x)
-    ordered = np.sort(tame)
-    # A pile, as at a limit of detection, must be a knot exactly. Its value is no one patient's.
+        return _discrete_margin(levels[np.argsort(rate, kind="stable")], x, weight)
+    clipped = winsorised(x)
+    ordered = np.sort(clipped)
+    # A point mass, as at a limit of detection, must be a knot exactly. Many patients share it.
     exact = np.quantile(ordered, _KNOT_LEVELS, method="nearest")
-    is_pile = [len(np.unique(patient[x == each])) >= PRIVACY_FLOOR for each in exact]
-    knots = np.unique(np.where(is_pile, exact, quantiles(ordered, _KNOT_LEVELS)))
-    below, through = shares_below(tame, knots, weight)
+    is_point_mass = [len(np.unique(patient[x == each])) >= PRIVACY_FLOOR for each in exact]
+    knots = np.unique(np.where(is_point_mass, exact, quantiles(ordered, _KNOT_LEVELS)))
+    below, through = shares_below(clipped, knots, weight)
     below[0], through[-1] = 0, 1
     if len(knots) > 1:
         # An end that held no rows would lie at an infinite latent, and stretch its neighbours.
@@ -81,7 +84,7 @@ def _margin(x: Floats, training: Training, *, is_number: bool) -> Margin:
     )
 
 
-def _stepped(levels: Floats, x: Floats, weight: Floats) -> Margin:
+def _discrete_margin(levels: Floats, x: Floats, weight: Floats) -> Margin:
     shares = [np.average(x == level, weights=weight) for level in levels]
     edges = np.cumsum([0, *shares]).round(4).clip(max=1).tolist()
     return Margin(knots=levels.tolist(), below=edges[:-1], through=edges[1:])
@@ -101,9 +104,10 @@ def _pairwise_correlation(scores: Floats, weight: Floats) -> Floats:
 
 
 def _latent_correlation(observed: Floats, margins: Sequence[Margin]) -> Floats:
-    """The correlation that gives the observed one after the margins' steps, as a polychoric does.
+    """The latent correlation that implies the observed one, as in a polychoric correlation.
 
-    By Mehler's formula, the second is a power series in the first.
+    By Mehler's formula the observed one is a power series in the latent one, which is solved by
+    bisection.
     """
     density = np.exp(-(_GRID**2) / 2) / np.exp(-(_GRID**2) / 2).sum()
     hermite = np.polynomial.hermite_e.hermevander(_GRID, _TERMS)
@@ -120,7 +124,7 @@ def _latent_correlation(observed: Floats, margins: Sequence[Margin]) -> Floats:
     return np.where(observed == 0, 0, correlation)
 
 
-def _definite(correlation: Floats, least: float) -> Floats:
+def _positive_definite(correlation: Floats, least: float) -> Floats:
     np.fill_diagonal(correlation, 1)
     values, vectors = np.linalg.eigh(correlation)
     raised = vectors * values.clip(least) @ vectors.T
@@ -128,9 +132,10 @@ def _definite(correlation: Floats, least: float) -> Floats:
 
 
 def _noise(latents: int, rng: np.random.Generator) -> Floats:
-    """Normal quantiles in pairs of opposite sign, which cancel most of the error of sampling.
+    """Normal quantiles in antithetic pairs, which cancel most of the Monte Carlo error.
 
-    Neighbouring pairs follow Sobol's sequence, so that even a rare component's few are balanced.
+    Neighbouring pairs follow a Sobol sequence, so that even the few fills of a rare component are
+    balanced.
     """
     pairs = FILLS // 2
     # Given a generator, SciPy spawns from its seed sequence, which a jumped one draws at random.

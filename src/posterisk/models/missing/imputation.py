@@ -34,7 +34,7 @@ def imputations(rows: int, blanks: Blanks) -> int:
 
 
 def imputed(training: Training, blanks: Blanks, rng: np.random.Generator) -> Training:
-    """Without blanks, but for those of the states. Several imputations are stacked.
+    """Multiple imputation, with the copies stacked. Blanks that mean "not measured" are kept.
 
     A patient's copies stay one patient, so they share one patient's weight and one inner fold.
     """
@@ -58,33 +58,34 @@ def _chained(training: Training, missing: Bools, sweeps: int, rng: np.random.Gen
     others = [*not_measured[not_measured.any(axis=1)], np.ones(len(values)), *outcome]
     design = np.nan_to_num(np.column_stack([*scores, *others]))
     for column in np.tile(np.flatnonzero(missing.any(axis=0)), sweeps):
-        takers, donors = (
+        recipients, donors = (
             np.flatnonzero(rows) for rows in (missing[:, column], ~missing[:, column])
         )
         if len(donors) < PRIVACY_FLOOR:
             values[:, column] = 0
             continue
         some = rng.permutation(donors)[:_MOST_DONOR_ROWS]
-        matched = _matched(design, len(outcome), column, takers, some, rng)
+        matched = _matched(design, len(outcome), column, recipients, some, rng)
         given = values[matched, column]
         if training.predictors[column].kind == "number":
             # A copied extreme would pass for a common value, and escape winsorising or be saved.
             given = given.clip(*np.sort(values[donors, column])[[_EXTREMES, -1 - _EXTREMES]])
-        values[takers, column], design[takers, column] = given, design[matched, column]
+        values[recipients, column], design[recipients, column] = given, design[matched, column]
     return values
 
 
 def _design(training: Training) -> Floats:
-    """A row's weight may tell of its values, so donors are matched on that too."""
+    """The log sampling weight, on which donors are also matched, since it may predict a value."""
     if training.survey is None:
         return np.zeros(len(training.values))
     return np.asarray(np.log(training.survey.weight / training.survey.weight.mean()))
 
 
 def _precision(x: Floats, y: Floats, outcomes: int) -> Floats:
-    """A ridge regression's, in which the last columns, the outcome's, are shrunk by James-Stein.
+    """A ridge regression's precision, with James-Stein shrinkage of the last, outcome columns.
 
-    The model takes imputed rows as evidence, so a chance link in a few donors would look sure.
+    The model takes imputed rows as data, so a chance association among a few donors would look
+    certain.
     """
     precision, last = x.T @ x + np.eye(x.shape[1]), slice(x.shape[1] - outcomes, None)
     inverse = np.linalg.inv(precision)
@@ -96,19 +97,24 @@ def _precision(x: Floats, y: Floats, outcomes: int) -> Floats:
 
 
 def _matched(
-    design: Floats, outcomes: int, column: int, takers: Ints, donors: Ints, rng: np.random.Generator
+    design: Floats,
+    outcomes: int,
+    column: int,
+    recipients: Ints,
+    donors: Ints,
+    rng: np.random.Generator,
 ) -> Ints:
-    """For each taker, one of the donors nearest in predicted value, under drawn coefficients."""
+    """For each recipient, one of the donors nearest in predicted value, by drawn coefficients."""
     x, y = np.delete(design[donors], column, axis=1), design[donors, column]
     factor = np.linalg.cholesky(_precision(x, y, outcomes))
     fitted = scipy.linalg.cho_solve((factor, True), x.T @ y)
     spread = np.sqrt(np.sum((y - x @ fitted) ** 2) / rng.chisquare(max(len(y) - x.shape[1], 3)))
     drawn = fitted + spread * scipy.linalg.solve_triangular(factor.T, rng.normal(size=len(fitted)))
     order = np.argsort(x @ fitted, kind="stable")
-    wanted = np.delete(design[takers], column, axis=1) @ drawn
+    wanted = np.delete(design[recipients], column, axis=1) @ drawn
     predicted = (x @ fitted)[order]
     near = np.searchsorted(predicted, wanted).clip(_DONORS // 2, len(donors) - _DONORS // 2)
-    near += rng.integers(_DONORS, size=len(takers)) - _DONORS // 2
+    near += rng.integers(_DONORS, size=len(recipients)) - _DONORS // 2
     # Donors with equal predictions are equally near.
     ties = (np.searchsorted(predicted, predicted[near], side) for side in ("left", "right"))
     return np.asarray(donors[order[rng.integers(next(ties), next(ties))]])

@@ -19,7 +19,7 @@ from posterisk.core.records import Floats, Ints
 from posterisk.models.training import Training
 from posterisk.scoring.missing.joint import Mixture
 from posterisk.scoring.missing.margin import FARTHEST, Margin, truncated_normal
-from posterisk.scoring.population import stand_ins, unequal
+from posterisk.scoring.population import unequal, weighted_sample
 
 _FEWEST_PATIENTS = 10  # behind a component's mean, for privacy
 _MOST_COMPONENTS, _MOST_LATENTS = 8, 200  # of one outcome; the second sums over its components
@@ -47,17 +47,19 @@ def fit_mixture(
     if _are_too_few(training.patient, outcome):
         return tuple(margins), _as_saved(single)
     most, weight = np.clip(_MOST_CELLS // size, *_ROWS), sampling_weight(training.target)
-    rows = np.concatenate([_drawn(np.flatnonzero(outcome == k), weight, most, rng) for k in (0, 1)])
+    rows = np.concatenate(
+        [_subsample(np.flatnonzero(outcome == k), weight, most, rng) for k in (0, 1)]
+    )
     if _are_too_few(training.patient[rows], outcome[rows]):
         return tuple(margins), _as_saved(single)
-    stands_for = np.bincount(outcome, weight) / np.bincount(outcome[rows]) / weight.sum()
+    row_share = np.bincount(outcome, weight) / np.bincount(outcome[rows]) / weight.sum()
     outcome, patient = outcome[rows], training.patient[rows]
-    # Repeated visits and imputations add rows, but tell little more.
-    worth = len(np.unique(patient)) / len(rows)
+    # Repeated visits and imputations add rows, but little information.
+    patients_per_row = len(np.unique(patient)) / len(rows)
     low, high, latents = np.stack(list(map(_intervals, margins, values[rows].T)), axis=-1)
-    component = _first_components(latents, outcome, worth)
+    component = _first_components(latents, outcome, patients_per_row)
     for _ in range(3):
-        latents = _redrawn(latents, low, high, single, np.zeros_like(component), rng)
+        latents = _gibbs_sweep(latents, low, high, single, np.zeros_like(component), rng)
     recent: list[Mixture] = []
     bounds = [np.array(margin.bounds) for margin in margins]
     sweeps = int(np.clip(_LATENT_SWEEPS // size, *_SWEEPS))
@@ -65,26 +67,28 @@ def fit_mixture(
         members = [np.flatnonzero(component == k) for k in np.unique(component)]
         outcomes = outcome[[each[0] for each in members]]
         patients = np.array([len(np.unique(patient[each])) for each in members])
-        counts, means, covariances = _moments([latents[m] for m in members], worth, correlation)
-        fitted = Mixture(counts * stands_for[outcomes], means, covariances)
+        counts, means, covariances = _moments(
+            [latents[m] for m in members], patients_per_row, correlation
+        )
+        fitted = Mixture(counts * row_share[outcomes], means, covariances)
         recent = [each for each in recent if len(each.shares) == len(members)] + [fitted]
         if sweep < sweeps - _AVERAGED:  # mixtures can be averaged only on one scale
             fitted = _standardised(fitted)
             previous, bounds = bounds, _matched_bounds(margins, states, fitted)
             for each, at in product((latents, low, high), range(size)):
                 each[:, at] = np.interp(each[:, at], previous[at], bounds[at])
-        # Components dissolve one at a time, so that an outcome keeps its last.
-        barred = outcome[:, None] != outcomes
-        barred[:, patients.argmin()] |= patients.min() < _FEWEST_PATIENTS
-        lots = _log_chances(latents, fitted) + rng.gumbel(size=barred.shape)
-        component = np.where(barred, -np.inf, lots).argmax(axis=1)
-        latents = _redrawn(latents, low, high, fitted, component, rng)
+        # Small components are removed one at a time, so that each outcome keeps at least one.
+        excluded = outcome[:, None] != outcomes
+        excluded[:, patients.argmin()] |= patients.min() < _FEWEST_PATIENTS
+        perturbed = _log_joint_density(latents, fitted) + rng.gumbel(size=excluded.shape)
+        component = np.where(excluded, -np.inf, perturbed).argmax(axis=1)
+        latents = _gibbs_sweep(latents, low, high, fitted, component, rng)
     averaged = [np.mean(part, axis=0) for part in zip(*recent[-_AVERAGED:], strict=True)]
     parts = []
     for k in (1, 0):
         kept = (outcomes == k) & (patients >= _FEWEST_PATIENTS)
         own = Mixture(*(part[kept] for part in averaged))
-        parts.append(_merged_unless_better(own, latents[outcome == k], worth))
+        parts.append(_merged_unless_better(own, latents[outcome == k], patients_per_row))
     mixture = _as_saved(Mixture(*map(np.concatenate, zip(*parts, strict=True))))
     return tuple(map(_with_bounds, margins, _matched_bounds(margins, states, mixture))), mixture
 
@@ -135,11 +139,11 @@ def _are_too_few(patient: Ints, outcome: Ints) -> bool:
     return min(len(np.unique(patient[outcome == k])) for k in (0, 1)) < _FEWEST_PATIENTS
 
 
-def _drawn(rows: Ints, weight: Floats, most: int, rng: np.random.Generator) -> Ints:
-    """Of one outcome, in the population's proportions."""
+def _subsample(rows: Ints, weight: Floats, most: int, rng: np.random.Generator) -> Ints:
+    """At most `most` rows of one outcome, with probability proportional to their weights."""
     if (own := unequal(weight[rows])) is None:
         return rng.permutation(rows)[:most]
-    return rows[stand_ins(own, min(most, len(rows)), rng)]
+    return rows[weighted_sample(own, min(most, len(rows)), rng)]
 
 
 def _intervals(margin: Margin, x: Floats) -> Floats:
@@ -150,11 +154,11 @@ def _intervals(margin: Margin, x: Floats) -> Floats:
     return np.array([np.nan_to_num(low, nan=-np.inf), np.nan_to_num(high, nan=np.inf), guess])
 
 
-def _first_components(latents: Floats, outcome: Ints, worth: float) -> Ints:
-    """Each outcome's widest cluster is halved along its first principal axis, in turn."""
+def _first_components(latents: Floats, outcome: Ints, patients_per_row: float) -> Ints:
+    """Starting clusters, by repeatedly splitting the widest along its first principal axis."""
     size, component = latents.shape[1], outcome.copy()
     for k in (0, 1):
-        wanted = np.sqrt(np.sum(outcome == k) * worth / (size + _FEWEST_PATIENTS))
+        wanted = np.sqrt(np.sum(outcome == k) * patients_per_row / (size + _FEWEST_PATIENTS))
         for _ in range(int(min(wanted, _MOST_COMPONENTS, _MOST_LATENTS / size)) - 1):
             clusters = [np.flatnonzero(component == c) for c in np.unique(component[outcome == k])]
             rows = max(clusters, key=lambda each: latents[each].var(axis=0).sum() * len(each))
@@ -164,19 +168,19 @@ def _first_components(latents: Floats, outcome: Ints, worth: float) -> Ints:
     return component
 
 
-def _moments(clusters: Sequence[Floats], worth: float, correlation: Floats) -> Mixture:
+def _moments(clusters: Sequence[Floats], patients_per_row: float, correlation: Floats) -> Mixture:
     """With counts for shares. Covariances shrink to the pooled one, and that to the start."""
     size, counts = len(correlation), np.array([len(each) for each in clusters], dtype=float)
     means = np.array([each.mean(axis=0) for each in clusters])
     scatter = np.array([(z - m).T @ (z - m) for z, m in zip(clusters, means, strict=True)])
-    prior = size / worth
+    prior = size / patients_per_row
     pooled = (scatter.sum(axis=0) + prior * correlation) / (counts.sum() + prior)
     covariances = (scatter + prior * pooled) / (counts + prior)[:, None, None]
     return Mixture(counts, means, covariances + _RIDGE * np.eye(size))
 
 
-def _log_chances(latents: Floats, mixture: Mixture) -> Floats:
-    """Shaped (row, component), but for a constant."""
+def _log_joint_density(latents: Floats, mixture: Mixture) -> Floats:
+    """The log of each component's share times its density, up to a constant: (row, component)."""
     columns = []
     for share, mean, covariance in zip(*mixture, strict=True):
         whitening = np.linalg.inv(np.linalg.cholesky(covariance))
@@ -186,7 +190,7 @@ def _log_chances(latents: Floats, mixture: Mixture) -> Floats:
     return np.transpose(columns)
 
 
-def _merged_unless_better(mixture: Mixture, latents: Floats, worth: float) -> Mixture:
+def _merged_unless_better(mixture: Mixture, latents: Floats, patients_per_row: float) -> Mixture:
     """One normal with the same moments, unless the components win by Akaike's criterion."""
     shares, means, covariances = mixture
     weights, size = shares / shares.sum(), means.shape[1]
@@ -194,16 +198,16 @@ def _merged_unless_better(mixture: Mixture, latents: Floats, worth: float) -> Mi
     covariance = np.tensordot(weights, covariances, 1) + gaps.T * weights @ gaps
     merged = Mixture(shares.sum(keepdims=True), (weights @ means)[None], covariance[None])
     several, one = (
-        scipy.special.logsumexp(_log_chances(latents, each), axis=1).sum() * worth
+        scipy.special.logsumexp(_log_joint_density(latents, each), axis=1).sum() * patients_per_row
         for each in (mixture, merged)
     )
-    rows = len(latents) * worth / len(shares)
+    rows = len(latents) * patients_per_row / len(shares)
     # A shrunk covariance spends only part of its parameters.
     parameters = 1 + size + size * (size + 1) / 2 * rows / (rows + size)
     return mixture if several - one > (len(shares) - 1) * parameters else merged
 
 
-def _redrawn(
+def _gibbs_sweep(
     latents: Floats,
     low: Floats,
     high: Floats,
@@ -214,10 +218,10 @@ def _redrawn(
     """A Gibbs sweep over the latents, each within its interval, given each row's component."""
     precision, mean = np.linalg.inv(mixture.covariances), mixture.means[component]
     gap, low, high = (np.ascontiguousarray((each - mean).T) for each in (latents, low, high))
-    is_free, lots = low < high, np.empty(gap.shape)
+    is_free, uniform = low < high, np.empty(gap.shape)
     for k in np.unique(component):
         own = is_free & (component == k)
-        lots[own] = rng.random(own.sum())
+        uniform[own] = rng.random(own.sum())
     for at in np.flatnonzero(is_free.any(axis=1)):
         free = np.flatnonzero(is_free[at])
         of = component[free]
@@ -226,7 +230,7 @@ def _redrawn(
         ends = (np.array([low[at, free], high[at, free]]) - centre) / sd
         side = np.where(ends[0] > 0, -1, 1)  # the lower tail keeps its digits
         first, last = scipy.special.ndtr(side * ends)
-        share = first + lots[at, free] * (last - first)
+        share = first + uniform[at, free] * (last - first)
         shock = side * scipy.special.ndtri(share.clip(_TINY, 1 - _TINY))
         gap[at, free] = centre + sd * shock.clip(*ends)
     return np.asarray(gap.T + mean)

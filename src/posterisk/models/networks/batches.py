@@ -83,14 +83,14 @@ def batches_in(rows: PaddedRows, size: int) -> jax.Array:
     return (rows.used + size - 1) // size
 
 
-def batch_at(rows: PaddedRows, index: jax.Array, turns: jax.Array) -> Batch:
-    """One batch of an epoch whose order is set by `turns`, a random integer for each slot.
+def batch_at(rows: PaddedRows, index: jax.Array, offsets: jax.Array) -> Batch:
+    """One batch of an epoch, whose order is set by `offsets`, a random integer for each slot.
 
-    Each slot owns a run of consecutive rows, one per batch, and starts its run at its own turn.
-    So an epoch visits each row once, without a sort, and batches differ by at most one row.
+    Each slot cycles through its own run of consecutive rows, one a batch, from its own offset. So
+    an epoch visits each row once without a sort, and batches differ in size by at most one row.
     """
-    batches = batches_in(rows, len(turns))
-    position = jnp.arange(len(turns), dtype=jnp.int32) * batches + (index + turns) % batches
+    batches = batches_in(rows, len(offsets))
+    position = jnp.arange(len(offsets), dtype=jnp.int32) * batches + (index + offsets) % batches
     filled = (position < rows.used).astype(jnp.float32)
     taken = jnp.take(rows.table, position, axis=0, mode="clip")
     family = jax.tree.map(lambda by_row: jnp.take(by_row, position, mode="clip"), rows.family)
@@ -99,9 +99,9 @@ def batch_at(rows: PaddedRows, index: jax.Array, turns: jax.Array) -> Batch:
 
 def run_epoch(step: Any, state: Any, rows: PaddedRows, size: int, seed: jax.Array) -> Any:
     """Carry `state` through `step(state, batch, seed)` for each batch."""
-    turns = noise.integers(seed, size)
+    offsets = noise.integers(seed, size)
 
     def advance(index: jax.Array, state: Any) -> Any:
-        return step(state, batch_at(rows, index, turns), noise.derive(seed, index))
+        return step(state, batch_at(rows, index, offsets), noise.derive(seed, index))
 
     return jax.lax.fori_loop(0, batches_in(rows, size), advance, state)

@@ -20,7 +20,7 @@ from posterisk.models.networks.feedforward import Activation, Hidden, Moments, N
 from posterisk.models.networks.folding import draw_masks, fold, join_draws
 from posterisk.models.settings import AtLeastOne, NonNegative, Positive, Several
 from posterisk.models.training import Training
-from posterisk.models.tuning import judging_design
+from posterisk.models.tuning import validation_design
 from posterisk.scoring.graph.encoding import Encoding
 from posterisk.scoring.graph.posterior import FrozenPosterior
 
@@ -84,7 +84,7 @@ class MLPClassifier(NetworkClassifier):
         trained = feedforward.train(
             self._start(design, shape.inputs, rng),
             pad(design, shape, rng),
-            pad(judging_design(held, encoding), shape, rng),
+            pad(validation_design(held, encoding), shape, rng),
             settings,
             rng.integers(2**32, dtype=np.uint32),
             batch_size=self.batch_size,

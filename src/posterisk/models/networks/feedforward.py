@@ -156,8 +156,8 @@ def train(
 
     def improving(progress: Progress) -> jax.Array:
         trained = progress[2]
-        patient = trained.epochs - trained.best_epoch < settings.patience
-        return patient & (trained.epochs < settings.max_epochs)
+        is_recent = trained.epochs - trained.best_epoch < settings.patience
+        return is_recent & (trained.epochs < settings.max_epochs)
 
     untrained = Trained(start, jnp.int32(0), jnp.int32(0), jnp.zeros((history, 2), jnp.float32))
     first = (start, optimiser.init(start.parameters), untrained, jnp.float32(jnp.inf))

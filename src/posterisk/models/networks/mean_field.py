@@ -51,7 +51,10 @@ def drawn(layers: tuple[Gaussian, ...], seed: jax.Array) -> list[jax.Array]:
 def gradient_of(
     layers: tuple[Gaussian, ...], weights: list[jax.Array], slopes: list[jax.Array]
 ) -> tuple[Gaussian, ...]:
-    """Of a loss plus the KL term, from the loss's `slopes` at these drawn `weights`."""
+    """The reparameterisation gradient of a loss plus the KL term.
+
+    `slopes` is the loss's gradient at these drawn `weights`.
+    """
     return tuple(
         Gaussian(slope + mean, (slope * (weight - mean) + jnp.exp(log_variance) - 1) / 2)
         for (mean, log_variance), weight, slope in zip(layers, weights, slopes, strict=True)
@@ -87,7 +90,7 @@ def train(
     def step(state: State, batch: Batch, seed: jax.Array) -> State:
         layers, weights, momentum, total = state
         loss, slopes = jax.value_and_grad(loss_of)(weights, batch)
-        # A batch stands for the whole cohort, so the KL term counts once whatever its size.
+        # A batch's loss is scaled up to the cohort, so the KL term counts once whatever its size.
         gradient = gradient_of(layers, weights, [batches * slope for slope in slopes])
         update, momentum = optimiser.update(gradient, momentum)
         layers = optax.apply_updates(layers, update)

@@ -70,12 +70,12 @@ def _on_slopes(constraints: Floats | None) -> Floats | None:
 
 
 def laplace_draws(design: Design, penalty: float, draws: int, rng: np.random.Generator) -> Floats:
-    """Coefficients, shaped (draw, coefficient), in mirrored pairs about the mode."""
+    """Coefficients from Laplace's approximation, in antithetic pairs: (draw, coefficient)."""
     centre, weight = mode(design, penalty)[1:], float(design.weight.mean())
     score, information = CoxLikelihood(_risk_sets(design), design.inputs[:, 1:]).derivatives(centre)
     covariance = invert(weight * information + penalty * np.eye(len(centre)))
     if design.constraints is not None:
-        # At a bound the posterior still slopes, and the Gaussian that fits it there lies beyond.
+        # At a bound the gradient is not zero, so the local Gaussian is centred beyond it.
         centre = centre + covariance @ (weight * score - penalty * centre)
     half = rng.standard_normal(((draws + 1) // 2, len(centre))) @ np.linalg.cholesky(covariance).T
     slopes = centre + np.vstack([half, -half])[:draws]

@@ -49,11 +49,13 @@ class LogisticClassifier(PosteriorClassifier):
     def _tuned_penalty(self, training: Training, rng: np.random.Generator) -> float:
         losses = np.zeros(len(_PENALTIES))
         for encoding, kept, held in inner_designs(training, self._encode, 5, rng):
-            fitted, judged = self._expand(encoding, kept), self._expand(encoding, held)
+            fitted, validation = self._expand(encoding, kept), self._expand(encoding, held)
             coefficients = None
             for index, penalty in enumerate(_PENALTIES):
                 coefficients = family_of(fitted).regression.mode(fitted, penalty, coefficients)
-                losses[index] += family_of(judged).regression.summed_log_loss(judged, coefficients)
+                losses[index] += family_of(validation).regression.summed_log_loss(
+                    validation, coefficients
+                )
         return float(_PENALTIES[losses.argmin()]) if losses.any() else _UNTUNED_PENALTY
 
     def _encode(self, training: Training) -> Encoding:

@@ -66,12 +66,12 @@ def laplace_draws(design: Design, penalty: float, draws: int, rng: np.random.Gen
     factor = np.linalg.cholesky(information + np.diag(precision))
     root = solve_triangular(factor, np.eye(len(peak)), lower=True)
     centre = mode(design, penalty, peak, np.linalg.norm(design.matrix.times(root.T), axis=1))
-    # Mirrored pairs cancel most of the Monte Carlo error in a patient's mean risk.
+    # Antithetic pairs cancel most of the Monte Carlo error in a patient's mean risk.
     half = rng.standard_normal(((draws + 1) // 2, len(peak))) @ root
     noise = np.vstack([half, -half])[:draws]
     if design.constraints is None:
         return np.asarray(centre + noise)
-    # At a bound the posterior still slopes, and the Gaussian that fits it there lies beyond.
+    # At a bound the gradient is not zero, so the local Gaussian is centred beyond it.
     covariance = root.T @ root
     centre = centre + covariance @ (score - precision * peak)
     return project(centre + noise, covariance, design.constraints)

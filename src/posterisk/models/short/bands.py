@@ -1,4 +1,4 @@
-"""Round bands of a number, placed where they follow its effect best."""
+"""Cut-points at round numbers, chosen to approximate a predictor's effect by least squares."""
 
 from collections.abc import Sequence
 from itertools import combinations, pairwise
@@ -14,13 +14,13 @@ from posterisk.scoring.graph.encoding import Interpolated
 _QUANTILES = (0.01, 0.03, 0.07, 0.15, 0.27, 0.42, 0.58, 0.73, 0.85, 0.93, 0.97, 0.99)
 _MOST_BANDS = 5
 # A value this little under a band's start is in the band, as 0.7 + 0.1 should be 0.8.
-_HAIR = 1e-11
+_TOLERANCE = 1e-11
 
 
 def band_starts(x: Floats, effect: Floats, mass: Floats, seen: Floats, cost: float) -> list[float]:
     """Where each band but the lowest starts, by least squares with a `cost` for each band.
 
-    `seen` holds the patients' values in order, so that no band is a few patients' own.
+    `seen` holds the patients' values in order, so that no band holds only a few patients.
     """
     known, starts = ~np.isnan(x), _round_starts(seen)
     cell = np.searchsorted(starts, x[known], "right")
@@ -46,20 +46,22 @@ def _round_starts(seen: Floats) -> list[float]:
     marks = distinct = np.unique(seen)
     if len(distinct) > len(_QUANTILES):
         marks = np.quantile(seen, _QUANTILES, method="nearest")
-        # A pile, such as of zeros, can be a band of its own.
-        piles = marks[1:][(marks[1:] == marks[:-1]) & (marks[1:] < distinct[-1])]
-        marks = np.union1d(marks, distinct[np.searchsorted(distinct, piles, "right")])
+        # A point mass, such as of zeros, can be a band of its own.
+        point_masses = marks[1:][(marks[1:] == marks[:-1]) & (marks[1:] < distinct[-1])]
+        marks = np.union1d(marks, distinct[np.searchsorted(distinct, point_masses, "right")])
     following = distinct[np.searchsorted(distinct, marks[:-1], "right")]
     # A count's band starts at a whole number.
     lows = following if not (distinct % 1).any() else (marks[:-1] + following) / 2
     return sorted(set(map(roundest, lows.tolist(), marks[1:].tolist())))
 
 
-def stairs(
+def step_function(
     predictor: int, fill: float, starts: Sequence[float], heights: Sequence[float]
 ) -> Interpolated:
     """The first height under the first start, and another from each start on."""
-    knots = tuple(at - hairs * _HAIR * (abs(at) or 1e-9) for at in starts for hairs in (2, 1))
+    knots = tuple(
+        at - multiple * _TOLERANCE * (abs(at) or 1e-9) for at in starts for multiple in (2, 1)
+    )
     scores = tuple(height for pair in pairwise(heights) for height in pair)
     return Interpolated(
         predictor=predictor, fill=fill, knots=knots or (fill,), scores=scores or (heights[0],)

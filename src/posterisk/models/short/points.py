@@ -1,4 +1,4 @@
-"""Whole points for round bands of a short model's predictors."""
+"""A points score: whole points for bands of a short model's predictors."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from typing import final
 import numpy as np
 
 from posterisk.core.records import Floats
-from posterisk.models.short.bands import band_starts, stairs
+from posterisk.models.short.bands import band_starts, step_function
 from posterisk.models.short.projection import Projection
 from posterisk.models.short.reference import Reference
 from posterisk.models.short.search import Submodel
@@ -20,8 +20,8 @@ from posterisk.scoring.graph.posterior import FrozenPosterior
 
 # The points that the average predictor spans. Each is tried, since some round better than others.
 _SPANS = np.geomspace(3, 5, 25)
-_FINEST_POINT = 0.1  # of the linear predictor; anything finer would flatter a weak model
-_BAND_COST = 1 / 50  # what moving one patient in fifty by a point would be worth
+_FINEST_POINT = 0.1  # of the linear predictor; finer points would overstate a weak model
+_BAND_COST = 1 / 50  # a band must gain as much as one point for one patient in fifty
 
 
 @final
@@ -54,7 +54,9 @@ class _Entry:
         bands, fill = points[: len(self.starts) + 1], self.term.ramps[0].fill
         differs = np.diff(bands) != 0
         heights = [bands[0], *bands[1:][differs]]
-        step = stairs(self.term.predictor, fill, list(compress(self.starts, differs)), heights)
+        step = step_function(
+            self.term.predictor, fill, list(compress(self.starts, differs)), heights
+        )
         extra = points[-1] - step.apply(np.array([fill]))[0, 0]
         flags: Sequence[MissingFlag] = self.term.flags
         return [step, *flags], [1.0, *[extra / 2] * len(flags)], sum(extra * f.share for f in flags)
@@ -90,7 +92,7 @@ class _Card:
 
 
 def points_model(short: Submodel, training: Training) -> FrozenPosterior:
-    """The total is the same in every draw, and the risk rises with it in each."""
+    """The total of points is the same in every draw, and each draw's risk rises with it."""
     reference, entries = short.projection.reference, _entries(short, training)
     banded = Submodel.of([entry.term for entry in entries], reference)
     effects = [entry.effects(own) for entry, own in zip(entries, banded.by_term, strict=True)]
@@ -107,8 +109,8 @@ def points_model(short: Submodel, training: Training) -> FrozenPosterior:
 
 
 def _entries(short: Submodel, training: Training) -> list[_Entry]:
-    """Each number's ramps give way to steps."""
-    reference, once, entries = short.projection.reference, training.once.values, []
+    """Each predictor's lines on the card, with a step function in place of any linear spline."""
+    reference, once, entries = short.projection.reference, training.first_imputation.values, []
     _, mass = reference.derivatives(short.coefficients @ short.projection.inputs.T, reference.risk)
     effects = [
         t.inputs(reference.values) @ own for t, own in zip(short.terms, short.by_term, strict=True)
@@ -127,8 +129,8 @@ def _entries(short: Submodel, training: Training) -> list[_Entry]:
         # A rare but strong band gains little on average, so the cost is kept under its share.
         cost = min(cost, float(np.cov(effect, aweights=mass[0], ddof=0)) / 20)
         starts = band_starts(x, effect, mass[0] / mass.sum(), seen, cost)
-        steps = [stairs(at, fill, [start], [0, 1]) for start in starts] or [
-            stairs(at, fill, [], [0])
+        steps = [step_function(at, fill, [start], [0, 1]) for start in starts] or [
+            step_function(at, fill, [], [0])
         ]
         entries.append(_Entry(Term.of((*steps, *term.flags), training, is_smooth=False), starts))
     return entries

@@ -31,7 +31,10 @@ _HIGHEST_RISK = 1 - 1e-9
 
 @dataclass(frozen=True)
 class Reference(ABC):
-    """A linear predictor here is shaped (draw, row), and so are the risks that it aims at."""
+    """The reference model's risks, and the link through which a linear predictor matches them.
+
+    A linear predictor here is shaped (draw, row), and so are the risks.
+    """
 
     posterior: FrozenPosterior
     values: Floats
@@ -57,7 +60,7 @@ class Reference(ABC):
 
     @cached_property
     def least_loss(self) -> float:
-        """That of the reference itself. A loss less this is a Kullback-Leibler divergence."""
+        """The entropy of the reference risks. A loss less this is a Kullback-Leibler divergence."""
         p = self.risk[0]
         return -float(self.weight @ (xlogy(p, p) + xlogy(1 - p, 1 - p)))
 

@@ -1,6 +1,7 @@
-"""Forward search: each step adds the predictor that brings the projection nearest to the reference.
+"""Forward search for projection predictive variable selection.
 
-See Piironen, Paasiniemi and Vehtari, Electronic Journal of Statistics, 2020.
+Each step adds the predictor that most lowers the Kullback-Leibler divergence from the reference
+model. See Piironen, Paasiniemi and Vehtari, Electronic Journal of Statistics 2020;14:2155-2197.
 """
 
 from collections.abc import Iterator, Sequence
@@ -52,7 +53,7 @@ class Submodel:
         )
 
     def cost(self, terms: Sequence[Term]) -> float:
-        """Akaike's, where the noise is the part of the reference's risks that this model misses."""
+        """Akaike's penalty, with this model's misfit to the reference risks as the dispersion."""
         dispersion = 2 * self.divergence / self.projection.reference.weight.sum()
         return max(dispersion, _LEAST_COST) * sum(term.width for term in terms)
 
@@ -92,7 +93,7 @@ def _best(models: Sequence[Submodel]) -> Submodel:
 
 
 def _reshaped(model: Submodel, candidates: Sequence[Term]) -> Submodel:
-    """A new predictor can straighten an earlier one's curve, or bend its line."""
+    """Choose again between a line and a spline for each earlier predictor, given the new one."""
     for place, term in enumerate(model.terms[:-1]):
         for other in candidates:
             if other.predictor == term.predictor and other is not term:

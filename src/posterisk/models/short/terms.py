@@ -18,15 +18,18 @@ from posterisk.scoring.graph.encoding import Encoding, Interpolated, MissingFlag
 
 # A curve bends at a round number between each pair of quantiles.
 _BENDS = ((0.05, 0.15), (0.28, 0.42), (0.58, 0.72), (0.85, 0.95))
-_EXTREMES = 3  # at each end; they leave no trace in the knots
-_RIDGE = 0.01  # keeps a category's indicators apart from the intercept
-_ROUGHNESS = 1.0  # of the change in slope at a bend
+_EXTREMES = 3  # at each end, which do not affect the knots
+_RIDGE = 0.01  # identifies a category's indicators beside the intercept
+_ROUGHNESS = 1.0  # the penalty on a change in slope at a knot
 
 
 @final
 @dataclass(frozen=True, eq=False)
 class Term:
-    """A number's first steps are ramps, each rising between two knots; a blank's flag is last."""
+    """One predictor's encoding steps. A number has a linear spline, then any missing indicator.
+
+    The spline's basis functions are ramps, each of which rises between two neighbouring knots.
+    """
 
     predictor: int
     steps: tuple[Step, ...]
@@ -67,7 +70,7 @@ def encoding_of(terms: Sequence[Term]) -> Encoding:
 
 def candidates_in(training: Training) -> list[Term]:
     """A category's indicators, and a number's straight line and its curve."""
-    values, found = training.once.values, []
+    values, found = training.first_imputation.values, []
     steps = encode(training).steps
     for index, x in enumerate(values.T):
         own = tuple(step for step in steps if step.predictor == index)
@@ -105,7 +108,7 @@ def _knots(x: Floats) -> list[float]:
 
 
 def _ramps(predictor: int, x: Floats, knots: Sequence[float]) -> list[Step]:
-    """Each is centred, and rises as the normal score does, so that neighbours' slopes compare."""
+    """Centred ramps, each scaled to the normal score's rise, so that their slopes compare."""
     fill, ramps = median_of(x), []
     filled = np.where(np.isnan(x), fill, x)
     rises = np.diff(ndtri(mid_ranks(winsorised_values(x), np.array(knots)))).clip(0.1)

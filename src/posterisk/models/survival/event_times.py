@@ -1,4 +1,4 @@
-"""How a model of one yes-or-no outcome learns from event times by hazards."""
+"""Proportional hazards from models that fit one linear predictor for each cause."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -27,7 +27,7 @@ def winsorise_predictors(training: Training) -> Training:
 
     A hazard ratio has no ceiling, so even at a clipped z-score one row could outweigh a risk set.
     """
-    values, once = training.values.copy(), training.once.values
+    values, once = training.values.copy(), training.first_imputation.values
     for index, predictor in enumerate(training.predictors):
         if predictor.kind == "number":
             usual = winsorised(once[:, index])
@@ -36,14 +36,15 @@ def winsorise_predictors(training: Training) -> Training:
     return training if unchanged else replace(training, values=values)
 
 
-def on_baseline_clock(training: Training, rng: np.random.Generator) -> Training:
+def on_cumulative_hazard_scale(training: Training, rng: np.random.Generator) -> Training:
     """One cause, with each time replaced by a pilot Cox regression's cumulative baseline hazard.
 
-    On that clock the baseline is constant, so a network can be trained on batches of rows.
+    On that scale the baseline hazard is constant. The likelihood is then Poisson, and a network can
+    be trained on batches of rows.
     """
     target = training.event_times
-    clock, _ = expected_events(with_intercept(plain_design(training, encode(training))), rng)
-    return replace(training, target=replace(target, time=clock, horizons=(np.inf,)))
+    cumulative, _ = expected_events(with_intercept(plain_design(training, encode(training))), rng)
+    return replace(training, target=replace(target, time=cumulative, horizons=(np.inf,)))
 
 
 def expected_events(design: Design, rng: np.random.Generator) -> tuple[Floats, Floats]:
@@ -69,7 +70,7 @@ def proportional_hazards(
     horizon: float,
     rng: np.random.Generator,
 ) -> FrozenPosterior:
-    """Join each cause's log hazard ratios, and draw a baseline that suits each of their draws."""
+    """Join the causes' log hazard ratios, with a baseline drawn given each of their draws."""
     baselines = [
         _baseline(posterior, training.values, spells, EVENT + index, rng)
         for index, posterior in enumerate(by_cause)
@@ -82,7 +83,7 @@ def proportional_hazards(
 def _baseline(
     posterior: FrozenPosterior, values: Floats, spells: Spells, cause: int, rng: np.random.Generator
 ) -> Floats:
-    """Breslow's estimate in each interval, with the gamma noise of its count of events."""
+    """Breslow's estimate in each interval, drawn from its gamma posterior."""
     exposure = np.zeros((posterior.draws, len(spells.ends)))
     for start in range(0, len(values), _ROWS_AT_ONCE):
         rows = slice(start, start + _ROWS_AT_ONCE)

@@ -1,4 +1,4 @@
-"""Follow-up cut into the intervals within which a hazard is constant."""
+"""Follow-up split into intervals, for a piecewise exponential model."""
 
 from dataclasses import dataclass
 from typing import final
@@ -14,8 +14,8 @@ from posterisk.stats.survival.follow_up import CENSORED, EVENT
 MOST_INTERVALS = 16
 _FEWEST_INTERVALS = 4
 _EVENTS_AN_INTERVAL = 8
-# Intervals follow the events, and also the clock, so that a quiet stretch gets one of its own.
-_CLOCK_SHARE = 0.25
+# Cut-points mix quantiles of the events with equal spacing, so a quiet stretch has an interval.
+_TIME_SHARE = 0.25
 
 
 @final
@@ -41,7 +41,9 @@ class Spells:
             raise PosteriskError(phrase(message))
         ends = _ends(time, cause, target.horizons)
         last = np.searchsorted(ends, time)
-        time = np.maximum(_untied(time, cause, weight / weight.max()), np.append(0, ends)[last])
+        time = np.maximum(
+            _expected_times(time, cause, weight / weight.max()), np.append(0, ends)[last]
+        )
         return cls(ends, time, last, cause, weight)
 
     @property
@@ -57,20 +59,20 @@ class Spells:
         return (self.time[rows, None] - (self.ends - self.widths)).clip(0, self.widths)
 
     def events(self, cause: int, exposure: Floats) -> Floats:
-        """In each interval. One event is spread by `exposure`, so that no hazard is zero."""
+        """Each interval's weighted events, smoothed by one pseudo-event so that none is zero."""
         counts = np.bincount(self.last, self.weight * (self.cause == cause), len(self.ends))
         smoothed = counts + exposure / exposure.sum(axis=-1, keepdims=True)
         return np.asarray(smoothed * counts.sum() / (counts.sum() + 1))
 
 
 def _ends(time: Floats, cause: Ints, horizons: tuple[float, ...]) -> Floats:
-    """Someone is at risk in each interval, and the horizons that anyone passed are among them."""
+    """The intervals' ends. They include each horizon, and someone is at risk in every interval."""
     events, longest = np.sort(time[cause != CENSORED]), time.max()
     wanted = np.clip(len(events) // _EVENTS_AN_INTERVAL, _FEWEST_INTERVALS, MOST_INTERVALS)
     earlier = sorted({each for each in horizons if each < longest})[: MOST_INTERVALS // 2]
     seen = np.unique(time[time > 0])
-    progress = (1 - _CLOCK_SHARE) * np.searchsorted(events, seen, "right") / len(events)
-    progress += _CLOCK_SHARE * seen / longest
+    progress = (1 - _TIME_SHARE) * np.searchsorted(events, seen, "right") / len(events)
+    progress += _TIME_SHARE * seen / longest
     levels = np.linspace(0, 1, min(wanted, MOST_INTERVALS - len(earlier)), endpoint=False)[1:]
     # Rounded up to two digits, so that a saved end is no patient's time.
     cuts = seen[np.searchsorted(progress, levels)]
@@ -79,7 +81,7 @@ def _ends(time: Floats, cause: Ints, horizons: tuple[float, ...]) -> Floats:
     return np.unique([*cuts[cuts < longest], *earlier, max(horizons)])
 
 
-def _untied(time: Floats, cause: Ints, weight: Floats) -> Floats:
+def _expected_times(time: Floats, cause: Ints, weight: Floats) -> Floats:
     """Each event's expected time, given that it came since the previous time that was recorded.
 
     With times in whole years, say, counting the last year in full would understate every hazard.
@@ -87,5 +89,5 @@ def _untied(time: Floats, cause: Ints, weight: Floats) -> Floats:
     seen, step = np.unique(time, return_inverse=True)
     at_risk = np.cumsum(np.bincount(step, weight)[::-1])[::-1]
     chance = (np.bincount(step, weight * (cause != CENSORED)) / at_risk).clip(1e-4, 1 - 1e-4)
-    unlived = 1 / chance + 1 / np.log1p(-chance)  # of the gap, under a constant hazard
-    return np.where(cause == CENSORED, time, time - (np.diff(seen, prepend=0) * unlived)[step])
+    remainder = 1 / chance + 1 / np.log1p(-chance)  # of the gap, under a constant hazard
+    return np.where(cause == CENSORED, time, time - (np.diff(seen, prepend=0) * remainder)[step])

@@ -96,16 +96,17 @@ def isotonic(inner: InnerPredictions) -> Isotonic:
 
 
 def without_offset(training: Training) -> LogOddsLine:
-    """Making the classes equal adds log(non-events / events) to an ideal fit's log-odds."""
+    """Undo rebalancing, which adds log(non-events / events) to an ideal fit's log-odds."""
     non_events, events = np.bincount(training.target.event, training.weight)
     return LogOddsLine(intercept=float(np.log(events / non_events)))
 
 
 def to_population(training: Training, posterior: Posterior) -> LogOddsLine | None:
-    """Sampling cases and controls at different rates adds the log of their ratio to log-odds.
+    """The prior correction of a case-control sample: add the log ratio of the sampling rates.
 
-    That holds for the mean risk, which is what the sample calibrates. Draws that spread around it
-    would average too high for a rare outcome, so their shift is the one that gives the same total.
+    That holds for the mean risk, which is what the sample calibrates. With a rare outcome, draws
+    shifted by the same amount would average too high, so their shift is solved to give the same
+    total.
     """
     from scipy.optimize import brentq
 

@@ -1,4 +1,4 @@
-"""Values that are ordinary one by one and unlikely together."""
+"""Multivariate outliers: values that are ordinary one by one and unlikely together."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -12,7 +12,7 @@ from posterisk.scoring.checks.profile import Profile, Spread
 
 _MOST_ROWS = 5000
 _FEWEST_OBSERVED = 30
-# No direction is taken to be tighter than this, or rounding in a derived column would stand out.
+# A floor on the eigenvalues, or rounding in a derived column would look like an outlier.
 _LEAST_VARIANCE = 0.05
 # Two levels that chance would have paired this often, and that never were, exclude each other.
 _EXPECTED_TOGETHER = 20
@@ -63,14 +63,14 @@ class Ellipsoid(Record):
         return np.asarray(np.linalg.inv(self.covariance), dtype=np.float64)
 
     def outside(self, values: Floats) -> Iterator[tuple[int, int]]:
-        """(row, predictor) for each row beyond the limit and the value its others least expect."""
+        """(row, predictor) for each row beyond the limit, with its largest conditional residual."""
         z, precision = _scores(self.axes, values), self.precision
         # Any filling of the gaps gives an upper bound, so most rows need no solving.
         rows = np.flatnonzero(_distance(np.nan_to_num(z), precision) > self.limit)
         z = _completed(z[rows], precision)
-        surprise = ((z @ precision) ** 2 / precision.diagonal()).round(6)
+        squared_residual = ((z @ precision) ** 2 / precision.diagonal()).round(6)
         for place in np.flatnonzero(_distance(z, precision) > self.limit):
-            yield int(rows[place]), self.axes[surprise[place].argmax()].predictor
+            yield int(rows[place]), self.axes[squared_residual[place].argmax()].predictor
 
 
 def fit_ellipsoid(profiles: Sequence[Profile], values: Floats) -> Ellipsoid | None:
@@ -92,9 +92,9 @@ def fit_ellipsoid(profiles: Sequence[Profile], values: Floats) -> Ellipsoid | No
     covariance = np.triu(covariance) + np.triu(covariance, 1).T
     precision = np.asarray(np.linalg.inv(covariance), dtype=np.float64)
     distance = _distance(_completed(z, precision), precision)
-    # As if each row had been left out, since new patients did not help to shape the ellipsoid.
+    # Leave-one-out distances, since new patients did not contribute to the covariance.
     left_out = distance / (1 - distance / len(z)).clip(0.1)
-    # Wilson and Hilferty's 99.9th percentile of chi-square keeps small cohorts from crying wolf.
+    # Wilson and Hilferty's 99.9th percentile of chi-square limits false alarms in small cohorts.
     skew = 2 / (9 * len(axes))
     expected = len(axes) * (1 - skew + 3.09 * skew**0.5) ** 3
     limit = max(expected, 1.2 * float(np.quantile(left_out, 0.995)))

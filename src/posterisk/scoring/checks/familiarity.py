@@ -1,4 +1,4 @@
-"""Patients unlike those a model learned from, whom posterior spread alone can miss."""
+"""Out-of-distribution checks, for unusual patients whom the posterior's spread can miss."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -39,7 +39,7 @@ NOTES = {
 }
 
 
-def _odd_values(profile: Profile, x: Floats) -> Iterator[tuple[Bools, str]]:
+def _unusual_values(profile: Profile, x: Floats) -> Iterator[tuple[Bools, str]]:
     known = ~np.isnan(x)
     if profile.spread:
         yield x < profile.spread.floor, REASONS["below"]
@@ -66,7 +66,7 @@ class Familiarity(Record):
     ) -> Flags:
         found = (
             (row, "blanks" if predictor is None else self.profiles[predictor].name, reason)
-            for row, predictor, reason in self._oddities(values, blanks)
+            for row, predictor, reason in self._unusual_cells(values, blanks)
         )
         return merged_flags(from_reading or {}, found)
 
@@ -91,9 +91,9 @@ class Familiarity(Record):
         return dict(notes)
 
     def unfamiliar(self, values: Floats, blanks: Blanks = "learned") -> Bools:
-        return flagged((row for row, _, _ in self._oddities(values, blanks)), len(values))
+        return flagged((row for row, _, _ in self._unusual_cells(values, blanks)), len(values))
 
-    def _odd_blanks(self, blank: Bools) -> Iterator[tuple[Bools, int | None, str]]:
+    def _unusual_blanks(self, blank: Bools) -> Iterator[tuple[Bools, int | None, str]]:
         for index, profile in enumerate(self.profiles):
             if profile.missing == 0:
                 yield blank[:, index], index, REASONS["missing"]
@@ -102,12 +102,16 @@ class Familiarity(Record):
         if self.most_blanks:
             yield blank.sum(axis=1) > self.most_blanks, None, REASONS["blanks"]
 
-    def _oddities(self, values: Floats, blanks: Blanks) -> Iterator[tuple[int, int | None, str]]:
+    def _unusual_cells(
+        self, values: Floats, blanks: Blanks
+    ) -> Iterator[tuple[int, int | None, str]]:
         """Blanks that are declared unknown are not odd: the draws allow for them."""
-        for odd, place, reason in self._odd_blanks(np.isnan(values)) if blanks == "learned" else ():
+        for odd, place, reason in (
+            self._unusual_blanks(np.isnan(values)) if blanks == "learned" else ()
+        ):
             yield from ((row, place, reason) for row in np.flatnonzero(odd).tolist())
         for index, profile in enumerate(self.profiles):
-            for odd, reason in _odd_values(profile, values[:, index]):
+            for odd, reason in _unusual_values(profile, values[:, index]):
                 yield from ((row, index, reason) for row in np.flatnonzero(odd).tolist())
         for exclusion in self.exclusions:
             (first, second), codes = exclusion.predictors, exclusion.codes

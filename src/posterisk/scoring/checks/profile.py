@@ -20,13 +20,13 @@ _KNOT_LEVELS = np.array([0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.9
 _FAR = 0.5
 _FAR_IN_SDS = 4.25
 # In the public cohorts, few real values lie this many ranges beyond the range of all the others.
-_WILD = 5
+_OUTLIER_RANGES = 5
 _MOST_CODES = 4  # with so few distinct knots, a number is a code or a count
 
 
 @final
 class Spread(Record):
-    """A number's observed values. The two lowest and two highest leave no trace in the ranges."""
+    """A summary of a number's values. The two lowest and two highest do not affect the ranges."""
 
     mean: float
     sd: float
@@ -78,23 +78,23 @@ def _range_end(end: float, tail: float) -> float:
 
 
 def winsorised(x: Floats) -> Floats:
-    """The column with each wild value, such as a slip of units, moved to the nearest tame one.
+    """The column with each gross outlier, such as a wrong unit, moved to the nearest inlier.
 
-    One such cell would set a mean and SD by itself. A column without any is returned as it is.
+    One such cell would dominate a mean and an SD. A column without any is returned as it is.
     """
     ordered = np.sort(x[~np.isnan(x)])
     if len(ordered) < 3 or ordered[0] == ordered[-1]:
         return x
     outer = min(max(2, len(ordered) // 200), (len(ordered) + 1) // 4)
     low, high = ordered[outer], ordered[-1 - outer]
-    # Where nearly all values are one pile, the nearest other value gives the scale.
-    reach = _WILD * (high - low or np.abs(ordered[ordered != low] - low).min())
-    tame = ordered[(low - reach <= ordered) & (ordered <= high + reach)]
-    return np.asarray(x.clip(tame[0], tame[-1]))
+    # Where nearly all values are equal, the nearest other value gives the scale.
+    reach = _OUTLIER_RANGES * (high - low or np.abs(ordered[ordered != low] - low).min())
+    inliers = ordered[(low - reach <= ordered) & (ordered <= high + reach)]
+    return np.asarray(x.clip(inliers[0], inliers[-1]))
 
 
 def mid_ranks(ordered: Floats, knots: Floats) -> Floats:
-    """Each knot's rank as a share. A pile of tied values sits in the middle of those it covers."""
+    """Each knot's mid-rank, as a share. Tied values take the mean of their ranks."""
     below = np.searchsorted(ordered, knots, "left") + np.searchsorted(ordered, knots, "right")
     return (below + 1) / (2 * len(ordered) + 2)
 
@@ -114,7 +114,7 @@ def quantiles(observed: Floats, levels: Floats) -> Floats:
 
 
 def _reach(count: int, down: float, up: float) -> Floats:
-    """How many of its own lengths each tail may run past its end before a value is far."""
+    """How far each tail may extend, in multiples of its length, before a value is flagged."""
     end_in_sds = max(-NormalDist().inv_cdf(_edge(count)), 1.0)
     # The longer tail of a skewed measurement is also the heavier, so it gets more room.
     skew = math.sqrt(up / down)
@@ -123,16 +123,16 @@ def _reach(count: int, down: float, up: float) -> Floats:
 
 
 def _spread(observed: Floats, weight: Floats | None) -> Spread:
-    """The ranges are of the rows that were seen, and the rest is of their population."""
+    """The ranges are unweighted, and the other summaries use any sampling weights."""
     levels = np.array([0.0, 0.25, 0.5, 0.75, 1.0, *_KNOT_LEVELS])
     low, lower, median, upper, high, *points = quantiles(observed, levels).tolist()
-    # A tail of no length, as in a pile of zeros, borrows some from the other.
+    # A tail of no length, as with many zeros, gets a twentieth of the whole range.
     least = (high - low or abs(median)) / 20
     down, up = median - low or least, high - median or least
     knots = np.unique(points)
     reach = _reach(len(observed), down, up) if len(knots) > _MOST_CODES else np.full(2, _FAR)
     below, above = reach * np.maximum([down, up], least)
-    # A measurement that keeps well away from zero is far below its range before it gets there.
+    # For a measurement that stays well above zero, a third of its low end is already far below.
     lowest = low / 3 if observed.min() > median / 5 > 0 else -math.inf
     # Where nobody had a negative value, one is more likely a code for missing.
     floor = max(low - below, lowest, 0.0 if observed.min() >= 0 else -math.inf)

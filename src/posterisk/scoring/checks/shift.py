@@ -1,4 +1,4 @@
-"""Whether a batch as a whole differs from the development cohort, as it does in other units."""
+"""Covariate shift: whether a batch differs from the development cohort, as with other units."""
 
 import math
 from collections.abc import Iterator

@@ -1,8 +1,8 @@
-"""A few majority votes of a whole cohort, by which a large part of it can be recognised again.
+"""A SimHash of a cohort's rows, by which a large overlap with another cohort is detected.
 
-Each distinct row gives a pseudo-random answer to each question, and only the majority's is kept. A
-cohort that shares many rows sides with those majorities more often than chance. With ten or more
-rows to a bit, one row agrees with them hardly more often than a stranger's does.
+Each distinct row is hashed to pseudo-random bits, and only the majority of each bit, its vote, is
+kept. A cohort that shares many rows agrees with the votes more often than chance. With ten or more
+rows to a bit, a single member agrees hardly more often than a non-member.
 """
 
 from math import ceil, pi, sqrt
@@ -20,11 +20,11 @@ _ROWS_A_VOTE, _FEWEST_VOTES, _MOST_VOTES = 10, 16, 512
 _MOST_ALIKE = 0.5
 _STEPS = 2**12  # of a number's mantissa, so that saving it with fewer digits changes nothing
 _GOLDEN = 0x9E3779B97F4A7C15
-# Normal quantiles: one false alarm in 1,000, and nine in ten found.
+# Normal quantiles for a one-sided level of 0.001, and a power of 90%.
 _CLEAR, _LIKELY = 3.09, 1.28
 
 
-def _mixed(x: Hashes) -> Hashes:
+def _splitmix(x: Hashes) -> Hashes:
     """SplitMix64's finaliser, which is the same on every platform."""
     x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -38,23 +38,23 @@ def row_hashes(values: Floats) -> Hashes:
         mantissa, exponent = np.frexp(column)
         rounded = np.ldexp(np.round(mantissa * _STEPS), exponent) + 0.0
         bits = np.where(np.isnan(column), np.inf, rounded).view(np.uint64)
-        hashes = _mixed((hashes + np.uint64(_GOLDEN)) ^ bits)
+        hashes = _splitmix((hashes + np.uint64(_GOLDEN)) ^ bits)
     return hashes
 
 
 def share_alike(hashes: Hashes) -> float:
-    """Of rows with a twin. By Good and Turing, that is the chance that a new row has one here."""
+    """The share of duplicated rows: the Good-Turing estimate that a new row matches one here."""
     counts = np.unique(hashes, return_counts=True)[1]
     return float(counts[counts > 1].sum() / len(hashes))
 
 
 def _margins(distinct: Hashes, votes: int) -> Floats:
-    """The ayes less the noes, for each question."""
-    ayes = []
+    """For each bit, the rows with a 1 less the rows with a 0."""
+    ones = []
     for word in range(1, ceil(votes / 64) + 1):
-        answers = _mixed(distinct + np.uint64(word * _GOLDEN % 2**64)).astype("<u8")
-        ayes.append(np.unpackbits(answers.view(np.uint8)).reshape(-1, 64).sum(axis=0))
-    return np.asarray(2.0 * np.concatenate(ayes)[:votes] - len(distinct))
+        answers = _splitmix(distinct + np.uint64(word * _GOLDEN % 2**64)).astype("<u8")
+        ones.append(np.unpackbits(answers.view(np.uint8)).reshape(-1, 64).sum(axis=0))
+    return np.asarray(2.0 * np.concatenate(ones)[:votes] - len(distinct))
 
 
 class Overlap(NamedTuple):
@@ -72,7 +72,7 @@ class Signature(Record):
     votes: Annotated[str, Field(pattern="^[01]+$", max_length=_MOST_VOTES)]
 
     def agreement(self, distinct: Hashes) -> float:
-        """Standard normal, for rows that had no vote."""
+        """A z statistic, which is standard normal if none of these rows is in the signature."""
         majority = np.array([1.0 if vote == "1" else -1.0 for vote in self.votes])
         margins = _margins(distinct, len(majority))
         return float(majority @ margins) / sqrt(len(majority) * len(distinct))
@@ -81,17 +81,17 @@ class Signature(Record):
         rows = len(distinct := np.unique(row_hashes(values)))
         error = sqrt(pi * self.rows * rows / (2 * len(self.votes)))
         shared, most = self.agreement(distinct) * error, min(rows, self.rows)
-        bar = min(self.alike * len(values), most) + _CLEAR * error
-        detectable = bar + _LIKELY * error
+        critical = min(self.alike * len(values), most) + _CLEAR * error
+        detectable = critical + _LIKELY * error
         return Overlap(
             min(max(shared, 0), most) / rows,
-            shared > bar,
+            shared > critical,
             detectable / rows if detectable <= most else None,
         )
 
 
 def signatures_of(values: Floats) -> tuple[Signature, ...]:
-    """One, or none if the rows are too few, or too alike to tell a patient from a stranger."""
+    """One, or none if the rows are too few, or so often duplicated that matches mean nothing."""
     distinct = np.unique(hashes := row_hashes(values))
     votes, alike = min(len(distinct) // _ROWS_A_VOTE, _MOST_VOTES), share_alike(hashes)
     if votes < _FEWEST_VOTES or alike > _MOST_ALIKE:

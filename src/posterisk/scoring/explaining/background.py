@@ -1,4 +1,4 @@
-"""The made-up patients against whom a risk is explained."""
+"""The background data for Shapley values: synthetic patients, so that no real one is saved."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,7 @@ from posterisk.core.counts import is_small
 from posterisk.core.records import Floats
 from posterisk.scoring.checks.profile import quantiles
 from posterisk.scoring.graph.posterior import FrozenPosterior
-from posterisk.scoring.population import sample_levels, stand_ins, unequal
+from posterisk.scoring.population import sample_levels, unequal, weighted_sample
 
 BACKGROUND_ROWS = 8
 _ARRANGEMENTS = 100
@@ -31,6 +31,7 @@ def _typical(predictor: Predictor, x: Floats, weight: Floats) -> Floats:
 
 
 def _singles_out(row: Floats, values: Floats) -> bool:
+    """Whether the row matches so few real patients that it could identify one."""
     for place, value in enumerate(row):
         values = values[
             np.isnan(values[:, place]) if np.isnan(value) else values[:, place] == value
@@ -51,7 +52,7 @@ def make_background(
     different patient for each cell. Of many such arrangements, the best is kept.
     """
     if (weight := unequal(weight)) is not None:
-        sample = values[stand_ins(weight, _MOST_ROWS, rng)]
+        sample = values[weighted_sample(weight, _MOST_ROWS, rng)]
     else:
         weight = np.ones(len(values))
         is_large = len(values) > _MOST_ROWS

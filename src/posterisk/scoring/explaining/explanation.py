@@ -47,9 +47,9 @@ class Explanation:
 class Explainer:
     """Everything is fixed in advance, so a patient's values never depend on the batch.
 
-    Past `MOST_FOR_EXACT` predictors, each round walks from each background patient to the patient
-    along one order of the predictors and along its reverse. The rounds share out the draws, so the
-    mean has the precision of all their orders for the price of one round.
+    Past `MOST_FOR_EXACT` predictors, the values come from antithetic permutation sampling. Each
+    round takes one order of the predictors and its reverse for each background patient. The draws
+    are divided among the rounds, so the mean uses all their orders at the cost of one round.
     """
 
     background: Floats  # a coded matrix
@@ -125,9 +125,9 @@ class Explainer:
             shapley = np.zeros((posterior.draws, *patients.shape))
             means = []
             for orders, share in zip(self.orders, shares, strict=True):
-                walked = _walk(mixer, len(patients), share, orders)
-                shapley[share] += walked if shared_out else walked / rounds
-                means.append(walked.mean(axis=0))
+                sampled = _permutation_round(mixer, len(patients), share, orders)
+                shapley[share] += sampled if shared_out else sampled / rounds
+                means.append(sampled.mean(axis=0))
             yield rows, shapley, np.std(means, axis=0, ddof=1) / np.sqrt(rounds)
 
 
@@ -152,8 +152,8 @@ def _exact(mixer: _Mixer, patients: int, rows: int, count: int) -> Floats:
     return np.stack(each(values, range(patients)), axis=1)
 
 
-def _walk(mixer: _Mixer, patients: int, draws: slice, orders: Ints) -> Floats:
-    """One round. A walk and its reverse form a loop of 2P coalitions, through empty and full."""
+def _permutation_round(mixer: _Mixer, patients: int, draws: slice, orders: Ints) -> Floats:
+    """An order and its reverse form a loop of 2P coalitions, through empty and full."""
     rows, count = orders.shape
     place = orders.argsort(axis=1).T[:, :, None]  # (predictor, background patient, 1)
     step = np.arange(2 * count)

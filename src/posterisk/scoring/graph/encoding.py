@@ -13,7 +13,7 @@ from posterisk.core.records import Floats, Ints, Record
 
 # In `Indicators`, a missing category is a level of its own, with this code.
 MISSING_LEVEL = -2
-# Far past any real input; it keeps a slip such as 1e300 from overflowing into NaN.
+# Far past any real input; it keeps an error such as 1e300 from overflowing into NaN.
 LARGEST_INPUT = 1e9
 
 
@@ -49,7 +49,7 @@ class Interpolated(Record):
 
 @final
 class MissingFlag(Record):
-    """2 (missing - share), for a number."""
+    """A number's centred missing indicator, 2 (missing - share)."""
 
     kind: Literal["missing"] = "missing"
     predictor: int

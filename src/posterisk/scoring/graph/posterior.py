@@ -1,4 +1,4 @@
-"""The one contract of a fitted model, and the generic form that meets it."""
+"""The protocol that every fitted model meets, and the forms that implement it."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace

@@ -1,8 +1,8 @@
-"""The predictors' joint distribution, as aggregates: a mixture of normals behind their margins.
+"""The predictors' joint distribution: a Gaussian mixture copula, which holds only aggregates.
 
 Each predictor has a latent variable, and so has each state of being not measured. A value at a knot
-puts its latent in an interval. Within a component, that stands as the noisy observation which would
-leave the latent the same mean and variance.
+confines its latent to an interval. Within a component, this is approximated by moment matching: it
+counts as the noisy observation that would leave the latent the same mean and variance.
 """
 
 from collections.abc import Sequence
@@ -62,11 +62,11 @@ class Joint:
 
     @property
     def rows_at_once(self) -> int:
-        """As many as `latents` can take in little memory."""
+        """How many rows `latents` can take in bounded memory."""
         return max(1, _CELLS_AT_ONCE // self.mixture.covariances.size)
 
     def without_states(self) -> "Joint":
-        """Of the values alone: none is drawn as not measured, and no blank tells anything."""
+        """The distribution of the values alone, which treats every blank as uninformative."""
         count, (shares, means, covariances) = self.predictors, self.mixture
         mixture = Mixture(shares, means[:, :count], covariances[:, :count, :count])
         return Joint(self.margins[:count], (), mixture, self.noise[:, :count])
@@ -128,8 +128,8 @@ class Joint:
         for at in range((~hidden).sum(axis=1).max()):
             rest = gap[..., at] - np.einsum("kri,kri->kr", factor[..., at, :at], whitened[..., :at])
             whitened[..., at] = np.where(hidden[:, at], 0, rest / factor[..., at, at])
-        surprise = whitened**2 / 2 + ~hidden * np.log(np.einsum("...ii->...i", factor))
-        log_chance = np.log(shares)[:, None] + (correction - surprise).sum(axis=2)
+        misfit = whitened**2 / 2 + ~hidden * np.log(np.einsum("...ii->...i", factor))
+        log_chance = np.log(shares)[:, None] + (correction - misfit).sum(axis=2)
         chances = np.exp(log_chance - log_chance.max(axis=0)).cumsum(axis=0)[..., None]
         chosen = (chances < PLACES[fills % FILLS] * chances[-1]).sum(axis=0)
 

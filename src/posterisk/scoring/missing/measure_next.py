@@ -1,6 +1,7 @@
-"""Which unknown value is likeliest to settle a patient's decision, from the draws themselves.
+"""Value of information: which unknown value is likeliest to settle a patient's decision.
 
-Once a value is measured, the log-odds keep the part of their spread that it does not explain.
+The draws' log-odds are regressed on each imputed value. The residual spread is what would remain
+once that value was measured.
 """
 
 from collections.abc import Sequence
@@ -13,7 +14,7 @@ from posterisk.core.records import Floats
 from posterisk.scoring.missing.unknown import Filled
 from posterisk.stats.inputs import log_odds
 
-MOST_LEVELS = 8  # a value with more acts along its latent
+MOST_LEVELS = 8  # with more, the regression is linear in the latent
 FEWEST_DRAWS = 20  # in which a value was measured
 
 

@@ -26,7 +26,7 @@ _ROWS_AT_ONCE = 10_000
 
 
 class Pilot(NamedTuple):
-    """The first few fills, by which a patient can be seen to be far from the threshold."""
+    """A screen on the first few fills, which skips the patients who are far from the threshold."""
 
     fills: int
     distance: float  # in SDs of their log-odds

@@ -1,4 +1,8 @@
-"""An unknown value is one more thing that differs between draws: each fills it in its own way."""
+"""Multiple imputation at prediction time: each posterior draw imputes unknown values afresh.
+
+One imputation is called a fill. The spread of the draws then includes the uncertainty about those
+values.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -24,7 +28,7 @@ _FILLED_ROWS_AT_ONCE = _FEWEST_ROWS_AT_ONCE * FILLS
 @final
 @dataclass(frozen=True, eq=False)
 class Filled:
-    """A posterior that fills unknown values. Rows without any get the source's own draws."""
+    """A posterior that imputes unknown values. Complete rows get the source's own draws."""
 
     source: Posterior
     joint: Joint

@@ -22,10 +22,11 @@ from posterisk.stats.survival.pseudo_values import pseudo_values
 
 
 def oe_ratio(follow_up: FollowUp, risk: Floats) -> Interval:
-    """The observed risk over the mean risk, with limits symmetric in the logarithm.
+    """The O:E ratio: the Aalen-Johansen risk by the horizon over the mean predicted risk.
 
-    Above 1, risks are too low. The mean risk is taken as fixed, as is usual, except in a sample,
-    where the weights and clusters move both together.
+    Above 1, risks are too low. The limits are symmetric in ln(O/E), by the delta method, and assume
+    independent censoring (van Geloven et al., BMJ 2022;377:e069249). The mean risk is taken as
+    fixed, as is usual, except in a survey, where the weights and clusters move both together.
     """
     observed, expected = incidence(follow_up), float(np.average(risk, weights=follow_up.weight))
     if not observed.value:
@@ -40,7 +41,7 @@ def oe_ratio(follow_up: FollowUp, risk: Floats) -> Interval:
 
 
 def cloglog(risk: Floats) -> Floats:
-    """The logarithm of the cumulative hazard, of risks held within `CLIP` of 0 and 1."""
+    """The complementary log-log, ln(-ln(1 - risk)), of risks held within `CLIP` of 0 and 1."""
     logarithm: Floats = np.log(-np.log1p(-risk.clip(CLIP, 1 - CLIP)))
     return logarithm
 
@@ -60,7 +61,11 @@ class PseudoLine:
 
 
 def calibration_line(follow_up: FollowUp, risk: Floats) -> PseudoLine:
-    """cloglog(observed risk) = a + b cloglog(risk). A slope below 1 means risks too extreme."""
+    """Fit cloglog(observed risk) = a + b cloglog(risk) to the pseudo-values.
+
+    A slope below 1 means that the risks are too extreme. It assumes independent censoring, and that
+    any miscalibration is linear on this scale.
+    """
     x = cloglog(risk)
     if np.ptp(x) < 1e-9:
         raise NotEstimable("Every row has the same risk.")
@@ -76,6 +81,7 @@ def calibration_line(follow_up: FollowUp, risk: Floats) -> PseudoLine:
 
 
 def _fit(follow_up: FollowUp, design: Floats, offset: Floats) -> list[Linearised]:
+    """Nonlinear least squares, with each coefficient's sandwich influence function."""
     follow_up.weighted().require_both_outcomes()
     pseudo, weight = pseudo_values(follow_up), follow_up.weight / follow_up.weight.mean()
 

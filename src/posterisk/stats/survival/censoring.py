@@ -1,4 +1,4 @@
-"""How far the predictors foretell who leaves follow-up, which the weights assume they do not."""
+"""A check for censoring that depends on the predictors, which the weights assume away."""
 
 from dataclasses import dataclass, replace
 from typing import final
@@ -10,7 +10,7 @@ from posterisk.core.records import Floats
 from posterisk.stats.matrix import column_scale
 from posterisk.stats.newton import maximise
 from posterisk.stats.survival.discrimination import harrell_c
-from posterisk.stats.survival.follow_up import EVENT, FollowUp, share
+from posterisk.stats.survival.follow_up import EVENT, FollowUp, ratio_or_zero
 from posterisk.stats.survival.partial_likelihood import CoxLikelihood, RiskSets
 
 _RIDGE = 10.0  # on standardised columns: enough to steady a fit to a few dozen censored rows
@@ -22,15 +22,15 @@ class CensoringDependence:
     """Harrell's C of a Cox model for censoring, on patients that it was not fitted to."""
 
     for_censoring: Interval
-    for_event: Interval  # near 0.5, what foretells censoring says little about the event
+    for_event: Interval  # of the same score; near 0.5, the dependence matters little
     coefficients: Floats  # for one standard deviation of each column
 
 
 def censoring_dependence(
     follow_up: FollowUp, design: Floats, rng: np.random.Generator
 ) -> CensoringDependence:
-    """Each random half of the patients is scored by the model of the other half."""
-    design = share(design - design.mean(axis=0), design.std(axis=0))
+    """By two-fold cross-validation of a ridge Cox regression for censoring before the horizon."""
+    design = ratio_or_zero(design - design.mean(axis=0), design.std(axis=0))
     leaving = replace(follow_up, cause=follow_up.censored_early.astype(np.int64))
     half = rng.permutation(int(follow_up.unit.max()) + 1)[follow_up.unit] % 2 == 0
     score, coefficients = np.empty(len(follow_up)), np.zeros(design.shape[1])

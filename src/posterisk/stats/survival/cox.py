@@ -86,7 +86,12 @@ class CoxRegression:
 
 
 def cox_regression(follow_up: FollowUp, columns: list[Floats], cause: int = EVENT) -> CoxRegression:
-    """Where the likelihood is monotone in some terms, the others converge and are given."""
+    """Fit hazard(t) = baseline(t) × exp(β'x) for one cause, by the partial likelihood.
+
+    It assumes proportional hazards, and censoring that is independent given the columns (Cox,
+    Journal of the Royal Statistical Society B 1972;34:187-220). Where the likelihood is monotone in
+    some terms, the others converge and are given.
+    """
     kept, null = _null_model(follow_up, columns, cause)
     cox = CoxLikelihood(null.sets, null.design)
     fit = maximum_likelihood(cox.logarithm, cox.derivatives, null.design)
@@ -96,7 +101,7 @@ def cox_regression(follow_up: FollowUp, columns: list[Floats], cause: int = EVEN
 
 
 def log_rank(follow_up: FollowUp, values: Floats, *, categorical: bool = False) -> ScoreTest:
-    """The score test of one predictor, on the rows where it is not NaN.
+    """Cox's score test of one predictor, U'V⁻¹U at β = 0, on the rows where it is not NaN.
 
     For a category it is the log-rank test, with Efron's rule for ties.
     """

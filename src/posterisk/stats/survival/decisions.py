@@ -14,12 +14,15 @@ _NONE_FOLLOWED = "None of those at or above this threshold was followed as far a
 
 
 def _benefit(risk: float, threshold: float) -> float:
-    """Of treating one patient with this risk."""
+    """The net benefit of treating one patient with this risk."""
     return (risk - fraction(threshold, "threshold")) / (1 - threshold)
 
 
 def net_benefit(follow_up: FollowUp, positive: Bools, threshold: float) -> Linearised:
-    """The share treated × (F - (1 - F) t / (1 - t)), F being the observed risk among them.
+    """Net benefit at threshold t: the share treated × (F - (1 - F) t / (1 - t)).
+
+    F is the Aalen-Johansen risk among the treated, so censoring need only be independent among
+    them. This extends Vickers and Elkin (Medical Decision Making 2006;26:565-574) to censored data.
 
     >>> follow_up = FollowUp.of([1, 2, 3, 9], [1, 0, 1, 0], horizon=5)
     >>> net_benefit(follow_up, np.array([True] * 4), threshold=0.5).value
@@ -39,7 +42,7 @@ def net_benefit(follow_up: FollowUp, positive: Bools, threshold: float) -> Linea
 
 
 def net_benefit_gain(follow_up: FollowUp, positive: Bools, threshold: float) -> Linearised:
-    """Over the better of treating all and treating none."""
+    """Net benefit less that of the better of treating all and treating none."""
     benefit = net_benefit(follow_up, positive, threshold)
     treat_all = net_benefit(follow_up, np.ones_like(positive), threshold)
     return benefit.minus(treat_all) if treat_all.value > 0 else benefit

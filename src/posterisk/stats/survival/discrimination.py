@@ -7,12 +7,16 @@ import numpy as np
 from posterisk.core.estimates import NotEstimable
 from posterisk.core.records import Floats, Ints
 from posterisk.stats.discrimination import placements
-from posterisk.stats.survival.follow_up import COMPETING, FollowUp, share
+from posterisk.stats.survival.follow_up import COMPETING, FollowUp, ratio_or_zero
 from posterisk.stats.survival.influence import Linearised
 
 
 def auc(follow_up: FollowUp, score: Floats) -> Linearised:
-    """The time-dependent AUC of R's `riskRegression::Score`. A competing event makes a control.
+    """The time-dependent (cumulative/dynamic) AUC, as R's `riskRegression::Score`.
+
+    It is P(a case scores above a control) + P(they tie) / 2, with each pair weighted by both rows'
+    inverse probability of censoring weights (Blanche, Dartigues and Jacqmin-Gadda, Statistics in
+    Medicine 2013). A case has the event by the horizon. A row with a competing event is a control.
 
     >>> auc(FollowUp.of([1, 2, 3, 9], [1, 0, 2, 0], horizon=5), np.array([3, 9, 1, 4])).value
     0.5
@@ -35,9 +39,11 @@ class _Pairs(NamedTuple):
 
 
 def harrell_c(follow_up: FollowUp, score: Floats) -> Linearised:
-    """Harrell's C up to the horizon, as R's `concordance`. Tied scores count half.
+    """Harrell's C up to the horizon, as R's `concordance`.
 
-    A case is compared with all who outlast it, and with all who have a competing event.
+    It is the share of comparable pairs in which the case has the higher score, with ties as half. A
+    case is compared with all who outlast it, and with all who have a competing event. Censoring
+    decides which pairs are comparable, so the value depends on its distribution.
 
     >>> harrell_c(FollowUp.of([1, 2, 3, 9], [1, 0, 1, 0], 5), np.array([3, 9, 2, 1])).value
     0.75
@@ -50,17 +56,18 @@ def harrell_c(follow_up: FollowUp, score: Floats) -> Linearised:
 
 
 def weighted_c(follow_up: FollowUp, score: Floats) -> Linearised:
-    """The C that does not depend on the censoring: Uno's, or Wolbers' when events compete.
+    """Uno's C, or Wolbers' when events compete, which do not depend on the censoring.
 
-    They are R's `concordance(timewt = "n/G2")` and `pec::cindex`. As in the first, the standard
-    error takes the censoring weights as known.
+    It is Harrell's C with each pair weighted by the inverse probability that neither row was
+    censored first, which assumes independent censoring. They are R's `concordance(timewt = "n/G2")`
+    and `pec::cindex`. As in the first, the standard error takes the weights as known.
     """
     weight, exit_order = follow_up.weighted().weight, _exit_order(follow_up)
     cases = weight * follow_up.event
     uncensored = np.append(follow_up.table.censoring_survival, 0)[
         follow_up.step + follow_up.competes
     ]
-    pairs = [_Pairs(exit_order, share(cases, uncensored), follow_up.weight)]
+    pairs = [_Pairs(exit_order, ratio_or_zero(cases, uncensored), follow_up.weight)]
     if follow_up.competes:
         competing = follow_up.status == COMPETING
         pairs.append(_Pairs(competing - 2 * follow_up.step, cases, weight * competing))
@@ -89,12 +96,12 @@ def _concordance(follow_up: FollowUp, score: Floats, kinds: list[_Pairs]) -> Lin
 
 def _pair_weights(rank: Ints, exit_order: Ints, own: Floats, other: Floats) -> Floats:
     """For each row, its weight times that of the later rows: those ranked lower, and all."""
-    asking, others = np.flatnonzero(own), np.flatnonzero(other)
-    asking, others = (rows[np.argsort(-exit_order[rows])] for rows in (asking, others))
-    later = np.searchsorted(-exit_order[others], -exit_order[asking])
+    queries, others = np.flatnonzero(own), np.flatnonzero(other)
+    queries, others = (rows[np.argsort(-exit_order[rows])] for rows in (queries, others))
+    later = np.searchsorted(-exit_order[others], -exit_order[queries])
     weights = np.zeros((2, len(rank)))
-    weights[0, asking] = _weight_below(rank[others], other[others], later, rank[asking])
-    weights[1, asking] = _running(other[others])[later]
+    weights[0, queries] = _weight_below(rank[others], other[others], later, rank[queries])
+    weights[1, queries] = _running(other[others])[later]
     return weights * own
 
 

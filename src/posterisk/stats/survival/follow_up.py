@@ -22,8 +22,8 @@ CENSORED, EVENT, COMPETING = 0, 1, 2
 NOT_REACHED = "Nobody was followed as far as the horizon."
 
 
-def share(part: Floats, whole: Floats) -> Floats:
-    """part / whole, and 0 where there is nobody to divide by."""
+def ratio_or_zero(part: Floats, whole: Floats) -> Floats:
+    """part / whole, and 0 where the whole is 0."""
     ratio: Floats = np.divide(part, whole, out=np.zeros(np.shape(part)), where=whole > 0)
     return ratio
 
@@ -71,17 +71,17 @@ class LifeTable:
     @cached_property
     def event_free(self) -> Floats:
         """Kaplan-Meier's chance of no event of either kind before each step."""
-        return products_before(share(self.survivors, self.at_risk))
+        return products_before(ratio_or_zero(self.survivors, self.at_risk))
 
     @cached_property
     def censoring_survival(self) -> Floats:
         """G, the reverse Kaplan-Meier chance of not being censored before each step."""
-        return products_before(1 - share(self.censored, self.survivors))
+        return products_before(1 - ratio_or_zero(self.censored, self.survivors))
 
     @cached_property
     def incidence(self) -> Floats:
         """Aalen-Johansen's risk by each step. With one cause it is one minus Kaplan-Meier."""
-        return np.cumsum(self.event_free * share(self.events, self.at_risk)).clip(max=1)
+        return np.cumsum(self.event_free * ratio_or_zero(self.events, self.at_risk)).clip(max=1)
 
 
 class CensoringEstimator(Protocol):
@@ -111,14 +111,14 @@ class ReverseKaplanMeier:
 
     def weight(self, follow_up: "FollowUp") -> Floats:
         uncensored = follow_up.table.censoring_survival[follow_up.step]
-        return share((~follow_up.lost).astype(float), uncensored)
+        return ratio_or_zero((~follow_up.lost).astype(float), uncensored)
 
     def influence(self, follow_up: "FollowUp", direct: Floats) -> Floats:
         """Staying at risk lowers the weights of later rows, and being censored raises them."""
         table, step = follow_up.table, follow_up.step
         later = following(tail_sums(totals(step, direct, len(table.at_risk))))
-        by_leaving = share(later, table.survivors)
-        by_staying = by_leaving - share(later, following(table.at_risk))
+        by_leaving = ratio_or_zero(later, table.survivors)
+        by_staying = by_leaving - ratio_or_zero(later, following(table.at_risk))
         indirect = (by_staying.cumsum() - by_staying)[step] + follow_up.lost * by_leaving[step]
         return np.asarray(direct + follow_up.weight * indirect)
 
@@ -195,9 +195,9 @@ class FollowUp:
     def past_horizon(self) -> Bools:
         """The rows that count as followed past the horizon.
 
-        A row censored exactly at the horizon is known to be event-free. R leaves it out, and so
-        do we while that is harmless. It is not where follow-up was cut at the horizon, since few
-        rows or none would stand for all the rest, nor where it alone would call for weights.
+        A row censored exactly at the horizon is known to be event-free, but R treats it as lost. We
+        do so too, with two exceptions. If follow-up was cut at the horizon, few rows or none would
+        be left to carry the weights. If no row was censored earlier, no weights are needed at all.
         """
         past = self.time > self.horizon
         just = (self.cause == CENSORED) & (self.time == self.horizon)

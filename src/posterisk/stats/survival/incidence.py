@@ -8,12 +8,17 @@ import numpy as np
 from posterisk.core.estimates import Interval, NotEstimable
 from posterisk.core.records import Floats, Ints
 from posterisk.stats.intervals import critical
-from posterisk.stats.survival.follow_up import CENSORED, EVENT, FollowUp, share
+from posterisk.stats.survival.follow_up import CENSORED, EVENT, FollowUp, ratio_or_zero
 from posterisk.stats.survival.influence import Linearised, mean_and_influence
 
 
 def incidence(follow_up: FollowUp, cause: int = EVENT) -> Linearised:
-    """Aalen-Johansen's cumulative incidence at the horizon, with its influence function."""
+    """The Aalen-Johansen cumulative incidence at the horizon, with its influence function.
+
+    F = Σ S(t-) × events / at risk, over the times up to the horizon, where S is the Kaplan-Meier
+    probability of no event of either kind. It assumes independent censoring (Aalen and Johansen,
+    Scandinavian Journal of Statistics 1978;5:141-150).
+    """
     risk, influence = mean_and_influence(follow_up, follow_up.status == cause)
     return Linearised.of(follow_up, risk, influence)
 
@@ -40,7 +45,7 @@ def observed_risk(follow_up: FollowUp, cause: int = EVENT) -> Interval:
 @final
 @dataclass(frozen=True)
 class Incidence:
-    """It stops where nobody is left to follow, unless nobody was censored."""
+    """A cumulative incidence curve. It stops where nobody is at risk, unless none was censored."""
 
     times: Floats
     risk: Floats
@@ -59,7 +64,9 @@ def incidence_curve(follow_up: FollowUp, times: Floats) -> Incidence:
 
 
 def median_follow_up(follow_up: FollowUp) -> Interval:
-    """By the reverse Kaplan-Meier over all follow-up, with the default limits of R's `survfit`.
+    """The median follow-up by reverse Kaplan-Meier, with the default limits of R's `survfit`.
+
+    Censoring is taken as the event, and events as censoring, over all of follow-up.
 
     >>> median_follow_up(FollowUp.of([1, 2, 3, 4], [1, 0, 0, 0], horizon=2)).value
     3.0
@@ -75,7 +82,7 @@ def median_follow_up(follow_up: FollowUp) -> Interval:
     median = _median_time(times, followed)
     if median is None:
         raise NotEstimable("Events ended follow-up before half of it could be censored.")
-    greenwood = np.sqrt(share(table.events, table.at_risk * table.survivors).cumsum())[:-1]
+    greenwood = np.sqrt(ratio_or_zero(table.events, table.at_risk * table.survivors).cumsum())[:-1]
     # Greenwood's errors take rows as independent, so they are scaled to the units' at the median.
     middle = np.searchsorted(times, median, side="right") - 1
     if not followed[middle]:

@@ -19,7 +19,10 @@ _ROUNDING = 1e-12
 @final
 @dataclass(frozen=True)
 class Linearised:
-    """A statistic with each unit's influence on it, so that two on the same rows can be paired."""
+    """A statistic with its influence function, by cluster. The variance is the sum of squares.
+
+    Two statistics on the same rows can be subtracted, which gives a paired test.
+    """
 
     value: float
     influence: Floats

@@ -10,7 +10,7 @@ from posterisk.core.estimates import NotEstimable
 from posterisk.core.records import Floats, Ints
 from posterisk.stats.inputs import sums_by
 from posterisk.stats.matrix import matrix_of
-from posterisk.stats.survival.follow_up import FollowUp, share, tail_sums
+from posterisk.stats.survival.follow_up import FollowUp, ratio_or_zero, tail_sums
 
 
 @final
@@ -69,7 +69,7 @@ class RiskSets:
 @final
 @dataclass(frozen=True)
 class PartialLikelihood:
-    """At one value of the coefficients.
+    """The log partial likelihood and its derivatives, at one value of the coefficients.
 
     `by_time`, a factor for each case, gives the derivatives for the design times that factor.
     """
@@ -115,7 +115,7 @@ class PartialLikelihood:
         return (self._hazard * self.sets.over_cases(counted / self._at_risk))[:, 0]
 
     def exposure_change(self, change: Floats) -> Floats:
-        """Its derivative along a change in each row's log hazard."""
+        """The derivative of `exposure` along a change in each row's log hazard."""
         sets, own = self.sets, change[:, None]
         increment = sets.tie_weight[:, None] / self._at_risk
         mean = sets.over_rows(self._hazard * own) / self._at_risk
@@ -130,7 +130,7 @@ class PartialLikelihood:
         return information
 
     def residuals(self, by_time: Floats | float = 1.0) -> Floats:
-        """Each row's part of the score."""
+        """The score residuals, whose sum is the score."""
         sets = self.sets
         increment = (by_time * sets.tie_weight)[:, None] / self._at_risk
         residuals = sets.over_cases(increment * self._expected) - self.design * sets.over_cases(
@@ -138,7 +138,7 @@ class PartialLikelihood:
         )
         residuals *= self._hazard
         size = np.bincount(sets.tie).astype(float)[:, None]
-        of_tie = share(sums_by(sets.tie, self._expected, sets.ties), size)[sets.tie]
+        of_tie = ratio_or_zero(sums_by(sets.tie, self._expected, sets.ties), size)[sets.tie]
         own = (by_time * sets.weight[sets.cases])[:, None]
         residuals[sets.cases] += own * (self.design[sets.cases] - of_tie)
         return residuals

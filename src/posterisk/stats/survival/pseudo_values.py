@@ -9,15 +9,18 @@ from posterisk.stats.survival.follow_up import (
     FollowUp,
     following,
     products_before,
-    share,
+    ratio_or_zero,
 )
 from posterisk.stats.survival.influence import mean_and_influence
 
 
 def pseudo_values(follow_up: FollowUp) -> Floats:
-    """n F - (n - 1) F(without the row), as R's `prodlim::jackknife`. They can lie outside 0 to 1.
+    """Pseudo-values n F - (n - 1) F(without the row), as R's `prodlim::jackknife`.
 
-    With unequal case weights the jackknife is the infinitesimal one, as in `survival::pseudo`.
+    F is the Aalen-Johansen risk. They can lie outside 0 to 1. In large samples their mean given the
+    predictors is the true risk, if censoring is independent of the predictors (van Geloven et al.,
+    BMJ 2022;377:e069249). With unequal weights the jackknife is the infinitesimal one, as in
+    `survival::pseudo`.
 
     >>> pseudo_values(FollowUp.of([1, 2, 3, 9], [1, 0, 1, 0], horizon=5)).round(6).tolist()
     [1.0, 0.5, 1.5, -0.5]
@@ -28,7 +31,7 @@ def pseudo_values(follow_up: FollowUp) -> Floats:
         return follow_up.event.astype(float)
     if np.ptp(weight):
         risk, influence = mean_and_influence(follow_up, follow_up.event)
-        return risk + share(influence * weight.sum(), weight)
+        return risk + ratio_or_zero(influence * weight.sum(), weight)
     rows = len(follow_up)
     without = _risk_without_each(FollowUp.of(follow_up.time, follow_up.cause, follow_up.horizon))
     values: Floats = rows * follow_up.table.incidence[-1] - (rows - 1) * without
@@ -36,14 +39,14 @@ def pseudo_values(follow_up: FollowUp) -> Floats:
 
 
 def _risk_without_each(follow_up: FollowUp) -> Floats:
-    """A row's absence shrinks the risk sets until it leaves, and changes no hazard after that."""
+    """The leave-one-out risks in linear time: a row affects only the hazards until it leaves."""
     table, step = follow_up.table, follow_up.step
     others, ended = table.at_risk - 1, table.events + table.competing
-    free_before = products_before(1 - share(ended, others))
-    gained = free_before * share(table.events, others)
+    free_before = products_before(1 - ratio_or_zero(ended, others))
+    gained = free_before * ratio_or_zero(table.events, others)
     risk_before = gained.cumsum() - gained
-    risk_after = share(table.incidence[-1] - table.incidence, following(table.event_free))
-    events = share(table.events[step] - (follow_up.status == EVENT), others[step])
-    survival = 1 - share(ended[step] - (follow_up.status != CENSORED), others[step])
+    risk_after = ratio_or_zero(table.incidence[-1] - table.incidence, following(table.event_free))
+    events = ratio_or_zero(table.events[step] - (follow_up.status == EVENT), others[step])
+    survival = 1 - ratio_or_zero(ended[step] - (follow_up.status != CENSORED), others[step])
     risk: Floats = risk_before[step] + free_before[step] * (events + survival * risk_after[step])
     return risk

@@ -31,7 +31,9 @@ def follow_up_size(
 ) -> FollowUpSize:
     """The patients needed for a shrinkage of 0.9 and an optimism in Nagelkerke's R² of 0.05.
 
-    `rate` is the events in one unit of follow-up time. By default R² is 15% of its maximum.
+    With k parameters, a shrinkage S needs k / ((S - 1) ln(1 - R²/S)) patients (Riley et al., BMJ
+    2020;368:m441). It assumes a constant hazard: `rate` is the events in one unit of follow-up
+    time. By default R² is 15% of its maximum.
 
     >>> follow_up_size(30, 0.065, 2.07, 2, cox_snell_r2=0.051).patients
     5143
@@ -50,8 +52,8 @@ def follow_up_size(
         for shrinkage in (_SHRINKAGE, r2 / (r2 + 0.05 * greatest))
     )
     patients = max(for_shrinkage, for_optimism)
-    reach = _Z * sqrt(rate / (patients * mean_follow_up))
-    risk, low, high = (1 - exp(-max(0, rate + side * reach) * horizon) for side in (0, -1, 1))
+    half_width = _Z * sqrt(rate / (patients * mean_follow_up))
+    risk, low, high = (1 - exp(-max(0, rate + side * half_width) * horizon) for side in (0, -1, 1))
     events = patients * rate * mean_follow_up
     overall = Interval(risk, low, high)
     return FollowUpSize(patients, events, for_shrinkage, for_optimism, overall, r2, greatest)

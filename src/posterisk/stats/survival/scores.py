@@ -8,7 +8,11 @@ from posterisk.stats.survival.influence import Linearised, mean_and_influence
 
 
 def mean_loss(follow_up: FollowUp, loss: Floats) -> Linearised:
-    """The mean of any loss of each row's `follow_up.event`, or of a difference between two."""
+    """Σ w × loss / Σ w, with inverse probability of censoring weights w.
+
+    The loss may be any function of `follow_up.event`, or a difference between two losses. The
+    influence function allows for the estimation of the weights.
+    """
     mean, influence = mean_and_influence(follow_up, loss)
     within = (0.0 if loss.min() >= 0 else -np.inf, np.inf)
     return Linearised.of(follow_up, mean, influence, within, bessel=True)

@@ -17,9 +17,8 @@ from posterisk.core.wording import when
 from posterisk.evidence.verdicts.update_advice import SUPPORTED, UPDATED_MODEL
 from posterisk.models.fold_assignment import assign_folds
 from posterisk.models.keys import UPDATED
-from posterisk.models.updating.baseline_update import updated_baseline
+from posterisk.models.updating.hazards import updated_baseline, updated_slope
 from posterisk.models.updating.recalibration import log_odds_draws
-from posterisk.models.updating.slope_update import updated_slope
 from posterisk.scoring.checks.signature import signatures_of
 from posterisk.scoring.graph.posterior import FrozenPosterior
 from posterisk.scoring.model import RiskModel
@@ -29,7 +28,7 @@ from posterisk.stats.forecast import Forecast
 from posterisk.stats.intervals import mean_interval
 from posterisk.stats.platt import (
     MIN_SLOPE,
-    as_patients,
+    as_counts,
     fit_intercept,
     fit_platt,
     stratified_sample,
@@ -148,7 +147,7 @@ def _of_hazards(model: RiskModel, cohort: Cohort, rng: np.random.Generator) -> F
 
 def _of_log_odds(model: RiskModel, cohort: Cohort, rng: np.random.Generator) -> Fitter:
     y, sampled = cohort.target.event, sampling_weight(cohort.target)
-    counts = as_patients(y, sampled) * len(np.unique(cohort.patient)) / len(y)
+    counts = as_counts(y, sampled) * len(np.unique(cohort.patient)) / len(y)
     rows, weight = stratified_sample(y, counts, _MOST_ROWS, rng)
     log_odds = log_odds_draws(model.filled, cohort.values[rows])
 

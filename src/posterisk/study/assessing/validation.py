@@ -57,7 +57,7 @@ def validate(model: RiskModel, cohort: Cohort, plan: Plan, source_name: str | No
     model = model.with_blanks(plan.blanks)
     observed, horizons = tested.observed, cohort.target.horizons
     if horizons and plan.threshold:
-        model = model.leading_with(horizons[0])
+        model = model.with_primary_horizon(horizons[0])
     before = applied(model, cohort, observed)
     models = {model.key: [before]}
     update: Update | None

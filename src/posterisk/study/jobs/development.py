@@ -15,7 +15,7 @@ from posterisk import stats
 from posterisk.core.errors import PosteriskError
 from posterisk.core.records import Floats
 from posterisk.models.base import Fit, RiskClassifier
-from posterisk.models.effective_sample import effective
+from posterisk.models.effective_sample import with_design_effect
 from posterisk.models.keys import Key
 from posterisk.models.missing.copula import fit_joint
 from posterisk.models.missing.imputation import imputed, learned_states
@@ -271,7 +271,7 @@ def _inner_folds(
     training: Training, plan: Plan, rng: np.random.Generator
 ) -> Iterator[tuple[Training, Training]]:
     # Platt's targets count patients, so the weights need their scale.
-    return inner_folds(effective(training, rng), plan.inner_folds, rng)
+    return inner_folds(with_design_effect(training, rng), plan.inner_folds, rng)
 
 
 def _unseen(source: Source, model: str, plan: Plan) -> InnerPredictions:

@@ -12,7 +12,7 @@ from posterisk.core.errors import PosteriskError
 from posterisk.core.phrases import phrase
 from posterisk.core.records import Bools, Ints
 from posterisk.core.wording import duration
-from posterisk.models.fold_assignment import assign_folds, places_in_pack, survey_of
+from posterisk.models.fold_assignment import assign_folds, stratified_order, survey_of
 from posterisk.stats.sampling import Sampling
 from posterisk.study.planning.plan import Plan
 
@@ -129,7 +129,7 @@ def _hold_out(cohort: Cohort, plan: Plan) -> Ints:
 def _stratified_share(cohort: Cohort, plan: Plan) -> Ints:
     rng, survey = stream(plan.seed, "holdout"), survey_of(cohort.target.sampling)
     if survey and (_clustered(cohort) or survey.stratum.any() or not survey.weight.all()):
-        place = places_in_pack(cohort.target.strata, survey, rng)
+        place = stratified_order(cohort.target.strata, survey, rng)
         return ((place * plan.test_share + rng.random()) % 1 < plan.test_share).astype(np.int64)
     had_event = np.bincount(cohort.patient, cohort.target.event) > 0
     shuffled = rng.permutation(len(had_event))
