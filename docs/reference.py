@@ -8,9 +8,9 @@ from posterisk.core.phrases import Option
 _INTRODUCTION = """\
 # Options
 
-Each key can stand in a [plan](plan.md) or be a keyword in [Python](python.md). Many have a flag.
+Each option is a key in a [plan](plan.md) and a keyword in [Python](python.md). Many have a flag.
 An option means the same in every command that has it. Repeat a flag that is marked `...`.
-`overwrite` is no key of a plan, and `cohort` is no keyword.
+There are two exceptions: a plan has no `overwrite`, and Python takes the `cohort` by position.
 """
 _PAGES = {
     "Columns": "[Cohort files](cohort-files.md#options) and [Words for the columns](dictionary.md)",

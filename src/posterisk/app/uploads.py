@@ -40,7 +40,7 @@ async def received(request: Request, name: str, workspace: Workspace) -> AsyncIt
             async for part in request.stream():
                 file.write(part)
         if not path.stat().st_size:
-            raise PosteriskError(f"{path.name} is empty. Save it again, with a row a patient.")
+            raise PosteriskError(f"{path.name} is empty. Save it again, with the patients' rows.")
         format_of(path)
         yield path
     finally:

@@ -97,7 +97,7 @@ def _joined(parts: Sequence[Cells]) -> Cells:
 
 
 def no_rows(source: str) -> PosteriskError:
-    return PosteriskError(f"{source} has a header but no rows. It needs a row a patient.")
+    return PosteriskError(f"{source} has a header but no rows. Add a row for each patient.")
 
 
 def _without_skipped(table: Table, options: ReadOptions) -> Table:

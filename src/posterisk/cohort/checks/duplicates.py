@@ -67,7 +67,7 @@ def check_duplicate_rows(cohort: Cohort) -> Finding:
     else:
         remark = "but their ids tell the patients apart"
     message = phrase(
-        "The same as another row, in the outcome and every predictor: {}, {}.",
+        "Some rows repeat another's outcome and predictors: {}, {}.",
         Counted(count, "row"),
         remark,
     )

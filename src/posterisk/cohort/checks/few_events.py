@@ -36,7 +36,7 @@ def check_sample_size(cohort: Cohort) -> Finding:
     message = (
         f"Riley's criteria ask for {needed.patients:,} patients ({ceil(needed.events):,} events) "
         f"for {counted(parameters, 'parameter')} and a model of modest strength; the cohort "
-        f"has {patients:,} ({events}). They are a floor for a network."
+        f"has {patients:,} ({events}). A network needs at least as many."
     )
     if patients >= needed.patients:
         return Finding(code="few-events", status=Status.PASS, message=message)

@@ -42,7 +42,7 @@ def score_findings(reader: Reader, scores: Mapping[str, Score]) -> Iterator[Find
     for name, score in scores.items():
         blank = np.isnan(score.values)
         if len(np.unique(score.values[~blank])) < 2:
-            message = "{!r} is the same for every patient, so it is no score to {compare}."
+            message = "{!r} is the same for every patient. Take it out of {compare}."
             raise reader.table.refusal(phrase(message, name))
         count = Counted(int(blank.sum()), "row", share=float(blank.mean()))
         if blank.mean() > _MAX_BLANK:

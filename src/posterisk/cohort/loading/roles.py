@@ -88,17 +88,17 @@ def refuse_conflicts(table: Table, options: CohortOptions) -> None:
             {n for n in roles if roles.count(n) > 1},
             "is more than one of {outcome}, {time}, {id}, {site}",
         ),
-        ({n for n in roles if n == options.weight}, "has another role, so it is no {weight}"),
-        ({n for n in roles if n == options.date}, "has another role, so it is no {date}"),
+        ({n for n in roles if n == options.weight}, "has another role, so it cannot be {weight}"),
+        ({n for n in roles if n == options.date}, "has another role, so it cannot be {date}"),
         ({*options.numeric, *parts} & categories, "is both a number and a category"),
         (parts & set(roles), "is the outcome, time, id or site, so nothing is derived from it"),
         (dates & numbers, "is both a date and a number in {derive}"),
-        (dates & chosen, "is a date, so it is no {predictor}; name what is derived from it"),
-        (chosen & other_roles, "has another role, so it is no {predictor}"),
-        ({*options.compare} & other_roles, "has another role, so it is no score to {compare}"),
+        (dates & chosen, "is a date, so it cannot be in {predictor}. Name what is derived from it"),
+        (chosen & other_roles, "has another role, so it cannot be in {predictor}"),
+        ({*options.compare} & other_roles, "has another role, so it cannot be in {compare}"),
         (
             chosen & {*options.compare},
-            "is a score to {compare}, and so no {predictor}. To ask what a marker adds to a "
+            "is in both {compare} and the predictors. To ask what a marker adds to a "
             "score, make the score a {predictor}, and name the marker with {added}",
         ),
         (
@@ -108,7 +108,7 @@ def refuse_conflicts(table: Table, options: CohortOptions) -> None:
         ),
         (
             set(options.derived_from(options.design_columns)),
-            "is derived from the sampling design, which is no predictor",
+            "is derived from the sampling design, which cannot be a predictor",
         ),
         (grouping & {options.outcome}, "is the outcome, so it cannot choose or group rows"),
         (

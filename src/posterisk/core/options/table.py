@@ -174,8 +174,8 @@ class FollowUp(TypedDict, total=False):
 
 class Sampling(TypedDict, total=False):
     weight: Annotated[str, _rows(
-        "One over each patient's chance of being sampled.", _COHORTS, _COLUMN,
-        _question("column", "Sampling weight", "One over the chance of selection."),
+        "The inverse of each patient's sampling probability.", _COHORTS, _COLUMN,
+        _question("column", "Sampling weight", "The inverse of the chance of selection."),
     )]
     prevalence: Annotated[float, _rows(
         "For a case-control sample: the population's rate.", _COHORTS, Flag("P", float),

@@ -91,10 +91,12 @@ class TableFinder:
 
     def _header(self, head: Sequence[FileRow]) -> int:
         if not head:
-            raise PosteriskError(f"{self.source} is empty. It needs a header and a row a patient.")
+            raise PosteriskError(
+                f"{self.source} is empty. It needs a header and a row for each patient."
+            )
         position = header_position(head, self.options, self.wanted)
         if position is None:
-            problem = phrase("nothing here, where {header_row} says that the columns' names are.")
+            problem = phrase("{header_row} points to this row, but it is empty.")
             raise self._refusal(self.options.header_row, problem)
         line, cells = head[position]
         named = self.options.header_row or (

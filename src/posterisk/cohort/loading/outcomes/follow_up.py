@@ -52,7 +52,7 @@ def with_saved_follow_up(table: Table, saved: Outcome, options: CohortOptions) -
         raise table.refusal(phrase(message + "column of follow-up times with {time}.", frame.time))
     last = max(frame.horizons)
     if max(options.horizon, default=0) > last:
-        message = "The model gives no risk beyond {}. Give {horizon} that or less, or leave it out."
+        message = "The model gives no risk beyond {}. Give an earlier {horizon}, or leave it out."
         raise PosteriskError(phrase(message, duration(last, frame.unit)))
     chosen = {"time": options.time or frame.time, "horizon": options.horizon or frame.horizons}
     return options.model_copy(update=chosen)

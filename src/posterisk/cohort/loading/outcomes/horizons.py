@@ -79,7 +79,7 @@ def horizon_findings(
         yield concern("time-origin", text, repair, [frame.time])
     follow_up, horizon = target.follow_up(np.arange(len(target)), last), duration(last, frame.unit)
     if few := _few_reach(follow_up):
-        message = "Only {} reached the horizon, {}, to stand for all who were censored."
+        message = "Only {} reached the horizon, {}: too few to represent the censored."
         earlier = _rounded(_ninetieth_percentile(target.time))
         repair = phrase(
             "Choose an earlier one with {horizon}{}.",

@@ -150,7 +150,7 @@ def _split_in_time(rows: Rows, split_at: str) -> Rows:
         first = earliest[patient]
     earlier, later, undated = first < split, first >= split, np.isnan(first)
     if not (earlier.any() and later.any()):
-        message = "patients' dates run from {} to {}, with half by {}. Give {split_at} one between."
+        message = "the dates run from {} to {}, with a median of {}. Put {split_at} among them."
         days = (iso(pick(first[~undated])) for pick in (np.min, np.max, np.median))
         raise reader.table.refusal(phrase(message, *days))
     rows = rows.losing(str(options.date), undated)

@@ -31,8 +31,8 @@ def read_sampling(
         if isinstance(target, TimeToEvent):
             raise PosteriskError(
                 phrase(
-                    "{prevalence} cannot correct a risk over time. Give each patient one over "
-                    "their chance of being sampled, and name that column with {weight}."
+                    "{prevalence} cannot correct a risk over time. Add a column with the inverse "
+                    "of each patient's chance of being sampled, and name it with {weight}."
                 )
             )
         if in_a_survey:
@@ -68,7 +68,7 @@ def _weights(reader: Reader, name: str, target: Target) -> Floats:
         if wrong.any():
             raise reader.table.refusal(
                 f"the weight {name!r} is {fault} in {counted(int(wrong.sum()), 'row')}. Give each "
-                "one over its chance of being sampled, or 0 if it stands for nobody.",
+                "row the inverse of its chance of being sampled, or 0 if it represents nobody.",
                 int(wrong.argmax()),
             )
     reader.refuse_enormous(name, weight)
@@ -76,7 +76,7 @@ def _weights(reader: Reader, name: str, target: Target) -> Floats:
         if not weight[target.strata == value].any():
             raise reader.table.refusal(
                 f"the weight {name!r} is 0 for every patient {kind} the event. Name the column "
-                "that holds one over each patient's chance of being sampled."
+                "that holds the inverse of each patient's chance of being sampled."
             )
     return weight
 

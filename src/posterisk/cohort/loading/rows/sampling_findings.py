@@ -47,7 +47,7 @@ def _round_share(target: Target) -> Iterator[Finding]:
                 f"Almost exactly {in_words} of the rows have the event. Was the cohort sampled by "
                 "outcome, as in a case-control or case-cohort study? Its risks are then too high."
             )
-            repair = "If so, name one over each patient's chance of being sampled with {weight}"
+            repair = "If so, name the column of sampling weights with {weight}"
             repair += "" if timed else ", or give the population's event rate with {prevalence}"
             yield concern("sampled-cohort", message, phrase(f"{repair}. If not, do nothing."), [])
 
@@ -65,7 +65,7 @@ def _prevalence(given: float, population: float, sample: float) -> Finding:
         )
     if population > sample:
         repair = phrase("Check that {prevalence} is not 10 or 100 times too large.")
-        return concern("prevalence", f"{message} Samples seldom thin out the cases.", repair, [])
+        return concern("prevalence", f"{message} A sample usually has a higher rate.", repair, [])
     trusted = "The prevalence is taken as known, so the level of the risks cannot be checked here."
     return note("prevalence", f"{message} {trusted}", [])
 
@@ -74,8 +74,8 @@ def _weights(sampling: Sampling, patient: Ints, name: str) -> Iterator[Finding]:
     weight, effective_size = sampling.weight[sampling.weight > 0], sampling.effective_size(patient)
     patients = len(np.unique(patient[sampling.weight > 0]))
     message = phrase(
-        "Risks and figures are for the population that {!r} describes. The weights leave {} with "
-        "the evidence of about {:,.0f}.",
+        "Risks and figures are for the population that {!r} describes. The weights give {} an "
+        "effective sample size of about {:,.0f}.",
         name,
         counted(patients, "patient"),
         effective_size,
@@ -110,5 +110,5 @@ def _survey(sampling: Sampling, options: CohortOptions) -> Iterator[Finding]:
     if df >= _MIN_DEGREES_OF_FREEDOM:
         yield note("survey-clusters", message, columns)
         return
-    repair = phrase("So few make them unreliable. Check {survey_clusters}, or report it.")
+    repair = phrase("With so few they are unreliable. Check {survey_clusters}, or report it.")
     yield concern("survey-clusters", message, repair, columns)
