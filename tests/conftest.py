@@ -9,13 +9,26 @@ keep_compiled_programs()
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 
-# These run whole studies, a browser or long fits, so `make quick` leaves them out.
+TESTS = Path(__file__).parent
+# These run whole studies, a browser or many fits, so `make quick` leaves them out. Each entry is
+# the start of a test's id.
 SLOW = (
     "api/", "app/", "cli/", "pairs/", "released/", "replications/", "service/", "study/",
     "test_manual", "test_recipes", "report/test_written_models", "report/test_manuscript",
     "report/test_browser", "scoring/test_unknown", "scoring/test_not_measured",
     "models/test_event_times", "models/test_copula", "models/test_libraries",
+    "models/bayes/test_hard_cohorts", "models/test_estimators.py::test_scikit_learns_checks",
+    "models/test_imputation.py::test_a_chance_link", "report/test_charts.py::test_no_label",
+    "evidence/test_disclosure.py::test_a_hidden_number_censored",
 )  # fmt: skip
+
+
+def pytest_ignore_collect(collection_path, config):
+    """`make quick` does not even import the slow files, since every worker would pay for that."""
+    name = collection_path.as_posix().removeprefix(f"{TESTS.as_posix()}/")
+    if config.option.markexpr == "not slow" and name.startswith(SLOW):
+        return True
+    return None
 
 
 def pytest_itemcollected(item):
@@ -30,6 +43,12 @@ def shared():
     if not folder.is_dir():
         pytest.skip("it needs the public cohorts and reference values in ../shared")
     return folder
+
+
+@pytest.fixture
+def coarse_pictures(monkeypatch):
+    """For a study with `jobs=0` that fills a folder. Full-size PNG files take much of its time."""
+    monkeypatch.setattr("posterisk.report.charts.export._PNG_DPI", 10)
 
 
 @pytest.fixture(scope="module")

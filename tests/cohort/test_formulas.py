@@ -81,9 +81,9 @@ def test_a_mistaken_formula_is_refused(formula, said):
         cohort_of(derive={"x": formula})
 
 
-def test_the_saved_model_and_plan_keep_the_formulas(tmp_path):
+def test_the_saved_model_and_plan_keep_the_formulas(coarse_pictures, tmp_path):
     TABLE.to_excel(tmp_path / "cohort.xlsx", index=False)
-    quick = {"models": "logistic", "folds": 2, "jobs": 1, "resamples": 100}
+    quick = {"models": "logistic", "folds": 2, "jobs": 0, "resamples": 100}
     run_study(tmp_path / "cohort.xlsx", "died", derive=DERIVE, out=tmp_path / "run", **quick)
     model = load(tmp_path / "run" / "model.posterisk")
     derived = EXPECTED[[each.name for each in model.schema.predictors]].to_numpy()

@@ -118,7 +118,7 @@ def test_no_finding_of_a_study_keeps_what_another_drops():
     table = followed(800)
     early = (table["days"] < 250) & (table["status"] == 1)
     table["relapse"] = early ^ (np.random.default_rng(0).random(800) < 0.15)
-    found = run_study(table, models=["cox"], jobs=1, resamples=100, **TIMED).study.results.findings
+    found = run_study(table, models=["cox"], jobs=0, resamples=100, **TIMED).study.results.findings
     for code in ("follow-up-time", "proportional-hazards"):
         assert "relapse" in finding(found, code).columns
     assert not contradicted(found)

@@ -87,13 +87,13 @@ def shared_text(folder):
     return b"".join(parts).decode(errors="ignore")
 
 
-def test_no_identifier_reaches_a_shareable_file(dictionary, tmp_path):
+def test_no_identifier_reaches_a_shareable_file(coarse_pictures, dictionary, tmp_path):
     table = exported()
     table.to_csv(cohort := tmp_path / "cohort.csv", index=False)
     options = {"id": "mrn", "date": "seen", "split_at": "2018", "categorical": ["doctor"]}
     options |= {"derive": {"age": {"years": ["born", "seen"]}}, "models": ["logistic"]}
     out = tmp_path / "run"
-    study = run_study(cohort, "died", dictionary=dictionary, out=out, jobs=1, **options)
+    study = run_study(cohort, "died", dictionary=dictionary, out=out, jobs=0, **options)
     assert names(study.model) == ["age", "glucose", "sats", "seen_by"]
     text = shared_text(out)
     assert "Nurse |or| midwife" in text

@@ -112,7 +112,7 @@ def test_the_data_are_mended_before_the_model_and_every_concern_has_a_repair():
 def test_a_leaked_model_is_not_saved_by_validating_as_well_as_it_fitted():
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"y": 1 * Y, "x": TRUTH, "bill": 4 * Y + rng.normal(size=len(Y))})
-    study = run_study(table[:600], "y", models=["logistic"], threshold=0.3, resamples=100, jobs=1)
+    study = run_study(table[:600], "y", models=["logistic"], threshold=0.3, resamples=100, jobs=0)
     for result in (study, validate(study.model, table[600:3000], resamples=100)):
         written = json.loads(result.study.results.model_dump_json())["conclusion"]
         assert written["grade"] == "suspect"

@@ -114,7 +114,7 @@ def test_findings_and_exclusions():
     table = simulated_cohort().astype(object)
     table.loc[:2, "died"], table.loc[5:6, "age"], table.loc[10:21, "marker"] = None, 999, "<0.1"
     table.loc[31, "patient"] = table.patient[30]
-    results = run_study(table, "died", **QUICK, jobs=1, hide_small_counts=True).to_dict()
+    results = run_study(table, "died", **QUICK, jobs=0, hide_small_counts=True).to_dict()
     said = {finding["code"]: finding["message"] for finding in results["findings"]}
     assert (results["excluded"]["no_outcome"], results["excluded"]["no_risk"]) == (None, 0)
     assert said["missing-outcome"] == "Excluded under five rows with no outcome in 'died'."
@@ -193,7 +193,7 @@ def test_an_answer_that_gives_a_count_away_is_hidden(evidence):
 def test_a_fits_own_threshold_does_not_give_away_the_site_that_it_left_out():
     table = simulated_cohort()
     table.loc[:3, "clinic"] = "tiny"
-    options = QUICK | {"models": ["logistic"], "design": "sites", "jobs": 1}
+    options = QUICK | {"models": ["logistic"], "design": "sites", "jobs": 0}
     results = run_study(table, "died", **options).study.results
     without_tiny = f"{table.died[4:].eq('yes').mean():.12f}"[:8]
     assert without_tiny in results.model_dump_json()
@@ -206,7 +206,7 @@ def test_a_risk_by_an_early_horizon_does_not_give_away_its_few_events():
     time[:5], status[:5] = 0.4, [1, 1, 2, 2, 2]
     table = pd.DataFrame({"x": rng.normal(size=200), "time": time, "status": status})
     timed = {"time": "time", "horizon": [2, 0.5], "event": 1, "competing": 2, "censored": 0}
-    quick = {"models": ["cox"], "folds": 2, "jobs": 1, "resamples": 100}
+    quick = {"models": ["cox"], "folds": 2, "jobs": 0, "resamples": 100}
     results = run_study(table, "status", **timed, **quick).study.results
     assert results.horizons[0].observed_risk.estimate == pytest.approx(2 / 200)
     hidden = hide_small_counts(results)
@@ -241,7 +241,7 @@ def test_a_hidden_number_censored_does_not_follow_from_the_other_counts(censored
     table = pd.DataFrame({"x": x, "time": time, "status": status, "ward": np.arange(rows) % 2})
     options = {"time": "time", "horizon": 1, "event": 1, "censored": 0, "site": "ward"}
     options |= {"competing": 2} if competing else {}
-    options |= {"models": ["cox"], "folds": 2, "jobs": 1, "resamples": 100, "threshold": 0.3}
+    options |= {"models": ["cox"], "folds": 2, "jobs": 0, "resamples": 100, "threshold": 0.3}
     shown, hidden = (
         run_study(table, "status", **options, hide_small_counts=hide).to_dict()
         for hide in (False, True)

@@ -55,7 +55,7 @@ def test_many_honest_predictors_or_one_very_strong_one_are_plausible(shifts):
 
 def test_a_study_names_what_its_result_rests_on_and_its_advice_ends_at_an_honest_model():
     def studied(**options):
-        plan = Plan(outcome="DEATH", models=["logistic"], jobs=1, resamples=100, **options)
+        plan = Plan(outcome="DEATH", models=["logistic"], jobs=0, resamples=100, **options)
         results = fit_and_assess(prepare(plan, followed(600))).results
         assert results.cohort.sample_size.validation == results.assessed.needed.patients
         return results, finding(results.findings, "implausible-result")

@@ -73,7 +73,7 @@ def study():
         resamples=100,
         timing=True,
         authors={"18A": f"Funded by {SCRIPT}", "99": "No such item"},
-        jobs=1,
+        jobs=0,
     )
     return fit_and_assess(prepare(plan, cohort()))
 
@@ -102,7 +102,7 @@ def timed_study():
         models=["cox", "single"],
         settings={"cox": {"penalty": 1.0, "draws": 40}, "single": {"draws": 40}},
         resamples=100,
-        jobs=1,
+        jobs=0,
     )
     return fit_and_assess(prepare(plan, table))
 
