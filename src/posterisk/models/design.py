@@ -49,6 +49,14 @@ def with_inputs(design: Design, kept: Bools) -> Design:
     return replace(design, inputs=design.inputs[:, kept], constraints=constraints)
 
 
+def scaled(design: Design, scales: Floats) -> Design:
+    """With each input multiplied by its scale, and so each coefficient divided by it."""
+    if (scales == 1).all():
+        return design
+    constraints = None if design.constraints is None else design.constraints * scales
+    return replace(design, inputs=design.inputs * scales, constraints=constraints)
+
+
 def plain_design(training: Training, encoding: Encoding) -> Design:
     """The real rows, without rebalancing."""
     target = training.target

@@ -69,6 +69,11 @@ def _on_slopes(constraints: Floats | None) -> Floats | None:
     return None if constraints is None else constraints[:, 1:]
 
 
+def slope_information(design: Design, coefficients: Floats) -> Floats:
+    likelihood = CoxLikelihood(_risk_sets(design), design.inputs[:, 1:])
+    return float(design.weight.mean()) * likelihood.derivatives(coefficients[1:])[1]
+
+
 def laplace_draws(design: Design, penalty: float, draws: int, rng: np.random.Generator) -> Floats:
     """Coefficients from Laplace's approximation, in antithetic pairs: (draw, coefficient)."""
     centre, weight = mode(design, penalty)[1:], float(design.weight.mean())

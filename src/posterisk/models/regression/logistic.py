@@ -8,9 +8,10 @@ import numpy as np
 
 from posterisk.core.records import Floats
 from posterisk.models.base import Fit, PosteriorClassifier, learn_hazards
-from posterisk.models.design import Design, design_of, with_inputs, with_intercept
+from posterisk.models.design import Design, design_of, scaled, with_inputs, with_intercept
 from posterisk.models.encoders import encode
 from posterisk.models.families import family_of
+from posterisk.models.regression.penalty import RidgePrior, marginal_prior
 from posterisk.models.settings import AtLeastOne, Positive
 from posterisk.models.training import Training
 from posterisk.models.tuning import inner_designs
@@ -33,20 +34,29 @@ def linear_block(coefficients: Floats) -> Block:
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class LogisticClassifier(PosteriorClassifier):
-    """`penalty` is the prior precision of each standardised slope; None tunes it."""
+    """`penalty` is the prior precision of each standardised slope; None has the data choose it."""
 
     penalty: Positive | None = None
     draws: AtLeastOne = 400
 
     def _learn(self, training: Training, rng: np.random.Generator) -> Fit:
-        penalty = self._tuned_penalty(training, rng) if self.penalty is None else self.penalty
+        penalty = self.penalty
+        if penalty is None and (training.class_weights or training.smote):
+            penalty = self._cross_validated_penalty(training, rng)
         encoding = self._encode(training)
         design = self._expand(encoding, design_of(training, encoding, rng))
-        coefficients = family_of(design).regression.laplace_draws(design, penalty, self.draws, rng)
-        posterior = FrozenPosterior(encoding, self._blocks(encoding, coefficients))
-        return Fit(posterior, chosen={"penalty": penalty})
+        # A spline's curves follow the intercept and the encoded inputs.
+        is_curve = np.arange(design.inputs.shape[1]) > len(encoding.sources)
+        prior = marginal_prior(design, is_curve) if penalty is None else RidgePrior(penalty)
+        scales, regression = prior.scales(is_curve), family_of(design).regression
+        draws = regression.laplace_draws(scaled(design, scales), prior.penalty, self.draws, rng)
+        chosen = {"penalty": prior.penalty}
+        if is_curve.any():
+            chosen["curve penalty"] = prior.penalty / prior.curve_scale**2
+        return Fit(FrozenPosterior(encoding, self._blocks(encoding, draws * scales)), chosen)
 
-    def _tuned_penalty(self, training: Training, rng: np.random.Generator) -> float:
+    def _cross_validated_penalty(self, training: Training, rng: np.random.Generator) -> float:
+        """A rebalanced likelihood counts each case many times, so its integral would mislead."""
         losses = np.zeros(len(_PENALTIES))
         for encoding, kept, held in inner_designs(training, self._encode, 5, rng):
             fitted, validation = self._expand(encoding, kept), self._expand(encoding, held)

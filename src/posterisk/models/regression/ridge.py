@@ -55,6 +55,13 @@ def mode(
     )
 
 
+def slope_information(design: Design, coefficients: Floats) -> Floats:
+    """The information about the slopes, with the intercept left free."""
+    _, information = _likelihood(design).derivatives(coefficients)
+    own, shared = information[0, 0] + _INTERCEPT_PRECISION, information[0, 1:]
+    return np.asarray(information[1:, 1:] - np.outer(shared, shared) / own)
+
+
 def laplace_draws(design: Design, penalty: float, draws: int, rng: np.random.Generator) -> Floats:
     """Coefficients, shaped (draw, coefficient), with the covariance of Laplace's approximation.
 
