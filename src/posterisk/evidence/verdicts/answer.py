@@ -18,6 +18,7 @@ class Answer(Record):
     detail: str
     reveals: Reveals = ()
     sites: tuple[str, ...] = ()  # the held-out ones at which it fails, by their names
+    rival: str | None = None  # the key of the baseline that fared best against the model
 
     def suppressed(self) -> Self:
         hidden = {"answer": "Not shown", "tone": "none", "detail": WHY_HIDDEN, "reveals": ()}
@@ -34,6 +35,7 @@ class Judgement(NamedTuple):
     detail: str
     reveals: tuple[int, ...] = ()
     sites: tuple[str, ...] = ()
+    rival: str | None = None
 
     def answered(self) -> Answer:
         words = {name: x for name, x in self._asdict().items() if name != "finding"}

@@ -1,14 +1,16 @@
-"""Does the model beat the simple baselines, and does another model beat it?"""
+"""Does the model beat regression and the best single predictor, and does another beat it?"""
 
 from collections.abc import Callable
+from enum import IntEnum
 from functools import partial
-from math import isnan, nan
+from math import inf, isnan, nan
 
 from posterisk.core import numbers
 from posterisk.core.findings import Finding, Status
 from posterisk.core.wording import listed, when
 from posterisk.evidence.assess import Evidence
 from posterisk.evidence.comparisons import Comparison, Verdict
+from posterisk.evidence.shortening import SAME_AUC
 from posterisk.evidence.verdicts.answer import Judgement
 from posterisk.models.keys import Key
 from posterisk.models.registry import MODELS
@@ -19,16 +21,38 @@ BASELINES = {
     "cox": "Cox regression",
     "single": "the best single predictor",
 }
+SPLINE = "spline"
 # A test that finds no gap can also lack power. Only losses this close are called as good,
 # and not even those when the paired interval puts the model ahead.
 _SAME_LOSS = 0.05
-# Nor is a model as good if it ranks patients this much worse, whatever its loss.
-_SAME_AUC = 0.02
 _OPPOSITE = {Verdict.BETTER: Verdict.WORSE, Verdict.WORSE: Verdict.BETTER}
+
+
+class _Result(IntEnum):
+    """How a model fared against one rival. Its lowest result against any is the answer."""
+
+    WORSE = 0
+    NO_BETTER = 1
+    AHEAD = 2
+    UNTESTED = 3
+    BETTER = 4
 
 
 def baselines_for(observed: Observed) -> list[str]:
     return [name for name in BASELINES if MODELS[name].takes(observed.kind)]
+
+
+def forms_of(baseline: str, key: str) -> tuple[str, ...]:
+    """The keys that this model must beat. Straight lines are not regression's best case.
+
+    A model that is itself a regression is only asked whether it improves on the plain one.
+
+    >>> [forms_of("cox", key) for key in ("bayes", "short", "spline")]
+    [('cox', 'spline'), ('cox', 'spline'), ('cox',)]
+    """
+    if baseline == "single" or key.partition("/")[0] in (baseline, SPLINE):
+        return (baseline,)
+    return baseline, SPLINE
 
 
 def is_simpler(baseline: str, key: str) -> bool:
@@ -42,51 +66,96 @@ def is_simpler(baseline: str, key: str) -> bool:
 
 
 def beats(evidence: Evidence, key: str, baseline: str) -> Judgement:
-    """The simpler model is advised only where it is seen to do as well."""
-    name = BASELINES[baseline]
-    question, rival = f"Does it beat {name}?", name[0].upper() + name[1:]
+    """A win needs a significant test against each form. The one that fares best is quoted."""
+    results = {form: _result(evidence, key, form) for form in forms_of(baseline, key)}
+    rival = min(results, key=lambda form: (results[form], _loss(evidence, form)))
+    name, result = _name(rival, baseline), results[rival]
+    subject = name[0].upper() + name[1:]
+    asked = f"{BASELINES[baseline]}, with and without splines" if SPLINE in results else name
     finding = partial(Finding, code=f"gain-over-{baseline}", subject=key)
-    verdict, comparison = _against(evidence, key).get(baseline, (Verdict.NOT_ASSESSED, None))
-    if comparison is None or verdict is Verdict.NOT_ASSESSED:
-        why = "It failed." if baseline in evidence.failed else "The study did not include it."
-        why = comparison.loss_test.reason or "" if comparison else why
+    judgement = partial(Judgement, question=f"Does it beat {asked}?", rival=rival)
+
+    if result is _Result.UNTESTED:
+        detail = why = _why_untested(evidence, key, rival)
+        if won := [form for form in results if results[form] is _Result.BETTER]:
+            detail = (
+                f"It beats {_name(won[0], baseline)} ({_figures(evidence, key, won[0])}), but a "
+                f"win over regression must hold against {name} too. {why}"
+            )
         message = f"{key} was not compared with {name}. {why}"
+        message += when(SPLINE in results, " So no win over regression is claimed.")
         found = finding(status=Status.NOT_ASSESSED, message=message)
-        return Judgement(found, question, "Not assessed", "none", why)
-    figures = _figures(evidence, key, baseline)
-    if verdict is Verdict.BETTER:
-        found = finding(status=Status.PASS, message=f"{key} beats {name} ({figures}).")
-        return Judgement(found, question, "Yes", "good", f"{rival} predicts worse ({figures}).")
-    own_auc, other_auc = (_headline(evidence, each, "auc") for each in (key, baseline))
-    ranks_as_well = not other_auc < own_auc - _SAME_AUC
-    simpler = "Consider reporting and using the simpler model."
-    if not is_simpler(baseline, key):
-        simpler = "Report what the short model gives up for needing fewer predictors."
-    if verdict is Verdict.WORSE:
-        first = "It still ranks patients better, so correct its calibration before choosing."
-        message = f"{key} does worse than {name} ({figures})."
-        found = finding(
-            status=Status.CONCERN, message=message, repair=simpler if ranks_as_well else first
-        )
-        detail = f"{rival} predicts better ({figures})."
-        return Judgement(found, question, "No, it is worse", "bad", detail)
-    own, other = (_headline(evidence, each, comparison.loss) for each in (key, baseline))
-    lead = comparison.differences[comparison.loss].side_of(0) * (
-        -1 if comparison.model == key else 1
-    )
-    if evidence.assessed.sites_held_out:
-        lead = 0  # that interval pools the sites, and can point against their means
-    if other <= own * (1 + _SAME_LOSS) and lead <= 0 and ranks_as_well:
+        return judgement(found, answer="Not assessed", tone="none", detail=detail, rival=None)
+
+    figures = _figures(evidence, key, rival)
+    if result is _Result.BETTER:
+        message, detail = f"{key} beats {name} ({figures}).", f"{subject} predicts worse"
+        if SPLINE in results:
+            message = f"{key} beats both regressions. The nearer is {name} ({figures})."
+            detail = f"Both predict worse. The nearer is {name}"
+        found = finding(status=Status.PASS, message=message)
+        return judgement(found, answer="Yes", tone="good", detail=f"{detail} ({figures}).")
+    if result is _Result.AHEAD:
+        few = "sites" if evidence.assessed.sites_held_out else "patients"
+        ahead = f"ahead of {name}, but there are too few {few} to rule out chance ({figures})."
+        message = f"{key} is {ahead} That is no reason to prefer the simpler model."
+        found = finding(status=Status.NOT_ASSESSED, message=message)
+        return judgement(found, answer="Not clearly", tone="doubt", detail=f"It is {ahead}")
+
+    repair = "Consider reporting and using the simpler model."
+    if result is _Result.NO_BETTER:
         message = f"{key} does no better than {name} ({figures})."
-        found = finding(status=Status.CONCERN, message=message, repair=simpler)
-        if not is_simpler(baseline, key):
-            found = finding(status=Status.PASS, message=message)
-        return Judgement(found, question, "No", "doubt", f"{rival} does as well ({figures}).")
-    few = "sites" if evidence.assessed.sites_held_out else "patients"
-    doubt = f"but there are too few {few} to rule out chance ({figures})."
-    message = f"{key} is ahead of {name}, {doubt} That is no reason to prefer the simpler model."
-    found = finding(status=Status.NOT_ASSESSED, message=message)
-    return Judgement(found, question, "Not clearly", "doubt", f"It is ahead, {doubt}")
+        found = finding(status=Status.PASS, message=message)
+        if is_simpler(baseline, key):
+            found = finding(status=Status.CONCERN, message=message, repair=repair)
+        detail = f"{subject} does as well ({figures})."
+        return judgement(found, answer="No", tone="doubt", detail=detail)
+    if not _ranks_as_well(evidence, key, rival):
+        repair = "It still ranks patients better, so correct its calibration before choosing."
+    elif not is_simpler(baseline, key):
+        repair = "Report what the short model gives up for needing fewer predictors."
+    message = f"{key} does worse than {name} ({figures})."
+    found = finding(status=Status.CONCERN, message=message, repair=repair)
+    detail = f"{subject} predicts better ({figures})."
+    return judgement(found, answer="No, it is worse", tone="bad", detail=detail)
+
+
+def _name(form: str, baseline: str) -> str:
+    if baseline == "single":
+        return BASELINES[baseline]
+    return f"{BASELINES[baseline]} {'with' if form == SPLINE else 'without'} splines"
+
+
+def _result(evidence: Evidence, key: str, rival: str) -> _Result:
+    verdict, comparison = _against(evidence, key).get(rival, (Verdict.NOT_ASSESSED, None))
+    if comparison is None or verdict is Verdict.NOT_ASSESSED:
+        return _Result.UNTESTED
+    if verdict is not Verdict.INDISTINGUISHABLE:
+        return _Result.BETTER if verdict is Verdict.BETTER else _Result.WORSE
+    own, other = (_headline(evidence, each, comparison.loss) for each in (key, rival))
+    favoured = comparison.differences[comparison.loss].side_of(0)
+    leads = favoured == (-1 if comparison.model == key else 1)
+    if other <= own * (1 + _SAME_LOSS) and not leads and _ranks_as_well(evidence, key, rival):
+        return _Result.NO_BETTER
+    return _Result.AHEAD
+
+
+def _ranks_as_well(evidence: Evidence, key: str, rival: str) -> bool:
+    return not _headline(evidence, rival, "auc") < _headline(evidence, key, "auc") - SAME_AUC
+
+
+def _why_untested(evidence: Evidence, key: str, rival: str) -> str:
+    if found := _against(evidence, key).get(rival):
+        return found[1].loss_test.reason or ""
+    if rival in evidence.failed:
+        return f"The model {rival!r} failed."
+    return f"The models here do not include {rival!r}."
+
+
+def _loss(evidence: Evidence, key: str) -> float:
+    """Infinite for a model that is absent or has none."""
+    loss = _headline(evidence, key, "log_loss") if key in evidence.models else nan
+    return inf if isnan(loss) else loss
 
 
 def bettered(

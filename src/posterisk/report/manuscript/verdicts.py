@@ -59,7 +59,7 @@ def rivals(draft: Draft, *, figures: bool) -> Iterator[str]:
             rival = asked.rival
             said = f"Adding {draft.labels(asked.columns)} {_added(answer)} the predictions"
         elif code.startswith(_GAIN):
-            rival = code.removeprefix(_GAIN)
+            rival = answer.rival or code.removeprefix(_GAIN)
             planned = rival in results.rivals
             said = f"{own} {_against(answer, planned=planned)} {draft.name(rival)}"
         else:

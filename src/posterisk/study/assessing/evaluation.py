@@ -9,7 +9,7 @@ from posterisk.core.findings import Finding, Status
 from posterisk.evidence.cohort.description import count_cohort
 from posterisk.evidence.predictions import AssessedRows, Repeat, predictions_table
 from posterisk.evidence.verdicts.judge import judged
-from posterisk.evidence.verdicts.rivals import baselines_for
+from posterisk.evidence.verdicts.rivals import SPLINE, baselines_for
 from posterisk.stats.forecast import Forecast
 from posterisk.study.assessing.applied import assess_as_given
 from posterisk.study.assessing.remarks import event_rate_threshold
@@ -18,7 +18,7 @@ from posterisk.study.parts import Evaluation
 from posterisk.study.planning.plan import Plan
 from posterisk.study.results import Results
 
-# With more columns than this, each is compared with the first alone.
+# With more columns than this, each is compared with the first and the baselines alone.
 _MOST_FOR_ALL_PAIRS = 8
 
 
@@ -37,7 +37,9 @@ def evaluate(cohort: Cohort, plan: Plan, source_name: str | None) -> Study:
     }
     baselines = [name for name in baselines_for(observed) if name in names]
     others = [name for name in names if name not in baselines]
-    references = [*(others if len(names) <= _MOST_FOR_ALL_PAIRS else others[:1]), *baselines]
+    if len(names) > _MOST_FOR_ALL_PAIRS:
+        others = [name for name in others if name in (others[0], SPLINE)]
+    references = [*others, *baselines]
     evidence, about_scores = assess_as_given(cohort, tested, models, references, plan)
     origin = Finding(
         code="out-of-sample",
