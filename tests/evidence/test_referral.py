@@ -98,13 +98,13 @@ def test_uncertainty_worked_by_hand():
     assert found.epistemic.mean + found.aleatoric.mean == pytest.approx(total)
     assert "40 draws" in found.mean_interval_width.reason
     zones = {zone.name: zone.rows.count for zone in found.zones}
-    assert (zones["confident-high"], zones["uncertain"], sum(zones.values())) == (1, 2, 8)
+    assert (zones["high risk"], zones["high SD"], sum(zones.values())) == (1, 2, 8)
     at_85 = found.percentiles[2]
-    assert counts(at_85.cut_from_training.certain, at_85.cut_from_training.uncertain) == [
+    assert counts(at_85.cut_from_training.low_variance, at_85.cut_from_training.high_variance) == [
         (4, 6),
         (0, 2),
     ]
-    assert counts(found.percentiles[4].cut_from_test_rows.uncertain) == [(0, 1)]
+    assert counts(found.percentiles[4].cut_from_test_rows.high_variance) == [(0, 1)]
     for grid in (found.map, found.variances):
         assert [sum(cell.rows for cell in grid.cells), sum(c.events for c in grid.cells)] == [8, 4]
     widest, edges = max(found.map.cells, key=lambda cell: cell.y), found.map.y_edges
@@ -118,13 +118,13 @@ def test_each_row_keeps_its_folds_threshold_and_repeats_average_their_figures():
     found = judged_repeats(observed, repeats)
     assert counts(found.referral["model"].nobody.errors) == [((0 + 2) / 2, 4)]
     folds = found.uncertainty["model"].percentiles[4].folds
-    assert [(f.repeat, f.fold, f.accuracy.certain.count) for f in folds] == [
+    assert [(f.repeat, f.fold, f.accuracy.low_variance.count) for f in folds] == [
         (1, 1, 2), (1, 2, 2), (2, 1, 0), (2, 2, 2),
     ]  # fmt: skip
     assert finding(found, "referral-value").status is Status.NOT_ASSESSED
     assert (
         "no rows"
-        in found.uncertainty["model"].percentiles[4].cut_from_training.uncertain.share.reason
+        in found.uncertainty["model"].percentiles[4].cut_from_training.high_variance.share.reason
     )
 
 

@@ -35,7 +35,7 @@ def test_wdbc_is_judged_on_the_papers_114_rows():
         ("Forest-SVM", "F1 of the benign class"),
         ("Variational network", "Mean epistemic variance"),
         ("Variational network", "Mean aleatoric variance"),
-        ("Variational network", "Percentiles where the certain did better"),
+        ("Variational network", "Percentiles where low variance did better"),
         ("XGBoost", "Leading feature by SHAP"),
     ]:
         assert figures[key].verdict == "reproduced"

@@ -189,7 +189,7 @@ CONCERNS = {
         "the sampling weights varied widely, which leaves a small effective sample",
     ),
     "survey-clusters": Concern(
-        BLOCKS, _CHECK_SAMPLING, "the survey had few clusters, so its intervals are uncertain"
+        BLOCKS, _CHECK_SAMPLING, "the survey had few clusters, so its intervals are unreliable"
     ),
     "batch-shift": Concern(
         BLOCKS, _CHECK_UNITS, "the values of {columns} differed from those in development"

@@ -1,4 +1,4 @@
-"""How large the two variances are, and whether uncertain patients are the ones in error."""
+"""How large the two variances are, and whether errors fall where they are largest."""
 
 from collections.abc import Sequence
 from math import ceil
@@ -26,6 +26,8 @@ from posterisk.stats.forecast import Forecast
 from posterisk.stats.observed import Observed
 
 _BINS = 30
+# "Uncertain" is kept for the patients whom the referral rule leaves undecided.
+ZONE_NAMES = dict(zip(ZONES, ("low risk", "high risk", "high SD", "intermediate"), strict=True))
 
 
 @final
@@ -53,8 +55,8 @@ class Certainty(Proportions):
     """Accuracy at the threshold, either side of a cut in total variance."""
 
     cut: float  # the mean, where folds or repeats each have their own
-    certain: Proportion
-    uncertain: Proportion
+    low_variance: Proportion
+    high_variance: Proportion
 
 
 @final
@@ -142,8 +144,8 @@ def _certainty(parts: Sequence[tuple[Forecast, Floats, Bools]]) -> Certainty:
     split = [(f.correct, _total(f) > cut * (1 + TIE), among) for f, cut, among in parts]
     return Certainty(
         cut=fmean(cut[among].mean() for _, cut, among in parts),
-        certain=tally(observed, ((right, among & ~unsure) for right, unsure, among in split)),
-        uncertain=tally(observed, ((right, among & unsure) for right, unsure, among in split)),
+        low_variance=tally(observed, ((right, among & ~high) for right, high, among in split)),
+        high_variance=tally(observed, ((right, among & high) for right, high, among in split)),
     )
 
 
@@ -175,7 +177,7 @@ def _zones(repeats: Sequence[Repeat], observed: Observed) -> tuple[Zone, ...]:
     ]
     return tuple(
         Zone(
-            name=name,
+            name=ZONE_NAMES[name],
             rows=tally(
                 observed.without_ipcw, ((zone == name, np.ones_like(y)) for _, zone in placed)
             ),

@@ -42,23 +42,23 @@ def _at_85th(results: Results) -> Percentile:
 
 
 def _accuracy_of(side: str, results: Results) -> float:
-    return float(getattr(_at_85th(results).cut_from_test_rows, side).share.value)
+    return float(getattr(_at_85th(results).cut_from_test_rows, f"{side}_variance").share.value)
 
 
-def _certain_did_better(accuracy: Certainty) -> bool:
-    certain, uncertain = accuracy.certain.share.estimate, accuracy.uncertain.share.estimate
-    return certain is not None and uncertain is not None and certain > uncertain
+def _low_variance_did_better(accuracy: Certainty) -> bool:
+    low, high = accuracy.low_variance.share.estimate, accuracy.high_variance.share.estimate
+    return low is not None and high is not None and low > high
 
 
 def _by_percentile(results: Results) -> tuple[str, bool]:
     cuts = uncertainty(results, "variational").percentiles
-    better = sum(_certain_did_better(cut.cut_from_test_rows) for cut in cuts)
+    better = sum(_low_variance_did_better(cut.cut_from_test_rows) for cut in cuts)
     return f"{better} of {len(cuts)}", better == len(cuts)
 
 
 def _by_fold(results: Results) -> tuple[str, bool]:
     folds = _at_85th(results).folds
-    better = sum(_certain_did_better(fold.accuracy) for fold in folds)
+    better = sum(_low_variance_did_better(fold.accuracy) for fold in folds)
     return f"{better} of {len(folds)}", better >= 0.8 * len(folds)
 
 
@@ -105,14 +105,14 @@ HOLD_OUT = (
     *(
         figure(
             _NETWORK,
-            f"Accuracy of {side} patients, 85th percentile",
+            f"Accuracy at {side} variance, 85th percentile",
             published,
             partial(_accuracy_of, side),
             within_patients(2, of=patients),
         )
-        for side, published, patients in (("certain", "98.97%", 97), ("uncertain", "82.35%", 17))
+        for side, published, patients in (("low", "98.97%", 97), ("high", "82.35%", 17))
     ),
-    Claim(_NETWORK, "Percentiles where the certain did better", "5 of 5", _by_percentile, "all"),
+    Claim(_NETWORK, "Percentiles where low variance did better", "5 of 5", _by_percentile, "all"),
     *(
         figure(
             _NETWORK,
@@ -140,5 +140,5 @@ FIVE_FOLD = (
         )
     ),
     figure(_NETWORK, "AUC", "0.9943", metric("variational", "fold_auc"), _AUC),
-    Claim(_NETWORK, "Folds where the certain did better", "4 of 5", _by_fold, "4 or more"),
+    Claim(_NETWORK, "Folds where low variance did better", "4 of 5", _by_fold, "4 or more"),
 )

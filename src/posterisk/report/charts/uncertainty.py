@@ -46,9 +46,9 @@ def _key(grid: Binned, colour: str) -> list[Line2D]:
 def risk_map(entry: Entry, grid: Binned, referral: ReferralEvidence) -> Figure:
     zones = referral.plan.zones
     regions = {
-        "Confident low": ("#e2f1ec", (0, 0), zones.low_risk, zones.low_sd),
-        "Confident high": ("#e9e4f2", (zones.high_risk, 0), 1, zones.uncertain_sd),
-        "Uncertain": ("#fdf7e8", (0, zones.uncertain_sd), 1, 1),
+        "Low-risk zone": ("#e2f1ec", (0, 0), zones.low_risk, zones.low_sd),
+        "High-risk zone": ("#e9e4f2", (zones.high_risk, 0), 1, zones.uncertain_sd),
+        "High-SD zone": ("#fdf7e8", (0, zones.uncertain_sd), 1, 1),
     }
     shades = [Patch(color=shade, label=name) for name, (shade, *_) in regions.items()]
     figure, axes = panel(

@@ -80,20 +80,19 @@ def _of_one(
         "uncertainty-map",
         f"Risk against uncertainty: {entry.label}",
         "The higher a patient lies, the more their plausible risks differ. Doubt matters most "
-        "near the dotted threshold. The shaded zones decide who is left uncertain only under the "
-        "zones rule." + binned_note(found.map) + censored,
+        "near the dotted threshold." + binned_note(found.map) + censored,
         partial(charts.risk_map, entry, found.map, referral),
     )
     yield ReportTable(
         "zones",
         f"The zones: {entry.label}",
-        f"Confident low is a risk under {numbers.level(zones.low_risk)} with an SD under "
-        f"{zones.low_sd:g}; confident high is a risk over {numbers.level(zones.high_risk)} with "
-        f"an SD under {zones.uncertain_sd:g}; uncertain is any SD over that. The rest are "
+        f"Low risk is a risk under {numbers.level(zones.low_risk)} with an SD under "
+        f"{zones.low_sd:g}; high risk is a risk over {numbers.level(zones.high_risk)} with "
+        f"an SD under {zones.uncertain_sd:g}; high SD is any SD over that. The rest are "
         "intermediate." + weights_note(results),
         [
             {
-                "Zone": zone.name.replace("-", " ").capitalize(),
+                "Zone": zone.name[0].upper() + zone.name[1:],
                 f"{unit.capitalize()}s": cells.tally(zone.rows),
                 "With the event": cells.tally(zone.events),
                 "Decided rightly": cells.tally(zone.correct),
@@ -112,9 +111,9 @@ def _of_one(
     )
     yield ReportTable(
         "certainty",
-        f"Accuracy of certain and uncertain patients: {entry.label}",
-        "Patients above a percentile of total variance count as uncertain. Total variance is "
-        "risk × (1 − risk), so this picks those nearest 50% and ignores the posterior's spread. A "
+        f"Accuracy at low and high total variance: {entry.label}",
+        "Patients are divided at a percentile of total variance. That is risk × (1 − risk), so "
+        "it is highest nearest 50%, and ignores the posterior's spread. A "
         "cut taken from the test rows has seen the patients that it is judged on."
         + weights_note(results),
         [
@@ -122,8 +121,8 @@ def _of_one(
                 "Cut from": source,
                 "Percentile": f"{each.percentile:g}",
                 "Cut": cells.number(certainty.cut, numbers.four),
-                "Certain": cells.tally(certainty.certain),
-                "Uncertain": cells.tally(certainty.uncertain),
+                "Low variance": cells.tally(certainty.low_variance),
+                "High variance": cells.tally(certainty.high_variance),
             }
             for source, name in _CUTS.items()
             for each in found.percentiles
@@ -150,7 +149,7 @@ def _listings(known: Mapping[str, Uncertainty]) -> Iterator[Listing]:
     )
     yield Listing(
         "certainty-in-full",
-        "Its certain and uncertain patients, overall and by fold",
+        "Its accuracy at low and high total variance, overall and by fold",
         [
             {"key": key, "percentile": level.percentile, **cells.flat(part)}
             for key, each in known.items()
