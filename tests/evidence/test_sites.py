@@ -1,9 +1,14 @@
 import numpy as np
 import pytest
 from scipy.special import expit
+from scipy.stats import binom, ttest_rel
+from scipy.stats import t as student
 from sklearn.metrics import log_loss, roc_auc_score
 
 from posterisk.evidence.comparisons import Verdict
+from posterisk.evidence.predictions import AssessedRows, partition
+from posterisk.evidence.shortening import shortening
+from posterisk.evidence.sites import site_mean
 from posterisk.stats.forecast import Forecast
 from posterisk.stats.observed import Observed
 from tests.evidence.simulated import assessed, statuses
@@ -86,3 +91,62 @@ def test_each_site_has_the_threshold_that_decided_it():
     forecast = Forecast(Observed.of(Y), expit(TRUTH), 0.05, np.array([0.04, 0.07])[site])
     model = assessed(Y, {"a": forecast}, site=site, resamples=20).models["a"]
     assert model.threshold_range == tuple(each.threshold for each in model.sites) == (0.04, 0.07)
+
+
+def _four_sites():
+    """`short` tells the sites apart wrongly, which costs it little within any of them."""
+    rng, site = np.random.default_rng(2), np.arange(1600) % 4
+    level = np.array([-2.0, -0.5, 0.0, 1.5])[site]
+    truth = rng.normal(0, 1.5, 1600) + level
+    y = (rng.random(1600) < expit(truth)).astype(int)
+    return y, site, {"bayes": truth, "short": truth - 1.2 * level + rng.normal(0, 0.7, 1600)}
+
+
+def test_every_gap_is_between_the_means_and_has_one_interval_and_one_p():
+    y, site, models = _four_sites()
+    evidence = held_out(models, site, y)
+    (paired,), (full, short) = evidence.comparisons, evidence.models.values()
+    observed = Observed.of(y)
+    tested = AssessedRows(observed, partition(site), sites_held_out=True)
+    own, other = ([Forecast(observed, expit(each), 0.3)] for each in models.values())
+    (size,) = shortening(tested, own, [other], 1, [["a"]], None).sizes
+    assert full.auc.estimate - short.auc.estimate > 2 * paired.differences["auc"].estimate
+    for name, test in (("auc", paired.delong), ("log_loss", paired.loss_test)):
+        gap, lost = paired.differences[name], getattr(size.less_full, name)
+        assert gap.estimate == pytest.approx(full.headline(name).value - short.headline(name).value)
+        assert getattr(size, name).estimate == pytest.approx(short.headline(name).value)
+        assert (-lost.estimate, -lost.high) == pytest.approx((gap.estimate, gap.low))
+        se = (gap.high - gap.estimate) / student.ppf(0.975, 3)
+        assert test.p == pytest.approx(2 * student.sf(abs(gap.estimate) / se, 3))
+    assert set(paired.differences) == {"auc", "log_loss", "brier", "net_benefit"}
+    assert paired.mcnemar_all.p is None
+
+
+def test_with_equal_sites_the_test_is_students_on_their_differences():
+    y, site, models = _four_sites()
+    (paired,) = held_out(models, site, y).comparisons
+    by_site = [
+        [log_loss(y[site == k], expit(each[site == k])) for k in range(4)]
+        for each in models.values()
+    ]
+    expected = ttest_rel(*by_site)
+    assert paired.loss_test.p == pytest.approx(expected.pvalue)
+    gap = paired.differences["log_loss"]
+    assert (gap.low, gap.high) == pytest.approx(expected.confidence_interval())
+
+
+@pytest.mark.parametrize("metric", ["log_loss", "auc"])
+def test_models_that_are_equal_over_unequal_sites_are_seldom_told_apart(metric):
+    rng, site = np.random.default_rng(3), np.repeat(np.arange(5), [80, 120, 200, 300, 600])
+    rejected = 0
+    for _ in range(200):
+        truth = rng.normal(0, 1.5, len(site)) + rng.normal(-0.5, 0.5, 5)[site]
+        observed = Observed.of(rng.random(len(site)) < expit(truth))
+        tested = AssessedRows(observed, partition(site), sites_held_out=True)
+        noise = rng.uniform(0, 1.5, (2, 5))[:, site] * rng.normal(size=(2, len(site)))
+        one, other = (
+            site_mean(metric, [Forecast(observed, expit(truth + each), 0.3)], tested)
+            for each in noise
+        )
+        rejected += one.minus(other).test.p < 0.05
+    assert rejected <= binom.ppf(0.99, 200, 0.05)

@@ -7,7 +7,6 @@ from typing import Self, final
 import numpy as np
 
 from posterisk.core.counts import Shown, is_small
-from posterisk.core.estimates import Interval, estimate_of
 from posterisk.core.findings import Finding
 from posterisk.core.phrases import Message
 from posterisk.core.records import Record
@@ -62,14 +61,6 @@ class Evidence(Record):
     def rivals(self) -> set[str]:
         """The keys that are there only to answer a planned question."""
         return {each.rival for each in self.contrasts}
-
-    def gap(self, paired: Comparison, metric: str) -> Interval:
-        """The difference to lead with. That of pooled sites can have the opposite sign."""
-        own, other = self.models[paired.model], self.models[paired.reference]
-        pooled = paired.differences[metric]
-        if not (own.sites_held_out and metric in own.across_sites) or pooled.estimate is None:
-            return pooled
-        return estimate_of(lambda: own.headline(metric).value - other.headline(metric).value)
 
     def suppressed(self) -> Self:
         """A model's hidden decisions must not show through a difference."""

@@ -15,11 +15,11 @@ from posterisk.core.records import Bools, Record
 from posterisk.evidence.performance import Assessment
 from posterisk.evidence.predictions import AssessedRows
 from posterisk.evidence.scores import NO_RISK, RANKING
-from posterisk.stats.across_sites import mean_terms, weighted_by_size
+from posterisk.evidence.sites import GAPS_OVER_SITES, SiteGap
 from posterisk.stats.discrimination import delong_test
 from posterisk.stats.intervals import Difference, two_sided_p
 from posterisk.stats.metrics import METRICS, metrics_for
-from posterisk.stats.paired import discordance, holm, student_test
+from posterisk.stats.paired import discordance, holm
 
 _ALPHA = 0.05
 
@@ -55,7 +55,10 @@ class Verdict(StrEnum):
 
 @final
 class Comparison(Record):
-    """A model against a reference on the same rows; differences are model minus reference."""
+    """A model against a reference on the same rows; differences are model minus reference.
+
+    If sites were held out, every difference and test is over the sites, and McNemar's is blank.
+    """
 
     model: str
     reference: str
@@ -120,6 +123,8 @@ def compare(
         for name, metric in metrics_for(observed).items()
         if metric.limits != "deviation" and (metric.replicates or metric.only)
     ]
+    if tested.sites_held_out:
+        paired = [name for name in paired if name in GAPS_OVER_SITES]
 
     comparisons = []
     for (model, reference), test in tests.items():
@@ -154,6 +159,8 @@ def difference(metric: str, first: Assessment, second: Assessment) -> Interval:
         return Interval(reason="A risk of 0 or 1 was wrong, so the gap would rest on clipping.")
 
     def paired() -> Interval:
+        if over_sites := _site_gap(metric, first, second):
+            return over_sites.interval
         gap = one[metric].value - other[metric].value
         if metric in first.linearised:
             return first.linearised[metric].minus(second.linearised[metric]).estimate
@@ -161,6 +168,13 @@ def difference(metric: str, first: Assessment, second: Assessment) -> Interval:
         return first.resamples.interval(gap, gaps)
 
     return estimate_of(paired)
+
+
+def _site_gap(metric: str, first: Assessment, second: Assessment) -> SiteGap | None:
+    """A claim about new sites rests on the number of sites, so theirs is the test that counts."""
+    if first.over_sites and second.over_sites:
+        return first.over_sites(metric).minus(second.over_sites(metric))
+    return None
 
 
 def _significance(test: Callable[[], Difference], family: int = 1) -> Significance:
@@ -185,17 +199,17 @@ def _loss(first: Assessment, second: Assessment) -> Literal["log_loss", "brier"]
 
 
 def _loss_test(first: Assessment, second: Assessment, tested: AssessedRows) -> Difference:
-    """A claim about new sites rests on the number of sites, so theirs is the test that counts."""
+    if over_sites := _site_gap(_loss(first, second), first, second):
+        return over_sites.test
     of_rows = attrgetter("log_losses" if _loss(first, second) == "log_loss" else "squared_errors")
     one, other = (np.mean([*map(of_rows, each.forecasts)], axis=0) for each in (first, second))
-    if tested.sites_held_out and np.abs(one - other).max() >= 1e-12:
-        fit = weighted_by_size(mean_terms(one - other, tested.by_site), tested.by_site)
-        return student_test(fit.mean, fit.se, fit.sites - 1)
     return tested.observed.loss_test(one - other)
 
 
 def _delong(first: Assessment, second: Assessment) -> Difference:
     """The mean difference over the mean standard error, since repeats share their patients."""
+    if over_sites := _site_gap("auc", first, second):
+        return over_sites.test
     if "auc" in first.linearised:
         return first.linearised["auc"].minus(second.linearised["auc"]).test
     repeats = [
@@ -208,6 +222,8 @@ def _delong(first: Assessment, second: Assessment) -> Difference:
 
 
 def _mcnemar(first: Assessment, second: Assessment, rows: Bools, family: int) -> Discordance:
+    if first.over_sites:
+        return Discordance()
     one, other = first.forecasts[0], second.forecasts[0]
     test = discordance(one.correct[rows], other.correct[rows], one.observed.take(rows))
     return Discordance(

@@ -99,7 +99,4 @@ def reliance_on_blanks(
     tested = replace(tested, subgroups={})
     by = Resamples(tested.observed, resamples, np.random.default_rng(seed))
     one, other = (assess_model(each, tested, by) for each in (repeats, blind))
-    seen, unseen = (each.performance.headline("auc") for each in (one, other))
-    if not tested.sites_held_out:
-        return Reliance(auc=unseen, auc_lost=difference("auc", one, other))
-    return Reliance(auc=unseen, auc_lost=estimate_of(lambda: seen.value - unseen.value))
+    return Reliance(auc=other.performance.headline("auc"), auc_lost=difference("auc", one, other))

@@ -1,7 +1,8 @@
 """Everything about one model on its own. Metrics are means over repeats; curves are the first's."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import groupby
 from typing import Self, final
 
@@ -24,7 +25,7 @@ from posterisk.evidence.groups import (
     suppressed_groups,
 )
 from posterisk.evidence.predictions import AssessedRows, Repeat
-from posterisk.evidence.sites import SiteSummary, across_sites
+from posterisk.evidence.sites import SiteMean, SiteSummary, across_sites, site_mean
 from posterisk.stats.calibration import brier_parts
 from posterisk.stats.decisions import benefits
 from posterisk.stats.forecast import Forecast
@@ -111,6 +112,8 @@ class Assessment:
     replicates: dict[str, Floats]  # by metric, averaged over the repeats within each resample
     linearised: dict[str, Linearised]  # in their place, for the metrics of follow-up
     resamples: Resamples
+    # If sites are held out, its mean over them for a metric. Every gap is then between two such.
+    over_sites: Callable[[str], SiteMean] | None
 
 
 def assess_model(
@@ -155,7 +158,9 @@ def assess_model(
         across_sites=across_sites(forecasts, tested, sites) if sites else {},
         sites_held_out=tested.sites_held_out,
     )
-    return Assessment(forecasts, performance, replicates, linearised, resamples)
+    means = cache(lambda metric: site_mean(metric, forecasts, tested))
+    over_sites = means if tested.sites_held_out else None
+    return Assessment(forecasts, performance, replicates, linearised, resamples, over_sites)
 
 
 def _estimate(

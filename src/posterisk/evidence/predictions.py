@@ -73,6 +73,12 @@ class AssessedRows:
     def by_site(self) -> BySite:
         return BySite.of(self.observed, self.sites.values())
 
+    @cached_property
+    def rarer_outcome_by_site(self) -> float:
+        """The mean number of a site's patients who have its rarer outcome."""
+        sites = (self.observed.take(rows) for rows in self.sites.values())
+        return float(np.mean([each.minority_class_size for each in sites]))
+
 
 @final
 @dataclass(frozen=True)

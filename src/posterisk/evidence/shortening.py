@@ -10,6 +10,8 @@ import numpy as np
 from posterisk.core.counts import Shown
 from posterisk.core.estimates import Interval, averaged, estimate_of
 from posterisk.core.records import Record
+from posterisk.evidence.predictions import AssessedRows
+from posterisk.evidence.sites import site_mean
 from posterisk.stats.forecast import Forecast
 from posterisk.stats.intervals import wald
 from posterisk.stats.metrics import METRICS
@@ -53,6 +55,7 @@ class Shortening(Record):
 
 
 def shortening(
+    tested: AssessedRows,
     full: Repeats,
     by_size: Sequence[Repeats],
     size: int,
@@ -60,53 +63,56 @@ def shortening(
     points: Repeats | None,
 ) -> Shortening:
     """`by_size` starts at one predictor, and `chosen` has each fold's choice at `size`."""
-    size, full_loss = min(size, len(by_size)), _figure("log_loss", full)
-    sizes = [_size(n, own, full, full_loss) for n, own in enumerate(by_size, start=1)]
+    size, full_loss = min(size, len(by_size)), _figure("log_loss", full, tested)
+    sizes = []
+    for predictors, own in enumerate(by_size, start=1):
+        lost = _loss(own, full, tested)
+        figures = {metric: _figure(metric, own, tested) for metric in ("log_loss", "auc")}
+        as_good = _is_as_good(lost, full_loss)
+        sizes.append(Size(predictors=predictors, less_full=lost, as_good=as_good, **figures))
     counts = dict(Counter(n for names in chosen for n in names).most_common())
     return Shortening(
         size=size,
         sizes=tuple(sizes),
         smallest=next((each.predictors for each in sizes if each.as_good), None),
         full_log_loss=full_loss,
-        full_auc=_figure("auc", full),
+        full_auc=_figure("auc", full, tested),
         folds=len(chosen),
         chosen=counts,
-        rounding=_loss(points, by_size[size - 1]) if points else None,
+        rounding=_loss(points, by_size[size - 1], tested) if points else None,
     )
 
 
-def _size(predictors: int, own: Repeats, full: Repeats, full_loss: Interval) -> Size:
-    lost, as_good = _loss(own, full), False
+def _is_as_good(lost: Loss, full_loss: Interval) -> bool:
     gap, se, auc = lost.log_loss.estimate, lost.log_loss.se, lost.auc.estimate
-    if gap is not None and se is not None and auc is not None:
-        allowed = np.clip(se / full_loss.value, *ALLOWANCE) * full_loss.value
-        as_good = bool(gap <= allowed and auc >= -SAME_AUC)
-    return Size(
-        predictors=predictors,
-        log_loss=_figure("log_loss", own),
-        auc=_figure("auc", own),
-        less_full=lost,
-        as_good=as_good,
-    )
+    if gap is None or se is None or auc is None:
+        return False
+    allowed = np.clip(se / full_loss.value, *ALLOWANCE) * full_loss.value
+    return bool(gap <= allowed and auc >= -SAME_AUC)
 
 
-def _figure(metric: str, repeats: Repeats) -> Interval:
-    found = averaged([METRICS[metric].of(each) for each in repeats])
-    return found if found.estimate is None else Interval(found.estimate)
+def _figure(metric: str, repeats: Repeats, tested: AssessedRows) -> Interval:
+    if tested.sites_held_out:
+        return estimate_of(lambda: site_mean(metric, repeats, tested).value)
+    return estimate_of(lambda: averaged([METRICS[metric].of(each) for each in repeats]).value)
 
 
-def _loss(first: Repeats, second: Repeats) -> Loss:
+def _loss(first: Repeats, second: Repeats, tested: AssessedRows) -> Loss:
+    pairs = list(zip(first, second, strict=True))
+
     def gap(metric: str) -> Interval:
-        pairs = zip(first, second, strict=True)
-        return averaged([estimate_of(partial(_gap, metric, *pair)) for pair in pairs])
+        if all(np.abs(one.risk - other.risk).max() < 1e-12 for one, other in pairs):
+            return Interval(0.0, 0.0, 0.0, 0.0)
+        if tested.sites_held_out:
+            one, other = (site_mean(metric, each, tested) for each in (first, second))
+            return one.minus(other).interval
+        return averaged([_gap(metric, *pair) for pair in pairs])
 
-    return Loss(log_loss=gap("log_loss"), auc=gap("auc"))
+    return Loss(**{name: estimate_of(partial(gap, name)) for name in ("log_loss", "auc")})
 
 
 def _gap(metric: str, first: Forecast, second: Forecast) -> Interval:
     observed, losses = first.observed, first.log_losses - second.log_losses
-    if np.abs(first.risk - second.risk).max() < 1e-12:
-        return Interval(0.0, 0.0, 0.0, 0.0)
     if metric == "log_loss":
         test = observed.loss_test(losses)
     else:

@@ -1,19 +1,24 @@
-"""Random-effects summaries of a model's metrics across sites."""
+"""Random-effects summaries of a model's metrics across sites, and the gaps between two models'."""
 
-from collections.abc import Sequence
-from typing import final
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import NamedTuple, final
 
 import numpy as np
 
 from posterisk.core.counts import Shown
-from posterisk.core.estimates import Interval, NotEstimable, estimate_of
-from posterisk.core.records import Floats, Record
+from posterisk.core.estimates import Interval, NotEstimable, averaged, estimate_of
+from posterisk.core.records import Floats, Ints, Record
 from posterisk.evidence.groups import Group
 from posterisk.evidence.predictions import AssessedRows
-from posterisk.stats.across_sites import Transform, weighted_by_error, weighted_by_size
+from posterisk.stats.across_sites import Pooling, Transform, weighted_by_error, weighted_by_size
+from posterisk.stats.decisions import row_benefit
 from posterisk.stats.forecast import Forecast
-from posterisk.stats.metrics import metrics_for
-from posterisk.stats.random_effects import RandomEffects
+from posterisk.stats.intervals import Difference, wald
+from posterisk.stats.metrics import METRICS, metrics_for
+from posterisk.stats.paired import student_test
+from posterisk.stats.random_effects import RandomEffects, site_influence
 
 # With m events a site, weighting by the sites' own errors raises O:E by about 1 / 2m.
 _WELL_FILLED = 25
@@ -35,24 +40,29 @@ def across_sites(
     forecasts: Sequence[Forecast], tested: AssessedRows, sites: Sequence[Group]
 ) -> dict[str, SiteSummary]:
     """By metric. `sites` holds each site's own metrics."""
-    by, observed, summaries = tested.by_site, tested.observed, {}
-    rarer = [observed.take(rows).minority_class_size for rows in tested.sites.values()]
-    for name, metric in metrics_for(observed).items():
+    summaries = {}
+    for name, metric in metrics_for(tested.observed).items():
         if metric.across_sites is None:
             continue
-        scale, terms, always_by_size = metric.across_sites
+        scale = metric.across_sites.transform
         try:
-            if terms and (always_by_size or np.mean(rarer) < _WELL_FILLED):
-                top, bottom = np.mean([terms(each, by) for each in forecasts], axis=0)
-                fit = scale.of(weighted_by_size((top, bottom), by))
-            else:
-                fit = weighted_by_error([each[name] for each in sites], scale)
+            fit = _fit(metric.across_sites, forecasts, tested, [each[name] for each in sites])
         except NotEstimable as error:
             absent = Interval(reason=str(error))
             summaries[name] = SiteSummary(sites=0, mean=absent, new_site=absent, scale=scale.name)
         else:
             summaries[name] = _summary(fit, scale, len(sites))
     return summaries
+
+
+def _fit(
+    pooling: Pooling, forecasts: Sequence[Forecast], tested: AssessedRows, sites: list[Interval]
+) -> RandomEffects:
+    scale, terms, always_by_size = pooling
+    if terms and (always_by_size or tested.rarer_outcome_by_site < _WELL_FILLED):
+        top, bottom = np.mean([terms(each, tested.by_site) for each in forecasts], axis=0)
+        return scale.of(weighted_by_size((top, bottom), tested.by_site))
+    return weighted_by_error(sites, scale)
 
 
 def _summary(fit: RandomEffects, scale: Transform, sites: int) -> SiteSummary:
@@ -72,3 +82,87 @@ def _summary(fit: RandomEffects, scale: Transform, sites: int) -> SiteSummary:
         i_squared=fit.i_squared,
         scale=scale.name,
     )
+
+
+def _mean_se(by_row: Callable[[Forecast], Floats]) -> Callable[[Forecast, Forecast], float]:
+    return lambda a, b: a.observed.loss_test(by_row(a) - by_row(b)).se
+
+
+def _concordance_se(first: Forecast, second: Forecast) -> float:
+    one, other = (METRICS["c_index"].linearised(each) for each in (first, second))
+    return one.minus(other).se if one and other else 0.0
+
+
+# The metrics on which models are compared over held-out sites, with the standard error that their
+# gap would have if the sites did not differ.
+GAPS_OVER_SITES = {
+    "auc": lambda a, b: a.observed.auc_test(a.risk, b.risk).se,
+    "c_index": _concordance_se,
+    "log_loss": _mean_se(lambda f: f.log_losses),
+    "brier": _mean_se(lambda f: f.squared_errors),
+    "net_benefit": _mean_se(lambda f: row_benefit(f.observed.event, f.positive, f.threshold)),
+}
+
+
+class SiteGap(NamedTuple):
+    """One model's mean over the sites less another's. Its limits and its test always agree."""
+
+    value: float
+    se: float
+    df: int
+
+    @property
+    def interval(self) -> Interval:
+        return wald(self.value, self.se, df=self.df)
+
+    @property
+    def test(self) -> Difference:
+        if abs(self.value) < 1e-12:
+            return Difference(self.value, self.se, 0.0, 1.0)
+        return student_test(self.value, self.se, self.df)
+
+
+@final
+@dataclass(frozen=True)
+class SiteMean:
+    """A model's headline figure when sites are held out, with each site's influence on it."""
+
+    metric: str
+    forecasts: Sequence[Forecast]
+    value: float
+    influence: Floats
+    sites: int
+
+    def minus(self, other: "SiteMean") -> SiteGap:
+        """With a robust standard error, in which each site is one observation.
+
+        A few sites can agree by chance, so it is never below that of the patients pooled.
+        """
+        pairs = zip(self.forecasts, other.forecasts, strict=True)
+        pooled = fmean(GAPS_OVER_SITES[self.metric](*pair) for pair in pairs)
+        between = float(np.linalg.norm(self.influence - other.influence))
+        df = min(self.sites, other.sites) - 1
+        return SiteGap(self.value - other.value, max(between, pooled), df)
+
+
+def site_mean(metric: str, forecasts: Sequence[Forecast], tested: AssessedRows) -> SiteMean:
+    """Raises `NotEstimable` if fewer than two sites give the metric."""
+    pooling, members = METRICS[metric].across_sites, tested.sites.values()
+    sites = [_at_site(metric, forecasts, rows) for rows in members]
+    if pooling:
+        fit = _fit(pooling, forecasts, tested, sites)
+        mean = pooling.transform.inverse(np.array([fit.mean]))
+        influence = fit.influence / pooling.transform.derivative(mean)
+        return SiteMean(metric, forecasts, float(mean[0]), influence, fit.sites)
+    # Net benefit is a sum over patients, so each site counts by its size.
+    known = np.array([each.estimate is not None for each in sites])
+    if known.sum() < 2:
+        raise NotEstimable("Fewer than two sites have an estimate.")
+    sizes = known * np.array([tested.observed.without_ipcw.weight[rows].sum() for rows in members])
+    influence = site_influence(np.array([each.estimate or 0.0 for each in sites]), sizes)
+    value = averaged([METRICS[metric].of(each) for each in forecasts]).value
+    return SiteMean(metric, forecasts, value, influence, int(known.sum()))
+
+
+def _at_site(metric: str, forecasts: Sequence[Forecast], rows: Ints) -> Interval:
+    return estimate_of(lambda: averaged([METRICS[metric].of(f.take(rows)) for f in forecasts]))

@@ -91,15 +91,6 @@ def pooling_note(results: Results) -> str:
     return when(results.assessed.sites_held_out, note)
 
 
-def gaps_note(results: Results) -> str:
-    """For a table of differences between models."""
-    return when(
-        results.assessed.sites_held_out,
-        " Verdicts are tests over the held-out sites. A difference without an interval is between "
-        "their means, and any other pools them.",
-    )
-
-
 def threshold_note(results: Results) -> str:
     """For anything decided at the threshold, when the folds' own thresholds differ."""
     model = results.models[results.focus]

@@ -42,7 +42,8 @@ class Transform(NamedTuple):
             transformed, derivative = float(self.forward(mean)[0]), float(self.derivative(mean)[0])
         if not np.isfinite(transformed):
             raise NotEstimable(f"It is {mean[0]:g} at every site, with no standard error.")
-        return replace(fit, mean=transformed, se=fit.se * derivative, tau=fit.tau * derivative)
+        se, tau, influence = fit.se * derivative, fit.tau * derivative, fit.influence * derivative
+        return replace(fit, mean=transformed, se=se, tau=tau, influence=influence)
 
 
 def _expit(x: Floats) -> Floats:
@@ -166,10 +167,18 @@ def weighted_by_size(terms: RatioTerms, by: BySite) -> RandomEffects:
     if spread < 1e-12:
         raise NotEstimable("The patients do not vary, so there is no standard error.")
     sums, sizes, noise = sums[usable], sizes[usable], noise[usable]
-    return random_effects(sums / sizes, spread * np.sqrt(noise) / sizes)
+    return _among_all(random_effects(sums / sizes, spread * np.sqrt(noise) / sizes), usable)
 
 
 def weighted_by_error(sites: list[Interval], scale: Transform) -> RandomEffects:
     """Pool by inverse variance, with standard errors carried to `scale` by the delta method."""
     values, se = np.array([(each.estimate, each.se) for each in sites if each.se]).reshape(-1, 2).T
-    return random_effects(scale.forward(values), se * scale.derivative(values))
+    fit = random_effects(scale.forward(values), se * scale.derivative(values))
+    return _among_all(fit, np.array([bool(each.se) for each in sites]))
+
+
+def _among_all(fit: RandomEffects, usable: Bools) -> RandomEffects:
+    """With no influence for a site that was left out, so that two fits can be paired."""
+    influence = np.zeros(len(usable))
+    influence[usable] = fit.influence
+    return replace(fit, influence=influence)

@@ -19,6 +19,7 @@ class RandomEffects:
     tau: float
     i_squared: float
     sites: int
+    influence: Floats  # each site's on the mean; see `site_influence`
 
     @property
     def limits(self) -> Floats:
@@ -72,4 +73,18 @@ def random_effects(estimates: Floats, se: Floats) -> RandomEffects:
     typical = (sites - 1) * precision.sum() / others if others else 0.0
     i_squared = float(tau**2 / (tau**2 + typical)) if tau else 0.0
     mean_variance = max(1, q / (sites - 1)) / weight.sum()
-    return RandomEffects(mean, sqrt(mean_variance), tau, i_squared, sites)
+    influence = site_influence(estimates, weight)
+    return RandomEffects(mean, sqrt(mean_variance), tau, i_squared, sites, influence)
+
+
+def site_influence(estimates: Floats, weight: Floats) -> Floats:
+    """Each site's part in the error of a weighted mean.
+
+    Their sum of squares is the mean's robust variance, with the small-sample correction HC2. With
+    equal weights that is the usual variance of a mean.
+
+    >>> float(np.linalg.norm(site_influence(np.array([1.0, 3.0]), np.ones(2))).round(9))
+    1.0
+    """
+    share = weight / weight.sum()
+    return np.asarray(share * (estimates - share @ estimates) / np.sqrt((1 - share).clip(1e-12)))

@@ -48,9 +48,7 @@ def _answer(
         found = finding(status=Status.NOT_ASSESSED, message=f"{question} {doubt}")
         return Judgement(found, question, "Not assessed", "none", doubt)
     status, answer, tone = _outcome(paired, evidence)
-    gaps = [
-        _gap(name, paired, evidence) for name in [paired.loss] * bool(asked.crossings) + ["auc"]
-    ]
+    gaps = [_gap(name, paired) for name in [paired.loss] * bool(asked.crossings) + ["auc"]]
     figures = f"{lead}: {', '.join(gaps)}; {numbers.p_phrase(test.adjusted or 0)}."
     message = f"{question} {answer}. {figures}"
     found = finding(status=status, message=message, repair=repair if tone == "bad" else None)
@@ -90,17 +88,16 @@ def _outcome(paired: Comparison, evidence: Evidence) -> tuple[Status, str, Tone]
     best = paired.differences.get(paired.loss, Interval()).low
     ruled_out = (
         best is not None
-        and not evidence.assessed.sites_held_out
-        and -best < _NEGLIGIBLE * evidence.models[paired.reference][paired.loss].value
+        and -best < _NEGLIGIBLE * evidence.models[paired.reference].headline(paired.loss).value
     )
     if paired.verdict is Verdict.WORSE or ruled_out or paired.loss_test.p == 1:
         return Status.CONCERN, "No", "bad"
     return Status.NOT_ASSESSED, "Not clearly", "doubt"
 
 
-def _gap(metric: str, paired: Comparison, evidence: Evidence) -> str:
+def _gap(metric: str, paired: Comparison) -> str:
     name = "log loss" if metric == "log_loss" else METRICS[metric].label
-    return f"{name} {_signed(evidence.gap(paired, metric), numbers.fixed)}"
+    return f"{name} {_signed(paired.differences[metric], numbers.fixed)}"
 
 
 def _signed(gap: Interval, style: numbers.Style) -> str:

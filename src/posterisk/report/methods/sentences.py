@@ -208,7 +208,7 @@ def _evaluated(results: Results, lineup: Lineup) -> dict[str, str]:
             "A score is no risk, so we assessed only its discrimination, by the AUC."
         )
     if any(not results.models[each.reference].ranks_only for each in results.comparisons):
-        test = "a random-effects test over sites" if model.sites_held_out else words.paired_tests
+        test = "a t-test over sites" if model.sites_held_out else words.paired_tests
         brier = any(each.loss == "brier" for each in results.comparisons)
         losses = "Log losses" + when(brier, " (Brier scores, where a risk of 0 or 1 was wrong)")
         found["comparisons"] = f"{losses} were compared by {test}, with Holm's correction."

@@ -6,12 +6,13 @@ from functools import partial
 from posterisk.core import numbers
 from posterisk.core.counts import WHY_HIDDEN
 from posterisk.core.estimates import Interval
+from posterisk.core.wording import when
 from posterisk.evidence.comparisons import Comparison, Discordance, Significance, Verdict
 from posterisk.report import cells
 from posterisk.report.charts.forest import Line, Scale, forest
 from posterisk.report.document import Cell, Chart, Listing, Part, ReportTable, Row
 from posterisk.report.lineup import Lineup
-from posterisk.report.subject import gaps_note, outcome_words
+from posterisk.report.subject import outcome_words
 from posterisk.stats.metrics import METRICS
 from posterisk.study.results import Results
 
@@ -46,9 +47,9 @@ def _p(test: Significance) -> Cell:
     return cells.number(test.adjusted, numbers.p_value, test.reason)
 
 
-def _gaps(results: Results, comparison: Comparison, *names: str) -> dict[str, Cell]:
+def _gaps(comparison: Comparison, *names: str) -> dict[str, Cell]:
     return {
-        METRICS[name].label: cells.metric(name, results.gap(comparison, name))
+        METRICS[name].label: cells.metric(name, comparison.differences[name])
         for name in names
         if name in comparison.differences
     }
@@ -61,10 +62,18 @@ def _mcnemar(test: Discordance) -> Cell:
     return Cell(numbers.p_value(test.adjusted), {"": test.adjusted}, aside=counts, numeric=True)
 
 
+def _mcnemars(comparison: Comparison) -> dict[str, Cell]:
+    return {
+        "McNemar, cases": _mcnemar(comparison.mcnemar_cases),
+        "McNemar, all": _mcnemar(comparison.mcnemar_all),
+    }
+
+
 def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
-    sites = gaps_note(results)
     origin = outcome_words(results).paired_intervals.format(resamples=results.assessed.resamples)
-    if not sites and (lines := list(_against_focus(results, lineup))):
+    if results.assessed.sites_held_out:
+        origin = " over the held-out sites"
+    if lines := list(_against_focus(results, lineup)):
         yield Chart(
             "differences",
             f"Each model against {lineup.focus[0].label}",
@@ -78,7 +87,7 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
                 [Scale("Log loss (right is worse)", 0), Scale("AUC (right is better)", 0)],
             ),
         )
-    yield from _tables(results, lineup, sites)
+    yield from _tables(results, lineup)
     yield Listing(
         "comparisons-in-full",
         "Every comparison, recalibrated outputs included, with each test's statistic",
@@ -86,10 +95,12 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
     )
 
 
-def _tables(results: Results, lineup: Lineup, sites: str) -> Iterator[ReportTable]:
+def _tables(results: Results, lineup: Lineup) -> Iterator[ReportTable]:
     shown = [
         c for c in results.comparisons if results.is_main(c.model) and results.is_main(c.reference)
     ]
+    by_site = results.assessed.sites_held_out
+    auc_test = "p, AUC" if by_site else outcome_words(results).auc_test
 
     def pair(each: Comparison) -> dict[str, Cell | str]:
         return {"Model": lineup[each.model].cell, "Against": lineup[each.reference].cell}
@@ -97,10 +108,10 @@ def _tables(results: Results, lineup: Lineup, sites: str) -> Iterator[ReportTabl
     verdicts: list[Row] = [
         pair(each)
         | {"Verdict": VERDICTS[each.verdict]}
-        | _gaps(results, each, "log_loss")
+        | _gaps(each, "log_loss")
         | {"p, loss": _p(each.loss_test)}
-        | _gaps(results, each, "auc")
-        | {outcome_words(results).auc_test: _p(each.delong)}
+        | _gaps(each, "auc")
+        | {auc_test: _p(each.delong)}
         for each in shown
     ]
     yield ReportTable(
@@ -110,22 +121,26 @@ def _tables(results: Results, lineup: Lineup, sites: str) -> Iterator[ReportTabl
         "from paired log loss (or the Brier score, where a risk of 0 or 1 was wrong) with Holm's "
         "correction; the p for the AUC has Bonferroni's. The intervals "
         "are not corrected, so one may exclude 0 beside “No clear gap”. That verdict does not "
-        "show that two models are equal." + sites,
+        "show that two models are equal."
+        + when(by_site, " Each test takes a held-out site as one observation."),
         verdicts,
         folded=True,
     )
+    rows: list[Row] = [
+        pair(each)
+        | _gaps(each, "c_index", "brier", "f1", "mcc")
+        | ({} if by_site else _mcnemars(each))
+        for each in shown
+    ]
+    mcnemar = (
+        " McNemar's p, with Bonferroni's correction, is followed by the rows that only the model "
+        "decided rightly, against those that only the other did. On cases it compares "
+        "sensitivity, and on all rows accuracy."
+    )
     yield ReportTable(
         "other-differences",
-        "Differences in Brier score and at the threshold",
-        "The model's figure less the other's. McNemar's p, with Bonferroni's correction, is "
-        "followed by the rows that only the model decided rightly, against those that only the "
-        "other did. On cases it compares sensitivity, and on all rows accuracy." + sites,
-        [
-            pair(each)
-            | _gaps(results, each, "c_index", "brier", "f1", "mcc")
-            | {"McNemar, cases": _mcnemar(each.mcnemar_cases)}
-            | {"McNemar, all": _mcnemar(each.mcnemar_all)}
-            for each in shown
-        ],
+        "Differences in Brier score" + when(not by_site, " and at the threshold"),
+        "The model's figure less the other's." + when(not by_site, mcnemar),
+        rows,
         folded=True,
     )

@@ -13,7 +13,6 @@ from posterisk.report.document import Chart, Part, ReportTable, Row
 from posterisk.report.lineup import Lineup
 from posterisk.report.subject import (
     event_rate,
-    gaps_note,
     label_of,
     level_of,
     pooling_note,
@@ -98,12 +97,12 @@ def _differences(
             {
                 "Against": lineup[each.rival].cell,
                 "Its AUC": cells.metric("auc", results.models[each.rival].headline("auc")),
-                **{METRICS[n].label: cells.metric(n, results.gap(paired, n)) for n in gaps},
+                **{METRICS[n].label: cells.metric(n, paired.differences[n]) for n in gaps},
                 "p": cells.number(test.adjusted, numbers.p_value, test.reason),
                 "Verdict": VERDICTS[paired.verdict],
             }
         )
-    return ReportTable(name, title, caption + gaps_note(results), rows)
+    return ReportTable(name, title, caption, rows)
 
 
 def _decisions(

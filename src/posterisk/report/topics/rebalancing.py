@@ -38,7 +38,7 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
         "rebalancing-plot",
         "Each rebalanced model against itself without rebalancing",
         "Differences with 95% intervals, before any recalibration. On the line, rebalancing "
-        "changed nothing." + pooling_note(results),
+        "changed nothing.",
         partial(
             forest,
             lines,

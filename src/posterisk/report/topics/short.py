@@ -11,7 +11,7 @@ from posterisk.report import cells
 from posterisk.report.charts.sizes import by_size
 from posterisk.report.document import Cell, Chart, Part, ReportTable, Row
 from posterisk.report.lineup import Lineup
-from posterisk.report.subject import label_of, pooling_note, predictor_cell
+from posterisk.report.subject import label_of, predictor_cell
 from posterisk.report.topics.card import card_parts
 from posterisk.study.parts import Development
 from posterisk.study.results import Results
@@ -27,7 +27,7 @@ def parts(development: Development, results: Results, lineup: Lineup) -> Iterato
         "sizes",
         "Performance against the number of predictors",
         "Out of sample, with the search repeated in each fold. A bar is the 95% interval of the "
-        "paired difference from the full model." + pooling_note(results),
+        "paired difference from the full model.",
         partial(by_size, found, lineup["short"], lineup["bayes"]),
     )
     yield _sizes(found)

@@ -160,7 +160,7 @@ def _shortening(finished: FinishedJobs) -> Shortening | None:
         for key in (str(SHORT.reference), "points")
     )
     chosen = [path.order[:size] for path in finished.size_paths.values()]
-    return shortening(full, finished.by_size(), size, chosen, points)
+    return shortening(finished.tested, full, finished.by_size(), size, chosen, points)
 
 
 def _size(split: Split, prepared: Prepared) -> SplitSize:
