@@ -53,12 +53,12 @@ def test_the_first_screen_and_the_checks_share_one_order(kinds):
 
 
 def test_held_out_sites_have_one_gap_between_two_models(kinds):
-    results = kinds["sites"]
-    tables = tables_of(results)
+    results, tables = kinds["sites"], tables_of(kinds["timed"])
     losses = {row["Model key"]: float(row["Log loss"]) for row in tables["models"]}
     for row in tables["verdicts"]:
         gap = losses[row["Model key"]] - losses[row["Against key"]]
         assert float(row["Log loss"]) == pytest.approx(gap)
+        assert float(row["Log loss low"]) < gap < float(row["Log loss high"])
     in_view = {part.name for part in exhibits_in_view(results)}
     assert "sites-plot" in in_view
     assert not in_view & {"roc", "calibration-plot", "differences"}
