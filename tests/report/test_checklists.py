@@ -5,7 +5,7 @@ import pytest
 from posterisk.report.contents import sections_of
 from posterisk.report.document import references
 from posterisk.report.lineup import Lineup
-from posterisk.report.methods.sentences import statements
+from posterisk.report.methods.statements import statements
 from posterisk.report.topics.checklists import items_of
 from tests.report.examples import SCRIPT, changed
 from tests.report.reading import parts_of, tables_of

@@ -86,6 +86,7 @@ class Cohort:
     site: Texts | None = None
     date: Floats | None = None  # in days since 1970
     pending: Pending | None = None  # when a model is validated by date
+    described: "Cohort | None" = None  # beside risks made elsewhere: the file's other columns
     subgroups: Mapping[str, Texts] = field(default_factory=dict)
     scores: Mapping[str, Score] = field(default_factory=dict)  # to compare with, by column
     # The file's other columns, when the predictors were named. Those named like weights are read.

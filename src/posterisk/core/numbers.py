@@ -44,12 +44,17 @@ def quartiles(low: float, median: float, high: float) -> tuple[str, str, str]:
 
     >>> quartiles(1.012, 1.015, 1.018), quartiles(54.0, 61.5, 70.0), quartiles(7.35, 7.4, 7.44)
     (('1.012', '1.015', '1.018'), ('54', '61.5', '70'), ('7.35', '7.4', '7.44'))
+    >>> quartiles(1921.0, 1950.0, 1988.0)
+    ('1921', '1950', '1988')
     """
     digits, size = 3, max(abs(low), abs(high))
     if high - low > size * _MIN_SHOWN:
         # The last digit shown is at most a fifth of the range.
         digits = max(digits, 1 + floor(log10(size)) - floor(log10((high - low) / 5)))
-    return significant(low, digits), significant(median, digits), significant(high, digits)
+    # A number of four digits may be a year, so it takes no comma.
+    comma = "," if size >= 10_000 else ""
+    first, second, third = (significant(x, digits).replace(",", comma) for x in (low, median, high))
+    return first, second, third
 
 
 def ratio_style(ratio: Interval) -> Style:

@@ -54,3 +54,39 @@ def suggest(name: str, known: Iterable[str]) -> str:
     if nearest:
         return f"Did you mean {by_folded[nearest[0]]!r}?"
     return f"Choose from {quoted(by_folded.values(), most=12)}."
+
+
+_SMALL_NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+
+
+def whole_years(time: float, unit: str | None) -> int:
+    """The number of years that a time in days or months was chosen to be, or else 0.
+
+    >>> [whole_years(days, "days") for days in (365, 1825, 1826, 1830, 3650, 30)]
+    [1, 5, 5, 0, 10, 0]
+    """
+    if unit == "months":
+        return round(time / 12) if time % 12 == 0 else 0
+    years = round(time / 365.25)
+    return years if unit == "days" and 365 * years <= time <= 365.25 * years + 1 else 0
+
+
+def spelt(number: float, noun: str) -> str:
+    """With a number up to ten in words, as in a paper's prose.
+
+    >>> spelt(1, "site"), spelt(4, "site"), spelt(1200, "site")
+    ('one site', 'four sites', '1,200 sites')
+    """
+    word = _SMALL_NUMBERS[int(number) - 1] if number in range(1, 11) else f"{number:,.10g}"
+    return f"{word} {noun}{'s' * (number != 1)}"
+
+
+def period(time: float, unit: str | None) -> str:
+    """A horizon as an author would say it.
+
+    >>> period(1826, "days"), period(30, "days"), period(6, "months"), period(2.5, None)
+    ('five years', '30 days', 'six months', 'time 2.5')
+    """
+    if years := whole_years(time, unit):
+        return spelt(years, "year")
+    return spelt(time, unit[:-1]) if unit and unit.endswith("s") else duration(time, unit)

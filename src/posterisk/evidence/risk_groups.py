@@ -7,6 +7,7 @@ from pydantic import Field
 
 from posterisk.core.counts import BinCount, Reveals, is_small
 from posterisk.core.records import Floats, Record
+from posterisk.core.wording import whole_years
 from posterisk.stats.calibration import bin_of
 from posterisk.stats.forecast import Forecast
 from posterisk.stats.survival.follow_up import FollowUp
@@ -84,7 +85,10 @@ def _group(follow_up: FollowUp, risk: Floats, start: float, stop: float) -> Risk
 
 
 def _round_times(horizon: float) -> Floats:
-    """Up to six, from 0, and then the horizon."""
+    """Up to six, from 0, and then the horizon. A horizon of whole years is marked in years."""
+    years = whole_years(horizon, "days") or whole_years(horizon, "months")
+    if years > 1:
+        return np.append(np.arange(0, years, -(-years // 6)) * (horizon / years), horizon)
     steps = 10 ** np.floor(np.log10(horizon / 6)) * np.array([1, 2, 3, 5, 10])
     step = steps[np.argmax(6 * steps >= horizon)]
     return np.append(np.arange(0, horizon - step / 2, step).round(10), horizon)

@@ -15,13 +15,13 @@ _TREES = "trees have no form in the model file and give no interval"
 _SUPPORT_VECTORS = "a kernel SVM holds its training patients"
 _LAPLACE = "Regression coefficients were drawn from the Laplace approximation to their posterior."
 _COX = (
-    "Each cause had its own Cox regression, with Efron's rule for ties, and each draw a baseline "
-    "hazard from its gamma posterior, constant within up to 16 intervals."
+    "Cox regression used Efron's rule for ties, and a baseline hazard that was drawn from its "
+    "gamma posterior and was constant within up to 16 intervals."
 )
 _NETWORK_HAZARDS = (
-    "Apart from the semiparametric one, a network gave each cause's log hazard ratio under "
-    "proportional hazards. It was trained on the Poisson likelihood with a ridge Cox regression's "
-    "baseline, which was then estimated afresh."
+    "Networks other than the semiparametric one assumed proportional hazards. Each was trained on "
+    "the Poisson likelihood with a ridge Cox regression's baseline, which was then estimated "
+    "afresh."
 )
 _WEIGHTS = (
     "A model without hazards was fitted for each horizon on the patients whose outcome was known, "
@@ -29,18 +29,19 @@ _WEIGHTS = (
     "depended on the predictors in a fit's training rows, the censored patients' outcomes were "
     "instead imputed once, from a Cox regression with splines, given their time without an event."
 )
-_RANKS = "The splines took the normal scores of the numbers' ranks."
-_UNCAPPED = "Boosting took the numbers uncapped."
-_SAMPLED = (
-    "summed linear terms, smooth curves, learned cut-offs and one hidden layer for interactions, "
-    "under a hierarchical shrinkage prior, and its posterior was sampled by four chains of "
-    "unadjusted microcanonical Langevin Monte Carlo."
+_RANKS = "Splines were fitted to the normal scores of the continuous predictors' ranks."
+_UNCAPPED = "For boosting, extreme values were not capped."
+_SUMMED = (
+    "The network summed linear terms, smooth curves, learned cut-offs and one hidden layer for "
+    "interactions, under a hierarchical shrinkage prior."
 )
+_SAMPLED = "Its posterior was sampled by unadjusted microcanonical Langevin Monte Carlo."
+_PIECEWISE = "Hazards were constant within up to 16 intervals, and effects could change with time."
 _PROJECTED = (
     "The short model's predictors were chosen by forward search within each fit, to bring an "
-    "additive model nearest to the Bayesian neural network's risks by Kullback-Leibler divergence "
-    "(Piironen, Paasiniemi and Vehtari, 2020). Each number was a line or a linear spline, and each "
-    "of the network's draws was projected in turn."
+    "additive model nearest to the Bayesian neural network's risks by Kullback-Leibler divergence. "
+    "A continuous predictor entered as a line or a linear spline, and each of the network's "
+    "posterior draws was projected in turn."
 )
 _PROJECTED_HAZARDS = (
     "The projection was of the risk by the first horizon, under proportional hazards of the "
@@ -50,7 +51,6 @@ _POINTS = (
     "For the points score, those predictors were cut into round bands with whole points, and the "
     "draws were projected onto the total, again within each fit."
 )
-_BAYES_RANKS = "The semiparametric network also took the normal scores of the numbers' ranks."
 
 
 @final
@@ -95,11 +95,8 @@ MODELS = {
         "bayes.estimator.BayesianRiskClassifier",
         "#0072b2",
         "a semiparametric Bayesian neural network",
-        methods=(f"{_BAYES_RANKS} Its log-odds {_SAMPLED}",),
-        timed_methods=(
-            f"{_BAYES_RANKS} For each cause, its log hazard ratio {_SAMPLED} Hazards were constant "
-            "within up to 16 intervals, and effects could change with time.",
-        ),
+        methods=(_SUMMED, _SAMPLED),
+        timed_methods=(_SUMMED, _SAMPLED, _PIECEWISE),
         by_default=True,
         follows_directions=True,
         effort=12,

@@ -14,7 +14,7 @@ from posterisk.report.document import (
     references,
 )
 from posterisk.report.lineup import Lineup
-from posterisk.report.methods.sentences import statements
+from posterisk.report.methods.statements import statements
 from posterisk.report.topics import (
     calibration,
     checklists,

@@ -158,3 +158,9 @@ def paged(
             yield Chart(name, title, caption, drawing, folded=folded)
         else:
             yield Chart(f"{name}-{page}", f"{title}, part {page}", caption, drawing, folded=True)
+
+
+def exhibits_of(sections: Sequence[Section]) -> dict[str, ReportTable | Chart]:
+    """Their tables and figures, by name."""
+    parts = (part for section in sections for part in section.parts)
+    return {part.name: part for part in parts if isinstance(part, ReportTable | Chart)}

@@ -6,7 +6,7 @@ from typing import final
 
 from posterisk.cohort.schema import Outcome
 from posterisk.core.records import OutcomeKind
-from posterisk.core.wording import duration, listed, when
+from posterisk.core.wording import duration, listed, period, when, whole_years
 from posterisk.study.assessing.updating import Choice, update_words
 
 
@@ -39,6 +39,7 @@ class OutcomeWords:
     )
     within_groups: str = "Within a subgroup or site, Student's intervals replaced the bootstrap."
     paired_tests: str = "paired t-tests"
+    hazards: str = ""  # how a model of them gives a risk
     screening: str = "Wilcoxon's or the chi-square test"
     thinning: str = "by local case-control sampling, with an offset that corrects"
     # For tables and figures.
@@ -64,14 +65,20 @@ class OutcomeWords:
         return update_words(self.kind)
 
     def duration(self, time: float) -> str:
+        """Exactly, in the unit of the cohort's file."""
         return duration(time, self.time_unit)
+
+    def period(self, horizon: float) -> str:
+        return period(horizon, self.time_unit)
 
 
 def words_for(outcome: Outcome) -> OutcomeWords:
     frame = outcome.follow_up
     if frame is None:
         return OutcomeWords()
-    first, *others = horizons = [duration(each, frame.unit) for each in frame.horizons]
+    first, *others = horizons = [period(each, frame.unit) for each in frame.horizons]
+    exactly = f" ({duration(frame.horizons[0], frame.unit)})"
+    exactly = when(whole_years(frame.horizons[0], frame.unit), exactly)
     values = listed(map(outcome.name_of, frame.competing))
     competing = when(values, f"{outcome.label or outcome.name} = {values}")
     estimator = "Aalen-Johansen" if competing else "Kaplan-Meier"
@@ -87,7 +94,7 @@ def words_for(outcome: Outcome) -> OutcomeWords:
         observed_risk="observed risk",
         estimator=estimator,
         allowed_for=("censoring", "competing events") if competing else ("censoring",),
-        definition=f"The outcome was the absolute risk of the event by {first}"
+        definition=f"We predicted its absolute risk by {first}{exactly}"
         + when(others, f", and secondarily by {listed(others)}")
         + when(competing, f", with {competing} as a competing event")
         + f". Observed risks were estimated by the {estimator} method.",
@@ -103,6 +110,10 @@ def words_for(outcome: Outcome) -> OutcomeWords:
         "influence functions for the other measures named here",
         within_groups="Censoring was estimated anew within each subgroup or site.",
         paired_tests="paired Wald tests",
+        hazards=when(
+            competing,
+            "The two causes had separate hazards, from which the cumulative incidence followed.",
+        ),
         screening="the log-rank test",
         thinning="at random within each kind of ending, with weights that correct",
         association="the log-rank test for a category, or Cox's score test for a number, on the "

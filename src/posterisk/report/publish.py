@@ -12,7 +12,7 @@ from posterisk.report.manuscript.outline import manuscript_of
 from posterisk.report.overview import overview_of
 from posterisk.report.page import report_page, summary_fragment
 from posterisk.report.spreadsheets import csv_of, printed_csv
-from posterisk.report.topics.performance import model_table
+from posterisk.report.topics.model_table import model_table
 from posterisk.report.topics.table_one import TABLE_ONE
 from posterisk.report.word.writer import word_file
 from posterisk.study.results import Results

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from posterisk.cohort.cohort import Excluded
+from posterisk.core.wording import when
 from posterisk.evidence.assess import Evidence
 from posterisk.evidence.cohort.description import CohortSummary
 from posterisk.evidence.performance import Performance
@@ -30,7 +31,8 @@ def study_settings(results: Results) -> list[StudySetting]:
     where = results.part.where_tested
     found = [StudySetting(title, own, where, results, results.cohort, results.excluded)]
     for name, there in results.external.items():
-        title, called = f"External ({name})", f"the external cohort ({name})"
+        which = when(sum(not each.is_later for each in results.external.values()) > 1, f" ({name})")
+        title, called = f"External{which}", f"the external cohort{which}"
         if date := there.excluded.split_at:
             title, called = f"From {date}", f"the later cohort (from {date})"
         found.append(

@@ -87,7 +87,7 @@ def said_under(results: Results, code: str) -> list[str]:
 
 def pooling_note(results: Results) -> str:
     """For the caption of anything that pools held-out sites."""
-    note = " The held-out sites are pooled here, which can mislead: see Sites."
+    note = " The held-out sites are pooled here, which can hide their differences."
     return when(results.assessed.sites_held_out, note)
 
 

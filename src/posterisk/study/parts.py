@@ -7,7 +7,7 @@ from typing import Annotated, ClassVar, Literal, Self, final
 
 from posterisk.core.counts import Count, Disclosure, Shown, rounded_rate
 from posterisk.core.records import Record
-from posterisk.core.wording import when
+from posterisk.core.wording import spelt, when
 from posterisk.evidence.explanations import Explanations
 from posterisk.evidence.shortening import Shortening
 from posterisk.evidence.stability import Instability, SeedStability
@@ -91,7 +91,7 @@ class Development(Record):
         return {
             "cv": f"by {plan.folds}-fold cross-validation{repeats}",
             "holdout": "on held-out patients",
-            "sites": f"by holding out each of {len(self.splits)} sites in turn",
+            "sites": f"by holding out each of {spelt(len(self.splits), 'site')} in turn",
         }[plan.design]
 
     @property

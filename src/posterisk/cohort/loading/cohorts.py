@@ -14,17 +14,21 @@ from posterisk.cohort.loading.outcomes.horizons import require_horizons
 from posterisk.cohort.loading.predictors import candidates, type_columns
 from posterisk.cohort.loading.reader import Reader, open_source
 from posterisk.cohort.loading.rows.blank_exclusions import BlankExclusion, blank_exclusion_findings
-from posterisk.cohort.loading.selection import select
+from posterisk.cohort.loading.selection import Selection, select
 from posterisk.cohort.loading.typed_frame import with_reading_rules
 from posterisk.cohort.options import CohortOptions
 from posterisk.cohort.schema import Predictor, Schema
 from posterisk.cohort.target import TimeToEvent
 from posterisk.core.errors import PosteriskError
+from posterisk.core.findings import Finding, Status
 from posterisk.core.phrases import Counted, Option, phrase
 from posterisk.core.records import Floats
 from posterisk.core.wording import counted, quoted, when
 from posterisk.tables.sources import Source
 from posterisk.tables.table import Cells
+
+_ABOUT_PREDICTIONS = ("row", "repeat", "fold")  # as predictions.csv has them
+_FEW_GRADES = 10
 
 
 def load_cohort(source: Source, options: CohortOptions) -> Cohort:
@@ -130,7 +134,39 @@ def load_risks(source: Source, options: CohortOptions, risk_columns: Sequence[st
         id=reader.options.id,
         site=reader.options.site,
     )
-    return selection.cohort(schema, risks[complete, : len(names)], findings, {}, {})
+    cohort = selection.cohort(schema, risks[complete, : len(names)], findings, {}, {})
+    try:
+        return replace(cohort, described=_other_columns(selection, list(judged)))
+    except PosteriskError as error:
+        # They are only described, so they never stop the risks from being judged.
+        said = phrase("The patients are not described. {}", error.message)
+        skipped = Finding(code="not-described", status=Status.NOT_ASSESSED, message=said)
+        return replace(cohort, findings=(*cohort.findings, skipped))
+
+
+def _other_columns(selection: Selection, judged: Sequence[str]) -> Cohort | None:
+    """The patients' characteristics, without the file's further predictions and bookkeeping."""
+    options = selection.reader.options
+    dropped = options.model_copy(update={"drop": (*options.drop, *judged)})
+    typed = type_columns(replace(selection.reader, options=dropped))
+    if not typed.columns:
+        return None
+    schema = Schema(
+        predictors=typed.predictors(dropped), outcome=selection.definition, columns=typed.columns
+    )
+    values = coded_matrix(schema, typed.values)
+    kept = [
+        at
+        for at, predictor in enumerate(schema.predictors)
+        if options.predictor or not _is_about_predictions(predictor.name, values[:, at])
+    ]
+    return selection.cohort(schema.keeping(kept), values[:, kept], (), {}, {}) if kept else None
+
+
+def _is_about_predictions(name: str, values: Floats) -> bool:
+    known = values[~np.isnan(values)]
+    are_risks = bool(np.all((known >= 0) & (known <= 1))) and len(np.unique(known)) > _FEW_GRADES
+    return are_risks or name in _ABOUT_PREDICTIONS
 
 
 def _risks(reader: Reader, cells: Cells) -> Floats:

@@ -31,6 +31,7 @@ Table = Mapping[str, Any]
 
 _STUDY = ("study",)
 _FITTING = ("study", "check")
+_DESCRIBING = (*_FITTING, "evaluate")
 _REPORTING = ("study", "validate", "evaluate")
 _COHORTS = ("study", "check", "validate", "evaluate")
 _FILES = (*_COHORTS, "score")
@@ -122,11 +123,13 @@ class Columns(TypedDict, total=False):
 
 class Predictors(TypedDict, total=False):
     predictor: Annotated[Names, _rows(
-        "Use only the named columns as predictors.", _FITTING, _COLUMNS,
+        "Use only the named columns as predictors, or in evaluate for Table 1.", _DESCRIBING,
+        _COLUMNS,
         _predictors("several", "Predictors"), adds=True,
     )]
     drop: Annotated[Names, _rows(
-        "A column that is not a predictor.", _FITTING, _COLUMNS, adds=True,
+        "A column that is not a predictor, or in evaluate is not for Table 1.", _DESCRIBING,
+        _COLUMNS, adds=True,
     )]
     added: Annotated[Names, _rows(
         "Ask what this predictor adds to the others.", _FITTING, _COLUMNS,

@@ -13,7 +13,7 @@ from posterisk.core.records import Bools, Floats, Record
 from posterisk.stats.observed import Observed
 
 UNSEEN_LABEL = "(not seen in development)"
-_MOST_NEW_CODES = 8
+_MOST_CODES, _ROWS_A_CODE, _MOST_NEW_CODES = 6, 10, 8
 Codes = Mapping[str, Sequence[float]]  # of each number, as `codes_of` gives them
 
 
@@ -112,7 +112,9 @@ def characteristics(
             levels = _spelt(codes_of(x))
         else:
             x, levels = _counted_like(development_codes[predictor.name], x)
-        test = target.association(x, cohort.patient, rng, categorical=bool(levels))
+        # A grade or a count is tested for a trend.
+        is_unordered = predictor.kind == "category" or len(levels) == 2
+        test = target.association(x, cohort.patient, rng, categorical=is_unordered)
         table.append(
             Characteristic(
                 name=predictor.name,
@@ -134,12 +136,14 @@ def _levels(predictor: Predictor, x: Floats) -> dict[float, str]:
 
 
 def codes_of(x: Floats) -> tuple[float, ...]:
-    """A number's values, if it has two: counts say more of those than quartiles do."""
+    """A number's values, if it has few: counts say more of those than quartiles do."""
     known = x[~np.isnan(x)]
-    values = np.unique(known)[:3].tolist()
+    values = np.unique(known)[: _MOST_CODES + 1].tolist()
     if set(values) <= {0, 1}:
         return 0, 1
-    return tuple(values) if len(values) == 2 and len(known) >= PRIVACY_FLOOR else ()
+    # In a few rows every number has few values, and each of them is one patient's.
+    fewest = PRIVACY_FLOOR if len(values) == 2 else _ROWS_A_CODE * len(values)
+    return tuple(values) if 2 <= len(values) <= _MOST_CODES and len(known) >= fewest else ()
 
 
 def _spelt(codes: Iterable[float]) -> dict[float, str]:

@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array
 
 from posterisk.core.records import Ints
-from posterisk.models.bayes.likelihood import KNOTS
+from posterisk.models.bayes.hyperparameters import KNOTS
 from posterisk.models.directions import MonotonicConstraints
 
 _SPACING = KNOTS[1] - KNOTS[0]

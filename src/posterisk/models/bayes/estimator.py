@@ -14,6 +14,7 @@ from posterisk.models.base import Fit, PosteriorClassifier
 from posterisk.models.bayes import hazards
 from posterisk.models.bayes.effects import learned_of
 from posterisk.models.bayes.freezing import freeze
+from posterisk.models.bayes.hyperparameters import CHAINS, SHORTEST_WARM_UP, WARM_UP_SHARE
 from posterisk.models.bayes.likelihood import Features, RowBlocks, centred, rows_of
 from posterisk.models.bayes.pilot import subsample
 from posterisk.models.bayes.prior import (
@@ -23,7 +24,7 @@ from posterisk.models.bayes.prior import (
     log_posterior,
     weights_of,
 )
-from posterisk.models.bayes.sampler import CHAINS, Sampler, findings_of, is_poor, mixing_of
+from posterisk.models.bayes.sampler import Sampler, findings_of, is_poor, mixing_of
 from posterisk.models.design import design_of
 from posterisk.models.diagnostics import Diagnostics
 from posterisk.models.directions import MonotonicConstraints
@@ -33,7 +34,6 @@ from posterisk.models.training import Training
 from posterisk.scoring.graph.encoding import Encoding
 from posterisk.scoring.graph.posterior import FrozenPosterior
 
-_WARM_UP_SHARE, _SHORTEST_WARM_UP = 0.4, 200
 _WATCHED_ROWS = 200
 
 
@@ -114,7 +114,7 @@ class BayesianRiskClassifier(PosteriorClassifier):
         training: Training,
         rng: np.random.Generator,
     ) -> Fit:
-        sampler.warm_up(max(round(_WARM_UP_SHARE * self.steps), _SHORTEST_WARM_UP))
+        sampler.warm_up(max(round(WARM_UP_SHARE * self.steps), SHORTEST_WARM_UP))
 
         watched = training.values[rng.permutation(len(training.values))[:_WATCHED_ROWS]]
         per_chain = self.draws // CHAINS

@@ -3,7 +3,8 @@
 import numpy as np
 
 from posterisk.core.records import Floats
-from posterisk.models.bayes.likelihood import KNOTS, SHARPNESS, Features, Weights
+from posterisk.models.bayes.hyperparameters import KNOTS, SHARPNESS
+from posterisk.models.bayes.likelihood import Features, Weights
 from posterisk.scoring.graph.layers import Affine, Block, Diagonal, Elementwise, Parameter
 
 NETWORK = "network"

@@ -20,6 +20,13 @@ from numpy.typing import NDArray
 
 from posterisk.core.records import Floats, Ints
 from posterisk.models.bayes.freezing import freeze, uncentred
+from posterisk.models.bayes.hyperparameters import (
+    BASELINE_SD,
+    DRIFT,
+    FADE_SD,
+    FRAILTY,
+    MOST_CUMULATIVE,
+)
 from posterisk.models.bayes.likelihood import (
     BLOCK,
     Features,
@@ -30,7 +37,7 @@ from posterisk.models.bayes.likelihood import (
     rows_of,
     summed,
 )
-from posterisk.models.bayes.prior import Layout, LogNormalScale, dimension_of, layout_of, weights_of
+from posterisk.models.bayes.prior import Layout, dimension_of, layout_of, weights_of
 from posterisk.models.design import Design
 from posterisk.models.directions import MonotonicConstraints
 from posterisk.models.survival.intervals import MOST_INTERVALS, Spells
@@ -41,11 +48,6 @@ from posterisk.scoring.graph.layers import Block
 from posterisk.scoring.graph.posterior import FrozenPosterior
 from posterisk.stats.survival.follow_up import CENSORED, EVENT
 
-_BASELINE_SD = 0.6  # of each interval's log hazard, about the crude rate
-_FADE_SD = 0.25
-_DRIFT = LogNormalScale(centre=-3.0, part_sd=0.0, own_sd=0.7, bend=0.5)
-_FRAILTY = LogNormalScale(centre=-0.5, part_sd=0.0, own_sd=1.0, bend=2.0)
-_MOST_CUMULATIVE = 3.0  # past this nearly nobody is left, and the saturation grows no further
 _LEAST_SATURATION = 1e-6  # keeps its logarithm finite
 _SCALARS = 3  # the fade, the drift's scale and the frailty
 _LEAST_EVENT_SHARE = 0.2  # of a subsample, for each cause that has enough events
@@ -82,8 +84,8 @@ def _cause_weights(position: Array, layout: Layout, crude: Crude) -> CauseWeight
     sizes = np.cumsum([dimension_of(layout), _SCALARS, MOST_INTERVALS])
     network, scalars, baseline, drift = xp.split(position, sizes, axis=-1)
     fade, drift_scale, frailty = xp.split(scalars, _SCALARS, axis=-1)
-    depletion = _FRAILTY(0.0, frailty) * crude.cumulative + _LEAST_SATURATION
-    drift, fade = drift * _DRIFT(0.0, drift_scale) * layout.linear_factor, _FADE_SD * fade
+    depletion = FRAILTY(0.0, frailty) * crude.cumulative + _LEAST_SATURATION
+    drift, fade = drift * DRIFT(0.0, drift_scale) * layout.linear_factor, FADE_SD * fade
     if layout.directed is not None:
         # A known direction holds at every time, so its effect may weaken but not reverse or drift.
         drift, fade = drift * (layout.network_factor > 0), xp.tanh(fade)
@@ -92,7 +94,7 @@ def _cause_weights(position: Array, layout: Layout, crude: Crude) -> CauseWeight
         drift=drift,
         fade=1 + fade * crude.position,
         # The network's intercept sets the level, so the intervals only differ about it.
-        baseline=xp.exp(_BASELINE_SD * (baseline - baseline @ crude.share[:, None]) + depletion),
+        baseline=xp.exp(BASELINE_SD * (baseline - baseline @ crude.share[:, None]) + depletion),
         saturation=xp.expm1(depletion),
     )
 
@@ -192,7 +194,7 @@ def _crude(spells: Spells, exposure: Floats) -> Crude:
     position = np.tile(np.linspace(-1, 1, len(exposure)), (spells.causes, 1))
     parts = (
         events / exposure * spells.ends[-1],
-        (rise.cumsum(axis=1) - rise / 2).clip(max=_MOST_CUMULATIVE),
+        (rise.cumsum(axis=1) - rise / 2).clip(max=MOST_CUMULATIVE),
         events / events.sum(axis=1, keepdims=True),
         position,
     )

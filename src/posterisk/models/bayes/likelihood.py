@@ -14,6 +14,7 @@ import numpy as np
 from jax import Array
 
 from posterisk.core.records import Floats, Ints
+from posterisk.models.bayes.hyperparameters import KNOTS, SHARPNESS
 from posterisk.models.design import Design
 from posterisk.models.softplus import softplus
 from posterisk.scoring.graph.encoding import Encoding, Interpolated
@@ -22,9 +23,6 @@ from posterisk.scoring.graph.layers import GELU_CUBIC
 
 BLOCK = 256
 _FEWEST_BLOCKS, _FEWEST_INPUTS, _FEWEST_CURVES = 64, 16, 4
-# The centres of overlapping tanh steps, which form a basis for smooth curves.
-KNOTS = np.linspace(-2.4, 2.4, 9)
-SHARPNESS = 2.0
 _GELU_SCALE = (2 / np.pi) ** 0.5
 
 

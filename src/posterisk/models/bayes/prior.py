@@ -5,58 +5,39 @@ network, the predictor and the weight itself, as in a global-local prior. So mos
 zero and a few can be large.
 """
 
-from math import log, prod
-from typing import Any, NamedTuple, cast
+from math import prod
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 from jax import Array
-from scipy.special import ndtri
 
 from posterisk.models.bayes.directed import Directed
-from posterisk.models.bayes.likelihood import (
+from posterisk.models.bayes.hyperparameters import (
+    CURVE_RELEVANCE_SD,
+    CUT_HEIGHT,
+    CUT_OFFS,
+    CUT_PLACE_SD,
+    CUT_SHARPNESS,
+    HIDDEN_NORM,
+    INTERCEPT_SD,
     KNOTS,
-    Features,
-    RowBlocks,
-    Weights,
-    gate_of,
-    log_likelihood,
+    LINEAR,
+    NETWORK_ATTENTION_SD,
+    NETWORK_GAIN_SD,
+    OUTPUT,
+    ROUGHNESS_SD,
+    SHARED_ATTENTION_SD,
+    SMOOTH,
+    UNIT_ATTENTION_SD,
+    UNIT_GAIN_SD,
+    UNIT_SIZES,
+    UNITS,
+    Z_SCORE_FACTORS,
 )
+from posterisk.models.bayes.likelihood import Features, RowBlocks, Weights, gate_of, log_likelihood
 from posterisk.models.directions import MonotonicConstraints
 
-UNITS = 12
-CUT_OFFS = 2  # for each curve
-
-
-class LogNormalScale(NamedTuple):
-    """A scale: the centre of its logarithm, and the SDs of the part's term and of its own."""
-
-    centre: float
-    part_sd: float
-    own_sd: float
-    bend: float  # exponential below this and linear above, which bounds the posterior's curvature
-
-    def __call__(self, part: Any, own: Any, predictor: Any = 0.0) -> Array:
-        log_scale = self.centre + self.part_sd * part + predictor + self.own_sd * own
-        xp = log_scale.__array_namespace__()
-        return cast(Array, self.bend * xp.logaddexp(log_scale - log(self.bend), 0))
-
-
-_LINEAR = LogNormalScale(centre=-1.3, part_sd=0.9, own_sd=0.7, bend=2.0)
-_SMOOTH = LogNormalScale(centre=-3.0, part_sd=0.6, own_sd=0.8, bend=0.5)
-_CUT_HEIGHT = LogNormalScale(centre=-2.4, part_sd=0.5, own_sd=1.0, bend=0.5)
-_CUT_SHARPNESS = LogNormalScale(centre=2.5, part_sd=0.0, own_sd=0.8, bend=20.0)
-# The part's scale varies little, so a small cohort cannot rule out interactions.
-_OUTPUT = LogNormalScale(centre=-1.25, part_sd=0.6, own_sd=0.6, bend=1.0)
-# The units' own terms are fixed: the largest 12 of 16 normal quantiles. This stops label
-# switching, so each unit keeps a steady curvature that the sampler's preconditioner can match.
-_UNIT_SIZES = -ndtri((np.arange(UNITS) + 0.5) / 16).astype(np.float32)
-_INTERCEPT_SD, _CUT_PLACE_SD, _HIDDEN_NORM = 2.0, 1.2, 1.5
-# The SDs of further terms in the logarithms: of a curve's scale, a unit's attention and its gain.
-_CURVE_RELEVANCE_SD, _ROUGHNESS_SD = 0.9, 0.8
-_SHARED_ATTENTION_SD, _NETWORK_ATTENTION_SD, _UNIT_ATTENTION_SD = 0.6, 0.5, 0.6
-_NETWORK_GAIN_SD, _UNIT_GAIN_SD = 0.3, 0.3
-_Z_SCORE_FACTORS = 0.5, 0.8  # beside its normal score's 1, in the linear part and in the network
 _MEAN_STEP_SLOPE = 0.85  # a sharp step at x averages -tanh(0.85 x) over normal scores
 
 
@@ -84,7 +65,7 @@ def layout_of(
     owner = np.arange(rows.inputs.shape[1])
     linear, network = np.tile(owner < len(features.input_centres), (2, 1)).astype(np.float32)
     z_scores = features.ranks + 1
-    owner[z_scores], (linear[z_scores], network[z_scores]) = features.ranks, _Z_SCORE_FACTORS
+    owner[z_scores], (linear[z_scores], network[z_scores]) = features.ranks, Z_SCORE_FACTORS
     ranks = np.pad(features.ranks, (0, rows.steps.shape[1] // len(KNOTS) - len(features.ranks)))
     curve = (np.arange(len(ranks)) < len(features.ranks)).astype(np.float32)
     directed = monotonic and Directed.of(monotonic, features.ranks, len(owner), len(ranks))
@@ -127,14 +108,14 @@ def _hidden_layer(
 ) -> tuple[Array, Array]:
     """Its weights and biases."""
     xp: Any = relevance.__array_namespace__()
-    shared = _SHARED_ATTENTION_SD * relevance
-    shared += _NETWORK_ATTENTION_SD * p["network_relevance"][..., layout.owner]
-    attention = xp.exp(shared[..., None, :] + _UNIT_ATTENTION_SD * p["hidden_scale"])
+    shared = SHARED_ATTENTION_SD * relevance
+    shared += NETWORK_ATTENTION_SD * p["network_relevance"][..., layout.owner]
+    attention = xp.exp(shared[..., None, :] + UNIT_ATTENTION_SD * p["hidden_scale"])
     attention *= layout.network_factor
     # With known directions, it may be that no input is left.
     attention /= xp.sqrt((attention**2).sum(axis=-1, keepdims=True) + 1e-12)
-    gain = xp.exp(_NETWORK_GAIN_SD * of_gain + _UNIT_GAIN_SD * _UNIT_SIZES)
-    return p["hidden"] * attention * _HIDDEN_NORM * gain[..., None], p["hidden_bias"] * gain
+    gain = xp.exp(NETWORK_GAIN_SD * of_gain + UNIT_GAIN_SD * UNIT_SIZES)
+    return p["hidden"] * attention * HIDDEN_NORM * gain[..., None], p["hidden_bias"] * gain
 
 
 def weights_of(position: Array, layout: Layout) -> Weights:
@@ -148,19 +129,19 @@ def weights_of(position: Array, layout: Layout) -> Weights:
     }
     of_linear, of_smooth, of_cuts, of_gain, of_network = xp.split(p["parts"], 5, axis=-1)
     relevance = p["relevance"][..., layout.owner]
-    linear_scale = _LINEAR(of_linear, relevance) * layout.linear_factor
+    linear_scale = LINEAR(of_linear, relevance) * layout.linear_factor
 
-    of_curve = _CURVE_RELEVANCE_SD * relevance[..., layout.ranks] + _ROUGHNESS_SD * p["roughness"]
-    smooth_scale = _SMOOTH(of_smooth[..., None], p["step_scale"], of_curve[..., None])
+    of_curve = CURVE_RELEVANCE_SD * relevance[..., layout.ranks] + ROUGHNESS_SD * p["roughness"]
+    smooth_scale = SMOOTH(of_smooth[..., None], p["step_scale"], of_curve[..., None])
     linear, smooth = p["linear"] * linear_scale, p["smooth"] * smooth_scale
     if layout.directed is not None:
         linear, smooth = layout.directed.weights(p, linear_scale, layout.ranks, smooth)
-    place, slope = _CUT_PLACE_SD * p["cut_place"], _CUT_SHARPNESS(0.0, p["cut_sharpness"])
-    height_scale = _CUT_HEIGHT(of_cuts[..., None], p["cut_scale"], of_curve[..., None, :])
+    place, slope = CUT_PLACE_SD * p["cut_place"], CUT_SHARPNESS(0.0, p["cut_sharpness"])
+    height_scale = CUT_HEIGHT(of_cuts[..., None], p["cut_scale"], of_curve[..., None, :])
     height = p["cut_height"] * height_scale * layout.curve_factor
 
     hidden, hidden_bias = _hidden_layer(p, relevance, of_gain, layout)
-    output = p["output"] * _OUTPUT(of_network, _UNIT_SIZES)
+    output = p["output"] * OUTPUT(of_network, UNIT_SIZES)
     # Each unit's mean slope over normal inputs is taken out, so a strong linear effect needs no
     # large hidden weights, and the linear weights are nearly uncorrelated with them.
     mean_slope = output * gate_of(hidden_bias / xp.sqrt(1 + (hidden**2).sum(axis=-1)))
@@ -168,7 +149,7 @@ def weights_of(position: Array, layout: Layout) -> Weights:
     drift = (output * gate_of(hidden_bias) * hidden_bias).sum(axis=-1)
     drift -= (height * xp.tanh(_MEAN_STEP_SLOPE * place)).sum(axis=(-2, -1))
     return Weights(
-        intercept=layout.base + _INTERCEPT_SD * p["intercept"] - drift,
+        intercept=layout.base + INTERCEPT_SD * p["intercept"] - drift,
         linear=linear - (mean_slope[..., None] * hidden).sum(axis=-2),
         smooth=smooth,
         cut_slope=slope,

@@ -23,10 +23,10 @@ from posterisk.core.findings import Finding, Status
 from posterisk.core.phrases import phrase
 from posterisk.core.records import Floats
 from posterisk.models import noise
+from posterisk.models.bayes.hyperparameters import CHAINS
 from posterisk.models.diagnostics import Mixing
 from posterisk.models.programs import program
 
-CHAINS = 4
 _ENERGY_VARIANCE = 0.0015  # the squared energy error aimed at, per dimension
 _REJECTED = 200  # a step with this many times that error is rejected, and the momentum reversed
 _MOST_COUNTED = 30  # the cap on that multiple when tuning the step size

@@ -64,14 +64,21 @@ def _mirrored(axes: Axes, histogram: Histogram, edges: Floats, places: Floats, c
 
 
 def full_size(entry: Entry, performance: Performance, *, root: bool) -> Figure:
-    """One model's curve, with its figures, over the spread of its risks."""
-    curves = performance.curves
     legend = [
         swatch("Ideal", FAINT, lw=0.8),
         swatch("Smoothed, with 95% band", entry.colour, lw=1.5),
         swatch("Tenths", entry.colour, marker="o", mfc="white", mew=0.8),
     ]
     figure, axes, under = with_strip("Predicted risk", "Observed rate", legend)
+    over_its_risks(axes, under, entry, performance, root=root)
+    return figure
+
+
+def over_its_risks(
+    axes: Axes, under: Axes, entry: Entry, performance: Performance, *, root: bool
+) -> None:
+    """One model's curve, with its figures, over the spread of its risks."""
+    curves = performance.curves
     highest = _reach(curves.calibration, curves.tenths)
     _square(axes, highest, root)
     _curve(axes, entry, performance)
@@ -91,7 +98,6 @@ def full_size(entry: Entry, performance: Performance, *, root: bool) -> Figure:
     histogram = curves.log_odds_distribution if root else curves.distribution
     edges = np.array(histogram.edges)
     _mirrored(under, histogram, edges, np.sqrt(edges) if root else edges, entry.colour)
-    return figure
 
 
 def smooth(

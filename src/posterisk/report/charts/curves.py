@@ -83,12 +83,18 @@ def _last_threshold(threshold: float, event_rate: float) -> float:
     return max(threshold, min(0.95, max(threshold + min(threshold, 0.15), usual)))
 
 
-def _benefit(axes: Axes, models: Sequence[Scored], focus: str, last: float, rate: float) -> None:
+def benefit_legend(groups: Groups) -> list[Line2D]:
+    others = [Line2D([], [], label="Treat all", **_TREAT_ALL), swatch("Treat none", INK, lw=0.6)]
+    return [*_models(groups), *others]
+
+
+def draw_benefit(axes: Axes, models: Sequence[Scored], focus: Scored, rate: float) -> None:
+    last = _last_threshold(focus[1].threshold, rate)
     everyone = max((performance.curves.sweep for _, performance in models), key=len)
     axes.plot([c.threshold for c in everyone], [c.treat_all for c in everyone], **_TREAT_ALL)
     axes.axhline(0, color=INK, lw=0.6)
     for entry, performance in models:
-        sweep, bold = performance.curves.sweep, entry.key == focus
+        sweep, bold = performance.curves.sweep, entry.key == focus[0].key
         x = [cut.threshold for cut in sweep]
         axes.plot(x, [cut.net_benefit for cut in sweep], **stroke(entry, bold=bold))
         if bold:
@@ -103,7 +109,6 @@ def _benefit(axes: Axes, models: Sequence[Scored], focus: str, last: float, rate
 def decision_curves(
     groups: Groups, focus: Scored, event_rate: float, *, width: float = FULL, named: bool = True
 ) -> Figure:
-    others = [Line2D([], [], label="Treat all", **_TREAT_ALL), swatch("Treat none", INK, lw=0.6)]
     figure, grid = panels(
         list(groups),
         "Threshold",
@@ -111,11 +116,10 @@ def decision_curves(
         columns=2 if len(groups) in (2, 4) else 3,
         aspect=0.8,
         widest=width,
-        legend=[*_models(groups), *others] if named else (),
+        legend=benefit_legend(groups) if named else (),
     )
-    last = _last_threshold(focus[1].threshold, event_rate)
     for axes, models in zip(grid, groups.values(), strict=True):
-        _benefit(axes, models, focus[0].key, last, event_rate)
+        draw_benefit(axes, models, focus, event_rate)
     return figure
 
 

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 
-from posterisk.core.wording import counted, listed, when
+from posterisk.core.wording import listed, spelt, when
+from posterisk.models.keys import Key
+from posterisk.models.registry import MODELS
 from posterisk.report.manuscript import estimates, verdicts
 from posterisk.report.manuscript.blocks import (
     Block,
@@ -25,6 +27,8 @@ _UNLABELLED = (
     " Some columns go by their names in the file. To change that, label them in the dictionary and "
     "run the same command again, before you edit this."
 )
+_UNNAMED = " The outcome label gives the event a name in the same way."
+_NO_UNIT = " The file did not give the unit of time, so give the time unit too."
 
 
 def title_page(draft: Draft) -> Iterator[Block]:
@@ -39,7 +43,9 @@ def title_page(draft: Draft) -> Iterator[Block]:
         yield paragraph(Lead("The data are simulated. No figure here is of real patients."))
     words = (results.words.get(each.name) for each in results.cohort.table)
     unlabelled = not all(each and each.label for each in words)
-    yield paragraph(Prompt(_HOW_TO_FINISH + when(unlabelled, _UNLABELLED)))
+    unnamed = when(draft.the_event != draft.event, _UNNAMED)
+    no_unit = when(results.outcome.horizons and not results.outcome.time_unit, _NO_UNIT)
+    yield paragraph(Prompt(_HOW_TO_FINISH + when(unlabelled, _UNLABELLED) + unnamed + no_unit))
 
 
 def title_of(draft: Draft) -> tuple[Piece, ...]:
@@ -99,11 +105,7 @@ def abstract(draft: Draft) -> Iterator[Block]:
         estimates.performance(home, draft),
         estimates.benefit(home),
         *verdicts.rivals(draft, figures=True),
-        *(
-            sentence
-            for there in others
-            for sentence in (estimates.outcomes(there, draft), estimates.performance(there, draft))
-        ),
+        *(estimates.elsewhere(there, draft) for there in others),
     )
     yield paragraph(
         Lead("Conclusions."),
@@ -117,29 +119,24 @@ def abstract(draft: Draft) -> Iterator[Block]:
 
 def _methods(draft: Draft) -> str:
     results, development = draft.results, draft.results.development
-    name = draft.name(results.focus)
-    measures = "discrimination (area under the receiver operating characteristic curve, AUC)"
+    measures = "the area under the receiver operating characteristic curve (AUC)"
     if not results.models[results.focus].ranks_only:
-        measures += (
-            ", calibration (ratio of observed to expected events, O:E, and slope) and net benefit"
-        )
-    allowed = [*draft.words.allowed_for, when(results.cohort.sampling, "the sampling design")]
-    measures += when(any(allowed), f", allowing for {listed(filter(None, allowed))}")
+        measures += ", the observed to expected (O:E) ratio, the calibration slope and net benefit"
+    allowed = [*draft.words.allowed_for, *["the sampling design"] * bool(results.cohort.sampling)]
+    measures += when(allowed, f", allowing for {listed(allowed)}")
     if development is None:
-        made = "We applied" if results.validation else "We took the output of"
-        return f"{made} {name} unchanged, and measured {measures}."
-    design, plan = development.how_tested, development.plan
-    elsewhere, others = listed(each.where for each in draft.settings[1:]), len(plan.models) - 1
+        made = "We applied" if results.validation else "We took the predictions of"
+        return f"{made} {draft.name(results.focus)} unchanged, and measured {measures}."
+    plan = development.plan
+    main = MODELS[Key.parse(results.focus).model].worded_for(plan.outcome_kind).description
+    others, elsewhere = len(plan.models) - 1, listed(each.where for each in draft.settings[1:])
     return (
-        f"From {counted(results.cohort.predictors, 'candidate predictor')}, we fitted "
-        + draft.name(results.focus).replace("the ", _article(name), 1)
-        + when(others, " and " + (f"{others} other models" if others > 1 else "one other model"))
-        + f". We measured {measures}, {design}{when(elsewhere, f' and {elsewhere}')}."
+        f"From {spelt(results.cohort.predictors, 'candidate predictor')}, we fitted {main}"
+        + when(others, f" and {spelt(others, 'other model')}")
+        + f". Performance was assessed {development.how_tested}"
+        + when(elsewhere, f", and then {elsewhere}")
+        + f". The measures were {measures}."
     )
-
-
-def _article(name: str) -> str:
-    return "an " if name.startswith("the MC-") else "the " if "best single" in name else "a "
 
 
 def introduction(draft: Draft) -> Iterator[Block]:

@@ -8,12 +8,13 @@ from posterisk.core.wording import listed, when
 from posterisk.report.lineup import Lineup
 from posterisk.report.manuscript.blocks import Prompt, Reported, Sentence
 from posterisk.report.manuscript.references import cited
-from posterisk.report.methods.sentences import statements
+from posterisk.report.methods.statements import statements
 from posterisk.report.outcome_words import OutcomeWords
 from posterisk.report.settings import StudySetting, study_settings
 from posterisk.report.subject import authors_answers, by_horizon, event_of, label_of, outcome_words
 from posterisk.study.results import Results
 
+_REGRESSIONS = ("logistic", "cox", "spline")
 # What the authors are asked to write, by TRIPOD+AI item. The run answers the other items in full.
 PROMPTS = {
     "3a": "Give the clinical context, say whether the model is diagnostic or prognostic and why it "
@@ -98,12 +99,34 @@ class Draft:
     def settings(self) -> list[StudySetting]:
         return study_settings(self.results)
 
+    @cached_property
+    def written_out(self) -> str | None:
+        """The model whose equation is printed: the saved one if it has one, or the nearest."""
+        equations = self.results.development.equations if self.results.development else {}
+        keys = (self.results.saved_model, "short", *_REGRESSIONS)
+        return next((key for key in keys if key in equations), None)
+
+    @cached_property
+    def main_models(self) -> list[str]:
+        """Those in the paper's table: the main one, its rivals, and any that a reader could use."""
+        results = self.results
+        keys = [results.focus, results.saved_model, *_REGRESSIONS, "boosting", "short", "points"]
+        keys += [each.rival for each in results.contrasts if each.model == results.focus]
+        if not results.development:
+            keys += results.models
+        return [key for key in dict.fromkeys(keys) if key and key in results.models]
+
     @property
     def event(self) -> str:
         """To follow "the risk of" or "had"."""
         outcome = self.results.outcome
         plain = outcome.is_yes and not outcome.event_label and not outcome.horizons
         return (outcome.label or outcome.name) if plain else event_of(self.results)
+
+    @property
+    def the_event(self) -> str:
+        """For all but its first mention: a column's code is no name to repeat."""
+        return "the event" if " = " in self.event else self.event
 
     @property
     def target(self) -> str:

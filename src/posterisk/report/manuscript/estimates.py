@@ -12,14 +12,7 @@ from posterisk.report.manuscript.blocks import capitalised
 from posterisk.report.manuscript.draft import Draft
 from posterisk.report.methods.sampling import implied_rate
 from posterisk.report.settings import StudySetting
-from posterisk.report.subject import by_horizon
-from posterisk.stats.metrics import METRICS
-
-
-def style_of(metric: str) -> Style:
-    """No journal prints a fourth decimal."""
-    style = METRICS[metric].style
-    return numbers.fixed if style is numbers.four else style
+from posterisk.report.topics.model_table import journal_style
 
 
 def with_ci(value: Interval, style: Style) -> str:
@@ -28,7 +21,7 @@ def with_ci(value: Interval, style: Style) -> str:
 
 
 def headline(model: Performance, metric: str) -> str:
-    return numbers.with_limits(model.headline(metric), style_of(metric))
+    return numbers.with_limits(model.headline(metric), journal_style(metric))
 
 
 def size_of(cohort: CohortSummary, draft: Draft) -> str:
@@ -39,36 +32,36 @@ def size_of(cohort: CohortSummary, draft: Draft) -> str:
 def outcomes(setting: StudySetting, draft: Draft) -> str:
     """Who was in a cohort, and how many had the event."""
     cohort, by = setting.cohort, draft.words.by_horizon
-    said = f"{capitalised(setting.name)} held {size_of(cohort, draft)}; {cohort.events:,}"
     risk, design = cohort.observed_risk, cohort.sampling
+    share = when(not by, f" ({numbers.percent(cohort.events / cohort.rows)})")
+    had = f", of whom {cohort.events:,}{share} had {draft.the_event}{by}"
+    if cohort.rows > cohort.patients:
+        had = f"; {cohort.events:,}{share} of the records were followed by {draft.the_event}"
+        had += by.replace(" by ", " within ", 1)
+    said = f"{capitalised(setting.name)} comprised {size_of(cohort, draft)}{had}"
     weighted = when(design and design.weight, "weighted ")
     if by and risk:
-        observed = with_ci(risk, numbers.percent)
-        return f"{said} had {draft.target}, for a {weighted}risk of {observed}."
-    said += f" ({numbers.percent(cohort.events / cohort.rows)}) had {draft.event}."
+        return f"{said}, for a {weighted}risk of {with_ci(risk, numbers.percent)}."
     if design and design.prevalence:
-        said += f" The population's rate was taken to be {numbers.level(design.prevalence)}."
+        said += f". The population's rate was taken to be {numbers.level(design.prevalence)}."
         return f"{said} {implied_rate(design)}".strip()
     if weighted and risk:
-        return f"{said} Weighted to the population, that is {with_ci(risk, numbers.percent)}."
-    return said
+        return f"{said}. Weighted to the population, that is {with_ci(risk, numbers.percent)}."
+    return f"{said}."
 
 
 def performance(setting: StudySetting, draft: Draft) -> str:
-    """Discrimination and calibration."""
-    model, name = setting.model, draft.name(setting.evidence.focus)
-    mean = when(model.sites_held_out, "mean ")
-    auc = with_ci(model.headline("auc"), style_of("auc"))
-    said = f"{capitalised(setting.where)}, the {mean}AUC of {name}{by_horizon(draft.results)} "
-    said += f"was {auc}."
-    if model.ranks_only:
-        return said
-    ratio, slope = headline(model, "oe_ratio"), headline(model, "calibration_slope")
-    return (
-        f"{said} The {mean}O:E ratio was {ratio}"
-        + when(not model.rests_on_clipping, f", and the {mean}calibration slope was {slope}")
-        + "."
-    )
+    """Discrimination and calibration, in one sentence."""
+    model, key = setting.model, setting.evidence.focus
+    is_named = setting.evidence is draft.results or key != draft.results.focus
+    name = draft.name(key) if is_named else "the model"
+    figures = [f"AUC of {with_ci(model.headline('auc'), journal_style('auc'))}"]
+    if not model.ranks_only:
+        figures.append(f"an O:E ratio of {headline(model, 'oe_ratio')}")
+    if not (model.ranks_only or model.rests_on_clipping):
+        figures.append(f"a calibration slope of {headline(model, 'calibration_slope')}")
+    mean = when(model.sites_held_out, ", on average,")
+    return f"{capitalised(setting.where)}, {name} had{mean} an {listed(figures)}."
 
 
 def benefit(setting: StudySetting) -> str:
@@ -82,7 +75,7 @@ def benefit(setting: StudySetting) -> str:
         unknown = sum(gain.estimate is None for gain in gains)
         return (
             f"{at} clearly higher than that of treating all or none at {sides.count(1) or 'none'} "
-            f"of {counted(len(sides), 'site')}, and clearly lower at {sides.count(-1) or 'none'}"
+            f"of {len(sides)} sites, and clearly lower at {sides.count(-1) or 'none'}"
             + when(unknown, f"; it is not reported at {unknown}")
             + "."
         )
@@ -102,3 +95,9 @@ def measures(model: Performance, names: Mapping[str, str]) -> str:
         for name, label in names.items()
         if name in model.metrics and model[name].estimate is not None
     )
+
+
+def elsewhere(setting: StudySetting, draft: Draft) -> str:
+    """Another cohort's size and the model's performance there, for the abstract."""
+    size = f"{size_of(setting.cohort, draft)}, {counted(setting.cohort.events, 'event')}"
+    return performance(setting._replace(where=f"{setting.where} ({size})"), draft)

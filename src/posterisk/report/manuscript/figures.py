@@ -1,19 +1,21 @@
-"""The paper's figures: the report's own drawings, of the paper's models and under its captions."""
+"""The paper's own figures of performance."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
 from posterisk.core import numbers
-from posterisk.core.wording import when
-from posterisk.report.charts import calibration, curves
+from posterisk.core.wording import listed, when
+from posterisk.report.charts import curves
+from posterisk.report.charts.performance import CohortPanels, calibration_and_benefit
 from posterisk.report.charts.scales import is_rare
 from posterisk.report.document import Chart
 from posterisk.report.lineup import Scored
 from posterisk.report.manuscript.draft import Draft
 from posterisk.report.settings import StudySetting
 
-_POOLED = " The curves pool the held-out sites, and can hide the differences between them."
+_POOLED = " The held-out sites are pooled, which can hide the differences between them."
+_COHORTS_IN_A_FIGURE = 2
 
 
 def by_site(chart: Chart) -> Chart:
@@ -25,66 +27,50 @@ def by_site(chart: Chart) -> Chart:
     return replace(chart, title="Performance at each held-out site", caption=caption)
 
 
-def curves_of(draft: Draft) -> Iterator[tuple[str, list[Chart]]]:
-    """Each kind's sentence, with a figure for each cohort."""
-    kinds = {
-        "Calibration was also examined across the range of risk.": _calibration,
-        "Decision curves give the net benefit at other thresholds.": _decisions,
-        "ROC curves give sensitivity against specificity.": _roc,
-    }
-    for sentence, chart_of in kinds.items():
-        charts = [
-            replace(
-                chart,
-                name=f"manuscript-{chart.name}" + when(number > 1, f"-{number}"),
-                title=f"{chart.title} {setting.where}",
-                caption=chart.caption + when(setting.model.sites_held_out, _POOLED),
+def performance_figures(draft: Draft) -> Iterator[Chart]:
+    """Calibration and decision curves, for every cohort that has risks."""
+    settings = [each for each in draft.settings if not each.model.ranks_only]
+    for number, start in enumerate(range(0, len(settings), _COHORTS_IN_A_FIGURE), start=1):
+        shown = settings[start : start + _COHORTS_IN_A_FIGURE]
+        panels = [
+            CohortPanels(
+                when(settings[1:], each.title),
+                [scored for scored in _models(each, draft) if not scored[1].ranks_only],
+                each.evidence.assessed.event_rate,
             )
-            for number, setting in enumerate(draft.settings, start=1)
-            if (chart := chart_of(setting, draft))
+            for each in shown
         ]
-        if charts:
-            yield sentence, charts
+        caption = (
+            f"Left: calibration of {draft.name(shown[0].evidence.focus)}. The curve is a lowess "
+            "smooth with its 95% confidence band, and the dots are tenths of the patients by "
+            f"predicted risk.{draft.words.smooth_note} The distribution of the risks is underneath."
+            + when(any(is_rare(each.event_rate) for each in panels), " Scales may be square roots.")
+            + " Right: net benefit at each threshold, with a 95% confidence band for that model. "
+            f"The dotted line marks the threshold of {numbers.level(shown[0].model.threshold)}."
+            + when(shown[0].model.sites_held_out, _POOLED)
+        )
+        yield Chart(
+            "manuscript-performance" + when(number > 1, f"-{number}"),
+            f"Calibration and clinical usefulness {listed(each.where for each in shown)}",
+            caption,
+            partial(calibration_and_benefit, panels),
+        )
+
+
+def roc_figure(draft: Draft) -> Iterator[Chart]:
+    drawn = {
+        when(draft.settings[1:], each.title): _models(each, draft)
+        for each in draft.settings
+        if each.model.curves.roc
+    }
+    if drawn:
+        caption = "The diagonal is the performance of chance."
+        caption += when(draft.results.assessed.sites_held_out, _POOLED)
+        draw = partial(curves.roc, drawn, draft.results.focus)
+        yield Chart("manuscript-roc", "Receiver operating characteristic curves", caption, draw)
 
 
 def _models(setting: StudySetting, draft: Draft) -> list[Scored]:
-    evidence = setting.evidence
-    keys = dict.fromkeys([evidence.focus, *filter(draft.results.is_main, evidence.models)])
-    return [(draft.lineup[key], evidence.models[key]) for key in keys]
-
-
-def _calibration(setting: StudySetting, draft: Draft) -> Chart | None:
-    if setting.model.ranks_only:
-        return None
-    key, root = setting.evidence.focus, is_rare(setting.evidence.assessed.event_rate)
-    caption = (
-        "The curve is a lowess smooth with its 95% confidence band, and the dots are tenths of the "
-        f"patients by predicted risk.{draft.words.smooth_note} Underneath is the "
-        "distribution of the risks in each outcome."
-        + when(root, " The axes have square-root scales.")
-    )
-    draw = partial(calibration.full_size, draft.lineup[key], setting.model, root=root)
-    return Chart("calibration", f"Calibration of {draft.name(key)}", caption, draw)
-
-
-def _decisions(setting: StudySetting, draft: Draft) -> Chart | None:
-    models = [each for each in _models(setting, draft) if not each[1].ranks_only]
-    if not models:
-        return None
-    caption = (
-        "A model is useful at the thresholds where its net benefit exceeds that of both treating "
-        f"all and treating none. The band is the 95% confidence interval for "
-        f"{draft.name(setting.evidence.focus)}, and the dotted line marks the threshold of "
-        f"{numbers.level(setting.model.threshold)}."
-    )
-    rate = setting.evidence.assessed.event_rate
-    draw = partial(curves.decision_curves, {"": models}, models[0], rate)
-    return Chart("decisions", "Decision curves", caption, draw)
-
-
-def _roc(setting: StudySetting, draft: Draft) -> Chart | None:
-    if setting.model.curves.roc is None:
-        return None
-    caption = "AUC, area under the curve. The diagonal is the performance of chance."
-    draw = partial(curves.roc, {"": _models(setting, draft)}, setting.evidence.focus)
-    return Chart("roc", "Receiver operating characteristic curves", caption, draw)
+    models = setting.evidence.models
+    keys = dict.fromkeys([setting.evidence.focus, *draft.main_models])
+    return [(draft.lineup[key], models[key]) for key in keys if key in models]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from posterisk.core import numbers
-from posterisk.core.wording import counted, listed, when
+from posterisk.core.wording import counted, listed, spelt, when, whole_years
 from posterisk.evidence.performance import with_named_groups
 from posterisk.report.document import Chart, ReportTable
 from posterisk.report.manuscript import estimates, figures, verdicts
@@ -19,13 +19,23 @@ from posterisk.report.manuscript.draft import Draft
 from posterisk.report.manuscript.flow import flow_diagram
 from posterisk.report.settings import StudySetting
 from posterisk.report.subject import label_of
-from posterisk.report.topics.performance import model_table
-from posterisk.report.topics.table_one import table_one
+from posterisk.report.topics.model_table import journal_style, journal_table
+from posterisk.report.topics.over_time import incidence_charts
+from posterisk.report.topics.table_one import TABLE_ONE, table_one
 from posterisk.study.parts import Development
 
 Parts = Mapping[str, ReportTable | Chart]  # the report's, by name
+_ACROSS_RISKS = "Calibration and net benefit were also examined across the range of risk."
+_OVER_TIME = "The observed risk over time is shown for groups of predicted risk."
+_MOST_OF_A_KIND = 3  # figures, of two cohorts each
 _LEADING = 3
-_RATES = {"sensitivity": "sensitivity was", "specificity": "specificity"}
+_IN_A_YEAR = {"days": 365.25, "months": 12}
+_RATES = {
+    "sensitivity": "sensitivity was",
+    "specificity": "specificity",
+    "ppv": "positive predictive value",
+    "npv": "negative predictive value",
+}
 
 
 def findings(draft: Draft, parts: Parts) -> Iterator[Block]:
@@ -41,14 +51,15 @@ def findings(draft: Draft, parts: Parts) -> Iterator[Block]:
 
 def _participants(draft: Draft) -> Iterator[Block]:
     results = draft.results
-    home, *others = (
-        [estimates.outcomes(each, draft), _follow_up(each, draft)] for each in draft.settings
+    first, *rest = (
+        sentence
+        for each in draft.settings
+        for sentence in (estimates.outcomes(each, draft), _follow_up(each, draft))
     )
     yield Heading("Participants")
     yield paragraph(
-        pointing(home[0], "manuscript-flow"),
-        home[1],
-        *(sentence for there in others for sentence in there),
+        pointing(first, "manuscript-flow"),
+        *rest,
         draft.ask("20a"),
         "" if results.development else draft.ask("21"),
     )
@@ -58,14 +69,14 @@ def _participants(draft: Draft) -> Iterator[Block]:
     described += when(results.external, " and by cohort")
     incomplete = results.missing_data and results.missing_data.incomplete_rows
     yield paragraph(
-        pointing(when(results.cohort.table, f"{described}."), "characteristics"),
+        pointing(when(results.cohort.table, f"{described}."), TABLE_ONE),
         when(
             incomplete,
             f"In {draft.settings[0].name}, {counted(incomplete or 0, draft.unit)} lacked one "
             "predictor or more.",
         ),
         draft.ask("20b", unless=results.cohort.table),
-        draft.ask("20c", unless=results.cohort.table) if compared else "",
+        draft.ask("20c", unless=not results.evaluation) if compared else "",
     )
     if results.cohort.table:
         yield table_one(results)
@@ -78,40 +89,39 @@ def _follow_up(setting: StudySetting, draft: Draft) -> str:
     said = []
     if followed.censored is not None:
         competing = when(
-            followed.competing, f"{followed.competing or 0:,} had a competing event and "
+            followed.competing, f"{followed.competing or 0:,} had had a competing event and "
         )
         censored = f"{followed.censored:,}" if followed.censored else "none"
-        said.append(f"By then, {competing}{censored} had been censored.")
-    if followed.median.estimate is not None:
-        median = numbers.significant(followed.median.estimate)
-        said.append(f"Median follow-up was {median}{when(unit, f' {unit}')}.")
-    return " ".join(said)
+        said.append(f"by then {competing}{censored} had been censored")
+    if (median := followed.median.estimate) is not None:
+        if whole_years(draft.results.outcome.horizons[0], unit):
+            median, unit = median / _IN_A_YEAR[str(unit)], "years"
+        length = numbers.significant(median, 2 if unit == "years" else 3)
+        said.append(f"median follow-up was {length}{when(unit, f' {unit}')}")
+    return when(said, f"{capitalised('; '.join(said))}.")
 
 
 def _development(development: Development, draft: Draft) -> Iterator[Sentence]:
-    results, cohort, assessed = draft.results, draft.results.cohort, draft.results.assessed
-    yield pointing(
-        f"Performance was measured out of sample in {counted(assessed.rows, draft.unit)} with "
-        f"{counted(assessed.events, 'event')}.",
-        "splits",
-    )
+    results, cohort, tested = draft.results, draft.results.cohort, draft.results.assessed
+    if tested.rows < cohort.rows:
+        size = f"{counted(tested.rows, draft.unit)} with {counted(tested.events, 'event')}"
+        yield f"Performance was measured in {size}."
     if saved := results.saved_model:
-        yield (
-            f"The final model, {draft.name(saved)}, was then fitted to all "
-            f"{counted(cohort.rows, draft.unit)}."
-        )
+        size = f"{counted(cohort.rows, draft.unit)}, with {counted(cohort.events, 'event')}"
+        yield f"The final model, {draft.name(saved)}, was fitted to all {size}."
     if reasons := development.explanations:
         leading = [each.predictor for each in reasons.importance[:_LEADING]]
         said = f"Its risks depended most on {draft.labels(leading)}."
-        yield pointing(said, "importance-plot")
+        yield pointing(said, "beeswarm", "effect-curves")
     if short := development.equations.get("short"):
         kept = draft.labels([term.predictor for term in short.formula.terms], most=50)
-        yield f"The short model kept {kept}."
+        yield pointing(f"The short model kept {kept}.", "sizes-in-figures", "chosen", "sizes")
     if refits := development.instability:
         yield pointing(
             "Refitting on bootstrap samples changed a patient's risk by "
             f"{numbers.points(refits.overall.absolute_change)} percentage points on average.",
             "optimism",
+            "instability",
         )
     yield draft.ask("21")
 
@@ -126,15 +136,14 @@ def _specification(development: Development, draft: Draft, parts: Parts) -> Iter
             "model file."
         )
     shown = []
-    for key in (saved, "short", "logistic", "cox"):
-        if key and key in development.equations:
-            suffix = key.replace("/", "-")
-            shown = [
-                name for kind in ("equation", "baseline") if (name := f"{kind}-{suffix}") in parts
-            ]
-            written = f"{capitalised(draft.name(key))} is written out with a worked example."
-            said.append(pointing(written, *shown))
-            break
+    if key := draft.written_out:
+        suffix = key.replace("/", "-")
+        shown = [name for kind in ("equation", "baseline") if (name := f"{kind}-{suffix}") in parts]
+        written = f"We give the equation of {draft.name(key)}, with a worked example."
+        said.append(pointing(written, *shown, f"nomogram-{suffix}"))
+        if key != saved:
+            theirs = "That is a different model, whose own performance is reported below."
+            said.append(pointing(theirs, "models"))
     if "points-card" in parts:
         shown.append("points-card")
         said.append(pointing("The points score can be worked by hand.", "points-card"))
@@ -144,36 +153,43 @@ def _specification(development: Development, draft: Draft, parts: Parts) -> Iter
 
 
 def _performance(draft: Draft, parts: Parts) -> Iterator[Block]:
-    home = draft.settings[0]
+    results, home = draft.results, draft.settings[0]
     yield Heading("Model performance")
     for setting in draft.settings:
         model = setting.model
         concordance = estimates.measures(model, {"c_index": "Harrell's C was"})
-        # Pooled rates are left to the table, which marks them so.
+        # Rates of pooled sites would be another analysis than the means beside them.
         rates = when(not model.sites_held_out, estimates.measures(model, _RATES))
         yield paragraph(
-            pointing(estimates.performance(setting, draft), "models"),
-            verdicts.miscalibration(setting),
+            pointing(estimates.performance(setting, draft), "models", "manuscript-roc"),
             when(concordance, f"{concordance}."),
+            verdicts.miscalibration(setting),
             estimates.benefit(setting),
-            when(rates, f"At that threshold, {rates}."),
+            when(rates, f"There, {rates}."),
         )
+    others = any(results.is_main(key) for key in results.models.keys() - draft.main_models)
     yield paragraph(
         *verdicts.rivals(draft, figures=True),
+        pointing(when(others, "The supplement has the other models."), "other-models", "verdicts"),
+    )
+    title = f"Performance in predicting {draft.the_event}{draft.words.by_horizon}"
+    yield journal_table("models", title, draft.main_models, results, draft.lineup)
+    if home.model.sites:
+        yield paragraph(*_sites(draft), draft.ask("23b"))
+        if home.model.sites_held_out and isinstance(chart := parts.get("sites-plot"), Chart):
+            yield figures.by_site(chart)
+    curves = list(figures.performance_figures(draft))[:_MOST_OF_A_KIND]
+    over_time = list(incidence_charts(results, draft.lineup))[:_MOST_OF_A_KIND]
+    yield paragraph(
+        pointing(when(curves, _ACROSS_RISKS), *(each.name for each in curves)),
+        pointing(when(over_time, _OVER_TIME), *(each.name for each in over_time)),
         *_other_horizons(draft),
         *_subgroups(draft),
         _referral(draft),
         _drift(draft),
         draft.ask("23a"),
     )
-    yield model_table(draft.results, draft.lineup)
-    if home.model.sites:
-        yield paragraph(*_sites(draft), draft.ask("23b"))
-        if home.model.sites_held_out and isinstance(chart := parts.get("sites-plot"), Chart):
-            yield figures.by_site(chart)
-    kinds = dict(figures.curves_of(draft))
-    yield paragraph(*(pointing(said, *(c.name for c in charts)) for said, charts in kinds.items()))
-    yield from (chart for charts in kinds.values() for chart in charts)
+    yield from (*curves, *over_time)
 
 
 def _other_horizons(draft: Draft) -> Iterator[Sentence]:
@@ -181,55 +197,66 @@ def _other_horizons(draft: Draft) -> Iterator[Sentence]:
     for each in results.horizons:
         if found := each.models.get(results.focus):
             auc, ratio = (
-                numbers.with_limits(found[name], estimates.style_of(name))
+                numbers.with_limits(found[name], journal_style(name))
                 for name in ("auc", "oe_ratio")
             )
-            yield (
-                f"For the risk by {draft.words.duration(each.horizon)}, the AUC "
-                f"{draft.settings[0].where} was {auc} and the O:E ratio {ratio}."
+            yield pointing(
+                f"For the risk by {draft.words.period(each.horizon)}, the AUC "
+                f"{draft.settings[0].where} was {auc} and the O:E ratio {ratio}.",
+                "horizons",
             )
 
 
 def _subgroups(draft: Draft) -> Iterator[Sentence]:
+    ranges = []
     for column, groups in draft.settings[0].model.subgroups.items():
         aucs = sorted(auc for group in groups if (auc := group["auc"].estimate) is not None)
         if aucs[1:]:
             low, high = map(numbers.short_of_one, (aucs[0], aucs[-1]))
-            by = label_of(draft.results, column)
-            yield pointing(f"In groups by {by}, the AUC ran from {low} to {high}.", "by-subgroup")
+            ranges.append(f"from {low} to {high} by {label_of(draft.results, column)}")
+    said = f"Across subgroups, the AUC ranged {listed(ranges, most=99)}."
+    yield pointing(when(ranges, said), "by-subgroup")
 
 
-def _referral(draft: Draft) -> str:
+def _referral(draft: Draft) -> Sentence:
     referral = draft.results.referral.get(draft.results.focus)
     share = referral.rule.referred.share.estimate if referral else None
     if not share:
         return ""
-    return f"The model left {numbers.percent(share)} of {draft.unit}s uncertain."
+    said = f"The model left {numbers.percent(share)} of {draft.unit}s uncertain."
+    return pointing(said, "referral-outcomes")
 
 
 def _drift(draft: Draft) -> Sentence:
     """Its verdict is plain prose already."""
     answer = draft.results.verdict.get("drift")
-    return answer.detail if answer and answer.tone != "none" else ""
+    said = answer.detail if answer and answer.tone != "none" else ""
+    return pointing(said, "by-period", "by-period-plot")
 
 
 def _sites(draft: Draft) -> Iterator[Sentence]:
     results = draft.results
     model = with_named_groups(results.models[results.focus], results.words, results.site)
     new_site = [
-        f"{numbers.span(summary.new_site, estimates.style_of(name))} for the {label}"
+        f"{numbers.span(summary.new_site, journal_style(name))} for the {label}"
         for name, label in {"auc": "AUC", "oe_ratio": "O:E ratio"}.items()
         if (summary := model.across_sites.get(name)) and summary.new_site.low is not None
     ]
-    measured = f"Performance was measured at each of {counted(len(model.sites), 'site')}."
-    yield pointing(measured, "sites-plot", "by-site")
-    for side, direction in ((1, "more"), (-1, "fewer")):
-        if sites := [
-            f"{site.level} (O:E {numbers.two(site['oe_ratio'].value)})"
-            for site in model.sites
-            if site["oe_ratio"].side_of(1) == side
-        ]:
-            yield f"Clearly {direction} events occurred than were predicted at {listed(sites)}."
+    measured = f"Performance was measured at each of {spelt(len(model.sites), 'site')}."
+    yield pointing(measured, "sites-plot", "by-site", "across-sites")
+    faults = [
+        f"clearly {direction} than predicted at {listed(sites)}"
+        for side, direction in ((1, "more common"), (-1, "less common"))
+        if (
+            sites := [
+                f"{site.level} (O:E {numbers.two(site['oe_ratio'].value)})"
+                for site in model.sites
+                if site["oe_ratio"].side_of(1) == side
+            ]
+        )
+    ]
+    if faults:
+        yield f"Events were {', and '.join(faults)}."
     if new_site:
         yield f"The 95% prediction interval for a new site was {', and '.join(new_site)}."
 

@@ -7,17 +7,8 @@ from posterisk.report.manuscript.blocks import Block, Cite, Heading, Lead, Sente
 from posterisk.report.manuscript.draft import Draft
 
 _MOST_NAMED = 30
-_TERMS = (
-    "The AUC is the area under the receiver operating characteristic curve. The O:E ratio divides "
-    "observed by expected events; it and the calibration slope are ideally 1."
-)
-_BENEFIT = (
-    "Net benefit is the share of patients rightly treated, less the share needlessly treated "
-    "weighted by the odds of the threshold."
-)
-_LOSS = "Log loss is the mean negative log-likelihood of the predictions, so lower is better."
+_IN_THE_SUPPLEMENT = "The supplement gives further details of the models."
 _HIDDEN = "Counts of one to four patients, and figures that would reveal them, are not shown."
-_DRAWS = "A draw is one set of a model's parameters, sampled to express their uncertainty."
 
 
 def methods(draft: Draft) -> Iterator[Block]:
@@ -38,9 +29,9 @@ def _data(draft: Draft) -> Iterator[Topic]:
     yield "Data", [[simulated, ask("5a"), ask("5b")], said("population")]
     yield "Participants", [[ask("6a"), *said("eligibility"), ask("6b"), ask("6c")]]
     yield "Data preparation", [[*said("exclusions", "preparation"), ask("7")]]
-    outcome = f"The event to be predicted was {draft.event}."
+    outcome = f"The event of interest was {draft.event}."
     yield "Outcome", [[outcome, *said("follow-up"), ask("8a"), ask("8b"), ask("8c")]]
-    names = [each.name for each in results.cohort.table]
+    names = [each.name for each in results.cohort.table if not results.evaluation]
     which = f"The {'candidates' if results.development else 'predictors'} "
     if names[_MOST_NAMED:]:
         which += "are listed with the patients' characteristics."
@@ -62,18 +53,17 @@ def _analysis(draft: Draft) -> Iterator[Topic]:
     ]
     if developed:
         fitting = [
-            [*said("models"), ask("12c"), *said("coding"), ask("12b"), _DRAWS],
-            said("fitting", "directions", "sampling", "tuning"),
+            [*said("models"), ask("12c"), *said("fitting", "directions")],
+            [*said("coding"), ask("12b"), *said("tuning"), _IN_THE_SUPPLEMENT],
             [*said("design"), *fitting[0], *said("saved", "refits"), ask("12a")],
         ]
     yield (
         "Analytical methods",
         [
             *fitting,
-            [*said("measures"), _TERMS, when(not model.ranks_only, _BENEFIT), ask("12e")],
+            [*said("measures"), ask("12e")],
             [
                 *said("comparisons", "contrasts"),
-                when(results.comparisons, _LOSS),
                 *said("sites"),
                 ask("12d") if model.sites else "",
                 *said("explanations", "monitoring", "updating"),
@@ -86,7 +76,7 @@ def _analysis(draft: Draft) -> Iterator[Topic]:
     yield "Class imbalance", [[*said("rebalancing"), as_they_were, ask("13")]]
     subgroups = draft.statements.get("subgroups", "Performance was not measured in subgroups.")
     yield "Fairness", [[subgroups, ask("14")]]
-    output = f"The output is a patient's risk of {draft.target}."
+    output = f"The output is a patient's risk of {draft.the_event}{draft.words.by_horizon}."
     action = f"The action at or above it is: {(results.action or '').rstrip('.')}."
     yield (
         "Model output",

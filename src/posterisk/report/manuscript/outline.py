@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from posterisk.report.document import Chart, ReportTable, Section
+from posterisk.report.document import Chart, Section, exhibits_of
 from posterisk.report.manuscript.abstract import abstract, introduction, title_page
 from posterisk.report.manuscript.blocks import Block
 from posterisk.report.manuscript.draft import Draft
@@ -26,13 +26,12 @@ class Manuscript(NamedTuple):
 def manuscript_of(results: Results, sections: Sequence[Section]) -> Manuscript:
     """`sections` are the report's, whose tables and figures it shares."""
     draft = Draft(results)
-    parts = {p.name: p for s in sections for p in s.parts if isinstance(p, ReportTable | Chart)}
     paper = [
         *title_page(draft),
         *abstract(draft),
         *introduction(draft),
         *methods(draft),
-        *findings(draft, parts),
+        *findings(draft, exhibits_of(sections)),
         *discussion(draft),
         *open_science(draft),
     ]

@@ -7,6 +7,7 @@ from importlib.resources import files
 from typing import final
 
 from posterisk.core.records import Record
+from posterisk.core.wording import when
 from posterisk.report.manuscript.blocks import Cite, Piece
 
 
@@ -15,7 +16,12 @@ class Source(Record):
     """A table of references.toml, which explains the fields."""
 
     text: str
+    doi: str | None = None
     after: dict[str, str] = {}
+
+    @property
+    def printed(self) -> str:
+        return self.text + when(self.doi, f" doi:{self.doi}")
 
 
 @cache

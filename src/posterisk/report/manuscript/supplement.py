@@ -2,39 +2,83 @@
 
 from collections.abc import Iterator, Sequence
 
-from posterisk.core.phrases import Phrase
 from posterisk.core.wording import listed
-from posterisk.report.document import Cell, Chart, ReportTable, Row, Section
-from posterisk.report.manuscript.blocks import Block, Heading, Paragraph, Prompt, Reported
+from posterisk.report.document import Cell, Chart, ReportTable, Row, Section, exhibits_of
+from posterisk.report.manuscript.blocks import (
+    Block,
+    Heading,
+    Paragraph,
+    Prompt,
+    Reported,
+    paragraph,
+)
 from posterisk.report.manuscript.draft import Draft
+from posterisk.report.manuscript.figures import roc_figure
+from posterisk.report.methods.network import network
 from posterisk.report.topics.checklists import items_of
+from posterisk.report.topics.model_table import journal_table
 
-# The paper says these in its own words, draws them again, or has no use for them.
-_NOT_SECTIONS = ("checks", "methods")
-_NOT_PARTS = (
-    "characteristics", "flow", "calibration-plot", "external-calibration",
-    "external-plot", "external-flow", "fold-means", "plan", "roc", "decision-curves",
+MOST = {ReportTable: 14, Chart: 10}  # in the paper and its supplement together
+# What a reviewer is likeliest to ask for comes first. The report has all that finds no room.
+_WANTED = (
+    "other-models", "against-scores", "added-value", "by-site", "by-subgroup", "update",
+    "by-period", "optimism", "sizes-in-figures", "horizons", "verdicts", "odds-ratios",
+    "hazard-ratios", "referral-outcomes", "across-sites", "chosen", "sample-size",
+    "sites-plot", "by-period-plot", "beeswarm", "effect-curves", "instability", "sizes",
+    "manuscript-roc",
 )  # fmt: skip
+_PLAN = "The analysis plan, plan.toml, records every setting and repeats the study."
+_REPLICATED = ("replication", "uncertainty", "referral", "fitting", "rebalancing")  # sections
 
 
 def supplement(
     draft: Draft, sections: Sequence[Section], paper: Sequence[Block]
 ) -> Iterator[Block]:
-    shown = {*_NOT_PARTS, *(each.name for each in paper if isinstance(each, ReportTable | Chart))}
-    by_topic: dict[str, list[Block]] = {}
-    for section in (each for each in sections if each.name not in _NOT_SECTIONS):
-        blocks = by_topic.setdefault(section.topic, [])
-        for part in section.parts:
-            if isinstance(part, ReportTable | Chart) and part.name not in shown:
-                blocks.append(part)
-            elif isinstance(part, str) and not isinstance(part, Phrase):  # which is advice
-                blocks.append(Paragraph((part,)))
+    models, last = list(_models(draft)), checklist(paper)
     yield Heading("Supplement", 1, new_page=True)
-    for topic, blocks in by_topic.items():
-        if blocks:
-            yield from (Heading(topic), *blocks)
+    yield from models
+    chosen = _further(draft, sections, [*paper, *models, last])
+    if chosen:
+        yield Heading("Further results")
+    # Figures after tables, since a page that has both leaves more of itself empty.
+    yield from sorted(chosen, key=lambda part: isinstance(part, Chart))
     yield Heading("Checklist", new_page=True)
-    yield checklist(paper)
+    yield last
+
+
+def _models(draft: Draft) -> Iterator[Block]:
+    development = draft.results.development
+    if development and "bayes" in development.plan.models:
+        yield Heading("The Bayesian neural network")
+        for part in network(development.plan, draft.words):
+            yield paragraph(part) if isinstance(part, str) else part
+        yield paragraph(*draft.said("sampling"))
+    if development:
+        yield Heading("Fitting the models")
+        yield paragraph(*draft.said("comparators"))
+        yield paragraph(_PLAN)
+
+
+def _further(
+    draft: Draft, sections: Sequence[Section], placed: Sequence[Block]
+) -> list[ReportTable | Chart]:
+    """As many as there is room for. A replication also keeps the analyses of its paper."""
+    results, taken = draft.results, [p for p in placed if isinstance(p, ReportTable | Chart)]
+    others = [key for key in results.models if key not in draft.main_models]
+    others = [key for key in others if results.is_main(key)]
+    table = journal_table("other-models", "The other models", others, results, draft.lineup)
+    offered = exhibits_of(sections) | {each.name: each for each in roc_figure(draft)}
+    offered |= {table.name: table} if others else {}
+    nomogram = f"nomogram-{draft.written_out}".replace("/", "-")
+    chosen: dict[str, ReportTable | Chart] = {}
+    for name in (*_WANTED, nomogram):
+        part = offered.get(name)
+        if part and all(each.name != name for each in taken):
+            alike = sum(type(each) is type(part) for each in (*taken, *chosen.values()))
+            chosen |= {name: part} if alike < MOST[type(part)] else {}
+    if results.replication:
+        chosen = exhibits_of([each for each in sections if each.name in _REPLICATED]) | chosen
+    return list(chosen.values())
 
 
 def checklist(paper: Sequence[Block]) -> ReportTable:

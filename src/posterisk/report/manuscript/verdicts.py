@@ -10,8 +10,8 @@ from posterisk.evidence.performance import Performance
 from posterisk.evidence.verdicts.answer import Answer
 from posterisk.report.manuscript.blocks import capitalised
 from posterisk.report.manuscript.draft import Draft
-from posterisk.report.manuscript.estimates import style_of
 from posterisk.report.settings import StudySetting
+from posterisk.report.topics.model_table import journal_style
 
 _CALIBRATION = {
     "good": "showed no clear miscalibration",
@@ -95,7 +95,9 @@ def _figures(draft: Draft, rival: str) -> str:
     for metric, name in {"auc": "AUC", paired.loss: _LOSSES[paired.loss]}.items():
         own, other = (model.headline(metric).estimate for model in models)
         if own is not None and other is not None:
-            shown.append(f"{name} {style_of(metric)(own)} versus {style_of(metric)(other)}")
+            shown.append(
+                f"{name} {journal_style(metric)(own)} versus {journal_style(metric)(other)}"
+            )
     p = (paired.delong if ranks else paired.loss_test).adjusted
     return "; ".join(shown) + ("" if p is None else f", {numbers.p_phrase(p)}")
 

@@ -1,6 +1,6 @@
 """The sentences of the methods on missing values."""
 
-from posterisk.core.wording import counted, when
+from posterisk.core.wording import spelt, when
 from posterisk.models.missing.imputation import imputations
 from posterisk.scoring.missing.unknown import FEWEST_BLANKS, Blanks
 from posterisk.study.planning.plan import Plan
@@ -8,7 +8,7 @@ from posterisk.study.results import Results
 
 _NONE = "No predictor had missing values."
 _DRAWN = (
-    "unknown values were drawn from a Gaussian mixture copula of the development rows, given the "
+    "unknown values were drawn from a Gaussian mixture copula of the training data, given the "
     "patient's other predictors and not their outcome, and the risks were averaged."
 )
 
@@ -16,20 +16,22 @@ _DRAWN = (
 def blanks_in_development(results: Results, plan: Plan) -> str:
     if (found := results.missing_data) is None:
         return _NONE
-    text = f"{counted(len(found.gaps), 'predictor')} had missing values. "
+    text = f"Values were missing for {spelt(len(found.gaps), 'predictor')}. "
     if plan.how_blanks == "learned":
         text += (
-            f"Where a predictor was missing in {FEWEST_BLANKS} or more training rows, not being "
-            "measured was a state of its own (a missing indicator). Rarer blanks were imputed once"
+            f"Where a predictor was missing in {FEWEST_BLANKS} or more training records, a missing "
+            "indicator was used. Rarer missing values were imputed once"
         )
     else:
         times = imputations(results.cohort.rows, plan.how_blanks)
-        text += "No model learned from missingness. Blanks were imputed by chained equations, "
+        text += (
+            "No model learned from missingness. Missing values were imputed by chained equations, "
+        )
         smote = when(any("smote" in each for each in plan.conditions), " (once before SMOTE)")
         stacked = f"{times} times and stacked with weights of 1/{times}{smote},"
         text += stacked if times > 1 else "once,"
     return (
-        f"{text} within each fit's training rows, by predictive mean matching on the other "
+        f"{text} within the training data, by predictive mean matching on the other "
         f"predictors and the outcome. For a patient being scored, {_DRAWN}"
     ) + when(plan.how_blanks == "unknown", " Intervals leave out the variance between imputations.")
 
@@ -38,7 +40,7 @@ def blanks_in_validation(results: Results, blanks: Blanks | None) -> str:
     if (found := results.missing_data) is None:
         return _NONE
     if blanks is None:
-        return "Missing values were filled as the model's development rows had fixed."
+        return "Missing values were filled as the model's development data had fixed."
     if any(gap.is_state for gap in found.gaps):
-        return f"A blank meant not measured where the model had learned that state. Other {_DRAWN}"
-    return f"Every blank was taken as unknown; {_DRAWN}"
+        return f"The model's missing indicators were used where it had them. Other {_DRAWN}"
+    return f"Every missing value was taken as unknown; {_DRAWN}"

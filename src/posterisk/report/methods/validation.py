@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 
-from posterisk.core.wording import counted, listed, when
-from posterisk.evidence.validation.external import in_words
+from posterisk.core.wording import listed, when
 from posterisk.evidence.validation.monitoring import Monitoring
 from posterisk.report.lineup import Entry
 from posterisk.report.methods.missing_values import blanks_in_validation
+from posterisk.report.settings import study_settings
 from posterisk.report.subject import outcome_words
 from posterisk.study.assessing.updating import Choice, Update
 from posterisk.study.parts import Validation
@@ -14,14 +14,12 @@ from posterisk.study.results import Results
 
 
 def other_cohorts(results: Results) -> str:
-    cohorts = [
-        f"{in_words(name, there.excluded)} ({counted(there.cohort.patients, 'patient')}, "
-        f"{counted(there.cohort.events, 'event')})"
-        for name, there in results.external.items()
-    ]
+    cohorts = [each.name for each in study_settings(results)[1:]]
     split = "Patients were divided in time by their first date. "
     return when(results.excluded.split_at, split) + when(
-        cohorts, f"The final model was validated, unchanged, in {listed(cohorts, most=99)}."
+        cohorts,
+        f"Models that were fitted to the whole development cohort were applied unchanged to "
+        f"{listed(cohorts, most=99)}.",
     )
 
 
@@ -29,7 +27,7 @@ def validated(validation: Validation, results: Results, model: Entry) -> dict[st
     update, series = validation.update, validation.monitoring
     return {
         "predictions": f"A saved model ({model.label}), developed on "
-        f"{validation.case_mix.development_rows:,} rows, was applied unchanged.",
+        f"{validation.case_mix.development_rows:,} records, was applied unchanged.",
         "missing": blanks_in_validation(results, validation.blanks),
         "case-mix": "The two cohorts' predictors were compared by standardised differences.",
         "updating": _updating(update, outcome_words(results).updates) if update else "",

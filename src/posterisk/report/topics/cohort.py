@@ -76,7 +76,7 @@ def _follow_up(results: Results) -> Iterator[ReportTable]:
     median = "Median follow-up" + when(words.time_unit, f", in {words.time_unit}")
     values[median] = cells.estimate(followed.median, numbers.significant)
     for risk in followed.risks:
-        by = words.duration(risk.horizon)
+        by = words.period(risk.horizon)
         values[f"Risk of the event by {by}"] = cells.estimate(risk.event, numbers.percent)
         if risk.competing:
             competing = cells.estimate(risk.competing, numbers.percent)

@@ -14,7 +14,6 @@ from posterisk.report.charts.scales import is_rare
 from posterisk.report.document import Chart, Listing, Part, ReportTable, Row, paged
 from posterisk.report.lineup import Lineup
 from posterisk.report.subject import event_rate
-from posterisk.report.topics.over_time import incidence_chart
 from posterisk.report.topics.validation import case_mix_table
 from posterisk.stats.metrics import METRICS
 from posterisk.study.results import Results
@@ -24,7 +23,6 @@ HEADLINE = {
     "oe_ratio": Scale("O:E", 1, log=True),
     "calibration_slope": Scale("Calibration slope", 1),
 }
-_OF_EVERY_MODEL = (*HEADLINE, "log_loss", "net_benefit")
 _AT_THE_THRESHOLD = ("sensitivity", "specificity", "ppv", "npv", "net_benefit")
 
 
@@ -40,8 +38,8 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
     entry, models = lineup[key], {title: each.models[key] for title, each in cohorts.items()}
     yield (
         f"The saved model ({entry.label}) was applied unchanged to each other cohort. So was every "
-        "other model that could be saved, as fitted on all the development rows. The rest of this "
-        "report describes the development cohort."
+        "other model that could be saved, as fitted on all the development rows. The table of "
+        "models has them all. Otherwise the rest of this report describes the development cohort."
     )
     yield ReportTable(
         "external-performance",
@@ -96,8 +94,6 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
         ],
         folded=True,
     )
-    yield _every_model(others, lineup)
-    yield from _incidence(others, results)
     yield from _who(others, results)
     yield Listing(
         "external-measures",
@@ -110,29 +106,6 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
             for group in groups
         ],
     )
-
-
-def _every_model(others: dict[str, External], lineup: Lineup) -> ReportTable:
-    rows: list[Row] = [
-        {"Cohort": title, "Model": lineup[key].cell, **cells.metrics(model, _OF_EVERY_MODEL)}
-        for title, there in others.items()
-        for key, model in there.models.items()
-    ]
-    caption = "None was refitted or recalibrated there. A lower log loss is better."
-    has_several = len(rows) > len(others)
-    title = "Every model in each other cohort"
-    return ReportTable(
-        "external-models", title, caption, rows, grouped=True, folded=not has_several
-    )
-
-
-def _incidence(others: dict[str, External], results: Results) -> Iterator[Chart]:
-    for number, (title, there) in enumerate(others.items(), start=1):
-        if groups := there.models[there.focus].curves.incidence:
-            name = "external-incidence" + when(number > 1, f"-{number}")
-            yield incidence_chart(
-                name, f"Risk over time, by predicted risk. {title}", groups, results
-            )
 
 
 def _who(others: dict[str, External], results: Results) -> Iterator[ReportTable]:

@@ -3,15 +3,18 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from matplotlib.figure import Figure
+
 from posterisk.core import numbers
-from posterisk.core.wording import duration, when
+from posterisk.core.wording import listed, period, when
 from posterisk.evidence.horizons import BY_HORIZON
 from posterisk.evidence.risk_groups import RiskGroup
 from posterisk.report import cells
 from posterisk.report.charts.incidence import incidence
 from posterisk.report.document import Chart, Listing, Part, ReportTable, Row
 from posterisk.report.lineup import Lineup
-from posterisk.report.subject import by_horizon, outcome_words, pooling_note
+from posterisk.report.settings import study_settings
+from posterisk.report.subject import outcome_words, pooling_note
 from posterisk.stats.metrics import METRICS
 from posterisk.study.results import Results
 
@@ -21,34 +24,11 @@ _FEW_TIMES = (
 )
 
 
-def incidence_chart(
-    name: str, title: str, groups: Sequence[RiskGroup], results: Results, note: str = ""
-) -> Chart:
-    words = outcome_words(results)
-    return Chart(
-        name,
-        title,
-        f"{words.estimator} curves for quarters of the patients, by their predicted risk"
-        f"{by_horizon(results)}. Curves that lie far apart show good ranking, and one that ends at "
-        "its diamond shows right risks." + when(results.small_counts_hidden, _FEW_TIMES) + note,
-        partial(
-            incidence,
-            groups,
-            results.outcome.horizons[0],
-            "Time" + when(words.time_unit, f" ({words.time_unit})"),
-            steps=not results.small_counts_hidden,
-        ),
-    )
-
-
 def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
-    (entry, model), words = lineup.focus, outcome_words(results)
-    if not model.curves.incidence:
+    words = outcome_words(results)
+    if not lineup.focus[1].curves.incidence:
         return
-    title = f"Risk over time, by predicted risk: {entry.label}"
-    yield incidence_chart(
-        "incidence", title, model.curves.incidence, results, pooling_note(results)
-    )
+    yield from incidence_charts(results, lineup)
     yield ReportTable(
         "horizons",
         "By the other horizons",
@@ -91,7 +71,7 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
 
 def _by_horizon(results: Results, lineup: Lineup, unit: str | None) -> Iterator[Row]:
     for each in results.horizons:
-        heading, risk = f"By {duration(each.horizon, unit)}", each.observed_risk
+        heading, risk = f"By {period(each.horizon, unit)}", each.observed_risk
         if not each.models:
             yield {"Horizon": heading, "Model": "All", "AUC": cells.absent(risk.reason)}
             continue
@@ -99,3 +79,26 @@ def _by_horizon(results: Results, lineup: Lineup, unit: str | None) -> Iterator[
         for key, found in each.models.items():
             figures = {METRICS[name].label: cells.metric(name, found[name]) for name in BY_HORIZON}
             yield {"Horizon": heading, "Model": lineup[key].cell, **figures}
+
+
+def incidence_charts(results: Results, lineup: Lineup) -> Iterator[Chart]:
+    """Of each cohort's main model, with up to two cohorts in a figure."""
+    words, settings = outcome_words(results), study_settings(results)
+    cohorts = [(each.title, each.model.curves.incidence) for each in settings]
+    cohorts = [(title, groups) for title, groups in cohorts if groups]
+    names = listed(dict.fromkeys(lineup[each.evidence.focus].label for each in settings))
+    caption = (
+        f"{words.estimator} curves for about a quarter of the patients each, by their predicted "
+        f"risk{words.by_horizon}. A curve that ends at its diamond shows calibrated risks."
+        + when(results.small_counts_hidden, _FEW_TIMES)
+        + pooling_note(results)
+    )
+
+    def draw(page: Sequence[tuple[str, Sequence[RiskGroup]]]) -> Figure:
+        horizon, steps = results.outcome.horizons[0], not results.small_counts_hidden
+        return incidence(dict(page), horizon, words.time_unit, steps=steps)
+
+    for number, start in enumerate(range(0, len(cohorts), 2), start=1):
+        name = "incidence" + when(number > 1, f"-{number}")
+        title = f"Risk over time, by predicted risk: {names}"
+        yield Chart(name, title, caption, partial(draw, cohorts[start : start + 2]))

@@ -1,23 +1,16 @@
 """The table of models, and how well each ranks patients."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
-from math import inf
 
 from posterisk.core import numbers
-from posterisk.core.wording import listed, when
-from posterisk.evidence.performance import Performance
 from posterisk.report import cells
 from posterisk.report.charts import calibration, curves
-from posterisk.report.document import Cell, Chart, Listing, Part, ReportTable, Row, paged
-from posterisk.report.lineup import Entry, Lineup, Scored, grouped
-from posterisk.report.subject import by_horizon, censored_note, outcome_words, pooling_note
-from posterisk.stats.metrics import METRICS
+from posterisk.report.document import Chart, Listing, Part, ReportTable, paged
+from posterisk.report.lineup import Lineup, Scored, grouped
+from posterisk.report.subject import censored_note, outcome_words, pooling_note
+from posterisk.report.topics.model_table import model_table, ranked_rows
 from posterisk.study.results import Results
-
-_HEADLINES = ("log_loss", "auc", "c_index", "brier", "oe_ratio", "calibration_slope")
-_CLIPPED = "It rests on predicted risks of exactly 0 or 1 that were wrong, and is unreliable."
 
 
 def by_variant(models: list[Scored]) -> dict[str, list[Scored]]:
@@ -28,69 +21,6 @@ def by_variant(models: list[Scored]) -> dict[str, list[Scored]]:
 
 def _capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
-
-
-def _keyed(entry: Entry) -> Cell:
-    aside = entry.key if entry.key != entry.label else ""
-    return Cell(entry.label, entry.cell.values, aside=aside, colour=entry.colour)
-
-
-def _headlines(model: Performance) -> list[str]:
-    return [name for name in _HEADLINES if name in model.metrics]
-
-
-def _ranked(models: list[Scored]) -> list[Row]:
-    by = "brier" if any(model.rests_on_clipping for _, model in models) else "log_loss"
-
-    def loss(scored: Scored) -> float:
-        value = scored[1].headline(by).estimate
-        return inf if value is None else value
-
-    return [
-        {
-            "Model": _keyed(entry),
-            **{METRICS[name].label: _figure(model, name) for name in _headlines(model)},
-        }
-        for entry, model in sorted(models, key=loss)
-    ]
-
-
-def _figure(model: Performance, name: str) -> Cell:
-    cell = cells.metric(name, model.headline(name))
-    is_clipped = model.rests_on_clipping and name in ("log_loss", "calibration_slope")
-    return replace(cell, note=_CLIPPED) if is_clipped and not cell.note else cell
-
-
-def model_table(results: Results, lineup: Lineup) -> ReportTable:
-    failed: list[Row] = [
-        {
-            "Model": _keyed(lineup[key]),
-            **{
-                METRICS[name].label: cells.absent(f"The model failed. {why}")
-                for name in _headlines(lineup.focus[1])
-            },
-        }
-        for key, why in results.failed.items()
-    ]
-    order = "log loss"
-    if clipped := [entry.label for entry, model in lineup.main if model.rests_on_clipping]:
-        order = (
-            f"the Brier score, since the log loss and slope of {listed(clipped)} rest on clipping"
-        )
-    caption = (
-        f"Best first by {order}, with 95% intervals. Whether a gap is real is tested under "
-        "Comparisons."
-    )
-    if results.assessed.sites_held_out:
-        caption += " Each figure is a random-effects mean over the held-out sites."
-    return ReportTable(
-        "models",
-        "The models"
-        + when(results.development, ", out of sample")
-        + when(by_horizon(results), f": risks{by_horizon(results)}"),
-        caption,
-        [*_ranked(lineup.main), *failed],
-    )
 
 
 def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
@@ -106,7 +36,7 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
         "recalibrated-models",
         "The recalibrated outputs",
         "As in the table of models. Each recalibration was fitted inside the training rows.",
-        _ranked([each for each in lineup if not results.is_main(each[0].key)]),
+        ranked_rows([each for each in lineup if not results.is_main(each[0].key)]),
         folded=True,
     )
     if any(model.curves.roc for _, model in lineup):

@@ -37,7 +37,7 @@ def parts(results: Results) -> Iterator[Part]:
     words, own = outcome_words(results), cohort.hazard_ratios
     if own is None:
         return
-    cut = f" Follow-up is cut at {words.duration(own.horizon)}"
+    cut = f" Follow-up is cut at {words.period(own.horizon)}"
     specific = (
         f"{cut}, and the other kind of event counts as censoring. So a ratio compares rates among "
         "those still free of both, and not risks."

@@ -1,11 +1,13 @@
 """An empty document with a journal's look. It is all in styles, so an author can change it."""
 
+from datetime import date, datetime, time
+
 import docx
 from docx.document import Document
 from docx.enum.style import WD_STYLE_TYPE
 from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.oxml import parse_xml
-from docx.oxml.ns import nsdecls
+from docx.oxml.ns import nsdecls, qn
 from docx.shared import Emu, Inches, Mm, Pt
 
 from posterisk.report.word.runs import append, field
@@ -51,7 +53,7 @@ def blank_document() -> Document:
         style.font.name, style.font.size, style.font.bold = "Times New Roman", Pt(size), bold
         spacing = style.paragraph_format
         spacing.space_before, spacing.space_after = Pt(before), Pt(after)
-        spacing.line_spacing = 1.35 if name == "Body Text" else 1
+        spacing.line_spacing = 1.25 if name == "Body Text" else 1
         spacing.keep_with_next = name.startswith(("Heading", "Caption", "Figure"))
     styles.element.append(parse_xml(_TABLE))
     page.page_width, page.page_height = Mm(210), Mm(297)
@@ -59,5 +61,21 @@ def blank_document() -> Document:
     number = page.footer.paragraphs[0]
     number.alignment = WD_ALIGN_PARAGRAPH.CENTER
     append(number, field("PAGE", "1"))
-    document.core_properties.author = document.core_properties.comments = ""
+    _modernise(document)
     return document
+
+
+def _modernise(document: Document) -> None:
+    """The template is an American one from 2013, which Word would open in compatibility mode."""
+    settings, about = document.settings.element, document.core_properties
+    for language in (
+        *document.styles.element.xpath("//w:lang"),
+        *settings.xpath("w:themeFontLang"),
+    ):
+        language.set(qn("w:val"), "en-GB")
+    for mode in settings.xpath("//w:compatSetting[@w:name='compatibilityMode']"):
+        mode.set(qn("w:val"), "15")
+    about.author = about.comments = ""
+    about.language = "en-GB"
+    # The day alone, so that the same results give the same file all day.
+    about.created = about.modified = datetime.combine(date.today(), time(12))

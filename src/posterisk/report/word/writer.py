@@ -65,7 +65,7 @@ def _labels(manuscript: Manuscript) -> Iterator[tuple[str, _Label]]:
 
 
 def _undated(archive: io.BytesIO) -> bytes:
-    """So that the same results give the same bytes."""
+    """Without the time of day, which would make each file differ."""
     again = io.BytesIO()
     with ZipFile(archive) as old, ZipFile(again, "w") as new:
         for name in old.namelist():
@@ -93,7 +93,7 @@ class _Writer:
     def write_references(self) -> None:
         self.write(Heading("References", 1))
         for key in self._cited:
-            self._paragraph("ListNumber", run(sources()[key].text))
+            self._paragraph("ListNumber", run(sources()[key].printed))
 
     def _paragraph(self, style: str, markup: str) -> WordParagraph:
         """`style` is an id, since looking one up by name reads them all."""

@@ -1,12 +1,14 @@
 """Predictions that were made elsewhere: what `evaluate` does."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from posterisk.cohort.checks.follow_up import check_censoring
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.dictionary.matching import attach_words
 from posterisk.core.findings import Finding, Status
-from posterisk.evidence.cohort.description import count_cohort
+from posterisk.evidence.cohort.description import count_cohort, tabulate_cohort
 from posterisk.evidence.predictions import AssessedRows, Repeat, predictions_table
 from posterisk.evidence.verdicts.judge import judged
 from posterisk.evidence.verdicts.rivals import SPLINE, baselines_for
@@ -25,6 +27,11 @@ _MOST_FOR_ALL_PAIRS = 8
 def evaluate(cohort: Cohort, plan: Plan, source_name: str | None) -> Study:
     """`cohort` holds the columns of risks as its predictors."""
     cohort, about_words = attach_words(cohort, plan)
+    summary = count_cohort(cohort, predictors=0)
+    if cohort.described:
+        described, about_words = attach_words(cohort.described, plan)
+        cohort = replace(cohort, words={**described.words, **cohort.words})
+        summary = summary.model_copy(update={"table": tabulate_cohort(described, plan.seed).table})
     tested, names = (
         AssessedRows.of(cohort, hide_small_counts=plan.hide_small_counts),
         [predictor.name for predictor in cohort.schema.predictors],
@@ -55,7 +62,7 @@ def evaluate(cohort: Cohort, plan: Plan, source_name: str | None) -> Study:
         source_name,
         command="evaluate",
         evaluation=Evaluation(columns=tuple(names)),
-        cohort=count_cohort(cohort, predictors=0),
+        cohort=summary,
         findings=(
             *cohort.findings,
             *check_censoring(cohort),

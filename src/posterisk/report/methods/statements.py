@@ -1,0 +1,109 @@
+"""Sentences on what was really run, by topic. The methods paragraph and checklists share them."""
+
+from posterisk.core import numbers
+from posterisk.core.wording import counted, listed, spelt, when
+from posterisk.report.lineup import Lineup
+from posterisk.report.methods.contrasts import planned_contrasts
+from posterisk.report.methods.development import developed
+from posterisk.report.methods.sampling import sampled_intervals, sampling
+from posterisk.report.methods.validation import validated
+from posterisk.report.subject import by_horizon, coded_event, label_of, outcome_words, patients_of
+from posterisk.study.results import Results
+
+
+def statements(results: Results, lineup: Lineup) -> dict[str, str]:
+    """In the order of the paragraph. A topic that does not apply is absent."""
+    found = {
+        "data": _data(results),
+        "use": _use(results),
+        "follow-up": outcome_words(results).definition,
+        "eligibility": when(kept := results.excluded.where, f"We included patients with {kept}."),
+        "exclusions": _exclusions(results),
+        "population": sampling(results),
+        **_made(results, lineup),
+        **_evaluated(results),
+        "software": f"The analysis used posterisk {results.provenance.versions['posterisk']}, "
+        f"with seed {results.provenance.seed}.",
+    }
+    return {topic: text for topic, text in found.items() if text}
+
+
+def _data(results: Results) -> str:
+    cohort = results.cohort
+    size, event = patients_of(results), f"the event ({coded_event(results)}){by_horizon(results)}"
+    if cohort.rows == cohort.patients:
+        return f"The cohort held {size}, {cohort.events:,} with {event}."
+    return (
+        f"The cohort held {cohort.rows:,} rows of {size}, with {event} in "
+        f"{cohort.events:,} rows; every split, interval and test treated the patient as the unit."
+    )
+
+
+def _use(results: Results) -> str:
+    said = {"Intended population": results.population, "Action at the threshold": results.action}
+    return " ".join(f"{topic}: {text.rstrip('.')}." for topic, text in said.items() if text)
+
+
+def _exclusions(results: Results) -> str:
+    groups = [
+        f"{'under five records' if rows is None else counted(rows, 'record')} {why}"
+        for why, rows in results.excluded.by_reason.items()
+    ]
+    text = f"We excluded {listed(groups)}." if groups else "No record was excluded."
+    return text + when(results.outcome.blank_is_no, " A blank outcome was counted as no event.")
+
+
+def _made(results: Results, lineup: Lineup) -> dict[str, str]:
+    """Where the predictions came from."""
+    if results.development:
+        return developed(results.development, results, lineup)
+    entry, model = lineup.focus
+    threshold = f"Decisions were taken at a risk of {numbers.level(model.threshold)}."
+    if results.validation:
+        return validated(results.validation, results, entry) | {"threshold": threshold}
+    names = listed(lineup[key].label for key in results.models)
+    made = f"Predictions made elsewhere ({names}) were judged as given."
+    return {"predictions": made, "threshold": when(not model.ranks_only, threshold)}
+
+
+def _evaluated(results: Results) -> dict[str, str]:
+    model, referral = results.models[results.focus], results.referral.get(results.focus)
+    size, words = results.cohort.sample_size, outcome_words(results)
+    intervals = words.intervals.format(resamples=results.assessed.resamples)
+    found = {
+        "measures": f"{words.measures} The 95% confidence intervals are "
+        f"{sampled_intervals(results) or intervals}."
+        + when(model.sites or model.subgroups, f" {words.within_groups}")
+    }
+    if model.ranks_only:
+        found["measures"] = (
+            "A score is no risk, so we assessed only its discrimination, by the AUC."
+        )
+    if any(not results.models[each.reference].ranks_only for each in results.comparisons):
+        test = "a t-test over sites" if model.sites_held_out else words.paired_tests
+        brier = any(each.loss == "brier" for each in results.comparisons)
+        losses = "Log losses" + when(brier, " (Brier scores, where a risk of 0 or 1 was wrong)")
+        found["comparisons"] = f"{losses} were compared by {test}, with Holm's correction."
+    found["contrasts"] = planned_contrasts(results)
+    if model.sites:
+        found["sites"] = (
+            f"Results at {spelt(len(model.sites), 'site')} were summarised by random effects "
+            "(REML, with Hartung and Knapp's interval; variances were smoothed by site size for "
+            "log loss and the Brier score, and for all measures if sites averaged under 25 events)."
+        )
+    if model.subgroups:
+        by = listed(label_of(results, column) for column in model.subgroups)
+        found["subgroups"] = f"Performance was also measured by {by}."
+    if referral is not None:
+        found["referral"] = (
+            f"The main model leaves a patient uncertain, for a clinician to decide, when "
+            f"{referral.description}."
+        )
+    if size is not None and not model.ranks_only:
+        needs = when(results.development, f"{size.development:,} patients for development and ")
+        found["size"] = (
+            f"Riley's criteria ask for {needs}{size.validation:,} patients for validation, to "
+            "estimate O:E, the calibration slope and the AUC precisely"
+            f".{words.size_note}"
+        )
+    return found
