@@ -43,7 +43,7 @@ def test_the_censored_tutorials_commands_run(shared, beside_the_cohort, capsys):
     as_r_writes_it = {"index": False, "na_rep": "NA", "quoting": csv.QUOTE_NONNUMERIC}
     pd.read_csv(shared / "survival/pbc.csv").to_csv("pbc.csv", **as_r_writes_it)
     follow("docs/time-to-event.md", "cox")
-    assert "418 rows, 115 events (status = 2) by 1,826 days." in capsys.readouterr().out
+    assert "418 rows, 115 events (status = 2) by five years." in capsys.readouterr().out
     assert "a risk of 29." in (beside_the_cohort / "run/report.html").read_text(encoding="utf-8")
     assert len((beside_the_cohort / "scores.csv").read_text().splitlines()) == 419
 

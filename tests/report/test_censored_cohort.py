@@ -32,9 +32,9 @@ def test_each_figure_stands_under_its_own_name(timed):
     found, cohort = tables(timed), timed.cohort
     assert "odds-ratios" not in found
     values = {row["Measure"]: float(row["Value"]) for row in found["follow-up"]}
-    assert values["Risk of the event by 1 year"] == cohort.observed_risk.estimate
+    assert values["Risk of the event by one year"] == cohort.observed_risk.estimate
     later = cohort.follow_up.risks[1].competing.estimate
-    assert values["Risk of a competing event by 2 years"] == later
+    assert values["Risk of a competing event by two years"] == later
     assert values["Rows censored before then"] == cohort.follow_up.censored
     age = found["characteristics"][0][f"Censored (n = {cohort.follow_up.censored}) mean"]
     assert float(age) == cohort.table[0].endings["censored"].spread.mean

@@ -71,7 +71,7 @@ def test_no_label_is_clipped_or_overlaps_and_each_figure_fits_a_page(kinds, kind
 def test_the_papers_own_figures_are_as_tidy(kinds, kind):
     with house_style():
         faults = [collisions(chart.draw()) for chart in papers_charts(kinds[kind])]
-    assert faults == [[]] * 4
+    assert faults == [[]] * 3
 
 
 def drawn(results, name):

@@ -1,43 +1,44 @@
 """The Word file, read back with python-docx and held to results.json."""
 
+import ast
 import io
 import json
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
+from datetime import date
+from pathlib import Path
 from zipfile import ZipFile
 
 import docx
+import numpy as np
 import pytest
 from docx.enum.text import WD_COLOR_INDEX
 from PIL import Image
 
-from posterisk import run_study
+import posterisk
+from posterisk import evaluate, run_study
 from posterisk.core.finding_catalogue import CONCERNS
 from posterisk.core.findings import Finding, Status
 from posterisk.evidence.disclosure import hide_small_counts
+from posterisk.models.bayes.hyperparameters import LINEAR
 from posterisk.report.charts.export import Picture
 from posterisk.report.contents import sections_of
+from posterisk.report.document import Chart, ReportTable
 from posterisk.report.manuscript.draft import Draft
 from posterisk.report.manuscript.limitations import abstract_caveats
 from posterisk.report.manuscript.outline import manuscript_of
+from posterisk.report.manuscript.references import sources
 from posterisk.report.word.writer import word_file
 from tests.report.examples import DOLLARS, LONG, SCRIPT, SCRIPTS, changed
 from tests.study.test_questions import TABLE
 
 NUMBER = re.compile(r"(?<![\w.])−?\d+(?:,\d{3})*(?:\.\d+)?%?")
-ROWS = {
+COLUMNS = {
     "AUC": "auc",
-    "Harrell's C": "c_index",
     "O:E ratio": "oe_ratio",
-    "Calibration in the large": "calibration_in_the_large",
     "Calibration slope": "calibration_slope",
     "Brier score": "brier",
     "Log loss": "log_loss",
-    "Sensitivity": "sensitivity",
-    "Specificity": "specificity",
-    "PPV": "ppv",
-    "NPV": "npv",
-    "Net benefit over treating all or none": "net_benefit_gain",
 }
 
 
@@ -129,18 +130,18 @@ def test_each_number_of_the_abstract_is_a_result(study):
     printed = NUMBER.findall(abstract)
     assert len(printed) > 18
     assert [text for text in printed if not any(prints(text, each) for each in known)] == []
-    auc = re.search(r"AUC of .*? was (.*?)\(95% CI (.*?)\)", abstract).groups()
+    auc = re.search(r"AUC of (.*?)\(95% CI (.*?)\)", abstract).groups()
     assert holds(" ".join(auc), *limits(headline(results["models"][results["focus"]], "auc")))
 
 
-def test_each_cell_of_the_table_of_performance_is_its_own_result(study):
+def test_each_cell_of_the_tables_of_performance_is_its_own_result(study):
     document, results = study
-    (_, *headings), *rows = table_after(document, "The models")
-    assert len(rows) == len(results["models"])
-    for name, *cells in rows:
-        model = results["models"][name.split("(")[1].rstrip(")")]
-        for heading, cell in zip(headings, cells, strict=True):
-            assert holds(cell, *limits(headline(model, ROWS[heading]))), (heading, cell)
+    for title, key in (("Performance in", results["focus"]), ("The other models", "single")):
+        (_, *headings), *rows = table_after(document, title)
+        models = [each["models"][key] for each in (results, *results["external"].values())]
+        for (_, *cells), model in zip((row for row in rows if row[1:]), models, strict=True):
+            for heading, cell in zip(headings, cells, strict=True):
+                assert holds(cell, *limits(headline(model, COLUMNS[heading]))), (heading, cell)
 
 
 def test_each_cell_of_table_one_is_its_own_result(study):
@@ -247,10 +248,91 @@ def test_a_concern_is_among_the_limitations(studies, code, said, in_abstract):
     assert said not in text_of(opened(changed(studies["binary"], findings=[])).element)
 
 
-def test_the_file_holds_no_date_or_author_of_its_own(studies):
+def test_the_file_is_a_current_british_document_of_today(studies):
+    before = date.today()
     archive = ZipFile(io.BytesIO(saved(studies["binary"])))
-    assert {each.date_time[0] for each in archive.infolist()} == {1980}
+    about = opened(studies["binary"]).core_properties
+    assert before <= about.created.date() <= date.today()
     assert b"python-docx" not in archive.read("docProps/core.xml")
+    assert re.search(rb'"compatibilityMode"[^>]*w:val="15"', archive.read("word/settings.xml"))
+    assert re.findall(rb'<w:lang w:val="(.*?)"', archive.read("word/styles.xml")) == [b"en-GB"]
+
+
+def test_a_paper_and_its_supplement_keep_to_a_journals_limits(kinds):
+    for kind, results in kinds.items():
+        paper, supplement = manuscript_of(results, sections_of(results))
+        blocks = [*paper, *supplement]
+        tables = [each for each in blocks if isinstance(each, ReportTable)]
+        columns = {column for table in tables for column in table.columns}
+        if kind == "replicate":
+            assert "side-by-side" in {table.name for table in tables}
+            continue
+        assert len(tables) <= 14, kind
+        assert sum(isinstance(each, Chart) for each in blocks) <= 10, kind
+        assert not columns & {"F1", "MCC", "ECE", "MCE", "McNemar, all", "Zone"}, kind
+
+
+def test_the_prose_reads_as_an_authors(kinds, studies):
+    for kind, results in (kinds | studies).items():
+        document = opened(results)
+        for paragraph in (p for p in document.paragraphs if p.style.name == "Body Text"):
+            sentences = re.split(r"(?<=\.)\d* (?=[A-Z])", text_of(paragraph._p))
+            openings = Counter(tuple(each.split()[:3]) for each in sentences)
+            assert max(openings.values()) < 3, (kind, openings.most_common(1))
+        if not results.evaluation:
+            assert not re.search(r"\w@\w|/weights|/updated|\(single\)", text_of(document.element))
+    assert "each cause" not in text_of(opened(studies["external"]).element).lower()
+
+
+def test_whole_years_are_said_as_years_and_defined_once():
+    table = TABLE.assign(days=(TABLE["years"] * 365.25).round().clip(lower=1))
+    options = {"predictor": ["age"], "models": "cox", "folds": 2, "resamples": 100, "jobs": 0}
+    results = run_study(table, "status", time="days", horizon=730, **options).study.results
+    document = opened(results)
+    prose = " ".join(text_of(p._p) for p in document.paragraphs if p.style.name == "Body Text")
+    assert "by two years (730 days)" in under(document, "Outcome")
+    assert prose.count("730") == 1
+
+
+def test_with_visits_the_events_are_not_said_to_be_patients():
+    table = TABLE.assign(patient=TABLE.index // 3)
+    options = {"predictor": ["age"], "models": "logistic", "folds": 2, "resamples": 100, "jobs": 0}
+    results = run_study(table, "died", id="patient", **options).study.results
+    said = under(opened(results), "Abstract")
+    assert re.search(rf"300 patients; {results.cohort.events} \(\S+\) of the records", said)
+
+
+def test_table_one_prints_a_year_as_a_year_and_counts_a_grade():
+    table = TABLE.assign(born=1900 + TABLE.index % 90, stage=1 + TABLE.index % 4)
+    table = table.assign(risk=0.2 + TABLE.index / 2000, other=0.1 + TABLE.index / 3000)
+    described = table[["died", "born", "stage", "risk", "other"]]
+    results = evaluate(described, "died", "risk", resamples=100).study.results
+    rows = {name: cells for name, *cells in table_after(opened(results), "Characteristics")[1:]}
+    assert list(rows) == ["born", "stage", "1", "2", "3", "4"]
+    assert re.fullmatch(r"19\d\d \(19\d\d to 19\d\d\)", rows["born"][0])
+    assert rows["3"][0] == f"{len(table) // 4} (25.0%)"
+    only = evaluate(described, "died", "risk", drop="born", resamples=100).to_dict()
+    assert [each["name"] for each in only["cohort"]["table"]] == ["stage"]
+
+
+@pytest.mark.parametrize("kind", ["study", "timed"])
+def test_the_supplement_gives_the_networks_priors(kinds, kind):
+    plan = kinds[kind].development.plan
+    results = changed(kinds[kind], plan=changed(plan, models=(*plan.models, "bayes")))
+    priors = dict(table_after(opened(results), "Priors"))
+    assert priors["Linear weight, βᵢ"].startswith("ε S(−1.3 + 0.9 g₁ + 0.7 rᵢ; 2)")
+    # The printed formula, worked by hand at g = 1 and r = 2.
+    assert LINEAR(np.float64(1), 2) == pytest.approx(2 * np.log1p(np.exp(-1.3 + 0.9 + 1.4) / 2))
+    assert ("Frailty, θ" in priors) == (kind == "timed")
+
+
+def test_every_citation_follows_words_that_the_methods_can_say():
+    files = Path(posterisk.__file__).parent.rglob("*.py")
+    nodes = (node for file in files for node in ast.walk(ast.parse(file.read_text("utf-8"))))
+    said = " ".join(str(node.value) for node in nodes if isinstance(node, ast.Constant))
+    made_up = {"Kaplan-Meier method", "Aalen-Johansen method"}  # from two parts
+    anchors = {words for source in sources().values() for words in source.after.values()}
+    assert {words for words in anchors - made_up if words not in said} == set()
 
 
 @pytest.mark.parametrize("code", [code for code in CONCERNS if "*" not in code])

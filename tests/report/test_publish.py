@@ -29,7 +29,7 @@ def test_the_page_names_exactly_the_files_beside_it(files):
     unrounded = "tables/characteristics-unrounded.csv"
     pictures = {name.replace(".svg", ".png") for name in mentioned}
     assert {"report.html", *mentioned, *pictures, *papers, unrounded} == set(files)
-    assert len(papers) == 1 + 2 * 4
+    assert len(papers) == 1 + 2 * 3
 
 
 @pytest.mark.parametrize("name", ["essential-roc", "beeswarm", "leading-reasons"])

@@ -41,7 +41,9 @@ def test_the_saved_model_leads_and_is_compared_there(results):
     pairs = [{each.model, each.reference} for each in there.comparisons]
     assert {"spline", "logistic"} in pairs
     assert there.verdict["added-value"].answer == "Yes"
-    assert len(parts_of(results)["external-models"].rows) == 4
+    rows = parts_of(results)["models"].rows
+    shown = {row["Model"].values["key"] for row in rows if row["Cohort"].startswith("External")}
+    assert shown == {"logistic", "spline", "spline@base"}
 
 
 def test_with_a_time_to_event_each_model_has_its_curves_and_horizons():
@@ -50,7 +52,7 @@ def test_with_a_time_to_event_each_model_has_its_curves_and_horizons():
     there = results.external["oslo"]
     assert all(len(model.curves.incidence) == 4 for model in there.models.values())
     assert there.horizons[0].models["spline"]["oe_ratio"].value == pytest.approx(1, abs=0.15)
-    assert parts_of(results)["external-incidence"].draw().axes
+    assert len(parts_of(results)["incidence"].draw().axes) == 2
 
 
 def test_a_model_whose_fit_on_all_rows_fails_is_said_to_be_missing(monkeypatch):

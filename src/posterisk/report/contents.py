@@ -11,6 +11,7 @@ from posterisk.report.document import (
     Quotation,
     ReportTable,
     Section,
+    has_content,
     references,
 )
 from posterisk.report.lineup import Lineup
@@ -110,7 +111,7 @@ def sections_of(results: Results) -> list[Section]:
     for name, (title, write) in (_CHECKS | _BODY | _EQUATION | _DETAIL | _REST).items():
         if lineup.focus[1].ranks_only and name not in _OF_A_SCORE:
             continue
-        parts = tuple(filter(_has_content, write(results, lineup)))
+        parts = tuple(filter(has_content, write(results, lineup)))
         if shown := [part for part in parts if name in in_view and _in_view(part, results)]:
             # Its own series leaves Table 1 to the patients.
             body.append(Section(name, title, tuple(shown), when(name == "replication", "R")))
@@ -126,10 +127,6 @@ def _in_view(part: Part, results: Results) -> bool:
     if results.assessed.sites_held_out and part.name in _POOLED:
         return False
     return not part.folded or bool(results.replication and part.name in _IN_THE_PAPERS)
-
-
-def _has_content(part: Part) -> bool:
-    return bool(part.rows if isinstance(part, ReportTable | Listing) else part)
 
 
 def _for_a_manuscript(results: Results, lineup: Lineup, earlier: list[Section]) -> Section:

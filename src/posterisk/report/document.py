@@ -164,3 +164,7 @@ def exhibits_of(sections: Sequence[Section]) -> dict[str, ReportTable | Chart]:
     """Their tables and figures, by name."""
     parts = (part for section in sections for part in section.parts)
     return {part.name: part for part in parts if isinstance(part, ReportTable | Chart)}
+
+
+def has_content(part: Part) -> bool:
+    return bool(part.rows if isinstance(part, ReportTable | Listing) else part)

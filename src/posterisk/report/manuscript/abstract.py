@@ -79,13 +79,13 @@ def _aim(draft: Draft, item: str) -> tuple[Piece, ...]:
         given = results.validation
         aim = "evaluate an existing model that predicts" if given else "evaluate predictions of"
     further = [
-        f"test whether {draft.labels(each.columns)} would improve it"
+        f"measure the added value of {draft.labels(each.columns)}"
         if each.topic == "added"
-        else f"compare it with {draft.name(each.rival)}"
+        else f"compare the model with {draft.name(each.rival)}"
         for each in results.contrasts
         if each.model == results.focus
     ]
-    rest = when(further, f", and to {listed(further)}")
+    rest = when(further, f", and to {listed(dict.fromkeys(further))}")
     return f"{aim} {draft.target} in ", _population(draft, item), f"{rest}."
 
 

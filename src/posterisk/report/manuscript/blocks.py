@@ -36,6 +36,7 @@ class See:
     """A bracket that points to whichever of these tables and figures the manuscript has."""
 
     names: tuple[str, ...]
+    in_bracket: bool = False  # it goes at the end of one that is open already
 
 
 @final
@@ -85,6 +86,8 @@ def is_visible(piece: Piece) -> bool:
 
 def pointing(sentence: str, *names: str) -> Sentence:
     """The sentence, with its tables and figures named before its full stop."""
+    if sentence.endswith(")."):
+        return sentence.removesuffix(")."), See(names, in_bracket=True), ")."
     return sentence and (sentence.removesuffix("."), See(names), ".")
 
 

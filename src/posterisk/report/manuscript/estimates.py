@@ -67,7 +67,9 @@ def performance(setting: StudySetting, draft: Draft) -> str:
 def benefit(setting: StudySetting) -> str:
     """Net benefit at the threshold; nothing where it is hidden."""
     model = setting.model
-    at = f"At a threshold of {numbers.level(model.threshold)}, net benefit was"
+    is_chosen = all(each.code != "threshold" for each in setting.evidence.findings)
+    at = f"At {'a' if is_chosen else 'an illustrative'} threshold of "
+    at += f"{numbers.level(model.threshold)}, net benefit was"
     if model.sites_held_out and not model.ranks_only:
         # Pooled, a model would gain merely by telling high-risk sites from low-risk ones.
         gains = [site["net_benefit_gain"] for site in model.sites]

@@ -28,6 +28,7 @@ Parts = Mapping[str, ReportTable | Chart]  # the report's, by name
 _ACROSS_RISKS = "Calibration and net benefit were also examined across the range of risk."
 _OVER_TIME = "The observed risk over time is shown for groups of predicted risk."
 _MOST_OF_A_KIND = 3  # figures, of two cohorts each
+_RATIOS = ("odds-ratios", "hazard-ratios")
 _LEADING = 3
 _IN_A_YEAR = {"days": 365.25, "months": 12}
 _RATES = {
@@ -69,7 +70,7 @@ def _participants(draft: Draft) -> Iterator[Block]:
     described += when(results.external, " and by cohort")
     incomplete = results.missing_data and results.missing_data.incomplete_rows
     yield paragraph(
-        pointing(when(results.cohort.table, f"{described}."), TABLE_ONE),
+        pointing(when(results.cohort.table, f"{described}."), TABLE_ONE, *_RATIOS),
         when(
             incomplete,
             f"In {draft.settings[0].name}, {counted(incomplete or 0, draft.unit)} lacked one "

@@ -1,9 +1,18 @@
 """The analyses that the paper leaves out, and TRIPOD+AI's checklist with the place of each item."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from posterisk.core.wording import listed
-from posterisk.report.document import Cell, Chart, ReportTable, Row, Section, exhibits_of
+from posterisk.core.wording import listed, when
+from posterisk.report.document import (
+    Cell,
+    Chart,
+    ReportTable,
+    Row,
+    Section,
+    exhibits_of,
+    has_content,
+)
 from posterisk.report.manuscript.blocks import (
     Block,
     Heading,
@@ -23,7 +32,7 @@ MOST = {ReportTable: 14, Chart: 10}  # in the paper and its supplement together
 _WANTED = (
     "other-models", "against-scores", "added-value", "by-site", "by-subgroup", "update",
     "by-period", "optimism", "sizes-in-figures", "horizons", "verdicts", "odds-ratios",
-    "hazard-ratios", "referral-outcomes", "across-sites", "chosen", "sample-size",
+    "hazard-ratios", "referral-outcomes", "across-sites", "chosen",
     "sites-plot", "by-period-plot", "beeswarm", "effect-curves", "instability", "sizes",
     "manuscript-roc",
 )  # fmt: skip
@@ -69,16 +78,24 @@ def _further(
     table = journal_table("other-models", "The other models", others, results, draft.lineup)
     offered = exhibits_of(sections) | {each.name: each for each in roc_figure(draft)}
     offered |= {table.name: table} if others else {}
-    nomogram = f"nomogram-{draft.written_out}".replace("/", "-")
+    if isinstance(paired := offered.get("verdicts"), ReportTable):
+        offered["verdicts"] = replace(paired, rows=_of_model(results.focus, paired))
+    # With a competing event, a nomogram takes two pages and a second total.
+    nomogram = when(not draft.words.competing, f"nomogram-{draft.written_out}".replace("/", "-"))
     chosen: dict[str, ReportTable | Chart] = {}
     for name in (*_WANTED, nomogram):
         part = offered.get(name)
-        if part and all(each.name != name for each in taken):
+        if part and has_content(part) and all(each.name != name for each in taken):
             alike = sum(type(each) is type(part) for each in (*taken, *chosen.values()))
             chosen |= {name: part} if alike < MOST[type(part)] else {}
     if results.replication:
         chosen = exhibits_of([each for each in sections if each.name in _REPLICATED]) | chosen
     return list(chosen.values())
+
+
+def _of_model(key: str, table: ReportTable) -> list[Row]:
+    rows = zip(table.rows, table.cells, strict=True)
+    return [row for row, cells in rows if any(cell.values.get("key") == key for cell in cells)]
 
 
 def checklist(paper: Sequence[Block]) -> ReportTable:

@@ -10,6 +10,12 @@ from posterisk.report.methods.validation import validated
 from posterisk.report.subject import by_horizon, coded_event, label_of, outcome_words, patients_of
 from posterisk.study.results import Results
 
+_PLAUSIBLE = " Plausible risks are the posterior draws."
+_UNFAMILIAR = (
+    " Unfamiliar patients have a value, a combination of values or a pattern of missing values "
+    "that lies well outside the training data."
+)
+
 
 def statements(results: Results, lineup: Lineup) -> dict[str, str]:
     """In the order of the paragraph. A topic that does not apply is absent."""
@@ -98,6 +104,8 @@ def _evaluated(results: Results) -> dict[str, str]:
         found["referral"] = (
             f"The main model leaves a patient uncertain, for a clinician to decide, when "
             f"{referral.description}."
+            + when("plausible" in referral.description, _PLAUSIBLE)
+            + when(referral.plan.unfamiliar, _UNFAMILIAR)
         )
     if size is not None and not model.ranks_only:
         needs = when(results.development, f"{size.development:,} patients for development and ")

@@ -26,7 +26,7 @@ def model_table(results: Results, lineup: Lineup) -> ReportTable:
     """For the page: the best first, with each one's key and those that failed."""
 
     def rows_of(evidence: Evidence) -> list[Row]:
-        rivals = {each.rival for each in results.contrasts if each.model == results.focus}
+        rivals = {each.rival for each in evidence.contrasts if each.model == evidence.focus}
         keys = (key for key in evidence.models if results.is_main(key) or key in rivals)
         failed = (
             {"Model": _keyed(lineup[key])} | dict.fromkeys(labels, cells.absent(f"{_FAILED} {why}"))

@@ -60,7 +60,9 @@ def _rows(table: ReportTable, columns: Sequence[int], style: str, whole: bool) -
         return f"<w:tr><w:trPr>{rules}</w:trPr>{''.join(cells)}</w:tr>"
 
     places = [when(each, '<w:jc w:val="center"/>') for each in centred]
-    headings = zip((table.columns[at] for at in columns), places, strict=True)
+    headings = zip(
+        (table.columns[at].replace(" (n = ", "\n(n = ") for at in columns), places, strict=True
+    )
     yield row([cell(run(h, "strong"), keep=True, place=p) for h, p in headings], repeated=True)
     group = None
     for cells in table.cells:

@@ -112,10 +112,11 @@ class _Writer:
                 return run(text)
             case Cite(source):
                 return run(str(self._cited.setdefault(source, len(self._cited) + 1)), "raised")
-            case See(names):
+            case See(names, in_bracket):
                 labels = [self._labels[name] for name in names if name in self._labels]
                 links = [field(rf"REF _Ref{each.bookmark} \h", str(each)) for each in labels]
-                return when(links, run(" (") + run(", ").join(links) + run(")"))
+                before, after = ("; ", "") if in_bracket else (" (", ")")
+                return when(links, run(before) + run(", ").join(links) + run(after))
         return run(piece)
 
     def _exhibit(self, part: ReportTable | Chart) -> None:
