@@ -77,6 +77,8 @@ class StudySize(Record):
     cox_snell_r2: float | None = None
     protocol: str
     note: Message
+    # The note without its pointers to another purpose or kind of outcome, which the app asks for.
+    caveat: Annotated[Message, Field(exclude=True)]
 
 
 def study_size(expected: Expectations) -> StudySize:
@@ -104,7 +106,7 @@ def _to_develop(expected: Expectations, parameters: int) -> StudySize:
         f"a Cox-Snell R² of {numbers.fixed(size.cox_snell_r2)}{when(not expected.r2, source)}"
     )
     assumed = [counted(parameters, "candidate parameter"), strength]
-    found = _sized("development", expected, criteria, assumed, note)
+    found = _sized("development", expected, criteria, assumed, note, note)
     return found.model_copy(update={"cox_snell_r2": size.cox_snell_r2})
 
 
@@ -131,9 +133,9 @@ def _riley(expected: Expectations, parameters: int) -> DevelopmentSize | FollowU
 def _to_validate(expected: Expectations) -> StudySize:
     size, factor = validation_criteria(expected.risk, auc=expected.auc), 1.0
     assumed = ["a calibrated model" + when(expected.auc, f" with an AUC of {expected.auc}")]
-    note = phrase("To develop a model, give {parameters}.")
-    if not expected.auc:
-        note = phrase("Give {auc} too: the slope usually needs the most patients. {}", note)
+    about_auc = "Give {auc} too: the slope usually needs the most patients. "
+    caveat = phrase(when(not expected.auc, about_auc))
+    note = phrase("{}To develop a model, give {parameters}.", caveat)
     if expected.horizon and expected.follow_up:
         factor = censoring_inflation(expected.event_rate, expected.follow_up, expected.horizon)
         assumed.append(f"steady censoring, which multiplies the size by {numbers.two(factor)}")
@@ -145,7 +147,7 @@ def _to_validate(expected: Expectations) -> StudySize:
         "one 0.1 wide for the AUC": size.for_auc,
     }
     criteria = {aim: ceil(patients * factor) for aim, patients in aims.items() if patients}
-    return _sized("validation", expected, criteria, assumed, note)
+    return _sized("validation", expected, criteria, assumed, note, caveat)
 
 
 def _sized(
@@ -154,6 +156,7 @@ def _sized(
     criteria: dict[str, int],
     assumed: list[str],
     note: str,
+    caveat: str,
 ) -> StudySize:
     patients, unit = max(criteria.values()), unit_of_time(expected.time_unit) or expected.time_unit
     events = ceil(round(patients * expected.event_rate * (expected.follow_up or 1), 6))
@@ -176,4 +179,5 @@ def _sized(
         criteria=criteria,
         protocol=protocol,
         note=note,
+        caveat=caveat,
     )
