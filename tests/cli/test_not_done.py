@@ -54,7 +54,6 @@ def test_a_model_that_is_not_saved_fails_the_command_and_keeps_the_rest(
         (FoldJob, "logistic", {}, "models"),
         (FoldJob, "single", {"focus": "single"}, "focus"),
         (RivalJob, "logistic", {"added": "marker"}, "added"),
-        (RivalJob, "given", {"compare": "age"}, "compare"),
         (BootstrapJob, "logistic", {"refits": 3}, "refits"),
     ],
 )

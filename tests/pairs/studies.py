@@ -148,7 +148,7 @@ def check_truth(study):
         repeats = [each.to_numpy() for _, each in predictions.groupby("repeat")[key]]
         check_figures(figures, repeats, rows, keys)
         is_rebalanced = key.count("/") == 1  # and so gives no risks
-        if not (is_rebalanced or key.startswith("given@")):
+        if not (is_rebalanced or key.endswith("@old_score")):
             check_risks(repeats[0], rows, key, events / 2)
 
     for name, there in results["external"].items():

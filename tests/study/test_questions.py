@@ -85,12 +85,12 @@ def test_differences_and_crossings_are_those_of_the_predictions(asked):
 def test_a_score_is_recalibrated_and_keeps_its_order_in_each_fold(asked):
     rows = asked.predictions.assign(points=-TABLE["points"], old_risk=TABLE["old_risk"])
     rows["grade"] = TABLE["grade"].map({"low": 0, "medium": 1, "high": 2})
-    for name in CHOSEN["compare"]:
-        assert rows[f"given@{name}"].mean() == pytest.approx(rows["outcome"].mean(), abs=0.01)
+    for name, form in zip(CHOSEN["compare"], ("given", "given", "recalibrated"), strict=True):
+        assert rows[f"{form}@{name}"].mean() == pytest.approx(rows["outcome"].mean(), abs=0.01)
         for _, fold in rows.sort_values(name).groupby("fold"):
-            assert fold[f"given@{name}"].diff().min() > -1e-12
+            assert fold[f"{form}@{name}"].diff().min() > -1e-12
     truth = expit(-1 + 0.08 * (TABLE["age"] - 60) + TABLE["marker"])
-    assert np.abs(rows["given@old_risk"] - truth).mean() < 0.03
+    assert np.abs(rows["recalibrated@old_risk"] - truth).mean() < 0.03
 
 
 def test_a_held_out_outcome_never_reaches_a_rival():
@@ -100,7 +100,7 @@ def test_a_held_out_outcome_never_reaches_a_rival():
         run_study(table, "died", **options, **CHOSEN, **QUICK).predictions.filter(like="@")
         for table in (TABLE, flipped)
     )
-    assert first.shape == (300, 4)
+    assert first.shape == (300, 5)
     pd.testing.assert_frame_equal(first, second)
 
 

@@ -69,6 +69,7 @@ class Score:
 
     values: Floats
     label: str | None = None
+    levels: tuple[str, ...] = ()  # of a category, from lowest up
 
 
 @final

@@ -11,7 +11,7 @@ from posterisk.core.findings import Finding
 from posterisk.core.phrases import Message
 from posterisk.core.records import Record
 from posterisk.evidence.comparisons import Comparison, compare, pairs_of
-from posterisk.evidence.contrasts import Contrast, Question, contrasts, planned_comparisons
+from posterisk.evidence.contrasts import Contrast, Question, planned_contrasts
 from posterisk.evidence.horizons import AtHorizon, other_horizons
 from posterisk.evidence.performance import Assessment, Performance, assess_model
 from posterisk.evidence.predictions import AssessedRows, Repeat
@@ -60,7 +60,11 @@ class Evidence(Record):
     @property
     def rivals(self) -> set[str]:
         """The keys that are there only to answer a planned question."""
-        return {each.rival for each in self.contrasts}
+        return {key for each in self.contrasts for key in (each.rival, *each.forms)}
+
+    def comparison(self, contrast: Contrast) -> Comparison:
+        pair = contrast.model, contrast.rival
+        return next(each for each in self.comparisons if (each.model, each.reference) == pair)
 
     def suppressed(self) -> Self:
         """A model's hidden decisions must not show through a difference."""
@@ -90,7 +94,7 @@ def assess(
     `pulse` is called before each model, and may raise to stop the work.
     """
     observed = tested.observed
-    main = [key for key in models if all(key != each.rival for each in questions)]
+    main = [key for key in models if all(key not in each.rivals for each in questions)]
     by = Resamples(observed, resamples, np.random.default_rng(seed))
     distinct: dict[tuple[bytes, float], Assessment] = {}
     assessed, referral, uncertainty = {}, {}, {}
@@ -107,6 +111,7 @@ def assess(
             referral[key] = referral_evidence(repeats, tested)
         if draws > 1:
             uncertainty[key] = uncertainty_evidence(repeats, draws)
+    contrasts, planned = planned_contrasts(questions, assessed, tested, focus)
     return Evidence(
         focus=focus,
         assessed=Assessed(
@@ -122,9 +127,8 @@ def assess(
             needed=_needed(models[focus][0].forecast, assessed[focus].performance),
         ),
         models={key: each.performance for key, each in assessed.items()},
-        comparisons=compare(pairs_of(main, references, focus), assessed, tested)
-        + planned_comparisons(questions, assessed, tested, focus),
-        contrasts=contrasts(questions, assessed, tested),
+        comparisons=compare(pairs_of(main, references, focus), assessed, tested) + planned,
+        contrasts=contrasts,
         rebalancing=rebalancing({key: assessed[key] for key in main}),
         referral=referral,
         uncertainty=uncertainty,

@@ -2,15 +2,23 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import groupby
+from math import nan
+from types import MappingProxyType
 from typing import Literal, NamedTuple, final
 
+from posterisk.core.estimates import Interval
 from posterisk.core.records import Record
-from posterisk.evidence.comparisons import Comparison, compare
+from posterisk.evidence.comparisons import Comparison, Verdict, compare
 from posterisk.evidence.performance import Assessment
 from posterisk.evidence.predictions import AssessedRows
+from posterisk.evidence.scores import Form
 from posterisk.evidence.tallies import Proportion, Proportions, tally
+from posterisk.stats.forecast import Forecast
+from posterisk.stats.metrics import METRICS
 
 Topic = Literal["added", "score"]
+Measure = Literal["log_loss", "brier", "auc"]
+MEASURES = {"log_loss": "log loss", "brier": "Brier score", "auc": "AUC"}
 
 
 class Question(NamedTuple):
@@ -18,6 +26,12 @@ class Question(NamedTuple):
     columns: tuple[str, ...]  # those that were added, or the score's
     model: str
     rival: str  # the model without them, or the score
+    forms: Mapping[str, Form] = MappingProxyType({})  # of a score, by key
+    own_order: Forecast | None = None  # the score's, which pooling its folds' recalibrations blurs
+
+    @property
+    def rivals(self) -> list[str]:
+        return list(self.forms) or [self.rival]
 
 
 @final
@@ -32,40 +46,109 @@ class Crossings(Proportions):
 
 @final
 class Contrast(Record):
-    """Its paired differences are among the comparisons."""
+    """Its paired differences are among the comparisons, and have its verdict."""
 
+    code: str  # of its answer and its finding
     topic: Topic
     columns: tuple[str, ...]
     model: str
-    rival: str
+    rival: str  # the model without the added columns, or the key of the score's best form
+    forms: dict[str, Form]  # each one of a score that was tried, by key
+    best_form: Form | None
+    verdict: Verdict
+    measure: Measure  # whose paired test gave the verdict
+    # If that test favours the model while this measure favours the rival, no win is claimed.
+    disputed_by: Measure | None
+    rival_auc: Interval  # the highest of its forms' and, for a score, that of its own values
+    p: float | None  # of that test, corrected for the number of scores or of other models
     crossings: Crossings | None  # none against a score that is no risk
 
 
-def contrasts(
-    questions: Sequence[Question], models: Mapping[str, Assessment], tested: AssessedRows
-) -> tuple[Contrast, ...]:
-    return tuple(
-        Contrast(
-            **each._asdict(), crossings=_crossings(models[each.model], models[each.rival], tested)
-        )
-        for each in questions
-    )
-
-
-def planned_comparisons(
+def planned_contrasts(
     questions: Sequence[Question],
     models: Mapping[str, Assessment],
     tested: AssessedRows,
     focus: str,
-) -> tuple[Comparison, ...]:
-    """Each topic is a family of its own, and so is the main model within it."""
+) -> tuple[tuple[Contrast, ...], tuple[Comparison, ...]]:
+    """Each topic is a family of tests of its own, and so is the main model within it.
+
+    A score's other form is compared too, for its differences, but gets no verdict.
+    """
 
     def family(question: Question) -> tuple[str, bool]:
         return question.topic, question.model != focus
 
-    families = (list(each) for _, each in groupby(sorted(questions, key=family), family))
-    pairs = ([(each.model, each.rival) for each in members] for members in families)
-    return tuple(found for members in pairs for found in compare(members, models, tested))
+    contrasts, comparisons = [], []
+    for _, members in groupby(sorted(questions, key=family), family):
+        asked = [(each, _best_form(each, models)) for each in members]
+        tests = compare([(each.model, best) for each, best in asked], models, tested)
+        for (question, best), paired in zip(asked, tests, strict=True):
+            contrast = _contrast(question, paired, models, tested)
+            contrasts.append(contrast)
+            comparisons.append(paired.model_copy(update={"verdict": contrast.verdict}))
+            others = [(question.model, key) for key in question.rivals if key != best]
+            comparisons += [
+                each.model_copy(update={"verdict": Verdict.NOT_ASSESSED})
+                for each in compare(others, models, tested)
+            ]
+    return tuple(contrasts), tuple(comparisons)
+
+
+def _figure(model: Assessment, measure: str) -> float:
+    """NaN, which compares false, when there is none."""
+    value = model.performance.headline(measure).estimate
+    return nan if value is None else value
+
+
+def _best_form(question: Question, models: Mapping[str, Assessment]) -> str:
+    clipped = any(models[key].performance.rests_on_clipping for key in question.rivals)
+    loss = "brier" if clipped else "log_loss"
+    return min(question.rivals, key=lambda key: _figure(models[key], loss))
+
+
+def _highest_auc(
+    question: Question, models: Mapping[str, Assessment], tested: AssessedRows
+) -> Interval:
+    """A held-out site has one recalibration, so its AUC is the score's own already."""
+    aucs = [models[key].performance.headline("auc") for key in question.rivals]
+    if question.own_order and not tested.sites_held_out:
+        aucs.append(METRICS["auc"].of(question.own_order))
+    return max(aucs, key=lambda auc: auc.estimate or 0)
+
+
+def _contrast(
+    question: Question, paired: Comparison, models: Mapping[str, Assessment], tested: AssessedRows
+) -> Contrast:
+    model, rival = models[paired.model], models[paired.reference]
+    measure: Measure = paired.loss
+    verdict, test = paired.verdict, paired.loss_test
+    # Beating a score that had no chance to be recalibrated takes a better ranking.
+    if question.forms and "recalibrated" not in question.forms.values():
+        by_auc = paired.of_ranks().verdict
+        if rival.performance.ranks_only or verdict is not Verdict.WORSE or by_auc is Verdict.BETTER:
+            measure, verdict, test = "auc", by_auc, paired.delong
+    rival_auc = _highest_auc(question, models, tested)
+    disputed_by: Measure | None = None
+    if verdict is Verdict.BETTER:
+        if (rival_auc.estimate or 0) > _figure(model, "auc"):
+            disputed_by = "auc"
+        elif _figure(rival, paired.loss) < _figure(model, paired.loss):
+            disputed_by = paired.loss
+    return Contrast(
+        code="added-value" if question.topic == "added" else f"gain-over-{question.rival}",
+        topic=question.topic,
+        columns=question.columns,
+        model=question.model,
+        rival=paired.reference,
+        forms=dict(question.forms),
+        best_form=question.forms.get(paired.reference),
+        verdict=Verdict.INDISTINGUISHABLE if disputed_by else verdict,
+        measure=measure,
+        disputed_by=disputed_by,
+        rival_auc=rival_auc,
+        p=test.adjusted,
+        crossings=_crossings(model, rival, tested),
+    )
 
 
 def _crossings(model: Assessment, rival: Assessment, tested: AssessedRows) -> Crossings | None:

@@ -1,33 +1,111 @@
-"""A score on any scale, made elsewhere. It is no risk, so only its order can be judged."""
+"""A score that was made elsewhere: whether it is a risk, and if not, its order alone."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import TypeVar
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from math import log
+from typing import Literal, TypeVar, final
 
 import numpy as np
 import scipy
 
+from posterisk.cohort.cohort import Score
 from posterisk.core.estimates import Interval
+from posterisk.core.findings import Finding, Status
 from posterisk.core.records import Floats
 from posterisk.evidence.curves import Curves, Histogram
 from posterisk.evidence.groups import Group, Measured
 from posterisk.evidence.performance import Assessment
 from posterisk.stats.forecast import Forecast
+from posterisk.stats.inputs import log_odds
 from posterisk.stats.metrics import METRICS
 from posterisk.stats.observed import Observed
 
 NO_RISK = "A score is no risk, so only its order is judged."
 RANKING = ("auc", "c_index", "c_index_weighted", "average_precision")
 
+# Values are a percentage only if their mean is within this odds ratio of the observed risk.
+_PLAUSIBLE_ODDS_RATIO = 4
+_DECIMALS = 13
+
+# How a score is judged: as the risk or the percentage that was given, recalibrated, or by order.
+Form = Literal["risk", "percentage", "recalibrated", "ranks"]
+FORMS: dict[Form, str] = {
+    "risk": "as given",
+    "percentage": "read as a percentage",
+    "recalibrated": "recalibrated",
+    "ranks": "",
+}
 AnyMeasured = TypeVar("AnyMeasured", bound=Measured)
 
 
-def ranked(observed: Observed, score: Floats, threshold: float) -> tuple[Forecast, bool]:
-    """Its ranks as shares, and whether they were reversed since low scores clearly mean events."""
-    ranks = scipy.stats.rankdata(np.nan_to_num(score, nan=np.nanmedian(score))) / (len(score) + 1)
-    forecast = Forecast(observed, ranks, threshold)
-    reverse = METRICS["auc"].of(forecast).side_of(0.5) < 0
-    return replace(forecast, risk=1 - ranks) if reverse else forecast, reverse
+@final
+@dataclass(frozen=True)
+class Reading:
+    """What a score's values are taken to mean."""
+
+    form: Form
+    is_reversed: bool  # low values clearly go with the event
+    divisor: float = 1.0  # 100 if it could be a percentage, even if it is not taken as one
+
+    def scaled(self, score: Floats) -> Floats:
+        """A risk is rounded, so that it has the same ties as a fraction and as a percentage."""
+        scaled = score / self.divisor
+        return scaled if self.form == "ranks" else scaled.round(_DECIMALS)
+
+    def risk(self, score: Floats, *, average: float) -> Floats:
+        """A blank gets the `average` risk."""
+        share = self.scaled(score).clip(0, 1)
+        return np.where(np.isnan(share), average, 1 - share if self.is_reversed else share)
+
+    def mean_risk(self, observed: Observed, score: Floats) -> float:
+        known = ~np.isnan(score)
+        return observed.without_ipcw.take(known).mean(self.risk(score[known], average=0))
+
+    def forecast(self, observed: Observed, score: Floats, threshold: float) -> Forecast:
+        """With nothing fitted. A score that is no risk has its ranks, as shares, for risks."""
+        if self.form == "ranks":
+            return Forecast(observed, _ranks(-score if self.is_reversed else score), threshold)
+        risk = self.risk(score, average=self.mean_risk(observed, score))
+        return Forecast(observed, risk, threshold)
+
+    def notes(self, name: str) -> Iterator[Finding]:
+        said = {}
+        if self.is_reversed:
+            read = "its order was reversed"
+            if self.form != "ranks":
+                read = "it was read as the chance of no event"
+            said["reversed-score"] = f"Lower values of {name!r} go with the event, so {read}."
+        if self.form == "percentage":
+            said["percentage-score"] = (
+                f"{name!r} could be a percentage, so it was tried as one too. If it is no risk, "
+                "disregard the figures of that form."
+            )
+        for code, message in said.items():
+            yield Finding(code=code, status=Status.PASS, message=message, columns=(name,))
+
+
+def reading_of(observed: Observed, score: Score) -> Reading:
+    """Numbers from 0 to 1 are a risk, unless a percentage suits the event rate far better."""
+    values = score.values
+    by_order = Forecast(observed, _ranks(values), observed.rate)
+    ranks = Reading("ranks", is_reversed=METRICS["auc"].of(by_order).side_of(0.5) < 0)
+    known = values[~np.isnan(values)]
+    if score.levels or np.isin(known, (0, 1)).all() or known.min() < 0 or known.max() > 100:
+        return ranks
+
+    def miscalibration(reading: Reading) -> float:
+        means = np.array([reading.mean_risk(observed, values), observed.rate])
+        return float(np.ptp(log_odds(means)))
+
+    percentage = replace(ranks, form="percentage", divisor=100.0)
+    if miscalibration(percentage) < log(_PLAUSIBLE_ODDS_RATIO):
+        return percentage
+    return replace(ranks, form="risk") if known.max() <= 1 else replace(ranks, divisor=100.0)
+
+
+def _ranks(score: Floats) -> Floats:
+    filled = np.nan_to_num(score, nan=np.nanmedian(score))
+    return np.asarray(scipy.stats.rankdata(filled) / (len(score) + 1))
 
 
 def ranks_only(assessed: Assessment) -> Assessment:

@@ -1,6 +1,7 @@
 """The name of a result: `model`, `model/condition` or `model/condition/recalibration`.
 
 In place of the model, `model@base` is one without the added columns, and `given@COL` a score.
+A score that is itself a risk stands beside its recalibration, `recalibrated@COL`.
 """
 
 from typing import Literal, NamedTuple, final
@@ -13,7 +14,7 @@ Condition = Literal["none", "weights", "smote", "smote+weights"]
 Recalibration = Literal["platt", "isotonic", "offset"]
 
 UPDATED = "/updated"  # `validate` adds this to a key
-BASE, GIVEN = "base", "given"
+BASE, GIVEN, RECALIBRATED = "base", "given", "recalibrated"
 CONDITIONS = {
     "none": "no rebalancing",
     "weights": "class weights",
@@ -35,8 +36,9 @@ class Key(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> "Key":
-        if text.startswith(f"{GIVEN}@"):
-            return cls(GIVEN, tag=text.partition("@")[2])
+        form, _, column = text.partition("@")
+        if column and form in (GIVEN, RECALIBRATED):
+            return cls(form, tag=column)
         key = cls(*text.split("/", 2))
         model, _, tag = key.model.partition("@")
         return key._replace(model=model, tag=tag) if tag == BASE else key
@@ -46,6 +48,10 @@ class Key(NamedTuple):
         if self.recalibration:
             return f"{model}/{self.condition}/{self.recalibration}"
         return model if self.condition == "none" else f"{model}/{self.condition}"
+
+    @property
+    def is_score(self) -> bool:
+        return bool(self.tag) and self.model in (GIVEN, RECALIBRATED)
 
     @property
     def fitted_as(self) -> "Key":
@@ -75,7 +81,8 @@ def words_of(key: str) -> tuple[str, str, str]:
     condition = "" if parts.condition == "none" else CONDITIONS.get(parts.condition, "")
     model = MODELS[parts.model].label if parts.model in MODELS else parts.model
     if parts.tag:
-        model = parts.tag if parts.model == GIVEN else f"{model}, base"
+        model = parts.tag if parts.is_score else f"{model}, base"
+        steps += [RECALIBRATED] * (parts.model == RECALIBRATED)
     return model, condition, ", ".join(filter(None, steps))
 
 

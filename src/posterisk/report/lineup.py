@@ -6,6 +6,7 @@ from typing import final
 
 from posterisk.core.wording import listed
 from posterisk.evidence.performance import Performance
+from posterisk.evidence.scores import FORMS
 from posterisk.models.keys import GIVEN, Key, words_of
 from posterisk.models.registry import MODELS
 from posterisk.report.document import Cell
@@ -68,14 +69,19 @@ class Lineup:
 
     def _rival(self, key: str) -> Entry:
         _, *steps = words_of(key)
-        if (parts := Key.parse(key)).model != GIVEN:
+        parts = Key.parse(key)
+        if not parts.is_score:
             added = next(each.columns for each in self._results.contrasts if each.rival == key)
             without = listed((label_of(self._results, column) for column in added), most=2)
             model = f"{MODELS[parts.model].label} without {without}"
             return Entry(key, model, steps[0], steps[1], _BASE_COLOUR, dashed=True)
         scores = [each for each in self._results.models if each.startswith(f"{GIVEN}@")]
-        colour = _SCORE_COLOURS[scores.index(key) % len(_SCORE_COLOURS)]
-        return Entry(key, label_of(self._results, str(parts.tag)), "", "", colour, dashed=True)
+        place = scores.index(str(parts._replace(model=GIVEN)))
+        forms = {
+            name: form for each in self._results.contrasts for name, form in each.forms.items()
+        }
+        label, form = label_of(self._results, str(parts.tag)), FORMS[forms.get(key, "ranks")]
+        return Entry(key, label, "", form, _SCORE_COLOURS[place % len(_SCORE_COLOURS)], dashed=True)
 
     def __iter__(self) -> Iterator[Scored]:
         rivals = self._results.rivals

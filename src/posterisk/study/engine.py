@@ -20,7 +20,7 @@ from posterisk.study.assessing.model_words import with_signature, with_validatio
 from posterisk.study.jobs.all_rows import AllRowsJob, FinalJob, carried_keys, written_keys
 from posterisk.study.jobs.base import AnyJob, StudyData
 from posterisk.study.jobs.folds import BootstrapJob, SeedJob, fold_job
-from posterisk.study.jobs.rivals import rival_keys
+from posterisk.study.jobs.rivals import base_keys
 from posterisk.study.jobs.size_path import size_path_jobs
 from posterisk.study.planning.plan import Plan
 from posterisk.study.planning.preparation import Prepared, training_of
@@ -83,11 +83,11 @@ def study_data(prepared: Prepared) -> StudyData:
     """Without a user's words, so that a kept fit serves whatever they become."""
     schema = prepared.schema_as_read
     everyone = training_of(prepared.cohort, schema, prepared.plan)
-    return StudyData(everyone, schema, prepared.plan, prepared.folds, prepared.cohort.scores)
+    return StudyData(everyone, schema, prepared.plan, prepared.folds)
 
 
 def fold_jobs(prepared: Prepared) -> list[AnyJob]:
-    keys, splits = (*prepared.plan.keys, *rival_keys(prepared.plan)), prepared.folds.splits
+    keys, splits = (*prepared.plan.keys, *base_keys(prepared.plan)), prepared.folds.splits
     return list(dict.fromkeys(fold_job(key, split) for key in keys for split in splits))
 
 

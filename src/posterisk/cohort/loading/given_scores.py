@@ -33,6 +33,7 @@ def read_score(reader: Reader, name: str) -> Score:
             raise reader.table.refusal(phrase(message, name, quoted(column.levels, 12)))
         places = np.append(np.argsort(order), np.nan)
         values = places[np.nan_to_num(values, nan=-1).astype(int)]
+        return Score(values, column.label, tuple(column.levels[at] for at in order))
     reader.refuse_enormous(name, values)
     return Score(values / 100 if column.unit == "%" else values, column.label)
 

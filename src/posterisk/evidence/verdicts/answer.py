@@ -18,7 +18,9 @@ class Answer(Record):
     detail: str
     reveals: Reveals = ()
     sites: tuple[str, ...] = ()  # the held-out ones at which it fails, by their names
-    rival: str | None = None  # the key of the baseline that fared best against the model
+    rival: str | None = (
+        None  # the key of the baseline, or of the score's form, that fared best against the model
+    )
 
     def suppressed(self) -> Self:
         hidden = {"answer": "Not shown", "tone": "none", "detail": WHY_HIDDEN, "reveals": ()}

@@ -12,19 +12,19 @@ from posterisk.core.phrases import phrase
 from posterisk.core.wording import listed, when
 from posterisk.evidence.assess import Evidence
 from posterisk.evidence.comparisons import Comparison, Verdict
-from posterisk.evidence.contrasts import Contrast
+from posterisk.evidence.contrasts import MEASURES, Contrast
+from posterisk.evidence.scores import FORMS
 from posterisk.evidence.verdicts.answer import Judgement, Tone
-from posterisk.stats.metrics import METRICS
 
 # A gain is ruled out when even its far limit is under this share of the rival's loss.
 _NEGLIGIBLE = 0.005
 
 
 def planned_answers(evidence: Evidence, cohort: Cohort | None) -> Iterator[Judgement]:
-    by_pair = {(each.model, each.reference): each for each in evidence.comparisons}
     for each in evidence.contrasts:
         if each.model == evidence.focus:
-            yield _answer(each, by_pair[each.model, each.rival], evidence, cohort)
+            answer = _answer(each, evidence.comparison(each), evidence, cohort)
+            yield answer._replace(rival=each.rival)
 
 
 def _answer(
@@ -33,23 +33,22 @@ def _answer(
     names = _named(asked.columns, cohort)
     if asked.topic == "added":
         question = f"{'Do' if asked.columns[1:] else 'Does'} {names} add anything?"
-        code, lead = "added-value", f"With {names}"
+        lead = f"With {names}"
         if cohort and (parts := _lacked_by_the_base(asked.columns, cohort.schema)):
             lead += f", against a model that has none of {_named(parts, cohort)}"
         repair = phrase("Report it. For a simpler model, {drop:use}.", drop=asked.columns)
     else:
-        question, code = f"Does it beat {names}?", f"gain-over-{asked.rival}"
-        lead = f"Against {names}{when(asked.crossings, ', recalibrated')}"
+        question, form = f"Does it beat {names}?", FORMS[asked.best_form or "ranks"]
+        lead = f"Against {names}{when(form, f', {form}')}"
+        lead += when(len(asked.forms) > 1, ", the better of its two forms")
         repair = phrase("Report it, and consider keeping to the score.")
-    finding = partial(Finding, code=code, subject=asked.model, columns=asked.columns)
-    test = paired.loss_test if asked.crossings else paired.delong
-    if paired.verdict is Verdict.NOT_ASSESSED:
-        doubt = test.reason or ""
+    finding = partial(Finding, code=asked.code, subject=asked.model, columns=asked.columns)
+    if asked.p is None:
+        doubt = (paired.delong if asked.measure == "auc" else paired.loss_test).reason or ""
         found = finding(status=Status.NOT_ASSESSED, message=f"{question} {doubt}")
         return Judgement(found, question, "Not assessed", "none", doubt)
-    status, answer, tone = _outcome(paired, evidence)
-    gaps = [_gap(name, paired) for name in [paired.loss] * bool(asked.crossings) + ["auc"]]
-    figures = f"{lead}: {', '.join(gaps)}; {numbers.p_phrase(test.adjusted or 0)}."
+    status, answer, tone = _outcome(asked, paired, evidence)
+    figures = f"{lead}: {_figures(asked, paired, evidence)}"
     message = f"{question} {answer}. {figures}"
     found = finding(status=status, message=message, repair=repair if tone == "bad" else None)
     if asked.crossings is None:
@@ -60,7 +59,8 @@ def _answer(
         for way in ((moved.cases_up, moved.controls_up), (moved.cases_down, moved.controls_down))
     )
     decisions = f"{up} cross the threshold up and {down} down."
-    if (benefit := paired.differences["net_benefit"]).estimate is not None:
+    benefit = paired.differences.get("net_benefit", Interval())
+    if benefit.estimate is not None:
         decisions = f"Net benefit {_signed(benefit, numbers.points)} per 100, as {decisions}"
     reveals = (
         *moved.sides,
@@ -82,22 +82,44 @@ def _lacked_by_the_base(added: Sequence[str], schema: Schema) -> list[str]:
     return lacked if len(lacked) > len(added) else []
 
 
-def _outcome(paired: Comparison, evidence: Evidence) -> tuple[Status, str, Tone]:
-    if paired.verdict is Verdict.BETTER:
+def _outcome(asked: Contrast, paired: Comparison, evidence: Evidence) -> tuple[Status, str, Tone]:
+    if asked.verdict is Verdict.BETTER:
         return Status.PASS, "Yes", "good"
     best = paired.differences.get(paired.loss, Interval()).low
     ruled_out = (
         best is not None
+        and asked.measure == paired.loss
         and -best < _NEGLIGIBLE * evidence.models[paired.reference].headline(paired.loss).value
     )
-    if paired.verdict is Verdict.WORSE or ruled_out or paired.loss_test.p == 1:
+    if asked.verdict is Verdict.WORSE or ruled_out or paired.loss_test.p == 1:
         return Status.CONCERN, "No", "bad"
     return Status.NOT_ASSESSED, "Not clearly", "doubt"
 
 
-def _gap(metric: str, paired: Comparison) -> str:
-    name = "log loss" if metric == "log_loss" else METRICS[metric].label
-    return f"{name} {_signed(paired.differences[metric], numbers.fixed)}"
+def _figures(asked: Contrast, paired: Comparison, evidence: Evidence) -> str:
+    """The measure that was tested comes first, with its p."""
+    measures = dict.fromkeys([asked.measure, *[paired.loss] * bool(asked.crossings), "auc"])
+    tested, *others = (
+        f"{MEASURES[name]} {_signed(paired.differences[name], numbers.fixed)}" for name in measures
+    )
+    figures = "; ".join([f"{tested}, {numbers.p_phrase(asked.p or 0)}", *others]) + "."
+    return f"{figures} {dispute(asked, evidence)}".strip()
+
+
+def dispute(asked: Contrast, evidence: Evidence) -> str:
+    """Why a significant test gave no win. It is empty if nothing disputes the test."""
+    if asked.disputed_by is None:
+        return ""
+    own, other = (
+        evidence.models[key].headline(asked.disputed_by) for key in (asked.model, asked.rival)
+    )
+    other = asked.rival_auc if asked.disputed_by == "auc" else other
+    style = numbers.four if abs(own.value - other.value) < 0.001 else numbers.fixed
+    rival = "the score" if asked.topic == "score" else "the base model"
+    return (
+        f"The {MEASURES[asked.measure]} favours the model, but the {MEASURES[asked.disputed_by]} "
+        f"favours {rival} ({style(other.value)} against {style(own.value)}), so no gain is claimed."
+    )
 
 
 def _signed(gap: Interval, style: numbers.Style) -> str:

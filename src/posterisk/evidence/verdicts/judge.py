@@ -35,7 +35,9 @@ def judged(
     """With findings and answers on its focus. Risks made elsewhere each get findings."""
     elsewhere = command == "evaluate"
     risks = [key for key, model in evidence.models.items() if not model.ranks_only]
-    subjects = risks if elsewhere else [evidence.focus]
+    subjects = (
+        [key for key in risks if key not in evidence.rivals] if elsewhere else [evidence.focus]
+    )
     unit = "patient" if observed.units == len(observed) else "row"
     judgements = list(planned_answers(evidence, cohort))
     findings: list[Finding] = []

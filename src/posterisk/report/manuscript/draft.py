@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import final
 
 from posterisk.core.wording import listed, when
+from posterisk.models.keys import Key
 from posterisk.report.lineup import Lineup
 from posterisk.report.manuscript.blocks import Prompt, Reported, Sentence
 from posterisk.report.manuscript.references import cited
@@ -111,7 +112,8 @@ class Draft:
         """Those in the paper's table: the main one, its rivals, and any that a reader could use."""
         results = self.results
         keys = [results.focus, results.saved_model, *_REGRESSIONS, "boosting", "short", "points"]
-        keys += [each.rival for each in results.contrasts if each.model == results.focus]
+        planned = (each for each in results.contrasts if each.model == results.focus)
+        keys += [key for each in planned for key in each.forms or [each.rival]]
         if not results.development:
             keys += results.models
         return [key for key in dict.fromkeys(keys) if key and key in results.models]
@@ -144,7 +146,7 @@ class Draft:
     def name(self, key: str) -> str:
         """A model, as it is called within a sentence."""
         entry = self.lineup[key]
-        if self.results.evaluation or key.startswith("given@"):
+        if self.results.evaluation or Key.parse(key).is_score:
             return f"“{entry.label}”"
         model, *variants = entry.label.split(", ", 1)
         if not model.startswith(("Bayesian", "Cox", "MC-")):

@@ -8,6 +8,7 @@ from posterisk.core.wording import listed, when
 from posterisk.evidence.comparisons import Comparison
 from posterisk.evidence.performance import Performance
 from posterisk.evidence.verdicts.answer import Answer
+from posterisk.evidence.verdicts.contrasts import dispute
 from posterisk.report.manuscript.blocks import capitalised
 from posterisk.report.manuscript.draft import Draft
 from posterisk.report.settings import StudySetting
@@ -65,6 +66,8 @@ def rivals(draft: Draft, *, figures: bool) -> Iterator[str]:
         else:
             continue
         yield said + when(figures, f" ({_figures(draft, rival)})") + "."
+        planned_here = (each for each in results.contrasts if figures and each.rival == rival)
+        yield from filter(None, (dispute(each, results) for each in planned_here))
     if "better-model" in results.verdict:
         yield f"At least one other model predicted better than {draft.name(results.focus)}."
 
@@ -90,7 +93,7 @@ def _figures(draft: Draft, rival: str) -> str:
     results = draft.results
     paired = comparison_of(draft, rival)
     models = [results.models[key] for key in (results.focus, rival)]
-    ranks = any(model.ranks_only for model in models)
+    ranks = any(each.rival == rival and each.measure == "auc" for each in results.contrasts)
     shown = []
     for metric, name in {"auc": "AUC", paired.loss: _LOSSES[paired.loss]}.items():
         own, other = (model.headline(metric).estimate for model in models)

@@ -18,15 +18,25 @@ def planned_contrasts(results: Results) -> str:
         )
         for topic in ("added", "score")
     )
-    how = (
-        "recalibrated within the same training rows" if results.development else "by the AUC alone"
-    )
     said = (
         when(
             added,
             f"To test the value of {added}, each model was also fitted without it, on the same "
             "folds; the main model's test was not corrected for multiplicity.",
         ),
-        when(scores, f"The main model was compared with {scores}, {how}."),
+        when(scores, f"The main model was compared with {scores}. {_how_compared(results)}"),
     )
     return " ".join(filter(None, said))
+
+
+def _how_compared(results: Results) -> str:
+    has_a_risk = any({"risk", "percentage"} & {*each.forms.values()} for each in results.contrasts)
+    if not results.development:
+        lower_loss = when(has_a_risk, " and, against a risk, a loss that was no higher")
+        return f"No score was recalibrated, so superiority required a higher AUC{lower_loss}."
+    return (
+        "Each score was recalibrated within the same training rows, by monotone regressions of the "
+        "outcome on it (lines and linear splines) that were averaged by their Akaike weights. "
+        + when(has_a_risk, "A risk was also assessed as given, and its better form was the rival. ")
+        + "Superiority required a significantly lower loss and an AUC that was no lower."
+    )

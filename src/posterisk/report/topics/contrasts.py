@@ -1,16 +1,20 @@
 """Each model with and without the added columns, and the main one against existing scores."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from posterisk.core import numbers
-from posterisk.core.wording import listed
-from posterisk.evidence.contrasts import Contrast
+from posterisk.core.wording import listed, when
+from posterisk.evidence.assess import Evidence
+from posterisk.evidence.contrasts import MEASURES, Contrast, Topic
 from posterisk.evidence.scores import RANKING
+from posterisk.evidence.verdicts.contrasts import dispute
 from posterisk.report import cells
 from posterisk.report.charts import curves
 from posterisk.report.document import Chart, Part, ReportTable, Row
 from posterisk.report.lineup import Lineup
+from posterisk.report.settings import study_settings
 from posterisk.report.subject import (
     event_rate,
     label_of,
@@ -22,38 +26,81 @@ from posterisk.report.topics.comparisons import VERDICTS
 from posterisk.stats.metrics import METRICS
 from posterisk.study.results import Results
 
+_BY_LOSS = (
+    "The main model less the better form of each score. Verdicts are from paired log loss (or the "
+    "Brier score, where a risk of 0 or 1 was wrong), with Holm's correction for the number of "
+    "scores. No win is claimed while the score has the higher AUC."
+)
+_BY_AUC = (
+    "The main model less each score. Nothing was fitted to a score, so a win takes the paired test "
+    "of the AUC, with Bonferroni's correction, and against a risk a loss that is no higher."
+)
+_OF_EACH_FORM = ("auc", "log_loss", "oe_ratio", "calibration_slope", "net_benefit")
+
 
 def added(results: Results, lineup: Lineup) -> Iterator[Part]:
-    if not (asked := [each for each in results.contrasts if each.topic == "added"]):
+    if not (asked := _asked(results, "added")):
         return
     names = listed(label_of(results, column) for column in asked[0].columns)
     caption = (
-        f"Each model with {names}, less the same model without, on the same folds. The main "
+        f"Each model with {names}, less the same model without, in the same patients. The main "
         "model's test was planned, and is not corrected; the others have Holm's correction. The "
         "test is cautious, so “No clear gap” does not show that nothing is added."
     )
-    yield _differences("added-value", f"The value of {names}", caption, asked, results, lineup)
+    yield _differences("added-value", f"The value of {names}", caption, "added", results, lineup)
     yield from _decisions("added", asked, results, lineup)
 
 
 def scores(results: Results, lineup: Lineup) -> Iterator[Part]:
-    asked = [each for each in results.contrasts if each.topic == "score"]
     if ranking := [key for key, model in results.models.items() if model.ranks_only]:
         yield from _ranking(ranking, results, lineup)
-    if not asked:
+    if not (asked := _asked(results, "score")):
         return
-    caption = (
-        "The main model less each score. Verdicts are from the paired test of the AUC, with "
-        "Bonferroni's correction."
-        if ranking
-        else "The main model less each score, which was turned into a risk within the same "
-        "training rows, so that it loses nothing for being calibrated elsewhere. Verdicts are from "
-        "paired log loss, with Holm's correction for the number of scores."
-    )
-    yield _differences(
-        "against-scores", "Against the scores in use", caption, asked, results, lineup
-    )
+    if any(each.crossings for each in asked):
+        yield _forms(results, lineup)
+    caption, title = _BY_LOSS if results.development else _BY_AUC, "Against the scores in use"
+    yield _differences("against-scores", title, caption, "score", results, lineup)
     yield from _decisions("score", asked, results, lineup)
+
+
+def _asked(evidence: Evidence, topic: Topic) -> list[Contrast]:
+    return [each for each in evidence.contrasts if each.topic == topic]
+
+
+def _by_cohort(results: Results) -> list[tuple[Row, Evidence]]:
+    """Each cohort's evidence, with the cell that names it if there are several."""
+    cohorts = study_settings(results)
+    return [({"Cohort": each.title} if results.external else {}, each.evidence) for each in cohorts]
+
+
+def _forms(results: Results, lineup: Lineup) -> ReportTable:
+    rows: list[Row] = [
+        {
+            **cohort,
+            "Model": lineup[key].cell,
+            **{
+                METRICS[name].label: cells.metric(name, evidence.models[key].headline(name))
+                for name in _OF_EACH_FORM
+            },
+        }
+        for cohort, evidence in _by_cohort(results)
+        for key in dict.fromkeys(
+            key for each in _asked(evidence, "score") for key in (each.model, *each.forms)
+        )
+        if not evidence.models[key].ranks_only
+    ]
+    caption = "A risk is shown as it was given."
+    if results.development:
+        caption += (
+            " Each score was also recalibrated in the rows that the model learned from, by a curve "
+            "that keeps its order of patients, so that it loses nothing for having been calibrated "
+            "elsewhere."
+        )
+    caption += when(
+        results.assessed.sites_held_out, " Held-out sites are summarised by their mean."
+    )
+    title = "The model beside each score"
+    return ReportTable("score-forms", title, caption, rows, grouped=bool(results.external))
 
 
 def _ranking(keys: list[str], results: Results, lineup: Lineup) -> Iterator[Part]:
@@ -86,23 +133,27 @@ def _ranking(keys: list[str], results: Results, lineup: Lineup) -> Iterator[Part
 
 
 def _differences(
-    name: str, title: str, caption: str, asked: list[Contrast], results: Results, lineup: Lineup
+    name: str, title: str, caption: str, topic: Topic, results: Results, lineup: Lineup
 ) -> ReportTable:
-    by_pair, rows = {(each.model, each.reference): each for each in results.comparisons}, []
-    for each in asked:
-        paired = by_pair[each.model, each.rival]
-        test = paired.loss_test if each.crossings else paired.delong
-        gaps = (n for n in ("log_loss", "auc", "net_benefit") if n in paired.differences)
-        rows.append(
-            {
-                "Against": lineup[each.rival].cell,
-                "Its AUC": cells.metric("auc", results.models[each.rival].headline("auc")),
-                **{METRICS[n].label: cells.metric(n, paired.differences[n]) for n in gaps},
-                "p": cells.number(test.adjusted, numbers.p_value, test.reason),
-                "Verdict": VERDICTS[paired.verdict],
-            }
-        )
-    return ReportTable(name, title, caption, rows)
+    rows = [
+        {**cohort, **_difference(each, evidence, lineup)}
+        for cohort, evidence in _by_cohort(results)
+        for each in _asked(evidence, topic)
+    ]
+    return ReportTable(name, title, caption, rows, grouped=bool(results.external))
+
+
+def _difference(asked: Contrast, evidence: Evidence, lineup: Lineup) -> Row:
+    paired = evidence.comparison(asked)
+    gaps = (name for name in (paired.loss, "auc", "net_benefit") if name in paired.differences)
+    return {
+        "Against": lineup[asked.rival].cell,
+        "Its AUC": cells.metric("auc", evidence.models[asked.rival].headline("auc")),
+        **{METRICS[name].label: cells.metric(name, paired.differences[name]) for name in gaps},
+        "Tested on": MEASURES[asked.measure],
+        "p": cells.number(asked.p, numbers.p_value, paired.loss_test.reason),
+        "Verdict": replace(VERDICTS[asked.verdict], note=dispute(asked, evidence) or None),
+    }
 
 
 def _decisions(

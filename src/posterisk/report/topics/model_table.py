@@ -26,7 +26,8 @@ def model_table(results: Results, lineup: Lineup) -> ReportTable:
     """For the page: the best first, with each one's key and those that failed."""
 
     def rows_of(evidence: Evidence) -> list[Row]:
-        rivals = {each.rival for each in evidence.contrasts if each.model == evidence.focus}
+        planned = (each for each in evidence.contrasts if each.model == evidence.focus)
+        rivals = {key for each in planned for key in (each.rival, *each.forms)}
         keys = (key for key in evidence.models if results.is_main(key) or key in rivals)
         failed = (
             {"Model": _keyed(lineup[key])} | dict.fromkeys(labels, cells.absent(f"{_FAILED} {why}"))

@@ -1,14 +1,14 @@
 """Judging a saved model, or risks, as they are: nothing is fitted."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from posterisk.cohort.cohort import Cohort, Patients
-from posterisk.cohort.loading.findings import note
 from posterisk.core.findings import Finding
 from posterisk.evidence.assess import Evidence, assess
 from posterisk.evidence.contrasts import Question
 from posterisk.evidence.predictions import AssessedRows, HeldOut, Repeat
-from posterisk.evidence.scores import ranked
+from posterisk.evidence.scores import reading_of
 from posterisk.models.keys import GIVEN, Key
 from posterisk.scoring.model import RiskModel
 from posterisk.stats.forecast import Forecast
@@ -55,20 +55,24 @@ def assess_as_given(
     references: Sequence[str],
     plan: Plan,
 ) -> tuple[Evidence, list[Finding]]:
-    """The first of the models leads, or else the first score. Nothing is fitted to a score."""
-    scores, findings, observed = {}, [], tested.observed
+    """The first of the models leads. Nothing is fitted to a score.
+
+    Without a model the first score leads, and the scores are all judged by their order.
+    """
+    observed, scores, questions = tested.observed, {}, []
+    findings: list[Finding] = []
+    focus = next(iter([*models, *(str(Key(GIVEN, tag=name)) for name in cohort.scores)]))
+    threshold = models[focus][0].forecast.threshold if models else observed.rate
+    by_order = []
     for name, score in cohort.scores.items():
-        forecast, is_reversed = ranked(observed, score.values, observed.rate)
-        scores[str(Key(GIVEN, tag=name))] = [Repeat(forecast)]
-        if is_reversed:
-            said = f"Lower values of {name!r} go with the event, so its order was reversed."
-            findings.append(note("reversed-score", said, [name]))
-    focus = next(iter({**models, **scores}))
-    questions = [
-        Question("score", (name,), focus, key)
-        for name, key in zip(cohort.scores, scores, strict=True)
-        if key != focus
-    ]
+        key, reading = str(Key(GIVEN, tag=name)), reading_of(observed, score)
+        reading = reading if models else replace(reading, form="ranks")
+        scores[key] = [Repeat(reading.forecast(observed, score.values, threshold))]
+        findings += reading.notes(name)
+        if reading.form == "ranks":
+            by_order.append(key)
+        if key != focus:
+            questions.append(Question("score", (name,), focus, key, {key: reading.form}))
     evidence = assess(
         tested,
         {**models, **scores},
@@ -77,6 +81,6 @@ def assess_as_given(
         seed=plan.seed,
         resamples=plan.resamples,
         questions=questions,
-        scores=scores,
+        scores=by_order,
     )
     return evidence, findings

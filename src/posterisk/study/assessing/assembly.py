@@ -24,7 +24,6 @@ from posterisk.study.assessing.finished_jobs import FinishedJobs
 from posterisk.study.assessing.not_done import not_done
 from posterisk.study.assessing.remarks import study_findings
 from posterisk.study.jobs.results import FinalFit
-from posterisk.study.jobs.rivals import questions_of
 from posterisk.study.jobs.size_path import SHORT
 from posterisk.study.parts import Development, Fits, SplitSize
 from posterisk.study.planning.plan import Plan
@@ -50,7 +49,7 @@ def assemble(
         references=baselines,
         seed=plan.seed,
         resamples=plan.resamples,
-        questions=[each for each in questions_of(plan, focus) if each.rival in finished.rivals],
+        questions=[each for each in finished.questions(focus) if each.rival in finished.rivals],
         pulse=pulse,
     ).model_copy(update={"failed": {str(key): why for key, why in finished.failed.items()}})
     source = None if plan.cohort is None else Path(plan.cohort).name
@@ -75,6 +74,7 @@ def assemble(
             *not_done(finished, focus),
             *prepared.checks,
             *study_findings(finished),
+            *(note for each in finished.scores for note in each.reading.notes(each.name)),
             *about_results,
         ),
         missing_data=missing_data(cohort, states, reliance),

@@ -1,8 +1,10 @@
 """A study's results gain those of its models in later patients and external cohorts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.target import sampling_weight
@@ -13,10 +15,11 @@ from posterisk.evidence.assess import Evidence, assess
 from posterisk.evidence.cohort.characteristics import Codes, codes_of
 from posterisk.evidence.cohort.description import tabulate_cohort
 from posterisk.evidence.disclosure import hide_small_counts
-from posterisk.evidence.predictions import AssessedRows
+from posterisk.evidence.predictions import AssessedRows, Repeat
 from posterisk.evidence.validation.case_mix import case_mix
-from posterisk.evidence.validation.external import External, held_elsewhere
+from posterisk.evidence.validation.external import External, held_elsewhere, in_words
 from posterisk.evidence.validation.new_patients import unlike_development
+from posterisk.evidence.verdicts.answer import Answer
 from posterisk.evidence.verdicts.judge import judged
 from posterisk.evidence.verdicts.rivals import baselines_for
 from posterisk.evidence.verdicts.update_advice import (
@@ -25,11 +28,12 @@ from posterisk.evidence.verdicts.update_advice import (
     with_safe_advice,
 )
 from posterisk.scoring.model import RiskModel
+from posterisk.stats.forecast import Forecast
 from posterisk.study.assessing.applied import applied, applied_fit
 from posterisk.study.assessing.finished_jobs import FinishedJobs
 from posterisk.study.jobs.all_rows import AllRowsJob, carried_keys
 from posterisk.study.jobs.results import Failure
-from posterisk.study.jobs.rivals import questions_of
+from posterisk.study.jobs.rivals import added_questions
 from posterisk.study.planning.other_cohorts import Other, lifted
 from posterisk.study.planning.plan import Plan
 from posterisk.study.results import Results
@@ -64,9 +68,20 @@ def with_others(
     if plan.hide_small_counts:
         external = {name: hide_small_counts(each) for name, each in external.items()}
         findings = list(map(hide_small_counts, findings))
-    verdict |= results.verdict
+    alike = external if model.key == results.focus else {}
+    verdict |= {code: _with_elsewhere(code, x, alike) for code, x in results.verdict.items()}
     added = {"external": external, "verdict": verdict, "findings": reconciled(findings)}
     return results.model_copy(update=added)
+
+
+def _with_elsewhere(code: str, answer: Answer, external: Mapping[str, External]) -> Answer:
+    """The answer to a planned question, with what each other cohort answered."""
+    said = (
+        f" In {in_words(name, there.excluded)}: {there.verdict[code].answer.lower()}."
+        for name, there in external.items()
+        if any(each.code == code and each.model == there.focus for each in there.contrasts)
+    )
+    return answer.model_copy(update={"detail": answer.detail + "".join(said)})
 
 
 def _how_to_update(cohort: Cohort, plan: Plan) -> str:
@@ -94,8 +109,16 @@ def _assessed(
             failed[str(key)] = done.reason
         elif key not in finished.failed and str(key.untagged) not in failed:
             models[str(key)] = [applied_fit(done.kept, key, cohort, observed, plan)]
-    questions = [q for q in questions_of(plan, model.key) if {q.model, q.rival} <= models.keys()]
-    unpaired = {q.rival for q in questions_of(plan, model.key) if q not in questions}
+    asked = added_questions(plan)
+    questions = [each for each in asked if {each.model, each.rival} <= models.keys()]
+    unpaired = {each.rival for each in asked if each not in questions}
+    everyone = np.arange(len(finished.prepared.cohort.target))
+    for score in finished.scores:
+        if score.name in cohort.scores and score.key not in finished.failed:
+            values = cohort.scores[score.name].values
+            questions.append(score.question(model.key, observed, values))
+            for name, each in score.predict(everyone, values, plan).items():
+                models[name] = [Repeat(Forecast(observed, each.risk, each.threshold))]
     baselines = [key for key in baselines_for(observed) if key in models]
     evidence = assess(
         tested,

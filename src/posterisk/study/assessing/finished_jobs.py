@@ -1,6 +1,6 @@
 """Finished jobs, put back together by key and by row."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean
@@ -8,12 +8,15 @@ from typing import Any, final
 
 import numpy as np
 
+from posterisk.core.estimates import NotEstimable
 from posterisk.core.findings import Finding, Status
 from posterisk.core.records import Ints
+from posterisk.evidence.contrasts import Question
 from posterisk.evidence.predictions import AssessedRows, Repeat, in_file_order
 from posterisk.evidence.written.equation import Equation
 from posterisk.models.keys import Key
 from posterisk.stats.forecast import Forecast
+from posterisk.study.assessing.compared_scores import ComparedScore
 from posterisk.study.jobs.all_rows import AllRowsJob, FinalJob, written_keys
 from posterisk.study.jobs.base import AnyJob
 from posterisk.study.jobs.folds import BootstrapJob, SeedJob, fold_job
@@ -25,7 +28,7 @@ from posterisk.study.jobs.results import (
     SizePath,
     Written,
 )
-from posterisk.study.jobs.rivals import rival_keys
+from posterisk.study.jobs.rivals import added_questions, base_keys
 from posterisk.study.jobs.size_path import SHORT, size_path_jobs
 from posterisk.study.planning.preparation import Prepared
 from posterisk.study.planning.splits import Split
@@ -41,14 +44,47 @@ class FinishedJobs:
     def failed(self) -> dict[Key, str]:
         """A model that failed in any fold has no result: the other folds would flatter it."""
         reasons: dict[Key, str] = {}
-        for key in (*self.prepared.plan.keys, *rival_keys(self.prepared.plan)):
+        for key in (*self.prepared.plan.keys, *base_keys(self.prepared.plan)):
             for split in self.prepared.folds.splits:
                 if isinstance(done := self.by_job[fold_job(key, split)], Failure):
                     reasons.setdefault(key, done.reason)
         for job in size_path_jobs(self.prepared.plan, self.prepared.folds):
             if isinstance(self.by_job[job], Failure):
                 reasons.setdefault(job.key, self.by_job[job].reason)
+        for key, by_split in self._score_risks.items():
+            if isinstance(by_split, Failure):
+                reasons[key] = by_split.reason
         return reasons
+
+    @cached_property
+    def scores(self) -> list[ComparedScore]:
+        cohort = self.prepared.cohort
+        return [ComparedScore.of(name, cohort) for name in cohort.scores]
+
+    @cached_property
+    def _score_risks(self) -> dict[Key, dict[Split, dict[str, RefitRisks]] | Failure]:
+        """By score, split and form. A recalibration is too quick to need a job."""
+        folds, plan = self.prepared.folds, self.prepared.plan
+        risks: dict[Key, dict[Split, dict[str, RefitRisks]] | Failure] = {}
+        for score in self.scores:
+            values = self.prepared.cohort.scores[score.name].values
+            try:
+                risks[score.key] = {
+                    split: score.predict(folds.training(split), values[folds.held_out(split)], plan)
+                    for split in folds.splits
+                }
+            except NotEstimable as error:
+                risks[score.key] = Failure(str(error))
+        return risks
+
+    def questions(self, focus: str) -> list[Question]:
+        """All that the plan asks, whether or not they can be answered."""
+        given, rows = self.prepared.cohort.scores, self.prepared.folds.judged
+        of_scores = (
+            each.question(focus, self.tested.observed, given[each.name].values[rows])
+            for each in self.scores
+        )
+        return [*added_questions(self.prepared.plan), *of_scores]
 
     @property
     def keys(self) -> list[Key]:
@@ -97,11 +133,17 @@ class FinishedJobs:
     @cached_property
     def rivals(self) -> dict[str, list[Repeat]]:
         """The predictions that planned questions set beside a model that has its own."""
-        return {
-            str(key): [self._rival(key, repeat) for repeat in range(self.prepared.plan.repeats)]
-            for key in rival_keys(self.prepared.plan)
+        splits = self.prepared.folds.splits
+        risks = {
+            str(key): {at: self.by_job[fold_job(key, at)][key.recalibration] for at in splits}
+            for key in base_keys(self.prepared.plan)
             if key not in self.failed and key.untagged not in self.failed
         }
+        for score in self.scores:
+            if not isinstance(by_split := self._score_risks[score.key], Failure):
+                risks |= {key: {at: by_split[at][key] for at in splits} for key in score.forms}
+        repeats = range(self.prepared.plan.repeats)
+        return {key: [self._rival(fits, at) for at in repeats] for key, fits in risks.items()}
 
     def folds(self, key: Key) -> dict[Split, FoldResult]:
         return {
@@ -159,11 +201,7 @@ class FinishedJobs:
         is_chosen = plan.sensitivity or plan.specificity or plan.design == "holdout"
         return plan.threshold or (fmean(of_fits) if is_chosen else self.tested.observed.rate)
 
-    def _rival(self, key: Key, repeat: int) -> Repeat:
-        fits = {
-            split: self.by_job[fold_job(key, split)][key.recalibration]
-            for split in self.prepared.folds.splits
-        }
+    def _rival(self, fits: Mapping[Split, RefitRisks], repeat: int) -> Repeat:
         threshold = self._threshold(fit.threshold for fit in fits.values())
         own = [fit for split, fit in fits.items() if split.repeat == repeat]
         return Repeat(self._joined(own, repeat, threshold), self._fold_of_rows(repeat))

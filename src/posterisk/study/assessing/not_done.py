@@ -4,12 +4,11 @@ from collections.abc import Iterator
 
 from posterisk.core.findings import NOT_DONE, Finding, Status
 from posterisk.core.phrases import Option, phrase
-from posterisk.models.keys import BASE, Key
+from posterisk.models.keys import Key
 from posterisk.models.registry import default_models
 from posterisk.study.assessing.finished_jobs import FinishedJobs
 from posterisk.study.jobs.all_rows import FinalJob
 from posterisk.study.jobs.results import Failure
-from posterisk.study.jobs.rivals import questions_of
 from posterisk.study.planning.plan import Plan, why_not_saved
 
 _SHORT_MODELS = ("short", "points")
@@ -83,8 +82,8 @@ def _saving(finished: FinishedJobs) -> Iterator[tuple[str, str]]:
 
 
 def _questions(finished: FinishedJobs, focus: str) -> Iterator[tuple[str, str]]:
-    for question in questions_of(finished.prepared.plan, focus):
+    for question in finished.questions(focus):
         rival = Key.parse(question.rival)
         if question.model == focus and rival in finished.failed:
-            option = "added" if rival.tag == BASE else "compare"
+            option = "added" if question.topic == "added" else "compare"
             yield option, phrase("{} failed: {}", str(rival), finished.failed[rival])

@@ -33,7 +33,7 @@ from posterisk.study.jobs.development import Developed
 from posterisk.study.jobs.held_out import MOST_ROWS_TO_SUMMARISE
 from posterisk.study.jobs.kept_fits import KeptFit
 from posterisk.study.jobs.results import Choices, FinalFit
-from posterisk.study.jobs.rivals import rival_keys, without_added
+from posterisk.study.jobs.rivals import base_keys, without_added
 from posterisk.study.planning.plan import Plan, why_not_saved
 from posterisk.study.planning.splits import stream
 
@@ -46,8 +46,8 @@ def written_keys(plan: Plan, saved: Key) -> list[Key]:
 
 def carried_keys(plan: Plan) -> list[Key]:
     """Those that are applied to other cohorts: all that could be saved, and their base models."""
-    keys = (*plan.keys, *rival_keys(plan))
-    return [key for key in keys if key.model in MODELS and not why_not_saved(key)]
+    keys = (*plan.keys, *base_keys(plan))
+    return [key for key in keys if not why_not_saved(key)]
 
 
 @final

@@ -1,14 +1,12 @@
 """A job is a fit, which is kept between runs, and then its evaluation."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar, final
 
 import numpy as np
 
-from posterisk.cohort.cohort import Score
 from posterisk.cohort.schema import Schema
 from posterisk.core.findings import Finding, Status
 from posterisk.core.records import Floats
@@ -34,7 +32,6 @@ class StudyData:
     schema: Schema
     plan: Plan
     folds: Folds
-    scores: Mapping[str, Score] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -11,14 +11,14 @@ from posterisk.cohort.target import sampling_weight
 from posterisk.core.errors import PosteriskError
 from posterisk.core.records import Floats
 from posterisk.evidence.predictions import HeldOut
-from posterisk.models.keys import GIVEN, Key
+from posterisk.models.keys import Key
 from posterisk.models.missing.imputation import learned_states
 from posterisk.study.jobs.base import ModelJob, Setup, StudyData, diagnosed
 from posterisk.study.jobs.development import Developed, ScreenedFit
 from posterisk.study.jobs.held_out import blind_risk, score_held_out, variance_cuts
 from posterisk.study.jobs.kept_fits import KeptFit
 from posterisk.study.jobs.results import FoldResult, RefitRisks, Timing
-from posterisk.study.jobs.rivals import as_predictor, in_its_own_order, without_added
+from posterisk.study.jobs.rivals import without_added
 from posterisk.study.planning.plan import Plan
 from posterisk.study.planning.splits import Split, bootstrap_rows, stream
 
@@ -116,18 +116,13 @@ class BootstrapJob(ModelJob[RefitRisks]):
 @final
 @dataclass(frozen=True)
 class RivalJob(ModelJob[dict[str | None, RefitRisks]]):
-    """A fold's job for a model without the added columns, or for an existing score."""
+    """A fold's job for a model without the added columns."""
 
     split: Split
 
     def setup(self, data: StudyData) -> Setup:
-        if self.key.model != GIVEN:
-            base = replace(data, everyone=without_added(data.everyone, data.plan))
-            return _without_fold(self.split, self.key.untagged, base)
-        rows, key, plan = as_predictor(data.everyone, data.plan, data.scores, str(self.key.tag))
-        training = in_its_own_order(rows.take(data.folds.training(self.split)))
-        rng = stream(plan.seed, "fit", GIVEN, self.split.repeat, self.split.fold)
-        return Setup(training, key, plan, rng, rows.values[data.folds.held_out(self.split)])
+        base = replace(data, everyone=without_added(data.everyone, data.plan))
+        return _without_fold(self.split, self.key.untagged, base)
 
     def evaluate(self, fit: KeptFit, data: StudyData) -> dict[str | None, RefitRisks]:
         """By recalibration."""

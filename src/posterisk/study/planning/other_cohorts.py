@@ -13,7 +13,6 @@ from posterisk.cohort.checks.follow_up import check_censoring
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.loading.findings import concern, note
 from posterisk.cohort.loading.other_cohorts import (
-    load_validation_cohort,
     options_for_external,
     table_for,
     validation_cohort,
@@ -25,6 +24,7 @@ from posterisk.core.phrases import Counted, Option, Phrase, phrase, pieces_of
 from posterisk.core.wording import quoted
 from posterisk.evidence.validation.external import in_words
 from posterisk.evidence.validation.seen_before import OTHER_VALUES, shared_rows
+from posterisk.study.planning.other_scores import NOT_COMPARED, with_scores
 from posterisk.study.planning.plan import Plan
 from posterisk.tables.options import ReadOptions
 from posterisk.tables.sources import Source
@@ -32,7 +32,7 @@ from posterisk.tables.sources import Source
 LATER = "later"
 Frames = Mapping[str, pd.DataFrame]
 # Notes on another cohort that the study's own checks show too, beside its concerns.
-_WORTH_SAYING = ("overlap", "sampling", "eligibility", "not-carried")
+_WORTH_SAYING = ("overlap", "sampling", "eligibility", "not-carried", NOT_COMPARED, "missing-score")
 _OWN_OPTIONS = phrase(
     " A study's options describe its own file, so save this one in the same form, or leave it out "
     "and give it to {@validation} with options of its own."
@@ -49,9 +49,9 @@ def other_cohorts(source: Source, own: Cohort, plan: Plan, frames: Frames) -> di
     found = {}
     if plan.split_at:
         with _refused_as(phrase("Among the patients from {split_at} on, in ")):
-            later = load_validation_cohort(
-                source, own.schema, plan.model_copy(update={"compare": ()})
-            )
+            table = table_for(source, own.schema, plan, plan.outcome)
+            options = plan.model_copy(update={"compare": ()})
+            later = with_scores(validation_cohort(table, own.schema, options), table, options, own)
         found[LATER] = Other(later, plan.cohort and Path(plan.cohort).name)
     files: list[tuple[str, Source]] = [(Path(file).stem, Path(file)) for file in plan.external]
     for name, file in (*files, *frames.items()):
@@ -104,12 +104,13 @@ def _external(file: Source, own: Cohort, plan: Plan) -> Cohort:
         if not {0, 1} <= set(cohort.target.strata[~shared].tolist()):
             said = "{} are in the development cohort too. Give {external} a file of other patients."
             raise table.refusal(phrase(said, count))
-        rest = table.where(~np.isin(table.rows + 1, cohort.row[shared]))
-        cohort = validation_cohort(rest, own.schema, options)
+        table = table.where(~np.isin(table.rows + 1, cohort.row[shared]))
+        cohort = validation_cohort(table, own.schema, options)
         excluded = cohort.excluded.model_copy(update={"in_development": count.number})
         cohort = replace(cohort, excluded=excluded)
         said = phrase("Excluded {} that are in the development cohort too.", count)
         overlap = concern("overlap", said, "Check that the rest are the patients whom you meant.")
+    cohort = with_scores(cohort, table, options, own)
     return replace(
         cohort, findings=(*cohort.findings, overlap, *_about_sampling(plan, cohort.options))
     )

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from posterisk.core.options.rows import Stage
 from posterisk.core.options.table import keys_at
-from posterisk.models.keys import BASE
 from posterisk.models.training import Training
 from posterisk.study.jobs.all_rows import FinalJob
 from posterisk.study.jobs.base import AnyJob, StudyData
@@ -43,7 +42,7 @@ def name_of_job(job: AnyJob, data: StudyData) -> str:
     if isinstance(job, FoldJob | SeedJob | RivalJob):
         parts.append(data.folds.held_out(job.split))
     if job.key.tag:
-        parts.append(plan.added if job.key.tag == BASE else data.scores[str(job.key.tag)].values)
+        parts.append(plan.added)
     if isinstance(job, FinalJob):
         parts.append(data.schema)
     return digest(parts)[:24]

@@ -1,0 +1,68 @@
+"""The compared scores in another cohort, on the scales that they have in development."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from posterisk.cohort.cohort import Cohort, Score
+from posterisk.cohort.loading.other_cohorts import validation_cohort
+from posterisk.cohort.options import CohortOptions
+from posterisk.core.errors import PosteriskError
+from posterisk.core.findings import Finding, Status
+from posterisk.core.records import Floats
+from posterisk.study.running.digests import digest
+from posterisk.tables.cells import key
+from posterisk.tables.table import Table
+
+NOT_COMPARED = "not-compared"
+
+
+def with_scores(cohort: Cohort, table: Table, options: CohortOptions, own: Cohort) -> Cohort:
+    """`cohort` was read from `table` with `options`. A score that it cannot give is a finding."""
+    scores, findings = {}, list(cohort.findings)
+    for name, at_home in own.scores.items():
+        formulas = {name: own.options.derive[name]} if name in own.options.derive else {}
+        columns = formulas[name].columns if formulas else (name,)
+        asking = {"compare": (name,), "derive": options.derive | formulas}
+        try:
+            read = validation_cohort(table, own.schema, options.model_copy(update=asking))
+        except PosteriskError:
+            why = "is blank in over 1% of its rows, or cannot be read as a score"
+            why = why if all(map(table.matches, columns)) else "is not among its columns"
+        else:
+            (score,) = read.scores.values()
+            if (values := _on_the_same_scale(score, at_home)) is not None:
+                scores[name] = replace(at_home, values=values)
+                findings += [each for each in read.findings if each.code == "missing-score"]
+                continue
+            why = "has another scale or other levels than in development"
+        message = f"{name!r} {why}, so the model was not compared with it there."
+        findings.append(
+            Finding(code=NOT_COMPARED, status=Status.NOT_ASSESSED, message=message, columns=(name,))
+        )
+    return replace(cohort, scores=scores, findings=tuple(findings), digest=_digest(cohort, scores))
+
+
+def _on_the_same_scale(score: Score, at_home: Score) -> Floats | None:
+    """A recalibration that met another scale would damage the score that it is meant to help."""
+    if score.levels or at_home.levels:
+        place = {key(level): at for at, level in enumerate(at_home.levels)}
+        if not (score.levels and place.keys() >= set(map(key, score.levels))):
+            return None
+        places = np.array([*(place[key(level)] for level in score.levels), np.nan])
+        return np.take(places, np.nan_to_num(score.values, nan=-1).astype(int))
+    values, home = score.values, at_home.values
+    if all(np.nanmin(each) >= 0 and np.nanmax(each) <= 100 for each in (values, home)):
+        # One file may give a risk as a fraction, and the other as a percentage.
+        ratio = np.nanmean(values) / np.nanmean(home)
+        if ratio > 10 and np.nanmax(home) <= 1:
+            values = values / 100
+        elif ratio < 0.1 and np.nanmax(values) <= 1:
+            values = values * 100
+    return values if np.nanmin(home) <= np.nanmedian(values) <= np.nanmax(home) else None
+
+
+def _digest(cohort: Cohort, scores: Mapping[str, Score]) -> str:
+    values = [score.values for score in scores.values()]
+    return digest(cohort.digest, values) if scores else cohort.digest
