@@ -16,6 +16,7 @@ from posterisk.report.manuscript.blocks import (
     Reported,
     paragraph,
 )
+from posterisk.report.manuscript.claims import claims, in_sum
 from posterisk.report.manuscript.draft import Draft
 from posterisk.report.manuscript.limitations import abstract_caveats
 
@@ -104,12 +105,13 @@ def abstract(draft: Draft) -> Iterator[Block]:
         estimates.outcomes(home, draft),
         estimates.performance(home, draft),
         estimates.benefit(home),
-        *verdicts.rivals(draft, figures=True),
+        *claims(home, draft, briefly=True),
         *(estimates.elsewhere(there, draft) for there in others),
     )
     yield paragraph(
         Lead("Conclusions."),
         *(verdicts.conclusion(each, draft) for each in settings),
+        in_sum(draft),
         *abstract_caveats(draft),
         Prompt("Say what this means for practice or research.", "2"),
     )

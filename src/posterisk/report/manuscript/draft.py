@@ -147,12 +147,18 @@ class Draft:
         """A model, as it is called within a sentence."""
         entry = self.lineup[key]
         if self.results.evaluation or Key.parse(key).is_score:
-            return f"“{entry.label}”"
+            return f"“{entry.model}”" + when(entry.variant, f" ({entry.variant})")
         model, *variants = entry.label.split(", ", 1)
         if not model.startswith(("Bayesian", "Cox", "MC-")):
             model = model[0].lower() + model[1:]
         model += when(model.endswith(("regression", "boosting")), " model")
         return f"the {model}" + "".join(f" ({each})" for each in variants)
+
+    def model_in(self, setting: StudySetting) -> str:
+        """A cohort's main model, which needs no name again after the first cohort's."""
+        key = setting.evidence.focus
+        is_known = setting.evidence is not self.results and key == self.results.focus
+        return "the model" if is_known else self.name(key)
 
     def labels(self, columns: tuple[str, ...] | list[str], most: int = 8) -> str:
         return listed((label_of(self.results, each) for each in columns), most)

@@ -52,9 +52,7 @@ def outcomes(setting: StudySetting, draft: Draft) -> str:
 
 def performance(setting: StudySetting, draft: Draft) -> str:
     """Discrimination and calibration, in one sentence."""
-    model, key = setting.model, setting.evidence.focus
-    is_named = setting.evidence is draft.results or key != draft.results.focus
-    name = draft.name(key) if is_named else "the model"
+    model, name = setting.model, draft.model_in(setting)
     figures = [f"AUC of {with_ci(model.headline('auc'), journal_style('auc'))}"]
     if not model.ranks_only:
         figures.append(f"an O:E ratio of {headline(model, 'oe_ratio')}")

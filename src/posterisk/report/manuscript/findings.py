@@ -15,6 +15,7 @@ from posterisk.report.manuscript.blocks import (
     paragraph,
     pointing,
 )
+from posterisk.report.manuscript.claims import claims
 from posterisk.report.manuscript.draft import Draft
 from posterisk.report.manuscript.flow import flow_diagram
 from posterisk.report.settings import StudySetting
@@ -168,11 +169,14 @@ def _performance(draft: Draft, parts: Parts) -> Iterator[Block]:
             estimates.benefit(setting),
             when(rates, f"There, {rates}."),
         )
-    others = any(results.is_main(key) for key in results.models.keys() - draft.main_models)
-    yield paragraph(
-        *verdicts.rivals(draft, figures=True),
-        pointing(when(others, "The supplement has the other models."), "other-models", "verdicts"),
-    )
+        first, *rest = [*claims(setting, draft)] or [""]
+        if setting is home:
+            others = any(results.is_main(k) for k in results.models.keys() - draft.main_models)
+            further = when(others, "The supplement has the other models.")
+            tests = pointing(first, "verdicts", "against-scores", "added-value")
+            yield paragraph(tests, *rest, pointing(further, "other-models"))
+        else:
+            yield paragraph(first, *rest)
     title = f"Performance in predicting {draft.the_event}{draft.words.by_horizon}"
     yield journal_table("models", title, draft.main_models, results, draft.lineup)
     if home.model.sites:

@@ -15,6 +15,7 @@ from posterisk.report.manuscript.blocks import (
     capitalised,
     paragraph,
 )
+from posterisk.report.manuscript.claims import in_sum
 from posterisk.report.manuscript.draft import Draft
 from posterisk.report.settings import StudySetting
 
@@ -92,8 +93,7 @@ def discussion(draft: Draft) -> Iterator[Block]:
     results = draft.results
     yield Heading("Discussion", 1)
     yield Heading("Interpretation")
-    home, *others = (verdicts.conclusion(each, draft) for each in draft.settings)
-    yield paragraph(home, *verdicts.rivals(draft, figures=False), *others)
+    yield paragraph(*(verdicts.conclusion(each, draft) for each in draft.settings), in_sum(draft))
     yield paragraph(draft.ask("25"))
     yield Heading("Limitations")
     for setting in draft.settings:
