@@ -23,6 +23,10 @@ from tests.simulated import quick_plan, simulated_cohort
 
 TIMED = {"time": "years", "horizon": [2, 1], "time_unit": "years", "competing": ["moved"]}
 SETTINGS = {"bayes": {"penalty": 2.0, "draws": 40}, "spline": {"penalty": 2.0, "draws": 40}}
+PIECE = (
+    r"per (?P<unit>\S+?)"
+    r"(, from (?P<low>\S+) to (?P<high>\S+)|, up to (?P<most>\S+)|, above (?P<above>\S+))?"
+)
 
 
 @cache
@@ -81,18 +85,20 @@ def by_hand(study, key, patients, horizon):
         total = np.full(len(patients), number(rows[column][0]))
         for name, term, text in rows[["Predictor", "Term", column]].to_numpy()[1:]:
             x = patients[name]
-            if limits := re.fullmatch("× value, held between (.*) and (.*)", term):
-                x = x.clip(*map(number, limits.groups())).fillna(0)
-            elif most := re.fullmatch("× value, held at or under (.*)", term):
-                x = x.clip(upper=number(most[1])).fillna(0)
+            if piece := re.fullmatch(PIECE, term):
+                low, high = piece["low"] or piece["above"], piece["high"] or piece["most"]
+                x = x.clip(low and number(low), high and number(high)) - number(low or "0")
+                x = x.fillna(0) / number(piece["unit"].replace("unit", "1"))
+            elif term == "not measured":
+                x = x.isna()
             else:
-                x = x.isna() if "not measured" in term else x.astype(str) == term[3:]
+                x = x.astype(str) == term.partition(" versus ")[0]
             total += number(text) * x.to_numpy(float)
         linear.append(np.exp(total))
     if horizon is None:
         return linear[0] / (1 + linear[0])
     baseline, risk, free = printed(study, f"baseline-{key}"), 0, 1
-    baseline = baseline[[number(text.split()[0]) <= horizon for text in baseline.By]]
+    baseline = baseline[[number(text.split()[0]) <= horizon for text in baseline.Time]]
     hazards = baseline.filter(regex="^H").map(number).to_numpy()
     for rises in np.diff(hazards, axis=0, prepend=0):
         each = rises[:, None] * linear
@@ -125,11 +131,40 @@ def test_the_printed_equation_gives_the_saved_models_risks_within_the_stated_gap
     assert np.median(gaps) == pytest.approx(equation.median_gap, abs=1e-4)
     assert f"{100 * gaps.max():.1f}" in set(printed(page, "equations")["Largest gap"])
 
-    rows = printed(page, f"equation-{key}").query("`Worked patient` != ''")
-    worked = dict(zip(rows.Predictor, rows["Worked patient"], strict=True))
-    numbers = {name: number(worked[name]) for name in worked.keys() & {"age", "marker", "noise"}}
-    risk = by_hand(page, key, pd.DataFrame([worked | numbers]), 2 if timed else None)[0]
-    assert f"that is {risk:.1%}" in part(page, f"equation-{key}").caption
+    assert_the_example_can_be_worked(page, key, 2 if timed else None)
+
+
+def assert_the_example_can_be_worked(page, key, horizon):
+    table = printed(page, f"equation-{key}")
+    rows = table.query("Example != ''")
+    worked = {
+        name: number(value) if term.startswith("per ") else value
+        for name, term, value in rows[["Predictor", "Term", "Example"]].to_numpy()
+    }
+    risk = by_hand(page, key, pd.DataFrame([worked]), horizon)[0]
+    assert risk == pytest.approx(page.results.development.equations[key].worked.risk, abs=1e-9)
+    assert f" is {risk:.1%}." in part(page, f"equation-{key}").caption
+    *adds, total = (number(text) for text in table.Adds if text)
+    assert sum(adds) == pytest.approx(total, abs=1e-9)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_the_equation_is_in_round_units_and_shows_only_a_cap_that_a_patient_reached():
+    table = cohort(True).dropna(subset="age").reset_index(drop=True)
+    table = table.assign(marker=table.marker * 3000, noise=table.noise / 40_000)
+    table["enzyme"] = np.random.default_rng(2).normal(500, 80, len(table)).round()
+    table.loc[0, "enzyme"] = 50_000
+    plan = quick_plan(site=None, event="yes", folds=2, jobs=0, models="cox", **TIMED)
+    page = fit_and_assess(prepare(plan, table))
+    terms = dict(printed(page, "equation-cox")[["Predictor", "Term"]].to_numpy())
+    assert (terms["age"], terms["noise"]) == ("per 10", "per 0.00001")
+    assert re.fullmatch(r"per 100, up to 1,\d\d0", terms["enzyme"])
+    for name in ("equation-cox", "baseline-cox"):
+        assert not re.search(r"\de[−+]", printed(page, name).to_string())
+    assert_the_example_can_be_worked(page, "cox", 2)
+    assert len(printed(page, "baseline-cox")) <= 5
+    gaps = np.abs(by_hand(page, "cox", table, 2) - scored(page, table, 2))
+    assert np.median(gaps) < 0.01
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

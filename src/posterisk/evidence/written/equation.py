@@ -4,7 +4,7 @@ The equation takes each coefficient's mean over draws, while the model takes the
 risks. The two differ most where the model is least sure.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import final
 
@@ -15,24 +15,41 @@ from posterisk.cohort.schema import Predictor
 from posterisk.core.counts import Shown
 from posterisk.core.records import Floats, Record
 from posterisk.core.rounding import to_digits
-from posterisk.evidence.written.terms import DECIMALS, Term, example_of, knots_of, term_of
+from posterisk.evidence.written.terms import Term, example_of, knots_of, rounded, term_of
 from posterisk.scoring.checks.profile import profile_of
 from posterisk.scoring.graph.heads import HazardHead, Head
 from posterisk.scoring.graph.posterior import FrozenPosterior
 from posterisk.scoring.missing.unknown import Filled
 from posterisk.scoring.summary import summarise
 
-MOST_ROWS = 20_000
-_BASELINE_DIGITS = 5
+MOST_ROWS, _ROWS_FOR_CONSTANT = 20_000, 1000
+_BASELINE_DIGITS = 4
+_EXACT = 10  # decimals, which only remove floating-point error from the worked example
+# With a competing event, times are added to the horizons until no risk is this far from the one
+# that the whole baseline gives, or there are this many more.
+_BASELINE_TOLERANCE, _MOST_ADDED_TIMES = 0.002, 3
 
 
 @final
 class Baseline(Record):
-    """For a linear predictor of 0. A cumulative hazard is straight between the times."""
+    """For a linear predictor of 0, at the horizons and any times that competing risks need."""
 
     times: tuple[float, ...]
     hazards: tuple[tuple[float, ...], ...]  # (cause, time), cumulative
-    risks: tuple[float, ...] = ()  # of the event, by each time
+
+    def risk(self, linear: Floats, horizon: float) -> Floats:
+        """The hazards are taken as constant between the times."""
+        ends = np.array(self.times)
+        rates = np.diff(self.hazards, prepend=0) / np.diff(ends, prepend=0)
+        head = HazardHead.proportional(ends, rates[None], horizon)
+        return np.asarray(head.risk(linear[:, None])[0])
+
+    def at(self, times: Iterable[float]) -> "Baseline":
+        """At these times alone, rounded as it is printed."""
+        kept = tuple(sorted(times))
+        hazards = (np.interp(kept, (0, *self.times), (0, *own)) for own in self.hazards)
+        shown = tuple(tuple(to_digits(each, _BASELINE_DIGITS) for each in own) for own in hazards)
+        return Baseline(times=kept, hazards=shown)
 
 
 @final
@@ -51,10 +68,7 @@ class Formula(Record):
     def risk(self, linear: Floats, horizon: float | None) -> Floats:
         if self.baseline is None or horizon is None:
             return np.asarray(expit(linear[0]))
-        ends = np.array(self.baseline.times)
-        rates = np.diff(self.baseline.hazards, prepend=0) / np.diff(ends, prepend=0)
-        head = HazardHead.proportional(ends, rates[None], horizon)
-        return np.asarray(head.risk(linear[:, None])[0])
+        return self.baseline.risk(linear, horizon)
 
 
 @final
@@ -91,27 +105,27 @@ def equation_of(
         effect, x = partial(_effect, posterior, example, at), values[:, at]
         x = x[~np.isnan(x)] if model.blank_is_unknown[at] else x
         if term := term_of(
-            predictors[at], profiles[at], x, knots_of(posterior, at, effect), effect
+            predictors[at], profiles[at], x, knots_of(posterior, at, x, effect), effect
         ):
             terms[at] = term
 
     adds = [term.adds(example[:, at])[:, 0] for at, term in terms.items()]
-    constants = posterior.linear_predictors(example).mean(axis=1)[:, 0] - sum(adds)
-    formula = Formula(
-        constants=constants.round(DECIMALS).tolist(),
-        terms=tuple(terms.values()),
-        baseline=_baseline(posterior.head),
-    )
+    rows = model.completed(values[:: -(-len(values) // MOST_ROWS)])
+    # The constant takes up what rounding and straight pieces add on average.
+    some = rows[:: -(-len(rows) // _ROWS_FOR_CONSTANT)]
+    added = sum(term.adds(some[:, at]) for at, term in terms.items())
+    constants = (posterior.linear_predictors(some).mean(axis=1) - added).mean(axis=1)
+    formula = Formula(constants=tuple(map(rounded, constants)), terms=tuple(terms.values()))
+    linear = formula.linear(rows[:, list(terms)])
+    formula = formula.model_copy(update={"baseline": _baseline(posterior.head, linear, horizons)})
     own = formula.linear(example[:, list(terms)])
     worked = Worked(
-        adds=np.round(adds, DECIMALS).tolist(),
-        linear=own[:, 0].round(DECIMALS).tolist(),
+        adds=np.round(adds, _EXACT).tolist(),
+        linear=own[:, 0].round(_EXACT).tolist(),
         risk=formula.risk(own, next(iter(horizons), None))[0],
         model_risk=posterior.risk_draws(example).mean(),
     )
 
-    rows = model.completed(values[:: -(-len(values) // MOST_ROWS)])
-    linear = formula.linear(rows[:, list(terms)])
     by_horizon: dict[float | None, FrozenPosterior] = {
         each: posterior.at(each) for each in horizons
     }
@@ -136,14 +150,24 @@ def _effect(posterior: FrozenPosterior, example: Floats, column: int, x: Floats)
     return np.asarray(linear[..., 1:] - linear[..., :1])
 
 
-def _baseline(head: Head) -> Baseline | None:
+def _baseline(head: Head, linear: Floats, horizons: Sequence[float]) -> Baseline | None:
+    """With one cause, a risk needs only the cumulative hazard at its horizon.
+
+    With two, it also depends on which tends to come first, and a few earlier times show that.
+    """
     mean = head.mean_baseline()
     if mean is None:
         return None
-    hazards = tuple(
-        tuple(to_digits(each, _BASELINE_DIGITS) for each in own) for own in mean.hazards
-    )
-    baseline = Baseline(times=mean.times.tolist(), hazards=hazards)
-    formula, zero = Formula(constants=(), terms=(), baseline=baseline), np.zeros((head.causes, 1))
-    risks = tuple(float(formula.risk(zero, end)[0]) for end in baseline.times)
-    return baseline.model_copy(update={"risks": risks})
+    whole = Baseline(times=mean.times.tolist(), hazards=mean.hazards.tolist())
+    exact = np.array([whole.risk(linear, horizon) for horizon in horizons])
+
+    def error(times: set[float]) -> float:
+        short = whole.at(times)
+        return float(np.abs([short.risk(linear, horizon) for horizon in horizons] - exact).max())
+
+    times = set(horizons)
+    for _ in range(_MOST_ADDED_TIMES):
+        if error(times) < _BASELINE_TOLERANCE:
+            break
+        times = min((times | {time} for time in whole.times), key=error)
+    return whole.at(times)

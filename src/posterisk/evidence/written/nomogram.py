@@ -107,8 +107,9 @@ def _lines(term: Term, cause: int) -> Iterator[list[Mark]]:
     if term.levels or term.span is None:
         yield [*((level.name, level.adds[cause].value) for level in term.levels), *blank]
         return
-    low, high = np.clip(term.span, term.pieces[0].low, term.pieces[-1].high).tolist()
-    knots = np.array([low, *(p.high for p in term.pieces if low < p.high < high), high])
+    low, high = np.clip(term.span, term.pieces[0].limits[0], term.pieces[-1].limits[1]).tolist()
+    bends = (piece.limits[1] for piece in term.pieces)
+    knots = np.array([low, *(bend for bend in bends if low < bend < high), high])
     rises = np.diff(term.adds(knots)[cause])
     moving = np.flatnonzero(rises)
     turns = moving[1:][np.diff(np.sign(rises[moving])) != 0]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from itertools import pairwise
+from math import floor, inf, log10
 from typing import final
 
 import numpy as np
@@ -9,17 +10,17 @@ import numpy as np
 from posterisk.cohort.schema import Predictor
 from posterisk.core.estimates import Interval
 from posterisk.core.records import Floats, Record
-from posterisk.core.rounding import roundest, to_digits
-from posterisk.scoring.checks.profile import Profile
+from posterisk.core.rounding import roundest
+from posterisk.scoring.checks.profile import Profile, winsorised
 from posterisk.scoring.graph.encoding import Interpolated, Standardised
 from posterisk.scoring.graph.layers import Elementwise
 from posterisk.scoring.graph.posterior import FrozenPosterior
 from posterisk.scoring.summary import limits, why_no_limits
 from posterisk.tables.cells import spell
 
-DIGITS, DECIMALS = 4, 4  # of a slope, and of an amount
-_NOTHING = 1e-7
-_CURVE_TOLERANCE = 0.02  # how far straight pieces may stray from a smooth curve
+DECIMALS = 3  # of every coefficient
+# Straight pieces follow a curve to this root mean square error over patients, or are this many.
+_CURVE_TOLERANCE, _MOST_PIECES = 0.04, 4
 
 # From one predictor's values to the change from the example patient, shaped (cause, draw, value).
 Effect = Callable[[Floats], Floats]
@@ -27,11 +28,21 @@ Effect = Callable[[Floats], Floats]
 
 @final
 class Piece(Record):
-    """Adds slope x the value, after the value is held between `low` and `high`."""
+    """Adds slope x the units of the value that lie between `low` and `high`.
 
-    low: float
-    high: float
+    Without `low`, the units are counted from zero.
+    """
+
+    low: float | None
+    high: float | None
     slopes: tuple[Interval, ...]  # by cause
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        return -inf if self.low is None else self.low, inf if self.high is None else self.high
+
+    def covered(self, x: Floats) -> Floats:
+        return np.asarray(x.clip(*self.limits) - (self.low or 0))
 
 
 @final
@@ -47,7 +58,8 @@ class Term(Record):
 
     predictor: str
     pieces: tuple[Piece, ...] = ()
-    levels: tuple[Level, ...] = ()
+    unit: float = 1.0  # a power of ten: each slope is for this much of the value
+    levels: tuple[Level, ...] = ()  # the example's is the reference, and adds nothing
     blank: tuple[float, ...] | None = None  # added instead, if "not measured" was learned
     example: float  # the worked patient's coded value
     span: tuple[float, float] | None = None  # a number's range in development
@@ -55,7 +67,7 @@ class Term(Record):
 
     def adds(self, x: Floats) -> Floats:
         """Shaped (cause, patient)."""
-        parts = [(each.slopes, x.clip(each.low, each.high)) for each in self.pieces]
+        parts = [(each.slopes, each.covered(x) / self.unit) for each in self.pieces]
         parts += [(each.adds, x == each.code) for each in self.levels]
         total = sum(np.outer([each.value for each in by_cause], at) for by_cause, at in parts)
         return np.where(np.isnan(x), np.reshape(self.blank or np.nan, (-1, 1)), total)
@@ -93,68 +105,82 @@ def term_of(
     if levels:
         adds = effect(np.array(list(levels)))
         rows = tuple(
-            Level(name=name, code=code, adds=_estimates(adds[..., at], _amount))
+            Level(name=name, code=code, adds=_estimates(adds[..., at]))
             for at, (code, name) in enumerate(levels.items())
         )
         term = term.model_copy(update={"levels": rows})
     elif len(knots) > 1 and profile.spread:
         span = profile.spread.low, profile.spread.high
-        shape = {"pieces": _pieces(knots, effect), "span": span, "whole": is_whole(x)}
-        term = term.model_copy(update=shape)
+        unit = _unit(x)
+        shape = {"pieces": _pieces(knots, effect, x, unit), "span": span, "whole": is_whole(x)}
+        term = term.model_copy(update=shape | {"unit": unit})
     else:
         return None
     if np.isnan(x).any():
         blank = term.adds(np.array([example])) + effect(np.array([np.nan])).mean(axis=1)
-        term = term.model_copy(update={"blank": tuple(map(_amount, blank[:, 0]))})
+        term = term.model_copy(update={"blank": tuple(map(rounded, blank[:, 0]))})
     return term
 
 
-def knots_of(posterior: FrozenPosterior, column: int, effect: Effect) -> Floats:
+def knots_of(posterior: FrozenPosterior, column: int, x: Floats, effect: Effect) -> Floats:
     """Straight lines between these values follow a number's effect, which is flat beyond them."""
     found: list[float] = []
     for step in (step for step in posterior.encoding.steps if step.predictor == column):
         if isinstance(step, Interpolated):
             found += step.knots
         elif isinstance(step, Standardised) and step.limit:
-            found += [step.centre + side * step.limit * step.scale for side in (-1, 1)]
+            # Round values inside the cap, where the effect is still straight.
+            reach = np.array([0.98, 1]) * step.limit * step.scale
+            found += [roundest(*sorted(step.centre + side * reach)) for side in (-1, 1)]
     knots = np.unique(found)
     layers = (layer for block in posterior.blocks for layer in block.layers)
     if len(knots) < 3 or not any(isinstance(layer, Elementwise) for layer in layers):
         return knots
-    curves, kept = effect(knots).mean(axis=1), [0, len(knots) - 1]
-    while True:
-        lines = [np.interp(knots, knots[kept], curve[kept]) for curve in curves]
-        strays = np.abs(curves - lines).max(axis=0)
-        if strays.max() < _CURVE_TOLERANCE:
-            return knots[kept]
-        kept = sorted([*kept, int(strays.argmax())])
+    room = np.pad(np.diff(knots), 1, mode="edge") / 2
+    knots = np.unique(list(map(roundest, knots - room[:-1], knots + room[1:])))
+    curves, kept = effect(knots).mean(axis=1), {0, len(knots) - 1}
+    patients = np.nanquantile(x, np.linspace(0.005, 0.995, 100))
+
+    def error(places: set[int]) -> float:
+        at = sorted(places)
+        gaps = [np.interp(knots, knots[at], curve[at]) - curve for curve in curves]
+        return max(float(np.interp(patients, knots, gap).std()) for gap in gaps)
+
+    while error(kept) > _CURVE_TOLERANCE and len(kept) <= _MOST_PIECES:
+        kept = min((kept | {place} for place in range(len(knots)) if place not in kept), key=error)
+    return knots[sorted(kept)]
 
 
-def _pieces(knots: Floats, effect: Effect) -> tuple[Piece, ...]:
-    # A known direction leaves a flat stretch with a rise that is only rounding.
-    rises = np.diff(effect(knots))
-    slopes = np.where(np.abs(rises) < _NOTHING, 0, rises) / np.diff(knots)
+def _unit(x: Floats) -> float:
+    """A power of ten near the SD, such as 10 years of age, and no finer than the values are."""
+    known = winsorised(x[~np.isnan(x)])
+    finest = np.diff(np.unique(known)).min(initial=np.ptp(known) or 1)
+    return float(f"1e{max(floor(log10(2 * known.std() or 1)), round(log10(finest)))}")
+
+
+def _pieces(knots: Floats, effect: Effect, x: Floats, unit: float) -> tuple[Piece, ...]:
+    slopes = unit * np.diff(effect(knots)) / np.diff(knots)
     slack = np.diff(knots).min() / 1000
-    shown = [roundest(knot - slack, knot + slack) for knot in knots.tolist()]
+    ends: list[float | None] = [roundest(knot - slack, knot + slack) for knot in knots.tolist()]
+    # A straight line's cap is left out where it lies beyond every patient.
+    if len(knots) == 2:
+        ends[0] = ends[0] if np.nanmin(x) <= knots[0] else None
+        ends[1] = ends[1] if np.nanmax(x) >= knots[1] else None
     return tuple(
-        Piece(low=low, high=high, slopes=_estimates(slopes[..., at], _slope))
-        for at, (low, high) in enumerate(pairwise(shown))
+        Piece(low=low, high=high, slopes=_estimates(slopes[..., at]))
+        for at, (low, high) in enumerate(pairwise(ends))
     )
 
 
-def _slope(value: float) -> float:
-    return to_digits(value, DIGITS)
-
-
-def _amount(value: float) -> float:
+def rounded(value: float) -> float:
     return round(float(value), DECIMALS) + 0.0
 
 
-def _estimates(draws: Floats, rounded: Callable[[float], float]) -> tuple[Interval, ...]:
-    """From (cause, draw). A reference level has no limits."""
+def _estimates(draws: Floats) -> tuple[Interval, ...]:
+    """From (cause, draw). A reference level has no limits, nor has a flat stretch."""
     return tuple(
         Interval(rounded(own.mean()))
-        if why_no_limits(len(own)) or not np.abs(own).max() > 1e-14
+        if why_no_limits(len(own)) or not rounded(np.abs(own).max())
         else Interval(rounded(own.mean()), rounded(limits(own)[0]), rounded(limits(own)[1]))
         for own in draws
     )

@@ -1,6 +1,7 @@
 """The points card, as one figure to print and as two tables."""
 
 from collections.abc import Iterator
+from decimal import Decimal
 from functools import partial
 
 from posterisk.core import numbers
@@ -19,7 +20,12 @@ _HORIZONS_ON_A_CARD = 3
 
 
 def exact(value: float) -> str:
-    return numbers.significant(value, 10)
+    """With every digit, and never in scientific notation.
+
+    >>> exact(-0.00005645), exact(1500.0), exact(0.1 + 0.2)
+    ('−0.00005645', '1,500', '0.3')
+    """
+    return f"{Decimal(f'{value:z.10g}'):,f}".replace("-", "−")
 
 
 def card_parts(card: Card, results: Results, entry: Entry) -> Iterator[Part]:

@@ -3,28 +3,34 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from posterisk.cohort.columns.names import unit_of_time
+from posterisk.cohort.words import ColumnWords
 from posterisk.core import numbers
 from posterisk.core.estimates import Interval
-from posterisk.core.wording import when
+from posterisk.core.wording import period, when, whole_years
 from posterisk.evidence.written.equation import Baseline, Equation
-from posterisk.evidence.written.terms import Term
+from posterisk.evidence.written.terms import DECIMALS, Piece, Term
 from posterisk.models.keys import Key
 from posterisk.models.registry import MODELS
 from posterisk.report import cells
 from posterisk.report.document import Cell, Part, ReportTable, Row
 from posterisk.report.lineup import Entry, Lineup
-from posterisk.report.subject import by_horizon, level_of, outcome_words, predictor_cell
+from posterisk.report.subject import by_horizon, label_of, level_of, outcome_words, predictor_cell
 from posterisk.report.topics.card import exact
 from posterisk.report.topics.nomograms import nomograms
 from posterisk.study.parts import Development
 from posterisk.study.results import Results
 
 _CAUSES = ("", ", competing event")
-_TWO_CAUSES = (
-    "Each cause has its own LP. In each row of the baseline's table up to the horizon, let a be "
-    "the rise in the event's H times its exp(LP), and b the same for the competing event. Start "
-    "with S = 1. Each row adds S × (1 − exp(−a − b)) × a / (a + b) to the risk, and then "
-    "multiplies S by exp(−a − b)."
+_ONE_INTERVAL = (
+    "Let a = H × exp(LP) for the event, and b the same for the competing event, with H from the "
+    "table of baseline hazards. The risk is (1 − exp(−a − b)) × a / (a + b)."
+)
+_SEVERAL_INTERVALS = (
+    "The risk is a sum over the intervals between the times in the table of baseline hazards. In "
+    "each, let a be the rise in H, multiplied by exp(LP), for the event, and b the same for the "
+    "competing event. The interval adds S × (1 − exp(−a − b)) × a / (a + b), where S is 1 in the "
+    "first interval and is multiplied by exp(−a − b) after each."
 )
 
 
@@ -61,7 +67,7 @@ def _gaps(development: Development, lineup: Lineup) -> ReportTable:
             "Largest gap": gap(each.largest_gap),
             "Median gap": gap(each.median_gap),
             "Rows compared": cells.count(each.rows_compared),
-            "Worked patient, by the equation": cells.number(each.worked.risk, numbers.percent),
+            "The example, by the equation": cells.number(each.worked.risk, numbers.percent),
             "By the model": cells.number(each.worked.model_risk, numbers.percent),
         }
         for key, each in development.equations.items()
@@ -83,64 +89,113 @@ def _terms(name: str, equation: Equation, entry: Entry, results: Results) -> Rep
         {
             "Predictor": "Constant",
             "Term": "",
-            **_by_cause("Coefficient", formula.constants),
-            "Worked patient": "",
-            **_by_cause("Adds", formula.constants),
+            **_coefficients(formula.constants),
+            "Example": "",
+            "Adds": _adds(formula.constants),
         }
     ]
     for term, adds in zip(formula.terms, worked.adds, strict=True):
-        first, *others = _lines(term, results)
         named = predictor_cell(results, term.predictor)
-        example = {"Worked patient": _example(term, results), **_by_cause("Adds", adds)}
-        rows.append({"Predictor": named, **first, **example})
-        rows += [{"Predictor": replace(named, text=""), **line} for line in others]
+        example = {"Example": _example(term, results), "Adds": _adds(adds)}
+        for place, line in enumerate(_lines(term, results)):
+            heading = replace(named, text=when(not place, label_of(results, term.predictor)))
+            rows.append({"Predictor": heading, **line, **({} if place else example)})
     ends = zip(_CAUSES, equation.usual, strict=False)
     usual = {f"usual {end}{c}": x for c, both in ends for end, x in zip("<>", both, strict=True)}
     total = Cell("Linear predictor (LP)", {"": "Linear predictor (LP)", **usual})
-    rows.append({"Predictor": total, **_by_cause("Adds", worked.linear)})
-    link = outcome_words(results).link if len(formula.constants) == 1 else _TWO_CAUSES
-    caption = (
-        "LP is the constant plus every line that applies. A value outside a line's limits counts "
-        f"there as the nearer limit. {link} For the worked "
-        f"patient, who is made up, that is {numbers.percent(worked.risk)}{by_horizon(results)}. "
-        "Only a predictor with a line for it may be blank; for another, the model averages over "
-        "what the value could be. Coefficients have 95% credible limits"
-        + when(
-            MODELS[Key.parse(entry.key).model].projects, ", which ignore the choice of predictors"
-        )
-        + "."
-    )
+    rows.append({"Predictor": total, "Adds": _adds(worked.linear)})
+    caption = " ".join(filter(None, _instructions(equation, entry, results)))
     return ReportTable(f"equation-{name}", f"The equation: {entry.label}", caption, rows)
 
 
-def _by_cause(heading: str, values: Sequence[float | Interval]) -> dict[str, Cell]:
+def _instructions(equation: Equation, entry: Entry, results: Results) -> Iterator[str]:
+    formula, worked, words = equation.formula, equation.worked, outcome_words(results)
+    pieces = [piece for term in formula.terms for piece in term.pieces]
+    chosen = MODELS[Key.parse(entry.key).model].projects
+    yield (
+        f"Coefficients are on the {words.scale} scale, with 95% credible intervals"
+        f"{when(chosen, ' that do not allow for the choice of predictors')}."
+    )
+    yield "The linear predictor (LP) is the constant plus each predictor's contribution."
+    yield when(pieces, "A measurement adds its coefficient for each unit shown.")
+    yield when(
+        any(piece.low is not None or piece.high is not None for piece in pieces),
+        "Where a range is given, only the part of the value within it counts.",
+    )
+    yield when(
+        any(term.blank for term in formula.terms),
+        "One that was not measured adds the amount on that row instead.",
+    )
+    example = f"The example is a hypothetical patient, whose LP is {_amount(worked.linear[0])}"
+    if formula.baseline and worked.linear[1:]:
+        yield _SEVERAL_INTERVALS if formula.baseline.times[1:] else _ONE_INTERVAL
+        example += f" for the event and {_amount(worked.linear[1])} for the competing event,"
+    else:
+        yield words.link
+    yield f"{example} and whose risk{by_horizon(results)} is {numbers.percent(worked.risk)}."
+    yield (
+        "The model itself averages risks over its posterior, and differs from this equation by a "
+        f"median of {numbers.points(equation.median_gap)} percentage points (at most "
+        f"{numbers.points(equation.largest_gap)})."
+    )
+
+
+def _amount(value: float) -> str:
+    """To the coefficients' decimals, or to as many more as make it exact."""
+    whole, _, decimals = exact(value).partition(".")
+    return f"{whole}.{decimals.ljust(DECIMALS, '0')}"
+
+
+def _adds(by_cause: Sequence[float]) -> Cell:
+    values = dict(zip(("", "to the competing event"), by_cause, strict=False))
+    return Cell(_amount(by_cause[0]), values, numeric=True)
+
+
+def _coefficients(by_cause: Sequence[float | Interval]) -> dict[str, Cell]:
     return {
-        heading + cause: cells.estimate(x, exact)
+        f"Coefficient{cause}": cells.estimate(x, _amount)
         if isinstance(x, Interval)
-        else cells.number(x, exact)
-        for cause, x in zip(_CAUSES, values, strict=False)
+        else cells.number(x, _amount)
+        for cause, x in zip(_CAUSES, by_cause, strict=False)
     }
 
 
 def _lines(term: Term, results: Results) -> Iterator[Row]:
+    unit = results.words.get(term.predictor, ColumnWords()).unit
+    per = f"per {exact(term.unit)}"
+    if term.unit == 1 and (time := unit_of_time(unit)):
+        per = f"per {time.removesuffix('s')}"
+    elif unit:
+        per += unit if unit == "%" else f" {unit}"
+    elif term.unit == 1:
+        per = "per unit"
     for piece in term.pieces:
-        text = f"× value, held between {exact(piece.low)} and {exact(piece.high)}"
-        if piece.low < 0 and term.span and term.span[0] >= 0:
-            text = f"× value, held at or under {exact(piece.high)}"  # no age is below 0
-        said = Cell(text, {"": text, "from": piece.low, "to": piece.high})
-        yield {"Term": said, **_by_cause("Coefficient", piece.slopes)}
+        text = per + _range(piece)
+        said = Cell(text, {"": text, "per": term.unit, "from": piece.low, "to": piece.high})
+        yield {"Term": said, **_coefficients(piece.slopes)}
     for level in term.levels:
-        text = f"if {level_of(results, term.predictor, level.name)}"
-        said = Cell(text, {"": text, "level": level.name, "code": level.code})
-        yield {"Term": said, **_by_cause("Coefficient", level.adds)}
+        if level.code != term.example:
+            text = f"{level_of(results, term.predictor, level.name)} versus "
+            text += _example(term, results).text
+            said = Cell(text, {"": text, "level": level.name, "code": level.code})
+            yield {"Term": said, **_coefficients(level.adds)}
     if term.blank:
-        yield {"Term": "instead, when not measured", **_by_cause("Coefficient", term.blank)}
+        yield {"Term": "not measured", **_coefficients(term.blank)}
+
+
+def _range(piece: Piece) -> str:
+    if piece.low is None:
+        return "" if piece.high is None else f", up to {exact(piece.high)}"
+    if piece.high is None:
+        return f", above {exact(piece.low)}"
+    return f", from {exact(piece.low)} to {exact(piece.high)}"
 
 
 def _example(term: Term, results: Results) -> Cell:
     for level in term.levels:
         if level.code == term.example:
-            return Cell(level_of(results, term.predictor, level.name), numeric=True)
+            text = level_of(results, term.predictor, level.name)
+            return Cell(text, {"": text, "code": level.code}, numeric=True)
     span = dict(zip(("range from", "range to"), term.span or (), strict=False))
     return Cell(exact(term.example), {"": term.example, **span}, numeric=True)
 
@@ -149,15 +204,18 @@ def _baseline(name: str, baseline: Baseline, entry: Entry, results: Results) -> 
     words = outcome_words(results)
     rows: list[Row] = [
         {
-            "By": Cell(words.duration(time), {"": time}),
-            **_by_cause("H", [own[at] for own in baseline.hazards]),
-            "Baseline risk": cells.number(baseline.risks[at], numbers.percent),
+            "Time": Cell(words.duration(time), {"": time}, aside=_in_years(time, words.time_unit)),
+            **{
+                f"H{cause}": cells.number(own[at], exact)
+                for cause, own in zip(_CAUSES, baseline.hazards, strict=False)
+            },
         }
         for at, time in enumerate(baseline.times)
     ]
     kind = when(words.competing and len(baseline.hazards) == 1, " subdistribution")
-    caption = (
-        f"H is the cumulative{kind} hazard, and the risk is that of the event, where LP is 0. "
-        "H starts at 0, and is a straight line between these times."
-    )
-    return ReportTable(f"baseline-{name}", f"The baseline: {entry.label}", caption, rows)
+    caption = f"H is the cumulative{kind} hazard for a linear predictor of 0."
+    return ReportTable(f"baseline-{name}", f"Baseline hazards: {entry.label}", caption, rows)
+
+
+def _in_years(time: float, unit: str | None) -> str:
+    return when(whole_years(time, unit), period(time, unit))
