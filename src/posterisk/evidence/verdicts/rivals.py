@@ -108,7 +108,8 @@ def beats(evidence: Evidence, key: str, baseline: str) -> Judgement:
         found = finding(status=Status.PASS, message=message)
         if is_simpler(baseline, key):
             found = finding(status=Status.CONCERN, message=message, repair=repair)
-        detail = f"{subject} does as well ({figures})."
+        at_least = when(_loss(evidence, rival) < _loss(evidence, key), "at least ")
+        detail = f"{subject} does {at_least}as well ({figures})."
         return judgement(found, answer="No", tone="doubt", detail=detail)
     if not _ranks_as_well(evidence, key, rival):
         repair = "It still ranks patients better, so correct its calibration before choosing."
