@@ -90,7 +90,8 @@ def test_without_censoring_the_figures_are_the_binary_ones():
     timed = judged(table, "true")
     binary = evaluate(table, "status", "true", threshold=0.2, resamples=200).study.results
     assert timed.cohort.observed_risk.estimate == pytest.approx(event.mean())
-    assert timed.assessed.needed == binary.assessed.needed
+    for size in ("for_oe_ratio", "for_auc"):  # the slope is fitted on another scale
+        assert getattr(timed.assessed.needed, size) == getattr(binary.assessed.needed, size)
     one, other = timed.models["true"], binary.models["true"]
     for name in other.metrics.keys() - {
         f"calibration_{x}" for x in ("slope", "intercept", "in_the_large")

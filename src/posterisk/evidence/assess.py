@@ -22,7 +22,7 @@ from posterisk.evidence.uncertainty import Uncertainty, uncertainty_evidence
 from posterisk.evidence.verdicts.answer import Answer
 from posterisk.stats.forecast import Forecast
 from posterisk.stats.resampling import Resamples
-from posterisk.stats.sample_size import ValidationSize, validation_criteria
+from posterisk.stats.sample_size import ValidationSize, validation_criteria_like
 
 
 @final
@@ -141,5 +141,4 @@ def _needed(forecast: Forecast, model: Performance) -> ValidationSize | None:
     if not observed.minority_class_size or model.ranks_only:
         return None
     usable = auc if auc is not None and 0 < auc < 1 else None
-    weight = observed.without_ipcw.weight
-    return validation_criteria(observed.rate, auc=usable, risk=forecast.risk, weight=weight)
+    return validation_criteria_like(observed, forecast.risk, usable)

@@ -52,7 +52,6 @@ class OutcomeWords:
     link: str = "The risk is 1 / (1 + exp(−LP))."
     update: str = "Each draw's log-odds become intercept + slope × log-odds."
     size_assumes: str = "an event rate of"
-    size_note: str = ""
     no_event_note: str = ""
     counts_note: str = ""
     shares_note: str = ""
@@ -120,11 +119,11 @@ def words_for(outcome: Outcome) -> OutcomeWords:
         "event's hazard up to the horizon, so it allows for censoring",
         auc_test="p, AUC",
         paired_intervals="",
-        link="The risk by a time is 1 − exp(−H × exp(LP)), with H from the baseline's table.",
+        link="The risk by a time is 1 − exp(−H × exp(LP)), where H is the baseline's "
+        "cumulative hazard by then.",
         update="The event's log hazard ratios are multiplied by the slope, and each cause's hazard "
         "is scaled so that the mean risks are those observed.",
         size_assumes="events by the last horizon in",
-        size_note=" They assume no censoring, so a censored cohort needs more.",
         no_event_note=" Those with no event include the censored"
         + when(competing, " and those with a competing event")
         + ".",

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from posterisk.core.counts import Shown
 from posterisk.core.records import Floats, Record
 from posterisk.stats.inputs import fraction, log_odds, vector
+from posterisk.stats.observed import Observed
 
 _SHRINKAGE = 0.9
 _SLOPE_WIDTH, _AUC_WIDTH = 0.2, 0.1
@@ -180,7 +181,6 @@ def validation_criteria(
     *,
     auc: float | None = None,
     risk: ArrayLike | None = None,
-    weight: Floats | None = None,
 ) -> ValidationSize:
     """The parts of `validation_size`."""
     rate = fraction(event_rate, "event_rate")
@@ -191,7 +191,7 @@ def validation_criteria(
         p = vector(risk, "risk")
         if not ((p >= 0) & (p <= 1)).all():
             raise ValueError("risk must hold probabilities, from 0 to 1.")
-        for_slope = _size_for_slope(log_odds(p), np.ones(len(p)) if weight is None else weight)
+        for_slope = _size_for_slope(log_odds(p), np.ones(len(p)))
     elif auc is not None:
         log_ratio, weights = _binormal(auc)
         scores = log(rate / (1 - rate)) + np.append(log_ratio, -log_ratio)
@@ -200,6 +200,45 @@ def validation_criteria(
     for_oe = ceil((1 - rate) / (rate * se**2))
     most = max(for_oe, for_slope or 0, for_auc or 0)
     return ValidationSize(patients=most, for_oe_ratio=for_oe, for_slope=for_slope, for_auc=for_auc)
+
+
+def validation_criteria_like(observed: Observed, risk: Floats, auc: float | None) -> ValidationSize:
+    """For patients like these, drawn at random and censored as these were.
+
+    For a yes-or-no outcome these are `validation_criteria`. With follow-up, each size is that at
+    which the estimator for censored outcomes reaches the same width, by its large-sample variance.
+    """
+    rate, weight, response = observed.rate, observed.without_ipcw.weight, observed.response()
+    uncensored = validation_criteria(rate, auc=auc, risk=risk)
+    # An outcome of 0 or 1 equals its square, so this is the variance that censoring adds to it.
+    added = response * (response - 1)
+    for_oe = _inflated(
+        uncensored.for_oe_ratio, 1 + weight @ added / weight.sum() / rate / (1 - rate)
+    )
+
+    for_auc = None
+    if uncensored.for_auc:
+        ipcw = observed.weight / np.where(weight > 0, weight, 1)
+        cases, controls = (
+            np.average(ipcw[rows], weights=observed.weight[rows])
+            for rows in (observed.event, ~observed.event)
+        )
+        for_auc = _inflated(uncensored.for_auc, (1 - rate) * cases + rate * controls)
+
+    # The sandwich variance of the slope. A score is its factor times the response's residual.
+    x, factor, information = observed.line_terms(risk, risk + 1, 0.0, 1.0)
+    squares = weight / weight.sum() * (x - np.average(x, weights=weight * information)) ** 2
+    for_slope = None
+    if squares @ information > 1e-9:
+        plain, extra = (squares @ (factor**2 * each) for each in (risk * (1 - risk), added))
+        variance = (plain + max(extra, 0)) / (squares @ information) ** 2
+        for_slope = ceil((2 * _Z / _SLOPE_WIDTH) ** 2 * variance)
+    most = max(for_oe, for_slope or 0, for_auc or 0)
+    return ValidationSize(patients=most, for_oe_ratio=for_oe, for_slope=for_slope, for_auc=for_auc)
+
+
+def _inflated(patients: int, factor: float) -> int:
+    return ceil(round(patients * max(factor, 1), 6))
 
 
 def _size_for_slope(scores: Floats, weights: Floats) -> int | None:

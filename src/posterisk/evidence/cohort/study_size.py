@@ -139,6 +139,9 @@ def _to_validate(expected: Expectations) -> StudySize:
     if expected.horizon and expected.follow_up:
         factor = censoring_inflation(expected.event_rate, expected.follow_up, expected.horizon)
         assumed.append(f"steady censoring, which multiplies the size by {numbers.two(factor)}")
+        if expected.auc:
+            approximate = "Under heavy censoring, the slope and the AUC can need more than this. "
+            caveat, note = phrase(approximate), phrase("{}{}", approximate, note)
         said = "If all reach the horizon, leave it out, and give their risk as {event_rate}. {}"
         note = phrase(said, note)
     aims = {

@@ -112,6 +112,6 @@ def _evaluated(results: Results) -> dict[str, str]:
         found["size"] = (
             f"Riley's criteria ask for {needs}{size.validation:,} patients for validation, to "
             "estimate O:E, the calibration slope and the AUC precisely"
-            f".{words.size_note}"
+            f"{when(words.allowed_for, ', allowing for censoring')}."
         )
     return found

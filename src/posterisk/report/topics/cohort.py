@@ -120,8 +120,8 @@ def _sample_size(results: Results) -> ReportTable:
             "Validation: an AUC interval 0.1 wide": needed.for_auc,
             "Validation: the largest": needed.patients,
         }
-        caption += " Those for validation use the main model's own risks and AUC."
-        caption += words.size_note
+        caption += " Those for validation use the main model's own risks and AUC"
+        caption += when(words.allowed_for, ", and allow for this cohort's censoring") + "."
     rows: list[Row] = [
         {"Criterion": name, "Patients": Cell(f"{need:,}", {"": need, **given}, numeric=True)}
         for name, need in needs.items()
