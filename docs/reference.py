@@ -1,6 +1,6 @@
 """Prints options.md from the table of options. `make reference` writes it."""
 
-from posterisk.cli.options import as_flag
+from posterisk.core.options.flags import as_flag
 from posterisk.core.options.rows import Row
 from posterisk.core.options.table import TOPICS
 from posterisk.core.phrases import Option

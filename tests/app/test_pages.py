@@ -122,6 +122,20 @@ def test_the_checks_follow_the_ticks_and_a_leak_is_one_click_away(user, tmp_path
     assert "/run?" in user.app.request("POST", f"{study}/run").headers["location"]
 
 
+def test_a_doubt_is_confirmed_with_one_click_and_can_be_taken_back(user, tmp_path):
+    table = simulated_cohort()
+    table.assign(biopsy=table.died).to_csv(tmp_path / "strong.csv", index=False)
+    study = user.app.upload(tmp_path / "strong.csv")
+    user.app.answer(study, outcome="died", predictor=["age", "biopsy"])
+    user.visit(f"{study}/run")
+    user.press("Confirm “biopsy”")
+    assert "Rule out a leak" not in user.text("#checks")
+    assert user.text("#start button") == "Run the study"
+    user.page.click("#confirm summary")
+    user.tick("leak=biopsy", False)
+    assert user.text("#start button") == "Run anyway"
+
+
 def test_a_repair_that_has_been_made_is_no_longer_a_button(user, cohort):
     study = user.app.upload(cohort)
     user.app.answer(study, outcome="died", predictor=["age"])

@@ -10,7 +10,7 @@ from typer.main import get_command
 
 import posterisk
 from posterisk.cli.main import app
-from posterisk.cli.options import as_flag
+from posterisk.core.options.flags import as_flag
 from posterisk.core.options.table import OPTIONS, StudyKeywords
 from posterisk.core.phrases import Option
 from posterisk.study.planning.plan import Plan

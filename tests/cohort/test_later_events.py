@@ -50,7 +50,7 @@ def test_a_flag_of_the_event_is_a_leak_whatever_its_name():
     table = with_flag(followed())
     found = check_cohort(load(table, **TIMED))
     repair = options_in(finding(found, "follow-up-time").repair)
-    assert repair == {"drop": ["x"]}
+    assert repair == {"drop": ["x"], "confirm": ["follow-up-time=x"]}
     assert finding(found, "dependent-censoring").status == "pass"
     assert finding(check_cohort(load(table, **TIMED, **repair)), "follow-up-time").status == "pass"
 

@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 
 from posterisk import PosteriskError
-from posterisk.cli.options import in_flags
 from posterisk.cohort.checks import check_cohort
 from posterisk.cohort.loading.cohorts import load_cohort
 from posterisk.cohort.options import CohortOptions
+from posterisk.core.options.flags import in_flags
 
 
 @pytest.fixture

@@ -178,7 +178,10 @@ def test_times_that_are_dates_in_disguise_or_codes_are_a_concern():
     assert "time-origin" in concerns(frame.assign(time=2001 + frame.time // 365), horizon=2003)
     assert "time-origin" not in concerns(frame.assign(time=1 + frame.time // 365), horizon=2)
     coded = frame.assign(time=frame.time.mask(frame.index % 20 == 0, 99_999))
-    assert offered(concerns(coded)["time-codes"].repair) == {"missing": {"time": ["99999"]}}
+    assert offered(concerns(coded)["time-codes"].repair) == {
+        "missing": {"time": ["99999"]},
+        "confirm": ["time-codes=time"],
+    }
 
 
 def test_censoring_and_a_competing_event_taken_for_each_other_are_a_concern():

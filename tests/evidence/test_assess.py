@@ -215,13 +215,14 @@ def test_exactly_calibrated_risks_pass():
     assert (found["calibration"], found["net-benefit"]) == ("pass",) * 2
 
 
-@pytest.mark.parametrize(("rows", "status"), [(1_000, "concern"), (3_200, "pass")])
-def test_the_validation_size_is_the_slope_s_when_that_asks_for_most(rows, status):
+@pytest.mark.parametrize(("rows", "status"), [(300, "concern"), (1_000, "pass")])
+def test_rileys_size_is_given_but_the_intervals_judge_the_precision(rows, status):
     # pmvalsampsize asks for 898, 2,973 and 360 patients for these risks, at an AUC of 0.8.
     risk = beta.ppf((np.arange(rows) + 0.5) / rows, 1.5, 3.5)
     y = np.diff(np.floor(risk.cumsum()), prepend=0).astype(int)
     evidence = assessed(y, {"a": np.log(risk / (1 - risk))})
-    assert evidence.assessed.needed.patients == pytest.approx(2_973, rel=0.005)
+    if rows >= 1_000:  # fewer do not trace the distribution closely enough
+        assert evidence.assessed.needed.patients == pytest.approx(2_973, rel=0.005)
     assert statuses(evidence)["validation-size"] == status
 
 

@@ -8,6 +8,7 @@ import pytest
 
 from posterisk import run_study, validate
 from posterisk.cohort.cohort import Excluded
+from posterisk.core.finding_catalogue import DO_NOT_ACT
 from posterisk.core.findings import Finding, Status
 from posterisk.evidence.validation.external import External, held_elsewhere
 from posterisk.evidence.verdicts.conclusion import concluded
@@ -54,19 +55,74 @@ def elsewhere(evidence, **excluded):
 def test_only_patients_from_elsewhere_make_a_model_fit_to_use(sound, small):
     assert conclusion(sound, "external").grade == "validated"
     assert conclusion(small, "internal", oslo=elsewhere(sound)).grade == "validated"
-    for short_of_it in (
-        conclusion(sound, "internal"),
-        conclusion(sound, "unknown"),
-        conclusion(sound, "internal", later=elsewhere(sound, split_at="2020")),
+    later = elsewhere(sound, split_at="2020")
+    for short_of_it, grade, stage in (
+        (conclusion(sound, "internal"), "sound", "internal"),
+        (conclusion(sound, "unknown"), "promising", "unknown"),
+        (conclusion(sound, "internal", later=later), "sound", "temporal"),
     ):
-        assert (short_of_it.grade, short_of_it.tone) == ("promising", "doubt")
+        assert (short_of_it.grade, short_of_it.stage, short_of_it.tone) == (grade, stage, "doubt")
         assert short_of_it.steps[0].action == "Validate it in other patients"
+        assert short_of_it.next == short_of_it.steps[0].findings[0].repair
     assert conclusion(sound, "external", simulated=True).grade == "promising"
+    assert conclusion(sound, "external", concern("development-cohort")).stage == "developed"
 
 
-def test_a_small_validation_proves_nothing(sound, small):
-    assert conclusion(small, "external").grade == "unproven"
-    assert conclusion(sound, "internal", oslo=elsewhere(small)).grade == "unproven"
+def test_a_small_validation_confirms_nothing(sound, small):
+    for each in (conclusion(small, "external"), conclusion(sound, "internal", a=elsewhere(small))):
+        assert (each.grade, each.next) == ("promising", "Validate it in more patients.")
+        assert "too wide to rule out errors that would matter" in each.detail
+
+
+def test_a_fault_that_a_small_cohort_cannot_prove_is_not_called_sound():
+    grades = set()
+    for seed in range(30):
+        y, truth, _ = simulate(450, seed)
+        evidence = assessed(y, {"logistic": truth + 0.45}, resamples=100)
+        grades.add(conclusion(evidence, "internal").grade)
+    assert "promising" in grades
+    assert grades <= {"faulty", "unproven", "promising"}
+
+
+def test_benefit_is_judged_at_the_furthest_stage(sound):
+    weak = assessed(Y[:40], {"logistic": TRUTH[:40] / 3 - 0.6}, resamples=100)
+    assert weak.verdict["net-benefit"].tone == "doubt"
+    answered = conclusion(weak, "internal", oslo=elsewhere(sound))
+    assert answered.grade == "validated"
+    assert DO_NOT_ACT.words not in [step.action for step in answered.steps]
+    for there in (elsewhere(weak), elsewhere(weak, split_at="2020")):
+        lost = conclusion(sound, "internal", oslo=there)
+        assert lost.answer == "Not yet fit to use: it has shown no clear benefit."
+        assert DO_NOT_ACT.words in [step.action for step in lost.first_steps]
+
+
+def test_a_few_patients_who_are_rightly_spared_are_no_benefit():
+    y, log_odds = np.arange(4000) % 2, np.zeros(4000)
+    log_odds[:20:2] = -2
+    evidence = assessed(y, {"logistic": log_odds}, resamples=100)
+    assert evidence.models["logistic"]["net_benefit_gain"].low > 0
+    assert evidence.verdict["net-benefit"].answer == "Hardly"
+
+
+def test_the_group_that_fails_is_named_wherever_it_fails(sound):
+    sex = np.where(np.arange(len(Y)) % 8, "male", "female")
+    unfair = assessed(Y, {"logistic": TRUTH + 0.7 * (sex == "female")}, subgroups={"sex": sex})
+    assert conclusion(unfair, "external").detail == "Its risks are wrong for sex = female."
+    there = conclusion(sound, "internal", oslo=elsewhere(unfair))
+    assert there.detail == "It did not hold in the cohort 'oslo', for sex = female."
+
+
+def test_a_site_that_fails_is_a_fault_though_none_was_held_out():
+    site = np.arange(len(Y)) % 8
+    evidence = assessed(Y, {"logistic": TRUTH + 0.9 * (site == 3)}, site=site, resamples=100)
+    assert conclusion(evidence, "external").detail.endswith("what happened at 3.")
+
+
+def test_a_round_event_rate_in_one_cohort_is_answered_by_calibration_in_another(sound):
+    once, twice = ([concern("sampled-cohort")] * times for times in (1, 2))
+    assert conclusion(sound, "internal", *once, oslo=elsewhere(sound)).grade == "validated"
+    assert conclusion(sound, "internal", *twice, oslo=elsewhere(sound)).grade == "promising"
+    assert conclusion(sound, "external", *once).grade == "promising"
 
 
 def test_a_fault_anywhere_forbids_use(sound, shifted):
@@ -87,6 +143,9 @@ def test_a_fault_anywhere_forbids_use(sound, shifted):
         ("very-strong", "promising"),
         ("threshold", "promising"),
         ("a-check-of-tomorrow", "promising"),
+        ("stray-text", "promising"),
+        ("integer-codes", "validated"),
+        ("few-events", "validated"),
         ("constant", "validated"),
     ],
 )

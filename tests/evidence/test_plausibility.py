@@ -63,7 +63,7 @@ def test_a_study_names_what_its_result_rests_on_and_its_advice_ends_at_an_honest
     _, found = studied()
     assert found.status == "concern"
     assert "TIMEDTH" in found.columns
-    (advice,) = (piece for piece in found.repair.pieces if isinstance(piece, Option))
+    (advice,) = (piece for piece in found.repair.pieces if getattr(piece, "key", "") == "drop")
     results, found = studied(drop=advice.value)
     assert found.status == "pass"
     assert [each.name for each in results.cohort.table] == list(BASELINE)

@@ -45,11 +45,18 @@ def test_a_leak_leads_however_many_concerns_come_before_it(results):
     assert len(overview.steps) + overview.other_concerns == 22  # with the lack of a validation
 
 
+def test_no_concern_about_the_data_pushes_do_not_act_off_the_first_screen(results):
+    codes = "time-codes", "prevalence", "batch-shift", "stray-text", "net-benefit", "constant"
+    findings = [Finding(code=code, status=Status.CONCERN, message=f"{code}.") for code in codes]
+    steps = overview_of(changed(results, findings=findings)).steps
+    assert [step.cause for step in steps[2:]] == ["batch-shift.", "net-benefit."]
+
+
 def test_the_first_screen_and_the_checks_share_one_order(kinds):
     for results in kinds.values():
         listed = dict.fromkeys(row["Step"] for row in tables_of(results)["concerns"])
         first = [f"{n}. {step.action}" for n, step in enumerate(overview_of(results).steps, 1)]
-        assert first == list(listed)[:3]
+        assert first == list(listed)[: results.conclusion.leading]
 
 
 def test_held_out_sites_have_one_gap_between_two_models(kinds):

@@ -6,8 +6,8 @@ import pytest
 from sklearn.metrics import brier_score_loss, log_loss, roc_auc_score
 
 from posterisk import PosteriskError
-from posterisk.cli.options import in_flags
 from posterisk.core.errors import StudyInterrupted
+from posterisk.core.options.flags import in_flags
 from posterisk.study.engine import fit_and_assess
 from posterisk.study.jobs.all_rows import AllRowsJob
 from posterisk.study.jobs.base import ModelJob

@@ -7,6 +7,7 @@ from typing import Any, final
 
 import numpy as np
 
+from posterisk.cohort.checks.confirmations import with_confirmations
 from posterisk.cohort.checks.follow_up import check_censoring
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.loading.other_cohorts import load_validation_cohort
@@ -17,6 +18,7 @@ from posterisk.cohort.schema import Schema
 from posterisk.core.finding_catalogue import Severity
 from posterisk.core.findings import Finding, Status
 from posterisk.core.options.validation import validated
+from posterisk.core.phrases import Option, pieces_of
 from posterisk.evidence.cohort.description import CohortSummary, count_cohort
 from posterisk.evidence.validation.new_patients import shifted_columns
 from posterisk.evidence.validation.seen_before import seen_before
@@ -38,6 +40,15 @@ class DryRun:
     def is_void(self) -> bool:
         """Whether a concern could make every figure misleading."""
         return any(step.severity is Severity.VOIDS for step in self.steps)
+
+    @property
+    def confirmable(self) -> list[str]:
+        """The entries of `confirm` that the concerns offer."""
+        repairs = (each.repair or "" for step in self.steps for each in step.findings)
+        options = (
+            piece for each in repairs for piece in pieces_of(each) if isinstance(piece, Option)
+        )
+        return [entry for each in options if each.key == "confirm" for entry in each.value]
 
 
 def check_study(path: Path, options: Mapping[str, Any]) -> DryRun:
@@ -74,6 +85,7 @@ def check_scoring(model: RiskModel, path: Path, options: Mapping[str, Any]) -> D
 
 
 def _dry_run(cohort: Cohort, findings: tuple[Finding, ...]) -> DryRun:
+    findings = with_confirmations(findings, cohort)
     concerns = [each for each in findings if each.status == Status.CONCERN]
     return DryRun(
         count_cohort(cohort),

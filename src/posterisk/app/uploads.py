@@ -8,7 +8,7 @@ from uuid import uuid4
 
 from fastapi import HTTPException, Request
 
-from posterisk.app.drafts.answers import without_row_numbers
+from posterisk.app.drafts.answers import for_another_file
 from posterisk.app.workspace import Entry, Workspace, safe_name
 from posterisk.core.errors import PosteriskError
 from posterisk.tables.formats import format_of
@@ -53,7 +53,7 @@ def attach_file(entry: Entry, path: Path) -> None:
     assert draft is not None
     entry.data("").mkdir(exist_ok=True)
     kept = path.replace(entry.data(path.name))
-    answers = without_row_numbers(draft.answers) if draft.file else draft.answers
+    answers = for_another_file(draft.answers) if draft.file else draft.answers
     entry.save(draft.model_copy(update={"file": path.name, "answers": answers, "changed": None}))
     for other in kept.parent.iterdir():
         if not other.samefile(kept):

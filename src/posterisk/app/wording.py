@@ -15,6 +15,7 @@ from posterisk.models.keys import label_of
 _FIELDS = {**SIZE_FIELDS, **FIELDS}
 _BUTTONS = {
     "drop": "Leave out {}",
+    "confirm": "Confirm {}",
     "categorical": "Read {} as categories",
     "numeric": "Read {} as numbers",
     "missing": "Read {} as missing",
@@ -120,14 +121,20 @@ def offer(option: Option) -> Offer:
     return Offer(_ELSEWHERE.get(key, f"“{key}” in a plan file"), None)
 
 
-def offers_by_column(message: str) -> dict[str, list[Offer]]:
+def offers_by_column(message: str, can_drop: bool = True) -> dict[str, list[Offer]]:
     """Split a repair for several columns into one for each, since their needs may differ."""
+    given = {piece.key: piece.value for piece in pieces_of(message) if isinstance(piece, Option)}
+    asked = {entry.partition("=")[2]: entry for entry in given.get("confirm") or ()}
+    if "drop" in given and not given["drop"] and can_drop:
+        given["drop"] = list(asked)
     offers: dict[str, list[Offer]] = {}
-    for piece in pieces_of(message):
-        if isinstance(piece, Option) and piece.key in ("drop", "categorical", "numeric", "missing"):
-            for name in piece.value or ():
-                own = {name: piece.value[name]} if piece.key == "missing" else [name]
-                offers.setdefault(name, []).append(offer(Option(piece.key, own)))
+    for key, values in given.items():
+        if key in ("drop", "categorical", "numeric", "missing"):
+            for name in values or ():
+                own = {name: values[name]} if key == "missing" else [name]
+                offers.setdefault(name, []).append(offer(Option(key, own)))
+    for name, entry in asked.items():
+        offers.setdefault(name, []).append(offer(Option("confirm", [entry])))
     return offers if len(offers) > 1 else {}
 
 
@@ -140,6 +147,10 @@ def described(option: Option) -> str:
     field = _FIELDS.get(_PLACES.get(key, key))
     if key in ("save", "focus"):
         value = label_of(value)
+    if key == "confirm":
+        value = [name for entry in value if (name := entry.partition("=")[2])]
+        if not value:
+            return "Confirm that"
     if key in _BUTTONS:
         return _BUTTONS[key].format(_listed(key, value))
     if key == "settings" and [*value] == ["bayes"] and [*value["bayes"]] == ["steps"]:

@@ -8,10 +8,11 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from posterisk.cli.options import as_flag, in_flags, with_flags
+from posterisk.cli.options import with_flags
 from posterisk.cli.size import size
 from posterisk.cli.terminal import say_written, saying_if_replaced, show_checks, warn, watch
 from posterisk.core.errors import PosteriskError, StudyInterrupted
+from posterisk.core.options.flags import as_flag, in_flags
 from posterisk.core.version import __version__
 
 app = typer.Typer(

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from posterisk.cli.options import as_flag, in_flags
+from posterisk.core.options.flags import as_flag, in_flags
 
 
 def _option(placeholder: str, text: str, panel: str | None = None) -> Any:

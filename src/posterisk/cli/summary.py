@@ -1,18 +1,19 @@
 """What a finished run prints: its figures, its verdict, the few things to do, and its files."""
 
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
 from rich.console import Console
 
-from posterisk.cli.options import in_flags
+from posterisk.cohort.checks.confirmations import UNUSED
 from posterisk.cohort.loading.rare_labels import RARE_LABELS
 from posterisk.core.numbers import with_limits
+from posterisk.core.options.flags import in_flags
 from posterisk.core.wording import listed, when
-from posterisk.evidence.verdicts.conclusion import FIRST_STEPS
-from posterisk.evidence.verdicts.steps import Step
+from posterisk.evidence.verdicts.conclusion import Conclusion
 from posterisk.report.methods.sampling import population_risk
-from posterisk.report.overview import shortened
+from posterisk.report.overview import has_flags, how_to_repair, shortened
 from posterisk.report.subject import by_horizon
 from posterisk.stats.metrics import METRICS
 from posterisk.study.folder import Folder
@@ -27,6 +28,7 @@ _HEADLINE = {
 # Findings that answer what the user asked, or change the data, and so are shown when all is well.
 _ASKED = (
     RARE_LABELS,
+    UNUSED,
     "stratum",
     "eligibility",
     "split-in-time",
@@ -34,7 +36,7 @@ _ASKED = (
     "drift",
     "supported-update",
 )
-_TONES = {"good": "bold green", "bad": "bold red"}
+_COLOURS = {"validated": "green", "sound": "blue", "faulty": "red", "suspect": "red"}
 
 
 def show_summary(console: Console, results: Results, out: Path) -> None:
@@ -45,9 +47,8 @@ def show_summary(console: Console, results: Results, out: Path) -> None:
     )
     for line in (*_figures(results), *_answers(results), ""):
         console.print(line)
-    console.print(conclusion.answer, style=_TONES.get(conclusion.tone, "bold yellow"))
-    console.print(f"{conclusion.detail}\n")
-    for line in (*_to_do(conclusion.steps), *_files(results, out)):
+    console.print(conclusion.answer, style=f"bold {_COLOURS.get(conclusion.grade, 'yellow')}")
+    for line in (*_standing(conclusion), "", *_to_do(results, out), *_files(results, out)):
         console.print(line)
 
 
@@ -76,15 +77,27 @@ def _answers(results: Results) -> Iterator[str]:
             yield in_flags(each.message)
 
 
-def _to_do(steps: tuple[Step, ...]) -> Iterator[str]:
-    for number, step in enumerate(steps[:FIRST_STEPS], start=1):
+def _standing(conclusion: Conclusion) -> Iterator[str]:
+    yield conclusion.detail
+    yield f"Stage: {conclusion.stage_in_words}."
+    yield f"Next:  {in_flags(conclusion.next)}"
+    yield from (f"You confirmed that {each}." for each in conclusion.confirmed)
+
+
+def _to_do(results: Results, out: Path) -> Iterator[str]:
+    conclusion = results.conclusion
+    for number, step in enumerate(conclusion.first_steps, start=1):
         yield f"{number}. {step.action}."
         for each in step.findings:
             cause, repair = shortened(in_flags(each.message)), in_flags(each.repair or "")
             yield f"   [{each.code}] {cause} {repair}"
-    codes = dict.fromkeys(each.code for step in steps[FIRST_STEPS:] for each in step.findings)
-    if steps:
-        yield when(codes, f"The report's Checks also have {listed(codes, most=20)}.\n")
+    codes = dict.fromkeys(each.code for step in conclusion.other_steps for each in step.findings)
+    if codes:
+        yield f"The report's Checks also have {listed(codes, most=20)}."
+    if has_flags(conclusion.first_steps):
+        yield how_to_repair(results, shlex.quote(str(out)))
+    if conclusion.steps:
+        yield ""
 
 
 def _files(results: Results, out: Path) -> Iterator[str]:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
 
-from posterisk.cli.options import as_flag, in_flags
+from posterisk.core.options.flags import as_flag, in_flags
 
 if TYPE_CHECKING:
     from posterisk.api.checking import CheckResults
@@ -86,7 +86,8 @@ def _with_repair(finding: Finding) -> str:
 
 def _print_findings(console: Console, findings: Iterable[Finding]) -> None:
     for finding in findings:
-        console.print(f"{finding.status} [{finding.code}]", style=_STYLES[finding.status], end=" ")
+        status = "confirmed" if finding.confirmed else finding.status
+        console.print(f"{status} [{finding.code}]", style=_STYLES[finding.status], end=" ")
         console.print(_with_repair(finding))
 
 

@@ -4,14 +4,17 @@ from collections.abc import Sequence
 from os import PathLike, fspath
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import BeforeValidator, PositiveFloat, model_validator
+from pydantic import BeforeValidator, PositiveFloat, field_validator, model_validator
 
 from posterisk.cohort.conditions import by_column
 from posterisk.cohort.formulas import Formula
 from posterisk.cohort.schema import DesignRole
+from posterisk.core.finding_catalogue import confirmable_codes
 from posterisk.core.migrations import migrated_options
 from posterisk.core.options.table import TOPICS
+from posterisk.core.phrases import phrase
 from posterisk.core.records import OutcomeKind, Probability
+from posterisk.core.wording import quoted
 from posterisk.tables.options import ReadOptions, Text, TextList, as_list
 
 ByColumn = dict[Text, TextList]
@@ -58,11 +61,29 @@ class CohortOptions(ReadOptions):
     subgroup: TextList = ()
     subgroup_cuts: Cuts = {}
     dictionary: FileName | None = None
+    confirm: TextList = ()
 
     @model_validator(mode="before")
     @classmethod
     def _migrated(cls, given: Any) -> Any:
         return migrated_options(given) if isinstance(given, dict) else given
+
+    @field_validator("confirm")
+    @classmethod
+    def _confirmable(cls, entries: tuple[str, ...]) -> tuple[str, ...]:
+        tidied = []
+        for code, equals, column in (entry.partition("=") for entry in entries):
+            if code.strip().lower() not in confirmable_codes():
+                said = (
+                    "{confirm} cannot take {!r}. It answers a doubt that you can settle by "
+                    "looking, and never a fault that was measured. Give CODE or CODE=COL, with "
+                    "one of {}."
+                )
+                raise ValueError(phrase(said, code, quoted(confirmable_codes(), most=99)))
+            if equals and not column.strip():
+                raise ValueError(phrase("{confirm} has no column after {!r}.", code + equals))
+            tidied.append(code.strip().lower() + equals + column)
+        return tuple(dict.fromkeys(tidied))
 
     @property
     def outcome_kind(self) -> OutcomeKind:

@@ -34,6 +34,9 @@ class Concern:
 
     `limitation` is the paper's sentence, with places for `{model}`, `{columns}` and `{sites}`.
     Without one, the manuscript asks its authors to settle the concern or to state it.
+
+    `confirmation` is what a user vouches for with `confirm`, to follow "confirmed that". Only a
+    doubt that can be settled by looking has one. A fault that was measured never does.
     """
 
     severity: Severity
@@ -41,6 +44,7 @@ class Concern:
     limitation: str | None = None
     _: KW_ONLY
     conclusion: str = ""  # why the model is not fit to use, if the concern voids or is a fault
+    confirmation: str = ""
     always_in_abstract: bool = False
     is_result: bool = False  # the paper's results state it already
 
@@ -49,6 +53,8 @@ class Concern:
             raise ValueError("A concern for the abstract needs its sentence.")
         if self.severity in (Severity.VOIDS, Severity.FAULT) and not self.conclusion:
             raise ValueError("A concern that makes a model unfit must say why.")
+        if self.severity is Severity.FAULT and self.confirmation:
+            raise ValueError("A measured fault cannot be confirmed away.")
 
     @property
     def in_abstract(self) -> bool:
@@ -66,6 +72,7 @@ DO_NOT_ACT = Action(
 _CHECK_OUTCOME = Action("Check what is being predicted")
 _CHECK_SAMPLING = Action("Check how the patients were sampled")
 _CHECK_UNITS = Action("Check the units and the coding")
+_CHECK_COLUMNS = Action("Check how the columns were read")
 _CHECK_ROWS = Action("Check which rows were used")
 _CHECK_FOLLOW_UP = Action("Check the follow-up")
 _REPAIR_FIT = Action(
@@ -82,22 +89,35 @@ _NOTE_OTHER_MODELS = Action("Note the faults of the other models")
 _MAY_REVEAL = (
     "{columns} may reveal the outcome, or be known only after it, which would inflate performance"
 )
+# Concerns that share a confirmation are one question, so an answer to one settles the others.
+_KNOWN_IN_TIME = (
+    "the values of {columns} are known at the time of prediction, and do not come from the outcome"
+)
+_NOT_SAMPLED = "the patients were not sampled by outcome"
+_SAME_UNITS = (
+    "the values of {columns} are in the model's units and coding, so the difference is real"
+)
+_MEASUREMENTS = "the values of {columns} are measurements, as they were read"
+_MISREAD = Concern(BLOCKS, _CHECK_COLUMNS, confirmation=_MEASUREMENTS)
+# A model is judged on its columns as they were read, so these cannot flatter it.
+_ODD_VALUES = Concern(LIMITS, _TIDY.action, confirmation=_MEASUREMENTS)
 
 
-def _leak(limitation: str) -> Concern:
+def _leak(limitation: str, confirmation: str = _KNOWN_IN_TIME) -> Concern:
     why = "A predictor may give the outcome away, so the model could do far worse in use."
-    return Concern(VOIDS, RULE_OUT_A_LEAK, limitation, conclusion=why)
+    return Concern(VOIDS, RULE_OUT_A_LEAK, limitation, conclusion=why, confirmation=confirmation)
 
 
-def _misread_outcome(limitation: str) -> Concern:
+def _misread_outcome(limitation: str, confirmation: str = "") -> Concern:
     why = "The outcome or its follow-up may have been misread."
-    return Concern(VOIDS, _CHECK_OUTCOME, limitation, conclusion=why)
+    return Concern(VOIDS, _CHECK_OUTCOME, limitation, conclusion=why, confirmation=confirmation)
 
 
 # A code that is not listed is treated as a concern about the columns, so it is never ignored.
 _UNLISTED = "*"
-# These two rows have no code of their own. They are chosen by a finding's context.
+# These three rows have no code of their own. They are chosen by a finding's context.
 VISITS, OTHER_MODEL = "repeated-patients, with an id", "any concern, of another model"
+MINOR = "any concern that is minor"  # only its place in the order is used
 
 # The rows are in the order in which a user should settle them. The data come before the model,
 # because recalibrating on a wrong unit would only hide it. A code that ends in * is a prefix.
@@ -108,8 +128,10 @@ CONCERNS = {
     ),
     "leak": _leak(_MAY_REVEAL),
     "follow-up-time": _leak(_MAY_REVEAL),
-    "restated-outcome": _leak(_MAY_REVEAL),
-    "id-as-predictor": _leak("{columns} may identify patients and not describe them"),
+    "restated-outcome": _leak(_MAY_REVEAL, confirmation=""),
+    "id-as-predictor": _leak(
+        "{columns} may identify patients and not describe them", _MEASUREMENTS
+    ),
     "development-cohort": Concern(
         VOIDS,
         Action("Test it on new patients"),
@@ -124,24 +146,29 @@ CONCERNS = {
         "performance",
         conclusion="One patient's rows may have been taken for several patients, which flatters a "
         "model.",
+        confirmation="rows with the same value of {columns} are different patients",
     ),
     "reversed-risks": _misread_outcome(
         "{model} ranked patients worse than chance, so its coding may be reversed"
     ),
     "status-codes": _misread_outcome(
-        "censoring and competing events may have been confused, which would bias the risks"
+        "censoring and competing events may have been confused, which would bias the risks",
+        "the event, any competing event and censoring are coded as was meant",
     ),
     "censored": _misread_outcome(
         "some patients left follow-up early but were counted as free of the event, which would "
-        "lower the risks"
+        "lower the risks",
+        "every patient's outcome is known over the same period",
     ),
     "horizon-unit": _misread_outcome(
         "the horizon and the follow-up times may be in different units, so the risks may be for "
-        "another period"
+        "another period",
+        "the horizon and the follow-up times are in the same unit",
     ),
     "time-origin": _misread_outcome(
         "follow-up may not have been timed from the moment of prediction, which would bias the "
-        "risks"
+        "risks",
+        "follow-up is timed from the moment of prediction",
     ),
     "undeclared-sample": Concern(
         VOIDS,
@@ -150,6 +177,7 @@ CONCERNS = {
         "net benefit may be wrong",
         conclusion="It may have been tested on a sample with extra cases, as if that were a "
         "population.",
+        confirmation=_NOT_SAMPLED,
     ),
     "not-done": Concern(BLOCKS, Action("Finish what was asked for")),
     "separation": Concern(
@@ -157,31 +185,48 @@ CONCERNS = {
         RULE_OUT_A_LEAK,
         "some values of {columns} occurred with only one outcome, which may reflect how the data "
         "were recorded",
+        confirmation=_KNOWN_IN_TIME,
     ),
     "very-strong": Concern(
         BLOCKS,
         RULE_OUT_A_LEAK,
         "{columns} predicted the outcome almost alone, and performance would be overstated if "
         "that is not known at the time of prediction",
+        confirmation=_KNOWN_IN_TIME,
     ),
-    "time-codes": Concern(BLOCKS, _CHECK_OUTCOME),
-    "zero-time": Concern(BLOCKS, _CHECK_OUTCOME),
+    "time-codes": Concern(BLOCKS, _CHECK_OUTCOME, confirmation="every follow-up time is real"),
+    "zero-time": Concern(
+        BLOCKS,
+        _CHECK_OUTCOME,
+        confirmation="a time of 0 means that follow-up ended on the day of prediction",
+    ),
     "no-competing-event": Concern(
-        BLOCKS, _CHECK_OUTCOME, "no competing event was recorded, though the model allows for one"
+        BLOCKS,
+        _CHECK_OUTCOME,
+        "no competing event was recorded, though the model allows for one",
+        confirmation="no patient had a competing event",
     ),
-    "body-weight": Concern(BLOCKS, _CHECK_SAMPLING),
+    "body-weight": Concern(
+        BLOCKS, _CHECK_SAMPLING, confirmation="the values of {columns} are sampling weights"
+    ),
     "survey-design": Concern(
         BLOCKS,
         _CHECK_SAMPLING,
         "the data appear to come from a survey whose design was not fully allowed for",
+        confirmation="the values of {columns} are no part of a survey's design",
         always_in_abstract=True,
     ),
-    "prevalence": Concern(BLOCKS, _CHECK_SAMPLING),
+    "prevalence": Concern(
+        BLOCKS,
+        _CHECK_SAMPLING,
+        confirmation="the event is more common in the population than in the sample",
+    ),
     "sampled-cohort": Concern(
         BLOCKS,
         _CHECK_SAMPLING,
         "the event rate suggests sampling by outcome, and if so the risks are not those of the "
         "population",
+        confirmation=_NOT_SAMPLED,
     ),
     "sampling-weights": Concern(
         BLOCKS,
@@ -192,23 +237,52 @@ CONCERNS = {
         BLOCKS, _CHECK_SAMPLING, "the survey had few clusters, so its intervals are unreliable"
     ),
     "batch-shift": Concern(
-        BLOCKS, _CHECK_UNITS, "the values of {columns} differed from those in development"
+        BLOCKS,
+        _CHECK_UNITS,
+        "the values of {columns} differed from those in development",
+        confirmation=_SAME_UNITS,
     ),
     "outside-range": Concern(
-        BLOCKS, _CHECK_UNITS, "some values of {columns} lay outside the expected range"
+        BLOCKS,
+        _CHECK_UNITS,
+        "some values of {columns} lay outside the expected range",
+        confirmation=_SAME_UNITS,
     ),
     "unseen-levels": Concern(
-        BLOCKS, _CHECK_UNITS, "{columns} had categories that the model had not seen"
+        BLOCKS,
+        _CHECK_UNITS,
+        "{columns} had categories that the model had not seen",
+        confirmation="the new categories of {columns} are none of the model's under another name",
     ),
-    _UNLISTED: Concern(BLOCKS, Action("Check how the columns were read")),
+    "missing-codes": _MISREAD,
+    "labelled-codes": _MISREAD,
+    "code-lists": _MISREAD,
+    "mixed-decimals": _MISREAD,
+    "serial-dates": _MISREAD,
+    "stray-text": Concern(
+        BLOCKS, _CHECK_COLUMNS, confirmation="the text among the numbers of {columns} means missing"
+    ),
+    "stray-dates": Concern(
+        BLOCKS, _CHECK_COLUMNS, confirmation="the text among the dates of {columns} means missing"
+    ),
+    "numeric-labels": Concern(
+        BLOCKS, _CHECK_COLUMNS, confirmation="the labels of {columns} are what users will give"
+    ),
+    _UNLISTED: Concern(BLOCKS, _CHECK_COLUMNS),
     "eligibility": Concern(
         BLOCKS,
         _CHECK_ROWS,
         "some patients may not have met the criteria that the model was developed under",
+        confirmation="the patients meet the criteria that the model was developed under",
     ),
-    "duplicate-rows": Concern(BLOCKS, _CHECK_ROWS),
+    "duplicate-rows": Concern(
+        BLOCKS, _CHECK_ROWS, confirmation="identical rows are not copies of one record"
+    ),
     "missing-outcome": Concern(
-        BLOCKS, _CHECK_ROWS, "records without an outcome were excluded, which may bias the results"
+        BLOCKS,
+        _CHECK_ROWS,
+        "records without an outcome were excluded, which may bias the results",
+        confirmation="outcomes are missing for reasons that are unrelated to the outcome",
     ),
     "incomplete-outcomes": Concern(
         BLOCKS, _CHECK_ROWS, "outcomes were incomplete in the latest periods"
@@ -217,13 +291,26 @@ CONCERNS = {
         BLOCKS,
         _CHECK_ROWS,
         "records that lacked a prediction were excluded, which may bias the results",
+        confirmation="predictions are missing for reasons that are unrelated to the outcome",
     ),
-    "hidden-rows": Concern(BLOCKS, _CHECK_ROWS),
+    "hidden-rows": Concern(
+        BLOCKS, _CHECK_ROWS, confirmation="the hidden rows belong in the cohort"
+    ),
     "excluded-blanks": Concern(BLOCKS, _CHECK_ROWS),
-    "missing-id": Concern(BLOCKS, _CHECK_ROWS),
-    "missing-date": Concern(BLOCKS, _CHECK_ROWS, "records without a date were excluded"),
+    "missing-id": Concern(
+        BLOCKS, _CHECK_ROWS, confirmation="each row without an id is a different patient"
+    ),
+    "missing-date": Concern(
+        BLOCKS,
+        _CHECK_ROWS,
+        "records without a date were excluded",
+        confirmation="dates are missing for reasons that are unrelated to the outcome",
+    ),
     "overlap": Concern(
-        BLOCKS, _CHECK_ROWS, "some patients were also in the development cohort, and were excluded"
+        BLOCKS,
+        _CHECK_ROWS,
+        "some patients were also in the development cohort, and were excluded",
+        confirmation="no patient of the development cohort remains in the validation cohort",
     ),
     "model-failed": Concern(BLOCKS, _REPAIR_FIT, "{model} could not be fitted"),
     "poor-mixing": Concern(
@@ -266,7 +353,9 @@ CONCERNS = {
         "the risks of {model} were miscalibrated in some groups by {columns}",
         conclusion="its risks are wrong for some groups",
     ),
-    "external:*": Concern(BLOCKS, Action("Do not assume that it travels"), is_result=True),
+    "external:*": Concern(
+        FAULT, Action("Do not assume that it travels"), conclusion="it did not hold", is_result=True
+    ),
     "threshold": Concern(
         BLOCKS,
         Action("Choose the threshold"),
@@ -291,7 +380,7 @@ CONCERNS = {
         "performance",
     ),
     "supported-update": Concern(
-        BLOCKS,
+        LIMITS,
         Action("Choose the update"),
         "the data supported a different update from the one that was made",
     ),
@@ -312,11 +401,16 @@ CONCERNS = {
         ),
         is_result=True,
     ),
+    "new-site": Concern(
+        LIMITS,
+        Action("Test it at held-out sites"),
+        "no site was held out, so performance at a new site is not known",
+    ),
     "not-validated": Concern(LIMITS, Action("Validate it in other patients")),
     "validation-size": Concern(
         LIMITS,
         _ALLOW_FOR_IMPRECISION,
-        "there were too few patients or events to estimate performance precisely",
+        "there were too few patients or events to rule out miscalibration that would matter",
     ),
     "sparse-groups": Concern(
         LIMITS,
@@ -357,7 +451,14 @@ CONCERNS = {
         "leaving uncertain patients undecided by the model's rule gave no advantage over leaving "
         "out those nearest the threshold",
     ),
+    MINOR: _TIDY,
     "left-out": _TIDY,
+    "wild-values": _ODD_VALUES,
+    "integer-codes": _ODD_VALUES,
+    "unused-missing": _TIDY,
+    "redcap-checkbox": Concern(
+        LIMITS, _TIDY.action, confirmation="an unchecked box in {columns} means no"
+    ),
     "constant": _TIDY,
     "mostly-missing": Concern(
         LIMITS, _TIDY.action, "more than half of the values were missing for {columns}"
@@ -365,7 +466,11 @@ CONCERNS = {
     "many-levels": _TIDY,
     "dictionary-names": _TIDY,
     "unmatched-levels": _TIDY,
-    VISITS: Concern(LIMITS, Action("Confirm that repeated ids are visits")),
+    VISITS: Concern(
+        LIMITS,
+        Action("Confirm that repeated ids are visits"),
+        confirmation="a patient's rows are separate visits",
+    ),
     "proportional-hazards": Concern(
         LIMITS,
         Action("Report the hazard ratios as averages"),
@@ -398,6 +503,10 @@ def row_of(code: str, *, has_visits: bool = False) -> str:
         return code
     prefixes = (row for row in CONCERNS if row.endswith("*") and code.startswith(row[:-1]))
     return max(prefixes, key=len)
+
+
+def confirmable_codes() -> list[str]:
+    return sorted(code for code, row in CONCERNS.items() if row.confirmation and code != VISITS)
 
 
 def rank_of(row: str) -> int:

@@ -41,6 +41,8 @@ class Finding(Record):
     repair: Message | None = None
     columns: tuple[str, ...] = ()
     subject: str | None = None  # the key of the model that it is about
+    is_minor: bool = False  # a concern that is too slight to bear on the verdict
+    confirmed: str | None = None  # what the user confirmed, if that made a concern a pass
 
 
 def concerns_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:

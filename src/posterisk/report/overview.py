@@ -1,15 +1,17 @@
 """The first screen: the overall answer, what to do, the verdicts and the essential measures."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, final
 
 from posterisk.core import numbers
+from posterisk.core.options.flags import as_flag, in_flags
 from posterisk.core.phrases import Option, pieces_of
 from posterisk.core.wording import counted, listed, when
 from posterisk.evidence.validation.external import CODE
 from posterisk.evidence.verdicts.answer import Answer
-from posterisk.evidence.verdicts.conclusion import FIRST_STEPS, Conclusion
+from posterisk.evidence.verdicts.conclusion import Conclusion
+from posterisk.evidence.verdicts.steps import Step
 from posterisk.report.essentials import Measure, essentials
 from posterisk.report.lineup import Entry, Lineup
 from posterisk.report.methods.sampling import population_risk
@@ -25,6 +27,7 @@ from posterisk.study.results import Results
 _LONGEST_CAUSE, _SHORTENED = 260, 170  # letters
 _SECTIONS = {
     "calibration": "calibration",
+    "subgroup-calibration": "subgroups",
     "referral-value": "referral",
     "drift": "monitoring",
     "net-benefit": "decisions",
@@ -50,7 +53,9 @@ class Overview:
     measures: list[Measure]
     answers: list[tuple[Answer, str]]  # each with the section that holds its evidence
     conclusion: Conclusion
+    next: tuple[str | Option, ...]
     steps: list[FirstStep]
+    how_to_repair: str
     other_concerns: int
     caveat: str
 
@@ -63,8 +68,10 @@ def overview_of(results: Results) -> Overview:
     links |= dict.fromkeys((CODE + name for name in results.external), "other-patients")
     links |= {"added-value": "added"} | {f"gain-over-{key}": "scores" for key in results.rivals}
     steps = [
-        FirstStep(step.action, shortened(first.message), tuple(_briefly(first.repair or "")))
-        for step in conclusion.steps[:FIRST_STEPS]
+        FirstStep(
+            step.action, shortened(in_flags(first.message)), tuple(_briefly(first.repair or ""))
+        )
+        for step in conclusion.first_steps
         for first in step.findings[:1]
     ]
     return Overview(
@@ -77,7 +84,9 @@ def overview_of(results: Results) -> Overview:
         measures=essentials(results, lineup),
         answers=[(each, links.get(code, "performance")) for code, each in results.verdict.items()],
         conclusion=conclusion,
+        next=tuple(_briefly(conclusion.next)),
         steps=steps,
+        how_to_repair=when(has_flags(conclusion.first_steps), how_to_repair(results)),
         other_concerns=sum(len(step.findings) for step in conclusion.steps) - len(steps),
         caveat="Ranges are 95% intervals, which leave out the variance of refitting."
         + when(
@@ -109,11 +118,23 @@ def _title(results: Results) -> str:
     )
 
 
+def has_flags(steps: Sequence[Step]) -> bool:
+    repairs = (each.repair or "" for step in steps for each in step.findings)
+    return any(isinstance(piece, Option) for each in repairs for piece in pieces_of(each))
+
+
+def how_to_repair(results: Results, folder: str = "DIR") -> str:
+    """`folder` is the output folder, as it is typed in a command."""
+    if results.command != "study":
+        return "Add a flag to the same command, with --overwrite."
+    return f"Add a flag to: posterisk study {folder}/plan.toml --out {folder} --overwrite"
+
+
 def _briefly(repair: str) -> Iterator[str | Option]:
     """An option with very many values is only named, since Checks has them."""
     for piece in pieces_of(repair):
         if isinstance(piece, Option):
-            yield Option(piece.key) if len(str(piece)) > _SHORTENED else piece
+            yield Option(piece.key) if len(as_flag(piece)) > _SHORTENED else piece
         else:
             yield str(piece)
 
@@ -126,7 +147,7 @@ def shortened(message: str) -> str:
 
 
 def _notice(results: Results) -> str:
-    said = [each.message for each in results.not_done]
+    said = [in_flags(each.message) for each in results.not_done]
     if results.replication:
         said += [results.replication.statement, results.replication.summary]
     elif results.simulated:

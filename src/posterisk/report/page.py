@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from jinja2 import Environment
 
+from posterisk.core.options.flags import as_flag
 from posterisk.core.templates import templates_of
 from posterisk.report.charts.export import Picture
 from posterisk.report.document import Chart, Listing, Quotation, ReportTable, Section, references
@@ -40,6 +41,7 @@ def report_page(
     template = _environment().get_template("report.html")
     return template.render(
         overview=overview,
+        face=as_flag,
         meanings=meanings,
         sections=terms.explaining(sections),
         pictures=pictures,
@@ -49,5 +51,6 @@ def report_page(
 
 
 def summary_fragment(overview: Overview, models: ReportTable) -> str:
+    """For a notebook, where an option is a keyword and no flag."""
     template = _environment().get_template("summary.html")
-    return template.render(overview=overview, models=models, references={})
+    return template.render(overview=overview, models=models, references={}, face=str)

@@ -56,6 +56,7 @@ class About(Record):
     # Files before version 3 record neither of these.
     conclusion: StudyConclusion | None = None
     threshold_stands_in: bool | None = None  # none was given, so it is the event rate
+    may_be_sampled: bool | None = None  # its study left open whether cases were sampled
 
     @property
     def is_fit_to_use(self) -> bool:

@@ -7,6 +7,7 @@ from typing import final
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from posterisk.cohort.checks.confirmations import by_column
 from posterisk.cohort.dictionary.writing import dictionary_file
 from posterisk.core.errors import PosteriskError
 from posterisk.core.wording import when
@@ -74,7 +75,7 @@ def fit_and_assess(
             prepared.cohort, finished.predictions | finished.rivals, prepared.folds.judged
         ),
         model and with_validation(model, results, plan.design, how),
-        plan,
+        plan.model_copy(update={"confirm": by_column(plan.confirm, results.findings)}),
         dictionary_file(prepared.cohort),
     )
 

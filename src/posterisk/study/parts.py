@@ -13,7 +13,7 @@ from posterisk.evidence.shortening import Shortening
 from posterisk.evidence.stability import Instability, SeedStability
 from posterisk.evidence.validation.case_mix import CaseMix
 from posterisk.evidence.validation.monitoring import Monitoring
-from posterisk.evidence.verdicts.conclusion import Origin
+from posterisk.evidence.verdicts.stages import Origin
 from posterisk.evidence.written.card import Card
 from posterisk.evidence.written.equation import Equation
 from posterisk.models.diagnostics import Diagnostics

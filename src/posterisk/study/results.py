@@ -7,11 +7,12 @@ from typing import Annotated, Any, Literal, Self, final
 
 from pydantic import SerializerFunctionWrapHandler, computed_field, model_serializer
 
+from posterisk.cohort.checks.confirmations import settled
 from posterisk.cohort.cohort import Cohort, Excluded
 from posterisk.cohort.schema import Outcome
 from posterisk.cohort.words import ColumnWords
 from posterisk.core.counts import Disclosure, Shown
-from posterisk.core.findings import NOT_DONE, Finding, reconciled
+from posterisk.core.findings import NOT_DONE, Finding
 from posterisk.core.records import Record
 from posterisk.core.version import __version__
 from posterisk.evidence.assess import Evidence
@@ -105,7 +106,7 @@ class Results(Evidence):
             "excluded": cohort.excluded,
             "provenance": origin,
         }
-        fields["findings"] = reconciled((*fields["findings"], *evidence.findings))
+        fields["findings"] = settled((*fields["findings"], *evidence.findings), cohort)
         results = cls.model_validate(dict(evidence) | common | fields)
         return hide_small_counts(results) if options.hide_small_counts else results
 

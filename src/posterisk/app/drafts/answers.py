@@ -22,8 +22,8 @@ CODING = ("meanings", "event", "competing", "censored")
 TYPES = {"number": "numeric", "category": "categorical"}
 # Answers that no longer hold once another has changed.
 _OUTDATED = {
-    "sheet": ("header_row", "skip_rows"),
-    "outcome": (*CODING, "blank_is_no", "outcome_label"),
+    "sheet": ("header_row", "skip_rows", "confirm"),
+    "outcome": (*CODING, "blank_is_no", "outcome_label", "confirm"),
     "threshold": ("trade_off", "sensitivity", "specificity"),
     "recalibrate_unweighted": ("save",),
 }
@@ -74,7 +74,7 @@ def repaired(answers: Answers, key: str, value: Any) -> Answers:
         value = {name: [*codes] for name, codes in by_column([answers.get(key, {}), value]).items()}
     elif key == "where":
         value = [*dict.fromkeys([*answers.get("where", ()), *conditions(value)])]
-    elif key in ("skip_rows", "subgroup", "drop") and isinstance(answers.get(key), list):
+    elif key in ("skip_rows", "subgroup", "drop", "confirm") and isinstance(answers.get(key), list):
         value = [*dict.fromkeys([*answers[key], *value])]
     elif key in ("competing", "censored") and "meanings" in answers:
         meaning = "none" if key == "censored" else key
@@ -94,8 +94,8 @@ def with_field_shown(answers: Answers, key: str) -> Answers:
     return answers | dict([SHOWN_IF[key]])
 
 
-def without_row_numbers(answers: Answers) -> Answers:
-    """Forget the answers that give row numbers, which do not hold in another file or sheet."""
+def for_another_file(answers: Answers) -> Answers:
+    """Forget row numbers and confirmations, which do not hold in another file or sheet."""
     return _with(answers, _outdated_by("sheet"))
 
 

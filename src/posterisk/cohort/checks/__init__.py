@@ -1,5 +1,6 @@
 """The checks that are run on a cohort before any model is fitted."""
 
+from posterisk.cohort.checks.confirmations import with_confirmations
 from posterisk.cohort.checks.duplicates import check_duplicate_rows, check_repeated_patients
 from posterisk.cohort.checks.few_events import check_sample_size
 from posterisk.cohort.checks.follow_up import check_follow_up
@@ -7,7 +8,7 @@ from posterisk.cohort.checks.follow_up_columns import FOLLOW_UP
 from posterisk.cohort.checks.leaks import check_leaks
 from posterisk.cohort.checks.unfit_predictors import check_predictors
 from posterisk.cohort.cohort import Cohort
-from posterisk.core.findings import Finding, reconciled
+from posterisk.core.findings import Finding
 
 
 def check_cohort(cohort: Cohort) -> tuple[Finding, ...]:
@@ -21,4 +22,4 @@ def check_cohort(cohort: Cohort) -> tuple[Finding, ...]:
     if not any(finding.code == "repeated-patients" for finding in findings):
         findings.append(check_repeated_patients(cohort))
     findings += [check_duplicate_rows(cohort), check_sample_size(cohort)]
-    return reconciled(findings)
+    return with_confirmations(findings, cohort)

@@ -29,7 +29,7 @@ def check_repeated_patients(cohort: Cohort) -> Finding:
         code=code,
         status=Status.CONCERN,
         message=phrase("An id repeats for {}, up to {:,} times. {}", repeated, rows.max(), grouped),
-        repair="Nothing, if these are repeated visits. Otherwise remove the extra rows.",
+        repair="Remove the extra rows, unless they are repeated visits.",
         columns=(cohort.schema.id,) if cohort.schema.id else (),
     )
 

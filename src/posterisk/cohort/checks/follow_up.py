@@ -54,6 +54,18 @@ def check_follow_up(cohort: Cohort, later: Iterable[str]) -> list[Finding]:
     """
     if not isinstance(cohort.target, TimeToEvent):
         return []
+    (restated,) = check_restated(cohort)
+    return [
+        restated,
+        *_coded_times(str(cohort.options.time), cohort.target),
+        *check_censoring(cohort, apart_from={*restated.columns, *later}),
+    ]
+
+
+def check_restated(cohort: Cohort) -> list[Finding]:
+    """Look for predictors that restate the follow-up, if there is any."""
+    if not isinstance(cohort.target, TimeToEvent):
+        return []
     rows = _sample_rows(cohort)
     target, columns = cohort.target.take(rows), cohort.values[rows].T
     restated = {
@@ -61,11 +73,7 @@ def check_follow_up(cohort: Cohort, later: Iterable[str]) -> list[Finding]:
         for predictor, x in zip(cohort.schema.predictors, columns, strict=True)
         if (evidence := _restates(x, target))
     }
-    return [
-        _RESTATED.finding(restated),
-        *_coded_times(str(cohort.options.time), cohort.target),
-        *check_censoring(cohort, apart_from={*restated, *later}),
-    ]
+    return [_RESTATED.finding(restated)]
 
 
 def _coded_times(name: str, target: TimeToEvent) -> Iterator[Finding]:

@@ -38,12 +38,13 @@ _CHECKS = (
         "No large group of patients has only one outcome.",
     ),
     FOLLOW_UP,
-    ColumnCheck(
-        "very-strong",
-        "One column alone predicts the outcome suspiciously well",
-        "Confirm that it was known at the time of prediction; if not, {drop:use}.",
-        f"Short of a leak, no column reaches an AUC of {VERY_STRONG_AUC} alone.",
-    ),
+)
+_VERY_STRONG = ColumnCheck(
+    "very-strong",
+    "One column alone predicts the outcome suspiciously well",
+    "Was each such column known at the time of prediction? Strength alone is no fault, so "
+    "only for one that was not, {drop:use}.",
+    f"Short of a leak, no column reaches an AUC of {VERY_STRONG_AUC} alone.",
 )
 
 
@@ -52,7 +53,7 @@ def check_leaks(cohort: Cohort) -> list[Finding]:
     if np.bincount(known.target.event, minlength=2).min() < MIN_PER_CLASS:
         why = f"With fewer than {MIN_PER_CLASS} rows of an outcome, chance looks like a leak."
         unchecked = partial(Finding, status=Status.NOT_ASSESSED, repair="Collect more patients.")
-        return [unchecked(code=check.code, message=why) for check in _CHECKS]
+        return [unchecked(code=check.code, message=why) for check in (*_CHECKS, _VERY_STRONG)]
     alone = strengths(known)
     leaks, separating, strong = leaking(alone), {}, {}
     for predictor, x in zip(cohort.schema.predictors, cohort.values.T, strict=True):
@@ -61,8 +62,10 @@ def check_leaks(cohort: Cohort) -> list[Finding]:
             strong[name] = f"AUC {alone[name].by_value:.3f}"
         if name not in leaks and (evidence := _separation(predictor, x, cohort.target.strata)):
             separating[name] = evidence
-    found = (leaks, separating, follow_up_columns(cohort, alone), strong)
-    return list(map(ColumnCheck.finding, _CHECKS, found))
+    found = (leaks, separating, follow_up_columns(cohort, alone))
+    # Many honest predictors are this strong, so no repair offers to drop several at once.
+    drop = list(strong) if len(strong) == 1 else None
+    return [*map(ColumnCheck.finding, _CHECKS, found), _VERY_STRONG.finding(strong, drop=drop)]
 
 
 def leaking(alone: Mapping[str, Strength]) -> dict[str, str]:

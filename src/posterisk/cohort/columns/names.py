@@ -11,6 +11,7 @@ _IDENTIFIER = re.compile(
     r"|^(subj|subject|patient|participant|person|record|row|index|obs)$"
 )
 _PLACE = re.compile(r"site|cent(er|re)|hospital id|clinic|ward|provider|doctor|type|source|unit")
+_CENTRE = re.compile(r"^(study )?(site|cent(er|re)|hospital|clinic|institution)( (id|code|name))?$")
 
 _UNIT = "time|days|weeks|months|years|yrs"
 # A unit of time at either end of a word, as in TIMESTROKE, daystodeath and obstime.
@@ -98,6 +99,10 @@ def _mentions(pattern: re.Pattern[str], *texts: str | None) -> bool:
 
 def names_a_patient(name: str, label: str | None = None) -> bool:
     return _mentions(_IDENTIFIER, name, label) and not _mentions(_PLACE, name)
+
+
+def names_a_centre(name: str, label: str | None = None) -> bool:
+    return _mentions(_CENTRE, name, label)
 
 
 def names_follow_up(name: str, label: str | None = None) -> bool:

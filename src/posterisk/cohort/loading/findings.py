@@ -20,13 +20,14 @@ from posterisk.cohort.loading.reader import Reader
 from posterisk.cohort.loading.rows.groups import distinct_ids
 from posterisk.core.counts import PRIVACY_FLOOR
 from posterisk.core.findings import Finding, Status
-from posterisk.core.phrases import Counted, Piece, phrase
+from posterisk.core.phrases import Counted, Piece, phrase, pieces_of
 from posterisk.core.wording import detailed, listed, quoted, when
 from posterisk.tables.cells import key
 from posterisk.tables.numerals import Marks, other_mark, parse
 from posterisk.tables.table import Cells, Table
 
 CALCULATE = "Open the workbook in a spreadsheet program and save it, which works out its formulas."
+_FEW_CELLS = 0.01  # as a share of the rows; so few cannot change a verdict
 # By code: the message around the list of columns, and the repair if it is a concern.
 _COLUMN_NOTES: Mapping[str, tuple[str, str | None]] = {
     "stray-text": (
@@ -100,10 +101,14 @@ def note(code: str, message: str, columns: Iterable[str] = ()) -> Finding:
     return Finding(code=code, status=Status.PASS, message=message, columns=tuple(columns))
 
 
-def concern(code: str, message: str, repair: str, columns: Iterable[str] = ()) -> Finding:
+def concern(
+    code: str, message: str, repair: str, columns: Iterable[str] = (), *, is_minor: bool = False
+) -> Finding:
     """A finding that the user should act on."""
     made = note(code, message, columns)
-    return made.model_copy(update={"status": Status.CONCERN, "repair": repair})
+    return made.model_copy(
+        update={"status": Status.CONCERN, "repair": repair, "is_minor": is_minor}
+    )
 
 
 @final
@@ -168,9 +173,15 @@ class ColumnFindings:
                     advice = phrase(
                         repair, categorical=names, numeric=names, drop=names, missing=codes
                     )
-                    yield concern(code, text, advice, details)
+                    is_minor = all(map(self._is_a_few_cells, details.values()))
+                    yield concern(code, text, advice, details, is_minor=is_minor)
                 else:
                     yield note(code, text, details)
+
+    def _is_a_few_cells(self, detail: Piece) -> bool:
+        count = next(filter(None, pieces_of(detail)))
+        most = max(1, _FEW_CELLS * len(self._reader.table.rows))
+        return isinstance(count, Counted) and count.number <= most
 
     def _located(self, coded: Coded, kind: CellKind) -> str | None:
         count = _cells(coded, kind)

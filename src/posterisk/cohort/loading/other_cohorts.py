@@ -53,7 +53,7 @@ def options_for_external(study: CohortOptions, table: Table) -> CohortOptions:
         passed[key] = {name: each for name, each in getattr(study, key).items() if has(name)}
     passed["subgroup"] = tuple(filter(has, study.subgroup))
     passed["where"] = {n: kept for n, kept in study.where.items() if n == study.time}
-    return CohortOptions(**passed, dictionary=study.dictionary)
+    return CohortOptions(**passed, dictionary=study.dictionary, confirm=study.confirm)
 
 
 def validation_cohort(table: Table, schema: Schema, options: CohortOptions) -> Cohort:

@@ -172,7 +172,10 @@ class Selection:
             if "" in cells and not self.outcome_on_other_rows:
                 repair += " If a blank means no event, {blank_is_no:use}."
         repair += " Otherwise report how they differ from the rest."
-        return concern("missing-outcome", message, phrase(repair, blank_is_no=True), names)
+        # Whatever their outcomes, so few could not move the odds by a fifth.
+        is_minor = 5 * absent <= min(np.sum(self.target.strata == each) for each in (0, 1))
+        advice = phrase(repair, blank_is_no=True)
+        return concern("missing-outcome", message, advice, names, is_minor=bool(is_minor))
 
 
 def select(reader: Reader, predictors: Sequence[Cells] = ()) -> Selection:

@@ -119,6 +119,12 @@ class Columns(TypedDict, total=False):
         "Read a result such as <0.1 as the limit, or as half of it.", _FITTING,
     )]
     left_out: Annotated[Table, _rows("Written by a study: what it left out, and why.", _FITTING)]
+    confirm: Annotated[Names, _no_number(
+        "You have looked at what this finding names, and it is right.", (*_FOLDERS, "check"),
+        Flag("CODE[=COL]", list[str]),
+        _run("several", "Checked, and right as it is", "The report says that you confirmed these."),
+        adds=True,
+    )]
 
 
 class Predictors(TypedDict, total=False):
@@ -229,8 +235,11 @@ class Models(TypedDict, total=False):
         ),
     )]
     save: Annotated[str, _jobs("The model to save; bayes by default.", _STUDY, Flag("KEY"))]
-    focus: Annotated[str, _evidence("The result that the report leads with.")]
-    settings: Annotated[Table, _jobs("Each model's settings.")]
+    focus: Annotated[str, _evidence("The result that the report leads with.", _STUDY, Flag("KEY"))]
+    settings: Annotated[Table, _jobs(
+        "A model's setting, such as bayes.steps=4000.", _STUDY,
+        Flag("MODEL.NAME=VALUE", list[str], "--setting"),
+    )]
     grid: Annotated[Table, _jobs("Settings to choose from on inner folds.")]
     blanks: Annotated[Literal["learned", "unknown"], Row(
         "learned (the default), or unknown to infer nothing from a blank.",
@@ -242,7 +251,9 @@ class Models(TypedDict, total=False):
     )]
     interpolate_indicators: Annotated[bool, Row("Let SMOTE blend categories.")]
     recalibrate: Annotated[Names, Row("The recalibrations to try after rebalancing.")]
-    recalibrate_unweighted: Annotated[bool, Row("Also recalibrate fits that were not rebalanced.")]
+    recalibrate_unweighted: Annotated[bool, Row(
+        "Also recalibrate fits that were not rebalanced.", _STUDY, _SWITCH,
+    )]
 
 
 class Decisions(TypedDict, total=False):

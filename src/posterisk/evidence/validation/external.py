@@ -39,6 +39,11 @@ def in_words(name: str, excluded: Excluded) -> str:
     return f"patients from {excluded.split_at} on" if excluded.split_at else f"the cohort {name!r}"
 
 
+def failing_groups(evidence: Evidence) -> str:
+    """The subgroups in which the focus is miscalibrated, as a list in words."""
+    return listed((name for each in evidence.verdict.values() for name in each.groups), most=4)
+
+
 def held_elsewhere(name: str, there: External, auc_at_home: Interval, update: str) -> Judgement:
     """`update` says how to get a model that is updated to this cohort."""
     model, where = there.models[there.focus], in_words(name, there.excluded)
@@ -48,8 +53,10 @@ def held_elsewhere(name: str, there: External, auc_at_home: Interval, update: st
         f"{counted(there.cohort.patients, 'patient')}, {counted(there.cohort.events, 'event')}."
     )
     calibration, benefit = (there.verdict[code] for code in ("calibration", "net-benefit"))
+    groups = failing_groups(there)
     faults = {
         "its risks are miscalibrated": calibration.tone == "bad",
+        f"its risks are wrong for {groups}": bool(groups),
         "it is no help at the threshold": benefit.tone == "bad",
         "it ranks patients less well": _is_lower(model["auc"], auc_at_home),
     }
@@ -64,10 +71,17 @@ def held_elsewhere(name: str, there: External, auc_at_home: Interval, update: st
             subject=there.focus,
         )
         detail = f"{found.capitalize()}: {figures}"
-        if "bad" in (calibration.tone, benefit.tone):
+        if groups or "bad" in (calibration.tone, benefit.tone):
             return Judgement(finding, question, "No", "bad", detail)
+        # A narrower case mix alone lowers the AUC of a model that is calibrated and useful.
+        finding = finding.model_copy(update={"is_minor": True})
         return Judgement(finding, question, "Partly", "doubt", detail)
     message = f"In {where}: {figures}"
+    if calibration.tone == "good" and benefit.tone != "good":
+        finding = Finding(
+            code=code, status=Status.NOT_ASSESSED, message=message, subject=there.focus
+        )
+        return Judgement(finding, question, "No clear benefit", "doubt", figures)
     finding = Finding(code=code, status=calibration.status, message=message, subject=there.focus)
     return Judgement(finding, question, calibration.answer, calibration.tone, figures)
 

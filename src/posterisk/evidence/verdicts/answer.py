@@ -17,10 +17,10 @@ class Answer(Record):
     tone: Tone
     detail: str
     reveals: Reveals = ()
-    sites: tuple[str, ...] = ()  # the held-out ones at which it fails, by their names
-    rival: str | None = (
-        None  # the key of the baseline, or of the score's form, that fared best against the model
-    )
+    sites: tuple[str, ...] = ()  # those at which it fails, by their names
+    groups: tuple[str, ...] = ()  # the subgroups in which it fails, such as "sex = female"
+    # The key of the baseline, or of the score's form, that fared best against the model.
+    rival: str | None = None
 
     def suppressed(self) -> Self:
         hidden = {"answer": "Not shown", "tone": "none", "detail": WHY_HIDDEN, "reveals": ()}
@@ -37,6 +37,7 @@ class Judgement(NamedTuple):
     detail: str
     reveals: tuple[int, ...] = ()
     sites: tuple[str, ...] = ()
+    groups: tuple[str, ...] = ()
     rival: str | None = None
 
     def answered(self) -> Answer:

@@ -1,6 +1,5 @@
 """Are the risks calibrated, overall and in each group? A fault must be both clear and large."""
 
-from collections.abc import Iterator
 from functools import partial
 from math import log
 from statistics import NormalDist
@@ -24,12 +23,19 @@ _QUESTION = "Are its risks calibrated?"
 _MATTERS = log(1.2)
 # The slope does that to a patient whose odds are four times the average's, or a quarter.
 _SLOPE_MATTERS = _MATTERS / log(4)
+# A subgroup's risks cover a narrower range, so its slope moves them less.
+_GROUP_SLOPE_MATTERS = 2 * _SLOPE_MATTERS
+# With fewer rows of an outcome, a slope's interval is too narrow in its tails.
+_FEWEST_FOR_A_SLOPE = 50
 _SITE_MATTERS = 0.5
 _LARGE_ICI = 0.05
 # The level, the slope, the curve and the sites share 5% of false alarms.
 _TESTS = 4
 # An O:E ratio or a slope that could be out by this factor is no evidence of calibration.
 _GROSS = 2
+# Calibration is confirmed once the intervals rule this factor out, in the odds and in the slope.
+# It would make a threshold of 10% one of 7% or 14%.
+_CHANGES_DECISIONS = 1.5
 _VAGUE = "No fault was found, but the intervals are wide enough to hide a large one."
 _BEYOND_A_LINE = (
     "A new intercept and slope cannot mend that. Prefer a model that allows curves, and look at "
@@ -56,14 +62,15 @@ def calibrated(key: str, model: Performance, line_repair: LineRepair) -> Judgeme
         slope = Interval(reason="Some risks of 0 or 1 were wrong, so no slope can be trusted.")
     else:
         figures += f", slope {numbers.with_limits(slope, numbers.two)}"
-    if sites := _site_faults(model):
+    fault = _fault(model, slope, line_repair)
+    if (sites := _site_faults(model)) and (model.sites_held_out or not fault):
         # Their mean can be perfect, so it is no evidence here.
         what = _by_side(sites)
         message = f"The risks of {key} are {what}."
         found = finding(status=Status.CONCERN, message=message, repair=_AT_EACH_SITE)
         names = tuple(site.level for site, _ in sites)
         return Judgement(found, _QUESTION, "No", "bad", f"They are {what}.", sites=names)
-    if fault := _fault(model, slope, line_repair):
+    if fault:
         what, repair = fault
         message = f"The risks of {key} are {what}: {figures}."
         found = finding(status=Status.CONCERN, message=message, repair=repair)
@@ -83,30 +90,65 @@ def calibrated(key: str, model: Performance, line_repair: LineRepair) -> Judgeme
     return Judgement(found, _QUESTION, "No clear fault", "good", detail)
 
 
-def subgroup_findings(key: str, model: Performance) -> Iterator[Finding]:
-    """The level of the risks in the subgroups that were asked for, allowing for their number."""
+def calibrated_in_subgroups(key: str, model: Performance, overall: Judgement) -> Judgement | None:
+    """The level and the slope in the subgroups that were asked for, allowing for their number."""
     groups = [(column, group) for column, each in model.subgroups.items() for group in each]
-    tests = sum(group["oe_ratio"].low is not None for _, group in groups)
-    if not tests:
-        return
+    count = sum(group["oe_ratio"].low is not None for _, group in groups)
+    if not count:
+        return None
     finding = partial(Finding, code="subgroup-calibration", subject=key)
-    faults = [
-        (column, f"too {'low' if side > 0 else 'high'} for {column} = {group.level}{_ratio(group)}")
+    question = "Are they calibrated in each subgroup?"
+    allowing = f"Allowing for {counted(count, 'subgroup')}"
+    faults = {
+        (column, name): f"{fault[0]} for {name}{when(_can_show(group), fault[1])}"
         for column, group in groups
-        if (side := level_fault(group, tests, model.rests_on_clipping))
-    ]
+        for name in [f"{column} = {group.level}"]
+        if (fault := _group_fault(group, _TESTS * count, model.rests_on_clipping))
+    }
     if not faults:
-        message = f"Allowing for {counted(tests, 'subgroup')}, none has clearly wrong risks."
-        yield finding(status=Status.PASS, message=message)
-        return
-    yield finding(
+        message = f"{allowing}, none has clearly wrong risks."
+        found = finding(status=Status.PASS, message=message)
+        return Judgement(found, question, "No clear fault", "good", message)
+    what = listed(faults.values(), most=4)
+    found = finding(
         status=Status.CONCERN,
-        message=f"Allowing for {counted(tests, 'subgroup')}, the risks of {key} are "
-        f"{listed((fault for _, fault in faults), most=4)}.",
+        message=f"{allowing}, the risks of {key} are {what}.",
         repair="Report it, and do not rely on the risks of such a group until a model that "
         "allows for the difference has been validated in it.",
         columns=tuple(dict.fromkeys(column for column, _ in faults)),
     )
+    # Naming every group would only restate a fault of the whole cohort.
+    is_general = overall.tone == "bad" and len(faults) == count
+    names = () if is_general else tuple(name for _, name in faults)
+    return Judgement(found, question, "No", "bad", f"They are {what}.", groups=names)
+
+
+def _group_fault(group: Group, tests: int, clipped: bool) -> tuple[str, str] | None:
+    """What is wrong with a group's risks, and the figure that shows it."""
+    if side := level_fault(group, tests, clipped):
+        ratio = numbers.with_limits(group["oe_ratio"], numbers.two)
+        return "too low" if side > 0 else "too high", f", with an O:E of {ratio}"
+    slope = group["calibration_slope"]
+    is_testable = not clipped and min(classes_of(group)[:2]) >= _FEWEST_FOR_A_SLOPE
+    if is_testable and (spread := _spread_fault(slope, tests, _GROUP_SLOPE_MATTERS)):
+        return spread, f", with a slope of {numbers.with_limits(slope, numbers.two)}"
+    return None
+
+
+def not_ruled_out(model: Performance) -> list[str]:
+    """The errors that would change decisions, and that the intervals leave room for."""
+    shift, slope = (model.headline(f"calibration_{x}") for x in ("in_the_large", "slope"))
+    room = {
+        "in their level": not _is_within(shift, -log(_CHANGES_DECISIONS), log(_CHANGES_DECISIONS)),
+        "in their spread": not _is_within(slope, 1 / _CHANGES_DECISIONS, _CHANGES_DECISIONS),
+    }
+    # A curve of pooled sites would show their differences. One point of a curve is far less
+    # precise than its level or slope, so it is held to the wider margin.
+    if not model.sites_held_out:
+        odds = model.threshold / (1 - model.threshold)
+        low, high = (x / (1 + x) for x in (odds / _GROSS, odds * _GROSS))
+        room["at the threshold"] = not _is_within(_observed_at_threshold(model), low, high)
+    return [where for where, is_open in room.items() if is_open]
 
 
 def level_fault(found: Measured, tests: int, clipped: bool, matters: float = _MATTERS) -> int:
@@ -126,6 +168,13 @@ def _level_fault(
     return _clear_side(ratio, 0, tests) * (abs(size) > matters)
 
 
+def _spread_fault(slope: Interval, tests: int, matters: float) -> str:
+    side = _clear_side(slope, 1, tests)
+    if not side or abs(slope.value - 1) <= matters:
+        return ""
+    return "too close together" if side > 0 else "too extreme"
+
+
 def _clear_side(value: Interval, ideal: float, tests: int) -> int:
     """The side of the ideal that an interval lies on, when widened by Bonferroni's correction."""
     if value.estimate is None or value.low is None or value.high is None:
@@ -141,8 +190,8 @@ def _fault(model: Performance, slope: Interval, line_repair: LineRepair) -> tupl
     faults, repair = [], line_repair.level
     if side := _level_fault(ratio, shift, _TESTS, model.rests_on_clipping, _MATTERS):
         faults.append("too low on average" if side > 0 else "too high on average")
-    if (side := _clear_side(slope, 1, _TESTS)) and abs(slope.value - 1) > _SLOPE_MATTERS:
-        faults.append("too close together" if side > 0 else "too extreme")
+    if spread := _spread_fault(slope, _TESTS, _SLOPE_MATTERS):
+        faults.append(spread)
         repair = line_repair.slope
     if faults:
         return listed(faults), repair
@@ -154,8 +203,8 @@ def _fault(model: Performance, slope: Interval, line_repair: LineRepair) -> tupl
 
 
 def _site_faults(model: Performance) -> list[tuple[Group, int]]:
-    """The held-out sites whose risks are too low (+1) or too high (-1)."""
-    if not model.sites_held_out or (model.across_sites["oe_ratio"].i_squared or 0) <= 0.5:
+    """The sites whose risks are too low (+1) or too high (-1)."""
+    if not model.sites or (model.across_sites["oe_ratio"].i_squared or 0) <= 0.5:
         return []
     tests, clipped = _TESTS * len(model.sites), model.rests_on_clipping
     sides = ((site, level_fault(site, tests, clipped, _SITE_MATTERS)) for site in model.sites)
@@ -177,13 +226,20 @@ def _bend(model: Performance) -> str:
         return ""
     if ici.value > _LARGE_ICI:
         return f"out by {numbers.points(ici.value)} percentage points on average"
-    lines = (curve.observed, curve.low, curve.high)
-    middle, low, high = (float(np.interp(threshold, curve.risk, line)) for line in lines)
-    there = Interval(middle, low, high)
-    gap = np.ptp(log_odds(np.array([there.value, threshold])))
-    if curve.risk[0] < threshold < curve.risk[-1] and there.side_of(threshold) and gap > _MATTERS:
+    there = _observed_at_threshold(model)
+    if there.side_of(threshold) and np.ptp(log_odds(np.array([there.value, threshold]))) > _MATTERS:
         return f"wrong at the threshold, where {numbers.percent(there.value)} had the event"
     return ""
+
+
+def _observed_at_threshold(model: Performance) -> Interval:
+    """The calibration curve's value, with its band, for a patient whose risk is the threshold."""
+    curve = model.curves.calibration
+    if curve is None or not curve.risk[0] < model.threshold < curve.risk[-1]:
+        return Interval(reason="The calibration curve does not reach the threshold.")
+    lines = (curve.observed, curve.low, curve.high)
+    middle, low, high = (float(np.interp(model.threshold, curve.risk, line)) for line in lines)
+    return Interval(middle, low, high)
 
 
 def _can_show(group: Group) -> bool:
@@ -191,10 +247,11 @@ def _can_show(group: Group) -> bool:
     return min(classes_of(group)[:2]) >= PRIVACY_FLOOR
 
 
-def _ratio(group: Group) -> str:
-    ratio = numbers.with_limits(group["oe_ratio"], numbers.two)
-    return when(_can_show(group), f", with an O:E of {ratio}")
-
-
 def _is_vague(ratio: Interval) -> bool:
-    return ratio.low is None or ratio.high is None or ratio.low < 1 / _GROSS or ratio.high > _GROSS
+    return not _is_within(ratio, 1 / _GROSS, _GROSS)
+
+
+def _is_within(value: Interval, low: float, high: float) -> bool:
+    return (
+        value.low is not None and value.high is not None and low <= value.low <= value.high <= high
+    )

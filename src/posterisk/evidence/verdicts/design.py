@@ -5,27 +5,31 @@ from functools import partial
 
 import numpy as np
 
+from posterisk.cohort.cohort import Cohort
+from posterisk.cohort.columns.names import names_a_centre
 from posterisk.core import numbers
 from posterisk.core.findings import Finding, Status
+from posterisk.core.phrases import phrase
 from posterisk.core.wording import listed, when
 from posterisk.evidence.assess import Evidence
 from posterisk.evidence.groups import classes_of
 from posterisk.evidence.performance import Performance
 from posterisk.evidence.rebalancing import is_rebalanced
-from posterisk.evidence.verdicts.calibration import level_fault
+from posterisk.evidence.verdicts.calibration import level_fault, not_ruled_out
 from posterisk.models.keys import Key
 from posterisk.stats.observed import Observed
-from posterisk.stats.sample_size import ValidationSize
 
+PRECISION, NEW_SITE = "validation-size", "new-site"
 _ENOUGH_EVENTS = 100
 _ENOUGH_IN_A_GROUP = 10
 _POOLING_GAP = 0.02
+MOST_SITES = 200  # that can be held out in turn
 
 
 def design_findings(evidence: Evidence, observed: Observed) -> Iterator[Finding]:
     assessed, model = evidence.assessed, evidence.models[evidence.focus]
     if not model.ranks_only:
-        yield validation_size_finding(observed, assessed.needed)
+        yield _precision(model, observed)
     if assessed.unusable_resamples:
         yield Finding(
             code="unusable-resamples",
@@ -104,42 +108,59 @@ def output_findings(evidence: Evidence, subjects: list[str]) -> Iterator[Finding
             repair="Use a recalibrated output, or move the unweighted model's threshold.",
         )
     if clipped := [key for key, each in models if each.clipped_rows]:
+        was_wrong = any(evidence.models[key].rests_on_clipping for key in subjects)
         yield Finding(
             code="clipped-risks",
             status=Status.CONCERN if set(subjects) & set(clipped) else Status.PASS,
+            is_minor=not was_wrong,
             message=f"Some risks of {listed(clipped, most=4)} are 0 or 1, or within 1e-15 of them. "
             "Every row is kept, at that distance. Where one was wrong, log loss and the slope rest "
             "on that choice, so verdicts use the Brier score and the O:E ratio.",
         )
 
 
-def validation_size_finding(observed: Observed, needed: ValidationSize | None) -> Finding:
-    finding = partial(Finding, code="validation-size")
-    if needed is None:
+def sites_not_held_out(cohort: Cohort) -> Iterator[Finding]:
+    """A design that mixes the sites cannot show how the model does at a new one."""
+    finding = partial(Finding, code=NEW_SITE)
+    if cohort.site is not None and 2 <= len(set(cohort.site)) <= MOST_SITES:
+        said = (
+            "Every site gave patients to both training and testing, so none was new to the model."
+        )
+        advice = phrase("Hold out each site in turn, with {design}.", design="sites")
+        yield finding(status=Status.CONCERN, message=said, repair=advice)
+    elif cohort.site is None:
+        names = [p.name for p in cohort.schema.predictors if names_a_centre(p.name, p.label)]
+        for name in names[:1]:
+            said = f"{name!r} is a predictor, but is named like the patients' centre."
+            repair = "If {!r} is the centre, hold out each in turn, with {site} {design}."
+            advice = phrase(repair, name, site=name, design="sites")
+            yield finding(status=Status.NOT_ASSESSED, message=said, repair=advice, columns=(name,))
+
+
+def _precision(model: Performance, observed: Observed) -> Finding:
+    """Judged by the intervals. Riley's size only serves to plan an external validation."""
+    finding = partial(Finding, code=PRECISION)
+    if not observed.minority_class_size:
         message = "Every row has the same outcome, so little can be estimated."
         return finding(status=Status.CONCERN, message=message)
-    aims = {
-        needed.for_auc: "AUC",
-        needed.for_slope: "calibration slope",
-        needed.for_oe_ratio: "O:E",
-    }
-    few = observed.minority_class_size < _ENOUGH_EVENTS
     worth = _worth(observed)
     # With few censored, the difference would give away their hidden number.
     is_shown = worth != observed.units and not observed.counts_censored
     weighted = when(is_shown, f", worth {worth:,} once weighted")
-    message = (
-        f"Performance was measured on {observed.units:,} patients{weighted}; Riley's criteria ask "
-        f"for {needed.patients:,}, for a precise {aims[needed.patients]}."
-    ) + when(few, f" Fewer than {_ENOUGH_EVENTS} patients have the rarer outcome.")
-    if few or worth < needed.patients:
-        repair = "Read the intervals, not the point estimates, and test it on more patients."
-        return finding(status=Status.CONCERN, message=message, repair=repair)
-    return finding(status=Status.PASS, message=message)
+    measured = f"Performance was measured on {observed.units:,} patients{weighted}"
+    if observed.minority_class_size < _ENOUGH_EVENTS:
+        doubt = f"Fewer than {_ENOUGH_EVENTS} have the rarer outcome, too few to confirm the risks."
+    elif room := not_ruled_out(model):
+        doubt = f"The intervals leave room for a material error in the risks, {listed(room)}."
+    else:
+        message = f"{measured}. The intervals rule out errors in the risks that would matter."
+        return finding(status=Status.PASS, message=message)
+    repair = "Read the intervals, not the point estimates, and test it on more patients."
+    return finding(status=Status.CONCERN, message=f"{measured}. {doubt}", repair=repair)
 
 
 def _worth(observed: Observed) -> int:
-    """The criteria count patients of known outcome, drawn at random."""
+    """As many patients of known outcome, drawn at random, would give the same precision."""
     weight, variance = observed.weight / observed.weight.mean(), observed.rate * (1 - observed.rate)
     # Without sampling it is Kish's size. Sampling the rarer outcome more often adds information.
     spread = (observed.event - observed.rate) ** 2 / variance if observed.sampling else 1.0

@@ -9,7 +9,7 @@ from posterisk.core.phrases import phrase
 from posterisk.evidence.assess import Evidence
 from posterisk.evidence.performance import with_named_groups
 from posterisk.evidence.verdicts.answer import Judgement
-from posterisk.evidence.verdicts.calibration import LineRepair, calibrated, subgroup_findings
+from posterisk.evidence.verdicts.calibration import LineRepair, calibrated, calibrated_in_subgroups
 from posterisk.evidence.verdicts.contrasts import planned_answers
 from posterisk.evidence.verdicts.design import design_findings, output_findings, ranking_findings
 from posterisk.evidence.verdicts.rivals import beats, bettered, forms_of
@@ -46,8 +46,10 @@ def judged(
         if cohort:
             model = with_named_groups(model, cohort.words, cohort.schema.site)
         repair = _line_repair(key, command, observed)
+        overall = calibrated(key, model, repair)
         judgements += [
-            _qualified(calibrated(key, model, repair), observed),
+            _qualified(overall, observed),
+            *filter(None, [calibrated_in_subgroups(key, model, overall)]),
             useful(key, model, unit),
         ]
         judgements += [beats(evidence, key, baseline) for baseline in rivals]
@@ -57,11 +59,14 @@ def judged(
             judgements += filter(
                 None, [bettered(evidence, key, [*answered, *evidence.rivals], label)]
             )
-        findings += [*ranking_findings(key, model), *subgroup_findings(key, model)]
+        findings += ranking_findings(key, model)
         if referral := evidence.referral.get(key):
             judgements.append(referral_value(key, referral, unit))
             findings.append(referral_rate(key, referral))
-    findings += [*output_findings(evidence, subjects), *design_findings(evidence, observed)]
+    findings += [
+        *output_findings(evidence, subjects),
+        *design_findings(evidence, observed),
+    ]
     on_focus = [each for each in judgements if each.finding.subject == evidence.focus]
     update = {
         "verdict": {each.finding.code: each.answered() for each in on_focus},

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from statistics import NormalDist
 
-from posterisk.cohort.checks.follow_up import with_known_outcomes
+from posterisk.cohort.checks.confirmations import is_confirmed
+from posterisk.cohort.checks.follow_up import check_restated, with_known_outcomes
 from posterisk.cohort.checks.follow_up_columns import follow_up_columns
 from posterisk.cohort.checks.leaks import check_leaks, leaking
 from posterisk.cohort.checks.univariable import strengths
@@ -40,14 +41,17 @@ def plausibility(cohort: Cohort, model: str, auc: float, ranking: Sequence[str])
     best = max(own.values())
     result += f", and that of the best predictor alone {short_of_one(best)}"
     synergy = _separation(auc) > MOST_SYNERGY * sum(map(_separation, own.values()))
-    if columns := [name for name in leading if name in suspects]:
+    is_too_good = auc - best >= FAR_BETTER and (auc >= EXTREME_AUC or synergy)
+    columns = [name for name in leading if name in suspects]
+    # A suspect that the user has vouched for must not hide a leak in other columns.
+    if columns and not (is_too_good and all(_is_vouched_for(cohort, name) for name in columns)):
         message = f"{result}. It rests on {quoted(columns)}, which may be known only afterwards."
         repair = phrase(
             "{drop:Use}, keeping only a column that was known at the time of prediction, and run "
             "the study again.",
-            drop=list(suspects),
+            drop=[name for name in suspects if not _is_vouched_for(cohort, name)] or None,
         )
-    elif auc - best >= FAR_BETTER and (auc >= EXTREME_AUC or synergy):
+    elif is_too_good:
         columns = leading
         message = (
             f"{result}. So large a gain often comes from columns that give the outcome away "
@@ -72,13 +76,19 @@ def plausibility(cohort: Cohort, model: str, auc: float, ranking: Sequence[str])
 
 def leaks_in_use(cohort: Cohort, model: str, auc: float | None) -> list[Finding]:
     """A leak validates as well as it fitted, so a saved model's predictors are checked again."""
-    found = [*check_leaks(cohort), *([] if auc is None else [plausibility(cohort, model, auc, [])])]
+    found = [*check_leaks(cohort), *check_restated(cohort)]
+    found += [] if auc is None else [plausibility(cohort, model, auc, [])]
     repair = phrase(
         "Find out when each was recorded. If one is not known at the time of prediction, the model "
         "must be developed again without it, with {drop}."
     )
     concerns = (each for each in found if each.status is Status.CONCERN)
     return [each.model_copy(update={"repair": repair}) for each in concerns]
+
+
+def _is_vouched_for(cohort: Cohort, name: str) -> bool:
+    codes = "leak", "follow-up-time"
+    return any(is_confirmed(cohort.options.confirm, code, name) for code in codes)
 
 
 def _separation(auc: float) -> float:

@@ -1,12 +1,14 @@
 """Concerns become things to do, in the catalogue's order."""
 
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from typing import Any, final
 
 from pydantic import model_validator
 
 from posterisk.core.finding_catalogue import (
     CONCERNS,
+    MINOR,
     OTHER_MODEL,
     Concern,
     Severity,
@@ -43,7 +45,12 @@ def catalogued(
         is_own = keys is None or finding.subject in (None, *keys)
         return row_of(finding.code, has_visits=has_visits) if is_own else OTHER_MODEL
 
-    return [(each, CONCERNS[row(each)]) for each in sorted(findings, key=lambda f: rank_of(row(f)))]
+    def concern(finding: Finding) -> Concern:
+        found = CONCERNS[row(finding)]
+        return replace(found, severity=Severity.LIMITS) if finding.is_minor else found
+
+    ordered = sorted(findings, key=lambda each: rank_of(MINOR if each.is_minor else row(each)))
+    return [(each, concern(each)) for each in ordered]
 
 
 def steps_for(

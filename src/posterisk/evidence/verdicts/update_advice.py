@@ -31,10 +31,7 @@ def undeclared_sample(
             status=Status.CONCERN,
             message="These rows have more events than the model predicts, as they would if they "
             f"were sampled by outcome. {sign}",
-            repair=phrase(
-                "If they were, {@validate} with this file's {weight} or {prevalence}. If they "
-                "are a whole cohort, confirm that by running it with {update}."
-            ),
+            repair=phrase("If they were, {@validate} with this file's {weight} or {prevalence}."),
         )
 
 

@@ -12,6 +12,9 @@ from posterisk.evidence.referral import ReferralEvidence
 from posterisk.evidence.verdicts.answer import Judgement, Tone
 
 MOST_REFERRED = 0.3
+# Of what a perfect model would gain. A few patients who are rightly spared, with no event among
+# them, give an interval that lies above zero and a benefit that nobody would notice.
+_LEAST_GAIN = 0.01
 _RIVAL = "the better of treating everyone and no one"
 _NEAREST = "setting aside as many rows nearest the threshold"
 _BY_SIDE: dict[int, tuple[str, Status, str, Tone]] = {
@@ -54,10 +57,18 @@ def useful(key: str, model: Performance, unit: str) -> Judgement:
         found = finding(status=status, message=f"At a threshold of {threshold}, {key} {how}")
         return Judgement(found, question, answer, tone, f"It {how}", sites=losing)
     relation, status, answer, tone = _BY_SIDE[gain.side_of(0)]
+    if tone == "good" and gain.value < _LEAST_GAIN * _most_to_gain(model):
+        relation, status, answer, tone = "hardly more", Status.CONCERN, "Hardly", "doubt"
     message = f"At a threshold of {threshold}, {key} has {relation} net benefit than {_RIVAL}."
     detail = f"Per 100 {unit}s, net of false alarms, it finds {_cases(gain)} than {_RIVAL}."
     found = finding(status=status, message=message)
     return Judgement(found, question, answer, tone, detail, model.cells)
+
+
+def _most_to_gain(model: Performance) -> float:
+    """A perfect model's net benefit is the event rate, which follows from that of treating all."""
+    rate = model.treat_all * (1 - model.threshold) + model.threshold
+    return rate - max(model.treat_all, 0)
 
 
 def _cases(gain: Interval) -> str:

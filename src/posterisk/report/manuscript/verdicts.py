@@ -52,6 +52,8 @@ def miscalibration(setting: StudySetting) -> str:
     ]
     if any(faults):
         return f"The predicted risks were {listed(filter(None, faults))}."
+    if answer.sites and not model.sites_held_out:
+        return "These figures conceal miscalibration at individual sites."
     if model.sites_held_out:
         return "These means conceal miscalibration at individual sites."
     return "Despite these summaries, the calibration curve departed from the diagonal."

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from importlib.resources import files
 from typing import Literal, final
 
+from posterisk.core.options.flags import in_flags
 from posterisk.core.records import Record
 from posterisk.core.wording import listed, when
 from posterisk.report.document import Cell, Part, ReportTable, Row
@@ -56,7 +57,7 @@ class Sources:
     def evidence(self, item: Item) -> tuple[str, tuple[str, ...]]:
         sentences = [self.statements[topic] for topic in item.drafts if topic in self.statements]
         for code in item.findings:
-            found = [each.message for each in self.results.findings if each.code == code]
+            found = [in_flags(each.message) for each in self.results.findings if each.code == code]
             if found:
                 sentences.append(found[0] + when(found[1:], " More are under Checks."))
         return " ".join(sentences), tuple(name for name in item.links if name in self.names)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from posterisk.core.findings import Finding, Status
+from posterisk.core.options.flags import in_flags
 from posterisk.report.document import Cell, Part, ReportTable, Row
 from posterisk.report.lineup import Lineup
 from posterisk.study.results import Results
@@ -23,21 +24,29 @@ _TABLES = {
 
 def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
     to_do: list[Row] = [
-        {"Step": f"{number}. {step.action}", **_row(finding), "Repair": finding.repair or ""}
+        {
+            "Step": f"{number}. {step.action}",
+            **_row(finding),
+            "Repair": in_flags(finding.repair or ""),
+        }
         for number, step in enumerate(results.conclusion.steps, start=1)
         for finding in step.findings
     ]
     caption = "Settle or report each before relying on the model. The data come before the model."
     yield ReportTable("concerns", "What to do, in order", caption, to_do, grouped=True)
+    confirmed: list[Row] = [_row(each) for each in results.findings if each.confirmed]
+    caption = "These were concerns until the user vouched for them. The run could not check them."
+    yield ReportTable("confirmed", "Confirmed by the user", caption, confirmed)
     for status, (name, title, caption) in _TABLES.items():
         rows: list[Row] = [
-            _row(finding) | ({"Repair": finding.repair} if finding.repair else {})
+            _row(finding) | ({"Repair": in_flags(finding.repair)} if finding.repair else {})
             for finding in results.findings
-            if finding.status is status
+            if finding.status is status and not finding.confirmed
         ]
         yield ReportTable(name, title, caption, rows)
 
 
 def _row(finding: Finding) -> dict[str, Cell | str]:
-    values = {"": finding.message, "columns": ", ".join(finding.columns) or None}
-    return {"Check": Cell(finding.code, code=True), "Finding": Cell(finding.message, values)}
+    message = in_flags(finding.message)
+    values = {"": message, "columns": ", ".join(finding.columns) or None}
+    return {"Check": Cell(finding.code, code=True), "Finding": Cell(message, values)}

@@ -6,6 +6,7 @@ from functools import partial
 from posterisk.core import numbers
 from posterisk.core.counts import WHY_HIDDEN
 from posterisk.core.estimates import Interval
+from posterisk.core.options.flags import in_flags
 from posterisk.evidence.validation.case_mix import CaseMix, Outline, PredictorShift
 from posterisk.evidence.verdicts.update_advice import SUPPORTED, UPDATED_MODEL
 from posterisk.report import cells
@@ -92,7 +93,7 @@ def case_mix_table(mix: CaseMix, results: Results, name: str, title: str) -> Rep
 def updated_model(validation: Validation, results: Results, lineup: Lineup) -> Iterator[Part]:
     for finding in results.findings:
         if finding.code == UPDATED_MODEL:
-            yield f"{finding.message} {finding.repair or ''}".strip()
+            yield f"{finding.message} {in_flags(finding.repair or '')}".strip()
     yield from said_under(results, SUPPORTED)
     if (update := validation.update) is None:
         return

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from posterisk.cohort.checks.confirmations import settled, with_confirmations
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.target import sampling_weight
-from posterisk.core.findings import Finding, Status, reconciled
+from posterisk.core.findings import Finding, Status
 from posterisk.core.phrases import Message, Phrase, phrase
 from posterisk.core.wording import when
 from posterisk.evidence.assess import Evidence, assess
@@ -57,12 +58,17 @@ def with_others(
         update = _how_to_update(other.cohort, plan)
         evidence = _assessed(model, other.cohort, finished, pulse)
         there = _validated(evidence, model, other, plan, update, codes)
-        if any(each.code == UNDECLARED_SAMPLE for each in there.findings):
+        in_doubt = {f.code for f in there.findings if f.code == UNDECLARED_SAMPLE and f.repair}
+        if in_doubt:
             update = phrase(_IF_SAMPLED)
         answer = held_elsewhere(name, there, results.models[model.key].headline("auc"), update)
         # How that cohort was sampled casts no doubt on the study's own figures.
-        said = {UNDECLARED_SAMPLE, *there.verdict, *(each.code for each in other.cohort.findings)}
-        rest = lifted(name, other.cohort, (f for f in there.findings if f.code not in said))
+        said = {*in_doubt, *there.verdict}
+        read = [(each.code, {*each.columns}) for each in other.cohort.findings]
+        new = (
+            f for f in there.findings if not any(f.code == c and x >= {*f.columns} for c, x in read)
+        )
+        rest = lifted(name, other.cohort, (f for f in new if f.code not in said))
         external[name], verdict[answer.finding.code] = there, answer.answered()
         findings += [answer.finding, *rest]
     if plan.hide_small_counts:
@@ -70,7 +76,7 @@ def with_others(
         findings = list(map(hide_small_counts, findings))
     alike = external if model.key == results.focus else {}
     verdict |= {code: _with_elsewhere(code, x, alike) for code, x in results.verdict.items()}
-    added = {"external": external, "verdict": verdict, "findings": reconciled(findings)}
+    added = {"external": external, "verdict": verdict, "findings": settled(findings, own)}
     return results.model_copy(update=added)
 
 
@@ -156,7 +162,7 @@ def _validated(
     )
     weight = sampling_weight(cohort.target)
     fields: dict[str, Any] = dict(evidence)
-    findings = reconciled((*cohort.findings, *sampled, *advised))
+    findings = with_confirmations((*cohort.findings, *sampled, *advised), cohort)
     fields["findings"] = with_safe_advice(findings, has_visits=cohort.ids is not None)
     return External(
         **fields,

@@ -83,6 +83,10 @@ def with_validation(model: RiskModel, results: Results, design: Design, how: str
     tested: dict[str, object] = {
         "conclusion": _conclusion(model.key, results),
         "sampling": _correction(results),
+        "may_be_sampled": any(
+            each.code == "sampled-cohort" and each.status is Status.CONCERN
+            for each in results.findings
+        ),
         "validation": recorded(results, design, how),
         "external": tuple(
             recorded(there, "external", f"in {in_words(name, there.excluded)}")

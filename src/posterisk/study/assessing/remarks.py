@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from posterisk.core.findings import Finding, Status
 from posterisk.core.phrases import Phrase, phrase
+from posterisk.evidence.verdicts.design import sites_not_held_out
 from posterisk.study.assessing.finished_jobs import FinishedJobs
 from posterisk.study.jobs.all_rows import FinalJob
 from posterisk.study.jobs.folds import BootstrapJob, SeedJob
@@ -19,6 +20,8 @@ def study_findings(finished: FinishedJobs) -> Iterator[Finding]:
     yield from _from_fits(finished)
     yield from _saving(finished)
     plan = finished.prepared.plan
+    if plan.design != "sites":
+        yield from sites_not_held_out(finished.prepared.cohort)
     if plan.threshold_stands_in:
         yield event_rate_threshold(
             finished.predictions[str(finished.keys[0])][0].forecast.threshold

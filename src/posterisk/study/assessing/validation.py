@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from posterisk.cohort.checks.confirmations import with_confirmations
 from posterisk.cohort.checks.follow_up import check_censoring
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.dictionary.matching import attach_words
@@ -50,6 +51,8 @@ def validate(model: RiskModel, cohort: Cohort, plan: Plan, source_name: str | No
     """The study's model is the updated one, if there is one. The given model is left as it is."""
     cohort, about_words = attach_words(with_saved_outcome_words(cohort, model), plan)
     is_corrected = model.about.sampling is not None
+    # A sample of cases would show, as risks that are too low, unless the model came from one too.
+    is_answered = model.about.may_be_sampled is False
     model, tested = (
         replace(with_words(model, cohort, plan), threshold=plan.threshold or model.threshold),
         AssessedRows.of(cohort, hide_small_counts=plan.hide_small_counts),
@@ -85,7 +88,12 @@ def validate(model: RiskModel, cohort: Cohort, plan: Plan, source_name: str | No
     sampled = undeclared_sample(cohort, performance, developed_on_a_sample=is_corrected)
     overlap = seen_before(model, cohort)
     findings = (
-        *cohort.findings,
+        *(
+            each.model_copy(update={"is_minor": is_answered})
+            if each.code == "sampled-cohort"
+            else each
+            for each in cohort.findings
+        ),
         *about_words,
         overlap,
         *(() if plan.update else sampled),
@@ -97,6 +105,7 @@ def validate(model: RiskModel, cohort: Cohort, plan: Plan, source_name: str | No
         *about_scores,
         *evidence.findings,
     )
+    findings = with_confirmations(findings, cohort)
     results = Results.of(
         evidence.model_copy(update={"findings": ()}),
         cohort,

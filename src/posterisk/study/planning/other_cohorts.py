@@ -69,7 +69,7 @@ def other_cohorts(source: Source, own: Cohort, plan: Plan, frames: Frames) -> di
 def lifted(name: str, cohort: Cohort, findings: Iterable[Finding]) -> Iterator[Finding]:
     """Another cohort's findings, as they stand among the study's."""
     for each in findings:
-        if each.status is Status.CONCERN or each.code in _WORTH_SAYING:
+        if each.status is Status.CONCERN or each.confirmed or each.code in _WORTH_SAYING:
             message = Phrase(f"In {in_words(name, cohort.excluded)}: ", each.message)
             yield each.model_copy(update={"message": message})
 

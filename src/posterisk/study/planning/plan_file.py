@@ -65,6 +65,8 @@ def read_plan(path: Path, overrides: Mapping[str, Any]) -> Plan:
         written["dictionary"] = str(path.parent / Path(dictionary).expanduser())
     if "threshold" in overrides:
         written = {k: v for k, v in written.items() if k not in ("sensitivity", "specificity")}
+    if overrides.get("design", written.get("design")) != written.get("design"):
+        written = {k: v for k, v in written.items() if k not in ("repeats", "test_rows")}
     return validated(Plan, {**written, **_added(written, overrides, path)}, source=f"{path}: ")
 
 
@@ -79,6 +81,12 @@ def _added(written: Mapping[str, Any], overrides: Mapping[str, Any], path: Path)
         result[key] = [*kept, *getattr(given, key)]
     for key in _BY_COLUMN:
         result[key] = by_column([getattr(planned, key), getattr(given, key)])
+    if "settings" in overrides:
+        old, new = (
+            validated(Plan, {"settings": d.get("settings", {})}) for d in (written, overrides)
+        )
+        merged = {model: old.settings.get(model, {}) | own for model, own in new.settings.items()}
+        result["settings"] = old.settings | merged
     external = (validated(Plan, {"external": d.get("external")}) for d in (written, overrides))
     result["external"] = [*dict.fromkeys(file for each in external for file in each.external)]
     return result

@@ -10,12 +10,13 @@ from typing import Any, final
 import pandas as pd
 
 from posterisk.cohort.checks import check_cohort
+from posterisk.cohort.checks.confirmations import with_confirmations
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.dictionary.matching import attach_words
 from posterisk.cohort.loading.cohorts import load_cohort
 from posterisk.cohort.schema import Schema
 from posterisk.core.errors import PosteriskError
-from posterisk.core.findings import Finding, reconciled
+from posterisk.core.findings import Finding
 from posterisk.core.options.rows import Stage
 from posterisk.core.options.table import keys_at
 from posterisk.core.phrases import phrase
@@ -84,7 +85,8 @@ def prepare(
         checks += lifted(name, other, other.findings)
     plan = plan.model_copy(update={"settings": settings() if settings else settings_of(plan)})
     key, fits = fingerprint(cohort, choices_of(plan)), name_of_fits(everyone, plan)
-    return Prepared(in_words, plan, folds, reconciled(checks), key, fits, cohort.schema, others)
+    findings = with_confirmations(checks, cohort)
+    return Prepared(in_words, plan, folds, findings, key, fits, cohort.schema, others)
 
 
 def training_of(cohort: Cohort, schema: Schema, plan: Plan) -> Training:

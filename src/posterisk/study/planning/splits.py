@@ -12,6 +12,7 @@ from posterisk.core.errors import PosteriskError
 from posterisk.core.phrases import phrase
 from posterisk.core.records import Bools, Ints
 from posterisk.core.wording import duration
+from posterisk.evidence.verdicts.design import MOST_SITES
 from posterisk.models.fold_assignment import assign_folds, stratified_order, survey_of
 from posterisk.stats.sampling import Sampling
 from posterisk.study.planning.plan import Plan
@@ -154,8 +155,10 @@ def _listed_rows(cohort: Cohort, plan: Plan) -> Ints:
 def _by_site(cohort: Cohort, plan: Plan) -> Ints:
     assert cohort.site is not None
     sites, fold = np.unique(cohort.site, return_inverse=True)
-    if not 2 <= len(sites) <= 200:
-        cause = f"The sites design needs 2 to 200 sites, and {plan.site!r} has {len(sites)}"
+    if not 2 <= len(sites) <= MOST_SITES:
+        cause = (
+            f"The sites design needs 2 to {MOST_SITES} sites, and {plan.site!r} has {len(sites)}"
+        )
         raise PosteriskError(
             phrase("{}. Name another {site}, or {design:use}.", cause, design="cv")
         )

@@ -49,7 +49,7 @@ def _round_share(target: Target) -> Iterator[Finding]:
             )
             repair = "If so, name the column of sampling weights with {weight}"
             repair += "" if timed else ", or give the population's event rate with {prevalence}"
-            yield concern("sampled-cohort", message, phrase(f"{repair}. If not, do nothing."), [])
+            yield concern("sampled-cohort", message, phrase(f"{repair}."), [])
 
 
 def _prevalence(given: float, population: float, sample: float) -> Finding:
