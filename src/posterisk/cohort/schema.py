@@ -14,6 +14,7 @@ from typing import Any, Literal, Self, final
 from pydantic import Field, PositiveFloat, model_validator
 
 from posterisk.cohort.conditions import Rule
+from posterisk.cohort.expressions.functions import ValueKind
 from posterisk.cohort.formulas import Formula
 from posterisk.cohort.words import ColumnWords
 from posterisk.core.records import Record
@@ -64,6 +65,16 @@ class Column(Record):
 
     def key(self, text: str) -> str:
         return tidy(text) if self.exact else key(text)
+
+    @property
+    def value_kind(self) -> ValueKind:
+        """What it is in an expression."""
+        return "text" if self.kind == "category" else "date" if self.dates else "number"
+
+    def level_of(self, text: str) -> str | None:
+        """The level of a category that a cell with this text has, if the rules list it."""
+        position = self.known.get(self.key(text), -1.0)
+        return self.levels[int(position)] if position >= 0 else None
 
     def form_of(self, cells: Cells) -> Cells:
         """Dates and percentages as they are shown, unless the rules are for bare numbers."""

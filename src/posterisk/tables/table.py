@@ -45,6 +45,7 @@ class Cells:
     shown_as: Literal["date", "percent"] | None = None
     stored: pa.ChunkedArray | None = None
     uncalculated: frozenset[int] = frozenset()  # lines whose formula has no saved result
+    derived: bool = False  # it was worked out from other columns, and is not in the file
 
     def as_stored(self) -> "Cells":
         """The column with the numbers behind its dates or percentages."""

@@ -111,8 +111,7 @@ def merged(column: Column, groups: Mapping[str, Sequence[str]]) -> Column:
     listed: dict[str, str] = {}
     for name, codes in groups.items():
         for code in codes:
-            position = column.known.get(column.key(code), -1.0)
-            level = column.levels[int(position)] if position >= 0 else code
+            level = column.level_of(code) or code
             if listed.setdefault(level, tidy(name)) != tidy(name):
                 message = "{merge} lists {!r} of {!r} under both {!r} and {!r}. Keep it under one."
                 raise PosteriskError(phrase(message, code, column.name, listed[level], name))

@@ -124,9 +124,8 @@ def with_counts(coded: Coded) -> str:
 
 def level_named(column: Column, text: str) -> str | None:
     """The level that a user means by a value, a value label, or any word for yes or no."""
-    position = column.known.get(column.key(text), -1.0)
-    if position >= 0:
-        return column.levels[int(position)]
+    if level := column.level_of(text):
+        return level
     answers, asked = yes_or_no(column.levels) or {}, yes_or_no([text])
     return next((level for level, yes in answers.items() if asked and asked[text] == yes), None)
 
