@@ -9,9 +9,10 @@ from scipy.special import expit
 
 from posterisk.models.design import Design
 from posterisk.models.regression import cox, ridge
-from posterisk.stats.logistic import REDUNDANT, SEPARATED, log_odds_ratios
+from posterisk.stats.logistic import log_odds_ratios
 from posterisk.stats.matrix import Dense, Sparse, matrix_of
 from posterisk.stats.observed import Observed
+from posterisk.stats.regression import REDUNDANT, SEPARATED
 
 ROWS = 1500
 RNG = np.random.default_rng(0)

@@ -8,9 +8,10 @@ from scipy.special import expit
 from scipy.stats import binomtest
 
 from posterisk import stats
-from posterisk.stats.logistic import REDUNDANT, SEPARATED, log_odds_ratios
+from posterisk.stats.logistic import log_odds_ratios
 from posterisk.stats.observed import Observed
 from posterisk.stats.platt import fit_platt
+from posterisk.stats.regression import REDUNDANT, SEPARATED
 
 
 def test_an_auc_of_one_has_an_exact_bound_and_a_reversed_one_is_not_flipped():

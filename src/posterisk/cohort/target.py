@@ -10,9 +10,11 @@ from posterisk.core.estimates import NotEstimable
 from posterisk.core.records import Bools, Floats, Ints, OutcomeKind, Record
 from posterisk.stats.association import chi_square, wilcoxon
 from posterisk.stats.inputs import patient_codes
+from posterisk.stats.logistic import logistic_regression
 from posterisk.stats.observed import Censored, Observed
+from posterisk.stats.regression import Regression
 from posterisk.stats.sampling import Sampling
-from posterisk.stats.survival.cox import log_rank
+from posterisk.stats.survival.cox import cox_regression, log_rank
 from posterisk.stats.survival.follow_up import (
     CENSORED,
     COMPETING,
@@ -101,6 +103,9 @@ class BinaryTarget:
             p_monte_carlo=table.p_monte_carlo,
             cramers_v=table.cramers_v,
         )
+
+    def regression(self, patient: Ints, columns: list[Floats]) -> Regression:
+        return logistic_regression(self.observed(patient), columns)
 
     def for_cause(self, cause: int) -> "BinaryTarget":
         """The event is the only cause."""
@@ -193,6 +198,10 @@ class TimeToEvent:
         except NotEstimable as error:
             return Association(test=test, reason=str(error))
         return Association(test=test, statistic=score.statistic, p=score.p)
+
+    def regression(self, patient: Ints, columns: list[Floats]) -> Regression:
+        """Cox's, of the event's cause-specific hazard up to the last horizon."""
+        return cox_regression(self.follow_up(patient, max(self.horizons)), columns).terms
 
     def for_cause(self, cause: int) -> "TimeToEvent":
         """For a cause-specific hazard: other causes are censoring, as is the last horizon."""

@@ -13,6 +13,7 @@ from posterisk.core.records import Record
 from posterisk.evidence.comparisons import Comparison, compare, pairs_of
 from posterisk.evidence.contrasts import Contrast, Question, planned_contrasts
 from posterisk.evidence.horizons import AtHorizon, other_horizons
+from posterisk.evidence.marker_association import MarkerAssociation
 from posterisk.evidence.performance import Assessment, Performance, assess_model
 from posterisk.evidence.predictions import AssessedRows, Repeat
 from posterisk.evidence.rebalancing import Rebalancing, rebalancing
@@ -52,6 +53,7 @@ class Evidence(Record):
     failed: dict[str, Message] = {}  # why
     comparisons: tuple[Comparison, ...] = ()
     contrasts: tuple[Contrast, ...] = ()
+    association: MarkerAssociation | None = None  # of the added columns, in all the cohort's rows
     rebalancing: tuple[Rebalancing, ...] = ()
     referral: dict[str, ReferralEvidence] = {}
     uncertainty: dict[str, Uncertainty] = {}  # a point model has none

@@ -9,14 +9,10 @@ import scipy
 
 from posterisk.core.estimates import Interval, NotEstimable
 from posterisk.core.records import Bools, Floats, Ints
-from posterisk.stats.intervals import wald
 from posterisk.stats.matrix import Matrix, independent_columns, matrix_of
 from posterisk.stats.newton import MaximumLikelihood, maximum_likelihood
 from posterisk.stats.outcomes import WeightedOutcomes
-
-SEPARATED = "Separation: some of its values occur with one outcome only, so the ratio is unbounded."
-REDUNDANT = "In these rows it is constant, or follows from earlier predictors."
-ALL_SEPARATED = "Separation: the predictors together tell the outcomes apart without error."
+from posterisk.stats.regression import ALL_SEPARATED, Regression
 
 _NODES, _MASSES = np.polynomial.hermite_e.hermegauss(15)
 _MASSES = _MASSES / _MASSES.sum()
@@ -85,8 +81,8 @@ def fit_logistic(
     return replace(fit, covariance=influence.T @ influence)
 
 
-def log_odds_ratios(observed: WeightedOutcomes, columns: list[Floats]) -> list[Interval]:
-    """One coefficient a column, with Wald's interval, as R's `glm` with an intercept.
+def logistic_regression(observed: WeightedOutcomes, columns: list[Floats]) -> Regression:
+    """As R's `glm` with an intercept.
 
     When only some terms separate, the others converge, and their values are given.
     """
@@ -100,12 +96,18 @@ def log_odds_ratios(observed: WeightedOutcomes, columns: list[Floats]) -> list[I
     fit = fit_logistic(design, observed)
     if fit.log_likelihood > -1e-6:
         raise NotEstimable(ALL_SEPARATED)
-    terms = {
-        position: Interval(reason=SEPARATED)
-        if unbounded
-        else wald(float(value), float(se), df=observed.df)
-        for position, value, se, unbounded in zip(
-            kept, fit.coefficients, fit.se, fit.unbounded, strict=True
-        )
-    }
-    return [terms.get(at + 1, Interval(reason=REDUNDANT)) for at in range(len(columns))]
+    slopes = MaximumLikelihood(
+        fit.coefficients[1:], fit.log_likelihood, fit.covariance[1:, 1:], fit.unbounded[1:]
+    )
+    return Regression(
+        len(columns),
+        [position - 1 for position in kept[1:]],
+        slopes,
+        has_sandwich=not observed.is_simple,
+        df=observed.df,
+        events=observed.minority_class_size,
+    )
+
+
+def log_odds_ratios(observed: WeightedOutcomes, columns: list[Floats]) -> list[Interval]:
+    return logistic_regression(observed, columns).log_ratios

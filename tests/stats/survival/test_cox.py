@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from statsmodels.duration.hazard_regression import PHReg
 
-from posterisk.stats.logistic import REDUNDANT, SEPARATED
+from posterisk.stats.regression import REDUNDANT, SEPARATED
 from posterisk.stats.survival.cox import cox_regression, log_rank
 from posterisk.stats.survival.follow_up import FollowUp
 from posterisk.stats.survival.incidence import observed_risk

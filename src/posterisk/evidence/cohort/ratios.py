@@ -13,8 +13,9 @@ from posterisk.core.counts import Count, is_small
 from posterisk.core.estimates import HIDDEN, Interval, NotEstimable
 from posterisk.core.records import Bools, Floats, Record
 from posterisk.stats.intervals import two_sided_p
-from posterisk.stats.logistic import ALL_SEPARATED, REDUNDANT, SEPARATED, log_odds_ratios
+from posterisk.stats.logistic import log_odds_ratios
 from posterisk.stats.observed import Observed
+from posterisk.stats.regression import ALL_SEPARATED, REDUNDANT, SEPARATED
 from posterisk.stats.sampling import design_df
 
 # From some rows and their columns, the logarithm of each column's ratio.
@@ -132,21 +133,27 @@ def _record(design: Design, term: Term, crude: Interval, adjusted: Interval) -> 
     """From the logarithms of the term's ratios."""
     index, predictor = term.predictor, design.predictors[term.predictor]
     x, weight = (each[design.known[:, index]] for each in (design.values[:, index], design.weight))
-    # An indicator, coded 0/1 or 1/2, is read per unit: its SD only says how common it is.
-    measured = term.level is None and len(x) > 1 and not np.isin(x - x.min(), (0, 1)).all()
-    sd = float(np.cov(x, aweights=weight)) ** 0.5 if measured else None
-    step = _round_step(x, sd) if sd else 1.0
+    step, sd = step_and_sd(x, weight) if term.level is None else (1.0, None)
     return Ratio(
         predictor=predictor.name,
         level=None if term.level is None else predictor.levels[term.level],
         reference=None if term.level is None else predictor.levels[design.reference[index]],
         step=step,
         sd=sd,
-        crude=_ratio(crude, step),
-        adjusted=_ratio(adjusted, step),
-        adjusted_per_sd=_ratio(adjusted, sd) if sd else None,
+        crude=ratio_per(crude, step),
+        adjusted=ratio_per(adjusted, step),
+        adjusted_per_sd=ratio_per(adjusted, sd) if sd else None,
         p=two_sided_p(adjusted.value / adjusted.se, design.df) if adjusted.se else None,
     )
+
+
+def step_and_sd(x: Floats, weight: Floats) -> tuple[float, float | None]:
+    """The step that a number's ratio is for, and the number's SD."""
+    # An indicator, coded 0/1 or 1/2, is read per unit: its SD only says how common it is.
+    if len(x) < 2 or np.isin(x - x.min(), (0, 1)).all():
+        return 1.0, None
+    sd = float(np.cov(x, aweights=weight)) ** 0.5
+    return _round_step(x, sd) if sd else 1.0, sd
 
 
 def _round_step(x: Floats, sd: float) -> float:
@@ -180,7 +187,13 @@ def _fit(
         fitted = regression(rows, columns)
     except NotEstimable as error:
         return dict.fromkeys(terms, Interval(reason=str(error)))
-    # A level that is dropped as redundant joins the reference, which changes what the others mean.
+    return without_entangled(terms, fitted, columns)
+
+
+def without_entangled(
+    terms: list[Term], fitted: list[Interval], columns: list[Floats]
+) -> dict[Term, Interval]:
+    """A level that is dropped as redundant joins the reference, changing what the others mean."""
     entangled = {
         term.predictor
         for term, value, column in zip(terms, fitted, columns, strict=True)
@@ -192,7 +205,8 @@ def _fit(
     }
 
 
-def _ratio(value: Interval, unit: float) -> Interval:
+def ratio_per(value: Interval, unit: float) -> Interval:
+    """From its logarithm per 1."""
     logs = (value.estimate, value.low, value.high)
     if any(abs(each * unit) > _MAX_LOG_RATIO for each in logs if each is not None):
         return Interval(reason="The ratio is too extreme to write as a number.")

@@ -6,6 +6,7 @@ from functools import partial
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.schema import Schema
 from posterisk.core import numbers
+from posterisk.core.counts import is_small
 from posterisk.core.estimates import Interval
 from posterisk.core.findings import Finding, Status
 from posterisk.core.phrases import phrase
@@ -13,6 +14,7 @@ from posterisk.core.wording import listed, when
 from posterisk.evidence.assess import Evidence
 from posterisk.evidence.comparisons import Comparison, Verdict
 from posterisk.evidence.contrasts import MEASURES, Contrast
+from posterisk.evidence.marker_association import MarkerAssociation
 from posterisk.evidence.scores import FORMS
 from posterisk.evidence.verdicts.answer import Judgement, Tone
 
@@ -49,7 +51,8 @@ def _answer(
         return Judgement(found, question, "Not assessed", "none", doubt)
     status, answer, tone = _outcome(asked, paired, evidence)
     figures = f"{lead}: {_figures(asked, paired, evidence)}"
-    message = f"{question} {answer}. {figures}"
+    associated = when(asked.topic == "added", _associated(evidence.association))
+    message = f"{question} {answer}. {figures}{associated}"
     found = finding(status=status, message=message, repair=repair if tone == "bad" else None)
     if asked.crossings is None:
         return Judgement(found, question, answer, tone, figures)
@@ -66,7 +69,21 @@ def _answer(
         *moved.sides,
         *(n for key in (asked.model, asked.rival) for n in evidence.models[key].cells),
     )
-    return Judgement(found, question, answer, tone, f"{figures} {decisions}", reveals)
+    return Judgement(found, question, answer, tone, f"{figures} {decisions}{associated}", reveals)
+
+
+def _associated(found: MarkerAssociation | None) -> str:
+    """A sentence cannot be hidden later, so a small count leaves it to the table."""
+    if found is None or found.p is None or is_small(*found.reveals):
+        return ""
+    (term, *others), ratio = found.terms, ""
+    if not others and term.level is None and term.ratio.estimate is not None:
+        limits = numbers.with_limits(term.ratio, numbers.ratio_style(term.ratio))
+        ratio = f"adjusted {found.ratio_name} {limits} {term.per}, "
+    return (
+        f" Association given the other predictors is another question: {ratio}{found.test} "
+        f"{numbers.p_phrase(found.p)}{when(found.few_events, ', from few events for its terms')}."
+    )
 
 
 def _named(columns: Sequence[str], cohort: Cohort | None) -> str:

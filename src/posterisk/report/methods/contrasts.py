@@ -24,9 +24,25 @@ def planned_contrasts(results: Results) -> str:
             f"To test the value of {added}, each model was also fitted without it, on the same "
             "folds; the main model's test was not corrected for multiplicity.",
         ),
+        _how_associated(results),
         when(scores, f"The main model was compared with {scores}. {_how_compared(results)}"),
     )
     return " ".join(filter(None, said))
+
+
+def _how_associated(results: Results) -> str:
+    found = results.association
+    if found is None or found.test is None:
+        return ""
+    return (
+        f"Association, which is a separate question, was assessed by the {found.ratio_name} "
+        f"adjusted for the other predictors and a {found.test} test"
+        f"{when(found.logged, ', with skewed numbers logged')}."
+    ) + when(
+        found.imputations,
+        f" For this, missing predictors were imputed {found.imputations} times, and the results "
+        "were pooled by Rubin's rules and the D2 statistic.",
+    )
 
 
 def _how_compared(results: Results) -> str:

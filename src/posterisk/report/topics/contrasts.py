@@ -5,9 +5,11 @@ from dataclasses import replace
 from functools import partial
 
 from posterisk.core import numbers
+from posterisk.core.counts import WHY_HIDDEN
 from posterisk.core.wording import listed, when
 from posterisk.evidence.assess import Evidence
 from posterisk.evidence.contrasts import MEASURES, Contrast, Topic
+from posterisk.evidence.marker_association import MarkerAssociation, MarkerRatio
 from posterisk.evidence.scores import RANKING
 from posterisk.evidence.verdicts.contrasts import dispute
 from posterisk.report import cells
@@ -35,6 +37,7 @@ _BY_AUC = (
     "The main model less each score. Nothing was fitted to a score, so a win takes the paired test "
     "of the AUC, with Bonferroni's correction, and against a risk a loss that is no higher."
 )
+_FEW_EVENTS = "With under five events a term, the ratio may be exaggerated and its p too small."
 _OF_EACH_FORM = ("auc", "log_loss", "oe_ratio", "calibration_slope", "net_benefit")
 
 
@@ -48,6 +51,8 @@ def added(results: Results, lineup: Lineup) -> Iterator[Part]:
         "test is cautious, so “No clear gap” does not show that nothing is added."
     )
     yield _differences("added-value", f"The value of {names}", caption, "added", results, lineup)
+    if results.association:
+        yield association_table(results.association, names, results)
     yield from _decisions("added", asked, results, lineup)
 
 
@@ -71,6 +76,60 @@ def _by_cohort(results: Results) -> list[tuple[Row, Evidence]]:
     """Each cohort's evidence, with the cell that names it if there are several."""
     cohorts = study_settings(results)
     return [({"Cohort": each.title} if results.external else {}, each.evidence) for each in cohorts]
+
+
+def association_table(own: MarkerAssociation, names: str, results: Results) -> ReportTable:
+    def labels(columns: tuple[str, ...]) -> str:
+        return listed((label_of(results, column) for column in columns), most=8)
+
+    def rows_of(found: MarkerAssociation) -> Iterator[Row]:
+        df = when(found.test, f"{found.test}, {found.df} df")
+        tested: Row = {
+            "Rows": cells.number(found.rows, numbers.whole, found.reason or WHY_HIDDEN),
+            "Events": cells.number(found.events, numbers.whole, found.reason or WHY_HIDDEN),
+            "p": replace(cells.number(found.p, numbers.p_value, found.reason), aside=df),
+        }
+        heading = f"Adjusted {own.ratio_name}"
+        notes = [
+            when(found.few_events, _FEW_EVENTS),
+            when(found.left_out, f"It is not adjusted for {labels(found.left_out)}, for blanks."),
+        ]
+        note = " ".join(filter(None, notes)) or None
+        for term in found.terms:
+            ratio = cells.estimate(term.ratio, numbers.ratio_style(term.ratio))
+            row: Row = {
+                "Term": _term(term, results),
+                heading: replace(ratio, note=ratio.note or note),
+            }
+            yield {**row, **tested} if len(found.terms) == 1 else row
+        if len(found.terms) != 1:
+            yield {"Term": "All together" if found.terms else names, **tested}
+
+    rows = [
+        {**cohort, **row}
+        for cohort, evidence in _by_cohort(results)
+        if evidence.association
+        for row in rows_of(evidence.association)
+    ]
+    caption = (
+        "This answers another question: whether there is an association given the other "
+        "predictors, and not whether predictions improve out of sample. It is from one unpenalised "
+        "regression in each cohort, in which each number has a straight effect"
+        + when(own.logged, f", or its logarithm does ({labels(own.logged)})")
+        + "."
+        + when(
+            own.imputations, f" Blanks in other predictors were imputed {own.imputations} times."
+        )
+    )
+    title = f"The association of {names} with the outcome"
+    return ReportTable("added-association", title, caption, rows, grouped=bool(results.external))
+
+
+def _term(term: MarkerRatio, results: Results) -> str:
+    if term.level is None:
+        return f"{label_of(results, term.predictor, unit=True)}, {term.per}"
+    levels = (level_of(results, term.predictor, str(each)) for each in (term.level, term.reference))
+    return f"{label_of(results, term.predictor)}: {' vs '.join(levels)}"
 
 
 def _forms(results: Results, lineup: Lineup) -> ReportTable:

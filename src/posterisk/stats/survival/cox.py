@@ -4,7 +4,7 @@ When a patient has several rows, or the rows have unequal weights, variances are
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import final
 
@@ -12,10 +12,10 @@ import numpy as np
 
 from posterisk.core.estimates import Interval, NotEstimable
 from posterisk.core.records import Floats
-from posterisk.stats.intervals import joint_p, wald
-from posterisk.stats.logistic import ALL_SEPARATED, REDUNDANT, SEPARATED
+from posterisk.stats.intervals import joint_p
 from posterisk.stats.matrix import independent_columns, invert
 from posterisk.stats.newton import MaximumLikelihood, maximum_likelihood
+from posterisk.stats.regression import ALL_SEPARATED, REDUNDANT, Regression
 from posterisk.stats.survival.follow_up import EVENT, FollowUp, products_before
 from posterisk.stats.survival.partial_likelihood import CoxLikelihood, PartialLikelihood, RiskSets
 
@@ -33,28 +33,25 @@ class ScoreTest:
 @dataclass(frozen=True)
 class CoxRegression:
     follow_up: FollowUp
+    cause: int
     columns: int
     kept: list[int]  # the columns that are not redundant
     fit: MaximumLikelihood
     likelihood: PartialLikelihood
 
     @property
+    def terms(self) -> Regression:
+        fit, follow_up = self.fit, self.follow_up
+        has_sandwich = _needs_sandwich(follow_up)
+        if has_sandwich:
+            influence = follow_up.variance.deviations(self.likelihood.residuals()) @ fit.covariance
+            fit = replace(fit, covariance=influence.T @ influence)
+        events = len(np.unique(follow_up.unit[follow_up.status == self.cause]))
+        return Regression(self.columns, self.kept, fit, has_sandwich, follow_up.df, events)
+
+    @property
     def log_hazard_ratios(self) -> list[Interval]:
-        """One a column, with Wald's interval, or the reason why it has none."""
-        covariance = self.fit.covariance
-        if _needs_sandwich(self.follow_up):
-            influence = self.follow_up.variance.deviations(self.likelihood.residuals()) @ covariance
-            covariance = influence.T @ influence
-        errors = np.sqrt(np.diag(covariance))
-        terms = {
-            position: Interval(reason=SEPARATED)
-            if unbounded
-            else wald(float(value), float(se), df=self.follow_up.df)
-            for position, value, se, unbounded in zip(
-                self.kept, self.fit.coefficients, errors, self.fit.unbounded, strict=True
-            )
-        }
-        return [terms.get(position, Interval(reason=REDUNDANT)) for position in range(self.columns)]
+        return self.terms.log_ratios
 
     def proportional_hazards(self, columns: Sequence[int]) -> ScoreTest:
         """Grambsch and Therneau's test that these columns' effects stay the same over time.
@@ -97,7 +94,7 @@ def cox_regression(follow_up: FollowUp, columns: list[Floats], cause: int = EVEN
     fit = maximum_likelihood(cox.logarithm, cox.derivatives, null.design)
     if fit.log_likelihood > -1e-6:
         raise NotEstimable(ALL_SEPARATED)
-    return CoxRegression(follow_up, len(columns), kept, fit, cox.at(fit.coefficients))
+    return CoxRegression(follow_up, cause, len(columns), kept, fit, cox.at(fit.coefficients))
 
 
 def log_rank(follow_up: FollowUp, values: Floats, *, categorical: bool = False) -> ScoreTest:

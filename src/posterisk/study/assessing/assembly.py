@@ -8,6 +8,7 @@ from posterisk.core.findings import Finding
 from posterisk.evidence.assess import Evidence, assess
 from posterisk.evidence.cohort.description import describe_cohort
 from posterisk.evidence.explanations import Explanations, in_words
+from posterisk.evidence.marker_association import marker_association
 from posterisk.evidence.missing_data import missing_data, reliance_on_blanks
 from posterisk.evidence.shortening import Shortening, shortening
 from posterisk.evidence.stability import Instability, instability, seed_stability
@@ -51,7 +52,10 @@ def assemble(
         resamples=plan.resamples,
         questions=[each for each in finished.questions(focus) if each.rival in finished.rivals],
         pulse=pulse,
-    ).model_copy(update={"failed": {str(key): why for key, why in finished.failed.items()}})
+    )
+    failed = {str(key): why for key, why in finished.failed.items()}
+    association = marker_association(cohort, plan.added, plan.seed)
+    evidence = evidence.model_copy(update={"failed": failed, "association": association})
     source = None if plan.cohort is None else Path(plan.cohort).name
     summary = describe_cohort(cohort, seed=plan.seed, needed=evidence.assessed.needed)
     about_results = (*_plausible(finished, evidence), *proportional_hazards(summary.hazard_ratios))

@@ -16,6 +16,7 @@ from posterisk.evidence.assess import Evidence, assess
 from posterisk.evidence.cohort.characteristics import Codes, codes_of
 from posterisk.evidence.cohort.description import tabulate_cohort
 from posterisk.evidence.disclosure import hide_small_counts
+from posterisk.evidence.marker_association import marker_association
 from posterisk.evidence.predictions import AssessedRows, Repeat
 from posterisk.evidence.validation.case_mix import case_mix
 from posterisk.evidence.validation.external import External, held_elsewhere, in_words
@@ -135,7 +136,9 @@ def _assessed(
         resamples=plan.resamples,
         questions=questions,
         pulse=pulse,
-    ).model_copy(update={"failed": failed})
+    ).model_copy(
+        update={"failed": failed, "association": marker_association(cohort, plan.added, plan.seed)}
+    )
     evidence = judged(evidence, observed, baselines, "validate", cohort)
     unlike = unlike_development(model, narrowed.values, models[model.key][0].forecast)
     said = "{} has no results, since its fit on all the development rows failed. {}"
