@@ -102,6 +102,16 @@ def test_under_a_prevalence_the_recalibration_gives_the_populations_risks():
     assert np.abs(result.predictions["given@score"] - sample.truth.to_numpy()).mean() < 0.04
 
 
+def test_hiding_who_crossed_the_threshold_does_not_hide_the_answer():
+    shown, hidden = (
+        study(OWN.truth, hide_small_counts=hide).study.results.verdict[CODE]
+        for hide in (False, True)
+    )
+    assert hidden.answer == shown.answer
+    assert "cross the threshold" in shown.detail
+    assert "cross the threshold" not in hidden.detail
+
+
 def test_a_score_that_cannot_be_recalibrated_gets_no_answer(monkeypatch):
     def refuse(*_):
         raise NotEstimable("No row has the event.")

@@ -1,6 +1,8 @@
 """A question about the main model, answered in plain words."""
 
-from typing import Literal, NamedTuple, Self, final
+from typing import Annotated, Literal, NamedTuple, Self, final
+
+from pydantic import Field
 
 from posterisk.core.counts import WHY_HIDDEN, Reveals, is_small
 from posterisk.core.findings import Finding, Status
@@ -21,8 +23,12 @@ class Answer(Record):
     groups: tuple[str, ...] = ()  # the subgroups in which it fails, such as "sex = female"
     # The key of the baseline, or of the score's form, that fared best against the model.
     rival: str | None = None
+    # The detail without what `reveals` is for, if the answer does not rest on that part.
+    safe_detail: Annotated[str | None, Field(exclude=True)] = None
 
     def suppressed(self) -> Self:
+        if self.safe_detail and is_small(*self.reveals):
+            return self.model_copy(update={"detail": self.safe_detail, "reveals": ()})
         hidden = {"answer": "Not shown", "tone": "none", "detail": WHY_HIDDEN, "reveals": ()}
         return self.model_copy(update={**hidden, "sites": ()}) if is_small(*self.reveals) else self
 
@@ -39,6 +45,7 @@ class Judgement(NamedTuple):
     sites: tuple[str, ...] = ()
     groups: tuple[str, ...] = ()
     rival: str | None = None
+    safe_detail: str | None = None
 
     def answered(self) -> Answer:
         words = {name: x for name, x in self._asdict().items() if name != "finding"}

@@ -69,7 +69,8 @@ def _answer(
         *moved.sides,
         *(n for key in (asked.model, asked.rival) for n in evidence.models[key].cells),
     )
-    return Judgement(found, question, answer, tone, f"{figures} {decisions}{associated}", reveals)
+    detail, safe = f"{figures} {decisions}{associated}", figures + associated
+    return Judgement(found, question, answer, tone, detail, reveals, safe_detail=safe)
 
 
 def _associated(found: MarkerAssociation | None) -> str:
