@@ -120,6 +120,7 @@ def test_a_score_that_cannot_be_recalibrated_gets_no_answer(monkeypatch):
     with pytest.warns(UserWarning, match="What `compare` asks for was not done"):
         results = study(OWN.by_age, external={"oslo": OSLO.assign(score=OSLO.by_age)}).study.results
     assert CODE not in results.verdict | results.external["oslo"].verdict
+    assert "score" in [row["Model"].text for row in parts_of(results)["models"].rows]
 
 
 def test_a_score_is_carried_to_other_cohorts_on_its_own_scale():

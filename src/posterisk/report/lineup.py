@@ -58,7 +58,8 @@ class Lineup:
         self._scores = [key for key, model in results.models.items() if model.ranks_only]
 
     def __getitem__(self, key: str) -> Entry:
-        if key in self._results.rivals or key in self._scores:
+        is_failed_score = key in self._results.failed and Key.parse(key).is_score
+        if key in self._results.rivals or key in self._scores or is_failed_score:
             return self._rival(key)
         model = None if self._results.evaluation else MODELS.get(Key.parse(key).model)
         if model is not None:
@@ -75,7 +76,8 @@ class Lineup:
             without = listed((label_of(self._results, column) for column in added), most=2)
             model = f"{MODELS[parts.model].label} without {without}"
             return Entry(key, model, steps[0], steps[1], _BASE_COLOUR, dashed=True)
-        scores = [each for each in self._results.models if each.startswith(f"{GIVEN}@")]
+        keys = (*self._results.models, *self._results.failed)
+        scores = [each for each in keys if each.startswith(f"{GIVEN}@")]
         place = scores.index(str(parts._replace(model=GIVEN)))
         forms = {
             name: form for each in self._results.contrasts for name, form in each.forms.items()
