@@ -13,9 +13,12 @@ import pandas as pd
 from scipy.special import expit
 
 from benchmarks.tables import print_table
+from posterisk.models.keys import Key
 from posterisk.study.assessing.assembly import assemble
 from posterisk.study.assessing.finished_jobs import FinishedJobs
 from posterisk.study.engine import fold_jobs, study_data
+from posterisk.study.jobs.all_rows import FinalJob
+from posterisk.study.jobs.results import Failure
 from posterisk.study.planning.plan import Plan
 from posterisk.study.planning.preparation import prepare
 from posterisk.study.running.tasks import Task, run_task
@@ -45,7 +48,8 @@ def is_a_gain(model, rows, marker, seed):
     plan = Plan(outcome="event", added="marker", models=model, resamples=100, seed=seed, **timed)
     prepared = prepare(plan, cohort(rows, marker, timed, np.random.default_rng([seed, rows])))
     reply = run_task(study_data(prepared), Task(tuple(fold_jobs(prepared))))
-    finished = FinishedJobs(prepared, reply.results)
+    unsaved = {FinalJob(Key(model)): Failure("Only the folds are needed here.")}
+    finished = FinishedJobs(prepared, reply.results | unsaved)
     return assemble(finished, None).verdict["added-value"].answer == "Yes"
 
 

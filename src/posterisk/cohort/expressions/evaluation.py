@@ -12,7 +12,7 @@ from typing import NamedTuple, final
 
 import numpy as np
 
-from posterisk.cohort.expressions import Expression
+from posterisk.cohort.expressions.expression import Expression
 from posterisk.cohort.expressions.functions import FUNCTIONS, ValueKind
 from posterisk.cohort.expressions.kinds import compared_with_code, result_kind
 from posterisk.cohort.expressions.tree import (

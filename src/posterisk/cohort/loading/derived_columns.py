@@ -10,8 +10,8 @@ import pyarrow as pa
 from posterisk.cohort.columns.coding import CellKind, Coded
 from posterisk.cohort.columns.inference import LeftOut
 from posterisk.cohort.columns.names import unit_of_time
-from posterisk.cohort.expressions import Expression
 from posterisk.cohort.expressions.evaluation import Bound, Result
+from posterisk.cohort.expressions.expression import Expression
 from posterisk.cohort.expressions.functions import ValueKind
 from posterisk.cohort.expressions.kinds import Kinds, column_kinds
 from posterisk.cohort.expressions.tree import Call, Name, alternatives, mistake, written

@@ -112,6 +112,7 @@ def abstract(draft: Draft) -> Iterator[Block]:
         Lead("Conclusions."),
         *(verdicts.conclusion(each, draft) for each in settings),
         in_sum(draft),
+        verdicts.standing(draft.results.conclusion),
         *abstract_caveats(draft),
         Prompt("Say what this means for practice or research.", "2"),
     )

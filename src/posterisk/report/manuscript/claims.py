@@ -9,12 +9,14 @@ from posterisk.core.wording import listed, when
 from posterisk.evidence.assess import Evidence
 from posterisk.evidence.comparisons import Verdict
 from posterisk.evidence.contrasts import MEASURES, Contrast
+from posterisk.evidence.marker_association import MarkerAssociation
 from posterisk.evidence.verdicts.answer import Answer
 from posterisk.evidence.verdicts.contrasts import dispute
 from posterisk.evidence.verdicts.rivals import BASELINES, forms_of
 from posterisk.report.manuscript.blocks import capitalised
 from posterisk.report.manuscript.draft import Draft
 from posterisk.report.settings import StudySetting
+from posterisk.report.subject import level_of
 from posterisk.report.topics.model_table import journal_style
 
 _ADDED = {"good": "improved", "bad": "did not improve", "doubt": "did not clearly improve"}
@@ -92,6 +94,25 @@ def _planned(asked: Contrast, answer: Answer, setting: StudySetting, draft: Draf
         fared = "worse" if asked.verdict is Verdict.WORSE else fared
         yield f"Against {draft.name(asked.rival)}, the predictions were {fared} ({figures})."
     yield dispute(asked, setting.evidence)
+    if asked.topic == "added" and setting.evidence.association:
+        yield _association(setting.evidence.association, asked, draft)
+
+
+def _association(found: MarkerAssociation, asked: Contrast, draft: Draft) -> str:
+    if found.p is None:
+        return ""
+    (term, *others), ratio = found.terms, ""
+    if not others and term.ratio.estimate is not None:
+        pair = term.level, term.reference
+        levels = (level_of(draft.results, term.predictor, str(each)) for each in pair)
+        per = term.per if term.level is None else f"for {' versus '.join(levels)}"
+        limits = numbers.with_limits(term.ratio, numbers.ratio_style(term.ratio))
+        ratio = f"an adjusted {found.ratio_name} of {limits} {per}, with "
+    return (
+        f"Association is a different question: given the other predictors, "
+        f"{draft.labels(asked.columns)} had {ratio}a {found.test} {numbers.p_phrase(found.p)}"
+        f"{when(found.few_events, ', though from few events for the terms fitted')}."
+    )
 
 
 def _figures(evidence: Evidence, first: str, second: str, *, measure: str, p: float | None) -> str:

@@ -54,8 +54,6 @@ def abstract_caveats(draft: Draft) -> Iterator[str]:
     """What a reader of the abstract alone must know."""
     for setting in draft.settings:
         yield from _limitations(draft, setting, in_abstract=True)
-    if draft.results.development and not draft.results.external:
-        yield "The model has not been validated in a separate cohort."
 
 
 def _unsettled(draft: Draft) -> Iterator[Prompt]:
@@ -85,15 +83,19 @@ def _of_the_design(draft: Draft) -> Iterator[Sentence]:
     if results.assessed.sites_held_out:
         sites = counted(len(results.development.splits), "site")
         yield f"The estimates of variation between sites rest on {sites}."
-    if not results.external:
-        yield "The model has not been validated in a separate cohort."
+    if results.conclusion.stage != "external":
+        yield "The model has not been validated in a cohort from another setting."
 
 
 def discussion(draft: Draft) -> Iterator[Block]:
     results = draft.results
     yield Heading("Discussion", 1)
     yield Heading("Interpretation")
-    yield paragraph(*(verdicts.conclusion(each, draft) for each in draft.settings), in_sum(draft))
+    yield paragraph(
+        *(verdicts.conclusion(each, draft) for each in draft.settings),
+        in_sum(draft),
+        verdicts.standing(results.conclusion),
+    )
     yield paragraph(draft.ask("25"))
     yield Heading("Limitations")
     for setting in draft.settings:

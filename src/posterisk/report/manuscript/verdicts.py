@@ -1,7 +1,9 @@
 """The run's verdicts in a paper's words. They were reached elsewhere, and are only reworded."""
 
+from posterisk.core.findings import Status
 from posterisk.core.wording import listed, when
 from posterisk.evidence.performance import Performance
+from posterisk.evidence.verdicts.conclusion import Conclusion
 from posterisk.report.manuscript.blocks import capitalised
 from posterisk.report.manuscript.draft import Draft
 from posterisk.report.settings import StudySetting
@@ -17,6 +19,10 @@ _BENEFIT = {
     "doubt": "had no clear net benefit over treating all or none",
     "bad": "had less net benefit than treating all or none",
 }
+_WITHIN = {
+    "subgroup-calibration": "was miscalibrated in some subgroups",
+    "drift": "drifted over time",
+}
 _AT_SITES = {"good": " at most sites", "doubt": " at half of the sites or more"}
 
 
@@ -26,12 +32,28 @@ def conclusion(setting: StudySetting, draft: Draft) -> str:
     if (answer := verdict.get("calibration")) and answer.tone in _CALIBRATION:
         # The verdict allows for its several tests, but a reader sees the plain intervals.
         hinted = answer.tone != "bad" and any(_sides(setting.model))
-        found.append(_HINTED if hinted else _CALIBRATION[answer.tone])
+        said = _HINTED if hinted else _CALIBRATION[answer.tone]
+        concerns = {f.code for f in setting.evidence.findings if f.status is Status.CONCERN}
+        hidden = [fault for code, fault in _WITHIN.items() if code in concerns]
+        found.append(
+            said + when(hidden and answer.tone != "bad", f" overall, but {listed(hidden)}")
+        )
     if (answer := verdict.get("net-benefit")) and answer.tone in _BENEFIT:
         sites = when(by_site, _AT_SITES.get(answer.tone, " at one site or more"))
         found.append(_BENEFIT[answer.tone] + sites)
     name = draft.model_in(setting)
     return when(found, f"{capitalised(setting.where)}, {name} {', and '.join(found)}.")
+
+
+def standing(conclusion: Conclusion) -> str:
+    """What the stage that the model has reached allows."""
+    if conclusion.grade == "validated":
+        return "These results support a study of its effect on care in similar patients."
+    if conclusion.grade == "faulty":
+        return "It should not be used without correction and further validation."
+    if conclusion.stage == "external":
+        return "The evidence does not yet support its use."
+    return "It needs validation in new patients from another setting before any use."
 
 
 def _sides(model: Performance) -> tuple[int, int]:

@@ -14,6 +14,7 @@ from posterisk.study.parts import Development
 from posterisk.study.planning.plan import Plan
 from posterisk.study.results import Results
 
+_PENALTY = "Ridge penalties maximised the marginal likelihood, unless the classes were rebalanced."
 _RECALIBRATIONS = {
     "platt": "Platt scaling on inner folds",
     "isotonic": "isotonic regression on inner folds",
@@ -31,7 +32,7 @@ def developed(development: Development, results: Results, lineup: Lineup) -> dic
         "coding": _coding(results),
         "directions": _directions(results, plan),
         "sampling": _sampling(development, outcome_words(results).thinning),
-        "tuning": "Penalties and other settings were chosen within the training data"
+        "tuning": "Settings were tuned within the training data"
         + when(plan.grid, f", from a grid for {listed(lineup[name].label for name in plan.grid)}")
         + ".",
         "rebalancing": _rebalancing(plan),
@@ -55,6 +56,10 @@ def _models(plan: Plan, results: Results, lineup: Lineup) -> dict[str, str]:
     short = [name for name, each in models.items() if each.projects]
     leading = [s for name in (main.reference.model, *short) for s in models[name].methods]
     rest = (s for each in models.values() for s in each.methods if s not in leading)
+    is_by_evidence = any(
+        "penalty" not in {**plan.settings.get(name, {}), **plan.grid.get(name, {})}
+        for name in models.keys() & {"logistic", "cox", "spline"}
+    )
     return {
         "models": f"The main model was {models[main.model].description}."
         + when(others, f" We compared it with {others}.")
@@ -64,7 +69,7 @@ def _models(plan: Plan, results: Results, lineup: Lineup) -> dict[str, str]:
             results.cohort.rows > results.cohort.patients,
             " Records had equal weights, which summed to the effective number of patients.",
         ),
-        "comparators": " ".join(dict.fromkeys(rest)),
+        "comparators": " ".join([*dict.fromkeys(rest), *[_PENALTY] * is_by_evidence]),
     }
 
 

@@ -2,6 +2,7 @@
 
 from posterisk.core import numbers
 from posterisk.core.wording import counted, listed, spelt, when
+from posterisk.evidence.verdicts.rivals import BASELINES, forms_of
 from posterisk.report.lineup import Lineup
 from posterisk.report.methods.contrasts import planned_contrasts
 from posterisk.report.methods.development import developed
@@ -10,6 +11,7 @@ from posterisk.report.methods.validation import validated
 from posterisk.report.subject import by_horizon, coded_event, label_of, outcome_words, patients_of
 from posterisk.study.results import Results
 
+_OVER_SITES = "t-tests of the difference between the means over sites, with robust standard errors"
 _PLAUSIBLE = " Plausible risks are the posterior draws."
 _UNFAMILIAR = (
     " Unfamiliar patients have a value, a combination of values or a pattern of missing values "
@@ -25,6 +27,7 @@ def statements(results: Results, lineup: Lineup) -> dict[str, str]:
         "follow-up": outcome_words(results).definition,
         "eligibility": when(kept := results.excluded.where, f"We included patients with {kept}."),
         "exclusions": _exclusions(results),
+        "confirmed": _confirmed(results),
         "population": sampling(results),
         **_made(results, lineup),
         **_evaluated(results),
@@ -59,6 +62,11 @@ def _exclusions(results: Results) -> str:
     return text + when(results.outcome.blank_is_no, " A blank outcome was counted as no event.")
 
 
+def _confirmed(results: Results) -> str:
+    said = listed(results.conclusion.confirmed, most=99)
+    return when(said, f"Where automated checks raised a doubt, we confirmed that {said}.")
+
+
 def _made(results: Results, lineup: Lineup) -> dict[str, str]:
     """Where the predictions came from."""
     if results.development:
@@ -86,10 +94,18 @@ def _evaluated(results: Results) -> dict[str, str]:
             "A score is no risk, so we assessed only its discrimination, by the AUC."
         )
     if any(not results.models[each.reference].ranks_only for each in results.comparisons):
-        test = "a t-test over sites" if model.sites_held_out else words.paired_tests
+        test = _OVER_SITES if model.sites_held_out else words.paired_tests
         brier = any(each.loss == "brier" for each in results.comparisons)
         losses = "Log losses" + when(brier, " (Brier scores, where a risk of 0 or 1 was wrong)")
         found["comparisons"] = f"{losses} were compared by {test}, with Holm's correction."
+        found["comparisons"] += when(
+            any(
+                forms_of(name, results.focus)[1:] and f"gain-over-{name}" in results.verdict
+                for name in BASELINES
+            ),
+            " Superiority to regression required a significantly lower loss than regression both "
+            "with and without splines.",
+        )
     found["contrasts"] = planned_contrasts(results)
     if model.sites:
         found["sites"] = (
@@ -108,10 +124,17 @@ def _evaluated(results: Results) -> dict[str, str]:
             + when(referral.plan.unfamiliar, _UNFAMILIAR)
         )
     if size is not None and not model.ranks_only:
-        needs = when(results.development, f"{size.development:,} patients for development and ")
+        to_validate = f"{size.validation:,} patients for a precise external validation"
+        needs = [
+            when(results.development, f"{size.development:,} patients for development"),
+            when(results.external or not results.development, to_validate),
+        ]
         found["size"] = (
-            f"Riley's criteria ask for {needs}{size.validation:,} patients for validation, to "
-            "estimate O:E, the calibration slope and the AUC precisely"
+            f"Riley's criteria ask for {listed(filter(None, needs))}"
             f"{when(words.allowed_for, ', allowing for censoring')}."
+        ) + when(
+            results.development,
+            f" Development's is for a regression with {counted(size.parameters, 'parameter')} and "
+            "15% of the largest possible Cox-Snell R².",
         )
     return found
