@@ -1,4 +1,4 @@
-"""A simulated table, a formula of each kind, and what pandas makes of them."""
+"""A simulated table, some expressions, and what pandas makes of them."""
 
 import numpy as np
 import pandas as pd
@@ -14,9 +14,13 @@ TABLE = pd.DataFrame(
 )
 TABLE["died"] = (_rng.random(_ROWS) < TABLE["a"] / (TABLE["a"] + TABLE["b"])).astype(int)
 DERIVE = {
-    **{name: {name: ["a", "b"]} for name in ("ratio", "product", "difference", "sum")},
-    "log": {"log": "a"},
-    **{name: {name: ["born", "seen"]} for name in ("days", "years")},
+    "ratio": "a / b",
+    "product": "a * b",
+    "difference": "a - b",
+    "sum": "a + b",
+    "log": "log(a)",
+    "days": "days(born, seen)",
+    "years": "years(born, seen)",
 }
 _days = (TABLE["seen"] - TABLE["born"]).dt.days.astype(float)
 EXPECTED = pd.DataFrame(

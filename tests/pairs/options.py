@@ -60,7 +60,7 @@ FACTORS = {
     "where": {"all": {}, "category": {"where": "sex=M"}, "bound": {"where": "age>=58"}},
     "derive": {
         "none": {},
-        "log": {"derive": {"log_marker": {"log": "marker"}}},
+        "log": {"derive": {"log_marker": "log(marker)"}},
         "sum": {"sum": {"drinks": ["weekday", "weekend"]}},
     },
     "direction": {

@@ -22,8 +22,9 @@ def holds(new, old):
 def assert_whole(again, released):
     """Every key of a released plan is in the plan that is written again, under today's name."""
     old = dict(released)
-    sums = {name: {"sum": parts} for name, parts in old.pop("sum").items()}
-    old |= {"where": old.pop("stratum"), "derive": old.get("derive", {}) | sums}
+    derive = {name: " + ".join(parts) for name, parts in old.pop("sum").items()}
+    derive |= {name: " / ".join(each["ratio"]) for name, each in old.get("derive", {}).items()}
+    old |= {"where": old.pop("stratum"), "derive": derive}
     assert [key for key in old if not holds(again[key], old[key])] == []
 
 

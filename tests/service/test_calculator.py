@@ -80,7 +80,7 @@ def test_the_form_by_keyboard_with_sums_missing_codes_and_mistakes(opened):
     height, _, marker, *rest = model.schema.columns
     parts = [Column(name=name, kind="number") for name in ("lean", "fat")]
     columns = (height, *parts, Column(**dict(marker) | {"missing": ("-9",)}), *rest)
-    derived = {"weight": {"sum": ("lean", "fat")}}
+    derived = {"weight": "lean + fat"}
     schema = Schema(**dict(model.schema) | {"columns": columns, "derived": derived})
     page = opened(model := replace(model, schema=schema))
     assert page.locator("#risk").is_hidden()
@@ -105,7 +105,7 @@ def test_the_form_by_keyboard_with_sums_missing_codes_and_mistakes(opened):
     assert page.locator("#flags li").count() == 0
 
 
-def test_formulas_and_dates_agree_with_python(opened):
+def test_expressions_and_dates_agree_with_python(opened):
     quick = {"models": "logistic", "folds": 2, "jobs": 1, "resamples": 100}
     model = run_study(derived.TABLE, "died", derive=derived.DERIVE, **quick).model
     page = opened(model)
@@ -115,7 +115,7 @@ def test_formulas_and_dates_agree_with_python(opened):
     page.wait_for_selector(READY)
     expected = model.score(pd.DataFrame([typed]))["risk"][0]
     assert page.evaluate("shown.result.risk") == pytest.approx(expected)
-    mistakes = [(1, "0", "not be 0"), (3, "1940-01-01", "before"), (2, "1951-02-30", "date")]
+    mistakes = [(1, "0", "b is 0"), (3, "1940-01-01", "before"), (2, "1951-02-30", "date")]
     for place, mistake, said in mistakes:
         page.fill(f"#field-{place}", mistake)
         page.focus("#clear")

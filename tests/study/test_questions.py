@@ -180,7 +180,7 @@ MARKED = TABLE.assign(troponin=np.exp(TABLE.marker))[["age", "noise", "troponin"
 
 @pytest.mark.parametrize("named", [(), ("age", "noise", "made")])
 def test_the_base_model_lacks_whatever_is_derived_from_the_added_marker(named):
-    derive = {"made": {"log": "troponin"}}
+    derive = "made = log(troponin)"
     result = run_study(MARKED, "died", added="troponin", derive=derive, predictor=named, **QUICK)
     without = run_study(MARKED.drop(columns="troponin"), "died", **QUICK)
     assert result.predictions["logistic@base"].to_numpy() == pytest.approx(
@@ -191,7 +191,7 @@ def test_the_base_model_lacks_whatever_is_derived_from_the_added_marker(named):
 
 def test_a_useless_marker_gets_no_credit_for_the_column_that_it_is_combined_with():
     table = MARKED.assign(noise=100 + MARKED.noise)
-    derive = {"ratio": {"ratio": ["age", "noise"]}}
+    derive = ["share = age / noise", "ratio = sqrt(abs(share))"]
     result = run_study(table, "died", added="noise", derive=derive, **QUICK).to_dict()
     full, base = (result["models"][key]["auc"]["estimate"] for key in ("logistic", "logistic@base"))
     assert full == pytest.approx(base, abs=0.01)

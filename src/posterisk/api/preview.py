@@ -75,7 +75,7 @@ def columns_of(
     table: Table, options: Mapping[str, Any], schema: Schema | None
 ) -> tuple[ColumnPreview, ...]:
     reader = open_reader(table, validated(CohortOptions, options), schema)
-    return tuple(_preview(reader, cells) for cells in reader.table.columns)
+    return tuple(_preview(reader, cells) for cells in reader.table.columns[: len(table.columns)])
 
 
 def _preview(reader: Reader, cells: Cells) -> ColumnPreview:

@@ -90,6 +90,7 @@ class Cohort:
     described: "Cohort | None" = None  # beside risks made elsewhere: the file's other columns
     subgroups: Mapping[str, Texts] = field(default_factory=dict)
     scores: Mapping[str, Score] = field(default_factory=dict)  # to compare with, by column
+    derived: Mapping[str, str] = field(default_factory=dict)  # each one's expression
     # The file's other columns, when the predictors were named. Those named like weights are read.
     unchosen: Mapping[str, Floats | None] = field(default_factory=dict)
     findings: tuple[Finding, ...] = ()  # what reading noticed and decided

@@ -1,20 +1,24 @@
 """The options for reading a cohort. Their names are keys of a plan."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping
 from os import PathLike, fspath
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BeforeValidator, PositiveFloat, field_validator, model_validator
 
 from posterisk.cohort.conditions import by_column
-from posterisk.cohort.formulas import Formula
+from posterisk.cohort.expressions import Expression, WrittenExpression
+from posterisk.cohort.predictor_rules import PredictorRules
 from posterisk.cohort.schema import DesignRole
+from posterisk.core.errors import PosteriskError
 from posterisk.core.finding_catalogue import confirmable_codes
 from posterisk.core.migrations import migrated_options
 from posterisk.core.options.table import TOPICS
 from posterisk.core.phrases import phrase
 from posterisk.core.records import OutcomeKind, Probability
 from posterisk.core.wording import quoted
+from posterisk.tables.cells import tidy
 from posterisk.tables.options import ReadOptions, Text, TextList, as_list
 
 ByColumn = dict[Text, TextList]
@@ -24,6 +28,27 @@ FileName = Annotated[str, BeforeValidator(lambda v: fspath(v) if isinstance(v, P
 
 EVERY_COLUMN = "*"
 FOLLOW_UP_KEYS, SAMPLING_KEYS = tuple(TOPICS["Time to event"]), tuple(TOPICS["Sampling"])
+
+_NAMED = re.compile(r"\s*(?:`([^`]+)`\s*|([^=<>!`]+))=(?!=)(.*)", re.DOTALL)
+
+
+def by_name(given: Any) -> dict[str, Any]:
+    """Read `derive`, which is a table, or any number of texts such as "bmi = weight / height^2"."""
+    found: dict[str, Any] = {}
+    for each in as_list(given):  # type: ignore[attr-defined]
+        if isinstance(each, Mapping):
+            pairs = list(each.items())
+        else:
+            named = _NAMED.fullmatch(str(each))
+            pairs = [(named[1] or named[2], named[3]) if named else ("", each)]
+        for name, expression in pairs:
+            if not (name := tidy(str(name))):
+                message = "{derive} takes NAME=EXPRESSION, and {!r} has no name. Put one before it."
+                raise PosteriskError(phrase(message, str(expression)))
+            if name in found:
+                raise PosteriskError(phrase("{derive} defines {!r} twice. Keep one.", name))
+            found[name] = expression
+    return found
 
 
 class CohortOptions(ReadOptions):
@@ -56,7 +81,7 @@ class CohortOptions(ReadOptions):
     missing: ByColumn = {}
     below_limit: Literal["limit", "half"] = "limit"
     merge: dict[Text, ByColumn] = {}
-    derive: dict[Text, Formula] = {}
+    derive: Annotated[dict[Text, WrittenExpression], BeforeValidator(by_name)] = {}
     where: Annotated[ByColumn, BeforeValidator(by_column)] = {}
     subgroup: TextList = ()
     subgroup_cuts: Cuts = {}
@@ -106,36 +131,17 @@ class CohortOptions(ReadOptions):
 
     @property
     def parts(self) -> set[str]:
-        """The columns that any formula takes."""
-        return {name for formula in self.derive.values() for name in formula.columns}
+        """The columns that any expression uses."""
+        return {name for expression in self.derive.values() for name in expression.columns}
 
     @property
-    def date_parts(self) -> set[str]:
-        return {name for each in self.derive.values() if each.takes_dates for name in each.columns}
+    def expressions(self) -> dict[str, Expression]:
+        """Each derived column in terms of the file's own, with earlier derived ones written out."""
+        expanded: dict[str, Expression] = {}
+        for name, expression in self.derive.items():
+            expanded[name] = expression.expanded(expanded)
+        return expanded
 
     def predicts(self, name: str) -> bool:
-        """Whether a column or a formula is a predictor. A formula replaces its source columns."""
-        if name in (*self.drop, *self.compare) or name in self.roles:
-            return False
-        if name in (*self.predictor, *self.added):
-            return True
-        if name not in self.parts:
-            return not self.predictor
-        # A column that is combined with an added marker stays, or the marker would get its credit.
-        combined = (each.columns for each in self.derived_from(self.markers).values())
-        return name not in self.markers and any(name in columns for columns in combined)
-
-    @property
-    def markers(self) -> tuple[str, ...]:
-        """The added predictors, and the source of any that transforms one column, such as a log."""
-        formulas = [self.derive[name] for name in self.added if name in self.derive]
-        behind = [each.columns[0] for each in formulas if len(each.columns) == 1]
-        return (*self.added, *(name for name in behind if name not in self.predictor))
-
-    def derived_from(self, columns: Sequence[str]) -> dict[str, Formula]:
-        """The derived predictors that read any of these columns."""
-        return {
-            name: formula
-            for name, formula in self.derive.items()
-            if set(columns) & set(formula.columns) and self.predicts(name)
-        }
+        """Whether a column, derived or not, is a predictor."""
+        return PredictorRules(self).predicts(name)

@@ -14,8 +14,9 @@ from typing import Any, Literal, Self, final
 from pydantic import Field, PositiveFloat, model_validator
 
 from posterisk.cohort.conditions import Rule
+from posterisk.cohort.expressions import WrittenExpression
 from posterisk.cohort.expressions.functions import ValueKind
-from posterisk.cohort.formulas import Formula
+from posterisk.cohort.expressions.kinds import result_kind
 from posterisk.cohort.words import ColumnWords
 from posterisk.core.records import Record
 from posterisk.core.wording import listed
@@ -62,6 +63,7 @@ class Column(Record):
     below_limit: float = 1.0  # "<x" is read as x times this
     # For dates, which are read as days since 1970: what came first in them in development.
     dates: Literal["day", "month", "year"] | None = None
+    typical: float | None = None  # the rounded median of a number that only expressions use
 
     def key(self, text: str) -> str:
         return tidy(text) if self.exact else key(text)
@@ -121,6 +123,24 @@ class Criterion(Record):
     column: Column
     rule: Rule
     words: str  # such as "age ≥ 40"
+
+
+@final
+class Definition(Record):
+    """An expression, with the rules for reading each of its columns."""
+
+    expression: WrittenExpression
+    columns: tuple[Column, ...]
+
+    @property
+    def kind(self) -> ValueKind:
+        return result_kind(self.expression, {each.name: each.value_kind for each in self.columns})
+
+    @model_validator(mode="after")
+    def _has_its_columns(self) -> Self:
+        if {each.name for each in self.columns} != set(self.expression.columns):
+            raise ValueError(f"the columns of {self.expression.text!r} are not those listed")
+        return self
 
 
 @final
@@ -202,7 +222,9 @@ class Schema(Record):
     # The columns of development's sampling design, which serve in a cohort that has them too.
     design: dict[DesignRole, str] = Field(default_factory=dict)
     columns: tuple[Column, ...] = Field(default_factory=_plain_columns)
-    derived: dict[str, Formula] = Field(default_factory=dict)
+    derived: dict[str, WrittenExpression] = Field(default_factory=dict)
+    # The other derived columns, such as the outcome and the time, which only a validation needs.
+    definitions: dict[str, Definition] = Field(default_factory=dict)
     decimal: Mark = "."  # for a file whose own numbers do not show which mark it uses
     eligibility: tuple[Criterion, ...] = ()
 
@@ -223,8 +245,14 @@ class Schema(Record):
 
     def sources(self, predictor: Predictor) -> tuple[str, ...]:
         """The names of the columns that a predictor is read from."""
-        formula = self.derived.get(predictor.name)
-        return formula.columns if formula else (predictor.name,)
+        expression = self.derived.get(predictor.name)
+        return expression.columns if expression else (predictor.name,)
+
+    def definition_of(self, name: str) -> Definition:
+        """A derived predictor's expression and columns."""
+        expression = self.derived[name]
+        columns = tuple(column for column in self.columns if column.name in expression.columns)
+        return Definition(expression=expression, columns=columns)
 
     def keeping(self, positions: Iterable[int]) -> "Schema":
         """The schema of these predictors alone, which asks for no other column."""
@@ -241,7 +269,12 @@ class Schema(Record):
     def _columns_make_the_predictors(self) -> Self:
         shapes = {column.name: (column.kind, column.levels) for column in self.columns}
         for predictor in self.predictors:
-            found = {shapes.get(name) for name in self.sources(predictor)}
-            if found != {(predictor.kind, predictor.levels)}:
+            if predictor.name in self.derived:
+                definition = self.definition_of(predictor.name)
+                kind = "text" if predictor.kind == "category" else "number"
+                fits = bool(definition.columns) and definition.kind == kind
+            else:
+                fits = shapes.get(predictor.name) == (predictor.kind, predictor.levels)
+            if not fits:
                 raise ValueError(f"no column matches predictor {predictor.name!r}")
         return self

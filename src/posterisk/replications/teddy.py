@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from posterisk.cohort.formulas import Formula
+from posterisk.cohort.expressions import parse
 from posterisk.replications.paper import Paper, varied
 from posterisk.replications.simulator import HLA_CODES, simulate_teddy
 from posterisk.replications.teddy_published import FACTORIAL, HEADLINE, THRESHOLD
@@ -28,7 +28,7 @@ def _plan(table: pd.DataFrame) -> Plan:
         id="child" if "child" in table else None,
         drop=("true_risk",) * simulated,
         merge={"hla": merged},
-        derive={"alcohol": Formula(operation="sum", columns=_ALCOHOL)},
+        derive={"alcohol": parse(" + ".join(_ALCOHOL))},
         subgroup=("hla", "country", "sex", _ANTIBODIES),
         screen=0.05,
         keep=("sex",),

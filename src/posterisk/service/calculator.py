@@ -8,7 +8,7 @@ from statistics import NormalDist
 from typing import Any
 
 from posterisk.cohort.eligibility import on_predictors, reason
-from posterisk.cohort.formulas import DAYS_IN_A_YEAR
+from posterisk.cohort.expressions.functions import DAYS_IN_A_YEAR, TIED
 from posterisk.core.templates import templates_of
 from posterisk.core.version import __version__
 from posterisk.scoring.checks.familiarity import NOTES, REASONS
@@ -24,14 +24,26 @@ from posterisk.scoring.model import RiskModel
 from posterisk.scoring.referral import TIE
 from posterisk.scoring.wording import threshold_percent
 from posterisk.service import statements
-from posterisk.service.form import form_fields, form_formulas
+from posterisk.service.derived_fields import tree_for_scripts
+from posterisk.service.form import form_fields
 from posterisk.service.timeline import timeline_of
 from posterisk.stats.inputs import CLIP
 from posterisk.tables.cells import MISSING_WORDS, NO_NUMBER_WORDS
 
 _SCRIPTS = (
     *("evaluator", "heads", "joint", "model", "rules", "measure_next", "explanation"),
-    *("wording", "figures", "curves", "results", "reading", "paste", "form", "record", "page"),
+    *(
+        "wording",
+        "figures",
+        "curves",
+        "results",
+        "expressions",
+        "reading",
+        "paste",
+        "form",
+        "record",
+        "page",
+    ),
 )
 
 
@@ -69,7 +81,8 @@ def _data(model: RiskModel) -> dict[str, Any]:
     for latent, table in enumerate(model.joint.knot_observations if model.joint else ()):
         arrays[f"knots-{latent}"] = table.T  # (knot, component, 3)
     ellipsoid = manifest.familiarity and manifest.familiarity.ellipsoid
-    timeline = timeline_of(model)
+    timeline, schema, fields = timeline_of(model), model.schema, form_fields(model)
+    names = [field.name for field in fields]
     return {
         "model": manifest.model_dump(mode="json", exclude={"columns", "learned_from"}),
         "eligibility": [
@@ -77,9 +90,9 @@ def _data(model: RiskModel) -> dict[str, Any]:
             for at, each in on_predictors(model.schema).items()
         ],
         "predictors": [predictor.model_dump() for predictor in model.schema.predictors],
-        "fields": [field.model_dump() for field in form_fields(model)],
-        "formulas": form_formulas(model),
-        "daysInAYear": DAYS_IN_A_YEAR,
+        "fields": [field.model_dump() for field in fields],
+        "expressions": [tree_for_scripts(schema, each, names) for each in schema.predictors],
+        "constants": {"daysInAYear": DAYS_IN_A_YEAR, "tied": TIED},
         "arrays": {
             name: {
                 "type": array.dtype.name,

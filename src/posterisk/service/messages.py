@@ -242,6 +242,7 @@ def description(model: RiskModel) -> dict[str, Any]:
             for column in schema.columns
         ],
         "predictors": [predictor.name for predictor in schema.predictors],
+        "derived": {name: expression.text for name, expression in schema.derived.items()},
         "threshold": model.threshold,
         "referred_when": model.referral.description(
             model.posterior.draws, reads_not_measured=bool(model.states)

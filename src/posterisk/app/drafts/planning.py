@@ -59,6 +59,8 @@ _TIME_TO_EVENT = OutcomeForm(
 # These keys would reach a file or a machine outside the app's folder.
 OUTSIDE = ("cohort", "external", "dictionary", "scheduler")
 _KEYS = {*Plan.model_fields} - {*OUTSIDE}
+# These decide whether a derived column and its sources are predictors.
+_DERIVING = ("derive", "compare", "subgroup", "numeric", *ROLES)
 _FOR_SCORING = {*keys_for("score"), "horizon", "explain"}
 _FOR_VALIDATING = {*keys_for("validate"), "trade_off"} - {"overwrite"}
 _NEEDED = {
@@ -131,12 +133,15 @@ def ticked(draft: Draft, columns: Sequence[ColumnPreview]) -> list[str]:
     A copied plan that only says what to drop has all the other columns ticked.
     """
     answers = draft.answers
-    formulas = CohortOptions(derive=answers.get("derive", {}))
-    names = [c.name for c in columns if c.kind or c.is_ambiguous] + [*formulas.derive]
+    options = CohortOptions(**{key: answers[key] for key in _DERIVING if key in answers})
+    names = [c.name for c in columns if c.kind or c.is_ambiguous] + [*options.derive]
     if "predictor" in answers or "drop" not in answers:
         wanted = {*answers.get("predictor", ())}
     else:
-        wanted = {*names} - {*answers["drop"], *answers.get("left_out", ()), *formulas.parts}
+        wanted = {*filter(options.predicts, names)} - {
+            *answers["drop"],
+            *answers.get("left_out", ()),
+        }
     wanted -= {*role_columns(draft)}
     return [name for name in dict.fromkeys(names) if name in wanted]
 

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from posterisk.cohort.eligibility import Flags
-from posterisk.cohort.schema import UNSEEN, Column, Schema
+from posterisk.cohort.expressions.evaluation import Bound, Result
+from posterisk.cohort.schema import UNSEEN, Column, Predictor, Schema
 from posterisk.core.errors import PosteriskError
 from posterisk.core.records import Bools, Floats
 from posterisk.core.wording import quoted
@@ -176,17 +177,27 @@ def coded_matrix(schema: Schema, columns: Mapping[str, Floats]) -> Floats:
     """The predictors, from the coded values of the schema's columns."""
     rows = len(next(iter(columns.values())))
     values = np.zeros((rows, len(schema.predictors)))
-    formulas = schema.derived
-    for position, name in enumerate(predictor.name for predictor in schema.predictors):
-        values[:, position] += formulas[name].of(columns) if name in formulas else columns[name]
+    for position, predictor in enumerate(schema.predictors):
+        if predictor.name in schema.derived:
+            values[:, position] += _derived(schema, predictor, columns).values
+        else:
+            values[:, position] += columns[predictor.name]
     return values
 
 
+def _derived(schema: Schema, predictor: Predictor, columns: Mapping[str, Floats]) -> Result:
+    bound = Bound(schema.derived[predictor.name], schema.columns)
+    return bound.coded(predictor, bound.evaluate(columns, len(next(iter(columns.values())))))
+
+
 def with_undefined(flags: Flags, schema: Schema, columns: Mapping[str, Floats]) -> Flags:
-    """Add a flag to each row in which a derived predictor is undefined."""
+    """Add a flag to each row in which a derived predictor is impossible."""
     added = dict(flags)
-    for name, formula in schema.derived.items():
-        for row in np.flatnonzero(formula.undefined(columns)).tolist():
-            message = f"{name}: {formula.fault}, so it was treated as missing"
-            added[row] = (*added.get(row, ()), message)
+    for predictor in schema.predictors:
+        if predictor.name not in schema.derived:
+            continue
+        for reason, rows in _derived(schema, predictor, columns).faults():
+            message = f"{predictor.name}: {reason}, so it was treated as missing"
+            for row in np.flatnonzero(rows).tolist():
+                added[row] = (*added.get(row, ()), message)
     return added

@@ -42,7 +42,7 @@ def infer_column(
     cells = tally.cells
     if cells.name in (*options.categorical, *options.exact, *options.merge):
         kind = kind or "category"
-    elif cells.name in options.numeric:
+    elif cells.name in options.numeric or (cells.derived and cells.data.type == "double"):
         kind = kind or "number"
     elif kind is None and cells.unnamed:
         return LeftOut.ROW_NAMES if cells.name == "column 1" else LeftOut.UNNAMED

@@ -5,7 +5,7 @@ the calculator's need only arithmetic. While it is evaluated, a blank is NaN and
 result is infinity.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import inf, nan
 from typing import NamedTuple, final
@@ -58,9 +58,10 @@ class Compared(NamedTuple):
 class Bound:
     """An expression with the rules of its columns."""
 
-    def __init__(self, expression: Expression, columns: Mapping[str, Column]) -> None:
+    def __init__(self, expression: Expression, columns: Iterable[Column]) -> None:
         self.expression = expression
-        self.columns = {name: columns[name] for name in expression.columns}
+        by_name = {column.name: column for column in columns}
+        self.columns = {name: by_name[name] for name in expression.columns}
         kinds = {name: column.value_kind for name, column in self.columns.items()}
         self.kind: ValueKind = result_kind(expression, kinds)
         self.labels: list[str] = []  # every text, once

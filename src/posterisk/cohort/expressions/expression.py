@@ -1,6 +1,6 @@
 """A parsed expression, and what can be told of it without any data."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Annotated, final
@@ -58,10 +58,11 @@ class Expression:
             for node in alternatives(self.tree)
         )
 
-    def used_only(self, within: Callable[[Call], tuple[Node, ...]]) -> set[str]:
-        """The columns that are used nowhere but in the operands that `within` picks."""
+    def used_only_in(self, functions: Collection[str], operands: int | None = None) -> set[str]:
+        """The columns that are used nowhere but in these functions' first so many operands."""
         nodes = list(walk(self.tree))
-        picked = (each for node in nodes if isinstance(node, Call) for each in within(node))
+        calls = (node for node in nodes if isinstance(node, Call) and node.function in functions)
+        picked = (each for call in calls for each in call.operands[:operands])
         inside = {id(node) for each in picked for node in walk(each)}
         outside = {n.column for n in nodes if isinstance(n, Name) and id(n) not in inside}
         return set(self.columns) - outside

@@ -8,6 +8,7 @@ import pandas as pd
 
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.columns.coding import CellKind, Coded, coded_matrix
+from posterisk.cohort.loading.derivation import require_values
 from posterisk.cohort.loading.findings import CALCULATE, concern, formula_findings
 from posterisk.cohort.loading.given_scores import read_score
 from posterisk.cohort.loading.outcomes.horizons import require_horizons
@@ -46,13 +47,13 @@ def load_cohort(source: Source, options: CohortOptions) -> Cohort:
             "Drop fewer columns, or add some."
         )
     schema = Schema(
-        predictors=typed.predictors(options),
+        predictors=typed.predictors,
         outcome=selection.definition,
         id=options.id,
         site=options.site,
         design=options.sampling_design,
         columns=typed.columns,
-        derived={name: each for name, each in options.derive.items() if options.predicts(name)},
+        derived=typed.derived,
         decimal=reader.notation.decimal,
         eligibility=selection.eligibility,
     )
@@ -98,6 +99,7 @@ def load_risks(source: Source, options: CohortOptions, risk_columns: Sequence[st
     if wrong := [name for name in names if name in (reader.options.outcome, reader.options.time)]:
         message = "{!r} is the outcome. Give {risk} a column of predictions."
         raise PosteriskError(phrase(message, wrong[0]))
+    require_values(reader, names)
     columns = [reader.table.find(name) for name in names]
     if both := [name for name in names if name in reader.options.compare]:
         raise PosteriskError(phrase("{risk} and {compare} both name {!r}. Keep one.", both[0]))
@@ -147,12 +149,15 @@ def load_risks(source: Source, options: CohortOptions, risk_columns: Sequence[st
 def _other_columns(selection: Selection, judged: Sequence[str]) -> Cohort | None:
     """The patients' characteristics, without the file's further predictions and bookkeeping."""
     options = selection.reader.options
-    dropped = options.model_copy(update={"drop": (*options.drop, *judged)})
-    typed = type_columns(replace(selection.reader, options=dropped))
+    as_rivals = options.model_copy(update={"compare": tuple(judged)})
+    typed = type_columns(replace(selection.reader, options=as_rivals))
     if not typed.columns:
         return None
     schema = Schema(
-        predictors=typed.predictors(dropped), outcome=selection.definition, columns=typed.columns
+        predictors=typed.predictors,
+        outcome=selection.definition,
+        columns=typed.columns,
+        derived=typed.derived,
     )
     values = coded_matrix(schema, typed.values)
     kept = [

@@ -1,6 +1,7 @@
 """Work out an expression for every row of a table, as a new column of cells."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, final
 
@@ -17,9 +18,10 @@ from posterisk.cohort.expressions.kinds import Kinds, column_kinds
 from posterisk.cohort.expressions.tree import Call, Name, alternatives, mistake, written
 from posterisk.cohort.schema import Column
 from posterisk.core.counts import PRIVACY_FLOOR
+from posterisk.core.errors import PosteriskError
 from posterisk.core.records import Bools
 from posterisk.core.wording import suggest
-from posterisk.tables.dates import order_of
+from posterisk.tables.dates import Order, order_of
 from posterisk.tables.table import Cells, Table, repeated_names
 
 if TYPE_CHECKING:
@@ -72,8 +74,8 @@ def derive_column(
     inferred = [each for each in expression.columns if each not in saved]
     kinds = source_kinds(reader, [expression], kind) if inferred else {}
     sources = {each: read_source(reader, each, kinds[each]) for each in inferred}
-    sources |= {each: reader.apply(saved[each], table.find(each)) for each in saved}
-    bound = Bound(expression, {each: coded.column for each, coded in sources.items()})
+    sources |= {each: _by_saved_rules(reader, column) for each, column in saved.items()}
+    bound = Bound(expression, (coded.column.changed(name=each) for each, coded in sources.items()))
     for constant, column, level in bound.compared:
         levels = bound.columns[column].levels
         if level is None and levels and column in inferred:
@@ -84,6 +86,20 @@ def derive_column(
     values = {each: coded.values for each, coded in sources.items()}
     result = bound.evaluate(values, len(table.lines))
     return DerivedColumn(_as_cells(name, bound, result), bound, result, sources)
+
+
+def _by_saved_rules(reader: "Reader", column: Column) -> Coded:
+    """A whole table shows for itself whether its dates have the day or the month first."""
+    cells = reader.table.find(column.name)
+    if column.dates:
+        with suppress(PosteriskError):  # if it does not, development's order is assumed
+            column = column.changed(dates=_date_order(reader.table, cells) or column.dates)
+    return reader.apply(column, cells)
+
+
+def _date_order(table: Table, cells: Cells) -> Order | None:
+    # With no row kept, a cell that is not a date is left for the caller to report.
+    return order_of(table.where(np.zeros(len(table.rows), dtype=bool)), cells)
 
 
 def _common_levels(coded: Coded) -> list[str]:
@@ -147,9 +163,7 @@ def read_source(reader: "Reader", name: str, kind: ValueKind) -> Coded:
             return reader.apply(rules.changed(kind="category"), cells)
         return reader.require(name, _ROLE, "category")
     if kind == "date":
-        # With no row kept, a cell that is not a date is left for the caller to report.
-        no_rows = reader.table.where(np.zeros(len(reader.table.rows), dtype=bool))
-        coded = reader.apply(rules.changed(dates=order_of(no_rows, cells) or "year"), cells)
+        coded = reader.apply(rules.changed(dates=_date_order(reader.table, cells) or "year"), cells)
         wrong, problem = coded.count(CellKind.NO_DATE), "holds no dates. Use another column."
     else:
         coded = reader.require(name, _ROLE, "number")

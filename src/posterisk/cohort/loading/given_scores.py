@@ -19,8 +19,6 @@ _MAX_BLANK = 0.01
 
 
 def read_score(reader: Reader, name: str) -> Score:
-    if name in reader.options.derive:
-        return Score(reader.variable(name, _ROLE)[1])
     coded = reader.require(name, _ROLE)
     column, values = coded.column, coded.values
     if column.kind == "category":

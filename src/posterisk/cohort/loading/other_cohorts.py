@@ -9,6 +9,7 @@ import numpy as np
 from posterisk.cohort.cohort import Cohort, Pending
 from posterisk.cohort.columns.coding import CellKind, coded_matrix, with_undefined
 from posterisk.cohort.columns.names import names_a_survey_weight
+from posterisk.cohort.loading.derivation import with_derived_names
 from posterisk.cohort.loading.findings import ColumnFindings, formula_findings, note
 from posterisk.cohort.loading.outcomes.follow_up import with_saved_follow_up
 from posterisk.cohort.loading.patients import locate, row_flags
@@ -43,10 +44,12 @@ def table_for(
 def options_for_external(study: CohortOptions, table: Table) -> CohortOptions:
     """Choose the study's options that apply to an external file, given the columns that it has."""
 
-    made = study.derive
+    derived = study.expressions
 
-    def has(name: str | None) -> bool:
-        return bool(name and (name == EVERY_COLUMN or table.matches(name) or name in made))
+    def has(name: str) -> bool:
+        if name in derived and all(map(table.matches, derived[name].columns)):
+            return True
+        return bool(name == EVERY_COLUMN or table.matches(name))
 
     passed: dict[str, Any] = {}
     for key in ("missing", "subgroup_cuts"):
@@ -57,6 +60,7 @@ def options_for_external(study: CohortOptions, table: Table) -> CohortOptions:
 
 
 def validation_cohort(table: Table, schema: Schema, options: CohortOptions) -> Cohort:
+    table = with_derived_names(table, options, schema)
     positions = locate(schema, [cells.name for cells in table.columns], table.source)
     named = {options.outcome, options.id, options.site, options.date}
     roles = {

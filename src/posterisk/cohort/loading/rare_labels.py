@@ -1,7 +1,7 @@
 """Pool rare labels. One that few patients share may be free text, so it must not be shared."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import final
 
 import numpy as np
@@ -9,12 +9,14 @@ import pandas as pd
 
 from posterisk.cohort.columns.categories import THE_REST, yes_or_no
 from posterisk.cohort.conditions import Rule, signed
+from posterisk.cohort.expressions.evaluation import Bound
 from posterisk.cohort.loading.findings import note
 from posterisk.cohort.loading.reader import Reader
-from posterisk.cohort.loading.rows.groups import NOT_RECORDED
-from posterisk.cohort.schema import POOLED, Column, Criterion, Schema
+from posterisk.cohort.loading.rows.groups import NOT_RECORDED, level_names
+from posterisk.cohort.schema import POOLED, Column, Criterion, Definition, Predictor, Schema
 from posterisk.cohort.words import WordOptions
 from posterisk.core.counts import PRIVACY_FLOOR
+from posterisk.core.errors import PosteriskError
 from posterisk.core.findings import Finding
 from posterisk.core.phrases import Counted, phrase
 from posterisk.core.records import Floats, Ints, Texts
@@ -42,21 +44,65 @@ class LabelPooler:
         `values` is recoded in place.
         """
         columns, predictors = {c.name: c for c in schema.columns}, list(schema.predictors)
-        for i, predictor in enumerate(schema.predictors):
-            if predictor.kind != "category":
+        positions = {predictor.name: i for i, predictor in enumerate(predictors)}
+        for column in schema.columns:
+            if column.kind != "category":
                 continue
-            column = self._without_rare_aliases(columns[predictor.name])
-            if rare := self._rare(column.name, column.levels, values[:, i]):
-                column, values[:, i] = _pooled(column, rare, values[:, i])
-                pool = column.levels.index(POOLED)
-                self._pooled_rows[column.name] = int(np.sum(values[:, i] == pool))
-            columns[column.name], predictors[i] = column, column.as_predictor()
+            i = positions.get(column.name)
+            pooled, codes = self._column(column, self._codes(column) if i is None else values[:, i])
+            columns[column.name] = pooled
+            if i is not None:
+                predictors[i], values[:, i] = pooled.as_predictor(), codes
+        for name, expression in schema.derived.items():
+            if not self._pooled_rows.keys().isdisjoint(expression.columns):
+                i, bound = positions[name], Bound(expression, columns.values())
+                predictors[i], values[:, i] = self._derived(predictors[i], bound, values[:, i])
         changes = {
             "predictors": tuple(predictors),
             "columns": tuple(columns.values()),
             "eligibility": tuple(map(self._criterion, schema.eligibility)),
+            "definitions": {name: self._definition(x) for name, x in schema.definitions.items()},
         }
         return schema.model_copy(update=changes)
+
+    def _codes(self, column: Column) -> Floats:
+        return self.reader.apply(column, self.reader.table.find(column.name)).values
+
+    def _column(self, column: Column, codes: Floats) -> tuple[Column, Floats]:
+        column = self._without_rare_aliases(column)
+        if rare := self._rare(column.name, column.levels, codes):
+            column, codes = _pooled(column, rare, codes)
+            self._pooled_rows[column.name] = int(np.sum(codes == column.levels.index(POOLED)))
+        return column, codes
+
+    def _derived(self, before: Predictor, bound: Bound, values: Floats) -> tuple[Predictor, Floats]:
+        """Work a predictor out again from pooled columns, as scoring will."""
+        codes = {name: self._codes(column) for name, column in bound.columns.items()}
+        result = bound.evaluate(codes, len(values))
+        predictor = bound.predictor(before.name, result)
+        found = bound.coded(predictor, result).values
+        # Text may become the pool. Any other change comes from comparing one pool with another.
+        is_same = (found == values) | (np.isnan(found) & np.isnan(values))
+        if predictor.levels:
+            old, new = level_names(before.levels, values), level_names(predictor.levels, found)
+            is_same = (old == new) | (new == POOLED)
+        if not is_same.all():
+            message = (
+                "{!r} compares labels that fewer than five patients share, which no model file may "
+                "hold. Join them with {merge}, or name those that identify nobody with "
+                "{dictionary}."
+            )
+            raise PosteriskError(phrase(message, before.name))
+        return predictor, found
+
+    def _definition(self, definition: Definition) -> Definition:
+        """Remove the rare labels of its columns. No value here changes, so none is reported."""
+        unreported = replace(self, _pooled_rows={})
+        columns = tuple(
+            unreported._column(column, self._codes(column))[0] if column.levels else column
+            for column in definition.columns
+        )
+        return definition.model_copy(update={"columns": columns})
 
     def outcome(self, schema: Schema) -> Schema:
         """Remove the outcome's rare aliases. Its levels are kept, since the plan must name them."""
@@ -116,6 +162,9 @@ class LabelPooler:
             labels += [group, *codes]
         for condition in options.where.get(name, ()):
             labels += [condition, signed(condition)[1]]
+        for derived, made in reader.derived.items():
+            labels += made.bound.expression.texts if derived == name else ()
+            labels += [x.level for x in made.bound.compared if x.column == name and x.level]
         for column in reader.schema.columns if reader.schema else ():
             labels += column.levels if matching(column.name, [name]) else ()
         return set(map(key, labels))

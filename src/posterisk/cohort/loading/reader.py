@@ -10,16 +10,16 @@ import numpy as np
 from posterisk.cohort.columns.coding import CellKind, Coded, code_column
 from posterisk.cohort.columns.inference import LeftOut, infer_column
 from posterisk.cohort.dictionary.reading import Dictionary, read_dictionary
-from posterisk.cohort.formulas import Formula
+from posterisk.cohort.loading.derivation import with_derived_cells, with_derived_names
+from posterisk.cohort.loading.derived_columns import DerivedColumn
 from posterisk.cohort.loading.roles import refuse_conflicts, refuse_shown_identifiers, spelt_as_in
 from posterisk.cohort.options import EVERY_COLUMN, CohortOptions
 from posterisk.cohort.schema import Column, Predictor, Schema
 from posterisk.cohort.words import ColumnWords
 from posterisk.core.phrases import Option, phrase
 from posterisk.core.records import Bools, Floats
-from posterisk.core.wording import counted, quoted
+from posterisk.core.wording import quoted
 from posterisk.tables.cells import key, spell
-from posterisk.tables.dates import order_of
 from posterisk.tables.numerals import Notation, shown_mark
 from posterisk.tables.sources import Source, read_table
 from posterisk.tables.table import Cells, Kind, Table, Tally, matching
@@ -39,6 +39,7 @@ class Reader:
     words: Mapping[str, ColumnWords] = field(default_factory=dict)
     identifiers: tuple[str, ...] = ()
     dictionary_codes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # for missing
+    derived: Mapping[str, DerivedColumn] = field(default_factory=dict)
 
     def where(self, keep: Bools) -> "Reader":
         return replace(self, table=self.table.where(keep))
@@ -86,43 +87,9 @@ class Reader:
             raise self.table.refusal(text, coded.first(CellKind.AMBIGUOUS))
         return coded
 
-    def part(self, name: str) -> Coded:
-        """Read a column from which a predictor is derived."""
-        if name not in self.options.date_parts:
-            return self.require(name, "part of a derived predictor", "number")
-        cells = self.table.find(name)
-        dates = order_of(self.table, cells) or "year"
-        rules = Column(name=name, kind="number", label=cells.label, missing=cells.missing)
-        return self.apply(rules.changed(dates=dates), cells)
-
-    def refuse_undefined(self, name: str, formula: Formula, parts: Mapping[str, Floats]) -> None:
-        """Raise if a formula is undefined in any row.
-
-        Such rows are extreme or mistaken, so reading them as missing would hide a problem.
-        """
-        wrong = formula.undefined(parts)
-        if not wrong.any():
-            return
-        repair = "If that stands for unknown, say so with {missing}. If it is real, use the "
-        repair += "columns as they are."
-        if formula.takes_dates:
-            repair = "Give the earlier date first in {derive}, and years in four digits. Correct "
-            repair += "or blank any date that is wrong."
-        rows = counted(int(wrong.sum()), "row")
-        message = phrase("{!r} has no value in {}, where {}. " + repair, name, rows, formula.fault)
-        raise self.table.refusal(message, int(wrong.argmax()))
-
     def variable(self, name: str, role: str) -> tuple[Predictor, Floats]:
-        """Read a column or a derived variable for a role such as a subgroup or a condition."""
+        """Read a column for a role such as a subgroup or a condition."""
         saved = self.schema.columns if self.schema else ()
-        formulas = (self.schema.derived if self.schema else {}) | self.options.derive
-        if formula := formulas.get(name):
-            rules = {column.name: column for column in saved}
-            parts = {
-                n: (self.apply(rules[n], self.table.find(n)) if n in rules else self.part(n)).values
-                for n in formula.columns
-            }
-            return Predictor(name=name, kind="number"), formula.of(parts)
         cells = self.table.find(name)
         for column in saved:
             if any(found is cells for found in self.table.matches(column.name)):
@@ -135,25 +102,29 @@ class Reader:
 
 def open_source(source: Source, options: CohortOptions, wanted: Sequence[str] = ()) -> Reader:
     """Open a file that has the options' columns and the `wanted` ones."""
-    named = [
-        name for name in (options.outcome, options.time, options.id, options.site, *wanted) if name
-    ]
+    names = [options.outcome, options.time, options.id, options.site, *wanted]
+    names += [name for expression in options.derive.values() for name in expression.columns]
+    named = [name for name in names if name and not matching(name, list(options.derive))]
     return open_reader(read_table(source, options, named), options)
 
 
 def open_reader(table: Table, options: CohortOptions, schema: Schema | None = None) -> Reader:
-    """Make a reader of every row, adding the user's missing codes to those of the file."""
-    options = spelt_as_in(table, options, list(schema.derived) if schema else [])
-    refuse_conflicts(table, options)
+    """Make a reader of every row, with the user's missing codes and the derived columns."""
+    table = with_derived_names(table, options, schema)
+    options = spelt_as_in(table, options)
+    refuse_conflicts(options)
     columns = []
     for cells in table.columns:
         given = options.missing.get(cells.name, ())
-        given += () if cells.name == options.id else options.missing.get(EVERY_COLUMN, ())
+        if not (cells.derived or cells.name == options.id):
+            given += options.missing.get(EVERY_COLUMN, ())
         columns.append(replace(cells, missing=given + cells.missing))
     mark = shown_mark(cells for cells in columns if cells.name != options.id)
     notation = Notation(options.decimal, mark, schema.decimal if schema else ".")
     reader = Reader(replace(table, columns=tuple(columns)), options, notation, schema)
-    return _with_dictionary(reader, Path(options.dictionary)) if options.dictionary else reader
+    if options.dictionary:
+        reader = _with_dictionary(reader, Path(options.dictionary))
+    return with_derived_cells(reader)
 
 
 def _with_dictionary(reader: Reader, path: Path) -> Reader:
@@ -172,7 +143,7 @@ def _with_dictionary(reader: Reader, path: Path) -> Reader:
     codes, columns = {}, []
     for cells in table.columns:
         listed = dictionary.missing[row_of[cells.name]] if cells.name in row_of else ()
-        held = set(map(key, table.tally(cells).texts())) if listed else set()
+        held = set(map(key, table.tally(cells).texts())) if listed and not cells.derived else set()
         if used := tuple(code for code in listed if key(code) in held):
             codes[cells.name] = used
         columns.append(replace(cells, missing=cells.missing + used))

@@ -4,32 +4,28 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from posterisk.cohort.conditions import by_column
+from posterisk.cohort.expressions import Expression
+from posterisk.cohort.expressions.tree import Text, walk
+from posterisk.cohort.loading.derivation import spelt_expressions
 from posterisk.cohort.options import EVERY_COLUMN, CohortOptions
+from posterisk.cohort.predictor_rules import PredictorRules
 from posterisk.cohort.schema import Schema
 from posterisk.core.errors import PosteriskError
 from posterisk.core.phrases import Option, phrase
-from posterisk.tables.cells import tidy
-from posterisk.tables.table import Table, matching
+from posterisk.tables.table import Table
 
 ROLES = ("outcome", "time", "date", "id", "site", "weight", "survey_strata", "survey_clusters")
 _CHOICES = ("predictor", "added", "compare")
-_MAY_BE_DERIVED = ("where", "subgroup", "subgroup_cuts", *_CHOICES)
 
 # The id, the date and a survey's design only sort rows, so their values are never shown.
 _SHOWN_ROLES = ("outcome", "time", "site", "weight")
 _SHOWN_CHOICES = ("predictor", "added", "compare", "subgroup", "subgroup_cuts", "merge")
 
 
-def spelt_as_in(table: Table, options: CohortOptions, saved: Sequence[str]) -> CohortOptions:
-    """Respell each column name in the options as the table has it.
-
-    `saved` names the predictors that a saved model derives.
-    """
-    derived = [*map(tidy, options.derive), *saved]
+def spelt_as_in(table: Table, options: CohortOptions) -> CohortOptions:
+    """Respell each column name in the options as the table has it."""
 
     def spelt(name: str, key: str) -> str:
-        if key in _MAY_BE_DERIVED and (found := matching(name, derived)):
-            return derived[found[0]]
         return table.find(name, Option(key)).name
 
     def each(names: Sequence[str], key: str) -> tuple[str, ...]:
@@ -50,7 +46,6 @@ def spelt_as_in(table: Table, options: CohortOptions, saved: Sequence[str]) -> C
     dropped = (
         [cells.name for cells in table.matches(name)]
         or [cells.name for cells in table.columns if cells.name_in_group == name]
-        or [derived[i] for i in matching(name, derived)]
         or [table.find(name, Option("drop")).name]
         for name in options.drop
     )
@@ -58,12 +53,7 @@ def spelt_as_in(table: Table, options: CohortOptions, saved: Sequence[str]) -> C
     # The advice to drop a column must work without a change to the rest of the command.
     new["added"] = tuple(name for name in new["added"] if name not in new["drop"])
     new["left_out"] = {c.name: why for n, why in options.left_out.items() for c in table.matches(n)}
-    new["derive"] = {
-        tidy(name): formula.model_copy(
-            update={"columns": tuple(spelt(part, "derive") for part in formula.columns)}
-        )
-        for name, formula in options.derive.items()
-    }
+    new["derive"] = spelt_expressions(table, options)
     return _with_derived_markers(options.model_copy(update=new))
 
 
@@ -72,15 +62,20 @@ def _with_derived_markers(options: CohortOptions) -> CohortOptions:
 
     Otherwise the base model would contain the marker.
     """
-    derived = (name for name in options.derived_from(options.markers) if name not in options.added)
-    return options.model_copy(update={"added": (*options.added, *derived)})
+    rules = PredictorRules(options)
+    derived = filter(rules.predicts, rules.derived_from(rules.markers))
+    return options.model_copy(update={"added": tuple(dict.fromkeys((*options.added, *derived)))})
 
 
-def refuse_conflicts(table: Table, options: CohortOptions) -> None:
-    parts, dates = options.parts, options.date_parts
-    numbers = {n for each in options.derive.values() if not each.takes_dates for n in each.columns}
-    chosen, other_roles = {*options.predictor, *options.added}, options.roles
+def refuse_conflicts(options: CohortOptions) -> None:
+    rules, chosen, other_roles = (
+        PredictorRules(options),
+        {*options.predictor, *options.added},
+        options.roles,
+    )
     categories = {*options.categorical, *options.exact, *options.merge}
+    predictors = set(filter(rules.predicts, options.derive))
+    serving = {*options.compare, *options.subgroup, *options.subgroup_cuts, *options.where}
     roles = [name for name in (options.outcome, options.time, options.id, options.site) if name]
     grouping = {*options.subgroup, *options.where}
     for names, conflict in (
@@ -90,10 +85,15 @@ def refuse_conflicts(table: Table, options: CohortOptions) -> None:
         ),
         ({n for n in roles if n == options.weight}, "has another role, so it cannot be {weight}"),
         ({n for n in roles if n == options.date}, "has another role, so it cannot be {date}"),
-        ({*options.numeric, *parts} & categories, "is both a number and a category"),
-        (parts & set(roles), "is the outcome, time, id or site, so nothing is derived from it"),
-        (dates & numbers, "is both a date and a number in {derive}"),
-        (dates & chosen, "is a date, so it cannot be in {predictor}. Name what is derived from it"),
+        ({*options.numeric} & categories, "is both a number and a category"),
+        (
+            rules.sources_of(predictors | serving - other_roles) & set(roles) - {options.site},
+            "is the outcome, time or id, so no predictor, score or group is derived from it",
+        ),
+        (
+            rules.sources_of(predictors) & {options.site},
+            "is the site, so no predictor is derived from it",
+        ),
         (chosen & other_roles, "has another role, so it cannot be in {predictor}"),
         ({*options.compare} & other_roles, "has another role, so it cannot be in {compare}"),
         (
@@ -102,12 +102,12 @@ def refuse_conflicts(table: Table, options: CohortOptions) -> None:
             "score, make the score a {predictor}, and name the marker with {added}",
         ),
         (
-            set(options.derived_from(options.compare)),
+            predictors.intersection(rules.derived_from(options.compare)),
             "is derived from a score to {compare}, so the model would hold its rival. To ask what "
             "the other predictors add to a score, name them with {added} instead",
         ),
         (
-            set(options.derived_from(options.design_columns)),
+            predictors.intersection(rules.derived_from(options.design_columns)),
             "is derived from the sampling design, which cannot be a predictor",
         ),
         (grouping & {options.outcome}, "is the outcome, so it cannot choose or group rows"),
@@ -118,10 +118,6 @@ def refuse_conflicts(table: Table, options: CohortOptions) -> None:
         (
             {n for n, kept in options.where.items() if n == options.time and kept != (">0",)},
             "is the follow-up time, so the only condition on it is '>0'",
-        ),
-        (
-            set(filter(table.matches, options.derive)),
-            "is already a column, so it cannot name a derived predictor",
         ),
     ):
         if names:
@@ -137,6 +133,13 @@ def identifier_refusal(name: str, use: str | Option, repair: str) -> PosteriskEr
     return PosteriskError(phrase(message, name, use, repair))
 
 
+def _revealed(expression: Expression) -> list[str]:
+    """The columns whose values a result may reveal, as the time from a fixed date does."""
+    has_fixed_date = any(isinstance(node, Text) and node.is_date for node in walk(expression.tree))
+    hidden = set() if has_fixed_date else expression.used_only_in(("days", "years"))
+    return [name for name in expression.columns if name not in hidden]
+
+
 def refuse_shown_identifiers(
     table: Table, identifiers: Collection[str], options: CohortOptions, schema: Schema | None
 ) -> None:
@@ -146,12 +149,10 @@ def refuse_shown_identifiers(
     """
     uses = [(key, getattr(options, key)) for key in _SHOWN_ROLES]
     uses += [(key, name) for key in _SHOWN_CHOICES for name in getattr(options, key)]
-    uses += [
-        ("derive", name)
-        for formula in options.derive.values()
-        if not formula.takes_dates
-        for name in formula.columns
-    ]
+    rules, shown = PredictorRules(options), {*options.where, *(name for _, name in uses)}
+    for name, expression in options.expressions.items():
+        if name in shown or rules.predicts(name):
+            uses += [("derive", each) for each in _revealed(expression)]
     for key, name in uses:
         if name in identifiers:
             raise identifier_refusal(name, Option(key), "Use another column, or none.")

@@ -12,6 +12,11 @@ import numpy as np
 from posterisk.cohort.cohort import Cohort, Excluded
 from posterisk.cohort.columns.inference import LeftOut
 from posterisk.cohort.columns.names import names_a_weight
+from posterisk.cohort.loading.derivation import (
+    definitions_to_save,
+    derived_findings,
+    derived_in_use,
+)
 from posterisk.cohort.loading.findings import (
     CALCULATE,
     concern,
@@ -75,7 +80,10 @@ class Selection:
         ids = read_ids(reader.tally(options.id)) if options.id else None
         patient = np.arange(len(values)) if ids is None else rank_patients(ids)
         pooler = LabelPooler(reader, patient)
-        schema = pooler.outcome(schema if reader.schema else pooler.development(schema, values))
+        if reader.schema is None:
+            saved = definitions_to_save(reader, schema.derived)
+            schema = pooler.development(schema.model_copy(update={"definitions": saved}), values)
+        schema = pooler.outcome(schema)
         site = None
         if options.site:
             coded = reader.require(options.site, "the site", "category")
@@ -121,11 +129,13 @@ class Selection:
             date=date,
             subgroups=subgroups,
             scores=scores,
+            derived=derived_in_use(reader),
             unchosen=_unchosen(reader),
             findings=(
                 *self._findings(ids, site),
                 *about_sampling,
                 *findings,
+                *derived_findings(reader),
                 *pooler.findings(),
                 *score_findings(reader, scores),
             ),
@@ -221,7 +231,7 @@ def _unchosen(reader: Reader) -> dict[str, Floats | None]:
     return {
         cells.name: _weights(reader, cells) if names_a_weight(cells.name, cells.label) else None
         for cells in reader.table.columns
-        if options.predictor and cells.name not in used | options.parts
+        if options.predictor and cells.name not in used | options.parts and not cells.derived
     }
 
 

@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 
 from posterisk.cohort.columns.inference import LeftOut
+from posterisk.cohort.loading.derivation import derived_findings
 from posterisk.cohort.loading.findings import file_findings
 from posterisk.cohort.loading.predictors import candidates, type_columns
-from posterisk.cohort.loading.reader import open_source
+from posterisk.cohort.loading.reader import Reader, open_source
+from posterisk.cohort.loading.roles import ROLES
 from posterisk.cohort.loading.rows.groups import read_ids
 from posterisk.cohort.loading.rows.inclusion import chosen_rows
 from posterisk.cohort.loading.selection import select
@@ -66,9 +68,19 @@ def read_cohort(path: Source, **options: Any) -> pd.DataFrame:
             found[outcome] = pd.Categorical.from_codes(selection.target.event, pd.Index(levels))
     else:
         reader = chosen_rows(reader).reader
+    # A derived column keeps its role, which decides whether its sources are in the frame.
+    given, derived = vars(reader.options), reader.options.derive
+    ordinary |= {key: given[key] for key in ROLES if given[key] in derived}
+    ordinary["compare"] = tuple(name for name in given["compare"] if name in derived)
     typed = type_columns(replace(reader, options=reader.options.model_copy(update=ordinary)))
+    kept = {*given["predictor"], *given["added"], *(each.name for each in typed.predictors)}
     for column in typed.columns:
-        found[column.name] = _series(column, typed.values[column.name])
+        if column.name in kept:
+            found[column.name] = _series(column, typed.values[column.name])
+    for name in (*derived, *sorted(kept & reader.options.parts)):
+        is_step = name in reader.options.parts - kept - reader.options.roles
+        if not (name in found or name in given["drop"] or is_step):
+            found[name] = _typed(reader, name)
     for name in (*typed.left_out, *filter(None, [reader.options.id])):
         texts = pd.Series(read_ids(reader.table.tally(reader.table.matches(name)[0])))
         found[name] = (
@@ -78,18 +90,14 @@ def read_cohort(path: Source, **options: Any) -> pd.DataFrame:
     frame = pd.DataFrame(
         {name: found[name] for name in names}, pd.RangeIndex(len(reader.table.rows))
     )
-    for name, formula in reader.options.derive.items():
-        if name not in reader.options.drop:
-            frame[name] = formula.of(typed.values)
-    named = {*reader.options.predictor, *reader.options.added}
-    frame = frame.drop(columns=[name for name in names if name in reader.options.parts - named])
     frame.attrs[_RULES] = {
         "missing": {column.name: column.missing for column in typed.columns if column.missing},
         "below_limit": reader.options.below_limit,
         "left_out": typed.left_out,
     }
     frame.attrs["notes"] = [
-        str(each.message) for each in (*file_findings(reader.table), *typed.findings)
+        str(each.message)
+        for each in (*file_findings(reader.table), *typed.findings, *derived_findings(reader))
     ]
     frame.attrs["labels"] = {c.name: c.label for c in reader.table.columns if c.label}
     return frame
@@ -119,6 +127,13 @@ def with_reading_rules(frame: pd.DataFrame, options: CohortOptions) -> CohortOpt
     if "below_limit" not in options.model_fields_set:
         carried["below_limit"] = rules["below_limit"]
     return options.model_copy(update=carried)
+
+
+def _typed(reader: Reader, name: str) -> Any:
+    coded = reader.infer(reader.table.find(name))
+    if isinstance(coded, LeftOut):
+        return pd.Series(read_ids(reader.tally(name))).replace("", np.nan)
+    return _series(coded.column, coded.values)
 
 
 def _series(column: Column, values: Floats) -> Any:

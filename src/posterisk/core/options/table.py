@@ -102,6 +102,10 @@ class Columns(TypedDict, total=False):
         "A code that means missing, such as chol=0.", _COHORTS, Flag("COL=VALUE", list[str]),
         _data("several", "Codes for missing"),
     )]
+    derive: Annotated[Names | Table, _rows(
+        "A new column for any role, such as 'bmi = weight / height^2'.", _COHORTS,
+        Flag("NAME=EXPRESSION", list[str]),
+    )]
     dictionary: Annotated[File, _rows(
         "A table of labels, units, levels and ranges.", _COHORTS, Flag("FILE"),
     )]
@@ -145,7 +149,6 @@ class Predictors(TypedDict, total=False):
         "An existing score to compare with, on any scale.", _COHORTS, _COLUMNS,
         _predictors("several", "Scores in use", "Compare the model with these."), adds=True,
     )]
-    derive: Annotated[Table, _rows("Predictors that are worked out from columns.", _FITTING)]
     increasing: Annotated[Names, Row(
         "Risk may only rise with this predictor.", _STUDY, _COLUMNS,
         _predictors("several", "Risk only rises with"),

@@ -42,6 +42,7 @@ class CohortSummary(Record):
     observed_risk: Interval | None = None  # in a sample's population, or by the first horizon
     sampling: SampleDesign | None = None
     follow_up: FollowUpSummary | None = None
+    derived: dict[str, str] = {}  # the expression of each derived column, in any role
     table: tuple[Characteristic, ...] = ()
     odds_ratios: Ratios | None = None
     hazard_ratios: HazardRatios | None = None
@@ -76,6 +77,7 @@ def count_cohort(cohort: Cohort, *, predictors: int | None = None) -> CohortSumm
         observed_risk=followed.risks[0].event if followed else _in_population(cohort),
         sampling=sample_design(cohort),
         follow_up=followed,
+        derived=dict(cohort.derived),
     )
 
 

@@ -123,7 +123,7 @@ def _preparation(plan: Plan) -> str:
         "merged the categories of {}": list(plan.merge),
     }
     done = [step.format(listed(columns)) for step, columns in steps.items() if columns]
-    done += [f"defined {name} as {formula.words}" for name, formula in plan.derive.items()]
+    done += [f"defined {name} as {expression}" for name, expression in plan.derive.items()]
     return when(done, f"Before modelling, we {'; '.join(done)}.")
 
 

@@ -56,39 +56,22 @@ function readField(field, entry) {
   return { error: `Must be ${field.allowed}.`, wait: under ? TIME_TO_FINISH : 0 };
 }
 
-const elapsed = ([start, end]) => (end < start ? NaN : end - start);
-const BACKWARDS = "Must not be before the first date.";
-
-/** As in posterisk.cohort.formulas: how to compute each, and what to say when it has no value. */
-const OPERATIONS = {
-  sum: [(parts) => parts.reduce((a, b) => a + b)],
-  product: [(parts) => parts.reduce((a, b) => a * b)],
-  ratio: [([a, b]) => a / b, "Must not be 0."],
-  difference: [([a, b]) => a - b],
-  log: [([a]) => Math.log(a), "Must be above 0."],
-  days: [elapsed, BACKWARDS],
-  years: [(parts, model) => elapsed(parts) / model.daysInAYear, BACKWARDS],
-};
-
-function valueOf(model, { operation, places }, readings) {
-  return OPERATIONS[operation][0](places.map((place) => readings[place].value), model);
+function predictorsFrom(model, readings) {
+  const values = readings.map(({ value }) => value ?? NaN);
+  return model.expressions.map((expression) => predictorFrom(expression, values, model.constants));
 }
 
-/** Every field's reading. A formula that has no value is an error in its last field. */
+/** Every field's reading. An impossible result is an error in one of its fields. */
 function readFields(model, entries) {
   const readings = model.fields.map((field, place) => readField(field, entries[place]));
-  for (const formula of model.formulas) {
-    const entered = formula.places.every((place) => Number.isFinite(readings[place].value));
-    if (entered && !Number.isFinite(valueOf(model, formula, readings))) {
-      const error = OPERATIONS[formula.operation][1] ?? "This is too large.";
-      readings[formula.places.at(-1)] = { error, wait: TIME_TO_FINISH };
-    }
+  for (const { fault } of predictorsFrom(model, readings)) {
+    if (fault && !readings[fault.place].error) readings[fault.place] = { error: fault.error, wait: TIME_TO_FINISH };
   }
   return readings;
 }
 
 function patientOf(model, readings) {
-  const values = model.formulas.map((formula) => valueOf(model, formula, readings));
-  const notMeasured = (at) => model.formulas[at].places.some((place) => readings[place].notMeasured);
+  const values = predictorsFrom(model, readings).map(({ value }) => value);
+  const notMeasured = (at) => model.expressions[at].places.some((place) => readings[place].notMeasured);
   return patientWith(model, values, notMeasured);
 }

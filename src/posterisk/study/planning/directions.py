@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from posterisk.cohort.columns.level_order import level_order
-from posterisk.cohort.schema import Predictor, Schema
+from posterisk.cohort.schema import Column, Predictor, Schema
 from posterisk.core.errors import PosteriskError
 from posterisk.core.findings import Finding, Status
 from posterisk.core.phrases import Option, phrase
@@ -34,19 +34,19 @@ def directed(training: Training, schema: Schema, plan: Plan) -> Training:
                 raise PosteriskError(phrase(said, predictor.name))
             if predictor.kind == "category":
                 orders[predictor.name] = _order(predictor, schema, key)
-    directions = _through_formulas(schema, directions) | directions
+    directions = _through_expressions(schema, directions) | directions
     return replace(training, directions=directions, level_order=orders)
 
 
-def _through_formulas(schema: Schema, directions: Mapping[str, int]) -> dict[str, int]:
+def _through_expressions(schema: Schema, directions: Mapping[str, int]) -> dict[str, int]:
     """Risk also moves with a predictor through whatever is derived from it."""
     inherited = {}
-    for name, formula in schema.derived.items():
-        sources = [column for column in formula.columns if column in directions]
+    for name, expression in schema.derived.items():
+        sources = [column for column in expression.columns if column in directions]
         if not sources or name in directions:
             continue
         signs = {directions[column] for column in sources}
-        if len(signs) > 1 or formula.operation not in ("log", "sum"):
+        if len(signs) > 1 or not all(map(expression.never_falls_with, sources)):
             said = "{!r} has a direction, but risk would also move with it through {!r}. Give "
             said += "that a direction too, with {increasing} or {decreasing}."
             raise PosteriskError(phrase(said, sources[0], name))
@@ -61,7 +61,8 @@ def named_by(training: Training) -> dict[str, tuple[str, ...]]:
 
 
 def _order(predictor: Predictor, schema: Schema, key: str) -> tuple[int, ...]:
-    column = next(each for each in schema.columns if each.name == schema.sources(predictor)[0])
+    found = (each for each in schema.columns if each.name == predictor.name)
+    column = next(found, Column(**dict(predictor)))
     if (order := level_order(column)) is None:
         said = (
             "{} names {!r}, whose levels show no order: {}. Put a number before each in the file, "

@@ -12,7 +12,7 @@ from typing import Any
 import tomli_w
 
 from posterisk.cohort.conditions import by_column
-from posterisk.cohort.options import CohortOptions
+from posterisk.cohort.options import CohortOptions, by_name
 from posterisk.core.errors import PosteriskError
 from posterisk.core.migrations import migrated_pair
 from posterisk.core.options.table import OPTIONS
@@ -87,6 +87,8 @@ def _added(written: Mapping[str, Any], overrides: Mapping[str, Any], path: Path)
         )
         merged = {model: old.settings.get(model, {}) | own for model, own in new.settings.items()}
         result["settings"] = old.settings | merged
+    if not isinstance(overrides.get("derive", {}), Mapping):  # as flags, which add to the table
+        result["derive"] = by_name(written.get("derive")) | by_name(overrides["derive"])
     external = (validated(Plan, {"external": d.get("external")}) for d in (written, overrides))
     result["external"] = [*dict.fromkeys(file for each in external for file in each.external)]
     return result

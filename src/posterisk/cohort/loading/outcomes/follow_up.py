@@ -82,7 +82,8 @@ def read_times(reader: Reader, name: str) -> Coded:
     if reader.infer(reader.table.find(name)) == LeftOut.DATES:
         message = (
             "time {!r} holds dates or clock times. Add a column with the time from the day of "
-            "prediction to the event or the last contact, and name that with {time}."
+            "prediction to the event or the last contact, and name that with {time}. "
+            "With {derive}, days(from, to) gives one."
         )
         raise reader.table.refusal(phrase(message, name))
     coded = reader.require(name, "the follow-up time", "number")
@@ -95,6 +96,8 @@ def _unit(reader: Reader, coded: Coded) -> str | None:
     """Find the unit of time from the option, or else the cells, or else the column's name."""
     column, stated = coded.column, reader.options.time_unit
     unit = unit_of_time(stated) or stated or unit_of_time(column.unit, column.name, column.label)
+    if unit is None and column.name in reader.derived:
+        unit = reader.derived[column.name].time_unit
     frame = reader.schema.outcome.follow_up if reader.schema else None
     if frame is None or frame.unit is None:
         return unit

@@ -7,6 +7,7 @@ import numpy as np
 
 from posterisk.cohort.cohort import Excluded
 from posterisk.cohort.conditions import signed
+from posterisk.cohort.loading.derivation import require_values
 from posterisk.cohort.loading.findings import concern, note
 from posterisk.cohort.loading.reader import Reader
 from posterisk.cohort.loading.rows.blank_exclusions import BlankExclusion
@@ -61,9 +62,10 @@ def chosen_rows(reader: Reader) -> Rows:
         )
     for criterion in reader.schema.eligibility if reader.schema else ():
         rows = _eligible(rows, criterion)
-    return (
-        rows if reader.options.split_at is None else _split_in_time(rows, reader.options.split_at)
-    )
+    if reader.options.split_at is not None:
+        rows = _split_in_time(rows, reader.options.split_at)
+    require_values(rows.reader)
+    return rows
 
 
 def dates_of(reader: Reader) -> Floats | None:
@@ -106,8 +108,6 @@ def _eligible(rows: Rows, criterion: Criterion) -> Rows:
     meant = f"The model is for patients with {criterion.words}"
     if found := reader.table.matches(name):
         name, values = found[0].name, reader.apply(criterion.column, found[0]).values
-    elif reader.schema and name in reader.schema.derived:
-        values = reader.variable(name, "a condition")[1]
     else:
         message = f"{meant}, and this file has no column {name!r} to check that by."
         repair = "Make sure that it holds only such patients, or add the column."

@@ -58,20 +58,16 @@ def _condition(reader: Reader, name: str, wanted: Sequence[str]) -> Condition:
     is_identifier = name in reader.identifiers
     if is_identifier and any(sign not in COMPARISONS for sign, _ in parts):
         raise identifier_refusal(name, Option("where"), _OTHER_CHOICE)
-    if not reader.table.matches(name):
-        column, why = Column(name=name, kind="number"), None  # a derived predictor
-        values = reader.variable(name, _ROLE)[1]
-    else:
-        cells = reader.table.find(name)
-        coded = reader.infer(cells)
-        why = coded if isinstance(coded, LeftOut) else None
-        if why == LeftOut.DATES or name == options.date:
-            days = read_dates(reader.table, cells)
-            return Condition(in_words(name, parts), _within(days, parts), np.isnan(days), None)
-        if isinstance(coded, LeftOut):
-            numbers = all(_number(value) is not None for _, value in parts)
-            coded = reader.require(name, _ROLE, "number" if numbers else "category")
-        column, values = coded.column, coded.values
+    cells = reader.table.find(name)
+    coded = reader.infer(cells)
+    why = coded if isinstance(coded, LeftOut) else None
+    if why == LeftOut.DATES or name == options.date:
+        days = read_dates(reader.table, cells)
+        return Condition(in_words(name, parts), _within(days, parts), np.isnan(days), None)
+    if isinstance(coded, LeftOut):
+        numbers = all(_number(value) is not None for _, value in parts)
+        coded = reader.require(name, _ROLE, "number" if numbers else "category")
+    column, values = coded.column, coded.values
     if column.kind == "category":
         if is_identifier:
             raise identifier_refusal(name, Option("where"), _OTHER_CHOICE)
