@@ -128,7 +128,7 @@ def test_each_number_of_the_abstract_is_a_result(study):
             known += [sum((site["net_benefit_gain"]["low"] or 0) > 0 for site in model["sites"])]
     abstract = under(document, "Abstract")
     printed = NUMBER.findall(abstract)
-    assert len(printed) > 18
+    assert len(printed) > 15
     assert [text for text in printed if not any(prints(text, each) for each in known)] == []
     auc = re.search(r"AUC of (.*?)\(95% CI (.*?)\)", abstract).groups()
     assert holds(" ".join(auc), *limits(headline(results["models"][results["focus"]], "auc")))

@@ -410,7 +410,7 @@ CONCERNS = {
     "validation-size": Concern(
         LIMITS,
         _ALLOW_FOR_IMPRECISION,
-        "there were too few patients or events to rule out miscalibration that would matter",
+        "the intervals were too wide to rule out miscalibration that would matter",
     ),
     "sparse-groups": Concern(
         LIMITS,

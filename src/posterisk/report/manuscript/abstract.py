@@ -82,7 +82,7 @@ def _aim(draft: Draft, item: str) -> tuple[Piece, ...]:
     further = [
         f"measure the added value of {draft.labels(each.columns)}"
         if each.topic == "added"
-        else f"compare the model with {draft.name(each.rival)}"
+        else f"compare the model with {draft.labels(each.columns)}"
         for each in results.contrasts
         if each.model == results.focus
     ]

@@ -13,7 +13,7 @@ from posterisk.evidence.marker_association import MarkerAssociation
 from posterisk.evidence.verdicts.answer import Answer
 from posterisk.evidence.verdicts.contrasts import dispute
 from posterisk.evidence.verdicts.rivals import BASELINES, forms_of
-from posterisk.report.manuscript.blocks import capitalised
+from posterisk.report.manuscript.blocks import Sentence, capitalised, pointing
 from posterisk.report.manuscript.draft import Draft
 from posterisk.report.settings import StudySetting
 from posterisk.report.subject import level_of
@@ -24,19 +24,23 @@ _AGAINST_A_SCORE = {"good": "better", "bad": "no better", "doubt": "not clearly 
 _SINGLE = "single"
 
 
-def claims(setting: StudySetting, draft: Draft, *, briefly: bool = False) -> Iterator[str]:
+def claims(setting: StudySetting, draft: Draft, *, briefly: bool = False) -> Iterator[Sentence]:
     """Regression first, and then each planned question. An abstract takes them `briefly`."""
     evidence = setting.evidence
+    # The supplement's paired tests are development's alone.
+    tests = ["verdicts"] if evidence is draft.results and not briefly else []
     for baseline in BASELINES:
         answer = evidence.verdict.get(f"gain-over-{baseline}")
         # Beating one predictor is no news, but failing to is.
         is_news = answer and not (briefly and baseline == _SINGLE and _is_ahead(answer))
         if answer and answer.rival and is_news:
-            yield _against_baseline(answer, answer.rival, baseline, setting, draft)
+            said = _against_baseline(answer, answer.rival, baseline, setting, draft)
+            yield pointing(said, *tests)
     for asked in evidence.contrasts:
         answer = evidence.verdict.get(asked.code)
         if asked.model == evidence.focus and answer and answer.tone != "none":
-            yield from filter(None, _planned(asked, answer, setting, draft))
+            for said, table in _planned(asked, answer, setting, draft):
+                yield said if briefly else pointing(said, table)
     if "better-model" in evidence.verdict:
         yield f"At least one other model predicted better than {draft.name(evidence.focus)}."
 
@@ -73,7 +77,7 @@ def _against_baseline(
     paired = next(each for each in evidence.comparisons if {each.model, each.reference} == pair)
     figures = partial(_figures, evidence, measure=paired.loss, p=paired.loss_test.adjusted)
     if baseline == _SINGLE or not _is_ahead(answer):
-        fared = "predicted better" if answer.tone == "bad" else "predicted as well"
+        fared = "predicted better" if answer.tone == "bad" else "did about as well"
         if _is_ahead(answer):
             fared = "was worse" if answer.tone == "good" else "was not clearly worse"
         return f"{capitalised(name)} {fared} ({figures(rival, focus)})."
@@ -84,18 +88,22 @@ def _against_baseline(
     return f"The model predicted better than {name} ({figures(focus, rival)})."
 
 
-def _planned(asked: Contrast, answer: Answer, setting: StudySetting, draft: Draft) -> Iterator[str]:
+def _planned(
+    asked: Contrast, answer: Answer, setting: StudySetting, draft: Draft
+) -> Iterator[tuple[str, str]]:
+    """Each sentence, with the table behind it."""
     figures = _figures(setting.evidence, asked.model, asked.rival, measure=asked.measure, p=asked.p)
     if asked.topic == "added":
         columns = draft.labels(asked.columns)
-        yield f"Adding {columns} {_ADDED[answer.tone]} the predictions ({figures})."
+        yield f"Adding {columns} {_ADDED[answer.tone]} the predictions ({figures}).", "added-value"
     else:
         fared = _AGAINST_A_SCORE[answer.tone]
         fared = "worse" if asked.verdict is Verdict.WORSE else fared
-        yield f"Against {draft.name(asked.rival)}, the predictions were {fared} ({figures})."
-    yield dispute(asked, setting.evidence)
+        said = f"Against {draft.name(asked.rival)}, the predictions were {fared} ({figures})."
+        yield said, "against-scores"
+    yield dispute(asked, setting.evidence), ""
     if asked.topic == "added" and setting.evidence.association:
-        yield _association(setting.evidence.association, asked, draft)
+        yield _association(setting.evidence.association, asked, draft), "added-association"
 
 
 def _association(found: MarkerAssociation, asked: Contrast, draft: Draft) -> str:

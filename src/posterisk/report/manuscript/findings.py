@@ -30,7 +30,6 @@ _ACROSS_RISKS = "Calibration and net benefit were also examined across the range
 _OVER_TIME = "The observed risk over time is shown for groups of predicted risk."
 _MOST_OF_A_KIND = 3  # figures, of two cohorts each
 _RATIOS = ("odds-ratios", "hazard-ratios")
-_PLANNED = ("against-scores", "added-value", "added-association")
 _LEADING = 3
 _IN_A_YEAR = {"days": 365.25, "months": 12}
 _RATES = {
@@ -170,14 +169,9 @@ def _performance(draft: Draft, parts: Parts) -> Iterator[Block]:
             estimates.benefit(setting),
             when(rates, f"There, {rates}."),
         )
-        first, *rest = [*claims(setting, draft)] or [""]
-        if setting is home:
-            others = any(results.is_main(k) for k in results.models.keys() - draft.main_models)
-            further = when(others, "The supplement has the other models.")
-            tests = pointing(first, "verdicts", *_PLANNED)
-            yield paragraph(tests, *rest, pointing(further, "other-models"))
-        else:
-            yield paragraph(first, *rest)
+        others = any(results.is_main(key) for key in results.models.keys() - draft.main_models)
+        further = when(others and setting is home, "The supplement has the other models.")
+        yield paragraph(*claims(setting, draft), pointing(further, "other-models"))
     title = f"Performance in predicting {draft.the_event}{draft.words.by_horizon}"
     yield journal_table("models", title, draft.main_models, results, draft.lineup)
     if home.model.sites:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from posterisk.core.finding_catalogue import Concern, Severity
 from posterisk.core.findings import Finding, Status
-from posterisk.core.wording import counted, when
+from posterisk.core.wording import spelt, when
 from posterisk.evidence.verdicts.steps import catalogued
 from posterisk.report.manuscript import verdicts
 from posterisk.report.manuscript.blocks import (
@@ -37,8 +37,9 @@ def _limitations(draft: Draft, setting: StudySetting, *, in_abstract: bool = Fal
             columns.setdefault((concern.limitation, subject), []).extend(finding.columns)
     sentences = []
     for (template, subject), names in columns.items():
+        key = subject or setting.evidence.focus
         said = template.format(
-            model=draft.name(subject or setting.evidence.focus),
+            model="the model" if key == draft.results.focus else draft.name(key),
             columns=draft.labels(list(dict.fromkeys(names))) or "some predictors",
             sites=when(setting.model.sites_held_out, " at every site"),
         )
@@ -81,7 +82,7 @@ def _of_the_design(draft: Draft) -> Iterator[Sentence]:
         return
     yield "The confidence intervals leave out the variation that refitting would add."
     if results.assessed.sites_held_out:
-        sites = counted(len(results.development.splits), "site")
+        sites = spelt(len(results.development.splits), "site")
         yield f"The estimates of variation between sites rest on {sites}."
     if results.conclusion.stage != "external":
         yield "The model has not been validated in a cohort from another setting."

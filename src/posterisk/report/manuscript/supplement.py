@@ -19,6 +19,7 @@ from posterisk.report.manuscript.blocks import (
     Paragraph,
     Prompt,
     Reported,
+    See,
     paragraph,
 )
 from posterisk.report.manuscript.draft import Draft
@@ -49,8 +50,11 @@ def supplement(
     chosen = _further(draft, sections, [*paper, *models, last])
     if chosen:
         yield Heading("Further results")
-    # Figures after tables, since a page that has both leaves more of itself empty.
-    yield from sorted(chosen, key=lambda part: isinstance(part, Chart))
+    pieces = (piece for each in paper if isinstance(each, Paragraph) for piece in each.pieces)
+    cited = [name for piece in pieces if isinstance(piece, See) for name in piece.names]
+    cited += [part.name for part in chosen]
+    # In the order of their first mention, with the figures after the tables.
+    yield from sorted(chosen, key=lambda part: (isinstance(part, Chart), cited.index(part.name)))
     yield Heading("Checklist", new_page=True)
     yield last
 

@@ -32,7 +32,7 @@ def developed(development: Development, results: Results, lineup: Lineup) -> dic
         "coding": _coding(results),
         "directions": _directions(results, plan),
         "sampling": _sampling(development, outcome_words(results).thinning),
-        "tuning": "Settings were tuned within the training data"
+        "tuning": "Any tuning used the training data alone"
         + when(plan.grid, f", from a grid for {listed(lineup[name].label for name in plan.grid)}")
         + ".",
         "rebalancing": _rebalancing(plan),

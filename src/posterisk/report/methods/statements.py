@@ -134,7 +134,7 @@ def _evaluated(results: Results) -> dict[str, str]:
             f"{when(words.allowed_for, ', allowing for censoring')}."
         ) + when(
             results.development,
-            f" Development's is for a regression with {counted(size.parameters, 'parameter')} and "
-            "15% of the largest possible Cox-Snell R².",
+            " For development we assumed a regression with "
+            f"{counted(size.parameters, 'parameter')} and 15% of the largest possible Cox-Snell R².",
         )
     return found

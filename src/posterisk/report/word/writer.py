@@ -113,7 +113,8 @@ class _Writer:
             case Cite(source):
                 return run(str(self._cited.setdefault(source, len(self._cited) + 1)), "raised")
             case See(names, in_bracket):
-                labels = [self._labels[name] for name in names if name in self._labels]
+                found = (self._labels[name] for name in names if name in self._labels)
+                labels = sorted(found, key=lambda label: label.bookmark)
                 links = [field(rf"REF _Ref{each.bookmark} \h", str(each)) for each in labels]
                 before, after = ("; ", "") if in_bracket else (" (", ")")
                 return when(links, run(before) + run(", ").join(links) + run(after))
