@@ -135,6 +135,7 @@ def _evaluated(results: Results) -> dict[str, str]:
         ) + when(
             results.development,
             " For development we assumed a regression with "
-            f"{counted(size.parameters, 'parameter')} and 15% of the largest possible Cox-Snell R².",
+            f"{counted(size.parameters, 'parameter')} and 15% of the largest possible "
+            "Cox-Snell R².",
         )
     return found
