@@ -1,10 +1,14 @@
 """Derived columns as the outcome, the time, a weight, a subgroup or a rival, in simulated data."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
 from posterisk import PosteriskError, evaluate, load, read_cohort, run_study, validate
+from posterisk.cli.main import app
 from posterisk.cohort.loading.cohorts import load_cohort
 from posterisk.cohort.loading.other_cohorts import load_validation_cohort
 from posterisk.cohort.options import CohortOptions
@@ -172,3 +176,13 @@ def test_evaluate_takes_a_derived_outcome_and_a_derived_risk():
     assert found["models"]["p"]["brier"] == pytest.approx(expected["models"]["p"]["brier"])
     described = {row["name"] for row in found["cohort"]["table"]}
     assert described & {"age", "vital", "p"} == {"age"}
+
+
+def test_the_flag_is_repeated_and_a_mistake_in_it_is_shown_at_its_place(tmp_path):
+    EXPORT.to_csv(path := tmp_path / "export.csv", index=False)
+    command = ["check", str(path), *(f"--{key}={value}" for key, value in TIMED.items()), "--json"]
+    command += [f"--derive={each}" for each in DERIVE]
+    found = json.loads(CliRunner().invoke(app, command).stdout)["cohort"]
+    assert found["events"] == ((TIDY.status == 1) & (TIDY.t <= 730)).sum()
+    mistaken = CliRunner().invoke(app, [*command, "--derive", "x = age +"])
+    assert "at character 6, after 'age +'" in str(mistaken.exception) + mistaken.output

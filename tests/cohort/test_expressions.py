@@ -115,6 +115,13 @@ def test_a_mistake_is_shown_at_its_place(text, said):
         derive(text)
 
 
+def test_a_later_operand_decides_how_a_column_is_read_even_if_it_is_empty():
+    frame = SMALL.assign(empty="", day=[20190301, 20190325, 20190325, 20190301])
+    assert derive("a = '4'").cells.data.to_pylist() == [1, 0, None, 0]
+    assert derive("empty = 'Dead'", frame).cells.data.to_pylist() == [None] * 4
+    assert derive("day > '2019-03-02'", frame).cells.data.to_pylist() == [0, 1, 1, 0]
+
+
 def test_length_and_depth_have_limits_and_a_long_sum_is_within_them():
     assert derive("abs(" * MAX_DEPTH + "a" + ")" * MAX_DEPTH).cells.data[0].as_py() == 4
     assert derive(" - ".join(["a"] * 2000)).cells.data[0].as_py() == 4 - 4 * 1999

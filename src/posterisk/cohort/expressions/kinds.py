@@ -89,12 +89,15 @@ class _Checker:
             shared = function.takes
         for operand in operands:
             shared = self.check(text, operand, shared) or shared
+        values = (each for operand in operands for each in alternatives(operand))
+        names = [each.column for each in values if isinstance(each, Name)]
+        if shared:  # a later operand may have decided it
+            self.kinds.update({name: shared for name in names if name not in self.kinds})
         if function.takes == "ordered":
             if shared == "text":
                 problem = "text has no order. Use = or !=, and write a date as '2019-03-25'."
                 raise mistake(text, call.at, problem)
-            values = (each for operand in operands for each in alternatives(operand))
-            self.ordered.update(each.column for each in values if isinstance(each, Name))
+            self.ordered.update(names)
         return shared if function.gives == "alike" else "number"
 
 
