@@ -10,7 +10,7 @@ from posterisk import run_study, validate
 from posterisk.cohort.cohort import Excluded
 from posterisk.core.finding_catalogue import DO_NOT_ACT
 from posterisk.core.findings import Finding, Status
-from posterisk.evidence.validation.external import External, held_elsewhere
+from posterisk.evidence.validation.external import External, external_verdict
 from posterisk.evidence.verdicts.conclusion import concluded
 from posterisk.evidence.verdicts.steps import steps_for
 from tests.evidence.simulated import assessed, simulate
@@ -41,7 +41,7 @@ def concern(code, subject=None):
 def conclusion(evidence, origin, *more, simulated=False, **external):
     evidence = changed(evidence, findings=[*evidence.findings, *more])
     for name, there in external.items():
-        held = held_elsewhere(name, there, evidence.models["logistic"]["auc"], "update it.")
+        held = external_verdict(name, there, evidence.models["logistic"]["auc"], "update it.")
         verdict = evidence.verdict | {held.finding.code: held.answered()}
         evidence = changed(evidence, verdict=verdict, findings=[held.finding, *evidence.findings])
     return concluded(evidence, origin, external, simulated=simulated, has_visits=False)

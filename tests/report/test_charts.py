@@ -8,7 +8,7 @@ from matplotlib.text import Text
 from posterisk.core.estimates import Interval
 from posterisk.report.charts.export import house_style
 from posterisk.report.charts.forest import Line, Scale, forest
-from posterisk.report.charts.lettering import fitted, width_of
+from posterisk.report.charts.lettering import fit_text, width_of
 from tests.report.examples import LONG
 from tests.report.reading import charts_of, papers_charts
 
@@ -122,11 +122,11 @@ def test_a_vast_interval_runs_off_a_forest_plot_and_an_absent_one_says_so():
 
 
 def test_long_names_fit_and_keep_the_ends_that_tell_them_apart():
-    first, second = (fitted(f"{LONG} {number}", 1.5, lines=2) for number in (17, 18))
+    first, second = (fit_text(f"{LONG} {number}", 1.5, lines=2) for number in (17, 18))
     assert first != second
     assert first.startswith("=Highest")
     assert width_of(first) <= 1.5
-    assert fitted("tab\tand\x00bell\x07", 5) == "tab and bell"
+    assert fit_text("tab\tand\x00bell\x07", 5) == "tab and bell"
 
 
 def test_the_beeswarm_names_every_level_and_the_roc_legend_gives_aucs(results):

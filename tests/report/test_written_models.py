@@ -11,7 +11,7 @@ from sklearn.metrics import log_loss
 
 from posterisk.core.errors import PosteriskError
 from posterisk.evidence.disclosure import hide_small_counts
-from posterisk.evidence.written.nomogram import Nomogram, risk_scales
+from posterisk.evidence.presentation.nomogram import Nomogram, risk_scales
 from posterisk.models.registry import MODELS
 from posterisk.report.charts.export import exported
 from posterisk.study.engine import fit_and_assess

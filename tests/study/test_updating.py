@@ -9,8 +9,8 @@ from posterisk.scoring.graph.heads import HazardHead
 from posterisk.scoring.model import from_bytes
 from posterisk.scoring.model_file import to_bytes
 from posterisk.stats.sampling import Sampling
-from posterisk.study.assessing.applied import applied
 from posterisk.study.assessing.updating import updated
+from posterisk.study.assessing.without_refitting import predict_with_model
 from tests.scoring import examples
 from tests.study.test_external import new_cohort
 
@@ -21,7 +21,7 @@ def model():
 
 
 def update(model, cohort, kind=None):
-    before = applied(model, cohort, cohort.target.observed(cohort.patient)).forecast
+    before = predict_with_model(model, cohort, cohort.target.observed(cohort.patient)).forecast
     return updated(model, cohort, before, kind, np.random.default_rng(0))
 
 

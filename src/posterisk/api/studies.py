@@ -210,12 +210,12 @@ def _report(
     study: Study, folder: Path, plan: Plan, controls: Controls, done: int, total: int
 ) -> dict[str, bytes]:
     """Render a study's files, using its workers to draw the figures."""
-    pulse = partial(controls.step, "Writing the report", done, total)
-    pulse()
+    heartbeat = partial(controls.step, "Writing the report", done, total)
+    heartbeat()
     if plan.scheduler:
         return files_of(study, folder)
     with warming_up(_load_charts, plan.jobs):
-        return files_of(study, folder, partial(map_locally, workers=plan.jobs, pulse=pulse))
+        return files_of(study, folder, partial(map_locally, workers=plan.jobs, heartbeat=heartbeat))
 
 
 def _load_charts() -> None:

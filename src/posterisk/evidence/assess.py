@@ -88,12 +88,12 @@ def assess(
     resamples: int,
     questions: Sequence[Question] = (),
     scores: Collection[str] = (),
-    pulse: Callable[[], None] = lambda: None,
+    heartbeat: Callable[[], None] = lambda: None,
 ) -> Evidence:
     """Measure each model, and compare each with the references and `focus` with each.
 
     A question's rival is compared with its own model alone. `scores` hold ranks, not risks.
-    `pulse` is called before each model, and may raise to stop the work.
+    `heartbeat` is called before each model, and may raise to stop the work.
     """
     observed = tested.observed
     main = [key for key in models if all(key not in each.rivals for each in questions)]
@@ -101,7 +101,7 @@ def assess(
     distinct: dict[tuple[bytes, float], Assessment] = {}
     assessed, referral, uncertainty = {}, {}, {}
     for key, repeats in models.items():
-        pulse()
+        heartbeat()
         arrays = np.array([(r.forecast.risk, r.forecast.thresholds) for r in repeats])
         content = sha256(arrays.tobytes()).digest(), repeats[0].forecast.threshold
         if content not in distinct:

@@ -35,7 +35,7 @@ class Question(NamedTuple):
 
 
 @final
-class Crossings(Proportions):
+class Reclassification(Proportions):
     """The rows that the model puts on the other side of the threshold from its rival."""
 
     cases_up: Proportion
@@ -61,7 +61,7 @@ class Contrast(Record):
     disputed_by: Measure | None
     rival_auc: Interval  # the highest of its forms' and, for a score, that of its own values
     p: float | None  # of that test, corrected for the number of scores or of other models
-    crossings: Crossings | None  # none against a score that is no risk
+    crossings: Reclassification | None  # none against a score that is no risk
 
 
 def planned_contrasts(
@@ -147,17 +147,19 @@ def _contrast(
         disputed_by=disputed_by,
         rival_auc=rival_auc,
         p=test.adjusted,
-        crossings=_crossings(model, rival, tested),
+        crossings=_reclassification(model, rival, tested),
     )
 
 
-def _crossings(model: Assessment, rival: Assessment, tested: AssessedRows) -> Crossings | None:
+def _reclassification(
+    model: Assessment, rival: Assessment, tested: AssessedRows
+) -> Reclassification | None:
     if rival.performance.ranks_only:
         return None
     pairs, y = list(zip(model.forecasts, rival.forecasts, strict=True)), tested.observed.event
     up = [own.positive & ~other.positive for own, other in pairs]
     down = [other.positive & ~own.positive for own, other in pairs]
-    return Crossings(
+    return Reclassification(
         **{
             f"{who}_{way}": tally(tested.observed, ((moved, among) for moved in repeats))
             for who, among in (("cases", y), ("controls", ~y))

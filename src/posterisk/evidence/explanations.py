@@ -67,7 +67,7 @@ class Explanations(Record):
     example: Example
 
 
-def _affordable(model: RiskModel) -> int:
+def _patients_to_explain(model: RiskModel) -> int:
     per_row = _WORK_PER_HAZARD * model.posterior.head.hazards + sum(
         layer.weight.size + _WORK_PER_UNIT * layer.bias.size
         for block in model.posterior.blocks
@@ -107,7 +107,7 @@ def _groups(predictor: Predictor, x: Floats) -> tuple[tuple[str, ...], list[str]
     return (*_FIFTHS, *missing), named
 
 
-def _credible(draws: Floats) -> Interval:
+def _credible_interval(draws: Floats) -> Interval:
     if reason := why_no_limits(len(draws)):
         return Interval(estimate=draws.mean(), reason=reason)
     low, high = limits(draws)
@@ -129,7 +129,7 @@ def _importance(
             ShapleyImportance(
                 predictor=predictor.name,
                 label=predictor.label or predictor.name,
-                mean_absolute=_credible(explained.mean_absolute[:, index]),
+                mean_absolute=_credible_interval(explained.mean_absolute[:, index]),
                 groups=names,
                 ordered=predictor.kind == "number",
                 beeswarm=binned((explained.values[:, index], edges), groups=groups),
@@ -147,7 +147,7 @@ def _example(model: RiskModel) -> Example:
     explained = model.explainer.explain(model.posterior, values)
     shapley, low, high = explained.values[0], explained.low, explained.high
     return Example(
-        risk=_credible(model.posterior.risk_draws(values)[:, 0]),
+        risk=_credible_interval(model.posterior.risk_draws(values)[:, 0]),
         threshold=model.threshold,
         contributions=tuple(
             Contribution(
@@ -166,7 +166,7 @@ def _example(model: RiskModel) -> Example:
     )
 
 
-def _heavy(weight: Floats) -> float:
+def _weight_cap(weight: Floats) -> float:
     """Rows above this count as no heavier, or one outlier would leave too few to explain."""
     return float(np.quantile(weight[weight > 0], 0.98))
 
@@ -181,10 +181,10 @@ def explain_cohort(
     """Explain one row each of a random sample of patients, fewer for a costly model."""
     shuffled = rng.permutation(len(values))
     one_each = shuffled[np.unique(patient[shuffled], return_index=True)[1]]
-    chosen = rng.permutation(one_each)[: _affordable(model)]
+    chosen = rng.permutation(one_each)[: _patients_to_explain(model)]
     if weight is not None and np.ptp(weight):
         # In proportion to weight, and so without the repeats that would pass for more patients.
-        kept = one_each[rng.random(len(one_each)) * _heavy(weight) < weight[one_each]]
+        kept = one_each[rng.random(len(one_each)) * _weight_cap(weight) < weight[one_each]]
         chosen = rng.permutation(kept)[: len(chosen)]
     values = values[chosen]
     # Rounding then errs by under a millionth, where the choice of patients errs by some percent.
@@ -205,7 +205,7 @@ def explain_cohort(
     )
 
 
-def in_words(found: Explanations, model: RiskModel) -> Explanations:
+def relabelled(found: Explanations, model: RiskModel) -> Explanations:
     """The same figures, with the labels and level names that the model has since been given."""
     predictors = {predictor.name: predictor for predictor in model.schema.predictors}
 

@@ -133,7 +133,7 @@ def classes_of(part: Group | Fold) -> tuple[int, int, int]:
     return events, rows - events - censored, censored
 
 
-def _uncounted(whole: Sequence[Group | Fold]) -> dict[str, None]:
+def _hidden_counts(whole: Sequence[Group | Fold]) -> dict[str, None]:
     counts = (
         ("rows", "events", "censored")
         if any(each.censored for each in whole)
@@ -144,27 +144,27 @@ def _uncounted(whole: Sequence[Group | Fold]) -> dict[str, None]:
 
 def suppressed_groups(groups: Sequence[Group]) -> Iterator[Group]:
     """Parts of a known whole, of which one alone cannot be hidden."""
-    uncounted = rows_to_suppress([classes_of(group) for group in groups])
-    undecided = rows_to_suppress([group.cells for group in groups], uncounted)
+    hide_counts = rows_to_suppress([classes_of(group) for group in groups])
+    hide_decisions = rows_to_suppress([group.cells for group in groups], hide_counts)
     for index, group in enumerate(groups):
         update: dict[str, Interval | None] = {}
-        if index in uncounted:
-            update |= _uncounted(groups) | {"observed_risk": group.observed_risk and HIDDEN}
+        if index in hide_counts:
+            update |= _hidden_counts(groups) | {"observed_risk": group.observed_risk and HIDDEN}
         if is_small(*classes_of(group)[:2]):
             update |= dict.fromkeys(group.metrics, HIDDEN)
         changed = group.model_copy(update=update)
-        yield changed.without_decisions() if index in undecided else changed
+        yield changed.without_decisions() if index in hide_decisions else changed
 
 
 def suppressed_folds(folds: list[Fold], total_is_hidden: bool) -> Iterator[Fold]:
     """Likewise for one repeat's folds."""
-    uncounted = rows_to_suppress([classes_of(fold) for fold in folds])
+    hide_counts = rows_to_suppress([classes_of(fold) for fold in folds])
     errors = [(fold.errors or 0, sum(classes_of(fold)[:2]) - (fold.errors or 0)) for fold in folds]
-    unscored = rows_to_suppress(errors, uncounted)
+    hide_errors = rows_to_suppress(errors, hide_counts)
     for index, fold in enumerate(folds):
         update: dict[str, Interval | None] = {}
-        if index in uncounted:
-            update |= _uncounted(folds) | {"auc": HIDDEN}
-        if index in unscored or total_is_hidden:
+        if index in hide_counts:
+            update |= _hidden_counts(folds) | {"auc": HIDDEN}
+        if index in hide_errors or total_is_hidden:
             update |= {"errors": None, "accuracy": HIDDEN}
         yield fold.model_copy(update=update)

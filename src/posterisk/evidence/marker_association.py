@@ -15,7 +15,7 @@ from posterisk.core import numbers
 from posterisk.core.counts import WHY_HIDDEN, Count, Reveals, Shown, is_small
 from posterisk.core.estimates import HIDDEN, Interval, NotEstimable
 from posterisk.core.records import Bools, Floats, Record
-from posterisk.evidence.cohort.ratios import Design, Term, ratio_per, step_and_sd, without_entangled
+from posterisk.evidence.cohort.ratios import Design, Term, ratio_per, step_and_sd, without_aliased
 from posterisk.models.missing.imputation import imputations, imputed
 from posterisk.models.training import Training
 from posterisk.stats.regression import pooled_estimate, pooled_test
@@ -25,7 +25,7 @@ from posterisk.stats.survival.follow_up import EVENT
 _SKEWED = 1.0
 _FEWEST_VALUES_TO_LOG = 6
 # With fewer events a term than the first there is no test, and than the second a caveat.
-_FEWEST_EVENTS_A_TERM, _ENOUGH_EVENTS_A_TERM = 2, 5
+_FEWEST_EVENTS_PER_TERM, _ENOUGH_EVENTS_PER_TERM = 2, 5
 _IMPUTATIONS, _IMPUTATIONS_IF_LARGE, _LARGE_COHORT = 20, 5, 20_000
 _NOTHING_TO_ADJUST_FOR = "No other predictor is recorded in half of the patients who have it."
 
@@ -116,7 +116,7 @@ def marker_association(cohort: Cohort, added: Sequence[str], seed: int) -> Marke
         logged=tuple(offsets),
         imputed=tuple(names[adjusts & (recorded < 1)].tolist()),
         left_out=tuple(names[~adjusts & ~is_added].tolist()),
-        reveals=tuple(_by_level(used, int(adjusts.sum()), event[measured])),
+        reveals=tuple(_counts_by_level(used, int(adjusts.sum()), event[measured])),
         reveals_by_totals=tuple(
             int(np.sum(among & measured) - np.sum(among & total))
             for among in (event, ~event)
@@ -138,7 +138,7 @@ def _estimates(
                 cohort.target.regression(cohort.patient, design.columns(terms, design.complete))
                 for terms in (design.adjusted, base)
             )
-            if full.events < _FEWEST_EVENTS_A_TERM * len(full.kept):
+            if full.events < _FEWEST_EVENTS_PER_TERM * len(full.kept):
                 raise NotEstimable("There are too few events for a regression on so many terms.")
             tests.append(full.test_against(without))
             ratios.append(full.log_ratios[len(base) :])
@@ -146,11 +146,11 @@ def _estimates(
         return {"reason": str(error)}
     terms = design.adjusted[len(base) :]
     pooled = [pooled_estimate(each, design.df) for each in zip(*ratios, strict=True)]
-    found = without_entangled(terms, pooled, design.columns(terms, design.complete))
+    found = without_aliased(terms, pooled, design.columns(terms, design.complete))
     return {
         "terms": tuple(_marker_ratio(design, *each, offsets) for each in found.items()),
         **pooled_test(tests, design.df)._asdict(),
-        "few_events": full.events < _ENOUGH_EVENTS_A_TERM * len(full.kept),
+        "few_events": full.events < _ENOUGH_EVENTS_PER_TERM * len(full.kept),
         "imputations": len(tests) if len(tests) > 1 else 0,
     }
 
@@ -206,7 +206,7 @@ def _marker_ratio(
     )
 
 
-def _by_level(cohort: Cohort, adjusters: int, event: Bools) -> Iterator[int]:
+def _counts_by_level(cohort: Cohort, adjusters: int, event: Bools) -> Iterator[int]:
     for predictor, x in list(zip(cohort.schema.predictors, cohort.values.T, strict=True))[
         adjusters:
     ]:

@@ -1,6 +1,6 @@
 """What is missing, and how much of a model's performance rests on which values those are."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Self, final
@@ -8,8 +8,11 @@ from typing import Self, final
 import numpy as np
 
 from posterisk.cohort.cohort import Cohort
+from posterisk.core import numbers
 from posterisk.core.counts import Count, Reveals, is_small
 from posterisk.core.estimates import HIDDEN, Interval, estimate_of
+from posterisk.core.findings import Finding, Status
+from posterisk.core.phrases import phrase
 from posterisk.core.records import Bools, Floats, Record
 from posterisk.evidence.comparisons import difference
 from posterisk.evidence.performance import assess_model
@@ -17,9 +20,11 @@ from posterisk.evidence.predictions import AssessedRows, HeldOut, Repeat
 from posterisk.stats.observed import Observed
 from posterisk.stats.resampling import Resamples
 
+_AUC_MATTERS = 0.02
+
 
 @final
-class Gap(Record):
+class PredictorBlanks(Record):
     """One predictor's blanks, beside its recorded values."""
 
     predictor: str
@@ -45,7 +50,7 @@ class Reliance(Record):
 @final
 class MissingData(Record):
     incomplete_rows: Count
-    gaps: tuple[Gap, ...]
+    gaps: tuple[PredictorBlanks, ...]
     reliance: Reliance | None = None  # of the focus, if it learned from blanks
     reveals: Reveals = ()
 
@@ -63,7 +68,7 @@ def missing_data(
         return None
     observed = cohort.target.observed(cohort.patient)
     gaps = tuple(
-        _gap(predictor.name, rows, observed, is_state=predictor.name in states)
+        _predictor_blanks(predictor.name, rows, observed, is_state=predictor.name in states)
         for predictor, rows in zip(cohort.schema.predictors, blank.T, strict=True)
         if rows.any()
     )
@@ -71,10 +76,12 @@ def missing_data(
     return MissingData(incomplete_rows=incomplete, gaps=gaps, reliance=reliance, reveals=reveals)
 
 
-def _gap(name: str, blank: Bools, observed: Observed, *, is_state: bool) -> Gap:
+def _predictor_blanks(
+    name: str, blank: Bools, observed: Observed, *, is_state: bool
+) -> PredictorBlanks:
     sides, event = (blank, ~blank), observed.event
     if_blank, if_recorded = (estimate_of(partial(observed.risk_among, rows)) for rows in sides)
-    return Gap(
+    return PredictorBlanks(
         predictor=name,
         rows=int(blank.sum()),
         is_state=is_state,
@@ -100,3 +107,27 @@ def reliance_on_blanks(
     by = Resamples(tested.observed, resamples, np.random.default_rng(seed))
     one, other = (assess_model(each, tested, by) for each in (repeats, blind))
     return Reliance(auc=other.performance.headline("auc"), auc_lost=difference("auc", one, other))
+
+
+def rests_on_blanks(key: str, reliance: Reliance | None) -> Iterator[Finding]:
+    """Raise a concern if the AUC depends on the pattern of blanks, which differs between places."""
+    if reliance is None:
+        return
+    lost = reliance.auc_lost
+    if lost.estimate is None:
+        return
+    matters = lost.estimate >= _AUC_MATTERS and (lost.low is None or lost.low > 0)
+    repair = phrase(
+        "That will not carry over to a place where tests are ordered or recorded differently. "
+        "For use in one, run the study with {blanks}.",
+        blanks="unknown",
+    )
+    yield Finding(
+        code="rests-on-blanks",
+        subject=key,
+        status=Status.CONCERN if matters else Status.PASS,
+        message=f"When {key} cannot see which values were missing, its AUC is "
+        f"{numbers.short_of_one(reliance.auc.value)}: a loss of "
+        f"{numbers.with_limits(lost, numbers.fixed)}.",
+        repair=repair if matters else None,
+    )

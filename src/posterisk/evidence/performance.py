@@ -135,7 +135,7 @@ def assess_model(
     }
     parts = [brier_parts(each.observed, each.risk) for each in forecasts]
     sites, folds = assess_groups(forecasts, tested.sites), tuple(assess_folds(repeats))
-    applied = np.array([each.thresholds for each in forecasts])
+    thresholds = np.array([each.thresholds for each in forecasts])
     performance = Performance.of(
         forecasts,
         (),
@@ -143,7 +143,7 @@ def assess_model(
             name: _estimate(name, forecasts, replicates.get(name), resamples)
             for name in metrics_for(observed)
         },
-        threshold_range=(applied.min(), applied.max()) if np.ptp(applied) else None,
+        threshold_range=(thresholds.min(), thresholds.max()) if np.ptp(thresholds) else None,
         treat_all=benefits(forecasts[0].cells, forecasts[0].threshold)["treat_all"],
         line_p=observed.calibration_test(forecasts[0].risk),
         brier_parts={name: np.mean([part[name] for part in parts]) for name in parts[0]},

@@ -111,10 +111,12 @@ class Repeat:
     ) -> Self:
         """Each row keeps its own fit's threshold; `threshold` only prices net benefit."""
         risk = in_file_order([fit.summary.risk for fit in fits], fold)
-        applied = None if fold is None else np.array([f.summary.threshold for f in fits])[fold]
+        row_thresholds = (
+            None if fold is None else np.array([f.summary.threshold for f in fits])[fold]
+        )
         by_horizon = zip(*(fit.other_risks for fit in fits), strict=True)
         others = [in_file_order(each, fold) for each in by_horizon]
-        return cls(Forecast(observed, risk, threshold, applied), fold, fits, others)
+        return cls(Forecast(observed, risk, threshold, row_thresholds), fold, fits, others)
 
     def by_row(self, part: Callable[[HeldOut], NDArray[Any]]) -> NDArray[Any]:
         return in_file_order([part(fit) for fit in self.fits], self.fold)

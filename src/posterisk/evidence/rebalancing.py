@@ -37,16 +37,20 @@ def is_rebalanced(key: Key) -> bool:
 def rebalancing(models: Mapping[str, Assessment]) -> tuple[Rebalancing, ...]:
     keys = {text: Key.parse(text) for text in models}
     return tuple(
-        _beside(text, key.model, models)
+        _against_unweighted(text, key.model, models)
         for text, key in keys.items()
         if is_rebalanced(key) and key.model in models
     )
 
 
-def _beside(key: str, unweighted: str, models: Mapping[str, Assessment]) -> Rebalancing:
+def _against_unweighted(key: str, unweighted: str, models: Mapping[str, Assessment]) -> Rebalancing:
     rebalanced, plain = models[key], models[unweighted]
     moved = [
-        replace(one, threshold=_flagging(one.risk, int(other.positive.sum())), row_threshold=None)
+        replace(
+            one,
+            threshold=_threshold_that_flags(one.risk, int(other.positive.sum())),
+            row_threshold=None,
+        )
         for one, other in zip(plain.forecasts, rebalanced.forecasts, strict=True)
     ]
     return Rebalancing(
@@ -59,7 +63,7 @@ def _beside(key: str, unweighted: str, models: Mapping[str, Assessment]) -> Reba
     )
 
 
-def _flagging(risk: Floats, rows: int) -> float:
+def _threshold_that_flags(risk: Floats, rows: int) -> float:
     """The threshold that flags as near to this many rows as ties allow. It reads no outcome."""
     cuts = cuts_between(risk)
     flagged = len(risk) - np.searchsorted(np.sort(risk), cuts)

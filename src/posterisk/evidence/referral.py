@@ -104,7 +104,12 @@ def referral_evidence(repeats: Sequence[Repeat], tested: AssessedRows) -> Referr
     everyone, first = np.ones_like(observed.event), repeats[0].fits[0]
     rule = [(r.forecast, r.by_row(lambda fit: fit.referred)) for r in repeats]
     nearest = [
-        (forecast, _as_many(_by_distance(repeat), referred, observed.without_ipcw.weight))
+        (
+            forecast,
+            _first_of_equal_weight(
+                _order_by_distance(repeat), referred, observed.without_ipcw.weight
+            ),
+        )
         for repeat, (forecast, referred) in zip(repeats, rule, strict=True)
     ]
     # +1 for an error that only the rule leaves in, and -1 for one that only the other leaves in.
@@ -145,19 +150,19 @@ def _order(repeat: Repeat, *keys: Floats | Bools) -> Ints:
     return np.lexsort((in_file_order([shuffled], repeat.fold), *keys))
 
 
-def _by_distance(repeat: Repeat) -> Ints:
+def _order_by_distance(repeat: Repeat) -> Ints:
     """In log-odds. By risk, a low threshold is near every safe patient, which is no fair rival."""
     forecast = repeat.forecast
     return _order(repeat, np.abs(log_odds(forecast.risk) - log_odds(forecast.thresholds)))
 
 
-def _as_many(order: Ints, referred: Bools, weight: Floats) -> Bools:
+def _first_of_equal_weight(order: Ints, referred: Bools, weight: Floats) -> Bools:
     """The first rows of this order that weigh as much as the referred."""
     first: Bools = (weight[order].cumsum() - weight[order] / 2 < weight @ referred)[order.argsort()]
     return first
 
 
-def _by_doubt(repeat: Repeat) -> Ints:
+def _order_by_doubt(repeat: Repeat) -> Ints:
     """The referred first, so that the curve passes through the rule's own point."""
     doubt = repeat.by_row(lambda fit: fit.referral.plan.doubt(fit.summary))
     return _order(repeat, -doubt, ~repeat.by_row(lambda fit: fit.referred))
@@ -191,7 +196,7 @@ def _coverage(repeats: Sequence[Repeat]) -> tuple[CoveragePoint, ...]:
 
     rule, nearest = (
         np.mean([curve(repeat.forecast, by(repeat)) for repeat in repeats], axis=0)
-        for by in (_by_doubt, _by_distance)
+        for by in (_order_by_doubt, _order_by_distance)
     )
     points = zip(_COVERAGES, rule, nearest, strict=True)
     return tuple(CoveragePoint(coverage=c, rule=a, nearest=b) for c, a, b in points)

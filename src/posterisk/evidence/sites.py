@@ -21,7 +21,7 @@ from posterisk.stats.paired import student_test
 from posterisk.stats.random_effects import RandomEffects, site_influence
 
 # With m events a site, weighting by the sites' own errors raises O:E by about 1 / 2m.
-_WELL_FILLED = 25
+_ENOUGH_EVENTS_PER_SITE = 25
 
 
 @final
@@ -59,7 +59,7 @@ def _fit(
     pooling: Pooling, forecasts: Sequence[Forecast], tested: AssessedRows, sites: list[Interval]
 ) -> RandomEffects:
     scale, terms, always_by_size = pooling
-    if terms and (always_by_size or tested.rarer_outcome_by_site < _WELL_FILLED):
+    if terms and (always_by_size or tested.rarer_outcome_by_site < _ENOUGH_EVENTS_PER_SITE):
         top, bottom = np.mean([terms(each, tested.by_site) for each in forecasts], axis=0)
         return scale.of(weighted_by_size((top, bottom), tested.by_site))
     return weighted_by_error(sites, scale)

@@ -32,7 +32,7 @@ class Optimism(Record):
 
 
 @final
-class Movement(Record):
+class RiskInstability(Record):
     """Means over a group of rows. Each row's refit limits span 95% of its refitted risks."""
 
     rows: Count
@@ -61,8 +61,8 @@ class Instability(Record):
     refits: Shown
     threshold: float
     optimism: dict[str, Optimism]  # by metric
-    overall: Movement
-    bands: tuple[Movement, ...]  # of equal size, by the saved model's risk
+    overall: RiskInstability
+    bands: tuple[RiskInstability, ...]  # of equal size, by the saved model's risk
     calibration: CurveSpread  # observed rate against risk
     net_benefit: CurveSpread  # against the threshold
 
@@ -108,7 +108,7 @@ def instability(
     """Each refit predicts the whole cohort. `sample_of` its number gives its training rows."""
     forecasts = list(refits.values())
     apparent = Forecast(forecasts[0].observed, original.risk, original.threshold)
-    by_row = _movement_by_row(original, forecasts)
+    by_row = _instability_by_row(original, forecasts)
     order, weight = np.argsort(original.risk, kind="stable"), apparent.observed.without_ipcw.weight
     order = order[weight[order] > 0]
     bands = max(1, min(_BANDS, len(order) // _FEWEST_IN_BAND))
@@ -118,8 +118,10 @@ def instability(
         refits=len(refits),
         threshold=original.threshold,
         optimism={name: _optimism(name, apparent, refits, sample_of) for name in _CORRECTED},
-        overall=_movement(by_row, order, weight),
-        bands=tuple(_movement(by_row, rows, weight) for rows in np.array_split(order, bands)),
+        overall=_mean_instability(by_row, order, weight),
+        bands=tuple(
+            _mean_instability(by_row, rows, weight) for rows in np.array_split(order, bands)
+        ),
         calibration=_calibration_spread(everyone),
         net_benefit=_benefit_spread(everyone),
     )
@@ -145,7 +147,7 @@ def _optimism(
     return found.model_copy(update={"optimism": optimism, "corrected": apparent.value - optimism})
 
 
-def _movement_by_row(original: Summary, refits: Sequence[Forecast]) -> dict[str, Floats | None]:
+def _instability_by_row(original: Summary, refits: Sequence[Forecast]) -> dict[str, Floats | None]:
     thresholds = np.array([refit.threshold for refit in refits])[:, None]
     low, high, change, crossing = np.empty((4, len(original.risk)))
     for start in range(0, len(original.risk), _ROWS_AT_ONCE):
@@ -165,12 +167,14 @@ def _movement_by_row(original: Summary, refits: Sequence[Forecast]) -> dict[str,
     }
 
 
-def _movement(by_row: Mapping[str, Floats | None], rows: Ints, weight: Floats) -> Movement:
+def _mean_instability(
+    by_row: Mapping[str, Floats | None], rows: Ints, weight: Floats
+) -> RiskInstability:
     means = {
         name: None if x is None else np.average(x[rows], weights=weight[rows])
         for name, x in by_row.items()
     }
-    return Movement.model_validate({"rows": len(rows), **means})
+    return RiskInstability.model_validate({"rows": len(rows), **means})
 
 
 def _calibration_spread(forecasts: list[Forecast]) -> CurveSpread:

@@ -134,14 +134,14 @@ def map_axes(risk: Floats, sd: Floats) -> tuple[tuple[Floats, Floats], tuple[Flo
     return (risk, np.linspace(0, top, 41)), (sd, edges_to(sd.max(), 25))
 
 
-def _total(forecast: Forecast) -> Floats:
+def _total_variance(forecast: Forecast) -> Floats:
     return forecast.risk * (1 - forecast.risk)
 
 
 def _certainty(parts: Sequence[tuple[Forecast, Floats, Bools]]) -> Certainty:
     """From each repeat's (rows, their cuts, which of them to count)."""
     observed = parts[0][0].observed
-    split = [(f.correct, _total(f) > cut * (1 + TIE), among) for f, cut, among in parts]
+    split = [(f.correct, _total_variance(f) > cut * (1 + TIE), among) for f, cut, among in parts]
     return Certainty(
         cut=fmean(cut[among].mean() for _, cut, among in parts),
         low_variance=tally(observed, ((right, among & ~high) for right, high, among in split)),
@@ -153,7 +153,9 @@ def _percentile(repeats: Sequence[Repeat], place: int) -> Percentile:
     level, everyone = PERCENTILES[place], np.ones_like(repeats[0].forecast.positive)
     forecasts = [repeat.forecast for repeat in repeats]
     quantile = forecasts[0].observed.without_ipcw.quantile
-    tested = [(f, everyone * quantile(_total(f), level / 100), everyone) for f in forecasts]
+    tested = [
+        (f, everyone * quantile(_total_variance(f), level / 100), everyone) for f in forecasts
+    ]
     trained, folds = [], []
     for number, repeat in enumerate(repeats, start=1):
         cuts = [fit.variance_cuts[place] for fit in repeat.fits if fit.variance_cuts is not None]

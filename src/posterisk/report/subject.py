@@ -81,7 +81,7 @@ def weights_note(results: Results) -> str:
     return note + when(results.cohort.sampling, sampled)
 
 
-def said_under(results: Results, code: str) -> list[str]:
+def messages_for(results: Results, code: str) -> list[str]:
     return [each.message for each in results.findings if each.code == code]
 
 

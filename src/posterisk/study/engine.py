@@ -15,10 +15,10 @@ from posterisk.evidence.predictions import predictions_table
 from posterisk.models.keys import Key
 from posterisk.scoring.model import RiskModel, from_bytes
 from posterisk.study.assessing.assembly import assemble
-from posterisk.study.assessing.external_cohorts import with_others
+from posterisk.study.assessing.external_cohorts import with_external_validation
 from posterisk.study.assessing.finished_jobs import FinishedJobs
 from posterisk.study.assessing.model_words import with_signature, with_validation, with_words
-from posterisk.study.jobs.all_rows import AllRowsJob, FinalJob, carried_keys, written_keys
+from posterisk.study.jobs.all_rows import AllRowsJob, FinalJob, external_keys, presented_keys
 from posterisk.study.jobs.base import AnyJob, StudyData
 from posterisk.study.jobs.folds import BootstrapJob, SeedJob, fold_job
 from posterisk.study.jobs.rivals import base_keys
@@ -26,7 +26,7 @@ from posterisk.study.jobs.size_path import size_path_jobs
 from posterisk.study.planning.plan import Plan
 from posterisk.study.planning.preparation import Prepared, training_of
 from posterisk.study.results import Results
-from posterisk.study.running.runner import Progress, Runner, effort_of, quietly
+from posterisk.study.running.runner import Progress, Runner, effort_of, no_progress
 from posterisk.study.running.store import Store
 
 _LONG_EFFORT = 4  # that of any network
@@ -45,7 +45,7 @@ class Study:
 
 
 def fit_and_assess(
-    prepared: Prepared, store: Store | None = None, progress: Progress = quietly
+    prepared: Prepared, store: Store | None = None, progress: Progress = no_progress
 ) -> Study:
     plan = prepared.plan
     runner = Runner(study_data(prepared), prepared.name_of_fits, store, progress)
@@ -61,13 +61,13 @@ def fit_and_assess(
         refits = _refits(finished.saved[0], plan)
         finished.by_job.update(runner.finish(refits, "Refitting on bootstrap samples"))
 
-    pulse = partial(progress, "Assessing", 0, 1)
-    pulse()
+    heartbeat = partial(progress, "Assessing", 0, 1)
+    heartbeat()
     model = from_bytes(finished.saved[1].model_file) if finished.saved else None
     model = model and with_signature(with_words(model, prepared.cohort, plan), prepared.cohort)
     with threadpool_limits(1):
-        results = assemble(finished, model, pulse)
-        results = with_others(results, model, finished, pulse)
+        results = assemble(finished, model, heartbeat)
+        results = with_external_validation(results, model, finished, heartbeat)
     how = results.part.how_tested + when(plan.design != "sites", " in the development cohort")
     return Study(
         results,
@@ -100,9 +100,9 @@ def _main_jobs(prepared: Prepared) -> list[AnyJob]:
     plan, splits = prepared.plan, prepared.folds.splits
     saved = plan.save_candidates[:1]
     jobs = [*fold_jobs(prepared), *size_path_jobs(plan, prepared.folds)]
-    jobs += [AllRowsJob(key.raw) for first in saved for key in written_keys(plan, first)]
+    jobs += [AllRowsJob(key.raw) for first in saved for key in presented_keys(plan, first)]
     if prepared.others:
-        jobs += [AllRowsJob(key.raw) for key in carried_keys(plan)]
+        jobs += [AllRowsJob(key.raw) for key in external_keys(plan)]
     jobs += [
         SeedJob(key.fitted_as, split, seed)
         for key in plan.seeded_keys

@@ -25,7 +25,7 @@ DICTIONARY = "dictionary.csv"
 # What its owner is meant to edit, and so must never be replaced once they have.
 _EDITABLE = re.compile(r"dictionary\.csv|manuscript(-\d+)?\.docx")
 # Left by file browsers in any folder that they open.
-_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
+_SYSTEM_FILES = {".DS_Store", "Thumbs.db", "desktop.ini"}
 # Some fits hold patients' risks, so all are for their owner alone.
 _PRIVATE = 0o700
 
@@ -63,7 +63,7 @@ class Folder:
             raise PosteriskError(phrase("{} is a file. Give {out} a folder.", existing))
         held, _ = self._contents()
         if held is None and path.exists():
-            others = sorted({entry.name for entry in path.iterdir()} - _LITTER - {_OWN})
+            others = sorted({entry.name for entry in path.iterdir()} - _SYSTEM_FILES - {_OWN})
             if others:
                 cause = f"{path} holds something else, such as {others[0]!r}, and is never replaced"
                 raise PosteriskError(phrase("{}. Give {out} a new or empty folder.", cause))
@@ -93,9 +93,9 @@ class Folder:
         protected = {path.resolve() for path in inputs}
         earlier = [n for n in self._contents()[1] if (self.path / n).resolve() not in protected]
         files = {self._free_name(name, earlier): content for name, content in files.items()}
-        filled_in = {n for n in (*files, *earlier) if self._is_filled_in(n, n in earlier)}
-        earlier = [name for name in earlier if name not in filled_in]
-        files = {name: content for name, content in files.items() if name not in filled_in}
+        edited = {n for n in (*files, *earlier) if self._is_edited(n, n in earlier)}
+        earlier = [name for name in earlier if name not in edited]
+        files = {name: content for name, content in files.items() if name not in edited}
         for name in files:
             if name not in earlier and (self.path / name).exists():
                 raise PosteriskError(
@@ -126,7 +126,7 @@ class Folder:
                 job.unlink(missing_ok=True)
         for name in files:
             if _EDITABLE.fullmatch(Path(name).name):
-                write_atomically(self._mark(name), sha256(files[name]).digest())
+                write_atomically(self._checksum_file(name), sha256(files[name]).digest())
 
     @property
     def manuscript(self) -> Path | None:
@@ -138,19 +138,21 @@ class Folder:
         """A new draft goes beside those that the authors have edited."""
         stem, is_draft, _ = name.rpartition(".docx")
         names = (f"{stem}-{number}.docx" if number > 1 else name for number in count(1))
-        return (
-            next(n for n in names if not self._is_filled_in(n, n in earlier)) if is_draft else name
-        )
+        return next(n for n in names if not self._is_edited(n, n in earlier)) if is_draft else name
 
-    def _mark(self, name: str) -> Path:
+    def _checksum_file(self, name: str) -> Path:
         """Where the checksum of an editable file stands, as we wrote it."""
         return self.path / _OWN / f"{name.replace('/', '-')}.sha256"
 
-    def _is_filled_in(self, name: str, ours: bool) -> bool:
+    def _is_edited(self, name: str, ours: bool) -> bool:
         """Such a file becomes the user's own once they edit it, or give it as an input."""
         if not _EDITABLE.fullmatch(Path(name).name) or not (self.path / name).is_file():
             return False
-        written = self._mark(name).read_bytes() if ours and self._mark(name).exists() else None
+        written = (
+            self._checksum_file(name).read_bytes()
+            if ours and self._checksum_file(name).exists()
+            else None
+        )
         return sha256((self.path / name).read_bytes()).digest() != written
 
     def _contents(self) -> tuple[str | None, list[str]]:

@@ -9,13 +9,13 @@ from posterisk.core.counts import Count, Disclosure, Shown, rounded_rate
 from posterisk.core.records import Record
 from posterisk.core.wording import spelt, when
 from posterisk.evidence.explanations import Explanations
+from posterisk.evidence.presentation.card import Card
+from posterisk.evidence.presentation.equation import Equation
 from posterisk.evidence.shortening import Shortening
 from posterisk.evidence.stability import Instability, SeedStability
 from posterisk.evidence.validation.case_mix import CaseMix
 from posterisk.evidence.validation.monitoring import Monitoring
 from posterisk.evidence.verdicts.stages import Origin
-from posterisk.evidence.written.card import Card
-from posterisk.evidence.written.equation import Equation
 from posterisk.models.diagnostics import Diagnostics
 from posterisk.scoring.missing.unknown import Blanks
 from posterisk.study.assessing.updating import Update

@@ -5,7 +5,7 @@ from typing import final
 
 from posterisk.app.running.runs import Progress, Run, Ticket
 from posterisk.core.wording import counted
-from posterisk.study.running.runner import Fitting
+from posterisk.study.running.runner import FittingStage
 
 # The first fits include start-up and compilation, so the estimate waits for a few to finish.
 _MIN_SHARE, _MIN_SECONDS = 0.15, 120
@@ -25,7 +25,7 @@ class ProgressReporter:
         now = time.monotonic()  # this clock does not count time during which a laptop slept
         if stage != self._stage:
             self._stage, self._stage_began = stage, now
-        if isinstance(stage, Fitting) and stage.spent:
+        if isinstance(stage, FittingStage) and stage.spent:
             self._ends = self._expected(stage, now)
         if self._ends:
             # The bar never goes back, and is never full.
@@ -37,7 +37,7 @@ class ProgressReporter:
         )  # fmt: skip
         self._run.write(progress)
 
-    def _expected(self, stage: Fitting, now: float) -> float | None:
+    def _expected(self, stage: FittingStage, now: float) -> float | None:
         taken = now - self._stage_began
         if stage.spent < _MIN_SHARE * (stage.spent + stage.left) and taken < _MIN_SECONDS:
             return self._ends

@@ -13,7 +13,7 @@ from posterisk.core.records import Bools, Floats, Record
 from posterisk.stats.observed import Observed
 
 UNSEEN_LABEL = "(not seen in development)"
-_MOST_CODES, _ROWS_A_CODE, _MOST_NEW_CODES = 6, 10, 8
+_MOST_CODES, _ROWS_PER_CODE, _MOST_NEW_CODES = 6, 10, 8
 Codes = Mapping[str, Sequence[float]]  # of each number, as `codes_of` gives them
 
 
@@ -109,9 +109,9 @@ def characteristics(
         if predictor.kind == "category":
             levels = _levels(predictor, x)
         elif development_codes is None:
-            levels = _spelt(codes_of(x))
+            levels = _code_labels(codes_of(x))
         else:
-            x, levels = _counted_like(development_codes[predictor.name], x)
+            x, levels = _development_levels(development_codes[predictor.name], x)
         # A grade or a count is tested for a trend.
         is_unordered = predictor.kind == "category" or len(levels) == 2
         test = target.association(x, cohort.patient, rng, categorical=is_unordered)
@@ -142,23 +142,23 @@ def codes_of(x: Floats) -> tuple[float, ...]:
     if set(values) <= {0, 1}:
         return 0, 1
     # In a few rows every number has few values, and each of them is one patient's.
-    fewest = PRIVACY_FLOOR if len(values) == 2 else _ROWS_A_CODE * len(values)
+    fewest = PRIVACY_FLOOR if len(values) == 2 else _ROWS_PER_CODE * len(values)
     return tuple(values) if 2 <= len(values) <= _MOST_CODES and len(known) >= fewest else ()
 
 
-def _spelt(codes: Iterable[float]) -> dict[float, str]:
+def _code_labels(codes: Iterable[float]) -> dict[float, str]:
     return {code: f"{code:.15g}" for code in sorted(codes)}
 
 
-def _counted_like(codes: Sequence[float], x: Floats) -> tuple[Floats, dict[float, str]]:
+def _development_levels(codes: Sequence[float], x: Floats) -> tuple[Floats, dict[float, str]]:
     """By development's codes, if it had any. Further values are listed if few, and else joined."""
     if not codes:
         return x, {}
     is_new = ~np.isnan(x) & ~np.isin(x, codes)
     new = np.unique(x[is_new]).tolist()
     if len(new) <= _MOST_NEW_CODES:
-        return x, _spelt((*codes, *new))
-    return np.where(is_new, new[0], x), _spelt(codes) | {new[0]: UNSEEN_LABEL}
+        return x, _code_labels((*codes, *new))
+    return np.where(is_new, new[0], x), _code_labels(codes) | {new[0]: UNSEEN_LABEL}
 
 
 def _frequency(hit: Bools, among: Observed) -> Frequency:

@@ -13,7 +13,7 @@ from posterisk.stats.survival.follow_up import FollowUp
 
 
 @final
-class Drift(Record):
+class ProportionalHazardsTest(Record):
     """Grambsch and Therneau's test for a change over time in adjusted hazard ratios."""
 
     statistic: float
@@ -25,8 +25,8 @@ class Drift(Record):
 class HazardRatios(Ratios):
     horizon: float  # where follow-up was cut
     cohort_events: Count  # of this cause, in all rows
-    drift: dict[str, Drift] = {}  # by predictor, where it can be tested
-    overall_drift: Drift | None = None
+    drift: dict[str, ProportionalHazardsTest] = {}  # by predictor, where it can be tested
+    overall_drift: ProportionalHazardsTest | None = None
 
 
 def hazard_ratios(design: Design, follow_up: FollowUp, cause: int) -> HazardRatios:
@@ -39,13 +39,13 @@ def hazard_ratios(design: Design, follow_up: FollowUp, cause: int) -> HazardRati
     with suppress(NotEstimable):
         columns = design.columns(design.adjusted, design.complete)
         adjusted = cox_regression(follow_up.take(design.complete), columns, cause)
-        overall = _drift(adjusted, list(range(len(columns))))
+        overall = _test_proportionality(adjusted, list(range(len(columns))))
         positions = defaultdict(list)
         for position, term in enumerate(design.adjusted):
             positions[design.predictors[term.predictor].name].append(position)
         for name, own in positions.items():
             with suppress(NotEstimable):
-                drift[name] = _drift(adjusted, own)
+                drift[name] = _test_proportionality(adjusted, own)
     return HazardRatios(
         **dict(ratios(design, cox, event)),
         horizon=follow_up.horizon,
@@ -55,6 +55,6 @@ def hazard_ratios(design: Design, follow_up: FollowUp, cause: int) -> HazardRati
     )
 
 
-def _drift(regression: CoxRegression, columns: list[int]) -> Drift:
+def _test_proportionality(regression: CoxRegression, columns: list[int]) -> ProportionalHazardsTest:
     test = regression.proportional_hazards(columns)
-    return Drift(statistic=test.statistic, df=test.df, p=test.p)
+    return ProportionalHazardsTest(statistic=test.statistic, df=test.df, p=test.p)

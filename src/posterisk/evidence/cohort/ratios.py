@@ -25,7 +25,7 @@ _MAX_LOG_RATIO = 700  # beyond this, exp overflows
 _TOO_SPARSE = Interval(
     reason="Left out of the adjusted model, which would otherwise keep under half of the rows."
 )
-_ENTANGLED = Interval(
+_ALIASED = Interval(
     reason="Earlier predictors determine one of its levels, so the levels cannot be compared."
 )
 
@@ -187,20 +187,20 @@ def _fit(
         fitted = regression(rows, columns)
     except NotEstimable as error:
         return dict.fromkeys(terms, Interval(reason=str(error)))
-    return without_entangled(terms, fitted, columns)
+    return without_aliased(terms, fitted, columns)
 
 
-def without_entangled(
+def without_aliased(
     terms: list[Term], fitted: list[Interval], columns: list[Floats]
 ) -> dict[Term, Interval]:
     """A level that is dropped as redundant joins the reference, changing what the others mean."""
-    entangled = {
+    aliased = {
         term.predictor
         for term, value, column in zip(terms, fitted, columns, strict=True)
         if value.reason == REDUNDANT and term.level is not None and column.any()
     }
     return {
-        term: _ENTANGLED if term.predictor in entangled else value
+        term: _ALIASED if term.predictor in aliased else value
         for term, value in zip(terms, fitted, strict=True)
     }
 

@@ -106,7 +106,7 @@ def _to_develop(expected: Expectations, parameters: int) -> StudySize:
         f"a Cox-Snell R² of {numbers.fixed(size.cox_snell_r2)}{when(not expected.r2, source)}"
     )
     assumed = [counted(parameters, "candidate parameter"), strength]
-    found = _sized("development", expected, criteria, assumed, note, note)
+    found = _with_protocol("development", expected, criteria, assumed, note, note)
     return found.model_copy(update={"cox_snell_r2": size.cox_snell_r2})
 
 
@@ -150,10 +150,10 @@ def _to_validate(expected: Expectations) -> StudySize:
         "one 0.1 wide for the AUC": size.for_auc,
     }
     criteria = {aim: ceil(patients * factor) for aim, patients in aims.items() if patients}
-    return _sized("validation", expected, criteria, assumed, note, caveat)
+    return _with_protocol("validation", expected, criteria, assumed, note, caveat)
 
 
-def _sized(
+def _with_protocol(
     purpose: Literal["development", "validation"],
     expected: Expectations,
     criteria: dict[str, int],

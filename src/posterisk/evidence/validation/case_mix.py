@@ -16,7 +16,7 @@ from posterisk.scoring.checks.profile import Profile, profile_of
 
 
 @final
-class Outline(Record):
+class PredictorSummary(Record):
     """One predictor in one cohort, rounded."""
 
     missing: float | None
@@ -26,15 +26,17 @@ class Outline(Record):
     shares: dict[str, float] = {}  # of the rows that have a value
     codes: tuple[float, ...] = ()  # of a number with two values, whose mean is then a share
 
-    def among(self, rows: int, unweighted: "Outline | None" = None) -> "Outline":
+    def suppressed_for(
+        self, rows: int, unweighted: "PredictorSummary | None" = None
+    ) -> "PredictorSummary":
         """Without what would reveal a small count among this many rows."""
-        real = unweighted or self
-        absent, mean = real.missing or 0.0, real.mean or 0.0
+        counted = unweighted or self
+        absent, mean = counted.missing or 0.0, counted.mean or 0.0
         small = is_small(round(absent * rows), round((1 - absent) * rows))
         missing = None if small else self.missing
-        shares = (*real.shares.values(), *(abs(mean - code) for code in real.codes))
+        shares = (*counted.shares.values(), *(abs(mean - code) for code in counted.codes))
         if is_small(*(round(share * rows * (1 - absent)) for share in shares)):
-            return Outline(missing=missing)
+            return PredictorSummary(missing=missing)
         return self.model_copy(update={"missing": missing})
 
 
@@ -43,12 +45,14 @@ class PredictorShift(Record):
     name: str
     label: str | None
     kind: Literal["number", "category"]
-    development: Outline
-    validation: Outline
+    development: PredictorSummary
+    validation: PredictorSummary
     # Validation minus development, in pooled SDs; for a category, that of the level that differs
     # most. None when either has no summary, or neither varies.
     standardised_difference: float | None
-    sample: Annotated[Outline | None, Field(exclude=True)] = None  # `validation`, without weights
+    sample: Annotated[PredictorSummary | None, Field(exclude=True)] = (
+        None  # `validation`, without weights
+    )
 
 
 @final
@@ -65,8 +69,8 @@ class CaseMix(Record):
     def suppressed(self) -> Self:
         shifts = []
         for shift in self.predictors:
-            before = shift.development.among(self.development_rows)
-            after = shift.validation.among(self.validation_rows, shift.sample)
+            before = shift.development.suppressed_for(self.development_rows)
+            after = shift.validation.suppressed_for(self.validation_rows, shift.sample)
             gap = {"standardised_difference": _difference(before, after)}
             shifts.append(
                 shift.model_copy(update={"development": before, "validation": after, **gap})
@@ -86,10 +90,10 @@ def case_mix(
             x = np.where(x == UNSEEN, len(predictor.levels), x)
             predictor = predictor.model_copy(update={"levels": (*predictor.levels, UNSEEN_LABEL)})
             old = old.model_copy(update={"shares": (*old.shares, 0.0)})
-        before = _outline(predictor, old, development.rows)
-        after = sample = _outline(predictor, profile_of(predictor, x), rows)
-        if np.ptp(weight) and sample != Outline(missing=sample.missing):
-            after = _outline(predictor, profile_of(predictor, x, weight), rows)
+        before = _summary(predictor, old, development.rows)
+        after = sample = _summary(predictor, profile_of(predictor, x), rows)
+        if np.ptp(weight) and sample != PredictorSummary(missing=sample.missing):
+            after = _summary(predictor, profile_of(predictor, x, weight), rows)
         shifts.append(
             PredictorShift(
                 name=predictor.name,
@@ -106,25 +110,25 @@ def case_mix(
     )
 
 
-def _outline(predictor: Predictor, profile: Profile, rows: int) -> Outline:
+def _summary(predictor: Predictor, profile: Profile, rows: int) -> PredictorSummary:
     missing, spread = profile.missing, profile.spread
     if round(rows * (1 - missing)) < PRIVACY_FLOOR:
-        return Outline(missing=missing)
+        return PredictorSummary(missing=missing)
     if spread is None:
         shares = dict(zip(predictor.levels, profile.shares, strict=True))
-        return Outline(missing=missing, shares=shares)
-    return Outline(
+        return PredictorSummary(missing=missing, shares=shares)
+    return PredictorSummary(
         missing=missing, **spread.model_dump(include={"mean", "sd", "quartiles", "codes"})
     )
 
 
-def _moments(outline: Outline) -> list[tuple[float, float]]:
-    if outline.mean is None or outline.sd is None:
-        return [(share, share * (1 - share)) for share in outline.shares.values()]
-    return [(outline.mean, outline.sd**2)]
+def _moments(summary: PredictorSummary) -> list[tuple[float, float]]:
+    if summary.mean is None or summary.sd is None:
+        return [(share, share * (1 - share)) for share in summary.shares.values()]
+    return [(summary.mean, summary.sd**2)]
 
 
-def _difference(before: Outline, after: Outline) -> float | None:
+def _difference(before: PredictorSummary, after: PredictorSummary) -> float | None:
     gaps = [
         (new - old) / sqrt((old_variance + new_variance) / 2)
         for (old, old_variance), (new, new_variance) in zip(

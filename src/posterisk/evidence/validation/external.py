@@ -44,7 +44,7 @@ def failing_groups(evidence: Evidence) -> str:
     return listed((name for each in evidence.verdict.values() for name in each.groups), most=4)
 
 
-def held_elsewhere(name: str, there: External, auc_at_home: Interval, update: str) -> Judgement:
+def external_verdict(name: str, there: External, internal_auc: Interval, update: str) -> Judgement:
     """`update` says how to get a model that is updated to this cohort."""
     model, where = there.models[there.focus], in_words(name, there.excluded)
     figures = (
@@ -58,7 +58,7 @@ def held_elsewhere(name: str, there: External, auc_at_home: Interval, update: st
         "its risks are miscalibrated": calibration.tone == "bad",
         f"its risks are wrong for {groups}": bool(groups),
         "it is no help at the threshold": benefit.tone == "bad",
-        "it ranks patients less well": _is_lower(model["auc"], auc_at_home),
+        "it ranks patients less well": _is_lower(model["auc"], internal_auc),
     }
     question, code = f"Does it hold in {where}?", CODE + name
     if found := listed(fault for fault, is_there in faults.items() if is_there):
@@ -89,5 +89,5 @@ def held_elsewhere(name: str, there: External, auc_at_home: Interval, update: st
 def _is_lower(auc: Interval, than: Interval) -> bool:
     if auc.high is None or than.low is None:
         return False
-    reach = hypot(auc.high - auc.value, than.value - than.low)
-    return than.value - auc.value > max(reach, _AUC_MATTERS)
+    margin = hypot(auc.high - auc.value, than.value - than.low)
+    return than.value - auc.value > max(margin, _AUC_MATTERS)

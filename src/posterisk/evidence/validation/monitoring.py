@@ -92,7 +92,7 @@ class Monitoring(Record):
 
 @final
 @dataclass(frozen=True)
-class _Everyone:
+class _AllRows:
     """The cohort's rows, and after them those without an outcome."""
 
     cohort: Cohort
@@ -101,7 +101,7 @@ class _Everyone:
     weight: Floats
     risk: Floats
 
-    def mix(self, rows: Ints, development: Familiarity) -> dict[str, Any]:
+    def summarise_case_mix(self, rows: Ints, development: Familiarity) -> dict[str, Any]:
         if len(rows := rows[self.weight[rows] > 0]) < PRIVACY_FLOOR:
             return {}
         values, weight = self.values[rows], self.weight[rows]
@@ -122,12 +122,12 @@ def monitoring(
     parts = [(cohort.values, cohort.date, sampling_weight(cohort.target), forecast.risk)]
     if pending := cohort.pending:
         parts.append((pending.values, pending.date, pending.weight, pending_risk))
-    everyone = _Everyone(cohort, *map(np.concatenate, zip(*parts, strict=True)))
-    dated = np.flatnonzero(~np.isnan(everyone.date))
-    unit, starts = _calendar(everyone.date[dated], int(forecast.observed.event.sum()))
+    all_rows = _AllRows(cohort, *map(np.concatenate, zip(*parts, strict=True)))
+    dated = np.flatnonzero(~np.isnan(all_rows.date))
+    unit, starts = _calendar(all_rows.date[dated], int(forecast.observed.event.sum()))
     members = {int(start): dated[starts == start] for start in np.unique(starts)}
     known = {start: rows[rows < len(forecast.risk)] for start, rows in members.items()}
-    reasons = dict(_awaited(forecast, members, known))
+    reasons = dict(_incomplete_periods(forecast, members, known))
     judged = {_name(at, unit): rows for at, rows in known.items() if at not in reasons}
     groups = {group.level: group for group in assess_groups([forecast], judged)}
     try:
@@ -144,11 +144,11 @@ def monitoring(
                 pending=len(rows) - len(known[start]),
                 outcomes=groups.get(_name(start, unit)),
                 reason=reasons.get(start),
-                **everyone.mix(rows, development),
+                **all_rows.summarise_case_mix(rows, development),
             )
             for start, rows in members.items()
         ),
-        undated=len(everyone.date) - len(dated),
+        undated=len(all_rows.date) - len(dated),
         looks=len(judged),
         drift=drift,
         reason=reason,
@@ -178,17 +178,17 @@ def _name(start: int, unit: Unit) -> str:
     return {"week": day, "month": day[:7], "quarter": quarter, "year": day[:4]}[unit]
 
 
-def _awaited(
+def _incomplete_periods(
     forecast: Forecast, members: dict[int, Ints], known: dict[int, Ints]
 ) -> Iterator[tuple[int, str]]:
     """The periods whose outcomes would mislead, each with why. Some are always lost."""
-    lacking = {start: 1 - len(known[start]) / len(rows) for start, rows in members.items()}
-    usual = float(np.median([share for share in lacking.values() if share < 1] or [0]))
+    pending_share = {start: 1 - len(known[start]) / len(rows) for start, rows in members.items()}
+    usual = float(np.median([share for share in pending_share.values() if share < 1] or [0]))
     for start, rows in known.items():
         chance = 2 * sqrt(usual * (1 - usual) / len(members[start]))
         if not len(rows):
             yield start, _NONE_YET
-        elif lacking[start] > usual + chance + _MORE_PENDING:
+        elif pending_share[start] > usual + chance + _MORE_PENDING:
             yield start, _INCOMPLETE
         elif forecast.observed.awaits_follow_up(rows, _FEWEST_FOLLOWED):
             yield start, _TOO_RECENT

@@ -82,12 +82,12 @@ def shared_rows(development: Cohort, other: Cohort) -> Bools | None:
         chance = min(1, alike + 1 / len(ours))
         if scipy.special.bdtrc(found.sum() - 1, len(found), chance) < _BEYOND_CHANCE:
             return found
-    if _holds(whole[0], whole[1]) or _holds(whole[1], whole[0]):
+    if _contains(whole[0], whole[1]) or _contains(whole[1], whole[0]):
         return np.isin(whole[1], whole[0])
     return np.zeros(len(other.target), bool) if distinctive else None
 
 
-def _holds(whole: Hashes, part: Hashes) -> bool:
+def _contains(whole: Hashes, part: Hashes) -> bool:
     """Whether every row of a part is there, which chance does not explain."""
     if len(whole) == len(part) and np.array_equal(np.sort(whole), np.sort(part)):
         return True

@@ -30,33 +30,33 @@ def planned_answers(evidence: Evidence, cohort: Cohort | None) -> Iterator[Judge
 
 
 def _answer(
-    asked: Contrast, paired: Comparison, evidence: Evidence, cohort: Cohort | None
+    contrast: Contrast, paired: Comparison, evidence: Evidence, cohort: Cohort | None
 ) -> Judgement:
-    names = _named(asked.columns, cohort)
-    if asked.topic == "added":
-        question = f"{'Do' if asked.columns[1:] else 'Does'} {names} add anything?"
+    names = _named(contrast.columns, cohort)
+    if contrast.topic == "added":
+        question = f"{'Do' if contrast.columns[1:] else 'Does'} {names} add anything?"
         lead = f"With {names}"
-        if cohort and (parts := _lacked_by_the_base(asked.columns, cohort.schema)):
+        if cohort and (parts := _sources_not_in_base(contrast.columns, cohort.schema)):
             lead += f", against a model that has none of {_named(parts, cohort)}"
-        repair = phrase("Report it. For a simpler model, {drop:use}.", drop=asked.columns)
+        repair = phrase("Report it. For a simpler model, {drop:use}.", drop=contrast.columns)
     else:
-        question, form = f"Does it beat {names}?", FORMS[asked.best_form or "ranks"]
+        question, form = f"Does it beat {names}?", FORMS[contrast.best_form or "ranks"]
         lead = f"Against {names}{when(form, f', {form}')}"
-        lead += when(len(asked.forms) > 1, ", the better of its two forms")
+        lead += when(len(contrast.forms) > 1, ", the better of its two forms")
         repair = phrase("Report it, and consider keeping to the score.")
-    finding = partial(Finding, code=asked.code, subject=asked.model, columns=asked.columns)
-    if asked.p is None:
-        doubt = (paired.delong if asked.measure == "auc" else paired.loss_test).reason or ""
+    finding = partial(Finding, code=contrast.code, subject=contrast.model, columns=contrast.columns)
+    if contrast.p is None:
+        doubt = (paired.delong if contrast.measure == "auc" else paired.loss_test).reason or ""
         found = finding(status=Status.NOT_ASSESSED, message=f"{question} {doubt}")
         return Judgement(found, question, "Not assessed", "none", doubt)
-    status, answer, tone = _outcome(asked, paired, evidence)
-    figures = f"{lead}: {_figures(asked, paired, evidence)}"
-    associated = when(asked.topic == "added", _associated(evidence.association))
+    status, answer, tone = _outcome(contrast, paired, evidence)
+    figures = f"{lead}: {_figures(contrast, paired, evidence)}"
+    associated = when(contrast.topic == "added", _association_sentence(evidence.association))
     message = f"{question} {answer}. {figures}{associated}"
     found = finding(status=status, message=message, repair=repair if tone == "bad" else None)
-    if asked.crossings is None:
+    if contrast.crossings is None:
         return Judgement(found, question, answer, tone, figures)
-    moved = asked.crossings
+    moved = contrast.crossings
     up, down = (
         numbers.whole(sum(each.count or 0 for each in way))
         for way in ((moved.cases_up, moved.controls_up), (moved.cases_down, moved.controls_down))
@@ -67,13 +67,13 @@ def _answer(
         decisions = f"Net benefit {_signed(benefit, numbers.points)} per 100, as {decisions}"
     reveals = (
         *moved.sides,
-        *(n for key in (asked.model, asked.rival) for n in evidence.models[key].cells),
+        *(n for key in (contrast.model, contrast.rival) for n in evidence.models[key].cells),
     )
     detail, safe = f"{figures} {decisions}{associated}", figures + associated
     return Judgement(found, question, answer, tone, detail, reveals, safe_detail=safe)
 
 
-def _associated(found: MarkerAssociation | None) -> str:
+def _association_sentence(found: MarkerAssociation | None) -> str:
     """A sentence cannot be hidden later, so a small count leaves it to the table."""
     if found is None or found.p is None or is_small(*found.reveals):
         return ""
@@ -92,7 +92,7 @@ def _named(columns: Sequence[str], cohort: Cohort | None) -> str:
     return listed((labels.get(name) or name for name in columns), most=3)
 
 
-def _lacked_by_the_base(added: Sequence[str], schema: Schema) -> list[str]:
+def _sources_not_in_base(added: Sequence[str], schema: Schema) -> list[str]:
     """An added ratio gets the credit for each of its columns that is no predictor by itself."""
     in_base = {n for p in schema.predictors if p.name not in added for n in schema.sources(p)}
     parts = (n for p in schema.predictors if p.name in added for n in schema.sources(p))
@@ -100,43 +100,47 @@ def _lacked_by_the_base(added: Sequence[str], schema: Schema) -> list[str]:
     return lacked if len(lacked) > len(added) else []
 
 
-def _outcome(asked: Contrast, paired: Comparison, evidence: Evidence) -> tuple[Status, str, Tone]:
-    if asked.verdict is Verdict.BETTER:
+def _outcome(
+    contrast: Contrast, paired: Comparison, evidence: Evidence
+) -> tuple[Status, str, Tone]:
+    if contrast.verdict is Verdict.BETTER:
         return Status.PASS, "Yes", "good"
     best = paired.differences.get(paired.loss, Interval()).low
     ruled_out = (
         best is not None
-        and asked.measure == paired.loss
+        and contrast.measure == paired.loss
         and -best < _NEGLIGIBLE * evidence.models[paired.reference].headline(paired.loss).value
     )
-    if asked.verdict is Verdict.WORSE or ruled_out or paired.loss_test.p == 1:
+    if contrast.verdict is Verdict.WORSE or ruled_out or paired.loss_test.p == 1:
         return Status.CONCERN, "No", "bad"
     return Status.NOT_ASSESSED, "Not clearly", "doubt"
 
 
-def _figures(asked: Contrast, paired: Comparison, evidence: Evidence) -> str:
+def _figures(contrast: Contrast, paired: Comparison, evidence: Evidence) -> str:
     """The measure that was tested comes first, with its p."""
-    measures = dict.fromkeys([asked.measure, *[paired.loss] * bool(asked.crossings), "auc"])
+    measures = dict.fromkeys([contrast.measure, *[paired.loss] * bool(contrast.crossings), "auc"])
     tested, *others = (
         f"{MEASURES[name]} {_signed(paired.differences[name], numbers.fixed)}" for name in measures
     )
-    figures = "; ".join([f"{tested}, {numbers.p_phrase(asked.p or 0)}", *others]) + "."
-    return f"{figures} {dispute(asked, evidence)}".strip()
+    figures = "; ".join([f"{tested}, {numbers.p_phrase(contrast.p or 0)}", *others]) + "."
+    return f"{figures} {dispute(contrast, evidence)}".strip()
 
 
-def dispute(asked: Contrast, evidence: Evidence) -> str:
+def dispute(contrast: Contrast, evidence: Evidence) -> str:
     """Why a significant test gave no win. It is empty if nothing disputes the test."""
-    if asked.disputed_by is None:
+    if contrast.disputed_by is None:
         return ""
     own, other = (
-        evidence.models[key].headline(asked.disputed_by) for key in (asked.model, asked.rival)
+        evidence.models[key].headline(contrast.disputed_by)
+        for key in (contrast.model, contrast.rival)
     )
-    other = asked.rival_auc if asked.disputed_by == "auc" else other
+    other = contrast.rival_auc if contrast.disputed_by == "auc" else other
     style = numbers.four if abs(own.value - other.value) < 0.001 else numbers.fixed
-    rival = "the score" if asked.topic == "score" else "the base model"
+    rival = "the score" if contrast.topic == "score" else "the base model"
     return (
-        f"The {MEASURES[asked.measure]} favours the model, but the {MEASURES[asked.disputed_by]} "
-        f"favours {rival} ({style(other.value)} against {style(own.value)}), so no gain is claimed."
+        f"The {MEASURES[contrast.measure]} favours the model, but the "
+        f"{MEASURES[contrast.disputed_by]} favours {rival} "
+        f"({style(other.value)} against {style(own.value)}), so no gain is claimed."
     )
 
 

@@ -13,7 +13,7 @@ from posterisk.evidence.verdicts.answer import Judgement
 _QUESTION = "Has it held over time?"
 
 
-def held_over_time(key: str, series: Monitoring) -> Judgement:
+def drift_verdict(key: str, series: Monitoring) -> Judgement:
     finding = partial(Finding, code="drift", subject=key)
     if series.reason:
         found = finding(status=Status.NOT_ASSESSED, message=series.reason)
@@ -40,7 +40,7 @@ def held_over_time(key: str, series: Monitoring) -> Judgement:
     return Judgement(found, _QUESTION, "No", "bad", said)
 
 
-def about_periods(series: Monitoring) -> Iterator[Finding]:
+def period_findings(series: Monitoring) -> Iterator[Finding]:
     if series.undated:
         said = "{} with no date in {!r} count in the overall figures, but in no period."
         said = phrase(said, Counted(series.undated, "row"), series.column)

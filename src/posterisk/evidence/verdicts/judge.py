@@ -12,7 +12,7 @@ from posterisk.evidence.verdicts.answer import Judgement
 from posterisk.evidence.verdicts.calibration import LineRepair, calibrated, calibrated_in_subgroups
 from posterisk.evidence.verdicts.contrasts import planned_answers
 from posterisk.evidence.verdicts.design import design_findings, output_findings, ranking_findings
-from posterisk.evidence.verdicts.rivals import beats, bettered, forms_of
+from posterisk.evidence.verdicts.rivals import beaten_by_another, beats, forms_of
 from posterisk.evidence.verdicts.usefulness import referral_rate, referral_value, useful
 from posterisk.models.keys import Key, label_of
 from posterisk.models.registry import MODELS
@@ -57,7 +57,7 @@ def judged(
             label = str if elsewhere else label_of
             answered = [form for baseline in rivals for form in forms_of(baseline, key)]
             judgements += filter(
-                None, [bettered(evidence, key, [*answered, *evidence.rivals], label)]
+                None, [beaten_by_another(evidence, key, [*answered, *evidence.rivals], label)]
             )
         findings += ranking_findings(key, model)
         if referral := evidence.referral.get(key):

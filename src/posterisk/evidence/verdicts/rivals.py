@@ -159,12 +159,12 @@ def _loss(evidence: Evidence, key: str) -> float:
     return inf if isnan(loss) else loss
 
 
-def bettered(
+def beaten_by_another(
     evidence: Evidence, key: str, answered: list[str], label: Callable[[str], str]
 ) -> Judgement | None:
     """By any model but the baselines that are answered for already."""
-    fared = _against(evidence, key).items()
-    better = [k for k, (verdict, _) in fared if verdict is Verdict.WORSE and k not in answered]
+    verdicts = _against(evidence, key).items()
+    better = [k for k, (verdict, _) in verdicts if verdict is Verdict.WORSE and k not in answered]
     if not better:
         return None
     loss = "brier" if any(evidence.models[k].rests_on_clipping for k in better) else "log_loss"
@@ -179,13 +179,13 @@ def bettered(
 
 def _against(evidence: Evidence, key: str) -> dict[str, tuple[Verdict, Comparison]]:
     """How this key fared against each other, whichever of the two was the reference."""
-    fared = {}
+    verdicts = {}
     for each in evidence.comparisons:
         if each.model == key:
-            fared[each.reference] = each.verdict, each
+            verdicts[each.reference] = each.verdict, each
         elif each.reference == key:
-            fared[each.model] = _OPPOSITE.get(each.verdict, each.verdict), each
-    return fared
+            verdicts[each.model] = _OPPOSITE.get(each.verdict, each.verdict), each
+    return verdicts
 
 
 def _headline(evidence: Evidence, key: str, metric: str) -> float:

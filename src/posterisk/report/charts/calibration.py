@@ -10,7 +10,7 @@ from posterisk.core import numbers
 from posterisk.core.records import Floats
 from posterisk.evidence.curves import Histogram, RiskBin, SmoothCurve
 from posterisk.evidence.performance import Performance
-from posterisk.report.charts.canvas import FAINT, INK, panels, say, swatch, with_strip
+from posterisk.report.charts.canvas import FAINT, INK, panels, show_message, swatch, with_strip
 from posterisk.report.charts.curves import THRESHOLD
 from posterisk.report.charts.scales import log_odds, log_odds_scale, risk_scale
 from posterisk.report.lineup import Entry, Scored
@@ -34,7 +34,7 @@ def _square(axes: Axes, highest: float, root: bool) -> None:
     risk_scale(axes, "y", highest, root=root)
 
 
-def _reach(curve: SmoothCurve | None, bins: Sequence[RiskBin]) -> float:
+def _highest_risk(curve: SmoothCurve | None, bins: Sequence[RiskBin]) -> float:
     dots = [max(each.mean_risk, each.observed.estimate or 0) for each in bins]
     return max([0.0, *dots, *(curve.risk + curve.observed if curve else ())])
 
@@ -44,7 +44,7 @@ def _curve(axes: Axes, entry: Entry, performance: Performance) -> None:
         axes.fill_between(curve.risk, curve.low, curve.high, color=entry.colour, alpha=0.16)
         axes.plot(curve.risk, curve.observed, color=entry.colour, lw=1.5)
     else:
-        say(axes, "No smooth curve")
+        show_message(axes, "No smooth curve")
     _dots(axes, performance.curves.tenths, entry.colour)
 
 
@@ -70,16 +70,16 @@ def full_size(entry: Entry, performance: Performance, *, root: bool) -> Figure:
         swatch("Tenths", entry.colour, marker="o", mfc="white", mew=0.8),
     ]
     figure, axes, under = with_strip("Predicted risk", "Observed rate", legend)
-    over_its_risks(axes, under, entry, performance, root=root)
+    draw_with_histogram(axes, under, entry, performance, root=root)
     return figure
 
 
-def over_its_risks(
+def draw_with_histogram(
     axes: Axes, under: Axes, entry: Entry, performance: Performance, *, root: bool
 ) -> None:
     """One model's curve, with its figures, over the spread of its risks."""
     curves = performance.curves
-    highest = _reach(curves.calibration, curves.tenths)
+    highest = _highest_risk(curves.calibration, curves.tenths)
     _square(axes, highest, root)
     _curve(axes, entry, performance)
     risk_scale(under, "x", highest, root=root)
@@ -118,7 +118,7 @@ def smooth(
         legend=legend,
     )
     everything = [performance.curves for models in groups.values() for _, performance in models]
-    highest = max(_reach(curves.calibration, curves.tenths) for curves in everything)
+    highest = max(_highest_risk(curves.calibration, curves.tenths) for curves in everything)
     for axes, ((entry, performance), *recalibrated) in zip(grid, groups.values(), strict=True):
         _square(axes, highest, root)
         _curve(axes, entry, performance)

@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from posterisk.report.charts.lettering import LINE, SIZE, fitted, width_of
+from posterisk.report.charts.lettering import LINE, SIZE, fit_text, width_of
 from posterisk.report.charts.scales import round_ticks
 
 WIDTH = 7.2  # two columns of a journal
@@ -36,7 +36,7 @@ class Canvas:
 
     def __init__(self, width: float, height: float, legend: Sequence[Artist] = ()) -> None:
         room = min(_LONGEST_IN_LEGEND, width - _LEGEND_HANDLE - 0.1)
-        labels = [fitted(str(item.get_label()), room) for item in legend]
+        labels = [fit_text(str(item.get_label()), room) for item in legend]
         columns = _legend_columns(labels, width - 0.1)
         self._width, self._height = width, height
         self._whole = height + (ceil(len(labels) / columns) * _LEGEND_ROW + 0.1) * bool(labels)
@@ -87,7 +87,7 @@ def panels(
     left = _GUTTER + LINE + 0.06
     wide = min(widest, (WIDTH - left - _EDGE + gap) / columns - gap)
     high = wide * aspect
-    titles = [fitted(title, wide + _EDGE - 0.05, lines=3) for title in titles]
+    titles = [fit_text(title, wide + _EDGE - 0.05, lines=3) for title in titles]
     heading = 0.1 + LINE * max(title.count("\n") + 1 if title else 0 for title in titles)
     pitch = heading + high + (0.08 if shared else TICKS + 0.04)
     bottom = (ceil(len(titles) / columns) - 1) * pitch + heading + high
@@ -153,6 +153,6 @@ def mosaic(
     return canvas.figure, made
 
 
-def say(axes: Axes, text: str) -> None:
+def show_message(axes: Axes, text: str) -> None:
     """Fill a panel that has nothing to draw."""
     axes.text(0.5, 0.5, text, transform=axes.transAxes, ha="center", va="center", color=MUTED)

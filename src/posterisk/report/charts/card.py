@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from posterisk.report.charts.canvas import FAINT, MUTED, WIDTH, Canvas
-from posterisk.report.charts.lettering import LINE, SIZE, fitted, width_of
+from posterisk.report.charts.lettering import LINE, SIZE, fit_text, width_of
 
 _EDGE, _GAP, _ROW = 0.1, 0.3, LINE + 0.035  # inches
 _POINTS, _TOTAL = 0.5, 0.45  # the widths of those columns
@@ -38,7 +38,7 @@ def card(
     right = WIDTH - _EDGE - sum(widths)
     columns = ceil(len(lines) / max(_TALLEST, len(totals)))
     rows, pitch = ceil(len(lines) / columns), (right - _EDGE) / columns
-    title, notes = fitted(title, room / 1.5, 3), [fitted(note, room, 4) for note in notes]
+    title, notes = fit_text(title, room / 1.5, 3), [fit_text(note, room, 4) for note in notes]
     top = _EDGE + 1.3 * LINE * (title.count("\n") + 1) + _ROW
     bottom = top + _ROW * (max(rows, len(totals)) + 0.8)
     canvas = Canvas(WIDTH, bottom + sum(LINE * (n.count("\n") + 1.4) for n in notes) + 2 * _EDGE)
@@ -55,11 +55,11 @@ def card(
         if at % rows == 0:
             canvas.text(end, top, "Points", ha="right", va="center", weight="bold")
         if line.points:
-            canvas.text(left + 0.15, y, fitted(line.text, end - left - _POINTS), va="center")
+            canvas.text(left + 0.15, y, fit_text(line.text, end - left - _POINTS), va="center")
             canvas.text(end, y, line.points, ha="right", va="center")
         else:
             rule(left, end, y - _ROW / 2)
-            heading = fitted(line.text, (end - left) / _BOLD)
+            heading = fit_text(line.text, (end - left) / _BOLD)
             canvas.text(left, y, heading, va="center", weight="bold")
     for at, row in enumerate([headings, *totals]):
         y, weight = top + _ROW * at, "normal" if at else "bold"

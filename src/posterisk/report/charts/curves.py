@@ -11,7 +11,7 @@ from posterisk.core import numbers
 from posterisk.core.wording import when
 from posterisk.evidence.performance import Performance
 from posterisk.report.charts.canvas import FAINT, FULL, INK, MUTED, panel, panels, swatch
-from posterisk.report.charts.lettering import SIZE, fitted
+from posterisk.report.charts.lettering import SIZE, fit_text
 from posterisk.report.charts.scales import as_percent
 from posterisk.report.lineup import Entry, Scored
 
@@ -42,7 +42,7 @@ def _aucs(axes: Axes, models: Sequence[Scored], *, alone: bool) -> None:
     key = []
     for entry, performance in models:
         if (auc := performance.headline("auc").estimate) is not None:
-            label = when(alone, f"{fitted(entry.label, 1.6, lines=2)}: ") + numbers.short_of_one(
+            label = when(alone, f"{fit_text(entry.label, 1.6, lines=2)}: ") + numbers.short_of_one(
                 auc
             )
             key.append(swatch(label, entry.colour, lw=1.6, ls=stroke(entry)["ls"]))

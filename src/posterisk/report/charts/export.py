@@ -15,7 +15,7 @@ from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
 from posterisk.report.charts.canvas import INK, MUTED
-from posterisk.report.charts.lettering import LINE, SIZE, borrow_fonts, font_advice
+from posterisk.report.charts.lettering import LINE, SIZE, add_fallback_fonts, font_advice
 from posterisk.report.document import Chart
 
 _PNG_DPI, _SVG_RASTER_DPI = 300, 200
@@ -54,7 +54,7 @@ _STYLE: dict[str, Any] = {
     },
 }
 # Matplotlib reads some settings only from its process-wide table, so drawing borrows that.
-_BORROWING = RLock()
+_STYLE_LOCK = RLock()
 
 
 @final
@@ -69,9 +69,9 @@ class Picture:
 
 @contextmanager
 def house_style() -> Iterator[None]:
-    """Our settings in place of the user's. Missing letters are left to `borrow_fonts`."""
+    """Our settings in place of the user's. Missing letters are left to `add_fallback_fonts`."""
     style: list[str | dict[str, Any]] = ["default", _STYLE]
-    with _BORROWING, matplotlib.style.context(style), warnings.catch_warnings():
+    with _STYLE_LOCK, matplotlib.style.context(style), warnings.catch_warnings():
         warnings.filterwarnings(
             "ignore", "Glyph .* missing from font|Matplotlib currently does not"
         )
@@ -98,7 +98,7 @@ def exported(chart: Chart, *, simulated: bool) -> Picture:
             metadata={"Title": title} | dict.fromkeys(("Creator", "Date", "Format", "Type")),
         )
         # A browser finds its own fonts for the SVG.
-        missing = borrow_fonts(figure)
+        missing = add_fallback_fonts(figure)
         figure.savefig(pixels, format="rgba", dpi=_PNG_DPI, bbox_inches=frame)
     png = _png(pixels, (int(canvas.renderer.width), int(canvas.renderer.height)), title)
     note = font_advice(missing) if missing else None

@@ -11,7 +11,7 @@ from matplotlib.patches import Patch
 from posterisk.models.diagnostics import Effect, Importance, LossCurve, Margins
 from posterisk.report.charts.canvas import FAINT, INK, MUTED, TICKS, WIDTH, Canvas, panels, swatch
 from posterisk.report.charts.curves import THRESHOLD
-from posterisk.report.charts.lettering import LINE, SIZE, fitted
+from posterisk.report.charts.lettering import LINE, SIZE, fit_text
 from posterisk.report.lineup import Entry
 
 MOST_BARS = 8
@@ -53,13 +53,13 @@ def importance(models: Sequence[tuple[Entry, Importance]]) -> Figure:
     for index, (entry, each) in enumerate(models):
         left, top = index % 2 * half + 0.04, index // 2 * pitch + heading
         canvas.text(
-            left, top - heading + 0.04, fitted(entry.label, half - 0.6), va="top", weight="bold"
+            left, top - heading + 0.04, fit_text(entry.label, half - 0.6), va="top", weight="bold"
         )
-        method = fitted(each.method[:1].upper() + each.method[1:], half - 0.1, lines=2)
+        method = fit_text(each.method[:1].upper() + each.method[1:], half - 0.1, lines=2)
         canvas.text(left, top - 2 * LINE - 0.05, method, va="top", color=MUTED, size=SIZE - 1)
         ranked = sorted(each.by_predictor.items(), key=lambda item: -item[1])[:bars]
         for place, (name, _) in enumerate(ranked):
-            canvas.text(left, top + (place + 0.5) * row, fitted(name, names - 0.1), va="center")
+            canvas.text(left, top + (place + 0.5) * row, fit_text(name, names - 0.1), va="center")
         axes = canvas.axes(left + names, top, half - names - 0.35, bars * row)
         axes.barh(range(len(ranked)), [size for _, size in ranked], 0.65, color=entry.colour)
         axes.set(ylim=(bars - 0.5, -0.5), yticks=[])

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from posterisk.core.estimates import Interval
 from posterisk.report.charts.canvas import FAINT, INK, MUTED, TICKS, WIDTH, Canvas, panel
-from posterisk.report.charts.lettering import LINE, SIZE, fitted, width_of
+from posterisk.report.charts.lettering import LINE, SIZE, fit_text, width_of
 from posterisk.report.charts.scales import as_percent, log_scale
 
 MOST_ROWS = 36  # what a page holds
@@ -98,7 +98,7 @@ def forest(lines: Sequence[Line], scales: Sequence[Scale]) -> Figure:
     room = 2.9 if len(scales) < 3 else 1.7
     for wrapped in (2, 1):
         labels = [
-            fitted(each.label, room / (1 if each.values else _BOLD), wrapped) for each in lines
+            fit_text(each.label, room / (1 if each.values else _BOLD), wrapped) for each in lines
         ]
         heights = [LINE * (label.count("\n") + 1) + 0.06 for label in labels]
         if sum(heights) <= _TALLEST:
@@ -109,7 +109,7 @@ def forest(lines: Sequence[Line], scales: Sequence[Scale]) -> Figure:
         for label, line in zip(labels, lines, strict=True)
     )
     wide = min(4.0, (WIDTH - left) / len(scales) - _GAP)
-    titles = [fitted(scale.title, wide + 0.2, lines=3) for scale in scales]
+    titles = [fit_text(scale.title, wide + 0.2, lines=3) for scale in scales]
     top, high = 0.12 + LINE * max(title.count("\n") + 1 for title in titles), sum(heights) + 0.04
     canvas = Canvas(left + len(scales) * (wide + _GAP), top + high + TICKS + 0.04)
     for label, line, at in zip(labels, lines, y, strict=True):
@@ -137,7 +137,7 @@ def strip(
     needed, last = rows * _NAME_HEIGHT / (0.8 * width), -np.inf  # in rows
     for at, line in zip(y, lines, strict=True):
         if (needed <= 1 or line.label in notable) and at - last >= needed:
-            last, name = at, fitted(line.label, width)
+            last, name = at, fit_text(line.label, width)
             across = axes.get_yaxis_transform()
             axes.annotate(
                 name, (0.01, at), (0, 3), across, "offset points", size=SIZE - 1.5, color=MUTED

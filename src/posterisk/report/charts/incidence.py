@@ -9,7 +9,7 @@ from posterisk.core.numbers import level, significant
 from posterisk.core.wording import when, whole_years
 from posterisk.evidence.risk_groups import RiskGroup
 from posterisk.report.charts.canvas import INK, MUTED, TICKS, Canvas, swatch
-from posterisk.report.charts.lettering import LINE, fitted
+from posterisk.report.charts.lettering import LINE, fit_text
 from posterisk.report.charts.scales import as_percent
 
 # From low risk to high, darkening, so that the order survives in grey.
@@ -42,7 +42,7 @@ def incidence(
         axes, table = canvas.axes(_LEFT, top, _WIDE, high), top + high + _TO_TABLE
         if len(cohorts) > 1:
             canvas.text(0.05, top - 0.08, letter, weight="bold", va="bottom")
-            canvas.text(_LEFT, top - 0.08, fitted(title, _WIDE), va="bottom")
+            canvas.text(_LEFT, top - 0.08, fit_text(title, _WIDE), va="bottom")
         time = "Time" + when(unit, f" ({unit})")
         canvas.upright(_LEFT - 0.5, top + high / 2, "Observed risk")
         canvas.text(_LEFT + _WIDE / 2, top + high + TICKS + 0.02, time, ha="center", va="top")

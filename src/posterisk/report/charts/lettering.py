@@ -51,7 +51,7 @@ def _shortened(text: str, room: float) -> str:
     return f"{text[: _fitting(text, half)]}…{text[len(text) - _fitting(text[::-1], half) :]}"
 
 
-def fitted(text: str, room: float, lines: int = 1) -> str:
+def fit_text(text: str, room: float, lines: int = 1) -> str:
     """Wrapped to at most `lines`, and shortened if that is not enough."""
     # Control characters are not allowed in SVG.
     rest = " ".join("".join(c if c.isprintable() else " " for c in text).split())
@@ -70,7 +70,7 @@ def _lacking(font_file: str, letters: set[str]) -> set[str]:
     return {letter for letter in letters if not font.get_char_index(ord(letter))}
 
 
-def borrow_fonts(figure: Figure) -> set[str]:
+def add_fallback_fonts(figure: Figure) -> set[str]:
     """Add installed fonts for the letters that ours lacks, and return those that none has."""
     labels = figure.findobj(Text)
     letters = {letter for label in labels for letter in label.get_text() if letter.isprintable()}

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from posterisk.core.numbers import significant
 from posterisk.report.charts.canvas import INK, MUTED, WIDTH, Canvas
-from posterisk.report.charts.lettering import SIZE, fitted, width_of
+from posterisk.report.charts.lettering import SIZE, fit_text, width_of
 
 _NAMES, _MARGIN = 1.75, 0.4  # inches, as are the rest
 _LENGTH = WIDTH - _NAMES - 2 * _MARGIN
@@ -40,7 +40,7 @@ def nomogram(
         for row, ruler in enumerate(rulers):
             y, scale = _ROW * (first + row), _LENGTH / (high - low)
             weight = "normal" if row else "bold"
-            canvas.text(0.04, y, fitted(ruler.title, _NAMES, 2), va="center", weight=weight)
+            canvas.text(0.04, y, fit_text(ruler.title, _NAMES, 2), va="center", weight=weight)
             marks = [(text, _NAMES + _MARGIN + (at - low) * scale) for text, at in ruler.marks]
             _draw(axes, y, ruler._replace(marks=marks))
     return canvas.figure
@@ -56,7 +56,7 @@ def _draw(axes: Axes, y: float, ruler: Ruler) -> None:
     xs, ys = [min(places), max(places), float("nan")], [y, y, y]
     taken: dict[int, list[tuple[float, float]]] = {-1: [], 1: []}
     for text, x in ruler.marks:
-        label = fitted(text, min(_LONGEST_LABEL, 2 * (WIDTH - x)))
+        label = fit_text(text, min(_LONGEST_LABEL, 2 * (WIDTH - x)))
         half = width_of(label) * _TYPE / SIZE / 2
         # Two short ends that crowd each other are both worth showing.
         for side in (

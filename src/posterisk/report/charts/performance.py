@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from matplotlib.figure import Figure
 
-from posterisk.report.charts.calibration import over_its_risks
+from posterisk.report.charts.calibration import draw_with_histogram
 from posterisk.report.charts.canvas import TICKS, WIDTH, Canvas
 from posterisk.report.charts.curves import benefit_legend, draw_benefit
-from posterisk.report.charts.lettering import LINE, fitted
+from posterisk.report.charts.lettering import LINE, fit_text
 from posterisk.report.charts.scales import is_rare
 from posterisk.report.lineup import Scored
 
@@ -30,7 +30,7 @@ def calibration_and_benefit(cohorts: Sequence[CohortPanels]) -> Figure:
 
     def label(left: float, top: float, title: str, x: str, y: str, middle: float) -> None:
         canvas.text(left - _LEFT + 0.05, top - 0.08, next(letters), weight="bold", va="bottom")
-        canvas.text(left, top - 0.08, fitted(title, _WIDE + 0.15), va="bottom")
+        canvas.text(left, top - 0.08, fit_text(title, _WIDE + 0.15), va="bottom")
         canvas.text(left + _WIDE / 2, top + high + TICKS + 0.02, x, ha="center", va="top")
         canvas.upright(left - _LEFT + LINE + 0.08, top + middle, y)
 
@@ -38,7 +38,7 @@ def calibration_and_benefit(cohorts: Sequence[CohortPanels]) -> Figure:
         top, right, where = row * pitch + _HEADING, WIDTH / 2 + _LEFT, title and f": {title}"
         curve = canvas.axes(_LEFT, top, _WIDE, _HIGH)
         under = canvas.axes(_LEFT, top + _HIGH + _GAP, _WIDE, _STRIP)
-        over_its_risks(curve, under, *models[0], root=is_rare(rate))
+        draw_with_histogram(curve, under, *models[0], root=is_rare(rate))
         curve.tick_params(labelbottom=False)
         label(_LEFT, top, f"Calibration{where}", "Predicted risk", "Observed risk", _HIGH / 2)
         draw_benefit(canvas.axes(right, top, _WIDE, high), models, models[0], rate)

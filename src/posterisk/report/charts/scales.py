@@ -48,7 +48,7 @@ def as_number(axes: Axes, *sides: Side) -> None:
 
 
 @final
-class _Roomy(MaxNLocator):
+class _SpacedLocator(MaxNLocator):
     """As many round ticks along an x axis as their labels have room for."""
 
     def __init__(self, axes: Axes) -> None:
@@ -86,7 +86,7 @@ def inches_across(axes: Axes) -> float:
 
 
 def round_ticks(axes: Axes, height: float) -> None:
-    axes.xaxis.set_major_locator(_Roomy(axes))
+    axes.xaxis.set_major_locator(_SpacedLocator(axes))
     axes.yaxis.set_major_locator(MaxNLocator(min(6, max(3, int(height / 0.3))), steps=_STEPS))
     as_number(axes, "x", "y")
 

@@ -9,7 +9,7 @@ from matplotlib.patches import Rectangle
 
 from posterisk.core.wording import counted, when
 from posterisk.report.charts.canvas import INK, WIDTH, Canvas
-from posterisk.report.charts.lettering import LINE, fitted
+from posterisk.report.charts.lettering import LINE, fit_text
 from posterisk.report.document import Chart
 from posterisk.report.manuscript.draft import Draft
 from posterisk.report.manuscript.estimates import size_of
@@ -116,8 +116,8 @@ def _draw(columns: Sequence[Sequence[Box]]) -> Figure:
 
 def _wrapped(box: Box, wide: float) -> Box:
     room = wide * (1 - _INDENT * box.aside) - 2 * _PAD
-    lines = [part for line in box.lines for part in fitted(line, room, 4).split("\n")]
-    return box._replace(title=fitted(box.title, room / _BOLD), lines=lines)
+    lines = [part for line in box.lines for part in fit_text(line, room, 4).split("\n")]
+    return box._replace(title=fit_text(box.title, room / _BOLD), lines=lines)
 
 
 def _height(box: Box) -> float:

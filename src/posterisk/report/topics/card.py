@@ -6,7 +6,7 @@ from functools import partial
 
 from posterisk.core import numbers
 from posterisk.core.wording import when
-from posterisk.evidence.written.card import Band, Card, Item, Total
+from posterisk.evidence.presentation.card import Band, Card, Item, Total
 from posterisk.report import cells
 from posterisk.report.charts import card as chart
 from posterisk.report.document import Cell, Chart, Part, ReportTable, Row

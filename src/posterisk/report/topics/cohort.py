@@ -35,11 +35,13 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
         "Each predictor's test",
         [{"predictor": each.name, **cells.flat(each.association)} for each in results.cohort.table],
     )
-    if rest := [row for each in results.cohort.table if each.endings for row in _joined(each)]:
+    if rest := [
+        row for each in results.cohort.table if each.endings for row in _no_event_rows(each)
+    ]:
         yield Listing("no-event-seen", "The predictors in all rows with no event seen", rest)
 
 
-def _joined(predictor: Characteristic) -> Iterator[dict[str, object]]:
+def _no_event_rows(predictor: Characteristic) -> Iterator[dict[str, object]]:
     column = predictor.non_events
     if column.spread:
         yield {"predictor": predictor.name, "level": None, **dict(column.spread)}

@@ -7,7 +7,7 @@ from posterisk.core import numbers
 from posterisk.core.wording import when
 from posterisk.evidence.explanations import Explanations
 from posterisk.report import cells
-from posterisk.report.charts import reasons
+from posterisk.report.charts import shapley
 from posterisk.report.charts.forest import Line, Scale, forest
 from posterisk.report.document import Chart, Listing, Part, ReportTable
 from posterisk.report.lineup import Lineup
@@ -44,16 +44,16 @@ def parts(development: Development, results: Results, lineup: Lineup) -> Iterato
         + some,
         partial(forest, lines, [Scale("Mean absolute change in risk", 0, percent=True)]),
     )
-    lanes = sum(len(reasons.lanes_of(each)) for each in leading)
+    lanes = sum(len(shapley.swarm_rows(each)) for each in leading)
     hidden = any(each.beeswarm.hidden_cells for each in leading)
     yield Chart(
         "beeswarm",
         "Which way each predictor pushes",
         "Each dot is a patient, scattered within a bin. Right of the line, the predictor raised "
         "their risk."
-        + when(some or lanes > reasons.MOST_LANES, " Only the leading rows are drawn.")
+        + when(some or lanes > shapley.MOST_SWARM_ROWS, " Only the leading rows are drawn.")
         + when(hidden, " Bins of under five patients are hidden."),
-        partial(reasons.beeswarm, leading),
+        partial(shapley.beeswarm, leading),
     )
     if found.map is not None:
         yield Chart(
@@ -61,7 +61,7 @@ def parts(development: Development, results: Results, lineup: Lineup) -> Iterato
             "The uncertainty map, by leading reason",
             "Each patient is marked by the predictor that moves their risk most, which shows "
             "what drives high risks and what lies behind doubtful ones." + binned_note(found.map),
-            partial(reasons.leading_reasons, found.map, found.example.threshold),
+            partial(shapley.leading_reasons, found.map, found.example.threshold),
             folded=True,
         )
     yield Chart(
@@ -70,7 +70,7 @@ def parts(development: Development, results: Results, lineup: Lineup) -> Iterato
         f"“{found.example.sentence}” From the top, each bar adds one predictor's share, in "
         "percentage points; thin lines are its 95% interval, and the dotted line is the "
         "threshold. Scoring can explain real patients in the same way.",
-        partial(reasons.waterfall, found, entry.colour),
+        partial(shapley.waterfall, found, entry.colour),
         folded=True,
     )
     yield from _numbers(found)

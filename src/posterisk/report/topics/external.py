@@ -94,7 +94,7 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
         ],
         folded=True,
     )
-    yield from _who(others, results)
+    yield from _cohort_tables(others, results)
     yield Listing(
         "external-measures",
         "Every measure in each other cohort, and in its sites and subgroups",
@@ -108,7 +108,7 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
     )
 
 
-def _who(others: dict[str, External], results: Results) -> Iterator[ReportTable]:
+def _cohort_tables(others: dict[str, External], results: Results) -> Iterator[ReportTable]:
     rows: list[Row] = [
         {"Cohort": title, "Excluded": why, "Rows": cells.count(count)}
         for title, there in others.items()

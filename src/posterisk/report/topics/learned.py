@@ -20,7 +20,7 @@ _MOST_CURVES = 12
 _FEWEST_ON_A_CURVE = 3
 
 
-def illustrated(development: Development, main: str) -> dict[str, Fits]:
+def plotted_fits(development: Development, main: str) -> dict[str, Fits]:
     """The fits that get a panel: the focus's first, then those without rebalancing."""
     focus = str(Key.parse(main).raw)
     keys = [focus, *(key for key in development.fits if Key.parse(key).condition == "none")]
@@ -31,7 +31,7 @@ def origin(fits: Fits) -> str:
     return "the fit on all rows" if fits.final else "the first fold's fit"
 
 
-def _height(effect: Effect) -> float:
+def _effect_range(effect: Effect) -> float:
     heights = [each.value for each in effect.log_odds] or [0]
     return max(heights) - min(heights)
 
@@ -41,7 +41,7 @@ def _is_curve(effect: Effect) -> bool:
 
 
 def _effects(entry: Entry, learned: Learned, basis: str, results: Results) -> Iterator[Part]:
-    ranked = sorted(learned.effects, key=_height, reverse=True)
+    ranked = sorted(learned.effects, key=_effect_range, reverse=True)
     named = [(label_of(results, effect.predictor, unit=True), effect) for effect in ranked]
     curves = [each for each in named if _is_curve(each[1])]
     reading = f"against the cohort's average, with 95% credible limits, from {basis}."
@@ -88,7 +88,7 @@ def _labelled(importance: Importance, results: Results) -> Importance:
 
 
 def parts(development: Development, results: Results, lineup: Lineup) -> Iterator[Part]:
-    shown = illustrated(development, results.focus)
+    shown = plotted_fits(development, results.focus)
     for key, fits in shown.items():
         if fits.diagnostics.learned:
             yield from _effects(lineup[key], fits.diagnostics.learned, origin(fits), results)

@@ -7,7 +7,7 @@ from posterisk.core.wording import counted
 from posterisk.report import cells
 from posterisk.report.document import Listing, Part, ReportTable
 from posterisk.report.lineup import Lineup
-from posterisk.report.subject import label_of, said_under
+from posterisk.report.subject import label_of, messages_for
 from posterisk.study.results import Results
 
 
@@ -17,7 +17,7 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
     text = f"{counted(len(found.gaps), 'predictor')} had blanks"
     if (rows := found.incomplete_rows) is not None:
         text += f", in {counted(rows, 'row')} ({numbers.percent(rows / results.cohort.rows)})"
-    yield " ".join([f"{text}.", *said_under(results, "rests-on-blanks")])
+    yield " ".join([f"{text}.", *messages_for(results, "rests-on-blanks")])
     drawn = not results.validation or results.validation.blanks is not None
     yield ReportTable(
         "blanks",

@@ -10,7 +10,7 @@ from posterisk.report import cells
 from posterisk.report.charts.periods import by_period
 from posterisk.report.document import Cell, Chart, Listing, Part, ReportTable, Row
 from posterisk.report.lineup import Lineup
-from posterisk.report.subject import label_of, said_under
+from posterisk.report.subject import label_of, messages_for
 from posterisk.stats.metrics import METRICS
 from posterisk.study.parts import Validation
 from posterisk.study.results import Results
@@ -23,7 +23,7 @@ _MOST_UNFOLDED = 12
 def parts(validation: Validation, results: Results, lineup: Lineup) -> Iterator[Part]:
     if (series := validation.monitoring) is None:
         return
-    yield from said_under(results, "drift")
+    yield from messages_for(results, "drift")
     yield Chart(
         "by-period-plot",
         f"Performance and case mix by {series.unit}",

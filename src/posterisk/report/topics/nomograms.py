@@ -7,8 +7,14 @@ from matplotlib.figure import Figure
 
 from posterisk.core import numbers
 from posterisk.core.wording import duration, when
-from posterisk.evidence.written.equation import Equation
-from posterisk.evidence.written.nomogram import LONGEST, Nomogram, RiskScale, Scale, risk_scales
+from posterisk.evidence.presentation.equation import Equation
+from posterisk.evidence.presentation.nomogram import (
+    LONGEST,
+    Nomogram,
+    RiskScale,
+    Scale,
+    risk_scales,
+)
 from posterisk.report.charts.nomogram import Ruler, nomogram
 from posterisk.report.document import Chart, Part
 from posterisk.report.lineup import Entry

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from posterisk.core import numbers
 from posterisk.core.estimates import Interval
 from posterisk.core.wording import counted, listed, when
-from posterisk.evidence.cohort.hazard_ratios import Drift, HazardRatios
+from posterisk.evidence.cohort.hazard_ratios import HazardRatios, ProportionalHazardsTest
 from posterisk.evidence.cohort.ratios import Ratio, Ratios
 from posterisk.report import cells
 from posterisk.report.charts.forest import MOST_ROWS, Line, Scale, forest
@@ -15,8 +15,8 @@ from posterisk.report.document import Cell, Chart, Part, ReportTable
 from posterisk.report.subject import label_of, level_of, outcome_words
 from posterisk.study.results import Results
 
-_EVENTS_A_TERM = 5
-_DRIFT = "p, change over time"
+_EVENTS_PER_TERM = 5
+_PROPORTIONALITY = "p, change over time"
 
 
 class _Kind(NamedTuple):
@@ -80,14 +80,14 @@ def _row(term: Ratio, results: Results) -> dict[str, Cell]:
     }
 
 
-def _drift(test: Drift | None) -> Cell:
+def _proportionality(test: ProportionalHazardsTest | None) -> Cell:
     if test is None:
         return cells.absent("It has no adjusted ratio, or there are too few events to test it.")
     values = {"": test.p, "chi-square": test.statistic, "df": test.df}
     return Cell(numbers.p_value(test.p), values, numeric=True)
 
 
-def _about(ratios: Ratios, kind: _Kind, results: Results) -> str:
+def _caption(ratios: Ratios, kind: _Kind, results: Results) -> str:
     basis, few = "rows that have all its predictors", False
     if ratios.rows is not None and ratios.events is not None:
         events = counted(ratios.events, "event")
@@ -95,7 +95,7 @@ def _about(ratios: Ratios, kind: _Kind, results: Results) -> str:
             events += f" of {ratios.cohort_events:,}"
         basis = f"the {ratios.rows:,} {basis} ({events})"
         fitted = sum(term.adjusted.estimate is not None for term in ratios.terms)
-        few = ratios.events < _EVENTS_A_TERM * fitted
+        few = ratios.events < _EVENTS_PER_TERM * fitted
     weighted = when(results.cohort.sampling, ", weighted")
     separated = [label_of(results, name) for name in ratios.separated]
     return (
@@ -114,11 +114,16 @@ def _table(ratios: Ratios, kind: _Kind, title: str, results: Results) -> ReportT
             per_sd = term.adjusted_per_sd
             row["Adjusted, per SD"] = _ratio(per_sd) if per_sd else Cell("")
     caption = "Per the stated step of a number, or against a category's reference level. "
-    caption += _about(ratios, kind, results)
+    caption += _caption(ratios, kind, results)
     if isinstance(ratios, HazardRatios) and (overall := ratios.overall_drift):
         for row, term in zip(rows, ratios.terms, strict=True):
-            row[_DRIFT] = _drift(ratios.drift.get(term.predictor))
-        rows.append({"Predictor": Cell("All predictors together"), _DRIFT: _drift(overall)})
+            row[_PROPORTIONALITY] = _proportionality(ratios.drift.get(term.predictor))
+        rows.append(
+            {
+                "Predictor": Cell("All predictors together"),
+                _PROPORTIONALITY: _proportionality(overall),
+            }
+        )
         caption += (
             " The change over time is Grambsch and Therneau's test of proportional hazards, for "
             "all of a predictor's levels."
@@ -139,7 +144,7 @@ def _parts(ratios: Ratios, kind: _Kind, results: Results) -> Iterator[Part]:
             f"{kind.name}-plot",
             f"Adjusted {kind.ratio}s",
             f"Right of the line, {kind.higher} higher. Numbers are per standard deviation, and "
-            f"indicators per unit. {_about(ratios, kind, results)}"
+            f"indicators per unit. {_caption(ratios, kind, results)}"
             + when(len(lines) < len(ratios.terms), some),
             partial(forest, lines, [Scale(kind.ratio.capitalize(), 1, log=True)]),
             folded=True,

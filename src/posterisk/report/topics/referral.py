@@ -9,7 +9,7 @@ from posterisk.report import cells
 from posterisk.report.charts.uncertainty import coverage
 from posterisk.report.document import Cell, Chart, Listing, Part, ReportTable
 from posterisk.report.lineup import Lineup
-from posterisk.report.subject import label_of, level_of, said_under, unit_of
+from posterisk.report.subject import label_of, level_of, messages_for, unit_of
 from posterisk.study.results import Results
 
 _VERDICTS = {
@@ -85,7 +85,7 @@ def _of_focus(evidence: ReferralEvidence, lineup: Lineup, results: Results) -> I
 
 
 def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
-    yield from said_under(results, "value-of-information")
+    yield from messages_for(results, "value-of-information")
     lost = results.development.perfect_information if results.development else None
     if lost is not None:
         title = "The expected value of perfect information"

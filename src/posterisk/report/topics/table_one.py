@@ -8,12 +8,12 @@ from posterisk.core import numbers
 from posterisk.core.counts import WHY_HIDDEN
 from posterisk.core.wording import when
 from posterisk.evidence.cohort.characteristics import Breakdown, Characteristic, Frequency
-from posterisk.evidence.validation.case_mix import Outline
+from posterisk.evidence.validation.case_mix import PredictorSummary
 from posterisk.report import cells
 from posterisk.report.document import Cell, ReportTable, Row
 from posterisk.report.settings import study_settings
 from posterisk.report.subject import event_of, outcome_words, predictor_cell
-from posterisk.report.topics.validation import outline_cell, share_cell
+from posterisk.report.topics.validation import share_cell, summary_cell
 from posterisk.study.results import Results
 
 TABLE_ONE = "characteristics"
@@ -23,7 +23,9 @@ _UNUSED = "The final model does not use it, so it was not read."
 _NONE = Frequency(rows=0, share=0.0)
 _ENDINGS = {"event_free": "Event-free", "competing": "Competing event", "censored": "Censored"}
 
-Column = Breakdown | Outline | None  # an outline is all that a saved model keeps of its cohort
+Column = (
+    Breakdown | PredictorSummary | None
+)  # an outline is all that a saved model keeps of its cohort
 
 
 def table_one(results: Results, *, with_tests: bool = False) -> ReportTable:
@@ -105,9 +107,9 @@ def _rows(predictor: Characteristic, results: Results) -> Iterator[Row]:
         yield {_FIRST: named} | {name: _missing(each) for name, each in columns.items() if each}
 
 
-def _median(column: Breakdown | Outline) -> Cell:
-    if isinstance(column, Outline):
-        return outline_cell(column)
+def _median(column: Breakdown | PredictorSummary) -> Cell:
+    if isinstance(column, PredictorSummary):
+        return summary_cell(column)
     spread = column.spread
     if spread is None:
         return cells.absent(_TOO_FEW)
@@ -115,7 +117,7 @@ def _median(column: Breakdown | Outline) -> Cell:
     return Cell(median, dict(spread), aside=f"{low} to {high}", numeric=True)
 
 
-def _level(column: Breakdown | Outline, level: str) -> Cell:
+def _level(column: Breakdown | PredictorSummary, level: str) -> Cell:
     if isinstance(column, Breakdown):
         return _count(column.levels.get(level, _NONE))
     shares = column.shares
@@ -126,11 +128,11 @@ def _level(column: Breakdown | Outline, level: str) -> Cell:
     return share_cell(shares.get(level, 0.0) if shares else None)
 
 
-def _has_missing(column: Breakdown | Outline) -> bool:
+def _has_missing(column: Breakdown | PredictorSummary) -> bool:
     return (column.missing.rows if isinstance(column, Breakdown) else column.missing) != 0
 
 
-def _missing(column: Breakdown | Outline) -> Cell:
+def _missing(column: Breakdown | PredictorSummary) -> Cell:
     return _count(column.missing) if isinstance(column, Breakdown) else share_cell(column.missing)
 
 

@@ -9,7 +9,7 @@ from posterisk.report.charts import fits as charts
 from posterisk.report.charts.stability import convergence
 from posterisk.report.document import Chart, Listing, Part
 from posterisk.report.lineup import Lineup
-from posterisk.report.topics.learned import illustrated
+from posterisk.report.topics.learned import plotted_fits
 from posterisk.study.parts import Development
 from posterisk.study.results import Results
 
@@ -35,7 +35,7 @@ def parts(development: Development, results: Results, lineup: Lineup) -> Iterato
     # One fit of each model, since a colour stands for a model.
     by_model = {
         lineup[key].model: (lineup[key], fits.diagnostics.convergence)
-        for key, fits in reversed(illustrated(development, results.focus).items())
+        for key, fits in reversed(plotted_fits(development, results.focus).items())
         if fits.diagnostics.convergence
     }
     if by_model:

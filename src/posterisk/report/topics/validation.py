@@ -7,13 +7,13 @@ from posterisk.core import numbers
 from posterisk.core.counts import WHY_HIDDEN
 from posterisk.core.estimates import Interval
 from posterisk.core.options.flags import in_flags
-from posterisk.evidence.validation.case_mix import CaseMix, Outline, PredictorShift
+from posterisk.evidence.validation.case_mix import CaseMix, PredictorShift, PredictorSummary
 from posterisk.evidence.verdicts.update_advice import SUPPORTED, UPDATED_MODEL
 from posterisk.report import cells
 from posterisk.report.charts.forest import MOST_ROWS, Line, Scale, forest
 from posterisk.report.document import Cell, Chart, Part, ReportTable, Row
 from posterisk.report.lineup import Lineup
-from posterisk.report.subject import outcome_words, predictor_cell, said_under
+from posterisk.report.subject import messages_for, outcome_words, predictor_cell
 from posterisk.study.assessing.updating import Choice
 from posterisk.study.parts import Validation
 from posterisk.study.results import Results
@@ -25,12 +25,12 @@ _MEANING = (
 )
 
 
-def outline_cell(outline: Outline) -> Cell:
-    if outline.quartiles is None or outline.mean is None or outline.sd is None:
+def summary_cell(summary: PredictorSummary) -> Cell:
+    if summary.quartiles is None or summary.mean is None or summary.sd is None:
         return cells.absent(_NO_SUMMARY)
-    values = dict(zip(("q1", "median", "q3"), outline.quartiles, strict=True))
-    values |= {"mean": outline.mean, "sd": outline.sd}
-    q1, median, q3 = numbers.quartiles(*outline.quartiles)
+    values = dict(zip(("q1", "median", "q3"), summary.quartiles, strict=True))
+    values |= {"mean": summary.mean, "sd": summary.sd}
+    q1, median, q3 = numbers.quartiles(*summary.quartiles)
     return Cell(median, values, aside=f"{q1} to {q3}", numeric=True)
 
 
@@ -46,7 +46,7 @@ def _rows_of(shift: PredictorShift, results: Results) -> Iterator[Row]:
         {
             "Predictor": predictor_cell(results, shift.name),
             **{
-                name: outline_cell(each) if shift.kind == "number" else ""
+                name: summary_cell(each) if shift.kind == "number" else ""
                 for name, each in sides.items()
             },
             "Difference": cells.number(shift.standardised_difference, numbers.two, _NO_SUMMARY),
@@ -94,7 +94,7 @@ def updated_model(validation: Validation, results: Results, lineup: Lineup) -> I
     for finding in results.findings:
         if finding.code == UPDATED_MODEL:
             yield f"{finding.message} {in_flags(finding.repair or '')}".strip()
-    yield from said_under(results, SUPPORTED)
+    yield from messages_for(results, SUPPORTED)
     if (update := validation.update) is None:
         return
     names = ("oe_ratio", "calibration_slope", "log_loss", "net_benefit")

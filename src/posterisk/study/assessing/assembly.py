@@ -7,12 +7,11 @@ from pathlib import Path
 from posterisk.core.findings import Finding
 from posterisk.evidence.assess import Evidence, assess
 from posterisk.evidence.cohort.description import describe_cohort
-from posterisk.evidence.explanations import Explanations, in_words
+from posterisk.evidence.explanations import Explanations, relabelled
 from posterisk.evidence.marker_association import marker_association
-from posterisk.evidence.missing_data import missing_data, reliance_on_blanks
+from posterisk.evidence.missing_data import missing_data, reliance_on_blanks, rests_on_blanks
 from posterisk.evidence.shortening import Shortening, shortening
 from posterisk.evidence.stability import Instability, instability, seed_stability
-from posterisk.evidence.verdicts.blanks import rests_on_blanks
 from posterisk.evidence.verdicts.judge import judged
 from posterisk.evidence.verdicts.plausibility import plausibility
 from posterisk.evidence.verdicts.proportional_hazards import proportional_hazards
@@ -23,7 +22,7 @@ from posterisk.models.missing.imputation import learned_states
 from posterisk.scoring.model import RiskModel
 from posterisk.study.assessing.finished_jobs import FinishedJobs
 from posterisk.study.assessing.not_done import not_done
-from posterisk.study.assessing.remarks import study_findings
+from posterisk.study.assessing.run_findings import study_findings
 from posterisk.study.jobs.results import FinalFit
 from posterisk.study.jobs.size_path import SHORT
 from posterisk.study.parts import Development, Fits, SplitSize
@@ -34,7 +33,7 @@ from posterisk.study.results import Results
 
 
 def assemble(
-    finished: FinishedJobs, model: RiskModel | None, pulse: Callable[[], None] = lambda: None
+    finished: FinishedJobs, model: RiskModel | None, heartbeat: Callable[[], None] = lambda: None
 ) -> Results:
     prepared = finished.prepared
     cohort, plan = prepared.cohort, prepared.plan
@@ -51,21 +50,24 @@ def assemble(
         seed=plan.seed,
         resamples=plan.resamples,
         questions=[each for each in finished.questions(focus) if each.rival in finished.rivals],
-        pulse=pulse,
+        heartbeat=heartbeat,
     )
     failed = {str(key): why for key, why in finished.failed.items()}
     association = marker_association(cohort, plan.added, plan.seed)
     evidence = evidence.model_copy(update={"failed": failed, "association": association})
     source = None if plan.cohort is None else Path(plan.cohort).name
     summary = describe_cohort(cohort, seed=plan.seed, needed=evidence.assessed.needed)
-    about_results = (*_plausible(finished, evidence), *proportional_hazards(summary.hazard_ratios))
+    about_results = (
+        *_plausibility_findings(finished, evidence),
+        *proportional_hazards(summary.hazard_ratios),
+    )
     predictions = finished.predictions[focus]
     reliance = reliance_on_blanks(predictions, finished.tested, plan.resamples, plan.seed)
     states = [
         cohort.schema.predictors[at].name for at in learned_states(cohort.values, plan.how_blanks)
     ]
-    about_results += (*rests_on_blanks(focus, reliance), *_information(finished))
-    about_results += tuple(finished.written.findings.values())
+    about_results += (*rests_on_blanks(focus, reliance), *_information_findings(finished))
+    about_results += tuple(finished.presentations.findings.values())
     return Results.of(
         judged(evidence, finished.tested.observed, baselines, "study", cohort),
         cohort,
@@ -87,7 +89,11 @@ def assemble(
 
 
 def _development(finished: FinishedJobs, model: RiskModel | None) -> Development:
-    prepared, written, plan = finished.prepared, finished.written, finished.prepared.plan
+    prepared, presentations, plan = (
+        finished.prepared,
+        finished.presentations,
+        finished.prepared.plan,
+    )
     final = finished.saved[1] if finished.saved else None
     return Development(
         plan=_shareable(plan),
@@ -102,8 +108,8 @@ def _development(finished: FinishedJobs, model: RiskModel | None) -> Development
         },
         instability=_instability(finished),
         shortening=_shortening(finished),
-        equations={k: x for k, x in written.equations.items() if k in finished.predictions},
-        cards={k: x for k, x in written.cards.items() if k in finished.predictions},
+        equations={k: x for k, x in presentations.equations.items() if k in finished.predictions},
+        cards={k: x for k, x in presentations.cards.items() if k in finished.predictions},
     )
 
 
@@ -124,10 +130,10 @@ def _shareable(plan: Plan) -> Plan:
 
 def _explanations(final: FinalFit | None, model: RiskModel | None) -> Explanations | None:
     found = final.explanations if final else None
-    return in_words(found, model) if found and model else None
+    return relabelled(found, model) if found and model else None
 
 
-def _plausible(finished: FinishedJobs, evidence: Evidence) -> list[Finding]:
+def _plausibility_findings(finished: FinishedJobs, evidence: Evidence) -> list[Finding]:
     """Only the saved model is explained, so its ranking stands for the focus's too."""
     explained = finished.saved[1].explanations if finished.saved else None
     ranking = [each.predictor for each in explained.importance] if explained else []
@@ -136,7 +142,7 @@ def _plausible(finished: FinishedJobs, evidence: Evidence) -> list[Finding]:
     return [] if auc is None else [plausibility(cohort, evidence.focus, auc, ranking)]
 
 
-def _information(finished: FinishedJobs) -> list[Finding]:
+def _information_findings(finished: FinishedJobs) -> list[Finding]:
     saved, final = finished.saved or (None, None)
     if final is None or final.perfect_information is None:
         return []

@@ -13,8 +13,8 @@ from posterisk.evidence.predictions import AssessedRows, Repeat, predictions_tab
 from posterisk.evidence.verdicts.judge import judged
 from posterisk.evidence.verdicts.rivals import SPLINE, baselines_for
 from posterisk.stats.forecast import Forecast
-from posterisk.study.assessing.applied import assess_as_given
-from posterisk.study.assessing.remarks import event_rate_threshold
+from posterisk.study.assessing.run_findings import event_rate_threshold
+from posterisk.study.assessing.without_refitting import assess_as_given
 from posterisk.study.engine import Study
 from posterisk.study.parts import Evaluation
 from posterisk.study.planning.plan import Plan

@@ -19,7 +19,7 @@ from posterisk.evidence.disclosure import hide_small_counts
 from posterisk.evidence.marker_association import marker_association
 from posterisk.evidence.predictions import AssessedRows, Repeat
 from posterisk.evidence.validation.case_mix import case_mix
-from posterisk.evidence.validation.external import External, held_elsewhere, in_words
+from posterisk.evidence.validation.external import External, external_verdict, in_words
 from posterisk.evidence.validation.new_patients import unlike_development
 from posterisk.evidence.verdicts.answer import Answer
 from posterisk.evidence.verdicts.judge import judged
@@ -31,12 +31,12 @@ from posterisk.evidence.verdicts.update_advice import (
 )
 from posterisk.scoring.model import RiskModel
 from posterisk.stats.forecast import Forecast
-from posterisk.study.assessing.applied import applied, applied_fit
 from posterisk.study.assessing.finished_jobs import FinishedJobs
-from posterisk.study.jobs.all_rows import AllRowsJob, carried_keys
+from posterisk.study.assessing.without_refitting import predict_with_fit, predict_with_model
+from posterisk.study.jobs.all_rows import AllRowsJob, external_keys
 from posterisk.study.jobs.results import Failure
 from posterisk.study.jobs.rivals import added_questions
-from posterisk.study.planning.other_cohorts import Other, lifted
+from posterisk.study.planning.other_cohorts import Other, as_study_findings
 from posterisk.study.planning.plan import Plan
 from posterisk.study.results import Results
 
@@ -46,8 +46,8 @@ _IF_SAMPLED = (
 )
 
 
-def with_others(
-    results: Results, model: RiskModel | None, finished: FinishedJobs, pulse: Callable[[], None]
+def with_external_validation(
+    results: Results, model: RiskModel | None, finished: FinishedJobs, heartbeat: Callable[[], None]
 ) -> Results:
     """What reading the others found is among the study's checks already."""
     own, others, plan = finished.prepared.cohort, finished.prepared.others, finished.prepared.plan
@@ -57,31 +57,31 @@ def with_others(
     codes = {p.name: codes_of(x) for p, x in zip(own.schema.predictors, own.values.T, strict=True)}
     for name, other in others.items():
         update = _how_to_update(other.cohort, plan)
-        evidence = _assessed(model, other.cohort, finished, pulse)
+        evidence = _assessed(model, other.cohort, finished, heartbeat)
         there = _validated(evidence, model, other, plan, update, codes)
         in_doubt = {f.code for f in there.findings if f.code == UNDECLARED_SAMPLE and f.repair}
         if in_doubt:
             update = phrase(_IF_SAMPLED)
-        answer = held_elsewhere(name, there, results.models[model.key].headline("auc"), update)
+        answer = external_verdict(name, there, results.models[model.key].headline("auc"), update)
         # How that cohort was sampled casts no doubt on the study's own figures.
         said = {*in_doubt, *there.verdict}
         read = [(each.code, {*each.columns}) for each in other.cohort.findings]
         new = (
             f for f in there.findings if not any(f.code == c and x >= {*f.columns} for c, x in read)
         )
-        rest = lifted(name, other.cohort, (f for f in new if f.code not in said))
+        rest = as_study_findings(name, other.cohort, (f for f in new if f.code not in said))
         external[name], verdict[answer.finding.code] = there, answer.answered()
         findings += [answer.finding, *rest]
     if plan.hide_small_counts:
         external = {name: hide_small_counts(each) for name, each in external.items()}
         findings = list(map(hide_small_counts, findings))
     alike = external if model.key == results.focus else {}
-    verdict |= {code: _with_elsewhere(code, x, alike) for code, x in results.verdict.items()}
+    verdict |= {code: _with_external_answers(code, x, alike) for code, x in results.verdict.items()}
     added = {"external": external, "verdict": verdict, "findings": settled(findings, own)}
     return results.model_copy(update=added)
 
 
-def _with_elsewhere(code: str, answer: Answer, external: Mapping[str, External]) -> Answer:
+def _with_external_answers(code: str, answer: Answer, external: Mapping[str, External]) -> Answer:
     """The answer to a planned question, with what each other cohort answered."""
     said = (
         f" In {in_words(name, there.excluded)}: {there.verdict[code].answer.lower()}."
@@ -100,22 +100,22 @@ def _how_to_update(cohort: Cohort, plan: Plan) -> str:
 
 
 def _assessed(
-    model: RiskModel, cohort: Cohort, finished: FinishedJobs, pulse: Callable[[], None]
+    model: RiskModel, cohort: Cohort, finished: FinishedJobs, heartbeat: Callable[[], None]
 ) -> Evidence:
     """Each model as it was fitted on all the development rows. The saved one is the focus."""
-    plan, narrowed = finished.prepared.plan, _narrowed(cohort, model)
+    plan, narrowed = finished.prepared.plan, _with_model_predictors(cohort, model)
     tested = AssessedRows.of(cohort, hide_small_counts=plan.hide_small_counts)
     observed, models = tested.observed, {}
     failed: dict[str, Message] = {}
-    for key in carried_keys(plan):
-        pulse()
+    for key in external_keys(plan):
+        heartbeat()
         done = finished.by_job[AllRowsJob(key.raw)]
         if str(key) == model.key:
-            models[model.key] = [applied(model, narrowed, observed)]
+            models[model.key] = [predict_with_model(model, narrowed, observed)]
         elif isinstance(done, Failure):
             failed[str(key)] = done.reason
         elif key not in finished.failed and str(key.untagged) not in failed:
-            models[str(key)] = [applied_fit(done.kept, key, cohort, observed, plan)]
+            models[str(key)] = [predict_with_fit(done.kept, key, cohort, observed, plan)]
     asked = added_questions(plan)
     questions = [each for each in asked if {each.model, each.rival} <= models.keys()]
     unpaired = {each.rival for each in asked if each not in questions}
@@ -135,7 +135,7 @@ def _assessed(
         seed=plan.seed,
         resamples=plan.resamples,
         questions=questions,
-        pulse=pulse,
+        heartbeat=heartbeat,
     ).model_copy(
         update={"failed": failed, "association": marker_association(cohort, plan.added, plan.seed)}
     )
@@ -152,7 +152,7 @@ def _assessed(
 def _validated(
     evidence: Evidence, model: RiskModel, other: Other, plan: Plan, update: str, codes: Codes
 ) -> External:
-    cohort = _narrowed(other.cohort, model)
+    cohort = _with_model_predictors(other.cohort, model)
     advice = {"repair": Phrase("Before any use there, ", update)}
     advised = (
         each.model_copy(update=advice) if each.code == "calibration" and each.repair else each
@@ -177,7 +177,7 @@ def _validated(
     )
 
 
-def _narrowed(cohort: Cohort, model: RiskModel) -> Cohort:
+def _with_model_predictors(cohort: Cohort, model: RiskModel) -> Cohort:
     """It was read before anyone knew which predictors the model would keep."""
     names = [predictor.name for predictor in cohort.schema.predictors]
     kept = [names.index(predictor.name) for predictor in model.schema.predictors]

@@ -13,20 +13,20 @@ from posterisk.core.findings import Finding, Status
 from posterisk.core.records import Ints
 from posterisk.evidence.contrasts import Question
 from posterisk.evidence.predictions import AssessedRows, Repeat, in_file_order
-from posterisk.evidence.written.equation import Equation
+from posterisk.evidence.presentation.equation import Equation
 from posterisk.models.keys import Key
 from posterisk.stats.forecast import Forecast
 from posterisk.study.assessing.compared_scores import ComparedScore
-from posterisk.study.jobs.all_rows import AllRowsJob, FinalJob, written_keys
+from posterisk.study.jobs.all_rows import AllRowsJob, FinalJob, presented_keys
 from posterisk.study.jobs.base import AnyJob
 from posterisk.study.jobs.folds import BootstrapJob, SeedJob, fold_job
 from posterisk.study.jobs.results import (
     Failure,
     FinalFit,
     FoldResult,
+    Presentations,
     RefitRisks,
     SizePath,
-    Written,
 )
 from posterisk.study.jobs.rivals import added_questions, base_keys
 from posterisk.study.jobs.size_path import SHORT, size_path_jobs
@@ -98,23 +98,23 @@ class FinishedJobs:
         return None
 
     @property
-    def written(self) -> Written:
+    def presentations(self) -> Presentations:
         """The saved model leads. Without one, nothing is written out."""
-        whole = Written({}, {}, {})
+        found = Presentations({}, {}, {})
         if self.saved is None:
-            return whole
-        for key in written_keys(self.prepared.plan, self.saved[0]):
+            return found
+        for key in presented_keys(self.prepared.plan, self.saved[0]):
             done = self.by_job[AllRowsJob(key.raw)]
             if isinstance(done, Failure):
                 message = f"{key} could not be written out: {done.reason}"
-                whole.findings[str(key)] = Finding(
+                found.findings[str(key)] = Finding(
                     code="no-equation", status=Status.NOT_ASSESSED, message=message
                 )
-            elif isinstance(done.written[key], Equation):
-                whole.equations[str(key)] = done.written[key]
+            elif isinstance(done.presentations[key], Equation):
+                found.equations[str(key)] = done.presentations[key]
             else:
-                whole.cards[str(key)] = done.written[key]
-        return whole
+                found.cards[str(key)] = done.presentations[key]
+        return found
 
     @cached_property
     def tested(self) -> AssessedRows:

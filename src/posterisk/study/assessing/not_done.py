@@ -52,8 +52,8 @@ def _models(finished: FinishedJobs) -> Iterator[tuple[str, str]]:
         if option and (option == "focus" or not key.recalibration):
             yield option, phrase("{} failed: {}", str(key), reason)
     for name in _SHORT_MODELS:
-        if name in finished.written.findings and Key(name) in finished.keys:
-            yield "short", finished.written.findings[name].message
+        if name in finished.presentations.findings and Key(name) in finished.keys:
+            yield "short", finished.presentations.findings[name].message
     for key in plan.seeded_keys if plan.stability_seeds else ():
         if len(finished.seed_runs(key)) < 2:
             yield "stability_seeds", f"Fewer than two of the runs of {key} could be fitted."

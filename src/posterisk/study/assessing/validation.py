@@ -24,7 +24,7 @@ from posterisk.evidence.validation.case_mix import case_mix
 from posterisk.evidence.validation.monitoring import Monitoring, monitoring
 from posterisk.evidence.validation.new_patients import unlike_development
 from posterisk.evidence.validation.seen_before import SEEN, seen_before
-from posterisk.evidence.verdicts.drift import about_periods, held_over_time
+from posterisk.evidence.verdicts.drift import drift_verdict, period_findings
 from posterisk.evidence.verdicts.judge import judged
 from posterisk.evidence.verdicts.plausibility import leaks_in_use
 from posterisk.evidence.verdicts.update_advice import undeclared_sample, with_safe_advice
@@ -32,7 +32,6 @@ from posterisk.scoring.model import RiskModel
 from posterisk.scoring.summary import summarise
 from posterisk.stats import NotEstimable
 from posterisk.stats.forecast import Forecast
-from posterisk.study.assessing.applied import applied, assess_as_given, at_first_horizon
 from posterisk.study.assessing.model_words import (
     with_saved_outcome_words,
     with_validation,
@@ -40,6 +39,11 @@ from posterisk.study.assessing.model_words import (
 )
 from posterisk.study.assessing.not_done import not_done_finding
 from posterisk.study.assessing.updating import Update, no_update, update_findings, updated
+from posterisk.study.assessing.without_refitting import (
+    assess_as_given,
+    at_first_horizon,
+    predict_with_model,
+)
 from posterisk.study.engine import Study
 from posterisk.study.parts import Validation
 from posterisk.study.planning.plan import Plan
@@ -61,7 +65,7 @@ def validate(model: RiskModel, cohort: Cohort, plan: Plan, source_name: str | No
     observed, horizons = tested.observed, cohort.target.horizons
     if horizons and plan.threshold:
         model = model.with_primary_horizon(horizons[0])
-    before = applied(model, cohort, observed)
+    before = predict_with_model(model, cohort, observed)
     models = {model.key: [before]}
     update: Update | None
     try:
@@ -78,9 +82,9 @@ def validate(model: RiskModel, cohort: Cohort, plan: Plan, source_name: str | No
     evidence, about_scores = assess_as_given(cohort, tested, models, [model.key], plan)
     evidence = judged(evidence, observed, (), "validate", cohort)
     if series := _monitored(model, cohort, before.forecast):
-        held = held_over_time(model.key, series)
+        held = drift_verdict(model.key, series)
         verdict = {held.finding.code: held.answered(), **evidence.verdict}
-        findings = (held.finding, *about_periods(series), *evidence.findings)
+        findings = (held.finding, *period_findings(series), *evidence.findings)
         evidence = evidence.model_copy(update={"verdict": verdict, "findings": findings})
     weight = sampling_weight(cohort.target)
     performance = evidence.models[model.key]

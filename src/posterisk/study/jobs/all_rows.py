@@ -9,8 +9,8 @@ from posterisk.cohort.target import sampling_weight
 from posterisk.core.findings import Finding
 from posterisk.core.records import Floats
 from posterisk.evidence.explanations import Explanations, explain_cohort
-from posterisk.evidence.written.card import Card, card_of
-from posterisk.evidence.written.equation import Equation, equation_of
+from posterisk.evidence.presentation.card import Card, card_of
+from posterisk.evidence.presentation.equation import Equation, equation_of
 from posterisk.models.diagnostics import Diagnostics
 from posterisk.models.keys import Key
 from posterisk.models.registry import MODELS
@@ -26,8 +26,8 @@ from posterisk.study.jobs.base import (
     ModelJob,
     Setup,
     StudyData,
-    diagnosed,
-    not_made,
+    diagnose,
+    failure_finding,
 )
 from posterisk.study.jobs.development import Developed
 from posterisk.study.jobs.held_out import MOST_ROWS_TO_SUMMARISE
@@ -38,13 +38,13 @@ from posterisk.study.planning.plan import Plan, why_not_saved
 from posterisk.study.planning.splits import stream
 
 
-def written_keys(plan: Plan, saved: Key) -> list[Key]:
+def presented_keys(plan: Plan, saved: Key) -> list[Key]:
     """Those that can be written out as an equation or a points card, with the saved one first."""
     keys = dict.fromkeys([saved, *map(Key, plan.models)])
     return [key for key in keys if MODELS[key.model].additive or MODELS[key.model].projects]
 
 
-def carried_keys(plan: Plan) -> list[Key]:
+def external_keys(plan: Plan) -> list[Key]:
     """Those that are applied to other cohorts: all that could be saved, and their base models."""
     keys = (*plan.keys, *base_keys(plan))
     return [key for key in keys if not why_not_saved(key)]
@@ -54,7 +54,7 @@ def carried_keys(plan: Plan) -> list[Key]:
 @dataclass(frozen=True)
 class AllRowsFit:
     kept: KeptFit
-    written: dict[Key, Equation | Card]
+    presentations: dict[Key, Equation | Card]
 
 
 @final
@@ -70,19 +70,21 @@ class AllRowsJob(ModelJob[AllRowsFit]):
     def keep(self, developed: Developed, setup: Setup) -> KeptFit:
         # A new patient may have blanks, even if the cohort has none.
         kept = KeptFit.of(developed, setup.key, setup.plan, with_joint=True)
-        return kept.with_diagnostics(*diagnosed(developed.fitted, setup.plan))
+        return kept.with_diagnostics(*diagnose(developed.fitted, setup.plan))
 
     def evaluate(self, fit: KeptFit, data: StudyData) -> AllRowsFit:
         plan = data.plan
         rows = self.setup(data).training.with_positive_weight.keeping(fit.model.columns)
         write = equation_of if MODELS[self.key.model].additive else card_of
-        written: dict[Key, Equation | Card] = {}
-        for key in written_keys(plan, plan.save_candidates[0]):
+        presentations: dict[Key, Equation | Card] = {}
+        for key in presented_keys(plan, plan.save_candidates[0]):
             if key.raw == self.key:
                 filled = fit.model.filled(fit.maps[str(key)], plan.how_blanks)
                 assert isinstance(filled, Filled)
-                written[key] = write(filled, rows.predictors, rows.values, rows.target.horizons)
-        return AllRowsFit(fit, written)
+                presentations[key] = write(
+                    filled, rows.predictors, rows.values, rows.target.horizons
+                )
+        return AllRowsFit(fit, presentations)
 
 
 @final
@@ -132,7 +134,7 @@ class FinalJob(Job[SavedModel, FinalFit]):
             completed = model.completed(rows.values)
             explanations = explain_cohort(model, completed, rows.patient, rng, weight)
         except (ArithmeticError, ValueError) as error:
-            findings += (not_made("explanations", error),)
+            findings += (failure_finding("explanations", error),)
         return SavedModel(to_bytes(model), fit.choices, findings, fit.diagnostics, explanations)
 
     def evaluate(self, fit: SavedModel, data: StudyData) -> FinalFit:

@@ -110,15 +110,15 @@ class Dependency:
         return restore(training, key, plan, rng, self.fit.tuned, models)
 
 
-def diagnosed(fitted: ScreenedFit, plan: Plan) -> tuple[Diagnostics, tuple[Finding, ...]]:
+def diagnose(fitted: ScreenedFit, plan: Plan) -> tuple[Diagnostics, tuple[Finding, ...]]:
     rng = stream(plan.seed, "diagnostics")
     try:
         return fitted.estimator.diagnose(fitted.fit, fitted.imputed, rng), ()
     except (ArithmeticError, ValueError) as error:
-        return Diagnostics(), (not_made("diagnostics", error),)
+        return Diagnostics(), (failure_finding("diagnostics", error),)
 
 
-def not_made(what: str, error: Exception) -> Finding:
+def failure_finding(what: str, error: Exception) -> Finding:
     """An extra that fails must not cost the fitted model."""
     stop_if_exhausted(error)
     message = f"The {what} could not be made: {error}"

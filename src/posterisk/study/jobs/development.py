@@ -119,10 +119,12 @@ def develop(
     training = _for_key(training, key, plan)
     source = source or _source(training, key.reference, plan, rng)
     fitted = projected(source.fitted, key.model, plan.short)
-    unseen = _unseen(source, key.model, plan) if needs_inner_fits(key, plan) else None
+    out_of_fold = (
+        _inner_predictions(source, key.model, plan) if needs_inner_fits(key, plan) else None
+    )
     outputs = {}
     for method in (None, *plan.recalibrations(key.condition)):
-        risk_map, posterior = _risk_map(method, training, unseen), fitted.fit.posterior
+        risk_map, posterior = _risk_map(method, training, out_of_fold), fitted.fit.posterior
         maps: list[RiskMap] = []
         if method:
             maps.append(risk_map)
@@ -131,7 +133,7 @@ def develop(
         if correction:
             maps.append(correction)
             posterior = recalibration.mapped(posterior, correction)
-        threshold = _threshold(training, unseen, risk_map, correction, plan)
+        threshold = _threshold(training, out_of_fold, risk_map, correction, plan)
         outputs[key._replace(recalibration=method)] = Output(posterior, tuple(maps), threshold)
     return Developed(source, fitted, outputs)
 
@@ -274,7 +276,7 @@ def _inner_folds(
     return inner_folds(with_design_effect(training, rng), plan.inner_folds, rng)
 
 
-def _unseen(source: Source, model: str, plan: Plan) -> InnerPredictions:
+def _inner_predictions(source: Source, model: str, plan: Plan) -> InnerPredictions:
     parts = []
     for full, held in source.inner:
         fitted = projected(full, model, plan.short)
@@ -289,29 +291,35 @@ def _unseen(source: Source, model: str, plan: Plan) -> InnerPredictions:
     )
 
 
-def _risk_map(method: str | None, training: Training, unseen: InnerPredictions | None) -> RiskMap:
+def _risk_map(
+    method: str | None, training: Training, out_of_fold: InnerPredictions | None
+) -> RiskMap:
     if method is None:
         return LogOddsLine()
     if method == "offset":
         return recalibration.without_offset(training)
-    assert unseen is not None
-    return recalibration.platt(unseen) if method == "platt" else recalibration.isotonic(unseen)
+    assert out_of_fold is not None
+    return (
+        recalibration.platt(out_of_fold)
+        if method == "platt"
+        else recalibration.isotonic(out_of_fold)
+    )
 
 
 def _threshold(
     training: Training,
-    unseen: InnerPredictions | None,
+    out_of_fold: InnerPredictions | None,
     risk_map: RiskMap,
     correction: LogOddsLine | None,
     plan: Plan,
 ) -> float:
     if plan.sensitivity is None and plan.specificity is None:
         return training.target.observed(training.unit).rate
-    assert unseen is not None
-    draws = risk_map(unseen.log_odds)
+    assert out_of_fold is not None
+    draws = risk_map(out_of_fold.log_odds)
     risk = (correction(log_odds(draws)) if correction else draws).mean(axis=0)
     return stats.choose_threshold(
-        Observed.of(unseen.outcome, weight=unseen.weight),
+        Observed.of(out_of_fold.outcome, weight=out_of_fold.weight),
         risk,
         sensitivity=plan.sensitivity,
         specificity=plan.specificity,

@@ -13,7 +13,7 @@ from posterisk.core.records import Floats
 from posterisk.evidence.predictions import HeldOut
 from posterisk.models.keys import Key
 from posterisk.models.missing.imputation import learned_states
-from posterisk.study.jobs.base import ModelJob, Setup, StudyData, diagnosed
+from posterisk.study.jobs.base import ModelJob, Setup, StudyData, diagnose
 from posterisk.study.jobs.development import Developed, ScreenedFit
 from posterisk.study.jobs.held_out import blind_risk, score_held_out, variance_cuts
 from posterisk.study.jobs.kept_fits import KeptFit
@@ -43,7 +43,7 @@ class FoldJob(ModelJob[FoldResult]):
         kept = replace(super().keep(developed, setup), variance_cuts=cuts)
         if self.split != Split(0, 0):
             return kept
-        kept = kept.with_diagnostics(*diagnosed(fitted, plan))
+        kept = kept.with_diagnostics(*diagnose(fitted, plan))
         return replace(kept, timing=_timed(fitted, values, plan)) if plan.timing else kept
 
     def evaluate(self, fit: KeptFit, data: StudyData) -> FoldResult:

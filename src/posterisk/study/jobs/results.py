@@ -8,8 +8,8 @@ from posterisk.core.findings import Finding
 from posterisk.core.records import Floats, Record
 from posterisk.evidence.explanations import Explanations
 from posterisk.evidence.predictions import HeldOut
-from posterisk.evidence.written.card import Card
-from posterisk.evidence.written.equation import Equation
+from posterisk.evidence.presentation.card import Card
+from posterisk.evidence.presentation.equation import Equation
 from posterisk.models.diagnostics import Diagnostics, Mixing
 from posterisk.scoring.summary import Summary
 from posterisk.study.planning.plan import Setting
@@ -65,7 +65,7 @@ class FoldResult:
 
 @final
 @dataclass(frozen=True)
-class Written:
+class Presentations:
     """Fits on all rows, by key."""
 
     equations: dict[str, Equation]

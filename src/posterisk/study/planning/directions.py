@@ -19,7 +19,7 @@ _KEYS = {1: "increasing", -1: "decreasing"}
 _MOVES = {1: "rise", -1: "fall"}
 
 
-def directed(training: Training, schema: Schema, plan: Plan) -> Training:
+def with_directions(training: Training, schema: Schema, plan: Plan) -> Training:
     """With the plan's directions, unless one cannot be followed."""
     known = {predictor.name.casefold(): predictor for predictor in schema.predictors}
     directions, orders = dict[str, int](), {}
@@ -54,7 +54,7 @@ def _through_expressions(schema: Schema, directions: Mapping[str, int]) -> dict[
     return inherited
 
 
-def named_by(training: Training) -> dict[str, tuple[str, ...]]:
+def direction_options(training: Training) -> dict[str, tuple[str, ...]]:
     """The plan's keys, with the names as the cohort spells them."""
     pairs = training.directions.items()
     return {key: tuple(name for name, own in pairs if own == sign) for sign, key in _KEYS.items()}
@@ -73,7 +73,7 @@ def _order(predictor: Predictor, schema: Schema, key: str) -> tuple[int, ...]:
 
 
 def direction_findings(training: Training, plan: Plan) -> Iterator[Finding]:
-    """Of a whole cohort that is `directed`."""
+    """Of a whole cohort that is `with_directions`."""
     if not training.directions:
         return
     yield _stated(training)

@@ -66,7 +66,7 @@ def other_cohorts(source: Source, own: Cohort, plan: Plan, frames: Frames) -> di
     return {name: each._replace(cohort=_ready(each.cohort, own)) for name, each in found.items()}
 
 
-def lifted(name: str, cohort: Cohort, findings: Iterable[Finding]) -> Iterator[Finding]:
+def as_study_findings(name: str, cohort: Cohort, findings: Iterable[Finding]) -> Iterator[Finding]:
     """Another cohort's findings, as they stand among the study's."""
     for each in findings:
         if each.status is Status.CONCERN or each.confirmed or each.code in _WORTH_SAYING:

@@ -21,7 +21,7 @@ NOT_COMPARED = "not-compared"
 def with_scores(cohort: Cohort, table: Table, options: CohortOptions, own: Cohort) -> Cohort:
     """`cohort` was read from `table` with `options`. A score that it cannot give is a finding."""
     scores, findings = {}, list(cohort.findings)
-    for name, at_home in own.scores.items():
+    for name, in_development in own.scores.items():
         formulas = {name: own.options.derive[name]} if name in own.options.derive else {}
         columns = formulas[name].columns if formulas else (name,)
         asking = {"compare": (name,), "derive": options.derive | formulas}
@@ -32,8 +32,8 @@ def with_scores(cohort: Cohort, table: Table, options: CohortOptions, own: Cohor
             why = why if all(map(table.matches, columns)) else "is not among its columns"
         else:
             (score,) = read.scores.values()
-            if (values := _on_the_same_scale(score, at_home)) is not None:
-                scores[name] = replace(at_home, values=values)
+            if (values := _on_the_same_scale(score, in_development)) is not None:
+                scores[name] = replace(in_development, values=values)
                 findings += [each for each in read.findings if each.code == "missing-score"]
                 continue
             why = "has another scale or other levels than in development"
@@ -44,23 +44,23 @@ def with_scores(cohort: Cohort, table: Table, options: CohortOptions, own: Cohor
     return replace(cohort, scores=scores, findings=tuple(findings), digest=_digest(cohort, scores))
 
 
-def _on_the_same_scale(score: Score, at_home: Score) -> Floats | None:
+def _on_the_same_scale(score: Score, in_development: Score) -> Floats | None:
     """A recalibration that met another scale would damage the score that it is meant to help."""
-    if score.levels or at_home.levels:
-        place = {key(level): at for at, level in enumerate(at_home.levels)}
+    if score.levels or in_development.levels:
+        place = {key(level): at for at, level in enumerate(in_development.levels)}
         if not (score.levels and place.keys() >= set(map(key, score.levels))):
             return None
         places = np.array([*(place[key(level)] for level in score.levels), np.nan])
         return np.take(places, np.nan_to_num(score.values, nan=-1).astype(int))
-    values, home = score.values, at_home.values
-    if all(np.nanmin(each) >= 0 and np.nanmax(each) <= 100 for each in (values, home)):
+    values, reference = score.values, in_development.values
+    if all(np.nanmin(each) >= 0 and np.nanmax(each) <= 100 for each in (values, reference)):
         # One file may give a risk as a fraction, and the other as a percentage.
-        ratio = np.nanmean(values) / np.nanmean(home)
-        if ratio > 10 and np.nanmax(home) <= 1:
+        ratio = np.nanmean(values) / np.nanmean(reference)
+        if ratio > 10 and np.nanmax(reference) <= 1:
             values = values / 100
         elif ratio < 0.1 and np.nanmax(values) <= 1:
             values = values * 100
-    return values if np.nanmin(home) <= np.nanmedian(values) <= np.nanmax(home) else None
+    return values if np.nanmin(reference) <= np.nanmedian(values) <= np.nanmax(reference) else None
 
 
 def _digest(cohort: Cohort, scores: Mapping[str, Score]) -> str:

@@ -24,8 +24,12 @@ from posterisk.core.wording import suggest, when
 from posterisk.models.registry import MODELS
 from posterisk.models.settings import checked
 from posterisk.models.training import Training
-from posterisk.study.planning.directions import directed, direction_findings, named_by
-from posterisk.study.planning.other_cohorts import Frames, Other, lifted, other_cohorts
+from posterisk.study.planning.directions import (
+    direction_findings,
+    direction_options,
+    with_directions,
+)
+from posterisk.study.planning.other_cohorts import Frames, Other, as_study_findings, other_cohorts
 from posterisk.study.planning.plan import Plan
 from posterisk.study.planning.splits import Folds, divide
 from posterisk.study.results import library_versions
@@ -75,14 +79,14 @@ def prepare(
     if plan.dictionary:
         settled["dictionary"] = str(Path(plan.dictionary).expanduser().absolute())
     everyone = training_of(cohort, cohort.schema, plan)
-    plan = cohort.options.model_copy(update=settled | named_by(everyone))
+    plan = cohort.options.model_copy(update=settled | direction_options(everyone))
     # The checks read the file's own labels, so they come before a user's words, as does the key.
     in_words, about_words = attach_words(cohort, plan)
     others = other_cohorts(source, in_words, plan, frames or {})
     checks = [*(_advised(each, plan) for each in check_cohort(cohort)), *about_words]
     checks += direction_findings(everyone, plan)
     for name, (other, _) in others.items():
-        checks += lifted(name, other, other.findings)
+        checks += as_study_findings(name, other, other.findings)
     plan = plan.model_copy(update={"settings": settings() if settings else settings_of(plan)})
     key, fits = fingerprint(cohort, choices_of(plan)), name_of_fits(everyone, plan)
     findings = with_confirmations(checks, cohort)
@@ -95,7 +99,7 @@ def training_of(cohort: Cohort, schema: Schema, plan: Plan) -> Training:
     everyone = Training(
         schema.predictors, cohort.values, cohort.target, cohort.patient, capacity=rows
     )
-    return directed(everyone, schema, plan)
+    return with_directions(everyone, schema, plan)
 
 
 def _advised(finding: Finding, plan: Plan) -> Finding:

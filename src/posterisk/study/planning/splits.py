@@ -166,20 +166,22 @@ def _by_site(cohort: Cohort, plan: Plan) -> Ints:
     return fold
 
 
-def _divided(unit: Ints, fold: Ints) -> Bools:
-    one_of_theirs = np.empty(unit.max() + 1, dtype=np.int64)
-    one_of_theirs[unit] = fold
-    return np.asarray(fold != one_of_theirs[unit])
+def _in_several_folds(unit: Ints, fold: Ints) -> Bools:
+    fold_of_unit = np.empty(unit.max() + 1, dtype=np.int64)
+    fold_of_unit[unit] = fold
+    return np.asarray(fold != fold_of_unit[unit])
 
 
 def _refuse_divided(cohort: Cohort, fold: Ints, where: str) -> None:
-    if (divided := _divided(cohort.patient, fold)).any():
+    if (divided := _in_several_folds(cohort.patient, fold)).any():
         raise PosteriskError(
             f"{len(np.unique(cohort.patient[divided]))} patients have rows {where}, first at row "
             f"{cohort.row[divided][0]}, so a model would be judged on patients it had seen. Keep "
             "each patient on one side, or make the ids unique if they are different people."
         )
-    if (survey := _clustered(cohort)) and (divided := _divided(survey.cluster, fold)).any():
+    if (survey := _clustered(cohort)) and (
+        divided := _in_several_folds(survey.cluster, fold)
+    ).any():
         cause = f"A survey cluster has rows {where}, first at row {cohort.row[divided][0]}"
         repair = "{}, so a model would be judged on a cluster that it had seen. {design:Use}."
         raise PosteriskError(phrase(repair, cause, design="cv"))

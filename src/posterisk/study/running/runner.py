@@ -20,7 +20,7 @@ Progress = Callable[[str, int, int], None]
 
 
 @final
-class Fitting(str):
+class FittingStage(str):
     """A stage's name, which also knows the effort that it has spent and that all fits have left."""
 
     spent: int
@@ -31,7 +31,7 @@ def effort_of(job: AnyJob) -> int:
     return MODELS[job.key.reference.model].effort if job.key.model in MODELS else 1
 
 
-def quietly(stage: str, done: int, total: int) -> None:
+def no_progress(stage: str, done: int, total: int) -> None:
     """Show no progress."""
 
 
@@ -63,19 +63,19 @@ class Runner:
         whole = sum(map(effort_of, [*to_fit, *later]))
         results: dict[AnyJob, Any] = {}
 
-        def pulse() -> None:
-            told = Fitting(stage)
-            told.spent = sum(effort_of(job) for job in to_fit if job in results)
-            told.left = whole - told.spent
-            self.progress(told, kept + sum(job in results for job in to_fit), len(groups))
+        def heartbeat() -> None:
+            status = FittingStage(stage)
+            status.spent = sum(effort_of(job) for job in to_fit if job in results)
+            status.left = whole - status.spent
+            self.progress(status, kept + sum(job in results for job in to_fit), len(groups))
 
-        pulse()
+        heartbeat()
         # Lazily, so that only the running tasks' fits are in memory.
         plan, tasks = self.data.plan, map(self._task, groups.values())
         running = (
-            run_on_cluster(run_task, self.data, tasks, plan.scheduler, pulse)
+            run_on_cluster(run_task, self.data, tasks, plan.scheduler, heartbeat)
             if plan.scheduler
-            else run_locally(run_task, self.data, tasks, plan.jobs, pulse)
+            else run_locally(run_task, self.data, tasks, plan.jobs, heartbeat)
         )
         try:
             with closing(running):

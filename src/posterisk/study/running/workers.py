@@ -40,7 +40,7 @@ _ONE_THREAD = {
 }
 # Each worker holds its own copy of the cohort and of JAX.
 _MOST_WORKERS_BY_DEFAULT = 8
-_PULSE_SECONDS = 0.2
+_HEARTBEAT_SECONDS = 0.2
 _NO_WORKERS = "Waiting: the cluster at %s has no workers. Start one with `dask worker %s`."
 # By its number of workers. loky's own reusable pool is shared with joblib, which would break on it.
 _kept_pool: dict[int, "_Workers"] = {}
@@ -51,9 +51,9 @@ def run_locally(
     shared: Shared,
     tasks: Iterable[Task],
     workers: int | None,
-    pulse: Callable[[], None] = lambda: None,
+    heartbeat: Callable[[], None] = lambda: None,
 ) -> Generator[tuple[Task, Reply]]:
-    """Yield each task and its reply, calling `pulse` meanwhile.
+    """Yield each task and its reply, calling `heartbeat` meanwhile.
 
     With no workers the tasks run in this process, one after another.
     """
@@ -66,19 +66,19 @@ def run_locally(
             for task in islice(waiting, workers + 1 - len(running)):
                 running[executor.submit(work, shared, task)] = task
             finished = not running
-            for future in wait(running, _PULSE_SECONDS, FIRST_COMPLETED).done:
+            for future in wait(running, _HEARTBEAT_SECONDS, FIRST_COMPLETED).done:
                 yield running.pop(future), future.result()
-            pulse()
+            heartbeat()
 
 
 def map_locally(
     work: Callable[[Task], Reply],
     tasks: Sequence[Task],
     workers: int | None,
-    pulse: Callable[[], None],
+    heartbeat: Callable[[], None],
 ) -> list[Reply]:
     """The replies, in the order of their tasks."""
-    running = run_locally(_numbered, work, list(enumerate(tasks)), workers, pulse)
+    running = run_locally(_numbered, work, list(enumerate(tasks)), workers, heartbeat)
     with closing(running):
         replies = {number: reply for (number, _), reply in running}
     return [replies[number] for number in range(len(tasks))]
@@ -165,7 +165,7 @@ class _Workers(Executor):
         )
 
     def submit(self, work: Callable[..., Reply], /, *arguments: Any, **named: Any) -> Future[Reply]:
-        with _ctrl_c_held():
+        with _sigint_blocked():
             future: Future[Reply] = self._pool.submit(work, *arguments, **named)
         # loky prints a traceback if it is shut down before its own thread has passed a task on.
         while not (future.running() or future.done()):
@@ -210,7 +210,7 @@ def _end_pool() -> None:
 
 
 @contextmanager
-def _ctrl_c_held() -> Iterator[None]:
+def _sigint_blocked() -> Iterator[None]:
     """A worker that starts meanwhile inherits this, and is deaf before `_start_worker` runs."""
     if os.name != "posix":
         yield
@@ -243,7 +243,7 @@ def run_on_cluster(
     shared: Shared,
     tasks: Iterable[Task],
     address: str,
-    pulse: Callable[[], None],
+    heartbeat: Callable[[], None],
 ) -> Generator[tuple[Task, Reply]]:
     """As `run_locally`. The scheduler keeps `shared`, so it outlives any worker."""
     try:
@@ -261,32 +261,34 @@ def run_on_cluster(
             "pass the address that it prints."
         ) from error
     with client:
-        vetted: set[str] = set()
+        checked: set[str] = set()
         # Those present are vetted before any row is sent, and later ones before they are believed.
-        _vet_workers(client, vetted)
+        _check_workers(client, checked)
         held = client.submit(_identity, shared, pure=False)
-        futures = {client.submit(_pinned, work, held, task, pure=False): task for task in tasks}
-        staffed = True
+        futures = {
+            client.submit(_on_one_thread, work, held, task, pure=False): task for task in tasks
+        }
+        has_workers = True
         try:
             while futures:
                 done = [future for future in futures if future.done()]
-                was_staffed, staffed = staffed, _vet_workers(client, vetted)
-                if was_staffed and not staffed:
+                had_workers, has_workers = has_workers, _check_workers(client, checked)
+                if had_workers and not has_workers:
                     # Not an error: an adaptive cluster starts its workers once there is work.
                     logging.getLogger("posterisk").warning(_NO_WORKERS, address, address)
                 for future in done:
                     yield futures.pop(future), future.result()
-                pulse()
-                time.sleep(_PULSE_SECONDS)
+                heartbeat()
+                time.sleep(_HEARTBEAT_SECONDS)
         except (dask.KilledWorker, dask.client.FutureCancelledError) as error:
             raise StudyInterrupted("The cluster lost its scheduler or its workers.") from error
 
 
-def _vet_workers(client: Any, vetted: set[str]) -> bool:
+def _check_workers(client: Any, checked: set[str]) -> bool:
     """Refuse a worker with another posterisk, whose fits could differ. Are there any workers?"""
     try:
         present = set(client.nthreads())
-        new = list(present - vetted)
+        new = list(present - checked)
         # A standard function, which a worker can run whichever posterisk it has.
         ask = (resolve_name, "posterisk:__version__")
         theirs = client.run(*ask, workers=new, on_error="return") if new else {}
@@ -294,7 +296,7 @@ def _vet_workers(client: Any, vetted: set[str]) -> bool:
         raise StudyInterrupted("The cluster lost its scheduler.") from error
     for worker, version in theirs.items():
         if version == __version__:
-            vetted.add(worker)
+            checked.add(worker)
         elif isinstance(version, str | ImportError):
             has = f"posterisk {version}" if isinstance(version, str) else "no working posterisk"
             raise PosteriskError(
@@ -308,7 +310,7 @@ def _identity(shared: Shared) -> Shared:
     return shared
 
 
-def _pinned(work: Callable[[Shared, Task], Reply], shared: Shared, task: Task) -> Reply:
+def _on_one_thread(work: Callable[[Shared, Task], Reply], shared: Shared, task: Task) -> Reply:
     os.environ.update(_ONE_THREAD)
     threadpool_limits(1)
     keep_compiled_programs()

@@ -9,8 +9,8 @@ import numpy as np
 
 from posterisk.core.records import Floats
 from posterisk.core.rounding import roundest
-from posterisk.evidence.written.equation import Equation
-from posterisk.evidence.written.terms import Term
+from posterisk.evidence.presentation.equation import Equation
+from posterisk.evidence.presentation.terms import Term
 
 LONGEST = 100.0  # the points of the predictor that matters most
 _HALVINGS = 4

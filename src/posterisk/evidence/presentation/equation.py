@@ -15,7 +15,7 @@ from posterisk.cohort.schema import Predictor
 from posterisk.core.counts import Shown
 from posterisk.core.records import Floats, Record
 from posterisk.core.rounding import to_digits
-from posterisk.evidence.written.terms import Term, example_of, knots_of, rounded, term_of
+from posterisk.evidence.presentation.terms import Term, example_of, knots_of, rounded, term_of
 from posterisk.scoring.checks.profile import profile_of
 from posterisk.scoring.graph.heads import HazardHead, Head
 from posterisk.scoring.graph.posterior import FrozenPosterior
@@ -72,7 +72,7 @@ class Formula(Record):
 
 
 @final
-class Worked(Record):
+class WorkedExample(Record):
     """A made-up patient, whose values are the terms' examples."""
 
     adds: tuple[tuple[float, ...], ...]  # (term, cause)
@@ -84,7 +84,7 @@ class Worked(Record):
 @final
 class Equation(Record):
     formula: Formula
-    worked: Worked
+    worked: WorkedExample
     usual: tuple[tuple[float, float], ...]  # by cause, the linear predictors of 99% of patients
     # Between the equation's risk and the model's, over the rows compared and every horizon.
     largest_gap: float
@@ -119,7 +119,7 @@ def equation_of(
     linear = formula.linear(rows[:, list(terms)])
     formula = formula.model_copy(update={"baseline": _baseline(posterior.head, linear, horizons)})
     own = formula.linear(example[:, list(terms)])
-    worked = Worked(
+    worked = WorkedExample(
         adds=np.round(adds, _EXACT).tolist(),
         linear=own[:, 0].round(_EXACT).tolist(),
         risk=formula.risk(own, next(iter(horizons), None))[0],

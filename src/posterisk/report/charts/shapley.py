@@ -16,7 +16,7 @@ from posterisk.evidence.tallies import Bin, Binned
 from posterisk.report.charts.canvas import FAINT, INK, TICKS, WIDTH, Canvas, panel, swatch
 from posterisk.report.charts.curves import THRESHOLD
 from posterisk.report.charts.dots import centres, dots
-from posterisk.report.charts.lettering import LINE, fitted, width_of
+from posterisk.report.charts.lettering import LINE, fit_text, width_of
 from posterisk.report.charts.scales import as_percent
 from posterisk.report.charts.uncertainty import RISK, SD
 
@@ -24,7 +24,7 @@ from posterisk.report.charts.uncertainty import RISK, SD
 _LOW_TO_HIGH = ("#542788", "#998ec3", "#d6cfc7", "#f1a340", "#9a4a06")
 _UNORDERED, _MISSING = "#6b7680", "#111111"
 _REASONS = {"#542788": "o", "#e08214": "s", "#1b7837": "^", "#4393c3": "D", "#b2182b": "v"}
-_MOST_STEPS, MOST_LANES = 10, 24
+_MOST_STEPS, MOST_SWARM_ROWS = 10, 24
 _SHAPLEY = "Change in risk, in percentage points"
 
 
@@ -32,7 +32,7 @@ def _rows(
     labels: Sequence[str], pitch: float, x: str, key: Sequence[Artist]
 ) -> tuple[Canvas, Axes]:
     """Named rows, one unit apart from the top, in one panel."""
-    labels = [fitted(label, 2.5, lines=2) for label in labels]
+    labels = [fit_text(label, 2.5, lines=2) for label in labels]
     left, high = 0.25 + max(map(width_of, labels)), pitch * len(labels)
     canvas = Canvas(WIDTH, high + TICKS + LINE + 0.16, key)
     axes = canvas.axes(left, 0.06, WIDTH - left - 0.75, high)
@@ -51,7 +51,7 @@ def _colour(predictor: ShapleyImportance, group: str | None) -> str:
     return _LOW_TO_HIGH[place] if place < len(_LOW_TO_HIGH) else _MISSING
 
 
-def lanes_of(predictor: ShapleyImportance) -> dict[str, list[Bin]]:
+def swarm_rows(predictor: ShapleyImportance) -> dict[str, list[Bin]]:
     """By label: a number's one row, or a row for each of a category's levels."""
     cells = predictor.beeswarm.cells
     if predictor.ordered:
@@ -77,7 +77,9 @@ def _swarm(
 
 def beeswarm(predictors: Sequence[ShapleyImportance]) -> Figure:
     rng = np.random.default_rng(0)
-    lanes = [(each, *lane) for each in predictors for lane in lanes_of(each).items()][:MOST_LANES]
+    lanes = [(each, *lane) for each in predictors for lane in swarm_rows(each).items()][
+        :MOST_SWARM_ROWS
+    ]
     swarm = [
         (x, row + y, colour)
         for row, (predictor, _, cells) in enumerate(lanes)

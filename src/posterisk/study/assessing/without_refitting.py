@@ -23,7 +23,7 @@ def at_first_horizon(model: RiskModel, cohort: Cohort) -> RiskModel:
     return model.at(next(iter(cohort.target.horizons), None))
 
 
-def applied(model: RiskModel, cohort: Cohort, observed: Observed) -> Repeat:
+def predict_with_model(model: RiskModel, cohort: Cohort, observed: Observed) -> Repeat:
     scores = at_first_horizon(model, cohort).assess(Patients(cohort.values, flags=cohort.flags))
     held_out = HeldOut(
         scores.summary,
@@ -36,7 +36,9 @@ def applied(model: RiskModel, cohort: Cohort, observed: Observed) -> Repeat:
     return Repeat.joined([held_out], None, observed, model.threshold)
 
 
-def applied_fit(fit: KeptFit, key: Key, cohort: Cohort, observed: Observed, plan: Plan) -> Repeat:
+def predict_with_fit(
+    fit: KeptFit, key: Key, cohort: Cohort, observed: Observed, plan: Plan
+) -> Repeat:
     """A study's fit on all its rows, in a cohort that has all of the study's predictors."""
     values, name = cohort.values, str(key.untagged)
     if key.tag:

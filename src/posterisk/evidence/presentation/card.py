@@ -11,8 +11,8 @@ from posterisk.core.counts import PRIVACY_FLOOR, Shown
 from posterisk.core.estimates import Interval
 from posterisk.core.records import Floats, Record
 from posterisk.core.rounding import roundest
-from posterisk.evidence.written.equation import MOST_ROWS
-from posterisk.evidence.written.terms import is_whole, levels_of
+from posterisk.evidence.presentation.equation import MOST_ROWS
+from posterisk.evidence.presentation.terms import is_whole, levels_of
 from posterisk.scoring.checks.profile import profile_of
 from posterisk.scoring.graph.encoding import Encoding, Interpolated, Standardised
 from posterisk.scoring.graph.layers import Block
