@@ -38,6 +38,12 @@ class Interval:
             raise NotEstimable(self.reason)
         return self.estimate
 
+    def negated(self) -> "Interval":
+        """A difference, taken the other way round."""
+        ends = (self.estimate, self.high, self.low)
+        estimate, low, high = (None if each is None else -each for each in ends)
+        return Interval(estimate, low, high, self.se, self.reason)
+
     def side_of(self, value: float) -> int:
         """Return +1 if the whole interval is above `value`, -1 if it is below, and otherwise 0."""
         if self.low is None or self.high is None:

@@ -474,8 +474,8 @@ CONCERNS = {
     "proportional-hazards": Concern(
         LIMITS,
         Action("Report the hazard ratios as averages"),
-        "hazards were not proportional for {columns}, so a single hazard ratio is an average over "
-        "time",
+        "after correction for the number of tests, hazards were not proportional for {columns}, so "
+        "a single hazard ratio is an average over time",
     ),
     "replication": Concern(
         LIMITS,

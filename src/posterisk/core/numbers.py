@@ -104,12 +104,16 @@ def p_value(p: float) -> str:
     >>> p_value(0.0004), p_value(0.0496), p_value(0.31)
     ('<0.001', '0.0496', '0.310')
     """
+    if p > 0.99:
+        return ">0.99"
     return "<0.001" if p < 0.001 else f"{p:.{4 if 0.0495 <= p < 0.05 else 3}f}"
 
 
 def p_phrase(p: float) -> str:
     """Format a p value for a sentence, with spaces that do not break across lines."""
-    return ("p < 0.001" if p < 0.001 else f"p = {p_value(p)}").replace(" ", "\u00a0")
+    text = p_value(p)
+    said = f"p {text[0]} {text[1:]}" if text[0] in "<>" else f"p = {text}"
+    return said.replace(" ", "\u00a0")
 
 
 two: Style = partial(fixed, digits=2)

@@ -16,11 +16,12 @@ from posterisk.core.phrases import phrase
 from posterisk.core.records import Bools, Floats, Record
 from posterisk.evidence.comparisons import difference
 from posterisk.evidence.performance import assess_model
-from posterisk.evidence.predictions import AssessedRows, HeldOut, Repeat
+from posterisk.evidence.predictions import AssessedRows, HeldOut, Repeat, partition
 from posterisk.stats.observed import Observed
 from posterisk.stats.resampling import Resamples
 
 _AUC_MATTERS = 0.02
+_WIDE_RANGE, _FEWEST_AT_A_SITE = 0.4, 50  # of the sites' shares of blanks; rows
 
 
 @final
@@ -32,6 +33,7 @@ class PredictorBlanks(Record):
     is_state: bool  # whether a blank is "not measured, as in development", or else unknown
     risk_if_blank: Interval
     risk_if_recorded: Interval
+    varies_by_site: bool = False  # widely
     reveals: Reveals = ()
 
     def suppressed(self) -> Self:
@@ -68,12 +70,20 @@ def missing_data(
         return None
     observed = cohort.target.observed(cohort.patient)
     gaps = tuple(
-        _predictor_blanks(predictor.name, rows, observed, is_state=predictor.name in states)
+        _predictor_blanks(
+            predictor.name, rows, observed, is_state=predictor.name in states
+        ).model_copy(update={"varies_by_site": _varies(rows, cohort)})
         for predictor, rows in zip(cohort.schema.predictors, blank.T, strict=True)
         if rows.any()
     )
     reveals = incomplete, len(blank) - incomplete
     return MissingData(incomplete_rows=incomplete, gaps=gaps, reliance=reliance, reveals=reveals)
+
+
+def _varies(blank: Bools, cohort: Cohort) -> bool:
+    sites = () if cohort.site is None else partition(cohort.site).values()
+    shares = [blank[rows].mean() for rows in sites if len(rows) >= _FEWEST_AT_A_SITE]
+    return bool(shares) and bool(np.ptp(shares) > _WIDE_RANGE)
 
 
 def _predictor_blanks(

@@ -53,6 +53,11 @@ class Shortening(Record):
     chosen: dict[str, Shown]  # in how many folds, for each predictor that any chose
     rounding: Loss | None  # `points` less `short`
 
+    @property
+    def is_as_good(self) -> bool:
+        """Whether the short model, at its own size, is as good as the full one."""
+        return self.sizes[self.size - 1].as_good
+
 
 def shortening(
     tested: AssessedRows,

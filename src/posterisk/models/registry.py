@@ -29,8 +29,14 @@ _WEIGHTS = (
     "depended on the predictors in a fit's training rows, the censored patients' outcomes were "
     "instead imputed once, from a Cox regression with splines, given their time without an event."
 )
-_RANKS = "Splines were fitted to the normal scores of the continuous predictors' ranks."
-_UNCAPPED = "For boosting, extreme values were not capped."
+_RANKS = (
+    "Splines had five knots, at Harrell's percentiles, on the normal scores of the continuous "
+    "predictors' ranks."
+)
+_UNCAPPED = (
+    "Boosting's depth (1, 2 or 4) and rounds (up to 1,000) were tuned on three inner folds unless "
+    "the plan fixed them, and it took extreme values uncapped."
+)
 _SUMMED = (
     "The network summed linear terms, smooth curves, learned cut-offs and one hidden layer for "
     "interactions, under a hierarchical shrinkage prior."

@@ -1,7 +1,7 @@
 """Are the risks calibrated, overall and in each group? A fault must be both clear and large."""
 
 from functools import partial
-from math import log
+from math import exp, log
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -36,6 +36,12 @@ _GROSS = 2
 # Calibration is confirmed once the intervals rule this factor out, in the odds and in the slope.
 # It would make a threshold of 10% one of 7% or 14%.
 _CHANGES_DECISIONS = 1.5
+CALIBRATION_RULE = (
+    "A model was called miscalibrated if its level or slope differed from the ideal after "
+    f"Bonferroni's correction for {_TESTS} tests and by more than a margin (a factor of "
+    f"{exp(_MATTERS):.1f} in the odds, or {_SLOPE_MATTERS:.2f} in the slope), or if its curve or a "
+    "site departed clearly."
+)
 _VAGUE = "No fault was found, but the intervals are wide enough to hide a large one."
 _BEYOND_A_LINE = (
     "A new intercept and slope cannot mend that. Prefer a model that allows curves, and look at "

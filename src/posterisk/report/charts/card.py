@@ -68,6 +68,10 @@ def card(
         for column, text in enumerate(row):
             end = right + sum(widths[: column + 1])
             canvas.text(end, y, text, ha="right", va="center", weight=weight)
+    # The two tables' rows line up, and must not be read across.
+    height, between = canvas.figure.get_figheight(), (right - _GAP / 2) / WIDTH
+    ends = [1 - y / height for y in (top - _ROW / 2, bottom)]
+    canvas.figure.add_artist(Line2D([between] * 2, ends, color=MUTED, lw=1.2))
     rule(_EDGE, WIDTH - _EDGE, bottom, MUTED)
     y = bottom + _EDGE
     for note in notes:

@@ -41,12 +41,12 @@ def _aucs(axes: Axes, models: Sequence[Scored], *, alone: bool) -> None:
     """Under the diagonal. A panel among others leaves the models' names to the figure's legend."""
     key = []
     for entry, performance in models:
-        if (auc := performance.headline("auc").estimate) is not None:
+        if (auc := performance["auc"].estimate) is not None:
             label = when(alone, f"{fit_text(entry.label, 1.6, lines=2)}: ") + numbers.short_of_one(
                 auc
             )
             key.append(swatch(label, entry.colour, lw=1.6, ls=stroke(entry)["ls"]))
-    title = "Mean AUC over sites" if models[0][1].sites_held_out else "AUC"
+    title = "Pooled AUC" if models[0][1].sites_held_out else "AUC"
     if key:
         size = SIZE if alone else SIZE - 1.5
         style = {"fontsize": size, "title_fontsize": size, "labelspacing": 0.4 if alone else 0.15}

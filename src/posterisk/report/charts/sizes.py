@@ -15,7 +15,7 @@ def by_size(found: Shortening, short: Entry, full: Entry) -> Figure:
     """Each bar is the paired interval of the difference, laid about the full model's figure."""
     key = [
         swatch(short.label, short.colour, marker="o"),
-        swatch(f"This study's, with {found.size}", INK, marker="o", mfc="none", ms=8),
+        swatch(f"The short model ({found.size})", INK, marker="o", mfc="none", ms=8),
         swatch(full.label, full.colour, ls="--"),
     ]
     labels = [("", "Predictors", name) for name in _MEASURES.values()]

@@ -16,7 +16,7 @@ from posterisk.report.manuscript.blocks import (
     Reported,
     paragraph,
 )
-from posterisk.report.manuscript.claims import claims, in_sum
+from posterisk.report.manuscript.claims import added_in_sum, claims, in_sum
 from posterisk.report.manuscript.draft import Draft
 from posterisk.report.manuscript.limitations import abstract_caveats
 
@@ -112,6 +112,7 @@ def abstract(draft: Draft) -> Iterator[Block]:
         Lead("Conclusions."),
         *(verdicts.conclusion(each, draft) for each in settings),
         in_sum(draft),
+        added_in_sum(draft),
         verdicts.standing(draft.results.conclusion),
         *abstract_caveats(draft),
         Prompt("Say what this means for practice or research.", "2"),

@@ -36,6 +36,7 @@ class See:
     """A bracket that points to whichever of these tables and figures the manuscript has."""
 
     names: tuple[str, ...]
+    sentence: str = ""  # to go before it, and only if there is any of them
     in_bracket: bool = False  # it goes at the end of one that is open already
 
 

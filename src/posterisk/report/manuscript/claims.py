@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from functools import partial
 
 from posterisk.core import numbers
+from posterisk.core.estimates import Interval
 from posterisk.core.findings import Status
 from posterisk.core.wording import listed, when
 from posterisk.evidence.assess import Evidence
-from posterisk.evidence.comparisons import Verdict
+from posterisk.evidence.comparisons import Comparison, Significance, Verdict
 from posterisk.evidence.contrasts import MEASURES, Contrast
 from posterisk.evidence.marker_association import MarkerAssociation
 from posterisk.evidence.verdicts.answer import Answer
@@ -27,15 +28,13 @@ _SINGLE = "single"
 def claims(setting: StudySetting, draft: Draft, *, briefly: bool = False) -> Iterator[Sentence]:
     """Regression first, and then each planned question. An abstract takes them `briefly`."""
     evidence = setting.evidence
-    # The supplement's paired tests are development's alone.
-    tests = ["verdicts"] if evidence is draft.results and not briefly else []
     for baseline in BASELINES:
         answer = evidence.verdict.get(f"gain-over-{baseline}")
         # Beating one predictor is no news, but failing to is.
         is_news = answer and not (briefly and baseline == _SINGLE and _is_ahead(answer))
         if answer and answer.rival and is_news:
             said = _against_baseline(answer, answer.rival, baseline, setting, draft)
-            yield pointing(said, *tests)
+            yield said if briefly else pointing(said, "verdicts")
     for asked in evidence.contrasts:
         answer = evidence.verdict.get(asked.code)
         if asked.model == evidence.focus and answer and answer.tone != "none":
@@ -50,8 +49,11 @@ def in_sum(draft: Draft) -> str:
     unbeaten: dict[str, list[str]] = {}
     for setting in draft.settings:
         evidence = setting.evidence
-        rivals = {f"gain-over-{name}": "regression" for name in BASELINES if name != _SINGLE}
-        rivals[f"gain-over-{_SINGLE}"] = BASELINES[_SINGLE]
+        rivals = {
+            code: draft.name(answer.rival)
+            for code, answer in evidence.verdict.items()
+            if answer.rival
+        }
         scores = (each for each in evidence.contrasts if each.topic == "score")
         rivals |= {each.code: f"“{draft.lineup[each.rival].model}”" for each in scores}
         answers = ((name, evidence.verdict.get(code)) for code, name in rivals.items())
@@ -75,24 +77,30 @@ def _against_baseline(
     evidence, name, focus = setting.evidence, draft.name(rival), setting.evidence.focus
     pair = {focus, rival}
     paired = next(each for each in evidence.comparisons if {each.model, each.reference} == pair)
-    figures = partial(_figures, evidence, measure=paired.loss, p=paired.loss_test.adjusted)
+    figures = partial(_figures, evidence, paired, measure=paired.loss, test=paired.loss_test)
     if baseline == _SINGLE or not _is_ahead(answer):
         fared = "predicted better" if answer.tone == "bad" else "did about as well"
+        favoured = paired.differences[paired.loss].side_of(0) * (1 if paired.model == focus else -1)
         if _is_ahead(answer):
             fared = "was worse" if answer.tone == "good" else "was not clearly worse"
-        return f"{capitalised(name)} {fared} ({figures(rival, focus)})."
+        elif answer.tone != "bad" and favoured > 0:
+            # The correction must not hide a defeat.
+            fared = "did better, though not significantly after correction for multiple tests"
+        return f"{capitalised(name)} {fared} ({figures(rival)})."
     if answer.tone != "good":
-        return f"The model was not clearly better than {name} ({figures(focus, rival)})."
+        return f"The model was not clearly better than {name} ({figures(focus)})."
     if forms_of(baseline, focus)[1:]:
         name = f"regression with or without splines, of which {name} came nearer"
-    return f"The model predicted better than {name} ({figures(focus, rival)})."
+    return f"The model predicted better than {name} ({figures(focus)})."
 
 
 def _planned(
     asked: Contrast, answer: Answer, setting: StudySetting, draft: Draft
 ) -> Iterator[tuple[str, str]]:
     """Each sentence, with the table behind it."""
-    figures = _figures(setting.evidence, asked.model, asked.rival, measure=asked.measure, p=asked.p)
+    paired = setting.evidence.comparison(asked)
+    test = paired.delong if asked.measure == "auc" else paired.loss_test
+    figures = _figures(setting.evidence, paired, asked.model, measure=asked.measure, test=test)
     if asked.topic == "added":
         columns = draft.labels(asked.columns)
         yield f"Adding {columns} {_ADDED[answer.tone]} the predictions ({figures}).", "added-value"
@@ -117,19 +125,41 @@ def _association(found: MarkerAssociation, asked: Contrast, draft: Draft) -> str
         limits = numbers.with_limits(term.ratio, numbers.ratio_style(term.ratio))
         ratio = f"an adjusted {found.ratio_name} of {limits} {per}, with "
     return (
-        f"Association is a different question: given the other predictors, "
+        f"On the separate question of association, given the other predictors, "
         f"{draft.labels(asked.columns)} had {ratio}a {found.test} {numbers.p_phrase(found.p)}"
         f"{when(found.few_events, ', though from few events for the terms fitted')}."
     )
 
 
-def _figures(evidence: Evidence, first: str, second: str, *, measure: str, p: float | None) -> str:
-    """The measure that was tested, with its p, and then the AUC."""
-    shown = []
+def _figures(
+    evidence: Evidence, paired: Comparison, first: str, *, measure: str, test: Significance
+) -> str:
+    """The measure that was tested, with its difference and p, and then the AUC."""
+    is_reversed = first != paired.model
+    keys, shown = (first, paired.model if is_reversed else paired.reference), []
     for metric in dict.fromkeys([measure, "auc"]):
-        one, other = (evidence.models[key].headline(metric).estimate for key in (first, second))
-        if one is not None and other is not None:
-            style = journal_style(metric)
-            test = f", {numbers.p_phrase(p)}" if metric == measure and p is not None else ""
-            shown.append(f"{MEASURES[metric]} {style(one)} versus {style(other)}{test}")
+        one, other = (evidence.models[key].headline(metric).estimate for key in keys)
+        if one is None or other is None:
+            continue
+        style, gap = journal_style(metric), paired.differences.get(metric, Interval())
+        said = f"{MEASURES[metric]} {style(one)} versus {style(other)}"
+        if metric == measure and gap.low is not None:
+            limits = numbers.span(gap.negated() if is_reversed else gap, style)
+            said += f", 95% CI of the difference {limits}"
+        if metric == measure and test.adjusted is not None:
+            corrected = when(test.adjusted != test.p, "corrected ")
+            said += f", {corrected}{numbers.p_phrase(test.adjusted)}"
+        shown.append(said)
     return "; ".join(shown)
+
+
+def added_in_sum(draft: Draft) -> str:
+    """For the conclusions, since it was an objective. The last cohort is the hardest test."""
+    for setting in draft.settings[::-1]:
+        answer = setting.evidence.verdict.get("added-value")
+        for asked in (each for each in setting.evidence.contrasts if each.topic == "added"):
+            if answer and answer.tone in _ADDED:
+                where = when(draft.settings[1:], f" {setting.where}")
+                columns = draft.labels(asked.columns)
+                return f"Adding {columns} {_ADDED[answer.tone]} its predictions{where}."
+    return ""

@@ -50,15 +50,20 @@ def outcomes(setting: StudySetting, draft: Draft) -> str:
     return f"{said}."
 
 
-def performance(setting: StudySetting, draft: Draft) -> str:
-    """Discrimination and calibration, in one sentence."""
+def performance(setting: StudySetting, draft: Draft, key: str | None = None) -> str:
+    """Discrimination and calibration, in one sentence, of the cohort's main model or another."""
     model, name = setting.model, draft.model_in(setting)
+    if key:
+        model, name = setting.evidence.models[key], draft.name(key)
     figures = [f"AUC of {with_ci(model.headline('auc'), journal_style('auc'))}"]
     if not model.ranks_only:
         figures.append(f"an O:E ratio of {headline(model, 'oe_ratio')}")
     if not (model.ranks_only or model.rests_on_clipping):
         figures.append(f"a calibration slope of {headline(model, 'calibration_slope')}")
     mean = when(model.sites_held_out, ", on average,")
+    if key:
+        where = when(draft.settings[1:], f" {setting.where}")
+        return f"{capitalised(name)} had{mean} an {listed(figures)}{where}."
     return f"{capitalised(setting.where)}, {name} had{mean} an {listed(figures)}."
 
 

@@ -10,6 +10,8 @@ from posterisk.report.manuscript import estimates, figures, verdicts
 from posterisk.report.manuscript.blocks import (
     Block,
     Heading,
+    Prompt,
+    See,
     Sentence,
     capitalised,
     paragraph,
@@ -30,6 +32,9 @@ _ACROSS_RISKS = "Calibration and net benefit were also examined across the range
 _OVER_TIME = "The observed risk over time is shown for groups of predicted risk."
 _MOST_OF_A_KIND = 3  # figures, of two cohorts each
 _RATIOS = ("odds-ratios", "hazard-ratios")
+_BY_SITE = Prompt("Say how the patients differed between sites.", "20b")
+_IN_SUBGROUPS = {"auc": "the AUC ranged", "oe_ratio": "the O:E ratio", "sensitivity": "sensitivity"}
+_NO_SUBGROUPS = Prompt("Report performance in important subgroups, or say why not.", "23a")
 _LEADING = 3
 _IN_A_YEAR = {"days": 365.25, "months": 12}
 _RATES = {
@@ -69,15 +74,20 @@ def _participants(draft: Draft) -> Iterator[Block]:
     compared = results.external or not results.development
     described = "The patients' characteristics are summarised by outcome"
     described += when(results.external, " and by cohort")
+    gaps = results.missing_data.gaps if results.missing_data else ()
+    by_site = [each.predictor for each in gaps if each.varies_by_site]
     incomplete = results.missing_data and results.missing_data.incomplete_rows
     yield paragraph(
-        pointing(when(results.cohort.table, f"{described}."), TABLE_ONE, *_RATIOS),
+        pointing(when(results.cohort.table, f"{described}."), TABLE_ONE),
+        See(_RATIOS, sentence="Crude and adjusted associations are in the supplement"),
         when(
             incomplete,
             f"In {draft.settings[0].name}, {counted(incomplete or 0, draft.unit)} lacked one "
             "predictor or more.",
         ),
+        when(by_site, f"Missingness of {draft.labels(by_site)} differed widely between sites."),
         draft.ask("20b", unless=results.cohort.table),
+        _BY_SITE if draft.settings[0].model.sites else "",
         draft.ask("20c", unless=not results.evaluation) if compared else "",
     )
     if results.cohort.table:
@@ -117,7 +127,7 @@ def _development(development: Development, draft: Draft) -> Iterator[Sentence]:
         yield pointing(said, "beeswarm", "effect-curves")
     if short := development.equations.get("short"):
         kept = draft.labels([term.predictor for term in short.formula.terms], most=50)
-        yield pointing(f"The short model kept {kept}.", "sizes-in-figures", "chosen", "sizes")
+        yield pointing(f"The short model kept {kept}.", "chosen")
     if refits := development.instability:
         yield pointing(
             "Refitting on bootstrap samples changed a patient's risk by "
@@ -172,6 +182,7 @@ def _performance(draft: Draft, parts: Parts) -> Iterator[Block]:
         others = any(results.is_main(key) for key in results.models.keys() - draft.main_models)
         further = when(others and setting is home, "The supplement has the other models.")
         yield paragraph(*claims(setting, draft), pointing(further, "other-models"))
+    yield paragraph(*_simpler_models(draft))
     title = f"Performance in predicting {draft.the_event}{draft.words.by_horizon}"
     yield journal_table("models", title, draft.main_models, results, draft.lineup)
     if home.model.sites:
@@ -187,9 +198,29 @@ def _performance(draft: Draft, parts: Parts) -> Iterator[Block]:
         *_subgroups(draft),
         _referral(draft),
         _drift(draft),
-        draft.ask("23a"),
+        draft.ask("23a") if home.model.subgroups or "23a" in draft.answers else _NO_SUBGROUPS,
     )
     yield from (*curves, *over_time)
+
+
+def _simpler_models(draft: Draft) -> Iterator[Sentence]:
+    """How well the models did that a reader could take from the paper's own pages."""
+    results, development = draft.results, draft.results.development
+    for key in dict.fromkeys([draft.written_out, "points"]):
+        if key and key != results.focus and key in results.models:
+            # The last cohort that has it is the hardest test, and the table has the others.
+            *_, setting = (each for each in draft.settings if key in each.evidence.models)
+            yield estimates.performance(setting, draft, key)
+    if development and (found := development.shortening):
+        size = found.sizes[found.size - 1]
+        loss, auc = (numbers.with_limits(gap, numbers.fixed) for _, gap in size.less_full)
+        yield pointing(
+            f"Keeping {spelt(found.size, 'predictor')}, a number that was fixed in advance, "
+            f"changed the network's log loss by {loss} and its AUC by {auc}, so the short model "
+            f"was {'about' if size.as_good else 'not'} as good.",
+            "sizes-in-figures",
+            "sizes",
+        )
 
 
 def _other_horizons(draft: Draft) -> Iterator[Sentence]:
@@ -208,14 +239,23 @@ def _other_horizons(draft: Draft) -> Iterator[Sentence]:
 
 
 def _subgroups(draft: Draft) -> Iterator[Sentence]:
-    ranges = []
-    for column, groups in draft.settings[0].model.subgroups.items():
-        aucs = sorted(auc for group in groups if (auc := group["auc"].estimate) is not None)
-        if aucs[1:]:
-            low, high = map(numbers.short_of_one, (aucs[0], aucs[-1]))
-            ranges.append(f"from {low} to {high} by {label_of(draft.results, column)}")
-    said = f"Across subgroups, the AUC ranged {listed(ranges, most=99)}."
-    yield pointing(when(ranges, said), "by-subgroup")
+    results = draft.results
+    model = with_named_groups(results.models[results.focus], results.words, None)
+    for column, groups in model.subgroups.items():
+        ranges, by = [], label_of(results, column)
+        for metric, name in _IN_SUBGROUPS.items():
+            found = sorted(x for group in groups if (x := group[metric].estimate) is not None)
+            style = journal_style(metric)
+            ranges += [f"{name} from {style(found[0])} to {style(found[-1])}"] if found[1:] else []
+        said = f"By {by}{when(draft.settings[1:], ' in development')}, "
+        yield pointing(when(ranges, f"{said}{listed(ranges)}."), "by-subgroup")
+        errors = [
+            f"too {'low' if side > 0 else 'high'} for {group.level} "
+            f"(O:E {numbers.with_limits(group['oe_ratio'], numbers.two)})"
+            for group in groups
+            if (side := group["oe_ratio"].side_of(1))
+        ]
+        yield when(errors, f"Among groups by {by}, risks were {listed(errors)}.")
 
 
 def _referral(draft: Draft) -> Sentence:
@@ -223,7 +263,8 @@ def _referral(draft: Draft) -> Sentence:
     share = referral.rule.referred.share.estimate if referral else None
     if not share:
         return ""
-    said = f"The model left {numbers.percent(share)} of {draft.unit}s uncertain."
+    said = f"{capitalised(draft.settings[0].where)}, the model left {numbers.percent(share)} of "
+    said += f"{draft.unit}s uncertain."
     return pointing(said, "referral-outcomes")
 
 

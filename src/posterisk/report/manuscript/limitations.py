@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from posterisk.core.finding_catalogue import Concern, Severity
 from posterisk.core.findings import Finding, Status
 from posterisk.core.wording import spelt, when
+from posterisk.evidence.verdicts.design import PRECISION
 from posterisk.evidence.verdicts.steps import catalogued
 from posterisk.report.manuscript import verdicts
 from posterisk.report.manuscript.blocks import (
@@ -15,7 +16,7 @@ from posterisk.report.manuscript.blocks import (
     capitalised,
     paragraph,
 )
-from posterisk.report.manuscript.claims import in_sum
+from posterisk.report.manuscript.claims import added_in_sum, in_sum
 from posterisk.report.manuscript.draft import Draft
 from posterisk.report.settings import StudySetting
 
@@ -24,6 +25,9 @@ def _concerns(setting: StudySetting) -> list[tuple[Finding, Concern]]:
     """In the catalogue's order, and without those that the results state already."""
     has_visits = setting.cohort.rows > setting.cohort.patients
     found = [each for each in setting.evidence.findings if each.status is Status.CONCERN]
+    if any(each.code == "calibration" for each in found):
+        # A fault that was found needs no remark that one could not be ruled out.
+        found = [each for each in found if each.code != PRECISION]
     rows = catalogued(found, has_visits=has_visits)
     return [(finding, concern) for finding, concern in rows if not concern.is_result]
 
@@ -81,11 +85,32 @@ def _of_the_design(draft: Draft) -> Iterator[Sentence]:
     if not results.development:
         return
     yield "The confidence intervals leave out the variation that refitting would add."
+    if (found := results.development.shortening) and not found.is_as_good:
+        yield (
+            "The short model and its points score were not as good as the full model, and should "
+            "not be used in its place."
+        )
+    yield _missing_indicators(draft)
     if results.assessed.sites_held_out:
         sites = spelt(len(results.development.splits), "site")
         yield f"The estimates of variation between sites rest on {sites}."
     if results.conclusion.stage != "external":
         yield "The model has not been validated in a cohort from another setting."
+
+
+def _missing_indicators(draft: Draft) -> str:
+    gaps = draft.results.missing_data.gaps if draft.results.missing_data else ()
+    if not (learned := [each for each in gaps if each.is_state]):
+        return ""
+    by_site = [each.predictor for each in learned if each.varies_by_site]
+    return (
+        f"The models learned from whether {draft.labels([each.predictor for each in learned], 4)} "
+        "had been measured, which reflects local practice and may not carry over to other settings."
+    ) + when(
+        by_site,
+        f" Missingness of {draft.labels(by_site, 4)} differed widely between sites, so it may "
+        "stand in for the site.",
+    )
 
 
 def discussion(draft: Draft) -> Iterator[Block]:
@@ -95,6 +120,7 @@ def discussion(draft: Draft) -> Iterator[Block]:
     yield paragraph(
         *(verdicts.conclusion(each, draft) for each in draft.settings),
         in_sum(draft),
+        added_in_sum(draft),
         verdicts.standing(results.conclusion),
     )
     yield paragraph(draft.ask("25"))

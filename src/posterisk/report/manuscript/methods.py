@@ -3,11 +3,22 @@
 from collections.abc import Iterator
 
 from posterisk.core.wording import when
-from posterisk.report.manuscript.blocks import Block, Cite, Heading, Lead, Sentence, paragraph
+from posterisk.report.manuscript.blocks import (
+    Block,
+    Cite,
+    Heading,
+    Lead,
+    Prompt,
+    Sentence,
+    paragraph,
+)
 from posterisk.report.manuscript.draft import Draft
 
 _MOST_NAMED = 30
 _IN_THE_SUPPLEMENT = "The supplement gives further details of the models."
+_DEFINE_SCORES = Prompt(
+    "Cite each existing score, and say whether it was developed on any of these patients."
+)
 _HIDDEN = "Counts of one to four patients, and figures that would reveal them, are not shown."
 
 
@@ -64,9 +75,10 @@ def _analysis(draft: Draft) -> Iterator[Topic]:
             [*said("measures"), ask("12e")],
             [
                 *said("comparisons", "contrasts"),
+                _DEFINE_SCORES if any(each.topic == "score" for each in results.contrasts) else "",
                 *said("sites"),
                 ask("12d") if model.sites else "",
-                *said("explanations", "monitoring", "updating"),
+                *said("associations", "explanations", "monitoring", "updating"),
                 ask("12f") if said("updating") else "",
             ],
             [*said("software"), when(results.small_counts_hidden, _HIDDEN)],

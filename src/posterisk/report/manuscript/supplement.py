@@ -1,7 +1,6 @@
 """The analyses that the paper leaves out, and TRIPOD+AI's checklist with the place of each item."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from posterisk.core.wording import listed, when
 from posterisk.report.document import (
@@ -31,11 +30,10 @@ from posterisk.report.topics.model_table import journal_table
 MOST = {ReportTable: 14, Chart: 10}  # in the paper and its supplement together
 # What a reviewer is likeliest to ask for comes first. The report has all that finds no room.
 _WANTED = (
-    "other-models", "against-scores", "added-value", "added-association", "by-site", "by-subgroup",
-    "update", "by-period", "optimism", "sizes-in-figures", "horizons", "verdicts", "odds-ratios",
-    "hazard-ratios", "referral-outcomes", "across-sites", "chosen",
-    "sites-plot", "by-period-plot", "beeswarm", "effect-curves", "instability", "sizes",
-    "manuscript-roc",
+    "other-models", "verdicts", "against-scores", "added-value", "added-association", "by-site",
+    "by-subgroup", "update", "by-period", "optimism", "sizes-in-figures", "horizons",
+    "odds-ratios", "hazard-ratios", "referral-outcomes", "across-sites", "chosen", "sites-plot",
+    "by-period-plot", "beeswarm", "effect-curves", "instability", "sizes", "manuscript-roc",
 )  # fmt: skip
 _PLAN = "The analysis plan, plan.toml, records every setting and repeats the study."
 _REPLICATED = ("replication", "uncertainty", "referral", "fitting", "rebalancing")  # sections
@@ -82,8 +80,6 @@ def _further(
     table = journal_table("other-models", "The other models", others, results, draft.lineup)
     offered = exhibits_of(sections) | {each.name: each for each in roc_figure(draft)}
     offered |= {table.name: table} if others else {}
-    if isinstance(paired := offered.get("verdicts"), ReportTable):
-        offered["verdicts"] = replace(paired, rows=_of_model(results.focus, paired))
     # With a competing event, a nomogram takes two pages and a second total.
     nomogram = when(not draft.words.competing, f"nomogram-{draft.written_out}".replace("/", "-"))
     chosen: dict[str, ReportTable | Chart] = {}
@@ -95,11 +91,6 @@ def _further(
     if results.replication:
         chosen = exhibits_of([each for each in sections if each.name in _REPLICATED]) | chosen
     return list(chosen.values())
-
-
-def _of_model(key: str, table: ReportTable) -> list[Row]:
-    rows = zip(table.rows, table.cells, strict=True)
-    return [row for row, cells in rows if any(cell.values.get("key") == key for cell in cells)]
 
 
 def checklist(paper: Sequence[Block]) -> ReportTable:

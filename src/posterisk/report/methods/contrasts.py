@@ -4,6 +4,11 @@ from posterisk.core.wording import listed, when
 from posterisk.report.subject import label_of
 from posterisk.study.results import Results
 
+_AS_GIVEN = (
+    "A score that is itself a risk was also assessed without recalibration, and the model was "
+    "tested against whichever form had the lower loss. "
+)
+
 
 def planned_contrasts(results: Results) -> str:
     added, scores = (
@@ -37,7 +42,7 @@ def _how_associated(results: Results) -> str:
     return (
         f"Association, which is a separate question, was assessed by the {found.ratio_name} "
         f"adjusted for the other predictors and a {found.test} test"
-        f"{when(found.logged, ', with skewed numbers logged')}."
+        f"{when(found.logged, ', with skewed predictors logged')}."
     ) + when(
         found.imputations,
         f" For this, missing predictors were imputed {found.imputations} times, and the results "
@@ -51,8 +56,8 @@ def _how_compared(results: Results) -> str:
         lower_loss = when(has_a_risk, " and, against a risk, a loss that was no higher")
         return f"No score was recalibrated, so superiority required a higher AUC{lower_loss}."
     return (
-        "Each score was recalibrated within the same training rows, by monotone regressions of the "
+        "Each score was recalibrated within the same training data, by monotone regressions of the "
         "outcome on it (lines and linear splines) that were averaged by their Akaike weights. "
-        + when(has_a_risk, "A risk was also assessed as given, and its better form was the rival. ")
+        + when(has_a_risk, _AS_GIVEN)
         + "Superiority required a significantly lower loss and an AUC that was no lower."
     )

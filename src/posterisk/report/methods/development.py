@@ -14,7 +14,7 @@ from posterisk.study.parts import Development
 from posterisk.study.planning.plan import Plan
 from posterisk.study.results import Results
 
-_PENALTY = "Ridge penalties maximised the marginal likelihood, unless the classes were rebalanced."
+_PENALTY = "Ridge penalties were chosen by marginal likelihood"
 _RECALIBRATIONS = {
     "platt": "Platt scaling on inner folds",
     "isotonic": "isotonic regression on inner folds",
@@ -56,6 +56,7 @@ def _models(plan: Plan, results: Results, lineup: Lineup) -> dict[str, str]:
     short = [name for name, each in models.items() if each.projects]
     leading = [s for name in (main.reference.model, *short) for s in models[name].methods]
     rest = (s for each in models.values() for s in each.methods if s not in leading)
+    penalty = _PENALTY + when(plan.conditions[1:], ", or after rebalancing by inner folds") + "."
     is_by_evidence = any(
         "penalty" not in {**plan.settings.get(name, {}), **plan.grid.get(name, {})}
         for name in models.keys() & {"logistic", "cox", "spline"}
@@ -69,7 +70,7 @@ def _models(plan: Plan, results: Results, lineup: Lineup) -> dict[str, str]:
             results.cohort.rows > results.cohort.patients,
             " Records had equal weights, which summed to the effective number of patients.",
         ),
-        "comparators": " ".join([*dict.fromkeys(rest), *[_PENALTY] * is_by_evidence]),
+        "comparators": " ".join([*dict.fromkeys(rest), *[penalty] * is_by_evidence]),
     }
 
 

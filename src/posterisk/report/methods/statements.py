@@ -2,6 +2,7 @@
 
 from posterisk.core import numbers
 from posterisk.core.wording import counted, listed, spelt, when
+from posterisk.evidence.verdicts.calibration import CALIBRATION_RULE
 from posterisk.evidence.verdicts.rivals import BASELINES, forms_of
 from posterisk.report.lineup import Lineup
 from posterisk.report.methods.contrasts import planned_contrasts
@@ -12,6 +13,10 @@ from posterisk.report.subject import by_horizon, coded_event, label_of, outcome_
 from posterisk.study.results import Results
 
 _OVER_SITES = "t-tests of the difference between the means over sites, with robust standard errors"
+_PRECISE = (
+    " Precise means 95% intervals no wider than 0.2 for the O:E ratio and the slope, and 0.1 for "
+    "the AUC."
+)
 _PLAUSIBLE = " Plausible risks are the posterior draws."
 _UNFAMILIAR = (
     " Unfamiliar patients have a value, a combination of values or a pattern of missing values "
@@ -89,6 +94,7 @@ def _evaluated(results: Results) -> dict[str, str]:
         f"{sampled_intervals(results) or intervals}."
         + when(model.sites or model.subgroups, f" {words.within_groups}")
     }
+    found["measures"] += f" {CALIBRATION_RULE}"
     if model.ranks_only:
         found["measures"] = (
             "A score is no risk, so we assessed only its discrimination, by the AUC."
@@ -97,7 +103,10 @@ def _evaluated(results: Results) -> dict[str, str]:
         test = _OVER_SITES if model.sites_held_out else words.paired_tests
         brier = any(each.loss == "brier" for each in results.comparisons)
         losses = "Log losses" + when(brier, " (Brier scores, where a risk of 0 or 1 was wrong)")
-        found["comparisons"] = f"{losses} were compared by {test}, with Holm's correction."
+        found["comparisons"] = (
+            f"{losses} were compared by {test}, with Holm's correction for all the comparisons "
+            "between models in a cohort."
+        )
         found["comparisons"] += when(
             any(
                 forms_of(name, results.focus)[1:] and f"gain-over-{name}" in results.verdict
@@ -106,6 +115,12 @@ def _evaluated(results: Results) -> dict[str, str]:
             " Superiority to regression required a significantly lower loss than regression both "
             "with and without splines.",
         )
+    ratios = results.cohort.odds_ratios or results.cohort.hazard_ratios
+    found["associations"] = when(
+        ratios,
+        "For description only, crude and adjusted associations were estimated by unpenalised "
+        f"{words.regression} regression on complete records.",
+    )
     found["contrasts"] = planned_contrasts(results)
     if model.sites:
         found["sites"] = (
@@ -130,12 +145,16 @@ def _evaluated(results: Results) -> dict[str, str]:
             when(results.external or not results.development, to_validate),
         ]
         found["size"] = (
-            f"Riley's criteria ask for {listed(filter(None, needs))}"
-            f"{when(words.allowed_for, ', allowing for censoring')}."
-        ) + when(
-            results.development,
-            " For development we assumed a regression with "
-            f"{counted(size.parameters, 'parameter')} and 15% of the largest possible "
-            "Cox-Snell R².",
+            (
+                f"Riley's criteria ask for {listed(filter(None, needs))}"
+                f"{when(words.allowed_for, ', allowing for censoring')}."
+            )
+            + when(
+                results.development,
+                " For development we assumed a regression with "
+                f"{counted(size.parameters, 'parameter')} and 15% of the largest possible "
+                "Cox-Snell R².",
+            )
+            + when(needs[1], _PRECISE)
         )
     return found

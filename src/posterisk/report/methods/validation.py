@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from posterisk.core.wording import listed, when
 from posterisk.evidence.validation.monitoring import Monitoring
-from posterisk.report.lineup import Entry
+from posterisk.report.lineup import Entry, Lineup
 from posterisk.report.methods.missing_values import blanks_in_validation
 from posterisk.report.settings import study_settings
 from posterisk.report.subject import outcome_words
@@ -15,11 +15,18 @@ from posterisk.study.results import Results
 
 def other_cohorts(results: Results) -> str:
     cohorts = [each.name for each in study_settings(results)[1:]]
+    lineup, others = Lineup(results), results.external.values()
+    absent = (key for key in results.models if any(key not in each.models for each in others))
+    stayed = listed(lineup[key].label for key in absent if results.is_main(key))
     split = "Patients were divided in time by their first date. "
-    return when(results.excluded.split_at, split) + when(
-        cohorts,
-        f"Models that were fitted to the whole development cohort were applied unchanged to "
-        f"{listed(cohorts, most=99)}.",
+    return (
+        when(results.excluded.split_at, split)
+        + when(
+            cohorts,
+            f"Models that were fitted to the whole development cohort were applied unchanged to "
+            f"{listed(cohorts, most=99)}.",
+        )
+        + when(stayed, f" These models were tested in development only: {stayed}.")
     )
 
 

@@ -16,6 +16,7 @@ from posterisk.study.results import Results
 
 _BLANK = "Not measured"
 _BEYOND = "Beyond nearly every development patient's total, so the risk is extrapolated."
+_NOT_AS_GOOD = "Out of sample, this score was not as good as the full model."
 _HORIZONS_ON_A_CARD = 3
 
 
@@ -33,11 +34,12 @@ def card_parts(card: Card, results: Results, entry: Entry) -> Iterator[Part]:
         entry.key.removeprefix("points").replace("/", "-"),
         outcome_words(results).risk_headings,
     )
+    shortening = results.development and results.development.shortening
     how = "Add one line's points for each predictor, and look up the total."
     unknown = (
         "The card needs every value"
         + when(any(item.blank is not None for item in card.items), f", or a line “{_BLANK}”")
-        + ". With an unknown one, use the calculator, which averages over what it could be."
+        + ". It gives no risk for a patient with another unknown value."
     )
     lines = [
         line
@@ -50,13 +52,14 @@ def card_parts(card: Card, results: Results, entry: Entry) -> Iterator[Part]:
     notes = [
         f"{how} Risks have 95% credible limits. {unknown}",
         when(any(total.extrapolated for total in card.totals), f"* {_BEYOND}"),
+        when(shortening and not shortening.is_as_good, _NOT_AS_GOOD),
         when(results.population, f"For: {results.population}"),
         "For research. This is not a medical device.",
     ]
     yield Chart(
         f"points-card{suffix}",
-        f"The card: {entry.label}",
-        "Fitted on all rows. Its risks are exactly those of the points model.",
+        f"{entry.label}: points and risks",
+        "The score was fitted to the whole development cohort.",
         partial(
             chart.card,
             f"Risk of {event_of(results)}",

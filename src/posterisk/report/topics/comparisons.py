@@ -5,13 +5,13 @@ from functools import partial
 
 from posterisk.core import numbers
 from posterisk.core.counts import WHY_HIDDEN
-from posterisk.core.estimates import Interval
 from posterisk.core.wording import when
 from posterisk.evidence.comparisons import Comparison, Discordance, Significance, Verdict
 from posterisk.report import cells
 from posterisk.report.charts.forest import Line, Scale, forest
 from posterisk.report.document import Cell, Chart, Listing, Part, ReportTable, Row
 from posterisk.report.lineup import Lineup
+from posterisk.report.settings import study_settings
 from posterisk.report.subject import outcome_words
 from posterisk.stats.metrics import METRICS
 from posterisk.study.results import Results
@@ -24,13 +24,6 @@ VERDICTS = {
 }
 
 
-def _negated(value: Interval) -> Interval:
-    estimate, high, low = (
-        None if x is None else -x for x in (value.estimate, value.low, value.high)
-    )
-    return Interval(estimate=estimate, low=low, high=high)
-
-
 def _against_focus(results: Results, lineup: Lineup) -> Iterator[Line]:
     """Each other model minus the focus, whichever way the pair was recorded."""
     by_pair = {(each.model, each.reference): each.differences for each in results.comparisons}
@@ -39,7 +32,7 @@ def _against_focus(results: Results, lineup: Lineup) -> Iterator[Line]:
             yield Line(entry.label, [gaps["log_loss"], gaps["auc"]], entry.colour)
         elif gaps := by_pair.get((results.focus, entry.key)):
             yield Line(
-                entry.label, [_negated(gaps["log_loss"]), _negated(gaps["auc"])], entry.colour
+                entry.label, [gaps["log_loss"].negated(), gaps["auc"].negated()], entry.colour
             )
 
 
@@ -106,24 +99,28 @@ def _tables(results: Results, lineup: Lineup) -> Iterator[ReportTable]:
         return {"Model": lineup[each.model].cell, "Against": lineup[each.reference].cell}
 
     verdicts: list[Row] = [
-        pair(each)
+        ({"Cohort": setting.title} if results.external else {})
+        | pair(each)
         | {"Verdict": VERDICTS[each.verdict]}
         | _gaps(each, "log_loss")
         | {"p, loss": _p(each.loss_test)}
         | _gaps(each, "auc")
         | {auc_test: _p(each.delong)}
-        for each in shown
+        for setting in study_settings(results)
+        for each in setting.evidence.comparisons
+        if results.is_main(each.model) and results.is_main(each.reference)
     ]
     yield ReportTable(
         "verdicts",
-        "Paired tests",
-        "Differences are the model's figure less the other's. The verdict is "
+        "Differences between the models, and their paired tests",
+        "Values are the model's figure less the other's. The verdict is "
         "from paired log loss (or the Brier score, where a risk of 0 or 1 was wrong) with Holm's "
-        "correction; the p for the AUC has Bonferroni's. The intervals "
-        "are not corrected, so one may exclude 0 beside “No clear gap”. That verdict does not "
-        "show that two models are equal."
+        "correction for all of a cohort's comparisons; the p for the AUC has Bonferroni's. "
+        "The intervals are not corrected, so one may exclude 0 beside “No clear gap”. "
+        "That verdict does not show that two models are equal."
         + when(by_site, " Each test takes a held-out site as one observation."),
         verdicts,
+        grouped=bool(results.external),
         folded=True,
     )
     rows: list[Row] = [

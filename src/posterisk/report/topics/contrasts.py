@@ -31,7 +31,7 @@ from posterisk.study.results import Results
 _BY_LOSS = (
     "The main model less the better form of each score. Verdicts are from paired log loss (or the "
     "Brier score, where a risk of 0 or 1 was wrong), with Holm's correction for the number of "
-    "scores. No win is claimed while the score has the higher AUC."
+    "scores. Superiority also requires an AUC that is no lower."
 )
 _BY_AUC = (
     "The main model less each score. Nothing was fitted to a score, so a win takes the paired test "

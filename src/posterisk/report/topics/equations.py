@@ -126,6 +126,12 @@ def _instructions(equation: Equation, entry: Entry, results: Results) -> Iterato
         any(term.blank for term in formula.terms),
         "One that was not measured adds the amount on that row instead.",
     )
+    yield when(
+        not all(term.blank for term in formula.terms),
+        "A predictor without such a row must be known."
+        if any(term.blank for term in formula.terms)
+        else "Every predictor must be known.",
+    )
     example = f"The example is a hypothetical patient, whose LP is {_amount(worked.linear[0])}"
     if formula.baseline and worked.linear[1:]:
         yield _SEVERAL_INTERVALS if formula.baseline.times[1:] else _ONE_INTERVAL

@@ -48,7 +48,7 @@ def parts(development: Development, results: Results, lineup: Lineup) -> Iterato
     hidden = any(each.beeswarm.hidden_cells for each in leading)
     yield Chart(
         "beeswarm",
-        "Which way each predictor pushes",
+        "Shapley values of the leading predictors",
         "Each dot is a patient, scattered within a bin. Right of the line, the predictor raised "
         "their risk."
         + when(some or lanes > shapley.MOST_SWARM_ROWS, " Only the leading rows are drawn.")

@@ -28,7 +28,7 @@ def plotted_fits(development: Development, main: str) -> dict[str, Fits]:
 
 
 def origin(fits: Fits) -> str:
-    return "the fit on all rows" if fits.final else "the first fold's fit"
+    return "the final fit" if fits.final else "the first fold's fit"
 
 
 def _effect_range(effect: Effect) -> float:
@@ -49,7 +49,7 @@ def _effects(entry: Entry, learned: Learned, basis: str, results: Results) -> It
     if curves:
         yield Chart(
             "effect-curves",
-            f"Effects of numbers: {entry.label}",
+            f"Partial effects of continuous predictors: {entry.label}",
             f"Each curve is the change in {learned.scale} {reading} Above 0 it is raised, "
             "and a band that holds 0 throughout shows no clear effect."
             + when(len(curves) > _MOST_CURVES, some),
@@ -67,7 +67,7 @@ def _effects(entry: Entry, learned: Learned, basis: str, results: Results) -> It
     if shown := lines[:MOST_ROWS]:
         yield Chart(
             "effect-levels",
-            f"Effects of categories: {entry.label}",
+            f"Partial effects of categorical predictors: {entry.label}",
             f"Each level's change in {learned.scale} {reading}"
             + when(len(lines) > MOST_ROWS, some),
             partial(

@@ -9,7 +9,7 @@ from posterisk.report import cells
 from posterisk.report.charts.uncertainty import coverage
 from posterisk.report.document import Cell, Chart, Listing, Part, ReportTable
 from posterisk.report.lineup import Lineup
-from posterisk.report.subject import label_of, level_of, messages_for, unit_of
+from posterisk.report.subject import label_of, level_of, messages_for, unit_of, weights_note
 from posterisk.study.results import Results
 
 _VERDICTS = {
@@ -51,11 +51,11 @@ def _of_focus(evidence: ReferralEvidence, lineup: Lineup, results: Results) -> I
     }
     yield ReportTable(
         "referral-outcomes",
-        f"What leaving patients uncertain achieves: {entry.label}",
+        f"Errors and net benefit with uncertain patients set aside: {entry.label}",
         "Setting aside any borderline patients lowers the error rate of the rest, so the rule's "
         "rival is the last row (nearest in log-odds), not the first. Net benefit "
         f"is of every tested {unit}, with the uncertain all treated and then all "
-        "untreated; what a clinician would achieve is not measured.",
+        "untreated; what a clinician would achieve is not measured." + weights_note(results),
         [{"Who is left uncertain": name, **_outcome(outcome)} for name, outcome in ways.items()],
     )
     if evidence.coverage:

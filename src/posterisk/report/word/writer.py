@@ -112,11 +112,12 @@ class _Writer:
                 return run(text)
             case Cite(source):
                 return run(str(self._cited.setdefault(source, len(self._cited) + 1)), "raised")
-            case See(names, in_bracket):
+            case See(names, sentence, in_bracket):
                 found = (self._labels[name] for name in names if name in self._labels)
                 labels = sorted(found, key=lambda label: label.bookmark)
                 links = [field(rf"REF _Ref{each.bookmark} \h", str(each)) for each in labels]
-                before, after = ("; ", "") if in_bracket else (" (", ")")
+                before, after = ("; ", "") if in_bracket else (f"{sentence} (", ")")
+                after += when(sentence, ".")
                 return when(links, run(before) + run(", ").join(links) + run(after))
         return run(piece)
 
