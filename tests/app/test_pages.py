@@ -3,6 +3,7 @@
 import json
 import re
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -134,6 +135,26 @@ def test_a_doubt_is_confirmed_with_one_click_and_can_be_taken_back(user, tmp_pat
     user.page.click("#confirm summary")
     user.tick("leak=biopsy", False)
     assert user.text("#start button") == "Run anyway"
+
+
+def test_strong_predictors_are_confirmed_together_from_the_results(user, tmp_path):
+    table, rng = simulated_cohort(seed=0), np.random.default_rng(1)
+    for name in ("scan", "serum"):
+        table[name] = 2.6 * (table.died == "yes") + rng.normal(size=len(table))
+    table.to_csv(tmp_path / "strong.csv", index=False)
+    study = user.app.upload(tmp_path / "strong.csv")
+    user.app.answer(study, outcome="died", predictor=["scan", "serum"], models=["logistic"])
+    user.visit(f"{study}/run")
+    assert "Leave out “scan” and" not in user.text("#checks")
+    assert "Leave out “scan”" in user.page.text_content("#each-very-strong")
+    user.go("Run the study")
+    user.finished()
+    assert "Stage: internal validation. Next: First rule out a leak" in user.text("#stage")
+    user.go("Confirm “scan” and “serum”")
+    user.go("Run the study")
+    user.finished()
+    assert "Rule out a leak" not in user.text()
+    assert "the values of 'scan' and 'serum' are known" in user.text("#confirmed")
 
 
 def test_a_repair_that_has_been_made_is_no_longer_a_button(user, cohort):
