@@ -1,6 +1,7 @@
 """Each predictor's association with the outcome, alone and adjusted for the others."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -25,6 +26,7 @@ class _Kind(NamedTuple):
     higher: str  # what a ratio above 1 means
     regression: str
     caveat: str = ""
+    all_events: int | None = None  # in the cohort, if the caption is to give them
 
 
 _ODDS = _Kind("odds-ratios", "odds ratio", "the odds of the event are", "logistic regression")
@@ -33,7 +35,8 @@ _ODDS = _Kind("odds-ratios", "odds ratio", "the odds of the event are", "logisti
 def parts(results: Results) -> Iterator[Part]:
     cohort = results.cohort
     if cohort.odds_ratios:
-        yield from _parts(cohort.odds_ratios, _ODDS, results)
+        yield from _plot(cohort.odds_ratios, _ODDS, results)
+        yield _table(cohort.odds_ratios, _ODDS, "Odds ratios", results)
     words, own = outcome_words(results), cohort.hazard_ratios
     if own is None:
         return
@@ -44,11 +47,13 @@ def parts(results: Results) -> Iterator[Part]:
     )
     caveat = specific if words.competing else f"{cut}."
     kind = _Kind("hazard-ratios", "hazard ratio", "the event's rate is", "Cox regression", caveat)
-    yield from _parts(own, kind, results)
+    kind = kind._replace(all_events=own.cohort_events)
+    yield from _plot(own, kind, results)
+    yield _with_proportionality(_table(own, kind, "Hazard ratios", results), own)
     if other := cohort.competing_hazard_ratios:
         title = f"Hazard ratios for the competing event, {words.competing}"
-        kind = kind._replace(name="competing-hazard-ratios")
-        yield _table(other, kind, title, results)
+        kind = kind._replace(name="competing-hazard-ratios", all_events=other.cohort_events)
+        yield _with_proportionality(_table(other, kind, title, results), other)
 
 
 def _name(term: Ratio, results: Results, *, unit: bool = False) -> str:
@@ -91,8 +96,8 @@ def _caption(ratios: Ratios, kind: _Kind, results: Results) -> str:
     basis, few = "rows that have all its predictors", False
     if ratios.rows is not None and ratios.events is not None:
         events = counted(ratios.events, "event")
-        if isinstance(ratios, HazardRatios) and (ratios.cohort_events or 0) > ratios.events:
-            events += f" of {ratios.cohort_events:,}"
+        if (kind.all_events or 0) > ratios.events:
+            events += f" of {kind.all_events:,}"
         basis = f"the {ratios.rows:,} {basis} ({events})"
         fitted = sum(term.adjusted.estimate is not None for term in ratios.terms)
         few = ratios.events < _EVENTS_PER_TERM * fitted
@@ -115,23 +120,27 @@ def _table(ratios: Ratios, kind: _Kind, title: str, results: Results) -> ReportT
             row["Adjusted, per SD"] = _ratio(per_sd) if per_sd else Cell("")
     caption = "Per the stated step of a number, or against a category's reference level. "
     caption += _caption(ratios, kind, results)
-    if isinstance(ratios, HazardRatios) and (overall := ratios.overall_drift):
-        for row, term in zip(rows, ratios.terms, strict=True):
-            row[_PROPORTIONALITY] = _proportionality(ratios.drift.get(term.predictor))
-        rows.append(
-            {
-                "Predictor": Cell("All predictors together"),
-                _PROPORTIONALITY: _proportionality(overall),
-            }
-        )
-        caption += (
-            " The change over time is Grambsch and Therneau's test of proportional hazards, for "
-            "all of a predictor's levels."
-        )
     return ReportTable(kind.name, title, caption, rows, folded=True)
 
 
-def _parts(ratios: Ratios, kind: _Kind, results: Results) -> Iterator[Part]:
+def _with_proportionality(table: ReportTable, ratios: HazardRatios) -> ReportTable:
+    """Add the tests of proportional hazards, if they could be made."""
+    if ratios.overall_drift is None:
+        return table
+    rows = [
+        {**row, _PROPORTIONALITY: _proportionality(ratios.drift.get(term.predictor))}
+        for row, term in zip(table.rows, ratios.terms, strict=True)
+    ]
+    overall = _proportionality(ratios.overall_drift)
+    rows.append({"Predictor": Cell("All predictors together"), _PROPORTIONALITY: overall})
+    caption = (
+        f"{table.caption} The change over time is Grambsch and Therneau's test of proportional "
+        "hazards, for all of a predictor's levels."
+    )
+    return replace(table, rows=rows, caption=caption)
+
+
+def _plot(ratios: Ratios, kind: _Kind, results: Results) -> Iterator[Part]:
     clearest = sorted(ratios.terms, key=lambda term: 2 if term.p is None else term.p)[:MOST_ROWS]
     lines = [
         Line(_name(term, results), [term.adjusted_per_sd or term.adjusted])
@@ -149,4 +158,3 @@ def _parts(ratios: Ratios, kind: _Kind, results: Results) -> Iterator[Part]:
             partial(forest, lines, [Scale(kind.ratio.capitalize(), 1, log=True)]),
             folded=True,
         )
-    yield _table(ratios, kind, f"{kind.ratio.capitalize()}s", results)
