@@ -1,4 +1,4 @@
-"""Out-of-sample predictions become evidence."""
+"""Assess every model's out-of-sample predictions, and compare the models."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from hashlib import sha256
@@ -28,7 +28,7 @@ from posterisk.stats.sample_size import ValidationSize, validation_criteria_like
 
 @final
 class Assessed(Record):
-    """The rows behind the evidence, which under a hold-out are not the whole cohort."""
+    """The rows that were assessed. Under a hold-out design they are only part of the cohort."""
 
     rows: Shown
     events: Shown
@@ -38,12 +38,15 @@ class Assessed(Record):
     resamples: Shown
     unusable_resamples: Shown  # those that held one class
     sites_held_out: bool
-    counts_censored: bool = False  # with the non-events, so that their number stays hidden
+    counts_censored: bool = False  # as non-events, to hide a small number of them
     needed: ValidationSize | None = None  # to validate the focus; none if there is one outcome
 
 
 class Evidence(Record):
-    """Every dictionary but `verdict` is by the models' keys."""
+    """The assessment of all models on one set of rows.
+
+    `verdict` is keyed by finding code, and the other dictionaries by model key.
+    """
 
     focus: str  # the key that summaries lead with
     verdict: dict[str, Answer] = {}  # on the focus, by the code of the finding that says the same
@@ -61,7 +64,7 @@ class Evidence(Record):
 
     @property
     def rivals(self) -> set[str]:
-        """The keys that are there only to answer a planned question."""
+        """The keys of the base models and scores, which appear only in planned contrasts."""
         return {key for each in self.contrasts for key in (each.rival, *each.forms)}
 
     def comparison(self, contrast: Contrast) -> Comparison:
@@ -69,7 +72,7 @@ class Evidence(Record):
         return next(each for each in self.comparisons if (each.model, each.reference) == pair)
 
     def suppressed(self) -> Self:
-        """A model's hidden decisions must not show through a difference."""
+        """Hide the differences from which a model's hidden confusion matrix could be recovered."""
         hidden = {key for key, model in self.models.items() if is_small(*model.cells)}
         comparisons = tuple(
             each.without_decisions() if hidden & {each.model, each.reference} else each
@@ -90,10 +93,11 @@ def assess(
     scores: Collection[str] = (),
     heartbeat: Callable[[], None] = lambda: None,
 ) -> Evidence:
-    """Measure each model, and compare each with the references and `focus` with each.
+    """Measure each model, and compare it with the references and with `focus`.
 
-    A question's rival is compared with its own model alone. `scores` hold ranks, not risks.
-    `heartbeat` is called before each model, and may raise to stop the work.
+    The rival in a planned question is compared only with that question's model. The keys in
+    `scores` hold ranks, not risks. `heartbeat` is called before each model, and may raise to cancel
+    the work.
     """
     observed = tested.observed
     main = [key for key in models if all(key not in each.rivals for each in questions)]
@@ -109,7 +113,8 @@ def assess(
         assessed[key] = ranks_only(distinct[content]) if key in scores else distinct[content]
         if key not in main:
             continue
-        if draws := min((fit.summary.draws for r in repeats for fit in r.fits), default=0):
+        draws = min((fit.summary.draws for r in repeats for fit in r.fits), default=0)
+        if draws:
             referral[key] = referral_evidence(repeats, tested)
         if draws > 1:
             uncertainty[key] = uncertainty_evidence(repeats, draws)
@@ -139,6 +144,7 @@ def assess(
 
 
 def _needed(forecast: Forecast, model: Performance) -> ValidationSize | None:
+    """The sample size that a validation of this model needs, by Riley's criteria."""
     observed, auc = forecast.observed, model.headline("auc").estimate
     if not observed.minority_class_size or model.ranks_only:
         return None

@@ -1,4 +1,4 @@
-"""Tables and curves made coarse enough that no subtraction leaves a count of one to four."""
+"""Merge bins and drop points, so that subtraction cannot reveal a count of one to four."""
 
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
@@ -11,29 +11,31 @@ from posterisk.stats.decisions import Confusion
 
 
 class _Cuts:
-    """The places where a model's ranking may be cut, as (events, non-events) below the cut.
+    """The cut points published so far, each as the (events, non-events) below it.
 
-    All of a model's curves cut one ranking, so each cut must keep its distance from every other.
+    All of a model's curves cut the same ranking of patients, so the counts between any two cuts can
+    be worked out. A new cut is refused if such a count would be small.
     """
 
     def __init__(self, events: int, non_events: int) -> None:
         self._taken = {(0, 0), (events, non_events)}
 
     def take(self, events: int, non_events: int) -> bool:
+        """Accept this cut if it is safe, and say whether it may be published."""
         cut = events, non_events
         if all(not is_small(events - a, non_events - b) for a, b in self._taken):
             self._taken.add(cut)
         return cut in self._taken
 
     def spans(self, events: Sequence[int], non_events: Sequence[int]) -> list[slice]:
-        """Runs of neighbouring bins, to be merged."""
+        """Return the runs of neighbouring bins that must be merged."""
         below = zip(accumulate(events[:-1]), accumulate(non_events[:-1]), strict=True)
         inner = [index for index, cut in enumerate(below, start=1) if self.take(*cut)]
         return [slice(start, stop) for start, stop in pairwise([0, *inner, len(events)])]
 
 
 def coarsened(curves: Curves, shown: Confusion | None) -> Curves:
-    """The curves with bins merged and points dropped; those treated first keep the most."""
+    """Merge bins and drop points. The curves that are handled first keep the most detail."""
     if not curves.bins:
         return curves.model_copy(update={"roc": None})  # a score has no counts to thin it by
     events, non_events = sum(curves.distribution.events), sum(curves.distribution.non_events)
@@ -57,7 +59,7 @@ def coarsened(curves: Curves, shown: Confusion | None) -> Curves:
             for fpr, tpr in zip(roc.false_positive_rate, roc.sensitivity, strict=True)
             if cuts.take(round(events * (1 - tpr)), round(non_events * (1 - fpr)))
         ]
-        # The cuts that the other curves took lie on this one too, and cost nothing more.
+        # The sweep's cuts are published already, so adding them reveals nothing more.
         points += [(at.fp / non_events, at.tp / events) for at in sweep]
         fprs, tprs = zip(*sorted(set(points)), strict=True)
         roc = Roc(false_positive_rate=fprs, sensitivity=tprs)

@@ -1,4 +1,4 @@
-"""Paired comparisons of models, corrected for their number."""
+"""Paired comparisons of models, with corrections for multiple testing."""
 
 from collections.abc import Callable, Mapping, Sequence
 from enum import StrEnum
@@ -36,7 +36,10 @@ class Significance(Record):
 
 @final
 class Discordance(Record):
-    """Rows on which one model alone decided rightly. `adjusted` is Bonferroni's, of `p`."""
+    """McNemar's test, on the rows that only one of the two models classified correctly.
+
+    `adjusted` is `p` with Bonferroni's correction.
+    """
 
     only_model_correct: Count = None
     only_reference_correct: Count = None
@@ -55,15 +58,15 @@ class Verdict(StrEnum):
 
 @final
 class Comparison(Record):
-    """A model against a reference on the same rows; differences are model minus reference.
+    """A model against a reference on the same rows. Differences are model minus reference.
 
-    If sites were held out, every difference and test is over the sites, and McNemar's is blank.
+    If sites were held out, each site is one observation, and McNemar's test is left blank.
     """
 
     model: str
     reference: str
     verdict: Verdict  # from `loss_test`
-    loss: Literal["log_loss", "brier"]  # the second, where a log loss rests on clipping
+    loss: Literal["log_loss", "brier"]  # Brier if a risk of 0 or 1 was wrong
     loss_test: Significance  # adjusted by Holm's method
     delong: Significance  # adjusted by Bonferroni's
     mcnemar_cases: Discordance
@@ -76,7 +79,7 @@ class Comparison(Record):
         return self.model_copy(update={**blank, "differences": self.differences | hidden})
 
     def of_ranks(self) -> Self:
-        """Against a score that is no risk."""
+        """Keep only the comparison of discrimination, for a score that is not a probability."""
         update = {
             "verdict": _verdict(self.delong, lower_is_better=False),
             "loss_test": Significance(reason=NO_RISK),
@@ -93,7 +96,7 @@ class Comparison(Record):
 
 
 def pairs_of(keys: list[str], references: Sequence[str], focus: str) -> list[tuple[str, str]]:
-    """Each pair once, as (model, reference). Of two references, the earlier is the model."""
+    """List each pair once, as (model, reference). Of two references, the earlier is the model."""
     present = [reference for reference in references if reference in keys]
     pairs = [
         (key, reference)
@@ -109,7 +112,10 @@ def pairs_of(keys: list[str], references: Sequence[str], focus: str) -> list[tup
 def compare(
     pairs: list[tuple[str, str]], models: Mapping[str, Assessment], tested: AssessedRows
 ) -> tuple[Comparison, ...]:
-    """Keys with identical predictions share one assessment, and count once in the corrections."""
+    """Test each pair's loss with Holm's correction, and AUC and errors with Bonferroni's.
+
+    Models with identical predictions count once in the corrections.
+    """
     hypotheses = {pair: frozenset(models[key] for key in pair) for pair in pairs}
     tests = {
         (a, b): _significance(partial(_loss_test, models[a], models[b], tested)) for a, b in pairs
@@ -151,7 +157,7 @@ def compare(
 
 
 def difference(metric: str, first: Assessment, second: Assessment) -> Interval:
-    """The first's figure less the second's, with paired limits."""
+    """Return the first model's metric minus the second's, with a paired confidence interval."""
     one, other = first.performance, second.performance
     if METRICS[metric].topic == "benefit" and not isclose(one.threshold, other.threshold):
         return Interval(reason="The thresholds differ, and so do the prices of a false positive.")
@@ -171,7 +177,7 @@ def difference(metric: str, first: Assessment, second: Assessment) -> Interval:
 
 
 def _site_gap(metric: str, first: Assessment, second: Assessment) -> SiteGap | None:
-    """A claim about new sites rests on the number of sites, so theirs is the test that counts."""
+    """The difference with each held-out site as one observation, or None if none is held out."""
     if first.over_sites and second.over_sites:
         return first.over_sites(metric).minus(second.over_sites(metric))
     return None
@@ -207,7 +213,10 @@ def _loss_test(first: Assessment, second: Assessment, tested: AssessedRows) -> D
 
 
 def _delong(first: Assessment, second: Assessment) -> Difference:
-    """The mean difference over the mean standard error, since repeats share their patients."""
+    """The paired test of two AUCs, which is DeLong's unless there is censoring or a held-out site.
+
+    Repeats share their patients, so their standard errors are averaged and do not shrink.
+    """
     if over_sites := _site_gap("auc", first, second):
         return over_sites.test
     if "auc" in first.linearised:

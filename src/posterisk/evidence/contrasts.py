@@ -1,4 +1,4 @@
-"""The questions that a study was planned to answer: does a marker add, and is a score beaten?"""
+"""Planned contrasts: a new marker's added value, and the model against an existing score."""
 
 from collections.abc import Mapping, Sequence
 from itertools import groupby
@@ -27,7 +27,7 @@ class Question(NamedTuple):
     model: str
     rival: str  # the model without them, or the score
     forms: Mapping[str, Form] = MappingProxyType({})  # of a score, by key
-    own_order: Forecast | None = None  # the score's, which pooling its folds' recalibrations blurs
+    own_order: Forecast | None = None  # the score's raw ranking, before any recalibration
 
     @property
     def rivals(self) -> list[str]:
@@ -36,7 +36,7 @@ class Question(NamedTuple):
 
 @final
 class Reclassification(Proportions):
-    """The rows that the model puts on the other side of the threshold from its rival."""
+    """The rows that the model and its rival put on opposite sides of the threshold."""
 
     cases_up: Proportion
     cases_down: Proportion
@@ -46,7 +46,7 @@ class Reclassification(Proportions):
 
 @final
 class Contrast(Record):
-    """Its paired differences are among the comparisons, and have its verdict."""
+    """The result of a planned question. `Evidence.comparison` gives its paired differences."""
 
     code: str  # of its answer and its finding
     topic: Topic
@@ -61,7 +61,7 @@ class Contrast(Record):
     disputed_by: Measure | None
     rival_auc: Interval  # the highest of its forms' and, for a score, that of its own values
     p: float | None  # of that test, corrected for the number of scores or of other models
-    crossings: Reclassification | None  # none against a score that is no risk
+    crossings: Reclassification | None  # none if the score is not a probability
 
 
 def planned_contrasts(
@@ -70,9 +70,10 @@ def planned_contrasts(
     tested: AssessedRows,
     focus: str,
 ) -> tuple[tuple[Contrast, ...], tuple[Comparison, ...]]:
-    """Each topic is a family of tests of its own, and so is the main model within it.
+    """Test the planned questions, correcting for multiplicity within each family.
 
-    A score's other form is compared too, for its differences, but gets no verdict.
+    A family is one topic, for either the main model or all the others. Only a score's best form
+    gets a verdict, but the differences from its other form are reported too.
     """
 
     def family(question: Question) -> tuple[str, bool]:
@@ -95,7 +96,7 @@ def planned_contrasts(
 
 
 def _figure(model: Assessment, measure: str) -> float:
-    """NaN, which compares false, when there is none."""
+    """The headline estimate, or NaN if there is none, so that any comparison with it is false."""
     value = model.performance.headline(measure).estimate
     return nan if value is None else value
 
@@ -109,7 +110,11 @@ def _best_form(question: Question, models: Mapping[str, Assessment]) -> str:
 def _highest_auc(
     question: Question, models: Mapping[str, Assessment], tested: AssessedRows
 ) -> Interval:
-    """A held-out site has one recalibration, so its AUC is the score's own already."""
+    """The rival's best AUC, over its forms and the score's raw values.
+
+    Pooling folds with different recalibrations can lower a score's AUC. That cannot happen within a
+    held-out site, which has a single recalibration.
+    """
     aucs = [models[key].performance.headline("auc") for key in question.rivals]
     if question.own_order and not tested.sites_held_out:
         aucs.append(METRICS["auc"].of(question.own_order))
@@ -122,7 +127,7 @@ def _contrast(
     model, rival = models[paired.model], models[paired.reference]
     measure: Measure = paired.loss
     verdict, test = paired.verdict, paired.loss_test
-    # Beating a score that had no chance to be recalibrated takes a better ranking.
+    # A score that was not recalibrated is beaten only by a higher AUC.
     if question.forms and "recalibrated" not in question.forms.values():
         by_auc = paired.of_ranks().verdict
         if rival.performance.ranks_only or verdict is not Verdict.WORSE or by_auc is Verdict.BETTER:

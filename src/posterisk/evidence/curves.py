@@ -1,4 +1,4 @@
-"""What the report draws of one model: aggregates, on grids that quote no patient's risk."""
+"""One model's ROC, calibration and decision curves, on grids that show no patient's own risk."""
 
 from functools import partial
 from typing import Annotated, final
@@ -49,7 +49,7 @@ class SmoothCurve(Record):
 class RiskBin(Record):
     """The rows whose risk lies in [start, stop). Empty bins are left out.
 
-    `rows` counts those of known outcome, while the risks allow for the censored too.
+    `rows` counts those with a known outcome. The risks take censored rows into account too.
     """
 
     start: float
@@ -72,7 +72,7 @@ class Histogram(Record):
 
 @final
 class CutPoint(Record):
-    """One threshold of the sweep and of the decision curve. Treating none has no net benefit."""
+    """Classification metrics and net benefit at one threshold."""
 
     threshold: float
     tp: BinCount
@@ -119,7 +119,7 @@ def curves_of(replicates: Replicates) -> Curves:
 
 
 def _smooth_curve(replicates: Replicates) -> SmoothCurve | None:
-    """The curve and its band, short of the last few rows at each end, where it is a guess."""
+    """The lowess calibration curve with its bootstrap band, without the sparse extremes."""
     p, curve = replicates.forecast.risk, replicates.forecast.curve
     if len(p) <= 2 * _ROWS_BEYOND_CURVE:
         return None
@@ -183,7 +183,8 @@ def _sweep(replicates: Replicates, thresholds: Floats) -> tuple[CutPoint, ...]:
     columns = rates(cells) | benefits(cells, thresholds) | {"threshold": thresholds}
     counted = Observed.of(observed.event, weight=observed.counted)
     columns["tp"], columns["fp"] = sweep(counted, p, thresholds)[:2]
-    # With censoring the resamples keep their weights, and their band is moved onto the curve.
+    # Under censoring the resamples use fixed censoring weights, so the band is shifted to centre on
+    # the estimated curve.
     benefit = replicates.forecast.decision_curve(thresholds)
     band = _band(replicates.decision_curve(thresholds), replicates.resamples.tail)
     band += benefit - columns["net_benefit"]

@@ -28,6 +28,8 @@ _FIFTHS = ("lowest", "low", "middle", "high", "highest")
 
 @final
 class ShapleyImportance(Record):
+    """One predictor's mean absolute Shapley value, and the distribution behind it."""
+
     predictor: str
     label: str
     mean_absolute: Interval  # over patients, in each draw; then the draws' mean and limits
@@ -68,6 +70,7 @@ class Explanations(Record):
 
 
 def _patients_to_explain(model: RiskModel) -> int:
+    """How many patients can be explained within `_WORK_ALLOWED`."""
     per_row = _WORK_PER_HAZARD * model.posterior.head.hazards + sum(
         layer.weight.size + _WORK_PER_UNIT * layer.bias.size
         for block in model.posterior.blocks
@@ -85,7 +88,7 @@ def _shown(predictor: Predictor, value: float) -> str:
 
 
 def _in_full(predictor: Predictor, value: float) -> str:
-    """By its name, or with its unit."""
+    """Format a value as its level's name, or as a number with its unit."""
     shown, words = _shown(predictor, value), predictor.words
     if shown in words.levels or np.isnan(value) or predictor.kind == "category":
         return words.name_of(shown)
@@ -139,7 +142,7 @@ def _importance(
 
 
 def _example(model: RiskModel) -> Example:
-    """The background patient whose risk is well above the baseline, yet short of certainty."""
+    """Explain the background patient whose risk is well above the baseline, but not near 1."""
     labels = [predictor.label or predictor.name for predictor in model.schema.predictors]
     background = model.explainer.background
     risk = model.posterior.risk_draws(background).mean(axis=0)
@@ -167,7 +170,7 @@ def _example(model: RiskModel) -> Example:
 
 
 def _weight_cap(weight: Floats) -> float:
-    """Rows above this count as no heavier, or one outlier would leave too few to explain."""
+    """The cap on sampling weights. Without it, one outlier would leave too few rows to explain."""
     return float(np.quantile(weight[weight > 0], 0.98))
 
 
@@ -183,11 +186,12 @@ def explain_cohort(
     one_each = shuffled[np.unique(patient[shuffled], return_index=True)[1]]
     chosen = rng.permutation(one_each)[: _patients_to_explain(model)]
     if weight is not None and np.ptp(weight):
-        # In proportion to weight, and so without the repeats that would pass for more patients.
+        # Sample in proportion to weight, without replacement: a repeated patient would be counted
+        # twice.
         kept = one_each[rng.random(len(one_each)) * _weight_cap(weight) < weight[one_each]]
         chosen = rng.permutation(kept)[: len(chosen)]
     values = values[chosen]
-    # Rounding then errs by under a millionth, where the choice of patients errs by some percent.
+    # Single precision errs by under a millionth, far less than the sampling of patients does.
     explained = model.explainer.explain(model.posterior, values, np.float32)
     summary = summarise(model.posterior, values, model.threshold)
     names = [predictor.name for predictor in model.schema.predictors]
@@ -206,7 +210,7 @@ def explain_cohort(
 
 
 def relabelled(found: Explanations, model: RiskModel) -> Explanations:
-    """The same figures, with the labels and level names that the model has since been given."""
+    """Apply the labels and level names that the model was given after it was explained."""
     predictors = {predictor.name: predictor for predictor in model.schema.predictors}
 
     def renamed(grid: Binned, names: Mapping[str, str]) -> Binned:

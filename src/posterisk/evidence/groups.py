@@ -19,7 +19,7 @@ ConfusionCounts = Annotated[Confusion | None, Disclosure.MERGED]
 
 
 class Measured(Record):
-    """Metrics by name, which stand in the JSON beside the record's own fields."""
+    """Metrics by name, which are written to JSON beside the record's own fields."""
 
     model_config = ConfigDict(extra="allow")
     __pydantic_extra__: dict[str, Interval]
@@ -29,7 +29,7 @@ class Measured(Record):
 
     @classmethod
     def of(cls, forecasts: Sequence[Forecast], names: Sequence[str], **fields: Any) -> Self:
-        """The named metrics, averaged over the repeats, with the limits that have a formula."""
+        """Average the named metrics over the repeats, with any closed-form intervals."""
         metrics = {name: averaged([METRICS[name].of(each) for each in forecasts]) for name in names}
         decided = {"threshold": forecasts[0].threshold, "confusion": forecasts[0].confusion}
         return cls.model_validate(metrics | decided | fields)
@@ -119,7 +119,7 @@ def assess_folds(repeats: Sequence[Repeat]) -> Iterator[Fold]:
 
 
 def fold_mean(estimates: list[Interval]) -> Interval:
-    """Folds share their training rows, so their spread gives no valid interval."""
+    """Average over folds. They share training rows, so their spread gives no valid interval."""
     values = [each.estimate for each in estimates if each.estimate is not None]
     if not values:
         return Interval(reason="It cannot be estimated in any fold.")
@@ -128,7 +128,7 @@ def fold_mean(estimates: list[Interval]) -> Interval:
 
 
 def classes_of(part: Group | Fold) -> tuple[int, int, int]:
-    """Its rows with the event, without it, and censored."""
+    """Count the rows with the event, without it, and censored."""
     rows, events, censored = (count or 0 for count in (part.rows, part.events, part.censored))
     return events, rows - events - censored, censored
 
@@ -143,7 +143,7 @@ def _hidden_counts(whole: Sequence[Group | Fold]) -> dict[str, None]:
 
 
 def suppressed_groups(groups: Sequence[Group]) -> Iterator[Group]:
-    """Parts of a known whole, of which one alone cannot be hidden."""
+    """Hide small groups, and enough others that subtraction from the total cannot reveal them."""
     hide_counts = rows_to_suppress([classes_of(group) for group in groups])
     hide_decisions = rows_to_suppress([group.cells for group in groups], hide_counts)
     for index, group in enumerate(groups):
@@ -157,7 +157,7 @@ def suppressed_groups(groups: Sequence[Group]) -> Iterator[Group]:
 
 
 def suppressed_folds(folds: list[Fold], total_is_hidden: bool) -> Iterator[Fold]:
-    """Likewise for one repeat's folds."""
+    """Hide small counts in one repeat's folds, as `suppressed_groups` does for groups."""
     hide_counts = rows_to_suppress([classes_of(fold) for fold in folds])
     errors = [(fold.errors or 0, sum(classes_of(fold)[:2]) - (fold.errors or 0)) for fold in folds]
     hide_errors = rows_to_suppress(errors, hide_counts)

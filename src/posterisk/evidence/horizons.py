@@ -1,4 +1,4 @@
-"""Performance by each horizon after the first, which has all the other evidence."""
+"""Performance at the secondary horizons. All the other evidence is for the first horizon."""
 
 from collections.abc import Mapping, Sequence
 from typing import Self, final

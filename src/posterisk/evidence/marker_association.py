@@ -1,6 +1,6 @@
-"""The added columns' association with the outcome, given the other predictors.
+"""The added columns' association with the outcome, adjusted for the other predictors.
 
-This is another question than whether they improve predictions out of sample, and an easier one.
+An association is easier to show than a gain in out-of-sample prediction, and does not imply one.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -24,7 +24,7 @@ from posterisk.stats.survival.follow_up import EVENT
 # A number is logged if its skewness is above this, and its logarithm's is nearer to 0.
 _SKEWED = 1.0
 _FEWEST_VALUES_TO_LOG = 6
-# With fewer events a term than the first there is no test, and than the second a caveat.
+# Events per term: below the first there is no test, and below the second it has a caveat.
 _FEWEST_EVENTS_PER_TERM, _ENOUGH_EVENTS_PER_TERM = 2, 5
 _IMPUTATIONS, _IMPUTATIONS_IF_LARGE, _LARGE_COHORT = 20, 5, 20_000
 _NOTHING_TO_ADJUST_FOR = "No other predictor is recorded in half of the patients who have it."
@@ -32,7 +32,7 @@ _NOTHING_TO_ADJUST_FOR = "No other predictor is recorded in half of the patients
 
 @final
 class MarkerRatio(Record):
-    """For a level against the reference, for a step of a number, or for its doubling."""
+    """The ratio for a level against the reference, or for a step or a doubling of a number."""
 
     predictor: str
     level: str | None
@@ -43,7 +43,7 @@ class MarkerRatio(Record):
 
     @property
     def per(self) -> str:
-        """To follow the ratio of a number."""
+        """The unit of a numeric predictor's ratio, such as "per doubling"."""
         if self.log_offset is None:
             return "per unit" if self.step == 1 else f"per {numbers.significant(self.step or 0)}"
         offset = numbers.significant(self.log_offset)
@@ -83,7 +83,11 @@ class MarkerAssociation(Record):
 
 
 def marker_association(cohort: Cohort, added: Sequence[str], seed: int) -> MarkerAssociation | None:
-    """None if nothing was added. Skewed numbers are logged, without a look at the outcome."""
+    """Regress the outcome on the added columns and the other predictors.
+
+    Missing values in the other predictors are multiply imputed. Skewed predictors are
+    log-transformed without looking at the outcome. Returns None if nothing was added.
+    """
     if not added:
         return None
     name = ("cause-specific " if cohort.target.competes else "") + cohort.target.ratio
@@ -96,7 +100,7 @@ def marker_association(cohort: Cohort, added: Sequence[str], seed: int) -> Marke
     adjusts = ~is_added & (recorded >= 0.5)
     if not adjusts.any():
         return MarkerAssociation(ratio_name=name, reason=_NOTHING_TO_ADJUST_FOR)
-    # The markers come last, since of two terms that say the same the later is dropped.
+    # The markers come last, because the later of two collinear terms is dropped.
     order = [*np.flatnonzero(adjusts).tolist(), *np.flatnonzero(is_added).tolist()]
     used = replace(
         cohort,
@@ -128,7 +132,10 @@ def marker_association(cohort: Cohort, added: Sequence[str], seed: int) -> Marke
 def _estimates(
     cohort: Cohort, adjusters: int, offsets: Mapping[str, float], rng: np.random.Generator
 ) -> dict[str, Any]:
-    """The terms and their test. The first so many predictors are those to adjust for."""
+    """Pool the markers' ratios and their joint test over the imputations.
+
+    The first `adjusters` predictors are the covariates, and the rest are the markers.
+    """
     ratios, tests = [], []
     try:
         for values in _imputations(cohort, rng):
@@ -156,7 +163,7 @@ def _estimates(
 
 
 def _imputations(cohort: Cohort, rng: np.random.Generator) -> Iterator[Floats]:
-    """Completed copies of the values. Complete cases alone would waste many of the events."""
+    """Yield multiply imputed copies of the values. Complete cases alone would waste events."""
     if not np.isnan(cohort.values).any():
         yield cohort.values
         return
@@ -169,9 +176,9 @@ def _imputations(cohort: Cohort, rng: np.random.Generator) -> Iterator[Floats]:
 
 
 def _with_logs(cohort: Cohort) -> tuple[Cohort, dict[str, float]]:
-    """With the skewed numbers in log base 2, and what was added to each.
+    """Take log base 2 of the skewed predictors, and return the offset added to each.
 
-    The other predictors are logged too, or a marker would get credit for mending their form.
+    Covariates are transformed too, or a marker would get credit for correcting their form.
     """
     values, offsets = cohort.values.copy(), {}
     for predictor, column in zip(cohort.schema.predictors, values.T, strict=True):
@@ -207,9 +214,9 @@ def _marker_ratio(
 
 
 def _counts_by_level(cohort: Cohort, adjusters: int, event: Bools) -> Iterator[int]:
-    for predictor, x in list(zip(cohort.schema.predictors, cohort.values.T, strict=True))[
-        adjusters:
-    ]:
+    """Count the events and non-events at each level of a categorical or binary marker."""
+    columns = list(zip(cohort.schema.predictors, cohort.values.T, strict=True))
+    for predictor, x in columns[adjusters:]:
         levels, place = np.unique(x, return_inverse=True)
         if predictor.kind == "category" or len(levels) <= 2:
             yield from np.bincount(2 * place + event).tolist()

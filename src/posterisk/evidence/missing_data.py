@@ -26,7 +26,7 @@ _WIDE_RANGE, _FEWEST_AT_A_SITE = 0.4, 50  # of the sites' shares of blanks; rows
 
 @final
 class PredictorBlanks(Record):
-    """One predictor's blanks, beside its recorded values."""
+    """One predictor's missing values, and the event rate with and without a value."""
 
     predictor: str
     rows: Count
@@ -43,7 +43,7 @@ class PredictorBlanks(Record):
 
 @final
 class Reliance(Record):
-    """The same fits, shown plausible values in place of the held-out rows' blanks."""
+    """Performance when the held-out rows' blanks are imputed, so the model cannot see them."""
 
     auc: Interval
     auc_lost: Interval
@@ -66,7 +66,8 @@ def missing_data(
     cohort: Cohort, states: Sequence[str], reliance: Reliance | None = None
 ) -> MissingData | None:
     blank = np.isnan(cohort.values)
-    if not (incomplete := int(blank.any(axis=1).sum())):
+    incomplete = int(blank.any(axis=1).sum())
+    if not incomplete:
         return None
     observed = cohort.target.observed(cohort.patient)
     gaps = tuple(
@@ -102,14 +103,17 @@ def _predictor_blanks(
 
 
 def _blind(fit: HeldOut) -> Floats:
-    """A fit that had too few blanks to learn from is blind already."""
+    """The risks with blanks imputed. A fit that learned nothing from blanks keeps its own risks."""
     return fit.summary.risk if fit.blind_risk is None else fit.blind_risk
 
 
 def reliance_on_blanks(
     repeats: Sequence[Repeat], tested: AssessedRows, resamples: int, seed: int
 ) -> Reliance | None:
-    """Only the ranking is compared, since taking every value as measured shifts all risks."""
+    """Measure the AUC that is lost when the model cannot see which values are missing.
+
+    Calibration is not compared, because treating every value as measured shifts all the risks.
+    """
     if all(fit.blind_risk is None for repeat in repeats for fit in repeat.fits):
         return None
     blind = [Repeat(replace(each.forecast, risk=each.by_row(_blind))) for each in repeats]

@@ -1,4 +1,4 @@
-"""Everything about one model on its own. Metrics are means over repeats; curves are the first's."""
+"""One model's performance. Metrics are means over the repeats, and curves are from the first."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -40,9 +40,9 @@ _SET_BY_A_FEW = "No interval: a few rows set this figure, and resampling underst
 
 @final
 class BrierParts(Record):
-    """Brier = reliability - resolution + uncertainty + remainder.
+    """Murphy's decomposition: Brier = reliability - resolution + uncertainty + remainder.
 
-    The uncertainty is also the no-skill score, that of giving everyone the event rate.
+    The uncertainty is the score of a null model, which gives everyone the event rate.
     """
 
     reliability: float
@@ -58,7 +58,7 @@ class Performance(Measured):
     threshold_range: tuple[float, float] | None  # of the folds', if each chose its own
     treat_all: float  # the net benefit of treating all, at the threshold
     line_p: Interval | None = None  # with follow-up, of an intercept of 0 and a slope of 1 together
-    ranks_only: bool = False  # it is a score, and no risk
+    ranks_only: bool = False  # true for a score that is not a probability
     brier_parts: BrierParts | None
     clipped_rows: Count
     rests_on_clipping: bool  # a risk of 0 or 1 was wrong, so its true log loss is infinite
@@ -72,7 +72,7 @@ class Performance(Measured):
     sites_held_out: bool
 
     def headline(self, metric: str) -> Interval:
-        """The figure to lead with. Pooling held-out sites misleads, so they are summarised."""
+        """The estimate to report: a random-effects mean if sites were held out, or else pooled."""
         if self.sites_held_out and metric in self.across_sites:
             return self.across_sites[metric].mean
         return self[metric]
@@ -105,14 +105,14 @@ class Performance(Measured):
 @final
 @dataclass(frozen=True, eq=False)
 class Assessment:
-    """A model's record, with what comparing it with another needs."""
+    """A model's performance, with the bootstrap replicates that paired comparisons need."""
 
     forecasts: Sequence[Forecast]  # by repeat
     performance: Performance
     replicates: dict[str, Floats]  # by metric, averaged over the repeats within each resample
-    linearised: dict[str, Linearised]  # in their place, for the metrics of follow-up
+    linearised: dict[str, Linearised]  # influence functions, used instead under censoring
     resamples: Resamples
-    # If sites are held out, its mean over them for a metric. Every gap is then between two such.
+    # If sites are held out, this gives a metric's mean over them.
     over_sites: Callable[[str], SiteMean] | None
 
 
@@ -185,7 +185,7 @@ def _estimate(
 def with_named_groups(
     model: Performance, words: Mapping[str, ColumnWords], site: str | None
 ) -> Performance:
-    """For sentences and figures. The results themselves keep the file's codes."""
+    """Replace group codes by their labels, for display. The results keep the file's codes."""
 
     def named(column: str | None, groups: Sequence[Group]) -> tuple[Group, ...]:
         name_of = words.get(column or "", ColumnWords()).name_of

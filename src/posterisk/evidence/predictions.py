@@ -66,7 +66,7 @@ class AssessedRows:
         )
 
     def at(self, horizon: float) -> Self:
-        """Raises `NotEstimable` if these rows do not reach it."""
+        """The same rows at another horizon. Raises `NotEstimable` if follow-up is too short."""
         return replace(self, observed=self.observed.at(horizon))
 
     @cached_property
@@ -83,7 +83,7 @@ class AssessedRows:
 @final
 @dataclass(frozen=True)
 class HeldOut:
-    """What one fit made of rows that it had not seen."""
+    """One fit's predictions for rows that it was not trained on."""
 
     summary: Summary
     unfamiliar: Bools
@@ -91,8 +91,8 @@ class HeldOut:
     referral: Referral
     variance_cuts: Floats | None = None  # its training rows' total variance, at `PERCENTILES`
     other_risks: tuple[Floats, ...] = ()  # by each horizon after the first
-    blind_risk: Floats | None = None  # with every blank drawn as a value, if it learned from any
-    reads_not_measured: bool = False  # and so refers those whose decision rests on that
+    blind_risk: Floats | None = None  # with blanks imputed, if the fit learned from any
+    reads_not_measured: bool = False  # whether the fit gives "not measured" a meaning
 
 
 @final
@@ -109,7 +109,10 @@ class Repeat:
     def joined(
         cls, fits: Sequence[HeldOut], fold: Ints | None, observed: Observed, threshold: float
     ) -> Self:
-        """Each row keeps its own fit's threshold; `threshold` only prices net benefit."""
+        """Pool the folds. Each row is classified at its own fit's threshold.
+
+        `threshold` only sets the weight of a false positive in net benefit.
+        """
         risk = in_file_order([fit.summary.risk for fit in fits], fold)
         row_thresholds = (
             None if fold is None else np.array([f.summary.threshold for f in fits])[fold]
@@ -130,7 +133,7 @@ def in_file_order(by_fold: Sequence[NDArray[Any]], fold: Ints | None) -> NDArray
 def predictions_table(
     cohort: Cohort, models: Mapping[str, Sequence[Repeat]], rows: Ints | None = None
 ) -> pd.DataFrame:
-    """The rows of predictions.csv. A user's column gives way to ours of the same name."""
+    """Build predictions.csv. A user's column gets a prefix if its name is taken."""
     repeats = next(iter(models.values()), ())
     tested = np.arange(len(cohort.target)) if rows is None else rows
     rows = np.tile(tested, len(repeats) or 1)

@@ -1,4 +1,4 @@
-"""What class weights or SMOTE bought, beside simply moving the unweighted model's threshold."""
+"""Class weights and SMOTE, compared with simply moving the unweighted model's threshold."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -64,7 +64,7 @@ def _against_unweighted(key: str, unweighted: str, models: Mapping[str, Assessme
 
 
 def _threshold_that_flags(risk: Floats, rows: int) -> float:
-    """The threshold that flags as near to this many rows as ties allow. It reads no outcome."""
+    """The threshold that flags this many rows, as nearly as ties allow. It ignores outcomes."""
     cuts = cuts_between(risk)
     flagged = len(risk) - np.searchsorted(np.sort(risk), cuts)
     return float(cuts[np.abs(flagged - rows).argmin()])

@@ -1,4 +1,4 @@
-"""Whether a referral rule works out of sample, and better than referring the borderline risks."""
+"""Selective prediction: does the referral rule do better than referring borderline risks?"""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -28,7 +28,7 @@ _Referrals = Sequence[tuple[Forecast, Bools]]  # each repeat, with the rows refe
 
 @final
 class ReferralOutcome(Proportions):
-    """What comes of referring some rows and deciding the rest at the threshold."""
+    """The result of referring some rows and classifying the rest at the threshold."""
 
     referred: Proportion
     cases_referred: Proportion  # of all cases
@@ -44,7 +44,7 @@ class ReferralOutcome(Proportions):
 
 @final
 class CoveragePoint(Record):
-    """The error rate among the share of rows that remain when the most doubtful are referred."""
+    """A point of the risk-coverage curve: the error rate among the rows not referred."""
 
     coverage: float
     rule: float
@@ -89,7 +89,7 @@ class ReferralEvidence(Record):
 
 
 def _thinned(points: Sequence[CoveragePoint], rows: float) -> tuple[CoveragePoint, ...]:
-    """The points whose errors are not few, nor within a few of the last point kept."""
+    """Drop the points whose error counts are small, or differ little from the last point's."""
     kept, last = [], (0, 0)
     for point in points:
         errors = [round(rate * point.coverage * rows) for rate in (point.rule, point.nearest)]
@@ -145,25 +145,32 @@ def referral_evidence(repeats: Sequence[Repeat], tested: AssessedRows) -> Referr
 
 
 def _order(repeat: Repeat, *keys: Floats | Bools) -> Ints:
-    """Ascending by the last key. Files are often sorted by outcome, so ties ignore row order."""
+    """Sort rows, with the last key as the primary one.
+
+    Ties are broken at random, because files are often sorted by outcome.
+    """
     shuffled = np.random.default_rng(0).permutation(len(repeat.forecast.risk))
     return np.lexsort((in_file_order([shuffled], repeat.fold), *keys))
 
 
 def _order_by_distance(repeat: Repeat) -> Ints:
-    """In log-odds. By risk, a low threshold is near every safe patient, which is no fair rival."""
+    """Order rows by their distance from the threshold in log-odds.
+
+    On the risk scale every low-risk patient is near a low threshold, which would make this an
+    unfairly weak comparator.
+    """
     forecast = repeat.forecast
     return _order(repeat, np.abs(log_odds(forecast.risk) - log_odds(forecast.thresholds)))
 
 
 def _first_of_equal_weight(order: Ints, referred: Bools, weight: Floats) -> Bools:
-    """The first rows of this order that weigh as much as the referred."""
+    """Select rows in this order until their total weight equals that of the referred rows."""
     first: Bools = (weight[order].cumsum() - weight[order] / 2 < weight @ referred)[order.argsort()]
     return first
 
 
 def _order_by_doubt(repeat: Repeat) -> Ints:
-    """The referred first, so that the curve passes through the rule's own point."""
+    """Order rows by doubt, referred rows first, so that the curve passes through the rule."""
     doubt = repeat.by_row(lambda fit: fit.referral.plan.doubt(fit.summary))
     return _order(repeat, -doubt, ~repeat.by_row(lambda fit: fit.referred))
 

@@ -1,4 +1,4 @@
-"""The event's incidence over time, in quarters of the cohort by predicted risk."""
+"""Cumulative incidence curves, by quartile of predicted risk."""
 
 from typing import Annotated, Self, final
 
@@ -36,7 +36,7 @@ class RiskGroup(Record):
     reveals: Reveals = ()  # the cohort's counts that follow from the numbers at risk at the horizon
 
     def suppressed(self) -> Self:
-        """Each step of the curve is a patient, so only some times are kept, well apart."""
+        """Keep only times that are several patients apart, since each step is one event."""
         kept = [each for each in self.at_risk[:1] if not is_small(each.rows)]
         for each in self.at_risk[1:] if kept else ():
             events, left = each.events - kept[-1].events, kept[-1].rows - each.rows
@@ -85,7 +85,7 @@ def _group(follow_up: FollowUp, risk: Floats, start: float, stop: float) -> Risk
 
 
 def _round_times(horizon: float) -> Floats:
-    """Up to six, from 0, and then the horizon. A horizon of whole years is marked in years."""
+    """Choose up to six round times from 0, and then the horizon. Whole years are preferred."""
     years = whole_years(horizon, "days") or whole_years(horizon, "months")
     if years > 1:
         return np.append(np.arange(0, years, -(-years // 6)) * (horizon / years), horizon)

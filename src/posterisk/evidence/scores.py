@@ -1,4 +1,4 @@
-"""A score that was made elsewhere: whether it is a risk, and if not, its order alone."""
+"""An existing clinical score: whether to read it as a risk, a percentage or only a ranking."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -48,12 +48,12 @@ class Reading:
     divisor: float = 1.0  # 100 if it could be a percentage, even if it is not taken as one
 
     def scaled(self, score: Floats) -> Floats:
-        """A risk is rounded, so that it has the same ties as a fraction and as a percentage."""
+        """Divide by `divisor`, and round so that fractions and percentages have the same ties."""
         scaled = score / self.divisor
         return scaled if self.form == "ranks" else scaled.round(_DECIMALS)
 
     def risk(self, score: Floats, *, average: float) -> Floats:
-        """A blank gets the `average` risk."""
+        """Convert the score to a risk. A missing score gets the `average` risk."""
         share = self.scaled(score).clip(0, 1)
         return np.where(np.isnan(share), average, 1 - share if self.is_reversed else share)
 
@@ -62,7 +62,7 @@ class Reading:
         return observed.without_ipcw.take(known).mean(self.risk(score[known], average=0))
 
     def forecast(self, observed: Observed, score: Floats, threshold: float) -> Forecast:
-        """With nothing fitted. A score that is no risk has its ranks, as shares, for risks."""
+        """Use the score as it is. One that is not a probability is replaced by its scaled ranks."""
         if self.form == "ranks":
             return Forecast(observed, _ranks(-score if self.is_reversed else score), threshold)
         risk = self.risk(score, average=self.mean_risk(observed, score))
@@ -85,7 +85,10 @@ class Reading:
 
 
 def reading_of(observed: Observed, score: Score) -> Reading:
-    """Numbers from 0 to 1 are a risk, unless a percentage suits the event rate far better."""
+    """Decide how to read a score from its range and the observed event rate.
+
+    Values from 0 to 1 are a risk, unless reading them as percentages matches the event rate.
+    """
     values = score.values
     by_order = Forecast(observed, _ranks(values), observed.rate)
     ranks = Reading("ranks", is_reversed=METRICS["auc"].of(by_order).side_of(0.5) < 0)
@@ -109,6 +112,7 @@ def _ranks(score: Floats) -> Floats:
 
 
 def ranks_only(assessed: Assessment) -> Assessment:
+    """Remove every metric and curve that needs probabilities, leaving discrimination."""
     model, nothing = assessed.performance, Histogram(edges=(), events=(), non_events=())
 
     def groups(each: Sequence[Group]) -> tuple[Group, ...]:

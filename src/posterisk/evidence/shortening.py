@@ -27,7 +27,7 @@ Repeats = Sequence[Forecast]
 
 @final
 class Loss(Record):
-    """One model's figures less another's, with paired limits."""
+    """One model's metrics minus another's, with paired confidence intervals."""
 
     log_loss: Interval
     auc: Interval
@@ -44,9 +44,9 @@ class Size(Record):
 
 @final
 class Shortening(Record):
-    size: Shown  # that of `short`
+    size: Shown  # the number of predictors in the model `short`
     sizes: tuple[Size, ...]
-    smallest: Shown | None  # that is as good as the full model
+    smallest: Shown | None  # the smallest size that is as good as the full model
     full_log_loss: Interval
     full_auc: Interval
     folds: Shown
@@ -67,7 +67,10 @@ def shortening(
     chosen: Sequence[Sequence[str]],
     points: Repeats | None,
 ) -> Shortening:
-    """`by_size` starts at one predictor, and `chosen` has each fold's choice at `size`."""
+    """Compare the short model of each size with the full model.
+
+    `by_size` starts at one predictor. `chosen` lists the predictors that each fold chose at `size`.
+    """
     size, full_loss = min(size, len(by_size)), _figure("log_loss", full, tested)
     sizes = []
     for predictors, own in enumerate(by_size, start=1):

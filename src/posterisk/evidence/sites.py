@@ -1,4 +1,4 @@
-"""Random-effects summaries of a model's metrics across sites, and the gaps between two models'."""
+"""Random-effects meta-analysis of a model's metrics across sites, and paired differences."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -20,7 +20,8 @@ from posterisk.stats.metrics import METRICS, metrics_for
 from posterisk.stats.paired import student_test
 from posterisk.stats.random_effects import RandomEffects, site_influence
 
-# With m events a site, weighting by the sites' own errors raises O:E by about 1 / 2m.
+# With m events per site, inverse-variance weights bias O:E upwards by about 1 / (2m). Below this
+# many, sites are weighted by size.
 _ENOUGH_EVENTS_PER_SITE = 25
 
 
@@ -39,7 +40,7 @@ class SiteSummary(Record):
 def across_sites(
     forecasts: Sequence[Forecast], tested: AssessedRows, sites: Sequence[Group]
 ) -> dict[str, SiteSummary]:
-    """By metric. `sites` holds each site's own metrics."""
+    """Pool each metric over the sites. `sites` holds each site's own estimates."""
     summaries = {}
     for name, metric in metrics_for(tested.observed).items():
         if metric.across_sites is None:
@@ -105,7 +106,7 @@ GAPS_OVER_SITES = {
 
 
 class SiteGap(NamedTuple):
-    """One model's mean over the sites less another's. Its limits and its test always agree."""
+    """The difference between two models' means over sites, with Student's interval and test."""
 
     value: float
     se: float
@@ -134,9 +135,9 @@ class SiteMean:
     sites: int
 
     def minus(self, other: "SiteMean") -> SiteGap:
-        """With a robust standard error, in which each site is one observation.
+        """The paired difference, with a cluster-robust standard error over the sites.
 
-        A few sites can agree by chance, so it is never below that of the patients pooled.
+        A few sites can agree by chance, so the error is never below that of the pooled patients.
         """
         pairs = zip(self.forecasts, other.forecasts, strict=True)
         pooled = fmean(GAPS_OVER_SITES[self.metric](*pair) for pair in pairs)
@@ -146,7 +147,7 @@ class SiteMean:
 
 
 def site_mean(metric: str, forecasts: Sequence[Forecast], tested: AssessedRows) -> SiteMean:
-    """Raises `NotEstimable` if fewer than two sites give the metric."""
+    """Average a metric over sites. Raises `NotEstimable` if fewer than two have an estimate."""
     pooling, members = METRICS[metric].across_sites, tested.sites.values()
     sites = [_at_site(metric, forecasts, rows) for rows in members]
     if pooling:

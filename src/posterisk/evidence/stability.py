@@ -1,4 +1,4 @@
-"""What refits show: Harrell's optimism, Riley and Collins's instability, and the seed's part."""
+"""Bootstrap optimism (Harrell), instability (Riley and Collins), and variation between seeds."""
 
 from collections.abc import Callable, Mapping, Sequence
 from statistics import fmean, stdev
@@ -22,7 +22,7 @@ _ROWS_AT_ONCE = 10_000
 
 @final
 class Optimism(Record):
-    """Optimism is the mean of a refit's figure on its own sample less that on the cohort."""
+    """Optimism is a refit's metric on its bootstrap sample minus that on the cohort, averaged."""
 
     apparent: float | None = None
     optimism: float | None = None
@@ -33,7 +33,11 @@ class Optimism(Record):
 
 @final
 class RiskInstability(Record):
-    """Means over a group of rows. Each row's refit limits span 95% of its refitted risks."""
+    """How far risks move under refitting, averaged over a group of rows.
+
+    A row's refit limits span 95% of its refitted risks. `absolute_change` is the mean absolute
+    prediction error, and `crossing` is the classification instability index.
+    """
 
     rows: Count
     risk: float
@@ -81,13 +85,13 @@ class SeedStability(Record):
     risk_sd: float  # the SD over seeds of a patient's risk, averaged over patients
 
     def suppressed(self) -> Self:
-        """Two seeds' rates differ by a few patients."""
+        """Hide metrics at the threshold, since two seeds' rates differ by only a few patients."""
         kept = {name: x for name, x in self.metrics.items() if not METRICS[name].at_threshold}
         return self.model_copy(update={"metrics": kept})
 
 
 def seed_stability(runs: Mapping[int, Forecast]) -> SeedStability:
-    """From each seed's out-of-sample forecast."""
+    """Summarise how the out-of-sample metrics vary between seeds."""
     columns = {name: [METRICS[name].of(run).value for run in runs.values()] for name in _BY_SEED}
     return SeedStability(
         seeds=tuple(runs),
@@ -105,7 +109,10 @@ def instability(
     refits: Mapping[int, Forecast],
     sample_of: Callable[[int], Ints],
 ) -> Instability:
-    """Each refit predicts the whole cohort. `sample_of` its number gives its training rows."""
+    """Compare the saved model with its bootstrap refits, each of which predicts the whole cohort.
+
+    `sample_of` takes a refit's number and returns its training rows.
+    """
     forecasts = list(refits.values())
     apparent = Forecast(forecasts[0].observed, original.risk, original.threshold)
     by_row = _instability_by_row(original, forecasts)
@@ -192,6 +199,6 @@ def _benefit_spread(forecasts: list[Forecast]) -> CurveSpread:
 
 
 def _spread(grid: Floats, curves: list[Floats]) -> CurveSpread:
-    """The first curve is the original's."""
+    """Summarise the refits' curves around the saved model's, which comes first in `curves`."""
     low, high = limits(np.array(curves[1:]))
     return CurveSpread(x=tuple(grid), original=tuple(curves[0]), low=tuple(low), high=tuple(high))

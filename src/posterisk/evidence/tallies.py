@@ -26,6 +26,7 @@ class Proportion(Record):
 
     @property
     def sides(self) -> list[int]:
+        """The numerator and its complement. A fractional mean count above 0 is at least 1."""
         count, of = self.count or 0, self.of or 0
         return [max(int(side), side > 0) for side in (count, of - count)]
 
@@ -34,7 +35,7 @@ class Proportion(Record):
 
 
 class Proportions(Record):
-    """A record whose proportions follow from each other, and so are hidden together."""
+    """A record whose proportions can be derived from each other, and so are hidden together."""
 
     @property
     def sides(self) -> list[int]:
@@ -52,15 +53,16 @@ PartOfWhole = TypeVar("PartOfWhole", bound=Proportions)
 
 
 def suppressed_parts(parts: Sequence[PartOfWhole]) -> tuple[PartOfWhole, ...]:
-    """Parts of a known whole, of which one alone cannot be hidden."""
+    """Hide small parts, and enough others that subtraction from the total cannot reveal them."""
     hidden = rows_to_suppress([part.sides for part in parts])
     return tuple(part.blanked() if index in hidden else part for index, part in enumerate(parts))
 
 
 def tally(observed: Observed, repeats: Iterable[tuple[Bools, Bools | Ints]]) -> Proportion:
-    """From each repeat's (which rows count, among which rows), where the outcome is known.
+    """Estimate a proportion among rows with a known outcome, averaged over the repeats.
 
-    For a share that does not read the outcome, pass `observed.without_ipcw`.
+    Each repeat gives the numerator's mask and the denominator's rows. For a proportion that does
+    not depend on the outcome, pass `observed.without_ipcw`.
     """
     chosen = [(hit, np.arange(len(observed))[among]) for hit, among in repeats]
     counted = [hit[rows[observed.counted[rows]]] for hit, rows in chosen]
@@ -105,7 +107,7 @@ class Binned(Record):
 
 
 def edges_to(largest: float, bins: int) -> Floats:
-    """From zero to a round number, which is no patient's value."""
+    """Even edges from zero to a round number above `largest`, which is no patient's value."""
     step = 10.0 ** np.floor(np.log10(max(largest, 1e-9))) / 2
     return np.linspace(0, (largest // step + 1) * step, bins + 1)
 
@@ -121,7 +123,7 @@ def binned(
     outcome: Bools | None = None,
     groups: Sequence[str] | None = None,
 ) -> Binned:
-    """Each axis is (values, edges)."""
+    """Count rows in a grid. Each axis is given as (values, edges)."""
     rows = len(x[0])
     labels: Sequence[str | None] = groups or [None] * rows
     places = list(zip(_bins(*x), _bins(*y) if y else [0] * rows, labels, strict=True))

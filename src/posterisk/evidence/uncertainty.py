@@ -1,4 +1,4 @@
-"""How large the two variances are, and whether errors fall where they are largest."""
+"""Epistemic and aleatoric variance, and whether errors fall where the variance is largest."""
 
 from collections.abc import Sequence
 from math import ceil
@@ -139,7 +139,7 @@ def _total_variance(forecast: Forecast) -> Floats:
 
 
 def _certainty(parts: Sequence[tuple[Forecast, Floats, Bools]]) -> Certainty:
-    """From each repeat's (rows, their cuts, which of them to count)."""
+    """Split accuracy at a cut in variance. Each part is (forecast, cuts, rows to count)."""
     observed = parts[0][0].observed
     split = [(f.correct, _total_variance(f) > cut * (1 + TIE), among) for f, cut, among in parts]
     return Certainty(
@@ -160,7 +160,8 @@ def _percentile(repeats: Sequence[Repeat], place: int) -> Percentile:
     for number, repeat in enumerate(repeats, start=1):
         cuts = [fit.variance_cuts[place] for fit in repeat.fits if fit.variance_cuts is not None]
         if cuts and repeat.fold is not None:
-            trained.append((repeat.forecast, cut := np.array(cuts)[repeat.fold], everyone))
+            cut = np.array(cuts)[repeat.fold]
+            trained.append((repeat.forecast, cut, everyone))
             for fold in range(len(cuts)):
                 accuracy = _certainty([(repeat.forecast, cut, repeat.fold == fold)])
                 folds.append(FoldCertainty(repeat=number, fold=fold + 1, accuracy=accuracy))

@@ -39,7 +39,7 @@ def estimate(value: Interval, style: Style = numbers.fixed) -> Cell:
 
 
 def tally(value: Proportion) -> Cell:
-    """A share with its counts. The interval is left to the file."""
+    """A proportion with its counts. Its interval appears only in the CSV file."""
     share = estimate(value.share, numbers.percent)
     known = value.count is not None and value.of is not None
     return Cell(
@@ -84,7 +84,7 @@ def confusion(table: Confusion | None) -> dict[str, Cell]:
 
 
 def flat(record: Record | Interval) -> dict[str, Any]:
-    """A record's single values, for a listing; nested names are joined by spaces."""
+    """Flatten a record's scalar fields for a listing, joining nested names with spaces."""
     return _flattened(record)
 
 

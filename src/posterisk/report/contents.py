@@ -96,13 +96,13 @@ _IN_THE_PAPERS = (
     "zones", "variances", "certainty", "confusion", "other-differences", "loss-curves",
     "convergence", "margins",
 )  # fmt: skip
-_OF_A_SCORE = ("checks", "cohort", "scores", "repeating")  # when there is no risk to judge
+_OF_A_SCORE = ("checks", "cohort", "scores", "repeating")  # for a score with only ranks
 # Held-out sites are judged one by one, and whatever pools them is folded away.
 _POOLED = ("roc", "calibration-plot", "decision-curves", "at-threshold", "incidence")
 
 
 def sections_of(results: Results) -> list[Section]:
-    """The body, and then the appendix, which takes the body's folded parts too."""
+    """Build the body's sections and then the appendix, which also takes the parts marked folded."""
     lineup, development = Lineup(results), results.development
     in_view = _BODY | (_DETAIL if results.replication else {})
     if development and {results.saved_model, "short"} & development.equations.keys():
@@ -112,10 +112,13 @@ def sections_of(results: Results) -> list[Section]:
         if lineup.focus[1].ranks_only and name not in _OF_A_SCORE:
             continue
         parts = tuple(filter(has_content, write(results, lineup)))
-        if shown := [part for part in parts if name in in_view and _in_view(part, results)]:
-            # Its own series leaves Table 1 to the patients.
+        shown = [part for part in parts if name in in_view and _in_view(part, results)]
+        rest = tuple(part for part in parts if not any(part is each for each in shown))
+        if shown:
+            # A replication's tables are numbered R1, R2 and so on, so that Table 1 describes the
+            # patients.
             body.append(Section(name, title, tuple(shown), when(name == "replication", "R")))
-        if rest := tuple(part for part in parts if not any(part is each for each in shown)):
+        if rest:
             more = Section(f"{name}-in-detail", f"{title}, in detail", rest, APPENDIX, title)
             appendix.append(more if shown else Section(name, title, rest, APPENDIX))
     return [*body, *appendix, _for_a_manuscript(results, lineup, body + appendix)]

@@ -16,7 +16,10 @@ APPENDIX = "A"
 @final
 @dataclass(frozen=True)
 class Cell:
-    """`text` is for reading. `values` go unrounded to the CSV file, by the column name's suffix."""
+    """A table cell. `text` is displayed, and `values` go unrounded to the CSV file.
+
+    Each key of `values` is a suffix to the column's name.
+    """
 
     text: str
     values: Mapping[str, object] = field(default_factory=dict)
@@ -48,7 +51,7 @@ class ReportTable:
     caption: str
     rows: Sequence[Row]
     _: KW_ONLY
-    folded: bool = False  # away, in the appendix
+    folded: bool = False  # moved to the appendix
     grouped: bool = False  # the first column becomes a heading over its run of rows
 
     @cached_property
@@ -124,7 +127,7 @@ class Section:
 
 
 def references(sections: Sequence[Section]) -> dict[str, str]:
-    """What a link to each section, table and figure reads."""
+    """Map the name of each section, table and figure to the text of a link to it."""
     names = {section.name: section.title for section in sections}
     seen: Counter[str] = Counter()
     for section in sections:
@@ -150,7 +153,7 @@ def paged(
     columns: int,
     folded: bool = False,
 ) -> Iterator[Chart]:
-    """`draw` takes one page's panels and the number of columns."""
+    """Split panels over as many figures as needed. `draw` takes some panels and a column count."""
     most = columns * _ROWS_ON_A_PAGE
     for page, start in enumerate(range(0, len(panels), most), start=1):
         drawing = partial(draw, panels[start : start + most], columns)
@@ -161,7 +164,7 @@ def paged(
 
 
 def exhibits_of(sections: Sequence[Section]) -> dict[str, ReportTable | Chart]:
-    """Their tables and figures, by name."""
+    """The sections' tables and figures, by name."""
     parts = (part for section in sections for part in section.parts)
     return {part.name: part for part in parts if isinstance(part, ReportTable | Chart)}
 

@@ -85,7 +85,7 @@ def essentials(results: Results, lineup: Lineup) -> list[Measure]:
 
 
 def _by_site(entry: Entry, model: Performance, failing: Collection[str]) -> list[Measure]:
-    """Curves of pooled sites would credit the model with the differences between them."""
+    """Show each held-out site. Pooling would credit the model with differences between sites."""
 
     def chart(metric: str, title: str, caption: str) -> Chart:
         known = [site for site in model.sites if site[metric].estimate is not None]

@@ -19,7 +19,7 @@ _BASE_COLOUR, _SCORE_COLOURS = "#666666", ("#882255", "#117733", "#999933", "#33
 @final
 @dataclass(frozen=True)
 class Entry:
-    """One key of the results."""
+    """How one model key is labelled and drawn."""
 
     key: str
     model: str
@@ -51,7 +51,7 @@ Scored = tuple[Entry, Performance]
 
 @final
 class Lineup:
-    """Iterates over the models that have results, in the plan's order, but not their rivals."""
+    """The models that have results, in the plan's order. Iteration skips base models and scores."""
 
     def __init__(self, results: Results) -> None:
         self._results = results
@@ -101,7 +101,7 @@ class Lineup:
 
     @property
     def columns(self) -> int:
-        """Of small multiples, so that each model's conditions share a row."""
+        """The columns in a grid of panels, chosen so that a model's conditions share a row."""
         conditions = len({entry.condition for entry, _ in self})
         return 3 if conditions == 3 or (conditions == 1 and len(self.main) in (5, 6, 9)) else 4
 

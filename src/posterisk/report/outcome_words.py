@@ -64,7 +64,7 @@ class OutcomeWords:
         return update_words(self.kind)
 
     def duration(self, time: float) -> str:
-        """Exactly, in the unit of the cohort's file."""
+        """Format a time exactly, in the unit of the cohort's file."""
         return duration(time, self.time_unit)
 
     def period(self, horizon: float) -> str:

@@ -17,7 +17,7 @@ from posterisk.report.topics.table_one import TABLE_ONE
 from posterisk.report.word.writer import word_file
 from posterisk.study.results import Results
 
-# As `map`, from charts to their pictures.
+# A function like `map`, which turns charts into pictures.
 Drawing = Callable[[Callable[[Chart], Picture], Sequence[Chart]], Iterable[Picture]]
 
 

@@ -50,7 +50,7 @@ def patients_of(results: Results) -> str:
 
 
 def unit_of(results: Results) -> str:
-    """What the metrics count, which is not patients when they have several rows."""
+    """The unit of analysis: "patient", or "row" if a patient can have several."""
     return "patient" if results.assessed.rows == results.assessed.patients else "row"
 
 
@@ -63,36 +63,37 @@ def outcome_words(results: Results) -> OutcomeWords:
 
 
 def by_horizon(results: Results) -> str:
-    """To follow the event or a risk; nothing for a yes-or-no outcome."""
+    """A phrase such as " by 5 years". It is empty for a binary outcome."""
     return outcome_words(results).by_horizon
 
 
 def censored_note(results: Results) -> str:
-    """For anything that counts rows by their outcome."""
+    """A caption's note on how censored rows are counted."""
     if results.assessed.counts_censored:
         return " To hide a small count, the censored are counted as having no event."
     return outcome_words(results).counts_note
 
 
 def weights_note(results: Results) -> str:
-    """For a table of counts beside shares."""
+    """A caption's note for a table that has unweighted counts beside weighted percentages."""
     sampled = " Counts are of real rows, while shares are weighted to the population."
     note = censored_note(results) + outcome_words(results).shares_note
     return note + when(results.cohort.sampling, sampled)
 
 
 def messages_for(results: Results, code: str) -> list[str]:
+    """The messages of the findings that have this code."""
     return [each.message for each in results.findings if each.code == code]
 
 
 def pooling_note(results: Results) -> str:
-    """For the caption of anything that pools held-out sites."""
+    """A caption's warning that held-out sites are pooled."""
     note = " The held-out sites are pooled here, which can hide their differences."
     return when(results.assessed.sites_held_out, note)
 
 
 def threshold_note(results: Results) -> str:
-    """For anything decided at the threshold, when the folds' own thresholds differ."""
+    """A caption's note that the folds chose different thresholds, if they did."""
     model = results.models[results.focus]
     low, high = model.threshold_range or (0, 0)
     return when(
@@ -108,6 +109,6 @@ def binned_note(grid: Binned) -> str:
 
 
 def authors_answers(results: Results) -> dict[str, str]:
-    """By the checklist's item. Only a study has a plan to give them in."""
+    """The authors' answers in the plan, by checklist item. Only a study has a plan."""
     given = results.development.plan.authors if results.development else {}
     return {item.strip().lower(): text.strip() for item, text in given.items()}

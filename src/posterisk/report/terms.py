@@ -27,7 +27,7 @@ _MEANINGS = {
 
 @final
 class Terms:
-    """Follows a reader down the page, and explains nothing twice."""
+    """Explains each term at its first use on the page, and never again."""
 
     def __init__(self) -> None:
         self._unexplained = dict(_MEANINGS)

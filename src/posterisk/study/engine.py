@@ -29,7 +29,7 @@ from posterisk.study.results import Results
 from posterisk.study.running.runner import Progress, Runner, effort_of, no_progress
 from posterisk.study.running.store import Store
 
-_LONG_EFFORT = 4  # that of any network
+_LONG_EFFORT = 4  # the effort of a network, above which jobs are ranked alike
 
 
 @final
@@ -81,7 +81,7 @@ def fit_and_assess(
 
 
 def study_data(prepared: Prepared) -> StudyData:
-    """Without a user's words, so that a kept fit serves whatever they become."""
+    """The data for the workers. Labels are left out, so that changing one needs no refit."""
     schema = prepared.schema_as_read
     everyone = training_of(prepared.cohort, schema, prepared.plan)
     return StudyData(everyone, schema, prepared.plan, prepared.folds)

@@ -22,7 +22,7 @@ from posterisk.core.phrases import phrase
 # Our bookkeeping: which study the folder holds, the files it wrote, and its fits.
 _OWN = ".posterisk"
 DICTIONARY = "dictionary.csv"
-# What its owner is meant to edit, and so must never be replaced once they have.
+# The user is meant to edit these files, and an edited one is never replaced.
 _EDITABLE = re.compile(r"dictionary\.csv|manuscript(-\d+)?\.docx")
 # Left by file browsers in any folder that they open.
 _SYSTEM_FILES = {".DS_Store", "Thumbs.db", "desktop.ini"}
@@ -72,7 +72,7 @@ class Folder:
             raise PosteriskError(phrase(said, path, overwrite=True))
 
     def _lock(self) -> AbstractContextManager[object]:
-        """The system lets go of it when a process dies, so a crash leaves no stale lock."""
+        """Lock the folder. The system releases the lock if the process dies."""
         try:
             (self.path / _OWN).mkdir(parents=True, exist_ok=True)
             TemporaryFile(dir=self.path).close()
@@ -130,22 +130,22 @@ class Folder:
 
     @property
     def manuscript(self) -> Path | None:
-        """The one that the last run wrote."""
+        """The manuscript that the last run wrote."""
         names = (n for n in self._contents()[1] if n.startswith("manuscript"))
         return next((self.path / name for name in names), None)
 
     def _free_name(self, name: str, earlier: Collection[str]) -> str:
-        """A new draft goes beside those that the authors have edited."""
+        """Number a new manuscript, so that it replaces none that the authors have edited."""
         stem, is_draft, _ = name.rpartition(".docx")
         names = (f"{stem}-{number}.docx" if number > 1 else name for number in count(1))
         return next(n for n in names if not self._is_edited(n, n in earlier)) if is_draft else name
 
     def _checksum_file(self, name: str) -> Path:
-        """Where the checksum of an editable file stands, as we wrote it."""
+        """The file that holds an editable file's checksum from when we wrote it."""
         return self.path / _OWN / f"{name.replace('/', '-')}.sha256"
 
     def _is_edited(self, name: str, ours: bool) -> bool:
-        """Such a file becomes the user's own once they edit it, or give it as an input."""
+        """Whether the user has changed an editable file, or given it as an input."""
         if not _EDITABLE.fullmatch(Path(name).name) or not (self.path / name).is_file():
             return False
         written = (

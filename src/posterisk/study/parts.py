@@ -27,7 +27,7 @@ Reproduction = Literal["reproduced", "not-reproduced", "not-assessed", "by-const
 
 @final
 class SplitSize(Record):
-    """Repeats and folds count from 1."""
+    """The size of one split. Repeats and folds count from 1."""
 
     repeat: Shown
     fold: Shown
@@ -38,7 +38,7 @@ class SplitSize(Record):
     test_events: Count
 
     def suppressed(self) -> Self:
-        """One fold's size can be worked out from the others', so all go."""
+        """Hide every size, since one fold's can be worked out from the others'."""
         sizes = ("training_rows", "training_events", "test_rows", "test_events")
         return self.model_copy(update=dict.fromkeys(sizes))
 
@@ -85,7 +85,7 @@ class Development(Record):
 
     @property
     def how_tested(self) -> str:
-        """To follow "tested"."""
+        """The validation design, in words that can follow "tested"."""
         plan = self.plan
         repeats = when(plan.repeats > 1, f", repeated {plan.repeats} times")
         return {
@@ -96,7 +96,7 @@ class Development(Record):
 
     @property
     def where_tested(self) -> str:
-        """To open a sentence about performance."""
+        """A phrase to open a sentence about performance, such as "in cross-validation"."""
         return {
             "cv": "in cross-validation",
             "holdout": "in the held-out patients",

@@ -73,7 +73,7 @@ class Results(Evidence):
 
     @property
     def part(self) -> Development | Validation | Evaluation:
-        """The one that this run has."""
+        """The development, validation or evaluation, whichever this run has."""
         part = self.development or self.validation or self.evaluation
         assert part is not None
         return part
@@ -90,7 +90,7 @@ class Results(Evidence):
     def of(
         cls, evidence: Evidence, cohort: Cohort, options: Plan, source: str | None, /, **fields: Any
     ) -> Self:
-        """With `findings` beside the evidence's, and with small counts hidden if asked."""
+        """Build the results with these `findings` added, and hide small counts if asked."""
         origin = Provenance(
             source=source, data_hash=cohort.digest, seed=options.seed, versions=library_versions()
         )
@@ -113,7 +113,7 @@ class Results(Evidence):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def conclusion(self) -> Conclusion:
-        """Worked out when read, so that it follows whatever is added or hidden afterwards."""
+        """Computed on access, so that it reflects anything added or hidden later."""
         return concluded(
             self,
             self.part.origin,
@@ -124,11 +124,11 @@ class Results(Evidence):
 
     @property
     def not_done(self) -> list[Finding]:
-        """Of what was asked for by name. Every face says these first."""
+        """The findings on what was asked for by name and not done. They are shown first."""
         return [each for each in self.findings if each.code == NOT_DONE]
 
     def is_main(self, key: str) -> bool:
-        """The raw outputs and the focus: what is shown where there is no room for all."""
+        """Whether a model is shown where space is short: the focus and those not recalibrated."""
         if key == self.focus or key in self.rivals:
             return key == self.focus
         return not (self.development and Key.parse(key).recalibration)

@@ -1,4 +1,4 @@
-"""Table 1: each predictor, by what had happened to the rows."""
+"""Table 1: the distribution of each predictor, overall and by outcome."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, Self, final
@@ -14,7 +14,7 @@ from posterisk.stats.observed import Observed
 
 UNSEEN_LABEL = "(not seen in development)"
 _MOST_CODES, _ROWS_PER_CODE, _MOST_NEW_CODES = 6, 10, 8
-Codes = Mapping[str, Sequence[float]]  # of each number, as `codes_of` gives them
+Codes = Mapping[str, Sequence[float]]  # by numeric predictor, as `codes_of` gives them
 
 
 @final
@@ -55,7 +55,7 @@ class Characteristic(Record):
     overall: Breakdown
     events: Breakdown
     non_events: Breakdown  # with a time to event, all in whom none was seen by the first horizon
-    endings: dict[Ending, Breakdown] = {}  # those rows again, by why not
+    endings: dict[Ending, Breakdown] = {}  # the non-events, by how their follow-up ended
     association: Association
 
     @property
@@ -63,9 +63,9 @@ class Characteristic(Record):
         return {name for name, n in self.suppressed().overall.levels.items() if n.rows is None}
 
     def suppressed(self) -> Self:
-        """The missing are one more level, since all the levels add up to a known total.
+        """Hide small counts, treating the missing values as one more level.
 
-        The endings go, since one with few rows would otherwise hide every level.
+        The columns by ending are dropped, since a small one would force every level to be hidden.
         """
         by_outcome = [
             [count.rows or 0 for count in c.counts] for c in (self.events, self.non_events)
@@ -97,9 +97,10 @@ class Characteristic(Record):
 def characteristics(
     cohort: Cohort, rng: np.random.Generator, development_codes: Codes | None = None
 ) -> tuple[Characteristic, ...]:
-    """Censored rows are described as they are, with sampling weights alone.
+    """Build Table 1, with sampling weights but without censoring weights.
 
-    Beside a development cohort, a number is counted or summarised as it was there.
+    With `development_codes`, each numeric predictor is shown as it was in development: as counts if
+    it had few values there, and otherwise as quartiles.
     """
     target, table = cohort.target, []
     observed = Observed.of(target.event, cohort.patient).sampled_by(target.sampling)
@@ -136,12 +137,13 @@ def _levels(predictor: Predictor, x: Floats) -> dict[float, str]:
 
 
 def codes_of(x: Floats) -> tuple[float, ...]:
-    """A number's values, if it has few: counts say more of those than quartiles do."""
+    """Return a numeric predictor's distinct values, if it has few enough to be shown as counts."""
     known = x[~np.isnan(x)]
     values = np.unique(known)[: _MOST_CODES + 1].tolist()
     if set(values) <= {0, 1}:
         return 0, 1
-    # In a few rows every number has few values, and each of them is one patient's.
+    # In a tiny cohort every predictor has few values, and a list of them would show each patient's
+    # own.
     fewest = PRIVACY_FLOOR if len(values) == 2 else _ROWS_PER_CODE * len(values)
     return tuple(values) if 2 <= len(values) <= _MOST_CODES and len(known) >= fewest else ()
 
@@ -151,7 +153,7 @@ def _code_labels(codes: Iterable[float]) -> dict[float, str]:
 
 
 def _development_levels(codes: Sequence[float], x: Floats) -> tuple[Floats, dict[float, str]]:
-    """By development's codes, if it had any. Further values are listed if few, and else joined."""
+    """Tabulate by development's codes. New values are listed if few, and otherwise pooled."""
     if not codes:
         return x, {}
     is_new = ~np.isnan(x) & ~np.isin(x, codes)

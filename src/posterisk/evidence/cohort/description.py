@@ -66,7 +66,7 @@ class CohortSummary(Record):
 
 
 def count_cohort(cohort: Cohort, *, predictors: int | None = None) -> CohortSummary:
-    """Its size and outcomes alone."""
+    """Summarise a cohort's size and outcomes, without its predictors."""
     target = cohort.target
     followed = follow_up_summary(target, cohort.patient)
     return CohortSummary(
@@ -82,6 +82,7 @@ def count_cohort(cohort: Cohort, *, predictors: int | None = None) -> CohortSumm
 
 
 def _in_population(cohort: Cohort) -> Interval | None:
+    """The event rate in the population that a sample stands for."""
     if (sampling := cohort.target.sampling) is None:
         return None
     if sampling.prevalence and sampling.prevalence == cohort.options.prevalence:
@@ -91,7 +92,7 @@ def _in_population(cohort: Cohort) -> Interval | None:
 
 
 def tabulate_cohort(cohort: Cohort, seed: int, codes: Codes | None = None) -> CohortSummary:
-    """With its Table 1, in the form that development's `codes` give it."""
+    """Summarise a cohort with its Table 1, tabulated by development's `codes` if given."""
     table = characteristics(cohort, np.random.default_rng(seed), codes)
     return count_cohort(cohort).model_copy(update={"table": table})
 
@@ -103,6 +104,7 @@ def describe_cohort(
     needed: ValidationSize | None = None,
     codes: Codes | None = None,
 ) -> CohortSummary:
+    """Summarise a cohort with its Table 1, odds or hazard ratios, and required sample size."""
     summary, target = tabulate_cohort(cohort, seed, codes), cohort.target
     if not (summary.predictors and 0 < summary.events < summary.rows):
         return summary

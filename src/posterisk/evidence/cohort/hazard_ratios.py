@@ -1,4 +1,4 @@
-"""Cause-specific hazard ratios up to the last horizon, and whether they hold over that time."""
+"""Cause-specific Cox regression up to the last horizon, with tests of proportional hazards."""
 
 from collections import defaultdict
 from contextlib import suppress
@@ -30,7 +30,7 @@ class HazardRatios(Ratios):
 
 
 def hazard_ratios(design: Design, follow_up: FollowUp, cause: int) -> HazardRatios:
-    """The other cause counts as censoring."""
+    """Fit crude and adjusted Cox models for one cause, treating the other as censoring."""
 
     def cox(rows: Bools, columns: list[Floats]) -> list[Interval]:
         return cox_regression(follow_up.take(rows), columns, cause).log_hazard_ratios

@@ -25,7 +25,7 @@ class RiskByHorizon(Record):
     horizon: float
     event: Interval
     competing: Interval | None  # none if no row had a competing event by then
-    reveals: Reveals = (0, 0)  # the rows behind each, but for the study's total of events
+    reveals: Reveals = (0, 0)  # the counts that the two risks would reveal
 
     def suppressed(self) -> Self:
         counts = zip(("event", "competing"), self.reveals, strict=True)
@@ -34,7 +34,7 @@ class RiskByHorizon(Record):
 
 @final
 class FollowUpSummary(Record):
-    """The counts are by the first horizon. With the cohort's events they add up to its rows."""
+    """Counts at the first horizon, which with the events add up to the cohort's rows."""
 
     event_free: Count
     competing: Count
@@ -80,7 +80,7 @@ def _follow_up(target: TimeToEvent, patient: Ints) -> FollowUpSummary:
 
 @singledispatch
 def ratios_of(target: Target, cohort: Cohort) -> dict[str, Ratios]:
-    """By their fields in the cohort's summary."""
+    """Return the odds or hazard ratios, keyed by their field in `CohortSummary`."""
     return {"odds_ratios": odds_ratios(cohort, target.observed(cohort.patient))}
 
 

@@ -1,4 +1,4 @@
-"""Crude and adjusted ratios of the predictors as recorded, with nothing imputed."""
+"""Crude and adjusted odds or hazard ratios of the predictors, by complete-case analysis."""
 
 from collections.abc import Callable, Mapping
 from math import exp, floor, log10
@@ -18,7 +18,7 @@ from posterisk.stats.observed import Observed
 from posterisk.stats.regression import ALL_SEPARATED, REDUNDANT, SEPARATED
 from posterisk.stats.sampling import design_df
 
-# From some rows and their columns, the logarithm of each column's ratio.
+# Takes a mask of rows and their columns, and returns each column's log ratio.
 Regression = Callable[[Bools, list[Floats]], list[Interval]]
 
 _MAX_LOG_RATIO = 700  # beyond this, exp overflows
@@ -32,7 +32,7 @@ _ALIASED = Interval(
 
 @final
 class Ratio(Record):
-    """Per `step` of a number, or for a level against the reference level."""
+    """The ratio per `step` of a numeric predictor, or for a level against the reference level."""
 
     predictor: str
     level: str | None = None
@@ -45,7 +45,7 @@ class Ratio(Record):
     p: float | None = None  # of the adjusted ratio
 
     def without(self, hidden_levels: set[str]) -> Self:
-        """Blank, if it rests on a level whose count is hidden."""
+        """Hide the ratio if it depends on a level whose count is hidden."""
         if not (hidden_levels & {self.level, self.reference} if self.level else hidden_levels):
             return self
         blank = dict.fromkeys(("adjusted_per_sd", "p", "sd"))
@@ -59,7 +59,7 @@ class Ratios(Record):
     separated: tuple[str, ...]  # predictors with an infinite estimate
 
     def without(self, hidden_levels: Mapping[str, set[str]], rows: int, events: int) -> Self:
-        """With nothing that gives away a small count, given the cohort's rows and events."""
+        """Hide whatever would reveal a small count, given the cohort's rows and events."""
         update: dict[str, object] = {
             "terms": tuple(term.without(hidden_levels[term.predictor]) for term in self.terms)
         }
@@ -130,7 +130,7 @@ def ratios(design: Design, regression: Regression, event: Bools) -> Ratios:
 
 
 def _record(design: Design, term: Term, crude: Interval, adjusted: Interval) -> Ratio:
-    """From the logarithms of the term's ratios."""
+    """Build a term's record from its log ratios."""
     index, predictor = term.predictor, design.predictors[term.predictor]
     x, weight = (each[design.known[:, index]] for each in (design.values[:, index], design.weight))
     step, sd = step_and_sd(x, weight) if term.level is None else (1.0, None)
@@ -148,7 +148,7 @@ def _record(design: Design, term: Term, crude: Interval, adjusted: Interval) -> 
 
 
 def step_and_sd(x: Floats, weight: Floats) -> tuple[float, float | None]:
-    """The step that a number's ratio is for, and the number's SD."""
+    """Return the increment for which a numeric predictor's ratio is quoted, and its SD."""
     # An indicator, coded 0/1 or 1/2, is read per unit: its SD only says how common it is.
     if len(x) < 2 or np.isin(x - x.min(), (0, 1)).all():
         return 1.0, None
@@ -170,7 +170,10 @@ def _reference(codes: Floats) -> int:
 
 
 def _complete_rows(known: Bools, counted: Bools) -> tuple[list[int], Bools]:
-    """The predictors, least missing first, that together leave half of the rows complete."""
+    """Choose the predictors of the adjusted model, and return them with their complete rows.
+
+    Predictors are added, least missing first, as long as half of the rows stay complete.
+    """
     included, complete = [], counted.copy()
     for index in np.argsort(-known.sum(axis=0), kind="stable").tolist():
         if np.sum(complete & known[:, index]) >= counted.sum() / 2:
@@ -193,7 +196,10 @@ def _fit(
 def without_aliased(
     terms: list[Term], fitted: list[Interval], columns: list[Floats]
 ) -> dict[Term, Interval]:
-    """A level that is dropped as redundant joins the reference, changing what the others mean."""
+    """Withhold all the ratios of a category that has an aliased (collinear) level.
+
+    The regression drops that level, so it joins the reference and changes what the others mean.
+    """
     aliased = {
         term.predictor
         for term, value, column in zip(terms, fitted, columns, strict=True)
@@ -206,7 +212,7 @@ def without_aliased(
 
 
 def ratio_per(value: Interval, unit: float) -> Interval:
-    """From its logarithm per 1."""
+    """Turn a log ratio per 1 into the ratio per `unit`."""
     logs = (value.estimate, value.low, value.high)
     if any(abs(each * unit) > _MAX_LOG_RATIO for each in logs if each is not None):
         return Interval(reason="The ratio is too extreme to write as a number.")

@@ -11,11 +11,11 @@ from posterisk.core.records import Record
 
 @final
 class SampleDesign(Record):
-    """The names are of columns."""
+    """The sampling design. The text fields hold column names."""
 
     weight: str | None
     prevalence: float | None  # as given, for the population of the whole file
-    implied_prevalence: float | None  # for that of these rows, if they are only part of the file
+    implied_prevalence: float | None  # of these rows, if they are only part of the file
     survey_strata: str | None
     survey_clusters: str | None
     strata: Shown

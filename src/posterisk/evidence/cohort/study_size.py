@@ -1,4 +1,4 @@
-"""The patients that a study needs, before there are any data, and a sentence for its protocol."""
+"""Riley's minimum sample size for a planned study, with a sentence for its protocol."""
 
 from math import ceil, expm1
 from typing import Annotated, Literal, Self, final
@@ -25,7 +25,7 @@ Positive = Annotated[float, Field(ge=1e-9, le=1e9)]
 
 @final
 class Expectations(Record):
-    """With a horizon, the event rate is of events in one unit of follow-up time."""
+    """The assumptions. With a horizon, `event_rate` is the events per unit of follow-up time."""
 
     event_rate: Positive
     parameters: Annotated[Shown, Field(ge=1, le=100_000)] | None = None  # none to validate

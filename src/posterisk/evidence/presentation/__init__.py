@@ -1,1 +1,1 @@
-"""A fitted model on paper: its equation, nomogram or points card."""
+"""Presentation of a fitted model: its equation, nomogram or points card."""

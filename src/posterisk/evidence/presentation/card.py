@@ -55,13 +55,16 @@ class Card(Record):
 def card_of(
     model: Filled, predictors: Sequence[Predictor], values: Floats, horizons: Sequence[float]
 ) -> Card:
-    """`model` has one block, whose first layer gives the total, and was fitted on `values`."""
+    """Read the points card off a model that was fitted on `values`.
+
+    The model must have one block, whose first layer adds up the points.
+    """
     posterior = model.source
     assert isinstance(posterior, FrozenPosterior)
     (block,) = posterior.blocks
     adding = replace(block, layers=block.layers[:1])
     rows = model.completed(values[:: -(-len(values) // MOST_ROWS)])
-    # From a patient with no points at all, one value's total is its own points.
+    # Starting from a patient with no points, changing one value gives that value's points.
     least = rows[:1].copy()
 
     def points(column: int, x: Sequence[float]) -> list[int]:
@@ -98,7 +101,7 @@ def card_of(
 def _lines(
     encoding: Encoding, column: int, predictor: Predictor, x: Floats
 ) -> dict[float, dict[str, Any]]:
-    """Each band's fields, by a value within it. Levels that nobody had are left off."""
+    """Map a value in each band to that band's fields. Levels that nobody had are left out."""
     if levels := levels_of(predictor, profile_of(predictor, x), x):
         return {code: {"level": name} for code, name in levels.items() if code in x}
     step = next(step for step in encoding.steps if step.predictor == column)

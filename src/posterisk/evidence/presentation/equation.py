@@ -32,20 +32,20 @@ _BASELINE_TOLERANCE, _MOST_ADDED_TIMES = 0.002, 3
 
 @final
 class Baseline(Record):
-    """For a linear predictor of 0, at the horizons and any times that competing risks need."""
+    """The baseline cumulative hazard, at the horizons and any times that competing risks need."""
 
     times: tuple[float, ...]
     hazards: tuple[tuple[float, ...], ...]  # (cause, time), cumulative
 
     def risk(self, linear: Floats, horizon: float) -> Floats:
-        """The hazards are taken as constant between the times."""
+        """The cumulative incidence by `horizon`, with piecewise constant hazards."""
         ends = np.array(self.times)
         rates = np.diff(self.hazards, prepend=0) / np.diff(ends, prepend=0)
         head = HazardHead.proportional(ends, rates[None], horizon)
         return np.asarray(head.risk(linear[:, None])[0])
 
     def at(self, times: Iterable[float]) -> "Baseline":
-        """At these times alone, rounded as it is printed."""
+        """Keep only these times, and round the hazards as they are printed."""
         kept = tuple(sorted(times))
         hazards = (np.interp(kept, (0, *self.times), (0, *own)) for own in self.hazards)
         shown = tuple(tuple(to_digits(each, _BASELINE_DIGITS) for each in own) for own in hazards)
@@ -61,7 +61,7 @@ class Formula(Record):
     baseline: Baseline | None = None
 
     def linear(self, values: Floats) -> Floats:
-        """From a column for each term to (cause, patient)."""
+        """Compute the linear predictors, shaped (cause, patient), from one column for each term."""
         start = np.repeat(np.array(self.constants)[:, None], len(values), axis=1)
         return sum((term.adds(x) for term, x in zip(self.terms, values.T, strict=True)), start)
 
@@ -73,7 +73,7 @@ class Formula(Record):
 
 @final
 class WorkedExample(Record):
-    """A made-up patient, whose values are the terms' examples."""
+    """The calculation for a made-up patient, who has each term's example value."""
 
     adds: tuple[tuple[float, ...], ...]  # (term, cause)
     linear: tuple[float, ...]  # by cause
@@ -95,7 +95,10 @@ class Equation(Record):
 def equation_of(
     model: Filled, predictors: Sequence[Predictor], values: Floats, horizons: Sequence[float]
 ) -> Equation:
-    """`model` is additive, with proportional hazards if any, and was fitted on `values`."""
+    """Write out a model that was fitted on `values`, and measure the equation's error.
+
+    The model must be additive, and any hazards must be proportional.
+    """
     posterior = model.source
     assert isinstance(posterior, FrozenPosterior)
     profiles = [profile_of(predictor, x) for predictor, x in zip(predictors, values.T, strict=True)]
@@ -104,14 +107,14 @@ def equation_of(
     for at in dict.fromkeys(posterior.encoding.sources):
         effect, x = partial(_effect, posterior, example, at), values[:, at]
         x = x[~np.isnan(x)] if model.blank_is_unknown[at] else x
-        if term := term_of(
-            predictors[at], profiles[at], x, knots_of(posterior, at, x, effect), effect
-        ):
+        knots = knots_of(posterior, at, x, effect)
+        term = term_of(predictors[at], profiles[at], x, knots, effect)
+        if term:
             terms[at] = term
 
     adds = [term.adds(example[:, at])[:, 0] for at, term in terms.items()]
     rows = model.completed(values[:: -(-len(values) // MOST_ROWS)])
-    # The constant takes up what rounding and straight pieces add on average.
+    # The constant absorbs the mean error of rounding and of the piecewise linear approximation.
     some = rows[:: -(-len(rows) // _ROWS_FOR_CONSTANT)]
     added = sum(term.adds(some[:, at]) for at, term in terms.items())
     constants = (posterior.linear_predictors(some).mean(axis=1) - added).mean(axis=1)
@@ -151,9 +154,10 @@ def _effect(posterior: FrozenPosterior, example: Floats, column: int, x: Floats)
 
 
 def _baseline(head: Head, linear: Floats, horizons: Sequence[float]) -> Baseline | None:
-    """With one cause, a risk needs only the cumulative hazard at its horizon.
+    """Choose the times at which to print the baseline hazard.
 
-    With two, it also depends on which tends to come first, and a few earlier times show that.
+    With one cause the horizons are enough. With competing risks, the risk also depends on which
+    event tends to come first, so a few earlier times are added.
     """
     mean = head.mean_baseline()
     if mean is None:

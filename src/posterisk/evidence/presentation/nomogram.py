@@ -28,7 +28,10 @@ Mark = tuple[float | str | None, float]  # a value, a level or a blank, and its 
 @final
 @dataclass(frozen=True)
 class Scale:
-    """A curve that turns back has a line for each run. Marks come in order of preference."""
+    """One predictor's axis, with a line for each monotonic stretch of its effect.
+
+    Marks are listed in order of preference, since there may not be room for all.
+    """
 
     predictor: str
     lines: Sequence[Sequence[Mark]]
@@ -82,12 +85,14 @@ class Nomogram:
 def risk_scales(
     equation: Equation, nomograms: Sequence[Nomogram], horizons: Sequence[float]
 ) -> Iterator[RiskScale]:
-    """One for each horizon, or with a competing event, for some of its totals at the first."""
+    """Yield a risk axis for each horizon.
+
+    With a competing event, there is instead an axis for each of a few totals of its points, all at
+    the first horizon.
+    """
     event, *competing = nomograms
-    totals, others = (
-        np.linspace(event.totals[0], event.totals[-1], 2001),
-        list[float | None]([None]),
-    )
+    totals = np.linspace(event.totals[0], event.totals[-1], 2001)
+    others: list[float | None] = [None]
     if competing:
         marked = competing[0].totals[1:]
         others, horizons = [*marked[:: max(1, len(marked) // _COMPETING_TOTALS)]], horizons[:1]
@@ -126,7 +131,7 @@ def _lines(term: Term, cause: int) -> Iterator[list[Mark]]:
 
 
 def _round_values(low: float, high: float, halvings: int) -> list[float]:
-    """Between the two, on ever finer round grids."""
+    """List round values between the two limits, the roundest first."""
     found: list[float] = []
     for parts in 1.5 * 2.0 ** np.arange(halvings) if low < high else ():
         step = _step((high - low) / parts)

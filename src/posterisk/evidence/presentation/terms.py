@@ -28,7 +28,7 @@ Effect = Callable[[Floats], Floats]
 
 @final
 class Piece(Record):
-    """Adds slope x the units of the value that lie between `low` and `high`.
+    """One piece of a linear spline. It adds the slope for each unit between `low` and `high`.
 
     Without `low`, the units are counted from zero.
     """
@@ -54,7 +54,7 @@ class Level(Record):
 
 @final
 class Term(Record):
-    """Pieces or levels. Every figure is rounded as it is printed."""
+    """One predictor's linear pieces or levels. Every figure is rounded as it is printed."""
 
     predictor: str
     pieces: tuple[Piece, ...] = ()
@@ -74,7 +74,7 @@ class Term(Record):
 
 
 def example_of(profile: Profile) -> float:
-    """The commonest level, or a round value in the middle. It is nobody's record."""
+    """The commonest level, or a round value near the median, which is no patient's record."""
     if profile.spread is None:
         return float(np.argmax(profile.shares)) if profile.shares else 0.0
     lower, median, upper = profile.spread.quartiles
@@ -89,7 +89,7 @@ def is_whole(x: Floats) -> bool:
 
 
 def levels_of(predictor: Predictor, profile: Profile, x: Floats) -> dict[float, str]:
-    """By code. A number that only takes two values, such as 0 and 1, has levels too."""
+    """Name each level by its code. A numeric predictor with only two values has levels too."""
     if predictor.kind == "category":
         return {float(code): name for code, name in enumerate(predictor.levels)}
     codes = profile.spread.codes if profile.spread else ()
@@ -99,7 +99,10 @@ def levels_of(predictor: Predictor, profile: Profile, x: Floats) -> dict[float, 
 def term_of(
     predictor: Predictor, profile: Profile, x: Floats, knots: Floats, effect: Effect
 ) -> Term | None:
-    """None for a predictor that changes nothing. `x` is blank only where that was learned."""
+    """Build a predictor's term, or return None if it has no effect.
+
+    `x` has blanks only if the model learned an effect of "not measured".
+    """
     example, levels = example_of(profile), levels_of(predictor, profile, x)
     term = Term(predictor=predictor.name, example=example)
     if levels:
@@ -123,7 +126,7 @@ def term_of(
 
 
 def knots_of(posterior: FrozenPosterior, column: int, x: Floats, effect: Effect) -> Floats:
-    """Straight lines between these values follow a number's effect, which is flat beyond them."""
+    """Choose the knots of a linear spline that follows the effect, which is flat beyond them."""
     found: list[float] = []
     for step in (step for step in posterior.encoding.steps if step.predictor == column):
         if isinstance(step, Interpolated):
@@ -177,7 +180,7 @@ def rounded(value: float) -> float:
 
 
 def _estimates(draws: Floats) -> tuple[Interval, ...]:
-    """From (cause, draw). A reference level has no limits, nor has a flat stretch."""
+    """Summarise draws shaped (cause, draw). An effect that is always zero gets no interval."""
     return tuple(
         Interval(rounded(own.mean()))
         if why_no_limits(len(own)) or not rounded(np.abs(own).max())

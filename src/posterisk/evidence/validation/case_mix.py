@@ -1,4 +1,4 @@
-"""A validation cohort's predictors beside the aggregates that the model kept of its own."""
+"""A validation cohort's case mix, beside the summaries that the model kept of its own cohort."""
 
 from collections.abc import Sequence
 from math import sqrt
@@ -17,7 +17,7 @@ from posterisk.scoring.checks.profile import Profile, profile_of
 
 @final
 class PredictorSummary(Record):
-    """One predictor in one cohort, rounded."""
+    """Rounded summary statistics of one predictor in one cohort."""
 
     missing: float | None
     mean: float | None = None
@@ -29,7 +29,7 @@ class PredictorSummary(Record):
     def suppressed_for(
         self, rows: int, unweighted: "PredictorSummary | None" = None
     ) -> "PredictorSummary":
-        """Without what would reveal a small count among this many rows."""
+        """Hide whatever would reveal a small count in a cohort of this many rows."""
         counted = unweighted or self
         absent, mean = counted.missing or 0.0, counted.mean or 0.0
         small = is_small(round(absent * rows), round((1 - absent) * rows))
@@ -81,7 +81,7 @@ class CaseMix(Record):
 def case_mix(
     development: Familiarity, predictors: Sequence[Predictor], values: Floats, weight: Floats
 ) -> CaseMix:
-    """Of the population that the rows stand for."""
+    """Compare each predictor, weighted to the population, by its standardised mean difference."""
     shifts, counted = [], weight > 0
     weight, rows = weight[counted], int(counted.sum())
     for predictor, old, column in zip(predictors, development.profiles, values.T, strict=True):

@@ -1,4 +1,4 @@
-"""A study's models in a cohort that they did not learn from."""
+"""External validation of a study's models."""
 
 from math import hypot
 from typing import final
@@ -20,7 +20,10 @@ _AUC_MATTERS = 0.03
 
 @final
 class External(Evidence):
-    """Every model that could be saved, fitted on all development rows. The saved one leads."""
+    """The evidence on one other cohort, for every model that could be saved.
+
+    Each model was fitted on all the development rows. The focus is the saved model.
+    """
 
     source: str | None  # the file's name
     data_hash: str
@@ -35,7 +38,7 @@ class External(Evidence):
 
 
 def in_words(name: str, excluded: Excluded) -> str:
-    """To follow "in"."""
+    """Name the cohort, in words that can follow "in"."""
     return f"patients from {excluded.split_at} on" if excluded.split_at else f"the cohort {name!r}"
 
 
@@ -45,7 +48,7 @@ def failing_groups(evidence: Evidence) -> str:
 
 
 def external_verdict(name: str, there: External, internal_auc: Interval, update: str) -> Judgement:
-    """`update` says how to get a model that is updated to this cohort."""
+    """Judge whether the model holds in this cohort. `update` is the advice on updating it."""
     model, where = there.models[there.focus], in_words(name, there.excluded)
     figures = (
         f"AUC {with_limits(model['auc'], short_of_one)}, O:E {with_limits(model['oe_ratio'], two)}"
@@ -61,7 +64,8 @@ def external_verdict(name: str, there: External, internal_auc: Interval, update:
         "it ranks patients less well": _is_lower(model["auc"], internal_auc),
     }
     question, code = f"Does it hold in {where}?", CODE + name
-    if found := listed(fault for fault, is_there in faults.items() if is_there):
+    found = listed(fault for fault, is_there in faults.items() if is_there)
+    if found:
         repair = phrase("Report this. Before any use there, {}", update)
         finding = Finding(
             code=code,
@@ -87,6 +91,7 @@ def external_verdict(name: str, there: External, internal_auc: Interval, update:
 
 
 def _is_lower(auc: Interval, than: Interval) -> bool:
+    """Whether one AUC is lower than an independent one, both significantly and materially."""
     if auc.high is None or than.low is None:
         return False
     margin = hypot(auc.high - auc.value, than.value - than.low)

@@ -24,10 +24,10 @@ from posterisk.tables.dates import iso
 Unit = Literal["week", "month", "quarter", "year"]
 
 _MOST_PERIODS: dict[Unit, int] = {"week": 16, "month": 60, "quarter": 60}
-_FEWEST_EVENTS = 5  # in the average period
-_FEWEST_FOLLOWED = 10  # to the horizon
-_MORE_PENDING = 0.1  # than in the usual period
-_MONDAY = 4  # the first of 1970, in days
+_FEWEST_EVENTS = 5  # that the average period needs
+_FEWEST_FOLLOWED = 10  # patients of a period who must reach the horizon
+_MORE_PENDING = 0.1  # the excess share of unknown outcomes that makes a period incomplete
+_MONDAY = 4  # the first Monday of 1970, in days since the epoch
 _NONE_YET = "No outcome is known yet."
 _INCOMPLETE = "Many outcomes are not known yet, and those that come first are seldom typical."
 _TOO_RECENT = "Too few patients have been followed to the horizon yet."
@@ -35,17 +35,20 @@ _TOO_RECENT = "Too few patients have been followed to the horizon yet."
 
 @final
 class Period(Record):
-    """The case mix includes rows without an outcome. Fewer than five rows have none."""
+    """One calendar period. Its case mix includes rows whose outcome is not yet known.
+
+    The case mix is left out if there are fewer than five rows.
+    """
 
     name: str
     start: str
     pending: Count
-    outcomes: Group | None  # none when they are awaited
-    reason: str | None = None  # why
+    outcomes: Group | None  # none if too few are known yet
+    reason: str | None = None  # why there are no outcomes
     mean_risk: float | None = None
     blanks: float | None = None  # as a share of the predictors' cells
     differences: dict[str, float] = {}  # standardised, from development, by predictor
-    revealing: Annotated[tuple[str, ...], Field(exclude=True)] = ()  # of a small count
+    revealing: Annotated[tuple[str, ...], Field(exclude=True)] = ()  # would show a small count
 
     @property
     def is_partly_known(self) -> bool:
@@ -102,7 +105,8 @@ class _AllRows:
     risk: Floats
 
     def summarise_case_mix(self, rows: Ints, development: Familiarity) -> dict[str, Any]:
-        if len(rows := rows[self.weight[rows] > 0]) < PRIVACY_FLOOR:
+        rows = rows[self.weight[rows] > 0]
+        if len(rows) < PRIVACY_FLOOR:
             return {}
         values, weight = self.values[rows], self.weight[rows]
         mix = case_mix(development, self.cohort.schema.predictors, values, weight)
@@ -156,7 +160,7 @@ def monitoring(
 
 
 def _calendar(days: Floats, events: int) -> tuple[Unit, Ints]:
-    """The shortest unit that the dates and events can fill, and the first day of each row's."""
+    """Choose the shortest unit that has enough events, and give the start of each row's period."""
     whole = days.astype(np.int64)
     months = whole.astype("M8[D]").astype("M8[M]").astype(np.int64)
     starts: dict[Unit, Ints] = {"week": whole - (whole - _MONDAY) % 7}
@@ -181,7 +185,10 @@ def _name(start: int, unit: Unit) -> str:
 def _incomplete_periods(
     forecast: Forecast, members: dict[int, Ints], known: dict[int, Ints]
 ) -> Iterator[tuple[int, str]]:
-    """The periods whose outcomes would mislead, each with why. Some are always lost."""
+    """Yield each period whose outcomes are too incomplete to assess, with the reason.
+
+    Some outcomes are always missing, so a period is compared with the median period.
+    """
     pending_share = {start: 1 - len(known[start]) / len(rows) for start, rows in members.items()}
     usual = float(np.median([share for share in pending_share.values() if share < 1] or [0]))
     for start, rows in known.items():
@@ -198,7 +205,8 @@ def _drift(forecast: Forecast, periods: dict[str, Ints]) -> Drift | None:
     weight = forecast.observed.without_ipcw.weight
     names = [name for name, rows in periods.items() if weight[rows].any()]
     parts = [forecast.take(periods[name]) for name in names]
-    if (change := first_change([(each.observed, each.risk) for each in parts])) is None:
+    change = first_change([(each.observed, each.risk) for each in parts])
+    if change is None:
         return None
     metric = METRICS["oe_ratio" if change.measure == "level" else "calibration_slope"]
     before, after = (

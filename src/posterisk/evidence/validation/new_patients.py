@@ -33,7 +33,10 @@ def shifted_columns(model: Scorer, values: Floats) -> list[Finding]:
 
 
 def _beyond_ranges(model: Scorer, values: Floats, forecast: Forecast) -> Iterator[Finding]:
-    """A development file can have been restricted before it came to us, as to ages of 40 and up."""
+    """Find predictors whose range is wider than in development.
+
+    The development file may have been restricted beforehand, for example to ages of 40 and over.
+    """
     for profile, x in zip(model.familiarity.profiles, values.T, strict=True):
         if (spread := profile.spread) is None or spread.codes:
             continue

@@ -19,7 +19,7 @@ _BEYOND_CHANCE = 1e-4
 
 
 def seen_before(model: Scorer, cohort: Cohort) -> Finding:
-    """From what a model file holds, which is no patient."""
+    """Check for overlap with the development cohort, from the model file's aggregates alone."""
     overlaps = [signature.overlap(cohort.values) for signature in model.learned_from]
     clear = [each.share for each in overlaps if each.is_clear]
     if _has_same_profiles(model, cohort):
@@ -51,7 +51,8 @@ def seen_before(model: Scorer, cohort: Cohort) -> Finding:
 
 def _has_same_profiles(model: Scorer, cohort: Cohort) -> bool:
     def matches(weight: np.ndarray) -> bool:
-        if model.familiarity.rows != np.sum(kept := weight > 0):
+        kept = weight > 0
+        if model.familiarity.rows != np.sum(kept):
             return False
         columns = zip(cohort.schema.predictors, cohort.values[kept].T, strict=True)
         return model.familiarity.profiles == tuple(profile_of(*c, weight[kept]) for c in columns)
@@ -60,9 +61,9 @@ def _has_same_profiles(model: Scorer, cohort: Cohort) -> bool:
 
 
 def shared_rows(development: Cohort, other: Cohort) -> Bools | None:
-    """With both files at hand: the other's rows that are in both, or None if nothing can tell.
+    """Mark the rows of `other` that are also in `development`, or return None if undecidable.
 
-    Equal rows are one patient only where chance seldom makes rows equal.
+    Identical rows are taken as one patient only if rows are seldom identical by chance.
     """
     pair = development, other
     values = [row_hashes(each.values) for each in pair]
@@ -88,7 +89,7 @@ def shared_rows(development: Cohort, other: Cohort) -> Bools | None:
 
 
 def _contains(whole: Hashes, part: Hashes) -> bool:
-    """Whether every row of a part is there, which chance does not explain."""
+    """Whether `whole` contains every row of `part`, beyond what chance explains."""
     if len(whole) == len(part) and np.array_equal(np.sort(whole), np.sort(part)):
         return True
     return bool(np.isin(part, whole).all() and share_alike(whole) ** len(part) < _BEYOND_CHANCE**2)

@@ -23,7 +23,7 @@ class Answer(Record):
     groups: tuple[str, ...] = ()  # the subgroups in which it fails, such as "sex = female"
     # The key of the baseline, or of the score's form, that fared best against the model.
     rival: str | None = None
-    # The detail without what `reveals` is for, if the answer does not rest on that part.
+    # The detail without its small counts, if the answer does not depend on them.
     safe_detail: Annotated[str | None, Field(exclude=True)] = None
 
     def suppressed(self) -> Self:
@@ -34,7 +34,7 @@ class Answer(Record):
 
 
 class Judgement(NamedTuple):
-    """A finding, and how the first screen puts it."""
+    """A finding, with the question and answer that the report's summary shows for it."""
 
     finding: Finding
     question: str

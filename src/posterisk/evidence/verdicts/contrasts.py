@@ -18,7 +18,8 @@ from posterisk.evidence.marker_association import MarkerAssociation
 from posterisk.evidence.scores import FORMS
 from posterisk.evidence.verdicts.answer import Judgement, Tone
 
-# A gain is ruled out when even its far limit is under this share of the rival's loss.
+# A gain is ruled out if its most favourable confidence limit is below this share of the rival's
+# loss.
 _NEGLIGIBLE = 0.005
 
 
@@ -74,7 +75,10 @@ def _answer(
 
 
 def _association_sentence(found: MarkerAssociation | None) -> str:
-    """A sentence cannot be hidden later, so a small count leaves it to the table."""
+    """State the marker's adjusted association.
+
+    Nothing is said if that would reveal a small count, because text cannot be hidden later.
+    """
     if found is None or found.p is None or is_small(*found.reveals):
         return ""
     (term, *others), ratio = found.terms, ""
@@ -93,7 +97,7 @@ def _named(columns: Sequence[str], cohort: Cohort | None) -> str:
 
 
 def _sources_not_in_base(added: Sequence[str], schema: Schema) -> list[str]:
-    """An added ratio gets the credit for each of its columns that is no predictor by itself."""
+    """The columns behind a derived marker that the base model lacks. It gets their credit."""
     in_base = {n for p in schema.predictors if p.name not in added for n in schema.sources(p)}
     parts = (n for p in schema.predictors if p.name in added for n in schema.sources(p))
     lacked = [name for name in dict.fromkeys(parts) if name not in in_base]
@@ -117,7 +121,7 @@ def _outcome(
 
 
 def _figures(contrast: Contrast, paired: Comparison, evidence: Evidence) -> str:
-    """The measure that was tested comes first, with its p."""
+    """Word the differences, starting with the measure that was tested and its p-value."""
     measures = dict.fromkeys([contrast.measure, *[paired.loss] * bool(contrast.crossings), "auc"])
     tested, *others = (
         f"{MEASURES[name]} {_signed(paired.differences[name], numbers.fixed)}" for name in measures
@@ -127,7 +131,7 @@ def _figures(contrast: Contrast, paired: Comparison, evidence: Evidence) -> str:
 
 
 def dispute(contrast: Contrast, evidence: Evidence) -> str:
-    """Why a significant test gave no win. It is empty if nothing disputes the test."""
+    """Explain why a significant test was not counted as a win, or return an empty string."""
     if contrast.disputed_by is None:
         return ""
     own, other = (

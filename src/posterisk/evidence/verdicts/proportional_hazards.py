@@ -7,14 +7,14 @@ from posterisk.core.phrases import Phrase
 from posterisk.core.wording import quoted
 from posterisk.evidence.cohort.hazard_ratios import HazardRatios
 
-LEVEL = 0.05  # shared between the predictors
+LEVEL = 0.05  # divided by the number of predictors (Bonferroni)
 # A large cohort detects any drift. This much chi-square an event is about a doubling, from the
 # first event to the last, of the ratio between two groups of equal size.
 MATERIAL = 0.01
 
 
 def proportional_hazards(ratios: HazardRatios | None) -> list[Finding]:
-    """Nothing, for a yes-or-no outcome."""
+    """Judge Grambsch and Therneau's tests. There is no finding without hazard ratios."""
     if ratios is None:
         return []
     finding, tests = partial(Finding, code="proportional-hazards"), ratios.drift

@@ -29,7 +29,7 @@ _OPPOSITE = {Verdict.BETTER: Verdict.WORSE, Verdict.WORSE: Verdict.BETTER}
 
 
 class _Result(IntEnum):
-    """How a model fared against one rival. Its lowest result against any is the answer."""
+    """How a model did against one rival, from worst to best. The worst result is reported."""
 
     WORSE = 0
     NO_BETTER = 1
@@ -66,7 +66,7 @@ def is_simpler(baseline: str, key: str) -> bool:
 
 
 def beats(evidence: Evidence, key: str, baseline: str) -> Judgement:
-    """A win needs a significant test against each form. The one that fares best is quoted."""
+    """Judge a model against a baseline. A win needs a significant test against every form."""
     results = {form: _result(evidence, key, form) for form in forms_of(baseline, key)}
     rival = min(results, key=lambda form: (results[form], _loss(evidence, form)))
     name, result = _name(rival, baseline), results[rival]
@@ -154,7 +154,7 @@ def _why_untested(evidence: Evidence, key: str, rival: str) -> str:
 
 
 def _loss(evidence: Evidence, key: str) -> float:
-    """Infinite for a model that is absent or has none."""
+    """The log loss, or infinity if the model is absent or has none."""
     loss = _headline(evidence, key, "log_loss") if key in evidence.models else nan
     return inf if isnan(loss) else loss
 
@@ -162,7 +162,7 @@ def _loss(evidence: Evidence, key: str) -> float:
 def beaten_by_another(
     evidence: Evidence, key: str, answered: list[str], label: Callable[[str], str]
 ) -> Judgement | None:
-    """By any model but the baselines that are answered for already."""
+    """Report any model that does better, apart from the baselines in `answered`."""
     verdicts = _against(evidence, key).items()
     better = [k for k, (verdict, _) in verdicts if verdict is Verdict.WORSE and k not in answered]
     if not better:
@@ -178,7 +178,7 @@ def beaten_by_another(
 
 
 def _against(evidence: Evidence, key: str) -> dict[str, tuple[Verdict, Comparison]]:
-    """How this key fared against each other, whichever of the two was the reference."""
+    """This model's verdict against each other model, whichever of the two was the reference."""
     verdicts = {}
     for each in evidence.comparisons:
         if each.model == key:
@@ -189,7 +189,7 @@ def _against(evidence: Evidence, key: str) -> dict[str, tuple[Verdict, Compariso
 
 
 def _headline(evidence: Evidence, key: str, metric: str) -> float:
-    """NaN, which compares false, when there is none."""
+    """The headline estimate, or NaN if there is none, so that any comparison with it is false."""
     value = evidence.models[key].headline(metric).estimate
     return nan if value is None else value
 

@@ -16,7 +16,7 @@ UNDECLARED_SAMPLE = "undeclared-sample"
 def undeclared_sample(
     cohort: Cohort, model: Performance, *, developed_on_a_sample: bool
 ) -> Iterator[Finding]:
-    """Right risks look too low in a file that holds more than its share of cases."""
+    """Warn if the cohort may be sampled by outcome, which makes correct risks look too low."""
     if cohort.options.weight or cohort.options.prevalence:
         return
     if developed_on_a_sample:
@@ -36,7 +36,10 @@ def undeclared_sample(
 
 
 def with_safe_advice(findings: Sequence[Finding], *, has_visits: bool) -> tuple[Finding, ...]:
-    """An update would learn whatever voids the validation, such as a sample's event rate."""
+    """Withdraw advice to update the model while a finding invalidates the validation.
+
+    An update would learn the fault, such as the event rate of a case-control sample.
+    """
     doubts = voiding(findings, has_visits=has_visits)
     if not doubts:
         return tuple(findings)

@@ -1,4 +1,4 @@
-"""Observed rates against risks, and the spread of the risks, as small multiples."""
+"""Calibration plots and histograms of predicted risk."""
 
 from collections.abc import Sequence
 
@@ -49,7 +49,7 @@ def _curve(axes: Axes, entry: Entry, performance: Performance) -> None:
 
 
 def _mirrored(axes: Axes, histogram: Histogram, edges: Floats, places: Floats, colour: str) -> None:
-    """Events above the middle and the rest below. `places` are where the edges are drawn."""
+    """Draw events above the axis and non-events below. `places` are the edges' positions."""
     # Bins that were merged to hide small counts are wider, so heights are densities.
     above, below = (
         np.divide(rows, max(1, sum(rows))) / np.diff(places)
@@ -77,7 +77,7 @@ def full_size(entry: Entry, performance: Performance, *, root: bool) -> Figure:
 def draw_with_histogram(
     axes: Axes, under: Axes, entry: Entry, performance: Performance, *, root: bool
 ) -> None:
-    """One model's curve, with its figures, over the spread of its risks."""
+    """Draw one model's calibration curve, O:E and slope above a histogram of its risks."""
     curves = performance.curves
     highest = _highest_risk(curves.calibration, curves.tenths)
     _square(axes, highest, root)
@@ -87,7 +87,8 @@ def draw_with_histogram(
         ticks = np.linspace(*axes.get_xlim(), 6)
         axes.set(xticks=ticks, yticks=ticks)
         under.set(xticks=ticks)
-    # Those of held-out sites are means, which a pooled curve does not show.
+    # With held-out sites the reported figures are means over sites, which the pooled curve would
+    # not match.
     if not performance.sites_held_out:
         figures = {"O:E": "oe_ratio"}
         figures |= {} if performance.rests_on_clipping else {"Slope": "calibration_slope"}
@@ -103,7 +104,7 @@ def draw_with_histogram(
 def smooth(
     titled: Sequence[tuple[str, Sequence[Scored]]], columns: int, *, root: bool, width: float = 3.2
 ) -> Figure:
-    """A panel's first model has the band and the tenths; its recalibrations are thin lines."""
+    """Draw a panel for each fit's calibration curve, with thin lines for its recalibrations."""
     groups = dict(titled)
     methods = list(dict.fromkeys(e.recalibration for g in groups.values() for e, _ in g[1:]))
     dashes = {method: _DASHES[place % len(_DASHES)] for place, method in enumerate(methods)}

@@ -25,7 +25,7 @@ _LEGEND_ROW, _LEGEND_HANDLE, _LONGEST_IN_LEGEND = 0.18, 0.5, 2.9
 
 
 def swatch(label: str, colour: str, **style: Any) -> Line2D:
-    """An item of a legend: a line, or a marker when one is given."""
+    """A legend entry: a line, or a marker if one is given."""
     style.setdefault("ls", "" if "marker" in style else "-")
     return Line2D([], [], label=label, color=colour, **style)
 
@@ -47,7 +47,7 @@ class Canvas:
     def axes(self, left: float, top: float, width: float, height: float) -> Axes:
         x, y = self._place(left, top + height)
         axes = self.figure.add_axes((x, y, width / self._width, height / self._whole))
-        # Fixed places spare Matplotlib from measuring every tick label on every drawing.
+        # With fixed positions, Matplotlib need not measure every tick label on each draw.
         axes.xaxis.set_label_coords(0.5, 0)
         axes.yaxis.set_label_coords(0, 0.5)
         round_ticks(axes, height)
@@ -117,7 +117,7 @@ def panel(
 
 
 def with_strip(x: str, y: str, legend: Sequence[Artist]) -> tuple[Figure, Axes, Axes]:
-    """A square panel at full size, over a low one that takes its x axis."""
+    """A full-size square panel above a low strip, with the x axis labelled under the strip."""
     left, top, low = _GUTTER + LINE + 0.06, 0.1, 0.6
     bottom = top + FULL + 0.14 + low
     canvas = Canvas(left + FULL + _EDGE, bottom + TICKS + LINE + 0.08, legend)
@@ -154,5 +154,5 @@ def mosaic(
 
 
 def show_message(axes: Axes, text: str) -> None:
-    """Fill a panel that has nothing to draw."""
+    """Write a message in a panel that has nothing to draw."""
     axes.text(0.5, 0.5, text, transform=axes.transAxes, ha="center", va="center", color=MUTED)

@@ -1,4 +1,4 @@
-"""ROC curves, decision curves and the threshold sweep: models overlaid, a panel to a variant."""
+"""ROC curves, decision curves and the threshold sweep, with the models overlaid."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -38,7 +38,7 @@ def _models(groups: Groups) -> list[Line2D]:
 
 
 def _aucs(axes: Axes, models: Sequence[Scored], *, alone: bool) -> None:
-    """Under the diagonal. A panel among others leaves the models' names to the figure's legend."""
+    """List the AUCs below the diagonal. With several panels, the legend names the models."""
     key = []
     for entry, performance in models:
         if (auc := performance["auc"].estimate) is not None:
@@ -78,7 +78,7 @@ def roc(groups: Groups, focus: str, *, width: float = FULL, named: bool = True) 
 
 
 def _last_threshold(threshold: float, event_rate: float) -> float:
-    """Past the study's threshold, and past the range in which such an outcome is acted on."""
+    """The end of the threshold axis: beyond the study's threshold and the usual clinical range."""
     usual = max(0.02, min(0.4, 12 * event_rate), 2 * event_rate)
     return max(threshold, min(0.95, max(threshold + min(threshold, 0.15), usual)))
 

@@ -53,7 +53,7 @@ _STYLE: dict[str, Any] = {
         }.items()
     },
 }
-# Matplotlib reads some settings only from its process-wide table, so drawing borrows that.
+# Matplotlib's settings are global, so only one thread may draw at a time.
 _STYLE_LOCK = RLock()
 
 
@@ -69,7 +69,7 @@ class Picture:
 
 @contextmanager
 def house_style() -> Iterator[None]:
-    """Our settings in place of the user's. Missing letters are left to `add_fallback_fonts`."""
+    """Use our Matplotlib settings for a while. `add_fallback_fonts` deals with missing glyphs."""
     style: list[str | dict[str, Any]] = ["default", _STYLE]
     with _STYLE_LOCK, matplotlib.style.context(style), warnings.catch_warnings():
         warnings.filterwarnings(
@@ -79,7 +79,7 @@ def house_style() -> Iterator[None]:
 
 
 def exported(chart: Chart, *, simulated: bool) -> Picture:
-    """Drawn once for both formats, and marked if the data are simulated."""
+    """Draw a chart once and save it in both formats, with a mark if the data are simulated."""
     with house_style():
         figure = chart.draw()
         width, height = figure.get_size_inches()

@@ -82,7 +82,7 @@ def _intervals(
 
 
 def _window(rows: Sequence[Sequence[float]], reference: list[float]) -> tuple[float, float]:
-    """Holds every estimate. One vast interval runs off it, rather than flattening the rest."""
+    """Axis limits that hold every estimate, but cut off a very wide interval."""
     table = np.array(rows, dtype=float).reshape(-1, 3)
     anchors = [*table[:, 0], *reference] or [0.0]
     widths = np.sort((table[:, 2] - table[:, 1])[~np.isnan(table).any(axis=1)])

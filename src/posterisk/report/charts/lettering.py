@@ -34,7 +34,7 @@ def _advance(letter: str) -> float:
 
 
 def width_of(text: str) -> float:
-    """Of its longest line."""
+    """The width of the text's longest line."""
     return _SLACK * max(sum(map(_advance, line)) for line in text.split("\n"))
 
 
@@ -44,7 +44,7 @@ def _fitting(text: str, room: float) -> int:
 
 
 def _shortened(text: str, room: float) -> str:
-    """Long names often differ only at their ends, so the middle goes."""
+    """Cut out the middle of the text, since long names often differ only at their ends."""
     if width_of(text) <= room:
         return text
     half = (room - width_of("…")) / 2
@@ -52,7 +52,7 @@ def _shortened(text: str, room: float) -> str:
 
 
 def fit_text(text: str, room: float, lines: int = 1) -> str:
-    """Wrapped to at most `lines`, and shortened if that is not enough."""
+    """Wrap the text to at most `lines` lines, and shorten it if that is not enough."""
     # Control characters are not allowed in SVG.
     rest = " ".join("".join(c if c.isprintable() else " " for c in text).split())
     wrapped: list[str] = []

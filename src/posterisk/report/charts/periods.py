@@ -29,7 +29,8 @@ def by_period(series: Monitoring, colour: str, label: Callable[[str], str]) -> F
     grid = []
     for row, title in enumerate(titles):
         top = _GAP + row * (_HIGH + _GAP)
-        grid.append(axes := canvas.axes(_LEFT, top, WIDTH - _LEFT - _RIGHT, _HIGH))
+        axes = canvas.axes(_LEFT, top, WIDTH - _LEFT - _RIGHT, _HIGH)
+        grid.append(axes)
         canvas.upright(LINE, top + _HIGH / 2, title)
         every = -(-len(x) // _MOST_TICKS)
         axes.set_xticks(x[::every], names[::every])

@@ -40,7 +40,7 @@ def as_percent(axes: Axes, *sides: Side) -> None:
 
 
 def as_number(axes: Axes, *sides: Side) -> None:
-    """Without the offset or power of ten that Matplotlib would set apart in a corner."""
+    """Label ticks in full, without the offset or power of ten that Matplotlib puts in a corner."""
     for side in sides:
         _axis(axes, side).set_major_formatter(
             lambda value, _: significant(float(f"{value:.14f}"), 8)
@@ -76,7 +76,7 @@ class _SpacedLocator(MaxNLocator):
                     if min(x - vmin, vmax - x) >= max(half(x) - scale * _OVERHANG, -1e-9 * scale)
                 ]
             )
-        # One label alone gives no scale, so the ends of a crowded set come before it.
+        # A single label gives no scale, so prefer the two ends of a crowded set.
         choices = (*sets, *(ticks[:1] + ticks[-1:] for ticks in sets))
         return next(filter(has_room, choices), sets[0][:1])
 

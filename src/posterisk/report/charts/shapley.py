@@ -52,7 +52,7 @@ def _colour(predictor: ShapleyImportance, group: str | None) -> str:
 
 
 def swarm_rows(predictor: ShapleyImportance) -> dict[str, list[Bin]]:
-    """By label: a number's one row, or a row for each of a category's levels."""
+    """The beeswarm's rows by label: one for a numeric predictor, or one for each level."""
     cells = predictor.beeswarm.cells
     if predictor.ordered:
         return {predictor.label: list(cells)}
@@ -63,7 +63,7 @@ def swarm_rows(predictor: ShapleyImportance) -> dict[str, list[Bin]]:
 def _swarm(
     predictor: ShapleyImportance, cells: Sequence[Bin], rng: np.random.Generator
 ) -> Iterator[tuple[float, float, str]]:
-    """Each patient's place about the row, and colour."""
+    """Yield each dot's x position, vertical offset and colour."""
     edges = predictor.beeswarm.x_edges
     bins: dict[int, list[str]] = {}
     for cell in cells:

@@ -1,4 +1,4 @@
-"""Whether the risks are right."""
+"""Calibration plots, intercepts and slopes, and calibration errors."""
 
 from collections.abc import Iterator
 from functools import partial

@@ -20,7 +20,7 @@ _OPEN, _NOT_APPLICABLE = Cell("Open", tone="bad"), Cell("Not applicable", tone="
 
 @final
 class Item(Record):
-    """A row of a checklist's file, which explains the fields."""
+    """One item of a checklist. The checklist's TOML file explains the fields."""
 
     heading: str
     number: str

@@ -42,7 +42,8 @@ _OF_EACH_FORM = ("auc", "log_loss", "oe_ratio", "calibration_slope", "net_benefi
 
 
 def added(results: Results, lineup: Lineup) -> Iterator[Part]:
-    if not (asked := _asked(results, "added")):
+    asked = _asked(results, "added")
+    if not asked:
         return
     names = listed(label_of(results, column) for column in asked[0].columns)
     caption = (
@@ -59,7 +60,8 @@ def added(results: Results, lineup: Lineup) -> Iterator[Part]:
 def scores(results: Results, lineup: Lineup) -> Iterator[Part]:
     if ranking := [key for key, model in results.models.items() if model.ranks_only]:
         yield from _ranking(ranking, results, lineup)
-    if not (asked := _asked(results, "score")):
+    asked = _asked(results, "score")
+    if not asked:
         return
     if any(each.crossings for each in asked):
         yield _forms(results, lineup)

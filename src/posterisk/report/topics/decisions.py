@@ -1,4 +1,4 @@
-"""What comes of acting on the risks."""
+"""Decision curves, net benefit and classification at the threshold."""
 
 from collections.abc import Iterator
 from functools import partial

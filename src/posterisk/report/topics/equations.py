@@ -36,7 +36,8 @@ _SEVERAL_INTERVALS = (
 
 def parts(development: Development, results: Results, lineup: Lineup) -> Iterator[Part]:
     saved = results.saved_model
-    if saved and not ((model := MODELS[Key.parse(saved).model]).additive or model.projects):
+    model = MODELS[Key.parse(saved).model] if saved else None
+    if saved and model and not (model.additive or model.projects):
         yield (
             f"The saved model ({lineup[saved].label}) is a network, with no equation. It is given "
             "in full by model.posterisk, an archive of JSON and arrays whose form is set out in "

@@ -31,7 +31,8 @@ def title_of(name: str, there: External) -> str:
 
 
 def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
-    if not results.external or (key := results.saved_model) is None:
+    key = results.saved_model
+    if not results.external or key is None:
         return
     others = {title_of(name, there): there for name, there in results.external.items()}
     cohorts: dict[str, Evidence] = {"Development, held out": results, **others}

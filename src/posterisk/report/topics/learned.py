@@ -1,4 +1,4 @@
-"""What the fitted models learned: effects, their shapes, and what each model leans on."""
+"""What the fitted models learned: partial effects, their shapes, and variable importance."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -80,7 +80,7 @@ def _effects(entry: Entry, learned: Learned, basis: str, results: Results) -> It
 
 
 def _labelled(importance: Importance, results: Results) -> Importance:
-    """Two columns of a file may share a label, and then all keep their names."""
+    """Replace the predictors' names by labels, unless two of them share a label."""
     sizes = {label_of(results, name): size for name, size in importance.by_predictor.items()}
     if len(sizes) < len(importance.by_predictor):
         return importance

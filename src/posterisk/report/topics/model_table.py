@@ -23,7 +23,7 @@ _CLIPPED = "It rests on predicted risks of exactly 0 or 1 that were wrong, and i
 
 
 def model_table(results: Results, lineup: Lineup) -> ReportTable:
-    """For the page: the best first, with each one's key and those that failed."""
+    """The report's table: the best model first, with each one's key and those that failed."""
 
     def rows_of(evidence: Evidence) -> list[Row]:
         planned = (each for each in evidence.contrasts if each.model == evidence.focus)
@@ -52,7 +52,7 @@ def model_table(results: Results, lineup: Lineup) -> ReportTable:
 def journal_table(
     name: str, title: str, keys: Sequence[str], results: Results, lineup: Lineup
 ) -> ReportTable:
-    """For a paper: these models, in this order."""
+    """The manuscript's table, with these models in this order."""
 
     def rows_of(evidence: Evidence) -> list[Row]:
         return [
@@ -69,7 +69,7 @@ def journal_table(
 
 
 def journal_style(metric: str) -> numbers.Style:
-    """No journal prints a fourth decimal."""
+    """A metric's number format, with three decimals in place of four."""
     style = METRICS[metric].style
     return numbers.fixed if style is numbers.four else style
 

@@ -1,4 +1,4 @@
-"""What class weights and SMOTE bought, and what recalibration gave back."""
+"""The effect of class weights and SMOTE, beside that of moving the threshold."""
 
 from collections.abc import Iterator
 from functools import partial

@@ -23,13 +23,11 @@ _UNUSED = "The final model does not use it, so it was not read."
 _NONE = Frequency(rows=0, share=0.0)
 _ENDINGS = {"event_free": "Event-free", "competing": "Competing event", "censored": "Censored"}
 
-Column = (
-    Breakdown | PredictorSummary | None
-)  # an outline is all that a saved model keeps of its cohort
+Column = Breakdown | PredictorSummary | None  # a model keeps only summaries of its cohort
 
 
 def table_one(results: Results, *, with_tests: bool = False) -> ReportTable:
-    """A journal does not want the tests of association, so they are optional."""
+    """Build Table 1. The tests of association are optional, since journals discourage them."""
     words, sampling = outcome_words(results), results.cohort.sampling
     rows: list[Row] = []
     for predictor in results.cohort.table:
@@ -60,7 +58,7 @@ def table_one(results: Results, *, with_tests: bool = False) -> ReportTable:
 
 
 def _by_ending(predictor: Characteristic, results: Results) -> bool:
-    """Beside another cohort there is no room to divide those without the event."""
+    """Whether to split the non-events by how follow-up ended. Other cohorts leave no room."""
     return bool(predictor.endings) and not (results.external or results.validation)
 
 

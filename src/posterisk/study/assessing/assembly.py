@@ -1,4 +1,4 @@
-"""A study's predictions become its results."""
+"""Assemble a study's results from its finished jobs."""
 
 from collections.abc import Callable
 from functools import partial
@@ -114,7 +114,7 @@ def _development(finished: FinishedJobs, model: RiskModel | None) -> Development
 
 
 def _shareable(plan: Plan) -> Plan:
-    """Without the folders of its files, or anything that picks out a patient."""
+    """Remove folder names from the plan, and anything that identifies a patient."""
     shown = {
         "cohort": plan.cohort and Path(plan.cohort).name,
         "dictionary": plan.dictionary and Path(plan.dictionary).name,
@@ -134,7 +134,7 @@ def _explanations(final: FinalFit | None, model: RiskModel | None) -> Explanatio
 
 
 def _plausibility_findings(finished: FinishedJobs, evidence: Evidence) -> list[Finding]:
-    """Only the saved model is explained, so its ranking stands for the focus's too."""
+    """Check that the AUC is plausible, using the saved model's ranking of the predictors."""
     explained = finished.saved[1].explanations if finished.saved else None
     ranking = [each.predictor for each in explained.importance] if explained else []
     auc = evidence.models[evidence.focus].headline("auc").estimate
@@ -152,7 +152,10 @@ def _information_findings(finished: FinishedJobs) -> list[Finding]:
 
 def _instability(finished: FinishedJobs) -> Instability | None:
     saved, final = finished.saved or (None, None)
-    if not (saved and final and final.apparent and len(refits := finished.refits(saved)) > 1):
+    if not (saved and final and final.apparent):
+        return None
+    refits = finished.refits(saved)
+    if len(refits) < 2:
         return None
     patient, seed = finished.prepared.cohort.patient, finished.prepared.plan.seed
     samples = partial(

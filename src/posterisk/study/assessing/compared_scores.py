@@ -33,14 +33,14 @@ class ComparedScore:
 
     @property
     def forms(self) -> dict[str, Form]:
-        """By key. A score that is no risk has only its recalibration, which takes its key."""
+        """The score's forms by key. One that is not a probability has only a recalibrated form."""
         if self.reading.form == "ranks":
             return {str(self.key): "recalibrated"}
         recalibrated = str(Key(RECALIBRATED, tag=self.name))
         return {str(self.key): self.reading.form, recalibrated: "recalibrated"}
 
     def question(self, focus: str, observed: Observed, score: Floats) -> Question:
-        """For the rows that have these outcomes and scores."""
+        """The planned comparison with this score, in rows with these outcomes and score values."""
         order = replace(self.reading, form="ranks").forecast(observed, score, observed.rate)
         return Question("score", (self.name,), focus, str(self.key), self.forms, order)
 
@@ -66,7 +66,7 @@ class ComparedScore:
 
 
 def _threshold(training: Observed, risk: Floats, plan: Plan) -> float:
-    """By the same rule as a model's."""
+    """Choose a score's threshold by the same rule as a model's."""
     if plan.threshold or plan.threshold_stands_in:
         return plan.threshold or training.rate
     return stats.choose_threshold(

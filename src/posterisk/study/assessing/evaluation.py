@@ -32,10 +32,8 @@ def evaluate(cohort: Cohort, plan: Plan, source_name: str | None) -> Study:
         described, about_words = attach_words(cohort.described, plan)
         cohort = replace(cohort, words={**described.words, **cohort.words})
         summary = summary.model_copy(update={"table": tabulate_cohort(described, plan.seed).table})
-    tested, names = (
-        AssessedRows.of(cohort, hide_small_counts=plan.hide_small_counts),
-        [predictor.name for predictor in cohort.schema.predictors],
-    )
+    tested = AssessedRows.of(cohort, hide_small_counts=plan.hide_small_counts)
+    names = [predictor.name for predictor in cohort.schema.predictors]
     observed = tested.observed
     threshold = plan.threshold or observed.rate
     models = {

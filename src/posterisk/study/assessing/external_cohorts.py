@@ -1,4 +1,4 @@
-"""A study's results gain those of its models in later patients and external cohorts."""
+"""Temporal and external validation of a study's models."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -49,7 +49,10 @@ _IF_SAMPLED = (
 def with_external_validation(
     results: Results, model: RiskModel | None, finished: FinishedJobs, heartbeat: Callable[[], None]
 ) -> Results:
-    """What reading the others found is among the study's checks already."""
+    """Add the evidence, verdict and findings for each other cohort to the results.
+
+    The findings from reading those cohorts are already among the study's checks.
+    """
     own, others, plan = finished.prepared.cohort, finished.prepared.others, finished.prepared.plan
     if model is None or not others:
         return results
@@ -102,7 +105,7 @@ def _how_to_update(cohort: Cohort, plan: Plan) -> str:
 def _assessed(
     model: RiskModel, cohort: Cohort, finished: FinishedJobs, heartbeat: Callable[[], None]
 ) -> Evidence:
-    """Each model as it was fitted on all the development rows. The saved one is the focus."""
+    """Assess each model as fitted on all the development rows, with the saved one as the focus."""
     plan, narrowed = finished.prepared.plan, _with_model_predictors(cohort, model)
     tested = AssessedRows.of(cohort, hide_small_counts=plan.hide_small_counts)
     observed, models = tested.observed, {}
@@ -178,7 +181,7 @@ def _validated(
 
 
 def _with_model_predictors(cohort: Cohort, model: RiskModel) -> Cohort:
-    """It was read before anyone knew which predictors the model would keep."""
+    """Keep only the model's predictors. The cohort was read before they were selected."""
     names = [predictor.name for predictor in cohort.schema.predictors]
     kept = [names.index(predictor.name) for predictor in model.schema.predictors]
     starts = tuple(f"{column.name}: " for column in model.schema.columns)

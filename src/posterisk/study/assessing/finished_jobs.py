@@ -42,11 +42,12 @@ class FinishedJobs:
 
     @cached_property
     def failed(self) -> dict[Key, str]:
-        """A model that failed in any fold has no result: the other folds would flatter it."""
+        """Why each model failed. One failed fold is enough, since the rest would flatter it."""
         reasons: dict[Key, str] = {}
         for key in (*self.prepared.plan.keys, *base_keys(self.prepared.plan)):
             for split in self.prepared.folds.splits:
-                if isinstance(done := self.by_job[fold_job(key, split)], Failure):
+                done = self.by_job[fold_job(key, split)]
+                if isinstance(done, Failure):
                     reasons.setdefault(key, done.reason)
         for job in size_path_jobs(self.prepared.plan, self.prepared.folds):
             if isinstance(self.by_job[job], Failure):
@@ -63,7 +64,7 @@ class FinishedJobs:
 
     @cached_property
     def _score_risks(self) -> dict[Key, dict[Split, dict[str, RefitRisks]] | Failure]:
-        """By score, split and form. A recalibration is too quick to need a job."""
+        """Each score's risks by split and form. A recalibration is too quick to need a job."""
         folds, plan = self.prepared.folds, self.prepared.plan
         risks: dict[Key, dict[Split, dict[str, RefitRisks]] | Failure] = {}
         for score in self.scores:
@@ -78,7 +79,7 @@ class FinishedJobs:
         return risks
 
     def questions(self, focus: str) -> list[Question]:
-        """All that the plan asks, whether or not they can be answered."""
+        """Every planned question, including those that cannot be answered."""
         given, rows = self.prepared.cohort.scores, self.prepared.folds.judged
         of_scores = (
             each.question(focus, self.tested.observed, given[each.name].values[rows])
@@ -93,13 +94,14 @@ class FinishedJobs:
     @property
     def saved(self) -> tuple[Key, FinalFit] | None:
         for key in self.prepared.plan.save_candidates:
-            if isinstance(done := self.by_job.get(FinalJob(key)), FinalFit) and key in self.keys:
+            done = self.by_job.get(FinalJob(key))
+            if isinstance(done, FinalFit) and key in self.keys:
                 return key, done
         return None
 
     @property
     def presentations(self) -> Presentations:
-        """The saved model leads. Without one, nothing is written out."""
+        """The equations and points cards, the saved model's first. Empty if none was saved."""
         found = Presentations({}, {}, {})
         if self.saved is None:
             return found
@@ -132,7 +134,7 @@ class FinishedJobs:
 
     @cached_property
     def rivals(self) -> dict[str, list[Repeat]]:
-        """The predictions that planned questions set beside a model that has its own."""
+        """The predictions of the base models and existing scores, for the planned contrasts."""
         splits = self.prepared.folds.splits
         risks = {
             str(key): {at: self.by_job[fold_job(key, at)][key.recalibration] for at in splits}
@@ -140,7 +142,8 @@ class FinishedJobs:
             if key not in self.failed and key.untagged not in self.failed
         }
         for score in self.scores:
-            if not isinstance(by_split := self._score_risks[score.key], Failure):
+            by_split = self._score_risks[score.key]
+            if not isinstance(by_split, Failure):
                 risks |= {key: {at: by_split[at][key] for at in splits} for key in score.forms}
         repeats = range(self.prepared.plan.repeats)
         return {key: [self._rival(fits, at) for at in repeats] for key, fits in risks.items()}
@@ -153,17 +156,18 @@ class FinishedJobs:
         }
 
     def seed_runs(self, key: Key) -> dict[int, Forecast]:
-        """For each stability seed that finished in every fold."""
+        """The out-of-sample forecast of each stability seed that finished in every fold."""
         runs = {}
         splits = [split for split in self.prepared.folds.splits if split.repeat == 0]
         for seed in self.prepared.plan.stability_seeds:
             done = [self.by_job[SeedJob(key.fitted_as, split, seed)] for split in splits]
-            if len(fits := [each for each in done if isinstance(each, RefitRisks)]) == len(splits):
+            fits = [each for each in done if isinstance(each, RefitRisks)]
+            if len(fits) == len(splits):
                 runs[seed] = self._joined(fits, 0, fmean(fit.threshold for fit in fits))
         return runs
 
     def refits(self, key: Key) -> dict[int, Forecast]:
-        """For the whole cohort, by the number of each bootstrap sample that could be fitted."""
+        """Each successful bootstrap refit's forecast for the whole cohort, by sample number."""
         observed = self.prepared.cohort.target.observed(self.prepared.cohort.patient)
         return {
             number: Forecast(observed, done.risk, done.threshold)

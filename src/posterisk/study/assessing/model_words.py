@@ -1,4 +1,4 @@
-"""A fitted model takes on a study's words, and a record of how it validated and was judged."""
+"""Add a study's labels, validation record and conclusion to a fitted model."""
 
 from dataclasses import replace
 
@@ -19,7 +19,10 @@ from posterisk.study.results import Results
 
 
 def with_words(model: RiskModel, cohort: Cohort, plan: Plan) -> RiskModel:
-    """Its rules for reading stay. What the plan does not say stays as the model had it."""
+    """Add the cohort's labels and the plan's title, population and action to the model.
+
+    How the model reads a file is unchanged, and so is anything that the plan does not give.
+    """
     here, outcome = cohort.schema, model.schema.outcome
     if is_same_outcome(model, cohort) and here.outcome.column:
         outcome = with_outcome_words(outcome, here.outcome.column, None)
@@ -45,7 +48,7 @@ def is_same_outcome(model: RiskModel, cohort: Cohort) -> bool:
 
 
 def with_saved_outcome_words(cohort: Cohort, model: RiskModel) -> Cohort:
-    """A validation cohort reads its outcome afresh, so it lacks the words that the model has."""
+    """Copy the model's outcome labels to a validation cohort, which was read without them."""
     saved = model.schema.outcome
     if not (is_same_outcome(model, cohort) and saved.column):
         return cohort
@@ -60,7 +63,7 @@ def with_signature(model: RiskModel, cohort: Cohort) -> RiskModel:
 
 
 def with_validation(model: RiskModel, results: Results, design: Design, how: str) -> RiskModel:
-    """With the figures of its own key, which for an updated model are not the original's."""
+    """Record the model's own performance in it. An updated model's differs from the original's."""
 
     def recorded(evidence: Evidence, design: Design, how: str) -> Validation:
         performance, assessed = evidence.models[model.key], evidence.assessed
@@ -123,6 +126,7 @@ def _conclusion(key: str, results: Results) -> StudyConclusion:
 
 
 def _correction(results: Results) -> str | None:
+    """Say which population the risks are for, if the cohort was a sample."""
     design = results.cohort.sampling
     if design and design.prevalence:
         rate = level(design.implied_prevalence or design.prevalence)

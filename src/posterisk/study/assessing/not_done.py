@@ -60,7 +60,7 @@ def _models(finished: FinishedJobs) -> Iterator[tuple[str, str]]:
 
 
 def _saving(finished: FinishedJobs) -> Iterator[tuple[str, str]]:
-    """The model that was to be saved, and all that needs it."""
+    """Report a failure of the model that was to be saved, and of each option that needs it."""
     plan = finished.prepared.plan
     saved = finished.saved[0] if finished.saved else None
     for key in plan.save_candidates[:1]:

@@ -62,7 +62,7 @@ def _failures(finished: FinishedJobs) -> Iterator[Finding]:
 
 
 def _from_fits(finished: FinishedJobs) -> Iterator[Finding]:
-    """Each kind of doubt once a model, with how many of its fits raised it."""
+    """Report each kind of finding once for a model, with the number of its fits that raised it."""
     saved, final = finished.saved or (None, None)
     for key in dict.fromkeys(key.raw.fitted_as for key in finished.keys):
         fits = [fold.findings for fold in finished.folds(key).values()]

@@ -1,4 +1,4 @@
-"""A saved model's level, or its level and slope, refitted to a new cohort."""
+"""Model updating in a new cohort: recalibration in the large, or of the intercept and slope."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
@@ -59,7 +59,7 @@ class Update(Record):
     kind: Kind
     intercept: float | None = None
     slope: float | None = None
-    folds: Shown  # of the cross-validation behind this key's performance, and the next two
+    folds: Shown  # of the cross-validation behind its performance, `gains` and `supported`
     gains: dict[Kind, Interval]  # the fall in log loss from each
     supported: Choice
 
@@ -76,13 +76,16 @@ class _Fit(NamedTuple):
     slope: float
 
 
-Fitter = Callable[[Kind, Bools], _Fit]  # to these rows
+Fitter = Callable[[Kind, Bools], _Fit]  # takes the mask of training rows
 
 
 def updated(
     model: RiskModel, cohort: Cohort, before: Forecast, kind: Kind | None, rng: np.random.Generator
 ) -> Updated:
-    """`before` holds the model's own risks. Both kinds are judged, whichever is made."""
+    """Update the model, and cross-validate both kinds of update whichever is asked for.
+
+    `before` holds the original model's risks.
+    """
     target, weight = cohort.target, sampling_weight(cohort.target)
     patients = (np.unique(cohort.patient[(target.strata == y) & (weight > 0)]) for y in (0, 1))
     if min(map(len, patients)) < _FEWEST_PATIENTS:
@@ -121,7 +124,7 @@ def updated(
 def _compared(
     before: Forecast, risks: Mapping[Kind, Floats]
 ) -> tuple[dict[Kind, Interval], Choice]:
-    """The simplest choice within one standard error of the least cross-validated log loss."""
+    """Choose the simplest update within one standard error of the best cross-validated log loss."""
     observed = before.observed
     losses: dict[Choice, Floats] = {"none": before.log_losses}
     for kind, risk in risks.items():

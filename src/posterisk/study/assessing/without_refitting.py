@@ -1,4 +1,4 @@
-"""Judging a saved model, or risks, as they are: nothing is fitted."""
+"""Assess a saved model, or risks that were given, without fitting anything."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -39,7 +39,7 @@ def predict_with_model(model: RiskModel, cohort: Cohort, observed: Observed) -> 
 def predict_with_fit(
     fit: KeptFit, key: Key, cohort: Cohort, observed: Observed, plan: Plan
 ) -> Repeat:
-    """A study's fit on all its rows, in a cohort that has all of the study's predictors."""
+    """Apply a study's fit on all rows to a cohort that has all of the study's predictors."""
     values, name = cohort.values, str(key.untagged)
     if key.tag:
         values = values[:, base_columns(cohort.schema.predictors, plan)]
@@ -57,9 +57,10 @@ def assess_as_given(
     references: Sequence[str],
     plan: Plan,
 ) -> tuple[Evidence, list[Finding]]:
-    """The first of the models leads. Nothing is fitted to a score.
+    """Assess the models and the cohort's scores, without recalibrating the scores.
 
-    Without a model the first score leads, and the scores are all judged by their order.
+    The focus is the first model. With no model it is the first score, and then every score is
+    assessed on discrimination alone.
     """
     observed, scores, questions = tested.observed, {}, []
     findings: list[Finding] = []

@@ -39,13 +39,13 @@ from posterisk.study.planning.splits import stream
 
 
 def presented_keys(plan: Plan, saved: Key) -> list[Key]:
-    """Those that can be written out as an equation or a points card, with the saved one first."""
+    """The models that have an equation or a points card, with the saved one first."""
     keys = dict.fromkeys([saved, *map(Key, plan.models)])
     return [key for key in keys if MODELS[key.model].additive or MODELS[key.model].projects]
 
 
 def external_keys(plan: Plan) -> list[Key]:
-    """Those that are applied to other cohorts: all that could be saved, and their base models."""
+    """The models to validate in other cohorts: all that could be saved, and their base models."""
     keys = (*plan.keys, *base_keys(plan))
     return [key for key in keys if not why_not_saved(key)]
 
@@ -90,7 +90,7 @@ class AllRowsJob(ModelJob[AllRowsFit]):
 @final
 @dataclass(frozen=True)
 class SavedModel:
-    """With the threshold that its training rows gave."""
+    """The final model as it is cached, with the threshold chosen from its training rows."""
 
     model_file: bytes
     choices: Choices
@@ -158,7 +158,10 @@ class FinalJob(Job[SavedModel, FinalFit]):
 
 
 def _perfect_information(model: RiskModel, values: Floats, weight: Floats) -> float | None:
-    """On completed rows, since no cohort, however large, would tell a patient's unknown values."""
+    """The expected value of perfect information (EVPI), in net benefit.
+
+    Missing values are filled in first, since a larger cohort would not reveal a patient's own.
+    """
     if why_no_limits(model.posterior.draws):
         return None
     some = slice(None, None, -(-len(values) // MOST_ROWS_TO_SUMMARISE))

@@ -36,7 +36,7 @@ class StudyData:
 
 @dataclass(frozen=True)
 class Job(ABC, Generic[Kept, Result]):
-    """Both steps are pure functions of the study's data."""
+    """One unit of work. Both `fit` and `evaluate` are pure functions of the study's data."""
 
     key: Key
     kept_as: ClassVar[type]  # the type of its fit
@@ -71,7 +71,10 @@ class Setup(NamedTuple):
 
 @dataclass(frozen=True)
 class ModelJob(Job[KeptFit, Result]):
-    """The modelling procedure on some rows. A projection needs its reference model on the same."""
+    """Runs the modelling procedure on some rows.
+
+    A projection, such as the short model, needs its reference model fitted on the same rows.
+    """
 
     kept_as = KeptFit
 
@@ -104,7 +107,7 @@ class Dependency:
 
     @cached_property
     def source(self) -> Source:
-        """The fit with its training rows. Its projections share this, and so share their search."""
+        """The fit with its training rows. It is cached, so that projections share one search."""
         training, key, plan, rng, _ = self.job.setup(self.data)
         models = [(each.columns, each.posterior) for each in (self.fit.model, *self.fit.inner)]
         return restore(training, key, plan, rng, self.fit.tuned, models)
@@ -119,7 +122,7 @@ def diagnose(fitted: ScreenedFit, plan: Plan) -> tuple[Diagnostics, tuple[Findin
 
 
 def failure_finding(what: str, error: Exception) -> Finding:
-    """An extra that fails must not cost the fitted model."""
+    """Report that diagnostics or explanations failed. The fitted model is still usable."""
     stop_if_exhausted(error)
     message = f"The {what} could not be made: {error}"
     return Finding(code=f"no-{what}", status=Status.NOT_ASSESSED, message=message)

@@ -1,6 +1,6 @@
 """The whole modelling procedure for one model and condition, on training rows alone.
 
-Nothing here is given a held-out row, which is what keeps every later figure honest.
+Nothing here is given a held-out row, so nothing can leak from one.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -55,12 +55,12 @@ class ScreenedFit:
 
     @cached_property
     def joint(self) -> Joint:
-        """Fitted on first use, since a fold without blanks never needs it."""
+        """The imputation model. It is fitted on first use, since a fold may have no blanks."""
         return self.fit_joint()
 
     @cached_property
     def search(self) -> Search:
-        """For short models of this fit."""
+        """The search over predictors that the short models of this fit share."""
         return Search(self.fit.posterior, self.imputed)
 
     def filled(self, blanks: Blanks, posterior: Posterior | None = None) -> Filled:
@@ -69,12 +69,12 @@ class ScreenedFit:
     def scoring(
         self, values: Floats, blanks: Blanks, posterior: Posterior | None = None
     ) -> Posterior:
-        """As `filled`, for these inputs and the training rows alone."""
+        """The posterior for scoring `values`, which imputes only if there are blanks."""
         posterior = posterior or self.fit.posterior
         return self.filled(blanks, posterior) if self.has_blanks(values) else posterior
 
     def has_blanks(self, values: Floats) -> bool:
-        """In these inputs or in the training rows."""
+        """Whether these inputs or the training rows have a missing value."""
         return bool(np.isnan(values).any() or np.isnan(self.training.values).any())
 
     def inputs(self, values: Floats) -> Floats:
@@ -169,7 +169,7 @@ def restore(
 
 
 def projected(full: ScreenedFit, model: str, size: int | None) -> ScreenedFit:
-    """A projection of the fit, which asks for its own predictors alone. Other models keep it."""
+    """Project the reference fit onto a few predictors, if this model is a projection."""
     if not MODELS[model].projects:
         return full
     estimator = cast(ShortClassifier, MODELS[model].estimator(size=size, reference=full.estimator))
@@ -234,14 +234,15 @@ def _screened_fit(
     learn: Callable[[Training], Fit],
 ) -> ScreenedFit:
     kept = training.keeping(columns)
-    # Streams of their own, so that all models of the same rows deal with their blanks alike.
+    # Imputation has its own random stream, so that all models of the same rows get the same
+    # imputations.
     completed = imputed(kept, plan.how_blanks, stream(plan.seed, "imputation"))
     joint = partial(_joint, completed, learned_states(kept.values, plan.how_blanks), plan.seed)
     return ScreenedFit(columns, kept, completed, estimator, learn(completed), joint)
 
 
 def _joint(completed: Training, states: tuple[int, ...], seed: int) -> Joint:
-    """It can take longer than a model's own fit, so a worker's jobs share it."""
+    """Fit the imputation model once for a worker's jobs, since it can be slower than the model."""
     name = digest(completed, states, seed)
     joint = _joints.get(name) or fit_joint(completed, states, stream(seed, "joint"))
     if len(_joints) >= _MOST_JOINTS:
@@ -252,7 +253,7 @@ def _joint(completed: Training, states: tuple[int, ...], seed: int) -> Joint:
 def _tuned(
     training: Training, model: str, plan: Plan, rng: np.random.Generator
 ) -> dict[str, Setting]:
-    """The point of the plan's grid with the best log loss on inner folds."""
+    """Grid search: return the settings with the lowest log loss on inner folds."""
     grid = plan.grid.get(model, {})
     points = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
     if len(points) == 1:
@@ -272,11 +273,13 @@ def _tuned(
 def _inner_folds(
     training: Training, plan: Plan, rng: np.random.Generator
 ) -> Iterator[tuple[Training, Training]]:
-    # Platt's targets count patients, so the weights need their scale.
+    # Platt's smoothed targets depend on the sample size, so the weights are scaled by the design
+    # effect.
     return inner_folds(with_design_effect(training, rng), plan.inner_folds, rng)
 
 
 def _inner_predictions(source: Source, model: str, plan: Plan) -> InnerPredictions:
+    """Pool the inner folds' out-of-fold predictions, for recalibration and thresholds."""
     parts = []
     for full, held in source.inner:
         fitted = projected(full, model, plan.short)

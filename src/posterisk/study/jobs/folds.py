@@ -48,10 +48,8 @@ class FoldJob(ModelJob[FoldResult]):
 
     def evaluate(self, fit: KeptFit, data: StudyData) -> FoldResult:
         setup, plan, model = self.setup(data), data.plan, fit.model
-        rows, values = (
-            setup.training.with_positive_weight.keeping(model.columns),
-            model.inputs(setup.values),
-        )
+        rows = setup.training.with_positive_weight.keeping(model.columns)
+        values = model.inputs(setup.values)
         choices = fit.choices.at_threshold(plan.threshold)
         held_out: dict[str, HeldOut] = {}
         for key, maps in fit.maps.items():
@@ -125,13 +123,13 @@ class RivalJob(ModelJob[dict[str | None, RefitRisks]]):
         return _without_fold(self.split, self.key.untagged, base)
 
     def evaluate(self, fit: KeptFit, data: StudyData) -> dict[str | None, RefitRisks]:
-        """By recalibration."""
+        """Return the held-out risks for each recalibration."""
         setup = self.setup(data)
         return {Key.parse(key).recalibration: _risks(fit, key, setup) for key in fit.maps}
 
 
 def fold_job(key: Key, split: Split) -> FoldJob | RivalJob:
-    """The job that gives this key's risks. Keys that share a fit share it."""
+    """The job that gives this key's risks. Keys that share a fit share a job."""
     return (RivalJob if key.tag else FoldJob)(key.raw.fitted_as, split)
 
 

@@ -66,18 +66,23 @@ def score_held_out(
 def variance_cuts(
     posterior: Posterior, training: Floats, plan: ReferralPlan, weight: Floats | None = None
 ) -> Floats:
-    """The training rows' total variance at `PERCENTILES`, from all if a referral rule uses all."""
+    """The training rows' total variance at `PERCENTILES`.
+
+    A large cohort is subsampled, unless the referral rule is fitted on all its rows.
+    """
     some = slice(None, None, 1 if plan.learns else -(-len(training) // MOST_ROWS_TO_SUMMARISE))
     total = summarise(posterior, training[some], threshold=0.5).total
     return percentiles(total, PERCENTILES, None if weight is None else weight[some])
 
 
 def risks_by(horizons: Sequence[float], posterior: Posterior, values: Floats) -> tuple[Floats, ...]:
+    """The mean risks at each of these horizons."""
     timed = cast(HorizonPosterior, posterior)
     return tuple(summarise(timed.at(each), values, threshold=0.5).risk.copy() for each in horizons)
 
 
 def blind_risk(posterior: Posterior, joint: Joint, values: Floats, cohort_rows: int) -> Floats:
+    """The risks with every blank imputed, so that the model cannot use "not measured"."""
     blind = Filled.of(posterior, joint.without_states(), "unknown")
     fills = slice(_FILLS_IN_A_LARGE_COHORT if cohort_rows > _MOST_ROWS_FOR_ALL_FILLS else None)
     return summarise(replace(blind, share=fills), values, threshold=0.5).risk.copy()

@@ -23,15 +23,15 @@ from posterisk.study.running.digests import digest
 
 
 class RiskNotRecorded(LookupError):
-    """Only the model itself could answer, and it was not kept."""
+    """Raised when cached risks are asked for rows that were never scored."""
 
 
 @final
 @dataclass(frozen=True)
 class RecordedRisks:
-    """Kept in place of a model that would hold patients, in its support vectors or its splits.
+    """Cached in place of a model whose support vectors or splits would hold patients' values.
 
-    While the model is at hand, its risks are recorded. Afterwards they are looked up.
+    Risks are recorded while the model is in memory, and looked up afterwards.
     """
 
     risks: dict[str, Floats]  # by the digest of the coded matrix that was scored
@@ -50,7 +50,7 @@ KeptPosterior = FrozenPosterior | RecordedRisks | ByHorizon[RecordedRisks]
 
 
 def _kept_posterior(posterior: Posterior) -> KeptPosterior:
-    """Only a model that can be saved is known to hold no patient."""
+    """Keep a frozen posterior, which holds no patient. For any other, keep only its risks."""
     if isinstance(posterior, ByHorizon):
         by_horizon = {at: RecordedRisks({}, each) for at, each in posterior.posteriors.items()}
         return ByHorizon(by_horizon, posterior.horizon)
@@ -129,7 +129,7 @@ class KeptFit:
 
     @property
     def holds_risks(self) -> bool:
-        """The knots of an isotonic map are patients' risks too."""
+        """Whether the fit holds patients' risks, either recorded or as isotonic knots."""
         has_knots = any(isinstance(each, Isotonic) for maps in self.maps.values() for each in maps)
         return has_knots or not isinstance(self.model.posterior, FrozenPosterior)
 

@@ -66,7 +66,7 @@ class FoldResult:
 @final
 @dataclass(frozen=True)
 class Presentations:
-    """Fits on all rows, by key."""
+    """The equations and points cards of the fits on all rows, and why any is absent, by key."""
 
     equations: dict[str, Equation]
     cards: dict[str, Card]

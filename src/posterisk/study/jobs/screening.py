@@ -15,7 +15,10 @@ _SIMULATIONS = 2000  # as the chi-square test takes by default
 def screened(
     training: Training, level: float, always: Collection[str], rng: np.random.Generator
 ) -> tuple[int, ...]:
-    """The columns with p below `level` or named in `always`; failing any, the smallest p."""
+    """Keep the columns with p below `level` and those in `always`.
+
+    If that leaves none, keep the one with the smallest p.
+    """
     p_values = [_p_value(training, column, rng) for column in range(len(training.predictors))]
     kept = tuple(
         column
@@ -26,7 +29,7 @@ def screened(
 
 
 def _p_value(training: Training, column: int, rng: np.random.Generator) -> float:
-    # Ranks, as in Wilcoxon's test, so that no wild value decides.
+    # Use ranks, as in Wilcoxon's test, so that an outlier cannot decide.
     ranks = scipy.stats.rankdata(training.values[:, column], nan_policy="omit")
     target = replace(training.target, sampling=training.survey).for_cause(EVENT)
     is_category = training.predictors[column].kind == "category"
@@ -34,5 +37,5 @@ def _p_value(training: Training, column: int, rng: np.random.Generator) -> float
     if test.p is None:
         return 1.0
     simulated = test.p_monte_carlo or test.p
-    # Simulation has a floor, which a strict level would be under.
+    # A Monte Carlo p-value has a lower bound, which a strict level could be below.
     return min(simulated, test.p) if simulated <= 1 / (1 + _SIMULATIONS) else simulated

@@ -30,7 +30,7 @@ class Submodels:
 @final
 @dataclass(frozen=True)
 class SizePathJob(Job[Submodels, SizePath]):
-    """Each size's risks for a fold are those that a study of that size would give."""
+    """Projects one fold's fit to each size, as a study that asked for that size would."""
 
     split: Split
     kept_as = Submodels

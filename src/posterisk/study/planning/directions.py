@@ -1,4 +1,4 @@
-"""A plan's known directions: what they name, and what a user should know of them."""
+"""Monotonic constraints: resolve the plan's directions, and check them against the data."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -20,12 +20,13 @@ _MOVES = {1: "rise", -1: "fall"}
 
 
 def with_directions(training: Training, schema: Schema, plan: Plan) -> Training:
-    """With the plan's directions, unless one cannot be followed."""
+    """Add the plan's directions to the training data. Raise if one cannot be followed."""
     known = {predictor.name.casefold(): predictor for predictor in schema.predictors}
     directions, orders = dict[str, int](), {}
     for sign, key in _KEYS.items():
         for name in getattr(plan, key):
-            if (predictor := known.get(name.strip().casefold())) is None:
+            predictor = known.get(name.strip().casefold())
+            if predictor is None:
                 offer = suggest(name, (each.name for each in known.values()))
                 said = "{} names {!r}, which is not a predictor. {}"
                 raise PosteriskError(phrase(said, Option(key), name, offer))
@@ -39,7 +40,7 @@ def with_directions(training: Training, schema: Schema, plan: Plan) -> Training:
 
 
 def _through_expressions(schema: Schema, directions: Mapping[str, int]) -> dict[str, int]:
-    """Risk also moves with a predictor through whatever is derived from it."""
+    """Pass each direction on to the predictors derived from it, which would otherwise break it."""
     inherited = {}
     for name, expression in schema.derived.items():
         sources = [column for column in expression.columns if column in directions]
@@ -55,7 +56,7 @@ def _through_expressions(schema: Schema, directions: Mapping[str, int]) -> dict[
 
 
 def direction_options(training: Training) -> dict[str, tuple[str, ...]]:
-    """The plan's keys, with the names as the cohort spells them."""
+    """The plan's `increasing` and `decreasing`, with names as the cohort spells them."""
     pairs = training.directions.items()
     return {key: tuple(name for name, own in pairs if own == sign) for sign, key in _KEYS.items()}
 
@@ -73,7 +74,7 @@ def _order(predictor: Predictor, schema: Schema, key: str) -> tuple[int, ...]:
 
 
 def direction_findings(training: Training, plan: Plan) -> Iterator[Finding]:
-    """Of a whole cohort that is `with_directions`."""
+    """State the directions, the models that ignore them, and any that the data contradict."""
     if not training.directions:
         return
     yield _stated(training)
@@ -88,7 +89,7 @@ def direction_findings(training: Training, plan: Plan) -> Iterator[Finding]:
 
 
 def _stated(training: Training) -> Finding:
-    """A category's order is spelt out, since the user did not give it."""
+    """List the directions, with each category's inferred order for the user to check."""
 
     def along(predictor: Predictor) -> str:
         order = " < ".join(

@@ -19,7 +19,10 @@ NOT_COMPARED = "not-compared"
 
 
 def with_scores(cohort: Cohort, table: Table, options: CohortOptions, own: Cohort) -> Cohort:
-    """`cohort` was read from `table` with `options`. A score that it cannot give is a finding."""
+    """Add the compared scores to `cohort`, which was read from `table` with `options`.
+
+    A score that cannot be read gives a finding, and is not compared there.
+    """
     scores, findings = {}, list(cohort.findings)
     for name, in_development in own.scores.items():
         formulas = {name: own.options.derive[name]} if name in own.options.derive else {}
@@ -32,7 +35,8 @@ def with_scores(cohort: Cohort, table: Table, options: CohortOptions, own: Cohor
             why = why if all(map(table.matches, columns)) else "is not among its columns"
         else:
             (score,) = read.scores.values()
-            if (values := _on_the_same_scale(score, in_development)) is not None:
+            values = _on_the_same_scale(score, in_development)
+            if values is not None:
                 scores[name] = replace(in_development, values=values)
                 findings += [each for each in read.findings if each.code == "missing-score"]
                 continue
@@ -45,7 +49,10 @@ def with_scores(cohort: Cohort, table: Table, options: CohortOptions, own: Cohor
 
 
 def _on_the_same_scale(score: Score, in_development: Score) -> Floats | None:
-    """A recalibration that met another scale would damage the score that it is meant to help."""
+    """Convert a score to development's scale or levels, or return None if that is not possible.
+
+    Development's recalibration would make a score on another scale look worse than it is.
+    """
     if score.levels or in_development.levels:
         place = {key(level): at for at, level in enumerate(in_development.levels)}
         if not (score.levels and place.keys() >= set(map(key, score.levels))):

@@ -52,7 +52,7 @@ class Prepared:
 
     @property
     def contents(self) -> str:
-        """What tells one study from another in a folder."""
+        """The fingerprint with any other cohorts, which identifies the study in a folder."""
         digests = {name: other.cohort.digest for name, other in self.others.items()}
         return self.fingerprint + when(digests, "+" + fingerprint(self.cohort, digests))
 
@@ -80,7 +80,7 @@ def prepare(
         settled["dictionary"] = str(Path(plan.dictionary).expanduser().absolute())
     everyone = training_of(cohort, cohort.schema, plan)
     plan = cohort.options.model_copy(update=settled | direction_options(everyone))
-    # The checks read the file's own labels, so they come before a user's words, as does the key.
+    # The checks and the fingerprint use the file's own labels, not those that the user gave.
     in_words, about_words = attach_words(cohort, plan)
     others = other_cohorts(source, in_words, plan, frames or {})
     checks = [*(_advised(each, plan) for each in check_cohort(cohort)), *about_words]
@@ -103,7 +103,7 @@ def training_of(cohort: Cohort, schema: Schema, plan: Plan) -> Training:
 
 
 def _advised(finding: Finding, plan: Plan) -> Finding:
-    """Why a value is blank no longer matters when every blank is imputed."""
+    """Reword the advice on a mostly missing column, if the plan imputes every blank."""
     if not (finding.code == "mostly-missing" and finding.repair and plan.how_blanks == "unknown"):
         return finding
     said = "{drop:Use}: the effect of a mostly imputed column looks surer than it is."
@@ -111,13 +111,13 @@ def _advised(finding: Finding, plan: Plan) -> Finding:
 
 
 def choices_of(plan: Plan) -> dict[str, Any]:
-    """The keys that can change a number."""
+    """The plan's options that can change a number."""
     files = {"cohort", "external", "dictionary"}
     return plan.model_dump(exclude=files | keys_at(Stage.NO_NUMBER))
 
 
 def fingerprint(cohort: Cohort, *choices: Any) -> str:
-    """Equal for two runs only if their data, choices and software are."""
+    """A hash that is equal for two runs only if their data, choices and software are."""
     parts = [cohort.digest, cohort.schema.model_dump(), *choices, library_versions()]
     return sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 

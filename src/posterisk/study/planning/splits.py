@@ -52,13 +52,13 @@ class Folds:
 
 
 def stream(seed: int, *purpose: str | int) -> np.random.Generator:
-    """Random numbers named by their purpose, so that none depends on what else a study runs."""
+    """A random stream for one purpose, which does not depend on what else the study runs."""
     words = [crc32(part.encode()) if isinstance(part, str) else part for part in purpose]
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=words))
 
 
 def divide(cohort: Cohort, plan: Plan) -> Folds:
-    """The folds of the plan's design, unless one would leave too little to learn from."""
+    """Assign the folds of the plan's design. Raise if a fold leaves too little to learn from."""
     design = {"cv": _cross_validation, "holdout": _hold_out, "sites": _by_site}[plan.design]
     folds = Folds(np.atleast_2d(design(cohort, plan)))
     for split in folds.splits:
@@ -75,7 +75,7 @@ def divide(cohort: Cohort, plan: Plan) -> Folds:
 
 
 def _require_horizon(cohort: Cohort, rows: Ints, nobody: str) -> None:
-    """A risk beyond the follow-up could be neither learned nor judged."""
+    """Raise if follow-up in these rows ends before the last horizon."""
     outcome = cohort.schema.outcome
     reached = cohort.target.take(rows).short_follow_up(cohort.patient[rows])
     if reached is not None:
@@ -85,13 +85,16 @@ def _require_horizon(cohort: Cohort, rows: Ints, nobody: str) -> None:
 
 
 def _clustered(cohort: Cohort) -> Sampling | None:
-    """The survey's design, if its clusters are more than patients."""
+    """The survey's design, if a cluster can hold more than one patient."""
     survey = survey_of(cohort.target.sampling)
     return survey if survey and len(survey.stratum) <= cohort.patient.max() else None
 
 
 def _rarer_outcome(cohort: Cohort, rows: Ints | slice) -> tuple[int, str]:
-    """Among those that folds keep whole. Rows of zero weight count for nothing."""
+    """Count the patients or survey clusters in the rarer outcome class, and name that class.
+
+    Rows of zero weight are not counted.
+    """
     survey, named = _clustered(cohort), cohort.schema.outcome
     unit = (survey.cluster if survey else cohort.patient)[rows]
     strata, counts = cohort.target.strata[rows], sampling_weight(cohort.target)[rows] > 0
@@ -173,22 +176,25 @@ def _in_several_folds(unit: Ints, fold: Ints) -> Bools:
 
 
 def _refuse_divided(cohort: Cohort, fold: Ints, where: str) -> None:
-    if (divided := _in_several_folds(cohort.patient, fold)).any():
+    divided = _in_several_folds(cohort.patient, fold)
+    if divided.any():
         raise PosteriskError(
             f"{len(np.unique(cohort.patient[divided]))} patients have rows {where}, first at row "
             f"{cohort.row[divided][0]}, so a model would be judged on patients it had seen. Keep "
             "each patient on one side, or make the ids unique if they are different people."
         )
-    if (survey := _clustered(cohort)) and (
-        divided := _in_several_folds(survey.cluster, fold)
-    ).any():
+    survey = _clustered(cohort)
+    if survey is None:
+        return
+    divided = _in_several_folds(survey.cluster, fold)
+    if divided.any():
         cause = f"A survey cluster has rows {where}, first at row {cohort.row[divided][0]}"
         repair = "{}, so a model would be judged on a cluster that it had seen. {design:Use}."
         raise PosteriskError(phrase(repair, cause, design="cv"))
 
 
 def bootstrap_rows(patient: Ints, seed: int, number: int, sampling: Sampling | None = None) -> Ints:
-    """The rows of a sample drawn with replacement, in order: of patients, or within strata."""
+    """The sorted rows of a bootstrap sample of patients, or of clusters within survey strata."""
     rng = stream(seed, "bootstrap", number)
     if sampling is None:
         patients = patient.max() + 1
@@ -199,9 +205,11 @@ def bootstrap_rows(patient: Ints, seed: int, number: int, sampling: Sampling | N
 
 
 def _cluster_copies(stratum: Ints, rng: np.random.Generator) -> Ints:
-    """A stratum's last draw repeats its first, which gives the design's variance within 13%.
+    """Resample clusters within strata, and return how often each is drawn.
 
-    With two clusters a stratum, that is Rao and Wu's bootstrap; free draws would give half of it.
+    A stratum's last draw repeats its first, which gives the design's variance within 13%. With two
+    clusters per stratum this is Rao and Wu's bootstrap; independent draws would give half the
+    variance.
     """
     order, size = np.argsort(stratum, kind="stable"), np.bincount(stratum)
     first = size.cumsum() - size

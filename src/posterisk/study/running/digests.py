@@ -1,4 +1,4 @@
-"""A name for some content: equal only if the content is."""
+"""Content hashes, for naming cached fits."""
 
 import json
 from dataclasses import fields, is_dataclass
@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 
 def digest(*parts: object) -> str:
-    """Of arrays, records and dataclasses, at any depth. The order of a mapping counts."""
+    """Hash nested arrays, records and dataclasses. The order of a mapping's keys matters."""
     return sha256(json.dumps(parts, default=_content).encode()).hexdigest()
 
 

@@ -1,4 +1,4 @@
-"""What a fit depends on, as a name. Two runs share a fit only if they give it the same name."""
+"""Cache keys for fits. Two runs share a fit only if they give it the same name."""
 
 from functools import cache
 from pathlib import Path
@@ -18,19 +18,19 @@ _PACKAGE = Path(__file__).parents[2]
 
 
 def name_of_fits(everyone: Training, plan: Plan) -> str:
-    """Of what every job of a study depends on."""
+    """Hash what every job of a study depends on: the data, the plan and the software."""
     shared = plan.model_dump(include=keys_at(Stage.FITS))
     return digest(everyone, shared, library_versions(), _name_of_code(_PACKAGE))
 
 
 @cache
 def _name_of_code(package: Path) -> str:
-    """Two installs from a clone can differ under one version number."""
+    """Hash the source, since two installs from a clone can share a version number."""
     return digest([file.read_text("utf-8") for file in sorted(package.rglob("*.py"))])
 
 
 def name_of_job(job: AnyJob, data: StudyData) -> str:
-    """Of what else this job depends on."""
+    """Hash what this job depends on, beyond what `name_of_fits` covers."""
     plan, model = data.plan, job.key.reference.model
     parts: list[object] = [str(job), plan.settings.get(model), plan.grid.get(model)]
     if job.needs:

@@ -1,4 +1,4 @@
-"""Running out of memory is the machine's fault, however a library says it."""
+"""Recognise XLA's out-of-memory errors, which stop a study instead of failing one model."""
 
 from posterisk.core.errors import StudyInterrupted
 from posterisk.core.phrases import phrase

@@ -21,7 +21,7 @@ Progress = Callable[[str, int, int], None]
 
 @final
 class FittingStage(str):
-    """A stage's name, which also knows the effort that it has spent and that all fits have left."""
+    """A stage's name, with the effort spent on it and the effort left in all stages."""
 
     spent: int
     left: int
@@ -46,7 +46,10 @@ class Runner:
     def finish(
         self, jobs: Sequence[AnyJob], stage: str, later: Sequence[AnyJob] = ()
     ) -> dict[AnyJob, Any]:
-        """Each job's result or `Failure`. `later` are the jobs of the stages to come."""
+        """Run the jobs, and return each one's result or `Failure`.
+
+        `later` holds the jobs of later stages, which count only towards the effort left.
+        """
         if not jobs:
             return {}
         # Jobs that start from one fit make one task, so that no two workers make that fit.

@@ -37,7 +37,7 @@ def run_task(data: StudyData, task: Task) -> Reply:
 
 @final
 class _Fits:
-    """Each is made once at most, when it is first asked for."""
+    """A task's fits. Each is loaded or fitted once, when it is first needed."""
 
     def __init__(self, data: StudyData, kept: Mapping[AnyJob, bytes]) -> None:
         self._data, self._kept = data, kept
@@ -85,7 +85,7 @@ class _Fits:
 
 
 def _caught(work: Callable[[], Done]) -> Done | Failure:
-    """A model's fault is its own; the machine's stops the study, to be resumed."""
+    """Turn a model's error into a `Failure`. Errors of memory or disk stop the study instead."""
     try:
         return work()
     except (MemoryError, OSError, StudyInterrupted):

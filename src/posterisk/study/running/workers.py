@@ -106,7 +106,7 @@ def warming_up(load: Callable[[], Reply], workers: int | None) -> Iterator[Calla
 
 
 def _loaded(load: Callable[[], Reply]) -> Reply:
-    """Modules stay for good, so searching them for garbage only takes time."""
+    """Call `load` without garbage collection, which only wastes time on imported modules."""
     gc.collect()
     gc.disable()
     try:
@@ -137,7 +137,7 @@ class _InProcess(Executor):
 
 @contextmanager
 def _in_process() -> Iterator[Executor]:
-    """On one thread, as in a worker. The caller gets its environment back."""
+    """Run on one thread, as a worker does, and restore the environment afterwards."""
     before = {name: os.environ[name] for name in _ONE_THREAD if name in os.environ}
     os.environ.update(_ONE_THREAD)
     try:
@@ -173,7 +173,7 @@ class _Workers(Executor):
         return future
 
     def takes_tasks(self) -> bool:
-        """A pool refuses them once it has lost a worker."""
+        """Whether the pool still works. It refuses tasks once it has lost a worker."""
         try:
             self.submit(int)
         except BrokenExecutor:
@@ -186,7 +186,7 @@ class _Workers(Executor):
 
 @contextmanager
 def _pool(workers: int, *, keep_warm: bool = False) -> Iterator[Executor]:
-    """The workers stay for the next use, unless this one is cut short."""
+    """Provide a pool of workers, which is reused next time unless an error ends this use."""
     # No job is lost when loky replaces a worker that has grown.
     warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
     is_warm = workers in _kept_pool and _kept_pool[workers].takes_tasks()
@@ -211,7 +211,7 @@ def _end_pool() -> None:
 
 @contextmanager
 def _sigint_blocked() -> Iterator[None]:
-    """A worker that starts meanwhile inherits this, and is deaf before `_start_worker` runs."""
+    """Block Ctrl-C, so that a new worker inherits the block until `_start_worker` ignores it."""
     if os.name != "posix":
         yield
         return
@@ -262,7 +262,8 @@ def run_on_cluster(
         ) from error
     with client:
         checked: set[str] = set()
-        # Those present are vetted before any row is sent, and later ones before they are believed.
+        # Check the workers before any row is sent. One that joins later is checked before its
+        # results are used.
         _check_workers(client, checked)
         held = client.submit(_identity, shared, pure=False)
         futures = {
@@ -285,7 +286,7 @@ def run_on_cluster(
 
 
 def _check_workers(client: Any, checked: set[str]) -> bool:
-    """Refuse a worker with another posterisk, whose fits could differ. Are there any workers?"""
+    """Return whether there are any workers. Raise if one has another version of posterisk."""
     try:
         present = set(client.nthreads())
         new = list(present - checked)
