@@ -1,5 +1,6 @@
 import shutil
 import tomllib
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -7,6 +8,7 @@ import pandas as pd
 import pytest
 
 from posterisk import load, run_study
+from posterisk.models.regression.logistic import LogisticClassifier
 from posterisk.study.planning.plan_file import plan_text
 from tests.app.driving import App, until
 from tests.released.test_released import assert_whole
@@ -30,10 +32,22 @@ def test_each_kind_of_model_gives_the_risks_that_it_gave_also_once_saved_again(k
         pd.testing.assert_frame_equal(scored, expected, check_dtype=False, rtol=1e-8, atol=1e-10)
 
 
-def test_a_plan_with_formulas_and_a_stratum_opens_whole_and_gives_its_predictions():
+@pytest.fixture
+def released_penalty(monkeypatch):
+    """That release cross-validated the ridge penalty. All else must still give its numbers."""
+    learn = LogisticClassifier._learn
+
+    def as_released(self, training, rng):
+        penalty = self._cross_validated_penalty(training, rng)
+        return learn(replace(self, penalty=penalty), training, rng)
+
+    monkeypatch.setattr(LogisticClassifier, "_learn", as_released)
+
+
+def test_a_plan_with_formulas_and_a_stratum_opens_whole_and_gives_its_predictions(released_penalty):
     released = tomllib.loads((DERIVED / "plan.toml").read_text(encoding="utf-8"))
     assert all(released[key] for key in ("derive", "sum", "stratum"))
-    result = run_study(DERIVED / "plan.toml", jobs=1)
+    result = run_study(DERIVED / "plan.toml", jobs=0)
     again = tomllib.loads(plan_text(result.study.plan, DERIVED))
     assert_whole(again, released)
     expected, found = pd.read_csv(DERIVED / "predictions.csv"), result.predictions
@@ -67,10 +81,12 @@ def test_the_apps_folder_shows_every_entry_with_its_answers_and_results(app):
     assert "A simulated draft" in page(app, f"{DRAFT}/question", wait=1)
 
 
-def test_a_study_in_the_apps_folder_can_be_run_again(app):
+def test_a_study_in_the_apps_folder_can_be_run_again(app, released_penalty):
     copy = app.request("POST", f"{STUDY}/again").headers["location"]
     copy = "/".join(urlsplit(copy).path.split("/")[:3])
     app.request("POST", f"{copy}/run", {"anyway": "true"})
     until(lambda: 'id="record"' in page(app, copy))
     before, after = (pd.read_csv(app.out(each) / "predictions.csv") for each in (STUDY, copy))
-    pd.testing.assert_frame_equal(after, before, rtol=1e-3)
+    pd.testing.assert_frame_equal(after.drop(columns="logistic"), before.drop(columns="logistic"))
+    here = run_study(app.out(copy) / "plan.toml", jobs=0).predictions
+    pd.testing.assert_series_equal(here.logistic, before.logistic, rtol=1e-3)

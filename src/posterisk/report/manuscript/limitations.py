@@ -67,6 +67,8 @@ def _unsettled(draft: Draft) -> Iterator[Prompt]:
         where = when(draft.results.external, f" in {setting.name}")
         for finding, concern in _concerns(setting):
             said = f"A check raised this{where}: {finding.message} Settle it before submitting"
+            if finding.is_minor:
+                continue
             if concern.limitation is None:
                 yield Prompt(f"{said}, or state it here.", "26")
             elif concern.in_abstract and concern.severity is not Severity.LIMITS:

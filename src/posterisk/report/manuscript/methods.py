@@ -39,7 +39,10 @@ def _data(draft: Draft) -> Iterator[Topic]:
     simulated = when(results.simulated, "The data were simulated.")
     yield "Data", [[simulated, ask("5a"), ask("5b")], said("population")]
     yield "Participants", [[ask("6a"), *said("eligibility"), ask("6b"), ask("6c")]]
-    yield "Data preparation", [[*said("exclusions", "preparation", "confirmed"), ask("7")]]
+    yield (
+        "Data preparation",
+        [[*said("exclusions", "preparation", "derived", "confirmed"), ask("7")]],
+    )
     outcome = f"The event of interest was {draft.event}."
     yield "Outcome", [[outcome, *said("follow-up"), ask("8a"), ask("8b"), ask("8c")]]
     names = [each.name for each in results.cohort.table if not results.evaluation]

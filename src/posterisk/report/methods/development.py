@@ -124,7 +124,6 @@ def _preparation(plan: Plan) -> str:
         "merged the categories of {}": list(plan.merge),
     }
     done = [step.format(listed(columns)) for step, columns in steps.items() if columns]
-    done += [f"defined {name} as {expression}" for name, expression in plan.derive.items()]
     return when(done, f"Before modelling, we {'; '.join(done)}.")
 
 

@@ -32,6 +32,7 @@ def statements(results: Results, lineup: Lineup) -> dict[str, str]:
         "follow-up": outcome_words(results).definition,
         "eligibility": when(kept := results.excluded.where, f"We included patients with {kept}."),
         "exclusions": _exclusions(results),
+        "derived": _derived(results),
         "confirmed": _confirmed(results),
         "population": sampling(results),
         **_made(results, lineup),
@@ -65,6 +66,11 @@ def _exclusions(results: Results) -> str:
     ]
     text = f"We excluded {listed(groups)}." if groups else "No record was excluded."
     return text + when(results.outcome.blank_is_no, " A blank outcome was counted as no event.")
+
+
+def _derived(results: Results) -> str:
+    said = "; ".join(f"{name} as {text}" for name, text in results.cohort.derived.items())
+    return when(said, f"We defined {said}.")
 
 
 def _confirmed(results: Results) -> str:
