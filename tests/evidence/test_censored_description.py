@@ -11,10 +11,9 @@ from statsmodels.duration.survfunc import CumIncidenceRight, survdiff
 from posterisk.core.estimates import HIDDEN
 from posterisk.evidence.cohort.description import count_cohort, describe_cohort
 from posterisk.evidence.disclosure import hide_small_counts
-from posterisk.evidence.verdicts.design import validation_size_finding
+from posterisk.evidence.verdicts.design import effective_size
 from posterisk.evidence.verdicts.proportional_hazards import proportional_hazards
 from posterisk.stats.observed import Observed
-from posterisk.stats.sample_size import ValidationSize
 from tests.cohort.tables import load
 from tests.stats.survival.test_cox import EXPECTED, FOLDER
 
@@ -115,13 +114,10 @@ def test_a_ratio_that_rests_on_a_few_competing_events_is_hidden():
     assert summary.hazard_ratios.terms[1].crude.estimate > 0
 
 
-def test_the_validation_size_discounts_censored_patients():
+def test_the_effective_size_discounts_censored_patients():
     cohort = load(simulated(), **ROLES, horizon=1.5)
-    needed = ValidationSize(patients=550, for_oe_ratio=550, for_slope=None, for_auc=None)
-    assert validation_size_finding(Observed.of(cohort.target.event), needed).status == "pass"
-    assert (
-        validation_size_finding(cohort.target.observed(cohort.patient), needed).status == "concern"
-    )
+    assert effective_size(Observed.of(cohort.target.event)) == 600
+    assert effective_size(cohort.target.observed(cohort.patient)) < 550
 
 
 def test_a_binary_cohort_has_none_of_this():

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
+from math import inf
 
 from posterisk.core.phrases import Counted, Phrase, Piece, phrase
 
@@ -56,19 +57,18 @@ def suggest(name: str, known: Iterable[str]) -> str:
     return f"Choose from {quoted(by_folded.values(), most=12)}."
 
 
+IN_A_YEAR = {"days": 365.25, "weeks": 365.25 / 7, "months": 12.0}
 _SMALL_NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 
 
 def whole_years(time: float, unit: str | None) -> int:
-    """The number of years that a time in days or months was chosen to be, or else 0.
+    """The number of years that a time in a smaller unit was chosen to be, or else 0.
 
-    >>> [whole_years(days, "days") for days in (365, 1825, 1826, 1830, 3650, 30)]
+    >>> [whole_years(days, "days") for days in (365, 1825, 1826, 1850, 3650, 30)]
     [1, 5, 5, 0, 10, 0]
     """
-    if unit == "months":
-        return round(time / 12) if time % 12 == 0 else 0
-    years = round(time / 365.25)
-    return years if unit == "days" and 365 * years <= time <= 365.25 * years + 1 else 0
+    years = time / IN_A_YEAR.get(unit or "", inf)
+    return round(years) if abs(years - round(years)) < 0.005 * years else 0
 
 
 def spelt(number: float, noun: str) -> str:

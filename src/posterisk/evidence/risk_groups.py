@@ -86,7 +86,7 @@ def _group(follow_up: FollowUp, risk: Floats, start: float, stop: float) -> Risk
 
 def _round_times(horizon: float) -> Floats:
     """Choose up to six round times from 0, and then the horizon. Whole years are preferred."""
-    years = whole_years(horizon, "days") or whole_years(horizon, "months")
+    years = whole_years(horizon, "days") or (round(horizon / 12) if horizon % 12 == 0 else 0)
     if years > 1:
         return np.append(np.arange(0, years, -(-years // 6)) * (horizon / years), horizon)
     steps = 10 ** np.floor(np.log10(horizon / 6)) * np.array([1, 2, 3, 5, 10])

@@ -7,10 +7,9 @@ import numpy as np
 from posterisk.cohort.columns.categories import yes_or_no
 from posterisk.cohort.schema import Outcome
 from posterisk.core.records import Record
-from posterisk.core.wording import duration, listed
+from posterisk.core.wording import IN_A_YEAR, duration, listed, whole_years
 from posterisk.scoring.model import RiskModel
 
-_IN_A_YEAR = {"days": 365.25, "weeks": 365.25 / 7, "months": 12.0}
 _MOST_TICKS = 6
 _NEAR = 0.005  # 1,825 and 1,826 days are both five years
 
@@ -43,10 +42,10 @@ def _name(outcome: Outcome, values: tuple[str, ...]) -> str:
 
 
 def _horizon(time: float, unit: str | None) -> Moment:
-    stated, years = duration(time, unit), time / _IN_A_YEAR.get(unit or "", np.inf)
-    if abs(years - round(years)) >= _NEAR * years:
+    stated, years = duration(time, unit), whole_years(time, unit)
+    if not years:
         return Moment(time=time, label=stated)
-    label = duration(round(years), "years")
+    label = duration(years, "years")
     return Moment(time=time, label=label, in_full=f"{stated} ({label})")
 
 
@@ -63,7 +62,7 @@ def timeline_of(model: RiskModel) -> Timeline | None:
     frame = outcome.follow_up
     if frame is None or head.horizon is None:
         return None
-    last, year = head.last_horizon, _IN_A_YEAR.get(frame.unit or "", np.inf)
+    last, year = head.last_horizon, IN_A_YEAR.get(frame.unit or "", np.inf)
     horizons = [_horizon(t, frame.unit) for t in sorted({head.horizon, *frame.horizons, last})]
     size, unit = (year, "years") if last > 2.5 * year else (1.0, frame.unit)
     ticks = {min(x * size, last): x for x in _round_numbers(last / size)}

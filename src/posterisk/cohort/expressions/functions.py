@@ -9,10 +9,11 @@ from typing import Any, Literal, final
 import numpy as np
 
 from posterisk.core.records import Floats
+from posterisk.core.wording import IN_A_YEAR
 
 ValueKind = Literal["number", "text", "date"]  # a test is the number 1 or 0
 
-DAYS_IN_A_YEAR = 365.25
+DAYS_IN_A_YEAR = IN_A_YEAR["days"]
 # Numbers this close, relative to their size, compare as equal. Otherwise 1.2 - 0.9 >= 0.3 is false.
 TIED = 1e-12
 

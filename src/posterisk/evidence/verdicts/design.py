@@ -143,7 +143,7 @@ def _precision(model: Performance, observed: Observed) -> Finding:
     if not observed.minority_class_size:
         message = "Every row has the same outcome, so little can be estimated."
         return finding(status=Status.CONCERN, message=message)
-    worth = _worth(observed)
+    worth = effective_size(observed)
     # With few censored, the difference would give away their hidden number.
     is_shown = worth != observed.units and not observed.counts_censored
     weighted = when(is_shown, f", worth {worth:,} once weighted")
@@ -159,8 +159,8 @@ def _precision(model: Performance, observed: Observed) -> Finding:
     return finding(status=Status.CONCERN, message=f"{measured}. {doubt}", repair=repair)
 
 
-def _worth(observed: Observed) -> int:
-    """As many patients of known outcome, drawn at random, would give the same precision."""
+def effective_size(observed: Observed) -> int:
+    """The number of patients of known outcome, drawn at random, that would be as precise."""
     weight, variance = observed.weight / observed.weight.mean(), observed.rate * (1 - observed.rate)
     # Without sampling it is Kish's size. Sampling the rarer outcome more often adds information.
     spread = (observed.event - observed.rate) ** 2 / variance if observed.sampling else 1.0

@@ -6,6 +6,7 @@ from typing import Literal
 from posterisk.cohort.cohort import Cohort
 from posterisk.core.findings import Finding
 from posterisk.core.phrases import phrase
+from posterisk.core.records import OutcomeKind
 from posterisk.evidence.assess import Evidence
 from posterisk.evidence.performance import with_named_groups
 from posterisk.evidence.verdicts.answer import Judgement
@@ -14,7 +15,7 @@ from posterisk.evidence.verdicts.contrasts import planned_answers
 from posterisk.evidence.verdicts.design import design_findings, output_findings, ranking_findings
 from posterisk.evidence.verdicts.rivals import beaten_by_another, beats, forms_of
 from posterisk.evidence.verdicts.usefulness import referral_rate, referral_value, useful
-from posterisk.models.keys import Key, label_of
+from posterisk.models.keys import Key, label_of, why_not_fitted
 from posterisk.models.registry import MODELS
 from posterisk.stats.observed import Observed
 
@@ -23,6 +24,8 @@ _BEYOND_A_BASELINE = (
     "Updating the baseline hazard mends their level, but not their spread. Check the curve near "
     "the threshold before any use here, or develop a model on these patients."
 )
+# Where the usual update leaves the slope as it was.
+_OF_THE_SLOPE = {("validate", "timed"): _BEYOND_A_BASELINE}
 
 
 def judged(
@@ -82,20 +85,20 @@ def _qualified(calibration: Judgement, observed: Observed) -> Judgement:
 
 
 def _line_repair(key: str, command: Command, observed: Observed) -> LineRepair:
-    timed = observed.kind == "timed"
-    repair = _new_line(key, command, timed=timed)
-    return LineRepair(repair, _BEYOND_A_BASELINE if timed and command == "validate" else repair)
+    repair = _new_line(key, command, observed.kind)
+    return LineRepair(repair, _OF_THE_SLOPE.get((command, observed.kind), repair))
 
 
-def _new_line(key: str, command: Command, *, timed: bool) -> str:
+def _new_line(key: str, command: Command, kind: OutcomeKind) -> str:
     if command == "validate":
         return "Here, use the updated model if one is offered, and validate it on further patients."
     if command == "evaluate":
         return "Refit an intercept and slope to these patients, and validate that on others."
     parts = Key.parse(key)
-    if timed or parts.recalibration == "platt" or MODELS[parts.model].why_not_saved:
+    rescaled = parts._replace(recalibration="platt")
+    if rescaled == parts or why_not_fitted(rescaled, kind) or MODELS[parts.model].why_not_saved:
         return "Lead with a model that is calibrated, or collect more patients."
-    platt = str(parts._replace(recalibration="platt"))
+    platt = str(rescaled)
     if parts.condition != "none":
         return phrase("Lead with its recalibrated output, by {focus}.", focus=platt)
     said = "Run the study again with {recalibrate_unweighted} and {save}."

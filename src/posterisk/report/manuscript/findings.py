@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from posterisk.core import numbers
-from posterisk.core.wording import counted, listed, spelt, when, whole_years
+from posterisk.core.wording import IN_A_YEAR, counted, listed, spelt, when, whole_years
 from posterisk.evidence.performance import with_named_groups
 from posterisk.report.document import Chart, ReportTable
 from posterisk.report.manuscript import estimates, figures, verdicts
@@ -36,7 +36,6 @@ _BY_SITE = Prompt("Say how the patients differed between sites.", "20b")
 _IN_SUBGROUPS = {"auc": "the AUC ranged", "oe_ratio": "the O:E ratio", "sensitivity": "sensitivity"}
 _NO_SUBGROUPS = Prompt("Report performance in important subgroups, or say why not.", "23a")
 _LEADING = 3
-_IN_A_YEAR = {"days": 365.25, "months": 12}
 _RATES = {
     "sensitivity": "sensitivity was",
     "specificity": "specificity",
@@ -107,7 +106,7 @@ def _follow_up(setting: StudySetting, draft: Draft) -> str:
         said.append(f"by then {competing}{censored} had been censored")
     if (median := followed.median.estimate) is not None:
         if whole_years(draft.results.outcome.horizons[0], unit):
-            median, unit = median / _IN_A_YEAR[str(unit)], "years"
+            median, unit = median / IN_A_YEAR[str(unit)], "years"
         length = numbers.significant(median, 2 if unit == "years" else 3)
         said.append(f"median follow-up was {length}{when(unit, f' {unit}')}")
     return when(said, f"{capitalised('; '.join(said))}.")
