@@ -17,7 +17,8 @@ _PAGES = {
     "Predictors": "[Predictors](predictors.md) and [Directions](directions.md)",
     "Time to event": "[Cohort files](cohort-files.md#time-to-event)",
     "Sampling": "[Sampled cohorts](sampling.md)",
-    "Rows and other cohorts": "[Other patients](other-patients.md) and [Monitoring](monitoring.md)",
+    "Rows and other cohorts": "[Other patients](other-patients.md), [Mapping](mapping.md) "
+    "and [Monitoring](monitoring.md)",
     "Models": "[The plan](plan.md#models), [Short models](short-models.md) and "
     "[Missing values](missing-values.md)",
     "Decisions": "[The plan](plan.md#decisions) and [Scoring](scoring.md#referral)",

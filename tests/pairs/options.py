@@ -81,7 +81,7 @@ FACTORS = {
     "below_limit": {"off": {}, "on": {"below_limit": "half"}},
     "focus": {"saved": {}, "another": {"_focus": True}},
     "split_at": {"off": {}, "on": {"date": "seen", "split_at": "2021-01-01"}},
-    "external": {"off": {}, "on": {"_external": True}},
+    "external": {"off": {}, "on": {"_external": "as it is"}, "mapped": {"_external": "mapped"}},
     "added": {"off": {}, "on": {"added": "marker"}},
     "compare": {"off": {}, "on": {"compare": "old_score"}},
     "subgroup": {

@@ -65,6 +65,15 @@ def run(keys, seed, folder, **overrides):
         options["external"] = folder / "elsewhere.csv"
     for name, rows in files.items():
         file_of(rows, keys).to_csv(folder / f"{name}.csv", index=False)
+    if keys.get("_external") == "mapped":
+        theirs = file_of(files["elsewhere"], keys).rename(columns={"sex": "gender"})
+        theirs["gender"], theirs["months"] = (
+            theirs.gender.map({"M": 1, "F": 2}),
+            theirs.pop("age") * 12,
+        )
+        theirs.to_csv(options["external"], index=False)
+        sex = {"from": "gender", "levels": {1: "M", 2: "F"}}
+        options["mappings"] = {"elsewhere": {"sex": sex, "age": {"from": "months / 12"}}}
     if "_dictionary" in keys:
         options["dictionary"] = folder / "words.csv"
         options["dictionary"].write_text(DICTIONARY, "utf-8")

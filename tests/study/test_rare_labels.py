@@ -111,7 +111,9 @@ def test_rare_labels_in_another_cohort_are_no_concern_but_a_common_new_one_is(fo
         return [each["code"] for each in found["findings"] if each["status"] == "concern"]
 
     assert "unseen-levels" not in concerns(patients(1))
-    assert "unseen-levels" in concerns(patients(1).replace("none", "nil"))
+    assert "unseen-levels" in concerns(
+        patients(1).assign(note=lambda t: t.note.mask(t.index < 30, "nil"))
+    )
 
 
 def levels(source, **options):

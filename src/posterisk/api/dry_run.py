@@ -10,23 +10,22 @@ import numpy as np
 from posterisk.cohort.checks.confirmations import with_confirmations
 from posterisk.cohort.checks.follow_up import check_censoring
 from posterisk.cohort.cohort import Cohort
-from posterisk.cohort.loading.other_cohorts import load_validation_cohort
-from posterisk.cohort.loading.patients import read_patients
 from posterisk.cohort.loading.reader import open_source
 from posterisk.cohort.loading.selection import select
 from posterisk.cohort.schema import Schema
 from posterisk.core.finding_catalogue import Severity
 from posterisk.core.findings import Finding, Status
+from posterisk.core.options.table import keys_for
 from posterisk.core.options.validation import validated
 from posterisk.core.phrases import Option, pieces_of
 from posterisk.evidence.cohort.description import CohortSummary, count_cohort
 from posterisk.evidence.validation.new_patients import shifted_columns
 from posterisk.evidence.validation.seen_before import seen_before
 from posterisk.evidence.verdicts.steps import Step, steps_for
+from posterisk.scoring.matching.reading import batch_for, cohort_for
 from posterisk.scoring.model import RiskModel
 from posterisk.study.planning.plan import Plan, assessment_plan
 from posterisk.study.planning.preparation import prepare
-from posterisk.tables.options import ReadOptions
 
 
 @final
@@ -68,8 +67,9 @@ def check_question(path: Path, options: Mapping[str, Any]) -> DryRun:
 def check_validation(model: RiskModel, path: Path, options: Mapping[str, Any]) -> DryRun:
     """Check a validation, except for what needs the model's risks, which is too slow."""
     plan = assessment_plan(options)
-    cohort = load_validation_cohort(path, model.schema, plan)
-    shifts = shifted_columns(model.with_blanks(plan.blanks), cohort.values)
+    model = model.with_blanks(plan.blanks)
+    cohort = cohort_for(model, path, plan)
+    shifts = shifted_columns(model.with_unrecorded(cohort.mapping.unrecorded), cohort.values)
     doubts = seen_before(model, cohort), *shifts, *check_censoring(cohort)
     return _dry_run(cohort, (*cohort.findings, *doubts))
 
@@ -79,8 +79,10 @@ def check_scoring(model: RiskModel, path: Path, options: Mapping[str, Any]) -> D
     for horizon in options.get("horizon", ()):
         model.at(horizon)
     model.with_blanks(options.get("blanks"))
-    reading = {key: options[key] for key in ReadOptions.model_fields.keys() & options}
-    next(read_patients(path, model.schema, validated(ReadOptions, reading)))
+    reading = {key: options[key] for key in keys_for("score") & options.keys() - {"blanks"}}
+    batch = batch_for(model, path, reading, proposes=False)
+    model.with_unrecorded(batch.unrecorded)
+    next(batch.parts)
     return DryRun()
 
 

@@ -9,18 +9,16 @@ from tempfile import TemporaryFile
 from typing import IO, Any
 from zipfile import BadZipFile, ZipFile
 
-from posterisk.cohort.loading.patients import read_patients
 from posterisk.core.errors import PosteriskError
 from posterisk.core.files import replacing
 from posterisk.core.findings import Finding, Status
-from posterisk.core.options.validation import validated
 from posterisk.core.phrases import phrase
 from posterisk.core.wording import duration
 from posterisk.scoring.graph.threads import all_cores
+from posterisk.scoring.matching.reading import batch_for
 from posterisk.scoring.model import load
 from posterisk.scoring.model_file import MANIFEST
 from posterisk.scoring.scores import conclusion_notes
-from posterisk.tables.options import ReadOptions
 from posterisk.tables.writing import write_csv
 
 # The last bits of a matrix product depend on the batch's shape, so they are not shown.
@@ -41,12 +39,14 @@ def score(
     options = dict(options)
     model = load(model_file).at(horizons[0] if horizons else None)
     model = model.with_blanks(options.pop("blanks", None))
-    stream = model.stream(explain)
-    parts = read_patients(patients, model.schema, validated(ReadOptions, options))
-    if out is not None and out.is_file() and patients.exists() and out.samefile(patients):
+    batch = batch_for(model, patients, options, out)
+    stream = model.with_unrecorded(batch.unrecorded).stream(explain)
+    inputs = (patients, *(options.get(key) for key in ("mapping", "dictionary")))
+    files = (Path(each).expanduser() for each in inputs if isinstance(each, str | Path))
+    if out is not None and out.is_file() and any(f.exists() and out.samefile(f) for f in files):
         raise PosteriskError(phrase("{out} would replace the input {}. Choose another name.", out))
     with _text_output(out) as file, all_cores():
-        for number, part in enumerate(parts):
+        for number, part in enumerate(batch.parts):
             write_csv(stream.table(part), file, header=number == 0, float_format=_DIGITS)
     # The stream gives a recorded conclusion. A person is also told when there is none.
     return (*stream.findings(), *(() if model.about.conclusion else conclusion_notes(model.about)))

@@ -13,11 +13,12 @@ import pandas as pd
 
 from posterisk.api.results import Controls, StudyResult, csv_bytes, files_of
 from posterisk.cohort.loading.cohorts import load_risks
-from posterisk.cohort.loading.other_cohorts import load_validation_cohort
 from posterisk.core.errors import PosteriskError
 from posterisk.core.options.table import StudyKeywords
 from posterisk.core.options.validation import validated
 from posterisk.core.phrases import phrase
+from posterisk.scoring.matching.misfit import proposing
+from posterisk.scoring.matching.reading import cohort_for
 from posterisk.scoring.model import RiskModel, load
 from posterisk.scoring.model_file import to_bytes
 from posterisk.study.assessing import evaluation, validation
@@ -107,8 +108,10 @@ def validate(model: RiskModel | str | PathLike[str], cohort: Source, **options: 
     """
     controls, options = Controls.split(options)
     plan, saved = assessment_plan(options), model if isinstance(model, RiskModel) else load(model)
-    read = load_validation_cohort(cohort, saved.schema, plan)
-    key = fingerprint(read, "validate", sha256(to_bytes(saved)).hexdigest(), choices_of(plan))
+    with proposing(cohort, controls.out):
+        read = cohort_for(saved.with_blanks(plan.blanks), cohort, plan)
+    choices = choices_of(plan) | {"mapping": read.mapping.model_dump()}
+    key = fingerprint(read, "validate", sha256(to_bytes(saved)).hexdigest(), choices)
     judge = partial(validation.validate, saved, read, plan, _name(cohort))
     return _assess(judge, key, _files(model, cohort, plan.dictionary), controls)
 
@@ -138,6 +141,8 @@ def evaluate(
     plan = assessment_plan(options | {"outcome": outcome})
     if plan.date or plan.update:
         raise PosteriskError(phrase("{date} and {update} need a model file. Leave them out here."))
+    if plan.mapping is not None:
+        raise PosteriskError(phrase("{mapping} needs a model file. Leave it out here."))
     read = load_risks(table, plan, [risk] if isinstance(risk, str) else list(risk))
     key = fingerprint(read, "evaluate", choices_of(plan))
     judge = partial(evaluation.evaluate, read, plan, _name(table))
@@ -173,7 +178,8 @@ def _fit(
     frames: Frames | None = None,
 ) -> StudyResult:
     """Run the plans. The first fills the output folder, and each other one a named subfolder."""
-    prepared = {name: _prepare(plan, table, frames) for name, plan in plans.items()}
+    with proposing(next(iter(plans.values())).cohort if table is None else None, controls.out):
+        prepared = {name: _prepare(plan, table, frames) for name, plan in plans.items()}
     main, *others = prepared
     key = "+".join(each.contents for each in prepared.values())
     inputs = _files(plans[main].cohort if table is None else None, plans[main].dictionary)

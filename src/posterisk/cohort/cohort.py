@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import final
 
 from posterisk.cohort.dictionary.reading import Dictionary
+from posterisk.cohort.mapping.rows import MappingUsed
 from posterisk.cohort.options import CohortOptions
 from posterisk.cohort.schema import Schema
 from posterisk.cohort.target import Target
@@ -103,6 +104,7 @@ class Cohort:
     dictionary_codes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # for missing
     # Flags on unusual cells, as in `Patients`. Only a cohort read by a saved schema has them.
     flags: Mapping[int, tuple[str, ...]] = field(default_factory=dict)
+    mapping: MappingUsed = field(default_factory=MappingUsed)
 
 
 @final
@@ -115,3 +117,5 @@ class Patients:
     # By row position: "column: reason" for each unreadable cell or unseen level.
     flags: Mapping[int, tuple[str, ...]] = field(default_factory=dict)
     after_gap: str | None = None  # in a file without ids, the first row that follows skipped lines
+    # By column: how many cells hold something that the model cannot read, and how many it can.
+    unread: Mapping[str, tuple[int, int]] = field(default_factory=dict)

@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, PositiveFloat, field_validator, model_vali
 
 from posterisk.cohort.conditions import by_column
 from posterisk.cohort.expressions import Expression, WrittenExpression
+from posterisk.cohort.mapping.rows import MappingOption
 from posterisk.cohort.predictor_rules import PredictorRules
 from posterisk.cohort.schema import DesignRole
 from posterisk.core.errors import PosteriskError
@@ -86,6 +87,7 @@ class CohortOptions(ReadOptions):
     subgroup: TextList = ()
     subgroup_cuts: Cuts = {}
     dictionary: FileName | None = None
+    mapping: MappingOption | None = None
     confirm: TextList = ()
 
     @model_validator(mode="before")

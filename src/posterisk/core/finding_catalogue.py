@@ -97,6 +97,7 @@ _NOT_SAMPLED = "the patients were not sampled by outcome"
 _SAME_UNITS = (
     "the values of {columns} are in the model's units and coding, so the difference is real"
 )
+_NEW_CATEGORIES = "the new categories of {columns} are none of the model's under another name"
 _MEASUREMENTS = "the values of {columns} are measurements, as they were read"
 _MISREAD = Concern(BLOCKS, _CHECK_COLUMNS, confirmation=_MEASUREMENTS)
 # A model is judged on its columns as they were read, so these cannot flatter it.
@@ -252,7 +253,25 @@ CONCERNS = {
         BLOCKS,
         _CHECK_UNITS,
         "{columns} had categories that the model had not seen",
-        confirmation="the new categories of {columns} are none of the model's under another name",
+        confirmation=_NEW_CATEGORIES,
+    ),
+    # These five stop a validation, so a report shows them only once they are confirmed.
+    "other-scale": Concern(BLOCKS, _CHECK_UNITS, confirmation=_SAME_UNITS),
+    "other-coding": Concern(BLOCKS, _CHECK_UNITS, confirmation=_NEW_CATEGORIES),
+    "unreadable": Concern(
+        BLOCKS, _CHECK_UNITS, confirmation="the cells of {columns} that give no value are missing"
+    ),
+    "time-unit": Concern(
+        BLOCKS, _CHECK_OUTCOME, confirmation="the follow-up times are in the model's unit"
+    ),
+    "exchanged-codes": Concern(
+        BLOCKS, _CHECK_OUTCOME, confirmation="the codes of {columns} mean what they were read as"
+    ),
+    "unrecorded": Concern(
+        LIMITS,
+        Action("Report what was never recorded"),
+        "no value of {columns} was recorded in the validation cohort, so the model was applied "
+        "with those values unknown",
     ),
     "missing-codes": _MISREAD,
     "labelled-codes": _MISREAD,

@@ -1,6 +1,6 @@
 """What a model knows of the cohort that it learned from. A published equation knows nothing."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NoReturn, final
 
@@ -41,14 +41,16 @@ class CohortProfile:
     def of_predictor(self, position: int) -> Profile:
         return self.familiarity.profiles[position]
 
-    def flags(self, values: Floats, from_reading: Flags, blanks: Blanks) -> Flags:
-        return self.familiarity.flags(values, from_reading, blanks)
+    def flags(
+        self, values: Floats, from_reading: Flags, blanks: Blanks, unrecorded: Sequence[int] = ()
+    ) -> Flags:
+        return self.familiarity.flags(values, from_reading, blanks, unrecorded)
 
     def notes(self, values: Floats) -> Flags:
         return self.familiarity.range_notes(values)
 
-    def monitor(self, blanks: Blanks) -> ShiftMonitor:
-        return ShiftMonitor(self.familiarity, blanks)
+    def monitor(self, blanks: Blanks, unrecorded: Sequence[int] = ()) -> ShiftMonitor:
+        return ShiftMonitor(self.familiarity, blanks, unrecorded)
 
     def check_patients(self) -> Floats:
         """The background, a patient with nothing known, and the ends of the ranges and levels."""
@@ -94,7 +96,9 @@ class NoProfile:
     def of_predictor(self, position: int) -> Profile:
         return Profile(name=self.predictors[position].name, missing=0)
 
-    def flags(self, values: Floats, from_reading: Flags, blanks: Blanks) -> Flags:
+    def flags(
+        self, values: Floats, from_reading: Flags, blanks: Blanks, unrecorded: Sequence[int] = ()
+    ) -> Flags:
         return merged_flags(from_reading, self._unusable(values))
 
     def _unusable(self, values: Floats) -> Iterator[tuple[int, str, str]]:
@@ -107,7 +111,7 @@ class NoProfile:
     def notes(self, values: Floats) -> Flags:
         return {}
 
-    def monitor(self, blanks: Blanks) -> _NoMonitor:
+    def monitor(self, blanks: Blanks, unrecorded: Sequence[int] = ()) -> _NoMonitor:
         return _NoMonitor()
 
     def check_patients(self) -> Floats:

@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -51,6 +52,9 @@ class RiskModel(Scorer):
         *,
         horizon: float | None = None,
         blanks: Blanks | None = None,
+        mapping: "str | PathLike[str] | None" = None,
+        dictionary: "str | PathLike[str] | None" = None,
+        confirm: str | Sequence[str] = (),
     ) -> "pd.DataFrame":
         """Each patient's risk, interval and decision.
 
@@ -64,6 +68,12 @@ class RiskModel(Scorer):
             With a time to event, any time up to the model's last horizon; by default its first.
         blanks : {"learned", "unknown"}, optional
             With "unknown", no blank is read as "not measured, as in development".
+        mapping : path, optional
+            A mapping file, which says where the model's columns are in this table.
+        dictionary : path, optional
+            A dictionary, whose level names translate the table's words or codes.
+        confirm : str or sequence of str, optional
+            Columns to score although none of their cells can be read, as "other-coding=ward".
 
         Returns
         -------
@@ -78,11 +88,14 @@ class RiskModel(Scorer):
         """
         import pandas as pd
 
-        from posterisk.cohort.loading.patients import read_patients
+        from posterisk.scoring.matching.reading import batch_for
 
-        stream = self.at(horizon).with_blanks(blanks).stream(explain)
+        model = self.at(horizon).with_blanks(blanks)
+        options = {"mapping": mapping, "dictionary": dictionary, "confirm": confirm}
+        batch = batch_for(model, table, options)
+        stream = model.with_unrecorded(batch.unrecorded).stream(explain)
         with all_cores():
-            parts = [stream.table(part) for part in read_patients(table, self.schema)]
+            parts = [stream.table(part) for part in batch.parts]
         scored = pd.concat(parts, ignore_index=True)
         if isinstance(table, pd.DataFrame):
             scored.index = table.index
@@ -132,6 +145,18 @@ class RiskModel(Scorer):
             raise PosteriskError(phrase(message))
         return self if blanks is None else replace(self, blanks=blanks)
 
+    def with_unrecorded(self, predictors: Collection[str]) -> "RiskModel":
+        """The model for patients in whom these predictors are unknown, and not "not measured"."""
+        names = [predictor.name for predictor in self.schema.predictors]
+        unrecorded = tuple(at for at, name in enumerate(names) if name in predictors)
+        if unrecorded and self.joint is None:
+            message = (
+                "This model holds no distribution of its predictors, so it cannot allow for one "
+                "that {mapping} declares unknown. Use a model from a new study."
+            )
+            raise PosteriskError(phrase(message))
+        return replace(self, unrecorded=unrecorded) if unrecorded != self.unrecorded else self
+
     def recalibrated(
         self, intercept: float, slope: float, values: Floats, *, key: str | None = None
     ) -> "RiskModel":
@@ -150,7 +175,8 @@ class RiskModel(Scorer):
         of_other_risks = {"validation": None, "external": (), "conclusion": None}
         about = self.about.model_copy(update=of_other_risks)
         changed = replace(self, key=key or self.key, posterior=posterior, about=about)
-        return replace(changed, referral=_referral(self.referral.plan, changed, values, weight))
+        referral = _referral(self.referral.plan, changed, values, weight)
+        return replace(changed, referral=referral, unrecorded=())
 
 
 def from_bytes(data: bytes) -> RiskModel:
@@ -188,7 +214,9 @@ def _referral(
 ) -> Referral:
     if not plan.learns:
         return Referral(plan=plan)
-    unfamiliar = flagged(model.profile.flags(values, {}, model.blanks), len(values))
+    unfamiliar = flagged(
+        model.profile.flags(values, {}, model.blanks, model.unrecorded), len(values)
+    )
     summary = summarise(model.filled, values, model.threshold)
     return fit_referral(plan, model.filled, values, summary, unfamiliar, weight)
 

@@ -14,7 +14,7 @@ from posterisk.cohort.schema import Schema
 from posterisk.core.findings import Finding, Status
 from posterisk.core.phrases import Counted, phrase
 from posterisk.core.records import Bools, Floats
-from posterisk.core.wording import duration, listed
+from posterisk.core.wording import duration, listed, quoted
 from posterisk.scoring.about import STANDS_IN, About
 from posterisk.scoring.checks.familiarity import Familiarity, Flags, flagged
 from posterisk.scoring.checks.signature import Signature
@@ -105,6 +105,7 @@ class Scorer:
     about: About = field(default_factory=About)
     blanks: Blanks = "learned"
     learned_from: tuple[Signature, ...] = ()  # its development cohort, and any that updated it
+    unrecorded: tuple[int, ...] = ()  # predictors that a mapping declares unknown; never saved
 
     @property
     def familiarity(self) -> Familiarity:
@@ -122,12 +123,15 @@ class Scorer:
     def filled(self) -> Filled | FrozenPosterior:
         """The posterior that patients are scored by."""
         joint = self.joint
-        return self.posterior if joint is None else Filled.of(self.posterior, joint, self.blanks)
+        if joint is None:
+            return self.posterior
+        return Filled.of(self.posterior, joint, self.blanks, self.unrecorded)
 
     @property
     def states(self) -> tuple[int, ...]:
         """The predictors whose blanks are read as "not measured, as in development"."""
-        return self.joint.states if self.joint and self.blanks == "learned" else ()
+        states = self.joint.states if self.joint and self.blanks == "learned" else ()
+        return tuple(at for at in states if at not in self.unrecorded)
 
     @property
     def not_measured(self) -> list[str]:
@@ -152,7 +156,8 @@ class Scorer:
         values = patients.values
         summary = summarise(self.filled, values, self.threshold)
         checked = ((each, values[:, at]) for at, each in on_predictors(self.schema).items())
-        flags = self.profile.flags(values, with_ineligible(patients.flags, checked), self.blanks)
+        from_reading = with_ineligible(patients.flags, checked)
+        flags = self.profile.flags(values, from_reading, self.blanks, self.unrecorded)
         zones = self.referral.plan.zones if self.referral.plan.rule == "zones" else None
         unfamiliar = flagged(flags, len(values))
         referred = self.referral.refers(summary, unfamiliar)
@@ -215,7 +220,7 @@ class ScoreStream:
 
     def __init__(self, model: Scorer, explain: bool) -> None:
         self._model, self._explain = model, explain
-        self._shift = model.profile.monitor(model.blanks)
+        self._shift = model.profile.monitor(model.blanks, model.unrecorded)
         self._rows = self._flagged = self._ineligible = self._on_blanks = 0
         self._largest_error = 0.0
         self._after_gap: str | None = None
@@ -280,6 +285,9 @@ class ScoreStream:
                 "so the scores do not line up with the file's rows from there.",
                 repair="Remove those rows, or write NA in each cell of an unknown patient.",
             )
+        if names := [self._model.schema.predictors[at].name for at in self._model.unrecorded]:
+            message = f"Unknown for every patient, which widens the intervals: {quoted(names)}."
+            yield Finding(code="unrecorded", status=Status.NOT_ASSESSED, message=message)
         if said := self._model.about.sampling:
             yield Finding(code="population", status=Status.PASS, message=said)
         yield from _horizon_notes(self._model)

@@ -5,6 +5,7 @@ A run has exactly one of those three, and a replication adds a fourth to a devel
 
 from typing import Annotated, ClassVar, Literal, Self, final
 
+from posterisk.cohort.mapping.rows import MappingUsed
 from posterisk.core.counts import Count, Disclosure, Shown, rounded_rate
 from posterisk.core.records import Record
 from posterisk.core.wording import spelt, when
@@ -114,6 +115,7 @@ class Validation(Record):
 
     is_external: bool  # false if the model seems to have learned from these patients
     case_mix: CaseMix
+    mapping: MappingUsed
     blanks: Blanks | None  # how they were read; none for a model that cannot draw unknown values
     update: Update | None  # a finding says why, when there is none
     monitoring: Monitoring | None

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from posterisk.cohort.eligibility import Flags
 from posterisk.cohort.expressions.evaluation import Bound, Result
 from posterisk.cohort.schema import UNSEEN, Column, Predictor, Schema
+from posterisk.core.counts import PRIVACY_FLOOR
 from posterisk.core.errors import PosteriskError
 from posterisk.core.records import Bools, Floats
 from posterisk.core.wording import quoted
@@ -125,6 +126,16 @@ class Coded:
 
     def count(self, kind: CellKind) -> int:
         return int(self.tally.counts[self.kinds == kind].sum())
+
+    @property
+    def unread_and_read(self) -> tuple[int, int]:
+        """How many cells hold something that the rules cannot read, and how many they can."""
+        unread, counts = self.kinds >= CellKind.UNREADABLE, self.tally.counts
+        read = np.isin(self.kinds, (CellKind.VALUE, CellKind.LIMIT))
+        if self.column.other:  # it expects rare labels, which are scored together
+            rare = unread & (counts < PRIVACY_FLOOR)
+            unread, read = unread & ~rare, read | rare
+        return int(counts[unread].sum()), int(counts[read].sum())
 
     def first(self, kind: CellKind) -> int:
         """The first row with such a cell."""

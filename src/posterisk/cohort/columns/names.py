@@ -88,33 +88,33 @@ _QUANTITY = re.compile(
 )
 
 
-def _words(*texts: str | None) -> list[str]:
+def words_of(*texts: str | None) -> list[str]:
     spaced = (" ".join(_WORD.findall(text)).lower() for text in texts if text)
     return [_RUN_TOGETHER.sub(lambda m: " ".join(filter(None, m.groups())), s) for s in spaced]
 
 
-def _mentions(pattern: re.Pattern[str], *texts: str | None) -> bool:
-    return any(map(pattern.search, _words(*texts)))
+def mentions(pattern: re.Pattern[str], *texts: str | None) -> bool:
+    return any(map(pattern.search, words_of(*texts)))
 
 
 def names_a_patient(name: str, label: str | None = None) -> bool:
-    return _mentions(_IDENTIFIER, name, label) and not _mentions(_PLACE, name)
+    return mentions(_IDENTIFIER, name, label) and not mentions(_PLACE, name)
 
 
 def names_a_centre(name: str, label: str | None = None) -> bool:
-    return _mentions(_CENTRE, name, label)
+    return mentions(_CENTRE, name, label)
 
 
 def names_follow_up(name: str, label: str | None = None) -> bool:
-    return _mentions(_FOLLOW_UP, name, label)
+    return mentions(_FOLLOW_UP, name, label)
 
 
 def names_a_duration(name: str, label: str | None = None) -> bool:
-    return _mentions(_DURATION, name, label) and not _mentions(_NOT_FOLLOW_UP, name, label)
+    return mentions(_DURATION, name, label) and not mentions(_NOT_FOLLOW_UP, name, label)
 
 
 def names_a_death(name: str, label: str | None = None) -> bool:
-    return _mentions(_DEATH, name, label) and not _mentions(_NOT_LATER, name, label)
+    return mentions(_DEATH, name, label) and not mentions(_NOT_LATER, name, label)
 
 
 def says_death(value: str) -> bool:
@@ -123,7 +123,7 @@ def says_death(value: str) -> bool:
     >>> [says_death(each) for each in ("Non-cardiac death", "Not dead", "No relapse or death")]
     [True, False, False]
     """
-    return any(re.search(rf"\b{_FATAL}\b", _DENIED.sub("", words)) for words in _words(value))
+    return any(re.search(rf"\b{_FATAL}\b", _DENIED.sub("", words)) for words in words_of(value))
 
 
 def says_no_event(value: str) -> bool:
@@ -131,7 +131,7 @@ def says_no_event(value: str) -> bool:
     return any(
         (_STILL_WELL.search(words) or _DENIED.search(words))
         and not re.search(rf"\b({_EVENT}|with)\b", _DENIED.sub("", words))
-        for words in _words(value)
+        for words in words_of(value)
     )
 
 
@@ -141,7 +141,7 @@ def names_a_later_event(name: str, label: str | None = None) -> bool:
     >>> [names_a_later_event(name) for name in ("relapse_after_entry", "relapsed_at_enrolment")]
     [True, False]
     """
-    return _mentions(_DURING_FOLLOW_UP, name, label) and not _mentions(_NOT_LATER, name, label)
+    return mentions(_DURING_FOLLOW_UP, name, label) and not mentions(_NOT_LATER, name, label)
 
 
 def names_a_later_column(name: str, label: str | None = None) -> bool:
@@ -149,38 +149,38 @@ def names_a_later_column(name: str, label: str | None = None) -> bool:
 
     The test is loose, so it is only for a table that is already known to hold such columns.
     """
-    later = names_follow_up(name, label) or _mentions(_LATER_EVENT, name, label)
-    return later and not _mentions(_NOT_LATER, name, label)
+    later = names_follow_up(name, label) or mentions(_LATER_EVENT, name, label)
+    return later and not mentions(_NOT_LATER, name, label)
 
 
 def names_pair_up(time: str, event: str) -> bool:
     """Whether the names pair up, as TIMESTROKE and STROKE do, or time and status."""
-    stems = {_ABOUT_AN_EVENT.sub("", words) for words in _words(time, event)}
-    timed = names_follow_up(time) or "time" in _words(time)[0].split()
-    return timed and len(stems) == 1 and bool(_words(event)[0])
+    stems = {_ABOUT_AN_EVENT.sub("", words) for words in words_of(time, event)}
+    timed = names_follow_up(time) or "time" in words_of(time)[0].split()
+    return timed and len(stems) == 1 and bool(words_of(event)[0])
 
 
 def names_a_weight(name: str, label: str | None = None) -> bool:
     """Whether the name suggests a weight other than body weight."""
-    return _mentions(_WEIGHT, name, label) and not _mentions(_BODY, name, label)
+    return mentions(_WEIGHT, name, label) and not mentions(_BODY, name, label)
 
 
 def names_a_survey_weight(name: str, label: str | None = None) -> bool:
-    return _mentions(_SURVEY_WEIGHT, name, label) and not _mentions(_BODY, name, label)
+    return mentions(_SURVEY_WEIGHT, name, label) and not mentions(_BODY, name, label)
 
 
 def names_a_sampling_unit(name: str, label: str | None = None) -> bool:
-    return _mentions(_SAMPLING_UNIT, name, label)
+    return mentions(_SAMPLING_UNIT, name, label)
 
 
 def names_a_stratum(name: str, label: str | None = None) -> bool:
-    return _mentions(_STRATUM, name, label)
+    return mentions(_STRATUM, name, label)
 
 
 def names_censoring(name: str, label: str | None = None) -> bool:
     """Whether the name suggests a flag in which 1 or yes means that there was no event."""
     denies = any(map(says_no_event, filter(None, (name, label))))
-    return denies or _mentions(_NO_EVENT, name, label)
+    return denies or mentions(_NO_EVENT, name, label)
 
 
 def unit_of_time(*texts: str | None) -> str | None:
@@ -189,22 +189,22 @@ def unit_of_time(*texts: str | None) -> str | None:
     >>> unit_of_time(None, "OS_MONTHS"), unit_of_time("Day"), unit_of_time("ptime")
     ('months', 'days', None)
     """
-    found = (match.lastgroup for words in _words(*texts) if (match := _TIME_UNIT.search(words)))
+    found = (match.lastgroup for words in words_of(*texts) if (match := _TIME_UNIT.search(words)))
     return next(found, None)
 
 
 def names_a_date(name: str) -> bool:
-    return _mentions(_DATE, name)
+    return mentions(_DATE, name)
 
 
 def names_a_sample(name: str, values: Iterable[str]) -> bool:
     """Whether a column says where, when or why rows were collected, and not who patients are."""
-    return _mentions(_SAMPLE, name) or any(_PART_OF_A_STUDY.fullmatch(v.lower()) for v in values)
+    return mentions(_SAMPLE, name) or any(_PART_OF_A_STUDY.fullmatch(v.lower()) for v in values)
 
 
 def names_a_code(name: str, label: str | None = None) -> bool:
-    return _mentions(_CODE, name, label) or _mentions(_IDENTIFIER, name)
+    return mentions(_CODE, name, label) or mentions(_IDENTIFIER, name)
 
 
 def names_a_quantity(name: str, label: str | None = None) -> bool:
-    return _mentions(_QUANTITY, name, label)
+    return mentions(_QUANTITY, name, label)

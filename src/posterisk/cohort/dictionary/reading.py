@@ -37,10 +37,14 @@ _REDCAP = {
     "annotation": ("field annotation",),
 }
 # In order of preference, since a code such as ">=65" may hold the mark itself.
-_PAIRS = (r"(.+?) =(?: (.*))?", r"(.+?)(?<![<>])=(.*)", r"(.+?)[,:](.*)")
-_BAR = r"(?<!\\)\|"  # unless it is escaped, as part of a name
+PAIRS = (r"(.+?) =(?: (.*))?", r"(.+?)(?<![<>])=(.*)", r"(.+?)[,:](.*)")
+BAR = r"(?<!\\)\|"  # unless it is escaped, as part of a name
 # The apostrophe that stops text from running as a formula.
 _GUARD = re.compile(r"(?:^|(?<=;)|(?<=; ))'(?=[-+=@])")
+
+
+def unguarded(text: str) -> str:
+    return _GUARD.sub("", tidy(text))
 
 
 @final
@@ -78,7 +82,7 @@ class _Row:
     marks: Mapping[str, Marks]
 
     def __getitem__(self, field: str) -> str:
-        return _GUARD.sub("", tidy(self.cells.get(field, "")))
+        return unguarded(self.cells.get(field, ""))
 
     def word(self, field: str) -> str | None:
         """Read a cell, or None if it is blank. R writes NA for a blank."""
@@ -113,7 +117,7 @@ class _Row:
 def read_dictionary(path: Path) -> Dictionary:
     rows: dict[str, ColumnWords] = {}
     identifiers, missing = set(), {}
-    for table in _tables(path):
+    for table in side_tables(path, "dictionary", ["name", "label"]):
         found = _columns(table)
         is_redcap = "type" in found and "choices" in found
         for row in _rows(table, found):
@@ -130,15 +134,16 @@ def read_dictionary(path: Path) -> Dictionary:
     )
 
 
-def _tables(path: Path) -> list[Table]:
+def side_tables(path: Path, what: str, headings: Sequence[str]) -> list[Table]:
+    """Read a file that describes the cohort's, such as its dictionary."""
     try:
-        return list(read_chunks(path, ReadOptions(pad_rows=True), ["name", "label"], whole=True))
+        return list(read_chunks(path, ReadOptions(pad_rows=True), headings, whole=True))
     except PosteriskError as error:
         if not any(isinstance(piece, Option) for piece in pieces_of(error.message)):
             raise
         # The original message offers options that apply only to the cohort, so it is reworded.
         raise PosteriskError(
-            f"The dictionary cannot be read. {error.message.split('. ')[0]}. Save it alone as an "
+            f"The {what} cannot be read. {error.message.split('. ')[0]}. Save it alone as an "
             "Excel workbook or as CSV in UTF-8, with its headings in the first row."
         ) from error
 
@@ -186,11 +191,11 @@ def _levels(row: _Row) -> dict[str, str]:
     """Parse "0 = No | 1 = Yes". Line breaks, semicolons or commas may replace the bars."""
     if not row.word("levels"):
         return {}
-    text = _GUARD.sub("", tidy(re.sub(r"[\r\n]+", "|", row.cells["levels"].strip())))
-    between = _BAR if "|" in text else ";" if ";" in text else r",(?=[^,=]+=)|,(?= ?-?\d+[:,])"
+    text = unguarded(re.sub(r"[\r\n]+", "|", row.cells["levels"].strip()))
+    between = BAR if "|" in text else ";" if ";" in text else r",(?=[^,=]+=)|,(?= ?-?\d+[:,])"
     names: dict[str, str] = {}
     for piece in filter(None, map(str.strip, re.split(between, text))):
-        pair = next(filter(None, (re.fullmatch(form, piece) for form in _PAIRS)), None)
+        pair = next(filter(None, (re.fullmatch(form, piece) for form in PAIRS)), None)
         if pair is None or re.search(r"\s-?\d+ ?=", pair[2] or ""):
             raise row.refusal(
                 f"the levels of {row['name']!r} have {quoted([piece])}. Write each as its code and "

@@ -1,6 +1,6 @@
 """Load a validation cohort, which is read by a saved model's rules."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -35,13 +35,20 @@ def load_validation_cohort(source: Source, schema: Schema, options: CohortOption
 
 
 def table_for(
-    source: Source, schema: Schema, options: ReadOptions, outcome: str | None = None
+    source: Source,
+    schema: Schema,
+    options: ReadOptions,
+    outcome: str | None = None,
+    also: Sequence[str] = (),
 ) -> Table:
-    wanted = [outcome or schema.outcome.name, *(column.name for column in schema.columns)]
+    """`also` names further columns that help to find the sheet and the header."""
+    wanted = [outcome or schema.outcome.name, *(column.name for column in schema.columns), *also]
     return read_table(source, options, wanted, {*schema.levels, schema.outcome.event})
 
 
-def options_for_external(study: CohortOptions, table: Table) -> CohortOptions:
+def options_for_external(
+    study: CohortOptions, table: Table, mapped: Collection[str] = ()
+) -> CohortOptions:
     """Choose the study's options that apply to an external file, given the columns that it has."""
 
     derived = study.expressions
@@ -52,14 +59,19 @@ def options_for_external(study: CohortOptions, table: Table) -> CohortOptions:
         return bool(name == EVERY_COLUMN or table.matches(name))
 
     passed: dict[str, Any] = {}
-    for key in ("missing", "subgroup_cuts"):
-        passed[key] = {name: each for name, each in getattr(study, key).items() if has(name)}
-    passed["subgroup"] = tuple(filter(has, study.subgroup))
+    passed["missing"] = {name: codes for name, codes in study.missing.items() if has(name)}
+    passed["subgroup"] = tuple(name for name in study.subgroup if name in mapped or has(name))
+    passed["subgroup_cuts"] = {
+        n: x for n, x in study.subgroup_cuts.items() if n in passed["subgroup"]
+    }
     passed["where"] = {n: kept for n, kept in study.where.items() if n == study.time}
     return CohortOptions(**passed, dictionary=study.dictionary, confirm=study.confirm)
 
 
-def validation_cohort(table: Table, schema: Schema, options: CohortOptions) -> Cohort:
+def validation_reader(
+    table: Table, schema: Schema, options: CohortOptions
+) -> tuple[Reader, list[Cells]]:
+    """A reader in which columns have the model's roles, and the cells of the model's columns."""
     table = with_derived_names(table, options, schema)
     positions = locate(schema, [cells.name for cells in table.columns], table.source)
     named = {options.outcome, options.id, options.site, options.date}
@@ -72,7 +84,12 @@ def validation_cohort(table: Table, schema: Schema, options: CohortOptions) -> C
     roles.update(_inherited_design(table, schema, options).items())
     options = with_saved_follow_up(table, schema.outcome, options.model_copy(update=roles))
     reader = open_reader(table, options, schema)
-    found = [reader.table.columns[position] for position in positions]
+    return reader, [reader.table.columns[position] for position in positions]
+
+
+def validation_cohort(table: Table, schema: Schema, options: CohortOptions) -> Cohort:
+    reader, found = validation_reader(table, schema, options)
+    options = reader.options
     selection = select(reader, found)
     reader, notes = selection.reader, ColumnFindings(selection.reader)
     values, flagged = {}, []

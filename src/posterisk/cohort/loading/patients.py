@@ -1,7 +1,7 @@
 """Patients to score, read by a saved schema. No type or level is inferred."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 
 import numpy as np
@@ -35,27 +35,35 @@ _UNCALCULATED = "a formula with no saved result, so it was treated as missing"
 
 
 def read_patients(
-    source: Source, schema: Schema, read_options: ReadOptions | None = None
+    source: Source,
+    schema: Schema,
+    read_options: ReadOptions | None = None,
+    mapped: Callable[[Table], Table] = lambda table: table,
+    also: Sequence[str] = (),
 ) -> Iterator[Patients]:
-    """Read every row, in order and in chunks. An unusual cell is flagged and never stops it."""
+    """Read every row, in order and in chunks. An unusual cell is flagged and never stops it.
+
+    `mapped` gives a chunk the model's columns, and `also` names those of the file that it reads.
+    """
     options = read_options or ReadOptions()
     notation, rows, next_line = None, 0, None
     levels, wanted = set(map(key, schema.levels)), [column.name for column in schema.columns]
-    for table in read_chunks(source, options, wanted, schema.levels):
+    for chunk in read_chunks(source, options, [*wanted, *also], schema.levels):
+        table = mapped(chunk)
         positions = locate(schema, [cells.name for cells in table.columns], table.source)
         if not len(table.rows):
             continue
         columns = [table.columns[position] for position in positions]
         if notation is None:
-            notation = Notation(options.decimal, shown_mark(table.columns), schema.decimal)
-        refuse_summary_rows(table, not rows, levels)
+            notation = Notation(options.decimal, shown_mark(chunk.columns), schema.decimal)
+        refuse_summary_rows(chunk, not rows, levels)
         rows += len(table.rows)
         coded = [
             code_column(column, table.tally(column.form_of(cells)), notation)
             for column, cells in zip(schema.columns, columns, strict=True)
         ]
         by_name = {each.column.name: each.values for each in coded}
-        ids, (gap, next_line) = _ids(table, schema), _first_gap(table, next_line)
+        ids, (gap, next_line) = _ids(table, schema), _first_gap(chunk, next_line)
         checked = (
             (
                 each,
@@ -65,7 +73,9 @@ def read_patients(
             for cells in table.matches(each.column.name)[:1]
         )
         flags = with_ineligible(with_undefined(row_flags(table, coded), schema, by_name), checked)
-        yield Patients(coded_matrix(schema, by_name), ids, flags, gap if ids is None else None)
+        unread = {each.column.name: each.unread_and_read for each in coded}
+        after_gap = gap if ids is None else None
+        yield Patients(coded_matrix(schema, by_name), ids, flags, after_gap, unread)
     if not rows:
         raise no_rows(table.source)
 

@@ -107,7 +107,7 @@ class Columns(TypedDict, total=False):
         Flag("NAME=EXPRESSION", list[str]),
     )]
     dictionary: Annotated[File, _rows(
-        "A table of labels, units, levels and ranges.", _COHORTS, Flag("FILE"),
+        "A table of labels, units, levels and ranges.", _FILES, Flag("FILE"),
     )]
     categorical: Annotated[Names, _rows(
         "A column of numbers that are codes.", _FITTING, _COLUMNS,
@@ -124,7 +124,8 @@ class Columns(TypedDict, total=False):
     )]
     left_out: Annotated[Table, _rows("Written by a study: what it left out, and why.", _FITTING)]
     confirm: Annotated[Names, _no_number(
-        "You have looked at what this finding names, and it is right.", (*_FOLDERS, "check"),
+        "You have looked at what this finding names, and it is right.",
+        (*_FOLDERS, "check", "score"),
         Flag("CODE[=COL]", list[str]),
         _run("several", "Checked, and right as it is", "The report says that you confirmed these."),
         adds=True,
@@ -219,6 +220,11 @@ class Cohorts(TypedDict, total=False):
     external: Annotated[File | Sequence[File] | Table, _evidence(
         "Also validate the saved model on this cohort.", _STUDY, Flag("FILE", list[str]),
     )]
+    mapping: Annotated[File | Table, _evidence(
+        "Where the model's columns are in this file; in a study, in its one external file.",
+        ("study", "score", "validate"), Flag("FILE"),
+    )]
+    mappings: Annotated[Table, _evidence("The mapping of each external cohort, by its name.")]
     update: Annotated[Literal["intercept", "both"], Row(
         "Refit the intercept, or both it and the slope.", ("validate",), Flag("WHAT"),
         _run("choice", "The updated model refits", choices=_UPDATES),

@@ -4,6 +4,7 @@ from math import hypot
 from typing import final
 
 from posterisk.cohort.cohort import Excluded
+from posterisk.cohort.mapping.rows import MappingUsed
 from posterisk.core.estimates import Interval
 from posterisk.core.findings import Finding, Status
 from posterisk.core.numbers import short_of_one, two, with_limits
@@ -30,6 +31,7 @@ class External(Evidence):
     cohort: CohortSummary
     excluded: Excluded
     case_mix: CaseMix
+    mapping: MappingUsed
 
     @property
     def is_later(self) -> bool:

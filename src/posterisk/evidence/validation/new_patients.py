@@ -26,9 +26,12 @@ def unlike_development(model: Scorer, values: Floats, forecast: Forecast) -> Ite
 
 
 def shifted_columns(model: Scorer, values: Floats) -> list[Finding]:
-    monitor = ShiftMonitor(model.familiarity, model.blanks)
+    monitor = ShiftMonitor(model.familiarity, model.blanks, model.unrecorded)
     monitor.add(values)
-    repair = "Check its units and coding. If they are right, report the difference."
+    repair = (
+        "Case mix alone can do this. Check its units and coding, and if they are right, report "
+        "the difference."
+    )
     return [finding.model_copy(update={"repair": repair}) for finding in monitor.findings()]
 
 

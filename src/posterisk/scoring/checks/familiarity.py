@@ -62,11 +62,15 @@ class Familiarity(Record):
     seldom_missing: tuple[int, ...] = ()  # the predictors whose blanks were too few to rely on
 
     def flags(
-        self, values: Floats, from_reading: Flags | None = None, blanks: Blanks = "learned"
+        self,
+        values: Floats,
+        from_reading: Flags | None = None,
+        blanks: Blanks = "learned",
+        unrecorded: Sequence[int] = (),
     ) -> Flags:
         found = (
             (row, "blanks" if predictor is None else self.profiles[predictor].name, reason)
-            for row, predictor, reason in self._unusual_cells(values, blanks)
+            for row, predictor, reason in self._unusual_cells(values, blanks, unrecorded)
         )
         return merged_flags(from_reading or {}, found)
 
@@ -103,12 +107,12 @@ class Familiarity(Record):
             yield blank.sum(axis=1) > self.most_blanks, None, REASONS["blanks"]
 
     def _unusual_cells(
-        self, values: Floats, blanks: Blanks
+        self, values: Floats, blanks: Blanks, unrecorded: Sequence[int] = ()
     ) -> Iterator[tuple[int, int | None, str]]:
         """Blanks that are declared unknown are not odd: the draws allow for them."""
-        for odd, place, reason in (
-            self._unusual_blanks(np.isnan(values)) if blanks == "learned" else ()
-        ):
+        blank = np.isnan(values)
+        blank[:, list(unrecorded)] = False
+        for odd, place, reason in self._unusual_blanks(blank) if blanks == "learned" else ():
             yield from ((row, place, reason) for row in np.flatnonzero(odd).tolist())
         for index, profile in enumerate(self.profiles):
             for odd, reason in _unusual_values(profile, values[:, index]):

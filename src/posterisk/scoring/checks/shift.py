@@ -1,7 +1,7 @@
 """Covariate shift: whether a batch differs from the development cohort, as with other units."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import final
 
 import numpy as np
@@ -31,8 +31,10 @@ def _counts(profile: Profile, observed: Floats) -> Floats:
 class ShiftMonitor:
     """Keeps counts only, so the findings are the same however a batch is cut into parts."""
 
-    def __init__(self, familiarity: Familiarity, blanks: Blanks = "learned") -> None:
-        self._familiarity, self._blanks = familiarity, blanks
+    def __init__(
+        self, familiarity: Familiarity, blanks: Blanks = "learned", unrecorded: Sequence[int] = ()
+    ) -> None:
+        self._familiarity, self._blanks, self._unrecorded = familiarity, blanks, unrecorded
         self._rows = 0
         self._observed = [0] * len(familiarity.profiles)
         self._counts = [
@@ -57,6 +59,7 @@ class ShiftMonitor:
                 columns=(profile.name,),
             )
             for index, profile in enumerate(self._familiarity.profiles)
+            if index not in self._unrecorded
             for what, repair in self._shifts(profile, self._observed[index], self._counts[index])
         )
 

@@ -4,7 +4,7 @@ One imputation is called a fill. The spread of the draws then includes the uncer
 values.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, cast, final
@@ -36,8 +36,12 @@ class Filled:
     share: slice | None = None  # of the fills
 
     @classmethod
-    def of(cls, source: Posterior, joint: Joint, blanks: Blanks) -> "Filled":
-        return cls(source, joint, ~joint.has_state | (blanks == "unknown"))
+    def of(
+        cls, source: Posterior, joint: Joint, blanks: Blanks, unrecorded: Sequence[int] = ()
+    ) -> "Filled":
+        """`unrecorded` lists predictors whose blanks are unknown, whatever `blanks` says."""
+        is_unrecorded = np.isin(np.arange(joint.predictors), unrecorded)
+        return cls(source, joint, ~joint.has_state | (blanks == "unknown") | is_unrecorded)
 
     def at(self, horizon: float) -> "Filled":
         return replace(self, source=cast(HorizonPosterior, self.source).at(horizon))

@@ -118,6 +118,7 @@ def _shareable(plan: Plan) -> Plan:
     shown = {
         "cohort": plan.cohort and Path(plan.cohort).name,
         "dictionary": plan.dictionary and Path(plan.dictionary).name,
+        "mappings": {},  # each cohort's results have its own, without rare labels
         "external": tuple(Path(each).name for each in plan.external),
         "test_rows": (),
         "where": {

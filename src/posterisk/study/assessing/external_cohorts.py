@@ -60,7 +60,8 @@ def with_external_validation(
     codes = {p.name: codes_of(x) for p, x in zip(own.schema.predictors, own.values.T, strict=True)}
     for name, other in others.items():
         update = _how_to_update(other.cohort, plan)
-        evidence = _assessed(model, other.cohort, finished, heartbeat)
+        applied_there = model.with_unrecorded(other.cohort.mapping.unrecorded)
+        evidence = _assessed(applied_there, other.cohort, finished, heartbeat)
         there = _validated(evidence, model, other, plan, update, codes)
         in_doubt = {f.code for f in there.findings if f.code == UNDECLARED_SAMPLE and f.repair}
         if in_doubt:
@@ -99,7 +100,8 @@ def _how_to_update(cohort: Cohort, plan: Plan) -> str:
         later = {**plan.where, str(plan.date): [f">={split}"]}
         said = "{@validate} on this file with {where}" + when(plan.prevalence, " {prevalence}")
         return phrase(said + " for an updated model.", where=later, prevalence=plan.prevalence)
-    return phrase("{@validate} on that cohort for an updated model.")
+    mapped = when(cohort.mapping.columns, ", with its {mapping},")
+    return phrase("{@validate} on that cohort" + mapped + " for an updated model.")
 
 
 def _assessed(
@@ -176,6 +178,7 @@ def _validated(
         data_hash=cohort.digest,
         cohort=tabulate_cohort(cohort, plan.seed, codes),
         excluded=cohort.excluded,
+        mapping=cohort.mapping,
         case_mix=case_mix(model.familiarity, cohort.schema.predictors, cohort.values, weight),
     )
 

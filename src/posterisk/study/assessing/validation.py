@@ -61,7 +61,7 @@ def validate(model: RiskModel, cohort: Cohort, plan: Plan, source_name: str | No
         replace(with_words(model, cohort, plan), threshold=plan.threshold or model.threshold),
         AssessedRows.of(cohort, hide_small_counts=plan.hide_small_counts),
     )
-    model = model.with_blanks(plan.blanks)
+    model = model.with_blanks(plan.blanks).with_unrecorded(cohort.mapping.unrecorded)
     observed, horizons = tested.observed, cohort.target.horizons
     if horizons and plan.threshold:
         model = model.with_primary_horizon(horizons[0])
@@ -126,6 +126,7 @@ def validate(model: RiskModel, cohort: Cohort, plan: Plan, source_name: str | No
         validation=Validation(
             is_external=overlap.code != SEEN,
             case_mix=case_mix(model.familiarity, cohort.schema.predictors, cohort.values, weight),
+            mapping=cohort.mapping,
             monitoring=series,
             update=update,
             blanks=model.blanks if model.joint else None,

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from posterisk.cohort.cohort import Cohort, Patients
 from posterisk.core.findings import Finding
 from posterisk.evidence.assess import Evidence, assess
@@ -11,6 +13,7 @@ from posterisk.evidence.predictions import AssessedRows, HeldOut, Repeat
 from posterisk.evidence.scores import reading_of
 from posterisk.models.keys import GIVEN, Key
 from posterisk.scoring.model import RiskModel
+from posterisk.scoring.summary import summarise
 from posterisk.stats.forecast import Forecast
 from posterisk.stats.observed import Observed
 from posterisk.study.jobs.held_out import risks_by
@@ -41,10 +44,15 @@ def predict_with_fit(
 ) -> Repeat:
     """Apply a study's fit on all rows to a cohort that has all of the study's predictors."""
     values, name = cohort.values, str(key.untagged)
+    is_unrecorded = np.array(
+        [p.name in cohort.mapping.unrecorded for p in cohort.schema.predictors]
+    )
     if key.tag:
-        values = values[:, base_columns(cohort.schema.predictors, plan)]
-    risk = fit.model.risk(values, fit.maps[name], plan.how_blanks)
-    posterior = fit.model.filled(fit.maps[name], plan.how_blanks)
+        base = base_columns(cohort.schema.predictors, plan)
+        values, is_unrecorded = values[:, base], is_unrecorded[base]
+    unrecorded = np.flatnonzero(is_unrecorded).tolist()
+    posterior = fit.model.filled(fit.maps[name], plan.how_blanks, unrecorded)
+    risk = summarise(posterior, fit.model.inputs(values), threshold=0.5).risk.copy()
     threshold = fit.choices.at_threshold(plan.threshold).thresholds[name]
     others = risks_by(cohort.target.horizons[1:], posterior, fit.model.inputs(values))
     return Repeat(Forecast(observed, risk, threshold), other_risks=others)

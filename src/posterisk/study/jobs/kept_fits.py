@@ -1,6 +1,6 @@
 """A fit in the form that is kept between runs: its model, without its training rows."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Annotated, Any, Self, final
@@ -77,10 +77,13 @@ class KeptModel:
         posterior: Posterior = self.posterior
         return reduce(mapped, maps, posterior)
 
-    def filled(self, maps: tuple[RiskMap, ...], blanks: Blanks) -> Posterior:
-        """As `mapped`, and able to fill unknown values."""
+    def filled(
+        self, maps: tuple[RiskMap, ...], blanks: Blanks, unrecorded: Sequence[int] = ()
+    ) -> Posterior:
+        """As `mapped`, and able to fill unknown values. `unrecorded` are the cohort's columns."""
         posterior = self.mapped(maps)
-        return Filled.of(posterior, self.joint, blanks) if self.joint else posterior
+        own = [at for at, column in enumerate(self.columns) if column in unrecorded]
+        return Filled.of(posterior, self.joint, blanks, own) if self.joint else posterior
 
     def risk(self, values: Floats, maps: tuple[RiskMap, ...], blanks: Blanks) -> Floats:
         """The mean risk for rows that have all the cohort's columns."""

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self, final
 
 from pydantic import BeforeValidator, Field, StringConstraints, field_validator, model_validator
 
+from posterisk.cohort.mapping.rows import MappingOption
 from posterisk.cohort.options import CohortOptions
 from posterisk.cohort.words import WordOptions
 from posterisk.core.errors import PosteriskError
@@ -18,7 +19,7 @@ from posterisk.models.keys import Condition, Key, Recalibration, why_not_fitted
 from posterisk.models.registry import DEFAULT_MODELS, MODELS, SHORT_SIZE, default_models
 from posterisk.scoring.missing.unknown import Blanks
 from posterisk.scoring.referral import ReferralPlan
-from posterisk.tables.options import TextList
+from posterisk.tables.options import Text, TextList
 
 
 def _listed(names: Any) -> Any:
@@ -43,6 +44,7 @@ Alternatives = Annotated[tuple[Setting, ...], Field(min_length=1)]
 class Plan(CohortOptions, WordOptions):
     cohort: str | None = None
     external: TextList = ()
+    mappings: dict[Text, MappingOption] = {}
     simulated: bool = False
 
     models: Names = Field(default=DEFAULT_MODELS, min_length=1)

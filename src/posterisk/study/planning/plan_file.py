@@ -63,6 +63,13 @@ def read_plan(path: Path, overrides: Mapping[str, Any]) -> Plan:
     ]
     if isinstance(dictionary := written.get("dictionary"), str):
         written["dictionary"] = str(path.parent / Path(dictionary).expanduser())
+    if isinstance(mapping := written.get("mapping"), str):
+        written["mapping"] = str(path.parent / Path(mapping).expanduser())
+    if isinstance(mappings := written.get("mappings"), dict):
+        written["mappings"] = {
+            name: str(path.parent / Path(each).expanduser()) if isinstance(each, str) else each
+            for name, each in mappings.items()
+        }
     if "threshold" in overrides:
         written = {k: v for k, v in written.items() if k not in ("sensitivity", "specificity")}
     if overrides.get("design", written.get("design")) != written.get("design"):
@@ -89,6 +96,11 @@ def _added(written: Mapping[str, Any], overrides: Mapping[str, Any], path: Path)
         result["settings"] = old.settings | merged
     if not isinstance(overrides.get("derive", {}), Mapping):  # as flags, which add to the table
         result["derive"] = by_name(written.get("derive")) | by_name(overrides["derive"])
+    if "mappings" in overrides:
+        old, new = (
+            validated(Plan, {"mappings": d.get("mappings", {})}) for d in (written, overrides)
+        )
+        result["mappings"] = old.mappings | new.mappings
     external = (validated(Plan, {"external": d.get("external")}) for d in (written, overrides))
     result["external"] = [*dict.fromkeys(file for each in external for file in each.external)]
     return result

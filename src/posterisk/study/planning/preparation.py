@@ -29,7 +29,13 @@ from posterisk.study.planning.directions import (
     direction_options,
     with_directions,
 )
-from posterisk.study.planning.other_cohorts import Frames, Other, as_study_findings, other_cohorts
+from posterisk.study.planning.other_cohorts import (
+    Frames,
+    Other,
+    as_study_findings,
+    other_cohorts,
+    with_mappings_read,
+)
 from posterisk.study.planning.plan import Plan
 from posterisk.study.planning.splits import Folds, divide
 from posterisk.study.results import library_versions
@@ -82,6 +88,7 @@ def prepare(
     plan = cohort.options.model_copy(update=settled | direction_options(everyone))
     # The checks and the fingerprint use the file's own labels, not those that the user gave.
     in_words, about_words = attach_words(cohort, plan)
+    plan = with_mappings_read(plan, frames or {})
     others = other_cohorts(source, in_words, plan, frames or {})
     checks = [*(_advised(each, plan) for each in check_cohort(cohort)), *about_words]
     checks += direction_findings(everyone, plan)

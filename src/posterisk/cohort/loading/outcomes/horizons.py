@@ -40,6 +40,12 @@ def require_horizons(reader: Reader, target: TimeToEvent, unit: str | None) -> N
         duration(target.time.max(), unit),
     )
     repair = phrase("Give {horizon} in the unit of {!r}, which must be a duration.", name)
+    if reader.schema:
+        repair = phrase(
+            "If {!r} is not in the model's unit, convert it with {mapping}. Only if it is, give "
+            "another {horizon}.",
+            name,
+        )
     horizons, longest = target.horizons, target.time.max()
     first, last = min(horizons, default=0), max(horizons, default=0)
     if not reader.options.horizon:

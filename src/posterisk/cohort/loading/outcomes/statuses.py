@@ -97,7 +97,9 @@ def _as_saved(reader: Reader, name: str, saved: Outcome) -> tuple[Coded, Causes]
     coded = reader.apply(column, reader.table.find(name))
     # A file that codes censoring as 1 and the event as 2 also fits a model's 0, 1 and 2.
     censors = np.isin(coded.distinct, [column.levels.index(level) for level in frame.censored])
-    fits = UNSEEN not in coded.distinct and (censors.any() or not frame.censored)
+    fits = UNSEEN not in coded.distinct and (
+        censors.any() or not (frame.censored and frame.competing)
+    )
     return (coded, causes) if fits else None
 
 
