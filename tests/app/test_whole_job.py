@@ -151,8 +151,8 @@ def test_a_validation_is_told_of_its_own_patients_and_of_other_units_before_it_r
     user.go("Data")
     user.choose_file("Replace the file", tmp_path / "other.csv")
     user.go("Run")
-    assert "'marker' runs much higher" in user.text("#checks")
-    assert "Test it on new patients" not in user.text("#checks")
+    assert "'marker' seems to be on another scale" in user.text()
+    assert "Test it on new patients" not in user.text()
 
 
 def test_a_change_runs_beside_the_first_study_and_fits_nothing_again(user, study):
@@ -212,8 +212,8 @@ def test_a_censored_study_gives_the_commands_bytes(user, tmp_path):
     user.go("Next: question")
     assert user.text("#horizon-hint") == "The study's is 365 days."
     user.pick("Follow-up time", "weeks")
-    assert "is in weeks, but the model's is in days" in user.text("#time_unit-said")
-    assert user.page.locator(".offer").count() == 0
+    user.go("Run")
+    assert "Times were converted to the model's unit" in user.page.content().replace("&#39;", "'")
 
 
 def test_a_commands_folder_is_listed_changed_and_deleted(user, cohort):

@@ -137,6 +137,8 @@ def test_the_command_proposes_a_mapping_that_works_once_its_marks_are_cleared(
     [
         ({"sex": OSLO.sex.str[0]}, "other-coding=sex"),
         ({"chol": OSLO.chol / 38.67}, "other-scale=chol"),
+        ({"chol": (OSLO.chol / 38.67).astype(str) + " mmol/L"}, "unreadable=chol"),
+        ({"chol": OSLO.chol.astype(str) + " mg/dL"}, "unreadable=chol"),
         ({"age": OSLO.age * 12}, "other-scale=age"),
         ({"smoker": OSLO.smoker.map({0: "f", 1: "t"})}, "unreadable=smoker"),
         ({"died": 1 - OSLO.died}, "exchanged-codes=died"),
@@ -217,7 +219,7 @@ def test_times_in_another_unit_stop_even_with_a_horizon_in_that_unit(timed, tmp_
         (YEARS, {"time_unit": "years", "horizon": 2}),
         (YEARS, {"time_unit": "years", "horizon": 730}),
         (YEARS.rename(columns={"time": "fu_years"}), {"time": "fu_years", "where": "fu_years>0"}),
-        (YEARS, {"time_unit": "years", "mapping": {"time": {"from": "time * 365.25"}}}),
+        (YEARS, {"time_unit": "years", "mapping": {"time": "time * 365.25"}}),
         (YEARS, {"time_unit": "years", "time": "t", "derive": "t = coalesce(time, 0)"}),
     ],
 )
@@ -306,6 +308,26 @@ def test_score_flags_rows_and_stops_only_for_a_whole_column(model):
 def test_a_mistake_in_a_mapping_is_named(model, tmp_path, rows, why):
     with pytest.raises(PosteriskError, match=why):
         read(model, OSLO, mapping=written(tmp_path, f"name,from,levels\n{rows}\n"))
+
+
+def test_a_header_that_misleads_about_the_unit_is_stopped_and_can_be_overruled(timed):
+    table = OSLO.rename(columns={"time": "months"})
+    assert "after converting them" in str(stop(timed, table, time="months"))
+    assert_same(read(timed, table, time="months", time_unit="days"), read(timed, OSLO))
+
+
+def test_a_column_of_zeros_is_proposed_as_unknown(model):
+    assert "\nchol,unknown," in stop(model, OSLO.assign(chol=0)).proposal
+
+
+def test_a_derived_predictors_sources_are_mapped_and_its_scale_is_checked():
+    options = {"derive": "ratio = chol / age", "predictor": ["ratio", "sex"], "models": "logistic"}
+    derived = run_study(OWN, "died", **options, **QUICK).model
+    table = OSLO.assign(chol=OSLO.chol / 38.67)
+    assert stop(derived, table).confirmable == ["other-scale=ratio"]
+    assert_same(read(derived, table, mapping={"chol": "chol * 38.67"}), read(derived, OSLO))
+    assert read(derived, OSLO, mapping={"chol": "unknown"}).mapping.unrecorded == ("ratio",)
+    assert "Map those columns" in str(stop(derived, OSLO, mapping={"ratio": "age"}))
 
 
 def test_options_that_would_undo_a_mapping_are_refused(timed):

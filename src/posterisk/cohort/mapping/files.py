@@ -16,7 +16,7 @@ from posterisk.tables.table import Table
 from posterisk.tables.writing import write_csv
 
 MARK = "check"  # the column in which a proposed row says what to check
-_HEADINGS = ("name", "from", "levels", MARK, "notes")
+_HEADINGS = ("name", "from", "levels", MARK)
 
 
 def read_mapping(given: str | Rows | None) -> Rows:
@@ -45,11 +45,15 @@ def read_mapping(given: str | Rows | None) -> Rows:
 
 def _records(table: Table) -> list[dict[str, str]]:
     columns: dict[str, list[str]] = {}
+    # Another column may be a misspelt heading, unless none is lacking.
+    is_whole = all(map(table.matches, _HEADINGS[:3]))
     for cells in table.columns:
         tally, heading = table.tally(cells), name_key(cells.name)
         texts = [re.sub(r"[\r\n]+", "|" if heading == "levels" else " ", text.strip())
                  for text in tally.texts(tally.index)]  # fmt: skip
         if cells.unnamed and (table.has_row_names or not any(texts)):
+            continue
+        if is_whole and heading not in _HEADINGS:
             continue
         if heading not in _HEADINGS or heading in columns:
             hint = "Keep one." if heading in columns else suggest(cells.name, _HEADINGS)
@@ -91,7 +95,7 @@ def mapping_text(rows: Rows, marks: Mapping[str, str]) -> str:
     """As CSV. `marks` says what to check, for each row that is only proposed."""
     cells = [(n, row.source, levels_text(row), marks.get(n, "")) for n, row in rows.items()]
     text = io.StringIO()
-    write_csv(pd.DataFrame(cells, columns=_HEADINGS[:4]), text, for_excel=True)
+    write_csv(pd.DataFrame(cells, columns=_HEADINGS), text, for_excel=True)
     return text.getvalue()
 
 

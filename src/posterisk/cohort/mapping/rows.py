@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from os import PathLike, fspath
 from typing import Annotated, Any, Literal, final
 
-from pydantic import BeforeValidator, Discriminator, Field, Tag, model_serializer
+from pydantic import BeforeValidator, Discriminator, Field, Tag, model_serializer, model_validator
 
 from posterisk.core.records import Record
 from posterisk.tables.options import Text
@@ -19,6 +19,18 @@ class MappingRow(Record):
 
     source: Text = Field(default="", alias="from")  # blank for the column of the same name
     levels: dict[Text, Text] = {}  # the model's value, or blank for missing, by the file's
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_written(cls, given: Any) -> Any:
+        if isinstance(given, str):
+            return {"from": given}
+        if not (isinstance(given, dict) and given.keys() <= {"from", "levels"}):
+            raise ValueError(
+                "A mapping's row is an expression as text, or a table with the keys `from` and "
+                '`levels`, such as { from = "gender", levels = { M = "Male" } }.'
+            )
+        return given
 
     @model_serializer
     def _written(self) -> dict[str, Any]:

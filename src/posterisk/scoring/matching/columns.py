@@ -19,7 +19,7 @@ from posterisk.scoring.checks.profile import Profile
 from posterisk.scoring.matching import predictors as signs
 from posterisk.scoring.matching.doubt import Doubt, Repair
 from posterisk.scoring.matching.reference import Reference
-from posterisk.tables.cells import spell
+from posterisk.tables.cells import spell, tidy
 from posterisk.tables.numerals import Marks, parse
 from posterisk.tables.table import Table, matching
 
@@ -83,11 +83,15 @@ def _coding(mapper: Mapper, table: Table, coded: Coded, profile: Profile) -> Dou
 def _recoding(mapper: Mapper, table: Table, coded: Coded, profile: Profile) -> Repair:
     column, spread = coded.column, profile.spread
     row, codes = mapper.rows.get(column.name, row_of()), spread.codes if spread else ()
-    if spread and coded.count(CellKind.OUTSIDE) > coded.unread_and_read[0] / 2:
-        x = coded.tally.plain_numbers(mapper.file.notation.decimal)[coded.tally.index]
-        found = signs.other_scale(
-            x, column.as_predictor(), spread, known_conversions(mapper, column)
-        )
+    cells = mapper.plain_source(column.name)
+    own = mapper.file.infer(cells) if cells and spread and not codes else None
+    # Numbers that the model refused are outside its allowed range, or carry another unit.
+    if spread and isinstance(own, Coded) and own.column.kind == "number":
+        known = known_conversions(mapper, column)
+        found = signs.other_scale(own.values, column.as_predictor(), spread, known)
+        if found is None and own.column.unit:
+            check = f"Is the model's in {own.column.unit} too? Multiplying by 1 drops the unit."
+            return Repair(row_of(f"{quoted_name(own.column.name)} * 1"), check, True)
         return _rescaling(mapper, column, found and found.conversion)
     if repair := recoding(mapper, table, column, codes):
         return repair
@@ -117,7 +121,11 @@ def recoding(
         level if (name := column.words.name_of(level)) == level else f"{level} ({name})"
         for level in column.levels or map(spell, codes)
     ]
-    choices = f"one of {listed(names, MOST_LEVELS)}" if names else "the model's number"
+    choices = (
+        f"one of the model's values, {listed(names, MOST_LEVELS)}"
+        if names
+        else "the model's number"
+    )
     check = f"Replace each {UNDECIDED} with {choices}, or with nothing for missing."
     return Repair(row_of(row.source, row.levels | levels), check)
 
@@ -129,7 +137,8 @@ def _units(mapper: Mapper, column: Column) -> tuple[str | None, str | None]:
     if cells is None:
         return None, ours
     words, tally = mapper.file.words.get(cells.name), mapper.file.table.tally(cells)
-    commonest = parse(tally.texts(np.argsort(-tally.counts)[:1])[0].strip(), Marks())
+    numerals = (parse(tidy(x), Marks()) for x in tally.texts(np.argsort(-tally.counts)[:5]))
+    commonest = next(filter(None, numerals), None)
     name = None if matching(column.name, [cells.name]) else cells.name
     label = None if cells.label == column.label else cells.label
     return (commonest and commonest.unit) or (words and words.unit) or unit_in(name, label), ours

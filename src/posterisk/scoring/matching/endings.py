@@ -1,6 +1,7 @@
 """Word each doubt about the outcome and its times, and draft the row that would repair it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -156,7 +157,9 @@ def _time_unit(
     rate, last = hazard.event_rate(time, cause, weight), max(frame.horizons)
     if not rate.suggests_another_unit:
         return
-    name = options.time if options.time and frame.time not in mapper.rows else frame.time
+    is_converted = mapper.origins.get(frame.time) == "time_unit"
+    is_mapped = frame.time in mapper.rows and not is_converted
+    name = frame.time if is_mapped else options.time or frame.time
     reach = float(f"{rate.reach * last:.2g}")
     pace = "faster" if rate.ratio > 1 else "more slowly"
     message = (
@@ -165,6 +168,11 @@ def _time_unit(
         f"horizon of {duration(last, frame.unit).removeprefix('time ')}."
     )
     row = mapper.rows.get(frame.time, row_of(name))
+    if is_converted:
+        message += f" That is after converting them, as {row.source}."
+        mapper = replace(mapper, rows={n: x for n, x in mapper.rows.items() if n != frame.time})
+    elif options.time_unit and frame.unit is None:
+        message += " The model does not record its unit, so they could not be converted."
     term, declared = time_source(mapper, options)
     theirs = unit_of_time(options.time_unit) or declared
     known = time_conversions(None if theirs == frame.unit else theirs, frame.unit)
@@ -184,6 +192,6 @@ def _time_unit(
         unit = frame.unit or "its unit, which the model's file does not record"
         check = f"Find the unit of the times, and convert them to {unit}, as in t * 365.25."
         repair = Repair(row_of(term or row.source), check)
-    can_declare = frame.unit and frame.time not in mapper.rows
+    can_declare = frame.unit and not is_mapped
     otherwise = when(can_declare, phrase("Or give the unit of the times with {time_unit}."))
     yield Doubt("time-unit", name, message, {frame.time: repair}, otherwise)

@@ -74,5 +74,8 @@ def _advice(error: Misfit, path: Path | None) -> Phrase:
     )
     others = (piece for each in error.otherwise for piece in (" ", each))
     return Phrase(
-        advice, *others, when(error.confirmable, confirm), when(not path, f"\n\n{error.proposal}")
+        advice,
+        *others,
+        when(error.confirmable, confirm),
+        when(not path, "\n\n" + error.proposal.lstrip("\ufeff")),
     )

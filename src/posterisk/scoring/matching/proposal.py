@@ -87,6 +87,7 @@ def propose(
         mapper = Mapper.of(file, schema, proposal.rows | blank, options, with_outcome=with_outcome)
         if with_outcome:
             proposal.mapped = mapped = MappedFile.of(table, mapper, options)
+            mapper = mapped.mapper
             reader = chosen_rows(validation_reader(mapped.table, schema, mapped.options)[0]).reader
         else:
             reader = replace(file, table=replace(mapper, is_batch=True).table(file.table))
