@@ -16,7 +16,7 @@ from docx.enum.text import WD_COLOR_INDEX
 from PIL import Image
 
 import posterisk
-from posterisk import evaluate, run_study
+from posterisk import evaluate, run_study, validate
 from posterisk.core.finding_catalogue import CONCERNS
 from posterisk.core.findings import Finding, Status
 from posterisk.evidence.disclosure import hide_small_counts
@@ -344,3 +344,15 @@ def test_a_study_whose_figures_may_mislead_says_so_in_its_abstract(results, code
         assert len(caveats[1]) == len(caveats[0]) + 1
     else:
         assert (caveats[1] == caveats[0]) != CONCERNS[code].always_in_abstract
+
+
+def test_a_mapping_and_an_unrecorded_predictor_are_in_the_paper():
+    options = {"models": "logistic", "folds": 2, "resamples": 100, "jobs": 0}
+    model = run_study(TABLE[:500], "died", predictor=["age", "marker"], **options).model
+    theirs = TABLE[500:].assign(months=TABLE["age"] * 12).drop(columns=["age", "marker"])
+    mapping = {"age": {"from": "months / 12"}, "marker": {"from": "unknown"}}
+    document = opened(validate(model, theirs, mapping=mapping, resamples=100).study.results)
+    rows = {name: source for name, source, _ in table_after(document, "How the cohort's")[1:]}
+    assert rows == {"age": "months / 12", "marker": "Never recorded"}
+    assert "marker had never been recorded" in under(document, "Data preparation")
+    assert "No value of marker was recorded" in under(document, "Abstract")

@@ -272,6 +272,7 @@ CONCERNS = {
         Action("Report what was never recorded"),
         "no value of {columns} was recorded in the validation cohort, so the model was applied "
         "with those values unknown",
+        always_in_abstract=True,
     ),
     "missing-codes": _MISREAD,
     "labelled-codes": _MISREAD,

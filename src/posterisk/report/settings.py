@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from posterisk.cohort.cohort import Excluded
+from posterisk.cohort.mapping.rows import MappingUsed
 from posterisk.core.wording import when
 from posterisk.evidence.assess import Evidence
 from posterisk.evidence.cohort.description import CohortSummary
@@ -19,6 +20,7 @@ class StudySetting(NamedTuple):
     evidence: Evidence
     cohort: CohortSummary
     excluded: Excluded
+    mapping: MappingUsed  # of its file to the model
 
     @property
     def model(self) -> Performance:
@@ -29,13 +31,16 @@ def study_settings(results: Results) -> list[StudySetting]:
     title = "Development" if results.development else "Validation"
     own = "the development cohort" if results.external else "the cohort"
     where = results.part.where_tested
-    found = [StudySetting(title, own, where, results, results.cohort, results.excluded)]
+    mapping = results.validation.mapping if results.validation else MappingUsed()
+    found = [StudySetting(title, own, where, results, results.cohort, results.excluded, mapping)]
     for name, there in results.external.items():
         which = when(sum(not each.is_later for each in results.external.values()) > 1, f" ({name})")
         title, called = f"External{which}", f"the external cohort{which}"
         if date := there.excluded.split_at:
             title, called = f"From {date}", f"the later cohort (from {date})"
         found.append(
-            StudySetting(title, called, f"in {called}", there, there.cohort, there.excluded)
+            StudySetting(
+                title, called, f"in {called}", there, there.cohort, there.excluded, there.mapping
+            )
         )
     return found

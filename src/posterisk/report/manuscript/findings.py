@@ -214,7 +214,7 @@ def _simpler_models(draft: Draft) -> Iterator[Sentence]:
         size = found.sizes[found.size - 1]
         loss, auc = (numbers.with_limits(gap, numbers.fixed) for _, gap in size.less_full)
         yield pointing(
-            f"Keeping {spelt(found.size, 'predictor')}, a number that was fixed in advance, "
+            f"Keeping {spelt(found.size, 'predictor')}, as the analysis plan specified, "
             f"changed the network's log loss by {loss} and its AUC by {auc}, so the short model "
             f"was {'about' if size.as_good else 'not'} as good.",
             "sizes-in-figures",
@@ -247,10 +247,12 @@ def _subgroups(draft: Draft) -> Iterator[Sentence]:
             style = journal_style(metric)
             ranges += [f"{name} from {style(found[0])} to {style(found[-1])}"] if found[1:] else []
         said = f"By {by}{when(draft.settings[1:], ' in development')}, "
+        said += when(model.sites_held_out, "with the sites pooled, ")
         yield pointing(when(ranges, f"{said}{listed(ranges)}."), "by-subgroup")
         errors = [
             f"too {'low' if side > 0 else 'high'} for {group.level} "
-            f"(O:E {numbers.with_limits(group['oe_ratio'], numbers.two)})"
+            f"(O:E {numbers.two(group['oe_ratio'].value)}, "
+            f"{numbers.span(group['oe_ratio'], numbers.two)})"
             for group in groups
             if (side := group["oe_ratio"].side_of(1))
         ]

@@ -39,7 +39,7 @@ def _limitations(draft: Draft, setting: StudySetting, *, in_abstract: bool = Fal
         if concern.limitation and (concern.in_abstract or not in_abstract):
             subject = finding.subject if "{model}" in concern.limitation else None
             columns.setdefault((concern.limitation, subject), []).extend(finding.columns)
-    sentences = []
+    sentences: list[str] = []
     for (template, subject), names in columns.items():
         key = subject or setting.evidence.focus
         said = template.format(
@@ -47,10 +47,12 @@ def _limitations(draft: Draft, setting: StudySetting, *, in_abstract: bool = Fal
             columns=draft.labels(list(dict.fromkeys(names))) or "some predictors",
             sites=when(setting.model.sites_held_out, " at every site"),
         )
-        if setting.evidence is not draft.results:
+        # Another cohort's paragraph names it once, but an abstract has no paragraph for it.
+        is_placed = setting.evidence is not draft.results and (in_abstract or not sentences)
+        if is_placed:
             said = f"in {setting.name}, {said}"
         # A column's name keeps its letter case.
-        starts_with_a_name = template.startswith("{columns}") and setting.evidence is draft.results
+        starts_with_a_name = template.startswith("{columns}") and not is_placed
         sentences.append((said if starts_with_a_name else capitalised(said)) + ".")
     return sentences
 

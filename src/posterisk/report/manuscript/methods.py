@@ -9,6 +9,7 @@ from posterisk.report.manuscript.blocks import (
     Heading,
     Lead,
     Prompt,
+    See,
     Sentence,
     paragraph,
 )
@@ -39,9 +40,11 @@ def _data(draft: Draft) -> Iterator[Topic]:
     simulated = when(results.simulated, "The data were simulated.")
     yield "Data", [[simulated, ask("5a"), ask("5b")], said("population")]
     yield "Participants", [[ask("6a"), *said("eligibility"), ask("6b"), ask("6c")]]
+    prepared = said("exclusions", "preparation", "derived", "mapping")
+    listing = See(("mapping",), sentence="The supplement lists the mapping")
     yield (
         "Data preparation",
-        [[*said("exclusions", "preparation", "derived", "confirmed"), ask("7")]],
+        [[*prepared, listing, *said("confirmed"), ask("7")]],
     )
     outcome = f"The event of interest was {draft.event}."
     yield "Outcome", [[outcome, *said("follow-up"), ask("8a"), ask("8b"), ask("8c")]]

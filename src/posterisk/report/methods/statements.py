@@ -1,5 +1,7 @@
 """Sentences on what was really run, by topic. The methods paragraph and checklists share them."""
 
+from collections.abc import Iterable
+
 from posterisk.core import numbers
 from posterisk.core.wording import counted, listed, spelt, when
 from posterisk.evidence.verdicts.calibration import CALIBRATION_RULE
@@ -9,6 +11,7 @@ from posterisk.report.methods.contrasts import planned_contrasts
 from posterisk.report.methods.development import developed
 from posterisk.report.methods.sampling import sampled_intervals, sampling
 from posterisk.report.methods.validation import validated
+from posterisk.report.settings import study_settings
 from posterisk.report.subject import by_horizon, coded_event, label_of, outcome_words, patients_of
 from posterisk.study.results import Results
 
@@ -33,6 +36,7 @@ def statements(results: Results, lineup: Lineup) -> dict[str, str]:
         "eligibility": when(kept := results.excluded.where, f"We included patients with {kept}."),
         "exclusions": _exclusions(results),
         "derived": _derived(results),
+        "mapping": _mapping(results),
         "confirmed": _confirmed(results),
         "population": sampling(results),
         **_made(results, lineup),
@@ -71,6 +75,22 @@ def _exclusions(results: Results) -> str:
 def _derived(results: Results) -> str:
     said = "; ".join(f"{name} as {text}" for name, text in results.cohort.derived.items())
     return when(said, f"We defined {said}.")
+
+
+def _mapping(results: Results) -> str:
+    def labels(names: Iterable[str]) -> str:
+        return listed((label_of(results, name) for name in names), most=99)
+
+    settings = study_settings(results)
+    mapped = listed(each.name for each in settings if each.mapping.columns)
+    said = [when(mapped, f"The names, codes and units in {mapped} were mapped to the model's.")]
+    said += [
+        f"In {each.name}, {labels(each.mapping.unrecorded)} "
+        "had never been recorded, so each patient's risk was averaged over plausible values."
+        for each in settings
+        if each.mapping.unrecorded
+    ]
+    return " ".join(filter(None, said))
 
 
 def _confirmed(results: Results) -> str:
