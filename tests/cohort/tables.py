@@ -5,6 +5,7 @@ import pandas as pd
 import pyreadstat
 
 from posterisk.cohort.loading.cohorts import load_cohort
+from posterisk.cohort.loading.other_cohorts import table_for, validation_cohort
 from posterisk.cohort.options import CohortOptions
 from posterisk.core.phrases import Option, pieces_of
 
@@ -84,3 +85,8 @@ def options_in(message):
 
 def concerns(cohort):
     return {found.code: found.columns for found in cohort.findings if found.status == "concern"}
+
+
+def load_validation_cohort(source, schema, options):
+    """By a saved model's rules, without a mapping or its checks."""
+    return validation_cohort(table_for(source, schema, options, options.outcome), schema, options)

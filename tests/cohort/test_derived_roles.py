@@ -10,9 +10,9 @@ from typer.testing import CliRunner
 from posterisk import PosteriskError, evaluate, load, read_cohort, run_study, validate
 from posterisk.cli.main import app
 from posterisk.cohort.loading.cohorts import load_cohort
-from posterisk.cohort.loading.other_cohorts import load_validation_cohort
 from posterisk.cohort.options import CohortOptions
 from posterisk.core.options.validation import validated
+from tests.cohort.tables import load_validation_cohort
 
 
 def registry(seed, rows=300):

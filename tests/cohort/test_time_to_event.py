@@ -9,12 +9,11 @@ import pytest
 from posterisk import read_cohort
 from posterisk.cohort.checks import check_cohort
 from posterisk.cohort.loading.cohorts import load_cohort, load_risks
-from posterisk.cohort.loading.other_cohorts import load_validation_cohort
 from posterisk.cohort.options import CohortOptions
 from posterisk.core.errors import PosteriskError
 from posterisk.core.phrases import Option, pieces_of
 from posterisk.stats.survival.sample_size import follow_up_size
-from tests.cohort.tables import finding, load, saved
+from tests.cohort.tables import finding, load, load_validation_cohort, saved
 
 TIMED = {"outcome": "status", "time": "time", "horizon": 365, "event": 1, "competing": 2}
 

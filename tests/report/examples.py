@@ -5,7 +5,6 @@ import pandas as pd
 from scipy.special import expit
 
 from posterisk.cohort.loading.cohorts import load_risks
-from posterisk.cohort.loading.other_cohorts import load_validation_cohort
 from posterisk.core.estimates import Interval
 from posterisk.models.diagnostics import (
     Convergence,
@@ -25,6 +24,7 @@ from posterisk.study.parts import Agreement, Development, SideBySide
 from posterisk.study.planning.plan import Plan
 from posterisk.study.planning.preparation import prepare
 from posterisk.study.results import Results
+from tests.cohort.tables import load_validation_cohort
 
 SCRIPT = "</script><img src=x onerror=alert(1)>"
 DOLLARS = 'cost $\\frac{ in $ & "pence"'

@@ -207,7 +207,7 @@ def test_table_one_describes_a_number_alike_in_every_cohort(here, there, expecte
     )
     study = run_study(own, "died", external={"oslo": other}, **QUICK)
     validation = validate(study.model, other, resamples=100)
-    for result, heading in ((study, "oslo"), (validation, ": all")):
+    for result, heading in ((study, "External"), (validation, ": all")):
         results = result.study.results
         rows = table_one(results).rows
         (column,) = (name for name in rows[0] if heading in name)

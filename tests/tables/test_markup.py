@@ -9,10 +9,17 @@ from numpy.testing import assert_array_equal
 
 from posterisk import PosteriskError
 from posterisk.cohort.loading.cohorts import load_cohort, load_risks
-from posterisk.cohort.loading.other_cohorts import load_validation_cohort
 from posterisk.cohort.loading.patients import read_patients
 from posterisk.cohort.options import CohortOptions
-from tests.cohort.tables import column, concerns, finding, load, saved, with_outcome
+from tests.cohort.tables import (
+    column,
+    concerns,
+    finding,
+    load,
+    load_validation_cohort,
+    saved,
+    with_outcome,
+)
 
 
 def workbook(folder, cells, name="x", number_format="General", hidden=()):

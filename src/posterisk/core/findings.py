@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable
 from enum import StrEnum
 from typing import final
 
-from posterisk.core.phrases import Idiom, Message, Option, Phrase, phrase, pieces_of
-from posterisk.core.records import Record
+from posterisk.core.phrases import Idiom, Option, Phrase, phrase, pieces_of
+from posterisk.core.records import Message, Record
 from posterisk.core.wording import quoted
 
 # A repair starts with this when dropping the finding's columns would only hide the problem.

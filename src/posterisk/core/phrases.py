@@ -8,9 +8,7 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from string import Formatter
-from typing import Annotated, Any, Self, final
-
-from pydantic import PlainSerializer, PlainValidator, SerializationInfo, TypeAdapter
+from typing import Any, Self, final
 
 
 @final
@@ -124,21 +122,3 @@ def phrase(template: str, /, *values: object, **options: Any) -> Phrase:
 def worded(text: str, face: Face) -> str:
     """Render the text, with `face` naming each option, for example as a flag."""
     return "".join(face(p) if isinstance(p, Option) else str(p) for p in pieces_of(text))
-
-
-def _read(stored: object) -> str:
-    if isinstance(stored, str):
-        return stored
-    return Phrase(*TypeAdapter(list[Piece]).validate_python(stored))
-
-
-def _written(text: str, info: SerializationInfo) -> Any:
-    if info.round_trip:
-        return [piece if isinstance(piece, str) else vars(piece) for piece in pieces_of(text)]
-    return worded(text, info.context or str)
-
-
-# A field that keeps a phrase's pieces. It is serialised as text, by the `Face` given as context.
-Message = Annotated[
-    str, PlainValidator(_read, json_schema_input_type=str), PlainSerializer(_written)
-]

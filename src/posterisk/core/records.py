@@ -1,10 +1,20 @@
 """Shapes that every layer shares: array aliases and immutable records."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    SerializationInfo,
+    TypeAdapter,
+)
+
+from posterisk.core.phrases import Phrase, Piece, pieces_of, worded
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -23,3 +33,21 @@ class Record(BaseModel):
     def suppressed(self) -> Self:
         """Return a copy without the figures that would reveal a small count."""
         return self
+
+
+def _read(stored: object) -> str:
+    if isinstance(stored, str):
+        return stored
+    return Phrase(*TypeAdapter(list[Piece]).validate_python(stored))
+
+
+def _written(text: str, info: SerializationInfo) -> Any:
+    if info.round_trip:
+        return [piece if isinstance(piece, str) else vars(piece) for piece in pieces_of(text)]
+    return worded(text, info.context or str)
+
+
+# A field that keeps a phrase's pieces. It is serialised as text, by the `Face` given as context.
+Message = Annotated[
+    str, PlainValidator(_read, json_schema_input_type=str), PlainSerializer(_written)
+]

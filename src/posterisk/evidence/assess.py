@@ -8,8 +8,7 @@ import numpy as np
 
 from posterisk.core.counts import Shown, is_small
 from posterisk.core.findings import Finding
-from posterisk.core.phrases import Message
-from posterisk.core.records import Record
+from posterisk.core.records import Message, Record
 from posterisk.evidence.comparisons import Comparison, compare, pairs_of
 from posterisk.evidence.contrasts import Contrast, Question, planned_contrasts
 from posterisk.evidence.horizons import AtHorizon, other_horizons

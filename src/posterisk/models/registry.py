@@ -4,9 +4,8 @@ from dataclasses import KW_ONLY, dataclass, replace
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, final
 
-from posterisk.core.records import OutcomeKind
-
 if TYPE_CHECKING:
+    from posterisk.core.records import OutcomeKind
     from posterisk.models.base import RiskClassifier
 
 SHORT_SIZE = 6  # of a short model, when no size is given
@@ -70,7 +69,7 @@ class Model:
     methods: tuple[str, ...] = ()  # further sentences; one that models share is said once
     timed_description: str | None = None  # in place of those two, for a time to event
     timed_methods: tuple[str, ...] = ()
-    only: OutcomeKind | None = None  # if it takes one kind of target
+    only: "OutcomeKind | None" = None  # if it takes one kind of target
     counterpart: str | None = None  # the model that takes the other kind
     by_default: bool = False
     effort: int = 1  # roughly how long a fit takes, beside a regression's
@@ -79,10 +78,10 @@ class Model:
     additive: bool = False  # so it can be written as an equation
     projects: str | None = None  # the reference model that it is a projection of
 
-    def takes(self, kind: OutcomeKind) -> bool:
+    def takes(self, kind: "OutcomeKind") -> bool:
         return self.only in (None, kind)
 
-    def worded_for(self, kind: OutcomeKind) -> "Model":
+    def worded_for(self, kind: "OutcomeKind") -> "Model":
         """With the description and methods that apply to this kind of target."""
         description = self.timed_description or self.description
         timed = replace(self, description=description, methods=self.timed_methods)
@@ -253,7 +252,7 @@ MODELS = {
 }
 
 
-def default_models(kind: OutcomeKind) -> tuple[str, ...]:
+def default_models(kind: "OutcomeKind") -> tuple[str, ...]:
     """The models that a study runs unless told otherwise, for a time to event or a yes or no."""
     return tuple(name for name, m in MODELS.items() if m.by_default and m.takes(kind))
 

@@ -2,11 +2,17 @@ import pyreadstat
 import pytest
 
 from posterisk.cohort.loading.cohorts import load_cohort
-from posterisk.cohort.loading.other_cohorts import load_validation_cohort
 from posterisk.cohort.options import CohortOptions
 from posterisk.core.phrases import Option, pieces_of
 from tests.cohort import tables
-from tests.cohort.tables import column, finding, load, options_in, with_outcome
+from tests.cohort.tables import (
+    column,
+    finding,
+    load,
+    load_validation_cohort,
+    options_in,
+    with_outcome,
+)
 
 
 def concerns(cohort):

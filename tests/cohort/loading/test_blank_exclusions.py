@@ -6,9 +6,8 @@ import pytest
 
 from posterisk import PosteriskError
 from posterisk.cohort.loading.cohorts import load_risks
-from posterisk.cohort.loading.other_cohorts import load_validation_cohort
 from posterisk.cohort.options import CohortOptions
-from tests.cohort.tables import concerns, load
+from tests.cohort.tables import concerns, load, load_validation_cohort
 
 ROWS = 400
 RNG = np.random.default_rng(0)

@@ -6,11 +6,19 @@ from pydantic import ValidationError
 
 from posterisk import PosteriskError, read_cohort
 from posterisk.cohort.loading.cohorts import load_cohort, load_risks
-from posterisk.cohort.loading.other_cohorts import load_validation_cohort
 from posterisk.cohort.loading.patients import read_patients
 from posterisk.cohort.options import CohortOptions
 from posterisk.cohort.schema import UNSEEN, Schema
-from tests.cohort.tables import column, finding, load, options_in, saved, simulated, with_outcome
+from tests.cohort.tables import (
+    column,
+    finding,
+    load,
+    load_validation_cohort,
+    options_in,
+    saved,
+    simulated,
+    with_outcome,
+)
 
 pytestmark = pytest.mark.usefixtures("unpooled")
 

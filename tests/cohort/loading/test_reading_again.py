@@ -8,10 +8,17 @@ from numpy.testing import assert_array_equal
 
 from posterisk import PosteriskError, read_cohort
 from posterisk.cohort.loading.cohorts import load_cohort
-from posterisk.cohort.loading.other_cohorts import load_validation_cohort
 from posterisk.cohort.loading.patients import code_records, read_patients
 from posterisk.cohort.options import CohortOptions
-from tests.cohort.tables import column, finding, load, saved, text_file, with_outcome
+from tests.cohort.tables import (
+    column,
+    finding,
+    load,
+    load_validation_cohort,
+    saved,
+    text_file,
+    with_outcome,
+)
 
 
 def scored(source, cohort):

@@ -2,9 +2,16 @@ import pandas as pd
 import pytest
 
 from posterisk import PosteriskError, read_cohort
-from posterisk.cohort.loading.other_cohorts import load_validation_cohort
 from posterisk.cohort.options import CohortOptions
-from tests.cohort.tables import column, concerns, finding, load, text_file, with_outcome
+from tests.cohort.tables import (
+    column,
+    concerns,
+    finding,
+    load,
+    load_validation_cohort,
+    text_file,
+    with_outcome,
+)
 
 pytestmark = pytest.mark.usefixtures("unpooled")
 

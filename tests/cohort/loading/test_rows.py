@@ -4,9 +4,9 @@ import pytest
 
 from posterisk import PosteriskError
 from posterisk.cohort.loading.cohorts import load_cohort
-from posterisk.cohort.loading.other_cohorts import load_validation_cohort
 from posterisk.cohort.options import CohortOptions
 from posterisk.core.options.validation import validated
+from tests.cohort.tables import load_validation_cohort
 
 RNG = np.random.default_rng(0)
 TABLE = pd.DataFrame(

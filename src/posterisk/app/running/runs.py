@@ -11,8 +11,7 @@ from filelock import FileLock
 from posterisk.app.workspace import Entry, read_record
 from posterisk.core.files import write_atomically
 from posterisk.core.findings import Finding
-from posterisk.core.phrases import Message
-from posterisk.core.records import Record
+from posterisk.core.records import Message, Record
 from posterisk.evidence.verdicts.conclusion import Conclusion
 
 State = Literal["draft", "waiting", "running", "finished"]

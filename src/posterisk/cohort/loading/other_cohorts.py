@@ -28,12 +28,6 @@ from posterisk.tables.table import Cells, Table
 _RECENT = 0.25
 
 
-def load_validation_cohort(source: Source, schema: Schema, options: CohortOptions) -> Cohort:
-    """Load a cohort for a saved model. Columns keep their roles unless the options name others."""
-    table = table_for(source, schema, options, options.outcome)
-    return validation_cohort(table, schema, options)
-
-
 def table_for(
     source: Source,
     schema: Schema,

@@ -9,8 +9,8 @@ from posterisk.cohort.columns.names import unit_of_time
 from posterisk.core import numbers
 from posterisk.core.counts import Disclosure, Shown
 from posterisk.core.errors import PosteriskError
-from posterisk.core.phrases import Message, phrase
-from posterisk.core.records import Probability, Record
+from posterisk.core.phrases import phrase
+from posterisk.core.records import Message, Probability, Record
 from posterisk.core.wording import counted, duration, listed, when
 from posterisk.stats.sample_size import DevelopmentSize, development_size, validation_criteria
 from posterisk.stats.survival.sample_size import (

@@ -7,8 +7,8 @@ from posterisk.core import numbers
 from posterisk.core.counts import Shown
 from posterisk.core.finding_catalogue import CONCERNS, DO_NOT_ACT, RULE_OUT_A_LEAK, Severity
 from posterisk.core.findings import Finding, Status
-from posterisk.core.phrases import Message, Phrase, phrase
-from posterisk.core.records import Record
+from posterisk.core.phrases import Phrase, phrase
+from posterisk.core.records import Message, Record
 from posterisk.core.wording import listed, when
 from posterisk.evidence.assess import Evidence
 from posterisk.evidence.validation.external import CODE, External, failing_groups, in_words

@@ -10,7 +10,8 @@ from posterisk.cohort.checks.confirmations import settled, with_confirmations
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.target import sampling_weight
 from posterisk.core.findings import Finding, Status
-from posterisk.core.phrases import Message, Phrase, phrase
+from posterisk.core.phrases import Phrase, phrase
+from posterisk.core.records import Message
 from posterisk.core.wording import when
 from posterisk.evidence.assess import Evidence, assess
 from posterisk.evidence.cohort.characteristics import Codes, codes_of
