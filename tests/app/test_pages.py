@@ -57,7 +57,7 @@ def test_an_ambiguous_workbook_is_settled_by_choices(user, tmp_path):
     assert "40 rows and 4 columns" in user.text()
     assert "Found" not in user.text("#sheet")
     user.press("Decimal mark: 1.5")
-    assert user.text("#columns tbody tr:last-child .values") == "1250"
+    assert user.text("#columns tbody tr:last-child .values > small") == "1250"
     pd.concat([table, table]).to_excel(tmp_path / "more.xlsx", sheet_name="Main", index=False)
     user.choose_file("Replace the file", tmp_path / "more.xlsx")
     assert "80 rows" in user.text()

@@ -124,6 +124,14 @@ def test_a_hidden_answer_is_kept_and_not_used(reviewed):
     assert not {"time", "horizon", "prevalence"} & review.options.keys()
 
 
+@pytest.mark.parametrize("predictor", [[], ["age"]])
+def test_a_derived_time_may_read_the_outcome(reviewed, predictor):
+    derive = ["t", "if(died = 'yes', days, 400)", "spare", "died = 'no'"]
+    timed = {"followed": "varies", "time": "t", "horizon": "365"}
+    review = reviewed(derive=derive, outcome="died", **timed, predictor=predictor)
+    assert review.checks.cohort.events == (simulated_cohort().died == "yes").sum()
+
+
 def test_a_column_with_a_role_is_no_predictor(reviewed):
     review = reviewed(outcome="died", site="clinic", predictor=["clinic", "died", "age", "patient"])
     assert review.options["predictor"] == ["age"]

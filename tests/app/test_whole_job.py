@@ -110,7 +110,7 @@ def test_new_patients_are_scored(user, study, tmp_path):
     patients.to_excel(tmp_path / "new patients.xlsx", index=False)
     user.visit(study)
     user.choose_file("Score new patients", tmp_path / "short.csv")
-    assert "'marker'" in user.text("#file-said")
+    assert "Look at marker." in user.text("#fit")
     assert user.page.is_disabled("#start button")
     user.tick("Add what each predictor contributes")
     user.choose_file("Replace the file", tmp_path / "new patients.xlsx")
@@ -126,8 +126,8 @@ def test_the_model_is_validated_on_a_cohort_with_other_codes(user, study, tmp_pa
     other.to_csv(tmp_path / "other.csv", index=False)
     user.visit(study)
     user.choose_file("Validate on another cohort", tmp_path / "other.csv")
-    user.go("Next: question")
-    assert "Say what each" in user.text("#event-said")
+    user.go("Question")
+    assert "Look at 'died'" in user.text("#checks")
     user.pick("dead", "The event")
     user.page.click("#about-rows > summary")
     user.type("Keep only rows with", "age >= 45")
@@ -151,8 +151,9 @@ def test_a_validation_is_told_of_its_own_patients_and_of_other_units_before_it_r
     user.go("Data")
     user.choose_file("Replace the file", tmp_path / "other.csv")
     user.go("Run")
-    assert "'marker' seems to be on another scale" in user.text()
     assert "Test it on new patients" not in user.text()
+    user.go("Go there")
+    assert "'marker' seems to be on another scale" in user.text()
 
 
 def test_a_change_runs_beside_the_first_study_and_fits_nothing_again(user, study):

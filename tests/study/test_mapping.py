@@ -371,7 +371,8 @@ def test_an_external_cohorts_outcome_is_checked_without_a_model(other, code):
 
 def test_the_columns_are_set_side_by_side_for_a_screen(model, tmp_path):
     THEIRS.drop(columns="marker").to_csv(file := tmp_path / "oslo.csv", index=False)
-    found = {each.column.name: each for each in match_columns(model, file, {}, with_outcome=True)}
+    matches = match_columns(model, file, {}, with_outcome=True).matches
+    found = {each.column.name: each for each in matches}
     chol, sex = found["chol"], found["sex"]
     assert (chol.row.source, sex.source, sex.values.keys()) == (
         "cholesterol * 38.67", "gender", {"M", "F"},

@@ -58,7 +58,9 @@ def check_study(path: Path, options: Mapping[str, Any]) -> DryRun:
 
 def check_question(path: Path, options: Mapping[str, Any]) -> DryRun:
     """Check the outcome, the follow-up and the sampling, before predictors are chosen."""
-    selection = select(open_source(path, validated(Plan, options)))
+    plan = validated(Plan, options)
+    plan = plan.model_copy(update={"drop": tuple(filter(plan.predicts, plan.derive))})
+    selection = select(open_source(path, plan))
     schema = Schema(predictors=(), outcome=selection.definition)
     cohort = selection.cohort(schema, np.empty((len(selection.target), 0)), (), {}, {})
     return _dry_run(cohort, cohort.findings)

@@ -78,5 +78,6 @@ def command_of(entry: Entry, as_flag: Face) -> str | None:
         return None
     files = map(str, (entry.given_model, entry.data(draft.file)))
     out = f"{again}.csv" if draft.task == "score" else again
-    flags = (as_flag(Option(key, value)) for key, value in ending.options.items())
+    options = {k: str(entry.mapping) if k == "mapping" else x for k, x in ending.options.items()}
+    flags = (as_flag(Option(key, value)) for key, value in options.items())
     return " ".join([shlex.join(["posterisk", draft.task, *files, "--out", out]), *flags])

@@ -13,8 +13,9 @@ from jinja2 import Environment
 
 from posterisk.api.preview import ColumnPreview
 from posterisk.app import uploads
+from posterisk.app.drafts import mapping
 from posterisk.app.drafts.review import Cache
-from posterisk.app.wording import is_for_a_validation, offers_by_column, with_offers
+from posterisk.app.wording import is_for_a_validation, marked, offers_by_column, with_offers
 from posterisk.app.workspace import Entry, Workspace
 from posterisk.core import numbers
 from posterisk.core.phrases import Face
@@ -51,6 +52,8 @@ class AppContext:
             "with_offers": with_offers,
             "is_for_a_validation": is_for_a_validation,
             "offers_by_column": offers_by_column,
+            "marked": marked,
+            "controls": mapping,
             "counted": counted,
             "duration": duration,
             "column_names": _column_names,

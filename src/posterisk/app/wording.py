@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from posterisk.app.drafts.answers import conditions
 from posterisk.app.drafts.fields import FIELDS, SIZE_FIELDS
+from posterisk.cohort.expressions.tree import ExpressionError
 from posterisk.core.phrases import Idiom, Option, Phrase, Piece, pieces_of
 from posterisk.core.wording import counted, listed
 from posterisk.models.keys import label_of
@@ -29,9 +30,7 @@ _BUTTONS = {
 # The field that stands in for an option that has none of its own.
 _PLACES = {"drop": "predictor"}
 _ELSEWHERE = {
-    "merge": "your spreadsheet program",
     "dictionary": "a dictionary, which the command takes",
-    "derive": "a new column in your file",
     "recalibrate_unweighted": "“Recalibrate the models”, under Other settings",
 }
 _IDIOMS = {
@@ -108,6 +107,16 @@ def without_source(message: str, file: str | None) -> str:
     if isinstance(first, str):
         pieces[0] = first[left].upper() + first[left + 1 :]
     return Phrase(*pieces)
+
+
+def marked(error: Exception) -> tuple[str, str, str, str] | None:
+    """Split a mistaken formula into what is before, at and after the place, and add the problem."""
+    found = error if isinstance(error, ExpressionError) else error.__cause__
+    if not isinstance(found, ExpressionError):
+        return None
+    before, rest = found.text[: found.at], found.text[found.at :]
+    word = re.split(r"(?<=.)\b|(?<=\W)", rest, maxsplit=1)[0]
+    return before, word, rest.removeprefix(word), found.problem
 
 
 def offer(option: Option) -> Offer:

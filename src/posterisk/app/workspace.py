@@ -20,7 +20,7 @@ Task = Literal["study", "validate", "score"]
 Answers = dict[str, Any]  # a plan's keys, and the page's own
 Kept = TypeVar("Kept", bound=Record)
 
-RESULTS, SCORES = "results.json", "scores.csv"
+RESULTS, SCORES, MAPPING = "results.json", "scores.csv", "mapping.csv"
 _MAX_STEM_LENGTH = 40  # letters, which stays within any file system's limit in bytes
 _WINDOWS_DEVICE = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\.|$)")
 _UNDECODED = re.compile(r"[\udc80-\udcff]")  # bytes of a name that no page or address can hold
@@ -67,6 +67,11 @@ class Entry:
     def given_model(self) -> Path:
         """A copy of the model to score with or validate, which outlives its study."""
         return self.own / "model.posterisk"
+
+    @property
+    def mapping(self) -> Path:
+        """The mapping that the last run used, for the command that repeats it."""
+        return self.own / MAPPING
 
     def result(self, name: str) -> Path | None:
         path = self.out / name

@@ -2,12 +2,22 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from itertools import count
 from typing import Any
 
 from posterisk.app.drafts.fields import FIELDS, split
+from posterisk.app.drafts.mapping import MATCHED, answered, matched
 from posterisk.app.workspace import Answers
 from posterisk.cohort.conditions import by_column, signed
+from posterisk.cohort.loading.roles import ROLES
+from posterisk.cohort.options import CohortOptions
+from posterisk.cohort.predictor_rules import PredictorRules
+from posterisk.core.errors import PosteriskError
+from posterisk.core.options.validation import validated
 from posterisk.models.keys import Key
+from posterisk.tables.cells import key as value_key
+from posterisk.tables.cells import tidy
 
 # Each of these fields is shown only when another has this answer. A hidden answer is kept, unused.
 SHOWN_IF = {
@@ -20,6 +30,16 @@ SHOWN_IF = {
 # The answers that say what each of the outcome's values means.
 CODING = ("meanings", "event", "competing", "censored")
 TYPES = {"number": "numeric", "category": "categorical"}
+# The controls that are no rows of `FIELDS`, each with the field that a change to it counts for.
+CONTROLS = {
+    **dict.fromkeys(("repair", "label", "unit", "kind", "forget", "unconfirm")),
+    "meanings": "event",
+    "levels": "merge",
+    "underive": "derive",
+    **dict.fromkeys(("match", "unmatch"), "mapping"),
+}
+# These decide whether a derived column and its sources are predictors.
+_DERIVING = ("derive", "compare", "subgroup", "numeric", *ROLES)
 # Answers that no longer hold once another has changed.
 _OUTDATED = {
     "sheet": ("header_row", "skip_rows", "confirm"),
@@ -31,6 +51,14 @@ _OUTDATED = {
 
 def changed(answers: Answers, name: str, values: Sequence[str]) -> Answers:
     """Apply a change to the control `name`. One that belongs to a column is named "key:column"."""
+    new = _changed(answers, name, values)
+    # A column that the outcome or the time now comes from may hold the answer.
+    if "predictor" in new and (lost := withheld(new) - withheld(answers)):
+        return new | {"predictor": [each for each in new["predictor"] if each not in lost]}
+    return new
+
+
+def _changed(answers: Answers, name: str, values: Sequence[str]) -> Answers:
     key, _, column = name.partition(":")
     text = values[0].strip() if values else ""
     if key in ("label", "unit"):
@@ -42,6 +70,16 @@ def changed(answers: Answers, name: str, values: Sequence[str]) -> Answers:
         return answers | {key: _with(answers.get(key, {}), {column: split(text) or None})}
     if key == "meanings":
         return answers | {key: dict(zip(values[::2], values[1::2], strict=True))}
+    if key == "levels":
+        return _with_names(answers, column, dict(zip(values[::2], values[1::2], strict=True)))
+    if key == "derive":
+        return _with(answers, {key: _definitions(values) or None})
+    if key == "underive":
+        return _with(answers, {"derive": _with(answers.get("derive", {}), {text: None}) or None})
+    if key in ("match", "unmatch"):
+        return _with_match(answers, column or values[0], values if column else None)
+    if key == "unconfirm":
+        return answers | {"confirm": [x for x in answers.get("confirm", ()) if x != values[0]]}
     if key == "forget":
         return _with(answers, _outdated_by(text) | {text: None})
     answer = FIELDS[key].read(values)
@@ -55,6 +93,60 @@ def changed(answers: Answers, name: str, values: Sequence[str]) -> Answers:
         named = {each: Key.parse(answers[each]) for each in ("save", "focus") if each in answers}
         answers = _with(answers, {each: None for each in named if named[each].model not in answer})
     return _with(answers, _outdated_by(key) | {key: answer})
+
+
+def _with_names(answers: Answers, column: str, typed: Mapping[str, str]) -> Answers:
+    """Name a column's values. Those that are given one name are joined into one category."""
+    names = {value: tidy(name) or value for value, name in typed.items()}
+    groups: dict[str, list[str]] = {}
+    for value, name in names.items():
+        groups.setdefault(value_key(name), []).append(value)
+    joined = {
+        names[each[0]]: each
+        for each in groups.values()
+        if len(each) > 1 and any(typed[value].strip() for value in each)
+        if column not in answers.get("derive", {})
+    }
+    apart = names.keys() - {value for each in joined.values() for value in each}
+    levels = {value: name for value, name in names.items() if value in apart and name != value}
+    words = answers.get("columns", {})
+    words = words | {column: _with(words.get(column, {}), {"levels": levels or None})}
+    merge = _with(answers.get("merge", {}), {column: joined or None})
+    answers = _typed(answers, [column], None) if joined else answers
+    return _with(answers, {"columns": words, "merge": merge or None})
+
+
+def _definitions(values: Sequence[str]) -> dict[str, str]:
+    """Read each derived column's name and formula. A name that is taken gets a number."""
+    found: dict[str, str] = {}
+    for name, text in zip(map(tidy, values[::2]), map(str.strip, values[1::2]), strict=True):
+        if name or text:
+            spellings = (f"{name or 'new'}_{n}" if n > 1 else name for n in count(1))
+            found[next(each for each in spellings if each not in found)] = text
+    return found
+
+
+def _with_match(answers: Answers, name: str, values: Sequence[str] | None) -> Answers:
+    """Set or remove a column's match. What was confirmed of its old values no longer holds."""
+    answer = answered(values, matched(answers).get(name)) if values else None
+    rows = _with(
+        answers.get(MATCHED, {}), {name: answer and answer.model_dump(exclude_defaults=True)}
+    )
+    kept = [entry for entry in answers.get("confirm", ()) if entry.partition("=")[2] != name]
+    return _with(answers, {MATCHED: rows or None, "confirm": kept or None})
+
+
+def predictor_rules(answers: Answers) -> PredictorRules:
+    """The rules for a study that names no predictor. A mistaken formula counts as none."""
+    given = {key: answers[key] for key in _DERIVING if key in answers}
+    with suppress(PosteriskError):
+        return PredictorRules(validated(CohortOptions, given))
+    return PredictorRules(validated(CohortOptions, given | {"derive": {}}))
+
+
+def withheld(answers: Answers) -> set[str]:
+    """The columns from which the outcome, the time or another role is derived."""
+    return predictor_rules(answers).withheld if "derive" in answers else set()
 
 
 def with_repair(answers: Answers, repair: str) -> Answers:
@@ -71,7 +163,12 @@ def repaired(answers: Answers, key: str, value: Any) -> Answers:
     if key in TYPES.values():
         return _typed(answers, value, key)
     if key == "missing":
+        # The checks name the model's column, and the page lists codes under the file's.
+        sources = {name: each.column for name, each in matched(answers).items()}
+        value = {sources.get(name) or name: codes for name, codes in value.items()}
         value = {name: [*codes] for name, codes in by_column([answers.get(key, {}), value]).items()}
+    elif key == "merge":
+        value = _with(answers.get(key, {}), value) or None
     elif key == "where":
         value = [*dict.fromkeys([*answers.get("where", ()), *conditions(value)])]
     elif key in ("skip_rows", "subgroup", "drop", "confirm") and isinstance(answers.get(key), list):

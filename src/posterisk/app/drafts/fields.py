@@ -86,6 +86,10 @@ _PURPOSES = {"develop": "To develop a new model", "validate": "To validate an ex
 
 FIELDS: Mapping[str, Field] = {
     **{key: Field(**vars(row.question)) for key, row in OPTIONS.items() if row.question},
+    # These have controls of their own, for each column.
+    "derive": Field("data", "text", "Derived columns"),
+    "merge": Field("data", "text", "Name or join"),
+    "mapping": Field("match", "text", "Match"),
     # The pages' own questions, which are no keys of a plan.
     "followed": Field("question", "choice", "Follow-up", choices=_FOLLOWED),
     "sampled": Field("question", "choice", "Sampling", choices=_SAMPLED),

@@ -4,14 +4,16 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, final
 
 from posterisk.api.preview import ColumnPreview, Meaning, OutcomeValue
-from posterisk.app.drafts.answers import CODING, SHOWN_IF, TYPES
+from posterisk.app.drafts.answers import CODING, SHOWN_IF, TYPES, predictor_rules
 from posterisk.app.drafts.fields import FIELDS
+from posterisk.app.drafts.mapping import mapping_of, matched
 from posterisk.app.workspace import Answers, Draft
 from posterisk.cohort.conditions import by_column
 from posterisk.cohort.loading.roles import ROLES
-from posterisk.cohort.options import EVERY_COLUMN, FOLLOW_UP_KEYS, CohortOptions
+from posterisk.cohort.options import EVERY_COLUMN, FOLLOW_UP_KEYS
 from posterisk.core.errors import PosteriskError
 from posterisk.core.options.table import keys_for
+from posterisk.core.phrases import phrase
 from posterisk.core.records import OutcomeKind
 from posterisk.study.planning.plan import Plan
 from posterisk.tables.options import ReadOptions
@@ -57,10 +59,10 @@ _TIME_TO_EVENT = OutcomeForm(
 )
 
 # These keys would reach a file or a machine outside the app's folder.
-OUTSIDE = ("cohort", "external", "dictionary", "scheduler")
+OUTSIDE = ("cohort", "external", "dictionary", "mapping", "mappings", "scheduler")
 _KEYS = {*Plan.model_fields} - {*OUTSIDE}
-# These decide whether a derived column and its sources are predictors.
-_DERIVING = ("derive", "compare", "subgroup", "numeric", *ROLES)
+# Once the matching step has said where the outcome or the time is, these fields are not asked.
+_ANSWERED_BY_MATCH = {"outcome": ("outcome", *CODING), "time": ("time", "time_unit")}
 _FOR_SCORING = {*keys_for("score"), "horizon", "explain"}
 _FOR_VALIDATING = {*keys_for("validate"), "trade_off"} - {"overwrite"}
 _NEEDED = {
@@ -89,7 +91,13 @@ def in_use(draft: Draft) -> Answers:
     if draft.task == "score":
         return answers
     hidden = [key for key, (other, wanted) in SHOWN_IF.items() if answers.get(other) != wanted]
+    hidden += answered_by_match(draft)
     return {key: answer for key, answer in answers.items() if key not in hidden}
+
+
+def answered_by_match(draft: Draft) -> list[str]:
+    roles = {each.role for each in matched(draft.answers).values()}
+    return [key for role, keys in _ANSWERED_BY_MATCH.items() if role in roles for key in keys]
 
 
 def place_of(field: str, draft: Draft) -> str | None:
@@ -104,6 +112,8 @@ def place_of(field: str, draft: Draft) -> str | None:
         field not in _FOR_VALIDATING or field in outcome_kind(draft).lacks
     ):
         return None
+    if field in answered_by_match(draft):
+        return "mapping"
     shown_by, wanted = SHOWN_IF.get(field, (field, draft.answers.get(field)))
     return field if draft.answers.get(shown_by) == wanted else shown_by
 
@@ -117,7 +127,13 @@ def column_options(draft: Draft, names: Sequence[str]) -> Options:
     answers, known = draft.answers, {*names, EVERY_COLUMN}
     options: Options = {k: [n for n in answers.get(k, ()) if n in known] for k in TYPES.values()}
     options["missing"] = {n: codes for n, codes in answers.get("missing", {}).items() if n in known}
-    return options | {"decimal": answers.get("decimal")}
+    options["merge"] = {n: each for n, each in answers.get("merge", {}).items() if n in known}
+    return options | {"decimal": answers.get("decimal"), "derive": answers.get("derive", {})}
+
+
+def mapping_options(draft: Draft) -> Options:
+    rows = {name: row.model_dump() for name, row in mapping_of(draft.answers).items()}
+    return {"mapping": rows} if rows else {}
 
 
 def role_columns(draft: Draft) -> dict[str, str]:
@@ -133,12 +149,11 @@ def ticked(draft: Draft, columns: Sequence[ColumnPreview]) -> list[str]:
     A copied plan that only says what to drop has all the other columns ticked.
     """
     answers = draft.answers
-    options = CohortOptions(**{key: answers[key] for key in _DERIVING if key in answers})
-    names = [c.name for c in columns if c.kind or c.is_ambiguous] + [*options.derive]
+    names = [c.name for c in columns if c.kind or c.is_ambiguous or c.is_derived]
     if "predictor" in answers or "drop" not in answers:
         wanted = {*answers.get("predictor", ())}
     else:
-        wanted = {*filter(options.predicts, names)} - {
+        wanted = {*filter(predictor_rules(answers).predicts, names)} - {
             *answers["drop"],
             *answers.get("left_out", ()),
         }
@@ -150,7 +165,11 @@ def options_of(
     draft: Draft, columns: Sequence[ColumnPreview], values: Sequence[OutcomeValue]
 ) -> Options:
     """Build the options of a study or a validation. A study may have no predictor yet."""
-    answers, names = _validated(in_use(draft)), [column.name for column in columns]
+    answers, names = _validated(in_use(draft)), [c.name for c in columns if not c.is_derived]
+    for column in columns:
+        if column.mistake:
+            which = repr(column.name) if column.name else "without a name"
+            raise FieldNotReady(f"Correct the derived column {which}.", "derive", is_mistake=True)
     if draft.task == "study" and "outcome" not in answers:
         raise FieldNotReady("Choose the column to predict.", "outcome")
     for key, request in _NEEDED.items():
@@ -159,6 +178,9 @@ def options_of(
             raise FieldNotReady(request, key)
     options = {key: answer for key, answer in answers.items() if key in _KEYS}
     options |= column_options(draft, names)
+    if draft.task == "validate":
+        codes = column_options(draft, [*names, *matched(draft.answers)])["missing"]
+        options |= mapping_options(draft) | {"missing": codes}
     if draft.task == "study":
         if answers.get("models") == []:
             raise FieldNotReady("Tick at least one model.", "models", is_mistake=True)
@@ -181,7 +203,10 @@ def _words(column: ColumnPreview, words: dict[str, Any]) -> dict[str, Any]:
 
 
 def scoring_options(draft: Draft) -> Options:
-    return _validated({key: each for key, each in draft.answers.items() if key in _FOR_SCORING})
+    keys = _FOR_SCORING - {*OUTSIDE}
+    return _validated({k: x for k, x in draft.answers.items() if k in keys}) | mapping_options(
+        draft
+    )
 
 
 def _validated(answers: Answers) -> Answers:
@@ -224,7 +249,7 @@ def _coded(options: Options, draft: Draft, values: Sequence[OutcomeValue]) -> Op
         raise FieldNotReady(message, "event", is_mistake=True)
     joined = {" or ".join(texts[each]): texts[each] for each in kind.merged if len(texts[each]) > 1}
     if joined and draft.task == "validate":
-        message = "A validation cannot join values. Give them one code in the file."
+        message = phrase("To join values, give them the same one of the model's under {mapping}.")
         raise FieldNotReady(message, "event", is_mistake=True)
     options = {key: answer for key, answer in options.items() if key not in CODING}
     merge = {column: each for column, each in options.get("merge", {}).items() if column != name}

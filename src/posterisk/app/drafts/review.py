@@ -10,7 +10,9 @@ from typing import Any, NamedTuple, TypeVar, final
 
 from posterisk.api import dry_run, preview
 from posterisk.api.dry_run import DryRun
+from posterisk.api.matching import match_columns
 from posterisk.api.preview import ColumnPreview, OutcomeValue
+from posterisk.app.comparison import Comparison, comparisons
 from posterisk.app.drafts import planning
 from posterisk.app.drafts.answers import CODING
 from posterisk.app.drafts.fields import FIELDS
@@ -18,7 +20,9 @@ from posterisk.app.drafts.planning import FieldNotReady, Options
 from posterisk.app.wording import without_source
 from posterisk.app.workspace import Draft, Entry
 from posterisk.core.errors import PosteriskError
-from posterisk.core.phrases import Option, pieces_of
+from posterisk.core.phrases import Option, phrase, pieces_of
+from posterisk.core.wording import quoted, when
+from posterisk.scoring.matching.misfit import Misfit
 from posterisk.scoring.model import RiskModel, load
 from posterisk.tables.table import Table
 
@@ -81,6 +85,9 @@ class Review:
         self.table: Table | None = None
         self.columns: tuple[ColumnPreview, ...] = ()
         self.values: tuple[OutcomeValue, ...] = ()
+        self.file_columns: dict[str, str | None] = {}  # as the matching step offers them
+        self.comparisons: tuple[Comparison, ...] = ()
+        self.why_not_compared: str | None = None
         self.checks: DryRun | None = None
         self.options: Options | None = None  # once it can be run
         self.obstacle: Obstacle | None = None
@@ -91,6 +98,10 @@ class Review:
             self.is_pending = True
         except FieldNotReady as error:
             self.obstacle = Obstacle(error.message, error.field, error.is_mistake)
+        except Misfit as error:
+            offer = phrase(" If it is right as it is, {confirm:use}.", confirm=error.confirmable)
+            message = phrase("{}{}", error.message, when(error.confirmable, offer))
+            self.obstacle = Obstacle(message, "mapping", is_mistake=True)
         except PosteriskError as error:
             self.obstacle = self._obstacle_for(error.message)
 
@@ -105,6 +116,32 @@ class Review:
     def ticked(self) -> list[str]:
         return planning.ticked(self.draft, self.columns)
 
+    @property
+    def unmatched(self) -> list[str]:
+        """The model's columns that the file lacks, or that may have been misread."""
+        return [each.name for each in self.comparisons if each.is_open]
+
+    def _cached(self, kind: str, work: Callable[[], Found], *choices: object) -> Found:
+        key = json.dumps([_version(self.entry.data(str(self.draft.file))), choices], sort_keys=True)
+        return self._cache.cached(kind, key, work, wait=self._wait)
+
+    def _match(self, model: RiskModel, path: Path, options: Options) -> None:
+        """Compare the file with the model, and stop where the run would."""
+        is_validation = self.draft.task == "validate"
+        # The model's own name for the outcome is a default, for which another column may be found.
+        options = {
+            k: x for k, x in options.items() if (k, x) != ("outcome", model.schema.outcome.name)
+        }
+        work = partial(match_columns, model, path, options, with_outcome=is_validation)
+        matching = self._cached("matching", work, options)
+        self.file_columns, self.why_not_compared = matching.file_columns, matching.fault
+        self.comparisons = comparisons(matching, self.draft, model.schema)
+        if any(
+            c.is_faulty or c.is_absent or (c.is_open and is_validation) for c in self.comparisons
+        ):
+            message = f"The file does not fit the model yet. Look at {quoted(self.unmatched, 6)}."
+            raise FieldNotReady(message, "mapping")
+
     def _checked_options(self) -> Options:
         draft, model = self.draft, self.model
         if draft.file is None:
@@ -114,15 +151,12 @@ class Review:
             raise FieldNotReady(
                 "The app's copy is gone. Choose the file again.", "file", is_mistake=True
             )
-
-        def cached(kind: str, work: Callable[[], Found], *choices: object) -> Found:
-            key = json.dumps([_version(path), choices], sort_keys=True)
-            return self._cache.cached(kind, key, work, wait=self._wait)
-
+        cached = self._cached
         self.sheets = cached("sheets", partial(preview.sheets_of, path))
         reading = planning.reading_options(draft)
         if model and draft.task == "score":
             given = planning.scoring_options(draft)
+            self._match(model, path, {k: given[k] for k in given.keys() - {"horizon", "explain"}})
             self.checks = cached(
                 "checks", partial(dry_run.check_scoring, model, path, given), given
             )
@@ -131,18 +165,19 @@ class Review:
         table = cached("table", partial(preview.table_of, path, reading, schema), reading)
         self.table, cells = table, planning.column_options(draft, [c.name for c in table.columns])
         work = partial(preview.columns_of, table, cells, schema)
-        self.columns = cached("columns", work, reading, cells)
-        answers = planning.in_use(draft)
-        if len(table.matches(answers.get("outcome", ""))) == 1:
-            keys = ("outcome", "blank_is_no", "merge", *CODING[1:])
-            coding = cells | {key: answers[key] for key in keys if key in answers}
-            timed = planning.outcome_kind(draft).is_timed
-            values = partial(preview.outcome_values, table, coding, schema, timed)
-            self.values = cached("values", values, reading, coding, timed)
+        self.columns = cached("columns", work, reading, cells, [*cells["derive"]])
         # The run reads the very sheet and header that the page showed.
         decided = {key: value for key, value in table.decided.items() if value is not None}
-        options = decided | planning.options_of(draft, self.columns, self.values)
+        try:
+            options = decided | self._answered(table, reading, cells)
+        except PosteriskError:
+            if model:  # a file that does not fit comes first, and may be the cause
+                known = {key: cells[key] for key in ("missing", "decimal")}
+                known |= {key: draft.answers[key] for key in ("confirm",) if key in draft.answers}
+                self._match(model, path, reading | known | planning.mapping_options(draft))
+            raise
         if model:
+            self._match(model, path, options)
             check = partial(dry_run.check_validation, model)
         else:
             has_any = "predictor" in options
@@ -151,6 +186,20 @@ class Review:
         if not model and "predictor" not in options:
             raise FieldNotReady("Tick the predictors.", "predictor")
         return options
+
+    def _answered(self, table: Table, reading: Options, cells: Options) -> Options:
+        """Find the outcome's values, and turn the answers into options."""
+        draft, schema = self.draft, self.model and self.model.schema
+        answers = planning.in_use(draft)
+        outcome = answers.get("outcome", "")
+        is_found = len(table.matches(outcome)) == 1 or outcome in cells["derive"]
+        if is_found and not any(column.mistake for column in self.columns):
+            keys = ("outcome", "blank_is_no", *CODING[1:])
+            coding = cells | {key: answers[key] for key in keys if key in answers}
+            timed = planning.outcome_kind(draft).is_timed
+            values = partial(preview.outcome_values, table, coding, schema, timed)
+            self.values = self._cached("values", values, reading, coding, timed)
+        return planning.options_of(draft, self.columns, self.values)
 
     def _obstacle_for(self, message: str) -> Obstacle:
         """Choose the field beside which to show an error.

@@ -6,15 +6,17 @@ from fastapi import APIRouter, Body, HTTPException, Request, Response
 
 from posterisk.api.preview import notes_on
 from posterisk.app.drafts import planning
-from posterisk.app.drafts.answers import CODING, changed, with_repair
+from posterisk.app.drafts.answers import CODING, CONTROLS, changed, predictor_rules, with_repair
 from posterisk.app.drafts.fields import FIELDS
+from posterisk.app.drafts.mapping import MATCHED, mapping_of
 from posterisk.app.drafts.review import Review
 from posterisk.app.finished import title_of
 from posterisk.app.pages import TheContext, TheEntry
 from posterisk.app.running.runs import Ending, Run
 from posterisk.app.uploads import attach_file, received
 from posterisk.app.wording import described
-from posterisk.app.workspace import Draft, Entry, Task
+from posterisk.app.workspace import MAPPING, Draft, Entry, Task
+from posterisk.cohort.mapping.files import mapping_text
 from posterisk.core.phrases import Option
 from posterisk.models.registry import MODELS, default_models
 
@@ -22,11 +24,13 @@ router = APIRouter(prefix="/studies/{name}")
 
 PAGES: dict[Task, dict[str, str]] = {
     "study": {"data": "Data", "question": "Question", "predictors": "Predictors", "run": "Run"},
-    "validate": {"data": "Data", "question": "Question", "run": "Run"},
-    "score": {"run": "Score"},
+    "validate": {"data": "Data", "match": "Match", "question": "Question", "run": "Run"},
+    "score": {"match": "Match", "run": "Score"},
 }
+# The page that takes the file. Matching is skipped unless the file needs it.
+FIRST_PAGE: dict[Task, str] = {"study": "data", "validate": "data", "score": "run"}
 # Answers that the pages show, though not as a field of their own.
-_SHOWN = {*FIELDS, *CODING, "columns", "drop"}
+_SHOWN = {*FIELDS, *CODING, "columns", "drop", MATCHED}
 
 
 def page_of(field: str | None, task: Task) -> str:
@@ -48,16 +52,14 @@ async def answer(
 ) -> None:
     draft = _open_draft(entry)
     key = field.partition(":")[0]
-    if key not in (*FIELDS, "repair", "label", "unit", "kind", "meanings", "forget"):
+    if key not in (*FIELDS, *CONTROLS) or key in ("merge", "mapping"):
         raise HTTPException(422, "There is no such field.")
     if key == "repair":
         answers = with_repair(draft.answers, values[0])
     else:
         answers = changed(draft.answers, field, values)
-    key = "event" if key in CODING else key
-    entry.save(
-        draft.model_copy(update={"answers": answers, "changed": key if key in FIELDS else None})
-    )
+    last = "event" if key in CODING else CONTROLS.get(key, key)
+    entry.save(draft.model_copy(update={"answers": answers, "changed": last}))
     Run(entry).clear(Ending)
 
 
@@ -66,7 +68,7 @@ async def replace_file(
     request: Request, file: str, entry: TheEntry, context: TheContext
 ) -> dict[str, str]:
     async with received(request, file, context.workspace) as path:
-        first, *_ = PAGES[_open_draft(entry).task]
+        first = FIRST_PAGE[_open_draft(entry).task]
         attach_file(entry, path)
     return {"next": context.url(entry, first)}
 
@@ -84,6 +86,16 @@ def run(entry: TheEntry, context: TheContext, anyway: bool = False) -> Response:
     return context.redirect(entry)
 
 
+@router.get(f"/{MAPPING}")
+def mapping(entry: TheEntry) -> Response:
+    """Download the mapping, as the commands take it."""
+    rows = mapping_of(entry.draft.answers) if entry.draft else {}
+    if not rows:
+        raise HTTPException(404, "No column has been matched by hand.")
+    headers = {"Content-Disposition": f"attachment; filename={MAPPING}"}
+    return Response(mapping_text(rows, {}), media_type="text/csv", headers=headers)
+
+
 @router.get("/{page}")
 def step(page: str, entry: TheEntry, context: TheContext, wait: bool = False) -> Response:
     """Render a step at once, with what is cached. The page's script then asks again with `wait`."""
@@ -96,7 +108,7 @@ def step(page: str, entry: TheEntry, context: TheContext, wait: bool = False) ->
     if draft.answers.get("short"):
         models = [*models, MODELS["short"].projects]
     return context.page(
-        "score.html" if draft.task == "score" else f"{page}.html",
+        "score.html" if (draft.task, page) == ("score", "run") else f"{page}.html",
         entry=entry,
         title=title_of(entry),
         page=page,
@@ -113,6 +125,8 @@ def step(page: str, entry: TheEntry, context: TheContext, wait: bool = False) ->
         file_notes=notes_on(review.table) if review.table else (),
         meanings=planning.meanings(draft, review.values),
         role_columns=planning.role_columns(draft),
+        rules=predictor_rules(planning.in_use(draft)) if page == "predictors" else None,
+        answered_by_match=planning.answered_by_match(draft),
         outcome_kind=kind,
         models={
             key: model.label

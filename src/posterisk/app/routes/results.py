@@ -13,7 +13,7 @@ from posterisk.app.drafts.answers import with_field_shown, with_repair
 from posterisk.app.drafts.planning import place_of
 from posterisk.app.finished import command_of, files_of, summary_of, title_of
 from posterisk.app.pages import TheContext, TheEntry
-from posterisk.app.routes.drafts import PAGES, page_of
+from posterisk.app.routes.drafts import FIRST_PAGE, page_of
 from posterisk.app.running.progress import time_left
 from posterisk.app.running.queues import LANES, queue
 from posterisk.app.running.runs import Ending, Run
@@ -34,7 +34,7 @@ def overview(entry: TheEntry, context: TheContext) -> Response:
     run, draft = Run(entry), entry.draft
     state, shared = run.state, {"entry": entry, "draft": draft, "title": title_of(entry)}
     if draft and state == "draft":
-        return context.redirect(entry, "run" if run.ending else next(iter(PAGES[draft.task])))
+        return context.redirect(entry, "run" if run.ending else FIRST_PAGE[draft.task])
     if draft and state != "finished":
         waiting = [each for _, each in queue(context.workspace, LANES[draft.task])]
         ahead = waiting[: waiting.index(entry)] if entry in waiting else []

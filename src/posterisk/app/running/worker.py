@@ -12,13 +12,18 @@ from typing import Any
 from filelock import FileLock
 
 from posterisk.api import single_files, studies
+from posterisk.app.drafts.mapping import mapping_of
 from posterisk.app.guard import without_values
 from posterisk.app.running.progress import ProgressReporter
 from posterisk.app.running.queues import LANES
 from posterisk.app.running.runs import Ending, Run, Ticket
 from posterisk.app.workspace import SCORES, Draft, Entry, Workspace
+from posterisk.cohort.mapping.files import mapping_text
 from posterisk.core.errors import PosteriskError, StudyInterrupted
+from posterisk.core.files import write_atomically
 from posterisk.core.findings import Finding
+from posterisk.core.phrases import phrase
+from posterisk.scoring.matching.misfit import Misfit
 
 _SECONDS_TO_STOP = 3  # some stages take no notice of being cancelled
 _NICENESS = 5  # a lower priority, so that the pages and the user's other work come first
@@ -54,6 +59,8 @@ def _attempt(run: Run, draft: Draft, ticket: Ticket, cancel: Event) -> Ending | 
         return _work(run, draft, ticket, cancel)
     except (CancelledError, StudyInterrupted, MemoryError):
         return None
+    except Misfit:  # its own message is about a mapping file
+        return Ending(stopped=phrase("A column could not be read as the model's. See {mapping}."))
     except PosteriskError as error:
         return Ending(stopped=error.message)
     except OSError as error:
@@ -68,6 +75,8 @@ def _work(run: Run, draft: Draft, ticket: Ticket, cancel: Event) -> Ending:
     entry, options, reporter = run.entry, dict(ticket.options), ProgressReporter(run, ticket)
     reporter.report("Reading the file", 0, 1)
     path, model = entry.data(str(draft.file)), entry.given_model
+    if "mapping" in options:
+        write_atomically(entry.mapping, mapping_text(mapping_of(draft.answers), {}).encode())
     if draft.task == "score":
         reporter.report("Scoring", 0, 1)
         explain, horizons = options.pop("explain", False), options.pop("horizon", ())

@@ -56,7 +56,7 @@ function updateChildren(old, fresh) {
 function keepingFocus(change) {
   const focused = document.activeElement;
   const offered = focused.matches(".offer") && focused.value;
-  const near = [focused.closest("details")?.querySelector("summary"), document.getElementById("checks-heading")];
+  const near = [focused.closest(".match")?.querySelector("select"), focused.closest("details")?.querySelector("summary"), document.getElementById("checks-heading")];
   change();
   if (focused.isConnected && !(offered && offered !== focused.value)) return;
   [...near, main.querySelector("a")].find((each) => each?.isConnected)?.focus({ preventScroll: true });
@@ -175,8 +175,12 @@ document.addEventListener("click", async (event) => {
   if (event.detail > 1 && event.target.closest("a, button, .upload label")) {
     event.preventDefault(); // a double click's second half would act twice, or on whatever came next
   } else if (button?.dataset.tick) {
-    for (const box of main.querySelectorAll("[name=predictor]:enabled")) box.checked = button.dataset.tick === "all";
+    for (const box of main.querySelectorAll("[name=predictor]:enabled")) {
+      box.checked = button.dataset.tick === "all" && (box.checked || !("byHand" in box.dataset));
+    }
     save("predictor", valuesOf("predictor"));
+  } else if (button?.dataset.accept) {
+    save(button.dataset.accept, valuesOf(button.dataset.accept));
   } else if (button) {
     save(button.name, [button.value]);
   } else if (link?.getAttribute("href").startsWith("#")) {

@@ -126,8 +126,19 @@ def fault_of(call: Call, name_of: Callable[[str], str] = str) -> str:
     return FUNCTIONS[call.function].fault.format(*operands)
 
 
-def mistake(text: str, at: int, problem: str) -> PosteriskError:
+@final
+class ExpressionError(PosteriskError):
+    """It keeps its parts, so that a page can mark the place."""
+
+    text: str
+    at: int
+    problem: str
+
+
+def mistake(text: str, at: int, problem: str) -> ExpressionError:
     """An error that shows the place of a mistake, by its number and by what comes before it."""
     before = text[max(0, at - _MAX_SHOWN // 2) : at].strip()
     place = f"at character {at + 1:,}, after {before!r}" if before else "at its start"
-    return PosteriskError(f"The expression {shortened(text)!r} has a mistake {place}: {problem}")
+    error = ExpressionError(f"The expression {shortened(text)!r} has a mistake {place}: {problem}")
+    error.text, error.at, error.problem = text, at, problem
+    return error

@@ -33,6 +33,8 @@ def _values(key: str, value: Any) -> list[Any]:
     """One for each time that the flag is typed."""
     if key == "settings":
         return [f"{model}.{name}={x}" for model, own in value.items() for name, x in own.items()]
+    if key == "derive" and isinstance(value, dict):
+        return [f"{n if n.isidentifier() else f'`{n}`'}={text}" for n, text in value.items()]
     if isinstance(value, dict):
         bounds = ("<", ">") if key == "where" else ()
         return [

@@ -6,7 +6,7 @@ from enum import Enum, auto
 from math import inf
 from typing import Any, Literal, final
 
-Page = Literal["data", "question", "predictors", "run", "size"]
+Page = Literal["data", "match", "question", "predictors", "run", "size"]
 Control = Literal["text", "texts", "choice", "column", "several", "switch", "number", "numbers"]
 
 
