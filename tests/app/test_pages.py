@@ -240,9 +240,10 @@ def test_a_study_is_set_up_by_keyboard_alone(user):
     user.settled()
     assert "569 patients, 212 events, 29 predictors" in user.text("#checks")
     tab_to("#checks .offer")
+    offer = user.text("#checks .offer")
     user.page.keyboard.press("Enter")
     user.settled()
-    assert "29 predictors" not in user.text("#checks")
+    assert offer not in user.text("#checks")
     assert user.page.evaluate("document.activeElement.closest('#checks') !== null")
 
 
