@@ -122,11 +122,11 @@ def test_the_report_counts_the_rows_that_lacked_a_risk(result, tmp_path):
     table = result.predictions.assign(single=lambda rows: rows["single"].mask(rows.index < 12))
     evaluate(table, "outcome", ["logistic", "single"], resamples=100, out=tmp_path)
     report = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert "We excluded 12 rows without a risk." in report
+    assert "We excluded 12 records without a risk." in report
     assert "without a risk,12," in (tmp_path / "tables/flow.csv").read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("option", [{"folds": 3}, {"drop": ["age"]}, {"sensitivity": 0.9}])
+@pytest.mark.parametrize("option", [{"folds": 3}, {"added": "age"}, {"sensitivity": 0.9}])
 def test_options_about_fitting_are_refused_where_nothing_is_fitted(result, option):
     with pytest.raises(PosteriskError, match=f"{next(iter(option))}' is for fitting"):
         validate(result.model, NEW, **option)

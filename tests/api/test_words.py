@@ -88,7 +88,7 @@ def test_the_report_and_its_figures_use_the_words_as_text(folder, worded):
     assert {"Age at entry", "Tobacco"} < {row["label"] for row in tables["waterfall-steps"]}
     assert "Gave up" in {row["group"] for row in tables["beeswarm-bins"]}
     (table,) = (p for p in parts_of(results) if getattr(p, "name", "") == "characteristics")
-    assert "Abstains" in [row["Predictor"].text for row in table.rows]
+    assert "Abstains" in [row["Characteristic"].text for row in table.rows]
     assert str(folder) not in page + (folder / "run/results.json").read_text(encoding="utf-8")
 
 

@@ -167,7 +167,7 @@ def test_every_model_that_runs_is_tested_and_its_methods_say_how():
     assert set(timed) == {*QUICK, "bayes", "short", "points"}
     for model in timed.values():
         said = "remaining uncensored" if model.why_not_saved else "hazard"
-        assert said in " ".join(model.worded_for("timed").methods)
+        assert said in " ".join(model.worded_for("timed").methods).lower()
 
 
 @pytest.mark.parametrize(

@@ -197,7 +197,7 @@ def test_drift_is_dated_on_the_first_screen_and_drawn(monitored):
     [
         ([2, 3], [1, 2, 3], {"1": "100 (33.3%)", "2": "100 (33.3%)", "3": "100 (33.3%)"}),
         ([0, 1], range(12), {"1": "25 (8.3%)", "(not seen in development)": "250 (83.3%)"}),
-        ([1, 2, 3], [2, 3], {"grade": "2.5 (2 to 3)"}),
+        (range(8), [2, 3], {"grade": "2.5 (2 to 3)"}),
     ],
 )
 def test_table_one_describes_a_number_alike_in_every_cohort(here, there, expected):

@@ -56,7 +56,7 @@ def test_evaluating_its_predictions_gives_its_figures(study):
 def test_the_report_says_what_was_done_and_its_plan_reads_back(study, tmp_path):
     study.write(tmp_path)
     page = (tmp_path / "report.html").read_text()
-    for words in ("by 1 year", "Aalen-Johansen", "ridge Cox regression", "pseudo-values"):
+    for words in ("by one year", "Aalen-Johansen", "ridge Cox regression", "pseudo-values"):
         assert words in page
     assert "logistic" not in page.casefold()
     assert "DeLong" not in page

@@ -514,7 +514,7 @@ CONCERNS = {
 def row_of(code: str, *, has_visits: bool = False) -> str:
     """The catalogue's key for a code. With `has_visits`, an id keeps a patient's rows together.
 
-    >>> row_of("leak"), row_of("gain-over-cox"), row_of("stray-text")
+    >>> row_of("leak"), row_of("gain-over-cox"), row_of("a-new-check")
     ('leak', 'gain-over-*', '*')
     """
     if code == "repeated-patients" and has_visits:

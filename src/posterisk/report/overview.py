@@ -125,9 +125,10 @@ def has_flags(steps: Sequence[Step]) -> bool:
 
 def how_to_repair(results: Results, folder: str = "DIR") -> str:
     """`folder` is the output folder, as it is typed in a command."""
-    if results.command != "study":
-        return "Add a flag to the same command, with --overwrite."
-    return f"Add a flag to: posterisk study {folder}/plan.toml --out {folder} --overwrite"
+    if results.replication or not results.development:
+        return "To follow a repair, add its flag and --overwrite to the same command."
+    command = f"posterisk study {folder}/plan.toml --out {folder} --overwrite"
+    return f"To follow a repair, add its flag to: {command}"
 
 
 def _briefly(repair: str) -> Iterator[str | Option]:
