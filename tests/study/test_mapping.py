@@ -385,3 +385,8 @@ def test_the_columns_are_set_side_by_side_for_a_screen(model, tmp_path):
         "outcome",
     )
     assert list(tmp_path.iterdir()) == [file]
+
+
+def test_a_column_of_words_is_not_proposed_for_a_measurement_of_a_like_name(model, tmp_path):
+    theirs = OSLO.drop(columns="chol").assign(cholera=np.resize(["never", "once"], len(OSLO)))
+    assert "cholera" not in proposed(stop(model, theirs), tmp_path).read_text()

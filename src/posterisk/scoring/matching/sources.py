@@ -67,8 +67,12 @@ def _score(file: Reader, reference: Reference, rules: Column, cells: Cells) -> f
     """At least `ALIKE` for a match by words, and less for one by values."""
     words, schema = file.words.get(cells.name), reference.schema
     by_words = likeness([rules.name, rules.label], [cells.name, cells.label, words and words.label])
+    profile = next((each for each in reference.profiles if each.name == rules.name), None)
     if by_words >= ALIKE:
-        return by_words
+        # A measurement cannot come from words, however alike the two names are.
+        is_measured = profile and profile.spread and not profile.spread.codes
+        has_digits = any(map(str.isdigit, "".join(file.table.tally(cells).texts())))
+        return by_words if has_digits or not is_measured else 0.0
     if names_a_patient(cells.name, cells.label):
         return 0.0
     try:
@@ -84,7 +88,6 @@ def _score(file: Reader, reference: Reference, rules: Column, cells: Cells) -> f
         # Words such as "typical angina" identify a column, as 0 and 1 or yes and no do not.
         is_distinctive = any(len(key(level)) > 5 or key(level) == "male" for level in rules.levels)
         return (0.3 + 0.2 * is_distinctive) * len(np.unique(x)) / len(rules.levels)
-    profile = next((each for each in reference.profiles if each.name == rules.name), None)
     return max(_SAME_VALUES - _gap(x, profile), 0.0) if profile else 0.0
 
 
