@@ -356,3 +356,11 @@ def test_a_mapping_and_an_unrecorded_predictor_are_in_the_paper():
     assert rows == {"age": "months / 12", "marker": "Never recorded"}
     assert "marker had never been recorded" in under(document, "Data preparation")
     assert "No value of marker was recorded" in under(document, "Abstract")
+
+
+def test_evaluate_says_which_cells_its_table_one_could_not_read():
+    table = TABLE[["died", "age"]].astype({"age": object}).assign(risk=0.2 + TABLE.index / 2000)
+    table.loc[:9, "age"] = "sixty"
+    findings = evaluate(table, "died", "risk", resamples=100).study.results.findings
+    (found,) = (each for each in findings if each.code == "not-described")
+    assert (found.status, found.columns) == (Status.NOT_ASSESSED, ("age",))

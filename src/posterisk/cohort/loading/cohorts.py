@@ -138,12 +138,14 @@ def load_risks(source: Source, options: CohortOptions, risk_columns: Sequence[st
     )
     cohort = selection.cohort(schema, risks[complete, : len(names)], findings, {}, {})
     try:
-        return replace(cohort, described=_other_columns(selection, list(judged)))
+        described = _other_columns(selection, list(judged))
     except PosteriskError as error:
         # They are only described, so they never stop the risks from being judged.
         said = phrase("The patients are not described. {}", error.message)
         skipped = Finding(code="not-described", status=Status.NOT_ASSESSED, message=said)
         return replace(cohort, findings=(*cohort.findings, skipped))
+    doubts = described.findings if described else ()
+    return replace(cohort, described=described, findings=(*cohort.findings, *doubts))
 
 
 def _other_columns(selection: Selection, judged: Sequence[str]) -> Cohort | None:
@@ -165,7 +167,23 @@ def _other_columns(selection: Selection, judged: Sequence[str]) -> Cohort | None
         for at, predictor in enumerate(schema.predictors)
         if options.predictor or not _is_about_predictions(predictor.name, values[:, at])
     ]
-    return selection.cohort(schema.keeping(kept), values[:, kept], (), {}, {}) if kept else None
+    if not kept:
+        return None
+    described = selection.cohort(schema.keeping(kept), values[:, kept], (), {}, {})
+    names = {predictor.name for predictor in described.schema.predictors}
+    # How these columns were read bears on no figure of performance, so it is no concern.
+    doubts = (
+        Finding(
+            code="not-described",
+            status=Status.NOT_ASSESSED,
+            message=phrase("For Table 1 alone: {}", each.message),
+            repair=phrase("Correct those cells, or leave the column out with {drop}."),
+            columns=each.columns,
+        )
+        for each in typed.findings
+        if each.status is Status.CONCERN and names & set(each.columns)
+    )
+    return replace(described, findings=tuple(doubts))
 
 
 def _is_about_predictions(name: str, values: Floats) -> bool:
