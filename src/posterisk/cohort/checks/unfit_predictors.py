@@ -72,7 +72,7 @@ def check_predictors(cohort: Cohort) -> list[Finding]:
             # With some cells blank it is a flag, such as Y or nothing.
             if column.rows in (0, len(x)) and name not in cohort.options.where:
                 found["constant"][name] = "one value" if distinct else "no value"
-        elif evidence := _identifier(predictor, column, x[~np.isnan(x)]):
+        elif evidence := identifier_evidence(predictor, column, x[~np.isnan(x)]):
             found["id-as-predictor"][name] = evidence
         elif predictor.kind == "category":
             unusual = codes_among_levels(predictor.levels, column)
@@ -105,7 +105,7 @@ def _are_named(cohort: Cohort, name: str, codes: Floats) -> Bools:
     return np.array([spell(code) in named for code in codes.tolist()], dtype=bool)
 
 
-def _identifier(predictor: Predictor, column: ValueCounts, observed: Floats) -> str | None:
+def identifier_evidence(predictor: Predictor, column: ValueCounts, observed: Floats) -> str | None:
     distinct = len(column.values)
     if not column.is_whole:
         return None

@@ -10,6 +10,11 @@ _IDENTIFIER = re.compile(
     r" ?(id|no|nr|nbr|num|number))\b"
     r"|^(subj|subject|patient|participant|person|record|row|index|obs)$"
 )
+_PERSONAL = re.compile(
+    r"\b((first|last|given|family|full|maiden|fore|sur)? ?name|initials|kin|address|street|town"
+    r"|city|zip|(zip|post|postal) ?code|(tele)?phone|tel|e ?mail|dob|birthday|(date|day) of birth"
+    r"|birth ?date|notes?|comments?|remarks?|free ?text|consultant|surgeon|doctor|physician)\b"
+)
 _PLACE = re.compile(r"site|cent(er|re)|hospital id|clinic|ward|provider|doctor|type|source|unit")
 _CENTRE = re.compile(r"^(study )?(site|cent(er|re)|hospital|clinic|institution)( (id|code|name))?$")
 
@@ -99,6 +104,15 @@ def mentions(pattern: re.Pattern[str], *texts: str | None) -> bool:
 
 def names_a_patient(name: str, label: str | None = None) -> bool:
     return mentions(_IDENTIFIER, name, label) and not mentions(_PLACE, name)
+
+
+def names_personal_details(name: str, label: str | None = None) -> bool:
+    """Whether the name suggests a person's name, an address, a date of birth or notes.
+
+    >>> [names_personal_details(name) for name in ("LastName", "zip_code", "birth weight")]
+    [True, True, False]
+    """
+    return mentions(_PERSONAL, name, label)
 
 
 def names_a_centre(name: str, label: str | None = None) -> bool:

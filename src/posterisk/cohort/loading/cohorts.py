@@ -6,10 +6,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from posterisk.cohort.checks.per_column import ValueCounts
+from posterisk.cohort.checks.unfit_predictors import identifier_evidence
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.columns.coding import CellKind, Coded, coded_matrix
+from posterisk.cohort.columns.inference import MANY_LEVELS
+from posterisk.cohort.columns.names import names_a_patient, names_personal_details
 from posterisk.cohort.loading.derivation import require_values
-from posterisk.cohort.loading.findings import CALCULATE, concern, formula_findings
+from posterisk.cohort.loading.findings import CALCULATE, concern, formula_findings, note
 from posterisk.cohort.loading.given_scores import read_score
 from posterisk.cohort.loading.outcomes.horizons import require_horizons
 from posterisk.cohort.loading.predictors import candidates, type_columns
@@ -20,6 +24,7 @@ from posterisk.cohort.loading.typed_frame import with_reading_rules
 from posterisk.cohort.options import CohortOptions
 from posterisk.cohort.schema import Predictor, Schema
 from posterisk.cohort.target import TimeToEvent
+from posterisk.core.counts import PRIVACY_FLOOR
 from posterisk.core.errors import PosteriskError
 from posterisk.core.findings import Finding, Status
 from posterisk.core.phrases import Counted, Option, phrase
@@ -138,23 +143,21 @@ def load_risks(source: Source, options: CohortOptions, risk_columns: Sequence[st
     )
     cohort = selection.cohort(schema, risks[complete, : len(names)], findings, {}, {})
     try:
-        described = _other_columns(selection, list(judged))
+        return _with_other_columns(cohort, selection, list(judged))
     except PosteriskError as error:
         # They are only described, so they never stop the risks from being judged.
         said = phrase("The patients are not described. {}", error.message)
         skipped = Finding(code="not-described", status=Status.NOT_ASSESSED, message=said)
         return replace(cohort, findings=(*cohort.findings, skipped))
-    doubts = described.findings if described else ()
-    return replace(cohort, described=described, findings=(*cohort.findings, *doubts))
 
 
-def _other_columns(selection: Selection, judged: Sequence[str]) -> Cohort | None:
-    """The patients' characteristics, without the file's further predictions and bookkeeping."""
+def _with_other_columns(cohort: Cohort, selection: Selection, judged: Sequence[str]) -> Cohort:
+    """Add the patients' characteristics, without further predictions or identifying columns."""
     options = selection.reader.options
     as_rivals = options.model_copy(update={"compare": tuple(judged)})
     typed = type_columns(replace(selection.reader, options=as_rivals))
     if not typed.columns:
-        return None
+        return cohort
     schema = Schema(
         predictors=typed.predictors,
         outcome=selection.definition,
@@ -162,13 +165,25 @@ def _other_columns(selection: Selection, judged: Sequence[str]) -> Cohort | None
         derived=typed.derived,
     )
     values = coded_matrix(schema, typed.values)
-    kept = [
-        at
-        for at, predictor in enumerate(schema.predictors)
-        if options.predictor or not _is_about_predictions(predictor.name, values[:, at])
-    ]
+    kept, withheld = [], []
+    for at, predictor in enumerate(schema.predictors):
+        if options.predictor:
+            kept.append(at)
+        elif _may_identify(predictor, values[:, at]):
+            withheld.append(predictor.name)
+        elif not _is_about_predictions(predictor.name, values[:, at]):
+            kept.append(at)
+    if withheld:
+        message = phrase(
+            "Table 1 leaves out columns that may identify someone: {}. To choose its columns "
+            "yourself, name each with {predictor}.",
+            quoted(withheld, 12),
+        )
+        cohort = replace(
+            cohort, findings=(*cohort.findings, note("not-described", message, withheld))
+        )
     if not kept:
-        return None
+        return cohort
     described = selection.cohort(schema.keeping(kept), values[:, kept], (), {}, {})
     names = {predictor.name for predictor in described.schema.predictors}
     # How these columns were read bears on no figure of performance, so it is no concern.
@@ -183,7 +198,23 @@ def _other_columns(selection: Selection, judged: Sequence[str]) -> Cohort | None
         for each in typed.findings
         if each.status is Status.CONCERN and names & set(each.columns)
     )
-    return replace(described, findings=tuple(doubts))
+    return replace(cohort, described=described, findings=(*cohort.findings, *doubts))
+
+
+def _may_identify(predictor: Predictor, values: Floats) -> bool:
+    """Stricter than a study's checks, since nobody chose these columns or is asked about them."""
+    names, known = (predictor.name, predictor.label), values[~np.isnan(values)]
+    column = ValueCounts.of(values)
+    if names_a_patient(*names) or names_personal_details(*names):
+        return True
+    if predictor.kind == "category":
+        is_mostly_rare = 2 * np.sum(column.counts < PRIVACY_FLOOR) > len(column.counts)
+        return len(predictor.levels) > MANY_LEVELS or bool(is_mostly_rare)
+    # Record and telephone numbers have six significant digits or more, and no decimals.
+    is_long = (known >= 1e5) & (known % 100 != 0)
+    if column.is_whole and 2 * is_long.sum() > np.count_nonzero(known):
+        return True
+    return len(column.values) > 1 and bool(identifier_evidence(predictor, column, known))
 
 
 def _is_about_predictions(name: str, values: Floats) -> bool:
