@@ -364,3 +364,56 @@ def test_evaluate_says_which_cells_its_table_one_could_not_read():
     findings = evaluate(table, "died", "risk", resamples=100).study.results.findings
     (found,) = (each for each in findings if each.code == "not-described")
     assert (found.status, found.columns) == (Status.NOT_ASSESSED, ("age",))
+
+
+def test_evaluate_describes_no_column_that_may_identify_someone():
+    rng, rows = np.random.default_rng(0), len(TABLE)
+    private = {
+        "id": np.arange(rows),
+        "hospno": rng.integers(500_000, 600_000, rows),
+        "consultant": rng.choice(["Dr Abel", "Dr Baker"], rows),
+        "v1": rng.choice([f"Smith{letter}" for letter in "abcdefghijklmnopqrstuvwxyz"], rows),
+        "v2": [7_700_900_101 + 3 * n for n in range(7)] + [np.nan] * (rows - 7),
+    }
+    table = TABLE[["died", "age"]].assign(
+        risk=rng.uniform(0.05, 0.95, rows), platelets=1000 * rng.integers(150, 400, rows), **private
+    )
+    results = evaluate(table, "died", risk="risk", resamples=100).study.results
+    assert [each.name for each in results.cohort.table] == ["age", "platelets"]
+    (said,) = (each for each in results.findings if each.code == "not-described")
+    assert said.columns == tuple(private)
+    chosen = evaluate(table, "died", risk="risk", predictor="consultant", resamples=100)
+    assert [each.name for each in chosen.study.results.cohort.table] == ["consultant"]
+
+
+def test_a_marker_is_not_judged_in_a_cohort_that_never_recorded_it():
+    result = run_study(
+        TABLE[:400],
+        "died",
+        predictor=["age", "marker"],
+        added="marker",
+        external={"oslo": TABLE[400:600], "bergen": TABLE[600:].drop(columns="marker")},
+        mappings={"bergen": {"marker": "unknown"}},
+        models="logistic",
+        folds=2,
+        resamples=100,
+        jobs=0,
+    )
+    results = result.study.results
+    assert results.external["oslo"].contrasts
+    assert not results.external["bergen"].contrasts
+    assert [each.columns for each in results.findings if each.code == "not-compared"] == [
+        ("marker",)
+    ]
+    document = opened(results)
+    added = re.findall(r"Adding marker [^.]*", under(document, "Interpretation"))
+    assert len(added) == 1
+    assert [name in added[0] for name in ("cross-validation", "oslo", "bergen")] == [
+        True,
+        True,
+        False,
+    ]
+    # The concern is that cohort's alone, and not also development's.
+    for heading in ("Abstract", "Limitations"):
+        assert under(document, heading).count("value of marker was recorded") == 1
+    assert "in the development cohort. In other cohorts, unknown" in under(document, "Missing data")

@@ -270,8 +270,7 @@ CONCERNS = {
     "unrecorded": Concern(
         LIMITS,
         Action("Report what was never recorded"),
-        "no value of {columns} was recorded in the validation cohort, so the model was applied "
-        "with those values unknown",
+        "no value of {columns} was recorded, so the model was applied with those values unknown",
         always_in_abstract=True,
     ),
     "missing-codes": _MISREAD,

@@ -22,7 +22,7 @@ from posterisk.report.topics.model_table import journal_style
 
 _ADDED = {"good": "improved", "bad": "did not improve", "doubt": "did not clearly improve"}
 _AGAINST_A_SCORE = {"good": "better", "bad": "no better", "doubt": "not clearly better"}
-_SINGLE = "single"
+_SINGLE, _ADDED_VALUE = "single", "added-value"
 
 
 def claims(setting: StudySetting, draft: Draft, *, briefly: bool = False) -> Iterator[Sentence]:
@@ -52,7 +52,7 @@ def in_sum(draft: Draft) -> str:
         rivals = {
             code: draft.name(answer.rival)
             for code, answer in evidence.verdict.items()
-            if answer.rival
+            if answer.rival and code != _ADDED_VALUE  # which has a sentence of its own
         }
         scores = (each for each in evidence.contrasts if each.topic == "score")
         rivals |= {each.code: f"“{draft.lineup[each.rival].model}”" for each in scores}
@@ -154,12 +154,18 @@ def _figures(
 
 
 def added_in_sum(draft: Draft) -> str:
-    """For the conclusions, since it was an objective. The last cohort is the hardest test."""
-    for setting in draft.settings[::-1]:
-        answer = setting.evidence.verdict.get("added-value")
-        for asked in (each for each in setting.evidence.contrasts if each.topic == "added"):
-            if answer and answer.tone in _ADDED:
-                where = when(draft.settings[1:], f" {setting.where}")
-                columns = draft.labels(asked.columns)
-                return f"Adding {columns} {_ADDED[answer.tone]} its predictions{where}."
-    return ""
+    """For the conclusions, since it was an objective. Every cohort's answer is given."""
+    places: dict[str, list[str]] = {}
+    columns = ""
+    for setting in draft.settings:
+        answer = setting.evidence.verdict.get(_ADDED_VALUE)
+        asked = next((each for each in setting.evidence.contrasts if each.topic == "added"), None)
+        if asked and answer and answer.tone in _ADDED:
+            columns = draft.labels(asked.columns)
+            places.setdefault(_ADDED[answer.tone], []).append(setting.where)
+    said = (
+        f"{fared} {'them' if at else 'its predictions'}"
+        + when(draft.settings[1:], f" {listed(where, most=99)}")
+        for at, (fared, where) in enumerate(places.items())
+    )
+    return when(places, f"Adding {columns} {', and '.join(said)}.")

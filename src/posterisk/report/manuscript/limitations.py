@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from posterisk.core.finding_catalogue import Concern, Severity
 from posterisk.core.findings import Finding, Status
 from posterisk.core.wording import spelt, when
+from posterisk.evidence.validation.external import about_cohort
 from posterisk.evidence.verdicts.design import PRECISION
 from posterisk.evidence.verdicts.steps import catalogued
 from posterisk.report.manuscript import verdicts
@@ -21,10 +22,13 @@ from posterisk.report.manuscript.draft import Draft
 from posterisk.report.settings import StudySetting
 
 
-def _concerns(setting: StudySetting) -> list[tuple[Finding, Concern]]:
+def _concerns(draft: Draft, setting: StudySetting) -> list[tuple[Finding, Concern]]:
     """In the catalogue's order, and without those that the results state already."""
     has_visits = setting.cohort.rows > setting.cohort.patients
     found = [each for each in setting.evidence.findings if each.status is Status.CONCERN]
+    # A study's checks repeat those of its other cohorts, which have their own paragraphs.
+    others = tuple(about_cohort(name, x.excluded) for name, x in draft.results.external.items())
+    found = [each for each in found if not each.message.startswith(others)]
     if any(each.code == "calibration" for each in found):
         # A fault that was found needs no remark that one could not be ruled out.
         found = [each for each in found if each.code != PRECISION]
@@ -35,7 +39,7 @@ def _concerns(setting: StudySetting) -> list[tuple[Finding, Concern]]:
 def _limitations(draft: Draft, setting: StudySetting, *, in_abstract: bool = False) -> list[str]:
     """Concerns with the same words share a sentence."""
     columns: dict[tuple[str, str | None], list[str]] = {}
-    for finding, concern in _concerns(setting):
+    for finding, concern in _concerns(draft, setting):
         if concern.limitation and (concern.in_abstract or not in_abstract):
             subject = finding.subject if "{model}" in concern.limitation else None
             columns.setdefault((concern.limitation, subject), []).extend(finding.columns)
@@ -67,7 +71,7 @@ def _unsettled(draft: Draft) -> Iterator[Prompt]:
     """Doubts about the data that only the authors can settle."""
     for setting in draft.settings:
         where = when(draft.results.external, f" in {setting.name}")
-        for finding, concern in _concerns(setting):
+        for finding, concern in _concerns(draft, setting):
             said = f"A check raised this{where}: {finding.message} Settle it before submitting"
             if finding.is_minor:
                 continue

@@ -15,7 +15,10 @@ _DRAWN = (
 
 def blanks_in_development(results: Results, plan: Plan) -> str:
     if (found := results.missing_data) is None:
-        return _NONE
+        rows = (row for there in results.external.values() for row in there.cohort.table)
+        if all(row.overall.missing.rows == 0 for row in rows):
+            return _NONE
+        return f"{_NONE.rstrip('.')} in the development cohort. In other cohorts, {_DRAWN}"
     text = f"Values were missing for {spelt(len(found.gaps), 'predictor')}. "
     if plan.how_blanks == "learned":
         text += (

@@ -12,7 +12,7 @@ from posterisk.cohort.target import sampling_weight
 from posterisk.core.findings import Finding, Status
 from posterisk.core.phrases import Phrase, phrase
 from posterisk.core.records import Message
-from posterisk.core.wording import when
+from posterisk.core.wording import quoted, when
 from posterisk.evidence.assess import Evidence, assess
 from posterisk.evidence.cohort.characteristics import Codes, codes_of
 from posterisk.evidence.cohort.description import tabulate_cohort
@@ -38,6 +38,7 @@ from posterisk.study.jobs.all_rows import AllRowsJob, external_keys
 from posterisk.study.jobs.results import Failure
 from posterisk.study.jobs.rivals import added_questions
 from posterisk.study.planning.other_cohorts import Other, as_study_findings
+from posterisk.study.planning.other_scores import NOT_COMPARED
 from posterisk.study.planning.plan import Plan
 from posterisk.study.results import Results
 
@@ -123,7 +124,10 @@ def _assessed(
         elif key not in finished.failed and str(key.untagged) not in failed:
             models[str(key)] = [predict_with_fit(done.kept, key, cohort, observed, plan)]
     asked = added_questions(plan)
-    questions = [each for each in asked if {each.model, each.rival} <= models.keys()]
+    # Two models still differ where the marker is unknown, but that says nothing about the marker.
+    columns = zip(cohort.schema.predictors, cohort.values.T, strict=True)
+    absent = tuple(p.name for p, x in columns if p.name in plan.added and np.isnan(x).all())
+    questions = [] if absent else [q for q in asked if {q.model, q.rival} <= models.keys()]
     unpaired = {each.rival for each in asked if each not in questions}
     everyone = np.arange(len(finished.prepared.cohort.target))
     for score in finished.scores:
@@ -142,16 +146,21 @@ def _assessed(
         resamples=plan.resamples,
         questions=questions,
         heartbeat=heartbeat,
-    ).model_copy(
-        update={"failed": failed, "association": marker_association(cohort, plan.added, plan.seed)}
     )
+    association = None if absent else marker_association(cohort, plan.added, plan.seed)
+    evidence = evidence.model_copy(update={"failed": failed, "association": association})
     evidence = judged(evidence, observed, baselines, "validate", cohort)
     unlike = unlike_development(model, narrowed.values, models[model.key][0].forecast)
     said = "{} has no results, since its fit on all the development rows failed. {}"
-    lacking = (
+    lacking = [
         Finding(code="not-carried", status=Status.NOT_ASSESSED, message=phrase(said, key, why))
         for key, why in failed.items()
-    )
+    ]
+    if absent:
+        message = f"No patient has a value of {quoted(absent)}, so added value was not tested."
+        lacking.append(
+            Finding(code=NOT_COMPARED, status=Status.NOT_ASSESSED, message=message, columns=absent)
+        )
     return evidence.model_copy(update={"findings": (*unlike, *evidence.findings, *lacking)})
 
 
