@@ -330,6 +330,16 @@ def test_a_derived_predictors_sources_are_mapped_and_its_scale_is_checked():
     assert "Map those columns" in str(stop(derived, OSLO, mapping={"ratio": "age"}))
 
 
+def test_a_derived_outcome_and_time_follow_their_mapped_sources():
+    derive = {"ended": "status = 1", "days": "time + 1"}
+    options = {"time": "days", "horizon": 730, "predictor": ["age", "chol"], "models": "cox"}
+    derived = run_study(OWN, "ended", derive=derive, **options, **QUICK).model
+    theirs = OSLO.assign(state=OSLO.status, span=OSLO.time / 8).drop(columns=["status", "time"])
+    mapping = {"status": "state", "time": "span * 8"}
+    assert_same(read(derived, theirs, mapping=mapping), read(derived, OSLO))
+    assert "lacks columns" in str(stop(derived, theirs, mapping={"status": "state"}))
+
+
 def test_options_that_would_undo_a_mapping_are_refused(timed):
     swap = {"status": {"levels": {1: 2, 2: 1}}}
     assert "already turns" in str(stop(timed, OSLO, mapping=swap, event=2, competing=1))

@@ -126,7 +126,10 @@ def _absent(
     needed = [*predictors, *(name for name, given in stated if not given)]
     if endings:
         known = with_derived_names(known, options, schema)
-    absent = absent_columns(known, needed, rows)
+    # A derived outcome or time is also there if the mapping gives the columns that it comes from.
+    saved = {n: [each.name for each in x.columns] for n, x in schema.definitions.items()}
+    derivable = {n for n in endings if n in saved and not absent_columns(known, saved[n], rows)}
+    absent = absent_columns(known, [name for name in needed if name not in derivable], rows)
     if not absent:
         return []
     used = [*rules_of(schema), *options.roles, *options.compare, *columns_named(rows)]
