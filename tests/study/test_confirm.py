@@ -98,8 +98,7 @@ def test_a_leaked_model_passes_only_on_the_users_word(tmp_path):
     assert conclusion.grade != "suspect"
     assert "Rule out a leak" not in [step.action for step in conclusion.steps]
     assert [each.split(" are")[0] for each in conclusion.confirmed] == [
-        "the values of 'bill'",
-        "the values of 'scan' and 'serum level'",
+        "the values of 'bill', 'scan' and 'serum level'"
     ]
     # By column, so that a predictor which is added later is asked about afresh.
     written = tomllib.loads(plan_text(vouched.plan, tmp_path))["confirm"]
@@ -154,3 +153,14 @@ def test_a_round_event_rate_needs_an_answer_only_if_development_had_one_too(case
     results = validate(model, patients(1000, 1), resamples=100).study.results
     assert [each.status for each in found(results, "sampled-cohort")] == ["concern"]
     assert results.conclusion.grade == grade
+
+
+def test_one_claim_about_several_columns_is_stated_once():
+    def patients(seed, shift):
+        rng = np.random.default_rng(seed)
+        table = pd.DataFrame(rng.normal(60 + shift, 10, (600, 2)), columns=["age", "pulse"])
+        return table.assign(died=rng.binomial(1, expit(0.05 * table.age - 4)))
+
+    options = QUICK | {"external": {"older": patients(1, 12)}, "confirm": "batch-shift"}
+    (said,) = run_study(patients(0, 0), "died", **options).study.results.conclusion.confirmed
+    assert "the values of 'age' and 'pulse' are in the model's units" in said

@@ -9,7 +9,7 @@ from posterisk.core.finding_catalogue import CONCERNS, DO_NOT_ACT, RULE_OUT_A_LE
 from posterisk.core.findings import Finding, Status
 from posterisk.core.phrases import Phrase, phrase
 from posterisk.core.records import Message, Record
-from posterisk.core.wording import listed, when
+from posterisk.core.wording import listed, quoted, when
 from posterisk.evidence.assess import Evidence
 from posterisk.evidence.validation.external import CODE, External, failing_groups, in_words
 from posterisk.evidence.verdicts.design import NEW_SITE, PRECISION
@@ -110,9 +110,22 @@ def concluded(
         detail=" ".join(filter(None, said)),
         stage=stage,
         next=_next(grade, stage, steps, evidence, tests),
-        confirmed=tuple(dict.fromkeys(f.confirmed for f in evidence.findings if f.confirmed)),
+        confirmed=_confirmed(evidence.findings),
         steps=(*first, *(step for step in steps if step not in first)),
         leading=len(first),
+    )
+
+
+def _confirmed(findings: Sequence[Finding]) -> tuple[str, ...]:
+    """Statements that differ only in their columns are made into one."""
+    columns: dict[str, list[str]] = {}
+    for each in findings:
+        if said := each.confirmed:
+            claim = said.replace(quoted(each.columns, 4), "{columns}") if each.columns else said
+            columns.setdefault(claim, []).extend(each.columns)
+    return tuple(
+        claim.replace("{columns}", quoted(dict.fromkeys(names), 12))
+        for claim, names in columns.items()
     )
 
 

@@ -94,7 +94,7 @@ def _mapping(results: Results) -> str:
 
 
 def _confirmed(results: Results) -> str:
-    said = listed(results.conclusion.confirmed, most=99)
+    said = "; and that ".join(results.conclusion.confirmed)
     return when(said, f"Where automated checks raised a doubt, we confirmed that {said}.")
 
 
