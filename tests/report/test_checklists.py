@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from posterisk import run_study
 from posterisk.report.contents import sections_of
 from posterisk.report.document import references
 from posterisk.report.lineup import Lineup
@@ -10,6 +11,7 @@ from posterisk.report.topics.checklists import items_of
 from tests.report.examples import SCRIPT, changed
 from tests.report.reading import parts_of, tables_of
 from tests.report.test_written_models import asked_everything
+from tests.study.test_confirm import QUICK, cohort
 
 
 def tripod(results):
@@ -23,8 +25,15 @@ def test_tripod_has_27_items_in_52_rows():
     assert sum(item.complete for item in items_of("tripod")) == 12
 
 
+def prepared_in_every_way():
+    theirs = cohort(seed=1).rename(columns={"bill": "cost"})
+    options = {"derive": "twice = 2 * scan", "confirm": ["very-strong", "leak"], **QUICK}
+    options |= {"external": {"other": theirs}, "mapping": {"bill": {"from": "cost"}}}
+    return run_study(cohort(), "died", **options).study.results
+
+
 def test_every_link_and_draft_of_the_checklists_exists_in_some_report(kinds):
-    every = [*kinds.values(), asked_everything()]
+    every = [*kinds.values(), asked_everything(), prepared_in_every_way()]
     names = {name for results in every for name in references(sections_of(results))}
     topics = {topic for results in every for topic in statements(results, Lineup(results))}
     items = items_of("tripod") + items_of("probast")

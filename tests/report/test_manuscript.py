@@ -115,8 +115,8 @@ def study(request, studies):
 def test_each_number_of_the_abstract_is_a_result(study):
     document, results = study
     known = [0.95, 2, results["plan"]["folds"], len(results["splits"])]  # the level and the horizon
-    known += [each["loss_test"]["adjusted"] for each in results["comparisons"]] + [0.001]
     for setting in (results, *results["external"].values()):
+        known += [each["loss_test"]["adjusted"] for each in setting["comparisons"]] + [0.001]
         cohort = setting["cohort"]
         known += [cohort[name] for name in ("patients", "events", "predictors")]
         known += [cohort["events"] / cohort["rows"]]
@@ -132,6 +132,22 @@ def test_each_number_of_the_abstract_is_a_result(study):
     assert [text for text in printed if not any(prints(text, each) for each in known)] == []
     auc = re.search(r"AUC of (.*?)\(95% CI (.*?)\)", abstract).groups()
     assert holds(" ".join(auc), *limits(headline(results["models"][results["focus"]], "auc")))
+
+
+def test_the_abstract_gives_the_benefit_where_the_model_was_not_fitted(studies):
+    results = studies["external"]
+    (there,) = results.external.values()
+    said = re.findall(r"net benefit was (\S+),", under(opened(results), "Abstract"))
+    assert len(said) == 1
+    assert prints(said[0], there.models[there.focus]["net_benefit"].estimate)
+
+
+def test_the_paper_says_that_sites_slopes_were_not_tested_and_gives_their_range(studies):
+    results = studies["sites"]
+    text = text_of(opened(results).element)
+    slopes = [site["calibration_slope"].value for site in results.models[results.focus].sites]
+    assert holds(re.search(r"slopes ranged (from \S+ to \S+)\.", text)[1], min(slopes), max(slopes))
+    assert "slopes were reported but not tested" in text
 
 
 def test_each_cell_of_the_tables_of_performance_is_its_own_result(study):

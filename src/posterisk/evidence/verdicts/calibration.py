@@ -28,6 +28,7 @@ _GROUP_SLOPE_MATTERS = 2 * _SLOPE_MATTERS
 # With fewer rows of an outcome, a slope's interval is too narrow in its tails.
 _FEWEST_FOR_A_SLOPE = 50
 _SITE_MATTERS = 0.5
+_HETEROGENEOUS = 0.5  # I²
 _LARGE_ICI = 0.05
 # The level, the slope, the curve and the sites share 5% of false alarms.
 _TESTS = 4
@@ -39,8 +40,14 @@ _CHANGES_DECISIONS = 1.5
 CALIBRATION_RULE = (
     "A model was called miscalibrated if its level or slope differed from the ideal after "
     f"Bonferroni's correction for {_TESTS} tests and by more than a margin (a factor of "
-    f"{exp(_MATTERS):.1f} in the odds, or {_SLOPE_MATTERS:.2f} in the slope), or if its curve or a "
-    "site departed clearly."
+    f"{exp(_MATTERS):.1f} in the odds, or {_SLOPE_MATTERS:.2f} in the slope), or if its curve "
+    "departed clearly."
+)
+SITE_RULE = (
+    "A site's risks were called too high or too low if the O:E ratio varied between sites "
+    f"(I² above {_HETEROGENEOUS:.0%}), and the site's own differed from 1 after correction for "
+    f"{_TESTS} tests at each site and by a factor of more than {exp(_SITE_MATTERS):.2f} in the "
+    "odds. Sites' slopes were reported but not tested."
 )
 _VAGUE = "No fault was found, but the intervals are wide enough to hide a large one."
 _BEYOND_A_LINE = (
@@ -210,7 +217,7 @@ def _fault(model: Performance, slope: Interval, line_repair: LineRepair) -> tupl
 
 def _site_faults(model: Performance) -> list[tuple[Group, int]]:
     """The sites whose risks are too low (+1) or too high (-1)."""
-    if not model.sites or (model.across_sites["oe_ratio"].i_squared or 0) <= 0.5:
+    if not model.sites or (model.across_sites["oe_ratio"].i_squared or 0) <= _HETEROGENEOUS:
         return []
     tests, clipped = _TESTS * len(model.sites), model.rests_on_clipping
     sides = ((site, level_fault(site, tests, clipped, _SITE_MATTERS)) for site in model.sites)

@@ -14,6 +14,7 @@ from posterisk.report.manuscript.blocks import (
     Piece,
     Prompt,
     Reported,
+    Sentence,
     paragraph,
 )
 from posterisk.report.manuscript.claims import added_in_sum, claims, in_sum
@@ -91,7 +92,7 @@ def _aim(draft: Draft, item: str) -> tuple[Piece, ...]:
 
 
 def abstract(draft: Draft) -> Iterator[Block]:
-    home, *others = settings = draft.settings
+    settings = draft.settings
     yield Heading("Abstract", 1)
     yield paragraph(Lead("Background."), Prompt("Give the clinical context and the need.", "2"))
     yield paragraph(Lead("Objective."), ("To ", *_aim(draft, "2")))
@@ -100,14 +101,7 @@ def abstract(draft: Draft) -> Iterator[Block]:
         Prompt("Give the design, setting, dates and eligibility.", "2"),
         _methods(draft),
     )
-    yield paragraph(
-        Lead("Results."),
-        estimates.outcomes(home, draft),
-        estimates.performance(home, draft),
-        estimates.benefit(home),
-        *claims(home, draft, briefly=True),
-        *(estimates.elsewhere(there, draft) for there in others),
-    )
+    yield paragraph(Lead("Results."), *_results(draft))
     yield paragraph(
         Lead("Conclusions."),
         *(verdicts.conclusion(each, draft) for each in settings),
@@ -119,6 +113,19 @@ def abstract(draft: Draft) -> Iterator[Block]:
     )
     registration = draft.answers.get("18d") or Prompt("Give it, or say that there was none.", "2")
     yield paragraph(Lead("Registration."), registration, Reported("2"))
+
+
+def _results(draft: Draft) -> Iterator[Sentence]:
+    """Other cohorts are the harder test, so benefit and the rivals are reported there."""
+    home, *others = draft.settings
+    at_home, *there = (list(claims(each, draft, briefly=True)) for each in draft.settings)
+    yield estimates.outcomes(home, draft)
+    yield estimates.performance(home, draft)
+    yield when(not others, estimates.benefit(home))
+    if all(len(at_home) > len(each) for each in there):
+        yield from at_home
+    for setting, claimed in zip(others, there, strict=True):
+        yield from (estimates.elsewhere(setting, draft), estimates.benefit(setting), *claimed)
 
 
 def _methods(draft: Draft) -> str:

@@ -38,7 +38,7 @@ def claims(setting: StudySetting, draft: Draft, *, briefly: bool = False) -> Ite
     for asked in evidence.contrasts:
         answer = evidence.verdict.get(asked.code)
         if asked.model == evidence.focus and answer and answer.tone != "none":
-            for said, table in _planned(asked, answer, setting, draft):
+            for said, table in _planned(asked, answer, setting, draft, briefly):
                 yield said if briefly else pointing(said, table)
     if "better-model" in evidence.verdict:
         yield f"At least one other model predicted better than {draft.name(evidence.focus)}."
@@ -95,7 +95,7 @@ def _against_baseline(
 
 
 def _planned(
-    asked: Contrast, answer: Answer, setting: StudySetting, draft: Draft
+    asked: Contrast, answer: Answer, setting: StudySetting, draft: Draft, briefly: bool
 ) -> Iterator[tuple[str, str]]:
     """Each sentence, with the table behind it."""
     paired = setting.evidence.comparison(asked)
@@ -110,8 +110,16 @@ def _planned(
         said = f"Against {draft.name(asked.rival)}, the predictions were {fared} ({figures})."
         yield said, "against-scores"
     yield dispute(asked, setting.evidence), ""
+    yield when(not briefly, _gain(paired, asked.model, setting)), ""
     if asked.topic == "added" and setting.evidence.association:
         yield _association(setting.evidence.association, asked, draft), "added-association"
+
+
+def _gain(paired: Comparison, first: str, setting: StudySetting) -> str:
+    gap = paired.differences.get("net_benefit", Interval())
+    limits = numbers.with_limits(gap if first == paired.model else gap.negated(), numbers.fixed)
+    at = numbers.level(setting.model.threshold)
+    return when(gap.low is not None, f"The difference in net benefit at {at} was {limits}.")
 
 
 def _association(found: MarkerAssociation, asked: Contrast, draft: Draft) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from posterisk.core import numbers
 from posterisk.core.wording import IN_A_YEAR, counted, listed, spelt, when, whole_years
+from posterisk.evidence.comparisons import Verdict
 from posterisk.evidence.performance import with_named_groups
 from posterisk.report.document import Chart, ReportTable
 from posterisk.report.manuscript import estimates, figures, verdicts
@@ -155,12 +156,25 @@ def _specification(development: Development, draft: Draft, parts: Parts) -> Iter
         if key != saved:
             theirs = "That is a different model, whose own performance is reported below."
             said.append(pointing(theirs, "models"))
+            said.append(_if_worse(key, draft))
     if "points-card" in parts:
         shown.append("points-card")
         said.append(pointing("The points score can be worked by hand.", "points-card"))
     yield Heading("Model specification")
     yield paragraph(*said, draft.ask("22"))
     yield from (parts[name] for name in shown)
+
+
+def _if_worse(key: str, draft: Draft) -> str:
+    """A reader will use the printed equation, and must know what it gives up."""
+    focus = draft.results.focus
+    worse = {(key, focus, Verdict.WORSE), (focus, key, Verdict.BETTER)}
+    places = listed(
+        setting.where
+        for setting in draft.settings
+        if any((x.model, x.reference, x.verdict) in worse for x in setting.evidence.comparisons)
+    )
+    return when(places, f"It predicted significantly worse than {draft.name(focus)} {places}.")
 
 
 def _performance(draft: Draft, parts: Parts) -> Iterator[Block]:
@@ -299,6 +313,10 @@ def _sites(draft: Draft) -> Iterator[Sentence]:
     ]
     if faults:
         yield f"Events were {', and '.join(faults)}."
+    slopes = [x for site in model.sites if (x := site["calibration_slope"].estimate) is not None]
+    if slopes[1:] and not model.rests_on_clipping:
+        low, high = (numbers.two(x) for x in (min(slopes), max(slopes)))
+        yield f"The sites' calibration slopes ranged from {low} to {high}."
     if new_site:
         yield f"The 95% prediction interval for a new site was {', and '.join(new_site)}."
 

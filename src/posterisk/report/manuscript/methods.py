@@ -109,7 +109,8 @@ def _analysis(draft: Draft) -> Iterator[Topic]:
         ],
     )
     alike = developed and not results.external
-    same = "Training and test data were drawn from one cohort, and coded alike."
+    source = "different sites of one" if results.assessed.sites_held_out else "one"
+    same = f"Training and test data were drawn from {source} cohort, and coded alike."
     yield (
         "Training versus evaluation",
         [[*said("external", "case-mix"), when(alike, same), ask("16", unless=alike)]],

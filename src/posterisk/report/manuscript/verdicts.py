@@ -23,7 +23,6 @@ _WITHIN = {
     "subgroup-calibration": "was miscalibrated in some subgroups",
     "drift": "drifted over time",
 }
-_WITHIN_THE_MARGIN = ", though not clearly beyond the margin for miscalibration"
 _AT_SITES = {"good": " at most sites", "doubt": " at half of the sites or more"}
 
 
@@ -34,9 +33,10 @@ def conclusion(setting: StudySetting, draft: Draft) -> str:
         said, errors = _CALIBRATION[answer.tone], _errors(setting.model)
         if errors:
             # The verdict has a margin and allows for its several tests, but a reader sees neither.
-            said = f"gave risks that were {errors}" + when(answer.tone != "bad", _WITHIN_THE_MARGIN)
+            said = f"gave risks that were {errors}"
         elif answer.sites:
-            said += f" at {_of_sites(answer, setting)}"
+            # Only the level is tested at each site, so the others are not called calibrated.
+            said = f"gave risks that were too high or too low at {_of_sites(answer, setting)}"
         concerns = {f.code for f in setting.evidence.findings if f.status is Status.CONCERN}
         hidden = [fault for code, fault in _WITHIN.items() if code in concerns]
         found.append(

@@ -4,6 +4,8 @@ from posterisk.cohort.loading.rare_labels import RARE_LABELS
 from posterisk.core import numbers
 from posterisk.core.wording import counted, listed, spelt, when
 from posterisk.evidence.assess import Assessed
+from posterisk.evidence.shortening import ALLOWANCE, SAME_AUC
+from posterisk.models.encoders import STANDARD_LIMIT
 from posterisk.models.keys import CONDITIONS, Key
 from posterisk.models.registry import MODELS
 from posterisk.report.lineup import Lineup
@@ -14,6 +16,11 @@ from posterisk.study.parts import Development
 from posterisk.study.planning.plan import Plan
 from posterisk.study.results import Results
 
+_AS_GOOD = (
+    "A short model was called about as good as the full one if its log loss was higher by no more "
+    f"than one standard error of the difference (held between {ALLOWANCE[0]:.0%} and "
+    f"{ALLOWANCE[1]:.0%} of the full model's loss), and its AUC lower by no more than {SAME_AUC}."
+)
 _PENALTY = "Ridge penalties were chosen by marginal likelihood"
 _RECALIBRATIONS = {
     "platt": "Platt scaling on inner folds",
@@ -61,6 +68,7 @@ def _models(plan: Plan, results: Results, lineup: Lineup) -> dict[str, str]:
         "penalty" not in {**plan.settings.get(name, {}), **plan.grid.get(name, {})}
         for name in models.keys() & {"logistic", "cox", "spline"}
     )
+    leading += [_AS_GOOD] * bool(short)
     return {
         "models": f"The main model was {models[main.model].description}."
         + when(others, f" We compared it with {others}.")
@@ -80,7 +88,7 @@ def _coding(results: Results) -> str:
     has_categories = any(each.kind == "category" for each in results.cohort.table)
     return (
         "Continuous predictors were standardised in the training data, "
-        "and extreme values were capped."
+        f"and values beyond {STANDARD_LIMIT:.0f} standard deviations were held at that limit."
         + when(has_categories, " Categorical predictors entered as indicators.")
         + when(pooled, f" Levels of {pooled} that fewer than five patients had were pooled.")
     )

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from posterisk.core import numbers
 from posterisk.core.wording import counted, listed, spelt, when
-from posterisk.evidence.verdicts.calibration import CALIBRATION_RULE
+from posterisk.evidence.verdicts.calibration import CALIBRATION_RULE, SITE_RULE
 from posterisk.evidence.verdicts.rivals import BASELINES, forms_of
 from posterisk.report.lineup import Lineup
 from posterisk.report.methods.contrasts import planned_contrasts
@@ -121,6 +121,7 @@ def _evaluated(results: Results) -> dict[str, str]:
         + when(model.sites or model.subgroups, f" {words.within_groups}")
     }
     found["measures"] += f" {CALIBRATION_RULE}"
+    found["measures"] += when(results.models[results.focus].sites, f" {SITE_RULE}")
     if model.ranks_only:
         found["measures"] = (
             "A score is no risk, so we assessed only its discrimination, by the AUC."

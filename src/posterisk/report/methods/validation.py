@@ -26,7 +26,7 @@ def other_cohorts(results: Results) -> str:
             f"Models that were fitted to the whole development cohort were applied unchanged to "
             f"{listed(cohorts, most=99)}.",
         )
-        + when(stayed, f" These models were tested in development only: {stayed}.")
+        + when(stayed, f" These could not be saved, so were tested in development only: {stayed}.")
     )
 
 

@@ -121,7 +121,8 @@ def _instructions(equation: Equation, entry: Entry, results: Results) -> Iterato
     yield when(pieces, "A measurement adds its coefficient for each unit shown.")
     yield when(
         any(piece.low is not None or piece.high is not None for piece in pieces),
-        "Where a range is given, only the part of the value within it counts.",
+        "Where a range is given, first hold the value within that range, and then subtract the "
+        "range's lower end, if it has one.",
     )
     yield when(
         any(term.blank for term in formula.terms),
