@@ -433,3 +433,14 @@ def test_a_marker_is_not_judged_in_a_cohort_that_never_recorded_it():
     for heading in ("Abstract", "Limitations"):
         assert under(document, heading).count("value of marker was recorded") == 1
     assert "in the development cohort. In other cohorts, unknown" in under(document, "Missing data")
+
+
+def test_a_saved_model_that_is_not_the_main_one_is_told_apart():
+    options = {"models": "logistic,spline", "focus": "spline", "save": "logistic", "folds": 2}
+    options |= {"predictor": ["age", "marker"], "external": {"oslo": TABLE[500:]}}
+    results = run_study(TABLE[:500], "died", resamples=100, jobs=0, **options).study.results
+    document = opened(results)
+    assert "The spline regression model has not been validated" in under(document, "Limitations")
+    performance = under(document, "Model performance")
+    assert "spline regression model, and then of the logistic regression model" in performance
+    assert performance.lower().count("the logistic regression model had an auc") == 1

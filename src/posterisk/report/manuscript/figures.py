@@ -40,8 +40,9 @@ def performance_figures(draft: Draft) -> Iterator[Chart]:
             )
             for each in shown
         ]
+        names = dict.fromkeys(draft.name(each.evidence.focus) for each in shown)
         caption = (
-            f"Left: calibration of {draft.name(shown[0].evidence.focus)}. The curve is a lowess "
+            f"Left: calibration of {', and then of '.join(names)}. The curve is a lowess "
             "smooth with its 95% confidence band, and the dots are tenths of the patients by "
             f"predicted risk.{draft.words.smooth_note} The distribution of the risks is underneath."
             + when(any(is_rare(each.event_rate) for each in panels), " Scales may be square roots.")

@@ -223,7 +223,8 @@ def _simpler_models(draft: Draft) -> Iterator[Sentence]:
         if key and key != results.focus and key in results.models:
             # The last cohort that has it is the hardest test, and the table has the others.
             *_, setting = (each for each in draft.settings if key in each.evidence.models)
-            yield estimates.performance(setting, draft, key)
+            if key != setting.evidence.focus:  # whose figures have been given
+                yield estimates.performance(setting, draft, key)
     if development and (found := development.shortening):
         size = found.sizes[found.size - 1]
         loss, auc = (numbers.with_limits(gap, numbers.fixed) for _, gap in size.less_full)

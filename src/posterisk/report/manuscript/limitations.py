@@ -103,7 +103,10 @@ def _of_the_design(draft: Draft) -> Iterator[Sentence]:
         sites = spelt(len(results.development.splits), "site")
         yield f"The estimates of variation between sites rest on {sites}."
     if results.conclusion.stage != "external":
-        yield "The model has not been validated in a cohort from another setting."
+        # Other cohorts test the saved model, which may not be the main one.
+        has_two = any(there.focus != results.focus for there in results.external.values())
+        name = capitalised(draft.name(results.focus)) if has_two else "The model"
+        yield f"{name} has not been validated in a cohort from another setting."
 
 
 def _missing_indicators(draft: Draft) -> str:
