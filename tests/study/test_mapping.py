@@ -329,6 +329,15 @@ def test_a_derived_predictors_sources_are_mapped_and_its_scale_is_checked():
     assert read(derived, OSLO, mapping={"chol": "unknown"}).mapping.unrecorded == ("ratio",)
     assert "Map those columns" in str(stop(derived, OSLO, mapping={"ratio": "age"}))
 
+    ready_made = OSLO.assign(ratio=OSLO.chol / OSLO.age).drop(columns="chol")
+    proposal = stop(derived, ready_made).proposal
+    assert "fit the model again" in proposal
+    assert "unknown" not in proposal
+    assert "would be lost" in str(stop(derived, ready_made, mapping={"chol": "unknown"}))
+    outside = {"external": {"oslo": OSLO}, "mapping": {"chol": "unknown"}}
+    (there,) = run_study(OWN, "died", **options, **QUICK, **outside).study.results.external.values()
+    assert there.mapping.unrecorded == ("ratio",)
+
 
 def test_a_derived_outcome_and_time_follow_their_mapped_sources():
     derive = {"ended": "status = 1", "days": "time + 1"}

@@ -97,6 +97,9 @@ def propose(
         }
         return coded_matrix(schema, {name: each.values for name, each in proposal.coded.items()})
 
+    for name, row in rows.items():
+        if row.is_unknown and (held := _ready_made(name, schema, file.table)):
+            raise PosteriskError(f"The mapping says that {name!r} is unknown. {held}")
     proposal.add(_absent(file, reference, options, rows, endings), ())
     try:
         values = read()
@@ -114,6 +117,18 @@ def propose(
         if not proposal.doubts:
             raise
     return proposal
+
+
+def _ready_made(source: str, schema: Schema, table: Table) -> str:
+    """Why a column must not be unknown, if the file has a predictor that is derived from it."""
+    for name, expression in schema.derived.items():
+        if source in expression.columns and table.matches(name):
+            return (
+                f"The model works out {name!r} from it, and cannot read the file's own {name!r}, "
+                f"so those values would be lost. To use them, fit the model again from a file "
+                f"that has {name!r} as a column. To go without them, remove that column."
+            )
+    return ""
 
 
 def _absent(
@@ -138,8 +153,11 @@ def _absent(
     for name, guess in guess_sources(file, reference, absent, spare).items():
         levels, check = rows.get(name, row_of()).levels, guess.check
         if guess.column is None:
-            otherwise = when(name in predictors, f", or {UNKNOWN} if it was never recorded")
-            check += f"Write the file's column or an expression{otherwise}."
+            held = _ready_made(name, schema, file.table)
+            otherwise = when(
+                name in predictors and not held, f", or {UNKNOWN} if it was never recorded"
+            )
+            check += f"Write the file's column or an expression{otherwise}. {held}"
         source = guess.column or ""
         source = f"`{source}`" if source.lower() == UNKNOWN else source
         repairs[name] = Repair(row_of(source, levels), check.strip(), is_complete=bool(source))
