@@ -17,6 +17,7 @@ from scipy.special import expit, logit
 
 from benchmarks.tables import print_table
 from posterisk import run_study, validate
+from posterisk.scoring.matching.misfit import Misfit
 
 ROWS = 5_000
 SEEDS = range(100, 1_000)  # lower ones were used while the rules were written
@@ -94,10 +95,13 @@ def grade_of(kind, fault, seed):
     if kind == "timed":
         fitting |= {"models": "cox", "time": "years", "horizon": 5}
     fitting["settings"] = {fitting["models"]: {"penalty": 1.0, "draws": 40}}
-    if seed % 2:
-        result = validate(run_study(own, "event", **fitting).model, other, **judging)
-    else:
-        result = run_study(own, "event", external={"other": other}, **fitting)
+    try:
+        if seed % 2:
+            result = validate(run_study(own, "event", **fitting).model, other, **judging)
+        else:
+            result = run_study(own, "event", external={"other": other}, **fitting)
+    except Misfit:
+        return "stopped"
     return result.study.results.conclusion.grade
 
 

@@ -409,3 +409,16 @@ def test_the_columns_are_set_side_by_side_for_a_screen(model, tmp_path):
 def test_a_column_of_words_is_not_proposed_for_a_measurement_of_a_like_name(model, tmp_path):
     theirs = OSLO.drop(columns="chol").assign(cholera=np.resize(["never", "once"], len(OSLO)))
     assert "cholera" not in proposed(stop(model, theirs), tmp_path).read_text()
+
+
+@pytest.mark.parametrize("where", ["ward!=c", ["ward=a", "ward=b"]])
+def test_a_level_that_eligibility_left_out_can_be_mapped(where):
+    table = OWN.assign(ward=np.array(["a", "b", "c"])[OWN.index % 3])
+    options = {"where": where, "predictor": ["age", "ward"], "models": "logistic"}
+    chosen = run_study(table, "died", **options, **QUICK).model
+    codes, levels = OSLO.index % 3, {0: "a", 1: "b", 2: "c"}
+    mapped = read(chosen, OSLO.assign(ward=codes), mapping={"ward": {"levels": levels}})
+    assert_same(mapped, read(chosen, OSLO.assign(ward=codes.map(levels))))
+    assert len(mapped.values) == (codes != 2).sum()
+    mistyped = {"ward": {"levels": levels | {1: "bb"}}}
+    assert "not a value of 'ward'" in str(stop(chosen, OSLO.assign(ward=codes), mapping=mistyped))

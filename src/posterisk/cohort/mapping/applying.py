@@ -88,6 +88,14 @@ def _no_such_column(name: str, schema: Schema, names: Iterable[str]) -> Posteris
 
 
 def _refuse_wrong_levels(name: str, row: MappingRow, rules: Column | None, schema: Schema) -> None:
+    for criterion in schema.eligibility:
+        if criterion.column.name == name and criterion.column.levels:
+            # The model may not know the level of the patients whom it left out. Once each eligible
+            # level is mapped, another word is no misspelling of one.
+            rules = criterion.column
+            eligible = {rules.levels[int(code)] for code in criterion.rule.among}
+            if eligible and eligible <= set(row.levels.values()):
+                return
     for theirs, ours in row.levels.items():
         if rules is None or (name, ours) == (schema.outcome.name, schema.outcome.non_event):
             continue
