@@ -120,8 +120,7 @@ def _evaluated(results: Results) -> dict[str, str]:
         f"{sampled_intervals(results) or intervals}."
         + when(model.sites or model.subgroups, f" {words.within_groups}")
     }
-    found["measures"] += f" {CALIBRATION_RULE}"
-    found["measures"] += when(results.models[results.focus].sites, f" {SITE_RULE}")
+    found["measures"] += f" {CALIBRATION_RULE}" + when(model.sites, f" {SITE_RULE}")
     if model.ranks_only:
         found["measures"] = (
             "A score is no risk, so we assessed only its discrimination, by the AUC."
