@@ -63,6 +63,7 @@ class CohortOptions(ReadOptions):
     competing: TextList = ()
     censored: TextList = ()
     time_unit: Text | None = None
+    censoring: Literal["auto", "marginal", "conditional"] = "auto"
     id: Text | None = None
     site: Text | None = None
     date: Text | None = None

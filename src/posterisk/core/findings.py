@@ -41,6 +41,7 @@ class Finding(Record):
     repair: Message | None = None
     columns: tuple[str, ...] = ()
     subject: str | None = None  # the key of the model that it is about
+    cohort: str | None = None  # the name of the other cohort that it is about, among a study's
     is_minor: bool = False  # a concern that is too slight to bear on the verdict
     confirmed: str | None = None  # what the user confirmed, if that made a concern a pass
 

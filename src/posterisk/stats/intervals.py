@@ -45,6 +45,21 @@ def wald(
     )
 
 
+def lesser(one: Interval, other: Interval) -> Interval:
+    """The smaller of two quantities, with the smaller of their limits.
+
+    It is above 0 only if both are, as in an intersection-union test. The interval of whichever
+    happens to be smaller would be too high near a tie.
+
+    >>> lesser(Interval(0.1, 0.05, 0.15), Interval(0.11, -0.01, 0.23)).low
+    -0.01
+    """
+    smaller, larger = sorted((one, other), key=lambda each: each.value)
+    if smaller.low is None or smaller.high is None or larger.low is None or larger.high is None:
+        return smaller
+    return replace(smaller, low=min(smaller.low, larger.low), high=min(smaller.high, larger.high))
+
+
 def wald_ratio(ratio: float, log_se: float, df: float) -> Interval:
     """Wald's interval on the log scale: ratio × exp(± critical × log_se)."""
     if log_se < 1e-12:

@@ -17,7 +17,7 @@ from posterisk.core.estimates import Interval, NotEstimable, estimate_of
 from posterisk.core.records import Bools, Floats, Ints, OutcomeKind
 from posterisk.stats import calibration, decisions, discrimination, scores
 from posterisk.stats.inputs import log_odds
-from posterisk.stats.intervals import Difference, mean_interval, weighted_proportion
+from posterisk.stats.intervals import Difference, lesser, mean_interval, weighted_proportion
 from posterisk.stats.outcomes import Outcomes, WeightedOutcomes
 from posterisk.stats.paired import paired_test
 from posterisk.stats.sampling import Sampling
@@ -278,10 +278,9 @@ class Uncensored(Observed):
         return mean_interval(by_row, self, (-np.inf, 1))
 
     def net_benefit_gain(self, treated: Bools, threshold: float) -> Interval:
-        table = decisions.benefits(decisions.weighted_cells(self, treated), threshold)
-        if table["treat_all"] > 0:
-            return mean_interval(-decisions.row_benefit(self.event, ~treated, threshold), self)
-        return mean_interval(decisions.row_benefit(self.event, treated, threshold), self)
+        over_none = decisions.row_benefit(self.event, treated, threshold)
+        over_all = -decisions.row_benefit(self.event, ~treated, threshold)
+        return lesser(mean_interval(over_none, self), mean_interval(over_all, self))
 
     def decision_curve(self, risk: Floats, thresholds: Floats) -> Floats:
         cells = decisions.sweep(self, risk, thresholds)

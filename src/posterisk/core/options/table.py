@@ -62,6 +62,11 @@ _DESIGNS = {
     "sites": "Hold out each centre in turn",
 }
 _BLANKS = {"learned": "Not measured, which may be informative", "unknown": "Simply unknown"}
+_CENSORING = {
+    "auto": "Let the data decide",
+    "marginal": "Is unrelated to the predictors",
+    "conditional": "Depends on the predictors",
+}
 _UPDATES = {"intercept": "The intercept", "both": "The intercept and the calibration slope"}
 
 
@@ -182,6 +187,10 @@ class FollowUp(TypedDict, total=False):
     time_unit: Annotated[str, _rows(
         "The unit of times and horizons, such as days.", _COHORTS, Flag("WORD"),
         _question("text", "Unit of time", "Such as days. The report and calculator say it."),
+    )]
+    censoring: Annotated[Literal["auto", "marginal", "conditional"], Row(
+        "auto (the default), marginal, or conditional on the predictors.", _COHORTS, Flag("HOW"),
+        _run("choice", "Leaving follow-up early", choices=_CENSORING),
     )]
 
 

@@ -44,11 +44,6 @@ def in_words(name: str, excluded: Excluded) -> str:
     return f"patients from {excluded.split_at} on" if excluded.split_at else f"the cohort {name!r}"
 
 
-def about_cohort(name: str, excluded: Excluded) -> str:
-    """How another cohort's finding begins among the study's own."""
-    return f"In {in_words(name, excluded)}: "
-
-
 def failing_groups(evidence: Evidence) -> str:
     """The subgroups in which the focus is miscalibrated, as a list in words."""
     return listed((name for each in evidence.verdict.values() for name in each.groups), most=4)

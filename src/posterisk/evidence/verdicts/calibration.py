@@ -1,5 +1,6 @@
 """Are the risks calibrated, overall and in each group? A fault must be both clear and large."""
 
+from collections.abc import Iterator
 from functools import partial
 from math import exp, log
 from statistics import NormalDist
@@ -49,6 +50,10 @@ SITE_RULE = (
     f"{_TESTS} tests at each site and by a factor of more than {exp(_SITE_MATTERS):.2f} in the "
     "odds. Sites' slopes were reported but not tested."
 )
+SUBGROUP_RULE = (
+    "Subgroups were judged by the same rule, with the correction extended to their number and "
+    "twice the margin for the slope."
+)
 _VAGUE = "No fault was found, but the intervals are wide enough to hide a large one."
 _BEYOND_A_LINE = (
     "A new intercept and slope cannot mend that. Prefer a model that allows curves, and look at "
@@ -67,6 +72,18 @@ class LineRepair(NamedTuple):
     slope: str
 
 
+class Departure(NamedTuple):
+    """A way in which the risks erred, by a 95% interval that leaves out the ideal."""
+
+    what: str
+    is_significant: bool  # after correction for multiple tests
+    matters: bool  # it is beyond the margin
+
+    @property
+    def is_fault(self) -> bool:
+        return self.is_significant and self.matters
+
+
 def calibrated(key: str, model: Performance, line_repair: LineRepair) -> Judgement:
     finding = partial(Finding, code="calibration", subject=key)
     ratio, slope = model.headline("oe_ratio"), model.headline("calibration_slope")
@@ -75,10 +92,10 @@ def calibrated(key: str, model: Performance, line_repair: LineRepair) -> Judgeme
         slope = Interval(reason="Some risks of 0 or 1 were wrong, so no slope can be trusted.")
     else:
         figures += f", slope {numbers.with_limits(slope, numbers.two)}"
-    fault = _fault(model, slope, line_repair)
+    fault = _fault(model, line_repair)
     if (sites := _site_faults(model)) and (model.sites_held_out or not fault):
         # Their mean can be perfect, so it is no evidence here.
-        what = _by_side(sites)
+        what = sites_in_error(model)
         message = f"The risks of {key} are {what}."
         found = finding(status=Status.CONCERN, message=message, repair=_AT_EACH_SITE)
         names = tuple(site.level for site, _ in sites)
@@ -105,18 +122,16 @@ def calibrated(key: str, model: Performance, line_repair: LineRepair) -> Judgeme
 
 def calibrated_in_subgroups(key: str, model: Performance, overall: Judgement) -> Judgement | None:
     """The level and the slope in the subgroups that were asked for, allowing for their number."""
-    groups = [(column, group) for column, each in model.subgroups.items() for group in each]
-    count = sum(group["oe_ratio"].low is not None for _, group in groups)
-    if not count:
+    if not (count := _subgroups_tested(model)):
         return None
     finding = partial(Finding, code="subgroup-calibration", subject=key)
     question = "Are they calibrated in each subgroup?"
     allowing = f"Allowing for {counted(count, 'subgroup')}"
     faults = {
-        (column, name): f"{fault[0]} for {name}{when(_can_show(group), fault[1])}"
-        for column, group in groups
+        (column, name): f"{what} for {name}{when(figure, f', with {figure}')}"
+        for column in model.subgroups
+        for group, what, figure in subgroup_faults(model, column)
         for name in [f"{column} = {group.level}"]
-        if (fault := _group_fault(group, _TESTS * count, model.rests_on_clipping))
     }
     if not faults:
         message = f"{allowing}, none has clearly wrong risks."
@@ -136,16 +151,35 @@ def calibrated_in_subgroups(key: str, model: Performance, overall: Judgement) ->
     return Judgement(found, question, "No", "bad", f"They are {what}.", groups=names)
 
 
-def _group_fault(group: Group, tests: int, clipped: bool) -> tuple[str, str] | None:
-    """What is wrong with a group's risks, and the figure that shows it."""
-    if side := level_fault(group, tests, clipped):
-        ratio = numbers.with_limits(group["oe_ratio"], numbers.two)
-        return "too low" if side > 0 else "too high", f", with an O:E of {ratio}"
-    slope = group["calibration_slope"]
-    is_testable = not clipped and min(classes_of(group)[:2]) >= _FEWEST_FOR_A_SLOPE
-    if is_testable and (spread := _spread_fault(slope, tests, _GROUP_SLOPE_MATTERS)):
-        return spread, f", with a slope of {numbers.with_limits(slope, numbers.two)}"
-    return None
+def _subgroups_tested(model: Performance) -> int:
+    groups = (group for each in model.subgroups.values() for group in each)
+    return sum(group["oe_ratio"].low is not None for group in groups)
+
+
+def subgroup_faults(model: Performance, column: str) -> Iterator[tuple[Group, str, str]]:
+    """Each miscalibrated group, what is wrong, and the figure for it if that may be shown."""
+    tests, clipped = _TESTS * max(_subgroups_tested(model), 1), model.rests_on_clipping
+    for group in model.subgroups[column]:
+        ratio, slope = group["oe_ratio"], group["calibration_slope"]
+        is_testable = not clipped and min(classes_of(group)[:2]) >= _FEWEST_FOR_A_SLOPE
+        level = _level(ratio, group["calibration_in_the_large"], tests, clipped, _MATTERS)
+        spread = _spread(slope, tests, _GROUP_SLOPE_MATTERS) if is_testable else None
+        for found, name, value in ((level, "an O:E", ratio), (spread, "a slope", slope)):
+            if found and found.is_fault:
+                figure = f"{name} of {numbers.with_limits(value, numbers.two)}"
+                yield group, found.what, when(_can_show(group), figure)
+                break
+
+
+def departures(model: Performance) -> tuple[Departure | None, Departure | None]:
+    """Of the risks' level and of their spread, over all rows."""
+    ratio, shift = model.headline("oe_ratio"), model.headline("calibration_in_the_large")
+    level = _level(ratio, shift, _TESTS, model.rests_on_clipping, _MATTERS)
+    spread = _spread(model.headline("calibration_slope"), _TESTS, _SLOPE_MATTERS)
+    return (
+        level and level._replace(what=f"{level.what} on average"),
+        None if model.rests_on_clipping else spread,
+    )
 
 
 def not_ruled_out(model: Performance) -> list[str]:
@@ -166,26 +200,27 @@ def not_ruled_out(model: Performance) -> list[str]:
 
 def level_fault(found: Measured, tests: int, clipped: bool, matters: float = _MATTERS) -> int:
     """+1 when risks are too low on average, -1 when too high, and otherwise 0."""
-    return _level_fault(
-        found["oe_ratio"], found["calibration_in_the_large"], tests, clipped, matters
-    )
+    ratio = found["oe_ratio"]
+    level = _level(ratio, found["calibration_in_the_large"], tests, clipped, matters)
+    return ratio.side_of(1) if level and level.is_fault else 0
 
 
-def _level_fault(
+def _level(
     ratio: Interval, shift: Interval, tests: int, clipped: bool, matters: float
-) -> int:
-    if not (ratio.estimate and ratio.low and ratio.high):
-        return 0
+) -> Departure | None:
+    if not (ratio.estimate and ratio.low and ratio.high and (side := ratio.side_of(1))):
+        return None
     ratio = Interval(log(ratio.estimate), log(ratio.low), log(ratio.high))
     size = ratio.value if clipped or shift.estimate is None else shift.estimate
-    return _clear_side(ratio, 0, tests) * (abs(size) > matters)
+    what = "too low" if side > 0 else "too high"
+    return Departure(what, bool(_clear_side(ratio, 0, tests)), abs(size) > matters)
 
 
-def _spread_fault(slope: Interval, tests: int, matters: float) -> str:
-    side = _clear_side(slope, 1, tests)
-    if not side or abs(slope.value - 1) <= matters:
-        return ""
-    return "too close together" if side > 0 else "too extreme"
+def _spread(slope: Interval, tests: int, matters: float) -> Departure | None:
+    if not (side := slope.side_of(1)):
+        return None
+    what = "too close together" if side > 0 else "too extreme"
+    return Departure(what, bool(_clear_side(slope, 1, tests)), abs(slope.value - 1) > matters)
 
 
 def _clear_side(value: Interval, ideal: float, tests: int) -> int:
@@ -197,17 +232,12 @@ def _clear_side(value: Interval, ideal: float, tests: int) -> int:
     return Interval(value.estimate, low, high).side_of(ideal)
 
 
-def _fault(model: Performance, slope: Interval, line_repair: LineRepair) -> tuple[str, str] | None:
+def _fault(model: Performance, line_repair: LineRepair) -> tuple[str, str] | None:
     """What is wrong with the risks, and the repair that fits."""
-    ratio, shift = model.headline("oe_ratio"), model.headline("calibration_in_the_large")
-    faults, repair = [], line_repair.level
-    if side := _level_fault(ratio, shift, _TESTS, model.rests_on_clipping, _MATTERS):
-        faults.append("too low on average" if side > 0 else "too high on average")
-    if spread := _spread_fault(slope, _TESTS, _SLOPE_MATTERS):
-        faults.append(spread)
-        repair = line_repair.slope
-    if faults:
-        return listed(faults), repair
+    level, spread = (each.what if each and each.is_fault else "" for each in departures(model))
+    if level or spread:
+        repair = line_repair.slope if spread else line_repair.level
+        return listed(filter(None, (level, spread))), repair
     # A curve of pooled sites would show their differences, which are judged above.
     if not model.sites_held_out and (bend := _bend(model)):
         clipped = "No risk is truly 0 or 1. Recalibrate by groups of risk, and validate again."
@@ -224,9 +254,10 @@ def _site_faults(model: Performance) -> list[tuple[Group, int]]:
     return [(site, side) for site, side in sides if side]
 
 
-def _by_side(faults: list[tuple[Group, int]]) -> str:
+def sites_in_error(model: Performance) -> str:
+    """Where the risks are too low and too high, or nothing."""
     named: dict[str, list[str]] = {}
-    for site, side in faults:
+    for site, side in _site_faults(model):
         ratio = when(_can_show(site), f" (O:E {numbers.two(site['oe_ratio'].value)})")
         named.setdefault("low" if side > 0 else "high", []).append(site.level + ratio)
     return ", and ".join(f"too {word} at {listed(at)}" for word, at in named.items())

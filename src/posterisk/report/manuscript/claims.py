@@ -109,10 +109,19 @@ def _planned(
         fared = "worse" if asked.verdict is Verdict.WORSE else fared
         said = f"Against {draft.name(asked.rival)}, the predictions were {fared} ({figures})."
         yield said, "against-scores"
+        yield _best_ranking(asked, setting.evidence), ""
     yield dispute(asked, setting.evidence), ""
     yield when(not briefly, _gain(paired, asked.model, setting)), ""
     if asked.topic == "added" and setting.evidence.association:
         yield _association(setting.evidence.association, asked, draft), "added-association"
+
+
+def _best_ranking(asked: Contrast, evidence: Evidence) -> str:
+    """Recalibrating by folds lowers a score's AUC a little, which must not put it behind."""
+    pairs = (asked.rival_auc, evidence.models[asked.rival].headline("auc"))
+    best, shown = (journal_style("auc")(each.estimate or 0) for each in pairs)
+    is_said = asked.disputed_by == "auc"
+    return when(best != shown and not is_said, f"As given, the score's AUC was {best}.")
 
 
 def _gain(paired: Comparison, first: str, setting: StudySetting) -> str:

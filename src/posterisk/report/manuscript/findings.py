@@ -6,6 +6,7 @@ from posterisk.core import numbers
 from posterisk.core.wording import IN_A_YEAR, counted, listed, spelt, when, whole_years
 from posterisk.evidence.comparisons import Verdict
 from posterisk.evidence.performance import with_named_groups
+from posterisk.evidence.verdicts.calibration import sites_in_error, subgroup_faults
 from posterisk.report.document import Chart, ReportTable
 from posterisk.report.manuscript import estimates, figures, verdicts
 from posterisk.report.manuscript.blocks import (
@@ -188,7 +189,7 @@ def _performance(draft: Draft, parts: Parts) -> Iterator[Block]:
         yield paragraph(
             pointing(estimates.performance(setting, draft), "models", "manuscript-roc"),
             when(concordance, f"{concordance}."),
-            verdicts.miscalibration(setting),
+            *verdicts.miscalibration(setting),
             estimates.benefit(setting),
             when(rates, f"There, {rates}."),
         )
@@ -265,11 +266,8 @@ def _subgroups(draft: Draft) -> Iterator[Sentence]:
         said += when(model.sites_held_out, "with the sites pooled, ")
         yield pointing(when(ranges, f"{said}{listed(ranges)}."), "by-subgroup")
         errors = [
-            f"too {'low' if side > 0 else 'high'} for {group.level} "
-            f"(O:E {numbers.two(group['oe_ratio'].value)}, "
-            f"{numbers.span(group['oe_ratio'], numbers.two)})"
-            for group in groups
-            if (side := group["oe_ratio"].side_of(1))
+            f"{what} for {group.level}{when(figure, f', with {figure}')}"
+            for group, what, figure in subgroup_faults(model, column)
         ]
         yield when(errors, f"Among groups by {by}, risks were {listed(errors)}.")
 
@@ -301,19 +299,7 @@ def _sites(draft: Draft) -> Iterator[Sentence]:
     ]
     measured = f"Performance was measured at each of {spelt(len(model.sites), 'site')}."
     yield pointing(measured, "sites-plot", "by-site", "across-sites")
-    faults = [
-        f"clearly {direction} than predicted at {listed(sites)}"
-        for side, direction in ((1, "more common"), (-1, "less common"))
-        if (
-            sites := [
-                f"{site.level} (O:E {numbers.two(site['oe_ratio'].value)})"
-                for site in model.sites
-                if site["oe_ratio"].side_of(1) == side
-            ]
-        )
-    ]
-    if faults:
-        yield f"Events were {', and '.join(faults)}."
+    yield when(sites_in_error(model), f"Risks were {sites_in_error(model)}.")
     slopes = [x for site in model.sites if (x := site["calibration_slope"].estimate) is not None]
     if slopes[1:] and not model.rests_on_clipping:
         low, high = (numbers.two(x) for x in (min(slopes), max(slopes)))

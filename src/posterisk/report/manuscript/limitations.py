@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from posterisk.core.finding_catalogue import Concern, Severity
 from posterisk.core.findings import Finding, Status
-from posterisk.core.wording import spelt, when
-from posterisk.evidence.validation.external import about_cohort
+from posterisk.core.wording import listed, spelt, when
 from posterisk.evidence.verdicts.design import PRECISION
 from posterisk.evidence.verdicts.steps import catalogued
 from posterisk.report.manuscript import verdicts
@@ -27,8 +26,7 @@ def _concerns(draft: Draft, setting: StudySetting) -> list[tuple[Finding, Concer
     has_visits = setting.cohort.rows > setting.cohort.patients
     found = [each for each in setting.evidence.findings if each.status is Status.CONCERN]
     # A study's checks repeat those of its other cohorts, which have their own paragraphs.
-    others = tuple(about_cohort(name, x.excluded) for name, x in draft.results.external.items())
-    found = [each for each in found if not each.message.startswith(others)]
+    found = [each for each in found if each.cohort is None]
     if any(each.code == "calibration" for each in found):
         # A fault that was found needs no remark that one could not be ruled out.
         found = [each for each in found if each.code != PRECISION]
@@ -43,16 +41,19 @@ def _limitations(draft: Draft, setting: StudySetting, *, in_abstract: bool = Fal
         if concern.limitation and (concern.in_abstract or not in_abstract):
             subject = finding.subject if "{model}" in concern.limitation else None
             columns.setdefault((concern.limitation, subject), []).extend(finding.columns)
+    benefit = setting.evidence.verdict.get("net-benefit")
+    harmed = listed(benefit.sites if benefit else ())
     sentences: list[str] = []
     for (template, subject), names in columns.items():
         key = subject or setting.evidence.focus
         said = template.format(
             model="the model" if key == draft.results.focus else draft.name(key),
             columns=draft.labels(list(dict.fromkeys(names))) or "some predictors",
-            sites=when(setting.model.sites_held_out, " at every site"),
+            sites=when(harmed, f" at every site, and was clearly worse at {harmed}"),
         )
         # Another cohort's paragraph names it once, but an abstract has no paragraph for it.
-        is_placed = setting.evidence is not draft.results and (in_abstract or not sentences)
+        is_other = setting.evidence is not draft.results
+        is_placed = is_other if in_abstract else len(draft.settings) > 1 and not sentences
         if is_placed:
             said = f"in {setting.name}, {said}"
         # A column's name keeps its letter case.

@@ -1,9 +1,12 @@
 """The run's verdicts in a paper's words. They were reached elsewhere, and are only reworded."""
 
+from collections.abc import Iterator
+
 from posterisk.core.findings import Status
 from posterisk.core.wording import listed, when
 from posterisk.evidence.performance import Performance
 from posterisk.evidence.verdicts.answer import Answer
+from posterisk.evidence.verdicts.calibration import departures
 from posterisk.evidence.verdicts.conclusion import Conclusion
 from posterisk.report.manuscript.blocks import capitalised
 from posterisk.report.manuscript.draft import Draft
@@ -23,6 +26,7 @@ _WITHIN = {
     "subgroup-calibration": "was miscalibrated in some subgroups",
     "drift": "drifted over time",
 }
+_NOT_SIGNIFICANT = "not significantly after correction for multiple tests"
 _AT_SITES = {"good": " at most sites", "doubt": " at half of the sites or more"}
 
 
@@ -31,12 +35,11 @@ def conclusion(setting: StudySetting, draft: Draft) -> str:
     found = []
     if (answer := verdict.get("calibration")) and answer.tone in _CALIBRATION:
         said, errors = _CALIBRATION[answer.tone], _errors(setting.model)
-        if errors:
-            # The verdict has a margin and allows for its several tests, but a reader sees neither.
-            said = f"gave risks that were {errors}"
-        elif answer.sites:
+        if answer.sites:
             # Only the level is tested at each site, so the others are not called calibrated.
             said = f"gave risks that were too high or too low at {_of_sites(answer, setting)}"
+        elif errors and (answer.tone != "bad" or _faults(setting.model)):
+            said = f"gave risks that {errors}"
         concerns = {f.code for f in setting.evidence.findings if f.status is Status.CONCERN}
         hidden = [fault for code, fault in _WITHIN.items() if code in concerns]
         found.append(
@@ -64,25 +67,31 @@ def _of_sites(answer: Answer, setting: StudySetting) -> str:
     return f"{len(answer.sites)} of {len(setting.model.sites)} sites"
 
 
+def _faults(model: Performance) -> str:
+    return listed(each.what for each in departures(model) if each and each.is_fault)
+
+
 def _errors(model: Performance) -> str:
-    """Which way the risks erred, where the interval of the O:E ratio or the slope excludes 1."""
-    level = model.headline("oe_ratio").side_of(1)
-    spread = 0 if model.rests_on_clipping else model.headline("calibration_slope").side_of(1)
-    faults = [
-        when(level, f"too {'low' if level > 0 else 'high'} on average"),
-        when(spread, "too close together" if spread > 0 else "too extreme"),
+    """Which way the risks erred. A reader sees the interval, so what fell short of a fault is said.
+
+    It follows "risks".
+    """
+    doubts = [
+        f"appeared {each.what} (though "
+        + ("by less than the margin)" if each.is_significant else f"{_NOT_SIGNIFICANT})")
+        for each in departures(model)
+        if each and not each.is_fault
     ]
-    return listed(filter(None, faults))
+    return " and ".join(filter(None, [when(_faults(model), f"were {_faults(model)}"), *doubts]))
 
 
-def miscalibration(setting: StudySetting) -> str:
+def miscalibration(setting: StudySetting) -> Iterator[str]:
     answer, model = setting.evidence.verdict.get("calibration"), setting.model
-    if errors := _errors(model):
-        return f"The predicted risks were {errors}."
-    if answer is None or answer.tone != "bad":
-        return ""
-    if answer.sites and not model.sites_held_out:
-        return "These figures conceal miscalibration at individual sites."
-    if model.sites_held_out:
-        return "These means conceal miscalibration at individual sites."
-    return "Despite these summaries, the calibration curve departed from the diagonal."
+    yield when(_errors(model), f"The predicted risks {_errors(model)}.")
+    if answer is None or answer.tone != "bad" or _faults(model):
+        return
+    if answer.sites:
+        figures = "means" if model.sites_held_out else "figures"
+        yield f"These {figures} conceal miscalibration at individual sites."
+    else:
+        yield "Despite these summaries, the calibration curve departed from the diagonal."

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from posterisk.core import numbers
 from posterisk.core.wording import counted, listed, spelt, when
-from posterisk.evidence.verdicts.calibration import CALIBRATION_RULE, SITE_RULE
+from posterisk.evidence.verdicts.calibration import CALIBRATION_RULE, SITE_RULE, SUBGROUP_RULE
 from posterisk.evidence.verdicts.rivals import BASELINES, forms_of
 from posterisk.report.lineup import Lineup
 from posterisk.report.methods.contrasts import planned_contrasts
@@ -120,7 +120,8 @@ def _evaluated(results: Results) -> dict[str, str]:
         f"{sampled_intervals(results) or intervals}."
         + when(model.sites or model.subgroups, f" {words.within_groups}")
     }
-    found["measures"] += f" {CALIBRATION_RULE}" + when(model.sites, f" {SITE_RULE}")
+    found["measures"] += f" {CALIBRATION_RULE}" + when(model.subgroups, f" {SUBGROUP_RULE}")
+    found["measures"] += when(model.sites, f" {SITE_RULE}")
     if model.ranks_only:
         found["measures"] = (
             "A score is no risk, so we assessed only its discrimination, by the AUC."

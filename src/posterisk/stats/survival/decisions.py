@@ -45,7 +45,7 @@ def net_benefit_gain(follow_up: FollowUp, positive: Bools, threshold: float) -> 
     """Net benefit less that of the better of treating all and treating none."""
     benefit = net_benefit(follow_up, positive, threshold)
     treat_all = net_benefit(follow_up, np.ones_like(positive), threshold)
-    return benefit.minus(treat_all) if treat_all.value > 0 else benefit
+    return benefit.or_less(benefit.minus(treat_all))
 
 
 def decision_curve(follow_up: FollowUp, risk: Floats, thresholds: Floats) -> list[Interval]:

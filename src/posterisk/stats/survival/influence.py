@@ -1,7 +1,7 @@
 """Standard errors by the infinitesimal jackknife, allowing for estimated censoring weights."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import sqrt
 from statistics import fmean
 from typing import final
@@ -10,7 +10,7 @@ import numpy as np
 
 from posterisk.core.estimates import Interval, NotEstimable
 from posterisk.core.records import Bools, Floats
-from posterisk.stats.intervals import Difference, two_sided_p, wald
+from posterisk.stats.intervals import Difference, lesser, two_sided_p, wald
 from posterisk.stats.survival.follow_up import FollowUp
 
 _ROUNDING = 1e-12
@@ -28,6 +28,7 @@ class Linearised:
     influence: Floats
     within: tuple[float, float] = (-np.inf, np.inf)
     df: float = np.inf
+    runner_up: Interval | None = None  # of a minimum: the quantity that was not the smaller
 
     @classmethod
     def of(
@@ -50,7 +51,13 @@ class Linearised:
 
     @property
     def estimate(self) -> Interval:
-        return wald(self.value, self.se, self.within, self.df)
+        own = wald(self.value, self.se, self.within, self.df)
+        return own if self.runner_up is None else lesser(own, self.runner_up)
+
+    def or_less(self, other: "Linearised") -> "Linearised":
+        """The minimum of two statistics."""
+        smaller, larger = sorted((self, other), key=lambda each: each.value)
+        return replace(smaller, runner_up=larger.estimate)
 
     def minus(self, other: "Linearised") -> "Linearised":
         return Linearised(self.value - other.value, self.influence - other.influence, df=self.df)

@@ -26,7 +26,7 @@ from posterisk.core.errors import PosteriskError
 from posterisk.core.findings import Finding, Status
 from posterisk.core.phrases import Counted, Option, Phrase, phrase, pieces_of
 from posterisk.core.wording import quoted, suggest
-from posterisk.evidence.validation.external import about_cohort
+from posterisk.evidence.validation.external import in_words
 from posterisk.evidence.validation.seen_before import OTHER_VALUES, shared_rows
 from posterisk.scoring.matching.misfit import Misfit
 from posterisk.scoring.matching.reading import matched_file
@@ -105,8 +105,8 @@ def as_study_findings(name: str, cohort: Cohort, findings: Iterable[Finding]) ->
     """Another cohort's findings, as they stand among the study's."""
     for each in findings:
         if each.status is Status.CONCERN or each.confirmed or each.code in _WORTH_SAYING:
-            message = Phrase(about_cohort(name, cohort.excluded), each.message)
-            yield each.model_copy(update={"message": message})
+            message = Phrase(f"In {in_words(name, cohort.excluded)}: ", each.message)
+            yield each.model_copy(update={"message": message, "cohort": name})
 
 
 @contextmanager

@@ -32,7 +32,8 @@ AT_THE_HORIZON = 1e-5
 
 def follow_up_options(options: CohortOptions) -> str:
     """List the time-to-event options that were given, for a message."""
-    return listed(Option(key) for key in FOLLOW_UP_KEYS if getattr(options, key))
+    given = options.model_dump(include=set(FOLLOW_UP_KEYS), exclude_defaults=True)
+    return listed(Option(key) for key in FOLLOW_UP_KEYS if key in given)
 
 
 def with_saved_follow_up(table: Table, saved: Outcome, options: CohortOptions) -> CohortOptions:
