@@ -38,7 +38,10 @@ def test_a_weight_that_is_none_is_refused_with_its_place(table, cell, said):
     [
         ({"weight": "y"}, "has another role"),
         ({"weight": "w", "prevalence": 0.1}, "not both"),
-        ({"prevalence": 0.1, "time": "age", "horizon": 60}, "name it with `weight`"),
+        (
+            {"prevalence": 0.1, "time": "age", "horizon": 60, "confirm": "time-origin"},
+            "name it with `weight`",
+        ),
         ({"survey_clusters": "stratum", "survey_strata": "stratum"}, "no stratum has two"),
         ({"survey_clusters": "stratum", "id": "psu"}, "one patient has two values"),
     ],

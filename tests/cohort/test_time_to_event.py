@@ -124,7 +124,7 @@ def test_ambiguous_status_codes_are_refused_with_the_option(name, codes, options
         (lambda f: f.time.mask(f.status == 0), "most rows of one status"),
         (lambda f: pd.Timestamp("2020-01-01") + pd.to_timedelta(f.time, "D"), "holds dates"),
         (lambda f: f.time * 0, "0 in every row"),
-        (lambda f: f.time + 43_000, "must be a duration"),
+        (lambda f: f.time + 43_000, "If that is no duration, give `start`"),
     ],
 )
 def test_times_that_are_not_durations_are_refused(change, said):

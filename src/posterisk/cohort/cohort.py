@@ -9,6 +9,7 @@ from posterisk.cohort.mapping.rows import MappingUsed
 from posterisk.cohort.options import CohortOptions
 from posterisk.cohort.schema import Schema
 from posterisk.cohort.target import Target
+from posterisk.cohort.visits import Visits
 from posterisk.cohort.words import ColumnWords
 from posterisk.core.counts import Count
 from posterisk.core.findings import Finding
@@ -23,6 +24,7 @@ class Excluded(Record):
 
     """
 
+    after_end: Count = 0  # visits at or after the end of their patient's follow-up
     in_development: Count = 0  # external rows that are also in the development file
     # Rows that do not meet `where`.
     outside_stratum: Count = 0
@@ -42,6 +44,7 @@ class Excluded(Record):
         """Each reason that applies, worded to follow "rows"."""
         reasons = {
             "also in the development cohort": self.in_development,
+            "at or after the end of follow-up": self.after_end,
             f"not meeting the inclusion criteria ({self.where})": self.outside_stratum,
             f"not meeting the model's criteria ({self.eligibility})": self.ineligible,
             "without a date": self.no_date,
@@ -87,6 +90,7 @@ class Cohort:
     ids: Texts | None = None
     site: Texts | None = None
     date: Floats | None = None  # in days since 1970
+    visits: Visits | None = None  # if patients have several, and each is timed from its own start
     pending: Pending | None = None  # when a model is validated by date
     described: "Cohort | None" = None  # beside risks made elsewhere: the file's other columns
     subgroups: Mapping[str, Texts] = field(default_factory=dict)
@@ -109,6 +113,17 @@ class Cohort:
 
 @final
 @dataclass(frozen=True)
+class VisitsRead:
+    """What became of a batch of visits."""
+
+    start: Texts  # as each row has it
+    patients: int
+    made_elapsed: bool  # the time since the first visit was worked out from the batch's dates
+    notes: Mapping[int, tuple[str, ...]]  # by row position
+
+
+@final
+@dataclass(frozen=True)
 class Patients:
     """Rows to score, coded by a saved schema."""
 
@@ -119,3 +134,4 @@ class Patients:
     after_gap: str | None = None  # in a file without ids, the first row that follows skipped lines
     # By column: how many cells hold something that the model cannot read, and how many it can.
     unread: Mapping[str, tuple[int, int]] = field(default_factory=dict)
+    visits: VisitsRead | None = None

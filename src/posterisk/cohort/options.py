@@ -59,6 +59,7 @@ class CohortOptions(ReadOptions):
     event: Text | None = None
     blank_is_no: bool = False
     time: Text | None = None
+    start: Text | None = None
     horizon: Horizons = ()
     competing: TextList = ()
     censored: TextList = ()

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, final
 
+from posterisk.cohort.visits import ELAPSED
+
 if TYPE_CHECKING:
     from posterisk.cohort.options import CohortOptions
 
@@ -35,7 +37,8 @@ class PredictorRules:
 
     def _is_chosen(self, name: str) -> bool:
         options = self._options
-        if name in (*options.predictor, *options.added):
+        times = (options.start, ELAPSED) if options.start else ()
+        if name in (*options.predictor, *options.added, *times):
             return self._is_free(name)
         return self._is_free(name) and not (
             options.predictor or name in self.replaced or name in self.auxiliary

@@ -152,6 +152,8 @@ class TimeFrame(Record):
     unit: str | None = None  # of the times and the horizons, such as "days"
     competing: tuple[str, ...] = ()
     censored: tuple[str, ...] = ()
+    start: Column | None = None  # the rules for the column from which the horizons count
+    has_visits: bool = False  # a patient's rows are visits, and blanks are carried forward
 
 
 @final
@@ -232,6 +234,14 @@ class Schema(Record):
     def meant_for(self) -> str:
         """The eligibility, to follow "patients with". It is empty if there is none."""
         return str(listed((each.words for each in self.eligibility), most=99))
+
+    @property
+    def start(self) -> Column | None:
+        return self.outcome.follow_up and self.outcome.follow_up.start
+
+    @property
+    def has_visits(self) -> bool:
+        return bool(self.outcome.follow_up and self.outcome.follow_up.has_visits)
 
     @property
     def parameters(self) -> int:

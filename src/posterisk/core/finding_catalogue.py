@@ -171,6 +171,15 @@ CONCERNS = {
         "risks",
         "follow-up is timed from the moment of prediction",
     ),
+    "episodes": _misread_outcome(
+        "a patient's visits may have been timed from entry, which would bias the risks",
+        "the rows that share a value of {columns} are separate episodes, each timed from its own "
+        "start",
+    ),
+    "other-clock": _misread_outcome(
+        "the start and the end of follow-up may be on different clocks, which would bias the risks",
+        "the start of follow-up in {columns} has the same unit and origin as its end",
+    ),
     "undeclared-sample": Concern(
         VOIDS,
         Action("Say how the rows were sampled"),
@@ -297,6 +306,9 @@ CONCERNS = {
     "duplicate-rows": Concern(
         BLOCKS, _CHECK_ROWS, confirmation="identical rows are not copies of one record"
     ),
+    "same-visit": Concern(
+        BLOCKS, _CHECK_ROWS, confirmation="rows with the same {columns} are separate visits"
+    ),
     "missing-outcome": Concern(
         BLOCKS,
         _CHECK_ROWS,
@@ -397,6 +409,12 @@ CONCERNS = {
         _CHECK_FOLLOW_UP,
         "censoring was related to the predictors and to risk, which may bias the estimates of "
         "performance",
+    ),
+    "no-chance": Concern(
+        LIMITS,
+        _CHECK_FOLLOW_UP,
+        "some patients had no chance of being followed to the horizon, so that no censoring "
+        "weights could be exact",
     ),
     "supported-update": Concern(
         LIMITS,

@@ -12,6 +12,7 @@ from posterisk.core.records import Floats, Ints
 from posterisk.models.fold_assignment import assign_folds, most_folds, survey_of
 from posterisk.scoring.population import unequal, weighted_sample
 from posterisk.stats.sampling import Sampling
+from posterisk.stats.survival.follow_up import CENSORED
 
 
 @final
@@ -115,12 +116,25 @@ class Training:
         Weighting each row by one over its patient's rows would bias risks when an event ends the
         visits.
         """
-        _, rows_each = np.unique(self.unit, return_counts=True)
         relative = np.ones(len(self.target)) if self.survey is None else self.survey.weight
         if self.row_weight is not None:
             relative = relative * self.row_weight
-        each = rows_each.sum() / (rows_each @ rows_each) / self.design_effect
+        repeats = self._repeats
+        each = repeats.sum() / (repeats @ repeats) / self.design_effect
         return np.asarray(each * relative / relative.mean())
+
+    @property
+    def _repeats(self) -> Ints:
+        """How many times each patient counts: by their rows, or with a time to event by events.
+
+        Events carry a hazard's information, and one counts again only in a visit whose horizon
+        reaches it. For k such counts, Σk² / Σk is the design effect of a Poisson rate.
+        """
+        unit = self.unit
+        if isinstance(target := self.target, TimeToEvent):
+            ended = (target.cause != CENSORED) & (target.time <= max(target.horizons))
+            unit = unit[ended] if ended.any() else unit
+        return np.unique(unit, return_counts=True)[1]
 
     @property
     def most_folds(self) -> int:

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any, TypeVar, final
 import numpy as np
 from numpy.typing import NDArray
 
-from posterisk.cohort.cohort import Patients
+from posterisk.cohort.cohort import Patients, VisitsRead
 from posterisk.cohort.eligibility import OUTSIDE, on_predictors, with_ineligible
 from posterisk.cohort.schema import Schema
+from posterisk.cohort.visits import ELAPSED
 from posterisk.core.findings import Finding, Status
 from posterisk.core.phrases import Counted, phrase
 from posterisk.core.records import Bools, Floats
@@ -82,6 +83,10 @@ class Scores:
         for row, best in self.measure_next.items():
             names[row] = schema.predictors[best.predictor].name
         return columns | {"measure_next": names, "notes": _joined(self.notes, len(forced))}
+
+
+def _merged(first: Flags, second: Flags) -> Flags:
+    return {**first, **{row: (*first.get(row, ()), *said) for row, said in second.items()}}
 
 
 def _joined(remarks: Flags, rows: int) -> NDArray[Any]:
@@ -177,7 +182,9 @@ class Scorer:
             zone=zones.of(summary.risk, summary.sd) if zones else None,
             explanation=self._explained(values) if explain else None,
             measure_next=self._next_measurements(values, summary, referred),
-            notes=self.profile.notes(values),
+            notes=_merged(
+                self.profile.notes(values), patients.visits.notes if patients.visits else {}
+            ),
         )
 
     def _blanks_flag(self, patient: Floats, other: IfUnknown) -> str:
@@ -224,6 +231,7 @@ class ScoreStream:
         self._rows = self._flagged = self._ineligible = self._on_blanks = 0
         self._largest_error = 0.0
         self._after_gap: str | None = None
+        self._visits: VisitsRead | None = None
 
     def columns(self, patients: Patients) -> dict[str, NDArray[Any] | None]:
         scores = self._model.assess(patients, self._explain)
@@ -238,6 +246,10 @@ class ScoreStream:
         columns = scores.columns(self._model.schema)
         if patients.ids is None:
             return columns
+        self._visits, start = patients.visits, self._model.schema.start
+        if patients.visits and start:
+            heading = f"visit:{start.name}" if start.name in columns else start.name
+            columns = {heading: patients.visits.start, **columns}
         name = str(self._model.schema.id)
         return {f"id:{name}" if name in columns else name: patients.ids, **columns}
 
@@ -291,6 +303,7 @@ class ScoreStream:
         if said := self._model.about.sampling:
             yield Finding(code="population", status=Status.PASS, message=said)
         yield from _horizon_notes(self._model)
+        yield from _visit_notes(self._model.schema, self._visits, self._rows)
         if reason := why_no_limits(self._model.posterior.draws):
             yield Finding(code="no-limits", status=Status.NOT_ASSESSED, message=reason)
         if self._largest_error:
@@ -342,7 +355,8 @@ def _horizon_notes(model: Scorer) -> Iterator[Finding]:
     if (frame := outcome.follow_up) is None or model.horizon is None:
         return
     by, first = (duration(time, frame.unit) for time in (model.horizon, frame.horizons[0]))
-    said = f"These are risks of {outcome.name!r} = {outcome.event!r} by {by}."
+    said = f"These are risks of {outcome.name!r} = {outcome.event!r} by {by}"
+    said += " from each visit." if frame.has_visits else "."
     yield Finding(code="horizon", status=Status.PASS, message=said)
     if model.horizon != frame.horizons[0]:
         yield Finding(
@@ -352,3 +366,24 @@ def _horizon_notes(model: Scorer) -> Iterator[Finding]:
             f"so the decisions may not suit the risk by {by}.",
             repair=phrase("For the decisions that the study judged, leave out {horizon}."),
         )
+
+
+def _visit_notes(schema: Schema, visits: VisitsRead | None, rows: int) -> Iterator[Finding]:
+    if not schema.has_visits:
+        return
+    if visits and visits.patients < rows:
+        message = phrase(
+            "Read {} of {}. A blank took the patient's latest earlier value.",
+            *(Counted(rows, "visit"), Counted(visits.patients, "patient")),
+        )
+        yield Finding(code="visits", status=Status.PASS, message=message)
+        return
+    is_assumed = bool(visits and visits.made_elapsed)
+    yield Finding(
+        code="visits",
+        status=Status.CONCERN if is_assumed else Status.NOT_ASSESSED,
+        message="No patient has an earlier visit here, so "
+        + ("each row was scored as a first visit." if is_assumed else "no blank was filled in."),
+        repair=f"Add each patient's earlier visits, under one {schema.id!r}"
+        + (f", or give {ELAPSED!r}." if is_assumed else ", or their latest known values."),
+    )

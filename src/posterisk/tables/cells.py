@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from datetime import datetime, time
+from datetime import datetime, time, timedelta
 
 import numpy as np
 
@@ -56,6 +56,8 @@ def spell(value: object) -> str:
         return str(int(number)) if abs(number) < 1e18 and number.is_integer() else str(value)
     if isinstance(value, datetime) and value.time() == time():
         return str(value.date())
+    if isinstance(value, timedelta):
+        return f"{value / timedelta(days=1):.12g} days"
     return str(value)
 
 

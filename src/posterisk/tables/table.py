@@ -9,6 +9,7 @@ from typing import Any, Literal, final
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from posterisk.core.errors import PosteriskError
 from posterisk.core.phrases import phrase
@@ -130,9 +131,13 @@ class Table:
 
     def where(self, keep: Bools) -> "Table":
         """Keep only these of the current rows. No cell is copied."""
-        mask = np.zeros(len(self.lines), dtype=bool)
-        mask[self.rows[keep]] = True
-        return self if keep.all() else replace(self, keep=mask)
+        return self if keep.all() else replace(self, keep=self.spread(keep, False))
+
+    def spread(self, values: NDArray[Any], fill: object) -> NDArray[Any]:
+        """From a value for each kept row to one for every row."""
+        whole = np.full(len(self.lines), fill, values.dtype)
+        whole[self.rows] = values
+        return whole
 
     def line(self, row: int) -> int:
         return int(self.lines[self.rows[row]])

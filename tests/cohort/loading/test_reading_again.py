@@ -123,11 +123,16 @@ def test_a_records_id_is_found_in_any_letter_case():
     [
         {"x": pd.Categorical([f"P{number}" for number in range(60)])},
         {"patient": [f"P{number // 2}" for number in range(50)] * 3},
-        {"x": pd.to_timedelta([1, 2, 1, 2], "D")},
     ],
 )
-def test_ids_and_durations_are_not_categories(cells):
+def test_ids_are_not_categories(cells):
     assert [each.name for each in load(with_outcome(**cells)).schema.predictors] == ["age"]
+
+
+def test_a_duration_is_a_number_of_days():
+    cohort = load(with_outcome(x=pd.to_timedelta([24, 36, 24, 36], "h")))
+    assert cohort.schema.columns[0].unit == "days"
+    assert set(cohort.values[:, 0]) == {1, 1.5}
 
 
 def test_a_missing_code_that_matches_nothing_is_a_concern():

@@ -12,6 +12,7 @@ from posterisk.core.findings import Finding, Status, reconciled
 from posterisk.core.phrases import Option, Phrase, Piece, phrase, pieces_of
 from posterisk.core.wording import quoted, when
 from posterisk.tables.cells import name_key
+from posterisk.tables.table import Table
 
 UNUSED = "unused-confirmation"
 # A repair ends with the offer to confirm, which starts with this piece.
@@ -30,6 +31,14 @@ def is_confirmed(entries: Iterable[str], code: str, column: str = "") -> bool:
 def entries_for(finding: Finding) -> list[str]:
     """Those that confirm this finding, and no column that a later run may add to it."""
     return [f"{finding.code}={name}" for name in finding.columns] or [finding.code]
+
+
+def stop_unless_confirmed(doubt: Finding, table: Table, entries: Sequence[str]) -> Finding:
+    """For a doubt under which every figure would be wrong. A confirmed one is still reported."""
+    if all(is_confirmed(entries, doubt.code, name) for name in doubt.columns):
+        return doubt
+    offer = _offer(doubt, CONCERNS[doubt.code].confirmation)
+    raise table.refusal(phrase("{} {}{}", doubt.message, doubt.repair, offer))
 
 
 def with_confirmations(findings: Iterable[Finding], cohort: Cohort) -> tuple[Finding, ...]:

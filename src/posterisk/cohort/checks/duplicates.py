@@ -25,6 +25,8 @@ def check_repeated_patients(cohort: Cohort) -> Finding:
         return Finding(code=code, status=Status.PASS, message="Every patient has one row.")
     repeated = Counted(int((rows > 1).sum()), "patient", of=len(rows))
     grouped = f"Rows are grouped by {cohort.schema.id!r} in every split and interval."
+    if cohort.visits or any(each.code == "episodes" for each in cohort.findings):
+        return Finding(code=code, status=Status.PASS, message=grouped)
     return Finding(
         code=code,
         status=Status.CONCERN,

@@ -75,6 +75,8 @@ _TIME_UNIT = re.compile(
     r"\b(?:(?P<hours>hours?|hrs)|(?P<days>days?)|(?P<weeks>weeks?|wks)|(?P<months>months?|mos)"
     r"|(?P<years>years?|yrs))\b"
 )
+_AGE = re.compile(r"\bage(?!n[tc])")
+_VISIT_TIME = re.compile(rf"\b({_UNIT}|day|week|month|year|t?start)\b")
 _DATE = re.compile(r"\b(date|dob|datum|datetime|time ?stamp|birthday|birthdate)\b")
 _SAMPLE = re.compile(
     r"\b(cohort|(data ?)?set|split|partition|fold|sample|subcohort|study|trial|wave|cycle|batch"
@@ -205,6 +207,19 @@ def unit_of_time(*texts: str | None) -> str | None:
     """
     found = (match.lastgroup for words in words_of(*texts) if (match := _TIME_UNIT.search(words)))
     return next(found, None)
+
+
+def names_an_age(name: str, label: str | None = None) -> bool:
+    """
+    >>> [names_an_age(name) for name in ("agedem", "ExitAge", "stage", "agent")]
+    [True, True, False, False]
+    """
+    return mentions(_AGE, name, label)
+
+
+def names_a_visit_time(name: str, label: str | None = None) -> bool:
+    """A visit's number is not its time, so "visit" alone is not enough."""
+    return names_an_age(name, label) or mentions(_VISIT_TIME, name, label)
 
 
 def names_a_date(name: str) -> bool:

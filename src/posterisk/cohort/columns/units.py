@@ -2,6 +2,8 @@
 
 import re
 
+DAYS_IN = {"hours": 1 / 24, "days": 1.0, "weeks": 7.0, "months": 30.4375, "years": 365.25}
+
 _SYMBOL = (
     r"[pnuµμmcdk]?(g|gm|l|m|s|mol|eq|osm|kat|i?u|pa|gy|sv|bq|ci|hz|v|j|w|cal)|mcg|mcl|fl|cc"
     r"|(mm|cm) ?(hg|h2o)|%|‰|[°º] ?[cf]?|[cf]|celsius|fahrenheit|bpm|ppm|ppb|db|hu|au|hpf|mets?"

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 _STRAYS = {CellKind.UNREADABLE: "not a number", CellKind.NO_DATE: "not a date"}
 
 
-def _is_unfilled(cells: Cells) -> bool:
+def is_unfilled(cells: Cells) -> bool:
     return cells.derived and cells.data.type == pa.null()
 
 
@@ -47,7 +47,7 @@ def with_derived_names(table: Table, options: CohortOptions, schema: Schema | No
     for name in options.derive:
         if not (found := table.matches(name)):
             table = added(name)
-        elif not (_is_unfilled(found[0]) and found[0].name == name):
+        elif not (is_unfilled(found[0]) and found[0].name == name):
             message = "{!r} is already a column. Give it another name in {derive}."
             raise PosteriskError(phrase(message, name))
     for name, definition in _saved(options, schema).items():
@@ -89,16 +89,16 @@ def with_derived_cells(reader: "Reader") -> "Reader":
     options, saved = reader.options, _saved(reader.options, reader.schema)
     own = options.expressions
     _refuse_redefined(own, reader.schema)
-    while waiting := [cells for cells in reader.table.columns if _is_unfilled(cells)]:
+    while waiting := [cells for cells in reader.table.columns if is_unfilled(cells)]:
         for cells in waiting:
             name = cells.name
             expression = own[name] if name in own else saved[name].expression
-            if not any(_is_unfilled(reader.table.find(each)) for each in expression.columns):
+            if not any(is_unfilled(reader.table.find(each)) for each in expression.columns):
                 break
         else:
             message = "{!r} is derived from itself, by way of the model. Change {derive}."
             raise PosteriskError(phrase(message, waiting[0].name))
-        is_number = name in (options.time, options.weight)
+        is_number = name == options.weight or (name == options.time and not options.start)
         rules = () if name in own else saved[name].columns
         made = derive_column(reader, name, expression, "number" if is_number else None, rules)
         filled = replace(made.cells, missing=cells.missing)
@@ -149,9 +149,9 @@ def require_values(reader: "Reader", also: Iterable[str] = ()) -> None:
         if matching(name, read) or (name in serving and not options.predicts(name)):
             needed.add(name)
     for name, made in reader.derived.items():
-        if name in options.roles:
+        if name in (*options.roles, options.start):
             _refuse_misread_sources(reader, name, made)
-        if name in needed:
+        if name in (*needed, options.start):
             refuse_faults(table, name, made.bound.expression, made.faults(table))
 
 
@@ -180,6 +180,7 @@ def definitions_to_save(reader: "Reader", predictors: Iterable[str]) -> dict[str
     """The derived columns, other than predictors, that a validation may need."""
     options = reader.options
     uses = {*options.roles, *options.where, *options.subgroup, *options.subgroup_cuts}
+    uses |= {options.start} if options.start else set()
     uses -= {options.id, options.date, *predictors}
     return {
         name: Definition(expression=made.bound.expression, columns=(*made.bound.columns.values(),))

@@ -74,7 +74,7 @@ def derive_column(
     inferred = [each for each in expression.columns if each not in saved]
     kinds = source_kinds(reader, [expression], kind) if inferred else {}
     sources = {each: read_source(reader, each, kinds[each]) for each in inferred}
-    sources |= {each: _by_saved_rules(reader, column) for each, column in saved.items()}
+    sources |= {each: by_saved_rules(reader, column) for each, column in saved.items()}
     bound = Bound(expression, (coded.column.changed(name=each) for each, coded in sources.items()))
     for constant, column, level in bound.compared:
         levels = bound.columns[column].levels
@@ -88,7 +88,7 @@ def derive_column(
     return DerivedColumn(_as_cells(name, bound, result), bound, result, sources)
 
 
-def _by_saved_rules(reader: "Reader", column: Column) -> Coded:
+def by_saved_rules(reader: "Reader", column: Column) -> Coded:
     """A whole table shows for itself whether its dates have the day or the month first."""
     cells = reader.table.find(column.name)
     if column.dates:

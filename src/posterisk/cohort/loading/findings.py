@@ -197,7 +197,9 @@ class ColumnFindings:
         parsed = (parse(text, Marks()) for text in found)
         values = {numeral.value for numeral in parsed if numeral} - {None}
         declared = Counter(map(key, cells.missing_codes(coded.column.kind)))
-        given = self._reader.options.missing.get(cells.name, ())
+        given, starts = self._reader.options.missing.get(cells.name, ()), self._reader.starts
+        if starts and cells.name in starts.carried:
+            return []  # an earlier value has taken each code's place
         unused = (code for code in given if key(code) not in found and declared[key(code)] == 1)
         numerals = {code: parse(code, Marks()) for code in unused}
         return [code for code, n in numerals.items() if not (n and n.value in values)]

@@ -18,6 +18,7 @@ from posterisk.cohort.loading.rows.inclusion import dates_of
 from posterisk.cohort.loading.selection import select
 from posterisk.cohort.options import EVERY_COLUMN, CohortOptions
 from posterisk.cohort.schema import DesignRole, Schema
+from posterisk.cohort.visits import ELAPSED
 from posterisk.core.phrases import Counted, phrase
 from posterisk.core.records import Floats
 from posterisk.tables.options import ReadOptions
@@ -67,7 +68,7 @@ def validation_reader(
 ) -> tuple[Reader, list[Cells]]:
     """A reader in which columns have the model's roles, and the cells of the model's columns."""
     table = with_derived_names(table, options, schema)
-    positions = locate(schema, [cells.name for cells in table.columns], table.source)
+    locate(schema, [ELAPSED, *(c.name for c in table.columns if c.name != ELAPSED)], table.source)
     named = {options.outcome, options.id, options.site, options.date}
     roles = {
         role: getattr(options, role) or (name if name and table.matches(name) else None)
@@ -78,7 +79,9 @@ def validation_reader(
     roles.update(_inherited_design(table, schema, options).items())
     options = with_saved_follow_up(table, schema.outcome, options.model_copy(update=roles))
     reader = open_reader(table, options, schema)
-    return reader, [reader.table.columns[position] for position in positions]
+    columns = reader.table.columns
+    positions = locate(schema, [cells.name for cells in columns], table.source)
+    return reader, [columns[position] for position in positions]
 
 
 def validation_cohort(table: Table, schema: Schema, options: CohortOptions) -> Cohort:

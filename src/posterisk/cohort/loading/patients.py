@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 
 import numpy as np
+import pandas as pd
 import pyarrow.compute as pc
 
 from posterisk.cohort.cohort import Patients
@@ -19,7 +20,9 @@ from posterisk.cohort.columns.coding import (
 )
 from posterisk.cohort.eligibility import on_other_columns, with_ineligible
 from posterisk.cohort.loading.rows.groups import read_ids
+from posterisk.cohort.loading.scored_visits import as_visits, visit_columns, visits_read
 from posterisk.cohort.schema import Column, Schema
+from posterisk.cohort.visits import ELAPSED
 from posterisk.core.errors import PosteriskError
 from posterisk.core.records import Texts
 from posterisk.core.wording import quoted, suggest, when
@@ -27,7 +30,7 @@ from posterisk.tables.cells import key, name_key, spell, tidy
 from posterisk.tables.layout.summary_rows import refuse_summary_rows
 from posterisk.tables.numerals import Notation, shown_mark
 from posterisk.tables.options import ReadOptions
-from posterisk.tables.sources import Source, no_rows, read_chunks
+from posterisk.tables.sources import Source, no_rows, read_chunks, read_table
 from posterisk.tables.table import Table, matching, repeated_names
 
 _MAX_SUGGESTIONS = 500
@@ -44,12 +47,14 @@ def read_patients(
     """Read every row, in order and in chunks. An unusual cell is flagged and never stops it.
 
     `mapped` gives a chunk the model's columns, and `also` names those of the file that it reads.
+    Visits are read all at once, since a patient's may be anywhere in the file.
     """
     options = read_options or ReadOptions()
     notation, rows, next_line = None, 0, None
     levels, wanted = set(map(key, schema.levels)), [column.name for column in schema.columns]
-    for chunk in read_chunks(source, options, [*wanted, *also], schema.levels):
-        table = mapped(chunk)
+    asked = source, options, [*(name for name in wanted if name != ELAPSED), *also], schema.levels
+    for chunk in [read_table(*asked)] if schema.has_visits else read_chunks(*asked):
+        table, starts = as_visits(mapped(chunk), schema, options)
         positions = locate(schema, [cells.name for cells in table.columns], table.source)
         if not len(table.rows):
             continue
@@ -75,7 +80,8 @@ def read_patients(
         flags = with_ineligible(with_undefined(row_flags(table, coded), schema, by_name), checked)
         unread = {each.column.name: each.unread_and_read for each in coded}
         after_gap = gap if ids is None else None
-        yield Patients(coded_matrix(schema, by_name), ids, flags, after_gap, unread)
+        visits = starts and visits_read(table, starts, columns)
+        yield Patients(coded_matrix(schema, by_name), ids, flags, after_gap, unread, visits)
     if not rows:
         raise no_rows(table.source)
 
@@ -126,6 +132,12 @@ def locate(schema: Schema, names: Sequence[str], source: str) -> list[int]:
         for name, positions in found.items()
         if not positions or (uses[positions[0]] > 1 and names[positions[0]] != name)
     ]
+    if absent == [ELAPSED] and schema.start:
+        raise PosteriskError(
+            f"{source} lacks the time since each patient's first visit. Give it as {ELAPSED!r}, or "
+            f"give all of a patient's visits, with {schema.id!r} and the dates in "
+            f"{schema.start.name!r}."
+        )
     if absent:
         spare = [name for position, name in enumerate(names) if position not in uses]
         near = get_close_matches(absent[0].casefold(), map(str.casefold, spare), n=1)
@@ -139,6 +151,8 @@ def locate(schema: Schema, names: Sequence[str], source: str) -> list[int]:
 
 def code_records(records: Sequence[Mapping[str, object]], schema: Schema) -> Patients:
     """Patients given as JSON objects. A null is missing, and an absent field is a mistake."""
+    if schema.has_visits:
+        return _coded_visits(records, schema)
     notation = Notation(usual=schema.decimal)
     marks = {mark: notation.marks(False, mark) for mark in {c.thousands for c in schema.columns}}
     native = notation.marks(True, None)
@@ -169,6 +183,20 @@ def code_records(records: Sequence[Mapping[str, object]], schema: Schema) -> Pat
     )
     worded_flags = with_ineligible(with_undefined(flags, schema, columns), checked)
     return Patients(coded_matrix(schema, columns), known, worded_flags)
+
+
+def _coded_visits(records: Sequence[Mapping[str, object]], schema: Schema) -> Patients:
+    """Records that share an id are one patient's visits, and are read as a file's rows are."""
+    used = (*schema.columns, *visit_columns(schema), *(c.column for c in on_other_columns(schema)))
+    names = list(dict.fromkeys(filter(None, [schema.id, *(column.name for column in used)])))
+    needed, rows = set(map(name_key, names)), []
+    for row, record in enumerate(records):
+        near = [name for name in record if name_key(name) in needed]
+        _fields(near, [ELAPSED, *record], schema, f"Patient {row + 1}")
+        rows.append({name: record[near[at]] for name in names for at in matching(name, near)[:1]})
+    given = [name for name in names if any(name in row for row in rows)]
+    frame = pd.DataFrame(rows, columns=given, dtype=object)
+    return next(read_patients(frame, schema))
 
 
 def _optional(record: Mapping[str, object], column: Column, notation: Notation) -> float:

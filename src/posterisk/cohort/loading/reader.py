@@ -13,8 +13,10 @@ from posterisk.cohort.dictionary.reading import Dictionary, read_dictionary
 from posterisk.cohort.loading.derivation import with_derived_cells, with_derived_names
 from posterisk.cohort.loading.derived_columns import DerivedColumn
 from posterisk.cohort.loading.roles import refuse_conflicts, refuse_shown_identifiers, spelt_as_in
+from posterisk.cohort.loading.visits import Starts, with_elapsed_name, with_visits
 from posterisk.cohort.options import EVERY_COLUMN, CohortOptions
 from posterisk.cohort.schema import Column, Predictor, Schema
+from posterisk.cohort.visits import ELAPSED
 from posterisk.cohort.words import ColumnWords
 from posterisk.core.phrases import Option, phrase
 from posterisk.core.records import Bools, Floats
@@ -40,6 +42,7 @@ class Reader:
     identifiers: tuple[str, ...] = ()
     dictionary_codes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # for missing
     derived: Mapping[str, DerivedColumn] = field(default_factory=dict)
+    starts: Starts | None = None
 
     def where(self, keep: Bools) -> "Reader":
         return replace(self, table=self.table.where(keep))
@@ -101,22 +104,27 @@ class Reader:
 
 
 def open_source(source: Source, options: CohortOptions, wanted: Sequence[str] = ()) -> Reader:
-    """Open a file that has the options' columns and the `wanted` ones."""
-    names = [options.outcome, options.time, options.id, options.site, *wanted]
+    """Open a file that has the options' columns and the `wanted` ones, which are risks."""
+    names = [options.outcome, options.time, options.start, options.id, options.site, *wanted]
     names += [name for expression in options.derive.values() for name in expression.columns]
     named = [name for name in names if name and not matching(name, list(options.derive))]
-    return open_reader(read_table(source, options, named), options)
+    return open_reader(read_table(source, options, named), options, risks=wanted)
 
 
-def open_reader(table: Table, options: CohortOptions, schema: Schema | None = None) -> Reader:
-    """Make a reader of every row, with the user's missing codes and the derived columns."""
-    table = with_derived_names(table, options, schema)
+def open_reader(
+    table: Table, options: CohortOptions, schema: Schema | None = None, *, risks: Sequence[str] = ()
+) -> Reader:
+    """Make a reader of every row, with the user's missing codes and the derived columns.
+
+    `risks` are for one visit each, so they are never carried forward.
+    """
+    table = with_elapsed_name(with_derived_names(table, options, schema), options)
     options = spelt_as_in(table, options)
     refuse_conflicts(options)
     columns = []
     for cells in table.columns:
         given = options.missing.get(cells.name, ())
-        if not (cells.derived or cells.name == options.id):
+        if not (cells.derived or cells.name in (options.id, ELAPSED)):
             given += options.missing.get(EVERY_COLUMN, ())
         columns.append(replace(cells, missing=given + cells.missing))
     mark = shown_mark(cells for cells in columns if cells.name != options.id)
@@ -124,7 +132,8 @@ def open_reader(table: Table, options: CohortOptions, schema: Schema | None = No
     reader = Reader(replace(table, columns=tuple(columns)), options, notation, schema)
     if options.dictionary:
         reader = _with_dictionary(reader, Path(options.dictionary))
-    return with_derived_cells(reader)
+    as_recorded = [cells.name for name in risks for cells in table.matches(name)]
+    return with_derived_cells(with_visits(reader, as_recorded))
 
 
 def _with_dictionary(reader: Reader, path: Path) -> Reader:

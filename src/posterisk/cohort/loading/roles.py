@@ -14,7 +14,9 @@ from posterisk.core.errors import PosteriskError
 from posterisk.core.phrases import Option, phrase
 from posterisk.tables.table import Table
 
-ROLES = ("outcome", "time", "date", "id", "site", "weight", "survey_strata", "survey_clusters")
+ROLES = (
+    "outcome", "time", "start", "date", "id", "site", "weight", "survey_strata", "survey_clusters",
+)  # fmt: skip
 _CHOICES = ("predictor", "added", "compare")
 
 # The id, the date and a survey's design only sort rows, so their values are never shown.
@@ -84,6 +86,10 @@ def refuse_conflicts(options: CohortOptions) -> None:
             "is more than one of {outcome}, {time}, {id}, {site}",
         ),
         ({n for n in roles if n == options.weight}, "has another role, so it cannot be {weight}"),
+        (
+            {*roles, *options.design_columns, *options.compare, *categories} & {options.start},
+            "has another role or type, so it cannot be {start}",
+        ),
         ({n for n in roles if n == options.date}, "has another role, so it cannot be {date}"),
         ({*options.numeric} & categories, "is both a number and a category"),
         (
@@ -147,7 +153,9 @@ def refuse_shown_identifiers(
 
     The time between two dates, such as an age, reveals neither date and is allowed.
     """
-    uses = [(key, getattr(options, key)) for key in _SHOWN_ROLES]
+    # Only the time from a start to an end is shown, and a start itself if it is a number.
+    roles = [key for key in _SHOWN_ROLES if not (key == "time" and options.start)]
+    uses = [(key, getattr(options, key)) for key in roles]
     uses += [(key, name) for key in _SHOWN_CHOICES for name in getattr(options, key)]
     rules, shown = PredictorRules(options), {*options.where, *(name for _, name in uses)}
     for name, expression in options.expressions.items():

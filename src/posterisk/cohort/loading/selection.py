@@ -12,6 +12,7 @@ import numpy as np
 from posterisk.cohort.cohort import Cohort, Excluded
 from posterisk.cohort.columns.inference import LeftOut
 from posterisk.cohort.columns.names import names_a_weight
+from posterisk.cohort.columns.units import DAYS_IN
 from posterisk.cohort.loading.derivation import (
     definitions_to_save,
     derived_findings,
@@ -32,15 +33,23 @@ from posterisk.cohort.loading.outcomes.follow_up import (
 )
 from posterisk.cohort.loading.outcomes.horizons import horizon_findings
 from posterisk.cohort.loading.outcomes.long_format import refuse_split_patients
+from posterisk.cohort.loading.outcomes.start import from_start
 from posterisk.cohort.loading.rare_labels import LabelPooler
 from posterisk.cohort.loading.reader import Reader
 from posterisk.cohort.loading.rows.blank_exclusions import blank_exclusion_findings
-from posterisk.cohort.loading.rows.groups import level_names, rank_patients, read_ids, read_subgroup
+from posterisk.cohort.loading.rows.groups import (
+    level_names,
+    rank_patients,
+    read_ids,
+    read_subgroup,
+    time_bands,
+)
 from posterisk.cohort.loading.rows.inclusion import chosen_rows, dates_of
 from posterisk.cohort.loading.rows.sampling import count_sample, read_sampling
 from posterisk.cohort.loading.rows.sampling_findings import sampling_findings
 from posterisk.cohort.schema import Criterion, Outcome, Schema
 from posterisk.cohort.target import Target, TimeToEvent
+from posterisk.cohort.visits import Visits
 from posterisk.core.errors import PosteriskError
 from posterisk.core.findings import Finding
 from posterisk.core.phrases import Counted, phrase
@@ -94,6 +103,8 @@ class Selection:
             name: groups if cuts else pooler.groups(name, groups)
             for name, (groups, cuts) in made.items()
         }
+        visits = self._visits(patient)
+        subgroups |= time_bands(visits, self.definition.time_unit) if visits else {}
         decided = {
             **reader.table.decided,
             **decisions,
@@ -127,6 +138,7 @@ class Selection:
             ids=ids,
             site=site,
             date=date,
+            visits=visits,
             subgroups=subgroups,
             scores=scores,
             derived=derived_in_use(reader),
@@ -146,6 +158,15 @@ class Selection:
             dictionary_codes=reader.dictionary_codes,
             flags=flags,
         )
+
+    def _visits(self, patient: Ints) -> Visits | None:
+        """With their starts in the unit of the horizons."""
+        starts = self.reader.starts
+        if not (starts and starts.are_visits):
+            return None
+        per_unit = DAYS_IN[str(self.definition.time_unit)] if starts.column.dates else 1
+        visits = Visits(patient, starts.values[self.reader.table.rows] / per_unit)
+        return visits if visits.repeat else None
 
     def _findings(self, ids: Texts | None, site: Texts | None) -> Iterator[Finding]:
         options = self.reader.options
@@ -173,7 +194,13 @@ class Selection:
         count = Counted(absent, "row", share=absent / rows)
         if frame := self.definition.follow_up:
             names.append(frame.time)
-            message = phrase("Excluded {} without both {}.", count, quoted(names))
+            names += [frame.start.name] if frame.start else []
+            message = phrase(
+                "Excluded {} without {} {}.",
+                count,
+                "all of" if frame.start else "both",
+                quoted(names),
+            )
             repair = "Give a patient who was lost to follow-up their last contact, as censored."
         else:
             message = phrase("Excluded {} with no outcome in {!r}.", count, names[0])
@@ -193,21 +220,19 @@ def select(reader: Reader, predictors: Sequence[Cells] = ()) -> Selection:
     file, options = reader, reader.options
     if not options.outcome:
         raise PosteriskError(phrase("No outcome was named. Give its column with {outcome}."))
-    rows = chosen_rows(reader)
+    if not options.time and (given := follow_up_options(options)):
+        message = "With {}, also name the column of follow-up times with {time}."
+        raise PosteriskError(phrase(message, given))
+    _refuse_formulas(reader, [options.start, options.outcome, options.time] * bool(options.start))
+    timed = from_start(reader)
+    rows = chosen_rows(timed.reader)
     reader = rows.reader
     for exclusion in rows.for_blanks:  # the excluded rows may be those that hold the outcomes
         refuse_split_patients(exclusion.among, options.outcome, predictors)
     elsewhere = refuse_split_patients(reader, options.outcome, predictors)
-    for name in filter(None, (options.outcome, options.time)):
-        formulas = reader.table.among(reader.table.find(name).uncalculated)
-        if len(formulas):
-            message = f"outcome {name!r} is a formula with no saved result. {CALCULATE}"
-            raise reader.table.refusal(message, formulas[0])
+    _refuse_formulas(reader, [options.outcome, options.time])
     if options.time:
         definition, target, known, findings = read_follow_up(reader, options.outcome, options.time)
-    elif given := follow_up_options(options):
-        message = "With {}, also name the column of follow-up times with {time}."
-        raise PosteriskError(phrase(message, given))
     else:
         definition, target, known, findings = read_outcome(reader, options.outcome)
     for exclusion in rows.for_blanks:
@@ -216,13 +241,23 @@ def select(reader: Reader, predictors: Sequence[Cells] = ()) -> Selection:
         reader.where(known),
         definition,
         target,
-        rows.excluded.model_copy(update={"no_outcome": int((~known).sum())}),
+        rows.excluded.model_copy(
+            update={"no_outcome": int((~known).sum()), "after_end": timed.after_end}
+        ),
         elsewhere,
-        (*findings, *rows.findings),
+        (*timed.findings, *findings, *rows.findings),
         rows.eligibility,
         reader.where(~known),
         count_sample(file, definition) if options.prevalence and not options.time else None,
     )
+
+
+def _refuse_formulas(reader: Reader, names: Sequence[str | None]) -> None:
+    for name in filter(None, names):
+        formulas = reader.table.among(reader.table.find(name).uncalculated)
+        if len(formulas):
+            message = f"outcome {name!r} is a formula with no saved result. {CALCULATE}"
+            raise reader.table.refusal(message, formulas[0])
 
 
 def _unchosen(reader: Reader) -> dict[str, Floats | None]:

@@ -15,7 +15,7 @@ from posterisk.cohort.loading.roles import ROLES
 from posterisk.cohort.loading.rows.groups import read_ids
 from posterisk.cohort.loading.rows.inclusion import chosen_rows
 from posterisk.cohort.loading.selection import select
-from posterisk.cohort.options import SAMPLING_KEYS, CohortOptions
+from posterisk.cohort.options import FOLLOW_UP_KEYS, SAMPLING_KEYS, CohortOptions
 from posterisk.cohort.schema import Column
 from posterisk.core.options.validation import validated
 from posterisk.core.records import Floats
@@ -34,7 +34,7 @@ def read_cohort(path: Source, **options: Any) -> pd.DataFrame:
         Delimited text, a workbook, or a file of a statistical package.
     **options
         A plan's keys about the file and its columns, such as `sheet`, `missing` or `id`. With
-        `outcome`, rows that have none are excluded.
+        `outcome`, rows that have none are excluded, except that with `start` every visit is kept.
 
     Returns
     -------
@@ -47,7 +47,12 @@ def read_cohort(path: Source, **options: Any) -> pd.DataFrame:
     PosteriskError
         If the file cannot be read as a table, or an option does not fit it.
     """
-    reader = open_source(path, validated(CohortOptions, options))
+    given_options = validated(CohortOptions, options)
+    if given_options.start:
+        # The frame keeps the file's own times and blanks, so that a study can be given it.
+        unset = {key: CohortOptions.model_fields[key].default for key in FOLLOW_UP_KEYS}
+        given_options = given_options.model_copy(update=unset | {"outcome": None})
+    reader = open_source(path, given_options)
     outcome, time = reader.options.outcome, reader.options.time
     found: dict[str, Any] = {}
     # The site, date and weights are typed like any other column, and so are a status and its time.

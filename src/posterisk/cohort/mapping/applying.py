@@ -49,6 +49,7 @@ def rules_of(schema: Schema) -> dict[str, Column | None]:
             if c.column.name not in schema.derived
         },
         **{column.name: column for each in schema.definitions.values() for column in each.columns},
+        **({schema.start.name: schema.start} if schema.start else {}),
         outcome.name: outcome.rules,
         **{column.name: column for column in schema.columns},
     }

@@ -7,6 +7,7 @@ from typing import Any, final
 
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.columns.coding import Coded
+from posterisk.cohort.columns.inference import LeftOut
 from posterisk.cohort.columns.names import unit_of_time
 from posterisk.cohort.expressions.tree import quoted_name
 from posterisk.cohort.loading.findings import concern, note
@@ -114,6 +115,8 @@ def time_source(mapper: Mapper, options: CohortOptions) -> tuple[str | None, str
     if cells is None:
         return None, None
     coded, words = file.infer(cells), file.words.get(cells.name)
+    if coded == LeftOut.DATES:
+        return None, None
     # The model's own name says nothing new, and its study may have been told that it misleads.
     names = () if matching(frame.time, [cells.name]) else (cells.name, cells.label)
     in_cells = coded.column.unit if isinstance(coded, Coded) else None
@@ -149,6 +152,12 @@ def _in_the_models_unit(
             return mapper, {} if term.startswith("(") else changes
         if not (conversions := time_conversions(unit, frame.unit)):
             return mapper, {}  # reading the times refuses a unit that cannot be converted
+        if options.start or (frame.start and not frame.start.dates):
+            message = (
+                "The times are in {}, and the model's in {}. The start must be converted with "
+                "them, so convert both in {mapping}, as in {}, and leave out {time_unit}."
+            )
+            raise PosteriskError(phrase(message, unit, frame.unit, conversions[0].written(term)))
         origins: dict[str, Origin] = {**mapper.origins, name: "time_unit"}
         rows = mapper.rows | {name: row_of(conversions[0].written(term))}
         mapper = replace(mapper, rows=rows, origins=origins)

@@ -6,9 +6,8 @@ from itertools import permutations
 from typing import NamedTuple
 
 from posterisk.cohort.columns.names import mentions
+from posterisk.cohort.columns.units import DAYS_IN
 from posterisk.core.records import Floats
-
-DAYS_IN = {"hours": 1 / 24, "days": 1.0, "weeks": 7.0, "months": 30.4375, "years": 365.25}
 
 # Each unit's size in a common unit, or its size and the value of its zero.
 Sizes = Mapping[str, float | tuple[float, float]]

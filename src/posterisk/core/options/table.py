@@ -172,6 +172,14 @@ class FollowUp(TypedDict, total=False):
         "The follow-up time. The outcome is then how it ended.", _COHORTS, _COLUMN,
         _question("column", "Follow-up time", "From the prediction to the event or last contact."),
     )]
+    start: Annotated[str, _rows(
+        "When a row's follow-up starts, on the clock of the time: a visit's date, day or age.",
+        _COHORTS, _COLUMN,
+        _question(
+            "column", "Start of follow-up, or time of the visit",
+            "A date, a day or an age, on the same clock as the follow-up time.",
+        ),
+    )]
     horizon: Annotated[float | Sequence[float], _rows(
         "Predict the risk by this time. The first is primary.", _COHORTS, Flag("H", list[float]),
         _question("numbers", "Horizon", "Predict the risk by this time.", TIME),

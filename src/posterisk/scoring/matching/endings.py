@@ -8,6 +8,7 @@ import numpy as np
 from posterisk.cohort.columns.names import unit_of_time
 from posterisk.cohort.loading.outcomes.binary import read_outcome
 from posterisk.cohort.loading.outcomes.follow_up import read_times
+from posterisk.cohort.loading.outcomes.start import from_start
 from posterisk.cohort.loading.outcomes.statuses import causes_by_rules, read_statuses
 from posterisk.cohort.loading.reader import Reader
 from posterisk.cohort.mapping.applying import Mapper, labels_of
@@ -49,6 +50,10 @@ def outcome_doubts(
         # Any other fault is left to the reading of the cohort, which words it.
         yield from _other_codes(mapper, reader, error)
         return
+    if reader.starts:
+        timed = from_start(reader).reader
+        reader, values = timed, values[np.isin(reader.table.rows, timed.table.rows)]
+        cause = read_statuses(reader, name).cause
     time = read_times(reader, options.time).values if options.time else np.zeros(len(cause))
     weight = np.ones(len(cause))
     if options.weight:

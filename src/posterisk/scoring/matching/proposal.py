@@ -13,14 +13,17 @@ from posterisk.cohort.columns.coding import Coded, coded_matrix
 from posterisk.cohort.eligibility import on_other_columns
 from posterisk.cohort.loading.derivation import with_derived_names
 from posterisk.cohort.loading.other_cohorts import validation_reader
+from posterisk.cohort.loading.patients import locate
 from posterisk.cohort.loading.reader import Reader
 from posterisk.cohort.loading.rows.inclusion import chosen_rows
+from posterisk.cohort.loading.scored_visits import as_visits, visit_columns
 from posterisk.cohort.mapping.applying import Mapper, file_reader, rules_of
 from posterisk.cohort.mapping.cohorts import MappedFile
 from posterisk.cohort.mapping.rows import UNKNOWN, Rows, row_of
 from posterisk.cohort.mapping.sources import columns_named
 from posterisk.cohort.options import CohortOptions
 from posterisk.cohort.schema import Schema
+from posterisk.cohort.visits import ELAPSED
 from posterisk.core.errors import PosteriskError
 from posterisk.core.records import Floats
 from posterisk.core.wording import quoted, when
@@ -65,12 +68,15 @@ class Proposal:
 def rows_for_scoring(rows: Rows, schema: Schema) -> Rows:
     """Without the outcome's and the like, so that one mapping serves a file that lacks them."""
     columns = (*schema.columns, *(each.column for each in on_other_columns(schema)))
+    columns += visit_columns(schema)
     names = {schema.id, *(column.name for column in columns)}
     return {name: row for name, row in rows.items() if name in names}
 
 
 def absent_columns(table: Table, names: Sequence[str], rows: Rows) -> list[str]:
-    return [n for n in names if not (rows.get(n, row_of()).source or table.matches(n))]
+    """The time since the first visit is not among them, since it is worked out."""
+    wanted = (name for name in names if name != ELAPSED)
+    return [n for n in wanted if not (rows.get(n, row_of()).source or table.matches(n))]
 
 
 def propose(
@@ -91,6 +97,8 @@ def propose(
             reader = chosen_rows(validation_reader(mapped.table, schema, mapped.options)[0]).reader
         else:
             reader = replace(file, table=replace(mapper, is_batch=True).table(file.table))
+            reader = replace(reader, table=as_visits(reader.table, schema, options)[0])
+            locate(schema, [cells.name for cells in reader.table.columns], table.source)
         proposal.mapper, proposal.reader = mapper, reader
         proposal.coded = {
             c.name: reader.apply(c, reader.table.find(c.name)) for c in schema.columns

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from datetime import timedelta
 from decimal import Decimal
 from json import JSONDecodeError
 from pathlib import Path
@@ -86,7 +87,7 @@ def _series_cells(name: str, column: pd.Series) -> Cells:
         with suppress(pa.ArrowException, TypeError):
             return _arrow_cells(name, pa.array(column, from_pandas=True))
     values = column.astype(object).where(column.notna(), None).tolist()
-    native = any(isinstance(value, float | Decimal) for value in values)
+    native = any(isinstance(value, float | Decimal | timedelta) for value in values)
     return replace(_arrow_cells(name, pa.array(map(spell, values), pa.string())), native=native)
 
 
@@ -107,5 +108,6 @@ def _arrow_cells(name: str, data: pa.Array | pa.ChunkedArray, categorical: bool 
         texts = (cell and cell.decode(errors="replace") for cell in data.to_pylist())
         data = pa.chunked_array([pa.array(texts, pa.string())])
     elif not pa.types.is_integer(data.type):
+        native = pa.types.is_duration(data.type)
         data = pa.chunked_array([pa.array(map(spell, data.to_pylist()), pa.string())])
     return Cells(tidy(name), data, native=native, categorical=categorical)

@@ -11,6 +11,7 @@ from posterisk.cohort.columns.names import says_death, unit_of_time
 from posterisk.cohort.loading.findings import concern, note
 from posterisk.cohort.loading.outcomes.binary import Outcomes
 from posterisk.cohort.loading.outcomes.horizons import require_horizons
+from posterisk.cohort.loading.outcomes.missing_start import missing_start
 from posterisk.cohort.loading.outcomes.statuses import read_statuses
 from posterisk.cohort.loading.reader import Reader
 from posterisk.cohort.options import FOLLOW_UP_KEYS, CohortOptions
@@ -22,7 +23,7 @@ from posterisk.core.phrases import Counted, Option, phrase
 from posterisk.core.records import Bools, Floats
 from posterisk.core.wording import counted, duration, listed, quoted, when
 from posterisk.stats.survival.follow_up import CENSORED, COMPETING, EVENT
-from posterisk.tables.table import Table
+from posterisk.tables.table import Table, matching
 
 # As a share of the typical time. It is the default tolerance of R's `survival::aeqSurv`.
 TIED = float(np.sqrt(np.finfo(float).eps))
@@ -56,6 +57,10 @@ def with_saved_follow_up(table: Table, saved: Outcome, options: CohortOptions) -
         message = "The model gives no risk beyond {}. Give an earlier {horizon}, or leave it out."
         raise PosteriskError(phrase(message, duration(last, frame.unit)))
     chosen = {"time": options.time or frame.time, "horizon": options.horizon or frame.horizons}
+    # Another column of times may count from the start already.
+    is_same_clock = not options.time or matching(frame.time, [options.time])
+    if frame.start and not options.start and is_same_clock and table.matches(frame.start.name):
+        chosen["start"] = frame.start.name
     return options.model_copy(update=chosen)
 
 
@@ -66,6 +71,7 @@ def read_follow_up(reader: Reader, status: str, name: str) -> Outcomes:
     outcome, competing, censored, cause = read_statuses(reader, status)
     known = ~np.isnan(cause) & ~np.isnan(coded.values)
     _refuse_wrong_times(reader, coded, cause)
+    confirmed = tuple(missing_start(reader, coded.values, cause))
     target = TimeToEvent(coded.values[known], cause[known].astype(np.int64), horizons)
     if EVENT not in target.cause:
         raise reader.table.refusal(f"no row has the event, {status!r} = {outcome.event!r}.")
@@ -73,18 +79,27 @@ def read_follow_up(reader: Reader, status: str, name: str) -> Outcomes:
         raise reader.table.refusal(phrase("time {!r} is 0 in every row. Correct {time}.", name))
     require_horizons(reader, target, unit)
     frame = TimeFrame(
-        time=name, horizons=horizons, unit=unit, competing=competing, censored=censored
+        time=name,
+        horizons=horizons,
+        unit=unit,
+        competing=competing,
+        censored=censored,
+        start=reader.starts and reader.starts.column,
+        has_visits=bool(reader.starts and reader.starts.are_visits),
     )
-    findings = (*_zero_times(name, target), *_status_doubts(reader, status, frame, target))
+    findings = (
+        *confirmed,
+        *_zero_times(name, target),
+        *_status_doubts(reader, status, frame, target),
+    )
     return Outcomes(outcome.model_copy(update={"follow_up": frame}), target, known, findings)
 
 
 def read_times(reader: Reader, name: str) -> Coded:
     if reader.infer(reader.table.find(name)) == LeftOut.DATES:
         message = (
-            "time {!r} holds dates or clock times. Add a column with the time from the day of "
-            "prediction to the event or the last contact, and name that with {time}. "
-            "With {derive}, days(from, to) gives one."
+            "time {!r} holds dates or clock times. Name the date from which follow-up counts with "
+            "{start}."
         )
         raise reader.table.refusal(phrase(message, name))
     coded = reader.require(name, "the follow-up time", "number")
@@ -97,6 +112,9 @@ def _unit(reader: Reader, coded: Coded) -> str | None:
     """Find the unit of time from the option, or else the cells, or else the column's name."""
     column, stated = coded.column, reader.options.time_unit
     unit = unit_of_time(stated) or stated or unit_of_time(column.unit, column.name, column.label)
+    if (in_cells := unit_of_time(column.unit)) not in (None, unit):
+        message = "the cells of {!r} are in {}. Give {horizon} in that unit, and {time_unit}."
+        raise reader.table.refusal(phrase(message, column.name, in_cells, time_unit=in_cells))
     if unit is None and column.name in reader.derived:
         unit = reader.derived[column.name].time_unit
     frame = reader.schema.outcome.follow_up if reader.schema else None
@@ -147,8 +165,10 @@ def follow_up_note(outcome: Outcome, frame: TimeFrame, target: TimeToEvent) -> F
     censoring = listed([*map(repr, frame.censored), *["blank"] * outcome.blank_is_no])
     censored = phrase("{} had been censored ({})", _rows(target.strata < 0), censoring)
     message = phrase(
-        "The event is {!r} = {!r}, timed by {!r}. By {}: {}.",
-        *(outcome.name, outcome.event, frame.time, duration(horizon, frame.unit)),
+        "The event is {!r} = {!r}, timed by {!r}{}. By {}: {}.",
+        *(outcome.name, outcome.event, frame.time),
+        f" from {frame.start.name!r}" if frame.start else "",
+        duration(horizon, frame.unit),
         listed(
             filter(None, [by_horizon, when(frame.competing, competing), when(censoring, censored)])
         ),

@@ -39,7 +39,11 @@ def require_horizons(reader: Reader, target: TimeToEvent, unit: str | None) -> N
         ),
         duration(target.time.max(), unit),
     )
-    repair = phrase("Give {horizon} in the unit of {!r}, which must be a duration.", name)
+    repair = phrase(
+        "Give {horizon} in the unit of {!r}. If that is no duration, give {start} too.", name
+    )
+    if reader.starts:
+        repair = phrase("Give {horizon} as a time from the start, in {}.", unit or "the same unit")
     if reader.schema:
         repair = phrase(
             "If {!r} is not in the model's unit, convert it with {mapping}. Only if it is, give "
@@ -79,9 +83,9 @@ def horizon_findings(
         )
         yield concern("horizon-unit", doubt, repair, [frame.time])
     last = max(target.horizons)
-    if _starts_late(target.time, last):
+    if not frame.start and _starts_late(target.time, last):
         text = phrase("No follow-up ended early, so {!r} may hold dates or ages.", frame.time)
-        repair = phrase("Give {time} a column of the time since the moment of prediction.")
+        repair = phrase("If so, name the column of their starts with {start}.")
         yield concern("time-origin", text, repair, [frame.time])
     follow_up, horizon = target.follow_up(np.arange(len(target)), last), duration(last, frame.unit)
     if few := _few_reach(follow_up):

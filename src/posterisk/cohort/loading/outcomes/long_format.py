@@ -26,9 +26,10 @@ def refuse_split_patients(reader: Reader, outcome: str, predictors: Iterable[Cel
     recorded = _filled(reader, reader.table.find(outcome))
     if recorded.all() or not recorded.any():
         return False
-    patient = _patients(reader)
-    if patient is None:
+    found = likely_patients(reader)
+    if found is None:
         return False
+    patient = found[1]
     followed = np.unique(patient[recorded])
     elsewhere = ~recorded & np.isin(patient, followed)
     if 2 * len(np.unique(patient[elsewhere])) <= len(followed):
@@ -45,7 +46,8 @@ def refuse_split_patients(reader: Reader, outcome: str, predictors: Iterable[Cel
         message = (
             "each patient is spread over several rows, as in REDCap's export by event, and the "
             "row with {!r} lacks {}. Make one row for each patient, with the outcome and only "
-            "what was known at the time of prediction."
+            "what was known at the time of prediction. For a time to event, name each visit's "
+            "time with {start} instead."
         )
         raise reader.table.refusal(phrase(message, outcome, quoted(stranded, 6)))
     return True
@@ -56,18 +58,19 @@ def _filled(reader: Reader, cells: Cells) -> Bools:
     return filled
 
 
-def _patients(reader: Reader) -> Ints | None:
-    """Number the patients by the id, or else by the id-like column with the most values.
+def likely_patients(reader: Reader) -> tuple[str, Ints] | None:
+    """The id, or else the id-like column with the most values, and each row's patient by it.
 
     In a REDCap export the id is the first column.
     """
     table, name = reader.table, reader.options.id
     if name or table.matches("redcap_event_name"):
-        return rank_patients(read_ids(table.tally(table.find(name) if name else table.columns[0])))
+        cells = table.find(name) if name else table.columns[0]
+        return cells.name, rank_patients(read_ids(table.tally(cells)))
     named = (
         table.tally(cells) for cells in table.columns if names_a_patient(cells.name, cells.label)
     )
     finest = max(named, key=lambda tally: len(tally.counts), default=None)
     if finest is None or finest.counts.mean() > _MAX_ROWS_A_PATIENT:
         return None
-    return rank_patients(read_ids(finest))
+    return finest.cells.name, rank_patients(read_ids(finest))

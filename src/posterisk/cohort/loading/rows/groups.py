@@ -3,15 +3,19 @@
 import re
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from posterisk.cohort.loading.reader import Reader
+from posterisk.cohort.visits import FIRST_VISIT, Visits, since_entry
 from posterisk.core.errors import PosteriskError
 from posterisk.core.phrases import phrase
 from posterisk.core.records import Floats, Ints, Texts
 from posterisk.tables.cells import is_missing_word, spell, tidy
 from posterisk.tables.table import Tally
+
+if TYPE_CHECKING:
+    from posterisk.cohort.loading.reader import Reader
 
 NOT_RECORDED = "(missing)"
 MAX_OWN_GROUPS = 10
@@ -65,7 +69,7 @@ def level_names(levels: Sequence[str], codes: Floats) -> Texts:
     return named
 
 
-def read_subgroup(reader: Reader, name: str) -> tuple[Texts, tuple[float, ...]]:
+def read_subgroup(reader: "Reader", name: str) -> tuple[Texts, tuple[float, ...]]:
     """Each row's group, and the cuts that made them if the column is a measurement."""
     predictor, values = reader.variable(name, "a subgroup")
     cuts = tuple(sorted(set(reader.options.subgroup_cuts.get(name, ()))))
@@ -84,6 +88,17 @@ def read_subgroup(reader: Reader, name: str) -> tuple[Texts, tuple[float, ...]]:
     bands = [f"<{edges[0]}", *(f"{a} to <{b}" for a, b in pairwise(edges)), f"≥{edges[-1]}"]
     codes = np.where(np.isnan(values), np.nan, np.searchsorted(cuts, values, side="right"))
     return level_names(bands, codes), cuts
+
+
+def time_bands(visits: Visits, unit: str | None) -> dict[str, Texts]:
+    """Group visits by the time since entry: the first ones, and the rest in about thirds."""
+    later = visits.elapsed[visits.elapsed > 0]
+    cuts = sorted({float(f"{cut:.2g}") for cut in np.quantile(later, [1 / 3, 2 / 3])})
+    cuts = [cut for cut in cuts if later.min() <= cut < later.max()]
+    edges = [spell(float(cut)) for cut in (0, *cuts)]
+    bands = [FIRST_VISIT, *(f">{a} to {b}" for a, b in pairwise(edges)), f">{edges[-1]}"]
+    codes = np.searchsorted([0, *cuts], visits.elapsed.round(9)).astype(float)
+    return {since_entry(unit): level_names(bands, codes)}
 
 
 def _tertiles(observed: Floats) -> tuple[float, ...]:
