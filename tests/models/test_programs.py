@@ -3,6 +3,8 @@
 import re
 
 import jax
+import jax.numpy as jnp
+import numpy as np
 import pytest
 
 from posterisk.models import programs
@@ -30,7 +32,14 @@ def test_every_matrix_product_is_in_full_precision(name, timed, monkeypatch):
     assert jax.config.jax_default_matmul_precision is None
 
 
-def test_a_compiler_option_that_xla_has_dropped_is_left_out(monkeypatch):
-    monkeypatch.setattr(programs, "_QUICK_ON_CPU", {"xla_cpu_no_such_option": True})
+def test_a_compiler_option_that_xla_has_dropped_costs_no_other(monkeypatch):
+    monkeypatch.setattr(programs, "_OLDER_EMITTERS", {"xla_cpu_no_such_option": True})
     monkeypatch.setattr(programs, "_compiler_options", programs._compiler_options.__wrapped__)
-    assert programs.program()(lambda x: x + 1)(1) == 2
+    assert programs._compiler_options() == programs._LESS_OPTIMISED | programs._REORDERED_SUMS
+
+    # The sampler starts from a density of minus infinity, and rejects a step that gives NaN.
+    tests = programs.program()(lambda x: (jnp.isneginf(x), jnp.fmin(x / x, 30), x / x < 30))
+    infinite, capped, small = tests(np.array([-np.inf, 0, 3], np.float32))
+    assert infinite.tolist() == [True, False, False]
+    assert capped.tolist() == [30, 30, 1]
+    assert small.tolist() == [False, False, True]

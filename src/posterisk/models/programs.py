@@ -9,21 +9,32 @@ import jax
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
-# Our programs are many small loops, which these compile in under half the time. A loop that
+# Our programs are many small loops, which these two compile in under half the time. A loop that
 # overwrites its own input is then not vectorised, so time a program after changing it.
-_QUICK_ON_CPU = {"xla_cpu_use_fusion_emitters": False, "xla_backend_optimization_level": 1}
+_LESS_OPTIMISED = {"xla_backend_optimization_level": 1}
+_OLDER_EMITTERS = {"xla_cpu_use_fusion_emitters": False}
+# JAX 0.12 has only the newer emitters, which vectorise a small matrix product only if they may
+# reorder its sum. Infinities and NaNs still arise and compare, though a constant 0 cancels them.
+_REORDERED_SUMS = {
+    "xla_cpu_enable_fast_math": True,
+    **{f"xla_cpu_fast_math_honor_{x}": True for x in ("infs", "nans", "division", "functions")},
+}
+
+
+def _if_known(options: dict[str, Any]) -> dict[str, Any]:
+    """XLA renames its options between releases, so a group is used only if it knows them all."""
+    try:
+        jax.jit(lambda: (), compiler_options=options).lower().compile()
+    except jax.errors.JaxRuntimeError:
+        return {}
+    return options
 
 
 @cache
 def _compiler_options() -> dict[str, Any]:
-    """XLA renames its options between releases, so they are used only if it knows them."""
     if jax.default_backend() != "cpu":
         return {}
-    try:
-        jax.jit(lambda: (), compiler_options=_QUICK_ON_CPU).lower().compile()
-    except jax.errors.JaxRuntimeError:
-        return {}
-    return _QUICK_ON_CPU
+    return _if_known(_LESS_OPTIMISED) | (_if_known(_OLDER_EMITTERS) or _if_known(_REORDERED_SUMS))
 
 
 @final
