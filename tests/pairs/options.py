@@ -56,7 +56,12 @@ FACTORS = {
         "sensitivity": {"sensitivity": 0.8, "inner_folds": 2},
         "specificity": {"specificity": 0.8, "inner_folds": 2},
     },
-    "id": {"none": {}, "patients": {"id": "patient"}, "visits": {"id": "patient", "_visits": True}},
+    "id": {
+        "none": {},
+        "two dates": {"id": "patient", "start": "seen", "_dated": True},
+        "episodes": {"id": "patient", "_episodes": True, "confirm": "episodes"},
+        "visits": {"id": "patient", "start": "entry", "_visits": True},
+    },
     "where": {"all": {}, "category": {"where": "sex=M"}, "bound": {"where": "age>=58"}},
     "derive": {
         "none": {},
@@ -99,6 +104,7 @@ FACTORS = {
 _ONE_RATE = "One event rate cannot correct a risk over time; that takes weights."
 _NO_CLASSES = "A censored patient is in neither class, so there are none to rebalance."
 _ONE_HORIZON = "A line on one horizon's log-odds could make a risk fall with time."
+_NO_TIME = "A yes-or-no outcome has no follow-up to count from a start."
 # The pairs that have no statistical meaning, and are refused before any fitting.
 REFUSED = {
     (("outcome", outcome), other): why
@@ -109,7 +115,7 @@ REFUSED = {
         ("rebalancing", "smote"): _NO_CLASSES,
         ("rebalancing", "recalibrated"): _ONE_HORIZON,
     }.items()
-}
+} | {(("outcome", "binary"), ("id", level)): _NO_TIME for level in ("two dates", "visits")}
 
 
 def pairs_in(plan):
@@ -148,4 +154,5 @@ def _candidate(unmet, rng):
 
 
 def keys_of(plan):
-    return {key: value for name in plan for key, value in FACTORS[name][plan[name]].items()}
+    keys = {key: value for name in plan for key, value in FACTORS[name][plan[name]].items()}
+    return keys | ({"time": "ended", "time_unit": "years"} if {"_dated", "time"} <= {*keys} else {})

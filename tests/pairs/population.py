@@ -7,6 +7,7 @@ PREDICTORS = ["age", "sex", "marker", "albumin", "stage", "weekday", "weekend", 
 PREDICTORS += ["scanner", "noise"]
 _LATER_LOG_RATIO = 0.4  # for a reason that no column holds
 _COMPETING_HAZARD = 0.15
+_SECOND_VISIT = 0.25  # hazards are constant, so the true risk from it is the same
 
 
 def population(rows, rng, keys, hazard_ratio=1):
@@ -48,6 +49,9 @@ def population(rows, rng, keys, hazard_ratio=1):
     last_contact = rng.uniform(0.3, 3, rows).clip(max=1.5)
     people["years"] = np.minimum(ends, last_contact).round(4) + 0.0001
     people["status"] = np.where(ends <= last_contact, cause, "well")
+    days = pd.to_timedelta(np.ceil(people.years * 365.25), "D")
+    people["ended"], people["entry"] = (pd.to_datetime(people.seen) + days).astype(str), 0.0
+    people["ill_later"] = ((ends <= 1 + _SECOND_VISIT) & (cause == "ill")).astype(int)
     people.loc[rng.random(rows) < 0.03, "albumin"] = np.nan
     return people
 
@@ -62,6 +66,10 @@ def sample_of(people, rng, keys):
         chance *= np.where(people.region == 1, 1, 0.7)
     rows = people.assign(w=1 / chance)[rng.random(len(people)) < chance]
     if "_visits" in keys:
+        again = rows[rows.years > _SECOND_VISIT].sample(frac=0.3, random_state=rng)
+        again = again.assign(entry=_SECOND_VISIT, ill=again.ill_later, albumin=np.nan)
+        rows = pd.concat([rows, again])
+    if "_episodes" in keys:
         again = rows.sample(frac=0.3, random_state=rng)
         rows = pd.concat([rows, again.assign(noise=rng.normal(size=len(again)).round(3))])
     return rows.reset_index(drop=True)
@@ -69,9 +77,9 @@ def sample_of(people, rng, keys):
 
 def file_of(rows, keys):
     """Only the columns that the plan has a use for."""
-    roles = ("outcome", "time", "id", "site", "date", "weight", "compare")
+    roles = ("outcome", "time", "start", "id", "site", "date", "weight", "compare")
     named = [keys[key] for key in (*roles, "survey_strata", "survey_clusters") if key in keys]
-    table = rows[[*PREDICTORS, *named]].copy()
+    table = rows[list(dict.fromkeys([*PREDICTORS, *named]))].copy()
     if "blank_is_no" in keys:
         outcome = table[keys["outcome"]]
         table[keys["outcome"]] = outcome.mask(outcome.isin([0, "well"]))

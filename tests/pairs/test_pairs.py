@@ -38,5 +38,5 @@ def test_a_plan_writes_what_it_promised_and_finds_the_truth(quick, number, tmp_p
 @pytest.mark.parametrize("pair", REFUSED, ids=str)
 def test_a_pair_without_a_meaning_is_refused_before_fitting(quick, monkeypatch, pair, tmp_path):
     monkeypatch.setattr(ModelJob, "fit", lambda *_: pytest.fail("A model was fitted."))
-    with pytest.raises(PosteriskError, match=r"rebalances|fall with time|cannot correct a risk"):
+    with pytest.raises(PosteriskError, match=r"rebalances|fall with|cannot correct|`time`"):
         studies.run(keys_of({"saved": "regression", **dict(pair)}), 0, tmp_path)

@@ -12,6 +12,7 @@ from posterisk.core.numbers import with_limits
 from posterisk.core.options.flags import in_flags
 from posterisk.core.wording import listed, when
 from posterisk.evidence.verdicts.conclusion import Conclusion
+from posterisk.evidence.visit_gains import UPDATING
 from posterisk.report.methods.sampling import population_risk
 from posterisk.report.overview import has_flags, how_to_repair, shortened
 from posterisk.report.subject import by_horizon
@@ -41,8 +42,9 @@ _COLOURS = {"validated": "green", "sound": "blue", "faulty": "red", "suspect": "
 
 def show_summary(console: Console, results: Results, out: Path) -> None:
     cohort, outcome, conclusion = results.cohort, results.outcome, results.conclusion
+    size = cohort.size.replace(" ", " simulated ", results.simulated)
     console.print(
-        f"\n{cohort.rows:,} {'simulated ' * results.simulated}rows, {cohort.events:,} events "
+        f"\n{size}, {cohort.events:,} events "
         f"({outcome.name} = {outcome.event}){by_horizon(results)}{population_risk(results)}."
     )
     for line in (*_figures(results), *_answers(results), ""):
@@ -71,7 +73,7 @@ def _figures(results: Results) -> Iterator[str]:
 def _answers(results: Results) -> Iterator[str]:
     if results.replication:
         yield f"{results.replication.summary} {results.replication.statement}"
-    planned = {"added-value", *(f"gain-over-{key}" for key in results.rivals)}
+    planned = {"added-value", UPDATING, *(f"gain-over-{key}" for key in results.rivals)}
     for each in results.findings:
         if each.code in planned or (each.code in _ASKED and each.status != "concern"):
             yield in_flags(each.message)

@@ -76,7 +76,7 @@ def show_checks(results: CheckResults, as_json: bool) -> None:
         print(results.model_dump_json(indent=1, context=as_flag))
         return
     console, cohort = _console(), results.cohort
-    console.print(f"{cohort.rows:,} rows, {cohort.events:,} events, {cohort.predictors} predictors")
+    console.print(f"{cohort.size}, {cohort.events:,} events, {cohort.predictors} predictors")
     _print_findings(console, results.findings)
 
 

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import final
 
+import numpy as np
+
 from posterisk.cohort.dictionary.reading import Dictionary
 from posterisk.cohort.mapping.rows import MappingUsed
 from posterisk.cohort.options import CohortOptions
@@ -110,12 +112,27 @@ class Cohort:
     flags: Mapping[int, tuple[str, ...]] = field(default_factory=dict)
     mapping: MappingUsed = field(default_factory=MappingUsed)
 
+    def at_first_visits(self) -> "Cohort":
+        """A row for each patient, to describe them by. Without visits it is the cohort itself."""
+        if self.visits is None:
+            return self
+        rows = np.flatnonzero(self.visits.is_first)
+        varying = [
+            at
+            for at in range(len(self.schema.predictors))
+            if at not in self.schema.times or np.ptp(self.values[rows, at])
+        ]
+        schema, values = self.schema.keeping(varying), self.values[rows][:, varying]
+        parts = values, self.target.take(rows), self.row[rows], self.patient[rows]
+        return Cohort(schema, *parts, self.digest, options=self.options)
+
 
 @final
 @dataclass(frozen=True)
 class VisitsRead:
     """What became of a batch of visits."""
 
+    column: str  # that put them in order
     start: Texts  # as each row has it
     patients: int
     made_elapsed: bool  # the time since the first visit was worked out from the batch's dates

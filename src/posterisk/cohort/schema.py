@@ -17,6 +17,7 @@ from posterisk.cohort.conditions import Rule
 from posterisk.cohort.expressions import WrittenExpression
 from posterisk.cohort.expressions.functions import ValueKind
 from posterisk.cohort.expressions.kinds import result_kind
+from posterisk.cohort.visits import ELAPSED
 from posterisk.cohort.words import ColumnWords
 from posterisk.core.records import Record
 from posterisk.core.wording import listed
@@ -242,6 +243,12 @@ class Schema(Record):
     @property
     def has_visits(self) -> bool:
         return bool(self.outcome.follow_up and self.outcome.follow_up.has_visits)
+
+    @property
+    def times(self) -> list[int]:
+        """The positions of the predictors that are, or are derived from, the start of follow-up."""
+        clock = {self.start.name, ELAPSED} if self.start else set()
+        return [at for at, p in enumerate(self.predictors) if clock & {p.name, *self.sources(p)}]
 
     @property
     def parameters(self) -> int:

@@ -72,11 +72,6 @@ class Visits:
         source = self._last_marked(measured | self.is_first)
         return np.where(measured[source], source, np.arange(len(source)))
 
-    def sum_so_far(self, values: Floats) -> Floats:
-        """Over each visit and the patient's earlier ones."""
-        running = values[self._order].cumsum()[self._rank]
-        return np.asarray(running - (running - values)[self.first])
-
     def _last_marked(self, marked: Bools) -> Ints:
         places = np.where(marked[self._order], np.arange(len(marked)), 0)
         return self._order[np.maximum.accumulate(places)][self._rank]

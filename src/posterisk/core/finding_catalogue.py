@@ -430,6 +430,7 @@ CONCERNS = {
     ),
     "gain-over-*": Concern(LIMITS, _WEIGH_SIMPLER, is_result=True),
     "added-value": Concern(LIMITS, _WEIGH_SIMPLER, is_result=True),
+    "gain-from-history": Concern(LIMITS, Action("Consider using earlier visits"), is_result=True),
     "better-model": Concern(
         LIMITS,
         Action(

@@ -33,6 +33,7 @@ class Assessed(Record):
     events: Shown
     event_rate: float  # allowing for censoring
     patients: Shown
+    patients_with_event: Shown  # fewer than the events, if one follows several visits
     repeats: Shown
     resamples: Shown
     unusable_resamples: Shown  # those that held one class
@@ -125,6 +126,7 @@ def assess(
             events=int(observed.event.sum()),
             event_rate=observed.rate,
             patients=observed.units,
+            patients_with_event=len(np.unique(observed.unit[observed.event])),
             repeats=len(models[focus]),
             resamples=resamples,
             unusable_resamples=int(np.sum(~by.classes.all(axis=0))),

@@ -15,6 +15,7 @@ Recalibration = Literal["platt", "isotonic", "offset"]
 
 UPDATED = "/updated"  # `validate` adds this to a key
 BASE, GIVEN, RECALIBRATED = "base", "given", "recalibrated"
+FIRST, HISTORY = "first", "history"  # with visits: never updated, and with earlier visits too
 CONDITIONS = {
     "none": "no rebalancing",
     "weights": "class weights",
@@ -32,7 +33,7 @@ class Key(NamedTuple):
     model: str
     condition: str = "none"
     recalibration: str | None = None
-    tag: str | None = None  # `BASE`, or the column of a given score
+    tag: str | None = None  # `BASE`, `FIRST` or `HISTORY`, or the column of a given score
 
     @classmethod
     def parse(cls, text: str) -> "Key":
@@ -41,7 +42,7 @@ class Key(NamedTuple):
             return cls(form, tag=column)
         key = cls(*text.split("/", 2))
         model, _, tag = key.model.partition("@")
-        return key._replace(model=model, tag=tag) if tag == BASE else key
+        return key._replace(model=model, tag=tag) if tag in (BASE, FIRST, HISTORY) else key
 
     def __str__(self) -> str:
         model = f"{self.model}@{self.tag}" if self.tag else self.model

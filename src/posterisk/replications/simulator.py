@@ -27,21 +27,21 @@ _HAPLOTYPE_PAIRS = {
 }
 HLA_CODES = {name: tuple(map("/".join, pairs)) for name, pairs in _HAPLOTYPE_PAIRS.items()}
 # By level: its share, and its log odds ratios for autoantibodies and, given those, for diabetes.
-_HLA = {
+HLA = {
     "DR3/4": (0.393, 0.0, 0.0),
     "DR4/4": (0.195, -0.2, -0.45),
     "DR4/8": (0.173, -0.35, -0.85),
     "DR3/3": (0.204, -0.7, -1.15),
     "other": (0.035, -0.3, -0.5),
 }
-_COUNTRY = {
+COUNTRY = {
     "United States": (0.416, 0.0, 0.0),
     "Sweden": (0.292, 0.15, 0.1),
     "Finland": (0.224, 0.25, 0.55),
     "Germany": (0.068, 0.15, 0.5),
 }
-_RELATIVE = {"no": (0.89, 0.0, 0.0), "yes": (0.11, 1.1, np.log(2.08))}
-_SEX = {"female": (0.491, 0.0, 0.0), "male": (0.509, 0.0, 0.0)}
+RELATIVE = {"no": (0.89, 0.0, 0.0), "yes": (0.11, 1.1, np.log(2.08))}
+SEX = {"female": (0.491, 0.0, 0.0), "male": (0.509, 0.0, 0.0)}
 
 # Unrelated to the outcome: (mean, SD, decimals) of a measurement, and the share of "yes".
 _MEASUREMENTS = {
@@ -102,7 +102,7 @@ def _population(rng: np.random.Generator) -> pd.DataFrame:
     """Simulate autoantibodies from the other predictors, and diabetes from all of them."""
     columns: dict[str, object] = {}
     log_odds = np.zeros((_POPULATION, 2))  # of autoantibodies, and of diabetes
-    categories = {"hla": _HLA, "first_degree_relative": _RELATIVE, "sex": _SEX, "country": _COUNTRY}
+    categories = {"hla": HLA, "first_degree_relative": RELATIVE, "sex": SEX, "country": COUNTRY}
     for name, levels in categories.items():
         table = np.array(list(levels.values()))
         level = rng.choice(len(levels), _POPULATION, p=table[:, 0])

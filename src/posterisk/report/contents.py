@@ -43,6 +43,7 @@ from posterisk.report.topics import (
     stability,
     uncertainty,
     validation,
+    visits,
 )
 from posterisk.study.parts import Development, Validation
 from posterisk.study.results import Results
@@ -65,6 +66,7 @@ _BODY: _Sections = {
     "two-cohorts": ("The two cohorts", _of_validation(validation.case_mix)),
     "mapped-columns": ("Matching the file to the model", mapping.parts),
     "performance": ("Performance", performance.parts),
+    "visits": ("Repeated visits", visits.parts),
     "added": ("What is added", contrasts.added),
     "scores": ("Existing scores", contrasts.scores),
     "other-patients": ("In other patients", external.parts),

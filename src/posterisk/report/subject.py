@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from posterisk.cohort.visits import since_entry
 from posterisk.cohort.words import ColumnWords
 from posterisk.core import numbers
 from posterisk.core.wording import counted, when
@@ -50,8 +51,16 @@ def patients_of(results: Results) -> str:
 
 
 def unit_of(results: Results) -> str:
-    """The unit of analysis: "patient", or "row" if a patient can have several."""
+    """The unit of analysis: "patient", or "visit" or "row" if a patient can have several."""
+    if results.cohort.visits:
+        return "visit"
     return "patient" if results.assessed.rows == results.assessed.patients else "row"
+
+
+def named_subgroups(results: Results) -> list[str]:
+    """Those that the user asked for. Visits are grouped by time whether or not anyone asks."""
+    by_time = results.cohort.visits and since_entry(results.outcome.time_unit)
+    return [name for name in results.models[results.focus].subgroups if name != by_time]
 
 
 def event_rate(results: Results) -> float:
@@ -59,7 +68,12 @@ def event_rate(results: Results) -> float:
 
 
 def outcome_words(results: Results) -> OutcomeWords:
-    return words_for(results.outcome)
+    words = words_for(results.outcome)
+    if not results.cohort.visits:
+        return words
+    return replace(
+        words, by_horizon=f" within {words.period(results.outcome.horizons[0])} of a visit"
+    )
 
 
 def by_horizon(results: Results) -> str:

@@ -246,10 +246,10 @@ class ScoreStream:
         columns = scores.columns(self._model.schema)
         if patients.ids is None:
             return columns
-        self._visits, start = patients.visits, self._model.schema.start
-        if patients.visits and start:
-            heading = f"visit:{start.name}" if start.name in columns else start.name
-            columns = {heading: patients.visits.start, **columns}
+        self._visits = visits = patients.visits
+        if visits:
+            heading = f"visit:{visits.column}" if visits.column in columns else visits.column
+            columns = {heading: visits.start, **columns}
         name = str(self._model.schema.id)
         return {f"id:{name}" if name in columns else name: patients.ids, **columns}
 

@@ -23,6 +23,7 @@ from posterisk.study.jobs.base import AnyJob, StudyData
 from posterisk.study.jobs.folds import BootstrapJob, SeedJob, fold_job
 from posterisk.study.jobs.rivals import base_keys
 from posterisk.study.jobs.size_path import size_path_jobs
+from posterisk.study.jobs.visit_rivals import visit_keys
 from posterisk.study.planning.plan import Plan
 from posterisk.study.planning.preparation import Prepared, training_of
 from posterisk.study.results import Results
@@ -88,7 +89,8 @@ def study_data(prepared: Prepared) -> StudyData:
 
 
 def fold_jobs(prepared: Prepared) -> list[AnyJob]:
-    keys, splits = (*prepared.plan.keys, *base_keys(prepared.plan)), prepared.folds.splits
+    plan, splits = prepared.plan, prepared.folds.splits
+    keys = (*plan.keys, *base_keys(plan), *visit_keys(prepared.cohort, plan))
     return list(dict.fromkeys(fold_job(key, split) for key in keys for split in splits))
 
 

@@ -17,6 +17,7 @@ from posterisk.evidence.stability import Instability, SeedStability
 from posterisk.evidence.validation.case_mix import CaseMix
 from posterisk.evidence.validation.monitoring import Monitoring
 from posterisk.evidence.verdicts.stages import Origin
+from posterisk.evidence.visit_gains import VisitGains
 from posterisk.models.diagnostics import Diagnostics
 from posterisk.scoring.missing.unknown import Blanks
 from posterisk.study.assessing.updating import Update
@@ -78,6 +79,7 @@ class Development(Record):
     seeds: dict[str, SeedStability]
     instability: Instability | None
     shortening: Shortening | None
+    visit_gains: VisitGains | None
     explanations: Explanations | None
     # The net benefit that the saved model loses to a finite cohort (EVPI).
     perfect_information: float | None

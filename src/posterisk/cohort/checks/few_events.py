@@ -13,15 +13,21 @@ from posterisk.stats.survival.sample_size import FollowUpSize, follow_up_size
 
 
 def needed_for_development(cohort: Cohort) -> tuple[DevelopmentSize | FollowUpSize, float]:
-    """Return the sample size by Riley's criteria, and the event rate among the rows."""
+    """Return the sample size by Riley's criteria, and the event rate among rows or patients."""
     target, parameters = cohort.target, cohort.schema.parameters
     used = sampling_weight(target) > 0
     if not isinstance(target, TimeToEvent):
         rate = float(target.event[used].mean())
         return development_size(parameters, rate), rate
     last = max(target.horizons)
-    rate = float(target.follow_up(cohort.patient, last).event[used].mean())
-    followed = float(target.time.clip(max=last)[used].mean())
+    event, time = target.follow_up(cohort.patient, last).event, target.time.clip(max=last)
+    if visits := cohort.visits:
+        # A patient counts once, with all the time that any of their visits' horizons covers.
+        since_previous = visits.start - visits.start[visits.previous]
+        time = time - (time[visits.previous] - since_previous).clip(0) * ~visits.is_first
+        event, used = (np.bincount(cohort.patient, each) > 0 for each in (event, used))
+        time = np.bincount(cohort.patient, time).astype(float)
+    rate, followed = float(event[used].mean()), float(time[used].mean())
     return follow_up_size(parameters, rate / followed, followed, last), rate
 
 
@@ -31,7 +37,7 @@ def check_sample_size(cohort: Cohort) -> Finding:
     patients, parameters = len(np.unique(cohort.patient[used])), cohort.schema.parameters
     needed, rate = needed_for_development(cohort)
     events = f"{round(patients * rate):,}"
-    if patients < used.sum():
+    if patients < used.sum() and not cohort.visits:
         events = f"about {events} at its rows' event rate"
     message = (
         f"Riley's criteria ask for {needed.patients:,} patients ({ceil(needed.events):,} events) "

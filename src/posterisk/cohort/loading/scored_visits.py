@@ -55,4 +55,5 @@ def visits_read(table: Table, starts: Starts, used: Sequence[Cells]) -> VisitsRe
     for row in np.flatnonzero(np.isnan(visits.start)).tolist():
         notes[row] = (f"without {starts.column.name}, it was scored apart from any other visit",)
     start = read_ids(table.tally(table.find(starts.column.name)))
-    return VisitsRead(start, len(np.unique(visits.patient)), starts.made_elapsed, notes)
+    patients = len(np.unique(visits.patient))
+    return VisitsRead(starts.column.name, start, patients, starts.made_elapsed, notes)

@@ -52,12 +52,14 @@ def with_elapsed_name(table: Table, options: CohortOptions) -> Table:
 
 def read_clock(reader: "Reader", name: str) -> Coded:
     """Read a start or an end of follow-up as dates, or else as numbers."""
-    if reader.infer(reader.table.find(name)) != LeftOut.DATES:
-        return reader.require(name, "a time", "number")
+    found = reader.infer(reader.table.find(name))
     saved = reader.schema.start if reader.schema else None
-    if saved and saved.dates:
+    # A few rows with one mistyped date do not look like dates, so a model's own kind is preferred.
+    if saved and saved.dates and not (isinstance(found, Coded) and found.column.kind == "number"):
         return by_saved_rules(reader, saved.changed(name=name))
-    return read_source(reader, name, "date")
+    if found == LeftOut.DATES:
+        return read_source(reader, name, "date")
+    return reader.require(name, "a time", "number")
 
 
 def with_visits(reader: "Reader", as_recorded: Collection[str] = ()) -> "Reader":
@@ -79,14 +81,21 @@ def with_visits(reader: "Reader", as_recorded: Collection[str] = ()) -> "Reader"
 
     fixed = {*filter(None, (*roles, options.outcome, options.time)), *as_recorded}
     fixed |= PredictorRules(options).sources_of(fixed)
+    # A patient's scores must not depend on whether another in the batch has two visits.
+    carries = visits.repeat or bool(reader.schema and reader.schema.has_visits)
     columns, carried, made_elapsed = [], {}, False
     for cells in table.columns:
         if cells.name == ELAPSED and cells.data.type == pa.null():
             made_elapsed = makes_elapsed
             columns += [with_numbers(table, cells, visits.elapsed)] * makes_elapsed
             continue
+        if cells.name == ELAPSED and makes_elapsed:
+            given = _measured(reader, cells)
+            made_elapsed = not given[visits.first].all()
+            columns.append(with_numbers(table, cells, _counted_on(reader, cells, visits, given)))
+            continue
         source = rows
-        if visits.repeat and not (cells.derived or cells.name in fixed):
+        if carries and not (cells.derived or cells.name in fixed):
             source = visits.latest(_measured(reader, cells))
         if (source != rows).any():
             carried[cells.name] = table.spread(source != rows, False)
@@ -106,6 +115,16 @@ def with_visits(reader: "Reader", as_recorded: Collection[str] = ()) -> "Reader"
     )
     table = replace(table, columns=tuple(columns))
     return replace(reader, table=table, options=options, starts=starts)
+
+
+def _counted_on(reader: "Reader", cells: Cells, visits: Visits, given: Bools) -> Floats:
+    """Days since the first visit that some rows lack: the dates count on from the latest given."""
+    days = reader.apply(Column(name=cells.name, kind="number"), cells).values
+    source = visits.latest(given)
+    later = np.where(
+        given[source], days[source] + visits.start - visits.start[source], visits.elapsed
+    )
+    return np.where(given, days, later)
 
 
 def _measured(reader: "Reader", cells: Cells) -> Bools:

@@ -1,15 +1,18 @@
 """A cohort described before any model: its outcomes, Table 1, ratios and the size it needs."""
 
-from typing import Self, final
+from collections import defaultdict
+from typing import Self, cast, final
 
 import numpy as np
 
 from posterisk import stats
 from posterisk.cohort.checks.few_events import needed_for_development
 from posterisk.cohort.cohort import Cohort
+from posterisk.cohort.target import TimeToEvent
 from posterisk.core.counts import Shown, is_small
 from posterisk.core.estimates import Interval
 from posterisk.core.records import Record
+from posterisk.core.wording import counted
 from posterisk.evidence.cohort.characteristics import Characteristic, Codes, characteristics
 from posterisk.evidence.cohort.hazard_ratios import HazardRatios
 from posterisk.evidence.cohort.outcomes import FollowUpSummary, follow_up_summary, ratios_of
@@ -17,6 +20,7 @@ from posterisk.evidence.cohort.ratios import Ratios
 from posterisk.evidence.cohort.sample_design import SampleDesign, sample_design
 from posterisk.stats.intervals import weighted_proportion
 from posterisk.stats.sample_size import DevelopmentSize, ValidationSize
+from posterisk.stats.survival.follow_up import EVENT
 
 
 @final
@@ -39,6 +43,7 @@ class CohortSummary(Record):
     events: Shown  # with a time to event, those seen by the first horizon
     predictors: Shown
     patients: Shown
+    visits: "VisitCounts | None" = None  # if the rows are visits, and Table 1 is of first ones
     observed_risk: Interval | None = None  # in a sample's population, or by the first horizon
     sampling: SampleDesign | None = None
     follow_up: FollowUpSummary | None = None
@@ -49,8 +54,19 @@ class CohortSummary(Record):
     competing_hazard_ratios: HazardRatios | None = None
     sample_size: SampleSize | None = None
 
+    @property
+    def size(self) -> str:
+        if self.visits:
+            return f"{self.rows:,} visits of {counted(self.patients, 'patient')}"
+        return f"{self.rows:,} rows"
+
+    @property
+    def tabulated(self) -> "CohortSummary":
+        """The counts of the rows that Table 1 describes."""
+        return self.visits.first if self.visits else self
+
     def suppressed(self) -> Self:
-        hidden = {each.name: each.hidden_levels for each in self.table}
+        hidden = defaultdict(set, {each.name: each.hidden_levels for each in self.table})
         update: dict[str, Ratios] = {}
         if odds := self.odds_ratios:
             update["odds_ratios"] = odds.without(hidden, self.rows, self.events)
@@ -65,6 +81,29 @@ class CohortSummary(Record):
         return self.model_copy(update=update)
 
 
+@final
+class VisitCounts(Record):
+    """The patients behind a cohort's visits."""
+
+    with_event: Shown  # at any time
+    each: tuple[float, float, float]  # the quartiles of a patient's number of visits
+    carried_forward: tuple[str, ...]  # the columns in which a value was
+    first: CohortSummary  # the first visits alone
+
+
+def _visit_counts(cohort: Cohort) -> VisitCounts | None:
+    if cohort.visits is None:
+        return None
+    first, each = cohort.at_first_visits(), np.bincount(cohort.patient)
+    carried = (f.columns for f in cohort.findings if f.code == "carried-forward")
+    return VisitCounts(
+        with_event=np.sum(cast(TimeToEvent, first.target).cause == EVENT),
+        each=np.quantile(each, [0.25, 0.5, 0.75], method="inverted_cdf").tolist(),
+        carried_forward=next(carried, ()),
+        first=count_cohort(first),
+    )
+
+
 def count_cohort(cohort: Cohort, *, predictors: int | None = None) -> CohortSummary:
     """Summarise a cohort's size and outcomes, without its predictors."""
     target = cohort.target
@@ -74,6 +113,7 @@ def count_cohort(cohort: Cohort, *, predictors: int | None = None) -> CohortSumm
         events=int(target.event.sum()),
         predictors=len(cohort.schema.predictors) if predictors is None else predictors,
         patients=int(cohort.patient.max()) + 1,
+        visits=_visit_counts(cohort),
         observed_risk=followed.risks[0].event if followed else _in_population(cohort),
         sampling=sample_design(cohort),
         follow_up=followed,
@@ -93,7 +133,7 @@ def _in_population(cohort: Cohort) -> Interval | None:
 
 def tabulate_cohort(cohort: Cohort, seed: int, codes: Codes | None = None) -> CohortSummary:
     """Summarise a cohort with its Table 1, tabulated by development's `codes` if given."""
-    table = characteristics(cohort, np.random.default_rng(seed), codes)
+    table = characteristics(cohort.at_first_visits(), np.random.default_rng(seed), codes)
     return count_cohort(cohort).model_copy(update={"table": table})
 
 

@@ -55,7 +55,8 @@ def external_verdict(name: str, there: External, internal_auc: Interval, update:
     figures = (
         f"AUC {with_limits(model['auc'], short_of_one)}, O:E {with_limits(model['oe_ratio'], two)}"
         f", slope {with_limits(model['calibration_slope'], two)}; "
-        f"{counted(there.cohort.patients, 'patient')}, {counted(there.cohort.events, 'event')}."
+        f"{counted(there.cohort.patients, 'patient')}, "
+        f"{counted(there.assessed.patients_with_event, 'event')}."
     )
     calibration, benefit = (there.verdict[code] for code in ("calibration", "net-benefit"))
     groups = failing_groups(there)

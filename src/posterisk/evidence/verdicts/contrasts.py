@@ -65,7 +65,7 @@ def _answer(
     decisions = f"{up} cross the threshold up and {down} down."
     benefit = paired.differences.get("net_benefit", Interval())
     if benefit.estimate is not None:
-        decisions = f"Net benefit {_signed(benefit, numbers.points)} per 100, as {decisions}"
+        decisions = f"Net benefit {signed(benefit, numbers.points)} per 100, as {decisions}"
     reveals = (
         *moved.sides,
         *(n for key in (contrast.model, contrast.rival) for n in evidence.models[key].cells),
@@ -124,7 +124,7 @@ def _figures(contrast: Contrast, paired: Comparison, evidence: Evidence) -> str:
     """Word the differences, starting with the measure that was tested and its p-value."""
     measures = dict.fromkeys([contrast.measure, *[paired.loss] * bool(contrast.crossings), "auc"])
     tested, *others = (
-        f"{MEASURES[name]} {_signed(paired.differences[name], numbers.fixed)}" for name in measures
+        f"{MEASURES[name]} {signed(paired.differences[name], numbers.fixed)}" for name in measures
     )
     figures = "; ".join([f"{tested}, {numbers.p_phrase(contrast.p or 0)}", *others]) + "."
     return f"{figures} {dispute(contrast, evidence)}".strip()
@@ -148,5 +148,5 @@ def dispute(contrast: Contrast, evidence: Evidence) -> str:
     )
 
 
-def _signed(gap: Interval, style: numbers.Style) -> str:
+def signed(gap: Interval, style: numbers.Style) -> str:
     return numbers.with_limits(gap, lambda value: when(value > 0, "+") + style(value))

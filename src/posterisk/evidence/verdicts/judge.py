@@ -1,6 +1,6 @@
 """Every verdict on a set of evidence."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from posterisk.cohort.cohort import Cohort
@@ -42,6 +42,7 @@ def judged(
         [key for key in risks if key not in evidence.rivals] if elsewhere else [evidence.focus]
     )
     unit = "patient" if observed.units == len(observed) else "row"
+    unit = "visit" if cohort and cohort.visits else unit
     judgements = list(planned_answers(evidence, cohort))
     findings: list[Finding] = []
     for key in subjects:
@@ -70,12 +71,18 @@ def judged(
         *output_findings(evidence, subjects),
         *design_findings(evidence, observed),
     ]
-    on_focus = [each for each in judgements if each.finding.subject == evidence.focus]
-    update = {
-        "verdict": {each.finding.code: each.answered() for each in on_focus},
-        "findings": (*(each.finding for each in judgements), *findings),
-    }
-    return evidence.model_copy(update=update)
+    evidence = with_answers(evidence, judgements)
+    return evidence.model_copy(update={"findings": (*evidence.findings, *findings)})
+
+
+def with_answers(evidence: Evidence, judgements: Iterable[Judgement]) -> Evidence:
+    """Each gives a finding, and an answer if it is about the focus."""
+    verdict, findings = dict(evidence.verdict), list(evidence.findings)
+    for each in judgements:
+        findings.append(each.finding)
+        if each.finding.subject == evidence.focus:
+            verdict[each.finding.code] = each.answered()
+    return evidence.model_copy(update={"verdict": verdict, "findings": tuple(findings)})
 
 
 def _qualified(calibration: Judgement, observed: Observed) -> Judgement:

@@ -20,6 +20,7 @@ from posterisk.report.manuscript.blocks import (
 from posterisk.report.manuscript.claims import added_in_sum, claims, in_sum
 from posterisk.report.manuscript.draft import Draft
 from posterisk.report.manuscript.limitations import abstract_caveats
+from posterisk.report.topics.visits import gain_sentences
 
 _HOW_TO_FINISH = (
     "This draft was written from the analysis. Check every sentence, replace each highlighted "
@@ -124,6 +125,8 @@ def _results(draft: Draft) -> Iterator[Sentence]:
     yield when(not others, estimates.benefit(home))
     if all(len(at_home) > len(each) for each in there):
         yield from at_home
+    if draft.results.development and (gains := draft.results.development.visit_gains):
+        yield from gain_sentences(gains)
     for setting, claimed in zip(others, there, strict=True):
         yield from (estimates.elsewhere(setting, draft), estimates.benefit(setting), *claimed)
 

@@ -137,6 +137,8 @@ class Draft:
     @property
     def unit(self) -> str:
         """What is counted, which is not patients when they have several rows."""
+        if all(each.cohort.visits for each in self.settings):
+            return "visit"
         return (
             "patient"
             if all(s.cohort.rows == s.cohort.patients for s in self.settings)

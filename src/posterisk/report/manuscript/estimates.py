@@ -26,7 +26,15 @@ def headline(model: Performance, metric: str) -> str:
 
 def size_of(cohort: CohortSummary, draft: Draft) -> str:
     patients = counted(cohort.patients, when(draft.results.simulated, "simulated ") + "patient")
-    return patients if cohort.rows == cohort.patients else f"{cohort.rows:,} records of {patients}"
+    rows = counted(cohort.rows, "visit" if cohort.visits else "record")
+    return patients if cohort.rows == cohort.patients else f"{rows} of {patients}"
+
+
+def events_in(cohort: CohortSummary) -> str:
+    """One patient's event may follow several visits, so patients are counted."""
+    if cohort.visits:
+        return f"{cohort.visits.with_event:,} of whom had the event"
+    return counted(cohort.events, "event")
 
 
 def outcomes(setting: StudySetting, draft: Draft) -> str:
@@ -35,7 +43,10 @@ def outcomes(setting: StudySetting, draft: Draft) -> str:
     risk, design = cohort.observed_risk, cohort.sampling
     share = when(not by, f" ({numbers.percent(cohort.events / cohort.rows)})")
     had = f", of whom {cohort.events:,}{share} had {draft.the_event}{by}"
-    if cohort.rows > cohort.patients:
+    if cohort.visits:
+        had = f", of whom {cohort.visits.with_event:,} had {draft.the_event}. It occurred{by} in "
+        had += counted(cohort.events, "instance")
+    elif cohort.rows > cohort.patients:
         had = f"; {cohort.events:,}{share} of the records were followed by {draft.the_event}"
         had += by.replace(" by ", " within ", 1)
     said = f"{capitalised(setting.name)} comprised {size_of(cohort, draft)}{had}"
@@ -104,5 +115,5 @@ def measures(model: Performance, names: Mapping[str, str]) -> str:
 
 def elsewhere(setting: StudySetting, draft: Draft) -> str:
     """Another cohort's size and the model's performance there, for the abstract."""
-    size = f"{size_of(setting.cohort, draft)}, {counted(setting.cohort.events, 'event')}"
+    size = f"{size_of(setting.cohort, draft)}, {events_in(setting.cohort)}"
     return performance(setting._replace(where=f"{setting.where} ({size})"), draft)

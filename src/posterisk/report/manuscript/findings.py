@@ -23,10 +23,11 @@ from posterisk.report.manuscript.claims import claims
 from posterisk.report.manuscript.draft import Draft
 from posterisk.report.manuscript.flow import flow_diagram
 from posterisk.report.settings import StudySetting
-from posterisk.report.subject import label_of
+from posterisk.report.subject import label_of, named_subgroups
 from posterisk.report.topics.model_table import journal_style, journal_table
 from posterisk.report.topics.over_time import incidence_charts
 from posterisk.report.topics.table_one import TABLE_ONE, table_one
+from posterisk.report.topics.visits import gain_sentences, visits_each
 from posterisk.study.parts import Development
 
 Parts = Mapping[str, ReportTable | Chart]  # the report's, by name
@@ -62,7 +63,11 @@ def _participants(draft: Draft) -> Iterator[Block]:
     first, *rest = (
         sentence
         for each in draft.settings
-        for sentence in (estimates.outcomes(each, draft), _follow_up(each, draft))
+        for sentence in (
+            estimates.outcomes(each, draft),
+            visits_each(each.cohort),
+            _follow_up(each, draft),
+        )
     )
     yield Heading("Participants")
     yield paragraph(
@@ -73,7 +78,8 @@ def _participants(draft: Draft) -> Iterator[Block]:
     )
     yield flow_diagram(draft)
     compared = results.external or not results.development
-    described = "The patients' characteristics are summarised by outcome"
+    described = "The patients' characteristics"
+    described += when(results.cohort.visits, " at their first visit") + " are summarised by outcome"
     described += when(results.external, " and by cohort")
     gaps = results.missing_data.gaps if results.missing_data else ()
     by_site = [each.predictor for each in gaps if each.varies_by_site]
@@ -96,7 +102,7 @@ def _participants(draft: Draft) -> Iterator[Block]:
 
 
 def _follow_up(setting: StudySetting, draft: Draft) -> str:
-    followed, unit = setting.cohort.follow_up, draft.words.time_unit
+    followed, unit = setting.cohort.tabulated.follow_up, draft.words.time_unit
     if followed is None:
         return ""
     said = []
@@ -105,7 +111,9 @@ def _follow_up(setting: StudySetting, draft: Draft) -> str:
             followed.competing, f"{followed.competing or 0:,} had had a competing event and "
         )
         censored = f"{followed.censored:,}" if followed.censored else "none"
-        said.append(f"by then {competing}{censored} had been censored")
+        first = draft.words.period(draft.results.outcome.horizons[0])
+        then = f"within {first} of their first visit," if setting.cohort.visits else "by then"
+        said.append(f"{then} {competing}{censored} had been censored")
     if (median := followed.median.estimate) is not None:
         if whole_years(draft.results.outcome.horizons[0], unit):
             median, unit = median / IN_A_YEAR[str(unit)], "years"
@@ -118,9 +126,12 @@ def _development(development: Development, draft: Draft) -> Iterator[Sentence]:
     results, cohort, tested = draft.results, draft.results.cohort, draft.results.assessed
     if tested.rows < cohort.rows:
         size = f"{counted(tested.rows, draft.unit)} with {counted(tested.events, 'event')}"
+        if cohort.visits:
+            size = f"{counted(tested.rows, 'visit')} of {counted(tested.patients, 'patient')}"
         yield f"Performance was measured in {size}."
     if saved := results.saved_model:
         size = f"{counted(cohort.rows, draft.unit)}, with {counted(cohort.events, 'event')}"
+        size = estimates.size_of(cohort, draft) if cohort.visits else size
         yield f"The final model, {draft.name(saved)}, was fitted to all {size}."
     if reasons := development.explanations:
         leading = [each.predictor for each in reasons.importance[:_LEADING]]
@@ -196,6 +207,9 @@ def _performance(draft: Draft, parts: Parts) -> Iterator[Block]:
         others = any(results.is_main(key) for key in results.models.keys() - draft.main_models)
         further = when(others and setting is home, "The supplement has the other models.")
         yield paragraph(*claims(setting, draft), pointing(further, "other-models"))
+    if results.development and (gains := results.development.visit_gains):
+        *said, last = gain_sentences(gains)
+        yield paragraph(*said, pointing(last, "visit-gains"))
     yield paragraph(*_simpler_models(draft))
     title = f"Performance in predicting {draft.the_event}{draft.words.by_horizon}"
     yield journal_table("models", title, draft.main_models, results, draft.lineup)
@@ -212,7 +226,7 @@ def _performance(draft: Draft, parts: Parts) -> Iterator[Block]:
         *_subgroups(draft),
         _referral(draft),
         _drift(draft),
-        draft.ask("23a") if home.model.subgroups or "23a" in draft.answers else _NO_SUBGROUPS,
+        draft.ask("23a") if named_subgroups(results) or "23a" in draft.answers else _NO_SUBGROUPS,
     )
     yield from (*curves, *over_time)
 

@@ -51,6 +51,12 @@ def _boxes(setting: StudySetting, draft: Draft) -> list[Box]:
 def _endings(setting: StudySetting, draft: Draft) -> list[str]:
     cohort, followed = setting.cohort, setting.cohort.follow_up
     lines = [f"{cohort.events:,} with the event{by_horizon(draft.results)}"]
+    if cohort.visits:
+        first = draft.words.period(draft.results.outcome.horizons[0])
+        lines = [
+            f"{counted(cohort.visits.with_event, 'patient')} with the event",
+            f"{counted(cohort.events, 'visit')} with it in the next {first}",
+        ]
     if followed is None:
         return [*lines, f"{cohort.rows - cohort.events:,} without it"]
     endings = {
@@ -64,6 +70,8 @@ def _endings(setting: StudySetting, draft: Draft) -> list[str]:
 def _analysed(setting: StudySetting, draft: Draft) -> Box:
     results, assessed = draft.results, setting.evidence.assessed
     tested = f"{counted(assessed.rows, draft.unit)}, {counted(assessed.events, 'event')}"
+    if setting.cohort.visits:
+        tested = f"{counted(assessed.rows, 'visit')} of {counted(assessed.patients, 'patient')}"
     if not results.development or setting.evidence is not results:
         return Box("Model evaluated unchanged", [tested])
     design = f"Tested {results.development.how_tested}"

@@ -91,6 +91,11 @@ def _of_the_design(draft: Draft) -> Iterator[Sentence]:
         )
     if results.cohort.sampling and results.cohort.sampling.prevalence:
         yield "Calibration and net benefit take the population's event rate as known."
+    if visits := results.cohort.visits:
+        yield (
+            "The figures hold for visits that are scheduled as these were, since the timing of a "
+            "visit may itself reflect a patient's health."
+        ) + when(visits.carried_forward, " Values that were carried forward may be out of date.")
     if not results.development:
         return
     yield "The confidence intervals leave out the variation that refitting would add."

@@ -47,7 +47,7 @@ def _data(draft: Draft) -> Iterator[Topic]:
         [[*prepared, listing, *said("confirmed"), ask("7")]],
     )
     outcome = f"The event of interest was {draft.event}."
-    yield "Outcome", [[outcome, *said("follow-up"), ask("8a"), ask("8b"), ask("8c")]]
+    yield "Outcome", [[outcome, *said("follow-up", "start"), ask("8a"), ask("8b"), ask("8c")]]
     names = [each.name for each in results.cohort.table if not results.evaluation]
     which = f"The {'candidates' if results.development else 'predictors'} "
     if names[_MOST_NAMED:]:
@@ -55,11 +55,13 @@ def _data(draft: Draft) -> Iterator[Topic]:
     else:
         which += f"were {draft.labels(names, _MOST_NAMED)}."
     chosen = [ask("9a")] if results.development else []
+    timed = results.cohort.visits and results.cohort.predictors > len(names) > 0
+    which += when(timed, " The time of the visit was one too.")
     predictors = [*said("predictors"), when(names, which), *chosen, ask("9b"), ask("9c")]
     yield "Predictors", [predictors]
     yield "Sample size", [[ask("10"), *said("size")]]
     given = when(results.evaluation, "Only records with every prediction were used.")
-    yield "Missing data", [[*said("missing"), given, ask("11")]]
+    yield "Missing data", [[*said("carried", "missing"), given, ask("11")]]
 
 
 def _analysis(draft: Draft) -> Iterator[Topic]:
@@ -78,6 +80,7 @@ def _analysis(draft: Draft) -> Iterator[Topic]:
         "Analytical methods",
         [
             *fitting,
+            said("visits"),
             [*said("measures"), ask("12e")],
             [
                 *said("comparisons", "contrasts"),

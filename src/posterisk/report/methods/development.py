@@ -75,8 +75,8 @@ def _models(plan: Plan, results: Results, lineup: Lineup) -> dict[str, str]:
         + when(failed, f" These could not be fitted: {failed}."),
         "fitting": " ".join(filter(None, dict.fromkeys([*leading, outcome_words(results).hazards])))
         + when(
-            results.cohort.rows > results.cohort.patients,
-            " Records had equal weights, which summed to the effective number of patients.",
+            results.cohort.rows > results.cohort.patients and not results.cohort.visits,
+            " Records had equal weights, which were discounted for a patient's repeats.",
         ),
         "comparators": " ".join([*dict.fromkeys(rest), *[penalty] * is_by_evidence]),
     }

@@ -11,8 +11,16 @@ from posterisk.report.methods.contrasts import planned_contrasts
 from posterisk.report.methods.development import developed
 from posterisk.report.methods.sampling import sampled_intervals, sampling
 from posterisk.report.methods.validation import validated
+from posterisk.report.methods.visits import follow_up_from, visit_analysis, visit_values
 from posterisk.report.settings import study_settings
-from posterisk.report.subject import by_horizon, coded_event, label_of, outcome_words, patients_of
+from posterisk.report.subject import (
+    by_horizon,
+    coded_event,
+    label_of,
+    named_subgroups,
+    outcome_words,
+    patients_of,
+)
 from posterisk.study.results import Results
 
 _OVER_SITES = "t-tests of the difference between the means over sites, with robust standard errors"
@@ -33,6 +41,8 @@ def statements(results: Results, lineup: Lineup) -> dict[str, str]:
         "data": _data(results),
         "use": _use(results),
         "follow-up": outcome_words(results).definition,
+        "start": follow_up_from(results),
+        "carried": visit_values(results),
         "eligibility": when(kept := results.excluded.where, f"We included patients with {kept}."),
         "exclusions": _exclusions(results),
         "derived": _derived(results),
@@ -40,6 +50,7 @@ def statements(results: Results, lineup: Lineup) -> dict[str, str]:
         "confirmed": _confirmed(results),
         "population": sampling(results),
         **_made(results, lineup),
+        "visits": visit_analysis(results),
         **_evaluated(results),
         "software": f"The analysis used posterisk {results.provenance.versions['posterisk']}, "
         f"with seed {results.provenance.seed}.",
@@ -52,6 +63,11 @@ def _data(results: Results) -> str:
     size, event = patients_of(results), f"the event ({coded_event(results)}){by_horizon(results)}"
     if cohort.rows == cohort.patients:
         return f"The cohort held {size}, {cohort.events:,} with {event}."
+    if cohort.visits:
+        return (
+            f"The cohort held {size}, of whom {cohort.visits.with_event:,} had the event, and "
+            f"{cohort.rows:,} visits, with {event} in {cohort.events:,}."
+        )
     return (
         f"The cohort held {cohort.rows:,} rows of {size}, with {event} in "
         f"{cohort.events:,} rows; every split, interval and test treated the patient as the unit."
@@ -155,8 +171,7 @@ def _evaluated(results: Results) -> dict[str, str]:
             "(REML, with Hartung and Knapp's interval; variances were smoothed by site size for "
             "log loss and the Brier score, and for all measures if sites averaged under 25 events)."
         )
-    if model.subgroups:
-        by = listed(label_of(results, column) for column in model.subgroups)
+    if by := listed(label_of(results, column) for column in named_subgroups(results)):
         found["subgroups"] = f"Performance was also measured by {by}."
     if referral is not None:
         found["referral"] = (

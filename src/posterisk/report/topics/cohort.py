@@ -70,13 +70,19 @@ def _follow_up(results: Results) -> Iterator[ReportTable]:
     cohort, followed, words = results.cohort, results.cohort.follow_up, outcome_words(results)
     if followed is None:
         return
-    values = {f"Rows with the event{words.by_horizon}": cells.count(cohort.events)}
+    each = "Visits" if cohort.visits else "Rows"
+    values = {f"{each} with the event{words.by_horizon}": cells.count(cohort.events)}
     if words.competing:
-        values["Rows with a competing event by then"] = cells.count(followed.competing)
-    values["Rows censored before then"] = cells.count(followed.censored)
-    values["Rows event-free then"] = cells.count(followed.event_free)
-    median = "Median follow-up" + when(words.time_unit, f", in {words.time_unit}")
-    values[median] = cells.estimate(followed.median, numbers.significant)
+        values[f"{each} with a competing event by then"] = cells.count(followed.competing)
+    values[f"{each} censored before then"] = cells.count(followed.censored)
+    values[f"{each} event-free then"] = cells.count(followed.event_free)
+    if cohort.visits:
+        values["Patients with the event at any time"] = cells.count(cohort.visits.with_event)
+    median = "Median follow-up" + when(cohort.visits, " from the first visit")
+    median += when(words.time_unit, f", in {words.time_unit}")
+    values[median] = cells.estimate(
+        (cohort.tabulated.follow_up or followed).median, numbers.significant
+    )
     for risk in followed.risks:
         by = words.period(risk.horizon)
         values[f"Risk of the event by {by}"] = cells.estimate(risk.event, numbers.percent)

@@ -60,8 +60,8 @@ def _name(term: Ratio, results: Results, *, unit: bool = False) -> str:
     name, levels = label_of(results, term.predictor, unit=unit), (term.level, term.reference)
     if term.level is None:
         # A ratio per unit of a number with two values sets the higher against the lower.
-        (column,) = (each for each in results.cohort.table if each.name == term.predictor)
-        codes = list(column.overall.levels)
+        tabled = (each for each in results.cohort.table if each.name == term.predictor)
+        codes = [code for column in tabled for code in column.overall.levels]
         if len(codes) != 2 or float(codes[1]) - float(codes[0]) != 1:
             return name
         if [level_of(results, term.predictor, code) for code in codes] == codes:

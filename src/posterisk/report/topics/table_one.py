@@ -36,9 +36,11 @@ def table_one(results: Results, *, with_tests: bool = False) -> ReportTable:
             {**first, "p": _association(predictor.association)} if with_tests else first,
             *rest,
         ]
+    by = words.by_horizon.replace(" of a visit", " of it")
     caption = (
-        "Values are median (interquartile range) or number (%). "
-        f"The event is {event_of(results)}{words.by_horizon}."
+        "Values are median (interquartile range) or number (%)"
+        + when(results.cohort.visits, ", at each patient's first visit")
+        + f". The event is {event_of(results)}{by}."
         + when(not (rows and _by_ending(results.cohort.table[0], results)), words.no_event_note)
         + when(results.missing_data, " Percentages of categories are of those who have a value.")
         + when(
@@ -48,7 +50,9 @@ def table_one(results: Results, *, with_tests: bool = False) -> ReportTable:
         )
         + when(
             results.validation,
-            " Development's figures are the rounded summaries that the model file keeps.",
+            " Development's figures are the rounded summaries that the model file keeps"
+            + when(results.cohort.visits, ", which are of all its rows")
+            + ".",
         )
     )
     if with_tests:
@@ -64,7 +68,7 @@ def _by_ending(predictor: Characteristic, results: Results) -> bool:
 
 def _columns(predictor: Characteristic, results: Results) -> dict[str, Column]:
     (home, *others), words = study_settings(results), outcome_words(results)
-    cohort, columns = home.cohort, dict[str, Column]()
+    cohort, columns = home.cohort.tabulated, dict[str, Column]()
     if results.validation:
         mix = results.validation.case_mix
         kept = {each.name: each.development for each in mix.predictors}
@@ -80,7 +84,7 @@ def _columns(predictor: Characteristic, results: Results) -> dict[str, Column]:
         columns[_heading(f"{home.title}: {title.lower()}" if beside else title, rows)] = column
     for there in others:
         described = {each.name: each.overall for each in there.cohort.table}
-        columns[_heading(there.title, there.cohort.rows)] = described.get(predictor.name)
+        columns[_heading(there.title, there.cohort.tabulated.rows)] = described.get(predictor.name)
     return columns
 
 

@@ -12,11 +12,12 @@ from posterisk.evidence.marker_association import marker_association
 from posterisk.evidence.missing_data import missing_data, reliance_on_blanks, rests_on_blanks
 from posterisk.evidence.shortening import Shortening, shortening
 from posterisk.evidence.stability import Instability, instability, seed_stability
-from posterisk.evidence.verdicts.judge import judged
+from posterisk.evidence.verdicts.judge import judged, with_answers
 from posterisk.evidence.verdicts.plausibility import plausibility
 from posterisk.evidence.verdicts.proportional_hazards import proportional_hazards
 from posterisk.evidence.verdicts.rivals import baselines_for
 from posterisk.evidence.verdicts.usefulness import value_of_information
+from posterisk.evidence.visit_gains import VisitGains, visit_gains, visit_judgements
 from posterisk.models.keys import Key
 from posterisk.models.missing.imputation import learned_states
 from posterisk.scoring.model import RiskModel
@@ -68,8 +69,11 @@ def assemble(
     ]
     about_results += (*rests_on_blanks(focus, reliance), *_information_findings(finished))
     about_results += tuple(finished.presentations.findings.values())
+    evidence = judged(evidence, finished.tested.observed, baselines, "study", cohort)
+    rivals = finished.visit_rivals()
+    gains = visit_gains(finished.tested, finished.predictions, rivals, plan.resamples, plan.seed)
     return Results.of(
-        judged(evidence, finished.tested.observed, baselines, "study", cohort),
+        with_answers(evidence, visit_judgements(gains, evidence) if gains else ()),
         cohort,
         plan,
         source,
@@ -84,11 +88,13 @@ def assemble(
             *about_results,
         ),
         missing_data=missing_data(cohort, states, reliance),
-        development=_development(finished, model),
+        development=_development(finished, model, gains),
     )
 
 
-def _development(finished: FinishedJobs, model: RiskModel | None) -> Development:
+def _development(
+    finished: FinishedJobs, model: RiskModel | None, gains: VisitGains | None
+) -> Development:
     prepared, presentations, plan = (
         finished.prepared,
         finished.presentations,
@@ -108,6 +114,7 @@ def _development(finished: FinishedJobs, model: RiskModel | None) -> Development
         },
         instability=_instability(finished),
         shortening=_shortening(finished),
+        visit_gains=gains,
         equations={k: x for k, x in presentations.equations.items() if k in finished.predictions},
         cards={k: x for k, x in presentations.cards.items() if k in finished.predictions},
     )

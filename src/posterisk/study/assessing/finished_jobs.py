@@ -30,6 +30,7 @@ from posterisk.study.jobs.results import (
 )
 from posterisk.study.jobs.rivals import added_questions, base_keys
 from posterisk.study.jobs.size_path import SHORT, size_path_jobs
+from posterisk.study.jobs.visit_rivals import visit_keys
 from posterisk.study.planning.preparation import Prepared
 from posterisk.study.planning.splits import Split
 
@@ -147,6 +148,18 @@ class FinishedJobs:
                 risks |= {key: {at: by_split[at][key] for at in splits} for key in score.forms}
         repeats = range(self.prepared.plan.repeats)
         return {key: [self._rival(fits, at) for at in repeats] for key, fits in risks.items()}
+
+    def visit_rivals(self) -> dict[Key, list[Repeat] | str]:
+        """Each one's predictions, or why a fold failed."""
+        found: dict[Key, list[Repeat] | str] = {}
+        for key in visit_keys(self.prepared.cohort, self.prepared.plan):
+            done = {at: self.by_job[fold_job(key, at)] for at in self.prepared.folds.splits}
+            if failures := [each for each in done.values() if isinstance(each, Failure)]:
+                found[key] = failures[0].reason
+            elif key.untagged in self.keys:
+                fits = {at: risks[None] for at, risks in done.items()}
+                found[key] = [self._rival(fits, at) for at in range(self.prepared.plan.repeats)]
+        return found
 
     def folds(self, key: Key) -> dict[Split, FoldResult]:
         return {

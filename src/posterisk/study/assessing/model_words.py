@@ -67,12 +67,13 @@ def with_validation(model: RiskModel, results: Results, design: Design, how: str
 
     def recorded(evidence: Evidence, design: Design, how: str) -> Validation:
         performance, assessed = evidence.models[model.key], evidence.assessed
-        counts = assessed.events, assessed.rows - assessed.events
+        events = assessed.patients_with_event
+        is_hidden = results.small_counts_hidden and is_small(events, assessed.patients - events)
         return Validation(
             design=design,
             how=how,
             patients=assessed.patients,
-            events=None if results.small_counts_hidden and is_small(*counts) else assessed.events,
+            events=None if is_hidden else events,
             auc=performance.headline("auc"),
             calibration_slope=performance.headline("calibration_slope"),
             oe_ratio=performance.headline("oe_ratio"),

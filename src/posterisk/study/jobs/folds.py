@@ -11,7 +11,7 @@ from posterisk.cohort.target import sampling_weight
 from posterisk.core.errors import PosteriskError
 from posterisk.core.records import Floats
 from posterisk.evidence.predictions import HeldOut
-from posterisk.models.keys import Key
+from posterisk.models.keys import BASE, FIRST, Key
 from posterisk.models.missing.imputation import learned_states
 from posterisk.study.jobs.base import ModelJob, Setup, StudyData, diagnose
 from posterisk.study.jobs.development import Developed, ScreenedFit
@@ -19,6 +19,7 @@ from posterisk.study.jobs.held_out import blind_risk, score_held_out, variance_c
 from posterisk.study.jobs.kept_fits import KeptFit
 from posterisk.study.jobs.results import FoldResult, RefitRisks, Timing
 from posterisk.study.jobs.rivals import without_added
+from posterisk.study.jobs.visit_rivals import never_updated, with_history
 from posterisk.study.planning.plan import Plan
 from posterisk.study.planning.splits import Split, bootstrap_rows, stream
 
@@ -114,13 +115,17 @@ class BootstrapJob(ModelJob[RefitRisks]):
 @final
 @dataclass(frozen=True)
 class RivalJob(ModelJob[dict[str | None, RefitRisks]]):
-    """A fold's job for a model without the added columns."""
+    """A fold's job for a rival with other columns: without the added ones, or other visits'."""
 
     split: Split
 
     def setup(self, data: StudyData) -> Setup:
-        base = replace(data, everyone=without_added(data.everyone, data.plan))
-        return _without_fold(self.split, self.key.untagged, base)
+        if self.key.tag == BASE:
+            everyone = without_added(data.everyone, data.plan)
+        else:
+            changed = never_updated if self.key.tag == FIRST else with_history
+            everyone = changed(data.everyone, data.schema)
+        return _without_fold(self.split, self.key.untagged, replace(data, everyone=everyone))
 
     def evaluate(self, fit: KeptFit, data: StudyData) -> dict[str | None, RefitRisks]:
         """Return the held-out risks for each recalibration."""

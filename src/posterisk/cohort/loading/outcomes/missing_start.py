@@ -31,30 +31,35 @@ _LATE = 0.1  # the shortest of some ages, as a share of the longest
 def missing_start(reader: Reader, time: Floats, cause: Floats) -> Iterator[Finding]:
     """Raise, unless the user has confirmed the doubt. `cause` and `time` are NaN if not known."""
     known = ~np.isnan(time) & ~np.isnan(cause)
-    if known.sum() < _FEWEST or (reader.starts and reader.starts.are_visits):
+    if known.sum() < _FEWEST or (reader.starts and reader.options.id):
         return
-    if found := likely_patients(reader):
-        name, patient = found
-        if layout := _layout(
-            reader, patient, np.where(known, time, np.nan), known & (cause != CENSORED)
-        ):
-            what, start = layout
-            message = phrase(
-                "Patients have several rows, {}. Counting every row's follow-up from 0 would give "
-                "wrong risks.",
-                what,
-            )
-            repair = phrase(
-                "Name the column with the time of each visit with {start}"
-                + when(not reader.options.id, ", and the patient's with {id}")
-                + ".",
-                start=start,
-                id=name,
-            )
-            doubt = concern("episodes", message, repair, [name])
-            yield stop_unless_confirmed(doubt, reader.table, reader.options.confirm)
-    if not reader.starts:
-        yield from _ages(reader, time[known], known)
+    ended = known & (cause != CENSORED)
+    doubts = list(_visits(reader, np.where(known, time, np.nan), ended))
+    doubts += () if reader.starts or doubts else _ages(reader, time[known], known)
+    for doubt in doubts:
+        yield stop_unless_confirmed(doubt, reader.table, reader.options.confirm)
+
+
+def _visits(reader: Reader, time: Floats, ended: Bools) -> Iterator[Finding]:
+    if (found := likely_patients(reader)) is None:
+        return
+    name, patient = found
+    rows = np.bincount(patient)
+    if np.sum(rows > 1) < max(_FEWEST, _LEAST_REPEATED * len(rows)):
+        return
+    if reader.starts:
+        if Visits(patient, reader.starts.values[reader.table.rows]).repeat:
+            message = "Patients seem to have several visits, and each would count as a patient."
+            repair = phrase("Name the column that identifies a patient with {id}.", id=name)
+            yield concern("episodes", message, repair, [name])
+    elif layout := _layout(reader, patient, time, ended):
+        message = (
+            f"Patients have several rows, {layout[0]}. Counting every row's follow-up from 0 would "
+            "give wrong risks."
+        )
+        also = when(not reader.options.id, ", and the patient's with {id}")
+        said = "Name the column with the time of each visit with {start}" + also + "."
+        yield concern("episodes", message, phrase(said, start=layout[1], id=name), [name])
 
 
 def _layout(
@@ -62,8 +67,6 @@ def _layout(
 ) -> tuple[str, str | None] | None:
     """What the rows look like, and the column that is plainly their start."""
     rows = np.bincount(patient)
-    if np.sum(rows > 1) < max(_FEWEST, _LEAST_REPEATED * len(rows)):
-        return None
     in_time = Visits(patient, time)
     later = in_time.elapsed > 0
     for name, x in _numbers(reader) if later.sum() >= _FEWEST else ():
@@ -126,8 +129,7 @@ def _ages(reader: Reader, time: Floats, known: Bools) -> Iterator[Finding]:
             "from then.",
             start=entries[0] if len(entries) == 1 else None,
         )
-        doubt = concern("time-origin", message, repair, [cells.name])
-        yield stop_unless_confirmed(doubt, reader.table, reader.options.confirm)
+        yield concern("time-origin", message, repair, [cells.name])
 
 
 def _precedes(entry: Floats, time: Floats, correlation: float) -> bool:
