@@ -48,6 +48,13 @@ def test_the_censored_tutorials_commands_run(shared, beside_the_cohort, capsys):
     assert len((beside_the_cohort / "scores.csv").read_text().splitlines()) == 419
 
 
+def test_the_commands_of_the_guide_to_visits_run(beside_the_cohort, capsys):
+    follow("docs/visits.md", "cox")
+    assert "visits of 3,000 patients" in capsys.readouterr().out
+    scores, truth = (pd.read_csv(name) for name in ("scores.csv", "children.csv"))
+    assert scores.risk.corr(truth.true_risk) > 0.9
+
+
 def test_the_tutorials_commands_run(beside_the_cohort, capsys):
     follow("docs/tutorial.md", "logistic")
     assert "[very-strong]" in capsys.readouterr().out

@@ -128,10 +128,11 @@ def calibrated_in_subgroups(key: str, model: Performance, overall: Judgement) ->
     question = "Are they calibrated in each subgroup?"
     allowing = f"Allowing for {counted(count, 'subgroup')}"
     faults = {
-        (column, name): f"{what} for {name}{when(figure, f', with {figure}')}"
+        (column, name): f"{departure.what} for {name}{figure}"
         for column in model.subgroups
-        for group, what, figure in subgroup_faults(model, column)
+        for group, departure, figure in subgroup_departures(model, column)
         for name in [f"{column} = {group.level}"]
+        if departure.is_fault
     }
     if not faults:
         message = f"{allowing}, none has clearly wrong risks."
@@ -156,19 +157,22 @@ def _subgroups_tested(model: Performance) -> int:
     return sum(group["oe_ratio"].low is not None for group in groups)
 
 
-def subgroup_faults(model: Performance, column: str) -> Iterator[tuple[Group, str, str]]:
-    """Each miscalibrated group, what is wrong, and the figure for it if that may be shown."""
+def subgroup_departures(model: Performance, column: str) -> Iterator[tuple[Group, Departure, str]]:
+    """Each group's gravest departure beyond the margin, and its figure if that may be shown."""
     tests, clipped = _TESTS * max(_subgroups_tested(model), 1), model.rests_on_clipping
     for group in model.subgroups[column]:
         ratio, slope = group["oe_ratio"], group["calibration_slope"]
         is_testable = not clipped and min(classes_of(group)[:2]) >= _FEWEST_FOR_A_SLOPE
         level = _level(ratio, group["calibration_in_the_large"], tests, clipped, _MATTERS)
         spread = _spread(slope, tests, _GROUP_SLOPE_MATTERS) if is_testable else None
-        for found, name, value in ((level, "an O:E", ratio), (spread, "a slope", slope)):
-            if found and found.is_fault:
-                figure = f"{name} of {numbers.with_limits(value, numbers.two)}"
-                yield group, found.what, when(_can_show(group), figure)
-                break
+        found = [
+            (each, f"{name} of {numbers.with_limits(value, numbers.two)}")
+            for each, name, value in ((level, "an O:E", ratio), (spread, "a slope", slope))
+            if each and each.matters
+        ]
+        if found:
+            departure, figure = max(found, key=lambda each: each[0].is_fault)
+            yield group, departure, when(_can_show(group), f", with {figure}")
 
 
 def departures(model: Performance) -> tuple[Departure | None, Departure | None]:

@@ -6,7 +6,7 @@ from posterisk.core import numbers
 from posterisk.core.wording import IN_A_YEAR, counted, listed, spelt, when, whole_years
 from posterisk.evidence.comparisons import Verdict
 from posterisk.evidence.performance import with_named_groups
-from posterisk.evidence.verdicts.calibration import sites_in_error, subgroup_faults
+from posterisk.evidence.verdicts.calibration import sites_in_error
 from posterisk.report.document import Chart, ReportTable
 from posterisk.report.manuscript import estimates, figures, verdicts
 from posterisk.report.manuscript.blocks import (
@@ -279,11 +279,7 @@ def _subgroups(draft: Draft) -> Iterator[Sentence]:
         said = f"By {by}{when(draft.settings[1:], ' in development')}, "
         said += when(model.sites_held_out, "with the sites pooled, ")
         yield pointing(when(ranges, f"{said}{listed(ranges)}."), "by-subgroup")
-        errors = [
-            f"{what} for {group.level}{when(figure, f', with {figure}')}"
-            for group, what, figure in subgroup_faults(model, column)
-        ]
-        yield when(errors, f"Among groups by {by}, risks were {listed(errors)}.")
+        yield verdicts.in_groups(model, column, by)
 
 
 def _referral(draft: Draft) -> Sentence:

@@ -77,7 +77,9 @@ def _unsettled(draft: Draft) -> Iterator[Prompt]:
             if finding.is_minor:
                 continue
             if concern.limitation is None:
-                yield Prompt(f"{said}, or state it here.", "26")
+                # A misread column cannot be mended by admitting to it.
+                may_stand = concern.severity is Severity.LIMITS
+                yield Prompt(f"{said}{when(may_stand, ', or state it here')}.", "26")
             elif concern.in_abstract and concern.severity is not Severity.LIMITS:
                 yield Prompt(f"{said}.", "26")
 

@@ -6,7 +6,7 @@ from posterisk.core.findings import Status
 from posterisk.core.wording import listed, when
 from posterisk.evidence.performance import Performance
 from posterisk.evidence.verdicts.answer import Answer
-from posterisk.evidence.verdicts.calibration import departures
+from posterisk.evidence.verdicts.calibration import departures, subgroup_departures
 from posterisk.evidence.verdicts.conclusion import Conclusion
 from posterisk.report.manuscript.blocks import capitalised
 from posterisk.report.manuscript.draft import Draft
@@ -95,3 +95,15 @@ def miscalibration(setting: StudySetting) -> Iterator[str]:
         yield f"These {figures} conceal miscalibration at individual sites."
     else:
         yield "Despite these summaries, the calibration curve departed from the diagonal."
+
+
+def in_groups(model: Performance, column: str, by: str) -> str:
+    """Where the risks erred among one column's groups, by the same rule as overall."""
+    errors: dict[bool, list[str]] = {True: [], False: []}
+    for group, departure, figure in subgroup_departures(model, column):
+        errors[departure.is_fault].append(f"{departure.what} for {group.level}{figure}")
+    said = [
+        when(errors[True], f"were {listed(errors[True])}"),
+        when(errors[False], f"appeared {listed(errors[False])}, though {_NOT_SIGNIFICANT}"),
+    ]
+    return when(any(said), f"Among groups by {by}, risks {'; they '.join(filter(None, said))}.")

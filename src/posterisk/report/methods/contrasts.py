@@ -1,7 +1,7 @@
 """The sentences of the methods about added markers and scores in use."""
 
 from posterisk.core.wording import listed, when
-from posterisk.report.subject import label_of
+from posterisk.report.subject import label_of, messages_for
 from posterisk.study.results import Results
 
 _AS_GIVEN = (
@@ -31,6 +31,10 @@ def planned_contrasts(results: Results) -> str:
         ),
         _how_associated(results),
         when(scores, f"The main model was compared with {scores}. {_how_compared(results)}"),
+        when(
+            messages_for(results, "missing-score"),
+            "Where a score was missing, in at most 1% of records, it was taken to be average.",
+        ),
     )
     return " ".join(filter(None, said))
 

@@ -8,6 +8,7 @@ from posterisk.core import numbers
 from posterisk.core.wording import counted, listed, when
 from posterisk.evidence.assess import Evidence
 from posterisk.evidence.performance import Performance
+from posterisk.models.keys import Key
 from posterisk.report import cells
 from posterisk.report.document import Cell, ReportTable, Row
 from posterisk.report.lineup import Entry, Lineup, Scored
@@ -65,6 +66,10 @@ def journal_table(
     if results.development:
         whose = "Development's figures" if results.external else "The figures"
         caption += f" {whose} are out of sample, {results.development.where_tested}."
+        is_given = any(Key.parse(key).is_score for key in keys)
+        caption += when(
+            is_given, " An existing score's are not, if it was made from these patients."
+        )
     return _by_cohort(name, title, caption, results, rows_of)
 
 
