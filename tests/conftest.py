@@ -13,11 +13,12 @@ TESTS = Path(__file__).parent
 # These run whole studies, a browser or many fits, so `make quick` leaves them out. Each entry is
 # the start of a test's id.
 SLOW = (
-    "api/", "app/", "cli/", "pairs/", "released/", "replications/", "service/", "study/",
-    "test_manual", "test_recipes", "report/test_written_models", "report/test_manuscript",
-    "report/test_browser", "scoring/test_unknown", "scoring/test_not_measured",
-    "models/test_event_times", "models/test_copula", "models/test_libraries",
-    "models/bayes/test_hard_cohorts", "models/test_estimators.py::test_scikit_learns_checks",
+    "api/", "app/", "cli/", "exporting/", "pairs/", "released/", "replications/", "service/",
+    "study/", "test_manual", "test_recipes", "report/test_written_models",
+    "report/test_manuscript", "report/test_browser", "scoring/test_unknown",
+    "scoring/test_not_measured", "models/test_event_times", "models/test_copula",
+    "models/test_libraries", "models/bayes/test_hard_cohorts",
+    "models/test_estimators.py::test_scikit_learns_checks",
     "models/test_imputation.py::test_a_chance_link", "report/test_charts.py::test_no_label",
     "evidence/test_disclosure.py::test_a_hidden_number_censored",
 )  # fmt: skip

@@ -10,6 +10,7 @@ from posterisk.core.errors import PosteriskError
 from posterisk.core.version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from posterisk.api.single_files import export
     from posterisk.api.studies import evaluate, run_study, validate
     from posterisk.cohort.loading.typed_frame import read_cohort
     from posterisk.models.bayes.estimator import BayesianRiskClassifier
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 __all__ = [
     "BayesianIncidenceEstimator", "BayesianRiskClassifier", "DeepEnsembleClassifier",
     "ForestSVMClassifier", "MCDropoutClassifier", "PosteriskError", "VariationalClassifier",
-    "evaluate", "load", "read_cohort", "run_study", "validate",
+    "evaluate", "export", "load", "read_cohort", "run_study", "validate",
 ]  # fmt: skip
 
 # Imported on first use, so that `--help` and scoring never wait for JAX.
@@ -33,6 +34,7 @@ _HOMES = {
     "ForestSVMClassifier": "models.comparators.svm",
     "MCDropoutClassifier": "models.networks.classifier",
     "VariationalClassifier": "models.networks.variational",
+    "export": "api.single_files",
     "load": "scoring.model",
     "read_cohort": "cohort.loading.typed_frame",
     **dict.fromkeys(("run_study", "validate", "evaluate"), "api.studies"),

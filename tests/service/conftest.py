@@ -1,34 +1,25 @@
-import os
-import shutil
-
 import pytest
 from playwright.sync_api import sync_playwright
 
 from posterisk.service.calculator import render_calculator
+from tests.programs import program
 from tests.service.firefox import launched
 from tests.service.pages import READY
 
 _QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 
 
-def _program(*names):
-    path = next(filter(None, map(shutil.which, names)), None)
-    if path is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not on PATH")
-    return path
-
-
 # Playwright keeps an event loop running in this thread, so it must not outlive the module.
 @pytest.fixture(scope="module")
 def chromium():
-    path = _program("chromium")
+    path = program("chromium")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=_QUIET)
 
 
 @pytest.fixture(scope="session")
 def firefox(tmp_path_factory):
-    with launched(_program("firefox-esr", "firefox"), tmp_path_factory.mktemp("firefox")) as each:
+    with launched(program("firefox-esr", "firefox"), tmp_path_factory.mktemp("firefox")) as each:
         yield each
 
 

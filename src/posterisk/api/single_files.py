@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from os import PathLike
 from pathlib import Path
 from shutil import copyfileobj
 from tempfile import TemporaryFile
@@ -16,13 +17,19 @@ from posterisk.core.phrases import phrase
 from posterisk.core.wording import duration
 from posterisk.scoring.graph.threads import all_cores
 from posterisk.scoring.matching.reading import batch_for
-from posterisk.scoring.model import load
+from posterisk.scoring.model import RiskModel, load
 from posterisk.scoring.model_file import MANIFEST
 from posterisk.scoring.scores import conclusion_notes
 from posterisk.tables.writing import write_csv
 
 # The last bits of a matrix product depend on the batch's shape, so they are not shown.
 _DIGITS = "%.12g"
+
+
+def one_horizon(horizons: Sequence[float], verb: str) -> float | None:
+    if len(set(horizons)) > 1:
+        raise PosteriskError(phrase("Scores are by one time. {} once for each {horizon}.", verb))
+    return horizons[0] if horizons else None
 
 
 def score(
@@ -34,10 +41,8 @@ def score(
     horizons: Sequence[float] = (),
 ) -> tuple[Finding, ...]:
     """Write the scores a part at a time, and return what was noticed of the whole batch."""
-    if len(set(horizons)) > 1:
-        raise PosteriskError(phrase("Scores are by one time. Score once for each {horizon}."))
-    options = dict(options)
-    model = load(model_file).at(horizons[0] if horizons else None)
+    options, horizon = dict(options), one_horizon(horizons, "Score")
+    model = load(model_file).at(horizon)
     model = model.with_blanks(options.pop("blanks", None))
     batch = batch_for(model, patients, options, out)
     stream = model.with_unrecorded(batch.unrecorded).stream(explain)
@@ -59,11 +64,49 @@ def calculator(model_file: Path, out: Path) -> tuple[Finding, ...]:
     page = render_calculator(model := load(model_file))
     with _text_output(out) as file:
         file.write(page)
+    return _notes_for_sharing(model, "page")
+
+
+def export(
+    model: RiskModel | str | PathLike[str], out: str | PathLike[str], horizon: float | None = None
+) -> tuple[Finding, ...]:
+    """Write a model as code that runs without posterisk.
+
+    Parameters
+    ----------
+    model : RiskModel or path
+    out : path
+        A file ending in .R gets a function in base R. One ending in .sql gets a query for SQLite
+        and PostgreSQL, which needs an additive model.
+    horizon : float, optional
+        With a time to event, any time up to the model's last horizon; by default its first.
+
+    Returns
+    -------
+    tuple
+        The notes that the command prints, each with a `code` and a `message`.
+
+    Raises
+    ------
+    PosteriskError
+        If the model cannot be written in that language. The message says what to save instead.
+    """
+    from posterisk.exporting.formats import writer_for
+
+    write = writer_for(path := Path(out).expanduser())
+    model = (model if isinstance(model, RiskModel) else load(model)).at(horizon)
+    text, findings = write(model, path.name)
+    with _text_output(path) as file:
+        file.write(text)
+    return (*findings, *_notes_for_sharing(model, "file"))
+
+
+def _notes_for_sharing(model: RiskModel, what: str) -> tuple[Finding, ...]:
     notes = tuple(conclusion_notes(model.about))
     if (frame := model.schema.outcome.follow_up) is None or frame.unit:
         return notes
     by = duration(frame.horizons[0], None)
-    said = f'The model has no unit of time, so the page can only say "by {by}".'
+    said = f'The model has no unit of time, so the {what} can only say "by {by}".'
     repair = phrase("Before sharing it, run the study again with {time_unit}.")
     no_unit = Finding(code="no-time-unit", status=Status.CONCERN, message=said, repair=repair)
     return (no_unit, *notes)

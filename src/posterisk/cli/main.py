@@ -29,6 +29,10 @@ ModelFile = Annotated[Path, typer.Argument(help="A model.posterisk file.")]
 NewCohort = Annotated[Path, typer.Argument(help="A new cohort, with outcomes.")]
 OutFolder = Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")]
 OutFile = Annotated[Path, typer.Option(metavar="FILE", help="The file to write or replace.")]
+Horizon = Annotated[
+    list[float] | None,
+    typer.Option(metavar="H", help="Give the risk by this time; by default the first horizon."),
+]
 
 
 def _switch(flag: str, text: str, **more: Any) -> Any:
@@ -98,10 +102,7 @@ def score(
     patients: Annotated[Path, typer.Argument(help="A table with the model's columns.")],
     explain: Annotated[bool, _switch("--explain", "Add Shapley values.")] = False,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write or replace this.")] = None,
-    horizon: Annotated[
-        list[float] | None,
-        typer.Option(metavar="H", help="Give the risk by this time; by default the first horizon."),
-    ] = None,
+    horizon: Horizon = None,
     *,
     options: Given,
 ) -> None:
@@ -199,6 +200,20 @@ def calculator(model: ModelFile, out: OutFile) -> None:
 
     with saying_if_replaced(out):
         warn(single_files.calculator(model, out))
+    say_written(f"Wrote {out}", out)
+
+
+@app.command()
+def export(
+    model: ModelFile,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="A file ending in .R or .sql.")],
+    horizon: Horizon = None,
+) -> None:
+    """Write a model as an R function or an SQL query."""
+    from posterisk.api import single_files
+
+    with saying_if_replaced(out):
+        warn(single_files.export(model, out, single_files.one_horizon(horizon or (), "Export")))
     say_written(f"Wrote {out}", out)
 
 

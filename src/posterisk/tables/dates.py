@@ -18,7 +18,7 @@ Order = Literal["day", "month"]  # which comes first in 03/04/2019
 
 _ORDERS: tuple[Order, ...] = ("day", "month")
 _EPOCH = date(1970, 1, 1).toordinal()
-_YEARS = range(1880, 2101)
+YEARS = range(1880, 2101)
 _SERIAL_DAYS, _SERIAL_EPOCH = range(29_221, 51_136), 25_569  # a spreadsheet's 1980 to 2039
 _LAST_SHORT_YEAR = 68  # as in POSIX, 69 is 1969
 _MIN_SWAPPED = 20
@@ -52,7 +52,7 @@ def iso(day: float) -> str:
 def _span(year: int, month: int = 1, day: int | None = None, months: int = 1) -> Span:
     if year < 100:
         year += 2000 if year <= _LAST_SHORT_YEAR else 1900
-    if year not in _YEARS:
+    if year not in YEARS:
         raise ValueError(year)
     start = date(year, month, 1 if day is None else day).toordinal() - _EPOCH
     years, next_month = divmod(month - 1 + months, 12)
@@ -84,7 +84,7 @@ def _read(text: str, order: Order) -> Span:
     number = int(float(text))
     if number in _SERIAL_DAYS:
         return Span(number - _SERIAL_EPOCH, number - _SERIAL_EPOCH + 1)
-    if number in _YEARS and number == float(text):
+    if number in YEARS and number == float(text):
         return _span(number, months=12)
     raise ValueError(text)
 

@@ -61,8 +61,7 @@ def card_of(
     """
     posterior = model.source
     assert isinstance(posterior, FrozenPosterior)
-    (block,) = posterior.blocks
-    adding = replace(block, layers=block.layers[:1])
+    adding = points_block(posterior)
     rows = model.completed(values[:: -(-len(values) // MOST_ROWS)])
     # Starting from a patient with no points, changing one value gives that value's points.
     least = rows[:1].copy()
@@ -98,6 +97,28 @@ def card_of(
     return Card(items=tuple(items), totals=_totals(posterior, highest, usual, horizons))
 
 
+def points_block(posterior: FrozenPosterior) -> Block:
+    """The part of a points model that adds up the points."""
+    (block,) = posterior.blocks
+    return replace(block, layers=block.layers[:1])
+
+
+def band_start(low: float, high: float) -> float:
+    """The round number at which a band starts, from the knots of the rise just under it."""
+    return roundest(high, high + 2 * (high - low))
+
+
+def risks_by_total(
+    posterior: FrozenPosterior, highest: int, horizons: Sequence[float]
+) -> list[Summary]:
+    """By horizon, a points model's risk for each total from 0 to `highest`."""
+    as_given = Encoding(steps=(Standardised(predictor=0, fill=0, centre=0, scale=1),))
+    block = Block("total", (0,), posterior.blocks[0].layers[1:])
+    by_total = FrozenPosterior(as_given, (block,), posterior.head)
+    totals = np.arange(highest + 1.0)[:, None]
+    return [summarise(p, totals, 0.5) for p in [*map(by_total.at, horizons)] or [by_total]]
+
+
 def _lines(
     encoding: Encoding, column: int, predictor: Predictor, x: Floats
 ) -> dict[float, dict[str, Any]]:
@@ -106,8 +127,7 @@ def _lines(
         return {code: {"level": name} for code, name in levels.items() if code in x}
     step = next(step for step in encoding.steps if step.predictor == column)
     knots = step.knots if isinstance(step, Interpolated) else ()
-    # Each rise lies just under the round number at which a band starts.
-    starts = [roundest(b, b + 2 * (b - a)) for a, b in zip(knots[::2], knots[1::2], strict=False)]
+    starts = list(map(band_start, knots[::2], knots[1::2]))
     bands: dict[float, dict[str, Any]] = {}
     for low, high in zip([None, *starts], [*starts, None], strict=True):
         alone = low is not None and high == low + 1 and is_whole(x)
@@ -119,11 +139,7 @@ def _lines(
 def _totals(
     posterior: FrozenPosterior, highest: int, usual: tuple[float, float], horizons: Sequence[float]
 ) -> tuple[Total, ...]:
-    as_given = Encoding(steps=(Standardised(predictor=0, fill=0, centre=0, scale=1),))
-    block = Block("total", (0,), posterior.blocks[0].layers[1:])
-    by_total = FrozenPosterior(as_given, (block,), posterior.head)
-    totals = np.arange(highest + 1.0)[:, None]
-    summaries = [summarise(p, totals, 0.5) for p in [*map(by_total.at, horizons)] or [by_total]]
+    summaries = risks_by_total(posterior, highest, horizons)
 
     def risk(summary: Summary, total: int) -> Interval:
         low, high = (None if x is None else float(x[total]) for x in (summary.low, summary.high))

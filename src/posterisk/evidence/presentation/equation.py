@@ -1,55 +1,32 @@
-"""An additive model as an equation that can be worked by hand, and how near that comes to it.
+"""An additive model as an equation that can be worked by hand, and how near that comes to it."""
 
-The equation takes each coefficient's mean over draws, while the model takes the mean of the draws'
-risks. The two differ most where the model is least sure.
-"""
-
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import final
 
 import numpy as np
-from scipy.special import expit
 
 from posterisk.cohort.schema import Predictor
 from posterisk.core.counts import Shown
 from posterisk.core.records import Floats, Record
-from posterisk.core.rounding import to_digits
+from posterisk.evidence.presentation.additive import (
+    Baseline,
+    baseline_of,
+    effect_of,
+    gaps_from,
+    linked,
+)
 from posterisk.evidence.presentation.terms import Term, example_of, knots_of, rounded, term_of
 from posterisk.scoring.checks.profile import profile_of
-from posterisk.scoring.graph.heads import HazardHead, Head
+from posterisk.scoring.graph.heads import Head
 from posterisk.scoring.graph.posterior import FrozenPosterior
 from posterisk.scoring.missing.unknown import Filled
-from posterisk.scoring.summary import summarise
 
 MOST_ROWS, _ROWS_FOR_CONSTANT = 20_000, 1000
-_BASELINE_DIGITS = 4
 _EXACT = 10  # decimals, which only remove floating-point error from the worked example
 # With a competing event, times are added to the horizons until no risk is this far from the one
 # that the whole baseline gives, or there are this many more.
 _BASELINE_TOLERANCE, _MOST_ADDED_TIMES = 0.002, 3
-
-
-@final
-class Baseline(Record):
-    """The baseline cumulative hazard, at the horizons and any times that competing risks need."""
-
-    times: tuple[float, ...]
-    hazards: tuple[tuple[float, ...], ...]  # (cause, time), cumulative
-
-    def risk(self, linear: Floats, horizon: float) -> Floats:
-        """The cumulative incidence by `horizon`, with piecewise constant hazards."""
-        ends = np.array(self.times)
-        rates = np.diff(self.hazards, prepend=0) / np.diff(ends, prepend=0)
-        head = HazardHead.proportional(ends, rates[None], horizon)
-        return np.asarray(head.risk(linear[:, None])[0])
-
-    def at(self, times: Iterable[float]) -> "Baseline":
-        """Keep only these times, and round the hazards as they are printed."""
-        kept = tuple(sorted(times))
-        hazards = (np.interp(kept, (0, *self.times), (0, *own)) for own in self.hazards)
-        shown = tuple(tuple(to_digits(each, _BASELINE_DIGITS) for each in own) for own in hazards)
-        return Baseline(times=kept, hazards=shown)
 
 
 @final
@@ -66,9 +43,7 @@ class Formula(Record):
         return sum((term.adds(x) for term, x in zip(self.terms, values.T, strict=True)), start)
 
     def risk(self, linear: Floats, horizon: float | None) -> Floats:
-        if self.baseline is None or horizon is None:
-            return np.asarray(expit(linear[0]))
-        return self.baseline.risk(linear, horizon)
+        return linked(linear, self.baseline, horizon)
 
 
 @final
@@ -105,7 +80,7 @@ def equation_of(
     example = np.array([[example_of(profile) for profile in profiles]])
     terms = {}
     for at in dict.fromkeys(posterior.encoding.sources):
-        effect, x = partial(_effect, posterior, example, at), values[:, at]
+        effect, x = partial(effect_of, posterior, example, at), values[:, at]
         x = x[~np.isnan(x)] if model.blank_is_unknown[at] else x
         knots = knots_of(posterior, at, x, effect)
         term = term_of(predictors[at], profiles[at], x, knots, effect)
@@ -128,14 +103,7 @@ def equation_of(
         risk=formula.risk(own, next(iter(horizons), None))[0],
         model_risk=posterior.risk_draws(example).mean(),
     )
-
-    by_horizon: dict[float | None, FrozenPosterior] = {
-        each: posterior.at(each) for each in horizons
-    }
-    by_horizon = by_horizon or {None: posterior}
-    gaps = np.abs(
-        [formula.risk(linear, at) - summarise(p, rows, 0.5).risk for at, p in by_horizon.items()]
-    )
+    gaps = gaps_from(posterior, rows, horizons, partial(formula.risk, linear))
     return Equation(
         formula=formula,
         worked=worked,
@@ -146,23 +114,15 @@ def equation_of(
     )
 
 
-def _effect(posterior: FrozenPosterior, example: Floats, column: int, x: Floats) -> Floats:
-    varied = np.repeat(example, len(x) + 1, axis=0)
-    varied[1:, column] = x
-    linear = posterior.linear_predictors(varied)
-    return np.asarray(linear[..., 1:] - linear[..., :1])
-
-
 def _baseline(head: Head, linear: Floats, horizons: Sequence[float]) -> Baseline | None:
     """Choose the times at which to print the baseline hazard.
 
     With one cause the horizons are enough. With competing risks, the risk also depends on which
     event tends to come first, so a few earlier times are added.
     """
-    mean = head.mean_baseline()
-    if mean is None:
+    whole = baseline_of(head)
+    if whole is None:
         return None
-    whole = Baseline(times=mean.times.tolist(), hazards=mean.hazards.tolist())
     exact = np.array([whole.risk(linear, horizon) for horizon in horizons])
 
     def error(times: set[float]) -> float:

@@ -11,9 +11,9 @@ from posterisk.cohort.schema import Predictor
 from posterisk.core.estimates import Interval
 from posterisk.core.records import Floats, Record
 from posterisk.core.rounding import roundest
+from posterisk.evidence.presentation.additive import has_curves
 from posterisk.scoring.checks.profile import Profile, winsorised
 from posterisk.scoring.graph.encoding import Interpolated, Standardised
-from posterisk.scoring.graph.layers import Elementwise
 from posterisk.scoring.graph.posterior import FrozenPosterior
 from posterisk.scoring.summary import limits, why_no_limits
 from posterisk.tables.cells import spell
@@ -136,8 +136,7 @@ def knots_of(posterior: FrozenPosterior, column: int, x: Floats, effect: Effect)
             reach = np.array([0.98, 1]) * step.limit * step.scale
             found += [roundest(*sorted(step.centre + side * reach)) for side in (-1, 1)]
     knots = np.unique(found)
-    layers = (layer for block in posterior.blocks for layer in block.layers)
-    if len(knots) < 3 or not any(isinstance(layer, Elementwise) for layer in layers):
+    if len(knots) < 3 or not has_curves(posterior):
         return knots
     room = np.pad(np.diff(knots), 1, mode="edge") / 2
     knots = np.unique(list(map(roundest, knots - room[:-1], knots + room[1:])))

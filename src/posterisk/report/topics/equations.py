@@ -8,7 +8,8 @@ from posterisk.cohort.words import ColumnWords
 from posterisk.core import numbers
 from posterisk.core.estimates import Interval
 from posterisk.core.wording import period, when, whole_years
-from posterisk.evidence.presentation.equation import Baseline, Equation
+from posterisk.evidence.presentation.additive import Baseline
+from posterisk.evidence.presentation.equation import Equation
 from posterisk.evidence.presentation.terms import DECIMALS, Piece, Term
 from posterisk.models.keys import Key
 from posterisk.models.registry import MODELS

@@ -62,6 +62,7 @@ class LogisticHead:
     horizon: ClassVar[None] = None
     last_horizon: ClassVar[None] = None
     scale: ClassVar[Scale] = "log-odds"
+    has_constant_effects: ClassVar[bool] = True
 
     @staticmethod
     def loss(
@@ -168,6 +169,11 @@ class HazardHead:
         return self.draws if shared else self.baseline.size
 
     @property
+    def has_constant_effects(self) -> bool:
+        """Whether the hazards are proportional, so that each cause has one linear predictor."""
+        return not (self.saturation.any() or np.ptp(self.loadings, axis=2).any())
+
+    @property
     def last_horizon(self) -> float:
         return float(self.ends[-1])
 
@@ -229,7 +235,7 @@ class HazardHead:
 
     def linear_predictors(self, outputs: Floats) -> Floats:
         """Shaped (cause, draw, patient), if the hazards are proportional."""
-        return outputs
+        return np.asarray((self.loadings[:, :, 0] @ outputs.swapaxes(0, 1)).swapaxes(0, 1))
 
     def log_odds(self, outputs: Floats) -> Floats:
         return log_odds(self.risk(outputs))

@@ -1,0 +1,1 @@
+"""A saved model as code in another language, which runs without posterisk."""

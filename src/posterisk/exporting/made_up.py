@@ -1,0 +1,124 @@
+"""Made-up patients, from the rounded aggregates that the model file holds. None is anyone's row."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from posterisk.cohort.loading.patients import code_records
+from posterisk.cohort.schema import Column
+from posterisk.core.records import Floats
+from posterisk.core.rounding import to_digits
+from posterisk.evidence.presentation.terms import example_of
+from posterisk.exporting.inputs import Input, Inputs
+from posterisk.scoring.missing.joint import FILLS
+from posterisk.scoring.model import RiskModel
+from posterisk.service.derived_fields import example_values
+from posterisk.tables.dates import iso
+
+_USUAL_ROWS = _UNUSUAL_ROWS = 5000
+_CHECKS = 6
+_DIGITS, _FIGURE_DIGITS = 3, 9
+
+Cell = float | str | None
+
+
+class MadeUpCohort(NamedTuple):
+    """Coded matrices, with no value that an export cannot handle."""
+
+    example: Floats  # one typical patient
+    usual: Floats  # distributed as the development cohort was
+    unusual: Floats  # each with one value at the far end of its range, or any of its levels
+
+
+def _typical(model: RiskModel, each: Input) -> float:
+    value = example_of(model.profile.of_predictor(each.position))
+    return min(each.levels) if each.levels and value not in each.levels else value
+
+
+def _choices(model: RiskModel, each: Input, *, far: bool = False) -> list[float]:
+    """A category's levels, or some of a number's quantiles, or the ends of its range."""
+    spread = model.profile.of_predictor(each.position).spread
+    if each.levels or spread is None:
+        return list(each.levels) or [0.0, 1.0]
+    return [spread.floor, spread.low, spread.high, spread.ceiling] if far else list(spread.knots)
+
+
+def made_up_cohort(model: RiskModel, inputs: Inputs) -> MadeUpCohort:
+    rng = np.random.default_rng(0)  # so that one model always gives one file
+    example = np.zeros((1, len(model.schema.predictors)))
+    usual = _drawn(model, rng) if model.joint else np.full((_USUAL_ROWS, example.size), np.nan)
+    for each in inputs.predictors:
+        example[0, each.position], x = _typical(model, each), usual[:, each.position]
+        lacking = ~each.handles(x) | (model.joint is None)
+        x[lacking] = rng.choice(_choices(model, each), lacking.sum())
+    unusual = usual[rng.integers(len(usual), size=_UNUSUAL_ROWS)]
+    for first, each in enumerate(inputs.predictors):
+        x = unusual[first :: len(inputs.predictors), each.position]
+        x[:] = rng.choice(_choices(model, each, far=True), len(x))
+    return MadeUpCohort(example, usual, unusual)
+
+
+def _drawn(model: RiskModel, rng: np.random.Generator) -> Floats:
+    """The fills of a patient of whom nothing is known are a sample of the joint distribution."""
+    joint, nothing = model.joint, np.full((1, len(model.schema.predictors)), np.nan)
+    assert joint is not None
+    rounds = (
+        replace(joint, noise=rng.standard_normal(joint.noise.shape))
+        for _ in range(-(-_USUAL_ROWS // FILLS))
+    )
+    fills = [each.fills(nothing, np.isnan(nothing), np.arange(FILLS))[:, 0] for each in rounds]
+    return np.vstack(fills)[:_USUAL_ROWS]
+
+
+class Checks(NamedTuple):
+    cells: dict[str, list[Cell]]  # by column
+    scored: Floats  # the model's coded matrix of those who get a risk
+    has_risk: list[bool]
+
+    def expected(self, found: Floats | None) -> list[float | None]:
+        """From a figure for each of those to one for every patient, or None."""
+        figures = (to_digits(x, _FIGURE_DIGITS) for x in ([] if found is None else found.tolist()))
+        return [next(figures, None) if has else None for has in self.has_risk]
+
+
+def check_patients(model: RiskModel, inputs: Inputs) -> Checks:
+    """A few complete patients, one with every blank that has a risk, and one with all blank."""
+    rng = np.random.default_rng(0)
+    typical = example_values(inputs.schema, lambda at: _typical(model, inputs.predictors[at]))
+    never_blank = (each.predictor for each in inputs.predictors if not each.takes_blank)
+    needed = {name for each in never_blank for name in inputs.schema.sources(each)}
+    cells = {}
+    for column in inputs.columns:
+        own = inputs.of_column(column)
+        choices = _choices(model, own) if own else _around(column, float(typical[column.name] or 0))
+        chosen = [_cell(column, x) for x in np.resize(rng.permutation(choices), _CHECKS) + 0.0]
+        if len(needed) < len(inputs.columns):
+            chosen.append(chosen[0] if column.name in needed else None)
+        cells[column.name] = [*chosen, None]
+    records = [dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True)]
+    # Each row stands alone, as it does in an export, even if the model is of visits.
+    outcome = inputs.schema.outcome.model_copy(update={"follow_up": None})
+    coded = code_records(records, inputs.schema.model_copy(update={"outcome": outcome}))
+    values = np.zeros((len(records), len(model.schema.predictors)))
+    values[:, [each.position for each in inputs.predictors]] = coded.values
+    handled = np.all([each.handles(values[:, each.position]) for each in inputs.predictors], axis=0)
+    has_risk = [bool(x) and row not in coded.flags for row, x in enumerate(handled)]
+    return Checks(cells, values[has_risk], has_risk)
+
+
+def _around(column: Column, typical: float) -> list[float]:
+    """Values for a column that only expressions use, of which the model has no profile."""
+    if column.levels:
+        return list(range(len(column.levels)))
+    if column.dates:
+        return [typical + days for days in (-3, 0, 2)]
+    if typical.is_integer() and abs(typical) < 10:  # it may be a code or a count
+        return [typical]
+    return [to_digits(typical * factor, _DIGITS) for factor in (0.9, 0.95, 1, 1.05, 1.1)]
+
+
+def _cell(column: Column, value: float) -> Cell:
+    if column.levels or column.dates:
+        return iso(value) if column.dates else column.levels[int(value)]
+    return float(np.clip(value, *column.words.limits))

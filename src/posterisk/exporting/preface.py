@@ -1,0 +1,152 @@
+"""The comment that opens an export: what it predicts, for whom, and from which columns."""
+
+import re
+from collections.abc import Iterable
+from textwrap import TextWrapper
+
+from posterisk.cohort.schema import Column
+from posterisk.cohort.visits import ELAPSED
+from posterisk.core.findings import Finding, Status
+from posterisk.core.version import __version__
+from posterisk.core.wording import duration, listed, quoted, when
+from posterisk.exporting.inputs import Input, Inputs
+from posterisk.scoring.model import RiskModel
+from posterisk.service import statements
+from posterisk.service.timeline import timeline_of
+
+_WIDTH = 96
+_MOST_LEVELS = 30
+_SIMULATED = "This model was developed on simulated data, and is for no real patient."
+
+
+def one_line(text: str) -> str:
+    """Users' text for a comment, which a line break would end and turn into code."""
+    return re.sub(r"\s+", " ", "".join(c if c.isprintable() else " " for c in text)).strip()
+
+
+def comment(mark: str, paragraphs: Iterable[str]) -> str:
+    """An empty paragraph is an empty line, and one that starts with two spaces is an item."""
+    lines = []
+    for text in paragraphs:
+        first, later = ("  ", "      ") if text.startswith("  ") else ("", "")
+        wrapper = TextWrapper(_WIDTH, first, later, break_long_words=False, break_on_hyphens=False)
+        lines += wrapper.wrap(one_line(text)) or [""]
+    return "".join(f"{mark} {line}".rstrip() + "\n" for line in lines)
+
+
+def purpose(model: RiskModel) -> list[str]:
+    about, schema = model.about, model.schema
+    for_whom = f"Meant for: {about.population.rstrip('.')}." if about.population else ""
+    said = [
+        about.title,
+        _predicts(model),
+        (for_whom or "Meant only for patients like those in its study.")
+        + when(schema.eligibility, f" Only for patients with {schema.meant_for}."),
+        *(each.message for each in visit_notes(model)),
+        about.sampling,
+        when(model.simulated, _SIMULATED),
+        "This is research software, not a medical device.",
+        about.caution,
+        f"Validation: {statements.how_validated(model)}",
+        f"Written by posterisk {__version__} from the model {model.key!r}, whose fingerprint is "
+        f"{statements.fingerprint(model)}.",
+    ]
+    return [line for each in said if each for line in (each, "")]
+
+
+def visit_notes(model: RiskModel) -> tuple[Finding, ...]:
+    """An export scores each row alone, so its user must do what `score` does with a long file."""
+    if not model.schema.has_visits:
+        return ()
+    said = (
+        "A row is one visit, and the exported code never looks at a patient's other rows. Before "
+        "scoring, fill each blank with the last value measured at that patient's earlier visits. "
+        "Leave it blank only if it has never been measured, or the risk may be wrong."
+    )
+    return (Finding(code="visits", status=Status.CONCERN, message=said),)
+
+
+def _predicts(model: RiskModel) -> str:
+    outcome, timeline = model.schema.outcome, timeline_of(model)
+    if timeline is None or outcome.follow_up is None or model.horizon is None:
+        return f"Predicts the risk of {outcome.in_words}."
+    unit, time = outcome.follow_up.unit, outcome.follow_up.time
+    return (
+        f"Predicts the risk of {timeline.event} by {duration(model.horizon, unit)}. "
+        f"Time runs from {'the visit' if model.schema.has_visits else 'the start of follow-up'}"
+        + when(not unit, f", in the unit of the cohort's column {time!r}")
+        + when(timeline.competing, f", and {timeline.competing} may come first")
+        + "."
+        + when(
+            model.horizon not in outcome.horizons,
+            f" The study measured accuracy only by {timeline.judged}.",
+        )
+    )
+
+
+def columns(model: RiskModel, inputs: Inputs) -> list[str]:
+    """An item for each column, the derived predictors, and what gives no risk."""
+    said = [f"  {_described(model, each, inputs.of_column(each))}" for each in inputs.columns]
+    if inputs.schema.derived:
+        said += ["", "From those it works out:"]
+        said += [
+            f"  {each.predictor.name} = {'; '.join([text.text, *_seen(model, each)])}"
+            for each in inputs.predictors
+            if (text := inputs.schema.derived.get(each.predictor.name))
+        ]
+    takes_blank = [each.predictor.name for each in inputs.predictors if each.takes_blank]
+    if takes_blank:
+        said += [
+            "",
+            f'A blank in {quoted(takes_blank, len(takes_blank))} means "not measured, as in the '
+            'study", which can itself move the risk. Do not use the risk of a patient for whom '
+            "such a value is merely unavailable.",
+        ]
+    if len(takes_blank) < len(inputs.predictors):
+        said += [
+            "",
+            f"A patient with {'any other' if takes_blank else 'a'} blank gets no risk."
+            + when(model.joint, " posterisk itself can allow for unknown values."),
+        ]
+    return [
+        *said,
+        "",
+        "There is also no risk from a category that the model does not know, text in place of a "
+        "number, a value outside its allowed range, or an impossible result such as log(0).",
+        "",
+    ]
+
+
+def _seen(model: RiskModel, each: Input) -> list[str]:
+    spread = model.profile.of_predictor(each.position).spread
+    return [f"seen from {spread.low:.10g} to {spread.high:.10g}"] if spread else []
+
+
+def _described(model: RiskModel, column: Column, own: Input | None) -> str:
+    words, unit = column.words, column.words.unit or column.unit
+
+    def named(level: str) -> str:
+        return repr(level) + when(words.name_of(level) != level, f" ({words.name_of(level)})")
+
+    if column.levels:
+        levels = own.levels.values() if own else column.levels
+        parts = [f"one of {listed(map(named, levels), _MOST_LEVELS)}"]
+        parts += [f"any other label is scored as {column.other!r}"] * bool(column.other)
+    elif column.dates:
+        parts = ["a date, or text as YYYY-MM-DD"]
+    elif own and own.levels:
+        parts = [" or ".join(own.levels.values())]
+    else:
+        parts = ["a number" + when(unit, f", in {unit}")]
+        parts += _seen(model, own) if own else []
+        parts += [] if own or column.typical is None else [f"typically {column.typical:.10g}"]
+    if column.name == ELAPSED:
+        parts += ["the days from the patient's first visit to this one"]
+    elif model.schema.start and column.name == model.schema.start.name:
+        parts += ["when this row's follow-up starts, on the study's clock"]
+    if not column.levels:
+        parts += [f"{value} means {name}" for value, name in words.levels.items()]
+        parts += [f"allowed: {words.allowed}"] * bool(words.allowed)
+    codes = [*map(repr, column.missing), *(f"{a:g} to {b:g}" for a, b in column.missing_ranges)]
+    parts += [f"read as blank: {listed(codes, _MOST_LEVELS)}"] * bool(codes)
+    return f"{column.name}{when(column.label, f' ({column.label})')}: {'; '.join(parts)}."
