@@ -27,6 +27,7 @@ from posterisk.service.messages import (
     ScoreResponse,
 )
 from posterisk.service.statements import example_request
+from posterisk.service.visit_requests import meaning_of_visits
 
 # FastAPI would give each request's address and errors to any OpenTelemetry exporter that the
 # machine has set up. The app's token is in every address, and an error may quote a patient.
@@ -134,6 +135,7 @@ def create_app(model: RiskModel, token: str | None = None) -> FastAPI:
     @guarded.post(
         "/v1/score",
         description="Score patients, in order. Give every column. "
+        + when(model.schema.has_visits, f"{meaning_of_visits(model.schema)} ")
         + messages.meaning_of_null(model),
         response_model=ScoreResponse,
         responses={413: {"model": RefusalResponse}, 422: {"model": RefusalResponse}},

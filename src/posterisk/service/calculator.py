@@ -27,23 +27,14 @@ from posterisk.service import statements
 from posterisk.service.derived_fields import tree_for_scripts
 from posterisk.service.form import form_fields
 from posterisk.service.timeline import timeline_of
+from posterisk.service.visit_form import VisitForm, visit_form
 from posterisk.stats.inputs import CLIP
 from posterisk.tables.cells import MISSING_WORDS, NO_NUMBER_WORDS
 
 _SCRIPTS = (
     *("evaluator", "heads", "joint", "model", "rules", "measure_next", "explanation"),
-    *(
-        "wording",
-        "figures",
-        "curves",
-        "results",
-        "expressions",
-        "reading",
-        "paste",
-        "form",
-        "record",
-        "page",
-    ),
+    *("wording", "figures", "curves", "series", "results", "expressions", "reading", "visits"),
+    *("pasted_dates", "paste", "form", "record", "page"),
 )
 
 
@@ -75,13 +66,13 @@ def _for_unknown_values(model: RiskModel) -> dict[str, Any]:
     }
 
 
-def _data(model: RiskModel) -> dict[str, Any]:
+def _data(model: RiskModel, form: VisitForm) -> dict[str, Any]:
     """The model file's contents, and the constants and words that the scripts share with Python."""
     manifest, arrays = to_manifest(model)
     for latent, table in enumerate(model.joint.knot_observations if model.joint else ()):
         arrays[f"knots-{latent}"] = table.T  # (knot, component, 3)
     ellipsoid = manifest.familiarity and manifest.familiarity.ellipsoid
-    timeline, schema, fields = timeline_of(model), model.schema, form_fields(model)
+    timeline, schema, fields = timeline_of(model), model.schema, form.fields
     names = [field.name for field in fields]
     return {
         "model": manifest.model_dump(mode="json", exclude={"columns", "learned_from"}),
@@ -113,6 +104,7 @@ def _data(model: RiskModel) -> dict[str, Any]:
         "largestLogRatio": LARGEST_LOG_RATIO,
         "tie": TIE,
         "timeline": timeline.model_dump() if timeline else None,
+        "visits": form.data,
     } | _for_unknown_values(model)
 
 
@@ -122,7 +114,7 @@ def render_calculator(model: RiskModel, request: str | None = None) -> str:
     The service gives an example `request`, and the page then describes the API.
     """
     script = "\n".join(['"use strict";', *(_asset(f"{name}.js") for name in _SCRIPTS)])
-    style = _asset("calculator.css")
+    style, form = _asset("calculator.css"), visit_form(model.schema, form_fields(model))
     template = templates_of("posterisk.service", "assets").get_template("calculator.html")
     return template.render(
         model=model,
@@ -135,8 +127,9 @@ def render_calculator(model: RiskModel, request: str | None = None) -> str:
         request=request,
         outcome=model.schema.outcome,
         timeline=timeline_of(model),
-        fields=form_fields(model),
-        data=_data(model),
+        fields=form.fields,
+        timing=form.timing,
+        data=_data(model, form),
         script=script,
         style=style,
         policy=f"default-src 'none'; script-src '{_digest(script)}'; style-src '{_digest(style)}'; "

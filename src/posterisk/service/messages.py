@@ -8,13 +8,21 @@ from pydantic import ConfigDict, Field, ValidationError
 
 from posterisk.cohort.cohort import Patients
 from posterisk.cohort.loading.patients import code_records
-from posterisk.cohort.schema import Column
+from posterisk.cohort.loading.scored_visits import visit_columns
+from posterisk.cohort.schema import Column, Schema
+from posterisk.cohort.visits import ELAPSED
 from posterisk.core.errors import PosteriskError
 from posterisk.core.findings import Finding
 from posterisk.core.records import Record
 from posterisk.core.wording import duration, when
 from posterisk.scoring.missing.unknown import Blanks
 from posterisk.scoring.model import RiskModel
+from posterisk.service.visit_requests import (
+    counts_days,
+    meaning_of_visits,
+    visit_faults,
+    visits_description,
+)
 from posterisk.tables.cells import name_key
 
 MOST_BYTES = 4 * 2**20
@@ -118,10 +126,23 @@ def meaning_of_null(model: RiskModel) -> str:
     )
 
 
+def _visit_schema(schema: Schema, columns: dict[str, Any]) -> dict[str, Any]:
+    """The id and the time of a visit are optional, unless the model reads them."""
+    patient = {"title": "Patient id", "type": ["string", "number", "null"]}
+    times = {column.name: _column_schema(column) for column in visit_columns(schema)}
+    return {
+        "description": meaning_of_visits(schema),
+        "properties": {str(schema.id): patient} | times | columns,
+        "required": [name for name in columns if not (name == ELAPSED and counts_days(schema))],
+    }
+
+
 def request_schema(model: RiskModel) -> dict[str, Any]:
     """The JSON Schema of a request, with this model's columns."""
     columns = {column.name: _column_schema(column) for column in model.schema.columns}
     patient = {"type": "object", "properties": columns, "required": list(columns)}
+    if model.schema.has_visits:
+        patient |= _visit_schema(model.schema, columns)
     schema = ScoreRequest.model_json_schema()
     schema["properties"]["patients"] |= {"items": patient, "maxItems": MOST_PATIENTS}
     if last := model.last_horizon:
@@ -162,12 +183,14 @@ def _refuse_repeats(pairs: list[tuple[str, object]], *place: str | int) -> None:
 
 def _patients(model: RiskModel, request: ScoreRequest) -> Patients:
     """Odd values are flagged as in a file, but a wrong type is a fault in the calling program."""
-    read = {name_key(column.name) for column in model.schema.columns}
-    read.add(name_key(model.schema.id or ""))
+    columns = {each.name: each for each in (*visit_columns(model.schema), *model.schema.columns)}
+    read = {*map(name_key, columns), name_key(model.schema.id or "")}
     for row, patient in enumerate(request.patients):
         for name, value in patient.items():
             if isinstance(value, list | dict) and name_key(name) in read:
                 raise Refusal(422, "Give a number, text or null.", "body", "patients", row, name)
+        for name, said in visit_faults(model.schema, patient):
+            raise Refusal(422, said or _wanted(columns[name]), "body", "patients", row, name)
     try:
         patients = code_records(request.patients, model.schema)
     except PosteriskError as error:
@@ -176,11 +199,15 @@ def _patients(model: RiskModel, request: ScoreRequest) -> Patients:
     for row, flags in patients.flags.items():
         for column in numbers:
             if any(flag.startswith(f"{column.name}: ") for flag in flags):
-                allowed = "YYYY-MM-DD" if column.dates else column.words.allowed
-                kind = "date" if column.dates else "number"
-                said = f"Give a {kind}{when(allowed, f' ({allowed})')}, or null."
-                raise Refusal(422, said, "body", "patients", row, column.name)
+                raise Refusal(422, _wanted(column), "body", "patients", row, column.name)
     return patients
+
+
+def _wanted(column: Column) -> str:
+    allowed = "YYYY-MM-DD" if column.dates else column.words.allowed
+    return (
+        f"Give a {'date' if column.dates else 'number'}{when(allowed, f' ({allowed})')}, or null."
+    )
 
 
 def _at_horizon(model: RiskModel, horizon: float | None) -> RiskModel:
@@ -234,6 +261,7 @@ def description(model: RiskModel) -> dict[str, Any]:
         **(frame.model_dump(include={"horizons", "competing"}) if frame else {}),
         "eligibility": [each.words for each in schema.eligibility],
         "id": schema.id,
+        **visits_description(schema),
         "columns": [
             column.model_dump(include={"name", "label", "kind", "levels"})
             | {"unit": column.words.unit or column.unit, "level_names": column.words.levels}

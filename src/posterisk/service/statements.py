@@ -14,6 +14,7 @@ from posterisk.scoring.model import RiskModel
 from posterisk.scoring.referral import DIFFERS
 from posterisk.scoring.summary import why_no_limits
 from posterisk.service.form import form_fields
+from posterisk.service.visit_requests import example_visits
 
 _FINGERPRINT_DIGITS = 10
 
@@ -115,6 +116,7 @@ def example_request(model: RiskModel, *, token: bool) -> str:
         else:
             patient[column.name] = int(value) if value % 1 == 0 else value
     # A null is then an empty field, so the answer is the page's.
-    body = {"patients": [patient]} | ({"blanks": "unknown"} if model.joint else {})
+    blanks = {"blanks": "unknown"} if model.joint else {}
+    body = {"patients": example_visits(model.schema, patient)} | blanks
     header = '-H "Authorization: Bearer $POSTERISK_TOKEN" ' if token else ""
     return f"{header}-d {shlex.quote(json.dumps(body, ensure_ascii=False))}"

@@ -7,7 +7,7 @@ import numpy as np
 from posterisk.cohort.columns.categories import yes_or_no
 from posterisk.cohort.schema import Outcome
 from posterisk.core.records import Record
-from posterisk.core.wording import IN_A_YEAR, duration, listed, whole_years
+from posterisk.core.wording import IN_A_YEAR, duration, listed, when, whole_years
 from posterisk.scoring.model import RiskModel
 
 _MOST_TICKS = 6
@@ -28,6 +28,7 @@ class Timeline(Record):
     horizons: tuple[Moment, ...]  # in order of time
     first: Moment  # the horizon that the threshold was chosen for
     judged: str  # the horizons at which the study measured accuracy
+    origin: str  # to follow a horizon, if time does not simply run from the start of follow-up
     axis: str
     ticks: tuple[Moment, ...]
     rows: tuple[Moment, ...]  # of the table: the horizons, and the ticks between them
@@ -72,13 +73,15 @@ def timeline_of(model: RiskModel) -> Timeline | None:
         if time and all(abs(time - each.time) > _NEAR * time for each in horizons)
     ]
     competing = _name(outcome, frame.competing) or "another event"
+    origin = when(frame.has_visits, " from this visit")
     return Timeline(
         event=outcome.event_label or _name(outcome, (outcome.event,)),
         competing=competing if head.causes > 1 else None,
         horizons=tuple(horizons),
         first=_horizon(frame.horizons[0], frame.unit),
         judged=listed(each.label for each in horizons if each.time in frame.horizons),
-        axis=f"{(unit or 'time').capitalize()} from the start of follow-up",
+        origin=origin,
+        axis=(unit or "time").capitalize() + (origin or " from the start of follow-up"),
         ticks=tuple(Moment(time=time, label=f"{x:,.10g}") for time, x in ticks.items()),
         rows=tuple(sorted([*horizons, *between], key=lambda moment: moment.time)),
     )

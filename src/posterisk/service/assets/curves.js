@@ -1,6 +1,7 @@
 // A patient's risks over time, as curves and as a table. Only a time to event has them.
 
 const CURVE_STEPS = 48;
+const PLOT = { left: 38, width: 266, floor: 166, height: 146 };
 
 /** For the event and then any competing one, a map from each time to its risk and limits. */
 function risksOverTime(model, patient) {
@@ -18,20 +19,26 @@ function risksOverTime(model, patient) {
   });
 }
 
-/** `reach` is the highest risk that the axis must show, and `said` the risk at the horizon. */
-function drawCurve(root, model, curve, reach, said) {
-  const svg = svgMaker(root);
-  const [left, width, floor, height] = [38, 266, 166, 146];
+/** The height `y` of a risk, and the `grid` of an axis that shows risks up to `reach`. */
+function riskAxis(svg, reach) {
+  const { left, width, floor, height } = PLOT;
   const step = tickStep(reach);
   const ticks = Math.ceil(reach / step - 1e-9);
-  const x = (time) => left + (width * time) / model.hazards.ends.at(-1);
   const y = (risk) => floor - (height * risk) / (ticks * step);
-  const trace = (part) => [...curve].map(([time, at]) => `${x(time)} ${y(at[part])}`);
-
   const grid = range(ticks + 1).flatMap((tick) => [
     svg("path", { class: tick ? "grid" : "axis", d: `M${left} ${y(tick * step)}h${width}` }),
     svg("text", { class: "before", x: left - 5, y: y(tick * step) + 4 }, tickText(tick * step)),
   ]);
+  return { y, grid };
+}
+
+/** `reach` is the highest risk that the axis must show, and `said` the risk at the horizon. */
+function drawCurve(root, model, curve, reach, said) {
+  const svg = svgMaker(root);
+  const { left, width, floor } = PLOT;
+  const { y, grid } = riskAxis(svg, reach);
+  const x = (time) => left + (width * time) / model.hazards.ends.at(-1);
+  const trace = (part) => [...curve].map(([time, at]) => `${x(time)} ${y(at[part])}`);
   const times = model.timeline.ticks.flatMap(({ time, label }) => [
     svg("path", { class: "axis", d: `M${x(time)} ${floor}v4` }),
     svg("text", { x: x(time), y: floor + 18 }, label),

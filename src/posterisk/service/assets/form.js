@@ -1,4 +1,8 @@
 // The form's controls, and the filling of them all at once, which can be undone.
+// The controls hold the chosen visit. The patient of a model without visits has just one.
+
+/** `visits` are in the order of entry, each with its `entries` and which of them are `examples`. */
+let held = { visits: [null], chosen: 0 };
 
 const controlAt = (place) => element(`field-${place}`);
 
@@ -11,26 +15,64 @@ function setEntry(place, entry) {
   controlAt(place).value = box?.checked ? "" : entry;
 }
 
-/** Beside each field: its error, or what is unusual in its value. */
+/** What is held, with the chosen visit as the controls now have it. */
+function enteredVisits(model) {
+  const places = range(model.fields.length);
+  const examples = places.map((place) => controlAt(place).classList.contains("example"));
+  return { ...held, visits: withVisit(held, { entries: places.map(entryAt), examples }) };
+}
+
+const withVisit = ({ visits, chosen }, visit) => visits.map((each, at) => (at === chosen ? visit : each));
+
+/** Beside each field: its error, what is unusual in its value, or where its value comes from. */
 function annotate(model, readings, result) {
-  readings.forEach(({ value, error, note, notMeasured }, place) => {
-    const [predictor] = model.fields[place].predictors;
+  readings.forEach((reading, place) => {
+    const { value, error, note, notMeasured, from, isCounted } = reading;
+    const [field, control] = [model.fields[place], controlAt(place)];
+    const [predictor] = field.predictors;
     const side = result?.notes.get(predictor)?.side;
     const odd = !Number.isNaN(value) && (result?.flags.get(predictor) ?? (side && `${side} the range seen`));
-    controlAt(place).setAttribute("aria-invalid", Boolean(error));
-    controlAt(place).placeholder = notMeasured ? "Not measured" : "Unknown";
-    say(`note-${place}`, error ?? note ?? (odd ? `${capitalised(odd)}.` : ""));
+    const source = from ? `From ${from}.` : isCounted ? (value ? "From the dates." : "Taken as the first visit.") : "";
+    const blank = source ? entryText(model, { ...field, unit: null }, reading) : notMeasured ? "Not measured" : "Unknown";
+    control.setAttribute("aria-invalid", Boolean(error));
+    control.placeholder = blank;
+    control.classList.toggle("carried", Boolean(source));
+    if (model.visits && control.options) control.options[0].text = source ? `${blank} (carried)` : blank;
+    say(`note-${place}`, error ?? note ?? [source, odd && `${capitalised(odd)}.`].filter(Boolean).join(" "));
+    element(`note-${place}`).classList.toggle("muted", Boolean(source) && !odd);
   });
+}
+
+/** The choices are changed in place, so that the focus stays on them. */
+function showVisitChoices(visits, chosen) {
+  const root = element("visit-choices");
+  while (root.children.length > visits.length) root.lastChild.remove();
+  while (root.children.length < visits.length) {
+    root.append(html("label", {}, html("input", { type: "radio", name: "visit" }), html("span")));
+  }
+  visits.forEach((visit, rank) => {
+    const [input, text] = root.children[rank].children;
+    const isWrong = Boolean(visit.tick) && visit.readings.some(({ error }) => error);
+    Object.assign(input, { value: visit.at, checked: visit === chosen });
+    text.textContent = visit.tick ? visit.name + (isWrong ? ": correct it" : "") : "No time yet";
+    text.classList.toggle("note", isWrong || !visit.tick);
+  });
+  root.hidden = element("remove-visit").hidden = visits.length < 2;
+  // Only the list scrolls, and never the page.
+  const { offsetTop, offsetHeight } = root.children[visits.indexOf(chosen)];
+  root.scrollTop = clamp(root.scrollTop, offsetTop + offsetHeight + 3 - root.clientHeight, offsetTop - 3);
 }
 
 /** `changed` is called with the place of the field being typed in, if there is one. */
 function startForm(model, changed) {
   const places = range(model.fields.length);
   const earlier = [];
-  const isExample = (place) => controlAt(place).classList.contains("example");
-  const snapshot = () => ({ entries: places.map(entryAt), examples: places.map(isExample) });
+  const visitOf = (entries, example = false) => ({ entries, examples: entries.map((entry) => example && entry !== "") });
+  const emptyVisit = () => visitOf(places.map(() => ""));
+  const withLatest = (visits) => ({ visits, chosen: readVisits(model, visits).at(-1).at });
 
-  function show({ entries, examples }, said) {
+  function show(state, said) {
+    const { entries, examples } = (held = state).visits[state.chosen];
     places.forEach((place) => {
       setEntry(place, entries[place]);
       controlAt(place).classList.toggle("example", examples[place]);
@@ -40,14 +82,16 @@ function startForm(model, changed) {
     changed();
   }
 
-  function replace(entries, { said = "", example = false } = {}) {
-    const [before, after] = [snapshot(), { entries, examples: entries.map((entry) => example && entry !== "") }];
-    if (JSON.stringify(before) !== JSON.stringify(after)) earlier.push(before);
+  function replace(after, said = "") {
+    const before = enteredVisits(model);
+    if (JSON.stringify(before.visits) !== JSON.stringify(after.visits)) earlier.push(before);
     show(after, said);
   }
 
+  const choose = (at) => show({ ...enteredVisits(model), chosen: Number(at) }, textOf("form-status"));
   const form = element("patient");
   form.addEventListener("input", ({ target }) => {
+    if (target.name === "visit") return choose(target.value);
     const place = Number(target.id.split("-")[1]);
     const box = element(`blank-${place}`);
     if (box && box !== target) box.checked = false;
@@ -55,18 +99,45 @@ function startForm(model, changed) {
     changed(place);
   });
   form.addEventListener("submit", (event) => event.preventDefault());
+  element("across-visits")?.addEventListener("click", ({ target }) => {
+    const mark = target.closest(":not(.stale)#across-visits [data-visit]");
+    if (mark) choose(mark.dataset.visit);
+  });
 
   const actions = {
-    example: () => replace(model.fields.map(({ example }) => String(example ?? "")), { example: true }),
-    clear: () => replace(places.map(() => "")),
+    example: () => replace(withLatest([visitOf(model.fields.map(({ example }) => String(example ?? "")), true)])),
+    clear: () => replace(withLatest([emptyVisit()])),
     undo() {
       show(earlier.pop(), "");
       if (!earlier.length) element("example").focus({ preventScroll: true });
     },
+    "add-visit"() {
+      const before = enteredVisits(model);
+      replace({ ...before, visits: [...before.visits, emptyVisit()], chosen: before.visits.length });
+      form.querySelector('.field [aria-invalid="true"]').focus();
+    },
+    "remove-visit"() {
+      const before = enteredVisits(model);
+      replace({ ...before, ...withLatest(before.visits.filter((_, at) => at !== before.chosen)) }, "The visit was removed.");
+      if (held.visits.length < 2) element("add-visit").focus();
+    },
   };
   for (const [id, action] of Object.entries(actions)) {
-    element(id).addEventListener("click", action);
-    element(id).disabled = false;
+    element(id)?.addEventListener("click", action);
+    element(id)?.removeAttribute("disabled");
+  }
+
+  /** Several rows are a whole patient. One is the chosen visit, unless its id is another patient's. */
+  function fill({ rows, id, said }) {
+    const before = enteredVisits(model);
+    const isOther = Boolean(id && before.id) && id !== before.id;
+    if (rows.length > 1) {
+      return replace({ ...withLatest(rows.map((row) => visitOf(row))), id }, `Pasted ${rows.length} visits. ${said}`.trim());
+    }
+    if (before.visits.length < 2) return replace({ ...withLatest([visitOf(rows[0])]), id }, said);
+    const where = isOther ? "This row has another id, so the other visits were cleared." : "Pasted into this visit, beside the others.";
+    const after = isOther ? withLatest([visitOf(rows[0])]) : { ...before, visits: withVisit(before, visitOf(rows[0])) };
+    replace({ ...after, id: id ?? before.id }, `${where} ${said}`.trim());
   }
 
   const readPasted = makePasteReader(model);
@@ -74,8 +145,8 @@ function startForm(model, changed) {
     const text = event.clipboardData.getData("text/plain");
     if (!text.includes("\t")) return; // one cell goes into its field as usual
     event.preventDefault();
-    const { entries, said } = readPasted(text);
-    if (entries) replace(entries, { said });
-    else say("form-status", said);
+    const pasted = readPasted(text);
+    if (pasted.rows) fill(pasted);
+    else say("form-status", pasted.said);
   });
 }

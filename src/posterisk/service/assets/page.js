@@ -2,11 +2,15 @@
 
 const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
-/** What is on show: `readings` and their `result`, and `explanation` once `work` is done. */
+/**
+ * What is on show: the chosen `visit` among `visits`, its `readings` and their `result`. Once `work`
+ * is done, it has the `explanation`, and the `series` of results if there are several visits.
+ */
 let shown = {};
 
 function* followUp(model, current) {
   showFigures(model, current.result);
+  if (current.visits.length > 1) yield* showSeries(model, current);
   if (model.familiarity) current.explanation = yield* explain(model, current.result.patient);
   showExplanation(model, current);
   element("results").setAttribute("aria-busy", false);
@@ -25,7 +29,10 @@ async function workInSlices(current) {
 
 /** `typing` is the place of a field whose entry may be unfinished. */
 function update(model, typing) {
-  const readings = readFields(model, range(model.fields.length).map(entryAt));
+  const entered = enteredVisits(model);
+  const visits = readVisits(model, entered.visits);
+  const visit = visits.find(({ at }) => at === entered.chosen);
+  const { readings } = visit;
   const { wait } = readings[typing] ?? {};
   // A minus sign, or the 5 of 57, is no mistake yet. The last result fades until there is more.
   const current = (shown = { unfinished: Boolean(wait) });
@@ -33,13 +40,17 @@ function update(model, typing) {
   if (wait) return wait < Infinity && setTimeout(() => shown === current && update(model), wait);
 
   if (model.timeline) showHorizon(horizonOf(model));
-  const wrong = fieldsWhere(model, (place) => readings[place].error);
-  const empty = readings.every(({ value, notMeasured }) => Number.isNaN(value) && !notMeasured);
-  if (!wrong.length && !empty) Object.assign(current, { readings, result: assess(model, patientOf(model, readings)) });
+  if (model.visits) showVisitChoices(visits, visit);
+  const wrong = correctionText(model, visits, visit);
+  const empty = !usedBy(model, readings).some((each) => isEntered(each) && !each.isCounted);
+  if (!wrong && !empty) {
+    Object.assign(current, { visits, visit, readings, result: assess(model, patientOf(model, readings)) });
+  }
   annotate(model, readings, current.result);
-  if (wrong.length) return showMessage("error", `Correct ${listed(wrong)} to see a risk.`);
+  if (wrong) return showMessage("error", wrong);
   if (empty) return showMessage("empty", "Enter what is known of the patient, and the risk appears here.");
   showAnswer(model, current.result, readings);
+  if (model.visits) showVisit(model, current);
   element("results").setAttribute("aria-busy", true);
   current.work = followUp(model, current);
   workInSlices(current);

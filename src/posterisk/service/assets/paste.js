@@ -1,4 +1,6 @@
-// From a spreadsheet's row on the clipboard to an entry for each field.
+// From a spreadsheet's rows on the clipboard to an entry for each field.
+
+const MOST_VISITS = 200;
 
 /** Cells end at tabs. One that holds a line break or a quote is in quotes. */
 function rowsOf(text) {
@@ -38,32 +40,73 @@ function entryOf(model, field, cell) {
   return option ? String(option[0]) : null;
 }
 
-/** A function from pasted text to `entries` and what is `said` of them. It remembers headings. */
+/** The distinct ids in the rows, if the model has visits and the headings name its id. */
+function idsOf({ visits }, headings, rows) {
+  const [at] = visits ? columnsOf([{ name: visits.id, label: visits.id }], headings) : [];
+  return [...new Set(rows.map((row) => row[at]).filter(Boolean))];
+}
+
+/** The labels of the fields that have no column. The days since the first visit and its date stand in for each other. */
+function absentFrom({ fields, visits }, places) {
+  const either = visits && visits.elapsed !== null ? [0, visits.elapsed] : [];
+  const isSpare = (at) => either.includes(at) && either.some((each) => places[each] >= 0) && (at || !fields[at].predictors.length);
+  return fields.filter((_, at) => places[at] < 0 && !isSpare(at)).map(labelOf);
+}
+
+/**
+ * A function from pasted text to `rows` of entries, their patient's `id`, and what is `said` of them.
+ * It remembers headings, and which comes first in dates.
+ */
 function makePasteReader(model) {
-  const { fields } = model;
+  const { fields, visits } = model;
+  const dateOrders = { ...visits?.dateOrders };
   let known = null;
+
+  /** Rewrites the rows' dates with the year first, and says what it had to assume. */
+  function rewriteDates(rows, places) {
+    const assumed = fields.flatMap((field, at) => {
+      if (!(visits && field.is_date && places[at] >= 0)) return [];
+      const column = datesOf(rows.map((row) => row[places[at]]), dateOrders[field.name]);
+      rows.forEach((row, index) => (row[places[at]] = column.dates[index]));
+      dateOrders[field.name] = column.shown ?? dateOrders[field.name];
+      return column.assumed ? `${field.label} was read with the ${column.assumed} first: check the dates.` : [];
+    });
+    return assumed.join(" ");
+  }
+
   return (text) => {
     const rows = rowsOf(text);
     const headed = rows.length > 0 && columnsOf(fields, rows[0]).some((at) => at >= 0);
-    if (rows.length > 1 + headed) return { said: "Nothing was pasted. Copy one patient's row at a time." };
+    if (rows.length > (visits ? MOST_VISITS : 1) + headed) {
+      const most = visits ? `visits at a time, and at most ${MOST_VISITS}` : "row at a time";
+      return { said: `Nothing was pasted. Copy one patient's ${most}.` };
+    }
     // One category may be spelt like a column, so headings alone must name most of the fields.
     const named = headed && (rows.length > 1 || columnsOf(fields, rows[0]).filter((at) => at >= 0).length > fields.length / 2);
     if (named) known = rows.shift();
     if (!rows.length) return { said: named ? "Headings noted. Now paste a patient's row." : "That row is empty." };
-    const [row] = rows;
-    const byName = row.length === known?.length;
-    if (!byName && (named || row.length !== fields.length)) {
-      return { said: "Nothing was pasted. Copy the row with its headings, which name the columns." };
+    const fit = (columns) => rows.every((row) => row.length === columns?.length);
+    const byName = fit(known);
+    if (!byName && (named || !fit(fields))) {
+      return { said: `Nothing was pasted. Copy the ${rows.length > 1 ? "rows with their" : "row with its"} headings, which name the columns.` };
     }
+    const ids = byName ? idsOf(model, known, rows) : [];
+    if (ids.length > 1) return { said: `Nothing was pasted. These rows are of ${ids.length} patients: copy the visits of one.` };
     const places = byName ? columnsOf(fields, known) : range(fields.length);
-    const entries = fields.map((field, at) => (places[at] < 0 ? "" : entryOf(model, field, row[places[at]])));
-    const absent = fields.filter((_, at) => places[at] < 0).map(labelOf);
-    const odd = fields.flatMap((field, at) => (entries[at] === null ? `${field.label} (“${row[places[at]]}”)` : []));
+    const assumed = rewriteDates(rows, places);
+    const entries = rows.map((row) => fields.map((field, at) => (places[at] < 0 ? "" : entryOf(model, field, row[places[at]]))));
+    const absent = absentFrom(model, places);
+    const odd = rows.flatMap((row, index) => {
+      return fields.flatMap((field, at) => (entries[index][at] === null ? `${field.label} (“${row[places[at]]}”)` : []));
+    });
     const said = [
       !named && `Pasted in the order of ${byName ? "the earlier headings" : "this form"}: check the values.`,
+      assumed,
       absent.length && `No column for ${listed(absent)}.`,
-      odd.length && `Not understood, so left empty: ${listed(odd)}.`,
+      odd.length && `Not understood${visits ? "" : ", so left empty"}: ${listed([...new Set(odd)])}.`,
     ];
-    return { entries: entries.map((entry) => entry ?? ""), said: said.filter(Boolean).join(" ") };
+    // Left empty, it would take an earlier visit's value, which is known to be out of date.
+    const unread = visits ? NOT_UNDERSTOOD : "";
+    return { rows: entries.map((row) => row.map((entry) => entry ?? unread)), id: ids[0], said: said.filter(Boolean).join(" ") };
   };
 }

@@ -1,6 +1,7 @@
 // From the text of each field to a patient.
 
 const NOT_MEASURED = "not measured";
+const NOT_UNDERSTOOD = "?"; // a pasted cell that is none of a list's options
 const NUMBER = /^[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?$/i;
 const THOUSANDS = /^[+-]?[1-9]\d{0,2},\d{3}$/;
 const NUMBER_BEGUN = /^[+-]?([.,]?|(\d+[.,]?\d*|[.,]\d+)e[+-]?)$/i;
@@ -42,7 +43,7 @@ function readField(field, entry) {
   const text = tidy(entry);
   if (!text) return { value: NaN };
   if (field.has_state && text.toLowerCase() === NOT_MEASURED) return { value: NaN, notMeasured: true };
-  if (field.options.length) return { value: Number(text) };
+  if (field.options.length) return text === NOT_UNDERSTOOD ? { error: "Choose again." } : { value: Number(text) };
   if (field.is_date) return readDate(text);
   if (THOUSANDS.test(text)) return { error: `Type ${text.replace(",", "")} or ${text.replace(",", ".")}.` };
   const meaning = listedValue(field, text);
@@ -62,8 +63,7 @@ function predictorsFrom(model, readings) {
 }
 
 /** Every field's reading. An impossible result is an error in one of its fields. */
-function readFields(model, entries) {
-  const readings = model.fields.map((field, place) => readField(field, entries[place]));
+function withFaults(model, [...readings]) {
   for (const { fault } of predictorsFrom(model, readings)) {
     if (fault && !readings[fault.place].error) readings[fault.place] = { error: fault.error, wait: TIME_TO_FINISH };
   }

@@ -14,9 +14,11 @@ function stampRecord(model, { readings }) {
   const now = new Date();
   const local = new Date(now - 60000 * now.getTimezoneOffset());
   say("date", local.toISOString().slice(0, 16).replace("T", " "));
-  const items = (readings ?? []).map((reading, place) => {
+  const items = (readings ?? []).flatMap((reading, place) => {
     const field = model.fields[place];
-    return html("li", {}, `${field.label}: `, html("b", {}, entryText(model, field, reading)));
+    if (!field.predictors.length && !hasValue(reading)) return [];
+    const source = reading.from ? ` (from ${reading.from})` : "";
+    return html("li", {}, `${field.label}: `, html("b", {}, entryText(model, field, reading)), source);
   });
   element("values").replaceChildren(...items);
 }
@@ -26,16 +28,21 @@ function recordText() {
   const facts = [...document.querySelectorAll("#about dt")].map((term) => {
     return `${term.textContent}: ${term.nextElementSibling.textContent}`;
   });
+  const visits = [...document.querySelectorAll("#across-visits:not([hidden]) tbody tr")].map((row) => {
+    const [name, ...cells] = [...row.cells].map((cell) => cell.textContent.trim());
+    return `${name}: ${cells.filter(Boolean).join(", ")}`;
+  });
   const paragraphs = [
     [
-      ...["title", "outcome", "simulated", "example-mark"].map(textOf),
+      ...["title", "outcome", "simulated", "example-mark", "visit-mark"].map(textOf),
       `${textOf("risk-heading")}: ${textOf("risk")}. ${textOf("interval")} ${textOf("unknown")}`.trim(),
       `Decision: ${textOf("decision") || "None"}. ${textOf("decision-text")}`,
-      ...["conclusion", "limits", "measure-next", "other-horizon", "empty-fields"].map(textOf),
+      ...["conclusion", "limits", "measure-next", "other-horizon", "empty-fields", "carried"].map(textOf),
       ...lines("#flags li"),
       textOf("reasons"),
     ],
     lines("#values li"),
+    ...(visits.length ? [[`${textOf("series-heading")}:`, ...visits]] : []),
     [`Date: ${textOf("date")}`, "Reference: "],
     [...facts, textOf("caution")],
   ];

@@ -11,6 +11,11 @@ function showMessage(state, text) {
 
 const fieldsWhere = (model, test) => model.fields.filter((_, place) => test(place)).map(labelOf);
 
+const isEntered = ({ value, notMeasured }) => notMeasured || !Number.isNaN(value);
+
+/** A field that only puts visits in order is none of the model's values. */
+const usedBy = (model, readings) => readings.filter((_, place) => model.fields[place].predictors.length);
+
 function showFlags(model, { flags, notes }) {
   const remarks = [...flags, ...[...notes].flatMap(([at, { text }]) => (flags.has(at) ? [] : [[at, text]]))];
   const labelsByText = new Map();
@@ -24,12 +29,13 @@ function showFlags(model, { flags, notes }) {
 
 /** Says which values are not this patient's, and which are lacking. */
 function showProvenance(model, readings) {
-  const examples = fieldsWhere(model, (place) => controlAt(place).classList.contains("example"));
-  const entered = readings.filter(({ value, notMeasured }) => notMeasured || !Number.isNaN(value));
-  const empty = fieldsWhere(model, (place) => !entered.includes(readings[place]));
+  const examples = fieldsWhere(model, (place) => readings[place].isExample);
+  const used = usedBy(model, readings);
+  const entered = used.filter(isEntered);
+  const empty = fieldsWhere(model, (place) => used.includes(readings[place]) && !isEntered(readings[place]));
   const some = examples.length < entered.length ? `Still the example's values: ${listed(examples)}.` : "";
   say("example-mark", examples.length ? some || "Example: typical values, of no real patient." : "");
-  const lacking = `${empty.length} of ${readings.length} values ${empty.length > 1 ? "are" : "is"} unknown.`;
+  const lacking = `${empty.length} of ${used.length} values ${empty.length > 1 ? "are" : "is"} unknown.`;
   say("unknown", empty.length && model.joint ? lacking : "");
   const misread =
     `Empty: ${listed(empty)}. This model cannot allow for unknown values. ` +
@@ -71,6 +77,17 @@ function showAnswer(model, result, readings) {
   showProvenance(model, readings);
   if (model.timeline) say("other-horizon", otherHorizonText(model, result.patient));
   say("reasons", model.familiarity ? "Working out the reasons…" : "");
+}
+
+/** Says which visit the result is for, and what it takes from the others. */
+function showVisit(model, { visits, visit }) {
+  const isEarlier = visit !== visits.at(-1);
+  say("visit-mark", visitText(visits, visit));
+  element("visit-mark").className = isEarlier ? "notice" : "muted";
+  if (isEarlier) say("dock-note", [textOf("dock-note"), "Not the latest visit"].filter(Boolean).join(". "));
+  say("carried", carriedText(model, visits, visit));
+  element("across-visits").hidden = visits.length < 2;
+  element("across-visits").classList.add("stale");
 }
 
 function showFigures(model, result) {

@@ -51,8 +51,8 @@ function curveText(model, result, cause, time) {
 
 const horizonOf = ({ timeline, horizon }) => timeline.horizons.find(({ time }) => time === horizon);
 
-/** Such as " by 5 years", and nothing for a yes-or-no outcome. */
-const byHorizon = (model) => (model.timeline ? ` by ${horizonOf(model).label}` : "");
+/** Such as " by 5 years" or " by 5 years from this visit", and nothing for a yes-or-no outcome. */
+const byHorizon = (model) => (model.timeline ? ` by ${horizonOf(model).label}${model.timeline.origin}` : "");
 
 /** A change in risk, in percentage points. */
 function points(change) {
@@ -98,6 +98,37 @@ function decisionText(model, result) {
   const causes = [doubtful && doubt, unfamiliar && strange, blanks].filter(Boolean).join(", and ");
   if (standsIn) return `${placed}${causes && `, but ${causes}`}. No threshold for acting was chosen.`;
   return causes ? `${placed}, but ${causes}. A clinician should decide.` : `${placed}.`;
+}
+
+/** What stands in the way of a risk: a mistake in this visit, or else in the earliest that has one. */
+function correctionText(model, visits, chosen) {
+  const visit = [chosen, ...visits].find(({ readings }) => readings.some(({ error }) => error));
+  if (!visit) return "";
+  const wrong = fieldsWhere(model, (place) => visit.readings[place].error);
+  const where = visit === chosen ? "" : ` in ${visit.tick ? `the visit of ${visit.name}` : visit.name}`;
+  const isNew = visit === chosen && visits.length > 1 && !visit.tick && wrong.length === 1;
+  return `${isNew ? "Fill in" : "Correct"} ${listed(wrong)}${where} to see a risk.`;
+}
+
+/** Which of several visits the result is for. */
+function visitText(visits, visit) {
+  if (visits.length < 2) return "";
+  const rank = visits.indexOf(visit) + 1;
+  return `Visit ${rank} of ${visits.length}, ${rank < visits.length ? "not " : ""}the latest: ${visit.name}.`;
+}
+
+/** The values that were not entered for this visit, but come from others. */
+function carriedText(model, [earliest], { readings }) {
+  const sources = [...new Set(readings.map(({ from }) => from).filter(Boolean))];
+  const carried = sources.map((source) => {
+    return `Carried forward from ${source}: ${listed(fieldsWhere(model, (place) => readings[place].from === source))}.`;
+  });
+  const { elapsed } = model.visits;
+  const assumed =
+    earliest.readings[elapsed]?.isCounted &&
+    `The visit of ${earliest.name} is taken as the patient's first. If it was not, add the first, ` +
+      `or fill in “${model.fields[elapsed].label}” for that visit.`;
+  return [...carried, assumed].filter(Boolean).join(" ");
 }
 
 function chanceText(chance) {
