@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, final
 
 from posterisk.cohort.columns.coding import CellKind, Coded, read_cell
+from posterisk.cohort.columns.inference import LeftOut
 from posterisk.cohort.loading.other_cohorts import table_for
 from posterisk.cohort.mapping.applying import Mapper, checked_rows, file_reader
 from posterisk.cohort.mapping.files import read_mapping
@@ -29,7 +30,7 @@ from posterisk.tables.numerals import Marks
 from posterisk.tables.sources import no_rows, read_chunks
 from posterisk.tables.table import Table
 
-Role = Literal["predictor", "outcome", "time", "id"]
+Role = Literal["predictor", "outcome", "time", "start", "id"]
 
 _MAX_VALUES = {"category": 60, "number": 20}  # a column with more is not listed value by value
 
@@ -97,7 +98,7 @@ def match_columns(
     matches = []
     for column, role in _wanted(schema, with_outcome=with_outcome):
         name = column.name
-        by_option = {"outcome": given.outcome, "time": given.time}.get(role)
+        by_option = {"outcome": given.outcome, "time": given.time, "start": given.start}.get(role)
         row = proposal.rows.get(name) or applied.get(name) or row_of(by_option or "")
         match = ColumnMatch(
             column=column,
@@ -145,6 +146,9 @@ def _wanted(schema: Schema, *, with_outcome: bool) -> list[tuple[Column, Role]]:
         wanted.append((schema.outcome.rules.changed(name=schema.outcome.name), "outcome"))
         if frame := schema.outcome.follow_up:
             wanted.append((Column(name=frame.time, kind="number", unit=frame.unit), "time"))
+    is_needed = with_outcome or schema.has_visits
+    if is_needed and (start := schema.start) and all(c.name != start.name for c in schema.columns):
+        wanted.append((start, "start"))
     wanted += [(column, "predictor") for column in schema.columns]
     if schema.id and not with_outcome:
         wanted.append((Column(name=schema.id, kind="category"), "id"))
@@ -159,13 +163,16 @@ def _with_source(match: ColumnMatch, mapper: Mapper) -> ColumnMatch:
     mapper = replace(mapper, rows={column.name: row_of(row.source)})
     plain, used = mapper.plain_source(column.name), mapper.columns_for(column.name)
     conversions = []
-    if match.role == "time":
+    if match.role == "time" and mapper.file.infer(mapper.source_of(column.name)) == LeftOut.DATES:
+        column = column.changed(dates="year", unit=None)  # it takes no factor
+    elif match.role == "time":
         conversions = time_conversions(None, column.unit) if column.unit else []
     elif column.kind == "number" and len(used) == 1:
         conversions = known_conversions(replace(mapper, rows={column.name: row_of(*used)}), column)
     has_values = match.role in ("predictor", "outcome") and not column.dates
     return replace(
         match,
+        column=column,
         source=plain.name if plain else None,
         values=_values(mapper, column, row) if has_values else {},
         conversions=tuple(conversions),

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from posterisk.app.drafts.answers import conditions
 from posterisk.app.drafts.fields import FIELDS, SIZE_FIELDS
+from posterisk.app.drafts.visits import EPISODES
 from posterisk.cohort.expressions.tree import ExpressionError
 from posterisk.core.phrases import Idiom, Option, Phrase, Piece, pieces_of
 from posterisk.core.wording import counted, listed
@@ -17,6 +18,8 @@ _FIELDS = {**SIZE_FIELDS, **FIELDS}
 _BUTTONS = {
     "drop": "Leave out {}",
     "confirm": "Confirm {}",
+    "repeated": "Read them as visits",
+    "start": "Start: {}",
     "categorical": "Read {} as categories",
     "numeric": "Read {} as numbers",
     "missing": "Read {} as missing",
@@ -156,6 +159,8 @@ def described(option: Option) -> str:
     field = _FIELDS.get(_PLACES.get(key, key))
     if key in ("save", "focus"):
         value = label_of(value)
+    if key == "confirm" and value[0].startswith(f"{EPISODES}="):
+        return "Confirm that they are separate"
     if key == "confirm":
         value = [name for entry in value if (name := entry.partition("=")[2])]
         if not value:

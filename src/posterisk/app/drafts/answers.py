@@ -8,11 +8,13 @@ from typing import Any
 
 from posterisk.app.drafts.fields import FIELDS, split
 from posterisk.app.drafts.mapping import MATCHED, answered, matched
+from posterisk.app.drafts.visits import EPISODES, STOPS
 from posterisk.app.workspace import Answers
 from posterisk.cohort.conditions import by_column, signed
 from posterisk.cohort.loading.roles import ROLES
 from posterisk.cohort.options import CohortOptions
 from posterisk.cohort.predictor_rules import PredictorRules
+from posterisk.cohort.visits import ELAPSED
 from posterisk.core.errors import PosteriskError
 from posterisk.core.options.validation import validated
 from posterisk.models.keys import Key
@@ -22,7 +24,7 @@ from posterisk.tables.cells import tidy
 # Each of these fields is shown only when another has this answer. A hidden answer is kept, unused.
 SHOWN_IF = {
     **dict.fromkeys(
-        ("time", "time_unit", "horizon", "competing", "censored"), ("followed", "varies")
+        ("time", "start", "time_unit", "horizon", "competing", "censored"), ("followed", "varies")
     ),
     "prevalence": ("sampled", "case-control"),
     **dict.fromkeys(("weight", "survey_strata", "survey_clusters"), ("sampled", "weighted")),
@@ -36,6 +38,7 @@ CONTROLS = {
     "meanings": "event",
     "levels": "merge",
     "underive": "derive",
+    "timing": "predictor",
     **dict.fromkeys(("match", "unmatch"), "mapping"),
 }
 # These decide whether a derived column and its sources are predictors.
@@ -52,6 +55,8 @@ _OUTDATED = {
 def changed(answers: Answers, name: str, values: Sequence[str]) -> Answers:
     """Apply a change to the control `name`. One that belongs to a column is named "key:column"."""
     new = _changed(answers, name, values)
+    if name in ("time", "start") or (name, *values) == ("repeated", "visits"):
+        new = _without_confirmed_stops(new)
     # A column that the outcome or the time now comes from may hold the answer.
     if "predictor" in new and (lost := withheld(new) - withheld(answers)):
         return new | {"predictor": [each for each in new["predictor"] if each not in lost]}
@@ -80,11 +85,18 @@ def _changed(answers: Answers, name: str, values: Sequence[str]) -> Answers:
         return _with_match(answers, column or values[0], values if column else None)
     if key == "unconfirm":
         return answers | {"confirm": [x for x in answers.get("confirm", ()) if x != values[0]]}
+    if key == "timing":
+        # Without `predictor`, a list to drop would tick every other column.
+        ticks: Answers = {} if "drop" in answers else {"predictor": []}
+        dropped = [each for each in answers.get("drop", ()) if each != column]
+        return ticks | answers | {"drop": dropped + [column] * (not values)}
     if key == "forget":
         return _with(answers, _outdated_by(text) | {text: None})
     answer = FIELDS[key].read(values)
     if (key, answer) == SHOWN_IF["time"]:
         return with_field_shown(answers, "time")
+    if (key, answer) == ("repeated", "visits"):
+        answers = with_field_shown(answers, "start")
     if key == "trade_off" and not isinstance(answer, str):
         key, answer = "threshold", answer and float(f"{1 / answer:.4g}")
     if key == "outcome" and key not in answers:  # its words may have been typed first
@@ -93,6 +105,12 @@ def _changed(answers: Answers, name: str, values: Sequence[str]) -> Answers:
         named = {each: Key.parse(answers[each]) for each in ("save", "focus") if each in answers}
         answers = _with(answers, {each: None for each in named if named[each].model not in answer})
     return _with(answers, _outdated_by(key) | {key: answer})
+
+
+def _without_confirmed_stops(answers: Answers) -> Answers:
+    """What was confirmed of one time and start does not hold for another."""
+    kept = [each for each in answers.get("confirm", ()) if each.partition("=")[0] not in STOPS]
+    return _with(answers, {"confirm": kept or None})
 
 
 def _with_names(answers: Answers, column: str, typed: Mapping[str, str]) -> Answers:
@@ -159,7 +177,16 @@ def with_repair(answers: Answers, repair: str) -> Answers:
 def repaired(answers: Answers, key: str, value: Any) -> Answers:
     """Set one option of a repair. As with flags, a list adds to the existing entries."""
     if key == "drop" and "predictor" in answers:
-        return answers | {"predictor": [name for name in answers["predictor"] if name not in value]}
+        kept = [name for name in answers["predictor"] if name not in value]
+        times = [name for name in value if name in (answers.get("start"), ELAPSED)]
+        dropped = [*dict.fromkeys([*answers.get("drop", ()), *times])]
+        return _with(answers, {"predictor": kept, "drop": dropped or None})
+    if key == "repeated":
+        return changed(answers, key, [value])
+    # With a start, naming the id would make the rows visits after all.
+    is_from_zero = "time" in answers and "start" not in answers
+    if key == "confirm" and is_from_zero and value[0].startswith(f"{EPISODES}="):
+        answers = {"id": value[0].partition("=")[2]} | answers | {"repeated": "separate"}
     if key in TYPES.values():
         return _typed(answers, value, key)
     if key == "missing":

@@ -109,6 +109,8 @@ def _from_plan(study: Entry) -> tuple[Path, Answers]:
         answers["where"] = conditions(answers["where"])
     if "dictionary" in written:
         answers["columns"] = summary_of(study).words
+    if (model := files_of(study).get("model")) and load(model).schema.has_visits:
+        answers["repeated"] = "visits"
     for key in list(answers):
         answers = with_field_shown(answers, key)
     return study.out / str(written.get("cohort", "cohort")), answers

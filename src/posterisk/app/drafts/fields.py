@@ -77,6 +77,11 @@ _FOLLOWED = {
     "same": "Yes: the outcome is known for everyone, over the same period",
     "varies": "No: follow-up varies, and some left before having the event",
 }
+_REPEATED = {
+    "no": "No: each patient has one row",
+    "visits": "Yes, a row for each visit: predict at every visit, from what is known by then",
+    "separate": "Yes, for separate admissions, episodes or eyes, each with its own outcome",
+}
 _SAMPLED = {
     "all": "All eligible patients, or a simple random sample",
     "case-control": "Cases and controls were chosen by their outcome",
@@ -92,6 +97,7 @@ FIELDS: Mapping[str, Field] = {
     "mapping": Field("match", "text", "Match"),
     # The pages' own questions, which are no keys of a plan.
     "followed": Field("question", "choice", "Follow-up", choices=_FOLLOWED),
+    "repeated": Field("question", "choice", "Several rows", choices=_REPEATED),
     "sampled": Field("question", "choice", "Sampling", choices=_SAMPLED),
     "trade_off": Field(
         "question", "number", "Patients for one event", "", Numbers("a number above 1", 1.001, 1e6)

@@ -7,6 +7,7 @@ from posterisk.api.preview import ColumnPreview, Meaning, OutcomeValue
 from posterisk.app.drafts.answers import CODING, SHOWN_IF, TYPES, predictor_rules
 from posterisk.app.drafts.fields import FIELDS
 from posterisk.app.drafts.mapping import mapping_of, matched
+from posterisk.app.drafts.visits import has_visits, times_of
 from posterisk.app.workspace import Answers, Draft
 from posterisk.cohort.conditions import by_column
 from posterisk.cohort.loading.roles import ROLES
@@ -62,7 +63,11 @@ _TIME_TO_EVENT = OutcomeForm(
 OUTSIDE = ("cohort", "external", "dictionary", "mapping", "mappings", "scheduler")
 _KEYS = {*Plan.model_fields} - {*OUTSIDE}
 # Once the matching step has said where the outcome or the time is, these fields are not asked.
-_ANSWERED_BY_MATCH = {"outcome": ("outcome", *CODING), "time": ("time", "time_unit")}
+_ANSWERED_BY_MATCH = {
+    "outcome": ("outcome", *CODING),
+    "time": ("time", "time_unit"),
+    "start": ("start",),
+}
 _FOR_SCORING = {*keys_for("score"), "horizon", "explain"}
 _FOR_VALIDATING = {*keys_for("validate"), "trade_off"} - {"overwrite"}
 _NEEDED = {
@@ -157,7 +162,7 @@ def ticked(draft: Draft, columns: Sequence[ColumnPreview]) -> list[str]:
             *answers["drop"],
             *answers.get("left_out", ()),
         }
-    wanted -= {*role_columns(draft)}
+    wanted -= {*role_columns(draft), *times_of(in_use(draft), columns)}
     return [name for name in dict.fromkeys(names) if name in wanted]
 
 
@@ -172,6 +177,10 @@ def options_of(
             raise FieldNotReady(f"Correct the derived column {which}.", "derive", is_mistake=True)
     if draft.task == "study" and "outcome" not in answers:
         raise FieldNotReady("Choose the column to predict.", "outcome")
+    if draft.task == "study" and answers.get("repeated", "no") != "no" and "id" not in answers:
+        raise FieldNotReady("Choose the column that says whose row it is.", "id")
+    if draft.task == "study" and has_visits(answers) and "start" not in answers:
+        raise FieldNotReady("Choose the column that says when each visit was.", "start")
     for key, request in _NEEDED.items():
         is_known = key in answers or (key == "time" and draft.task == "validate")
         if answers.get(SHOWN_IF[key][0]) == SHOWN_IF[key][1] and not is_known:
@@ -184,13 +193,15 @@ def options_of(
     if draft.task == "study":
         if answers.get("models") == []:
             raise FieldNotReady("Tick at least one model.", "models", is_mistake=True)
-        chosen = ticked(draft, columns)
-        options |= {"predictor": chosen, "drop": []}
+        chosen, times = ticked(draft, columns), times_of(answers, columns)
+        options |= {"predictor": chosen, "drop": [name for name in times if not times[name]]}
         words = answers.get("columns", {})
         given = {c.name: _words(c, words.get(c.name, {})) for c in columns}
         options["columns"] = {name: own for name, own in given.items() if own}
         for key in ("added", "increasing", "decreasing"):
-            options[key] = [name for name in answers.get(key, ()) if name in chosen]
+            options[key] = [
+                name for name in answers.get(key, ()) if name in chosen or times.get(name)
+            ]
     if values:
         options = _coded(options, draft, values)
     return {key: answer for key, answer in options.items() if answer not in (None, [], {})}

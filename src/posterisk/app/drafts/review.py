@@ -13,7 +13,7 @@ from posterisk.api.dry_run import DryRun
 from posterisk.api.matching import match_columns
 from posterisk.api.preview import ColumnPreview, OutcomeValue
 from posterisk.app.comparison import Comparison, comparisons
-from posterisk.app.drafts import planning
+from posterisk.app.drafts import planning, visits
 from posterisk.app.drafts.answers import CODING
 from posterisk.app.drafts.fields import FIELDS
 from posterisk.app.drafts.planning import FieldNotReady, Options
@@ -117,6 +117,20 @@ class Review:
         return planning.ticked(self.draft, self.columns)
 
     @property
+    def has_visits(self) -> bool:
+        """Whether the checks read the rows as visits."""
+        return bool(self.checks and any(note.code == "visits" for note in self.checks.notes))
+
+    @property
+    def times(self) -> dict[str, bool]:
+        return visits.times_of(planning.in_use(self.draft), self.columns)
+
+    @property
+    def predictors(self) -> list[str]:
+        """Those that are ticked, and any that the start of follow-up adds."""
+        return [*self.ticked, *(name for name, predicts in self.times.items() if predicts)]
+
+    @property
     def unmatched(self) -> list[str]:
         """The model's columns that the file lacks, or that may have been misread."""
         return [each.name for each in self.comparisons if each.is_open]
@@ -183,6 +197,9 @@ class Review:
             has_any = "predictor" in options
             check = partial(dry_run.check_study if has_any else dry_run.check_question)
         self.checks = cached("checks", partial(check, path, options), options)
+        if not (model or visits.has_visits(draft.answers)) and self.has_visits:
+            self.checks = None
+            raise FieldNotReady(visits.READ_AS_VISITS, "repeated", is_mistake=True)
         if not model and "predictor" not in options:
             raise FieldNotReady("Tick the predictors.", "predictor")
         return options
@@ -206,7 +223,12 @@ class Review:
 
         It is one that the message names, directly or by its column, or else the one last changed.
         """
-        draft = self.draft
+        draft, stop = self.draft, visits.stop_in(message)
+        if stop == visits.EPISODES and draft.task == "study":
+            said = without_source(visits.with_one_repair(message), draft.file)
+            return Obstacle(said, "repeated", is_mistake=True)
+        if stop and self._shows("start"):
+            return Obstacle(without_source(message, draft.file), "start", is_mistake=True)
         named = [piece.key for piece in pieces_of(message) if isinstance(piece, Option)]
         fields = ["event" if key in CODING else key for key in named if self._shows(key)]
         if all(FIELDS[key].page == "data" for key in fields):
@@ -217,7 +239,7 @@ class Review:
         elif draft.changed and not fields and self._shows(draft.changed):
             fields = [draft.changed]
         field = draft.changed if draft.changed in fields else [*fields, "file"][0]
-        is_request = field in ("horizon", "sheet") and field not in draft.answers
+        is_request = field in ("horizon", "sheet", "start") and field not in draft.answers
         return Obstacle(without_source(message, draft.file), field, not is_request)
 
     def _shows(self, key: str) -> bool:
