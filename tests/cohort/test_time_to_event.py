@@ -305,13 +305,6 @@ def test_a_year_of_entry_too_late_to_reach_the_horizon_is_no_leak():
     assert concerns(frame, competing=())["separation"].columns == ("in_hospital",)
 
 
-@pytest.mark.parametrize(("on", "status"), [("marker", "concern"), ("noise", "pass")])
-def test_censoring_that_follows_the_risk_is_a_concern(on, status):
-    cohort = timed(followed(leaving=lambda frame: 1.5 * frame[on]))
-    found = finding(check_cohort(cohort), "dependent-censoring")
-    assert (found.status, found.columns) == (status, (on,))
-
-
 def test_the_sample_size_counts_the_events_by_the_last_horizon():
     frame = followed()
     events, time = sum((frame.status == 1) & (frame.time <= 500)), frame.time.clip(upper=500)
@@ -335,5 +328,7 @@ def test_the_public_cohorts_have_their_counts_and_no_false_concern(shared):
         assert np.sum(target.strata < 0) == entry["censored_before_horizon"]
         found = {f.code for f in check_cohort(cohort) if f.status == "concern"} - ordinary
         # By chance, 50.4% of colon's patients had a recurrence.
-        expected = {"whas500": {"horizon-reach"}, "colon": {"sampled-cohort"}}
+        # In mgus2, the last years' recruits could not reach the horizon.
+        expected = {"whas500": {"horizon-reach"}, "mgus2": {"no-chance"}}
+        expected["colon"] = {"sampled-cohort"}
         assert found == expected.get(entry["name"], set())

@@ -55,7 +55,7 @@ def test_the_published_breast_cancer_table(shared, from_r):
 @pytest.mark.parametrize("name", ["support2", "mgus2"])
 def test_results_hold_the_values_of_r(shared, from_r, name):
     expected, table = from_r[name], pd.read_csv(shared / f"survival/reference/{name}.csv")
-    results = judged(table, ["p_b", "p_a"], horizon=expected["horizon"])
+    results = judged(table, ["p_b", "p_a"], horizon=expected["horizon"], censoring="marginal")
     for key, model in results.models.items():
         its = expected["models"][key]
         names = {
@@ -131,12 +131,13 @@ def test_each_site_has_its_own_censoring(rows):
     pace = 2.5 * table.site / table.site.max()
     leaving = np.random.default_rng(1).exponential(size=len(table)) / pace.clip(lower=1e-9)
     table = table.assign(status=table.status.where(table.time < leaving, 0))
-    model = judged(table.assign(time=np.minimum(table.time, leaving)), "true", site="site").models[
-        "true"
-    ]
+    table["time"] = np.minimum(table.time, leaving)
+    model = judged(table, "true", site="site", censoring="marginal").models["true"]
     assert model.oe_ratio.high < 1
     assert model.across_sites["oe_ratio"].mean.side_of(1) == 0
     assert model.across_sites["calibration_in_the_large"].mean.side_of(0) == 0
+    model = judged(table, "true", site="site").models["true"]
+    assert model.oe_ratio.side_of(1) == model.across_sites["oe_ratio"].mean.side_of(1) == 0
 
 
 def test_a_site_that_ends_before_the_horizon_says_so_and_is_left_out_of_the_summary():

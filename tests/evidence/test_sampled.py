@@ -36,7 +36,7 @@ def numbers_in(value):
         yield value
 
 
-@pytest.mark.parametrize("options", [{}, TIMED])
+@pytest.mark.parametrize("options", [{}, TIMED | {"censoring": "marginal"}])
 def test_weights_estimate_as_copies_do_and_their_scale_changes_nothing(table, options):
     found = evaluated(table, weight="w", **options)
     weighted, copied = found.to_dict(), evaluated(table.loc[table.index.repeat(table.w)], **options)

@@ -149,7 +149,7 @@ def test_an_updated_baseline_meets_the_new_cohorts_risks(developed_on):
     new = followed(1200, horizons=(0.9, 0.33), seed=1)[0]
     new = replace(new, target=replace(new.target, time=0.5 * new.target.time))
     assert mean_risk(posterior.at(0.33), new) < 0.8 * observed(new, 0.33).value
-    updated = updated_baseline(posterior, new.values, new.target)
+    updated = updated_baseline(posterior, new.values, new.target, new.patient)
     for horizon in (0.33, 0.9):
         risks = [mean_risk(p, new) for p in (updated.at(horizon), updated.at(horizon).competing())]
         assert risks == pytest.approx([observed(new, horizon, c).value for c in (1, 2)], abs=0.01)

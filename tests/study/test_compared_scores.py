@@ -37,6 +37,7 @@ def test_the_mayo_risk_is_not_damaged_and_then_beaten(shared):
     )
     timed = {"event": "2", "competing": "1", "time": "time", "horizon": 1826, "models": "spline"}
     table["score"] = 1 - 0.774 ** np.exp(linear)
+    timed["censoring"] = "marginal"
     results = run_study(table, "status", compare="score", **timed, **QUICK).study.results
     given, recalibrated = (results.models[f"{form}@score"] for form in ("given", "recalibrated"))
     # From R's riskRegression.

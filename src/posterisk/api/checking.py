@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, final
 
 from posterisk.cohort.checks import check_cohort
+from posterisk.cohort.checks.censoring import with_censoring
 from posterisk.cohort.checks.confirmations import settled
 from posterisk.cohort.dictionary.matching import attach_words
 from posterisk.cohort.loading.cohorts import load_cohort
@@ -26,5 +27,5 @@ def check(source: Path, options: Mapping[str, Any]) -> CheckResults:
     plan = plan_from(source, options)
     cohort = load_cohort(Path(str(plan.cohort)), plan)
     findings = settled((*check_cohort(cohort), *attach_words(cohort, plan)[1]), cohort)
-    results = CheckResults(cohort=count_cohort(cohort), findings=findings)
+    results = CheckResults(cohort=count_cohort(with_censoring(cohort, findings)), findings=findings)
     return hide_small_counts(results) if plan.hide_small_counts else results

@@ -7,8 +7,8 @@ from typing import Any, final
 
 import numpy as np
 
+from posterisk.cohort.checks.censoring import check_censoring, with_censoring
 from posterisk.cohort.checks.confirmations import with_confirmations
-from posterisk.cohort.checks.follow_up import check_censoring
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.loading.reader import open_source
 from posterisk.cohort.loading.selection import select
@@ -70,7 +70,7 @@ def check_validation(model: RiskModel, path: Path, options: Mapping[str, Any]) -
     """Check a validation, except for what needs the model's risks, which is too slow."""
     plan = assessment_plan(options)
     model = model.with_blanks(plan.blanks)
-    cohort = cohort_for(model, path, plan)
+    cohort = with_censoring(cohort_for(model, path, plan))
     shifts = shifted_columns(model.with_unrecorded(cohort.mapping.unrecorded), cohort.values)
     doubts = seen_before(model, cohort), *shifts, *check_censoring(cohort)
     return _dry_run(cohort, (*cohort.findings, *doubts))

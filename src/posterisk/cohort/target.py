@@ -14,6 +14,7 @@ from posterisk.stats.logistic import logistic_regression
 from posterisk.stats.observed import Censored, Observed
 from posterisk.stats.regression import Regression
 from posterisk.stats.sampling import Sampling
+from posterisk.stats.survival.censoring.choice import Choice, ModelledCensoring
 from posterisk.stats.survival.cox import cox_regression, log_rank
 from posterisk.stats.survival.follow_up import (
     CENSORED,
@@ -109,6 +110,12 @@ class BinaryTarget:
 
     def for_cause(self, cause: int) -> "BinaryTarget":
         """The event is the only cause."""
+        return self
+
+    def censoring_choice(self, patient: Ints) -> None:
+        return None
+
+    def for_groups(self, patient: Ints) -> "BinaryTarget":
         return self
 
     def as_subdistribution(self, patient: Ints, rng: np.random.Generator) -> "BinaryTarget":
@@ -208,23 +215,36 @@ class TimeToEvent:
         last = float(max(self.horizons))
         event = (self.cause == cause) & (self.time <= last)
         time = self.time.clip(max=last)
-        return replace(self, time=time, cause=event.astype(np.int64), horizons=(last,))
+        return TimeToEvent(time, event.astype(np.int64), (last,), self.sampling)
+
+    def censoring_choice(self, patient: Ints) -> Choice | None:
+        """Which weights these rows get, and why. None if the estimator has no choice."""
+        if not isinstance(self.censoring, ModelledCensoring):
+            return None
+        return self.censoring.choice(self.follow_up(patient, max(self.horizons)))
+
+    def for_groups(self, patient: Ints) -> "TimeToEvent":
+        """So that any rows taken from it are weighted as a subgroup is, with all these in view."""
+        follow_up = self.follow_up(patient, max(self.horizons))
+        return replace(self, censoring=self.censoring.for_groups(follow_up))
 
     def as_subdistribution(self, patient: Ints, rng: np.random.Generator) -> "TimeToEvent":
         """For Fine and Gray's subdistribution hazard, by Ruan and Gray's imputation.
 
         A row with a competing event stays at risk until a censoring time, which is drawn from the
-        reverse Kaplan-Meier curve given that it comes after that event.
+        reverse Kaplan-Meier curve, or its stratum's, given that it comes after that event.
         """
         last = max(self.horizons)
         follow_up = self.follow_up(patient, last)
         rows = np.flatnonzero(follow_up.status == COMPETING)
-        uncensored = follow_up.table.censoring_survival  # before each step
+        if not len(rows):
+            return replace(self, cause=np.where(self.cause == COMPETING, CENSORED, self.cause))
         # Evenly spaced quantiles, so that the imputation adds little noise.
-        chance = (rng.permutation(len(rows)) + 0.5) / max(len(rows), 1)
-        step = np.searchsorted(-uncensored, -chance * uncensored[follow_up.step[rows]], "right") - 1
+        chance = np.ones(len(self))
+        chance[rows] = (rng.permutation(len(rows)) + 0.5) / len(rows)
+        later = self.censoring.for_groups(follow_up).fit(follow_up).later_times(chance)
         time, cause = self.time.copy(), np.where(self.cause == COMPETING, CENSORED, self.cause)
-        time[rows] = follow_up.step_times[step].clip(max=last)
+        time[rows] = later[rows].clip(max=last)
         return replace(self, time=time, cause=cause)
 
 

@@ -53,7 +53,10 @@ class AssessedRows:
         hide_small_counts: bool = False,
     ) -> Self:
         rows = np.arange(len(cohort.target)) if rows is None else rows
-        observed = cohort.target.take(rows).observed(cohort.patient[rows])
+        target = cohort.target
+        if len(rows) < len(target):  # so that these rows' weights are of the cohort's kind
+            target = target.for_groups(cohort.patient)
+        observed = target.take(rows).observed(cohort.patient[rows])
         if hide_small_counts:
             observed = observed.hiding_small_counts()
         return cls(

@@ -21,6 +21,8 @@ def inner_folds(
 ) -> Iterator[tuple[Training, Training]]:
     """(kept, held-out) rows of every fold, or of the first few when the cohort is large."""
     held_out = 0
+    # A fold has too few rows to tell by itself whether censoring depends on the predictors.
+    training = replace(training, target=training.target.for_groups(training.patient))
     for kept, held in training.splits(folds, rng):
         yield training.take(kept), training.take(held)
         held_out += np.bincount(training.target.event[held], minlength=2).min()

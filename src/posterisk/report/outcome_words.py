@@ -7,6 +7,7 @@ from typing import final
 from posterisk.cohort.schema import Outcome
 from posterisk.core.records import OutcomeKind
 from posterisk.core.wording import duration, listed, period, when, whole_years
+from posterisk.report.censoring_words import CensoringWords
 from posterisk.study.assessing.updating import Choice, update_words
 
 
@@ -58,6 +59,8 @@ class OutcomeWords:
     smooth_note: str = ""
     line_note: str = ""
     concordance_note: str = ""
+    incidence_note: str = ""
+    crude_note: str = ""  # beside a cohort's crude risks
 
     @property
     def updates(self) -> Mapping[Choice, str]:
@@ -71,7 +74,7 @@ class OutcomeWords:
         return period(horizon, self.time_unit)
 
 
-def words_for(outcome: Outcome) -> OutcomeWords:
+def words_for(outcome: Outcome, censoring: CensoringWords) -> OutcomeWords:
     frame = outcome.follow_up
     if frame is None:
         return OutcomeWords()
@@ -81,6 +84,7 @@ def words_for(outcome: Outcome) -> OutcomeWords:
     values = listed(map(outcome.name_of, frame.competing))
     competing = when(values, f"{outcome.label or outcome.name} = {values}")
     estimator = "Aalen-Johansen" if competing else "Kaplan-Meier"
+    is_weighted = censoring.is_conditional_anywhere
     return OutcomeWords(
         kind="timed",
         time_unit=frame.unit,
@@ -96,18 +100,18 @@ def words_for(outcome: Outcome) -> OutcomeWords:
         definition=f"We predicted its absolute risk by {first}{exactly}"
         + when(others, f", and secondarily by {listed(others)}")
         + when(competing, f", with {competing} as a competing event")
-        + f". Observed risks were estimated by the {estimator} method.",
+        + f". {'Crude' if is_weighted else 'Observed'} risks were estimated by the {estimator} "
+        + "method.",
         measures="We assessed discrimination by the time-dependent AUC"
         + when(competing, ", in which a competing event made a control,")
         + " and Harrell's C up to the horizon; calibration by the O:E ratio, a lowess curve of "
         "pseudo-values, and their complementary log-log regression on the predictions; and "
         "clinical usefulness by net benefit, from the observed risk among those treated. The AUC, "
         "Brier score, log loss and rates at the threshold weighted each patient by the inverse "
-        "Kaplan-Meier chance of remaining uncensored, which assumes that censoring is independent "
-        "of the outcome and the predictors.",
+        + censoring.weights,
         intervals="Wilson's for rates, from sandwich errors for the calibration line, and from "
         "influence functions for the other measures named here",
-        within_groups="Censoring was estimated anew within each subgroup or site.",
+        within_groups=censoring.within_groups,
         paired_tests="paired Wald tests",
         hazards=when(
             competing,
@@ -135,4 +139,13 @@ def words_for(outcome: Outcome) -> OutcomeWords:
         concordance_note=" The AUC ranks those with the event by the horizon against the rest, and "
         "C ranks by who has it sooner. The weighted C (Uno's, or Wolbers' if events compete) does "
         "not depend on censoring.",
+        incidence_note=when(
+            is_weighted, " Where censoring depends on the patient, they are weighted for that."
+        ),
+        crude_note=when(
+            censoring.is_conditional,
+            " That crude method takes those who left early to be like all who stayed. The weighted "
+            "risk takes them to be like similar patients who stayed, and it is the one that "
+            "performance is measured against.",
+        ),
     )

@@ -176,6 +176,12 @@ def _cohort(results: Results) -> str:
         text = f"{size}, {cohort.events:,} with {event_of(results)}{by_horizon(results)}: a risk "
         text += f"of {numbers.percent(risk.value)}, allowing for {allowed[0]}"
         text += when(cohort.sampling and cohort.sampling.weight, " and weights")
+        if (
+            cohort.follow_up
+            and (weighted := cohort.follow_up.risks[0].weighted)
+            and weighted.estimate
+        ):
+            text += f", or {numbers.percent(weighted.value)} given who was censored"
     if cohort.predictors:
         text += f"; {counted(cohort.predictors, 'predictor')}"
     return text + "."

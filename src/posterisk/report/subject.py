@@ -1,6 +1,7 @@
 """Words for a study's patients, event and design, which captions and sentences share."""
 
 from dataclasses import replace
+from functools import partial
 
 from posterisk.cohort.visits import since_entry
 from posterisk.cohort.words import ColumnWords
@@ -8,6 +9,7 @@ from posterisk.core import numbers
 from posterisk.core.wording import counted, when
 from posterisk.evidence.tallies import Binned
 from posterisk.report import cells
+from posterisk.report.censoring_words import censoring_words
 from posterisk.report.document import Cell
 from posterisk.report.outcome_words import OutcomeWords, words_for
 from posterisk.study.results import Results
@@ -68,7 +70,7 @@ def event_rate(results: Results) -> float:
 
 
 def outcome_words(results: Results) -> OutcomeWords:
-    words = words_for(results.outcome)
+    words = words_for(results.outcome, censoring_words(results, partial(label_of, results)))
     if not results.cohort.visits:
         return words
     return replace(

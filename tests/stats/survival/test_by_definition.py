@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from posterisk import stats
 from posterisk.core.estimates import NotEstimable, estimate_of
 from posterisk.stats.survival import calibration, decisions, discrimination, incidence, scores
-from posterisk.stats.survival.censoring import censoring_dependence
 from posterisk.stats.survival.cox import cox_regression, log_rank
 from posterisk.stats.survival.follow_up import FollowUp
 from posterisk.stats.survival.pseudo_values import pseudo_values
@@ -122,22 +121,6 @@ def test_the_line_is_found_from_risks_that_are_far_out(shift):
     assert far.value == pytest.approx(near.value - shift)
     near, far = (calibration.calibration_line(follow_up, p).slope for p in (risk / 2, moved))
     assert far.value == pytest.approx(near.value)
-
-
-def test_dependence_of_censoring_is_found_and_not_invented():
-    rng = np.random.default_rng(0)
-    x = rng.normal(size=(600, 30))
-
-    def dependence(on):
-        event, leaving = rng.exponential(np.exp(-x[:, 0])), rng.exponential(np.exp(-on))
-        follow_up = FollowUp.of(np.minimum(event, leaving), event < leaving, 1)
-        return censoring_dependence(follow_up, x, rng)
-
-    assert dependence(np.zeros(600)).for_censoring.side_of(0.5) == 0
-    harmless, harmful = dependence(1.5 * x[:, 1]), dependence(1.5 * x[:, 0])
-    assert harmless.for_censoring.low > 0.7
-    assert (harmless.for_event.side_of(0.5), harmful.for_event.side_of(0.5)) == (0, 1)
-    assert (harmless.coefficients.argmax(), harmful.coefficients.argmax()) == (1, 0)
 
 
 any_row = st.tuples(st.integers(0, 5), st.integers(0, 2), st.sampled_from([0, 0.2, 0.5, 1.0]))

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
@@ -46,34 +44,3 @@ def test_folds_share_the_cases_and_those_known_to_be_event_free():
     for rows in (target.event == 1, known & (target.event == 0)):
         assert np.ptp(np.bincount(fold[rows])) <= 1
     assert most_folds(target.strata, patient) == target.event.sum()
-
-
-class TrueCensoring:
-    """The known probability of remaining uncensored, from each row's own rate of dropping out."""
-
-    def __init__(self, rate):
-        self.rate = rate
-
-    def take(self, rows):
-        return TrueCensoring(self.rate[rows])
-
-    def weight(self, follow_up):
-        return ~follow_up.lost * np.exp(self.rate * follow_up.time.clip(max=follow_up.horizon))
-
-    def influence(self, follow_up, direct):
-        return direct
-
-
-def test_another_estimator_of_censoring_reaches_the_statistics_of_the_whole_and_of_a_group():
-    rng, rows = np.random.default_rng(0), np.arange(40_000)
-    frail = rows % 2 == 0
-    hazard, dropout = np.where(frail, 2.0, 0.1), np.where(frail, 1.5, 0.05)
-    event, leaving = rng.exponential(1 / hazard), rng.exponential(1 / dropout)
-    marginal = TimeToEvent(np.minimum(event, leaving), (event < leaving).astype(int), (1.0,))
-    known = replace(marginal, censoring=TrueCensoring(dropout))
-    risk = -np.expm1(-hazard)
-    assert marginal.observed(rows).oe_ratio(risk).high < 0.95
-    assert known.observed(rows).oe_ratio(risk).estimate == pytest.approx(1, abs=0.02)
-    half = rows[:20_000]
-    for part in (known.observed(rows).within(half), known.take(half).observed(half)):
-        assert part.observed_risk().estimate == pytest.approx(risk.mean(), abs=0.01)

@@ -1,33 +1,27 @@
 """Checks for a time to event: restated outcomes, coded times and dependent censoring."""
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import scipy
 
+from posterisk.cohort.checks.censoring import check_censoring, with_censoring
+from posterisk.cohort.checks.confirmations import with_confirmations
 from posterisk.cohort.checks.impossible_values import classify_values
 from posterisk.cohort.checks.per_column import MAX_INTEGER_CODES, ColumnCheck, ValueCounts
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.columns.contents import CUSTOMARY_CODES
 from posterisk.cohort.target import BinaryTarget, TimeToEvent
-from posterisk.core.estimates import NotEstimable
-from posterisk.core.findings import KEEP, Finding, Status
+from posterisk.core.findings import Finding, Status
 from posterisk.core.phrases import phrase
 from posterisk.core.records import Bools, Floats, Ints
-from posterisk.core.wording import listed, quoted
-from posterisk.stats.survival.censoring import censoring_dependence
+from posterisk.core.wording import listed
 from posterisk.stats.survival.follow_up import CENSORED, COMPETING, EVENT
 from posterisk.tables.cells import spell
 
 MAX_ROWS = 20_000
 MIN_ROWS = 10
 RESTATING_CORRELATION = 0.95  # no real predictor correlates this well with the time or the status
-MIN_CENSORED = 20
-CENSORED_SHARE = 0.05  # with less censoring than this, the censoring weights hardly matter
-# Censoring is a concern if a score predicts it with this Harrell's C, and the same score's C for
-# the event is at least this far from 0.5.
-STRONG_C, MIN_EVENT_C_EXCESS = 0.7, 0.05
-MAX_LEVELS = 20  # only a category's commonest levels are used
 
 _RESTATED = ColumnCheck(
     "restated-outcome",
@@ -47,10 +41,10 @@ def with_known_outcomes(cohort: Cohort) -> Cohort:
     return Cohort(cohort.schema, values, target, cohort.row[known], patient, cohort.digest)
 
 
-def check_follow_up(cohort: Cohort, later: Iterable[str]) -> list[Finding]:
+def check_follow_up(cohort: Cohort, earlier: Iterable[Finding]) -> list[Finding]:
     """Check a time to event. A yes-or-no outcome gives no findings.
 
-    `later` names columns from during follow-up, which are left out of the model of censoring.
+    Columns that the `earlier` findings take to be from follow-up are not used to model censoring.
     """
     if not isinstance(cohort.target, TimeToEvent):
         return []
@@ -58,7 +52,7 @@ def check_follow_up(cohort: Cohort, later: Iterable[str]) -> list[Finding]:
     return [
         restated,
         *_coded_times(str(cohort.options.time), cohort.target),
-        *check_censoring(cohort, apart_from={*restated.columns, *later}),
+        *check_censoring(with_censoring(cohort, with_confirmations([*earlier, restated], cohort))),
     ]
 
 
@@ -99,20 +93,6 @@ def _coded_times(name: str, target: TimeToEvent) -> Iterator[Finding]:
         )
 
 
-def check_censoring(cohort: Cohort, apart_from: Container[str] = ()) -> list[Finding]:
-    """Check whether censoring depends on the predictors, which would bias the IPCW estimates."""
-    if not isinstance(cohort.target, TimeToEvent):
-        return []
-    rows = _sample_rows(cohort)
-    terms = [
-        (predictor.name, term)
-        for predictor, x in zip(cohort.schema.predictors, cohort.values[rows].T, strict=True)
-        if predictor.name not in apart_from
-        for term in _terms(x, predictor.kind == "category")
-    ]
-    return [_dependence(terms, cohort.target.take(rows), cohort.patient[rows])]
-
-
 def _sample_rows(cohort: Cohort) -> Ints:
     return np.random.default_rng(0).permutation(len(cohort.target))[:MAX_ROWS]
 
@@ -141,62 +121,3 @@ def _marks(flag: Bools, ending: Bools) -> bool:
     if min(flag.sum(), (~flag).sum(), ending.sum(), (~ending).sum()) < MIN_ROWS:
         return False
     return bool(abs(np.corrcoef(flag, ending)[0, 1]) >= RESTATING_CORRELATION)
-
-
-def _terms(x: Floats, is_category: bool) -> list[Floats]:
-    """Code a predictor as indicators of its levels or as ranks, which resist outliers.
-
-    An indicator of missingness is added if any value is missing.
-    """
-    missing = np.isnan(x)
-    terms = [missing.astype(float)] if missing.any() else []
-    if is_category:
-        levels, rows = np.unique(x[~missing], return_counts=True)
-        return terms + [(x == level) * 1.0 for level in levels[np.argsort(-rows)[:MAX_LEVELS]]]
-    rank = scipy.stats.rankdata(x, nan_policy="omit")
-    return [*terms, np.nan_to_num(rank, nan=((~missing).sum() + 1) / 2)]
-
-
-def _dependence(terms: list[tuple[str, Floats]], target: TimeToEvent, patient: Ints) -> Finding:
-    """Fit a Cox model for censoring. It is a concern if its score also predicts the event."""
-    code, follow_up = "dependent-censoring", target.follow_up(patient, max(target.horizons))
-    censored = np.sum((target.cause == CENSORED) & (target.time < follow_up.horizon))
-    if censored < CENSORED_SHARE * len(target):
-        message = "Too few were censored before the horizon for their weights to matter."
-        return Finding(code=code, status=Status.PASS, message=message)
-    message = "There is too little to tell whether censoring depends on the predictors."
-    unknown = Finding(code=code, status=Status.NOT_ASSESSED, message=message)
-    if censored < MIN_CENSORED or not terms:
-        return unknown
-    try:
-        names, design = zip(*terms, strict=True)
-        found = censoring_dependence(follow_up, np.column_stack(design), np.random.default_rng(0))
-    except NotEstimable:
-        return unknown
-    censoring_c, event = found.for_censoring, found.for_event
-    if censoring_c.value < STRONG_C or censoring_c.side_of(0.5) <= 0:
-        message = (
-            f"Censoring does not depend strongly on the predictors (C {censoring_c.value:.2f})."
-        )
-        return Finding(code=code, status=Status.PASS, message=message)
-    size = np.abs(found.coefficients)
-    leading = tuple(dict.fromkeys(names[i] for i in np.argsort(-size) if size[i] >= size.max() / 2))
-    message = f"Censoring depends strongly on {quoted(leading, 4)} (C {censoring_c.value:.2f})"
-    if abs(event.value - 0.5) < MIN_EVENT_C_EXCESS or not event.side_of(0.5):
-        message += ", but in a way that says little about the event, so the weights should hold."
-        return Finding(code=code, status=Status.PASS, message=message, columns=leading)
-    higher = event.value > 0.5
-    message += (
-        f", and patients at {'higher' if higher else 'lower'} risk leave sooner. The weights "
-        f"assume otherwise, so the observed risk is probably too {'low' if higher else 'high'}, "
-        "and every measure of performance is biased."
-    )
-    repair = phrase(
-        "{}Trace those who were lost, or choose an earlier {horizon}. Otherwise report it, with "
-        "results by {subgroup}, whose weights are their own.",
-        KEEP,
-        subgroup=leading[:1],
-    )
-    return Finding(
-        code=code, status=Status.CONCERN, message=message, repair=repair, columns=leading
-    )

@@ -1,10 +1,9 @@
 """Models without hazards on event times: one yes-or-no outcome for each horizon.
 
-Rows with a known outcome get inverse probability of censoring weights, from the reverse
-Kaplan-Meier. That suits any form of risk, but assumes censoring that is independent of the
-predictors. Otherwise the known outcomes of a group that leaves early are mostly events, and its
-risk is overestimated. Conditional weights cannot correct this when nobody in the group reaches the
-horizon, as with a study's last recruits. So the censored rows' outcomes are then imputed.
+Rows with a known outcome get inverse probability of censoring weights, which suits any form of
+risk. But the known outcomes of a group that leaves early are mostly events, and no weights can
+correct its risk when nobody in it reaches the horizon, as with a study's last recruits. So when
+censoring follows the predictors strongly, the censored rows' outcomes are imputed instead.
 """
 
 from collections.abc import Iterator

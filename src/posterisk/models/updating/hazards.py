@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import least_squares, minimize
 
 from posterisk.cohort.target import TimeToEvent, sampling_weight
-from posterisk.core.records import Floats
+from posterisk.core.records import Floats, Ints
 from posterisk.scoring.graph.heads import HazardHead
 from posterisk.scoring.graph.posterior import FrozenPosterior
 from posterisk.scoring.summary import summarise
@@ -30,23 +30,22 @@ def _hazards_of(posterior: FrozenPosterior) -> HazardHead:
 
 
 def updated_baseline(
-    posterior: FrozenPosterior, values: Floats, target: TimeToEvent
+    posterior: FrozenPosterior, values: Floats, target: TimeToEvent, patient: Ints
 ) -> FrozenPosterior:
-    """Scale each cause's hazard so that the mean risks are Aalen-Johansen's at each horizon.
+    """Scale each cause's hazard so that the mean risks are the observed ones at each horizon.
 
     The curve keeps its shape between horizons, and the last factor holds for all later times.
     """
     head = _hazards_of(posterior)
     posterior.at(max(target.horizons))  # which refuses a time that the model does not reach
-    rows = np.arange(len(target))
-    target.follow_up(rows).require_horizon()
-    follow_ups = [target.follow_up(rows, horizon) for horizon in sorted(set(target.horizons))]
+    target.follow_up(patient).require_horizon()
+    follow_ups = [target.follow_up(patient, horizon) for horizon in sorted(set(target.horizons))]
     follow_ups = [each for each in follow_ups if each.reaches_horizon.any()]
     head = _split_at_horizons(head, target.horizons, competes=follow_ups[-1].competes)
     # A systematic sample in order of risk gives the cohort's mean risk almost exactly.
     risk = summarise(posterior, values, threshold=0.5).risk
     chosen, weight = np.argsort(risk), sampling_weight(target)
-    if len(rows) > _ROWS_FOR_BASELINE or np.ptp(weight):
+    if len(target) > _ROWS_FOR_BASELINE or np.ptp(weight):
         steps = (np.arange(_ROWS_FOR_BASELINE) + 0.5) * weight.sum() / _ROWS_FOR_BASELINE
         chosen = chosen[np.searchsorted(weight[chosen].cumsum(), steps, "right")]
     outputs, start = _subsampled(posterior.outputs(values[chosen])), 0.0
@@ -110,7 +109,11 @@ def _scaled_to(head: HazardHead, outputs: Floats, start: float, follow_up: Follo
 
 
 def updated_slope(
-    posterior: FrozenPosterior, values: Floats, target: TimeToEvent, rng: np.random.Generator
+    posterior: FrozenPosterior,
+    values: Floats,
+    target: TimeToEvent,
+    patient: Ints,
+    rng: np.random.Generator,
 ) -> tuple[FrozenPosterior, float]:
     """Multiply the event's log hazard ratios by a slope, and then update the baselines.
 
@@ -118,7 +121,7 @@ def updated_slope(
     assumes that the baselines are already near the cohort's.
     """
     head = _hazards_of(posterior)
-    observed = target.observed(np.arange(len(target)))
+    observed = target.observed(patient)
     rows, weight = stratified_sample(target.event, observed.weight, _MOST_ROWS, rng)
     centre = posterior.outputs(values[:: -(-len(values) // _ROWS_FOR_CENTRE)]).mean(axis=2)
     count = min(posterior.draws, max(_FEWEST_DRAWS, _RISKS_IN_THE_SEARCH // len(rows)))
@@ -132,7 +135,7 @@ def updated_slope(
 
     shift, slope = minimize(loss, [0.0, 1.0], bounds=_BOUNDS, options={"ftol": 1e-7}).x
     rescaled = posterior.with_head(_with_slope(head, centre, shift, slope))
-    return updated_baseline(rescaled, values, target), float(slope)
+    return updated_baseline(rescaled, values, target, patient), float(slope)
 
 
 def _with_slope(head: HazardHead, centre: Floats, shift: float, slope: float) -> HazardHead:

@@ -90,6 +90,7 @@ def incidence_charts(results: Results, lineup: Lineup) -> Iterator[Chart]:
     caption = (
         f"{words.estimator} curves for about a quarter of the patients each, by their predicted "
         f"risk{words.by_horizon}. A curve that ends at its diamond shows calibrated risks."
+        + words.incidence_note
         + when(results.small_counts_hidden, _FEW_TIMES)
         + pooling_note(results)
     )

@@ -22,11 +22,11 @@ from posterisk.stats.survival.pseudo_values import pseudo_values
 
 
 def oe_ratio(follow_up: FollowUp, risk: Floats) -> Interval:
-    """The O:E ratio: the Aalen-Johansen risk by the horizon over the mean predicted risk.
+    """The O:E ratio: the observed risk by the horizon over the mean predicted risk.
 
-    Above 1, risks are too low. The limits are symmetric in ln(O/E), by the delta method, and assume
-    independent censoring (van Geloven et al., BMJ 2022;377:e069249). The mean risk is taken as
-    fixed, as is usual, except in a survey, where the weights and clusters move both together.
+    Above 1, risks are too low. The limits are symmetric in ln(O/E), by the delta method (van
+    Geloven et al., BMJ 2022;377:e069249). The mean risk is taken as fixed, as is usual,
+    except in a survey, where the weights and clusters move both together.
     """
     observed, expected = incidence(follow_up), float(np.average(risk, weights=follow_up.weight))
     if not observed.value:
@@ -63,8 +63,8 @@ class PseudoLine:
 def calibration_line(follow_up: FollowUp, risk: Floats) -> PseudoLine:
     """Fit cloglog(observed risk) = a + b cloglog(risk) to the pseudo-values.
 
-    A slope below 1 means that the risks are too extreme. It assumes independent censoring, and that
-    any miscalibration is linear on this scale.
+    A slope below 1 means that the risks are too extreme. It assumes that the censoring weights are
+    right, and that any miscalibration is linear on this scale.
     """
     x = cloglog(risk)
     if np.ptp(x) < 1e-9:

@@ -103,7 +103,7 @@ def log_rank(follow_up: FollowUp, values: Floats, *, categorical: bool = False) 
     For a category it is the log-rank test, with Efron's rule for ties.
     """
     known = ~np.isnan(values) & (follow_up.weight > 0)
-    follow_up, values = follow_up.take(known), values[known]
+    follow_up, values = follow_up.marginal.take(known), values[known]
     levels = np.unique(values)
     if len(levels) < 2:
         raise NotEstimable("The predictor has fewer than two distinct values.")

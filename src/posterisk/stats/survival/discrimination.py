@@ -26,7 +26,7 @@ def auc(follow_up: FollowUp, score: Floats) -> Linearised:
     in_class = weight / np.where(case, weight @ case, weight @ ~case)
     area = min(1.0, float((in_class * case) @ placed))
     direct = in_class * (placed - area)
-    influence = follow_up.censoring.influence(follow_up, direct)
+    influence = follow_up.censoring_fit.influence(direct)
     return Linearised.of(follow_up, area, influence, (0.0, 1.0), bessel=True)
 
 
@@ -48,11 +48,13 @@ def harrell_c(follow_up: FollowUp, score: Floats) -> Linearised:
     >>> harrell_c(FollowUp.of([1, 2, 3, 9], [1, 0, 1, 0], 5), np.array([3, 9, 2, 1])).value
     0.75
     """
-    exit_order = np.where(
-        follow_up.status == COMPETING, 2 * len(follow_up) + 2, _exit_order(follow_up)
-    )
-    weight = follow_up.weight
-    return _concordance(follow_up, score, [_Pairs(exit_order, weight * follow_up.event, weight)])
+    return _concordance(follow_up, score, [_comparable(follow_up, follow_up.weight)])
+
+
+def _comparable(follow_up: FollowUp, weight: Floats) -> _Pairs:
+    last = 2 * len(follow_up) + 2
+    exit_order = np.where(follow_up.status == COMPETING, last, _exit_order(follow_up))
+    return _Pairs(exit_order, weight * follow_up.event, weight)
 
 
 def weighted_c(follow_up: FollowUp, score: Floats) -> Linearised:
@@ -61,8 +63,13 @@ def weighted_c(follow_up: FollowUp, score: Floats) -> Linearised:
     It is Harrell's C with each pair weighted by the inverse probability that neither row was
     censored first, which assumes independent censoring. They are R's `concordance(timewt = "n/G2")`
     and `pec::cindex`. As in the first, the standard error takes the weights as known.
+
+    When censoring depends on the patient, that probability differs for every pair. So only pairs of
+    known outcomes are used, as in the AUC, which estimates the same quantity in n log n time.
     """
     weight, exit_order = follow_up.weighted().weight, _exit_order(follow_up)
+    if not follow_up.is_marginal:
+        return _concordance(follow_up, score, [_comparable(follow_up, weight)])
     cases = weight * follow_up.event
     uncensored = np.append(follow_up.table.censoring_survival, 0)[
         follow_up.step + follow_up.competes

@@ -6,7 +6,7 @@ censoring. These are the conventions of R's `riskRegression::Score`.
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Protocol, final
+from typing import ClassVar, Protocol, final
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -84,17 +84,71 @@ class LifeTable:
         return np.cumsum(self.event_free * ratio_or_zero(self.events, self.at_risk)).clip(max=1)
 
 
-class CensoringEstimator(Protocol):
-    """An estimator of G(t), each row's probability of remaining uncensored until t."""
+class CensoringWeights(Protocol):
+    """G(t), each row's probability of remaining uncensored until t, as estimated from some rows."""
 
-    def take(self, rows: Ints | Bools) -> "CensoringEstimator":
-        """The estimator for these rows alone."""
-
-    def weight(self, follow_up: "FollowUp") -> Floats:
+    @property
+    def weight(self) -> Floats:
         """Inverse probability of censoring weights: 1 / G where the outcome is known, else 0."""
 
-    def influence(self, follow_up: "FollowUp", direct: Floats) -> Floats:
+    @property
+    def score(self) -> Floats | None:
+        """All that G depends on in each row, or None if it is the same for every row."""
+
+    def influence(self, direct: Floats) -> Floats:
         """Each row's influence on a statistic, from its `direct` influence if G were known."""
+
+
+class CensoringEstimator(Protocol):
+    def take(self, rows: Ints | Bools) -> "CensoringEstimator":
+        """The estimator for these rows, which learns nothing from the others."""
+
+    def for_groups(self, follow_up: "FollowUp") -> "GroupCensoring":
+        """The estimator for a group of these rows, which may borrow from them all."""
+
+    def fit(self, follow_up: "FollowUp") -> CensoringWeights: ...
+
+
+class CensoringCurves(CensoringWeights, Protocol):
+    def later_times(self, chance: Floats) -> Floats:
+        """When each row's probability of staying uncensored from its own time falls to `chance`."""
+
+
+class GroupCensoring(CensoringEstimator, Protocol):
+    """An estimator that needs no regression, and so suits any number of rows."""
+
+    def fit(self, follow_up: "FollowUp") -> CensoringCurves: ...
+
+
+@final
+@dataclass(frozen=True)
+class CensoringCurve:
+    """One reverse Kaplan-Meier curve, and the rows that it was estimated from."""
+
+    table: LifeTable
+    step_times: Floats
+    step: Ints
+    lost: Bools
+    case_weight: Floats
+    score: ClassVar[None] = None
+
+    @property
+    def weight(self) -> Floats:
+        return ratio_or_zero((~self.lost).astype(float), self.table.censoring_survival[self.step])
+
+    def influence(self, direct: Floats) -> Floats:
+        """Staying at risk lowers the weights of later rows, and being censored raises them."""
+        table, step = self.table, self.step
+        later = following(tail_sums(totals(step, direct, len(table.at_risk))))
+        by_leaving = ratio_or_zero(later, table.survivors)
+        by_staying = by_leaving - ratio_or_zero(later, following(table.at_risk))
+        indirect = (by_staying.cumsum() - by_staying)[step] + self.lost * by_leaving[step]
+        return np.asarray(direct + self.case_weight * indirect)
+
+    def later_times(self, chance: Floats) -> Floats:
+        uncensored = self.table.censoring_survival  # before each step
+        step = np.searchsorted(-uncensored, -chance * uncensored[self.step], "right") - 1
+        return np.take(self.step_times, step)
 
 
 @final
@@ -109,18 +163,13 @@ class ReverseKaplanMeier:
     def take(self, rows: Ints | Bools) -> "ReverseKaplanMeier":
         return self
 
-    def weight(self, follow_up: "FollowUp") -> Floats:
-        uncensored = follow_up.table.censoring_survival[follow_up.step]
-        return ratio_or_zero((~follow_up.lost).astype(float), uncensored)
+    def for_groups(self, follow_up: "FollowUp") -> "ReverseKaplanMeier":
+        return self
 
-    def influence(self, follow_up: "FollowUp", direct: Floats) -> Floats:
-        """Staying at risk lowers the weights of later rows, and being censored raises them."""
-        table, step = follow_up.table, follow_up.step
-        later = following(tail_sums(totals(step, direct, len(table.at_risk))))
-        by_leaving = ratio_or_zero(later, table.survivors)
-        by_staying = by_leaving - ratio_or_zero(later, following(table.at_risk))
-        indirect = (by_staying.cumsum() - by_staying)[step] + follow_up.lost * by_leaving[step]
-        return np.asarray(direct + follow_up.weight * indirect)
+    def fit(self, follow_up: "FollowUp") -> CensoringCurve:
+        return CensoringCurve(
+            follow_up.table, follow_up.step_times, follow_up.step, follow_up.lost, follow_up.weight
+        )
 
 
 @final
@@ -164,8 +213,14 @@ class FollowUp:
             unit=variance.unit,
             case_weight=None if self.case_weight is None else self.case_weight[rows],
             sampling=variance.sampling,
-            censoring=self.censoring.take(rows),
+            censoring=self.censoring.for_groups(self).take(rows),
         )
+
+    @property
+    def marginal(self) -> "FollowUp":
+        """With one curve of censoring for every row, which gives the crude estimates."""
+        crude = ReverseKaplanMeier()
+        return self if self.censoring == crude else replace(self, censoring=crude)
 
     @property
     def variance(self) -> Variance:
@@ -241,8 +296,17 @@ class FollowUp:
         return LifeTable.of(self.step, self.status, self.weight, len(self.step_times))
 
     @cached_property
+    def censoring_fit(self) -> CensoringWeights:
+        return self.censoring.fit(self)
+
+    @cached_property
     def censoring_weight(self) -> Floats:
-        return self.censoring.weight(self)
+        return self.censoring_fit.weight
+
+    @property
+    def is_marginal(self) -> bool:
+        """Whether the weights are the life table's, so that its exact formulas hold."""
+        return self.censoring_fit.score is None
 
     @cached_property
     def reaches_horizon(self) -> Bools:
@@ -253,12 +317,15 @@ class FollowUp:
         """
         return (self.weight > 0) & ((self.time >= self.horizon) | (not self.weight @ self.lost))
 
+    def patients_among(self, rows: Bools) -> int:
+        return int(np.count_nonzero(np.bincount(self.unit[rows], self.weight[rows])))
+
     def require_horizon(self) -> None:
         if not self.reaches_horizon.any():
             raise NotEstimable(NOT_REACHED)
 
     def weighted(self) -> WeightedOutcomes:
-        """The outcome by the horizon, weighted so that its rate is Aalen-Johansen's risk."""
+        """The outcome by the horizon, weighted so that its rate is the observed risk."""
         self.require_horizon()
         weight = self.weight * self.censoring_weight
         return WeightedOutcomes(self.event, weight, self.variance)

@@ -7,6 +7,7 @@ import numpy as np
 
 from posterisk.core.estimates import Interval, NotEstimable
 from posterisk.core.records import Floats, Ints
+from posterisk.stats.inputs import totals
 from posterisk.stats.intervals import critical
 from posterisk.stats.survival.follow_up import CENSORED, EVENT, FollowUp, ratio_or_zero
 from posterisk.stats.survival.influence import Linearised, mean_and_influence
@@ -17,7 +18,8 @@ def incidence(follow_up: FollowUp, cause: int = EVENT) -> Linearised:
 
     F = Σ S(t-) × events / at risk, over the times up to the horizon, where S is the Kaplan-Meier
     probability of no event of either kind. It assumes independent censoring (Aalen and Johansen,
-    Scandinavian Journal of Statistics 1978;5:141-150).
+    Scandinavian Journal of Statistics 1978;5:141-150). It equals the censoring-weighted share of
+    cases, which is the estimate when those weights depend on the patient.
     """
     risk, influence = mean_and_influence(follow_up, follow_up.status == cause)
     return Linearised.of(follow_up, risk, influence)
@@ -59,8 +61,18 @@ def incidence_curve(follow_up: FollowUp, times: Floats) -> Incidence:
     at_risk = len(follow_up) - np.searchsorted(np.sort(follow_up.time), times)
     known = (at_risk > 0) | follow_up.reaches_horizon.any()
     steps_taken = np.searchsorted(follow_up.step_times, times, side="right")
-    risk = np.append(0, follow_up.table.incidence)[steps_taken]
+    risk = np.append(0, _by_step(follow_up))[steps_taken]
     return Incidence(times[known], risk[known], at_risk[known])
+
+
+def _by_step(follow_up: FollowUp) -> Floats:
+    if follow_up.is_marginal:
+        return follow_up.table.incidence
+    weight = follow_up.weight * follow_up.censoring_weight
+    cases = totals(follow_up.step, weight * follow_up.event, len(follow_up.step_times))
+    # If nobody reaches the horizon, the known outcomes do not stand for all the rows.
+    everyone = weight if follow_up.reaches_horizon.any() else follow_up.weight
+    return np.asarray(cases.cumsum() / everyone.sum()).clip(max=1)
 
 
 def median_follow_up(follow_up: FollowUp) -> Interval:
@@ -74,7 +86,7 @@ def median_follow_up(follow_up: FollowUp) -> Interval:
 
     def reverse(until: float) -> FollowUp:
         left = (follow_up.cause == CENSORED).astype(np.int64)
-        return replace(follow_up, cause=left, horizon=until)
+        return replace(follow_up.marginal, cause=left, horizon=until)
 
     whole = reverse(np.inf)
     table, times = whole.table, whole.step_times[:-1]

@@ -82,9 +82,13 @@ class Linearised:
         return two_sided_p(self.value / self.se, self.df)
 
 
-def mean_and_influence(follow_up: FollowUp, values: Floats | Bools) -> tuple[float, Floats]:
+def mean_and_influence(
+    follow_up: FollowUp, values: Floats | Bools, among: Bools | None = None
+) -> tuple[float, Floats]:
     """The censoring-weighted mean of values that depend on the outcome by the horizon."""
     observed = follow_up.weighted()
+    if among is not None:
+        observed = replace(observed, weight=observed.weight * among)
     mean = observed.mean(values)
     direct = observed.weight * (values - mean) / observed.weight.sum()
-    return mean, follow_up.censoring.influence(follow_up, direct)
+    return mean, follow_up.censoring_fit.influence(direct)

@@ -7,7 +7,7 @@ from typing import final
 import numpy as np
 
 from posterisk.core.estimates import NotEstimable
-from posterisk.core.records import Floats, Ints
+from posterisk.core.records import Bools, Floats, Ints
 from posterisk.stats.inputs import sums_by
 from posterisk.stats.matrix import matrix_of
 from posterisk.stats.survival.follow_up import FollowUp, ratio_or_zero, tail_sums
@@ -27,13 +27,18 @@ class RiskSets:
 
     @classmethod
     def of(cls, follow_up: FollowUp, cause: int) -> "RiskSets":
-        cases = np.flatnonzero((follow_up.status == cause) & (follow_up.weight > 0))
+        return cls.in_order(follow_up.step, follow_up.status == cause, follow_up.weight)
+
+    @classmethod
+    def in_order(cls, step: Ints, is_case: Bools, weight: Floats) -> "RiskSets":
+        """`step` orders the rows by when they leave."""
+        cases = np.flatnonzero(is_case & (weight > 0))
         if not len(cases):
             raise NotEstimable("No row has the event.")
-        weight = follow_up.weight / follow_up.weight.mean()
-        cases = cases[np.argsort(follow_up.step[cases], kind="stable")]
-        steps, first, tie, size = np.unique(follow_up.step[cases], True, True, True)
-        times_at_risk = np.searchsorted(steps, follow_up.step, side="right")
+        weight = weight / weight.mean()
+        cases = cases[np.argsort(step[cases], kind="stable")]
+        steps, first, tie, size = np.unique(step[cases], True, True, True)
+        times_at_risk = np.searchsorted(steps, step, side="right")
         efron_share = (np.arange(len(cases)) - first[tie]) / size[tie]
         return cls(
             weight,
@@ -79,21 +84,34 @@ class PartialLikelihood:
     coefficients: Floats
 
     @cached_property
+    def linear_predictor(self) -> Floats:
+        return self.design @ self.coefficients
+
+    @cached_property
     def _log_hazard(self) -> Floats:
-        log_hazard = self.design @ self.coefficients
+        log_hazard = self.linear_predictor
         centred: Floats = log_hazard - log_hazard[self.sets.cases].mean()
         return centred.clip(-300, 300)
 
     @cached_property
+    def relative_hazard(self) -> Floats:
+        return np.exp(self._log_hazard)
+
+    @cached_property
+    def baseline_steps(self) -> Floats:
+        """Each case's step in the cumulative hazard of a row whose relative hazard is 1."""
+        return np.asarray(self.sets.tie_weight / self._at_risk[:, 0])
+
+    @cached_property
     def _hazard(self) -> Floats:
-        return (self.sets.weight * np.exp(self._log_hazard))[:, None]
+        return (self.sets.weight * self.relative_hazard)[:, None]
 
     @cached_property
     def _at_risk(self) -> Floats:
         return self.sets.over_rows(self._hazard)
 
     @cached_property
-    def _expected(self) -> Floats:
+    def expected(self) -> Floats:
         """The mean of the design in each case's risk set."""
         return self.sets.over_rows(self._hazard * self.design) / self._at_risk
 
@@ -106,7 +124,7 @@ class PartialLikelihood:
     def score(self, by_time: Floats | float = 1.0) -> Floats:
         sets = self.sets
         observed = (by_time * sets.weight[sets.cases]) @ self.design[sets.cases]
-        score: Floats = observed - (by_time * sets.tie_weight) @ self._expected
+        score: Floats = observed - (by_time * sets.tie_weight) @ self.expected
         return score
 
     def exposure(self, by_time: Floats | float = 1.0) -> Floats:
@@ -126,19 +144,19 @@ class PartialLikelihood:
     def information(self, by_time: Floats | float = 1.0) -> Floats:
         counted = (by_time * self.sets.tie_weight)[:, None]
         squares = matrix_of(self.design).gram(self.exposure(by_time))
-        information: Floats = squares - self._expected.T @ (self._expected * counted)
+        information: Floats = squares - self.expected.T @ (self.expected * counted)
         return information
 
     def residuals(self, by_time: Floats | float = 1.0) -> Floats:
         """The score residuals, whose sum is the score."""
         sets = self.sets
         increment = (by_time * sets.tie_weight)[:, None] / self._at_risk
-        residuals = sets.over_cases(increment * self._expected) - self.design * sets.over_cases(
+        residuals = sets.over_cases(increment * self.expected) - self.design * sets.over_cases(
             increment
         )
         residuals *= self._hazard
         size = np.bincount(sets.tie).astype(float)[:, None]
-        of_tie = ratio_or_zero(sums_by(sets.tie, self._expected, sets.ties), size)[sets.tie]
+        of_tie = ratio_or_zero(sums_by(sets.tie, self.expected, sets.ties), size)[sets.tie]
         own = (by_time * sets.weight[sets.cases])[:, None]
         residuals[sets.cases] += own * (self.design[sets.cases] - of_tie)
         return residuals

@@ -20,7 +20,8 @@ def pseudo_values(follow_up: FollowUp) -> Floats:
     F is the Aalen-Johansen risk. They can lie outside 0 to 1. In large samples their mean given the
     predictors is the true risk, if censoring is independent of the predictors (van Geloven et al.,
     BMJ 2022;377:e069249). With unequal weights the jackknife is the infinitesimal one, as in
-    `survival::pseudo`.
+    `survival::pseudo`. So it is when the censoring weights depend on the patient. F is then the
+    weighted risk, and censoring need only be independent given the predictors.
 
     >>> pseudo_values(FollowUp.of([1, 2, 3, 9], [1, 0, 1, 0], horizon=5)).round(6).tolist()
     [1.0, 0.5, 1.5, -0.5]
@@ -29,7 +30,7 @@ def pseudo_values(follow_up: FollowUp) -> Floats:
     weight = follow_up.weight
     if not follow_up.lost.any():
         return follow_up.event.astype(float)
-    if np.ptp(weight):
+    if np.ptp(weight) or not follow_up.is_marginal:
         risk, influence = mean_and_influence(follow_up, follow_up.event)
         return risk + ratio_or_zero(influence * weight.sum(), weight)
     rows = len(follow_up)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from posterisk.cohort.checks.follow_up import check_censoring
+from posterisk.cohort.checks.censoring import check_censoring, with_censoring
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.dictionary.matching import attach_words
 from posterisk.core.findings import Finding, Status
@@ -26,7 +26,7 @@ _MOST_FOR_ALL_PAIRS = 8
 
 def evaluate(cohort: Cohort, plan: Plan, source_name: str | None) -> Study:
     """`cohort` holds the columns of risks as its predictors."""
-    cohort, about_words = attach_words(cohort, plan)
+    cohort, about_words = attach_words(with_censoring(cohort, holds_risks=True), plan)
     summary = count_cohort(cohort, predictors=0)
     if cohort.described:
         described, about_words = attach_words(cohort.described, plan)

@@ -139,10 +139,10 @@ def _of_hazards(model: RiskModel, cohort: Cohort, rng: np.random.Generator) -> F
     completed, target = model.completed(cohort.values), cast(TimeToEvent, cohort.target)
 
     def fit(kind: Kind, kept: Bools) -> _Fit:
-        values, outcomes = completed[kept], target.take(kept)
-        posterior, slope = updated_baseline(model.posterior, values, outcomes), 1.0
+        rows = completed[kept], target.take(kept), cohort.patient[kept]
+        posterior, slope = updated_baseline(model.posterior, *rows), 1.0
         if kind == "both":
-            posterior, slope = updated_slope(posterior, values, outcomes, rng)
+            posterior, slope = updated_slope(posterior, *rows, rng)
         return _Fit(posterior, None, slope)
 
     return fit

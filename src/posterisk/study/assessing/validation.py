@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from posterisk.cohort.checks.censoring import check_censoring, with_censoring
 from posterisk.cohort.checks.confirmations import with_confirmations
-from posterisk.cohort.checks.follow_up import check_censoring
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.dictionary.matching import attach_words
 from posterisk.cohort.target import sampling_weight
@@ -54,6 +54,7 @@ from posterisk.study.results import Results
 def validate(model: RiskModel, cohort: Cohort, plan: Plan, source_name: str | None) -> Study:
     """The study's model is the updated one, if there is one. The given model is left as it is."""
     cohort, about_words = attach_words(with_saved_outcome_words(cohort, model), plan)
+    cohort = with_censoring(cohort)
     is_corrected = model.about.sampling is not None
     # A sample of cases would show, as risks that are too low, unless the model came from one too.
     is_answered = model.about.may_be_sampled is False

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from posterisk.cohort.checks.follow_up import check_censoring
+from posterisk.cohort.checks.censoring import check_censoring, with_censoring
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.loading.findings import concern, note
 from posterisk.cohort.loading.other_cohorts import (
@@ -123,6 +123,7 @@ def _refused_as(subject: str, about_options: str = "") -> Iterator[None]:
 
 
 def _ready(cohort: Cohort, own: Cohort) -> Cohort:
+    cohort = with_censoring(cohort, setting=own.options.censoring)
     return replace(cohort, words=own.words, findings=(*cohort.findings, *check_censoring(cohort)))
 
 

@@ -10,6 +10,7 @@ from typing import Any, final
 import pandas as pd
 
 from posterisk.cohort.checks import check_cohort
+from posterisk.cohort.checks.censoring import with_censoring
 from posterisk.cohort.checks.confirmations import with_confirmations
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.dictionary.matching import attach_words
@@ -79,7 +80,9 @@ def prepare(
     cohort = load_cohort(source, plan)
     where = str(source.absolute()) if isinstance(source, Path) else plan.cohort
     assert isinstance(cohort.options, Plan)
-    folds = divide(cohort, cohort.options)
+    folds, found = divide(cohort, cohort.options), check_cohort(cohort)
+    cohort = with_censoring(cohort, found)
+    assert isinstance(cohort.options, Plan)
     settled: dict[str, Any] = {"cohort": where, "keep": _kept(plan, cohort)}
     settled["external"] = tuple(str(Path(each).expanduser().absolute()) for each in plan.external)
     if plan.dictionary:
@@ -90,7 +93,7 @@ def prepare(
     in_words, about_words = attach_words(cohort, plan)
     plan = with_mappings_read(plan, frames or {})
     others = other_cohorts(source, in_words, plan, frames or {})
-    checks = [*(_advised(each, plan) for each in check_cohort(cohort)), *about_words]
+    checks = [*(_advised(each, plan) for each in found), *about_words]
     checks += direction_findings(everyone, plan)
     for name, (other, _) in others.items():
         checks += as_study_findings(name, other, other.findings)

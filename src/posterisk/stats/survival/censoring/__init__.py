@@ -1,0 +1,1 @@
+"""Censoring weights that depend on the patient, and the choice among them."""
