@@ -96,7 +96,7 @@ def postgres_server():
     on_debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"), reverse=True)
     tools = Path(program("initdb", *on_debian)).resolve().parent
     # Not under pytest's folder, which is private, and whose path may be too long for a socket.
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
         owner = {"cwd": folder}
         if hasattr(os, "geteuid") and os.geteuid() == 0:  # which the server refuses to run as
             shutil.chown(folder, "nobody")

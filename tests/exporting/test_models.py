@@ -17,6 +17,7 @@ from posterisk.scoring.cohort_profile import NoProfile
 from posterisk.scoring.graph.encoding import Encoding
 from posterisk.scoring.graph.heads import HazardHead
 from posterisk.scoring.summary import summarise
+from posterisk.service.statements import fingerprint
 from tests.scoring import examples
 
 RELEASED = Path(__file__).parents[1] / "released"
@@ -142,6 +143,7 @@ def test_any_horizon_can_be_exported(language, horizon):
     expected = own if language.suffix == "R" else at_the_mean(earlier, values)
     assert language.risks(model, patients, horizon) == pytest.approx(expected, abs=1e-9)
     assert f"by {horizon} years" in language.file.read_text()
+    assert fingerprint(model) in language.file.read_text()
 
 
 def test_rs_function_takes_a_horizon_and_refuses_mistakes(r):

@@ -7,17 +7,19 @@ import numpy as np
 
 from posterisk.cohort.loading.patients import code_records
 from posterisk.cohort.schema import Column
-from posterisk.core.records import Floats
+from posterisk.core.records import Bools, Floats
 from posterisk.core.rounding import to_digits
 from posterisk.evidence.presentation.terms import example_of
 from posterisk.exporting.inputs import Input, Inputs
+from posterisk.scoring.checks.familiarity import flagged
 from posterisk.scoring.missing.joint import FILLS
 from posterisk.scoring.model import RiskModel
 from posterisk.service.derived_fields import example_values
 from posterisk.tables.dates import iso
 
 _USUAL_ROWS = _UNUSUAL_ROWS = 5000
-_CHECKS = 6
+_CHECKS, _CANDIDATES = 6, 100
+_DATE_OFFSETS = (-25_000, -18_000, -2000, -30, -3, 0, 2)  # in days, to suit an age or a stay
 _DIGITS, _FIGURE_DIGITS = 3, 9
 
 Cell = float | str | None
@@ -84,27 +86,47 @@ class Checks(NamedTuple):
 
 def check_patients(model: RiskModel, inputs: Inputs) -> Checks:
     """A few complete patients, one with every blank that has a risk, and one with all blank."""
-    rng = np.random.default_rng(0)
-    typical = example_values(inputs.schema, lambda at: _typical(model, inputs.predictors[at]))
+    patients = _complete_patients(model, inputs)
     never_blank = (each.predictor for each in inputs.predictors if not each.takes_blank)
     needed = {name for each in never_blank for name in inputs.schema.sources(each)}
-    cells = {}
+    if 0 < len(needed) < len(inputs.columns):
+        patients.append({name: x if name in needed else None for name, x in patients[0].items()})
+    patients.append(dict.fromkeys(patients[0]))
+    values, has_risk = _coded(model, inputs, patients)
+    cells = {name: [patient[name] for patient in patients] for name in patients[0]}
+    return Checks(cells, values[has_risk], has_risk.tolist())
+
+
+def _complete_patients(model: RiskModel, inputs: Inputs) -> list[dict[str, Cell]]:
+    """Each column is drawn alone. Of many such patients, the most ordinary are kept."""
+    rng, cells = np.random.default_rng(0), {}
+    typical = example_values(inputs.schema, lambda at: _typical(model, inputs.predictors[at]))
     for column in inputs.columns:
         own = inputs.of_column(column)
         choices = _choices(model, own) if own else _around(column, float(typical[column.name] or 0))
-        chosen = [_cell(column, x) for x in np.resize(rng.permutation(choices), _CHECKS) + 0.0]
-        if len(needed) < len(inputs.columns):
-            chosen.append(chosen[0] if column.name in needed else None)
-        cells[column.name] = [*chosen, None]
-    records = [dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True)]
+        drawn = np.concatenate([rng.permutation(choices) for _ in range(_CANDIDATES)])
+        cells[column.name] = [_cell(column, x) for x in drawn[:_CANDIDATES].tolist()]
+    patients = [dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True)]
+    values, has_risk = _coded(model, inputs, patients)
+    oddities = np.zeros(len(values))
+    for each in inputs.predictors:
+        x, spread = values[:, each.position], model.profile.of_predictor(each.position).spread
+        if spread and each.predictor.name in inputs.schema.derived:
+            oddities += (x < spread.low) | (x > spread.high)
+    return [patients[at] for at in np.lexsort((oddities, ~has_risk))[:_CHECKS]]
+
+
+def _coded(
+    model: RiskModel, inputs: Inputs, patients: list[dict[str, Cell]]
+) -> tuple[Floats, Bools]:
+    """The model's coded matrix, and which patients an export gives a risk."""
     # Each row stands alone, as it does in an export, even if the model is of visits.
     outcome = inputs.schema.outcome.model_copy(update={"follow_up": None})
-    coded = code_records(records, inputs.schema.model_copy(update={"outcome": outcome}))
-    values = np.zeros((len(records), len(model.schema.predictors)))
+    coded = code_records(patients, inputs.schema.model_copy(update={"outcome": outcome}))
+    values = np.zeros((len(patients), len(model.schema.predictors)))
     values[:, [each.position for each in inputs.predictors]] = coded.values
     handled = np.all([each.handles(values[:, each.position]) for each in inputs.predictors], axis=0)
-    has_risk = [bool(x) and row not in coded.flags for row, x in enumerate(handled)]
-    return Checks(cells, values[has_risk], has_risk)
+    return values, handled & ~flagged(coded.flags, len(patients))
 
 
 def _around(column: Column, typical: float) -> list[float]:
@@ -112,7 +134,7 @@ def _around(column: Column, typical: float) -> list[float]:
     if column.levels:
         return list(range(len(column.levels)))
     if column.dates:
-        return [typical + days for days in (-3, 0, 2)]
+        return [typical + days for days in _DATE_OFFSETS]
     if typical.is_integer() and abs(typical) < 10:  # it may be a code or a count
         return [typical]
     return [to_digits(typical * factor, _DIGITS) for factor in (0.9, 0.95, 1, 1.05, 1.1)]

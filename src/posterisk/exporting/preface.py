@@ -13,6 +13,7 @@ from posterisk.exporting.inputs import Input, Inputs
 from posterisk.scoring.model import RiskModel
 from posterisk.service import statements
 from posterisk.service.timeline import timeline_of
+from posterisk.tables.cells import NO_WORDS, YES_WORDS
 
 _WIDTH = 96
 _MOST_LEVELS = 30
@@ -36,6 +37,7 @@ def comment(mark: str, paragraphs: Iterable[str]) -> str:
 
 def purpose(model: RiskModel) -> list[str]:
     about, schema = model.about, model.schema
+    as_saved = model.at(next(iter(schema.outcome.horizons), None))
     for_whom = f"Meant for: {about.population.rstrip('.')}." if about.population else ""
     said = [
         about.title,
@@ -49,7 +51,7 @@ def purpose(model: RiskModel) -> list[str]:
         about.caution,
         f"Validation: {statements.how_validated(model)}",
         f"Written by posterisk {__version__} from the model {model.key!r}, whose fingerprint is "
-        f"{statements.fingerprint(model)}.",
+        f"{statements.fingerprint(as_saved)}.",
     ]
     return [line for each in said if each for line in (each, "")]
 
@@ -105,7 +107,7 @@ def columns(model: RiskModel, inputs: Inputs) -> list[str]:
     if len(takes_blank) < len(inputs.predictors):
         said += [
             "",
-            f"A patient with {'any other' if takes_blank else 'a'} blank gets no risk."
+            f"A patient with {'any other' if takes_blank else 'a'} blank predictor gets no risk."
             + when(model.joint, " posterisk itself can allow for unknown values."),
         ]
     return [
@@ -131,6 +133,12 @@ def _described(model: RiskModel, column: Column, own: Input | None) -> str:
     if column.levels:
         levels = own.levels.values() if own else column.levels
         parts = [f"one of {listed(map(named, levels), _MOST_LEVELS)}"]
+        aliases = [
+            f"{alias!r} for {level!r}"
+            for alias, level in column.aliases.items()
+            if alias not in (*YES_WORDS, *NO_WORDS, column.words.name_of(level))
+        ]
+        parts += [f"it also takes {listed(aliases, _MOST_LEVELS)}"] * bool(aliases)
         parts += [f"any other label is scored as {column.other!r}"] * bool(column.other)
     elif column.dates:
         parts = ["a date, or text as YYYY-MM-DD"]
