@@ -24,8 +24,8 @@ _NETWORK_HAZARDS = (
 )
 _WEIGHTS = (
     "A model without hazards was fitted for each horizon on the patients whose outcome was known, "
-    "weighted by the inverse Kaplan-Meier chance of remaining uncensored. Where censoring "
-    "depended on the predictors in a fit's training rows, the censored patients' outcomes were "
+    "weighted by the inverse chance of remaining uncensored. Where censoring depended strongly "
+    "on the predictors in a fit's training rows, the censored patients' outcomes were "
     "instead imputed once, from a Cox regression with splines, given their time without an event."
 )
 _RANKS = (

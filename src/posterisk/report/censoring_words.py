@@ -35,6 +35,10 @@ def censoring_words(results: Results, label: Callable[[str], str]) -> CensoringW
             "Observed risks, pseudo-values and net benefit had the same weights, and none was more "
             f"than {CAP} times the unconditional weight at the horizon."
         )
+    if own.method == "stratified":
+        said.append(
+            "The AUC, Brier score, log loss and net benefit applied them through pseudo-values."
+        )
     said.append(_reason(own, given, label))
     others = {name: _of(each) for name, each in results.external.items()}
     for name, other in others.items():
@@ -62,7 +66,7 @@ def _of(results: Results | External) -> Censoring:
 def _chance(censoring: Censoring, given: str) -> str:
     if censoring.method == "cox":
         return f"chance of remaining uncensored by a Cox model of censoring on {given}"
-    strata = f" within strata of risk, by a Cox regression of the outcome on {given}"
+    strata = f" within strata of risk (from a Cox regression of the outcome on {given})"
     return _MARGINAL + when(censoring.method == "stratified", strata)
 
 

@@ -22,6 +22,7 @@ from posterisk.stats.inputs import totals
 from posterisk.stats.observed import Observed
 from posterisk.stats.outcomes import WeightedOutcomes
 from posterisk.stats.random_effects import RandomEffects, random_effects
+from posterisk.stats.scores import row_log_loss
 
 # Two weighted terms for each row. The ratio of their sums over a site is the metric there.
 RatioTerms = tuple[Floats, Floats]
@@ -94,6 +95,14 @@ class Pooling(NamedTuple):
 def mean_terms(values: Floats, by: BySite) -> RatioTerms:
     """For a mean: Σ w × value / Σ w."""
     return by.observed.weight * values, by.observed.weight
+
+
+def log_loss_terms(forecast: Forecast, by: BySite) -> RatioTerms:
+    return mean_terms(row_log_loss(by.observed.event, forecast.risk), by)
+
+
+def brier_terms(forecast: Forecast, by: BySite) -> RatioTerms:
+    return mean_terms((by.observed.event - forecast.risk) ** 2, by)
 
 
 def ratio_terms(forecast: Forecast, by: BySite) -> RatioTerms:

@@ -16,7 +16,7 @@ from posterisk.stats.decisions import (
 from posterisk.stats.inputs import is_clipped
 from posterisk.stats.intervals import weighted_proportion
 from posterisk.stats.observed import Observed, interval_of
-from posterisk.stats.scores import row_log_loss
+from posterisk.stats.scores import row_log_loss, row_squared_error
 from posterisk.stats.smoothing import Lowess, lowess
 
 
@@ -64,7 +64,9 @@ class Forecast:
 
     @property
     def log_losses(self) -> Floats:
-        return row_log_loss(self.observed.event, self.risk)
+        outcome, every = self.observed.scored_outcome, np.ones(len(self.risk), bool)
+        if_case, if_control = (row_log_loss(each, self.risk) for each in (every, ~every))
+        return np.asarray(outcome * if_case + (1 - outcome) * if_control)
 
     @property
     def is_contradicted(self) -> bool:
@@ -74,7 +76,7 @@ class Forecast:
 
     @property
     def squared_errors(self) -> Floats:
-        return (self.observed.event - self.risk) ** 2
+        return row_squared_error(self.observed.scored_outcome, self.risk)
 
     @cached_property
     def line(self) -> tuple[Interval, Interval]:

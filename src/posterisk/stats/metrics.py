@@ -148,13 +148,13 @@ METRICS = {
     "log_loss": Metric(
         "Log loss", "scores", four, 0, "lower", lambda f: f.observed.mean_loss(f.log_losses),
         limits="percentile", replicates=lambda r: r.resamples.mean(r.forecast.log_losses),
-        across_sites=Pooling(LOG, lambda f, by: sites.mean_terms(f.log_losses, by), True),
+        across_sites=Pooling(LOG, sites.log_loss_terms, True),
     ),
     "brier": Metric(
         "Brier score", "scores", four, 0, "lower",
         lambda f: f.observed.mean_loss(f.squared_errors, most=1),
         limits="percentile", replicates=lambda r: r.brier,
-        across_sites=Pooling(LOGIT, lambda f, by: sites.mean_terms(f.squared_errors, by), True),
+        across_sites=Pooling(LOGIT, sites.brier_terms, True),
     ),
     "scaled_brier": Metric(
         "Scaled Brier score", "scores", short_of_one, 1, "higher",

@@ -6,6 +6,7 @@ field, and that of censoring comes with the follow-up.
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import ClassVar, NamedTuple, Self, final
 
 import numpy as np
@@ -27,6 +28,7 @@ from posterisk.stats.survival import discrimination as survival_discrimination
 from posterisk.stats.survival import incidence
 from posterisk.stats.survival import scores as survival_scores
 from posterisk.stats.survival.follow_up import FollowUp
+from posterisk.stats.survival.imputed import scored_outcome
 from posterisk.stats.survival.influence import Linearised
 from posterisk.stats.survival.pseudo_values import pseudo_values
 from posterisk.stats.variance import SurveyVariance
@@ -67,6 +69,11 @@ class Observed(WeightedOutcomes, ABC):
     def counted(self) -> Bools:
         """The rows that tables of counts hold."""
         return np.ones_like(self.event) if self.counts_censored else self.known
+
+    @cached_property
+    def scored_outcome(self) -> Floats:
+        """What a row's loss is computed from, for `mean_loss` and `loss_test`."""
+        return self.event.astype(float)
 
     def hiding_small_counts(self) -> Self:
         """Any total of the known outcomes would reveal how many were event-free or censored."""
@@ -331,6 +338,10 @@ class Censored(Observed):
         present = np.unique(group[self.follow_up.weight > 0]).tolist()
         return {each: self.follow_up.take(group == each) for each in present}
 
+    @cached_property
+    def scored_outcome(self) -> Floats:
+        return scored_outcome(self.follow_up)
+
     def response(self) -> Floats:
         return pseudo_values(self.follow_up)
 
@@ -353,8 +364,9 @@ class Censored(Observed):
         return survival_discrimination.weighted_c(self.follow_up, risk)
 
     def mean_loss(self, loss: Floats, most: float = np.inf) -> Linearised:
-        """The upper limit is not cut at `most`."""
-        return survival_scores.mean_loss(self.follow_up, loss)
+        """The upper limit is not cut at `most`. Only pseudo-values could take the mean below 0."""
+        mean = survival_scores.mean_loss(self.follow_up, loss)
+        return replace(mean, value=max(mean.value, 0.0), within=(0.0, np.inf))
 
     def loss_test(self, differences: Floats) -> Difference:
         return survival_scores.mean_loss(self.follow_up, differences).test

@@ -8,6 +8,11 @@ from posterisk.stats.inputs import CLIP
 from posterisk.stats.outcomes import Outcomes, risks
 
 
+def row_squared_error(outcome: Floats, risk: Floats) -> Floats:
+    """(outcome - risk)² for 0 or 1, and linear in the outcome, so that it suits a pseudo-value."""
+    return np.asarray((outcome - risk) ** 2 + outcome * (1 - outcome))
+
+
 def row_log_loss(y: Bools, p: Floats) -> Floats:
     return -np.log(np.maximum(np.where(y, p, 1 - p), CLIP))
 

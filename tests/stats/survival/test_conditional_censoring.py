@@ -256,3 +256,13 @@ def test_a_cox_model_that_fits_only_the_many_at_low_risk_is_not_used():
     )
     assert choice.method == "stratified"
     assert target.observed(rows).rate == pytest.approx(np.mean(event <= 1), rel=0.05)
+
+
+@pytest.mark.parametrize("name", [LATER, "Visits, later ones at higher risk"])
+def test_a_model_that_ignores_the_date_is_not_flattered_by_strata_that_know_it(name):
+    cohort = cohort_of(name, 30_000)
+    rival = replace(cohort, risk=-np.expm1(-0.25 * np.exp(cohort.values[:, :2] @ [0.7, 0.5])))
+    names = "auc", "brier", "log_loss", "net_benefit", "oe_ratio"
+    targets = cohort.target("auto"), cohort.uncensored
+    found, truth = ([each.value for each in figures(rival, t, names)] for t in targets)
+    assert found == pytest.approx(truth, rel=0.01, abs=0.004)

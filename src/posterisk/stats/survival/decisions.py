@@ -7,7 +7,8 @@ import numpy as np
 from posterisk.core.estimates import Interval, NotEstimable
 from posterisk.core.records import Bools, Floats
 from posterisk.stats.inputs import fraction
-from posterisk.stats.survival.follow_up import EVENT, FollowUp, LifeTable
+from posterisk.stats.survival.follow_up import FollowUp, LifeTable
+from posterisk.stats.survival.imputed import mean_over_all, scored_outcome
 from posterisk.stats.survival.influence import Linearised, mean_and_influence
 
 _NONE_FOLLOWED = "None of those at or above this threshold was followed as far as the horizon."
@@ -35,6 +36,9 @@ def net_benefit(follow_up: FollowUp, positive: Bools, threshold: float) -> Linea
         return Linearised.of(follow_up, 0.0, np.zeros(len(weight)))
     if not follow_up.reaches_horizon[positive].any():
         raise NotEstimable(_NONE_FOLLOWED)
+    if follow_up.is_stratified:
+        by_row = positive * (scored_outcome(follow_up) - threshold) / (1 - threshold)
+        return Linearised.of(follow_up, *mean_over_all(follow_up, by_row), bessel=True)
     if follow_up.is_marginal:
         among = replace(follow_up.marginal, case_weight=weight * positive)
         risk, on_risk = mean_and_influence(among, among.event)
@@ -58,7 +62,8 @@ def decision_curve(follow_up: FollowUp, risk: Floats, thresholds: Floats) -> lis
     step, status, risk = follow_up.step[order], follow_up.status[order], risk[order]
     weight = follow_up.weight[order] / follow_up.weight.sum()
     reaches_horizon = follow_up.reaches_horizon[order]
-    known = weight * follow_up.censoring_weight[order]
+    outcome = scored_outcome(follow_up)[order]
+    known = weight if follow_up.is_stratified else weight * follow_up.censoring_weight[order]
 
     def at(threshold: float) -> Interval:
         rows = risk >= threshold
@@ -67,7 +72,7 @@ def decision_curve(follow_up: FollowUp, risk: Floats, thresholds: Floats) -> lis
         if not (reaches_horizon[rows].any() and (follow_up.is_marginal or known[rows].any())):
             return Interval(reason=_NONE_FOLLOWED)
         if not follow_up.is_marginal:
-            observed = float(np.average(status[rows] == EVENT, weights=known[rows]))
+            observed = float(np.average(outcome[rows], weights=known[rows]))
             return Interval(float(weight @ rows) * _benefit(observed, threshold))
         table = LifeTable.of(step[rows], status[rows], weight[rows], len(follow_up.step_times))
         return Interval(float(table.at_risk[0]) * _benefit(float(table.incidence[-1]), threshold))

@@ -8,6 +8,7 @@ from posterisk.core.estimates import NotEstimable
 from posterisk.core.records import Floats, Ints
 from posterisk.stats.discrimination import placements
 from posterisk.stats.survival.follow_up import COMPETING, FollowUp, ratio_or_zero
+from posterisk.stats.survival.imputed import auc_of_pseudo_values
 from posterisk.stats.survival.influence import Linearised
 
 
@@ -22,6 +23,9 @@ def auc(follow_up: FollowUp, score: Floats) -> Linearised:
     0.5
     """
     observed = follow_up.weighted()
+    if follow_up.is_stratified:
+        observed.require_both_outcomes()
+        return auc_of_pseudo_values(follow_up, score)
     placed, case, weight = placements(observed, score), observed.event, observed.weight
     in_class = weight / np.where(case, weight @ case, weight @ ~case)
     area = min(1.0, float((in_class * case) @ placed))

@@ -95,6 +95,10 @@ class CensoringWeights(Protocol):
     def score(self) -> Floats | None:
         """All that G depends on in each row, or None if it is the same for every row."""
 
+    @property
+    def strata(self) -> int:
+        """How many groups of rows have a curve of their own."""
+
     def influence(self, direct: Floats) -> Floats:
         """Each row's influence on a statistic, from its `direct` influence if G were known."""
 
@@ -131,6 +135,7 @@ class CensoringCurve:
     lost: Bools
     case_weight: Floats
     score: ClassVar[None] = None
+    strata: ClassVar[int] = 1
 
     @property
     def weight(self) -> Floats:
@@ -307,6 +312,11 @@ class FollowUp:
     def is_marginal(self) -> bool:
         """Whether the weights are the life table's, so that its exact formulas hold."""
         return self.censoring_fit.score is None
+
+    @property
+    def is_stratified(self) -> bool:
+        """Whether scores and net benefit come from pseudo-values, for the reason in `imputed`."""
+        return self.censoring_fit.strata > 1
 
     @cached_property
     def reaches_horizon(self) -> Bools:

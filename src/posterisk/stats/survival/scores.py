@@ -3,17 +3,20 @@
 import numpy as np
 
 from posterisk.core.records import Floats
+from posterisk.stats.scores import row_squared_error
 from posterisk.stats.survival.follow_up import FollowUp
+from posterisk.stats.survival.imputed import mean_over_all, scored_outcome
 from posterisk.stats.survival.influence import Linearised, mean_and_influence
 
 
 def mean_loss(follow_up: FollowUp, loss: Floats) -> Linearised:
     """Σ w × loss / Σ w, with inverse probability of censoring weights w.
 
-    The loss may be any function of `follow_up.event`, or a difference between two losses. The
+    The loss may be any linear function of `scored_outcome`, or a difference between two losses. The
     influence function allows for the estimation of the weights.
     """
-    mean, influence = mean_and_influence(follow_up, loss)
+    average = mean_over_all if follow_up.is_stratified else mean_and_influence
+    mean, influence = average(follow_up, loss)
     within = (0.0 if loss.min() >= 0 else -np.inf, np.inf)
     return Linearised.of(follow_up, mean, influence, within, bessel=True)
 
@@ -24,7 +27,7 @@ def brier(follow_up: FollowUp, risk: Floats) -> Linearised:
     >>> brier(FollowUp.of([1, 2, 9], [1, 0, 0], horizon=5), np.full(3, 0.5)).value
     0.25
     """
-    return mean_loss(follow_up, (follow_up.event - risk) ** 2)
+    return mean_loss(follow_up, row_squared_error(scored_outcome(follow_up), risk))
 
 
 def scaled_brier(follow_up: FollowUp, risk: Floats) -> Linearised:

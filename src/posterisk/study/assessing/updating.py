@@ -126,7 +126,7 @@ def _compared(
 ) -> tuple[dict[Kind, Interval], Choice]:
     """Choose the simplest update within one standard error of the best cross-validated log loss."""
     observed = before.observed
-    losses: dict[Choice, Floats] = {"none": before.log_losses}
+    losses: dict[Choice, Floats] = {"none": row_log_loss(observed.event, before.risk)}
     for kind, risk in risks.items():
         losses[kind] = row_log_loss(observed.event, risk)
     best = min(losses.values(), key=observed.mean)

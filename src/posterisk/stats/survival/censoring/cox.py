@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import final
+from typing import ClassVar, final
 
 import numpy as np
 
@@ -49,6 +49,7 @@ class CoxWeights:
     fit: PartialLikelihood
     known: Bools
     cap: float
+    strata: ClassVar[int] = 1
 
     @classmethod
     def of(cls, follow_up: FollowUp, design: Floats, start: Floats | None = None) -> "CoxWeights":

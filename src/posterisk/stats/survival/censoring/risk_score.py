@@ -64,6 +64,10 @@ class RiskStrata:
     def weight(self) -> Floats:
         return self._curves.weight
 
+    @property
+    def strata(self) -> int:
+        return self._curves.strata
+
     def influence(self, direct: Floats) -> Floats:
         on_score, on_weights = self._score_error
         return self._curves.influence(direct) + on_score * float(direct @ on_weights)
@@ -84,6 +88,8 @@ class RiskStrata:
         if along.std() > 1e-6:
             for share, fit in self.fits:
                 on_score += share * dfbeta(fit, _RIDGE) @ (along @ fit.design) / (along @ along)
+        weight = self.follow_up.weight  # the penalty keeps the influences from summing to 0
+        on_score -= weight * on_score.sum() / weight.sum()
         step = 2 * float(np.linalg.norm(self.follow_up.variance.deviations(on_score)))
         more, less = (
             StratifiedKaplanMeier(self.score + each * along).fit(self.follow_up).weight

@@ -85,6 +85,10 @@ class StratifiedCurves:
     members: list[Ints]  # the rows of each stratum
     curves: list[CensoringCurve]
 
+    @property
+    def strata(self) -> int:
+        return len(self.curves)
+
     @cached_property
     def weight(self) -> Floats:
         return self._joined([curve.weight for curve in self.curves])
