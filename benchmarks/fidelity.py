@@ -20,6 +20,7 @@ from benchmarks.tables import print_table
 from posterisk.models.bayes.estimator import BayesianRiskClassifier, freeze_chains, prepare
 from posterisk.models.bayes.prior import dimension_of, log_posterior
 from posterisk.models.bayes.sampler import mixing_of
+from posterisk.models.devices import CPU
 
 CHAINS, WARM_UP, DRAWS = 4, 600, 1000
 TOLERANCE = {"Risk": 0.1, "Limits": 0.25}  # of the mean absolute difference
@@ -56,7 +57,7 @@ def compared(listed):
     # The same seed gives the same data to both samplers.
     estimator = BayesianRiskClassifier()
     ours = estimator.learn(training, np.random.default_rng(0)).posterior.log_odds_draws(values)
-    data, features = prepare(training, estimator.max_rows, np.random.default_rng(0))
+    data, features = prepare(training, CPU.max_rows, np.random.default_rng(0))
     chains = [nuts_chain(data, jax.random.key(chain)) for chain in range(CHAINS)]
     positions, divergent = (np.stack(part) for part in zip(*chains, strict=True))
     reference = freeze_chains(positions, data, features).log_odds_draws(values)

@@ -11,6 +11,7 @@ import numpy as np
 from benchmarks.scale import simulated
 from benchmarks.tables import print_table
 from posterisk import BayesianRiskClassifier
+from posterisk.models.devices import CPU
 
 NEW_PATIENTS = 10_000
 
@@ -35,7 +36,7 @@ def main(rows=100_000):
             "Width": f"{np.mean(high - low):.3f}",
         }
 
-    print_table(map(row, (BayesianRiskClassifier().max_rows, rows)))
+    print_table(map(row, (CPU.max_rows, rows)))
 
 
 if __name__ == "__main__":

@@ -80,11 +80,11 @@ def test_only_workers_can_reach_a_gpu_and_none_claims_its_memory():
         "posterisk.run_study(simulated_cohort(), 'died', settings={'mlp': {'max_epochs': 10}},"
         " **options);"
         "print('jax' in sys.modules,"
-        " *map_locally(os.getenv, ['XLA_PYTHON_CLIENT_PREALLOCATE'], 1, lambda: None))"
+        " *map_locally(os.getenv, ['XLA_PYTHON_CLIENT_PREALLOCATE', 'JAX_PLATFORMS'], 1, int))"
     )
     root = Path(__file__).parents[2]
     said = subprocess.check_output([sys.executable, "-c", script], cwd=root, text=True)
-    assert said.split() == ["False", "false"]
+    assert said.split() == ["False", "false", "cpu"]
 
 
 def test_a_study_for_a_cluster_leaves_this_machines_gpu_alone():

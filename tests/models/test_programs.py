@@ -24,6 +24,7 @@ def test_every_matrix_product_is_in_full_precision(name, timed, monkeypatch):
         raise Lowered(program.jitted.lower(*arguments, **named).as_text())
 
     monkeypatch.setattr(programs.Program, "__call__", lower)
+    monkeypatch.setattr(programs.Program, "compiled", lambda self, _, *given: lower(self, *given))
     with pytest.raises(Lowered) as lowered:
         learn(MODELS[name].estimator(), followed(100)[0] if timed else mixed(100))
     products = re.findall(r"stablehlo\.dot_general.*", str(lowered.value))

@@ -6,6 +6,8 @@ from typing import Any, Generic, ParamSpec, TypeVar, cast, final
 
 import jax
 
+from posterisk.models.devices import CPU, Device
+
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
@@ -19,12 +21,15 @@ _REORDERED_SUMS = {
     "xla_cpu_enable_fast_math": True,
     **{f"xla_cpu_fast_math_honor_{x}": True for x in ("infs", "nans", "division", "functions")},
 }
+# Tuning chooses kernels by timing them, so two compilations could round differently.
+_UNTUNED = {"xla_gpu_autotune_level": 0, "xla_gpu_enable_triton_gemm": False}
 
 
 def _if_known(options: dict[str, Any]) -> dict[str, Any]:
     """XLA renames its options between releases, so a group is used only if it knows them all."""
     try:
-        jax.jit(lambda: (), compiler_options=options).lower().compile()
+        with jax.default_device(CPU.in_jax):
+            jax.jit(lambda: (), compiler_options=options).lower().compile()
     except jax.errors.JaxRuntimeError:
         return {}
     return options
@@ -32,31 +37,47 @@ def _if_known(options: dict[str, Any]) -> dict[str, Any]:
 
 @cache
 def _compiler_options() -> dict[str, Any]:
-    if jax.default_backend() != "cpu":
-        return {}
     return _if_known(_LESS_OPTIMISED) | (_if_known(_OLDER_EMITTERS) or _if_known(_REORDERED_SUMS))
 
 
 @final
 class Program(Generic[Arguments, Result]):
-    """A jitted function whose matrix products use full float32, and not a GPU's TF32."""
+    """A jitted function whose matrix products use full float32, and not a GPU's TF32.
+
+    Calling it runs it on the CPU, whatever JAX's default device.
+    """
 
     def __init__(self, function: Callable[Arguments, Result], static: tuple[str, ...]) -> None:
         self._function, self._static = function, static
 
-    @cached_property
-    def jitted(self) -> Any:
-        """Made on first use, because asking for the backend starts it."""
-
+    def _jit(self, options: dict[str, Any]) -> Any:
         @wraps(self._function)
         def precise(*arguments: Arguments.args, **named: Arguments.kwargs) -> Result:
             with jax.default_matmul_precision("highest"):
                 return self._function(*arguments, **named)
 
-        return jax.jit(precise, static_argnames=self._static, compiler_options=_compiler_options())
+        return jax.jit(precise, static_argnames=self._static, compiler_options=options)
+
+    @cached_property
+    def jitted(self) -> Any:
+        """Made on first use, because trying the options starts the backend."""
+        return self._jit(_compiler_options())
+
+    @cached_property
+    def _jitted_for_gpu(self) -> Any:
+        return self._jit(_if_known(_UNTUNED))
 
     def __call__(self, *arguments: Arguments.args, **named: Arguments.kwargs) -> Result:
-        return cast(Result, self.jitted(*arguments, **named))
+        with jax.default_device(CPU.in_jax):
+            return cast(Result, self.jitted(*arguments, **named))
+
+    def compiled(
+        self, device: Device, /, *arguments: Arguments.args, **named: Arguments.kwargs
+    ) -> Callable[..., Result]:
+        """A function of all but the static arguments. Nothing is put on the device yet."""
+        with jax.default_device(device.in_jax):
+            jitted = self._jitted_for_gpu if device.gpu else self.jitted
+            return cast(Callable[..., Result], jitted.lower(*arguments, **named).compile())
 
 
 def program(*static: str) -> Callable[[Callable[Arguments, Result]], Program[Arguments, Result]]:

@@ -27,7 +27,7 @@ from posterisk.study.jobs.visit_rivals import visit_keys
 from posterisk.study.planning.plan import Plan
 from posterisk.study.planning.preparation import Prepared, training_of
 from posterisk.study.results import Results
-from posterisk.study.running.runner import Progress, Runner, effort_of, no_progress
+from posterisk.study.running.runner import Progress, Runner, device_of, effort_of, no_progress
 from posterisk.study.running.store import Store
 
 _LONG_EFFORT = 4  # the effort of a network, above which jobs are ranked alike
@@ -48,8 +48,8 @@ class Study:
 def fit_and_assess(
     prepared: Prepared, store: Store | None = None, progress: Progress = no_progress
 ) -> Study:
-    plan = prepared.plan
-    runner = Runner(study_data(prepared), prepared.name_of_fits, store, progress)
+    plan, data = prepared.plan, study_data(prepared)
+    runner = Runner(data, prepared.name_of_fits, store, progress, device_of(data))
     later = [job for key in plan.save_candidates[:1] for job in _refits(key, plan)]
     finished = FinishedJobs(prepared, runner.finish(_main_jobs(prepared), "Fitting", later))
     if not finished.keys:

@@ -26,6 +26,7 @@ from posterisk.models.bayes.prior import (
 )
 from posterisk.models.bayes.sampler import Sampler, findings_of, is_poor, mixing_of
 from posterisk.models.design import design_of
+from posterisk.models.devices import CPU, Device, device_for
 from posterisk.models.diagnostics import Diagnostics
 from posterisk.models.directions import MonotonicConstraints
 from posterisk.models.encoders import encode, rank_score, z_score
@@ -45,13 +46,13 @@ def _encode(training: Training) -> Encoding:
 
 
 def prepare(
-    training: Training, max_rows: int, rng: np.random.Generator
+    training: Training, max_rows: int, rng: np.random.Generator, device: Device = CPU
 ) -> tuple[ModelData, Features]:
     """The posterior to be sampled, and what is needed to freeze its draws."""
     encoding = _encode(training)
     sample = subsample(design_of(training, encoding, rng), max_rows, rng)
     features = centred(encoding, sample.design.inputs, sample.influence)
-    rows = rows_of(sample.design, sample.offset, features, min(training.capacity, max_rows))
+    rows = rows_of(sample.design, sample.offset, features, min(training.capacity, max_rows), device)
     base = float(sample.influence @ sample.log_odds)
     layout = layout_of(rows, features, base, MonotonicConstraints.of(training, encoding))
     return ModelData(rows, layout), features
@@ -61,7 +62,7 @@ def freeze_chains(
     positions: NDArray[np.float32], data: ModelData, features: Features
 ) -> FrozenPosterior:
     """From positions shaped (chain, draw, dimension), keeping each chain's draws together."""
-    weights = weights_of(*jax.device_get((np.concatenate(positions), data.layout)))
+    weights = weights_of(cast(jax.Array, np.concatenate(positions)), data.layout)
     return FrozenPosterior(features.encoding, freeze(weights, features))
 
 
@@ -79,8 +80,9 @@ class BayesianRiskClassifier(PosteriorClassifier):
         The posterior draws that are kept, in all. It must be a multiple of the four chains.
     steps : int, default=1000
         The steps that each chain takes after its warm-up.
-    max_rows : int, default=50000
-        Past this many training rows, about this many of the most informative are used.
+    max_rows : int, optional
+        Past this many training rows, about this many of the most informative are used. By default
+        it is 50,000, or a million on a GPU.
     random_state : int, RandomState or None
         The seed. The same seed and data give the same model.
 
@@ -92,18 +94,20 @@ class BayesianRiskClassifier(PosteriorClassifier):
 
     draws: Annotated[int, Field(ge=4 * CHAINS, multiple_of=CHAINS)] = 400
     steps: AtLeastOne = 1000
-    max_rows: Annotated[int, Field(ge=1000)] = 50_000
+    max_rows: Annotated[int, Field(ge=1000)] | None = None
 
     def _learn(self, training: Training, rng: np.random.Generator) -> Fit:
-        data, features = prepare(training, self.max_rows, rng)
-        sampler = Sampler(log_posterior, data, dimension_of(data.layout), rng)
+        device = device_for(training.values.shape, self.max_rows)
+        data, features = prepare(training, self.max_rows or device.max_rows, rng, device)
+        sampler = Sampler(log_posterior, data, dimension_of(data.layout), rng, device)
         frozen = partial(freeze_chains, data=data, features=features)
         return self._sample(sampler, frozen, data.rows, training, rng)
 
     def _learn_event_times(self, training: Training, rng: np.random.Generator) -> Fit:
-        training = training.for_directions(rng)
-        model = hazards.prepare(training, _encode(training), self.max_rows, rng)
-        sampler = Sampler(hazards.log_posterior, model.data, model.dimension, rng)
+        device = device_for(training.values.shape, self.max_rows)
+        training, max_rows = training.for_directions(rng), self.max_rows or device.max_rows
+        model = hazards.prepare(training, _encode(training), max_rows, rng, device)
+        sampler = Sampler(hazards.log_posterior, model.data, model.dimension, rng, device)
         return self._sample(sampler, model.freeze, model.data.rows, training, rng)
 
     def _sample(
@@ -128,7 +132,11 @@ class BayesianRiskClassifier(PosteriorClassifier):
             mixing = mixing_of(posterior.log_odds_draws(watched), CHAINS, lengthened=True)
 
         used = np.count_nonzero(rows.weight)
-        chosen = {"rows used": int(used)} if used < len(training.values) else {}
+        chosen: dict[str, int | str] = (
+            {"rows used": int(used)} if used < len(training.values) else {}
+        )
+        if sampler.device.gpu:
+            chosen["GPU"] = sampler.device.gpu
         return Fit(posterior, chosen, findings_of(mixing, self.steps), mixing)
 
     def diagnose(self, fit: Fit, training: Training, rng: np.random.Generator) -> Diagnostics:

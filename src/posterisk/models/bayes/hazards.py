@@ -28,7 +28,6 @@ from posterisk.models.bayes.hyperparameters import (
     MOST_CUMULATIVE,
 )
 from posterisk.models.bayes.likelihood import (
-    BLOCK,
     Features,
     RowBlocks,
     Weights,
@@ -39,6 +38,7 @@ from posterisk.models.bayes.likelihood import (
 )
 from posterisk.models.bayes.prior import Layout, dimension_of, layout_of, weights_of
 from posterisk.models.design import Design
+from posterisk.models.devices import CPU, Device
 from posterisk.models.directions import MonotonicConstraints
 from posterisk.models.survival.intervals import MOST_INTERVALS, Spells
 from posterisk.models.training import Training
@@ -117,7 +117,7 @@ def log_posterior(position: Array, data: HazardData) -> Array:
         ceiling = weights.baseline / weights.saturation
         loadings = jnp.stack([weights.fade, crude.position, jnp.log(weights.saturation)], axis=1)
         network = output_of(weights.network, rows, block)
-        outputs = jnp.stack([network, weights.drift @ rows.inputs[block], jnp.ones(BLOCK)])
+        outputs = jnp.stack([network, weights.drift @ rows.inputs[block], jnp.ones_like(network)])
         spent = data.exposure[block] * jax.nn.sigmoid(_product(loadings, outputs))
         expected = (crude.rate * ceiling) @ (spent @ rows.weight[block])
         at_end = jnp.vstack([loadings.T, jnp.log(ceiling)]) @ data.last[block]
@@ -153,7 +153,7 @@ class HazardNetwork:
 
     def freeze(self, positions: NDArray[np.float32]) -> FrozenPosterior:
         """From (chain, draw, dimension). Each cause has two outputs: its network and its drift."""
-        layout, crudes = jax.device_get((self.data.layout, self.data.crude))
+        layout, crudes = self.data.layout, self.data.crude
         causes, used, centres = len(crudes.rate), len(self.ends), self.features.input_centres
         draws = positions.reshape(-1, causes, self.dimension // causes)
         baseline, saturation = np.empty((2, len(draws), causes, used))
@@ -198,8 +198,8 @@ def _crude(spells: Spells, exposure: Floats) -> Crude:
         events / events.sum(axis=1, keepdims=True),
         position,
     )
-    padding = ((0, 0), (0, MOST_INTERVALS - len(exposure)))
-    return Crude(*jax.device_put([np.pad(part, padding).astype(np.float32) for part in parts]))
+    padding = ((0, 0), (0, 0), (0, MOST_INTERVALS - len(exposure)))
+    return Crude(*np.pad(np.stack(parts, dtype=np.float32), padding))
 
 
 def prepare(
@@ -207,6 +207,7 @@ def prepare(
     encoding: Encoding,
     max_rows: int,
     rng: np.random.Generator,
+    device: Device = CPU,
 ) -> HazardNetwork:
     target = training.event_times
     spells = Spells.of(target, training.weight)
@@ -219,12 +220,13 @@ def prepare(
     # The events carry the information, so centring on them uncouples the intercept.
     share = design.weight * (design.outcome != CENSORED)
     features = centred(encoding, design.inputs, share / share.sum())
-    rows = rows_of(design, np.zeros(len(kept)), features, min(training.capacity, max_rows))
+    rows = rows_of(design, np.zeros(len(kept)), features, min(training.capacity, max_rows), device)
     exposure, last = np.zeros((2, rows.weight.size, MOST_INTERVALS), np.float32)
     exposure[: len(kept), : len(spells.ends)] = spells.exposure(kept) / spells.ends[-1]
     last[np.arange(len(kept)), spells.last[kept]] = 1
-    exposure_blocks, last_blocks = jax.device_put(
-        [each.reshape(-1, BLOCK, MOST_INTERVALS).swapaxes(1, 2) for each in (exposure, last)]
+    exposure_blocks, last_blocks = (
+        cast(Array, each.reshape(-1, device.block, MOST_INTERVALS).swapaxes(1, 2).copy())
+        for each in (exposure, last)
     )
     crude = _crude(spells, spells.weight @ spells.exposure())
     layout = layout_of(rows, features, 0.0, MonotonicConstraints.of(training, encoding))

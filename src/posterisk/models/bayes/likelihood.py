@@ -12,17 +12,18 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from numpy.typing import NDArray
 
 from posterisk.core.records import Floats, Ints
 from posterisk.models.bayes.hyperparameters import KNOTS, SHARPNESS
 from posterisk.models.design import Design
+from posterisk.models.devices import Device
 from posterisk.models.softplus import softplus
 from posterisk.scoring.graph.encoding import Encoding, Interpolated
 from posterisk.scoring.graph.heads import LogisticHead
 from posterisk.scoring.graph.layers import GELU_CUBIC
 
-BLOCK = 256
-_FEWEST_BLOCKS, _FEWEST_INPUTS, _FEWEST_CURVES = 64, 16, 4
+_FEWEST_ROWS, _FEWEST_INPUTS, _FEWEST_CURVES = 2**14, 16, 4
 _GELU_SCALE = (2 / np.pi) ** 0.5
 
 
@@ -67,10 +68,30 @@ class Weights(NamedTuple):
     output: Array  # (unit,)
 
 
+class Basis(NamedTuple):
+    """What turns centred normal scores into centred steps. Each is shaped (curve, step, 1)."""
+
+    knots: Array
+    heights: Array  # zero for padding
+    centres: Array
+
+    @classmethod
+    def of(cls, features: Features, curves: int) -> "Basis":
+        knots = KNOTS - features.input_centres[features.ranks, None]
+        parts = np.stack([knots, np.ones_like(knots), features.step_centres], dtype=np.float32)
+        return cls(*np.pad(parts, ((0, 0), (0, curves - len(knots)), (0, 0)))[..., None])
+
+    def steps(self, ranks: Array) -> Array:
+        """From (curve, row) to (curve x step, row)."""
+        steps = self.heights * jnp.tanh(SHARPNESS * (ranks[:, None] - self.knots)) - self.centres
+        return steps.reshape(-1, ranks.shape[1])
+
+
 class RowBlocks(NamedTuple):
     inputs: Array  # (block, input, row)
     ranks: Array  # (block, curve, row): the normal scores among the inputs
-    steps: Array  # (block, curve x step, row)
+    # (block, curve x step, row). They are most of the data, so a GPU computes them as it goes.
+    steps: Array | Basis
     offset: Array  # (block, row)
     outcome: Array  # (block, row)
     weight: Array  # (block, row); zero for padding
@@ -91,29 +112,42 @@ def padded(size: int, least: int, parts: int = 2) -> int:
     return max(least, -(-size // step) * step)
 
 
-def rows_of(design: Design, offset: Floats, features: Features, capacity: int) -> RowBlocks:
+def rows_of(
+    design: Design, offset: Floats, features: Features, capacity: int, device: Device
+) -> RowBlocks:
     """The rows as padded blocks, with room for `capacity` rows."""
-    count, width = design.inputs.shape
-    used = -(-count // BLOCK)
-    held = padded(max(used, -(-capacity // BLOCK)), _FEWEST_BLOCKS)
+    (count, width), size = design.inputs.shape, device.block
+    used = -(-count // size)
+    held = -(-padded(max(count, capacity), _FEWEST_ROWS) // size)
     curves = padded(len(features.ranks), _FEWEST_CURVES)
-    inputs = np.zeros((held, padded(width, _FEWEST_INPUTS, parts=4), BLOCK), np.float32)
-    ranks = np.zeros((held, curves, BLOCK), np.float32)
-    steps = np.zeros((held, curves * len(KNOTS), BLOCK), np.float32)
+    inputs = np.zeros((held, padded(width, _FEWEST_INPUTS, parts=4), size), np.float32)
+    ranks = np.zeros((held, curves, size), np.float32)
     for block in range(used):
-        part = design.inputs[block * BLOCK : (block + 1) * BLOCK]
+        part = design.inputs[block * size : (block + 1) * size]
         inputs[block, :width, : len(part)] = (part - features.input_centres).T
         ranks[block, : len(features.ranks)] = inputs[block, features.ranks]
-        basis = steps_of(part[:, features.ranks]) - features.step_centres
-        steps[block, : features.step_centres.size, : len(part)] = basis.reshape(len(part), -1).T
-    columns = np.zeros((3, held * BLOCK), np.float32)
+    steps = Basis.of(features, curves) if device.gpu else _steps(design, features, ranks.shape)
+    columns = np.zeros((3, held * size), np.float32)
     columns[:, :count] = offset, design.outcome, design.weight
-    arrays = (inputs, ranks, steps, *columns.reshape(3, held, BLOCK), np.int32(used))
-    return RowBlocks(*jax.device_put(arrays))
+    arrays: Any = (inputs, ranks, steps, *columns.reshape(3, held, size), np.int32(used))
+    # A GPU's rows wait in main memory for their turn.
+    return RowBlocks(*(arrays if device.gpu else jax.device_put(arrays, device.in_jax)))
+
+
+def _steps(design: Design, features: Features, shape: tuple[int, ...]) -> NDArray[np.float32]:
+    blocks, curves, size = shape
+    steps = np.zeros((blocks, curves * len(KNOTS), size), np.float32)
+    for block, start in enumerate(range(0, len(design.inputs), size)):
+        basis = (
+            steps_of(design.inputs[start : start + size, features.ranks]) - features.step_centres
+        )
+        steps[block, : features.step_centres.size, : len(basis)] = basis.reshape(len(basis), -1).T
+    return steps
 
 
 def _forward(weights: Weights, rows: RowBlocks, block: Array) -> tuple[Array, tuple[Any, ...]]:
-    inputs, ranks, steps = rows.inputs[block], rows.ranks[block], rows.steps[block]
+    inputs, ranks = rows.inputs[block], rows.ranks[block]
+    steps = rows.steps.steps(ranks) if isinstance(rows.steps, Basis) else rows.steps[block]
     cuts = jnp.tanh(weights.cut_slope[..., None] * ranks + weights.cut_bias[..., None])
     sums = weights.hidden @ inputs + weights.hidden_bias[:, None]
     gates = gate_of(sums)
@@ -123,7 +157,7 @@ def _forward(weights: Weights, rows: RowBlocks, block: Array) -> tuple[Array, tu
         + weights.intercept
         + weights.linear @ inputs
         + weights.smooth.ravel() @ steps
-        + weights.cut_height.ravel() @ cuts.reshape(-1, BLOCK)
+        + weights.cut_height.ravel() @ cuts.reshape(-1, inputs.shape[-1])
         + weights.output @ units
     )
     return output, (weights, inputs, ranks, steps, cuts, sums, gates, units)
@@ -143,7 +177,7 @@ def _backward(kept: tuple[Any, ...], cotangent: Array) -> tuple[Weights, None, N
         cut_bias=weights.cut_height * (cut_slopes @ cotangent),
         cut_height=cuts @ cotangent,
         hidden=weights.output[:, None] * (unit_cotangent @ inputs.T),
-        hidden_bias=weights.output * (unit_cotangent @ jnp.ones(BLOCK)),
+        hidden_bias=weights.output * (unit_cotangent @ jnp.ones_like(cotangent)),
         output=units @ cotangent,
     )
     return gradient, None, None

@@ -8,7 +8,6 @@ zero and a few can be large.
 from math import prod
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 from jax import Array
 
@@ -66,15 +65,14 @@ def layout_of(
     linear, network = np.tile(owner < len(features.input_centres), (2, 1)).astype(np.float32)
     z_scores = features.ranks + 1
     owner[z_scores], (linear[z_scores], network[z_scores]) = features.ranks, Z_SCORE_FACTORS
-    ranks = np.pad(features.ranks, (0, rows.steps.shape[1] // len(KNOTS) - len(features.ranks)))
+    ranks = np.pad(features.ranks, (0, rows.ranks.shape[1] - len(features.ranks)))
     curve = (np.arange(len(ranks)) < len(features.ranks)).astype(np.float32)
     directed = monotonic and Directed.of(monotonic, features.ranks, len(owner), len(ranks))
     if monotonic and directed:
         network[: len(monotonic.constrained)] *= ~monotonic.matrix.any(axis=0)
         curve *= np.asarray(directed.curve_sign) == 0
-    return Layout(
-        *jax.device_put((owner, linear, network, ranks, curve, np.float32(base), directed))
-    )
+    parts: Any = (owner, linear, network, ranks, curve, np.float32(base), directed)
+    return Layout(*parts)
 
 
 def _shapes(layout: Layout) -> dict[str, tuple[int, ...]]:

@@ -8,7 +8,7 @@ The compiled part only moves the chains. Their shared step size and precondition
 calls during warm-up, so one program serves any length of run, and nothing adapts afterwards.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple, final
 
@@ -24,6 +24,7 @@ from posterisk.core.phrases import phrase
 from posterisk.core.records import Floats
 from posterisk.models import noise
 from posterisk.models.bayes.hyperparameters import CHAINS
+from posterisk.models.devices import CPU, Device
 from posterisk.models.diagnostics import Mixing
 from posterisk.models.programs import program
 
@@ -117,36 +118,44 @@ class Sampler:
     """Chains on a density whose prior is standard normal. Call `warm_up`, then `draw`."""
 
     def __init__(
-        self, log_density: LogDensity, data: Any, dimension: int, rng: np.random.Generator
+        self,
+        log_density: LogDensity,
+        data: Any,
+        dimension: int,
+        rng: np.random.Generator,
+        device: Device = CPU,
     ) -> None:
-        self._log_density, self._data, self._rng = log_density, data, rng
+        self._data, self._rng, self.device = data, rng, device
         position, momentum = rng.standard_normal((2, CHAINS, dimension), np.float32)
         momentum /= np.linalg.norm(momentum, axis=1, keepdims=True)
         # The first step is always taken and fills in the density, which saves a compilation.
         unknown = np.full(CHAINS, -np.inf, np.float32)
-        start = (0.3 * position, momentum, unknown, np.zeros_like(position))
-        self._state = _State(*jax.device_put(start))
+        start: Any = (0.3 * position, momentum, unknown, np.zeros_like(position))
+        self._state = _State(*start)
         self.precision = np.full(dimension, 100.0)
         self.step_size = 0.05 * dimension**0.5
+        # Compiled now, so that no turn on a GPU is spent on it.
+        example = self._arguments(np.zeros(CHAINS, np.uint32), steps=0)
+        self._advance = _advance.compiled(device, log_density, data, *example)
 
-    def _move(self, steps: int) -> _Trajectory:
-        trajectory = _advance(
-            self._log_density,
-            self._data,
-            self._state,
-            self._rng.integers(2**32, size=CHAINS, dtype=np.uint32),
-            (self.precision**-0.5).astype(np.float32),
-            np.float32(self.step_size),
-            np.int32(steps),
-        )
-        self._state = trajectory.state
-        return trajectory
+    def _arguments(self, seeds: Any, steps: int) -> tuple[_State, Any, Any, Any, Any]:
+        scale = (self.precision**-0.5).astype(np.float32)
+        return self._state, seeds, scale, np.float32(self.step_size), np.int32(steps)
+
+    def _moves(self, count: int, steps: int) -> Iterator[_Trajectory]:
+        """Make these moves in one turn on the device."""
+        with self.device.turn():
+            data = jax.device_put(self._data, self.device.in_jax)
+            for _ in range(count):
+                seeds = self._rng.integers(2**32, size=CHAINS, dtype=np.uint32)
+                trajectory = self._advance(data, *self._arguments(seeds, steps))
+                self._state = trajectory.state
+                yield trajectory
 
     def warm_up(self, steps: int) -> None:
         """Precondition by the mean squared gradient, which estimates the mean curvature."""
         windows = -(-steps // _WINDOW)
-        for window in range(windows):
-            _, *sums = self._move(_WINDOW)
+        for window, (_, *sums) in enumerate(self._moves(windows, _WINDOW)):
             error, squared = (np.asarray(each).mean(axis=0) / _WINDOW for each in sums)
             settling = window >= 0.8 * windows
             self.step_size *= np.exp((0.15 if settling else 0.4) * (1 - error) / (1 + error))
@@ -157,10 +166,7 @@ class Sampler:
 
     def draw(self, draws: int, spacing: int) -> NDArray[np.float32]:
         """Positions `spacing` steps apart, shaped (chain, draw, dimension)."""
-        kept = []
-        for _ in range(draws):
-            self._move(spacing)
-            kept.append(np.asarray(self._state.position))
+        kept = [np.asarray(each.state.position) for each in self._moves(draws, spacing)]
         return np.stack(kept, axis=1)
 
 

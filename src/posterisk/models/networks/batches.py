@@ -8,6 +8,7 @@ import numpy as np
 
 from posterisk.models import noise
 from posterisk.models.design import Design
+from posterisk.models.devices import CPU
 from posterisk.models.families import Binomial, Family, family_of
 from posterisk.models.smote import shortfall
 from posterisk.models.softplus import softplus
@@ -76,7 +77,7 @@ def pad(design: Design, shape: Shape, rng: np.random.Generator) -> PaddedRows:
         family_of(design),
     )
     arrays = (table, np.int32(count), np.float32(design.weight.sum()), family)
-    return PaddedRows(*jax.device_put(arrays))
+    return PaddedRows(*jax.device_put(arrays, CPU.in_jax))
 
 
 def batches_in(rows: PaddedRows, size: int) -> jax.Array:

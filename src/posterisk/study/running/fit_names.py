@@ -5,6 +5,7 @@ from pathlib import Path
 
 from posterisk.core.options.rows import Stage
 from posterisk.core.options.table import keys_at
+from posterisk.models.devices import CPU, Device
 from posterisk.models.training import Training
 from posterisk.study.jobs.all_rows import FinalJob
 from posterisk.study.jobs.base import AnyJob, StudyData
@@ -14,6 +15,7 @@ from posterisk.study.planning.plan import Plan
 from posterisk.study.results import library_versions
 from posterisk.study.running.digests import digest
 
+SAMPLED = "bayes"  # the model whose fits depend on the device
 _PACKAGE = Path(__file__).parents[2]
 
 
@@ -29,12 +31,14 @@ def _name_of_code(package: Path) -> str:
     return digest([file.read_text("utf-8") for file in sorted(package.rglob("*.py"))])
 
 
-def name_of_job(job: AnyJob, data: StudyData) -> str:
+def name_of_job(job: AnyJob, data: StudyData, device: Device = CPU) -> str:
     """Hash what this job depends on, beyond what `name_of_fits` covers."""
     plan, model = data.plan, job.key.reference.model
     parts: list[object] = [str(job), plan.settings.get(model), plan.grid.get(model)]
+    if model == SAMPLED:
+        parts.append(device)
     if job.needs:
-        parts.append(name_of_job(job.needs, data))
+        parts.append(name_of_job(job.needs, data, device))
     if model != job.key.model:
         parts.append(plan.short)
     if plan.projections_of(job.key) and needs_inner_fits(job.key, plan):

@@ -8,7 +8,8 @@ from posterisk.core.phrases import phrase
 _SIGNS = ("RESOURCE_EXHAUSTED", "CUDA_ERROR_OUT_OF_MEMORY", "Out of memory")
 _REPAIR = (
     "Memory ran out while a network was fitted. Lower {jobs}, since the workers share the memory, "
-    "a GPU's too. If one worker is too much for the GPU, set JAX_PLATFORMS=cpu."
+    "a GPU's too. If one worker is too much for the GPU, lower the `max_rows` of `bayes`, or set "
+    "JAX_PLATFORMS=cpu."
 )
 
 

@@ -3,17 +3,19 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from operator import call
 from pathlib import Path
-from typing import Any, final
+from typing import Any, cast, final
 
 from posterisk.core.errors import StudyInterrupted
 from posterisk.core.phrases import phrase
+from posterisk.models.devices import CPU, Device, best_device, device_for
 from posterisk.models.registry import MODELS
 from posterisk.study.jobs.base import AnyJob, StudyData
-from posterisk.study.running.fit_names import name_of_job
+from posterisk.study.running.fit_names import SAMPLED, name_of_job
 from posterisk.study.running.store import Store
 from posterisk.study.running.tasks import Task, run_task
-from posterisk.study.running.workers import run_locally, run_on_cluster
+from posterisk.study.running.workers import map_locally, run_locally, run_on_cluster
 
 # Called with a stage, the steps done and their total, even while jobs run. Raising stops the study.
 Progress = Callable[[str, int, int], None]
@@ -35,6 +37,22 @@ def no_progress(stage: str, done: int, total: int) -> None:
     """Show no progress."""
 
 
+def device_of(data: StudyData) -> Device:
+    """The one device for a study's sampler.
+
+    A cluster's machines may differ, and no result may depend on which has a job, so it uses CPUs.
+    """
+    plan = data.plan
+    if plan.scheduler or not any(key.reference.model == SAMPLED for key in plan.keys):
+        return CPU
+
+    def ask_a_worker() -> Device:
+        return map_locally(call, [best_device], plan.jobs, lambda: None)[0]
+
+    max_rows = cast(int | None, plan.settings.get(SAMPLED, {}).get("max_rows"))
+    return device_for(data.everyone.values.shape, max_rows, ask_a_worker)
+
+
 @final
 @dataclass(frozen=True)
 class Runner:
@@ -42,6 +60,7 @@ class Runner:
     name_of_fits: str
     store: Store | None
     progress: Progress
+    device: Device = CPU
 
     def finish(
         self, jobs: Sequence[AnyJob], stage: str, later: Sequence[AnyJob] = ()
@@ -93,13 +112,14 @@ class Runner:
 
     def _task(self, group: list[AnyJob]) -> Task:
         paths = {each: self._kept(each) for job in group for each in _with_needs(job)}
-        return Task(tuple(group), {job: path.read_bytes() for job, path in paths.items() if path})
+        kept = {job: path.read_bytes() for job, path in paths.items() if path}
+        return Task(tuple(group), kept, self.device)
 
     def _kept(self, job: AnyJob) -> Path | None:
         return self.store.find(self._name(job)) if self.store else None
 
     def _name(self, job: AnyJob) -> str:
-        return f"{self.name_of_fits}-{name_of_job(job, self.data)}"
+        return f"{self.name_of_fits}-{name_of_job(job, self.data, self.device)}"
 
 
 def _with_needs(job: AnyJob) -> Iterator[AnyJob]:

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, TypeVar, final
 
 from posterisk.core.errors import PosteriskError, StudyInterrupted
+from posterisk.models.devices import CPU, Device, assigned
 from posterisk.scoring.graph.posterior import FrozenPosterior
 from posterisk.study.jobs.base import AnyJob, Dependency, ModelJob, StudyData
 from posterisk.study.jobs.kept_fits import KeptFit, RiskNotRecorded
@@ -21,6 +22,7 @@ Done = TypeVar("Done")
 class Task:
     jobs: tuple[AnyJob, ...]
     kept: Mapping[AnyJob, bytes] = field(default_factory=dict)
+    device: Device = CPU
 
 
 @final
@@ -32,7 +34,8 @@ class Reply:
 
 def run_task(data: StudyData, task: Task) -> Reply:
     fits = _Fits(data, task.kept)
-    return Reply({job: _caught(partial(fits.result, job)) for job in task.jobs}, fits.new)
+    with assigned(task.device):
+        return Reply({job: _caught(partial(fits.result, job)) for job in task.jobs}, fits.new)
 
 
 @final

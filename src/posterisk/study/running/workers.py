@@ -21,6 +21,7 @@ from posterisk.core.errors import PosteriskError, StudyInterrupted
 from posterisk.core.phrases import phrase
 from posterisk.core.version import __version__
 from posterisk.models.compilation import keep_compiled_programs
+from posterisk.models.devices import hide_gpu
 from posterisk.study.running.memory import stop_if_exhausted
 
 Shared = TypeVar("Shared")
@@ -112,7 +113,7 @@ def _loaded(load: Callable[[], Reply]) -> Reply:
     try:
         return load()
     except RuntimeError as error:
-        stop_if_exhausted(error)  # importing BlackJAX already takes some of a GPU's memory
+        stop_if_exhausted(error)  # importing BlackJAX starts JAX, which takes memory
         raise
     finally:
         gc.freeze()
@@ -232,6 +233,7 @@ def _start_worker(parent: int) -> None:
         os._exit(1)
 
     keep_compiled_programs()
+    hide_gpu()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # On Windows a launcher stands between the two, and a parent's death does not show.
     if os.name == "posix":
@@ -315,4 +317,5 @@ def _on_one_thread(work: Callable[[Shared, Task], Reply], shared: Shared, task: 
     os.environ.update(_ONE_THREAD)
     threadpool_limits(1)
     keep_compiled_programs()
+    hide_gpu()
     return work(shared, task)
