@@ -62,6 +62,7 @@ FACTORS = {
         "episodes": {"id": "patient", "_episodes": True, "confirm": "episodes"},
         "visits": {"id": "patient", "start": "entry", "_visits": True},
     },
+    "censoring": {how: {"censoring": how} for how in ("auto", "marginal", "conditional")},
     "where": {"all": {}, "category": {"where": "sex=M"}, "bound": {"where": "age>=58"}},
     "derive": {
         "none": {},
@@ -116,6 +117,13 @@ REFUSED = {
         ("rebalancing", "recalibrated"): _ONE_HORIZON,
     }.items()
 } | {(("outcome", "binary"), ("id", level)): _NO_TIME for level in ("two dates", "visits")}
+# No plan holds these either, since one needs a yes or no and the other a time.
+APART = REFUSED.keys() | {
+    (binary, ("id", level))
+    for outcome, binary in REFUSED
+    if outcome == ("outcome", "timed")
+    for level in ("two dates", "visits")
+}
 
 
 def pairs_in(plan):
@@ -129,7 +137,7 @@ def every_pair():
 
 def covering_plans(seed=0, tries=20):
     """Each plan is a level for every factor. They are built greedily, a factor at a time."""
-    rng, unmet, plans = np.random.default_rng(seed), every_pair() - REFUSED.keys(), []
+    rng, unmet, plans = np.random.default_rng(seed), every_pair() - APART, []
     while unmet:
         candidates = (_candidate(unmet, rng) for _ in range(tries))
         plans.append(max(candidates, key=lambda plan: len(pairs_in(plan) & unmet)))
@@ -147,7 +155,7 @@ def _candidate(unmet, rng):
                 tuple(sorted([(name, level), chosen], key=lambda each: order.index(each[0])))
                 for chosen in plan.items()
             }
-            if not new & REFUSED.keys():
+            if not new & APART:
                 gains[level] = len(new & unmet)
         plan[name] = max(gains, key=gains.get)
     return {name: plan[name] for name in FACTORS}

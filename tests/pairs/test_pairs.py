@@ -8,7 +8,7 @@ from posterisk import PosteriskError
 from posterisk.models.registry import MODELS
 from posterisk.study.jobs.base import ModelJob
 from tests.pairs import studies
-from tests.pairs.options import REFUSED, covering_plans, every_pair, keys_of, pairs_in
+from tests.pairs.options import APART, REFUSED, covering_plans, every_pair, keys_of, pairs_in
 from tests.report.reading import COARSE
 
 PLANS = covering_plans()
@@ -22,7 +22,7 @@ def quick(monkeypatch):
 
 
 def test_the_plans_hold_every_pair_that_is_not_refused():
-    assert set().union(*map(pairs_in, PLANS)) == every_pair() - REFUSED.keys()
+    assert set().union(*map(pairs_in, PLANS)) == every_pair() - APART
 
 
 @pytest.mark.parametrize("number", range(len(PLANS)))

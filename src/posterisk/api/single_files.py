@@ -54,7 +54,8 @@ def score(
         for number, part in enumerate(batch.parts):
             write_csv(stream.table(part), file, header=number == 0, float_format=_DIGITS)
     # The stream gives a recorded conclusion. A person is also told when there is none.
-    return (*stream.findings(), *(() if model.about.conclusion else conclusion_notes(model.about)))
+    found = stream.findings()
+    return (*found, *(note for note in conclusion_notes(model.about) if note not in found))
 
 
 def calculator(model_file: Path, out: Path) -> tuple[Finding, ...]:
@@ -112,12 +113,13 @@ def _notes_for_sharing(model: RiskModel, what: str) -> tuple[Finding, ...]:
     return (no_unit, *notes)
 
 
-def simulate(seed: int, out: Path) -> int:
+def simulate(seed: int, out: Path, *, visits: bool) -> int:
     """Write a simulated cohort, and return its number of rows."""
     from posterisk.replications.simulator import simulate_teddy
+    from posterisk.replications.visit_simulator import simulate_teddy_visits
 
     with _text_output(out) as file:
-        write_csv(table := simulate_teddy(seed), file)
+        write_csv(table := (simulate_teddy_visits if visits else simulate_teddy)(seed), file)
     return len(table)
 
 

@@ -160,13 +160,15 @@ def simulate(
     cohort: Literal["teddy"],
     out: OutFile,
     seed: Annotated[int, typer.Option(min=0, metavar="N", help="The random seed.")] = 0,
+    visits: Annotated[bool, typer.Option("--visits", help="Write a row for each visit.")] = False,
 ) -> None:
     """Write a simulated cohort with known risks, as CSV."""
     from posterisk.api import single_files
 
     with saying_if_replaced(out):
-        rows = single_files.simulate(seed, out)
-    say_written(f"Wrote {rows:,} simulated children to {out}. None is a real patient.", out)
+        rows = single_files.simulate(seed, out, visits=visits)
+    what = "visits of simulated children" if visits else "simulated children"
+    say_written(f"Wrote {rows:,} {what} to {out}. None is a real patient.", out)
 
 
 @app.command()

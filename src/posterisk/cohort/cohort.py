@@ -15,7 +15,7 @@ from posterisk.cohort.visits import Visits
 from posterisk.cohort.words import ColumnWords
 from posterisk.core.counts import Count
 from posterisk.core.findings import Finding
-from posterisk.core.records import Floats, Ints, Record, Texts
+from posterisk.core.records import Bools, Floats, Ints, Record, Texts
 
 
 @final
@@ -76,6 +76,7 @@ class Score:
     values: Floats
     label: str | None = None
     levels: tuple[str, ...] = ()  # of a category, from lowest up
+    complete: Bools | None = None  # of an equation's risks: the rows in which nothing was imputed
 
 
 @final

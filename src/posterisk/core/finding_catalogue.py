@@ -180,6 +180,14 @@ CONCERNS = {
         "the start and the end of follow-up may be on different clocks, which would bias the risks",
         "the start of follow-up in {columns} has the same unit and origin as its end",
     ),
+    "impossible-risks": Concern(
+        VOIDS,
+        _CHECK_UNITS,
+        "the risks of {columns} were so far from those observed that it may have been mistyped, or "
+        "given values in other units",
+        conclusion="The equation may have been mistyped, or given values in other units.",
+        confirmation="the equation {columns} is as it was published, and its units are the file's",
+    ),
     "undeclared-sample": Concern(
         VOIDS,
         Action("Say how the rows were sampled"),
@@ -415,6 +423,17 @@ CONCERNS = {
         _CHECK_FOLLOW_UP,
         "some patients had no chance of being followed to the horizon, so that no censoring "
         "weights could be exact",
+    ),
+    "ignores-competing": Concern(
+        LIMITS,
+        Action("Allow for the competing event"),
+        "{columns} was developed without the competing event, which makes its risks too high here",
+        always_in_abstract=True,
+    ),
+    "imputed-for-equation": Concern(
+        LIMITS,
+        Action("Report the complete rows too"),
+        "the predictors of {columns} were often imputed, which lowers its discrimination",
     ),
     "supported-update": Concern(
         LIMITS,

@@ -31,6 +31,8 @@ _SECTIONS = {
     "referral-value": "referral",
     "drift": "monitoring",
     "net-benefit": "decisions",
+    "gain-over-first-visit": "visits",
+    "gain-from-history": "visits",
 }
 
 

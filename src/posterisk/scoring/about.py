@@ -46,11 +46,23 @@ class StudyConclusion(Record):
 
 
 @final
+class Published(Record):
+    """The published equation that a model is, or was updated from."""
+
+    source: str | None
+    equation: str
+    horizons: tuple[float, ...]  # the only times by which it gives a risk
+    allows_for_competing_events: bool
+    examples: int  # how many of its worked examples were checked
+
+
+@final
 class About(Record):
     title: str | None = None
     population: str | None = None  # for whom the model is meant
     action: str | None = None  # what is done at or above the threshold
     sampling: str | None = None  # a sentence, if the risks are corrected to a population
+    published: Published | None = None
     validation: Validation | None = None
     external: tuple[Validation, ...] = ()  # in later patients and other cohorts
     # Files before version 3 record neither of these.
@@ -63,10 +75,20 @@ class About(Record):
         return self.conclusion is not None and self.conclusion.tone == "good"
 
     @property
+    def lacks_threshold(self) -> bool:
+        """An equation may have none, and then not even an event rate to stand in."""
+        return bool(self.threshold_stands_in and self.published and not self.validation)
+
+    @property
     def caution(self) -> str:
         """What must be read beside any of the model's results. It holds no user's words."""
         if self.conclusion:
             return f"The study's conclusion: {self.conclusion.in_brief}"
+        if self.published:
+            return (
+                "This is a published equation, as it was typed. It has no interval, and it has "
+                "not been tested here. Validate it in your own patients before you act on it."
+            )
         return (
             "This model's file does not say whether its study found it fit to use, or whether "
             "anyone chose its threshold. Read the study's report before you act on it."

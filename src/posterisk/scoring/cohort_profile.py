@@ -9,7 +9,7 @@ import numpy as np
 from posterisk.cohort.schema import UNSEEN, Predictor
 from posterisk.core.errors import PosteriskError
 from posterisk.core.findings import Finding, Status
-from posterisk.core.records import Floats
+from posterisk.core.records import Bools, Floats
 from posterisk.scoring.checks.familiarity import REASONS, Familiarity, Flags, merged_flags
 from posterisk.scoring.checks.profile import Profile
 from posterisk.scoring.checks.shift import ShiftMonitor
@@ -20,7 +20,7 @@ from posterisk.scoring.missing.unknown import Blanks
 NO_PROFILE = "This model holds no profile of the patients that it was developed on"
 UNCHECKED = (
     f"{NO_PROFILE}. So it cannot tell whether a patient is unlike them or a value is in the wrong "
-    "unit, allow for a missing value, or give the reasons for a risk."
+    "unit, score a patient with a missing value, or give the reasons for a risk."
 )
 
 
@@ -45,6 +45,9 @@ class CohortProfile:
         self, values: Floats, from_reading: Flags, blanks: Blanks, unrecorded: Sequence[int] = ()
     ) -> Flags:
         return self.familiarity.flags(values, from_reading, blanks, unrecorded)
+
+    def unscorable(self, values: Floats) -> Bools:
+        return np.zeros(len(values), dtype=bool)
 
     def notes(self, values: Floats) -> Flags:
         return self.familiarity.range_notes(values)
@@ -78,6 +81,7 @@ class NoProfile:
     """Stands in for an absent profile. It flags only the cells that the model cannot use."""
 
     predictors: tuple[Predictor, ...]
+    needs: tuple[int, ...]  # the predictors that the model reads
     joint: ClassVar[None] = None
     rows: ClassVar[None] = None
     limits: ClassVar[str] = UNCHECKED  # to be read beside every result
@@ -101,12 +105,21 @@ class NoProfile:
     ) -> Flags:
         return merged_flags(from_reading, self._unusable(values))
 
+    def unscorable(self, values: Floats) -> Bools:
+        """The rows that get no risk, since any value in a gap's place would be a guess."""
+        is_category = np.array([each.kind == "category" for each in self.predictors])
+        gaps = np.isnan(values) | ((values == UNSEEN) & is_category)
+        return np.asarray(gaps[:, list(self.needs)].any(axis=1))
+
     def _unusable(self, values: Floats) -> Iterator[tuple[int, str, str]]:
-        for predictor, x in zip(self.predictors, values.T, strict=True):
-            unseen = (x == UNSEEN) & (predictor.kind == "category")
-            for cells, reason in ((np.isnan(x), "unfilled"), (unseen, "unseen")):
-                for row in np.flatnonzero(cells).tolist():
-                    yield row, predictor.name, REASONS[reason]
+        for row in np.flatnonzero(self.unscorable(values)).tolist():
+            cells = zip(self.predictors, values[row], strict=True)
+            gaps = [p for p, x in cells if np.isnan(x) or (p.levels and x == UNSEEN)]
+            # An equation's total is blank because of another gap, which is the one to name.
+            for predictor in (
+                gaps[:-1] if self.needs == (len(self.predictors) - 1,) and gaps[1:] else gaps
+            ):
+                yield row, predictor.name, REASONS["unfilled"]
 
     def notes(self, values: Floats) -> Flags:
         return {}

@@ -225,7 +225,7 @@ def from_manifest(
 
 def _profile(manifest: Manifest, array: Callable[[str], Array]) -> CohortProfile | NoProfile:
     if manifest.familiarity is None:
-        return NoProfile(manifest.columns.predictors)
+        return NoProfile(manifest.columns.predictors, manifest.encoding.sources)
     orders = None if manifest.orders is None else array(manifest.orders).astype(np.int64)
     joint = None
     if stored := manifest.joint:

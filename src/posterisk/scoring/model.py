@@ -16,8 +16,11 @@ from posterisk.core.files import write_atomically
 from posterisk.core.findings import Status
 from posterisk.core.phrases import phrase
 from posterisk.core.records import Floats
+from posterisk.core.wording import listed
 from posterisk.scoring.checks.familiarity import fit_familiarity, flagged
 from posterisk.scoring.cohort_profile import CohortProfile
+from posterisk.scoring.equation.building import model_of
+from posterisk.scoring.equation.file import MOST_BYTES, is_equation_file, read_equation
 from posterisk.scoring.explaining.explanation import fit_explainer
 from posterisk.scoring.graph.posterior import FrozenPosterior
 from posterisk.scoring.graph.threads import all_cores
@@ -122,7 +125,15 @@ class RiskModel(Scorer):
 
     def at(self, horizon: float | None) -> "RiskModel":
         """The model of the risk by another time, with the same threshold. None changes nothing."""
-        return self if horizon is None else replace(self, posterior=self.posterior.at(horizon))
+        if horizon is None:
+            return self
+        times = self.about.published.horizons if self.about.published else ()
+        if times and horizon not in times:
+            message = (
+                "The equation's baseline gives risks by {} alone. Make {horizon} one of those."
+            )
+            raise PosteriskError(phrase(message, listed(f"{each:,.10g}" for each in times)))
+        return replace(self, posterior=self.posterior.at(horizon))
 
     def with_primary_horizon(self, horizon: float) -> "RiskModel":
         """The model with this as its first horizon, to which the threshold applies."""
@@ -183,12 +194,21 @@ def from_bytes(data: bytes) -> RiskModel:
     return read_model(RiskModel, io.BytesIO(data), "The model file")
 
 
+def from_equation(data: bytes, name: str, subject: str) -> RiskModel:
+    equation = read_equation(data, subject)
+    try:
+        return model_of(RiskModel, equation, name)
+    except (PosteriskError, ValueError) as error:
+        raise PosteriskError(phrase("{}: {}", subject, error.args[0])) from error
+
+
 def load(path: str | PathLike[str]) -> RiskModel:
-    """Read a model file of any version. It runs no code from the file.
+    """Read a model file of any version, or an equation file. It runs no code from the file.
 
     Parameters
     ----------
     path : path
+        An equation file's name ends in `.toml`.
 
     Returns
     -------
@@ -197,15 +217,18 @@ def load(path: str | PathLike[str]) -> RiskModel:
     Raises
     ------
     PosteriskError
-        If the file is damaged, or no longer gives the risks that it gave when it was saved.
+        If the file is damaged, or no longer gives the risks that it gave when it was saved, or if
+        an equation does not give its worked examples.
     """
     try:
         with Path(path).expanduser().open("rb") as file:
+            if is_equation_file(Path(path)):
+                return from_equation(file.read(MOST_BYTES + 1), Path(path).stem, f"{path}")
             return read_model(RiskModel, file, f"The model file {path}")
     except OSError as error:
         raise PosteriskError(
             f"Cannot read the model file {path}: {error.strerror}. "
-            "Give the path of the model.posterisk in a study's folder."
+            "Give the path of the model.posterisk in a study's folder, or of an equation file."
         ) from error
 
 

@@ -51,6 +51,8 @@ class Scores:
     explanation: Explanation | None
     measure_next: Mapping[int, NextMeasurement]  # by row, for the undecided
     notes: Flags
+    unscorable: Bools  # the rows whose figures rest on a guess, and are not given
+    decides: bool  # whether the model has a threshold
 
     def columns(self, schema: Schema) -> dict[str, NDArray[Any] | None]:
         """The output's columns, in order. None is a column that this model cannot estimate."""
@@ -67,6 +69,13 @@ class Scores:
             "decision_if_forced": forced,
             "flags": _joined(self.flags, len(forced)),
         }
+        if not self.decides:
+            columns["p_above_threshold"] = None
+            columns |= dict.fromkeys(("decision", "decision_if_forced"), np.full(len(forced), ""))
+        if self.unscorable.any():
+            figures = {k: x for k, x in columns.items() if x is not None and k != "flags"}
+            for name, x in figures.items():
+                columns[name] = np.where(self.unscorable, np.nan if x.dtype == float else "", x)
         if self.zone is not None:
             columns["zone"] = self.zone
         if explained := self.explanation:
@@ -185,6 +194,8 @@ class Scorer:
             notes=_merged(
                 self.profile.notes(values), patients.visits.notes if patients.visits else {}
             ),
+            unscorable=self.profile.unscorable(values),
+            decides=not self.about.lacks_threshold,
         )
 
     def _blanks_flag(self, patient: Floats, other: IfUnknown) -> str:
@@ -228,7 +239,7 @@ class ScoreStream:
     def __init__(self, model: Scorer, explain: bool) -> None:
         self._model, self._explain = model, explain
         self._shift = model.profile.monitor(model.blanks, model.unrecorded)
-        self._rows = self._flagged = self._ineligible = self._on_blanks = 0
+        self._rows = self._unscored = self._flagged = self._ineligible = self._on_blanks = 0
         self._largest_error = 0.0
         self._after_gap: str | None = None
         self._visits: VisitsRead | None = None
@@ -237,7 +248,8 @@ class ScoreStream:
         scores = self._model.assess(patients, self._explain)
         self._shift.add(patients.values)
         self._rows += len(patients.values)
-        self._flagged += int(scores.unfamiliar.sum())
+        self._unscored += int(scores.unscorable.sum())
+        self._flagged += int(np.sum(scores.unfamiliar & ~scores.unscorable))
         self._on_blanks += int(scores.rests_on_blanks.sum())
         self._ineligible += sum(OUTSIDE in " ".join(said) for said in scores.flags.values())
         self._after_gap = self._after_gap or patients.after_gap
@@ -274,6 +286,15 @@ class ScoreStream:
                     "{} are flagged as unfamiliar.", Counted(self._flagged, "row", self._rows)
                 ),
                 repair="The 'flags' column names the columns to check.",
+            )
+        if self._unscored:
+            yield Finding(
+                code="no-risk",
+                status=Status.CONCERN,
+                message=phrase(
+                    "There is no risk for {}.", Counted(self._unscored, "row", self._rows)
+                ),
+                repair="The 'flags' column names the values that the model needs.",
             )
         if self._on_blanks:
             yield Finding(
@@ -319,13 +340,17 @@ class ScoreStream:
                 status=Status.NOT_ASSESSED,
                 message="This model was developed on simulated data, and is for no real patient.",
             )
-        if self._model.about.conclusion:
+        if self._model.about.conclusion or self._model.about.published:
             yield from conclusion_notes(self._model.about)
 
 
 def conclusion_notes(about: About) -> Iterator[Finding]:
     """These are notes and not warnings, since they hold for every batch of patients."""
-    if about.threshold_stands_in:
+    if about.lacks_threshold:
+        message = "The equation has no threshold, so no decision is given."
+        repair = "For decisions, add a line such as `threshold = 0.1` to its file."
+        yield Finding(code="threshold", status=Status.NOT_ASSESSED, message=message, repair=repair)
+    elif about.threshold_stands_in:
         yield Finding(
             code="threshold",
             status=Status.NOT_ASSESSED,
@@ -355,10 +380,11 @@ def _horizon_notes(model: Scorer) -> Iterator[Finding]:
     if (frame := outcome.follow_up) is None or model.horizon is None:
         return
     by, first = (duration(time, frame.unit) for time in (model.horizon, frame.horizons[0]))
-    said = f"These are risks of {outcome.name!r} = {outcome.event!r} by {by}"
+    event = f"{outcome.name!r} = {outcome.event!r}" if outcome.column else outcome.in_words
+    said = f"These are risks of {event} by {by}"
     said += " from each visit." if frame.has_visits else "."
     yield Finding(code="horizon", status=Status.PASS, message=said)
-    if model.horizon != frame.horizons[0]:
+    if model.horizon != frame.horizons[0] and not model.about.lacks_threshold:
         yield Finding(
             code="other-horizon",
             status=Status.NOT_ASSESSED,

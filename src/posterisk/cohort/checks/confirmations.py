@@ -7,12 +7,12 @@ that is confirmed becomes a pass, which says what the user vouched for.
 from collections.abc import Iterable, Iterator, Sequence
 
 from posterisk.cohort.cohort import Cohort
+from posterisk.core.errors import PosteriskError
 from posterisk.core.finding_catalogue import CONCERNS, row_of
 from posterisk.core.findings import Finding, Status, reconciled
 from posterisk.core.phrases import Option, Phrase, Piece, phrase, pieces_of
 from posterisk.core.wording import quoted, when
 from posterisk.tables.cells import name_key
-from posterisk.tables.table import Table
 
 UNUSED = "unused-confirmation"
 # A repair ends with the offer to confirm, which starts with this piece.
@@ -33,12 +33,12 @@ def entries_for(finding: Finding) -> list[str]:
     return [f"{finding.code}={name}" for name in finding.columns] or [finding.code]
 
 
-def stop_unless_confirmed(doubt: Finding, table: Table, entries: Sequence[str]) -> Finding:
+def stop_unless_confirmed(doubt: Finding, source: str, entries: Sequence[str]) -> Finding:
     """For a doubt under which every figure would be wrong. A confirmed one is still reported."""
     if all(is_confirmed(entries, doubt.code, name) for name in doubt.columns):
         return doubt
     offer = _offer(doubt, CONCERNS[doubt.code].confirmation)
-    raise table.refusal(phrase("{} {}{}", doubt.message, doubt.repair, offer))
+    raise PosteriskError(phrase("{}: {} {}{}", source, doubt.message, doubt.repair, offer))
 
 
 def with_confirmations(findings: Iterable[Finding], cohort: Cohort) -> tuple[Finding, ...]:

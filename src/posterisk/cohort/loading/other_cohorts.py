@@ -75,6 +75,12 @@ def validation_reader(
         for role, name in (("id", schema.id), ("site", schema.site))
         if name not in named or name is None
     }
+    if schema.has_visits and not (options.id or roles.get("id")):
+        message = (
+            "the model predicts at each visit, and there is no column {!r} to join a patient's "
+            "visits. Name the patient's column with {id}."
+        )
+        raise table.refusal(phrase(message, schema.id))
     roles["outcome"] = options.outcome or schema.outcome.name
     roles.update(_inherited_design(table, schema, options).items())
     options = with_saved_follow_up(table, schema.outcome, options.model_copy(update=roles))

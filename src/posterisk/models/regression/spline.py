@@ -64,33 +64,41 @@ def _with_curves(constraints: Floats, scores: Ints) -> Floats:
     return np.vstack(rows)
 
 
+def curves_of(encoding: Encoding, inputs: Floats) -> list[Floats]:
+    """For each input that is a rank score, its spline's curves, shaped (row, curve)."""
+    return [_powers(score) @ _CURVES for score in inputs[:, encoding.inputs_of(Interpolated)].T]
+
+
+def spline_blocks(encoding: Encoding, coefficients: Floats) -> tuple[Block, ...]:
+    """From draws of the intercept, of each input's slope, and then of each curve's coefficient."""
+    scores, draws = encoding.inputs_of(Interpolated), len(coefficients)
+    linear, curved = np.split(coefficients.copy(), [1 + len(encoding.sources)], axis=1)
+    if not len(scores):
+        return (linear_block(linear),)
+    powers = curved.reshape(draws, len(scores), -1) @ _CURVES.T
+    linear[:, 1 + scores] += powers[:, :, 0]
+    shifts = -np.tile(_KNOTS, len(scores))[None]
+    layers = (
+        Diagonal(np.ones_like(shifts), shifts),
+        Elementwise("relu"),
+        Elementwise("cube"),
+        Affine(powers[:, :, 1:].reshape(draws, -1, 1), np.zeros((1, 1))),
+    )
+    inputs = tuple(np.repeat(scores, len(_KNOTS)).tolist())
+    return linear_block(linear), Block("smooth", inputs, layers)
+
+
 @final
 class SplineClassifier(LogisticClassifier):
     def _encode(self, training: Training) -> Encoding:
         return encode(training, lambda index, x: [rank_score(training, index, x)])
 
     def _expand(self, encoding: Encoding, design: Design) -> Design:
-        scores = encoding.inputs_of(Interpolated)
-        curves = [_powers(score) @ _CURVES for score in design.inputs[:, scores].T]
         constraints = design.constraints
         if constraints is not None:
-            constraints = _with_curves(constraints, scores)
-        inputs = np.hstack([design.inputs, *curves])
+            constraints = _with_curves(constraints, encoding.inputs_of(Interpolated))
+        inputs = np.hstack([design.inputs, *curves_of(encoding, design.inputs)])
         return with_intercept(replace(design, inputs=inputs, constraints=constraints))
 
     def _blocks(self, encoding: Encoding, coefficients: Floats) -> tuple[Block, ...]:
-        scores, draws = encoding.inputs_of(Interpolated), len(coefficients)
-        linear, curved = np.split(coefficients.copy(), [1 + len(encoding.sources)], axis=1)
-        if not len(scores):
-            return (linear_block(linear),)
-        powers = curved.reshape(draws, len(scores), -1) @ _CURVES.T
-        linear[:, 1 + scores] += powers[:, :, 0]
-        shifts = -np.tile(_KNOTS, len(scores))[None]
-        layers = (
-            Diagonal(np.ones_like(shifts), shifts),
-            Elementwise("relu"),
-            Elementwise("cube"),
-            Affine(powers[:, :, 1:].reshape(draws, -1, 1), np.zeros((1, 1))),
-        )
-        inputs = tuple(np.repeat(scores, len(_KNOTS)).tolist())
-        return linear_block(linear), Block("smooth", inputs, layers)
+        return spline_blocks(encoding, coefficients)

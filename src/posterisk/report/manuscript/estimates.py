@@ -52,7 +52,11 @@ def outcomes(setting: StudySetting, draft: Draft) -> str:
     said = f"{capitalised(setting.name)} comprised {size_of(cohort, draft)}{had}"
     weighted = when(design and design.weight, "weighted ")
     if by and risk:
-        return f"{said}, for a {weighted}risk of {with_ci(risk, numbers.percent)}."
+        said += f", for a {weighted}risk of {with_ci(risk, numbers.percent)}"
+        adjusted = cohort.follow_up and cohort.follow_up.risks[0].weighted
+        if adjusted and adjusted.estimate:
+            said += f", or {numbers.percent(adjusted.value)} with conditional censoring weights"
+        return f"{said}."
     if design and design.prevalence:
         said += f". The population's rate was taken to be {numbers.level(design.prevalence)}."
         return f"{said} {implied_rate(design)}".strip()

@@ -86,13 +86,16 @@ def _follow_up(results: Results) -> Iterator[ReportTable]:
     for risk in followed.risks:
         by = words.period(risk.horizon)
         values[f"Risk of the event by {by}"] = cells.estimate(risk.event, numbers.percent)
+        if risk.weighted:
+            weighted = cells.estimate(risk.weighted, numbers.percent)
+            values[f"Risk of the event by {by}, weighted for who was censored"] = weighted
         if risk.competing:
             competing = cells.estimate(risk.competing, numbers.percent)
             values[f"Risk of a competing event by {by}"] = competing
     caption = (
         f"Risks are estimated by the {words.estimator} method"
         + when(words.competing, f", and the competing event is {words.competing}")
-        + ". Median follow-up is by the reverse Kaplan-Meier method, over all "
+        + f".{words.crude_note} Median follow-up is by the reverse Kaplan-Meier method, over all "
         "recorded follow-up. Intervals are 95%."
     )
     rows: list[Row] = [{"Measure": name, "Value": value} for name, value in values.items()]

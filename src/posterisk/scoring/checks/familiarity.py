@@ -23,7 +23,7 @@ Flags = Mapping[int, tuple[str, ...]]  # by row position, each "column: reason"
 REASONS = {
     "missing": "missing, which it never was in development",
     "seldom": "missing, which it seldom was in development",
-    "unfilled": "missing, which this model cannot allow for, so the risk may be wrong",
+    "unfilled": "has no usable value, so there is no risk",
     "blanks": "more than any patient had in development",
     "unobserved": "hardly ever recorded in development",
     "unseen": "a category not seen in development",

@@ -37,7 +37,7 @@ def missing_start(reader: Reader, time: Floats, cause: Floats) -> Iterator[Findi
     doubts = list(_visits(reader, np.where(known, time, np.nan), ended))
     doubts += () if reader.starts or doubts else _ages(reader, time[known], known)
     for doubt in doubts:
-        yield stop_unless_confirmed(doubt, reader.table, reader.options.confirm)
+        yield stop_unless_confirmed(doubt, reader.table.source, reader.options.confirm)
 
 
 def _visits(reader: Reader, time: Floats, ended: Bools) -> Iterator[Finding]:

@@ -188,7 +188,7 @@ def _clock_doubt(reader: Reader, evidence: str) -> Finding:
     message = phrase("{!r} and {!r} seem to be on different clocks, as {}.", *names, evidence)
     repair = phrase("Give both one unit and one origin with {derive}.")
     doubt = concern("other-clock", message, repair, names[:1])
-    return stop_unless_confirmed(doubt, reader.table, reader.options.confirm)
+    return stop_unless_confirmed(doubt, reader.table.source, reader.options.confirm)
 
 
 def _about_visits(reader: Reader, every: Visits, at_risk: Bools) -> Iterator[Finding]:

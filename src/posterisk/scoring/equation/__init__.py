@@ -1,0 +1,1 @@
+"""A published equation, read from its file and made into a model."""

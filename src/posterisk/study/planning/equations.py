@@ -1,0 +1,177 @@
+"""A published equation in a cohort: rows that lack a predictor, and the equation as a rival."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from posterisk.cohort.checks.confirmations import stop_unless_confirmed
+from posterisk.cohort.cohort import Cohort, Score
+from posterisk.cohort.columns.coding import coded_matrix
+from posterisk.cohort.loading.findings import concern, note
+from posterisk.cohort.loading.patients import locate
+from posterisk.cohort.loading.reader import Reader
+from posterisk.cohort.schema import UNSEEN
+from posterisk.cohort.target import BinaryTarget, sampling_weight
+from posterisk.core.errors import PosteriskError
+from posterisk.core.findings import Finding
+from posterisk.core.numbers import percent
+from posterisk.core.phrases import Counted, phrase
+from posterisk.core.records import Bools, Floats
+from posterisk.core.wording import quoted
+from posterisk.models.missing.imputation import imputed
+from posterisk.models.training import Training
+from posterisk.scoring.equation.file import is_equation_file
+from posterisk.scoring.matching.columns import unread_doubt
+from posterisk.scoring.model import RiskModel, load
+from posterisk.stats.inputs import log_odds
+from posterisk.study.planning.plan import Plan
+from posterisk.study.planning.splits import stream
+from posterisk.study.running.digests import digest
+
+IMPUTED = "imputed-for-equation"
+_ROUNDS = 4  # each of several imputations
+_FEWEST_KNOWN = 20
+_FEW_IMPUTED = 0.1  # of the rows
+# No change of population moves the odds this far. A dropped constant or another unit does.
+_IMPOSSIBLE_ODDS_RATIO = 10
+
+
+def with_imputed_total(
+    model: RiskModel, values: Floats, cohort: Cohort, seed: int
+) -> tuple[Floats, Bools]:
+    """Fill in an equation's total where a predictor is missing, and mark the complete rows.
+
+    The imputations do not use the outcome, which would flatter the equation. A row takes the
+    imputed total whose risk is nearest to the mean risk over them all.
+    """
+    complete, schema = ~model.profile.unscorable(values), model.schema
+    if complete.all():
+        return values, complete
+    is_category = np.array([bool(each.levels) for each in schema.predictors])
+    known = np.where(is_category & (values == UNSEEN), np.nan, values)
+    lacking = [
+        p.name
+        for p, x in zip(schema.predictors, known.T, strict=True)
+        if np.sum(~np.isnan(x)) < _FEWEST_KNOWN
+    ]
+    if lacking:
+        raise PosteriskError(
+            f"Too few rows have a value of {lacking[0]!r} to apply {model.key!r}, or to impute it."
+        )
+    unknown = BinaryTarget(np.zeros(len(values), dtype=np.int64), cohort.target.sampling)
+    training, rng = (
+        Training(schema.predictors, known, unknown, cohort.patient),
+        stream(seed, "imputation"),
+    )
+    rounds = (imputed(training, "unknown", rng).values for _ in range(_ROUNDS))
+    copies = np.concatenate([x.reshape(-1, *values.shape)[:, ~complete] for x in rounds])
+    flat = copies.reshape(-1, values.shape[1])
+    by_name = {each.name: x for each, x in zip(schema.predictors, flat.T, strict=True)}
+    if all(column.name in by_name for column in schema.columns):  # a date is no predictor
+        exact = coded_matrix(schema, by_name)
+        flat = np.where(np.isnan(exact), flat, exact)
+    risks = model.posterior.risk_draws(flat).mean(axis=0).reshape(len(copies), -1)
+    nearest = np.abs(risks - risks.mean(axis=0)).argmin(axis=0)
+    chosen = flat.reshape(copies.shape)[nearest, np.arange(len(nearest))]
+    filled, needs = values.copy(), list(set(model.posterior.encoding.sources))
+    filled[np.ix_(np.flatnonzero(~complete), np.array(needs))] = chosen[:, needs]
+    return filled, complete
+
+
+def equation_findings(
+    model: RiskModel, risk: Floats, complete: Bools, cohort: Cohort
+) -> Iterator[Finding]:
+    """Raise if the risks are impossible for this cohort, unless the user has confirmed them."""
+    name, observed = model.key, cohort.target.observed(cohort.patient).rate
+    expected = float(np.average(risk, weights=sampling_weight(cohort.target)))
+    if np.ptp(log_odds(np.array([observed, expected]))) > np.log(_IMPOSSIBLE_ODDS_RATIO):
+        message = (
+            f"{name!r} gives a mean risk of {percent(expected)}, where {percent(observed)} had the "
+            "event. A change of population does not explain so much."
+        )
+        repair = phrase(
+            "Compare its constant, its coefficients and each column's unit with the paper's, and "
+            "add the paper's worked example to its file. If cases were sampled, give {weight} or "
+            "{prevalence}."
+        )
+        doubt = concern("impossible-risks", message, repair, [name])
+        yield stop_unless_confirmed(doubt, "The cohort", cohort.options.confirm)
+    if not complete.all():
+        count = Counted(int(np.sum(~complete)), "row", share=float(np.mean(~complete)))
+        message = phrase("A predictor of {!r} was imputed in {}, without the outcome.", name, count)
+        advice = "Report the complete rows' figures too, since imputing lowers discrimination."
+        is_many = np.mean(~complete) > _FEW_IMPUTED
+        yield (
+            concern(IMPUTED, message, advice, [name]) if is_many else note(IMPUTED, message, [name])
+        )
+
+
+def ignored_competing_event(model: RiskModel, cohort: Cohort) -> Iterator[Finding]:
+    published = model.about.published
+    allows = model.posterior.competing() or (published and published.allows_for_competing_events)
+    if cohort.target.competes and not allows:
+        message = (
+            f"{model.key!r} ignores the competing event, so its risks are those of patients in "
+            "whom that could not happen. They are judged here against the risks that were seen, "
+            "which are lower."
+        )
+        repair = "Report it. An update of its baseline allows for the competing event."
+        yield concern("ignores-competing", message, repair, [model.key])
+
+
+def compared_equations(plan: Plan) -> dict[str, RiskModel]:
+    """By their keys, which are the files' stems."""
+    models = [load(name) for name in plan.compare if is_equation_file(name)]
+    names = [*(each.key for each in models), *without_equations(plan).compare]
+    if len(set(names)) < len(names):
+        message = "Two of {compare}'s rivals would have one name. Rename the equation's file."
+        raise PosteriskError(phrase(message))
+    for each in models:
+        if bool(each.schema.outcome.horizons) != bool(plan.time):
+            message = "{!r} predicts {}, and this outcome is not one. Take it out of {compare}."
+            kind = "a time to event" if each.schema.outcome.horizons else "a yes or no"
+            hint = phrase(" If its risks are by a fixed time, give that as `horizon` in its file.")
+            raise PosteriskError(phrase(message + "{}", each.key, kind, hint if plan.time else ""))
+    return {each.key: each for each in models}
+
+
+def without_equations(plan: Plan) -> Plan:
+    """With only those of the compared scores that are columns."""
+    columns = tuple(name for name in plan.compare if not is_equation_file(name))
+    return plan.model_copy(update={"compare": columns})
+
+
+def with_equations(
+    cohort: Cohort, reader: Reader, models: Mapping[str, RiskModel], seed: int
+) -> Cohort:
+    """Add each equation's risks as a score. `reader` has every row of the cohort's file."""
+    scores, findings = dict(cohort.scores), list(cohort.findings)
+    reader = reader.where(np.isin(reader.table.rows + 1, cohort.row))
+    for name, model in models.items():
+        model = model.at(next(iter(cohort.target.horizons), None))
+        values, complete = with_imputed_total(model, _coded(reader, model), cohort, seed)
+        risk = model.posterior.risk_draws(values)[0]
+        scores[name] = Score(risk, model.about.title, complete=complete)
+        findings += equation_findings(model, risk, complete, cohort)
+        findings += ignored_competing_event(model, cohort)
+    content = digest(cohort.digest, [scores[name].values for name in models])
+    return replace(cohort, scores=scores, findings=tuple(findings), digest=content)
+
+
+def _coded(reader: Reader, model: RiskModel) -> Floats:
+    table, schema = reader.table, model.schema
+    if absent := [each.name for each in schema.columns if not table.matches(each.name)]:
+        message = "{!r} needs {}. Rename them in its file, or make them with {derive}."
+        raise table.refusal(phrase(message, model.key, quoted(absent, 12)))
+    positions = locate(schema, [cells.name for cells in table.columns], table.source)
+    coded = [
+        reader.apply(c, table.columns[at]) for c, at in zip(schema.columns, positions, strict=True)
+    ]
+    for each in coded:
+        unread, read = each.unread_and_read
+        if unread > _FEW_IMPUTED * (unread + read):
+            doubt = unread_doubt(each.column, unread, read)
+            message = "{} That would be unfair to {!r}. Give its file this cohort's codes."
+            raise table.refusal(phrase(message, doubt.message, model.key))
+    return coded_matrix(schema, {each.column.name: each.values for each in coded})
