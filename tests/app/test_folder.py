@@ -45,7 +45,7 @@ def test_a_copy_that_is_cut_short_leaves_no_study_of_fewer_patients(entry, monke
 def test_a_run_can_end_on_a_full_disk(entry, monkeypatch):
     run = Run(entry)
     run.request({})
-    monkeypatch.setattr("posterisk.app.running.runs.write_atomically", no_room)
+    monkeypatch.setattr("posterisk.app.workspace.write_atomically", no_room)
     run.end(run.ticket, Ending(stopped="It was cancelled."))
     assert run.state == "draft"
 
@@ -67,6 +67,7 @@ def test_a_study_stays_listed_while_an_open_file_keeps_it_from_going(entry, monk
         (entry.out / name).touch()
     if stuck == "predictions.csv":  # as in a command's folder
         shutil.rmtree(entry.own)
+    monkeypatch.setattr("time.sleep", lambda _: None)
     monkeypatch.setattr(os, "unlink", unlink)
     monkeypatch.setattr(shutil, "rmtree", worst_first)
     with pytest.raises(PermissionError):

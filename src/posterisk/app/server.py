@@ -4,7 +4,8 @@ import os
 import secrets
 import shutil
 import webbrowser
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
+from functools import partial
 from pathlib import Path
 from threading import Thread
 
@@ -16,9 +17,10 @@ from starlette.exceptions import HTTPException
 
 from posterisk.app.guard import Guard
 from posterisk.app.pages import AppContext
+from posterisk.app.retrying import retried
 from posterisk.app.routes import drafts, home, results
 from posterisk.app.running.queues import running_queues
-from posterisk.app.workspace import Workspace
+from posterisk.app.workspace import Workspace, remove
 from posterisk.core.errors import PosteriskError
 from posterisk.core.files import write_atomically
 from posterisk.core.phrases import Face
@@ -64,9 +66,10 @@ def serve(folder: Path, port: int, as_flag: Face, *, open_browser: bool) -> None
     )
     with listen("127.0.0.1", port) as listener, _claim(workspace):
         url = f"http://127.0.0.1:{listener.getsockname()[1]}{context.url()}"
-        opener.unlink(missing_ok=True)
+        remove(opener)
         opener.touch(0o600)
-        write_atomically(opener, bytes(context.page("opener.html", address=url).body))
+        page = context.page("opener.html", address=url)
+        retried(partial(write_atomically, opener, bytes(page.body)))
         print(
             f"posterisk is at {url}\nIts studies are in {workspace.root}. Ctrl-C stops it.",
             flush=True,
@@ -87,7 +90,8 @@ def serve(folder: Path, port: int, as_flag: Face, *, open_browser: bool) -> None
             with running_queues(workspace):
                 uvicorn.Server(config).run(sockets=[listener])
         finally:
-            opener.unlink(missing_ok=True)
+            with suppress(OSError):  # its token is of no use any more
+                remove(opener)
 
 
 def _claim(workspace: Workspace) -> AbstractContextManager[object]:

@@ -3,13 +3,15 @@
 import shutil
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 from uuid import uuid4
 
 from fastapi import HTTPException, Request
 
 from posterisk.app.drafts.answers import for_another_file
-from posterisk.app.workspace import Entry, Workspace, safe_name
+from posterisk.app.retrying import retried
+from posterisk.app.workspace import Entry, Workspace, remove, safe_name
 from posterisk.core.errors import PosteriskError
 from posterisk.tables.formats import format_of
 
@@ -44,7 +46,7 @@ async def received(request: Request, name: str, workspace: Workspace) -> AsyncIt
         format_of(path)
         yield path
     finally:
-        shutil.rmtree(path.parent)
+        retried(partial(shutil.rmtree, path.parent))
 
 
 def attach_file(entry: Entry, path: Path) -> None:
@@ -52,9 +54,9 @@ def attach_file(entry: Entry, path: Path) -> None:
     draft = entry.draft
     assert draft is not None
     entry.data("").mkdir(exist_ok=True)
-    kept = path.replace(entry.data(path.name))
+    kept = retried(partial(path.replace, entry.data(path.name)))
     answers = for_another_file(draft.answers) if draft.file else draft.answers
     entry.save(draft.model_copy(update={"file": path.name, "answers": answers, "changed": None}))
     for other in kept.parent.iterdir():
         if not other.samefile(kept):
-            other.unlink()
+            remove(other)

@@ -6,12 +6,14 @@ import shutil
 import unicodedata
 from dataclasses import dataclass
 from datetime import date
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, final
 
 from pydantic import AfterValidator, ValidationError
 
+from posterisk.app.retrying import PATIENCE, retried
 from posterisk.core.files import write_atomically
 from posterisk.core.migrations import migrated_options
 from posterisk.core.records import Record
@@ -58,7 +60,7 @@ class Entry:
         return read_record(Draft, self.own / "draft.json")
 
     def save(self, draft: Draft) -> None:
-        write_atomically(self.own / "draft.json", draft.model_dump_json(indent=1).encode())
+        write_record(draft, self.own / "draft.json")
 
     def data(self, file: str) -> Path:
         return self.own / "data" / file
@@ -91,9 +93,9 @@ class Entry:
             inside = () if folder.is_symlink() else folder.glob("*")
             for path in (*(each for each in inside if each.name not in last), folder):
                 if path.is_dir() and not path.is_symlink():
-                    shutil.rmtree(path)
+                    retried(partial(shutil.rmtree, path))
                 else:
-                    path.unlink(missing_ok=True)
+                    remove(path)
 
 
 @final
@@ -142,9 +144,18 @@ class Workspace:
 def read_record(kind: type[Kept], path: Path) -> Kept | None:
     """Read a record. Return None if it is absent or damaged, as after a power cut."""
     try:
-        return kind.model_validate_json(path.read_bytes())
+        return kind.model_validate_json(retried(path.read_bytes))
     except (FileNotFoundError, ValidationError):
         return None
+
+
+def write_record(record: Record, path: Path, seconds: float = PATIENCE) -> None:
+    text = record.model_dump_json(indent=1, round_trip=True)
+    retried(partial(write_atomically, path, text.encode()), seconds)
+
+
+def remove(path: Path) -> None:
+    retried(partial(path.unlink, missing_ok=True))
 
 
 def safe_name(name: str) -> str:

@@ -59,7 +59,9 @@ class Cache:
         return found
 
     def clear(self) -> None:
-        self._last.clear()
+        """Forget every result, once the work in hand has ended and has closed its file."""
+        with self._lock:
+            self._last.clear()
 
 
 def _or_refusal(work: Callable[[], Found]) -> Found | PosteriskError:

@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Body, HTTPException, Request, Response
+from starlette.concurrency import run_in_threadpool
 
 from posterisk.api.preview import notes_on
 from posterisk.app.drafts import planning
@@ -68,6 +69,7 @@ async def replace_file(
     request: Request, file: str, entry: TheEntry, context: TheContext
 ) -> dict[str, str]:
     async with received(request, file, context.workspace) as path:
+        await run_in_threadpool(context.cache.clear)
         first = FIRST_PAGE[_open_draft(entry).task]
         attach_file(entry, path)
     return {"next": context.url(entry, first)}

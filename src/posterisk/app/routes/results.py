@@ -142,6 +142,6 @@ def ask_before_deleting(entry: TheEntry, context: TheContext) -> Response:
 @router.post("/delete")
 def delete(entry: TheEntry, context: TheContext) -> Response:
     cancel(entry, context)
-    entry.delete()
     context.cache.clear()
+    entry.delete()
     return context.redirect()

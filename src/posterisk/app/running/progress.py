@@ -35,7 +35,7 @@ class ProgressReporter:
             ticket=self._ticket.number, stage=str(stage), done=done, total=total,
             share=self._share, ends=self._ends and time.time() + self._ends - now,
         )  # fmt: skip
-        self._run.write(progress)
+        self._run.report(progress)
 
     def _expected(self, stage: FittingStage, now: float) -> float | None:
         taken = now - self._stage_began

@@ -8,8 +8,7 @@ from typing import Any, Literal, final
 
 from filelock import FileLock
 
-from posterisk.app.workspace import Entry, read_record
-from posterisk.core.files import write_atomically
+from posterisk.app.workspace import Entry, read_record, remove, write_record
 from posterisk.core.findings import Finding
 from posterisk.core.records import Message, Record
 from posterisk.evidence.verdicts.conclusion import Conclusion
@@ -85,11 +84,16 @@ class Run:
                 self.write(ending)
             self.clear(Ticket)
 
-    def write(self, record: Ticket | Progress | Ending) -> None:
-        write_atomically(self._path(type(record)), record.model_dump_json(round_trip=True).encode())
+    def write(self, record: Ticket | Ending) -> None:
+        write_record(record, self._path(type(record)))
+
+    def report(self, progress: Progress) -> None:
+        """Record the progress if that can be done at once. It must never end or hold up a run."""
+        with suppress(OSError):
+            write_record(progress, self._path(Progress), seconds=0.1)
 
     def clear(self, kind: type[Record]) -> None:
-        self._path(kind).unlink(missing_ok=True)
+        remove(self._path(kind))
 
     def _path(self, kind: type[Record]) -> Path:
         return self.entry.own / f"{kind.__name__.lower()}.json"

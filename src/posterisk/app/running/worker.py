@@ -5,6 +5,7 @@ import signal
 import sys
 import time
 from concurrent.futures import CancelledError
+from functools import partial
 from pathlib import Path
 from threading import Event, Thread, Timer
 from typing import Any
@@ -14,10 +15,11 @@ from filelock import FileLock
 from posterisk.api import single_files, studies
 from posterisk.app.drafts.mapping import mapping_of
 from posterisk.app.guard import without_values
+from posterisk.app.retrying import retried
 from posterisk.app.running.progress import ProgressReporter
 from posterisk.app.running.queues import LANES
 from posterisk.app.running.runs import Ending, Run, Ticket
-from posterisk.app.workspace import SCORES, Draft, Entry, Workspace
+from posterisk.app.workspace import SCORES, Draft, Entry, Workspace, remove
 from posterisk.cohort.mapping.files import mapping_text
 from posterisk.core.errors import PosteriskError, StudyInterrupted
 from posterisk.core.files import write_atomically
@@ -76,13 +78,14 @@ def _work(run: Run, draft: Draft, ticket: Ticket, cancel: Event) -> Ending:
     reporter.report("Reading the file", 0, 1)
     path, model = entry.data(str(draft.file)), entry.given_model
     if "mapping" in options:
-        write_atomically(entry.mapping, mapping_text(mapping_of(draft.answers), {}).encode())
+        text = mapping_text(mapping_of(draft.answers), {})
+        retried(partial(write_atomically, entry.mapping, text.encode()))
     if draft.task == "score":
         reporter.report("Scoring", 0, 1)
         explain, horizons = options.pop("explain", False), options.pop("horizon", ())
         entry.out.mkdir(exist_ok=True)
         for unfinished in entry.out.glob(".*.partial"):
-            unfinished.unlink()
+            remove(unfinished)
         found = single_files.score(model, path, options, explain, entry.out / SCORES, horizons)
         return Ending(options=ticket.options, findings=found)
     # The folder is this entry's own, and may hold the fits of a run that was cancelled.
