@@ -17,6 +17,7 @@ _PAGES = {
     "Predictors": "[Predictors](predictors.md) and [Directions](directions.md)",
     "Time to event": "[Cohort files](cohort-files.md#time-to-event)",
     "Sampling": "[Sampled cohorts](sampling.md)",
+    "Treatment": "[Treatment](treatment.md)",
     "Rows and other cohorts": "[Other patients](other-patients.md), [Mapping](mapping.md) "
     "and [Monitoring](monitoring.md)",
     "Models": "[The plan](plan.md#models), [Short models](short-models.md) and "

@@ -76,6 +76,9 @@ class CohortOptions(ReadOptions):
     predictor: TextList = ()
     added: TextList = ()
     compare: TextList = ()
+    treatment: Text | None = None
+    control: Text | None = None
+    randomised: bool = False
     drop: TextList = ()
     categorical: TextList = ()
     numeric: TextList = ()
@@ -113,6 +116,11 @@ class CohortOptions(ReadOptions):
                 raise ValueError(phrase("{confirm} has no column after {!r}.", code + equals))
             tidied.append(code.strip().lower() + equals + column)
         return tuple(dict.fromkeys(tidied))
+
+    @property
+    def chosen(self) -> tuple[str, ...]:
+        """The columns that were named as predictors, in any way."""
+        return (*self.predictor, *self.added, *filter(None, [self.treatment]))
 
     @property
     def outcome_kind(self) -> OutcomeKind:

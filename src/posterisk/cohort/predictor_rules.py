@@ -38,7 +38,7 @@ class PredictorRules:
     def _is_chosen(self, name: str) -> bool:
         options = self._options
         times = (options.start, ELAPSED) if options.start else ()
-        if name in (*options.predictor, *options.added, *times):
+        if name in (*options.chosen, *times):
             return self._is_free(name)
         return self._is_free(name) and not (
             options.predictor or name in self.replaced or name in self.auxiliary
@@ -57,7 +57,7 @@ class PredictorRules:
     def auxiliary(self) -> set[str]:
         """The derived columns that only serve as a rival or to group rows. Their sources remain."""
         options = self._options
-        named = {*options.predictor, *options.added, *options.numeric, *options.roles}
+        named = {*options.chosen, *options.numeric, *options.roles}
         serving = {*options.subgroup, *options.subgroup_cuts, *self.sources_of(options.compare)}
         found = set(options.compare)
         for name, expression in options.derive.items():

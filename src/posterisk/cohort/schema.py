@@ -40,6 +40,8 @@ class Predictor(Record):
     levels: tuple[str, ...] = ()
     label: str | None = None
     words: ColumnWords = Field(default_factory=ColumnWords)
+    is_treatment: bool = False
+    control: str | None = None  # the control arm's level, only if the treatment was randomised
 
 
 @final
@@ -51,6 +53,8 @@ class Column(Record):
     levels: tuple[str, ...] = ()
     label: str | None = None
     words: ColumnWords = Field(default_factory=ColumnWords)
+    is_treatment: bool = False
+    control: str | None = None
     # Other spellings, each with the level or number that it stands for: the codes behind value
     # labels, the codes merged into one category, and synonyms of yes and no.
     aliases: dict[str, str] = Field(default_factory=dict)
@@ -245,6 +249,25 @@ class Schema(Record):
         return bool(self.outcome.follow_up and self.outcome.follow_up.has_visits)
 
     @property
+    def treatment(self) -> Predictor | None:
+        return next((each for each in self.predictors if each.is_treatment), None)
+
+    @property
+    def for_new_patients(self) -> "Schema":
+        """With no column for a randomised treatment, so that every patient is read as a control.
+
+        It is for reading patients, and is never saved.
+        """
+        others = [at for at, each in enumerate(self.predictors) if each.control is None]
+        if len(others) == len(self.predictors):
+            return self
+        kept = self.keeping(others)
+        unread = {each.name for each in self.columns} - {each.name for each in kept.columns}
+        unread |= {each.name for each in self.predictors if each.control is not None}
+        eligibility = tuple(each for each in self.eligibility if each.column.name not in unread)
+        return kept.model_copy(update={"predictors": self.predictors, "eligibility": eligibility})
+
+    @property
     def times(self) -> list[int]:
         """The positions of the predictors that are, or are derived from, the start of follow-up."""
         clock = {self.start.name, ELAPSED} if self.start else set()
@@ -292,6 +315,6 @@ class Schema(Record):
                 fits = bool(definition.columns) and definition.kind == kind
             else:
                 fits = shapes.get(predictor.name) == (predictor.kind, predictor.levels)
-            if not fits:
+            if not fits or predictor.control not in (None, *predictor.levels):
                 raise ValueError(f"no column matches predictor {predictor.name!r}")
         return self

@@ -74,6 +74,7 @@ class Model:
     by_default: bool = False
     effort: int = 1  # roughly how long a fit takes, beside a regression's
     follows_directions: bool = False  # in every draw
+    gives_benefit: bool = False  # it leaves a randomised treatment's effect unshrunk
     why_not_saved: str | None = None
     additive: bool = False  # so it can be written as an equation
     projects: str | None = None  # the reference model that it is a projection of
@@ -104,6 +105,7 @@ MODELS = {
         timed_methods=(_SUMMED, _SAMPLED, _PIECEWISE),
         by_default=True,
         follows_directions=True,
+        gives_benefit=True,
         effort=12,
     ),
     "dropout": Model(
@@ -133,6 +135,7 @@ MODELS = {
         methods=(_LAPLACE,),
         only="binary",
         counterpart="cox",
+        gives_benefit=True,
         by_default=True,
         follows_directions=True,
     ),
@@ -145,6 +148,7 @@ MODELS = {
         timed_methods=(_COX, _LAPLACE),
         only="timed",
         counterpart="logistic",
+        gives_benefit=True,
         by_default=True,
         follows_directions=True,
     ),
@@ -157,6 +161,7 @@ MODELS = {
         methods=(_RANKS, _LAPLACE),
         timed_description="ridge Cox regression with restricted cubic splines",
         timed_methods=(_RANKS, _COX, _LAPLACE),
+        gives_benefit=True,
         by_default=True,
         follows_directions=True,
     ),

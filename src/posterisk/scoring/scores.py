@@ -1,13 +1,14 @@
 """Patients' scores, as arrays and as the table that users get."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar, final
 
 import numpy as np
 from numpy.typing import NDArray
 
+from posterisk.cohort.arms import Arms, under_control
 from posterisk.cohort.cohort import Patients, VisitsRead
 from posterisk.cohort.eligibility import OUTSIDE, on_predictors, with_ineligible
 from posterisk.cohort.schema import Schema
@@ -17,6 +18,7 @@ from posterisk.core.phrases import Counted, phrase
 from posterisk.core.records import Bools, Floats
 from posterisk.core.wording import duration, listed, quoted
 from posterisk.scoring.about import STANDS_IN, About
+from posterisk.scoring.benefit import Benefits, benefits_of, by_arm
 from posterisk.scoring.checks.familiarity import Familiarity, Flags, flagged
 from posterisk.scoring.checks.signature import Signature
 from posterisk.scoring.cohort_profile import CohortProfile, NoProfile
@@ -86,6 +88,8 @@ class Scores:
                 "shap_high": explained.high,
             }
             for index, predictor in enumerate(schema.predictors):
+                if predictor.control is not None:
+                    continue  # the risk is that under control, so the arm is never a reason
                 for prefix, part in parts.items():
                     columns[f"{prefix}:{predictor.name}"] = None if part is None else part[:, index]
         names = np.full(len(forced), "", dtype=object)
@@ -140,6 +144,27 @@ class Scorer:
         if joint is None:
             return self.posterior
         return Filled.of(self.posterior, joint, self.blanks, self.unrecorded)
+
+    @property
+    def arms(self) -> Arms | None:
+        return Arms.of(self.schema.predictors)
+
+    @cached_property
+    def _by_arm(self) -> list[Filled | FrozenPosterior]:
+        assert self.arms is not None
+        return by_arm(self.filled, self.arms)
+
+    def benefits(self, values: Floats) -> Benefits:
+        """Of a randomised treatment, whichever arm the coded patients are in."""
+        return benefits_of(self._by_arm, under_control(self.schema.predictors, values))
+
+    @cached_property
+    def competing(self) -> Filled | FrozenPosterior | None:
+        """The posterior of the competing event's risk, if the model has such an event."""
+        filled, posterior = self.filled, self.posterior.competing()
+        if posterior is None or not isinstance(filled, Filled):
+            return posterior
+        return replace(filled, source=posterior)
 
     @property
     def states(self) -> tuple[int, ...]:
@@ -238,14 +263,17 @@ class ScoreStream:
 
     def __init__(self, model: Scorer, explain: bool) -> None:
         self._model, self._explain = model, explain
-        self._shift = model.profile.monitor(model.blanks, model.unrecorded)
+        # Every patient is read as a control, which is no shift from the trial's mix of arms.
+        unwatched = (*model.unrecorded, *([model.arms.position] if model.arms else []))
+        self._shift = model.profile.monitor(model.blanks, unwatched)
         self._rows = self._unscored = self._flagged = self._ineligible = self._on_blanks = 0
         self._largest_error = 0.0
         self._after_gap: str | None = None
         self._visits: VisitsRead | None = None
 
     def columns(self, patients: Patients) -> dict[str, NDArray[Any] | None]:
-        scores = self._model.assess(patients, self._explain)
+        values = under_control(self._model.schema.predictors, patients.values)
+        scores = self._model.assess(replace(patients, values=values), self._explain)
         self._shift.add(patients.values)
         self._rows += len(patients.values)
         self._unscored += int(scores.unscorable.sum())
@@ -256,6 +284,10 @@ class ScoreStream:
         if scores.explanation:
             self._largest_error = scores.explanation.error.max(initial=self._largest_error)
         columns = scores.columns(self._model.schema)
+        if competing := self._model.competing:
+            columns["competing_risk"] = summarise(competing, values, threshold=0.5).risk
+        if arms := self._model.arms:
+            columns |= self._model.benefits(values).columns(arms)
         if patients.ids is None:
             return columns
         self._visits = visits = patients.visits
@@ -277,7 +309,9 @@ class ScoreStream:
         return (*self._shift.findings(), *self._remarks())
 
     def _remarks(self) -> Iterator[Finding]:
-        yield from _eligibility(self._model.schema, Counted(self._ineligible, "row", self._rows))
+        outside = Counted(self._ineligible, "row", self._rows)
+        yield from _eligibility(self._model.schema.for_new_patients, outside)
+        yield from treatment_notes(self._model.schema)
         if self._flagged - self._ineligible >= max(_FEWEST_FLAGGED, _MOST_FLAGGED * self._rows):
             yield Finding(
                 code="many-unfamiliar",
@@ -360,6 +394,23 @@ def conclusion_notes(about: About) -> Iterator[Finding]:
     status = Status.PASS if about.is_fit_to_use else Status.NOT_ASSESSED
     detail = f" {about.conclusion.detail}" if about.conclusion else ""
     yield Finding(code="conclusion", status=status, message=about.caution + detail)
+
+
+def treatment_notes(schema: Schema) -> Iterator[Finding]:
+    if (treatment := schema.treatment) is None:
+        return
+    if treatment.control is None:
+        message = (
+            f"The treatment {treatment.name!r} was not randomised, so changing it does not show "
+            "what it would do. Its part in a risk also reflects who was chosen for it."
+        )
+    else:
+        message = (
+            f"The risk and the decision are for {treatment.name!r} = {treatment.control!r}, the "
+            "control, whatever arm a patient is in. A benefit is that risk less the risk under "
+            "another arm. It counts no side effect."
+        )
+    yield Finding(code="treatment", status=Status.PASS, message=message, columns=(treatment.name,))
 
 
 def _eligibility(schema: Schema, outside: Counted) -> Iterator[Finding]:

@@ -64,7 +64,7 @@ def limits(draws: Floats) -> Floats:
 def summarise(posterior: Posterior, values: Floats, threshold: float) -> Summary:
     """Summarise any model on a coded matrix, holding only a few thousand rows' draws at a time."""
     figures = np.empty((6, len(values)))
-    for rows, p in _in_parts(posterior, values):
+    for rows, p in draws_in_parts(posterior, values):
         tiles = [p[:, tile] for tile in slices(p.shape[1], _TILE_PATIENTS)] or [p]
         figures[:, rows] = np.hstack(each(partial(_figures, threshold=threshold), tiles))
     risk, low, high, epistemic, aleatoric, above = figures
@@ -81,7 +81,8 @@ def _figures(draws: Floats, threshold: float) -> Floats:
     return np.array([risk, low, high, p.var(axis=0), aleatoric, (p >= threshold).mean(axis=0)])
 
 
-def _in_parts(posterior: Posterior, values: Floats) -> Iterator[tuple[slice | Ints, Floats]]:
+def draws_in_parts(posterior: Posterior, values: Floats) -> Iterator[tuple[slice | Ints, Floats]]:
+    """Some rows at a time, with their risk draws. A row with unknown values has one a fill."""
     for start in range(0, max(len(values), 1), _ROWS_AT_ONCE):
         rows = slice(start, start + _ROWS_AT_ONCE)
         if isinstance(posterior, Filled):

@@ -191,6 +191,8 @@ def coded_matrix(schema: Schema, columns: Mapping[str, Floats]) -> Floats:
     for position, predictor in enumerate(schema.predictors):
         if predictor.name in schema.derived:
             values[:, position] += _derived(schema, predictor, columns).values
+        elif predictor.control is not None and predictor.name not in columns:
+            values[:, position] = predictor.levels.index(predictor.control)
         else:
             values[:, position] += columns[predictor.name]
     return values

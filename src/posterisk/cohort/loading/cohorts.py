@@ -17,6 +17,7 @@ from posterisk.cohort.loading.predictors import candidates, type_columns
 from posterisk.cohort.loading.reader import Reader, open_source
 from posterisk.cohort.loading.rows.blank_exclusions import BlankExclusion, blank_exclusion_findings
 from posterisk.cohort.loading.selection import select
+from posterisk.cohort.loading.treatment import with_treatment
 from posterisk.cohort.loading.typed_frame import with_reading_rules
 from posterisk.cohort.options import CohortOptions
 from posterisk.cohort.schema import Predictor, Schema
@@ -60,7 +61,7 @@ def load_cohort(source: Source, options: CohortOptions) -> Cohort:
         varying = [i for i in range(values.shape[1]) if i not in fixed]
         schema, values = schema.keeping(varying), values[:, varying]
     _require_a_base(schema, options)
-    return selection.cohort(schema, values, typed.findings, typed.decisions, {})
+    return with_treatment(selection.cohort(schema, values, typed.findings, typed.decisions, {}))
 
 
 def _require_a_base(schema: Schema, options: CohortOptions) -> None:

@@ -54,7 +54,7 @@ def type_columns(reader: Reader) -> TypedColumns:
             coded = sources[cells.name]
         elif cells.name in reader.identifiers:
             coded = LeftOut.IDENTIFIER
-        elif cells.name in (*options.predictor, *options.added):
+        elif cells.name in options.chosen:
             coded = reader.require(cells.name, "a predictor")
         elif cells.name in options.left_out and cells.name not in stated:
             coded = options.left_out[cells.name]

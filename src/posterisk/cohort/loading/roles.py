@@ -20,7 +20,7 @@ ROLES = (
 _CHOICES = ("predictor", "added", "compare")
 
 # The id, the date and a survey's design only sort rows, so their values are never shown.
-_SHOWN_ROLES = ("outcome", "time", "site", "weight")
+_SHOWN_ROLES = ("outcome", "time", "site", "weight", "treatment")
 _SHOWN_CHOICES = ("predictor", "added", "compare", "subgroup", "subgroup_cuts", "merge")
 
 
@@ -34,7 +34,7 @@ def spelt_as_in(table: Table, options: CohortOptions) -> CohortOptions:
         return tuple(dict.fromkeys(spelt(name, key) for name in names))
 
     given = vars(options)
-    new: dict[str, Any] = {k: given[k] and spelt(given[k], k) for k in ROLES}
+    new: dict[str, Any] = {k: given[k] and spelt(given[k], k) for k in (*ROLES, "treatment")}
     for key in ("categorical", "numeric", "exact", "subgroup", *_CHOICES):
         new[key] = each(given[key], key)
     for key in ("merge", "subgroup_cuts"):
@@ -56,7 +56,25 @@ def spelt_as_in(table: Table, options: CohortOptions) -> CohortOptions:
     new["added"] = tuple(name for name in new["added"] if name not in new["drop"])
     new["left_out"] = {c.name: why for n, why in options.left_out.items() for c in table.matches(n)}
     new["derive"] = spelt_expressions(table, options)
-    return _with_derived_markers(options.model_copy(update=new))
+    return _with_derived_markers(_with_arms(options.model_copy(update=new)))
+
+
+def _with_arms(options: CohortOptions) -> CohortOptions:
+    """A trial's arms are categories, and results are also given for each."""
+    name = options.treatment
+    if name is None:
+        if options.randomised or options.control is not None:
+            given = Option("randomised" if options.randomised else "control")
+            message = "With {}, also name the treatment's column with {treatment}."
+            raise PosteriskError(phrase(message, given))
+        return options
+    if not options.randomised:
+        # The advice to drop a column must work without a change to the rest of the command.
+        unset = dict.fromkeys(("treatment", "control"))
+        return options.model_copy(update=unset) if name in options.drop else options
+    keys = ("subgroup",) if name in options.derive else ("subgroup", "categorical")
+    added = {key: tuple(dict.fromkeys((*getattr(options, key), name))) for key in keys}
+    return options.model_copy(update=added)
 
 
 def _with_derived_markers(options: CohortOptions) -> CohortOptions:
@@ -79,6 +97,7 @@ def refuse_conflicts(options: CohortOptions) -> None:
     predictors = set(filter(rules.predicts, options.derive))
     serving = {*options.compare, *options.subgroup, *options.subgroup_cuts, *options.where}
     roles = [name for name in (options.outcome, options.time, options.id, options.site) if name]
+    treatment = set(filter(None, [options.treatment]))
     grouping = {*options.subgroup, *options.where}
     for names, conflict in (
         (
@@ -91,6 +110,10 @@ def refuse_conflicts(options: CohortOptions) -> None:
             "has another role or type, so it cannot be {start}",
         ),
         ({n for n in roles if n == options.date}, "has another role, so it cannot be {date}"),
+        (
+            treatment.intersection((*other_roles, *options.compare, *options.drop, options.start)),
+            "is dropped or has another role, so it cannot be {treatment}",
+        ),
         ({*options.numeric} & categories, "is both a number and a category"),
         (
             rules.sources_of(predictors | serving - other_roles) & set(roles) - {options.site},

@@ -58,6 +58,7 @@ def read_cohort(path: Source, **options: Any) -> pd.DataFrame:
     # The site, date and weights are typed like any other column, and so are a status and its time.
     ordinary: dict[str, Any] = {"site": None, "date": None, "time": None}
     ordinary |= dict.fromkeys(SAMPLING_KEYS) | {"predictor": (), "added": (), "compare": ()}
+    ordinary["treatment"] = None
     if outcome and time:
         reader = select(reader, candidates(reader)).reader
         drop = tuple(name for name in reader.options.drop if name not in (outcome, time))
@@ -78,7 +79,7 @@ def read_cohort(path: Source, **options: Any) -> pd.DataFrame:
     ordinary |= {key: given[key] for key in ROLES if given[key] in derived}
     ordinary["compare"] = tuple(name for name in given["compare"] if name in derived)
     typed = type_columns(replace(reader, options=reader.options.model_copy(update=ordinary)))
-    kept = {*given["predictor"], *given["added"], *(each.name for each in typed.predictors)}
+    kept = {*reader.options.chosen, *(each.name for each in typed.predictors)}
     for column in typed.columns:
         if column.name in kept:
             found[column.name] = _series(column, typed.values[column.name])

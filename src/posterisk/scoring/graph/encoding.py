@@ -104,6 +104,18 @@ class Encoding(Record):
         """The predictor that each input comes from."""
         return tuple(step.predictor for step in self.steps for _ in range(step_width(step)))
 
+    def with_levels_swapped(self, predictor: int, first: int, second: int) -> "Encoding":
+        """The encoding that reads each of two levels of a category as the other."""
+        other: dict[int | None, int] = {first: second, second: first}
+
+        def swapped(step: Step) -> Step:
+            if not (isinstance(step, Indicators) and step.predictor == predictor):
+                return step
+            *levels, omitted = (other.get(each, each) for each in (*step.levels, step.omitted))
+            return step.model_copy(update={"levels": tuple(levels), "omitted": omitted})
+
+        return Encoding(steps=tuple(map(swapped, self.steps)))
+
     def inputs_of(self, *kinds: type[Step]) -> Ints:
         """The positions of the inputs that steps of these kinds make."""
         chosen = [isinstance(step, kinds) for step in self.steps for _ in range(step_width(step))]

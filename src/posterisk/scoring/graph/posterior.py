@@ -112,7 +112,14 @@ class FrozenPosterior:
 
     def with_head(self, head: Head) -> "FrozenPosterior":
         """The same blocks, which need not be prepared again, under a head with as many outputs."""
-        changed = replace(self, head=head)
+        return self._sharing_evaluator(replace(self, head=head))
+
+    def with_levels_swapped(self, predictor: int, first: int, second: int) -> "FrozenPosterior":
+        """The model that reads each of two levels of a category as the other."""
+        encoding = self.encoding.with_levels_swapped(predictor, first, second)
+        return self._sharing_evaluator(replace(self, encoding=encoding))
+
+    def _sharing_evaluator(self, changed: "FrozenPosterior") -> "FrozenPosterior":
         vars(changed)["_evaluator"] = self._evaluator
         return changed
 
