@@ -1,11 +1,13 @@
 import errno
 import os
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
 from posterisk import PosteriskError
-from posterisk.study.folder import Folder
+from posterisk.study.folder import LONGEST_ADDITION, Folder
+from tests.open_files import held_open
 
 FIRST = {"results.json": b"first", "figures/old.svg": b"old"}
 
@@ -122,3 +124,110 @@ def test_an_edited_manuscript_is_kept_and_the_new_draft_goes_beside_it(tmp_path)
     fill(tmp_path, "other", {"manuscript.docx": b"fifth"}, overwrite=False)
     assert contents(tmp_path)["manuscript-2.docx"] == b"edited too"
     assert Folder(tmp_path, "other").manuscript.read_bytes() == b"fifth"
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    monkeypatch.setattr("time.sleep", lambda _: None)
+
+
+def test_every_open_result_is_named_when_the_folder_is_claimed(filled, impatient):
+    with (
+        held_open(filled / "results.json"),
+        held_open(filled / "figures/old.svg"),
+        pytest.raises(PosteriskError, match=r"figures/old\.svg and results\.json in .* are open"),
+    ):
+        Folder.claim(filled, "second", overwrite=True).__enter__()
+
+
+def test_an_edited_manuscript_may_stay_open(tmp_path):
+    fill(tmp_path, "study", {"manuscript.docx": b"first"}, overwrite=False)
+    (tmp_path / "manuscript.docx").write_bytes(b"edited")
+    with held_open(tmp_path / "manuscript.docx"):
+        fill(tmp_path, "study", {"manuscript.docx": b"second"}, overwrite=False)
+    assert contents(tmp_path) == {"manuscript.docx": b"edited", "manuscript-2.docx": b"second"}
+
+
+def test_a_result_that_is_opened_at_the_last_moment_leaves_all_as_it_was(
+    filled, monkeypatch, impatient
+):
+    record, write = (filled / ".posterisk/contents.json").read_bytes(), Path.write_bytes
+    with ExitStack() as excel:
+
+        def open_meanwhile(path, data):
+            if data == b"second":
+                excel.enter_context(held_open(filled / "results.json"))
+            return write(path, data)
+
+        monkeypatch.setattr(Path, "write_bytes", open_meanwhile)
+        with pytest.raises(PosteriskError, match=r"results\.json in .* is open"):
+            fill(filled, "second", {"results.json": b"second", "b": b"b"}, overwrite=True)
+    assert contents(filled) == FIRST
+    assert (filled / ".posterisk/contents.json").read_bytes() == record
+
+
+@pytest.mark.parametrize("moves", range(1, 6))
+def test_ctrl_c_after_any_move_leaves_all_as_it_was(filled, monkeypatch, moves):
+    second, replace, moved = {"results.json": b"2", "a": b"a", "figures/b": b"b"}, os.replace, []
+
+    def interrupted(source, target):
+        replace(source, target)
+        if source != target and Path(target).name != "contents.json":
+            moved.append(source)
+            if len(moved) == moves:
+                raise KeyboardInterrupt
+
+    monkeypatch.setattr(os, "replace", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        fill(filled, "second", second, overwrite=True)
+    assert contents(filled) == FIRST
+    with pytest.raises(PosteriskError, match="a different study"):
+        fill(filled, "second", second, overwrite=False)
+    fill(filled, "second", second, overwrite=True)
+    assert contents(filled) == second
+
+
+def test_no_copy_of_a_read_only_result_is_left_behind(filled):
+    (filled / "results.json").chmod(0o444)
+    fill(filled, "second", {"results.json": b"second"}, overwrite=True)
+    assert contents(filled) == {"results.json": b"second"}
+    assert not list((filled / ".posterisk").rglob("results.json"))
+
+
+def test_only_the_kept_fits_ask_for_the_mode_that_windows_makes_an_access_list(
+    tmp_path, monkeypatch
+):
+    asked, changed, mkdir, chmod = {}, {}, os.mkdir, os.chmod
+
+    def make(path, mode=0o777):
+        asked[Path(path).name] = mode
+        mkdir(path, mode)
+
+    def change(path, mode, **more):
+        changed[Path(path).name] = mode
+        chmod(path, mode, **more)
+
+    monkeypatch.setattr(os, "mkdir", make)
+    monkeypatch.setattr(os, "chmod", change)
+    fill(tmp_path / "run", "first", FIRST, overwrite=False)
+    assert {name: mode for name, mode in asked.items() if mode != 0o777} == {"jobs": 0o700}
+    assert changed["new"] == changed["old"] == 0o700
+
+
+@pytest.mark.parametrize("spare", [0, -1])
+def test_a_path_too_long_for_windows_is_refused_when_it_is_claimed(tmp_path, monkeypatch, spare):
+    """Wine has no limit, and nor has Windows once long paths are enabled, so it is imitated."""
+
+    def limited(path, *rest, real=os.open, **more):
+        if len(str(path)) > 259:
+            raise FileNotFoundError(errno.ENOENT, "No such file or directory", str(path))
+        return real(path, *rest, **more)
+
+    monkeypatch.setattr(os, "open", limited)
+    out = Path(str(tmp_path / "x").ljust(259 - LONGEST_ADDITION - spare, "x"))
+    if spare < 0:
+        with pytest.raises(PosteriskError, match=r"has 180 characters.* a shorter path"):
+            Folder.claim(out, "first", overwrite=False).__enter__()
+    else:
+        fill(out, "first", FIRST, overwrite=False)
+        assert contents(out) == FIRST

@@ -16,13 +16,15 @@ from posterisk.study.results import library_versions
 from posterisk.study.running.digests import digest
 
 SAMPLED = "bayes"  # the model whose fits depend on the device
+# Hexadecimal digits. A kept fit is named by two hashes, and Windows limits a path's length.
+_DIGITS = 16
 _PACKAGE = Path(__file__).parents[2]
 
 
 def name_of_fits(everyone: Training, plan: Plan) -> str:
     """Hash what every job of a study depends on: the data, the plan and the software."""
     shared = plan.model_dump(include=keys_at(Stage.FITS))
-    return digest(everyone, shared, library_versions(), _name_of_code(_PACKAGE))
+    return digest(everyone, shared, library_versions(), _name_of_code(_PACKAGE))[:_DIGITS]
 
 
 @cache
@@ -49,4 +51,4 @@ def name_of_job(job: AnyJob, data: StudyData, device: Device = CPU) -> str:
         parts.append(plan.added)
     if isinstance(job, FinalJob):
         parts.append(data.schema)
-    return digest(parts)[:24]
+    return digest(parts)[:_DIGITS]

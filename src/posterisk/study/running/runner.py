@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, cast, final
 
 from posterisk.core.errors import StudyInterrupted
+from posterisk.core.files import retried
 from posterisk.core.phrases import phrase
 from posterisk.models.devices import CPU, Device, best_device, device_for
 from posterisk.models.registry import MODELS
@@ -112,7 +113,7 @@ class Runner:
 
     def _task(self, group: list[AnyJob]) -> Task:
         paths = {each: self._kept(each) for job in group for each in _with_needs(job)}
-        kept = {job: path.read_bytes() for job, path in paths.items() if path}
+        kept = {job: retried(path.read_bytes) for job, path in paths.items() if path}
         return Task(tuple(group), kept, self.device)
 
     def _kept(self, job: AnyJob) -> Path | None:
