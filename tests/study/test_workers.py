@@ -4,7 +4,10 @@ import os
 import subprocess
 import sys
 
+import psutil
 import pytest
+
+from tests.app.driving import until
 
 START = """
 import os, signal, time
@@ -102,3 +105,17 @@ with warming_up(os.getpid, 0) as first:
 assert map_locally(os.getenv, ["OMP_NUM_THREADS", "PJRT_NPROC"], 0, lambda: None) == ["1", "1"]
 assert os.environ == before and not psutil.Process().children()
 """)
+
+
+def test_a_busy_worker_stops_when_its_parent_is_killed():
+    script = """
+from posterisk.study.running.workers import map_locally
+
+print(worker(), flush=True)
+map_locally(time.sleep, [600], 1, lambda: print("busy", flush=True))
+"""
+    with subprocess.Popen([sys.executable, "-c", START + script], stdout=subprocess.PIPE) as parent:
+        worker = psutil.Process(int(parent.stdout.readline()))
+        parent.stdout.readline()
+        parent.kill()
+    until(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE)

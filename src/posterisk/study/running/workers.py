@@ -4,6 +4,7 @@ import gc
 import logging
 import os
 import signal
+import sys
 import threading
 import time
 import warnings
@@ -228,16 +229,25 @@ def _start_worker(parent: int) -> None:
     """Leave Ctrl-C to the parent, and stop if the parent is killed before it can say so."""
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
+        _wait_for_exit(parent)
         os._exit(1)
 
     keep_compiled_programs()
     hide_gpu()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    # On Windows a launcher stands between the two, and a parent's death does not show.
-    if os.name == "posix":
-        threading.Thread(target=watch, daemon=True).start()
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _wait_for_exit(parent: int) -> None:
+    if sys.platform == "win32":
+        # There an orphan keeps its parent's id, and a launcher may stand between the two.
+        import _winapi
+
+        handle = _winapi.OpenProcess(_winapi.SYNCHRONIZE, False, parent)
+        _winapi.WaitForSingleObject(handle, _winapi.INFINITE)
+    else:
+        while os.getppid() == parent:
+            time.sleep(0.5)
 
 
 def run_on_cluster(
