@@ -60,7 +60,7 @@ def test_every_option_in_a_message_is_a_flag_or_a_plan_key():
     ("option", "typed"),
     [
         (Option("skip_rows", [2, 3]), "--skip-row 2 --skip-row 3"),
-        (Option("missing", {"blood sugar": [0]}), "--missing 'blood sugar=0'"),
+        (Option("missing", {"blood sugar": [0]}), '--missing "blood sugar=0"'),
         (Option("overwrite", True), "--overwrite"),
         (Option("repeats", 2), "`repeats = 2` in a plan"),
     ],

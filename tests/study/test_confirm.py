@@ -44,7 +44,7 @@ def checked(file, *confirm):
 def test_strong_predictors_are_asked_about_and_never_dropped_together(file):
     (asked,) = found(checked(file), "very-strong")
     repair = in_flags(asked.repair)
-    assert repair.endswith("--confirm very-strong=scan --confirm 'very-strong=serum level'.")
+    assert repair.endswith('--confirm very-strong=scan --confirm "very-strong=serum level".')
     assert "use --drop." in repair
 
 

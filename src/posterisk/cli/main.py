@@ -1,6 +1,7 @@
 """The commands. Each imports its work when it runs, so that `--help` is quick."""
 
 import io
+import os
 import signal
 import sys
 from pathlib import Path
@@ -221,8 +222,13 @@ def export(
 
 def main(arguments: list[str] | None = None) -> None:
     """Exit 2 for a user's mistake, and 1 when the machine stops the work."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)
+    if arguments is None and sys.platform == "win32":
+        # Windows' shells leave `~` to the program. Typer would also expand `*`, `[1]` and `$name`,
+        # in a column's name or an expression too, unless it is handed the arguments.
+        arguments = list(map(os.path.expanduser, sys.argv[1:]))
     # By default a signal skips all cleanup, and would leave half-written scores behind.
     before = _on_being_stopped(lambda number, _: sys.exit(128 + number))
     try:

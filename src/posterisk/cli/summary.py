@@ -1,6 +1,5 @@
 """What a finished run prints: its figures, its verdict, the few things to do, and its files."""
 
-import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -97,7 +96,7 @@ def _to_do(results: Results, out: Path) -> Iterator[str]:
     if codes:
         yield f"The report's Checks also have {listed(codes, most=20)}."
     if has_flags(conclusion.first_steps):
-        yield how_to_repair(results, shlex.quote(str(out)))
+        yield how_to_repair(results, out)
     if conclusion.steps:
         yield ""
 

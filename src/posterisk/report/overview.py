@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple, final
 
 from posterisk.core import numbers
 from posterisk.core.options.flags import as_flag, in_flags
 from posterisk.core.phrases import Option, pieces_of
+from posterisk.core.shell import command_line
 from posterisk.core.wording import counted, listed, when
 from posterisk.evidence.validation.external import CODE
 from posterisk.evidence.verdicts.answer import Answer
@@ -125,11 +127,11 @@ def has_flags(steps: Sequence[Step]) -> bool:
     return any(isinstance(piece, Option) for each in repairs for piece in pieces_of(each))
 
 
-def how_to_repair(results: Results, folder: str = "DIR") -> str:
-    """`folder` is the output folder, as it is typed in a command."""
+def how_to_repair(results: Results, out: Path = Path("DIR")) -> str:
     if results.replication or not results.development:
         return "To follow a repair, add its flag and --overwrite to the same command."
-    command = f"posterisk study {folder}/plan.toml --out {folder} --overwrite"
+    plan, folder = (out / "plan.toml").as_posix(), out.as_posix()
+    command = command_line(["posterisk", "study", plan, "--out", folder, "--overwrite"])
     return f"To follow a repair, add its flag to: {command}"
 
 

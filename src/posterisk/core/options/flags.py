@@ -1,10 +1,10 @@
 """Options as they are typed after a command, for the terminal and the report."""
 
-import shlex
 from typing import Any
 
 from posterisk.core.options.table import OPTIONS
 from posterisk.core.phrases import Option, worded
+from posterisk.core.shell import quote
 
 # Messages also name the flags that single commands declare.
 _OWN = ("risk", "out", "explain", "host", "port")
@@ -22,7 +22,7 @@ def as_flag(option: Option) -> str:
     flag = FLAG_NAMES[option.key]
     if option.value is None or option.value is True:
         return flag
-    return " ".join(f"{flag} {shlex.quote(str(x))}" for x in _values(option.key, option.value))
+    return " ".join(f"{flag} {quote(str(x))}" for x in _values(option.key, option.value))
 
 
 def in_flags(message: str) -> str:
