@@ -22,10 +22,13 @@ from posterisk.evidence.cohort.description import CohortSummary, count_cohort
 from posterisk.evidence.validation.new_patients import shifted_columns
 from posterisk.evidence.validation.seen_before import seen_before
 from posterisk.evidence.verdicts.steps import Step, steps_for
-from posterisk.scoring.matching.reading import batch_for, cohort_for
+from posterisk.scoring.matching.reading import batch_for
 from posterisk.scoring.model import RiskModel
+from posterisk.study.assessing.without_refitting import with_model_predictors
+from posterisk.study.planning.equations import without_equations
 from posterisk.study.planning.plan import Plan, assessment_plan
 from posterisk.study.planning.preparation import prepare
+from posterisk.study.planning.validation_cohort import cohort_to_validate
 
 
 @final
@@ -58,7 +61,7 @@ def check_study(path: Path, options: Mapping[str, Any]) -> DryRun:
 
 def check_question(path: Path, options: Mapping[str, Any]) -> DryRun:
     """Check the outcome, the follow-up and the sampling, before predictors are chosen."""
-    plan = validated(Plan, options)
+    plan = without_equations(validated(Plan, options))
     plan = plan.model_copy(update={"drop": tuple(filter(plan.predicts, plan.derive))})
     selection = select(open_source(path, plan))
     schema = Schema(predictors=(), outcome=selection.definition)
@@ -70,9 +73,10 @@ def check_validation(model: RiskModel, path: Path, options: Mapping[str, Any]) -
     """Check a validation, except for what needs the model's risks, which is too slow."""
     plan = assessment_plan(options)
     model = model.with_blanks(plan.blanks)
-    cohort = with_censoring(cohort_for(model, path, plan))
-    shifts = shifted_columns(model.with_unrecorded(cohort.mapping.unrecorded), cohort.values)
-    doubts = seen_before(model, cohort), *shifts, *check_censoring(cohort)
+    cohort = with_censoring(cohort_to_validate(model, path, plan))
+    own = with_model_predictors(cohort, model)
+    shifts = shifted_columns(model.with_unrecorded(cohort.mapping.unrecorded), own.values)
+    doubts = seen_before(model, own), *shifts, *check_censoring(cohort)
     return _dry_run(cohort, (*cohort.findings, *doubts))
 
 

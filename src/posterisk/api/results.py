@@ -128,7 +128,7 @@ def files_of(study: Study, folder: Path, drawing: "Drawing | None" = None) -> di
     if study.predictions is not None:
         files["predictions.csv"] = csv_bytes(study.predictions)
     if study.model is not None:
-        name = "updated" if results.validation else "model"
+        name = "model" if results.development else "updated"
         files[f"{name}.posterisk"] = to_bytes(study.model)
     if study.plan is not None:
         files["plan.toml"] = plan_text(study.plan, folder).encode()

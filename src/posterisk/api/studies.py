@@ -12,13 +12,11 @@ from typing import Any, Unpack
 import pandas as pd
 
 from posterisk.api.results import Controls, StudyResult, csv_bytes, files_of
-from posterisk.cohort.loading.cohorts import load_risks
 from posterisk.core.errors import PosteriskError
 from posterisk.core.options.table import StudyKeywords
 from posterisk.core.options.validation import validated
 from posterisk.core.phrases import phrase
 from posterisk.scoring.matching.misfit import proposing
-from posterisk.scoring.matching.reading import cohort_for
 from posterisk.scoring.model import RiskModel, load
 from posterisk.scoring.model_file import to_bytes
 from posterisk.study.assessing import evaluation, validation
@@ -33,6 +31,7 @@ from posterisk.study.planning.preparation import (
     prepare,
     settings_of,
 )
+from posterisk.study.planning.validation_cohort import cohort_to_evaluate, cohort_to_validate
 from posterisk.study.results import Results
 from posterisk.study.running.store import Store
 from posterisk.study.running.workers import map_locally, warming_up
@@ -90,12 +89,12 @@ def _external_frames(options: dict[str, Any]) -> Frames:
 
 
 def validate(model: RiskModel | str | PathLike[str], cohort: Source, **options: Any) -> StudyResult:
-    """Judge a saved model on a new cohort, and update it.
+    """Judge a saved model or a published equation on a new cohort, and update it.
 
     Parameters
     ----------
     model : RiskModel or path
-        The model, or its file. It is left as it is.
+        The model, its file or an equation file. It is left as it is.
     cohort : data frame or path
         Patients with outcomes, read by the model's own rules.
     **options
@@ -109,10 +108,10 @@ def validate(model: RiskModel | str | PathLike[str], cohort: Source, **options: 
     controls, options = Controls.split(options)
     plan, saved = assessment_plan(options), model if isinstance(model, RiskModel) else load(model)
     with proposing(cohort, controls.out):
-        read = cohort_for(saved.with_blanks(plan.blanks), cohort, plan)
+        read = cohort_to_validate(saved, cohort, plan)
     choices = choices_of(plan) | {"mapping": read.mapping.model_dump()}
     key = fingerprint(read, "validate", sha256(to_bytes(saved)).hexdigest(), choices)
-    judge = partial(validation.validate, saved, read, plan, _name(cohort))
+    judge = partial(validation.validate, saved, read, plan, _name(cohort), controls.step)
     return _assess(judge, key, _files(model, cohort, plan.dictionary), controls)
 
 
@@ -135,17 +134,17 @@ def evaluate(
     Returns
     -------
     StudyResult
-        It has no `model`.
+        Its `model` is the first column's update, if `update` asked for one.
     """
     controls, options = Controls.split(options)
     plan = assessment_plan(options | {"outcome": outcome})
-    if plan.date or plan.update:
-        raise PosteriskError(phrase("{date} and {update} need a model file. Leave them out here."))
+    if plan.date:
+        raise PosteriskError(phrase("{date} needs a model file. Leave it out here."))
     if plan.mapping is not None:
         raise PosteriskError(phrase("{mapping} needs a model file. Leave it out here."))
-    read = load_risks(table, plan, [risk] if isinstance(risk, str) else list(risk))
+    read = cohort_to_evaluate(table, plan, [risk] if isinstance(risk, str) else list(risk))
     key = fingerprint(read, "evaluate", choices_of(plan))
-    judge = partial(evaluation.evaluate, read, plan, _name(table))
+    judge = partial(evaluation.evaluate, read, plan, _name(table), controls.step)
     return _assess(judge, key, _files(table, plan.dictionary), controls)
 
 

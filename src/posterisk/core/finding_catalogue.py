@@ -427,7 +427,7 @@ CONCERNS = {
     "ignores-competing": Concern(
         LIMITS,
         Action("Allow for the competing event"),
-        "{columns} was developed without the competing event, which makes its risks too high here",
+        "{columns} does not allow for the competing event, which tends to make its risks too high",
         always_in_abstract=True,
     ),
     "imputed-for-equation": Concern(

@@ -10,6 +10,7 @@ from posterisk.core.counts import Shown, is_small
 from posterisk.core.findings import Finding
 from posterisk.core.records import Message, Record
 from posterisk.evidence.comparisons import Comparison, compare, pairs_of
+from posterisk.evidence.complete_rows import CompleteRows, complete_rows
 from posterisk.evidence.contrasts import Contrast, Question, planned_contrasts
 from posterisk.evidence.horizons import AtHorizon, other_horizons
 from posterisk.evidence.marker_association import MarkerAssociation
@@ -61,6 +62,7 @@ class Evidence(Record):
     referral: dict[str, ReferralEvidence] = {}
     uncertainty: dict[str, Uncertainty] = {}  # a point model has none
     horizons: tuple[AtHorizon, ...] = ()  # after the first
+    complete_rows: tuple[CompleteRows, ...] = ()
 
     @property
     def rivals(self) -> set[str]:
@@ -141,6 +143,7 @@ def assess(
         referral=referral,
         uncertainty=uncertainty,
         horizons=other_horizons(tested, {key: models[key] for key in main}),
+        complete_rows=tuple(complete_rows(tested, models, focus)),
     )
 
 

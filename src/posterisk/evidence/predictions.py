@@ -42,6 +42,8 @@ class AssessedRows:
     site_column: str = "site"
     sites_held_out: bool = False
     other_horizons: tuple[float, ...] = ()
+    # By equation, if some rows lacked one of its predictors: the rows that had them all.
+    complete: Mapping[str, Bools] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -66,6 +68,11 @@ class AssessedRows:
             cohort.schema.site or "site",
             sites_held_out,
             cohort.target.horizons[1:],
+            {
+                name: score.complete[rows]
+                for name, score in cohort.scores.items()
+                if score.complete is not None and not score.complete[rows].all()
+            },
         )
 
     def at(self, horizon: float) -> Self:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import final
 
-from posterisk.core.wording import listed
+from posterisk.core.wording import listed, when
 from posterisk.evidence.performance import Performance
 from posterisk.evidence.scores import FORMS
 from posterisk.models.keys import GIVEN, Key, words_of
@@ -61,12 +61,18 @@ class Lineup:
         is_failed_score = key in self._results.failed and Key.parse(key).is_score
         if key in self._results.rivals or key in self._scores or is_failed_score:
             return self._rival(key)
-        model = None if self._results.evaluation else MODELS.get(Key.parse(key).model)
+        validation, update = self._results.validation, self._results.update
+        name = validation.name if validation else None
+        model = None if self._results.evaluation or name else MODELS.get(Key.parse(key).model)
         if model is not None:
             return Entry(key, *words_of(key), model.colour, dashed=not model.by_default)
+        is_update = bool(update and key == update.key)
+        name = name or (self._results.focus if is_update else key)
         looks = list({model.colour: model for model in MODELS.values()}.values())
         look = looks[list(self._results.models).index(key) % len(looks)]
-        return Entry(key, key, "", "", look.colour, dashed=not look.by_default)
+        return Entry(
+            key, name, "", when(is_update, "updated"), look.colour, dashed=not look.by_default
+        )
 
     def _rival(self, key: str) -> Entry:
         _, *steps = words_of(key)

@@ -7,8 +7,8 @@ from typing import final
 from posterisk.cohort.schema import Outcome
 from posterisk.core.records import OutcomeKind
 from posterisk.core.wording import duration, listed, period, when, whole_years
+from posterisk.evidence.validation.update import Choice, update_words
 from posterisk.report.censoring_words import CensoringWords
-from posterisk.study.assessing.updating import Choice, update_words
 
 
 @final

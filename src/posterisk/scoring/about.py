@@ -8,6 +8,7 @@ from posterisk.core.records import Record
 from posterisk.core.wording import when
 
 Design = Literal["cv", "holdout", "sites", "update", "external"]
+Form = Literal["log_odds", "log_hazard_ratio", "points"]  # of an equation
 Fitness = Literal["good", "doubt", "bad"]  # only "good" is fit to use
 STANDS_IN = (
     "No threshold was given, so the study's event rate stands in for one. A risk above or below "
@@ -50,7 +51,9 @@ class Published(Record):
     """The published equation that a model is, or was updated from."""
 
     source: str | None
+    form: Form
     equation: str
+    table: dict[float, float]  # the baseline survival by time, or the risk by total of points
     horizons: tuple[float, ...]  # the only times by which it gives a risk
     allows_for_competing_events: bool
     examples: int  # how many of its worked examples were checked

@@ -16,11 +16,12 @@ from posterisk.evidence.shortening import Shortening
 from posterisk.evidence.stability import Instability, SeedStability
 from posterisk.evidence.validation.case_mix import CaseMix
 from posterisk.evidence.validation.monitoring import Monitoring
+from posterisk.evidence.validation.update import Update
 from posterisk.evidence.verdicts.stages import Origin
 from posterisk.evidence.visit_gains import VisitGains
 from posterisk.models.diagnostics import Diagnostics
+from posterisk.scoring.about import Published
 from posterisk.scoring.missing.unknown import Blanks
-from posterisk.study.assessing.updating import Update
 from posterisk.study.jobs.results import Choices, Timing
 from posterisk.study.planning.plan import Plan
 
@@ -116,7 +117,9 @@ class Validation(Record):
     where_tested: ClassVar[str] = "in this cohort"
 
     is_external: bool  # false if the model seems to have learned from these patients
-    case_mix: CaseMix
+    case_mix: CaseMix | None  # none for a model without a profile
+    published: Published | None  # if the model is a published equation, or was updated from one
+    name: str | None  # of such a model
     mapping: MappingUsed
     blanks: Blanks | None  # how they were read; none for a model that cannot draw unknown values
     update: Update | None  # a finding says why, when there is none
@@ -132,6 +135,7 @@ class Evaluation(Record):
     where_tested: ClassVar[str] = "in this cohort"
 
     columns: tuple[str, ...]  # of risks
+    update: Update | None = None  # of the first, if one was asked for
 
 
 @final

@@ -20,6 +20,7 @@ from posterisk.evidence.cohort.description import CohortSummary
 from posterisk.evidence.disclosure import hide_small_counts
 from posterisk.evidence.missing_data import MissingData
 from posterisk.evidence.validation.external import External
+from posterisk.evidence.validation.update import Update
 from posterisk.evidence.verdicts.conclusion import Conclusion, concluded
 from posterisk.models.keys import Key
 from posterisk.study.parts import Agreement, Development, Evaluation, Validation
@@ -77,6 +78,11 @@ class Results(Evidence):
         part = self.development or self.validation or self.evaluation
         assert part is not None
         return part
+
+    @property
+    def update(self) -> Update | None:
+        part = self.validation or self.evaluation
+        return part.update if part else None
 
     @model_serializer(mode="wrap")
     def _flattened(self, write: SerializerFunctionWrapHandler) -> dict[str, Any]:

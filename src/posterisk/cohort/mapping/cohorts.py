@@ -26,7 +26,7 @@ from posterisk.tables.cells import key
 from posterisk.tables.table import Table, matching
 
 # Five years are 1,826.25 days, and a model's five-year horizon may be 1,825.
-_SAME_HORIZON = 0.002
+SAME_HORIZON = 0.002
 
 
 @final
@@ -174,7 +174,7 @@ def _horizons(
     horizons = []
     for horizon in given:
         converted = horizon if horizon in frame.horizons else float(f"{horizon * factor:.12g}")
-        same = (each for each in frame.horizons if isclose(each, converted, rel_tol=_SAME_HORIZON))
+        same = (each for each in frame.horizons if isclose(each, converted, rel_tol=SAME_HORIZON))
         horizons.append(next(same, converted))
         if horizons[-1] > max(frame.horizons):
             message = (

@@ -67,7 +67,11 @@ _CENSORING = {
     "marginal": "Is unrelated to the predictors",
     "conditional": "Depends on the predictors",
 }
-_UPDATES = {"intercept": "The intercept", "both": "The intercept and the calibration slope"}
+_UPDATES = {
+    "intercept": "The intercept",
+    "both": "The intercept and the calibration slope",
+    "full": "Every effect, as far as these patients show it to be wrong",
+}
 
 
 # fmt: off
@@ -148,11 +152,11 @@ class Predictors(TypedDict, total=False):
         _COLUMNS, adds=True,
     )]
     added: Annotated[Names, _rows(
-        "Ask what this predictor adds to the others.", _FITTING, _COLUMNS,
+        "Ask what this predictor adds to the others, or to a full update.", _COHORTS, _COLUMNS,
         _predictors("several", "New markers", "Ask what these add to the rest."), adds=True,
     )]
     compare: Annotated[Names, _rows(
-        "An existing score to compare with, on any scale.", _COHORTS, _COLUMNS,
+        "An existing score to compare with, on any scale, or an equation file.", _COHORTS, _COLUMNS,
         _predictors("several", "Scores in use", "Compare the model with these."), adds=True,
     )]
     increasing: Annotated[Names, Row(
@@ -242,8 +246,9 @@ class Cohorts(TypedDict, total=False):
         ("study", "score", "validate"), Flag("FILE"),
     )]
     mappings: Annotated[Table, _evidence("The mapping of each external cohort, by its name.")]
-    update: Annotated[Literal["intercept", "both"], Row(
-        "Refit the intercept, or both it and the slope.", ("validate",), Flag("WHAT"),
+    update: Annotated[Literal["intercept", "both", "full"], Row(
+        "Refit the intercept, both it and the slope, or the full model.", ("validate", "evaluate"),
+        Flag("WHAT"),
         _run("choice", "The updated model refits", choices=_UPDATES),
     )]
 

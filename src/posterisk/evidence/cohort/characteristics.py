@@ -109,7 +109,7 @@ def characteristics(
         x = np.ascontiguousarray(column)
         if predictor.kind == "category":
             levels = _levels(predictor, x)
-        elif development_codes is None:
+        elif development_codes is None or predictor.name not in development_codes:
             levels = _code_labels(codes_of(x))
         else:
             x, levels = _development_levels(development_codes[predictor.name], x)

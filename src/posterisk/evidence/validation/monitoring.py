@@ -104,13 +104,13 @@ class _AllRows:
     weight: Floats
     risk: Floats
 
-    def summarise_case_mix(self, rows: Ints, development: Familiarity) -> dict[str, Any]:
+    def summarise_case_mix(self, rows: Ints, development: Familiarity | None) -> dict[str, Any]:
         rows = rows[self.weight[rows] > 0]
         if len(rows) < PRIVACY_FLOOR:
             return {}
         values, weight = self.values[rows], self.weight[rows]
-        mix = case_mix(development, self.cohort.schema.predictors, values, weight)
-        found, safe = mix.differences, mix.suppressed().differences
+        mix = development and case_mix(development, self.cohort.schema.predictors, values, weight)
+        found, safe = (mix.differences, mix.suppressed().differences) if mix else ({}, {})
         return {
             "mean_risk": round(np.average(self.risk[rows], weights=weight), 4),
             "blanks": round(np.average(np.isnan(values).mean(axis=1), weights=weight), 3),
@@ -120,7 +120,7 @@ class _AllRows:
 
 
 def monitoring(
-    cohort: Cohort, forecast: Forecast, pending_risk: Floats, development: Familiarity
+    cohort: Cohort, forecast: Forecast, pending_risk: Floats, development: Familiarity | None
 ) -> Monitoring:
     assert cohort.date is not None
     parts = [(cohort.values, cohort.date, sampling_weight(cohort.target), forecast.risk)]

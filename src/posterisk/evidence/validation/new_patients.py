@@ -9,7 +9,7 @@ from posterisk.core.findings import Finding, Status
 from posterisk.core.numbers import short_of_one
 from posterisk.core.phrases import Counted, phrase
 from posterisk.core.records import Bools, Floats
-from posterisk.scoring.checks.shift import ShiftMonitor
+from posterisk.scoring.cohort_profile import NO_PROFILE
 from posterisk.scoring.scores import Scorer
 from posterisk.stats.forecast import Forecast
 from posterisk.stats.metrics import METRICS
@@ -26,7 +26,11 @@ def unlike_development(model: Scorer, values: Floats, forecast: Forecast) -> Ite
 
 
 def shifted_columns(model: Scorer, values: Floats) -> list[Finding]:
-    monitor = ShiftMonitor(model.familiarity, model.blanks, model.unrecorded)
+    if not model.profile.rows:
+        said = f"{NO_PROFILE}, so these cannot be compared with them, and no unit is checked."
+        repair = "Compare this cohort's characteristics and units with those in the model's paper."
+        return [Finding(code="no-profile", status=Status.NOT_ASSESSED, message=said, repair=repair)]
+    monitor = model.profile.monitor(model.blanks, model.unrecorded)
     monitor.add(values)
     repair = (
         "Case mix alone can do this. Check its units and coding, and if they are right, report "
@@ -40,7 +44,8 @@ def _beyond_ranges(model: Scorer, values: Floats, forecast: Forecast) -> Iterato
 
     The development file may have been restricted beforehand, for example to ages of 40 and over.
     """
-    for profile, x in zip(model.familiarity.profiles, values.T, strict=True):
+    for at, x in enumerate(values.T):
+        profile = model.profile.of_predictor(at)
         if (spread := profile.spread) is None or spread.codes:
             continue
         seen, known = model.familiarity.rows * (1 - profile.missing), int(np.sum(~np.isnan(x)))

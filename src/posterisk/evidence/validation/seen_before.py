@@ -37,7 +37,9 @@ def seen_before(model: Scorer, cohort: Cohort) -> Finding:
         said = (
             "The model's own cohort could be recognised only if this were all of it, and no more."
         )
-        if limits and None not in limits:
+        if model.about.published:
+            said = "The patients from whom the equation was developed cannot be recognised."
+        elif limits and None not in limits:
             least = max(filter(None, limits))
             said = (
                 "No overlap with the patients whom the model learned from was found, but one of "
@@ -52,7 +54,7 @@ def seen_before(model: Scorer, cohort: Cohort) -> Finding:
 def _has_same_profiles(model: Scorer, cohort: Cohort) -> bool:
     def matches(weight: np.ndarray) -> bool:
         kept = weight > 0
-        if model.familiarity.rows != np.sum(kept):
+        if model.profile.rows != np.sum(kept):
             return False
         columns = zip(cohort.schema.predictors, cohort.values[kept].T, strict=True)
         return model.familiarity.profiles == tuple(profile_of(*c, weight[kept]) for c in columns)

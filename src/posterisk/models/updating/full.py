@@ -13,16 +13,18 @@ from itertools import product
 import numpy as np
 import scipy
 
+from posterisk.cohort.target import TimeToEvent, sampling_weight
 from posterisk.core.records import Bools, Floats
 from posterisk.models.encoders import encode, normal_score
 from posterisk.models.regression.spline import curves_of
 from posterisk.models.training import Training
 from posterisk.models.updating.corrections import Correction, corrected
+from posterisk.models.updating.hazards import updated_baseline
 from posterisk.models.updating.offsets import OffsetLikelihood, likelihoods_of
 from posterisk.scoring.graph.encoding import Interpolated
 from posterisk.scoring.graph.posterior import FrozenPosterior
 from posterisk.stats.newton import maximise
-from posterisk.stats.platt import stratified_sample
+from posterisk.stats.platt import fit_intercept, stratified_sample
 
 DRAWS = 400  # when the existing model has only one
 _SLOPE_SD, _INTERCEPT_SD = 0.3, 1.0
@@ -40,8 +42,9 @@ def updated_in_full(
 ) -> FrozenPosterior:
     """`posterior` reads the training's predictors other than `added`, which come last.
 
-    Its level should already suit these rows, and they hold no unknown values.
+    The rows hold no unknown values. The level is fitted before and after, without any prior.
     """
+    everyone, posterior = training, _levelled(posterior, training, training.weight, rng)
     kept, weight = stratified_sample(training.target.event, training.weight, _MOST_ROWS, rng)
     encoding = encode(training, lambda index, x: [normal_score(index, x)])
     training = training.take(kept)
@@ -56,7 +59,21 @@ def updated_in_full(
         _correction(each, terms, sizes, np.isin(sources, list(added)) | each.is_new, draws, rng)
         for each in likelihoods_of(posterior, training, weight)
     ]
-    return corrected(posterior, encoding, corrections)
+    posterior = corrected(posterior, encoding, corrections)
+    # A case-control sample was fitted as it stands, and only now corrected to its population.
+    return _levelled(posterior, everyone, sampling_weight(everyone.target), rng)
+
+
+def _levelled(
+    posterior: FrozenPosterior, training: Training, weight: Floats, rng: np.random.Generator
+) -> FrozenPosterior:
+    """With a mean risk that is the observed one."""
+    target, values = training.target, training.values
+    if isinstance(target, TimeToEvent):
+        return updated_baseline(posterior, values, target, training.patient)
+    rows, weight = stratified_sample(target.event, weight, _MOST_ROWS, rng)
+    log_odds = posterior.log_odds_draws(values[rows])
+    return posterior.recalibrated(fit_intercept(target.event[rows], log_odds, weight), 1.0)
 
 
 def _correction(

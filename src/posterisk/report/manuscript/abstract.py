@@ -60,6 +60,7 @@ def title_of(draft: Draft) -> tuple[Piece, ...]:
         kind = f"Development and {listed(_validations(draft))} validation"
     elif results.validation and results.validation.is_external:
         kind = "External validation"
+    kind += when(results.update, " and updating")
     return f"{kind} of a prediction model for {draft.target} in ", _population(draft, "1")
 
 
@@ -80,7 +81,8 @@ def _aim(draft: Draft, item: str) -> tuple[Piece, ...]:
     aim = "develop and validate a model that predicts"
     if not results.development:
         given = results.validation
-        aim = "evaluate an existing model that predicts" if given else "evaluate predictions of"
+        aim = "evaluate" + when(results.update, " and update")
+        aim += " an existing model that predicts" if given else " predictions of"
     further = [
         f"measure the added value of {draft.labels(each.columns)}"
         if each.topic == "added"
@@ -125,6 +127,8 @@ def _results(draft: Draft) -> Iterator[Sentence]:
     yield when(not others, estimates.benefit(home))
     if all(len(at_home) > len(each) for each in there):
         yield from at_home
+    if update := draft.results.update:
+        yield estimates.update_gain(update, draft)
     if draft.results.development and (gains := draft.results.development.visit_gains):
         yield from gain_sentences(gains)
     for setting, claimed in zip(others, there, strict=True):
@@ -140,7 +144,8 @@ def _methods(draft: Draft) -> str:
     measures += when(allowed, f", allowing for {listed(allowed)}")
     if development is None:
         made = "We applied" if results.validation else "We took the predictions of"
-        return f"{made} {draft.name(results.focus)} unchanged, and measured {measures}."
+        said = f"{made} {draft.name(results.focus)} unchanged, and measured {measures}."
+        return said + when(results.update, " Updates to it were compared by cross-validation.")
     plan = development.plan
     main = MODELS[Key.parse(results.focus).model].worded_for(plan.outcome_kind).description
     others, elsewhere = len(plan.models) - 1, listed(each.where for each in draft.settings[1:])

@@ -148,7 +148,8 @@ class Draft:
     def name(self, key: str) -> str:
         """A model, as it is called within a sentence."""
         entry = self.lineup[key]
-        if self.results.evaluation or Key.parse(key).is_score:
+        is_named = self.results.validation and self.results.validation.name
+        if self.results.evaluation or is_named or Key.parse(key).is_score:
             return f"“{entry.model}”" + when(entry.variant, f" ({entry.variant})")
         model, *variants = entry.label.split(", ", 1)
         if not model.startswith(("Bayesian", "Cox", "MC-")):

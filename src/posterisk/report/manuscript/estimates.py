@@ -8,6 +8,7 @@ from posterisk.core.numbers import Style
 from posterisk.core.wording import counted, listed, when
 from posterisk.evidence.cohort.description import CohortSummary
 from posterisk.evidence.performance import Performance
+from posterisk.evidence.validation.update import Update
 from posterisk.report.manuscript.blocks import capitalised
 from posterisk.report.manuscript.draft import Draft
 from posterisk.report.methods.sampling import implied_rate
@@ -121,3 +122,14 @@ def elsewhere(setting: StudySetting, draft: Draft) -> str:
     """Another cohort's size and the model's performance there, for the abstract."""
     size = f"{size_of(setting.cohort, draft)}, {events_in(setting.cohort)}"
     return performance(setting._replace(where=f"{setting.where} ({size})"), draft)
+
+
+def update_gain(update: Update, draft: Draft) -> str:
+    """What the update that was made did for the log loss, and what the data support."""
+    words, change = draft.words.updates, update.gains[update.kind].negated()
+    added = when(update.added, f", which added {draft.labels(update.added)},")
+    chosen = "that update" if update.supported == update.kind else words[update.supported]
+    return (
+        f"{capitalised(words[update.kind])}{added} changed the cross-validated log loss by "
+        f"{with_ci(change, journal_style('log_loss'))}, and the data supported {chosen}."
+    )

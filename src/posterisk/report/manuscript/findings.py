@@ -38,6 +38,9 @@ _RATIOS = ("odds-ratios", "hazard-ratios")
 _BY_SITE = Prompt("Say how the patients differed between sites.", "20b")
 _IN_SUBGROUPS = {"auc": "the AUC ranged", "oe_ratio": "the O:E ratio", "sensitivity": "sensitivity"}
 _NO_SUBGROUPS = Prompt("Report performance in important subgroups, or say why not.", "23a")
+_AS_PUBLISHED = Prompt(
+    "Check it against its source, and say whether any of these patients took part in developing it."
+)
 _LEADING = 3
 _RATES = {
     "sensitivity": "sensitivity was",
@@ -54,8 +57,14 @@ def findings(draft: Draft, parts: Parts) -> Iterator[Block]:
         yield Heading("Model development")
         yield paragraph(*_development(development, draft))
         yield from _specification(development, draft, parts)
+    if equation := parts.get("published-equation"):
+        yield Heading("Model specification")
+        yield paragraph(
+            pointing("We give the equation as it was applied.", equation.name), _AS_PUBLISHED
+        )
+        yield equation
     yield from _performance(draft, parts)
-    yield from _updating(draft)
+    yield from _updating(draft, parts)
 
 
 def _participants(draft: Draft) -> Iterator[Block]:
@@ -206,7 +215,11 @@ def _performance(draft: Draft, parts: Parts) -> Iterator[Block]:
         )
         others = any(results.is_main(key) for key in results.models.keys() - draft.main_models)
         further = when(others and setting is home, "The supplement has the other models.")
-        yield paragraph(*claims(setting, draft), pointing(further, "other-models"))
+        yield paragraph(
+            *claims(setting, draft),
+            *_complete_rows(setting, draft),
+            pointing(further, "other-models"),
+        )
     if results.development and (gains := results.development.visit_gains):
         *said, last = gain_sentences(gains)
         yield paragraph(*said, pointing(last, "visit-gains"))
@@ -229,6 +242,17 @@ def _performance(draft: Draft, parts: Parts) -> Iterator[Block]:
         draft.ask("23a") if named_subgroups(results) or "23a" in draft.answers else _NO_SUBGROUPS,
     )
     yield from (*curves, *over_time)
+
+
+def _complete_rows(setting: StudySetting, draft: Draft) -> Iterator[Sentence]:
+    for found in setting.evidence.complete_rows:
+        aucs = listed(
+            f"{numbers.with_limits(model['auc'], journal_style('auc'))} for {draft.name(key)}"
+            for key, model in list(found.models.items())[:2]
+        )
+        if found.rows:
+            said = f"Among the {counted(found.rows, draft.unit)} with every predictor of the "
+            yield pointing(f"{said}equation, the AUC was {aucs}.", "complete-rows")
 
 
 def _simpler_models(draft: Draft) -> Iterator[Sentence]:
@@ -318,9 +342,8 @@ def _sites(draft: Draft) -> Iterator[Sentence]:
         yield f"The 95% prediction interval for a new site was {', and '.join(new_site)}."
 
 
-def _updating(draft: Draft) -> Iterator[Block]:
-    results = draft.results
-    update = results.validation.update if results.validation else None
+def _updating(draft: Draft, parts: Parts) -> Iterator[Block]:
+    results, update = draft.results, draft.results.update
     if update is None:
         return
     made = draft.words.updates[update.kind]
@@ -329,14 +352,15 @@ def _updating(draft: Draft) -> Iterator[Block]:
         for name, value in (("intercept", update.intercept), ("slope", update.slope))
         if value is not None and (name, update.kind) != ("slope", "intercept")
     ]
-    figures = estimates.measures(
-        results.models[update.key],
-        {"oe_ratio": "the O:E ratio was", "calibration_slope": "the calibration slope"},
-    )
+    names = {"oe_ratio": "the O:E ratio", "calibration_slope": "the calibration slope"}
+    figures = estimates.measures(results.models[update.key], {"auc": "the AUC was", **names})
     yield Heading("Model updating")
     yield paragraph(
         f"The model was given {made}{when(fitted, f' ({listed(fitted)})')}.",
-        pointing(when(figures, f"In cross-validation, {figures}."), "models", "update"),
-        "The updated model has not been validated in other patients.",
+        when(figures, f"In cross-validation, {figures}."),
+        pointing(estimates.update_gain(update, draft), "update-choice"),
+        "The updated model is given in full by its model file, and has not been validated in "
+        "other patients.",
         draft.ask("24"),
     )
+    yield parts["update-choice"]

@@ -31,7 +31,7 @@ MOST = {ReportTable: 14, Chart: 10}  # in the paper and its supplement together
 # What a reviewer is likeliest to ask for comes first. The report has all that finds no room.
 _WANTED = (
     "mapping", "other-models", "verdicts", "against-scores", "added-value", "added-association",
-    "by-site", "by-subgroup", "visit-gains", "update", "by-period", "optimism",
+    "by-site", "by-subgroup", "visit-gains", "complete-rows", "by-period", "optimism",
     "sizes-in-figures", "horizons",
     "odds-ratios", "hazard-ratios", "referral-outcomes", "across-sites", "chosen", "sites-plot",
     "by-period-plot", "beeswarm", "effect-curves", "instability", "sizes", "manuscript-roc",

@@ -1,6 +1,7 @@
 """The sentences of the methods about added markers and scores in use."""
 
 from posterisk.core.wording import listed, when
+from posterisk.report.methods.missing_values import blanks_for_an_equation
 from posterisk.report.subject import label_of, messages_for
 from posterisk.study.results import Results
 
@@ -35,6 +36,7 @@ def planned_contrasts(results: Results) -> str:
             messages_for(results, "missing-score"),
             "Where a score was missing, in at most 1% of records, it was taken to be average.",
         ),
+        when(scores, blanks_for_an_equation(results)),
     )
     return " ".join(filter(None, said))
 

@@ -2,11 +2,13 @@
 
 from posterisk.core.wording import spelt, when
 from posterisk.models.missing.imputation import imputations
+from posterisk.report.subject import messages_for
 from posterisk.scoring.missing.unknown import FEWEST_BLANKS, Blanks
+from posterisk.study.planning.equations import IMPUTED
 from posterisk.study.planning.plan import Plan
 from posterisk.study.results import Results
 
-_NONE = "No predictor had missing values."
+NONE_MISSING = "No predictor had missing values."
 _DRAWN = (
     "unknown values were drawn from a Gaussian mixture copula of the training data, given the "
     "patient's other predictors and not their outcome, and the risks were averaged."
@@ -17,8 +19,8 @@ def blanks_in_development(results: Results, plan: Plan) -> str:
     if (found := results.missing_data) is None:
         rows = (row for there in results.external.values() for row in there.cohort.table)
         if all(row.overall.missing.rows == 0 for row in rows):
-            return _NONE
-        return f"{_NONE.rstrip('.')} in the development cohort. In other cohorts, {_DRAWN}"
+            return NONE_MISSING
+        return f"{NONE_MISSING.rstrip('.')} in the development cohort. In other cohorts, {_DRAWN}"
     text = f"Values were missing for {spelt(len(found.gaps), 'predictor')}. "
     if plan.how_blanks == "learned":
         text += (
@@ -41,9 +43,18 @@ def blanks_in_development(results: Results, plan: Plan) -> str:
 
 def blanks_in_validation(results: Results, blanks: Blanks | None) -> str:
     if (found := results.missing_data) is None:
-        return _NONE
+        return NONE_MISSING
     if blanks is None:
         return "Missing values were filled as the model's development data had fixed."
     if any(gap.is_state for gap in found.gaps):
         return f"The model's missing indicators were used where it had them. Other {_DRAWN}"
     return f"Every missing value was taken as unknown; {_DRAWN}"
+
+
+def blanks_for_an_equation(results: Results) -> str:
+    return when(
+        messages_for(results, IMPUTED),
+        "Where a predictor of the published equation was missing, it was imputed repeatedly by "
+        "chained equations, without the outcome, and the imputation nearest to the patient's mean "
+        "risk was used. The complete records were also analysed alone.",
+    )

@@ -10,7 +10,7 @@ from posterisk.report.lineup import Lineup
 from posterisk.report.methods.contrasts import planned_contrasts
 from posterisk.report.methods.development import developed
 from posterisk.report.methods.sampling import sampled_intervals, sampling
-from posterisk.report.methods.validation import validated
+from posterisk.report.methods.validation import updating, validated
 from posterisk.report.methods.visits import follow_up_from, visit_analysis, visit_values
 from posterisk.report.settings import study_settings
 from posterisk.report.subject import (
@@ -50,6 +50,7 @@ def statements(results: Results, lineup: Lineup) -> dict[str, str]:
         "confirmed": _confirmed(results),
         "population": sampling(results),
         **_made(results, lineup),
+        "updating": updating(results),
         "visits": visit_analysis(results),
         **_evaluated(results),
         "software": f"The analysis used posterisk {results.provenance.versions['posterisk']}, "
@@ -122,7 +123,8 @@ def _made(results: Results, lineup: Lineup) -> dict[str, str]:
     threshold = f"Decisions were taken at a risk of {numbers.level(model.threshold)}."
     if results.validation:
         return validated(results.validation, results, entry) | {"threshold": threshold}
-    names = listed(lineup[key].label for key in results.models)
+    given = (key for key in results.models if not (results.update and key == results.update.key))
+    names = listed(lineup[key].label for key in given)
     made = f"Predictions made elsewhere ({names}) were judged as given."
     return {"predictions": made, "threshold": when(not model.ranks_only, threshold)}
 

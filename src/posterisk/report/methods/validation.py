@@ -1,16 +1,28 @@
 """The methods paragraph's sentences on other patients than those in development."""
 
-from collections.abc import Mapping
-
 from posterisk.core.wording import listed, when
 from posterisk.evidence.validation.monitoring import Monitoring
 from posterisk.report.lineup import Entry, Lineup
-from posterisk.report.methods.missing_values import blanks_in_validation
+from posterisk.report.methods.missing_values import (
+    NONE_MISSING,
+    blanks_for_an_equation,
+    blanks_in_validation,
+)
 from posterisk.report.settings import study_settings
-from posterisk.report.subject import outcome_words
-from posterisk.study.assessing.updating import Choice, Update
+from posterisk.report.subject import label_of, outcome_words
 from posterisk.study.parts import Validation
 from posterisk.study.results import Results
+
+_IN_FULL = (
+    "Its linear predictor was multiplied by a slope, and a correction was added that had a "
+    "penalised spline for each number. The slope's prior was normal about 1, with a standard "
+    "deviation of 0.3. The correction's was normal about zero, with the original model's posterior "
+    "covariance, if it had one, plus a variance between cohorts that was averaged over by marginal "
+    "likelihood. The posterior was Laplace's approximation. "
+)
+_FROM_SCRATCH = (
+    "A Bayesian neural network was also developed from scratch, on the same predictors. "
+)
 
 
 def other_cohorts(results: Results) -> str:
@@ -31,22 +43,37 @@ def other_cohorts(results: Results) -> str:
 
 
 def validated(validation: Validation, results: Results, model: Entry) -> dict[str, str]:
-    update, series = validation.update, validation.monitoring
+    mix, series, published = validation.case_mix, validation.monitoring, validation.published
+    if mix:
+        applied = f"A saved model ({model.label}), developed on {mix.development_rows:,} records,"
+        missing = blanks_in_validation(results, validation.blanks)
+    else:
+        source = when(published and published.source, f"; {published and published.source}")
+        applied = f"A published equation ({model.label}{source.rstrip('.')})"
+        missing = blanks_for_an_equation(results) or NONE_MISSING
     return {
-        "predictions": f"A saved model ({model.label}), developed on "
-        f"{validation.case_mix.development_rows:,} records, was applied unchanged.",
-        "missing": blanks_in_validation(results, validation.blanks),
-        "case-mix": "The two cohorts' predictors were compared by standardised differences.",
-        "updating": _updating(update, outcome_words(results).updates) if update else "",
+        "predictions": f"{applied} was applied unchanged.",
+        "missing": missing,
+        "case-mix": when(
+            mix, "The two cohorts' predictors were compared by standardised differences."
+        ),
         "monitoring": _monitoring(series) if series else "",
     }
 
 
-def _updating(update: Update, words: Mapping[Choice, str]) -> str:
+def updating(results: Results) -> str:
+    if (update := results.update) is None:
+        return ""
+    words = outcome_words(results).updates
+    added = listed((label_of(results, name) for name in update.added), most=99)
     return (
-        f"The model was then given {words[update.kind]}, fitted to this cohort, and that updated "
-        f"model was judged by {update.folds}-fold cross-validation. The simplest choice within one "
-        f"standard error of the least cross-validated log loss was {words[update.supported]}."
+        f"The model was then given {words[update.kind]}, fitted to this cohort"
+        + when(added, f", with {added} added")
+        + ". "
+        + when(update.kind == "full", _IN_FULL)
+        + when("scratch" in update.gains, _FROM_SCRATCH)
+        + f"Each update was judged by {update.folds}-fold cross-validation, and we took the data "
+        "to support the simplest one within one standard error of the least log loss."
     )
 
 

@@ -69,8 +69,8 @@ def _by_ending(predictor: Characteristic, results: Results) -> bool:
 def _columns(predictor: Characteristic, results: Results) -> dict[str, Column]:
     (home, *others), words = study_settings(results), outcome_words(results)
     cohort, columns = home.cohort.tabulated, dict[str, Column]()
-    if results.validation:
-        mix = results.validation.case_mix
+    mix = results.validation.case_mix if results.validation else None
+    if mix:
         kept = {each.name: each.development for each in mix.predictors}
         columns[_heading("Development", mix.development_rows)] = kept.get(predictor.name)
     groups = {"All": (cohort.rows, predictor.overall), "Event": (cohort.events, predictor.events)}
@@ -79,7 +79,7 @@ def _columns(predictor: Characteristic, results: Results) -> dict[str, Column]:
             groups[_ENDINGS[ending]] = getattr(cohort.follow_up, ending), column
     else:
         groups[words.no_event] = cohort.rows - cohort.events, predictor.non_events
-    beside = others or results.validation
+    beside = others or mix
     for title, (rows, column) in groups.items():
         columns[_heading(f"{home.title}: {title.lower()}" if beside else title, rows)] = column
     for there in others:

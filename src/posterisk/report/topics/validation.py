@@ -1,4 +1,4 @@
-"""What `validate` adds: the two cohorts side by side, and the updated model."""
+"""What `validate` adds: the equation or the two cohorts, and the updated model."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -7,6 +7,7 @@ from posterisk.core import numbers
 from posterisk.core.counts import WHY_HIDDEN
 from posterisk.core.estimates import Interval
 from posterisk.core.options.flags import in_flags
+from posterisk.core.wording import counted, when
 from posterisk.evidence.validation.case_mix import CaseMix, PredictorShift, PredictorSummary
 from posterisk.evidence.verdicts.update_advice import SUPPORTED, UPDATED_MODEL
 from posterisk.report import cells
@@ -14,11 +15,24 @@ from posterisk.report.charts.forest import MOST_ROWS, Line, Scale, forest
 from posterisk.report.document import Cell, Chart, Part, ReportTable, Row
 from posterisk.report.lineup import Lineup
 from posterisk.report.subject import messages_for, outcome_words, predictor_cell
-from posterisk.study.assessing.updating import Choice
+from posterisk.stats.metrics import METRICS
 from posterisk.study.parts import Validation
 from posterisk.study.results import Results
 
 _NO_SUMMARY = "There are too few values to summarise, or they do not vary."
+_UNCHECKED = "Its file has no worked example, so nothing has checked that it was typed correctly."
+_ONLY_AN_EQUATION = (
+    "An equation gives no interval for a patient's risk, and holds no description of the patients "
+    "that it was developed on."
+)
+_FORMS = {
+    "log_odds": ("Log-odds, LP", "The risk is 1 / (1 + exp(−LP))."),
+    "log_hazard_ratio": (
+        "Log hazard ratio, LP",
+        "The risk is 1 less the baseline survival raised to the power exp(LP).",
+    ),
+    "points": ("Total of points", "A patient has the risk of the highest total that they reach."),
+}
 _MEANING = (
     "The difference is this cohort's mean less the development cohort's, in pooled standard "
     "deviations; for a category, that of the level that differs most."
@@ -61,7 +75,8 @@ def _rows_of(shift: PredictorShift, results: Results) -> Iterator[Row]:
 
 
 def case_mix(validation: Validation, results: Results, lineup: Lineup) -> Iterator[Part]:
-    mix = validation.case_mix
+    if (mix := validation.case_mix) is None:
+        return
     known = [each for each in mix.predictors if each.standardised_difference is not None]
     known.sort(key=lambda each: -abs(each.standardised_difference or 0))
     lines = [
@@ -90,12 +105,32 @@ def case_mix_table(mix: CaseMix, results: Results, name: str, title: str) -> Rep
     )
 
 
-def updated_model(validation: Validation, results: Results, lineup: Lineup) -> Iterator[Part]:
+def published(validation: Validation, results: Results, lineup: Lineup) -> Iterator[Part]:
+    if (found := validation.published) is None:
+        return
+    checked = f"It reproduces {counted(found.examples, 'worked example')} in its file."
+    yield (
+        when(found.source, f"Source: {(found.source or '').rstrip('.')}. ")
+        + (checked if found.examples else _UNCHECKED)
+        + when(validation.case_mix is None, f" {_ONLY_AN_EQUATION}")
+    )
+    words, (name, link) = outcome_words(results), _FORMS[found.form]
+    parts = {name: found.equation}
+    for at, chance in sorted(found.table.items()):
+        if found.form == "points":
+            parts[f"Risk from {at:g} points"] = f"{chance:g}"
+        else:
+            parts[f"Baseline survival at {words.duration(at)}"] = f"{chance:g}"
+    rows: list[Row] = [{"Part": part, "As it was applied": text} for part, text in parts.items()]
+    yield ReportTable("published-equation", "The published equation", link, rows)
+
+
+def updated_model(results: Results, lineup: Lineup) -> Iterator[Part]:
     for finding in results.findings:
         if finding.code == UPDATED_MODEL:
             yield f"{finding.message} {in_flags(finding.repair or '')}".strip()
     yield from messages_for(results, SUPPORTED)
-    if (update := validation.update) is None:
+    if (update := results.update) is None:
         return
     names = ("oe_ratio", "calibration_slope", "log_loss", "net_benefit")
     words, fitted = outcome_words(results), {"Intercept": update.intercept, "Slope": update.slope}
@@ -103,30 +138,31 @@ def updated_model(validation: Validation, results: Results, lineup: Lineup) -> I
     yield ReportTable(
         "update",
         "Before and after updating",
-        f"{words.update} The updated model is in updated.posterisk; its figures come from "
-        f"{update.folds}-fold cross-validation.",
+        f"{when(line, words.update + ' ')}The updated model is in updated.posterisk; its figures "
+        f"come from {update.folds}-fold cross-validation.",
         [
             {
-                "Model": entry.cell,
-                **(line if entry.key == update.key else dict.fromkeys(line, "")),
-                **cells.metrics(model, names),
+                "Model": lineup[key].cell,
+                **(line if key == update.key else dict.fromkeys(line, "")),
+                **cells.metrics(results.models[key], names),
             }
-            for entry, model in lineup
+            for key in (results.focus, update.key)
         ],
     )
-    gains: dict[Choice, Interval] = {"none": Interval(0.0)}
-    gains.update(update.gains.items())
     yield ReportTable(
         "update-choice",
-        "Which update the data support",
-        "Each is judged on patients whom it was not fitted to. The supported one is the simplest "
-        "within one standard error of the best.",
+        "The original model beside each update",
+        "Each is judged on patients whom it was not fitted to, and the fall in log loss is from "
+        "the original's. The supported one is the simplest within one standard error of the best. "
+        "Intervals are 95%.",
         [
             {
-                "Update": words.updates[choice].capitalize(),
-                "Fall in log loss": cells.estimate(gain, numbers.four),
+                "Update": words.updates[choice][0].upper() + words.updates[choice][1:],
+                **{METRICS[name].label: cells.metric(name, x) for name, x in measures.items()},
+                "Fall in log loss": cells.estimate(gain, numbers.four) if gain else "",
                 "Supported": Cell("Yes", tone="good") if choice == update.supported else "",
             }
-            for choice, gain in gains.items()
+            for choice, measures in update.measures.items()
+            for gain in [update.gains.get(choice)]
         ],
     )

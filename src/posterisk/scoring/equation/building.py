@@ -58,7 +58,9 @@ def model_of(kind: type[AnyScorer], equation: EquationFile, name: str) -> AnySco
     posterior = FrozenPosterior(Encoding(steps=(step,)), (block,), _head(equation))
     published = Published(
         source=equation.source,
+        form=equation.form,
         equation=equation.expression.text,
+        table=equation.baseline_survival or equation.risks,
         horizons=tuple(sorted(horizons)),
         allows_for_competing_events=equation.allows_for_competing_events,
         examples=len(equation.examples),

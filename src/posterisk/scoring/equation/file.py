@@ -13,11 +13,16 @@ from posterisk.core.errors import PosteriskError
 from posterisk.core.options.validation import validated
 from posterisk.core.records import Probability, Record
 from posterisk.core.wording import listed
+from posterisk.scoring.about import Form
 
 SUFFIX = ".toml"
 MOST_BYTES = 2**20
 # Each form's key, with the table that turns its value into a risk.
-FORMS = {"log_odds": None, "log_hazard_ratio": "baseline_survival", "points": "risks"}
+FORMS: dict[Form, str | None] = {
+    "log_odds": None,
+    "log_hazard_ratio": "baseline_survival",
+    "points": "risks",
+}
 
 
 @final
@@ -75,7 +80,7 @@ class EquationFile(WordOptions):
         return self
 
     @property
-    def form(self) -> str:
+    def form(self) -> Form:
         return next(form for form in FORMS if getattr(self, form) is not None)
 
     @property

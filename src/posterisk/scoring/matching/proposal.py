@@ -27,6 +27,7 @@ from posterisk.cohort.visits import ELAPSED
 from posterisk.core.errors import PosteriskError
 from posterisk.core.records import Floats
 from posterisk.core.wording import quoted, when
+from posterisk.scoring.equation.plausibility import stop_at_extreme_risks
 from posterisk.scoring.matching.columns import column_doubts
 from posterisk.scoring.matching.doubt import Doubt, Repair
 from posterisk.scoring.matching.endings import outcome_doubts
@@ -119,12 +120,21 @@ def propose(
             values = read()
         if endings and proposal.unfinished.isdisjoint(endings):
             found = outcome_doubts(reference, proposal.mapper, proposal.reader, values, options)
+            if reference.equation and not proposal.doubts:
+                stop_at_extreme_risks(reference.equation, values, table.source, options.confirm)
+                found = map(_or_mistyped, found)
             proposal.add(found, options.confirm)
     except PosteriskError:
         # The fault may come of a wrong guess, so the doubts that are known come first.
         if not proposal.doubts:
             raise
     return proposal
+
+
+def _or_mistyped(doubt: Doubt) -> Doubt:
+    """A wrong sign looks like exchanged codes, and a wrong constant like another unit of time."""
+    also = " A mistyped equation would look the same, so compare it with the paper's first."
+    return replace(doubt, message=doubt.message + when(doubt.code, also))
 
 
 def _ready_made(source: str, schema: Schema, table: Table) -> str:

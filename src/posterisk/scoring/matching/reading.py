@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from posterisk.cohort.checks.confirmations import is_confirmed
-from posterisk.cohort.cohort import Cohort, Patients
+from posterisk.cohort.cohort import Patients
 from posterisk.cohort.loading.other_cohorts import table_for
 from posterisk.cohort.loading.patients import read_patients
 from posterisk.cohort.mapping.applying import Mapper, checked_rows, file_reader, unrecorded_in
@@ -18,7 +18,10 @@ from posterisk.cohort.mapping.files import read_mapping
 from posterisk.cohort.mapping.rows import Rows
 from posterisk.cohort.mapping.sources import columns_named
 from posterisk.cohort.options import CohortOptions
+from posterisk.core.errors import PosteriskError
 from posterisk.core.options.validation import validated
+from posterisk.core.phrases import phrase
+from posterisk.scoring.equation.plausibility import stop_at_extreme_risks
 from posterisk.scoring.matching.columns import unread_code, unread_doubt
 from posterisk.scoring.matching.misfit import Misfit, proposing
 from posterisk.scoring.matching.predictors import FEWEST
@@ -32,11 +35,15 @@ from posterisk.tables.table import Table
 _WHOLE_FILE = 100
 
 
-def cohort_for(model: Scorer, source: Source, options: CohortOptions) -> Cohort:
-    """Load a cohort to validate a saved model on."""
+def file_for(model: Scorer, source: Source, options: CohortOptions) -> MappedFile:
+    """Open a cohort to validate a saved model on."""
     rows = checked_rows(read_mapping(options.mapping), model.schema)
+    outcome = model.schema.outcome
+    if model.about.published and not (outcome.column or options.outcome or outcome.name in rows):
+        message = "An equation does not name the outcome's column. Give it with {outcome}."
+        raise PosteriskError(phrase(message))
     table = table_for(source, model.schema, options, options.outcome, columns_named(rows))
-    return matched_file(table, of_model(model), options, rows).cohort()
+    return matched_file(table, of_model(model), options, rows)
 
 
 def matched_file(
@@ -112,4 +119,5 @@ def _checked_parts(
             proposal = propose(first[0], of_model(model), options, rows, with_outcome=False)
             doubts = [unread_doubt(column, unread[column.name], 0) for column in lost]
             raise Misfit.of(first[0].source, doubts, proposal)
+        stop_at_extreme_risks(model, part.values, first[0].source, options.confirm)
         yield part

@@ -29,6 +29,7 @@ class Reference:
     # From a coded matrix and a time, to the risks of the event and of any competing one, shaped
     # (cause, row). The time is None for a yes-or-no outcome.
     risks: Callable[[Floats, float | None], Floats]
+    equation: Scorer | None = None  # the model, if it was typed and so may be mistyped
 
 
 def of_model(model: Scorer) -> Reference:
@@ -41,7 +42,9 @@ def of_model(model: Scorer) -> Reference:
         filled = _with_typical_values(values, profiles)
         return np.array([each.risk_draws(filled).mean(axis=0) for each in causes])
 
-    return Reference(model.schema, profiles, model.blanks, risks)
+    return Reference(
+        model.schema, profiles, model.blanks, risks, None if model.profile.rows else model
+    )
 
 
 def of_cohort(cohort: Cohort, blanks: Blanks) -> Reference:

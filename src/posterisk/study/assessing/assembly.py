@@ -27,6 +27,7 @@ from posterisk.study.assessing.run_findings import study_findings
 from posterisk.study.jobs.results import FinalFit
 from posterisk.study.jobs.size_path import SHORT
 from posterisk.study.parts import Development, Fits, SplitSize
+from posterisk.study.planning.equations import with_files
 from posterisk.study.planning.plan import Plan
 from posterisk.study.planning.preparation import Prepared
 from posterisk.study.planning.splits import Split, bootstrap_rows
@@ -125,6 +126,7 @@ def _shareable(plan: Plan) -> Plan:
     shown = {
         "cohort": plan.cohort and Path(plan.cohort).name,
         "dictionary": plan.dictionary and Path(plan.dictionary).name,
+        "compare": with_files(plan, lambda path: path.name),
         "mappings": {},  # each cohort's results have its own, without rare labels
         "external": tuple(Path(each).name for each in plan.external),
         "test_rows": (),

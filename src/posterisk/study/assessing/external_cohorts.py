@@ -1,7 +1,6 @@
 """Temporal and external validation of a study's models."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -33,7 +32,11 @@ from posterisk.evidence.verdicts.update_advice import (
 from posterisk.scoring.model import RiskModel
 from posterisk.stats.forecast import Forecast
 from posterisk.study.assessing.finished_jobs import FinishedJobs
-from posterisk.study.assessing.without_refitting import predict_with_fit, predict_with_model
+from posterisk.study.assessing.without_refitting import (
+    predict_with_fit,
+    predict_with_model,
+    with_model_predictors,
+)
 from posterisk.study.jobs.all_rows import AllRowsJob, external_keys
 from posterisk.study.jobs.results import Failure
 from posterisk.study.jobs.rivals import added_questions
@@ -110,7 +113,7 @@ def _assessed(
     model: RiskModel, cohort: Cohort, finished: FinishedJobs, heartbeat: Callable[[], None]
 ) -> Evidence:
     """Assess each model as fitted on all the development rows, with the saved one as the focus."""
-    plan, narrowed = finished.prepared.plan, _with_model_predictors(cohort, model)
+    plan, narrowed = finished.prepared.plan, with_model_predictors(cohort, model)
     tested = AssessedRows.of(cohort, hide_small_counts=plan.hide_small_counts)
     observed, models = tested.observed, {}
     failed: dict[str, Message] = {}
@@ -167,7 +170,7 @@ def _assessed(
 def _validated(
     evidence: Evidence, model: RiskModel, other: Other, plan: Plan, update: str, codes: Codes
 ) -> External:
-    cohort = _with_model_predictors(other.cohort, model)
+    cohort = with_model_predictors(other.cohort, model)
     advice = {"repair": Phrase("Before any use there, ", update)}
     advised = (
         each.model_copy(update=advice) if each.code == "calibration" and each.repair else each
@@ -191,15 +194,3 @@ def _validated(
         mapping=cohort.mapping,
         case_mix=case_mix(model.familiarity, cohort.schema.predictors, cohort.values, weight),
     )
-
-
-def _with_model_predictors(cohort: Cohort, model: RiskModel) -> Cohort:
-    """Keep only the model's predictors. The cohort was read before they were selected."""
-    names = [predictor.name for predictor in cohort.schema.predictors]
-    kept = [names.index(predictor.name) for predictor in model.schema.predictors]
-    starts = tuple(f"{column.name}: " for column in model.schema.columns)
-    flags = {
-        row: tuple(f for f in said if f.startswith(starts)) for row, said in cohort.flags.items()
-    }
-    schema = cohort.schema.keeping(kept)
-    return replace(cohort, schema=schema, values=cohort.values[:, kept], flags=flags)

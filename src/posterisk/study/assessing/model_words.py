@@ -13,6 +13,7 @@ from posterisk.evidence.validation.external import in_words
 from posterisk.evidence.verdicts.usefulness import useful
 from posterisk.scoring.about import About, Design, StudyConclusion, Validation
 from posterisk.scoring.checks.signature import signatures_of
+from posterisk.scoring.equation.building import UNNAMED
 from posterisk.scoring.model import RiskModel
 from posterisk.study.planning.plan import Plan
 from posterisk.study.results import Results
@@ -39,7 +40,22 @@ def with_words(model: RiskModel, cohort: Cohort, plan: Plan) -> RiskModel:
         k: getattr(plan, k) or getattr(model.about, k) for k in ("title", "population", "action")
     }
     about["threshold_stands_in"] = False if plan.threshold else model.about.threshold_stands_in
+    about["published"] = model.about.published
     return replace(model, schema=model.schema.model_copy(update=words), about=About(**about))
+
+
+def with_cohorts_outcome(model: RiskModel, cohort: Cohort) -> RiskModel:
+    """An equation learns here how its outcome is recorded, so that an update of it knows."""
+    own, here = model.schema.outcome, cohort.schema
+    if own.column or not model.about.published:
+        return model
+    label = None if own.event_label == UNNAMED else own.event_label
+    frame = here.outcome.follow_up
+    frame = frame and frame.model_copy(update={"horizons": own.horizons})
+    changes = {"follow_up": frame, "event_label": label, "column": here.outcome.rules}
+    roles = {"outcome": here.outcome.model_copy(update=changes), "id": here.id, "site": here.site}
+    model = replace(model, schema=model.schema.model_copy(update=roles))
+    return model.with_primary_horizon(here.outcome.horizons[0]) if frame else model
 
 
 def is_same_outcome(model: RiskModel, cohort: Cohort) -> bool:

@@ -12,12 +12,12 @@ from posterisk.cohort.dictionary.matching import attach_words
 from posterisk.cohort.target import sampling_weight
 from posterisk.core.findings import Finding, Status
 from posterisk.core.phrases import phrase
+from posterisk.core.records import Bools
 from posterisk.core.wording import duration
 from posterisk.evidence.cohort.description import describe_cohort
 from posterisk.evidence.missing_data import missing_data
 from posterisk.evidence.predictions import (
     AssessedRows,
-    Repeat,
     predictions_table,
 )
 from posterisk.evidence.validation.case_mix import case_mix
@@ -28,70 +28,83 @@ from posterisk.evidence.verdicts.drift import drift_verdict, period_findings
 from posterisk.evidence.verdicts.judge import judged
 from posterisk.evidence.verdicts.plausibility import leaks_in_use
 from posterisk.evidence.verdicts.update_advice import undeclared_sample, with_safe_advice
+from posterisk.scoring.checks.familiarity import Familiarity
 from posterisk.scoring.model import RiskModel
 from posterisk.scoring.summary import summarise
-from posterisk.stats import NotEstimable
 from posterisk.stats.forecast import Forecast
 from posterisk.study.assessing.model_words import (
+    with_cohorts_outcome,
     with_saved_outcome_words,
     with_validation,
     with_words,
 )
-from posterisk.study.assessing.not_done import not_done_finding
-from posterisk.study.assessing.updating import Update, no_update, update_findings, updated
+from posterisk.study.assessing.run_findings import event_rate_threshold
+from posterisk.study.assessing.updating import Rows, attempted
 from posterisk.study.assessing.without_refitting import (
     assess_as_given,
     at_first_horizon,
     predict_with_model,
+    with_model_predictors,
 )
 from posterisk.study.engine import Study
 from posterisk.study.parts import Validation
+from posterisk.study.planning.equations import (
+    equation_findings,
+    ignored_competing_event,
+    imputed_for,
+)
 from posterisk.study.planning.plan import Plan
-from posterisk.study.planning.splits import stream
 from posterisk.study.results import Results
+from posterisk.study.running.runner import Progress
 
 
-def validate(model: RiskModel, cohort: Cohort, plan: Plan, source_name: str | None) -> Study:
-    """The study's model is the updated one, if there is one. The given model is left as it is."""
+def validate(
+    model: RiskModel, cohort: Cohort, plan: Plan, source_name: str | None, step: Progress
+) -> Study:
+    """The study's model is the updated one, if there is one. The given model is left as it is.
+
+    `cohort` has the model's predictors, and then any that are to be added to it.
+    """
+    model, name = with_cohorts_outcome(model, cohort), model.about.title
     cohort, about_words = attach_words(with_saved_outcome_words(cohort, model), plan)
     cohort = with_censoring(cohort)
     is_corrected = model.about.sampling is not None
     # A sample of cases would show, as risks that are too low, unless the model came from one too.
     is_answered = model.about.may_be_sampled is False
-    model, tested = (
-        replace(with_words(model, cohort, plan), threshold=plan.threshold or model.threshold),
-        AssessedRows.of(cohort, hide_small_counts=plan.hide_small_counts),
-    )
-    model = model.with_blanks(plan.blanks).with_unrecorded(cohort.mapping.unrecorded)
+    tested = AssessedRows.of(cohort, hide_small_counts=plan.hide_small_counts)
     observed, horizons = tested.observed, cohort.target.horizons
+    has_none = model.about.lacks_threshold
+    threshold = plan.threshold or (observed.rate if has_none else model.threshold)
+    model = replace(with_words(model, cohort, plan), threshold=threshold)
+    model = model.with_blanks(plan.blanks).with_unrecorded(cohort.mapping.unrecorded)
     if horizons and plan.threshold:
         model = model.with_primary_horizon(horizons[0])
-    before = predict_with_model(model, cohort, observed)
-    models = {model.key: [before]}
-    update: Update | None
-    try:
-        update, new_model, (risk, *others) = updated(
-            model, cohort, before.forecast, plan.update, stream(plan.seed, "update")
-        )
-    except NotEstimable as error:
-        update, new_model, about_update = None, None, [no_update(str(error))]
-        if plan.update:
-            about_update.append(not_done_finding("update", str(error)))
-    else:
-        models[update.key] = [Repeat(Forecast(observed, risk, model.threshold), other_risks=others)]
-        about_update = list(update_findings(update, cohort))
+    rows, complete = _rows_for(model, cohort, plan)
+    before = predict_with_model(model, rows.own, observed)
+    about_model = list(ignored_competing_event(model, cohort))
+    if not model.profile.rows:
+        about_model += equation_findings(model, before.forecast.risk, complete, cohort)
+    if not complete.all():
+        tested = replace(tested, complete={model.key: complete, **tested.complete})
+    if not plan.threshold:
+        about_model += [event_rate_threshold(threshold)] if has_none else _unsuited(model, cohort)
+    update, about_update = attempted(model, rows, before.forecast, plan, step)
+    models = {model.key: [before], **(update.beside(before.forecast) if update else {})}
+    step("Assessing", 0, 1)
     evidence, about_scores = assess_as_given(cohort, tested, models, [model.key], plan)
     evidence = judged(evidence, observed, (), "validate", cohort)
-    if series := _monitored(model, cohort, before.forecast):
+    if series := _monitored(model, rows.own, before.forecast):
         held = drift_verdict(model.key, series)
         verdict = {held.finding.code: held.answered(), **evidence.verdict}
         findings = (held.finding, *period_findings(series), *evidence.findings)
         evidence = evidence.model_copy(update={"verdict": verdict, "findings": findings})
     weight = sampling_weight(cohort.target)
     performance = evidence.models[model.key]
-    codes = {p.name: p.spread.codes if p.spread else () for p in model.familiarity.profiles}
+    development, own = _development(model), with_model_predictors(cohort, model)
+    profiles = development.profiles if development else ()
+    codes = {p.name: p.spread.codes if p.spread else () for p in profiles}
     sampled = undeclared_sample(cohort, performance, developed_on_a_sample=is_corrected)
-    overlap = seen_before(model, cohort)
+    overlap = seen_before(model, rows.own)
     findings = (
         *(
             each.model_copy(update={"is_minor": is_answered})
@@ -103,8 +116,8 @@ def validate(model: RiskModel, cohort: Cohort, plan: Plan, source_name: str | No
         overlap,
         *(() if plan.update else sampled),
         *leaks_in_use(cohort, model.key, performance["auc"].estimate),
-        *unlike_development(model, cohort.values, before.forecast),
-        *(() if plan.threshold else _unsuited_threshold(model, cohort)),
+        *unlike_development(model, own.values, before.forecast),
+        *about_model,
         *check_censoring(cohort),
         *about_update,
         *about_scores,
@@ -126,22 +139,46 @@ def validate(model: RiskModel, cohort: Cohort, plan: Plan, source_name: str | No
         ),
         validation=Validation(
             is_external=overlap.code != SEEN,
-            case_mix=case_mix(model.familiarity, cohort.schema.predictors, cohort.values, weight),
+            case_mix=development
+            and case_mix(development, own.schema.predictors, own.values, weight),
+            published=model.about.published,
+            name=(name or model.key) if model.about.published else None,
             mapping=cohort.mapping,
             monitoring=series,
-            update=update,
+            update=update.record if update else None,
             blanks=model.blanks if model.joint else None,
         ),
         missing_data=missing_data(cohort, model.not_measured),
         findings=with_safe_advice(findings, has_visits=cohort.ids is not None),
     )
-    if update and new_model:
-        how = f"by {update.folds}-fold cross-validation in the cohort that it was updated on"
-        new_model = with_validation(new_model, results, "update", how)
-    return Study(results, predictions_table(cohort, models), new_model)
+    new = with_validation(update.model, results, "update", update.how_tested) if update else None
+    return Study(results, predictions_table(cohort, models), new)
 
 
-def _unsuited_threshold(model: RiskModel, cohort: Cohort) -> Iterator[Finding]:
+def _rows_for(model: RiskModel, cohort: Cohort, plan: Plan) -> tuple[Rows, Bools]:
+    """With what an equation lacks imputed, and the rows in which it lacked nothing."""
+    own = with_model_predictors(cohort, model)
+    values, complete = imputed_for(model, own.values, cohort, plan.seed)
+    count, everything = values.shape[1], range(cohort.values.shape[1])
+    # A model from scratch may not use the equation's total.
+    totals = model.posterior.encoding.sources[:1] if model.about.published else ()
+    local = [at for at in everything if at not in totals]
+    rows = Rows(
+        own=replace(own, values=values),
+        extended=replace(cohort, values=np.hstack([values, cohort.values[:, count:]])),
+        for_scratch=replace(
+            cohort, schema=cohort.schema.keeping(local), values=cohort.values[:, local]
+        ),
+    )
+    return rows, complete
+
+
+def _development(model: RiskModel) -> Familiarity | None:
+    return model.familiarity if model.profile.rows else None
+
+
+def _unsuited(model: RiskModel, cohort: Cohort) -> Iterator[Finding]:
+    """Why the model's own threshold may not suit."""
     outcome = model.schema.outcome
     horizons = (*outcome.horizons[:1], *cohort.target.horizons[:1])
     if model.about.threshold_stands_in:
@@ -165,7 +202,9 @@ def _monitored(model: RiskModel, cohort: Cohort, forecast: Forecast) -> Monitori
     if cohort.date is None:
         return None
     risk = np.empty(0)
-    if cohort.pending:
+    if pending := cohort.pending:
         filled = at_first_horizon(model, cohort).filled
-        risk = summarise(filled, cohort.pending.values, model.threshold).risk
-    return monitoring(cohort, forecast, risk, model.familiarity)
+        risk = summarise(filled, pending.values, model.threshold).risk
+        weight = pending.weight * ~model.profile.unscorable(pending.values)
+        cohort = replace(cohort, pending=replace(pending, weight=weight))
+    return monitoring(cohort, forecast, risk, _development(model))

@@ -95,3 +95,15 @@ def assess_as_given(
         scores=by_order,
     )
     return evidence, findings
+
+
+def with_model_predictors(cohort: Cohort, model: RiskModel) -> Cohort:
+    """Keep only the model's predictors. The cohort may have others that it did not select."""
+    names = [predictor.name for predictor in cohort.schema.predictors]
+    kept = [names.index(predictor.name) for predictor in model.schema.predictors]
+    starts = tuple(f"{column.name}: " for column in model.schema.columns)
+    flags = {
+        row: tuple(f for f in said if f.startswith(starts)) for row, said in cohort.flags.items()
+    }
+    schema = cohort.schema.keeping(kept)
+    return replace(cohort, schema=schema, values=cohort.values[:, kept], flags=flags)

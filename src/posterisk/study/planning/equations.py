@@ -1,16 +1,20 @@
 """A published equation in a cohort: rows that lack a predictor, and the equation as a rival."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from math import isclose
+from pathlib import Path
 
 import numpy as np
 
-from posterisk.cohort.checks.confirmations import stop_unless_confirmed
 from posterisk.cohort.cohort import Cohort, Score
 from posterisk.cohort.columns.coding import coded_matrix
+from posterisk.cohort.columns.names import unit_of_time
 from posterisk.cohort.loading.findings import concern, note
 from posterisk.cohort.loading.patients import locate
 from posterisk.cohort.loading.reader import Reader
+from posterisk.cohort.mapping.cohorts import SAME_HORIZON
+from posterisk.cohort.mapping.units import time_conversions
 from posterisk.cohort.schema import UNSEEN
 from posterisk.cohort.target import BinaryTarget, sampling_weight
 from posterisk.core.errors import PosteriskError
@@ -18,10 +22,11 @@ from posterisk.core.findings import Finding
 from posterisk.core.numbers import percent
 from posterisk.core.phrases import Counted, phrase
 from posterisk.core.records import Bools, Floats
-from posterisk.core.wording import quoted
+from posterisk.core.wording import duration, listed, quoted, when
 from posterisk.models.missing.imputation import imputed
 from posterisk.models.training import Training
 from posterisk.scoring.equation.file import is_equation_file
+from posterisk.scoring.equation.plausibility import impossible_risks, stop_at_extreme_risks
 from posterisk.scoring.matching.columns import unread_doubt
 from posterisk.scoring.model import RiskModel, load
 from posterisk.stats.inputs import log_odds
@@ -37,13 +42,13 @@ _FEW_IMPUTED = 0.1  # of the rows
 _IMPOSSIBLE_ODDS_RATIO = 10
 
 
-def with_imputed_total(
+def imputed_for(
     model: RiskModel, values: Floats, cohort: Cohort, seed: int
 ) -> tuple[Floats, Bools]:
-    """Fill in an equation's total where a predictor is missing, and mark the complete rows.
+    """Fill in what an equation lacks, and mark the complete rows.
 
     The imputations do not use the outcome, which would flatter the equation. A row takes the
-    imputed total whose risk is nearest to the mean risk over them all.
+    imputation whose risk is nearest to the mean risk over them all.
     """
     complete, schema = ~model.profile.unscorable(values), model.schema
     if complete.all():
@@ -74,8 +79,8 @@ def with_imputed_total(
     risks = model.posterior.risk_draws(flat).mean(axis=0).reshape(len(copies), -1)
     nearest = np.abs(risks - risks.mean(axis=0)).argmin(axis=0)
     chosen = flat.reshape(copies.shape)[nearest, np.arange(len(nearest))]
-    filled, needs = values.copy(), list(set(model.posterior.encoding.sources))
-    filled[np.ix_(np.flatnonzero(~complete), np.array(needs))] = chosen[:, needs]
+    filled = values.copy()
+    filled[~complete] = chosen
     return filled, complete
 
 
@@ -86,17 +91,12 @@ def equation_findings(
     name, observed = model.key, cohort.target.observed(cohort.patient).rate
     expected = float(np.average(risk, weights=sampling_weight(cohort.target)))
     if np.ptp(log_odds(np.array([observed, expected]))) > np.log(_IMPOSSIBLE_ODDS_RATIO):
-        message = (
-            f"{name!r} gives a mean risk of {percent(expected)}, where {percent(observed)} had the "
-            "event. A change of population does not explain so much."
+        message = phrase(
+            "{!r} gives a mean risk of {}, where {} had the event. A change of population does not "
+            "explain so much, though extra cases would, without {weight} or {prevalence}.",
+            *(name, percent(expected), percent(observed)),
         )
-        repair = phrase(
-            "Compare its constant, its coefficients and each column's unit with the paper's, and "
-            "add the paper's worked example to its file. If cases were sampled, give {weight} or "
-            "{prevalence}."
-        )
-        doubt = concern("impossible-risks", message, repair, [name])
-        yield stop_unless_confirmed(doubt, "The cohort", cohort.options.confirm)
+        yield impossible_risks(name, message, "The cohort", cohort.options.confirm)
     if not complete.all():
         count = Counted(int(np.sum(~complete)), "row", share=float(np.mean(~complete)))
         message = phrase("A predictor of {!r} was imputed in {}, without the outcome.", name, count)
@@ -116,8 +116,10 @@ def ignored_competing_event(model: RiskModel, cohort: Cohort) -> Iterator[Findin
             "whom that could not happen. They are judged here against the risks that were seen, "
             "which are lower."
         )
-        repair = "Report it. An update of its baseline allows for the competing event."
-        yield concern("ignores-competing", message, repair, [model.key])
+        repair = "Report it. If its risks are too high, an update of its baseline allows for that."
+        # The verdict on calibration says whether it matters.
+        found = concern("ignores-competing", message, repair, [model.key])
+        yield found.model_copy(update={"is_minor": True})
 
 
 def compared_equations(plan: Plan) -> dict[str, RiskModel]:
@@ -127,12 +129,6 @@ def compared_equations(plan: Plan) -> dict[str, RiskModel]:
     if len(set(names)) < len(names):
         message = "Two of {compare}'s rivals would have one name. Rename the equation's file."
         raise PosteriskError(phrase(message))
-    for each in models:
-        if bool(each.schema.outcome.horizons) != bool(plan.time):
-            message = "{!r} predicts {}, and this outcome is not one. Take it out of {compare}."
-            kind = "a time to event" if each.schema.outcome.horizons else "a yes or no"
-            hint = phrase(" If its risks are by a fixed time, give that as `horizon` in its file.")
-            raise PosteriskError(phrase(message + "{}", each.key, kind, hint if plan.time else ""))
     return {each.key: each for each in models}
 
 
@@ -142,21 +138,55 @@ def without_equations(plan: Plan) -> Plan:
     return plan.model_copy(update={"compare": columns})
 
 
+def with_files(plan: Plan, change: Callable[[Path], object]) -> tuple[str, ...]:
+    """The plan's `compare`, with each equation file's path changed."""
+    return tuple(str(change(Path(x))) if is_equation_file(x) else x for x in plan.compare)
+
+
 def with_equations(
     cohort: Cohort, reader: Reader, models: Mapping[str, RiskModel], seed: int
 ) -> Cohort:
-    """Add each equation's risks as a score. `reader` has every row of the cohort's file."""
+    """Add each equation's risks as a score. `reader` has the cohort's rows, and perhaps others."""
+    if not models:
+        return cohort
     scores, findings = dict(cohort.scores), list(cohort.findings)
     reader = reader.where(np.isin(reader.table.rows + 1, cohort.row))
     for name, model in models.items():
-        model = model.at(next(iter(cohort.target.horizons), None))
-        values, complete = with_imputed_total(model, _coded(reader, model), cohort, seed)
+        model = _at_the_horizon(model, cohort)
+        values = _coded(reader, model)
+        stop_at_extreme_risks(model, values, reader.table.source, cohort.options.confirm)
+        values, complete = imputed_for(model, values, cohort, seed)
         risk = model.posterior.risk_draws(values)[0]
         scores[name] = Score(risk, model.about.title, complete=complete)
         findings += equation_findings(model, risk, complete, cohort)
         findings += ignored_competing_event(model, cohort)
     content = digest(cohort.digest, [scores[name].values for name in models])
     return replace(cohort, scores=scores, findings=tuple(findings), digest=content)
+
+
+def _at_the_horizon(model: RiskModel, cohort: Cohort) -> RiskModel:
+    ours, theirs = model.schema.outcome, cohort.schema.outcome
+    if bool(ours.horizons) != bool(theirs.horizons):
+        kind = "a time to event" if ours.horizons else "a yes or no"
+        hint = when(
+            theirs.horizons, " If its risks are by a fixed time, give its file a `horizon`."
+        )
+        message = "{!r} predicts {}, and this outcome is not one. Take it out of {compare}.{}"
+        raise PosteriskError(phrase(message, model.key, kind, hint))
+    if not ours.horizons:
+        return model
+    horizon = theirs.horizons[0]
+    units = [unit_of_time(each.time_unit) or each.time_unit for each in (theirs, ours)]
+    if all(units) and units[0] != units[1]:
+        factors = [each.factor for each in time_conversions(*units)]
+        horizon *= factors[0] if factors else np.nan
+    for time in ours.horizons:
+        if isclose(time, horizon, rel_tol=SAME_HORIZON):
+            return model.at(time)
+    times = listed(duration(time, ours.time_unit) for time in sorted(ours.horizons))
+    message = "{!r} gives risks by {} alone. Make the first {horizon} one of those{}."
+    no_unit = when(ours.time_unit and not theirs.time_unit, phrase(", or give {time_unit}"))
+    raise PosteriskError(phrase(message, model.key, times, no_unit))
 
 
 def _coded(reader: Reader, model: RiskModel) -> Floats:

@@ -31,6 +31,8 @@ from posterisk.evidence.validation.seen_before import OTHER_VALUES, shared_rows
 from posterisk.scoring.matching.misfit import Misfit
 from posterisk.scoring.matching.reading import matched_file
 from posterisk.scoring.matching.reference import Reference, of_cohort
+from posterisk.scoring.model import RiskModel
+from posterisk.study.planning.equations import IMPUTED
 from posterisk.study.planning.other_scores import NOT_COMPARED, with_scores
 from posterisk.study.planning.plan import Plan
 from posterisk.tables.options import ReadOptions
@@ -46,6 +48,7 @@ _WORTH_SAYING = (
     "not-carried",
     NOT_COMPARED,
     "missing-score",
+    IMPUTED,
     "mapping",
 )
 _OWN_OPTIONS = phrase(
@@ -78,14 +81,17 @@ def with_mappings_read(plan: Plan, frames: Frames) -> Plan:
     return plan.model_copy(update={"mapping": None, "mappings": rows})
 
 
-def other_cohorts(source: Source, own: Cohort, plan: Plan, frames: Frames) -> dict[str, Other]:
+def other_cohorts(
+    source: Source, own: Cohort, plan: Plan, frames: Frames, equations: Mapping[str, RiskModel]
+) -> dict[str, Other]:
     """`own` is the development cohort, which was read from `source`."""
     found = {}
     if plan.split_at:
         with _refused_as(phrase("Among the patients from {split_at} on, in ")):
             table = table_for(source, own.schema, plan, plan.outcome)
             options = plan.model_copy(update={"compare": ()})
-            later = with_scores(validation_cohort(table, own.schema, options), table, options, own)
+            later = validation_cohort(table, own.schema, options)
+            later = with_scores(later, table, options, own, equations, plan.seed)
         found[LATER] = Other(later, plan.cohort and Path(plan.cohort).name)
     files: list[tuple[str, Source]] = [(Path(file).stem, Path(file)) for file in plan.external]
     reference = cache(partial(of_cohort, own, plan.how_blanks))
@@ -96,7 +102,7 @@ def other_cohorts(source: Source, own: Cohort, plan: Plan, frames: Frames) -> di
             )
             raise PosteriskError(phrase(said, name))
         with _refused_as(f"The external cohort {name!r}: ", _OWN_OPTIONS):
-            cohort = _external(name, file, own, plan, reference())
+            cohort = _external(name, file, own, plan, reference(), equations)
         found[name] = Other(cohort, file.name if isinstance(file, Path) else None)
     return {name: each._replace(cohort=_ready(each.cohort, own)) for name, each in found.items()}
 
@@ -127,7 +133,14 @@ def _ready(cohort: Cohort, own: Cohort) -> Cohort:
     return replace(cohort, words=own.words, findings=(*cohort.findings, *check_censoring(cohort)))
 
 
-def _external(name: str, file: Source, own: Cohort, plan: Plan, reference: Reference) -> Cohort:
+def _external(
+    name: str,
+    file: Source,
+    own: Cohort,
+    plan: Plan,
+    reference: Reference,
+    equations: Mapping[str, RiskModel],
+) -> Cohort:
     rows = checked_rows(
         read_mapping(plan.mappings.get(name)), own.schema, (*plan.subgroup, *plan.compare)
     )
@@ -159,7 +172,7 @@ def _external(name: str, file: Source, own: Cohort, plan: Plan, reference: Refer
         cohort = replace(cohort, excluded=excluded)
         said = phrase("Excluded {} that are in the development cohort too.", count)
         overlap = concern("overlap", said, "Check that the rest are the patients whom you meant.")
-    cohort = with_scores(cohort, table, mapped.options, own)
+    cohort = with_scores(cohort, table, mapped.options, own, equations, plan.seed)
     return replace(
         cohort, findings=(*cohort.findings, overlap, *_about_sampling(plan, cohort.options))
     )

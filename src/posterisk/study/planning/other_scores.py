@@ -6,11 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from posterisk.cohort.cohort import Cohort, Score
-from posterisk.cohort.loading.other_cohorts import validation_cohort
+from posterisk.cohort.loading.other_cohorts import validation_cohort, validation_reader
+from posterisk.cohort.loading.selection import select
 from posterisk.cohort.options import CohortOptions
 from posterisk.core.errors import PosteriskError
 from posterisk.core.findings import Finding, Status
+from posterisk.core.phrases import phrase
 from posterisk.core.records import Floats
+from posterisk.scoring.model import RiskModel
+from posterisk.study.planning.equations import with_equations
 from posterisk.study.running.digests import digest
 from posterisk.tables.cells import key
 from posterisk.tables.table import Table
@@ -18,13 +22,22 @@ from posterisk.tables.table import Table
 NOT_COMPARED = "not-compared"
 
 
-def with_scores(cohort: Cohort, table: Table, options: CohortOptions, own: Cohort) -> Cohort:
+def with_scores(
+    cohort: Cohort,
+    table: Table,
+    options: CohortOptions,
+    own: Cohort,
+    equations: Mapping[str, RiskModel],
+    seed: int,
+) -> Cohort:
     """Add the compared scores to `cohort`, which was read from `table` with `options`.
 
     A score that cannot be read gives a finding, and is not compared there.
     """
     scores, findings = {}, list(cohort.findings)
     for name, in_development in own.scores.items():
+        if name in equations:
+            continue
         formulas = {name: own.options.derive[name]} if name in own.options.derive else {}
         columns = formulas[name].columns if formulas else (name,)
         asking = {"compare": (name,), "derive": options.derive | formulas}
@@ -42,10 +55,20 @@ def with_scores(cohort: Cohort, table: Table, options: CohortOptions, own: Cohor
                 continue
             why = "has another scale or other levels than in development"
         message = f"{name!r} {why}, so the model was not compared with it there."
-        findings.append(
-            Finding(code=NOT_COMPARED, status=Status.NOT_ASSESSED, message=message, columns=(name,))
-        )
-    return replace(cohort, scores=scores, findings=tuple(findings), digest=_digest(cohort, scores))
+        findings.append(_not_compared(name, message))
+    cohort = replace(cohort, scores=scores, findings=(*findings,), digest=_digest(cohort, scores))
+    for name, model in equations.items():
+        reader = select(validation_reader(table, own.schema, options)[0]).reader
+        try:
+            cohort = with_equations(cohort, reader, {name: model}, seed)
+        except PosteriskError as error:
+            said = phrase("The model was not compared with {!r} there. {}", name, error.message)
+            cohort = replace(cohort, findings=(*cohort.findings, _not_compared(name, said)))
+    return cohort
+
+
+def _not_compared(name: str, message: str) -> Finding:
+    return Finding(code=NOT_COMPARED, status=Status.NOT_ASSESSED, message=message, columns=(name,))
 
 
 def _on_the_same_scale(score: Score, in_development: Score) -> Floats | None:

@@ -75,7 +75,7 @@ class Plan(CohortOptions, WordOptions):
     test_rows: tuple[int, ...] = ()
     inner_folds: int = Field(default=5, ge=2, le=20)
 
-    update: Literal["intercept", "both"] | None = None
+    update: Literal["intercept", "both", "full"] | None = None
 
     seed: SeedNumber = 0
     stability_seeds: tuple[SeedNumber, ...] = ()
@@ -209,7 +209,11 @@ def assessment_plan(options: Mapping[str, Any]) -> Plan:
     for_fitting = OPTIONS.keys() - keys_for("validate", "evaluate")
     if idle := [key for key in migrated_options(options) if key in for_fitting]:
         raise PosteriskError(f"The option {idle[0]!r} is for fitting a study. Leave it out here.")
-    return validated(Plan, options)
+    plan = validated(Plan, options)
+    if plan.added and plan.update != "full":
+        message = "{added} extends the model, which only a full update does. Give {update} too."
+        raise PosteriskError(phrase(message, update="full"))
+    return plan
 
 
 def why_not_saved(key: Key) -> str | None:

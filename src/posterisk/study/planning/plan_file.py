@@ -3,6 +3,7 @@
 import tomllib
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 from hashlib import file_digest
 from os import PathLike
 from os.path import relpath
@@ -17,6 +18,7 @@ from posterisk.core.errors import PosteriskError
 from posterisk.core.migrations import migrated_pair
 from posterisk.core.options.table import OPTIONS
 from posterisk.core.options.validation import validated
+from posterisk.study.planning.equations import with_files
 from posterisk.study.planning.plan import Plan
 from posterisk.tables.cells import name_key
 
@@ -61,6 +63,9 @@ def read_plan(path: Path, overrides: Mapping[str, Any]) -> Plan:
         str(_cohort_of(path, file, checksums.get(file.name), "external").absolute())
         for file in map(Path, listed)
     ]
+    if "compare" in written:
+        rivals = validated(Plan, {"compare": written["compare"]}, f"{path}: ")
+        written["compare"] = with_files(rivals, lambda file: path.parent / file.expanduser())
     if isinstance(dictionary := written.get("dictionary"), str):
         written["dictionary"] = str(path.parent / Path(dictionary).expanduser())
     if isinstance(mapping := written.get("mapping"), str):
@@ -116,6 +121,7 @@ def plan_text(plan: Plan, folder: Path) -> str:
     if files := [Path(each) for each in plan.external]:
         keys["external"] = [_seen_from(folder, f) if f.is_absolute() else str(f) for f in files]
         keys[_EXTERNAL_CHECKSUMS] = {f.name: found for f in files if (found := _checksum(f))}
+    keys["compare"] = with_files(plan, partial(_seen_from, folder))
     if plan.dictionary:
         keys["dictionary"] = _seen_from(folder, Path(plan.dictionary))
     return (_HEADING if plan.cohort else _FROM_A_FRAME) + tomli_w.dumps(keys)

@@ -15,6 +15,8 @@ from posterisk.cohort.checks.confirmations import with_confirmations
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.dictionary.matching import attach_words
 from posterisk.cohort.loading.cohorts import load_cohort
+from posterisk.cohort.loading.reader import open_source
+from posterisk.cohort.loading.selection import select
 from posterisk.cohort.schema import Schema
 from posterisk.core.errors import PosteriskError
 from posterisk.core.findings import Finding
@@ -25,10 +27,17 @@ from posterisk.core.wording import suggest, when
 from posterisk.models.registry import MODELS
 from posterisk.models.settings import checked
 from posterisk.models.training import Training
+from posterisk.scoring.equation.file import is_equation_file
 from posterisk.study.planning.directions import (
     direction_findings,
     direction_options,
     with_directions,
+)
+from posterisk.study.planning.equations import (
+    compared_equations,
+    with_equations,
+    with_files,
+    without_equations,
 )
 from posterisk.study.planning.other_cohorts import (
     Frames,
@@ -77,7 +86,10 @@ def prepare(
     if plan.update:
         raise PosteriskError(phrase("{update} is for validating a saved model. Leave it out here."))
     source = Path(str(plan.cohort)).expanduser() if table is None else table
-    cohort = load_cohort(source, plan)
+    equations, cohort = compared_equations(plan), load_cohort(source, without_equations(plan))
+    if equations:
+        reader = select(open_source(source, cohort.options)).reader
+        cohort = with_equations(cohort, reader, equations, plan.seed)
     where = str(source.absolute()) if isinstance(source, Path) else plan.cohort
     assert isinstance(cohort.options, Plan)
     folds, found = divide(cohort, cohort.options), check_cohort(cohort)
@@ -85,6 +97,8 @@ def prepare(
     assert isinstance(cohort.options, Plan)
     settled: dict[str, Any] = {"cohort": where, "keep": _kept(plan, cohort)}
     settled["external"] = tuple(str(Path(each).expanduser().absolute()) for each in plan.external)
+    files = with_files(plan, lambda path: path.expanduser().absolute())
+    settled["compare"] = (*cohort.options.compare, *filter(is_equation_file, files))
     if plan.dictionary:
         settled["dictionary"] = str(Path(plan.dictionary).expanduser().absolute())
     everyone = training_of(cohort, cohort.schema, plan)
@@ -92,7 +106,7 @@ def prepare(
     # The checks and the fingerprint use the file's own labels, not those that the user gave.
     in_words, about_words = attach_words(cohort, plan)
     plan = with_mappings_read(plan, frames or {})
-    others = other_cohorts(source, in_words, plan, frames or {})
+    others = other_cohorts(source, in_words, without_equations(plan), frames or {}, equations)
     checks = [*(_advised(each, plan) for each in found), *about_words]
     checks += direction_findings(everyone, plan)
     for name, (other, _) in others.items():
@@ -123,7 +137,8 @@ def _advised(finding: Finding, plan: Plan) -> Finding:
 def choices_of(plan: Plan) -> dict[str, Any]:
     """The plan's options that can change a number."""
     files = {"cohort", "external", "dictionary"}
-    return plan.model_dump(exclude=files | keys_at(Stage.NO_NUMBER))
+    chosen = plan.model_dump(exclude=files | keys_at(Stage.NO_NUMBER))
+    return chosen | {"compare": with_files(plan, lambda path: path.name)}
 
 
 def fingerprint(cohort: Cohort, *choices: Any) -> str:

@@ -149,11 +149,11 @@ def _unnamed_event(reader: Reader, name: str, coded: Coded, causes: Causes) -> s
         event = rest[0]
     elif len(rest) == 2 and not names_censoring(name, column.label):
         event = plain_event(column.changed(levels=rest, aliases={}) if causes else column)
-    if event is not None and reader.schema is None and not says_no_event(event):
-        return event
-    if reader.schema is None:
+    saved = reader.schema and reader.schema.outcome
+    if saved is None or saved.column is None:  # an equation does not say how its event is coded
+        if event is not None and not says_no_event(event):
+            return event
         problem = "has the values {}. Say which is the event with {event}."
         raise _refusal(reader, name, problem, with_counts(coded))
-    saved = reader.schema.outcome
     problem = "has {}, unlike the model's {!r}, whose event is {!r}. Name this file's with {event}."
     raise _refusal(reader, name, problem, with_counts(coded), saved.name, saved.event)

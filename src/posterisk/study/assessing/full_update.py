@@ -1,0 +1,107 @@
+"""`--update full`: the existing model as the prior, and a model from scratch to set beside it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import final
+
+import numpy as np
+
+from posterisk.cohort.cohort import Cohort
+from posterisk.cohort.target import sampling_weight
+from posterisk.core.records import Bools, Floats
+from posterisk.models.effective_sample import with_design_effect
+from posterisk.models.keys import Key
+from posterisk.models.missing.copula import fit_joint
+from posterisk.models.missing.imputation import imputed, learned_states
+from posterisk.models.training import Training
+from posterisk.models.updating.full import updated_in_full
+from posterisk.scoring.graph.posterior import FrozenPosterior, Posterior
+from posterisk.scoring.missing.joint import Joint
+from posterisk.scoring.missing.unknown import Blanks, Filled
+from posterisk.scoring.model import RiskModel, build_model
+from posterisk.study.jobs.development import develop
+from posterisk.study.planning.plan import Plan
+
+SCRATCH = Key("bayes")
+
+
+@final
+@dataclass(frozen=True)
+class FullUpdate:
+    """A model keeps its own profile if it has one and gains no predictor, since that profile comes
+    from more patients. Otherwise it takes this cohort's.
+    """
+
+    model: RiskModel
+    cohort: Cohort  # with the model's predictors, and then any new ones
+    rng: np.random.Generator
+
+    def scorer(self, kept: Bools) -> Posterior:
+        """Fitted to these rows, for scoring the others."""
+        posterior, training, states = self._fit(kept)
+        if self._keeps_profile:
+            return replace(self.model, posterior=posterior).filled
+        if not np.isnan(self.cohort.values[~kept]).any():
+            return posterior
+        return Filled.of(posterior, self._joint(training, states), self._blanks)
+
+    def final(self, key: str) -> RiskModel:
+        model, weight = self.model, sampling_weight(self.cohort.target)
+        posterior, training, states = self._fit(np.ones(len(weight), bool))
+        values, weight = self.cohort.values[weight > 0], weight[weight > 0]
+        if not self._keeps_profile:
+            here = self.cohort.schema
+            parts = {name: getattr(here, name) for name in ("predictors", "columns", "derived")}
+            local = build_model(
+                key,
+                model.schema.model_copy(update=parts),
+                posterior,
+                values,
+                threshold=model.threshold,
+                referral=model.referral.plan,
+                rng=self.rng,
+                joint=self._joint(training, states),
+                blanks=self._blanks,
+                weight=weight,
+            )
+            model = replace(model, schema=local.schema, profile=local.profile)
+        return model.updated(posterior, values, key=key, weight=weight)
+
+    @property
+    def _added(self) -> range:
+        return range(len(self.model.schema.predictors), len(self.cohort.schema.predictors))
+
+    @property
+    def _keeps_profile(self) -> bool:
+        return bool(self.model.profile.rows) and not self._added
+
+    @property
+    def _blanks(self) -> Blanks:
+        return self.model.blanks
+
+    def _joint(self, training: Training, states: Sequence[int]) -> Joint:
+        return fit_joint(training, states, self.rng)
+
+    def _fit(self, kept: Bools) -> tuple[FrozenPosterior, Training, tuple[int, ...]]:
+        """The posterior, the rows that it learned from, and the predictors whose blanks stayed."""
+        training = _training(self.cohort, kept)
+        states = learned_states(training.values, self._blanks)
+        if self._keeps_profile:
+            training = replace(training, values=self.model.completed(training.values))
+        else:
+            training = imputed(training, self._blanks, self.rng)
+        training = with_design_effect(training, self.rng)
+        posterior = updated_in_full(self.model.posterior, training, self._added, self.rng)
+        return posterior, training, states
+
+
+def from_scratch(cohort: Cohort, kept: Bools, plan: Plan, rng: np.random.Generator) -> Posterior:
+    """The model that a study of these rows would save, for scoring the others."""
+    developed = develop(_training(cohort, kept), SCRATCH, plan, rng)
+    held_out: Floats = cohort.values[~kept]
+    return developed.fitted.scoring(held_out, plan.how_blanks, developed.outputs[SCRATCH].posterior)
+
+
+def _training(cohort: Cohort, kept: Bools) -> Training:
+    parts = cohort.schema.predictors, cohort.values, cohort.target, cohort.patient
+    return Training(*parts, capacity=len(kept)).take(np.flatnonzero(kept)).with_positive_weight
