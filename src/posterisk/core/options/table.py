@@ -225,6 +225,24 @@ class Sampling(TypedDict, total=False):
     )]
 
 
+class Treatment(TypedDict, total=False):
+    treatment: Annotated[str, _rows(
+        "The column of a treatment. It is a predictor, unless it was randomised.", _FITTING,
+        _COLUMN, _question("column", "Treatment", "The column that says who was given what."),
+    )]
+    randomised: Annotated[bool, _rows(
+        "The treatment was randomised; give each patient's benefit.", _FITTING, _SWITCH,
+        _question(
+            "switch", "Were patients randomised to a treatment?",
+            "Only then can the model say who would benefit.",
+        ),
+    )]
+    control: Annotated[Value, _rows(
+        "The arm that the others are compared with.", _FITTING, Flag("VALUE"),
+        _question("choice", "Control arm", "The arm that the others are compared with."),
+    )]
+
+
 class Cohorts(TypedDict, total=False):
     where: Annotated[Names | Table, _rows(
         "Keep these rows; also 'age>=40' or arm!=B.", _COHORTS, Flag("COL=VALUE", list[str]),
@@ -393,8 +411,8 @@ class Reading(TypedDict, total=False):
 
 
 class StudyKeywords(
-    Columns, Predictors, FollowUp, Sampling, Cohorts, Models, Decisions, Design, Reporting, Running,
-    Reading, total=False,
+    Columns, Predictors, FollowUp, Sampling, Treatment, Cohorts, Models, Decisions, Design,
+    Reporting, Running, Reading, total=False,
 ):  # fmt: skip
     """All the keywords of `run_study`, including those that exist only in Python."""
 
@@ -413,6 +431,7 @@ TOPICS = {
     "Predictors": _rows_of(Predictors),
     "Time to event": _rows_of(FollowUp),
     "Sampling": _rows_of(Sampling),
+    "Treatment": _rows_of(Treatment),
     "Rows and other cohorts": _rows_of(Cohorts),
     "Models": _rows_of(Models),
     "Decisions": _rows_of(Decisions),

@@ -48,7 +48,7 @@ def column_doubts(
             yield doubt
     for predictor, x in zip(schema.predictors, values.T, strict=True):
         sources = [c for c in schema.columns if c.name in schema.sources(predictor)]
-        if doubted.isdisjoint(column.name for column in sources):
+        if sources and doubted.isdisjoint(column.name for column in sources):
             yield from _scale(mapper, predictor, sources, profiles[predictor.name], x)
 
 

@@ -72,7 +72,8 @@ def batch_for(
 ) -> Batch:
     """Patients to score. Odd cells are flagged. An absent or wholly unread column stops it."""
     options, schema = validated(CohortOptions, given), model.schema
-    rows = rows_for_scoring(checked_rows(read_mapping(options.mapping), schema), schema)
+    model = replace(model, schema=schema.for_new_patients)
+    rows = rows_for_scoring(checked_rows(read_mapping(options.mapping), schema), model.schema)
 
     def parts() -> Iterator[Patients]:
         with proposing(source, out) if proposes else nullcontext():

@@ -118,8 +118,7 @@ def ignored_competing_event(model: RiskModel, cohort: Cohort) -> Iterator[Findin
         )
         repair = "Report it. If its risks are too high, an update of its baseline allows for that."
         # The verdict on calibration says whether it matters.
-        found = concern("ignores-competing", message, repair, [model.key])
-        yield found.model_copy(update={"is_minor": True})
+        yield concern("ignores-competing", message, repair, [model.key], is_minor=True)
 
 
 def compared_equations(plan: Plan) -> dict[str, RiskModel]:

@@ -190,6 +190,7 @@ class Plan(CohortOptions, WordOptions):
         if self.save is not None:
             return (Key.parse(self.save),)
         models = sorted(self.models, key=lambda model: model != "bayes")
+        models = [each for each in models if MODELS[each].gives_benefit or not self.randomised]
         return tuple(key for key in map(Key, models) if not why_not_saved(key))
 
     @property

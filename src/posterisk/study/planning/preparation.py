@@ -48,6 +48,7 @@ from posterisk.study.planning.other_cohorts import (
 )
 from posterisk.study.planning.plan import Plan
 from posterisk.study.planning.splits import Folds, divide
+from posterisk.study.planning.trials import refuse_with_trial
 from posterisk.study.results import library_versions
 from posterisk.study.running.fit_names import name_of_fits
 
@@ -87,6 +88,7 @@ def prepare(
         raise PosteriskError(phrase("{update} is for validating a saved model. Leave it out here."))
     source = Path(str(plan.cohort)).expanduser() if table is None else table
     equations, cohort = compared_equations(plan), load_cohort(source, without_equations(plan))
+    refuse_with_trial(plan, cohort)
     if equations:
         reader = select(open_source(source, cohort.options)).reader
         cohort = with_equations(cohort, reader, equations, plan.seed)
