@@ -100,7 +100,7 @@ class Columns(TypedDict, total=False):
     )]
     site: Annotated[str, _rows(
         "The centre; results are also given for each.", _COHORTS, _COLUMN,
-        _question("column", "Centre", "Results are also given for each."),
+        _question("column", "Hospital or centre", "Results are also given for each."),
     )]
     subgroup: Annotated[Names, _rows(
         "Also give results for each level of this column.", _COHORTS, _COLUMNS,
@@ -186,7 +186,7 @@ class FollowUp(TypedDict, total=False):
     )]
     horizon: Annotated[float | Sequence[float], _rows(
         "Predict the risk by this time. The first is primary.", _COHORTS, Flag("H", list[float]),
-        _question("numbers", "Horizon", "Predict the risk by this time.", TIME),
+        _question("numbers", "Horizon", "Predict the risk by this time, such as 5 years.", TIME),
     )]
     competing: Annotated[Values, _rows(
         "An outcome that rules out the event.", _COHORTS, _VALUES,
@@ -217,11 +217,17 @@ class Sampling(TypedDict, total=False):
     )]
     survey_strata: Annotated[str, _rows(
         "The strata that a survey sampled within.", _COHORTS, _COLUMN,
-        _question("column", "Survey strata", "If it has any."),
+        _question(
+            "column", "Survey strata",
+            "Groups that were each sampled separately, such as regions. Optional.",
+        ),
     )]
     survey_clusters: Annotated[str, _rows(
         "A survey's primary sampling units.", _COHORTS, _COLUMN,
-        _question("column", "Survey clusters", "If it has any."),
+        _question(
+            "column", "Survey clusters",
+            "Groups that were picked whole, such as practices or villages. Optional.",
+        ),
     )]
 
 
@@ -393,7 +399,10 @@ class Reading(TypedDict, total=False):
     )]
     decimal: Annotated[Literal[".", ","], _rows(
         "The decimal mark: a point or a comma.", _FILES, Flag("CHAR"),
-        _data("choice", "Decimal mark", choices={".": "1.5", ",": "1,5"}),
+        _data(
+            "choice", "Decimal mark", "How the file writes one and a half.",
+            choices={".": "A point, as in 1.5", ",": "A comma, as in 1,5"},
+        ),
     )]
     header_row: Annotated[int, _rows(
         "The line with the column names, from 1.", _FILES, Flag("LINE", int),
