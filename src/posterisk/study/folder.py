@@ -106,7 +106,7 @@ class Folder:
     def _refuse_if_open(self) -> None:
         """Refuse if another program holds a file that we would replace."""
         names = []
-        for name in self._contents()[1]:
+        for name in self.written:
             with suppress(PermissionError):  # Word may not even let it be read
                 if self._is_edited(name, ours=True):
                     continue
@@ -143,7 +143,7 @@ class Folder:
         """
         self._refuse_if_open()
         protected = {path.resolve() for path in inputs}
-        earlier = [n for n in self._contents()[1] if (self.path / n).resolve() not in protected]
+        earlier = [n for n in self.written if (self.path / n).resolve() not in protected]
         files = {self._free_name(name, earlier): content for name, content in files.items()}
         edited = {n for n in (*files, *earlier) if self._is_edited(n, n in earlier)}
         earlier = [name for name in earlier if name not in edited]
@@ -194,9 +194,14 @@ class Folder:
         _discard(old)
 
     @property
+    def written(self) -> list[str]:
+        """The files that the last run wrote, relative to the folder."""
+        return self._contents()[1]
+
+    @property
     def manuscript(self) -> Path | None:
         """The manuscript that the last run wrote."""
-        names = (n for n in self._contents()[1] if n.startswith("manuscript"))
+        names = (n for n in self.written if n.startswith("manuscript"))
         return next((self.path / name for name in names), None)
 
     def _free_name(self, name: str, earlier: Collection[str]) -> str:

@@ -7,7 +7,7 @@ from posterisk.core.phrases import Option, worded
 from posterisk.core.shell import quote
 
 # Messages also name the flags that single commands declare.
-_OWN = ("risk", "out", "explain", "host", "port")
+_OWN = ("risk", "out", "explain", "carry", "host", "port")
 _OWN_TO_SIZE = ("event_rate", "parameters", "auc", "r2", "follow_up")
 FLAGS = {key: row.flag for key, row in OPTIONS.items() if row.flag}
 FLAG_NAMES = {key: f"--{key.replace('_', '-')}" for key in (*_OWN, *_OWN_TO_SIZE, *FLAGS)}
