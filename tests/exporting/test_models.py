@@ -14,10 +14,10 @@ from posterisk import PosteriskError, export, load, run_study
 from posterisk.cohort.loading.patients import code_records
 from posterisk.models.updating.hazards import _split_at_horizons, _with_slope
 from posterisk.scoring.cohort_profile import NoProfile
+from posterisk.scoring.describing.statements import fingerprint
 from posterisk.scoring.graph.encoding import Encoding
 from posterisk.scoring.graph.heads import HazardHead
 from posterisk.scoring.summary import summarise
-from posterisk.service.statements import fingerprint
 from tests.scoring import examples
 
 RELEASED = Path(__file__).parents[1] / "released"

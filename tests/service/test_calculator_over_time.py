@@ -9,10 +9,10 @@ from posterisk.cohort.cohort import Patients
 from posterisk.cohort.schema import Outcome, TimeFrame
 from posterisk.cohort.target import TimeToEvent
 from posterisk.models.training import Training
+from posterisk.scoring.describing.timeline import timeline_of
 from posterisk.scoring.model import build_model
 from posterisk.scoring.referral import ReferralPlan
 from posterisk.scoring.wording import percent_of_risk
-from posterisk.service.timeline import timeline_of
 from tests.scoring import examples
 from tests.service.pages import assert_agrees, patients, saveable, with_joint
 from tests.simulated import quick_estimator

@@ -10,9 +10,9 @@ import pytest
 from posterisk.cohort.words import ColumnWords
 from posterisk.core.estimates import Interval
 from posterisk.scoring.about import About, StudyConclusion, Validation
+from posterisk.scoring.describing.statements import fingerprint, how_validated
 from posterisk.scoring.wording import interval
 from posterisk.service.form import form_fields
-from posterisk.service.statements import fingerprint, how_validated
 from tests.scoring import examples
 from tests.service.pages import enter, in_each_browser, patients, with_joint
 

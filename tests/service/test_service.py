@@ -18,9 +18,9 @@ from posterisk import PosteriskError
 from posterisk.service import messages
 from posterisk.service.app import create_app
 from posterisk.service.calculator import render_calculator
+from posterisk.service.example import example_request
 from posterisk.service.messages import MOST_BYTES
 from posterisk.service.server import serve
-from posterisk.service.statements import example_request
 from tests.scoring import examples
 from tests.service.pages import enter, with_joint
 

@@ -5,8 +5,8 @@ import shlex
 
 import pytest
 
+from posterisk.service.example import example_request
 from posterisk.service.messages import Refusal, answer, parse_request
-from posterisk.service.statements import example_request
 from tests.service.test_service import running
 from tests.service.visits import CLOCKS, HISTORY, known_risks, model_of, records
 

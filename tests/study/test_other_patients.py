@@ -15,8 +15,8 @@ from posterisk.core.options.validation import validated
 from posterisk.report.contents import sections_of
 from posterisk.report.overview import overview_of
 from posterisk.report.topics.table_one import table_one
+from posterisk.scoring.describing.statements import how_validated
 from posterisk.service.messages import ScoreRequest, answer
-from posterisk.service.statements import how_validated
 from posterisk.study.planning.plan import Plan
 from posterisk.study.planning.plan_file import read_plan
 from posterisk.study.planning.preparation import prepare

@@ -1,29 +1,32 @@
 """The commands that write one file. They replace any file but a model or their own input."""
 
-import sys
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from shutil import copyfileobj
-from tempfile import TemporaryFile
-from typing import IO, Any
-from zipfile import BadZipFile, ZipFile
+from typing import Any, final
 
 from posterisk.core.errors import PosteriskError
-from posterisk.core.files import replacing
 from posterisk.core.findings import Finding, Status
 from posterisk.core.phrases import phrase
 from posterisk.core.wording import duration
 from posterisk.scoring.graph.threads import all_cores
 from posterisk.scoring.matching.reading import batch_for
 from posterisk.scoring.model import RiskModel, load
-from posterisk.scoring.model_file import MANIFEST
+from posterisk.scoring.output.files import text_output
+from posterisk.scoring.output.naming import RowNames
+from posterisk.scoring.output.score_files import score_file
+from posterisk.scoring.output.tally import ScoreTally
 from posterisk.scoring.scores import conclusion_notes
 from posterisk.tables.writing import write_csv
 
-# The last bits of a matrix product depend on the batch's shape, so they are not shown.
-_DIGITS = "%.12g"
+
+@final
+@dataclass(frozen=True)
+class Scored:
+    findings: tuple[Finding, ...]  # about the whole batch
+    tally: ScoreTally
 
 
 def one_horizon(horizons: Sequence[float], verb: str) -> float | None:
@@ -40,22 +43,41 @@ def score(
     out: Path | None,
     horizons: Sequence[float] = (),
 ) -> tuple[Finding, ...]:
-    """Write the scores a part at a time, and return what was noticed of the whole batch."""
+    return write_scores(model_file, patients, options, explain, [out], horizons).findings
+
+
+def write_scores(
+    model_file: Path,
+    patients: Path,
+    options: Mapping[str, Any],
+    explain: bool,
+    outs: Sequence[Path | None],
+    horizons: Sequence[float] = (),
+    carry: Sequence[str] = (),
+    progress: Callable[[int], None] = lambda rows: None,
+) -> Scored:
+    """Score a part at a time, into each of `outs`. None is standard output.
+
+    After each part, `progress` is given the number of rows so far.
+    """
     options, horizon = dict(options), one_horizon(horizons, "Score")
     model = load(model_file).at(horizon)
     model = model.with_blanks(options.pop("blanks", None))
-    batch = batch_for(model, patients, options, out)
+    batch = batch_for(model, patients, options, outs[0])
     stream = model.with_unrecorded(batch.unrecorded).stream(explain)
-    inputs = (patients, *(options.get(key) for key in ("mapping", "dictionary")))
-    files = (Path(each).expanduser() for each in inputs if isinstance(each, str | Path))
-    if out is not None and out.is_file() and any(f.exists() and out.samefile(f) for f in files):
-        raise PosteriskError(phrase("{out} would replace the input {}. Choose another name.", out))
-    with _text_output(out) as file, all_cores():
-        for number, part in enumerate(batch.parts):
-            write_csv(stream.table(part), file, header=number == 0, float_format=_DIGITS)
+    inputs = (model_file, patients, *(options.get(key) for key in ("mapping", "dictionary")))
+    names, tally = RowNames(carry, model.schema.id), ScoreTally()
+    with ExitStack() as stack, all_cores():
+        writers = [stack.enter_context(score_file(out, model, stream, inputs)) for out in outs]
+        for part in batch.parts:
+            table = names.added(stream, part)
+            tally = tally.plus(model, table)
+            for write in writers:
+                write(table)
+            progress(tally.rows)
     # The stream gives a recorded conclusion. A person is also told when there is none.
     found = stream.findings()
-    return (*found, *(note for note in conclusion_notes(model.about) if note not in found))
+    return Scored((*found, *(n for n in conclusion_notes(model.about) if n not in found)), tally)
 
 
 def calculator(model_file: Path, out: Path) -> tuple[Finding, ...]:
@@ -63,7 +85,7 @@ def calculator(model_file: Path, out: Path) -> tuple[Finding, ...]:
     from posterisk.service.calculator import render_calculator
 
     page = render_calculator(model := load(model_file))
-    with _text_output(out) as file:
+    with text_output(out, [model_file]) as file:
         file.write(page)
     return _notes_for_sharing(model, "page")
 
@@ -95,11 +117,11 @@ def export(
     from posterisk.exporting.formats import writer_for
 
     write = writer_for(path := Path(out).expanduser())
-    model = (model if isinstance(model, RiskModel) else load(model)).at(horizon)
-    text, findings = write(model, path.name)
-    with _text_output(path) as file:
+    loaded = (model if isinstance(model, RiskModel) else load(model)).at(horizon)
+    text, findings = write(loaded, path.name)
+    with text_output(path, [model]) as file:
         file.write(text)
-    return (*findings, *_notes_for_sharing(model, "file"))
+    return (*findings, *_notes_for_sharing(loaded, "file"))
 
 
 def _notes_for_sharing(model: RiskModel, what: str) -> tuple[Finding, ...]:
@@ -118,37 +140,6 @@ def simulate(seed: int, out: Path, *, visits: bool) -> int:
     from posterisk.replications.simulator import simulate_teddy
     from posterisk.replications.visit_simulator import simulate_teddy_visits
 
-    with _text_output(out) as file:
+    with text_output(out) as file:
         write_csv(table := (simulate_teddy_visits if visits else simulate_teddy)(seed), file)
     return len(table)
-
-
-@contextmanager
-def _text_output(out: Path | None) -> Iterator[IO[str]]:
-    """A file whose text reaches `out`, or standard output, only if the block finishes."""
-    if out is not None and _is_model_file(out):
-        said = "{} is a model file, and is never replaced. Give {out} another name."
-        raise PosteriskError(phrase(said, out))
-    with ExitStack() as stack:
-        file: IO[str] = sys.stdout
-        if out is not None:
-            scratch = stack.enter_context(replacing(out))
-            # Appending, since /dev/stdout may stand for a file that the shell is adding to.
-            file = stack.enter_context(scratch.open("a", encoding="utf-8", newline=""))
-            if scratch != out:
-                yield file
-                return
-        # A stream cannot take text back, so the text waits on disk, in a file without a name.
-        yield (waiting := stack.enter_context(TemporaryFile("w+", encoding="utf-8", newline="")))
-        waiting.seek(0)
-        copyfileobj(waiting, file)
-
-
-def _is_model_file(path: Path) -> bool:
-    """By its name, as it may be damaged, or by its contents, as it may have been renamed."""
-    if not path.is_file():
-        return False
-    with suppress(BadZipFile, OSError), ZipFile(path) as archive:
-        if MANIFEST in archive.namelist():
-            return True
-    return path.resolve().suffix.lower() == ".posterisk"

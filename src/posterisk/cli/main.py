@@ -102,16 +102,22 @@ def score(
     model: ModelFile,
     patients: Annotated[Path, typer.Argument(help="A table with the model's columns.")],
     explain: Annotated[bool, _switch("--explain", "Add Shapley values.")] = False,
-    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write or replace this.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write or replace this CSV or .xlsx file.")
+    ] = None,
+    carry: Annotated[
+        list[str] | None, typer.Option(metavar="COL", help="Copy this column beside the scores.")
+    ] = None,
     horizon: Horizon = None,
     *,
     options: Given,
 ) -> None:
-    """Give each patient's risk, interval and decision, as CSV."""
+    """Give each patient's risk, interval and decision, as CSV or as a workbook."""
     from posterisk.api import single_files
 
     with saying_if_replaced(out):
-        warn(single_files.score(model, patients, options, explain, out, horizon or ()))
+        asked = options, explain, [out], horizon or (), carry or ()
+        warn(single_files.write_scores(model, patients, *asked).findings)
 
 
 @app.command()

@@ -16,6 +16,7 @@ from posterisk.cohort.words import ColumnWords
 from posterisk.core.counts import Count
 from posterisk.core.findings import Finding
 from posterisk.core.records import Bools, Floats, Ints, Record, Texts
+from posterisk.tables.table import Table
 
 
 @final
@@ -153,3 +154,4 @@ class Patients:
     # By column: how many cells hold something that the model cannot read, and how many it can.
     unread: Mapping[str, tuple[int, int]] = field(default_factory=dict)
     visits: VisitsRead | None = None
+    cells: Table | None = None  # the rows as the file has them, before any mapping

@@ -8,16 +8,14 @@ from posterisk.cohort.schema import Column
 from posterisk.cohort.visits import ELAPSED
 from posterisk.core.findings import Finding, Status
 from posterisk.core.version import __version__
-from posterisk.core.wording import duration, listed, quoted, when
+from posterisk.core.wording import listed, quoted, when
 from posterisk.exporting.inputs import Input, Inputs
+from posterisk.scoring.describing import statements
 from posterisk.scoring.model import RiskModel
-from posterisk.service import statements
-from posterisk.service.timeline import timeline_of
 from posterisk.tables.cells import NO_WORDS, YES_WORDS
 
 _WIDTH = 96
 _MOST_LEVELS = 30
-_SIMULATED = "This model was developed on simulated data, and is for no real patient."
 
 
 def one_line(text: str) -> str:
@@ -36,22 +34,20 @@ def comment(mark: str, paragraphs: Iterable[str]) -> str:
 
 
 def purpose(model: RiskModel) -> list[str]:
-    about, schema = model.about, model.schema
-    as_saved = model.at(next(iter(schema.outcome.horizons), None))
-    for_whom = f"Meant for: {about.population.rstrip('.')}." if about.population else ""
+    about = model.about
     said = [
         about.title,
-        _predicts(model),
-        (for_whom or "Meant only for patients like those in its study.")
-        + when(schema.eligibility, f" Only for patients with {schema.meant_for}."),
+        statements.what_it_predicts(model),
+        statements.for_whom(model),
         *(each.message for each in visit_notes(model)),
         about.sampling,
-        when(model.simulated, _SIMULATED),
-        "This is research software, not a medical device.",
+        when(model.simulated, statements.SIMULATED),
+        statements.NO_DEVICE,
         about.caution,
+        when(about.published, f"Source: {statements.origin(about)}"),
         f"Validation: {statements.how_validated(model)}",
         f"Written by posterisk {__version__} from the model {model.key!r}, whose fingerprint is "
-        f"{statements.fingerprint(as_saved)}.",
+        f"{statements.fingerprint(model)}.",
     ]
     return [line for each in said if each for line in (each, "")]
 
@@ -66,24 +62,6 @@ def visit_notes(model: RiskModel) -> tuple[Finding, ...]:
         "Leave it blank only if it has never been measured, or the risk may be wrong."
     )
     return (Finding(code="visits", status=Status.CONCERN, message=said),)
-
-
-def _predicts(model: RiskModel) -> str:
-    outcome, timeline = model.schema.outcome, timeline_of(model)
-    if timeline is None or outcome.follow_up is None or model.horizon is None:
-        return f"Predicts the risk of {outcome.in_words}."
-    unit, time = outcome.follow_up.unit, outcome.follow_up.time
-    return (
-        f"Predicts the risk of {timeline.event} by {duration(model.horizon, unit)}. "
-        f"Time runs from {'the visit' if model.schema.has_visits else 'the start of follow-up'}"
-        + when(not unit, f", in the unit of the cohort's column {time!r}")
-        + when(timeline.competing, f", and {timeline.competing} may come first")
-        + "."
-        + when(
-            model.horizon not in outcome.horizons,
-            f" The study measured accuracy only by {timeline.judged}.",
-        )
-    )
 
 
 def columns(model: RiskModel, inputs: Inputs) -> list[str]:

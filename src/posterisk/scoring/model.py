@@ -58,6 +58,8 @@ class RiskModel(Scorer):
         mapping: "str | PathLike[str] | None" = None,
         dictionary: "str | PathLike[str] | None" = None,
         confirm: str | Sequence[str] = (),
+        carry: str | Sequence[str] = (),
+        out: "str | PathLike[str] | None" = None,
     ) -> "pd.DataFrame":
         """Each patient's risk, interval and decision.
 
@@ -77,6 +79,10 @@ class RiskModel(Scorer):
             A dictionary, whose level names translate the table's words or codes.
         confirm : str or sequence of str, optional
             Columns to score although none of their cells can be read, as "other-coding=ward".
+        carry : str or sequence of str, optional
+            Columns of the table to put before the scores, as text.
+        out : path, optional
+            A file to write as well. One ending in .xlsx is a workbook, and any other is CSV.
 
         Returns
         -------
@@ -92,16 +98,25 @@ class RiskModel(Scorer):
         import pandas as pd
 
         from posterisk.scoring.matching.reading import batch_for
+        from posterisk.scoring.output.naming import ROW, RowNames
+        from posterisk.scoring.output.score_files import score_file
 
         model = self.at(horizon).with_blanks(blanks)
         options = {"mapping": mapping, "dictionary": dictionary, "confirm": confirm}
         batch = batch_for(model, table, options)
         stream = model.with_unrecorded(batch.unrecorded).stream(explain)
+        names = RowNames([carry] if isinstance(carry, str) else carry, self.schema.id)
         with all_cores():
-            parts = [stream.table(part) for part in batch.parts]
+            parts = [names.added(stream, part) for part in batch.parts]
         scored = pd.concat(parts, ignore_index=True)
+        if out is not None:
+            inputs = (table, mapping, dictionary)
+            with score_file(Path(out).expanduser(), model, stream, inputs) as write:
+                write(scored)
         if isinstance(table, pd.DataFrame):
             scored.index = table.index
+            if scored.columns[-1] == ROW:  # the index names the rows
+                del scored[ROW]
         findings = stream.findings()
         scored.attrs["findings"] = [finding.model_dump(mode="json") for finding in findings]
         for finding in findings:

@@ -19,6 +19,7 @@ from posterisk.scoring.about import STANDS_IN
 from posterisk.scoring.model import RiskModel
 from posterisk.service import messages
 from posterisk.service.calculator import render_calculator
+from posterisk.service.example import example_request
 from posterisk.service.messages import (
     MOST_BYTES,
     Refusal,
@@ -26,7 +27,6 @@ from posterisk.service.messages import (
     ScoreRequest,
     ScoreResponse,
 )
-from posterisk.service.statements import example_request
 from posterisk.service.visit_requests import meaning_of_visits
 
 # FastAPI would give each request's address and errors to any OpenTelemetry exporter that the

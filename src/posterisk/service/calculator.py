@@ -12,6 +12,8 @@ from posterisk.cohort.expressions.functions import DAYS_IN_A_YEAR, TIED
 from posterisk.core.templates import templates_of
 from posterisk.core.version import __version__
 from posterisk.scoring.checks.familiarity import NOTES, REASONS
+from posterisk.scoring.describing import statements
+from posterisk.scoring.describing.timeline import timeline_of
 from posterisk.scoring.graph.encoding import LARGEST_INPUT
 from posterisk.scoring.graph.heads import LARGEST_LOG_RATIO
 from posterisk.scoring.manifest import to_manifest
@@ -23,10 +25,8 @@ from posterisk.scoring.missing.unknown import Filled
 from posterisk.scoring.model import RiskModel
 from posterisk.scoring.referral import TIE
 from posterisk.scoring.wording import threshold_percent
-from posterisk.service import statements
 from posterisk.service.derived_fields import tree_for_scripts
 from posterisk.service.form import form_fields
-from posterisk.service.timeline import timeline_of
 from posterisk.service.visit_form import VisitForm, visit_form
 from posterisk.stats.inputs import CLIP
 from posterisk.tables.cells import MISSING_WORDS, NO_NUMBER_WORDS
@@ -120,7 +120,7 @@ def render_calculator(model: RiskModel, request: str | None = None) -> str:
         model=model,
         about=model.about,
         validated=statements.how_validated(model),
-        threshold_meaning=statements.threshold_meaning(model.about),
+        threshold=statements.threshold(model),
         when_uncertain=statements.when_uncertain(model),
         fingerprint=statements.fingerprint(model),
         version=__version__,

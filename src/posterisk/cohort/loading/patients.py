@@ -81,7 +81,7 @@ def read_patients(
         unread = {each.column.name: each.unread_and_read for each in coded}
         after_gap = gap if ids is None else None
         visits = starts and visits_read(table, starts, columns)
-        yield Patients(coded_matrix(schema, by_name), ids, flags, after_gap, unread, visits)
+        yield Patients(coded_matrix(schema, by_name), ids, flags, after_gap, unread, visits, chunk)
     if not rows:
         raise no_rows(table.source)
 

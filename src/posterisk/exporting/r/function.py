@@ -26,12 +26,12 @@ from posterisk.exporting.inputs import (
 )
 from posterisk.exporting.made_up import check_patients
 from posterisk.scoring.checks.familiarity import REASONS
+from posterisk.scoring.describing.statements import why_no_interval
 from posterisk.scoring.graph.encoding import LARGEST_INPUT, MISSING_LEVEL
 from posterisk.scoring.graph.heads import LARGEST_LOG_RATIO
 from posterisk.scoring.manifest import to_manifest
 from posterisk.scoring.model import RiskModel
 from posterisk.scoring.summary import summarise, why_no_limits
-from posterisk.service.statements import why_no_interval
 from posterisk.tables.dates import YEARS
 
 _WIDTH = 100

@@ -1,26 +1,29 @@
-"""What the calculator says of its model, in a clinician's words."""
+"""What a model predicts, how it was tested, and what its threshold means."""
 
 import hashlib
-import json
-import shlex
+from dataclasses import replace
 from typing import Any
 
 from posterisk.core.estimates import Interval
 from posterisk.core.numbers import short_of_one, two, with_limits
-from posterisk.core.wording import duration, when
+from posterisk.core.wording import duration, spelt, when
 from posterisk.scoring.about import STANDS_IN, About, Validation
+from posterisk.scoring.describing.timeline import timeline_of
 from posterisk.scoring.manifest import to_manifest
-from posterisk.scoring.model import RiskModel
 from posterisk.scoring.referral import DIFFERS
+from posterisk.scoring.scores import Scorer
 from posterisk.scoring.summary import why_no_limits
-from posterisk.service.form import form_fields
-from posterisk.service.visit_requests import example_visits
+from posterisk.scoring.wording import threshold_percent
 
 _FINGERPRINT_DIGITS = 10
+SIMULATED = "This model was developed on simulated data, and is for no real patient."
+NO_DEVICE = "This is research software, not a medical device."
 
 
-def fingerprint(model: RiskModel) -> str:
+def fingerprint(model: Scorer) -> str:
     """A hash of whatever affects the risks and decisions, and of none of the model's words."""
+    if horizons := model.schema.outcome.horizons:
+        model = replace(model, posterior=model.posterior.at(horizons[0]))  # as it is saved
     manifest, arrays = to_manifest(model)
     digest = hashlib.sha256()
     for array in arrays.values():
@@ -32,14 +35,48 @@ def fingerprint(model: RiskModel) -> str:
     return digest.hexdigest()[:_FINGERPRINT_DIGITS]
 
 
-def why_no_interval(model: RiskModel) -> str | None:
+def what_it_predicts(model: Scorer) -> str:
+    outcome, timeline = model.schema.outcome, timeline_of(model)
+    if timeline is None or outcome.follow_up is None or model.horizon is None:
+        return f"Predicts the risk of {outcome.in_words}."
+    unit, time = outcome.follow_up.unit, outcome.follow_up.time
+    return (
+        f"Predicts the risk of {timeline.event} by {duration(model.horizon, unit)}. "
+        f"Time runs from {'the visit' if model.schema.has_visits else 'the start of follow-up'}"
+        + when(not unit, f", in the unit of the cohort's column {time!r}")
+        + when(timeline.competing, f", and {timeline.competing} may come first")
+        + "."
+        + when(
+            model.horizon not in outcome.horizons,
+            f" The study measured accuracy only by {timeline.judged}.",
+        )
+    )
+
+
+def for_whom(model: Scorer) -> str:
+    schema, population = model.schema, (model.about.population or "").rstrip(".")
+    said = f"Meant for: {population}." if population else ""
+    only = when(schema.eligibility, f" Only for patients with {schema.meant_for}.")
+    return (said or "Meant only for patients like those in its study.") + only
+
+
+def why_no_interval(model: Scorer) -> str | None:
     if why_no_limits(draws := model.posterior.draws) is None:
         return None
     gives = "one risk" if draws == 1 else f"only {draws} plausible risks"
     return f"No interval: this model gives {gives} for a patient."
 
 
-def threshold_meaning(about: About) -> str:
+def threshold(model: Scorer) -> str:
+    """Its value, its horizon and what it means."""
+    if model.about.lacks_threshold:
+        return "The equation has none, so no decision is given."
+    timeline, visit = timeline_of(model), when(model.schema.has_visits, " from a visit")
+    by = f" by {timeline.first.label}{visit}" if timeline else ""
+    return f"{threshold_percent(model.threshold)}%{by}. {_threshold_meaning(model.about)}"
+
+
+def _threshold_meaning(about: About) -> str:
     """The action reads as advice, so it is given as such only for a model that is fit to use."""
     if about.threshold_stands_in:
         return STANDS_IN
@@ -48,13 +85,13 @@ def threshold_meaning(about: About) -> str:
     if conclusion and (conclusion.tone == "bad" or conclusion.do_not_act):
         return f"{positive}, and is no reason to act."
     if not action:
-        return f"{positive}; the study does not say what should then be done."
+        return f"{positive}; the model does not say what should then be done."
     if about.is_fit_to_use:
         return f"At or above it: {action}."
     return f"{positive}. Only if the model proves fit to use is it meant for this action: {action}."
 
 
-def when_uncertain(model: RiskModel) -> str:
+def when_uncertain(model: Scorer) -> str:
     """The referral rule, to follow "When"."""
     plan = model.referral.plan
     low, high = plan.posterior
@@ -69,12 +106,16 @@ def when_uncertain(model: RiskModel) -> str:
         "development",
     }[plan.rule]
     flagged = "a value is flagged" if model.profile.limits else "the values are unlike those seen"
+    if model.posterior.draws == 1 and model.joint is None and not plan.learns:
+        return flagged if plan.unfamiliar else "plausible risks disagree, which here is never"
     unfamiliar = when(plan.unfamiliar, f", or {flagged}")
     return doubt + unfamiliar + when(model.states, f", or {DIFFERS}")
 
 
-def how_validated(model: RiskModel) -> str:
+def how_validated(model: Scorer) -> str:
     if (tested := model.about.validation) is None:
+        if model.about.published:
+            return "None is recorded here. See its source, and validate it in your own patients."
         return "Not recorded with this model. Read its study's report before you use it."
     text = " ".join(_tested(model, each) for each in (tested, *model.about.external))
     text += " Each is best at 1."
@@ -83,7 +124,22 @@ def how_validated(model: RiskModel) -> str:
     return text
 
 
-def _tested(model: RiskModel, tested: Validation) -> str:
+def origin(about: About) -> str:
+    """Where a published equation is from, and whether it was checked. Other models have none."""
+    if (published := about.published) is None:
+        return ""
+    source = (published.source or "Its file names no source").rstrip(".")
+    checked = (
+        f"As typed, it reproduces {spelt(published.examples, 'worked example')}."
+        if published.examples
+        else "Its file has no worked example, so a mistyped coefficient would go unnoticed."
+    )
+    ignores = published.horizons and not published.allows_for_competing_events
+    overstates = " The equation ignores any competing event, and so overstates a risk that has one."
+    return f"{source}. {checked}{when(ignores, overstates)}"
+
+
+def _tested(model: Scorer, tested: Validation) -> str:
     text = f"Tested {tested.how}"
     if tested.patients is not None:
         events = "" if tested.events is None else f" ({tested.events:,} with the outcome)"
@@ -101,22 +157,3 @@ def _tested(model: RiskModel, tested: Validation) -> str:
         figure("observed to expected events", tested.oe_ratio),
     )
     return text + f". {', '.join(scope)}{': ' if scope else ''}{'; '.join(figures)}."
-
-
-def example_request(model: RiskModel, *, token: bool) -> str:
-    """The arguments that follow curl's address, for a patient with the Example's values."""
-    examples = {field.name: field.example for field in form_fields(model)}
-    patient: dict[str, object] = {}
-    for column in model.schema.columns:
-        value = examples.get(column.name)
-        if value is None or isinstance(value, str):
-            patient[column.name] = value
-        elif column.levels:
-            patient[column.name] = column.levels[int(value)]
-        else:
-            patient[column.name] = int(value) if value % 1 == 0 else value
-    # A null is then an empty field, so the answer is the page's.
-    blanks = {"blanks": "unknown"} if model.joint else {}
-    body = {"patients": example_visits(model.schema, patient)} | blanks
-    header = '-H "Authorization: Bearer $POSTERISK_TOKEN" ' if token else ""
-    return f"{header}-d {shlex.quote(json.dumps(body, ensure_ascii=False))}"

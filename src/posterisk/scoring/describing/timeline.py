@@ -1,4 +1,4 @@
-"""The words and times with which the calculator shows a time to event."""
+"""The words and times with which a time to event is shown."""
 
 from typing import final
 
@@ -8,7 +8,7 @@ from posterisk.cohort.columns.categories import yes_or_no
 from posterisk.cohort.schema import Outcome
 from posterisk.core.records import Record
 from posterisk.core.wording import IN_A_YEAR, duration, listed, when, whole_years
-from posterisk.scoring.model import RiskModel
+from posterisk.scoring.scores import Scorer
 
 _MOST_TICKS = 6
 _NEAR = 0.005  # 1,825 and 1,826 days are both five years
@@ -32,6 +32,9 @@ class Timeline(Record):
     axis: str
     ticks: tuple[Moment, ...]
     rows: tuple[Moment, ...]  # of the table: the horizons, and the ticks between them
+
+    def at(self, horizon: float | None) -> Moment:
+        return next(each for each in self.horizons if each.time == horizon)
 
 
 def _name(outcome: Outcome, values: tuple[str, ...]) -> str:
@@ -57,7 +60,7 @@ def _round_numbers(last: float) -> list[float]:
     return [float(f"{x:.6g}") for x in np.arange(0, last * (1 + _NEAR), step)]
 
 
-def timeline_of(model: RiskModel) -> Timeline | None:
+def timeline_of(model: Scorer) -> Timeline | None:
     """None for an outcome that has no time."""
     outcome, head = model.schema.outcome, model.posterior.head
     frame = outcome.follow_up

@@ -1,0 +1,1 @@
+"""Scores as files: a CSV for programs, and a workbook for people."""
