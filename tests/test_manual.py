@@ -55,6 +55,13 @@ def test_the_commands_of_the_guide_to_visits_run(beside_the_cohort, capsys):
     assert scores.risk.corr(truth.true_risk) > 0.9
 
 
+def test_the_commands_of_the_guide_to_published_models_run(shared, beside_the_cohort, capsys):
+    pd.read_csv(shared / "survival/pbc.csv").to_csv("pbc.csv", index=False)
+    Path("mayo.toml").write_text(blocks("docs/equations.md", "toml")[0], "utf-8")
+    follow("docs/equations.md", "cox")
+    assert capsys.readouterr().out.count("the data support no update") == 2
+
+
 def test_the_tutorials_commands_run(beside_the_cohort, capsys):
     follow("docs/tutorial.md", "logistic")
     assert "[very-strong]" in capsys.readouterr().out

@@ -81,7 +81,7 @@ FACTORS = {
         "merge": {"merge": {"ward": {"surgical": ["A", "B"], "medical": ["*"]}}},
     },
     "stability": {"none": {}, "refits": {"refits": 2}, "seeds": {"stability_seeds": [1, 2]}},
-    "update": {"none": {}, "intercept": {"_update": "intercept"}, "both": {"_update": "both"}},
+    "update": {"none": {}} | {kind: {"_update": kind} for kind in ("intercept", "both", "full")},
     "categorical": {"off": {}, "on": {"categorical": "scanner"}},
     "blank_is_no": {"off": {}, "on": {"blank_is_no": True}},
     "below_limit": {"off": {}, "on": {"below_limit": "half"}},
@@ -89,7 +89,7 @@ FACTORS = {
     "split_at": {"off": {}, "on": {"date": "seen", "split_at": "2021-01-01"}},
     "external": {"off": {}, "on": {"_external": "as it is"}, "mapped": {"_external": "mapped"}},
     "added": {"off": {}, "on": {"added": "marker"}},
-    "compare": {"off": {}, "on": {"compare": "old_score"}},
+    "compare": {"off": {}, "on": {"compare": "old_score"}, "equation": {"_equation": True}},
     "subgroup": {
         "off": {},
         "on": {"subgroup": "sex", "subgroup_cuts": {"age": 65}, "site": "hospital"},

@@ -15,6 +15,7 @@ from tests.pairs.population import PREDICTORS, eligible, file_of, population, sa
 
 ROWS = 6000
 DICTIONARY = "name,label,unit,levels\nage,Age,years,\nsex,Sex,,F = Female | M = Male\n"
+EQUATION = 'log_odds = "-1.8 + 0.06*(age - 60) - 0.06*(albumin - 40)"\n'
 FILES = "report.html manuscript.docx results.json predictions.csv plan.toml dictionary.csv"
 
 
@@ -74,6 +75,9 @@ def run(keys, seed, folder, **overrides):
         theirs.to_csv(options["external"], index=False)
         sex = {"from": "gender", "levels": {1: "M", 2: "F"}}
         options["mappings"] = {"elsewhere": {"sex": sex, "age": {"from": "months / 12"}}}
+    if "_equation" in keys:
+        options["compare"] = str(folder / "old_score.toml")
+        Path(options["compare"]).write_text(EQUATION + "horizon = 1" * ("time" in keys), "utf-8")
     if "_dictionary" in keys:
         options["dictionary"] = folder / "words.csv"
         options["dictionary"].write_text(DICTIONARY, "utf-8")
@@ -100,6 +104,7 @@ def check_promises(study):
         "competing": results["horizons"],
         "conditions": results["rebalancing"],
         "compare": "gain-over-given@old_score" in results["verdict"],
+        "_equation": "gain-over-given@old_score" in results["verdict"],
         "added": results["verdict"].get("added-value", {}).get("answer") in ("Yes", "Not clearly"),
     }
     assert [key for key, found in promised.items() if key in keys and not found] == []
@@ -181,5 +186,7 @@ def check_update(study, seed):
     )
     before, after = (each.score(fresh).risk for each in (model, result.model))
     check_level(after, fresh, model.key, results["cohort"]["events"])
-    # An update learns nothing about the order of patients.
-    assert true_auc(after, fresh) == pytest.approx(true_auc(before, fresh), abs=0.002)
+    gain = true_auc(after, fresh) - true_auc(before, fresh)
+    # Only a full update learns anything about the order of patients.
+    assert gain > -0.002
+    assert gain < 0.002 or keys["_update"] == "full"

@@ -9,8 +9,9 @@ from posterisk.scoring.graph.heads import HazardHead
 from posterisk.scoring.model import from_bytes
 from posterisk.scoring.model_file import to_bytes
 from posterisk.stats.sampling import Sampling
-from posterisk.study.assessing.updating import updated
+from posterisk.study.assessing.updating import Rows, updated
 from posterisk.study.assessing.without_refitting import predict_with_model
+from posterisk.study.planning.plan import Plan
 from tests.scoring import examples
 from tests.study.test_external import new_cohort
 
@@ -22,7 +23,7 @@ def model():
 
 def update(model, cohort, kind=None):
     before = predict_with_model(model, cohort, cohort.target.observed(cohort.patient)).forecast
-    return updated(model, cohort, before, kind, np.random.default_rng(0))
+    return updated(model, Rows(cohort, cohort, None), before, Plan(update=kind), lambda *_: None)
 
 
 @pytest.mark.parametrize(

@@ -107,8 +107,8 @@ def _files(results: Results, out: Path) -> Iterator[str]:
         yield f"Paper:  {paper}" + when(paper.stem != "manuscript", " (your edited draft was kept)")
     if results.development and results.saved_model:
         yield f"Model:  {out / 'model.posterisk'} ({results.saved_model})"
-    if results.validation and results.validation.update:
-        yield f"Model:  {out / 'updated.posterisk'} ({results.validation.update.key})"
+    if results.update:
+        yield f"Model:  {out / 'updated.posterisk'} ({results.update.key})"
     if results.development and not results.replication:
         plan = results.development.plan
         if not (plan.dictionary or plan.columns):

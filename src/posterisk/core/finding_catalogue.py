@@ -371,8 +371,8 @@ CONCERNS = {
             "Mend risks of 0 or 1",
             "No risk is truly 0 or 1. If these were rounded, use the unrounded ones.",
         ),
-        "some predicted risks were exactly 0 or 1, which distorts log loss and the calibration "
-        "slope",
+        "some predicted risks were 0 or 1 to within rounding, which distorts log loss and the "
+        "calibration slope wherever one is wrong",
     ),
     "drift": Concern(
         FAULT,

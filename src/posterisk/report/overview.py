@@ -164,7 +164,7 @@ def _cohort(results: Results) -> str:
     cohort = results.cohort
     size = patients_of(results)
     if cohort.rows != cohort.patients:
-        size = f"{cohort.rows:,} rows of {size}"
+        size = f"{cohort.rows:,} {'visits' if cohort.visits else 'rows'} of {size}"
     excluded = results.excluded
     chosen = (
         excluded.where,
@@ -193,7 +193,7 @@ def _cohort(results: Results) -> str:
 
 def _role(results: Results) -> str:
     if results.evaluation:
-        columns = len(results.models)
+        columns = len(results.models) - bool(results.update)
         return (
             "predictions made elsewhere"
             + when(columns > 1, f", the first of {columns} columns")

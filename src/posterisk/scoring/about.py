@@ -2,6 +2,7 @@
 
 from typing import Literal, final
 
+from posterisk.core.counts import Shown
 from posterisk.core.estimates import Interval
 from posterisk.core.finding_catalogue import DO_NOT_ACT
 from posterisk.core.records import Record
@@ -56,7 +57,7 @@ class Published(Record):
     table: dict[float, float]  # the baseline survival by time, or the risk by total of points
     horizons: tuple[float, ...]  # the only times by which it gives a risk
     allows_for_competing_events: bool
-    examples: int  # how many of its worked examples were checked
+    examples: Shown  # how many of its worked examples were checked
 
 
 @final

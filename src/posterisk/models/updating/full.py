@@ -30,7 +30,7 @@ DRAWS = 400  # when the existing model has only one
 _SLOPE_SD, _INTERCEPT_SD = 0.3, 1.0
 # The SDs of a change in a standardised effect between two cohorts, and of a new predictor's effect.
 # Each is as likely as the next beforehand.
-_CHANGES = (0.03, 0.06, 0.12, 0.25, 0.5)
+_CHANGES = (0.005, 0.015, 0.03, 0.06, 0.12, 0.25, 0.5)
 _NEW_EFFECTS = (0.1, 0.25, 0.6)
 _CURVE_SHARE = 0.4  # a curve's SD, as a share of its straight line's
 _MOST_ROWS = 5_000  # of each outcome

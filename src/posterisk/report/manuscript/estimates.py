@@ -128,7 +128,8 @@ def update_gain(update: Update, draft: Draft) -> str:
     """What the update that was made did for the log loss, and what the data support."""
     words, change = draft.words.updates, update.gains[update.kind].negated()
     added = when(update.added, f", which added {draft.labels(update.added)},")
-    chosen = "that update" if update.supported == update.kind else words[update.supported]
+    plainer = {update.kind: "that update", "none": "leaving the model as it was"}
+    chosen = plainer.get(update.supported, words[update.supported])
     return (
         f"{capitalised(words[update.kind])}{added} changed the cross-validated log loss by "
         f"{with_ci(change, journal_style('log_loss'))}, and the data supported {chosen}."

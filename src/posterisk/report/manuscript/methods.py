@@ -49,6 +49,7 @@ def _data(draft: Draft) -> Iterator[Topic]:
     outcome = f"The event of interest was {draft.event}."
     yield "Outcome", [[outcome, *said("follow-up", "start"), ask("8a"), ask("8b"), ask("8c")]]
     names = [each.name for each in results.cohort.table if not results.evaluation]
+    names = [name for name in names if not (results.update and name in results.update.added)]
     which = f"The {'candidates' if results.development else 'predictors'} "
     if names[_MOST_NAMED:]:
         which += "are listed with the patients' characteristics."

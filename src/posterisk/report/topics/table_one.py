@@ -49,7 +49,7 @@ def table_one(results: Results, *, with_tests: bool = False) -> ReportTable:
             + ("population." if sampling and sampling.weight else "population's event rate."),
         )
         + when(
-            results.validation,
+            results.validation and results.validation.case_mix,
             " Development's figures are the rounded summaries that the model file keeps"
             + when(results.cohort.visits, ", which are of all its rows")
             + ".",

@@ -98,8 +98,8 @@ def updated(model: RiskModel, rows: Rows, before: Forecast, plan: Plan, step: Pr
     patients = (np.unique(cohort.patient[(target.strata == y) & (weight > 0)]) for y in (0, 1))
     if min(map(len, patients)) < _FEWEST_PATIENTS:
         raise NotEstimable(f"It needs {_FEWEST_PATIENTS} patients with each outcome.")
-    updater, key = _UPDATERS[target.kind], model.key + UPDATED
-    kind, fit = plan.update or updater.default, updater.fitter(model, cohort, rng)
+    kind, key = plan.update or _UPDATERS[target.kind].default, model.key + UPDATED
+    fit = line_fitter(model, cohort, rng)
     line = fit("both" if kind == "full" else kind, np.ones(len(target), bool))
     if line.slope < 2 * MIN_SLOPE:
         raise NotEstimable(_REVERSED)
@@ -165,6 +165,10 @@ def _cross_validated(
                 or summarise(posterior, values, threshold=0.5).risk
             )
     return risks
+
+
+def line_fitter(model: RiskModel, cohort: Cohort, rng: np.random.Generator) -> Fitter:
+    return _UPDATERS[cohort.target.kind].fitter(model, cohort, rng)
 
 
 def _of_hazards(model: RiskModel, cohort: Cohort, rng: np.random.Generator) -> Fitter:

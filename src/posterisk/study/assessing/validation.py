@@ -10,6 +10,7 @@ from posterisk.cohort.checks.confirmations import with_confirmations
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.dictionary.matching import attach_words
 from posterisk.cohort.target import sampling_weight
+from posterisk.cohort.words import ColumnWords
 from posterisk.core.findings import Finding, Status
 from posterisk.core.phrases import phrase
 from posterisk.core.records import Bools
@@ -65,7 +66,8 @@ def validate(
 
     `cohort` has the model's predictors, and then any that are to be added to it.
     """
-    model, name = with_cohorts_outcome(model, cohort), model.about.title
+    name = (model.about.title or model.key) if model.about.published else None
+    model = with_cohorts_outcome(model, cohort)
     cohort, about_words = attach_words(with_saved_outcome_words(cohort, model), plan)
     cohort = with_censoring(cohort)
     is_corrected = model.about.sampling is not None
@@ -81,8 +83,11 @@ def validate(
         model = model.with_primary_horizon(horizons[0])
     rows, complete = _rows_for(model, cohort, plan)
     before = predict_with_model(model, rows.own, observed)
+    # An equation's total is no characteristic, and would take its own predictors' place in a ratio.
+    described = rows.for_scratch or cohort
     about_model = list(ignored_competing_event(model, cohort))
     if not model.profile.rows:
+        before = replace(before, fits=())  # it leaves nobody uncertain
         about_model += equation_findings(model, before.forecast.risk, complete, cohort)
     if not complete.all():
         tested = replace(tested, complete={model.key: complete, **tested.complete})
@@ -132,23 +137,24 @@ def validate(
         command="validate",
         simulated=plan.simulated or model.simulated,
         saved_model=model.key,
+        words={model.key: ColumnWords(label=name), **cohort.words} if name else cohort.words,
         population=model.about.population,
         action=model.about.action,
         cohort=describe_cohort(
-            cohort, seed=plan.seed, needed=evidence.assessed.needed, codes=codes
+            described, seed=plan.seed, needed=evidence.assessed.needed, codes=codes
         ),
         validation=Validation(
             is_external=overlap.code != SEEN,
             case_mix=development
             and case_mix(development, own.schema.predictors, own.values, weight),
             published=model.about.published,
-            name=(name or model.key) if model.about.published else None,
+            name=name,
             mapping=cohort.mapping,
             monitoring=series,
             update=update.record if update else None,
             blanks=model.blanks if model.joint else None,
         ),
-        missing_data=missing_data(cohort, model.not_measured),
+        missing_data=missing_data(described, model.not_measured),
         findings=with_safe_advice(findings, has_visits=cohort.ids is not None),
     )
     new = with_validation(update.model, results, "update", update.how_tested) if update else None
@@ -159,18 +165,18 @@ def _rows_for(model: RiskModel, cohort: Cohort, plan: Plan) -> tuple[Rows, Bools
     """With what an equation lacks imputed, and the rows in which it lacked nothing."""
     own = with_model_predictors(cohort, model)
     values, complete = imputed_for(model, own.values, cohort, plan.seed)
-    count, everything = values.shape[1], range(cohort.values.shape[1])
-    # A model from scratch may not use the equation's total.
-    totals = model.posterior.encoding.sources[:1] if model.about.published else ()
-    local = [at for at in everything if at not in totals]
-    rows = Rows(
-        own=replace(own, values=values),
-        extended=replace(cohort, values=np.hstack([values, cohort.values[:, count:]])),
-        for_scratch=replace(
-            cohort, schema=cohort.schema.keeping(local), values=cohort.values[:, local]
-        ),
-    )
-    return rows, complete
+    extended = replace(cohort, values=np.hstack([values, cohort.values[:, values.shape[1] :]]))
+    for_scratch: Cohort | None = cohort
+    if model.about.published:
+        total = model.posterior.encoding.sources[0]
+        rest = [at for at in range(cohort.values.shape[1]) if at != total]
+        schema = cohort.schema.keeping(rest)
+        # What an equation works out from a date is in its total alone.
+        is_whole = len(schema.columns) == len(cohort.schema.columns)
+        for_scratch = (
+            replace(cohort, schema=schema, values=cohort.values[:, rest]) if is_whole else None
+        )
+    return Rows(replace(own, values=values), extended, for_scratch), complete
 
 
 def _development(model: RiskModel) -> Familiarity | None:

@@ -15,7 +15,7 @@ from posterisk.cohort.loading.patients import locate
 from posterisk.cohort.loading.reader import Reader
 from posterisk.cohort.mapping.cohorts import SAME_HORIZON
 from posterisk.cohort.mapping.units import time_conversions
-from posterisk.cohort.schema import UNSEEN
+from posterisk.cohort.schema import UNSEEN, Schema
 from posterisk.cohort.target import BinaryTarget, sampling_weight
 from posterisk.core.errors import PosteriskError
 from posterisk.core.findings import Finding
@@ -65,23 +65,38 @@ def imputed_for(
             f"Too few rows have a value of {lacking[0]!r} to apply {model.key!r}, or to impute it."
         )
     unknown = BinaryTarget(np.zeros(len(values), dtype=np.int64), cohort.target.sampling)
-    training, rng = (
-        Training(schema.predictors, known, unknown, cohort.patient),
-        stream(seed, "imputation"),
+    training = Training(schema.predictors, known, unknown, cohort.patient)
+    rng, total = stream(seed, "imputation"), model.posterior.encoding.sources[0]
+    copies = np.concatenate(
+        [_imputations(training, schema, total, rng)[:, ~complete] for _ in range(_ROUNDS)]
     )
-    rounds = (imputed(training, "unknown", rng).values for _ in range(_ROUNDS))
-    copies = np.concatenate([x.reshape(-1, *values.shape)[:, ~complete] for x in rounds])
     flat = copies.reshape(-1, values.shape[1])
-    by_name = {each.name: x for each, x in zip(schema.predictors, flat.T, strict=True)}
-    if all(column.name in by_name for column in schema.columns):  # a date is no predictor
-        exact = coded_matrix(schema, by_name)
-        flat = np.where(np.isnan(exact), flat, exact)
     risks = model.posterior.risk_draws(flat).mean(axis=0).reshape(len(copies), -1)
     nearest = np.abs(risks - risks.mean(axis=0)).argmin(axis=0)
     chosen = flat.reshape(copies.shape)[nearest, np.arange(len(nearest))]
     filled = values.copy()
     filled[~complete] = chosen
     return filled, complete
+
+
+def _imputations(
+    training: Training, schema: Schema, total: int, rng: np.random.Generator
+) -> Floats:
+    """Shaped (imputation, row, predictor). The total is worked out from the others' imputations.
+
+    Imputed along with them, it would hold them at their starting values.
+    """
+    own = [at for at in range(len(schema.predictors)) if at != total]
+    stacked = imputed(training.keeping(own), "unknown", rng) if own else training
+    rows = np.tile(np.arange(len(training.values)), len(stacked.values) // len(training.values))
+    values = training.values[rows]
+    values[:, own] = stacked.values[:, : len(own)]
+    by_name = {each.name: x for each, x in zip(schema.predictors, values.T, strict=True)}
+    if all(column.name in by_name for column in schema.columns):  # a date is no predictor
+        values[:, total] = coded_matrix(schema, by_name)[:, total]
+    # What still has no total, as for want of a date, takes one of a similar patient's.
+    values = imputed(replace(training.take(rows), values=values), "unknown", rng).values
+    return values.reshape(-1, *training.values.shape)
 
 
 def equation_findings(
