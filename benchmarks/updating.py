@@ -55,7 +55,7 @@ def losses(model, cohort, plan, rng):
     order, event = rng.permutation(len(cohort.target)), cohort.target.event
     so_far = np.empty(len(order))
     so_far[order] = event[order].cumsum()
-    sizes = [n for n in (*EVENTS, MORE_FOR_SCRATCH) if n + 50 <= event.sum()]
+    sizes = [n for n in (*EVENTS, MORE_FOR_SCRATCH) if n + 30 <= event.sum()]
     rest = so_far > max(sizes)
     observed = cohort.target.observed(cohort.patient).take(np.flatnonzero(rest))
 

@@ -219,3 +219,61 @@ def test_a_header_with_a_hash_and_a_footnote_in_two_cells_leave_the_patients(tmp
     rows = [f"P0,M,{age},no", *(f"P{n},F,{40 + n},yes" for n in range(1, 30))]
     table = read_cohort(text_file(tmp_path, "\n".join(["#id,sex,age,died", *rows, ",,,", note])))
     assert (list(table.columns), len(table)) == (["#id", "sex", "age", "died"], 30)
+
+
+DEATHS = {"outcome": "vital_status", "event": "Dead", "horizon": 730, "id": "id"}
+CANCER = {"outcome": "Cause", "event": "Dead (attributable to this cancer dx)", "horizon": 60}
+
+
+@pytest.mark.parametrize(
+    ("file", "options", "message", "risk"),
+    [
+        (
+            "two_time_columns",
+            DEATHS | {"time": "days_to_last_followup", "drop": "days_to_death"},
+            "all of them had the event",
+            0.444,
+        ),
+        (
+            "deaths_without_contact",
+            DEATHS | {"time": "days_to_last_contact"},
+            "all of them had the event",
+            0.441,
+        ),
+        (
+            "deaths_without_contact",
+            DEATHS | {"time": "days_to_death"},
+            "all of them were censored",
+            0.441,
+        ),
+        *(
+            (
+                "cause_in_two_columns",
+                CANCER | {"time": "Survival months", **named},
+                "both the living and other deaths",
+                0.540,
+            )
+            for named in ({}, {"censored": "Alive or dead of other cause"})
+        ),
+    ],
+)
+def test_follow_up_in_two_columns_stops_and_its_repair_gives_the_true_risk(
+    shared, file, options, message, risk
+):
+    path = shared / "cases/registry" / f"{file}.csv"
+    with pytest.raises(PosteriskError, match=message) as refusal:
+        load(path, **options)
+    kept = {key: value for key, value in options.items() if key != "censored"}
+    cohort = load(path, **kept | options_in(refusal.value.message))
+    assert cohort.target.observed(cohort.patient).rate == pytest.approx(risk, abs=0.0005)
+    assert not {"days_to_death", "Vital status"} & {each.name for each in cohort.schema.predictors}
+
+
+def test_a_mixed_status_that_nothing_tells_apart_is_a_concern_with_no_false_repair():
+    status = np.where(UNIFORM < 0.3, "Died of cancer", "Alive or dead of other cause")
+    table = pd.DataFrame({"x": RNG.normal(size=ROWS), "status": status, "t": RNG.random(ROWS) * 9})
+    for role in ("censored", "competing"):
+        options = {"outcome": "status", "event": "Died of cancer", role: min(status)}
+        found = finding(load(table, **options, time="t", horizon=5).findings, "status-codes")
+        assert "both the living and other deaths" in found.message
+        assert not options_in(found.repair)

@@ -121,7 +121,7 @@ def test_ambiguous_status_codes_are_refused_with_the_option(name, codes, options
     [
         (lambda f: f.time.mask(f.index == 3, -1), "negative in 1 row, first in row 4"),
         (lambda f: f.time.astype(str).mask(f.index == 3, "lost"), "not a number in 1 row"),
-        (lambda f: f.time.mask(f.status == 0), "most rows of one status"),
+        (lambda f: f.time.mask(f.status == 0), "all of them were censored"),
         (lambda f: pd.Timestamp("2020-01-01") + pd.to_timedelta(f.time, "D"), "holds dates"),
         (lambda f: f.time * 0, "0 in every row"),
         (lambda f: f.time + 43_000, "If that is no duration, give `start`"),

@@ -13,6 +13,10 @@ from posterisk.cohort.loading.outcomes.binary import Outcomes
 from posterisk.cohort.loading.outcomes.horizons import require_horizons
 from posterisk.cohort.loading.outcomes.missing_start import missing_start
 from posterisk.cohort.loading.outcomes.statuses import read_statuses
+from posterisk.cohort.loading.outcomes.two_columns import (
+    refuse_times_missing_by_status,
+    says_alive_or_dead,
+)
 from posterisk.cohort.loading.reader import Reader
 from posterisk.cohort.options import FOLLOW_UP_KEYS, CohortOptions
 from posterisk.cohort.schema import Outcome, TimeFrame
@@ -140,14 +144,7 @@ def _refuse_wrong_times(reader: Reader, coded: Coded, cause: Floats) -> None:
     correct = phrase("Correct those cells or, if one means unknown, list it with {missing}.")
     refuse(coded.rows(CellKind.UNREADABLE) | coded.rows(CellKind.LIMIT), "not a number", correct)
     refuse(time < 0, "negative", correct)
-    for rows in (cause == CENSORED, cause == EVENT, cause == COMPETING):
-        if np.sum(rows & np.isnan(time)) > max(2, rows.sum() / 2):
-            refuse(
-                rows & np.isnan(time),
-                "missing",
-                "That is most rows of one status, so leaving them out would bias every risk. Give "
-                "each patient the time of their event or, without one, of their last contact.",
-            )
+    refuse_times_missing_by_status(reader, coded, cause)
 
 
 def _rows(chosen: Bools) -> Counted:
@@ -194,7 +191,14 @@ def _status_doubts(
 
     Treating censoring as a competing event understates the risk, and the reverse overstates it.
     """
-    if frame.competing and CENSORED not in target.cause:
+    if mixed := list(filter(says_alive_or_dead, (*frame.censored, *frame.competing))):
+        message = phrase("{} holds both the living and other deaths.", quoted(mixed))
+        repair = (
+            "As censoring it overstates the risk, and as a competing event it understates it. Give "
+            "other deaths a value of their own, or report that the risk ignores them."
+        )
+        yield concern("status-codes", message, repair, [status])
+    elif frame.competing and CENSORED not in target.cause:
         message = phrase("Every row has the event or a competing one, and none is censored.")
         repair = phrase(
             "If {} means that follow-up ended without an event, give it to {censored} instead of "
@@ -202,7 +206,7 @@ def _status_doubts(
             quoted(frame.competing),
         )
         yield concern("status-codes", message, repair, [status])
-    if deaths := [level for level in frame.censored if says_death(level)]:
+    if deaths := [level for level in frame.censored if says_death(level) and level not in mixed]:
         message = phrase("{} counts as censoring, which overstates the risk.", quoted(deaths))
         repair = phrase(
             "If it rules the event out, give {competing} instead of {censored}.", competing=deaths

@@ -8,6 +8,7 @@ from posterisk.cohort.columns.coding import CellKind, Coded
 from posterisk.cohort.columns.inference import MANY_LEVELS, LeftOut
 from posterisk.cohort.columns.names import names_censoring, says_death, says_no_event
 from posterisk.cohort.loading.outcomes.binary import BLANK, level_named, plain_event, with_counts
+from posterisk.cohort.loading.outcomes.two_columns import refuse_mixed_status
 from posterisk.cohort.loading.reader import Reader
 from posterisk.cohort.schema import UNSEEN, Outcome
 from posterisk.core.errors import PosteriskError
@@ -117,6 +118,7 @@ def _inferred(reader: Reader, name: str) -> tuple[Coded, Causes]:
     column, causes = coded.column, _named(reader, name, coded)
     if EVENT not in causes.values():
         causes[_unnamed_event(reader, name, coded, causes)] = EVENT
+    refuse_mixed_status(reader, coded, next(x for x, cause in causes.items() if cause == EVENT))
     rest = [level for level in column.levels if level not in causes]
     if len(rest) > 1 or (rest and (reader.options.censored or says_death(rest[0]))):
         problem = (
