@@ -174,7 +174,8 @@ def test_an_update_of_the_slope_and_a_new_competing_cause_reach_the_query(databa
 
 def test_a_model_without_a_profile_can_be_exported(language):
     model = load(FILES["logistic"])
-    bare, patients = replace(model, profile=NoProfile(model.schema.predictors)), patients_for(model)
+    profile = NoProfile(model.schema.predictors, needs=model.posterior.encoding.sources)
+    bare, patients = replace(model, profile=profile), patients_for(model)
     np.testing.assert_allclose(language.risks(bare, patients), language.risks(model, patients))
 
 

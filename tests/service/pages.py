@@ -21,8 +21,8 @@ ENTER = """(texts) => {
   document.getElementById("patient").dispatchEvent(new Event("input"));
 }"""
 SHOWN = """() => JSON.stringify({
-  ...shown.result, ...shown.explanation, flags: [...shown.result.flags], draws: null,
-  curves: shown.result.curves?.map((curve) => [...curve]),
+  ...shown.result, ...shown.explanation, flags: [...shown.result?.flags ?? []], draws: null,
+  curves: shown.result?.curves?.map((curve) => [...curve]),
 })"""
 
 # Such a test may use only the verbs of `firefox.Page`.
@@ -61,6 +61,15 @@ def with_joint(model, states=(2, 5), extra=0):
     return examples.with_profile(model, joint=fit_joint(training, states, rng))
 
 
+def with_value(predictor, x):
+    label, words = predictor.label or predictor.name, predictor.words
+    if np.isnan(x):
+        return f"{label} (left empty)"
+    value = predictor.levels[int(x)] if predictor.levels else f"{x:g}"
+    plain = f"{value}\xa0{words.unit}" if words.unit and not predictor.levels else value
+    return f"{label} =\xa0{words.levels.get(value, plain)}"
+
+
 def assert_agrees(page, model, values, by=None):
     """Every blank is entered as an empty field."""
     model = model.with_blanks(model.joint and "unknown")
@@ -93,10 +102,7 @@ def assert_agrees(page, model, values, by=None):
         assert flags == scores.flags.get(row, ())
         best = scores.measure_next.get(row)
         assert shown["next"] == (best and pytest.approx(best._asdict(), abs=1e-7))
-        labels = [
-            (predictor.label or predictor.name) + " (left empty)" * bool(np.isnan(x))
-            for predictor, x in zip(predictors, patient, strict=True)
-        ]
+        labels = list(map(with_value, predictors, patient))
         assert page.inner_text("#reasons") == reasons(explained.values[row], labels)
         risk = percent_beside(summary.risk[row], summary.threshold)
         assert page.inner_text("#risk") == f"{risk}%"

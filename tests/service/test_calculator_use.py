@@ -11,7 +11,8 @@ from posterisk.cohort.words import ColumnWords
 from posterisk.core.estimates import Interval
 from posterisk.scoring.about import About, StudyConclusion, Validation
 from posterisk.scoring.describing.statements import fingerprint, how_validated
-from posterisk.scoring.wording import interval
+from posterisk.scoring.summary import summarise
+from posterisk.scoring.wording import interval, percent
 from posterisk.service.form import form_fields
 from tests.scoring import examples
 from tests.service.pages import enter, in_each_browser, patients, with_joint
@@ -192,6 +193,92 @@ def test_the_example_is_marked_and_can_be_undone(opened):
 
 
 @in_each_browser
+def test_undo_keeps_a_patient_who_was_typed_after_clear(opened):
+    retype(page := opened(MODEL), 0, "181")
+    page.click("#clear")
+    retype(page, 1, "66")
+    page.click("#undo")
+    assert page.evaluate(ENTRIES)[:2] == ["181", ""]
+    page.keyboard.type(" ")  # the focus has gone to Redo
+    assert page.evaluate(ENTRIES)[:2] == ["", "66"]
+    assert page.is_visible("#undo")
+    assert not page.is_visible("#redo")
+
+
+def with_named_values(values, **words):
+    """The model in which `weight` takes these values."""
+    schema, matrix = examples.cohort()
+    matrix[:, 1] = np.resize(values, len(matrix))
+    named = schema.columns[1].changed(words=ColumnWords(**words))
+    columns = (schema.columns[0], named, *schema.columns[2:])
+    changes = {"columns": columns, "predictors": tuple(c.as_predictor() for c in columns)}
+    return examples.model_of(schema.model_copy(update=changes), matrix, draws=5)
+
+
+@pytest.mark.parametrize(
+    ("values", "named", "is_menu"),
+    [
+        ([0, 0, 1, 2, 3], [0, 1, 2, 3], True),
+        ([3, 6, 7], [3, 6, 7], True),
+        ([0, 0, 0, 0.5, 1], [0, 0.5, 1], True),
+        ([0, 1, 2, 3], [0, 3], False),
+        (range(18, 91), [18, 90], False),
+        (np.linspace(0, 10, 400), [0, 5, 10], False),
+    ],
+)
+def test_a_number_is_a_menu_only_if_all_its_values_have_names(values, named, is_menu):
+    field = form_fields(with_named_values(values, levels={f"{x:g}": f"n{x}" for x in named}))[1]
+    assert field.options == (tuple((x, f"n{x}") for x in named) if is_menu else ())
+
+
+def test_a_values_name_is_chosen_pasted_and_copied(opened):
+    levels = {"0": "None", "0.5": "Mild", "1": "Severe"}
+    model = with_named_values([0, 0, 0.5, 1], levels=levels)
+    page, patient = opened(model), np.array([170, 0.5, 1, 0, 0, 0])
+    assert enter(page, patient)["risk"] == pytest.approx(
+        model.posterior.risk_draws(patient[None]).mean()
+    )
+    page.pdf()
+    assert "weight: Mild" in page.evaluate("recordText()")
+    paste(page, "height\tweight\n170\t0.7")
+    assert "Not understood, so left empty: weight" in page.inner_text("#form-status")
+
+    page = opened(with_named_values(range(50, 121), levels={"120": "120 or more"}))
+    enter(page, [170, 120])
+    page.pdf()
+    assert "weight: 120 or more" in page.evaluate("recordText()")
+
+
+def test_a_phones_bottom_bar_counts_what_is_unknown_or_unreadable(opened):
+    page = opened(MODEL)
+    page.set_viewport_size({"width": 360, "height": 640})
+    enter(page, [170, 75, 1, 0])
+    assert page.inner_text("#dock-note") == "2 values unknown"
+    retype(page, 1, "heavy")
+    assert page.inner_text("#dock").split("\n") == ["1 value to correct", "No risk yet"]
+    retype(page, 1, "75")
+    assert page.inner_text("#dock-risk").startswith("Risk ")
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_a_page_without_an_action_says_how_to_give_one(opened):
+    assert opened(MODEL).locator("#no-action").count() == 0
+    page = opened(replace(MODEL, about=MODEL.about.model_copy(update={"action": None})))
+    assert 'action = "offer a scan"' in page.inner_text("#no-action")
+
+
+def test_the_record_has_the_competing_risk(opened):
+    model, patient = examples.timed_model(), patients()[:1]
+    enter(page := opened(model), patient[0])
+    expected = summarise(model.posterior.competing(), patient, model.threshold)
+    limits = interval(expected.low[0], expected.high[0])
+    said = f"by 5 years, that died comes first: {percent(expected.risk[0])}% ({limits})."
+    assert said in page.evaluate("recordText()")
+    page.emulate_media(media="print")
+    assert said in page.inner_text("#answer")
+
+
+@in_each_browser
 def test_a_row_is_pasted_by_its_headings(opened):
     page = opened(MODEL)
     headings = "id\tSTAGE\tremark\tHeight\tweight\tmarker\tsex\tpregnant\r\n"
@@ -239,7 +326,7 @@ def test_the_copy_has_the_result_first_and_then_what_it_rests_on(opened):
     page.wait_for_selector("#copy[data-done]")
     result, values, stamp, about = page.evaluate("navigator.clipboard.readText()").split("\n\n")
     assert result.startswith("Relapse score\nThe risk of a second attack.")
-    for place in ("#example-mark", "#risk", "#interval", "#decision", "#reasons"):
+    for place in ("#example-mark", "#risk", "#interval", "#decision", "#reasons", "#not-causal"):
         assert page.inner_text(place) in result
     assert " most by " in result
     assert values.startswith("Height: 181 cm\n")

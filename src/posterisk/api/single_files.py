@@ -11,6 +11,7 @@ from posterisk.core.errors import PosteriskError
 from posterisk.core.findings import Finding, Status
 from posterisk.core.phrases import phrase
 from posterisk.core.wording import duration
+from posterisk.scoring.describing.statements import how_to_name_an_action
 from posterisk.scoring.graph.threads import all_cores
 from posterisk.scoring.matching.reading import batch_for
 from posterisk.scoring.model import RiskModel, load
@@ -87,7 +88,10 @@ def calculator(model_file: Path, out: Path) -> tuple[Finding, ...]:
     page = render_calculator(model := load(model_file))
     with text_output(out, [model_file]) as file:
         file.write(page)
-    return _notes_for_sharing(model, "page")
+    notes = _notes_for_sharing(model, "page")
+    if said := how_to_name_an_action(model.about):
+        return (*notes, Finding(code="no-action", status=Status.NOT_ASSESSED, message=said))
+    return notes
 
 
 def export(

@@ -44,7 +44,7 @@ def purpose(model: RiskModel) -> list[str]:
         when(model.simulated, statements.SIMULATED),
         statements.NO_DEVICE,
         about.caution,
-        when(about.published, f"Source: {statements.origin(about)}"),
+        when(about.published, f"Source: {statements.origin(model)}"),
         f"Validation: {statements.how_validated(model)}",
         f"Written by posterisk {__version__} from the model {model.key!r}, whose fingerprint is "
         f"{statements.fingerprint(model)}.",

@@ -15,7 +15,7 @@ from starlette.requests import ClientDisconnect
 
 from posterisk.core.version import __version__
 from posterisk.core.wording import when
-from posterisk.scoring.about import STANDS_IN
+from posterisk.scoring.describing.statements import threshold_meaning
 from posterisk.scoring.model import RiskModel
 from posterisk.service import messages
 from posterisk.service.calculator import render_calculator
@@ -110,7 +110,8 @@ def create_app(model: RiskModel, token: str | None = None) -> FastAPI:
     app = FastAPI(
         title="posterisk",
         summary="Risk scores from one saved model. Research software, not a medical device.",
-        description=model.about.caution + when(model.about.threshold_stands_in, f" {STANDS_IN}"),
+        description=model.about.caution
+        + when(model.about.threshold_stands_in, f" {threshold_meaning(model.about)}"),
         version=__version__,
         openapi_url=None,
         telemetry=NO_TELEMETRY,

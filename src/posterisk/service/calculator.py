@@ -3,6 +3,7 @@
 import hashlib
 import zlib
 from base64 import b64encode
+from dataclasses import asdict
 from importlib.resources import files
 from statistics import NormalDist
 from typing import Any
@@ -12,6 +13,7 @@ from posterisk.cohort.expressions.functions import DAYS_IN_A_YEAR, TIED
 from posterisk.core.templates import templates_of
 from posterisk.core.version import __version__
 from posterisk.scoring.checks.familiarity import NOTES, REASONS
+from posterisk.scoring.cohort_profile import NoProfile
 from posterisk.scoring.describing import statements
 from posterisk.scoring.describing.timeline import timeline_of
 from posterisk.scoring.graph.encoding import LARGEST_INPUT
@@ -33,9 +35,10 @@ from posterisk.tables.cells import MISSING_WORDS, NO_NUMBER_WORDS
 
 _SCRIPTS = (
     *("evaluator", "heads", "joint", "model", "rules", "measure_next", "explanation"),
-    *("wording", "figures", "curves", "series", "results", "expressions", "reading", "visits"),
-    *("pasted_dates", "paste", "form", "record", "page"),
+    *("wording", "figures", "curves", "series", "arms", "results", "expressions"),
+    *("reading", "visits", "pasted_dates", "paste", "form", "record", "page"),
 )
+_NOT_RANDOMISED = "Not randomised: changing it does not show what the treatment would do."
 
 
 def _asset(name: str) -> str:
@@ -72,13 +75,13 @@ def _data(model: RiskModel, form: VisitForm) -> dict[str, Any]:
     for latent, table in enumerate(model.joint.knot_observations if model.joint else ()):
         arrays[f"knots-{latent}"] = table.T  # (knot, component, 3)
     ellipsoid = manifest.familiarity and manifest.familiarity.ellipsoid
-    timeline, schema, fields = timeline_of(model), model.schema, form.fields
+    timeline, schema, fields = timeline_of(model), model.schema.for_new_patients, form.fields
     names = [field.name for field in fields]
     return {
         "model": manifest.model_dump(mode="json", exclude={"columns", "learned_from"}),
         "eligibility": [
             {"predictor": at, "reason": reason(each), **each.rule.model_dump()}
-            for at, each in on_predictors(model.schema).items()
+            for at, each in on_predictors(schema).items()
         ],
         "predictors": [predictor.model_dump() for predictor in model.schema.predictors],
         "fields": [field.model_dump() for field in fields],
@@ -96,6 +99,11 @@ def _data(model: RiskModel, form: VisitForm) -> dict[str, Any]:
         "draws": model.posterior.draws,
         "whyNoLimits": statements.why_no_interval(model),
         "thresholdPercent": threshold_percent(model.threshold),
+        "decides": not model.about.lacks_threshold,
+        "needs": model.profile.needs if isinstance(model.profile, NoProfile) else [],
+        "arms": model.arms
+        and asdict(model.arms) | {"names": [*statements.arm_names(model).values()]},
+        "notRandomised": _NOT_RANDOMISED,
         "reasons": REASONS,
         "notes": NOTES,
         "missingWords": sorted(MISSING_WORDS),
@@ -122,6 +130,11 @@ def render_calculator(model: RiskModel, request: str | None = None) -> str:
         validated=statements.how_validated(model),
         threshold=statements.threshold(model),
         when_uncertain=statements.when_uncertain(model),
+        origin=statements.origin(model),
+        no_action=statements.how_to_name_an_action(model.about),
+        not_causal=statements.not_causal(model),
+        benefit_limits=statements.benefit_limits(model),
+        meant_for=model.schema.for_new_patients.meant_for,
         fingerprint=statements.fingerprint(model),
         version=__version__,
         request=request,

@@ -18,6 +18,8 @@ _MAGNITUDES = np.outer(10.0 ** np.arange(-6, 5), np.arange(100, 1000)).round(6).
 
 def tree_for_scripts(schema: Schema, predictor: Predictor, fields: Sequence[str]) -> dict[str, Any]:
     """How a predictor comes from the fields, which `expressions.js` evaluates."""
+    if predictor.control is not None:
+        return {"places": [], "tree": {"constant": predictor.levels.index(predictor.control)}}
     places = [fields.index(name) for name in schema.sources(predictor)]
     if predictor.name not in schema.derived:
         return {"places": places, "tree": {"place": places[0]}}

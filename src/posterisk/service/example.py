@@ -12,7 +12,7 @@ def example_request(model: RiskModel, *, token: bool) -> str:
     """The arguments that follow curl's address, for a patient with the Example's values."""
     examples = {field.name: field.example for field in form_fields(model)}
     patient: dict[str, object] = {}
-    for column in model.schema.columns:
+    for column in model.schema.for_new_patients.columns:
         value = examples.get(column.name)
         if value is None or isinstance(value, str):
             patient[column.name] = value

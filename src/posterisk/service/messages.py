@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from typing import Annotated, Any, Literal, final
 
+from numpy.typing import NDArray
 from pydantic import ConfigDict, Field, ValidationError
 
 from posterisk.cohort.cohort import Patients
@@ -14,9 +15,11 @@ from posterisk.cohort.visits import ELAPSED
 from posterisk.core.errors import PosteriskError
 from posterisk.core.findings import Finding
 from posterisk.core.records import Record
-from posterisk.core.wording import duration, when
+from posterisk.core.wording import duration, listed, when
+from posterisk.scoring.describing.timeline import only_horizons
 from posterisk.scoring.missing.unknown import Blanks
 from posterisk.scoring.model import RiskModel
+from posterisk.scoring.scores import treatment_notes
 from posterisk.service.visit_requests import (
     counts_days,
     meaning_of_visits,
@@ -69,18 +72,22 @@ class ScoreRequest(Record):
 
 @final
 class Score(Record):
-    """The columns of `posterisk score`. What the model cannot estimate is null."""
+    """The columns of `posterisk score`. What the model cannot estimate is null.
+
+    A model with a competing event adds `competing_risk`. A randomised trial's adds `risk:ARM` for
+    each arm, and `benefit:ARM`, `benefit_low:ARM` and `benefit_high:ARM` for each but the control.
+    """
 
     model_config = ConfigDict(extra="allow")
 
-    risk: float
+    risk: float | None = Field(description="Null if an equation lacks a value; see `flags`.")
     low: float | None
     high: float | None
     epistemic: float | None
-    aleatoric: float
+    aleatoric: float | None
     p_above_threshold: float | None
-    decision: Literal["positive", "negative", "refer"]
-    decision_if_forced: Literal["positive", "negative"]
+    decision: Literal["positive", "negative", "refer"] | None
+    decision_if_forced: Literal["positive", "negative"] | None
     flags: str
     measure_next: str
     notes: str
@@ -111,6 +118,11 @@ def _column_schema(column: Column) -> dict[str, Any]:
 
 def meaning_of_null(model: RiskModel) -> str:
     """How this model reads a null, and how a caller asks for the other reading."""
+    if model.profile.limits:
+        return (
+            "This model cannot allow for an unknown value. A patient with a null where it needs "
+            "a value gets a null risk, and `flags` names the column."
+        )
     if model.joint is None:
         return (
             "This model cannot draw unknown values. It reads a null as not measured, which can "
@@ -139,13 +151,15 @@ def _visit_schema(schema: Schema, columns: dict[str, Any]) -> dict[str, Any]:
 
 def request_schema(model: RiskModel) -> dict[str, Any]:
     """The JSON Schema of a request, with this model's columns."""
-    columns = {column.name: _column_schema(column) for column in model.schema.columns}
+    columns = {each.name: _column_schema(each) for each in model.schema.for_new_patients.columns}
     patient = {"type": "object", "properties": columns, "required": list(columns)}
     if model.schema.has_visits:
         patient |= _visit_schema(model.schema, columns)
     schema = ScoreRequest.model_json_schema()
     schema["properties"]["patients"] |= {"items": patient, "maxItems": MOST_PATIENTS}
-    if last := model.last_horizon:
+    if times := only_horizons(model):
+        schema["properties"]["horizon"] |= {"enum": [*times, None]}
+    elif last := model.last_horizon:
         schema["properties"]["horizon"] |= {"exclusiveMinimum": 0, "maximum": last}
     else:
         del schema["properties"]["horizon"]
@@ -181,21 +195,21 @@ def _refuse_repeats(pairs: list[tuple[str, object]], *place: str | int) -> None:
             raise Refusal(422, "Give this key only once.", *place, name)
 
 
-def _patients(model: RiskModel, request: ScoreRequest) -> Patients:
+def _patients(schema: Schema, request: ScoreRequest) -> Patients:
     """Odd values are flagged as in a file, but a wrong type is a fault in the calling program."""
-    columns = {each.name: each for each in (*visit_columns(model.schema), *model.schema.columns)}
-    read = {*map(name_key, columns), name_key(model.schema.id or "")}
+    columns = {each.name: each for each in (*visit_columns(schema), *schema.columns)}
+    read = {*map(name_key, columns), name_key(schema.id or "")}
     for row, patient in enumerate(request.patients):
         for name, value in patient.items():
             if isinstance(value, list | dict) and name_key(name) in read:
                 raise Refusal(422, "Give a number, text or null.", "body", "patients", row, name)
-        for name, said in visit_faults(model.schema, patient):
+        for name, said in visit_faults(schema, patient):
             raise Refusal(422, said or _wanted(columns[name]), "body", "patients", row, name)
     try:
-        patients = code_records(request.patients, model.schema)
+        patients = code_records(request.patients, schema)
     except PosteriskError as error:
         raise Refusal(422, error.message, "body", "patients") from None
-    numbers = [column for column in model.schema.columns if column.kind == "number"]
+    numbers = [column for column in schema.columns if column.kind == "number"]
     for row, flags in patients.flags.items():
         for column in numbers:
             if any(flag.startswith(f"{column.name}: ") for flag in flags):
@@ -217,12 +231,22 @@ def _at_horizon(model: RiskModel, horizon: float | None) -> RiskModel:
         said = "This model's outcome is yes or no, and has no time. Leave this out."
         if (frame := model.schema.outcome.follow_up) and (last := model.last_horizon):
             said = f"Give a time above 0 and up to {duration(last, frame.unit)}."
+            if times := [duration(each, frame.unit) for each in only_horizons(model)]:
+                said = f"The equation gives risks only by {listed(times, 99)}."
         raise Refusal(422, said, "body", "horizon") from None
 
 
 def _time_fields(model: RiskModel) -> dict[str, Any]:
     frame = model.schema.outcome.follow_up
     return {"horizon": model.horizon, "time_unit": frame.unit} if frame else {}
+
+
+def _values(name: str, column: NDArray[Any] | None, rows: int) -> list[Any]:
+    """A figure or a decision that is not given is null."""
+    if column is None:
+        return [None] * rows
+    absent = "" if name in ("decision", "decision_if_forced") else None
+    return [None if x != x or x == absent else x for x in column.tolist()]
 
 
 def answer(model: RiskModel, request: ScoreRequest) -> dict[str, Any]:
@@ -235,9 +259,8 @@ def answer(model: RiskModel, request: ScoreRequest) -> dict[str, Any]:
     if request.explain and model.profile.limits:
         raise Refusal(422, model.profile.limits, "body", "explain")
     stream = model.stream(request.explain)
-    blank = [None] * len(request.patients)
-    columns = stream.columns(_patients(model, request))
-    rows = zip(*(blank if x is None else x.tolist() for x in columns.values()), strict=True)
+    columns = stream.columns(_patients(model.schema.for_new_patients, request))
+    rows = zip(*(_values(*each, len(request.patients)) for each in columns.items()), strict=True)
     response: dict[str, Any] = {"patients": [dict(zip(columns, row, strict=True)) for row in rows]}
     response |= _time_fields(model)
     if findings := stream.findings():
@@ -245,9 +268,25 @@ def answer(model: RiskModel, request: ScoreRequest) -> dict[str, Any]:
     return response
 
 
+def _treatment(model: RiskModel) -> dict[str, Any] | None:
+    if (treatment := model.schema.treatment) is None:
+        return None
+    return {
+        "name": treatment.name,
+        "randomised": model.arms is not None,
+        "control": treatment.control,
+        "arms": model.arms and model.arms.names,
+        "meaning": next(treatment_notes(model.schema)).message,
+    }
+
+
 def description(model: RiskModel) -> dict[str, Any]:
     """What a calling program needs to know of the model."""
-    schema, frame = model.schema, model.schema.outcome.follow_up
+    schema, frame = model.schema.for_new_patients, model.schema.outcome.follow_up
+    decides = not model.about.lacks_threshold
+    referred_when = model.referral.description(
+        model.posterior.draws, reads_not_measured=bool(model.states)
+    )
     profiles = map(model.profile.of_predictor, range(len(schema.predictors)))
     spreads = {profile.name: profile.spread for profile in profiles}
     return {
@@ -271,10 +310,9 @@ def description(model: RiskModel) -> dict[str, Any]:
         ],
         "predictors": [predictor.name for predictor in schema.predictors],
         "derived": {name: expression.text for name, expression in schema.derived.items()},
-        "threshold": model.threshold,
-        "referred_when": model.referral.description(
-            model.posterior.draws, reads_not_measured=bool(model.states)
-        ),
+        "treatment": _treatment(model),
+        "threshold": model.threshold if decides else None,
+        "referred_when": referred_when if decides else None,
         "blanks": model.blanks,
         "not_measured": model.not_measured,
         "draws": model.posterior.draws,

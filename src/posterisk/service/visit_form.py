@@ -30,6 +30,8 @@ def _plain_field(column: Column) -> FormField:
         is_number=True,
         is_date=bool(column.dates),
         has_state=False,
+        is_treatment=False,
+        names={},
         hint=when(column.dates, "As YYYY-MM-DD") or "Only to put visits in order",
         signed=True,
         example=None,

@@ -8,7 +8,7 @@ from posterisk.core.estimates import Interval
 from posterisk.core.numbers import short_of_one, two, with_limits
 from posterisk.core.wording import duration, spelt, when
 from posterisk.scoring.about import STANDS_IN, About, Validation
-from posterisk.scoring.describing.timeline import timeline_of
+from posterisk.scoring.describing.timeline import are_codes, timeline_of
 from posterisk.scoring.manifest import to_manifest
 from posterisk.scoring.referral import DIFFERS
 from posterisk.scoring.scores import Scorer
@@ -54,7 +54,7 @@ def what_it_predicts(model: Scorer) -> str:
 
 
 def for_whom(model: Scorer) -> str:
-    schema, population = model.schema, (model.about.population or "").rstrip(".")
+    schema, population = model.schema.for_new_patients, (model.about.population or "").rstrip(".")
     said = f"Meant for: {population}." if population else ""
     only = when(schema.eligibility, f" Only for patients with {schema.meant_for}.")
     return (said or "Meant only for patients like those in its study.") + only
@@ -70,25 +70,70 @@ def why_no_interval(model: Scorer) -> str | None:
 def threshold(model: Scorer) -> str:
     """Its value, its horizon and what it means."""
     if model.about.lacks_threshold:
-        return "The equation has none, so no decision is given."
+        return threshold_meaning(model.about)
     timeline, visit = timeline_of(model), when(model.schema.has_visits, " from a visit")
     by = f" by {timeline.first.label}{visit}" if timeline else ""
-    return f"{threshold_percent(model.threshold)}%{by}. {_threshold_meaning(model.about)}"
+    return f"{threshold_percent(model.threshold)}%{by}. {threshold_meaning(model.about)}"
 
 
-def _threshold_meaning(about: About) -> str:
+def threshold_meaning(about: About) -> str:
     """The action reads as advice, so it is given as such only for a model that is fit to use."""
+    if about.lacks_threshold:
+        return "The equation has no threshold, so no decision is given."
     if about.threshold_stands_in:
         return STANDS_IN
     action, positive = (about.action or "").rstrip("."), "“Positive” means at or above it"
-    conclusion = about.conclusion
-    if conclusion and (conclusion.tone == "bad" or conclusion.do_not_act):
+    if _is_not_for_acting(about):
         return f"{positive}, and is no reason to act."
     if not action:
         return f"{positive}; the model does not say what should then be done."
     if about.is_fit_to_use:
         return f"At or above it: {action}."
     return f"{positive}. Only if the model proves fit to use is it meant for this action: {action}."
+
+
+def how_to_name_an_action(about: About) -> str:
+    """For the model's author. It is empty if the model has an action, or no use for one."""
+    if about.action or about.threshold_stands_in or _is_not_for_acting(about):
+        return ""
+    said, line = "No action is named for a Positive. To name one,", 'action = "offer a scan"'
+    if about.published and not about.validation:
+        return f"{said} add a line such as {line} to the equation's file."
+    return (
+        f"{said} answer “What you would do” in the app, or add a line such as {line} to the plan, "
+        "and run the study again."
+    )
+
+
+def _is_not_for_acting(about: About) -> bool:
+    conclusion = about.conclusion
+    return bool(conclusion and (conclusion.tone == "bad" or conclusion.do_not_act))
+
+
+def not_causal(model: Scorer) -> str:
+    """To stand once beside a result, for all of the model's fields."""
+    said = "Changing a value here does not show what treating it would do."
+    return said + when(model.arms, " Only the arms were randomised.")
+
+
+def benefit_limits(model: Scorer) -> str:
+    """What a randomised treatment's benefit leaves out."""
+    timeline = timeline_of(model)
+    other = f", nor any change in the risk of {timeline.competing}" if timeline else ""
+    return (
+        "A benefit is for this outcome alone. It counts no side effect"
+        f"{when(timeline and timeline.competing, other)}."
+    )
+
+
+def arm_names(model: Scorer) -> dict[str, str]:
+    """Each arm in words, by its level. The control is first, and a bare code gets its column."""
+    treatment, levels = model.schema.treatment, model.arms.names if model.arms else ()
+    if treatment is None:
+        return {}
+    names = [treatment.words.name_of(level) for level in levels]
+    column = when(are_codes(names), f"{treatment.label or treatment.name} = ")
+    return {level: column + name for level, name in zip(levels, names, strict=True)}
 
 
 def when_uncertain(model: Scorer) -> str:
@@ -124,9 +169,9 @@ def how_validated(model: Scorer) -> str:
     return text
 
 
-def origin(about: About) -> str:
+def origin(model: Scorer) -> str:
     """Where a published equation is from, and whether it was checked. Other models have none."""
-    if (published := about.published) is None:
+    if (published := model.about.published) is None:
         return ""
     source = (published.source or "Its file names no source").rstrip(".")
     checked = (
@@ -134,8 +179,10 @@ def origin(about: About) -> str:
         if published.examples
         else "Its file has no worked example, so a mistyped coefficient would go unnoticed."
     )
+    if model.about.validation:
+        return f"{source}. {checked} This model is an update of that equation."
     ignores = published.horizons and not published.allows_for_competing_events
-    overstates = " The equation ignores any competing event, and so overstates a risk that has one."
+    overstates = " The equation ignores competing events, so it overstates the risk if any occur."
     return f"{source}. {checked}{when(ignores, overstates)}"
 
 

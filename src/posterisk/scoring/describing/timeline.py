@@ -1,5 +1,6 @@
 """The words and times with which a time to event is shown."""
 
+from collections.abc import Sequence
 from typing import final
 
 import numpy as np
@@ -27,6 +28,7 @@ class Timeline(Record):
     competing: str | None  # None when the model has no competing event
     horizons: tuple[Moment, ...]  # in order of time
     first: Moment  # the horizon that the threshold was chosen for
+    is_continuous: bool  # whether there is a risk by any time, and not only by the horizons
     judged: str  # the horizons at which the study measured accuracy
     origin: str  # to follow a horizon, if time does not simply run from the start of follow-up
     axis: str
@@ -37,10 +39,15 @@ class Timeline(Record):
         return next(each for each in self.horizons if each.time == horizon)
 
 
+def are_codes(values: Sequence[str]) -> bool:
+    """Whether these mean nothing without their column's name."""
+    return any(sum(map(str.isalpha, value)) < 2 for value in values) or bool(yes_or_no(values))
+
+
 def _name(outcome: Outcome, values: tuple[str, ...]) -> str:
-    """Such as "death". A code means nothing without its column."""
+    """Such as "death", or "status = 2"."""
     column, values = outcome.label or outcome.name, tuple(map(outcome.name_of, values))
-    if any(sum(map(str.isalpha, value)) < 2 for value in values) or yes_or_no(values):
+    if are_codes(values):
         return f"{column} = {' or '.join(values)}"
     return " or ".join(values)
 
@@ -60,6 +67,11 @@ def _round_numbers(last: float) -> list[float]:
     return [float(f"{x:.6g}") for x in np.arange(0, last * (1 + _NEAR), step)]
 
 
+def only_horizons(model: Scorer) -> tuple[float, ...]:
+    """The times in an equation's table. Any other model has a risk between its horizons too."""
+    return model.about.published.horizons if model.about.published else ()
+
+
 def timeline_of(model: Scorer) -> Timeline | None:
     """None for an outcome that has no time."""
     outcome, head = model.schema.outcome, model.posterior.head
@@ -70,10 +82,11 @@ def timeline_of(model: Scorer) -> Timeline | None:
     horizons = [_horizon(t, frame.unit) for t in sorted({head.horizon, *frame.horizons, last})]
     size, unit = (year, "years") if last > 2.5 * year else (1.0, frame.unit)
     ticks = {min(x * size, last): x for x in _round_numbers(last / size)}
+    is_continuous = not only_horizons(model)
     between = [
         Moment(time=time, label=duration(x, unit))
         for time, x in ticks.items()
-        if time and all(abs(time - each.time) > _NEAR * time for each in horizons)
+        if is_continuous and time and all(abs(time - each.time) > _NEAR * time for each in horizons)
     ]
     competing = _name(outcome, frame.competing) or "another event"
     origin = when(frame.has_visits, " from this visit")
@@ -82,6 +95,7 @@ def timeline_of(model: Scorer) -> Timeline | None:
         competing=competing if head.causes > 1 else None,
         horizons=tuple(horizons),
         first=_horizon(frame.horizons[0], frame.unit),
+        is_continuous=is_continuous,
         judged=listed(each.label for each in horizons if each.time in frame.horizons),
         origin=origin,
         axis=(unit or "time").capitalize() + (origin or " from the start of follow-up"),

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
+from math import ceil
 from typing import Any, Literal, final
 
 import pandas as pd
@@ -34,9 +36,12 @@ class ReadableColumn:
     words: Mapping[str, str] = field(default_factory=dict)  # in place of the CSV's
     is_main: bool = False
     as_percent: Callable[[float], str] = percent_of_risk
+    worked_out: Callable[[pd.DataFrame], list[Any]] | None = None  # if the CSV lacks it
 
     def cells(self, scores: pd.DataFrame) -> list[Any]:
         """A change in risk is in percentage points."""
+        if self.worked_out:
+            return self.worked_out(scores)
         cells = (scores[self.name] * 100 if self.kind == "points" else scores[self.name]).tolist()
         return [self.words.get(cell, cell) for cell in cells] if self.words else cells
 
@@ -52,7 +57,8 @@ def readable_columns(model: Scorer, scores: pd.DataFrame) -> list[ReadableColumn
     """Those that the model can fill, in the order of reading. The variances are left out."""
     names = [str(name) for name in scores]
     own = names[: names.index("risk")]
-    described = (*_risks(model), *_decisions(model), *_remarks(model), *_explanations(model))
+    topics = (_risks, _decisions, _arms, _remarks, _explanations)
+    described = (each for topic in topics for each in topic(model))
     kept = [each for each in described if each.name in names[len(own) :]]
     if names[-1] != ROW:
         return [*map(_own, own), *kept]
@@ -68,6 +74,8 @@ def _risks(model: Scorer) -> Iterator[ReadableColumn]:
     timeline = timeline_of(model)
     by = f" by {timeline.at(model.horizon).label}{timeline.origin}" if timeline else ""
     event = timeline.event if timeline else model.schema.outcome.in_words
+    if arms := list(statements.arm_names(model).values()):
+        by += f" with {arms[0]} (control)"
     meaning = f"The chance of {event}{by}, among patients with these values."
     meaning += when(model.profile.limits, " It is empty if a value that it needs is missing.")
     yield ReadableColumn(
@@ -123,6 +131,46 @@ def _decisions(model: Scorer) -> Iterator[ReadableColumn]:
     yield ReadableColumn("zone", "Zone", meaning, words=_ZONES)
 
 
+def _arms(model: Scorer) -> Iterator[ReadableColumn]:
+    for level, name in list(statements.arm_names(model).items())[1:]:
+        yield ReadableColumn(
+            f"risk:{level}", f"Risk with {name}", "The same risk, in this arm.", "risk"
+        )
+        benefit = f"benefit:{level}"
+        meaning = (
+            "By how many percentage points this arm lowers the control's risk. Below zero, it "
+            f"raises it. {statements.benefit_limits(model)}"
+        )
+        yield ReadableColumn(
+            benefit, f"Benefit of {name}, in points", meaning, "points", is_main=True
+        )
+        if statements.why_no_interval(model):
+            continue
+        low, high = f"benefit_low:{level}", f"benefit_high:{level}"
+        meaning = "With the upper limit, the benefit's 95% interval."
+        yield ReadableColumn(
+            low, f"Benefit of {name}: lower limit", meaning, "points", is_main=True
+        )
+        yield ReadableColumn(high, f"Benefit of {name}: upper limit", "", "points", is_main=True)
+        meaning = (
+            "How many such patients must be treated to spare one the outcome. It is given only if "
+            "the whole interval shows a benefit. Otherwise harm is plausible, or is likely if the "
+            "whole interval shows it."
+        )
+        needed = partial(_numbers_needed, [benefit, low, high])
+        heading = f"Number needed to treat with {name}"
+        yield ReadableColumn(benefit, heading, meaning, "count", is_main=True, worked_out=needed)
+
+
+def _numbers_needed(names: list[str], scores: pd.DataFrame) -> list[int | str]:
+    return [
+        ceil(1 / benefit)
+        if min(low, benefit) > 0
+        else f"Harm is {'likely' if high < 0 else 'plausible'}"
+        for benefit, low, high in scores[names].itertuples(index=False)
+    ]
+
+
 def _remarks(model: Scorer) -> Iterator[ReadableColumn]:
     meaning = "Values that are missing or could not be read"
     meaning += when(not model.profile.limits, ", or are unlike those that the model learned from")
@@ -150,6 +198,6 @@ def _explanations(model: Scorer) -> Iterator[ReadableColumn]:
     if not statements.why_no_interval(model):
         parts |= {"shap_low": "lower limit", "shap_high": "upper limit"}
     for each in model.schema.predictors:
+        name = (each.label or each.name) + when(each.is_treatment, " (not its effect)")
         for prefix, part in parts.items():
-            heading = f"{each.label or each.name}: {part}"
-            yield ReadableColumn(f"{prefix}:{each.name}", heading, "", "points")
+            yield ReadableColumn(f"{prefix}:{each.name}", f"{name}: {part}", "", "points")

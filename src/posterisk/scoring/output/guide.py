@@ -11,7 +11,10 @@ from posterisk.scoring.output.columns import ReadableColumn
 from posterisk.scoring.scores import Scorer
 
 # The findings that are cautions, though not warnings. The model's section covers the other notes.
-_CAUTIONS = ("no-profile", "other-horizon", "unrecorded", "visits", "decision-rests-on-blanks")
+_CAUTIONS = (
+    *("no-profile", "other-horizon", "unrecorded", "visits", "treatment"),
+    "decision-rests-on-blanks",
+)
 
 
 class Section(NamedTuple):
@@ -40,7 +43,7 @@ def guide(
         ("Outcome", statements.what_it_predicts(model)),
         ("Patients", f"{statements.for_whom(model)} {about.sampling or ''}".strip()),
         ("Threshold", statements.threshold(model)),
-        ("Source", statements.origin(about)),
+        ("Source", statements.origin(model)),
         ("Validation", statements.how_validated(model)),
         ("Model", f"{model.key}, fingerprint {statements.fingerprint(model)}."),
         ("Scored by", f"posterisk {__version__}"),

@@ -58,6 +58,15 @@ function resultOf(node, values, constants) {
   return Number.isFinite(value) ? { value } : impossible;
 }
 
+/** The places of the empty fields for want of which a node has no value. */
+function blanksIn(node, values, constants) {
+  if (!isBlankResult(resultOf(node, values, constants))) return [];
+  if (!node.call) return "place" in node ? [node.place] : [];
+  const [test, yes, no] = node.operands;
+  const taken = node.call === "if" ? [[no, yes][resultOf(test, values, constants).value] ?? test] : node.operands;
+  return taken.flatMap((operand) => blanksIn(operand, values, constants));
+}
+
 /** A predictor's coded value, from the fields' values. Text has the `levels` of its labels. */
 function predictorFrom({ tree, levels }, values, constants) {
   const { value, fault } = resultOf(tree, values, constants);

@@ -19,20 +19,23 @@ function svgMaker(root) {
     build(document.createElementNS(root.namespaceURI, tag), attributes, children);
 }
 
-/** After those with the outcome come any with the competing event, or else the upper limit. */
-function drawPeople(root, { risk, high, competing }) {
+/** 100 figures. Each of the `bands` is a kind, and the count up to which the figures are of it. */
+function drawFigures(root, bands) {
   const svg = svgMaker(root);
-  const likely = Math.round(100 * risk);
-  const [second, until] = competing
-    ? ["competing", likely + Math.round(100 * competing.risk)]
-    : ["possible", Math.round(100 * (high ?? risk))];
   const body = "m4 5.6a3.2 3.2 0 1 1 6.4 0a3.2 3.2 0 1 1-6.4 0m-2.4 18.4v-8.6a5.6 5.6 0 0 1 11.2 0v8.6z";
   const people = range(100).map((place) => {
-    const kind = place < likely ? "likely" : place < until ? second : "spared";
+    const [kind] = bands.find(([, until]) => place < until) ?? ["spared"];
     const at = `M${0.8 + 16 * (place % 20)} ${5 + 28 * Math.floor(place / 20)}`;
     return svg("path", { class: kind, d: at + body });
   });
   root.replaceChildren(...people);
+}
+
+/** After those with the outcome come any with the competing event, or else the upper limit. */
+function drawPeople(root, { risk, high, competing }) {
+  const likely = Math.round(100 * risk);
+  const second = competing ? ["competing", likely + Math.round(100 * competing.risk)] : ["possible", Math.round(100 * (high ?? risk))];
+  drawFigures(root, [["likely", likely], second]);
 }
 
 function tickStep(span) {
@@ -45,7 +48,7 @@ const tickText = (risk) => `${+(100 * risk).toPrecision(3)}%`;
 function drawPosterior(root, model, { draws }) {
   const svg = svgMaker(root);
   const [left, width, floor, height] = [12, 288, 126, 100];
-  const reach = Math.min(1, Math.max(1.2 * model.threshold, ...draws));
+  const reach = Math.min(1, Math.max(model.decides ? 1.2 * model.threshold : 0, ...draws));
   const step = tickStep(reach);
   const ticks = Math.ceil(reach / step - 1e-9);
   const top = ticks * step;
@@ -63,32 +66,38 @@ function drawPosterior(root, model, { draws }) {
     const [from, to] = [place, place + 1].map((edge) => x(model.threshold + edge * bin));
     const tall = Math.max(1, (height * count) / tallest);
     const box = { x: from, y: floor - tall, width: Math.max(to - from - 0.8, 1.5), height: tall };
-    return svg("rect", { class: place < 0 ? "lower" : "higher", ...box });
+    return svg("rect", { class: !model.decides ? "total" : place < 0 ? "lower" : "higher", ...box });
   });
   const labels = range(ticks + 1).flatMap((tick) => [
     svg("path", { class: "axis", d: `M${x(tick * step)} ${floor}v4` }),
     svg("text", { x: x(tick * step), y: floor + 18 }, tickText(tick * step)),
   ]);
   const line = x(model.threshold);
+  const marks = [
+    svg("path", { class: "threshold", d: `M${line} 19V${floor}` }),
+    svg("text", { x: clamp(line, 55, 265), y: 13 }, `${capitalised(lineName(model))} ${model.thresholdPercent}%`),
+  ];
   root.replaceChildren(
     ...bars,
     svg("path", { class: "axis", d: `M${left} ${floor}h${width}` }),
     ...labels,
-    svg("path", { class: "threshold", d: `M${line} 19V${floor}` }),
-    svg("text", { x: clamp(line, 55, 265), y: 13 }, `${capitalised(lineName(model))} ${model.thresholdPercent}%`),
+    ...(model.decides ? marks : []),
   );
 }
 
+/** An unknown value moves no risk, and nor does a trial's arm, which is always the control. */
+const isReason = ({ arms }, { unknown }, predictor) => !unknown[predictor] && predictor !== arms?.position;
+
 /** The rows of the waterfall, each running `from` one risk `to` another. */
 function waterfallRows(model, result, { baseline, reasons }, showAll) {
-  const known = reasons.filter(({ predictor }) => !result.patient.unknown[predictor]);
+  const known = reasons.filter(({ predictor }) => isReason(model, result.patient, predictor));
   const ranked = known.sort((a, b) => Math.abs(b.value) - Math.abs(a.value));
   const rest = showAll || ranked.length <= STEPS_SHOWN + 1 ? [] : ranked.splice(STEPS_SHOWN);
   const steps = ranked.map((reason) => {
     const predictor = model.predictors[reason.predictor];
     const value = result.patient.values[reason.predictor];
-    const detail = Number.isNaN(value) ? blankText(model) : `=\u00a0${valueText(predictor, value)}`;
-    return { ...reason, label: labelOf(predictor), detail };
+    const detail = Number.isNaN(value) ? blankText(model) : `=\u00a0${valueText(model, reason.predictor, value)}`;
+    return { ...reason, label: labelOf(predictor), detail: detail + (predictor.is_treatment ? " (not its effect)" : "") };
   });
   if (rest.length) {
     steps.push({ label: `${rest.length} others`, value: sum(rest.map((r) => r.value)), low: null });

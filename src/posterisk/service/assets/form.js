@@ -66,7 +66,7 @@ function showVisitChoices(visits, chosen) {
 /** `changed` is called with the place of the field being typed in, if there is one. */
 function startForm(model, changed) {
   const places = range(model.fields.length);
-  const earlier = [];
+  const [earlier, later] = [[], []];
   const visitOf = (entries, example = false) => ({ entries, examples: entries.map((entry) => example && entry !== "") });
   const emptyVisit = () => visitOf(places.map(() => ""));
   const withLatest = (visits) => ({ visits, chosen: readVisits(model, visits).at(-1).at });
@@ -78,6 +78,7 @@ function startForm(model, changed) {
       controlAt(place).classList.toggle("example", examples[place]);
     });
     element("undo").hidden = !earlier.length;
+    element("redo").hidden = !later.length;
     say("form-status", said);
     changed();
   }
@@ -85,7 +86,15 @@ function startForm(model, changed) {
   function replace(after, said = "") {
     const before = enteredVisits(model);
     if (JSON.stringify(before.visits) !== JSON.stringify(after.visits)) earlier.push(before);
+    later.length = 0;
     show(after, said);
+  }
+
+  /** What is on the form goes to the other list, so that nothing typed since is lost. */
+  function step(from, to, button) {
+    to.push(enteredVisits(model));
+    show(from.pop(), "");
+    if (!from.length) element(button).focus({ preventScroll: true });
   }
 
   const choose = (at) => show({ ...enteredVisits(model), chosen: Number(at) }, textOf("form-status"));
@@ -107,10 +116,8 @@ function startForm(model, changed) {
   const actions = {
     example: () => replace(withLatest([visitOf(model.fields.map(({ example }) => String(example ?? "")), true)])),
     clear: () => replace(withLatest([emptyVisit()])),
-    undo() {
-      show(earlier.pop(), "");
-      if (!earlier.length) element("example").focus({ preventScroll: true });
-    },
+    undo: () => step(earlier, later, "redo"),
+    redo: () => step(later, earlier, "undo"),
     "add-visit"() {
       const before = enteredVisits(model);
       replace({ ...before, visits: [...before.visits, emptyVisit()], chosen: before.visits.length });

@@ -1,5 +1,6 @@
 // The page's data as a model that gives risk draws. It mirrors posterisk.scoring.missing.unknown.
 // A patient is { values, unknown }, by predictor. A NaN that is not unknown was not measured.
+// In a trial its values are those of a control, and it may have the code of another `arm`.
 
 const coded = (row) => row.map((x) => x ?? NaN);
 
@@ -36,7 +37,9 @@ async function loadModel(data) {
   function outputsOf(patient, chosen = drawsFor(patient)) {
     const { values } = patient.unknown.includes(true) ? fill(patient, chosen) : patient;
     const draws = chosen.map((at) => at % data.draws);
-    return [evaluate(values, draws), draws];
+    // Unknown values are filled before the arm is changed, so that every arm gets the same ones.
+    const inArm = (x, at) => (at === data.arms?.position ? (patient.arm ?? x) : x);
+    return [evaluate(values.map(inArm), draws), draws];
   }
 
   /** The model of the risk by a horizon, which a yes-or-no outcome does without. */
@@ -71,6 +74,12 @@ function limits(model, draws) {
     const below = Math.floor(place);
     return ordered[below] + (place - below) * (ordered[below + 1] - ordered[below]);
   });
+}
+
+function competingRisk(model, patient) {
+  const [draws] = model.head.risksBy(...model.outputsOf(patient), [model.horizon], 1);
+  const [low, high] = limits(model, draws);
+  return { risk: mean(draws), low, high };
 }
 
 function summarise(model, patient) {

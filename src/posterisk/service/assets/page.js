@@ -43,12 +43,16 @@ function update(model, typing) {
   if (model.visits) showVisitChoices(visits, visit);
   const wrong = correctionText(model, visits, visit);
   const empty = !usedBy(model, readings).some((each) => isEntered(each) && !each.isCounted);
-  if (!wrong && !empty) {
+  const lacking = !wrong && lackingFields(model, readings);
+  if (!wrong && !empty && !lacking) {
     Object.assign(current, { visits, visit, readings, result: assess(model, patientOf(model, readings)) });
   }
   annotate(model, readings, current.result);
-  if (wrong) return showMessage("error", wrong);
-  if (empty) return showMessage("empty", "Enter what is known of the patient, and the risk appears here.");
+  const mistakes = visits.flatMap((each) => each.readings).filter(({ error }) => error).length;
+  if (wrong) return showMessage("error", wrong, valuesThatAre(mistakes, "to correct"));
+  const asked = model.needs.length ? "the patient's values" : "what is known of the patient";
+  if (empty) return showMessage("empty", `Enter ${asked}, and the risk appears here.`);
+  if (lacking) return showMessage("error", lackingText(model, lacking), valuesThatAre(new Set(lacking).size, "still needed"));
   showAnswer(model, current.result, readings);
   if (model.visits) showVisit(model, current);
   element("results").setAttribute("aria-busy", true);

@@ -70,6 +70,13 @@ function withFaults(model, [...readings]) {
   return readings;
 }
 
+/** For a model that cannot do without a value: null, or else the places of the fields to fill in. */
+function lackingFields(model, readings) {
+  const [values, predictors] = [readings.map(({ value }) => value), predictorsFrom(model, readings)];
+  const gaps = model.needs.filter((at) => Number.isNaN(predictors[at].value));
+  return gaps.length ? gaps.flatMap((at) => blanksIn(model.expressions[at].tree, values, model.constants)) : null;
+}
+
 function patientOf(model, readings) {
   const values = predictorsFrom(model, readings).map(({ value }) => value);
   const notMeasured = (at) => model.expressions[at].places.some((place) => readings[place].notMeasured);

@@ -6,7 +6,8 @@ function entryText(model, field, { value, notMeasured }) {
   if (Number.isNaN(value)) return notMeasured || !model.joint ? blankText(model) : "unknown";
   if (field.is_date) return dateText(value);
   const option = field.options.find(([code]) => code === value);
-  return option ? option[1] : [value, field.unit].filter((part) => part !== null).join(" ");
+  if (option) return option[1];
+  return Object.hasOwn(field.names, value) ? field.names[value] : [value, field.unit].filter((part) => part !== null).join(" ");
 }
 
 /** Fills the parts that only a record has. */
@@ -37,9 +38,12 @@ function recordText() {
       ...["title", "outcome", "simulated", "example-mark", "visit-mark"].map(textOf),
       `${textOf("risk-heading")}: ${textOf("risk")}. ${textOf("interval")} ${textOf("unknown")}`.trim(),
       `Decision: ${textOf("decision") || "None"}. ${textOf("decision-text")}`,
+      textOf("competing-risk"),
+      ...lines("#benefits li"),
+      textOf("benefit-limits"),
       ...["conclusion", "limits", "measure-next", "other-horizon", "empty-fields", "carried"].map(textOf),
       ...lines("#flags li"),
-      textOf("reasons"),
+      ...["reasons", "not-causal"].map(textOf),
     ],
     lines("#values li"),
     ...(visits.length ? [[`${textOf("series-heading")}:`, ...visits]] : []),

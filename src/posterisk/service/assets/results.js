@@ -1,12 +1,18 @@
 // Puts a result on the page.
 
-/** `state` is "empty" or "error". An error keeps the results' room, so that the page stays put. */
-function showMessage(state, text) {
+/**
+ * `state` is "empty" or "error". An error keeps the results' room, so that the page stays put.
+ * A phone's bottom bar gives the reason `inBrief`, if there is one.
+ */
+function showMessage(state, text, inBrief = "") {
   say("message", text);
   const { dataset } = element("results");
   dataset.state = state === "error" && dataset.state !== "empty" ? "error" : "empty";
   element("results").setAttribute("aria-busy", false);
-  element("dock").hidden = true;
+  element("dock").hidden = !inBrief;
+  say("dock-note", inBrief);
+  say("dock-risk", "No risk yet");
+  say("dock-decision", "");
 }
 
 const fieldsWhere = (model, test) => model.fields.filter((_, place) => test(place)).map(labelOf);
@@ -40,15 +46,17 @@ function showProvenance(model, readings) {
   const misread =
     `Empty: ${listed(empty)}. This model cannot allow for unknown values. ` +
     "It reads an empty field as not measured, which can itself move the risk, and the interval does not widen.";
-  say("empty-fields", empty.length && !model.joint ? misread : "");
-  say("dock-note", examples.length ? "Example" : empty.length && !model.joint ? "Empty fields may mislead" : "");
+  // A model without a profile gives a risk only if it has no use for the empty fields.
+  const misleads = empty.length && !model.joint && model.familiarity;
+  say("empty-fields", misleads ? misread : "");
+  const gaps = misleads ? "Empty fields may mislead" : model.joint && valuesThatAre(empty.length, "unknown");
+  say("dock-note", [examples.length && "Example", gaps].filter(Boolean).join(". "));
 }
 
-/** Adds the curves to the result, with the competing risk by the horizon. */
+/** Adds the curves to the result. */
 function showOverTime(model, result) {
   result.curves = risksOverTime(model, result.patient);
-  result.competing = result.curves[1]?.get(model.horizon);
-  drawCurves(["curve", "competing-curve"].map(element), model, result);
+  if (model.timeline.is_continuous) drawCurves(["curve", "competing-curve"].map(element), model, result);
   drawCurveTable(element("risks-by-time"), model, result);
 }
 
@@ -61,7 +69,10 @@ function showAnswer(model, result, readings) {
   say("interval", model.whyNoLimits ?? `95% interval ${interval}.`);
   say("decision", verdictOf(model, result.decision));
   say("decision-text", decisionText(model, result));
-  say("dock-risk", `Risk ${risk}%${interval && ` (${interval})`}${byHorizon(model)}`);
+  result.competing = model.timeline?.competing ? competingRisk(model, result.patient) : undefined;
+  say("competing-risk", result.competing ? competingText(model, result.competing) : "");
+  if (model.arms) showArms(model, result);
+  say("dock-risk", `Risk ${risk}%${interval && ` (${interval})`}${byHorizon(model)}${model.arms ? " with the control" : ""}`);
   say("dock-decision", verdictOf(model, result.decision));
   element("dock").hidden = false;
   // Beside any other result, the action could be read as advice.
@@ -96,8 +107,9 @@ function showFigures(model, result) {
   say("people-text", peopleText(model, result));
   if (model.draws === 1) return;
   drawPosterior(element("posterior"), model, result);
+  const plausible = `${result.draws.length} plausible risks for this patient`;
   const reaching = `${percentOfDraws(result.above)}% reach the ${lineName(model)}`;
-  say("posterior-text", `Of ${result.draws.length} plausible risks for this patient, ${reaching}.`);
+  say("posterior-text", model.decides ? `Of ${plausible}, ${reaching}.` : `${plausible}.`);
 }
 
 function showExplanation(model, { result, explanation }) {
@@ -105,7 +117,7 @@ function showExplanation(model, { result, explanation }) {
   say("reasons", reasonsText(model, result.patient, explanation.reasons));
   const rows = waterfallRows(model, result, explanation, element("show-all").checked);
   drawWaterfall(element("waterfall"), rows);
-  const known = result.patient.unknown.filter((unknown) => !unknown).length;
+  const known = model.predictors.filter((_, at) => isReason(model, result.patient, at)).length;
   element("show-all").parentElement.hidden = known <= STEPS_SHOWN + 1;
   const error = Math.max(0.01, 100 * explanation.error).toFixed(2);
   say("sampling", model.orders ? `They are sampled, with a standard error of up to ${error}.` : "");

@@ -54,13 +54,13 @@ function flagsOf(model, { values, unknown }) {
   for (const rule of model.eligibility) {
     if (isIneligible(rule, values[rule.predictor])) note(rule.predictor, rule.reason);
   }
+  if (!familiarity) return flags;
   // An unknown value is not odd: the draws allow for it.
   const blanks = range(values.length).filter((at) => Number.isNaN(values[at]) && !unknown[at]);
   for (const predictor of blanks) {
-    const odd = familiarity ? oddBlank(familiarity, predictor) : "unfilled";
+    const odd = oddBlank(familiarity, predictor);
     if (odd) note(predictor, reasons[odd]);
   }
-  if (!familiarity) return flags;
   if (familiarity.most_blanks && blanks.length > familiarity.most_blanks) note(null, reasons.blanks);
   familiarity.profiles.forEach((profile, predictor) => {
     const odd = oddValue(profile, values[predictor]);
@@ -136,7 +136,7 @@ function assess(model, patient) {
   const unfamiliar = model.referral.plan.unfamiliar && flags.size > 0;
   const forced = sideOf(model, summary.risk);
   const ifUnknown = doubtful || unfamiliar ? null : otherReading(model, patient, forced);
-  const decision = doubtful || unfamiliar || ifUnknown ? "refer" : forced;
+  const decision = !model.decides ? "" : doubtful || unfamiliar || ifUnknown ? "refer" : forced;
   const notes = notesOf(model, patient);
   return { ...summary, patient, flags, notes, doubtful, unfamiliar, ifUnknown, forced, decision };
 }

@@ -6,7 +6,7 @@ const listed = (names) => [names.slice(0, -1).join(", "), names.at(-1)].filter(B
 const VERDICTS = { positive: "Positive", negative: "Negative", refer: "Uncertain" };
 
 /** An event rate that only stands in for a threshold makes no one positive or negative. */
-const verdictOf = ({ about }, decision) => (about.threshold_stands_in && decision !== "refer" ? "" : VERDICTS[decision]);
+const verdictOf = ({ about }, decision) => (about.threshold_stands_in && decision !== "refer" ? "" : (VERDICTS[decision] ?? ""));
 const lineName = ({ about }) => (about.threshold_stands_in ? "event rate" : "threshold");
 
 function percent(share) {
@@ -22,7 +22,7 @@ const percentOfDraws = (share) => percent(Number(share.toFixed(9)));
 /** With more digits when rounding would carry the risk across the threshold. */
 function percentBeside(model, { risk, forced }) {
   let text = percentOfRisk(risk);
-  for (const parts of [10, 100, 1000]) {
+  for (const parts of model.decides ? [10, 100, 1000] : []) {
     const reaches = Number(text) >= Number(model.thresholdPercent);
     if (/[<>]/.test(text) || reaches === (forced === "positive")) break;
     text = String(Math.floor(100 * parts * risk + 0.5) / parts);
@@ -63,17 +63,25 @@ function points(change) {
 /** A model without a joint distribution reads every empty field as a blank. */
 const blankText = (model) => (model.joint ? "not measured" : "left empty");
 
-/** What moves the risk up from the baseline, and what moves it down. */
-function reasonsText(model, { values }, reasons) {
-  const effects = reasons.map(({ value }) => Number(value.toFixed(9)));
+/** What moves the risk up from the baseline, and what moves it down, each with its value. */
+function reasonsText(model, patient, reasons) {
+  const { values } = patient;
+  const effects = reasons.map(({ value }, at) => (isReason(model, patient, at) ? Number(value.toFixed(9)) : 0));
   const least = Math.max(0.2 * Math.max(...effects.map(Math.abs)), 0.0005);
-  const name = (at) => labelOf(model.predictors[at]) + (Number.isNaN(values[at]) ? ` (${blankText(model)})` : "");
+  const named = [];
+  const name = (at) => {
+    const predictor = model.predictors[at];
+    named.push(predictor);
+    return `${labelOf(predictor)} ${Number.isNaN(values[at]) ? `(${blankText(model)})` : `=\u00a0${valueText(model, at, values[at])}`}`;
+  };
   const sides = Object.entries({ Raised: 1, Lowered: -1 }).flatMap(([verb, sign]) => {
     const strong = range(effects.length).filter((at) => sign * effects[at] >= least);
     const leading = strong.sort((a, b) => sign * (effects[b] - effects[a])).slice(0, 3);
     return leading.length ? `${verb} most by ${listed(leading.map(name))}.` : [];
   });
-  return sides.join(" ");
+  const treatment = named.find(({ is_treatment }) => is_treatment);
+  const warning = treatment && `${labelOf(treatment)} was not randomised, so this does not show what the treatment would do.`;
+  return [...sides, warning].filter(Boolean).join(" ");
 }
 
 function blanksText(model, { patient, ifUnknown }) {
@@ -84,6 +92,7 @@ function blanksText(model, { patient, ifUnknown }) {
 }
 
 function decisionText(model, result) {
+  if (!model.decides) return "The equation has no threshold, so no decision is given.";
   const { doubtful, unfamiliar, ifUnknown, forced } = result;
   const side = forced === "positive" ? "at or above" : "below";
   const standsIn = model.about.threshold_stands_in;
@@ -109,6 +118,21 @@ function correctionText(model, visits, chosen) {
   const isNew = visit === chosen && visits.length > 1 && !visit.tick && wrong.length === 1;
   return `${isNew ? "Fill in" : "Correct"} ${listed(wrong)}${where} to see a risk.`;
 }
+
+function lackingText(model, places) {
+  const labels = fieldsWhere(model, (place) => places.includes(place));
+  if (!labels.length) return "The equation gives no risk for these values.";
+  return `No risk yet: fill in ${listed(labels)}. This model cannot allow for an unknown value.`;
+}
+
+function competingText(model, competing) {
+  const interval = intervalText(competing);
+  const risk = `${percentOfRisk(competing.risk)}%${interval && ` (${interval})`}`;
+  return `Competing risk${byHorizon(model)}, that ${model.timeline.competing} comes first: ${risk}.`;
+}
+
+/** Such as "2 values unknown", and nothing for none. */
+const valuesThatAre = (count, state) => (count ? `${count} value${count > 1 ? "s" : ""} ${state}` : "");
 
 /** Which of several visits the result is for. */
 function visitText(visits, visit) {
@@ -140,25 +164,28 @@ function chanceText(chance) {
 /** A threshold belongs to one horizon, so at any other the decision there is given too. */
 function otherHorizonText(model, patient) {
   const { time, label } = model.timeline.first;
-  if (model.horizon === time) return "";
+  if (model.horizon === time || !model.decides) return "";
   if (model.about.threshold_stands_in) return `That event rate is by ${label}, and does not suit this time.`;
   const { decision } = assess(model.at(time), patient);
   const chosen = `The ${model.thresholdPercent}% threshold was chosen for the risk by ${label}`;
   return `${chosen}, and may not suit this time. The decision on that risk is “${VERDICTS[decision]}”.`;
 }
 
+const in100 = (share) => (share < 0.005 ? "fewer than 1" : share >= 0.995 ? "more than 99" : Math.round(100 * share));
+const aboutIn100 = (share) => `${typeof in100(share) === "number" ? "about " : ""}${in100(share)}`;
+
 function peopleText(model, { risk, low, high, competing }) {
-  const count = (share) =>
-    share < 0.005 ? "fewer than 1" : share >= 0.995 ? "more than 99" : Math.round(100 * share);
-  const about = (share) => `${typeof count(share) === "number" ? "about " : ""}${count(share)}`;
-  const text = `Of 100 patients with these values, ${about(risk)} would have the outcome${byHorizon(model)}.`;
-  if (competing) return `${text} In ${about(competing.risk)}, the competing event would come first.`;
-  if (low === null || count(low) === count(high)) return text;
-  return `${text} It could be from ${count(low)} to ${count(high)}; pale figures show the upper limit.`;
+  const text = `Of 100 patients with these values, ${aboutIn100(risk)} would have the outcome${byHorizon(model)}.`;
+  if (competing) return `${text} In ${aboutIn100(competing.risk)}, the competing event would come first.`;
+  if (low === null || in100(low) === in100(high)) return text;
+  return `${text} It could be from ${in100(low)} to ${in100(high)}; pale figures show the upper limit.`;
 }
 
-function valueText({ kind, levels, words }, value) {
-  const spelt = kind === "category" ? levels[value] : String(+value.toPrecision(10));
+/** A number that was worked out from others is rounded. */
+function valueText(model, at, value) {
+  const { kind, levels, words } = model.predictors[at];
+  const digits = model.expressions[at].tree.call && Math.abs(value) < 1000 ? 4 : 10;
+  const spelt = kind === "category" ? levels[value] : String(+value.toPrecision(digits));
   if (Object.hasOwn(words.levels, spelt)) return words.levels[spelt];
   return kind === "number" && words.unit ? `${spelt}\u00a0${words.unit}` : spelt;
 }
