@@ -12,6 +12,7 @@ COPY = """async (name) => {
   const rows = [...pasted.querySelectorAll("tr")];
   return [await read("text/plain"), rows.map((r) => [...r.cells].map((c) => c.textContent))];
 }"""
+SIZE = "[...pasted.images].flatMap((x) => [x.width, x.height, x.style.width])"
 
 
 @pytest.fixture(scope="module")
@@ -76,6 +77,16 @@ def test_a_copied_table_keeps_its_cells(opened, results, name):
     assert [line.split("\t") for line in lines] == expected
 
 
+def test_a_copied_figure_fits_a_page_and_the_screens_is_larger(opened):
+    page, _ = opened
+    page.set_viewport_size({"width": 1280, "height": 800})
+    name = page.evaluate("[...document.images].find(x => x.width > 800).closest('.chart').id")
+    script = COPY.replace("rows.map((r) => [...r.cells].map((c) => c.textContent))", SIZE)
+    width, height, styled = page.evaluate(script, name)[1]
+    assert (width, styled) == (600, "")
+    assert 0 < height <= 864
+
+
 def test_a_table_and_a_figure_download_from_the_page_alone(opened, results, files):
     page, _ = opened
 
@@ -102,5 +113,6 @@ def test_a_phone_cuts_no_table_and_shrinks_no_figure_past_reading(opened):
     page.evaluate("document.querySelectorAll('details').forEach((each) => (each.open = true))")
     cut = "[...document.querySelectorAll('.table .scroll')].map(x => x.scrollWidth - x.clientWidth)"
     assert set(page.evaluate(cut)) == {0}
-    scales = page.evaluate("[...document.images].map(x => x.width / x.getAttribute('width'))")
+    shown = "parseInt(x.style.getPropertyValue('--shown'))"
+    scales = page.evaluate(f"[...document.images].map(x => x.width / {shown})")
     assert min(scales) * 120 * 7 / 72 >= 7  # pixels, for a tick label of 7 points
