@@ -1,6 +1,6 @@
 import pytest
 
-from tests.exporting.languages import PostgreSQL, R, SQLite, postgres_server
+from tests.exporting.languages import Equation, PostgreSQL, R, SQLite, postgres_server
 
 
 @pytest.fixture(scope="session")
@@ -12,6 +12,11 @@ def postgres_client():
 @pytest.fixture
 def r(tmp_path):
     return R(tmp_path)
+
+
+@pytest.fixture
+def equation(tmp_path):
+    return Equation(tmp_path)
 
 
 @pytest.fixture

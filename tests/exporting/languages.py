@@ -10,7 +10,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from posterisk import export
+from posterisk import export, load
+from posterisk.cohort.loading.patients import code_records
 from tests.programs import program
 
 
@@ -55,6 +56,17 @@ class R(Language):
             "write.csv(suppressWarnings(predict_risk(patients)), stdout(), row.names = FALSE)"
         )
         return pd.read_csv(io.StringIO(self.run(code, locale)))
+
+
+class Equation(Language):
+    suffix = "toml"
+
+    def score(self, patients, typed=True):
+        """As in the other languages, a row with a flag has no risk."""
+        read = load(self.file)
+        records = patients.astype(object).where(patients.notna(), None).to_dict("records")
+        columns = read.stream().columns(code_records(records, read.schema))
+        return pd.DataFrame({"risk": columns["risk"]}).mask(columns["flags"][:, None] != "")
 
 
 class Database(Language):

@@ -53,7 +53,7 @@ def model_of(columns, derived=None, predictors=None):
         posterior=FrozenPosterior(encoding, (block,)),
         threshold=0.5,
         referral=Referral(plan=ReferralPlan()),
-        profile=NoProfile(schema.predictors),
+        profile=NoProfile(schema.predictors, needs=()),
     )
 
 
@@ -297,7 +297,7 @@ def studied():
     ).model
 
 
-@pytest.mark.parametrize("suffix", ["R", "sql"])
+@pytest.mark.parametrize("suffix", ["R", "sql", "toml"])
 def test_the_file_says_what_it_is_for_and_holds_no_patient(studied, suffix, tmp_path):
     cohort, model = studied
     export(model, tmp_path / f"model.{suffix}")

@@ -22,6 +22,8 @@ def test_one_model_always_gives_one_file(posterisk, name, tmp_path):
     ("model", "more", "said"),
     [
         ("logistic", ["--out", "model.txt"], "End --out in .R"),
+        ("cox-timed", ["--out", "model.toml"], "--short and --save points"),
+        ("bayes", ["--out", "model.toml"], "--save spline or --save logistic"),
         ("bayes", ["--out", "model.sql"], "--save spline or --save logistic"),
         ("logistic", ["--out", "model.R", "--horizon", 2], "Leave out --horizon"),
         ("cox-timed", ["--out", "model.sql", "--horizon", 99], "Set --horizon within"),

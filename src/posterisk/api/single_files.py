@@ -104,7 +104,7 @@ def export(
     model : RiskModel or path
     out : path
         A file ending in .R gets a function in base R. One ending in .sql gets a query for SQLite
-        and PostgreSQL, which needs an additive model.
+        and PostgreSQL, and one ending in .toml an equation file. Those two need an additive model.
     horizon : float, optional
         With a time to event, any time up to the model's last horizon; by default its first.
 

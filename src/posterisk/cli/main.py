@@ -215,10 +215,10 @@ def calculator(model: ModelFile, out: OutFile) -> None:
 @app.command()
 def export(
     model: ModelFile,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="A file ending in .R or .sql.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="A file ending in .R, .sql or .toml.")],
     horizon: Horizon = None,
 ) -> None:
-    """Write a model as an R function or an SQL query."""
+    """Write a model as an R function, an SQL query or an equation file."""
     from posterisk.api import single_files
 
     with saying_if_replaced(out):

@@ -22,8 +22,8 @@ from posterisk.evidence.presentation.card import band_start, points_block, risks
 from posterisk.evidence.presentation.terms import Effect
 from posterisk.exporting.inputs import Input, Inputs
 from posterisk.exporting.made_up import made_up_cohort
-from posterisk.scoring.graph.encoding import Interpolated, Standardised, Step
-from posterisk.scoring.graph.layers import Affine, Elementwise
+from posterisk.scoring.graph.encoding import Interpolated, Standardised, Step, step_width
+from posterisk.scoring.graph.layers import Affine, Block, Elementwise
 from posterisk.scoring.graph.posterior import FrozenPosterior
 from posterisk.scoring.model import RiskModel
 
@@ -118,11 +118,13 @@ class AdditiveForm:
 def why_not_additive(posterior: FrozenPosterior) -> str | None:
     """The reason, to follow the model's name."""
     for block in posterior.blocks:
-        if not block.is_additive and any(isinstance(each, Elementwise) for each in block.layers):
+        if not block.is_additive and _is_curved(block):
             return "is a neural network, in which one predictor's effect depends on the others"
     if not posterior.head.has_constant_effects:
         return "has effects that change with time"
-    if has_curves(posterior) and any(map(_is_unbounded, posterior.encoding.steps)):
+    steps = [step for step in posterior.encoding.steps for _ in range(step_width(step))]
+    curved = (at for block in filter(_is_curved, posterior.blocks) for at in block.inputs)
+    if any(_is_unbounded(steps[at]) for at in curved):
         return "has a curve that never levels off"
     return None
 
@@ -146,6 +148,10 @@ def additive_form(model: RiskModel, inputs: Inputs) -> AdditiveForm:
     usual = gaps[: len(cohort.usual)]
     gap = Gap(usual.size, float(np.median(usual)), usual.max(), gaps.max())
     return replace(form, gap=gap) if gap.largest_if_extreme > _NO_GAP else form
+
+
+def _is_curved(block: Block) -> bool:
+    return any(isinstance(layer, Elementwise) for layer in block.layers)
 
 
 def _is_points(posterior: FrozenPosterior) -> bool:

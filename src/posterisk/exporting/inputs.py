@@ -80,8 +80,10 @@ class Inputs:
 
 
 def inputs_of(model: RiskModel) -> Inputs:
-    positions = sorted(set(model.posterior.encoding.sources))
-    schema = model.schema.keeping(positions)
+    """A trial's arm is no input: an export sets it."""
+    arm = model.arms and model.arms.position
+    positions = sorted({at for at in model.posterior.encoding.sources if at != arm})
+    schema = model.schema.for_new_patients.keeping(positions)
     program = _Program(schema)
     found = []
     for position, predictor in zip(positions, schema.predictors, strict=True):

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from posterisk.cohort.arms import under_control
 from posterisk.cohort.loading.patients import code_records
 from posterisk.cohort.schema import Column
 from posterisk.core.records import Bools, Floats
@@ -14,12 +15,16 @@ from posterisk.exporting.inputs import Input, Inputs
 from posterisk.scoring.checks.familiarity import flagged
 from posterisk.scoring.missing.joint import FILLS
 from posterisk.scoring.model import RiskModel
+from posterisk.scoring.summary import summarise
 from posterisk.service.derived_fields import example_values
+from posterisk.service.form import named_values
 from posterisk.tables.dates import iso
 
 _USUAL_ROWS = _UNUSUAL_ROWS = 5000
 _CHECKS, _CANDIDATES = 6, 100
 _DATE_OFFSETS = (-25_000, -18_000, -2000, -30, -3, 0, 2)  # in days, to suit an age or a stay
+_NEARLY_CERTAIN = 0.001
+_SIZES = (0, 1, 1, 2, 3, 5, 10, 50)
 _DIGITS, _FIGURE_DIGITS = 3, 9
 
 Cell = float | str | None
@@ -58,7 +63,8 @@ def made_up_cohort(model: RiskModel, inputs: Inputs) -> MadeUpCohort:
     for first, each in enumerate(inputs.predictors):
         x = unusual[first :: len(inputs.predictors), each.position]
         x[:] = rng.choice(_choices(model, each, far=True), len(x))
-    return MadeUpCohort(example, usual, unusual)
+    matrices = (example, usual, unusual)
+    return MadeUpCohort(*(under_control(model.schema.predictors, each) for each in matrices))
 
 
 def _drawn(model: RiskModel, rng: np.random.Generator) -> Floats:
@@ -101,14 +107,25 @@ def _complete_patients(model: RiskModel, inputs: Inputs) -> list[dict[str, Cell]
     """Each column is drawn alone. Of many such patients, the most ordinary are kept."""
     rng, cells = np.random.default_rng(0), {}
     typical = example_values(inputs.schema, lambda at: _typical(model, inputs.predictors[at]))
+    places = {each.name: at for at, each in enumerate(model.schema.predictors)}
     for column in inputs.columns:
-        own = inputs.of_column(column)
-        choices = _choices(model, own) if own else _around(column, float(typical[column.name] or 0))
+        own, place = inputs.of_column(column), places.get(column.name)
+        spread = None if place is None else model.profile.of_predictor(place).spread
+        if own:
+            choices = _choices(model, own)
+        elif spread:
+            choices = list(spread.knots)
+        elif place is None or column.levels:
+            choices = _around(column, float(typical[column.name] or 0))
+        else:
+            choices = _of_any_size(column)
         drawn = np.concatenate([rng.permutation(choices) for _ in range(_CANDIDATES)])
         cells[column.name] = [_cell(column, x) for x in drawn[:_CANDIDATES].tolist()]
     patients = [dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True)]
     values, has_risk = _coded(model, inputs, patients)
-    oddities = np.zeros(len(values))
+    # A risk of nearly 0 or 1 would hide a mistake.
+    risk = summarise(model.posterior, values, model.threshold).risk
+    oddities = 1.0 * (np.minimum(risk, 1 - risk) < _NEARLY_CERTAIN)
     for each in inputs.predictors:
         x, spread = values[:, each.position], model.profile.of_predictor(each.position).spread
         if spread and each.predictor.name in inputs.schema.derived:
@@ -126,6 +143,7 @@ def _coded(
     values = np.zeros((len(patients), len(model.schema.predictors)))
     values[:, [each.position for each in inputs.predictors]] = coded.values
     handled = np.all([each.handles(values[:, each.position]) for each in inputs.predictors], axis=0)
+    values = under_control(model.schema.predictors, values)
     return values, handled & ~flagged(coded.flags, len(patients))
 
 
@@ -138,6 +156,16 @@ def _around(column: Column, typical: float) -> list[float]:
     if typical.is_integer() and abs(typical) < 10:  # it may be a code or a count
         return [typical]
     return [to_digits(typical * factor, _DIGITS) for factor in (0.9, 0.95, 1, 1.05, 1.1)]
+
+
+def _of_any_size(column: Column) -> list[float]:
+    """Values for an equation's column, of which at most the range or the named values are known."""
+    low, high = column.words.limits
+    if named := named_values(column, None):
+        return named
+    if np.isfinite([low, high]).all():
+        return [to_digits(x, _DIGITS) for x in np.linspace(low, high, 2 if high == 1 else 5)]
+    return list(_SIZES)
 
 
 def _cell(column: Column, value: float) -> Cell:

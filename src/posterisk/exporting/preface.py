@@ -12,6 +12,7 @@ from posterisk.core.wording import listed, quoted, when
 from posterisk.exporting.inputs import Input, Inputs
 from posterisk.scoring.describing import statements
 from posterisk.scoring.model import RiskModel
+from posterisk.scoring.scores import treatment_notes
 from posterisk.tables.cells import NO_WORDS, YES_WORDS
 
 _WIDTH = 96
@@ -40,6 +41,7 @@ def purpose(model: RiskModel) -> list[str]:
         statements.what_it_predicts(model),
         statements.for_whom(model),
         *(each.message for each in visit_notes(model)),
+        *(each.message for each in treatment_notes(model.schema)),
         about.sampling,
         when(model.simulated, statements.SIMULATED),
         statements.NO_DEVICE,
@@ -64,9 +66,13 @@ def visit_notes(model: RiskModel) -> tuple[Finding, ...]:
     return (Finding(code="visits", status=Status.CONCERN, message=said),)
 
 
+def listed_columns(model: RiskModel, inputs: Inputs) -> list[str]:
+    return [f"  {_described(model, each, inputs.of_column(each))}" for each in inputs.columns]
+
+
 def columns(model: RiskModel, inputs: Inputs) -> list[str]:
     """An item for each column, the derived predictors, and what gives no risk."""
-    said = [f"  {_described(model, each, inputs.of_column(each))}" for each in inputs.columns]
+    said = listed_columns(model, inputs)
     if inputs.schema.derived:
         said += ["", "From those it works out:"]
         said += [
@@ -74,6 +80,8 @@ def columns(model: RiskModel, inputs: Inputs) -> list[str]:
             for each in inputs.predictors
             if (text := inputs.schema.derived.get(each.predictor.name))
         ]
+    for column in (each for each in inputs.columns if each.other):
+        said += ["", f"Any other label of {column.name!r} is scored as {column.other!r}."]
     takes_blank = [each.predictor.name for each in inputs.predictors if each.takes_blank]
     if takes_blank:
         said += [
@@ -117,7 +125,6 @@ def _described(model: RiskModel, column: Column, own: Input | None) -> str:
             if alias not in (*YES_WORDS, *NO_WORDS, column.words.name_of(level))
         ]
         parts += [f"it also takes {listed(aliases, _MOST_LEVELS)}"] * bool(aliases)
-        parts += [f"any other label is scored as {column.other!r}"] * bool(column.other)
     elif column.dates:
         parts = ["a date, or text as YYYY-MM-DD"]
     elif own and own.levels:

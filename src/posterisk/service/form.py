@@ -48,7 +48,7 @@ def _typical(profile: Profile) -> float | None:
     return profile.shares.index(max(profile.shares)) if any(profile.shares) else None
 
 
-def _named_values(column: Column, spread: Spread | None) -> list[float]:
+def named_values(column: Column, spread: Spread | None) -> list[float]:
     """A number's values, if they all have names. One name, as in "90 or older", is not enough."""
     readings = (read_cell(column, code, Marks()) for code in column.words.levels)
     named = sorted(value for value, kind in readings if kind == CellKind.VALUE)
@@ -86,7 +86,7 @@ def _field(model: RiskModel, column: Column, example: float | None) -> FormField
     spread = None if is_part else model.profile.of_predictor(uses[0]).spread
     options = [(float(code), level) for code, level in enumerate(column.levels)]
     if column.kind == "number" and not column.dates:
-        codes = _named_values(column, spread) or (spread.codes if spread else ())
+        codes = named_values(column, spread) or (spread.codes if spread else ())
         options = [(code, spell(code)) for code in codes]
         if codes and example is not None:
             example = min(codes, key=lambda code: abs(code - example))

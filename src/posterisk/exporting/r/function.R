@@ -145,7 +145,11 @@ predict_risk <- local({
       x <- slots[[each$slot]]
       unseen <- is.finite(x) & length(each$codes) > 0 & !x %in% each$codes
       usable <- usable & ifelse(is.na(x), each$takes_blank, is.finite(x) & !unseen)
-      flag(is.na(x) & !each$takes_blank, each$name, "unknown")
+      for (at in each$columns) {
+        flag(is.na(x) & !each$takes_blank & is.na(slots[[at]]), model$columns[[at]]$name, "unknown")
+      }
+      is_given <- Reduce(`&`, lapply(slots[each$columns], Negate(is.na)))
+      flag(is.na(x) & !each$takes_blank & is_given, each$name, "unknown")
       flag(is.infinite(x) & each$slot > length(model$columns), each$name, "cannot be worked out")
       flag(unseen, each$name, model$reasons$unseen)
       x[unseen] <- NA
@@ -266,6 +270,9 @@ predict_risk <- local({
     if (is.null(model$hazards)) {
       stop("This model's outcome is yes or no. Leave out the horizon.", call. = FALSE)
     }
+    if (length(model$times) && !(is.numeric(horizon) && isTRUE(horizon %in% model$times))) {
+      stop("The equation gives risks only by ", paste(model$times, collapse = ", "), ".", call. = FALSE)
+    }
     last <- max(model$hazards$ends)
     if (!is.numeric(horizon) || !isTRUE(horizon > 0) || horizon > last) {
       stop("The horizon must be one number, above 0 and up to ", last, ".", call. = FALSE)
@@ -273,25 +280,42 @@ predict_risk <- local({
     horizon
   }
 
+  # The mean of each row's draws, and their 95% limits.
+  summarised <- function(draws) {
+    limits <- matrix(NA_real_, 2, nrow(draws))
+    if (model$has_limits) limits[] <- apply(draws, 1, stats::quantile, c(0.025, 0.975))
+    cbind(rowMeans(draws), t(limits))
+  }
+
+  # In a trial the arm is the last predictor, and the control is the first arm.
+  figures <- function(values, horizon) {
+    by_arm <- lapply(if (is.null(model$arms)) list(NULL) else model$arms$codes, function(code) {
+      risk_draws(cbind(values, code), horizon)
+    })
+    of_cause <- function(draws, cause) matrix(draws[, cause, ], nrow(values))
+    events <- lapply(by_arm, of_cause, 1)
+    do.call(cbind, c(
+      list(summarised(events[[1]])),
+      if (model$causes > 1) list(rowMeans(of_cause(by_arm[[1]], 2))),
+      if (!is.null(model$arms)) lapply(events, rowMeans),
+      lapply(events[-1], function(own) summarised(events[[1]] - own))
+    ))
+  }
+
   score <- function(patients, horizon) {
     if (!is.data.frame(patients)) stop("The patients must be a data frame.", call. = FALSE)
     read <- read_patients(patients)
-    none <- rep(NA_real_, nrow(patients))
-    result <- data.frame(risk = none, low = none, high = none)
-    if (model$causes > 1) result$competing_risk <- none
+    arms <- model$arms$names
+    headings <- c(
+      "risk", "low", "high", if (model$causes > 1) "competing_risk", sprintf("risk:%s", arms),
+      sprintf("benefit%s:%s", c("", "_low", "_high"), rep(arms[-1], each = 3))
+    )
+    found <- matrix(NA_real_, nrow(patients), length(headings))
     usable <- which(read$usable)
     for (rows in split(usable, seq_along(usable) %/% 2000)) {
-      draws <- risk_draws(read$values[rows, , drop = FALSE], horizon)
-      event <- matrix(draws[, 1, ], length(rows))
-      result$risk[rows] <- rowMeans(event)
-      if (model$has_limits) {
-        limits <- apply(event, 1, stats::quantile, c(0.025, 0.975), names = FALSE)
-        result[rows, c("low", "high")] <- t(limits)
-      }
-      if (model$causes > 1) {
-        result$competing_risk[rows] <- rowMeans(matrix(draws[, 2, ], length(rows)))
-      }
+      found[rows, ] <- figures(read$values[rows, , drop = FALSE], horizon)
     }
+    result <- stats::setNames(as.data.frame(found), headings)
     result$flags <- read$flags
     structure(result, row.names = attr(patients, "row.names"))
   }
@@ -302,15 +326,15 @@ predict_risk <- local({
     )
     names(patients) <- vapply(model$columns, `[[`, "", "name")
     result <- score(patients, model$hazards$horizon)
-    for (name in names(model$check$expected)) {
-      expected <- model$check$expected[[name]]
+    for (name in model$check$names) {
+      expected <- model$check$expected[[match(name, model$check$names)]]
       differs <- is.na(result[[name]]) != is.na(expected) | abs(result[[name]] - expected) > 1e-7
       if (any(differs, na.rm = TRUE)) {
         stop("This file no longer gives posterisk's results. Export it again.", call. = FALSE)
       }
     }
     message("The made-up patients get the same results as in posterisk.")
-    patients[c("expected_risk", "risk", "low", "high")] <- c(model$check$expected["risk"], result[1:3])
+    patients[c("expected_risk", "risk", "low", "high")] <- c(model$check$expected[1], result[1:3])
     patients
   }
 

@@ -12,7 +12,7 @@ from posterisk.cohort.eligibility import on_predictors, reason
 from posterisk.cohort.expressions.functions import DAYS_IN_A_YEAR, TIED
 from posterisk.cohort.schema import Column
 from posterisk.core.findings import Finding
-from posterisk.core.wording import duration, when
+from posterisk.core.wording import duration, listed, when
 from posterisk.exporting import preface
 from posterisk.exporting.inputs import (
     MOST_CODE_DIGITS,
@@ -25,8 +25,10 @@ from posterisk.exporting.inputs import (
     spellings_of,
 )
 from posterisk.exporting.made_up import check_patients
+from posterisk.scoring.benefit import benefits_of, by_arm
 from posterisk.scoring.checks.familiarity import REASONS
-from posterisk.scoring.describing.statements import why_no_interval
+from posterisk.scoring.describing.statements import benefit_limits, why_no_interval
+from posterisk.scoring.describing.timeline import only_horizons
 from posterisk.scoring.graph.encoding import LARGEST_INPUT, MISSING_LEVEL
 from posterisk.scoring.graph.heads import LARGEST_LOG_RATIO
 from posterisk.scoring.manifest import to_manifest
@@ -48,8 +50,9 @@ def r_function(model: RiskModel, name: str) -> tuple[str, tuple[Finding, ...]]:
         *_usage(model, name),
         "The data frame needs these columns, and may have others:",
         *preface.columns(model, inputs),
-        "The flags name those causes, and any number that is far outside the development range. "
-        "posterisk's other checks, its decisions and its explanations are not exported.",
+        "The flags name those causes"
+        + when(not model.profile.limits, ", and any number far outside the development range")
+        + ". posterisk's other checks, its decisions and its explanations are not exported.",
     ]
     template = files(__package__).joinpath("function.R").read_text(encoding="utf-8")
     code = template.replace("MODEL_DESCRIPTION", _value(_description(model, inputs), 1))
@@ -66,8 +69,17 @@ def _usage(model: RiskModel, name: str) -> list[str]:
         f"95% interval, {when(model.posterior.head.causes > 1, 'competing_risk, ')}and flags. "
         + (why_no_interval(model) or ""),
     ]
-    if model.last_horizon:
-        last = duration(model.last_horizon, model.schema.outcome.time_unit)
+    if model.arms:
+        said += [
+            "It also has risk:ARM for each arm, and for each but the control benefit:ARM, with its "
+            f"limits benefit_low:ARM and benefit_high:ARM. {benefit_limits(model)} Harm is "
+            "plausible when the lower limit is below 0."
+        ]
+    unit = model.schema.outcome.time_unit
+    if times := [duration(each, unit) for each in only_horizons(model)]:
+        said += [f"predict_risk(patients, horizon) gives the risk by {listed(times, 99)} alone."]
+    elif model.last_horizon:
+        last = duration(model.last_horizon, unit)
         said += [f"predict_risk(patients, horizon) gives the risk by any other time up to {last}."]
     return [
         *said,
@@ -90,12 +102,14 @@ def _description(model: RiskModel, inputs: Inputs) -> dict[str, Any]:
         return stored | {key: array(stored[key]) for key in keys if key in stored}
 
     places = {each.position: place for place, each in enumerate(inputs.predictors, start=1)}
+    if model.arms:
+        places[model.arms.position] = len(places) + 1
     hazards = manifest.hazards and manifest.hazards.model_dump()
     return {
         "check": _check(model, inputs),
         "columns": [_column(each) for each in inputs.columns],
         "steps": [_step(each) for each in inputs.steps],
-        "predictors": [_predictor(model, each) for each in inputs.predictors],
+        "predictors": [_predictor(model, inputs, each) for each in inputs.predictors],
         "encoding": [
             step.model_dump() | {"predictor": places[step.predictor]}
             for step in manifest.encoding.steps
@@ -112,6 +126,8 @@ def _description(model: RiskModel, inputs: Inputs) -> dict[str, Any]:
         "intercept": manifest.intercept,
         "slope": manifest.slope,
         "hazards": hazards and with_arrays(hazards, "baseline", "loadings", "saturation"),
+        "times": only_horizons(model),
+        "arms": model.arms and {"names": model.arms.names, "codes": model.arms.codes},
         "outputs": model.posterior.head.outputs,
         "causes": model.posterior.head.causes,
         "draws": model.posterior.draws,
@@ -133,10 +149,14 @@ def _description(model: RiskModel, inputs: Inputs) -> dict[str, Any]:
 def _check(model: RiskModel, inputs: Inputs) -> dict[str, Any]:
     checks = check_patients(model, inputs)
     summary = summarise(model.posterior, checks.scored, model.threshold)
-    figures = {"risk": summary.risk, "low": summary.low, "high": summary.high}
+    figures = {name: getattr(summary, name) for name in ("risk", "low", "high")}
+    if model.arms:
+        by_arms = benefits_of(by_arm(model.posterior, model.arms), checks.scored)
+        figures |= by_arms.columns(model.arms)
     return {
         "patients": [tuple(cells) for cells in checks.cells.values()],
-        "expected": {name: tuple(checks.expected(x)) for name, x in figures.items()},
+        "names": tuple(figures),
+        "expected": [tuple(checks.expected(x)) for x in figures.values()],
     }
 
 
@@ -162,12 +182,14 @@ def _step(step: Step) -> dict[str, Any]:
     return {"of": step.text, "call": step.function, "operands": operands, "table": step.table}
 
 
-def _predictor(model: RiskModel, each: Input) -> dict[str, Any]:
+def _predictor(model: RiskModel, inputs: Inputs, each: Input) -> dict[str, Any]:
     spread = model.profile.of_predictor(each.position).spread
+    names = [column.name for column in inputs.columns]
     criterion = on_predictors(model.schema).get(each.position)
     return {
         "name": each.predictor.name,
         "slot": each.slot.at + 1,
+        "columns": tuple(1 + names.index(name) for name in inputs.schema.sources(each.predictor)),
         "codes": tuple(each.levels),
         "takes_blank": each.takes_blank,
         "usual": spread and (spread.floor, spread.ceiling),

@@ -2,14 +2,13 @@
 
 import re
 from collections import Counter
-from math import ceil
 
 from posterisk.core.errors import PosteriskError
-from posterisk.core.findings import Finding, Status
-from posterisk.core.phrases import Option, phrase
+from posterisk.core.findings import Finding
 from posterisk.core.wording import quoted
 from posterisk.exporting import preface
-from posterisk.exporting.additive import AdditiveForm, additive_form, why_not_additive
+from posterisk.exporting.additive import AdditiveForm, additive_form
+from posterisk.exporting.additive_notes import arm_notes, gap_finding, require_additive
 from posterisk.exporting.inputs import Inputs, inputs_of
 from posterisk.exporting.made_up import Cell, check_patients
 from posterisk.exporting.sql.expressions import derived_stages
@@ -18,26 +17,27 @@ from posterisk.exporting.sql.risk import risk_stages
 from posterisk.exporting.sql.text import alias, exact, finished, identifier, indented, string
 from posterisk.scoring.model import RiskModel
 
-_WIDE_GAP = 0.05
 _LONGEST_NAME = 63  # bytes, to which PostgreSQL cuts a name
 
 
 def sql_query(model: RiskModel, name: str) -> tuple[str, tuple[Finding, ...]]:
-    _require_additive(model)
+    require_additive(model, "SQL")
     inputs = inputs_of(model)
     form, result = additive_form(model, inputs), _result_name(inputs)
+    gap = gap_finding(form.gap, "query")
     said = [
         *preface.purpose(model),
         f"This query gives every row of the table or view patients, and its {result} from 0 to 1. "
         "It changes nothing. It runs on PostgreSQL 12 or later, and on SQLite 3.35 or later with "
         "its mathematical functions.",
         "",
-        _gap(form),
+        gap.message,
+        *(each.message for each in arm_notes(model)),
         "",
         "The table needs these columns, of any type. In PostgreSQL their case matters:",
         *preface.columns(model, inputs),
         "No risk is NULL. The query gives no interval, and does not check that a patient is "
-        "eligible or that a value is in the right unit, so compare the ranges above with yours.",
+        "eligible or that a value is in the right unit, so compare your columns with those above.",
         "",
         f"To check it, remove the comment marks from the lines below, up to the SELECT. These "
         f"made-up patients then stand in for the table, and each {result} should equal its "
@@ -45,18 +45,7 @@ def sql_query(model: RiskModel, name: str) -> tuple[str, tuple[Finding, ...]]:
         "",
     ]
     text = preface.comment("--", said) + _check(model, inputs, form) + _select(inputs, form, result)
-    return text, (*preface.visit_notes(model), _gap_finding(form))
-
-
-def _require_additive(model: RiskModel) -> None:
-    if reason := why_not_additive(model.posterior):
-        message = (
-            "SQL needs an additive model, but {!r} {}. Export it to a file ending in .R. Or run "
-            "the study again with {} or {}, after seeing in the report how well each does."
-        )
-        plain = "logistic" if model.horizon is None else "cox"
-        others = (Option("save", key) for key in ("spline", plain))
-        raise PosteriskError(phrase(message, model.key, reason, *others))
+    return text, (*preface.visit_notes(model), *arm_notes(model), gap)
 
 
 def _result_name(inputs: Inputs) -> str:
@@ -74,26 +63,6 @@ def _result_name(inputs: Inputs) -> str:
     while result.encode() in counts:
         result = f"predicted_{result}"
     return result
-
-
-def _gap(form: AdditiveForm) -> str:
-    if form.gap is None:
-        return "The query's risks are the same as posterisk's."
-    patients, median, *largest = form.gap
-    usual, extreme = (ceil(1000 * each) / 10 for each in largest)
-    return (
-        "The query uses each effect's mean over the posterior draws, while posterisk gives the "
-        f"mean of the draws' risks. Among {patients:,} made-up patients like those in the study, "
-        f"the median gap was {100 * median:.2f} percentage points and the largest was {usual:.1f}. "
-        f"With extreme values or rare categories, the largest gap was {extreme:.1f}."
-    )
-
-
-def _gap_finding(form: AdditiveForm) -> Finding:
-    if form.gap is None or form.gap.largest < _WIDE_GAP:
-        return Finding(code="export-gap", status=Status.PASS, message=_gap(form))
-    repair = "If a gap of that size matters, use a file ending in .R, which has none."
-    return Finding(code="export-gap", status=Status.CONCERN, message=_gap(form), repair=repair)
 
 
 def _literal(cell: Cell) -> str:

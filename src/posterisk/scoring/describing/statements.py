@@ -83,7 +83,7 @@ def threshold_meaning(about: About) -> str:
     if about.threshold_stands_in:
         return STANDS_IN
     action, positive = (about.action or "").rstrip("."), "“Positive” means at or above it"
-    if _is_not_for_acting(about):
+    if is_not_for_acting(about):
         return f"{positive}, and is no reason to act."
     if not action:
         return f"{positive}; the model does not say what should then be done."
@@ -94,7 +94,7 @@ def threshold_meaning(about: About) -> str:
 
 def how_to_name_an_action(about: About) -> str:
     """For the model's author. It is empty if the model has an action, or no use for one."""
-    if about.action or about.threshold_stands_in or _is_not_for_acting(about):
+    if about.action or about.threshold_stands_in or is_not_for_acting(about):
         return ""
     said, line = "No action is named for a Positive. To name one,", 'action = "offer a scan"'
     if about.published and not about.validation:
@@ -105,7 +105,7 @@ def how_to_name_an_action(about: About) -> str:
     )
 
 
-def _is_not_for_acting(about: About) -> bool:
+def is_not_for_acting(about: About) -> bool:
     conclusion = about.conclusion
     return bool(conclusion and (conclusion.tone == "bad" or conclusion.do_not_act))
 
