@@ -27,7 +27,9 @@ def test_every_additive_model_gives_the_querys_risks(equation, sqlite, name):
     np.testing.assert_allclose(equation.risks(model, patients), expected, atol=1e-9)
     assert np.isnan(expected).mean() < 0.3
     assert load(equation.file).about.published.examples >= 6
-    assert ("largest gap" in equation.file.read_text().replace("\n#", "")) == ("points" not in name)
+    assert ("largest gap" in equation.file.read_text("utf-8").replace("\n#", "")) == (
+        "points" not in name
+    )
 
 
 def test_each_horizon_is_in_the_baselines_table(equation, sqlite):

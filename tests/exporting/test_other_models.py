@@ -24,7 +24,7 @@ def any_form(request):
 def test_an_equation_gives_the_risks_by_hand(any_form, form, tmp_path):
     found = any_form.risks(loaded(form, tmp_path), PATIENTS)
     np.testing.assert_allclose(found, by_hand(form), atol=1e-9)
-    assert "published equation" in any_form.file.read_text()
+    assert "published equation" in any_form.file.read_text("utf-8")
 
 
 def test_r_names_an_equations_blank_and_keeps_to_its_times(r, tmp_path):
@@ -65,7 +65,7 @@ def test_a_full_update_of_an_equation_is_exported(any_form, updated):
     # Straight pieces follow each of three curves to 0.002 in the log-odds.
     tolerance = 1e-9 if any_form.suffix == "R" else 1.5e-3
     assert any_form.risks(model, cohort.head(100)) == pytest.approx(expected, abs=tolerance)
-    assert "an update of that equation" in re.sub("\n(#|--)", "", any_form.file.read_text())
+    assert "an update of that equation" in re.sub("\n(#|--)", "", any_form.file.read_text("utf-8"))
 
 
 @pytest.mark.parametrize("timed", [False, True])
@@ -85,5 +85,5 @@ def test_an_additive_form_gives_the_controls_risk_and_says_so(database, equation
     values[:, 5] = model.arms.codes[0]
     for form in (database, equation):
         assert form.risks(model, patients) == pytest.approx(at_the_mean(model, values))
-        assert "under control alone" in form.file.read_text()
+        assert "under control alone" in form.file.read_text("utf-8")
     assert "treatment" in [each.code for each in export(model, database.file)]

@@ -154,6 +154,6 @@ def test_an_altered_page_refuses_to_score(opened):
 
 @pytest.mark.parametrize(("risk", "shown"), [(0.0996, "9.96"), (0.09996, "9.996"), (0.1004, "10")])
 def test_a_risk_is_never_rounded_across_the_threshold(opened, risk, shown):
-    script = "(result) => percentBeside({ thresholdPercent: '10' }, result)"
+    script = "(result) => percentBeside({ thresholdPercent: '10', decides: true }, result)"
     result = {"risk": risk, "forced": "positive" if risk >= 0.1 else "negative"}
     assert opened(examples.model()).evaluate(script, result) == percent_beside(risk, 0.1) == shown

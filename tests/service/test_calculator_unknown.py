@@ -70,7 +70,7 @@ def test_an_unknown_value_is_no_reason_and_may_be_measured_next(opened):
     assert page.evaluate("chanceText(0.04)").startswith("No one value is likely to settle")
     assert page.evaluate("chanceText(0.432)").endswith("about 43%.")
     assert page.locator("#waterfall li").count() == 3
-    assert page.inner_text("#reasons").endswith(" most by Height, cm.")
+    assert page.inner_text("#reasons").endswith(" most by Height, cm =\xa0173.")
     assert page.locator("#flags li").count() == 0
     assert "draws" not in page.inner_text("body")
 

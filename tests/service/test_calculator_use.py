@@ -166,6 +166,14 @@ def test_the_answer_stays_in_view_and_a_minus_sign_moves_nothing(opened):
     assert page.evaluate(where)[0][0] == pytest.approx(before[0][0], abs=1)
 
 
+def test_the_answer_never_covers_the_figures(opened):
+    (page := opened(MODEL)).set_viewport_size(LAPTOP)
+    enter(page, patients()[0])
+    page.locator("#about").scroll_into_view_if_needed()
+    answer, details = (page.locator(each).bounding_box() for each in ("#answer", "#details"))
+    assert answer["y"] + answer["height"] <= details["y"]
+
+
 def test_an_ambiguous_comma_offers_both_readings_and_no_hint_has_one(opened):
     schema, values = examples.cohort()
     values[:, 0] *= 100

@@ -245,6 +245,7 @@ def test_the_description_of_null_is_how_it_is_scored(model, said, is_drawn):
     assert (score["risk"] != pytest.approx(as_not_measured)) == is_drawn
 
 
+@pytest.mark.skipif(os.name != "posix", reason="it reads the request as a POSIX shell does")
 def test_the_served_page_gives_a_request_that_returns_the_examples_risk(tmp_path, chromium):
     with running(tmp_path, with_joint(MODEL)) as client:
         page = chromium.new_page()

@@ -76,7 +76,8 @@ def test_a_wrong_value_is_refused_where_it_was_sent(clock, change, field, said):
 
 
 @pytest.mark.parametrize("clock", ["days", "dates", "dropped", "age-from-dates"])
-def test_the_example_request_has_two_visits_of_one_patient(clock):
+def test_the_example_request_has_two_visits_of_one_patient(clock, monkeypatch):
+    monkeypatch.setattr("posterisk.core.shell.users_shell", lambda: "posix")
     body = json.loads(shlex.split(example_request(model_of(clock), token=False))[-1])
     first, second = scored(clock, body["patients"])
     assert first["patient"] == second["patient"]

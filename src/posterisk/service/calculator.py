@@ -28,6 +28,7 @@ from posterisk.scoring.model import RiskModel
 from posterisk.scoring.referral import TIE
 from posterisk.scoring.wording import threshold_percent
 from posterisk.service.derived_fields import tree_for_scripts
+from posterisk.service.example import curl
 from posterisk.service.form import form_fields
 from posterisk.service.visit_form import VisitForm, visit_form
 from posterisk.stats.inputs import CLIP
@@ -138,6 +139,7 @@ def render_calculator(model: RiskModel, request: str | None = None) -> str:
         fingerprint=statements.fingerprint(model),
         version=__version__,
         request=request,
+        curl=curl(),
         outcome=model.schema.outcome,
         timeline=timeline_of(model),
         fields=form.fields,

@@ -1,11 +1,18 @@
 """The example request that the service's page shows."""
 
 import json
-import shlex
 
+from posterisk.core import shell
 from posterisk.scoring.model import RiskModel
 from posterisk.service.form import form_fields
 from posterisk.service.visit_requests import example_visits
+
+_TOKEN = {"posix": "$POSTERISK_TOKEN", "cmd": "%POSTERISK_TOKEN%"}
+
+
+def curl() -> str:
+    """In Windows PowerShell, plain `curl` is another command."""
+    return "curl" if shell.users_shell() == "posix" else "curl.exe"
 
 
 def example_request(model: RiskModel, *, token: bool) -> str:
@@ -23,5 +30,6 @@ def example_request(model: RiskModel, *, token: bool) -> str:
     # A null is then an empty field, so the answer is the page's.
     blanks = {"blanks": "unknown"} if model.joint else {}
     body = {"patients": example_visits(model.schema, patient)} | blanks
-    header = '-H "Authorization: Bearer $POSTERISK_TOKEN" ' if token else ""
-    return f"{header}-d {shlex.quote(json.dumps(body, ensure_ascii=False))}"
+    variable = _TOKEN.get(shell.users_shell(), "$env:POSTERISK_TOKEN")
+    header = f'-H "Authorization: Bearer {variable}" ' if token else ""
+    return f"{header}-d {shell.quote(json.dumps(body, ensure_ascii=False))}"
