@@ -4,14 +4,12 @@ import re
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import pytest
-from scipy.special import expit
 
-from posterisk import PosteriskError, export, validate
+from posterisk import PosteriskError, export
 from tests.exporting.test_models import at_the_mean, coded
 from tests.scoring import examples
-from tests.service.equations import PATIENTS, TEXTS, by_hand, loaded
+from tests.service.equations import PATIENTS, TEXTS, by_hand, fully_updated, loaded
 from tests.service.trial_models import trial_model, trial_patients
 
 
@@ -44,21 +42,8 @@ def test_an_equation_file_is_never_replaced_by_its_own_export(tmp_path):
         export(tmp_path / "hazard.toml", tmp_path / "hazard.toml")
 
 
-@pytest.fixture(scope="module")
-def updated(tmp_path_factory):
-    """An equation that lacks a marker and a curve, and its full update."""
-    rng, rows, folder = np.random.default_rng(0), 400, tmp_path_factory.mktemp("update")
-    cohort = pd.DataFrame({"age": rng.integers(30, 90, rows), "sex": rng.choice(["F", "M"], rows)})
-    cohort = cohort.assign(bili=rng.lognormal(size=rows).round(1), new=rng.normal(size=rows))
-    risk = expit(-1.5 + 0.003 * (cohort["age"] - 55) ** 2 + cohort["new"])
-    cohort["died"] = (rng.random(rows) < risk).astype(int)
-    loaded("logistic", folder)
-    options = {"outcome": "died", "update": "full", "added": "new", "resamples": 100}
-    return validate(folder / "logistic.toml", cohort, **options).model, cohort
-
-
-def test_a_full_update_of_an_equation_is_exported(any_form, updated):
-    model, cohort = updated
+def test_a_full_update_of_an_equation_is_exported(any_form):
+    model, cohort = fully_updated()
     own = model.score(cohort.head(100))["risk"].to_numpy()
     values = coded(model, cohort.head(100))[0]
     expected = own if any_form.suffix == "R" else at_the_mean(model, values)

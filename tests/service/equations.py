@@ -1,10 +1,13 @@
 """Made-up equation files of each form, and their risks worked out by hand."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
 import posterisk
+from posterisk.scoring.model import from_equation
 
 HAZARD = """
 source = "A made-up paper"
@@ -41,6 +44,19 @@ PATIENTS = pd.DataFrame(
 def loaded(form, folder):
     (file := folder / f"{form}.toml").write_text(TEXTS[form])
     return posterisk.load(file)
+
+
+@cache
+def fully_updated():
+    """The update of an equation that lacks a marker and a curve, and the simulated cohort."""
+    rng, rows = np.random.default_rng(0), 400
+    cohort = pd.DataFrame({"age": rng.integers(30, 90, rows), "sex": rng.choice(["F", "M"], rows)})
+    cohort = cohort.assign(bili=rng.lognormal(size=rows).round(1), new=rng.normal(size=rows))
+    risk = expit(-1.5 + 0.003 * (cohort["age"] - 55) ** 2 + cohort["new"])
+    cohort["died"] = (rng.random(rows) < risk).astype(int)
+    equation = from_equation(LOGISTIC.encode(), "logistic", "The equation")
+    options = {"outcome": "died", "update": "full", "added": "new", "resamples": 100}
+    return posterisk.validate(equation, cohort, **options).model, cohort
 
 
 def by_hand(form, survival=0.77):

@@ -7,7 +7,7 @@ import pytest
 
 from posterisk.scoring.cohort_profile import UNCHECKED
 from posterisk.service.messages import ScoreResponse
-from tests.service.equations import PATIENTS, TEXTS, by_hand, loaded
+from tests.service.equations import PATIENTS, TEXTS, by_hand, fully_updated, loaded
 from tests.service.pages import enter, in_each_browser
 from tests.service.test_service import running
 
@@ -60,6 +60,18 @@ def test_the_calculator_gives_the_risks_by_hand_or_names_what_it_needs(opened, f
             assert shown["decision"] == scores["decision"].get(row, shown["decision"])
             assert page.is_visible("#decision") == (form == "logistic")
             assert not page.is_visible("#empty-fields")
+
+
+def test_a_full_update_has_an_interval_and_allows_for_unknown_values(opened):
+    model, cohort = fully_updated()
+    patients = cohort.head(4).round(2).assign(bili=[1.2, np.nan, 0.4, 3], new=[0.5, 1, np.nan, -1])
+    page, scores = opened(model), model.score(patients, blanks="unknown")
+    coded = patients.assign(sex=(patients["sex"] == "M") * 1)
+    for row, patient in coded[[column.name for column in model.schema.columns]].iterrows():
+        shown = enter(page, patient)
+        for name in ("risk", "low", "high"):
+            assert shown[name] == pytest.approx(scores[name][row], abs=1e-9)
+    assert "an update of that equation" in page.inner_text("#source")
 
 
 def test_the_page_says_what_an_equation_lacks_and_claims_no_study(opened, tmp_path):
