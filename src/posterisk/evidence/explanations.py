@@ -5,6 +5,7 @@ from typing import final
 
 import numpy as np
 
+from posterisk.cohort.arms import under_control
 from posterisk.cohort.schema import Predictor
 from posterisk.core.counts import Shown
 from posterisk.core.estimates import Interval
@@ -117,6 +118,12 @@ def _credible_interval(draws: Floats) -> Interval:
     return Interval(estimate=draws.mean(), low=low, high=high)
 
 
+def _largest_first(model: RiskModel, sizes: Floats) -> list[int]:
+    """Without a randomised treatment, which is no reason for the risk under control."""
+    order = np.argsort(-sizes, kind="stable").tolist()
+    return [index for index in order if model.schema.predictors[index].control is None]
+
+
 def _importance(
     model: RiskModel, values: Floats, explained: Explanation
 ) -> list[ShapleyImportance]:
@@ -125,7 +132,7 @@ def _importance(
     even = np.linspace(-1, 1, 62)
     edges = reach * even * np.abs(even)
     ranked = []
-    for index in np.argsort(-explained.mean_absolute.mean(axis=0), kind="stable"):
+    for index in _largest_first(model, explained.mean_absolute.mean(axis=0)):
         predictor = model.schema.predictors[index]
         names, groups = _groups(predictor, values[:, index])
         ranked.append(
@@ -163,7 +170,7 @@ def _example(model: RiskModel) -> Example:
                     reason=why_no_limits(model.posterior.draws),
                 ),
             )
-            for index in np.argsort(-np.abs(shapley), kind="stable")
+            for index in _largest_first(model, np.abs(shapley))
         ),
         sentence=sentence(summarise(model.posterior, values, model.threshold), 0, shapley, labels),
     )
@@ -190,7 +197,7 @@ def explain_cohort(
         # twice.
         kept = one_each[rng.random(len(one_each)) * _weight_cap(weight) < weight[one_each]]
         chosen = rng.permutation(kept)[: len(chosen)]
-    values = values[chosen]
+    values = under_control(model.schema.predictors, values[chosen])
     # Single precision errs by under a millionth, far less than the sampling of patients does.
     explained = model.explainer.explain(model.posterior, values, np.float32)
     summary = summarise(model.posterior, values, model.threshold)

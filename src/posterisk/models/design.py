@@ -42,6 +42,8 @@ def with_intercept(design: Design) -> Design:
 
 def with_inputs(design: Design, kept: Bools) -> Design:
     """Of these inputs alone, which must be all of their predictors'."""
+    if kept.all():
+        return design
     constraints = design.constraints
     if constraints is not None:
         applies = constraints[:, kept].any(axis=1)

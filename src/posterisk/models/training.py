@@ -6,10 +6,12 @@ from typing import final
 
 import numpy as np
 
+from posterisk.cohort.arms import Arms
 from posterisk.cohort.schema import Predictor
 from posterisk.cohort.target import Target, TimeToEvent, sampling_weight
 from posterisk.core.records import Floats, Ints
 from posterisk.models.fold_assignment import assign_folds, most_folds, survey_of
+from posterisk.scoring.graph.encoding import Encoding
 from posterisk.scoring.population import unequal, weighted_sample
 from posterisk.stats.sampling import Sampling
 from posterisk.stats.survival.follow_up import CENSORED
@@ -82,6 +84,11 @@ class Training:
     def signs(self) -> list[int]:
         """Each predictor's known direction, or 0."""
         return [self.directions.get(predictor.name, 0) for predictor in self.predictors]
+
+    def arm_inputs(self, encoding: Encoding) -> Ints:
+        """The positions of a randomised treatment's inputs. There are none outside a trial."""
+        arms = Arms.of(self.predictors)
+        return np.flatnonzero(np.isin(encoding.sources, [arms.position] if arms else []))
 
     @property
     def survey(self) -> Sampling | None:

@@ -12,7 +12,6 @@ import numpy as np
 from posterisk.cohort.target import sampling_weight
 from posterisk.core.estimates import Interval
 from posterisk.core.records import Bools, Floats, Ints
-from posterisk.models.bayes.freezing import NETWORK
 from posterisk.models.diagnostics import Effect, Learned
 from posterisk.models.training import Training
 from posterisk.scoring.graph.encoding import Interpolated
@@ -67,8 +66,10 @@ def _partial_dependence(
     own = np.array(posterior.encoding.sources) == column
     effect = np.zeros((posterior.draws, len(points)))
     for block in posterior.blocks:
-        additive = block.name != NETWORK
-        effect += block(points) if additive else _averaged_units(block, others, points, own)
+        if block.is_additive:
+            effect += block(points)
+        else:
+            effect += _averaged_units(block, others, points, own)
     return effect - (effect @ grid.share)[:, None]
 
 

@@ -51,7 +51,9 @@ def prepare(
     """The posterior to be sampled, and what is needed to freeze its draws."""
     encoding = _encode(training)
     sample = subsample(design_of(training, encoding, rng), max_rows, rng)
-    features = centred(encoding, sample.design.inputs, sample.influence)
+    features = centred(
+        encoding, sample.design.inputs, sample.influence, training.arm_inputs(encoding)
+    )
     rows = rows_of(sample.design, sample.offset, features, min(training.capacity, max_rows), device)
     base = float(sample.influence @ sample.log_odds)
     layout = layout_of(rows, features, base, MonotonicConstraints.of(training, encoding))

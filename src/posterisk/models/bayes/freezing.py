@@ -7,7 +7,8 @@ from posterisk.models.bayes.hyperparameters import KNOTS, SHARPNESS
 from posterisk.models.bayes.likelihood import Features, Weights
 from posterisk.scoring.graph.layers import Affine, Block, Diagonal, Elementwise, Parameter
 
-NETWORK = "network"
+# The product s x t is a sum of the four cubes (s ± t ± 1)³, each with the product of its signs.
+_OF_ARM, _OF_ONE = np.array([[1, 1, -1, -1], [1, -1, 1, -1]], np.float32)
 
 
 def uncentred(weight: Parameter, bias: Parameter | float, centres: Floats) -> Affine:
@@ -41,6 +42,20 @@ def _cut_offs(weights: Weights, features: Features) -> Block:
     return Block("cut-offs", tuple(inputs.tolist()), layers)
 
 
+def _modifiers(weights: Weights, features: Features) -> Block:
+    """Each arm's input times its weighted sum of the others, since no layer multiplies."""
+    centres, arms = features.input_centres, features.arms
+    sums = np.asarray(weights.modifiers)[:, :, : len(centres)].transpose(0, 2, 1)
+    weight = sums.repeat(len(_OF_ARM), axis=2)
+    weight[:, arms] += np.kron(np.eye(len(arms), dtype=np.float32), _OF_ARM)
+    layers = (
+        uncentred(weight, np.tile(_OF_ONE, len(arms)), centres),
+        Elementwise("cube"),
+        _summed(np.tile(_OF_ARM * _OF_ONE / 24, (1, len(arms)))),
+    )
+    return Block("modifiers", tuple(range(len(centres))), layers)
+
+
 def freeze(weights: Weights, features: Features) -> tuple[Block, ...]:
     """The weights have a leading axis of draws, and lose their padding here."""
     centres = features.input_centres
@@ -53,7 +68,9 @@ def freeze(weights: Weights, features: Features) -> tuple[Block, ...]:
         Elementwise("gelu"),
         _summed(np.asarray(weights.output)),
     )
-    blocks = [Block("linear", every, (line,)), Block(NETWORK, every, network)]
+    blocks = [Block("linear", every, (line,)), Block("network", every, network)]
     if len(features.ranks):
         blocks += [_smooth(weights, features), _cut_offs(weights, features)]
+    if len(features.arms):
+        blocks.append(_modifiers(weights, features))
     return tuple(blocks)

@@ -219,7 +219,7 @@ def prepare(
     )
     # The events carry the information, so centring on them uncouples the intercept.
     share = design.weight * (design.outcome != CENSORED)
-    features = centred(encoding, design.inputs, share / share.sum())
+    features = centred(encoding, design.inputs, share / share.sum(), training.arm_inputs(encoding))
     rows = rows_of(design, np.zeros(len(kept)), features, min(training.capacity, max_rows), device)
     exposure, last = np.zeros((2, rows.weight.size, MOST_INTERVALS), np.float32)
     exposure[: len(kept), : len(spells.ends)] = spells.exposure(kept) / spells.ends[-1]

@@ -44,6 +44,10 @@ CURVE_RELEVANCE_SD, ROUGHNESS_SD = 0.9, 0.8
 SHARED_ATTENTION_SD, NETWORK_ATTENTION_SD, UNIT_ATTENTION_SD = 0.6, 0.5, 0.6
 NETWORK_GAIN_SD, UNIT_GAIN_SD = 0.3, 0.3
 Z_SCORE_FACTORS = 0.5, 0.8  # beside its normal score's 1, in the linear part and in the network
+# For a randomised treatment, as log ratios between two arms: overall, and for each SD of an input.
+TREATMENT_SD = 2.5
+MODIFIER = LogNormalScale(centre=-4.4, part_sd=0.8, own_sd=1.6, bend=0.5)
+USUAL_MODIFIERS = 8  # with more candidates, each one's scale is smaller
 # For a time to event.
 BASELINE_SD = 0.6  # of each interval's log hazard, about the crude rate
 FADE_SD = 0.25

@@ -36,6 +36,7 @@ class Features:
     ranks: Ints  # the positions of the normal scores; each is followed by its z-score
     input_centres: Floats
     step_centres: Floats  # (curve, step)
+    arms: Ints  # the positions of a randomised treatment's inputs
 
 
 def steps_of(ranks: Floats) -> Floats:
@@ -49,11 +50,12 @@ def gate_of(sums: Any) -> Any:
     return (1 + xp.tanh(_GELU_SCALE * sums * (1 + GELU_CUBIC * sums**2))) / 2
 
 
-def centred(encoding: Encoding, inputs: Floats, share: Floats) -> Features:
+def centred(encoding: Encoding, inputs: Floats, share: Floats, arms: Ints) -> Features:
     """Centre on the mean of rows that count by `share`, which sums to one."""
     ranks = encoding.inputs_of(Interpolated)
     steps = [share @ steps_of(inputs[:, position]) for position in ranks]
-    return Features(encoding, ranks, share @ inputs, np.reshape(steps, (len(ranks), len(KNOTS))))
+    step_centres = np.reshape(steps, (len(ranks), len(KNOTS)))
+    return Features(encoding, ranks, share @ inputs, step_centres, arms)
 
 
 class Weights(NamedTuple):
@@ -66,6 +68,7 @@ class Weights(NamedTuple):
     hidden: Array  # (unit, input)
     hidden_bias: Array  # (unit,)
     output: Array  # (unit,)
+    modifiers: Array | None = None  # (arm, input), in a trial
 
 
 class Basis(NamedTuple):
@@ -96,6 +99,7 @@ class RowBlocks(NamedTuple):
     outcome: Array  # (block, row)
     weight: Array  # (block, row); zero for padding
     blocks: Array  # how many are in use
+    arms: Array | None  # in a trial, the treatment's inputs
 
 
 def padded(size: int, least: int, parts: int = 2) -> int:
@@ -129,7 +133,8 @@ def rows_of(
     steps = Basis.of(features, curves) if device.gpu else _steps(design, features, ranks.shape)
     columns = np.zeros((3, held * size), np.float32)
     columns[:, :count] = offset, design.outcome, design.weight
-    arrays: Any = (inputs, ranks, steps, *columns.reshape(3, held, size), np.int32(used))
+    arms = features.arms.astype(np.int32) if len(features.arms) else None
+    arrays: Any = (inputs, ranks, steps, *columns.reshape(3, held, size), np.int32(used), arms)
     # A GPU's rows wait in main memory for their turn.
     return RowBlocks(*(arrays if device.gpu else jax.device_put(arrays, device.in_jax)))
 
@@ -160,12 +165,16 @@ def _forward(weights: Weights, rows: RowBlocks, block: Array) -> tuple[Array, tu
         + weights.cut_height.ravel() @ cuts.reshape(-1, inputs.shape[-1])
         + weights.output @ units
     )
-    return output, (weights, inputs, ranks, steps, cuts, sums, gates, units)
+    arms = None
+    if weights.modifiers is not None:
+        arms = inputs[rows.arms]
+        output += sum(arms * (weights.modifiers @ inputs))
+    return output, (weights, inputs, ranks, steps, cuts, sums, gates, units, arms)
 
 
 def _backward(kept: tuple[Any, ...], cotangent: Array) -> tuple[Weights, None, None]:
     """The gradient, written out so that sums over rows are matrix products, which are fastest."""
-    weights, inputs, ranks, steps, cuts, sums, gates, units = kept
+    weights, inputs, ranks, steps, cuts, sums, gates, units, arms = kept
     cut_slopes = 1 - cuts**2
     gate_slopes = 2 * _GELU_SCALE * gates * (1 - gates) * (1 + 3 * GELU_CUBIC * sums**2)
     unit_cotangent = (gates + sums * gate_slopes) * cotangent
@@ -179,6 +188,7 @@ def _backward(kept: tuple[Any, ...], cotangent: Array) -> tuple[Weights, None, N
         hidden=weights.output[:, None] * (unit_cotangent @ inputs.T),
         hidden_bias=weights.output * (unit_cotangent @ jnp.ones_like(cotangent)),
         output=units @ cotangent,
+        modifiers=None if arms is None else (arms * cotangent) @ inputs.T,
     )
     return gradient, None, None
 

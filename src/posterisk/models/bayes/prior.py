@@ -35,6 +35,7 @@ from posterisk.models.bayes.hyperparameters import (
     Z_SCORE_FACTORS,
 )
 from posterisk.models.bayes.likelihood import Features, RowBlocks, Weights, gate_of, log_likelihood
+from posterisk.models.bayes.treatment import Treated
 from posterisk.models.directions import MonotonicConstraints
 
 _MEAN_STEP_SLOPE = 0.85  # a sharp step at x averages -tanh(0.85 x) over normal scores
@@ -50,6 +51,7 @@ class Layout(NamedTuple):
     curve_factor: Array  # (curve,)
     base: Array  # at the centre of the inputs
     directed: Directed | None = None
+    treated: Treated | None = None
 
 
 class ModelData(NamedTuple):
@@ -71,7 +73,11 @@ def layout_of(
     if monotonic and directed:
         network[: len(monotonic.constrained)] *= ~monotonic.matrix.any(axis=0)
         curve *= np.asarray(directed.curve_sign) == 0
-    parts: Any = (owner, linear, network, ranks, curve, np.float32(base), directed)
+    network[features.arms], treated = 0, None
+    if len(features.arms):
+        # As with the hidden layer, an interaction could reverse a known direction.
+        treated = Treated.of(features.arms, (network > 0) & (owner == np.arange(len(owner))))
+    parts: Any = (owner, linear, network, ranks, curve, np.float32(base), directed, treated)
     return Layout(*parts)
 
 
@@ -94,6 +100,7 @@ def _shapes(layout: Layout) -> dict[str, tuple[int, ...]]:
         "hidden": (UNITS, inputs),
         "hidden_bias": (UNITS,),
         "output": (UNITS,),
+        **(layout.treated.shapes if layout.treated else {}),
     }
 
 
@@ -128,6 +135,8 @@ def weights_of(position: Array, layout: Layout) -> Weights:
     of_linear, of_smooth, of_cuts, of_gain, of_network = xp.split(p["parts"], 5, axis=-1)
     relevance = p["relevance"][..., layout.owner]
     linear_scale = LINEAR(of_linear, relevance) * layout.linear_factor
+    if treated := layout.treated:
+        linear_scale = xp.where(treated.main_scale > 0, treated.main_scale, linear_scale)
 
     of_curve = CURVE_RELEVANCE_SD * relevance[..., layout.ranks] + ROUGHNESS_SD * p["roughness"]
     smooth_scale = SMOOTH(of_smooth[..., None], p["step_scale"], of_curve[..., None])
@@ -156,6 +165,7 @@ def weights_of(position: Array, layout: Layout) -> Weights:
         hidden=hidden,
         hidden_bias=hidden_bias,
         output=output,
+        modifiers=treated.modifiers(p, linear) if treated else None,
     )
 
 

@@ -47,8 +47,14 @@ class LogisticClassifier(PosteriorClassifier):
         design = self._expand(encoding, design_of(training, encoding, rng))
         # A spline's curves follow the intercept and the encoded inputs.
         is_curve = np.arange(design.inputs.shape[1]) > len(encoding.sources)
-        prior = marginal_prior(design, is_curve) if penalty is None else RidgePrior(penalty)
-        scales, regression = prior.scales(is_curve), family_of(design).regression
+        # A randomised treatment is unrelated to the rest, so the penalty is chosen without it.
+        shrunk = ~np.isin(np.arange(len(is_curve)), 1 + training.arm_inputs(encoding))
+        if penalty is None:
+            prior = marginal_prior(with_inputs(design, shrunk), is_curve[shrunk])
+        else:
+            prior = RidgePrior(penalty)
+        scales = np.where(shrunk, prior.scales(is_curve), np.sqrt(prior.penalty / _WEAK_PENALTY))
+        regression = family_of(design).regression
         draws = regression.laplace_draws(scaled(design, scales), prior.penalty, self.draws, rng)
         chosen = {"penalty": prior.penalty}
         if is_curve.any():

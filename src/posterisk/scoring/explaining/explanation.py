@@ -11,6 +11,7 @@ from typing import final
 
 import numpy as np
 
+from posterisk.cohort.arms import under_control
 from posterisk.cohort.schema import Predictor
 from posterisk.core.records import Floats, Ints
 from posterisk.scoring.explaining.background import make_background
@@ -173,7 +174,11 @@ def fit_explainer(
     rng: np.random.Generator,
     weight: Floats | None = None,
 ) -> Explainer:
-    """Choose the background patients and, past `MOST_FOR_EXACT` predictors, the orders."""
+    """Choose the background patients and, past `MOST_FOR_EXACT` predictors, the orders.
+
+    In a trial they are all controls, since that is the risk which is explained.
+    """
+    values = under_control(predictors, values)
     background = make_background(posterior, predictors, values, rng, weight)
     if len(predictors) <= (MOST_FOR_EXACT_HAZARDS if posterior.head.hazards else MOST_FOR_EXACT):
         return Explainer(background, None)

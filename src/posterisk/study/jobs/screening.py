@@ -15,7 +15,7 @@ _SIMULATIONS = 2000  # as the chi-square test takes by default
 def screened(
     training: Training, level: float, always: Collection[str], rng: np.random.Generator
 ) -> tuple[int, ...]:
-    """Keep the columns with p below `level` and those in `always`.
+    """Keep the columns with p below `level` and those in `always`, and a treatment.
 
     If that leaves none, keep the one with the smallest p.
     """
@@ -23,7 +23,7 @@ def screened(
     kept = tuple(
         column
         for column, predictor in enumerate(training.predictors)
-        if p_values[column] < level or predictor.name in always
+        if p_values[column] < level or predictor.name in always or predictor.is_treatment
     )
     return kept or (int(np.argmin(p_values)),)
 

@@ -1,0 +1,43 @@
+"""A randomised treatment's terms in the network: a main effect, and shrunken interactions.
+
+The treatment is kept out of the hidden layer, so its relative effect is constant but for the
+interactions here. Their prior is sparse: nearly all stay near zero, and one can still be large.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from jax import Array
+
+from posterisk.core.records import Bools, Ints
+from posterisk.models.bayes.hyperparameters import MODIFIER, TREATMENT_SD, USUAL_MODIFIERS
+
+
+class Treated(NamedTuple):
+    arms: Array  # (arm,): the treatment's inputs
+    main_scale: Array  # (input,): the prior SD of the main effect, and zero for the other inputs
+    modifier_factor: Array  # (input,)
+    sparsity: Array  # added to each log scale, so that more predictors bring no more variation
+
+    @classmethod
+    def of(cls, arms: Ints, may_modify: Bools) -> "Treated":
+        # Two arms share one input, whose values are 2 apart. More arms have one each.
+        per_contrast = 1 / (2 * np.sqrt(min(len(arms), 2)))
+        main = np.isin(np.arange(len(may_modify)), arms) * TREATMENT_SD * per_contrast
+        sparsity = -np.log(max(may_modify.sum() / USUAL_MODIFIERS, 1)) / 2
+        scales: Any = (np.float32(x) for x in (main, may_modify * per_contrast, sparsity))
+        positions: Any = arms.astype(np.int32)
+        return cls(positions, *scales)
+
+    @property
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        """Of its parameters. The last candidate for each arm is the linear part as a whole."""
+        each = (len(self.arms), len(self.main_scale) + 1)
+        return {"modifier_part": (1, 1), "modifier_scale": each, "modifier": each}
+
+    def modifiers(self, p: dict[str, Array], linear: Array) -> Array:
+        """Shaped (arm, input): the weight of each input's product with each arm's."""
+        size = p["modifier"] * MODIFIER(p["modifier_part"], p["modifier_scale"], self.sparsity)
+        with_risk = size[..., -1:] * linear[..., None, :]
+        weights: Array = (size[..., :-1] + with_risk) * self.modifier_factor
+        return weights
