@@ -8,7 +8,7 @@ import numpy as np
 
 from posterisk.cohort.arms import Arms
 from posterisk.core.records import Floats
-from posterisk.scoring.graph.posterior import FrozenPosterior
+from posterisk.scoring.graph.posterior import FrozenPosterior, Posterior
 from posterisk.scoring.missing.unknown import Filled
 from posterisk.scoring.summary import draws_in_parts, limits, why_no_limits
 
@@ -36,7 +36,7 @@ class Benefits:
         return found
 
 
-def by_arm(posterior: Filled | FrozenPosterior, arms: Arms) -> list[Filled | FrozenPosterior]:
+def by_arm(posterior: Posterior, arms: Arms) -> list[Filled | FrozenPosterior]:
     """For each arm, the model that gives its risk to a patient who is coded as a control.
 
     Each therefore imputes an unknown value alike, and they differ by the treatment alone.

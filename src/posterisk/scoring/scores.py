@@ -149,6 +149,11 @@ class Scorer:
     def arms(self) -> Arms | None:
         return Arms.of(self.schema.predictors)
 
+    @property
+    def unwatched(self) -> tuple[int, ...]:
+        """The predictors in which a shift is no fault. Nobody need keep a trial's mix of arms."""
+        return (*self.unrecorded, *([self.arms.position] if self.arms else []))
+
     @cached_property
     def _by_arm(self) -> list[Filled | FrozenPosterior]:
         assert self.arms is not None
@@ -263,9 +268,7 @@ class ScoreStream:
 
     def __init__(self, model: Scorer, explain: bool) -> None:
         self._model, self._explain = model, explain
-        # Every patient is read as a control, which is no shift from the trial's mix of arms.
-        unwatched = (*model.unrecorded, *([model.arms.position] if model.arms else []))
-        self._shift = model.profile.monitor(model.blanks, unwatched)
+        self._shift = model.profile.monitor(model.blanks, model.unwatched)
         self._rows = self._unscored = self._flagged = self._ineligible = self._on_blanks = 0
         self._largest_error = 0.0
         self._after_gap: str | None = None

@@ -14,8 +14,9 @@ from numpy.typing import ArrayLike
 
 from posterisk.core.estimates import NotEstimable
 from posterisk.core.records import Floats, Ints
-from posterisk.stats.inputs import totals, vector
+from posterisk.stats.inputs import sums_by, totals, vector
 from posterisk.stats.intervals import design_effect, two_sided_p
+from posterisk.stats.matrix import independent_columns, invert
 from posterisk.stats.outcomes import Outcomes, WeightedOutcomes
 
 _FEW_CLUSTERS = 60  # with fewer, a Monte Carlo p would ignore real noise in the design effect
@@ -178,3 +179,19 @@ def wilcoxon(outcome: Outcomes, values: ArrayLike, *, patient: ArrayLike | None 
     effect = design_effect((observed.event - observed.rate) * centred[place], observed)
     z = max(abs(excess) - effect**2 / 2, 0) / sqrt(variance * effect)
     return Wilcoxon(len(place), excess + pairs / 2, two_sided_p(z, observed.df))
+
+
+def independence_p(terms: Floats, group: Ints) -> float:
+    """The score test that terms, shaped (row, term), are unrelated to groups numbered from 0.
+
+    Its statistic is n times Pillai's trace. For one category's indicators that is Pearson's
+    chi-square, and for ranks it is n / (n - 1) times Kruskal and Wallis's H.
+    """
+    centred, sizes = terms - terms.mean(axis=0), np.bincount(group)
+    gram = centred.T @ centred
+    kept = independent_columns(gram) if terms.size else []
+    if not kept or len(sizes) < 2:
+        return 1.0
+    sums = sums_by(group, centred[:, kept], len(sizes))
+    explained = np.sum(sums @ invert(gram[np.ix_(kept, kept)]) * sums, axis=1) @ (1 / sizes)
+    return float(scipy.special.chdtrc(len(kept) * (len(sizes) - 1), len(group) * explained))

@@ -5,6 +5,7 @@ from posterisk.cohort.checks.duplicates import check_duplicate_rows, check_repea
 from posterisk.cohort.checks.few_events import check_sample_size
 from posterisk.cohort.checks.follow_up import check_follow_up
 from posterisk.cohort.checks.leaks import check_leaks
+from posterisk.cohort.checks.treatment import check_treatment
 from posterisk.cohort.checks.unfit_predictors import check_predictors
 from posterisk.cohort.cohort import Cohort
 from posterisk.core.findings import Finding
@@ -19,5 +20,5 @@ def check_cohort(cohort: Cohort) -> tuple[Finding, ...]:
     findings += [*check_follow_up(cohort, findings), *cohort.findings, *check_predictors(cohort)]
     if not any(finding.code == "repeated-patients" for finding in findings):
         findings.append(check_repeated_patients(cohort))
-    findings += [check_duplicate_rows(cohort), check_sample_size(cohort)]
+    findings += [check_duplicate_rows(cohort), check_sample_size(cohort), *check_treatment(cohort)]
     return with_confirmations(findings, cohort)

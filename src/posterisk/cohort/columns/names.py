@@ -89,6 +89,10 @@ _CODE = re.compile(
     r"|ward|arm|trt|treatment|status|marital|occupation|dx|diagnosis|cause|country|month"
     r"|histology|morphology|topography|icd\w*|snomed|zip|postcode)\b"
 )
+_TREATMENT = re.compile(
+    r"^((study|trial) )?(arm|tx|rx)$|\b(trt|treat(ed|ment)?|therapy|intervention|allocation"
+    r"|randomi[sz]ed|(bp ?)?meds|medications?|statins?|chemo(therapy)?|radiotherapy)\b"
+)
 _QUANTITY = re.compile(
     r"\b(n|no of|num|number|count|age|days?|hours|hrs|weeks|months|years?|score|total"
     r"|parity|pregnan\w+|visits|dose|per)\b"
@@ -119,6 +123,14 @@ def names_personal_details(name: str, label: str | None = None) -> bool:
 
 def names_a_centre(name: str, label: str | None = None) -> bool:
     return mentions(_CENTRE, name, label)
+
+
+def names_a_treatment(name: str, label: str | None = None) -> bool:
+    """
+    >>> [names_a_treatment(name) for name in ("rx", "BPMeds", "arm_span", "prior_chemo")]
+    [True, True, False, False]
+    """
+    return mentions(_TREATMENT, name, label) and not mentions(_NOT_LATER, name)
 
 
 def names_follow_up(name: str, label: str | None = None) -> bool:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from posterisk.cohort.arms import Arms
 from posterisk.cohort.cohort import Cohort, Pending
 from posterisk.cohort.columns.coding import CellKind, coded_matrix, with_undefined
 from posterisk.cohort.columns.names import names_a_survey_weight
@@ -16,6 +17,7 @@ from posterisk.cohort.loading.patients import locate, row_flags
 from posterisk.cohort.loading.reader import Reader, open_reader
 from posterisk.cohort.loading.rows.inclusion import dates_of
 from posterisk.cohort.loading.selection import select
+from posterisk.cohort.loading.treatment import require_arms
 from posterisk.cohort.options import EVERY_COLUMN, CohortOptions
 from posterisk.cohort.schema import DesignRole, Schema
 from posterisk.cohort.visits import ELAPSED
@@ -83,6 +85,11 @@ def validation_reader(
         raise table.refusal(phrase(message, schema.id))
     roles["outcome"] = options.outcome or schema.outcome.name
     roles.update(_inherited_design(table, schema, options).items())
+    if options.randomised:
+        if not (schema.treatment and schema.treatment.control):
+            message = "this model has no randomised treatment. Leave out {randomised}."
+            raise table.refusal(phrase(message))
+        roles["treatment"] = table.find(schema.treatment.name).name
     options = with_saved_follow_up(table, schema.outcome, options.model_copy(update=roles))
     reader = open_reader(table, options, schema)
     columns = reader.table.columns
@@ -110,6 +117,8 @@ def validation_cohort(table: Table, schema: Schema, options: CohortOptions) -> C
         {},
         with_undefined(row_flags(reader.table, flagged), schema, values),
     )
+    if arms := Arms.of(schema.predictors):
+        require_arms(schema.predictors[arms.position], cohort.values[:, arms.position])
     if options.date is None or options.split_at or not selection.excluded.no_outcome:
         return cohort
     return _with_pending(cohort, selection.without_outcome, found)

@@ -46,7 +46,7 @@ NETWORK_GAIN_SD, UNIT_GAIN_SD = 0.3, 0.3
 Z_SCORE_FACTORS = 0.5, 0.8  # beside its normal score's 1, in the linear part and in the network
 # For a randomised treatment, as log ratios between two arms: overall, and for each SD of an input.
 TREATMENT_SD = 2.5
-MODIFIER = LogNormalScale(centre=-4.4, part_sd=0.8, own_sd=1.6, bend=0.5)
+MODIFIER = LogNormalScale(centre=-7.0, part_sd=0.8, own_sd=4.0, bend=0.15)
 USUAL_MODIFIERS = 8  # with more candidates, each one's scale is smaller
 # For a time to event.
 BASELINE_SD = 0.6  # of each interval's log hazard, about the crude rate

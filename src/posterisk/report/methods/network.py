@@ -28,6 +28,13 @@ _DIRECTED = (
 )
 
 
+_TREATED = (
+    "The treatment entered no hidden unit. Its log ratio between two arms had a normal prior with "
+    f"an SD of {prior.TREATMENT_SD:g}, and changed with the other inputs, z-scores aside, by "
+    "Σ (mᵢ + m₀ βᵢ) xᵢ."
+)
+
+
 def network(plan: Plan, words: OutcomeWords) -> Iterator[str | ReportTable]:
     knots, settings = prior.KNOTS, plan.settings.get("bayes", {})
     yield (
@@ -42,10 +49,17 @@ def network(plan: Plan, words: OutcomeWords) -> Iterator[str | ReportTable]:
         f"m, and there were {prior.UNITS} hidden units u. Subtracting a unit's mean slope over "
         "standard normal inputs, aᵤ = Φ(bᵤ / √(1 + |wᵤ|²)), left straight lines to β."
         + when(plan.increasing or plan.decreasing, f" {_DIRECTED}")
+        + when(plan.randomised, f" {_TREATED}")
     )
     link, further = _HEADS[plan.outcome_kind]
     yield link + when(words.competing, " Each cause had its own network.")
     priors = _priors() | further
+    if plan.randomised:
+        usual = prior.USUAL_MODIFIERS
+        priors["Interaction with treatment, mᵢ"] = (
+            f"ε {_scale(prior.MODIFIER, 'g₇', 'd')}, where g₇ is shared, and d is "
+            f"−log(P / {usual}) / 2 for P inputs past {usual}"
+        )
     rows: list[Row] = [{"Parameter": name, "Prior": said} for name, said in priors.items()]
     yield ReportTable("priors", "Priors of the Bayesian neural network", _NOTATION, rows)
     steps, draws = (settings.get(name, "a tuned number of") for name in ("steps", "draws"))

@@ -31,6 +31,7 @@ def parts(development: Development, results: Results, lineup: Lineup) -> Iterato
         f"({entry.label}) for {found.patients:,} of its own patients, and are "
         f"{'exact' if found.exact else error}. They describe the model, not causes, and "
         "correlated predictors share their credit."
+        + when(results.treatment, " The risk that they explain is that under control.")
     )
     every = len(found.importance)
     some = when(

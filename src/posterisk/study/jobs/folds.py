@@ -7,12 +7,14 @@ from typing import final
 
 import numpy as np
 
+from posterisk.cohort.arms import Arms, under_control
 from posterisk.cohort.target import sampling_weight
 from posterisk.core.errors import PosteriskError
 from posterisk.core.records import Floats
 from posterisk.evidence.predictions import HeldOut
 from posterisk.models.keys import BASE, FIRST, Key
 from posterisk.models.missing.imputation import learned_states
+from posterisk.scoring.benefit import benefits_of, by_arm
 from posterisk.study.jobs.base import ModelJob, Setup, StudyData, diagnose
 from posterisk.study.jobs.development import Developed, ScreenedFit
 from posterisk.study.jobs.held_out import blind_risk, score_held_out, variance_cuts
@@ -72,7 +74,14 @@ class FoldJob(ModelJob[FoldResult]):
             if leads and model.joint and learned_states(rows.values, plan.how_blanks):
                 blind = blind_risk(model.mapped(maps), model.joint, values, data.everyone.capacity)
             held_out[key] = replace(held, variance_cuts=fit.variance_cuts[key], blind_risk=blind)
-        return FoldResult(choices, fit.findings, fit.diagnostics, fit.timing, held_out)
+        arm_risks = {}
+        if arms := Arms.of(rows.predictors):
+            controls = under_control(rows.predictors, values)
+            for key in map(str, plan.save_candidates):
+                if key in fit.maps:
+                    posteriors = by_arm(model.filled(fit.maps[key], plan.how_blanks), arms)
+                    arm_risks[key] = benefits_of(posteriors, controls).risk
+        return FoldResult(choices, fit.findings, fit.diagnostics, fit.timing, held_out, arm_risks)
 
 
 @final

@@ -61,6 +61,7 @@ class FoldResult:
     diagnostics: Diagnostics
     timing: Timing | None
     held_out: dict[str, HeldOut]  # by key
+    arm_risks: dict[str, Floats]  # by key, in a trial: the held-out risks, shaped (arm, row)
 
 
 @final

@@ -1,0 +1,1 @@
+"""A randomised treatment: its average effect, and who benefits, by the PATH statement."""

@@ -1,0 +1,76 @@
+"""A trial's results and verdicts, in a study or in a validation."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from posterisk.cohort.checks.treatment import check_arms
+from posterisk.cohort.cohort import Cohort
+from posterisk.core.findings import Finding, Status
+from posterisk.core.phrases import phrase
+from posterisk.evidence.treatment.effects import ArmEffect, HeldOutArms, arm_effects
+from posterisk.evidence.verdicts.answer import Judgement
+from posterisk.evidence.verdicts.treatment import TrialVerdicts
+from posterisk.models.keys import Key
+from posterisk.models.registry import MODELS
+from posterisk.scoring.model import RiskModel
+from posterisk.study.assessing.finished_jobs import FinishedJobs
+from posterisk.study.assessing.not_done import not_done_finding
+
+
+class Trial(NamedTuple):
+    effects: dict[str, ArmEffect]
+    judgements: tuple[Judgement, ...] = ()
+    findings: tuple[Finding, ...] = ()
+
+
+def trial_in_study(finished: FinishedJobs, model: RiskModel | None, focus: str) -> Trial:
+    """Of the saved model, which is the one that gives benefits. It is empty outside a trial."""
+    cohort, plan, folds = finished.prepared.cohort, finished.prepared.plan, finished.prepared.folds
+    if not plan.randomised:
+        return Trial({})
+    if model is None:
+        why = "No model that can give a benefit was fitted."
+        return Trial({}, findings=(not_done_finding("randomised", why),))
+    key = Key.parse(model.key)
+    # The quarters are formed within folds, which differ between repeats.
+    fits = {split: done for split, done in finished.folds(key).items() if split.repeat == 0}
+    rows = [folds.held_out(split) for split in fits]
+    held_out = HeldOutArms(
+        np.concatenate(rows),
+        np.hstack([done.arm_risks[model.key] for done in fits.values()]),
+        np.repeat(np.arange(len(rows)), list(map(len, rows))),
+    )
+    effects = arm_effects(cohort, model, held_out)
+    fixed: list[str | None] = [*plan.increasing, *plan.decreasing]
+    repair = phrase("Leave that predictor out of {increasing} and {decreasing}.")
+    if MODELS[key.model].additive:
+        fixed = [None, *(each.name for each in cohort.schema.predictors)]
+        repair = phrase("Put 'bayes' in {models}, and {save:use}.", save="bayes")
+    verdicts = TrialVerdicts(effects, cohort.words, focus)
+    elsewhere = (_untested(" in the other cohorts"),) if finished.prepared.others else ()
+    return Trial(effects, tuple(verdicts.judgements(fixed, repair)), elsewhere)
+
+
+def _untested(where: str = "") -> Finding:
+    message = phrase(
+        "Each patient's risk under their own arm was tested{}, and the benefit was not. To test "
+        "that, {@validate} on another trial with {randomised}.",
+        where,
+    )
+    return Finding(code="benefit-untested", status=Status.NOT_ASSESSED, message=message)
+
+
+def trial_in_validation(model: RiskModel, cohort: Cohort) -> Trial:
+    """`cohort` has the model's predictors. Its arms are compared only if they were randomised."""
+    if model.arms is None:
+        return Trial({})
+    if not cohort.options.randomised:
+        return Trial({}, findings=(_untested(),))
+    rows = np.arange(len(cohort.values))
+    held_out = HeldOutArms(rows, model.benefits(cohort.values).risk, np.zeros_like(rows))
+    effects = arm_effects(cohort, model, held_out)
+    is_constant = all(block.is_additive for block in model.posterior.blocks)
+    fixed = [None, *(each.name for each in cohort.schema.predictors)] if is_constant else []
+    verdicts = TrialVerdicts(effects, cohort.words, model.key)
+    return Trial(effects, tuple(verdicts.judgements(fixed, "")), (check_arms(cohort),))
