@@ -1,6 +1,7 @@
 """Benefit in simulated trials: coverage, claims of variation, and error beside two rivals.
 
-    python -m benchmarks.treatment [--rows N...] [--trials N] [--tests N] [--econml PYTHON]
+    python -m benchmarks.treatment [--rows N...] [--trials N] [--tests N] [--timed]
+                                   [--econml PYTHON]
 
 `--trials` is the number of trials of each truth and size that the models are fitted to, and
 `--tests` the number in which variation is tested for. EconML is not a dependency, so its causal
@@ -22,6 +23,7 @@ from benchmarks.tables import print_table
 from posterisk.cohort.arms import Arms, under_control
 from posterisk.cohort.schema import Predictor
 from posterisk.cohort.target import BinaryTarget, TimeToEvent
+from posterisk.evidence.treatment.modifiers import variation
 from posterisk.models.registry import MODELS
 from posterisk.models.training import Training
 from posterisk.scoring.benefit import benefits_of, by_arm
@@ -38,7 +40,7 @@ NEW_PATIENTS = 1000
 
 
 def trial(truth, rows, seed, timed=False):
-    """The trial, some new patients, and their true benefit. A quarter of controls have the event."""
+    """The trial, some new patients, and their true benefit."""
     rng = np.random.default_rng([seed, rows, list(TRUTHS).index(truth), timed])
     x = rng.normal(size=(rows + NEW_PATIENTS, len(SLOPES)))
     x[:, -2:] = x[:, -2:] > 0.5
@@ -62,19 +64,35 @@ def error(benefit, true):
 
 def fitted(_, case):
     """The mean squared error of the benefit and the coverage of its intervals, by model."""
-    truth, rows, seed, timed = case
+    truth, rows, _, timed = case
     training, new, true, rng = trial(*case)
-    found = {"truth": truth, "rows": rows, "timed": timed}
+    found = {"truth": truth, "rows": rows}
     for name, model in (("bayes", "bayes"), ("ridge", "cox" if timed else "logistic")):
         posterior = MODELS[model].estimator().learn(training, rng).posterior
         got = benefits_of(by_arm(posterior, Arms.of(PREDICTORS)), new)
         found[name] = error(got.benefit[0], true)
+        found[f"{name} bias"] = np.mean(got.benefit[0] - true)
         found[f"{name} coverage"] = np.mean((got.low[0] <= true) & (true <= got.high[0]))
     if not timed:
         plain = LogisticRegression(C=np.inf).fit(training.values, training.target.event)
         treated = np.column_stack([new[:, :-1], np.ones(len(new))])
-        found["plain"] = error((plain.predict_proba(new) - plain.predict_proba(treated))[:, 1], true)
+        found["plain"] = error(
+            (plain.predict_proba(new) - plain.predict_proba(treated))[:, 1], true
+        )
     return found
+
+
+def claimed(_, case):
+    """Whether variation is claimed, with baseline risks from a cross-validated regression."""
+    training, _, _, rng = trial(*case)
+    baseline, estimator = np.empty(len(training.values)), MODELS["spline"].estimator(draws=2)
+    for kept, held in training.splits(5, rng):
+        posterior = estimator.learn(training.take(kept), rng).posterior
+        x = posterior.log_odds_draws(under_control(PREDICTORS, training.values[held])).mean(axis=0)
+        baseline[held] = x - x.mean()
+    values, target = training.values, training.target
+    found = variation(PREDICTORS, values, target, training.patient, values[:, -1] == 1, baseline)
+    return found.is_shown, found.is_hinted
 
 
 def forest_errors(python, cases):
@@ -90,15 +108,25 @@ def forest_errors(python, cases):
 
 
 def print_fits(fits):
-    def points(squared):
-        return "" if squared.isna().all() else f"{100 * squared.mean() ** 0.5:.2f}"
-
-    labels = {"bayes": "`bayes`", "ridge": "Ridge", "plain": "Regression", "forest": "Causal forest"}
+    labels = {
+        "bayes": "`bayes`",
+        "ridge": "Ridge",
+        "plain": "Regression",
+        "forest": "Causal forest",
+    }
     print_table(
-        {"Outcome": "Time" if timed else "Yes or no", "Truth": truth, "Patients": f"{rows:,}"}
-        | {f"Coverage, {labels[x]}": f"{own[f'{x} coverage'].mean():.1%}" for x in ("bayes", "ridge")}
-        | {f"Error, {label}": points(own[name]) for name, label in labels.items() if name in own}
-        for (timed, truth, rows), own in fits.groupby(["timed", "truth", "rows"], sort=False)
+        {"Truth": truth, "Patients": f"{rows:,}"}
+        | {
+            f"Coverage, {labels[x]}": f"{own[f'{x} coverage'].mean():.1%}"
+            for x in ("bayes", "ridge")
+        }
+        | {
+            f"Error, {label}": f"{100 * own[name].mean() ** 0.5:.2f}"
+            for name, label in labels.items()
+            if name in own
+        }
+        | {"Bias, `bayes`": f"{100 * own['bayes bias'].mean():.2f}"}
+        for (truth, rows), own in fits.groupby(["truth", "rows"], sort=False)
     )
 
 
@@ -106,13 +134,31 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, nargs="+", default=[1000, 5000])
     parser.add_argument("--trials", type=int, default=30)
+    parser.add_argument("--tests", type=int, default=200)
+    parser.add_argument("--timed", action="store_true", help="Simulate a time to event.")
     parser.add_argument("--econml", type=Path)
     parser.add_argument("--jobs", type=int)
     given = parser.parse_args()
-    cases = list(product(TRUTHS, given.rows, range(given.trials), [False]))
-    done = dict(run_locally(fitted, None, cases, given.jobs))
-    fits = pd.DataFrame([done[case] for case in cases])
-    print_fits(fits)
+    if cases := list(product(TRUTHS, given.rows, range(given.trials), [given.timed])):
+        done = dict(run_locally(fitted, None, cases, given.jobs))
+        fits = pd.DataFrame([done[case] for case in cases])
+        if given.econml and not given.timed:
+            fits["forest"] = forest_errors(given.econml, cases)
+        print_fits(fits)
+    if cases := list(product(TRUTHS, given.rows, range(given.tests), [given.timed])):
+        rows = [
+            (*case[:2], *found) for case, found in run_locally(claimed, None, cases, given.jobs)
+        ]
+        shares = pd.DataFrame(rows).groupby([0, 1], sort=False).mean()
+        print_table(
+            {
+                "Truth": truth,
+                "Patients": f"{size:,}",
+                "Claimed": f"{a:.1%}",
+                "Or hinted": f"{b:.1%}",
+            }
+            for (truth, size), a, b in shares.itertuples()
+        )
 
 
 if __name__ == "__main__":

@@ -106,8 +106,11 @@ DOUBTED = {
     "nhanes_diabetes": {"missing-codes": {"PhysActiveDays"}},
     "nwtco": {"integer-codes": {"stage"}},
     "asah": {"integer-codes": {"wfns"}},
-    "pbc": {"integer-codes": {"stage"}},
-    "colon": {"integer-codes": {"differ", "extent"}},
+    "pbc": {"integer-codes": {"stage"}, "maybe-treatment": {"trt"}},
+    "colon": {"integer-codes": {"differ", "extent"}, "maybe-treatment": {"rx"}},
+    "gusto": {"maybe-treatment": {"tx"}},
+    "veteran": {"maybe-treatment": {"trt"}},
+    "hypothyroid": {"maybe-treatment": {"on_antithyroid_medication"}},
 }
 
 

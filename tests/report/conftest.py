@@ -29,6 +29,7 @@ def kinds(results, small_study):
         "hidden": hide_small_counts(examples.changed(results, small_counts_hidden=True)),
         "sites": examples.by_held_out_sites(results),
         "validate": examples.validation(small_study.model),
+        "trial": examples.trial(),
         "evaluate": examples.evaluation(),
         "replicate": examples.replication(results),
     }

@@ -25,6 +25,7 @@ from posterisk.study.planning.plan import Plan
 from posterisk.study.planning.preparation import prepare
 from posterisk.study.results import Results
 from tests.cohort.tables import load_validation_cohort
+from tests.trials import simulated_trial, trial_plan
 
 SCRIPT = "</script><img src=x onerror=alert(1)>"
 DOLLARS = 'cost $\\frac{ in $ & "pence"'
@@ -218,6 +219,13 @@ def validation(model):
     return validating.validate(
         model, load_validation_cohort(cohort(800, seed=1), model.schema, plan), plan, "new.csv"
     ).results
+
+
+def trial():
+    """Three arms with awkward names, and an effect that varies."""
+    table = simulated_trial(2000, arms=("placebo", "drug", "sham"), interaction=1.0)
+    table = table.replace({"drug": SCRIPT, "sham": DOLLARS}).rename(columns={"marker": LONG})
+    return fit_and_assess(prepare(trial_plan(resamples=100), table)).results
 
 
 def evaluation():

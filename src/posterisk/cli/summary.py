@@ -11,6 +11,7 @@ from posterisk.core.numbers import with_limits
 from posterisk.core.options.flags import in_flags
 from posterisk.core.wording import listed, when
 from posterisk.evidence.verdicts.conclusion import Conclusion
+from posterisk.evidence.verdicts.treatment import AVERAGE, VARIES
 from posterisk.evidence.visit_gains import UPDATING
 from posterisk.report.methods.sampling import population_risk
 from posterisk.report.overview import has_flags, how_to_repair, shortened
@@ -72,7 +73,8 @@ def _figures(results: Results) -> Iterator[str]:
 def _answers(results: Results) -> Iterator[str]:
     if results.replication:
         yield f"{results.replication.summary} {results.replication.statement}"
-    planned = {"added-value", UPDATING, *(f"gain-over-{key}" for key in results.rivals)}
+    planned = {"added-value", UPDATING, AVERAGE, VARIES}
+    planned |= {f"gain-over-{key}" for key in results.rivals}
     for each in results.findings:
         if each.code in planned or (each.code in _ASKED and each.status != "concern"):
             yield in_flags(each.message)

@@ -212,6 +212,15 @@ CONCERNS = {
         "that is not known at the time of prediction",
         confirmation=_KNOWN_IN_TIME,
     ),
+    "arms-differ": Concern(
+        VOIDS,
+        Action("Find out why the arms differ"),
+        "the arms differed in {columns} by more than randomisation allows, so the benefit may be "
+        "biased",
+        conclusion="The arms can be told apart, so the benefit may not be the treatment's.",
+        confirmation="the treatment was randomised, and the values of {columns} were recorded "
+        "before that",
+    ),
     "time-codes": Concern(BLOCKS, _CHECK_OUTCOME, confirmation="every follow-up time is real"),
     "zero-time": Concern(
         BLOCKS,
@@ -395,6 +404,12 @@ CONCERNS = {
     "external:*": Concern(
         FAULT, Action("Do not assume that it travels"), conclusion="it did not hold", is_result=True
     ),
+    "benefit-calibration": Concern(
+        FAULT,
+        Action("Do not rely on each patient's benefit"),
+        "the benefit that {model} predicted did not match that observed",
+        conclusion="the benefit that it predicts does not match what happened",
+    ),
     "threshold": Concern(
         BLOCKS,
         Action("Choose the threshold"),
@@ -457,6 +472,18 @@ CONCERNS = {
             "Report both. A model picked from these figures needs validating on other patients.",
         ),
         is_result=True,
+    ),
+    "not-randomised": Concern(
+        LIMITS,
+        Action("Do not read the treatment's effect from the model"),
+        "treatment ({columns}) was not randomised, so the model does not show its effect, and the "
+        "risks hold only where patients are chosen for it in the same way",
+    ),
+    "maybe-treatment": Concern(
+        LIMITS,
+        Action("Say whether it is a treatment"),
+        "{columns} may record a treatment, whose effect the model does not show",
+        confirmation="the values of {columns} do not record a treatment",
     ),
     "new-site": Concern(
         LIMITS,

@@ -11,6 +11,7 @@ from posterisk.core.phrases import Option, pieces_of
 from posterisk.core.shell import command_line
 from posterisk.core.wording import counted, listed, when
 from posterisk.evidence.validation.external import CODE
+from posterisk.evidence.verdicts import treatment
 from posterisk.evidence.verdicts.answer import Answer
 from posterisk.evidence.verdicts.conclusion import Conclusion
 from posterisk.evidence.verdicts.steps import Step
@@ -35,6 +36,7 @@ _SECTIONS = {
     "net-benefit": "decisions",
     "gain-over-first-visit": "visits",
     "gain-from-history": "visits",
+    **dict.fromkeys(treatment.CODES, "treatment"),
 }
 
 

@@ -60,9 +60,10 @@ def unit_of(results: Results) -> str:
 
 
 def named_subgroups(results: Results) -> list[str]:
-    """Those that the user asked for. Visits are grouped by time whether or not anyone asks."""
+    """Those that the user asked for. Visits are always grouped by time, and a trial by arm."""
     by_time = results.cohort.visits and since_entry(results.outcome.time_unit)
-    return [name for name in results.models[results.focus].subgroups if name != by_time]
+    unasked = {by_time, *(each.column for each in results.treatment.values())}
+    return [name for name in results.models[results.focus].subgroups if name not in unasked]
 
 
 def event_rate(results: Results) -> float:

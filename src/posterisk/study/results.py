@@ -19,6 +19,7 @@ from posterisk.evidence.assess import Evidence
 from posterisk.evidence.cohort.description import CohortSummary
 from posterisk.evidence.disclosure import hide_small_counts
 from posterisk.evidence.missing_data import MissingData
+from posterisk.evidence.treatment.effects import ArmEffect
 from posterisk.evidence.validation.external import External
 from posterisk.evidence.validation.update import Update
 from posterisk.evidence.verdicts.conclusion import Conclusion, concluded
@@ -65,6 +66,7 @@ class Results(Evidence):
     cohort: CohortSummary
     excluded: Excluded
     missing_data: MissingData | None = None  # none when no predictor has a blank
+    treatment: dict[str, ArmEffect] = {}  # in a randomised trial, by each arm but the control
     external: dict[str, External] = {}  # by a file's stem, or "later"
     development: Development | None = None
     validation: Validation | None = None

@@ -18,8 +18,7 @@ from posterisk.core.wording import quoted, when
 from posterisk.stats.association import independence_p
 from posterisk.tables.cells import key
 
-# Each of the two tests, on the predictors one by one and together, has this chance of a false alarm.
-_FALSE_ALARMS = 0.0005
+_FALSE_ALARMS = 0.0005  # of each test: on the predictors one by one, and on them together
 _FEWEST_EXPECTED = 5  # of a level in the smallest arm
 _MOST_NAMED = 8
 

@@ -237,7 +237,8 @@ class Treatment(TypedDict, total=False):
         _COLUMN, _question("column", "Treatment", "The column that says who was given what."),
     )]
     randomised: Annotated[bool, _rows(
-        "The treatment was randomised; give each patient's benefit.", _FITTING, _SWITCH,
+        "The treatment was randomised; give each patient's benefit, or in validate test it.",
+        (*_FITTING, "validate"), _SWITCH,
         _question(
             "switch", "Were patients randomised to a treatment?",
             "Only then can the model say who would benefit.",

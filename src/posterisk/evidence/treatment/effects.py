@@ -36,7 +36,8 @@ class Comparison(Record):
     """What happened to some patients in one arm and in the control, without any adjustment."""
 
     level: str
-    patients: Count  # in the two arms
+    control_patients: Count
+    patients: Count
     control_risk: Interval
     risk: Interval
     benefit: Interval  # the first less the second
@@ -45,7 +46,8 @@ class Comparison(Record):
     reveals: Reveals = ()
 
     def hidden(self) -> Self:
-        return self.model_copy(update={**dict.fromkeys(_OBSERVED, HIDDEN), "patients": None})
+        counts = dict.fromkeys(("control_patients", "patients"))
+        return self.model_copy(update={**dict.fromkeys(_OBSERVED, HIDDEN), **counts})
 
 
 @final
@@ -64,7 +66,9 @@ class ArmEffect(Record):
 
     def suppressed(self) -> Self:
         """One small count hides all of its table, or subtraction would give it back."""
-        update: dict[str, object] = {"crude": self.crude.hidden()} if is_small(*self.reveals) else {}
+        update: dict[str, object] = (
+            {"crude": self.crude.hidden()} if is_small(*self.reveals) else {}
+        )
         for name in ("by_risk", "by_benefit", "by_modifier"):
             groups = getattr(self, name)
             if is_small(*self.reveals, *(n for each in groups for n in each.reveals)):
@@ -148,7 +152,8 @@ class _Pair:
         control, risk = self._risk(rows[~treated]), self._risk(rows[treated])
         return Comparison(
             level=level,
-            patients=len(np.unique(self.cohort.patient[rows])),
+            control_patients=len(np.unique(self.cohort.patient[rows[~treated]])),
+            patients=len(np.unique(self.cohort.patient[rows[treated]])),
             control_risk=control,
             risk=risk,
             benefit=estimate_of(lambda: newcombe_difference(control, risk)),

@@ -30,7 +30,7 @@ def shifted_columns(model: Scorer, values: Floats) -> list[Finding]:
         said = f"{NO_PROFILE}, so these cannot be compared with them, and no unit is checked."
         repair = "Compare this cohort's characteristics and units with those in the model's paper."
         return [Finding(code="no-profile", status=Status.NOT_ASSESSED, message=said, repair=repair)]
-    monitor = model.profile.monitor(model.blanks, model.unrecorded)
+    monitor = model.profile.monitor(model.blanks, model.unwatched)
     monitor.add(values)
     repair = (
         "Case mix alone can do this. Check its units and coding, and if they are right, report "

@@ -20,6 +20,8 @@ from posterisk.report.manuscript.blocks import (
 from posterisk.report.manuscript.claims import added_in_sum, claims, in_sum
 from posterisk.report.manuscript.draft import Draft
 from posterisk.report.manuscript.limitations import abstract_caveats
+from posterisk.report.manuscript.treatment import benefit_in_sum, variation_sentence
+from posterisk.report.topics.treatment import average_sentence
 from posterisk.report.topics.visits import gain_sentences
 
 _HOW_TO_FINISH = (
@@ -90,6 +92,7 @@ def _aim(draft: Draft, item: str) -> tuple[Piece, ...]:
         for each in results.contrasts
         if each.model == results.focus
     ]
+    further += ["estimate who benefits from treatment"] * bool(results.treatment)
     rest = when(further, f", and to {listed(dict.fromkeys(further))}")
     return f"{aim} {draft.target} in ", _population(draft, item), f"{rest}."
 
@@ -110,6 +113,7 @@ def abstract(draft: Draft) -> Iterator[Block]:
         *(verdicts.conclusion(each, draft) for each in settings),
         in_sum(draft),
         added_in_sum(draft),
+        benefit_in_sum(draft),
         verdicts.standing(draft.results.conclusion),
         *abstract_caveats(draft),
         Prompt("Say what this means for practice or research.", "2"),
@@ -127,6 +131,7 @@ def _results(draft: Draft) -> Iterator[Sentence]:
     yield when(not others, estimates.benefit(home))
     if all(len(at_home) > len(each) for each in there):
         yield from at_home
+    yield from (average_sentence(draft.results), variation_sentence(draft))
     if update := draft.results.update:
         yield estimates.update_gain(update, draft)
     if draft.results.development and (gains := draft.results.development.visit_gains):

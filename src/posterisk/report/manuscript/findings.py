@@ -22,6 +22,7 @@ from posterisk.report.manuscript.blocks import (
 from posterisk.report.manuscript.claims import claims
 from posterisk.report.manuscript.draft import Draft
 from posterisk.report.manuscript.flow import flow_diagram
+from posterisk.report.manuscript.treatment import benefit_results
 from posterisk.report.settings import StudySetting
 from posterisk.report.subject import label_of, named_subgroups
 from posterisk.report.topics.model_table import journal_style, journal_table
@@ -64,6 +65,7 @@ def findings(draft: Draft, parts: Parts) -> Iterator[Block]:
         )
         yield equation
     yield from _performance(draft, parts)
+    yield from benefit_results(draft, parts)
     yield from _updating(draft, parts)
 
 

@@ -18,6 +18,7 @@ from posterisk.report.manuscript.blocks import (
 )
 from posterisk.report.manuscript.claims import added_in_sum, in_sum
 from posterisk.report.manuscript.draft import Draft
+from posterisk.report.manuscript.treatment import benefit_in_sum, benefit_limits
 from posterisk.report.settings import StudySetting
 
 
@@ -98,6 +99,7 @@ def _of_the_design(draft: Draft) -> Iterator[Sentence]:
             "The figures hold for visits that are scheduled as these were, since the timing of a "
             "visit may itself reflect a patient's health."
         ) + when(visits.carried_forward, " Values that were carried forward may be out of date.")
+    yield benefit_limits(draft)
     if not results.development:
         return
     yield "The confidence intervals leave out the variation that refitting would add."
@@ -140,6 +142,7 @@ def discussion(draft: Draft) -> Iterator[Block]:
         *(verdicts.conclusion(each, draft) for each in draft.settings),
         in_sum(draft),
         added_in_sum(draft),
+        benefit_in_sum(draft),
         verdicts.standing(results.conclusion),
     )
     yield paragraph(draft.ask("25"))

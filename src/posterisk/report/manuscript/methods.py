@@ -39,7 +39,10 @@ def _data(draft: Draft) -> Iterator[Topic]:
     results, ask, said = draft.results, draft.ask, draft.said
     simulated = when(results.simulated, "The data were simulated.")
     yield "Data", [[simulated, ask("5a"), ask("5b")], said("population")]
-    yield "Participants", [[ask("6a"), *said("eligibility"), ask("6b"), ask("6c")]]
+    yield (
+        "Participants",
+        [[ask("6a"), *said("eligibility"), ask("6b"), *said("treatment"), ask("6c")]],
+    )
     prepared = said("exclusions", "preparation", "derived", "mapping")
     listing = See(("mapping",), sentence="The supplement lists the mapping")
     yield (
@@ -81,7 +84,7 @@ def _analysis(draft: Draft) -> Iterator[Topic]:
         "Analytical methods",
         [
             *fitting,
-            said("visits"),
+            said("visits", "benefit"),
             [*said("measures"), ask("12e")],
             [
                 *said("comparisons", "contrasts"),

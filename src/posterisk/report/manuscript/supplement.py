@@ -31,6 +31,7 @@ MOST = {ReportTable: 14, Chart: 10}  # in the paper and its supplement together
 # What a reviewer is likeliest to ask for comes first. The report has all that finds no room.
 _WANTED = (
     "mapping", "other-models", "verdicts", "against-scores", "added-value", "added-association",
+    "benefit-by-risk", "benefit-by-modifier", "benefit-calibration",
     "by-site", "by-subgroup", "visit-gains", "complete-rows", "by-period", "optimism",
     "sizes-in-figures", "horizons",
     "odds-ratios", "hazard-ratios", "referral-outcomes", "across-sites", "chosen", "sites-plot",

@@ -10,6 +10,7 @@ from posterisk.report.lineup import Lineup
 from posterisk.report.methods.contrasts import planned_contrasts
 from posterisk.report.methods.development import developed
 from posterisk.report.methods.sampling import sampled_intervals, sampling
+from posterisk.report.methods.treatment import treatment_statements
 from posterisk.report.methods.validation import updating, validated
 from posterisk.report.methods.visits import follow_up_from, visit_analysis, visit_values
 from posterisk.report.settings import study_settings
@@ -52,6 +53,7 @@ def statements(results: Results, lineup: Lineup) -> dict[str, str]:
         **_made(results, lineup),
         "updating": updating(results),
         "visits": visit_analysis(results),
+        **treatment_statements(results),
         **_evaluated(results),
         "software": f"The analysis used posterisk {results.provenance.versions['posterisk']}, "
         f"with seed {results.provenance.seed}.",

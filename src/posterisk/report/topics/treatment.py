@@ -1,6 +1,7 @@
 """A randomised treatment: its average effect, and how the benefit varies, by the PATH statement."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
 from posterisk.core import numbers
@@ -46,9 +47,9 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
     )
     yield _averages(results, lineup)
     yield (
-        "Even a constant relative effect gives more benefit to patients at higher risk, unless "
-        f"their risk is very high. {results.verdict[VARIES].detail} The p value is corrected for "
-        f"the number of tests, and variation is claimed only below {CLAIM_LEVEL:g}."
+        "Benefit differs with baseline risk even if the relative effect is the same for everyone. "
+        f"{results.verdict[VARIES].detail} The p value is corrected for the number of tests, and "
+        f"variation is claimed only below {CLAIM_LEVEL:g}."
     )
     unseen = when(results.development, " Each patient's prediction is from a fit without them.")
     by_risk = {names.arm(arm): each.by_risk for arm, each in results.treatment.items()}
@@ -91,12 +92,14 @@ def _averages(results: Results, lineup: Lineup) -> ReportTable:
     rows: list[Row] = [
         {
             "Arm": f"{names.arm(first.control)} (control)",
+            "Patients": cells.count(first.crude.control_patients),
             "Observed risk": cells.estimate(first.crude.control_risk, numbers.percent),
         }
     ]
     rows += [
         {
             "Arm": names.arm(arm),
+            "Patients": cells.count(each.crude.patients),
             "Observed risk": cells.estimate(each.crude.risk, numbers.percent),
             **_observed(each.crude, results),
             "The model's average benefit": cells.estimate(each.average_benefit, numbers.points),
@@ -123,21 +126,22 @@ def _groups(
         {
             "Arm": arm,
             "Group": level_of(results, column, group.level),
-            "Patients": cells.count(group.patients),
-            "Control's risk": _risk(group.control_risk),
-            "Arm's risk": _risk(group.risk),
+            "Control's risk": _risk(group.control_risk, group.control_patients),
+            "Arm's risk": _risk(group.risk, group.patients),
             "Predicted benefit": cells.number(group.predicted, numbers.points),
             **_observed(group, results),
         }
         for arm, groups in by_arm.items()
         for group in groups
     ]
-    caption += " Patients are in the arm or the control. Benefits are in percentage points."
+    caption += " Risks are those observed, and benefits are in percentage points."
     return ReportTable(name, title, caption, rows, grouped=True)
 
 
-def _risk(risk: Interval) -> Cell:
-    return cells.number(risk.estimate, numbers.percent, risk.reason)
+def _risk(risk: Interval, patients: int | None) -> Cell:
+    cell = cells.number(risk.estimate, numbers.percent, risk.reason)
+    aside = when(patients, f"of {patients or 0:,}")
+    return replace(cell, values={**cell.values, "patients": patients}, aside=aside)
 
 
 def _modifiers(results: Results) -> Iterator[ReportTable]:

@@ -24,6 +24,7 @@ from posterisk.scoring.model import RiskModel
 from posterisk.study.assessing.finished_jobs import FinishedJobs
 from posterisk.study.assessing.not_done import not_done
 from posterisk.study.assessing.run_findings import study_findings
+from posterisk.study.assessing.treatment import trial_in_study
 from posterisk.study.jobs.results import FinalFit
 from posterisk.study.jobs.size_path import SHORT
 from posterisk.study.parts import Development, Fits, SplitSize
@@ -70,7 +71,10 @@ def assemble(
     ]
     about_results += (*rests_on_blanks(focus, reliance), *_information_findings(finished))
     about_results += tuple(finished.presentations.findings.values())
+    trial = trial_in_study(finished, model, focus)
+    evidence = with_answers(evidence, trial.judgements)
     evidence = judged(evidence, finished.tested.observed, baselines, "study", cohort)
+    evidence = trial.with_safe_advice(evidence)
     rivals = finished.visit_rivals()
     gains = visit_gains(finished.tested, finished.predictions, rivals, plan.resamples, plan.seed)
     return Results.of(
@@ -87,7 +91,9 @@ def assemble(
             *study_findings(finished),
             *(note for each in finished.scores for note in each.reading.notes(each.name)),
             *about_results,
+            *trial.findings,
         ),
+        treatment=trial.effects,
         missing_data=missing_data(cohort, states, reliance),
         development=_development(finished, model, gains),
     )

@@ -8,8 +8,10 @@ from posterisk.cohort.checks.treatment import check_arms
 from posterisk.cohort.cohort import Cohort
 from posterisk.core.findings import Finding, Status
 from posterisk.core.phrases import phrase
+from posterisk.evidence.assess import Evidence
 from posterisk.evidence.treatment.effects import ArmEffect, HeldOutArms, arm_effects
 from posterisk.evidence.verdicts.answer import Judgement
+from posterisk.evidence.verdicts.rivals import BASELINES
 from posterisk.evidence.verdicts.treatment import TrialVerdicts
 from posterisk.models.keys import Key
 from posterisk.models.registry import MODELS
@@ -17,11 +19,28 @@ from posterisk.scoring.model import RiskModel
 from posterisk.study.assessing.finished_jobs import FinishedJobs
 from posterisk.study.assessing.not_done import not_done_finding
 
+_KEEP_THE_NETWORK = (
+    "Report it, but keep this model: the simpler one cannot follow a relative effect that varies."
+)
+
 
 class Trial(NamedTuple):
     effects: dict[str, ArmEffect]
     judgements: tuple[Judgement, ...] = ()
     findings: tuple[Finding, ...] = ()
+
+    def with_safe_advice(self, evidence: Evidence) -> Evidence:
+        """Never advise a simpler model that would lose a difference in benefit."""
+        if not any(each.variation.is_shown for each in self.effects.values()):
+            return evidence
+        rivals = {f"gain-over-{name}" for name in BASELINES}
+        findings = (
+            each.model_copy(update={"repair": _KEEP_THE_NETWORK})
+            if each.code in rivals and each.repair and each.subject == "bayes"
+            else each
+            for each in evidence.findings
+        )
+        return evidence.model_copy(update={"findings": tuple(findings)})
 
 
 def trial_in_study(finished: FinishedJobs, model: RiskModel | None, focus: str) -> Trial:

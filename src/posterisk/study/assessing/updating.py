@@ -98,7 +98,10 @@ def updated(model: RiskModel, rows: Rows, before: Forecast, plan: Plan, step: Pr
     patients = (np.unique(cohort.patient[(target.strata == y) & (weight > 0)]) for y in (0, 1))
     if min(map(len, patients)) < _FEWEST_PATIENTS:
         raise NotEstimable(f"It needs {_FEWEST_PATIENTS} patients with each outcome.")
-    kind, key = plan.update or _UPDATERS[target.kind].default, model.key + UPDATED
+    # A new slope would change a randomised treatment's effect.
+    lines: tuple[Line, ...] = ("intercept",) if model.arms else get_args(Line)
+    usual = "intercept" if model.arms else _UPDATERS[target.kind].default
+    kind, key = plan.update or usual, model.key + UPDATED
     fit = line_fitter(model, cohort, rng)
     line = fit("both" if kind == "full" else kind, np.ones(len(target), bool))
     if line.slope < 2 * MIN_SLOPE:
@@ -108,7 +111,7 @@ def updated(model: RiskModel, rows: Rows, before: Forecast, plan: Plan, step: Pr
     def by_a_line(each: Line, kept: Bools) -> Posterior:
         return replace(model, posterior=fit(each, kept).posterior).filled
 
-    rivals: dict[Choice, _Rival] = {x: (partial(by_a_line, x), cohort) for x in get_args(Line)}
+    rivals: dict[Choice, _Rival] = {x: (partial(by_a_line, x), cohort) for x in lines}
     added = tuple(p.name for p in rows.extended.schema.predictors[len(model.schema.predictors) :])
     if kind == "full":
         full = FullUpdate(model, rows.extended, stream(plan.seed, "full update"))

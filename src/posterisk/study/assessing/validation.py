@@ -26,7 +26,7 @@ from posterisk.evidence.validation.monitoring import Monitoring, monitoring
 from posterisk.evidence.validation.new_patients import unlike_development
 from posterisk.evidence.validation.seen_before import SEEN, seen_before
 from posterisk.evidence.verdicts.drift import drift_verdict, period_findings
-from posterisk.evidence.verdicts.judge import judged
+from posterisk.evidence.verdicts.judge import judged, with_answers
 from posterisk.evidence.verdicts.plausibility import leaks_in_use
 from posterisk.evidence.verdicts.update_advice import undeclared_sample, with_safe_advice
 from posterisk.scoring.checks.familiarity import Familiarity
@@ -40,6 +40,7 @@ from posterisk.study.assessing.model_words import (
     with_words,
 )
 from posterisk.study.assessing.run_findings import event_rate_threshold
+from posterisk.study.assessing.treatment import trial_in_validation
 from posterisk.study.assessing.updating import Rows, attempted
 from posterisk.study.assessing.without_refitting import (
     assess_as_given,
@@ -97,7 +98,8 @@ def validate(
     models = {model.key: [before], **(update.beside(before.forecast) if update else {})}
     step("Assessing", 0, 1)
     evidence, about_scores = assess_as_given(cohort, tested, models, [model.key], plan)
-    evidence = judged(evidence, observed, (), "validate", cohort)
+    trial = trial_in_validation(at_first_horizon(model, cohort), rows.own)
+    evidence = judged(with_answers(evidence, trial.judgements), observed, (), "validate", cohort)
     if series := _monitored(model, rows.own, before.forecast):
         held = drift_verdict(model.key, series)
         verdict = {held.finding.code: held.answered(), **evidence.verdict}
@@ -126,6 +128,7 @@ def validate(
         *check_censoring(cohort),
         *about_update,
         *about_scores,
+        *trial.findings,
         *evidence.findings,
     )
     findings = with_confirmations(findings, cohort)
@@ -154,6 +157,7 @@ def validate(
             update=update.record if update else None,
             blanks=model.blanks if model.joint else None,
         ),
+        treatment=trial.effects,
         missing_data=missing_data(described, model.not_measured),
         findings=with_safe_advice(findings, has_visits=cohort.ids is not None),
     )

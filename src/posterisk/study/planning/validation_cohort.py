@@ -17,6 +17,7 @@ from posterisk.scoring.matching.reading import file_for
 from posterisk.scoring.model import RiskModel
 from posterisk.study.planning.equations import compared_equations, with_equations, without_equations
 from posterisk.study.planning.plan import Plan
+from posterisk.study.planning.trials import refuse_in_validation
 from posterisk.study.running.digests import digest
 from posterisk.tables.sources import Source
 
@@ -25,6 +26,7 @@ def cohort_to_validate(model: RiskModel, source: Source, plan: Plan) -> Cohort:
     """Its predictors are the model's, and then any that `added` names."""
     mapped = file_for(model.with_blanks(plan.blanks), source, without_equations(plan))
     cohort = mapped.cohort()
+    refuse_in_validation(cohort, plan)
     for horizon in cohort.target.horizons:
         model.at(horizon)  # which refuses a time that an equation's table lacks
     if plan.update == "full" and cohort.mapping.unrecorded:

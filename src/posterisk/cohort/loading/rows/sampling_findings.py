@@ -26,7 +26,9 @@ _MIN_DEGREES_OF_FREEDOM = 8
 
 def sampling_findings(target: Target, patient: Ints, options: CohortOptions) -> Iterator[Finding]:
     sampling = target.sampling
-    if len(target) >= _MIN_ROWS and not (options.weight or options.prevalence):
+    if len(target) >= _MIN_ROWS and not (
+        options.weight or options.prevalence or options.randomised
+    ):
         yield from _round_share(target)
     if sampling is None:
         return

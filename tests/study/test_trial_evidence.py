@@ -1,0 +1,197 @@
+"""A trial's evidence and verdicts, against the truth of simulated trials."""
+
+import json
+
+import docx
+import numpy as np
+import pandas as pd
+import pytest
+import scipy
+
+from posterisk import PosteriskError, run_study, validate
+from posterisk.core.estimates import HIDDEN, Interval
+from posterisk.core.findings import Status
+from posterisk.evidence.disclosure import hide_small_counts
+from posterisk.evidence.treatment.effects import newcombe_difference
+from posterisk.stats.association import independence_p
+from posterisk.stats.intervals import wilson
+from posterisk.study.engine import fit_and_assess
+from posterisk.study.planning.preparation import prepare
+from tests.trials import simulated_trial, trial_plan, true_risk
+
+CONSTANT = simulated_trial(3000, arms=("placebo", "drug", "sham"))
+VARYING = simulated_trial(3000, interaction=0.8)
+NETWORK = {"models": ["bayes", "logistic"], "settings": {"bayes": {"steps": 200, "draws": 80}}}
+
+
+def studied(table, **options):
+    return fit_and_assess(prepare(trial_plan(**options), table))
+
+
+def checks(table, **options):
+    return {each.code: each for each in prepare(trial_plan(**options), table).checks}
+
+
+@pytest.fixture(scope="module")
+def constant():
+    return studied(CONSTANT)
+
+
+def test_the_average_benefit_is_the_trials(constant):
+    rate = CONSTANT.groupby("arm")["died"].mean()
+    for arm, effect in constant.results.treatment.items():
+        true = np.mean(true_risk(CONSTANT, "placebo") - true_risk(CONSTANT, arm))
+        assert effect.crude.benefit.estimate == pytest.approx(rate["placebo"] - rate[arm])
+        odds = rate / (1 - rate)
+        assert effect.crude.ratio.estimate == pytest.approx(odds[arm] / odds["placebo"])
+        assert effect.average_benefit.low < true < effect.average_benefit.high
+        assert sum(each.patients for each in effect.by_risk) == np.sum(CONSTANT["arm"] == arm)
+    answers = {code: each.answer for code, each in constant.results.verdict.items()}
+    assert answers["average-benefit"] == "Yes, for drug"
+    assert answers["benefit-varies"] == "No evidence"
+    assert answers["benefit-calibration"] == "No clear fault"
+
+
+@pytest.mark.parametrize("model", ["logistic", "bayes"])
+def test_many_useless_predictors_do_not_shrink_the_treatment(model):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(500, 12)).round(2)).add_prefix("x")
+    table["arm"] = rng.choice(["placebo", "drug"], 500)
+    table["died"] = rng.binomial(1, np.where(table["arm"] == "drug", 0.25, 0.4))
+    options = NETWORK | {"models": [model], "folds": 2, "screen": 0.9}
+    effect = studied(table, **options).results.treatment["drug"]
+    fitted, crude = effect.average_benefit, effect.crude.benefit
+    assert fitted.estimate == pytest.approx(crude.estimate, abs=0.015)
+    assert fitted.high - fitted.low == pytest.approx(crude.high - crude.low, rel=0.25)
+
+
+def test_the_network_follows_an_interaction_and_explains_the_risk_under_control():
+    study = studied(VARYING, **NETWORK, folds=2)
+    effect = study.results.treatment["drug"]
+    assert (effect.variation.modifier, effect.variation.is_shown) == ("marker", True)
+    assert effect.by_modifier[0].ratio.high < 1 < effect.by_modifier[-1].ratio.estimate
+    assert study.results.verdict["benefit-calibration"].status is Status.PASS
+    scores = study.model.score(VARYING.head(200), explain=True)
+    true = (true_risk(VARYING, "placebo") - true_risk(VARYING, "drug", 0.8)).head(200)
+    assert np.std(scores["benefit:drug"] - true) < 0.3 * np.std(true)
+    reasons = scores[["baseline", "shap:age", "shap:sex", "shap:marker"]].sum(axis=1)
+    assert np.allclose(reasons, scores["risk"])
+    assert "shap:arm" not in scores
+
+
+def test_a_regression_that_misses_an_interaction_is_faulty():
+    results = studied(VARYING).results
+    assert results.conclusion.grade == "faulty"
+    fault = next(each for each in results.findings if each.code == "benefit-calibration")
+    assert "marker" in fault.message
+    assert "bayes" in fault.repair
+
+
+def test_quarters_of_a_null_trial_do_not_run_backwards():
+    """Pooled over folds, they would: the fit with the most benefit left out the least."""
+    gaps = []
+    for seed in range(12):
+        table = simulated_trial(600, arms=("placebo", "sham"), seed=seed)
+        quarters = studied(table, folds=4, resamples=100).results.treatment["sham"].by_benefit
+        gaps.append(quarters[-1].benefit.estimate - quarters[0].benefit.estimate)
+    assert np.mean(gaps) > -0.07
+
+
+def test_small_counts_hide_their_table(constant):
+    assert hide_small_counts(constant.results.treatment["drug"]).by_risk[0].risk.estimate
+    few = studied(CONSTANT.head(130), hide_small_counts=True).results.treatment["drug"]
+    assert {(each.risk, each.benefit, each.patients) for each in few.by_risk} == {
+        (HIDDEN, HIDDEN, None)
+    }
+
+
+def test_arms_that_can_be_told_apart_are_a_concern():
+    assert checks(CONSTANT)["arms-differ"].status is Status.PASS
+    rng = np.random.default_rng(1)
+    later = CONSTANT.assign(marker=CONSTANT["marker"] + 0.4 * (CONSTANT["arm"] == "drug"))
+    blank = CONSTANT.assign(
+        marker=CONSTANT["marker"].mask((CONSTANT["arm"] == "drug") & (rng.random(3000) < 0.1))
+    )
+    for table in (later, blank):
+        found = checks(table)["arms-differ"]
+        assert (found.status, found.columns) == (Status.CONCERN, ("marker",))
+
+
+def test_a_cluster_trial_is_refused():
+    sites = CONSTANT["arm"] + (CONSTANT.index % 3).astype(str)
+    with pytest.raises(PosteriskError, match="cluster-randomised"):
+        checks(CONSTANT.assign(site=sites), site="site")
+
+
+def test_a_treatment_is_asked_about_until_it_is_named():
+    assert checks(CONSTANT, treatment=None, randomised=False)["maybe-treatment"].columns == ("arm",)
+    named = checks(CONSTANT, randomised=False)
+    assert "maybe-treatment" not in named
+    assert named["not-randomised"].status is Status.CONCERN
+
+
+def test_the_tests_and_limits_match_other_sources():
+    rng = np.random.default_rng(0)
+    group, level, x = rng.integers(3, size=200), rng.integers(4, size=200), rng.normal(size=200)
+    pearson = scipy.stats.chi2_contingency(pd.crosstab(group, level)).pvalue
+    assert independence_p(np.eye(4)[level], group) == pytest.approx(pearson)
+    h = scipy.stats.kruskal(*(x[group == each] for each in range(3))).statistic
+    ranks = scipy.stats.rankdata(x)[:, None]
+    assert independence_p(ranks, group) == pytest.approx(scipy.stats.chi2.sf(h * 200 / 199, 2))
+    # The first example of Newcombe's paper, by his method 10.
+    found = newcombe_difference(wilson(56, 70), wilson(48, 80))
+    assert found == Interval(*(pytest.approx(x, abs=5e-5) for x in (0.2, 0.0524, 0.3339)))
+
+
+@pytest.mark.usefixtures("coarse_pictures")
+def test_a_timed_trial_reaches_the_results_the_report_and_the_paper(tmp_path):
+    rng = np.random.default_rng(1)  # not the stream that made the patients
+    table = simulated_trial(1500).drop(columns="died")
+    rate = true_risk(table, "placebo") * np.where(table["arm"] == "drug", 0.5, 1)
+    times = np.stack([rng.uniform(0, 3, 1500), rng.exponential(1 / rate), rng.exponential(5, 1500)])
+    table = table.assign(
+        years=times.min(axis=0), status=np.array(["no", "ill", "dead"])[times.argmin(0)]
+    )
+    timed = {"time": "years", "horizon": 1, "event": "ill", "competing": "dead", "censored": "no"}
+    trial = {"treatment": "arm", "randomised": True, "models": "cox", "folds": 2, "jobs": 0}
+    result = run_study(table, "status", out=tmp_path, resamples=100, **timed, **trial)
+
+    def incidence(hazard):
+        return np.mean(hazard / (hazard + 0.2) * -np.expm1(-hazard - 0.2))
+
+    control = true_risk(table, "placebo")
+    written = json.loads((tmp_path / "results.json").read_text("utf-8"))["treatment"]["drug"]
+    for benefit in (written["average_benefit"], written["crude"]["benefit"]):
+        assert benefit["low"] < incidence(control) - incidence(control / 2) < benefit["high"]
+    scores = result.model.score(table)
+    competing = np.mean(0.2 / (control + 0.2) * -np.expm1(-control - 0.2))
+    assert scores["competing_risk"].mean() == pytest.approx(competing, abs=0.03)
+    assert "Benefit by baseline risk" in (tmp_path / "report.html").read_text("utf-8")
+    paper = " ".join(each.text for each in docx.Document(tmp_path / "manuscript.docx").paragraphs)
+    assert "Against placebo, drug lowered the risk." in paper
+    assert "no evidence that benefit varied" in paper
+
+
+def test_a_validation_tests_the_benefit_only_in_another_trial(constant):
+    other = simulated_trial(3000, seed=5)
+    harmful = other.assign(arm=other["arm"].map({"drug": "placebo", "placebo": "drug"}))
+    for table, status in ((other, Status.PASS), (harmful, Status.CONCERN)):
+        verdict = validate(
+            constant.model, table, randomised=True, resamples=100
+        ).study.results.verdict
+        assert verdict["benefit-calibration"].status is status
+    untreated = validate(
+        constant.model, other[other["arm"] == "placebo"], resamples=100
+    ).study.results
+    assert not untreated.treatment
+    concerns = {each.code for each in untreated.findings if each.status is Status.CONCERN}
+    assert "batch-shift" not in concerns
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [({"update": "full"}, "would change it"), ({"compare": "score"}, "control arm alone")],
+)
+def test_a_validation_refuses_what_would_be_unsound(constant, options, reason):
+    with pytest.raises(PosteriskError, match=reason):
+        validate(constant.model, simulated_trial(seed=5).assign(score=range(900)), **options)
