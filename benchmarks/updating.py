@@ -85,7 +85,7 @@ def times_as_many(mean, events):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--samples", type=int, default=10)
+    parser.add_argument("--samples", type=int, default=8)
     parser.add_argument("--only", nargs="*", default=list(SETTINGS))
     given, ratios = parser.parse_args(), []
 
@@ -94,7 +94,7 @@ def main():
             parts = developed(given.folder, *SETTINGS[name])
             runs = [losses(*parts, np.random.default_rng(seed)) for seed in range(given.samples)]
             mean = {key: np.mean([run[key] for run in runs]) for key in runs[0]}
-            for n in EVENTS:
+            for n in (n for n in EVENTS if ("full", n) in mean):
                 ratios.append(mean["full", n] / min(mean["both", n], mean["scratch", n]))
                 yield {
                     "Cohort": name,

@@ -13,7 +13,7 @@ from posterisk.api.dry_run import check_validation
 from posterisk.api.matching import match_columns
 from posterisk.cli.main import main
 from posterisk.core.options.validation import validated
-from posterisk.scoring.matching.reading import cohort_for
+from posterisk.scoring.matching.reading import file_for
 from posterisk.study.planning.plan import Plan
 from posterisk.study.planning.plan_file import plan_text, read_plan
 from posterisk.study.planning.preparation import prepare
@@ -65,7 +65,8 @@ def timed():
 
 
 def read(model, table, **options):
-    return cohort_for(model.with_blanks(options.get("blanks")), table, validated(Plan, options))
+    model = model.with_blanks(options.get("blanks"))
+    return file_for(model, table, validated(Plan, options)).cohort()
 
 
 def stop(model, table, **options):

@@ -37,7 +37,9 @@ _MOST_FOR_ALL_PAIRS = 8
 _NEAR = "0.000001"  # how near to 0 or 1 a risk may be, when it is updated
 
 
-def evaluate(cohort: Cohort, plan: Plan, source_name: str | None, step: Progress) -> Study:
+def evaluate(
+    cohort: Cohort, plan: Plan, source_name: str | None, step: Progress = lambda *_: None
+) -> Study:
     """`cohort` has the columns of risks as its predictors, and then any to add in an update."""
     added = [at for at, p in enumerate(cohort.schema.predictors) if p.name in cohort.options.added]
     extended, count = cohort, len(cohort.schema.predictors) - len(added)

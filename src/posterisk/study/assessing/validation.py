@@ -61,7 +61,11 @@ from posterisk.study.running.runner import Progress
 
 
 def validate(
-    model: RiskModel, cohort: Cohort, plan: Plan, source_name: str | None, step: Progress
+    model: RiskModel,
+    cohort: Cohort,
+    plan: Plan,
+    source_name: str | None,
+    step: Progress = lambda *_: None,
 ) -> Study:
     """The study's model is the updated one, if there is one. The given model is left as it is.
 
