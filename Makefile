@@ -1,4 +1,6 @@
 PYTHON ?= python3
+# The newest Python for which every dependency has wheels. The README's command names it too.
+NEWEST := 3.14
 BIN := .venv/bin
 COHORTS ?= ../shared/cohorts
 SURVIVAL ?= ../shared/survival
@@ -6,7 +8,7 @@ SURVIVAL ?= ../shared/survival
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 PYTEST := pytest -q -n auto --maxprocesses 4 --dist loadfile
 
-.PHONY: app quick test test-lowest demo reference lint benchmark
+.PHONY: app quick test test-lowest test-newest test-install demo reference lint benchmark
 
 app: .venv/installed
 	$(BIN)/posterisk app
@@ -19,6 +21,18 @@ test: .venv/installed
 
 test-lowest: .venv-lowest/installed
 	$(ONE_THREAD) .venv-lowest/bin/$(PYTEST)
+
+test-newest: .venv-newest/installed
+	$(ONE_THREAD) .venv-newest/bin/$(PYTEST)
+
+# The wheel, the source archive and the last commit each run the demo elsewhere. It needs uv.
+test-install:
+	set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; \
+	uv build --quiet --out-dir "$$scratch"; cd "$$scratch"; \
+	for source in ./*.whl ./*.tar.gz "git+file://$(CURDIR)"; do \
+		uv tool run --python $(NEWEST) --from "$$source" posterisk demo --out demo; \
+		test -s demo/report.html; test -s demo/manuscript.docx; rm -r demo; \
+	done
 
 demo: .venv/installed
 	$(BIN)/posterisk demo --out demo --overwrite
@@ -56,4 +70,10 @@ benchmark: .venv/installed
 	$(PYTHON) -m venv .venv-lowest
 	grep -oE '[a-z0-9-]+>=[0-9.]+' pyproject.toml | sed 's/>=/==/' > .venv-lowest/pins.txt
 	.venv-lowest/bin/pip install --quiet --constraint .venv-lowest/pins.txt --editable ".[dev]"
+	touch $@
+
+# Nothing is pinned, so this has what a new user gets, such as a JAX that Python 3.11 cannot install.
+.venv-newest/installed: pyproject.toml
+	python$(NEWEST) -m venv --clear .venv-newest
+	.venv-newest/bin/pip install --quiet --editable ".[dev]"
 	touch $@
