@@ -1,7 +1,9 @@
 import re
 
+import numpy as np
 import pytest
 
+from benchmarks import visits
 from posterisk import run_study
 from posterisk.report.contents import sections_of
 from posterisk.report.document import references
@@ -32,8 +34,15 @@ def prepared_in_every_way():
     return run_study(cohort(), "died", **options).study.results
 
 
+def of_visits():
+    table = visits.simulated(200, "Every third year", np.random.default_rng(0))
+    table["marker"] = table.marker.mask(table.index % 7 == 1)
+    options = {"models": "cox", "folds": 2, "resamples": 100, "jobs": 0, "drop": "risk"}
+    return run_study(table, **visits.OPTIONS, **options).study.results
+
+
 def test_every_link_and_draft_of_the_checklists_exists_in_some_report(kinds):
-    every = [*kinds.values(), asked_everything(), prepared_in_every_way()]
+    every = [*kinds.values(), asked_everything(), prepared_in_every_way(), of_visits()]
     names = {name for results in every for name in references(sections_of(results))}
     topics = {topic for results in every for topic in statements(results, Lineup(results))}
     items = items_of("tripod") + items_of("probast")

@@ -43,7 +43,7 @@ def performance_figures(draft: Draft) -> Iterator[Chart]:
         names = dict.fromkeys(draft.name(each.evidence.focus) for each in shown)
         caption = (
             f"Left: calibration of {', and then of '.join(names)}. The curve is a lowess "
-            "smooth with its 95% confidence band, and the dots are tenths of the patients by "
+            f"smooth with its 95% confidence band, and the dots are tenths of the {draft.unit}s by "
             f"predicted risk.{draft.words.smooth_note} The distribution of the risks is underneath."
             + when(any(is_rare(each.event_rate) for each in panels), " Scales may be square roots.")
             + " Right: net benefit at each threshold, with a 95% confidence band for that model. "

@@ -10,7 +10,7 @@ from posterisk.report.charts import calibration
 from posterisk.report.charts.scales import is_rare
 from posterisk.report.document import Chart, Listing, Part, ReportTable, paged
 from posterisk.report.lineup import Lineup, grouped
-from posterisk.report.subject import event_rate, outcome_words, pooling_note
+from posterisk.report.subject import event_rate, outcome_words, pooling_note, unit_of
 from posterisk.study.results import Results
 
 
@@ -19,7 +19,7 @@ def parts(results: Results, lineup: Lineup) -> Iterator[Part]:
     fits = grouped(lineup, lambda entry: entry.fit if results.development else entry.label)
     reading = (
         "Below the diagonal the risks are too high, and above it too low. The curve is a lowess "
-        "smooth with a 95% band, and the dots are tenths of the patients."
+        f"smooth with a 95% band, and the dots are tenths of the {unit_of(results)}s."
         + outcome_words(results).smooth_note
         + when(root, " The scales are square roots, to spread out low risks.")
     )

@@ -14,7 +14,7 @@ from posterisk.report.charts.incidence import incidence
 from posterisk.report.document import Chart, Listing, Part, ReportTable, Row
 from posterisk.report.lineup import Lineup
 from posterisk.report.settings import study_settings
-from posterisk.report.subject import outcome_words, pooling_note
+from posterisk.report.subject import outcome_words, pooling_note, unit_of
 from posterisk.stats.metrics import METRICS
 from posterisk.study.results import Results
 
@@ -88,7 +88,8 @@ def incidence_charts(results: Results, lineup: Lineup) -> Iterator[Chart]:
     cohorts = [(title, groups) for title, groups in cohorts if groups]
     names = listed(dict.fromkeys(lineup[each.evidence.focus].label for each in settings))
     caption = (
-        f"{words.estimator} curves for about a quarter of the patients each, by their predicted "
+        f"{words.estimator} curves for about a quarter of the {unit_of(results)}s each, by their "
+        "predicted "
         f"risk{words.by_horizon}. A curve that ends at its diamond shows calibrated risks."
         + words.incidence_note
         + when(results.small_counts_hidden, _FEW_TIMES)
