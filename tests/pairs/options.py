@@ -163,4 +163,6 @@ def _candidate(unmet, rng):
 
 def keys_of(plan):
     keys = {key: value for name in plan for key, value in FACTORS[name][plan[name]].items()}
+    if "time" not in keys:
+        keys.pop("censoring", None)  # a yes or no has none
     return keys | ({"time": "ended", "time_unit": "years"} if {"_dated", "time"} <= {*keys} else {})
