@@ -114,7 +114,10 @@ def test_arms_that_can_be_told_apart_are_a_concern():
     )
     for table in (later, blank):
         found = checks(table)["arms-differ"]
-        assert (found.status, found.columns) == (Status.CONCERN, ("marker",))
+        assert (found.status, found.columns, found.is_minor) == (Status.CONCERN, ("marker",), False)
+    large = simulated_trial(60_000)
+    slightly = large.assign(marker=large["marker"] + 0.06 * (large["arm"] == "drug"))
+    assert checks(slightly)["arms-differ"].is_minor
 
 
 def test_a_cluster_trial_is_refused():

@@ -156,6 +156,8 @@ def _example(model: RiskModel) -> Example:
     values = background[[((risk - risk.mean()) * (1 - risk)).argmax()]]
     explained = model.explainer.explain(model.posterior, values)
     shapley, low, high = explained.values[0], explained.low, explained.high
+    pairs = zip(labels, model.schema.predictors, values[0], strict=True)
+    named = [f"{label} = {_in_full(predictor, x)}" for label, predictor, x in pairs]
     return Example(
         risk=_credible_interval(model.posterior.risk_draws(values)[:, 0]),
         threshold=model.threshold,
@@ -172,7 +174,7 @@ def _example(model: RiskModel) -> Example:
             )
             for index in _largest_first(model, np.abs(shapley))
         ),
-        sentence=sentence(summarise(model.posterior, values, model.threshold), 0, shapley, labels),
+        sentence=sentence(summarise(model.posterior, values, model.threshold), 0, shapley, named),
     )
 
 

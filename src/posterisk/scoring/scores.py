@@ -434,7 +434,8 @@ def _horizon_notes(model: Scorer) -> Iterator[Finding]:
     if (frame := outcome.follow_up) is None or model.horizon is None:
         return
     by, first = (duration(time, frame.unit) for time in (model.horizon, frame.horizons[0]))
-    event = f"{outcome.name!r} = {outcome.event!r}" if outcome.column else outcome.in_words
+    is_coded = outcome.column or not model.about.published
+    event = f"{outcome.name!r} = {outcome.event!r}" if is_coded else outcome.in_words
     said = f"These are risks of {event} by {by}"
     said += " from each visit." if frame.has_visits else "."
     yield Finding(code="horizon", status=Status.PASS, message=said)

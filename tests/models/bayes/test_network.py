@@ -7,19 +7,32 @@ import numpy as np
 import pytest
 from scipy.special import expit, log_expit, logit
 
-from posterisk.models.bayes import estimator
+from posterisk.cohort.schema import Predictor
+from posterisk.cohort.target import BinaryTarget
+from posterisk.models.bayes import estimator, treatment
 from posterisk.models.bayes.estimator import BayesianRiskClassifier, freeze_chains, prepare
+from posterisk.models.bayes.hyperparameters import LogNormalScale
 from posterisk.models.bayes.pilot import subsample
 from posterisk.models.bayes.prior import dimension_of, log_posterior
 from posterisk.models.design import Design
 from posterisk.models.regression.ridge import mode
+from posterisk.models.training import Training
+from posterisk.stats.logistic import log_odds_ratios
+from posterisk.stats.observed import Observed
 from tests.models.mixed_cohort import draws_of, learn, mixed
 
 QUICK = BayesianRiskClassifier(steps=100, draws=40)
 
 
-def test_the_density_and_its_gradient_are_those_of_the_saved_model():
+@pytest.mark.parametrize("is_trial", [False, True])
+def test_the_density_and_its_gradient_are_those_of_the_saved_model(is_trial, monkeypatch):
     training, rng = mixed(600), np.random.default_rng(0)
+    if is_trial:
+        # Large interactions, which the prior would seldom draw.
+        monkeypatch.setattr(treatment, "MODIFIER", LogNormalScale(-1.0, 0.5, 0.5, 0.5))
+        arm = Predictor(name="arm", kind="category", levels=("a", "b", "c"), control="b")
+        values = np.column_stack([training.values, rng.integers(3, size=600)])
+        training = replace(training, predictors=(*training.predictors, arm), values=values)
     data, features = prepare(training, 1000, rng)
     position, direction = rng.normal(size=(2, dimension_of(data.layout))).astype(np.float32)
     step = 0.002
@@ -99,3 +112,21 @@ def test_thinning_keeps_rare_events_under_class_weights():
     weight = (len(x) / (2 * np.bincount(outcome)))[outcome]
     kept = subsample(Design(x, outcome, weight), 10_000, rng).design
     assert kept.outcome.sum() > 0.95 * outcome.sum()
+
+
+def test_a_large_trials_effect_is_sampled_with_its_own_standard_error():
+    """Chains that start far from it stay there, and their spread passes for uncertainty."""
+    rng, names = np.random.default_rng(0), ("control", "a", "b")
+    x, arm = rng.normal(size=16_000), rng.integers(3, size=16_000)
+    event = rng.binomial(1, expit(0.5 * x + np.array([0, -1.0, 0.2])[arm]))
+    arms = Predictor(name="arm", kind="category", levels=names, control="control")
+    predictors = (Predictor(name="x", kind="number"), arms)
+    training = Training(
+        predictors, np.column_stack([x, arm]), BinaryTarget(event), np.arange(len(x))
+    )
+    fit = learn(BayesianRiskClassifier(steps=300, draws=200), training)
+    draws = fit.posterior.log_odds_draws(np.array([[0.0, 0], [0, 1], [0, 2]]))
+    plain = log_odds_ratios(Observed.of(event), [x, *np.eye(3)[1:, arm]])[1:]
+    for effect, expected in zip((draws[:, 1:] - draws[:, :1]).T, plain, strict=True):
+        assert effect.mean() == pytest.approx(expected.estimate, abs=expected.se / 2)
+        assert effect.std() == pytest.approx(expected.se, rel=0.3)

@@ -13,13 +13,14 @@ from posterisk.cohort.loading.treatment import MOST_ARMS
 from posterisk.cohort.schema import Predictor
 from posterisk.core.findings import Finding
 from posterisk.core.phrases import phrase
-from posterisk.core.records import Floats
+from posterisk.core.records import Floats, Ints
 from posterisk.core.wording import quoted, when
 from posterisk.stats.association import independence_p
 from posterisk.tables.cells import key
 
 _FALSE_ALARMS = 0.0005  # of each test: on the predictors one by one, and on them together
 _FEWEST_EXPECTED = 5  # of a level in the smallest arm
+_SLIGHT = 0.1  # the usual limit for a standardised difference between balanced groups
 _MOST_NAMED = 8
 
 
@@ -84,15 +85,24 @@ def check_arms(cohort: Cohort) -> Finding:
     names = [name for name in ranked if p[name] * len(p) < _FALSE_ALARMS]
     if not names and independence_p(np.hstack([*terms.values()]), arm) >= _FALSE_ALARMS:
         return note("arms-differ", "The predictors do not tell the arms apart.")
+    is_slight = _distance(np.hstack([terms[name] for name in names or terms]), arm) < _SLIGHT
     message = (
         f"The arms differ {when(not names, 'in the predictors together, and most ')}in "
-        f"{quoted(names or ranked[:3], _MOST_NAMED)}, by more than randomisation allows."
+        f"{quoted(names or ranked[:3], _MOST_NAMED)}, by more than randomisation allows"
+        f"{when(is_slight, ', though only slightly')}."
     )
     repair = phrase(
         "If chance did not decide the treatment, leave out {randomised}. Name a column in {drop} "
         "only if it restates the arm or was recorded after randomisation."
     )
-    return concern("arms-differ", message, repair, names or ranked[:3])
+    return concern("arms-differ", message, repair, names or ranked[:3], is_minor=is_slight)
+
+
+def _distance(terms: Floats, arm: Ints) -> float:
+    """The largest Mahalanobis distance between two arms' means."""
+    means = np.array([terms[arm == each].mean(axis=0) for each in np.unique(arm)])
+    gaps, precision = means[:, None] - means, np.linalg.pinv(np.atleast_2d(np.cov(terms.T)))
+    return float(np.sqrt(np.sum(gaps @ precision * gaps, axis=2).max()))
 
 
 def _terms(x: Floats, is_category: bool, fewest: float) -> Floats:

@@ -22,6 +22,7 @@ from posterisk.models.bayes.prior import (
     dimension_of,
     layout_of,
     log_posterior,
+    start_of,
     weights_of,
 )
 from posterisk.models.bayes.sampler import Sampler, findings_of, is_poor, mixing_of
@@ -101,7 +102,8 @@ class BayesianRiskClassifier(PosteriorClassifier):
     def _learn(self, training: Training, rng: np.random.Generator) -> Fit:
         device = device_for(training.values.shape, self.max_rows)
         data, features = prepare(training, self.max_rows or device.max_rows, rng, device)
-        sampler = Sampler(log_posterior, data, dimension_of(data.layout), rng, device)
+        start = start_of(data.layout, training, features.encoding)
+        sampler = Sampler(log_posterior, data, dimension_of(data.layout), rng, device, start)
         frozen = partial(freeze_chains, data=data, features=features)
         return self._sample(sampler, frozen, data.rows, training, rng)
 
@@ -109,7 +111,8 @@ class BayesianRiskClassifier(PosteriorClassifier):
         device = device_for(training.values.shape, self.max_rows)
         training, max_rows = training.for_directions(rng), self.max_rows or device.max_rows
         model = hazards.prepare(training, _encode(training), max_rows, rng, device)
-        sampler = Sampler(hazards.log_posterior, model.data, model.dimension, rng, device)
+        start = model.start(training)
+        sampler = Sampler(hazards.log_posterior, model.data, model.dimension, rng, device, start)
         return self._sample(sampler, model.freeze, model.data.rows, training, rng)
 
     def _sample(

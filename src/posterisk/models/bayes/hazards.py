@@ -36,7 +36,7 @@ from posterisk.models.bayes.likelihood import (
     rows_of,
     summed,
 )
-from posterisk.models.bayes.prior import Layout, dimension_of, layout_of, weights_of
+from posterisk.models.bayes.prior import Layout, dimension_of, layout_of, start_of, weights_of
 from posterisk.models.design import Design
 from posterisk.models.devices import CPU, Device
 from posterisk.models.directions import MonotonicConstraints
@@ -150,6 +150,17 @@ class HazardNetwork:
         layout = self.data.layout
         each = dimension_of(layout) + _SCALARS + MOST_INTERVALS + len(layout.owner)
         return len(self.data.crude.rate) * each
+
+    def start(self, training: Training) -> dict[int, float]:
+        """As `start_of`, for each cause's network."""
+        layout, causes = self.data.layout, len(self.data.crude.rate)
+        return {
+            cause * self.dimension // causes + at: value
+            for cause in range(causes)
+            for at, value in start_of(
+                layout, training.for_cause(EVENT + cause), self.features.encoding
+            ).items()
+        }
 
     def freeze(self, positions: NDArray[np.float32]) -> FrozenPosterior:
         """From (chain, draw, dimension). Each cause has two outputs: its network and its drift."""

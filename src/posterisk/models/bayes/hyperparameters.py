@@ -47,7 +47,8 @@ Z_SCORE_FACTORS = 0.5, 0.8  # beside its normal score's 1, in the linear part an
 # For a randomised treatment, as log ratios between two arms: overall, and for each SD of an input.
 TREATMENT_SD = 2.5
 MODIFIER = LogNormalScale(centre=-7.0, part_sd=0.8, own_sd=4.0, bend=0.15)
-USUAL_MODIFIERS = 8  # with more candidates, each one's scale is smaller
+# Past so many candidates, scales fall as this power of their number, so as few are large in all.
+USUAL_MODIFIERS, MODIFIER_SPARSITY = 8, 2.0
 # For a time to event.
 BASELINE_SD = 0.6  # of each interval's log hazard, about the crude rate
 FADE_SD = 0.25

@@ -5,6 +5,7 @@ network, the predictor and the weight itself, as in a global-local prior. So mos
 zero and a few can be large.
 """
 
+from itertools import takewhile
 from math import prod
 from typing import Any, NamedTuple
 
@@ -37,6 +38,8 @@ from posterisk.models.bayes.hyperparameters import (
 from posterisk.models.bayes.likelihood import Features, RowBlocks, Weights, gate_of, log_likelihood
 from posterisk.models.bayes.treatment import Treated
 from posterisk.models.directions import MonotonicConstraints
+from posterisk.models.training import Training
+from posterisk.scoring.graph.encoding import Encoding
 
 _MEAN_STEP_SLOPE = 0.85  # a sharp step at x averages -tanh(0.85 x) over normal scores
 
@@ -106,6 +109,20 @@ def _shapes(layout: Layout) -> dict[str, tuple[int, ...]]:
 
 def dimension_of(layout: Layout) -> int:
     return sum(prod(shape) for shape in _shapes(layout).values())
+
+
+def start_of(layout: Layout, training: Training, encoding: Encoding) -> dict[int, float]:
+    """Where the chains start, by position, for the parameters that do not start at random.
+
+    A draw from a treatment's wide prior is many standard errors from a large trial's effect. Those
+    first gradients would inflate the preconditioner, and the chains would hardly move after it.
+    """
+    if (treated := layout.treated) is None:
+        return {}
+    shapes = _shapes(layout)
+    first = sum(prod(shapes[name]) for name in takewhile(lambda name: name != "linear", shapes))
+    positions = (first + treated.arms).tolist()
+    return dict(zip(positions, treated.crude(training, encoding).tolist(), strict=True))
 
 
 def _hidden_layer(

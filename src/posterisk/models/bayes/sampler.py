@@ -8,7 +8,7 @@ The compiled part only moves the chains. Their shared step size and precondition
 calls during warm-up, so one program serves any length of run, and nothing adapts afterwards.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any, NamedTuple, final
 
@@ -124,13 +124,18 @@ class Sampler:
         dimension: int,
         rng: np.random.Generator,
         device: Device = CPU,
+        known: Mapping[int, float] | None = None,
     ) -> None:
+        """`known` holds starting values by position. The other parameters start at random."""
         self._data, self._rng, self.device = data, rng, device
         position, momentum = rng.standard_normal((2, CHAINS, dimension), np.float32)
         momentum /= np.linalg.norm(momentum, axis=1, keepdims=True)
         # The first step is always taken and fills in the density, which saves a compilation.
         unknown = np.full(CHAINS, -np.inf, np.float32)
-        start: Any = (0.3 * position, momentum, unknown, np.zeros_like(position))
+        position *= 0.3
+        for at, value in (known or {}).items():
+            position[:, at] = value
+        start: Any = (position, momentum, unknown, np.zeros_like(position))
         self._state = _State(*start)
         self.precision = np.full(dimension, 100.0)
         self.step_size = 0.05 * dimension**0.5

@@ -9,8 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from jax import Array
 
-from posterisk.core.records import Bools, Ints
-from posterisk.models.bayes.hyperparameters import MODIFIER, TREATMENT_SD, USUAL_MODIFIERS
+from posterisk.cohort.arms import Arms
+from posterisk.core.records import Bools, Floats, Ints
+from posterisk.models.bayes.hyperparameters import (
+    MODIFIER,
+    MODIFIER_SPARSITY,
+    TREATMENT_SD,
+    USUAL_MODIFIERS,
+)
+from posterisk.models.training import Training
+from posterisk.scoring.graph.encoding import Encoding
 
 
 class Treated(NamedTuple):
@@ -24,7 +32,8 @@ class Treated(NamedTuple):
         # Two arms share one input, whose values are 2 apart. More arms have one each.
         per_contrast = 1 / (2 * np.sqrt(min(len(arms), 2)))
         main = np.isin(np.arange(len(may_modify)), arms) * TREATMENT_SD * per_contrast
-        sparsity = -np.log(max(may_modify.sum() / USUAL_MODIFIERS, 1)) / 2
+        candidates = may_modify.sum() * min(len(arms), 2)
+        sparsity = -MODIFIER_SPARSITY * np.log(max(candidates / USUAL_MODIFIERS, 1))
         scales: Any = (np.float32(x) for x in (main, may_modify * per_contrast, sparsity))
         positions: Any = arms.astype(np.int32)
         return cls(positions, *scales)
@@ -34,6 +43,17 @@ class Treated(NamedTuple):
         """Of its parameters. The last candidate for each arm is the linear part as a whole."""
         each = (len(self.arms), len(self.main_scale) + 1)
         return {"modifier_part": (1, 1), "modifier_scale": each, "modifier": each}
+
+    def crude(self, training: Training, encoding: Encoding) -> Floats:
+        """The main effect's parameters that give each arm its own event rate, roughly."""
+        arms = Arms.of(training.predictors)
+        assert arms is not None
+        _, first, arm = np.unique(arms.allocated(training.values), True, True)
+        log_odds = np.log(np.bincount(arm, training.target.event) + 0.5)
+        log_odds -= np.log(np.bincount(arm, 1 - training.target.event) + 0.5)
+        inputs = encoding.apply(training.values[first])[:, self.arms]
+        weights = np.linalg.lstsq(inputs - inputs.mean(axis=0), log_odds - log_odds.mean())[0]
+        return np.asarray(weights / self.main_scale[self.arms])
 
     def modifiers(self, p: dict[str, Array], linear: Array) -> Array:
         """Shaped (arm, input): the weight of each input's product with each arm's."""

@@ -58,7 +58,7 @@ def network(plan: Plan, words: OutcomeWords) -> Iterator[str | ReportTable]:
         usual = prior.USUAL_MODIFIERS
         priors["Interaction with treatment, mᵢ"] = (
             f"ε {_scale(prior.MODIFIER, 'g₇', 'd')}, where g₇ is shared, and d is "
-            f"−log(P / {usual}) / 2 for P inputs past {usual}"
+            f"−{prior.MODIFIER_SPARSITY:g} log(P / {usual}) for P candidates past {usual}"
         )
     rows: list[Row] = [{"Parameter": name, "Prior": said} for name, said in priors.items()]
     yield ReportTable("priors", "Priors of the Bayesian neural network", _NOTATION, rows)
