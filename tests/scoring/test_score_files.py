@@ -1,7 +1,6 @@
 """Scores that name their patients, as CSV and as a workbook, which openpyxl reads back."""
 
 import shutil
-import tempfile
 from dataclasses import replace
 from functools import partial
 
@@ -156,8 +155,7 @@ def test_rows_past_a_sheets_limit_go_on_in_another(monkeypatch, tmp_path):
     assert "fill 3 sheets" in guide(tmp_path / "s.xlsx")["Sheets"]
 
 
-def test_a_late_fault_leaves_no_patient_in_a_temporary_file(monkeypatch, tmp_path):
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+def test_a_late_fault_leaves_no_patient_in_a_temporary_file(tmp_path):
     MODEL.save(model := tmp_path / "model.posterisk")
     (file := tmp_path / "p.csv").write_text(pd.concat([PATIENTS] * 340).to_csv(index=False) + "1,2")
     with pytest.raises(PosteriskError, match="line"):

@@ -42,8 +42,11 @@ _HEADING = {"bold": True, "text_wrap": True, "valign": "top", "bg_color": "#E4EA
 def score_workbook(
     out: Path, model: Scorer, stream: ScoreStream
 ) -> Iterator[Callable[[pd.DataFrame], None]]:
-    """Yield a function that adds rows. They wait on disk, so memory does not grow with them."""
-    with replacing(out) as scratch, TemporaryDirectory(prefix="posterisk-") as waiting:
+    """Yield a function that adds rows. They wait on disk, so memory does not grow with them.
+
+    They wait beside the workbook, so that a killed run leaves no patient anywhere else.
+    """
+    with replacing(out) as scratch, TemporaryDirectory(prefix=".", dir=scratch.parent) as waiting:
         book = Workbook(scratch, {"constant_memory": True, "tmpdir": waiting, "use_zip64": True})
         sheets = _ScoreSheets(book, model)
         try:
