@@ -10,7 +10,7 @@ import pytest
 from scipy.special import expit
 
 from posterisk import load, run_study, validate
-from posterisk.api import single_files
+from posterisk.api.single_files import write_scores
 from posterisk.core.finding_catalogue import DO_NOT_ACT
 from posterisk.scoring.about import STANDS_IN, About, StudyConclusion
 from posterisk.service import messages
@@ -82,7 +82,7 @@ def test_a_useless_model_says_not_to_act_on_it_everywhere(opened, tmp_path):
     cohort(1).head(3).to_csv(patients := tmp_path / "patients.csv", index=False)
     model, request = load(file), messages.parse_request(b'{"patients": [{"a": 1, "b": 1}]}')
     on_page = shown(opened(model), HIGH)
-    notes = single_files.score(file, patients, {}, False, tmp_path / "scores.csv")
+    notes = write_scores(file, patients, {}, False, [tmp_path / "scores.csv"]).findings
     for text in (
         *on_page,
         " ".join(note.message for note in notes),
@@ -167,7 +167,7 @@ def test_a_saved_model_does_not_take_the_conclusion_on_another():
 def test_a_released_file_says_that_it_has_no_conclusion(opened, tmp_path):
     model = load(file := RELEASED / "model.posterisk")
     assert (model.about.conclusion, model.about.threshold_stands_in) == (None, None)
-    notes = single_files.score(file, RELEASED / "patients.csv", {}, False, tmp_path / "scores.csv")
+    notes = write_scores(file, RELEASED / "patients.csv", {}, False, [tmp_path / "s.csv"]).findings
     for text in (*shown(page := opened(model), [71, 2.4, 2]), notes[-1].message):
         assert "does not say whether its study found it fit to use" in text
     assert page.inner_text("#decision") == "Positive"
