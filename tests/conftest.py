@@ -1,4 +1,6 @@
+from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 from hypothesis import settings
@@ -35,6 +37,16 @@ def pytest_ignore_collect(collection_path, config):
 def pytest_itemcollected(item):
     if item.nodeid.removeprefix("tests/").startswith(SLOW):
         item.add_marker("slow")
+
+
+def pytest_runtest_setup(item):
+    """Windows makes symbolic links only in developer mode, and Wine only pretends to."""
+    if isinstance(item, pytest.Function) and "symlink_to" in item.function.__code__.co_names:
+        with TemporaryDirectory() as folder:
+            with suppress(OSError):
+                Path(folder, "link").symlink_to("target")
+            if not Path(folder, "link").is_symlink():
+                pytest.skip("needs symbolic links")
 
 
 @pytest.fixture(scope="session")

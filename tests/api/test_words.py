@@ -158,17 +158,17 @@ def test_a_filled_in_dictionary_is_never_replaced_and_another_studys_fits_go(
     with pytest.raises(PosteriskError, match="a different study"):
         run_study(folder / "cohort.csv", "died", out=run, seed=1, **OPTIONS)
     run_study(folder / "cohort.csv", "died", out=run, seed=1, overwrite=True, **OPTIONS)
-    assert (run / "dictionary.csv").read_text() == DICTIONARY
+    assert (run / "dictionary.csv").read_text("utf-8") == DICTIONARY
     assert not fits & set((run / ".posterisk/jobs").iterdir())
 
 
 def test_a_dictionary_is_renewed_only_until_it_is_edited(plain, worded, tmp_path, undrawn):
     plain.write(tmp_path)
     worded.write(tmp_path)
-    assert "Age at entry" in (tmp_path / "dictionary.csv").read_text()
+    assert "Age at entry" in (tmp_path / "dictionary.csv").read_text("utf-8")
     (tmp_path / "dictionary.csv").write_text("half done")
     plain.write(tmp_path)
-    assert (tmp_path / "dictionary.csv").read_text() == "half done"
+    assert (tmp_path / "dictionary.csv").read_text("utf-8") == "half done"
 
 
 def test_a_small_count_of_events_is_hidden_in_the_model_too():

@@ -224,7 +224,7 @@ def test_scores_never_replace_the_patients(posterisk, model, cohort):
 def test_help_and_score_load_no_fitting_library(model, cohort):
     for arguments in (["--help"], ["score", model, cohort]):
         command = [sys.executable, "-X", "importtime", "-m", "posterisk", *arguments]
-        imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+        imports = subprocess.run(command, capture_output=True, check=True).stderr.decode()
         loaded = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
         assert "typer" in loaded
         assert not loaded & {"jax", "xgboost", "sklearn", "matplotlib", "statsmodels"}
@@ -243,6 +243,7 @@ def test_scores_that_do_not_line_up_with_the_file_come_with_a_warning(posterisk,
 
 
 def test_a_tilde_is_the_home_folder(cohort, monkeypatch):
-    monkeypatch.setenv("HOME", str(cohort.parent))
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(cohort.parent))
     run_study("~/cohort.csv", "died", **QUICK, jobs=1).model.save("~/home.posterisk")
     assert load("~/home.posterisk").key == load(cohort.parent / "home.posterisk").key

@@ -99,7 +99,7 @@ def test_no_identifier_reaches_a_shareable_file(coarse_pictures, dictionary, tmp
     assert "Nurse |or| midwife" in text
     dates = (*table["born"], table["seen"].min(), table["seen"].max())
     assert [value for value in (*DOCTORS, *table["mrn"], *dates) if value in text] == []
-    marked = dictionary.read_text().replace("Glucose,,Required,number,60,180,", "G,,,,,,y")
+    marked = dictionary.read_text("utf-8").replace("Glucose,,Required,number,60,180,", "G,,,,,,y")
     dictionary.write_text(marked)
     with pytest.raises(PosteriskError, match="marks 'glucose' as an identifier"):
         validate(study.model, cohort, dictionary=dictionary)
@@ -149,7 +149,7 @@ def test_the_copy_that_r_makes_of_an_identifier_is_one_too(dictionary):
 def test_the_written_dictionary_and_plan_give_the_same_study(dictionary, tmp_path):
     first = read(exported(), dictionary)
     (written := tmp_path / "dictionary.csv").write_bytes(dictionary_file(first))
-    assert "Okonkwo" not in written.read_text()
+    assert "Okonkwo" not in written.read_text("utf-8")
     again = read(exported(), written)
     assert (again.schema, again.digest) == (first.schema, first.digest)
     assert again.options == first.options.model_copy(update={"dictionary": str(written)})

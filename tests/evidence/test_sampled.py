@@ -70,4 +70,6 @@ def test_small_counts_are_hidden_however_many_they_stand_for(table, tmp_path):
     found = evaluated(table, weight="w", subgroup="group", hide_small_counts=True, out=tmp_path)
     groups = found.to_dict()["models"]["risk"]["subgroups"]["group"]
     assert [group["rows"] for group in groups] == [None, None]
-    assert "Sampling weights (w) entered every measure" in (tmp_path / "report.html").read_text()
+    assert "Sampling weights (w) entered every measure" in (tmp_path / "report.html").read_text(
+        "utf-8"
+    )

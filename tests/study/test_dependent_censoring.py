@@ -70,7 +70,7 @@ def test_each_cohort_has_its_own_weights_and_the_methods_say_which(study, tmp_pa
     assert "'closing', the same rule gave the Kaplan-Meier chance" in methods
     assert "and the predictors" not in methods
     study.write(tmp_path)
-    assert "given who was censored" in (tmp_path / "report.html").read_text()
+    assert "given who was censored" in (tmp_path / "report.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize("design", [{"design": "holdout"}, {"design": "sites", "site": "centre"}])

@@ -64,7 +64,7 @@ def findings(result):
 
 
 def test_the_saved_model_is_judged_in_each_other_cohort(result, folder):
-    written = json.loads((folder / "run/results.json").read_text())
+    written = json.loads((folder / "run/results.json").read_text("utf-8"))
     assert written["cohort"]["rows"] == len(DEVELOPED_ON)
     for name, table in {"later": OWN.query("seen >= '2021-01-01'"), "oslo": OSLO}.items():
         table, there = table.query(ELIGIBLE), written["external"][name]
@@ -86,7 +86,7 @@ def test_the_first_screen_and_the_model_say_how_it_did(result, folder):
         ("No clear fault", "other-patients"),
         ("No", "other-patients"),
     ]
-    assert "External: oslo" in (folder / "run/tables/external-performance.csv").read_text()
+    assert "External: oslo" in (folder / "run/tables/external-performance.csv").read_text("utf-8")
     assert "Tested in the cohort 'oslo'" in how_validated(load(folder / "run/model.posterisk"))
 
 

@@ -108,7 +108,7 @@ def cohort_of(plan_file):
 
 
 def test_a_written_plan_moves_with_its_project(project):
-    assert 'cohort = "../data/cohort.csv"' in (project / "run" / "plan.toml").read_text()
+    assert 'cohort = "../data/cohort.csv"' in (project / "run" / "plan.toml").read_text("utf-8")
     moved = project.rename(project.with_name("moved"))
     assert cohort_of(moved / "run" / "plan.toml") == moved / "data" / "cohort.csv"
 
@@ -144,7 +144,8 @@ def test_a_plan_written_through_a_link_finds_its_cohort(project, tmp_path):
 
 
 def test_a_plan_written_outside_the_home_folder_does_not_name_it(project, tmp_path, monkeypatch):
-    monkeypatch.setenv("HOME", str(project))
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(project))
     text = plan_text(quick_plan(cohort=str(project / "data" / "cohort.csv")), tmp_path)
     assert 'cohort = "~/data/cohort.csv"' in text
     (tmp_path / "plan.toml").write_text(text)

@@ -55,7 +55,7 @@ def test_evaluating_its_predictions_gives_its_figures(study):
 
 def test_the_report_says_what_was_done_and_its_plan_reads_back(study, tmp_path):
     study.write(tmp_path)
-    page = (tmp_path / "report.html").read_text()
+    page = (tmp_path / "report.html").read_text("utf-8")
     for words in ("by one year", "Aalen-Johansen", "ridge Cox regression", "pseudo-values"):
         assert words in page
     assert "logistic" not in page.casefold()
@@ -63,7 +63,7 @@ def test_the_report_says_what_was_done_and_its_plan_reads_back(study, tmp_path):
     assert (tmp_path / "figures/incidence.svg").exists()
     assert len(tables_of(study.study.results)["horizons"]) == 2
     plan = tmp_path / "plan.toml"
-    plan.write_text('cohort = "cohort.csv"\n' + plan.read_text())
+    plan.write_text('cohort = "cohort.csv"\n' + plan.read_text("utf-8"))
     unwritten = {"cohort": None, "jobs": 1}
     assert read_plan(plan, {}).model_copy(update=unwritten) == study.study.plan
 
