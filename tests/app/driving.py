@@ -5,11 +5,22 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 import httpx
+import psutil
+from axe_playwright_python.sync_playwright import Axe
+
+from posterisk.core.options.table import OPTIONS
 
 PATIENCE = 150  # seconds, for a run on a busy machine
+_ROLES = ("link", "button")
+# The keys of plans, models and confirmations that are not also ordinary words.
+_KEYS = re.compile(
+    "|".join(key for key in OPTIONS if "_" in key)
+    + r"|--[a-z]\w+|\bbayes\b|\bcox\b|logistic(?! regression)|/updated|[a-z]=[a-z]"
+)
 
 
 def until(condition):
@@ -40,7 +51,13 @@ class App:
         self.stop()
 
     def stop(self, how=signal.SIGINT):
-        self.process.send_signal(how)
+        # Windows cannot send Ctrl-C to one process.
+        if sys.platform == "win32" and self.process.poll() is None:
+            for each in (root := psutil.Process(self.process.pid), *root.children(recursive=True)):
+                with suppress(psutil.NoSuchProcess):
+                    each.kill()
+        else:
+            self.process.send_signal(how)
         self.process.wait(PATIENCE)
 
     def url(self, path):
@@ -130,15 +147,23 @@ class User:
         self.page.get_by_role("button", name=name).first.click()
         self.settled()
 
+    def named(self, name):
+        """The links and buttons with this name, or else with a name that holds it."""
+        for exact in (True, False):
+            link, button = (self.page.get_by_role(role, name=name, exact=exact) for role in _ROLES)
+            if link.or_(button).count():
+                break
+        return link.or_(button)
+
     def go(self, name):
         """By a link or a button that leads to another page."""
-        link, button = (self.page.get_by_role(role, name=name) for role in ("link", "button"))
         with self.page.expect_navigation():
-            link.or_(button).first.click()
+            self.named(name).first.click()
         self.settled()
 
     def only_models(self, *keys):
-        self.page.click("#methods > summary")
+        if not self.page.is_visible("#models"):
+            self.page.click("#methods > summary")
         self.page.click("#models > summary")
         for box in self.page.locator("[name=models]").all():
             box.set_checked(box.get_attribute("value") in keys)
@@ -151,7 +176,38 @@ class User:
     def download(self, name):
         with self.page.expect_download() as download:
             self.page.get_by_role("link", name=name).click()
+        self.downloaded = download.value.suggested_filename
         return download.value.path().read_bytes()
+
+    def tab_to(self, target):
+        """Give the number of presses that it took."""
+        target = self.page.locator(target) if isinstance(target, str) else target
+        for presses in range(1, 250):
+            self.page.keyboard.press("Tab")
+            if target.evaluate_all("all => all.includes(document.activeElement)"):
+                return presses
+        raise AssertionError(target)
+
+    def follow(self, target):
+        """By the keyboard, to another page."""
+        self.tab_to(target)
+        with self.page.expect_navigation():
+            self.page.keyboard.press("Enter")
+        self.settled()
+
+    def audit(self):
+        """With every section unfolded, axe-core finds no serious fault, and no key is shown."""
+        folded = "[...document.querySelectorAll('details:not([open])')]"
+        self.page.evaluate(f"(window.folded = {folded}).forEach(each => each.open = true)")
+        found = Axe().run(self.page).response["violations"]
+        text = self.text("body").replace(" ".join(self.page.locator("pre").all_inner_texts()), "")
+        width = self.page.evaluate("document.documentElement.scrollWidth")
+        self.page.evaluate("folded.forEach(each => each.open = false)")
+        grave = (each for each in found if each["impact"] in ("serious", "critical"))
+        faults = [(each["id"], [node["html"] for node in each["nodes"]]) for each in grave]
+        faults += [text[max(key.start() - 40, 0) : key.end() + 40] for key in _KEYS.finditer(text)]
+        faults += [f"{width} pixels wide"] * (width > self.page.viewport_size["width"])
+        assert not faults, faults
 
     def text(self, selector="main"):
         return " ".join(self.page.inner_text(selector).split())

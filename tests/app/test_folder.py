@@ -36,6 +36,7 @@ def test_a_copy_that_is_cut_short_leaves_no_study_of_fewer_patients(entry, monke
         assert [*entry.workspace.root.rglob("cohort.csv")] == [source]  # were it to crash here
         no_room()
 
+    monkeypatch.setattr(os, "link", no_room)
     monkeypatch.setattr(shutil, "copyfile", copy_half)
     with pytest.raises(OSError, match="No space"):
         creation.copy_of(entry)

@@ -165,7 +165,8 @@ def test_a_whole_study_writes_only_in_its_folder_privately_and_logs_no_value(tmp
         opener = (app.folder / "open-posterisk.html").stat()
     # Once it has stopped, no file is on the move.
     found = (opener, *(path.stat() for path in (app.folder, *app.folder.rglob("*"))))
-    assert {stat.S_IMODE(each.st_mode) for each in found} == {0o600, 0o700}
+    if os.name == "posix":
+        assert {stat.S_IMODE(each.st_mode) for each in found} == {0o600, 0o700}
     assert list(home.iterdir()) == []
     assert len(app.log.read_text().splitlines()) == 2
 

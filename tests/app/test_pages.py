@@ -20,6 +20,9 @@ from tests.simulated import simulated_cohort
     [
         ("paper.csv", b"%PDF-1.7", "it is PDF"),
         ("nothing.csv", b"", "is empty"),
+        ("cut.xlsx", b"PK\x03\x04 and no more", "cannot be read as a workbook"),
+        ("scan.jpg", b"\xff\xd8\xff\xe0\0\x10JFIF" + bytes(300), "is not a table"),
+        ("header.csv", b"age,died\n", "has a header but no rows"),
         ("plan.toml", b'cohort = "a.csv"', "is a plan"),
     ],
 )
@@ -56,7 +59,7 @@ def test_an_ambiguous_workbook_is_settled_by_choices(user, tmp_path):
     user.press("Leave out row 42")
     assert "40 rows and 4 columns" in user.text()
     assert "Found" not in user.text("#sheet")
-    user.press("Decimal mark: 1.5")
+    user.press("Decimal mark: A point")
     assert user.text("#columns tbody tr:last-child .values > small") == "1250"
     pd.concat([table, table]).to_excel(tmp_path / "more.xlsx", sheet_name="Main", index=False)
     user.choose_file("Replace the file", tmp_path / "more.xlsx")
@@ -133,7 +136,7 @@ def test_a_doubt_is_confirmed_with_one_click_and_can_be_taken_back(user, tmp_pat
     assert "Rule out a leak" not in user.text("#checks")
     assert user.text("#start button") == "Run the study"
     user.page.click("#confirm summary")
-    user.tick("leak=biopsy", False)
+    user.tick("The values of “biopsy”", False)
     assert user.text("#start button") == "Run anyway"
 
 
@@ -210,23 +213,11 @@ def test_users_text_stays_text(user, tmp_path):
         assert user.page.locator("main img").count() == 0
         user.go(name)
     assert all(marked in page for page in (*pages, user.text()))
-    assert f"a:{marked} {marked}" in pages[1]
+    assert f"a:{marked}" in pages[1]
 
 
 def test_a_study_is_set_up_by_keyboard_alone(user):
-    def tab_to(selector):
-        for _ in range(250):
-            user.page.keyboard.press("Tab")
-            if user.page.evaluate("s => document.activeElement.matches(s)", selector):
-                return
-        raise AssertionError(selector)
-
-    def follow(selector):
-        tab_to(selector)
-        with user.page.expect_navigation():
-            user.page.keyboard.press("Enter")
-        user.settled()
-
+    tab_to, follow = user.tab_to, user.follow
     user.visit("/")
     follow("form button")
     follow("#onward a")
@@ -274,7 +265,10 @@ def test_the_sample_size_is_the_commands(user):
     assert user.text("#auc-said").startswith("Type an AUC")
     user.type("Expected AUC", "0.8")
     assert user.text("#protocol") == size(event_rate=0.15, parameters=20, auc=0.8).protocol
+    user.audit()
     user.tick("No: follow-up varies")
+    assert user.page.input_value("#risk") == user.page.input_value("#incidence") == ""
+    user.type("Or the rate of events", "15")
     user.type("Horizon", "20")
     user.type("Mean follow-up", "2")
     assert "Hardly anyone would be followed as far as “Horizon”" in user.text("#horizon-said")
@@ -284,9 +278,22 @@ def test_the_sample_size_is_the_commands(user):
     timed = {"event_rate": 0.15, "auc": 0.8, "horizon": 3, "follow_up": 2}
     assert user.text("#protocol") == size(**timed, time_unit="years").protocol
     assert "give their risk" not in user.text("#size")
-    user.type("Unit of time", "months")
-    assert user.text("#event_rate-hint") == "For each 100 patient-months."
+    user.type("Horizon", "3 months")
+    assert user.text("#incidence-hint").startswith("For each 100 patient-months")
     assert user.text("#protocol") == size(**timed, time_unit="months").protocol
+
+
+def test_the_sample_size_follows_the_typing_of_a_risk_by_a_time(user):
+    user.visit("/size")
+    user.tick("No: follow-up varies")
+    user.type("Mean follow-up", "42 months")
+    user.type("Number of predictor parameters", "12")
+    user.page.get_by_label("Expected risk").press_sequentially("20% by five years")
+    timed = {"event_rate": -np.log(0.8) / 5, "horizon": 5, "follow_up": 3.5, "parameters": 12}
+    assert user.text("#protocol") == size(**timed, time_unit="years").protocol
+    assert "a risk of 20% by 5 years" in user.text("#protocol")
+    assert user.page.evaluate("document.activeElement.value") == "20% by five years"
+    user.audit()
 
 
 def test_a_page_says_when_the_app_has_stopped(chromium, cohort, tmp_path):

@@ -9,9 +9,11 @@ import posterisk
 from posterisk.api.dry_run import check_study
 from posterisk.app.drafts.answers import changed, repaired, with_repair
 from posterisk.app.drafts.fields import FIELDS
+from posterisk.app.drafts.planning import in_use
 from posterisk.app.drafts.review import Cache, Review
-from posterisk.app.wording import with_offers, without_source
+from posterisk.app.wording import label_of_option, with_offers, without_source
 from posterisk.app.workspace import Draft, Workspace
+from posterisk.core.options.table import OPTIONS
 from posterisk.core.phrases import phrase
 from posterisk.study.planning.plan import Plan
 from tests.simulated import simulated_cohort
@@ -69,7 +71,9 @@ def test_a_code_for_missing_leaves_the_other_values_as_they_were_said(reviewed):
 def test_what_was_said_of_one_outcome_or_sheet_is_not_said_of_the_next():
     answers = {"blank_is_no": True, "outcome_label": "death", "event": "0", "skip_rows": [302]}
     answers["outcome"] = "died"
-    assert changed(answers, "outcome", ["stroke"]) == {"outcome": "stroke", "skip_rows": [302]}
+    passed = changed(answers, "outcome", ["stroke"])
+    assert passed.keys() & answers.keys() == {"outcome", "skip_rows"}
+    assert changed(changed(passed, "outcome", [""]), "outcome", ["died"]) == answers
     assert "skip_rows" not in changed(answers, "sheet", ["Main"])
 
 
@@ -110,12 +114,62 @@ def test_a_weighted_survey_is_told_of_its_unticked_clusters(tmp_path):
         ({"predictor": ["died"]}, "predictor"),
         ({"models": []}, "models"),
         ({"design": "sites"}, "site"),
+        ({"centres": "several"}, "site"),
+        ({"randomised": "yes"}, "treatment"),
+        ({"threshold": "0.2"}, "threshold"),
         ({"split_at": "2020-01-01"}, "split_at"),
     ],
 )
 def test_a_half_answered_question_stops_the_run_at_its_field(reviewed, answers, field):
     review = reviewed(outcome="died", **answers)
     assert (review.options, review.obstacle.field) == (None, field)
+
+
+@pytest.mark.parametrize(
+    ("answers", "horizon", "unit"),
+    [
+        ({"horizon": "6 months"}, 183, "days"),
+        (
+            {"horizon": "20 weeks", "derive": ["t", "days * 1"], "time": "t", "unit:t": "d"},
+            None,
+            None,
+        ),
+        ({"horizon": "5 years", "time_unit": "Months"}, 60, "months"),
+    ],
+)
+def test_a_horizon_is_put_in_the_unit_of_the_times_or_that_is_asked_for(
+    reviewed, answers, horizon, unit
+):
+    review = reviewed(**{"outcome": "died", "followed": "varies", "time": "days"} | answers)
+    if horizon is None:
+        assert review.obstacle.field == "time_unit"
+    else:
+        assert (review.options["horizon"], review.options["time_unit"]) == ([horizon], unit)
+
+
+@pytest.mark.parametrize(
+    "answers",
+    [
+        {"threshold": "0.2%"},
+        {"trade_off": "500"},
+        {"threshold": "0.2", "sampled": "case-control", "prevalence": "0.5"},
+    ],
+)
+def test_a_small_threshold_that_was_plainly_meant_is_not_queried(reviewed, answers):
+    assert reviewed(outcome="died", **answers).options["threshold"] == 0.002
+
+
+def test_hospitals_are_held_out_only_while_there_are_said_to_be_several(reviewed):
+    answers = {"outcome": "died", "centres": "several", "site": "clinic", "hold_out": "yes"}
+    review = reviewed(**answers)
+    assert (review.options["site"], review.options["design"]) == ("clinic", "sites")
+    one = review.draft.model_copy(update={"answers": review.draft.answers | {"centres": "one"}})
+    assert not {"site", "design"} & Review(review.entry, one, Cache(), wait=True).options.keys()
+
+
+def test_a_site_that_an_earlier_release_saved_is_still_in_use():
+    stored = Draft.model_validate_json('{"answers": {"site": "clinic", "design": "sites"}}')
+    assert in_use(stored).items() >= {"site": "clinic", "design": "sites"}.items()
 
 
 def test_a_hidden_answer_is_kept_and_not_used(reviewed):
@@ -144,7 +198,9 @@ def test_a_column_with_a_role_is_no_predictor(reviewed):
         ("threshold", "100", "100"),
         ("threshold", "<5", "<5"),
         ("horizon", "365, 730 and 1 095", [365, 730, 1095]),
-        ("horizon", "5 years", "5 years"),
+        ("horizon", "1,826", [1826]),
+        ("horizon", "Five years and 1,826 days", [{"years": 5}, {"days": 1826}]),
+        ("horizon", "5 kg", "5 kg"),
         ("folds", "2.5", "2.5"),
         ("seed", "0", 0),
     ],
@@ -218,6 +274,12 @@ def test_only_the_source_is_cut_from_a_message_about_a_workbook(sheet, said):
 )
 def test_a_plans_keys_and_a_commands_ways_are_put_in_the_pages_words(message, said):
     assert "".join(getattr(each, "label", each) for each in with_offers(message)) == said
+
+
+def test_every_key_of_a_plan_has_a_short_label_in_plain_words():
+    labels = {label_of_option(key) for key in OPTIONS}
+    assert [each for each in labels if re.search(r"[_=`]|^[a-z]", each) or len(each) > 60] == []
+    assert len(labels) == len(OPTIONS)
 
 
 def test_backticks_in_a_users_name_are_not_reworded():

@@ -10,8 +10,9 @@ import pytest
 
 from posterisk import run_study
 from posterisk.app.pages import AppContext
-from posterisk.app.routes import drafts
-from posterisk.app.running.progress import ProgressReporter
+from posterisk.app.projects import Projects
+from posterisk.app.routes import drafts, results
+from posterisk.app.running.progress import SCORING, ProgressReporter
 from posterisk.app.running.runs import Run
 from posterisk.app.workspace import Draft, Workspace
 from posterisk.study.jobs.base import ModelJob
@@ -107,12 +108,12 @@ def test_a_study_resumes_after_its_own_crash_a_stop_and_a_power_cut(chromium, co
 
     with App(tmp_path / "studies") as app, User(chromium, app) as user:
         user.visit(study)
-        results = json.loads((user.finished() / "results.json").read_bytes())
+        resumed = json.loads((user.finished() / "results.json").read_bytes())
     assert early.items() <= fits(app, study).items()
     unbroken = run_study(
         cohort, "died", predictor=PREDICTORS, models="logistic", folds=FOLDS, jobs=1
     )
-    assert results == unbroken.to_dict()
+    assert resumed == unbroken.to_dict()
 
 
 def test_a_run_that_keeps_dying_stops_and_says_what_to_lower(user, app, cohort):
@@ -143,6 +144,15 @@ def test_a_run_is_not_asked_for_if_its_draft_moved_on_during_the_checks(
     run = Run(Workspace(tmp_path).begin("raced", Draft()))
     drafts.run(run.entry, AppContext(run.entry.workspace, "token", str))
     assert (run.ticket and run.ticket.options) == ({} if other_tab == "starts it" else None)
+
+
+def test_a_scoring_shows_the_rows_so_far(tmp_path):
+    run = Run(Workspace(tmp_path).begin("long", Draft(task="score", file="many.csv")))
+    run.request({})
+    ProgressReporter(run, run.ticket).report(SCORING, 20_000, 0)
+    workspace = run.entry.workspace
+    page = results.overview(run.entry, AppContext(workspace, "token", str), Projects(workspace))
+    assert all(said in page.body.decode() for said in ("20,000 rows so far", "Step 2 of 2"))
 
 
 def test_the_time_left_follows_the_effort_of_the_fits_and_not_their_number(

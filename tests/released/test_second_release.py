@@ -1,8 +1,10 @@
+import io
 import shutil
 import tomllib
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlsplit
+from zipfile import ZipFile
 
 import pandas as pd
 import pytest
@@ -10,8 +12,9 @@ import pytest
 from posterisk import load, run_study
 from posterisk.models.regression.logistic import LogisticClassifier
 from posterisk.study.planning.plan_file import plan_text
-from tests.app.driving import App, until
+from tests.app.driving import App, User, until
 from tests.released.test_released import assert_whole
+from tests.service.conftest import chromium  # noqa: F401
 
 HERE = Path(__file__).parent
 MODELS, DERIVED = HERE / "models", HERE / "derived"
@@ -79,6 +82,27 @@ def test_the_apps_folder_shows_every_entry_with_its_answers_and_results(app):
     assert page(app, f"{SCORING}/files/scores.csv").startswith("patient,risk,")
     assert "Age" in page(app, f"{VALIDATION}/files/calculator.html")
     assert "A simulated draft" in page(app, f"{DRAFT}/question", wait=1)
+
+
+def test_the_apps_folder_opens_as_one_project(chromium, tmp_path):  # noqa: F811
+    shutil.unpack_archive(HERE / "app.zip", tmp_path / "studies")
+    with App(tmp_path / "studies") as app, User(chromium, app) as user:
+        app.out(STUDY).rename(app.folder / "renamed")
+        steps = (f"{DRAFT}/{step}" for step in ("data", "question", "predictors", "run"))
+        for path in ("/", *steps, SCORING, VALIDATION, STUDY):
+            user.visit(path)
+            assert "That did not work" not in user.text()
+            user.audit()
+        assert "Validation in elsewhere.csv Not yet fit to use" in user.text("#verdicts")
+        assert "120 patients, with 53 events" in user.text("#figures")
+        assert user.page.locator("#project .depth-1").count() == 2
+        with ZipFile(io.BytesIO(user.download("Download all that may be shared"))) as shared:
+            assert {*shared.namelist()} == {
+                "results.json", "plan.toml", "dictionary.csv", "model.posterisk", "calculator.html",
+            }  # fmt: skip
+        user.go("Delete")
+        user.go("Delete it and all 2 made from it")
+        assert [path.name for path in app.folder.rglob("*.csv")] == ["unfinished.csv"]
 
 
 def test_a_study_in_the_apps_folder_can_be_run_again(app, released_penalty):

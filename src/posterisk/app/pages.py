@@ -14,13 +14,24 @@ from jinja2 import Environment
 from posterisk.api.preview import ColumnPreview
 from posterisk.app import uploads
 from posterisk.app.drafts import mapping
+from posterisk.app.drafts.description import as_text
 from posterisk.app.drafts.review import Cache
-from posterisk.app.wording import is_for_a_validation, marked, offers_by_column, with_offers
+from posterisk.app.finished import title_of
+from posterisk.app.model_names import with_model_labels
+from posterisk.app.projects import Projects
+from posterisk.app.wording import (
+    is_for_a_validation,
+    marked,
+    offers_by_column,
+    value_in_words,
+    with_offers,
+)
 from posterisk.app.workspace import Entry, Workspace
 from posterisk.core import numbers
 from posterisk.core.phrases import Face
 from posterisk.core.templates import templates_of
 from posterisk.core.wording import counted, duration
+from posterisk.evidence.verdicts.steps import Step
 
 
 @final
@@ -55,10 +66,16 @@ class AppContext:
             "marked": marked,
             "controls": mapping,
             "counted": counted,
+            "zip": zip,
             "duration": duration,
             "column_names": _column_names,
+            "title_of": title_of,
         }
         environment.filters |= {
+            "as_text": as_text,
+            "with_model_labels": with_model_labels,
+            "in_words": lambda value, key: value_in_words(key, value),
+            "open_after": _open_after,
             "percent": numbers.percent,
             "level": numbers.level,
             "significant": numbers.significant,
@@ -75,6 +92,11 @@ def _column_names(columns: Iterable[ColumnPreview | str]) -> dict[str, str]:
         name, label = (each, None) if isinstance(each, str) else (each.name, each.label)
         names.setdefault(name, f"{name} ({label})" if label and label != name else name)
     return names
+
+
+def _open_after(steps: Iterable[Step], is_validated: bool) -> list[Step]:
+    """A study's things to do, without the advice to validate it once that has been done."""
+    return [s for s in steps if not (is_validated and s.findings[0].code == "not-validated")]
 
 
 def _context(request: Request) -> AppContext:
@@ -95,4 +117,9 @@ def _entry(name: str, context: TheContext) -> Entry:
     return entry
 
 
+def _projects(context: TheContext) -> Projects:
+    return Projects(context.workspace)
+
+
 TheEntry = Annotated[Entry, Depends(_entry)]
+TheProjects = Annotated[Projects, Depends(_projects)]

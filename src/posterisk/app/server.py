@@ -5,7 +5,6 @@ import secrets
 import shutil
 import webbrowser
 from contextlib import AbstractContextManager, suppress
-from functools import partial
 from pathlib import Path
 from threading import Thread
 
@@ -17,12 +16,11 @@ from starlette.exceptions import HTTPException
 
 from posterisk.app.guard import Guard
 from posterisk.app.pages import AppContext
-from posterisk.app.retrying import retried
-from posterisk.app.routes import drafts, home, results
+from posterisk.app.routes import downloads, drafts, home, projects, results
 from posterisk.app.running.queues import running_queues
-from posterisk.app.workspace import Workspace, remove
+from posterisk.app.workspace import Workspace
 from posterisk.core.errors import PosteriskError
-from posterisk.core.files import write_atomically
+from posterisk.core.files import remove, write_atomically
 from posterisk.core.phrases import Face
 from posterisk.service.app import NO_TELEMETRY
 from posterisk.service.server import listen
@@ -37,7 +35,7 @@ def create_app(context: AppContext) -> Guard:
     for kind in (HTTPException, PosteriskError, OSError):
         app.add_exception_handler(kind, _refused)
     app.state.context = context
-    for routes in (home, results, drafts):
+    for routes in (home, results, downloads, projects, drafts):
         app.include_router(routes.router)
     return Guard(app, context.token)
 
@@ -69,7 +67,7 @@ def serve(folder: Path, port: int, as_flag: Face, *, open_browser: bool) -> None
         remove(opener)
         opener.touch(0o600)
         page = context.page("opener.html", address=url)
-        retried(partial(write_atomically, opener, bytes(page.body)))
+        write_atomically(opener, bytes(page.body))
         print(
             f"posterisk is at {url}\nIts studies are in {workspace.root}. Ctrl-C stops it.",
             flush=True,
@@ -110,4 +108,8 @@ def _claim(workspace: Workspace) -> AbstractContextManager[object]:
     # A crash may have left part of an upload.
     shutil.rmtree(workspace.own / "uploads", ignore_errors=True)
     (workspace.own / "scratch").mkdir(_PRIVATE, exist_ok=True)
+    for entry in workspace.begun.values():
+        with suppress(OSError):  # without a mark, only a folder that is renamed loses its answers
+            if entry.has_results and not entry.mark:
+                entry.set_mark()
     return held

@@ -10,9 +10,9 @@ from uuid import uuid4
 from fastapi import HTTPException, Request
 
 from posterisk.app.drafts.answers import for_another_file
-from posterisk.app.retrying import retried
-from posterisk.app.workspace import Entry, Workspace, remove, safe_name
+from posterisk.app.workspace import Draft, Entry, Workspace, safe_name
 from posterisk.core.errors import PosteriskError
+from posterisk.core.files import remove, retried
 from posterisk.tables.formats import format_of
 
 MAX_BYTES = 2_000_000_000
@@ -35,7 +35,9 @@ async def received(request: Request, name: str, workspace: Workspace) -> AsyncIt
         raise HTTPException(507, "The disk has no room for this file. Free some space.")
     path = workspace.own / "uploads" / uuid4().hex / safe_name(name)
     if path.suffix.lower() == ".toml":
-        raise PosteriskError(f"{path.name} is a plan. Choose the file that holds the patients.")
+        raise PosteriskError(
+            f"{path.name} is a plan or an equation. Choose the file that holds the patients."
+        )
     path.parent.mkdir(parents=True)
     try:
         with path.open("wb") as file:
@@ -49,14 +51,16 @@ async def received(request: Request, name: str, workspace: Workspace) -> AsyncIt
         retried(partial(shutil.rmtree, path.parent))
 
 
-def attach_file(entry: Entry, path: Path) -> None:
+def attach_file(entry: Entry, path: Path) -> Draft:
     """Make this the entry's file. The answers are kept, except those that give row numbers."""
     draft = entry.draft
     assert draft is not None
     entry.data("").mkdir(exist_ok=True)
     kept = retried(partial(path.replace, entry.data(path.name)))
     answers = for_another_file(draft.answers) if draft.file else draft.answers
-    entry.save(draft.model_copy(update={"file": path.name, "answers": answers, "changed": None}))
+    draft = draft.model_copy(update={"file": path.name, "answers": answers, "changed": None})
+    entry.save(draft)
     for other in kept.parent.iterdir():
         if not other.samefile(kept):
             remove(other)
+    return draft

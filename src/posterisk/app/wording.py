@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
@@ -10,6 +10,8 @@ from posterisk.app.drafts.answers import conditions
 from posterisk.app.drafts.fields import FIELDS, SIZE_FIELDS
 from posterisk.app.drafts.visits import EPISODES
 from posterisk.cohort.expressions.tree import ExpressionError
+from posterisk.core.finding_catalogue import CONCERNS
+from posterisk.core.options.table import OPTIONS
 from posterisk.core.phrases import Idiom, Option, Phrase, Piece, pieces_of
 from posterisk.core.wording import counted, listed
 from posterisk.models.keys import label_of
@@ -20,6 +22,7 @@ _BUTTONS = {
     "confirm": "Confirm {}",
     "repeated": "Read them as visits",
     "start": "Start: {}",
+    "treatment": "Mark {} as a treatment",
     "categorical": "Read {} as categories",
     "numeric": "Read {} as numbers",
     "missing": "Read {} as missing",
@@ -36,6 +39,15 @@ _ELSEWHERE = {
     "dictionary": "a dictionary, which the command takes",
     "recalibrate_unweighted": "“Recalibrate the models”, under Other settings",
 }
+_LABELS = {
+    "below_limit": "A result below a limit is read as",
+    "drop": "Left out",
+    "left_out": "Left out by the study",
+    "randomised": "Randomised to a treatment",
+    "followed": "Followed for the same time",
+    "recalibrate_unweighted": "Recalibrate the models",
+}
+_OF_MODELS = ("models", "save", "focus", "settings", "grid", "stability_of")
 _IDIOMS = {
     "validate": "validate it",
     "validation": "a validation",
@@ -130,7 +142,7 @@ def offer(option: Option) -> Offer:
         return Offer(described(option), field, json.dumps([[option.key, option.value]]))
     if field:
         return Offer(_FIELDS[field].label, field)
-    return Offer(_ELSEWHERE.get(key, f"“{key}” in a plan file"), None)
+    return Offer(_ELSEWHERE.get(key) or f"“{label_of_option(key)}”, in a plan file", None)
 
 
 def offers_by_column(message: str, can_drop: bool = True) -> dict[str, list[Offer]]:
@@ -153,7 +165,7 @@ def offers_by_column(message: str, can_drop: bool = True) -> dict[str, list[Offe
 def described(option: Option) -> str:
     """Word an option and its value as the label of a button.
     >>> described(Option("missing", {"chol": ["0"]})), described(Option("decimal", ","))
-    ('Read 0 in “chol” as missing', 'Decimal mark: 1,5')
+    ('Read 0 in “chol” as missing', 'Decimal mark: A comma, as in 1,5')
     """
     key, value = option.key, option.value
     field = _FIELDS.get(_PLACES.get(key, key))
@@ -165,20 +177,58 @@ def described(option: Option) -> str:
         value = [name for entry in value if (name := entry.partition("=")[2])]
         if not value:
             return "Confirm that"
+    if key == "randomised":
+        return "They were randomised" if value else "They were not randomised"
     if key in _BUTTONS:
         return _BUTTONS[key].format(_listed(key, value))
     if key == "settings" and [*value] == ["bayes"] and [*value["bayes"]] == ["steps"]:
         return f"Sample for {value['bayes']['steps']:,} steps"
     if field is None:
-        return f"{key}: {json.dumps(value, ensure_ascii=False)}"
+        return f"{label_of_option(key)}: {value_in_words(key, value)}"
     if value is True:
         return field.label
     if field is FIELDS["where"]:
         return f"{field.label} {listed(conditions(value))}"
     if field.numbers:
-        shown = field.shown([*value] if isinstance(value, tuple) else value)
-        return f"{field.label}: {shown}{'%' * field.numbers.is_percent}"
+        return f"{field.label}: {value_in_words(key, value)}"
+    if key == "models":
+        value = [*map(label_of, [value] if isinstance(value, str) else value)]
     return f"{field.label}: {field.choices.get(str(value)) or _listed(key, value)}"
+
+
+def label_of_option(key: str) -> str:
+    """Its question's label or, if the app does not ask it, the first words of its help."""
+    if key in _FIELDS or key in _LABELS:
+        return _LABELS.get(key) or _FIELDS[key].label
+    return re.split(r"[.;:]|, such as|, from", OPTIONS[key].help)[0] if key in OPTIONS else key
+
+
+def value_in_words(key: str, value: Any) -> str:
+    """
+    >>> value_in_words("settings", {"cox": {"draws": 40}}), value_in_words("threshold", 0.1)
+    ('Cox regression (draws = 40)', '10%')
+    """
+    field = _FIELDS.get(key)
+    if isinstance(value, Mapping) and not (field and field.numbers):
+        parts = (
+            (label_of(name) if key in _OF_MODELS else name, x, value_in_words("", x))
+            for name, x in value.items()
+        )
+        return "; ".join(f"{a} ({b})" if isinstance(x, dict) else f"{a} = {b}" for a, x, b in parts)
+    if isinstance(value, list | tuple):
+        return "; ".join(value_in_words(key, each) for each in value)
+    if value is None or isinstance(value, bool):
+        return {None: "", True: "Yes", False: "No"}[value]
+    if key in _OF_MODELS:
+        return label_of(value)
+    if key == "confirm":
+        code, _, column = value.partition("=")
+        claim = CONCERNS[code].confirmation if code in CONCERNS else ""
+        said = claim.format(columns=f"“{column}”" if column else "these columns") or value
+        return said[0].upper() + said[1:]
+    if field and field.numbers:
+        return field.shown(value) + "%" * (field.numbers.is_percent and not isinstance(value, str))
+    return field.choices.get(str(value), str(value)) if field else str(value)
 
 
 def _listed(key: str, value: Any) -> str:

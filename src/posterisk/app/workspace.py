@@ -6,23 +6,27 @@ import shutil
 import unicodedata
 from dataclasses import dataclass
 from datetime import date
-from functools import partial
+from functools import cached_property, partial
 from itertools import count
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, final
+from uuid import uuid4
 
 from pydantic import AfterValidator, ValidationError
 
-from posterisk.app.retrying import PATIENCE, retried
-from posterisk.core.files import write_atomically
-from posterisk.core.migrations import migrated_options
+from posterisk.core.files import PATIENCE, remove, retried, write_atomically
+from posterisk.core.migrations import migrated_answers
 from posterisk.core.records import Record
 
 Task = Literal["study", "validate", "score"]
 Answers = dict[str, Any]  # a plan's keys, and the page's own
 Kept = TypeVar("Kept", bound=Record)
 
-RESULTS, SCORES, MAPPING = "results.json", "scores.csv", "mapping.csv"
+RESULTS, SCORES, WORKBOOK, MAPPING = "results.json", "scores.csv", "scores.xlsx", "mapping.csv"
+EQUATION = "equation"  # the key of a typed equation among the answers
+EQUATION_FILE = Path("Published equation.toml")  # reports call its model by this stem
+_BOOKKEEPING, _MARK, _NAME = ".posterisk", "mark.txt", "name.txt"
+_MAX_TITLE_LENGTH = 200
 _MAX_STEM_LENGTH = 40  # letters, which stays within any file system's limit in bytes
 _WINDOWS_DEVICE = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\.|$)")
 _UNDECODED = re.compile(r"[\udc80-\udcff]")  # bytes of a name that no page or address can hold
@@ -32,9 +36,16 @@ _UNDECODED = re.compile(r"[\udc80-\udcff]")  # bytes of a name that no page or a
 class Draft(Record):
     task: Task = "study"
     file: str | None = None
-    answers: Annotated[Answers, AfterValidator(migrated_options)] = {}
+    answers: Annotated[Answers, AfterValidator(migrated_answers)] = {}
     changed: str | None = None  # the field that was changed last
     source: str | None = None  # the title of the study whose model it uses
+    model_from: str | None = None  # the name of that study's entry
+    copied_from: str | None = None  # the name of the entry of which it is a changed copy
+    run: int = 1  # its number among those copies
+
+    @property
+    def has_equation(self) -> bool:
+        return EQUATION in self.answers
 
 
 @final
@@ -45,9 +56,38 @@ class Entry:
     workspace: "Workspace"
     name: str
 
-    @property
+    @cached_property
     def out(self) -> Path:
-        return self.workspace.root / self.name
+        """The folder of results. If it has been renamed by hand, it is found by its mark."""
+        usual, mark = self.workspace.root / self.name, _text(self.own / _MARK)
+        if mark is None or (found := _text(usual / _BOOKKEEPING / _MARK)) == mark:
+            return usual
+        marks = sorted(self.workspace.root.glob(f"*/{_BOOKKEEPING}/{_MARK}"))
+        renamed = (p.parents[1] for p in marks if self.workspace.holds(p) and _text(p) == mark)
+        # Another entry's folder may have been given this one's name.
+        return next(renamed, usual.with_name(f"{self.name}-{mark[:6]}") if found else usual)
+
+    @property
+    def mark(self) -> str | None:
+        """The random text that pairs a folder of results, or a copy of it, with its answers."""
+        return _text(self.out / _BOOKKEEPING / _MARK)
+
+    def set_mark(self) -> None:
+        mark = self.mark or uuid4().hex
+        (self.out / _BOOKKEEPING).mkdir(parents=True, exist_ok=True)
+        for folder in (self.out / _BOOKKEEPING, self.own):
+            write_atomically(folder / _MARK, mark.encode())
+
+    @property
+    def given_name(self) -> str | None:
+        """What the user has renamed it to."""
+        path = self.result(f"{_BOOKKEEPING}/{_NAME}")
+        return _text(path) if path else None
+
+    def rename(self, title: str) -> None:
+        """An empty title brings back the usual one."""
+        (self.out / _BOOKKEEPING).mkdir(exist_ok=True)
+        write_atomically(self.out / _BOOKKEEPING / _NAME, title[:_MAX_TITLE_LENGTH].encode())
 
     @property
     def own(self) -> Path:
@@ -66,9 +106,22 @@ class Entry:
         return self.own / "data" / file
 
     @property
+    def file(self) -> Path | None:
+        """The app's copy of the patients, if it has one."""
+        draft = self.draft
+        path = self.data(draft.file) if draft and draft.file else None
+        return path if path and path.exists() else None
+
+    @property
+    def model(self) -> Path | None:
+        """The model that it made: a study's own, or a validation's updated one."""
+        return self.result("model.posterisk") or self.result("updated.posterisk")
+
+    @property
     def given_model(self) -> Path:
-        """A copy of the model to score with or validate, which outlives its study."""
-        return self.own / "model.posterisk"
+        """The model to score with or validate: a typed one, or a copy that outlives its study."""
+        equation = self.own / EQUATION_FILE
+        return equation if equation.exists() else self.own / "model.posterisk"
 
     @property
     def mapping(self) -> Path:
@@ -85,11 +138,14 @@ class Entry:
 
     @property
     def modified(self) -> float:
-        return (self.result(RESULTS) or self.result(SCORES) or self.own).stat().st_mtime
+        try:
+            return (self.result(RESULTS) or self.result(SCORES) or self.own).stat().st_mtime
+        except FileNotFoundError:  # another tab has just deleted it
+            return 0
 
     def delete(self) -> None:
         """Delete the entry. The files that list it go last, so a failure can be retried."""
-        for folder, last in ((self.out, (RESULTS, ".posterisk")), (self.own, ("draft.json",))):
+        for folder, last in ((self.out, (RESULTS, _BOOKKEEPING)), (self.own, ("draft.json",))):
             inside = () if folder.is_symlink() else folder.glob("*")
             for path in (*(each for each in inside if each.name not in last), folder):
                 if path.is_dir() and not path.is_symlink():
@@ -120,13 +176,15 @@ class Workspace:
     @property
     def entries(self) -> dict[str, Entry]:
         """All entries. Their names come from the disk, so no URL can reach another path."""
+        begun = self.begun
+        taken = {entry.out for entry in begun.values()}
         filled = [
             path.parent
             for path in self.root.glob(f"*/{RESULTS}")
-            if self.holds(path) and not path.parent.is_symlink()
-            if (path.parent / ".posterisk").is_dir() and not _UNDECODED.search(path.parent.name)
+            if self.holds(path) and not path.parent.is_symlink() and path.parent not in taken
+            if (path.parent / _BOOKKEEPING).is_dir() and not _UNDECODED.search(path.parent.name)
         ]
-        return self.begun | {folder.name: Entry(self, folder.name) for folder in filled}
+        return {folder.name: Entry(self, folder.name) for folder in filled} | begun
 
     def begin(self, about: str, draft: Draft) -> Entry:
         """A new entry, named by today's date and a few words."""
@@ -149,13 +207,16 @@ def read_record(kind: type[Kept], path: Path) -> Kept | None:
         return None
 
 
+def _text(path: Path) -> str | None:
+    try:
+        return retried(path.read_bytes).decode(errors="replace") or None
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
 def write_record(record: Record, path: Path, seconds: float = PATIENCE) -> None:
     text = record.model_dump_json(indent=1, round_trip=True)
-    retried(partial(write_atomically, path, text.encode()), seconds)
-
-
-def remove(path: Path) -> None:
-    retried(partial(path.unlink, missing_ok=True))
+    write_atomically(path, text.encode(), seconds)
 
 
 def safe_name(name: str) -> str:

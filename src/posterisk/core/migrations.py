@@ -27,7 +27,7 @@ _ROLES = ("predictor", "added", "compare", "subgroup", "subgroup_cuts")
 
 
 def migrated_options(options: Mapping[str, Any]) -> dict[str, Any]:
-    """A plan, keywords or the app's answers.
+    """A plan or keywords.
 
     `sum` and the operations of `derive` are expressions, and `stratum` is part of `where`.
 
@@ -48,6 +48,11 @@ def migrated_options(options: Mapping[str, Any]) -> dict[str, Any]:
         where = new.get("where") or []
         new["where"] = [stratum, *(where if isinstance(where, list | tuple) else [where])]
     return new
+
+
+def migrated_answers(answers: Mapping[str, Any]) -> dict[str, Any]:
+    """The app's answers. It once took a site without asking whether there were several."""
+    return ({"centres": "several"} if "site" in answers else {}) | migrated_options(answers)
 
 
 def migrated_pair(

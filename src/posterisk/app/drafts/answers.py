@@ -9,8 +9,9 @@ from typing import Any
 from posterisk.app.drafts.fields import FIELDS, split
 from posterisk.app.drafts.mapping import MATCHED, answered, matched
 from posterisk.app.drafts.visits import EPISODES, STOPS
-from posterisk.app.workspace import Answers
+from posterisk.app.workspace import EQUATION, Answers
 from posterisk.cohort.conditions import by_column, signed
+from posterisk.cohort.expressions import parse
 from posterisk.cohort.loading.roles import ROLES
 from posterisk.cohort.options import CohortOptions
 from posterisk.cohort.predictor_rules import PredictorRules
@@ -28,6 +29,8 @@ SHOWN_IF = {
     ),
     "prevalence": ("sampled", "case-control"),
     **dict.fromkeys(("weight", "survey_strata", "survey_clusters"), ("sampled", "weighted")),
+    "site": ("centres", "several"),
+    "control": ("randomised", True),
 }
 # The answers that say what each of the outcome's values means.
 CODING = ("meanings", "event", "competing", "censored")
@@ -39,15 +42,20 @@ CONTROLS = {
     "levels": "merge",
     "underive": "derive",
     "timing": "predictor",
+    "hold_out": "site",
+    EQUATION: None,
     **dict.fromkeys(("match", "unmatch"), "mapping"),
 }
 # These decide whether a derived column and its sources are predictors.
 _DERIVING = ("derive", "compare", "subgroup", "numeric", *ROLES)
+MAY_BE_A_SHARE = "threshold_may_be_a_share"  # as when 0.2 is typed for 20%
+_OTHER_OUTCOMES = "other_outcomes"  # what was said of each column that was once the outcome
 # Answers that no longer hold once another has changed.
 _OUTDATED = {
-    "sheet": ("header_row", "skip_rows", "confirm"),
+    "sheet": ("header_row", "skip_rows", "confirm", _OTHER_OUTCOMES),
     "outcome": (*CODING, "blank_is_no", "outcome_label", "confirm"),
-    "threshold": ("trade_off", "sensitivity", "specificity"),
+    "threshold": ("trade_off", "sensitivity", "specificity", MAY_BE_A_SHARE),
+    "treatment": ("control",),
     "recalibrate_unweighted": ("save",),
 }
 
@@ -90,6 +98,10 @@ def _changed(answers: Answers, name: str, values: Sequence[str]) -> Answers:
         ticks: Answers = {} if "drop" in answers else {"predictor": []}
         dropped = [each for each in answers.get("drop", ()) if each != column]
         return ticks | answers | {"drop": dropped + [column] * (not values)}
+    if key == "hold_out":
+        return _with(answers, {"design": "sites" if values else None})
+    if key == EQUATION:
+        return _with_equation(answers, column, text)
     if key == "forget":
         return _with(answers, _outdated_by(text) | {text: None})
     answer = FIELDS[key].read(values)
@@ -99,12 +111,41 @@ def _changed(answers: Answers, name: str, values: Sequence[str]) -> Answers:
         answers = with_field_shown(answers, "start")
     if key == "trade_off" and not isinstance(answer, str):
         key, answer = "threshold", answer and float(f"{1 / answer:.4g}")
-    if key == "outcome" and key not in answers:  # its words may have been typed first
-        return _with(answers, {key: answer})
+    if key == "outcome":
+        return _with_outcome(answers, answer)
+    if name == "threshold" and isinstance(answer, float) and answer < 0.01 and "%" not in text:
+        return _with(answers, _outdated_by(key) | {key: answer, MAY_BE_A_SHARE: True})
+    if (key, answer) == ("design", "sites"):
+        answers = with_field_shown(answers, "site")
     if key == "models":
         named = {each: Key.parse(answers[each]) for each in ("save", "focus") if each in answers}
         answers = _with(answers, {each: None for each in named if named[each].model not in answer})
     return _with(answers, _outdated_by(key) | {key: answer})
+
+
+def _with_outcome(answers: Answers, outcome: str | None) -> Answers:
+    """Set aside what was said of the old outcome, since an arrow key passes through each column."""
+    others, old = dict(answers.get(_OTHER_OUTCOMES, {})), answers.get("outcome")
+    said = {key: answers[key] for key in _OUTDATED["outcome"] if key in answers}
+    if old is not None and said:
+        others[old] = said
+    # The event's words may have been typed before any column was chosen.
+    kept = others.pop(outcome, {}) | (said if old is None else {})
+    changes = {"outcome": outcome, _OTHER_OUTCOMES: others or None}
+    return _with(answers, _outdated_by("outcome") | kept | changes)
+
+
+def _with_equation(answers: Answers, part: str, text: str) -> Answers:
+    """The equation says whether follow-up varies. Matches for names that it has lost go too."""
+    typed = _with(answers[EQUATION], {part: text or None})
+    is_timed = typed.get("form") == "log_hazard_ratio" or "horizon" in typed
+    answers = with_field_shown(answers, "time") if is_timed else answers | {"followed": "same"}
+    used = {"outcome", *["time"] * is_timed}
+    with suppress(PosteriskError):
+        used |= {*parse(typed.get("formula", "")).columns}
+        kept = {name: row for name, row in answers.get(MATCHED, {}).items() if name in used}
+        answers = _with(answers, {MATCHED: kept or None})
+    return _with(answers, {EQUATION: typed} | ({"confirm": None} if part == "formula" else {}))
 
 
 def _without_confirmed_stops(answers: Answers) -> Answers:
@@ -180,7 +221,11 @@ def repaired(answers: Answers, key: str, value: Any) -> Answers:
         kept = [name for name in answers["predictor"] if name not in value]
         times = [name for name in value if name in (answers.get("start"), ELAPSED)]
         dropped = [*dict.fromkeys([*answers.get("drop", ()), *times])]
-        return _with(answers, {"predictor": kept, "drop": dropped or None})
+        answers = _with(answers, {"predictor": kept, "drop": dropped or None})
+        is_dropped = answers.get("treatment") in value and not answers.get("randomised")
+        return _with(answers, {"treatment": None}) if is_dropped else answers
+    if (key, value) == ("design", "sites"):
+        answers = with_field_shown(answers, "site")
     if key == "repeated":
         return changed(answers, key, [value])
     # With a start, naming the id would make the rows visits after all.

@@ -1,29 +1,28 @@
 """Create a draft from a file, from the demo, or from a finished study."""
 
+import os
 import shutil
-import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from posterisk.api.results import csv_bytes
-from posterisk.app.drafts.answers import conditions, with_field_shown
-from posterisk.app.drafts.planning import OUTSIDE
-from posterisk.app.finished import files_of, summary_of, title_of
+from posterisk.app.drafts.answers import with_field_shown
+from posterisk.app.drafts.recovery import from_plan
+from posterisk.app.drafts.review import Cache, Review
+from posterisk.app.finished import model_in, summary_of, title_of
+from posterisk.app.projects import Projects
+from posterisk.app.sharing import model_bytes
 from posterisk.app.uploads import attach_file
-from posterisk.app.workspace import Answers, Draft, Entry, Task, Workspace, safe_name
+from posterisk.app.workspace import EQUATION, Draft, Entry, Task, Workspace, safe_name
 from posterisk.core.errors import PosteriskError
 from posterisk.core.files import replacing, write_atomically
-from posterisk.core.migrations import migrated_options
-from posterisk.core.options.validation import validated
-from posterisk.scoring.model import load
 from posterisk.study.folder import Folder
-from posterisk.study.planning.plan import Plan
 
 
-def from_file(workspace: Workspace, path: Path) -> Entry:
+def from_file(workspace: Workspace, path: Path, cache: Cache) -> Entry:
     with _new_entry(workspace, path.stem, Draft()) as entry:
-        attach_file(entry, path)
+        _attach_readable(entry, path, cache)
     return entry
 
 
@@ -37,20 +36,31 @@ def from_the_demo(workspace: Workspace) -> Entry:
     return entry
 
 
-def using_model_of(study: Entry, task: Task, path: Path) -> Entry:
+def for_an_equation(workspace: Workspace) -> Entry:
+    """A validation whose model is yet to be typed. One that is still empty is used again."""
+    draft = Draft(task="validate", answers={EQUATION: {}, "centres": "several"})
+    empty = (each for each in workspace.begun.values() if each.draft == draft)
+    return next(empty, None) or workspace.begin("validate equation", draft)
+
+
+def using_model_of(study: Entry, task: Task, path: Path, cache: Cache) -> Entry:
     """Create a draft that uses a study's model to score a file, or to validate on it."""
-    model = files_of(study)["model"]
-    outcome = load(model).schema.outcome
+    model = study.model
+    assert model is not None
+    outcome = model_in(model).schema.outcome
     answers = with_field_shown(
-        {"outcome": outcome.name}, "time" if outcome.follow_up else "outcome"
+        {"outcome": outcome.name, "centres": "several"}, "time" if outcome.follow_up else "outcome"
     )
     source = title_of(study)
     if summary_of(study).command == "validate":
         source = f"the model updated by “{source}”"
-    draft = Draft(task=task, answers=answers if task == "validate" else {}, source=source)
+    answers = answers if task == "validate" else {}
+    draft = Draft(task=task, answers=answers, source=source, model_from=study.name)
+    # Scores repeat their model's conclusion. A validation gives its own.
+    failure = Projects(study.workspace).failure(study) if task == "score" else None
     with _new_entry(study.workspace, f"{task} {path.stem}", draft) as entry:
-        _copy(model, entry.given_model)
-        attach_file(entry, path)
+        write_atomically(entry.given_model, model_bytes(model, failure))
+        _attach_readable(entry, path, cache)
     return entry
 
 
@@ -60,16 +70,22 @@ def copy_of(earlier: Entry) -> Entry:
     if draft:
         source = earlier.data(str(draft.file))
     else:
-        source, answers = _from_plan(earlier)
+        source, answers = from_plan(earlier)
         draft = Draft(answers=answers)
     # A command's cohort may lie outside the app's folder, and must then be chosen again.
     file = safe_name(source.name) if workspace.holds(source) else None
     about = source.stem if draft.task == "study" else f"{draft.task} {source.stem}"
-    draft = draft.model_copy(update={"file": file, "changed": None})
+    runs = (each.draft for each in Projects(workspace).runs(earlier))
+    number = 1 + max(each.run if each else 1 for each in runs)
+    answers = draft.answers
+    if draft.task == "study" and earlier.given_name:
+        answers = answers | {"title": earlier.given_name}
+    changes = {"file": file, "answers": answers, "changed": None}
+    draft = draft.model_copy(update=changes | {"copied_from": earlier.name, "run": number})
     with _new_entry(workspace, about, draft) as entry:
         if file:
-            _copy(source, entry.data(file))
-        if draft.task != "study":
+            (_share if earlier.draft else _copy)(source, entry.data(file))
+        if draft.task != "study" and not draft.has_equation:
             _copy(earlier.given_model, entry.given_model)
         kept = Folder(entry.out, "").finished_jobs
         for fit in filter(workspace.holds, Folder(earlier.out, "").finished_jobs.glob("*")):
@@ -89,28 +105,24 @@ def _new_entry(workspace: Workspace, about: str, draft: Draft) -> Iterator[Entry
         raise
 
 
+def _attach_readable(entry: Entry, path: Path, cache: Cache) -> None:
+    """Refuse a first file that no answer could make readable. The next page reuses the reading."""
+    draft = attach_file(entry, path)
+    if reason := Review(entry, draft, cache, wait=True).unreadable:
+        cache.clear()
+        subject = "" if reason.startswith(path.name) else f"{path.name} could not be used. "
+        raise PosteriskError(subject + reason)
+
+
+def _share(source: Path, target: Path) -> None:
+    """Give the app's own copy a second name, where the disk allows, so that it is stored once."""
+    try:
+        os.link(source, target)
+    except OSError:
+        _copy(source, target)
+
+
 def _copy(source: Path, target: Path) -> None:
     """Copy atomically, since a truncated cohort could pass for a smaller one."""
     with replacing(target) as scratch:
         shutil.copyfile(source, scratch)
-
-
-def _from_plan(study: Entry) -> tuple[Path, Answers]:
-    """Recover the cohort's path and the answers from the plan of a study that a command ran."""
-    try:
-        written = tomllib.loads(files_of(study)["plan.toml"].read_text(encoding="utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise PosteriskError(f"This study's plan.toml cannot be read: {error}.") from error
-    written = migrated_options(written)
-    keys = {key: written[key] for key in written.keys() & Plan.model_fields.keys() - {*OUTSIDE}}
-    answers = validated(Plan, keys).model_dump(mode="json", exclude_defaults=True)
-    answers = {"drop": [], **answers}
-    if "where" in answers:
-        answers["where"] = conditions(answers["where"])
-    if "dictionary" in written:
-        answers["columns"] = summary_of(study).words
-    if (model := files_of(study).get("model")) and load(model).schema.has_visits:
-        answers["repeated"] = "visits"
-    for key in list(answers):
-        answers = with_field_shown(answers, key)
-    return study.out / str(written.get("cohort", "cohort")), answers

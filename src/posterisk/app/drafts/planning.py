@@ -4,18 +4,22 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, final
 
 from posterisk.api.preview import ColumnPreview, Meaning, OutcomeValue
+from posterisk.app.drafts import times
 from posterisk.app.drafts.answers import CODING, SHOWN_IF, TYPES, predictor_rules
 from posterisk.app.drafts.fields import FIELDS
 from posterisk.app.drafts.mapping import mapping_of, matched
 from posterisk.app.drafts.visits import has_visits, times_of
 from posterisk.app.workspace import Answers, Draft
+from posterisk.cohort.columns.units import DAYS_IN
 from posterisk.cohort.conditions import by_column
 from posterisk.cohort.loading.roles import ROLES
 from posterisk.cohort.options import EVERY_COLUMN, FOLLOW_UP_KEYS
+from posterisk.cohort.schema import TimeFrame
 from posterisk.core.errors import PosteriskError
 from posterisk.core.options.table import keys_for
 from posterisk.core.phrases import phrase
 from posterisk.core.records import OutcomeKind
+from posterisk.core.wording import duration, listed
 from posterisk.study.planning.plan import Plan
 from posterisk.tables.options import ReadOptions
 
@@ -68,12 +72,13 @@ _ANSWERED_BY_MATCH = {
     "time": ("time", "time_unit"),
     "start": ("start",),
 }
-_FOR_SCORING = {*keys_for("score"), "horizon", "explain"}
+_FOR_SCORING = {*keys_for("score"), "horizon", "explain", "carry"}
 _FOR_VALIDATING = {*keys_for("validate"), "trade_off"} - {"overwrite"}
 _NEEDED = {
     "time": "Choose the column of follow-up times.",
     "prevalence": "Give the event rate in the population that the model is for.",
     "weight": "Choose the column of weights.",
+    "site": "Choose the column that names each patient's hospital.",
 }
 
 
@@ -97,6 +102,8 @@ def in_use(draft: Draft) -> Answers:
         return answers
     hidden = [key for key, (other, wanted) in SHOWN_IF.items() if answers.get(other) != wanted]
     hidden += answered_by_match(draft)
+    if answers.get("design") == "sites" and "site" in hidden:
+        hidden.append("design")
     return {key: answer for key, answer in answers.items() if key not in hidden}
 
 
@@ -144,7 +151,7 @@ def mapping_options(draft: Draft) -> Options:
 def role_columns(draft: Draft) -> dict[str, str]:
     """Map each column that has a role other than predictor to that role's field."""
     answers = in_use(draft)
-    roles = {answers[key]: key for key in ROLES if key in answers}
+    roles = {answers[key]: key for key in ("treatment", *ROLES) if key in answers}
     return dict.fromkeys(answers.get("compare", ()), "compare") | roles
 
 
@@ -175,36 +182,67 @@ def options_of(
         if column.mistake:
             which = repr(column.name) if column.name else "without a name"
             raise FieldNotReady(f"Correct the derived column {which}.", "derive", is_mistake=True)
-    if draft.task == "study" and "outcome" not in answers:
+    is_as_before = draft.task == "validate" and not draft.has_equation
+    if "outcome" not in (*answers, *answered_by_match(draft)) and not is_as_before:
         raise FieldNotReady("Choose the column to predict.", "outcome")
     if draft.task == "study" and answers.get("repeated", "no") != "no" and "id" not in answers:
         raise FieldNotReady("Choose the column that says whose row it is.", "id")
     if draft.task == "study" and has_visits(answers) and "start" not in answers:
         raise FieldNotReady("Choose the column that says when each visit was.", "start")
     for key, request in _NEEDED.items():
-        is_known = key in answers or (key == "time" and draft.task == "validate")
+        is_known = key in (*answers, *answered_by_match(draft)) or (key == "time" and is_as_before)
+        is_known |= key == "site" and draft.task == "validate"
         if answers.get(SHOWN_IF[key][0]) == SHOWN_IF[key][1] and not is_known:
             raise FieldNotReady(request, key)
+    if answers.get("randomised") and "treatment" not in answers:
+        raise FieldNotReady("Choose the column that holds each patient's arm.", "treatment")
     options = {key: answer for key, answer in answers.items() if key in _KEYS}
     options |= column_options(draft, names)
     if draft.task == "validate":
         codes = column_options(draft, [*names, *matched(draft.answers)])["missing"]
         options |= mapping_options(draft) | {"missing": codes}
+        if answers.get("update") != "full":
+            options.pop("added", None)
     if draft.task == "study":
         if answers.get("models") == []:
             raise FieldNotReady("Tick at least one model.", "models", is_mistake=True)
-        chosen, times = ticked(draft, columns), times_of(answers, columns)
-        options |= {"predictor": chosen, "drop": [name for name in times if not times[name]]}
+        chosen, timing = ticked(draft, columns), times_of(answers, columns)
+        options |= {"predictor": chosen, "drop": [name for name in timing if not timing[name]]}
         words = answers.get("columns", {})
         given = {c.name: _words(c, words.get(c.name, {})) for c in columns}
         options["columns"] = {name: own for name, own in given.items() if own}
         for key in ("added", "increasing", "decreasing"):
             options[key] = [
-                name for name in answers.get(key, ()) if name in chosen or times.get(name)
+                name for name in answers.get(key, ()) if name in chosen or timing.get(name)
             ]
     if values:
         options = _coded(options, draft, values)
     return {key: answer for key, answer in options.items() if answer not in (None, [], {})}
+
+
+def with_horizons_in_unit(
+    options: Options, unit: str | None, frame: TimeFrame | None
+) -> tuple[Options, str]:
+    """Convert the horizons that were typed with a unit, and say in words what they became.
+
+    `unit` is that of the file's times, and `frame` is the follow-up of any model.
+    """
+    typed = options.get("horizon", ())
+    if not any(map(times.has_unit, typed)):
+        return options, ""
+    if frame and unit not in DAYS_IN:
+        message = "The model's unit of time is not known, so type a number in that unit."
+        raise FieldNotReady(message, "horizon", is_mistake=True)
+    if unit not in DAYS_IN:
+        message = "Say whether the follow-up times are in days, weeks, months or years."
+        raise FieldNotReady(message, "time_unit")
+    found = [
+        times.for_a_model(x, frame, unit) if frame else times.converted(x, unit) for x in typed
+    ]
+    units = (frame.unit if frame and x in frame.horizons else unit for x in found)
+    said = f"Read as {listed(map(duration, found, units))}."
+    # A study is told the unit, so that it cannot take the times for another.
+    return options | {"horizon": found} | ({} if frame else {"time_unit": unit}), said
 
 
 def _words(column: ColumnPreview, words: dict[str, Any]) -> dict[str, Any]:

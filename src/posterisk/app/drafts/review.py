@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 from threading import Lock
@@ -14,19 +14,27 @@ from posterisk.api.matching import match_columns
 from posterisk.api.preview import ColumnPreview, OutcomeValue
 from posterisk.app.comparison import Comparison, comparisons
 from posterisk.app.drafts import planning, visits
-from posterisk.app.drafts.answers import CODING
+from posterisk.app.drafts.answers import CODING, MAY_BE_A_SHARE
+from posterisk.app.drafts.equations import TypedEquation
 from posterisk.app.drafts.fields import FIELDS
 from posterisk.app.drafts.planning import FieldNotReady, Options
+from posterisk.app.drafts.times import unit_of_file
+from posterisk.app.finished import model_in
 from posterisk.app.wording import without_source
-from posterisk.app.workspace import Draft, Entry
+from posterisk.app.workspace import EQUATION, Draft, Entry
+from posterisk.cohort.columns.names import unit_of_time
 from posterisk.core.errors import PosteriskError
+from posterisk.core.numbers import level, percent
 from posterisk.core.phrases import Option, phrase, pieces_of
 from posterisk.core.wording import quoted, when
 from posterisk.scoring.matching.misfit import Misfit
-from posterisk.scoring.model import RiskModel, load
+from posterisk.scoring.model import RiskModel
+from posterisk.tables.formats import format_of
 from posterisk.tables.table import Table
 
 Found = TypeVar("Found")
+
+_AFTER_MATCHING = ("horizon", "explain", "carry")
 
 
 @final
@@ -90,6 +98,7 @@ class Review:
         self.file_columns: dict[str, str | None] = {}  # as the matching step offers them
         self.comparisons: tuple[Comparison, ...] = ()
         self.why_not_compared: str | None = None
+        self.horizons_as_read = ""  # if they were typed with a unit
         self.checks: DryRun | None = None
         self.options: Options | None = None  # once it can be run
         self.obstacle: Obstacle | None = None
@@ -108,11 +117,14 @@ class Review:
             self.obstacle = self._obstacle_for(error.message)
 
     @cached_property
+    def equation(self) -> TypedEquation | None:
+        return TypedEquation(self.draft.answers[EQUATION]) if self.draft.has_equation else None
+
+    @cached_property
     def model(self) -> RiskModel | None:
         if self.draft.task == "study":
             return None
-        path = self.entry.given_model
-        return self._cache.cached("model", _version(path), partial(load, path), wait=True)
+        return self.equation.model if self.equation else model_in(self.entry.given_model)
 
     @property
     def ticked(self) -> list[str]:
@@ -129,21 +141,36 @@ class Review:
 
     @property
     def predictors(self) -> list[str]:
-        """Those that are ticked, and any that the start of follow-up adds."""
-        return [*self.ticked, *(name for name, predicts in self.times.items() if predicts)]
+        """Those that are ticked, and any that the start of follow-up or a treatment adds."""
+        added = [name for name, predicts in self.times.items() if predicts]
+        return [*self.ticked, *added, *filter(None, [self.draft.answers.get("treatment")])]
 
     @property
     def unmatched(self) -> list[str]:
         """The model's columns that the file lacks, or that may have been misread."""
         return [each.name for each in self.comparisons if each.is_open]
 
+    @property
+    def unreadable(self) -> str | None:
+        """Why the file cannot be read at all, if no answer would change that."""
+        obstacle = self.obstacle
+        if self.table or self.comparisons or self.sheets[1:] or not obstacle:
+            return None
+        repairs = {piece.key for piece in pieces_of(obstacle.message) if isinstance(piece, Option)}
+        if repairs == {"encoding"} and _is_binary(self.entry.data(str(self.draft.file))):
+            return "It is not a table. Save the patients' rows as an Excel or CSV file."
+        return None if repairs or obstacle.field != "file" else obstacle.message
+
     def _cached(self, kind: str, work: Callable[[], Found], *choices: object) -> Found:
-        key = json.dumps([_version(self.entry.data(str(self.draft.file))), choices], sort_keys=True)
+        file = _version(self.entry.data(str(self.draft.file)))
+        key = json.dumps([file, self.draft.answers.get(EQUATION), choices], sort_keys=True)
         return self._cache.cached(kind, key, work, wait=self._wait)
 
     def _match(self, model: RiskModel, path: Path, options: Options) -> None:
         """Compare the file with the model, and stop where the run would."""
         is_validation = self.draft.task == "validate"
+        if not is_validation:
+            model = replace(model, schema=model.schema.for_new_patients)
         # The model's own name for the outcome is a default, for which another column may be found.
         options = {
             k: x for k, x in options.items() if (k, x) != ("outcome", model.schema.outcome.name)
@@ -172,7 +199,9 @@ class Review:
         reading = planning.reading_options(draft)
         if model and draft.task == "score":
             given = planning.scoring_options(draft)
-            self._match(model, path, {k: given[k] for k in given.keys() - {"horizon", "explain"}})
+            self._match(model, path, {k: given[k] for k in given.keys() - {*_AFTER_MATCHING}})
+            given["carry"] = [name for name in given.get("carry", ()) if name in self.file_columns]
+            given = self._with_horizons({key: x for key, x in given.items() if x != []})
             self.checks = cached(
                 "checks", partial(dry_run.check_scoring, model, path, given), given
             )
@@ -185,9 +214,11 @@ class Review:
         # The run reads the very sheet and header that the page showed.
         decided = {key: value for key, value in table.decided.items() if value is not None}
         try:
-            options = decided | self._answered(table, reading, cells)
+            options = decided | self._with_horizons(self._answered(table, reading, cells))
         except PosteriskError:
-            if model:  # a file that does not fit comes first, and may be the cause
+            # A file that does not fit comes first, and may be the cause. An equation has no
+            # outcome of its own, so it cannot be matched until the questions are answered.
+            if model and not self.equation:
                 known = {key: cells[key] for key in ("missing", "decimal")}
                 known |= {key: draft.answers[key] for key in ("confirm",) if key in draft.answers}
                 self._match(model, path, reading | known | planning.mapping_options(draft))
@@ -202,9 +233,34 @@ class Review:
         if not (model or visits.has_visits(draft.answers)) and self.has_visits:
             self.checks = None
             raise FieldNotReady(visits.READ_AS_VISITS, "repeated", is_mistake=True)
+        self._query_threshold(self.checks)
         if not model and "predictor" not in options:
             raise FieldNotReady("Tick the predictors.", "predictor")
         return options
+
+    def _with_horizons(self, options: Options) -> Options:
+        answers = planning.in_use(self.draft)
+        if frame := self.model and self.model.schema.outcome.follow_up:
+            unit = frame.unit and (unit_of_time(answers.get("time_unit")) or frame.unit)
+        else:
+            unit = unit_of_file(answers, self.columns)
+        options, self.horizons_as_read = planning.with_horizons_in_unit(options, unit, frame)
+        return options
+
+    def _query_threshold(self, checks: DryRun) -> None:
+        """Ask whether 0.2 was meant as 20%, unless 0.2% is the nearer of the two to the risk."""
+        answers, cohort = self.draft.answers, checks.cohort
+        if not (cohort and MAY_BE_A_SHARE in answers):
+            return
+        typed, observed = answers["threshold"], cohort.observed_risk
+        risk = (observed and observed.estimate) or (cohort.events or 0) / cohort.rows
+        if risk > 10 * typed:
+            meant = Option("threshold", float(f"{100 * typed:.12g}"))
+            message = phrase(
+                "That is {}, and the average risk here is {}. Which did you mean? {} or {}",
+                *(level(typed), percent(risk), meant, Option("threshold", typed)),
+            )
+            raise FieldNotReady(message, "threshold")
 
     def _answered(self, table: Table, reading: Options, cells: Options) -> Options:
         """Find the outcome's values, and turn the answers into options."""
@@ -246,6 +302,12 @@ class Review:
 
     def _shows(self, key: str) -> bool:
         return key in FIELDS and planning.place_of(key, self.draft) == key
+
+
+def _is_binary(path: Path) -> bool:
+    """Whether a file that is in no known format is not text either. UTF-16 has single zeros."""
+    with path.open("rb") as file:
+        return format_of(path) == "text" and b"\0" * 8 in file.read(2**16)
 
 
 def _version(path: Path) -> str:

@@ -8,35 +8,23 @@ from starlette.concurrency import run_in_threadpool
 from posterisk.api.preview import notes_on
 from posterisk.app.drafts import planning
 from posterisk.app.drafts.answers import CODING, CONTROLS, changed, predictor_rules, with_repair
-from posterisk.app.drafts.fields import FIELDS
-from posterisk.app.drafts.mapping import MATCHED, mapping_of
+from posterisk.app.drafts.fields import EQUATION_FIELDS, FIELDS
 from posterisk.app.drafts.review import Review
+from posterisk.app.drafts.steps import page_for_file, page_of, pages_of
 from posterisk.app.finished import title_of
-from posterisk.app.pages import TheContext, TheEntry
+from posterisk.app.pages import TheContext, TheEntry, TheProjects
 from posterisk.app.running.runs import Ending, Run
 from posterisk.app.uploads import attach_file, received
 from posterisk.app.wording import described
-from posterisk.app.workspace import MAPPING, Draft, Entry, Task
-from posterisk.cohort.mapping.files import mapping_text
+from posterisk.app.workspace import EQUATION, Draft, Entry
+from posterisk.core.options.table import OPTIONS
 from posterisk.core.phrases import Option
 from posterisk.models.registry import MODELS, default_models
 
 router = APIRouter(prefix="/studies/{name}")
 
-PAGES: dict[Task, dict[str, str]] = {
-    "study": {"data": "Data", "question": "Question", "predictors": "Predictors", "run": "Run"},
-    "validate": {"data": "Data", "match": "Match", "question": "Question", "run": "Run"},
-    "score": {"match": "Match", "run": "Score"},
-}
-# The page that takes the file. Matching is skipped unless the file needs it.
-FIRST_PAGE: dict[Task, str] = {"study": "data", "validate": "data", "score": "run"}
 # Answers that the pages show, though not as a field of their own.
-_SHOWN = {*FIELDS, *CODING, "columns", "drop", MATCHED}
-
-
-def page_of(field: str | None, task: Task) -> str:
-    page = FIELDS[field].page if field and field in FIELDS else "data"
-    return page if page in PAGES[task] else "run"
+_SHOWN = {*FIELDS, *CODING, "columns", "drop"}
 
 
 def _open_draft(entry: Entry) -> Draft:
@@ -53,7 +41,11 @@ async def answer(
 ) -> None:
     draft = _open_draft(entry)
     key = field.partition(":")[0]
-    if key not in (*FIELDS, *CONTROLS) or key in ("merge", "mapping"):
+    if key not in (*FIELDS, *CONTROLS) or key in (
+        "merge",
+        "mapping",
+        *[EQUATION] * (not draft.has_equation),
+    ):
         raise HTTPException(422, "There is no such field.")
     if key == "repair":
         answers = with_repair(draft.answers, values[0])
@@ -70,7 +62,7 @@ async def replace_file(
 ) -> dict[str, str]:
     async with received(request, file, context.workspace) as path:
         await run_in_threadpool(context.cache.clear)
-        first = FIRST_PAGE[_open_draft(entry).task]
+        first = page_for_file(_open_draft(entry))
         attach_file(entry, path)
     return {"next": context.url(entry, first)}
 
@@ -88,23 +80,17 @@ def run(entry: TheEntry, context: TheContext, anyway: bool = False) -> Response:
     return context.redirect(entry)
 
 
-@router.get(f"/{MAPPING}")
-def mapping(entry: TheEntry) -> Response:
-    """Download the mapping, as the commands take it."""
-    rows = mapping_of(entry.draft.answers) if entry.draft else {}
-    if not rows:
-        raise HTTPException(404, "No column has been matched by hand.")
-    headers = {"Content-Disposition": f"attachment; filename={MAPPING}"}
-    return Response(mapping_text(rows, {}), media_type="text/csv", headers=headers)
-
-
 @router.get("/{page}")
-def step(page: str, entry: TheEntry, context: TheContext, wait: bool = False) -> Response:
+def step(
+    page: str, entry: TheEntry, context: TheContext, projects: TheProjects, wait: bool = False
+) -> Response:
     """Render a step at once, with what is cached. The page's script then asks again with `wait`."""
     draft = entry.draft
-    if draft is None or page not in PAGES[draft.task] or Run(entry).state != "draft":
+    if draft is None or page not in pages_of(draft) or Run(entry).state != "draft":
         return context.redirect(entry)
     review = Review(entry, draft, context.cache, wait=wait)
+    if page != EQUATION and review.obstacle and page_of(review.obstacle.field, draft) == EQUATION:
+        return context.redirect(entry, EQUATION)
     kind = planning.outcome_kind(draft)
     models = draft.answers.get("models", default_models(kind.name))
     if draft.answers.get("short"):
@@ -113,15 +99,21 @@ def step(page: str, entry: TheEntry, context: TheContext, wait: bool = False) ->
         "score.html" if (draft.task, page) == ("score", "run") else f"{page}.html",
         entry=entry,
         title=title_of(entry),
+        projects=projects,
         page=page,
-        pages=PAGES[draft.task],
-        page_of=lambda field: page_of(field, draft.task),
+        pages=pages_of(draft),
+        page_of=lambda field: page_of(field, draft),
         place_of=lambda field: planning.place_of(field, draft),
         would_change=lambda repair: with_repair(draft.answers, repair) != draft.answers,
         draft=draft,
         fields=FIELDS,
+        equation_fields=EQUATION_FIELDS,
         answers=draft.answers | {"models": [*dict.fromkeys(models)]},
-        others={k: described(Option(k, v)) for k, v in draft.answers.items() if k not in _SHOWN},
+        others={
+            k: described(Option(k, v))
+            for k, v in draft.answers.items()
+            if k in OPTIONS.keys() - _SHOWN
+        },
         review=review,
         obstacle=review.obstacle,
         file_notes=notes_on(review.table) if review.table else (),

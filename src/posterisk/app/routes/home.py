@@ -1,21 +1,16 @@
 """Routes for the home page, for starting a study, and for the sample size calculator."""
 
 from importlib.resources import files
-from typing import Any
 
 from fastapi import APIRouter, HTTPException, Request, Response
+from starlette.concurrency import run_in_threadpool
 
-from posterisk.api import sizing
+from posterisk.app import sizing
 from posterisk.app.drafts import creation
 from posterisk.app.drafts.fields import SIZE_FIELDS
 from posterisk.app.drafts.review import Obstacle
-from posterisk.app.finished import summary_of, title_of
-from posterisk.app.pages import TheContext
-from posterisk.app.running.runs import Run
+from posterisk.app.pages import TheContext, TheProjects
 from posterisk.app.uploads import received
-from posterisk.core.errors import PosteriskError
-from posterisk.core.phrases import Option, pieces_of
-from posterisk.evidence.cohort.study_size import StudySize
 
 router = APIRouter()
 
@@ -27,10 +22,8 @@ _ASSETS = {
 
 
 @router.get("/")
-def home(context: TheContext) -> Response:
-    entries = sorted(context.workspace.entries.values(), key=lambda entry: -entry.modified)
-    listed = [(each, title_of(each), Run(each).state, summary_of(each)) for each in entries]
-    return context.page("home.html", listed=listed)
+def home(context: TheContext, projects: TheProjects) -> Response:
+    return context.page("home.html", projects=projects.all())
 
 
 @router.get("/assets/{name}")
@@ -44,7 +37,8 @@ def asset(name: str) -> Response:
 @router.put("/studies")
 async def begin(request: Request, file: str, context: TheContext) -> dict[str, str]:
     async with received(request, file, context.workspace) as path:
-        return {"next": context.url(creation.from_file(context.workspace, path), "data")}
+        entry = await run_in_threadpool(creation.from_file, context.workspace, path, context.cache)
+    return {"next": context.url(entry, "data")}
 
 
 @router.post("/demo")
@@ -52,37 +46,23 @@ def demo(context: TheContext) -> Response:
     return context.redirect(creation.from_the_demo(context.workspace), "data")
 
 
+@router.post("/equation")
+def equation(context: TheContext) -> Response:
+    return context.redirect(creation.for_an_equation(context.workspace))
+
+
 @router.get("/size")
 def size(request: Request, context: TheContext) -> Response:
     """Show the sample size page. Its answers are in the URL, so they survive a reload."""
-    typed = {
-        key: field.read(request.query_params.getlist(key)) for key, field in SIZE_FIELDS.items()
-    }
-    answers = {key: answer for key, answer in typed.items() if answer is not None}
-    unit = answers.get("time_unit", "years")
-    found = _sized(answers | {"time_unit": unit})
+    answers = sizing.typed_answers(request.query_params)
+    found = sizing.sized(answers)
     size, obstacle = (None, found) if isinstance(found, Obstacle) else (found, None)
     return context.page(
-        "size.html", fields=SIZE_FIELDS, answers=answers, unit=unit, size=size, obstacle=obstacle
+        "size.html",
+        fields=SIZE_FIELDS,
+        answers=answers,
+        typed=request.query_params,
+        unit=sizing.unit_of(answers),
+        size=size,
+        obstacle=obstacle,
     )
-
-
-def _sized(answers: dict[str, Any]) -> StudySize | Obstacle:
-    needed, optional = ["event_rate"], ["auc"]
-    if answers.get("purpose") != "validate":
-        needed, optional = [*needed, "parameters"], [*optional, "r2"]
-    if answers.get("followed") == "varies":
-        needed, optional = [*needed, "horizon", "follow_up"], [*optional, "time_unit"]
-    given = {key: answers[key] for key in (*needed, *optional) if key in answers}
-    for key, answer in given.items():
-        if mistake := SIZE_FIELDS[key].mistake(answer):
-            return Obstacle(mistake, key, True)
-    if lacking := [key for key in needed if key not in given]:
-        return Obstacle("The answer appears once this is filled in.", lacking[0], False)
-    try:
-        return sizing.size(**given)
-    except PosteriskError as error:
-        named = (piece.key for piece in pieces_of(error.message) if isinstance(piece, Option))
-        return Obstacle(
-            error.message, next((key for key in named if key in given), needed[0]), True
-        )

@@ -1,12 +1,19 @@
 """Record a run's progress, and estimate the time left."""
 
 import time
+from collections.abc import Sequence
 from typing import final
 
 from posterisk.app.running.runs import Progress, Run, Ticket
 from posterisk.core.wording import counted
 from posterisk.study.running.runner import FittingStage
 
+READING, SCORING, _WRITING = "Reading the file", "Scoring", "Writing the report"
+# Only a study's fits can be timed. The other runs show which of these steps they have reached.
+STEPS = {
+    "validate": (READING, "Assessing", _WRITING),
+    "score": (READING, SCORING),
+}
 # The first fits include start-up and compilation, so the estimate waits for a few to finish.
 _MIN_SHARE, _MIN_SECONDS = 0.15, 120
 # Assessing and writing take this share of the fitting's time, and at least these seconds.
@@ -43,6 +50,18 @@ class ProgressReporter:
             return self._ends
         fitted = now + taken * stage.left / stage.spent
         return fitted + max(_CLOSING_SECONDS, _CLOSING_SHARE * (fitted - self._began))
+
+
+def step_reached(progress: Progress, steps: Sequence[str]) -> tuple[int, float]:
+    """The step's position and the share of all steps done. A stage not listed is in the second.
+
+    >>> at = Progress(ticket=1, stage="Updating the model", done=2, total=4, share=0, ends=None)
+    >>> step_reached(at, STEPS["validate"])
+    (1, 0.5)
+    """
+    position = steps.index(progress.stage) if progress.stage in steps else 1
+    within = progress.done / progress.total if progress.total > 1 else 0.1
+    return position, (position + max(within, 0.1)) / len(steps)
 
 
 def time_left(ends: float | None, now: float) -> str:

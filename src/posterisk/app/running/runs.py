@@ -8,10 +8,12 @@ from typing import Any, Literal, final
 
 from filelock import FileLock
 
-from posterisk.app.workspace import Entry, read_record, remove, write_record
+from posterisk.app.workspace import Entry, read_record, write_record
+from posterisk.core.files import remove
 from posterisk.core.findings import Finding
 from posterisk.core.records import Message, Record
 from posterisk.evidence.verdicts.conclusion import Conclusion
+from posterisk.scoring.output.tally import ScoreTally
 
 State = Literal["draft", "waiting", "running", "finished"]
 
@@ -42,6 +44,7 @@ class Ending(Record):
     options: dict[str, Any] = {}
     conclusion: Conclusion | None = None
     findings: tuple[Finding, ...] = ()
+    tally: ScoreTally | None = None  # of a scoring
 
 
 @final

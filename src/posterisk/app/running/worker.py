@@ -5,7 +5,6 @@ import signal
 import sys
 import time
 from concurrent.futures import CancelledError
-from functools import partial
 from pathlib import Path
 from threading import Event, Thread, Timer
 from typing import Any
@@ -13,16 +12,24 @@ from typing import Any
 from filelock import FileLock
 
 from posterisk.api import single_files, studies
+from posterisk.app.drafts.equations import TypedEquation
 from posterisk.app.drafts.mapping import mapping_of
 from posterisk.app.guard import without_values
-from posterisk.app.retrying import retried
-from posterisk.app.running.progress import ProgressReporter
+from posterisk.app.running.progress import READING, SCORING, ProgressReporter
 from posterisk.app.running.queues import LANES
 from posterisk.app.running.runs import Ending, Run, Ticket
-from posterisk.app.workspace import SCORES, Draft, Entry, Workspace, remove
+from posterisk.app.workspace import (
+    EQUATION,
+    EQUATION_FILE,
+    SCORES,
+    WORKBOOK,
+    Draft,
+    Entry,
+    Workspace,
+)
 from posterisk.cohort.mapping.files import mapping_text
 from posterisk.core.errors import PosteriskError, StudyInterrupted
-from posterisk.core.files import write_atomically
+from posterisk.core.files import remove, write_atomically
 from posterisk.core.findings import Finding
 from posterisk.core.phrases import phrase
 from posterisk.scoring.matching.misfit import Misfit
@@ -75,29 +82,47 @@ def _attempt(run: Run, draft: Draft, ticket: Ticket, cancel: Event) -> Ending | 
 
 def _work(run: Run, draft: Draft, ticket: Ticket, cancel: Event) -> Ending:
     entry, options, reporter = run.entry, dict(ticket.options), ProgressReporter(run, ticket)
-    reporter.report("Reading the file", 0, 1)
-    path, model = entry.data(str(draft.file)), entry.given_model
+    reporter.report(READING, 0, 1)
+    entry.set_mark()
+    path = entry.data(str(draft.file))
+    if draft.has_equation:
+        text = TypedEquation(draft.answers[EQUATION]).text
+        write_atomically(entry.own / EQUATION_FILE, text.encode())
     if "mapping" in options:
         text = mapping_text(mapping_of(draft.answers), {})
-        retried(partial(write_atomically, entry.mapping, text.encode()))
+        write_atomically(entry.mapping, text.encode())
     if draft.task == "score":
-        reporter.report("Scoring", 0, 1)
-        explain, horizons = options.pop("explain", False), options.pop("horizon", ())
-        entry.out.mkdir(exist_ok=True)
-        for unfinished in entry.out.glob(".*.partial"):
-            remove(unfinished)
-        found = single_files.score(model, path, options, explain, entry.out / SCORES, horizons)
-        return Ending(options=ticket.options, findings=found)
+        return _score(entry, path, ticket, reporter)
     # The folder is this entry's own, and may hold the fits of a run that was cancelled.
     controls: dict[str, Any] = {"out": entry.out, "overwrite": True, "cancel": cancel}
     not_done: list[Finding] = []
     controls["not_done"] = not_done.append
     if draft.task == "validate":
-        result = studies.validate(model, path, **options, **controls, progress=reporter.report)
+        result = studies.validate(
+            entry.given_model, path, **options, **controls, progress=reporter.report
+        )
     else:
         result = studies.run_study(path, **options, **controls, progress=reporter.report)
     conclusion = result.study.results.conclusion
     return Ending(options=ticket.options, conclusion=conclusion, findings=tuple(not_done))
+
+
+def _score(entry: Entry, path: Path, ticket: Ticket, reporter: ProgressReporter) -> Ending:
+    options = dict(ticket.options)
+    explain, horizons = options.pop("explain", False), options.pop("horizon", ())
+    carry = options.pop("carry", ())
+    for unfinished in entry.out.glob(".*.partial"):
+        remove(unfinished)
+
+    def report(rows: int) -> None:
+        reporter.report(SCORING, rows, 0)
+
+    report(0)
+    # The first is closed last, and marks the entry as finished.
+    outs = [entry.out / SCORES, entry.out / WORKBOOK]
+    model = entry.given_model
+    scored = single_files.write_scores(model, path, options, explain, outs, horizons, carry, report)
+    return Ending(options=ticket.options, findings=scored.findings, tally=scored.tally)
 
 
 if __name__ == "__main__":

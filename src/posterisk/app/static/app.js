@@ -6,7 +6,15 @@ const trouble = document.getElementById("trouble");
 let saving = Promise.resolve();
 let fetching = new AbortController();
 let typing = null; // a control with text that has not been saved
-const unsaved = new Map();
+let pause; // the timer that waits for a pause in the typing
+// A reload is answered before the old page can save its last change, so the new page sends it again.
+const HELD = `unsaved ${main.dataset.save}`;
+const unsaved = new Map(JSON.parse(sessionStorage.getItem(HELD) ?? "[]").map((change) => [Symbol(), change]));
+
+function hold() {
+  if (unsaved.size) sessionStorage.setItem(HELD, JSON.stringify([...unsaved.values()]));
+  else sessionStorage.removeItem(HELD);
+}
 
 function say(message) {
   if (trouble.textContent !== message) trouble.textContent = message; // or it is read out again
@@ -29,7 +37,7 @@ function update(old, fresh) {
     if (old.getAttribute(name) !== value && !(name === "value" && old === typing)) old.setAttribute(name, value);
   }
   updateChildren(old, fresh);
-  if (old.matches("select, input:not([type=file])") && old !== typing) {
+  if (old.matches("select, textarea, input:not([type=file])") && old !== typing) {
     if (old.value !== held[0]) old.value = held[0];
     if (old.matches("input")) old.checked = held[1];
   }
@@ -97,6 +105,7 @@ function save(field, values) {
   fetching.abort();
   main.dataset.unfinished = "";
   unsaved.set(Symbol(), { field, values });
+  hold();
   send();
 }
 
@@ -109,6 +118,7 @@ function send() {
       const reply = await fetch(main.dataset.save, request).catch(() => null);
       if (!reply || reply.status === 507) return say(reply ? await reply.text() : STOPPED);
       unsaved.delete(key);
+      hold();
       if (!reply.ok) say(await reply.text());
       else if (!unsaved.size) refresh();
     }
@@ -117,8 +127,14 @@ function send() {
 }
 
 function commit(control) {
+  clearTimeout(pause);
   if (control === typing) typing = null;
-  if ("save" in main.dataset) return save(control.name, valuesOf(control.name));
+  if ("save" in main.dataset) save(control.name, valuesOf(control.name));
+  else if ("ask" in main.dataset) ask(control);
+}
+
+// The page keeps its answers in its address.
+function ask(control) {
   const address = new URL(location);
   address.searchParams.set(control.name, valuesOf(control.name)[0]);
   history.replaceState(null, "", address);
@@ -134,7 +150,7 @@ function upload(input, file) {
   // Only XMLHttpRequest reports an upload's progress.
   const request = new XMLHttpRequest();
   request.open("PUT", `${input.dataset.upload}&${new URLSearchParams({ file: file.name })}`);
-  request.upload.onprogress = ({ loaded, total }) => tell(`Copying ${file.name}: ${Math.round((100 * loaded) / total)}%`);
+  request.upload.onprogress = ({ loaded, total }) => tell(loaded < total ? `Copying ${file.name}: ${Math.floor((100 * loaded) / total)}%` : `Reading ${file.name}…`);
   request.onerror = () => tell(`${file.name} could not be copied. Check that it is a file, and that the app is running.`, "mistake");
   request.onload = () => {
     if (request.status !== 200) return tell(request.responseText, "mistake");
@@ -150,14 +166,19 @@ function reveal() {
   const target = document.getElementById(location.hash.slice(1));
   if (!target) return;
   for (let part = target; part; part = part.parentElement) if (part.matches("details")) part.open = true;
-  const controls = "select, input:not([type=hidden], :disabled)";
+  const controls = "select, textarea, input:not([type=hidden], :disabled)";
   const control = target.matches(controls) ? target : target.querySelector(controls);
   target.scrollIntoView({ block: "center" });
   control?.focus({ preventScroll: true });
 }
 
 main.addEventListener("input", ({ target }) => {
-  if (target.type === "text") typing = target;
+  if (!["text", "textarea"].includes(target.type)) return;
+  typing = target;
+  clearTimeout(pause);
+  // A number that is worked out from the answers follows the typing. Checks wait for the field's end.
+  if ("ask" in main.dataset) pause = setTimeout(ask, 300, target);
+  else if (target.name.startsWith("equation:value:")) pause = setTimeout(() => save(target.name, [target.value]), 300);
 });
 
 main.addEventListener("change", ({ target }) => {
@@ -217,5 +238,8 @@ document.addEventListener("drop", (event) => {
 });
 
 reveal();
-if ("unfinished" in main.dataset) refresh(true).then(() => document.activeElement === document.body && reveal());
+if (unsaved.size) {
+  main.dataset.unfinished = "";
+  send();
+} else if ("unfinished" in main.dataset) refresh(true).then(() => document.activeElement === document.body && reveal());
 else if ("poll" in main.dataset) setTimeout(refresh, 1000);

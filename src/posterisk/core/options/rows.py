@@ -6,7 +6,7 @@ from enum import Enum, auto
 from math import inf
 from typing import Any, Literal, final
 
-Page = Literal["data", "match", "question", "predictors", "run", "size"]
+Page = Literal["equation", "data", "match", "question", "predictors", "run", "size"]
 Control = Literal["text", "texts", "choice", "column", "several", "switch", "number", "numbers"]
 
 
@@ -40,6 +40,7 @@ class Numbers:
     high: float = inf
     is_whole: bool = False  # whole numbers may also equal `low` or `high`
     is_percent: bool = False
+    is_time: bool = False  # it may be typed with its unit
 
 
 def whole_numbers(low: int, high: int) -> Numbers:
@@ -47,7 +48,7 @@ def whole_numbers(low: int, high: int) -> Numbers:
 
 
 PERCENT = Numbers("a percentage between 0 and 100, such as 12.5", high=100, is_percent=True)
-TIME = Numbers("a time above 0, without a unit or a thousands separator, such as 1826")
+TIME = Numbers("a time above 0, such as 1826 or 5 years", is_time=True)
 
 
 @dataclass(frozen=True)
