@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from posterisk import load
 from posterisk.app.drafts.answers import changed
 from posterisk.app.drafts.equations import TypedEquation
 from posterisk.app.drafts.planning import FieldNotReady
@@ -86,11 +87,21 @@ def test_a_corrected_logistic_equation_is_run_again_beside_the_first(user, cohor
     user.go("Equation")
     user.page.fill("textarea", "-6.3 + 0.09*age")
     user.go("Run")
+    user.page.click("#methods > summary")
+    user.page.select_option("#update", "full")
+    user.page.click("#added > summary")
+    assert user.page.locator("[name=added][value=age], [name=added][value=died]").count() == 0
+    user.page.check("[name=added][value=marker]")
+    user.settled()
+    user.audit()
     user.go("Validate the model")
     results, table = json.loads((user.finished() / "results.json").read_bytes()), simulated_cohort()
     auc = results["models"]["Published equation"]["auc"]["estimate"]
     assert auc == pytest.approx(roc_auc_score(table.died == "yes", table.age))
     assert "Equation: -5.3 + 0.09*age → -6.3 + 0.09*age" in user.text("#original")
+    updated = load(user.finished() / "updated.posterisk")
+    assert "marker" in [each.name for each in updated.schema.columns]
+    user.audit()
 
 
 def test_a_match_goes_with_its_name_but_outlasts_a_slip_in_typing():

@@ -1,6 +1,7 @@
 """The app holds patients' data: whom it answers, where it writes, and what it says aloud."""
 
 import asyncio
+import json
 import os
 import socket
 import stat
@@ -119,7 +120,9 @@ def test_a_repair_cannot_name_a_file_or_a_cluster(app, cohort):
     study = app.upload(cohort)
     app.answer(study, outcome="died", predictor=["age"])
     for key in ("dictionary", "external", "cohort"):
-        app.answer(study, repair=f'[["{key}", "{cohort.parent / "absent.csv"}"]]')
+        app.answer(study, repair=json.dumps([[key, str(cohort.parent / "absent.csv")]]))
+    broken = app.request("POST", f"{study}/answers", json={"field": "repair", "values": ["[1"]})
+    assert broken.status_code == 422
     page = app.request("GET", f"{study}/run", {"wait": "1"}).text
     assert "300 patients" in page
     assert "does not exist" not in page

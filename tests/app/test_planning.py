@@ -239,7 +239,7 @@ def test_options_that_are_advised_together_are_one_click_and_alternatives_are_tw
 def test_every_option_that_reading_or_checking_names_has_words_on_the_page():
     source = Path(posterisk.__file__).parent
     text = "".join(
-        p.read_text() for part in ("tables", "cohort") for p in (source / part).rglob("*.py")
+        p.read_text("utf-8") for part in ("tables", "cohort") for p in (source / part).rglob("*.py")
     )
     named = set(re.findall(r"\{(\w+)(?::[Uu]se)?\}", text)) & Plan.model_fields.keys()
     said = {key: with_offers(phrase(f"{{{key}}}"))[0].label for key in named}

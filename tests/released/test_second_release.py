@@ -78,7 +78,6 @@ def test_the_apps_folder_shows_every_entry_with_its_answers_and_results(app):
     assert all(entry in home for entry in (STUDY, SCORING, VALIDATION, DRAFT))
     assert "Relapse in a simulated cohort" in page(app, STUDY)
     assert all("the evidence is too thin" in page(app, each) for each in (STUDY, VALIDATION))
-    assert "validate it on a cohort" in page(app, STUDY)
     assert page(app, f"{SCORING}/files/scores.csv").startswith("patient,risk,")
     assert "Age" in page(app, f"{VALIDATION}/files/calculator.html")
     assert "A simulated draft" in page(app, f"{DRAFT}/question", wait=1)
@@ -101,7 +100,13 @@ def test_the_apps_folder_opens_as_one_project(chromium, tmp_path):  # noqa: F811
                 "results.json", "plan.toml", "dictionary.csv", "model.posterisk", "calculator.html",
             }  # fmt: skip
         user.go("Delete")
-        user.go("Delete it and all 2 made from it")
+        assert user.page.locator("#made li").count() == 2
+        user.go("Validation in elsewhere.csv")
+        user.go("Delete")
+        user.go("Delete it")
+        assert "validate it on a cohort" in user.page.text_content("#judgement")
+        user.go("Delete")
+        user.go("Delete it and the one made from it")
         assert [path.name for path in app.folder.rglob("*.csv")] == ["unfinished.csv"]
 
 

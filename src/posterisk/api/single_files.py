@@ -36,17 +36,6 @@ def one_horizon(horizons: Sequence[float], verb: str) -> float | None:
     return horizons[0] if horizons else None
 
 
-def score(
-    model_file: Path,
-    patients: Path,
-    options: Mapping[str, Any],
-    explain: bool,
-    out: Path | None,
-    horizons: Sequence[float] = (),
-) -> tuple[Finding, ...]:
-    return write_scores(model_file, patients, options, explain, [out], horizons).findings
-
-
 def write_scores(
     model_file: Path,
     patients: Path,

@@ -100,6 +100,8 @@ class Projects:
 
     def differences(self, entry: Entry, other: Entry | None) -> list[Difference]:
         """What was changed in going from the other entry to this one."""
+        if self._drafts.get(entry.name) is None and self.original(entry) == other:
+            return []  # it is a copy of the other's folder
         before, after = other and draft_of(other), draft_of(entry)
         if not (other and before and after):
             return []

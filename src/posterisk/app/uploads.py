@@ -10,7 +10,7 @@ from uuid import uuid4
 from fastapi import HTTPException, Request
 
 from posterisk.app.drafts.answers import for_another_file
-from posterisk.app.workspace import Draft, Entry, Workspace, safe_name
+from posterisk.app.workspace import Draft, Entry, Workspace, discard, safe_name
 from posterisk.core.errors import PosteriskError
 from posterisk.core.files import remove, retried
 from posterisk.tables.formats import format_of
@@ -48,7 +48,7 @@ async def received(request: Request, name: str, workspace: Workspace) -> AsyncIt
         format_of(path)
         yield path
     finally:
-        retried(partial(shutil.rmtree, path.parent))
+        discard(path.parent)
 
 
 def attach_file(entry: Entry, path: Path) -> Draft:

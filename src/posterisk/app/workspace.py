@@ -25,7 +25,7 @@ Kept = TypeVar("Kept", bound=Record)
 RESULTS, SCORES, WORKBOOK, MAPPING = "results.json", "scores.csv", "scores.xlsx", "mapping.csv"
 EQUATION = "equation"  # the key of a typed equation among the answers
 EQUATION_FILE = Path("Published equation.toml")  # reports call its model by this stem
-_BOOKKEEPING, _MARK, _NAME = ".posterisk", "mark.txt", "name.txt"
+BOOKKEEPING, _MARK, _NAME = ".posterisk", "mark.txt", "name.txt"
 _MAX_TITLE_LENGTH = 200
 _MAX_STEM_LENGTH = 40  # letters, which stays within any file system's limit in bytes
 _WINDOWS_DEVICE = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\.|$)")
@@ -60,9 +60,9 @@ class Entry:
     def out(self) -> Path:
         """The folder of results. If it has been renamed by hand, it is found by its mark."""
         usual, mark = self.workspace.root / self.name, _text(self.own / _MARK)
-        if mark is None or (found := _text(usual / _BOOKKEEPING / _MARK)) == mark:
+        if mark is None or (found := _text(usual / BOOKKEEPING / _MARK)) == mark:
             return usual
-        marks = sorted(self.workspace.root.glob(f"*/{_BOOKKEEPING}/{_MARK}"))
+        marks = sorted(self.workspace.root.glob(f"*/{BOOKKEEPING}/{_MARK}"))
         renamed = (p.parents[1] for p in marks if self.workspace.holds(p) and _text(p) == mark)
         # Another entry's folder may have been given this one's name.
         return next(renamed, usual.with_name(f"{self.name}-{mark[:6]}") if found else usual)
@@ -70,24 +70,24 @@ class Entry:
     @property
     def mark(self) -> str | None:
         """The random text that pairs a folder of results, or a copy of it, with its answers."""
-        return _text(self.out / _BOOKKEEPING / _MARK)
+        return _text(self.out / BOOKKEEPING / _MARK)
 
     def set_mark(self) -> None:
         mark = self.mark or uuid4().hex
-        (self.out / _BOOKKEEPING).mkdir(parents=True, exist_ok=True)
-        for folder in (self.out / _BOOKKEEPING, self.own):
+        (self.out / BOOKKEEPING).mkdir(parents=True, exist_ok=True)
+        for folder in (self.out / BOOKKEEPING, self.own):
             write_atomically(folder / _MARK, mark.encode())
 
     @property
     def given_name(self) -> str | None:
         """What the user has renamed it to."""
-        path = self.result(f"{_BOOKKEEPING}/{_NAME}")
+        path = self.result(f"{BOOKKEEPING}/{_NAME}")
         return _text(path) if path else None
 
     def rename(self, title: str) -> None:
         """An empty title brings back the usual one."""
-        (self.out / _BOOKKEEPING).mkdir(exist_ok=True)
-        write_atomically(self.out / _BOOKKEEPING / _NAME, title[:_MAX_TITLE_LENGTH].encode())
+        (self.out / BOOKKEEPING).mkdir(exist_ok=True)
+        write_atomically(self.out / BOOKKEEPING / _NAME, title[:_MAX_TITLE_LENGTH].encode())
 
     @property
     def own(self) -> Path:
@@ -145,13 +145,10 @@ class Entry:
 
     def delete(self) -> None:
         """Delete the entry. The files that list it go last, so a failure can be retried."""
-        for folder, last in ((self.out, (RESULTS, _BOOKKEEPING)), (self.own, ("draft.json",))):
+        for folder, last in ((self.out, (RESULTS, BOOKKEEPING)), (self.own, ("draft.json",))):
             inside = () if folder.is_symlink() else folder.glob("*")
             for path in (*(each for each in inside if each.name not in last), folder):
-                if path.is_dir() and not path.is_symlink():
-                    retried(partial(shutil.rmtree, path))
-                else:
-                    remove(path)
+                discard(path)
 
 
 @final
@@ -182,7 +179,7 @@ class Workspace:
             path.parent
             for path in self.root.glob(f"*/{RESULTS}")
             if self.holds(path) and not path.parent.is_symlink() and path.parent not in taken
-            if (path.parent / _BOOKKEEPING).is_dir() and not _UNDECODED.search(path.parent.name)
+            if (path.parent / BOOKKEEPING).is_dir() and not _UNDECODED.search(path.parent.name)
         ]
         return {folder.name: Entry(self, folder.name) for folder in filled} | begun
 
@@ -205,6 +202,14 @@ def read_record(kind: type[Kept], path: Path) -> Kept | None:
         return kind.model_validate_json(retried(path.read_bytes))
     except (FileNotFoundError, ValidationError):
         return None
+
+
+def discard(path: Path) -> None:
+    """Remove a file, a link or a whole folder."""
+    if path.is_dir() and not path.is_symlink():
+        retried(partial(shutil.rmtree, path))
+    else:
+        remove(path)
 
 
 def _text(path: Path) -> str | None:

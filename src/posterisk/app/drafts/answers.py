@@ -210,7 +210,11 @@ def withheld(answers: Answers) -> set[str]:
 
 def with_repair(answers: Answers, repair: str) -> Answers:
     """Apply the repair of an `Offer`, whose button was pressed."""
-    for key, value in json.loads(repair):
+    try:
+        changes = [(key, value) for key, value in json.loads(repair)]
+    except (ValueError, TypeError) as error:
+        raise PosteriskError("There is no such repair. Reload the page.") from error
+    for key, value in changes:
         answers = repaired(answers, key, value)
     return answers
 

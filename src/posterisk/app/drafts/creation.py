@@ -56,10 +56,8 @@ def using_model_of(study: Entry, task: Task, path: Path, cache: Cache) -> Entry:
         source = f"the model updated by “{source}”"
     answers = answers if task == "validate" else {}
     draft = Draft(task=task, answers=answers, source=source, model_from=study.name)
-    # Scores repeat their model's conclusion. A validation gives its own.
-    failure = Projects(study.workspace).failure(study) if task == "score" else None
     with _new_entry(study.workspace, f"{task} {path.stem}", draft) as entry:
-        write_atomically(entry.given_model, model_bytes(model, failure))
+        _give_model(entry, task, model, study)
         _attach_readable(entry, path, cache)
     return entry
 
@@ -75,7 +73,8 @@ def copy_of(earlier: Entry) -> Entry:
     # A command's cohort may lie outside the app's folder, and must then be chosen again.
     file = safe_name(source.name) if workspace.holds(source) else None
     about = source.stem if draft.task == "study" else f"{draft.task} {source.stem}"
-    runs = (each.draft for each in Projects(workspace).runs(earlier))
+    projects = Projects(workspace)
+    runs = (each.draft for each in projects.runs(earlier))
     number = 1 + max(each.run if each else 1 for each in runs)
     answers = draft.answers
     if draft.task == "study" and earlier.given_name:
@@ -86,7 +85,7 @@ def copy_of(earlier: Entry) -> Entry:
         if file:
             (_share if earlier.draft else _copy)(source, entry.data(file))
         if draft.task != "study" and not draft.has_equation:
-            _copy(earlier.given_model, entry.given_model)
+            _give_model(entry, draft.task, earlier.given_model, projects.maker(earlier))
         kept = Folder(entry.out, "").finished_jobs
         for fit in filter(workspace.holds, Folder(earlier.out, "").finished_jobs.glob("*")):
             kept.mkdir(parents=True, exist_ok=True)
@@ -103,6 +102,12 @@ def _new_entry(workspace: Workspace, about: str, draft: Draft) -> Iterator[Entry
     except BaseException:
         entry.delete()
         raise
+
+
+def _give_model(entry: Entry, task: Task, model: Path, maker: Entry | None) -> None:
+    """Scores repeat their model's latest conclusion. A validation gives its own."""
+    failure = Projects(entry.workspace).failure(maker) if task == "score" else None
+    write_atomically(entry.given_model, model_bytes(model, failure))
 
 
 def _attach_readable(entry: Entry, path: Path, cache: Cache) -> None:

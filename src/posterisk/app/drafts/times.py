@@ -52,7 +52,12 @@ def unit_of_file(answers: Answers, columns: Sequence[ColumnPreview]) -> str | No
 
 
 def for_a_model(time: Time, frame: TimeFrame, unit: str) -> float:
-    """One of the model's own horizons is given as it is, whatever the unit of the file."""
+    """One of the model's own horizons is given as it is, whatever the unit of the file.
+
+    >>> frame = TimeFrame(time="t", horizons=(1825,), unit="days")
+    >>> [for_a_model({"years": years}, frame, "months") for years in (5, 2)]
+    [1825.0, 24.0]
+    """
     if has_unit(time) and frame.unit in DAYS_IN:
         asked = converted(time, frame.unit)
         for horizon in frame.horizons:

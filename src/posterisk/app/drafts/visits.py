@@ -14,9 +14,9 @@ EPISODES = "episodes"
 STOPS = (EPISODES, "time-origin", "other-clock")  # for a missing or a doubtful start
 READ_AS_VISITS = phrase(
     "Some patients have rows with different starts, and such rows are always read as visits. If "
-    "they are, {repeated}. If each has its own outcome, leave {start} empty, and work out each "
-    "row's length of follow-up under {derive}.",
-    repeated="visits",
+    "they are, {}. If each has its own outcome, leave {start} empty, and work out each row's "
+    "length of follow-up under {derive}.",
+    Option("repeated", "visits"),  # a question of the app's own, which has no flag
 )
 
 

@@ -19,6 +19,7 @@ from posterisk.app.running.progress import READING, SCORING, ProgressReporter
 from posterisk.app.running.queues import LANES
 from posterisk.app.running.runs import Ending, Run, Ticket
 from posterisk.app.workspace import (
+    BOOKKEEPING,
     EQUATION,
     EQUATION_FILE,
     SCORES,
@@ -26,10 +27,11 @@ from posterisk.app.workspace import (
     Draft,
     Entry,
     Workspace,
+    discard,
 )
 from posterisk.cohort.mapping.files import mapping_text
 from posterisk.core.errors import PosteriskError, StudyInterrupted
-from posterisk.core.files import remove, write_atomically
+from posterisk.core.files import write_atomically
 from posterisk.core.findings import Finding
 from posterisk.core.phrases import phrase
 from posterisk.scoring.matching.misfit import Misfit
@@ -111,8 +113,10 @@ def _score(entry: Entry, path: Path, ticket: Ticket, reporter: ProgressReporter)
     options = dict(ticket.options)
     explain, horizons = options.pop("explain", False), options.pop("horizon", ())
     carry = options.pop("carry", ())
-    for unfinished in entry.out.glob(".*.partial"):
-        remove(unfinished)
+    # A worker that was killed leaves hidden files, and a workbook's rows in a hidden folder.
+    for unfinished in entry.out.glob(".*"):
+        if unfinished.name != BOOKKEEPING:
+            discard(unfinished)
 
     def report(rows: int) -> None:
         reporter.report(SCORING, rows, 0)
