@@ -10,7 +10,7 @@ from posterisk.cohort.schema import POOLED, Column, Predictor, Schema
 from posterisk.core.errors import PosteriskError
 from posterisk.core.phrases import Counted, phrase
 from posterisk.core.records import Floats
-from posterisk.core.wording import quoted, suggest
+from posterisk.core.wording import listed, quoted, suggest
 from posterisk.tables.cells import key
 
 MOST_ARMS = 10
@@ -84,11 +84,11 @@ def _require_a_trial(cohort: Cohort, position: int) -> None:
         if size >= FEWEST_IN_AN_ARM and level != POOLED
     ]
     if small := [level for level in treatment.levels if level not in kept]:
-        message = "Each arm of {!r} needs {} patients, which {} lacks. Correct any misspelling, or "
+        # Rare labels have been pooled by now, and may not be shown.
+        lacking = listed("a rare label" if each == POOLED else repr(each) for each in small)
+        message = "Each arm of {!r} needs {} patients, unlike {}. Correct any misspelling, or "
         message += "keep the other arms: {where:use}." if kept[1:] else "leave out {randomised}."
-        raise PosteriskError(
-            phrase(message, name, FEWEST_IN_AN_ARM, quoted(small), where={name: kept})
-        )
+        raise PosteriskError(phrase(message, name, FEWEST_IN_AN_ARM, lacking, where={name: kept}))
     if not others:
         raise PosteriskError(f"The treatment {name!r} is the only predictor. Add others.")
     if tied := [p.name for p in others if {*schema.sources(p)} & {*schema.sources(treatment)}]:
