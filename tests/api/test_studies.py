@@ -126,7 +126,7 @@ def test_the_report_counts_the_rows_that_lacked_a_risk(result, tmp_path):
     assert "without a risk,12," in (tmp_path / "tables/flow.csv").read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("option", [{"folds": 3}, {"added": "age"}, {"sensitivity": 0.9}])
+@pytest.mark.parametrize("option", [{"folds": 3}, {"increasing": "age"}, {"sensitivity": 0.9}])
 def test_options_about_fitting_are_refused_where_nothing_is_fitted(result, option):
     with pytest.raises(PosteriskError, match=f"{next(iter(option))}' is for fitting"):
         validate(result.model, NEW, **option)
