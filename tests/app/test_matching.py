@@ -51,6 +51,19 @@ def row(user, name):
     return " ".join(user.page.get_by_role("group", name=name).first.inner_text().split())
 
 
+def test_a_horizon_with_a_unit_is_put_in_the_models(user, model, tmp_path):
+    given(user, "Score new patients", CLEAN.head(3), tmp_path)
+    user.type("Horizon", "18 months")
+    assert user.text("#horizon-hint") == "Read as 548 days."
+    user.type("Horizon", "three years")
+    assert user.page.is_disabled("#start button")
+    user.type("Horizon", "2 years")
+    assert user.text("#horizon-hint") == "Read as 730 days."
+    user.audit()
+    user.go("Match")
+    user.audit()
+
+
 def test_other_names_codes_and_units_give_the_clean_files_figures(user, model, tmp_path):
     given(user, "Validate on another cohort", OSLO, tmp_path)
     user.go("Next: match")

@@ -55,8 +55,6 @@ def shareable(entry: Entry, projects: Projects) -> bytes:
         for name in filter(_SHAREABLE.fullmatch, Folder(entry.out, "").written):
             if path := entry.result(name):
                 archive.write(path, name)
-        if equation := files_of(entry).get("equation"):
-            archive.write(equation, equation.name)
         if model := entry.model:
             archive.writestr(model.name, model_bytes(model, failure))
             if not failure:
