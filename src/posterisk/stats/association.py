@@ -163,9 +163,9 @@ def wilcoxon(outcome: Outcomes, values: ArrayLike, *, patient: ArrayLike | None 
     Notes
     -----
     U counts the case-control pairs in which the case is higher, with ties as half. For n₁ cases and
-    n₀ controls, z = (|U - n₁n₀/2| - 1/2) / SD(U), with the SD corrected for ties. It is normal in
-    large samples if both groups have one distribution. With `patient` the variance is multiplied by
-    the design effect.
+    n₀ controls, z = (abs(U - n₁n₀/2) - 1/2) / SD(U), with the SD corrected for ties. It is normal
+    in large samples if both groups have one distribution. With `patient` the variance is multiplied
+    by the design effect.
 
     Examples
     --------

@@ -202,7 +202,7 @@ def ece(outcome: Outcomes, risk: ArrayLike) -> float:
 
     Notes
     -----
-    Σ (n_k / n) |event rate - mean risk| over the bins [k/10, (k+1)/10), where bin k holds n_k of
+    Σ (n_k / n) abs(event rate - mean risk) over the bins [k/10, (k+1)/10), where bin k holds n_k of
     the n rows. The last bin includes 1. Sampling noise inflates it, so even a calibrated model's is
     above 0.
 
@@ -231,8 +231,8 @@ def mce(outcome: Outcomes, risk: ArrayLike) -> float:
 
     Notes
     -----
-    The largest |event rate - mean risk| among the occupied bins. A bin of one row counts as much as
-    any other, so it is noisy.
+    The largest abs(event rate - mean risk) among the occupied bins. A bin of one row counts as much
+    as any other, so it is noisy.
 
     Examples
     --------

@@ -65,11 +65,12 @@ def mcnemar_test(
     Returns
     -------
     McNemar
-        The two counts of discordant rows, `statistic`, `p`, and the binomial test's `p_exact`.
+        The counts `only_first_correct` and `only_second_correct`, `statistic`, `p`, and the
+        binomial test's `p_exact`.
 
     Notes
     -----
-    With b and c rows that one model alone gets right, the statistic is (|b - c| - 1)² / (b + c),
+    With b and c rows that one model alone gets right, the statistic is (abs(b - c) - 1)² / (b + c),
     and 0 when b = c. It is chi-square on one degree of freedom if patients are independent. With
     `patient` the counts are divided by the design effect. To compare sensitivities, pass the cases
     alone.

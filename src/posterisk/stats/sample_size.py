@@ -54,7 +54,8 @@ def development_size(
     Returns
     -------
     DevelopmentSize
-        The patients for each criterion, and the largest of them as `patients`.
+        The patients `for_shrinkage`, `for_optimism` and `for_overall_risk`, the largest of them as
+        `patients`, and their `events`.
 
     Notes
     -----

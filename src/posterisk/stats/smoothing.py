@@ -116,9 +116,9 @@ def ici(outcome: Outcomes, risk: ArrayLike) -> float:
 
     Notes
     -----
-    The mean of |f(risk) - risk|, where the calibration curve f is R's `lowess(risk, outcome, iter =
-    0)`. It assumes only that the curve is smooth. Sampling noise inflates it, so even a calibrated
-    model's is above 0.
+    The mean of abs(f(risk) - risk), where the calibration curve f is R's
+    `lowess(risk, outcome, iter = 0)`. It assumes only that the curve is smooth. Sampling noise
+    inflates it, so even a calibrated model's is above 0.
 
     Examples
     --------
@@ -145,7 +145,7 @@ def e90(outcome: Outcomes, risk: ArrayLike) -> float:
 
     Notes
     -----
-    The errors are |f(risk) - risk|, where f is the lowess curve of `ici`. The percentile is
+    The errors are abs(f(risk) - risk), where f is the lowess curve of `ici`. The percentile is
     linearly interpolated, as R's type 7.
 
     Examples
