@@ -8,7 +8,7 @@ SURVIVAL ?= ../shared/survival
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 PYTEST := pytest -q -n auto --maxprocesses 4 --dist loadfile
 
-.PHONY: app quick test test-lowest test-newest test-install demo reference lint benchmark
+.PHONY: app quick test test-lowest test-newest test-install demo docs reference guides lint benchmark
 
 app: .venv/installed
 	$(BIN)/posterisk app
@@ -37,8 +37,17 @@ test-install:
 demo: .venv/installed
 	$(BIN)/posterisk demo --out demo --overwrite
 
+# The README is the front page, so the site's source is the whole checkout. A warning is an error.
+docs: .venv/installed
+	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning --conf-dir docs \
+		--doctree-dir build/doctrees . build/manual
+	@echo "Open build/manual/index.html"
+
 reference: .venv/installed
-	$(BIN)/python docs/reference.py > docs/options.md
+	$(BIN)/python docs/reference.py
+
+guides: .venv/installed
+	$(BIN)/python -m docs.guides
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -50,7 +59,7 @@ lint: .venv/installed
 benchmark: .venv/installed
 	for name in intervals coverage horizon_coverage hard_cohorts explanation networks \
 		replications service scale thinning monitoring overlap weighted_intervals added_value \
-		false_alarms regression_wins true_risks verdicts visits censoring; \
+		false_alarms regression_wins true_risks verdicts visits censoring polling treatment; \
 		do $(BIN)/python -m benchmarks.$$name || exit; done
 	for name in accuracy fidelity familiarity unknown_values resampling speed horizon_cost \
 		sampled_fits not_measured app release; \

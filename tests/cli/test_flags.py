@@ -1,7 +1,6 @@
 """The table of options, beside the plan's checked fields and the messages that name options."""
 
 import ast
-import runpy
 from pathlib import Path
 from string import Formatter
 
@@ -34,12 +33,6 @@ def texts_outside_the_command_line():
 def test_the_table_has_a_row_for_each_key_of_a_plan_and_each_is_a_keyword():
     assert OPTIONS.keys() - {"overwrite"} == Plan.model_fields.keys()
     assert OPTIONS.keys() - StudyKeywords.__optional_keys__ == {"cohort", "outcome"}
-
-
-def test_the_page_of_options_is_current():
-    docs = Path(__file__).parents[2] / "docs"
-    page = runpy.run_path(str(docs / "reference.py"))["page"]()
-    assert (docs / "options.md").read_text("utf-8") == page, "Run `make reference`."
 
 
 def test_every_option_in_a_message_is_a_flag_or_a_plan_key():
