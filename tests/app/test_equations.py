@@ -99,6 +99,7 @@ def test_a_corrected_logistic_equation_is_run_again_beside_the_first(user, cohor
     auc = results["models"]["Published equation"]["auc"]["estimate"]
     assert auc == pytest.approx(roc_auc_score(table.died == "yes", table.age))
     assert "Equation: -5.3 + 0.09*age → -6.3 + 0.09*age" in user.text("#original")
+    assert user.text("#predictors") == "age"
     updated = load(user.finished() / "updated.posterisk")
     assert "marker" in [each.name for each in updated.schema.columns]
     user.audit()

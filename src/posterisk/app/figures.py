@@ -47,10 +47,10 @@ def main_figures(results: Mapping[str, Any]) -> MainFigures:
     patients, events = cohort.get("patients") or cohort["rows"], cohort["events"]
     size = counted(patients, "patient")
     size += when(cohort["rows"] > patients, f" in {cohort['rows']:,} rows")
-    # An equation's own total is described with its predictors, under the equation's name.
+    # The cohort's table also has an equation's own total, and what an update added to the model.
     own = results["focus"].removesuffix(UPDATED)
-    totals = (f"{own} score", f"{own} points")
-    predictors = (each for each in cohort["table"] if each["name"] not in totals)
+    others = (f"{own} score", f"{own} points", *(results.get("update") or {}).get("added", ()))
+    predictors = (each for each in cohort["table"] if each["name"] not in others)
     concerns = {each["code"] for each in results["findings"] if each["status"] == Status.CONCERN}
     return MainFigures(
         model=results.get("name") or label_of(results["focus"]),

@@ -22,7 +22,8 @@ def with_model_labels(text: str, keys: Iterable[str] = ()) -> str:
     """
     lists_models = any(repr(key) in text for key in _NEVER_WORDS)
     absent = (key for key in MODELS if f"{'' if lists_models else 'include '}{key!r}" in text)
-    longest_first = sorted({*keys, *absent, *_NEVER_WORDS}, key=len, reverse=True)
+    named = (key for key in keys if label_of(key) != key)
+    longest_first = sorted({*named, *absent, *_NEVER_WORDS}, key=len, reverse=True)
     any_key = "|".join(map(re.escape, longest_first))
 
     def labelled(found: re.Match[str]) -> str:

@@ -1,5 +1,6 @@
 """Shapes that every layer shares: array aliases and immutable records."""
 
+from functools import cache
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -35,10 +36,16 @@ class Record(BaseModel):
         return self
 
 
+@cache
+def _pieces() -> TypeAdapter[list[Piece]]:
+    """Built once, since that takes far longer than reading a message."""
+    return TypeAdapter(list[Piece])
+
+
 def _read(stored: object) -> str:
     if isinstance(stored, str):
         return stored
-    return Phrase(*TypeAdapter(list[Piece]).validate_python(stored))
+    return Phrase(*_pieces().validate_python(stored))
 
 
 def _written(text: str, info: SerializationInfo) -> Any:
