@@ -26,7 +26,7 @@ app = typer.Typer(
 
 Given = dict[str, Any]
 CohortOrPlan = Annotated[Path, typer.Argument(help="A cohort file, or a plan ending in .toml.")]
-ModelFile = Annotated[Path, typer.Argument(help="A model.posterisk file.")]
+ModelFile = Annotated[Path, typer.Argument(help="A model.posterisk file, or an equation file.")]
 NewCohort = Annotated[Path, typer.Argument(help="A new cohort, with outcomes.")]
 OutFolder = Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")]
 OutFile = Annotated[Path, typer.Option(metavar="FILE", help="The file to write or replace.")]

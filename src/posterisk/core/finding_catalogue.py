@@ -66,8 +66,8 @@ VOIDS, FAULT, BLOCKS, LIMITS = Severity
 RULE_OUT_A_LEAK = Action("Rule out a leak")
 DO_NOT_ACT = Action(
     "Do not act on it at this threshold",
-    "Keep the threshold that the clinical costs give, and look for better predictors or more "
-    "patients. One that is picked to flatter the model will not hold.",
+    "Keep the threshold that the clinical costs give, since one that flatters the model will not "
+    "hold. Mend any miscalibration, and then look for better predictors or more patients.",
 )
 _CHECK_OUTCOME = Action("Check what is being predicted")
 _CHECK_SAMPLING = Action("Check how the patients were sampled")

@@ -1,5 +1,6 @@
 """The first screen: the overall answer, what to do, the verdicts and the essential measures."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import NamedTuple, final
 
 from posterisk.core import numbers
 from posterisk.core.options.flags import as_flag, in_flags
-from posterisk.core.phrases import Option, pieces_of
+from posterisk.core.phrases import Idiom, Option, pieces_of
 from posterisk.core.shell import command_line
 from posterisk.core.wording import counted, listed, when
 from posterisk.evidence.validation.external import CODE
@@ -143,7 +144,7 @@ def _briefly(repair: str) -> Iterator[str | Option]:
         if isinstance(piece, Option):
             yield Option(piece.key) if len(as_flag(piece)) > _SHORTENED else piece
         else:
-            yield str(piece)
+            yield re.sub("`(.*)`", r"“\1”", str(piece)) if isinstance(piece, Idiom) else str(piece)
 
 
 def shortened(message: str) -> str:

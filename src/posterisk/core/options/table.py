@@ -112,7 +112,7 @@ class Columns(TypedDict, total=False):
         _data("several", "Codes for missing"),
     )]
     derive: Annotated[Names | Table, _rows(
-        "A new column for any role, such as 'bmi = weight / height^2'.", _COHORTS,
+        'A new column for any role, such as "bmi = weight / height^2".', _COHORTS,
         Flag("NAME=EXPRESSION", list[str]),
     )]
     dictionary: Annotated[File, _rows(
@@ -252,7 +252,7 @@ class Treatment(TypedDict, total=False):
 
 class Cohorts(TypedDict, total=False):
     where: Annotated[Names | Table, _rows(
-        "Keep these rows; also 'age>=40' or arm!=B.", _COHORTS, Flag("COL=VALUE", list[str]),
+        'Keep these rows; also "age>=40" or arm!=B.', _COHORTS, Flag("COL=VALUE", list[str]),
         _question("texts", "Keep only rows with", "Such as age >= 40; sex = F."),
     )]
     date: Annotated[str, _rows(
