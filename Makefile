@@ -65,6 +65,7 @@ benchmark: .venv/installed
 		sampled_fits not_measured app release; \
 		do $(BIN)/python -m benchmarks.$$name $(COHORTS) || exit; done
 	$(BIN)/python -m benchmarks.horizon_accuracy $(SURVIVAL)
+	$(BIN)/python -m benchmarks.updating $(COHORTS)/..
 	for name in short_models directions regressions misreads; \
 		do $(BIN)/python -m benchmarks.$$name $(COHORTS) $(SURVIVAL) || exit; done
 	$(BIN)/python -m benchmarks.studies $(COHORTS) "$$(mktemp -d)"

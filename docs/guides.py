@@ -1,7 +1,8 @@
 """Follows the worked guides, checks the output that they quote, and remakes their pictures.
 
 `make guides` follows them all, and `python -m docs.guides PAGE...` follows some. The tests follow
-them too, without the pictures.
+them too, without the pictures. A network's figures vary with the processor, so on another one you
+may have to quote the new output, which is printed.
 """
 
 import io
