@@ -5,6 +5,9 @@ import re
 import shutil
 from pathlib import Path
 
+from pygments.lexer import RegexLexer
+from pygments.token import Name, Whitespace
+
 from posterisk import __version__
 
 # The docstrings are read by importing the estimators, which would have JAX look for other devices.
@@ -37,6 +40,12 @@ html_show_copyright = False
 html_show_search_summary = False
 
 
+class _Words(RegexLexer):
+    """Each word of a command is one token, so that the style can keep a flag on one line."""
+
+    tokens = {"root": [(r"\s+", Whitespace), (r"--\S+", Name.Attribute), (r"\S+", Name)]}
+
+
 def _add_contents(app, name, source):
     """Make the site's menu from the README's table of pages, so that there is only one list."""
     if name != root_doc:
@@ -53,5 +62,6 @@ def _add_index(app, error):
 
 
 def setup(app):
+    app.add_lexer("sh", _Words)
     app.connect("source-read", _add_contents)
     app.connect("build-finished", _add_index)
