@@ -98,16 +98,22 @@ def simulate_teddy(seed: int = 0) -> pd.DataFrame:
     return pd.concat([children, *answers], axis=1)
 
 
-def _population(rng: np.random.Generator) -> pd.DataFrame:
-    """Simulate autoantibodies from the other predictors, and diabetes from all of them."""
+def backgrounds(children: int, rng: np.random.Generator) -> tuple[dict[str, object], Floats]:
+    """The categories, and their summed effects on autoantibodies and on diabetes."""
     columns: dict[str, object] = {}
-    log_odds = np.zeros((_POPULATION, 2))  # of autoantibodies, and of diabetes
+    effects = np.zeros((children, 2))
     categories = {"hla": HLA, "first_degree_relative": RELATIVE, "sex": SEX, "country": COUNTRY}
     for name, levels in categories.items():
         table = np.array(list(levels.values()))
-        level = rng.choice(len(levels), _POPULATION, p=table[:, 0])
+        level = rng.choice(len(levels), children, p=table[:, 0])
         columns[name] = np.array(list(levels))[level]
-        log_odds += table[level, 1:]
+        effects += table[level, 1:]
+    return columns, effects
+
+
+def _population(rng: np.random.Generator) -> pd.DataFrame:
+    """Simulate autoantibodies from the other predictors, and diabetes from all of them."""
+    columns, log_odds = backgrounds(_POPULATION, rng)
     age = rng.normal(30.6, 5.2, _POPULATION).clip(16, 48).round(1)
     weeks = (42.5 - rng.gamma(3.5, 0.86, _POPULATION)).round(1)
     log_odds += np.outer(age, [0.02, 0.04]) + np.outer(weeks, [-0.03, -0.12])

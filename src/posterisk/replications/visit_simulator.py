@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from posterisk.core.records import Floats, Ints
-from posterisk.replications.simulator import COUNTRY, HLA, RELATIVE, SEX
+from posterisk.replications.simulator import backgrounds
 
 CHILDREN = 3_000
 HORIZON = 5  # years
@@ -59,15 +59,9 @@ def simulate_teddy_visits(seed: int = 0) -> pd.DataFrame:
 
 def _children(rng: np.random.Generator) -> tuple[pd.DataFrame, Floats]:
     """Their backgrounds, and the log rate ratios for gaining an autoantibody and for diabetes."""
-    columns = {"child": np.array([f"simulated-{n:04}" for n in range(1, CHILDREN + 1)])}
-    effects = np.zeros((CHILDREN, 2))
-    groups = {"hla": HLA, "first_degree_relative": RELATIVE, "sex": SEX, "country": COUNTRY}
-    for name, levels in groups.items():
-        table = np.array(list(levels.values()))
-        level = rng.choice(len(levels), CHILDREN, p=table[:, 0])
-        columns[name] = np.array(list(levels))[level]
-        effects += table[level, 1:]
-    return pd.DataFrame(columns), effects
+    columns, effects = backgrounds(CHILDREN, rng)
+    names = [f"simulated-{n:04}" for n in range(1, CHILDREN + 1)]
+    return pd.DataFrame({"child": names, **columns}), effects
 
 
 def _chances(month: int, effects: Floats) -> tuple[Floats, Floats]:
