@@ -178,8 +178,9 @@ def check_update(study, seed):
     keys, rng = study.keys, np.random.default_rng([seed, 1])
     people, fresh = (population(ROWS, rng, keys, hazard_ratio=2) for _ in range(2))
     rows, model = sample_of(people, rng, keys), load(study.folder / "run/model.posterisk")
-    rate = {"prevalence": people.ill.mean()} if "_prevalence" in keys else {}
-    result = validate(model, file_of(rows, keys), update=keys["_update"], resamples=100, **rate)
+    options = {"update": keys["_update"], "confirm": keys.get("confirm", ()), "resamples": 100}
+    options |= {"prevalence": people.ill.mean()} if "_prevalence" in keys else {}
+    result = validate(model, file_of(rows, keys), **options)
     results, rows, fresh = result.to_dict(), eligible(rows, keys), eligible(fresh, keys)
     check_figures(
         results["models"][model.key], [result.predictions[model.key].to_numpy()], rows, keys
