@@ -85,13 +85,13 @@ def fitted(_, case):
 def claimed(_, case):
     """Whether variation is claimed, with baseline risks from a cross-validated regression."""
     training, _, _, rng = trial(*case)
-    baseline, estimator = np.empty(len(training.values)), MODELS["spline"].estimator(draws=2)
-    for kept, held in training.splits(5, rng):
-        posterior = estimator.learn(training.take(kept), rng).posterior
-        x = posterior.log_odds_draws(under_control(PREDICTORS, training.values[held])).mean(axis=0)
-        baseline[held] = x - x.mean()
     values, target = training.values, training.target
-    found = variation(PREDICTORS, values, target, training.patient, values[:, -1] == 1, baseline)
+    (risk, fold), estimator = np.empty((2, len(values))), MODELS["spline"].estimator(draws=2)
+    for number, (kept, held) in enumerate(training.splits(5, rng)):
+        posterior = estimator.learn(training.take(kept), rng).posterior
+        risk[held] = posterior.risk_draws(under_control(PREDICTORS, values[held])).mean(axis=0)
+        fold[held] = number
+    found = variation(PREDICTORS, values, target, training.patient, values[:, -1] == 1, risk, fold)
     return found.is_shown, found.is_hinted
 
 

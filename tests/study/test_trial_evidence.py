@@ -9,10 +9,12 @@ import pytest
 import scipy
 
 from posterisk import PosteriskError, run_study, validate
+from posterisk.cohort.target import TimeToEvent
 from posterisk.core.estimates import HIDDEN, Interval
 from posterisk.core.findings import Status
 from posterisk.evidence.disclosure import hide_small_counts
 from posterisk.evidence.treatment.effects import newcombe_difference
+from posterisk.evidence.treatment.modifiers import variation
 from posterisk.stats.association import independence_p
 from posterisk.stats.intervals import wilson
 from posterisk.study.engine import fit_and_assess
@@ -198,3 +200,18 @@ def test_a_validation_tests_the_benefit_only_in_another_trial(constant):
 def test_a_validation_refuses_what_would_be_unsound(constant, options, reason):
     with pytest.raises(PosteriskError, match=reason):
         validate(constant.model, simulated_trial(seed=5).assign(score=range(900)), **options)
+
+
+def test_a_constant_hazard_ratio_is_seldom_taken_for_one_that_varies():
+    """Risks near one have huge log-odds, whose misfit could pass for an interaction."""
+    hints, rows = 0, np.arange(1000)
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        x, treated = rng.normal(size=(1000, 1)), rng.random(1000) < 0.5
+        hazard = np.exp(1.3 * x[:, 0] - 1)
+        time = rng.exponential(1 / (hazard * np.where(treated, 0.6, 1)))
+        target = TimeToEvent(time, np.ones_like(rows), (1.0,))
+        hints += variation(
+            (), x[:, :0], target, rows, treated, -np.expm1(-hazard), 0 * rows
+        ).is_hinted
+    assert hints <= 6  # two are expected

@@ -21,7 +21,6 @@ from posterisk.evidence.treatment.modifiers import Variation, has_levels, variat
 from posterisk.scoring.benefit import by_arm
 from posterisk.scoring.scores import Scorer
 from posterisk.scoring.summary import limits, why_no_limits
-from posterisk.stats.inputs import log_odds
 from posterisk.stats.intervals import Z
 from posterisk.stats.observed import Observed
 from posterisk.tables.cells import spell
@@ -107,7 +106,8 @@ def arm_effects(cohort: Cohort, model: Scorer, held_out: HeldOutArms) -> dict[st
             cohort.target.take(rows),
             cohort.patient[rows],
             allocated[rows] == arm,
-            _centred(log_odds(risk[0]), fold),
+            risk[0],
+            fold,
             len(present),
         )
         modifier = varies.modifier if varies.is_hinted else None
@@ -199,11 +199,6 @@ def _average_benefits(model: Scorer, cohort: Cohort) -> list[Interval]:
     if reason := why_no_limits(len(control)):
         return [Interval(float(np.mean(control - x)), reason=reason) for x in others]
     return [Interval(float(np.mean(control - x)), *limits(control - x).tolist()) for x in others]
-
-
-def _centred(x: Floats, fold: Ints) -> Floats:
-    fold = np.unique(fold, return_inverse=True)[1]
-    return np.asarray(x - (np.bincount(fold, x) / np.bincount(fold))[fold])
 
 
 def _quarters(rows: Ints, x: Floats, fold: Ints) -> dict[str, Ints]:

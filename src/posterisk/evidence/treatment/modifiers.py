@@ -16,11 +16,14 @@ from posterisk.cohort.target import Target
 from posterisk.core.counts import Shown
 from posterisk.core.estimates import NotEstimable
 from posterisk.core.records import Bools, Floats, Ints, Record
+from posterisk.stats.inputs import log_odds
+from posterisk.stats.survival.calibration import cloglog
 
 # Few modifiers that a trial seems to show are real, and a false one denies someone a treatment.
 CLAIM_LEVEL, HINT_LEVEL = 0.01, 0.05
 # Of each outcome in a level. With fewer, the far tail of the chi-square cannot be trusted.
 _FEWEST = 10
+_LINKS = {"binary": log_odds, "timed": cloglog}
 
 
 @final
@@ -51,14 +54,19 @@ def variation(
     target: Target,
     patient: Ints,
     treated: Bools,
-    baseline: Floats,
+    risk: Floats,
+    fold: Ints,
     comparisons: int = 1,
 ) -> Variation:
-    """For the rows of one arm and of the control, with their log-odds under control in `baseline`.
+    """For the rows of one arm and of the control, with each one's risk under control and its fold.
 
     Each test adds an interaction to a logistic or Cox regression on the baseline risk, the
     treatment and the candidate, in the rows that have the candidate.
     """
+    # On the wrong scale a few high risks misfit, and an interaction takes the credit for that.
+    linear, fold = _LINKS[target.kind](risk), np.unique(fold, return_inverse=True)[1]
+    linear = linear - (np.bincount(fold, linear) / np.bincount(fold))[fold]
+    baseline = _normal_scores(linear)
     candidates = {None: (np.ones(len(values), bool), [baseline])} | {
         predictor.name: _terms(predictor, x, target.strata)
         for predictor, x in zip(predictors, values.T, strict=True)
@@ -69,7 +77,7 @@ def variation(
         if not terms or _is_sparse(target.strata[rows], 2 * _FEWEST):
             continue
         own, arm = target.take(rows), treated[rows].astype(float)
-        main = [baseline[rows], arm, *terms]
+        main = [linear[rows], baseline[rows], arm, *terms]
         with suppress(NotEstimable):
             without = own.regression(patient[rows], main)
             within = own.regression(patient[rows], [*main, *(arm * x for x in terms)])
@@ -81,6 +89,10 @@ def variation(
     return Variation(tests=len(found), p=p, modifier=strongest)
 
 
+def _normal_scores(x: Floats) -> Floats:
+    return np.asarray(scipy.special.ndtri(scipy.stats.rankdata(x) / (len(x) + 1)))
+
+
 def _is_sparse(strata: Ints, fewest: int) -> bool:
     return bool(min(np.sum(strata == 1), np.sum(strata != 1)) < fewest)
 
@@ -89,7 +101,7 @@ def _terms(predictor: Predictor, x: Floats, strata: Ints) -> tuple[Bools, list[F
     """The rows that can be used, with a number's normal score or a category's indicators."""
     rows = ~np.isnan(x)
     if not has_levels(predictor, x):
-        return rows, [scipy.special.ndtri(scipy.stats.rankdata(x[rows]) / (rows.sum() + 1))]
+        return rows, [_normal_scores(x[rows])]
     levels = [each for each in np.unique(x[rows]) if not _is_sparse(strata[x == each], _FEWEST)]
     rows = np.isin(x, levels)
     return rows, [(x[rows] == each).astype(float) for each in levels[1:]]
