@@ -201,6 +201,7 @@ def test_slow_requests_hold_up_neither_health_nor_quicker_ones(
     assert [each.result().status_code for each in slow] == [200, 200]
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
 def test_a_stalled_upload_does_not_keep_the_service_from_stopping(tmp_path):
     with (
         started(tmp_path, MODEL) as (server, port),
