@@ -148,7 +148,7 @@ def _timing(development: Development, lineup: Lineup) -> ReportTable:
         if (timing := fits.timing)
     ]
     caption = (
-        "CPU time on the machine that ran the study, in the first fold. Training is one repeat of "
+        "CPU time on the machine that ran the study, in the first fold. Training is a repeat of "
         "that fit, so it leaves out compilation, screening, a plan's grid and recalibration. "
         "Scoring 1,000 is scaled up when the fold has fewer."
     )

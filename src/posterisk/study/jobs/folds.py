@@ -1,5 +1,6 @@
 """The jobs that predict rows from a fit on others: folds, seeds, rivals and bootstrap refits."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from time import process_time
 from timeit import Timer
@@ -159,17 +160,17 @@ def _risks(fit: KeptFit, key: str, setup: Setup) -> RefitRisks:
 
 
 def _timed(fitted: ScreenedFit, values: Floats, plan: Plan) -> Timing:
-    def seconds(rows: Floats) -> float:
-        timer = Timer(lambda: fitted.fit.posterior.risk_draws(rows), timer=process_time)
-        calls, total = timer.autorange()
+    def seconds(work: Callable[[], object]) -> float:
+        # Quick work is repeated, since Windows counts CPU time in steps of 16 ms.
+        calls, total = Timer(work, timer=process_time).autorange()
         return total / calls
 
-    # A second fit, because the first may have paid for compilation.
-    start = process_time()
-    fitted.estimator.learn(fitted.imputed, stream(plan.seed, "timing"))
-    training, batch = process_time() - start, values[:1000]
+    score, batch = fitted.fit.posterior.risk_draws, values[:1000]
     return Timing(
-        training=training,
-        scoring_one_patient=seconds(batch[:1]),
-        scoring_per_thousand=seconds(batch) * 1000 / len(batch),
+        # It is fitted again, because the first fit may have paid for compilation.
+        training=seconds(
+            lambda: fitted.estimator.learn(fitted.imputed, stream(plan.seed, "timing"))
+        ),
+        scoring_one_patient=seconds(lambda: score(batch[:1])),
+        scoring_per_thousand=seconds(lambda: score(batch)) * 1000 / len(batch),
     )
