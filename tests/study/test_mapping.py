@@ -13,6 +13,7 @@ from posterisk.api.dry_run import check_validation
 from posterisk.api.matching import match_columns
 from posterisk.cli.main import main
 from posterisk.core.options.validation import validated
+from posterisk.core.shell import quote
 from posterisk.scoring.matching.reading import file_for
 from posterisk.study.planning.plan import Plan
 from posterisk.study.planning.plan_file import plan_text, read_plan
@@ -121,7 +122,7 @@ def test_the_command_proposes_a_mapping_that_works_once_its_marks_are_cleared(
     for _ in range(2):
         assert command("validate", file, theirs, "--out", tmp_path / "run") == 2
     proposal = tmp_path / "oslo-mapping-2.csv"
-    assert f"--mapping {proposal}" in capsys.readouterr().err
+    assert f"--mapping {quote(str(proposal))}" in capsys.readouterr().err
     assert (tmp_path / "oslo-mapping.csv").read_text() == "my own work"
     assert len(list(tmp_path.iterdir())) == 4
     assert command("score", file, theirs, "--mapping", proposal) == 2
