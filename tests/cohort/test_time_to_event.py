@@ -330,5 +330,6 @@ def test_the_public_cohorts_have_their_counts_and_no_false_concern(shared):
         # By chance, 50.4% of colon's patients had a recurrence.
         # In mgus2, the last years' recruits could not reach the horizon.
         expected = {"whas500": {"horizon-reach"}, "mgus2": {"no-chance"}}
-        expected["colon"] = {"sampled-cohort"}
+        expected |= {trial: {"maybe-treatment"} for trial in ("colon", "pbc", "veteran")}
+        expected["colon"] |= {"sampled-cohort"}
         assert found == expected.get(entry["name"], set())
