@@ -1,10 +1,11 @@
-"""Today's commands beside those of release 22a4dc9, in one run.
+"""Today's commands beside those of release 68c4eb6, in one run.
 
-    python -m benchmarks.release COHORTS_FOLDER [pima] [gusto] [score] [explain] [levels]
+    python -m benchmarks.release COHORTS_FOLDER [pima] [rerun] [validate] [gusto] [score] ...
 
 Both run on this environment's libraries, with the same models and folds. Times are by the clock,
 with Python's start included, so leave every core free. "Cold" has no compiled programs on disk;
 "warm" is the same command into a new folder. Each version scores with the model that it saves.
+A target of 1 asks only that the work be no slower.
 """
 
 import argparse
@@ -27,9 +28,10 @@ from benchmarks.scale import simulated
 from benchmarks.tables import print_table
 from posterisk.replications import wdbc
 
-RELEASE = "22a4dc9"
+RELEASE = "68c4eb6"
 REPOSITORY = Path(__file__).parents[1]
-MODELS = "--models=bayes,dropout,variational,logistic,spline,boosting,single"
+WORK = "pima", "rerun", "validate", "gusto", "score", "explain", "levels"
+NO_SLOWER = "1"
 Row = dict[str, str]
 
 
@@ -44,8 +46,8 @@ class Version:
 
     def saved_model(self, cohort: Path, *flags: str) -> Path:
         """A hold-out saves the same model as cross-validation does, and sooner."""
-        out = self.folder / "model"
-        self.run("study", cohort, *flags, "--models=bayes", "--design=holdout", "--out", out)
+        out, design = self.folder / "model", ("--models=bayes", "--design=holdout")
+        self.run("study", cohort, *flags, *design, "--out", out, "--overwrite")
         return out / "model.posterisk"
 
 
@@ -56,35 +58,58 @@ class Contest:
     given: argparse.Namespace
 
     def pima(self) -> Iterator[Row]:
-        return self._default_study("pima", "cold", "warm")
+        return self._default_study("pima", cold="0.7", warm=NO_SLOWER)
+
+    def rerun(self) -> Iterator[Row]:
+        study = self._file("cohort", simulated(2000)[0]), "--outcome=event"
+        self._studied("rerun", *study, "--threshold=0.1")
+        runs = self._studied("rerun", *study, "--threshold=0.2")
+        yield row("Running again with another threshold, 2,000 patients", "0.5", *runs)
+
+    def validate(self) -> Iterator[Row]:
+        rows = self.given.validated
+        table, risk = simulated(2000 + rows)
+        kinds = {
+            "yes or no": (table, []),
+            "time to event": (with_follow_up(table, risk), ["--time=years", "--horizon=1"]),
+        }
+        for kind, (everyone, flags) in kinds.items():
+            development = self._file("cohort", everyone[:2000])
+            patients = self._file("patients", everyone[2000:])
+            models = [v.saved_model(development, "--outcome=event", *flags) for v in self.versions]
+            runs = [
+                version.run("validate", model, patients, "--out", version.folder / kind)
+                for version, model in zip(self.versions, models, strict=True)
+            ]
+            yield row(f"`validate`, {rows:,} rows, {kind}", "0.5 of CPU time", *runs)
 
     def gusto(self) -> Iterator[Row]:
-        return self._default_study("gusto", "cold")
+        return self._default_study("gusto", cold=NO_SLOWER)
 
     def score(self) -> Iterator[Row]:
         table = simulated(max(self.given.patients, self.given.rows))[0]
         runs = self._scored(
             table[: self.given.rows], ["--outcome=event"], table[: self.given.patients]
         )
-        yield row(f"`score`, {self.given.patients:,} complete patients", 0.4, *runs)
+        yield row(f"`score`, {self.given.patients:,} complete patients", NO_SLOWER, *runs)
 
     def explain(self) -> Iterator[Row]:
         table, flags = wdbc.wdbc_table(), [f"--outcome={wdbc.OUTCOME}", f"--event={wdbc.EVENT}"]
         runs = self._scored(table, flags, table[:100], "--explain")
-        yield row("`score --explain`, 100 WDBC patients", 0.5, *runs)
+        yield row("`score --explain`, 100 WDBC patients", NO_SLOWER, *runs)
 
     def levels(self) -> Iterator[Row]:
         rows, levels = self.given.rows, self.given.levels
         cohort = self._file("cohort", with_many_levels(rows, levels))
         flags = "--outcome=event", "--categorical=clinic", "--models=logistic"
         runs = self._studied("levels", cohort, *flags)
-        yield row(f"`logistic`, {levels} levels on {rows:,} rows", 0.2, *runs)
+        yield row(f"`logistic`, {levels} levels on {rows:,} rows", NO_SLOWER, *runs)
 
-    def _default_study(self, name: str, *states: str) -> Iterator[Row]:
+    def _default_study(self, name: str, **targets: str) -> Iterator[Row]:
         (cohort,) = listed_cohorts(self.given.cohorts, [name])
-        for state in states:
-            runs = self._studied(state, cohort.path, *cohort.flags, MODELS)
-            yield row(f"Default study of {name}, {state}", 0.6, *runs)
+        for state, target in targets.items():
+            runs = self._studied(state, cohort.path, *cohort.flags)
+            yield row(f"Default study of {name}, {state}", target, *runs)
 
     def _studied(self, name: str, *arguments: object) -> list[Measured]:
         runs = [v.run("study", *arguments, "--out", v.folder / name) for v in self.versions]
@@ -117,13 +142,21 @@ def with_many_levels(rows: int, levels: int) -> pd.DataFrame:
     return table.assign(clinic=[f"c{each}" for each in clinic], event=rng.binomial(1, risk))
 
 
-def row(work: str, target: float, then: Measured, now: Measured) -> Row:
+def with_follow_up(table: pd.DataFrame, risk: np.ndarray) -> pd.DataFrame:
+    """Constant hazards that give each risk by one year, and censoring over three years."""
+    rng = np.random.default_rng(1)
+    ends, leaves = rng.exponential(-1 / np.log1p(-risk)), rng.uniform(0, 3, len(risk))
+    years = np.ceil(np.minimum(ends, leaves) * 1000) / 1000
+    return table.assign(years=years, event=(ends <= leaves).astype(int))
+
+
+def row(work: str, target: str, then: Measured, now: Measured) -> Row:
     return {
         "Work": work,
         "Release, s": f"{then.seconds:.1f}",
         "Now, s": f"{now.seconds:.1f}",
         "Ratio": f"{now.seconds / then.seconds:.2f}",
-        "Target": str(target),
+        "Target": target,
         "Ratio of CPU time": f"{now.cpu_seconds / then.cpu_seconds:.2f}",
         "Release, GB": f"{then.gigabytes:.2f}",
         "Now, GB": f"{now.gigabytes:.2f}",
@@ -143,7 +176,7 @@ def rows_of(given: argparse.Namespace, release: Path) -> Iterator[Row]:
     for source in sources.values():
         # As pip does on installing, or the first command would pay for it.
         subprocess.run([sys.executable, "-m", "compileall", "-q", source], check=True)
-    for name in given.names or ("pima", "gusto", "score", "explain", "levels"):
+    for name in given.names or WORK:
         with TemporaryDirectory() as scratch:
             then, now = (Version(source, Path(scratch, key)) for key, source in sources.items())
             yield from getattr(Contest((then, now), Path(scratch), given), name)()
@@ -152,8 +185,9 @@ def rows_of(given: argparse.Namespace, release: Path) -> Iterator[Row]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cohorts", type=Path)
-    parser.add_argument("names", nargs="*")
+    parser.add_argument("names", nargs="*", help=f"of {', '.join(WORK)}; all by default")
     parser.add_argument("--patients", type=int, default=1_000_000, help="to score")
+    parser.add_argument("--validated", type=int, default=50_000, help="rows to validate")
     parser.add_argument("--rows", type=int, default=10_000, help="of a simulated cohort")
     parser.add_argument("--levels", type=int, default=900)
     given = parser.parse_args()
