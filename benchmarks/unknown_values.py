@@ -51,7 +51,8 @@ def measurements(posterior, record, known, threshold, order=None):
         left
         and DOUBTFUL[0] < np.mean(posterior.filled_draws(patient[None]) >= threshold) < DOUBTFUL[1]
     ):
-        best = None if order else measure_next(posterior, patient, threshold, DOUBTFUL, among=left)
+        asked = posterior, patient[None], threshold, DOUBTFUL
+        best = None if order else measure_next(*asked, among=left)[0]
         chosen = best.predictor if best else left[0]
         patient[chosen], taken = record[chosen], taken + 1
         left.remove(chosen)

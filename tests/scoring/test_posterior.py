@@ -61,6 +61,27 @@ def test_fusing_and_tiling_change_no_arrangement_of_layers(plan, seed):
     block, x = Block("any", (0, 2, 2, 1), tuple(layers)), rng.normal(size=(260, 3)) / 2
     found = FrozenPosterior(UNCHANGED, (block, block)).log_odds_draws(x)
     np.testing.assert_allclose(found, 2 * block(x), rtol=1e-7, atol=1e-9)
+    assert_paired_draws_follow_the_definition(block, rng)
+
+
+def assert_paired_draws_follow_the_definition(block, rng):
+    """Each of 70 draws has its own value of the last predictor, in two of three rows."""
+    posterior, x = FrozenPosterior(UNCHANGED, (block,)), rng.normal(size=(70, 3, 3)) / 2
+    known = np.array([[1, 1, 0], [1, 1, 1], [1, 1, 0]], bool)
+    x, draws = np.where(known, x[0], x), np.arange(70) % posterior.draws
+    paired = posterior.paired(draws)
+    sums = paired.known_sums(x[0], known)
+    paired.add_term(sums, np.array([0, 2]), 2, x[:, [0, 2], 2].T)
+    expected = [block(own)[draw] for own, draw in zip(x, draws, strict=True)]
+    np.testing.assert_allclose(paired.evaluator.outputs(sums)[0], expected, rtol=1e-7, atol=1e-9)
+
+
+def test_blocks_without_inputs_or_an_affine_layer_can_be_paired():
+    rng = np.random.default_rng(0)
+    constant = Affine(np.zeros((1, 0, 1)), rng.normal(size=(70, 1)))
+    curve = Diagonal(*rng.normal(size=(2, 70, 1))), Elementwise("tanh")
+    for block in (Block("constant", (), (constant,)), Block("curve", (2,), curve)):
+        assert_paired_draws_follow_the_definition(block, rng)
 
 
 def test_curves_of_repeated_values_follow_their_definition_alone_and_in_a_batch():

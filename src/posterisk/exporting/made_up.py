@@ -13,7 +13,7 @@ from posterisk.core.rounding import to_digits
 from posterisk.evidence.presentation.terms import example_of
 from posterisk.exporting.inputs import Input, Inputs
 from posterisk.scoring.checks.familiarity import flagged
-from posterisk.scoring.missing.joint import FILLS
+from posterisk.scoring.missing.conditioning import FILLS
 from posterisk.scoring.model import RiskModel
 from posterisk.scoring.summary import summarise
 from posterisk.service.derived_fields import example_values

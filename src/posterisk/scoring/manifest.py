@@ -19,7 +19,8 @@ from posterisk.scoring.graph.encoding import Encoding
 from posterisk.scoring.graph.heads import LogisticHead, StoredHazards
 from posterisk.scoring.graph.layers import Affine, Block, Diagonal, Elementwise, Function, Layer
 from posterisk.scoring.graph.posterior import FrozenPosterior
-from posterisk.scoring.missing.joint import Joint, Mixture
+from posterisk.scoring.missing.conditioning import Mixture
+from posterisk.scoring.missing.joint import Joint
 from posterisk.scoring.missing.margin import Margin
 from posterisk.scoring.missing.unknown import Blanks
 from posterisk.scoring.referral import Referral

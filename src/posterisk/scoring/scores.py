@@ -252,11 +252,9 @@ class Scorer:
         undecided = (
             referred & (low < summary.p_above_threshold) & (summary.p_above_threshold < high)
         )
-        return {
-            row: best
-            for row in np.flatnonzero(undecided & filled.unknown(values).any(axis=1)).tolist()
-            if (best := measure_next(filled, values[row], self.threshold, doubtful))
-        }
+        rows = np.flatnonzero(undecided & filled.unknown(values).any(axis=1)).tolist()
+        found = measure_next(filled, values[rows], self.threshold, doubtful) if rows else []
+        return {row: best for row, best in zip(rows, found, strict=True) if best}
 
 
 AnyScorer = TypeVar("AnyScorer", bound=Scorer)

@@ -19,7 +19,7 @@ from posterisk.scoring.describing.timeline import timeline_of
 from posterisk.scoring.graph.encoding import LARGEST_INPUT
 from posterisk.scoring.graph.heads import LARGEST_LOG_RATIO
 from posterisk.scoring.manifest import to_manifest
-from posterisk.scoring.missing.joint import PLACES
+from posterisk.scoring.missing.conditioning import PLACES
 from posterisk.scoring.missing.margin import LEAST_VARIANCE
 from posterisk.scoring.missing.measure_next import FEWEST_DRAWS, MOST_LEVELS
 from posterisk.scoring.missing.not_measured import pilot_of
@@ -35,7 +35,8 @@ from posterisk.stats.inputs import CLIP
 from posterisk.tables.cells import MISSING_WORDS, NO_NUMBER_WORDS
 
 _SCRIPTS = (
-    *("evaluator", "heads", "joint", "model", "rules", "measure_next", "explanation"),
+    *("evaluator", "paired", "heads", "joint", "walks", "model", "rules", "measure_next"),
+    "explanation",
     *("wording", "figures", "curves", "series", "arms", "results", "expressions"),
     *("reading", "visits", "pasted_dates", "paste", "form", "record", "page"),
 )

@@ -12,7 +12,8 @@ from posterisk.core.records import Floats
 from posterisk.models.missing.mixture import fit_mixture
 from posterisk.models.training import Training
 from posterisk.scoring.checks.profile import quantiles, winsorised
-from posterisk.scoring.missing.joint import FILLS, PAIR_RANKS, Joint
+from posterisk.scoring.missing.conditioning import FILLS, PAIR_RANKS
+from posterisk.scoring.missing.joint import Joint
 from posterisk.scoring.missing.margin import Margin
 from posterisk.scoring.population import shares_below
 

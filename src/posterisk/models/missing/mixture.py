@@ -17,7 +17,7 @@ import scipy
 from posterisk.cohort.target import sampling_weight
 from posterisk.core.records import Floats, Ints
 from posterisk.models.training import Training
-from posterisk.scoring.missing.joint import Mixture
+from posterisk.scoring.missing.conditioning import Mixture
 from posterisk.scoring.missing.margin import FARTHEST, Margin, truncated_normal
 from posterisk.scoring.population import unequal, weighted_sample
 

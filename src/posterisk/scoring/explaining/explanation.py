@@ -6,6 +6,7 @@ they are given the patient's values of the predictors in it.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from math import comb
 from typing import final
 
@@ -16,6 +17,7 @@ from posterisk.cohort.schema import Predictor
 from posterisk.core.records import Floats, Ints
 from posterisk.scoring.explaining.background import make_background
 from posterisk.scoring.explaining.mixing import FrozenMixer, KnownMixer
+from posterisk.scoring.explaining.walking import walked_values
 from posterisk.scoring.graph.layers import Precision
 from posterisk.scoring.graph.posterior import FrozenPosterior
 from posterisk.scoring.graph.threads import each, slices
@@ -119,6 +121,11 @@ class Explainer:
         shares = [slice(r, None, rounds) if shared_out else slice(None) for r in range(rounds)]
         for rows in slices(len(values), _PATIENTS_AT_ONCE):
             patients = values[rows]
+            if self.orders is not None and isinstance(posterior, GivenKnown):
+                walk = partial(walked_values, posterior.filled, self.background, self.orders)
+                shapley = np.stack(each(walk, list(patients)), axis=1)
+                yield rows, shapley, _standard_error([shapley[s].mean(axis=0) for s in shares])
+                continue
             mixer = _mixer(posterior, self.background, patients, precision)
             if self.orders is None:
                 yield rows, _exact(mixer, len(patients), *self.background.shape), 0.0
@@ -129,7 +136,12 @@ class Explainer:
                 sampled = _permutation_round(mixer, len(patients), share, orders)
                 shapley[share] += sampled if shared_out else sampled / rounds
                 means.append(sampled.mean(axis=0))
-            yield rows, shapley, np.std(means, axis=0, ddof=1) / np.sqrt(rounds)
+            yield rows, shapley, _standard_error(means)
+
+
+def _standard_error(means: Sequence[Floats]) -> Floats:
+    """Of the mean of the rounds' means."""
+    return np.asarray(np.std(means, axis=0, ddof=1) / np.sqrt(len(means)))
 
 
 def _mixer(

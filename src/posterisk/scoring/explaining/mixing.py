@@ -65,10 +65,10 @@ class KnownMixer:
         self._posterior, self._background, self._patients = posterior, background, patients
 
     def risks(self, draws: slice, coalitions: Bools) -> Risks:
-        posterior, inside = self._posterior.take(draws), coalitions.transpose(1, 2, 0)
+        inside = coalitions.transpose(1, 2, 0)
 
         def of(patient: int) -> Floats:
             mixed = np.where(inside, self._patients[patient], self._background[:, None])
-            return posterior.risk_draws(mixed.reshape(-1, len(coalitions)))
+            return self._posterior.risk_draws(mixed.reshape(-1, len(coalitions)))[draws]
 
         return of

@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import Field
 
 from posterisk.core.records import Floats, Ints, Record
+from posterisk.scoring.graph.interpolation import interpolate
 
 # In `Indicators`, a missing category is a level of its own, with this code.
 MISSING_LEVEL = -2
@@ -44,7 +45,7 @@ class Interpolated(Record):
     scores: tuple[float, ...]
 
     def apply(self, x: Floats) -> Floats:
-        return np.interp(np.where(np.isnan(x), self.fill, x), self.knots, self.scores)[:, None]
+        return interpolate(np.where(np.isnan(x), self.fill, x), self.knots, self.scores)[:, None]
 
 
 @final
@@ -73,13 +74,13 @@ class Indicators(Record):
     omitted: int | None = None
 
     def apply(self, x: Floats) -> Floats:
-        codes = np.where(np.isnan(x), MISSING_LEVEL, x)[:, None]
-        matches = codes == np.array(self.levels)
-        known = matches.any(axis=1, keepdims=True) | (codes == self.omitted)
-        shares = np.array(self.shares)
-        columns: Floats = np.where(matches, 2.0 * (1 - shares), -2.0 * shares)
-        columns[~known[:, 0]] = 0.0
-        return columns
+        codes = np.where(np.isnan(x), MISSING_LEVEL, x)
+        matches = codes == np.array(self.levels)[:, None]
+        known = matches.any(axis=0)
+        if self.omitted is not None:
+            known |= codes == self.omitted
+        shares = np.array(self.shares)[:, None]
+        return np.where(known, 2.0 * (matches - shares), 0.0).T
 
 
 Step = Standardised | Interpolated | MissingFlag | Indicators
@@ -96,7 +97,20 @@ class Encoding(Record):
     def apply(self, values: Floats) -> Floats:
         """The coded matrix as inputs, shaped (row, input)."""
         with np.errstate(over="ignore"):
-            inputs = np.hstack([step.apply(values[:, step.predictor]) for step in self.steps])
+            columns = [step.apply(values[:, step.predictor]) for step in self.steps]
+        inputs = np.empty((len(values), len(self.sources)))
+        np.concatenate(columns, axis=1, out=inputs)
+        return inputs.clip(-LARGEST_INPUT, LARGEST_INPUT, out=inputs)
+
+    def of_predictor(self, predictor: int, x: Floats) -> Floats:
+        """One predictor's own inputs, from values shaped (row, draw) to (row, input, draw)."""
+        inputs = np.empty((len(x), self.sources.count(predictor), x.shape[1]))
+        start = 0
+        for step in (step for step in self.steps if step.predictor == predictor):
+            with np.errstate(over="ignore"):
+                columns = step.apply(x.ravel()).T.reshape(-1, *x.shape)
+            inputs[:, start : start + len(columns)] = columns.swapaxes(0, 1)
+            start += len(columns)
         return inputs.clip(-LARGEST_INPUT, LARGEST_INPUT, out=inputs)
 
     @cached_property

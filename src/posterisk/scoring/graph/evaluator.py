@@ -40,7 +40,7 @@ def _part(parameter: Parameter, draws: slice) -> Parameter:
     return parameter if len(parameter) == 1 else parameter[draws]
 
 
-def _fuse(layers: Sequence[Layer], precision: Precision) -> list[Layer]:
+def fuse(layers: Sequence[Layer], precision: Precision) -> list[Layer]:
     """Fold each diagonal layer into a neighbouring affine one, where that saves work."""
     fused: list[Layer] = []
     for layer in layers:
@@ -99,7 +99,7 @@ class _StagedBlock:
     """A block in two stages: the layers that all draws share, and those that vary by draw."""
 
     def __init__(self, block: Block, precision: Precision = np.float64) -> None:
-        layers = _fuse(block.layers, precision)
+        layers = fuse(block.layers, precision)
         shared = list(takewhile(lambda layer: _draws(layer) == 1, layers))
         varying = layers[len(shared) :]
         self.block, self.precision = block, precision

@@ -175,11 +175,7 @@ class Block:
 
     def __call__(self, encoded: Floats) -> Floats:
         """From (patient, input) to (draw, patient). The definition that `Evaluator` speeds up."""
-        return self.paired(encoded[None])
-
-    def paired(self, encoded: Floats) -> Floats:
-        """Likewise from (draw, patient, input), when each draw has inputs of its own."""
-        x = encoded.take(self.inputs, axis=2)
+        x = encoded[None].take(self.inputs, axis=2)
         for layer in self.layers:
             x = layer(x)
         return x[:, :, 0]

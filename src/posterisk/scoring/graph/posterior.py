@@ -15,6 +15,7 @@ from posterisk.scoring.graph.encoding import Encoding
 from posterisk.scoring.graph.evaluator import Evaluator
 from posterisk.scoring.graph.heads import Head, LogisticHead
 from posterisk.scoring.graph.layers import Block, count_draws
+from posterisk.scoring.graph.paired import Paired, PairedEvaluator
 from posterisk.scoring.graph.threads import each, slices
 
 # Many patients at once share more of their values, and so more of the work.
@@ -63,7 +64,11 @@ class FrozenPosterior:
     def _evaluator(self) -> Evaluator:
         return Evaluator(self.blocks, self.head.outputs)
 
-    @property
+    @cached_property
+    def _paired_evaluators(self) -> dict[bytes, PairedEvaluator]:
+        return {}
+
+    @cached_property
     def draws(self) -> int:
         return count_draws(*(layer for block in self.blocks for layer in block.layers))
 
@@ -83,14 +88,14 @@ class FrozenPosterior:
     def risk_draws(self, values: Floats) -> Floats:
         return self._in_chunks(self.head.risk, values)
 
-    def paired_risks(self, filled: Floats) -> Floats:
-        """From a coded matrix for each draw to risks, shaped (draw, patient)."""
-        draws, patients, predictors = filled.shape
-        encoded = self.encoding.apply(filled.reshape(-1, predictors)).reshape(draws, patients, -1)
-        outputs = np.zeros((self.head.outputs, draws, patients))
-        for block in self.blocks:
-            outputs[block.output] += block.paired(encoded)
-        return self.head.risk(outputs)
+    def paired(self, draws: Ints) -> Paired:
+        """These draws, each of which can be given values of its own."""
+        if (key := draws.tobytes()) not in self._paired_evaluators:
+            blocks = [block.take(draws) for block in self.blocks]
+            self._paired_evaluators[key] = PairedEvaluator(
+                blocks, self.encoding.sources, self.head.outputs, len(draws)
+            )
+        return Paired(self.encoding, self._paired_evaluators[key], self.head.take(draws))
 
     def _in_chunks(self, evaluate: Callable[[Floats], Floats], values: Floats) -> Floats:
         result = np.empty((self._evaluator.draws, len(values)))
@@ -120,7 +125,7 @@ class FrozenPosterior:
         return self._sharing_evaluator(replace(self, encoding=encoding))
 
     def _sharing_evaluator(self, changed: "FrozenPosterior") -> "FrozenPosterior":
-        vars(changed)["_evaluator"] = self._evaluator
+        vars(changed).update(_evaluator=self._evaluator, _paired_evaluators=self._paired_evaluators)
         return changed
 
     def at(self, horizon: float) -> "FrozenPosterior":

@@ -5,28 +5,34 @@ confines its latent to an interval. Within a component, this is approximated by 
 counts as the noisy observation that would leave the latent the same mean and variance.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import NamedTuple, final
+from typing import Any, NamedTuple, final
 
 import numpy as np
 
 from posterisk.core.records import Bools, Floats, Ints
+from posterisk.scoring.graph.threads import slices
+from posterisk.scoring.missing.conditioning import (
+    FILLS,
+    Conditioner,
+    Mixture,
+    Observations,
+    chosen_components,
+)
 from posterisk.scoring.missing.margin import LEAST_VARIANCE, Margin, truncated_normal
 
-FILLS = 400
-# Where each fill falls among the components' chances. The two of a pair are neighbours, and the
-# golden ratio spreads any run of pairs evenly.
-PAIR_RANKS = (np.arange(FILLS // 2) * (np.sqrt(5) - 1) / 2 % 1).argsort().argsort()
-PLACES = (2 * PAIR_RANKS[:, None] + [0.5, 1.5]).ravel() / FILLS
-_CELLS_AT_ONCE = 1 << 21
+_ROWS_AT_ONCE = 1000
 
 
-class Mixture(NamedTuple):
-    shares: Floats  # (component,)
-    means: Floats  # (component, latent)
-    covariances: Floats  # (component, latent, latent)
+class Imputed(NamedTuple):
+    """One predictor's fills, in the rows that lack it."""
+
+    predictor: int
+    rows: Ints
+    latents: Floats  # (row, fill)
+    values: Floats  # (row, fill); NaN where it is drawn as not measured
 
 
 @final
@@ -52,6 +58,10 @@ class Joint:
         if not all(0 <= state < self.predictors for state in self.states):
             raise ValueError("The joint distribution has a state of no predictor.")
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Workers are sent the fields alone."""
+        return {part.name: getattr(self, part.name) for part in fields(self)}
+
     @property
     def predictors(self) -> int:
         return len(self.margins) - len(self.states)
@@ -61,9 +71,15 @@ class Joint:
         return np.isin(np.arange(self.predictors), self.states)
 
     @property
-    def rows_at_once(self) -> int:
-        """How many rows `latents` can take in bounded memory."""
-        return max(1, _CELLS_AT_ONCE // self.mixture.covariances.size)
+    def predictor_of(self) -> Ints:
+        """By latent."""
+        return np.array([*range(self.predictors), *self.states])
+
+    def latents_of(self, predictor: int) -> list[int]:
+        """Its own, then that of any state."""
+        if predictor not in self.states:
+            return [predictor]
+        return [predictor, self.predictors + self.states.index(predictor)]
 
     def without_states(self) -> "Joint":
         """The distribution of the values alone, which treats every blank as uninformative."""
@@ -99,70 +115,66 @@ class Joint:
             tables.append(np.array([centre + sd * seen, sd**2 * error, correction]))
         return tuple(tables)
 
-    def _observations(self, values: Floats, unknown: Bools) -> Floats:
-        """The same three, shaped (3, component, row, latent). A hidden latent's first is NaN."""
+    @cached_property
+    def _conditioner(self) -> Conditioner:
+        """A latent's usual error is that of its commonest knot, or of a value between knots."""
+        errors = np.full(self.mixture.means.shape, LEAST_VARIANCE)
+        for at, (margin, table) in enumerate(
+            zip(self.margins, self.knot_observations, strict=True)
+        ):
+            shares = np.subtract(margin.through, margin.below)
+            if shares.max() > 1 - shares.sum():
+                errors[:, at] = table[1, :, shares.argmax()]
+        return Conditioner(self.mixture, errors)
+
+    def observations(self, values: Floats, unknown: Bools) -> Observations:
         blank = np.where(unknown, np.nan, np.isnan(values))[:, list(self.states)]
         columns, found = np.hstack([values, blank]).T, []
         for margin, table, x in zip(self.margins, self.knot_observations, columns, strict=True):
             knot, between = margin.place(x)
             exact = np.array([between, LEAST_VARIANCE * ~np.isnan(between), np.zeros(len(x))])
             found.append(np.where(knot < 0, exact[:, None], table[..., knot]))
-        return np.stack(found, axis=-1)
+        return Observations(*np.stack(found, axis=-1))
 
-    def latents(self, values: Floats, unknown: Bools, fills: Ints) -> Floats:
-        """Given each row's known values, from fills shaped (row or 1, fill) to (row, latent, fill).
+    def value(self, predictor: int, latent: Floats, state: Floats | None = None) -> Floats:
+        """From its `latents_of`. A value can be drawn as not measured."""
+        drawn = self.margins[predictor].value(latent)
+        if state is None:
+            return drawn
+        is_blank = self.margins[self.latents_of(predictor)[1]].value(state) == 1
+        return np.where(is_blank, np.nan, drawn)
 
-        Only the hidden latents have a meaning.
-        """
-        shares, means, covariances = self.mixture
-        seen, error, correction = self._observations(values, unknown)
-        # With the known latents first, one Cholesky factor holds the others' means and covariance.
-        order = np.argsort(np.isnan(seen[0]), axis=1, kind="stable")
-        rows = np.arange(len(values))[:, None]
-        gap = (seen - means[:, None])[:, rows, order]
-        hidden = np.isnan(gap[0])
-        covariance = covariances[:, order[:, :, None], order[:, None, :]]
-        np.einsum("...ii->...i", covariance)[...] += error[:, rows, order]
-        factor = np.linalg.cholesky(covariance)
-        whitened = np.zeros_like(gap)
-        for at in range((~hidden).sum(axis=1).max()):
-            rest = gap[..., at] - np.einsum("kri,kri->kr", factor[..., at, :at], whitened[..., :at])
-            whitened[..., at] = np.where(hidden[:, at], 0, rest / factor[..., at, at])
-        misfit = whitened**2 / 2 + ~hidden * np.log(np.einsum("...ii->...i", factor))
-        log_chance = np.log(shares)[:, None] + (correction - misfit).sum(axis=2)
-        chances = np.exp(log_chance - log_chance.max(axis=0)).cumsum(axis=0)[..., None]
-        chosen = (chances < PLACES[fills % FILLS] * chances[-1]).sum(axis=0)
-
-        noise = self.noise[fills % FILLS].swapaxes(1, 2)
-        shocks = np.broadcast_to(noise, (len(values), *noise.shape[1:]))[rows, order]
-        shocks *= hidden[..., None]
-        centres = means[:, order] + np.einsum("krij,krj->kri", factor, whitened)
-        drawn = np.empty_like(shocks)
-        for component in np.unique(chosen):
-            own = centres[component, ..., None] + factor[component] @ shocks
-            np.copyto(drawn, own, where=chosen[:, None] == component)
-        return np.asarray(drawn[rows, order.argsort(axis=1)])
-
-    def filled(self, values: Floats, unknown: Bools, latents: Floats) -> Floats:
-        """Coded matrices, shaped (fill, row, predictor). A value can be drawn as not measured."""
-        filled = np.repeat(values[None], latents.shape[2], axis=0)
+    def imputed(self, values: Floats, unknown: Bools, fills: Ints) -> Iterator[Imputed]:
+        """Each unknown value given its row's known ones, for fills shaped (row or 1, fill)."""
+        observed = self.observations(values, unknown)
+        cell = observed.hidden.cumsum().reshape(observed.hidden.shape) - 1
+        latents = np.empty((observed.hidden.sum(), fills.shape[1]))
+        shared_noise = self.noise.T[:, fills[0] % FILLS]
+        for rows, hidden, conditional in self._conditioner.conditionals(observed):
+            if len(fills) == 1:
+                own, noise = fills, shared_noise[hidden]
+            else:
+                own, noise = fills[rows], self.noise.T[hidden[..., None], fills[rows, None] % FILLS]
+            chosen = chosen_components(conditional.log_chance, own)[:, None]
+            drawn = np.empty_like(noise)
+            for component, (_, centres, factors) in enumerate(zip(*conditional, strict=True)):
+                drawn = np.where(chosen == component, factors @ noise + centres[..., None], drawn)
+            latents[cell[rows[:, None], hidden]] = drawn
         for predictor in np.flatnonzero(unknown.any(axis=0)).tolist():
-            rows = unknown[:, predictor]
-            drawn = self.margins[predictor].value(latents[rows, predictor])
-            if predictor in self.states:
-                state = self.predictors + self.states.index(predictor)
-                drawn[self.margins[state].value(latents[rows, state]) == 1] = np.nan
-            filled[:, rows, predictor] = drawn.T
-        return filled
+            rows = np.flatnonzero(unknown[:, predictor])
+            latent, *state = (latents[cell[rows, at]] for at in self.latents_of(predictor))
+            yield Imputed(predictor, rows, latent, self.value(predictor, latent, *state))
 
     def fills(self, values: Floats, unknown: Bools, which: Ints) -> Floats:
-        return self.filled(values, unknown, self.latents(values, unknown, which[None]))
+        """Coded matrices, shaped (fill, row, predictor). `which` may have a row for each row."""
+        filled = np.repeat(values[None], which.shape[-1], axis=0)
+        for each in self.imputed(values, unknown, np.atleast_2d(which)):
+            filled[:, each.rows, each.predictor] = each.values.T
+        return filled
 
     def one_fill_each(self, values: Floats, unknown: Bools) -> Floats:
         """A completed cohort, for figures that average over its rows."""
         completed, incomplete = values.copy(), np.flatnonzero(unknown.any(axis=1))
-        for start in range(0, len(incomplete), self.rows_at_once):
-            rows = incomplete[start : start + self.rows_at_once]
-            latents = self.latents(values[rows], unknown[rows], rows[:, None])
-            completed[rows] = self.filled(values[rows], unknown[rows], latents)[0]
+        for rows in (incomplete[part] for part in slices(len(incomplete), _ROWS_AT_ONCE)):
+            completed[rows] = self.fills(values[rows], unknown[rows], rows[:, None])[0]
         return completed

@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from posterisk.core.records import Floats, Ints, Record
+from posterisk.scoring.graph.interpolation import count_below, interpolate
 
 # The least variance that a known value leaves its latent, and what that falls short of one by.
 LEAST_VARIANCE = 1e-3
@@ -85,6 +86,6 @@ class Margin(Record):
 
     def value(self, latent: Floats) -> Floats:
         if not self.is_number:
-            return np.array(self.knots)[np.searchsorted(self.bounds[1:-1:2], latent)]
-        x: Floats = np.interp(latent, self.bounds, np.repeat(self.knots, 2))
+            return np.array(self.knots).take(count_below(latent, np.array(self.bounds[1:-1:2])))
+        x = interpolate(latent, self.bounds, np.repeat(self.knots, 2))
         return np.floor(x + 0.5) if self.is_whole else x

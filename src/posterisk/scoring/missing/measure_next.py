@@ -4,13 +4,15 @@ The draws' log-odds are regressed on each imputed value. The residual spread is 
 once that value was measured.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection
 from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 
-from posterisk.core.records import Floats
+from posterisk.core.records import Floats, Ints
+from posterisk.scoring.graph.interpolation import count_below
+from posterisk.scoring.graph.threads import each
 from posterisk.scoring.missing.unknown import Filled
 from posterisk.stats.inputs import log_odds
 
@@ -26,35 +28,54 @@ class NextMeasurement(NamedTuple):
 
 def measure_next(
     posterior: Filled,
-    patient: Floats,
+    patients: Floats,
     threshold: float,
     doubtful: tuple[float, float],
-    among: Sequence[int] | None = None,
-) -> NextMeasurement | None:
+    among: Collection[int] | None = None,
+) -> list[NextMeasurement | None]:
     """A decision is in doubt while the share of draws above the threshold is within `doubtful`."""
-    values, joint = patient[None], posterior.joint
-    unknown = posterior.unknown(values)
-    latents = joint.latents(values, unknown, posterior.fills[None])
-    filled = joint.filled(values, unknown, latents)
-    above = log_odds(posterior.risks_of(filled)[:, 0]) - log_odds(np.array([threshold]))
     low, high = (NormalDist().inv_cdf(share) for share in doubtful)
-    options = []
-    for predictor in among or np.flatnonzero(unknown[0]).tolist():
-        drawn = filled[:, 0, predictor]
-        if np.sum(measured := ~np.isnan(drawn)) < FEWEST_DRAWS:
-            continue
-        latent = latents[0, predictor, measured]
-        expected, terms = _explained(above[measured], drawn[measured], latent)
-        spread = np.sqrt(np.sum((above[measured] - expected) ** 2) / (measured.sum() - terms))
-        settled = (expected <= low * spread) | (expected >= high * spread)
-        options.append(NextMeasurement(predictor, float(settled.mean()), float(spread)))
-    return max(options, key=lambda each: (each.chance, -each.spread), default=None)
+
+    def of(rows: slice) -> list[NextMeasurement | None]:
+        values = patients[rows]
+        imputed = list(posterior.imputed(values))
+        above = log_odds(posterior.risks_of(values, imputed).T) - log_odds(np.array([threshold]))
+        above = np.ascontiguousarray(above)
+        chances, spreads = np.full(values.shape, -1.0), np.zeros(values.shape)
+        for own in (own for own in imputed if among is None or own.predictor in among):
+            enough = np.count_nonzero(own.values == own.values, axis=1) >= FEWEST_DRAWS
+            at, drawn = own.rows[enough], own.values[enough]
+            measured = ~np.isnan(drawn)
+            expected, terms = _explained(above[at], drawn, own.latents[enough])
+            squares = ((above[at] - expected) ** 2 * measured).sum(axis=1)
+            spread = np.sqrt(squares / (measured.sum(axis=1) - terms))[:, None]
+            settled = (expected <= low * spread) | (expected >= high * spread)
+            chances[at, own.predictor] = (settled & measured).sum(axis=1) / measured.sum(axis=1)
+            spreads[at, own.predictor] = spread[:, 0]
+        best = np.lexsort((spreads, -chances))[:, 0].tolist()
+        return [
+            NextMeasurement(at, float(chance[at]), float(spread[at])) if chance[at] >= 0 else None
+            for at, chance, spread in zip(best, chances, spreads, strict=True)
+        ]
+
+    return [best for tile in each(of, posterior.tiles(patients)) for best in tile]
 
 
-def _explained(above: Floats, drawn: Floats, latent: Floats) -> tuple[Floats, int]:
-    """The log-odds expected given the value, and how many terms were fitted for them."""
-    levels, level = np.unique(drawn, return_inverse=True)
-    if len(levels) <= MOST_LEVELS:
-        return (np.bincount(level, above) / np.bincount(level))[level], len(levels)
-    centred = latent - latent.mean()
-    return above.mean() + centred * (centred @ above) / (centred @ centred), 2
+def _explained(above: Floats, drawn: Floats, latents: Floats) -> tuple[Floats, Ints]:
+    """The log-odds expected given the value, shaped (row, draw), and each row's number of terms.
+
+    Only the draws in which the value was measured count.
+    """
+    measured = ~np.isnan(drawn)
+    share = measured / measured.sum(axis=1, keepdims=True)
+    centred = (latents - np.vecdot(latents, share)[:, None]) * measured
+    slope = np.vecdot(centred, above) / np.vecdot(centred, centred)
+    expected = np.vecdot(above, share)[:, None] + centred * slope[:, None]
+    levels = 1 + np.count_nonzero(np.diff(np.sort(drawn)) > 0, axis=1)
+    if (few := np.flatnonzero(levels <= MOST_LEVELS)).size:
+        codes = np.nan_to_num(drawn[few], nan=np.inf)
+        distinct = np.unique(codes)
+        cell = count_below(codes, distinct) + len(distinct) * np.arange(len(few))[:, None]
+        totals, counts = np.bincount(cell.ravel(), above[few].ravel()), np.bincount(cell.ravel())
+        expected[few] = (totals / counts.clip(1))[cell]
+    return expected, np.where(levels <= MOST_LEVELS, levels, 2)

@@ -4,7 +4,7 @@ One imputation is called a fill. The spread of the draws then includes the uncer
 values.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, cast, final
@@ -12,17 +12,19 @@ from typing import Literal, cast, final
 import numpy as np
 
 from posterisk.core.records import Bools, Floats, Ints
+from posterisk.scoring.graph.paired import Paired
 from posterisk.scoring.graph.posterior import FrozenPosterior, HorizonPosterior, Posterior
 from posterisk.scoring.graph.threads import each, slices
-from posterisk.scoring.missing.joint import FILLS, Joint
+from posterisk.scoring.missing.conditioning import FILLS
+from posterisk.scoring.missing.joint import Imputed, Joint
 
 # What a blank means: "not measured, as in development" where that was learned, or always unknown.
 Blanks = Literal["learned", "unknown"]
 # With fewer blanks, their effect on the log-odds has a standard error above a half.
 FEWEST_BLANKS = 20
 _FILLS_FOR_COMPARATORS = 50  # a model that is not saved needs only its mean risk
-_FEWEST_ROWS_AT_ONCE = 16
-_FILLED_ROWS_AT_ONCE = _FEWEST_ROWS_AT_ONCE * FILLS
+_FEWEST_ROWS_AT_ONCE, _MOST_ROWS_AT_ONCE = 16, 1000
+_CELLS_AT_ONCE = 4_000_000
 
 
 @final
@@ -76,13 +78,36 @@ class Filled:
         ]
 
     @cached_property
-    def _paired(self) -> FrozenPosterior:
-        return cast(FrozenPosterior, self.source).take(self.fills % self.source_draws)
+    def _paired(self) -> Paired | None:
+        if not isinstance(self.source, FrozenPosterior):
+            return None
+        return self.source.paired(self.fills % self.source_draws)
 
-    def risks_of(self, filled: Floats) -> Floats:
-        """From (fill, row, predictor) to (fill, row)."""
-        if isinstance(self.source, FrozenPosterior):
-            return self._paired.paired_risks(filled)
+    def tiles(self, values: Floats) -> list[slice]:
+        """Runs of rows whose fills fit in bounded memory."""
+        if self._paired:
+            blanks = np.isnan(values).sum(axis=1).max(initial=0)
+            width = 2 * int(blanks) + self._paired.evaluator.units
+        else:
+            width = self.joint.predictors + self.source_draws
+        rows = _CELLS_AT_ONCE // (len(self.fills) * width)
+        return slices(len(values), min(max(rows, _FEWEST_ROWS_AT_ONCE), _MOST_ROWS_AT_ONCE))
+
+    def imputed(self, values: Floats) -> Iterator[Imputed]:
+        return self.joint.imputed(values, self.unknown(values), self.fills[None])
+
+    def risks_of(self, values: Floats, imputed: Iterable[Imputed]) -> Floats:
+        """A saved model's risks for rows and their fills, shaped (fill, row)."""
+        assert self._paired is not None
+        sums = self._paired.known_sums(values, ~self.unknown(values))
+        for own in imputed:
+            self._paired.add_term(sums, own.rows, own.predictor, own.values)
+        return self._paired.risks(sums)
+
+    def _tile_draws(self, values: Floats) -> Floats:
+        if self._paired:
+            return self.risks_of(values, self.imputed(values))
+        filled = self.joint.fills(values, self.unknown(values), self.fills)
         draws = self.source.risk_draws(filled.reshape(-1, filled.shape[2]))
         by_fill = draws.reshape(len(draws), len(filled), -1)
         return by_fill[self.fills % len(draws), np.arange(len(filled))]
@@ -90,13 +115,11 @@ class Filled:
     def filled_draws(self, values: Floats) -> Floats:
         """A risk for each fill, shaped (fill, row)."""
         risks = np.empty((len(self.fills), len(values)))
-        at_once = min(_FILLED_ROWS_AT_ONCE // len(self.fills), self.joint.rows_at_once)
 
         def fill(rows: slice) -> None:
-            filled = self.joint.fills(values[rows], self.unknown(values[rows]), self.fills)
-            risks[:, rows] = self.risks_of(filled)
+            risks[:, rows] = self._tile_draws(values[rows])
 
-        each(fill, slices(len(values), max(at_once, _FEWEST_ROWS_AT_ONCE)))
+        each(fill, self.tiles(values))
         return risks
 
     def parts(self, values: Floats) -> Iterator[tuple[Ints, Floats]]:
@@ -131,9 +154,6 @@ class GivenKnown:
     @property
     def draws(self) -> int:
         return len(self.filled.fills)
-
-    def take(self, draws: slice) -> "GivenKnown":
-        return GivenKnown(replace(self.filled, share=draws))
 
     def risk_draws(self, values: Floats) -> Floats:
         # NaN is unequal to itself, so a blank is compared as infinity.

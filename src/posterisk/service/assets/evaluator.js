@@ -12,41 +12,75 @@ function interpolate(x, knots, scores) {
   if (Number.isNaN(x)) return NaN;
   if (x < knots[0]) return scores[0];
   let next = 1;
-  while (next < knots.length && knots[next] <= x) next++;
+  for (let last = knots.length; next < last; ) {
+    const middle = (next + last) >> 1;
+    if (knots[middle] <= x) next = middle + 1;
+    else last = middle;
+  }
   if (next === knots.length) return scores[next - 1];
   const slope = (scores[next] - scores[next - 1]) / (knots[next] - knots[next - 1]);
   return scores[next - 1] + slope * (x - knots[next - 1]);
 }
 
+// From a step to its inputs, as functions that encode the values in `from` into `to`. Each kind has
+// a loop of its own, since a call for each value would take longer than the arithmetic.
 const STEPS = {
-  standardised(step, x) {
-    const z = ((Number.isNaN(x) ? step.fill : x) - step.centre) / step.scale;
-    return [step.limit === null ? z : clamp(z, -step.limit, step.limit)];
+  standardised: ({ fill, centre, scale, limit }, largest) => [
+    (from, to) => {
+      const most = Math.min(limit ?? largest, largest);
+      for (let at = 0; at < from.length; at++) {
+        to[at] = clamp(((Number.isNaN(from[at]) ? fill : from[at]) - centre) / scale, -most, most);
+      }
+    },
+  ],
+  interpolated({ fill, ...step }, largest) {
+    const [knots, scores] = [Float64Array.from(step.knots), Float64Array.from(step.scores)];
+    const encode = (from, to) => {
+      for (let at = 0; at < from.length; at++) {
+        to[at] = clamp(interpolate(Number.isNaN(from[at]) ? fill : from[at], knots, scores), -largest, largest);
+      }
+    };
+    return [encode];
   },
-  interpolated: (step, x) => [interpolate(Number.isNaN(x) ? step.fill : x, step.knots, step.scores)],
-  missing: (step, x) => [2 * (Number.isNaN(x) - step.share)],
-  indicators(step, x) {
-    const code = Number.isNaN(x) ? MISSING_LEVEL : x;
-    const known = step.levels.includes(code) || code === step.omitted;
-    return step.levels.map((level, index) => 2 * ((level === code) - step.shares[index]) * known);
+  missing: ({ share }) => [
+    (from, to) => {
+      for (let at = 0; at < from.length; at++) to[at] = 2 * ((Number.isNaN(from[at]) ? 1 : 0) - share);
+    },
+  ],
+  indicators({ levels, shares, omitted }) {
+    const known = new Set([...levels, omitted]);
+    return levels.map((level, index) => (from, to) => {
+      for (let at = 0; at < from.length; at++) {
+        const code = Number.isNaN(from[at]) ? MISSING_LEVEL : from[at];
+        to[at] = known.has(code) ? 2 * ((level === code ? 1 : 0) - shares[index]) : 0;
+      }
+    });
   },
 };
 
+/** The encoded inputs: each one's predictor, and the function that makes it. */
+const inputsOf = ({ model: { encoding }, largestInput }) =>
+  encoding.steps.flatMap((step) =>
+    STEPS[step.kind](step, largestInput).map((encode) => ({ predictor: step.predictor, encode })),
+  );
+
 const GELU_SCALE = -2 * Math.sqrt(2 / Math.PI);
 
-// Activations are { values, units, copies }: one copy while all draws agree, and then one a draw.
-
-function activate(kind, { values, units, copies }) {
-  const f = ["relu", "leaky_relu", "gelu", "tanh", "cube"].indexOf(kind);
-  for (let at = 0; at < units * copies; at++) {
-    const x = values[at];
-    if (f === 0) values[at] = Math.max(x, 0);
-    else if (f === 1) values[at] = Math.max(x, 0.01 * x);
-    else if (f === 2) values[at] = x / (1 + Math.exp(GELU_SCALE * (x + 0.044715 * x * x * x)));
-    else values[at] = f === 3 ? Math.tanh(x) : x * x * x;
+function activate(kind, from, to, length) {
+  if (kind === "tanh") {
+    for (let at = 0; at < length; at++) to[at] = 1 - 2 / (1 + Math.exp(2 * from[at]));
+    return;
   }
-  return { values, units, copies };
+  const f = ["relu", "leaky_relu", "gelu", "cube"].indexOf(kind);
+  for (let at = 0; at < length; at++) {
+    const x = from[at];
+    if (f === 0) to[at] = Math.max(x, 0);
+    else if (f === 1) to[at] = Math.max(x, 0.01 * x);
+    else to[at] = f === 2 ? x / (1 + Math.exp(GELU_SCALE * (x + 0.044715 * x * x * x))) : x * x * x;
+  }
 }
+
+// Activations are { values, units, copies }: one copy while all draws agree, and then one a draw.
 
 /** From (draw, unit in, unit out) to (draw, unit out, unit in), so that sums read in order. */
 function transposed({ shape: [, unitsIn, unitsOut], values }) {
@@ -81,11 +115,18 @@ function weigh({ diagonal, w, b, wStride, bStride, units, out }, x, draws) {
   return { values: out, units, copies };
 }
 
+/** From one draw's parameters to the next one's. An axis of one draw is shared. */
+const stride = ({ shape, values }) => (shape[0] > 1 ? values.length / shape[0] : 0);
+
 /** A function from activations and their draws to the next activations. */
 function makeLayer({ kind, ...names }, arrays, draws) {
-  if (!names.weight) return (x) => activate(kind, x);
+  if (!names.weight) {
+    return (x) => {
+      activate(kind, x.values, x.values, x.units * x.copies);
+      return x;
+    };
+  }
   const [weight, bias] = [arrays[names.weight], arrays[names.bias]];
-  const stride = ({ shape, values }) => (shape[0] > 1 ? values.length / shape[0] : 0);
   const layer = {
     diagonal: kind === "diagonal",
     w: kind === "diagonal" ? weight.values : transposed(weight),
@@ -98,25 +139,13 @@ function makeLayer({ kind, ...names }, arrays, draws) {
   return (x, chosen) => weigh(layer, x, chosen);
 }
 
-/** The encoded inputs. A value that differs between draws is an array, and so are its inputs. */
-function encode({ model: { encoding }, largestInput }, values) {
-  const held = (x) => clamp(x, -largestInput, largestInput);
-  return encoding.steps.flatMap((step) => {
-    const [apply, value] = [STEPS[step.kind], values[step.predictor]];
-    if (typeof value === "number") return apply(step, value).map(held);
-    const inputs = apply(step, NaN).map(() => new Float64Array(value.length));
-    value.forEach((x, place) => apply(step, x).forEach((input, at) => (inputs[at][place] = held(input))));
-    return inputs;
-  });
-}
-
 function gather(encoded, inputs, draws) {
   const units = inputs.length;
-  const copies = inputs.every((input) => typeof encoded[input] === "number") ? 1 : draws;
+  const copies = inputs.every((input) => encoded[input].length === 1) ? 1 : draws;
   const values = new Float64Array(units * copies);
   inputs.forEach((input, unit) => {
     const x = encoded[input];
-    for (let copy = 0; copy < copies; copy++) values[copy * units + unit] = typeof x === "number" ? x : x[copy];
+    for (let copy = 0; copy < copies; copy++) values[copy * units + unit] = x[x.length > 1 ? copy : 0];
   });
   return { values, units, copies };
 }
@@ -126,8 +155,14 @@ function makeEvaluator(data, arrays, outputs, mostDraws) {
   const blocks = data.model.blocks.map((block) => {
     return { ...block, layers: block.layers.map((layer) => makeLayer(layer, arrays, mostDraws)) };
   });
+  const everyInput = inputsOf(data);
   return (values, draws) => {
-    const encoded = encode(data, values);
+    // A value that differs between draws is an array.
+    const encoded = everyInput.map(({ predictor, encode }) => {
+      const x = Float64Array.from(typeof values[predictor] === "number" ? [values[predictor]] : values[predictor]);
+      encode(x, x);
+      return x;
+    });
     const totals = range(outputs).map(() => new Float64Array(draws.length));
     for (const { inputs, layers, output } of blocks) {
       const term = layers.reduce((x, layer) => layer(x, draws), gather(encoded, inputs, draws.length));

@@ -6,6 +6,10 @@ function addScaled(target, draws, risks, weight) {
   for (let place = 0; place < draws.length; place++) target[draws[place]] += weight * risks[place];
 }
 
+function addTo(sums, term, sign) {
+  for (let at = 0; at < sums.length; at++) sums[at] += sign * term[at];
+}
+
 const choose = (n, k) => (k ? (choose(n - 1, k - 1) * n) / k : 1);
 
 function* exactValues(model, patient, background, shapley) {
@@ -36,21 +40,50 @@ function* sampledValues(model, patient, background, shapley) {
   const sharedOut = everyDraw.length >= rounds;
   const weight = 1 / (2 * rows * (sharedOut ? 1 : rounds));
   const roundMeans = values.map(() => new Float64Array(rounds));
+  const [players, lacking] = [false, true].map((which) => range(count).filter((at) => unknown[at] === which));
+  const walksFrom = [];
   for (let round = 0; round < rounds; round++) {
-    const draws = everyDraw.filter((draw) => !sharedOut || draw % rounds === round);
+    const fills = everyDraw.filter((draw) => !sharedOut || draw % rounds === round);
+    const draws = fills.map((fill) => fill % model.draws);
+    const { biases, addTerm, outputsOf } = model.paired(draws);
+    const [atFirst, known, sums] = range(3).map(() => biases.slice());
+    const [own, others] = range(2).map(() => values.map(() => new Float64Array(biases.length)));
+    const same = new Float64Array(draws.length);
+    for (const at of players) addTerm(own[at], at, same.fill(values[at]));
+
+    function risksAt(walk) {
+      sums.set(known);
+      const drawn = walk?.values();
+      for (const at of lacking) addTerm(sums, at, drawn[at]);
+      return model.head.risk(outputsOf(sums), draws, model.horizon);
+    }
+
     for (const [row, other] of background.entries()) {
+      if (lacking.length) walksFrom[row] ??= makeWalks(model.copula, { values: other, unknown }, patient);
       const start = (round * rows + row) * count;
-      const mixed = { values: [...other], unknown };
-      let before = model.riskDraws(mixed, draws);
-      // The predictors join in order, and then leave in that order.
-      for (const [source, sign] of [[values, 1], [other, -1]]) {
-        for (const predictor of model.orders.values.subarray(start, start + count)) {
-          if (Object.is(mixed.values[predictor], source[predictor])) continue;
-          mixed.values[predictor] = source[predictor];
-          const after = model.riskDraws(mixed, draws);
-          const gain = after.map((risk, place) => sign * (risk - before[place]));
-          addScaled(shapley[predictor], draws, gain, weight);
-          roundMeans[predictor][round] += mean(gain) / (2 * rows);
+      const forwards = [...model.orders.values.subarray(start, start + count)].filter(
+        (at) => !Object.is(other[at], values[at]),
+      );
+      atFirst.set(biases);
+      for (const at of players) {
+        addTerm(others[at].fill(0), at, same.fill(other[at]));
+        addTo(atFirst, others[at], 1);
+      }
+      for (const order of [forwards, [...forwards].reverse()]) {
+        const walk = walksFrom[row]?.(fills);
+        known.set(atFirst);
+        let before = risksAt(walk);
+        for (const predictor of order) {
+          addTo(known, others[predictor], -1);
+          addTo(known, own[predictor], 1);
+          walk?.change(predictor);
+          const after = risksAt(walk);
+          let total = 0;
+          for (let place = 0; place < fills.length; place++) {
+            shapley[predictor][fills[place]] += weight * (after[place] - before[place]);
+            total += after[place] - before[place];
+          }
+          roundMeans[predictor][round] += total / (2 * rows * fills.length);
           before = after;
           yield;
         }

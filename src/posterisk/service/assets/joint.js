@@ -33,18 +33,52 @@ function cholesky(size, entry) {
   return factor;
 }
 
-/** A function from a patient to their values and the hidden latents, with one entry a fill. */
-function makeFiller({ model: { joint }, bounds, places, leastVariance }, arrays) {
+/** The joint distribution's arrays and margins, with the steps that every way of filling takes. */
+function makeJoint({ model: { joint }, bounds, places, leastVariance }, arrays) {
   const { states } = joint;
   const margins = joint.margins.map((margin, at) => {
-    const edges = margin.knots.flatMap((knot) => [knot, knot]);
-    return { ...margin, edges, bounds: bounds[at], table: arrays[`knots-${at}`] };
+    const edges = Float64Array.from(margin.knots.flatMap((knot) => [knot, knot]));
+    const [knots, { is_number, is_whole }] = [Float64Array.from(margin.knots), margin];
+    return { knots, is_number, is_whole, edges, bounds: Float64Array.from(bounds[at]), table: arrays[`knots-${at}`] };
   });
   const size = margins.length;
   const [shares, means, covariances, noise] = ["shares", "means", "covariances", "noise"].map(
     (name) => arrays[joint[name]].values,
   );
 
+  /** A predictor's own latent, then that of any state. */
+  const latentsOf = (at) => (states.includes(at) ? [at, size - states.length + states.indexOf(at)] : [at]);
+
+  /** By latent, and null for one that is hidden. */
+  function observationsOf({ values, unknown }) {
+    const blanks = states.map((at) => (unknown[at] ? NaN : Number(Number.isNaN(values[at]))));
+    return [...values, ...blanks].map((x, at) => observationOf(margins[at], x, leastVariance));
+  }
+
+  /** Each fill's component. */
+  function chosen(components, fills) {
+    const likeliest = Math.max(...components.map((each) => each.logChance));
+    let total = 0;
+    const chances = components.map((each) => (total += Math.exp(each.logChance - likeliest)));
+    return fills.map((fill) => components[chances.findIndex((x) => x >= places[fill % places.length] * total)]);
+  }
+
+  /** An unknown value in each fill. It can be drawn as not measured. */
+  function valuesOf(predictor, latents, values = new Float64Array(latents[predictor].length)) {
+    const [own, state] = latentsOf(predictor);
+    for (let place = 0; place < values.length; place++) {
+      const isBlank = state && valueAt(margins[state], latents[state][place]);
+      values[place] = isBlank ? NaN : valueAt(margins[own], latents[own][place]);
+    }
+    return values;
+  }
+
+  const noiseOf = (fill, latent) => noise[(fill % places.length) * size + latent];
+  return { size, shares, means, covariances, noiseOf, latentsOf, observationsOf, chosen, valuesOf };
+}
+
+/** A function from a patient to their values and the hidden latents, with one entry a fill. */
+function makeFiller({ size, shares, means, covariances, noiseOf, observationsOf, chosen, valuesOf }) {
   /** With the known latents first, one Cholesky factor holds the others' means and covariance. */
   function conditioned(component, order, observations) {
     const start = component * size;
@@ -63,39 +97,20 @@ function makeFiller({ model: { joint }, bounds, places, leastVariance }, arrays)
     return { start, factor, shocks, logChance };
   }
 
-  function latentsOf({ values, unknown }, fills) {
-    const blanks = states.map((at) => (unknown[at] ? NaN : Number(Number.isNaN(values[at]))));
-    const observations = [...values, ...blanks].map((x, at) => observationOf(margins[at], x, leastVariance));
+  return (patient, fills) => {
+    const observations = observationsOf(patient);
     const hidden = range(size).filter((at) => !observations[at]);
     const order = [...range(size).filter((at) => observations[at]), ...hidden];
     const components = range(shares.length).map((at) => conditioned(at, order, observations.filter(Boolean)));
-    const likeliest = Math.max(...components.map((each) => each.logChance));
-    let total = 0;
-    const chances = components.map((each) => (total += Math.exp(each.logChance - likeliest)));
     const latents = [];
     for (const at of hidden) latents[at] = new Float64Array(fills.length);
-    fills.forEach((fill, place) => {
-      const frozen = fill % places.length;
-      const chosen = chances.findIndex((chance) => chance >= places[frozen] * total);
-      const { start, factor, shocks } = components[chosen];
+    chosen(components, fills).forEach(({ start, factor, shocks }, place) => {
       for (let row = size - hidden.length; row < size; row++) {
-        shocks[row] = noise[frozen * size + order[row]];
+        shocks[row] = noiseOf(fills[place], order[row]);
         latents[order[row]][place] = means[start + order[row]] + inner(factor, row * size, shocks, 0, row + 1);
       }
     });
-    return latents;
-  }
-
-  return (patient, fills) => {
-    const latents = latentsOf(patient, fills);
-    const values = patient.values.map((value, at) => {
-      if (!patient.unknown[at]) return value;
-      // A value can be drawn as not measured.
-      const state = states.includes(at) && patient.values.length + states.indexOf(at);
-      return latents[at].map((latent, place) =>
-        state && valueAt(margins[state], latents[state][place]) ? NaN : valueAt(margins[at], latent),
-      );
-    });
+    const values = patient.values.map((value, at) => (patient.unknown[at] ? valuesOf(at, latents) : value));
     return { values, latents };
   };
 }

@@ -27,7 +27,9 @@ async function loadModel(data) {
   const { hazards, joint, check } = data.model;
   const head = (hazards ? hazardHead : logisticHead)(data, arrays);
   const evaluate = makeEvaluator(data, arrays, head.outputs, data.fills);
-  const fill = joint && makeFiller(data, arrays);
+  const copula = joint && makeJoint(data, arrays);
+  const fill = joint && makeFiller(copula);
+  const paired = makePaired(data, arrays, head.outputs);
   const [everyDraw, everyFill] = [range(data.draws), range(data.fills)];
 
   /** Fill i goes with draw i, and a model with too few draws uses each several times. */
@@ -45,7 +47,7 @@ async function loadModel(data) {
   /** The model of the risk by a horizon, which a yes-or-no outcome does without. */
   function at(horizon) {
     const riskDraws = (patient, chosen) => head.risk(...outputsOf(patient, chosen), horizon);
-    const parts = { head, fill, everyFill, drawsFor, outputsOf, orders: arrays[data.model.orders] };
+    const parts = { head, copula, fill, paired, everyFill, drawsFor, outputsOf, orders: arrays[data.model.orders] };
     return { ...data, ...data.model, ...parts, horizon, at, riskDraws };
   }
 
