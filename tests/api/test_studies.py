@@ -91,7 +91,7 @@ def test_a_study_for_a_cluster_leaves_this_machines_gpu_alone():
     script = (
         "import sys; from tests.simulated import quick_plan, simulated_cohort;"
         "from posterisk.api.studies import _prepare;"
-        "_prepare(quick_plan(models='bayes', scheduler='unused'), simulated_cohort(), None);"
+        "_prepare(quick_plan(models='bayes', scheduler='unused'), simulated_cohort(), None, None);"
         "print('jax' in sys.modules)"
     )
     root = Path(__file__).parents[2]

@@ -36,7 +36,8 @@ def test_every_matrix_product_is_in_full_precision(name, timed, monkeypatch):
 def test_a_compiler_option_that_xla_has_dropped_costs_no_other(monkeypatch):
     monkeypatch.setattr(programs, "_OLDER_EMITTERS", {"xla_cpu_no_such_option": True})
     monkeypatch.setattr(programs, "_compiler_options", programs._compiler_options.__wrapped__)
-    assert programs._compiler_options() == programs._LESS_OPTIMISED | programs._REORDERED_SUMS
+    others = programs._LESS_OPTIMISED | programs._IN_ONE_PART
+    assert programs._compiler_options() == others | programs._REORDERED_SUMS
 
     # The sampler starts from a density of minus infinity, and rejects a step that gives NaN.
     tests = programs.program()(lambda x: (jnp.isneginf(x), jnp.fmin(x / x, 30), x / x < 30))

@@ -1,5 +1,6 @@
 """A changed plan refits only what it must, and gives what a fresh run gives."""
 
+import pickle
 import re
 import shutil
 from collections import Counter
@@ -17,8 +18,9 @@ from posterisk.models.base import RiskClassifier
 from posterisk.models.registry import MODELS
 from posterisk.scoring.model_file import to_bytes
 from posterisk.study.engine import fit_and_assess, fold_jobs, study_data
+from posterisk.study.jobs import joints
 from posterisk.study.planning.preparation import prepare
-from posterisk.study.running import fit_names
+from posterisk.study.running import fit_names, runner
 from posterisk.study.running.fit_names import name_of_job
 from posterisk.study.running.store import Store
 from tests.simulated import QUICK, QUICK_SETTINGS, quick_plan, simulated_cohort
@@ -236,3 +238,17 @@ def test_fits_serve_another_folder_and_a_moved_cohort(fits, tmp_path, monkeypatc
     )
     run_study(tmp_path / "a/plan.toml", out=tmp_path / "b", overwrite=True, jobs=0)
     assert fits == {}
+
+
+def test_a_folds_imputation_model_is_fitted_once_whichever_workers_need_it(monkeypatch):
+    prepared, fitted = prepare(quick_plan(**PLAN), TABLE), []
+    expected, run_task, fit_joint = fit_and_assess(prepared), runner.run_task, joints.fit_joint
+
+    def as_a_new_worker(data, task):
+        joints._joints.clear()
+        return run_task(data, pickle.loads(pickle.dumps(task)))
+
+    monkeypatch.setattr(runner, "run_task", as_a_new_worker)
+    monkeypatch.setattr(joints, "fit_joint", lambda *x: fitted.append(x) or fit_joint(*x))
+    assert fit_and_assess(prepared).predictions.equals(expected.predictions)
+    assert len(fitted) == PLAN["folds"] + 1

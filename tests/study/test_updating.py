@@ -5,6 +5,7 @@ import pytest
 
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.target import BinaryTarget, TimeToEvent
+from posterisk.scoring.graph.evaluator import Evaluator
 from posterisk.scoring.graph.heads import HazardHead
 from posterisk.scoring.model import from_bytes
 from posterisk.scoring.model_file import to_bytes
@@ -66,3 +67,10 @@ def test_hazards_get_the_slope_and_the_level_of_a_weighted_population():
     truth = hazard / (hazard + 0.03) * -np.expm1(-5 * (hazard + 0.03))
     risk = from_bytes(to_bytes(new)).posterior.risk_draws(values)[0]
     assert np.abs(risk - truth).mean() < 0.1 * truth.mean()
+
+
+@pytest.mark.parametrize("kind", ["both", "full"])
+def test_an_updated_model_remembers_no_patient(model, kind):
+    remembering = replace(model, posterior=model.posterior.remembering())
+    new = update(remembering, new_cohort(model, 300, intercept=1, slope=1), kind).model
+    assert isinstance(new.posterior._evaluator, Evaluator)

@@ -119,3 +119,17 @@ map_locally(time.sleep, [600], 1, lambda: print("busy", flush=True))
         parent.stdout.readline()
         parent.kill()
     until(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE)
+
+
+def test_a_worker_that_grows_is_kept_with_its_compiled_programs():
+    run("""
+from posterisk.study.running.workers import map_locally
+
+def grow(_):
+    vars(os).setdefault("held", []).append(b"x" * 350_000_000)
+    time.sleep(1.1)  # loky looks once a second
+
+first = worker()
+map_locally(grow, [0], 1, lambda: None)
+assert worker() == first
+""")

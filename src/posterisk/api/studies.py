@@ -1,6 +1,7 @@
 """The commands that write a report. Each takes a plan's keys, and the fields of `Controls`."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from hashlib import sha256
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from posterisk.api.results import Controls, StudyResult, csv_bytes, files_of
 from posterisk.core.errors import PosteriskError
@@ -20,7 +22,8 @@ from posterisk.scoring.matching.misfit import proposing
 from posterisk.scoring.model import RiskModel, load
 from posterisk.scoring.model_file import to_bytes
 from posterisk.study.assessing import evaluation, validation
-from posterisk.study.engine import Study, fit_and_assess
+from posterisk.study.engine import Study, assessed, fitted
+from posterisk.study.folder import Folder
 from posterisk.study.planning.other_cohorts import Frames
 from posterisk.study.planning.plan import Plan, assessment_plan
 from posterisk.study.planning.plan_file import plan_from, read_plan
@@ -33,6 +36,7 @@ from posterisk.study.planning.preparation import (
 )
 from posterisk.study.planning.validation_cohort import cohort_to_evaluate, cohort_to_validate
 from posterisk.study.results import Results
+from posterisk.study.running.kept_settings import keep_settings, kept_settings
 from posterisk.study.running.store import Store
 from posterisk.study.running.workers import map_locally, warming_up
 from posterisk.tables.sources import Source
@@ -177,8 +181,9 @@ def _fit(
     frames: Frames | None = None,
 ) -> StudyResult:
     """Run the plans. The first fills the output folder, and each other one a named subfolder."""
+    notes = Store(Folder(Path(controls.out).expanduser(), "").notes) if controls.out else None
     with proposing(next(iter(plans.values())).cohort if table is None else None, controls.out):
-        prepared = {name: _prepare(plan, table, frames) for name, plan in plans.items()}
+        prepared = {name: _prepare(plan, table, frames, notes) for name, plan in plans.items()}
     main, *others = prepared
     key = "+".join(each.contents for each in prepared.values())
     inputs = _files(plans[main].cohort if table is None else None, plans[main].dictionary)
@@ -186,13 +191,12 @@ def _fit(
     fits = [each.name_of_fits for each in prepared.values()]
     with controls.claim(key, fits) as folder:
         controls.checked(prepared[main].checks)
-        studies = {}
-        for name, each in prepared.items():
-            store = Store(folder.finished_jobs) if folder else None
-            studies[name] = fit_and_assess(each, store, controls.step)
+        if notes:
+            keep_settings(notes, plans[main], prepared[main].plan)
+        studies = {name: _studied(each, folder, controls) for name, each in prepared.items()}
         study = replace(studies[main], results=compare(studies)) if compare else studies[main]
         if folder:
-            files = _report(study, folder.path, plans[main], controls, 0, len(studies))
+            files = _report(study, folder.path, plans[main], controls, 0, len(studies), notes)
             for done, name in enumerate(others, start=1):
                 above = {"cohort": f"../{_OWN_COHORT}"} if own_table else {}
                 inner = replace(studies[name], plan=prepared[name].plan.model_copy(update=above))
@@ -204,23 +208,43 @@ def _fit(
     return controls.finished(StudyResult(study, key, inputs, fits))
 
 
-def _prepare(plan: Plan, table: pd.DataFrame | None, frames: Frames | None) -> Prepared:
+def _prepare(
+    plan: Plan, table: pd.DataFrame | None, frames: Frames | None, notes: Store | None
+) -> Prepared:
     """Prepare a study. The workers import the models while the cohort is being read."""
+    if notes and (kept := kept_settings(notes, plan)):
+        return prepare(plan, table, frames, lambda: kept)
     # A local worker is used even with a cluster, since an import here would claim the GPU.
     with warming_up(partial(settings_of, plan), 1 if plan.scheduler else plan.jobs) as settings:
         return prepare(plan, table, frames, settings)
 
 
+def _studied(prepared: Prepared, folder: Folder | None, controls: Controls) -> Study:
+    """Fit, and then assess, while the idle workers import what draws the figures."""
+    finished = fitted(prepared, Store(folder.finished_jobs) if folder else None, controls.step)
+    plan = prepared.plan
+    with warming_up(_load_charts, plan.jobs) if folder and not plan.scheduler else nullcontext():
+        return assessed(finished, controls.step)
+
+
 def _report(
-    study: Study, folder: Path, plan: Plan, controls: Controls, done: int, total: int
+    study: Study,
+    folder: Path,
+    plan: Plan,
+    controls: Controls,
+    done: int,
+    total: int,
+    notes: Store | None = None,
 ) -> dict[str, bytes]:
     """Render a study's files, using its workers to draw the figures."""
     heartbeat = partial(controls.step, "Writing the report", done, total)
     heartbeat()
-    if plan.scheduler:
-        return files_of(study, folder)
-    with warming_up(_load_charts, plan.jobs):
-        return files_of(study, folder, partial(map_locally, workers=plan.jobs, heartbeat=heartbeat))
+    from posterisk.api.kept_figures import KeptFigures
+    from posterisk.report.publish import Drawing, on_threads
+
+    by_workers = partial(map_locally, workers=plan.jobs, heartbeat=heartbeat)
+    drawing: Drawing = on_threads if plan.scheduler else by_workers
+    return files_of(study, folder, KeptFigures(drawing, folder, notes) if notes else drawing)
 
 
 def _load_charts() -> None:
@@ -232,7 +256,9 @@ def _assess(
 ) -> StudyResult:
     with controls.claim(key) as folder:
         controls.step("Assessing", 0, 1)
-        study = work()
+        # Threads gain little on such small matrices, and wait on each other if a core is busy.
+        with threadpool_limits(1):
+            study = work()
         if folder:
             controls.step("Writing the report", 0, 1)
             folder.fill(files_of(study, folder.path), inputs)

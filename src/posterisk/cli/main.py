@@ -1,9 +1,12 @@
 """The commands. Each imports its work when it runs, so that `--help` is quick."""
 
+import gc
 import io
 import os
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -12,6 +15,7 @@ import typer
 from posterisk.cli.options import with_flags
 from posterisk.cli.size import size
 from posterisk.cli.terminal import say_written, saying_if_replaced, show_checks, warn, watch
+from posterisk.core.allocation import tune_allocation
 from posterisk.core.errors import PosteriskError, StudyInterrupted
 from posterisk.core.options.flags import as_flag, in_flags
 from posterisk.core.version import __version__
@@ -74,6 +78,8 @@ def open_app(
 @with_flags
 def study(cohort: CohortOrPlan, out: OutFolder, *, options: Given) -> None:
     """Fit and validate risk models, and write a report and a model file."""
+    if cohort.suffix != ".toml":  # a plan may have its own number of workers
+        _start_workers(options)
     from posterisk.api import studies
 
     watch(studies.run_study, cohort, out=out, **options)
@@ -182,6 +188,7 @@ def simulate(
 @with_flags
 def demo(out: OutFolder, *, options: Given) -> None:
     """Run a study of the Wisconsin breast cancer cohort."""
+    _start_workers(options)
     from posterisk.api import studies
 
     watch(studies.demo, out=out, **options)
@@ -226,8 +233,35 @@ def export(
     say_written(f"Wrote {out}", out)
 
 
+def _start_workers(options: Given) -> None:
+    """Let the workers import their libraries while this process imports its own."""
+    from posterisk.study.running.workers import start_workers
+
+    if not options.keys() & {"jobs", "scheduler"}:
+        start_workers()
+
+
 def main(arguments: list[str] | None = None) -> None:
     """Exit 2 for a user's mistake, and 1 when the machine stops the work."""
+    with _own_process() if arguments is None else nullcontext():
+        _run(arguments)
+
+
+@contextmanager
+def _own_process() -> Iterator[None]:
+    """Start and end quickly, by settings that would not suit a caller's process."""
+    tune_allocation()
+    # OpenBLAS's idle threads spin for 2^N cycles, starting on import.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
+    try:
+        yield
+    finally:
+        if workers := sys.modules.get("posterisk.study.running.workers"):
+            workers.end_workers()
+        gc.freeze()  # or Python would search every module for cycles as it exits
+
+
+def _run(arguments: list[str] | None) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors=stream.errors)

@@ -9,7 +9,7 @@ import scipy
 
 from posterisk.core.counts import PRIVACY_FLOOR
 from posterisk.core.records import Floats
-from posterisk.models.regression.spline import SplineClassifier
+from posterisk.models.registry import MODELS
 from posterisk.models.training import Training
 from posterisk.scoring.checks.profile import quantiles
 from posterisk.scoring.graph.posterior import FrozenPosterior
@@ -36,7 +36,7 @@ def contradictions(training: Training, rng: np.random.Generator) -> Iterator[Con
         training = training.take(rng.choice(len(training.target), most, replace=False))
     training = training.for_directions(rng)
     free = replace(training, directions={})
-    fit = SplineClassifier(penalty=_PENALTY, draws=_DRAWS).learn(free, rng)
+    fit = MODELS["spline"].estimator(penalty=_PENALTY, draws=_DRAWS).learn(free, rng)
     for column in np.flatnonzero(training.signs).tolist():
         points = _points(training, column)
         lower, upper = np.triu_indices(len(points), 1)

@@ -15,6 +15,8 @@ Result = TypeVar("Result")
 # overwrites its own input is then not vectorised, so time a program after changing it.
 _LESS_OPTIMISED = {"xla_backend_optimization_level": 1}
 _OLDER_EMITTERS = {"xla_cpu_use_fusion_emitters": False}
+# The workers fill the cores already, and code that is generated in parts costs more in all.
+_IN_ONE_PART = {"xla_cpu_parallel_codegen_split_count": 1}
 # JAX 0.12 has only the newer emitters, which vectorise a small matrix product only if they may
 # reorder its sum. Infinities and NaNs still arise and compare, though a constant 0 cancels them.
 _REORDERED_SUMS = {
@@ -37,7 +39,8 @@ def _if_known(options: dict[str, Any]) -> dict[str, Any]:
 
 @cache
 def _compiler_options() -> dict[str, Any]:
-    return _if_known(_LESS_OPTIMISED) | (_if_known(_OLDER_EMITTERS) or _if_known(_REORDERED_SUMS))
+    emitters = _if_known(_OLDER_EMITTERS) or _if_known(_REORDERED_SUMS)
+    return _if_known(_LESS_OPTIMISED) | _if_known(_IN_ONE_PART) | emitters
 
 
 @final

@@ -26,6 +26,10 @@ def on_threads(draw: Callable[[Chart], Picture], charts: Sequence[Chart]) -> lis
         return list(threads.map(draw, charts))
 
 
+def figure_files(name: str) -> tuple[str, str]:
+    return f"figures/{name}.svg", f"figures/{name}.png"
+
+
 def publish(results: Results, drawing: Drawing = on_threads) -> dict[str, bytes]:
     """report.html, manuscript.docx, figures/ and tables/, by relative path."""
     overview, sections = overview_of(results), sections_of(results)
@@ -38,7 +42,7 @@ def publish(results: Results, drawing: Drawing = on_threads) -> dict[str, bytes]
     pictures = {chart.name: picture for chart, picture in zip(charts, drawn, strict=True)}
     files: dict[str, bytes] = {}
     for name, picture in pictures.items():
-        files |= {f"figures/{name}.svg": picture.svg, f"figures/{name}.png": picture.png}
+        files |= zip(figure_files(name), (picture.svg, picture.png), strict=True)
     printed = {}
     for part in parts:
         if isinstance(part, ReportTable | Listing):

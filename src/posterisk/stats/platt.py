@@ -1,5 +1,8 @@
 """Platt scaling, for a model whose risk is the mean of many draws."""
 
+from collections.abc import Iterator
+from functools import cache
+
 import numpy as np
 import scipy
 from numpy.typing import ArrayLike
@@ -9,7 +12,7 @@ from posterisk.stats.outcomes import WeightedOutcomes
 
 # The slope stays positive, so that recalibration never reverses or flattens a ranking.
 MIN_SLOPE, MAX_SLOPE = 1e-3, 1e3
-_CELLS_AT_ONCE = 1 << 17
+_CELLS_AT_ONCE = 1 << 15
 
 
 def fit_platt(
@@ -27,7 +30,7 @@ def fit_platt(
     """
     observed = WeightedOutcomes.of(outcome, weight=weight)
     y, counts = observed.event, observed.weight
-    draws = np.atleast_2d(np.asarray(log_odds))
+    draws = np.atleast_2d(np.asarray(log_odds, dtype=float))
     if draws.shape[1:] != y.shape or not np.isfinite(draws).all():
         raise ValueError(f"log_odds must be finite and shaped (draw, {len(y)}).")
     observed.require_both_outcomes()
@@ -35,31 +38,31 @@ def fit_platt(
     share = counts / counts.sum()
 
     # Standardised, so that the search starts near the answer however extreme the log-odds are.
-    typical = draws.mean(axis=0, dtype=float)
+    typical = draws.mean(axis=0)
     centre = float(share @ typical)
     scale = max(1.0, float(np.sqrt(share @ (typical - centre) ** 2)))
-    at_once = max(1, _CELLS_AT_ONCE // len(draws))
+    mean = np.full(len(draws), 1 / len(draws))
+    # The search takes the loss to have a curvature of one, until it learns better.
+    curvature = (rate := share @ target) * (1 - rate)
 
     def loss_and_gradient(line: Floats) -> tuple[float, Floats]:
-        loss, gradient = 0.0, np.zeros(2)
-        for start in range(0, len(y), at_once):
-            rows = slice(start, start + at_once)
-            x = (draws[:, rows].astype(float) - centre) / scale
-            odds = np.exp((line[0] + line[1] * x).clip(-300, 300))
-            against = 1 / (1 + odds)
-            risk = odds * against
-            yes, no, variance = risk.mean(axis=0), against.mean(axis=0), risk * against
-            wanted = target[rows]
-            loss -= share[rows] @ (wanted * np.log(yes) + (1 - wanted) * np.log(no))
-            by_risk = share[rows] * ((1 - wanted) / no - wanted / yes)
-            gradient += by_risk @ variance.mean(axis=0), by_risk @ (variance * x).mean(axis=0)
-        return loss, gradient
+        (yes, no), rise = np.empty((2, 2, len(y)))
+        for rows in _tiles(draws):
+            x, slope = draws[:, rows], line[1] / scale
+            risk, against = _risks(x, line[0] - slope * centre, slope)
+            yes[rows], no[rows] = mean @ risk, mean @ against
+            variance = np.multiply(risk, against, out=risk)
+            rise[:, rows] = mean @ variance, mean @ np.multiply(variance, x, out=against)
+        rise[1] = (rise[1] - centre * rise[0]) / scale
+        loss = -share @ (target * np.log(yes) + (1 - target) * np.log(no))
+        gradient = rise @ (share * ((1 - target) / no - target / yes))
+        return float(loss / curvature), gradient / curvature
 
     # With many draws the loss is not convex, and its minimum can lie at either bound of the slope.
     # Fisher scoring then often fails to converge, so this does not use `newton.maximise`.
     fit = scipy.optimize.minimize(
         loss_and_gradient,
-        [scipy.special.logit(share @ target), np.clip(1, MIN_SLOPE * scale, MAX_SLOPE * scale)],
+        [scipy.special.logit(rate), np.clip(1, MIN_SLOPE * scale, MAX_SLOPE * scale)],
         jac=True,
         method="L-BFGS-B",
         bounds=[(None, None), (MIN_SLOPE * scale, MAX_SLOPE * scale)],
@@ -78,11 +81,38 @@ def fit_intercept(outcome: ArrayLike, log_odds: Floats, weight: ArrayLike | None
     observed = WeightedOutcomes.of(outcome, weight=weight)
     observed.require_both_outcomes()
 
-    def excess(shift: float) -> float:
-        return observed.mean(scipy.special.expit(log_odds + shift).mean(axis=0)) - observed.rate
+    wanted = scipy.special.logit(observed.rate)
 
-    limit = float(np.abs(log_odds).max() + abs(scipy.special.logit(observed.rate))) + 1
-    return float(scipy.optimize.brentq(excess, -limit, limit, xtol=1e-8))
+    @cache
+    def excess(shift: float) -> float:
+        """On the scale of log-odds it is nearly a straight line, whose root takes few steps."""
+        yes = no = 0.0
+        for rows in _tiles(log_odds):
+            risk, against = _risks(log_odds[:, rows], shift)
+            yes += (risk @ observed.weight[rows]).sum()
+            no += (against @ observed.weight[rows]).sum()
+        return float(np.log(yes / no) - wanted)
+
+    far = -2 * excess(0.0)
+    while excess(far) * excess(0.0) > 0:
+        far *= 2
+    return float(scipy.optimize.brentq(excess, 0.0, far, xtol=1e-8))
+
+
+def _tiles(draws: Floats) -> Iterator[slice]:
+    """Some rows at a time, few enough for the processor's cache."""
+    size = max(1, _CELLS_AT_ONCE // len(draws))
+    return (slice(start, start + size) for start in range(0, draws.shape[1], size))
+
+
+def _risks(x: Floats, intercept: float, slope: float = 1.0) -> tuple[Floats, Floats]:
+    """σ(intercept + slope × x) and its complement, each precise however near it is to zero."""
+    odds = x * slope
+    odds += intercept
+    np.exp(odds.clip(-300, 300, out=odds), out=odds)
+    against = odds + 1
+    np.divide(1, against, out=against)
+    return np.multiply(odds, against, out=odds), against
 
 
 def as_counts(outcome: Ints, weight: Floats) -> Floats:

@@ -48,6 +48,10 @@ class Study:
 def fit_and_assess(
     prepared: Prepared, store: Store | None = None, progress: Progress = no_progress
 ) -> Study:
+    return assessed(fitted(prepared, store, progress), progress)
+
+
+def fitted(prepared: Prepared, store: Store | None, progress: Progress) -> FinishedJobs:
     plan, data = prepared.plan, study_data(prepared)
     runner = Runner(data, prepared.name_of_fits, store, progress, device_of(data))
     later = [job for key in plan.save_candidates[:1] for job in _refits(key, plan)]
@@ -61,7 +65,11 @@ def fit_and_assess(
     if finished.saved:
         refits = _refits(finished.saved[0], plan)
         finished.by_job.update(runner.finish(refits, "Refitting on bootstrap samples"))
+    return finished
 
+
+def assessed(finished: FinishedJobs, progress: Progress) -> Study:
+    prepared, plan = finished.prepared, finished.prepared.plan
     heartbeat = partial(progress, "Assessing", 0, 1)
     heartbeat()
     model = from_bytes(finished.saved[1].model_file) if finished.saved else None

@@ -67,6 +67,7 @@ class Folder:
             folder._refuse_if_taken(overwrite)
             folder._refuse_if_open()
             folder.finished_jobs.mkdir(_PRIVATE, exist_ok=True)
+            folder.notes.mkdir(_PRIVATE, exist_ok=True)
             yield folder
 
     def _refuse_if_taken(self, overwrite: bool) -> None:
@@ -135,6 +136,11 @@ class Folder:
     @property
     def finished_jobs(self) -> Path:
         return self.path / _OWN / "jobs"
+
+    @property
+    def notes(self) -> Path:
+        """What spares a rerun some work other than fitting."""
+        return self.path / _OWN / "notes"
 
     def fill(self, files: Mapping[str, bytes], inputs: Collection[Path] = ()) -> None:
         """Replace all the files that we wrote before, or none.

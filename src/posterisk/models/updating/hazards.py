@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.optimize import least_squares, minimize
+import scipy
 
 from posterisk.cohort.target import TimeToEvent, sampling_weight
 from posterisk.core.records import Floats, Ints
@@ -30,11 +30,16 @@ def _hazards_of(posterior: FrozenPosterior) -> HazardHead:
 
 
 def updated_baseline(
-    posterior: FrozenPosterior, values: Floats, target: TimeToEvent, patient: Ints
+    posterior: FrozenPosterior,
+    values: Floats,
+    target: TimeToEvent,
+    patient: Ints,
+    risk: Floats | None = None,
 ) -> FrozenPosterior:
     """Scale each cause's hazard so that the mean risks are the observed ones at each horizon.
 
     The curve keeps its shape between horizons, and the last factor holds for all later times.
+    `risk` need only put the rows in about the order of the model's risks, which it is by default.
     """
     head = _hazards_of(posterior)
     posterior.at(max(target.horizons))  # which refuses a time that the model does not reach
@@ -43,7 +48,7 @@ def updated_baseline(
     follow_ups = [each for each in follow_ups if each.reaches_horizon.any()]
     head = _split_at_horizons(head, target.horizons, competes=follow_ups[-1].competes)
     # A systematic sample in order of risk gives the cohort's mean risk almost exactly.
-    risk = summarise(posterior, values, threshold=0.5).risk
+    risk = summarise(posterior, values, threshold=0.5).risk if risk is None else risk
     chosen, weight = np.argsort(risk), sampling_weight(target)
     if len(target) > _ROWS_FOR_BASELINE or np.ptp(weight):
         steps = (np.arange(_ROWS_FOR_BASELINE) + 0.5) * weight.sum() / _ROWS_FOR_BASELINE
@@ -105,7 +110,8 @@ def _scaled_to(head: HazardHead, outputs: Floats, start: float, follow_up: Follo
         return np.asarray(np.log(rise.clip(1e-300)) - wanted)
 
     bounds = -_LARGEST_SHIFT, _LARGEST_SHIFT
-    return scaled(least_squares(misfit, np.zeros(head.causes), bounds=bounds, xtol=1e-6).x)
+    fit = scipy.optimize.least_squares(misfit, np.zeros(head.causes), bounds=bounds, xtol=1e-6)
+    return scaled(fit.x)
 
 
 def updated_slope(
@@ -113,6 +119,7 @@ def updated_slope(
     values: Floats,
     target: TimeToEvent,
     patient: Ints,
+    risk: Floats,
     rng: np.random.Generator,
 ) -> tuple[FrozenPosterior, float]:
     """Multiply the event's log hazard ratios by a slope, and then update the baselines.
@@ -130,12 +137,14 @@ def updated_slope(
     few = replace(head.take(draws), horizon=target.horizons[0])
 
     def loss(line: Floats) -> float:
-        risk = _with_slope(few, centre[:, draws], *line).risk(outputs).mean(axis=0)
-        return float(np.average(row_log_loss(observed.event[rows], risk), weights=weight))
+        tried = _with_slope(few, centre[:, draws], *line).risk(outputs).mean(axis=0)
+        return float(np.average(row_log_loss(observed.event[rows], tried), weights=weight))
 
-    shift, slope = minimize(loss, [0.0, 1.0], bounds=_BOUNDS, options={"ftol": 1e-7}).x
+    shift, slope = scipy.optimize.minimize(
+        loss, [0.0, 1.0], bounds=_BOUNDS, options={"ftol": 1e-7}
+    ).x
     rescaled = posterior.with_head(_with_slope(head, centre, shift, slope))
-    return updated_baseline(rescaled, values, target, patient), float(slope)
+    return updated_baseline(rescaled, values, target, patient, risk), float(slope)
 
 
 def _with_slope(head: HazardHead, centre: Floats, shift: float, slope: float) -> HazardHead:

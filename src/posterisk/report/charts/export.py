@@ -11,11 +11,10 @@ from typing import Any, final
 import matplotlib.style
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.transforms import Bbox
-from PIL import Image
-from PIL.PngImagePlugin import PngInfo
 
 from posterisk.report.charts.canvas import INK, MUTED
 from posterisk.report.charts.lettering import LINE, SIZE, add_fallback_fonts, font_advice
+from posterisk.report.charts.png import png_of
 from posterisk.report.document import Chart
 
 _PNG_DPI, _SVG_RASTER_DPI = 300, 200
@@ -100,15 +99,8 @@ def exported(chart: Chart, *, simulated: bool) -> Picture:
         # A browser finds its own fonts for the SVG.
         missing = add_fallback_fonts(figure)
         figure.savefig(pixels, format="rgba", dpi=_PNG_DPI, bbox_inches=frame)
-    png = _png(pixels, (int(canvas.renderer.width), int(canvas.renderer.height)), title)
+    # Compressing needs no lock, so one thread can do it while another draws.
+    size = int(canvas.renderer.width), int(canvas.renderer.height)
+    png = png_of(pixels.getvalue(), *size, _PNG_DPI, title)
     note = font_advice(missing) if missing else None
     return Picture(svg.getvalue(), png, width, height + margin, note)
-
-
-def _png(pixels: io.BytesIO, size: tuple[int, int], title: str) -> bytes:
-    """Compressing needs no lock, so one thread can do it while another draws."""
-    png, text = io.BytesIO(), PngInfo()
-    text.add_text("Title", title)
-    opaque = Image.frombytes("RGB", size, pixels.getbuffer(), "raw", "RGBX")
-    opaque.save(png, "png", dpi=(_PNG_DPI, _PNG_DPI), pnginfo=text, compress_level=3)
-    return png.getvalue()

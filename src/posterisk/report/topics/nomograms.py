@@ -1,6 +1,6 @@
 """An equation's nomogram, in the study's words. With a competing event, each cause has one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from matplotlib.figure import Figure
@@ -37,18 +37,19 @@ def nomograms(
         yield f"{entry.label} has {terms} predictors, which are too many for a nomogram."
     if not 0 < terms <= _MOST_PREDICTORS:
         return
-    title, draw = f"Nomogram: {entry.label}", partial(_drawn, equation, results)
+    title, draw = f"Nomogram: {entry.label}", partial(_drawing, equation, results)
     caption = _HOW + when(competes, _FOR_COMPETING)
-    yield Chart(f"nomogram-{name}", title, caption, partial(draw, 0), folded=folded)
+    yield Chart(f"nomogram-{name}", title, caption, draw(0), folded=folded)
     if competes:
         title, caption = f"{title}, competing event", "Its total chooses the ruler of risk above."
-        yield Chart(f"nomogram-{name}-competing", title, caption, partial(draw, 1), folded=True)
+        yield Chart(f"nomogram-{name}-competing", title, caption, draw(1), folded=True)
 
 
-def _drawn(equation: Equation, results: Results, cause: int) -> Figure:
+def _drawing(equation: Equation, results: Results, cause: int) -> Callable[[], Figure]:
     both = [Nomogram.of(equation, each) for each in range(len(equation.formula.constants))]
     risks = [] if cause else risk_scales(equation, both, results.outcome.horizons)
-    return nomogram(
+    return partial(
+        nomogram,
         [ruler for scale in both[cause].scales for ruler in _rulers(scale, results)],
         LONGEST,
         both[cause].totals,

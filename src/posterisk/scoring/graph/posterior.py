@@ -16,6 +16,7 @@ from posterisk.scoring.graph.evaluator import Evaluator
 from posterisk.scoring.graph.heads import Head, LogisticHead
 from posterisk.scoring.graph.layers import Block, count_draws
 from posterisk.scoring.graph.paired import Paired, PairedEvaluator
+from posterisk.scoring.graph.remembering import RememberingEvaluator
 from posterisk.scoring.graph.threads import each, slices
 
 # Many patients at once share more of their values, and so more of the work.
@@ -132,6 +133,12 @@ class FrozenPosterior:
         """The risk by any time up to the last horizon."""
         return self.with_head(self.head.at(horizon))
 
+    def remembering(self) -> "FrozenPosterior":
+        """A copy that keeps patients' outputs, for itself and for its copies under other heads."""
+        copy = replace(self)
+        vars(copy)["_evaluator"] = RememberingEvaluator(self._evaluator, self.head.outputs)
+        return copy
+
     def competing(self) -> "FrozenPosterior | None":
         """The competing event's risk by the same time; None when the model has no such event."""
         head = self.head.competing()
@@ -139,7 +146,7 @@ class FrozenPosterior:
 
     def recalibrated(self, intercept: float, slope: float) -> "FrozenPosterior":
         """Map each draw's log-odds by a further line."""
-        return replace(self, head=self.head.recalibrated(intercept, slope))
+        return self.with_head(self.head.recalibrated(intercept, slope))
 
     def linear_predictors(self, values: Floats) -> Floats:
         """Shaped (cause, draw, patient), with any recalibration."""

@@ -38,7 +38,6 @@ from posterisk.stats.platt import (
     fit_platt,
     stratified_sample,
 )
-from posterisk.study.assessing.full_update import FullUpdate, from_scratch
 from posterisk.study.assessing.not_done import not_done_finding
 from posterisk.study.jobs.held_out import risks_by
 from posterisk.study.planning.plan import Plan
@@ -114,6 +113,8 @@ def updated(model: RiskModel, rows: Rows, before: Forecast, plan: Plan, step: Pr
     rivals: dict[Choice, _Rival] = {x: (partial(by_a_line, x), cohort) for x in lines}
     added = tuple(p.name for p in rows.extended.schema.predictors[len(model.schema.predictors) :])
     if kind == "full":
+        from posterisk.study.assessing.full_update import FullUpdate, from_scratch  # slow to import
+
         full = FullUpdate(model, rows.extended, stream(plan.seed, "full update"))
         if added:
             rivals["revised"] = replace(full, cohort=cohort).scorer, cohort
@@ -145,7 +146,9 @@ def updated(model: RiskModel, rows: Rows, before: Forecast, plan: Plan, step: Pr
     # The older signatures are of rows without the added predictors, and would match nothing.
     earlier = () if added else model.learned_from
     learned_from = (*earlier, *signatures_of(rows.extended.values))
-    return Updated(record, replace(new, learned_from=learned_from), risks[kind])
+    # A plain copy of the posterior, which remembers none of these patients.
+    new = replace(new, posterior=replace(new.posterior), learned_from=learned_from)
+    return Updated(record, new, risks[kind])
 
 
 _Rival = tuple[Callable[[Bools], Posterior], Cohort]  # a fit to some rows, and the rows it reads
@@ -176,12 +179,13 @@ def line_fitter(model: RiskModel, cohort: Cohort, rng: np.random.Generator) -> F
 
 def _of_hazards(model: RiskModel, cohort: Cohort, rng: np.random.Generator) -> Fitter:
     completed, target = model.completed(cohort.values), cast(TimeToEvent, cohort.target)
+    risk = summarise(model.posterior, completed, threshold=0.5).risk
 
     def fit(kind: Line, kept: Bools) -> _Fit:
         rows = completed[kept], target.take(kept), cohort.patient[kept]
-        posterior, slope = updated_baseline(model.posterior, *rows), 1.0
+        posterior, slope = updated_baseline(model.posterior, *rows, risk[kept]), 1.0
         if kind == "both":
-            posterior, slope = updated_slope(posterior, *rows, rng)
+            posterior, slope = updated_slope(posterior, *rows, risk[kept], rng)
         return _Fit(posterior, None, slope)
 
     return fit
@@ -191,10 +195,11 @@ def _of_log_odds(model: RiskModel, cohort: Cohort, rng: np.random.Generator) -> 
     y, sampled = cohort.target.event, sampling_weight(cohort.target)
     counts = as_counts(y, sampled) * len(np.unique(cohort.patient)) / len(y)
     rows, weight = stratified_sample(y, counts, _MOST_ROWS, rng)
-    log_odds = log_odds_draws(model.filled, cohort.values[rows])
+    # Each row's draws lie together, since the solvers take a few rows at a time.
+    log_odds = np.asfortranarray(log_odds_draws(model.filled, cohort.values[rows]))
 
     def fit(kind: Line, kept: Bools) -> _Fit:
-        data = y[rows][kept[rows]], log_odds[:, kept[rows]], weight[kept[rows]]
+        data = y[rows], log_odds, weight * kept[rows]
         line = fit_platt(*data) if kind == "both" else (fit_intercept(*data), 1.0)
         return _Fit(model.posterior.recalibrated(*line), *line)
 

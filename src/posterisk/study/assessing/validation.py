@@ -87,6 +87,7 @@ def validate(
     if horizons and plan.threshold:
         model = model.with_primary_horizon(horizons[0])
     rows, complete = _rows_for(model, cohort, plan)
+    model = replace(model, posterior=model.posterior.remembering())
     before = predict_with_model(model, rows.own, observed)
     # An equation's total is no characteristic, and would take its own predictors' place in a ratio.
     described = rows.for_scratch or cohort

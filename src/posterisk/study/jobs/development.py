@@ -3,24 +3,23 @@
 Nothing here is given a held-out row, so nothing can leak from one.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import product
-from typing import cast, final
+from typing import TYPE_CHECKING, cast, final
 
 import numpy as np
 
 from posterisk import stats
 from posterisk.core.errors import PosteriskError
 from posterisk.core.records import Floats
-from posterisk.models.base import Fit, RiskClassifier
 from posterisk.models.effective_sample import with_design_effect
 from posterisk.models.keys import Key
-from posterisk.models.missing.copula import fit_joint
 from posterisk.models.missing.imputation import imputed, learned_states
 from posterisk.models.registry import MODELS
-from posterisk.models.short.estimator import ShortClassifier
 from posterisk.models.short.search import Search
 from posterisk.models.training import Training
 from posterisk.models.tuning import held_out_loss, inner_folds
@@ -32,13 +31,14 @@ from posterisk.scoring.missing.joint import Joint
 from posterisk.scoring.missing.unknown import Blanks, Filled
 from posterisk.stats.inputs import log_odds
 from posterisk.stats.observed import Observed
+from posterisk.study.jobs.joints import joint_of
 from posterisk.study.jobs.screening import screened
 from posterisk.study.planning.plan import Plan, Setting
 from posterisk.study.planning.splits import stream
-from posterisk.study.running.digests import digest
 
-_MOST_JOINTS = 40
-_joints: dict[str, Joint] = {}
+if TYPE_CHECKING:  # they import scikit-learn, which a run that fits nothing can do without
+    from posterisk.models.base import Fit, RiskClassifier
+    from posterisk.models.short.estimator import ShortClassifier
 
 
 @final
@@ -156,6 +156,8 @@ def restore(
 
     `models` holds the columns and the posterior of its fit, and then of each inner fit.
     """
+    from posterisk.models.base import Fit
+
     training, estimator = _for_key(training, key, plan), _estimator(key.model, plan, tuned)
 
     def with_rows(rows: Training, columns: tuple[int, ...], posterior: Posterior) -> ScreenedFit:
@@ -172,7 +174,9 @@ def projected(full: ScreenedFit, model: str, size: int | None) -> ScreenedFit:
     """Project the reference fit onto a few predictors, if this model is a projection."""
     if not MODELS[model].projects:
         return full
-    estimator = cast(ShortClassifier, MODELS[model].estimator(size=size, reference=full.estimator))
+    estimator = cast(
+        "ShortClassifier", MODELS[model].estimator(size=size, reference=full.estimator)
+    )
     fit = estimator.project(full.search)
     posterior = cast(FrozenPosterior, fit.posterior)
     kept = sorted(set(posterior.encoding.sources))
@@ -237,17 +241,8 @@ def _screened_fit(
     # Imputation has its own random stream, so that all models of the same rows get the same
     # imputations.
     completed = imputed(kept, plan.how_blanks, stream(plan.seed, "imputation"))
-    joint = partial(_joint, completed, learned_states(kept.values, plan.how_blanks), plan.seed)
+    joint = partial(joint_of, completed, learned_states(kept.values, plan.how_blanks), plan.seed)
     return ScreenedFit(columns, kept, completed, estimator, learn(completed), joint)
-
-
-def _joint(completed: Training, states: tuple[int, ...], seed: int) -> Joint:
-    """Fit the imputation model once for a worker's jobs, since it can be slower than the model."""
-    name = digest(completed, states, seed)
-    joint = _joints.get(name) or fit_joint(completed, states, stream(seed, "joint"))
-    if len(_joints) >= _MOST_JOINTS:
-        _joints.clear()
-    return _joints.setdefault(name, joint)
 
 
 def _tuned(

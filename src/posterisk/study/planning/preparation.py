@@ -51,8 +51,7 @@ from posterisk.study.planning.splits import Folds, divide
 from posterisk.study.planning.trials import refuse_with_trial
 from posterisk.study.results import library_versions
 from posterisk.study.running.fit_names import name_of_fits
-
-Settings = dict[str, dict[str, Any]]  # by model
+from posterisk.study.running.kept_settings import Settings
 
 
 @final

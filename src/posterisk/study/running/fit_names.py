@@ -24,7 +24,16 @@ _PACKAGE = Path(__file__).parents[2]
 def name_of_fits(everyone: Training, plan: Plan) -> str:
     """Hash what every job of a study depends on: the data, the plan and the software."""
     shared = plan.model_dump(include=keys_at(Stage.FITS))
-    return digest(everyone, shared, library_versions(), _name_of_code(_PACKAGE))[:_DIGITS]
+    return digest(everyone, shared, name_of_software())[:_DIGITS]
+
+
+def name_of_settings(plan: Plan) -> str:
+    """Hash what the models' settings depend on. The cohort need not have been read."""
+    return digest(plan.model_dump(include={"models", "settings", "grid"}), name_of_software())
+
+
+def name_of_software() -> str:
+    return digest(library_versions(), _name_of_code(_PACKAGE))
 
 
 @cache

@@ -12,7 +12,10 @@ from posterisk.core.files import retried
 from posterisk.core.phrases import phrase
 from posterisk.models.devices import CPU, Device, best_device, device_for
 from posterisk.models.registry import MODELS
+from posterisk.study.jobs.all_rows import AllRowsJob
 from posterisk.study.jobs.base import AnyJob, StudyData
+from posterisk.study.jobs.folds import FoldJob, RivalJob
+from posterisk.study.jobs.joints import Joints
 from posterisk.study.running.fit_names import SAMPLED, name_of_job
 from posterisk.study.running.store import Store
 from posterisk.study.running.tasks import Task, run_task
@@ -85,6 +88,7 @@ class Runner:
             stage += f" ({kept} kept from an earlier run)"
         whole = sum(map(effort_of, [*to_fit, *later]))
         results: dict[AnyJob, Any] = {}
+        joints: dict[object, Joints] = {}  # by `_rows_of`
 
         def heartbeat() -> None:
             status = FittingStage(stage)
@@ -94,7 +98,7 @@ class Runner:
 
         heartbeat()
         # Lazily, so that only the running tasks' fits are in memory.
-        plan, tasks = self.data.plan, map(self._task, groups.values())
+        plan, tasks = self.data.plan, (self._task(group, joints) for group in groups.values())
         running = (
             run_on_cluster(run_task, self.data, tasks, plan.scheduler, heartbeat)
             if plan.scheduler
@@ -102,8 +106,10 @@ class Runner:
         )
         try:
             with closing(running):
-                for _, reply in running:
+                for task, reply in running:
                     results |= reply.results
+                    if reply.joints and (rows := _rows_of(task.jobs[0])):
+                        joints[rows] = reply.joints
                     for job, archive in reply.fitted.items():
                         if self.store:
                             self.store.put(self._name(job), archive)
@@ -111,16 +117,24 @@ class Runner:
             raise StudyInterrupted(phrase("Memory ran out; lower {jobs}.")) from error
         return results
 
-    def _task(self, group: list[AnyJob]) -> Task:
+    def _task(self, group: list[AnyJob], joints: dict[object, Joints]) -> Task:
         paths = {each: self._kept(each) for job in group for each in _with_needs(job)}
         kept = {job: retried(path.read_bytes) for job, path in paths.items() if path}
-        return Task(tuple(group), kept, self.device)
+        return Task(tuple(group), kept, self.device, joints.get(_rows_of(group[0]), {}))
 
     def _kept(self, job: AnyJob) -> Path | None:
         return self.store.find(self._name(job)) if self.store else None
 
     def _name(self, job: AnyJob) -> str:
         return f"{self.name_of_fits}-{name_of_job(job, self.data, self.device)}"
+
+
+def _rows_of(job: AnyJob) -> object:
+    """What names the rows that the job shares with other models' jobs, if there are any."""
+    *_, first = _with_needs(job)
+    if isinstance(first, FoldJob | RivalJob | AllRowsJob):
+        return getattr(first, "split", "all"), first.key.tag
+    return None
 
 
 def _with_needs(job: AnyJob) -> Iterator[AnyJob]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from io import BytesIO
 from pathlib import Path
-from typing import Any, NamedTuple, final
+from typing import Any, NamedTuple, TypeVar, final
 from zipfile import BadZipFile
 
 import numpy as np
@@ -16,6 +16,8 @@ from posterisk.core.files import write_atomically
 _MODEL, _RISKS = ".npz", ".patient-risks.npz"
 # What a file that was cut short or garbled, as by a power cut, raises when it is read.
 DAMAGE = (BadZipFile, EOFError, KeyError, ValueError)
+
+Kept = TypeVar("Kept")
 
 
 @final
@@ -36,6 +38,17 @@ class Store:
     def find(self, name: str) -> Path | None:
         paths = (self.folder / f"{name}{ending}" for ending in (_MODEL, _RISKS))
         return next((path for path in paths if path.exists()), None)
+
+    def write(self, name: str, kept: object) -> None:
+        """Keep a dataclass that holds nothing about any patient."""
+        self.put(name, Archive(pack(kept), holds_risks=False))
+
+    def read(self, name: str, kind: type[Kept]) -> Kept | None:
+        try:
+            kept: Kept = unpack((self.folder / f"{name}{_MODEL}").read_bytes(), kind)
+        except (OSError, *DAMAGE):
+            return None
+        return kept
 
     @property
     def holds_risks(self) -> bool:

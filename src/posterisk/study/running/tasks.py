@@ -8,7 +8,9 @@ from typing import Any, TypeVar, final
 from posterisk.core.errors import PosteriskError, StudyInterrupted
 from posterisk.models.devices import CPU, Device, assigned
 from posterisk.scoring.graph.posterior import FrozenPosterior
+from posterisk.scoring.missing.joint import Joint
 from posterisk.study.jobs.base import AnyJob, Dependency, ModelJob, StudyData
+from posterisk.study.jobs.joints import Joints, remember, to_pass_on
 from posterisk.study.jobs.kept_fits import KeptFit, RiskNotRecorded
 from posterisk.study.jobs.results import Failure
 from posterisk.study.running.memory import stop_if_exhausted
@@ -23,6 +25,7 @@ class Task:
     jobs: tuple[AnyJob, ...]
     kept: Mapping[AnyJob, bytes] = field(default_factory=dict)
     device: Device = CPU
+    joints: Joints = field(default_factory=dict)  # which earlier tasks fitted on the same rows
 
 
 @final
@@ -30,12 +33,15 @@ class Task:
 class Reply:
     results: dict[AnyJob, Any]  # each job's result, or its `Failure`
     fitted: dict[AnyJob, Archive]  # the new fits, to be kept
+    joints: Joints  # those of the new fits
 
 
 def run_task(data: StudyData, task: Task) -> Reply:
     fits = _Fits(data, task.kept)
+    remember(task.joints)
     with assigned(task.device):
-        return Reply({job: _caught(partial(fits.result, job)) for job in task.jobs}, fits.new)
+        results = {job: _caught(partial(fits.result, job)) for job in task.jobs}
+    return Reply(results, fits.new, fits.joints)
 
 
 @final
@@ -47,6 +53,7 @@ class _Fits:
         self._fits: dict[AnyJob, Any] = {}
         self._dependencies: dict[AnyJob, Dependency] = {}
         self.new: dict[AnyJob, Archive] = {}
+        self.joints: dict[str, Joint] = {}
 
     def result(self, job: AnyJob) -> Any:
         try:
@@ -76,6 +83,8 @@ class _Fits:
         holds_risks = isinstance(fit, KeptFit) and fit.holds_risks
         if holds_risks and not isinstance(fit.model.posterior, FrozenPosterior):
             job.evaluate(fit, self._data)  # which records them
+        if isinstance(fit, KeptFit):
+            self.joints |= to_pass_on(fit.model.joint)
         self.new[job] = Archive(pack(fit), holds_risks)
         # A first run goes on from the kept form too, so that a rerun cannot differ from it.
         return unpack(self.new[job].content, job.kept_as)

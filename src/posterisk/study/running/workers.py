@@ -11,6 +11,8 @@ import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
 from contextlib import closing, contextmanager
+from functools import partial
+from importlib import import_module
 from itertools import islice
 from multiprocessing import resource_tracker
 from pkgutil import resolve_name
@@ -18,6 +20,7 @@ from typing import Any, TypeVar, final
 
 from threadpoolctl import threadpool_limits
 
+from posterisk.core.allocation import tune_allocation
 from posterisk.core.errors import PosteriskError, StudyInterrupted
 from posterisk.core.phrases import phrase
 from posterisk.core.version import __version__
@@ -90,6 +93,12 @@ def _numbered(work: Callable[[Task], Reply], task: tuple[int, Task]) -> Reply:
     return work(task[1])
 
 
+def start_workers() -> None:
+    """Start the default number of workers, without waiting for them."""
+    with _pool(_count(None)) as executor:
+        executor.submit(int)
+
+
 @contextmanager
 def warming_up(load: Callable[[], Reply], workers: int | None) -> Iterator[Callable[[], Reply]]:
     """Have the workers import what `load` needs, while this process does something else.
@@ -108,7 +117,7 @@ def warming_up(load: Callable[[], Reply], workers: int | None) -> Iterator[Calla
 
 
 def _loaded(load: Callable[[], Reply]) -> Reply:
-    """Call `load` without garbage collection, which only wastes time on imported modules."""
+    """Call `load`, and leave the modules that it imports out of every garbage collection."""
     gc.collect()
     gc.disable()
     try:
@@ -189,24 +198,25 @@ class _Workers(Executor):
 @contextmanager
 def _pool(workers: int, *, keep_warm: bool = False) -> Iterator[Executor]:
     """Provide a pool of workers, which is reused next time unless an error ends this use."""
-    # No job is lost when loky replaces a worker that has grown.
+    # No job is lost when loky replaces a worker that was idle.
     warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
     is_warm = workers in _kept_pool and _kept_pool[workers].takes_tasks()
     if not is_warm:
-        _end_pool()
+        end_workers()
         _kept_pool[workers] = _Workers(workers)
     try:
         yield _kept_pool[workers]
     except BaseException as error:
         if not (keep_warm and is_warm and isinstance(error, PosteriskError)):
-            _end_pool()
+            end_workers()
         if isinstance(error, BrokenExecutor):
             cause = phrase("A worker was killed; if memory ran out, lower {jobs}.")
             raise StudyInterrupted(cause) from error
         raise
 
 
-def _end_pool() -> None:
+def end_workers() -> None:
+    """Kill any workers. They hold no results, and would take longer to shut themselves down."""
     if _kept_pool:
         _kept_pool.popitem()[1].kill()
 
@@ -236,6 +246,10 @@ def _start_worker(parent: int) -> None:
     hide_gpu()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
+    tune_allocation()
+    # Where psutil is installed, loky would take JAX's programs for a leak, and replace the worker.
+    vars(import_module("joblib.externals.loky.process_executor"))["_USE_PSUTIL"] = False
+    _loaded(partial(import_module, "posterisk.study.running.tasks"))
 
 
 def _wait_for_exit(parent: int) -> None:
