@@ -10,5 +10,5 @@ def keep_compiled_programs() -> None:
 
     This changes the whole process, so it is for our own workers, before they import JAX.
     """
-    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.2")
+    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.05")
     os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(user_cache_path("posterisk") / "jax"))
