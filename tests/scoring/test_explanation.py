@@ -5,6 +5,7 @@ from itertools import product
 import numpy as np
 import pytest
 
+from posterisk.scoring.explaining import explanation
 from posterisk.scoring.explaining.background import make_background
 from posterisk.scoring.explaining.explanation import Explainer
 from tests.scoring import examples
@@ -48,7 +49,7 @@ def test_sampled_values_are_within_their_stated_error_of_the_exact_ones(draws):
     assert np.abs(sampled.values - exact.values).max() < 0.01
 
 
-@pytest.mark.parametrize(("extra", "draws"), [(2, 48), (3, 50), (3, 5), (3, 1)])
+@pytest.mark.parametrize(("extra", "draws"), [(2, 48), (3, 50), (3, 5), (3, 1), (60, 50)])
 def test_values_add_up_and_never_depend_on_the_batch(extra, draws):
     model, values = examples.model(extra, draws), patients(extra, rows=34)
     assert (model.explainer.orders is None) == (extra == 2)
@@ -61,7 +62,11 @@ def test_values_add_up_and_never_depend_on_the_batch(extra, draws):
 
 
 @pytest.mark.parametrize("model", [examples.model(), examples.timed_model()])
-def test_sampled_values_are_the_changes_in_risk_along_each_draws_orders(model):
+@pytest.mark.parametrize("most_for_mixing", [0, 6], ids=["walking", "mixing"])
+def test_sampled_values_are_the_changes_in_risk_along_each_draws_orders(
+    model, most_for_mixing, monkeypatch
+):
+    monkeypatch.setattr(explanation, "MOST_FOR_MIXING", most_for_mixing)
     rng, (patient,), background = np.random.default_rng(0), patients(rows=1), patients(rows=2)
     blocks = (*model.posterior.blocks, examples.cut_offs(rng, 48, (0, 1, 4, 1)))
     posterior, orders = replace(model.posterior, blocks=blocks), rng.random((3, 2, 6)).argsort()

@@ -8,8 +8,10 @@ import pytest
 from scipy.stats import multivariate_normal
 
 from posterisk.cohort.schema import UNSEEN
+from posterisk.scoring.explaining import walking
 from posterisk.scoring.explaining.explanation import Explainer
 from posterisk.scoring.graph.interpolation import count_below, interpolate
+from posterisk.scoring.missing import walks
 from posterisk.scoring.missing.conditioning import FILLS, PLACES
 from posterisk.scoring.missing.measure_next import MOST_LEVELS, measure_next
 from posterisk.scoring.missing.unknown import Filled
@@ -98,6 +100,15 @@ def test_walks_give_the_changes_in_risk_of_patients_who_are_scored_afresh(model)
     assert found.values[0] == pytest.approx(expected.mean(axis=0), abs=1e-10)
     if found.high is not None:
         assert found.high[0] == pytest.approx(np.quantile(expected, 0.975, axis=0), abs=1e-10)
+
+
+def test_reasons_are_the_same_however_few_rows_fit_in_memory(wide, monkeypatch):
+    filled, values = wide.with_blanks("unknown").filled, patients()[:3]
+    values[:, 2:6] = np.nan
+    together = wide.explainer.explain_known(filled, values).values
+    monkeypatch.setattr(walking, "_CELLS_AT_ONCE", 1)
+    monkeypatch.setattr(walks, "_CELLS_AT_ONCE", 1)
+    assert wide.explainer.explain_known(filled, values).values == pytest.approx(together, abs=1e-12)
 
 
 def test_a_patient_of_whom_nothing_is_known_has_no_reasons(wide):

@@ -11,11 +11,11 @@ import numpy as np
 
 from posterisk.cohort.target import sampling_weight
 from posterisk.core.estimates import Interval
-from posterisk.core.records import Bools, Floats, Ints
+from posterisk.core.records import Floats, Ints
 from posterisk.models.diagnostics import Effect, Learned
 from posterisk.models.training import Training
 from posterisk.scoring.graph.encoding import Interpolated
-from posterisk.scoring.graph.layers import IN_PLACE, Affine, Block, Elementwise
+from posterisk.scoring.graph.layers import IN_PLACE, Affine, Elementwise
 from posterisk.scoring.graph.posterior import FrozenPosterior
 
 _ROWS_FOR_SHARES = 2000
@@ -43,34 +43,36 @@ def _grid(posterior: FrozenPosterior, training: Training, column: int) -> _Grid:
     return _Grid(points, nearest, weight / weight.sum())
 
 
-def _averaged_units(block: Block, others: Floats, points: Floats, own: Bools) -> Floats:
-    """A hidden layer's mean output over `others` as their `own` inputs take each point."""
-    hidden, activation, output = cast(tuple[Affine, Elementwise, Affine], block.layers)
-    # Single precision is ample for a figure, and several times faster.
-    from_others = others[:, ~own].astype(np.float32) @ hidden.weight[:, ~own] + hidden.bias[:, None]
-    average = np.full(len(others), 1 / len(others), np.float32)
-    units = [
-        average @ IN_PLACE[activation.function](from_others + from_own[:, None])
-        for from_own in (points[:, own].astype(np.float32) @ hidden.weight[:, own]).swapaxes(0, 1)
-    ]
-    return np.asarray(np.stack(units, axis=1) @ output.weight, np.float64)[:, :, 0]
+@final
+class _Background:
+    """The rows that effects are averaged over. Work on all their inputs is done only once."""
 
+    def __init__(self, posterior: FrozenPosterior, values: Floats) -> None:
+        self._posterior = posterior
+        # Single precision is ample for a figure, and several times faster.
+        self._encoded = posterior.encoding.apply(values).astype(np.float32)
+        blocks = (block for block in posterior.blocks if not block.is_additive)
+        self._networks = [cast(tuple[Affine, Elementwise, Affine], each.layers) for each in blocks]
+        self._sums = [self._encoded @ x.weight + x.bias[:, None] for x, _, _ in self._networks]
 
-def _partial_dependence(
-    posterior: FrozenPosterior, background: Floats, column: int, grid: _Grid
-) -> Floats:
-    """Shaped (draw, point), and zero on average over the cohort."""
-    varied = np.tile(background[0], (len(grid.points), 1))
-    varied[:, column] = grid.points
-    others, points = posterior.encoding.apply(background), posterior.encoding.apply(varied)
-    own = np.array(posterior.encoding.sources) == column
-    effect = np.zeros((posterior.draws, len(points)))
-    for block in posterior.blocks:
-        if block.is_additive:
-            effect += block(points)
-        else:
-            effect += _averaged_units(block, others, points, own)
-    return effect - (effect @ grid.share)[:, None]
+    def partial_dependence(self, column: int, grid: _Grid) -> Floats:
+        """Shaped (draw, point), and zero on average over the cohort."""
+        posterior, own = self._posterior, np.array(self._posterior.encoding.sources) == column
+        points = np.zeros((len(grid.points), len(own)))
+        points[:, own] = posterior.encoding.of_predictor(column, grid.points[:, None])[:, :, 0]
+        effect = np.zeros((posterior.draws, len(points)))
+        for term in (term for source, term in posterior.additive_terms if source == column):
+            effect += term(points)
+        average = np.full(len(self._encoded), 1 / len(self._encoded), np.float32)
+        for (hidden, activation, output), sums in zip(self._networks, self._sums, strict=True):
+            weight = hidden.weight[:, own]
+            from_others = sums - self._encoded[:, own] @ weight
+            units = [
+                average @ IN_PLACE[activation.function](from_others + from_own[:, None])
+                for from_own in (points[:, own].astype(np.float32) @ weight).swapaxes(0, 1)
+            ]
+            effect += (np.stack(units, axis=1) @ output.weight)[:, :, 0]
+        return effect - (effect @ grid.share)[:, None]
 
 
 def _linear_fit(effect: Floats, grid: _Grid) -> Floats:
@@ -97,7 +99,7 @@ def learned_of(posterior: FrozenPosterior, training: Training, rng: np.random.Ge
     weight = sampling_weight(training.target)
     rows = rng.choice(len(weight), _ROWS_FOR_SHARES, p=weight / weight.sum())
     sample = training.values[rows]
-    background = sample[:_ROWS_AVERAGED_OVER].copy()
+    background = _Background(posterior, sample[:_ROWS_AVERAGED_OVER])
     linear, additive = np.zeros((2, posterior.draws, len(rows)))
     effects = []
     for column, predictor in enumerate(training.predictors):
@@ -106,7 +108,7 @@ def learned_of(posterior: FrozenPosterior, training: Training, rng: np.random.Ge
         sample[:, column] = grid.points[nearest]
         if len(grid.points) == 1:
             continue
-        effect = _partial_dependence(posterior, background, column, grid)
+        effect = background.partial_dependence(column, grid)
         additive += effect[:, nearest]
         observed = grid.points[~np.isnan(grid.points)]
         at: tuple[float, ...] | tuple[str, ...]

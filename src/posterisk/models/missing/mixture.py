@@ -17,6 +17,7 @@ import scipy
 from posterisk.cohort.target import sampling_weight
 from posterisk.core.records import Floats, Ints
 from posterisk.models.training import Training
+from posterisk.scoring.graph.threads import slices
 from posterisk.scoring.missing.conditioning import Mixture
 from posterisk.scoring.missing.margin import FARTHEST, Margin, truncated_normal
 from posterisk.scoring.population import unequal, weighted_sample
@@ -26,6 +27,7 @@ _MOST_COMPONENTS, _MOST_LATENTS = 8, 200  # of one outcome; the second sums over
 _MOST_CELLS, _ROWS = 100_000, (1000, 8000)  # of one outcome
 _LATENT_SWEEPS, _SWEEPS = 640, (24, 64)  # the margins settle slowly, so few latents get more sweeps
 _AVERAGED = 8
+_BLOCK_LATENTS = 48
 _RIDGE, _TINY = 0.002, 1e-15
 _GRID = np.linspace(-5.9, 5.9, 296)  # further out, a saved share would round to 0 or 1
 
@@ -183,10 +185,12 @@ def _log_joint_density(latents: Floats, mixture: Mixture) -> Floats:
     """The log of each component's share times its density, up to a constant: (row, component)."""
     columns = []
     for share, mean, covariance in zip(*mixture, strict=True):
-        whitening = np.linalg.inv(np.linalg.cholesky(covariance))
-        z = (latents - mean) @ whitening.T
-        log_scale = np.log(share) + np.log(np.diag(whitening)).sum()
-        columns.append(log_scale - np.einsum("ri,ri->r", z, z) / 2)
+        factor = np.linalg.cholesky(covariance)
+        z = scipy.linalg.solve_triangular(
+            factor, (latents - mean).T, lower=True, overwrite_b=True, check_finite=False
+        )
+        log_scale = np.log(share) - np.log(np.diag(factor)).sum()
+        columns.append(log_scale - np.einsum("ir,ir->r", z, z) / 2)
     return np.transpose(columns)
 
 
@@ -222,18 +226,29 @@ def _gibbs_sweep(
     for k in np.unique(component):
         own = is_free & (component == k)
         uniform[own] = rng.random(own.sum())
-    for at in np.flatnonzero(is_free.any(axis=1)):
-        free = np.flatnonzero(is_free[at])
-        of = component[free]
-        centre = gap[at, free] - (precision[:, at] @ gap)[of, free] / precision[of, at, at]
-        sd = (precision[:, at, at] ** -0.5)[of]
-        ends = (np.array([low[at, free], high[at, free]]) - centre) / sd
-        side = np.where(ends[0] > 0, -1, 1)  # the lower tail keeps its digits
-        first, last = scipy.special.ndtr(side * ends)
-        share = first + uniform[at, free] * (last - first)
-        shock = side * scipy.special.ndtri(share.clip(_TINY, 1 - _TINY))
-        gap[at, free] = centre + sd * shock.clip(*ends)
+    # One matrix product gives a block of latents the pull of all those outside it.
+    for block in slices(len(gap), _BLOCK_LATENTS):
+        within, outside = precision[:, block, block], precision[:, block].copy()
+        outside[:, :, block] = 0
+        pulls = outside @ gap if len(gap) > _BLOCK_LATENTS else np.zeros((len(within), *gap.shape))
+        for place in np.flatnonzero(is_free[block].any(axis=1)):
+            at = block.start + place
+            free = np.flatnonzero(is_free[at])
+            of = component[free]
+            pull = (pulls[:, place] + within[:, place] @ gap[block])[of, free]
+            centre = gap[at, free] - pull / precision[of, at, at]
+            sd = (precision[:, at, at] ** -0.5)[of]
+            ends = (np.array([low[at, free], high[at, free]]) - centre) / sd
+            gap[at, free] = centre + sd * _truncated_quantile(ends, uniform[at, free])
     return np.asarray(gap.T + mean)
+
+
+def _truncated_quantile(ends: Floats, uniform: Floats) -> Floats:
+    """Of a standard normal between these ends."""
+    side = np.where(ends[0] > 0, -1, 1)  # the lower tail keeps its digits
+    first, last = scipy.special.ndtr(side * ends)
+    share = first + uniform * (last - first)
+    return np.asarray((side * scipy.special.ndtri(share.clip(_TINY, 1 - _TINY))).clip(*ends))
 
 
 def _as_saved(mixture: Mixture) -> Mixture:

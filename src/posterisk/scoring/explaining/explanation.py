@@ -6,7 +6,6 @@ they are given the patient's values of the predictors in it.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from math import comb
 from typing import final
 
@@ -17,7 +16,7 @@ from posterisk.cohort.schema import Predictor
 from posterisk.core.records import Floats, Ints
 from posterisk.scoring.explaining.background import make_background
 from posterisk.scoring.explaining.mixing import FrozenMixer, KnownMixer
-from posterisk.scoring.explaining.walking import walked_values
+from posterisk.scoring.explaining.walking import Walker
 from posterisk.scoring.graph.layers import Precision
 from posterisk.scoring.graph.posterior import FrozenPosterior
 from posterisk.scoring.graph.threads import each, slices
@@ -26,6 +25,8 @@ from posterisk.scoring.summary import FEWEST_DRAWS_FOR_LIMITS, limits
 
 MOST_FOR_EXACT = 8
 MOST_FOR_EXACT_HAZARDS = 6  # a risk from hazards costs many times more
+# Mixing whole rows costs the square of the predictors, and walking only their number.
+MOST_FOR_MIXING = 64
 ROUNDS = 16
 _PATIENTS_AT_ONCE = 32
 Explainable = FrozenPosterior | GivenKnown
@@ -79,7 +80,7 @@ class Explainer:
     def explain(
         self, posterior: Explainable, values: Floats, precision: Precision = np.float64
     ) -> Explanation:
-        """`precision` is that of any hidden layers, which take nearly all of the time."""
+        """`precision` is the least that hidden layers may have. They take most of the time."""
         draws = posterior.draws
         mean, low, high, error = np.empty((4, *values.shape))
         absolute = np.zeros((draws, values.shape[1]))
@@ -119,11 +120,14 @@ class Explainer:
         rounds = 0 if self.orders is None else len(self.orders)
         shared_out = posterior.draws >= rounds
         shares = [slice(r, None, rounds) if shared_out else slice(None) for r in range(rounds)]
+        walker = None
+        is_costly = isinstance(posterior, GivenKnown) or values.shape[1] > MOST_FOR_MIXING
+        if self.orders is not None and shared_out and is_costly:
+            walker = Walker(posterior, self.background, self.orders)
         for rows in slices(len(values), _PATIENTS_AT_ONCE):
             patients = values[rows]
-            if self.orders is not None and isinstance(posterior, GivenKnown):
-                walk = partial(walked_values, posterior.filled, self.background, self.orders)
-                shapley = np.stack(each(walk, list(patients)), axis=1)
+            if walker:
+                shapley = walker.values(patients)
                 yield rows, shapley, _standard_error([shapley[s].mean(axis=0) for s in shares])
                 continue
             mixer = _mixer(posterior, self.background, patients, precision)

@@ -14,7 +14,7 @@ FILLS = 400
 # golden ratio spreads any run of pairs evenly.
 PAIR_RANKS = (np.arange(FILLS // 2) * (np.sqrt(5) - 1) / 2 % 1).argsort().argsort()
 PLACES = (2 * PAIR_RANKS[:, None] + [0.5, 1.5]).ravel() / FILLS
-CELLS_AT_ONCE = 1 << 19
+_CELLS_AT_ONCE = 1 << 19
 _HUGE = 1e100
 
 
@@ -87,7 +87,7 @@ class Conditioner:
             # Past a half, the shared matrix saves less than the inverse that it calls for.
             own = int(unusual[alike].sum(axis=1).max())
             own = own if 2 * own <= size else size
-            for part in slices(len(alike), CELLS_AT_ONCE // (components * own**2)):
+            for part in slices(len(alike), _CELLS_AT_ONCE // (components * own**2)):
                 rows, latents = alike[part], order[alike[part], -own:]
                 some = Observations(*(each[:, rows] for each in observed))
                 yield rows, latents[:, -count:], self._conditional(some, latents, count)

@@ -4,6 +4,7 @@ Changing one observation changes each component's covariance by a matrix of rank
 filter. So a whole walk costs about as much as one Cholesky factor.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple, final
 
 import numpy as np
@@ -31,9 +32,9 @@ class Walks:
 
     def __init__(self, joint: Joint, ends: Floats, unknown: Ints) -> None:
         observed = joint.observations(ends, np.isin(np.arange(joint.predictors), unknown)[None])
-        self._joint, self._is_hidden = joint, observed.hidden
+        self._joint, self._unknown, self._is_hidden = joint, unknown, observed.hidden
         self._hidden = np.flatnonzero(self._is_hidden.any(axis=0))
-        self.latents = np.flatnonzero(np.isin(joint.predictor_of, unknown))
+        self._wanted = np.flatnonzero(np.isin(joint.predictor_of, unknown))
         # An observation multiplies the density by exp(constant + pull x z - weight x z² / 2).
         error = np.where(self._is_hidden, 1, observed.error)
         seen, weight = np.nan_to_num(observed.seen), ~self._is_hidden / error
@@ -58,13 +59,19 @@ class Walks:
         misfit = (gap * solved[..., :1]).sum(axis=(1, 2)) + np.linalg.slogdet(marginal)[1]
         self._log_chance = np.log(shares) + observed.correction[:, 0].sum(axis=1) - misfit / 2
 
-    def drawn(self, orders: Ints, fills: Ints) -> Floats:
-        """The unknown values' `latents` at the start and after each step.
+    def filled(self, orders: Ints, fills: Ints) -> Iterator[tuple[int, Floats]]:
+        """Each unknown predictor with its values, at the start and after each step.
 
-        A walk has an order of the predictors that differ, and fills of its own. The result is
-        shaped (latent, step, walk, fill).
+        A walk has an order of the predictors that differ, and fills of its own. The values are
+        shaped (step, walk, fill).
         """
-        drawn = np.empty((len(self.latents), orders.shape[1] + 1, *fills.shape))
+        joint, drawn = self._joint, self._latents(orders, fills)
+        for predictor in self._unknown.tolist():
+            own = np.searchsorted(self._wanted, joint.latents_of(predictor))
+            yield predictor, joint.value(predictor, *(drawn[at] for at in own))
+
+    def _latents(self, orders: Ints, fills: Ints) -> Floats:
+        drawn = np.empty((len(self._wanted), orders.shape[1] + 1, *fills.shape))
         hidden, changes = len(self._hidden), len(self._changing) + 1
         cells = len(self._mean) * changes * max(hidden * max(hidden, fills.shape[1]), changes)
         step_of = np.zeros((len(orders), self._joint.predictors), np.int64)
@@ -103,9 +110,9 @@ class Walks:
     def _after(self, changes: _Changes, sequence: Ints, done: Ints, fills: Ints) -> Floats:
         """Once `done` of each walk's changes are made, shaped (walk, step, latent, fill)."""
         walks, hidden = np.arange(len(done))[:, None], self._hidden
-        wanted = np.searchsorted(hidden, self.latents)
+        wanted = np.searchsorted(hidden, self._wanted)
         moves = changes.direction[..., wanted] * changes.shift[..., None]
-        centres = _running(self._mean[:, self.latents], moves)[:, walks, done]
+        centres = _running(self._mean[:, self._wanted], moves)[:, walks, done]
         log_chance = _running(self._log_chance, changes.log_chance)[:, walks, done]
         chosen = chosen_components(log_chance, fills[:, None])[:, :, None]
 
