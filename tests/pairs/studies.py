@@ -179,6 +179,7 @@ def check_update(study, seed):
     people, fresh = (population(ROWS, rng, keys, hazard_ratio=2) for _ in range(2))
     rows, model = sample_of(people, rng, keys), load(study.folder / "run/model.posterisk")
     options = {"update": keys["_update"], "confirm": keys.get("confirm", ()), "resamples": 100}
+    options["jobs"] = 0
     options |= {"prevalence": people.ill.mean()} if "_prevalence" in keys else {}
     result = validate(model, file_of(rows, keys), **options)
     results, rows, fresh = result.to_dict(), eligible(rows, keys), eligible(fresh, keys)

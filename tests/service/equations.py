@@ -55,7 +55,7 @@ def fully_updated():
     risk = expit(-1.5 + 0.003 * (cohort["age"] - 55) ** 2 + cohort["new"])
     cohort["died"] = (rng.random(rows) < risk).astype(int)
     equation = from_equation(LOGISTIC.encode(), "logistic", "The equation")
-    options = {"outcome": "died", "update": "full", "added": "new", "resamples": 100}
+    options = {"outcome": "died", "update": "full", "added": "new", "resamples": 100, "jobs": 0}
     return posterisk.validate(equation, cohort, **options).model, cohort
 
 

@@ -23,8 +23,8 @@ PBC = {"outcome": "status", "event": 2, "competing": 1, "time": "time", "horizon
 PAPER = 'title = "Paper"\nlog_odds = "-1.2 + 0.8*a + 0.8*b"\n'
 TIMED = 'log_hazard_ratio = "0.8*a + 0.8*b"\nbaseline_survival = { 1 = 0.8 }\ntime_unit = "years"\n'
 FOLLOWED = {"outcome": "status", "time": "years", "horizon": 1}
-QUICK = {"resamples": 100}
-STUDY = QUICK | {"models": "logistic", "folds": 2, "jobs": 0}
+QUICK = {"resamples": 100, "jobs": 0}
+STUDY = QUICK | {"models": "logistic", "folds": 2}
 
 
 @pytest.fixture(autouse=True)

@@ -10,6 +10,7 @@ from posterisk.scoring.graph.heads import HazardHead
 from posterisk.scoring.model import from_bytes
 from posterisk.scoring.model_file import to_bytes
 from posterisk.stats.sampling import Sampling
+from posterisk.study.assessing.full_update import risks_from_scratch
 from posterisk.study.assessing.updating import Rows, updated
 from posterisk.study.assessing.without_refitting import predict_with_model
 from posterisk.study.planning.plan import Plan
@@ -74,3 +75,16 @@ def test_an_updated_model_remembers_no_patient(model, kind):
     remembering = replace(model, posterior=model.posterior.remembering())
     new = update(remembering, new_cohort(model, 300, intercept=1, slope=1), kind).model
     assert isinstance(new.posterior._evaluator, Evaluator)
+
+
+def test_a_model_from_scratch_has_the_same_risks_on_any_workers(model):
+    cohort, told = new_cohort(model, 300, intercept=1, slope=1), []
+    fold = np.arange(300) % 2
+    quick = {"bayes": {"steps": 100, "draws": 40}}
+    one, two = (
+        risks_from_scratch(cohort, fold, Plan(jobs=jobs, settings=quick), told.append)
+        for jobs in (1, 2)
+    )
+    assert np.array_equal(one, two)
+    assert told[-1] == 2
+    assert one.mean() == pytest.approx(cohort.target.event.mean(), abs=0.05)

@@ -73,7 +73,7 @@ _ANSWERED_BY_MATCH = {
     "start": ("start",),
 }
 _FOR_SCORING = {*keys_for("score"), "horizon", "explain", "carry"}
-_FOR_VALIDATING = {*keys_for("validate"), "trade_off"} - {"overwrite"}
+_FOR_VALIDATING = {*keys_for("validate"), "trade_off"} - {"overwrite", "jobs"}
 _NEEDED = {
     "time": "Choose the column of follow-up times.",
     "prevalence": "Give the event rate in the population that the model is for.",

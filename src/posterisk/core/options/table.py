@@ -378,7 +378,8 @@ class Reporting(TypedDict, total=False):
 class Running(TypedDict, total=False):
     overwrite: Annotated[bool, _no_number("Replace another study's results.", _FOLDERS, _SWITCH)]
     jobs: Annotated[int, _no_number(
-        "Worker processes; by default one a core, up to 8.", _WORKERS, Flag("N", int),
+        "Worker processes; by default one a core, up to 8.", (*_WORKERS, "validate", "evaluate"),
+        Flag("N", int),
         _run("number", "Fits at a time", "Fewer need less memory.", whole_numbers(1, 256)),
     )]
     scheduler: Annotated[str, _no_number(

@@ -1,6 +1,7 @@
 """`--update full`: the existing model as the prior, and a model from scratch to set beside it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import final
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.target import sampling_weight
-from posterisk.core.records import Bools, Floats
+from posterisk.core.records import Bools, Floats, Ints
 from posterisk.models.effective_sample import with_design_effect
 from posterisk.models.keys import Key
 from posterisk.models.missing.copula import fit_joint
@@ -20,7 +21,10 @@ from posterisk.scoring.missing.joint import Joint
 from posterisk.scoring.missing.unknown import Blanks, Filled
 from posterisk.scoring.model import RiskModel, build_model
 from posterisk.study.jobs.development import develop
+from posterisk.study.jobs.held_out import mean_risks
 from posterisk.study.planning.plan import Plan
+from posterisk.study.planning.splits import stream
+from posterisk.study.running.workers import run_locally
 
 SCRATCH = Key("bayes")
 
@@ -100,6 +104,26 @@ def from_scratch(cohort: Cohort, kept: Bools, plan: Plan, rng: np.random.Generat
     developed = develop(_training(cohort, kept), SCRATCH, plan, rng)
     held_out: Floats = cohort.values[~kept]
     return developed.fitted.scoring(held_out, plan.how_blanks, developed.outputs[SCRATCH].posterior)
+
+
+def risks_from_scratch(
+    cohort: Cohort, fold: Ints, plan: Plan, told: Callable[[int], None]
+) -> Floats:
+    """Cross-validated on the workers, shaped (horizon, row). `told` gets the folds done."""
+    risks, done = np.empty((len(cohort.target.horizons) or 1, len(fold))), 0
+    shared, numbers = (cohort, fold, plan), np.unique(fold).tolist()
+    running = run_locally(_held_out, shared, numbers, plan.jobs, lambda: told(done))
+    with closing(running):
+        for number, held_out in running:
+            risks[:, fold == number] = held_out
+            done += 1
+    return risks
+
+
+def _held_out(shared: tuple[Cohort, Ints, Plan], number: int) -> Floats:
+    cohort, fold, plan = shared
+    posterior = from_scratch(cohort, fold != number, plan, stream(plan.seed, "scratch", number))
+    return mean_risks(cohort.target.horizons, posterior, cohort.values[fold == number])
 
 
 def _training(cohort: Cohort, kept: Bools) -> Training:

@@ -39,7 +39,7 @@ from posterisk.stats.platt import (
     stratified_sample,
 )
 from posterisk.study.assessing.not_done import not_done_finding
-from posterisk.study.jobs.held_out import risks_by
+from posterisk.study.jobs.held_out import mean_risks
 from posterisk.study.planning.plan import Plan
 from posterisk.study.planning.splits import stream
 from posterisk.study.running.runner import Progress
@@ -113,20 +113,27 @@ def updated(model: RiskModel, rows: Rows, before: Forecast, plan: Plan, step: Pr
     rivals: dict[Choice, _Rival] = {x: (partial(by_a_line, x), cohort) for x in lines}
     added = tuple(p.name for p in rows.extended.schema.predictors[len(model.schema.predictors) :])
     if kind == "full":
-        from posterisk.study.assessing.full_update import FullUpdate, from_scratch  # slow to import
+        from posterisk.study.assessing import full_update  # slow to import
 
-        full = FullUpdate(model, rows.extended, stream(plan.seed, "full update"))
+        full = full_update.FullUpdate(model, rows.extended, stream(plan.seed, "full update"))
         if added:
             rivals["revised"] = replace(full, cohort=cohort).scorer, cohort
         rivals["full"] = full.scorer, rows.extended
-        if local := rows.for_scratch:
-            scratch = partial(from_scratch, local, plan=plan, rng=stream(plan.seed, "scratch"))
-            rivals["scratch"] = scratch, local
         new, fitted = full.final(key), {}
     else:
         kept, fitted = weight > 0, {"intercept": line.intercept, "slope": line.slope}
         new = model.updated(line.posterior, cohort.values[kept], key=key, weight=weight[kept])
-    risks = _cross_validated(rivals, fold, step)
+    local, folds = rows.for_scratch if kind == "full" else None, len(np.unique(fold))
+
+    def told(done: int) -> None:
+        if kind == "full":  # the others take no time
+            step("Updating the model", done, folds * (2 if local else 1))
+
+    risks = _cross_validated(rivals, fold, told)
+    if local:
+        risks["scratch"] = full_update.risks_from_scratch(
+            local, fold, plan, lambda done: told(folds + done)
+        )
     forecasts: dict[Choice, Forecast] = {"none": before}
     forecasts |= {x: Forecast(before.observed, r[0], before.threshold) for x, r in risks.items()}
     gains, supported = compared(forecasts)
@@ -134,7 +141,7 @@ def updated(model: RiskModel, rows: Rows, before: Forecast, plan: Plan, step: Pr
         key=key,
         kind=kind,
         **fitted,
-        folds=len(np.unique(fold)),
+        folds=folds,
         added=added,
         gains=gains,
         measures={
@@ -155,21 +162,17 @@ _Rival = tuple[Callable[[Bools], Posterior], Cohort]  # a fit to some rows, and 
 
 
 def _cross_validated(
-    rivals: Mapping[Choice, _Rival], fold: Ints, step: Progress
+    rivals: Mapping[Choice, _Rival], fold: Ints, told: Callable[[int], None]
 ) -> dict[Choice, Floats]:
     """Each one's held-out risks, shaped (horizon, row)."""
     risks: dict[Choice, Floats] = {}
-    for done, number in enumerate(folds := np.unique(fold)):
-        if "full" in rivals:  # the others take no time
-            step("Updating the model", done, len(folds))
+    for done, number in enumerate(np.unique(fold)):
+        told(done)
         for choice, (fit, cohort) in rivals.items():
             horizons, held_out = cohort.target.horizons, fold == number
             posterior, values = fit(~held_out), cohort.values[held_out]
             risk = risks.setdefault(choice, np.empty((len(horizons) or 1, len(fold))))
-            risk[:, held_out] = (
-                risks_by(horizons, posterior, values)
-                or summarise(posterior, values, threshold=0.5).risk
-            )
+            risk[:, held_out] = mean_risks(horizons, posterior, values)
     return risks
 
 

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import cast
 
+import numpy as np
+
 from posterisk.cohort.schema import Predictor
 from posterisk.core.records import Floats
 from posterisk.evidence.predictions import PERCENTILES, HeldOut
@@ -79,6 +81,12 @@ def risks_by(horizons: Sequence[float], posterior: Posterior, values: Floats) ->
     """The mean risks at each of these horizons."""
     timed = cast(HorizonPosterior, posterior)
     return tuple(summarise(timed.at(each), values, threshold=0.5).risk.copy() for each in horizons)
+
+
+def mean_risks(horizons: Sequence[float], posterior: Posterior, values: Floats) -> Floats:
+    """Shaped (horizon, row). An outcome without a time has one risk a row."""
+    by_horizon = risks_by(horizons, posterior, values)
+    return np.array(by_horizon or [summarise(posterior, values, threshold=0.5).risk])
 
 
 def blind_risk(posterior: Posterior, joint: Joint, values: Floats, cohort_rows: int) -> Floats:
