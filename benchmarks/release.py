@@ -1,11 +1,11 @@
 """Today's commands beside those of release 68c4eb6, in one run.
 
-    python -m benchmarks.release COHORTS_FOLDER [pima] [rerun] [validate] [gusto] [score] ...
+    python -m benchmarks.release COHORTS_FOLDER [pima] [rerun] [validate] [censored] [gusto] ...
 
 Both run on this environment's libraries, with the same models and folds. Times are by the clock,
 with Python's start included, so leave every core free. "Cold" has no compiled programs on disk;
 "warm" is the same command into a new folder. Each version scores with the model that it saves.
-A target of 1 asks only that the work be no slower.
+A target of 1 asks only that the work be no slower. The first three take three minutes together.
 """
 
 import argparse
@@ -30,7 +30,7 @@ from posterisk.replications import wdbc
 
 RELEASE = "68c4eb6"
 REPOSITORY = Path(__file__).parents[1]
-WORK = "pima", "rerun", "validate", "gusto", "score", "explain", "levels"
+WORK = "pima", "rerun", "validate", "censored", "gusto", "score", "explain", "levels"
 NO_SLOWER = "1"
 Row = dict[str, str]
 
@@ -63,25 +63,15 @@ class Contest:
     def rerun(self) -> Iterator[Row]:
         study = self._file("cohort", simulated(2000)[0]), "--outcome=event"
         self._studied("rerun", *study, "--threshold=0.1")
-        runs = self._studied("rerun", *study, "--threshold=0.2")
+        runs = self._studied("rerun", *study, "--threshold=0.2", "--overwrite")
         yield row("Running again with another threshold, 2,000 patients", "0.5", *runs)
 
     def validate(self) -> Iterator[Row]:
-        rows = self.given.validated
-        table, risk = simulated(2000 + rows)
-        kinds = {
-            "yes or no": (table, []),
-            "time to event": (with_follow_up(table, risk), ["--time=years", "--horizon=1"]),
-        }
-        for kind, (everyone, flags) in kinds.items():
-            development = self._file("cohort", everyone[:2000])
-            patients = self._file("patients", everyone[2000:])
-            models = [v.saved_model(development, "--outcome=event", *flags) for v in self.versions]
-            runs = [
-                version.run("validate", model, patients, "--out", version.folder / kind)
-                for version, model in zip(self.versions, models, strict=True)
-            ]
-            yield row(f"`validate`, {rows:,} rows, {kind}", "0.5 of CPU time", *runs)
+        return self._validated("yes or no", simulated(2000 + self.given.validated)[0])
+
+    def censored(self) -> Iterator[Row]:
+        table = with_follow_up(*simulated(2000 + self.given.validated))
+        return self._validated("time to event", table, "--time=years", "--horizon=1")
 
     def gusto(self) -> Iterator[Row]:
         return self._default_study("gusto", cold=NO_SLOWER)
@@ -110,6 +100,16 @@ class Contest:
         for state, target in targets.items():
             runs = self._studied(state, cohort.path, *cohort.flags)
             yield row(f"Default study of {name}, {state}", target, *runs)
+
+    def _validated(self, kind: str, table: pd.DataFrame, *flags: str) -> Iterator[Row]:
+        development = self._file("cohort", table[:2000])
+        patients = self._file("patients", table[2000:])
+        models = [v.saved_model(development, "--outcome=event", *flags) for v in self.versions]
+        runs = [
+            version.run("validate", model, patients, "--out", version.folder / "validated")
+            for version, model in zip(self.versions, models, strict=True)
+        ]
+        yield row(f"`validate`, {self.given.validated:,} rows, {kind}", "0.5 of CPU time", *runs)
 
     def _studied(self, name: str, *arguments: object) -> list[Measured]:
         runs = [v.run("study", *arguments, "--out", v.folder / name) for v in self.versions]
@@ -157,6 +157,8 @@ def row(work: str, target: str, then: Measured, now: Measured) -> Row:
         "Now, s": f"{now.seconds:.1f}",
         "Ratio": f"{now.seconds / then.seconds:.2f}",
         "Target": target,
+        "Release, CPU s": f"{then.cpu_seconds:.1f}",
+        "Now, CPU s": f"{now.cpu_seconds:.1f}",
         "Ratio of CPU time": f"{now.cpu_seconds / then.cpu_seconds:.2f}",
         "Release, GB": f"{then.gigabytes:.2f}",
         "Now, GB": f"{now.gigabytes:.2f}",

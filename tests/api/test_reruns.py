@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from posterisk import run_study
+from posterisk.api.kept_figures import _recipe
 from posterisk.models.registry import MODELS
 from posterisk.report import publish
 from posterisk.report.charts import export
@@ -52,6 +53,12 @@ def test_a_rerun_draws_only_what_changed_and_gives_a_fresh_runs_figures(study, t
     assert "nomogram-logistic" in study(tmp_path / "again", threshold=0.2, **words)
     study(tmp_path / "fresh", threshold=0.2, **words)
     assert pictures(tmp_path / "again") == pictures(tmp_path / "fresh")
+
+
+def test_every_part_of_a_record_is_in_a_figures_recipe():
+    performance = run_study(TABLE, "died", **OPTIONS).study.results.models["logistic"]
+    changes = {}, {"auc": performance["brier"]}, {"treat_all": 0.123}
+    assert len({_recipe(performance.model_copy(update=each)) for each in changes}) == 3
 
 
 def test_a_figure_that_was_edited_or_lost_is_drawn_again(study, tmp_path):

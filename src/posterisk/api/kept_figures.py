@@ -85,8 +85,10 @@ class _ByContent(pickle.Pickler):
     """Equal contents give equal bytes in any process. They are hashed, and never loaded."""
 
     def reducer_override(self, part: Any) -> Any:
-        # A record's own state includes a set, whose order differs between processes.
-        return (type(part), (), vars(part)) if isinstance(part, BaseModel) else NotImplemented
+        if not isinstance(part, BaseModel):
+            return NotImplemented
+        # The order of this set differs between processes.
+        return type(part), (), part.__getstate__() | {"__pydantic_fields_set__": None}
 
 
 def _recipe(*parts: object) -> str | None:
@@ -96,6 +98,6 @@ def _recipe(*parts: object) -> str | None:
     pickler.fast = True  # or the bytes would depend on which equal parts are one object
     try:
         pickler.dump(parts)
-    except (pickle.PicklingError, AttributeError):  # a function without a name
+    except (pickle.PicklingError, AttributeError, TypeError):  # as for a function without a name
         return None
     return sha256(content.getbuffer()).hexdigest()
