@@ -4,7 +4,6 @@ from dataclasses import dataclass, field, replace
 from typing import ClassVar, Literal, final
 
 import numpy as np
-import scipy
 
 from posterisk.core.estimates import NotEstimable
 from posterisk.core.records import Bools, Floats, Ints, OutcomeKind, Record
@@ -12,6 +11,7 @@ from posterisk.stats.association import chi_square, wilcoxon
 from posterisk.stats.inputs import patient_codes
 from posterisk.stats.logistic import logistic_regression
 from posterisk.stats.observed import Censored, Observed
+from posterisk.stats.ranks import average_ranks
 from posterisk.stats.regression import Regression
 from posterisk.stats.sampling import Sampling
 from posterisk.stats.survival.censoring.choice import Choice, ModelledCensoring
@@ -168,7 +168,7 @@ class TimeToEvent:
     @property
     def imputation_terms(self) -> list[Floats]:
         """Each cause, and the time's rank in place of White and Royston's cumulative hazard."""
-        rank = scipy.stats.rankdata(self.time) / (len(self) + 1)
+        rank = average_ranks(self.time) / (len(self) + 1)
         return [(self.cause == EVENT) * 1.0, (self.cause == COMPETING) * 1.0, -np.log1p(-rank)]
 
     def censoring_weight(self, patient: Ints) -> Floats:

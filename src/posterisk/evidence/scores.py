@@ -6,7 +6,6 @@ from math import log
 from typing import Literal, TypeVar, final
 
 import numpy as np
-import scipy
 
 from posterisk.cohort.cohort import Score
 from posterisk.core.estimates import Interval
@@ -19,6 +18,7 @@ from posterisk.stats.forecast import Forecast
 from posterisk.stats.inputs import log_odds
 from posterisk.stats.metrics import METRICS
 from posterisk.stats.observed import Observed
+from posterisk.stats.ranks import average_ranks
 
 NO_RISK = "A score is no risk, so only its order is judged."
 RANKING = ("auc", "c_index", "c_index_weighted", "average_precision")
@@ -108,7 +108,7 @@ def reading_of(observed: Observed, score: Score) -> Reading:
 
 def _ranks(score: Floats) -> Floats:
     filled = np.nan_to_num(score, nan=np.nanmedian(score))
-    return np.asarray(scipy.stats.rankdata(filled) / (len(score) + 1))
+    return average_ranks(filled) / (len(score) + 1)
 
 
 def ranks_only(assessed: Assessment) -> Assessment:

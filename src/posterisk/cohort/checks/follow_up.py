@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 
 import numpy as np
-import scipy
 
 from posterisk.cohort.checks.censoring import check_censoring, with_censoring
 from posterisk.cohort.checks.confirmations import with_confirmations
@@ -16,6 +15,7 @@ from posterisk.core.findings import Finding, Status
 from posterisk.core.phrases import phrase
 from posterisk.core.records import Bools, Floats, Ints
 from posterisk.core.wording import listed
+from posterisk.stats.ranks import average_ranks
 from posterisk.stats.survival.follow_up import CENSORED, COMPETING, EVENT
 from posterisk.tables.cells import spell
 
@@ -105,7 +105,8 @@ def _restates(x: Floats, target: TimeToEvent) -> str | None:
     known = ~np.isnan(x)
     ended, values = known & (target.cause != CENSORED), np.unique(x[known])
     if min(len(np.unique(each[ended])) for each in (x, target.time)) >= MIN_ROWS:
-        agreement = abs(scipy.stats.spearmanr(x[ended], target.time[ended]).statistic)
+        ranks = average_ranks(x[ended]), average_ranks(target.time[ended])
+        agreement = abs(np.corrcoef(*ranks)[0, 1])
         if agreement >= RESTATING_CORRELATION:
             return f"rank correlation {agreement:.2f} with the time"
     flags = [(~known, np.ones_like(known))]

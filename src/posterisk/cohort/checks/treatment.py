@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 import numpy as np
-import scipy
 
 from posterisk.cohort.arms import Arms
 from posterisk.cohort.cohort import Cohort
@@ -16,6 +15,7 @@ from posterisk.core.phrases import phrase
 from posterisk.core.records import Floats, Ints
 from posterisk.core.wording import quoted, when
 from posterisk.stats.association import independence_p
+from posterisk.stats.ranks import average_ranks
 from posterisk.tables.cells import key
 
 _FALSE_ALARMS = 0.0005  # of each test: on the predictors one by one, and on them together
@@ -112,6 +112,6 @@ def _terms(x: Floats, is_category: bool, fewest: float) -> Floats:
     marks = (blank, *(x == level for level in distinct if has_levels))
     terms = [mark for mark in marks if fewest <= mark.sum() <= len(x) - fewest]
     if not has_levels and np.sum(~blank & (x != np.nanmedian(x))) >= fewest:
-        ranks = scipy.stats.rankdata(x, nan_policy="omit")
+        ranks = average_ranks(x)
         terms.append(np.where(blank, np.nanmean(ranks), ranks) / len(x))
     return np.array(terms, dtype=np.float64).reshape(-1, len(x)).T

@@ -23,6 +23,7 @@ from posterisk.scoring.scores import Scorer
 from posterisk.scoring.summary import limits, why_no_limits
 from posterisk.stats.intervals import Z
 from posterisk.stats.observed import Observed
+from posterisk.stats.ranks import average_ranks
 from posterisk.tables.cells import spell
 
 QUARTERS = ("Lowest", "Second", "Third", "Highest")
@@ -209,7 +210,7 @@ def _quarters(rows: Ints, x: Floats, fold: Ints) -> dict[str, Ints]:
     share = np.empty(len(x))
     for each in np.unique(fold):
         own = fold == each
-        share[own] = (scipy.stats.rankdata(x[own]) - 0.5) / own.sum()
+        share[own] = (average_ranks(x[own]) - 0.5) / own.sum()
     return {name: rows[(4 * share).astype(int) == at] for at, name in enumerate(QUARTERS)}
 
 

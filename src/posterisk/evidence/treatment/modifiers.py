@@ -17,6 +17,7 @@ from posterisk.core.counts import Shown
 from posterisk.core.estimates import NotEstimable
 from posterisk.core.records import Bools, Floats, Ints, Record
 from posterisk.stats.inputs import log_odds
+from posterisk.stats.ranks import average_ranks
 from posterisk.stats.survival.calibration import cloglog
 
 # Few modifiers that a trial seems to show are real, and a false one denies someone a treatment.
@@ -90,7 +91,7 @@ def variation(
 
 
 def _normal_scores(x: Floats) -> Floats:
-    return np.asarray(scipy.special.ndtri(scipy.stats.rankdata(x) / (len(x) + 1)))
+    return np.asarray(scipy.special.ndtri(average_ranks(x) / (len(x) + 1)))
 
 
 def _is_sparse(strata: Ints, fewest: int) -> bool:

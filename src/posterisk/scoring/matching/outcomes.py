@@ -9,10 +9,10 @@ from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from posterisk.core.records import Floats, Ints
 from posterisk.scoring.matching.reference import Reference, spaced
+from posterisk.stats.ranks import average_ranks
 from posterisk.stats.survival.follow_up import CENSORED, COMPETING
 
 _ROWS = 500  # of a file, or of each outcome, whose risks are worked out
@@ -120,7 +120,7 @@ def exchanged(
 
 def _rank_sum_z(higher: Floats, lower: Floats) -> float:
     """Wilcoxon's statistic, positive if the first group's values are the higher."""
-    ranks = pd.Series(np.r_[higher, lower]).rank().to_numpy()  # scipy.stats is slow to import
+    ranks = average_ranks(np.r_[higher, lower])
     variance = len(higher) * len(lower) * ranks.var() / (len(ranks) - 1)
     return float((ranks[: len(higher)] - ranks.mean()).sum() / sqrt(variance)) if variance else 0.0
 

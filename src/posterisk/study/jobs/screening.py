@@ -4,9 +4,9 @@ from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
-import scipy
 
 from posterisk.models.training import Training
+from posterisk.stats.ranks import average_ranks
 from posterisk.stats.survival.follow_up import EVENT
 
 _SIMULATIONS = 2000  # as the chi-square test takes by default
@@ -30,7 +30,7 @@ def screened(
 
 def _p_value(training: Training, column: int, rng: np.random.Generator) -> float:
     # Use ranks, as in Wilcoxon's test, so that an outlier cannot decide.
-    ranks = scipy.stats.rankdata(training.values[:, column], nan_policy="omit")
+    ranks = average_ranks(training.values[:, column])
     target = replace(training.target, sampling=training.survey).for_cause(EVENT)
     is_category = training.predictors[column].kind == "category"
     test = target.association(ranks, training.unit, rng, categorical=is_category)
