@@ -59,7 +59,8 @@ lint: .venv/installed
 benchmark: .venv/installed
 	for name in intervals coverage horizon_coverage hard_cohorts explanation networks \
 		replications service scale thinning monitoring overlap weighted_intervals added_value \
-		false_alarms regression_wins true_risks verdicts visits censoring polling treatment; \
+		false_alarms regression_wins true_risks verdicts visits censoring polling treatment \
+		unknown_speed; \
 		do $(BIN)/python -m benchmarks.$$name || exit; done
 	for name in accuracy fidelity familiarity unknown_values resampling speed horizon_cost \
 		sampled_fits not_measured app release; \

@@ -1,8 +1,9 @@
-"""Requests a second and latency of the service, with 32 clients on loopback.
+"""Requests a second and latency of the service on loopback, beside release 68c4eb6.
 
 python -m benchmarks.service [MODEL_FILE]
 
-Without a file it fits `bayes` to WDBC. The clients share one process, beside the server's.
+Without a file, the release fits `bayes` to WDBC. Both versions serve that model, and take turns.
+The clients share one process, beside the server's.
 """
 
 import asyncio
@@ -12,18 +13,22 @@ import re
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import psutil
 
 import posterisk
+from benchmarks.release import REPOSITORY, Version, unpacked_release
+from benchmarks.tables import print_table
 from posterisk.replications.wdbc import EVENT, OUTCOME, wdbc_table
 from posterisk.service.form import form_fields
 
-CLIENTS = 32
-# Patients in a request, whether they are explained, and requests from each client.
-LOADS = ((1, False, 100), (100, False, 8), (1, True, 6))
+# Clients, patients in a request, whether they are explained, and requests from each client.
+LOADS = ((32, 1, False, 20), (1, 1, False, 300), (32, 100, False, 2), (32, 1, True, 1))
+TURNS = 5
 SERVER = """
 import sys, posterisk, posterisk.service.server as server
 server.serve(posterisk.load(sys.argv[1]), port=0)
@@ -55,40 +60,60 @@ async def client(port, body, requests):
     return answers
 
 
-async def measure(port, patient):
-    print("| Request | Requests | A second | Median, ms | 99th percentile, ms | Errors |")
-    print("| --- | ---: | ---: | ---: | ---: | ---: |")
-    for patients, explain, requests in LOADS:
+async def loaded(server, body, clients, requests):
+    """The answers, the seconds that they took, and the server's CPU seconds."""
+    process, port = server
+    await client(port, body, 2)
+    start, before = time.perf_counter(), sum(process.cpu_times()[:2])
+    answers = asyncio.gather(*(client(port, body, requests) for _ in range(clients)))
+    answers = np.concatenate(await asyncio.wait_for(answers, 120))
+    return answers, time.perf_counter() - start, sum(process.cpu_times()[:2]) - before
+
+
+def rows(servers, patient):
+    for clients, patients, explain, requests in LOADS:
         body = json.dumps({"patients": [patient] * patients, "explain": explain}).encode()
-        await client(port, body, 2)
-        start = time.perf_counter()
-        clients = asyncio.gather(*(client(port, body, requests) for _ in range(CLIENTS)))
-        seconds, status = np.concatenate(await asyncio.wait_for(clients, 120)).T
-        rate = len(seconds) / (time.perf_counter() - start)
-        median, slow = 1000 * np.quantile(seconds, [0.5, 0.99])
-        print(
-            f"| {patients} patient{'s' * (patients > 1)}{', explained' * explain} "
-            f"| {len(seconds):,} | {rate:.0f} | {median:.0f} | {slow:.0f} | {sum(status != 200)} |"
+        turns = [
+            [asyncio.run(loaded(server, body, clients, requests)) for server in servers]
+            for _ in range(TURNS)
+        ]
+        (_, clock_then, cpu_then), (answers, clock, cpu) = (
+            zip(*version, strict=True) for version in zip(*turns, strict=True)
         )
+        seconds, status = np.concatenate(answers).T
+        yield {
+            "Request": f"{patients} patient{'s' * (patients > 1)}{', explained' * explain}",
+            "Clients": f"{clients}",
+            "Release, a second": f"{len(seconds) / sum(clock_then):.0f}",
+            "Now, a second": f"{len(seconds) / sum(clock):.0f}",
+            "Times the rate": f"{sum(clock_then) / sum(clock):.1f}",
+            "By the server's CPU time": f"{sum(cpu_then) / sum(cpu):.1f}",
+            "Median, ms": f"{1000 * np.median(seconds):.1f}",
+            "99th percentile, ms": f"{1000 * np.quantile(seconds, 0.99):.1f}",
+            "Errors": f"{sum(status != 200)}",
+        }
 
 
-def main(path):
-    command, environment = (
-        [sys.executable, "-c", SERVER, path],
-        os.environ | {"POSTERISK_TOKEN": ""},
-    )
-    with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as server:
+@contextmanager
+def served(source, path):
+    command = [sys.executable, "-c", SERVER, path]
+    environment = os.environ | {"POSTERISK_TOKEN": "", "PYTHONPATH": str(source)}
+    with psutil.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as server:
         try:
-            port = int(re.search(r"127\.0\.0\.1:(\d+)", server.stderr.readline())[1])
-            asyncio.run(measure(port, typical_patient(posterisk.load(path))))
+            yield server, int(re.search(r"127\.0\.0\.1:(\d+)", server.stderr.readline())[1])
         finally:
             server.terminate()
 
 
+def main(folder, path=None):
+    release = Version(unpacked_release(folder), folder)
+    if path is None:
+        wdbc_table().to_csv(cohort := folder / "wdbc.csv", index=False)
+        path = release.saved_model(cohort, f"--outcome={OUTCOME}", f"--event={EVENT}")
+    with served(release.source, path) as then, served(REPOSITORY / "src", path) as now:
+        print_table(rows((then, now), typical_patient(posterisk.load(path))))
+
+
 if __name__ == "__main__":
-    with TemporaryDirectory() as folder:
-        file = Path(sys.argv[1] if sys.argv[1:] else f"{folder}/model.posterisk")
-        if not sys.argv[1:]:
-            options = {"outcome": OUTCOME, "event": EVENT, "models": ["bayes"], "design": "holdout"}
-            posterisk.run_study(wdbc_table(), **options).model.save(file)
-        main(file)
+    with TemporaryDirectory() as scratch:
+        main(Path(scratch), *sys.argv[1:])

@@ -153,3 +153,24 @@ def test_bilirubin_in_other_units_is_named_in_every_batch_of_support2(shared):
     bilirubin, ((known, x), *_) = real_folds(shared, "support2", "bili")
     named = list(warned_columns(known, x * np.where(bilirubin, 17.1, 1)))
     assert named == [{"bili"}] * 36
+
+
+def test_flags_and_notes_are_the_same_alone_as_in_a_batch():
+    values = examples.cohort(rows=60, seed=4)[1]
+    values[:20, 0] += np.linspace(-60, 60, 20)
+    values[20:23, 5] = UNSEEN, 3, 4
+    values[23, 1] = np.nan
+    for remarks in (FAMILIARITY.flags, FAMILIARITY.range_notes):
+        alone = {row: said for row in range(60) for said in remarks(values[[row]]).values()}
+        assert alone == remarks(values) != {}
+    assert {20, 21, 22, 23} <= FAMILIARITY.flags(values).keys()
+
+
+def test_a_shift_is_found_in_rows_that_come_one_at_a_time():
+    shifted, whole, singly = VALUES[:12] + np.eye(6)[0] * 50, *map(ShiftMonitor, [FAMILIARITY] * 2)
+    whole.add(shifted)
+    singly.add(shifted[:1])
+    assert singly.findings() == ()
+    for row in shifted[1:]:
+        singly.add(row[None])
+    assert singly.findings() == whole.findings() != ()

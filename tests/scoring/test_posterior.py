@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import expit
 
-from posterisk.scoring.graph.encoding import Encoding, Standardised
+from posterisk.scoring.graph.encoding import Encoding, Interpolated, Standardised
 from posterisk.scoring.graph.heads import LogisticHead
 from posterisk.scoring.graph.layers import IN_PLACE, Affine, Block, Diagonal, Elementwise
 from posterisk.scoring.graph.posterior import FrozenPosterior
@@ -147,3 +147,13 @@ def linear(draws=1, units_in=3, units_out=1, weight=1.0):
 def test_shapes_that_do_not_fit_are_refused(make, message):
     with pytest.raises(ValueError, match=message):
         make()
+
+
+def test_a_few_rows_are_encoded_as_they_are_among_many():
+    schema, values = examples.cohort()
+    steps = examples.posterior(schema, values).encoding.steps
+    flat = Interpolated(predictor=0, fill=1, knots=(170,), scores=(2,))
+    encoding = Encoding(steps=(*steps, flat, *UNCHANGED.steps))
+    values[:5, 0] = np.nan, 1e300, -1e300, *steps[0].knots[-2:]
+    alone = np.vstack([encoding.apply(row[None]) for row in values[:50]])
+    np.testing.assert_allclose(alone, encoding.apply(values)[:50], rtol=0, atol=1e-14)

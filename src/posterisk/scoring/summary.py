@@ -54,11 +54,14 @@ def why_no_limits(draws: int) -> str | None:
 def limits(draws: Floats) -> Floats:
     """The 2.5th and 97.5th percentiles along the first axis, interpolated as R's type 7."""
     # A full sort along contiguous rows is several times faster than numpy.quantile.
-    ordered = np.moveaxis(draws, 0, -1).copy()
+    ordered = draws.reshape(len(draws), -1).T.copy()
     ordered.sort()
-    below, fraction = np.divmod(np.array([0.025, 0.975]) * (len(draws) - 1), 1)
-    lower, upper = ordered[..., below.astype(int)], ordered[..., below.astype(int) + 1]
-    return np.asarray(np.moveaxis(lower + fraction * (upper - lower), -1, 0))
+    ends = []
+    for level in (0.025, 0.975):
+        below, fraction = divmod(level * (len(draws) - 1), 1)
+        lower, upper = ordered[:, int(below)], ordered[:, int(below) + 1]
+        ends.append(lower + fraction * (upper - lower))
+    return np.array(ends).reshape(2, *draws.shape[1:])
 
 
 def summarise(posterior: Posterior, values: Floats, threshold: float) -> Summary:

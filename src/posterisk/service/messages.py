@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from functools import cache
 from typing import Annotated, Any, Literal, final
 
 from numpy.typing import NDArray
@@ -198,10 +199,10 @@ def _refuse_repeats(pairs: list[tuple[str, object]], *place: str | int) -> None:
 def _patients(schema: Schema, request: ScoreRequest) -> Patients:
     """Odd values are flagged as in a file, but a wrong type is a fault in the calling program."""
     columns = {each.name: each for each in (*visit_columns(schema), *schema.columns)}
-    read = {*map(name_key, columns), name_key(schema.id or "")}
+    read = cache(lambda: {*map(name_key, columns), name_key(schema.id or "")})
     for row, patient in enumerate(request.patients):
         for name, value in patient.items():
-            if isinstance(value, list | dict) and name_key(name) in read:
+            if isinstance(value, list | dict) and name_key(name) in read():
                 raise Refusal(422, "Give a number, text or null.", "body", "patients", row, name)
         for name, said in visit_faults(schema, patient):
             raise Refusal(422, said or _wanted(columns[name]), "body", "patients", row, name)

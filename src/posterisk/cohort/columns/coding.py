@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 from math import nan
-from typing import final
+from typing import cast, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,6 +34,7 @@ class CellKind(IntEnum):
     NO_DATE = 8
 
 
+_LARGEST_PLAIN = 1e15
 _FLAGS = {
     CellKind.UNREADABLE: "{} is not a number, so it was treated as missing",
     CellKind.AMBIGUOUS: "{} may be a fraction or thousands, so it was treated as missing "
@@ -72,6 +73,16 @@ def read_cell(column: Column, text: str, marks: Marks) -> tuple[float, CellKind]
     if numeral.bound == "<" and value > 0:
         return value * column.below_limit, CellKind.LIMIT
     return value + 0.0, CellKind.LIMIT if numeral.bound else CellKind.VALUE
+
+
+def plain_number(column: Column, cell: object) -> float | None:
+    """A Python number's coded value, when none of `read_cell`'s rules can apply to it."""
+    if type(cell) not in (float, int) or column.kind != "number" or column.dates:
+        return None
+    (low, high), value = column.words.limits, cast(float, cell)
+    if column.known or column.missing_spans or not abs(value) < _LARGEST_PLAIN:
+        return None
+    return value + 0.0 if low <= value <= high else None
 
 
 def _read_date(column: Column, text: str) -> tuple[float, CellKind]:
@@ -187,14 +198,15 @@ def _read_labelled(
 def coded_matrix(schema: Schema, columns: Mapping[str, Floats]) -> Floats:
     """The predictors, from the coded values of the schema's columns."""
     rows = len(next(iter(columns.values())))
-    values = np.zeros((rows, len(schema.predictors)))
+    values = np.empty((rows, len(schema.predictors)))
     for position, predictor in enumerate(schema.predictors):
         if predictor.name in schema.derived:
-            values[:, position] += _derived(schema, predictor, columns).values
+            values[:, position] = _derived(schema, predictor, columns).values
         elif predictor.control is not None and predictor.name not in columns:
             values[:, position] = predictor.levels.index(predictor.control)
         else:
-            values[:, position] += columns[predictor.name]
+            values[:, position] = columns[predictor.name]
+    values += 0.0  # which turns -0.0 into 0.0
     return values
 
 

@@ -15,6 +15,7 @@ from posterisk.cohort.columns.coding import (
     code_column,
     coded_matrix,
     flag,
+    plain_number,
     read_cell,
     with_undefined,
 )
@@ -159,16 +160,23 @@ def code_records(records: Sequence[Mapping[str, object]], schema: Schema) -> Pat
     values = np.empty((len(schema.columns), len(records)))
     flags: dict[int, tuple[str, ...]] = {}
     ids = []
-    needed = {name_key(name) for name in (*(c.name for c in schema.columns), schema.id) if name}
+    wanted = [column.name for column in schema.columns]
     layouts: dict[tuple[str, ...], tuple[list[str], str | None]] = {}
     for row, record in enumerate(records):
         names = tuple(record)
-        if names not in layouts:
+        if names not in layouts and record.keys() - {schema.id} == set(wanted):
+            layouts[names] = wanted, schema.id if schema.id in record else None
+        elif names not in layouts:
+            needed = {name_key(name) for name in (*wanted, schema.id) if name}
             near = [name for name in names if name_key(name) in needed]
             layouts[names] = _fields(near, names, schema, f"Patient {row + 1}")
         fields, id_field = layouts[names]
         for i, column in enumerate(schema.columns):
             cell = record[fields[i]]
+            number = plain_number(column, cell)
+            if number is not None:
+                values[i, row] = number
+                continue
             text = spell(cell)
             rule = native if isinstance(cell, float) else marks[column.thousands]
             values[i, row], kind = read_cell(column, text, rule)

@@ -9,6 +9,7 @@ import numpy as np
 
 from posterisk.core.records import Floats, Record
 from posterisk.scoring.checks.profile import Profile, Spread
+from posterisk.scoring.graph.interpolation import FEW_ROWS, Curves
 
 _MOST_ROWS = 5000
 _FEWEST_OBSERVED = 30
@@ -62,11 +63,21 @@ class Ellipsoid(Record):
     def precision(self) -> Floats:
         return np.asarray(np.linalg.inv(self.covariance), dtype=np.float64)
 
+    @cached_property
+    def _curves(self) -> Curves:
+        return Curves([(axis.knots, axis.scores) for axis in self.axes])
+
     def outside(self, values: Floats) -> Iterator[tuple[int, int]]:
         """(row, predictor) for each row beyond the limit, with its largest conditional residual."""
-        z, precision = _scores(self.axes, values), self.precision
+        if len(values) <= FEW_ROWS:
+            z = self._curves(values[:, [axis.predictor for axis in self.axes]])
+        else:
+            z = _scores(self.axes, values)
+        precision = self.precision
         # Any filling of the gaps gives an upper bound, so most rows need no solving.
-        rows = np.flatnonzero(_distance(np.nan_to_num(z), precision) > self.limit)
+        rows = np.flatnonzero(_distance(np.where(np.isnan(z), 0, z), precision) > self.limit)
+        if not rows.size:
+            return
         z = _completed(z[rows], precision)
         squared_residual = ((z @ precision) ** 2 / precision.diagonal()).round(6)
         for place in np.flatnonzero(_distance(z, precision) > self.limit):

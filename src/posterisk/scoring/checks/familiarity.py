@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import final
 
 import numpy as np
@@ -14,7 +15,7 @@ from posterisk.scoring.checks.combinations import (
     find_exclusions,
     fit_ellipsoid,
 )
-from posterisk.scoring.checks.profile import Profile, profile_of
+from posterisk.scoring.checks.profile import Profile, Spread, profile_of
 from posterisk.scoring.missing.unknown import Blanks
 
 Flags = Mapping[int, tuple[str, ...]]  # by row position, each "column: reason"
@@ -50,6 +51,19 @@ def _unusual_values(profile: Profile, x: Floats) -> Iterator[tuple[Bools, str]]:
         yield known, REASONS["unobserved"]
 
 
+def _range_of(spread: Spread) -> tuple[float, float]:
+    # The range omits the two most extreme values, which may be all those of a rare code.
+    return min((spread.low, *spread.codes)), max((spread.high, *spread.codes))
+
+
+def _ordinary_range(profile: Profile) -> tuple[float, float]:
+    """A value within it needs neither a flag nor a note."""
+    if spread := profile.spread:
+        low, high = _range_of(spread)
+        return max(low, spread.floor), min(high, spread.ceiling)
+    return 0, (*profile.shares, 0).index(0) - 1
+
+
 @final
 class Familiarity(Record):
     """Aggregates of the training rows; it holds no patient."""
@@ -77,13 +91,11 @@ class Familiarity(Record):
     def range_notes(self, values: Floats) -> Flags:
         """For each number outside the development range, though not so far that it is flagged."""
         notes: dict[int, tuple[str, ...]] = defaultdict(tuple)
-        for profile, x in zip(self.profiles, values.T, strict=True):
+        for index in self._with_unusual_values(values):
+            profile, x = self.profiles[index], values[:, index]
             if (spread := profile.spread) is None:
                 continue
-            # The range omits the two most extreme values, which may be all those of a rare code.
-            low, high = min((spread.low, *spread.codes)), max((spread.high, *spread.codes))
-            if not ((x < low) | (high < x)).any():
-                continue
+            low, high = _range_of(spread)
             sides = {
                 "below": (spread.floor <= x) & (x < low),
                 "above": (high < x) & (x <= spread.ceiling),
@@ -97,9 +109,18 @@ class Familiarity(Record):
     def unfamiliar(self, values: Floats, blanks: Blanks = "learned") -> Bools:
         return flagged((row for row, _, _ in self._unusual_cells(values, blanks)), len(values))
 
+    @cached_property
+    def _ordinary(self) -> tuple[tuple[float, ...], ...]:
+        return tuple(zip(*map(_ordinary_range, self.profiles), strict=True))
+
+    def _with_unusual_values(self, values: Floats) -> list[int]:
+        """The predictors that need a closer look."""
+        low, high = self._ordinary
+        return list(np.flatnonzero(((values < low) | (values > high)).any(axis=0)).tolist())
+
     def _unusual_blanks(self, blank: Bools) -> Iterator[tuple[Bools, int | None, str]]:
-        for index, profile in enumerate(self.profiles):
-            if profile.missing == 0:
+        for index in np.flatnonzero(blank.any(axis=0)).tolist():
+            if self.profiles[index].missing == 0:
                 yield blank[:, index], index, REASONS["missing"]
             elif index in self.seldom_missing:
                 yield blank[:, index], index, REASONS["seldom"]
@@ -114,8 +135,8 @@ class Familiarity(Record):
         blank[:, list(unrecorded)] = False
         for odd, place, reason in self._unusual_blanks(blank) if blanks == "learned" else ():
             yield from ((row, place, reason) for row in np.flatnonzero(odd).tolist())
-        for index, profile in enumerate(self.profiles):
-            for odd, reason in _unusual_values(profile, values[:, index]):
+        for index in self._with_unusual_values(values):
+            for odd, reason in _unusual_values(self.profiles[index], values[:, index]):
                 yield from ((row, index, reason) for row in np.flatnonzero(odd).tolist())
         for exclusion in self.exclusions:
             (first, second), codes = exclusion.predictors, exclusion.codes
@@ -138,7 +159,9 @@ def merged_flags(from_reading: Flags, found: Iterable[tuple[int, str, str]]) -> 
 
 def flagged(rows: Iterable[int], length: int) -> Bools:
     """Row positions as a mask."""
-    return np.isin(np.arange(length), list(rows))
+    mask = np.zeros(length, bool)
+    mask[list(rows)] = True
+    return mask
 
 
 def fit_familiarity(

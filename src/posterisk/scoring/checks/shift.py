@@ -37,19 +37,24 @@ class ShiftMonitor:
         self._familiarity, self._blanks, self._unrecorded = familiarity, blanks, unrecorded
         self._rows = 0
         self._observed = [0] * len(familiarity.profiles)
-        self._counts = [
-            np.zeros(len(profile.spread.knots if profile.spread else profile.shares))
-            for profile in familiarity.profiles
-        ]
+        self._counts = [np.zeros(1)] * len(familiarity.profiles)
+        self._uncounted: list[Floats] = []
 
     def add(self, values: Floats) -> None:
         self._rows += len(values)
-        for index, profile in enumerate(self._familiarity.profiles):
-            observed = values[~np.isnan(values[:, index]), index]
-            self._observed[index] += len(observed)
-            self._counts[index] += _counts(profile, observed)
+        self._uncounted.append(values)
+        # Among very few rows no gap is beyond chance, so they are counted only if more come.
+        if not self._exceeds_chance(1.0, self._rows, self._familiarity.rows):
+            return
+        while self._uncounted:
+            for index, x in enumerate(self._uncounted.pop().T):
+                observed, profile = x[~np.isnan(x)], self._familiarity.profiles[index]
+                self._observed[index] += len(observed)
+                self._counts[index] = self._counts[index] + _counts(profile, observed)
 
     def findings(self) -> tuple[Finding, ...]:
+        if self._uncounted:
+            return ()
         return tuple(
             Finding(
                 code="batch-shift",

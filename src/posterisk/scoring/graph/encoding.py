@@ -3,14 +3,15 @@
 Each step reads one predictor and holds aggregates only, so that it can be saved and shared.
 """
 
+from collections.abc import Sequence
 from functools import cached_property
-from typing import Annotated, Literal, final
+from typing import Annotated, Any, Literal, final
 
 import numpy as np
 from pydantic import Field
 
 from posterisk.core.records import Floats, Ints, Record
-from posterisk.scoring.graph.interpolation import interpolate
+from posterisk.scoring.graph.interpolation import FEW_ROWS, Curves, interpolate
 
 # In `Indicators`, a missing category is a level of its own, with this code.
 MISSING_LEVEL = -2
@@ -91,15 +92,56 @@ def step_width(step: Step) -> int:
 
 
 @final
+class _Stacked:
+    """The numbers' steps, a kind at a time. For a few rows, the calls cost more than the work."""
+
+    def __init__(self, steps: Sequence[Step]) -> None:
+        starts = np.cumsum([0, *map(step_width, steps)])
+        self._width = starts[-1]
+        self._categories = [
+            (step, slice(*starts[at : at + 2]))
+            for at, step in enumerate(steps)
+            if isinstance(step, Indicators)
+        ]
+
+        def of(kind: type[Step], *names: str) -> list[Any]:
+            """Those steps' inputs, their predictors, and an array for each of these fields."""
+            own = [at for at, step in enumerate(steps) if isinstance(step, kind)]
+            fields = ([getattr(steps[at], name) for at in own] for name in names)
+            predictors = np.array([steps[at].predictor for at in own], np.int64)
+            return [starts[own], predictors, *(np.array(each, float) for each in fields)]
+
+        self._standardised = of(Standardised, "fill", "centre", "scale", "limit")
+        self._interpolated, self._flags = of(Interpolated, "fill"), of(MissingFlag, "share")
+        self._curves = Curves([(s.knots, s.scores) for s in steps if isinstance(s, Interpolated)])
+
+    def apply(self, values: Floats) -> Floats:
+        inputs, blank = np.empty((len(values), self._width)), np.isnan(values)
+        places, of, fill, centre, scale, limit = self._standardised
+        z = (np.where(blank[:, of], fill, values[:, of]) - centre) / scale
+        inputs[:, places] = np.fmin(np.fmax(z, -limit), limit)  # these ignore a limit of NaN
+        places, of, fill = self._interpolated
+        inputs[:, places] = self._curves(np.where(blank[:, of], fill, values[:, of]))
+        places, of, share = self._flags
+        inputs[:, places] = 2.0 * (blank[:, of] - share)
+        for step, own in self._categories:
+            inputs[:, own] = step.apply(values[:, step.predictor])
+        return inputs
+
+
+@final
 class Encoding(Record):
     steps: tuple[Annotated[Step, Field(discriminator="kind")], ...]
 
     def apply(self, values: Floats) -> Floats:
         """The coded matrix as inputs, shaped (row, input)."""
         with np.errstate(over="ignore"):
-            columns = [step.apply(values[:, step.predictor]) for step in self.steps]
-        inputs = np.empty((len(values), len(self.sources)))
-        np.concatenate(columns, axis=1, out=inputs)
+            if len(values) <= FEW_ROWS:
+                inputs = self._stacked.apply(values)
+            else:
+                columns = [step.apply(values[:, step.predictor]) for step in self.steps]
+                inputs = np.empty((len(values), len(self.sources)))
+                np.concatenate(columns, axis=1, out=inputs)
         return inputs.clip(-LARGEST_INPUT, LARGEST_INPUT, out=inputs)
 
     def of_predictor(self, predictor: int, x: Floats) -> Floats:
@@ -112,6 +154,10 @@ class Encoding(Record):
             inputs[:, start : start + len(columns)] = columns.swapaxes(0, 1)
             start += len(columns)
         return inputs.clip(-LARGEST_INPUT, LARGEST_INPUT, out=inputs)
+
+    @cached_property
+    def _stacked(self) -> _Stacked:
+        return _Stacked(self.steps)
 
     @cached_property
     def sources(self) -> tuple[int, ...]:
