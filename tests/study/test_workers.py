@@ -133,3 +133,17 @@ first = worker()
 map_locally(grow, [0], 1, lambda: None)
 assert worker() == first
 """)
+
+
+def test_ending_the_workers_leaves_no_thread_for_the_exit_to_cut_short():
+    run("""
+import threading
+from joblib.externals.loky.backend.queues import Queue
+from posterisk.study.running.workers import end_workers
+
+feed = Queue._feed
+Queue._feed = staticmethod(lambda *given: (feed(*given), time.sleep(0.1)))  # as on a busy core
+worker()
+end_workers()
+assert threading.enumerate() == [threading.main_thread()]
+""")

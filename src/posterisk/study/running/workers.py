@@ -46,6 +46,7 @@ _ONE_THREAD = {
 # Each worker holds its own copy of the cohort and of JAX.
 _MOST_WORKERS_BY_DEFAULT = 8
 _HEARTBEAT_SECONDS = 0.2
+_FEEDER_SECONDS = 1  # it never ends if it was writing to a worker that is now dead
 _NO_WORKERS = "Waiting: the cluster at %s has no workers. Start one with `dask worker %s`."
 # By its number of workers. loky's own reusable pool is shared with joblib, which would break on it.
 _kept_pool: dict[int, "_Workers"] = {}
@@ -192,7 +193,11 @@ class _Workers(Executor):
         return True
 
     def kill(self) -> None:
+        feeder = self._pool._call_queue._thread
         self._pool.shutdown(kill_workers=True)
+        # This thread frees semaphores as it ends. If Python exits meanwhile, loky warns of a leak.
+        if feeder:
+            feeder.join(_FEEDER_SECONDS)
 
 
 @contextmanager
