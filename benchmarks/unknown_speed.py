@@ -83,12 +83,12 @@ class Contest:
 
     def study(self) -> Iterator[Row]:
         for predictors in STUDIED:
-            study = "study", self._cohort(predictors), "--outcome=event"
+            study = "study", self._cohort(predictors), "--outcome=event", "--models=bayes"
             then, now = (
                 version.run(*study, "--out", version.folder / f"{predictors}").cpu_seconds
                 for version in self.versions
             )
-            yield compared("A default study, s", predictors, then, now)
+            yield compared("A study of `bayes`, s", predictors, then, now)
 
     def _cohort(self, predictors: int) -> Path:
         simulated(ROWS, predictors, seed=0).to_csv(path := self.scratch / "cohort.csv", index=False)
