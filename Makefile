@@ -62,7 +62,7 @@ benchmark: .venv/installed
 		false_alarms regression_wins true_risks verdicts visits censoring polling treatment \
 		unknown_speed; \
 		do $(BIN)/python -m benchmarks.$$name || exit; done
-	for name in accuracy fidelity familiarity unknown_values resampling speed horizon_cost \
+	for name in accuracy patients_needed fidelity familiarity unknown_values resampling speed horizon_cost \
 		sampled_fits not_measured app release; \
 		do $(BIN)/python -m benchmarks.$$name $(COHORTS) || exit; done
 	$(BIN)/python -m benchmarks.horizon_accuracy $(SURVIVAL)

@@ -2,7 +2,8 @@
 
     python -m benchmarks.coverage [--models a,b] [--rows N...] [--seeds N] [--resume FILE]
 
-A model with too few draws for limits is given its draws' percentiles all the same.
+The interval score is the width, plus 40 times any distance from the interval to the true risk.
+Lower is better. A model with too few draws for limits is given its draws' percentiles all the same.
 """
 
 import argparse
@@ -25,7 +26,7 @@ NEW_PATIENTS = 1000
 CASE = ["model", "rows", "shape", "rate", "seed"]
 
 
-def coverage_and_width(_, case):
+def intervals_judged(_, case):
     model, rows, shape, rate, seed = case
     rng = np.random.default_rng([seed, rows, list(SHAPES).index(shape), EVENT_RATES.index(rate)])
     x, outcome, risk = simulate(shape, rate, rows + NEW_PATIENTS, rng)
@@ -33,23 +34,24 @@ def coverage_and_width(_, case):
 
 
 def judged(model, x, target, risk, rng):
-    """Fit on the first rows, which the target covers, and give coverage and width on the rest."""
+    """Fit on the first rows, which the target covers, and judge the intervals of the rest."""
     rows = len(target)
     predictors = tuple(Predictor(name=f"x{k}", kind="number") for k in range(x.shape[1]))
     training = Training(predictors, x[:rows], target, np.arange(rows))
     draws = MODELS[model].estimator().learn(training, rng).posterior.risk_draws(x[rows:])
     low, high = np.quantile(draws, [0.025, 0.975], axis=0)
-    return np.mean((low <= risk[rows:]) & (risk[rows:] <= high)), np.mean(high - low)
+    miss = np.abs(risk[rows:] - risk[rows:].clip(low, high))
+    return np.mean(miss == 0), np.mean(high - low), np.mean(high - low + 40 * miss)
 
 
 def measure(work, cases, names, jobs, resume):
     done = {}
     if resume and resume.exists():
-        done = {row[:-2]: row[-2:] for row in pd.read_csv(resume).itertuples(False, None)}
+        done = {row[:-3]: row[-3:] for row in pd.read_csv(resume).itertuples(False, None)}
 
     def table(cases):
         rows = [(*case, *done[case]) for case in cases]
-        return pd.DataFrame(rows, columns=[*names, "coverage", "width"])
+        return pd.DataFrame(rows, columns=[*names, "coverage", "width", "score"])
 
     waiting = [case for case in cases if case not in done]
     for case, result in run_locally(work, None, waiting, jobs):
@@ -66,7 +68,7 @@ def print_by_model(fits, scenario):
         by_size = own.groupby("rows")[["coverage", "width"]].mean()
         rows.append(
             {"Model": f"`{model}`", "Mean": f"{scenarios.mean():.1%}"}
-            | {"Worst scenario": f"{scenarios.min():.1%}"}
+            | {"Worst scenario": f"{scenarios.min():.1%}", "Score": f"{own.score.mean():.3f}"}
             | {f"{n:,} rows": f"{c:.1%} ({w:.3f})" for n, c, w in by_size.itertuples()}
         )
     print_table(rows)
@@ -91,7 +93,7 @@ def main():
     given = parser.parse_args()
     models = given.models.split(",")
     cases = list(product(models, given.rows, SHAPES, EVENT_RATES, range(given.seeds)))
-    fits = measure(coverage_and_width, cases, CASE, given.jobs, given.resume)
+    fits = measure(intervals_judged, cases, CASE, given.jobs, given.resume)
     print_by_model(fits, ["rows", "shape", "rate"])
     print_by_scenario(fits[fits.model == models[0]])
 

@@ -22,7 +22,7 @@ SHAPES = ("linear", "smooth", "interacting", "step")
 SCENARIO = ["hazards", "rows", "censored"]
 
 
-def coverage_and_width(_, case):
+def intervals_judged(_, case):
     seed, model, hazards, rows, censored = case
     rng = np.random.default_rng([seed, HAZARDS.index(hazards), rows, censored])
     shape = SHAPES[seed % len(SHAPES)]
@@ -39,9 +39,7 @@ def main():
     given = parser.parse_args()
     models = given.models.split(",")
     cases = list(product(range(given.seeds), models, HAZARDS, ROWS, CENSORED))
-    fits = measure(
-        coverage_and_width, cases, ["seed", "model", *SCENARIO], given.jobs, given.resume
-    )
+    fits = measure(intervals_judged, cases, ["seed", "model", *SCENARIO], given.jobs, given.resume)
     print_by_model(fits, SCENARIO)
     means = fits[fits.model == models[0]].groupby(SCENARIO).coverage.mean()
     print_table(

@@ -82,7 +82,7 @@ def population(shape, timed, cluster_effect, rng):
     return x, target, -np.expm1(-hazard[:, None] * np.exp(nodes)) @ masses
 
 
-def coverage_and_width(_, case):
+def intervals_judged(_, case):
     seed, model, timed, design = case
     rng = np.random.default_rng([seed, int(timed), DESIGNS.index(design)])
     cluster = np.arange(POPULATION + NEW_PATIENTS) % CLUSTERS
@@ -120,7 +120,7 @@ def main():
         cases = product(range(given.seeds), models, (False, True), DESIGNS)
         cases = [case for case in cases if MODELS[case[1]].takes("timed" if case[2] else "binary")]
         names = ["seed", "model", "timed", "design"]
-        fits = measure(coverage_and_width, cases, names, given.jobs, given.resume)
+        fits = measure(intervals_judged, cases, names, given.jobs, given.resume)
         print_table(
             {"Model": model, "Outcome": "time to event" if timed else "binary"}
             | {

@@ -336,9 +336,9 @@ def test_the_supplement_gives_the_networks_priors(kinds, kind):
     plan = kinds[kind].development.plan
     results = changed(kinds[kind], plan=changed(plan, models=(*plan.models, "bayes")))
     priors = dict(table_after(opened(results), "Priors"))
-    assert priors["Linear weight, βᵢ"].startswith("ε S(−1.3 + 0.9 g₁ + 0.7 rᵢ; 2)")
-    # The printed formula, worked by hand at g = 1 and r = 2.
-    assert LINEAR(np.float64(1), 2) == pytest.approx(2 * np.log1p(np.exp(-1.3 + 0.9 + 1.4) / 2))
+    assert priors["Own effect, oᵢ"] == "ε kᵢ S(−1.4 + 0.9 g₁ + 0.9 rᵢ − 0.3 W; 2)"
+    # The printed formula, worked by hand at g = 1, r = 2 and W = 0.
+    assert LINEAR(np.float64(1), 2) == pytest.approx(2 * np.log1p(np.exp(-1.4 + 0.9 + 1.8) / 2))
     assert ("Frailty, θ" in priors) == (kind == "timed")
 
 

@@ -35,7 +35,7 @@ def test_the_density_and_its_gradient_are_those_of_the_saved_model(is_trial, mon
         training = replace(training, predictors=(*training.predictors, arm), values=values)
     data, features = prepare(training, 1000, rng)
     position, direction = rng.normal(size=(2, dimension_of(data.layout))).astype(np.float32)
-    step = 0.002
+    step = 0.001
     nearby = np.stack([position, position + step * direction, position - step * direction])
     log_odds = freeze_chains(nearby[None], data, features).log_odds_draws(training.values)
     at, ahead, behind = log_expit((2 * training.target.event - 1) * log_odds).sum(axis=1) - (

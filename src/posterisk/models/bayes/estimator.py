@@ -57,7 +57,8 @@ def prepare(
     )
     rows = rows_of(sample.design, sample.offset, features, min(training.capacity, max_rows), device)
     base = float(sample.influence @ sample.log_odds)
-    layout = layout_of(rows, features, base, MonotonicConstraints.of(training, encoding))
+    monotonic = MonotonicConstraints.of(training, encoding)
+    layout = layout_of(sample.design, rows, features, base, monotonic)
     return ModelData(rows, layout), features
 
 

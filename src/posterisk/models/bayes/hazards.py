@@ -26,6 +26,7 @@ from posterisk.models.bayes.hyperparameters import (
     FADE_SD,
     FRAILTY,
     MOST_CUMULATIVE,
+    SPARSITY,
 )
 from posterisk.models.bayes.likelihood import (
     Features,
@@ -85,7 +86,8 @@ def _cause_weights(position: Array, layout: Layout, crude: Crude) -> CauseWeight
     network, scalars, baseline, drift = xp.split(position, sizes, axis=-1)
     fade, drift_scale, frailty = xp.split(scalars, _SCALARS, axis=-1)
     depletion = FRAILTY(0.0, frailty) * crude.cumulative + _LEAST_SATURATION
-    drift, fade = drift * DRIFT(0.0, drift_scale) * layout.linear_factor, FADE_SD * fade
+    drift_sd = DRIFT(0.0, drift_scale, -SPARSITY * layout.log_width) * layout.linear_factor
+    drift, fade = drift * drift_sd, FADE_SD * fade
     if layout.directed is not None:
         # A known direction holds at every time, so its effect may weaken but not reverse or drift.
         drift, fade = drift * (layout.network_factor > 0), xp.tanh(fade)
@@ -240,6 +242,6 @@ def prepare(
         for each in (exposure, last)
     )
     crude = _crude(spells, spells.weight @ spells.exposure())
-    layout = layout_of(rows, features, 0.0, MonotonicConstraints.of(training, encoding))
+    layout = layout_of(design, rows, features, 0.0, MonotonicConstraints.of(training, encoding))
     data = HazardData(rows, exposure_blocks, last_blocks, layout, crude)
     return HazardNetwork(data, features, spells.ends, target.horizons[0])

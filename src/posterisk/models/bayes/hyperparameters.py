@@ -29,9 +29,17 @@ class LogNormalScale(NamedTuple):
         return self.bend * xp.logaddexp(log_scale - log(self.bend), 0)
 
 
-LINEAR = LogNormalScale(centre=-1.3, part_sd=0.9, own_sd=0.7, bend=2.0)
-SMOOTH = LogNormalScale(centre=-3.0, part_sd=0.6, own_sd=0.8, bend=0.5)
-CUT_HEIGHT = LogNormalScale(centre=-2.4, part_sd=0.5, own_sd=1.0, bend=0.5)
+LINEAR = LogNormalScale(centre=-1.4, part_sd=0.9, own_sd=0.9, bend=2.0)
+# Every input has a weak effect besides, of one scale for all, since small cohorts have many such.
+WEAK = LogNormalScale(centre=-1.8, part_sd=0.8, own_sd=0.0, bend=2.0)
+# Correlated predictors share their weak effects in full, and this much of the others.
+SHARED = LogNormalScale(centre=-0.65, part_sd=0.5, own_sd=0.0, bend=0.3)
+MOST_SHARED, LEAST_SHARING_SD = 4.0, 0.5
+# Past this total variance of the inputs, each input's scales fall as a power of it. The weak
+# effects' power is a half, which holds their sum steady.
+USUAL_WIDTH, SPARSITY = 8, 0.3
+SMOOTH = LogNormalScale(centre=-3.3, part_sd=0.9, own_sd=0.8, bend=0.5)
+CUT_HEIGHT = LogNormalScale(centre=-2.4, part_sd=0.8, own_sd=1.0, bend=0.5)
 CUT_SHARPNESS = LogNormalScale(centre=2.5, part_sd=0.0, own_sd=0.8, bend=20.0)
 # The part's scale varies little, so a small cohort cannot rule out interactions.
 OUTPUT = LogNormalScale(centre=-1.25, part_sd=0.6, own_sd=0.6, bend=1.0)
@@ -44,13 +52,14 @@ CURVE_RELEVANCE_SD, ROUGHNESS_SD = 0.9, 0.8
 SHARED_ATTENTION_SD, NETWORK_ATTENTION_SD, UNIT_ATTENTION_SD = 0.6, 0.5, 0.6
 NETWORK_GAIN_SD, UNIT_GAIN_SD = 0.3, 0.3
 Z_SCORE_FACTORS = 0.5, 0.8  # beside its normal score's 1, in the linear part and in the network
+INDICATOR_FACTOR = 0.7  # in the linear part, for a missing value or one of several levels
 # For a randomised treatment, as log ratios between two arms: overall, and for each SD of an input.
 TREATMENT_SD = 2.5
-MODIFIER = LogNormalScale(centre=-7.0, part_sd=0.8, own_sd=4.0, bend=0.15)
+MODIFIER = LogNormalScale(centre=-10.0, part_sd=0.8, own_sd=6.0, bend=0.25)
 # Past so many candidates, scales fall as this power of their number, so as few are large in all.
 USUAL_MODIFIERS, MODIFIER_SPARSITY = 8, 2.0
 # For a time to event.
-BASELINE_SD = 0.6  # of each interval's log hazard, about the crude rate
+BASELINE_SD = 0.5  # of each interval's log hazard, about the crude rate
 FADE_SD = 0.25
 DRIFT = LogNormalScale(centre=-3.0, part_sd=0.0, own_sd=0.7, bend=0.5)
 FRAILTY = LogNormalScale(centre=-0.5, part_sd=0.0, own_sd=1.0, bend=2.0)

@@ -2,7 +2,8 @@
 
 Each weight is a normal variable times a scale. The scale's logarithm sums terms for the part of the
 network, the predictor and the weight itself, as in a global-local prior. So most weights stay near
-zero and a few can be large.
+zero and a few can be large. The linear weights also have a dense part, and correlated predictors
+share them.
 """
 
 from itertools import takewhile
@@ -12,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from jax import Array
 
+from posterisk.core.records import Bools
 from posterisk.models.bayes.directed import Directed
 from posterisk.models.bayes.hyperparameters import (
     CURVE_RELEVANCE_SD,
@@ -20,6 +22,7 @@ from posterisk.models.bayes.hyperparameters import (
     CUT_PLACE_SD,
     CUT_SHARPNESS,
     HIDDEN_NORM,
+    INDICATOR_FACTOR,
     INTERCEPT_SD,
     KNOTS,
     LINEAR,
@@ -27,19 +30,25 @@ from posterisk.models.bayes.hyperparameters import (
     NETWORK_GAIN_SD,
     OUTPUT,
     ROUGHNESS_SD,
+    SHARED,
     SHARED_ATTENTION_SD,
     SMOOTH,
+    SPARSITY,
     UNIT_ATTENTION_SD,
     UNIT_GAIN_SD,
     UNIT_SIZES,
     UNITS,
+    USUAL_WIDTH,
+    WEAK,
     Z_SCORE_FACTORS,
 )
 from posterisk.models.bayes.likelihood import Features, RowBlocks, Weights, gate_of, log_likelihood
+from posterisk.models.bayes.sharing import sharing_of
 from posterisk.models.bayes.treatment import Treated
+from posterisk.models.design import Design
 from posterisk.models.directions import MonotonicConstraints
 from posterisk.models.training import Training
-from posterisk.scoring.graph.encoding import Encoding
+from posterisk.scoring.graph.encoding import Encoding, MissingFlag, step_width
 
 _MEAN_STEP_SLOPE = 0.85  # a sharp step at x averages -tanh(0.85 x) over normal scores
 
@@ -53,6 +62,9 @@ class Layout(NamedTuple):
     ranks: Array  # (curve,): the input under each curve
     curve_factor: Array  # (curve,)
     base: Array  # at the centre of the inputs
+    weak_factor: Array  # (input,)
+    sharing: Array  # (input, input)
+    log_width: Array  # how far the inputs' total variance is past the usual
     directed: Directed | None = None
     treated: Treated | None = None
 
@@ -63,11 +75,16 @@ class ModelData(NamedTuple):
 
 
 def layout_of(
-    rows: RowBlocks, features: Features, base: float, monotonic: MonotonicConstraints | None = None
+    design: Design,
+    rows: RowBlocks,
+    features: Features,
+    base: float,
+    monotonic: MonotonicConstraints | None = None,
 ) -> Layout:
     """`base` is the centre of the intercept's prior."""
-    owner = np.arange(rows.inputs.shape[1])
-    linear, network = np.tile(owner < len(features.input_centres), (2, 1)).astype(np.float32)
+    owner, used = np.arange(rows.inputs.shape[1]), design.inputs.shape[1]
+    linear, network = np.tile(owner < used, (2, 1)).astype(np.float32)
+    linear[:used][_is_indicator(features.encoding)] = INDICATOR_FACTOR
     z_scores = features.ranks + 1
     owner[z_scores], (linear[z_scores], network[z_scores]) = features.ranks, Z_SCORE_FACTORS
     ranks = np.pad(features.ranks, (0, rows.ranks.shape[1] - len(features.ranks)))
@@ -76,21 +93,33 @@ def layout_of(
     if monotonic and directed:
         network[: len(monotonic.constrained)] *= ~monotonic.matrix.any(axis=0)
         curve *= np.asarray(directed.curve_sign) == 0
-    network[features.arms], treated = 0, None
-    if len(features.arms):
-        # As with the hidden layer, an interaction could reverse a known direction.
-        treated = Treated.of(features.arms, (network > 0) & (owner == np.arange(len(owner))))
-    parts: Any = (owner, linear, network, ranks, curve, np.float32(base), directed, treated)
-    return Layout(*parts)
+    network[features.arms] = 0
+    # An interaction or a shared effect could reverse a known direction, as the hidden layer could.
+    is_owner = owner == np.arange(len(owner))
+    free = is_owner & (network > 0)
+    treated = Treated.of(features.arms, free) if len(features.arms) else None
+    gives = ~np.isin(np.arange(used), features.arms)
+    sharing = sharing_of(design, np.array(features.encoding.sources), free[:used], gives)
+    width = design.inputs.var(axis=0) @ is_owner[:used] / USUAL_WIDTH
+    parts: Any = (owner, linear, network, ranks, curve, np.float32(base), linear * free)
+    parts += (np.pad(sharing, (0, len(owner) - used)), np.float32(np.log(max(width, 1))))
+    return Layout(*parts)._replace(directed=directed, treated=treated)
+
+
+def _is_indicator(encoding: Encoding) -> Bools:
+    """For each input, whether it marks a missing value or one of three or more levels."""
+    marks = [isinstance(step, MissingFlag) or step_width(step) > 1 for step in encoding.steps]
+    return np.repeat(marks, [step_width(step) for step in encoding.steps])
 
 
 def _shapes(layout: Layout) -> dict[str, tuple[int, ...]]:
     inputs, curves = len(layout.owner), len(layout.ranks)
     return {
         "intercept": (),
-        "parts": (5,),
+        "parts": (6,),
         "relevance": (inputs,),
         "linear": (inputs,),
+        "weak": (inputs,),
         "roughness": (curves,),
         "step_scale": (curves, len(KNOTS)),
         "smooth": (curves, len(KNOTS)),
@@ -149,17 +178,20 @@ def weights_of(position: Array, layout: Layout) -> Weights:
         name: piece.reshape(*position.shape[:-1], *shapes[name])
         for name, piece in zip(shapes, xp.split(position, ends[:-1], axis=-1), strict=True)
     }
-    of_linear, of_smooth, of_cuts, of_gain, of_network = xp.split(p["parts"], 5, axis=-1)
-    relevance = p["relevance"][..., layout.owner]
-    linear_scale = LINEAR(of_linear, relevance) * layout.linear_factor
+    of_linear, of_smooth, of_cuts, of_gain, of_network, of_shared = xp.split(p["parts"], 6, axis=-1)
+    relevance, sparsity = p["relevance"][..., layout.owner], -SPARSITY * layout.log_width
+    linear_scale = LINEAR(of_linear, relevance, sparsity) * layout.linear_factor
     if treated := layout.treated:
         linear_scale = xp.where(treated.main_scale > 0, treated.main_scale, linear_scale)
 
     of_curve = CURVE_RELEVANCE_SD * relevance[..., layout.ranks] + ROUGHNESS_SD * p["roughness"]
+    of_curve += sparsity
     smooth_scale = SMOOTH(of_smooth[..., None], p["step_scale"], of_curve[..., None])
     linear, smooth = p["linear"] * linear_scale, p["smooth"] * smooth_scale
     if layout.directed is not None:
         linear, smooth = layout.directed.weights(p, linear_scale, layout.ranks, smooth)
+    weak = p["weak"] * WEAK(of_shared, 0.0, -layout.log_width / 2) * layout.weak_factor
+    linear += weak + (weak + SHARED(of_shared, 0.0) * linear) @ layout.sharing.T
     place, slope = CUT_PLACE_SD * p["cut_place"], CUT_SHARPNESS(0.0, p["cut_sharpness"])
     height_scale = CUT_HEIGHT(of_cuts[..., None], p["cut_scale"], of_curve[..., None, :])
     height = p["cut_height"] * height_scale * layout.curve_factor
