@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 from scipy.special import expit, log_expit, logit
 
+from benchmarks.treatment import trial
 from posterisk.cohort.schema import Predictor
 from posterisk.cohort.target import BinaryTarget
 from posterisk.models.bayes import estimator, treatment
 from posterisk.models.bayes.estimator import BayesianRiskClassifier, freeze_chains, prepare
-from posterisk.models.bayes.hyperparameters import LogNormalScale
+from posterisk.models.bayes.hyperparameters import CHAINS, LogNormalScale
 from posterisk.models.bayes.pilot import subsample
 from posterisk.models.bayes.prior import dimension_of, log_posterior
 from posterisk.models.design import Design
@@ -130,3 +131,13 @@ def test_a_large_trials_effect_is_sampled_with_its_own_standard_error():
     for effect, expected in zip((draws[:, 1:] - draws[:, :1]).T, plain, strict=True):
         assert effect.mean() == pytest.approx(expected.estimate, abs=expected.se / 2)
         assert effect.std() == pytest.approx(expected.se, rel=0.3)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_every_chain_finds_a_plain_interaction_with_treatment(seed):
+    training, _, _, rng = trial("Interaction", 5000, seed)
+    posterior = BayesianRiskClassifier(steps=250, draws=200).learn(training, rng).posterior
+    corners = np.zeros((4, len(training.predictors)))
+    corners[:, [1, -1]] = [[-1, 0], [-1, 1], [1, 0], [1, 1]]
+    by_chain = (posterior.log_odds_draws(corners) @ [1, -1, -1, 1] / 2).reshape(CHAINS, -1)
+    assert by_chain.mean(axis=1) == pytest.approx(0.5, abs=0.25)

@@ -6,7 +6,7 @@ zero and a few can be large. The linear weights also have a dense part, and corr
 share them.
 """
 
-from itertools import takewhile
+from itertools import accumulate
 from math import prod
 from typing import Any, NamedTuple
 
@@ -144,14 +144,17 @@ def start_of(layout: Layout, training: Training, encoding: Encoding) -> dict[int
     """Where the chains start, by position, for the parameters that do not start at random.
 
     A draw from a treatment's wide prior is many standard errors from a large trial's effect. Those
-    first gradients would inflate the preconditioner, and the chains would hardly move after it.
+    first gradients would inflate the preconditioner, and the chains would hardly move after it. An
+    interaction whose scale is near zero has no gradient, so a chain might never find a real one.
     """
     if (treated := layout.treated) is None:
         return {}
     shapes = _shapes(layout)
-    first = sum(prod(shapes[name]) for name in takewhile(lambda name: name != "linear", shapes))
-    positions = (first + treated.arms).tolist()
-    return dict(zip(positions, treated.crude(training, encoding).tolist(), strict=True))
+    starts: dict[int, float] = {}
+    firsts = dict(zip(shapes, accumulate(map(prod, shapes.values()), initial=0), strict=False))
+    for name, (places, values) in treated.start(training, encoding).items():
+        starts |= dict(zip((firsts[name] + places).tolist(), values.tolist(), strict=True))
+    return starts
 
 
 def _hidden_layer(

@@ -4,6 +4,7 @@ The treatment is kept out of the hidden layer, so its relative effect is constan
 interactions here. Their prior is sparse: nearly all stay near zero, and one can still be large.
 """
 
+from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,8 @@ from posterisk.models.bayes.hyperparameters import (
 )
 from posterisk.models.training import Training
 from posterisk.scoring.graph.encoding import Encoding
+
+_STARTING_SCALE = 0.1  # of each interaction
 
 
 class Treated(NamedTuple):
@@ -44,7 +47,16 @@ class Treated(NamedTuple):
         each = (len(self.arms), len(self.main_scale) + 1)
         return {"modifier_part": (1, 1), "modifier_scale": each, "modifier": each}
 
-    def crude(self, training: Training, encoding: Encoding) -> Floats:
+    def start(self, training: Training, encoding: Encoding) -> dict[str, tuple[Ints, Floats]]:
+        """By parameter, the places that do not start at random, and their values."""
+        places = np.arange(prod(self.shapes["modifier"]))
+        awake = (np.log(_STARTING_SCALE) - MODIFIER.centre - self.sparsity) / MODIFIER.own_sd
+        return {
+            "linear": (np.asarray(self.arms), self._crude(training, encoding)),
+            "modifier_scale": (places, np.full(len(places), awake)),
+        }
+
+    def _crude(self, training: Training, encoding: Encoding) -> Floats:
         """The main effect's parameters that give each arm its own event rate, roughly."""
         arms = Arms.of(training.predictors)
         assert arms is not None
