@@ -4,7 +4,6 @@ The treatment is kept out of the hidden layer, so its relative effect is constan
 interactions here. Their prior is sparse: nearly all stay near zero, and one can still be large.
 """
 
-from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +20,7 @@ from posterisk.models.bayes.hyperparameters import (
 from posterisk.models.training import Training
 from posterisk.scoring.graph.encoding import Encoding
 
-_STARTING_SCALE = 0.1  # of each interaction
+_STARTING_SCALE = 0.5  # of each interaction, before its bend
 
 
 class Treated(NamedTuple):
@@ -49,12 +48,23 @@ class Treated(NamedTuple):
 
     def start(self, training: Training, encoding: Encoding) -> dict[str, tuple[Ints, Floats]]:
         """By parameter, the places that do not start at random, and their values."""
-        places = np.arange(prod(self.shapes["modifier"]))
         awake = (np.log(_STARTING_SCALE) - MODIFIER.centre - self.sparsity) / MODIFIER.own_sd
+        scale = MODIFIER(np.float64(0), awake, self.sparsity) * np.asarray(self.modifier_factor)
+        crude = self._crude_interactions(training, encoding)
+        sizes = np.zeros(self.shapes["modifier"])
+        sizes[:, : crude.shape[1]] = crude / np.where(scale, scale, np.inf)[: crude.shape[1]]
         return {
             "linear": (np.asarray(self.arms), self._crude(training, encoding)),
-            "modifier_scale": (places, np.full(len(places), awake)),
+            "modifier_scale": (np.arange(sizes.size), np.full(sizes.size, awake)),
+            "modifier": (np.arange(sizes.size), sizes.ravel().clip(-2, 2)),
         }
+
+    def _crude_interactions(self, training: Training, encoding: Encoding) -> Floats:
+        """Shaped (arm, input): one Newton step from no effects, for each product by itself."""
+        inputs, event = encoding.apply(training.values), training.target.event
+        arms = inputs[:, self.arms].T
+        information = event.var() * arms**2 @ inputs**2
+        return np.asarray((arms * (event - event.mean())) @ inputs / (information + 1))
 
     def _crude(self, training: Training, encoding: Encoding) -> Floats:
         """The main effect's parameters that give each arm its own event rate, roughly."""
