@@ -94,6 +94,11 @@ FACTORS = {
         "off": {},
         "on": {"subgroup": "sex", "subgroup_cuts": {"age": 65}, "site": "hospital"},
     },
+    "treatment": {
+        "none": {},
+        "observed": {"treatment": "arm"},
+        "randomised": {"treatment": "arm", "randomised": True},
+    },
     "blanks": {"learned": {}, "unknown": {"blanks": "unknown"}},
     "screen": {"off": {}, "on": {"screen": 0.2, "keep": "age"}},
     "grid": {"off": {}, "on": {"_grid": True, "inner_folds": 2}},
@@ -117,12 +122,26 @@ REFUSED = {
         ("rebalancing", "recalibrated"): _ONE_HORIZON,
     }.items()
 } | {(("outcome", "binary"), ("id", level)): _NO_TIME for level in ("two dates", "visits")}
+# A trial refuses these too, each with its reason. Its own tests check the words.
+_NOT_IN_A_TRIAL = {
+    "sampling": ("prevalence", "weight", "survey"),
+    "saved": ("short", "points"),
+    "rebalancing": ("weights", "smote"),
+    "id": ("visits",),
+    "update": ("both", "full"),
+    "compare": ("on", "equation"),
+}
 # No plan holds these either, since one needs a yes or no and the other a time.
 APART = REFUSED.keys() | {
     (binary, ("id", level))
     for outcome, binary in REFUSED
     if outcome == ("outcome", "timed")
     for level in ("two dates", "visits")
+}
+APART |= {
+    ((name, level), ("treatment", "randomised"))
+    for name, levels in _NOT_IN_A_TRIAL.items()
+    for level in levels
 }
 
 

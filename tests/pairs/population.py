@@ -7,6 +7,7 @@ PREDICTORS = ["age", "sex", "marker", "albumin", "stage", "weekday", "weekend", 
 PREDICTORS += ["scanner", "noise"]
 _LATER_LOG_RATIO = 0.4  # for a reason that no column holds
 _COMPETING_HAZARD = 0.15
+_DRUG_HAZARD_RATIO = 0.5
 _SECOND_VISIT = 0.25  # hazards are constant, so the true risk from it is the same
 
 
@@ -42,7 +43,12 @@ def population(rows, rng, keys, hazard_ratio=1):
     if "split_at" in keys:
         hazard *= np.exp(_LATER_LOG_RATIO * (people.seen > "2021"))
     competing = _COMPETING_HAZARD * ("competing" in keys)
-    people["risk"] = hazard / (hazard + competing) * -np.expm1(-hazard - competing)
+    if "treatment" in keys:
+        people["arm"] = rng.choice(["placebo", "drug"], rows)
+        people["benefit"] = _risk(hazard, competing) - _risk(hazard * _DRUG_HAZARD_RATIO, competing)
+        hazard *= np.where(people.arm == "drug", _DRUG_HAZARD_RATIO, 1)
+        people["without_marker"] += np.log(_DRUG_HAZARD_RATIO) * (people.arm == "drug")
+    people["risk"] = _risk(hazard, competing)
     ends = rng.exponential(1 / (hazard + competing))
     cause = np.where(rng.random(rows) * (hazard + competing) < hazard, "ill", "dead")
     people["ill"] = ((ends <= 1) & (cause == "ill")).astype(int)
@@ -54,6 +60,10 @@ def population(rows, rng, keys, hazard_ratio=1):
     people["ill_later"] = ((ends <= 1 + _SECOND_VISIT) & (cause == "ill")).astype(int)
     people.loc[rng.random(rows) < 0.03, "albumin"] = np.nan
     return people
+
+
+def _risk(hazard, competing):
+    return hazard / (hazard + competing) * -np.expm1(-hazard - competing)
 
 
 def sample_of(people, rng, keys):
@@ -77,7 +87,7 @@ def sample_of(people, rng, keys):
 
 def file_of(rows, keys):
     """Only the columns that the plan has a use for."""
-    roles = ("outcome", "time", "start", "id", "site", "date", "weight", "compare")
+    roles = ("outcome", "time", "start", "id", "site", "date", "weight", "compare", "treatment")
     named = [keys[key] for key in (*roles, "survey_strata", "survey_clusters") if key in keys]
     table = rows[list(dict.fromkeys([*PREDICTORS, *named]))].copy()
     if "blank_is_no" in keys:

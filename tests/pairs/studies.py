@@ -52,6 +52,7 @@ def options_of(keys, people):
         replaced = [part for key, parts in made.items() if key in keys for part in parts]
         options["predictor"] = [name for name in PREDICTORS[:-1] if name not in replaced]
         options["predictor"] += [name for key in made for name in keys.get(key, ())]
+        options["predictor"] += ["arm"] * ("treatment" in keys)
     return options | {"resamples": 100, "jobs": 0}
 
 
@@ -107,6 +108,7 @@ def check_promises(study):
         "_equation": "gain-over-given@old_score" in results["verdict"],
         "added": results["verdict"].get("added-value", {}).get("answer") in ("Yes", "Not clearly"),
     }
+    assert bool(results["treatment"]) == ("randomised" in keys)
     assert [key for key, found in promised.items() if key in keys and not found] == []
     shareable = ("report.html", "results.json", "plan.toml", "dictionary.csv")
     assert [
@@ -150,11 +152,30 @@ def check_figures(figures, repeats, rows, keys):
     )
 
 
+def own_risk(model, rows):
+    """Under each patient's own arm. A trial's model gives `risk` under control."""
+    scores = model.score(rows)
+    if "benefit:drug" not in scores:
+        return scores.risk.to_numpy()
+    return (
+        scores.risk.to_numpy() - scores["benefit:drug"].to_numpy() * (rows.arm == "drug").to_numpy()
+    )
+
+
+def check_benefit(benefit, rows, events):
+    # A log ratio between equal arms has a variance of about 4 / events, and a half more here.
+    error = (6 / events) ** 0.5 / np.log(2)
+    assert benefit.mean() == pytest.approx(rows.benefit.mean(), rel=3.5 * error)
+    assert np.corrcoef(benefit, rows.benefit)[0, 1] > 0.8
+
+
 def check_truth(study):
     keys, results, model = study.keys, study.results, load(study.folder / "run/model.posterisk")
     events = results["cohort"]["events"]
     fresh = study.fresh[study.fresh.seen < "2021"] if "split_at" in keys else study.fresh
-    check_risks(model.score(fresh).risk, fresh, model.key, events)
+    check_risks(own_risk(model, fresh), fresh, model.key, events)
+    if "randomised" in keys:
+        check_benefit(model.score(fresh.drop(columns="arm"))["benefit:drug"], fresh, events)
 
     predictions = pd.read_csv(study.folder / "run/predictions.csv")
     rows = study.files["cohort"].iloc[predictions.row[predictions.repeat == 1] - 1]
@@ -169,7 +190,7 @@ def check_truth(study):
         rows = eligible(study.files["elsewhere" if name == "elsewhere" else "cohort"], keys)
         rows = rows[rows.seen > "2021"] if name == "later" else rows
         assert there["cohort"]["rows"] == len(rows)
-        scored = model.score(file_of(rows, keys)).risk.to_numpy()
+        scored = own_risk(model, file_of(rows, keys))
         check_figures(there["models"][model.key], [scored], rows, keys)
 
 
@@ -186,7 +207,7 @@ def check_update(study, seed):
     check_figures(
         results["models"][model.key], [result.predictions[model.key].to_numpy()], rows, keys
     )
-    before, after = (each.score(fresh).risk for each in (model, result.model))
+    before, after = (own_risk(each, fresh) for each in (model, result.model))
     check_level(after, fresh, model.key, results["cohort"]["events"])
     gain = true_auc(after, fresh) - true_auc(before, fresh)
     # Only a full update learns anything about the order of patients.
