@@ -6,9 +6,11 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.text import Text
 
 from posterisk.core.estimates import Interval
+from posterisk.report.charts.curves import decision_curves
 from posterisk.report.charts.export import house_style
 from posterisk.report.charts.forest import Line, Scale, forest
 from posterisk.report.charts.lettering import fit_text, width_of
+from posterisk.report.lineup import Lineup
 from tests.report.examples import LONG
 from tests.report.reading import charts_of, papers_charts
 
@@ -93,6 +95,27 @@ def test_curves_are_the_results_own_points_in_each_models_one_colour(results):
     (logistic, weighted, single), *others = set(colours)
     assert not others
     assert logistic == weighted != single
+
+
+def test_an_update_is_named_apart_from_its_model_in_the_papers_legend(kinds):
+    chart = next(c for c in papers_charts(kinds["validate"]) if c.name == "manuscript-performance")
+    with house_style():
+        figure = chart.draw()
+    original, updated, *_ = figure.legends[0].legend_handles
+    assert updated.get_label() == original.get_label() + ", updated"
+
+
+def test_variants_of_one_model_in_one_panel_each_have_their_own_line_and_name(results):
+    lineup = Lineup(results)
+    shown = [(lineup[key], results.models[key]) for key in ("logistic", "logistic/weights")]
+    with house_style():
+        figure = decision_curves({"": shown}, shown[0], 0.2)
+    lines = {tuple(line.get_ydata()): line for line in figure.axes[0].lines}
+    curves = [lines[tuple(cut.net_benefit for cut in model.curves.sweep)] for _, model in shown]
+    keys = figure.legends[0].legend_handles[:2]
+    assert [each.get_label() for each in keys] == [entry.label for entry, _ in shown]
+    assert [each.get_linestyle() for each in keys] == ["-", "--"]
+    assert [each.get_linestyle() for each in curves] == ["-", "--"]
 
 
 @pytest.mark.parametrize("kind", ["study", "crowded"])

@@ -26,7 +26,7 @@ class Entry:
     condition: str  # in words; empty without rebalancing
     recalibration: str  # likewise
     colour: str
-    dashed: bool
+    dashes: int  # 0 for a solid line, and otherwise which pattern
 
     @property
     def variant(self) -> str:
@@ -65,13 +65,13 @@ class Lineup:
         name = validation.name if validation else None
         model = None if self._results.evaluation or name else MODELS.get(Key.parse(key).model)
         if model is not None:
-            return Entry(key, *words_of(key), model.colour, dashed=not model.by_default)
+            return Entry(key, *words_of(key), model.colour, dashes=int(not model.by_default))
         is_update = bool(update and key == update.key)
         name = name or (self._results.focus if is_update else key)
         looks = list({model.colour: model for model in MODELS.values()}.values())
         look = looks[list(self._results.models).index(key) % len(looks)]
         return Entry(
-            key, name, "", when(is_update, "updated"), look.colour, dashed=not look.by_default
+            key, name, "", when(is_update, "updated"), look.colour, dashes=int(not look.by_default)
         )
 
     def _rival(self, key: str) -> Entry:
@@ -81,7 +81,7 @@ class Lineup:
             added = next(each.columns for each in self._results.contrasts if each.rival == key)
             without = listed((label_of(self._results, column) for column in added), most=2)
             model = f"{MODELS[parts.model].label} without {without}"
-            return Entry(key, model, steps[0], steps[1], _BASE_COLOUR, dashed=True)
+            return Entry(key, model, steps[0], steps[1], _BASE_COLOUR, dashes=1)
         keys = (*self._results.models, *self._results.failed)
         scores = [each for each in keys if each.startswith(f"{GIVEN}@")]
         place = scores.index(str(parts._replace(model=GIVEN)))
@@ -89,7 +89,7 @@ class Lineup:
             name: form for each in self._results.contrasts for name, form in each.forms.items()
         }
         label, form = label_of(self._results, str(parts.tag)), FORMS[forms.get(key, "ranks")]
-        return Entry(key, label, "", form, _SCORE_COLOURS[place % len(_SCORE_COLOURS)], dashed=True)
+        return Entry(key, label, "", form, _SCORE_COLOURS[place % len(_SCORE_COLOURS)], dashes=1)
 
     def __iter__(self) -> Iterator[Scored]:
         rivals = self._results.rivals

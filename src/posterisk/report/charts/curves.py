@@ -1,6 +1,7 @@
 """ROC curves, decision curves and the threshold sweep, with the models overlaid."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -18,15 +19,33 @@ from posterisk.report.lineup import Entry, Scored
 Groups = Mapping[str, Sequence[Scored]]  # by the title of their panel
 THRESHOLD: dict[str, Any] = {"color": MUTED, "ls": ":", "lw": 0.9}
 _GREY = "#98a2ac"
+_DASHES = "-", (0, (4, 1.2)), (0, (1, 1.2)), (0, (4, 1.2, 1, 1.2))
 _TREAT_ALL: dict[str, Any] = {"color": _GREY, "lw": 1.0, "ls": (0, (6, 2))}
 
 
 def stroke(entry: Entry, *, bold: bool = False) -> dict[str, Any]:
     return {
         "color": entry.colour,
-        "ls": (0, (4, 1.2)) if entry.dashed else "-",
+        "ls": _DASHES[entry.dashes % len(_DASHES)],
         "lw": 1.8 if bold else 1.0,
         "zorder": 3 if bold else 2,
+    }
+
+
+def told_apart(groups: Groups) -> Groups:
+    """Where a model's variants share a panel, give each its own name and line."""
+    entries = {entry.key: entry for models in groups.values() for entry, _ in models}
+    names = [[entry.model for entry, _ in models] for models in groups.values()]
+    for name in {name for shown in names for name in shown if shown.count(name) > 1}:
+        variants = [each for each in entries.values() if each.model == name]
+        for place, each in enumerate(variants):
+            dashes = each.dashes + sum(other.colour == each.colour for other in variants[:place])
+            entries[each.key] = replace(
+                each, model=each.label, condition="", recalibration="", dashes=dashes
+            )
+    return {
+        title: [(entries[entry.key], performance) for entry, performance in models]
+        for title, models in groups.items()
     }
 
 
@@ -54,7 +73,7 @@ def _aucs(axes: Axes, models: Sequence[Scored], *, alone: bool) -> None:
 
 
 def roc(groups: Groups, focus: str, *, width: float = FULL, named: bool = True) -> Figure:
-    alone = len(groups) == 1
+    groups, alone = told_apart(groups), len(groups) == 1
     figure, grid = panels(
         list(groups),
         "1 − specificity",
@@ -109,6 +128,7 @@ def draw_benefit(axes: Axes, models: Sequence[Scored], focus: Scored, rate: floa
 def decision_curves(
     groups: Groups, focus: Scored, event_rate: float, *, width: float = FULL, named: bool = True
 ) -> Figure:
+    groups = told_apart(groups)
     figure, grid = panels(
         list(groups),
         "Threshold",

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from posterisk.report.charts.calibration import draw_with_histogram
 from posterisk.report.charts.canvas import TICKS, WIDTH, Canvas
-from posterisk.report.charts.curves import benefit_legend, draw_benefit
+from posterisk.report.charts.curves import benefit_legend, draw_benefit, told_apart
 from posterisk.report.charts.lettering import LINE, fit_text
 from posterisk.report.charts.scales import is_rare
 from posterisk.report.lineup import Scored
@@ -25,7 +25,8 @@ class CohortPanels(NamedTuple):
 def calibration_and_benefit(cohorts: Sequence[CohortPanels]) -> Figure:
     high = _HIGH + _GAP + _STRIP
     pitch = _HEADING + high + TICKS + LINE + 0.12
-    legend = benefit_legend({each.title: each.models for each in cohorts})
+    groups = told_apart({each.title: each.models for each in cohorts})
+    legend = benefit_legend(groups)
     canvas, letters = Canvas(WIDTH, pitch * len(cohorts), legend), iter(ascii_uppercase)
 
     def label(left: float, top: float, title: str, x: str, y: str, middle: float) -> None:
@@ -41,6 +42,6 @@ def calibration_and_benefit(cohorts: Sequence[CohortPanels]) -> Figure:
         draw_with_histogram(curve, under, *models[0], root=is_rare(rate))
         curve.tick_params(labelbottom=False)
         label(_LEFT, top, f"Calibration{where}", "Predicted risk", "Observed risk", _HIGH / 2)
-        draw_benefit(canvas.axes(right, top, _WIDE, high), models, models[0], rate)
+        draw_benefit(canvas.axes(right, top, _WIDE, high), groups[title], models[0], rate)
         label(right, top, f"Decision curves{where}", "Threshold", "Net benefit", high / 2)
     return canvas.figure
