@@ -94,11 +94,6 @@ FACTORS = {
         "off": {},
         "on": {"subgroup": "sex", "subgroup_cuts": {"age": 65}, "site": "hospital"},
     },
-    "treatment": {
-        "none": {},
-        "observed": {"treatment": "arm"},
-        "randomised": {"treatment": "arm", "randomised": True},
-    },
     "blanks": {"learned": {}, "unknown": {"blanks": "unknown"}},
     "screen": {"off": {}, "on": {"screen": 0.2, "keep": "age"}},
     "grid": {"off": {}, "on": {"_grid": True, "inner_folds": 2}},
@@ -122,15 +117,6 @@ REFUSED = {
         ("rebalancing", "recalibrated"): _ONE_HORIZON,
     }.items()
 } | {(("outcome", "binary"), ("id", level)): _NO_TIME for level in ("two dates", "visits")}
-# A trial refuses these too, each with its reason. Its own tests check the words.
-_NOT_IN_A_TRIAL = {
-    "sampling": ("prevalence", "weight", "survey"),
-    "saved": ("short", "points"),
-    "rebalancing": ("weights", "smote"),
-    "id": ("visits",),
-    "update": ("both", "full"),
-    "compare": ("on", "equation"),
-}
 # No plan holds these either, since one needs a yes or no and the other a time.
 APART = REFUSED.keys() | {
     (binary, ("id", level))
@@ -138,10 +124,15 @@ APART = REFUSED.keys() | {
     if outcome == ("outcome", "timed")
     for level in ("two dates", "visits")
 }
-APART |= {
-    ((name, level), ("treatment", "randomised"))
-    for name, levels in _NOT_IN_A_TRIAL.items()
-    for level in levels
+# A trial refuses these, so it has plans of its own.
+TRIAL = {"treatment": "arm", "randomised": True}
+_NOT_IN_A_TRIAL = {
+    "sampling": ("prevalence", "weight", "survey"),
+    "saved": ("short", "points"),
+    "rebalancing": ("weights", "smote"),
+    "id": ("visits",),
+    "update": ("both", "full"),
+    "compare": ("on", "equation"),
 }
 
 
@@ -178,6 +169,27 @@ def _candidate(unmet, rng):
                 gains[level] = len(new & unmet)
         plan[name] = max(gains, key=gains.get)
     return {name: plan[name] for name in FACTORS}
+
+
+def trial_plans():
+    """Plans that between them hold every level that a trial allows."""
+    allowed = [
+        (name, level)
+        for name, levels in FACTORS.items()
+        for level in levels
+        if level not in _NOT_IN_A_TRIAL.get(name, ())
+    ]
+    uses, plans = dict.fromkeys(allowed, 0), []
+    while not all(uses.values()):
+        plan = {}
+        for name in FACTORS:
+            fitting = [
+                x for x in allowed if x[0] == name and not pairs_in(plan | dict([x])) & APART
+            ]
+            _, plan[name] = min(fitting, key=uses.get)
+            uses[name, plan[name]] += 1
+        plans.append(plan)
+    return plans
 
 
 def keys_of(plan):

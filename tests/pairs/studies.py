@@ -155,11 +155,9 @@ def check_figures(figures, repeats, rows, keys):
 def own_risk(model, rows):
     """Under each patient's own arm. A trial's model gives `risk` under control."""
     scores = model.score(rows)
-    if "benefit:drug" not in scores:
+    if "risk:drug" not in scores:
         return scores.risk.to_numpy()
-    return (
-        scores.risk.to_numpy() - scores["benefit:drug"].to_numpy() * (rows.arm == "drug").to_numpy()
-    )
+    return np.where(rows.arm == "drug", scores["risk:drug"], scores.risk)
 
 
 def check_benefit(benefit, rows, events):
@@ -167,6 +165,16 @@ def check_benefit(benefit, rows, events):
     error = (6 / events) ** 0.5 / np.log(2)
     assert benefit.mean() == pytest.approx(rows.benefit.mean(), rel=3.5 * error)
     assert np.corrcoef(benefit, rows.benefit)[0, 1] > 0.8
+
+
+def validated_risk(model, table, scored, keys):
+    """`score` imputes everyone as a control, and a validation imputes them in their own arm."""
+    options = {"confirm": keys.get("confirm", ()), "resamples": 100, "jobs": 0}
+    risk = validate(model, table, **options).predictions[model.key].to_numpy()
+    is_complete = table.albumin.to_numpy() > 0
+    assert risk[is_complete] == pytest.approx(scored[is_complete], abs=1e-6)
+    assert risk == pytest.approx(scored, abs=0.02)
+    return risk
 
 
 def check_truth(study):
@@ -191,6 +199,8 @@ def check_truth(study):
         rows = rows[rows.seen > "2021"] if name == "later" else rows
         assert there["cohort"]["rows"] == len(rows)
         scored = own_risk(model, file_of(rows, keys))
+        if "randomised" in keys:
+            scored = validated_risk(model, file_of(rows, keys), scored, keys)
         check_figures(there["models"][model.key], [scored], rows, keys)
 
 

@@ -8,10 +8,20 @@ from posterisk import PosteriskError
 from posterisk.models.registry import MODELS
 from posterisk.study.jobs.base import ModelJob
 from tests.pairs import studies
-from tests.pairs.options import APART, REFUSED, covering_plans, every_pair, keys_of, pairs_in
+from tests.pairs.options import (
+    APART,
+    REFUSED,
+    TRIAL,
+    covering_plans,
+    every_pair,
+    keys_of,
+    pairs_in,
+    trial_plans,
+)
 from tests.report.reading import COARSE
 
 PLANS = covering_plans()
+KEYS = [*map(keys_of, PLANS), *(keys_of(plan) | TRIAL for plan in trial_plans())]
 
 
 @pytest.fixture
@@ -25,10 +35,10 @@ def test_the_plans_hold_every_pair_that_is_not_refused():
     assert set().union(*map(pairs_in, PLANS)) == every_pair() - APART
 
 
-@pytest.mark.parametrize("number", range(len(PLANS)))
+@pytest.mark.parametrize("number", range(len(KEYS)))
 def test_a_plan_writes_what_it_promised_and_finds_the_truth(quick, number, tmp_path):
-    print(PLANS[number])
-    study = studies.run(keys_of(PLANS[number]), number, tmp_path)
+    print(KEYS[number])
+    study = studies.run(KEYS[number], number, tmp_path)
     studies.check_promises(study)
     studies.check_truth(study)
     if "_update" in study.keys:
