@@ -187,8 +187,9 @@ def test_a_better_ranking_with_worse_risks_is_no_win_and_says_why():
 def test_a_lower_loss_beside_a_lower_auc_is_no_win():
     """Elsewhere the score has drifted, which spoils both its forms, but it still ranks best."""
     noisy = EVERYONE.assign(marker=EVERYONE.marker + 0.5 * EVERYONE.noise)
-    there = noisy[800:].assign(score=logit(OSLO.truth) + 2)
+    # Rounded, or the processor's last bit would decide which equal risks tie.
+    there = noisy[800:].assign(score=(logit(OSLO.truth) + 2).round(6))
     results = study(logit(OWN.truth), noisy[:800], external={"oslo": there}).study.results
     (found,) = results.external["oslo"].contrasts
-    assert found.rival_auc.value == pytest.approx(roc_auc_score(OSLO.died, OSLO.truth))
+    assert found.rival_auc.value == pytest.approx(roc_auc_score(OSLO.died, there.score))
     assert (found.p < 0.001, found.disputed_by, found.verdict) == (True, "auc", "indistinguishable")

@@ -194,7 +194,7 @@ def test_no_copy_of_a_read_only_result_is_left_behind(filled):
     assert not list((filled / ".posterisk").rglob("results.json"))
 
 
-def test_only_the_kept_fits_ask_for_the_mode_that_windows_makes_an_access_list(
+def test_only_the_kept_work_asks_for_the_mode_that_windows_makes_an_access_list(
     tmp_path, monkeypatch
 ):
     asked, changed, mkdir, chmod = {}, {}, os.mkdir, os.chmod
@@ -210,7 +210,8 @@ def test_only_the_kept_fits_ask_for_the_mode_that_windows_makes_an_access_list(
     monkeypatch.setattr(os, "mkdir", make)
     monkeypatch.setattr(os, "chmod", change)
     fill(tmp_path / "run", "first", FIRST, overwrite=False)
-    assert {name: mode for name, mode in asked.items() if mode != 0o777} == {"jobs": 0o700}
+    private = {name: mode for name, mode in asked.items() if mode != 0o777}
+    assert private == {"jobs": 0o700, "notes": 0o700}
     assert changed["new"] == changed["old"] == 0o700
 
 
