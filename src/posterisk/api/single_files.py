@@ -11,6 +11,7 @@ from posterisk.core.errors import PosteriskError
 from posterisk.core.findings import Finding, Status
 from posterisk.core.phrases import phrase
 from posterisk.core.wording import duration
+from posterisk.scoring.describing.notes import conclusion_notes
 from posterisk.scoring.describing.statements import how_to_name_an_action
 from posterisk.scoring.graph.threads import all_cores
 from posterisk.scoring.matching.reading import batch_for
@@ -19,7 +20,6 @@ from posterisk.scoring.output.files import text_output
 from posterisk.scoring.output.naming import RowNames
 from posterisk.scoring.output.score_files import score_file
 from posterisk.scoring.output.tally import ScoreTally
-from posterisk.scoring.scores import conclusion_notes
 from posterisk.tables.writing import write_csv
 
 

@@ -11,8 +11,8 @@ from posterisk.core.version import __version__
 from posterisk.core.wording import listed, quoted, when
 from posterisk.exporting.inputs import Input, Inputs
 from posterisk.scoring.describing import statements
+from posterisk.scoring.describing.notes import treatment_notes
 from posterisk.scoring.model import RiskModel
-from posterisk.scoring.scores import treatment_notes
 from posterisk.tables.cells import NO_WORDS, YES_WORDS
 
 _WIDTH = 96

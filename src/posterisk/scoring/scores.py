@@ -12,16 +12,22 @@ from posterisk.cohort.arms import Arms, under_control
 from posterisk.cohort.cohort import Patients, VisitsRead
 from posterisk.cohort.eligibility import OUTSIDE, on_predictors, with_ineligible
 from posterisk.cohort.schema import Schema
-from posterisk.cohort.visits import ELAPSED
 from posterisk.core.findings import Finding, Status
 from posterisk.core.phrases import Counted, phrase
 from posterisk.core.records import Bools, Floats
-from posterisk.core.wording import duration, listed, quoted
-from posterisk.scoring.about import STANDS_IN, About
+from posterisk.core.wording import listed, quoted
+from posterisk.scoring.about import About
 from posterisk.scoring.benefit import Benefits, benefits_of, by_arm
 from posterisk.scoring.checks.familiarity import Familiarity, Flags, flagged
 from posterisk.scoring.checks.signature import Signature
 from posterisk.scoring.cohort_profile import CohortProfile, NoProfile
+from posterisk.scoring.describing.notes import (
+    conclusion_notes,
+    eligibility_notes,
+    horizon_notes,
+    treatment_notes,
+    visit_notes,
+)
 from posterisk.scoring.explaining.explanation import Explainer, Explanation
 from posterisk.scoring.graph.posterior import FrozenPosterior
 from posterisk.scoring.missing.joint import Joint
@@ -311,7 +317,7 @@ class ScoreStream:
 
     def _remarks(self) -> Iterator[Finding]:
         outside = Counted(self._ineligible, "row", self._rows)
-        yield from _eligibility(self._model.schema.for_new_patients, outside)
+        yield from eligibility_notes(self._model.schema.for_new_patients, outside)
         yield from treatment_notes(self._model.schema)
         if self._flagged - self._ineligible >= max(_FEWEST_FLAGGED, _MOST_FLAGGED * self._rows):
             yield Finding(
@@ -358,8 +364,8 @@ class ScoreStream:
             yield Finding(code="unrecorded", status=Status.NOT_ASSESSED, message=message)
         if said := self._model.about.sampling:
             yield Finding(code="population", status=Status.PASS, message=said)
-        yield from _horizon_notes(self._model)
-        yield from _visit_notes(self._model.schema, self._visits, self._rows)
+        yield from horizon_notes(self._model.schema, self._model.about, self._model.horizon)
+        yield from visit_notes(self._model.schema, self._visits, self._rows)
         if reason := why_no_limits(self._model.posterior.draws):
             yield Finding(code="no-limits", status=Status.NOT_ASSESSED, message=reason)
         if self._largest_error:
@@ -377,92 +383,3 @@ class ScoreStream:
             )
         if self._model.about.conclusion or self._model.about.published:
             yield from conclusion_notes(self._model.about)
-
-
-def conclusion_notes(about: About) -> Iterator[Finding]:
-    """These are notes and not warnings, since they hold for every batch of patients."""
-    if about.lacks_threshold:
-        message = "The equation has no threshold, so no decision is given."
-        repair = "For decisions, add a line such as `threshold = 0.1` to its file."
-        yield Finding(code="threshold", status=Status.NOT_ASSESSED, message=message, repair=repair)
-    elif about.threshold_stands_in:
-        yield Finding(
-            code="threshold",
-            status=Status.NOT_ASSESSED,
-            message=STANDS_IN,
-            repair=phrase("For decisions, run the study again with {threshold}."),
-        )
-    status = Status.PASS if about.is_fit_to_use else Status.NOT_ASSESSED
-    detail = f" {about.conclusion.detail}" if about.conclusion else ""
-    yield Finding(code="conclusion", status=status, message=about.caution + detail)
-
-
-def treatment_notes(schema: Schema) -> Iterator[Finding]:
-    if (treatment := schema.treatment) is None:
-        return
-    if treatment.control is None:
-        message = (
-            f"The treatment {treatment.name!r} was not randomised, so changing it does not show "
-            "what it would do. Its part in a risk also reflects who was chosen for it."
-        )
-    else:
-        message = (
-            f"The risk and the decision are for {treatment.name!r} = {treatment.control!r}, the "
-            "control, whatever arm a patient is in. A benefit is that risk less the risk under "
-            "another arm. It counts no side effect."
-        )
-    yield Finding(code="treatment", status=Status.PASS, message=message, columns=(treatment.name,))
-
-
-def _eligibility(schema: Schema, outside: Counted) -> Iterator[Finding]:
-    if not schema.eligibility:
-        return
-    said = f"This model is for patients with {schema.meant_for}."
-    if outside.number:
-        message = phrase("{} Outside that, and flagged: {}.", said, outside)
-        repair = "Do not act on those patients' risks."
-        yield Finding(code="eligibility", status=Status.CONCERN, message=message, repair=repair)
-    else:
-        yield Finding(code="eligibility", status=Status.PASS, message=said)
-
-
-def _horizon_notes(model: Scorer) -> Iterator[Finding]:
-    """The columns do not name their horizon, and a threshold is chosen for only one."""
-    outcome = model.schema.outcome
-    if (frame := outcome.follow_up) is None or model.horizon is None:
-        return
-    by, first = (duration(time, frame.unit) for time in (model.horizon, frame.horizons[0]))
-    is_coded = outcome.column or not model.about.published
-    event = f"{outcome.name!r} = {outcome.event!r}" if is_coded else outcome.in_words
-    said = f"These are risks of {event} by {by}"
-    said += " from each visit." if frame.has_visits else "."
-    yield Finding(code="horizon", status=Status.PASS, message=said)
-    if model.horizon != frame.horizons[0] and not model.about.lacks_threshold:
-        yield Finding(
-            code="other-horizon",
-            status=Status.NOT_ASSESSED,
-            message=f"The threshold and the referral rule were chosen for the risk by {first}, "
-            f"so the decisions may not suit the risk by {by}.",
-            repair=phrase("For the decisions that the study judged, leave out {horizon}."),
-        )
-
-
-def _visit_notes(schema: Schema, visits: VisitsRead | None, rows: int) -> Iterator[Finding]:
-    if not schema.has_visits:
-        return
-    if visits and visits.patients < rows:
-        message = phrase(
-            "Read {} of {}. A blank took the patient's latest earlier value.",
-            *(Counted(rows, "visit"), Counted(visits.patients, "patient")),
-        )
-        yield Finding(code="visits", status=Status.PASS, message=message)
-        return
-    is_assumed = bool(visits and visits.made_elapsed)
-    yield Finding(
-        code="visits",
-        status=Status.CONCERN if is_assumed else Status.NOT_ASSESSED,
-        message="No patient has an earlier visit here, so "
-        + ("each row was scored as a first visit." if is_assumed else "no blank was filled in."),
-        repair=f"Add each patient's earlier visits, under one {schema.id!r}"
-        + (f", or give {ELAPSED!r}." if is_assumed else ", or their latest known values."),
-    )

@@ -17,10 +17,10 @@ from posterisk.core.errors import PosteriskError
 from posterisk.core.findings import Finding
 from posterisk.core.records import Record
 from posterisk.core.wording import duration, listed, when
+from posterisk.scoring.describing.notes import treatment_notes
 from posterisk.scoring.describing.timeline import only_horizons
 from posterisk.scoring.missing.unknown import Blanks
 from posterisk.scoring.model import RiskModel
-from posterisk.scoring.scores import treatment_notes
 from posterisk.service.visit_requests import (
     counts_days,
     meaning_of_visits,

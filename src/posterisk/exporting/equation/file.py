@@ -19,9 +19,9 @@ from posterisk.exporting.equation.terms import expression_of
 from posterisk.exporting.inputs import Inputs, inputs_of
 from posterisk.exporting.made_up import check_patients
 from posterisk.scoring.describing import statements
+from posterisk.scoring.describing.notes import treatment_notes
 from posterisk.scoring.describing.timeline import timeline_of
 from posterisk.scoring.model import RiskModel, from_equation
-from posterisk.scoring.scores import treatment_notes
 from posterisk.tables.cells import key, spell
 
 _AGREEMENT = 1e-7  # between the file's risks and the form's

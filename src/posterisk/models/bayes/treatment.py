@@ -54,7 +54,7 @@ class Treated(NamedTuple):
         sizes = np.zeros(self.shapes["modifier"])
         sizes[:, : crude.shape[1]] = crude / np.where(scale, scale, np.inf)[: crude.shape[1]]
         return {
-            "linear": (np.asarray(self.arms), self._crude(training, encoding)),
+            "linear": (np.asarray(self.arms), self._crude_main_effect(training, encoding)),
             "modifier_scale": (np.arange(sizes.size), np.full(sizes.size, awake)),
             "modifier": (np.arange(sizes.size), sizes.ravel().clip(-2, 2)),
         }
@@ -66,7 +66,7 @@ class Treated(NamedTuple):
         information = event.var() * arms**2 @ inputs**2
         return np.asarray((arms * (event - event.mean())) @ inputs / (information + 1))
 
-    def _crude(self, training: Training, encoding: Encoding) -> Floats:
+    def _crude_main_effect(self, training: Training, encoding: Encoding) -> Floats:
         """The main effect's parameters that give each arm its own event rate, roughly."""
         arms = Arms.of(training.predictors)
         assert arms is not None
