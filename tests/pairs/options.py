@@ -124,8 +124,8 @@ APART = REFUSED.keys() | {
     if outcome == ("outcome", "timed")
     for level in ("two dates", "visits")
 }
-# A trial refuses these, so it has plans of its own.
 TRIAL = {"treatment": "arm", "randomised": True}
+# A trial refuses these, so it has plans of its own.
 _NOT_IN_A_TRIAL = {
     "sampling": ("prevalence", "weight", "survey"),
     "saved": ("short", "points"),
