@@ -221,6 +221,8 @@ def test_a_project_by_keyboard_alone(chromium, files, tmp_path):
 
     with App(tmp_path / "studies") as app, User(chromium, app) as user:
         keys = user.page.keyboard
+        # Playwright does not wait for its first listener to be in place, and a key can beat it.
+        user.page.on("filechooser", lambda _: None)
         user.visit("/")
         choose("Choose a file", "ward.csv")
         follow("Question")
