@@ -167,16 +167,6 @@ def check_benefit(benefit, rows, events):
     assert np.corrcoef(benefit, rows.benefit)[0, 1] > 0.8
 
 
-def validated_risk(model, table, scored, keys):
-    """`score` imputes everyone as a control, and a validation imputes them in their own arm."""
-    options = {"confirm": keys.get("confirm", ()), "resamples": 100, "jobs": 0}
-    risk = validate(model, table, **options).predictions[model.key].to_numpy()
-    is_complete = table.albumin.to_numpy() > 0
-    assert risk[is_complete] == pytest.approx(scored[is_complete], abs=1e-6)
-    assert risk == pytest.approx(scored, abs=0.02)
-    return risk
-
-
 def check_truth(study):
     keys, results, model = study.keys, study.results, load(study.folder / "run/model.posterisk")
     events = results["cohort"]["events"]
@@ -199,8 +189,6 @@ def check_truth(study):
         rows = rows[rows.seen > "2021"] if name == "later" else rows
         assert there["cohort"]["rows"] == len(rows)
         scored = own_risk(model, file_of(rows, keys))
-        if "randomised" in keys:
-            scored = validated_risk(model, file_of(rows, keys), scored, keys)
         check_figures(there["models"][model.key], [scored], rows, keys)
 
 

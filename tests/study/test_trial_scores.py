@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from posterisk import validate
 from posterisk.core.errors import PosteriskError
 from posterisk.scoring.model import from_bytes
 from posterisk.scoring.model_file import to_bytes
@@ -47,6 +48,15 @@ def test_an_unknown_value_is_imputed_alike_under_every_arm(model):
     # The risk is very unsure without the age, and yet the drug lowers it in every draw.
     assert scores["high"] - scores["low"] > 0.4
     assert scores["benefit_low:drug"] > 0
+
+
+def test_a_validation_judges_the_risks_that_are_scored_when_values_are_unknown(model):
+    other = simulated_trial(600, arms=("placebo", "drug", "sham"), seed=3)
+    other.loc[::3, "age"] = np.nan
+    judged = validate(model, other, resamples=100, jobs=0).predictions[model.key]
+    scores = model.score(other, blanks="unknown")
+    own = [scores.loc[row, f"risk:{arm}"] for row, arm in enumerate(other["arm"])]
+    assert judged.to_numpy() == pytest.approx(own, abs=1e-6)
 
 
 def test_without_randomisation_it_is_a_predictor_and_gives_no_benefit():

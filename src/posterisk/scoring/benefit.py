@@ -37,10 +37,7 @@ class Benefits:
 
 
 def by_arm(posterior: Posterior, arms: Arms) -> list[Filled | FrozenPosterior]:
-    """For each arm, the model that gives its risk to a patient who is coded as a control.
-
-    Each therefore imputes an unknown value alike, and they differ by the treatment alone.
-    """
+    """For each arm, the model that gives its risk to a patient who is coded as a control."""
     source = posterior.source if isinstance(posterior, Filled) else posterior
     assert isinstance(source, FrozenPosterior)
     swapped = (source.with_levels_swapped(arms.position, arms.codes[0], to) for to in arms.codes)

@@ -6,13 +6,14 @@ from math import factorial
 import numpy as np
 import scipy
 
+from posterisk.cohort.arms import Arms
 from posterisk.cohort.target import sampling_weight
 from posterisk.core.counts import PRIVACY_FLOOR
 from posterisk.core.records import Floats
 from posterisk.models.missing.mixture import fit_mixture
 from posterisk.models.training import Training
 from posterisk.scoring.checks.profile import quantiles, winsorised
-from posterisk.scoring.missing.conditioning import FILLS, PAIR_RANKS
+from posterisk.scoring.missing.conditioning import FILLS, PAIR_RANKS, Mixture
 from posterisk.scoring.missing.joint import Joint
 from posterisk.scoring.missing.margin import Margin
 from posterisk.scoring.population import shares_below
@@ -41,7 +42,18 @@ def fit_joint(training: Training, states: Sequence[int], rng: np.random.Generato
     least = np.clip(len(margins) / (2 * len(np.unique(training.patient))), 0.005, 0.3)
     start = _positive_definite(correlation, least)
     margins, mixture = fit_mixture(margins, states, values, training, start, rng)
+    if arms := Arms.of(training.predictors):
+        # Randomisation makes the arm say nothing of another value, so any link is chance.
+        mixture = _with_independent(mixture, arms.position)
     return Joint(margins, tuple(states), mixture, _noise(len(margins), rng))
+
+
+def _with_independent(mixture: Mixture, latent: int) -> Mixture:
+    """This latent becomes a standard normal in every component, and the others are unchanged."""
+    means, covariances = mixture.means.copy(), mixture.covariances.copy()
+    means[:, latent] = covariances[:, latent] = covariances[:, :, latent] = 0
+    covariances[:, latent, latent] = 1
+    return Mixture(mixture.shares, means, covariances)
 
 
 def margins_of(training: Training) -> list[Margin]:
