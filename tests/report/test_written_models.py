@@ -200,6 +200,16 @@ def test_the_printed_card_gives_the_saved_models_risks(timed):
         assert risks[total] == pytest.approx(scored(saved, patients, horizon), abs=0.001)
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("save", ["points", "short"])
+def test_the_printed_card_says_whether_it_is_fit_to_use(save):
+    saved = study(False, save)
+    svg = exported(part(saved, "points-card"), simulated=False).svg
+    words = " ".join(each.text for each in ElementTree.fromstring(svg).findall(".//{*}text"))
+    said = saved.results.conclusion.answer if save == "points" else "Not shown to be fit to use"
+    assert f"The study's conclusion: {said}" in words
+
+
 @pytest.mark.parametrize(("timed", "key"), [(False, "bayes"), (True, "short"), (True, "cox")])
 def test_the_nomograms_marks_give_the_equations_risk(timed, key):
     page = study(timed, "points")

@@ -46,6 +46,10 @@ class StudyConclusion(Record):
     def in_brief(self) -> str:
         return self.answer + when(self.do_not_act, f" {DO_NOT_ACT.words}.")
 
+    @property
+    def caution(self) -> str:
+        return f"The study's conclusion: {self.in_brief}"
+
 
 @final
 class Published(Record):
@@ -87,7 +91,7 @@ class About(Record):
     def caution(self) -> str:
         """What must be read beside any of the model's results. It holds no user's words."""
         if self.conclusion:
-            return f"The study's conclusion: {self.conclusion.in_brief}"
+            return self.conclusion.caution
         if self.published:
             return (
                 "This is a published equation, as it was typed. It has no interval, and it has "

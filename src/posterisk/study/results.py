@@ -12,7 +12,8 @@ from posterisk.cohort.cohort import Cohort, Excluded
 from posterisk.cohort.schema import Outcome
 from posterisk.cohort.words import ColumnWords
 from posterisk.core.counts import Disclosure, Shown
-from posterisk.core.findings import NOT_DONE, Finding
+from posterisk.core.finding_catalogue import DO_NOT_ACT
+from posterisk.core.findings import NOT_DONE, Finding, Status
 from posterisk.core.records import Record
 from posterisk.core.version import __version__
 from posterisk.evidence.assess import Evidence
@@ -23,7 +24,9 @@ from posterisk.evidence.treatment.effects import ArmEffect
 from posterisk.evidence.validation.external import External
 from posterisk.evidence.validation.update import Update
 from posterisk.evidence.verdicts.conclusion import Conclusion, concluded
+from posterisk.evidence.verdicts.usefulness import useful
 from posterisk.models.keys import Key
+from posterisk.scoring.about import StudyConclusion
 from posterisk.study.parts import Agreement, Development, Evaluation, Validation
 from posterisk.study.planning.plan import Plan
 
@@ -128,6 +131,29 @@ class Results(Evidence):
             self.external,
             simulated=self.simulated,
             has_visits=self.cohort.rows > self.cohort.patients,
+        )
+
+    def conclusion_for(self, key: str) -> StudyConclusion:
+        """The report judges its main model, so any other cannot be called fit to use."""
+        found = self.conclusion
+        if key == self.focus:
+            do_not_act = any(step.action == DO_NOT_ACT.words for step in found.steps)
+            return StudyConclusion(
+                answer=found.answer, tone=found.tone, detail=found.detail, do_not_act=do_not_act
+            )
+        if self.development:
+            answer = "Not shown to be fit to use: the report judged another model."
+            judged = f"Of {self.focus}, the report said:"
+        else:
+            answer = "Not yet fit to use: it has not been tested elsewhere since it was updated."
+            judged = "Of the model before its update, the report said:"
+        # Whatever makes one model's figures misleading does the same to the others'.
+        is_suspect = found.grade == "suspect"
+        return StudyConclusion(
+            answer=found.answer if is_suspect else answer,
+            tone="bad" if is_suspect else "doubt",
+            detail=f"{judged} “{found.answer} {found.detail}”",
+            do_not_act=useful(key, self.models[key], "patient").finding.status is Status.CONCERN,
         )
 
     @property

@@ -53,6 +53,7 @@ def card_parts(card: Card, results: Results, entry: Entry) -> Iterator[Part]:
         f"{how} Risks have 95% credible limits. {unknown}",
         when(any(total.extrapolated for total in card.totals), f"* {_BEYOND}"),
         when(shortening and not shortening.is_as_good, _NOT_AS_GOOD),
+        results.conclusion_for(entry.key).caution,  # a card is printed apart from its report
         when(results.population, f"For: {results.population}"),
         "For research. This is not a medical device.",
     ]

@@ -5,13 +5,11 @@ from dataclasses import replace
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.dictionary.matching import with_outcome_words
 from posterisk.core.counts import is_small
-from posterisk.core.finding_catalogue import DO_NOT_ACT
 from posterisk.core.findings import Status
 from posterisk.core.numbers import level
 from posterisk.evidence.assess import Evidence
 from posterisk.evidence.validation.external import in_words
-from posterisk.evidence.verdicts.usefulness import useful
-from posterisk.scoring.about import About, Design, StudyConclusion, Validation
+from posterisk.scoring.about import About, Design, Validation
 from posterisk.scoring.checks.signature import signatures_of
 from posterisk.scoring.equation.building import UNNAMED
 from posterisk.scoring.model import RiskModel
@@ -101,7 +99,7 @@ def with_validation(model: RiskModel, results: Results, design: Design, how: str
         )
 
     tested: dict[str, object] = {
-        "conclusion": _conclusion(model.key, results),
+        "conclusion": results.conclusion_for(model.key),
         "sampling": _correction(results),
         "may_be_sampled": any(
             each.code == "sampled-cohort" and each.status is Status.CONCERN
@@ -116,30 +114,6 @@ def with_validation(model: RiskModel, results: Results, design: Design, how: str
     if results.development:
         tested["threshold_stands_in"] = results.development.plan.threshold_stands_in
     return replace(model, about=model.about.model_copy(update=tested))
-
-
-def _conclusion(key: str, results: Results) -> StudyConclusion:
-    """The report judges its main model, so any other cannot be called fit to use."""
-    found = results.conclusion
-    if key == results.focus:
-        do_not_act = any(step.action == DO_NOT_ACT.words for step in found.steps)
-        return StudyConclusion(
-            answer=found.answer, tone=found.tone, detail=found.detail, do_not_act=do_not_act
-        )
-    if results.development:
-        answer = "Not shown to be fit to use: the report judged another model."
-        judged = f"Of {results.focus}, the report said:"
-    else:
-        answer = "Not yet fit to use: it has not been tested elsewhere since it was updated."
-        judged = "Of the model before its update, the report said:"
-    # Whatever makes one model's figures misleading does the same to the others'.
-    is_suspect = found.grade == "suspect"
-    return StudyConclusion(
-        answer=found.answer if is_suspect else answer,
-        tone="bad" if is_suspect else "doubt",
-        detail=f"{judged} “{found.answer} {found.detail}”",
-        do_not_act=useful(key, results.models[key], "patient").finding.status is Status.CONCERN,
-    )
 
 
 def _correction(results: Results) -> str | None:
