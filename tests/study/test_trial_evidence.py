@@ -15,6 +15,7 @@ from posterisk.core.findings import Status
 from posterisk.evidence.disclosure import hide_small_counts
 from posterisk.evidence.treatment.effects import newcombe_difference
 from posterisk.evidence.treatment.modifiers import variation
+from posterisk.report.topics.table_one import table_one
 from posterisk.stats.association import independence_p
 from posterisk.stats.intervals import wilson
 from posterisk.study.engine import fit_and_assess
@@ -105,6 +106,29 @@ def test_small_counts_hide_their_table(constant):
     assert {(each.risk, each.benefit, each.patients) for each in few.by_risk} == {
         (HIDDEN, HIDDEN, None)
     }
+
+
+def test_table_one_is_by_arm(constant):
+    age, _, _, men, _ = table_one(constant.results).rows
+    for arm, rows in CONSTANT.groupby("arm"):
+        heading = f"{arm} arm (n = {len(rows):,})"
+        assert age[heading].values["mean"] == pytest.approx(rows["age"].mean())
+        assert men[heading].values["rows"] == (rows["sex"] == "M").sum()
+    assert [heading.split()[0] for heading in age][1:] == ["All", "placebo", "drug", "sham"]
+    tested = table_one(constant.results, with_tests=True).rows[0]
+    assert [heading.split()[0] for heading in tested][-3:] == ["Event", "No", "p"]
+
+
+def test_a_count_that_is_small_in_one_arm_alone_is_hidden_in_every_column():
+    table = CONSTANT.head(900).assign(ward=np.resize(["A", "B", "C", "D"], 900))
+    in_d = table.index[(table["ward"] == "D") & (table["arm"] == "sham")]
+    table.loc[in_d[3:], "ward"] = "A"
+    described = studied(table, hide_small_counts=True).results.cohort.table
+    (ward,) = (each for each in described if each.name == "ward")
+    for column in (ward.overall, ward.events, ward.non_events, *ward.arms.values()):
+        hidden = {level for level, count in column.levels.items() if count.rows is None}
+        assert "D" in hidden
+        assert len(hidden) == 2  # or the total would give it away
 
 
 def test_arms_that_can_be_told_apart_are_a_concern():

@@ -1,10 +1,11 @@
-"""Table 1: the distribution of each predictor, overall and by outcome."""
+"""Table 1: the distribution of each predictor, overall, by outcome and by a trial's arms."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, Self, final
 
 import numpy as np
 
+from posterisk.cohort.arms import Arms
 from posterisk.cohort.cohort import Cohort
 from posterisk.cohort.schema import UNSEEN, Predictor
 from posterisk.cohort.target import Association, Ending
@@ -14,6 +15,7 @@ from posterisk.stats.observed import Observed
 
 UNSEEN_LABEL = "(not seen in development)"
 _MOST_CODES, _ROWS_PER_CODE, _MOST_NEW_CODES = 6, 10, 8
+_MOST_ARMS = 4  # more would not fit across a page
 Codes = Mapping[str, Sequence[float]]  # by numeric predictor, as `codes_of` gives them
 
 
@@ -56,6 +58,7 @@ class Characteristic(Record):
     events: Breakdown
     non_events: Breakdown  # with a time to event, all in whom none was seen by the first horizon
     endings: dict[Ending, Breakdown] = {}  # the non-events, by how their follow-up ended
+    arms: dict[str, Breakdown] = {}  # in a randomised trial, the control first
     association: Association
 
     @property
@@ -67,10 +70,9 @@ class Characteristic(Record):
 
         The columns by ending are dropped, since a small one would force every level to be hidden.
         """
-        by_outcome = [
-            [count.rows or 0 for count in c.counts] for c in (self.events, self.non_events)
-        ]
-        hidden = rows_to_suppress(list(zip(*by_outcome, strict=True)))
+        groups = self.events, self.non_events, *self.arms.values()
+        by_group = [[count.rows or 0 for count in each.counts] for each in groups]
+        hidden = rows_to_suppress(list(zip(*by_group, strict=True)))
         if not hidden:
             return self.model_copy(update={"endings": {}})
 
@@ -89,6 +91,7 @@ class Characteristic(Record):
         update: dict[str, object] = {"endings": {}} | {
             name: masked(getattr(self, name)) for name in ("overall", "events", "non_events")
         }
+        update["arms"] = {name: masked(each) for name, each in self.arms.items()}
         if self.kind == "category":
             update["association"] = Association(test=self.association.test, reason=WHY_HIDDEN)
         return self.model_copy(update=update)
@@ -105,6 +108,7 @@ def characteristics(
     target, table = cohort.target, []
     observed = Observed.of(target.event, cohort.patient).sampled_by(target.sampling)
     split = {ending: rows for ending, rows in target.endings.items() if rows.any()}
+    in_arm = _rows_by_arm(cohort)
     for predictor, column in zip(cohort.schema.predictors, cohort.values.T, strict=True):
         x = np.ascontiguousarray(column)
         if predictor.kind == "category":
@@ -116,6 +120,7 @@ def characteristics(
         # A grade or a count is tested for a trend.
         is_unordered = predictor.kind == "category" or len(levels) == 2
         test = target.association(x, cohort.patient, rng, categorical=is_unordered)
+        arms = in_arm if predictor.control is None else {}
         table.append(
             Characteristic(
                 name=predictor.name,
@@ -125,10 +130,23 @@ def characteristics(
                 events=_column(x[observed.event], observed.take(observed.event), levels),
                 non_events=_column(x[~observed.event], observed.take(~observed.event), levels),
                 endings={k: _column(x[r], observed.take(r), levels) for k, r in split.items()},
+                arms={k: _column(x[r], observed.take(r), levels) for k, r in arms.items()},
                 association=test,
             )
         )
     return tuple(table)
+
+
+def _rows_by_arm(cohort: Cohort) -> dict[str, Bools]:
+    """It is empty unless these patients were randomised, among a few arms of some size."""
+    arms = Arms.of(cohort.schema.predictors)
+    if arms is None or not cohort.options.randomised:
+        return {}
+    allocated = arms.allocated(cohort.values)
+    present, sizes = np.unique(allocated, return_counts=True)
+    if not 1 < len(present) <= _MOST_ARMS or sizes.min() < PRIVACY_FLOOR:
+        return {}
+    return {arms.names[arm]: allocated == arm for arm in present}
 
 
 def _levels(predictor: Predictor, x: Floats) -> dict[float, str]:

@@ -27,7 +27,7 @@ from posterisk.report.settings import StudySetting
 from posterisk.report.subject import label_of, named_subgroups
 from posterisk.report.topics.model_table import journal_style, journal_table
 from posterisk.report.topics.over_time import incidence_charts
-from posterisk.report.topics.table_one import TABLE_ONE, table_one
+from posterisk.report.topics.table_one import TABLE_ONE, arm_headings, table_one
 from posterisk.report.topics.visits import gain_sentences, visits_each
 from posterisk.study.parts import Development
 
@@ -90,7 +90,8 @@ def _participants(draft: Draft) -> Iterator[Block]:
     yield flow_diagram(draft)
     compared = results.external or not results.development
     described = "The patients' characteristics"
-    described += when(results.cohort.visits, " at their first visit") + " are summarised by outcome"
+    described += when(results.cohort.visits, " at their first visit")
+    described += f" are summarised by {'arm' if arm_headings(results) else 'outcome'}"
     described += when(results.external, " and by cohort")
     gaps = results.missing_data.gaps if results.missing_data else ()
     by_site = [each.predictor for each in gaps if each.varies_by_site]

@@ -1,4 +1,4 @@
-"""Table 1: the predictors by outcome, with any other cohorts beside them."""
+"""Table 1: the predictors by outcome or by a trial's arms, with any other cohorts beside them."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -12,7 +12,7 @@ from posterisk.evidence.validation.case_mix import PredictorSummary
 from posterisk.report import cells
 from posterisk.report.document import Cell, ReportTable, Row
 from posterisk.report.settings import study_settings
-from posterisk.report.subject import event_of, outcome_words, predictor_cell
+from posterisk.report.subject import event_of, level_of, outcome_words, predictor_cell
 from posterisk.report.topics.validation import share_cell, summary_cell
 from posterisk.study.results import Results
 
@@ -29,19 +29,24 @@ Column = Breakdown | PredictorSummary | None  # a model keeps only summaries of 
 def table_one(results: Results, *, with_tests: bool = False) -> ReportTable:
     """Build Table 1. The tests of association are optional, since journals discourage them."""
     words, sampling = outcome_words(results), results.cohort.sampling
-    rows: list[Row] = []
+    arms, rows = arm_headings(results), list[Row]()
+    by_outcome = with_tests or not arms  # the tests are of the outcome
     for predictor in results.cohort.table:
-        first, *rest = _rows(predictor, results)
+        if arms and not predictor.arms:
+            continue  # the treatment itself
+        first, *rest = _rows(predictor, _columns(predictor, results, by_outcome), results)
         rows += [
             {**first, "p": _association(predictor.association)} if with_tests else first,
             *rest,
         ]
     by = words.by_horizon.replace(" of a visit", " of it")
+    is_by_ending = rows and _by_ending(results.cohort.table[0], results)
     caption = (
         "Values are median (interquartile range) or number (%)"
         + when(results.cohort.visits, ", at each patient's first visit")
-        + f". The event is {event_of(results)}{by}."
-        + when(not (rows and _by_ending(results.cohort.table[0], results)), words.no_event_note)
+        + "."
+        + when(by_outcome, f" The event is {event_of(results)}{by}.")
+        + when(by_outcome and not is_by_ending, words.no_event_note)
         + when(results.missing_data, " Percentages of categories are of those who have a value.")
         + when(
             sampling,
@@ -57,43 +62,68 @@ def table_one(results: Results, *, with_tests: bool = False) -> ReportTable:
     )
     if with_tests:
         caption += f" p is from {words.association}, and is not corrected for the number of tests."
+        caption += when(arms, " It is for the outcome, and does not compare the arms.")
         caption += when(sampling, " The tests allow for the design.")
     return ReportTable(TABLE_ONE, "Characteristics of the patients", caption, rows)
 
 
+def arm_headings(results: Results) -> dict[str, tuple[str, int]]:
+    """Each arm's title and size, if Table 1 is by arm. It is not if a size is hidden."""
+    table = results.cohort.table
+    arms = next((each.arms for each in table if each.arms), None)
+    if arms is None:
+        return {}
+    (treatment,) = (each for each in table if not each.arms)
+    sizes = {arm: rows for arm in arms if (rows := treatment.overall.levels[arm].rows)}
+    if len(sizes) < len(arms):
+        return {}
+    return {arm: (level_of(results, treatment.name, arm), rows) for arm, rows in sizes.items()}
+
+
 def _by_ending(predictor: Characteristic, results: Results) -> bool:
-    """Whether to split the non-events by how follow-up ended. Other cohorts leave no room."""
-    return bool(predictor.endings) and not (results.external or results.validation)
+    """Whether to split the non-events by how follow-up ended. Other columns leave no room."""
+    is_crowded = results.external or results.validation or arm_headings(results)
+    return bool(predictor.endings) and not is_crowded
 
 
-def _columns(predictor: Characteristic, results: Results) -> dict[str, Column]:
-    (home, *others), words = study_settings(results), outcome_words(results)
+def _columns(predictor: Characteristic, results: Results, by_outcome: bool) -> dict[str, Column]:
+    home, *others = study_settings(results)
     cohort, columns = home.cohort.tabulated, dict[str, Column]()
     mix = results.validation.case_mix if results.validation else None
     if mix:
         kept = {each.name: each.development for each in mix.predictors}
         columns[_heading("Development", mix.development_rows)] = kept.get(predictor.name)
-    groups = {"All": (cohort.rows, predictor.overall), "Event": (cohort.events, predictor.events)}
-    if _by_ending(predictor, results):
-        for ending, column in predictor.endings.items():
-            groups[_ENDINGS[ending]] = getattr(cohort.follow_up, ending), column
-    else:
-        groups[words.no_event] = cohort.rows - cohort.events, predictor.non_events
-    beside = others or mix
-    for title, (rows, column) in groups.items():
-        columns[_heading(f"{home.title}: {title.lower()}" if beside else title, rows)] = column
+    prefix = when(others or mix, f"{home.title}: ")
+    columns[_heading(f"{prefix}all" if prefix else "All", cohort.rows)] = predictor.overall
+    for arm, (title, rows) in arm_headings(results).items():
+        columns[_heading(f"{prefix}{title} arm", rows)] = predictor.arms[arm]
+    if by_outcome:
+        for title, (rows, column) in _outcome_groups(predictor, results).items():
+            columns[_heading(prefix + title.lower() if prefix else title, rows)] = column
     for there in others:
         described = {each.name: each.overall for each in there.cohort.table}
         columns[_heading(there.title, there.cohort.tabulated.rows)] = described.get(predictor.name)
     return columns
 
 
+def _outcome_groups(
+    predictor: Characteristic, results: Results
+) -> dict[str, tuple[int, Breakdown]]:
+    cohort = results.cohort.tabulated
+    groups = {"Event": (cohort.events, predictor.events)}
+    if not _by_ending(predictor, results):
+        rest = cohort.rows - cohort.events, predictor.non_events
+        return groups | {outcome_words(results).no_event: rest}
+    for ending, column in predictor.endings.items():
+        groups[_ENDINGS[ending]] = getattr(cohort.follow_up, ending), column
+    return groups
+
+
 def _heading(title: str, rows: int) -> str:
     return f"{title} (n = {rows:,})"
 
 
-def _rows(predictor: Characteristic, results: Results) -> Iterator[Row]:
-    columns = _columns(predictor, results)
+def _rows(predictor: Characteristic, columns: dict[str, Column], results: Results) -> Iterator[Row]:
     counted = [each for each in columns.values() if isinstance(each, Breakdown)]
     levels = dict.fromkeys(level for each in counted for level in each.levels)
     yield {_FIRST: predictor_cell(results, predictor.name)} | {
