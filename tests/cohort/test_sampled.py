@@ -85,3 +85,13 @@ def test_following_the_advice_on_a_survey_weights_it(table):
     assert "10 degrees of freedom" in found["survey-clusters"].message
     dropped = findings(table, drop=["sampling_weight", "stratum", "psu"])["survey-design"]
     assert "risks are the sample's" in dropped.message
+
+
+@pytest.mark.parametrize(("ill", "asked"), [(20, True), (8, False)])
+def test_with_visits_a_round_share_is_one_of_patients(ill, asked):
+    """Each ill patient has 23 visits and the rest have 2, so 8 of them have half of all rows."""
+    patient = np.repeat(np.arange(100), np.where(np.arange(100) < ill, 23, 2))
+    table = pd.DataFrame({"id": patient, "y": (patient < ill) * 1, "end": 30 + patient % 9})
+    table = table.assign(day=table.groupby("id").cumcount(), x=np.sin(table.index).round(3))
+    options = {"id": "id", "start": "day", "time": "end", "horizon": 33}
+    assert ("sampled-cohort" in findings(table, **options)) is asked

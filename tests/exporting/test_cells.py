@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from scipy.special import logit
 
-from posterisk import PosteriskError, export, run_study
+from posterisk import PosteriskError, export, run_study, validate
 from posterisk.cohort.expressions import parse
 from posterisk.cohort.expressions.functions import FUNCTIONS
 from posterisk.cohort.expressions.tree import Call, walk
@@ -308,6 +308,18 @@ def test_the_file_says_what_it_is_for_and_holds_no_patient(studied, suffix, tmp_
     numbers = cohort[["age", "weight", "height"]].stack()
     private = [*cohort.id, "own words", *(str(x) for x in numbers if x != round(x, 3))]
     assert [each for each in private if each in text] == []
+
+
+def test_r_flags_a_category_that_an_update_left_out(r, studied):
+    cohort, model = studied
+    cohort = cohort.query("age >= 40 and ward in ('north', 'south')")
+    noise = np.random.default_rng(1).normal(0, 100, len(cohort))
+    cohort = cohort.assign(ill=(model.score(cohort)["risk"].rank() + noise > 150) * 1)
+    updated = validate(model, cohort, where="ward=south", resamples=100, jobs=0).model
+    patients = pd.DataFrame({"age": 60, "weight": 80, "height": 170, "ward": ["south", "north"]})
+    r.risks(updated, patients)
+    flags = r.score(patients)["flags"].fillna("")
+    assert list(flags) == ["", "ward: outside the model's eligibility (ward = south)"]
 
 
 def test_r_flags_patients_whom_the_model_is_not_for(r, studied):

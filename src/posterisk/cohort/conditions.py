@@ -81,6 +81,19 @@ class Rule(Record):
     def broken_by(self, values: Floats) -> Bools:
         return ~np.isnan(values) & ~self.met_by(values)
 
+    @property
+    def signs(self) -> list[Sign]:
+        listing: dict[Sign, object] = {"=": self.among, "!=": self.without}
+        return [*(sign for sign, values in listing.items() if values), *dict(self.bounds)]
+
+    def and_then(self, later: "Rule") -> "Rule":
+        """Both rules, except that a later list of values replaces an earlier one."""
+        return Rule(
+            among=later.among or self.among,
+            without=self.without + later.without,
+            bounds=self.bounds + later.bounds,
+        )
+
     def yielding_to(self, signs: Sequence[Sign]) -> "Rule":
         """Drop the parts of this rule that a user's own conditions replace.
 

@@ -60,7 +60,7 @@ class LabelPooler:
         changes = {
             "predictors": tuple(predictors),
             "columns": tuple(columns.values()),
-            "eligibility": tuple(map(self._criterion, schema.eligibility)),
+            "eligibility": tuple(map(self.criterion, schema.eligibility)),
             "definitions": {name: self._definition(x) for name, x in schema.definitions.items()},
         }
         return schema.model_copy(update=changes)
@@ -187,7 +187,7 @@ class LabelPooler:
         distinct = [places.get(column.key(text), -1) for text in tally.texts()]
         return np.array(distinct, np.float64)[tally.index]
 
-    def _criterion(self, criterion: Criterion) -> Criterion:
+    def criterion(self, criterion: Criterion) -> Criterion:
         """Remove rare levels from an eligibility criterion.
 
         A level that the rule does not name is treated like an unseen one, so the rule's meaning is

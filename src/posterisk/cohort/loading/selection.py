@@ -13,6 +13,7 @@ from posterisk.cohort.cohort import Cohort, Excluded
 from posterisk.cohort.columns.inference import LeftOut
 from posterisk.cohort.columns.names import names_a_weight
 from posterisk.cohort.columns.units import DAYS_IN
+from posterisk.cohort.eligibility import narrowed
 from posterisk.cohort.loading.derivation import (
     definitions_to_save,
     derived_findings,
@@ -92,6 +93,8 @@ class Selection:
         if reader.schema is None:
             saved = definitions_to_save(reader, schema.derived)
             schema = pooler.development(schema.model_copy(update={"definitions": saved}), values)
+        else:
+            schema = narrowed(schema, [*map(pooler.criterion, self.eligibility)])
         schema = pooler.outcome(schema)
         site = None
         if options.site:
@@ -127,7 +130,7 @@ class Selection:
             decided |= {"horizon": frame.horizons, "time_unit": frame.unit}
             decided |= {"competing": frame.competing, "censored": frame.censored}
         target = replace(self.target, sampling=sampling)
-        about_sampling = sampling_findings(target, patient, options)
+        about_sampling = sampling_findings(target, patient, visits, options)
         return Cohort(
             schema=schema,
             values=values,

@@ -8,6 +8,7 @@ from posterisk.cohort.columns.names import names_a_survey_weight, names_a_weight
 from posterisk.cohort.loading.findings import concern, note
 from posterisk.cohort.options import CohortOptions
 from posterisk.cohort.target import Target, TimeToEvent
+from posterisk.cohort.visits import Visits
 from posterisk.core import numbers
 from posterisk.core.findings import Finding
 from posterisk.core.phrases import Counted, Phrase, phrase
@@ -24,12 +25,16 @@ _MIN_EFFICIENCY = 0.2
 _MIN_DEGREES_OF_FREEDOM = 8
 
 
-def sampling_findings(target: Target, patient: Ints, options: CohortOptions) -> Iterator[Finding]:
+def sampling_findings(
+    target: Target, patient: Ints, visits: Visits | None, options: CohortOptions
+) -> Iterator[Finding]:
     sampling = target.sampling
-    if len(target) >= _MIN_ROWS and not (
+    # Each of a patient's visits repeats how their follow-up ended.
+    sampled = target.take(np.flatnonzero(visits.is_first)) if visits else target
+    if len(sampled) >= _MIN_ROWS and not (
         options.weight or options.prevalence or options.randomised
     ):
-        yield from _round_share(target)
+        yield from _round_share(sampled, "patients" if visits else "rows")
     if sampling is None:
         return
     if sampling.prevalence and options.prevalence:
@@ -40,14 +45,15 @@ def sampling_findings(target: Target, patient: Ints, options: CohortOptions) -> 
         yield from _survey(sampling, options)
 
 
-def _round_share(target: Target) -> Iterator[Finding]:
+def _round_share(target: Target, units: str) -> Iterator[Finding]:
     timed = isinstance(target, TimeToEvent)
     share = np.mean(target.cause == EVENT if isinstance(target, TimeToEvent) else target.event)
     for parts, in_words in _ROUND_SHARES.items():
         if abs(share * parts - 1) <= _TOLERANCE:
             message = (
-                f"Almost exactly {in_words} of the rows have the event. Was the cohort sampled by "
-                "outcome, as in a case-control or case-cohort study? Its risks are then too high."
+                f"Almost exactly {in_words} of the {units} have the event. Was the cohort sampled "
+                "by outcome, as in a case-control or case-cohort study? Its risks are then too "
+                "high."
             )
             repair = "If so, name the column of sampling weights with {weight}"
             repair += "" if timed else ", or give the population's event rate with {prevalence}"
