@@ -105,7 +105,7 @@ def test_a_treatment_that_was_not_randomised_promises_nothing(opened):
         enter(page, patient)
         reasons = page.inner_text("#reasons")
         named.add("stage =" in reasons)
-        assert ("stage was not randomised" in reasons) == ("stage =" in reasons)
+        assert ("stage was not analysed as randomised" in reasons) == ("stage =" in reasons)
         assert re.search(r"stage =\s.* \(not its effect\)", page.inner_text("#waterfall"))
     assert True in named
     assert page.locator("#benefits, #arms").count() == 0

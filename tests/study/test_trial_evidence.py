@@ -1,6 +1,7 @@
 """A trial's evidence and verdicts, against the truth of simulated trials."""
 
 import json
+import re
 
 import docx
 import numpy as np
@@ -25,6 +26,20 @@ from tests.trials import simulated_trial, trial_plan, true_risk
 CONSTANT = simulated_trial(3000, arms=("placebo", "drug", "sham"))
 VARYING = simulated_trial(3000, interaction=0.8)
 NETWORK = {"models": ["bayes", "logistic"], "settings": {"bayes": {"steps": 200, "draws": 80}}}
+
+
+TRIAL = {"treatment": "arm", "randomised": True, "models": "logistic", "folds": 2, "jobs": 0}
+TRIAL |= {"resamples": 100}
+OTHER = simulated_trial(3000, seed=5)
+HARMFUL = OTHER.assign(arm=OTHER["arm"].map({"drug": "placebo", "placebo": "drug"}))
+
+
+def paper_in(folder):
+    return " ".join(each.text for each in docx.Document(folder / "manuscript.docx").paragraphs)
+
+
+def abstract_in(folder):
+    return paper_in(folder).partition("Registration.")[0]
 
 
 def studied(table, **options):
@@ -146,6 +161,28 @@ def test_arms_that_can_be_told_apart_are_a_concern():
     assert checks(slightly)["arms-differ"].is_minor
 
 
+@pytest.mark.usefixtures("coarse_pictures")
+def test_an_inert_drug_given_more_often_at_safer_sites_is_not_said_to_work(tmp_path):
+    rng, table = np.random.default_rng(1), simulated_trial(3000, arms=("sham",))
+    is_safer = table["age"] < 60
+    is_treated = rng.random(3000) < np.where(is_safer, 0.8, 0.5)
+    table = table.assign(
+        site=np.where(is_safer, "A", "B"), arm=np.where(is_treated, "sham", "placebo")
+    )
+    options = {"site": "site", "predictor": ["sex", "marker", "arm"], **TRIAL}
+    results = run_study(table, "died", out=tmp_path, **options).study.results
+    assert results.treatment["sham"].crude.benefit.low > 0
+    assert results.verdict["average-benefit"].answer == "It cannot be told"
+    assert "lowered the risk" not in paper_in(tmp_path)
+    with pytest.raises(PosteriskError, match="arms-differ"):
+        run_study(table, "died", confirm="arms-differ", **options)
+
+
+def test_the_control_is_the_reference_of_the_ratios(constant):
+    terms = constant.results.cohort.odds_ratios.terms
+    assert {each.reference for each in terms if each.predictor == "arm"} == {"placebo"}
+
+
 def test_a_cluster_trial_is_refused():
     sites = CONSTANT["arm"] + (CONSTANT.index % 3).astype(str)
     with pytest.raises(PosteriskError, match="cluster-randomised"):
@@ -196,25 +233,71 @@ def test_a_timed_trial_reaches_the_results_the_report_and_the_paper(tmp_path):
     competing = np.mean(0.2 / (control + 0.2) * -np.expm1(-control - 0.2))
     assert scores["competing_risk"].mean() == pytest.approx(competing, abs=0.03)
     assert "Benefit by baseline risk" in (tmp_path / "report.html").read_text("utf-8")
-    paper = " ".join(each.text for each in docx.Document(tmp_path / "manuscript.docx").paragraphs)
+    paper = paper_in(tmp_path)
     assert "Against placebo, drug lowered the risk." in paper
     assert "no evidence that benefit varied" in paper
 
 
 def test_a_validation_tests_the_benefit_only_in_another_trial(constant):
-    other = simulated_trial(3000, seed=5)
-    harmful = other.assign(arm=other["arm"].map({"drug": "placebo", "placebo": "drug"}))
-    for table, status in ((other, Status.PASS), (harmful, Status.CONCERN)):
+    for table, status in ((OTHER, Status.PASS), (HARMFUL, Status.CONCERN)):
         verdict = validate(
             constant.model, table, randomised=True, resamples=100
         ).study.results.verdict
         assert verdict["benefit-calibration"].status is status
     untreated = validate(
-        constant.model, other[other["arm"] == "placebo"], resamples=100
+        constant.model, OTHER[OTHER["arm"] == "placebo"], resamples=100
     ).study.results
     assert not untreated.treatment
     concerns = {each.code for each in untreated.findings if each.status is Status.CONCERN}
     assert "batch-shift" not in concerns
+
+
+@pytest.mark.usefixtures("coarse_pictures")
+def test_an_abstract_gives_the_harm_that_was_seen_where_the_model_promised_a_benefit(
+    constant, tmp_path
+):
+    validate(constant.model, HARMFUL, randomised=True, resamples=100, jobs=0, out=tmp_path)
+    risk = HARMFUL.groupby("arm")["died"].mean()
+    harm = f"percentage points was −{100 * (risk['drug'] - risk['placebo']):.1f} ("
+    for said in (harm, "drug raised the risk", "did not match that observed"):
+        assert said in abstract_in(tmp_path)
+
+
+@pytest.mark.parametrize("randomised", [True, False])
+def test_no_update_keeps_a_benefit_that_the_new_patients_contradict(constant, randomised):
+    sound, harmful = (
+        validate(constant.model, table, randomised=randomised, resamples=100, jobs=0)
+        for table in (OTHER, HARMFUL)
+    )
+    assert (sound.model is None, harmful.model is None) == (False, True)
+    assert harmful.study.results.verdict["subgroup-calibration"].status is Status.CONCERN
+
+
+def test_an_update_in_the_control_arm_alone_is_for_every_arm(constant):
+    updated = validate(constant.model, HARMFUL, where="arm=placebo", resamples=100, jobs=0).model
+    assert updated.schema.eligibility == ()
+
+
+@pytest.mark.usefixtures("coarse_pictures")
+def test_an_external_cohort_is_not_taken_to_confirm_the_benefit(tmp_path):
+    OTHER.to_csv(other := tmp_path / "other.csv", index=False)
+    table, out = simulated_trial(3000), tmp_path / "run"
+    result = run_study(table, "died", external=other, out=out, **TRIAL)
+    assert "has not been tested in another trial" in result.model.about.conclusion.detail
+    assert "In the development cohort, against placebo, drug lowered" in abstract_in(out)
+    assert "In the external cohort, the benefit of treatment that" in abstract_in(out)
+
+
+@pytest.mark.usefixtures("coarse_pictures")
+def test_an_abstract_says_which_way_an_effect_varies(tmp_path):
+    run_study(VARYING, "died", out=tmp_path, **TRIAL)
+    least, most = re.search(
+        r"went from (\S+) .*? in the highest quarter of marker to (\S+) .*? lowest",
+        abstract_in(tmp_path),
+    ).groups()
+    assert least.startswith("−")
+    assert float(most) > 20
+    assert "drug lowered the risk on average" in abstract_in(tmp_path)
 
 
 @pytest.mark.parametrize(

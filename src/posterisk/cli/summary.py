@@ -12,6 +12,7 @@ from posterisk.core.options.flags import in_flags
 from posterisk.core.wording import listed, when
 from posterisk.evidence.verdicts.conclusion import Conclusion
 from posterisk.evidence.verdicts.treatment import AVERAGE, VARIES
+from posterisk.evidence.verdicts.update_advice import UPDATED_MODEL
 from posterisk.evidence.visit_gains import UPDATING
 from posterisk.report.methods.sampling import population_risk
 from posterisk.report.overview import has_flags, how_to_repair, shortened
@@ -75,6 +76,7 @@ def _answers(results: Results) -> Iterator[str]:
         yield f"{results.replication.summary} {results.replication.statement}"
     planned = {"added-value", UPDATING, AVERAGE, VARIES}
     planned |= {f"gain-over-{key}" for key in results.rivals}
+    planned |= set() if results.update else {UPDATED_MODEL}  # which then says why there is none
     for each in results.findings:
         if each.code in planned or (each.code in _ASKED and each.status != "concern"):
             yield in_flags(each.message)

@@ -218,8 +218,6 @@ CONCERNS = {
         "the arms differed in {columns} by more than randomisation allows, so the benefit may be "
         "biased",
         conclusion="The arms can be told apart, so the benefit may not be the treatment's.",
-        confirmation="the treatment was randomised, and the values of {columns} were recorded "
-        "before that",
     ),
     "time-codes": Concern(BLOCKS, _CHECK_OUTCOME, confirmation="every follow-up time is real"),
     "zero-time": Concern(
@@ -409,6 +407,7 @@ CONCERNS = {
         Action("Do not rely on each patient's benefit"),
         "the benefit that {model} predicted did not match that observed",
         conclusion="the benefit that it predicts does not match what happened",
+        always_in_abstract=True,
     ),
     "threshold": Concern(
         BLOCKS,
@@ -476,8 +475,14 @@ CONCERNS = {
     "not-randomised": Concern(
         LIMITS,
         Action("Do not read the treatment's effect from the model"),
-        "treatment ({columns}) was not randomised, so the model does not show its effect, and the "
-        "risks hold only where patients are chosen for it in the same way",
+        "treatment ({columns}) was not analysed as randomised, so the model does not show its "
+        "effect, and the risks hold only where patients are assigned to it in the same way",
+    ),
+    "benefit-untested": Concern(
+        LIMITS,
+        Action("Test the benefit in another trial"),
+        "the benefit of treatment that the model predicts was not tested",
+        always_in_abstract=True,
     ),
     "maybe-treatment": Concern(
         LIMITS,

@@ -40,7 +40,7 @@ _SCRIPTS = (
     *("wording", "figures", "curves", "series", "arms", "results", "expressions"),
     *("reading", "visits", "pasted_dates", "paste", "form", "record", "page"),
 )
-_NOT_RANDOMISED = "Not randomised: changing it does not show what the treatment would do."
+_NOT_RANDOMISED = "Only a predictor: changing it does not show what the treatment would do."
 
 
 def _asset(name: str) -> str:

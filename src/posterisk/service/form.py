@@ -27,7 +27,7 @@ class FormField(Record):
     is_number: bool
     is_date: bool
     has_state: bool  # whether "Not measured" is a choice
-    is_treatment: bool  # one that was not randomised
+    is_treatment: bool  # one that is only a predictor
     names: dict[str, str]  # of some of a free number's values
     hint: str
     signed: bool  # whether the keypad needs a minus

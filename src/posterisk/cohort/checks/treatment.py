@@ -1,4 +1,4 @@
-"""Checks on a treatment: one that was not named, was not randomised, or does not look it."""
+"""Checks on a treatment: one that was not named, is only a predictor, or does not look random."""
 
 from collections.abc import Iterator
 
@@ -31,8 +31,9 @@ def check_treatment(cohort: Cohort) -> Iterator[Finding]:
     elif treatment.control is None:
         yield concern(
             "not-randomised",
-            f"The treatment {treatment.name!r} was not randomised, so it is only a predictor. Its "
-            "effect on the risk also reflects who was chosen for it, and may have the wrong sign.",
+            f"The treatment {treatment.name!r} is not analysed as randomised, so it is only a "
+            "predictor. Its effect on the risk may reflect who was chosen for it, and have the "
+            "wrong sign.",
             "Never compare a patient's risks with and without it, and report it as a limitation.",
             [treatment.name],
         )
@@ -92,8 +93,10 @@ def check_arms(cohort: Cohort) -> Finding:
         f"{when(is_slight, ', though only slightly')}."
     )
     repair = phrase(
-        "If chance did not decide the treatment, leave out {randomised}. Name a column in {drop} "
-        "only if it restates the arm or was recorded after randomisation."
+        "If chance did not decide the treatment, leave out {randomised}. If the ratio of "
+        "allocation varied, as between sites or phases, keep patients who shared one ratio, with "
+        "{where}. Name a column in {drop} only if it restates the arm or was recorded after "
+        "randomisation."
     )
     return concern("arms-differ", message, repair, names or ranked[:3], is_minor=is_slight)
 

@@ -72,7 +72,7 @@ def validation_reader(
     table = with_derived_names(table, options, schema)
     locate(schema, [ELAPSED, *(c.name for c in table.columns if c.name != ELAPSED)], table.source)
     named = {options.outcome, options.id, options.site, options.date}
-    roles = {
+    roles: dict[str, Any] = {
         role: getattr(options, role) or (name if name and table.matches(name) else None)
         for role, name in (("id", schema.id), ("site", schema.site))
         if name not in named or name is None
@@ -90,6 +90,10 @@ def validation_reader(
             message = "this model has no randomised treatment. Leave out {randomised}."
             raise table.refusal(phrase(message))
         roles["treatment"] = table.find(schema.treatment.name).name
+    elif schema.treatment and schema.treatment.control and table.matches(schema.treatment.name):
+        # Errors in two arms can cancel, so each is judged by itself.
+        arm = table.find(schema.treatment.name).name
+        roles["subgroup"] = tuple(dict.fromkeys((*options.subgroup, arm)))
     options = with_saved_follow_up(table, schema.outcome, options.model_copy(update=roles))
     reader = open_reader(table, options, schema)
     columns = reader.table.columns

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self, final
 import numpy as np
 
 from posterisk.cohort.cohort import Cohort
-from posterisk.cohort.schema import UNSEEN
+from posterisk.cohort.schema import UNSEEN, Predictor
 from posterisk.cohort.target import sampling_weight
 from posterisk.core.counts import Count, is_small
 from posterisk.core.estimates import HIDDEN, Interval, NotEstimable
@@ -90,8 +90,9 @@ class Design:
         self.terms = [[Term(index)] for index in range(len(self.predictors))]
         for index in np.flatnonzero(is_category).tolist():
             rows = self.complete if index in included else self.known[:, index]
-            first = self.reference[index] = _reference(self.values[rows, index])
-            levels = range(len(self.predictors[index].levels))
+            predictor = self.predictors[index]
+            first = self.reference[index] = _reference(predictor, self.values[rows, index])
+            levels = range(len(predictor.levels))
             self.terms[index] = [Term(index, level) for level in levels if level != first]
         self.adjusted = [term for index in included for term in self.terms[index]]
 
@@ -163,8 +164,12 @@ def _round_step(x: Floats, sd: float) -> float:
     return max(step, 1.0) if (x == x.round()).all() else step
 
 
-def _reference(codes: Floats) -> int:
-    """The first level, as in R, unless it is so rare that it would blur every ratio."""
+def _reference(predictor: Predictor, codes: Floats) -> int:
+    """A control, or the first level as in R, unless it is so rare as to blur every ratio."""
+    if predictor.control is not None:
+        control = predictor.levels.index(predictor.control)
+        if control in codes:
+            return control
     rows = np.bincount(codes.astype(np.int64), minlength=1)
     return 0 if rows[0] >= 0.05 * rows.sum() else int(rows.argmax())
 

@@ -13,9 +13,11 @@ import numpy as np
 import scipy
 
 from posterisk.cohort.arms import Arms, under_control
+from posterisk.cohort.checks.treatment import check_arms
 from posterisk.cohort.cohort import Cohort
 from posterisk.core.counts import Count, Reveals, is_small
 from posterisk.core.estimates import HIDDEN, Interval, NotEstimable, estimate_of
+from posterisk.core.findings import Status
 from posterisk.core.records import Bools, Floats, Ints, Record
 from posterisk.evidence.treatment.modifiers import Variation, has_levels, variation
 from posterisk.scoring.benefit import by_arm
@@ -57,6 +59,7 @@ class ArmEffect(Record):
     model: str  # the key of the model that gives the benefits
     average_benefit: Interval  # the model's, over the cohort in each draw
     crude: Comparison
+    arms_differ: bool = False  # by enough to bias any comparison of them
     by_risk: tuple[Comparison, ...]  # quarters of the risk under control
     by_benefit: tuple[Comparison, ...]  # quarters of the predicted benefit
     calibration_p: float | None  # that those quarters' benefits are as predicted, over the arms
@@ -93,6 +96,7 @@ def arm_effects(cohort: Cohort, model: Scorer, held_out: HeldOutArms) -> dict[st
     allocated, averages = arms.allocated(cohort.values), _average_benefits(model, cohort)
     present = [arm for arm in range(1, len(arms.names)) if np.any(allocated == arm)]
     counts = _cells(allocated, cohort.target.event)
+    balance = check_arms(cohort)
     effects = {}
     for arm in present:
         pair = _Pair(cohort, allocated, arm)
@@ -118,6 +122,7 @@ def arm_effects(cohort: Cohort, model: Scorer, held_out: HeldOutArms) -> dict[st
             model=model.key,
             average_benefit=averages[arm - 1],
             crude=pair.compared("All", np.flatnonzero(np.isin(allocated, (0, arm)))),
+            arms_differ=balance.status is Status.CONCERN and not balance.is_minor,
             by_risk=pair.each(_quarters(rows, risk[0], fold), predicted),
             by_benefit=by_benefit,
             calibration_p=_calibration_p(by_benefit, len(present)),

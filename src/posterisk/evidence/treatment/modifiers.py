@@ -90,6 +90,19 @@ def variation(
     return Variation(tests=len(found), p=p, modifier=strongest)
 
 
+def arms_err_differently(target: Target, patient: Ints, arm: Ints, risk: Floats) -> bool:
+    """Whether the arm still predicts the outcome, given a model's risk under that arm."""
+    terms = [(arm == each).astype(float) for each in np.unique(arm)[1:]]
+    if not terms:
+        return False
+    linear = _LINKS[target.kind](risk)
+    try:
+        without = target.regression(patient, [linear])
+        return target.regression(patient, [linear, *terms]).test_against(without).p < CLAIM_LEVEL
+    except NotEstimable:
+        return False
+
+
 def _normal_scores(x: Floats) -> Floats:
     return np.asarray(scipy.special.ndtri(average_ranks(x) / (len(x) + 1)))
 

@@ -77,7 +77,7 @@ def external_verdict(name: str, there: External, internal_auc: Interval, update:
             repair=repair if calibration.tone == "bad" else "Report this, with the case mix.",
             subject=there.focus,
         )
-        detail = f"{found.capitalize()}: {figures}"
+        detail = f"{found[0].upper()}{found[1:]}: {figures}"
         if groups or "bad" in (calibration.tone, benefit.tone):
             return Judgement(finding, question, "No", "bad", detail)
         # A narrower case mix alone lowers the AUC of a model that is calibrated and useful.

@@ -67,7 +67,7 @@ def update_words(outcome: OutcomeKind) -> dict[Choice, str]:
 
 
 def no_update(reason: str) -> Finding:
-    said = f"No updated model is offered. {reason}"
+    said = phrase("No updated model is offered. {}", reason)
     return Finding(code=UPDATED_MODEL, status=Status.NOT_ASSESSED, message=said)
 
 

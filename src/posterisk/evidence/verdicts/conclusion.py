@@ -16,6 +16,7 @@ from posterisk.evidence.verdicts.design import NEW_SITE, PRECISION
 from posterisk.evidence.verdicts.rivals import BASELINES, is_simpler
 from posterisk.evidence.verdicts.stages import STAGES, Origin, Stage, furthest_stage
 from posterisk.evidence.verdicts.steps import Step, steps_for
+from posterisk.evidence.verdicts.treatment import UNTESTED
 from posterisk.models.keys import Key
 from posterisk.scoring.about import Fitness
 
@@ -267,6 +268,8 @@ def _limit_of(stage: Stage, grade: Grade | None = None) -> str:
 def _asides(evidence: Evidence, steps: Sequence[Step], stage: Stage) -> Iterator[str]:
     if any(each.action == RULE_OUT_A_LEAK.words for each in steps):
         yield "A leak has not been ruled out."
+    if _open(evidence, UNTESTED):
+        yield "The benefit of treatment that it predicts has not been tested in another trial."
     if stage != "external" and _open(evidence, "few-events"):
         yield "It learned from few patients for its predictors, so one patient's risk is unstable."
     simpler = (f"gain-over-{name}" for name in BASELINES if is_simpler(name, evidence.focus))

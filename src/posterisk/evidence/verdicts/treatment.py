@@ -6,6 +6,8 @@ from typing import final
 
 from posterisk.cohort.words import ColumnWords
 from posterisk.core import numbers
+from posterisk.core.counts import is_small
+from posterisk.core.estimates import Interval
 from posterisk.core.findings import Finding, Status
 from posterisk.core.wording import listed, when
 from posterisk.evidence.treatment.effects import ArmEffect
@@ -14,7 +16,10 @@ from posterisk.evidence.verdicts.answer import Judgement, Tone
 
 AVERAGE, VARIES, CALIBRATED = "average-benefit", "benefit-varies", "benefit-calibration"
 CODES = (AVERAGE, VARIES, CALIBRATED)
-_RELY_ON_THE_AVERAGE = "Report the average effect, and choose no treatment by a patient's benefit."
+UNTESTED = "benefit-untested"
+_RELY_ON_THE_AVERAGE = (
+    "Report the observed difference between the arms, and choose no treatment by this model."
+)
 
 
 @final
@@ -36,6 +41,13 @@ class TrialVerdicts:
         name = effect.variation.modifier
         return (self.words.get(name, ColumnWords()).label or name) if name else "baseline risk"
 
+    def benefits(self, of: Callable[[ArmEffect], Interval]) -> str:
+        """In percentage points, for each arm that has an estimate."""
+        return listed(
+            f"{numbers.with_limits(of(each), numbers.points)} for {name}"
+            for name, each in self._arms_where(lambda x: of(x).estimate is not None).items()
+        )
+
     def judgements(self, fixed: Collection[str | None], repair: str) -> Iterator[Judgement]:
         """`fixed` holds the modifiers that the model cannot follow, and `repair` mends that."""
         yield from (self._average(), self._varies(), self._calibrated(fixed, repair))
@@ -56,17 +68,19 @@ class TrialVerdicts:
         answer: tuple[str, Tone] = ("Not clearly", "doubt")
         if helps or harms:
             answer = (f"Yes{some}", "good") if helps else (f"It raises it{some}", "bad")
-        control = self.arm(next(iter(self.effects.values())).control)
-        benefits = listed(
-            f"{numbers.with_limits(each.average_benefit, numbers.points)} for {self.arm(name)}"
-            for name, each in self.effects.items()
+        first = next(iter(self.effects.values()))
+        # This text stays when small counts are hidden, so it must not reveal one.
+        observed = when(not is_small(*first.reveals), self.benefits(lambda x: x.crude.benefit))
+        detail = f"Against {self.arm(first.control)}, the " + (
+            f"observed benefit per 100 patients is {observed}. The model's average is "
+            if observed
+            else "model's average benefit per 100 patients is "
         )
-        detail = f"Against {control}, the model's average benefit per 100 patients is {benefits}."
+        detail += f"{self.benefits(lambda each: each.average_benefit)}."
         detail += when(harms, f" The risk was higher with {listed(harms)}.")
-        detail += when(
-            self._arms_where(lambda x: x.average_benefit.side_of(0) != x.crude.benefit.side_of(0)),
-            " The answer goes by the arms' crude difference, whose interval differs.",
-        )
+        if first.arms_differ:
+            answer = ("It cannot be told", "doubt")
+            detail += " The arms were not alike, so this may not be the treatment's doing."
         return self._answer(AVERAGE, "Does the treatment lower the risk?", *answer, detail)
 
     def _varies(self) -> Judgement:

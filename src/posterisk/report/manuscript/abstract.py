@@ -21,7 +21,7 @@ from posterisk.report.manuscript.claims import added_in_sum, claims, in_sum
 from posterisk.report.manuscript.draft import Draft
 from posterisk.report.manuscript.limitations import abstract_caveats
 from posterisk.report.manuscript.treatment import benefit_in_sum, variation_sentence
-from posterisk.report.topics.treatment import average_sentence
+from posterisk.report.topics.treatment import benefit_sentence
 from posterisk.report.topics.visits import gain_sentences
 
 _HOW_TO_FINISH = (
@@ -131,7 +131,7 @@ def _results(draft: Draft) -> Iterator[Sentence]:
     yield when(not others, estimates.benefit(home))
     if all(len(at_home) > len(each) for each in there):
         yield from at_home
-    yield from (average_sentence(draft.results), variation_sentence(draft))
+    yield from (benefit_sentence(draft.results), variation_sentence(draft))
     if update := draft.results.update:
         yield estimates.update_gain(update, draft)
     if draft.results.development and (gains := draft.results.development.visit_gains):

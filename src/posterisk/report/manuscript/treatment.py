@@ -5,11 +5,12 @@ from collections.abc import Iterator, Mapping
 from posterisk.core import numbers
 from posterisk.core.findings import Status
 from posterisk.core.wording import listed, when
-from posterisk.evidence.treatment.effects import ArmEffect
+from posterisk.evidence.treatment.effects import QUARTERS, ArmEffect, Comparison
 from posterisk.evidence.verdicts.treatment import CALIBRATED
 from posterisk.report.document import Chart, ReportTable
 from posterisk.report.manuscript.blocks import Block, Heading, capitalised, paragraph, pointing
 from posterisk.report.manuscript.draft import Draft
+from posterisk.report.subject import level_of
 from posterisk.report.topics.treatment import average_sentence, first_effect, names_of, ratio_name
 
 _MOVED = {1: "lowered", 0: "did not clearly change", -1: "raised"}
@@ -74,9 +75,30 @@ def variation_sentence(draft: Draft) -> str:
         if each.variation.is_hinted
     )
     if found:
-        return f"The relative effect {found}{when(not shown, ', but the evidence was weak')}."
+        said = f"The relative effect {found}{when(not shown, ', but the evidence was weak')}."
+        return " ".join(filter(None, [said, *(_span(arm, x, draft) for arm, x in shown.items())]))
     p = numbers.p_phrase(min(each.variation.p or 0 for each in tested.values()))
     return f"There was no evidence that benefit varied by more than baseline risk explains ({p})."
+
+
+def _span(arm: str, effect: ArmEffect, draft: Draft) -> str:
+    """Which way the effect varied: the groups with the least and the most benefit."""
+    groups = [each for each in effect.by_modifier if each.benefit.estimate is not None]
+    if len(groups) < 2:
+        return ""
+    groups.sort(key=lambda each: each.benefit.value)
+    least, most = (
+        f"{numbers.with_limits(each.benefit, numbers.points)} {_among(each, effect, draft)}"
+        for each in (groups[0], groups[-1])
+    )
+    return f"The observed benefit of {arm} went from {least} to {most}."
+
+
+def _among(group: Comparison, effect: ArmEffect, draft: Draft) -> str:
+    modifier = names_of(draft.results).modifier(effect)
+    if all(each.level in QUARTERS for each in effect.by_modifier):
+        return f"in the {group.level.lower()} quarter of {modifier}"
+    return f"with {modifier} = {level_of(draft.results, effect.variation.modifier, group.level)}"
 
 
 def benefit_in_sum(draft: Draft) -> str:
@@ -84,6 +106,8 @@ def benefit_in_sum(draft: Draft) -> str:
     effects, names = draft.results.treatment, names_of(draft.results)
     if not effects:
         return ""
+    if first_effect(draft.results).arms_differ:
+        return "The arms were not alike, so the effect of treatment could not be estimated."
     by_side = {
         moved: [names.arm(arm) for arm, x in effects.items() if x.crude.benefit.side_of(0) == side]
         for side, moved in _MOVED.items()
@@ -98,7 +122,11 @@ def benefit_in_sum(draft: Draft) -> str:
         if modifiers
         else "the relative effect was not shown to differ between patients."
     )
-    return when(not hidden, f"Against {control}, {moved}. ") + capitalised(varied)
+    # It follows the results of any other cohort, where the arms were not compared.
+    where = when(draft.settings[1:], f"in {draft.settings[0].name}, ")
+    overall = when(not hidden, f"against {control}, {moved}{when(modifiers, ' on average')}")
+    first, *rest = filter(None, [when(overall, f"{overall}."), varied])
+    return " ".join(map(capitalised, [where + first, *rest]))
 
 
 def benefit_limits(draft: Draft) -> str:

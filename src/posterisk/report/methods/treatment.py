@@ -16,8 +16,8 @@ def treatment_statements(results: Results) -> dict[str, str]:
     if not (plan and plan.treatment) or plan.randomised:
         return {}
     said = (
-        f"Treatment ({label_of(results, plan.treatment)}) was not randomised. It entered the "
-        "models as a predictor, and its effect was not estimated."
+        f"Treatment ({label_of(results, plan.treatment)}) was not analysed as randomised. It "
+        "entered the models as a predictor, and its effect was not estimated."
     )
     return {"treatment": said}
 

@@ -6,7 +6,7 @@ from functools import partial
 
 from posterisk.core import numbers
 from posterisk.core.estimates import Interval
-from posterisk.core.wording import listed, when
+from posterisk.core.wording import when
 from posterisk.evidence.treatment.effects import ArmEffect, Comparison
 from posterisk.evidence.treatment.modifiers import CLAIM_LEVEL
 from posterisk.evidence.verdicts.treatment import CALIBRATED, VARIES, TrialVerdicts
@@ -162,15 +162,24 @@ def _modifiers(results: Results) -> Iterator[ReportTable]:
         )
 
 
+def benefit_sentence(results: Results) -> str:
+    """The trial's result and the model's estimate of it, for an abstract."""
+    names = names_of(results)
+    if not (observed := names.benefits(lambda each: each.crude.benefit)):
+        return average_sentence(results)
+    return (
+        f"Against {names.arm(first_effect(results).control)}, the observed benefit in percentage "
+        f"points was {observed}, and the model's average was "
+        f"{names.benefits(lambda each: each.average_benefit)}."
+    )
+
+
 def average_sentence(results: Results) -> str:
-    """The trial's result, for a paper."""
+    """The model's estimate of the trial's result, for a paper."""
     if not results.treatment:
         return ""
     names = names_of(results)
-    benefits = listed(
-        f"{numbers.with_limits(each.average_benefit, numbers.points)} for {names.arm(arm)}"
-        for arm, each in results.treatment.items()
-    )
+    benefits = names.benefits(lambda each: each.average_benefit)
     return (
         f"Against {names.arm(first_effect(results).control)}, the model's average benefit, in "
         f"percentage points with 95% credible intervals, was {benefits}."

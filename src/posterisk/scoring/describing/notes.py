@@ -34,8 +34,8 @@ def treatment_notes(schema: Schema) -> Iterator[Finding]:
         return
     if treatment.control is None:
         message = (
-            f"The treatment {treatment.name!r} was not randomised, so changing it does not show "
-            "what it would do. Its part in a risk also reflects who was chosen for it."
+            f"The treatment {treatment.name!r} was not analysed as randomised, so changing it does "
+            "not show what it would do. Its part in a risk may reflect who was chosen for it."
         )
     else:
         message = (

@@ -80,7 +80,7 @@ function reasonsText(model, patient, reasons) {
     return leading.length ? `${verb} most by ${listed(leading.map(name))}.` : [];
   });
   const treatment = named.find(({ is_treatment }) => is_treatment);
-  const warning = treatment && `${labelOf(treatment)} was not randomised, so this does not show what the treatment would do.`;
+  const warning = treatment && `${labelOf(treatment)} was not analysed as randomised, so this does not show what the treatment would do.`;
   return [...sides, warning].filter(Boolean).join(" ");
 }
 

@@ -32,6 +32,7 @@ from posterisk.evidence.verdicts.update_advice import (
 from posterisk.scoring.model import RiskModel
 from posterisk.stats.forecast import Forecast
 from posterisk.study.assessing.finished_jobs import FinishedJobs
+from posterisk.study.assessing.treatment import untested_benefit
 from posterisk.study.assessing.without_refitting import (
     predict_with_fit,
     predict_with_model,
@@ -104,9 +105,11 @@ def _how_to_update(cohort: Cohort, plan: Plan) -> str:
     if split := cohort.excluded.split_at:
         later = {**plan.where, str(plan.date): [f">={split}"]}
         said = "{@validate} on this file with {where}" + when(plan.prevalence, " {prevalence}")
+        said += when(plan.randomised, " {randomised}")
         return phrase(said + " for an updated model.", where=later, prevalence=plan.prevalence)
     mapped = when(cohort.mapping.columns, ", with its {mapping},")
-    return phrase("{@validate} on that cohort" + mapped + " for an updated model.")
+    trial = when(plan.randomised, " Add {randomised} if it is a trial.")
+    return phrase("{@validate} on that cohort" + mapped + " for an updated model." + trial)
 
 
 def _assessed(
@@ -183,7 +186,8 @@ def _validated(
     )
     weight = sampling_weight(cohort.target)
     fields: dict[str, Any] = dict(evidence)
-    findings = with_confirmations((*cohort.findings, *sampled, *advised), cohort)
+    found = (*cohort.findings, *sampled, *advised, *untested_benefit(model))
+    findings = with_confirmations(found, cohort)
     fields["findings"] = with_safe_advice(findings, has_visits=cohort.ids is not None)
     return External(
         **fields,

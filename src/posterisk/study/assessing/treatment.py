@@ -8,11 +8,14 @@ from posterisk.cohort.checks.treatment import check_arms
 from posterisk.cohort.cohort import Cohort
 from posterisk.core.findings import Finding, Status
 from posterisk.core.phrases import phrase
+from posterisk.core.records import Floats
+from posterisk.core.wording import when
 from posterisk.evidence.assess import Evidence
 from posterisk.evidence.treatment.effects import ArmEffect, HeldOutArms, arm_effects
+from posterisk.evidence.treatment.modifiers import arms_err_differently
 from posterisk.evidence.verdicts.answer import Judgement
 from posterisk.evidence.verdicts.rivals import BASELINES
-from posterisk.evidence.verdicts.treatment import TrialVerdicts
+from posterisk.evidence.verdicts.treatment import UNTESTED, TrialVerdicts
 from posterisk.models.keys import Key
 from posterisk.models.registry import MODELS
 from posterisk.scoring.model import RiskModel
@@ -22,12 +25,18 @@ from posterisk.study.assessing.not_done import not_done_finding
 _KEEP_THE_NETWORK = (
     "Report it, but keep this model: the simpler one cannot follow a relative effect that varies."
 )
+_CONTRADICTED = "It would keep a benefit of treatment that this trial contradicts."
+_ARMS_ERR_DIFFERENTLY = (
+    "The risks err differently in the arms, so no one correction suits them. If these patients "
+    "were randomised, add {randomised}. Otherwise keep the control arm alone: {where:use}."
+)
 
 
 class Trial(NamedTuple):
     effects: dict[str, ArmEffect]
     judgements: tuple[Judgement, ...] = ()
     findings: tuple[Finding, ...] = ()
+    why_no_update: str = ""  # one would keep the treatment's effect, however wrong
 
     def with_safe_advice(self, evidence: Evidence) -> Evidence:
         """Never advise a simpler model that would lose a difference in benefit."""
@@ -67,29 +76,40 @@ def trial_in_study(finished: FinishedJobs, model: RiskModel | None, focus: str) 
         fixed = [None, *(each.name for each in cohort.schema.predictors)]
         repair = phrase("Put 'bayes' in {models}, and {save:use}.", save="bayes")
     verdicts = TrialVerdicts(effects, cohort.words, focus)
-    elsewhere = (_untested(" in the other cohorts"),) if finished.prepared.others else ()
-    return Trial(effects, tuple(verdicts.judgements(fixed, repair)), elsewhere)
+    return Trial(effects, tuple(verdicts.judgements(fixed, repair)))
 
 
-def _untested(where: str = "") -> Finding:
-    message = phrase(
-        "Each patient's risk under their own arm was tested{}, and the benefit was not. To test "
-        "that, {@validate} on another trial with {randomised}.",
-        where,
+def untested_benefit(model: RiskModel) -> tuple[Finding, ...]:
+    """For a validation that did not compare the arms. There is none outside a trial."""
+    message = "Each patient's risk under their own arm was tested, and the benefit was not."
+    repair = phrase(
+        "If those patients were randomised too, {@validate} on them with {randomised}. Otherwise "
+        "report it as a limitation."
     )
-    return Finding(code="benefit-untested", status=Status.NOT_ASSESSED, message=message)
+    found = Finding(code=UNTESTED, status=Status.CONCERN, message=message, repair=repair)
+    return (found,) if model.arms else ()
 
 
-def trial_in_validation(model: RiskModel, cohort: Cohort) -> Trial:
-    """`cohort` has the model's predictors. Its arms are compared only if they were randomised."""
-    if model.arms is None:
+def trial_in_validation(model: RiskModel, cohort: Cohort, risk: Floats) -> Trial:
+    """`cohort` has the model's predictors, and `risk` is each patient's under their own arm.
+
+    The arms are compared only if they were randomised.
+    """
+    if (arms := model.arms) is None:
         return Trial({})
+    is_off = arms_err_differently(
+        cohort.target, cohort.patient, arms.allocated(cohort.values), risk
+    )
     if not cohort.options.randomised:
-        return Trial({}, findings=(_untested(),))
+        name = cohort.schema.predictors[arms.position].name
+        why = phrase(_ARMS_ERR_DIFFERENTLY, where={name: [arms.names[0]]}) if is_off else ""
+        return Trial({}, findings=untested_benefit(model), why_no_update=why)
     rows = np.arange(len(cohort.values))
     held_out = HeldOutArms(rows, model.benefits(cohort.values).risk, np.zeros_like(rows))
     effects = arm_effects(cohort, model, held_out)
     is_constant = all(block.is_additive for block in model.posterior.blocks)
     fixed = [None, *(each.name for each in cohort.schema.predictors)] if is_constant else []
     verdicts = TrialVerdicts(effects, cohort.words, model.key)
-    return Trial(effects, tuple(verdicts.judgements(fixed, "")), (check_arms(cohort),))
+    judgements = tuple(verdicts.judgements(fixed, ""))
+    is_off |= any(each.finding.status is Status.CONCERN for each in judgements)
+    return Trial(effects, judgements, (check_arms(cohort),), when(is_off, _CONTRADICTED))

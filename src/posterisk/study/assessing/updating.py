@@ -153,8 +153,9 @@ def updated(model: RiskModel, rows: Rows, before: Forecast, plan: Plan, step: Pr
     # The older signatures are of rows without the added predictors, and would match nothing.
     earlier = () if added else model.learned_from
     learned_from = (*earlier, *signatures_of(rows.extended.values))
+    schema = new.schema.model_copy(update={"eligibility": rows.extended.schema.eligibility})
     # A plain copy of the posterior, which remembers none of these patients.
-    new = replace(new, posterior=replace(new.posterior), learned_from=learned_from)
+    new = replace(new, schema=schema, posterior=replace(new.posterior), learned_from=learned_from)
     return Updated(record, new, risks[kind])
 
 
@@ -221,12 +222,14 @@ _UPDATERS = {
 
 
 def attempted(
-    model: RiskModel, rows: Rows, before: Forecast, plan: Plan, step: Progress
+    model: RiskModel, rows: Rows, before: Forecast, plan: Plan, step: Progress, why_not: str = ""
 ) -> tuple[Updated | None, list[Finding]]:
     """An update that cannot be made is a failure only if it was asked for."""
-    try:
-        result = updated(model, rows, before, plan, step)
-    except NotEstimable as error:
-        asked = [not_done_finding("update", str(error))] if plan.update else []
-        return None, [no_update(str(error)), *asked]
-    return result, list(update_findings(result.record, rows.own))
+    if not why_not:
+        try:
+            result = updated(model, rows, before, plan, step)
+            return result, list(update_findings(result.record, rows.own))
+        except NotEstimable as error:
+            why_not = str(error)
+    asked = [not_done_finding("update", why_not)] if plan.update else []
+    return None, [no_update(why_not), *asked]

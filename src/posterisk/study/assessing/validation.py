@@ -99,11 +99,11 @@ def validate(
         tested = replace(tested, complete={model.key: complete, **tested.complete})
     if not plan.threshold:
         about_model += [event_rate_threshold(threshold)] if has_none else _unsuited(model, cohort)
-    update, about_update = attempted(model, rows, before.forecast, plan, step)
+    trial = trial_in_validation(at_first_horizon(model, cohort), rows.own, before.forecast.risk)
+    update, about_update = attempted(model, rows, before.forecast, plan, step, trial.why_no_update)
     models = {model.key: [before], **(update.beside(before.forecast) if update else {})}
     step("Assessing", 0, 1)
     evidence, about_scores = assess_as_given(cohort, tested, models, [model.key], plan)
-    trial = trial_in_validation(at_first_horizon(model, cohort), rows.own)
     evidence = judged(with_answers(evidence, trial.judgements), observed, (), "validate", cohort)
     if series := _monitored(model, rows.own, before.forecast):
         held = drift_verdict(model.key, series)
