@@ -273,6 +273,11 @@ def test_no_update_keeps_a_benefit_that_the_new_patients_contradict(constant, ra
     assert harmful.study.results.verdict["subgroup-calibration"].status is Status.CONCERN
 
 
+def test_an_arm_that_a_validation_lacks_is_said_to_be_untested(constant):
+    result = validate(constant.model, OTHER, randomised=True, resamples=100, jobs=0)
+    assert "allocated to sham, so that was not tested" in result.study.results.conclusion.detail
+
+
 def test_an_update_in_the_control_arm_alone_is_for_every_arm(constant):
     updated = validate(constant.model, HARMFUL, where="arm=placebo", resamples=100, jobs=0).model
     assert updated.schema.eligibility == ()

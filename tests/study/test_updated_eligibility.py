@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from posterisk import load, run_study, validate
+from posterisk import evaluate, load, run_study, validate
 from posterisk.cohort.eligibility import OUTSIDE
 from tests.simulated import simulated_cohort
 
@@ -46,6 +46,20 @@ def test_the_others_are_flagged(model, where, eligible, tmp_path):
     validate(model, NEW, where=where, **QUICK).model.save(path := tmp_path / "new.posterisk")
     flags = load(path).score(NEW)["flags"].fillna("")
     assert [OUTSIDE not in each for each in flags] == NEW.eval(eligible).tolist()
+
+
+def test_scoring_names_a_condition_that_it_could_not_check(model):
+    updated = validate(model, NEW, where="ward=A", **QUICK).model
+    for table, is_said in ((NEW, False), (NEW.drop(columns="ward"), True)):
+        said = " ".join(each["message"] for each in updated.score(table).attrs["findings"])
+        assert ("lacks 'ward', so that was not checked" in said) is is_said
+
+
+def test_an_update_of_risks_from_elsewhere_keeps_its_condition_too(model):
+    table = NEW.assign(old=model.score(NEW)["risk"])
+    result = evaluate(table, "died", risk="old", where="ward=A", update="intercept", **QUICK)
+    flags = result.model.score(table)["flags"].fillna("")
+    assert [OUTSIDE in each for each in flags] == (NEW["ward"] == "B").tolist()
 
 
 def test_a_label_that_few_patients_have_does_not_travel_with_a_condition(model):

@@ -155,3 +155,4 @@ class Patients:
     unread: Mapping[str, tuple[int, int]] = field(default_factory=dict)
     visits: VisitsRead | None = None
     cells: Table | None = None  # the rows as the file has them, before any mapping
+    unchecked: tuple[str, ...] = ()  # the columns of eligibility criteria that the file lacks

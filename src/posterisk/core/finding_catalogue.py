@@ -83,6 +83,7 @@ _WEIGH_SIMPLER = Action("Weigh the simpler choice")
 _ALLOW_FOR_IMPRECISION = Action(
     "Allow for imprecise figures", "Read the intervals, and report it as a limitation."
 )
+_TEST_THE_BENEFIT = Action("Test the benefit in another trial")
 _TIDY = Concern(LIMITS, Action("Tidy the predictors"))
 _NOTE_OTHER_MODELS = Action("Note the faults of the other models")
 
@@ -156,6 +157,11 @@ CONCERNS = {
         "censoring and competing events may have been confused, which would bias the risks",
         "the event, any competing event and censoring are coded as was meant",
     ),
+    "no-competing-event": _misread_outcome(
+        "no competing event was recorded, though the model allows for one, so the observed risks "
+        "may be too high",
+        "no patient had a competing event",
+    ),
     "censored": _misread_outcome(
         "some patients left follow-up early but were counted as free of the event, which would "
         "lower the risks",
@@ -224,12 +230,6 @@ CONCERNS = {
         BLOCKS,
         _CHECK_OUTCOME,
         confirmation="a time of 0 means that follow-up ended on the day of prediction",
-    ),
-    "no-competing-event": Concern(
-        BLOCKS,
-        _CHECK_OUTCOME,
-        "no competing event was recorded, though the model allows for one",
-        confirmation="no patient had a competing event",
     ),
     "body-weight": Concern(
         BLOCKS, _CHECK_SAMPLING, confirmation="the values of {columns} are sampling weights"
@@ -480,8 +480,14 @@ CONCERNS = {
     ),
     "benefit-untested": Concern(
         LIMITS,
-        Action("Test the benefit in another trial"),
+        _TEST_THE_BENEFIT,
         "the benefit of treatment that the model predicts was not tested",
+        always_in_abstract=True,
+    ),
+    "arm-untested": Concern(
+        LIMITS,
+        _TEST_THE_BENEFIT,
+        "some of the model's arms had no patients here, so their benefit was not tested",
         always_in_abstract=True,
     ),
     "maybe-treatment": Concern(

@@ -1,18 +1,25 @@
 """Performance in the rows where nothing had to be imputed for a published equation."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Self, final
 
 import numpy as np
+import scipy
 
 from posterisk.core.counts import Count, Reveals, is_small
 from posterisk.core.estimates import HIDDEN, NotEstimable
-from posterisk.core.records import Record
+from posterisk.core.records import Bools, Record
 from posterisk.evidence.groups import Measured
 from posterisk.evidence.predictions import AssessedRows, Repeat
 from posterisk.models.keys import Key
+from posterisk.stats.forecast import Forecast
+from posterisk.stats.inputs import log_odds
+from posterisk.stats.metrics import METRICS
+from posterisk.stats.platt import fit_intercept
 
 MEASURES = ("auc", "brier", "oe_ratio", "calibration_slope")
+_ALPHA = 0.05
 
 
 @final
@@ -60,3 +67,26 @@ def complete_rows(
             },
             reveals=(events, len(rows) - events, others, int(np.sum(~complete)) - others),
         )
+
+
+def is_ahead_in(complete: Bools, model: Sequence[Forecast], rival: Sequence[Forecast]) -> bool:
+    """Whether the model has a significantly lower log loss in these rows, and no lower an AUC.
+
+    A model may learn from whether a value is blank, and an equation cannot. Blanks that go with the
+    outcome also shift the complete rows' event rate, so each forecast is given that rate first.
+    """
+    rows = np.flatnonzero(complete)
+    try:
+        both = [[_at_the_rate(each.take(rows)) for each in repeats] for repeats in (model, rival)]
+        loss, rivals_loss = (np.mean([each.log_losses for each in x], axis=0) for x in both)
+        auc, rivals_auc = (np.mean([METRICS["auc"].of(each).value for each in x]) for x in both)
+        test = both[0][0].observed.loss_test(loss - rivals_loss)
+    except NotEstimable:
+        return False
+    return bool(test.estimate < 0 and test.p < _ALPHA and auc >= rivals_auc)
+
+
+def _at_the_rate(forecast: Forecast) -> Forecast:
+    observed, linear = forecast.observed, log_odds(forecast.risk)
+    shift = fit_intercept(observed.event, linear[None], observed.weight)
+    return replace(forecast, risk=scipy.special.expit(linear + shift))

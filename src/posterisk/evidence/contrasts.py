@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple, final
 from posterisk.core.estimates import Interval
 from posterisk.core.records import Record
 from posterisk.evidence.comparisons import Comparison, Verdict, compare
+from posterisk.evidence.complete_rows import is_ahead_in
 from posterisk.evidence.performance import Assessment
 from posterisk.evidence.predictions import AssessedRows
 from posterisk.evidence.scores import Form
@@ -59,6 +60,7 @@ class Contrast(Record):
     measure: Measure  # whose paired test gave the verdict
     # If that test favours the model while this measure favours the rival, no win is claimed.
     disputed_by: Measure | None
+    rests_on_blanks: bool = False  # nor is one if it fails in an equation's complete rows
     rival_auc: Interval  # the highest of its forms' and, for a score, that of its own values
     p: float | None  # of that test, corrected for the number of scores or of other models
     crossings: Reclassification | None  # none if the score is not a probability
@@ -139,6 +141,13 @@ def _contrast(
             disputed_by = "auc"
         elif _figure(rival, paired.loss) < _figure(model, paired.loss):
             disputed_by = paired.loss
+    complete = tested.complete.get(question.columns[0]) if question.topic == "score" else None
+    rests_on_blanks = (
+        verdict is Verdict.BETTER
+        and not disputed_by
+        and complete is not None
+        and not is_ahead_in(complete, model.forecasts, rival.forecasts)
+    )
     return Contrast(
         code="added-value" if question.topic == "added" else f"gain-over-{question.rival}",
         topic=question.topic,
@@ -147,9 +156,10 @@ def _contrast(
         rival=paired.reference,
         forms=dict(question.forms),
         best_form=question.forms.get(paired.reference),
-        verdict=Verdict.INDISTINGUISHABLE if disputed_by else verdict,
+        verdict=Verdict.INDISTINGUISHABLE if disputed_by or rests_on_blanks else verdict,
         measure=measure,
         disputed_by=disputed_by,
+        rests_on_blanks=rests_on_blanks,
         rival_auc=rival_auc,
         p=test.adjusted,
         crossings=_reclassification(model, rival, tested),

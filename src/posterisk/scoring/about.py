@@ -83,6 +83,10 @@ class About(Record):
         return self.conclusion is not None and self.conclusion.tone == "good"
 
     @property
+    def is_updated_equation(self) -> bool:
+        return bool(self.published and self.validation)
+
+    @property
     def lacks_threshold(self) -> bool:
         """An equation may have none, and then not even an event rate to stand in."""
         return bool(self.threshold_stands_in and self.published and not self.validation)

@@ -276,6 +276,7 @@ class ScoreStream:
         self._rows = self._unscored = self._flagged = self._ineligible = self._on_blanks = 0
         self._largest_error = 0.0
         self._after_gap: str | None = None
+        self._unchecked: tuple[str, ...] = ()
         self._visits: VisitsRead | None = None
 
     def columns(self, patients: Patients) -> dict[str, NDArray[Any] | None]:
@@ -288,6 +289,7 @@ class ScoreStream:
         self._on_blanks += int(scores.rests_on_blanks.sum())
         self._ineligible += sum(OUTSIDE in " ".join(said) for said in scores.flags.values())
         self._after_gap = self._after_gap or patients.after_gap
+        self._unchecked = patients.unchecked
         if scores.explanation:
             self._largest_error = scores.explanation.error.max(initial=self._largest_error)
         columns = scores.columns(self._model.schema)
@@ -317,7 +319,7 @@ class ScoreStream:
 
     def _remarks(self) -> Iterator[Finding]:
         outside = Counted(self._ineligible, "row", self._rows)
-        yield from eligibility_notes(self._model.schema.for_new_patients, outside)
+        yield from eligibility_notes(self._model.schema.for_new_patients, outside, self._unchecked)
         yield from treatment_notes(self._model.schema)
         if self._flagged - self._ineligible >= max(_FEWEST_FLAGGED, _MOST_FLAGGED * self._rows):
             yield Finding(

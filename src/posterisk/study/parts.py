@@ -119,6 +119,7 @@ class Validation(Record):
     is_external: bool  # false if the model seems to have learned from these patients
     case_mix: CaseMix | None  # none for a model without a profile
     published: Published | None  # if the model is a published equation, or was updated from one
+    was_updated: bool = False  # from that equation, before this run
     name: str | None  # of such a model
     mapping: MappingUsed
     blanks: Blanks | None  # how they were read; none for a model that cannot draw unknown values

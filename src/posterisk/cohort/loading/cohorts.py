@@ -134,6 +134,7 @@ def load_risks(source: Source, options: CohortOptions, risk_columns: Sequence[st
         outcome=selection.definition,
         id=reader.options.id,
         site=reader.options.site,
+        eligibility=selection.eligibility,
     )
     cohort = selection.cohort(schema, risks[complete, : len(names)], findings, {}, {})
     try:

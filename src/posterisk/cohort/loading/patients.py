@@ -82,7 +82,10 @@ def read_patients(
         unread = {each.column.name: each.unread_and_read for each in coded}
         after_gap = gap if ids is None else None
         visits = starts and visits_read(table, starts, columns)
-        yield Patients(coded_matrix(schema, by_name), ids, flags, after_gap, unread, visits, chunk)
+        others = (each.column.name for each in on_other_columns(schema))
+        unchecked = tuple(name for name in others if not table.matches(name))
+        values = coded_matrix(schema, by_name)
+        yield Patients(values, ids, flags, after_gap, unread, visits, chunk, unchecked)
     if not rows:
         raise no_rows(table.source)
 

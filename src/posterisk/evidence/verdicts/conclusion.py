@@ -16,7 +16,7 @@ from posterisk.evidence.verdicts.design import NEW_SITE, PRECISION
 from posterisk.evidence.verdicts.rivals import BASELINES, is_simpler
 from posterisk.evidence.verdicts.stages import STAGES, Origin, Stage, furthest_stage
 from posterisk.evidence.verdicts.steps import Step, steps_for
-from posterisk.evidence.verdicts.treatment import UNTESTED
+from posterisk.evidence.verdicts.treatment import ARM_UNTESTED, UNTESTED
 from posterisk.models.keys import Key
 from posterisk.scoring.about import Fitness
 
@@ -270,6 +270,7 @@ def _asides(evidence: Evidence, steps: Sequence[Step], stage: Stage) -> Iterator
         yield "A leak has not been ruled out."
     if _open(evidence, UNTESTED):
         yield "The benefit of treatment that it predicts has not been tested in another trial."
+    yield from (str(each.message) for each in _open(evidence, ARM_UNTESTED))
     if stage != "external" and _open(evidence, "few-events"):
         yield "It learned from few patients for its predictors, so one patient's risk is unstable."
     simpler = (f"gain-over-{name}" for name in BASELINES if is_simpler(name, evidence.focus))

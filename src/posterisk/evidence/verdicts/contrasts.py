@@ -132,6 +132,11 @@ def _figures(contrast: Contrast, paired: Comparison, evidence: Evidence) -> str:
 
 def dispute(contrast: Contrast, evidence: Evidence) -> str:
     """Explain why a significant test was not counted as a win, or return an empty string."""
+    if contrast.rests_on_blanks:
+        return (
+            "The model was not clearly ahead in the rows with every predictor of the equation, so "
+            "its lead may come from the blanks, and no gain is claimed."
+        )
     if contrast.disputed_by is None:
         return ""
     own, other = (

@@ -16,7 +16,7 @@ from posterisk.evidence.verdicts.answer import Judgement, Tone
 
 AVERAGE, VARIES, CALIBRATED = "average-benefit", "benefit-varies", "benefit-calibration"
 CODES = (AVERAGE, VARIES, CALIBRATED)
-UNTESTED = "benefit-untested"
+UNTESTED, ARM_UNTESTED = "benefit-untested", "arm-untested"
 _RELY_ON_THE_AVERAGE = (
     "Report the observed difference between the arms, and choose no treatment by this model."
 )

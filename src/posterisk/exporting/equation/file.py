@@ -107,7 +107,7 @@ def _words(model: RiskModel, notes: tuple[Finding, ...]) -> dict[str, Any]:
     """No page shows a comment, so whatever a reader must know goes into the source."""
     about, outcome, timeline = model.about, model.schema.outcome, timeline_of(model)
     source = [
-        when(about.published, f"From {statements.origin(model)}"),
+        statements.origin(model),
         f"Exported by posterisk from the model {model.key!r}, fingerprint "
         f"{statements.fingerprint(model)}.",
         when(about.conclusion, about.caution),

@@ -44,12 +44,16 @@ def other_cohorts(results: Results) -> str:
 
 def validated(validation: Validation, results: Results, model: Entry) -> dict[str, str]:
     mix, series, published = validation.case_mix, validation.monitoring, validation.published
-    if mix:
+    source = when(published and published.source, f"; {published and published.source}").rstrip(".")
+    if validation.was_updated:
+        applied = f"An earlier update of a published equation ({model.label}{source})"
+    elif mix:
         applied = f"A saved model ({model.label}), developed on {mix.development_rows:,} records,"
+    else:
+        applied = f"A published equation ({model.label}{source})"
+    if mix:
         missing = blanks_in_validation(results, validation.blanks)
     else:
-        source = when(published and published.source, f"; {published and published.source}")
-        applied = f"A published equation ({model.label}{source.rstrip('.')})"
         missing = blanks_for_an_equation(results) or NONE_MISSING
     return {
         "predictions": f"{applied} was applied unchanged.",

@@ -25,6 +25,7 @@ _ONLY_AN_EQUATION = (
     "An equation gives no interval for a patient's risk, and holds no description of the patients "
     "that it was developed on."
 )
+_NOT_THIS_EQUATION = "The model that was tested here is an update of it, and gives other risks."
 _FORMS = {
     "log_odds": ("Log-odds, LP", "The risk is 1 / (1 + exp(−LP))."),
     "log_hazard_ratio": (
@@ -112,6 +113,7 @@ def published(validation: Validation, results: Results, lineup: Lineup) -> Itera
     yield (
         when(found.source, f"Source: {(found.source or '').rstrip('.')}. ")
         + (checked if found.examples else _UNCHECKED)
+        + when(validation.was_updated, f" {_NOT_THIS_EQUATION}")
         + when(validation.case_mix is None, f" {_ONLY_AN_EQUATION}")
     )
     words, (name, link) = outcome_words(results), _FORMS[found.form]
@@ -121,8 +123,10 @@ def published(validation: Validation, results: Results, lineup: Lineup) -> Itera
             parts[f"Risk from {at:g} points"] = f"{chance:g}"
         else:
             parts[f"Baseline survival at {words.duration(at)}"] = f"{chance:g}"
-    rows: list[Row] = [{"Part": part, "As it was applied": text} for part, text in parts.items()]
-    yield ReportTable("published-equation", "The published equation", link, rows)
+    heading = "Before its update" if validation.was_updated else "As it was applied"
+    rows: list[Row] = [{"Part": part, heading: text} for part, text in parts.items()]
+    caption = link + when(validation.was_updated, f" {_NOT_THIS_EQUATION}")
+    yield ReportTable("published-equation", "The published equation", caption, rows)
 
 
 def updated_model(results: Results, lineup: Lineup) -> Iterator[Part]:

@@ -1,13 +1,13 @@
 """What is said beside a batch of scores: whom the model is for, and what its risks mean."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from posterisk.cohort.cohort import VisitsRead
 from posterisk.cohort.schema import Schema
 from posterisk.cohort.visits import ELAPSED
 from posterisk.core.findings import Finding, Status
 from posterisk.core.phrases import Counted, phrase
-from posterisk.core.wording import duration
+from posterisk.core.wording import duration, quoted, when
 from posterisk.scoring.about import STANDS_IN, About
 
 
@@ -46,16 +46,20 @@ def treatment_notes(schema: Schema) -> Iterator[Finding]:
     yield Finding(code="treatment", status=Status.PASS, message=message, columns=(treatment.name,))
 
 
-def eligibility_notes(schema: Schema, outside: Counted) -> Iterator[Finding]:
+def eligibility_notes(
+    schema: Schema, outside: Counted, unchecked: Sequence[str]
+) -> Iterator[Finding]:
     if not schema.eligibility:
         return
     said = f"This model is for patients with {schema.meant_for}."
+    lacks = when(unchecked, f" The file lacks {quoted(unchecked)}, so that was not checked.")
     if outside.number:
-        message = phrase("{} Outside that, and flagged: {}.", said, outside)
+        message = phrase("{} Outside that, and flagged: {}.{}", said, outside, lacks)
         repair = "Do not act on those patients' risks."
         yield Finding(code="eligibility", status=Status.CONCERN, message=message, repair=repair)
     else:
-        yield Finding(code="eligibility", status=Status.PASS, message=said)
+        status = Status.NOT_ASSESSED if unchecked else Status.PASS
+        yield Finding(code="eligibility", status=status, message=said + lacks)
 
 
 def horizon_notes(schema: Schema, about: About, horizon: float | None) -> Iterator[Finding]:

@@ -179,7 +179,7 @@ def origin(model: Scorer) -> str:
         if published.examples
         else "Its file has no worked example, so a mistyped coefficient would go unnoticed."
     )
-    if model.about.validation:
+    if model.about.is_updated_equation:
         return f"{source}. {checked} This model is an update of that equation."
     ignores = published.horizons and not published.allows_for_competing_events
     overstates = " The equation ignores competing events, so it overstates the risk if any occur."

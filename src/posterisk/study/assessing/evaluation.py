@@ -119,7 +119,8 @@ def _as_an_equation(
     }
     model = model_of(RiskModel, EquationFile.model_validate(keys), name)
     values = coded_matrix(model.schema, {name: cohort.values[:, 0]})
-    schema = model.schema.model_copy(update={"outcome": outcome})
+    here = {"outcome": outcome, "eligibility": cohort.schema.eligibility}
+    schema = model.schema.model_copy(update=here)
     own, new = replace(cohort, schema=schema, values=values), extended.schema.keeping(added)
     model = with_words(with_cohorts_outcome(model, cohort), own, plan)
     wide = replace(

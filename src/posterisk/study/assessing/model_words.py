@@ -16,6 +16,8 @@ from posterisk.scoring.model import RiskModel
 from posterisk.study.planning.plan import Plan
 from posterisk.study.results import Results
 
+_UPDATED = " (updated)"
+
 
 def with_words(model: RiskModel, cohort: Cohort, plan: Plan) -> RiskModel:
     """Add the cohort's labels and the plan's title, population and action to the model.
@@ -40,6 +42,11 @@ def with_words(model: RiskModel, cohort: Cohort, plan: Plan) -> RiskModel:
     about["threshold_stands_in"] = False if plan.threshold else model.about.threshold_stands_in
     about["published"] = model.about.published
     return replace(model, schema=model.schema.model_copy(update=words), about=About(**about))
+
+
+def marked_as_updated(title: str) -> str:
+    """An update must never pass for the equation whose name it has."""
+    return title.removesuffix(_UPDATED) + _UPDATED
 
 
 def with_cohorts_outcome(model: RiskModel, cohort: Cohort) -> RiskModel:
@@ -111,6 +118,8 @@ def with_validation(model: RiskModel, results: Results, design: Design, how: str
             for name, there in results.external.items()
         ),
     }
+    if model.about.published and model.about.title:
+        tested["title"] = marked_as_updated(model.about.title)
     if results.development:
         tested["threshold_stands_in"] = results.development.plan.threshold_stands_in
     return replace(model, about=model.about.model_copy(update=tested))

@@ -9,13 +9,13 @@ from posterisk.cohort.cohort import Cohort
 from posterisk.core.findings import Finding, Status
 from posterisk.core.phrases import phrase
 from posterisk.core.records import Floats
-from posterisk.core.wording import when
+from posterisk.core.wording import listed, when
 from posterisk.evidence.assess import Evidence
 from posterisk.evidence.treatment.effects import ArmEffect, HeldOutArms, arm_effects
 from posterisk.evidence.treatment.modifiers import arms_err_differently
 from posterisk.evidence.verdicts.answer import Judgement
 from posterisk.evidence.verdicts.rivals import BASELINES
-from posterisk.evidence.verdicts.treatment import UNTESTED, TrialVerdicts
+from posterisk.evidence.verdicts.treatment import ARM_UNTESTED, UNTESTED, TrialVerdicts
 from posterisk.models.keys import Key
 from posterisk.models.registry import MODELS
 from posterisk.scoring.model import RiskModel
@@ -112,4 +112,8 @@ def trial_in_validation(model: RiskModel, cohort: Cohort, risk: Floats) -> Trial
     verdicts = TrialVerdicts(effects, cohort.words, model.key)
     judgements = tuple(verdicts.judgements(fixed, ""))
     is_off |= any(each.finding.status is Status.CONCERN for each in judgements)
-    return Trial(effects, judgements, (check_arms(cohort),), when(is_off, _CONTRADICTED))
+    findings = [check_arms(cohort)]
+    if absent := [verdicts.arm(name) for name in arms.names[1:] if name not in effects]:
+        message = f"No patient here was allocated to {listed(absent)}, so that was not tested."
+        findings.append(Finding(code=ARM_UNTESTED, status=Status.CONCERN, message=message))
+    return Trial(effects, judgements, tuple(findings), when(is_off, _CONTRADICTED))

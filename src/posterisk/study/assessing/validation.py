@@ -29,11 +29,13 @@ from posterisk.evidence.verdicts.drift import drift_verdict, period_findings
 from posterisk.evidence.verdicts.judge import judged, with_answers
 from posterisk.evidence.verdicts.plausibility import leaks_in_use
 from posterisk.evidence.verdicts.update_advice import undeclared_sample, with_safe_advice
+from posterisk.models.keys import UPDATED
 from posterisk.scoring.checks.familiarity import Familiarity
 from posterisk.scoring.model import RiskModel
 from posterisk.scoring.summary import summarise
 from posterisk.stats.forecast import Forecast
 from posterisk.study.assessing.model_words import (
+    marked_as_updated,
     with_cohorts_outcome,
     with_saved_outcome_words,
     with_validation,
@@ -71,7 +73,7 @@ def validate(
 
     `cohort` has the model's predictors, and then any that are to be added to it.
     """
-    name = (model.about.title or model.key) if model.about.published else None
+    name, was_updated = _name_as_published(model), model.about.is_updated_equation
     model = with_cohorts_outcome(model, cohort)
     cohort, about_words = attach_words(with_saved_outcome_words(cohort, model), plan)
     cohort = with_censoring(cohort)
@@ -156,6 +158,7 @@ def validate(
             case_mix=development
             and case_mix(development, own.schema.predictors, own.values, weight),
             published=model.about.published,
+            was_updated=was_updated,
             name=name,
             mapping=cohort.mapping,
             monitoring=series,
@@ -168,6 +171,13 @@ def validate(
     )
     new = with_validation(update.model, results, "update", update.how_tested) if update else None
     return Study(results, predictions_table(cohort, models), new)
+
+
+def _name_as_published(model: RiskModel) -> str | None:
+    if not model.about.published:
+        return None
+    name = model.about.title or model.key.replace(UPDATED, "")
+    return marked_as_updated(name) if model.about.is_updated_equation else name
 
 
 def _rows_for(model: RiskModel, cohort: Cohort, plan: Plan) -> tuple[Rows, Bools]:
