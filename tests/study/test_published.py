@@ -262,3 +262,40 @@ def test_evaluate_updates_a_column_of_risks(kind):
     assert ((risk - fresh.risk).abs().mean() < 0.03) == (kind == "full")
     title, *_ = manuscript_of(results, sections_of(results)).paper[0].pieces
     assert title.startswith("Evaluation and updating")
+
+
+@pytest.mark.parametrize("is_timed", [False, True])
+@pytest.mark.parametrize(("marker", "answer"), [(0, "Not clearly"), (0.8, "Yes")])
+def test_a_win_cannot_come_from_reading_the_blanks(written, is_timed, marker, answer):
+    """Without an effect of the marker the equation is the truth. Cases are seldom blank."""
+    table, outcome = people(3000, marker=marker), "status" if is_timed else "died"
+    chance = np.where(table[outcome] == 1, 0.15, 0.5)
+    table["b"] = table["b"].mask(np.random.default_rng(1).random(3000) < chance)
+    options = FOLLOWED | {"models": "cox"} if is_timed else {"outcome": "died"}
+    table = file(table, "marker", outcome, *["years"] * is_timed)
+    rival = str(written(TIMED if is_timed else PAPER))
+    results = run_study(table, compare=rival, **STUDY | options).study.results
+    (contrast,) = results.contrasts
+    assert contrast.p < 0.001
+    assert results.verdict[contrast.code].answer == answer
+
+
+def test_an_update_does_not_pass_for_the_equation(written):
+    first, second = (file(people(1000, seed, a=0.4), "died") for seed in (1, 2))
+    updated = validate(written(PAPER), first, outcome="died", **QUICK).model
+    assert updated.about.title == "Paper (updated)"
+    results = validate(updated, second, **QUICK).study.results
+    paper = repr(manuscript_of(results, sections_of(results)))
+    assert ("“Paper (updated)” had an AUC" in paper, "“Paper”" in paper) == (True, False)
+    assert "An earlier update of a published equation" in paper
+    assert "Before its update" in tables_of(results)["published-equation"][0]
+
+
+def test_no_update_is_advised_from_a_cohort_that_hides_the_competing_event():
+    table = file(people(1200), "status", "years")
+    competing = table.assign(status=table["status"].mask(table.index % 5 == 0, 2))
+    options = FOLLOWED | {"event": 1, "competing": 2, "models": "cox"}
+    model = run_study(competing, **STUDY | options).model
+    result = validate(model, file(people(1200, seed=1), "status", "years"), **QUICK)
+    assert "do not use a model that was updated on it" in codes(result)["updated-model"].repair
+    assert result.model.about.conclusion.tone == "bad"
