@@ -15,8 +15,9 @@ from posterisk.core.estimates import HIDDEN, Interval
 from posterisk.core.records import Record
 from posterisk.evidence.cohort.description import describe_cohort
 from posterisk.evidence.disclosure import disclosure_rules, hide_small_counts
+from posterisk.evidence.referral import ReferralOutcome
 from posterisk.evidence.stability import seed_stability
-from posterisk.evidence.tallies import Bin, Binned
+from posterisk.evidence.tallies import Bin, Binned, Proportion
 from posterisk.evidence.validation.monitoring import Monitoring
 from posterisk.models.diagnostics import Diagnostics, Margins
 from posterisk.stats.forecast import Forecast
@@ -88,8 +89,22 @@ def test_rates_and_neighbours_that_give_a_count_away_go_too(evidence):
     assert comparison.mcnemar_cases.only_model_correct is None
     large, small, tiny = hidden.models["a"].sites
     assert (large.rows, small.rows, tiny.rows) == (294, None, None)
-    assert small.auc.estimate is not None
-    assert tiny.auc == HIDDEN
+    # The fraction behind an AUC would give away the counts that cover the tiny site's.
+    assert [each.auc == HIDDEN for each in (large, small, tiny)] == [False, True, True]
+
+
+def test_few_false_positives_do_not_follow_from_the_errors_and_the_missed_cases():
+    def outcome(errors):
+        counts = {
+            "referred": (0, 500),
+            "cases_referred": (0, 66),
+            "errors": (errors, 500),
+            "missed_cases": (61, 66),
+        }
+        parts = {name: Proportion(count=count, of=of) for name, (count, of) in counts.items()}
+        return ReferralOutcome(**parts, net_benefit_treated=HIDDEN, net_benefit_untreated=HIDDEN)
+
+    assert [hide_small_counts(outcome(each)).errors.count for each in (64, 70)] == [None, 70]
 
 
 def test_a_lone_hidden_row_takes_another_with_it():

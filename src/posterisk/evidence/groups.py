@@ -150,7 +150,7 @@ def suppressed_groups(groups: Sequence[Group]) -> Iterator[Group]:
         update: dict[str, Interval | None] = {}
         if index in hide_counts:
             update |= _hidden_counts(groups) | {"observed_risk": group.observed_risk and HIDDEN}
-        if is_small(*classes_of(group)[:2]):
+            # An AUC is a fraction whose denominator gives the counts away.
             update |= dict.fromkeys(group.metrics, HIDDEN)
         changed = group.model_copy(update=update)
         yield changed.without_decisions() if index in hide_decisions else changed

@@ -37,6 +37,15 @@ class ReferralOutcome(Proportions):
     net_benefit_treated: Interval  # on the whole cohort, with the referred treated
     net_benefit_untreated: Interval
 
+    @property
+    def sides(self) -> list[int]:
+        """With the false positives and true negatives, which follow by subtraction."""
+        errors, missed = self.errors, self.missed_cases
+        false_positives = Proportion(
+            count=(errors.count or 0) - (missed.count or 0), of=(errors.of or 0) - (missed.of or 0)
+        )
+        return [*super().sides, *false_positives.sides]
+
     def blanked(self) -> Self:
         benefits = dict.fromkeys(("net_benefit_treated", "net_benefit_untreated"), HIDDEN)
         return super().blanked().model_copy(update=benefits)
