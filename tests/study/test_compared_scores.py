@@ -148,12 +148,11 @@ def test_a_score_is_carried_to_other_cohorts_on_its_own_scale():
 
 def test_a_recalibration_learns_nothing_from_another_cohort_and_keeps_each_levels_place():
     there = OSLO[OSLO.grade != "low"].assign(score=OSLO.grade)
-    result = study(
-        OWN.grade, external={"oslo": there.assign(died=1 - there.died)}, confirm="exchanged-codes"
-    )
+    there["died"] = there.died.mask(there.index % 2 == 0, 1)
+    result = study(OWN.grade, external={"oslo": there})
     expected = there.grade.map(OWN.groupby("grade").died.mean()).sum()
     ratio = result.study.results.external["oslo"].models["given@score"]["oe_ratio"].value
-    assert ratio == pytest.approx((1 - there.died).sum() / expected, rel=0.03)
+    assert ratio == pytest.approx(there.died.sum() / expected, rel=0.03)
 
 
 def test_a_derived_score_is_worked_out_in_the_other_cohort():

@@ -1,6 +1,7 @@
 """A published equation is validated, compared with and updated, against known truths."""
 
 import json
+import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 from scipy.special import expit
 
 from posterisk import PosteriskError, evaluate, load, run_study, validate
+from posterisk.evidence.validation.update import compared
 from posterisk.models.registry import MODELS
 from posterisk.report.contents import sections_of
 from posterisk.report.manuscript.outline import manuscript_of
@@ -299,3 +301,54 @@ def test_no_update_is_advised_from_a_cohort_that_hides_the_competing_event():
     result = validate(model, file(people(1200, seed=1), "status", "years"), **QUICK)
     assert "do not use a model that was updated on it" in codes(result)["updated-model"].repair
     assert result.model.about.conclusion.tone == "bad"
+
+
+def with_blanks_for_survivors(table, column):
+    chance = np.where(table["died"] == 1, 0.1, 0.4)
+    return table.assign(
+        **{column: table[column].mask(np.random.default_rng(1).random(len(table)) < chance)}
+    )
+
+
+@pytest.mark.parametrize(("marker", "answer"), [(0, "Not clearly"), (0.5, "Yes")])
+def test_a_marker_gets_no_credit_for_who_was_tested(written, marker, answer):
+    table = with_blanks_for_survivors(file(people(3000, marker=marker), "marker", "died"), "marker")
+    results = run_study(table, "died", added="marker", **STUDY).study.results
+    assert results.contrasts[0].p < 0.001
+    assert results.verdict["added-value"].answer == answer
+
+    options = {"outcome": "died", "update": "full", "added": "marker", **QUICK}
+    result = validate(written(PAPER), table, **options)
+    assert (result.study.results.update.supported == "full") is bool(marker)
+    with warnings.catch_warnings(action="ignore"):
+        (blank,) = result.model.score(pd.DataFrame({"a": [0], "b": 0, "marker": np.nan}))["risk"]
+    assert blank == pytest.approx(expit(-1.2 + marker * people(3000)["marker"]).mean(), abs=0.03)
+
+
+def test_a_score_is_not_beaten_by_a_few_blanks_among_its_surest_cases():
+    table = file(people(4000, a=1.5, b=1.5), "risk", "died")
+    table.loc[table.query("died == 1")["risk"].nlargest(39).index, "risk"] = np.nan
+    results = run_study(table, "died", compare="risk", **STUDY).study.results
+    (contrast,) = results.contrasts
+    assert (contrast.p < 0.05, results.verdict[contrast.code].answer) == (True, "Not clearly")
+
+
+@pytest.mark.parametrize("is_flipped", [False, True])
+def test_a_score_that_runs_the_other_way_elsewhere_is_not_compared_there(is_flipped, tmp_path):
+    own, other = (file(people(800, seed), "risk", "died") for seed in (1, 2))
+    own["risk"] = 1 - own["risk"]
+    other["risk"] = other["risk"] if is_flipped else 1 - other["risk"]
+    other.to_csv(path := tmp_path / "other.csv", index=False)
+    result = run_study(own, "died", compare="risk", external=path, **STUDY)
+    assert bool(result.study.results.external["other"].contrasts) is not is_flipped
+    assert ("not-compared" in codes(result)) is is_flipped
+
+
+@pytest.mark.parametrize("supported", ["none", "both"])
+def test_an_update_that_did_no_better_is_not_advised(written, monkeypatch, supported):
+    monkeypatch.setattr(
+        "posterisk.study.assessing.updating.compared", lambda each: (compared(each)[0], supported)
+    )
+    table = file(people(2000, a=0.3, b=0.3), "died")
+    repair = codes(validate(written(PAPER), table, outcome="died", **QUICK))["calibration"].repair
+    assert ("use the updated model" in repair) is (supported == "both")

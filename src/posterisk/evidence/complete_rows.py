@@ -1,4 +1,4 @@
-"""Performance in the rows where nothing had to be imputed for a published equation."""
+"""Performance in the rows where nothing had to be imputed for an equation, score or marker."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -13,13 +13,15 @@ from posterisk.core.records import Bools, Record
 from posterisk.evidence.groups import Measured
 from posterisk.evidence.predictions import AssessedRows, Repeat
 from posterisk.models.keys import Key
+from posterisk.stats.discrimination import delong_test
 from posterisk.stats.forecast import Forecast
 from posterisk.stats.inputs import log_odds
+from posterisk.stats.intervals import Difference
 from posterisk.stats.metrics import METRICS
 from posterisk.stats.platt import fit_intercept
 
 MEASURES = ("auc", "brier", "oe_ratio", "calibration_slope")
-_ALPHA = 0.05
+_ALPHA, _AUC = 0.05, METRICS["auc"]
 
 
 @final
@@ -69,21 +71,32 @@ def complete_rows(
         )
 
 
-def is_ahead_in(complete: Bools, model: Sequence[Forecast], rival: Sequence[Forecast]) -> bool:
-    """Whether the model has a significantly lower log loss in these rows, and no lower an AUC.
+def is_ahead_in(
+    complete: Bools, model: Sequence[Forecast], rival: Sequence[Forecast], *, by_auc: bool
+) -> bool:
+    """Whether the model is significantly better in these rows, and has no lower an AUC.
 
-    A model may learn from whether a value is blank, and an equation cannot. Blanks that go with the
-    outcome also shift the complete rows' event rate, so each forecast is given that rate first.
+    Blanks can give a model a lead that no value earned. Blanks that go with the outcome also shift
+    the complete rows' event rate, so each forecast is given that rate first.
     """
     rows = np.flatnonzero(complete)
     try:
-        both = [[_at_the_rate(each.take(rows)) for each in repeats] for repeats in (model, rival)]
-        loss, rivals_loss = (np.mean([each.log_losses for each in x], axis=0) for x in both)
-        auc, rivals_auc = (np.mean([METRICS["auc"].of(each).value for each in x]) for x in both)
-        test = both[0][0].observed.loss_test(loss - rivals_loss)
+        own, other = ([_at_the_rate(each.take(rows)) for each in x] for x in (model, rival))
+        auc, rivals_auc = (np.mean([_AUC.of(each).value for each in x]) for x in (own, other))
+        if by_auc:
+            return bool(auc > rivals_auc and _auc_test(own[0], other[0]).p < _ALPHA)
+        loss, rivals_loss = (np.mean([each.log_losses for each in x], axis=0) for x in (own, other))
+        test = own[0].observed.loss_test(loss - rivals_loss)
     except NotEstimable:
         return False
     return bool(test.estimate < 0 and test.p < _ALPHA and auc >= rivals_auc)
+
+
+def _auc_test(one: Forecast, other: Forecast) -> Difference:
+    first, second = _AUC.linearised(one), _AUC.linearised(other)
+    if first and second:
+        return first.minus(second).test
+    return delong_test(one.observed, one.risk, other.risk)
 
 
 def _at_the_rate(forecast: Forecast) -> Forecast:

@@ -60,7 +60,7 @@ class Contrast(Record):
     measure: Measure  # whose paired test gave the verdict
     # If that test favours the model while this measure favours the rival, no win is claimed.
     disputed_by: Measure | None
-    rests_on_blanks: bool = False  # nor is one if it fails in an equation's complete rows
+    rests_on_blanks: bool = False  # nor is one if it fails where `columns` are recorded
     rival_auc: Interval  # the highest of its forms' and, for a score, that of its own values
     p: float | None  # of that test, corrected for the number of scores or of other models
     crossings: Reclassification | None  # none if the score is not a probability
@@ -141,12 +141,12 @@ def _contrast(
             disputed_by = "auc"
         elif _figure(rival, paired.loss) < _figure(model, paired.loss):
             disputed_by = paired.loss
-    complete = tested.complete.get(question.columns[0]) if question.topic == "score" else None
+    recorded = tested.recorded(question.columns)
     rests_on_blanks = (
         verdict is Verdict.BETTER
         and not disputed_by
-        and complete is not None
-        and not is_ahead_in(complete, model.forecasts, rival.forecasts)
+        and recorded is not None
+        and not is_ahead_in(recorded, model.forecasts, rival.forecasts, by_auc=measure == "auc")
     )
     return Contrast(
         code="added-value" if question.topic == "added" else f"gain-over-{question.rival}",

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self, final
 
 import numpy as np
@@ -44,6 +44,8 @@ class AssessedRows:
     other_horizons: tuple[float, ...] = ()
     # By equation, if some rows lacked one of its predictors: the rows that had them all.
     complete: Mapping[str, Bools] = field(default_factory=dict)
+    # Gives the rows in which the named predictors or scores are all recorded, or None for all.
+    recorded: Callable[[Sequence[str]], Bools | None] = lambda _: None
 
     @classmethod
     def of(
@@ -73,6 +75,7 @@ class AssessedRows:
                 for name, score in cohort.scores.items()
                 if score.complete is not None and not score.complete[rows].all()
             },
+            partial(_recorded, cohort, rows),
         )
 
     def at(self, horizon: float) -> Self:
@@ -88,6 +91,17 @@ class AssessedRows:
         """The mean number of a site's patients who have its rarer outcome."""
         sites = (self.observed.take(rows) for rows in self.sites.values())
         return float(np.mean([each.minority_class_size for each in sites]))
+
+
+def _recorded(cohort: Cohort, rows: Ints, names: Sequence[str]) -> Bools | None:
+    predictors = [each.name for each in cohort.schema.predictors]
+    known = np.ones(len(cohort.target), bool)
+    for name in names:
+        score = cohort.scores.get(name)
+        known &= ~np.isnan(score.values if score else cohort.values[:, predictors.index(name)])
+        if score and score.complete is not None:
+            known &= score.complete
+    return None if known[rows].all() else known[rows]
 
 
 @final

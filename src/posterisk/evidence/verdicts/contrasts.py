@@ -133,9 +133,14 @@ def _figures(contrast: Contrast, paired: Comparison, evidence: Evidence) -> str:
 def dispute(contrast: Contrast, evidence: Evidence) -> str:
     """Explain why a significant test was not counted as a win, or return an empty string."""
     if contrast.rests_on_blanks:
+        what = (
+            "the score needed no filling in"
+            if contrast.topic == "score"
+            else "the marker was recorded"
+        )
         return (
-            "The model was not clearly ahead in the rows with every predictor of the equation, so "
-            "its lead may come from the blanks, and no gain is claimed."
+            f"The model was not clearly ahead in the rows where {what}, so its lead may come from "
+            "the blanks, and no gain is claimed."
         )
     if contrast.disputed_by is None:
         return ""

@@ -24,6 +24,9 @@ _BEYOND_A_BASELINE = (
     "Updating the baseline hazard mends their level, but not their spread. Check the curve near "
     "the threshold before any use here, or develop a model on these patients."
 )
+USE_THE_UPDATE = (
+    "Here, use the updated model if one is offered, and validate it on further patients."
+)
 # Where the usual update leaves the slope as it was.
 _OF_THE_SLOPE = {("validate", "timed"): _BEYOND_A_BASELINE}
 
@@ -98,7 +101,7 @@ def _line_repair(key: str, command: Command, observed: Observed) -> LineRepair:
 
 def _new_line(key: str, command: Command, kind: OutcomeKind) -> str:
     if command == "validate":
-        return "Here, use the updated model if one is offered, and validate it on further patients."
+        return USE_THE_UPDATE
     if command == "evaluate":
         return "Refit an intercept and slope to these patients, and validate that on others."
     parts = Key.parse(key)

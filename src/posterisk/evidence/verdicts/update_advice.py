@@ -7,6 +7,7 @@ from posterisk.core.findings import Finding, Status
 from posterisk.core.phrases import phrase
 from posterisk.evidence.performance import Performance
 from posterisk.evidence.verdicts.calibration import level_fault
+from posterisk.evidence.verdicts.judge import USE_THE_UPDATE
 from posterisk.evidence.verdicts.steps import voiding
 
 UPDATED_MODEL, SUPPORTED = "updated-model", "supported-update"
@@ -33,6 +34,14 @@ def undeclared_sample(
             f"were sampled by outcome. {sign}",
             repair=phrase("If they were, {@validate} with this file's {weight} or {prevalence}."),
         )
+
+
+def without_advice_to_update(finding: Finding) -> Finding:
+    """For a validation in which no update did better than the model as it is."""
+    if finding.repair != USE_THE_UPDATE:
+        return finding
+    repair = "No update clearly did better here, so correct it in a larger cohort."
+    return finding.model_copy(update={"repair": repair})
 
 
 def with_safe_advice(findings: Sequence[Finding], *, has_visits: bool) -> tuple[Finding, ...]:

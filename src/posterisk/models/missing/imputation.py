@@ -4,6 +4,7 @@ A random imputation must use the outcome, or it would weaken every effect (Sisk 
 Methods in Medical Research, 2023). New patients' values are drawn without it, when they are scored.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -33,13 +34,16 @@ def imputations(rows: int, blanks: Blanks) -> int:
     return int(np.clip(_MOST_STACKED_ROWS // rows, 1, IMPUTATIONS)) if blanks == "unknown" else 1
 
 
-def imputed(training: Training, blanks: Blanks, rng: np.random.Generator) -> Training:
+def imputed(
+    training: Training, blanks: Blanks, rng: np.random.Generator, states: Sequence[int] = ()
+) -> Training:
     """Multiple imputation, with the copies stacked. Blanks that mean "not measured" are kept.
 
+    `states` lists predictors whose blanks mean that, whatever `blanks` says.
     A patient's copies stay one patient, so they share one patient's weight and one inner fold.
     """
     rows, missing = len(training.values), np.isnan(training.values)
-    missing[:, list(learned_states(training.values, blanks))] = False
+    missing[:, [*states, *learned_states(training.values, blanks)]] = False
     if not missing.any():
         return training
     copies = 1 if training.smote else imputations(training.capacity or rows, blanks)

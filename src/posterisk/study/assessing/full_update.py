@@ -89,11 +89,13 @@ class FullUpdate:
     def _fit(self, kept: Bools) -> tuple[FrozenPosterior, Training, tuple[int, ...]]:
         """The posterior, the rows that it learned from, and the predictors whose blanks stayed."""
         training = _training(self.cohort, kept)
-        states = learned_states(training.values, self._blanks)
-        if self._keeps_profile:
-            training = replace(training, values=self.model.completed(training.values))
-        else:
-            training = imputed(training, self._blanks, self.rng)
+        own, added = np.hsplit(training.values, [self._added.start])
+        own = self.model.completed(own)
+        # A marker's blanks are unknown, or it would get the credit for who was tested.
+        states = learned_states(own, self._blanks)
+        training = replace(training, values=np.hstack([own, added]))
+        if not self._keeps_profile:
+            training = imputed(training, "unknown", self.rng, states)
         training = with_design_effect(training, self.rng)
         posterior = updated_in_full(self.model.posterior, training, self._added, self.rng)
         return posterior, training, states

@@ -131,8 +131,10 @@ def updated(model: RiskModel, rows: Rows, before: Forecast, plan: Plan, step: Pr
 
     risks = _cross_validated(rivals, fold, told)
     if local:
+        # It may learn from blanks only if the model that it is set beside does.
+        alike = plan.model_copy(update={"blanks": "learned" if model.states else "unknown"})
         risks["scratch"] = full_update.risks_from_scratch(
-            local, fold, plan, lambda done: told(folds + done)
+            local, fold, alike, lambda done: told(folds + done)
         )
     forecasts: dict[Choice, Forecast] = {"none": before}
     forecasts |= {x: Forecast(before.observed, r[0], before.threshold) for x, r in risks.items()}

@@ -28,7 +28,11 @@ from posterisk.evidence.validation.seen_before import SEEN, seen_before
 from posterisk.evidence.verdicts.drift import drift_verdict, period_findings
 from posterisk.evidence.verdicts.judge import judged, with_answers
 from posterisk.evidence.verdicts.plausibility import leaks_in_use
-from posterisk.evidence.verdicts.update_advice import undeclared_sample, with_safe_advice
+from posterisk.evidence.verdicts.update_advice import (
+    undeclared_sample,
+    with_safe_advice,
+    without_advice_to_update,
+)
 from posterisk.models.keys import UPDATED
 from posterisk.scoring.checks.familiarity import Familiarity
 from posterisk.scoring.model import RiskModel
@@ -139,6 +143,8 @@ def validate(
         *evidence.findings,
     )
     findings = with_confirmations(findings, cohort)
+    if update and update.record.supported == "none":
+        findings = tuple(map(without_advice_to_update, findings))
     results = Results.of(
         evidence.model_copy(update={"findings": ()}),
         cohort,

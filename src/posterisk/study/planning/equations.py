@@ -129,7 +129,7 @@ def ignored_competing_event(model: RiskModel, cohort: Cohort) -> Iterator[Findin
         message = (
             f"{model.key!r} ignores the competing event, so its risks are those of patients in "
             "whom that could not happen. They are judged here against the risks that were seen, "
-            "which are lower."
+            "which that event lowers."
         )
         repair = "Report it. If its risks are too high, an update of its baseline allows for that."
         # The verdict on calibration says whether it matters.

@@ -13,6 +13,7 @@ from posterisk.core.errors import PosteriskError
 from posterisk.core.findings import Finding, Status
 from posterisk.core.phrases import phrase
 from posterisk.core.records import Floats
+from posterisk.evidence.scores import reading_of
 from posterisk.scoring.model import RiskModel
 from posterisk.study.planning.equations import with_equations
 from posterisk.study.running.digests import digest
@@ -49,11 +50,13 @@ def with_scores(
         else:
             (score,) = read.scores.values()
             values = _on_the_same_scale(score, in_development)
-            if values is not None:
+            why = "has another scale or other levels than in development"
+            if values is not None and _runs_the_other_way(values, cohort, in_development, own):
+                why = "runs the other way than in development"
+            elif values is not None:
                 scores[name] = replace(in_development, values=values)
                 findings += [each for each in read.findings if each.code == "missing-score"]
                 continue
-            why = "has another scale or other levels than in development"
         message = f"{name!r} {why}, so the model was not compared with it there."
         findings.append(_not_compared(name, message))
     cohort = replace(cohort, scores=scores, findings=(*findings,), digest=_digest(cohort, scores))
@@ -91,6 +94,15 @@ def _on_the_same_scale(score: Score, in_development: Score) -> Floats | None:
         elif ratio < 0.1 and np.nanmax(values) <= 1:
             values = values * 100
     return values if np.nanmin(reference) <= np.nanmedian(values) <= np.nanmax(reference) else None
+
+
+def _runs_the_other_way(values: Floats, cohort: Cohort, in_development: Score, own: Cohort) -> bool:
+    """As when one file gives a risk, and the other the chance of no event."""
+
+    def is_reversed(score: Score, where: Cohort) -> bool:
+        return reading_of(where.target.observed(where.patient), score).is_reversed
+
+    return is_reversed(Score(-values if is_reversed(in_development, own) else values), cohort)
 
 
 def _digest(cohort: Cohort, scores: Mapping[str, Score]) -> str:
