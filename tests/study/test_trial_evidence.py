@@ -14,7 +14,7 @@ from posterisk.cohort.target import TimeToEvent
 from posterisk.core.estimates import HIDDEN, Interval
 from posterisk.core.findings import Status
 from posterisk.evidence.disclosure import hide_small_counts
-from posterisk.evidence.treatment.effects import newcombe_difference
+from posterisk.evidence.treatment.effects import arms_err_differently, newcombe_difference
 from posterisk.evidence.treatment.modifiers import variation
 from posterisk.report.topics.table_one import table_one
 from posterisk.stats.association import independence_p
@@ -271,6 +271,17 @@ def test_no_update_keeps_a_benefit_that_the_new_patients_contradict(constant, ra
     )
     assert (sound.model is None, harmful.model is None) == (False, True)
     assert harmful.study.results.verdict["subgroup-calibration"].status is Status.CONCERN
+
+
+def test_a_large_cohort_with_the_same_effect_seldom_refutes_a_small_trial():
+    large = simulated_trial(20_000, seed=99)
+    coded = prepare(trial_plan(), large).cohort
+    refuted = 0
+    for seed in range(10):
+        model = studied(simulated_trial(400, seed=seed), folds=2, jobs=0, resamples=100).model
+        risk = model.posterior.risk_draws(coded.values).mean(axis=0)
+        refuted += arms_err_differently(model, coded, risk)
+    assert refuted <= 1
 
 
 def test_an_arm_that_a_validation_lacks_is_said_to_be_untested(constant):

@@ -3,7 +3,7 @@
 See Kent et al., the PATH statement (Annals of Internal Medicine 2020;172:35-45).
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from math import exp, hypot
@@ -19,11 +19,17 @@ from posterisk.core.counts import Count, Reveals, is_small
 from posterisk.core.estimates import HIDDEN, Interval, NotEstimable, estimate_of
 from posterisk.core.findings import Status
 from posterisk.core.records import Bools, Floats, Ints, Record
-from posterisk.evidence.treatment.modifiers import Variation, has_levels, variation
+from posterisk.evidence.treatment.modifiers import (
+    CLAIM_LEVEL,
+    LINKS,
+    Variation,
+    has_levels,
+    variation,
+)
 from posterisk.scoring.benefit import by_arm
 from posterisk.scoring.scores import Scorer
 from posterisk.scoring.summary import limits, why_no_limits
-from posterisk.stats.intervals import Z
+from posterisk.stats.intervals import Z, two_sided_p
 from posterisk.stats.observed import Observed
 from posterisk.stats.ranks import average_ranks
 from posterisk.tables.cells import spell
@@ -194,14 +200,40 @@ def _cells(arm: Ints, event: Ints) -> tuple[int, ...]:
     return tuple(np.bincount(2 * arm + event).tolist())
 
 
-def _average_benefits(model: Scorer, cohort: Cohort) -> list[Interval]:
+def arms_err_differently(model: Scorer, cohort: Cohort, risk: Floats) -> bool:
+    """Whether the arm still predicts the outcome, given each patient's `risk` under their arm.
+
+    The model's own doubt about the effect is allowed for, or any large cohort would refute it.
+    """
+    assert model.arms is not None
+    allocated, link = model.arms.allocated(cohort.values), LINKS[cohort.target.kind]
+    first, *others = np.unique(allocated).tolist()
+    levels = [link(draws).mean(axis=1) for draws in _draws_by_arm(model, cohort)]
+    terms = [link(risk), *((allocated == arm).astype(float) for arm in others)]
+    try:
+        _, *errors = cohort.target.regression(cohort.patient, terms).log_ratios
+    except NotEstimable:
+        return False
+    return any(
+        two_sided_p(error.value / hypot(error.se, np.std(levels[arm] - levels[first])))
+        < CLAIM_LEVEL / len(others)
+        for arm, error in zip(others, errors, strict=True)
+        if error.se
+    )
+
+
+def _draws_by_arm(model: Scorer, cohort: Cohort) -> Iterator[Floats]:
+    """For some of the patients, shaped (draw, patient), with the control first."""
     assert model.arms is not None
     names = [each.name for each in cohort.schema.predictors]
     columns = [names.index(each.name) for each in model.schema.predictors]
     some = cohort.values[:: -(-len(cohort.values) // _MOST_ROWS_TO_AVERAGE), columns]
     values = model.completed(under_control(model.schema.predictors, some))
-    posteriors = by_arm(model.posterior, model.arms)
-    control, *others = (each.risk_draws(values).mean(axis=1) for each in posteriors)
+    return (each.risk_draws(values) for each in by_arm(model.posterior, model.arms))
+
+
+def _average_benefits(model: Scorer, cohort: Cohort) -> list[Interval]:
+    control, *others = (draws.mean(axis=1) for draws in _draws_by_arm(model, cohort))
     if reason := why_no_limits(len(control)):
         return [Interval(float(np.mean(control - x)), reason=reason) for x in others]
     return [Interval(float(np.mean(control - x)), *limits(control - x).tolist()) for x in others]

@@ -24,7 +24,7 @@ from posterisk.stats.survival.calibration import cloglog
 CLAIM_LEVEL, HINT_LEVEL = 0.01, 0.05
 # Of each outcome in a level. With fewer, the far tail of the chi-square cannot be trusted.
 _FEWEST = 10
-_LINKS = {"binary": log_odds, "timed": cloglog}
+LINKS = {"binary": log_odds, "timed": cloglog}
 
 
 @final
@@ -65,7 +65,7 @@ def variation(
     treatment and the candidate, in the rows that have the candidate.
     """
     # On the wrong scale a few high risks misfit, and an interaction takes the credit for that.
-    linear, fold = _LINKS[target.kind](risk), np.unique(fold, return_inverse=True)[1]
+    linear, fold = LINKS[target.kind](risk), np.unique(fold, return_inverse=True)[1]
     linear = linear - (np.bincount(fold, linear) / np.bincount(fold))[fold]
     baseline = _normal_scores(linear)
     candidates = {None: (np.ones(len(values), bool), [baseline])} | {
@@ -88,19 +88,6 @@ def variation(
     strongest = min(found, key=found.__getitem__)
     p = min(1.0, found[strongest] * len(found) * comparisons)
     return Variation(tests=len(found), p=p, modifier=strongest)
-
-
-def arms_err_differently(target: Target, patient: Ints, arm: Ints, risk: Floats) -> bool:
-    """Whether the arm still predicts the outcome, given a model's risk under that arm."""
-    terms = [(arm == each).astype(float) for each in np.unique(arm)[1:]]
-    if not terms:
-        return False
-    linear = _LINKS[target.kind](risk)
-    try:
-        without = target.regression(patient, [linear])
-        return target.regression(patient, [linear, *terms]).test_against(without).p < CLAIM_LEVEL
-    except NotEstimable:
-        return False
 
 
 def _normal_scores(x: Floats) -> Floats:

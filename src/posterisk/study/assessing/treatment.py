@@ -11,8 +11,12 @@ from posterisk.core.phrases import phrase
 from posterisk.core.records import Floats
 from posterisk.core.wording import listed, when
 from posterisk.evidence.assess import Evidence
-from posterisk.evidence.treatment.effects import ArmEffect, HeldOutArms, arm_effects
-from posterisk.evidence.treatment.modifiers import arms_err_differently
+from posterisk.evidence.treatment.effects import (
+    ArmEffect,
+    HeldOutArms,
+    arm_effects,
+    arms_err_differently,
+)
 from posterisk.evidence.verdicts.answer import Judgement
 from posterisk.evidence.verdicts.rivals import BASELINES
 from posterisk.evidence.verdicts.treatment import ARM_UNTESTED, UNTESTED, TrialVerdicts
@@ -97,9 +101,7 @@ def trial_in_validation(model: RiskModel, cohort: Cohort, risk: Floats) -> Trial
     """
     if (arms := model.arms) is None:
         return Trial({})
-    is_off = arms_err_differently(
-        cohort.target, cohort.patient, arms.allocated(cohort.values), risk
-    )
+    is_off = arms_err_differently(model, cohort, risk)
     if not cohort.options.randomised:
         name = cohort.schema.predictors[arms.position].name
         why = phrase(_ARMS_ERR_DIFFERENTLY, where={name: [arms.names[0]]}) if is_off else ""
