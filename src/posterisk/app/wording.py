@@ -13,7 +13,7 @@ from posterisk.cohort.expressions.tree import ExpressionError
 from posterisk.core.finding_catalogue import CONCERNS
 from posterisk.core.options.table import OPTIONS
 from posterisk.core.phrases import Idiom, Option, Phrase, Piece, pieces_of
-from posterisk.core.wording import counted, listed
+from posterisk.core.wording import capitalised, counted, listed
 from posterisk.models.keys import label_of
 
 _FIELDS = {**SIZE_FIELDS, **FIELDS}
@@ -225,7 +225,7 @@ def value_in_words(key: str, value: Any) -> str:
         code, _, column = value.partition("=")
         claim = CONCERNS[code].confirmation if code in CONCERNS else ""
         said = claim.format(columns=f"“{column}”" if column else "these columns") or value
-        return said[0].upper() + said[1:]
+        return capitalised(said)
     if field and field.numbers:
         return field.shown(value) + "%" * (field.numbers.is_percent and not isinstance(value, str))
     return field.choices.get(str(value), str(value)) if field else str(value)

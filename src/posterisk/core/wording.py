@@ -90,3 +90,8 @@ def period(time: float, unit: str | None) -> str:
     if years := whole_years(time, unit):
         return spelt(years, "year")
     return spelt(time, unit[:-1]) if unit and unit.endswith("s") else duration(time, unit)
+
+
+def capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, it leaves the other letters as they are."""
+    return text[:1].upper() + text[1:]

@@ -21,7 +21,7 @@ from posterisk.stats.intervals import Difference, two_sided_p
 from posterisk.stats.metrics import METRICS, metrics_for
 from posterisk.stats.paired import discordance, holm
 
-_ALPHA = 0.05
+ALPHA = 0.05
 
 
 @final
@@ -194,7 +194,7 @@ def _significance(test: Callable[[], Difference], family: int = 1) -> Significan
 def _verdict(test: Significance, *, lower_is_better: bool = True) -> Verdict:
     if test.adjusted is None or test.statistic is None:
         return Verdict.NOT_ASSESSED
-    if test.adjusted >= _ALPHA:
+    if test.adjusted >= ALPHA:
         return Verdict.INDISTINGUISHABLE
     return Verdict.BETTER if (test.statistic < 0) == lower_is_better else Verdict.WORSE
 

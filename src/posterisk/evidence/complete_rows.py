@@ -10,6 +10,7 @@ import scipy
 from posterisk.core.counts import Count, Reveals, is_small
 from posterisk.core.estimates import HIDDEN, NotEstimable
 from posterisk.core.records import Bools, Record
+from posterisk.evidence.comparisons import ALPHA
 from posterisk.evidence.groups import Measured
 from posterisk.evidence.predictions import AssessedRows, Repeat
 from posterisk.models.keys import Key
@@ -21,7 +22,7 @@ from posterisk.stats.metrics import METRICS
 from posterisk.stats.platt import fit_intercept
 
 MEASURES = ("auc", "brier", "oe_ratio", "calibration_slope")
-_ALPHA, _AUC = 0.05, METRICS["auc"]
+_AUC = METRICS["auc"]
 
 
 @final
@@ -84,12 +85,12 @@ def is_ahead_in(
         own, other = ([_at_the_rate(each.take(rows)) for each in x] for x in (model, rival))
         auc, rivals_auc = (np.mean([_AUC.of(each).value for each in x]) for x in (own, other))
         if by_auc:
-            return bool(auc > rivals_auc and _auc_test(own[0], other[0]).p < _ALPHA)
+            return bool(auc > rivals_auc and _auc_test(own[0], other[0]).p < ALPHA)
         loss, rivals_loss = (np.mean([each.log_losses for each in x], axis=0) for x in (own, other))
         test = own[0].observed.loss_test(loss - rivals_loss)
     except NotEstimable:
         return False
-    return bool(test.estimate < 0 and test.p < _ALPHA and auc >= rivals_auc)
+    return bool(test.estimate < 0 and test.p < ALPHA and auc >= rivals_auc)
 
 
 def _auc_test(one: Forecast, other: Forecast) -> Difference:

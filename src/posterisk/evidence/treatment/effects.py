@@ -13,11 +13,10 @@ import numpy as np
 import scipy
 
 from posterisk.cohort.arms import Arms, under_control
-from posterisk.cohort.checks.treatment import check_arms
 from posterisk.cohort.cohort import Cohort
 from posterisk.core.counts import Count, Reveals, is_small
 from posterisk.core.estimates import HIDDEN, Interval, NotEstimable, estimate_of
-from posterisk.core.findings import Status
+from posterisk.core.findings import Finding, Status
 from posterisk.core.records import Bools, Floats, Ints, Record
 from posterisk.evidence.treatment.modifiers import (
     CLAIM_LEVEL,
@@ -95,14 +94,18 @@ class HeldOutArms:
     fold: Ints  # the rows of one fold were predicted by one fit
 
 
-def arm_effects(cohort: Cohort, model: Scorer, held_out: HeldOutArms) -> dict[str, ArmEffect]:
-    """By the name of each arm but the control, which the cohort must have."""
+def arm_effects(
+    cohort: Cohort, model: Scorer, held_out: HeldOutArms, balance: Finding
+) -> dict[str, ArmEffect]:
+    """By the name of each arm but the control, which the cohort must have.
+
+    `balance` is the check on whether the arms can be told apart.
+    """
     arms = Arms.of(cohort.schema.predictors)
     assert arms is not None
     allocated, averages = arms.allocated(cohort.values), _average_benefits(model, cohort)
     present = [arm for arm in range(1, len(arms.names)) if np.any(allocated == arm)]
     counts = _cells(allocated, cohort.target.event)
-    balance = check_arms(cohort)
     effects = {}
     for arm in present:
         pair = _Pair(cohort, allocated, arm)

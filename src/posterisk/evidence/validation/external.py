@@ -9,7 +9,7 @@ from posterisk.core.estimates import Interval
 from posterisk.core.findings import Finding, Status
 from posterisk.core.numbers import short_of_one, two, with_limits
 from posterisk.core.phrases import phrase
-from posterisk.core.wording import counted, listed
+from posterisk.core.wording import capitalised, counted, listed
 from posterisk.evidence.assess import Evidence
 from posterisk.evidence.cohort.description import CohortSummary
 from posterisk.evidence.validation.case_mix import CaseMix
@@ -77,7 +77,7 @@ def external_verdict(name: str, there: External, internal_auc: Interval, update:
             repair=repair if calibration.tone == "bad" else "Report this, with the case mix.",
             subject=there.focus,
         )
-        detail = f"{found[0].upper()}{found[1:]}: {figures}"
+        detail = f"{capitalised(found)}: {figures}"
         if groups or "bad" in (calibration.tone, benefit.tone):
             return Judgement(finding, question, "No", "bad", detail)
         # A narrower case mix alone lowers the AUC of a model that is calibrated and useful.

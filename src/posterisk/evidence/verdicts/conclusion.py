@@ -9,7 +9,7 @@ from posterisk.core.finding_catalogue import CONCERNS, DO_NOT_ACT, RULE_OUT_A_LE
 from posterisk.core.findings import Finding, Status
 from posterisk.core.phrases import Phrase, phrase
 from posterisk.core.records import Message, Record
-from posterisk.core.wording import listed, quoted, when
+from posterisk.core.wording import capitalised, listed, quoted, when
 from posterisk.evidence.assess import Evidence
 from posterisk.evidence.validation.external import CODE, External, failing_groups, in_words
 from posterisk.evidence.verdicts.design import NEW_SITE, PRECISION
@@ -136,7 +136,7 @@ def _is_grave(step: Step) -> bool:
 
 
 def _sentence(clause: str) -> str:
-    return f"{clause[0].upper()}{clause[1:]}."
+    return f"{capitalised(clause)}."
 
 
 def _open(evidence: Evidence, code: str | None = None) -> list[Finding]:

@@ -7,7 +7,7 @@ from math import inf, isnan, nan
 
 from posterisk.core import numbers
 from posterisk.core.findings import Finding, Status
-from posterisk.core.wording import listed, when
+from posterisk.core.wording import capitalised, listed, when
 from posterisk.evidence.assess import Evidence
 from posterisk.evidence.comparisons import Comparison, Verdict
 from posterisk.evidence.shortening import SAME_AUC
@@ -70,7 +70,7 @@ def beats(evidence: Evidence, key: str, baseline: str) -> Judgement:
     results = {form: _result(evidence, key, form) for form in forms_of(baseline, key)}
     rival = min(results, key=lambda form: (results[form], _loss(evidence, form)))
     name, result = _name(rival, baseline), results[rival]
-    subject = name[0].upper() + name[1:]
+    subject = capitalised(name)
     asked = f"{BASELINES[baseline]}, with and without splines" if SPLINE in results else name
     finding = partial(Finding, code=f"gain-over-{baseline}", subject=key)
     judgement = partial(Judgement, question=f"Does it beat {asked}?", rival=rival)

@@ -90,7 +90,3 @@ def pointing(sentence: str, *names: str) -> Sentence:
     if sentence.endswith(")."):
         return sentence.removesuffix(")."), See(names, in_bracket=True), ")."
     return sentence and (sentence.removesuffix("."), See(names), ".")
-
-
-def capitalised(text: str) -> str:
-    return text[:1].upper() + text[1:]

@@ -6,7 +6,7 @@ from functools import partial
 from posterisk.core import numbers
 from posterisk.core.estimates import Interval
 from posterisk.core.findings import Status
-from posterisk.core.wording import listed, when
+from posterisk.core.wording import capitalised, listed, when
 from posterisk.evidence.assess import Evidence
 from posterisk.evidence.comparisons import Comparison, Significance, Verdict
 from posterisk.evidence.contrasts import MEASURES, Contrast
@@ -14,7 +14,7 @@ from posterisk.evidence.marker_association import MarkerAssociation
 from posterisk.evidence.verdicts.answer import Answer
 from posterisk.evidence.verdicts.contrasts import dispute
 from posterisk.evidence.verdicts.rivals import BASELINES, forms_of
-from posterisk.report.manuscript.blocks import Sentence, capitalised, pointing
+from posterisk.report.manuscript.blocks import Sentence, pointing
 from posterisk.report.manuscript.draft import Draft
 from posterisk.report.settings import StudySetting
 from posterisk.report.subject import level_of

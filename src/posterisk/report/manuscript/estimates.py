@@ -5,11 +5,10 @@ from collections.abc import Mapping
 from posterisk.core import numbers
 from posterisk.core.estimates import Interval
 from posterisk.core.numbers import Style
-from posterisk.core.wording import counted, listed, when
+from posterisk.core.wording import capitalised, counted, listed, when
 from posterisk.evidence.cohort.description import CohortSummary
 from posterisk.evidence.performance import Performance
 from posterisk.evidence.validation.update import Update
-from posterisk.report.manuscript.blocks import capitalised
 from posterisk.report.manuscript.draft import Draft
 from posterisk.report.methods.sampling import implied_rate
 from posterisk.report.settings import StudySetting

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from posterisk.core import numbers
-from posterisk.core.wording import IN_A_YEAR, counted, listed, spelt, when, whole_years
+from posterisk.core.wording import IN_A_YEAR, capitalised, counted, listed, spelt, when, whole_years
 from posterisk.evidence.comparisons import Verdict
 from posterisk.evidence.performance import with_named_groups
 from posterisk.evidence.verdicts.calibration import sites_in_error
@@ -15,7 +15,6 @@ from posterisk.report.manuscript.blocks import (
     Prompt,
     See,
     Sentence,
-    capitalised,
     paragraph,
     pointing,
 )

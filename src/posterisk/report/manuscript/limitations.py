@@ -4,18 +4,11 @@ from collections.abc import Iterator
 
 from posterisk.core.finding_catalogue import Concern, Severity
 from posterisk.core.findings import Finding, Status
-from posterisk.core.wording import listed, spelt, when
+from posterisk.core.wording import capitalised, listed, spelt, when
 from posterisk.evidence.verdicts.design import PRECISION
 from posterisk.evidence.verdicts.steps import catalogued
 from posterisk.report.manuscript import verdicts
-from posterisk.report.manuscript.blocks import (
-    Block,
-    Heading,
-    Prompt,
-    Sentence,
-    capitalised,
-    paragraph,
-)
+from posterisk.report.manuscript.blocks import Block, Heading, Prompt, Sentence, paragraph
 from posterisk.report.manuscript.claims import added_in_sum, in_sum
 from posterisk.report.manuscript.draft import Draft
 from posterisk.report.manuscript.treatment import benefit_in_sum, benefit_limits

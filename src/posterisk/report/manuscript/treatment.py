@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping
 
 from posterisk.core import numbers
 from posterisk.core.findings import Status
-from posterisk.core.wording import listed, when
+from posterisk.core.wording import capitalised, listed, when
 from posterisk.evidence.treatment.effects import QUARTERS, ArmEffect, Comparison
 from posterisk.evidence.verdicts.treatment import CALIBRATED
 from posterisk.report.document import Chart, ReportTable
-from posterisk.report.manuscript.blocks import Block, Heading, capitalised, paragraph, pointing
+from posterisk.report.manuscript.blocks import Block, Heading, paragraph, pointing
 from posterisk.report.manuscript.draft import Draft
 from posterisk.report.subject import level_of
 from posterisk.report.topics.treatment import average_sentence, first_effect, names_of, ratio_name
@@ -124,9 +124,10 @@ def benefit_in_sum(draft: Draft) -> str:
     )
     # It follows the results of any other cohort, where the arms were not compared.
     where = when(draft.settings[1:], f"in {draft.settings[0].name}, ")
-    overall = when(not hidden, f"against {control}, {moved}{when(modifiers, ' on average')}")
-    first, *rest = filter(None, [when(overall, f"{overall}."), varied])
-    return " ".join(map(capitalised, [where + first, *rest]))
+    if hidden:
+        return capitalised(where + varied)
+    overall = f"{where}against {control}, {moved}{when(modifiers, ' on average')}."
+    return f"{capitalised(overall)} {capitalised(varied)}"
 
 
 def benefit_limits(draft: Draft) -> str:

@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 
 from posterisk.core.findings import Status
-from posterisk.core.wording import listed, when
+from posterisk.core.wording import capitalised, listed, when
 from posterisk.evidence.performance import Performance
 from posterisk.evidence.verdicts.answer import Answer
 from posterisk.evidence.verdicts.calibration import departures, subgroup_departures
 from posterisk.evidence.verdicts.conclusion import Conclusion
-from posterisk.report.manuscript.blocks import capitalised
 from posterisk.report.manuscript.draft import Draft
 from posterisk.report.settings import StudySetting
 

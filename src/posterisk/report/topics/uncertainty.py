@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 
 from posterisk.core import numbers
+from posterisk.core.wording import capitalised
 from posterisk.evidence.referral import ReferralEvidence
 from posterisk.evidence.uncertainty import Uncertainty
 from posterisk.report import cells
@@ -92,7 +93,7 @@ def _of_one(
         "intermediate." + weights_note(results),
         [
             {
-                "Zone": zone.name[0].upper() + zone.name[1:],
+                "Zone": capitalised(zone.name),
                 f"{unit.capitalize()}s": cells.tally(zone.rows),
                 "With the event": cells.tally(zone.events),
                 "Decided rightly": cells.tally(zone.correct),

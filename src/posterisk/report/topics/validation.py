@@ -7,7 +7,7 @@ from posterisk.core import numbers
 from posterisk.core.counts import WHY_HIDDEN
 from posterisk.core.estimates import Interval
 from posterisk.core.options.flags import in_flags
-from posterisk.core.wording import counted, when
+from posterisk.core.wording import capitalised, counted, when
 from posterisk.evidence.validation.case_mix import CaseMix, PredictorShift, PredictorSummary
 from posterisk.evidence.verdicts.update_advice import SUPPORTED, UPDATED_MODEL
 from posterisk.report import cells
@@ -161,7 +161,7 @@ def updated_model(results: Results, lineup: Lineup) -> Iterator[Part]:
         "Intervals are 95%.",
         [
             {
-                "Update": words.updates[choice][0].upper() + words.updates[choice][1:],
+                "Update": capitalised(words.updates[choice]),
                 **{METRICS[name].label: cells.metric(name, x) for name, x in measures.items()},
                 "Fall in log loss": cells.estimate(gain, numbers.four) if gain else "",
                 "Supported": Cell("Yes", tone="good") if choice == update.supported else "",

@@ -73,7 +73,7 @@ def trial_in_study(finished: FinishedJobs, model: RiskModel | None, focus: str) 
         np.hstack([done.arm_risks[model.key] for done in fits.values()]),
         np.repeat(np.arange(len(rows)), list(map(len, rows))),
     )
-    effects = arm_effects(cohort, model, held_out)
+    effects = arm_effects(cohort, model, held_out, check_arms(cohort))
     fixed: list[str | None] = [*plan.increasing, *plan.decreasing]
     repair = phrase("Leave that predictor out of {increasing} and {decreasing}.")
     if MODELS[key.model].additive:
@@ -101,21 +101,24 @@ def trial_in_validation(model: RiskModel, cohort: Cohort, risk: Floats) -> Trial
     """
     if (arms := model.arms) is None:
         return Trial({})
-    is_off = arms_err_differently(model, cohort, risk)
+    effect_is_wrong = arms_err_differently(model, cohort, risk)
     if not cohort.options.randomised:
         name = cohort.schema.predictors[arms.position].name
-        why = phrase(_ARMS_ERR_DIFFERENTLY, where={name: [arms.names[0]]}) if is_off else ""
+        why = (
+            phrase(_ARMS_ERR_DIFFERENTLY, where={name: [arms.names[0]]}) if effect_is_wrong else ""
+        )
         return Trial({}, findings=untested_benefit(model), why_no_update=why)
     rows = np.arange(len(cohort.values))
     held_out = HeldOutArms(rows, model.benefits(cohort.values).risk, np.zeros_like(rows))
-    effects = arm_effects(cohort, model, held_out)
+    balance = check_arms(cohort)
+    effects = arm_effects(cohort, model, held_out, balance)
     is_constant = all(block.is_additive for block in model.posterior.blocks)
     fixed = [None, *(each.name for each in cohort.schema.predictors)] if is_constant else []
     verdicts = TrialVerdicts(effects, cohort.words, model.key)
     judgements = tuple(verdicts.judgements(fixed, ""))
-    is_off |= any(each.finding.status is Status.CONCERN for each in judgements)
-    findings = [check_arms(cohort)]
+    effect_is_wrong |= any(each.finding.status is Status.CONCERN for each in judgements)
+    findings = [balance]
     if absent := [verdicts.arm(name) for name in arms.names[1:] if name not in effects]:
         message = f"No patient here was allocated to {listed(absent)}, so that was not tested."
         findings.append(Finding(code=ARM_UNTESTED, status=Status.CONCERN, message=message))
-    return Trial(effects, judgements, tuple(findings), when(is_off, _CONTRADICTED))
+    return Trial(effects, judgements, tuple(findings), when(effect_is_wrong, _CONTRADICTED))
